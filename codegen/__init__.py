@@ -1,0 +1,4 @@
+"""The generator: a spec becomes a checked model, typed formulas, and then files.
+
+Nothing here imports the compiled extension, so it also runs in a checkout with nothing built.
+"""

@@ -1,0 +1,206 @@
+"""Reads one op's entry and checks each key by itself. Links between ops come later."""
+
+import ast
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import yaml
+
+from . import dtypes
+from .document import Field, Text, as_fields, as_text, as_texts, is_mapping, line_of
+from .dtypes import DType
+from .names import check_name
+from .operators import BY_SYMBOL, OPERATORS, Operator
+from .problems import Report, error_at, unknown
+from .program import Program, parse_program
+from .signature import Signature, parse_signature
+
+Value = TypeVar("Value")
+Sample = tuple[ast.keyword, ...]
+
+_BODY_KEYS = ("formula", "compose", "native")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An op as written. Each field after `lines` is the key of the same name."""
+
+    name: str
+    line: int
+    lines: Mapping[str, int]  # Where each key stands, also one whose value is bad.
+    signature: Signature
+    doc: str = ""
+    group: str = "ops"
+    dtypes: tuple[DType, ...] | None = None
+    formula: Mapping[DType, Program] | None = None
+    compose: Program | None = None
+    native: str | None = None
+    operator: Operator | None = None
+    reference: ast.expr | None = None
+    samples: tuple[Sample, ...] = ()
+    domain: tuple[float, float] | None = None
+    tolerance: Mapping[DType, float] = field(default_factory=dict)
+
+
+def read_entry(op: Field, report: Report) -> Entry | None:
+    """Report every bad key. Return what is left to check further, if the signature is sound."""
+    name, line = op.key.value, op.key.line
+    with report.collecting():
+        check_name(name, "op name", line)
+    fields = as_fields(op.node, f"op '{name}'", report)
+
+    values: dict[str, Any] = {}
+    for key, item in fields.items():
+        with report.collecting():
+            if key not in _READERS:
+                raise error_at(item.key.line, unknown("key", key, _READERS))
+            values[key] = _READERS[key](item.node)
+
+    # A misspelt key is one mistake, so what seems to be missing then goes unmentioned.
+    if fields.keys() <= _READERS.keys():
+        _check_keys_present(name, line, fields, report)
+    if "signature" not in values:
+        return None
+    if symbol := values.pop("operator", None):
+        with report.collecting():
+            if "native" in fields:
+                raise error_at(symbol.line, "an operator needs `formula` or `compose`, for `out`")
+            values["operator"] = _find_operator(symbol, values["signature"])
+    return Entry(name, line, {key: item.key.line for key, item in fields.items()}, **values)
+
+
+def _check_keys_present(name: str, line: int, fields: Mapping[str, Field], report: Report) -> None:
+    required = ["signature", "doc"] + ["dtypes"] * ("compose" not in fields)
+    for key in required + ["reference"] * ("native" in fields):
+        if key not in fields:
+            report.add(line, f"op '{name}' needs the key `{key}`")
+    if sum(key in fields for key in _BODY_KEYS) != 1:
+        report.add(line, f"op '{name}' needs exactly one of `formula`, `compose` and `native`")
+
+
+def _find_operator(symbol: Text, signature: Signature) -> Operator:
+    arity = len(signature.parameters)
+    operator = BY_SYMBOL.get((symbol.value, arity))
+    if operator is None or len(signature.operands) != arity:
+        raise error_at(
+            symbol.line, f"operator '{symbol.value}' does not fit the signature's parameters"
+        )
+    return operator
+
+
+def _read_operator(node: yaml.Node) -> Text:
+    symbol = as_text(node, "`operator`")
+    symbols = [operator.symbol for operator in OPERATORS]
+    if symbol.value not in symbols:
+        raise error_at(symbol.line, unknown("operator", symbol.value, symbols))
+    return symbol
+
+
+def _read_name(node: yaml.Node, what: str) -> str:
+    text = as_text(node, what)
+    check_name(text.value, what, text.line)
+    return text.value
+
+
+def _read_doc(node: yaml.Node) -> str:
+    text = as_text(node, "`doc`")
+    if not text.value.strip():
+        raise error_at(text.line, "`doc` is empty")
+    if re.search(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]", text.value):
+        raise error_at(text.line, "`doc` holds a control character")
+    return text.value.strip()
+
+
+def _expand_dtypes(names: list[Text]) -> tuple[DType, ...]:
+    report = Report()
+    chosen: set[DType] = set()
+    for name in names:
+        if name.value.lower() not in dtypes.SETS:
+            report.add(name.line, unknown("dtype", name.value, dtypes.SETS))
+        chosen.update(dtypes.SETS.get(name.value.lower(), ()))
+    report.raise_if_any()
+    return tuple(dtype for dtype in dtypes.ALL if dtype in chosen)
+
+
+def _read_dtypes(node: yaml.Node) -> tuple[DType, ...]:
+    listed = _expand_dtypes(as_texts(node, "`dtypes`"))
+    if not listed:
+        raise error_at(line_of(node), "`dtypes` is empty")
+    return listed
+
+
+def _read_by_dtype(node: yaml.Node, read: Callable[[yaml.Node], Value]) -> dict[DType, Value]:
+    """One value for all dtypes, or a mapping from dtype sets in which the first match wins."""
+    if not is_mapping(node):
+        return dict.fromkeys(dtypes.ALL, read(node))
+    report = Report()
+    by_dtype: dict[DType, Value] = {}
+    for item in as_fields(node, "a mapping from dtypes", report).values():
+        with report.collecting():
+            value = read(item.node)
+            for dtype in _expand_dtypes([item.key]):
+                by_dtype.setdefault(dtype, value)
+    report.raise_if_any()
+    return by_dtype
+
+
+def _read_formula(node: yaml.Node) -> Program:
+    return parse_program(as_text(node, "`formula`"), "formula")
+
+
+def _read_reference(node: yaml.Node) -> ast.expr:
+    text = as_text(node, "`reference`")
+    match text.parse("reference"):
+        case [ast.Expr(value)]:
+            return value
+    raise error_at(text.line, "`reference` must be one NumPy expression")
+
+
+def _read_sample(text: Text) -> Sample:
+    match text.parse("sample", "op({})"):
+        case [ast.Expr(ast.Call(func=ast.Name(), args=[], keywords=keywords))]:
+            return tuple(keywords)
+    raise error_at(text.line, "a sample is keyword arguments, as in `shape=x.shape, copy=True`")
+
+
+def _read_number(text: Text) -> float:
+    try:
+        number = float(text.value)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise error_at(text.line, f"expected a number, not '{text.value}'")
+    return number
+
+
+def _read_tolerance(node: yaml.Node) -> float:
+    ulps = _read_number(as_text(node, "`tolerance`"))
+    if ulps < 0:
+        raise error_at(line_of(node), "`tolerance` cannot be negative")
+    return ulps
+
+
+def _read_domain(node: yaml.Node) -> tuple[float, float]:
+    match [_read_number(text) for text in as_texts(node, "`domain`")]:
+        case [low, high] if low < high:
+            return low, high
+    raise error_at(line_of(node), "`domain` is [low, high], with low below high")
+
+
+_READERS: dict[str, Callable[[yaml.Node], object]] = {
+    "signature": lambda node: parse_signature(as_text(node, "`signature`")),
+    "doc": _read_doc,
+    "group": lambda node: _read_name(node, "group").lower(),
+    "dtypes": _read_dtypes,
+    "formula": lambda node: _read_by_dtype(node, _read_formula),
+    "compose": lambda node: parse_program(as_text(node, "`compose`"), "composition"),
+    "native": lambda node: _read_name(node, "native function"),
+    "operator": _read_operator,
+    "reference": _read_reference,
+    "samples": lambda node: tuple(map(_read_sample, as_texts(node, "`samples`"))),
+    "domain": _read_domain,
+    "tolerance": lambda node: _read_by_dtype(node, _read_tolerance),
+}

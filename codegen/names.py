@@ -1,0 +1,51 @@
+"""Which names a spec may use, and how they are spelled in C++."""
+
+import keyword
+import re
+
+from .problems import error_at
+
+_CPP_KEYWORDS = """
+    alignas alignof and_eq asm auto bitand bitor bool case catch char char16_t char32_t char8_t
+    co_await co_return co_yield compl concept const const_cast consteval constexpr constinit
+    decltype default delete do double dynamic_cast enum explicit export extern false float friend
+    goto inline int long mutable namespace new noexcept not_eq nullptr operator or_eq private
+    protected public register reinterpret_cast requires short signed sizeof static static_assert
+    static_cast struct switch template this thread_local throw true typedef typeid typename union
+    unsigned using virtual void volatile wchar_t xor xor_eq
+"""
+_MACROS = "errno linux unix stdin stdout stderr offsetof"
+_USED_BY_GENERATED_CODE = """
+    arguments combine count cpu cuda definitions finish formulas identity kernels map math module
+    native opweave python std total
+"""
+_TAKEN = frozenset((_CPP_KEYWORDS + _MACROS + _USED_BY_GENERATED_CODE).split())
+
+
+def check_name(name: str, what: str, line: int) -> None:
+    if keyword.iskeyword(name):
+        raise error_at(line, f"{what} '{name}' is a Python keyword")
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
+        raise error_at(line, f"{what} '{name}' must be ASCII letters, digits and _, letter first")
+
+
+def cpp_name(name: str) -> str:
+    # Types and macros have capitals. A name that already ends in _ gets another, to stay distinct.
+    may_clash = name in _TAKEN or name != name.lower() or name.endswith(("_", "_t"))
+    return f"{name}_" if may_clash else name
+
+
+class Namer:
+    """Hands out C++ names that differ from each other and from those already taken."""
+
+    def __init__(self, taken: list[str]) -> None:
+        self._taken = {cpp_name(name) for name in taken}
+
+    def fresh(self, wish: str) -> str:
+        base = wish if wish.isascii() and wish[0] != "_" else "value"
+        name, number = cpp_name(base), 1
+        while name in self._taken:
+            number += 1
+            name = f"{base.lower()}{number}"
+        self._taken.add(name)
+        return name

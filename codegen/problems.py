@@ -1,0 +1,60 @@
+"""What is wrong with a spec, and where."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+
+@dataclass(frozen=True, order=True)
+class Problem:
+    line: int
+    cause: str
+
+
+class SpecError(Exception):
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = sorted(set(problems))
+
+
+class AlreadyReportedError(SpecError):
+    """Stops work that depends on a broken part, without a second message about it."""
+
+
+class Report:
+    """Collects problems, so that one run shows them all."""
+
+    def __init__(self) -> None:
+        self._problems: list[Problem] = []
+        self._failed = False
+
+    def add(self, line: int, cause: str) -> None:
+        self._problems.append(Problem(line, cause))
+        self._failed = True
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        try:
+            yield
+        except SpecError as error:
+            self._problems += error.problems
+            self._failed = True
+
+    def raise_if_any(self) -> None:
+        if self._failed:
+            raise SpecError(*self._problems)
+
+
+def error_at(line: int, cause: str) -> SpecError:
+    return SpecError(Problem(line, cause))
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> str:
+    """Describe an unknown name, with the nearest known one or else a short list of them."""
+    choices = sorted(set(known))
+    if nearest := get_close_matches(name, choices, n=1):
+        return f"unknown {what} '{name}'; did you mean '{nearest[0]}'?"
+    if 0 < len(choices) <= 24:
+        return f"unknown {what} '{name}'; expected one of {', '.join(choices)}"
+    return f"unknown {what} '{name}'"

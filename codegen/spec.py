@@ -1,0 +1,139 @@
+"""Reads a whole spec into the model, checking what ops say about each other."""
+
+from . import dtypes
+from .compose import Composition, compose
+from .document import Field, as_fields, as_text, parse_document
+from .dtypes import DType
+from .entries import Entry, read_entry
+from .formula import Entries, circular_call_error
+from .kernels import build_kernels
+from .model import Op, Spec
+from .names import check_name
+from .problems import AlreadyReportedError, Report, error_at, unknown
+from .reference import reference_body
+
+VERSION = "1"
+_TOP_KEYS = ("version", "package", "ops")
+# Names that the package, or its manual, has for other things.
+_RESERVED = ("Tensor", "index", "result_type", "codegen", *dtypes.BY_NAME)
+
+
+def load_spec(content: bytes) -> Spec:
+    """Return the model, or raise SpecError with every problem found."""
+    report = Report()
+    fields = as_fields(parse_document(content), "the spec", report)
+    package = _read_header(fields, report)
+
+    entries: dict[str, Entry | None] = {}
+    with report.collecting():
+        listed = as_fields(fields["ops"].node, "`ops`", report) if "ops" in fields else {}
+        for name, field in listed.items():
+            entries[name] = None
+            with report.collecting():
+                entries[name] = read_entry(field, report)
+    _check_clashes([entry for entry in entries.values() if entry], report)
+
+    linker = _Linker(entries, package)
+    for entry in filter(None, entries.values()):
+        with report.collecting():
+            _check_samples(entry)
+        with report.collecting():
+            linker.link(entry)
+    report.raise_if_any()
+    return Spec(package, tuple(linker.ops[name] for name in entries))
+
+
+def _read_header(fields: dict[str, Field], report: Report) -> str:
+    strangers = [field.key for name, field in fields.items() if name not in _TOP_KEYS]
+    for key in strangers:
+        report.add(key.line, unknown("key", key.value, _TOP_KEYS))
+    for name in _TOP_KEYS:
+        if name not in fields and not strangers:
+            report.add(1, f"the spec needs the key `{name}`")
+
+    with report.collecting():
+        if "version" in fields:
+            version = as_text(fields["version"].node, "`version`")
+            if version.value != VERSION:
+                cause = f"this opweave reads spec version {VERSION}, not '{version.value}'"
+                raise error_at(version.line, cause)
+    with report.collecting():
+        if "package" in fields:
+            package = as_text(fields["package"].node, "`package`")
+            check_name(package.value, "package", package.line)
+            return package.value
+    return ""
+
+
+def _check_clashes(entries: list[Entry], report: Report) -> None:
+    owners: dict[object, Entry] = {}
+    for entry in entries:
+        if entry.name in _RESERVED:
+            report.add(entry.line, f"the name '{entry.name}' is reserved")
+        # Each op has a page, and many file systems ignore case.
+        if (owner := owners.setdefault(entry.name.lower(), entry)) is not entry:
+            report.add(entry.line, f"'{entry.name}' differs from '{owner.name}' only in case")
+        if entry.operator and (owner := owners.setdefault(entry.operator, entry)) is not entry:
+            cause = f"operator '{entry.operator.symbol}' already belongs to '{owner.name}'"
+            report.add(entry.lines["operator"], cause)
+
+
+def _check_samples(entry: Entry) -> None:
+    for sample in entry.samples:
+        for keyword in sample:
+            if (name := keyword.arg or "**") not in entry.signature.names:
+                cause = unknown("parameter", name, entry.signature.names)
+                raise error_at(entry.lines["samples"], cause)
+
+
+class _Linker:
+    """Builds each op once, callees first."""
+
+    def __init__(self, entries: Entries, package: str) -> None:
+        self.entries = entries
+        self.package = package
+        self.ops: dict[str, Op] = {}
+        self._failed: set[str] = set()
+
+    def link(self, entry: Entry, callers: tuple[str, ...] = ()) -> Op:
+        if entry.name in self._failed:
+            raise AlreadyReportedError
+        if entry.name not in self.ops:
+            self._failed.add(entry.name)
+            try:
+                self.ops[entry.name] = self._build(entry, (*callers, entry.name))
+            except RecursionError:
+                raise error_at(entry.line, f"op '{entry.name}' is nested too deeply") from None
+            self._failed.remove(entry.name)
+        return self.ops[entry.name]
+
+    def _build(self, entry: Entry, chain: tuple[str, ...]) -> Op:
+        kernels = composition = None
+        if entry.formula is not None:
+            # With a bad `dtypes`, one dtype still finds the formula's own mistakes.
+            usable = entry.dtypes or [d for d in entry.formula if d == dtypes.FLOAT64]
+            kernels = build_kernels(entry, usable, self.entries) if usable else None
+        listed = entry.dtypes
+        if entry.compose is not None:
+            composition = compose(entry, entry.compose, self.entries, self.package)
+            common = self._common_dtypes(entry, composition, chain)
+            listed = listed or common
+        if not listed or not (kernels or composition or (entry.native and entry.reference)):
+            raise AlreadyReportedError
+        return Op(entry, listed, tuple(reference_body(entry)), kernels, composition)
+
+    def _common_dtypes(
+        self, entry: Entry, composition: Composition, chain: tuple[str, ...]
+    ) -> tuple[DType, ...]:
+        assert entry.compose is not None
+        common: tuple[DType, ...] = dtypes.ALL
+        for name, call in composition.calls:
+            if name in chain:
+                raise circular_call_error(entry.compose, call, [*chain, name])
+            callee = self.entries[name]
+            assert callee is not None
+            taken = self.link(callee, chain).dtypes
+            common = tuple(dtype for dtype in common if dtype in taken)
+        if not common and not entry.dtypes:
+            raise error_at(entry.lines["compose"], "the ops it calls share no dtype; list `dtypes`")
+        return common

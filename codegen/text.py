@@ -1,0 +1,91 @@
+"""The filters with which templates lay out text and keep it text."""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterable
+
+from .dtypes import DType
+from .model import Op
+from .names import cpp_name
+
+__all__ = [
+    "break_call",
+    "comment",
+    "cpp_dtype",
+    "docstring",
+    "fence_examples",
+    "in_triple_quotes",
+    "listing",
+    "names",
+    "prefixed",
+    "quoted",
+    "with_body",
+]
+
+WIDTH = 100
+
+
+def listing(items: Iterable[str], before: str, after: str, indent: int = 0) -> str:
+    """A comma-separated list on one line if it fits, else filled into indented lines."""
+    items = list(items)
+    if indent + len(line := f"{before}{', '.join(items)}{after}") <= WIDTH:
+        return line
+    margin = " " * (indent + 4)
+    lines = [before, margin]
+    for item in [f"{item}," for item in items[:-1]] + [f"{item}{after}" for item in items[-1:]]:
+        if len(lines[-1]) + len(item) > WIDTH and lines[-1].strip():
+            lines.append(margin)
+        lines[-1] += f"{item} "
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def break_call(statement: str, indent: int) -> str:
+    """Continue a long statement on new lines, between the arguments of its call."""
+    function, parenthesis, arguments = statement.partition("(")
+    return (
+        listing(arguments.split(", "), function + parenthesis, "", indent)
+        if arguments
+        else statement
+    )
+
+
+def with_body(head: str, statement: str) -> str:
+    """Close a member function of one statement, on the same line if that fits."""
+    line = f"{head} {statement} }}"
+    return line if len(line) + 2 <= WIDTH else f"{head}\n    {statement}\n  }}"
+
+
+def prefixed(text: str, prefix: str) -> str:
+    return prefix + text
+
+
+def names(dtypes: Iterable[DType]) -> str:
+    return ", ".join(dtype.name for dtype in dtypes)
+
+
+def cpp_dtype(dtype: DType) -> str:
+    return f"DType::{cpp_name(dtype.name)}"
+
+
+def quoted(text: object) -> str:
+    """A string literal that means the same in C++ and Python."""
+    return json.dumps(str(text), ensure_ascii=False)
+
+
+def comment(text: str, indent: int = 0) -> str:
+    """C++ comment lines. A final backslash is dropped, since it would join the next line."""
+    lines = [part for line in text.splitlines() for part in textwrap.wrap(line, WIDTH - indent - 3)]
+    return f"\n{' ' * indent}".join("// " + line.rstrip("\\") for line in lines)
+
+
+def docstring(op: Op) -> str:
+    return f"{op.entry.doc}\n\n" + textwrap.fill(f"Dtypes: {names(op.dtypes)}.", WIDTH - 12)
+
+
+def in_triple_quotes(text: str) -> str:
+    return text.replace("\\", "\\\\").replace('"""', r"\"\"\"")
+
+
+def fence_examples(doc: str) -> str:
+    return re.sub(r"^>>> .*(?:\n.+)*", r"```pycon\n\g<0>\n```", doc, flags=re.MULTILINE)
