@@ -1,0 +1,89 @@
+cmake_minimum_required(VERSION 3.24)
+project(opweave LANGUAGES CXX)
+
+option(OPWEAVE_PYTHON "Build the Python extension" ON)
+option(OPWEAVE_TESTS "Build the C++ test and treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  # Relative paths let copies of the checkout share the cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+      ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+endif()
+
+# Ninja's default is two more jobs than cores, and a job can need a gigabyte.
+cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+set_property(GLOBAL PROPERTY JOB_POOLS compile=${cores})
+set(CMAKE_JOB_POOL_COMPILE compile)
+
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+if(OPWEAVE_PYTHON)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+else()
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+endif()
+
+# Checked before the list of sources is read, and again by every build.
+set(check_generated ${Python_EXECUTABLE} -B -m codegen --check)
+execute_process(
+  COMMAND ${check_generated} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
+add_custom_target(generated_is_fresh COMMAND ${check_generated}
+                  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+include(generated/sources.cmake)
+
+add_library(opweave_settings INTERFACE)
+add_dependencies(opweave_settings generated_is_fresh)
+target_include_directories(opweave_settings INTERFACE csrc generated)
+# No contraction, for the same bits everywhere. Without the other two, selects stay scalar.
+add_compile_options(-ffp-contract=off -fno-trapping-math -fno-math-errno -Wall -Wextra)
+if(OPWEAVE_TESTS)
+  add_compile_options(-Werror)
+endif()
+
+file(GLOB runtime_sources CONFIGURE_DEPENDS csrc/core/*.cpp csrc/cpu/*.cpp csrc/ops/*.cpp)
+set(per_isa_sources ${PROJECT_SOURCE_DIR}/csrc/cpu/movers.cpp ${GENERATED_CPU_SOURCES})
+list(REMOVE_ITEM runtime_sources ${per_isa_sources})
+add_library(opweave STATIC ${runtime_sources} ${GENERATED_API_SOURCES})
+target_link_libraries(opweave PUBLIC opweave_settings PRIVATE OpenMP::OpenMP_CXX)
+target_compile_features(opweave PUBLIC cxx_std_20)
+
+function(add_instruction_set isa)
+  add_library(kernels_${isa} OBJECT ${per_isa_sources})
+  target_link_libraries(kernels_${isa} PRIVATE opweave_settings)
+  target_compile_definitions(kernels_${isa} PRIVATE OPWEAVE_ISA=${isa})
+  # Clang warns of each loop that it may vectorise but does not.
+  target_compile_options(kernels_${isa} PRIVATE ${ARGN} $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+  target_sources(opweave PRIVATE $<TARGET_OBJECTS:kernels_${isa}>)
+endfunction()
+
+add_instruction_set(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2_flags -mavx2 -mfma -mf16c)
+  add_instruction_set(avx2 ${avx2_flags})
+  add_instruction_set(avx512 ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+endif()
+
+if(OPWEAVE_PYTHON)
+  find_package(pybind11 3 CONFIG REQUIRED)
+  file(GLOB python_sources CONFIGURE_DEPENDS csrc/python/*.cpp)
+  pybind11_add_module(_core NO_EXTRAS ${python_sources} ${GENERATED_BINDING_SOURCES})
+  target_link_libraries(_core PRIVATE opweave)
+  # GCC takes the empty payload of a std::optional for an unset value.
+  target_compile_options(_core PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  install(TARGETS _core DESTINATION opweave)
+endif()
+
+if(OPWEAVE_TESTS)
+  add_executable(api_test tests/api_test.cpp)
+  target_link_libraries(api_test PRIVATE opweave)
+endif()

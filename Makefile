@@ -1,0 +1,51 @@
+PYTHON ?= python3
+VENV := .venv
+export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+PY := $(VENV)/bin/python
+CPP_FILES = $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cc' -o -name '*.cu*')
+
+.PHONY: run test generate build fresh lint format docs bench clean
+.NOTPARALLEL:
+
+run: generate build
+	$(PY) examples/tour.py
+
+# Does not regenerate: the build refuses stale generated code, so tests never hide it.
+test: $(VENV)/dev.stamp build
+	$(PY) -m pytest -q -n 2 --dist loadgroup
+
+generate: $(VENV)/build.stamp
+	$(PY) -m codegen
+
+build: $(VENV)/build.stamp fresh
+	$(PY) -m pip install --quiet --no-build-isolation --no-deps --editable . \
+		--config-settings build-dir=build/cmake --config-settings cmake.define.OPWEAVE_TESTS=ON
+
+fresh: $(VENV)/build.stamp
+	$(PY) -m codegen --check
+
+lint: $(VENV)/dev.stamp
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy python/opweave benchmarks examples
+	$(VENV)/bin/clang-format --dry-run --Werror $(CPP_FILES)
+
+format: $(VENV)/dev.stamp
+	$(VENV)/bin/ruff format .
+	$(VENV)/bin/clang-format -i $(CPP_FILES)
+
+docs: $(VENV)/dev.stamp fresh
+	$(VENV)/bin/sphinx-build -q -E -n -W --keep-going docs build/docs
+
+bench: $(VENV)/dev.stamp build
+	$(PY) benchmarks/operators.py
+
+clean:
+	rm -rf build
+
+$(PY):
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/%.stamp: requirements-%.txt | $(PY)
+	$(PY) -m pip install --quiet --requirement $<
+	touch $@

@@ -1,0 +1,36 @@
+// What the runtime knows of an op. The generator writes one of these for each.
+#pragma once
+
+#include "core/error.h"
+#include "core/kernel.h"
+#include "core/tensor.h"
+#include "cpu/isa.h"
+
+namespace opweave {
+
+struct OpDefinition {
+  const char* name;
+  DTypeSet dtypes;
+  const Kernel* kernels[cpu::kIsaCount] = {};  // For a formula: one row per listed dtype.
+  const char* cuda_source = nullptr;           // And the file with its CUDA kernels.
+
+  // Each returns its argument, or throws if the op does not take that dtype.
+  DType checked(DType dtype) const {
+    if (!dtypes.contains(dtype)) {
+      fail(Error::Kind::type, name, ": dtype ", dtype, " is not supported; it takes ", dtypes);
+    }
+    return dtype;
+  }
+
+  std::optional<DType> checked(std::optional<DType> dtype) const {
+    if (dtype) checked(*dtype);
+    return dtype;
+  }
+
+  Tensor checked(Tensor tensor) const {
+    checked(tensor.dtype());
+    return tensor;
+  }
+};
+
+}  // namespace opweave

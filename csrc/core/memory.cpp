@@ -1,0 +1,170 @@
+#include "core/memory.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cstdlib>
+#include <mutex>
+#include <string_view>
+#include <vector>
+
+#include "core/error.h"
+
+namespace opweave {
+namespace {
+
+constexpr size_t kCacheLine = 64;
+constexpr size_t kHugePage = size_t{2} << 20;
+constexpr size_t kMostCachedBlocks = 256;
+
+size_t round_up(size_t value, size_t step) { return (value + step - 1) / step * step; }
+
+// Eight sizes per doubling, so that similar tensors share blocks.
+size_t block_size(size_t bytes) {
+  return round_up(bytes, std::max(std::bit_floor(bytes) / 8, kCacheLine));
+}
+
+struct Block {
+  char* data;
+  size_t bytes;
+};
+
+char* request(size_t bytes) {
+  if (bytes < kHugePage) return static_cast<char*>(std::aligned_alloc(kCacheLine, bytes));
+
+  // Only aligned ranges get huge pages, so map one more and trim both ends.
+  void* mapped =
+      mmap(nullptr, bytes + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return nullptr;
+  const auto address = reinterpret_cast<uintptr_t>(mapped);
+  const size_t head = round_up(address, kHugePage) - address;
+  char* data = static_cast<char*>(mapped) + head;
+  if (head != 0) munmap(mapped, head);
+  munmap(data + bytes, kHugePage - head);
+#ifdef MADV_HUGEPAGE
+  madvise(data, bytes, MADV_HUGEPAGE);
+#endif
+  return data;
+}
+
+void give_back(Block block) {
+  if (block.bytes < kHugePage) {
+    std::free(block.data);
+  } else {
+    munmap(block.data, block.bytes);
+  }
+}
+
+size_t read_cap() {
+  const char* setting = std::getenv("OPWEAVE_CACHE_MB");
+  if (setting == nullptr || *setting == '\0') {
+    const size_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    return std::min(memory / 8, size_t{1} << 30);
+  }
+  const std::string_view text = setting;
+  uint32_t megabytes = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), megabytes);
+  if (error != std::errc() || *end != '\0') {
+    fail(Error::Kind::value, "OPWEAVE_CACHE_MB must be a whole number, not '", text, "'");
+  }
+  return size_t{megabytes} << 20;
+}
+
+class BlockCache {
+ public:
+  // Never destroyed: tensors may outlive static destructors.
+  static BlockCache& instance() {
+    static BlockCache* const cache = new BlockCache();
+    return *cache;
+  }
+
+  Block take(size_t bytes) {
+    if (char* data = take_cached(bytes)) return {data, bytes};
+    if (char* data = request(bytes)) return {data, bytes};
+    const std::lock_guard lock(mutex_);
+    shrink_to(0, 0);
+    return {request(bytes), bytes};
+  }
+
+  void put(Block block) {
+    if (block.bytes > cap_) return give_back(block);
+    const std::lock_guard lock(mutex_);
+    shrink_to(cap_ - block.bytes, kMostCachedBlocks - 1);
+    blocks_.push_back(block);
+    cached_ += block.bytes;
+  }
+
+  CacheState state() {
+    const std::lock_guard lock(mutex_);
+    return {static_cast<int64_t>(cached_), static_cast<int64_t>(cap_)};
+  }
+
+ private:
+  BlockCache() {
+    blocks_.reserve(kMostCachedBlocks);
+    // Held across fork, so that the child never inherits it from a thread that is gone.
+    const auto unlock = [] { instance().mutex_.unlock(); };
+    pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
+  }
+
+  char* take_cached(size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    // The newest is the likeliest to be in the processor's cache.
+    const auto found = std::find_if(blocks_.rbegin(), blocks_.rend(),
+                                    [&](Block block) { return block.bytes == bytes; });
+    if (found == blocks_.rend()) return nullptr;
+    char* data = found->data;
+    blocks_.erase(std::next(found).base());
+    cached_ -= bytes;
+    return data;
+  }
+
+  void shrink_to(size_t bytes, size_t count) {
+    while (cached_ > bytes || blocks_.size() > count) {
+      cached_ -= blocks_.front().bytes;
+      give_back(blocks_.front());
+      blocks_.erase(blocks_.begin());
+    }
+  }
+
+  const size_t cap_ = read_cap();
+  std::mutex mutex_;
+  std::vector<Block> blocks_;  // Oldest first.
+  size_t cached_ = 0;
+};
+
+// Shares one heap allocation with its reference count.
+struct TinyStorage : Storage {
+  TinyStorage() {}  // Leaves the bytes unset.
+  alignas(16) char bytes[256];
+};
+
+struct CachedStorage : Storage {
+  explicit CachedStorage(int64_t bytes) : block(BlockCache::instance().take(block_size(bytes))) {
+    if (block.data == nullptr) fail(Error::Kind::memory, "cannot allocate ", bytes, " bytes");
+  }
+  ~CachedStorage() override { BlockCache::instance().put(block); }
+
+  Block block;
+};
+
+}  // namespace
+
+Allocation allocate_host(int64_t bytes) {
+  if (bytes <= static_cast<int64_t>(sizeof(TinyStorage::bytes))) {
+    auto storage = std::make_shared<TinyStorage>();
+    char* data = storage->bytes;
+    return {std::move(storage), data};
+  }
+  auto storage = std::make_shared<CachedStorage>(bytes);
+  char* data = storage->block.data;
+  return {std::move(storage), data};
+}
+
+CacheState cache_state() { return BlockCache::instance().state(); }
+
+}  // namespace opweave

@@ -1,0 +1,76 @@
+#include "core/tensor.h"
+
+#include <cstdlib>
+
+#include "core/error.h"
+
+namespace opweave {
+
+Tensor::Tensor(const Shape& shape, DType dtype, Device device)
+    : size_(checked_size(shape, itemsize(dtype))),
+      memory_(allocate_host(size_ * itemsize(dtype))),
+      shape_(shape),
+      strides_(contiguous_strides(shape, itemsize(dtype))),
+      dtype_(dtype),
+      device_(device) {}
+
+Tensor::Tensor(Allocation memory, Shape shape, Strides strides, DType dtype, Device device,
+               Access access)
+    : size_(checked_size(shape, itemsize(dtype))),
+      memory_(std::move(memory)),
+      shape_(std::move(shape)),
+      strides_(std::move(strides)),
+      dtype_(dtype),
+      device_(device),
+      access_(access) {
+  if (size_ == 0) return;
+  auto address_bits = reinterpret_cast<uintptr_t>(data());
+  int64_t dense_stride = itemsize(dtype);
+  for (int axis = ndim() - 1; axis >= 0; --axis) {
+    if (shape_[axis] == 1) continue;
+    contiguous_ = contiguous_ && strides_[axis] == dense_stride;
+    dense_stride *= shape_[axis];
+    address_bits |= strides_[axis];
+  }
+  aligned_ = (address_bits & (alignment(dtype) - 1)) == 0;
+}
+
+Tensor Tensor::laid_out_like(const Tensor& model, DType dtype) {
+  Tensor result(model.shape(), dtype, model.device());
+  if (model.is_contiguous()) return result;
+
+  // A broadcast axis has no place in memory, so such a model gives no order.
+  for (int axis = 0; axis < model.ndim(); ++axis) {
+    if (model.shape()[axis] > 1 && model.strides()[axis] == 0) return result;
+  }
+  const Shape order = axes_by_stride(model);
+  Strides strides = result.strides();
+  int64_t stride = itemsize(dtype);
+  for (int rank = order.size() - 1; rank >= 0; --rank) {
+    strides[order[rank]] = stride;
+    stride *= model.shape()[order[rank]];
+  }
+  return result.view(model.shape(), std::move(strides));
+}
+
+Tensor Tensor::view(Shape shape, Strides strides, int64_t byte_offset, Access access) const {
+  return Tensor({storage(), data() + byte_offset}, std::move(shape), std::move(strides), dtype_,
+                device_, std::min(access, access_));
+}
+
+Scalar Tensor::item() const {
+  if (size_ != 1) fail(Error::Kind::value, "expected one element, but the shape is ", shape_);
+  return Scalar::load(dtype_, data());
+}
+
+Shape axes_by_stride(const Tensor& tensor) {
+  Shape order;
+  for (int axis = 0; axis < tensor.ndim(); ++axis) order.push_back(axis);
+  const auto rank = [&](int64_t axis) {
+    return std::pair(-std::abs(tensor.strides()[axis]), axis);
+  };
+  std::sort(order.begin(), order.end(), [&](int64_t a, int64_t b) { return rank(a) < rank(b); });
+  return order;
+}
+
+}  // namespace opweave

@@ -1,0 +1,112 @@
+// Brings strided, broadcast, unaligned or differently typed memory to a kernel and back, a tile
+// at a time. Memory that a kernel can use as it is, is not copied.
+#pragma once
+
+#include "cpu/movers.h"
+#include "cpu/tiling.h"
+
+namespace opweave::cpu {
+
+// A two-dimensional part of a tensor. The offset and strides are in bytes.
+struct Region {
+  int64_t offset;
+  int64_t rows;
+  int64_t columns;
+  int64_t row_stride;
+  int64_t column_stride;
+
+  bool operator==(const Region&) const = default;
+  int64_t size() const { return rows * columns; }
+  bool has_dense_rows(int64_t itemsize) const { return columns == 1 || column_stride == itemsize; }
+  bool is_dense(int64_t itemsize) const {
+    return has_dense_rows(itemsize) && (rows == 1 || row_stride == columns * itemsize);
+  }
+};
+
+inline Region region_of(const Tile& tile, const Loops& loops, int slot) {
+  return {tile.offsets[slot], tile.rows, tile.columns, loops[1].strides[slot],
+          loops[0].strides[slot]};
+}
+
+// One thread's tile buffers.
+struct alignas(64) Workspace {
+  using Buffer = char[kTileBytes];
+  Buffer inputs[kMaxOperands];
+  Buffer output;
+  Buffer scratch;
+  Buffer totals[64];  // One for each level of a pairwise sum.
+
+  static Workspace& of_this_thread();
+};
+
+inline bool is_usable_as(const Tensor& tensor, DType dtype) {
+  return tensor.dtype() == dtype && tensor.is_aligned();
+}
+
+// The widest element that a job's tiles must hold.
+int64_t widest_itemsize(const Job& job);
+
+class TileReader {
+ public:
+  struct Block {
+    const void* data;
+    int64_t row_stride;
+  };
+
+  void open(const Job& job, int index, Workspace& workspace);
+
+  // The region's elements in sequence, in the kernel's dtype.
+  const void* read_dense(const Region& region) {
+    return usable_ && region.is_dense(itemsize_) ? base_ + region.offset : stage(region);
+  }
+
+  // The same, but rows may stay apart.
+  Block read_rows(const Region& region) {
+    if (usable_ && region.has_dense_rows(itemsize_))
+      return {base_ + region.offset, region.row_stride};
+    return {stage(region), region.columns * loaded_itemsize_};
+  }
+
+ private:
+  const void* stage(const Region& region);
+
+  const char* base_;
+  char* buffer_;
+  char* scratch_;
+  MapFunction* convert_;
+  int64_t itemsize_;
+  int64_t loaded_itemsize_;
+  bool aligned_;
+  bool usable_;
+  Region staged_;
+};
+
+class TileWriter {
+ public:
+  // `streaming` writes around the cache, for an output that would not fit in it.
+  TileWriter(const Job& job, Workspace& workspace, bool streaming);
+  TileWriter(const TileWriter&) = delete;
+  TileWriter& operator=(const TileWriter&) = delete;
+  ~TileWriter();
+
+  // Calls `compute(destination)`, which writes the region's elements in sequence.
+  template <class Compute>
+  void write(const Region& region, const Compute& compute) {
+    const bool in_place = usable_ && region.is_dense(itemsize_);
+    compute(in_place ? base_ + region.offset : workspace_.output);
+    if (!in_place) flush(region);
+  }
+
+ private:
+  void flush(const Region& region);
+
+  char* base_;
+  Workspace& workspace_;
+  MapFunction* convert_;
+  int64_t itemsize_;
+  bool aligned_;
+  bool streaming_;
+  bool usable_;
+};
+
+}  // namespace opweave::cpu

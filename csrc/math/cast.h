@@ -1,0 +1,74 @@
+// Conversion between any two element types, with one rounding and no undefined behaviour.
+#pragma once
+
+#include "math/half.h"
+
+namespace opweave::math {
+
+// Rounding "to odd" keeps, in the last bit, whether anything was dropped. A later rounding to a
+// type at least two bits narrower then gives what one direct rounding would.
+OPWEAVE_INLINE double to_odd_double(uint64_t value) {
+  const uint64_t shortened = (value & ~uint64_t{0x7ff}) | ((value & 0x7ff) != 0 ? 0x800 : 0);
+  return static_cast<double>((value >> 53) != 0 ? shortened : value);
+}
+
+template <class T>
+OPWEAVE_INLINE float to_odd_float(T value) {
+  if constexpr (is_same<T, float> || sizeof(T) <= 2) {
+    return static_cast<float>(value);
+  } else if constexpr (is_same<T, double>) {
+    const float nearest = static_cast<float>(value);
+    const uint32_t toward_zero = bit_cast<uint32_t>(nearest) - (abs(nearest) > abs(value) ? 1 : 0);
+    return bit_cast<float>(toward_zero | (nearest != value ? 1 : 0));
+  } else if constexpr (sizeof(T) == 4) {
+    return to_odd_float(static_cast<double>(value));
+  } else if constexpr (Signed<T>) {
+    const uint64_t bits = static_cast<uint64_t>(value);
+    const double magnitude = to_odd_double(value < 0 ? 0 - bits : bits);
+    return to_odd_float(value < 0 ? -magnitude : magnitude);
+  } else {
+    return to_odd_float(to_odd_double(value));
+  }
+}
+
+template <Integer To, Float From>
+OPWEAVE_INLINE To saturate(From value) {
+  constexpr int digits = 8 * sizeof(To) - Signed<To>;
+  constexpr To highest = static_cast<To>(~uint64_t{0} >> (64 - digits));
+  constexpr To lowest = static_cast<To>(~highest);
+  constexpr From above = From{2} * static_cast<From>(uint64_t{1} << (digits - 1));
+  constexpr From below = static_cast<From>(lowest);
+  // NaN fails every comparison, and so becomes 0.
+  const To inside = static_cast<To>((value > below) & (value < above) ? value : From{0});
+  return value >= above ? highest : value <= below ? lowest : inside;
+}
+
+// A complex value converts only to complex and bool.
+template <class To, class From>
+concept Castable = !ComplexFloat<From> || ComplexFloat<To> || is_same<To, bool>;
+
+template <class To, class From>
+  requires Castable<To, From>
+OPWEAVE_INLINE To cast(From value) {
+  if constexpr (is_same<To, From>) {
+    return value;
+  } else if constexpr (Half<From>) {
+    return cast<To>(widen(value));
+  } else if constexpr (ComplexFloat<From> && ComplexFloat<To>) {
+    return {cast<decltype(To::real)>(value.real), cast<decltype(To::real)>(value.imag)};
+  } else if constexpr (ComplexFloat<From>) {
+    return (value.real != 0) | (value.imag != 0);
+  } else if constexpr (ComplexFloat<To>) {
+    return {cast<decltype(To::real)>(value), 0};
+  } else if constexpr (is_same<To, Float16>) {
+    return to_float16(to_odd_float(value));
+  } else if constexpr (is_same<To, BFloat16>) {
+    return to_bfloat16(to_odd_float(value));
+  } else if constexpr (Integer<To> && Float<From>) {
+    return saturate<To>(value);
+  } else {
+    return static_cast<To>(value);
+  }
+}
+
+}  // namespace opweave::math

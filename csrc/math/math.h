@@ -1,0 +1,5 @@
+// Every scalar function that a formula can use: branch-free, and the same on host and device.
+#pragma once
+
+#include "math/arithmetic.h"
+#include "math/cast.h"

@@ -1,0 +1,20 @@
+#include "cpp/ops.h"
+#include "ops/native.h"
+
+namespace opweave::native {
+
+Tensor reduce_as(const Tensor& x, const Tensor& target, std::optional<DType> dtype) {
+  if (!broadcasts_to(target.shape(), x.shape())) {
+    fail(Error::Kind::value, "the target's shape ", target.shape(), " does not broadcast to ",
+         x.shape());
+  }
+  const int added = x.ndim() - target.ndim();
+  Shape axes;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (axis < added || target.shape()[axis - added] == 1) axes.push_back(axis);
+  }
+  const Tensor total = opweave::sum(x, axes, dtype);
+  return total.view(target.shape(), contiguous_strides(target.shape(), itemsize(total.dtype())));
+}
+
+}  // namespace opweave::native

@@ -1,0 +1,47 @@
+#include "python/binding.h"
+
+namespace opweave::python {
+
+Arguments::Arguments(const Parameters& parameters, PyObject** values, PyObject* const* given,
+                     Py_ssize_t positional_count, PyObject* keywords)
+    : parameters_(parameters), values_(values) {
+  if (positional_count > parameters.positional) {
+    fail(Error::Kind::type, "takes at most ", parameters.positional,
+         " positional argument(s), not ", positional_count);
+  }
+  for (Py_ssize_t i = 0; i < positional_count; ++i) values[i] = given[i];
+  for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); ++i) {
+    bind_keyword(PyTuple_GET_ITEM(keywords, i), given[positional_count + i]);
+  }
+}
+
+void Arguments::bind_keyword(PyObject* keyword, PyObject* value) {
+  const char* name = PyUnicode_AsUTF8(keyword);
+  if (name == nullptr) throw py::error_already_set();
+  const auto names = parameters_.names;
+  const auto found = std::find_if(names.begin(), names.end(), [&](const char* known) {
+    return known[0] == name[0] && std::strcmp(known, name) == 0;
+  });
+  const auto index = found - names.begin();
+  if (found == names.end()) fail(Error::Kind::type, "unexpected keyword argument '", name, "'");
+  if (index < parameters_.positional_only) {
+    fail(Error::Kind::type, "argument '", name, "' can only be given by position");
+  }
+  if (values_[index]) fail(Error::Kind::type, "argument '", name, "' is given twice");
+  values_[index] = value;
+}
+
+void Arguments::refuse(int index, const char* expected) const {
+  const char* name = parameters_.names[index];
+  if (values_[index] == nullptr) fail(Error::Kind::type, "missing argument '", name, "'");
+  fail(Error::Kind::type, "argument '", name, "' must be ", expected, ", not ",
+       type_name(values_[index]));
+}
+
+void export_function(py::module_& module, PyMethodDef& method) {
+  const py::object module_name = module.attr("__name__");
+  module.attr(method.ml_name) = own(PyCFunction_NewEx(&method, module.ptr(), module_name.ptr()));
+  module.attr("__all__").attr("append")(method.ml_name);
+}
+
+}  // namespace opweave::python

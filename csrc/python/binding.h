@@ -1,0 +1,146 @@
+// What generated bindings are made of.
+//
+// Ops enter through one fast-call adaptor and not through pybind11's dispatcher, which alone would
+// cost several times as much as a small op.
+#pragma once
+
+#include <span>
+
+#include "core/definition.h"
+#include "python/casters.h"
+#include "python/errors.h"
+#include "python/import.h"
+
+namespace opweave::python {
+
+void bind_runtime(py::module_& module, std::vector<PyType_Slot> operators);
+
+struct Parameters {
+  std::span<const char* const> names;
+  int positional_only;
+  int positional;
+};
+
+// A call's arguments in the order of the parameters, with null for those not given.
+class Arguments {
+ public:
+  Arguments(const Parameters& parameters, PyObject** values, PyObject* const* given,
+            Py_ssize_t positional_count, PyObject* keywords);
+
+  PyObject* operator[](int index) const { return values_[index]; }
+
+  [[noreturn]] void refuse(int index, const char* expected) const;
+
+ private:
+  void bind_keyword(PyObject* keyword, PyObject* value);
+
+  const Parameters& parameters_;
+  PyObject** values_;
+};
+
+template <class T>
+class Argument {
+ public:
+  Argument(const Arguments& arguments, int index) { load(arguments, index); }
+
+  template <class Default>
+  Argument(const Arguments& arguments, int index, Default fallback) {
+    if (arguments[index]) {
+      load(arguments, index);
+    } else {
+      static_cast<T&>(caster_) = T(fallback);
+    }
+  }
+
+  const T& operator*() const { return py::detail::cast_op<const T&>(caster_); }
+
+ private:
+  void load(const Arguments& arguments, int index) {
+    // pybind11's conversion turns an int into a float, but would also turn anything into a bool.
+    constexpr bool convert = OneOf<T, double, std::optional<double>>;
+    if (!arguments[index] || !caster_.load(arguments[index], convert))
+      arguments.refuse(index, kExpected<T>);
+  }
+
+  mutable py::detail::make_caster<T> caster_;
+};
+
+class Out {
+ public:
+  Out(const Arguments& arguments, int index)
+      : object_(arguments[index] == Py_None ? nullptr : arguments[index]) {
+    if (object_ && !as_tensor(object_)) arguments.refuse(index, kExpected<Tensor>);
+  }
+
+  const Tensor* operator*() const { return object_ ? &unwrap(object_) : nullptr; }
+
+  // The caller gets back the very object that it passed.
+  PyObject* or_wrap(Tensor&& result) const {
+    return object_ ? Py_NewRef(object_) : wrap(std::move(result));
+  }
+
+ private:
+  PyObject* object_;
+};
+
+void export_function(py::module_& module, PyMethodDef& method);
+
+template <class Op>
+PyObject* call_op(PyObject*, PyObject* const* given, Py_ssize_t count, PyObject* keywords) {
+  return guarded(Op::kName, [&] {
+    static constexpr Parameters parameters{Op::kParameters, Op::kPositionalOnly, Op::kPositional};
+    PyObject* values[std::size(Op::kParameters)] = {};
+    return Op::call(Arguments(parameters, values, given, count, keywords));
+  });
+}
+
+template <class Op>
+void define_op(py::module_& module) {
+  const auto function = reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_op<Op>));
+  static PyMethodDef method{Op::kName, function, METH_FASTCALL | METH_KEYWORDS, Op::kDoc};
+  export_function(module, method);
+}
+
+template <class Function>
+PyType_Slot slot(int id, Function* function) {
+  return {id, reinterpret_cast<void*>(function)};
+}
+
+// Returns NotImplemented unless both are operands, so that the other type gets its turn.
+template <class Apply>
+PyObject* with_operands(PyObject* left, PyObject* right, const Apply& apply) {
+  return guarded(nullptr, [&] {
+    py::detail::make_caster<Operand> x, y;
+    return x.load(left, false) && y.load(right, false) ? apply(x, y) : Py_NewRef(Py_NotImplemented);
+  });
+}
+
+template <auto op>
+PyType_Slot unary_slot(int id) {
+  return slot(
+      id, +[](PyObject* self) {
+        return guarded(nullptr, [&] { return wrap(op(unwrap(self), nullptr)); });
+      });
+}
+
+template <auto op>
+PyType_Slot binary_slot(int id) {
+  return slot(
+      id, +[](PyObject* left, PyObject* right) {
+        return with_operands(left, right,
+                             [](Operand& x, Operand& y) { return wrap(op(x, y, nullptr)); });
+      });
+}
+
+template <auto op>
+PyType_Slot in_place_slot(int id) {
+  return slot(
+      id, +[](PyObject* self, PyObject* other) {
+        return with_operands(self, other, [&](Operand& x, Operand& y) {
+          op(x, y, x.tensor());
+          return Py_NewRef(self);
+        });
+      });
+}
+
+}  // namespace opweave::python

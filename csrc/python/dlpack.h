@@ -1,0 +1,19 @@
+// Exchange by DLPack.
+#pragma once
+
+#include "python/tensor_object.h"
+
+namespace opweave::python {
+
+using IntPair = std::pair<int, int>;
+
+IntPair dlpack_device(const Tensor& tensor);
+
+py::object export_dlpack(const Tensor& tensor, py::handle stream,
+                         std::optional<IntPair> max_version, std::optional<IntPair> device,
+                         std::optional<bool> copy);
+
+// Shares memory if the producer can. Otherwise it copies, or raises if it may not.
+Tensor import_dlpack(py::handle producer, bool may_copy);
+
+}  // namespace opweave::python

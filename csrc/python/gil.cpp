@@ -1,0 +1,64 @@
+#include "python/gil.h"
+
+#include <pybind11/pybind11.h>
+#include <unistd.h>
+
+#include "core/blocking.h"
+
+namespace opweave::python {
+namespace {
+
+bool holds_gil() {
+  const PyThreadState* running = pybind11::detail::get_thread_state_unchecked();
+  return running != nullptr && running == PyGILState_GetThisThreadState();
+}
+
+// At exit, Python ends a thread that asks for the lock by unwinding it, which through a destructor
+// would abort the process. Such a thread sleeps here until the process is gone.
+template <class Acquire>
+void acquire_or_sleep(const Acquire& acquire) {
+  struct Sleeper {
+    bool unwinding = true;
+    ~Sleeper() {
+      while (unwinding) pause();
+    }
+  } sleeper;
+  acquire();
+  sleeper.unwinding = false;
+}
+
+struct ForeignStorage : Storage {
+  explicit ForeignStorage(std::function<void()> release) : release(std::move(release)) {}
+
+  ~ForeignStorage() override {
+    // Another thread cannot have the lock once the interpreter is shutting down.
+    if (!holds_gil() && !Py_IsInitialized()) return;
+    PyGILState_STATE state;
+    acquire_or_sleep([&] { state = PyGILState_Ensure(); });
+    {
+      const pybind11::error_scope keep_pending_error;
+      release();
+    }
+    PyGILState_Release(state);
+  }
+
+  std::function<void()> release;
+};
+
+}  // namespace
+
+void release_gil_while_blocking() {
+  BlockingScope::install({
+      .enter = []() -> void* { return holds_gil() ? PyEval_SaveThread() : nullptr; },
+      .leave =
+          [](void* state) {
+            acquire_or_sleep([&] { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); });
+          },
+  });
+}
+
+std::shared_ptr<Storage> foreign_storage(std::function<void()> release) {
+  return std::make_shared<ForeignStorage>(std::move(release));
+}
+
+}  // namespace opweave::python

@@ -1,0 +1,128 @@
+#include "python/import.h"
+
+#include "core/copy.h"
+#include "python/casters.h"
+#include "python/dlpack.h"
+
+namespace opweave::native {
+namespace {
+
+using namespace python;
+
+bool is_list(py::handle object) {
+  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()) || PyRange_Check(object.ptr());
+}
+
+// The memory of anything that offers some.
+Tensor share(py::handle object, bool may_copy) {
+  if (const Tensor* tensor = as_tensor(object)) return *tensor;
+  if (is_numpy_array(object)) return from_numpy(object, may_copy);
+  if (py::hasattr(object, "__dlpack__")) return import_dlpack(object, may_copy);
+
+  const bool has_buffer = PyObject_CheckBuffer(object.ptr());
+  if (!has_buffer && !py::hasattr(object, "__array__") &&
+      !py::hasattr(object, "__array_interface__")) {
+    fail(Error::Kind::type, "cannot make a tensor from ", type_name(object));
+  }
+  // NumPy knows the buffer formats. Without the memoryview, it would read bytes as a string.
+  const py::object source = has_buffer ? own(PyMemoryView_FromObject(object.ptr()))
+                                       : py::reinterpret_borrow<py::object>(object);
+  const py::object copy = may_copy ? py::object(py::none()) : py::bool_(false);
+  return from_numpy(py::module_::import("numpy").attr("asarray")(source, py::arg("copy") = copy),
+                    may_copy);
+}
+
+// A number, or nested lists of numbers and arrays. Each number is rounded once, to the final dtype.
+class NestedReader {
+ public:
+  explicit NestedReader(py::handle object) { visit(object, 0); }
+
+  Tensor to_tensor(std::optional<DType> wanted) const {
+    const Tensor result(shape_, wanted.value_or(dtype_.value_or(DType::float64)));
+    const int64_t width = itemsize(result.dtype());
+    auto array = arrays_.begin();
+    int64_t offset = 0;
+    for (const py::object& leaf : leaves_) {
+      if (Scalar number; leaf && read_number(leaf, number)) {
+        const Value value = number.to(result.dtype());
+        std::memcpy(result.data() + offset, &value, width);
+        offset += width;
+      } else {
+        copy_into(result.view(array->shape(), contiguous_strides(array->shape(), width), offset),
+                  *array);
+        offset += array++->size() * width;
+      }
+    }
+    return result;
+  }
+
+ private:
+  void visit(py::handle object, int depth) {
+    if (Scalar number; read_number(object, number)) {
+      leaves_.push_back(py::reinterpret_borrow<py::object>(object));
+      add_leaf(Operand(number).dtype(), depth);
+    } else if (is_list(object)) {
+      // A tuple, because converting an item can run code that changes a list.
+      const py::tuple items = py::reinterpret_borrow<py::object>(object);
+      add_length(items.size(), depth);
+      if (items.empty()) set_rank(depth + 1);
+      for (py::handle item : items) visit(item, depth + 1);
+    } else {
+      const Tensor& array = arrays_.emplace_back(share(object, true));
+      leaves_.emplace_back();
+      for (int64_t length : array.shape()) add_length(length, depth++);
+      add_leaf(array.dtype(), depth);
+    }
+  }
+
+  void add_length(int64_t length, int depth) {
+    if (depth == kMaxDimensions) fail(Error::Kind::value, "the lists are nested too deeply");
+    if (depth == shape_.size() && !has_rank_) shape_.push_back(length);
+    if (depth >= shape_.size() || shape_[depth] != length) refuse_ragged(depth);
+  }
+
+  void add_leaf(DType dtype, int depth) {
+    dtype_ = promote(dtype_.value_or(dtype), dtype);
+    set_rank(depth);
+  }
+
+  void set_rank(int rank) {
+    if (rank != shape_.size()) refuse_ragged(rank);
+    has_rank_ = true;
+  }
+
+  [[noreturn]] static void refuse_ragged(int depth) {
+    fail(Error::Kind::value, "the nested lists differ in length at depth ", depth);
+  }
+
+  Shape shape_;
+  bool has_rank_ = false;
+  std::optional<DType> dtype_;
+  std::vector<py::object> leaves_;  // Null stands for the next of the arrays.
+  std::vector<Tensor> arrays_;
+};
+
+}  // namespace
+
+Tensor asarray(py::handle object, std::optional<DType> dtype, std::optional<Device>,
+               std::optional<bool> copy) {
+  const bool may_copy = copy != false;
+  if (Scalar number; is_list(object) || read_number(object, number)) {
+    if (!may_copy)
+      fail(Error::Kind::value, "a ", type_name(object), " needs a copy, but copy=False");
+    return NestedReader(object).to_tensor(dtype);
+  }
+  Tensor shared = share(object, may_copy);
+  const DType wanted = dtype.value_or(shared.dtype());
+  if (wanted == shared.dtype() && copy != true) return shared;
+  if (!may_copy)
+    fail(Error::Kind::value, shared.dtype(), " to ", wanted, " needs a copy, but copy=False");
+  return converted(shared, wanted);
+}
+
+Tensor from_dlpack(py::handle object, std::optional<Device>, std::optional<bool> copy) {
+  const Tensor shared = import_dlpack(object, copy != false);
+  return copy == true ? converted(shared, shared.dtype()) : shared;
+}
+
+}  // namespace opweave::native

@@ -1,0 +1,97 @@
+#include "python/numpy.h"
+
+#include <pybind11/numpy.h>
+
+#include "core/error.h"
+#include "python/gil.h"
+
+namespace opweave::python {
+namespace {
+
+// These references are never dropped, so that nothing runs after the interpreter has gone.
+py::handle dtype_objects[kDTypeCount];
+py::handle scalar_types[kDTypeCount];
+py::handle generic_type;
+
+template <class Predicate>
+std::optional<DType> find_dtype(const Predicate& matches) {
+  for (int index = 0; index < kDTypeCount; ++index) {
+    if (matches(index)) return static_cast<DType>(index);
+  }
+  return std::nullopt;
+}
+
+py::object parse_dtype(py::handle object) {
+  try {
+    if (!object.is_none()) return py::dtype::from_args(py::reinterpret_borrow<py::object>(object));
+  } catch (const py::error_already_set& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+  }
+  return py::none();
+}
+
+}  // namespace
+
+void load_numpy() {
+  py::module_::import("ml_dtypes");  // Teaches NumPy the name "bfloat16".
+  generic_type = py::object(py::module_::import("numpy").attr("generic")).release();
+  for (int index = 0; index < kDTypeCount; ++index) {
+    dtype_objects[index] = py::dtype(kDTypes[index].name).release();
+    scalar_types[index] = dtype_objects[index].attr("type");
+  }
+}
+
+py::handle dtype_object(DType dtype) { return dtype_objects[static_cast<int>(dtype)]; }
+
+DType dtype_from(py::handle object) {
+  std::optional<DType> dtype =
+      find_dtype([&](int i) { return object.is(dtype_objects[i]) || object.is(scalar_types[i]); });
+  if (!dtype && PyUnicode_Check(object.ptr())) dtype = dtype_named(object.cast<std::string_view>());
+  if (dtype) return *dtype;
+
+  // NumPy would take a tensor for its dtype attribute.
+  const py::object parsed = as_tensor(object) ? py::none() : parse_dtype(object);
+  if (!parsed.is_none()) dtype = find_dtype([&](int i) { return parsed.equal(dtype_objects[i]); });
+  if (dtype) return *dtype;
+
+  std::string names;
+  for (const DTypeInfo& known : kDTypes) names.append(names.empty() ? "" : ", ").append(known.name);
+  fail(Error::Kind::type, std::string(py::repr(object)), " is not one of the dtypes: ", names);
+}
+
+bool is_numpy_array(py::handle object) { return py::isinstance<py::array>(object); }
+
+bool is_numpy_scalar(py::handle object) {
+  return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(generic_type.ptr()));
+}
+
+Tensor from_numpy(py::handle object, bool may_copy) {
+  auto array = py::reinterpret_borrow<py::array>(object);
+  const char order = array.dtype().byteorder();
+  if (order != '=' && order != '|' && !array.dtype().attr("isnative").cast<bool>()) {
+    if (!may_copy) fail(Error::Kind::value, "this byte order needs a copy, but copy=False");
+    array = array.attr("astype")(array.dtype().attr("newbyteorder")("="));
+  }
+  const DType dtype = dtype_from(array.dtype());
+  Allocation memory{foreign_storage([owner = array.inc_ref()] { owner.dec_ref(); }),
+                    static_cast<char*>(const_cast<void*>(array.data()))};
+  return Tensor(std::move(memory), Shape(array.shape(), array.shape() + array.ndim()),
+                Strides(array.strides(), array.strides() + array.ndim()), dtype, Device::cpu(),
+                array.writeable() ? Access::writable : Access::read_only);
+}
+
+py::object to_numpy(py::handle object) {
+  const Tensor* tensor = as_tensor(object);
+  if (tensor == nullptr) fail(Error::Kind::type, "expected a Tensor, not ", type_name(object));
+  py::array array(py::reinterpret_borrow<py::dtype>(dtype_object(tensor->dtype())), tensor->shape(),
+                  tensor->strides(), tensor->data(), object);
+  if (!tensor->is_writable()) array.attr("setflags")(py::arg("write") = false);
+  return py::object(std::move(array));
+}
+
+Scalar from_numpy_scalar(py::handle scalar) {
+  const py::array array = py::reinterpret_borrow<py::object>(scalar);
+  return Scalar::load(dtype_from(array.dtype()), array.data());
+}
+
+}  // namespace opweave::python

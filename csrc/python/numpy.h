@@ -1,0 +1,24 @@
+// NumPy's dtype objects, scalars and arrays.
+#pragma once
+
+#include "python/tensor_object.h"
+
+namespace opweave::python {
+
+void load_numpy();
+
+py::handle dtype_object(DType dtype);
+
+// Accepts what numpy.dtype does, but not None. Throws for a dtype that opweave does not have.
+DType dtype_from(py::handle object);
+
+bool is_numpy_array(py::handle object);
+bool is_numpy_scalar(py::handle object);
+
+// Both share memory, unless the array's bytes are in the other order.
+Tensor from_numpy(py::handle array, bool may_copy = true);
+py::object to_numpy(py::handle tensor);
+
+Scalar from_numpy_scalar(py::handle scalar);
+
+}  // namespace opweave::python

@@ -1,0 +1,33 @@
+// Sets up the parts of the module that are not ops.
+#include "cpu/threads.h"
+#include "python/binding.h"
+#include "python/gil.h"
+
+namespace opweave::python {
+namespace {
+
+py::dict runtime_info() {
+  using namespace py::literals;
+  py::list available;
+  for (cpu::Isa isa : cpu::available_isas()) available.append(cpu::name_of(isa));
+  const CacheState cache = cache_state();
+  return py::dict("isa"_a = cpu::name_of(cpu::current_isa()), "available_isas"_a = available,
+                  "threads"_a = cpu::max_threads(), "cached_bytes"_a = cache.cached_bytes,
+                  "cache_cap_bytes"_a = cache.cap_bytes);
+}
+
+}  // namespace
+
+void bind_runtime(py::module_& module, std::vector<PyType_Slot> operators) {
+  runtime_info();  // Reads the environment, so that a bad setting fails the import.
+  register_errors();
+  load_numpy();
+  release_gil_while_blocking();
+
+  module.attr("__all__") = py::list(py::make_tuple("Tensor"));
+  bind_tensor(module, std::move(operators));
+  module.def("_runtime_info", runtime_info);
+  module.def("_select_isa", cpu::select_isa);
+}
+
+}  // namespace opweave::python

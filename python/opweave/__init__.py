@@ -1,0 +1,4 @@
+"""A tensor operator library generated from one spec."""
+
+from ._core import *  # noqa: F403
+from ._dtypes import *  # noqa: F403

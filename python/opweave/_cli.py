@@ -1,0 +1,31 @@
+"""The `opweave` command."""
+
+import argparse
+from importlib.metadata import version
+
+from . import _core
+from .codegen import command as generate
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="opweave")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    generate_parser = commands.add_parser(
+        "generate", help=generate.DESCRIPTION, description=generate.DESCRIPTION
+    )
+    generate.add_arguments(generate_parser)
+    generate_parser.set_defaults(run=generate.run)
+    info_parser = commands.add_parser("info", help="Print what opweave chose on this machine.")
+    info_parser.set_defaults(run=print_info)
+    options = parser.parse_args()
+    status: int = options.run(options)
+    return status
+
+
+def print_info(_: argparse.Namespace) -> int:
+    info = _core._runtime_info()
+    print(f"opweave {version('opweave')}")
+    print(f"instruction set: {info['isa']} (available: {', '.join(info['available_isas'])})")
+    print(f"threads: {info['threads']}")
+    print(f"block cache: at most {info['cache_cap_bytes'] >> 20} MiB")
+    return 0

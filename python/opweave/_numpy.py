@@ -1,0 +1,38 @@
+"""The methods through which NumPy sees a Tensor."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._core import Tensor
+
+
+def to_array(tensor: Tensor, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+    return np.array(tensor._numpy_view(), dtype=dtype, copy=copy)
+
+
+def to_list(tensor: Tensor) -> Any:
+    return tensor._numpy_view().tolist()
+
+
+def apply_ufunc(_: Tensor, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+    """Run our op of the same name, so that `np.float32(2) - t` is a Tensor, or else NumPy's."""
+    is_plain_call = method == "__call__" and not keywords
+    if is_plain_call and ufunc.__name__ in _core.__all__ and all(map(_is_operand, inputs)):
+        return getattr(_core, ufunc.__name__)(*inputs)
+    keywords = {name: _viewed(value) for name, value in keywords.items()}
+    return getattr(ufunc, method)(*_viewed(inputs), **keywords)
+
+
+def _is_operand(value: object) -> bool:
+    # A subclass of ndarray, such as a masked array, means more than its elements.
+    return type(value) is np.ndarray or isinstance(
+        value, Tensor | np.generic | int | float | complex
+    )
+
+
+def _viewed(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_viewed, value))
+    return value._numpy_view() if isinstance(value, Tensor) else value

@@ -1,0 +1,23 @@
+"""A Tensor's repr, which follows NumPy's print options."""
+
+import numpy as np
+
+from ._core import Tensor
+from ._dtypes import bfloat16
+
+
+def represent(tensor: Tensor) -> str:
+    details = [f"dtype={tensor.dtype}"]
+    is_abridged = tensor.size > np.get_printoptions()["threshold"]
+    if is_abridged or (tensor.size == 0 and tensor.ndim > 1):
+        details.insert(0, f"shape={tensor.shape}")
+    # NumPy has no number format for bfloat16, and four digits tell any two apart.
+    formatter = {"all": lambda x: f"{float(x):.4g}"} if tensor.dtype == bfloat16 else None
+    elements = np.array2string(
+        tensor._numpy_view(),
+        separator=", ",
+        prefix="Tensor(",
+        suffix=",",
+        formatter=formatter,  # type: ignore[arg-type]
+    )
+    return f"Tensor({elements}, {', '.join(details)})"

@@ -1,0 +1,17 @@
+"""What the ops accept, for the stubs."""
+
+from collections.abc import Sequence
+from types import EllipsisType
+from typing import Any, SupportsIndex, TypeAlias
+
+import numpy as np
+
+from ._core import Tensor
+
+TensorLike: TypeAlias = Tensor | np.ndarray[Any, Any]
+OperandLike: TypeAlias = TensorLike | np.generic | complex
+ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | TensorLike
+AxesLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
+DTypeLike: TypeAlias = np.dtype[Any] | type | str
+IndexItem: TypeAlias = SupportsIndex | slice | EllipsisType | None
+Index: TypeAlias = IndexItem | tuple[IndexItem, ...]

@@ -1,0 +1,94 @@
+// The generated C++ API, in a program that links no Python.
+#include <cstdio>
+#include <vector>
+
+#include "cpp/ops.h"
+
+namespace {
+
+using namespace opweave;
+
+int passed = 0;
+int failed = 0;
+
+void check(bool holds, int line) {
+  if (!holds) std::printf("failed at line %d\n", line);
+  ++(holds ? passed : failed);
+}
+#define CHECK(...) check((__VA_ARGS__), __LINE__)
+
+template <class T>
+Tensor vector_of(const std::vector<T>& values) {
+  Tensor tensor({std::ssize(values)}, dtype_of<T>());
+  std::copy(values.begin(), values.end(), reinterpret_cast<T*>(tensor.data()));
+  return tensor;
+}
+
+template <class T>
+bool holds(const Tensor& tensor, const std::vector<T>& expected) {
+  const Tensor flat = reshape(tensor, {-1}, true);
+  const T* first = reinterpret_cast<const T*>(flat.data());
+  return tensor.dtype() == dtype_of<T>() && std::vector<T>(first, first + flat.size()) == expected;
+}
+
+template <class Function>
+bool throws(Error::Kind kind, const Function& function) {
+  try {
+    function();
+  } catch (const Error& error) {
+    return error.kind() == kind;
+  }
+  return false;
+}
+
+void scalars_go_on_either_side() {
+  const Tensor t = vector_of<float>({1, 2, 4});
+  CHECK(holds<float>(2 - t, {1, 0, -2}));
+  CHECK(holds<float>(t - 2, {-1, 0, 2}));
+  CHECK(holds<float>(3 / t, {3, 1.5, 0.75}));
+  CHECK(holds<float>(-t * 0.5 + t, {0.5, 1, 2}));
+  CHECK(holds<float>(41 / vector_of<float>({41}), {1}));
+  CHECK((t * std::complex(0.0, 1.0)).dtype() == DType::complex64);
+
+  const Tensor bytes = vector_of<uint8_t>({3});
+  CHECK(holds<uint8_t>(2 - bytes, {255}));
+  CHECK(holds<double>(bytes / 256, {0.01171875}));
+  CHECK(holds<int64_t>(INT64_MAX - vector_of<int64_t>({1}), {INT64_MAX - 1}));
+  CHECK(throws(Error::Kind::overflow, [&] { return 300 - bytes; }));
+}
+
+void operators_work_in_place() {
+  const Tensor t = reshape(vector_of<int32_t>({0, 1, 2, 3}), {2, 2});
+  t += permute_dims(t, {1, 0});
+  t *= 2;
+  t -= 1;
+  CHECK(holds<int32_t>(t, {-1, 5, 5, 11}));
+  CHECK(throws(Error::Kind::type, [&] { t /= 2; }));
+  CHECK(holds<int32_t>(t, {-1, 5, 5, 11}));
+
+  const Tensor real = ones({2});
+  real /= 4;
+  CHECK(holds<double>(real, {0.25, 0.25}));
+}
+
+void reductions_and_fills() {
+  const Tensor t = fill_constant({2, 3}, DType::uint8, 200);
+  CHECK(holds<uint64_t>(sum(t), {1200}));
+  CHECK(holds<uint64_t>(sum(t, 0), {400, 400, 400}));
+  CHECK(sum(t, {0, -1}, std::nullopt, true).shape() == Shape{1, 1});
+  CHECK(holds<uint64_t>(reduce_as(t, zeros({2, 1})), {600, 600}));
+  CHECK(numel(t).item().as<int64_t>() == 6);
+  CHECK(sum(full({1 << 22}, 0.5)).item().as<double>() == 1 << 21);
+  CHECK(throws(Error::Kind::axis, [&] { return sum(t, 2); }));
+  CHECK(throws(Error::Kind::value, [&] { return t + ones({4}); }));
+}
+
+}  // namespace
+
+int main() {
+  scalars_go_on_either_side();
+  operators_work_in_place();
+  reductions_and_fills();
+  std::printf("%d checks held, %d did not\n", passed, failed);
+  return failed != 0;
+}
