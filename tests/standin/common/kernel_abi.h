@@ -1,0 +1,29 @@
+// What a compiled program and the driver know of each other. Programs include this too, so it
+// uses no standard headers.
+#pragma once
+
+namespace standin {
+
+struct Dim3 {
+  unsigned x, y, z;
+};
+
+// The running thread's view of the device. Each program exports one, and the driver fills it in.
+struct Machine {
+  Dim3 thread_index, block_index, block_size, grid_size;
+  void (*barrier)(int line);
+  unsigned long long (*shuffle)(unsigned mask, unsigned long long bits, unsigned source_lane);
+  unsigned lane;
+};
+
+// Exported under the kernel's lowered name.
+struct Kernel {
+  const char* name;
+  void (*run_thread)(const void* parameter);
+  unsigned parameter_size;
+};
+
+inline constexpr unsigned kWarpSize = 32;
+inline constexpr unsigned kMaxParameterSize = 4096;
+
+}  // namespace standin

@@ -1,0 +1,104 @@
+// The part of CUDA C++ that kernels may use, in terms of the host compiler.
+#pragma once
+
+#include "common/kernel_abi.h"
+
+#define __CUDACC__ 1
+#define __CUDACC_RTC__ 1
+
+#define __global__
+#define __device__
+#define __host__
+#define __grid_constant__
+#define __launch_bounds__(...)
+#define __forceinline__ inline __attribute__((always_inline))
+#define __align__(bytes) __attribute__((aligned(bytes)))
+// Blocks run one at a time, so any static storage would do. This kind has a segment to itself,
+// which lets the driver fill it with junk before each block.
+#define __shared__ thread_local
+
+#define STANDIN_EXPORT __attribute__((visibility("protected")))
+
+using size_t = decltype(sizeof 0);
+
+extern "C" {
+STANDIN_EXPORT standin::Machine standin_machine;
+void* memcpy(void* to, const void* from, size_t size);
+}
+
+static constexpr const standin::Dim3& threadIdx = standin_machine.thread_index;
+static constexpr const standin::Dim3& blockIdx = standin_machine.block_index;
+static constexpr const standin::Dim3& blockDim = standin_machine.block_size;
+static constexpr const standin::Dim3& gridDim = standin_machine.grid_size;
+static constexpr int warpSize = standin::kWarpSize;
+
+namespace standin {
+
+// A source beyond the caller's group of `width` lanes gives the caller its own value.
+template <class T>
+T shuffle(unsigned mask, T value, unsigned source_lane, unsigned width) {
+  unsigned lane = standin_machine.lane;
+  unsigned long long bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof value);
+  bits =
+      standin_machine.shuffle(mask, bits, source_lane > (lane | (width - 1)) ? lane : source_lane);
+  __builtin_memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+template <class Parameter>
+Parameter parameter_of(void (*kernel)(Parameter));
+
+template <auto kernel>
+constexpr Kernel describe(const char* name) {
+  using Parameter = decltype(parameter_of(kernel));
+  static_assert(sizeof(Parameter) <= kMaxParameterSize, "formal parameter space overflowed");
+  return {name, [](const void* parameter) { kernel(*static_cast<const Parameter*>(parameter)); },
+          sizeof(Parameter)};
+}
+
+}  // namespace standin
+
+inline void __syncthreads(int line = __builtin_LINE()) { standin_machine.barrier(line); }
+
+// Overloads rather than templates: CUDA shuffles these types and no others.
+#define STANDIN_SHUFFLES(T)                                                                 \
+  inline T __shfl_down_sync(unsigned mask, T value, unsigned delta, int width = warpSize) { \
+    return standin::shuffle(mask, value, standin_machine.lane + delta % warpSize, width);   \
+  }                                                                                         \
+  inline T __shfl_xor_sync(unsigned mask, T value, int flip, int width = warpSize) {        \
+    return standin::shuffle(mask, value, (standin_machine.lane ^ flip) % warpSize, width);  \
+  }
+STANDIN_SHUFFLES(int)
+STANDIN_SHUFFLES(unsigned)
+STANDIN_SHUFFLES(long)
+STANDIN_SHUFFLES(unsigned long)
+STANDIN_SHUFFLES(long long)
+STANDIN_SHUFFLES(unsigned long long)
+STANDIN_SHUFFLES(float)
+STANDIN_SHUFFLES(double)
+
+__forceinline__ unsigned __umulhi(unsigned a, unsigned b) {
+  return static_cast<unsigned long long>(a) * b >> 32;
+}
+__forceinline__ unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
+  return static_cast<unsigned __int128>(a) * b >> 64;
+}
+
+// Only functions whose result IEEE 754 fixes, so that host and device agree to the bit.
+#define STANDIN_MATH(name, parameters, ...)                                                     \
+  __forceinline__ float name##f(parameters(float)) { return __builtin_##name##f(__VA_ARGS__); } \
+  __forceinline__ float name(parameters(float)) { return __builtin_##name##f(__VA_ARGS__); }    \
+  __forceinline__ double name(parameters(double)) { return __builtin_##name(__VA_ARGS__); }
+#define STANDIN_UNARY(T) T x
+#define STANDIN_BINARY(T) T x, T y
+#define STANDIN_TERNARY(T) T x, T y, T z
+STANDIN_MATH(fabs, STANDIN_UNARY, x)
+STANDIN_MATH(sqrt, STANDIN_UNARY, x)
+STANDIN_MATH(floor, STANDIN_UNARY, x)
+STANDIN_MATH(ceil, STANDIN_UNARY, x)
+STANDIN_MATH(trunc, STANDIN_UNARY, x)
+STANDIN_MATH(rint, STANDIN_UNARY, x)
+STANDIN_MATH(copysign, STANDIN_BINARY, x, y)
+STANDIN_MATH(fmod, STANDIN_BINARY, x, y)
+STANDIN_MATH(fma, STANDIN_TERNARY, x, y, z)
