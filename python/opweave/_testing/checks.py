@@ -87,6 +87,8 @@ def _compare(op: Op, dtype: DType, arguments: Arguments, actual: Array) -> None:
 
     def reference(precision: Callable[[DType], Any]) -> Array:
         operands = {name: arguments[name].astype(precision(dtype)) for name in op.named("operand")}
+        if operands and "dtype" in arguments and not op.is_required("dtype"):
+            operands["dtype"] = precision(np.dtype(arguments["dtype"]))
         return np.asarray(_call(op.reference, op, {**arguments, **operands}))
 
     plain = reference(lambda dtype: dtype)
