@@ -50,11 +50,12 @@ if(OPWEAVE_TESTS)
   add_compile_options(-Werror)
 endif()
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS csrc/core/*.cpp csrc/cpu/*.cpp csrc/ops/*.cpp)
+file(GLOB runtime_sources CONFIGURE_DEPENDS
+     csrc/core/*.cpp csrc/cpu/*.cpp csrc/cuda/*.cpp csrc/ops/*.cpp)
 set(per_isa_sources ${PROJECT_SOURCE_DIR}/csrc/cpu/movers.cpp ${GENERATED_CPU_SOURCES})
 list(REMOVE_ITEM runtime_sources ${per_isa_sources})
 add_library(opweave STATIC ${runtime_sources} ${GENERATED_API_SOURCES})
-target_link_libraries(opweave PUBLIC opweave_settings PRIVATE OpenMP::OpenMP_CXX)
+target_link_libraries(opweave PUBLIC opweave_settings PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 target_compile_features(opweave PUBLIC cxx_std_20)
 
 function(add_instruction_set isa)

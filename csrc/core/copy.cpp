@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/overlap.h"
 #include "cpu/backend.h"
+#include "cuda/backend.h"
 
 namespace opweave {
 namespace {
@@ -11,12 +12,14 @@ void copy_elements(const Tensor& destination, const Tensor& source) {
   if (destination.size() == 0) return;
   const Kernel kernel = cpu::conversion_kernel(source.dtype(), destination.dtype());
   const Input input{&source, {}};
-  cpu::map({kernel, {&input, 1}, {}, destination.shape(), destination});
+  const auto map = destination.device().is_cuda() ? cuda::map : cpu::map;
+  map({nullptr, kernel, {&input, 1}, {}, destination.shape(), destination});
 }
 
 }  // namespace
 
 void copy_into(const Tensor& destination, const Tensor& source) {
+  check_same_device(destination.device(), source.device());
   check_writable(destination);
   check_castable(source.dtype(), destination.dtype());
   if (!broadcasts_to(source.shape(), destination.shape())) {
@@ -38,6 +41,19 @@ Tensor contiguous_copy(const Tensor& source) {
   Tensor result(source.shape(), source.dtype(), source.device());
   copy_elements(result, source);
   return result;
+}
+
+Tensor to_device(const Tensor& source, Device device) {
+  if (source.device() == device) return source;
+  Tensor result(source.shape(), source.dtype(), device);
+  cuda::transfer(result, source.is_contiguous() ? source : contiguous_copy(source));
+  return result;
+}
+
+Tensor conformed(const Tensor& source, DType dtype, Device device, bool copy) {
+  Tensor moved = to_device(source, device);
+  const bool needs_copy = dtype != source.dtype() || (copy && device == source.device());
+  return needs_copy ? converted(moved, dtype) : moved;
 }
 
 }  // namespace opweave

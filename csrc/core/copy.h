@@ -13,4 +13,10 @@ Tensor converted(const Tensor& source, DType dtype);
 
 Tensor contiguous_copy(const Tensor& source);
 
+// `source` itself if it is already there, and otherwise a contiguous copy.
+Tensor to_device(const Tensor& source, Device device);
+
+// `source` with this dtype on this device. It is copied if that is needed, or if `copy` says so.
+Tensor conformed(const Tensor& source, DType dtype, Device device, bool copy);
+
 }  // namespace opweave

@@ -5,6 +5,7 @@
 #include "core/copy.h"
 #include "core/overlap.h"
 #include "cpu/backend.h"
+#include "cuda/backend.h"
 
 namespace opweave {
 namespace {
@@ -32,6 +33,18 @@ Shape broadcast_shape(const FormulaCall& call) {
     }
   }
   return shape;
+}
+
+Device common_device(const FormulaCall& call) {
+  std::optional<Device> device = call.device;
+  const auto include = [&](const Tensor* tensor) {
+    if (tensor && device && tensor->device() != *device)
+      check_same_device(*device, tensor->device());
+    if (tensor) device = tensor->device();
+  };
+  for (const Operand* operand : call.operands) include(operand->tensor());
+  include(call.out);
+  return device.value_or(Device::cpu());
 }
 
 Shape reduced_shape(const Shape& shape, AxisSet axes, bool keepdims) {
@@ -64,7 +77,8 @@ Value constant_for(const Scalar& number, DType dtype, DType loaded) {
 // A call's operands and attributes in the form that its kernel reads.
 class KernelArguments {
  public:
-  KernelArguments(const FormulaCall& call, const Kernel& kernel) : kernel_(kernel) {
+  KernelArguments(const OpDefinition& op, const Kernel& kernel, const FormulaCall& call)
+      : op_(op), kernel_(kernel) {
     for (const Operand* operand : call.operands) add(*operand);
     for (const Attribute& attribute : call.attributes) {
       attributes_[attribute_count_++] = attribute.value.to(attribute.dtype.value_or(kernel.dtype));
@@ -80,7 +94,7 @@ class KernelArguments {
   }
 
   Job job(const Shape& shape, const Tensor& out) const {
-    return {kernel_, {inputs_, input_count_}, {attributes_, attribute_count_}, shape, out};
+    return {&op_, kernel_, {inputs_, input_count_}, {attributes_, attribute_count_}, shape, out};
   }
 
  private:
@@ -96,6 +110,7 @@ class KernelArguments {
     }
   }
 
+  const OpDefinition& op_;
   const Kernel& kernel_;
   Input inputs_[kMaxOperands];
   Value attributes_[kMaxAttributes];
@@ -109,10 +124,12 @@ bool skips_rounding(const Kernel& kernel, DType result, const Tensor& out) {
   return result != kernel.stores && result != out.dtype();
 }
 
-Tensor run_map(const Kernel& kernel, const FormulaCall& call, const Shape& shape, DType dtype) {
-  const KernelArguments arguments(call, kernel);
+Tensor run_map(const OpDefinition& op, const Kernel& kernel, const FormulaCall& call,
+               const Shape& shape, DType dtype) {
+  const KernelArguments arguments(op, kernel, call);
+  const Device device = common_device(call);
   const auto run = [&](Tensor out) {
-    if (out.size() != 0) cpu::map(arguments.job(shape, out));
+    if (out.size() != 0) (device.is_cuda() ? cuda::map : cpu::map)(arguments.job(shape, out));
     return out;
   };
   if (const Tensor* out = call.out) {
@@ -123,17 +140,20 @@ Tensor run_map(const Kernel& kernel, const FormulaCall& call, const Shape& shape
     }
   }
   const Tensor* model = arguments.find_tensor([&](const Tensor& x) { return x.shape() == shape; });
-  return deliver(run(model ? Tensor::laid_out_like(*model, dtype) : Tensor(shape, dtype)),
+  return deliver(run(model ? Tensor::laid_out_like(*model, dtype) : Tensor(shape, dtype, device)),
                  call.out);
 }
 
-Tensor run_reduce(const Kernel& kernel, const FormulaCall& call, const Shape& shape, DType dtype) {
+Tensor run_reduce(const OpDefinition& op, const Kernel& kernel, const FormulaCall& call,
+                  const Shape& shape, DType dtype) {
   checked_size(shape, 1);
   const AxisSet axes = call.axes.among(shape.size());
   const Shape result_shape = reduced_shape(shape, axes, call.keepdims);
-  const KernelArguments arguments(call, kernel);
+  const KernelArguments arguments(op, kernel, call);
+  const Device device = common_device(call);
   const auto run = [&](Tensor out) {
-    if (out.size() != 0) cpu::reduce(arguments.job(shape, out), axes);
+    if (out.size() != 0)
+      (device.is_cuda() ? cuda::reduce : cpu::reduce)(arguments.job(shape, out), axes);
     return out;
   };
   if (const Tensor* out = call.out) {
@@ -141,7 +161,7 @@ Tensor run_reduce(const Kernel& kernel, const FormulaCall& call, const Shape& sh
     const auto overlaps = [&](const Tensor& input) { return may_overlap(*out, input); };
     if (!skips_rounding(kernel, dtype, *out) && !arguments.find_tensor(overlaps)) return run(*out);
   }
-  return deliver(run(Tensor(result_shape, dtype)), call.out);
+  return deliver(run(Tensor(result_shape, dtype, device)), call.out);
 }
 
 }  // namespace
@@ -150,7 +170,7 @@ Tensor run_formula(const OpDefinition& op, const FormulaCall& call) {
   const Kernel& kernel = select_kernel(op, call);
   if (call.dtype) check_castable(kernel.result, *call.dtype);
   const auto run = kernel.map ? run_map : run_reduce;
-  return run(kernel, call, broadcast_shape(call), call.dtype.value_or(kernel.result));
+  return run(op, kernel, call, broadcast_shape(call), call.dtype.value_or(kernel.result));
 }
 
 Tensor deliver(Tensor result, const Tensor* out) {

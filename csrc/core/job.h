@@ -8,6 +8,8 @@
 
 namespace opweave {
 
+struct OpDefinition;
+
 struct Input {
   const Tensor* tensor;  // Null for a constant.
   Value constant;        // Already in the dtype that the kernel loads.
@@ -15,6 +17,7 @@ struct Input {
 
 // The inputs broadcast to `shape`, and writing `out` disturbs none of them.
 struct Job {
+  const OpDefinition* op;  // Null for a conversion.
   const Kernel& kernel;
   std::span<const Input> inputs;
   std::span<const Value> attributes;

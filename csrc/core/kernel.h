@@ -31,7 +31,7 @@ struct ReduceFunctions {
   // out[i] = the result for totals[i], each a fold of `reduced` elements.
   void (*finish)(void* out, const void* totals, int64_t count, int64_t reduced,
                  const Value* attributes);
-  int64_t total_bytes;
+  DType total;
 };
 
 struct Kernel {

@@ -2,13 +2,22 @@
 
 #include <cstdlib>
 
+#include "core/copy.h"
 #include "core/error.h"
+#include "cuda/storage.h"
 
 namespace opweave {
+namespace {
+
+Allocation allocate(int64_t bytes, Device device) {
+  return device.is_cuda() ? cuda::allocate(bytes, device) : allocate_host(bytes);
+}
+
+}  // namespace
 
 Tensor::Tensor(const Shape& shape, DType dtype, Device device)
     : size_(checked_size(shape, itemsize(dtype))),
-      memory_(allocate_host(size_ * itemsize(dtype))),
+      memory_(allocate(size_ * itemsize(dtype), device)),
       shape_(shape),
       strides_(contiguous_strides(shape, itemsize(dtype))),
       dtype_(dtype),
@@ -60,6 +69,7 @@ Tensor Tensor::view(Shape shape, Strides strides, int64_t byte_offset, Access ac
 
 Scalar Tensor::item() const {
   if (size_ != 1) fail(Error::Kind::value, "expected one element, but the shape is ", shape_);
+  if (device_.is_cuda()) return to_device(*this, Device::cpu()).item();
   return Scalar::load(dtype_, data());
 }
 

@@ -46,7 +46,7 @@ class Tensor {
     return axis < 0 || shape_[axis] == 1 ? 0 : strides_[axis];
   }
 
-  // The only element. Throws if there are more or none.
+  // The only element. Throws if there are more or none. It waits for a device.
   Scalar item() const;
 
  private:

@@ -154,7 +154,8 @@ struct FormulaLoops<Formula, Mapped(Inputs...), std::index_sequence<I...>> {
 
   static consteval Kernel as_reduce(DType dtype, DType result) {
     using Stored = decltype(Formula{}.finish(Mapped{}, 0));
-    const ReduceFunctions functions{fold_each_row, fold_each_column, merge, finish, sizeof(Mapped)};
+    const ReduceFunctions functions{fold_each_row, fold_each_column, merge, finish,
+                                    dtype_of<Mapped>()};
     return {dtype, result, dtype_of<Stored>(), {dtype_of<Inputs>()...}, nullptr, functions};
   }
 };

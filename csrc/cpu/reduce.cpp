@@ -177,7 +177,7 @@ class Reducer {
         rows_.inputs[i] = readers_[i].read_dense(region);
         rows_.strides[i] = 0;
       }
-      functions_.fold_each_row(totals + result * functions_.total_bytes, rows_, attributes_);
+      functions_.fold_each_row(totals + result * itemsize(functions_.total), rows_, attributes_);
     }
   }
 
@@ -219,7 +219,7 @@ void share_out_blocks(const Plan& plan, int threads) {
       std::bit_ceil<uint64_t>(divide_up(blocks, splits_evenly ? threads : 16 * threads));
   const int64_t spans = divide_up(blocks, span);
   const int64_t groups = plan.groups.count();
-  const int64_t bytes = plan.groups.columns() * plan.job.kernel.reduce.total_bytes;
+  const int64_t bytes = plan.groups.columns() * itemsize(plan.job.kernel.reduce.total);
   const Allocation subtotals = allocate_host(spans * groups * bytes);
 
   parallel_for(spans * groups, threads, [&](int64_t begin, int64_t end) {
@@ -247,7 +247,7 @@ void share_out_blocks(const Plan& plan, int threads) {
 
 void reduce(const Job& job, AxisSet axes) {
   const ReductionLoops loops = reduction_loops(job, axes);
-  const int64_t widest = std::max(widest_itemsize(job), job.kernel.reduce.total_bytes);
+  const int64_t widest = std::max(widest_itemsize(job), itemsize(job.kernel.reduce.total));
   const Plan plan = make_plan(job, loops, widest);
   const double elements = static_cast<double>(loops.reduced.size()) * job.inputs.size();
   const double bytes = (elements + 1) * job.out.size() * widest;

@@ -3,8 +3,8 @@
 
 namespace opweave::native {
 
-Tensor astype(const Tensor& x, DType dtype, bool copy, std::optional<Device>) {
-  return copy || dtype != x.dtype() ? converted(x, dtype) : x;
+Tensor astype(const Tensor& x, DType dtype, bool copy, std::optional<Device> device) {
+  return conformed(x, dtype, device.value_or(x.device()), copy);
 }
 
 }  // namespace opweave::native

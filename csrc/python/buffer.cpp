@@ -33,6 +33,7 @@ int get_buffer(PyObject* object, Py_buffer* view, int flags) {
   return guarded(nullptr, [&] {
     const Tensor& tensor = unwrap(object);
     const char* format = kFormats[static_cast<int>(tensor.dtype())];
+    if (tensor.device().is_cuda()) fail(Error::Kind::buffer, "the tensor is on ", tensor.device());
     if (format == nullptr) {
       fail(Error::Kind::buffer, "the buffer protocol has no ", tensor.dtype(),
            "; use numpy.asarray or DLPack");

@@ -37,7 +37,7 @@ bool read_integer_tensor(const Tensor& tensor, Shape& integers) {
     fail(Error::Kind::value, "expected a 1-D tensor of at most ", kMaxDimensions,
          " integers, not shape ", tensor.shape());
   }
-  const Tensor dense = contiguous_copy(tensor);
+  const Tensor dense = contiguous_copy(to_device(tensor, Device::cpu()));
   for (int64_t i = 0; i < dense.size(); ++i) {
     const char* element = dense.data() + i * itemsize(dense.dtype());
     integers.push_back(Scalar::load(dense.dtype(), element).as<int64_t>());

@@ -3,6 +3,7 @@
 #include "core/copy.h"
 #include "core/error.h"
 #include "core/overlap.h"
+#include "cuda/storage.h"
 #include "python/dlpack_abi.h"
 #include "python/gil.h"
 
@@ -22,6 +23,24 @@ DType dtype_for(dlpack::DataType type) {
   }
   fail(Error::Kind::buffer, "opweave has no dtype for DLPack's type code ", +type.code, " with ",
        +type.bits, " bits and ", type.lanes, " lane(s)");
+}
+
+Device device_for(IntPair device) {
+  const auto [type, index] = device;
+  if (type == dlpack::kCpu || type == dlpack::kCudaHost) return Device::cpu();
+  if (type == dlpack::kCuda || type == dlpack::kCudaManaged) return Device::cuda(index);
+  fail(Error::Kind::buffer, "opweave cannot use memory of DLPack's device type ", type);
+}
+
+// The stream on which the consumer will use the memory, or none if it takes care of the order.
+std::optional<cuda::Stream> consumer_stream(py::handle stream, Device device) {
+  if (stream.is_none()) return cuda::Stream{device};
+  if (!PyLong_Check(stream.ptr()))
+    fail(Error::Kind::type, "stream must be an int or None, not ", type_name(stream));
+  if (stream.equal(py::int_(-1))) return std::nullopt;
+  if (stream <= py::int_(0))
+    fail(Error::Kind::value, "stream must be -1, 1, 2 or a CUDA stream's handle");
+  return cuda::Stream{device, stream.cast<uintptr_t>()};
 }
 
 bool has_whole_element_strides(const Tensor& tensor) {
@@ -87,10 +106,7 @@ Strides byte_strides(const dlpack::View& view, const Shape& shape, int64_t items
 }
 
 Tensor tensor_from(const dlpack::View& view, std::shared_ptr<Storage> storage, Access access) {
-  if (view.device_type != dlpack::kCpu && view.device_type != dlpack::kCudaHost) {
-    fail(Error::Kind::buffer, "opweave cannot use memory of DLPack's device type ",
-         view.device_type);
-  }
+  const Device device = device_for({view.device_type, view.device_id});
   if (view.ndim < 0 || view.ndim > kMaxDimensions || (view.ndim > 0 && view.shape == nullptr)) {
     fail(Error::Kind::buffer, "the DLPack tensor has no valid shape");
   }
@@ -99,10 +115,11 @@ Tensor tensor_from(const dlpack::View& view, std::shared_ptr<Storage> storage, A
   Strides strides = byte_strides(view, shape, itemsize(dtype));
   if (view.data == nullptr) {
     if (checked_size(shape, 1) != 0) fail(Error::Kind::buffer, "the DLPack tensor has no data");
-    return Tensor(shape, dtype);
+    return Tensor(shape, dtype, device);
   }
+  if (device.is_cuda()) storage = cuda::adopt(std::move(storage), cuda::current_stream(device));
   return Tensor({std::move(storage), static_cast<char*>(view.data) + view.byte_offset}, shape,
-                std::move(strides), dtype, Device::cpu(), access);
+                std::move(strides), dtype, device, access);
 }
 
 template <class Managed>
@@ -126,39 +143,52 @@ Tensor consume(py::handle capsule) {
 
 py::object request_capsule(py::handle producer, bool may_copy) {
   const py::object method = producer.attr("__dlpack__");
-  py::dict keywords(py::arg("max_version") = py::make_tuple(dlpack::kMajorVersion, 0));
+  py::dict stream;
+  if (py::hasattr(producer, "__dlpack_device__")) {
+    const Device device = device_for(producer.attr("__dlpack_device__")().cast<IntPair>());
+    if (device.is_cuda()) stream["stream"] = cuda::current_stream(device).handle;
+  }
+  py::dict keywords(**stream, py::arg("max_version") = py::make_tuple(dlpack::kMajorVersion, 0));
   if (!may_copy) keywords["copy"] = false;
   try {
     return method(**keywords);
   } catch (const py::error_already_set& error) {
     if (!error.matches(PyExc_TypeError)) throw;
   }
-  return method();
+  return method(**stream);  // Producers from before version 1 take only that.
 }
 
 }  // namespace
 
-IntPair dlpack_device(const Tensor&) { return {dlpack::kCpu, 0}; }
+IntPair dlpack_device(const Tensor& tensor) {
+  if (!tensor.device().is_cuda()) return {dlpack::kCpu, 0};
+  return {dlpack::kCuda, tensor.device().index()};
+}
 
 py::object export_dlpack(const Tensor& tensor, py::handle stream,
                          std::optional<IntPair> max_version, std::optional<IntPair> device,
                          std::optional<bool> copy) {
-  if (!stream.is_none()) fail(Error::Kind::value, "a CPU tensor takes only stream=None");
-  if (device && device != dlpack_device(tensor)) {
-    fail(Error::Kind::buffer, "cannot export to DLPack device (", device->first, ", ",
-         device->second, ")");
-  }
-  const bool copied = copy.value_or(false);
-  const Tensor exported = copied ? contiguous_copy(tensor) : tensor;
+  const Device target = device ? device_for(*device) : tensor.device();
+  const bool copied = copy == true || target != tensor.device();
+  if (copied && copy == false)
+    fail(Error::Kind::buffer, tensor.device(), " to ", target, " needs a copy, but copy=False");
+  if (!target.is_cuda() && !stream.is_none())
+    fail(Error::Kind::value, "a CPU tensor takes only stream=None");
+
+  const Tensor exported =
+      copied && target == tensor.device() ? contiguous_copy(tensor) : to_device(tensor, target);
+  if (device && device != dlpack_device(exported))
+    fail(Error::Kind::buffer, "cannot export as DLPack's device type ", device->first);
+  const bool is_versioned = max_version && max_version->first >= 1;
   if (!has_whole_element_strides(exported)) {
     fail(Error::Kind::buffer, "DLPack needs strides of whole elements; pass copy=True");
   }
-  if (max_version && max_version->first >= 1)
-    return make_capsule<dlpack::Versioned>(exported, copied);
-  if (!exported.is_writable()) {
+  if (!is_versioned && !exported.is_writable()) {
     fail(Error::Kind::buffer, "DLPack before 1.0 cannot mark a tensor read-only; pass copy=True");
   }
-  return make_capsule<dlpack::Legacy>(exported, copied);
+  if (target.is_cuda()) cuda::lend(exported, consumer_stream(stream, target));
+  return is_versioned ? make_capsule<dlpack::Versioned>(exported, copied)
+                      : make_capsule<dlpack::Legacy>(exported, copied);
 }
 
 Tensor import_dlpack(py::handle producer, bool may_copy) {

@@ -7,7 +7,7 @@ namespace opweave::dlpack {
 
 inline constexpr uint32_t kMajorVersion = 1;
 
-enum DeviceType : int32_t { kCpu = 1, kCuda = 2, kCudaHost = 3 };
+enum DeviceType : int32_t { kCpu = 1, kCuda = 2, kCudaHost = 3, kCudaManaged = 13 };
 enum TypeCode : uint8_t { kInt = 0, kUInt = 1, kFloat = 2, kBFloat = 4, kComplex = 5, kBool = 6 };
 enum Flags : uint64_t { kReadOnly = 1, kCopied = 2 };
 

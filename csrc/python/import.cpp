@@ -2,6 +2,7 @@
 
 #include "core/copy.h"
 #include "python/casters.h"
+#include "python/cuda_interface.h"
 #include "python/dlpack.h"
 
 namespace opweave::native {
@@ -18,6 +19,7 @@ Tensor share(py::handle object, bool may_copy) {
   if (const Tensor* tensor = as_tensor(object)) return *tensor;
   if (is_numpy_array(object)) return from_numpy(object, may_copy);
   if (py::hasattr(object, "__dlpack__")) return import_dlpack(object, may_copy);
+  if (py::hasattr(object, "__cuda_array_interface__")) return import_cuda_interface(object);
 
   const bool has_buffer = PyObject_CheckBuffer(object.ptr());
   if (!has_buffer && !py::hasattr(object, "__array__") &&
@@ -32,13 +34,34 @@ Tensor share(py::handle object, bool may_copy) {
                     may_copy);
 }
 
+Tensor conform(const Tensor& shared, std::optional<DType> dtype, std::optional<Device> device,
+               std::optional<bool> copy) {
+  const DType wanted = dtype.value_or(shared.dtype());
+  const Device place = device.value_or(shared.device());
+  if (copy == false && (wanted != shared.dtype() || place != shared.device())) {
+    fail(Error::Kind::value, shared.dtype(), " on ", shared.device(), " to ", wanted, " on ", place,
+         " needs a copy, but copy=False");
+  }
+  return conformed(shared, wanted, place, copy == true);
+}
+
 // A number, or nested lists of numbers and arrays. Each number is rounded once, to the final dtype.
 class NestedReader {
  public:
   explicit NestedReader(py::handle object) { visit(object, 0); }
 
-  Tensor to_tensor(std::optional<DType> wanted) const {
-    const Tensor result(shape_, wanted.value_or(dtype_.value_or(DType::float64)));
+  // By default it goes where the arrays in it are.
+  Tensor to_tensor(std::optional<DType> dtype, std::optional<Device> device) const {
+    if (!device) {
+      for (const Tensor& array : arrays_) check_same_device(arrays_[0].device(), array.device());
+      device = arrays_.empty() ? Device::cpu() : arrays_[0].device();
+    }
+    return to_device(assemble(dtype.value_or(dtype_.value_or(DType::float64))), *device);
+  }
+
+ private:
+  Tensor assemble(DType dtype) const {
+    const Tensor result(shape_, dtype);
     const int64_t width = itemsize(result.dtype());
     auto array = arrays_.begin();
     int64_t offset = 0;
@@ -49,14 +72,13 @@ class NestedReader {
         offset += width;
       } else {
         copy_into(result.view(array->shape(), contiguous_strides(array->shape(), width), offset),
-                  *array);
+                  to_device(*array, Device::cpu()));
         offset += array++->size() * width;
       }
     }
     return result;
   }
 
- private:
   void visit(py::handle object, int depth) {
     if (Scalar number; read_number(object, number)) {
       leaves_.push_back(py::reinterpret_borrow<py::object>(object));
@@ -104,25 +126,18 @@ class NestedReader {
 
 }  // namespace
 
-Tensor asarray(py::handle object, std::optional<DType> dtype, std::optional<Device>,
+Tensor asarray(py::handle object, std::optional<DType> dtype, std::optional<Device> device,
                std::optional<bool> copy) {
-  const bool may_copy = copy != false;
   if (Scalar number; is_list(object) || read_number(object, number)) {
-    if (!may_copy)
+    if (copy == false)
       fail(Error::Kind::value, "a ", type_name(object), " needs a copy, but copy=False");
-    return NestedReader(object).to_tensor(dtype);
+    return NestedReader(object).to_tensor(dtype, device);
   }
-  Tensor shared = share(object, may_copy);
-  const DType wanted = dtype.value_or(shared.dtype());
-  if (wanted == shared.dtype() && copy != true) return shared;
-  if (!may_copy)
-    fail(Error::Kind::value, shared.dtype(), " to ", wanted, " needs a copy, but copy=False");
-  return converted(shared, wanted);
+  return conform(share(object, copy != false), dtype, device, copy);
 }
 
-Tensor from_dlpack(py::handle object, std::optional<Device>, std::optional<bool> copy) {
-  const Tensor shared = import_dlpack(object, copy != false);
-  return copy == true ? converted(shared, shared.dtype()) : shared;
+Tensor from_dlpack(py::handle object, std::optional<Device> device, std::optional<bool> copy) {
+  return conform(import_dlpack(object, copy != false), std::nullopt, device, copy);
 }
 
 }  // namespace opweave::native

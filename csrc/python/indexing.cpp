@@ -97,7 +97,9 @@ void assign(const Tensor& tensor, py::handle key, py::handle value) {
   if (!source.load(value, false)) {
     fail(Error::Kind::type, "the value must be ", kExpected<Operand>, ", not ", type_name(value));
   }
-  copy_into(indexed(tensor, key), static_cast<Operand&>(source).to_tensor(tensor.dtype()));
+  const Operand& operand = source;
+  const Tensor values = operand.to_tensor(tensor.dtype());
+  copy_into(indexed(tensor, key), operand.tensor() ? values : to_device(values, tensor.device()));
 }
 
 }  // namespace opweave::python

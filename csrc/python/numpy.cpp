@@ -83,6 +83,10 @@ Tensor from_numpy(py::handle object, bool may_copy) {
 py::object to_numpy(py::handle object) {
   const Tensor* tensor = as_tensor(object);
   if (tensor == nullptr) fail(Error::Kind::type, "expected a Tensor, not ", type_name(object));
+  if (tensor->device().is_cuda()) {
+    fail(Error::Kind::type, "NumPy cannot read a tensor on ", tensor->device(),
+         "; use .to_device('cpu')");
+  }
   py::array array(py::reinterpret_borrow<py::dtype>(dtype_object(tensor->dtype())), tensor->shape(),
                   tensor->strides(), tensor->data(), object);
   if (!tensor->is_writable()) array.attr("setflags")(py::arg("write") = false);

@@ -1,6 +1,7 @@
 // Sets up the parts of the module that are not ops.
 #include "cpu/threads.h"
 #include "python/binding.h"
+#include "python/cuda.h"
 #include "python/gil.h"
 
 namespace opweave::python {
@@ -28,6 +29,7 @@ void bind_runtime(py::module_& module, std::vector<PyType_Slot> operators) {
   bind_tensor(module, std::move(operators));
   module.def("_runtime_info", runtime_info);
   module.def("_select_isa", cpu::select_isa);
+  bind_cuda(module);
 }
 
 }  // namespace opweave::python

@@ -4,6 +4,7 @@
 
 #include "python/binding.h"
 #include "python/buffer.h"
+#include "python/cuda_interface.h"
 #include "python/dlpack.h"
 #include "python/indexing.h"
 
@@ -97,6 +98,7 @@ PyGetSetDef properties[] = {
     {"size", on_tensor<get_size>, nullptr, "The number of elements.", nullptr},
     {"dtype", on_tensor<get_dtype>, nullptr, "The type of the elements.", nullptr},
     {"device", on_tensor<get_device>, nullptr, "Where the elements are.", nullptr},
+    {"__cuda_array_interface__", on_tensor<export_cuda_interface>, nullptr, nullptr, nullptr},
     {"T", on_tensor<transposed>, nullptr, "A transposed view of a 2-D tensor.", nullptr},
     {},
 };
@@ -133,6 +135,7 @@ void add_exchange_methods(py::handle type) {
              "max_version"_a = py::none(), "dl_device"_a = py::none(), "copy"_a = py::none());
   add_python_method(type, "__array__", "opweave._numpy", "to_array");
   add_python_method(type, "__array_ufunc__", "opweave._numpy", "apply_ufunc");
+  add_python_method(type, "to_device", "opweave.cuda", "_to_device");
   add_python_method(type, "tolist", "opweave._numpy", "to_list");
   add_python_method(type, "__repr__", "opweave._printing", "represent");
   add_python_method(type, "__reduce_ex__", "opweave._pickling", "reduce");

@@ -1,4 +1,5 @@
 """A tensor operator library generated from one spec."""
 
+from . import cuda as cuda
 from ._core import *  # noqa: F403
 from ._dtypes import *  # noqa: F403

@@ -3,7 +3,7 @@
 import argparse
 from importlib.metadata import version
 
-from . import _core
+from . import _core, cuda
 from .codegen import command as generate
 
 
@@ -28,4 +28,8 @@ def print_info(_: argparse.Namespace) -> int:
     print(f"instruction set: {info['isa']} (available: {', '.join(info['available_isas'])})")
     print(f"threads: {info['threads']}")
     print(f"block cache: at most {info['cache_cap_bytes'] >> 20} MiB")
+    for index in range(cuda.device_count()):
+        print(f"cuda:{index}: {_core._cuda_device_name(f'cuda:{index}')}")
+    if cuda.device_count() == 0:
+        print("cuda: no device")
     return 0

@@ -13,7 +13,7 @@ def to_array(tensor: Tensor, dtype: Any = None, copy: bool | None = None) -> np.
 
 
 def to_list(tensor: Tensor) -> Any:
-    return tensor._numpy_view().tolist()
+    return tensor.to_device("cpu")._numpy_view().tolist()
 
 
 def apply_ufunc(_: Tensor, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:

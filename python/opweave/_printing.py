@@ -11,10 +11,12 @@ def represent(tensor: Tensor) -> str:
     is_abridged = tensor.size > np.get_printoptions()["threshold"]
     if is_abridged or (tensor.size == 0 and tensor.ndim > 1):
         details.insert(0, f"shape={tensor.shape}")
+    if tensor.device != "cpu":
+        details.append(f"device={tensor.device!r}")
     # NumPy has no number format for bfloat16, and four digits tell any two apart.
     formatter = {"all": lambda x: f"{float(x):.4g}"} if tensor.dtype == bfloat16 else None
     elements = np.array2string(
-        tensor._numpy_view(),
+        tensor.to_device("cpu")._numpy_view(),
         separator=", ",
         prefix="Tensor(",
         suffix=",",

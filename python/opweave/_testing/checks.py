@@ -12,18 +12,20 @@ from .. import _core, _dtypes
 from .._core import Tensor
 from .accuracy import assert_equal, assert_within
 from .inputs import Arguments, Array, DType, Op, calls, is_exact
-from .targets import running_on
+from .targets import running_on, to_array, to_tensor
 
 
 def matches_reference(op: Op, dtype: str, target: str) -> None:
     has_out = "out" in inspect.signature(op.function).parameters
-    with running_on(target), np.errstate(all="ignore"):
+    with running_on(target) as device, np.errstate(all="ignore"):
         for layout, arguments in calls(op, np.dtype(dtype)):
             try:
-                result = _call_op(op, arguments)
-                _compare(op, np.dtype(dtype), arguments, np.asarray(result))
+                result = to_array(_call_op(op, arguments, device))
+                _compare(op, np.dtype(dtype), arguments, result)
                 if has_out:
-                    _check_out(op, arguments, result)
+                    _check_out(op, arguments, device, result)
+                if device != "cpu" and _is_elementwise(op, arguments, result):
+                    assert_equal(result, to_array(_call_op(op, arguments, "cpu")))
             except Exception as error:
                 shown = {
                     name: value.shape if isinstance(value, np.ndarray) else value
@@ -36,7 +38,7 @@ def matches_reference(op: Op, dtype: str, target: str) -> None:
 def refuses(op: Op, dtype: str) -> None:
     _, arguments = next(calls(op, np.dtype(dtype)))
     try:
-        _call_op(op, arguments)
+        _call_op(op, arguments, "cpu")
     except TypeError as error:
         name, taken = op.function.__name__, ", ".join(op.dtypes)
         assert str(error) == f"{name}: dtype {dtype} is not supported; it takes {taken}", error
@@ -69,15 +71,21 @@ def _call(function: Callable[..., Any], op: Op, arguments: Arguments, **extra: A
     return function(*(arguments[name] for name in by_position), **keywords, **extra)
 
 
-def _call_op(op: Op, arguments: Arguments, **extra: Any) -> Tensor:
+def _call_op(op: Op, arguments: Arguments, device: str, **extra: Any) -> Tensor:
     tensors = {
-        name: _core.asarray(value)
+        name: to_tensor(value, device)
         for name, value in arguments.items()
         if isinstance(value, np.ndarray)
     }
-    result = _call(op.function, op, {**arguments, **tensors}, **extra)
+    place = {} if tensors else dict.fromkeys(op.named("Device"), device)
+    result = _call(op.function, op, {**arguments, **tensors, **place}, **extra)
     assert isinstance(result, Tensor)
+    assert result.device.startswith(device), f"the result is on {result.device}"
     return result
+
+
+def _is_elementwise(op: Op, arguments: Arguments, result: Array) -> bool:
+    return all(np.size(arguments[name]) <= result.size for name in op.named("operand"))
 
 
 def _compare(op: Op, dtype: DType, arguments: Arguments, actual: Array) -> None:
@@ -112,10 +120,11 @@ def _wider(dtype: DType) -> Any:
     return dtype if is_exact(dtype) else np.longdouble if dtype.itemsize == 8 else np.float64
 
 
-def _check_out(op: Op, arguments: Arguments, result: Tensor) -> None:
+def _check_out(op: Op, arguments: Arguments, device: str, expected: Array) -> None:
     """The same bits reach a strided `out`, and the memory between its elements stays."""
-    memory = np.ones((*result.shape, 2), result.dtype)
-    out = _core.asarray(memory)[..., 1]
-    assert _call_op(op, arguments, out=out) is out
-    assert_equal(memory[..., 1], np.asarray(result))
-    assert np.all(memory[..., 0] == 1), "the op wrote outside `out`"
+    memory = to_tensor(np.ones((*expected.shape, 2), expected.dtype), device)
+    out = memory[..., 1]
+    assert _call_op(op, arguments, device, out=out) is out
+    written = to_array(memory)
+    assert_equal(written[..., 1], expected)
+    assert np.all(written[..., 0] == 1), "the op wrote outside `out`"

@@ -1,0 +1,33 @@
+"""Puts the stand-in in place of CUDA for every test, unless `--gpu` asks for real hardware."""
+
+import os
+import platform
+
+import pytest
+
+HAS_STANDIN = (platform.system(), platform.machine()) == ("Linux", "x86_64")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="run CUDA tests on a real GPU")
+
+
+def pytest_configure(config):
+    if HAS_STANDIN and not config.getoption("--gpu"):
+        import standin
+
+        os.environ["OPWEAVE_CACHE_DIR"] = str(standin.install().directory)
+
+
+def pytest_report_header(config):
+    return f"CUDA: {'a real GPU' if config.getoption('--gpu') else 'simulated'}"
+
+
+@pytest.fixture
+def simulated(request):
+    """The stand-in, for tests that count what it saw or need it to be strict."""
+    if not HAS_STANDIN or request.config.getoption("--gpu"):
+        pytest.skip("needs the stand-in driver")
+    import standin
+
+    return standin.install()

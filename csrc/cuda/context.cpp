@@ -1,0 +1,93 @@
+#include "cuda/context.h"
+
+#include <atomic>
+#include <mutex>
+
+#include "core/error.h"
+
+namespace opweave::cuda {
+namespace {
+
+int handle_of(Device device) {
+  if (!device.is_cuda()) fail(Error::Kind::value, "expected a CUDA device, not '", device, "'");
+  if (device.index() >= device_count()) {
+    fail(Error::Kind::value, "there is no device '", device, "': this process sees ",
+         device_count(), " CUDA device(s)");
+  }
+  int handle = 0;
+  check(driver().get_device(&handle, device.index()), "finding a device");
+  return handle;
+}
+
+int attribute_of(int device_handle, int attribute) {
+  int value = 0;
+  check(driver().device_attribute(&value, attribute, device_handle), "describing a device");
+  return value;
+}
+
+// A pool of our own, so that its settings do not affect other libraries.
+CUmemPoolHandle_st* create_pool(Device device) {
+  const PoolProperties properties{.location_id = device.index()};
+  CUmemPoolHandle_st* pool = nullptr;
+  check(driver().create_pool(&pool, &properties), "creating a memory pool");
+  size_t free = 0;
+  size_t total = 0;
+  check(driver().memory_info(&free, &total), "measuring device memory");
+  // By default a pool gives all free memory back at each wait, and getting it again is slow.
+  uint64_t kept = total / 8;
+  check(driver().set_pool_attribute(pool, kPoolReleaseThreshold, &kept),
+        "setting up a memory pool");
+  return pool;
+}
+
+Context open_context(Device device) {
+  const int handle = handle_of(device);
+  Context context{};
+  check(driver().retain_context(&context.handle, handle), "opening a device");
+  const ContextScope scope(context.handle);
+  context.pool = create_pool(device);
+  context.architecture = 10 * attribute_of(handle, kComputeCapabilityMajor) +
+                         attribute_of(handle, kComputeCapabilityMinor);
+  return context;
+}
+
+}  // namespace
+
+int device_count() {
+  int count = 0;
+  check(driver().device_count(&count), "counting devices");
+  return count;
+}
+
+std::string device_name(Device device) {
+  char name[256] = {};
+  check(driver().device_name(name, sizeof(name), handle_of(device)), "describing a device");
+  return name;
+}
+
+const Context& context_of(Device device) {
+  static std::atomic<const Context*> contexts[Device::kMostDevices];
+  static std::mutex opening;
+  if (!device.is_cuda()) handle_of(device);
+  std::atomic<const Context*>& context = contexts[device.index()];
+  if (context == nullptr) {
+    const std::lock_guard lock(opening);
+    if (context == nullptr) context = new Context(open_context(device));
+  }
+  return *context;
+}
+
+ContextScope::ContextScope(CUctx_st* context) {
+  CUctx_st* current = nullptr;
+  check(driver().current_context(&current), "finding the current context");
+  if (current == context) return;
+  check(driver().set_context(context), "switching devices");
+  displaced_ = current;
+}
+
+// A thread that had no context keeps ours, which saves its next launch a switch.
+ContextScope::~ContextScope() {
+  if (displaced_) driver().set_context(displaced_);
+}
+
+}  // namespace opweave::cuda

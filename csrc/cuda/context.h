@@ -1,0 +1,36 @@
+// Each device's primary context, which PyTorch and CuPy use too.
+#pragma once
+
+#include <string>
+
+#include "core/device.h"
+#include "cuda/driver.h"
+
+namespace opweave::cuda {
+
+struct Context {
+  CUctx_st* handle;
+  CUmemPoolHandle_st* pool;
+  int architecture;  // 90 for compute capability 9.0.
+};
+
+int device_count();
+std::string device_name(Device device);
+
+// Sets the device up at first use. Throws if it does not exist.
+const Context& context_of(Device device);
+
+// Makes a device's context current, and afterwards restores the one that other libraries expect.
+class ContextScope {
+ public:
+  explicit ContextScope(Device device) : ContextScope(context_of(device).handle) {}
+  explicit ContextScope(CUctx_st* context);
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope();
+
+ private:
+  CUctx_st* displaced_ = nullptr;
+};
+
+}  // namespace opweave::cuda

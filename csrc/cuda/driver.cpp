@@ -1,0 +1,54 @@
+#include "cuda/driver.h"
+
+#include <dlfcn.h>
+
+#include "core/error.h"
+
+namespace opweave::cuda {
+namespace {
+
+std::string describe(const Driver& driver, Result result) {
+  const char* name = nullptr;
+  const char* text = nullptr;
+  driver.error_name(result, &name);
+  driver.error_text(result, &text);
+  return name && text ? std::string(name) + " (" + text + ")" : "error " + std::to_string(result);
+}
+
+template <class Function>
+void resolve(Function*& function, void* library, const char* symbol) {
+  function = reinterpret_cast<Function*>(dlsym(library, symbol));
+  if (function == nullptr)
+    fail(Error::Kind::runtime, "the NVIDIA driver lacks ", symbol, "; update it");
+}
+
+Driver open_driver() {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW);
+  if (library == nullptr) {
+    fail(Error::Kind::runtime, "CUDA needs NVIDIA's driver; install it, or use device='cpu' (",
+         dlerror(), ")");
+  }
+  Driver driver;
+#define OPWEAVE_RESOLVE(member, symbol, ...) resolve(driver.member, library, #symbol);
+  OPWEAVE_DRIVER_FUNCTIONS(OPWEAVE_RESOLVE)
+#undef OPWEAVE_RESOLVE
+  if (const Result result = driver.init(0); result != kSuccess) {
+    fail(Error::Kind::runtime, "the NVIDIA driver did not start: ", describe(driver, result),
+         "; check nvidia-smi and CUDA_VISIBLE_DEVICES, or use device='cpu'");
+  }
+  return driver;
+}
+
+}  // namespace
+
+const Driver& driver() {
+  static const Driver opened = open_driver();
+  return opened;
+}
+
+void report_failure(Result result, const char* doing) {
+  fail(result == kOutOfMemory ? Error::Kind::memory : Error::Kind::runtime, "CUDA failed while ",
+       doing, ": ", describe(driver(), result));
+}
+
+}  // namespace opweave::cuda

@@ -1,0 +1,79 @@
+#include "cuda/functions.h"
+
+#include <map>
+#include <mutex>
+
+namespace opweave::cuda {
+namespace {
+
+Compiler compiler;
+
+// In the order of DType.
+constexpr const char* kTypeNames[kDTypeCount] = {"bool",
+                                                 "int8_t",
+                                                 "int16_t",
+                                                 "int32_t",
+                                                 "int64_t",
+                                                 "uint8_t",
+                                                 "uint16_t",
+                                                 "uint32_t",
+                                                 "uint64_t",
+                                                 "opweave::Float16",
+                                                 "opweave::BFloat16",
+                                                 "float",
+                                                 "double",
+                                                 "opweave::Complex64",
+                                                 "opweave::Complex128"};
+constexpr const char* kFormNames[] = {nullptr, "Along", "Across", "Merge"};
+
+std::string expression_for(const Variant& variant) {
+  std::ostringstream text;
+  text << "opweave::kernels::";
+  if (variant.op) {
+    text << variant.op->name << '_' << variant.dtype << '<';
+  } else {
+    text << "convert<";
+  }
+  const char* form = kFormNames[static_cast<int>(variant.form)];
+  if (form) text << "opweave::cuda::" << form << '<';
+  text << "opweave::cuda::Access<" << (variant.wide_indices ? "int64_t" : "int32_t") << ", "
+       << variant.width << ", " << std::boolalpha << variant.aligned;
+  for (int i = 0; i < variant.type_count; ++i)
+    text << ", " << kTypeNames[static_cast<int>(variant.types[i])];
+  text << (form ? ">>>" : ">>");
+  return text.str();
+}
+
+CUfunc_st* compile_and_load(const Variant& variant) {
+  if (!compiler) fail(Error::Kind::runtime, "CUDA kernels need a compiler: see cuda::set_compiler");
+  const Context& context = context_of(Device::cuda(variant.device));
+  const char* source = variant.op ? variant.op->cuda_source : "cuda/kernels/convert.cu";
+  const Binary binary = compiler(source, expression_for(variant), context.architecture);
+
+  const ContextScope scope(context.handle);
+  CUmod_st* module = nullptr;
+  CUfunc_st* function = nullptr;
+  check(driver().load_module(&module, binary.cubin.data()),
+        "loading a kernel (if the driver is older than NVRTC's major version, update it)");
+  check(driver().find_function(&function, module, binary.symbol.c_str()), "finding a kernel");
+  return function;
+}
+
+}  // namespace
+
+CUfunc_st* function_for(const Variant& variant) {
+  static std::mutex mutex;
+  static auto& loaded = *new std::map<Variant, CUfunc_st*>();  // Threads may run during exit.
+  {
+    const std::lock_guard lock(mutex);
+    if (const auto found = loaded.find(variant); found != loaded.end()) return found->second;
+  }
+  // Unlocked, because the compiler runs Python. Two threads may both compile, which is harmless.
+  CUfunc_st* function = compile_and_load(variant);
+  const std::lock_guard lock(mutex);
+  return loaded.try_emplace(variant, function).first->second;
+}
+
+void set_compiler(Compiler replacement) { compiler = std::move(replacement); }
+
+}  // namespace opweave::cuda

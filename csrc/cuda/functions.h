@@ -1,0 +1,43 @@
+// Finds the compiled kernel for a call, and has it compiled at first use.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <string>
+
+#include "core/definition.h"
+#include "core/iteration.h"
+#include "cuda/context.h"
+
+namespace opweave::cuda {
+
+enum class Form : uint8_t { map, along, across, merge };
+
+// Everything that is a template argument of a kernel, and where it is loaded.
+struct Variant {
+  const OpDefinition* op;  // Null for a conversion.
+  int device;
+  DType dtype;
+  Form form;
+  bool wide_indices;
+  bool aligned;
+  int width;
+  int type_count;
+  std::array<DType, kSlots> types;  // In memory: the output's, then the inputs'.
+
+  auto operator<=>(const Variant&) const = default;
+};
+
+CUfunc_st* function_for(const Variant& variant);
+
+struct Binary {
+  std::string cubin;
+  std::string symbol;
+};
+
+// Instantiates `expression` from the file `source`. The Python package supplies one.
+using Compiler = std::function<Binary(const std::string& source, const std::string& expression,
+                                      int architecture)>;
+void set_compiler(Compiler compiler);
+
+}  // namespace opweave::cuda

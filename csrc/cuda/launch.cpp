@@ -1,0 +1,138 @@
+#include "cuda/launch.h"
+
+#include <bit>
+
+#include "cuda/storage.h"
+
+namespace opweave::cuda {
+namespace {
+
+// Threads count a little past the end, by up to a block or a span, before they stop.
+constexpr int64_t kNarrowLimit = (int64_t{1} << 31) - (1 << 20);
+
+// Granlund and Montgomery's division by a constant. It is not used for lengths past 31 bits.
+Divisor divisor_for(int64_t length) {
+  if (length <= 1 || length > kNarrowLimit) return {length, 0, 0};
+  const uint32_t shift = std::bit_width<uint64_t>(length - 1);
+  const uint64_t excess = (uint64_t{1} << shift) - length;
+  return {length, static_cast<uint32_t>((excess << 32) / length + 1), shift};
+}
+
+}  // namespace
+
+int rank_of(const Loops& loops) { return loops[1].length == 1 ? 1 : loops.dimensions.size(); }
+
+Launch::Launch(const Job& job, Form form)
+    : variant_{job.op, job.out.device().index(), job.kernel.dtype, form, false, true, 1,
+               1,      {job.out.dtype()}} {
+  geometry() = {};
+  tensors_[0] = &job.out;
+  slot(0) = {{}, job.out.data(), {}};
+  for (const Input& input : job.inputs) {
+    const int index = variant_.type_count++;
+    tensors_[index] = input.tensor;
+    // A constant counts as a tensor of the promoted dtype, so that `x + 1` and `x + y` share a
+    // kernel.
+    variant_.types[index] = input.tensor ? input.tensor->dtype() : job.kernel.dtype;
+    slot(index) =
+        input.tensor ? Slot{{}, input.tensor->data(), {}} : Slot{input.constant, nullptr, {}};
+  }
+  for (size_t i = 0; i < job.attributes.size(); ++i) {
+    slot(variant_.type_count + i) = {job.attributes[i], nullptr, {}};
+  }
+}
+
+Range Launch::set_dimensions(int first, const Loops& loops, int rank) {
+  Range range{1, rank};
+  for (int i = 0; i < rank; ++i) {
+    range.count *= loops[i].length;
+    geometry().lengths[first + i] = divisor_for(loops[i].length);
+    for (int index = 0; index < loops.slots; ++index)
+      slot(index).strides[first + i] = loops[i].strides[index];
+  }
+  return range;
+}
+
+bool Launch::suits_vectors(int index, int dimension, int width) const {
+  const Slot& slot = arguments_.slots[index];
+  const int64_t size = itemsize(variant_.types[index]);
+  if (slot.strides[dimension] == 0) return true;
+  Address bits = address_of(slot.data);
+  for (int i = 0; i < kRank; ++i) bits |= i == dimension ? 0 : slot.strides[i];
+  return slot.strides[dimension] == size && bits % (size * width) == 0;
+}
+
+void Launch::try_vectors(int dimension, Range& range, int first_slot) {
+  int64_t widest = 1;
+  for (int i = first_slot; i < variant_.type_count; ++i)
+    widest = std::max(widest, itemsize(variant_.types[i]));
+  const int width = kVectorBytes / widest;
+  const int64_t length = geometry().lengths[dimension].length;
+  if (length < width || range.count == 0) return;
+  for (int i = first_slot; i < variant_.type_count; ++i) {
+    if (!suits_vectors(i, dimension, width)) return;
+  }
+
+  const int64_t vectors = divide_up(length, width);
+  variant_.width = width;
+  geometry().row_elements = length;
+  geometry().lengths[dimension] = divisor_for(vectors);
+  range.count = range.count / length * vectors;
+  for (int i = 0; i < variant_.type_count; ++i) slot(i).strides[dimension] *= width;
+}
+
+void Launch::read_subtotals(const Tensor& subtotals) {
+  variant_.type_count = 2;
+  variant_.types = {variant_.types[0], subtotals.dtype()};
+  tensors_[1] = &subtotals;
+  slot(1).data = subtotals.data();
+}
+
+void Launch::write_subtotals(const Tensor& subtotals) {
+  tensors_[0] = &subtotals;
+  slot(0).data = subtotals.data();
+  geometry().span_stride = subtotals.strides()[0];
+}
+
+bool Launch::needs_wide_indices() const {
+  const Geometry& geometry = arguments_.geometry;
+  int64_t largest =
+      std::max({geometry.results.count, geometry.elements.count, geometry.row_elements});
+  for (int index = 0; index < variant_.type_count; ++index) {
+    int64_t span = 0;
+    for (int i = 0; i < kRank; ++i) {
+      span += std::abs(arguments_.slots[index].strides[i]) *
+              std::max<int64_t>(geometry.lengths[i].length - 1, 0);
+    }
+    largest = std::max(largest, span);
+  }
+  return largest > kNarrowLimit;
+}
+
+// The device moves a complex number whole, so it needs more alignment than the host does.
+bool Launch::is_aligned(int index) const {
+  const Tensor* tensor = tensors_[index];
+  if (tensor == nullptr) return true;
+  Address bits = address_of(arguments_.slots[index].data);
+  for (int64_t stride : arguments_.slots[index].strides) bits |= stride;
+  return (bits & (itemsize(tensor->dtype()) - 1)) == 0;
+}
+
+void Launch::run(int64_t blocks) {
+  if (blocks > INT32_MAX) fail(Error::Kind::value, "this is too much work for one CUDA launch");
+  variant_.wide_indices = needs_wide_indices();
+  for (int i = 0; i < variant_.type_count; ++i)
+    variant_.aligned = variant_.aligned && is_aligned(i);
+  CUfunc_st* function = function_for(variant_);
+
+  const Submission submission(Device::cuda(variant_.device));
+  for (int i = 0; i < variant_.type_count; ++i) {
+    if (tensors_[i]) submission.use(*tensors_[i]);
+  }
+  void* parameters[] = {&arguments_};
+  check(driver().launch(function, blocks, 1, 1, kBlockThreads, 1, 1, 0, submission.stream().get(),
+                        parameters, nullptr),
+        "launching a kernel");
+}
+
+}  // namespace opweave::cuda

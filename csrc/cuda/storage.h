@@ -1,0 +1,43 @@
+// Device memory, and the stream order that keeps its use safe.
+//
+// Each allocation remembers the last stream that used it. Another stream waits for that one before
+// it starts, and the memory is freed behind it. So waiting on the last stream covers all our work.
+#pragma once
+
+#include <mutex>
+
+#include "core/tensor.h"
+#include "cuda/stream.h"
+
+namespace opweave::cuda {
+
+// From the device's pool, in the order of its current stream. No bytes give a null pointer.
+Allocation allocate(int64_t bytes, Device device);
+
+// Storage for another library's memory, which is ready on `stream`. `owner` is let go of once our
+// work on the memory has run.
+std::shared_ptr<Storage> adopt(std::shared_ptr<Storage> owner, Stream stream);
+
+// Notes that another library will use the memory, on `consumer` if that is known, and makes that
+// stream wait. Returns a stream that covers our pending work.
+Stream lend(const Tensor& tensor, std::optional<Stream> consumer);
+
+// Waits for all work on the device, and lets go of adopted memory that was kept for it.
+void synchronize(Device device);
+
+// The right to queue work on a device's current stream. While it lasts, no other thread can
+// come between noting a tensor's use and queueing that use.
+class Submission {
+ public:
+  explicit Submission(Device device);
+
+  Stream stream() const { return stream_; }
+  void use(const Tensor& tensor) const;
+
+ private:
+  ContextScope context_;
+  std::lock_guard<std::mutex> lock_;
+  Stream stream_;
+};
+
+}  // namespace opweave::cuda

@@ -1,0 +1,42 @@
+#include "python/cuda.h"
+
+#include "cuda/functions.h"
+#include "cuda/storage.h"
+#include "python/casters.h"
+
+namespace opweave::python {
+namespace {
+
+cuda::Binary compile(const std::string& source, const std::string& expression, int architecture) {
+  const py::gil_scoped_acquire gil;
+  const py::object cached = py::module_::import("opweave._jit.cache").attr("cached_binary");
+  auto [cubin, symbol] =
+      cached(source, expression, architecture).cast<std::pair<std::string, std::string>>();
+  return {std::move(cubin), std::move(symbol)};
+}
+
+Device existing(Device device) {
+  cuda::context_of(device);
+  return device;
+}
+
+}  // namespace
+
+void bind_cuda(py::module_& module) {
+  cuda::set_compiler(compile);
+  module.def("_cuda_device", [](Device device) { return to_python(existing(device)); });
+  module.def("_cuda_device_count", cuda::device_count);
+  module.def("_cuda_device_name", cuda::device_name);
+  module.def("_cuda_create_stream",
+             [](Device device) { return cuda::create_stream(device).handle; });
+  module.def("_cuda_current_stream",
+             [](Device device) { return cuda::current_stream(existing(device)).handle; });
+  module.def("_cuda_set_stream", [](Device device, uintptr_t handle) {
+    cuda::set_current_stream({existing(device), handle});
+  });
+  module.def("_cuda_synchronize", cuda::synchronize);
+  module.def("_cuda_synchronize_stream",
+             [](Device device, uintptr_t handle) { cuda::wait_for({device, handle}); });
+}
+
+}  // namespace opweave::python

@@ -1,0 +1,1 @@
+"""Compiles CUDA kernels at first use. Nothing imports it until then."""

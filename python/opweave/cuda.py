@@ -1,0 +1,105 @@
+"""CUDA devices and streams. Importing this opens no CUDA library."""
+
+import contextlib
+import operator
+import threading
+import weakref
+from collections import defaultdict
+from typing import Self
+
+from . import _core
+
+__all__ = ["Stream", "current_stream", "device_count", "synchronize"]
+
+_LEGACY_STREAM = 1
+_PER_THREAD_STREAM = 2
+
+# Streams are reused and never destroyed, because tensors and other libraries remember handles.
+_spare_handles: defaultdict[str, list[int]] = defaultdict(list)
+
+
+class _Entered(threading.local):
+    def __init__(self) -> None:
+        self.displaced_handles: list[int] = []
+
+
+_entered = _Entered()
+
+
+class Stream:
+    """A queue of work on one device. `with stream:` makes it this thread's current one there.
+
+    With `handle`, it stands for another library's stream, which must then outlive every tensor
+    that was used on it.
+    """
+
+    def __init__(self, device: str = "cuda", *, handle: int | None = None) -> None:
+        self._device = _core._cuda_device(device)
+        if handle is None:
+            spare = _spare_handles[self._device]
+            try:
+                handle = spare.pop()
+            except IndexError:
+                handle = _core._cuda_create_stream(self._device)
+            weakref.finalize(self, spare.append, handle)
+        elif operator.index(handle) < 0 or handle == _PER_THREAD_STREAM:
+            raise ValueError(f"{handle} is not the handle of one stream that all threads can use")
+        self._handle = operator.index(handle) or _LEGACY_STREAM
+
+    @property
+    def device(self) -> str:
+        return self._device
+
+    @property
+    def handle(self) -> int:
+        """The `CUstream` as an integer. The legacy default stream is 1."""
+        return self._handle
+
+    def synchronize(self) -> None:
+        """Wait until the work queued on this stream has run."""
+        _core._cuda_synchronize_stream(self._device, self._handle)
+
+    def __enter__(self) -> Self:
+        _entered.displaced_handles.append(_core._cuda_current_stream(self._device))
+        _core._cuda_set_stream(self._device, self._handle)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _core._cuda_set_stream(self._device, _entered.displaced_handles.pop())
+
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, self._handle
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Stream) and (self.device, self.handle) == (other.device, other.handle)
+
+    def __hash__(self) -> int:
+        return hash((self._device, self._handle))
+
+    def __repr__(self) -> str:
+        return f"Stream({self._device!r}, handle={self._handle:#x})"
+
+
+def current_stream(device: str = "cuda") -> Stream:
+    """The stream on which this thread's ops run: at first, the legacy default stream."""
+    return Stream(device, handle=_core._cuda_current_stream(device))
+
+
+def device_count() -> int:
+    """How many devices this process can use: 0 without a driver."""
+    try:
+        return _core._cuda_device_count()
+    except RuntimeError:
+        return 0
+
+
+def synchronize(device: str = "cuda") -> None:
+    """Wait until all work queued on `device` has run, and raise if any of it failed."""
+    _core._cuda_synchronize(device)
+
+
+def _to_device(tensor: _core.Tensor, device: str, /, *, stream: Stream | None = None) -> _core.Tensor:
+    if not isinstance(device, str) or not isinstance(stream, Stream | None):
+        raise TypeError("to_device takes the name of a device, and optionally a cuda.Stream")
+    with stream or contextlib.nullcontext():
+        return _core.asarray(tensor, device=device)
