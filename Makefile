@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 PY := $(VENV)/bin/python
 CPP_FILES = $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cc' -o -name '*.cu*')
 
-.PHONY: run test generate build fresh lint format docs bench clean
+.PHONY: run test generate build fresh lint format docs bench gpu-check clean
 .NOTPARALLEL:
 
 run: generate build
@@ -39,6 +39,10 @@ docs: $(VENV)/dev.stamp fresh
 
 bench: $(VENV)/dev.stamp build
 	$(PY) benchmarks/operators.py
+
+# Needs no network, and uses the packages that $(PYTHON) already has.
+gpu-check:
+	$(PYTHON) benchmarks/gpu_check.py $(if $(REHEARSE),--rehearse)
 
 clean:
 	rm -rf build

@@ -19,8 +19,22 @@ def pytest_configure(config):
         os.environ["OPWEAVE_CACHE_DIR"] = str(standin.install().directory)
 
 
+def pytest_sessionstart(session):
+    import opweave
+
+    # Otherwise every CUDA test would be skipped, and the run would pass.
+    if session.config.getoption("--gpu") and opweave.cuda.device_count() == 0:
+        raise pytest.UsageError("--gpu was given, but opweave finds no CUDA device")
+
+
 def pytest_report_header(config):
     return f"CUDA: {'a real GPU' if config.getoption('--gpu') else 'simulated'}"
+
+
+@pytest.fixture
+def real_gpu(request):
+    if not request.config.getoption("--gpu"):
+        pytest.skip("needs a real GPU: see `make gpu-check`")
 
 
 @pytest.fixture

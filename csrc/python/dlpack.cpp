@@ -38,7 +38,7 @@ std::optional<cuda::Stream> consumer_stream(py::handle stream, Device device) {
   if (!PyLong_Check(stream.ptr()))
     fail(Error::Kind::type, "stream must be an int or None, not ", type_name(stream));
   if (stream.equal(py::int_(-1))) return std::nullopt;
-  if (stream <= py::int_(0))
+  if (stream <= py::int_(0) || stream > py::int_(UINTPTR_MAX))
     fail(Error::Kind::value, "stream must be -1, 1, 2 or a CUDA stream's handle");
   return cuda::Stream{device, stream.cast<uintptr_t>()};
 }

@@ -71,7 +71,10 @@ class Stream:
         return 0, self._handle
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Stream) and (self.device, self.handle) == (other.device, other.handle)
+        return isinstance(other, Stream) and (self.device, self.handle) == (
+            other.device,
+            other.handle,
+        )
 
     def __hash__(self) -> int:
         return hash((self._device, self._handle))
@@ -98,7 +101,9 @@ def synchronize(device: str = "cuda") -> None:
     _core._cuda_synchronize(device)
 
 
-def _to_device(tensor: _core.Tensor, device: str, /, *, stream: Stream | None = None) -> _core.Tensor:
+def _to_device(
+    tensor: _core.Tensor, device: str, /, *, stream: Stream | None = None
+) -> _core.Tensor:
     if not isinstance(device, str) or not isinstance(stream, Stream | None):
         raise TypeError("to_device takes the name of a device, and optionally a cuda.Stream")
     with stream or contextlib.nullcontext():

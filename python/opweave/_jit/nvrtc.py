@@ -40,20 +40,28 @@ def version() -> tuple[int, int]:
     return major.value, minor.value
 
 
-def compile_kernels(source: Source, expressions: Sequence[str], options: Sequence[str]) -> list[Binary]:
+def compile_kernels(
+    source: Source, expressions: Sequence[str], options: Sequence[str]
+) -> list[Binary]:
     """Instantiate kernel templates. The binaries share one cubin."""
     nvrtc = library()
     program = c_void_p()
     names = _strings([name.encode() for name, _ in source.headers])
     texts = _strings([text for _, text in source.headers])
-    _check(nvrtc.nvrtcCreateProgram(byref(program), source.text, source.name.encode(), len(names), texts, names))
+    _check(
+        nvrtc.nvrtcCreateProgram(
+            byref(program), source.text, source.name.encode(), len(names), texts, names
+        )
+    )
     try:
         for expression in expressions:
             _check(nvrtc.nvrtcAddNameExpression(program, expression.encode()))
         flags = _strings([option.encode() for option in options])
         if nvrtc.nvrtcCompileProgram(program, len(flags), flags) != 0:
             log = _output(program, "ProgramLog").rstrip(b"\0").decode(errors="replace")
-            raise RuntimeError(f"NVRTC {version()} cannot compile {source.name} with {' '.join(options)}:\n{log}")
+            raise RuntimeError(
+                f"NVRTC {version()} cannot compile {source.name} with {' '.join(options)}:\n{log}"
+            )
         cubin = _output(program, "CUBIN")
         return [Binary(cubin, _symbol(program, expression)) for expression in expressions]
     finally:

@@ -1,0 +1,151 @@
+"""Times opweave on a GPU beside PyTorch and CuPy, after checking that they agree."""
+
+import argparse
+import importlib
+import math
+import statistics
+import time
+import timeit
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from workloads import WORKLOADS, Workload, duration, namespace
+
+import opweave
+
+ROUNDS = 7
+LARGE = (8192, 32768)  # 1 GiB of float32, far past any GPU's cache.
+TINY = (4, 4)
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str
+    module: Any
+    dialect: str  # Which of a workload's statements it runs.
+    upload: Callable[[Any], Any]
+    download: Callable[[Any], Any]
+    synchronize: Callable[[], None]
+    placement: str
+
+
+OPWEAVE = Library(
+    "opweave",
+    opweave,
+    "opweave",
+    lambda array: opweave.asarray(array, device="cuda"),
+    lambda tensor: np.asarray(tensor.to_device("cpu")),
+    opweave.cuda.synchronize,
+    'device="cuda"',
+)
+
+
+def peers() -> list[Library]:
+    torch, cupy = importlib.import_module("torch"), importlib.import_module("cupy")
+    return [
+        Library(
+            "PyTorch",
+            torch,
+            "torch",
+            lambda array: torch.asarray(array, device="cuda"),
+            lambda tensor: tensor.cpu().numpy(),
+            torch.cuda.synchronize,
+            'device="cuda"',
+        ),
+        Library(
+            "CuPy",
+            cupy,
+            "numpy",
+            cupy.asarray,
+            cupy.asnumpy,
+            cupy.cuda.runtime.deviceSynchronize,
+            "",
+        ),
+    ]
+
+
+def seconds_per_call(library: Library, timer: timeit.Timer, calls: int) -> float:
+    """Wall time from an idle device to an idle device."""
+    library.synchronize()
+    start = time.perf_counter()
+    timer.timeit(calls)
+    library.synchronize()
+    return (time.perf_counter() - start) / calls
+
+
+def measure(libraries: list[Library], timers: list[timeit.Timer], calls: int) -> list[float]:
+    rounds = [
+        [
+            seconds_per_call(library, timer, calls)
+            for library, timer in zip(libraries, timers, strict=True)
+        ]
+        for _ in range(ROUNDS)
+    ]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def check(workload: Workload, libraries: list[Library], scopes: list[dict[str, Any]]) -> None:
+    ours, *others = (
+        library.download(eval(workload.statement(library.dialect, library.placement), scope))
+        for library, scope in zip(libraries, scopes, strict=True)
+    )
+    for other in others:
+        # Comparing a gigabyte on the host takes long, so larger results are sampled.
+        step = 1 + ours.size // 1_000_003
+        assert (ours.shape, ours.dtype) == (other.shape, other.dtype), workload.name
+        np.testing.assert_allclose(
+            ours.flat[::step], other.flat[::step], rtol=1e-4, err_msg=workload.name
+        )
+
+
+def copy_bandwidth(library: Library, scope: dict[str, Any], calls: int) -> float:
+    """Bytes read and written in a second, by the library's plain copy."""
+    timer = timeit.Timer("z[...] = x", globals=scope)
+    size: int = math.prod(scope["shape"])
+    return 8 * size / measure([library], [timer], calls)[0]
+
+
+def report(libraries: list[Library], shape: tuple[int, int], calls: int) -> None:
+    scopes = [namespace(library.module, shape, library.upload) for library in libraries]
+    for workload in WORKLOADS:
+        check(workload, libraries, scopes)
+    bandwidth = max(
+        copy_bandwidth(library, scope, calls)
+        for library, scope in zip(libraries, scopes, strict=True)
+    )
+    print(
+        f"\n### {shape[0]}\N{MULTIPLICATION SIGN}{shape[1]}\n\nFastest copy: {bandwidth / 1e9:.0f} GB/s.\n"
+    )
+    print(
+        f"| Workload | {' | '.join(library.name for library in libraries)} | Times as fast | Of copy bandwidth |"
+    )
+    print(f"|---|{'--:|' * (len(libraries) + 2)}")
+    for workload in WORKLOADS:
+        timers = [
+            timeit.Timer(workload.statement(library.dialect, library.placement), globals=scope)
+            for library, scope in zip(libraries, scopes, strict=True)
+        ]
+        times = measure(libraries, timers, calls)
+        ratio = min(times[1:], default=math.nan) / times[0]
+        share = workload.bytes_per_element * math.prod(shape) / times[0] / bandwidth
+        print(
+            f"| `{workload.name}` | {' | '.join(map(duration, times))} | {ratio:.2f} | {share:.0%} |",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rehearse", action="store_true", help="opweave alone, briefly")
+    if parser.parse_args().rehearse:
+        report([OPWEAVE], TINY, calls=1)
+        return
+    libraries = [OPWEAVE, *peers()]
+    report(libraries, TINY, calls=2000)
+    report(libraries, LARGE, calls=20)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+"""What the CUDA tests share."""
+
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import opweave as ow
+
+ROOT = Path(__file__).parents[2]
+
+needs_cuda = pytest.mark.skipif(ow.cuda.device_count() == 0, reason="no CUDA device or stand-in")
+needs_two_devices = pytest.mark.skipif(ow.cuda.device_count() < 2, reason="needs two devices")
+
+
+def gpu(values, dtype=None, device="cuda"):
+    return ow.asarray(values, dtype=dtype, device=device)
+
+
+def host(tensor):
+    return np.asarray(tensor.to_device("cpu"))
+
+
+def offering(interface, **changes):
+    """An object of another library, known only by its CUDA Array Interface."""
+    return SimpleNamespace(__cuda_array_interface__={**interface, **changes})
+
+
+def start_python(code, *, simulated, env=None):
+    """Run code in a process of its own, since libraries and device faults stay for good."""
+    setup = f"import sys; sys.path.insert(0, {str(ROOT / 'tests')!r})\n"
+    setup += "import standin; standin.install()\n" * simulated
+    command = [sys.executable, "-c", f"{setup}import opweave as ow\n{textwrap.dedent(code)}"]
+    return subprocess.Popen(
+        command, env=env, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    )
+
+
+def output_of(process):
+    output, errors = process.communicate(timeout=600)
+    assert process.returncode == 0, errors
+    return output.strip()
+
+
+def run_python(code, *, simulated, env=None):
+    return output_of(start_python(code, simulated=simulated, env=env))

@@ -1,0 +1,49 @@
+// Compiles only if opweave's own declarations of the driver agree with NVIDIA's.
+#include <cuda.h>
+
+#include <string_view>
+#include <type_traits>
+
+#include "cuda/driver.h"
+
+using namespace opweave::cuda;
+
+// NVIDIA's type as opweave spells it.
+template <class T>
+struct Ours {
+  using Type =
+      std::conditional_t<std::is_enum_v<T> && sizeof(std::decay_t<T>) == sizeof(int), int, T>;
+};
+template <>
+struct Ours<const CUmemPoolProps*> {
+  using Type = const PoolProperties*;
+};
+template <class Return, class... Parameters>
+struct Ours<Return(Parameters...)> {
+  using Type = typename Ours<Return>::Type (*)(typename Ours<Parameters>::Type...);
+};
+
+// cuda.h renames a function with a macro when a newer version replaces it.
+#define EXPANDED(symbol) #symbol
+#define CHECK(member, symbol, ...)                                                       \
+  static_assert(std::is_same_v<Ours<decltype(symbol)>::Type, decltype(Driver::member)>); \
+  static_assert(std::string_view(#symbol) == EXPANDED(symbol));
+OPWEAVE_DRIVER_FUNCTIONS(CHECK)
+
+static_assert(kSuccess == CUDA_SUCCESS);
+static_assert(kOutOfMemory == CUDA_ERROR_OUT_OF_MEMORY);
+static_assert(kNotReady == CUDA_ERROR_NOT_READY);
+static_assert(kComputeCapabilityMajor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+static_assert(kComputeCapabilityMinor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+static_assert(kPointerMemoryType == CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
+static_assert(kPointerDeviceOrdinal == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
+static_assert(kPoolReleaseThreshold == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);
+static_assert(kEventDisableTiming == CU_EVENT_DISABLE_TIMING);
+static_assert(kStreamNonBlocking == CU_STREAM_NON_BLOCKING);
+
+static_assert(sizeof(PoolProperties) == sizeof(CUmemPoolProps));
+static_assert(offsetof(PoolProperties, handle_types) == offsetof(CUmemPoolProps, handleTypes));
+static_assert(offsetof(PoolProperties, location_type) == offsetof(CUmemPoolProps, location.type));
+static_assert(offsetof(PoolProperties, location_id) == offsetof(CUmemPoolProps, location.id));
+static_assert(PoolProperties().allocation_type == CU_MEM_ALLOCATION_TYPE_PINNED);
+static_assert(PoolProperties().location_type == CU_MEM_LOCATION_TYPE_DEVICE);

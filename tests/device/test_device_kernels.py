@@ -1,0 +1,159 @@
+"""The forms of the kernels that the generated tests' small inputs do not reach."""
+
+import ctypes
+
+import numpy as np
+import pytest
+from devices import gpu, host, needs_cuda, offering
+
+import opweave as ow
+from opweave._testing.accuracy import assert_equal
+from opweave._testing.inputs import Op, Values
+from opweave._testing.targets import to_tensor
+from opweave.codegen.dtypes import BY_NAME
+
+pytestmark = needs_cuda
+
+
+def integers(shape, dtype=np.int32):
+    return np.random.default_rng(0).integers(0, 100, shape).astype(dtype)
+
+
+@pytest.mark.parametrize("source", BY_NAME)
+def test_casts_match_the_cpu(source):
+    any_op = Op(ow.astype, np.astype, {}, [])
+    values = ow.asarray(Values(any_op, np.dtype(source)).array((203,)))
+    for target in BY_NAME:
+        if not source.startswith("complex") or target.startswith(("complex", "bool")):
+            assert_equal(
+                host(ow.astype(gpu(values), target)), np.asarray(ow.astype(values, target))
+            )
+
+
+@pytest.mark.parametrize(
+    "dtypes",
+    [("int8", "float32"), ("uint64", "int8"), ("bfloat16", "float16"), ("bool", "complex64")],
+)
+def test_mixed_dtypes_match_the_cpu(dtypes):
+    x, y = (ow.astype(ow.asarray(integers((9, 48)) + 1), dtype) for dtype in dtypes)
+    assert_equal(host(gpu(x) / gpu(y)[0]), np.asarray(x / y[0]))
+
+
+def test_any_non_zero_byte_is_true():
+    flags = np.array([0, 1, 2, 255] * 10, np.uint8).view(bool)
+    assert int(ow.sum(gpu(flags))) == 30
+
+
+@pytest.mark.parametrize("start", [0, 1, 4, 16])
+@pytest.mark.parametrize("length", [15, 16, 17, 4097])
+def test_vectors_start_and_end_anywhere(start, length):
+    memory = ow.zeros(start + length + 20, dtype=ow.uint8, device="cuda")
+    memory[start : start + length] += 3
+    assert memory.tolist() == [0] * start + [3] * length + [0] * 20
+    assert int(ow.sum(memory[start : start + length - 1])) == 3 * (length - 1)
+
+
+@pytest.mark.parametrize(("dtype", "offset"), [("float32", 1), ("complex64", 4), ("int64", 2)])
+def test_unaligned_memory(dtype, offset):
+    values = integers(50, dtype)
+    memory = gpu(np.concatenate([np.zeros(offset, np.uint8), values.view(np.uint8)]))
+    interface = memory[offset:].__cuda_array_interface__
+    tensor = ow.asarray(offering(interface, shape=(50,), typestr=values.dtype.str))
+    tensor += tensor
+    np.testing.assert_array_equal(host(tensor), 2 * values)
+    assert ow.sum(tensor).item() == 2 * values.sum()
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [
+        ((70_001,), None),
+        ((3, 40_003), 1),
+        ((20_001, 3), 0),
+        ((20_001, 3), 1),
+        ((1031, 132), 0),
+        ((1031, 133), 0),
+        ((5, 700, 3, 8), (1, 3)),
+        ((300, 6, 2, 12), (0, 2)),
+    ],
+)
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_reductions_of_many_blocks(shape, axis, dtype):
+    values = integers(shape, dtype)
+    expected = values.sum(axis, np.int64)
+    np.testing.assert_array_equal(host(ow.sum(gpu(values), axis=axis)), expected)
+
+
+def test_a_row_that_ends_within_a_vector():
+    values = integers((600, 136))
+    view = gpu(values)[:, :134]
+    np.testing.assert_array_equal(host(ow.sum(view, axis=0)), values[:, :134].sum(0))
+    assert int(ow.sum(view)) == values[:, :134].sum()
+
+
+def test_subtotals_are_merged_in_several_rounds():
+    rows = ow.broadcast_to(gpu(np.arange(32, dtype=np.float64)), (20_000, 32))
+    assert ow.sum(rows, axis=0).tolist() == [20_000 * k for k in range(32)]
+
+
+def test_long_sums_stay_exact():
+    ones = ow.broadcast_to(ow.ones(2, dtype=ow.float32, device="cuda"), (2**24 + 1000, 2))
+    assert ow.sum(ones, axis=0).tolist() == [16778216, 16778216]
+
+
+def test_a_sum_has_the_same_bits_each_time():
+    values = gpu(np.random.default_rng(0).standard_normal(100_000, np.float32))
+    with ow.cuda.Stream():
+        on_another_stream = float(ow.sum(values))
+    assert {float(ow.sum(values)) for _ in range(3)} == {on_another_stream}
+
+
+def test_more_dimensions_than_a_kernel_has():
+    values = integers((2,) * 11)
+    tensor = gpu(values)
+    np.testing.assert_array_equal(host(tensor - ow.permute_dims(tensor, None)), values - values.T)
+    axes = tuple(range(0, 11, 2))
+    total = ow.sum(tensor, axis=axes, keepdims=True)
+    np.testing.assert_array_equal(host(total), values.sum(axes, keepdims=True))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_views(seed):
+    random = np.random.default_rng(seed)
+    base = integers(random.choice([1, 2, 4, 9, 40], random.integers(1, 5)))
+    steps = random.choice([1, 1, 1, 2, -1], base.ndim)
+    values = base[tuple(slice(None, None, step) for step in steps)].transpose(
+        random.permutation(base.ndim)
+    )
+    axes = tuple(np.flatnonzero(random.random(base.ndim) < 0.5).tolist())
+    tensor = to_tensor(values, "cuda")
+    total = ow.sum(tensor, axis=axes, keepdims=True, dtype=ow.int32)
+    np.testing.assert_array_equal(host(tensor - total), values - values.sum(axes, keepdims=True))
+
+
+@pytest.fixture
+def sparse_memory(simulated):
+    """The address of 16 GiB on the device, of which only the touched pages exist."""
+    ow.zeros(1, device="cuda")  # Leaves the device's context current.
+    address = ctypes.c_uint64()
+    assert simulated.driver.cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(2**34)) == 0
+    yield address.value
+    ow.cuda.synchronize()
+    assert simulated.driver.cuMemFree_v2(address) == 0
+
+
+@pytest.mark.parametrize("step", [2**29, 2**31 + 16, -(2**31) - 16])
+def test_byte_offsets_past_32_bits(sparse_memory, step):
+    first = sparse_memory + (2**34 - 64 if step < 0 else 0)
+    interface = {"version": 3, "typestr": "<i4", "data": (first, False)}
+    view = ow.asarray(offering(interface, shape=(7, 8), strides=(step, 4)))
+    values = integers((7, 8))
+    view[...] = gpu(values)
+    view[:, 1] += 1
+    values[:, 1] += 1
+
+    last_row = ow.asarray(offering(interface, shape=(8,), data=(first + 6 * step, False)))
+    np.testing.assert_array_equal(host(last_row), values[6])
+    np.testing.assert_array_equal(host(-view), -values)
+    for axis in (None, 0, 1):
+        np.testing.assert_array_equal(host(ow.sum(view, axis=axis)), values.sum(axis))

@@ -1,0 +1,63 @@
+"""What only a real GPU can show: other libraries' memory, and tensors past 2**31 elements."""
+
+import pytest
+from devices import gpu
+
+import opweave as ow
+
+pytestmark = pytest.mark.usefixtures("real_gpu")
+
+BUSY_CYCLES = 200_000_000  # Long enough that work queued behind it has not run when we look.
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float16", "bfloat16", "complex64"])
+def test_pytorch_shares_memory(dtype):
+    torch = pytest.importorskip("torch")
+    theirs = torch.zeros((2, 3), dtype=getattr(torch, dtype), device="cuda")
+    ours = ow.asarray(theirs.T)
+    ours[0] = 1
+    assert theirs.tolist() == [[1, 0, 0], [1, 0, 0]]
+    assert torch.from_dlpack(ours).data_ptr() == theirs.data_ptr()
+
+
+def test_pytorch_streams_are_ordered_both_ways():
+    torch = pytest.importorskip("torch")
+    with torch.cuda.stream(torch.cuda.Stream()):
+        theirs = torch.zeros(1 << 20, device="cuda")
+        torch.cuda._sleep(BUSY_CYCLES)
+        theirs += 1
+        with ow.cuda.Stream():
+            ours = ow.from_dlpack(theirs) * 2
+    del theirs
+    with torch.cuda.stream(torch.cuda.Stream()):
+        assert torch.from_dlpack(ours).sum().item() == 2 << 20
+
+
+def test_cupy_shares_memory_by_both_protocols():
+    cupy = pytest.importorskip("cupy")
+    with cupy.cuda.Stream(non_blocking=True):
+        theirs = cupy.arange(6.0)
+        ours = ow.asarray(theirs[::2])
+        ours *= 10
+        assert cupy.asarray(ours).tolist() == cupy.from_dlpack(ours).tolist() == [0, 20, 40]
+        assert theirs.tolist() == [0, 1, 20, 3, 40, 5]
+
+
+def test_numba_shares_memory():
+    numba_cuda = pytest.importorskip("numba.cuda")
+    ours = gpu([1.0, 2.0]) * 2
+    theirs = numba_cuda.as_cuda_array(ours)
+    ow.asarray(theirs)[0] = 9
+    assert theirs.copy_to_host().tolist() == ours.tolist() == [9, 4]
+
+
+@pytest.mark.xdist_group("large")
+@pytest.mark.parametrize("shape", [(2, 2**30 + 1), (2, 2**30 - 1), (2**31 + 17,)])
+def test_around_two_to_the_31_elements(shape):
+    x = ow.ones(shape, dtype=ow.uint8, device="cuda") + 1
+    flat = ow.reshape(x, -1)
+    flat[-1] = 5
+    assert int(ow.numel(x)) == x.size
+    assert int(ow.sum(x)) == 2 * x.size + 3
+    assert int(ow.sum(-ow.astype(flat[::-1], ow.int16))) == -2 * x.size - 3
+    assert int(ow.reduce_as(x, x[..., :1])[-1]) == 2 * shape[-1] + 3
