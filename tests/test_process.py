@@ -1,0 +1,244 @@
+"""What belongs to the process: settings, threads, forks, the block cache and exit."""
+
+import ast
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numpy as np
+import pytest
+
+import opweave as ow
+from opweave._testing.targets import TARGETS
+from runtime_support import assert_same, output_of, run_python
+
+
+def runtime_info(**environment):
+    code = "import opweave; print(opweave._core._runtime_info())"
+    return ast.literal_eval(output_of(code, **environment))
+
+
+def test_the_default_is_the_best_instruction_set_and_a_cache_of_at_most_a_gibibyte():
+    info = runtime_info()
+    assert info["isa"] == info["available_isas"][-1]
+    assert 0 < info["cache_cap_bytes"] <= 2**30
+
+
+@pytest.mark.parametrize("isa", TARGETS)
+def test_info_prints_what_the_environment_chose(isa, monkeypatch):
+    monkeypatch.setenv("OPWEAVE_ISA", isa)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    monkeypatch.setenv("OPWEAVE_CACHE_MB", "5")
+    text = subprocess.check_output([sys.executable, "-m", "opweave", "info"], text=True)
+    assert f"instruction set: {isa} " in text
+    assert "threads: 3\n" in text
+    assert "at most 5 MiB" in text
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("OPWEAVE_ISA", "sse9"),
+        *[("OPWEAVE_ISA", isa) for isa in ("avx2", "avx512") if isa not in TARGETS],
+        ("OPWEAVE_CACHE_MB", "-1"),
+        ("OPWEAVE_CACHE_MB", "1G"),
+    ],
+)
+def test_a_bad_setting_fails_the_import_and_is_named(name, value):
+    last_line = run_python("import opweave", **{name: value}).stderr.splitlines()[-1]
+    assert last_line.startswith(f"ImportError: {name}")
+    assert value in last_line
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_only_large_work_starts_threads_and_as_many_as_asked(threads):
+    code = """
+        import os, opweave as ow
+        before = len(os.listdir("/proc/self/task"))
+        for size in (1000, 1_000_000):
+            ow.ones(size) + 1
+            print(len(os.listdir("/proc/self/task")) - before)
+    """
+    assert output_of(code, OMP_NUM_THREADS=str(threads)).split() == ["0", str(threads - 1)]
+
+
+@cache
+def digests(isa, threads):
+    code = """
+        import hashlib, opweave as ow
+        rng = np.random.default_rng(0)
+        for shape in [(300_007,), (100_003, 3), (5, 60_001), (517, 613), (37, 41, 199), (2**18,)]:
+            real, other = rng.standard_normal((2, *shape))
+            for dtype in ["float16", "bfloat16", "float32", "float64", "complex64", "complex128"]:
+                x = ow.asarray(real + 1j * other if "complex" in dtype else real, dtype=dtype)
+                y = x[::-1]
+                results = {"product": x * y, "quotient": x / y, "sum": ow.sum(y)}
+                for axis in {*range(x.ndim), (0, -1) if x.ndim > 1 else 0}:
+                    results[f"sum{axis}"] = ow.sum(x, axis=axis)
+                    results[f"stepped{axis}"] = ow.sum(y[..., ::2], axis=axis)
+                for name, result in sorted(results.items()):
+                    digest = hashlib.sha256(np.asarray(result).tobytes()).hexdigest()
+                    print(shape, dtype, name, digest)
+    """
+    return output_of(code, OPWEAVE_ISA=isa, OMP_NUM_THREADS=str(threads)).splitlines()
+
+
+@pytest.mark.parametrize(
+    ("isa", "threads"), [*[(isa, 2) for isa in TARGETS], (TARGETS[-1], 3), (TARGETS[-1], 16)]
+)
+def test_bits_do_not_depend_on_instruction_set_or_threads(isa, threads):
+    assert digests(isa, threads) == digests(TARGETS[-1], 1)
+
+
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import opweave as ow",
+        "import torch, opweave as ow; torch.ones(2**20).sum()",
+        "import opweave as ow, torch; torch.ones(2**20).sum()",
+    ],
+    ids=["alone", "after torch", "before torch"],
+)
+def test_threaded_ops_work_on_both_sides_of_a_fork(imports):
+    code = f"""
+        import os, signal
+        {imports}
+        def work():
+            return ow.sum(ow.ones(2**20) + 1).item() == 2**21
+        def in_child(function):
+            pid = os.fork()
+            if pid == 0:
+                signal.alarm(60)
+                os._exit(0 if function() else 1)
+            return os.waitpid(pid, 0)[1] == 0
+        print(work(), in_child(lambda: work() and in_child(work)), work())
+    """
+    assert output_of(code, OMP_NUM_THREADS="2") == "True True True"
+
+
+def test_a_fork_while_another_thread_computes():
+    code = """
+        import os, signal, threading, opweave as ow
+        def work():
+            return ow.sum(ow.ones(2**19) + 1).item() == 2**20
+        def keep_working():
+            while work():
+                started.set()
+        started = threading.Event()
+        threading.Thread(target=keep_working, daemon=True).start()
+        started.wait()
+        for _ in range(10):
+            pid = os.fork()
+            if pid == 0:
+                signal.alarm(10)
+                os._exit(0 if work() else 1)
+            print(os.waitpid(pid, 0)[1])
+    """
+    assert output_of(code, OMP_NUM_THREADS="2").split() == ["0"] * 10
+
+
+@pytest.mark.parametrize("cap", [0, 16])
+def test_ever_larger_tensors_leave_no_more_than_the_cap_behind(cap):
+    code = """
+        import os, opweave as ow
+        def resident():
+            with open("/proc/self/statm") as file:
+                return int(file.read().split()[1]) * os.sysconf("SC_PAGESIZE")
+        before, cached = resident(), []
+        for step in range(90):
+            ow.ones(int(1000 * 1.13**step), dtype="uint8")
+            cached.append(ow._core._runtime_info()["cached_bytes"])
+        print(max(cached), resident() - before)
+    """
+    cached, grown = map(
+        int, output_of(code, OPWEAVE_CACHE_MB=str(cap), OMP_NUM_THREADS="2").split()
+    )
+    assert cap << 19 <= cached <= cap << 20
+    assert grown < (cap + 16) << 20
+
+
+def test_the_cache_is_emptied_before_an_allocation_is_refused():
+    code = """
+        import os, resource, opweave as ow
+        ow.ones(128 << 20, dtype="uint8")
+        with open("/proc/self/statm") as file:
+            mapped = int(file.read().split()[0]) * os.sysconf("SC_PAGESIZE")
+        resource.setrlimit(resource.RLIMIT_AS, (mapped + (32 << 20),) * 2)
+        print(ow.ones(96 << 20, dtype="uint8")[-1].item())
+    """
+    assert output_of(code, OPWEAVE_CACHE_MB="256", OMP_NUM_THREADS="1") == "1"
+
+
+@pytest.mark.parametrize(
+    "op",
+    [ow.ones_like, ow.negative, ow.sum, lambda x: ow.astype(x, "int8")],
+    ids=["fill", "elementwise", "reduction", "cast"],
+)
+def test_other_threads_run_during_large_work(op):
+    x = ow.ones(2**22)
+    go, ran = threading.Event(), threading.Event()
+    other = threading.Thread(target=lambda: go.wait() and ran.set())
+    interval = sys.getswitchinterval()
+    # With no forced switches, the other thread runs only if the op lets go of the lock.
+    sys.setswitchinterval(1000)
+    try:
+        other.start()
+        go.set()
+        ran_during_op = any(op(x) is not None and ran.is_set() for _ in range(500))
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()
+    assert ran_during_op
+
+
+def test_python_threads_compute_side_by_side():
+    def work(n):
+        x = ow.full((600, 500), n, dtype="int16")
+        return [ow.sum(x.T * 0.5 + n, axis=1) for _ in range(5)]
+
+    with ThreadPoolExecutor(4) as pool:
+        for n, results in enumerate(pool.map(work, range(8))):
+            for result in results:
+                assert_same(result, np.full(500, 900.0 * n))
+
+
+def test_ops_run_on_a_small_thread_stack():
+    code = """
+        import threading, opweave as ow
+        threading.stack_size(1 << 17)
+        x = ow.ones((700, 700), dtype="float16")
+        threading.Thread(target=lambda: print(ow.sum(x.T + x, dtype="int64").item())).start()
+    """
+    assert output_of(code) == "980000"
+
+
+@pytest.mark.parametrize("work", ["x + 1", "ow.sum(x)", "ow.from_dlpack(np.ones(2**19)) * 2"])
+def test_daemon_threads_may_be_inside_an_op_at_exit(work):
+    code = f"""
+        import threading, opweave as ow
+        x = ow.ones(2**20)
+        started = threading.Semaphore(0)
+        def keep_working():
+            while True:
+                {work}
+                started.release()
+        for _ in range(3):
+            threading.Thread(target=keep_working, daemon=True).start()
+        for _ in range(10):
+            started.acquire()
+    """
+    result = run_python(code, OMP_NUM_THREADS="2")
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_ops_work_while_the_interpreter_shuts_down():
+    code = """
+        import os, sys, opweave as ow
+        class Last:
+            def __del__(self, x=ow.ones(2**20), total=ow.sum, write=os.write):
+                write(1, b"%d" % total(x + 1).item())
+        sys.last = Last()
+    """
+    assert output_of(code) == str(2**21)
