@@ -11,8 +11,9 @@ run: generate build
 	$(PY) examples/tour.py
 
 # Does not regenerate: the build refuses stale generated code, so tests never hide it.
+# OpenMP's threads spin by default, which would starve the other test process.
 test: $(VENV)/dev.stamp build
-	$(PY) -m pytest -q -n 2 --dist loadgroup
+	OMP_WAIT_POLICY=passive $(PY) -m pytest -q -n 2 --dist loadgroup
 
 generate: $(VENV)/build.stamp
 	$(PY) -m codegen

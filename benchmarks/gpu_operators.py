@@ -115,13 +115,10 @@ def report(libraries: list[Library], shape: tuple[int, int], calls: int) -> None
         copy_bandwidth(library, scope, calls)
         for library, scope in zip(libraries, scopes, strict=True)
     )
-    print(
-        f"\n### {shape[0]}\N{MULTIPLICATION SIGN}{shape[1]}\n\nFastest copy: {bandwidth / 1e9:.0f} GB/s.\n"
-    )
-    print(
-        f"| Workload | {' | '.join(library.name for library in libraries)} | Times as fast | Of copy bandwidth |"
-    )
-    print(f"|---|{'--:|' * (len(libraries) + 2)}")
+    columns = [*(library.name for library in libraries), "Times as fast", "Of copy bandwidth"]
+    print(f"\n### {shape[0]}\N{MULTIPLICATION SIGN}{shape[1]}\n")
+    print(f"Fastest copy: {bandwidth / 1e9:.0f} GB/s.\n")
+    print(f"| Workload | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
     for workload in WORKLOADS:
         timers = [
             timeit.Timer(workload.statement(library.dialect, library.placement), globals=scope)
@@ -130,10 +127,8 @@ def report(libraries: list[Library], shape: tuple[int, int], calls: int) -> None
         times = measure(libraries, timers, calls)
         ratio = min(times[1:], default=math.nan) / times[0]
         share = workload.bytes_per_element * math.prod(shape) / times[0] / bandwidth
-        print(
-            f"| `{workload.name}` | {' | '.join(map(duration, times))} | {ratio:.2f} | {share:.0%} |",
-            flush=True,
-        )
+        shown = " | ".join(map(duration, times))
+        print(f"| `{workload.name}` | {shown} | {ratio:.2f} | {share:.0%} |", flush=True)
 
 
 def main() -> None:

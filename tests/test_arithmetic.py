@@ -10,7 +10,7 @@ import pytest
 
 import opweave as ow
 from opweave import asarray as A
-from opweave._testing.targets import TARGETS, running_on
+from opweave._testing.targets import ISAS, running_on
 from opweave.codegen import dtypes as model
 from runtime_support import (
     COMPLEX,
@@ -130,7 +130,7 @@ def test_a_float_scalar_takes_a_half_dtype_before_the_sum():
     assert (A([1], dtype="float16") + (2**-11 + 2**-30)).item() == 1
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", ISAS)
 @pytest.mark.parametrize("dtype", INTEGERS)
 def test_integer_overflow_wraps(dtype, target):
     low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
@@ -153,7 +153,7 @@ def test_integer_division_never_traps():
     assert_same(x / y, [math.inf, -math.inf, math.nan, 2.0**31])
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", ISAS)
 @pytest.mark.parametrize("dtype", HALVES)
 @pytest.mark.parametrize("op", OPERATORS)
 def test_every_half_computes_in_float32_and_rounds_once(op, dtype, target):
@@ -187,7 +187,7 @@ def test_complex_bits_do_not_depend_on_position_layout_or_instruction_set(op, dt
     rng = np.random.default_rng(1)
     x, y = rng.standard_normal((2, 9, 11, 2)).view(np.complex128)[..., 0].astype(dtype)
     one_by_one = np.array([op(A(a), A(b)).item() for a, b in zip(x.flat, y.flat, strict=True)])
-    for target in TARGETS:
+    for target in ISAS:
         with running_on(target):
             for a, b in [(x, y), (scattered(rng, x), scattered(rng, y))]:
                 assert_same(op(A(a), A(b)), one_by_one.reshape(x.shape), dtype)
@@ -328,8 +328,8 @@ def test_an_unknown_operand_gets_its_turn():
 
     x = A([1])
     assert x - Other() == "reflected"
-    x -= Other()
-    assert x == "reflected"
+    with pytest.raises(TypeError, match="not Other"):
+        x -= Other()  # Rebinding x would look like a write to the tensor.
 
 
 def test_a_masked_operand_does_not_lose_its_mask():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from opweave._testing.targets import TARGETS
+from opweave._testing.targets import ISAS
 
 ROOT = Path(__file__).parent.parent
 BUILD = ROOT / "build" / "cmake"
@@ -18,7 +18,7 @@ def output_of(*command):
     return result.stdout
 
 
-@pytest.mark.parametrize("isa", TARGETS)
+@pytest.mark.parametrize("isa", ISAS)
 def test_the_cpp_api_passes_its_own_test(isa, monkeypatch):
     monkeypatch.setenv("OPWEAVE_ISA", isa)
     assert ", 0 did not" in output_of(BUILD / "api_test")

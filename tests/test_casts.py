@@ -8,7 +8,7 @@ import pytest
 
 import opweave as ow
 from opweave import asarray as A
-from opweave._testing.targets import TARGETS, running_on
+from opweave._testing.targets import ISAS, running_on
 from runtime_support import (
     COMPLEX,
     DTYPES,
@@ -68,7 +68,7 @@ def test_every_cast_rounds_once_saturates_or_wraps(source, result):
             ow.astype(x, result)
         return
     expected = np.array([converted(value, result) for value in values], result)
-    for target in TARGETS:
+    for target in ISAS:
         with running_on(target):
             assert_same(ow.astype(x, result), expected)
             assert_same(ow.astype(x[::-1], result), expected[::-1])
@@ -78,7 +78,7 @@ def test_float64_to_float16_does_not_round_through_float32():
     assert ow.astype(A([1 + 2**-11 + 2**-30]), ow.float16).item() == 1.0009765625
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", ISAS)
 @pytest.mark.parametrize("dtype", HALVES)
 def test_every_half_widens_exactly(dtype, target):
     halves = np.arange(2**16, dtype=np.uint16).view(dtype)
@@ -86,7 +86,7 @@ def test_every_half_widens_exactly(dtype, target):
         assert_same(ow.astype(A(halves), "float32"), halves.astype(np.float32))
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", ISAS)
 @pytest.mark.parametrize("source", ["float32", "float64"])
 @pytest.mark.parametrize("dtype", HALVES)
 def test_every_midpoint_of_halves_goes_to_even_and_its_neighbours_to_nearest(dtype, source, target):

@@ -97,7 +97,7 @@ class Producer:
         return self.capsule
 
     def __dlpack_device__(self):
-        return self.managed.view.device_type, 0
+        return 1, 0
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

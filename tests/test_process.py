@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import opweave as ow
-from opweave._testing.targets import TARGETS
+from opweave._testing.targets import ISAS
 from runtime_support import assert_same, output_of, run_python
 
 
@@ -26,7 +26,7 @@ def test_the_default_is_the_best_instruction_set_and_a_cache_of_at_most_a_gibiby
     assert 0 < info["cache_cap_bytes"] <= 2**30
 
 
-@pytest.mark.parametrize("isa", TARGETS)
+@pytest.mark.parametrize("isa", ISAS)
 def test_info_prints_what_the_environment_chose(isa, monkeypatch):
     monkeypatch.setenv("OPWEAVE_ISA", isa)
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
@@ -41,7 +41,7 @@ def test_info_prints_what_the_environment_chose(isa, monkeypatch):
     ("name", "value"),
     [
         ("OPWEAVE_ISA", "sse9"),
-        *[("OPWEAVE_ISA", isa) for isa in ("avx2", "avx512") if isa not in TARGETS],
+        *[("OPWEAVE_ISA", isa) for isa in ("avx2", "avx512") if isa not in ISAS],
         ("OPWEAVE_CACHE_MB", "-1"),
         ("OPWEAVE_CACHE_MB", "1G"),
     ],
@@ -86,10 +86,10 @@ def digests(isa, threads):
 
 
 @pytest.mark.parametrize(
-    ("isa", "threads"), [*[(isa, 2) for isa in TARGETS], (TARGETS[-1], 3), (TARGETS[-1], 16)]
+    ("isa", "threads"), [*[(isa, 2) for isa in ISAS], (ISAS[-1], 3), (ISAS[-1], 16)]
 )
 def test_bits_do_not_depend_on_instruction_set_or_threads(isa, threads):
-    assert digests(isa, threads) == digests(TARGETS[-1], 1)
+    assert digests(isa, threads) == digests(ISAS[-1], 1)
 
 
 @pytest.mark.parametrize(

@@ -180,3 +180,24 @@ def test_a_copy_has_its_own_memory(duplicate):
     copied = duplicate(x)
     copied += 1
     assert (x.tolist(), copied.tolist()) == ([1, 2], [2, 3])
+
+
+# Written by the first release. Every later one must open it.
+VERSION_1_PICKLE = bytes.fromhex(
+    "80049546000000000000008c116f7077656176652e5f7069636b6c696e67948c07726573746f726594939428"
+    "4b018c0862666c6f61743136944b014b0286948c03637075944304c03f00c094749452942e"
+)
+
+
+def test_a_version_1_pickle_opens():
+    assert_same(pickle.loads(VERSION_1_PICKLE), [[1.5, -2]], "bfloat16")
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [((2, "anything"), "upgrade opweave"), ((1, "int8", (3,), "cpu", b"ab"), "2 bytes are not")],
+)
+def test_a_newer_or_damaged_pickle_is_refused(fields, message):
+    restore, _ = A(1).__reduce_ex__(4)
+    with pytest.raises(pickle.UnpicklingError, match=message):
+        restore(*fields)

@@ -139,7 +139,8 @@ Tensor run_map(const OpDefinition& op, const Kernel& kernel, const FormulaCall& 
       return run(*out);
     }
   }
-  const Tensor* model = arguments.find_tensor([&](const Tensor& x) { return x.shape() == shape; });
+  const Tensor* model = arguments.find_tensor(
+      [&](const Tensor& x) { return x.shape() == shape && !is_broadcast(x); });
   return deliver(run(model ? Tensor::laid_out_like(*model, dtype) : Tensor(shape, dtype, device)),
                  call.out);
 }
@@ -159,7 +160,9 @@ Tensor run_reduce(const OpDefinition& op, const Kernel& kernel, const FormulaCal
   if (const Tensor* out = call.out) {
     check_out(*out, result_shape, dtype, call.dtype.has_value());
     const auto overlaps = [&](const Tensor& input) { return may_overlap(*out, input); };
-    if (!skips_rounding(kernel, dtype, *out) && !arguments.find_tensor(overlaps)) return run(*out);
+    // Any other `out` would change the plan, and with it the order of additions.
+    const bool is_like_new = out->dtype() == dtype && out->is_contiguous();
+    if (is_like_new && !arguments.find_tensor(overlaps)) return run(*out);
   }
   return deliver(run(Tensor(result_shape, dtype, device)), call.out);
 }

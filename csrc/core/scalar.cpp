@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <iomanip>
 #include <limits>
 
 #include "core/error.h"
@@ -87,7 +88,7 @@ double Scalar::to_double(bool for_narrower_type) const {
 
 std::ostream& operator<<(std::ostream& stream, const Scalar& scalar) {
   if (scalar.kind_ == Kind::complex) return stream << std::complex(scalar.real_, scalar.imag_);
-  if (scalar.kind_ == Kind::floating) return stream << scalar.real_;
+  if (scalar.kind_ == Kind::floating) return stream << std::setprecision(17) << scalar.real_;
   if (scalar.shift_ != 0) return stream << "an integer of " << 64 + scalar.shift_ << " bits";
   return stream << (scalar.negative_ ? "-" : "") << scalar.magnitude_;
 }

@@ -46,12 +46,7 @@ Tensor::Tensor(Allocation memory, Shape shape, Strides strides, DType dtype, Dev
 
 Tensor Tensor::laid_out_like(const Tensor& model, DType dtype) {
   Tensor result(model.shape(), dtype, model.device());
-  if (model.is_contiguous()) return result;
-
-  // A broadcast axis has no place in memory, so such a model gives no order.
-  for (int axis = 0; axis < model.ndim(); ++axis) {
-    if (model.shape()[axis] > 1 && model.strides()[axis] == 0) return result;
-  }
+  if (model.is_contiguous() || is_broadcast(model)) return result;
   const Shape order = axes_by_stride(model);
   Strides strides = result.strides();
   int64_t stride = itemsize(dtype);
@@ -71,6 +66,13 @@ Scalar Tensor::item() const {
   if (size_ != 1) fail(Error::Kind::value, "expected one element, but the shape is ", shape_);
   if (device_.is_cuda()) return to_device(*this, Device::cpu()).item();
   return Scalar::load(dtype_, data());
+}
+
+bool is_broadcast(const Tensor& tensor) {
+  for (int axis = 0; !tensor.is_contiguous() && axis < tensor.ndim(); ++axis) {
+    if (tensor.shape()[axis] > 1 && tensor.strides()[axis] == 0) return true;
+  }
+  return false;
 }
 
 Shape axes_by_stride(const Tensor& tensor) {

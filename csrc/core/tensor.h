@@ -61,6 +61,9 @@ class Tensor {
   bool aligned_ = true;
 };
 
+// Whether some axis repeats one element. Such an axis has no place in the order in memory.
+bool is_broadcast(const Tensor& tensor);
+
 // The axes from the largest stride to the smallest.
 Shape axes_by_stride(const Tensor& tensor);
 

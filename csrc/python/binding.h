@@ -106,15 +106,6 @@ PyType_Slot slot(int id, Function* function) {
   return {id, reinterpret_cast<void*>(function)};
 }
 
-// Returns NotImplemented unless both are operands, so that the other type gets its turn.
-template <class Apply>
-PyObject* with_operands(PyObject* left, PyObject* right, const Apply& apply) {
-  return guarded(nullptr, [&] {
-    py::detail::make_caster<Operand> x, y;
-    return x.load(left, false) && y.load(right, false) ? apply(x, y) : Py_NewRef(Py_NotImplemented);
-  });
-}
-
 template <auto op>
 PyType_Slot unary_slot(int id) {
   return slot(
@@ -123,21 +114,31 @@ PyType_Slot unary_slot(int id) {
       });
 }
 
+// Returns NotImplemented unless both are operands, so that the other type gets its turn.
 template <auto op>
 PyType_Slot binary_slot(int id) {
   return slot(
       id, +[](PyObject* left, PyObject* right) {
-        return with_operands(left, right,
-                             [](Operand& x, Operand& y) { return wrap(op(x, y, nullptr)); });
+        return guarded(nullptr, [&] {
+          py::detail::make_caster<Operand> x, y;
+          if (!x.load(left, false) || !y.load(right, false)) return Py_NewRef(Py_NotImplemented);
+          return wrap(op(x, y, nullptr));
+        });
       });
 }
 
+// Never returns NotImplemented, after which Python would rebind the name and leave the tensor be.
 template <auto op>
 PyType_Slot in_place_slot(int id) {
   return slot(
       id, +[](PyObject* self, PyObject* other) {
-        return with_operands(self, other, [&](Operand& x, Operand& y) {
-          op(x, y, x.tensor());
+        return guarded(nullptr, [&] {
+          py::detail::make_caster<Operand> y;
+          if (!y.load(other, false)) {
+            fail(Error::Kind::type, "the operand must be ", kExpected<Operand>, ", not ",
+                 type_name(other));
+          }
+          op(unwrap(self), y, &unwrap(self));
           return Py_NewRef(self);
         });
       });

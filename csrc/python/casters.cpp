@@ -47,6 +47,11 @@ bool read_integer_tensor(const Tensor& tensor, Shape& integers) {
 
 }  // namespace
 
+bool is_sequence(py::handle object) {
+  return PyType_HasFeature(Py_TYPE(object.ptr()), Py_TPFLAGS_SEQUENCE) &&
+         !PyObject_CheckBuffer(object.ptr());
+}
+
 bool read_number(py::handle object, Scalar& number) {
   PyObject* pointer = object.ptr();
   if (PyFloat_CheckExact(pointer)) {
@@ -75,7 +80,7 @@ bool read(py::handle object, Scalar& scalar) {
 
 bool read(py::handle object, Shape& shape) {
   int64_t length = 0;
-  if (PyTuple_Check(object.ptr()) || PyList_Check(object.ptr())) {
+  if (is_sequence(object)) {
     // A tuple, because an item's __index__ could change a list.
     const py::tuple items = py::reinterpret_borrow<py::object>(object);
     for (py::handle item : items) {

@@ -10,6 +10,9 @@
 
 namespace opweave::python {
 
+// A list, tuple, range or the like, but not text or bytes.
+bool is_sequence(py::handle object);
+
 bool read_number(py::handle object, Scalar& number);
 bool read(py::handle object, Scalar& scalar);
 bool read(py::handle object, Shape& shape);
@@ -77,7 +80,7 @@ class type_caster<opweave::Tensor> {
 
   bool load(handle object, bool) {
     tensor_ = opweave::python::as_tensor(object);
-    if (tensor_ == nullptr && opweave::python::is_numpy_array(object)) {
+    if (tensor_ == nullptr && opweave::python::is_plain_numpy_array(object)) {
       imported_ = std::make_unique<opweave::Tensor>(opweave::python::from_numpy(object));
       tensor_ = imported_.get();
     }

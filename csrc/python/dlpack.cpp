@@ -141,7 +141,7 @@ Tensor consume(py::handle capsule) {
   return tensor_from(managed->view, std::move(storage), access);
 }
 
-py::object request_capsule(py::handle producer, bool may_copy) {
+py::object request_capsule(py::handle producer, std::optional<bool> copy) {
   const py::object method = producer.attr("__dlpack__");
   py::dict stream;
   if (py::hasattr(producer, "__dlpack_device__")) {
@@ -149,13 +149,24 @@ py::object request_capsule(py::handle producer, bool may_copy) {
     if (device.is_cuda()) stream["stream"] = cuda::current_stream(device).handle;
   }
   py::dict keywords(**stream, py::arg("max_version") = py::make_tuple(dlpack::kMajorVersion, 0));
-  if (!may_copy) keywords["copy"] = false;
+  if (copy) keywords["copy"] = *copy;
   try {
     return method(**keywords);
   } catch (const py::error_already_set& error) {
+    // Some producers copy what they cannot share only when told to.
+    if (!copy && error.matches(PyExc_BufferError)) return request_capsule(producer, true);
     if (!error.matches(PyExc_TypeError)) throw;
   }
   return method(**stream);  // Producers from before version 1 take only that.
+}
+
+// PyTorch can put off negating a tensor, and exports it as if it had not been negated.
+py::object with_sign_applied(py::handle producer, bool may_copy) {
+  if (!py::hasattr(producer, "is_neg") || !py::bool_(producer.attr("is_neg")())) {
+    return py::reinterpret_borrow<py::object>(producer);
+  }
+  if (!may_copy) fail(Error::Kind::value, "a lazily negated tensor needs a copy, but copy=False");
+  return producer.attr("resolve_neg")();
 }
 
 }  // namespace
@@ -192,7 +203,8 @@ py::object export_dlpack(const Tensor& tensor, py::handle stream,
 }
 
 Tensor import_dlpack(py::handle producer, bool may_copy) {
-  const py::object capsule = request_capsule(producer, may_copy);
+  const py::object capsule = request_capsule(with_sign_applied(producer, may_copy),
+                                             may_copy ? std::nullopt : std::optional(false));
   if (PyCapsule_IsValid(capsule.ptr(), dlpack::Versioned::kName))
     return consume<dlpack::Versioned>(capsule);
   if (PyCapsule_IsValid(capsule.ptr(), dlpack::Legacy::kName))

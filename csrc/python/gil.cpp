@@ -27,6 +27,23 @@ void acquire_or_sleep(const Acquire& acquire) {
   sleeper.unwinding = false;
 }
 
+// Releasing one import can release the one that it was made from, and so on without limit. Those
+// wait their turn here, so that the stack does not grow with the chain.
+void release_in_turn(std::function<void()> release) {
+  thread_local std::vector<std::function<void()>>* waiting = nullptr;
+  if (waiting) return waiting->push_back(std::move(release));
+
+  std::vector<std::function<void()>> queue;
+  waiting = &queue;
+  release();
+  while (!queue.empty()) {
+    release = std::move(queue.back());
+    queue.pop_back();
+    release();
+  }
+  waiting = nullptr;
+}
+
 struct ForeignStorage : Storage {
   explicit ForeignStorage(std::function<void()> release) : release(std::move(release)) {}
 
@@ -37,7 +54,7 @@ struct ForeignStorage : Storage {
     acquire_or_sleep([&] { state = PyGILState_Ensure(); });
     {
       const pybind11::error_scope keep_pending_error;
-      release();
+      release_in_turn(std::move(release));
     }
     PyGILState_Release(state);
   }

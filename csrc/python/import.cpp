@@ -10,10 +10,6 @@ namespace {
 
 using namespace python;
 
-bool is_list(py::handle object) {
-  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()) || PyRange_Check(object.ptr());
-}
-
 // The memory of anything that offers some.
 Tensor share(py::handle object, bool may_copy) {
   if (const Tensor* tensor = as_tensor(object)) return *tensor;
@@ -83,7 +79,7 @@ class NestedReader {
     if (Scalar number; read_number(object, number)) {
       leaves_.push_back(py::reinterpret_borrow<py::object>(object));
       add_leaf(Operand(number).dtype(), depth);
-    } else if (is_list(object)) {
+    } else if (is_sequence(object)) {
       // A tuple, because converting an item can run code that changes a list.
       const py::tuple items = py::reinterpret_borrow<py::object>(object);
       add_length(items.size(), depth);
@@ -128,7 +124,7 @@ class NestedReader {
 
 Tensor asarray(py::handle object, std::optional<DType> dtype, std::optional<Device> device,
                std::optional<bool> copy) {
-  if (Scalar number; is_list(object) || read_number(object, number)) {
+  if (Scalar number; is_sequence(object) || read_number(object, number)) {
     if (copy == false)
       fail(Error::Kind::value, "a ", type_name(object), " needs a copy, but copy=False");
     return NestedReader(object).to_tensor(dtype, device);

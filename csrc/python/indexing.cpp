@@ -4,9 +4,18 @@
 
 #include "core/copy.h"
 #include "python/casters.h"
+#include "python/import.h"
 
 namespace opweave::python {
 namespace {
+
+bool is_integer_index(PyObject* item) {
+  if (PyLong_Check(item)) return !PyBool_Check(item);
+  if (!py::hasattr(item, "__dlpack__")) return PyIndex_Check(item);
+  // PyTorch's __index__ would also take a mask or a list of one index.
+  const Tensor array = native::asarray(item, std::nullopt, std::nullopt, std::nullopt);
+  return array.ndim() == 0 && kind_of(array.dtype()) == Kind::integer;
+}
 
 class ViewBuilder {
  public:
@@ -31,10 +40,7 @@ class ViewBuilder {
   }
 
   void take_integer(PyObject* item) {
-    const Tensor* tensor = as_tensor(item);
-    const bool is_array =
-        tensor && (tensor->ndim() != 0 || kind_of(tensor->dtype()) != Kind::integer);
-    if (!PyIndex_Check(item) || PyBool_Check(item) || is_array) {
+    if (!is_integer_index(item)) {
       fail(Error::Kind::index, "an index is an integer, a slice, `...` or None, not ",
            type_name(item));
     }
@@ -93,13 +99,15 @@ Tensor indexed(const Tensor& tensor, py::handle key) {
 
 void assign(const Tensor& tensor, py::handle key, py::handle value) {
   if (!value) fail(Error::Kind::type, "a tensor's elements cannot be deleted");
-  py::detail::make_caster<Operand> source;
+  if (Scalar number; read_number(value, number) || is_sequence(value)) {
+    return copy_into(indexed(tensor, key),
+                     native::asarray(value, tensor.dtype(), tensor.device(), std::nullopt));
+  }
+  py::detail::make_caster<Tensor> source;
   if (!source.load(value, false)) {
     fail(Error::Kind::type, "the value must be ", kExpected<Operand>, ", not ", type_name(value));
   }
-  const Operand& operand = source;
-  const Tensor values = operand.to_tensor(tensor.dtype());
-  copy_into(indexed(tensor, key), operand.tensor() ? values : to_device(values, tensor.device()));
+  copy_into(indexed(tensor, key), source);
 }
 
 }  // namespace opweave::python

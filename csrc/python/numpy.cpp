@@ -12,6 +12,7 @@ namespace {
 py::handle dtype_objects[kDTypeCount];
 py::handle scalar_types[kDTypeCount];
 py::handle generic_type;
+py::handle array_type;
 
 template <class Predicate>
 std::optional<DType> find_dtype(const Predicate& matches) {
@@ -35,6 +36,7 @@ py::object parse_dtype(py::handle object) {
 void load_numpy() {
   py::module_::import("ml_dtypes");  // Teaches NumPy the name "bfloat16".
   generic_type = py::object(py::module_::import("numpy").attr("generic")).release();
+  array_type = py::object(py::module_::import("numpy").attr("ndarray")).release();
   for (int index = 0; index < kDTypeCount; ++index) {
     dtype_objects[index] = py::dtype(kDTypes[index].name).release();
     scalar_types[index] = dtype_objects[index].attr("type");
@@ -60,6 +62,8 @@ DType dtype_from(py::handle object) {
 }
 
 bool is_numpy_array(py::handle object) { return py::isinstance<py::array>(object); }
+
+bool is_plain_numpy_array(py::handle object) { return py::type::handle_of(object).is(array_type); }
 
 bool is_numpy_scalar(py::handle object) {
   return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(generic_type.ptr()));

@@ -13,6 +13,8 @@ py::handle dtype_object(DType dtype);
 DType dtype_from(py::handle object);
 
 bool is_numpy_array(py::handle object);
+// Not a subclass, which may mean more than its elements, as a masked array does.
+bool is_plain_numpy_array(py::handle object);
 bool is_numpy_scalar(py::handle object);
 
 // Both share memory, unless the array's bytes are in the other order.

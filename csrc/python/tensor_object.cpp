@@ -77,7 +77,8 @@ PyObject* iterate(PyObject* self) { return length(self) < 0 ? nullptr : PySeqIte
 // Python's default, comparing identities, would pass for an answer about the values.
 PyObject* compare(PyObject*, PyObject* other, int) {
   return guarded(nullptr, [&] {
-    if (py::detail::make_caster<Operand>().load(other, false)) {
+    if (Scalar number; read_number(other, number) || is_sequence(other) ||
+                       py::hasattr(other, "__array__") || py::hasattr(other, "__dlpack__")) {
       fail(Error::Kind::type, "opweave has no comparison operators; compare numpy.asarray(x)");
     }
     return Py_NewRef(Py_NotImplemented);
@@ -138,6 +139,7 @@ void add_exchange_methods(py::handle type) {
   add_python_method(type, "to_device", "opweave.cuda", "_to_device");
   add_python_method(type, "tolist", "opweave._numpy", "to_list");
   add_python_method(type, "__repr__", "opweave._printing", "represent");
+  add_python_method(type, "__format__", "opweave._printing", "format_tensor");
   add_python_method(type, "__reduce_ex__", "opweave._pickling", "reduce");
 }
 

@@ -1,5 +1,6 @@
 """The methods through which NumPy sees a Tensor."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,19 @@ def apply_ufunc(_: Tensor, ufunc: np.ufunc, method: str, *inputs: Any, **keyword
     """Run our op of the same name, so that `np.float32(2) - t` is a Tensor, or else NumPy's."""
     is_plain_call = method == "__call__" and not keywords
     if is_plain_call and ufunc.__name__ in _core.__all__ and all(map(_is_operand, inputs)):
-        return getattr(_core, ufunc.__name__)(*inputs)
-    keywords = {name: _viewed(value) for name, value in keywords.items()}
-    return getattr(ufunc, method)(*_viewed(inputs), **keywords)
+        with contextlib.suppress(TypeError):  # NumPy has dtypes that our op does not take.
+            return getattr(_core, ufunc.__name__)(*inputs)
+    viewed = {name: _viewed(value) for name, value in keywords.items()}
+    result = getattr(ufunc, method)(*_viewed(inputs), **viewed)
+    match keywords.get("out"):
+        case None:
+            return result
+        case (out,):
+            return out
+        case outs:
+            return tuple(
+                made if out is None else out for out, made in zip(outs, result, strict=True)
+            )
 
 
 def _is_operand(value: object) -> bool:

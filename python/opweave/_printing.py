@@ -23,3 +23,9 @@ def represent(tensor: Tensor) -> str:
         formatter=formatter,  # type: ignore[arg-type]
     )
     return f"Tensor({elements}, {', '.join(details)})"
+
+
+def format_tensor(tensor: Tensor, specification: str) -> str:
+    if specification and tensor.ndim != 0:
+        raise TypeError(f"only a 0-D tensor takes a format, but the shape is {tensor.shape}")
+    return format(tensor.item(), specification) if specification else represent(tensor)

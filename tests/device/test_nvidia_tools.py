@@ -23,7 +23,10 @@ COMPILE = """
     from opweave._jit import nvrtc, source
     assert "standin" not in nvrtc.library()._name
     output, ptx = nvrtc._output, []
-    nvrtc._output = lambda program, what: ptx.append(output(program, "PTX")) or output(program, what)
+    def also_keep_ptx(program, what):
+        ptx.append(output(program, "PTX"))
+        return output(program, what)
+    nvrtc._output = also_keep_ptx
     binaries = nvrtc.compile_kernels(source.load_source({!r}), {!r}, nvrtc.options_for({}))
     pathlib.Path({!r}).write_bytes(pickle.dumps((binaries, ptx[0].decode())))
 """
