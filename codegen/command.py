@@ -44,7 +44,10 @@ def _generate(spec_path: Path, *, check_only: bool) -> int:
             for path in paths:
                 print(f"{state}: {folder / path}")
         if changes:
-            print(f"{folder} does not match {spec_path}; run `opweave generate`", file=sys.stderr)
+            remedy = "run `opweave generate` or `python -m codegen`"
+            if changes.foreign:
+                remedy += ", and move the extra files that it did not write"
+            print(f"{folder} does not match {spec_path}; {remedy}", file=sys.stderr)
         return 1 if changes else 0
 
     write(folder, files, changes)

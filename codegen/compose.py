@@ -2,14 +2,14 @@
 
 import ast
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from . import dtypes
 from .entries import Entry
 from .formula import Entries
 from .names import Namer, cpp_name
 from .operators import Operator, split_operation
-from .problems import AlreadyReportedError, unknown
+from .problems import AlreadyReportedError, Report, map_all, unknown
 from .program import Program
 from .signature import AXIS_TYPES, NUMBER_TYPES, Default, Parameter, Type
 
@@ -23,7 +23,7 @@ _ALSO_ACCEPTS = {
     Type.SCALAR: NUMBER_TYPES,
     Type.FLOAT: (Type.INT,),
     Type.AXIS: (Type.INT,),
-    Type.AXES: (Type.INT, Type.AXIS, Type.SHAPE),
+    Type.AXES: (Type.INT, Type.AXIS),
 }
 
 
@@ -31,6 +31,7 @@ _ALSO_ACCEPTS = {
 class Composition:
     statements: tuple[str, ...]
     calls: tuple[tuple[str, ast.expr], ...]  # Each callee, and where it is called.
+    fixed_axes: tuple[int, ...]  # Those that it spells out, or leaves to a callee's default.
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class _Value:
     cpp: str
     type: Type | None  # None for the literal None.
     optional: bool = False
+    from_dtype: bool = False  # It is the op's `dtype` parameter, perhaps with a fallback.
+    integers: tuple[int, ...] = ()  # The literals that it is made of.
 
     def __str__(self) -> str:
         return f"{self.type} or None" if self.optional else str(self.type)
@@ -59,26 +62,59 @@ class _Composer:
         self.package = package
         self.error: Callable[[ast.AST, str], Exception] = program.source.error
         self.calls: list[tuple[str, ast.expr]] = []
-        self.scope = {
-            parameter.name: _Value(parameter.cpp_name, parameter.type, parameter.optional)
-            for parameter in entry.signature.parameters
+        self.fixed_axes: list[int] = []
+        self.checks: list[str] = []
+        # None stands for a name whose assignment had a mistake.
+        self.scope: dict[str, _Value | None] = {
+            p.name: _Value(p.cpp_name, p.type, p.optional, from_dtype=p.type == Type.DTYPE)
+            for p in entry.signature.parameters
         }
+        self.unused: dict[str, tuple[int, str]] = {}  # Each C++ name's line and own name.
 
     def run(self) -> Composition:
-        if parameter := self.entry.signature.first(Type.OBJECT):
-            raise self.error(self.program.result, f"only `native` takes '{parameter.name}: object'")
-        namer = Namer(self.entry.signature.names)
-        statements = []
-        for name, expression in self.program.assignments:
-            value = self.evaluate(expression)
-            local = namer.fresh(name)
-            statements.append(f"const auto {local} = {value.cpp};")
-            self.scope[name] = _Value(local, value.type, value.optional)
+        signature = self.entry.signature
+        report = Report()
+        for parameter in signature.of_type(Type.OBJECT):
+            report.add(signature.line, f"only `native` takes '{parameter.name}: object'")
+        if not signature.first(Type.OPERAND, Type.DTYPE):
+            cause = "a composition needs a bare parameter or a `dtype`, for its dtypes to apply to"
+            report.add(signature.line, cause)
 
-        result = self.evaluate(self.program.result, out=True)
-        if not self.calls or self.calls[-1][1] is not self.program.result:
-            raise self.error(self.program.result, "a composition ends with a call to an op")
-        return Composition((*statements, f"return {result.cpp};"), tuple(self.calls))
+        namer = Namer(signature.names)
+        statements = self._type_numbers(namer) if len(signature.operands) > 1 else []
+        self.unused = {v.cpp: (signature.line, name) for name, v in self.scope.items() if v}
+        for name, expression in self.program.assignments:
+            assigned = None
+            with report.collecting():
+                value = self.evaluate(expression)
+                assigned = replace(value, cpp=namer.fresh(name))
+                statements.append(f"const auto {assigned.cpp} = {value.cpp};")
+                self.unused[assigned.cpp] = (self.program.source.line_of(expression.lineno), name)
+            self.scope[name] = assigned
+        with report.collecting():
+            result = self.evaluate(self.program.result, out=True)
+            if not self.calls or self.calls[-1][1] is not self.program.result:
+                raise self.error(self.program.result, "a composition ends with a call to an op")
+        report.raise_if_any()
+
+        for line, name in self.unused.values():
+            report.add(line, f"the composition never uses '{name}'")
+        report.raise_if_any()
+        body = (*dict.fromkeys(self.checks), *statements, f"return {result.cpp};")
+        return Composition(body, tuple(self.calls), tuple(self.fixed_axes))
+
+    def _type_numbers(self, namer: Namer) -> list[str]:
+        """Give a number the promoted dtype. In a step by itself, it would become 64 bits wide."""
+        operands = self.entry.signature.operands
+        dtype = namer.fresh("promoted")
+        listed = ", ".join(parameter.cpp_name for parameter in operands)
+        statements = [f"const DType {dtype} = result_type({{{listed}}});"]
+        for parameter in operands:
+            given, local = parameter.cpp_name, namer.fresh(f"typed_{parameter.name}")
+            typed = f"{given}.tensor() ? {given} : {given}.to_tensor({dtype}).item()"
+            statements.append(f"const Operand {local} = {typed};")
+            self.scope[parameter.name] = _Value(local, Type.OPERAND)
+        return statements
 
     def evaluate(self, node: ast.expr, *, out: bool = False) -> _Value:
         match node:
@@ -91,17 +127,18 @@ class _Composer:
             case ast.Name(name):
                 return self._look_up(name, node)
             case ast.Tuple(items) | ast.List(items):
-                lengths = [self._convert(item, Type.INT, "a length or axis") for item in items]
-                return _Value(f"Shape{{{', '.join(lengths)}}}", Type.SHAPE)
+                lengths = map_all(lambda n: self._convert(n, Type.INT, "a length or axis"), items)
+                integers = tuple(number for length in lengths for number in length.integers)
+                return _Value(f"Shape{_braced(lengths)}", Type.SHAPE, integers=integers)
             case ast.Attribute(owner, name):
                 return self._property(self.evaluate(owner), name, node)
             case ast.BoolOp(ast.Or(), [first, *others]):
                 return self._first_given(self.evaluate(first), others, node)
             case ast.Call(ast.Name("result_type"), [_, *_] as arguments, []):
-                operands = [
-                    self._convert(item, Type.OPERAND, "result_type()") for item in arguments
-                ]
-                return _Value(f"result_type({{{', '.join(operands)}}})", Type.DTYPE)
+                operands = map_all(
+                    lambda n: self._convert(n, Type.OPERAND, "result_type()"), arguments
+                )
+                return _Value(f"result_type({_braced(operands)})", Type.DTYPE)
             case ast.Call(ast.Name(name)):
                 callee = self._callee(name, node)
                 return self._call(
@@ -117,11 +154,15 @@ class _Composer:
     def _literal(self, number: float, node: ast.expr) -> _Value:
         if not abs(number) < (2**63 if isinstance(number, int) else float("inf")):
             raise self.error(node, "this number is too large")
-        return _Value(Default(number).cpp, _LITERAL_TYPES[type(number)])
+        integers = (number,) if isinstance(number, int) else ()
+        return _Value(Default(number).cpp, _LITERAL_TYPES[type(number)], integers=integers)
 
     def _look_up(self, name: str, node: ast.expr) -> _Value:
         if name in self.scope:
-            return self.scope[name]
+            if (value := self.scope[name]) is None:
+                raise AlreadyReportedError
+            self.unused.pop(value.cpp, None)
+            return value
         if name in dtypes.BY_NAME:
             return _Value(f"DType::{cpp_name(name)}", Type.DTYPE)
         raise self.error(node, unknown("name", name, [*self.scope, *dtypes.BY_NAME]))
@@ -141,7 +182,7 @@ class _Composer:
         rest = self._first_given(self.evaluate(others[0]), others[1:], node)
         if rest.type != first.type or rest.optional:
             raise self.error(node, f"`or` must end with a {first.type}, not {rest}")
-        return _Value(f"{first.cpp}.value_or({rest.cpp})", first.type)
+        return _Value(f"{first.cpp}.value_or({rest.cpp})", first.type, from_dtype=first.from_dtype)
 
     def _callee(self, name: str, node: ast.expr) -> Entry:
         if name not in self.entries:
@@ -151,40 +192,60 @@ class _Composer:
         return callee
 
     def _call(self, callee: Entry, given: dict[str, ast.expr], node: ast.expr, out: bool) -> _Value:
-        arguments = [
-            self._argument(callee, parameter, given.get(parameter.name))
-            for parameter in callee.signature.parameters
-        ]
+        arguments = map_all(
+            lambda parameter: self._argument(callee, parameter, given), callee.signature.parameters
+        )
         self.calls.append((callee.name, node))
         takes_out = "native" not in callee.lines
         arguments += ["out"] * (out and takes_out)
         call = f"{self.package}::{cpp_name(callee.name)}({', '.join(arguments)})"
         return _Value(f"deliver({call}, out)" if out and not takes_out else call, Type.TENSOR)
 
-    def _argument(self, callee: Entry, parameter: Parameter, node: ast.expr | None) -> str:
-        if node is None:
+    def _argument(self, callee: Entry, parameter: Parameter, given: dict[str, ast.expr]) -> str:
+        is_axis = parameter.type in AXIS_TYPES
+        if parameter.name not in given:
             assert parameter.default is not None
+            if is_axis and isinstance(parameter.default.value, int):
+                self.fixed_axes.append(parameter.default.value)
             return parameter.default.cpp
         place = f"'{parameter.name}' of {callee.name}()"
-        takes_none = parameter.optional or parameter.type in AXIS_TYPES
-        cpp = self._convert(node, parameter.type, place, takes_none)
-        # With no operands, an op's dtypes constrain the dtype that it passes on.
-        signature = self.entry.signature
-        if parameter.type == Type.DTYPE and signature.named("dtype") and not signature.operands:
-            return f"definitions::{cpp_name(self.entry.name)}.checked({cpp})"
-        return cpp
+        takes_none = parameter.optional or is_axis
+        value = self._convert(given[parameter.name], parameter.type, place, takes_none)
+        self.fixed_axes += value.integers if is_axis else ()
+        if value.from_dtype and not self.entry.signature.operands:
+            return self._checked_dtype(value, given)
+        return value.cpp
 
-    def _convert(self, node: ast.expr, wanted: Type, place: str, takes_none: bool = False) -> str:
+    def _checked_dtype(self, dtype: _Value, given: dict[str, ast.expr]) -> str:
+        """With no operands, an op's dtypes constrain the dtype that it passes on."""
+        checked = f"definitions::{cpp_name(self.entry.name)}.checked"
+        passed = [node.id for node in given.values() if isinstance(node, ast.Name)]
+        tensors = [p for p in self.entry.signature.of_type(Type.TENSOR) if p.name in passed]
+        if not (dtype.optional and tensors):
+            return f"{checked}({dtype.cpp})"
+        # The callee would fall back on the tensor's dtype, and refuse it under its own name.
+        self.checks.append(f"{checked}(dtype.value_or({tensors[0].cpp_name}.dtype()));")
+        return dtype.cpp
+
+    def _convert(
+        self, node: ast.expr, wanted: Type, place: str, takes_none: bool = False
+    ) -> _Value:
         value = self.evaluate(node)
         if (value.optional or value.type is None) and not takes_none:
             raise self.error(node, f"{place} cannot be None; give a fallback with `or`")
         if value.type in (None, wanted, *_ALSO_ACCEPTS.get(wanted, ())):
-            return value.cpp
+            return value
         if not value.optional:
             if wanted == Type.TENSOR and value.type == Type.OPERAND:
-                return f"{value.cpp}.to_tensor()"
+                return _Value(f"{value.cpp}.to_tensor()", wanted)
             if wanted == Type.SHAPE and value.type == Type.INT:
-                return f"Shape{{{value.cpp}}}"
+                return _Value(f"Shape{_braced([value])}", wanted)
+            if wanted == Type.AXES and value.type == Type.SHAPE:
+                return value
             if wanted == Type.SCALAR and value.type in _TENSOR_TYPES:
-                return f"Operand({value.cpp}).to_scalar()"
+                return _Value(f"Operand({value.cpp}).to_scalar()", wanted)
         raise self.error(node, f"{place} takes {wanted}, not {value}")
+
+
+def _braced(values: list[_Value]) -> str:
+    return f"{{{', '.join(value.cpp for value in values)}}}"

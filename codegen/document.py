@@ -12,6 +12,14 @@ import yaml
 from .problems import Report, SpecError, error_at
 
 _MERGE_TAG = "tag:yaml.org,2002:merge"
+# Deeper trees would overflow Python's stack in some later step.
+_MAX_DEPTH = 100
+_YAML_HINTS = {
+    "mapping values are not allowed": "check the indentation, and quote text that holds a colon",
+    "sequence entries are not allowed": "put quotes around a lone -",
+    "scanning an alias": "put quotes around text that starts with *",
+    "'\\t'": "indent with spaces, not tabs",
+}
 
 
 @dataclass(frozen=True)
@@ -30,11 +38,23 @@ class Text:
         """Parse as Python, after putting the text in `template`. Nothing is executed."""
         try:
             with warnings.catch_warnings(action="ignore"):
-                return ast.parse(template.format(self.value.rstrip())).body
+                tree = ast.parse(template.format(self.value.strip(" ").rstrip()))
+                if _depth(tree) > _MAX_DEPTH:
+                    raise error_at(self.line, f"this {what} is nested too deeply; split it up")
+                # Some mistakes, such as a repeated name, only show when compiled.
+                compile(tree, what, "exec")
+                return tree.body
         except SyntaxError as error:
             raise error_at(self.line_of(error.lineno), f"bad {what}: {error.msg}") from None
         except (ValueError, RecursionError, MemoryError):
             raise error_at(self.line, f"bad {what}: Python cannot parse it") from None
+
+
+def _depth(tree: ast.AST) -> int:
+    depth, level = 0, [tree]
+    while level := [child for node in level for child in ast.iter_child_nodes(node)]:
+        depth += 1
+    return depth
 
 
 @dataclass(frozen=True)
@@ -49,8 +69,7 @@ def parse_document(content: bytes) -> yaml.Node:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = " ".join(filter(None, [error.context, error.problem]))
-        if "mapping values are not allowed" in cause:
-            cause += "; put quotes around text that holds a colon"
+        cause += "".join(f"; {hint}" for sign, hint in _YAML_HINTS.items() if sign in cause)
         raise error_at(line, f"not valid YAML: {cause}") from None
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1

@@ -23,6 +23,10 @@ class DType:
         return self.name
 
     @property
+    def is_exact(self) -> bool:
+        return self.kind <= Kind.INTEGER
+
+    @property
     def is_half(self) -> bool:
         return self in (FLOAT16, BFLOAT16)
 

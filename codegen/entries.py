@@ -1,6 +1,7 @@
 """Reads one op's entry and checks each key by itself. Links between ops come later."""
 
 import ast
+import doctest
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -14,7 +15,7 @@ from .document import Field, Text, as_fields, as_text, as_texts, is_mapping, lin
 from .dtypes import DType
 from .names import check_name
 from .operators import BY_SYMBOL, OPERATORS, Operator
-from .problems import Report, error_at, unknown
+from .problems import Report, error_at, map_all, unknown
 from .program import Program, parse_program
 from .signature import Signature, parse_signature
 
@@ -64,6 +65,8 @@ def read_entry(op: Field, report: Report) -> Entry | None:
         _check_keys_present(name, line, fields, report)
     if "signature" not in values:
         return None
+    if "native" in fields and not values["signature"].parameters:
+        report.add(values["signature"].line, "a native op needs a parameter")
     if symbol := values.pop("operator", None):
         with report.collecting():
             if "native" in fields:
@@ -111,6 +114,10 @@ def _read_doc(node: yaml.Node) -> str:
         raise error_at(text.line, "`doc` is empty")
     if re.search(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]", text.value):
         raise error_at(text.line, "`doc` holds a control character")
+    try:
+        doctest.DocTestParser().get_examples(text.value.strip(), "`doc`")
+    except ValueError as error:
+        raise error_at(text.line, f"bad example: {error}") from None
     return text.value.strip()
 
 
@@ -136,12 +143,21 @@ def _read_by_dtype(node: yaml.Node, read: Callable[[yaml.Node], Value]) -> dict[
     """One value for all dtypes, or a mapping from dtype sets in which the first match wins."""
     if not is_mapping(node):
         return dict.fromkeys(dtypes.ALL, read(node))
+    if not node.value:
+        raise error_at(line_of(node), "this mapping from dtypes is empty")
     report = Report()
     by_dtype: dict[DType, Value] = {}
+    seen: set[DType] = set()
     for item in as_fields(node, "a mapping from dtypes", report).values():
         with report.collecting():
+            matched = _expand_dtypes([item.key])
+            if seen.issuperset(matched):
+                cause = f"'{item.key.value}' is never used, since the first match wins; move it up"
+                report.add(item.key.line, cause)
+            seen.update(matched)
+        with report.collecting():
             value = read(item.node)
-            for dtype in _expand_dtypes([item.key]):
+            for dtype in dtypes.SETS.get(item.key.value.lower(), ()):
                 by_dtype.setdefault(dtype, value)
     report.raise_if_any()
     return by_dtype
@@ -184,8 +200,8 @@ def _read_tolerance(node: yaml.Node) -> float:
 
 
 def _read_domain(node: yaml.Node) -> tuple[float, float]:
-    match [_read_number(text) for text in as_texts(node, "`domain`")]:
-        case [low, high] if low < high:
+    match map_all(_read_number, as_texts(node, "`domain`")):
+        case [low, high] if 0 < high - low < math.inf:
             return low, high
     raise error_at(line_of(node), "`domain` is [low, high], with low below high")
 
@@ -200,7 +216,7 @@ _READERS: dict[str, Callable[[yaml.Node], object]] = {
     "native": lambda node: _read_name(node, "native function"),
     "operator": _read_operator,
     "reference": _read_reference,
-    "samples": lambda node: tuple(map(_read_sample, as_texts(node, "`samples`"))),
+    "samples": lambda node: tuple(map_all(_read_sample, as_texts(node, "`samples`"))),
     "domain": _read_domain,
     "tolerance": lambda node: _read_by_dtype(node, _read_tolerance),
 }

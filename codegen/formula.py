@@ -10,14 +10,15 @@ from .dtypes import DType, Kind
 from .entries import Entry
 from .graph import Graph, Node, Step
 from .operators import Operator, split_operation
-from .primitives import CONSTANTS, REDUCTIONS
-from .problems import AlreadyReportedError, SpecError, error_at, unknown
+from .primitives import CONSTANTS, PLANNED, REDUCTIONS
+from .problems import AlreadyReportedError, Report, SpecError, error_at, map_all, unknown
 from .program import Program
-from .signature import AXIS_TYPES, Type
+from .signature import AXIS_TYPES, Parameter, Type
 
 Entries = Mapping[str, Entry | None]  # None stands for an entry too broken to read.
 
 ATTRIBUTE_DTYPES = {Type.FLOAT: dtypes.FLOAT64, Type.INT: dtypes.INT64, Type.BOOL: dtypes.BOOL}
+_LANGUAGE = "which has + - * /, casts, sum(), count() and calls to other formula ops"
 _LITERAL_KINDS = {bool: Kind.BOOL, int: Kind.INTEGER, float: Kind.FLOAT}
 
 
@@ -100,11 +101,12 @@ class _Typer:
         self.entry = callers[-1]
         self.dtype = dtype
         self.scope = scope
+        self.broken: set[str] = set()  # Names whose assignment had a mistake.
         self.program = self._select_program()
         self.error = self.program.source.error
 
     def _select_program(self) -> Program:
-        if self.entry.formula is None:
+        if self.entry.formula is None or (len(self.callers) > 1 and not self.entry.dtypes):
             raise AlreadyReportedError
         if self.dtype not in self.entry.formula:
             missing = [d.name for d in self.entry.dtypes or () if d not in self.entry.formula]
@@ -112,11 +114,20 @@ class _Typer:
         return self.entry.formula[self.dtype]
 
     def run(self) -> Value:
+        report = Report()
         for name, expression in self.program.assignments:
-            value = self.scope[name] = self.evaluate(expression)
-            if isinstance(value, Typed):
+            value = None
+            with report.collecting():
+                value = self.scope[name] = self.evaluate(expression)
+                self.broken.discard(name)
+            if value is None:
+                self.broken.add(name)
+            elif isinstance(value, Typed):
                 self.graph.names.setdefault(value.node, name)
-        return self.evaluate(self.program.result)
+        with report.collecting():
+            result = self.evaluate(self.program.result)
+        report.raise_if_any()
+        return result
 
     def convert(self, value: Value, dtype: DType) -> Typed:
         """Promote without rounding to a half dtype: that happens once, in the store."""
@@ -136,8 +147,8 @@ class _Typer:
                 return self._call(name, node)
         if operation := split_operation(node):
             operator, operands = operation
-            return self._operate(operator, [self.evaluate(operand) for operand in operands], node)
-        raise self.error(node, f"`{ast.unparse(node)}` is not supported in a formula")
+            return self._operate(operator, map_all(self.evaluate, operands), node)
+        raise self.error(node, f"`{ast.unparse(node)}` is not supported in a formula, {_LANGUAGE}")
 
     def _literal(self, number: float, node: ast.expr) -> Number:
         def in_dtype(dtype: DType) -> Node:
@@ -151,6 +162,8 @@ class _Typer:
         return Number(_LITERAL_KINDS[type(number)], in_dtype)
 
     def _look_up(self, name: str, node: ast.expr) -> Value:
+        if name in self.broken:
+            raise AlreadyReportedError
         if name in self.scope:
             return self.scope[name]
         if name in CONSTANTS:
@@ -192,7 +205,14 @@ class _Typer:
             return _number_from(self.graph, self.graph.node(Step.COUNT, dtypes.INT64))
         ops = [op for op in self.entries if op != self.entry.name]
         known = [*ops, *dtypes.BY_NAME, *REDUCTIONS, "astype", "count"]
-        raise self.error(call, unknown("function", name, known))
+        report = Report()
+        cause = f"{name}() is not supported yet" if name in PLANNED else None
+        report.add(
+            self.program.source.line_of(call.lineno), cause or unknown("function", name, known)
+        )
+        with report.collecting():
+            map_all(self.evaluate, call.args if cause is None else [])
+        raise report.error()
 
     def _arguments(self, call: ast.Call, *names: str) -> list[ast.expr]:
         if len(call.args) != len(names) or call.keywords:
@@ -227,15 +247,19 @@ class _Typer:
             raise AlreadyReportedError
         self._check_inlinable(callee, call)
         given = callee.signature.bind(call, self.program.source)
-        scope: dict[str, Value] = {}
+        values = [p.name for p in callee.signature.operands + callee.signature.attributes]
+        passed = [name for name in given if name in values]
+        scope = dict(
+            zip(passed, map_all(self.evaluate, map(given.__getitem__, passed)), strict=True)
+        )
         for parameter in callee.signature.parameters:
-            is_value = parameter in callee.signature.operands + callee.signature.attributes
+            is_value = parameter.name in values
             if parameter.name in given and not is_value:
                 whose = "axis" if parameter.type in AXIS_TYPES else parameter.name
                 raise self.error(call, f"{callee.name}() uses its caller's {whose} in a formula")
-            if parameter.name in given:
-                scope[parameter.name] = self.evaluate(given[parameter.name])
-            elif is_value and parameter.default and parameter.default.value is not None:
+            if is_value and parameter.name not in given:
+                if parameter.default is None or parameter.default.value is None:
+                    raise AlreadyReportedError
                 scope[parameter.name] = self._literal(parameter.default.value, call)
 
         operands = [parameter.name for parameter in callee.signature.operands]
@@ -243,7 +267,19 @@ class _Typer:
         if callee.dtypes is not None and dtype not in callee.dtypes:
             raise self.error(call, f"{callee.name}() does not take {dtype}")
         scope.update({name: self.convert(scope[name], dtype) for name in operands})
+        for parameter in callee.signature.attributes:
+            scope[parameter.name] = self._attribute(parameter, scope[parameter.name], dtype, call)
         return _Typer(self.graph, self.entries, (*self.callers, callee), dtype, scope).run()
+
+    def _attribute(self, parameter: Parameter, value: Value, dtype: DType, call: ast.Call) -> Value:
+        """The value as the callee would see it in a call of its own."""
+        if parameter.type == Type.SCALAR:
+            return self._cast(value, dtype, call)
+        kind = ATTRIBUTE_DTYPES[parameter.type].kind
+        if isinstance(value, Typed) or value.kind > kind:
+            place = f"'{parameter.name}' of {ast.unparse(call.func)}()"
+            raise self.error(call, f"{place} takes a literal or attribute of type {parameter.type}")
+        return Number(kind, value.in_dtype)
 
     def _check_inlinable(self, callee: Entry, call: ast.Call) -> None:
         if "formula" not in callee.lines or not callee.signature.operands:

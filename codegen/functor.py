@@ -62,7 +62,7 @@ class FunctorWriter:
         line = self._entry.lines["formula"]
         reductions = [node for node in nodes if node.step == Step.REDUCE]
         if len(reductions) > 1:
-            raise error_at(line, "a formula can hold only one reduction")
+            raise error_at(line, "more than one reduction in a formula is not supported yet")
         if self._result.after_reduction and not (reductions and self._operands):
             raise error_at(line, "count() and reductions need an operand to reduce")
         if reductions and self._result.per_element:
@@ -90,8 +90,8 @@ class FunctorWriter:
         operands = {loaded: cpp_name(node.label) for node, loaded in self._operands.items()}
         signature = f"{spell(mapped.dtype)}({', '.join(spell(node.dtype) for node in operands)})"
         attributes = tuple(
-            f"{spell(ATTRIBUTE_DTYPES.get(parameter.type, self._scalar_dtype))} {parameter.cpp_name}"
-            for parameter in self._entry.signature.attributes
+            f"{spell(ATTRIBUTE_DTYPES.get(number.type, self._scalar_dtype))} {number.cpp_name}"
+            for number in self._entry.signature.attributes
         )
         functions = [self._function("map", operands, mapped, spell)]
         if self.reduction:

@@ -40,8 +40,8 @@ class Kernels:
 
 
 def build_kernels(entry: Entry, dtypes: Iterable[DType], entries: Entries) -> Kernels:
-    _check_parameters(entry)
     report = Report()
+    _check_parameters(entry, report)
     writers: dict[DType, FunctorWriter] = {}
     failed: set[int] = set()
     for dtype in dtypes:
@@ -91,9 +91,8 @@ def _type_parameter(index: int) -> str:
     return "TUVW"[index] if index < 4 else f"T{index + 1}"
 
 
-def _check_parameters(entry: Entry) -> None:
+def _check_parameters(entry: Entry, report: Report) -> None:
     signature = entry.signature
-    report = Report()
     for parameter in signature.parameters:
         if parameter.type in (Type.TENSOR, Type.OBJECT):
             report.add(signature.line, f"a formula cannot read '{parameter.name}'; leave it bare")
@@ -111,4 +110,3 @@ def _check_parameters(entry: Entry) -> None:
     if len(signature.operands) > MAX_OPERANDS or len(signature.attributes) > MAX_ATTRIBUTES:
         limits = f"{MAX_OPERANDS} operands and {MAX_ATTRIBUTES} numeric attributes"
         report.add(signature.line, f"a formula takes at most {limits}")
-    report.raise_if_any()

@@ -1,7 +1,7 @@
 """The checked model: all that the templates see."""
 
 import ast
-import itertools
+import doctest
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,11 +9,11 @@ from functools import cached_property
 from .compose import Composition
 from .dtypes import DType
 from .entries import Entry
-from .formula import ATTRIBUTE_DTYPES
+from .expectations import unsampled_arrays
 from .kernels import Kernels
 from .names import cpp_name
 from .operators import Operator
-from .signature import AXIS_TYPES, Parameter, Signature, Type
+from .signature import Parameter, Signature, Type
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Op:
     entry: Entry
     dtypes: tuple[DType, ...]
     reference: tuple[str, ...]
+    min_dimensions: int  # What its inputs need for the axes that no caller can choose.
     kernels: Kernels | None = None
     composition: Composition | None = None
 
@@ -52,6 +53,10 @@ class Op:
     @property
     def summary(self) -> str:
         return " ".join(self.entry.doc.partition("\n\n")[0].split())
+
+    @property
+    def has_examples(self) -> bool:
+        return bool(doctest.DocTestParser().get_examples(self.entry.doc))
 
     @property
     def definitions(self) -> dict[str, list[DType]]:
@@ -86,15 +91,16 @@ class Op:
         return by_ulps
 
     @property
-    def samples(self) -> list[str]:
-        return [", ".join(map(ast.unparse, sample)) for sample in self.entry.samples]
+    def samples(self) -> list[list[str]]:
+        """The items of each sample's dict."""
+        return [
+            [f'"{keyword.arg}": {ast.unparse(keyword.value)}' for keyword in sample]
+            for sample in self.entry.samples
+        ]
 
     @property
     def array_parameters(self) -> list[str]:
-        """The names that a sample can use."""
-        sampled = {keyword.arg for sample in self.entry.samples for keyword in sample}
-        arrays = self.signature.of_type(Type.OPERAND, Type.TENSOR, Type.OBJECT)
-        return [parameter.name for parameter in arrays if parameter.name not in sampled]
+        return unsampled_arrays(self.entry)
 
     def python_parameters(self, *, typed: bool = False, out: bool = True) -> list[str]:
         signature = self.signature
@@ -106,55 +112,6 @@ class Op:
         if signature.positional_only_count:
             parts.insert(signature.positional_only_count, "/")
         return parts
-
-    def cpp_parameters(self, *, defaults: bool = False) -> list[str]:
-        parameters = self.signature.parameters
-        # C++ allows defaults only after the last required parameter.
-        trailing = set(itertools.takewhile(lambda p: p.default, reversed(parameters)))
-        parts = [
-            f"{p.cpp_declaration} = {p.default.cpp}"
-            if defaults and p.default and p in trailing
-            else p.cpp_declaration
-            for p in parameters
-        ]
-        if self.has_out:
-            parts.append("const Tensor* out = nullptr" if defaults else "const Tensor* out")
-        return parts
-
-    @property
-    def native_arguments(self) -> list[str]:
-        """A native function gets tensors, with numbers already in the promoted dtype."""
-        operands = [parameter.cpp_name for parameter in self.signature.operands]
-        promoted = f"result_type({{{', '.join(operands)}}})" if len(operands) > 1 else ""
-        return [
-            f"{p.cpp_name}.to_tensor({promoted})" if p.type == Type.OPERAND else p.cpp_name
-            for p in self.signature.parameters
-        ]
-
-    @property
-    def formula_call(self) -> list[str]:
-        """The fields of the runtime's FormulaCall, in its order."""
-        signature = self.signature
-        operands = [f"&{parameter.cpp_name}" for parameter in signature.operands]
-        attributes = [
-            f"{{{p.cpp_name}, DType::{cpp_name(ATTRIBUTE_DTYPES[p.type].name)}}}"
-            if p.type in ATTRIBUTE_DTYPES
-            else f"{{{p.cpp_name}}}"
-            for p in signature.attributes
-        ]
-        shape, device = signature.first(Type.SHAPE), signature.first(Type.DEVICE)
-        axis = signature.first(*AXIS_TYPES)
-        fields = {
-            "operands": operands and f"{{{', '.join(operands)}}}",
-            "attributes": attributes and f"{{{', '.join(attributes)}}}",
-            "shape": shape and f"&{shape.cpp_name}",
-            "dtype": signature.named("dtype") and "dtype",
-            "device": device and device.cpp_name,
-            "axes": axis and axis.cpp_name,
-            "keepdims": signature.named("keepdims") and "keepdims",
-            "out": "out",
-        }
-        return [f".{name} = {value}" for name, value in fields.items() if value]
 
 
 def _python_parameter(parameter: Parameter, typed: bool) -> str:

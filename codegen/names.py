@@ -14,10 +14,14 @@ _CPP_KEYWORDS = """
     static_cast struct switch template this thread_local throw true typedef typeid typename union
     unsigned using virtual void volatile wchar_t xor xor_eq
 """
-_MACROS = "errno linux unix stdin stdout stderr offsetof"
+_MACROS = """
+    alloca errno i386 linux math_errhandling offsetof stderr stdin stdout typeof unix va_arg va_copy
+    va_end va_start
+"""
 _USED_BY_GENERATED_CODE = """
-    arguments combine count cpu cuda definitions finish formulas identity kernels map math module
-    native opweave python std total
+    arguments bindings call combine count cpu cuda definitions deliver dlpack finish formulas
+    identity kernels map math module native opweave out pybind11 python result_type run_formula std
+    total
 """
 _TAKEN = frozenset((_CPP_KEYWORDS + _MACROS + _USED_BY_GENERATED_CODE).split())
 
@@ -42,10 +46,9 @@ class Namer:
         self._taken = {cpp_name(name) for name in taken}
 
     def fresh(self, wish: str) -> str:
-        base = wish if wish.isascii() and wish[0] != "_" else "value"
-        name, number = cpp_name(base), 1
+        name, number = cpp_name(wish), 1
         while name in self._taken:
             number += 1
-            name = f"{base.lower()}{number}"
+            name = cpp_name(f"{wish}{number}")
         self._taken.add(name)
         return name

@@ -19,3 +19,7 @@ class Reduction:
 
 REDUCTIONS = {"sum": Reduction(combine="add", identity=0)}
 CONSTANTS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
+# For these, the nearest known name would be a misleading suggestion.
+PLANNED = frozenset(
+    ("all", "any", "argmax", "argmin", "complex", "index", "max", "mean", "min", "prod", "where")
+)

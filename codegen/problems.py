@@ -1,9 +1,13 @@
 """What is wrong with a spec, and where."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, order=True)
@@ -41,9 +45,23 @@ class Report:
             self._problems += error.problems
             self._failed = True
 
+    def error(self) -> SpecError:
+        return SpecError(*self._problems)
+
     def raise_if_any(self) -> None:
         if self._failed:
-            raise SpecError(*self._problems)
+            raise self.error()
+
+
+def map_all(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Like `map`, but a problem with one item does not hide those with the next."""
+    report = Report()
+    results = []
+    for item in items:
+        with report.collecting():
+            results.append(work(item))
+    report.raise_if_any()
+    return results
 
 
 def error_at(line: int, cause: str) -> SpecError:

@@ -4,7 +4,8 @@ import ast
 from dataclasses import dataclass
 
 from .document import Text
-from .problems import error_at
+from .names import check_name
+from .problems import Report, error_at
 
 
 @dataclass(frozen=True)
@@ -23,17 +24,27 @@ def parse_program(source: Text, what: str) -> Program:
     if not statements:
         raise error_at(source.line, f"the {what} is empty")
 
-    assignments: list[tuple[str, ast.expr]] = []
+    report = Report()
+    steps: list[tuple[str, ast.expr]] = []
     for statement in statements:
-        match statement:
-            case ast.Assign(targets=[ast.Name(name) as target], value=value):
-                assignments.append((name, value))
-            case ast.AugAssign(target=ast.Name(name) as target, op=op, value=value):
-                assignments.append((name, ast.copy_location(ast.BinOp(target, op, value), target)))
-            case ast.Expr(value) if statement is statements[-1]:
-                return Program(source, tuple(assignments), value)
-            case _:
-                raise source.error(
-                    statement, f"each line of a {what} is `name = value`, or last, the result"
-                )
-    return Program(source, tuple(assignments[:-1]), assignments[-1][1])
+        with report.collecting():
+            match statement:
+                case ast.Expr(value) if statement is statements[-1]:
+                    steps.append(("", value))
+                case _:
+                    name, value = _read_assignment(statement, source, what)
+                    check_name(name, "name", source.line_of(statement.lineno))
+                    steps.append((name, value))
+    report.raise_if_any()
+    return Program(source, tuple(steps[:-1]), steps[-1][1])
+
+
+def _read_assignment(statement: ast.stmt, source: Text, what: str) -> tuple[str, ast.expr]:
+    match statement:
+        case ast.Assign(targets=[ast.Name(name)], value=value):
+            return name, value
+        case ast.AugAssign(target=ast.Name(name) as target, op=op, value=value):
+            return name, ast.copy_location(ast.BinOp(target, op, value), target)
+        case ast.Assign(targets=[ast.Tuple()]):
+            raise source.error(statement, "several outputs are not supported yet")
+    raise source.error(statement, f"each line of a {what} is `name = value`, or last, the result")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jinja2
 
-from . import dtypes, text
+from . import cpp_api, dtypes, text
 from .model import Spec
 from .output import BANNER
 
@@ -29,7 +29,8 @@ def render(spec: Spec) -> dict[Path, str]:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update({name: getattr(text, name) for name in text.__all__})
+    for module in (cpp_api, text):
+        environment.filters.update({name: getattr(module, name) for name in module.__all__})
     environment.globals.update(spec=spec, all_dtypes=dtypes.ALL)
     files = {}
     for path, template, context in _plan(spec):

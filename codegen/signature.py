@@ -125,6 +125,8 @@ class Signature:
         keywords = self.names[self.positional_only_count :]
         for keyword in call.keywords:
             name = keyword.arg or "**"
+            if name in self.names and name not in keywords:
+                raise source.error(call, f"{callee}() takes '{name}' only by position")
             if name not in keywords:
                 raise source.error(call, f"{callee}(): {unknown('keyword', name, keywords)}")
             if name in bound:
@@ -144,12 +146,12 @@ def parse_signature(text: Text) -> Signature:
             pass
         case [ast.FunctionDef(returns=ast.expr())]:
             raise error_at(
-                text.line, "named outputs are not supported; the last line is the result"
+                text.line, "named outputs are not supported yet; the last line is the result"
             )
         case _:
             raise error_at(text.line, "bad signature: expected one list of parameters")
     if arguments.vararg or arguments.kwarg:
-        raise error_at(text.line, "*args and **kwargs are not supported")
+        raise error_at(text.line, "*args and **kwargs are not supported yet")
 
     positional = arguments.posonlyargs + arguments.args
     required = [None] * (len(positional) - len(arguments.defaults))
@@ -159,8 +161,6 @@ def parse_signature(text: Text) -> Signature:
     parameters: dict[str, Parameter] = {}
     for argument, default in zip(positional + arguments.kwonlyargs, defaults, strict=True):
         with report.collecting():
-            if argument.arg in parameters:
-                raise text.error(argument, f"parameter '{argument.arg}' is repeated")
             kind = _read_type(argument, text)
             value = _read_default(argument.arg, kind, default, text) if default else None
             parameters[argument.arg] = Parameter(argument.arg, kind, value)
@@ -175,7 +175,11 @@ def _read_type(argument: ast.arg, text: Text) -> Type:
     check_name(name, "parameter", text.line)
     if name == "out":
         raise text.error(argument, "leave `out` out of the signature; the generator adds it")
+    if name == "np":
+        raise text.error(argument, "a parameter cannot be named 'np', which references need")
     written = ast.unparse(argument.annotation) if argument.annotation else ""
+    if isinstance(argument.annotation, ast.Subscript | ast.BinOp):
+        raise text.error(argument, f"the parameter type `{written}` is not supported yet")
     if written and written not in _BY_ANNOTATION:
         raise text.error(argument, unknown("parameter type", written, _BY_ANNOTATION))
     kind = _BY_ANNOTATION.get(written, Type.OPERAND)

@@ -5,24 +5,29 @@ from .compose import Composition, compose
 from .document import Field, as_fields, as_text, parse_document
 from .dtypes import DType
 from .entries import Entry, read_entry
+from .expectations import check_expectations
 from .formula import Entries, circular_call_error
-from .kernels import build_kernels
+from .kernels import Kernels, build_kernels
 from .model import Op, Spec
-from .names import check_name
 from .problems import AlreadyReportedError, Report, error_at, unknown
 from .reference import reference_body
+from .signature import AXIS_TYPES
 
 VERSION = "1"
+PACKAGE = "opweave"
 _TOP_KEYS = ("version", "package", "ops")
-# Names that the package, or its manual, has for other things.
-_RESERVED = ("Tensor", "index", "result_type", "codegen", *dtypes.BY_NAME)
+# Names that the package, its stubs, its manual or the formulas have for other things.
+_RESERVED = (
+    *("Tensor", "builtins", "codegen", "final", "index", "np", "result_type", "templates"),
+    *dtypes.BY_NAME,
+)
 
 
 def load_spec(content: bytes) -> Spec:
     """Return the model, or raise SpecError with every problem found."""
     report = Report()
     fields = as_fields(parse_document(content), "the spec", report)
-    package = _read_header(fields, report)
+    _check_header(fields, report)
 
     entries: dict[str, Entry | None] = {}
     with report.collecting():
@@ -33,17 +38,16 @@ def load_spec(content: bytes) -> Spec:
                 entries[name] = read_entry(field, report)
     _check_clashes([entry for entry in entries.values() if entry], report)
 
-    linker = _Linker(entries, package)
+    linker = _Linker(entries, PACKAGE)
     for entry in filter(None, entries.values()):
-        with report.collecting():
-            _check_samples(entry)
+        check_expectations(entry, report)
         with report.collecting():
             linker.link(entry)
     report.raise_if_any()
-    return Spec(package, tuple(linker.ops[name] for name in entries))
+    return Spec(PACKAGE, tuple(linker.ops[name] for name in entries))
 
 
-def _read_header(fields: dict[str, Field], report: Report) -> str:
+def _check_header(fields: dict[str, Field], report: Report) -> None:
     strangers = [field.key for name, field in fields.items() if name not in _TOP_KEYS]
     for key in strangers:
         report.add(key.line, unknown("key", key.value, _TOP_KEYS))
@@ -60,9 +64,9 @@ def _read_header(fields: dict[str, Field], report: Report) -> str:
     with report.collecting():
         if "package" in fields:
             package = as_text(fields["package"].node, "`package`")
-            check_name(package.value, "package", package.line)
-            return package.value
-    return ""
+            if package.value != PACKAGE:
+                cause = f"packs are not supported yet, so `package` must be '{PACKAGE}'"
+                raise error_at(package.line, f"{cause}, not '{package.value}'")
 
 
 def _check_clashes(entries: list[Entry], report: Report) -> None:
@@ -76,14 +80,6 @@ def _check_clashes(entries: list[Entry], report: Report) -> None:
         if entry.operator and (owner := owners.setdefault(entry.operator, entry)) is not entry:
             cause = f"operator '{entry.operator.symbol}' already belongs to '{owner.name}'"
             report.add(entry.lines["operator"], cause)
-
-
-def _check_samples(entry: Entry) -> None:
-    for sample in entry.samples:
-        for keyword in sample:
-            if (name := keyword.arg or "**") not in entry.signature.names:
-                cause = unknown("parameter", name, entry.signature.names)
-                raise error_at(entry.lines["samples"], cause)
 
 
 class _Linker:
@@ -111,8 +107,8 @@ class _Linker:
         kernels = composition = None
         if entry.formula is not None:
             # With a bad `dtypes`, one dtype still finds the formula's own mistakes.
-            usable = entry.dtypes or [d for d in entry.formula if d == dtypes.FLOAT64]
-            kernels = build_kernels(entry, usable, self.entries) if usable else None
+            stand_in = dtypes.FLOAT64 if dtypes.FLOAT64 in entry.formula else [*entry.formula][-1]
+            kernels = build_kernels(entry, entry.dtypes or [stand_in], self.entries)
         listed = entry.dtypes
         if entry.compose is not None:
             composition = compose(entry, entry.compose, self.entries, self.package)
@@ -120,7 +116,18 @@ class _Linker:
             listed = listed or common
         if not listed or not (kernels or composition or (entry.native and entry.reference)):
             raise AlreadyReportedError
-        return Op(entry, listed, tuple(reference_body(entry)), kernels, composition)
+        reference = tuple(reference_body(entry, self.entries))
+        dimensions = self._min_dimensions(entry, kernels, composition)
+        return Op(entry, listed, reference, dimensions, kernels, composition)
+
+    def _min_dimensions(
+        self, entry: Entry, kernels: Kernels | None, composition: Composition | None
+    ) -> int:
+        if composition:
+            inherited = (self.ops[name].min_dimensions for name, _ in composition.calls)
+            return max(*inherited, *(max(axis + 1, -axis) for axis in composition.fixed_axes), 0)
+        reduces = kernels is not None and kernels.form == "reduce"
+        return int(reduces and not entry.signature.first(*AXIS_TYPES))
 
     def _common_dtypes(
         self, entry: Entry, composition: Composition, chain: tuple[str, ...]

@@ -20,6 +20,7 @@ __all__ = [
     "names",
     "prefixed",
     "quoted",
+    "string_pieces",
     "with_body",
 ]
 
@@ -53,7 +54,8 @@ def break_call(statement: str, indent: int) -> str:
 def with_body(head: str, statement: str) -> str:
     """Close a member function of one statement, on the same line if that fits."""
     line = f"{head} {statement} }}"
-    return line if len(line) + 2 <= WIDTH else f"{head}\n    {statement}\n  }}"
+    fits = len(line) + 2 <= WIDTH and "\n" not in head
+    return line if fits else f"{head}\n    {break_call(statement, 4)}\n  }}"
 
 
 def prefixed(text: str, prefix: str) -> str:
@@ -73,10 +75,20 @@ def quoted(text: object) -> str:
     return json.dumps(str(text), ensure_ascii=False)
 
 
+def string_pieces(line: str, indent: int) -> str:
+    """Adjacent literals that join to `line`, in C++ or inside Python's parentheses."""
+    pieces = [""]
+    for word in re.split(r"(?<= )", line):
+        if pieces[-1] and indent + len(quoted(pieces[-1] + word)) >= WIDTH:
+            pieces.append("")
+        pieces[-1] += word
+    return f"\n{' ' * indent}".join(map(quoted, pieces))
+
+
 def comment(text: str, indent: int = 0) -> str:
     """C++ comment lines. A final backslash is dropped, since it would join the next line."""
     lines = [part for line in text.splitlines() for part in textwrap.wrap(line, WIDTH - indent - 3)]
-    return f"\n{' ' * indent}".join("// " + line.rstrip("\\") for line in lines)
+    return f"\n{' ' * indent}".join("// " + line.rstrip("\\ ") for line in lines)
 
 
 def docstring(op: Op) -> str:

@@ -31,7 +31,8 @@ const OpDefinition from_dlpack{
 };
 }  // namespace definitions
 
-static Tensor from_dlpack(pybind11::handle x, std::optional<Device> device, std::optional<bool> copy) {
+static Tensor from_dlpack(
+    pybind11::handle x, std::optional<Device> device, std::optional<bool> copy) {
   return definitions::from_dlpack.checked(native::from_dlpack(x, device, copy));
 }
 
@@ -46,7 +47,8 @@ struct asarray {
       "asarray(obj, /, *, dtype=None, device=None, copy=None)\n--\n\n"
       "Make a tensor from a number, nested sequences, or another library's array.\n"
       "\n"
-      "Memory is shared where possible, by DLPack, the buffer protocol or `__array__`. `copy=True`\n"
+      "Memory is shared where possible, by DLPack, the buffer protocol or `__array__`. "
+      "`copy=True`\n"
       "always copies, and `copy=False` raises `ValueError` if a copy is needed.\n"
       "\n"
       ">>> asarray([[1, 2.5], [3, 4]])\n"
@@ -98,7 +100,8 @@ struct astype {
       "astype(x, dtype, /, *, copy=True, device=None)\n--\n\n"
       "Convert `x` to `dtype`, rounding once.\n"
       "\n"
-      "Floats become integers by truncating and saturating, with NaN as 0. Integers wrap. Complex\n"
+      "Floats become integers by truncating and saturating, with NaN as 0. Integers wrap. "
+      "Complex\n"
       "numbers convert only to complex and bool. With `copy=False`, memory is shared if nothing\n"
       "changes.\n"
       "\n"

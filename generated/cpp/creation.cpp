@@ -108,12 +108,14 @@ Tensor full_like(
 
 Tensor zeros_like(
     const Tensor& x, std::optional<DType> dtype, std::optional<Device> device, const Tensor* out) {
-  return opweave::full_like(x, 0, definitions::zeros_like.checked(dtype), device, out);
+  definitions::zeros_like.checked(dtype.value_or(x.dtype()));
+  return opweave::full_like(x, 0, dtype, device, out);
 }
 
 Tensor ones_like(
     const Tensor& x, std::optional<DType> dtype, std::optional<Device> device, const Tensor* out) {
-  return opweave::full_like(x, 1, definitions::ones_like.checked(dtype), device, out);
+  definitions::ones_like.checked(dtype.value_or(x.dtype()));
+  return opweave::full_like(x, 1, dtype, device, out);
 }
 
 }  // namespace opweave

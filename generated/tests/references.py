@@ -87,4 +87,5 @@ def sum_reference(x, /, *, axis=None, dtype=None, keepdims=False):
 
 
 def reduce_as_reference(x, target, *, dtype=None):
-    return np.sum(x, axis=tuple((i for i in range(-x.ndim, 0) if i < -target.ndim or target.shape[i] == 1)), dtype=dtype).reshape(target.shape)
+    return np.sum(x, axis=tuple((i for i in range(-x.ndim, 0) if i < -target.ndim or target.shape[i] == 1)), dtype=dtype).reshape(
+        target.shape)

@@ -15,9 +15,9 @@ ASARRAY_OP = checks.Op(
         "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
         "bfloat16", "float32", "float64", "complex64", "complex128"],
     samples=[
-        lambda obj: dict(copy=True),
-        lambda obj: dict(copy=False),
-        lambda obj: dict(dtype=obj.dtype),
+        lambda obj: {"copy": True},
+        lambda obj: {"copy": False},
+        lambda obj: {"dtype": obj.dtype},
     ],
 )
 
@@ -41,8 +41,8 @@ FROM_DLPACK_OP = checks.Op(
         "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
         "bfloat16", "float32", "float64", "complex64", "complex128"],
     samples=[
-        lambda x: dict(copy=True),
-        lambda x: dict(copy=False),
+        lambda x: {"copy": True},
+        lambda x: {"copy": False},
     ],
 )
 
@@ -66,9 +66,9 @@ ASTYPE_OP = checks.Op(
         "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
         "bfloat16", "float32", "float64", "complex64", "complex128"],
     samples=[
-        lambda x: dict(dtype=x.dtype, copy=False),
-        lambda x: dict(dtype=np.complex128),
-        lambda x: dict(dtype=bool),
+        lambda x: {"dtype": x.dtype, "copy": False},
+        lambda x: {"dtype": np.complex128},
+        lambda x: {"dtype": bool},
     ],
 )
 

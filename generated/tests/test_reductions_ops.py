@@ -15,8 +15,8 @@ SUM_OP = checks.Op(
         "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
         "bfloat16", "float32", "float64", "complex64", "complex128"],
     samples=[
-        lambda x: dict(),
-        lambda x: dict(dtype=np.complex128),
+        lambda x: {},
+        lambda x: {"dtype": np.complex128},
     ],
     domain=(0.0, 100.0),
     tolerance={
@@ -45,10 +45,11 @@ REDUCE_AS_OP = checks.Op(
         "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
         "bfloat16", "float32", "float64", "complex64", "complex128"],
     samples=[
-        lambda x: dict(target=np.empty(x.shape)),
-        lambda x: dict(target=np.empty(x.shape[1:])),
-        lambda x: dict(target=np.empty([1 if i % 2 else length for i, length in enumerate(x.shape)])),
-        lambda x: dict(target=np.empty(()), dtype=np.complex128),
+        lambda x: {"target": np.empty(x.shape)},
+        lambda x: {"target": np.empty(x.shape[1:])},
+        lambda x: {
+            "target": np.empty([1 if i % 2 else length for i, length in enumerate(x.shape)])},
+        lambda x: {"target": np.empty(()), "dtype": np.complex128},
     ],
     domain=(0.0, 100.0),
     tolerance={

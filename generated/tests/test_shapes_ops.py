@@ -15,9 +15,9 @@ RESHAPE_OP = checks.Op(
         "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
         "bfloat16", "float32", "float64", "complex64", "complex128"],
     samples=[
-        lambda x: dict(shape=(-1,)),
-        lambda x: dict(shape=(1, *x.shape[::-1])),
-        lambda x: dict(shape=x.shape, copy=True),
+        lambda x: {"shape": (-1,)},
+        lambda x: {"shape": (1, *x.shape[::-1])},
+        lambda x: {"shape": x.shape, "copy": True},
     ],
 )
 
@@ -41,8 +41,8 @@ PERMUTE_DIMS_OP = checks.Op(
         "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
         "bfloat16", "float32", "float64", "complex64", "complex128"],
     samples=[
-        lambda x: dict(axes=None),
-        lambda x: dict(axes=tuple((axis - 1 for axis in range(x.ndim)))),
+        lambda x: {"axes": None},
+        lambda x: {"axes": tuple((axis - 1 for axis in range(x.ndim)))},
     ],
 )
 
@@ -66,8 +66,8 @@ BROADCAST_TO_OP = checks.Op(
         "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
         "bfloat16", "float32", "float64", "complex64", "complex128"],
     samples=[
-        lambda x: dict(shape=x.shape),
-        lambda x: dict(shape=(2, *(3 if length == 1 else length for length in x.shape))),
+        lambda x: {"shape": x.shape},
+        lambda x: {"shape": (2, *(3 if length == 1 else length for length in x.shape))},
     ],
 )
 

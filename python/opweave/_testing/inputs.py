@@ -3,7 +3,7 @@
 import inspect
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import ml_dtypes
@@ -23,11 +23,27 @@ class Op:
     parameters: Mapping[str, str]  # Each name, and its type in the spec.
     dtypes: Sequence[str]
     samples: Sequence[Callable[..., Arguments]] = ()
+    min_dimensions: int = 0
     domain: tuple[float, float] | None = None
     tolerance: Mapping[str, float] = field(default_factory=dict)
 
     def named(self, *types: str) -> list[str]:
         return [name for name, written in self.parameters.items() if written in types]
+
+    def evaluated_in(self, dtype: str) -> "Op":
+        """For a reference made from the op's definition, which chooses its own precision.
+
+        The checks widen the operands of a reference, but a definition can depend on their dtype.
+        """
+        signature = inspect.signature(self.reference)
+
+        def reference(*positional: Any, **keywords: Any) -> Any:
+            call = signature.bind(*positional, **keywords)
+            for name in self.named("operand"):
+                call.arguments[name] = call.arguments[name].astype(dtype)
+            return self.reference(*call.args, **call.kwargs)
+
+        return replace(self, reference=reference)
 
     def is_required(self, name: str) -> bool:
         return inspect.signature(self.function).parameters[name].default is inspect.Parameter.empty
@@ -87,8 +103,8 @@ class Values:
 
     def _integers(self, shape: tuple[int, ...]) -> Array:
         limits = np.iinfo(self.dtype)
-        low, high = self.domain or (limits.min, limits.max)
-        low, high = max(int(low), limits.min), min(int(high), limits.max)
+        ends = self.domain or (limits.min, limits.max)
+        low, high = (min(max(int(end), limits.min), limits.max) for end in ends)
         values = self.random.integers(low, high, shape, self.dtype, endpoint=True)
         return self._sprinkle(values, np.array([limits.min, limits.max, 0, 1], self.dtype))
 
@@ -111,6 +127,8 @@ def calls(op: Op, dtype: DType) -> Iterator[tuple[str, Arguments]]:
     sampled_from = inspect.signature(op.samples[0]).parameters if op.samples else op.parameters
     array_names = [name for name in op.named("operand", "Tensor", "object") if name in sampled_from]
     for label, layout in LAYOUTS.items():
+        if len(layout.first) < op.min_dimensions:
+            continue
         first = layout.view(values.array(layout.first))
         other_view = layout.other_view or layout.view
         others = (other_view(values.array(layout.others or layout.first)) for _ in array_names)
@@ -120,10 +138,11 @@ def calls(op: Op, dtype: DType) -> Iterator[tuple[str, Arguments]]:
                 yield label, settings
 
     operands = op.named("operand")
+    shape = (2,) * (op.min_dimensions - 1) + (35,)
     for name in operands if len(operands) > 1 else ():
-        arrays = {name: values.array((35,)) for name in array_names}
+        arrays = {name: values.array(shape) for name in array_names}
         given = {**arrays, **(op.samples[0](**arrays) if op.samples else {}), name: values.number()}
-        yield f"a number as {name}", next(_settings(op, given, (35,), values))
+        yield f"a number as {name}", next(_settings(op, given, shape, values))
 
 
 def _settings(
@@ -142,6 +161,8 @@ def _settings(
                 choices[name] = [values.number(), values.number()]
             case "DType" if op.is_required(name) or not op.named("operand", "Tensor", "object"):
                 choices[name] = [values.dtype]
+            case "Device" if op.is_required(name):
+                choices[name] = ["cpu"]
             case "Axis":
                 choices[name] = axes
             case "Axes":

@@ -1,0 +1,46 @@
+"""Checks `reference` and `samples`, so that their mistakes do not wait for the tests to run."""
+
+import ast
+import builtins
+
+from .entries import Entry
+from .problems import Report, unknown
+from .signature import Type
+
+
+def unsampled_arrays(entry: Entry) -> list[str]:
+    """The tensors that the tests make themselves, and so the names that a sample can use."""
+    sampled = {keyword.arg for sample in entry.samples for keyword in sample}
+    arrays = entry.signature.of_type(Type.OPERAND, Type.TENSOR, Type.OBJECT)
+    return [parameter.name for parameter in arrays if parameter.name not in sampled]
+
+
+def check_expectations(entry: Entry, report: Report) -> None:
+    names = entry.signature.names
+    if entry.reference is not None:
+        _check_names(entry.reference, names, entry.lines["reference"], report)
+
+    made = unsampled_arrays(entry)
+    arrays = entry.signature.of_type(Type.OPERAND, Type.TENSOR, Type.OBJECT)
+    for sample in entry.samples:
+        line = entry.lines["samples"]
+        for keyword in sample:
+            _check_names(keyword.value, made, line, report)
+            if keyword.arg not in names:
+                report.add(line, unknown("parameter", keyword.arg or "**", names))
+        given = [keyword.arg for keyword in sample]
+        for name in (array.name for array in arrays if array.name not in (*made, *given)):
+            report.add(line, f"one sample gives the tensor '{name}', so every sample must")
+
+
+def _check_names(expression: ast.expr, given: list[str], line: int, report: Report) -> None:
+    known = {"np", *given}
+    used = set()
+    for node in ast.walk(expression):
+        match node:
+            case ast.Name(name, ast.Store()) | ast.arg(name):
+                known.add(name)
+            case ast.Name(name):
+                used.add(name)
+    for name in used - known - set(dir(builtins)):
+        report.add(line, unknown("name", name, known))
