@@ -1,0 +1,88 @@
+"""A copy of the checkout that tests can edit, regenerate, build and import."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pybind11
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def contents(folder):
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file() and path.parent.name != "__pycache__"
+    }
+
+
+class Checkout:
+    def __init__(self, root):
+        self.root = root
+        self.spec = root / "ops.yaml"
+        self.generated = root / "generated"
+        listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+        for name in subprocess.check_output(listing, cwd=ROOT, text=True).split("\0")[:-1]:
+            if os.path.lexists(ROOT / name):
+                (root / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(ROOT / name, root / name, follow_symlinks=False)
+
+    def run(self, *command, check=True):
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
+        environment = inherited | {
+            "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
+            "PYTHONPATH": os.pathsep.join([str(self.root / "python"), *_library_folders()]),
+            "PYTHONDONTWRITEBYTECODE": "1",
+        }
+        done = subprocess.run(
+            command,
+            cwd=self.root,
+            env=environment,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+        assert not (check and done.returncode), done.stdout[-20_000:]
+        return done
+
+    def python(self, *arguments, check=True):
+        # Without `site`, the editable install cannot redirect imports to the real checkout.
+        return self.run(sys.executable, "-S", *arguments, check=check)
+
+    def generate(self):
+        self.python("-m", "codegen")
+
+    def configure(self, check=True):
+        """With the folder and flags of `make build`, so that ccache can reuse its objects."""
+        return self.run(
+            *("cmake", "-S", ".", "-B", "build/cmake", "-G", "Ninja", "-DOPWEAVE_TESTS=ON"),
+            f"-DPython_EXECUTABLE={sys.executable}",
+            f"-Dpybind11_DIR={self._pybind11_config()}",
+            check=check,
+        )
+
+    def build(self, check=True):
+        done = self.run("cmake", "--build", "build/cmake", "--target", "_core", check=check)
+        if done.returncode == 0:
+            self.run("cmake", "--install", "build/cmake", "--prefix", self.root / "python")
+        return done
+
+    def _pybind11_config(self):
+        """ccache makes paths inside a checkout relative, so one there must be in the copy too."""
+        config = Path(pybind11.get_cmake_dir())
+        package = Path(pybind11.__file__).parent
+        if not package.is_relative_to(ROOT):
+            return config
+        shutil.copytree(package, self.root / package.relative_to(ROOT), dirs_exist_ok=True)
+        return self.root / config.relative_to(ROOT)
+
+
+def _library_folders():
+    """The import path without the real checkout's sources. Its virtual environment stays."""
+    sources = (ROOT, ROOT / "python")
+    folders = [Path(folder).resolve() for folder in sys.path]
+    return [str(f) for f in folders if f not in sources and not f.is_relative_to(ROOT / "tests")]
