@@ -37,6 +37,7 @@ class Checkout:
             "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
             "PYTHONPATH": os.pathsep.join([str(self.root / "python"), *_library_folders()]),
             "PYTHONDONTWRITEBYTECODE": "1",
+            **_cuda_home(),
         }
         done = subprocess.run(
             command,
@@ -79,6 +80,16 @@ class Checkout:
             return config
         shutil.copytree(package, self.root / package.relative_to(ROOT), dirs_exist_ok=True)
         return self.root / config.relative_to(ROOT)
+
+
+def _cuda_home():
+    """Without `site`, the stand-in driver must be told where NVIDIA's headers are."""
+    if sys.platform != "linux":
+        return {}
+    from cuda.pathfinder import find_nvidia_header_directory
+
+    home = str(Path(find_nvidia_header_directory("cudart")).parent)
+    return {"CUDA_HOME": home, "CUDA_PATH": home}
 
 
 def _library_folders():
