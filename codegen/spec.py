@@ -18,9 +18,18 @@ PACKAGE = "opweave"
 _TOP_KEYS = ("version", "package", "ops")
 # Names that the package, its stubs, its manual or the formulas have for other things.
 _RESERVED = (
-    *("Tensor", "builtins", "codegen",
-    "cuda",
-    "Stream", "final", "index", "np", "result_type", "templates"),
+    *(
+        "Tensor",
+        "builtins",
+        "codegen",
+        "cuda",
+        "Stream",
+        "final",
+        "index",
+        "np",
+        "result_type",
+        "templates",
+    ),
     *dtypes.BY_NAME,
 )
 

@@ -62,6 +62,7 @@ struct FormulaLoops<Formula, Mapped(Inputs...), std::index_sequence<I...>> {
                   const Value* attributes) {
     const Run run{with_attributes<Formula>(attributes), {inputs[I]...}};
     OPWEAVE_INDEPENDENT
+#pragma GCC unroll 2
     for (int64_t i = 0; i < count; ++i) store(out, i, run[i]);
   }
 

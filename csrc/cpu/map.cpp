@@ -10,6 +10,8 @@ namespace {
 
 // Past this, an output pushes itself out of the cache before anything reads it.
 constexpr int64_t kStreamingBytes = 16 << 20;
+// Short enough that reading the next tile overlaps with writing the last.
+constexpr int64_t kStreamingTileBytes = 2048;
 
 // The whole job in one call, if it is tiny and the kernel can use its tensors as they are.
 bool run_directly(const Job& job) {
@@ -59,13 +61,13 @@ void map(const Job& job) {
 
   const Loops loops = elementwise_loops(job);
   const int64_t widest = widest_itemsize(job);
-  const int64_t capacity = kTileBytes / widest;
-  // Squarer tiles use each cache line of a transposed input before it is evicted.
-  const int64_t columns =
-      reads_across(loops) ? capacity / std::min<int64_t>(loops[1].length, 32) : capacity;
-  const Tiling tiles(loops, columns, capacity);
   const bool streaming =
       job.out.size() * itemsize(job.out.dtype()) >= kStreamingBytes && !is_in_place(job);
+  const bool across = reads_across(loops);
+  const int64_t capacity = (streaming && !across ? kStreamingTileBytes : kTileBytes) / widest;
+  // Squarer tiles use each cache line of a transposed input before it is evicted.
+  const int64_t columns = across ? capacity / std::min<int64_t>(loops[1].length, 32) : capacity;
+  const Tiling tiles(loops, columns, capacity);
   const double bytes = static_cast<double>(job.out.size()) * widest * loops.slots;
 
   const BlockingScope blocking(is_long(bytes));

@@ -9,7 +9,8 @@
 namespace opweave::cpu {
 namespace {
 
-constexpr double kBytesPerThread = 96 << 10;
+// Waking a thread and waiting for it takes about as long as going through this much cache.
+constexpr double kBytesPerThread = 192 << 10;
 
 // A forked child has none of its parent's threads, and GNU OpenMP would wait for them for ever.
 [[maybe_unused]] const int kForkHandler =
