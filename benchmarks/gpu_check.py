@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 import venv
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -28,6 +28,7 @@ ON_STANDIN = (
 class Step:
     name: str
     command: list[str]
+    limit_seconds: int
     quoted_lines: int = 1  # How much of the end of its output goes in the report.
 
 
@@ -37,52 +38,51 @@ def make_environment() -> None:
     (packages,) = (WORK / "venv").glob("lib/*/site-packages")
     # cuda-pathfinder looks for NVIDIA's wheels under the prefixes, and not on the path.
     lines = [*site.getsitepackages(), f"import site; site.PREFIXES.append({sys.prefix!r})"]
+    # Start-up files matter too: one of them makes `numba.cuda` NVIDIA's own.
+    for folder in site.getsitepackages():
+        names = [path.name for path in Path(folder).glob("*.pth") if "opweave" not in path.name]
+        lines += [f"import site; site.addpackage({folder!r}, {name!r}, None)" for name in names]
     (packages / "installed.pth").write_text("\n".join(lines))
 
 
 def plan(rehearse: bool) -> list[Step]:
+    """The steps, most telling first. On a GPU their limits add up to under ten minutes."""
     install = [PYTHON, "-m", "pip", "install", "--no-index", "--no-build-isolation", "--no-deps"]
     install += ["--ignore-installed", ".", f"--config-settings=build-dir={WORK / 'cmake'}"]
-    pytest = [PYTHON, "-m", "pytest", "-q", "-rfEs", *["--gpu"] * (not rehearse)]
+    pytest = [PYTHON, "-m", "pytest", "-p", "xdist", "-q", "-rfEs", *["--gpu"] * (not rehearse)]
     workers = str(min(os.cpu_count() or 1, 12))
     steps = [
-        Step("Build", install),
-        Step("Machine", [PYTHON, "-m", "opweave", "info"], 20),
-        Step("Tests", [*pytest, "-n", workers, "--dist", "loadgroup", *CUDA_TESTS], 20),
+        Step("Build", install, 100),
+        Step("Machine", [PYTHON, "-m", "opweave", "info"], 20, 20),
+        Step("Tests", [*pytest, "-n", workers, "--dist", "loadgroup", *CUDA_TESTS], 180, 20),
     ]
     if rehearse:
-        return [*steps, Step("Benchmark", [PYTHON, "-c", ON_STANDIN, "--rehearse"], 0)]
+        steps.append(Step("Benchmark", [PYTHON, "-c", ON_STANDIN, "--rehearse"], 60, 0))
+        return [replace(step, limit_seconds=10 * step.limit_seconds) for step in steps]
+
+    steps.append(Step("Benchmark", [PYTHON, "benchmarks/gpu_operators.py"], 130, 80))
     sanitizer = shutil.which("compute-sanitizer") or "/usr/local/cuda/bin/compute-sanitizer"
     # Asking the driver about a pointer that turns out to be the host's counts as an API error.
     sanitize = [sanitizer, "--error-exitcode=1", "--report-api-errors=no"]
-    steps += [
-        Step(tool, [*sanitize, f"--tool={tool}", *pytest, *SANITIZED_TESTS], 2)
-        for tool in ("memcheck", "racecheck")
-    ]
-    return [*steps, Step("Benchmark", [PYTHON, "benchmarks/gpu_operators.py"], 60)]
+    for tool in "memcheck", "racecheck":
+        steps.append(Step(tool, [*sanitize, f"--tool={tool}", *pytest, *SANITIZED_TESTS], 70, 2))
+    return steps
 
 
 def run(step: Step) -> tuple[bool, str]:
-    """Whether the step passed, and its part of the report."""
+    """Whether the step ran to a good end, and its part of the report."""
+    log = WORK / f"{step.name.lower()}.log"
+    # Other projects' pytest plugins can warn, and our tests take warnings for errors.
+    environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONUNBUFFERED": "1"}
+    command = ["timeout", "--verbose", "--kill-after=2", str(step.limit_seconds), *step.command]
     start = time.monotonic()
-    try:
-        result = subprocess.run(
-            step.command,
-            cwd=ROOT,
-            text=True,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            check=False,
-        )
-        passed, output = result.returncode == 0, result.stdout
-    except FileNotFoundError as error:
-        passed, output = False, str(error)
-    (WORK / f"{step.name.lower()}.log").write_text(output)
-    lines = output.strip().splitlines()[::-1][: step.quoted_lines if passed else 40][::-1]
+    with log.open("w") as output:
+        status = subprocess.call(command, cwd=ROOT, env=environment, stdout=output, stderr=output)
     heading = (
-        f"## {step.name}: {'passed' if passed else 'FAILED'} in {time.monotonic() - start:.0f} s"
+        f"## {step.name}: {'FAILED' if status else 'done'} in {time.monotonic() - start:.0f} s"
     )
-    return passed, "\n".join([heading, "", *(f"    {line}" for line in lines), "", ""])
+    lines = log.read_text().strip().splitlines()[::-1][: 40 if status else step.quoted_lines][::-1]
+    return status == 0, "\n".join([heading, "", *(f"    {line}" for line in lines), "", ""])
 
 
 def main() -> int:

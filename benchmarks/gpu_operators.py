@@ -11,13 +11,20 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from workloads import WORKLOADS, Workload, duration, namespace
+from workloads import OTHER_DTYPES, WORKLOADS, Workload, duration, namespace
 
 import opweave
 
 ROUNDS = 7
 LARGE = (8192, 32768)  # 1 GiB of float32, far past any GPU's cache.
 TINY = (4, 4)
+GPU_WORKLOADS = [
+    *WORKLOADS,
+    *OTHER_DTYPES,
+    Workload("add with out", 12, "xp.add(x, y, out=z)"),
+    Workload("unaligned rows", 8, "x[:, 1:] + 1"),
+    Workload("one transposed", 12, "x + xp.reshape(y, shape[::-1]).T"),
+]
 
 
 @dataclass(frozen=True)
@@ -94,7 +101,7 @@ def check(workload: Workload, libraries: list[Library], scopes: list[dict[str, A
     for other in others:
         # Comparing a gigabyte on the host takes long, so larger results are sampled.
         step = 1 + ours.size // 1_000_003
-        assert (ours.shape, ours.dtype) == (other.shape, other.dtype), workload.name
+        assert (ours.shape, ours.itemsize) == (other.shape, other.itemsize), workload.name
         np.testing.assert_allclose(
             ours.flat[::step], other.flat[::step], rtol=1e-4, err_msg=workload.name
         )
@@ -109,7 +116,7 @@ def copy_bandwidth(library: Library, scope: dict[str, Any], calls: int) -> float
 
 def report(libraries: list[Library], shape: tuple[int, int], calls: int) -> None:
     scopes = [namespace(library.module, shape, library.upload) for library in libraries]
-    for workload in WORKLOADS:
+    for workload in GPU_WORKLOADS:
         check(workload, libraries, scopes)
     bandwidth = max(
         copy_bandwidth(library, scope, calls)
@@ -119,7 +126,8 @@ def report(libraries: list[Library], shape: tuple[int, int], calls: int) -> None
     print(f"\n### {shape[0]}\N{MULTIPLICATION SIGN}{shape[1]}\n")
     print(f"Fastest copy: {bandwidth / 1e9:.0f} GB/s.\n")
     print(f"| Workload | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
-    for workload in WORKLOADS:
+    misses: dict[str, list[str]] = {}
+    for workload in GPU_WORKLOADS:
         timers = [
             timeit.Timer(workload.statement(library.dialect, library.placement), globals=scope)
             for library, scope in zip(libraries, scopes, strict=True)
@@ -129,6 +137,16 @@ def report(libraries: list[Library], shape: tuple[int, int], calls: int) -> None
         share = workload.bytes_per_element * math.prod(shape) / times[0] / bandwidth
         shown = " | ".join(map(duration, times))
         print(f"| `{workload.name}` | {shown} | {ratio:.2f} | {share:.0%} |", flush=True)
+
+        targets = {"No slower than the faster peer": ratio >= 1}
+        if shape == TINY:
+            targets["At most 5 µs a launch"] = times[0] <= 5e-6
+        elif workload.bytes_per_element:
+            targets["90% of copy bandwidth"] = share >= 0.9
+        for target, met in targets.items():
+            misses.setdefault(target, []).extend([] if met else [workload.name])
+    for target, names in misses.items():
+        print(f"\n{target}: {'MISSED by ' + ', '.join(names) if names else 'met'}.")
 
 
 def main() -> None:

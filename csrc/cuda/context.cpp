@@ -30,11 +30,8 @@ CUmemPoolHandle_st* create_pool(Device device) {
   const PoolProperties properties{.location_id = device.index()};
   CUmemPoolHandle_st* pool = nullptr;
   check(driver().create_pool(&pool, &properties), "creating a memory pool");
-  size_t free = 0;
-  size_t total = 0;
-  check(driver().memory_info(&free, &total), "measuring device memory");
   // By default a pool gives all free memory back at each wait, and getting it again is slow.
-  uint64_t kept = total / 8;
+  uint64_t kept = UINT64_MAX;
   check(driver().set_pool_attribute(pool, kPoolReleaseThreshold, &kept),
         "setting up a memory pool");
   return pool;

@@ -1,11 +1,14 @@
 #include "cuda/driver.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include "core/error.h"
 
 namespace opweave::cuda {
 namespace {
+
+bool inherited_by_fork = false;
 
 std::string describe(const Driver& driver, Result result) {
   const char* name = nullptr;
@@ -36,6 +39,7 @@ Driver open_driver() {
     fail(Error::Kind::runtime, "the NVIDIA driver did not start: ", describe(driver, result),
          "; check nvidia-smi and CUDA_VISIBLE_DEVICES, or use device='cpu'");
   }
+  pthread_atfork(nullptr, nullptr, [] { inherited_by_fork = true; });
   return driver;
 }
 
@@ -43,6 +47,10 @@ Driver open_driver() {
 
 const Driver& driver() {
   static const Driver opened = open_driver();
+  if (inherited_by_fork) {
+    fail(Error::Kind::runtime,
+         "CUDA does not survive a fork; start the process with multiprocessing's 'spawn' method");
+  }
   return opened;
 }
 

@@ -3,6 +3,8 @@
 #include <map>
 #include <mutex>
 
+#include "core/blocking.h"
+
 namespace opweave::cuda {
 namespace {
 
@@ -51,6 +53,7 @@ CUfunc_st* compile_and_load(const Variant& variant) {
   const Binary binary = compiler(source, expression_for(variant), context.architecture);
 
   const ContextScope scope(context.handle);
+  const BlockingScope blocking;
   CUmod_st* module = nullptr;
   CUfunc_st* function = nullptr;
   check(driver().load_module(&module, binary.cubin.data()),

@@ -1,36 +1,13 @@
 #include "cuda/storage.h"
 
-#include <atomic>
-#include <list>
-
 #include "core/error.h"
+#include "cuda/retention.h"
 
 namespace opweave::cuda {
 namespace {
 
 // Nothing under this lock may run Python, which could wait for a thread that waits for the lock.
 std::mutex submitting;
-
-struct DeviceStorage : Storage {
-  explicit DeviceStorage(Stream stream) : last_use(stream) {}
-
-  // Puts other libraries' work on the memory before whatever `last_use` is given next.
-  void settle_loans() const {
-    if (has_unknown_borrower) {
-      wait_for(last_use.device);
-    } else if (borrower) {
-      order(*borrower, last_use);
-    }
-  }
-
-  Stream last_use;
-  std::optional<Stream> borrower;
-  bool has_unknown_borrower = false;
-};
-
-DeviceStorage& storage_of(const Tensor& tensor) {
-  return static_cast<DeviceStorage&>(*tensor.storage());
-}
 
 // For destructors. After a device fault or at exit every call fails, and the memory is gone anyway.
 template <class Action>
@@ -41,72 +18,65 @@ void ignoring_driver_errors(const Action& action) {
   }
 }
 
-struct PoolStorage : DeviceStorage {
-  using DeviceStorage::DeviceStorage;
-
-  ~PoolStorage() override {
+// A block of a pool, freed in the order of `stream`.
+struct PoolBlock : Storage {
+  ~PoolBlock() override {
     if (address == 0) return;
     ignoring_driver_errors([&] {
-      const ContextScope scope(last_use.device);
-      settle_loans();
-      driver().free(address, last_use.get());
+      const ContextScope scope(stream.device);
+      driver().free(address, stream.get());
     });
   }
 
   Address address = 0;
+  Stream stream;
 };
 
-// Owners of adopted memory that queued work may still use. Its library would reuse it at once.
-class Returns {
- public:
-  static Returns& instance() {
-    static Returns* const returns = new Returns();  // Never destroyed: Python is gone by then.
-    return *returns;
+struct DeviceStorage : Storage {
+  DeviceStorage(Stream stream, int64_t bytes) : last_use(stream), bytes(bytes) {}
+
+  // Puts the borrower's work before whatever `last_use` is given next.
+  void wait_for_borrower() const {
+    if (borrower) order(*borrower, last_use);
   }
 
-  void add(std::shared_ptr<Storage> owner, Stream stream) {
-    const std::lock_guard lock(mutex_);
-    waiting_.emplace_back(stream).owner = std::move(owner);
-    is_empty_ = false;
-  }
-
-  // Oldest first. Unless `all`, it stops at the first that is not done, and so costs little.
-  void release_finished(bool all) {
-    if (is_empty_) return;
-    std::list<Waiting> finished;  // Destroyed after the lock is released, as owners run Python.
-    const std::lock_guard lock(mutex_);
-    for (auto next = waiting_.begin(); next != waiting_.end();) {
-      const auto item = next++;
-      if (!item->done.is_pending()) {
-        finished.splice(finished.end(), waiting_, item);
-      } else if (!all) {
-        break;
-      }
-    }
-    is_empty_ = waiting_.empty();
-  }
-
- private:
-  struct Waiting {
-    explicit Waiting(Stream stream) : done(stream) {}
-    Event done;
-    std::shared_ptr<Storage> owner;
-  };
-
-  std::mutex mutex_;
-  std::list<Waiting> waiting_;
-  std::atomic<bool> is_empty_ = true;
+  Stream last_use;
+  int64_t bytes;
+  std::optional<Stream> borrower;
+  bool has_unknown_borrower = false;
 };
 
+DeviceStorage& storage_of(const Tensor& tensor) {
+  return static_cast<DeviceStorage&>(*tensor.storage());
+}
+
+struct PoolStorage : DeviceStorage {
+  using DeviceStorage::DeviceStorage;
+
+  ~PoolStorage() override {
+    block.stream = last_use;
+    ignoring_driver_errors([&] {
+      if (!has_unknown_borrower) return wait_for_borrower();
+      auto kept = std::make_shared<PoolBlock>();
+      kept->address = std::exchange(block.address, 0);
+      kept->stream = {last_use.device};
+      keep_until_idle(std::move(kept), last_use.device, bytes);
+    });
+  }
+
+  PoolBlock block;
+};
+
+// Its library would reuse the memory at once, without knowing of our queued work.
 struct AdoptedStorage : DeviceStorage {
-  AdoptedStorage(std::shared_ptr<Storage> owner, Stream stream)
-      : DeviceStorage(stream), owner(std::move(owner)) {}
+  AdoptedStorage(std::shared_ptr<Storage> owner, Stream stream, int64_t bytes)
+      : DeviceStorage(stream, bytes), owner(std::move(owner)) {}
 
   ~AdoptedStorage() override {
     ignoring_driver_errors([&] {
-      settle_loans();
-      Returns::instance().add(owner, last_use);
-      Returns::instance().release_finished(false);
+      if (has_unknown_borrower) return keep_until_idle(owner, last_use.device, bytes);
+      wait_for_borrower();
+      keep_until_done(owner, last_use);
     });
   }
 
@@ -118,10 +88,10 @@ struct AdoptedStorage : DeviceStorage {
 Allocation allocate(int64_t bytes, Device device) {
   const Context& context = context_of(device);
   const Stream stream = current_stream(device);
-  auto storage = std::make_shared<PoolStorage>(stream);
+  auto storage = std::make_shared<PoolStorage>(stream, bytes);
   if (bytes == 0) return {std::move(storage), nullptr};
 
-  Returns::instance().release_finished(false);
+  release_oldest_finished();
   const ContextScope scope(context.handle);
   Address address = 0;
   const auto request = [&] {
@@ -130,8 +100,7 @@ Allocation allocate(int64_t bytes, Device device) {
   Result result = request();
   if (result == kOutOfMemory) {
     // Memory that was freed behind queued work becomes available once that has run.
-    synchronize(device);
-    check(driver().trim_pool(context.pool, 0), "releasing cached memory");
+    empty_cache(device);
     result = request();
   }
   if (result == kOutOfMemory) {
@@ -142,13 +111,13 @@ Allocation allocate(int64_t bytes, Device device) {
          " of ", total, " free; delete tensors, or work in smaller pieces");
   }
   check(result, "allocating memory");
-  storage->address = address;
+  storage->block.address = address;
   return {std::move(storage), reinterpret_cast<char*>(address)};
 }
 
-std::shared_ptr<Storage> adopt(std::shared_ptr<Storage> owner, Stream stream) {
+std::shared_ptr<Storage> adopt(std::shared_ptr<Storage> owner, Stream stream, int64_t bytes) {
   context_of(stream.device);
-  return std::make_shared<AdoptedStorage>(std::move(owner), stream);
+  return std::make_shared<AdoptedStorage>(std::move(owner), stream, bytes);
 }
 
 Stream lend(const Tensor& tensor, std::optional<Stream> consumer) {
@@ -157,8 +126,7 @@ Stream lend(const Tensor& tensor, std::optional<Stream> consumer) {
   if (consumer) order(storage.last_use, *consumer);
 
   // Another library's stream may be destroyed before the memory is freed, so it is not kept.
-  const bool will_exist =
-      consumer && (consumer->handle == kLegacyStream || consumer == storage.last_use);
+  const bool will_exist = consumer && (is_permanent(*consumer) || consumer == storage.last_use);
   if (will_exist && storage.borrower.value_or(*consumer) == consumer) {
     storage.borrower = consumer;
   } else {
@@ -167,9 +135,11 @@ Stream lend(const Tensor& tensor, std::optional<Stream> consumer) {
   return storage.last_use;
 }
 
-void synchronize(Device device) {
-  wait_for(device);
-  Returns::instance().release_finished(true);
+void empty_cache(Device device) {
+  synchronize(device);
+  wait_for(device);  // For the frees that this has just queued.
+  const ContextScope scope(device);
+  check(driver().trim_pool(context_of(device).pool, 0), "releasing cached memory");
 }
 
 Submission::Submission(Device device)

@@ -16,14 +16,14 @@ Allocation allocate(int64_t bytes, Device device);
 
 // Storage for another library's memory, which is ready on `stream`. `owner` is let go of once our
 // work on the memory has run.
-std::shared_ptr<Storage> adopt(std::shared_ptr<Storage> owner, Stream stream);
+std::shared_ptr<Storage> adopt(std::shared_ptr<Storage> owner, Stream stream, int64_t bytes);
 
 // Notes that another library will use the memory, on `consumer` if that is known, and makes that
 // stream wait. Returns a stream that covers our pending work.
 Stream lend(const Tensor& tensor, std::optional<Stream> consumer);
 
-// Waits for all work on the device, and lets go of adopted memory that was kept for it.
-void synchronize(Device device);
+// Waits for the device, and gives the pool's free memory back to the driver.
+void empty_cache(Device device);
 
 // The right to queue work on a device's current stream. While it lasts, no other thread can
 // come between noting a tensor's use and queueing that use.

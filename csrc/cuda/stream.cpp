@@ -1,5 +1,8 @@
 #include "cuda/stream.h"
 
+#include <mutex>
+#include <set>
+
 #include "core/blocking.h"
 
 namespace opweave::cuda {
@@ -7,13 +10,24 @@ namespace {
 
 thread_local uintptr_t current_handles[Device::kMostDevices];
 
+std::mutex permanent_mutex;
+auto& permanent_handles = *new std::set<uintptr_t>{kLegacyStream};  // Threads may run during exit.
+
 }  // namespace
 
 Stream create_stream(Device device) {
   const ContextScope scope(device);
   CUstream_st* handle = nullptr;
   check(driver().create_stream(&handle, kStreamNonBlocking), "creating a stream");
-  return {device, reinterpret_cast<uintptr_t>(handle)};
+  const Stream stream{device, reinterpret_cast<uintptr_t>(handle)};
+  const std::lock_guard lock(permanent_mutex);
+  permanent_handles.insert(stream.handle);
+  return stream;
+}
+
+bool is_permanent(Stream stream) {
+  const std::lock_guard lock(permanent_mutex);
+  return permanent_handles.contains(stream.handle);
 }
 
 Stream current_stream(Device device) {

@@ -20,6 +20,9 @@ struct Stream {
 // It is never destroyed, because tensors and other libraries may remember its handle.
 Stream create_stream(Device device);
 
+// Whether it is sure to exist later: the legacy stream, or one that we created.
+bool is_permanent(Stream stream);
+
 // Each thread has one for each device: at first, the legacy default stream.
 Stream current_stream(Device device);
 void set_current_stream(Stream stream);

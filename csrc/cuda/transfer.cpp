@@ -1,5 +1,6 @@
 #include "core/blocking.h"
 #include "cuda/backend.h"
+#include "cuda/retention.h"
 #include "cuda/storage.h"
 
 namespace opweave::cuda {
@@ -34,7 +35,7 @@ void download(void* destination, const Tensor& source, size_t bytes) {
   const BlockingScope blocking;
   check(driver().download(destination, address_of(source.data()), bytes, stream.get()),
         "copying from the device");
-  wait_for(stream);
+  synchronize(stream);
 }
 
 void copy_between_devices(const Tensor& destination, const Tensor& source, size_t bytes) {

@@ -1,6 +1,7 @@
 #include "python/cuda.h"
 
 #include "cuda/functions.h"
+#include "cuda/retention.h"
 #include "cuda/storage.h"
 #include "python/casters.h"
 
@@ -29,14 +30,14 @@ void bind_cuda(py::module_& module) {
   module.def("_cuda_device_name", cuda::device_name);
   module.def("_cuda_create_stream",
              [](Device device) { return cuda::create_stream(device).handle; });
-  module.def("_cuda_current_stream",
-             [](Device device) { return cuda::current_stream(existing(device)).handle; });
   module.def("_cuda_set_stream", [](Device device, uintptr_t handle) {
     cuda::set_current_stream({existing(device), handle});
   });
-  module.def("_cuda_synchronize", cuda::synchronize);
-  module.def("_cuda_synchronize_stream",
-             [](Device device, uintptr_t handle) { cuda::wait_for({device, handle}); });
+  module.def("_cuda_empty_cache", cuda::empty_cache);
+  module.def("_cuda_synchronize", [](Device device) { cuda::synchronize(device); });
+  module.def("_cuda_synchronize_stream", [](Device device, uintptr_t handle) {
+    cuda::synchronize(cuda::Stream{device, handle});
+  });
 }
 
 }  // namespace opweave::python

@@ -74,7 +74,8 @@ Tensor import_cuda_interface(py::handle producer) {
   if (is_given(interface, "mask")) fail(Error::Kind::value, "opweave has no masked tensors");
   const DType dtype = read_dtype(interface);
   const Shape shape = field<Shape>(interface, "shape");
-  if (checked_size(shape, itemsize(dtype)) == 0) return Tensor(shape, dtype, Device::cuda());
+  const int64_t bytes = checked_size(shape, itemsize(dtype)) * itemsize(dtype);
+  if (bytes == 0) return Tensor(shape, dtype, Device::cuda());
 
   Strides strides = read_strides(interface, shape, dtype);
   const auto [address, read_only] = field<std::pair<uintptr_t, bool>>(interface, "data");
@@ -85,8 +86,8 @@ Tensor import_cuda_interface(py::handle producer) {
     cuda::order({stream.device, handle}, stream);
   }
   auto owner = foreign_storage([kept = producer.inc_ref()] { kept.dec_ref(); });
-  return Tensor({cuda::adopt(std::move(owner), stream), reinterpret_cast<char*>(address)}, shape,
-                std::move(strides), dtype, stream.device,
+  return Tensor({cuda::adopt(std::move(owner), stream, bytes), reinterpret_cast<char*>(address)},
+                shape, std::move(strides), dtype, stream.device,
                 read_only ? Access::read_only : Access::writable);
 }
 

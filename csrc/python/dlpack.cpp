@@ -117,7 +117,10 @@ Tensor tensor_from(const dlpack::View& view, std::shared_ptr<Storage> storage, A
     if (checked_size(shape, 1) != 0) fail(Error::Kind::buffer, "the DLPack tensor has no data");
     return Tensor(shape, dtype, device);
   }
-  if (device.is_cuda()) storage = cuda::adopt(std::move(storage), cuda::current_stream(device));
+  if (device.is_cuda()) {
+    const int64_t bytes = checked_size(shape, 1) * itemsize(dtype);
+    storage = cuda::adopt(std::move(storage), cuda::current_stream(device), bytes);
+  }
   return Tensor({std::move(storage), static_cast<char*>(view.data) + view.byte_offset}, shape,
                 std::move(strides), dtype, device, access);
 }

@@ -14,7 +14,15 @@ using namespace python;
 Tensor share(py::handle object, bool may_copy) {
   if (const Tensor* tensor = as_tensor(object)) return *tensor;
   if (is_numpy_array(object)) return from_numpy(object, may_copy);
-  if (py::hasattr(object, "__dlpack__")) return import_dlpack(object, may_copy);
+  if (py::hasattr(object, "__dlpack__")) {
+    try {
+      return import_dlpack(object, may_copy);
+    } catch (const Error& error) {
+      // Some CuPy releases garble a negative stride in DLPack, but not in the other protocol.
+      if (error.kind() != Error::Kind::buffer || !py::hasattr(object, "__cuda_array_interface__"))
+        throw;
+    }
+  }
   if (py::hasattr(object, "__cuda_array_interface__")) return import_cuda_interface(object);
 
   const bool has_buffer = PyObject_CheckBuffer(object.ptr());

@@ -9,7 +9,7 @@ from typing import Self
 
 from . import _core
 
-__all__ = ["Stream", "current_stream", "device_count", "synchronize"]
+__all__ = ["Stream", "current_stream", "device_count", "empty_cache", "synchronize"]
 
 _LEGACY_STREAM = 1
 _PER_THREAD_STREAM = 2
@@ -20,7 +20,7 @@ _spare_handles: defaultdict[str, list[int]] = defaultdict(list)
 
 class _Entered(threading.local):
     def __init__(self) -> None:
-        self.displaced_handles: list[int] = []
+        self.streams: list[Stream] = []
 
 
 _entered = _Entered()
@@ -60,12 +60,13 @@ class Stream:
         _core._cuda_synchronize_stream(self._device, self._handle)
 
     def __enter__(self) -> Self:
-        _entered.displaced_handles.append(_core._cuda_current_stream(self._device))
+        _entered.streams.append(self)
         _core._cuda_set_stream(self._device, self._handle)
         return self
 
     def __exit__(self, *_: object) -> None:
-        _core._cuda_set_stream(self._device, _entered.displaced_handles.pop())
+        _entered.streams.pop()
+        _core._cuda_set_stream(self._device, current_stream(self._device).handle)
 
     def __cuda_stream__(self) -> tuple[int, int]:
         return 0, self._handle
@@ -85,7 +86,8 @@ class Stream:
 
 def current_stream(device: str = "cuda") -> Stream:
     """The stream on which this thread's ops run: at first, the legacy default stream."""
-    return Stream(device, handle=_core._cuda_current_stream(device))
+    default = Stream(device, handle=_LEGACY_STREAM)
+    return next((s for s in reversed(_entered.streams) if s.device == default.device), default)
 
 
 def device_count() -> int:
@@ -94,6 +96,11 @@ def device_count() -> int:
         return _core._cuda_device_count()
     except RuntimeError:
         return 0
+
+
+def empty_cache(device: str = "cuda") -> None:
+    """Wait for `device`, and make the memory of deleted tensors available to other libraries."""
+    _core._cuda_empty_cache(device)
 
 
 def synchronize(device: str = "cuda") -> None:

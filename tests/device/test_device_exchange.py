@@ -29,10 +29,13 @@ def clear_on(stream, address, count):
     assert driver.cuMemsetD8Async(c_uint64(address), 0, c_size_t(8 * count), c_uint64(stream)) == 0
 
 
-def address_in(capsule):
+def managed_in(capsule):
     pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    managed = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
-    return c_uint64.from_address(managed).value
+    return pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+
+
+def address_in(capsule):
+    return c_uint64.from_address(managed_in(capsule)).value
 
 
 class Owner(SimpleNamespace):
@@ -97,9 +100,43 @@ def test_imported_memory_is_kept_until_queued_work_has_run(simulated):
     del owner
     assert alive() is not None
     assert simulated.host_waits == waits
-    ow.cuda.synchronize()
-    assert alive() is None
     assert result.tolist() == [2, 3, 4]
+    assert alive() is None
+
+
+def test_memory_lent_to_unknown_streams_is_freed_at_the_next_wait(simulated):
+    ow.cuda.synchronize()
+    before, waits, consumer = simulated.live_bytes, simulated.host_waits, Stream()
+    tensor = ow.zeros(100, device="cuda")
+    interface = tensor.__cuda_array_interface__
+    ow.cuda.current_stream().synchronize()
+    clear_on(consumer.handle, interface["data"][0], 100)
+    del tensor
+    assert (simulated.live_bytes, simulated.host_waits) == (before + 800, waits + 1)
+    ow.cuda.empty_cache()
+    assert simulated.live_bytes == before
+
+
+def test_such_memory_does_not_gather_without_limit(simulated):
+    ow.cuda.synchronize()
+    before = simulated.live_allocations
+    for _ in range(1100):
+        assert hasattr(gpu([1]), "__cuda_array_interface__")
+    assert simulated.live_allocations - before < 1024
+
+
+def test_the_interface_is_used_where_dlpack_is_garbled():
+    tensor = gpu([1, 2, 3])[::-1]
+
+    def garbled(**_):
+        capsule = tensor.__dlpack__()
+        strides = c_uint64.from_address(managed_in(capsule) + 32).value
+        c_uint64.from_address(strides).value = (2**64 - 8) // 8
+        return capsule
+
+    producer = offering(tensor.__cuda_array_interface__)
+    producer.__dlpack__ = garbled
+    assert ow.asarray(producer).tolist() == [3, 2, 1]
 
 
 def test_read_only_imports_are_not_written():

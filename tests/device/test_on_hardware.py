@@ -22,15 +22,30 @@ def test_pytorch_shares_memory(dtype):
 
 def test_pytorch_streams_are_ordered_both_ways():
     torch = pytest.importorskip("torch")
-    with torch.cuda.stream(torch.cuda.Stream()):
-        theirs = torch.zeros(1 << 20, device="cuda")
-        torch.cuda._sleep(BUSY_CYCLES)
-        theirs += 1
-        with ow.cuda.Stream():
-            ours = ow.from_dlpack(theirs) * 2
-    del theirs
-    with torch.cuda.stream(torch.cuda.Stream()):
-        assert torch.from_dlpack(ours).sum().item() == 2 << 20
+    producer, consumer, stream = torch.cuda.Stream(), torch.cuda.Stream(), ow.cuda.Stream()
+    ours_to_torch = torch.cuda.ExternalStream(stream.handle)
+
+    # The first round compiles and loads the kernels, which would outlast the delays.
+    for value in (1, 2):
+        with torch.cuda.stream(producer):
+            theirs = torch.zeros(1 << 20, device="cuda")
+            torch.cuda._sleep(BUSY_CYCLES)
+            theirs += value
+            with stream:
+                doubled = ow.from_dlpack(theirs) * 2
+        producer_was_busy = not producer.query()
+        del theirs
+
+        with torch.cuda.stream(ours_to_torch):
+            torch.cuda._sleep(BUSY_CYCLES)
+        with stream:
+            doubled += 1
+        with torch.cuda.stream(consumer):
+            total = torch.from_dlpack(doubled).sum()
+            we_were_busy = not ours_to_torch.query()
+            assert total.item() == (2 * value + 1) << 20
+    assert producer_was_busy
+    assert we_were_busy
 
 
 def test_cupy_shares_memory_by_both_protocols():
@@ -40,7 +55,7 @@ def test_cupy_shares_memory_by_both_protocols():
         ours = ow.asarray(theirs[::2])
         ours *= 10
         assert cupy.asarray(ours).tolist() == cupy.from_dlpack(ours).tolist() == [0, 20, 40]
-        assert theirs.tolist() == [0, 1, 20, 3, 40, 5]
+        assert theirs.tolist() == ow.asarray(theirs[::-1])[::-1].tolist() == [0, 1, 20, 3, 40, 5]
 
 
 def test_numba_shares_memory():

@@ -44,7 +44,7 @@ ACROSS_STREAMS = """
 #include <cstdio>
 #include "core/copy.h"
 #include "cuda/backend.h"
-#include "cuda/storage.h"
+#include "cuda/retention.h"
 #include "cpp/ops.h"
 using namespace opweave;
 int main() {

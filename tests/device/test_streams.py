@@ -18,7 +18,7 @@ def test_with_sets_and_restores_the_current_stream():
         with pytest.raises(ZeroDivisionError), Stream() as inner:
             assert current_stream() == inner != outer
             raise ZeroDivisionError
-        assert current_stream() == outer
+        assert current_stream() is outer
     assert current_stream() == default
 
 

@@ -49,3 +49,18 @@ def test_no_nvrtc_says_what_to_do(simulated):
             print(error)
     """
     assert 'pip install ".[cuda]"' in run_python(code, simulated=True)
+
+
+def test_a_forked_child_is_told_to_spawn(simulated):
+    code = """
+        import os
+        inherited = ow.asarray([1], device="cuda")
+        if os.fork() == 0:
+            try:
+                inherited + 1
+            except RuntimeError as error:
+                print(error)
+        else:
+            assert os.wait()[1] == 0
+    """
+    assert "'spawn'" in run_python(code, simulated=True)

@@ -99,13 +99,13 @@ OPWEAVE_INLINE void write(char* address, const Vector<T, width>& vector) {
 }
 
 // A vector of an input along `dimension`, converted to what the formula takes. Elements past
-// `valid` repeat the first.
-template <class Loaded, class Stored, class Access, int dimension>
+// `valid` repeat the first. `plain` promises a whole vector in memory, and so needs no branch.
+template <class Loaded, class Stored, class Access, int dimension, bool plain>
 OPWEAVE_INLINE Items<Loaded, Access::width> load(const Slot& slot, typename Access::Index offset,
                                                  int valid) {
   constexpr int width = Access::width;
   Items<Loaded, width> items;
-  if (slot.data == nullptr) {
+  if (!plain && slot.data == nullptr) {
     Loaded constant;
     memcpy(&constant, &slot.value, sizeof(Loaded));
 #pragma unroll
@@ -115,7 +115,7 @@ OPWEAVE_INLINE Items<Loaded, Access::width> load(const Slot& slot, typename Acce
 
   const char* address = slot.data + offset;
   Vector<Stored, width> vector;
-  if (width == 1 || (valid == width && slot.strides[dimension] != 0)) {
+  if (plain || width == 1 || (valid == width && slot.strides[dimension] != 0)) {
     vector = read<Stored, width, Access::aligned>(address);
   } else {
     const int distinct = slot.strides[dimension] != 0 ? valid : 1;

@@ -37,23 +37,24 @@ struct Traits<Formula, MappedType(Loaded...)> {
     return formula;
   }
 
-  template <int dimension, class Index, int width, bool aligned, class Out, class... Stored>
+  template <int dimension, bool plain, class Index, int width, bool aligned, class Out,
+            class... Stored>
   static OPWEAVE_INLINE Items<Mapped, width> map_at(
       Access<Index, width, aligned, Out, Stored...> access,
       const Position<Index, tensors>& position, const Parameter& arguments) {
-    return gather<dimension, decltype(access), Stored...>(
+    return gather<dimension, plain, decltype(access), Stored...>(
         typename InputSlots<sizeof...(Loaded)>::Type{}, position, arguments);
   }
 
  private:
-  template <int dimension, class Access, class... Stored, int... slots, class Position>
+  template <int dimension, bool plain, class Access, class... Stored, int... slots, class Position>
   static OPWEAVE_INLINE Items<Mapped, Access::width> gather(Indices<slots...>,
                                                             const Position& position,
                                                             const Parameter& arguments) {
     return apply<Access::width>(
         functor(arguments),
-        load<Loaded, Stored, Access, dimension>(arguments.slots[slots], position.offsets[slots],
-                                                position.valid)...);
+        load<Loaded, Stored, Access, dimension, plain>(arguments.slots[slots],
+                                                       position.offsets[slots], position.valid)...);
   }
 
   template <int width>

@@ -16,7 +16,8 @@ OPWEAVE_INLINE void map(const typename Traits<Formula>::Parameter& arguments) {
   const Position<Index, Traits<Formula>::tensors> origin{{}, Access::width};
   const auto position = advance<0, kRank, Access::width>(origin, index, results.rank, arguments);
   store<Access>(arguments.slots[0].data + position.offsets[0],
-                Traits<Formula>::template map_at<0>(Access{}, position, arguments), position.valid);
+                Traits<Formula>::template map_at<0, false>(Access{}, position, arguments),
+                position.valid);
 }
 
 }  // namespace opweave::cuda

@@ -54,10 +54,12 @@ class Reducer {
   using Index = typename Access::Index;
   using Total = typename Traits<Formula>::Mapped;
   using Parameter = typename Traits<Formula>::Parameter;
-  using Totals = Items<Total, Access::width>;
-  using Place = Position<Index, Form::merges ? 2 : Traits<Formula>::tensors>;
   static constexpr int kWidth = Access::width;
   static constexpr int kResultsPerThread = Form::along ? 1 : kWidth;
+  static constexpr int kVectorised = Form::along ? kHalfRank : 0;
+  static constexpr int kTensors = Form::merges ? 2 : Traits<Formula>::tensors;
+  using Totals = Items<Total, kResultsPerThread>;
+  using Place = Position<Index, kTensors>;
 
  public:
   OPWEAVE_INLINE explicit Reducer(const Parameter& arguments)
@@ -79,7 +81,6 @@ class Reducer {
     const Place place = advance<0, kHalfRank, kResultsPerThread>(
         Place{{}, kWidth}, has_result ? result : Index{0}, geometry_.results.rank, arguments_);
     Totals totals = has_result ? fold_span(place, span, lane) : identities();
-    if constexpr (Form::along) totals.at[0] = fold_items(totals);
 
     const int nearest = Form::along ? 1 : groups;
     for (int distance = nearest * lanes / 2; distance >= nearest; distance /= 2) {
@@ -95,57 +96,85 @@ class Reducer {
   OPWEAVE_INLINE Totals identities() const {
     Totals totals;
 #pragma unroll
-    for (int i = 0; i < kWidth; ++i) totals.at[i] = formula_.identity();
+    for (int i = 0; i < kResultsPerThread; ++i) totals.at[i] = formula_.identity();
     return totals;
   }
 
   OPWEAVE_INLINE Totals combine(Totals left, const Totals& right) const {
 #pragma unroll
-    for (int i = 0; i < kWidth; ++i) left.at[i] = formula_.combine(left.at[i], right.at[i]);
+    for (int i = 0; i < kResultsPerThread; ++i)
+      left.at[i] = formula_.combine(left.at[i], right.at[i]);
     return left;
   }
 
-  OPWEAVE_INLINE Total fold_items(Totals totals) const {
-#pragma unroll
-    for (int step = 1; step < kWidth; step *= 2) {
-#pragma unroll
-      for (int i = 0; i < kWidth; i += 2 * step)
-        totals.at[i] = formula_.combine(totals.at[i], totals.at[i + step]);
+  template <int first, int count>
+  OPWEAVE_INLINE Total fold_items(const Items<Total, kWidth>& items, int valid) const {
+    if constexpr (count == 1) {
+      return first < valid ? items.at[first] : formula_.identity();
+    } else {
+      return formula_.combine(fold_items<first, count / 2>(items, valid),
+                              fold_items<first + count / 2, count / 2>(items, valid));
     }
-    return totals.at[0];
   }
 
+  // What the `index`th vector of elements adds to the thread's totals.
+  template <bool plain>
   OPWEAVE_INLINE Totals element(const Place& result, Index index) const {
     const Place place = advance<kHalfRank, kHalfRank, Form::along ? kWidth : 1>(
-        result, index, geometry_.elements.rank, arguments_);
+        result, index, plain ? 1 : geometry_.elements.rank, arguments_);
     if constexpr (Form::merges) {
-      return load<Total, Total, Access, 0>(arguments_.slots[1], place.offsets[1], place.valid);
+      return load<Total, Total, Access, 0, true>(arguments_.slots[1], place.offsets[1], 1);
     } else {
-      constexpr int vectorised = Form::along ? kHalfRank : 0;
-      Totals items = Traits<Formula>::template map_at<vectorised>(Access{}, place, arguments_);
-#pragma unroll
-      for (int i = 1; i < kWidth; ++i)
-        items.at[i] = i < place.valid ? items.at[i] : formula_.identity();
-      return items;
+      const auto items =
+          Traits<Formula>::template map_at<kVectorised, plain>(Access{}, place, arguments_);
+      if constexpr (Form::along) {
+        return {fold_items<0, kWidth>(items, plain ? kWidth : place.valid)};
+      } else {
+        return items;
+      }
     }
+  }
+
+  // How many of a result's first vectors are whole, in memory, and evenly spaced.
+  OPWEAVE_INLINE Index plain_count(const Place& result) const {
+    bool plain = geometry_.elements.rank == 1 && result.valid == kWidth;
+#pragma unroll
+    for (int i = 1; i < kTensors; ++i) {
+      const Slot& slot = arguments_.slots[i];
+      plain = plain && slot.data != nullptr && (kWidth == 1 || slot.strides[kVectorised] != 0);
+    }
+    const int64_t whole =
+        Form::along && kWidth > 1 ? geometry_.row_elements / kWidth : geometry_.elements.count;
+    return plain ? static_cast<Index>(whole) : 0;
+  }
+
+  // Adds plain vectors four at a time, in pairs, while `index` leaves four before `end`.
+  OPWEAVE_INLINE Totals fold_fours(const Place& result, Index& index, Index end) const {
+    const Index step = geometry_.lanes;
+    Totals totals = identities();
+#pragma unroll 1
+    for (; index + 3 * step < end; index += 4 * step) {
+      const Totals a = element<true>(result, index), b = element<true>(result, index + step);
+      const Totals c = element<true>(result, index + 2 * step),
+                   d = element<true>(result, index + 3 * step);
+      totals = combine(totals, combine(combine(a, b), combine(c, d)));
+    }
+    return totals;
   }
 
   OPWEAVE_INLINE Totals fold_span(const Place& result, Index span, int lane) const {
     const Index length = static_cast<Index>(geometry_.span);
-    const Index count = static_cast<Index>(geometry_.elements.count);
-    const Index end = count < (span + 1) * length ? count : (span + 1) * length;
-    const Index step = geometry_.lanes;
-    Totals totals = identities();
-    Index i = span * length + lane;
-    // Four independent loads at a time, added in pairs.
-    for (; i + 3 * step < end; i += 4 * step) {
-      const Totals a = element(result, i), b = element(result, i + step);
-      const Totals c = element(result, i + 2 * step), d = element(result, i + 3 * step);
-      totals = combine(totals, combine(combine(a, b), combine(c, d)));
-    }
-    for (; i < end; i += step) totals = combine(totals, element(result, i));
+    const Index end = smaller(static_cast<Index>(geometry_.elements.count), (span + 1) * length);
+    Index index = span * length + lane;
+    // With no branch between them, the four loads are in flight together.
+    Totals totals = fold_fours(result, index, smaller(end, plain_count(result)));
+#pragma unroll 1
+    for (; index < end; index += static_cast<Index>(geometry_.lanes))
+      totals = combine(totals, element<false>(result, index));
     return totals;
   }
+
+  static OPWEAVE_INLINE Index smaller(Index a, Index b) { return a < b ? a : b; }
 
   OPWEAVE_INLINE void write_results(const Totals& totals, const Place& place, Index span) const {
     const Slot& out = arguments_.slots[0];
