@@ -199,7 +199,19 @@ class _Composer:
         takes_out = "native" not in callee.lines
         arguments += ["out"] * (out and takes_out)
         call = f"{self.package}::{cpp_name(callee.name)}({', '.join(arguments)})"
+        if not out and callee.signature.operands:
+            call = self._beside_tensors(call, callee, given)
         return _Value(f"deliver({call}, out)" if out and not takes_out else call, Type.TENSOR)
+
+    def _beside_tensors(self, call: str, callee: Entry, given: dict[str, ast.expr]) -> str:
+        """A step on numbers alone gives a CPU tensor, which must join the op's other tensors."""
+        tensors = [p.cpp_name for p in self.entry.signature.of_type(*_TENSOR_TYPES)]
+        operands = [given[parameter.name] for parameter in callee.signature.operands]
+        follows_a_step = any(node is step for node in operands for _, step in self.calls)
+        names_device = any(p.name in given for p in callee.signature.of_type(Type.DEVICE))
+        if not tensors or follows_a_step or names_device:
+            return call
+        return f"beside({call}, {{{', '.join(tensors)}}})"
 
     def _argument(self, callee: Entry, parameter: Parameter, given: dict[str, ast.expr]) -> str:
         is_axis = parameter.type in AXIS_TYPES

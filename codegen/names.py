@@ -19,7 +19,7 @@ _MACROS = """
     va_end va_start
 """
 _USED_BY_GENERATED_CODE = """
-    arguments bindings call combine count cpu cuda definitions deliver dlpack finish formulas
+    arguments beside bindings call combine count cpu cuda definitions deliver dlpack finish formulas
     identity kernels map math module native opweave out pybind11 python result_type run_formula std
     total
 """

@@ -328,7 +328,7 @@ def test_an_unknown_operand_gets_its_turn():
 
     x = A([1])
     assert x - Other() == "reflected"
-    with pytest.raises(TypeError, match="not Other"):
+    with pytest.raises(TypeError, match=r"not test_arithmetic\.Other"):
         x -= Other()  # Rebinding x would look like a write to the tensor.
 
 

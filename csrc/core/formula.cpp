@@ -176,6 +176,16 @@ Tensor run_formula(const OpDefinition& op, const FormulaCall& call) {
   return run(op, kernel, call, broadcast_shape(call), call.dtype.value_or(kernel.result));
 }
 
+Tensor beside(Tensor step, std::initializer_list<Operand> operands) {
+  std::optional<Device> device;
+  for (const Operand& operand : operands) {
+    if (operand.tensor() == nullptr) continue;
+    if (device && operand.device() != device) return step;  // The next step refuses the mix.
+    device = operand.device();
+  }
+  return device ? to_device(step, *device) : step;
+}
+
 Tensor deliver(Tensor result, const Tensor* out) {
   if (out == nullptr) return result;
   check_out(*out, result.shape(), result.dtype(), false);

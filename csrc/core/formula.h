@@ -25,6 +25,9 @@ struct FormulaCall {
 // If it throws, `out` has not been written.
 Tensor run_formula(const OpDefinition& op, const FormulaCall& call);
 
+// A step of a composition, moved to the device that all the tensors among `operands` share.
+Tensor beside(Tensor step, std::initializer_list<Operand> operands);
+
 // Returns `result`, or `out` after copying it there.
 Tensor deliver(Tensor result, const Tensor* out);
 

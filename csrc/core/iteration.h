@@ -8,6 +8,11 @@ namespace opweave {
 // Slot 0 of each array is the output, and the inputs follow.
 inline constexpr int kSlots = 1 + kMaxOperands;
 
+// Small ops take the first branch, and so pay for no division.
+constexpr int64_t divide_up(int64_t value, int64_t divisor) {
+  return value <= divisor ? value != 0 : (value - 1) / divisor + 1;
+}
+
 struct Dimension {
   int64_t length;
   int64_t strides[kSlots];

@@ -7,10 +7,6 @@ namespace opweave::cpu {
 
 inline constexpr int64_t kTileBytes = 8192;
 
-constexpr int64_t divide_up(int64_t value, int64_t divisor) {
-  return value <= divisor ? value != 0 : (value - 1) / divisor + 1;
-}
-
 struct Tile {
   int64_t rows;
   int64_t columns;

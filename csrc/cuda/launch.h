@@ -6,10 +6,6 @@
 
 namespace opweave::cuda {
 
-constexpr int64_t divide_up(int64_t value, int64_t divisor) {
-  return (value + divisor - 1) / divisor;
-}
-
 // How many dimensions the kernel must step through: at least one, and none of the padding.
 int rank_of(const Loops& loops);
 

@@ -145,6 +145,13 @@ void add_exchange_methods(py::handle type) {
 
 }  // namespace
 
+std::string type_name(py::handle object) {
+  const py::handle type = py::type::handle_of(object);
+  const std::string module = py::str(py::getattr(type, "__module__", py::str("builtins")));
+  const std::string name = py::str(type.attr("__name__"));
+  return module == "builtins" ? name : module + "." + name;
+}
+
 void bind_tensor(py::module_& module, std::vector<PyType_Slot> slots) {
   static char doc[] = "A strided view of memory, with a shape, a dtype and a device.";
   slots.insert(slots.end(), {

@@ -40,7 +40,8 @@ inline PyObject* wrap(Tensor&& tensor) {
   return &object->header;
 }
 
-inline const char* type_name(py::handle object) { return Py_TYPE(object.ptr())->tp_name; }
+// With its module, since other libraries have a Tensor too.
+std::string type_name(py::handle object);
 
 // Takes ownership of what a CPython function returned, or throws the error that it set.
 inline py::object own(PyObject* result) {

@@ -50,7 +50,7 @@ def evaluate(checkout, expression):
 
 
 def passed_tests(checkout, file):
-    options = ("-q", "-rp", "-p", "no:cacheprovider")
+    options = ("-q", "-rpf", "-p", "no:cacheprovider")
     output = checkout.python("-m", "pytest", *options, f"generated/tests/{file}").stdout
     return {line.partition("::")[2] for line in output.splitlines() if line.startswith("PASSED")}
 
