@@ -80,7 +80,7 @@ def _call_op(op: Op, arguments: Arguments, device: str, **extra: Any) -> Tensor:
     place = {} if tensors else dict.fromkeys(op.named("Device"), device)
     result = _call(op.function, op, {**arguments, **tensors, **place}, **extra)
     assert isinstance(result, Tensor)
-    expected = device if tensors or place else "cpu"
+    expected = device if tensors or place or "out" in extra else "cpu"
     assert result.device.startswith(expected), f"the result is on {result.device}"
     return result
 
