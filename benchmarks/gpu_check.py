@@ -74,6 +74,7 @@ def run(step: Step) -> tuple[bool, str]:
     log = WORK / f"{step.name.lower()}.log"
     # Other projects' pytest plugins can warn, and our tests take warnings for errors.
     environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONUNBUFFERED": "1"}
+    environment["OPWEAVE_TEST_BUILD"] = str(WORK / "cmake")
     command = ["timeout", "--verbose", "--kill-after=2", str(step.limit_seconds), *step.command]
     start = time.monotonic()
     with log.open("w") as output:

@@ -6,6 +6,8 @@ import subprocess
 import pytest
 from devices import ROOT, run_python
 
+BUILD = ROOT / os.environ.get("OPWEAVE_TEST_BUILD", "build/cmake")
+
 REPORT = """
 from opweave._jit import cache, source
 {sabotage}
@@ -70,7 +72,7 @@ def test_a_missing_wait_gives_a_wrong_answer(simulated, tmp_path):
 
     def run(*replacements):
         # An object that is named first takes the place of the library's own.
-        inputs = ["main.o", *replacements, ROOT / "build/cmake/libopweave.a"]
+        inputs = ["main.o", *replacements, BUILD / "libopweave.a"]
         subprocess.run([*compiler, *inputs, "-fopenmp", "-ldl"], cwd=tmp_path, check=True)
         environment = {**os.environ, "LD_LIBRARY_PATH": str(simulated.directory)}
         return subprocess.check_output([tmp_path / "a.out"], env=environment, text=True)
