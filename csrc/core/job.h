@@ -15,14 +15,21 @@ struct Input {
   Value constant;        // Already in the dtype that the kernel loads.
 };
 
-// The inputs broadcast to `shape`, and writing `out` disturbs none of them.
+// The inputs broadcast to `shape`, and writing the outputs disturbs none of them. Per-row inputs
+// and outputs have a length of 1 along each reduced axis. Other outputs have `shape`.
 struct Job {
   const OpDefinition* op;  // Null for a conversion.
   const Kernel& kernel;
   std::span<const Input> inputs;
   std::span<const Value> attributes;
   const Shape& shape;
-  const Tensor& out;
+  std::span<const Tensor> outputs;
+
+  Device device() const { return outputs[0].device(); }
+
+  // Arrays with a slot for each tensor hold the outputs first.
+  int input_slot(int index) const { return static_cast<int>(outputs.size()) + index; }
+  int slot_count() const { return input_slot(static_cast<int>(inputs.size())); }
 };
 
 }  // namespace opweave

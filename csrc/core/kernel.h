@@ -1,7 +1,7 @@
 // What generated kernels offer the runtime: plain data and function pointers.
 //
 // A kernel sees only aligned, contiguous runs of the dtypes that it asks for. Strides,
-// broadcasting, conversion and threads are the runtime's work.
+// broadcasting, conversion, threads and the reductions themselves are the runtime's work.
 #pragma once
 
 #include "core/dtype.h"
@@ -9,38 +9,71 @@
 
 namespace opweave {
 
-// `out` may be exactly one of the inputs.
-using MapFunction = void(void* out, const void* const* inputs, int64_t count,
+// An output may be exactly one of the inputs.
+using MapFunction = void(void* const* outputs, const void* const* inputs, int64_t count,
                          const Value* attributes);
 
-// `rows` runs of `columns` elements from each input. Row strides are in bytes.
-struct Rows {
-  const void* inputs[kMaxOperands];
-  int64_t strides[kMaxOperands];
-  int64_t rows;
-  int64_t columns;
+// A row is the elements that the reduced axes span. `any` and `all` are max and min of bools.
+enum class Reduction : uint8_t { sum, prod, max, min, argmax, argmin };
+
+struct Variable {
+  DType dtype;
+  bool per_row;  // One value for each row, and not for each element.
 };
 
-struct ReduceFunctions {
-  // totals[r] = the fold of row r.
-  void (*fold_each_row)(void* totals, const Rows& block, const Value* attributes);
-  // totals[c] = the fold of column c, continuing from totals[c] unless `first`.
-  void (*fold_each_column)(void* totals, const Rows& block, bool first, const Value* attributes);
-  // totals[i] = combine(totals[i], later[i]).
-  void (*merge)(void* totals, const void* later, int64_t count);
-  // out[i] = the result for totals[i], each a fold of `reduced` elements.
-  void (*finish)(void* out, const void* totals, int64_t count, int64_t reduced,
-                 const Value* attributes);
-  DType total;
+enum class Action : uint8_t {
+  // These two begin a pass, which has the steps up to the next.
+  over_rows,      // Its steps read and write only per-row variables.
+  over_elements,  // Its steps write per-element variables, but for folds.
+
+  map,     // outputs = map(inputs). Over elements, a per-row input is repeated along its row.
+  fold,    // outputs[0] = the reduction of inputs[0], ready when the pass ends.
+  scan,    // outputs[0] = the running sum or product of inputs[0], this element included.
+  index,   // outputs[0] = the element's position in its row, as int64.
+  gather,  // outputs[0] = the operand inputs[0] at the position inputs[1], or 0 outside the row.
+  store,   // The op's output number outputs[0] = inputs[0].
+};
+
+// Inputs and outputs are numbers of variables. Each variable is written by one step, and a
+// per-element one lasts only for that pass: a later pass that needs it has that step again.
+// A sum or product of bools or integers may be wider than its input: int64 or uint64.
+struct Step {
+  Action action;
+  Reduction reduction;
+  bool is_repeat;  // An earlier pass had this step, so it can be skipped if its outputs were kept.
+  uint8_t input_count;
+  uint8_t output_count;
+  uint8_t inputs[kMaxStepValues];
+  uint8_t outputs[kMaxStepValues];
+  MapFunction* map;
+};
+
+// A formula that works along rows. Its first variables are the operands, which any pass may read.
+struct RowProgram {
+  const Variable* variables;
+  int variable_count;
+  const Step* steps;
+  int step_count;
+  bool needs_elements;  // It takes an extreme, which an empty row does not have.
+  bool needs_order;     // Positions matter, so the reduced axes are walked in row-major order.
+  bool scans;           // So it takes exactly one axis.
+};
+
+struct Output {
+  DType result;  // What the op returns.
+  DType stores;  // What the kernel writes, such as float32 where the result is a half dtype.
+  bool per_row;
 };
 
 struct Kernel {
-  DType dtype;   // The promoted dtype that it serves.
-  DType result;  // What the op then returns.
-  DType stores;  // What the kernel writes: float32 where the result is a half dtype.
+  const char* name;  // Of its CUDA twin.
+  DType dtype;       // The promoted dtype that it serves.
+  int output_count;
+  Output outputs[kMaxOutputs];
   DType loads[kMaxOperands];
-  MapFunction* map;  // Null for a reduction.
-  ReduceFunctions reduce;
+  // One of these is null. After its own attributes, a row program gets a row's length as int64.
+  MapFunction* map;
+  const RowProgram* rows;
 };
 
 }  // namespace opweave

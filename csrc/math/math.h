@@ -3,3 +3,5 @@
 
 #include "math/arithmetic.h"
 #include "math/cast.h"
+#include "math/paths.h"
+#include "math/tuple.h"
