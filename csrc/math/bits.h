@@ -18,16 +18,30 @@ OPWEAVE_INLINE To bit_cast(From value) {
 }
 
 #ifdef __CUDACC_RTC__
-OPWEAVE_INLINE float fma(float a, float b, float c) { return ::fmaf(a, b, c); }
-OPWEAVE_INLINE double fma(double a, double b, double c) { return ::fma(a, b, c); }
-OPWEAVE_INLINE float abs(float x) { return ::fabsf(x); }
-OPWEAVE_INLINE double abs(double x) { return ::fabs(x); }
+#define OPWEAVE_BUILTIN(name) ::name
 #else
-OPWEAVE_INLINE float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
-OPWEAVE_INLINE double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
-OPWEAVE_INLINE float abs(float x) { return __builtin_fabsf(x); }
-OPWEAVE_INLINE double abs(double x) { return __builtin_fabs(x); }
+#define OPWEAVE_BUILTIN(name) __builtin_##name
 #endif
+
+OPWEAVE_INLINE float fma(float a, float b, float c) { return OPWEAVE_BUILTIN(fmaf)(a, b, c); }
+OPWEAVE_INLINE double fma(double a, double b, double c) { return OPWEAVE_BUILTIN(fma)(a, b, c); }
+OPWEAVE_INLINE float abs(float x) { return OPWEAVE_BUILTIN(fabsf)(x); }
+OPWEAVE_INLINE double abs(double x) { return OPWEAVE_BUILTIN(fabs)(x); }
+OPWEAVE_INLINE float sqrt(float x) { return OPWEAVE_BUILTIN(sqrtf)(x); }
+OPWEAVE_INLINE double sqrt(double x) { return OPWEAVE_BUILTIN(sqrt)(x); }
+OPWEAVE_INLINE float floor(float x) { return OPWEAVE_BUILTIN(floorf)(x); }
+OPWEAVE_INLINE double floor(double x) { return OPWEAVE_BUILTIN(floor)(x); }
+OPWEAVE_INLINE float ceil(float x) { return OPWEAVE_BUILTIN(ceilf)(x); }
+OPWEAVE_INLINE double ceil(double x) { return OPWEAVE_BUILTIN(ceil)(x); }
+OPWEAVE_INLINE float trunc(float x) { return OPWEAVE_BUILTIN(truncf)(x); }
+OPWEAVE_INLINE double trunc(double x) { return OPWEAVE_BUILTIN(trunc)(x); }
+// Ties go to the even neighbour.
+OPWEAVE_INLINE float round(float x) { return OPWEAVE_BUILTIN(rintf)(x); }
+OPWEAVE_INLINE double round(double x) { return OPWEAVE_BUILTIN(rint)(x); }
+OPWEAVE_INLINE float copysign(float x, float y) { return OPWEAVE_BUILTIN(copysignf)(x, y); }
+OPWEAVE_INLINE double copysign(double x, double y) { return OPWEAVE_BUILTIN(copysign)(x, y); }
+
+#undef OPWEAVE_BUILTIN
 
 OPWEAVE_INLINE float infinity() { return bit_cast<float>(0x7f800000u); }
 OPWEAVE_INLINE float not_a_number() { return bit_cast<float>(0x7fc00000u); }
