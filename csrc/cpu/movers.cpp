@@ -33,7 +33,8 @@ int64_t convert_by_instruction([[maybe_unused]] To* out, [[maybe_unused]] const 
 }
 
 template <class To, class From>
-void convert(void* out, const void* const* inputs, int64_t count, const Value*) {
+void convert(void* const* outputs, const void* const* inputs, int64_t count, const Value*) {
+  void* out = outputs[0];
   const From* in = static_cast<const From*>(inputs[0]);
   const int64_t done = convert_by_instruction(static_cast<To*>(out), in, count);
   OPWEAVE_INDEPENDENT

@@ -21,7 +21,7 @@ const Movers& movers() {
 }
 
 Kernel conversion_kernel(DType from, DType to) {
-  return {from, to, to, {from}, movers().conversion(from, to), {}};
+  return {nullptr, from, 1, {{to, to, false}}, {from}, movers().conversion(from, to), nullptr};
 }
 
 namespace {
@@ -83,6 +83,10 @@ void copy_block(char* to, Steps to_steps, const char* from, Steps from_steps, in
   }
 }
 
+void convert(MapFunction* conversion, void* to, const void* from, int64_t count) {
+  conversion(&to, &from, count, nullptr);
+}
+
 MapFunction* conversion_or_null(DType from, DType to) {
   return from == to ? nullptr : movers().conversion(from, to);
 }
@@ -96,7 +100,11 @@ Workspace& Workspace::of_this_thread() {
 }
 
 int64_t widest_itemsize(const Job& job) {
-  int64_t widest = std::max(itemsize(job.out.dtype()), itemsize(job.kernel.stores));
+  int64_t widest = 1;
+  for (size_t i = 0; i < job.outputs.size(); ++i) {
+    widest = std::max(
+        {widest, itemsize(job.outputs[i].dtype()), itemsize(job.kernel.outputs[i].stores)});
+  }
   for (size_t i = 0; i < job.inputs.size(); ++i) {
     widest = std::max(widest, itemsize(job.kernel.loads[i]));
     if (const Tensor* tensor = job.inputs[i].tensor)
@@ -132,33 +140,35 @@ const void* TileReader::stage(const Region& region) {
                {region.row_stride, region.column_stride}, region.rows, region.columns, itemsize_);
     dense = gathered;
   }
-  if (convert_) convert_(buffer_, &dense, region.size(), nullptr);
+  if (convert_) convert(convert_, buffer_, dense, region.size());
   return buffer_;
 }
 
-TileWriter::TileWriter(const Job& job, Workspace& workspace, bool streaming)
-    : base_(job.out.data()),
-      workspace_(workspace),
-      convert_(conversion_or_null(job.kernel.stores, job.out.dtype())),
-      itemsize_(itemsize(job.out.dtype())),
-      aligned_(job.out.is_aligned()),
-      streaming_(streaming),
-      usable_(aligned_ && !convert_ && !streaming) {}
+void TileWriter::open(const Job& job, int index, Workspace& workspace, bool streaming) {
+  const Tensor& output = job.outputs[index];
+  base_ = output.data();
+  buffer_ = workspace.outputs[index];
+  scratch_ = workspace.scratch;
+  convert_ = conversion_or_null(job.kernel.outputs[index].stores, output.dtype());
+  itemsize_ = itemsize(output.dtype());
+  aligned_ = output.is_aligned();
+  streaming_ = streaming;
+  usable_ = aligned_ && !convert_ && !streaming;
+}
 
 TileWriter::~TileWriter() {
   if (streaming_) movers().end_streaming();
 }
 
-void TileWriter::flush(const Region& region) {
+void TileWriter::copy(const Region& region, const void* elements) {
   char* destination = base_ + region.offset;
   const bool is_dense = region.is_dense(itemsize_);
-  const char* computed = workspace_.output;
+  const char* computed = static_cast<const char*>(elements);
   if (convert_) {
-    const void* input = computed;
     const bool in_place = aligned_ && is_dense && !streaming_;
-    convert_(in_place ? destination : workspace_.scratch, &input, region.size(), nullptr);
+    convert(convert_, in_place ? destination : scratch_, computed, region.size());
     if (in_place) return;
-    computed = workspace_.scratch;
+    computed = scratch_;
   }
   if (streaming_ && is_dense)
     return movers().stream(destination, computed, region.size() * itemsize_);

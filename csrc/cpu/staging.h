@@ -32,9 +32,8 @@ inline Region region_of(const Tile& tile, const Loops& loops, int slot) {
 struct alignas(64) Workspace {
   using Buffer = char[kTileBytes];
   Buffer inputs[kMaxOperands];
-  Buffer output;
+  Buffer outputs[kMaxOutputs];
   Buffer scratch;
-  Buffer totals[64];  // One for each level of a pairwise sum.
 
   static Workspace& of_this_thread();
 };
@@ -83,29 +82,39 @@ class TileReader {
 
 class TileWriter {
  public:
-  // `streaming` writes around the cache, for an output that would not fit in it.
-  TileWriter(const Job& job, Workspace& workspace, bool streaming);
+  TileWriter() {}
+  TileWriter(const Job& job, int index, Workspace& workspace, bool streaming) {
+    open(job, index, workspace, streaming);
+  }
   TileWriter(const TileWriter&) = delete;
   TileWriter& operator=(const TileWriter&) = delete;
   ~TileWriter();
 
-  // Calls `compute(destination)`, which writes the region's elements in sequence.
-  template <class Compute>
-  void write(const Region& region, const Compute& compute) {
-    const bool in_place = usable_ && region.is_dense(itemsize_);
-    compute(in_place ? base_ + region.offset : workspace_.output);
-    if (!in_place) flush(region);
+  // `streaming` writes around the cache, for an output that would not fit in it.
+  void open(const Job& job, int index, Workspace& workspace, bool streaming);
+
+  // Where a kernel should write the region's elements in sequence. `commit` must follow.
+  void* destination(const Region& region) const {
+    return is_in_place(region) ? base_ + region.offset : buffer_;
   }
 
+  void commit(const Region& region) {
+    if (!is_in_place(region)) copy(region, buffer_);
+  }
+
+  // Writes elements that are in sequence somewhere else.
+  void copy(const Region& region, const void* elements);
+
  private:
-  void flush(const Region& region);
+  bool is_in_place(const Region& region) const { return usable_ && region.is_dense(itemsize_); }
 
   char* base_;
-  Workspace& workspace_;
+  char* buffer_;
+  char* scratch_;
   MapFunction* convert_;
   int64_t itemsize_;
   bool aligned_;
-  bool streaming_;
+  bool streaming_ = false;
   bool usable_;
 };
 
