@@ -1,0 +1,99 @@
+"""The error that an op's floating results may have: what the tests allow and the manual says."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import yaml
+
+from . import dtypes
+from .document import as_fields, as_text, is_mapping, line_of
+from .dtype_keys import read_by_dtype
+from .dtypes import DType
+from .problems import Report, error_at, unknown
+
+_TERMS = ("ulp", "absolute", "relative")
+_KEYS = (*_TERMS, "reason")
+
+
+@dataclass(frozen=True)
+class Bound:
+    """The terms add up. With none, the result must have the reference's bits."""
+
+    ulp: float = 0
+    absolute: float = 0
+    relative: float = 0
+    reason: str = ""
+
+    def __bool__(self) -> bool:
+        return bool(self.terms)
+
+    def __str__(self) -> str:
+        phrases = [
+            f"{size:g} {'ULP' if name == 'ulp' else name}".replace("e-0", "e-")
+            for name, size in self.terms.items()
+        ]
+        phrase = f"within {' plus '.join(phrases)}" if phrases else "the same bits"
+        return f"{phrase} ({self.reason})" if self.reason else phrase
+
+    @property
+    def terms(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in _TERMS if getattr(self, name)}
+
+    def rounded_to(self, half: DType) -> "Bound":
+        """The bound of a float32 result that is then stored as `half`."""
+        if not self:
+            return self
+        ulp = math.ceil(0.5 + self.ulp * 2.0 ** (half.digits - dtypes.FLOAT32.digits))
+        return replace(self, ulp=ulp) if self.absolute or self.relative else Bound(ulp)
+
+
+def read_tolerance(node: yaml.Node) -> Mapping[DType, Bound]:
+    """A half type that the key does not name takes its set's bound as that of float32."""
+    keys = _keys(node)
+    if keys & set(_KEYS):
+        bounds = dict.fromkeys(dtypes.ALL, _read_bound(node))
+    else:
+        bounds = dict(read_by_dtype(node, _read_bound))
+    return {
+        dtype: bound.rounded_to(dtype) if dtype.is_half and dtype.name not in keys else bound
+        for dtype, bound in bounds.items()
+    }
+
+
+def _keys(node: yaml.Node) -> set[str]:
+    fields = as_fields(node, "`tolerance`", Report()) if is_mapping(node) else {}
+    return {key.lower() for key in fields}
+
+
+def _read_bound(node: yaml.Node) -> Bound:
+    if not is_mapping(node):
+        return Bound(_read_size(node))
+    report = Report()
+    fields = as_fields(node, "`tolerance`", report)
+    sizes, reason = {}, ""
+    for key, field in fields.items():
+        with report.collecting():
+            if key == "reason":
+                reason = " ".join(as_text(field.node, "`reason`").value.split()).removesuffix(".")
+            elif key in _TERMS:
+                sizes[key] = _read_size(field.node)
+            else:
+                raise error_at(field.key.line, unknown("tolerance key", key, _KEYS))
+    report.raise_if_any()
+    if not sizes:
+        raise error_at(line_of(node), "this tolerance needs `ulp`, `absolute` or `relative`")
+    return Bound(**sizes, reason=reason)
+
+
+def _read_size(node: yaml.Node) -> float:
+    text = as_text(node, "`tolerance`")
+    try:
+        size = float(text.value)
+    except ValueError:
+        size = math.nan
+    if not math.isfinite(size):
+        raise error_at(text.line, f"expected a number, not '{text.value}'")
+    if size < 0:
+        raise error_at(text.line, "`tolerance` cannot be negative")
+    return size
