@@ -28,7 +28,7 @@ def run(options: argparse.Namespace) -> int:
         return _generate(options.spec, check_only=options.check)
     except SpecError as error:
         for problem in error.problems:
-            print(f"{options.spec}:{problem.line}: {problem.cause}", file=sys.stderr)
+            print(f"{options.spec}:{problem}", file=sys.stderr)
     except OSError as error:
         print(f"{error.filename or options.spec}: {error.strerror}", file=sys.stderr)
     return 1

@@ -4,12 +4,13 @@ Scalars stay text, so that YAML never guesses that `on` is a bool or `1e-6` a st
 """
 
 import ast
+import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import yaml
 
-from .problems import Report, SpecError, error_at
+from .problems import Problem, Report, SpecError, error_at
 
 _MERGE_TAG = "tag:yaml.org,2002:merge"
 # Deeper trees would overflow Python's stack in some later step.
@@ -20,34 +21,68 @@ _YAML_HINTS = {
     "scanning an alias": "put quotes around text that starts with *",
     "'\\t'": "indent with spaces, not tabs",
 }
+# One visible character of a scalar as the file spells it, by the scalar's quotes. Escapes that
+# stand for white space match too, but outside the group.
+_VISIBLE = {
+    '"': re.compile(r"\\[nrt\s]|(\\x\w{2}|\\u\w{4}|\\U\w{8}|\\.|\S)"),
+    "'": re.compile(r"(''|\S)"),
+}
+_VISIBLE_UNQUOTED = re.compile(r"(\S)")
 
 
 @dataclass(frozen=True)
 class Text:
     value: str
     line: int
-    keeps_lines: bool = False  # A `|` block, whose lines are the file's.
-
-    def line_of(self, number: int | None) -> int:
-        return self.line + (number - 1 if self.keeps_lines and number else 0)
+    scalar: yaml.ScalarNode = field(compare=False, repr=False)
 
     def error(self, node: ast.AST, cause: str) -> SpecError:
-        return error_at(self.line_of(getattr(node, "lineno", None)), cause)
+        """A problem at a node that `parse` made."""
+        assert isinstance(node, ast.expr | ast.stmt | ast.arg | ast.keyword)
+        line = self._code.split("\n")[node.lineno - 1]
+        return self._error_at(node.lineno, len(line.encode()[: node.col_offset].decode()), cause)
 
     def parse(self, what: str, template: str = "{}") -> list[ast.stmt]:
         """Parse as Python, after putting the text in `template`. Nothing is executed."""
+        margin = template.index("{}")
         try:
             with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse(template.format(self.value.strip(" ").rstrip()))
+                tree = ast.parse(template.format(self._code))
                 if _depth(tree) > _MAX_DEPTH:
                     raise error_at(self.line, f"this {what} is nested too deeply; split it up")
                 # Some mistakes, such as a repeated name, only show when compiled.
                 compile(tree, what, "exec")
-                return tree.body
         except SyntaxError as error:
-            raise error_at(self.line_of(error.lineno), f"bad {what}: {error.msg}") from None
+            line = error.lineno or 1
+            offset = max((error.offset or 1) - 1 - margin * (line == 1), 0)
+            raise self._error_at(line, offset, f"bad {what}: {error.msg}") from None
         except (ValueError, RecursionError, MemoryError):
             raise error_at(self.line, f"bad {what}: Python cannot parse it") from None
+        for node in ast.walk(tree) if margin else ():
+            if isinstance(node, ast.expr | ast.arg | ast.keyword) and node.lineno == 1:
+                node.col_offset -= margin
+        return tree.body
+
+    @property
+    def _code(self) -> str:
+        return self.value.strip(" ").rstrip()
+
+    def _error_at(self, line: int, offset: int, cause: str) -> SpecError:
+        """YAML folds white space but keeps all else, so count visible characters from the end."""
+        rest = "\n".join(self._code.split("\n")[line - 1 :])[offset:]
+        following = max(len("".join(rest.split())), 1)
+
+        start, end, style = self.scalar.start_mark, self.scalar.end_mark, self.scalar.style or ""
+        assert start.buffer is not None
+        quote = int(style in _VISIBLE)
+        written = start.buffer[start.pointer + quote : end.pointer - quote]
+        found = _VISIBLE.get(style, _VISIBLE_UNQUOTED).finditer(written)
+        places = [match.start() for match in found if match.group(1)]
+        if following > len(places):
+            return error_at(self.line, cause)
+        *above, before = written[: places[-following]].split("\n")
+        column = len(before) + (0 if above else start.column + quote)
+        return SpecError(Problem(start.line + len(above) + 1, column + 1, cause))
 
 
 def _depth(tree: ast.AST) -> int:
@@ -93,7 +128,7 @@ def as_text(node: yaml.Node, what: str) -> Text:
     if not isinstance(node, yaml.ScalarNode):
         raise error_at(line_of(node), f"{what} must be text; put quotes around it")
     is_block = node.style in ("|", ">")
-    return Text(node.value, line_of(node) + is_block, keeps_lines=node.style == "|")
+    return Text(node.value, line_of(node) + is_block, node)
 
 
 def as_texts(node: yaml.Node, what: str) -> list[Text]:
@@ -122,6 +157,6 @@ def as_fields(
         else:
             fields[key.value] = Field(key, value)
     for source in merged:
-        for name, field in as_fields(source, what, report, (*merging, node)).items():
-            fields.setdefault(name, field)
+        for name, inherited in as_fields(source, what, report, (*merging, node)).items():
+            fields.setdefault(name, inherited)
     return fields

@@ -6,12 +6,13 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from enum import StrEnum
+from typing import Any
 
 import yaml
 
-from . import dtypes
-from .document import Field, Text, as_fields, as_text, as_texts, is_mapping, line_of
+from .document import Field, Text, as_fields, as_text, as_texts, line_of
+from .dtype_keys import read_by_dtype, read_dtypes
 from .dtypes import DType
 from .names import check_name
 from .operators import BY_SYMBOL, OPERATORS, Operator
@@ -19,10 +20,14 @@ from .problems import Report, error_at, map_all, unknown
 from .program import Program, parse_program
 from .signature import Signature, parse_signature
 
-Value = TypeVar("Value")
 Sample = tuple[ast.keyword, ...]
 
 _BODY_KEYS = ("formula", "compose", "native")
+
+
+class Promotion(StrEnum):
+    FLOATS = "floats"  # Bools and integers become the narrowest float that holds them.
+    EXACT = "exact"  # Integers never become floats, and a Python int need not fit.
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class Entry:
     doc: str = ""
     group: str = "ops"
     dtypes: tuple[DType, ...] | None = None
+    promote: Promotion | None = None
     formula: Mapping[DType, Program] | None = None
     compose: Program | None = None
     native: str | None = None
@@ -121,46 +127,11 @@ def _read_doc(node: yaml.Node) -> str:
     return text.value.strip()
 
 
-def _expand_dtypes(names: list[Text]) -> tuple[DType, ...]:
-    report = Report()
-    chosen: set[DType] = set()
-    for name in names:
-        if name.value.lower() not in dtypes.SETS:
-            report.add(name.line, unknown("dtype", name.value, dtypes.SETS))
-        chosen.update(dtypes.SETS.get(name.value.lower(), ()))
-    report.raise_if_any()
-    return tuple(dtype for dtype in dtypes.ALL if dtype in chosen)
-
-
-def _read_dtypes(node: yaml.Node) -> tuple[DType, ...]:
-    listed = _expand_dtypes(as_texts(node, "`dtypes`"))
-    if not listed:
-        raise error_at(line_of(node), "`dtypes` is empty")
-    return listed
-
-
-def _read_by_dtype(node: yaml.Node, read: Callable[[yaml.Node], Value]) -> dict[DType, Value]:
-    """One value for all dtypes, or a mapping from dtype sets in which the first match wins."""
-    if not is_mapping(node):
-        return dict.fromkeys(dtypes.ALL, read(node))
-    if not node.value:
-        raise error_at(line_of(node), "this mapping from dtypes is empty")
-    report = Report()
-    by_dtype: dict[DType, Value] = {}
-    seen: set[DType] = set()
-    for item in as_fields(node, "a mapping from dtypes", report).values():
-        with report.collecting():
-            matched = _expand_dtypes([item.key])
-            if seen.issuperset(matched):
-                cause = f"'{item.key.value}' is never used, since the first match wins; move it up"
-                report.add(item.key.line, cause)
-            seen.update(matched)
-        with report.collecting():
-            value = read(item.node)
-            for dtype in dtypes.SETS.get(item.key.value.lower(), ()):
-                by_dtype.setdefault(dtype, value)
-    report.raise_if_any()
-    return by_dtype
+def _read_promotion(node: yaml.Node) -> Promotion:
+    text = as_text(node, "`promote`")
+    if text.value not in list(Promotion):
+        raise error_at(text.line, unknown("promotion", text.value, Promotion))
+    return Promotion(text.value)
 
 
 def _read_formula(node: yaml.Node) -> Program:
@@ -210,13 +181,14 @@ _READERS: dict[str, Callable[[yaml.Node], object]] = {
     "signature": lambda node: parse_signature(as_text(node, "`signature`")),
     "doc": _read_doc,
     "group": lambda node: _read_name(node, "group").lower(),
-    "dtypes": _read_dtypes,
-    "formula": lambda node: _read_by_dtype(node, _read_formula),
+    "dtypes": read_dtypes,
+    "promote": _read_promotion,
+    "formula": lambda node: read_by_dtype(node, _read_formula),
     "compose": lambda node: parse_program(as_text(node, "`compose`"), "composition"),
     "native": lambda node: _read_name(node, "native function"),
     "operator": _read_operator,
     "reference": _read_reference,
     "samples": lambda node: tuple(map_all(_read_sample, as_texts(node, "`samples`"))),
     "domain": _read_domain,
-    "tolerance": lambda node: _read_by_dtype(node, _read_tolerance),
+    "tolerance": lambda node: read_by_dtype(node, _read_tolerance),
 }

@@ -13,7 +13,12 @@ Result = TypeVar("Result")
 @dataclass(frozen=True, order=True)
 class Problem:
     line: int
+    column: int  # From 1, or 0 if the line as a whole is meant.
     cause: str
+
+    def __str__(self) -> str:
+        column = f":{self.column}" if self.column else ""
+        return f"{self.line}{column}: {self.cause}"
 
 
 class SpecError(Exception):
@@ -34,7 +39,7 @@ class Report:
         self._failed = False
 
     def add(self, line: int, cause: str) -> None:
-        self._problems.append(Problem(line, cause))
+        self._problems.append(Problem(line, 0, cause))
         self._failed = True
 
     @contextmanager
@@ -65,7 +70,7 @@ def map_all(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Resul
 
 
 def error_at(line: int, cause: str) -> SpecError:
-    return SpecError(Problem(line, cause))
+    return SpecError(Problem(line, 0, cause))
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:

@@ -5,7 +5,9 @@ import math
 from dataclasses import dataclass
 from enum import Enum
 
+from . import dtypes
 from .document import Text
+from .dtypes import DType
 from .names import check_name, cpp_name
 from .problems import Report, error_at, unknown
 
@@ -14,6 +16,8 @@ class Type(Enum):
     """What a parameter holds: as written in a spec, in C++, and in the stubs."""
 
     OPERAND = ("", "Operand", "OperandLike")
+    FIXED = ("Tensor[]", "Operand", "OperandLike")
+    PER_ROW = ("PerRow", "Operand", "OperandLike")
     TENSOR = ("Tensor", "Tensor", "TensorLike")
     FLOAT = ("float", "double", "builtins.float")
     INT = ("int", "int64_t", "SupportsIndex")
@@ -35,10 +39,11 @@ class Type(Enum):
         return self.written or "operand"
 
 
+INPUT_TYPES = (Type.OPERAND, Type.FIXED, Type.PER_ROW)
 NUMBER_TYPES = (Type.FLOAT, Type.INT, Type.BOOL, Type.SCALAR)
 AXIS_TYPES = (Type.AXIS, Type.AXES)
-_BY_ANNOTATION = {kind.written: kind for kind in Type if kind.written}
-_PASSED_BY_REFERENCE = (Type.OPERAND, Type.TENSOR, Type.SCALAR, Type.SHAPE, Type.AXES)
+_BY_ANNOTATION = {kind.written: kind for kind in Type if kind.written.isidentifier()}
+_PASSED_BY_REFERENCE = (*INPUT_TYPES, Type.TENSOR, Type.SCALAR, Type.SHAPE, Type.AXES)
 _DEFAULT_TYPES: dict[Type, tuple[type, ...]] = {
     Type.FLOAT: (float, int),
     Type.INT: (int,),
@@ -66,6 +71,12 @@ class Parameter:
     name: str
     type: Type
     default: Default | None = None
+    dtype: DType | None = None  # As in Tensor[bool] and PerRow[int64].
+
+    @property
+    def annotation(self) -> str:
+        written = self.type.written.removesuffix("[]")
+        return f"{written}[{self.dtype}]" if self.dtype else written
 
     @property
     def optional(self) -> bool:
@@ -92,6 +103,7 @@ class Signature:
     positional_only_count: int
     positional_count: int
     line: int
+    outputs: tuple[str, ...] = ()  # Their names, if it gives any.
 
     def of_type(self, *types: Type) -> tuple[Parameter, ...]:
         return tuple(parameter for parameter in self.parameters if parameter.type in types)
@@ -107,8 +119,23 @@ class Signature:
         return [parameter.name for parameter in self.parameters]
 
     @property
+    def output_count(self) -> int:
+        return len(self.outputs) or 1
+
+    @property
+    def inputs(self) -> tuple[Parameter, ...]:
+        """The tensors that a formula reads, in its kernel's order."""
+        return self.of_type(*INPUT_TYPES)
+
+    @property
     def operands(self) -> tuple[Parameter, ...]:
-        return self.of_type(Type.OPERAND)
+        """The inputs that promote together."""
+        return tuple(parameter for parameter in self.inputs if parameter.dtype is None)
+
+    @property
+    def flagged(self) -> tuple[Parameter, ...]:
+        """Those for which a kernel gets a further attribute: whether they were given."""
+        return tuple(p for p in self.of_type(*INPUT_TYPES, *NUMBER_TYPES) if p.optional)
 
     @property
     def attributes(self) -> tuple[Parameter, ...]:
@@ -142,12 +169,8 @@ def parse_signature(text: Text) -> Signature:
     if not text.value.startswith("("):
         raise error_at(text.line, 'a signature starts with its parentheses, as in "(x, /)"')
     match text.parse("signature", "def op{}: ..."):
-        case [ast.FunctionDef(args=arguments, returns=None, body=[ast.Expr()])]:
+        case [ast.FunctionDef(args=arguments, returns=returns, body=[ast.Expr()])]:
             pass
-        case [ast.FunctionDef(returns=ast.expr())]:
-            raise error_at(
-                text.line, "named outputs are not supported yet; the last line is the result"
-            )
         case _:
             raise error_at(text.line, "bad signature: expected one list of parameters")
     if arguments.vararg or arguments.kwarg:
@@ -161,38 +184,63 @@ def parse_signature(text: Text) -> Signature:
     parameters: dict[str, Parameter] = {}
     for argument, default in zip(positional + arguments.kwonlyargs, defaults, strict=True):
         with report.collecting():
-            kind = _read_type(argument, text)
+            kind, dtype = _read_type(argument, text)
             value = _read_default(argument.arg, kind, default, text) if default else None
-            parameters[argument.arg] = Parameter(argument.arg, kind, value)
+            parameters[argument.arg] = Parameter(argument.arg, kind, value, dtype)
+    with report.collecting():
+        outputs = _read_outputs(returns, text) if returns else ()
     report.raise_if_any()
-    return Signature(
-        tuple(parameters.values()), len(arguments.posonlyargs), len(positional), text.line
-    )
+    counts = len(arguments.posonlyargs), len(positional)
+    return Signature(tuple(parameters.values()), *counts, text.line, outputs)
 
 
-def _read_type(argument: ast.arg, text: Text) -> Type:
+def _read_outputs(returns: ast.expr, text: Text) -> tuple[str, ...]:
+    names: list[str] = []
+    for node in returns.elts if isinstance(returns, ast.Tuple) and returns.elts else [returns]:
+        if not isinstance(node, ast.Name):
+            raise text.error(node, "outputs are named, as in `-> (y, s)`")
+        check_name(node.id, "output", text.line)
+        if node.id in names:
+            raise text.error(node, f"the output '{node.id}' is repeated")
+        names.append(node.id)
+    return tuple(names)
+
+
+def _read_type(argument: ast.arg, text: Text) -> tuple[Type, DType | None]:
     name = argument.arg
     check_name(name, "parameter", text.line)
     if name == "out":
         raise text.error(argument, "leave `out` out of the signature; the generator adds it")
     if name == "np":
         raise text.error(argument, "a parameter cannot be named 'np', which references need")
-    written = ast.unparse(argument.annotation) if argument.annotation else ""
-    if isinstance(argument.annotation, ast.Subscript | ast.BinOp):
-        raise text.error(argument, f"the parameter type `{written}` is not supported yet")
-    if written and written not in _BY_ANNOTATION:
-        raise text.error(argument, unknown("parameter type", written, _BY_ANNOTATION))
-    kind = _BY_ANNOTATION.get(written, Type.OPERAND)
+    kind, dtype = _read_annotation(argument.annotation, text)
     if (kind == Type.DTYPE) != (name == "dtype"):
         raise text.error(argument, "a dtype parameter is written `dtype: DType`")
     if name == "keepdims" and kind != Type.BOOL:
         raise text.error(argument, "`keepdims` is written `keepdims: bool`")
-    return kind
+    return kind, dtype
+
+
+def _read_annotation(node: ast.expr | None, text: Text) -> tuple[Type, DType | None]:
+    match node:
+        case None:
+            return Type.OPERAND, None
+        case ast.Subscript(ast.Name("Tensor" | "PerRow" as generic), argument):
+            name = ast.unparse(argument)
+            if name not in dtypes.BY_NAME:
+                raise text.error(argument, unknown("dtype", name, dtypes.BY_NAME))
+            return Type.FIXED if generic == "Tensor" else Type.PER_ROW, dtypes.BY_NAME[name]
+    written = ast.unparse(node)
+    if isinstance(node, ast.Subscript | ast.BinOp):
+        raise text.error(node, f"the parameter type `{written}` is not supported yet")
+    if written not in _BY_ANNOTATION:
+        raise text.error(node, unknown("parameter type", written, _BY_ANNOTATION))
+    return _BY_ANNOTATION[written], None
 
 
 def _read_default(name: str, kind: Type, node: ast.expr, text: Text) -> Default:
-    if kind in (Type.OPERAND, Type.TENSOR, Type.OBJECT):
-        raise text.error(node, f"'{name}' is a tensor, so it cannot have a default")
+    if kind in (Type.TENSOR, Type.OBJECT):
+        raise text.error(node, f"'{name}: {kind}' cannot have a default")
     try:
         value = ast.literal_eval(node)
     except (ValueError, TypeError):
