@@ -7,23 +7,15 @@ namespace {
 
 using Dimensions = decltype(Loops::dimensions);
 
-int slot_count(const Job& job) { return 1 + static_cast<int>(job.inputs.size()); }
-
-Dimension dimension_at(const Job& job, int axis, int64_t out_stride) {
-  Dimension dimension{job.shape[axis], {out_stride}};
-  int slot = 1;
+Dimension dimension_at(const Job& job, int axis) {
+  const int ndim = job.shape.size();
+  Dimension dimension{job.shape[axis], {}};
+  int64_t* stride = dimension.strides;
+  for (const Tensor& output : job.outputs) *stride++ = output.broadcast_stride(axis, ndim);
   for (const Input& input : job.inputs) {
-    if (input.tensor)
-      dimension.strides[slot] = input.tensor->broadcast_stride(axis, job.shape.size());
-    ++slot;
+    *stride++ = input.tensor ? input.tensor->broadcast_stride(axis, ndim) : 0;
   }
   return dimension;
-}
-
-int64_t input_distance(const Dimension& dimension, int slots) {
-  int64_t distance = 0;
-  for (int slot = 1; slot < slots; ++slot) distance += std::abs(dimension.strides[slot]);
-  return distance;
 }
 
 bool continues(const Dimension& inner, const Dimension& outer, int slots) {
@@ -67,38 +59,11 @@ int64_t Loops::size() const {
 Loops elementwise_loops(const Job& job) {
   Dimensions dimensions;
   for (int axis = job.shape.size() - 1; axis >= 0; --axis) {
-    if (job.shape[axis] == 1) continue;
-    dimensions.push_back(dimension_at(job, axis, job.out.strides()[axis]));
+    if (job.shape[axis] != 1) dimensions.push_back(dimension_at(job, axis));
   }
-  return sorted_and_merged(dimensions, slot_count(job), [](const Dimension& dimension) {
+  return sorted_and_merged(dimensions, job.slot_count(), [](const Dimension& dimension) {
     return std::abs(dimension.strides[0]);
   });
-}
-
-ReductionLoops reduction_loops(const Job& job, AxisSet axes) {
-  const bool keeps_dimensions = job.out.ndim() == job.shape.size();
-  Dimensions kept;
-  Dimensions reduced;
-  int out_axis = job.out.ndim();
-  for (int axis = job.shape.size() - 1; axis >= 0; --axis) {
-    if (keeps_dimensions || !axes[axis]) --out_axis;
-    if (job.shape[axis] == 1) continue;
-    if (axes[axis]) {
-      reduced.push_back(dimension_at(job, axis, 0));
-    } else {
-      kept.push_back(dimension_at(job, axis, job.out.strides()[out_axis]));
-    }
-  }
-  const int slots = slot_count(job);
-  const auto distance = [&](const Dimension& dimension) {
-    return input_distance(dimension, slots);
-  };
-  return {sorted_and_merged(kept, slots, distance), sorted_and_merged(reduced, slots, distance)};
-}
-
-bool ReductionLoops::reduces_innermost() const {
-  if (kept[0].length == 1 || reduced[0].length == 1) return kept[0].length == 1;
-  return input_distance(reduced[0], kept.slots) < input_distance(kept[0], kept.slots);
 }
 
 }  // namespace opweave

@@ -5,8 +5,8 @@
 
 namespace opweave {
 
-// Slot 0 of each array is the output, and the inputs follow.
-inline constexpr int kSlots = 1 + kMaxOperands;
+// Each array has a job's outputs, and then its inputs.
+inline constexpr int kSlots = kMaxOutputs + kMaxOperands;
 
 // Small ops take the first branch, and so pay for no division.
 constexpr int64_t divide_up(int64_t value, int64_t divisor) {
@@ -27,19 +27,7 @@ struct Loops {
   int64_t size() const;
 };
 
-// Ordered so that the output is written in sequence.
+// Ordered so that the first output is written in sequence.
 Loops elementwise_loops(const Job& job);
-
-// Both are ordered so that the inputs are read in sequence.
-struct ReductionLoops {
-  Loops kept;
-  Loops reduced;
-
-  // Whether neighbours in memory belong to the same result.
-  bool reduces_innermost() const;
-};
-
-// The job's output has the kept axes, with or without a length of 1 for each reduced one.
-ReductionLoops reduction_loops(const Job& job, AxisSet axes);
 
 }  // namespace opweave

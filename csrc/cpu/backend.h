@@ -1,4 +1,4 @@
-// The CPU back end. A job's output must not be empty.
+// The CPU back end. Some output of a job must have elements.
 #pragma once
 
 #include "core/job.h"
@@ -6,7 +6,7 @@
 namespace opweave::cpu {
 
 void map(const Job& job);
-void reduce(const Job& job, AxisSet axes);
+void rows(const Job& job, AxisSet axes);
 
 Kernel conversion_kernel(DType from, DType to);
 

@@ -1,175 +1,213 @@
-// The loops that turn a formula's functor into a kernel. Compiled once for each instruction set.
+// Turns generated functors and tables into kernels. Compiled once for each instruction set.
 #pragma once
 
+#include <initializer_list>
+#include <iterator>
 #include <utility>
 
 #include "core/kernel.h"
 #include "cpu/elements.h"
+#include "math/paths.h"
+#include "math/tuple.h"
 
 namespace opweave::cpu {
 // Internal linkage keeps the linker from merging copies built for different instruction sets.
 namespace {
 
-template <class Formula>
-OPWEAVE_INLINE Formula with_attributes(const Value* attributes) {
-  Formula formula{};
-  if constexpr (!std::is_empty_v<Formula>) __builtin_memcpy(&formula, attributes, sizeof(Formula));
-  return formula;
-}
-
+// A signature with its results as a Tuple, even where there is only one.
 template <class Signature>
-struct InputIndices;
-template <class Mapped, class... Inputs>
-struct InputIndices<Mapped(Inputs...)> {
-  using Type = std::index_sequence_for<Inputs...>;
+struct Parts;
+
+template <class Result, class... Inputs>
+struct Parts<Result(Inputs...)> : Parts<Tuple<Result>(Inputs...)> {};
+
+template <class... Results, class... Inputs>
+struct Parts<Tuple<Results...>(Inputs...)> {
+  using Signature = Tuple<Results...>(Inputs...);
+  using ResultIndices = std::index_sequence_for<Results...>;
+  using InputIndices = std::index_sequence_for<Inputs...>;
 };
 
-template <class Formula, class Signature = typename Formula::Signature,
-          class Indices = typename InputIndices<Signature>::Type>
-struct FormulaLoops;
+template <class Formula, class Of = Parts<typename Formula::Signature>,
+          class = typename Of::Signature, class = typename Of::ResultIndices,
+          class = typename Of::InputIndices>
+struct Loop;
 
-template <class Formula, class Mapped, class... Inputs, size_t... I>
-struct FormulaLoops<Formula, Mapped(Inputs...), std::index_sequence<I...>> {
-  // Fixed by the dtype and not by the vector width, so every instruction set adds in one order.
-  static constexpr int kLanes = 128 / sizeof(Mapped);
+template <class Formula, class Of, class... Results, class... Inputs, size_t... R, size_t... I>
+struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>,
+            std::index_sequence<I...>> {
+  // A rare input costs this many elements their vector loop.
+  static constexpr int64_t kChunk = 128;
 
-  // The formula over one contiguous run of each input.
-  struct Run {
-    Formula formula;
+  // Local copies, which the compiler can see that no store changes.
+  struct Pointers {
+    void* outputs[sizeof...(Results)];
     const void* inputs[sizeof...(Inputs) + 1];
-
-    OPWEAVE_INLINE Mapped operator[]([[maybe_unused]] int64_t index) const {
-      return formula.map(load<Inputs>(inputs[I], index)...);
-    }
   };
 
-  static OPWEAVE_INLINE Run row(const Formula& formula, const Rows& block, int64_t index) {
-    return {formula, {static_cast<const char*>(block.inputs[I]) + index * block.strides[I]...}};
-  }
-
-  // Pairs first: the same number of additions, in chains a quarter as long.
-  static OPWEAVE_INLINE Mapped combine4(const Formula& formula, Mapped a, Mapped b, Mapped c,
-                                        Mapped d) {
-    return formula.combine(formula.combine(a, b), formula.combine(c, d));
-  }
-
-  static OPWEAVE_INLINE void accumulate(const Formula& formula, void* totals, int64_t index,
-                                        Mapped value) {
-    store(totals, index, formula.combine(load<Mapped>(totals, index), value));
-  }
-
-  static void map(void* out, [[maybe_unused]] const void* const* inputs, int64_t count,
-                  const Value* attributes) {
-    const Run run{with_attributes<Formula>(attributes), {inputs[I]...}};
-    OPWEAVE_INDEPENDENT
-#pragma GCC unroll 2
-    for (int64_t i = 0; i < count; ++i) store(out, i, run[i]);
-  }
-
-  template <int width>
-  static OPWEAVE_INLINE Mapped fold_lanes(const Formula& formula, Mapped* lanes) {
-    if constexpr (width == 1) {
-      return lanes[0];
+  template <class... Path>
+  static OPWEAVE_INLINE void compute(const Formula& formula, const Pointers& at, int64_t index,
+                                     Path&... path) {
+    const auto results = formula.map(path..., load<Inputs>(at.inputs[I], index)...);
+    if constexpr (sizeof...(Results) == 1) {
+      (store<Results>(at.outputs[R], index, results), ...);
     } else {
-#pragma GCC unroll 1
-      for (int lane = 0; lane < width / 2; ++lane) {
-        accumulate(formula, lanes, lane, load<Mapped>(lanes, lane + width / 2));
-      }
-      return fold_lanes<width / 2>(formula, lanes);
+      (store<Results>(at.outputs[R], index, results.template get<R>()), ...);
     }
   }
 
-  // Folds a whole number of rounds of the lanes.
-  static OPWEAVE_INLINE Mapped fold_rounds(const Run& run, int64_t count) {
-    const Formula& formula = run.formula;
-    Mapped lanes[kLanes];
-    for (int lane = 0; lane < kLanes; ++lane) store(lanes, lane, formula.identity());
-    int64_t start = 0;
-    for (; start + 4 * kLanes <= count; start += 4 * kLanes) {
-#pragma GCC unroll 4
-      for (int lane = 0; lane < kLanes; ++lane) {
-        const int64_t i = start + lane;
-        accumulate(
-            formula, lanes, lane,
-            combine4(formula, run[i], run[i + kLanes], run[i + 2 * kLanes], run[i + 3 * kLanes]));
-      }
-    }
-    for (; start < count; start += kLanes) {
-#pragma GCC unroll 4
-      for (int lane = 0; lane < kLanes; ++lane) accumulate(formula, lanes, lane, run[start + lane]);
-    }
-    return fold_lanes<kLanes>(formula, lanes);
+  [[gnu::noinline]] static void on_full_path(const Formula& formula, const Pointers& at,
+                                             int64_t count) {
+    math::FullPath path;
+    for (int64_t i = 0; i < count; ++i) compute(formula, at, i, path);
   }
 
-  static void fold_each_row(void* totals, const Rows& block, const Value* attributes) {
-    const Formula formula = with_attributes<Formula>(attributes);
-    const int64_t count = block.columns;
-    const int64_t in_rounds = count / kLanes * kLanes;
-    for (int64_t index = 0; index < block.rows; ++index) {
-      const Run run = row(formula, block, index);
-      Mapped rest = formula.identity();
-      for (int64_t i = in_rounds; i < count; ++i) rest = formula.combine(rest, run[i]);
-      store(totals, index, in_rounds ? formula.combine(fold_rounds(run, in_rounds), rest) : rest);
-    }
-  }
-
-  static void fold_each_column(void* totals, const Rows& block, bool first,
-                               const Value* attributes) {
-    const Formula formula = with_attributes<Formula>(attributes);
-    const int64_t count = block.columns;
-    if (first) {
-      for (int64_t i = 0; i < count; ++i) store(totals, i, formula.identity());
-    }
-    int64_t index = 0;
-    for (; index + 4 <= block.rows; index += 4) {
-      const Run a = row(formula, block, index), b = row(formula, block, index + 1);
-      const Run c = row(formula, block, index + 2), d = row(formula, block, index + 3);
+  // Results wait in buffers until they are known to be good, since an output may be an input.
+  static OPWEAVE_INLINE void in_chunks(const Formula& formula, Pointers at, int64_t count) {
+    alignas(64) char buffers[sizeof...(Results)][kChunk * kValueBytes];
+    for (; count > 0; count -= kChunk) {
+      const int64_t length = count < kChunk ? count : kChunk;
+      const Pointers buffered{{buffers[R]...}, {at.inputs[I]...}};
+      math::FastPath path;
       OPWEAVE_INDEPENDENT
-      for (int64_t i = 0; i < count; ++i) {
-        accumulate(formula, totals, i, combine4(formula, a[i], b[i], c[i], d[i]));
+      for (int64_t i = 0; i < length; ++i) compute(formula, buffered, i, path);
+
+      if (path.met_rare) [[unlikely]] {
+        on_full_path(Formula(formula), Pointers(at), length);
+      } else {
+        (copy<sizeof(Results)>(at.outputs[R], buffers[R], length), ...);
       }
+      at = {{static_cast<Results*>(at.outputs[R]) + length...},
+            {static_cast<const Inputs*>(at.inputs[I]) + length...}};
     }
-    for (; index < block.rows; ++index) {
-      const Run run = row(formula, block, index);
+  }
+
+  // Where it knows that a copy is short, GCC uses `rep movs`, which is slow to start.
+  template <int64_t itemsize>
+  static OPWEAVE_INLINE void copy(void* to, const void* from, int64_t count) {
+    size_t bytes = count * itemsize;
+    asm("" : "+r"(bytes));
+    __builtin_memcpy(to, from, bytes);
+  }
+
+  static void run(void* const* outputs, [[maybe_unused]] const void* const* inputs, int64_t count,
+                  const Value* attributes) {
+    Formula formula{};
+    if constexpr (!std::is_empty_v<Formula>) {
+      __builtin_memcpy(static_cast<void*>(&formula), attributes, sizeof(Formula));
+    }
+    const Pointers at{{outputs[R]...}, {inputs[I]...}};
+    if constexpr (requires { requires Formula::kHasRareInputs; }) {
+      in_chunks(formula, at, count);
+    } else {
       OPWEAVE_INDEPENDENT
-      for (int64_t i = 0; i < count; ++i) accumulate(formula, totals, i, run[i]);
+      for (int64_t i = 0; i < count; ++i) compute(formula, at, i);
     }
   }
 
-  static void merge(void* totals, const void* later, int64_t count) {
-    OPWEAVE_INDEPENDENT
-    for (int64_t i = 0; i < count; ++i) accumulate(Formula{}, totals, i, load<Mapped>(later, i));
-  }
-
-  static void finish(void* out, const void* totals, int64_t count, int64_t reduced,
-                     const Value* attributes) {
-    const Formula formula = with_attributes<Formula>(attributes);
-    OPWEAVE_INDEPENDENT
-    for (int64_t i = 0; i < count; ++i)
-      store(out, i, formula.finish(load<Mapped>(totals, i), reduced));
-  }
-
-  static consteval Kernel as_map(DType dtype, DType result) {
-    return {dtype, result, dtype_of<Mapped>(), {dtype_of<Inputs>()...}, map, {}};
-  }
-
-  static consteval Kernel as_reduce(DType dtype, DType result) {
-    using Stored = decltype(Formula{}.finish(Mapped{}, 0));
-    const ReduceFunctions functions{fold_each_row, fold_each_column, merge, finish,
-                                    dtype_of<Mapped>()};
-    return {dtype, result, dtype_of<Stored>(), {dtype_of<Inputs>()...}, nullptr, functions};
+  static consteval Kernel kernel(const char* name, DType dtype, const DType* results) {
+    return {name,
+            dtype,
+            sizeof...(Results),
+            {{results[R], dtype_of<Results>(), false}...},
+            {dtype_of<Inputs>()...},
+            run,
+            nullptr};
   }
 };
 
-template <class Formula>
-consteval Kernel map_kernel(DType dtype, DType result) {
-  return FormulaLoops<Formula>::as_map(dtype, result);
+template <class Tables>
+consteval RowProgram program_of() {
+  RowProgram program{};
+  program.variables = Tables::kVariables;
+  program.variable_count = std::size(Tables::kVariables);
+  program.steps = Tables::kSteps;
+  program.step_count = std::size(Tables::kSteps);
+  program.needs_elements = Tables::kNeedsElements;
+  for (const Step& step : Tables::kSteps) {
+    program.scans |= step.action == Action::scan;
+    program.needs_order |= step.action == Action::scan || step.action == Action::index ||
+                           step.action == Action::gather || step.reduction == Reduction::argmax ||
+                           step.reduction == Reduction::argmin;
+  }
+  return program;
 }
 
-template <class Formula>
-consteval Kernel reduce_kernel(DType dtype, DType result) {
-  return FormulaLoops<Formula>::as_reduce(dtype, result);
+template <class Tables>
+constexpr RowProgram kProgram = program_of<Tables>();
+
+using Numbers = std::initializer_list<uint8_t>;
+
+consteval Step step(Action action, Numbers inputs = {}, Numbers outputs = {},
+                    Reduction reduction = {}) {
+  Step made{};
+  made.action = action;
+  made.reduction = reduction;
+  for (uint8_t input : inputs) made.inputs[made.input_count++] = input;
+  for (uint8_t output : outputs) made.outputs[made.output_count++] = output;
+  return made;
 }
 
 }  // namespace
+
+// A row program's variables and steps. core/kernel.h says what each does.
+
+template <class T>
+constexpr Variable per_element{dtype_of<T>(), false};
+template <class T>
+constexpr Variable per_row{dtype_of<T>(), true};
+
+consteval Step over_rows() { return step(Action::over_rows); }
+consteval Step over_elements() { return step(Action::over_elements); }
+
+template <class Formula>
+consteval Step map(Numbers inputs, Numbers outputs) {
+  Step made = step(Action::map, inputs, outputs);
+  made.map = Loop<Formula>::run;
+  return made;
+}
+
+consteval Step fold(Reduction reduction, uint8_t input, uint8_t output) {
+  return step(Action::fold, {input}, {output}, reduction);
+}
+
+consteval Step scan(Reduction reduction, uint8_t input, uint8_t output) {
+  return step(Action::scan, {input}, {output}, reduction);
+}
+
+consteval Step index(uint8_t output) { return step(Action::index, {}, {output}); }
+
+consteval Step gather(uint8_t operand, uint8_t position, uint8_t output) {
+  return step(Action::gather, {operand, position}, {output});
+}
+
+consteval Step store(uint8_t input, uint8_t output_number) {
+  return step(Action::store, {input}, {output_number});
+}
+
+consteval Step again(Step earlier) {
+  earlier.is_repeat = true;
+  return earlier;
+}
+
+// Each takes the name of its CUDA twin, the dtype that it serves, and those that the op returns.
+
+template <class Formula>
+consteval Kernel map_kernel(const char* name, DType dtype, std::initializer_list<DType> results) {
+  return Loop<Formula>::kernel(name, dtype, results.begin());
+}
+
+template <class Tables>
+consteval Kernel row_kernel(const char* name, DType dtype, std::initializer_list<DType> results) {
+  Kernel kernel{name, dtype, static_cast<int>(results.size()), {}, {}, nullptr, &kProgram<Tables>};
+  for (int i = 0; i < Tables::kOperands; ++i) kernel.loads[i] = Tables::kVariables[i].dtype;
+  for (const Step& step : Tables::kSteps) {
+    if (step.action != Action::store) continue;
+    const Variable& stored = Tables::kVariables[step.inputs[0]];
+    const int number = step.outputs[0];
+    kernel.outputs[number] = {results.begin()[number], stored.dtype, stored.per_row};
+  }
+  return kernel;
+}
+
 }  // namespace opweave::cpu
