@@ -1,4 +1,4 @@
-// The four operations and negation. Integers wrap.
+// The four operations, negation and absolute value. Integers wrap.
 #pragma once
 
 #include "math/cast.h"
@@ -46,6 +46,17 @@ OPWEAVE_INLINE T negative(T x) {
   } else {
     return -x;
   }
+}
+
+// All ones for a negative `x`, else 0.
+template <Integer T>
+OPWEAVE_INLINE T sign_mask(T x) {
+  return static_cast<T>(Signed<T> ? x >> int{8 * sizeof(T) - 1} : 0);
+}
+
+template <Integer T>
+OPWEAVE_INLINE T abs(T x) {
+  return x > 0 || Unsigned<T> ? x : negative(x);
 }
 
 template <class T>

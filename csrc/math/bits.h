@@ -1,4 +1,4 @@
-// Operations that are one instruction on the host and on the device.
+// Operations that the host and the device have built in, with results that IEEE 754 fixes.
 #pragma once
 
 #include "math/types.h"
@@ -40,6 +40,9 @@ OPWEAVE_INLINE float round(float x) { return OPWEAVE_BUILTIN(rintf)(x); }
 OPWEAVE_INLINE double round(double x) { return OPWEAVE_BUILTIN(rint)(x); }
 OPWEAVE_INLINE float copysign(float x, float y) { return OPWEAVE_BUILTIN(copysignf)(x, y); }
 OPWEAVE_INLINE double copysign(double x, double y) { return OPWEAVE_BUILTIN(copysign)(x, y); }
+// Exact, but a slow call: only for rare inputs.
+OPWEAVE_INLINE float fmod(float x, float y) { return OPWEAVE_BUILTIN(fmodf)(x, y); }
+OPWEAVE_INLINE double fmod(double x, double y) { return OPWEAVE_BUILTIN(fmod)(x, y); }
 
 #undef OPWEAVE_BUILTIN
 

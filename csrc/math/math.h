@@ -2,6 +2,12 @@
 #pragma once
 
 #include "math/arithmetic.h"
+#include "math/bitwise.h"
 #include "math/cast.h"
+#include "math/comparisons.h"
+#include "math/encoding.h"
+#include "math/floor_division.h"
+#include "math/integer_power.h"
+#include "math/parts.h"
 #include "math/paths.h"
 #include "math/tuple.h"

@@ -1,0 +1,81 @@
+// Comparisons, and the choices that are made from them.
+#pragma once
+
+#include "math/encoding.h"
+
+namespace opweave::math {
+
+template <class T>
+OPWEAVE_INLINE bool less(T x, T y) {
+  return x < y;
+}
+
+template <class T>
+OPWEAVE_INLINE bool less_equal(T x, T y) {
+  return x <= y;
+}
+
+template <class T>
+OPWEAVE_INLINE bool equal(T x, T y) {
+  if constexpr (ComplexFloat<T>) {
+    return (x.real == y.real) & (x.imag == y.imag);
+  } else {
+    return x == y;
+  }
+}
+
+// No type holds both int64 and uint64, so the sign is tested apart.
+OPWEAVE_INLINE bool less(int64_t x, uint64_t y) { return (x < 0) | (static_cast<uint64_t>(x) < y); }
+OPWEAVE_INLINE bool less(uint64_t x, int64_t y) { return (y > 0) & (x < static_cast<uint64_t>(y)); }
+OPWEAVE_INLINE bool less_equal(int64_t x, uint64_t y) { return !less(y, x); }
+OPWEAVE_INLINE bool less_equal(uint64_t x, int64_t y) { return !less(y, x); }
+OPWEAVE_INLINE bool equal(int64_t x, uint64_t y) {
+  return (x >= 0) & (static_cast<uint64_t>(x) == y);
+}
+OPWEAVE_INLINE bool equal(uint64_t x, int64_t y) { return equal(y, x); }
+
+template <class X, class Y>
+OPWEAVE_INLINE bool not_equal(X x, Y y) {
+  return !equal(x, y);
+}
+
+template <class T>
+OPWEAVE_INLINE T where(bool condition, T x, T y) {
+  if constexpr (ComplexFloat<T>) {
+    return {condition ? x.real : y.real, condition ? x.imag : y.imag};
+  } else if constexpr (Half<T>) {
+    return {condition ? x.bits : y.bits};
+  } else if constexpr (is_same<T, bool>) {
+    return (condition & x) | (!condition & y);
+  } else {
+    return condition ? x : y;
+  }
+}
+
+// NaN wins, and -0 is below +0. Choosing in both orders gives the answer twice, or else each
+// operand once: then they are zeros or one is NaN, and their bits are merged.
+template <class T>
+OPWEAVE_INLINE T minimum(T x, T y) {
+  if constexpr (Float<T>) {
+    return bit_cast<T>(bits_of(x < y ? x : y) | bits_of(y < x ? y : x));
+  } else if constexpr (is_same<T, bool>) {
+    return x & y;
+  } else {
+    return x < y ? x : y;
+  }
+}
+
+template <class T>
+OPWEAVE_INLINE T maximum(T x, T y) {
+  if constexpr (Float<T>) {
+    const auto first = bits_of(y < x ? x : y);
+    const auto second = bits_of(x < y ? y : x);
+    return bit_cast<T>((first | second) ^ ((first ^ second) & kSignBit<T>));
+  } else if constexpr (is_same<T, bool>) {
+    return x | y;
+  } else {
+    return x < y ? y : x;
+  }
+}
+
+}  // namespace opweave::math

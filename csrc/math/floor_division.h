@@ -1,0 +1,86 @@
+// Python's `//` and `%`: the quotient rounds down, so the remainder has the divisor's sign.
+#pragma once
+
+#include "math/arithmetic.h"
+#include "math/encoding.h"
+
+namespace opweave::math {
+
+// Whether a quotient that leaves `rest` is one too large.
+template <class T>
+OPWEAVE_INLINE bool overshoots(T rest, T divisor) {
+  return ((rest < 0) & (divisor > 0)) | ((rest > 0) & (divisor < 0));
+}
+
+// The floor of the exact quotient: 1 // 0.1 is 9, though 1 / 0.1 rounds up to 10.
+template <class Path, Float T>
+OPWEAVE_INLINE T floor_divide(Path&, T x, T y) {
+  const T quotient = floor(x / y);
+  return overshoots(fma(-quotient, y, x), y) ? quotient - 1 : quotient;
+}
+
+template <class Path, Float T>
+OPWEAVE_INLINE T remainder(Path& path, T x, T y) {
+  constexpr T kConsecutiveIntegers = is_same<T, float> ? 0x1p24 : 0x1p53;
+  const T quotient = trunc(x / y);
+  T rest = quotient == 0 ? x : fma(-quotient, y, x);  // 0 * y is NaN for an infinite y.
+  if (path.leaves((abs(quotient) >= kConsecutiveIntegers) & (y != 0))) rest = fmod(x, y);
+  return copysign(overshoots(rest, y) ? rest + y : rest, y);
+}
+
+// Vectors cannot divide integers, but a float with a few bits to spare does it exactly.
+// A float this large has an integer that is added to it in the low bits of its encoding.
+template <Float T>
+inline constexpr T kIntegerCarrier = is_same<T, float> ? 0x1.8p23 : 0x1.8p52;
+
+template <Integer T>
+OPWEAVE_INLINE auto small_to_float(T x) {
+  if constexpr (sizeof(T) <= 2) {
+    return static_cast<float>(x);
+  } else if constexpr (is_same<T, int32_t>) {
+    return static_cast<double>(x);
+  } else {
+    constexpr double carrier = kIntegerCarrier<double>;
+    return bit_cast<double>(bits_of(carrier) + static_cast<uint64_t>(x)) - carrier;
+  }
+}
+
+// Wraps, and is defined for every float.
+template <Integer T, Float From>
+OPWEAVE_INLINE T small_to_integer(From x) {
+  return static_cast<T>(bits_of(x + kIntegerCarrier<From>) - bits_of(kIntegerCarrier<From>));
+}
+
+template <Integer T>
+OPWEAVE_INLINE bool exceed_doubles(T x, T y) {
+  constexpr uint64_t offset = Signed<T> ? uint64_t{1} << 50 : 0;
+  return (((wrapping(x) + offset) | (wrapping(y) + offset)) >> 51) != 0;
+}
+
+template <Integer T>
+OPWEAVE_INLINE T floor_divide_as_integers(T x, T y) {
+  if (y == 0) return 0;
+  if constexpr (Signed<T>) {
+    return y == -1 ? negative(x) : x / y - overshoots(x % y, y);
+  } else {
+    return x / y;
+  }
+}
+
+// Division by zero gives 0, and the lowest value divided by -1 wraps.
+template <class Path, Integer T>
+OPWEAVE_INLINE T floor_divide([[maybe_unused]] Path& path, T x, T y) {
+  if constexpr (sizeof(T) == 8) {
+    if (path.leaves(exceed_doubles(x, y))) return floor_divide_as_integers(x, y);
+  }
+  const T quotient = small_to_integer<T>(floor(small_to_float(x) / small_to_float(y)));
+  return y == 0 ? T{0} : quotient;
+}
+
+template <class Path, Integer T>
+OPWEAVE_INLINE T remainder(Path& path, T x, T y) {
+  const T rest = subtract(x, multiply(floor_divide(path, x, y), y));
+  return y == 0 ? T{0} : rest;
+}
+
+}  // namespace opweave::math
