@@ -18,13 +18,6 @@ Dimension dimension_at(const Job& job, int axis) {
   return dimension;
 }
 
-bool continues(const Dimension& inner, const Dimension& outer, int slots) {
-  for (int slot = 0; slot < slots; ++slot) {
-    if (outer.strides[slot] != inner.strides[slot] * inner.length) return false;
-  }
-  return true;
-}
-
 template <class Distance>
 Loops sorted_and_merged(Dimensions& dimensions, int slots, const Distance& distance) {
   // An insertion sort: stable, without allocation, and quick when already in order.
@@ -38,7 +31,7 @@ Loops sorted_and_merged(Dimensions& dimensions, int slots, const Distance& dista
   Loops loops;
   loops.slots = slots;
   for (const Dimension& dimension : dimensions) {
-    if (!loops.dimensions.empty() && continues(loops.dimensions.back(), dimension, slots)) {
+    if (!loops.dimensions.empty() && continues(loops.dimensions.back(), dimension, 0, slots)) {
       loops.dimensions.back().length *= dimension.length;
     } else {
       loops.dimensions.push_back(dimension);
@@ -64,6 +57,29 @@ Loops elementwise_loops(const Job& job) {
   return sorted_and_merged(dimensions, job.slot_count(), [](const Dimension& dimension) {
     return std::abs(dimension.strides[0]);
   });
+}
+
+RowLoops row_loops(const Job& job, AxisSet axes) {
+  Dimensions kept;
+  Dimensions reduced;
+  for (int axis = job.shape.size() - 1; axis >= 0; --axis) {
+    if (job.shape[axis] != 1) (axes[axis] ? reduced : kept).push_back(dimension_at(job, axis));
+  }
+  const int slots = job.slot_count();
+  const auto distance = [&](const Dimension& dimension) {
+    int64_t sum = 0;
+    for (int slot = job.input_slot(0); slot < slots; ++slot)
+      sum += std::abs(dimension.strides[slot]);
+    return sum;
+  };
+  const auto reduced_distance = [&](const Dimension& dimension) {
+    return job.kernel.rows->needs_order ? 0 : distance(dimension);
+  };
+  RowLoops loops{sorted_and_merged(kept, slots, distance),
+                 sorted_and_merged(reduced, slots, reduced_distance), kept.empty()};
+  if (!kept.empty() && !reduced.empty())
+    loops.reduces_innermost = distance(loops.reduced[0]) < distance(loops.kept[0]);
+  return loops;
 }
 
 }  // namespace opweave

@@ -18,6 +18,14 @@ struct Dimension {
   int64_t strides[kSlots];
 };
 
+// Whether the two can be walked as one, by the tensors in the slots from `first` up to `end`.
+inline bool continues(const Dimension& inner, const Dimension& outer, int first, int end) {
+  for (int slot = first; slot < end; ++slot) {
+    if (outer.strides[slot] != inner.strides[slot] * inner.length) return false;
+  }
+  return true;
+}
+
 // Innermost first. There are always at least two, padded with length 1.
 struct Loops {
   SmallVector<Dimension, 4> dimensions;
@@ -29,5 +37,15 @@ struct Loops {
 
 // Ordered so that the first output is written in sequence.
 Loops elementwise_loops(const Job& job);
+
+// Both are ordered so that the inputs are read in sequence, except that the reduced dimensions
+// stay in row-major order if the program needs it. A per-row tensor's reduced strides are 0.
+struct RowLoops {
+  Loops kept;
+  Loops reduced;
+  bool reduces_innermost;  // Whether the inputs' neighbours in memory belong to the same row.
+};
+
+RowLoops row_loops(const Job& job, AxisSet axes);
 
 }  // namespace opweave
