@@ -1,13 +1,31 @@
 """The filters that spell an op's parameters and arguments in the C++ API."""
 
 import itertools
+import re
 
 from .formula import ATTRIBUTE_DTYPES
 from .model import Op
-from .names import cpp_name
-from .signature import AXIS_TYPES, Type
+from .signature import AXIS_TYPES, Parameter, Type
+from .text import WIDTH, cpp_dtype
 
-__all__ = ["cpp_parameters", "formula_call", "native_arguments"]
+__all__ = [
+    "cpp_function",
+    "cpp_parameters",
+    "cpp_result",
+    "formula_call",
+    "native_arguments",
+    "promoting",
+]
+
+
+def cpp_result(op: Op) -> str:
+    count = op.signature.output_count
+    return "Tensor" if count == 1 else f"std::array<Tensor, {count}>"
+
+
+def cpp_function(head: str, statement: str) -> str:
+    line = f"{head} {{ {statement} }}"
+    return line if len(line) <= WIDTH else f"{head} {{\n  {statement}\n}}"
 
 
 def cpp_parameters(op: Op, *, defaults: bool = False) -> list[str]:
@@ -21,14 +39,21 @@ def cpp_parameters(op: Op, *, defaults: bool = False) -> list[str]:
         for p in parameters
     ]
     if op.has_out:
-        parts.append("const Tensor* out = nullptr" if defaults else "const Tensor* out")
+        count = op.signature.output_count
+        out = "const Tensor* out" if count == 1 else f"std::array<const Tensor*, {count}> out"
+        parts.append(f"{out} = {'nullptr' if count == 1 else '{}'}" if defaults else out)
     return parts
+
+
+def promoting(op: Op) -> list[str]:
+    """The arguments of `result_type`. An absent operand is `false`, which changes no dtype."""
+    return [p.cpp_name + ".value_or(false)" * p.optional for p in op.signature.operands]
 
 
 def native_arguments(op: Op) -> list[str]:
     """A native function gets tensors, with numbers already in the promoted dtype."""
-    operands = [parameter.cpp_name for parameter in op.signature.operands]
-    promoted = f"result_type({{{', '.join(operands)}}})" if len(operands) > 1 else ""
+    operands = promoting(op)
+    promoted = f"result_type({_braced(operands)})" if len(operands) > 1 else ""
     return [
         f"{p.cpp_name}.to_tensor({promoted})" if p.type == Type.OPERAND else p.cpp_name
         for p in op.signature.parameters
@@ -38,23 +63,40 @@ def native_arguments(op: Op) -> list[str]:
 def formula_call(op: Op) -> list[str]:
     """The fields of the runtime's FormulaCall, in its order."""
     signature = op.signature
-    operands = [f"&{parameter.cpp_name}" for parameter in signature.operands]
-    attributes = [
-        f"{{{p.cpp_name}, DType::{cpp_name(ATTRIBUTE_DTYPES[p.type].name)}}}"
-        if p.type in ATTRIBUTE_DTYPES
-        else f"{{{p.cpp_name}}}"
-        for p in signature.attributes
+    sources = [_source(parameter) for parameter in signature.inputs]
+    attributes = [_attribute(parameter) for parameter in signature.attributes]
+    attributes += [
+        _braced([f"{p.cpp_name}.has_value()", "DType::bool_"]) for p in signature.flagged
     ]
     shape, device = signature.first(Type.SHAPE), signature.first(Type.DEVICE)
     axis = signature.first(*AXIS_TYPES)
     fields = {
-        "operands": operands and f"{{{', '.join(operands)}}}",
-        "attributes": attributes and f"{{{', '.join(attributes)}}}",
+        "sources": sources and _braced(sources),
+        "attributes": attributes and _braced(attributes),
         "shape": shape and f"&{shape.cpp_name}",
         "dtype": signature.named("dtype") and "dtype",
         "device": device and device.cpp_name,
         "axes": axis and axis.cpp_name,
         "keepdims": signature.named("keepdims") and "keepdims",
-        "out": "out",
+        "include_initial": op.kernels and op.kernels.takes_initial and "include_initial",
+        "outs": "&out" if signature.output_count == 1 else "out.data()",
     }
-    return [f".{name} = {value}" for name, value in fields.items() if value]
+    # A long list is broken between its items.
+    written = ", ".join(f".{name} = {value}" for name, value in fields.items() if value)
+    return re.split(r", (?=[.{])", written)
+
+
+def _source(parameter: Parameter) -> str:
+    if parameter.dtype is None:
+        return parameter.cpp_name
+    return _braced([parameter.cpp_name, cpp_dtype(parameter.dtype), f'"{parameter.name}"'])
+
+
+def _attribute(parameter: Parameter) -> str:
+    value = parameter.cpp_name + ".value_or(0)" * parameter.optional
+    dtype = ATTRIBUTE_DTYPES.get(parameter.type)
+    return _braced([value, cpp_dtype(dtype)] if dtype else [value])
+
+
+def _braced(items: list[str]) -> str:
+    return f"{{{', '.join(items)}}}"

@@ -1,19 +1,16 @@
 #include "core/copy.h"
 
+#include "core/backend.h"
 #include "core/error.h"
 #include "core/overlap.h"
-#include "cpu/backend.h"
-#include "cuda/backend.h"
 
 namespace opweave {
 namespace {
 
 void copy_elements(const Tensor& destination, const Tensor& source) {
-  if (destination.size() == 0) return;
   const Kernel kernel = cpu::conversion_kernel(source.dtype(), destination.dtype());
   const Input input{&source, {}};
-  const auto map = destination.device().is_cuda() ? cuda::map : cpu::map;
-  map({nullptr, kernel, {&input, 1}, {}, destination.shape(), destination});
+  run_map({nullptr, kernel, {&input, 1}, {}, destination.shape(), {&destination, 1}});
 }
 
 }  // namespace

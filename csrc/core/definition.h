@@ -13,6 +13,8 @@ struct OpDefinition {
   DTypeSet dtypes;
   const Kernel* kernels[cpu::kIsaCount] = {};  // For a formula: one row per listed dtype.
   const char* cuda_source = nullptr;           // And the file with its CUDA kernels.
+  // It keeps integers exact. Two more rows follow: for (int64, uint64), and for (uint64, int64).
+  bool is_exact = false;
 
   // Each returns its argument, or throws if the op does not take that dtype.
   DType checked(DType dtype) const {

@@ -88,6 +88,7 @@ class DTypeSet {
   }
 
   constexpr bool contains(DType dtype) const { return (bits_ >> static_cast<int>(dtype)) & 1; }
+  constexpr int size() const { return __builtin_popcount(bits_); }
 
  private:
   uint32_t bits_ = 0;

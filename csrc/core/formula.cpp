@@ -1,179 +1,185 @@
 #include "core/formula.h"
 
-#include <forward_list>
-
+#include "core/backend.h"
 #include "core/copy.h"
+#include "core/kernel_call.h"
 #include "core/overlap.h"
-#include "cpu/backend.h"
-#include "cuda/backend.h"
+#include "core/row_shapes.h"
 
 namespace opweave {
 namespace {
 
-const Kernel& select_kernel(const OpDefinition& op, const FormulaCall& call) {
-  const DType promoted = promoted_dtype(call.operands);
-  if (call.operands.size() != 0) op.checked(promoted);
-  if (call.dtype) check_castable(promoted, op.checked(*call.dtype));
-
-  const Kernel* kernel = op.kernels[static_cast<int>(cpu::current_isa())];
-  while (kernel->dtype != call.dtype.value_or(promoted)) ++kernel;
-  return *kernel;
-}
-
-Shape broadcast_shape(const FormulaCall& call) {
-  if (call.shape) return *call.shape;
-  Shape shape;
-  for (const Operand* operand : call.operands) {
-    const Tensor* tensor = operand->tensor();
-    if (tensor == nullptr || tensor->shape() == shape) continue;
-    if (shape.empty()) {
-      shape = tensor->shape();
-    } else {
-      shape = broadcast_shapes(shape, tensor->shape());
-    }
+// What a running total starts from.
+int identity_of_scan(const RowProgram& program) {
+  Reduction last{};
+  for (const Step& step : std::span(program.steps, program.step_count)) {
+    if (step.action == Action::scan) last = step.reduction;
   }
-  return shape;
+  return last == Reduction::prod;
 }
 
-Device common_device(const FormulaCall& call) {
-  std::optional<Device> device = call.device;
-  const auto include = [&](const Tensor* tensor) {
-    if (tensor && device && tensor->device() != *device)
-      check_same_device(*device, tensor->device());
-    if (tensor) device = tensor->device();
-  };
-  for (const Operand* operand : call.operands) include(operand->tensor());
-  include(call.out);
-  return device.value_or(Device::cpu());
-}
-
-Shape reduced_shape(const Shape& shape, AxisSet axes, bool keepdims) {
-  Shape result;
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    if (!axes[axis] || keepdims) result.push_back(axes[axis] ? 1 : shape[axis]);
-  }
-  return result;
-}
-
-// Where a `dtype` argument fixes the result's dtype, `out` must have exactly that one.
-void check_out(const Tensor& out, const Shape& shape, DType dtype, bool exact_dtype) {
-  if (out.shape() != shape) {
-    fail(Error::Kind::value, "the result has shape ", shape, ", but out has ", out.shape());
-  }
-  if (exact_dtype ? out.dtype() != dtype : !casts_within_kind(dtype, out.dtype())) {
-    fail(Error::Kind::type, "the result has dtype ", dtype, ", which cannot be stored in ",
-         out.dtype());
-  }
-  check_writable(out);
-}
-
-Value constant_for(const Scalar& number, DType dtype, DType loaded) {
-  // Integers that the formula only uses as floats, as `/` does, need not fit the integer dtype.
-  if (dtype == loaded || kind_of(dtype) == Kind::integer) return number.to(loaded);
-  const Value rounded = number.to(dtype);
-  return Scalar::load(dtype, &rounded).to(loaded);
-}
-
-// A call's operands and attributes in the form that its kernel reads.
-class KernelArguments {
+class FormulaRun {
  public:
-  KernelArguments(const OpDefinition& op, const Kernel& kernel, const FormulaCall& call)
-      : op_(op), kernel_(kernel) {
-    for (const Operand* operand : call.operands) add(*operand);
-    for (const Attribute& attribute : call.attributes) {
-      attributes_[attribute_count_++] = attribute.value.to(attribute.dtype.value_or(kernel.dtype));
+  FormulaRun(const OpDefinition& op, const FormulaCall& call, Outputs& results)
+      : call_(call), arguments_(op, call), kernel_(arguments_.kernel()), results_(results) {
+    for (int i = 0; call.dtype && i < kernel_.output_count; ++i) {
+      check_castable(kernel_.outputs[i].result, *call.dtype);
     }
   }
 
-  template <class Predicate>
-  const Tensor* find_tensor(const Predicate& matches) const {
-    for (size_t i = 0; i < input_count_; ++i) {
-      if (inputs_[i].tensor && matches(*inputs_[i].tensor)) return inputs_[i].tensor;
+  void run() {
+    kernel_.map ? map() : rows();
+    for (int i = 0; i < kernel_.output_count; ++i) {
+      if (!is_staged_[i]) continue;
+      copy_into(*call_.outs[i], results_[i]);
+      results_[i] = *call_.outs[i];
+    }
+  }
+
+ private:
+  void map() {
+    const Shape shape = broadcast_shape();
+    choose_device();
+    for (int i = 0; i < kernel_.output_count; ++i) {
+      add_result(i, shape, [&](const Tensor& out) { return can_map_into(out, i); });
+    }
+    run_map(arguments_.job(shape, results_.all()));
+  }
+
+  void rows() {
+    const RowProgram& program = *kernel_.rows;
+    const RowShapes shapes(program, call_, broadcast_shape());
+    const int64_t length = shapes.row_length();
+    choose_device();
+    arguments_.add_attribute(length, DType::int64);
+    for (int i = 0; i < call_.source_count(); ++i) {
+      const Tensor* tensor = arguments_.inputs()[i].tensor;
+      if (tensor && is_per_row(i)) arguments_.replace_input(i, shapes.across_rows(*tensor));
+    }
+
+    Outputs written;
+    for (int i = 0; i < kernel_.output_count; ++i) {
+      const bool per_row = kernel_.outputs[i].per_row;
+      add_result(i, shapes.of_output(per_row),
+                 [&](const Tensor& out) { return can_write_rows_into(out, i); });
+      written.add([&] {
+        if (call_.include_initial) return shapes.along_scan(results_[i], 1, length);
+        return per_row && !call_.keepdims ? shapes.across_rows(results_[i]) : results_[i];
+      });
+    }
+    const Job job = arguments_.job(shapes.full(), written.all());
+    if (program.needs_elements && length == 0 && !writes_nothing(job)) {
+      fail(Error::Kind::value, "the rows of shape ", shapes.full(),
+           " are empty, so they have no largest or smallest element");
+    }
+    run_rows(job, shapes.axes());
+
+    if (call_.include_initial) {
+      const Tensor identity = Operand(identity_of_scan(program)).to_tensor(results_[0].dtype());
+      copy_into(shapes.along_scan(results_[0], 0, 1), to_device(identity, device_));
+    }
+  }
+
+  bool is_per_row(int input) const {
+    return kernel_.rows && kernel_.rows->variables[input].per_row;
+  }
+
+  Shape broadcast_shape() const {
+    if (call_.shape) return *call_.shape;
+    Shape shape;
+    for (int i = 0; i < call_.source_count(); ++i) {
+      const Tensor* tensor = call_.source(i).tensor();
+      if (tensor == nullptr || tensor->shape() == shape || is_per_row(i)) continue;
+      if (shape.empty()) {
+        shape = tensor->shape();
+      } else {
+        shape = broadcast_shapes(shape, tensor->shape());
+      }
+    }
+    return shape;
+  }
+
+  void choose_device() {
+    std::optional<Device> device = call_.device;
+    const auto include = [&](const Tensor* tensor) {
+      if (tensor == nullptr) return;
+      if (device && tensor->device() != *device) check_same_device(*device, tensor->device());
+      device = tensor->device();
+    };
+    for (const Input& input : arguments_.inputs()) include(input.tensor);
+    for (int i = 0; i < kernel_.output_count; ++i) include(call_.outs[i]);
+    device_ = device.value_or(Device::cpu());
+  }
+
+  DType result_dtype(int output) const {
+    return call_.dtype.value_or(kernel_.outputs[output].result);
+  }
+
+  // The input whose order of axes in memory a new output takes, if any.
+  const Tensor* model_for(int output, const Shape& shape) const {
+    if (kernel_.outputs[output].per_row) return nullptr;
+    for (const Input& input : arguments_.inputs()) {
+      const Tensor* tensor = input.tensor;
+      if (tensor && tensor->shape() == shape && !is_broadcast(*tensor)) return tensor;
     }
     return nullptr;
   }
 
-  Job job(const Shape& shape, const Tensor& out) const {
-    return {&op_, kernel_, {inputs_, input_count_}, {attributes_, attribute_count_}, shape, out};
-  }
-
- private:
-  void add(const Operand& operand) {
-    const DType loaded = kernel_.loads[input_count_];
-    Input& input = inputs_[input_count_++];
-    input.tensor = operand.tensor();
-    if (input.tensor == nullptr) {
-      input.constant = constant_for(operand.number(), kernel_.dtype, loaded);
-    } else if (loaded != kernel_.dtype && !casts_safely(input.tensor->dtype(), kernel_.dtype)) {
-      // Back ends convert once, which would skip the rounding that a `dtype` argument asks for.
-      input.tensor = &narrowed_.emplace_front(converted(*input.tensor, kernel_.dtype));
+  // The result is the caller's `out` if the kernel can write there, and otherwise a new tensor.
+  template <class Predicate>
+  void add_result(int output, const Shape& shape, const Predicate& can_write_into) {
+    const DType dtype = result_dtype(output);
+    const Tensor* out = call_.outs[output];
+    if (out) {
+      check_out(*out, shape, dtype, call_.dtype.has_value());
+      if (output > 0) check_distinct({call_.outs, static_cast<size_t>(output + 1)});
+      is_staged_[output] = !can_write_into(*out);
     }
+    results_.add([&] {
+      if (out && !is_staged_[output]) return *out;
+      const Tensor* model = model_for(output, shape);
+      return model ? Tensor::laid_out_like(*model, dtype) : Tensor(shape, dtype, device_);
+    });
   }
 
-  const OpDefinition& op_;
+  bool can_map_into(const Tensor& out, int output) const {
+    const DType dtype = result_dtype(output);
+    const bool skips_rounding = dtype != kernel_.outputs[output].stores && dtype != out.dtype();
+    return !skips_rounding && !disturbs_input(out, clobbers);
+  }
+
+  bool can_write_rows_into(const Tensor& out, int output) const {
+    // Any other `out` could change the plan, and with it the order of additions.
+    const Tensor* model = model_for(output, out.shape());
+    const bool is_like_new = model ? is_laid_out_like(out, *model) : out.is_contiguous();
+    return is_like_new && out.dtype() == result_dtype(output) && out.is_aligned() &&
+           !disturbs_input(out, may_overlap);
+  }
+
+  bool disturbs_input(const Tensor& out, bool (*disturbs)(const Tensor&, const Tensor&)) const {
+    return std::ranges::any_of(arguments_.inputs(), [&](const Input& input) {
+      return input.tensor && disturbs(out, *input.tensor);
+    });
+  }
+
+  const FormulaCall& call_;
+  KernelCall arguments_;
   const Kernel& kernel_;
-  Input inputs_[kMaxOperands];
-  Value attributes_[kMaxAttributes];
-  size_t input_count_ = 0;
-  size_t attribute_count_ = 0;
-  std::forward_list<Tensor> narrowed_;
+  Outputs& results_;
+  Device device_ = Device::cpu();
+  bool is_staged_[kMaxOutputs] = {};  // It has an `out`, but is computed somewhere else first.
 };
-
-// Whether storing straight into `out` would skip a rounding to the result's dtype.
-bool skips_rounding(const Kernel& kernel, DType result, const Tensor& out) {
-  return result != kernel.stores && result != out.dtype();
-}
-
-Tensor run_map(const OpDefinition& op, const Kernel& kernel, const FormulaCall& call,
-               const Shape& shape, DType dtype) {
-  const KernelArguments arguments(op, kernel, call);
-  const Device device = common_device(call);
-  const auto run = [&](Tensor out) {
-    if (out.size() != 0) (device.is_cuda() ? cuda::map : cpu::map)(arguments.job(shape, out));
-    return out;
-  };
-  if (const Tensor* out = call.out) {
-    check_out(*out, shape, dtype, call.dtype.has_value());
-    const auto is_clobbered = [&](const Tensor& input) { return clobbers(*out, input); };
-    if (!skips_rounding(kernel, dtype, *out) && !arguments.find_tensor(is_clobbered)) {
-      return run(*out);
-    }
-  }
-  const Tensor* model = arguments.find_tensor(
-      [&](const Tensor& x) { return x.shape() == shape && !is_broadcast(x); });
-  return deliver(run(model ? Tensor::laid_out_like(*model, dtype) : Tensor(shape, dtype, device)),
-                 call.out);
-}
-
-Tensor run_reduce(const OpDefinition& op, const Kernel& kernel, const FormulaCall& call,
-                  const Shape& shape, DType dtype) {
-  checked_size(shape, 1);
-  const AxisSet axes = call.axes.among(shape.size());
-  const Shape result_shape = reduced_shape(shape, axes, call.keepdims);
-  const KernelArguments arguments(op, kernel, call);
-  const Device device = common_device(call);
-  const auto run = [&](Tensor out) {
-    if (out.size() != 0)
-      (device.is_cuda() ? cuda::reduce : cpu::reduce)(arguments.job(shape, out), axes);
-    return out;
-  };
-  if (const Tensor* out = call.out) {
-    check_out(*out, result_shape, dtype, call.dtype.has_value());
-    const auto overlaps = [&](const Tensor& input) { return may_overlap(*out, input); };
-    // Any other `out` would change the plan, and with it the order of additions.
-    const bool is_like_new = out->dtype() == dtype && out->is_contiguous();
-    if (is_like_new && !arguments.find_tensor(overlaps)) return run(*out);
-  }
-  return deliver(run(Tensor(result_shape, dtype, device)), call.out);
-}
 
 }  // namespace
 
+void run_formula(const OpDefinition& op, const FormulaCall& call, Outputs& results) {
+  FormulaRun(op, call, results).run();
+}
+
 Tensor run_formula(const OpDefinition& op, const FormulaCall& call) {
-  const Kernel& kernel = select_kernel(op, call);
-  if (call.dtype) check_castable(kernel.result, *call.dtype);
-  const auto run = kernel.map ? run_map : run_reduce;
-  return run(op, kernel, call, broadcast_shape(call), call.dtype.value_or(kernel.result));
+  Outputs results;
+  run_formula(op, call, results);
+  return std::move(results[0]);
 }
 
 Tensor beside(Tensor step, std::initializer_list<Operand> operands) {
@@ -184,13 +190,6 @@ Tensor beside(Tensor step, std::initializer_list<Operand> operands) {
     device = operand.device();
   }
   return device ? to_device(step, *device) : step;
-}
-
-Tensor deliver(Tensor result, const Tensor* out) {
-  if (out == nullptr) return result;
-  check_out(*out, result.shape(), result.dtype(), false);
-  copy_into(*out, result);
-  return *out;
 }
 
 }  // namespace opweave

@@ -19,6 +19,9 @@ bool extent_fits(const Shape& shape, const Strides& strides, int64_t unit);
 // Compares address ranges, so interleaved views count as overlapping.
 bool may_overlap(const Tensor& first, const Tensor& second);
 
+// The same, but sees that views such as two columns of a matrix do not.
+bool may_share_elements(const Tensor& first, const Tensor& second);
+
 // Whether an elementwise op could write an element of `out` that it has yet to read in `input`.
 bool clobbers(const Tensor& out, const Tensor& input);
 

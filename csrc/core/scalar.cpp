@@ -1,9 +1,9 @@
 #include "core/scalar.h"
 
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <iomanip>
-#include <limits>
 
 #include "core/error.h"
 #include "math/cast.h"
@@ -36,6 +36,11 @@ Scalar Scalar::load(DType dtype, const void* element) {
   return scalar;
 }
 
+bool Scalar::fits(DType dtype) const {
+  if (shift_ != 0 || (negative_ && !info(dtype).is_signed)) return false;
+  return std::cmp_less_equal(std::bit_width(magnitude_ - negative_), info(dtype).digits);
+}
+
 Value Scalar::to(DType dtype) const {
   if (kind_ == Kind::complex) check_castable(dtype_.value_or(DType::complex128), dtype);
   return with_element_type(dtype, [&]<class T>(T) {
@@ -61,21 +66,16 @@ T Scalar::convert() const {
 
 template <Integer T>
 T Scalar::to_integer() const {
-  bool negative = negative_;
-  bool too_large = shift_ != 0;
-  uint64_t magnitude = magnitude_;
+  Scalar whole = *this;
   if (kind_ == Kind::floating) {
     if (std::isnan(real_)) fail(Error::Kind::value, "cannot convert NaN to ", dtype_of<T>());
-    negative = real_ < 0;
-    too_large = std::abs(real_) >= 0x1p64;
-    magnitude = math::cast<uint64_t>(std::abs(real_));
+    const double magnitude = std::abs(real_);
+    whole = big_integer(real_ <= -1, math::cast<uint64_t>(magnitude), magnitude >= 0x1p64);
   }
-  using Limits = std::numeric_limits<T>;
-  const uint64_t limit = negative ? 0 - static_cast<uint64_t>(Limits::min()) : Limits::max();
-  if (too_large || magnitude > limit) {
+  if (!whole.fits(dtype_of<T>())) {
     fail(Error::Kind::overflow, *this, " is out of range for ", dtype_of<T>());
   }
-  return static_cast<T>(negative ? 0 - magnitude : magnitude);
+  return static_cast<T>(whole.negative_ ? 0 - whole.magnitude_ : whole.magnitude_);
 }
 
 double Scalar::to_double(bool for_narrower_type) const {

@@ -33,6 +33,10 @@ class Scalar {
   Kind kind() const { return kind_; }
   std::optional<DType> dtype() const { return dtype_; }
 
+  // For a bool or an integer, and an integer dtype.
+  bool is_negative() const { return negative_; }
+  bool fits(DType dtype) const;
+
   // Rounds once. Throws if an integer dtype cannot hold the whole part, or for complex to real.
   Value to(DType dtype) const;
 

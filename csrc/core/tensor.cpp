@@ -13,6 +13,17 @@ Allocation allocate(int64_t bytes, Device device) {
   return device.is_cuda() ? cuda::allocate(bytes, device) : allocate_host(bytes);
 }
 
+Strides strides_like(const Tensor& model, DType dtype) {
+  const Shape order = axes_by_stride(model);
+  Strides strides = model.strides();
+  int64_t stride = itemsize(dtype);
+  for (int rank = order.size() - 1; rank >= 0; --rank) {
+    strides[order[rank]] = stride;
+    stride *= model.shape()[order[rank]];
+  }
+  return strides;
+}
+
 }  // namespace
 
 Tensor::Tensor(const Shape& shape, DType dtype, Device device)
@@ -47,14 +58,7 @@ Tensor::Tensor(Allocation memory, Shape shape, Strides strides, DType dtype, Dev
 Tensor Tensor::laid_out_like(const Tensor& model, DType dtype) {
   Tensor result(model.shape(), dtype, model.device());
   if (model.is_contiguous() || is_broadcast(model)) return result;
-  const Shape order = axes_by_stride(model);
-  Strides strides = result.strides();
-  int64_t stride = itemsize(dtype);
-  for (int rank = order.size() - 1; rank >= 0; --rank) {
-    strides[order[rank]] = stride;
-    stride *= model.shape()[order[rank]];
-  }
-  return result.view(model.shape(), std::move(strides));
+  return result.view(model.shape(), strides_like(model, dtype));
 }
 
 Tensor Tensor::view(Shape shape, Strides strides, int64_t byte_offset, Access access) const {
@@ -73,6 +77,11 @@ bool is_broadcast(const Tensor& tensor) {
     if (tensor.shape()[axis] > 1 && tensor.strides()[axis] == 0) return true;
   }
   return false;
+}
+
+bool is_laid_out_like(const Tensor& tensor, const Tensor& model) {
+  if (model.is_contiguous() || is_broadcast(model)) return tensor.is_contiguous();
+  return tensor.strides() == strides_like(model, tensor.dtype());
 }
 
 Shape axes_by_stride(const Tensor& tensor) {

@@ -64,6 +64,9 @@ class Tensor {
 // Whether some axis repeats one element. Such an axis has no place in the order in memory.
 bool is_broadcast(const Tensor& tensor);
 
+// Whether `tensor` has the strides that laid_out_like would give it.
+bool is_laid_out_like(const Tensor& tensor, const Tensor& model);
+
 // The axes from the largest stride to the smallest.
 Shape axes_by_stride(const Tensor& tensor);
 

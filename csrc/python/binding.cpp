@@ -38,6 +38,34 @@ void Arguments::refuse(int index, const char* expected) const {
        type_name(values_[index]));
 }
 
+void read_outs(const Arguments& arguments, int index, std::span<const Tensor*> outs) {
+  PyObject* given = arguments[index];
+  if (given == nullptr || given == Py_None) return;
+  if (!PyTuple_Check(given)) arguments.refuse(index, "a tuple with an entry for each output");
+  if (std::cmp_not_equal(PyTuple_GET_SIZE(given), outs.size())) {
+    fail(Error::Kind::value, "out must have ", outs.size(), " entries, not ",
+         PyTuple_GET_SIZE(given));
+  }
+  for (size_t i = 0; i < outs.size(); ++i) {
+    const py::handle entry = PyTuple_GET_ITEM(given, i);
+    outs[i] = as_tensor(entry);
+    if (outs[i] == nullptr && !entry.is_none()) {
+      fail(Error::Kind::type, "out[", i, "] must be None or ", kExpected<Tensor>, ", not ",
+           type_name(entry));
+    }
+  }
+}
+
+PyObject* wrap_each(std::span<Tensor> results, PyObject* given_outs) {
+  py::tuple wrapped(results.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    PyObject* out = given_outs && given_outs != Py_None ? PyTuple_GET_ITEM(given_outs, i) : Py_None;
+    PyTuple_SET_ITEM(wrapped.ptr(), i,
+                     out == Py_None ? wrap(std::move(results[i])) : Py_NewRef(out));
+  }
+  return wrapped.release().ptr();
+}
+
 void export_function(py::module_& module, PyMethodDef& method) {
   const py::object module_name = module.attr("__name__");
   module.attr(method.ml_name) = own(PyCFunction_NewEx(&method, module.ptr(), module_name.ptr()));

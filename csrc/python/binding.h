@@ -4,6 +4,7 @@
 // cost several times as much as a small op.
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "core/definition.h"
@@ -83,6 +84,29 @@ class Out {
   PyObject* object_;
 };
 
+// Fills `outs` from None, or from a tuple of tensors and Nones.
+void read_outs(const Arguments& arguments, int index, std::span<const Tensor*> outs);
+PyObject* wrap_each(std::span<Tensor> results, PyObject* given_outs);
+
+// For an op with several outputs.
+template <size_t count>
+class Outs {
+ public:
+  Outs(const Arguments& arguments, int index) : object_(arguments[index]) {
+    read_outs(arguments, index, tensors_);
+  }
+
+  const std::array<const Tensor*, count>& operator*() const { return tensors_; }
+
+  PyObject* or_wrap(std::array<Tensor, count>&& results) const {
+    return wrap_each(results, object_);
+  }
+
+ private:
+  PyObject* object_;
+  std::array<const Tensor*, count> tensors_{};
+};
+
 void export_function(py::module_& module, PyMethodDef& method);
 
 template <class Op>
@@ -99,49 +123,6 @@ void define_op(py::module_& module) {
   const auto function = reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_op<Op>));
   static PyMethodDef method{Op::kName, function, METH_FASTCALL | METH_KEYWORDS, Op::kDoc};
   export_function(module, method);
-}
-
-template <class Function>
-PyType_Slot slot(int id, Function* function) {
-  return {id, reinterpret_cast<void*>(function)};
-}
-
-template <auto op>
-PyType_Slot unary_slot(int id) {
-  return slot(
-      id, +[](PyObject* self) {
-        return guarded(nullptr, [&] { return wrap(op(unwrap(self), nullptr)); });
-      });
-}
-
-// Returns NotImplemented unless both are operands, so that the other type gets its turn.
-template <auto op>
-PyType_Slot binary_slot(int id) {
-  return slot(
-      id, +[](PyObject* left, PyObject* right) {
-        return guarded(nullptr, [&] {
-          py::detail::make_caster<Operand> x, y;
-          if (!x.load(left, false) || !y.load(right, false)) return Py_NewRef(Py_NotImplemented);
-          return wrap(op(x, y, nullptr));
-        });
-      });
-}
-
-// Never returns NotImplemented, after which Python would rebind the name and leave the tensor be.
-template <auto op>
-PyType_Slot in_place_slot(int id) {
-  return slot(
-      id, +[](PyObject* self, PyObject* other) {
-        return guarded(nullptr, [&] {
-          py::detail::make_caster<Operand> y;
-          if (!y.load(other, false)) {
-            fail(Error::Kind::type, "the operand must be ", kExpected<Operand>, ", not ",
-                 type_name(other));
-          }
-          op(unwrap(self), y, &unwrap(self));
-          return Py_NewRef(self);
-        });
-      });
 }
 
 }  // namespace opweave::python

@@ -118,4 +118,20 @@ struct type_caster<opweave::Operand> {
   type_caster<opweave::Tensor> tensor_;
 };
 
+// pybind11's own would drop the caster, and with it a tensor that was imported.
+template <>
+struct type_caster<std::optional<opweave::Operand>> {
+  PYBIND11_TYPE_CASTER(std::optional<opweave::Operand>, const_name("Tensor | complex | None"));
+
+  bool load(handle object, bool convert) {
+    if (object.is_none()) return true;
+    if (!operand_.load(object, convert)) return false;
+    value = static_cast<opweave::Operand&>(operand_);
+    return true;
+  }
+
+ private:
+  type_caster<opweave::Operand> operand_;
+};
+
 }  // namespace pybind11::detail

@@ -7,6 +7,7 @@
 #include "python/cuda_interface.h"
 #include "python/dlpack.h"
 #include "python/indexing.h"
+#include "python/operators.h"
 
 namespace opweave::python {
 namespace {
@@ -73,17 +74,6 @@ int set_item(PyObject* self, PyObject* key, PyObject* value) {
 }
 
 PyObject* iterate(PyObject* self) { return length(self) < 0 ? nullptr : PySeqIter_New(self); }
-
-// Python's default, comparing identities, would pass for an answer about the values.
-PyObject* compare(PyObject*, PyObject* other, int) {
-  return guarded(nullptr, [&] {
-    if (Scalar number; read_number(other, number) || is_sequence(other) ||
-                       py::hasattr(other, "__array__") || py::hasattr(other, "__dlpack__")) {
-      fail(Error::Kind::type, "opweave has no comparison operators; compare numpy.asarray(x)");
-    }
-    return Py_NewRef(Py_NotImplemented);
-  });
-}
 
 void deallocate(PyObject* self) {
   auto* object = reinterpret_cast<TensorObject*>(self);
@@ -161,7 +151,6 @@ void bind_tensor(py::module_& module, std::vector<PyType_Slot> slots) {
                                 {Py_tp_members, members},
                                 slot(Py_tp_dealloc, deallocate),
                                 slot(Py_tp_iter, iterate),
-                                slot(Py_tp_richcompare, compare),
                                 slot(Py_tp_hash, PyObject_HashNotImplemented),
                                 slot(Py_mp_subscript, get_item),
                                 slot(Py_mp_ass_subscript, set_item),

@@ -8,6 +8,13 @@ import numpy as np
 from . import _core
 from ._core import Tensor
 
+# By any of a ufunc's names: np.abs is np.absolute.
+_OPS = {
+    ufunc: getattr(_core, name)
+    for name in _core.__all__
+    if isinstance(ufunc := vars(np).get(name), np.ufunc)
+}
+
 
 def to_array(tensor: Tensor, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
     return np.array(tensor._numpy_view(), dtype=dtype, copy=copy)
@@ -18,11 +25,11 @@ def to_list(tensor: Tensor) -> Any:
 
 
 def apply_ufunc(_: Tensor, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-    """Run our op of the same name, so that `np.float32(2) - t` is a Tensor, or else NumPy's."""
+    """Run our op for that ufunc, so that `np.float32(2) - t` is a Tensor, or else NumPy's."""
     is_plain_call = method == "__call__" and not keywords
-    if is_plain_call and ufunc.__name__ in _core.__all__ and all(map(_is_operand, inputs)):
+    if is_plain_call and ufunc in _OPS and all(map(_is_operand, inputs)):
         with contextlib.suppress(TypeError):  # NumPy has dtypes that our op does not take.
-            return getattr(_core, ufunc.__name__)(*inputs)
+            return _OPS[ufunc](*inputs)
     viewed = {name: _viewed(value) for name, value in keywords.items()}
     result = getattr(ufunc, method)(*_viewed(inputs), **viewed)
     match keywords.get("out"):

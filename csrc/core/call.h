@@ -1,0 +1,48 @@
+// The arguments of a formula op, as its generated function passes them on.
+#pragma once
+
+#include "core/arguments.h"
+
+namespace opweave {
+
+// What a formula reads element by element, or row by row.
+struct Source {
+  struct Fixed {
+    DType dtype;
+    const char* name;  // Of the parameter.
+  };
+
+  Source(const Operand& given) : operand(&given) {}
+  Source(const std::optional<Operand>& given) : operand(given ? &*given : nullptr) {}
+  template <class Given>
+  Source(const Given& given, DType dtype, const char* name) : Source(given) {
+    fixed = Fixed{dtype, name};
+  }
+
+  const Tensor* tensor() const { return operand ? operand->tensor() : nullptr; }
+
+  const Operand* operand;      // Null if it is optional and absent.
+  std::optional<Fixed> fixed;  // None if it promotes with the others.
+};
+
+struct Attribute {
+  Scalar value;
+  std::optional<DType> dtype = std::nullopt;  // By default, the dtype that the op computes in.
+};
+
+struct FormulaCall {
+  std::initializer_list<Source> sources = {};
+  std::initializer_list<Attribute> attributes = {};
+  const Shape* shape = nullptr;  // Where there are no sources.
+  std::optional<DType> dtype = std::nullopt;
+  std::optional<Device> device = std::nullopt;
+  Axes axes = -1;
+  bool keepdims = false;
+  bool include_initial = false;
+  const Tensor* const* outs;  // One for each output: null, or where the caller wants it.
+
+  const Source& source(int index) const { return sources.begin()[index]; }
+  int source_count() const { return static_cast<int>(sources.size()); }
+};
+
+}  // namespace opweave

@@ -1,0 +1,127 @@
+#include "core/kernel_call.h"
+
+#include <cmath>
+
+#include "core/copy.h"
+
+namespace opweave {
+namespace {
+
+const Kernel* kernel_table(const OpDefinition& op) {
+  return op.kernels[static_cast<int>(cpu::current_isa())];
+}
+
+const Kernel* kernel_for(const OpDefinition& op, DType dtype) {
+  op.checked(dtype);
+  const Kernel* kernel = kernel_table(op);
+  while (kernel->dtype != dtype) ++kernel;
+  return kernel;
+}
+
+// None if no operand that promotes was given.
+std::optional<DType> promoted_dtype(const FormulaCall& call) {
+  const Operand* operands[kMaxOperands];
+  size_t count = 0;
+  for (const Source& source : call.sources) {
+    if (source.operand && !source.fixed) operands[count++] = source.operand;
+  }
+  if (count == 0) return std::nullopt;
+  return opweave::promoted_dtype({operands, count});
+}
+
+DType dtype_without_operands(const OpDefinition& op) {
+  const DType usual = default_dtype(Kind::floating);
+  return op.dtypes.contains(usual) ? usual : kernel_table(op)->dtype;
+}
+
+bool fits(const Operand& integers, DType dtype) {
+  const std::optional<DType> own = integers.own_dtype();
+  return own ? casts_safely(*own, dtype) : integers.number().fits(dtype);
+}
+
+void check_fixed(const Operand& operand, const Source::Fixed& fixed) {
+  const std::optional<DType> own = operand.own_dtype();
+  if (own ? !casts_safely(*own, fixed.dtype) : operand.number().kind() > kind_of(fixed.dtype)) {
+    fail(Error::Kind::type, "argument '", fixed.name, "' must cast safely to ", fixed.dtype,
+         ", which ", operand.dtype(), " does not");
+  }
+}
+
+Value rounded_then_loaded(const Scalar& number, DType dtype, DType loaded) {
+  const Value rounded = number.to(dtype);
+  return dtype == loaded ? rounded : Scalar::load(dtype, &rounded).to(loaded);
+}
+
+}  // namespace
+
+KernelCall::KernelCall(const OpDefinition& op, const FormulaCall& call) : op_(op) {
+  const std::optional<DType> promoted = promoted_dtype(call);
+  if (call.dtype) {
+    if (promoted) op.checked(*promoted);
+    kernel_ = kernel_for(op, *call.dtype);
+    if (promoted) check_castable(*promoted, *call.dtype);
+  } else if (!promoted) {
+    kernel_ = kernel_for(op, dtype_without_operands(op));
+  } else if (!op.is_exact ||
+             !choose_exact_kernel(*call.source(0).operand, *call.source(1).operand, *promoted)) {
+    kernel_ = kernel_for(op, *promoted);
+  }
+  for (const Source& source : call.sources) add_input(source, call.dtype.has_value());
+  for (const Attribute& attribute : call.attributes) {
+    add_attribute(attribute.value, attribute.dtype.value_or(kernel_->dtype));
+  }
+}
+
+// Returns false where the promoted dtype's kernel loses nothing.
+bool KernelCall::choose_exact_kernel(const Operand& first, const Operand& second, DType promoted) {
+  if (std::max(kind_of(first.dtype()), kind_of(second.dtype())) != Kind::integer) return false;
+  if (kind_of(promoted) == Kind::integer && fits(first, promoted) && fits(second, promoted)) {
+    return false;
+  }
+  const auto holder = [](const Operand& integers) {
+    if (fits(integers, DType::int64)) return DType::int64;
+    return fits(integers, DType::uint64) ? DType::uint64 : DType::float64;
+  };
+  const DType left = holder(first);
+  const DType right = holder(second);
+  if (left == DType::float64 && right == DType::float64) {
+    fail(Error::Kind::overflow, "at most one integer can have more than 64 bits");
+  }
+  saturates_ = left == DType::float64 || right == DType::float64;
+  if (saturates_ || left == right) {
+    kernel_ = kernel_for(op_, saturates_ ? DType::float64 : left);
+  } else {
+    kernel_ = kernel_table(op_) + op_.dtypes.size() + (left == DType::uint64);
+  }
+  return true;
+}
+
+void KernelCall::add_input(const Source& source, bool narrows) {
+  const int index = static_cast<int>(input_count_++);
+  const DType loaded = kernel_->loads[index];
+  const DType dtype = source.fixed ? source.fixed->dtype : kernel_->dtype;
+  Input& input = inputs_[index];
+  input.tensor = source.tensor();
+  if (source.operand == nullptr) {
+    input.constant = {};
+    return;
+  }
+  if (source.fixed) check_fixed(*source.operand, *source.fixed);
+
+  const Scalar& number = source.operand->number();
+  if (input.tensor) {
+    // Back ends convert once, which would skip the rounding that a `dtype` argument asks for.
+    if (narrows && loaded != dtype && !casts_safely(input.tensor->dtype(), dtype)) {
+      replace_input(index, converted(*input.tensor, dtype));
+    }
+  } else if (saturates_ && !number.fits(DType::int64) && !number.fits(DType::uint64)) {
+    input.constant = Scalar(number.is_negative() ? -HUGE_VAL : HUGE_VAL).to(loaded);
+  } else if (kind_of(dtype) == Kind::integer && !source.fixed) {
+    // Integers that the formula only uses as floats, as `/` does, need not fit the integer dtype.
+    input.constant = number.to(loaded);
+  } else {
+    input.constant = rounded_then_loaded(number, dtype, loaded);
+  }
+}
+
+}  // namespace opweave

@@ -1,0 +1,46 @@
+// The kernel that serves a call, and the call's arguments in the form that it reads.
+#pragma once
+
+#include <forward_list>
+
+#include "core/call.h"
+#include "core/definition.h"
+#include "core/job.h"
+
+namespace opweave {
+
+class KernelCall {
+ public:
+  KernelCall(const OpDefinition& op, const FormulaCall& call);
+
+  const Kernel& kernel() const { return *kernel_; }
+  std::span<const Input> inputs() const { return {inputs_, input_count_}; }
+
+  // Has the kernel read `tensor` for that input, and keeps it alive.
+  void replace_input(int index, Tensor tensor) {
+    inputs_[index].tensor = &kept_.emplace_front(std::move(tensor));
+  }
+
+  void add_attribute(const Scalar& value, DType dtype) {
+    attributes_[attribute_count_++] = value.to(dtype);
+  }
+
+  Job job(const Shape& shape, std::span<const Tensor> outputs) const {
+    return {&op_, *kernel_, inputs(), {attributes_, attribute_count_}, shape, outputs};
+  }
+
+ private:
+  bool choose_exact_kernel(const Operand& first, const Operand& second, DType promoted);
+  void add_input(const Source& source, bool narrows);
+
+  const OpDefinition& op_;
+  const Kernel* kernel_;
+  Input inputs_[kMaxOperands];
+  Value attributes_[kMaxAttributes + 1];  // And a row's length.
+  size_t input_count_ = 0;
+  size_t attribute_count_ = 0;
+  bool saturates_ = false;  // An integer past 64 bits is read as an infinity.
+  std::forward_list<Tensor> kept_;
+};
+
+}  // namespace opweave
