@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "core/blocking.h"
+#include "core/error.h"
 
 namespace opweave::cuda {
 namespace {
@@ -26,30 +27,31 @@ constexpr const char* kTypeNames[kDTypeCount] = {"bool",
                                                  "double",
                                                  "opweave::Complex64",
                                                  "opweave::Complex128"};
-constexpr const char* kFormNames[] = {nullptr, "Along", "Across", "Merge"};
+
+const char* name_of(DType dtype) { return kTypeNames[static_cast<int>(dtype)]; }
 
 std::string expression_for(const Variant& variant) {
   std::ostringstream text;
-  text << "opweave::kernels::";
-  if (variant.op) {
-    text << variant.op->name << '_' << variant.dtype << '<';
+  text << "opweave::cuda::" << (variant.form == Form::map ? "map_kernel" : "row_kernel")
+       << "<opweave::kernels::";
+  if (variant.formula) {
+    text << variant.formula;
   } else {
-    text << "convert<";
+    text << "Identity<" << name_of(variant.types[0]) << '>';
   }
-  const char* form = kFormNames[static_cast<int>(variant.form)];
-  if (form) text << "opweave::cuda::" << form << '<';
-  text << "opweave::cuda::Access<" << (variant.wide_indices ? "int64_t" : "int32_t") << ", "
+  text << ", opweave::cuda::Access<" << (variant.wide_indices ? "int64_t" : "int32_t") << ", "
        << variant.width << ", " << std::boolalpha << variant.aligned;
-  for (int i = 0; i < variant.type_count; ++i)
-    text << ", " << kTypeNames[static_cast<int>(variant.types[i])];
-  text << (form ? ">>>" : ">>");
+  for (int i = 0; i < variant.type_count; ++i) text << ", " << name_of(variant.types[i]);
+  text << '>';
+  if (variant.form != Form::map) text << ", " << (variant.form == Form::along);
+  text << '>';
   return text.str();
 }
 
 CUfunc_st* compile_and_load(const Variant& variant) {
   if (!compiler) fail(Error::Kind::runtime, "CUDA kernels need a compiler: see cuda::set_compiler");
   const Context& context = context_of(Device::cuda(variant.device));
-  const char* source = variant.op ? variant.op->cuda_source : "cuda/kernels/convert.cu";
+  const char* source = variant.source ? variant.source : "cuda/kernels/convert.cu";
   const Binary binary = compiler(source, expression_for(variant), context.architecture);
 
   const ContextScope scope(context.handle);

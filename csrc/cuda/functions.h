@@ -5,25 +5,25 @@
 #include <functional>
 #include <string>
 
-#include "core/definition.h"
 #include "core/iteration.h"
 #include "cuda/context.h"
 
 namespace opweave::cuda {
 
-enum class Form : uint8_t { map, along, across, merge };
+// A map, or a row kernel whose neighbouring threads lie along a row or across rows.
+enum class Form : uint8_t { map, along, across };
 
 // Everything that is a template argument of a kernel, and where it is loaded.
 struct Variant {
-  const OpDefinition* op;  // Null for a conversion.
+  const char* source;  // Both are null for a conversion.
+  const char* formula;
   int device;
-  DType dtype;
   Form form;
   bool wide_indices;
   bool aligned;
   int width;
   int type_count;
-  std::array<DType, kSlots> types;  // In memory: the output's, then the inputs'.
+  std::array<DType, kSlots> types;  // In memory: the outputs', then the inputs'.
 
   auto operator<=>(const Variant&) const = default;
 };

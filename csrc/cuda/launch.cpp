@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "core/definition.h"
 #include "cuda/storage.h"
 
 namespace opweave::cuda {
@@ -18,28 +19,42 @@ Divisor divisor_for(int64_t length) {
   return {length, static_cast<uint32_t>((excess << 32) / length + 1), shift};
 }
 
+// A constant counts as a tensor of the promoted dtype where it can, so that `x + 1` and `x + y`
+// share a kernel.
+DType stored_type(const Job& job, int input) {
+  if (const Tensor* tensor = job.inputs[input].tensor) return tensor->dtype();
+  const DType loaded = job.kernel.loads[input];
+  return casts_safely(job.kernel.dtype, loaded) ? job.kernel.dtype : loaded;
+}
+
 }  // namespace
 
 int rank_of(const Loops& loops) { return loops[1].length == 1 ? 1 : loops.dimensions.size(); }
 
 Launch::Launch(const Job& job, Form form)
-    : variant_{job.op, job.out.device().index(), job.kernel.dtype, form, false, true, 1,
-               1,      {job.out.dtype()}} {
+    : variant_{.source = job.op ? job.op->cuda_source : nullptr,
+               .formula = job.op ? job.kernel.name : nullptr,
+               .device = job.device().index(),
+               .form = form,
+               .wide_indices = false,
+               .aligned = true,
+               .width = 1,
+               .type_count = job.slot_count(),
+               .types = {}} {
   geometry() = {};
-  tensors_[0] = &job.out;
-  slot(0) = {{}, job.out.data(), {}};
+  int index = 0;
+  for (const Tensor& output : job.outputs) {
+    tensors_[index] = &output;
+    variant_.types[index] = output.dtype();
+    slot(index++) = {{}, output.data(), {}};
+  }
   for (const Input& input : job.inputs) {
-    const int index = variant_.type_count++;
     tensors_[index] = input.tensor;
-    // A constant counts as a tensor of the promoted dtype, so that `x + 1` and `x + y` share a
-    // kernel.
-    variant_.types[index] = input.tensor ? input.tensor->dtype() : job.kernel.dtype;
-    slot(index) =
+    variant_.types[index] = stored_type(job, index - job.input_slot(0));
+    slot(index++) =
         input.tensor ? Slot{{}, input.tensor->data(), {}} : Slot{input.constant, nullptr, {}};
   }
-  for (size_t i = 0; i < job.attributes.size(); ++i) {
-    slot(variant_.type_count + i) = {job.attributes[i], nullptr, {}};
-  }
+  for (const Value& attribute : job.attributes) slot(index++) = {attribute, nullptr, {}};
 }
 
 Range Launch::set_dimensions(int first, const Loops& loops, int rank) {
@@ -47,9 +62,13 @@ Range Launch::set_dimensions(int first, const Loops& loops, int rank) {
   for (int i = 0; i < rank; ++i) {
     range.count *= loops[i].length;
     geometry().lengths[first + i] = divisor_for(loops[i].length);
-    for (int index = 0; index < loops.slots; ++index)
+    for (int index = 0; index < loops.slots; ++index) {
       slot(index).strides[first + i] = loops[i].strides[index];
+      reaches_[index] += std::abs(loops[i].strides[index]) * (loops[i].length - 1);
+      variant_.wide_indices |= reaches_[index] > kNarrowLimit;
+    }
   }
+  variant_.wide_indices |= range.count > kNarrowLimit;
   return range;
 }
 
@@ -62,51 +81,29 @@ bool Launch::suits_vectors(int index, int dimension, int width) const {
   return slot.strides[dimension] == size && bits % (size * width) == 0;
 }
 
-void Launch::try_vectors(int dimension, Range& range, int first_slot) {
+void Launch::try_vectors(int dimension, Range& range, SlotSet scalar) {
   int64_t widest = 1;
-  for (int i = first_slot; i < variant_.type_count; ++i)
-    widest = std::max(widest, itemsize(variant_.types[i]));
+  for (int i = 0; i < variant_.type_count; ++i) {
+    if (!scalar[i]) widest = std::max(widest, itemsize(variant_.types[i]));
+  }
   const int width = kVectorBytes / widest;
   const int64_t length = geometry().lengths[dimension].length;
   if (length < width || range.count == 0) return;
-  for (int i = first_slot; i < variant_.type_count; ++i) {
-    if (!suits_vectors(i, dimension, width)) return;
+  for (int i = 0; i < variant_.type_count; ++i) {
+    if (!scalar[i] && !suits_vectors(i, dimension, width)) return;
   }
 
   const int64_t vectors = divide_up(length, width);
   variant_.width = width;
-  geometry().row_elements = length;
+  geometry().vectorised_length = length;
   geometry().lengths[dimension] = divisor_for(vectors);
   range.count = range.count / length * vectors;
   for (int i = 0; i < variant_.type_count; ++i) slot(i).strides[dimension] *= width;
 }
 
-void Launch::read_subtotals(const Tensor& subtotals) {
-  variant_.type_count = 2;
-  variant_.types = {variant_.types[0], subtotals.dtype()};
-  tensors_[1] = &subtotals;
-  slot(1).data = subtotals.data();
-}
-
-void Launch::write_subtotals(const Tensor& subtotals) {
-  tensors_[0] = &subtotals;
-  slot(0).data = subtotals.data();
-  geometry().span_stride = subtotals.strides()[0];
-}
-
-bool Launch::needs_wide_indices() const {
-  const Geometry& geometry = arguments_.geometry;
-  int64_t largest =
-      std::max({geometry.results.count, geometry.elements.count, geometry.row_elements});
-  for (int index = 0; index < variant_.type_count; ++index) {
-    int64_t span = 0;
-    for (int i = 0; i < kRank; ++i) {
-      span += std::abs(arguments_.slots[index].strides[i]) *
-              std::max<int64_t>(geometry.lengths[i].length - 1, 0);
-    }
-    largest = std::max(largest, span);
-  }
-  return largest > kNarrowLimit;
+void Launch::split_rows(const Tensor& subtotals, int64_t spans) {
+  subtotals_ = &subtotals;
+  geometry().split = {subtotals.data(), spans, 0, false};
 }
 
 // The device moves a complex number whole, so it needs more alignment than the host does.
@@ -120,7 +117,6 @@ bool Launch::is_aligned(int index) const {
 
 void Launch::run(int64_t blocks) {
   if (blocks > INT32_MAX) fail(Error::Kind::value, "this is too much work for one CUDA launch");
-  variant_.wide_indices = needs_wide_indices();
   for (int i = 0; i < variant_.type_count; ++i)
     variant_.aligned = variant_.aligned && is_aligned(i);
   CUfunc_st* function = function_for(variant_);
@@ -129,6 +125,7 @@ void Launch::run(int64_t blocks) {
   for (int i = 0; i < variant_.type_count; ++i) {
     if (tensors_[i]) submission.use(*tensors_[i]);
   }
+  if (subtotals_) submission.use(*subtotals_);
   void* parameters[] = {&arguments_};
   check(driver().launch(function, blocks, 1, 1, kBlockThreads, 1, 1, 0, submission.stream().get(),
                         parameters, nullptr),

@@ -1,10 +1,12 @@
-// Builds one launch: a kernel's parameter and the choice of its variant.
+// Builds a launch: a kernel's parameter and the choice of its variant.
 #pragma once
 
 #include "cuda/functions.h"
 #include "cuda/kernels/arguments.h"
 
 namespace opweave::cuda {
+
+using SlotSet = std::bitset<kSlots>;
 
 // How many dimensions the kernel must step through: at least one, and none of the padding.
 int rank_of(const Loops& loops);
@@ -17,12 +19,10 @@ class Launch {
   // Describes `rank` of the loops as the kernel's dimensions from `first`.
   Range set_dimensions(int first, const Loops& loops, int rank);
 
-  // Switches to 16-byte vectors along a dimension, if the slots from `first_slot` allow.
-  void try_vectors(int dimension, Range& range, int first_slot);
+  // Switches to 16-byte vectors along a dimension, if every slot but those in `scalar` allows.
+  void try_vectors(int dimension, Range& range, SlotSet scalar = {});
 
-  // In a reduction of several launches, these stand in for the job's inputs and its output.
-  void read_subtotals(const Tensor& subtotals);
-  void write_subtotals(const Tensor& subtotals);
+  void split_rows(const Tensor& subtotals, int64_t spans);
 
   void run(int64_t blocks);
 
@@ -32,12 +32,13 @@ class Launch {
 
  private:
   bool suits_vectors(int slot, int dimension, int width) const;
-  bool needs_wide_indices() const;
   bool is_aligned(int slot) const;
 
   Variant variant_;
   const Tensor* tensors_[kSlots] = {};
-  Arguments<kSlots + kMaxAttributes> arguments_;
+  const Tensor* subtotals_ = nullptr;
+  int64_t reaches_[kSlots] = {};  // The bytes from each slot's lowest element to its highest.
+  Arguments<kSlots + kMaxAttributes + 1> arguments_;  // A row job adds the length of a row.
 };
 
 }  // namespace opweave::cuda

@@ -19,7 +19,7 @@ void map(const Job& job) {
     }
     Range& results = launch.geometry().results;
     results = launch.set_dimensions(0, loops, rank);
-    launch.try_vectors(0, results, 0);
+    launch.try_vectors(0, results);
     launch.run(divide_up(results.count, kBlockThreads));
   }
 }

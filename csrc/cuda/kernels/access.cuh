@@ -6,11 +6,20 @@
 
 namespace opweave::cuda {
 
-// What the launcher chose for a call. Out and Stored are the element types in memory.
-template <class IndexType, int vector_width, bool is_aligned, class OutType, class... Stored>
+template <int index, class First, class... Rest>
+struct Nth : Nth<index - 1, Rest...> {};
+template <class First, class... Rest>
+struct Nth<0, First, Rest...> {
+  using Type = First;
+};
+
+// What the launcher chose for a call. `Types` are those in memory: the outputs', then the inputs'.
+template <class IndexType, int vector_width, bool is_aligned, class... Types>
 struct Access {
   using Index = IndexType;  // 32 bits wherever they are enough.
-  using Out = OutType;
+  template <int slot>
+  using Stored = typename Nth<slot, Types...>::Type;
+  static constexpr int tensors = sizeof...(Types);
   static constexpr int width = vector_width;
   static constexpr bool aligned = is_aligned;
 };
@@ -48,7 +57,7 @@ OPWEAVE_INLINE Position<Index, slot_count> advance(Position<Index, slot_count> p
       position.offsets[slot] += step * static_cast<Index>(arguments.slots[slot].strides[first + i]);
     }
     if (width > 1 && i == 0) {
-      const Index left = static_cast<Index>(arguments.geometry.row_elements) - step * width;
+      const Index left = static_cast<Index>(arguments.geometry.vectorised_length) - step * width;
       position.valid = left < width ? static_cast<int>(left) : width;
     }
     if (is_outermost) break;
@@ -57,9 +66,13 @@ OPWEAVE_INLINE Position<Index, slot_count> advance(Position<Index, slot_count> p
   return position;
 }
 
-template <class T, int width>
+// Values in a thread's registers. Subscripts wrap, so that fewer values broadcast against more.
+template <class T, int count>
 struct Items {
-  T at[width];
+  T at[count];
+
+  OPWEAVE_INLINE T& operator[](int item) { return at[item % count]; }
+  OPWEAVE_INLINE const T& operator[](int item) const { return at[item % count]; }
 };
 
 // Any non-zero byte is true, which a C++ bool does not allow.
@@ -100,56 +113,47 @@ OPWEAVE_INLINE void write(char* address, const Vector<T, width>& vector) {
 
 // A vector of an input along `dimension`, converted to what the formula takes. Elements past
 // `valid` repeat the first. `plain` promises a whole vector in memory, and so needs no branch.
-template <class Loaded, class Stored, class Access, int dimension, bool plain>
-OPWEAVE_INLINE Items<Loaded, Access::width> load(const Slot& slot, typename Access::Index offset,
-                                                 int valid) {
-  constexpr int width = Access::width;
-  Items<Loaded, width> items;
-  if (!plain && slot.data == nullptr) {
-    Loaded constant;
-    memcpy(&constant, &slot.value, sizeof(Loaded));
+template <class Loaded, class Stored, int width, bool aligned, bool plain = false, class Index>
+OPWEAVE_INLINE void load(Loaded* items, const Slot& slot, Index offset, int dimension, int valid) {
+  if constexpr (!plain) {
+    if (slot.data == nullptr) {
 #pragma unroll
-    for (int i = 0; i < width; ++i) items.at[i] = constant;
-    return items;
+      for (int i = 0; i < width; ++i) memcpy(items + i, &slot.value, sizeof(Loaded));
+      return;
+    }
   }
 
   const char* address = slot.data + offset;
   Vector<Stored, width> vector;
-  if (plain || width == 1 || (valid == width && slot.strides[dimension] != 0)) {
-    vector = read<Stored, width, Access::aligned>(address);
+  if constexpr (plain || width == 1) {
+    vector = read<Stored, width, aligned>(address);
+  } else if (valid == width && slot.strides[dimension] != 0) {
+    vector = read<Stored, width, aligned>(address);
   } else {
     const int distinct = slot.strides[dimension] != 0 ? valid : 1;
-    vector.at[0] = read<Stored, 1, Access::aligned>(address).at[0];
+    vector.at[0] = read<Stored, 1, aligned>(address).at[0];
 #pragma unroll
     for (int i = 1; i < width; ++i) {
-      vector.at[i] = i < distinct
-                         ? read<Stored, 1, Access::aligned>(address + i * sizeof(Stored)).at[0]
-                         : vector.at[0];
+      vector.at[i] = i < distinct ? read<Stored, 1, aligned>(address + i * sizeof(Stored)).at[0]
+                                  : vector.at[0];
     }
   }
 #pragma unroll
-  for (int i = 0; i < width; ++i)
-    items.at[i] = math::cast<Loaded>(static_cast<Stored>(vector.at[i]));
-  return items;
+  for (int i = 0; i < width; ++i) items[i] = math::cast<Loaded>(static_cast<Stored>(vector.at[i]));
 }
 
-template <class Stored, bool aligned, class T>
-OPWEAVE_INLINE void store_one(char* address, T value) {
-  write<aligned>(address, Vector<Stored, 1>{{math::cast<Stored>(value)}});
-}
-
-template <class Access, class T>
-OPWEAVE_INLINE void store(char* address, const Items<T, Access::width>& items, int valid) {
-  using Out = typename Access::Out;
-  if (valid == Access::width) {
-    Vector<Out, Access::width> vector;
+// Converts and writes the first `valid` items.
+template <class Stored, int width, bool aligned, class T>
+OPWEAVE_INLINE void store(char* address, const T* items, int valid) {
+  if (valid == width) {
+    Vector<Stored, width> vector;
 #pragma unroll
-    for (int i = 0; i < Access::width; ++i) vector.at[i] = math::cast<Out>(items.at[i]);
-    write<Access::aligned>(address, vector);
-  } else {
+    for (int i = 0; i < width; ++i) vector.at[i] = math::cast<Stored>(items[i]);
+    write<aligned>(address, vector);
+  } else if constexpr (width > 1) {
 #pragma unroll
-    for (int i = 0; i < Access::width; ++i) {
-      if (i < valid) store_one<Out, Access::aligned>(address + i * sizeof(Out), items.at[i]);
+    for (int i = 0; i < width - 1; ++i) {
+      store<Stored, 1, aligned>(address + i * sizeof(Stored), items + i, i < valid);
     }
   }
 }

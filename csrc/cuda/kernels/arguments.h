@@ -7,8 +7,9 @@ namespace opweave::cuda {
 
 inline constexpr int kBlockThreads = 256;
 inline constexpr int kVectorBytes = 16;
+inline constexpr int kTileVectors = 4;  // The most that a thread of a row kernel loads at once.
 
-// A map uses all the dimensions. A reduction keeps the first half and reduces the second.
+// A map uses all the dimensions. A row kernel keeps the first half and reduces the second.
 inline constexpr int kRank = 8;
 inline constexpr int kHalfRank = kRank / 2;
 
@@ -32,21 +33,33 @@ struct Range {
   int32_t rank;
 };
 
-struct Geometry {
-  Divisor lengths[kRank];  // The vectorised dimension is counted in vectors.
-  int64_t row_elements;    // And here in elements.
-  Range results;
+// Room for the total of any reduction.
+inline constexpr int kSubtotalBytes = 16;
 
-  // The rest is for reductions.
-  Range elements;
-  int64_t reduced_count;  // What the formula calls count().
-  int64_t span;           // How many of `elements` one block folds.
-  int64_t span_stride;    // Between the subtotals of two spans. 0 if there is only one.
-  uint32_t result_blocks;
-  uint32_t lanes;  // Threads that share a result: a power of two.
+// Rows too long for one block are cut into spans, and the kernel is then launched for one stage
+// at a time. A stage totals each span, and a second launch merges those subtotals.
+struct Split {
+  char* subtotals;  // Null if the rows are whole. By reduction, then row, then span.
+  int64_t spans;
+  int32_t stage;
+  bool merges;
 };
 
-// Slots hold the output, the inputs, then the attributes. They come last, so that a kernel's
+struct Geometry {
+  Divisor lengths[kRank];     // The vectorised dimension is counted in vectors.
+  int64_t vectorised_length;  // And here in elements.
+  Range results;              // A map's elements, or a row kernel's rows.
+
+  // The rest is for row kernels.
+  Range elements;
+  int64_t row_length;  // What the formula calls count().
+  int64_t span;        // How many of `elements` one block visits.
+  uint32_t row_blocks;
+  uint32_t lanes;  // Threads that share a row: a power of two.
+  Split split;
+};
+
+// Slots hold the outputs, the inputs, then the attributes. They come last, so that a kernel's
 // parameter is a prefix of the launcher's largest.
 template <int slot_count>
 struct Arguments {

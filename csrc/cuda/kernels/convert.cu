@@ -1,5 +1,5 @@
 // Copies and casts. Loading an element already converts it, so the formula is the identity.
-#include "cuda/kernels/kernels.cuh"
+#include "cuda/kernels/map.cuh"
 
 namespace opweave::kernels {
 
@@ -9,11 +9,5 @@ struct Identity {
 
   OPWEAVE_INLINE T map(T x) const { return x; }
 };
-
-template <class Plan>
-__global__ void __launch_bounds__(cuda::kBlockThreads)
-    convert(const __grid_constant__ cuda::Arguments<2> arguments) {
-  cuda::map<Identity<typename Plan::Out>, Plan>(arguments);
-}
 
 }  // namespace opweave::kernels

@@ -2,22 +2,69 @@
 #pragma once
 
 #include "cuda/kernels/formula.cuh"
+#include "math/paths.h"
 
 namespace opweave::cuda {
 
+template <int output, class Access, class Result, class Place>
+OPWEAVE_INLINE void store_outputs(const Slot* slots, const Place& place, const Result* results) {
+  using Stored = typename Access::template Stored<output>;
+  constexpr int width = Access::width;
+  char* address = slots[output].data + place.offsets[output];
+  if constexpr (kOutputCount<Result> == 1) {
+    store<Stored, width, Access::aligned>(address, results, place.valid);
+  } else {
+    decltype(results->template get<output>()) items[width];
+#pragma unroll
+    for (int i = 0; i < width; ++i) items[i] = results[i].template get<output>();
+    store<Stored, width, Access::aligned>(address, items, place.valid);
+    if constexpr (output + 1 < kOutputCount<Result>) {
+      store_outputs<output + 1, Access>(slots, place, results);
+    }
+  }
+}
+
+// Loads the operands that are not yet among `loaded`, then computes and stores.
+template <class Access, class Formula, class Place, class... Loaded>
+OPWEAVE_INLINE void map_vector(const Formula& formula, const Slot* slots, const Place& place,
+                               const Loaded*... loaded) {
+  using Types = Traits<typename Formula::Signature>;
+  constexpr int width = Access::width;
+  constexpr int operand = sizeof...(Loaded);
+  if constexpr (operand < Types::operands) {
+    constexpr int slot = Types::outputs + operand;
+    using Next = typename Types::template Loaded<operand>;
+    Next items[width];
+    load<Next, typename Access::template Stored<slot>, width, Access::aligned>(
+        items, slots[slot], place.offsets[slot], 0, place.valid);
+    map_vector<Access>(formula, slots, place, loaded..., items);
+  } else {
+    typename Types::Result results[width];
+#pragma unroll
+    for (int i = 0; i < width; ++i) {
+      if constexpr (requires { Formula::kHasRareInputs; }) {
+        math::FullPath path;
+        results[i] = formula.map(path, loaded[i]...);
+      } else {
+        results[i] = formula.map(loaded[i]...);
+      }
+    }
+    store_outputs<0, Access>(slots, place, results);
+  }
+}
+
 template <class Formula, class Access>
-OPWEAVE_INLINE void map(const typename Traits<Formula>::Parameter& arguments) {
+__global__ void __launch_bounds__(kBlockThreads)
+    map_kernel(const __grid_constant__ Parameter<Formula, Access> arguments) {
   using Index = typename Access::Index;
   const Range& results = arguments.geometry.results;
   const Index index =
       static_cast<Index>(blockIdx.x) * kBlockThreads + static_cast<Index>(threadIdx.x);
   if (index >= static_cast<Index>(results.count)) return;
 
-  const Position<Index, Traits<Formula>::tensors> origin{{}, Access::width};
-  const auto position = advance<0, kRank, Access::width>(origin, index, results.rank, arguments);
-  store<Access>(arguments.slots[0].data + position.offsets[0],
-                Traits<Formula>::template map_at<0, false>(Access{}, position, arguments),
-                position.valid);
+  const Position<Index, Access::tensors> origin{{}, Access::width};
+  map_vector<Access>(functor<Formula, Access>(arguments), arguments.slots,
+                     advance<0, kRank, Access::width>(origin, index, results.rank, arguments));
 }
 
 }  // namespace opweave::cuda

@@ -1,0 +1,80 @@
+// The threads of a block that share a row, and how they combine their totals. There are no
+// atomics, so the order of additions is fixed.
+#pragma once
+
+#include "cuda/kernels/arguments.h"
+
+namespace opweave::cuda {
+
+inline constexpr int kWarpThreads = 32;
+
+// The value of the thread whose index differs in the bit `distance`.
+template <class T>
+OPWEAVE_INLINE T exchange(T value, int distance) {
+  if (distance >= kWarpThreads) {
+    __shared__ T values[kBlockThreads];
+    values[threadIdx.x] = value;
+    __syncthreads();
+    value = values[threadIdx.x ^ distance];
+    __syncthreads();
+    return value;
+  }
+  uint32_t words[(sizeof(T) + 3) / 4] = {};
+  memcpy(words, &value, sizeof(T));
+#pragma unroll
+  for (uint32_t& word : words) word = __shfl_xor_sync(0xffffffffu, word, distance);
+  memcpy(&value, words, sizeof(T));
+  return value;
+}
+
+// A total that may have no terms yet. An identity in its place would change a -0 or a complex
+// infinity.
+template <class Reduction>
+struct Partial {
+  using Total = typename Reduction::Total;
+  Total total;
+  bool has_terms;
+
+  OPWEAVE_INLINE Total with(Total term) const {
+    return has_terms ? Reduction::combine(total, term) : term;
+  }
+  OPWEAVE_INLINE void add(Total term) { *this = {with(term), true}; }
+};
+
+// Every thread of the block must call `fold` and `scan` together.
+struct Lanes {
+  int count;
+  int spacing;  // Between the thread indices of neighbouring lanes.
+  int own;
+
+  // Gives every lane the totals of all, with the same bits in each.
+  template <class Reduction, int rows>
+  OPWEAVE_INLINE void fold(typename Reduction::Total* totals) const {
+#pragma unroll 1
+    for (int bit = 1; bit < count; bit *= 2) {
+#pragma unroll
+      for (int row = 0; row < rows; ++row) {
+        const auto mine = totals[row], other = exchange(mine, bit * spacing);
+        totals[row] = Reduction::combine(own & bit ? other : mine, own & bit ? mine : other);
+      }
+    }
+  }
+
+  // Returns `carry` with the earlier lanes' totals, and then adds every lane's to `carry`.
+  template <class Reduction>
+  OPWEAVE_INLINE Partial<Reduction> scan(typename Reduction::Total total,
+                                         Partial<Reduction>& carry) const {
+    Partial<Reduction> before{};
+#pragma unroll 1
+    for (int bit = 1; bit < count; bit *= 2) {
+      const auto other = exchange(total, bit * spacing);
+      if (own & bit) before.add(other);
+      total = Reduction::combine(own & bit ? other : total, own & bit ? total : other);
+    }
+    if (carry.has_terms) before.add(carry.total);
+    carry.add(total);
+    return before;
+  }
+};
+
+}  // namespace opweave::cuda

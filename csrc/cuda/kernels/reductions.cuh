@@ -1,0 +1,196 @@
+// Folds and scans, as one thread of a row kernel sees them.
+#pragma once
+
+#include "cuda/kernels/lanes.cuh"
+#include "cuda/kernels/tile.cuh"
+#include "math/folds.h"
+
+namespace opweave::cuda {
+
+template <class T>
+concept HasPosition = requires(T total) { total.position; };
+
+// A reduction's totals for a thread's rows, and their place in memory when rows are split.
+template <class Total, class Rows>
+class Subtotals {
+  static_assert(sizeof(Total) <= kSubtotalBytes);
+
+ public:
+  using Totals = Items<Total, Rows::kRows>;
+
+  OPWEAVE_INLINE Subtotals(const Rows& rows, int reduction) : rows_(rows), reduction_(reduction) {}
+
+  // There is room for each span's, and then for those of the whole rows.
+  OPWEAVE_INLINE Totals& operator[](int64_t span) const {
+    const Geometry& geometry = rows_.geometry();
+    const int64_t row = reduction_ * geometry.results.count + rows_.index();
+    const int64_t entry = row * (geometry.split.spans + 1) + span;
+    return *reinterpret_cast<Totals*>(geometry.split.subtotals +
+                                      entry * Rows::kRows * kSubtotalBytes);
+  }
+
+ private:
+  const Rows& rows_;
+  int reduction_;
+};
+
+template <class Reduction, class Rows>
+class Fold {
+  using Total = typename Reduction::Total;
+  static constexpr int kRows = Rows::kRows;
+
+ public:
+  OPWEAVE_INLINE Fold(const Rows& rows, int number) : rows_(rows), subtotals_(rows, number) {
+#pragma unroll
+    for (Total& total : totals_.at) total = Reduction::identity();
+  }
+
+  // Combines the tile's items in pairs first, which keeps long sums accurate.
+  template <class T, int count>
+  OPWEAVE_INLINE void add(const Tile<Rows>& tile, const Items<T, count>& values) {
+    Total terms[Rows::kItems];
+#pragma unroll
+    for (int i = 0; i < Rows::kItems; ++i) {
+      if constexpr (HasPosition<Total>) {
+        terms[i] = {values[i], tile.index(i)};
+      } else {
+        terms[i] = math::cast<Total>(values[i]);
+      }
+    }
+    if (!tile.is_whole()) {
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        if (!tile.has(i)) terms[i] = Reduction::identity();
+      }
+    }
+    halve<Rows::kItems>(terms);
+    include(terms);
+  }
+
+  // Ends the pass, whose last stage is `stage`.
+  OPWEAVE_INLINE void finish(int stage) {
+    const Split& split = rows_.geometry().split;
+    const Lanes& lanes = rows_.lanes();
+    if (rows_.is_split()) {
+      if (split.stage > stage) totals_ = subtotals_[split.spans];
+      if (split.stage != stage) return;
+      if (split.merges) {
+        for (int64_t span = lanes.own; span < split.spans; span += lanes.count) {
+          include(subtotals_[span].at);
+        }
+      }
+    }
+    lanes.fold<Reduction, kRows>(totals_.at);
+    if (rows_.is_split() && rows_.leads()) {
+      subtotals_[split.merges ? split.spans : rows_.span()] = totals_;
+    }
+  }
+
+  OPWEAVE_INLINE auto result() const {
+    if constexpr (HasPosition<Total>) {
+      Items<int64_t, kRows> positions;
+#pragma unroll
+      for (int row = 0; row < kRows; ++row) positions.at[row] = totals_.at[row].position;
+      return positions;
+    } else {
+      return totals_;
+    }
+  }
+
+ private:
+  template <int count>
+  static OPWEAVE_INLINE void halve(Total* terms) {
+    if constexpr (count > kRows) {
+#pragma unroll
+      for (int i = 0; i < count / 2; ++i) {
+        terms[i] = Reduction::combine(terms[i], terms[i + count / 2]);
+      }
+      halve<count / 2>(terms);
+    }
+  }
+
+  OPWEAVE_INLINE void include(const Total* terms) {
+#pragma unroll
+    for (int row = 0; row < kRows; ++row) {
+      totals_.at[row] = Reduction::combine(totals_.at[row], terms[row]);
+    }
+  }
+
+  const Rows& rows_;
+  Subtotals<Total, Rows> subtotals_;
+  Items<Total, kRows> totals_;
+};
+
+// When rows are split, a scan has a stage of its own that totals each span. Merging replaces those
+// subtotals with the total of the earlier spans, from which later stages start.
+template <class Reduction, class Rows>
+class Scan {
+  using Total = typename Reduction::Total;
+  static constexpr int kRows = Rows::kRows;
+
+ public:
+  OPWEAVE_INLINE Scan(const Rows& rows, int number, int stage)
+      : rows_(rows), subtotals_(rows, number), stage_(stage) {
+    restart();
+  }
+
+  // For a later pass that needs the running totals again.
+  OPWEAVE_INLINE void restart() {
+    const bool continues = rows_.span() > 0 && rows_.geometry().split.stage > stage_;
+#pragma unroll
+    for (int row = 0; row < kRows; ++row) {
+      carries_[row] = {continues ? subtotals_[rows_.span()].at[row] : Total{}, continues};
+    }
+  }
+
+  // The running totals for the next tile. Items that it lacks come last, and so spoil none.
+  template <class T, int count>
+  OPWEAVE_INLINE Items<Total, Rows::kItems> next(const Items<T, count>& values) {
+    Items<Total, Rows::kItems> running;
+#pragma unroll
+    for (int i = 0; i < Rows::kItems; ++i) {
+      running.at[i] = math::cast<Total>(values[i]);
+      if (i >= kRows) running.at[i] = Reduction::combine(running.at[i - kRows], running.at[i]);
+    }
+#pragma unroll
+    for (int row = 0; row < kRows; ++row) {
+      const auto before = rows_.lanes().scan(running.at[Rows::kItems - kRows + row], carries_[row]);
+#pragma unroll
+      for (int i = row; i < Rows::kItems; i += kRows) running.at[i] = before.with(running.at[i]);
+    }
+    return running;
+  }
+
+  OPWEAVE_INLINE void finish(int /*stage*/) {
+    const Split& split = rows_.geometry().split;
+    if (!rows_.is_split() || split.stage != stage_) return;
+#pragma unroll
+    for (int row = 0; row < kRows; ++row) {
+      if (split.merges) {
+        merge(row, split.spans);
+      } else if (rows_.leads()) {
+        subtotals_[rows_.span()].at[row] = carries_[row].total;
+      }
+    }
+  }
+
+ private:
+  OPWEAVE_INLINE void merge(int row, int64_t spans) const {
+    const Lanes& lanes = rows_.lanes();
+    Partial<Reduction> carry{};
+#pragma unroll 1
+    for (int64_t first = 0; first < spans; first += lanes.count) {
+      const int64_t span = first + lanes.own;
+      const bool exists = rows_.exist() && span < spans;
+      const auto before = lanes.scan(exists ? subtotals_[span].at[row] : Total{}, carry);
+      if (exists) subtotals_[span].at[row] = before.total;
+    }
+  }
+
+  const Rows& rows_;
+  Subtotals<Total, Rows> subtotals_;
+  int stage_;
+  Partial<Reduction> carries_[kRows];
+};
+
+}  // namespace opweave::cuda

@@ -1,0 +1,172 @@
+// The row kernel. A formula's `run` makes its passes over the rows that `Rows` gives its thread.
+//
+// Whole rows take one launch. Split rows take one for each stage, and one more to merge a stage's
+// subtotals. Each such launch runs the formula from the start: it skips the passes that are done,
+// reads their totals from memory, and stops after its own.
+#pragma once
+
+#include "cuda/kernels/formula.cuh"
+#include "cuda/kernels/reductions.cuh"
+
+namespace opweave::cuda {
+
+// If `along`, neighbouring threads and the items of a vector hold elements of one row. Otherwise
+// they hold one element each of neighbouring rows.
+template <class Formula, class AccessType, bool along>
+class Rows {
+ public:
+  using Access = AccessType;
+  using Index = typename Access::Index;
+  using Place = Position<Index, Access::tensors>;
+  using Types = Traits<typename Formula::Signature>;
+
+  static constexpr bool kAlong = along;
+  static constexpr bool kScans = requires { Formula::kScans; };
+  static constexpr int kVectorised = along ? kHalfRank : 0;
+  static constexpr int kRows = along ? 1 : Access::width;
+  // More than sixteen items at once would cost more in registers than they gain.
+  static constexpr int kItems = Access::width < 4 ? kTileVectors * Access::width : 16;
+
+  OPWEAVE_INLINE explicit Rows(const Parameter<Formula, Access>& arguments)
+      : arguments_(arguments), span_(blockIdx.x / arguments.geometry.row_blocks) {
+    const int thread = threadIdx.x;
+    const int lanes = geometry().lanes;
+    const int groups = kBlockThreads / lanes;
+    lanes_ = along ? Lanes{lanes, 1, thread % lanes} : Lanes{lanes, groups, thread / groups};
+    const int group = along ? thread / lanes : thread % groups;
+    index_ = static_cast<Index>(blockIdx.x % geometry().row_blocks) * groups + group;
+
+    // Threads past the last row stay, because every thread must reach the exchanges.
+    exist_ = index_ < static_cast<Index>(geometry().results.count);
+    if (!exist_) index_ = 0;
+    start_ = advance<0, kHalfRank, kRows>(Place{{}, Access::width}, index_, geometry().results.rank,
+                                          arguments);
+  }
+
+  // A pass declares its folds and new scans, loops over its tiles, and then calls `end_pass`.
+  template <class Reduction>
+  OPWEAVE_INLINE Fold<Reduction, Rows> fold(Reduction) {
+    return {*this, reductions_++};
+  }
+
+  template <class Reduction>
+  OPWEAVE_INLINE Scan<Reduction, Rows> scan(Reduction) {
+    return {*this, reductions_++, stage_++};
+  }
+
+  OPWEAVE_INLINE Tile<Rows> begin_pass() const {
+    const Split& split = geometry().split;
+    const bool is_due =
+        !is_split() || (!split.merges && first_stage_ <= split.stage && split.stage <= stage_);
+    const Index length = static_cast<Index>(geometry().span);
+    const Index begin = span_ * length;
+    const Index left = static_cast<Index>(geometry().elements.count) - begin;
+    const Index end = is_due ? begin + (left < length ? left : length) : begin;
+    return {*this, begin, end, !is_split() || split.stage == stage_};
+  }
+
+  // Returns whether the folds have their results, and the formula may go on.
+  template <class... Reductions>
+  OPWEAVE_INLINE bool end_pass(Reductions&... reductions) {
+    const Split& split = geometry().split;
+    (reductions.finish(stage_), ...);
+    const bool is_done = !is_split() || split.stage + split.merges > stage_;
+    first_stage_ = ++stage_;
+    return is_done;
+  }
+
+  OPWEAVE_INLINE int64_t count() const { return geometry().row_length; }
+
+  // An operand with one value for each row.
+  template <int operand>
+  OPWEAVE_INLINE auto load() const {
+    Items<typename Types::template Loaded<operand>, kRows> values{};
+#pragma unroll
+    for (int row = 0; row < kRows; ++row) {
+      if (has(row)) values.at[row] = element<operand>(start_, row);
+    }
+    return values;
+  }
+
+  // The operand at `position` in the row of `item`, or 0 outside the row.
+  template <int operand, class T>
+  OPWEAVE_INLINE auto gather(int item, T position) const {
+    using Loaded = typename Types::template Loaded<operand>;
+    const bool is_inside = static_cast<uint64_t>(position) < static_cast<uint64_t>(count());
+    if (!is_inside || !has(item % kRows)) return Loaded{};
+    constexpr int width = along ? Access::width : 1;
+    const Place place = place_of(static_cast<Index>(position / width));
+    return element<operand>(place, along ? static_cast<int>(position % width) : item % kRows);
+  }
+
+  // An output with one value for each row.
+  template <int output, class T>
+  OPWEAVE_INLINE void store(const Items<T, kRows>& values) const {
+    if (!leads() || span_ != 0) return;
+#pragma unroll
+    for (int row = 0; row < kRows; ++row) {
+      cuda::store<typename Access::template Stored<output>, 1, Access::aligned>(
+          slot(output).data + offset_of(output, start_, row), values.at + row, has(row));
+    }
+  }
+
+  // The rest is for tiles and reductions.
+  OPWEAVE_INLINE const Geometry& geometry() const { return arguments_.geometry; }
+  OPWEAVE_INLINE const Slot& slot(int number) const { return arguments_.slots[number]; }
+  OPWEAVE_INLINE const Lanes& lanes() const { return lanes_; }
+  OPWEAVE_INLINE Index index() const { return index_; }
+  OPWEAVE_INLINE Index span() const { return span_; }
+  OPWEAVE_INLINE bool exist() const { return exist_; }
+  OPWEAVE_INLINE bool leads() const { return exist_ && lanes_.own == 0; }
+  OPWEAVE_INLINE bool is_split() const { return geometry().split.subtotals != nullptr; }
+
+  OPWEAVE_INLINE Place place_of(Index vector) const {
+    return advance<kHalfRank, kHalfRank, along ? Access::width : 1>(
+        start_, vector, geometry().elements.rank, arguments_);
+  }
+
+ private:
+  OPWEAVE_INLINE bool has(int row) const { return exist_ && row < start_.valid; }
+
+  // Of one item of the vector at `place`. The items need not be neighbours in memory.
+  OPWEAVE_INLINE Index offset_of(int number, const Place& place, int item) const {
+    const int64_t stride = slot(number).strides[kVectorised] / Access::width;
+    return place.offsets[number] + item * static_cast<Index>(stride);
+  }
+
+  template <int operand>
+  OPWEAVE_INLINE auto element(const Place& place, int item) const {
+    constexpr int number = Types::outputs + operand;
+    using Loaded = typename Types::template Loaded<operand>;
+    Loaded value;
+    cuda::load<Loaded, typename Access::template Stored<number>, 1, Access::aligned>(
+        &value, slot(number), offset_of(number, place, item), kVectorised, 1);
+    return value;
+  }
+
+  const Parameter<Formula, Access>& arguments_;
+  Index span_;
+  Index index_;  // Of the thread's row, or its vector of rows.
+  bool exist_;
+  Lanes lanes_;
+  Place start_;
+  // These count what the formula has declared so far, which the compiler works out.
+  int reductions_ = 0;
+  int first_stage_ = 0;
+  int stage_ = 0;
+};
+
+// What a formula holds in a thread: a value for each of its rows, or each item of a tile.
+template <class T, class Rows>
+using PerRow = Items<T, Rows::kRows>;
+template <class T, class Rows>
+using PerElement = Items<T, Rows::kItems>;
+
+template <class Formula, class Access, bool along>
+__global__ void __launch_bounds__(kBlockThreads)
+    row_kernel(const __grid_constant__ Parameter<Formula, Access> arguments) {
+  Rows<Formula, Access, along> rows(arguments);
+  functor<Formula, Access>(arguments).run(rows);
+}
+
+}  // namespace opweave::cuda
