@@ -48,7 +48,8 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
   template <class... Path>
   static OPWEAVE_INLINE void compute(const Formula& formula, const Pointers& at, int64_t index,
                                      Path&... path) {
-    const auto results = formula.map(path..., load<Inputs>(at.inputs[I], index)...);
+    // Not const, which would keep a tuple in memory and the loop scalar.
+    auto results = formula.map(path..., load<Inputs>(at.inputs[I], index)...);
     if constexpr (sizeof...(Results) == 1) {
       (store<Results>(at.outputs[R], index, results), ...);
     } else {
