@@ -25,12 +25,12 @@ OPWEAVE_INLINE void store_outputs(const Slot* slots, const Place& place, const R
 }
 
 // Loads the operands that are not yet among `loaded`, then computes and stores.
-template <class Access, class Formula, class Place, class... Loaded>
+template <class Access, class Formula, class Place, class... Operands>
 OPWEAVE_INLINE void map_vector(const Formula& formula, const Slot* slots, const Place& place,
-                               const Loaded*... loaded) {
+                               const Operands*... loaded) {
   using Types = Traits<typename Formula::Signature>;
   constexpr int width = Access::width;
-  constexpr int operand = sizeof...(Loaded);
+  constexpr int operand = sizeof...(Operands);
   if constexpr (operand < Types::operands) {
     constexpr int slot = Types::outputs + operand;
     using Next = typename Types::template Loaded<operand>;

@@ -12,6 +12,13 @@
 
 namespace standin {
 
+inline void write_file(const std::filesystem::path& file, std::string_view contents) {
+  std::filesystem::create_directories(file.parent_path());
+  if (!(std::ofstream(file, std::ios::binary) << contents << std::flush)) {
+    throw std::runtime_error("cannot write " + file.string());
+  }
+}
+
 class Scratch {
  public:
   Scratch() : root_(std::filesystem::temp_directory_path() / "standin-XXXXXX") {
@@ -26,12 +33,8 @@ class Scratch {
   std::string path(const std::string& name) const { return root_ + "/" + name; }
 
   std::string write(const std::string& name, std::string_view contents) const {
-    std::string file = path(name);
-    std::filesystem::create_directories(std::filesystem::path(file).parent_path());
-    if (!(std::ofstream(file, std::ios::binary) << contents << std::flush)) {
-      throw std::runtime_error("cannot write " + file);
-    }
-    return file;
+    write_file(path(name), contents);
+    return path(name);
   }
 
   std::string read(const std::string& name) const {

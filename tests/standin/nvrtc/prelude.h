@@ -11,7 +11,7 @@
 #define __host__
 #define __grid_constant__
 #define __launch_bounds__(...)
-#define __forceinline__ inline __attribute__((always_inline))
+#define __forceinline__ inline
 #define __align__(bytes) __attribute__((aligned(bytes)))
 // Blocks run one at a time, so any static storage would do. This kind has a segment to itself,
 // which lets the driver fill it with junk before each block.
