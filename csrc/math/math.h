@@ -10,4 +10,5 @@
 #include "math/integer_power.h"
 #include "math/parts.h"
 #include "math/paths.h"
+#include "math/transcendental.h"
 #include "math/tuple.h"

@@ -12,10 +12,15 @@ using uint16_t = unsigned short;
 using uint32_t = unsigned int;
 using uint64_t = unsigned long long;
 #define OPWEAVE_INLINE __device__ __forceinline__
+#define OPWEAVE_OUT_OF_LINE static __device__ __attribute__((noinline))
+#define OPWEAVE_TABLE static __device__ const
 #else
 #include <stdint.h>
 // Always inlined: the linker would merge out-of-line copies built for different instruction sets.
 #define OPWEAVE_INLINE inline __attribute__((always_inline))
+// For slow paths, which depend only on their arguments. Internal linkage keeps the copies apart.
+#define OPWEAVE_OUT_OF_LINE [[maybe_unused]] static __attribute__((noinline, const))
+#define OPWEAVE_TABLE static constexpr
 #endif
 
 namespace opweave {

@@ -1,0 +1,43 @@
+// erf and erfc: a series near zero, and exp(-x^2) times a slowly varying factor elsewhere.
+#pragma once
+
+#include "math/exponential.h"
+
+namespace opweave::math {
+namespace detail {
+
+// For x from kErfcSplit to kErfcEnd. The factor that is fitted is nearly constant, so the roundings
+// of its argument and its terms hardly show.
+template <Float T>
+OPWEAVE_INLINE T erfc_tail(T x) {
+  const T q = (x - kErfcCentre<T>) / (x + kErfcCentre<T>);
+  const Extended<T> level = extended_fma(q, fit::erfc(q), kErfcLevel<T>);
+  const Extended<T> factor =
+      Extended<T>{level.high, level.low + kErfcLevelLow<T>} / ordered_sum(x, kErfcShift<T>);
+  const auto [mantissa, scale] = extended_exp(exact_product(-x, x));
+  return scale.times((mantissa * factor).rounded());
+}
+
+}  // namespace detail
+
+template <Float T>
+OPWEAVE_INLINE T erf(T x) {
+  using namespace detail;
+  const T size = abs(x);
+  const T near_zero = fma(size, fit::erf(x * x), size);
+  const T near_one = 1 - quick_exp(fma(-x, x, fit::log_erfc(size - kErfSplit<T>)));
+  const T result = size < kErfSplit<T> ? near_zero : near_one;
+  return flip_sign(size > kErfEnd<T> ? T{1} : result, bits_of(x));
+}
+
+template <Float T>
+OPWEAVE_INLINE T erfc(T x) {
+  using namespace detail;
+  const T size = abs(x);
+  const Extended<T> head = ordered_sum(T{1}, -x);
+  const T near_zero = head.high + fma(-x, fit::erf(x * x), head.low);
+  const T tail = size > kErfcEnd<T> ? T{0} : erfc_tail(size);
+  return size < kErfcSplit<T> ? near_zero : x < 0 ? 2 - tail : tail;
+}
+
+}  // namespace opweave::math

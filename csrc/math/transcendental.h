@@ -1,0 +1,9 @@
+// The real transcendental functions, in float and double. docs/accuracy.md says how they are built.
+#pragma once
+
+#include "math/error_function.h"
+#include "math/exponential.h"
+#include "math/inverse_trigonometric.h"
+#include "math/logarithm.h"
+#include "math/power.h"
+#include "math/trigonometric.h"
