@@ -1,17 +1,16 @@
 """Checks a composition and writes it as calls to the C++ API."""
 
 import ast
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from . import dtypes
 from .entries import Entry
-from .formula import Entries
+from .formula import Entries, operator_owner
 from .names import Namer, cpp_name
-from .operators import Operator, split_operation
+from .operators import split_operation
 from .problems import AlreadyReportedError, Report, map_all, unknown
-from .program import Program
-from .signature import AXIS_TYPES, NUMBER_TYPES, Default, Parameter, Type
+from .program import IGNORED, Assignment, Loop, Program
+from .signature import AXIS_TYPES, INPUT_TYPES, NUMBER_TYPES, Default, Parameter, Type
 
 _TENSOR_TYPES = (Type.OPERAND, Type.TENSOR)
 _LITERAL_TYPES = {bool: Type.BOOL, int: Type.INT, float: Type.FLOAT}
@@ -19,7 +18,7 @@ _PROPERTIES = {"shape": Type.SHAPE, "dtype": Type.DTYPE, "device": Type.DEVICE, 
 
 # What C++ converts by itself, beyond a type to the same type.
 _ALSO_ACCEPTS = {
-    Type.OPERAND: (Type.TENSOR, *NUMBER_TYPES),
+    **dict.fromkeys(INPUT_TYPES, (*_TENSOR_TYPES, *NUMBER_TYPES)),
     Type.SCALAR: NUMBER_TYPES,
     Type.FLOAT: (Type.INT,),
     Type.AXIS: (Type.INT,),
@@ -41,6 +40,7 @@ class _Value:
     optional: bool = False
     from_dtype: bool = False  # It is the op's `dtype` parameter, perhaps with a fallback.
     integers: tuple[int, ...] = ()  # The literals that it is made of.
+    count: int = 1  # How many tensors, for a call to an op with several outputs.
 
     def __str__(self) -> str:
         return f"{self.type} or None" if self.optional else str(self.type)
@@ -50,17 +50,13 @@ def compose(entry: Entry, program: Program, entries: Entries, package: str) -> C
     return _Composer(entry, program, entries, package).run()
 
 
-def operator_owner(operator: Operator, entries: Entries) -> Entry | None:
-    return next((op for op in entries.values() if op and op.operator == operator), None)
-
-
 class _Composer:
     def __init__(self, entry: Entry, program: Program, entries: Entries, package: str) -> None:
         self.entry = entry
         self.program = program
         self.entries = entries
         self.package = package
-        self.error: Callable[[ast.AST, str], Exception] = program.source.error
+        self.error = program.source.error
         self.calls: list[tuple[str, ast.expr]] = []
         self.fixed_axes: list[int] = []
         self.checks: list[str] = []
@@ -83,25 +79,51 @@ class _Composer:
         namer = Namer(signature.names)
         statements = self._type_numbers(namer) if len(signature.operands) > 1 else []
         self.unused = {v.cpp: (signature.line, name) for name, v in self.scope.items() if v}
-        for name, expression in self.program.assignments:
-            assigned = None
+        steps, final = self.program.split(signature.outputs)
+        for step in steps:
             with report.collecting():
-                value = self.evaluate(expression)
-                assigned = replace(value, cpp=namer.fresh(name))
-                statements.append(f"const auto {assigned.cpp} = {value.cpp};")
-                self.unused[assigned.cpp] = (self.program.source.line_of(expression.lineno), name)
-            self.scope[name] = assigned
+                if isinstance(step, Loop):
+                    raise self.error(step.node, "only a formula can have a loop")
+                statements += self._assign(step, namer)
         with report.collecting():
-            result = self.evaluate(self.program.result, out=True)
-            if not self.calls or self.calls[-1][1] is not self.program.result:
-                raise self.error(self.program.result, "a composition ends with a call to an op")
+            result = self._result(final)
         report.raise_if_any()
 
         for line, name in self.unused.values():
             report.add(line, f"the composition never uses '{name}'")
         report.raise_if_any()
-        body = (*dict.fromkeys(self.checks), *statements, f"return {result.cpp};")
+        body = (*dict.fromkeys(self.checks), *statements, f"return {result};")
         return Composition(body, tuple(self.calls), tuple(self.fixed_axes))
+
+    def _assign(self, step: Assignment, namer: Namer) -> list[str]:
+        try:
+            value = self._counted(self._evaluate(step.value), step.value, len(step.targets))
+        finally:
+            self.scope |= dict.fromkeys(step.targets)
+        locals_ = [namer.fresh("ignored" if name == IGNORED else name) for name in step.targets]
+        for name, local in zip(step.targets, locals_, strict=True):
+            self.scope[name] = replace(value, cpp=local, count=1)
+            if name != IGNORED:
+                self.unused[local] = (self.program.source.place_of(step.value)[0], name)
+        declared = f"[{', '.join(locals_)}]" if value.count > 1 else locals_[0]
+        return [f"const auto {declared} = {value.cpp};"]
+
+    def _result(self, node: ast.expr) -> str:
+        count = self.entry.signature.output_count
+        if isinstance(node, ast.Tuple) and len(node.elts) == count > 1:
+            parts = map_all(lambda n: self._convert(n, Type.TENSOR, "an output"), node.elts)
+            return f"deliver<{count}>({_braced(parts)}, out)"
+        if isinstance(node, ast.Name) and self.entry.signature.outputs and count == 1:
+            return f"deliver({self._convert(node, Type.TENSOR, 'an output').cpp}, out)"
+        value = self._counted(self._evaluate(node, out=True), node, count)
+        if not self.calls or self.calls[-1][1] is not node:
+            raise self.error(node, "a composition ends with a call to an op")
+        return value.cpp
+
+    def _counted(self, value: _Value, node: ast.expr, count: int) -> _Value:
+        if value.count != count:
+            raise self.error(node, f"this gives {value.count} value(s), where {count} belong")
+        return value
 
     def _type_numbers(self, namer: Namer) -> list[str]:
         """Give a number the promoted dtype. In a step by itself, it would become 64 bits wide."""
@@ -116,7 +138,10 @@ class _Composer:
             self.scope[parameter.name] = _Value(local, Type.OPERAND)
         return statements
 
-    def evaluate(self, node: ast.expr, *, out: bool = False) -> _Value:
+    def evaluate(self, node: ast.expr) -> _Value:
+        return self._counted(self._evaluate(node), node, 1)
+
+    def _evaluate(self, node: ast.expr, *, out: bool = False) -> _Value:
         match node:
             case ast.Constant(None):
                 return _Value("std::nullopt", None)
@@ -199,14 +224,16 @@ class _Composer:
         takes_out = "native" not in callee.lines
         arguments += ["out"] * (out and takes_out)
         call = f"{self.package}::{cpp_name(callee.name)}({', '.join(arguments)})"
-        if not out and callee.signature.operands:
+        count = callee.signature.output_count
+        if not out and callee.signature.operands and count == 1:
             call = self._beside_tensors(call, callee, given)
-        return _Value(f"deliver({call}, out)" if out and not takes_out else call, Type.TENSOR)
+        call = f"deliver({call}, out)" if out and not takes_out else call
+        return _Value(call, Type.TENSOR, count=count)
 
     def _beside_tensors(self, call: str, callee: Entry, given: dict[str, ast.expr]) -> str:
         """A step on numbers alone gives a CPU tensor, which must join the op's other tensors."""
         tensors = [p.cpp_name for p in self.entry.signature.of_type(*_TENSOR_TYPES)]
-        operands = [given[parameter.name] for parameter in callee.signature.operands]
+        operands = [given.get(parameter.name) for parameter in callee.signature.operands]
         follows_a_step = any(node is step for node in operands for _, step in self.calls)
         names_device = any(p.name in given for p in callee.signature.of_type(Type.DEVICE))
         if not tensors or follows_a_step or names_device:

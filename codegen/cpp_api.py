@@ -3,9 +3,8 @@
 import itertools
 import re
 
-from .formula import ATTRIBUTE_DTYPES
 from .model import Op
-from .signature import AXIS_TYPES, Parameter, Type
+from .signature import ATTRIBUTE_DTYPES, AXIS_TYPES, Parameter, Type
 from .text import WIDTH, cpp_dtype
 
 __all__ = [

@@ -37,10 +37,13 @@ class Text:
     scalar: yaml.ScalarNode = field(compare=False, repr=False)
 
     def error(self, node: ast.AST, cause: str) -> SpecError:
-        """A problem at a node that `parse` made."""
+        return SpecError(Problem(*self.place_of(node), cause))
+
+    def place_of(self, node: ast.AST) -> tuple[int, int]:
+        """The line and column in the file of a node that `parse` made."""
         assert isinstance(node, ast.expr | ast.stmt | ast.arg | ast.keyword)
         line = self._code.split("\n")[node.lineno - 1]
-        return self._error_at(node.lineno, len(line.encode()[: node.col_offset].decode()), cause)
+        return self._place(node.lineno, len(line.encode()[: node.col_offset].decode()))
 
     def parse(self, what: str, template: str = "{}") -> list[ast.stmt]:
         """Parse as Python, after putting the text in `template`. Nothing is executed."""
@@ -55,7 +58,9 @@ class Text:
         except SyntaxError as error:
             line = error.lineno or 1
             offset = max((error.offset or 1) - 1 - margin * (line == 1), 0)
-            raise self._error_at(line, offset, f"bad {what}: {error.msg}") from None
+            raise SpecError(
+                Problem(*self._place(line, offset), f"bad {what}: {error.msg}")
+            ) from None
         except (ValueError, RecursionError, MemoryError):
             raise error_at(self.line, f"bad {what}: Python cannot parse it") from None
         for node in ast.walk(tree) if margin else ():
@@ -67,7 +72,7 @@ class Text:
     def _code(self) -> str:
         return self.value.strip(" ").rstrip()
 
-    def _error_at(self, line: int, offset: int, cause: str) -> SpecError:
+    def _place(self, line: int, offset: int) -> tuple[int, int]:
         """YAML folds white space but keeps all else, so count visible characters from the end."""
         rest = "\n".join(self._code.split("\n")[line - 1 :])[offset:]
         following = max(len("".join(rest.split())), 1)
@@ -79,10 +84,10 @@ class Text:
         found = _VISIBLE.get(style, _VISIBLE_UNQUOTED).finditer(written)
         places = [match.start() for match in found if match.group(1)]
         if following > len(places):
-            return error_at(self.line, cause)
+            return self.line, 0
         *above, before = written[: places[-following]].split("\n")
         column = len(before) + (0 if above else start.column + quote)
-        return SpecError(Problem(start.line + len(above) + 1, column + 1, cause))
+        return start.line + len(above) + 1, column + 1
 
 
 def _depth(tree: ast.AST) -> int:

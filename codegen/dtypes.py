@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 
 
 class Kind(IntEnum):
@@ -11,7 +12,7 @@ class Kind(IntEnum):
     COMPLEX = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DType:
     name: str
     cpp: str
@@ -78,8 +79,10 @@ SETS: dict[str, tuple[DType, ...]] = {
     **{dtype.name: (dtype,) for dtype in ALL},
 }
 DEFAULTS = {Kind.BOOL: BOOL, Kind.INTEGER: INT64, Kind.FLOAT: FLOAT64, Kind.COMPLEX: COMPLEX128}
+KIND_OF_NUMBER = {bool: Kind.BOOL, int: Kind.INTEGER, float: Kind.FLOAT, complex: Kind.COMPLEX}
 
 
+@cache
 def promote(first: DType, second: DType) -> DType:
     """The narrowest dtype that holds both, of the lowest kind that has one."""
     candidates = [dtype for dtype in ALL if dtype.holds(first) and dtype.holds(second)]
@@ -91,3 +94,15 @@ def promote_with_number(dtype: DType, number: Kind) -> DType:
     if number <= dtype.kind:
         return dtype
     return promote(dtype, COMPLEX64) if dtype.kind == Kind.FLOAT else DEFAULTS[number]
+
+
+def as_float(dtype: DType) -> DType:
+    """For a bool or an integer, the narrowest float that holds it."""
+    return promote(dtype, FLOAT16) if dtype.is_exact else dtype
+
+
+def of_kind(kind: Kind, precision: DType) -> DType:
+    """The dtype of this kind in which to compute a result of that precision."""
+    is_single = not precision.is_exact and precision.digits <= FLOAT32.digits
+    singles = {Kind.FLOAT: FLOAT32, Kind.COMPLEX: COMPLEX64} if is_single else {}
+    return singles.get(kind, DEFAULTS[kind])

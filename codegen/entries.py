@@ -13,12 +13,13 @@ import yaml
 
 from .document import Field, Text, as_fields, as_text, as_texts, line_of
 from .dtype_keys import read_by_dtype, read_dtypes
-from .dtypes import DType
+from .dtypes import DType, as_float
 from .names import check_name
 from .operators import BY_SYMBOL, OPERATORS, Operator
 from .problems import Report, error_at, map_all, unknown
 from .program import Program, parse_program
-from .signature import Signature, parse_signature
+from .signature import Signature, Type, parse_signature
+from .tolerance import Bound, read_tolerance
 
 Sample = tuple[ast.keyword, ...]
 
@@ -30,7 +31,7 @@ class Promotion(StrEnum):
     EXACT = "exact"  # Integers never become floats, and a Python int need not fit.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entry:
     """An op as written. Each field after `lines` is the key of the same name."""
 
@@ -49,7 +50,20 @@ class Entry:
     reference: ast.expr | None = None
     samples: tuple[Sample, ...] = ()
     domain: tuple[float, float] | None = None
-    tolerance: Mapping[DType, float] = field(default_factory=dict)
+    tolerance: Mapping[DType, Bound] = field(default_factory=dict)
+
+    def promoted(self, dtype: DType) -> DType:
+        """The dtype whose formula serves operands of `dtype`."""
+        return as_float(dtype) if self.promote is Promotion.FLOATS else dtype
+
+    @property
+    def initial_parameter(self) -> str | None:
+        """`include_initial`, if the formula leaves it to the runtime."""
+        parameter = self.signature.named("include_initial")
+        if parameter is None or parameter.type != Type.BOOL or not self.formula:
+            return None
+        is_read = any(parameter.name in program.names for program in self.formula.values())
+        return None if is_read else parameter.name
 
 
 def read_entry(op: Field, report: Report) -> Entry | None:
@@ -71,8 +85,8 @@ def read_entry(op: Field, report: Report) -> Entry | None:
         _check_keys_present(name, line, fields, report)
     if "signature" not in values:
         return None
-    if "native" in fields and not values["signature"].parameters:
-        report.add(values["signature"].line, "a native op needs a parameter")
+    if "formula" not in fields:
+        _check_needs_no_formula(values["signature"], fields, report)
     if symbol := values.pop("operator", None):
         with report.collecting():
             if "native" in fields:
@@ -90,10 +104,26 @@ def _check_keys_present(name: str, line: int, fields: Mapping[str, Field], repor
         report.add(line, f"op '{name}' needs exactly one of `formula`, `compose` and `native`")
 
 
+def _check_needs_no_formula(
+    signature: Signature, fields: Mapping[str, Field], report: Report
+) -> None:
+    if "promote" in fields:
+        report.add(fields["promote"].key.line, "`promote` needs `formula`")
+    for parameter in signature.inputs:
+        if parameter.optional or parameter.type != Type.OPERAND:
+            what = "optional" if parameter.optional else f"a {parameter.annotation}"
+            report.add(signature.line, f"'{parameter.name}' can be {what} only with `formula`")
+    if "native" in fields and not signature.parameters:
+        report.add(signature.line, "a native op needs a parameter")
+    if "native" in fields and signature.output_count > 1:
+        report.add(signature.line, "a native op has one output")
+
+
 def _find_operator(symbol: Text, signature: Signature) -> Operator:
     arity = len(signature.parameters)
     operator = BY_SYMBOL.get((symbol.value, arity))
-    if operator is None or len(signature.operands) != arity:
+    bare = [parameter for parameter in signature.of_type(Type.OPERAND) if not parameter.optional]
+    if operator is None or len(bare) != arity or signature.output_count > 1:
         raise error_at(
             symbol.line, f"operator '{symbol.value}' does not fit the signature's parameters"
         )
@@ -163,13 +193,6 @@ def _read_number(text: Text) -> float:
     return number
 
 
-def _read_tolerance(node: yaml.Node) -> float:
-    ulps = _read_number(as_text(node, "`tolerance`"))
-    if ulps < 0:
-        raise error_at(line_of(node), "`tolerance` cannot be negative")
-    return ulps
-
-
 def _read_domain(node: yaml.Node) -> tuple[float, float]:
     match map_all(_read_number, as_texts(node, "`domain`")):
         case [low, high] if 0 < high - low < math.inf:
@@ -190,5 +213,5 @@ _READERS: dict[str, Callable[[yaml.Node], object]] = {
     "reference": _read_reference,
     "samples": lambda node: tuple(map_all(_read_sample, as_texts(node, "`samples`"))),
     "domain": _read_domain,
-    "tolerance": lambda node: read_by_dtype(node, _read_tolerance),
+    "tolerance": read_tolerance,
 }

@@ -1,167 +1,230 @@
 """Types a formula for one dtype, inlining the ops that it calls."""
 
 import ast
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cache, reduce
 
 from . import dtypes
-from .dtypes import DType, Kind
-from .entries import Entry
-from .graph import Graph, Node, Step
-from .operators import Operator, split_operation
-from .primitives import CONSTANTS, PLANNED, REDUCTIONS
-from .problems import AlreadyReportedError, Report, SpecError, error_at, map_all, unknown
-from .program import Program
-from .signature import AXIS_TYPES, Parameter, Type
+from .builder import Builder
+from .dtypes import BOOL, DType, Kind
+from .entries import Entry, Promotion
+from .graph import Level, Node
+from .limits import MAX_EXPRESSIONS
+from .operators import BY_SYNTAX, Operator, split_operation
+from .primitives import CONSTANTS, PAIRWISE, PRIMITIVES, REDUCTIONS, Total
+from .problems import AlreadyReportedError, Report, error_at, map_all, unknown
+from .program import IGNORED, Assignment, Program, Statement
+from .signature import ATTRIBUTE_DTYPES, AXIS_TYPES, Parameter, Type
+from .values import Maybe, Meaning, MisuseError, Number, Typed, Value, common_dtype
 
 Entries = Mapping[str, Entry | None]  # None stands for an entry too broken to read.
-
-ATTRIBUTE_DTYPES = {Type.FLOAT: dtypes.FLOAT64, Type.INT: dtypes.INT64, Type.BOOL: dtypes.BOOL}
-_LANGUAGE = "which has + - * /, casts, sum(), count() and calls to other formula ops"
-_LITERAL_KINDS = {bool: Kind.BOOL, int: Kind.INTEGER, float: Kind.FLOAT}
+Scope = dict[str, Meaning]
 
 
-@dataclass(frozen=True)
-class Typed:
-    """A value of a known dtype. For a half dtype, the node is float32."""
+@dataclass
+class Typing:
+    """What an op and the ops inlined in it share."""
 
-    node: Node
-    dtype: DType
+    builder: Builder
+    entries: Entries
+    expressions: int = 0
 
 
 @dataclass(frozen=True)
-class Number:
-    """A literal or attribute, which takes the precision of whatever it meets."""
-
-    kind: Kind
-    in_dtype: Callable[[DType], Node]
+class Caller:
+    entry: Entry
+    program: Program
 
 
-Value = Typed | Number
+def evaluate_op(
+    typing: Typing, entry: Entry, dtype: DType, scope: Scope, callers: tuple[Caller, ...] = ()
+) -> list[Value]:
+    """The outputs of an op whose operands promote to `dtype`."""
+    dtype = entry.promoted(dtype)
+    operands = [parameter.name for parameter in entry.signature.operands]
+    stays_exact = entry.promote is Promotion.EXACT and all(
+        isinstance(value := scope[name], Typed | Number) and value.kind <= Kind.INTEGER
+        for name in operands
+    )
+    if stays_exact:
+        dtype = dtype if dtype.is_exact else dtypes.INT64
+    else:
+        scope = scope | {name: _converted(typing.builder, scope[name], dtype) for name in operands}
+    program = _program_for(entry, dtype, is_inlined=bool(callers))
+    # By formula and not by op, so that a complex formula can use the real one.
+    if any(caller.program is program for caller in callers):
+        raise MisuseError(describe_circle([*(caller.entry.name for caller in callers), entry.name]))
+    return _Typer(typing, (*callers, Caller(entry, program)), dtype, scope).run()
 
 
-@dataclass(frozen=True)
-class TypedFormula:
-    graph: Graph
-    dtype: DType
-    operands: tuple[Node, ...]
-    result: Node
+def _program_for(entry: Entry, dtype: DType, *, is_inlined: bool) -> Program:
+    if entry.formula is None or (is_inlined and not entry.dtypes):
+        raise AlreadyReportedError
+    if dtype not in entry.formula:
+        needed = dict.fromkeys([*map(entry.promoted, entry.dtypes or ()), dtype])
+        missing = ", ".join(dtype.name for dtype in needed if dtype not in entry.formula)
+        raise error_at(entry.lines["formula"], f"no formula for {missing}")
+    return entry.formula[dtype]
 
 
-def type_formula(entry: Entry, dtype: DType, entries: Entries) -> TypedFormula:
-    graph = Graph()
-    operands = tuple(graph.node(Step.OPERAND, dtype, p.name) for p in entry.signature.operands)
-    scope: dict[str, Value] = {node.label: _loaded(graph, node) for node in operands}
-    for parameter in entry.signature.attributes:
-        if passed_as := ATTRIBUTE_DTYPES.get(parameter.type):
-            node = graph.node(Step.ATTRIBUTE, passed_as, parameter.name)
-            scope[parameter.name] = _number_from(graph, node)
-        else:
-            scope[parameter.name] = _loaded(
-                graph, graph.node(Step.ATTRIBUTE, dtype, parameter.name)
-            )
-
-    typer = _Typer(graph, entries, (entry,), dtype, scope)
-    value = typer.run()
-    if isinstance(value, Number):
-        value = typer.convert(value, dtypes.promote_with_number(dtype, value.kind))
-    return TypedFormula(graph, dtype, operands, graph.cast(value.node, value.dtype))
+def _converted(builder: Builder, meaning: Meaning, dtype: DType) -> Meaning:
+    if isinstance(meaning, Maybe):
+        return replace(meaning, value=builder.convert(meaning.value, dtype))
+    return builder.convert(meaning, dtype) if isinstance(meaning, Typed | Number) else meaning
 
 
-def _loaded(graph: Graph, node: Node) -> Typed:
-    return Typed(graph.cast(node, node.dtype.computed_as), node.dtype)
+def operator_owner(operator: Operator, entries: Entries) -> Entry | None:
+    return next((op for op in entries.values() if op and op.operator == operator), None)
 
 
-def _number_from(graph: Graph, node: Node) -> Number:
-    return Number(node.dtype.kind, lambda dtype: graph.cast(node, dtype))
-
-
-def _common_dtype(values: list[Value], fallback: DType | None = None) -> DType:
-    typed = [value.dtype for value in values if isinstance(value, Typed)]
-    start = reduce(dtypes.promote, typed) if typed else fallback or dtypes.BOOL
-    kinds = [value.kind for value in values if isinstance(value, Number)]
-    return reduce(dtypes.promote_with_number, kinds, start)
+def describe_circle(chain: list[str]) -> str:
+    return f"ops call each other in a circle: {' -> '.join(chain[chain.index(chain[-1]) :])}"
 
 
 class _Typer:
     """Evaluates one op's formula to graph nodes. `callers` ends with that op."""
 
     def __init__(
-        self,
-        graph: Graph,
-        entries: Entries,
-        callers: tuple[Entry, ...],
-        dtype: DType,
-        scope: dict[str, Value],
+        self, typing: Typing, callers: tuple[Caller, ...], dtype: DType, scope: Scope
     ) -> None:
-        self.graph = graph
-        self.entries = entries
+        self.typing = typing
+        self.builder = typing.builder
         self.callers = callers
-        self.entry = callers[-1]
+        self.entry = callers[-1].entry
         self.dtype = dtype
         self.scope = scope
         self.broken: set[str] = set()  # Names whose assignment had a mistake.
-        self.program = self._select_program()
+        self.program = callers[-1].program
         self.error = self.program.source.error
 
-    def _select_program(self) -> Program:
-        if self.entry.formula is None or (len(self.callers) > 1 and not self.entry.dtypes):
-            raise AlreadyReportedError
-        if self.dtype not in self.entry.formula:
-            missing = [d.name for d in self.entry.dtypes or () if d not in self.entry.formula]
-            raise error_at(self.entry.lines["formula"], f"no formula for {', '.join(missing)}")
-        return self.entry.formula[self.dtype]
+    # Statements
 
-    def run(self) -> Value:
+    def run(self) -> list[Value]:
+        signature = self.entry.signature
+        statements, result = self.program.split(signature.outputs)
         report = Report()
-        for name, expression in self.program.assignments:
-            value = None
-            with report.collecting():
-                value = self.scope[name] = self.evaluate(expression)
-                self.broken.discard(name)
-            if value is None:
+        self._execute(statements, report)
+        for name in () if self.program.final else signature.outputs:
+            if name not in self.scope and name not in self.broken:
+                report.add(signature.line, f"the formula never assigns the output '{name}'")
                 self.broken.add(name)
-            elif isinstance(value, Typed):
-                self.graph.names.setdefault(value.node, name)
         with report.collecting():
-            result = self.evaluate(self.program.result)
+            outputs = self._several(result, signature.output_count, "the signature names")
         report.raise_if_any()
-        return result
+        return outputs
 
-    def convert(self, value: Value, dtype: DType) -> Typed:
-        """Promote without rounding to a half dtype: that happens once, in the store."""
-        if isinstance(value, Number):
-            return Typed(value.in_dtype(dtype.computed_as), dtype)
-        return Typed(self.graph.cast(value.node, dtype.computed_as), dtype)
+    def _execute(self, statements: Sequence[Statement], report: Report) -> None:
+        for statement in statements:
+            if isinstance(statement, Assignment):
+                self.broken.update(self._assign(statement, report))
+                continue
+            for turn in range(statement.count):
+                self._spend()
+                self.scope[statement.counter] = self._literal(turn, statement.node)
+                self._execute(statement.body, report)
+                if report.has_failed:
+                    break
 
-    def evaluate(self, node: ast.expr) -> Value:
+    def _assign(self, statement: Assignment, report: Report) -> tuple[str, ...]:
+        """Returns the names that it failed to assign."""
+        with report.collecting():
+            values = self._several(statement.value, len(statement.targets), "this line assigns")
+            for name, value in zip(statement.targets, values, strict=True):
+                self.scope[name] = value
+                self.broken.discard(name)
+                if isinstance(value, Typed) and name != IGNORED:
+                    self.builder.graph.names[value.node] = name
+            return ()
+        return statement.targets
+
+    def _several(self, node: ast.expr, count: int, who: str) -> list[Value]:
+        meaning = self._evaluate(node)
+        values = list(meaning) if isinstance(meaning, tuple) else [self._as_value(meaning, node)]
+        if len(values) != count:
+            raise self.error(node, f"this gives {len(values)} value(s), but {who} {count}")
+        return values
+
+    def _spend(self) -> None:
+        self.typing.expressions += 1
+        if self.typing.expressions > MAX_EXPRESSIONS:
+            cause = (
+                f"with loops unrolled and calls inlined, a formula has at most {MAX_EXPRESSIONS}"
+            )
+            raise error_at(self.callers[0].entry.lines["formula"], f"{cause} expressions")
+
+    # Expressions
+
+    def value(self, node: ast.expr) -> Value:
+        return self._as_value(self._evaluate(node), node)
+
+    def _as_value(self, meaning: Meaning, node: ast.expr) -> Value:
+        if isinstance(meaning, Typed | Number):
+            return meaning
+        written = ast.unparse(node)
+        if isinstance(meaning, tuple):
+            raise self.error(node, f"`{written}` is several values; unpack them with `a, b = ...`")
+        guard = f"; write `... if {written} is None else ...`" if meaning else ""
+        raise self.error(node, f"`{written}` may be None here{guard}")
+
+    def _evaluate(self, node: ast.expr) -> Meaning:
+        self._spend()
+        try:
+            return self._dispatch(node)
+        except MisuseError as misuse:
+            raise self.error(node, str(misuse)) from None
+
+    def _dispatch(self, node: ast.expr) -> Meaning:
         match node:
-            case ast.Constant(bool() | int() | float() as number):
+            case ast.Name(name):
+                return self._look_up(name, node)
+            case ast.Constant(None):
+                return None
+            case ast.Constant(int() | float() | complex() as number):
                 return self._literal(number, node)
             case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
                 return self._literal(-number, node)
-            case ast.Name(name):
-                return self._look_up(name, node)
             case ast.Call(ast.Name(name)):
                 return self._call(name, node)
+            case ast.Tuple(items):
+                return tuple(map_all(self.value, items))
+            case ast.Subscript(value, position) if not isinstance(position, ast.Slice | ast.Tuple):
+                row, at = map_all(self.value, [value, position])
+                return self.builder.pick(self.builder.settle(row, self.dtype), at)
+            case ast.IfExp():
+                return self._choose(node)
+            case ast.Compare(subject, [ast.Is() | ast.IsNot() as test], [ast.Constant(None)]):
+                given = self._is_given(self._evaluate(subject))
+                return given if isinstance(test, ast.IsNot) else self._negate(given)
+            case ast.Compare(first, [_, _, *_] as tests, others):
+                pairs = zip([first, *others], tests, others, strict=False)
+                links = [ast.Compare(left, [test], [right]) for left, test, right in pairs]
+                return self._connect(ast.And(), [ast.copy_location(link, node) for link in links])
+            case ast.BoolOp(connective, parts):
+                return self._connect(connective, parts)
+            case ast.UnaryOp(ast.Not(), operand):
+                return self._negate(self._truth(operand))
+            case ast.Attribute(_, "real" | "imag" as part):
+                raise MisuseError(f"write `{part}(z)` for a part of a complex value")
         if operation := split_operation(node):
             operator, operands = operation
-            return self._operate(operator, map_all(self.evaluate, operands), node)
-        raise self.error(node, f"`{ast.unparse(node)}` is not supported in a formula, {_LANGUAGE}")
+            return self._operate(operator, map_all(self.value, operands), node)
+        raise MisuseError(f"`{ast.unparse(node)}` is not part of the formula language")
 
-    def _literal(self, number: float, node: ast.expr) -> Number:
-        def in_dtype(dtype: DType) -> Node:
-            exact = isinstance(number, int) and dtype.kind == Kind.INTEGER
-            if exact and not dtype.holds_integer(int(number)):
-                raise self.error(node, f"{number} does not fit {dtype}")
-            return self.graph.node(Step.CONSTANT, dtype, repr(number))
-
+    def _literal(self, number: complex, node: ast.AST) -> Number:
         if isinstance(number, int) and not -(2**63) <= number < 2**64:
             raise self.error(node, "this integer needs more than 64 bits; write it as a float")
-        return Number(_LITERAL_KINDS[type(number)], in_dtype)
 
-    def _look_up(self, name: str, node: ast.expr) -> Value:
+        def in_dtype(dtype: DType) -> Node:
+            try:
+                return self.builder.constant(number, dtype)
+            except MisuseError as misuse:
+                raise self.error(node, str(misuse)) from None
+
+        return Number(dtypes.KIND_OF_NUMBER[type(number)], in_dtype, number)
+
+    def _look_up(self, name: str, node: ast.expr) -> Meaning:
         if name in self.broken:
             raise AlreadyReportedError
         if name in self.scope:
@@ -169,55 +232,129 @@ class _Typer:
         if name in CONSTANTS:
             return self._literal(CONSTANTS[name], node)
         if parameter := self.entry.signature.named(name):
-            raise self.error(node, f"'{name}: {parameter.type}' is not a value in a formula")
-        raise self.error(node, unknown("name", name, [*self.scope, *CONSTANTS]))
+            raise MisuseError(f"'{name}: {parameter.type}' is not a value in a formula")
+        raise MisuseError(unknown("name", name, [*self.scope, *CONSTANTS]))
 
-    def _operate(self, operator: Operator, values: list[Value], node: ast.expr) -> Value:
-        dtype = _common_dtype(values)
-        if dtype == dtypes.BOOL:
-            raise self.error(node, f"`{operator.symbol}` does not take bool; cast it first")
-        if operator.syntax is ast.Div and dtype.kind == Kind.INTEGER:
-            dtype = dtypes.FLOAT64
+    def _operate(self, operator: Operator, values: list[Value], node: ast.expr) -> Meaning:
+        name = operator.primitive
+        match values:
+            case [Number(literal=int() | float() as base), Number(literal=int(power))]:
+                if name == "pow":
+                    return self._literal(_literal_power(base, power), node)
+        dtype = self.builder.dtype_for(name, values)
+        if dtype not in PRIMITIVES[name].takes:
+            owner = operator_owner(operator, self.typing.entries)
+            if (
+                owner
+                and owner.formula
+                and owner is not self.entry
+                and dtype in (owner.dtypes or ())
+            ):
+                given: Scope = dict(zip(owner.signature.names, values, strict=True))
+                return self._inline(owner, given)
+        ordered = values[::-1] if operator.swaps_operands else values
+        return self.builder.apply(name, *ordered, written=f"`{operator.symbol}`")
 
-        @cache
-        def in_dtype(precision: DType) -> Node:
-            inputs = [self.convert(value, precision).node for value in values]
-            return self.graph.node(Step.APPLY, precision, operator.primitive, *inputs)
+    # Conditions
 
-        if all(isinstance(value, Number) for value in values):
-            return Number(dtype.kind, in_dtype)
-        return Typed(in_dtype(dtype.computed_as), dtype)
+    def _is_given(self, meaning: Meaning) -> Number:
+        if isinstance(meaning, Maybe):
+            return self.builder.number(meaning.is_given, stands_alone=True)
+        return replace(self.builder.literal(meaning is not None), stands_alone=True)
 
-    def _call(self, name: str, call: ast.Call) -> Value:
+    def _truth(self, node: ast.expr) -> Value:
+        value = self.value(node)
+        if value.kind != Kind.BOOL:
+            raise self.error(node, f"`{ast.unparse(node)}` is not bool; compare it, or use bool()")
+        return value
+
+    def _negate(self, truth: Value) -> Value:
+        if isinstance(truth, Number) and truth.literal is not None:
+            return replace(self.builder.literal(not truth.literal), stands_alone=True)
+        return self.builder.apply("bitwise_invert", truth)
+
+    def _connect(self, connective: ast.boolop, parts: Sequence[ast.expr]) -> Value:
+        """`and` or `or`. As in Python, a part can rely on those before it."""
+        goes_on = isinstance(connective, ast.And)
+        first = self._truth(parts[0])
+        is_known = isinstance(first, Number) and first.literal is not None
+        if len(parts) == 1 or (isinstance(first, Number) and first.literal is (not goes_on)):
+            return first
+        with self._knowing(parts[0], goes_on):
+            rest = self._connect(connective, parts[1:])
+        name = BY_SYNTAX[ast.BitAnd if goes_on else ast.BitOr].primitive
+        return rest if is_known else self.builder.apply(name, first, rest)
+
+    def _choose(self, choice: ast.IfExp) -> Value:
+        def branch(taken: bool) -> Value:
+            with self._knowing(choice.test, taken):
+                return self.value(choice.body if taken else choice.orelse)
+
+        test = self.value(choice.test)
+        if isinstance(test, Number) and test.literal is not None:
+            return branch(bool(test.literal))
+        test = self.builder.cast(test, BOOL)
+        if test.node.level != Level.UNIFORM:
+            cause = "`if` can test only attributes and `is None`; use where(test, a, b)"
+            raise self.error(choice.test, cause)
+        return self.builder.apply("where", test, *map_all(branch, [True, False]))
+
+    @contextmanager
+    def _knowing(self, test: ast.expr, outcome: bool) -> Iterator[None]:
+        """Makes readable the optional parameters that this outcome shows to be given."""
+        outer = self.scope
+        self.scope = outer | {
+            name: meaning.value
+            for name in _shown_given(test, outcome)
+            if isinstance(meaning := outer.get(name), Maybe)
+        }
+        try:
+            yield
+        finally:
+            self.scope = outer
+
+    # Calls
+
+    def _call(self, name: str, call: ast.Call) -> Meaning:
+        entries = self.typing.entries
         if name in dtypes.BY_NAME:
-            (value,) = self._arguments(call, "value")
-            return self._cast(self.evaluate(value), dtypes.BY_NAME[name], call)
+            return self.builder.cast(*self._arguments(call, "value"), dtypes.BY_NAME[name])
         if name == "astype":
-            value, dtype = self._arguments(call, "value", "dtype")
-            return self._cast(self.evaluate(value), self._dtype_named(dtype), call)
-        if name in self.entries and name != self.entry.name:
-            return self._inline(self.entries[name], call)
+            value, dtype = _positional(call, "value, dtype")
+            return self.builder.cast(self.value(value), self._dtype_named(dtype))
+        is_op = name in entries and name != self.entry.name
+        if name in PAIRWISE and not (is_op and self._fits(entries[name], call)):
+            return self._extreme(name, call)
+        if is_op:
+            return self._call_op(entries[name], call)
+        if name in PRIMITIVES:
+            return self._call_primitive(name, self._arguments(call, PRIMITIVES[name].parameters))
         if name in REDUCTIONS:
-            (value,) = self._arguments(call, "value")
-            return self._reduce(name, self.evaluate(value), call)
-        if name == "count":
-            self._arguments(call)
-            return _number_from(self.graph, self.graph.node(Step.COUNT, dtypes.INT64))
-        ops = [op for op in self.entries if op != self.entry.name]
-        known = [*ops, *dtypes.BY_NAME, *REDUCTIONS, "astype", "count"]
+            return self._reduce(name, *self._arguments(call, "value"))
+        if name in ("count", "index"):
+            _positional(call, "")
+            count = self.builder.number(self.builder.count, stands_alone=True)
+            return count if name == "count" else self.builder.index()
+        if name == self.entry.name:
+            return self._call_op(self.entry, call)
+
+        known = [*entries, *dtypes.BY_NAME, *PRIMITIVES, *REDUCTIONS, "astype", "count", "index"]
         report = Report()
-        cause = f"{name}() is not supported yet" if name in PLANNED else None
-        report.add(
-            self.program.source.line_of(call.lineno), cause or unknown("function", name, known)
-        )
         with report.collecting():
-            map_all(self.evaluate, call.args if cause is None else [])
+            raise self.error(call, unknown("function", name, known))
+        with report.collecting():
+            map_all(self._evaluate, call.args)
         raise report.error()
 
-    def _arguments(self, call: ast.Call, *names: str) -> list[ast.expr]:
-        if len(call.args) != len(names) or call.keywords:
-            raise self.error(call, f"expected {ast.unparse(call.func)}({', '.join(names)})")
-        return call.args
+    def _call_primitive(self, name: str, values: list[Value]) -> Meaning:
+        entry, takes = self.entry, PRIMITIVES[name].takes
+        is_own = name == entry.name and len(values) == len(entry.signature.parameters)
+        if is_own and self.builder.dtype_for(name, values) not in takes:
+            return self._inline(entry, dict(zip(entry.signature.names, values, strict=True)))
+        return self.builder.apply(name, *values)
+
+    def _arguments(self, call: ast.Call, parameters: str) -> list[Value]:
+        return map_all(self.value, _positional(call, parameters))
 
     def _dtype_named(self, node: ast.expr) -> DType:
         match node:
@@ -226,69 +363,164 @@ class _Typer:
             case ast.Name(name) if name in dtypes.BY_NAME:
                 return dtypes.BY_NAME[name]
             case ast.Attribute(value, "dtype"):
-                return _common_dtype([self.evaluate(value)])
+                return common_dtype([self.value(value)])
         raise self.error(node, unknown("dtype", ast.unparse(node), dtypes.BY_NAME))
 
-    def _cast(self, value: Value, dtype: DType, call: ast.Call) -> Typed:
-        source = self.convert(value, _common_dtype([value]))
-        if source.dtype.kind == Kind.COMPLEX and dtype.kind in (Kind.INTEGER, Kind.FLOAT):
-            raise self.error(call, "a complex value cannot be cast to a real dtype")
-        return _loaded(self.graph, self.graph.cast(source.node, dtype))
+    @staticmethod
+    def _fits(op: Entry | None, call: ast.Call) -> bool:
+        """Whether the op has room for the call's arguments, or the reduction must be meant."""
+        return op is None or (
+            len(call.args) <= op.signature.positional_count
+            and all(
+                word.arg != "initial" or op.signature.named("initial") for word in call.keywords
+            )
+        )
 
-    def _reduce(self, name: str, value: Value, call: ast.Call) -> Typed:
-        dtype = REDUCTIONS[name].result_dtype(_common_dtype([value], self.dtype))
-        source = self.convert(value, dtype).node
-        if source.after_reduction:
-            raise self.error(call, "a reduction cannot use count() or another reduction")
-        return Typed(self.graph.node(Step.REDUCE, source.dtype, name, source), dtype)
+    def _extreme(self, name: str, call: ast.Call) -> Value:
+        match call:
+            case ast.Call(_, [_, _, *_]):
+                raise MisuseError(f"{name}() reduces one value; for two, use {PAIRWISE[name]}()")
+            case ast.Call(_, [value], [ast.keyword("initial", initial)]):
+                return self._reduce(name, *map_all(self.value, [value, initial]))
+        return self._reduce(name, *self._arguments(call, "value"))
 
-    def _inline(self, callee: Entry | None, call: ast.Call) -> Value:
+    def _reduce(self, name: str, value: Value, initial: Value | None = None) -> Value:
+        rule = REDUCTIONS[name]
+        fallback = self.dtype
+        if rule.total is Total.WIDE and fallback.is_exact and isinstance(value, Number):
+            fallback = dtypes.UINT64 if fallback in dtypes.UNSIGNED else dtypes.INT64
+        return self.builder.reduce(rule, self.builder.settle(value, fallback), initial)
+
+    def _call_op(self, callee: Entry | None, call: ast.Call) -> Meaning:
         if callee is None:
             raise AlreadyReportedError
-        self._check_inlinable(callee, call)
-        given = callee.signature.bind(call, self.program.source)
-        values = [p.name for p in callee.signature.operands + callee.signature.attributes]
-        passed = [name for name in given if name in values]
-        scope = dict(
-            zip(passed, map_all(self.evaluate, map(given.__getitem__, passed)), strict=True)
-        )
-        for parameter in callee.signature.parameters:
-            is_value = parameter.name in values
-            if parameter.name in given and not is_value:
-                whose = "axis" if parameter.type in AXIS_TYPES else parameter.name
-                raise self.error(call, f"{callee.name}() uses its caller's {whose} in a formula")
-            if is_value and parameter.name not in given:
-                if parameter.default is None or parameter.default.value is None:
-                    raise AlreadyReportedError
-                scope[parameter.name] = self._literal(parameter.default.value, call)
+        signature = callee.signature
+        given = signature.bind(call, self.program.source)
+        if "formula" not in callee.lines or not signature.operands:
+            raise MisuseError(f"a formula cannot call {callee.name}(); use `compose`")
+        readable = {p.name: p for p in signature.inputs + signature.attributes}
+        for name in given:
+            if name not in readable or name == callee.initial_parameter:
+                whose = "axis" if signature.named(name) in signature.of_type(*AXIS_TYPES) else name
+                raise MisuseError(f"{callee.name}() uses its caller's {whose} in a formula")
 
-        operands = [parameter.name for parameter in callee.signature.operands]
-        dtype = _common_dtype([scope[name] for name in operands], self.dtype)
+        def argument(parameter: Parameter) -> Meaning:
+            if parameter.name not in given:
+                assert parameter.default is not None
+                default = parameter.default.value
+                return None if default is None else self._literal(default, call)
+            node = given[parameter.name]
+            meaning = self._evaluate(node)
+            may_be_none = parameter.optional and not isinstance(meaning, tuple)
+            return meaning if may_be_none else self._as_value(meaning, node)
+
+        arguments = map_all(argument, readable.values())
+        return self._inline(callee, dict(zip(readable, arguments, strict=True)))
+
+    def _inline(
+        self,
+        callee: Entry,
+        arguments: Scope,
+    ) -> Meaning:
+        operands = [_present(arguments[p.name]) for p in callee.signature.operands]
+        given = [value for value in operands if value is not None]
+        if all(isinstance(value, Number) for value in given) and (
+            number := self._inline_on_numbers(callee, arguments, given)
+        ):
+            return number
+        outputs = self._inline_in(callee, arguments, common_dtype(given, self.dtype))
+        return tuple(outputs) if len(outputs) > 1 else outputs[0]
+
+    def _inline_in(self, callee: Entry, arguments: Scope, dtype: DType) -> list[Value]:
         if callee.dtypes is not None and dtype not in callee.dtypes:
-            raise self.error(call, f"{callee.name}() does not take {dtype}")
-        scope.update({name: self.convert(scope[name], dtype) for name in operands})
-        for parameter in callee.signature.attributes:
-            scope[parameter.name] = self._attribute(parameter, scope[parameter.name], dtype, call)
-        return _Typer(self.graph, self.entries, (*self.callers, callee), dtype, scope).run()
+            raise MisuseError(f"{callee.name}() does not take {dtype}")
+        scope = dict(arguments)
+        for name, meaning in arguments.items():
+            parameter, value = callee.signature.named(name), _present(meaning)
+            if parameter and value:
+                value = self._as_parameter(callee, parameter, value, dtype)
+                scope[name] = replace(meaning, value=value) if isinstance(meaning, Maybe) else value
+        outputs = evaluate_op(self.typing, callee, dtype, scope, self.callers)
+        return [self.builder.settle(output, callee.promoted(dtype)) for output in outputs]
 
-    def _attribute(self, parameter: Parameter, value: Value, dtype: DType, call: ast.Call) -> Value:
+    def _inline_on_numbers(
+        self, callee: Entry, arguments: Scope, numbers: list[Value]
+    ) -> Number | None:
+        """So that `sqrt(2)` is a number too, and as precise as what it meets."""
+        widest, taken = common_dtype(numbers), callee.dtypes or ()
+        if widest not in taken or callee.signature.output_count > 1:
+            return None
+        reductions = self.builder.reductions
+
+        @cache
+        def result_in(dtype: DType) -> Typed:
+            return self.builder.settle(self._inline_in(callee, arguments, dtype)[0])
+
+        precise = result_in(widest)
+        if self.builder.reductions != reductions or precise.dtype not in dtypes.DEFAULTS.values():
+            return None
+
+        def in_dtype(precision: DType) -> Node:
+            working = dtypes.of_kind(max(widest.kind, Kind.FLOAT), precision)
+            follows = not precise.dtype.is_exact and working in taken
+            return self.builder.convert(result_in(working) if follows else precise, precision).node
+
+        stands_alone = precise.dtype is BOOL or (
+            precise.dtype.is_exact
+            and any(isinstance(n, Number) and n.stands_alone for n in numbers)
+        )
+        return Number(precise.kind, in_dtype, None, stands_alone)
+
+    def _as_parameter(
+        self, callee: Entry, parameter: Parameter, value: Value, dtype: DType
+    ) -> Value:
         """The value as the callee would see it in a call of its own."""
+        place = f"'{parameter.name}' of {callee.name}()"
         if parameter.type == Type.SCALAR:
-            return self._cast(value, dtype, call)
-        kind = ATTRIBUTE_DTYPES[parameter.type].kind
-        if isinstance(value, Typed) or value.kind > kind:
-            place = f"'{parameter.name}' of {ast.unparse(call.func)}()"
-            raise self.error(call, f"{place} takes a literal or attribute of type {parameter.type}")
-        return Number(kind, value.in_dtype)
+            return self.builder.cast(value, dtype)
+        if parameter.type in ATTRIBUTE_DTYPES:
+            kind = ATTRIBUTE_DTYPES[parameter.type].kind
+            if isinstance(value, Typed) or value.kind > kind:
+                raise MisuseError(f"{place} takes a literal or attribute of type {parameter.type}")
+            return replace(value, kind=kind, stands_alone=False)
+        if parameter.dtype:
+            own = common_dtype([value], parameter.dtype)
+            is_position = isinstance(value, Number) and value.stands_alone
+            if not (parameter.dtype.holds(own) or is_position):
+                raise MisuseError(f"{place} takes {parameter.dtype}, not {own}")
+            value = self.builder.convert(value, parameter.dtype)
+        if parameter.type == Type.PER_ROW and self.builder.settle(value).node.level > Level.ROW:
+            raise MisuseError(f"{place} takes one value for each row")
+        return value
 
-    def _check_inlinable(self, callee: Entry, call: ast.Call) -> None:
-        if "formula" not in callee.lines or not callee.signature.operands:
-            raise self.error(call, f"a formula cannot call {callee.name}(); use `compose`")
-        names = [caller.name for caller in self.callers]
-        if callee.name in names:
-            raise circular_call_error(self.program, call, [*names, callee.name])
+
+def _literal_power(base: float, power: int) -> float:
+    """As in Python, 2 ** -23 is a float."""
+    try:
+        rough = float(base) ** power
+    except (OverflowError, ZeroDivisionError):
+        raise MisuseError("this number is too large") from None
+    return int(base**power) if isinstance(base, int) and power >= 0 else rough
 
 
-def circular_call_error(program: Program, call: ast.expr, chain: list[str]) -> SpecError:
-    circle = chain[chain.index(chain[-1]) :]
-    return program.source.error(call, f"ops call each other in a circle: {' -> '.join(circle)}")
+def _present(meaning: Meaning) -> Value | None:
+    assert not isinstance(meaning, tuple)
+    return meaning.value if isinstance(meaning, Maybe) else meaning
+
+
+def _positional(call: ast.Call, parameters: str) -> list[ast.expr]:
+    if len(call.args) != len(parameters.split()) or call.keywords:
+        raise MisuseError(f"expected {ast.unparse(call.func)}({parameters})")
+    return call.args
+
+
+def _shown_given(test: ast.expr, outcome: bool) -> set[str]:
+    """The names that cannot be None if `test` has this outcome."""
+    match test:
+        case ast.Compare(ast.Name(name), [ast.Is() | ast.IsNot() as how], [ast.Constant(None)]):
+            return {name} if isinstance(how, ast.IsNot) == outcome else set()
+        case ast.UnaryOp(ast.Not(), operand):
+            return _shown_given(operand, not outcome)
+        case ast.BoolOp(connective, parts) if isinstance(connective, ast.And) == outcome:
+            return reduce(set.union, (_shown_given(part, outcome) for part in parts))
+    return set()

@@ -1,16 +1,14 @@
-"""Writes one typed formula as a C++ functor."""
+"""Writes part of a formula's graph as C++ statements, or as a functor."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from .dtypes import INT64, DType, Kind
-from .entries import Entry
-from .formula import ATTRIBUTE_DTYPES, TypedFormula
-from .graph import Node, Step, walk
-from .names import Namer, cpp_name
-from .primitives import REDUCTIONS
-from .problems import error_at
+from .dtypes import DType
+from .graph import Action, Node, walk
+from .lowering import Lowered
+from .names import Namer
+from .primitives import PRIMITIVES
 
 Spell = Callable[[DType], str]
 
@@ -26,138 +24,103 @@ _SPECIAL_CONSTANTS = {
 
 
 @dataclass(frozen=True)
-class Function:
-    name: str
-    returns: str
-    parameters: tuple[str, ...]
-    statements: tuple[str, ...]
-
-
-@dataclass(frozen=True)
 class Functor:
     signature: str
     attributes: tuple[str, ...]
-    functions: tuple[Function, ...]
+    returns: str
+    parameters: tuple[str, ...]
+    statements: tuple[str, ...]
+    has_rare_inputs: bool
 
 
-class FunctorWriter:
-    """Conversions at a formula's edges are left to the runtime, which does them for every op.
+def write_kernel_functor(kernel: Lowered, spell: Spell) -> Functor:
+    return write_functor(kernel, kernel.loads, kernel.stores, kernel.attributes, spell)
 
-    So the half dtypes share the float32 functor, and integer division the float64 one.
+
+def write_functor(
+    kernel: Lowered,
+    given: Mapping[Node, str],
+    results: Sequence[Node],
+    attributes: Sequence[Node],
+    spell: Spell,
+) -> Functor:
+    """A function from the nodes in `given`, which have those names, to `results`."""
+    nodes = walk(results, given.__contains__)
+    used = set(nodes)
+    parameters = [
+        f"{spell(node.dtype)} {name if node in used else f'/*{name}*/'}"
+        for node, name in given.items()
+    ]
+    has_rare_inputs = any(takes_path(node) for node in nodes if node not in given)
+
+    def returns() -> str:
+        types = ", ".join(spell(node.dtype) for node in results)
+        return f"Tuple<{types}>" if len(results) > 1 else types
+
+    namer = kernel.new_namer()
+    namer.reserve(given.values())
+    statements, values = write_statements(given, results, spell, kernel.names, namer)
+    returned = f"{{{', '.join(values)}}}" if len(results) > 1 else values[0]
+    return Functor(
+        signature=f"{returns()}({', '.join(spell(node.dtype) for node in given)})",
+        attributes=tuple(f"{spell(node.dtype)} {node.label}" for node in attributes),
+        returns=returns(),
+        parameters=("Path& path",) * has_rare_inputs + tuple(parameters),
+        statements=(*statements, f"return {returned};"),
+        has_rare_inputs=has_rare_inputs,
+    )
+
+
+def write_statements(
+    given: Mapping[Node, str],
+    results: Sequence[Node],
+    spell: Spell,
+    names: Mapping[Node, str],
+    namer: Namer,
+) -> tuple[list[str], list[str]]:
+    """Statements, and after them an expression for each result.
+
+    `given` spells every operand, fold, scan, index and gather that they need. A primitive that
+    takes a path gets `path`.
     """
-
-    def __init__(self, entry: Entry, formula: TypedFormula) -> None:
-        self._entry = entry
-        self._names = formula.graph.names
-        self.result_dtype = formula.result.dtype
-        narrowed = formula.result.step == Step.CAST and formula.result.dtype.is_half
-        self._result = formula.result.inputs[0] if narrowed else formula.result
-
-        nodes = walk(self._result)
-        self._operands = {node: _as_loaded(node, nodes) for node in formula.operands}
-        self._scalar_dtype = formula.dtype
-        self.reduction = self._find_reduction(nodes)
-
-    def _find_reduction(self, nodes: list[Node]) -> Node | None:
-        line = self._entry.lines["formula"]
-        reductions = [node for node in nodes if node.step == Step.REDUCE]
-        if len(reductions) > 1:
-            raise error_at(line, "more than one reduction in a formula is not supported yet")
-        if self._result.after_reduction and not (reductions and self._operands):
-            raise error_at(line, "count() and reductions need an operand to reduce")
-        if reductions and self._result.per_element:
-            raise error_at(
-                line, "a formula that reduces can use operands only inside the reduction"
-            )
-        return reductions[0] if reductions else None
-
-    def outline(self) -> tuple[Functor, list[DType]]:
-        """The functor with a blank for each type, and the types that fill the blanks."""
-        types: list[DType] = []
-
-        def blank(dtype: DType) -> str:
-            types.append(dtype)
-            return "?"
-
-        return self._functor(blank), types
-
-    def write(self, spellings: list[str]) -> Functor:
-        remaining = iter(spellings)
-        return self._functor(lambda _: next(remaining))
-
-    def _functor(self, spell: Spell) -> Functor:
-        mapped = self.reduction.inputs[0] if self.reduction else self._result
-        operands = {loaded: cpp_name(node.label) for node, loaded in self._operands.items()}
-        signature = f"{spell(mapped.dtype)}({', '.join(spell(node.dtype) for node in operands)})"
-        attributes = tuple(
-            f"{spell(ATTRIBUTE_DTYPES.get(number.type, self._scalar_dtype))} {number.cpp_name}"
-            for number in self._entry.signature.attributes
-        )
-        functions = [self._function("map", operands, mapped, spell)]
-        if self.reduction:
-            functions += self._reduction_functions(self.reduction, spell)
-        return Functor(signature, attributes, tuple(functions))
-
-    def _reduction_functions(self, reduction: Node, spell: Spell) -> list[Function]:
-        rule, dtype = REDUCTIONS[reduction.label], reduction.dtype
-        identity = f"return math::cast<{spell(dtype)}>({rule.identity});"
-        combine = f"return math::{rule.combine}(left, right);"
-        pair = (f"{spell(dtype)} left", f"{spell(dtype)} right")
-        counts = [node for node in walk(self._result) if node.step == Step.COUNT]
-        count = counts[0] if counts else Node(Step.COUNT, INT64, "", (), False, True)
-        return [
-            Function("identity", spell(dtype), (), (identity,)),
-            Function("combine", spell(dtype), pair, (combine,)),
-            self._function("finish", {reduction: "total", count: "count"}, self._result, spell),
-        ]
-
-    def _function(self, name: str, given: dict[Node, str], result: Node, spell: Spell) -> Function:
-        nodes = walk(result, leaves=given)
-        parameters = tuple(
-            f"{spell(node.dtype)} {parameter if node in nodes else f'/*{parameter}*/'}"
-            for node, parameter in given.items()
-        )
-        computed = [node for node in nodes if node not in given]
-        uses = Counter(source for node in computed for source in node.inputs)
-        namer = Namer(self._entry.signature.names)
-        text = dict(given)
-        calls: Counter[Node] = Counter()
-        statements: list[str] = []
-        for node in computed:
-            text[node] = _expression(node, [text[source] for source in node.inputs], spell)
-            if not node.inputs:
-                continue
-            calls[node] = 1 + sum(calls[source] for source in node.inputs)
-            deserves_name = node in self._names or uses[node] > 1 or calls[node] >= _CALLS_PER_LINE
-            if deserves_name and node is not result:
-                local = namer.fresh(self._names.get(node, "term"))
-                statements.append(f"const {spell(node.dtype)} {local} = {text[node]};")
-                text[node], calls[node] = local, 0
-        statements.append(f"return {text[result]};")
-        return Function(name, spell(result.dtype), parameters, tuple(statements))
+    computed = [node for node in walk(results, given.__contains__) if node not in given]
+    uses = Counter([source for node in computed for source in node.inputs] + list(results))
+    only_result = results[0] if len(results) == 1 else None
+    text = dict(given)
+    calls: dict[Node, int] = {}
+    statements: list[str] = []
+    for node in computed:
+        text[node] = _expression(node, [text[source] for source in node.inputs], spell)
+        if not node.inputs or node is only_result:
+            continue
+        calls[node] = 1 + sum([calls.get(source, 0) for source in node.inputs])
+        if node in names or uses[node] > 1 or calls[node] >= _CALLS_PER_LINE:
+            local = namer.fresh(names.get(node, "term"))
+            # Not const: GCC would keep a const complex value in memory, and the loop scalar.
+            statements.append(f"{spell(node.dtype)} {local} = {text[node]};")
+            text[node], calls[node] = local, 0
+    return statements, [text[node] for node in results]
 
 
-def _as_loaded(operand: Node, nodes: list[Node]) -> Node:
-    """The operand, or its cast to a floating dtype if the formula reads nothing else of it."""
-    match [node for node in nodes if operand in node.inputs]:
-        case [Node(step=Step.CAST) as cast] if cast.dtype.kind == Kind.FLOAT:
-            return cast
-    return operand
+def takes_path(node: Node) -> bool:
+    return node.action is Action.APPLY and PRIMITIVES[node.label].takes_path
 
 
 def _expression(node: Node, inputs: list[str], spell: Spell) -> str:
-    match node.step:
-        case Step.ATTRIBUTE:
-            return cpp_name(node.label)
-        case Step.CONSTANT:
+    match node.action:
+        case Action.APPLY:
+            return f"math::{node.label}({', '.join(['path'] * takes_path(node) + inputs)})"
+        case Action.CONSTANT:
             return f"math::cast<{spell(node.dtype)}>({_literal(node.label)})"
-        case Step.CAST:
+        case Action.CAST:
             return f"math::cast<{spell(node.dtype)}>({inputs[0]})"
-        case _:
-            return f"math::{node.label}({', '.join(inputs)})"
+    assert node.action is Action.ATTRIBUTE, node
+    return node.label
 
 
 def _literal(spelling: str) -> str:
+    if spelling.endswith("j"):
+        return f"Complex128{{0, {_literal(repr(float(spelling[:-1])))}}}"
     if spelling.isdigit() and int(spelling) >= 2**63:
         return f"{spelling}u"
     return _SPECIAL_CONSTANTS.get(spelling, spelling)

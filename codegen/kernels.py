@@ -1,112 +1,135 @@
-"""An op's kernels: one per dtype, over functors shared by the dtypes that compute alike."""
+"""An op's kernels: one per dtype, over code shared by the dtypes that compute alike."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .dtypes import DType
-from .entries import Entry
-from .formula import Entries, type_formula
-from .functor import Functor, FunctorWriter
-from .names import cpp_name
+from .cpu_rows import RowProgram, write_row_program
+from .dtypes import FLOAT64, INT64, UINT64, DType
+from .entries import Entry, Promotion
+from .formula import Entries
+from .functor import Functor, write_kernel_functor
+from .graph import Action
+from .limits import MAX_ATTRIBUTES, MAX_OPERANDS, MAX_OUTPUTS
+from .lowering import Lowered, lower
 from .problems import Report, error_at
-from .signature import AXIS_TYPES, NUMBER_TYPES, Type
-
-# The runtime's limits, in csrc/core/limits.h.
-MAX_OPERANDS = 12
-MAX_ATTRIBUTES = 12
-
-
-@dataclass(frozen=True)
-class SharedFunctor:
-    name: str
-    type_parameters: tuple[str, ...]
-    body: Functor
-    dtypes: tuple[DType, ...]
+from .sharing import Shared, share
+from .signature import AXIS_TYPES, Type
+from .values import MisuseError
 
 
 @dataclass(frozen=True)
 class Kernel:
+    name: str
     dtype: DType
-    result: DType
+    results: tuple[DType, ...]
     functor: str  # With its template arguments.
+    lowered: Lowered
 
 
 @dataclass(frozen=True)
 class Kernels:
-    form: str  # "map" or "reduce"
-    functors: tuple[SharedFunctor, ...]
+    form: str  # "map" or "rows"
+    functors: tuple[Shared[Functor], ...]  # Of a map.
+    programs: tuple[Shared[RowProgram], ...]  # For rows on the CPU.
     by_dtype: tuple[Kernel, ...]
+    per_row: tuple[bool, ...]  # For each output, whether it drops the axis.
+    needs_elements: bool
+    scans: bool
+    takes_initial: bool
 
 
-def build_kernels(entry: Entry, dtypes: Iterable[DType], entries: Entries) -> Kernels:
+def build_kernels(entry: Entry, dtypes: Sequence[DType], entries: Entries) -> Kernels:
     report = Report()
-    _check_parameters(entry, report)
-    writers: dict[DType, FunctorWriter] = {}
+    _check_parameters(entry, dtypes, report)
+    lowered: list[Lowered] = []
     failed: set[int] = set()
-    for dtype in dtypes:
+    variants: list[tuple[DType, tuple[DType, ...]]] = [(dtype, ()) for dtype in dtypes]
+    if entry.promote is Promotion.EXACT and not report.has_failed:
+        variants += [(INT64, (INT64, UINT64)), (INT64, (UINT64, INT64))]
+    for dtype, operand_dtypes in variants:
         # One message for a formula is enough: the next dtype would mostly repeat it.
-        program = id((entry.formula or {}).get(dtype))
+        program = id((entry.formula or {}).get(entry.promoted(dtype)))
         if program not in failed:
+            failed.add(program)
             with report.collecting():
-                writers[dtype] = FunctorWriter(entry, type_formula(entry, dtype, entries))
-            if dtype not in writers:
-                failed.add(program)
+                lowered.append(lower(entry, dtype, entries, operand_dtypes))
+                failed.remove(program)
     report.raise_if_any()
+    _check_shapes(entry, lowered)
 
-    forms = {"reduce" if writer.reduction else "map" for writer in writers.values()}
-    if len(forms) > 1:
-        raise error_at(entry.lines["formula"], "the formulas must all reduce, or none of them")
-    if "map" in forms and (entry.signature.first(*AXIS_TYPES) or entry.signature.named("keepdims")):
-        raise error_at(entry.signature.line, "an axis or `keepdims` needs a formula that reduces")
-    return _share_functors(entry.name, forms.pop(), writers)
-
-
-def _share_functors(op: str, form: str, writers: dict[DType, FunctorWriter]) -> Kernels:
-    """Functors that differ only in their types become one template."""
-    alike: dict[Functor, dict[DType, list[DType]]] = defaultdict(dict)
-    for dtype, writer in writers.items():
-        outline, types = writer.outline()
-        alike[outline][dtype] = types
-
-    functors: list[SharedFunctor] = []
-    kernels: dict[DType, Kernel] = {}
-    for number, members in enumerate(alike.values(), start=1):
-        name = cpp_name(op) if len(alike) == 1 else f"{op}_Form{number}"
-        # A column holds the types that the members have at one place in the text.
-        columns = list(zip(*members.values(), strict=True))
-        varying = list(dict.fromkeys(column for column in columns if len(set(column)) > 1))
-        parameters = {column: _type_parameter(index) for index, column in enumerate(varying)}
-        spellings = [parameters.get(column, column[0].cpp) for column in columns]
-        body = writers[next(iter(members))].write(spellings)
-        functors.append(SharedFunctor(name, tuple(parameters.values()), body, tuple(members)))
-        for row, dtype in enumerate(members):
-            arguments = ", ".join(column[row].cpp for column in varying)
-            functor = f"{name}<{arguments}>" if varying else name
-            kernels[dtype] = Kernel(dtype, writers[dtype].result_dtype, functor)
-    return Kernels(form, tuple(functors), tuple(kernels[dtype] for dtype in writers))
+    functors: tuple[Shared[Functor], ...] = ()
+    programs: tuple[Shared[RowProgram], ...] = ()
+    try:
+        if lowered[0].uses_rows:
+            programs, instances = share(entry.name, lowered, write_row_program)
+        else:
+            functors, instances = share(entry.name, lowered, write_kernel_functor)
+    except MisuseError as misuse:
+        raise error_at(entry.lines["formula"], str(misuse)) from None
+    return Kernels(
+        form="rows" if programs else "map",
+        functors=functors,
+        programs=programs,
+        by_dtype=tuple(Kernel(k.name, k.dtype, k.results, instances[k], k) for k in lowered),
+        per_row=lowered[0].per_row,
+        needs_elements=any(kernel.needs_elements for kernel in lowered),
+        scans=any(node.action is Action.SCAN for kernel in lowered for node in kernel.nodes),
+        takes_initial=entry.initial_parameter is not None and all(map(_is_one_scan, lowered)),
+    )
 
 
-def _type_parameter(index: int) -> str:
-    return "TUVW"[index] if index < 4 else f"T{index + 1}"
+def _is_one_scan(kernel: Lowered) -> bool:
+    return [node.action for node in kernel.stores] == [Action.SCAN]
 
 
-def _check_parameters(entry: Entry, report: Report) -> None:
+def _check_shapes(entry: Entry, lowered: list[Lowered]) -> None:
+    signature, line = entry.signature, entry.lines["formula"]
+    if len({kernel.uses_rows for kernel in lowered}) > 1:
+        raise error_at(line, "the formulas must all reduce, or none of them")
+    if len({kernel.per_row for kernel in lowered}) > 1:
+        raise error_at(line, "an output must drop the axis in all the formulas, or in none")
+    if not lowered[0].uses_rows and (signature.first(*AXIS_TYPES) or signature.named("keepdims")):
+        raise error_at(signature.line, "an axis or `keepdims` needs a formula that reduces")
+    if entry.initial_parameter and lowered[0].uses_rows and not all(map(_is_one_scan, lowered)):
+        cause = "`include_initial` needs a formula whose result is a running sum or product"
+        raise error_at(signature.line, cause)
+
+
+def _check_parameters(entry: Entry, dtypes: Sequence[DType], report: Report) -> None:
     signature = entry.signature
     for parameter in signature.parameters:
         if parameter.type in (Type.TENSOR, Type.OBJECT):
             report.add(signature.line, f"a formula cannot read '{parameter.name}'; leave it bare")
-        elif parameter.optional and parameter.type in (*NUMBER_TYPES, Type.SHAPE):
+        elif parameter.optional and parameter.type == Type.SHAPE:
             report.add(signature.line, f"a formula's '{parameter.name}' cannot default to None")
     for types in (AXIS_TYPES, (Type.SHAPE,), (Type.DEVICE,)):
         if len(signature.of_type(*types)) > 1:
             report.add(signature.line, f"a formula takes at most one {types[0]}")
 
-    dtype = signature.first(Type.DTYPE)
-    if signature.operands and signature.first(Type.SHAPE, Type.DEVICE):
+    required = [parameter for parameter in signature.parameters if not parameter.optional]
+    has_shape = any(p.type in (Type.OPERAND, Type.FIXED, Type.SHAPE) for p in required)
+    has_dtype = any(p in signature.operands or p.type == Type.DTYPE for p in required)
+    if signature.inputs and signature.first(Type.SHAPE, Type.DEVICE):
         report.add(signature.line, "a formula with operands has their shape and device")
-    if not signature.operands and not (signature.first(Type.SHAPE) and dtype and not dtype.default):
-        report.add(signature.line, "a formula needs operands, or a Shape and a required dtype")
-    if len(signature.operands) > MAX_OPERANDS or len(signature.attributes) > MAX_ATTRIBUTES:
-        limits = f"{MAX_OPERANDS} operands and {MAX_ATTRIBUTES} numeric attributes"
-        report.add(signature.line, f"a formula takes at most {limits}")
+    if not has_shape or not has_dtype:
+        cause = "a formula needs operands (one bare and required), or a Shape and a required dtype"
+        report.add(signature.line, cause)
+
+    for what, count, limit in [
+        ("operands", len(signature.inputs), MAX_OPERANDS),
+        ("outputs", signature.output_count, MAX_OUTPUTS),
+        # One place is kept for the length of a row.
+        (
+            "numeric and optional parameters",
+            len(signature.attributes + signature.flagged),
+            MAX_ATTRIBUTES - 1,
+        ),
+    ]:
+        if count > limit:
+            report.add(signature.line, f"a formula has at most {limit} {what}")
+
+    if entry.promote is Promotion.EXACT:
+        is_binary = len(signature.operands) == len(signature.inputs) == 2 and not signature.flagged
+        if not is_binary or not {INT64, UINT64, FLOAT64} <= set(dtypes):
+            cause = "`promote: exact` needs two bare operands, and int64, uint64 and float64"
+            report.add(entry.lines["promote"], cause)

@@ -14,6 +14,7 @@ from .kernels import Kernels
 from .names import cpp_name
 from .operators import Operator
 from .signature import Parameter, Signature, Type
+from .tolerance import Bound
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class Op:
         return self.entry.operator
 
     @property
+    def output_count(self) -> int:
+        return self.signature.output_count
+
+    @property
     def has_out(self) -> bool:
         return self.entry.native is None
 
@@ -63,7 +68,9 @@ class Op:
         """Each formula or composition as written, with the dtypes that use it."""
         by_text: dict[str, list[DType]] = {}
         for dtype in self.dtypes:
-            if program := (self.entry.formula or {}).get(dtype, self.entry.compose):
+            if program := (self.entry.formula or {}).get(
+                self.entry.promoted(dtype), self.entry.compose
+            ):
                 by_text.setdefault(program.text, []).append(dtype)
         return by_text
 
@@ -79,16 +86,23 @@ class Op:
         return [f'"{p.name}": "{p.type}"' for p in self.signature.parameters]
 
     @property
-    def tolerance_items(self) -> list[str]:
+    def tolerance(self) -> dict[DType, Bound]:
         stated = self.entry.tolerance
-        return [f'"{dtype}": {stated[dtype]:g}' for dtype in self.dtypes if dtype in stated]
+        return {dtype: stated.get(self.entry.promoted(dtype), Bound()) for dtype in self.dtypes}
 
     @property
-    def tolerances(self) -> dict[float, list[DType]]:
-        by_ulps: dict[float, list[DType]] = {}
-        for dtype in self.dtypes:
-            by_ulps.setdefault(self.entry.tolerance.get(dtype, 0), []).append(dtype)
-        return by_ulps
+    def tolerance_items(self) -> list[str]:
+        return [f'"{dtype}": {bound.ulp:g}' for dtype, bound in self.tolerance.items() if bound]
+
+    @property
+    def accuracy(self) -> dict[Bound, list[DType]]:
+        """Each bound, with the dtypes that have it. Bools and integers come out exact."""
+        results = {k.dtype: k.results for k in self.kernels.by_dtype} if self.kernels else {}
+        by_bound: dict[Bound, list[DType]] = {}
+        for dtype, bound in self.tolerance.items():
+            is_exact = dtype in results and all(result.is_exact for result in results[dtype])
+            by_bound.setdefault(Bound() if is_exact else bound, []).append(dtype)
+        return by_bound
 
     @property
     def samples(self) -> list[list[str]]:
@@ -106,7 +120,9 @@ class Op:
         signature = self.signature
         parts = [_python_parameter(parameter, typed) for parameter in signature.parameters]
         if out and self.has_out:
-            parts.append("out: Tensor | None = None" if typed else "out=None")
+            outs = f"tuple[{', '.join(['Tensor | None'] * self.output_count)}]"
+            annotation = outs if self.output_count > 1 else "Tensor"
+            parts.append(f"out: {annotation} | None = None" if typed else "out=None")
         if len(parts) > signature.positional_count:
             parts.insert(signature.positional_count, "*")
         if signature.positional_only_count:

@@ -2,6 +2,7 @@
 
 import keyword
 import re
+from collections.abc import Iterable
 
 from .problems import error_at
 
@@ -20,8 +21,8 @@ _MACROS = """
 """
 _USED_BY_GENERATED_CODE = """
     arguments beside bindings call combine count cpu cuda definitions deliver dlpack finish formulas
-    identity kernels map math module native opweave out pybind11 python result_type run_formula std
-    total
+    identity kernels map math module native opweave out path programs pybind11 python result_type
+    run_formula std total
 """
 _TAKEN = frozenset((_CPP_KEYWORDS + _MACROS + _USED_BY_GENERATED_CODE).split())
 
@@ -42,13 +43,17 @@ def cpp_name(name: str) -> str:
 class Namer:
     """Hands out C++ names that differ from each other and from those already taken."""
 
-    def __init__(self, taken: list[str]) -> None:
-        self._taken = {cpp_name(name) for name in taken}
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = set(map(cpp_name, taken))
+        self._numbers: dict[str, int] = {}
+
+    def reserve(self, cpp_names: Iterable[str]) -> None:
+        self._taken.update(cpp_names)
 
     def fresh(self, wish: str) -> str:
-        name, number = cpp_name(wish), 1
+        name = cpp_name(wish)
         while name in self._taken:
-            number += 1
-            name = cpp_name(f"{wish}{number}")
+            self._numbers[wish] = self._numbers.get(wish, 1) + 1
+            name = cpp_name(f"{wish}{self._numbers[wish]}")
         self._taken.add(name)
         return name

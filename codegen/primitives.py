@@ -1,25 +1,136 @@
-"""What formulas are made of, besides operators and other ops."""
+"""What formulas are made of, besides other ops: the functions of csrc/math, and reductions."""
 
 import math
 from dataclasses import dataclass
+from enum import Enum, auto
 
-from .dtypes import INT64, UINT64, DType, Kind
+from .dtypes import ALL, BOOL, COMPLEX, FLOATS, SETS, DType
+
+_INTEGERS, _REAL, _NUMERIC = SETS["integers"], SETS["real"], SETS["numeric"]
+_BITS = (BOOL, *_INTEGERS)
+_ORDERED = (BOOL, *_REAL)
+
+
+class Gives(Enum):
+    SAME = auto()
+    BOOL = auto()
+    REAL = auto()
+    COMPLEX = auto()
+
+
+@dataclass(frozen=True)
+class Primitive:
+    parameters: str
+    takes: tuple[DType, ...]  # If only floats, then integers are converted, as NumPy does.
+    meaning: str
+    gives: Gives = Gives.SAME
+    is_costly: bool = False  # Worth keeping from one pass along a row to the next.
+    takes_path: bool = False  # It has rare, slow inputs. See csrc/math/paths.h.
+    keeps_half: bool = False  # It works at a half dtype's own precision.
+
+    @property
+    def arity(self) -> int:
+        return self.parameters.count(",") + 1
+
+
+def _approximated(parameters: str, meaning: str, *, takes_path: bool = False) -> Primitive:
+    return Primitive(parameters, FLOATS, meaning, is_costly=True, takes_path=takes_path)
+
+
+PRIMITIVES = {
+    "add": Primitive("x, y", _NUMERIC, "`x + y`"),
+    "subtract": Primitive("x, y", _NUMERIC, "`x - y`"),
+    "multiply": Primitive("x, y", _NUMERIC, "`x * y`"),
+    "divide": Primitive("x, y", FLOATS + COMPLEX, "`x / y`", is_costly=True),
+    "negative": Primitive("x", _NUMERIC, "`-x`"),
+    "positive": Primitive("x", _NUMERIC, "`+x`"),
+    "floor_divide": Primitive("x, y", _REAL, "`x // y`", is_costly=True, takes_path=True),
+    "remainder": Primitive("x, y", _REAL, "`x % y`", is_costly=True, takes_path=True),
+    "pow": Primitive("x, y", _REAL, "`x ** y`", is_costly=True, takes_path=True),
+    "less": Primitive("x, y", _ORDERED, "`x < y`", Gives.BOOL),
+    "less_equal": Primitive("x, y", _ORDERED, "`x <= y`", Gives.BOOL),
+    "equal": Primitive("x, y", ALL, "`x == y`", Gives.BOOL),
+    "not_equal": Primitive("x, y", ALL, "`x != y`", Gives.BOOL),
+    "bitwise_and": Primitive("x, y", _BITS, "`x & y`"),
+    "bitwise_or": Primitive("x, y", _BITS, "`x | y`"),
+    "bitwise_xor": Primitive("x, y", _BITS, "`x ^ y`"),
+    "bitwise_invert": Primitive("x", _BITS, "`~x`"),
+    "bitwise_left_shift": Primitive("x, y", _INTEGERS, "`x << y`"),
+    "bitwise_right_shift": Primitive("x, y", _INTEGERS, "`x >> y`"),
+    "where": Primitive("condition, x, y", ALL, "`x` where the bool `condition` holds, else `y`"),
+    "maximum": Primitive("x, y", _ORDERED, "The larger, or NaN if either is. -0 is below +0"),
+    "minimum": Primitive("x, y", _ORDERED, "The smaller, likewise"),
+    "abs": Primitive("x", _REAL, "The magnitude"),
+    "copysign": Primitive("x, y", FLOATS, "The magnitude of `x` with the sign of `y`"),
+    "signbit": Primitive("x", FLOATS, "Whether the sign bit is set", Gives.BOOL),
+    "floor": Primitive("x", FLOATS, "Rounded down"),
+    "ceil": Primitive("x", FLOATS, "Rounded up"),
+    "trunc": Primitive("x", FLOATS, "Rounded toward zero"),
+    "round": Primitive("x", FLOATS, "Rounded to the nearest integer, ties to even"),
+    "nextafter": Primitive("x, y", FLOATS, "The float next to `x`, toward `y`", keeps_half=True),
+    "fma": Primitive("x, y, z", FLOATS, "`x * y + z`, rounded once"),
+    "sqrt": Primitive("x", FLOATS, "The square root, correctly rounded", is_costly=True),
+    "real": Primitive("z", COMPLEX, "The real part", Gives.REAL),
+    "imag": Primitive("z", COMPLEX, "The imaginary part", Gives.REAL),
+    "complex": Primitive("re, im", FLOATS, "The complex number with these parts", Gives.COMPLEX),
+    "exp": _approximated("x", "e to the power `x`"),
+    "expm1": _approximated("x", "`exp(x) - 1`, accurate near 0"),
+    "log": _approximated("x", "The natural logarithm"),
+    "log1p": _approximated("x", "`log(1 + x)`, accurate near 0"),
+    "log2": _approximated("x", "The logarithm to base 2"),
+    "log10": _approximated("x", "The logarithm to base 10"),
+    "sin": _approximated("x", "The sine", takes_path=True),
+    "cos": _approximated("x", "The cosine", takes_path=True),
+    "tan": _approximated("x", "The tangent", takes_path=True),
+    "asin": _approximated("x", "The inverse sine"),
+    "acos": _approximated("x", "The inverse cosine"),
+    "atan": _approximated("x", "The inverse tangent"),
+    "atan2": _approximated("y, x", "The angle of the point (`x`, `y`)"),
+    "tanh": _approximated("x", "The hyperbolic tangent"),
+    "erf": _approximated("x", "The error function"),
+    "erfc": _approximated("x", "`1 - erf(x)`, accurate for large `x`"),
+}
+
+
+class Total(Enum):
+    """The dtype of a reduction's result."""
+
+    SAME = auto()
+    WIDE = auto()  # 64 bits for bools and integers.
+    MEAN = auto()  # float64 for bools and integers, and the total is divided by the count.
+    TRUTH = auto()  # Bool, and so are the elements.
+    POSITION = auto()
 
 
 @dataclass(frozen=True)
 class Reduction:
-    combine: str  # A function in csrc/math.
-    identity: int
+    fold: str  # A Reduction in csrc/core/kernel.h.
+    total: Total
+    meaning: str
+    is_running: bool = False
 
-    def result_dtype(self, dtype: DType) -> DType:
-        if dtype.kind > Kind.INTEGER:
-            return dtype
-        return UINT64 if dtype.kind == Kind.INTEGER and not dtype.signed else INT64
+    @property
+    def finds_extreme(self) -> bool:
+        return self.total in (Total.SAME, Total.POSITION)
+
+    @property
+    def takes(self) -> tuple[DType, ...]:
+        return _ORDERED if self.finds_extreme else ALL
 
 
-REDUCTIONS = {"sum": Reduction(combine="add", identity=0)}
+REDUCTIONS = {
+    "sum": Reduction("sum", Total.WIDE, "The sum"),
+    "prod": Reduction("prod", Total.WIDE, "The product"),
+    "mean": Reduction("sum", Total.MEAN, "The sum divided by `count()`"),
+    "max": Reduction("max", Total.SAME, "The largest element, or NaN if there is one"),
+    "min": Reduction("min", Total.SAME, "The smallest, likewise"),
+    "any": Reduction("max", Total.TRUTH, "Whether some element is not zero"),
+    "all": Reduction("min", Total.TRUTH, "Whether no element is zero"),
+    "argmax": Reduction("argmax", Total.POSITION, "The position of the first largest, or NaN"),
+    "argmin": Reduction("argmin", Total.POSITION, "The position of the first smallest, or NaN"),
+    "cumulative_sum": Reduction("sum", Total.WIDE, "The sum so far", is_running=True),
+    "cumulative_prod": Reduction("prod", Total.WIDE, "The product so far", is_running=True),
+}
+# The primitive that does to two values what a fold does to a row.
+PAIRWISE = {"max": "maximum", "min": "minimum"}
 CONSTANTS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
-# For these, the nearest known name would be a misleading suggestion.
-PLANNED = frozenset(
-    ("all", "any", "argmax", "argmin", "complex", "index", "max", "mean", "min", "prod", "where")
-)

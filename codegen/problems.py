@@ -36,11 +36,11 @@ class Report:
 
     def __init__(self) -> None:
         self._problems: list[Problem] = []
-        self._failed = False
+        self.has_failed = False
 
     def add(self, line: int, cause: str) -> None:
         self._problems.append(Problem(line, 0, cause))
-        self._failed = True
+        self.has_failed = True
 
     @contextmanager
     def collecting(self) -> Iterator[None]:
@@ -48,13 +48,13 @@ class Report:
             yield
         except SpecError as error:
             self._problems += error.problems
-            self._failed = True
+            self.has_failed = True
 
     def error(self) -> SpecError:
         return SpecError(*self._problems)
 
     def raise_if_any(self) -> None:
-        if self._failed:
+        if self.has_failed:
             raise self.error()
 
 

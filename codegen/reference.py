@@ -7,9 +7,8 @@ import ast
 from collections import defaultdict
 
 from . import dtypes
-from .compose import operator_owner
 from .entries import Entry
-from .formula import Entries
+from .formula import Entries, operator_owner
 from .operators import split_operation
 from .primitives import CONSTANTS
 from .program import Program

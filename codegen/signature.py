@@ -42,6 +42,7 @@ class Type(Enum):
 INPUT_TYPES = (Type.OPERAND, Type.FIXED, Type.PER_ROW)
 NUMBER_TYPES = (Type.FLOAT, Type.INT, Type.BOOL, Type.SCALAR)
 AXIS_TYPES = (Type.AXIS, Type.AXES)
+ATTRIBUTE_DTYPES = {Type.FLOAT: dtypes.FLOAT64, Type.INT: dtypes.INT64, Type.BOOL: dtypes.BOOL}
 _BY_ANNOTATION = {kind.written: kind for kind in Type if kind.written.isidentifier()}
 _PASSED_BY_REFERENCE = (*INPUT_TYPES, Type.TENSOR, Type.SCALAR, Type.SHAPE, Type.AXES)
 _DEFAULT_TYPES: dict[Type, tuple[type, ...]] = {

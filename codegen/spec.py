@@ -6,7 +6,7 @@ from .document import Field, as_fields, as_text, parse_document
 from .dtypes import DType
 from .entries import Entry, read_entry
 from .expectations import check_expectations
-from .formula import Entries, circular_call_error
+from .formula import Entries, describe_circle
 from .kernels import Kernels, build_kernels
 from .model import Op, Spec
 from .problems import AlreadyReportedError, Report, error_at, unknown
@@ -137,7 +137,7 @@ class _Linker:
         if composition:
             inherited = (self.ops[name].min_dimensions for name, _ in composition.calls)
             return max(*inherited, *(max(axis + 1, -axis) for axis in composition.fixed_axes), 0)
-        reduces = kernels is not None and kernels.form == "reduce"
+        reduces = kernels is not None and kernels.form == "rows"
         return int(reduces and not entry.signature.first(*AXIS_TYPES))
 
     def _common_dtypes(
@@ -147,7 +147,7 @@ class _Linker:
         common: tuple[DType, ...] = dtypes.ALL
         for name, call in composition.calls:
             if name in chain:
-                raise circular_call_error(entry.compose, call, [*chain, name])
+                raise entry.compose.source.error(call, describe_circle([*chain, name]))
             callee = self.entries[name]
             assert callee is not None
             taken = self.link(callee, chain).dtypes

@@ -27,35 +27,36 @@ __all__ = [
 WIDTH = 100
 
 
-def listing(items: Iterable[str], before: str, after: str, indent: int = 0) -> str:
-    """A comma-separated list on one line if it fits, else filled into indented lines."""
-    items = list(items)
-    if indent + len(line := f"{before}{', '.join(items)}{after}") <= WIDTH:
+def listing(items: Iterable[str], before: str, after: str, indent: int = 0, shift: int = 0) -> str:
+    """A comma-separated list on one line if it fits, else filled into indented lines.
+
+    `shift` is how much further the whole text will be indented later.
+    """
+    items, width = list(items), WIDTH - shift
+    if indent + len(line := f"{before}{', '.join(items)}{after}") <= width:
         return line
     margin = " " * (indent + 4)
     lines = [before, margin]
     for item in [f"{item}," for item in items[:-1]] + [f"{item}{after}" for item in items[-1:]]:
-        if len(lines[-1]) + len(item) > WIDTH and lines[-1].strip():
+        if len(lines[-1]) + len(item) > width and lines[-1].strip():
             lines.append(margin)
         lines[-1] += f"{item} "
     return "\n".join(line.rstrip() for line in lines)
 
 
-def break_call(statement: str, indent: int) -> str:
+def break_call(statement: str, indent: int, shift: int = 0) -> str:
     """Continue a long statement on new lines, between the arguments of its call."""
-    function, parenthesis, arguments = statement.partition("(")
-    return (
-        listing(arguments.split(", "), function + parenthesis, "", indent)
-        if arguments
-        else statement
-    )
+    opening = re.match(r".*?[({]", statement)
+    if opening is None:
+        return statement
+    return listing(statement[opening.end() :].split(", "), opening[0], "", indent, shift)
 
 
-def with_body(head: str, statement: str) -> str:
+def with_body(head: str, statement: str, shift: int = 0) -> str:
     """Close a member function of one statement, on the same line if that fits."""
     line = f"{head} {statement} }}"
-    fits = len(line) + 2 <= WIDTH and "\n" not in head
-    return line if fits else f"{head}\n    {break_call(statement, 4)}\n  }}"
+    fits = len(line) + 2 + shift <= WIDTH and "\n" not in head
+    return line if fits else f"{head}\n    {break_call(statement, 4, shift)}\n  }}"
 
 
 def prefixed(text: str, prefix: str) -> str:

@@ -66,23 +66,23 @@ const OpDefinition negative{
 }  // namespace definitions
 
 Tensor add(const Operand& x1, const Operand& x2, const Tensor* out) {
-  return run_formula(definitions::add, {.operands = {&x1, &x2}, .out = out});
+  return run_formula(definitions::add, {.sources = {x1, x2}, .outs = &out});
 }
 
 Tensor subtract(const Operand& x1, const Operand& x2, const Tensor* out) {
-  return run_formula(definitions::subtract, {.operands = {&x1, &x2}, .out = out});
+  return run_formula(definitions::subtract, {.sources = {x1, x2}, .outs = &out});
 }
 
 Tensor multiply(const Operand& x1, const Operand& x2, const Tensor* out) {
-  return run_formula(definitions::multiply, {.operands = {&x1, &x2}, .out = out});
+  return run_formula(definitions::multiply, {.sources = {x1, x2}, .outs = &out});
 }
 
 Tensor divide(const Operand& x1, const Operand& x2, const Tensor* out) {
-  return run_formula(definitions::divide, {.operands = {&x1, &x2}, .out = out});
+  return run_formula(definitions::divide, {.sources = {x1, x2}, .outs = &out});
 }
 
 Tensor negative(const Operand& x, const Tensor* out) {
-  return run_formula(definitions::negative, {.operands = {&x}, .out = out});
+  return run_formula(definitions::negative, {.sources = {x}, .outs = &out});
 }
 
 }  // namespace opweave

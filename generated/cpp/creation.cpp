@@ -73,7 +73,7 @@ Tensor fill_constant(
     const Shape& shape, DType dtype, const Scalar& value, std::optional<Device> device,
     const Tensor* out) {
   return run_formula(definitions::fill_constant, {
-      .attributes = {{value}}, .shape = &shape, .dtype = dtype, .device = device, .out = out});
+      .attributes = {{value}}, .shape = &shape, .dtype = dtype, .device = device, .outs = &out});
 }
 
 Tensor full(

@@ -2,6 +2,8 @@
 // The C++ API. It needs no Python, and throws opweave::Error.
 #pragma once
 
+#include <array>
+
 #include "core/arguments.h"
 
 namespace opweave {

@@ -33,7 +33,7 @@ Tensor sum(
     const Operand& x, const Axes& axis, std::optional<DType> dtype, bool keepdims,
     const Tensor* out) {
   return run_formula(definitions::sum, {
-      .operands = {&x}, .dtype = dtype, .axes = axis, .keepdims = keepdims, .out = out});
+      .sources = {x}, .dtype = dtype, .axes = axis, .keepdims = keepdims, .outs = &out});
 }
 
 Tensor reduce_as(const Operand& x, const Tensor& target, std::optional<DType> dtype) {

@@ -21,7 +21,7 @@ SUM_OP = checks.Op(
     domain=(0.0, 100.0),
     tolerance={
         "bool": 4, "int8": 4, "int16": 4, "int32": 4, "int64": 4, "uint8": 4, "uint16": 4,
-        "uint32": 4, "uint64": 4, "float16": 4, "bfloat16": 4, "float32": 4, "float64": 4,
+        "uint32": 4, "uint64": 4, "float16": 1, "bfloat16": 1, "float32": 4, "float64": 4,
         "complex64": 4, "complex128": 4},
 )
 
@@ -54,7 +54,7 @@ REDUCE_AS_OP = checks.Op(
     domain=(0.0, 100.0),
     tolerance={
         "bool": 4, "int8": 4, "int16": 4, "int32": 4, "int64": 4, "uint8": 4, "uint16": 4,
-        "uint32": 4, "uint64": 4, "float16": 4, "bfloat16": 4, "float32": 4, "float64": 4,
+        "uint32": 4, "uint64": 4, "float16": 1, "bfloat16": 1, "float32": 4, "float64": 4,
         "complex64": 4, "complex128": 4},
 )
 

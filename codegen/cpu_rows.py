@@ -1,0 +1,216 @@
+"""Schedules a row formula as the steps of the CPU's RowProgram (csrc/core/kernel.h)."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .functor import Functor, Spell, write_functor
+from .graph import ROW_ACTIONS, Action, Level, Node, walk
+from .limits import MAX_STEP_VALUES, MAX_VARIABLES
+from .lowering import Lowered
+from .primitives import PRIMITIVES
+from .values import MisuseError
+
+# Computing this many cheap primitives again costs about as much as keeping a value in memory.
+_WORTH_KEEPING = 8
+
+
+@dataclass(frozen=True)
+class RowProgram:
+    functors: tuple[Functor, ...]  # Step1, Step2 and so on.
+    variable_names: tuple[str, ...]
+    variables: tuple[str, ...]
+    passes: tuple[tuple[str, ...], ...]
+    operand_count: int
+    needs_elements: bool
+
+
+@dataclass(frozen=True, eq=False)
+class _Variable:
+    node: Node
+    name: str
+    level: Level
+
+
+@dataclass(frozen=True)
+class _Step:
+    text: str
+    inputs: Sequence[_Variable]
+    outputs: Sequence[_Variable]
+
+
+def write_row_program(kernel: Lowered, spell: Spell) -> RowProgram:
+    return _Scheduler(kernel, spell).run()
+
+
+class _Scheduler:
+    def __init__(self, kernel: Lowered, spell: Spell) -> None:
+        self.kernel = kernel
+        self.spell = spell
+        self.namer = kernel.new_namer()
+        self.consumers: dict[Node, list[Node]] = defaultdict(list)
+        for node in kernel.nodes:
+            for source in () if node in kernel.loads else node.inputs:
+                self.consumers[source].append(node)
+
+        self.variables = [_Variable(node, name, node.level) for node, name in kernel.loads.items()]
+        self.functors: list[Functor] = []
+        self.passes: list[list[str]] = []
+        self.producers: dict[_Variable, _Step] = {}
+        self.kept: dict[Node, _Variable] = {}  # Per element, and too costly to compute again.
+        self.written: set[_Variable] = set()  # In the current pass.
+        # What the current pass can read.
+        self.known = {(variable.node, variable.level): variable for variable in self.variables}
+
+    def run(self) -> RowProgram:
+        nodes, stores = self.kernel.nodes, list(enumerate(self.kernel.stores))
+        folds = [node for node in nodes if node.action is Action.FOLD]
+        full = [(number, node) for number, node in stores if node.level == Level.ELEMENT]
+        count = max([fold.passes for fold in folds] + [n.passes + 1 for _, n in full], default=0)
+        for done in range(count):
+            self._pass_over_rows(done, [])
+            ending = [fold for fold in folds if fold.passes == done + 1]
+            self._pass_over_elements(ending, full if done == count - 1 else [])
+        self._pass_over_rows(count, [store for store in stores if store not in full])
+
+        if len(self.variables) > MAX_VARIABLES:
+            raise MisuseError(f"a formula passes at most {MAX_VARIABLES} values between its steps")
+        return RowProgram(
+            functors=tuple(self.functors),
+            variable_names=tuple(variable.name for variable in self.variables),
+            variables=tuple(
+                f"cpu::per_{variable.level.name.lower()}<{self.spell(variable.node.dtype)}>"
+                for variable in self.variables
+            ),
+            passes=tuple(tuple(steps) for steps in self.passes if len(steps) > 1),
+            operand_count=len(self.kernel.loads),
+            needs_elements=self.kernel.needs_elements,
+        )
+
+    def _pass_over_rows(self, done: int, stores: list[tuple[int, Node]]) -> None:
+        def is_read_later(node: Node) -> bool:
+            return any(
+                user.level == Level.ELEMENT or user.passes > done for user in self.consumers[node]
+            )
+
+        self.passes.append(["cpu::over_rows()"])
+        ready = [n for n in self.kernel.nodes if n.level == Level.ROW and n.passes == done]
+        self._compute([*filter(is_read_later, ready), *(node for _, node in stores)], Level.ROW)
+        self._store(stores, Level.ROW)
+
+    def _pass_over_elements(self, folds: list[Node], stores: list[tuple[int, Node]]) -> None:
+        self.passes.append(["cpu::over_elements()"])
+        self.written.clear()
+        terms = [fold.inputs[0] for fold in folds]
+        self._compute([*terms, *(node for _, node in stores)], Level.ELEMENT)
+        for fold in folds:
+            self._add_runtime_step(fold, Level.ELEMENT)
+        self._store(stores, Level.ELEMENT)
+        self.known = {
+            key: variable
+            for key, variable in self.known.items()
+            if variable.level == Level.ROW or variable not in self.producers
+        }
+
+    def _store(self, stores: list[tuple[int, Node]], level: Level) -> None:
+        for number, node in stores:
+            self.passes[-1].append(f"cpu::store({self.known[node, level].name}, {number})")
+
+    def _compute(self, wanted: Sequence[Node], level: Level) -> None:
+        """Add the steps after which each wanted node is a variable of this level."""
+
+        def is_input(node: Node) -> bool:
+            return (
+                (node, node.level) in self.known or node in self.kept or node.action in ROW_ACTIONS
+            )
+
+        for node in filter(is_input, walk(wanted, is_input)):
+            if (node, node.level) in self.known:
+                continue
+            if node in self.kept:
+                self._repeat(self.producers[self.kept[node]])
+            else:
+                self._add_runtime_step(node, level)
+        if missing := [node for node in dict.fromkeys(wanted) if (node, level) not in self.known]:
+            cone = walk(missing, is_input)
+            self._add_map([self.known[n, n.level] for n in cone if is_input(n)], missing, level)
+
+    def _add_map(self, inputs: list[_Variable], wanted: list[Node], level: Level) -> None:
+        given = {variable.node: variable.name for variable in inputs}
+        cone = [node for node in walk(wanted, given.__contains__) if node not in given]
+        costly = self._worth_keeping(cone) if level == Level.ELEMENT else []
+        results = list(dict.fromkeys(wanted + costly))
+        if max(len(inputs), len(results)) > MAX_STEP_VALUES:
+            raise MisuseError(
+                f"a step of a formula reads or writes at most {MAX_STEP_VALUES} values"
+            )
+
+        # The runtime lays attributes out in order, so a step declares all up to the last it reads.
+        attributes = list(self.kernel.attributes)
+        while attributes and attributes[-1] not in cone:
+            attributes.pop()
+        self.functors.append(write_functor(self.kernel, given, results, attributes, self.spell))
+        outputs = [self._new_variable(node, level) for node in results]
+        self.kept |= {variable.node: variable for variable in outputs if variable.node in costly}
+        lists = ", ".join(f"{{{_listed(variables)}}}" for variables in (inputs, outputs))
+        self._add(_Step(f"cpu::map<Step{len(self.functors)}>({lists})", inputs, outputs))
+
+    def _worth_keeping(self, cone: list[Node]) -> list[Node]:
+        """The costly nodes that something outside `cone` reads."""
+        inside = set(cone)
+        costs: dict[Node, int] = {}
+        chosen = []
+        for node in cone:
+            if node.level < Level.ELEMENT:
+                continue
+            is_costly = node.action is Action.APPLY and PRIMITIVES[node.label].is_costly
+            own = _WORTH_KEEPING if is_costly else 1
+            costs[node] = own + sum(costs.get(source, 0) for source in node.inputs)
+            is_read_again = node in self.kernel.stores or not inside.issuperset(
+                self.consumers[node]
+            )
+            if is_read_again and costs[node] >= _WORTH_KEEPING:
+                chosen.append(node)
+                costs[node] = 0
+        return chosen
+
+    def _add_runtime_step(self, node: Node, level: Level) -> None:
+        # A gather reads its operand from memory, whichever the level.
+        operand = (
+            [self.known[node.inputs[0], Level.ELEMENT]] if node.action is Action.GATHER else []
+        )
+        computed = node.inputs[len(operand) :]
+        self._compute(computed, level)
+        inputs = operand + [self.known[source, level] for source in computed]
+        output = self._new_variable(node, node.level)
+        if node.level == Level.ELEMENT:
+            self.kept[node] = output
+        reduction = f"Reduction::{node.label}, " if node.label else ""
+        text = f"cpu::{node.action.name.lower()}({reduction}{_listed([*inputs, output])})"
+        self._add(_Step(text, inputs, [output]))
+
+    def _repeat(self, step: _Step) -> None:
+        for variable in step.inputs:
+            is_lost = variable.level == Level.ELEMENT and variable not in self.written
+            if is_lost and variable in self.producers:
+                self._repeat(self.producers[variable])
+        self._add(step, is_repeat=True)
+
+    def _add(self, step: _Step, *, is_repeat: bool = False) -> None:
+        self.passes[-1].append(f"cpu::again({step.text})" if is_repeat else step.text)
+        self.written.update(step.outputs)
+        for variable in step.outputs:
+            self.producers[variable] = step
+            self.known[variable.node, variable.level] = variable
+
+    def _new_variable(self, node: Node, level: Level) -> _Variable:
+        is_runtime_step = node.action in ROW_ACTIONS
+        wish = "result" if node in self.kernel.stores else "term"
+        wish = f"row_{node.label or node.action.name.lower()}" if is_runtime_step else wish
+        variable = _Variable(node, self.namer.fresh(self.kernel.names.get(node, wish)), level)
+        self.variables.append(variable)
+        return variable
+
+
+def _listed(variables: Sequence[_Variable]) -> str:
+    return ", ".join(variable.name for variable in variables)
