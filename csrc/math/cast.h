@@ -39,7 +39,7 @@ OPWEAVE_INLINE To saturate(From value) {
   constexpr From above = From{2} * static_cast<From>(uint64_t{1} << (digits - 1));
   constexpr From below = static_cast<From>(lowest);
   // NaN fails every comparison, and so becomes 0.
-  const To inside = static_cast<To>((value > below) & (value < above) ? value : From{0});
+  const To inside = static_cast<To>(((value > below) & (value < above)) ? value : From{0});
   return value >= above ? highest : value <= below ? lowest : inside;
 }
 

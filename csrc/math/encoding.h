@@ -30,7 +30,7 @@ OPWEAVE_INLINE BitsOf<T> bits_of_neighbour(T x, T y, Wide from, Wide to) {
   const Bits smallest = (bits_of(y) & kSignBit<T>) | 1;
   const Bits moved = from == 0 ? smallest : stepped;
   const Bits unmoved = from != from ? bits_of(x) : bits_of(y);
-  return (from < to) | (from > to) ? moved : unmoved;
+  return ((from < to) | (from > to)) ? moved : unmoved;
 }
 
 template <Float T>

@@ -14,7 +14,6 @@ OPWEAVE_INLINE T pow(Path& path, T base, T exponent) {
   const T bits = exponent & (~sign_mask(exponent) | 1);
   T power = abs(base) == 1 ? 1 : 1 + sign_mask(exponent);
   T square = base;
-#pragma GCC unroll 8
   for (int bit = 0; bit < kUsualBits; ++bit) {
     power = multiply(power, (bits & static_cast<T>(1 << bit)) != 0 ? square : T{1});
     square = multiply(square, square);
