@@ -3,6 +3,9 @@ set(GENERATED_CPU_SOURCES
     ${CMAKE_CURRENT_LIST_DIR}/cpu/creation.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/arithmetic.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/reductions.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/cpu/searching.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/cpu/scans.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/cpu/normalization.cpp
 )
 set(GENERATED_API_SOURCES
     ${CMAKE_CURRENT_LIST_DIR}/cpp/creation.cpp
@@ -10,6 +13,9 @@ set(GENERATED_API_SOURCES
     ${CMAKE_CURRENT_LIST_DIR}/cpp/shapes.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpp/arithmetic.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpp/reductions.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/cpp/searching.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/cpp/scans.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/cpp/normalization.cpp
 )
 set(GENERATED_BINDING_SOURCES
     ${CMAKE_CURRENT_LIST_DIR}/bindings/module.cpp
@@ -18,4 +24,7 @@ set(GENERATED_BINDING_SOURCES
     ${CMAKE_CURRENT_LIST_DIR}/bindings/shapes_ops.cpp
     ${CMAKE_CURRENT_LIST_DIR}/bindings/arithmetic_ops.cpp
     ${CMAKE_CURRENT_LIST_DIR}/bindings/reductions_ops.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/bindings/searching_ops.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/bindings/scans_ops.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/bindings/normalization_ops.cpp
 )

@@ -10,6 +10,9 @@ void bind_conversion_ops(pybind11::module_& module);
 void bind_shapes_ops(pybind11::module_& module);
 void bind_arithmetic_ops(pybind11::module_& module);
 void bind_reductions_ops(pybind11::module_& module);
+void bind_searching_ops(pybind11::module_& module);
+void bind_scans_ops(pybind11::module_& module);
+void bind_normalization_ops(pybind11::module_& module);
 
 }  // namespace opweave
 
@@ -34,4 +37,7 @@ PYBIND11_MODULE(_core, module) {
   opweave::bind_shapes_ops(module);
   opweave::bind_arithmetic_ops(module);
   opweave::bind_reductions_ops(module);
+  opweave::bind_searching_ops(module);
+  opweave::bind_scans_ops(module);
+  opweave::bind_normalization_ops(module);
 }

@@ -63,11 +63,183 @@ struct reduce_as {
   }
 };
 
+struct prod {
+  static constexpr const char* kName = "prod";
+  static constexpr const char* kParameters[] = {"x", "axis", "dtype", "keepdims", "out"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc =
+      "prod(x, /, *, axis=None, dtype=None, keepdims=False, out=None)\n--\n\n"
+      "Multiply the elements of `x` along `axis`, or all of them.\n"
+      "\n"
+      "The result's dtype is that of `sum`. Integers wrap, and the product of no elements is 1.\n"
+      "\n"
+      ">>> prod(asarray([[100, 100], [1, 2]], dtype=int8), axis=1)\n"
+      "Tensor([10000,     2], dtype=int64)\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Axes> axis(arguments, 1, std::nullopt);
+    const python::Argument<std::optional<DType>> dtype(arguments, 2, std::nullopt);
+    const python::Argument<bool> keepdims(arguments, 3, false);
+    const python::Out out(arguments, 4);
+    return out.or_wrap(opweave::prod(*x, *axis, *dtype, *keepdims, *out));
+  }
+};
+
+struct mean {
+  static constexpr const char* kName = "mean";
+  static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc =
+      "mean(x, /, *, axis=None, keepdims=False, out=None)\n--\n\n"
+      "Return the arithmetic mean of `x` along `axis`, or of all of it.\n"
+      "\n"
+      "Bool and integers give float64. The mean of no elements is NaN.\n"
+      "\n"
+      ">>> mean(asarray([[1, 2], [3, 5]]), axis=0)\n"
+      "Tensor([2. , 3.5], dtype=float64)\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Axes> axis(arguments, 1, std::nullopt);
+    const python::Argument<bool> keepdims(arguments, 2, false);
+    const python::Out out(arguments, 3);
+    return out.or_wrap(opweave::mean(*x, *axis, *keepdims, *out));
+  }
+};
+
+struct max {
+  static constexpr const char* kName = "max";
+  static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc =
+      "max(x, /, *, axis=None, keepdims=False, out=None)\n--\n\n"
+      "Return the largest element of `x` along `axis`, or of all of it.\n"
+      "\n"
+      "Any NaN makes the result NaN, and -0 counts as below +0. Reducing an axis of length 0 "
+      "raises\n"
+      "`ValueError`.\n"
+      "\n"
+      ">>> max(asarray([[3, 1], [2, 5]]), axis=1)\n"
+      "Tensor([3, 5], dtype=int64)\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Axes> axis(arguments, 1, std::nullopt);
+    const python::Argument<bool> keepdims(arguments, 2, false);
+    const python::Out out(arguments, 3);
+    return out.or_wrap(opweave::max(*x, *axis, *keepdims, *out));
+  }
+};
+
+struct min {
+  static constexpr const char* kName = "min";
+  static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc =
+      "min(x, /, *, axis=None, keepdims=False, out=None)\n--\n\n"
+      "Return the smallest element of `x` along `axis`, or of all of it.\n"
+      "\n"
+      "Any NaN makes the result NaN, and -0 counts as below +0. Reducing an axis of length 0 "
+      "raises\n"
+      "`ValueError`.\n"
+      "\n"
+      ">>> min(asarray([[3, 1], [2, 5]]), axis=1)\n"
+      "Tensor([1, 2], dtype=int64)\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Axes> axis(arguments, 1, std::nullopt);
+    const python::Argument<bool> keepdims(arguments, 2, false);
+    const python::Out out(arguments, 3);
+    return out.or_wrap(opweave::min(*x, *axis, *keepdims, *out));
+  }
+};
+
+struct var {
+  static constexpr const char* kName = "var";
+  static constexpr const char* kParameters[] = {"x", "axis", "correction", "keepdims", "out"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc =
+      "var(x, /, *, axis=None, correction=0.0, keepdims=False, out=None)\n--\n\n"
+      "Return the variance of `x` along `axis`, or of all of it.\n"
+      "\n"
+      "The squared distances from the mean are added and divided by their number less "
+      "`correction`,\n"
+      "which is 1 for a sample's unbiased variance. The result is NaN unless that divisor is\n"
+      "positive. The mean is found first, so a large offset does not cancel. Bool and integers "
+      "give\n"
+      "float64, and complex numbers their real dtype.\n"
+      "\n"
+      ">>> var(asarray([1, 2, 3, 6]), correction=1)\n"
+      "Tensor(4.66666667, dtype=float64)\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Axes> axis(arguments, 1, std::nullopt);
+    const python::Argument<double> correction(arguments, 2, 0.0);
+    const python::Argument<bool> keepdims(arguments, 3, false);
+    const python::Out out(arguments, 4);
+    return out.or_wrap(opweave::var(*x, *axis, *correction, *keepdims, *out));
+  }
+};
+
+struct std_ {
+  static constexpr const char* kName = "std";
+  static constexpr const char* kParameters[] = {"x", "axis", "correction", "keepdims", "out"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc =
+      "std(x, /, *, axis=None, correction=0.0, keepdims=False, out=None)\n--\n\n"
+      "Return the standard deviation of `x` along `axis`: the square root of `var`.\n"
+      "\n"
+      ">>> std(asarray([[1.0, 3.0], [2.0, 8.0]]), axis=1)\n"
+      "Tensor([1., 3.], dtype=float64)\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Axes> axis(arguments, 1, std::nullopt);
+    const python::Argument<double> correction(arguments, 2, 0.0);
+    const python::Argument<bool> keepdims(arguments, 3, false);
+    const python::Out out(arguments, 4);
+    return out.or_wrap(opweave::std_(*x, *axis, *correction, *keepdims, *out));
+  }
+};
+
 }  // namespace bindings
 
 void bind_reductions_ops(pybind11::module_& module) {
   python::define_op<bindings::sum>(module);
   python::define_op<bindings::reduce_as>(module);
+  python::define_op<bindings::prod>(module);
+  python::define_op<bindings::mean>(module);
+  python::define_op<bindings::max>(module);
+  python::define_op<bindings::min>(module);
+  python::define_op<bindings::var>(module);
+  python::define_op<bindings::std_>(module);
 }
 
 }  // namespace opweave

@@ -82,6 +82,91 @@ Tensor sum(
 // Sum `x` down to the shape of `target`, undoing a broadcast.
 Tensor reduce_as(const Operand& x, const Tensor& target, std::optional<DType> dtype = std::nullopt);
 
+// Multiply the elements of `x` along `axis`, or all of them.
+Tensor prod(
+    const Operand& x, const Axes& axis = std::nullopt, std::optional<DType> dtype = std::nullopt,
+    bool keepdims = false, const Tensor* out = nullptr);
+
+// Return the arithmetic mean of `x` along `axis`, or of all of it.
+Tensor mean(
+    const Operand& x, const Axes& axis = std::nullopt, bool keepdims = false,
+    const Tensor* out = nullptr);
+
+// Return the largest element of `x` along `axis`, or of all of it.
+Tensor max(
+    const Operand& x, const Axes& axis = std::nullopt, bool keepdims = false,
+    const Tensor* out = nullptr);
+
+// Return the smallest element of `x` along `axis`, or of all of it.
+Tensor min(
+    const Operand& x, const Axes& axis = std::nullopt, bool keepdims = false,
+    const Tensor* out = nullptr);
+
+// Return the variance of `x` along `axis`, or of all of it.
+Tensor var(
+    const Operand& x, const Axes& axis = std::nullopt, double correction = 0.0,
+    bool keepdims = false, const Tensor* out = nullptr);
+
+// Return the standard deviation of `x` along `axis`: the square root of `var`.
+Tensor std_(
+    const Operand& x, const Axes& axis = std::nullopt, double correction = 0.0,
+    bool keepdims = false, const Tensor* out = nullptr);
+
+// Test whether every element of `x` along `axis` is nonzero.
+Tensor all(
+    const Operand& x, const Axes& axis = std::nullopt, bool keepdims = false,
+    const Tensor* out = nullptr);
+
+// Test whether some element of `x` along `axis` is nonzero.
+Tensor any(
+    const Operand& x, const Axes& axis = std::nullopt, bool keepdims = false,
+    const Tensor* out = nullptr);
+
+// Count the nonzero elements of `x` along `axis`, as int64. NaN counts as nonzero.
+Tensor count_nonzero(
+    const Operand& x, const Axes& axis = std::nullopt, bool keepdims = false,
+    const Tensor* out = nullptr);
+
+// Return the position of the largest element of `x` along `axis`, as int64.
+Tensor argmax(
+    const Operand& x, Axis axis = std::nullopt, bool keepdims = false, const Tensor* out = nullptr);
+
+// Return the position of the smallest element of `x` along `axis`, as int64.
+Tensor argmin(
+    const Operand& x, Axis axis = std::nullopt, bool keepdims = false, const Tensor* out = nullptr);
+
+// Return the running sum of `x` along `axis`, which only a 1-D tensor may omit.
+Tensor cumulative_sum(
+    const Operand& x, Axis axis = std::nullopt, std::optional<DType> dtype = std::nullopt,
+    bool include_initial = false, const Tensor* out = nullptr);
+
+// Return the running product of `x` along `axis`, which only a 1-D tensor may omit.
+Tensor cumulative_prod(
+    const Operand& x, Axis axis = std::nullopt, std::optional<DType> dtype = std::nullopt,
+    bool include_initial = false, const Tensor* out = nullptr);
+
+// Turn each row of `x` into probabilities in proportion to `exp(x)`.
+Tensor softmax(const Operand& x, const Axes& axis = -1, const Tensor* out = nullptr);
+
+// Return the logarithm of `softmax(x)`, which stays finite where that underflows.
+Tensor log_softmax(const Operand& x, const Axes& axis = -1, const Tensor* out = nullptr);
+
+// Return `log(sum(exp(x)))` along `axis`, or of all of `x`, without overflow.
+Tensor logsumexp(
+    const Operand& x, const Axes& axis = std::nullopt, bool keepdims = false,
+    const Tensor* out = nullptr);
+
+// Scale each row of `x` to a root mean square of 1, then multiply by `weight`.
+Tensor rms_norm(
+    const Operand& x, const std::optional<Operand>& weight = std::nullopt, double eps = 1e-06,
+    const Axes& axis = -1, const Tensor* out = nullptr);
+
+// Give each row of `x` mean 0 and variance 1, then multiply by `weight` and add `bias`.
+Tensor layer_norm(
+    const Operand& x, const std::optional<Operand>& weight = std::nullopt,
+    const std::optional<Operand>& bias = std::nullopt, double eps = 1e-05, const Axes& axis = -1,
+    const Tensor* out = nullptr);
+
 inline Tensor operator+(const Operand& x, const Operand& y) { return add(x, y); }
 inline Tensor operator+=(const Tensor& x, const Operand& y) { return add(x, y, &x); }
 

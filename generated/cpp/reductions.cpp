@@ -6,6 +6,12 @@
 namespace opweave {
 
 OPWEAVE_DECLARE_KERNELS(sum)
+OPWEAVE_DECLARE_KERNELS(prod)
+OPWEAVE_DECLARE_KERNELS(mean)
+OPWEAVE_DECLARE_KERNELS(max)
+OPWEAVE_DECLARE_KERNELS(min)
+OPWEAVE_DECLARE_KERNELS(var)
+OPWEAVE_DECLARE_KERNELS(std_)
 
 namespace definitions {
 
@@ -27,6 +33,66 @@ const OpDefinition reduce_as{
         DType::float32, DType::float64, DType::complex64, DType::complex128},
 };
 
+const OpDefinition prod{
+    .name = "prod",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .kernels = OPWEAVE_KERNEL_TABLES(prod),
+    .cuda_source = "cuda/reductions.cu",
+};
+
+const OpDefinition mean{
+    .name = "mean",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .kernels = OPWEAVE_KERNEL_TABLES(mean),
+    .cuda_source = "cuda/reductions.cu",
+};
+
+const OpDefinition max{
+    .name = "max",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64},
+    .kernels = OPWEAVE_KERNEL_TABLES(max),
+    .cuda_source = "cuda/reductions.cu",
+};
+
+const OpDefinition min{
+    .name = "min",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64},
+    .kernels = OPWEAVE_KERNEL_TABLES(min),
+    .cuda_source = "cuda/reductions.cu",
+};
+
+const OpDefinition var{
+    .name = "var",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .kernels = OPWEAVE_KERNEL_TABLES(var),
+    .cuda_source = "cuda/reductions.cu",
+};
+
+const OpDefinition std_{
+    .name = "std",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .kernels = OPWEAVE_KERNEL_TABLES(std_),
+    .cuda_source = "cuda/reductions.cu",
+};
+
 }  // namespace definitions
 
 Tensor sum(
@@ -40,6 +106,42 @@ Tensor reduce_as(const Operand& x, const Tensor& target, std::optional<DType> dt
   definitions::reduce_as.checked(result_type({x}));
   definitions::reduce_as.checked(dtype);
   return native::reduce_as(x.to_tensor(), target, dtype);
+}
+
+Tensor prod(
+    const Operand& x, const Axes& axis, std::optional<DType> dtype, bool keepdims,
+    const Tensor* out) {
+  return run_formula(definitions::prod, {
+      .sources = {x}, .dtype = dtype, .axes = axis, .keepdims = keepdims, .outs = &out});
+}
+
+Tensor mean(const Operand& x, const Axes& axis, bool keepdims, const Tensor* out) {
+  return run_formula(definitions::mean, {
+      .sources = {x}, .axes = axis, .keepdims = keepdims, .outs = &out});
+}
+
+Tensor max(const Operand& x, const Axes& axis, bool keepdims, const Tensor* out) {
+  return run_formula(definitions::max, {
+      .sources = {x}, .axes = axis, .keepdims = keepdims, .outs = &out});
+}
+
+Tensor min(const Operand& x, const Axes& axis, bool keepdims, const Tensor* out) {
+  return run_formula(definitions::min, {
+      .sources = {x}, .axes = axis, .keepdims = keepdims, .outs = &out});
+}
+
+Tensor var(
+    const Operand& x, const Axes& axis, double correction, bool keepdims, const Tensor* out) {
+  return run_formula(definitions::var, {
+      .sources = {x}, .attributes = {{correction, DType::float64}}, .axes = axis,
+      .keepdims = keepdims, .outs = &out});
+}
+
+Tensor std_(
+    const Operand& x, const Axes& axis, double correction, bool keepdims, const Tensor* out) {
+  return run_formula(definitions::std_, {
+      .sources = {x}, .attributes = {{correction, DType::float64}}, .axes = axis,
+      .keepdims = keepdims, .outs = &out});
 }
 
 }  // namespace opweave

@@ -22,6 +22,607 @@ struct sum {
   };
 };
 
+// prod(x)
+template <class T, class U>
+struct prod {
+  enum : uint8_t { x, row_prod };
+  static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<U>};
+  static constexpr int kOperands = 1;
+  static constexpr bool kNeedsElements = false;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold(Reduction::prod, x, row_prod),
+
+      cpu::over_rows(),
+      cpu::store(row_prod, 0),
+  };
+};
+
+// mean(x)
+// For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
+// float64.
+template <class T>
+struct mean_Form1 {
+  struct Step1 {
+    using Signature = T(T);
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE T map(T row_sum) const { return math::divide(row_sum, math::cast<T>(count)); }
+  };
+
+  enum : uint8_t { x, row_sum, result };
+  static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>};
+  static constexpr int kOperands = 1;
+  static constexpr bool kNeedsElements = false;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold(Reduction::sum, x, row_sum),
+
+      cpu::over_rows(),
+      cpu::map<Step1>({row_sum}, {result}),
+      cpu::store(result, 0),
+  };
+};
+
+// mean(x)
+// For complex64, complex128.
+template <class T, class U>
+struct mean_Form2 {
+  struct Step1 {
+    using Signature = T(T);
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE T map(T row_sum) const {
+      U term = math::cast<U>(count);
+      return math::complex(
+          math::divide(math::real(row_sum), term), math::divide(math::imag(row_sum), term));
+    }
+  };
+
+  enum : uint8_t { x, row_sum, result };
+  static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>};
+  static constexpr int kOperands = 1;
+  static constexpr bool kNeedsElements = false;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold(Reduction::sum, x, row_sum),
+
+      cpu::over_rows(),
+      cpu::map<Step1>({row_sum}, {result}),
+      cpu::store(result, 0),
+  };
+};
+
+// max(x)
+template <class T>
+struct max {
+  enum : uint8_t { x, row_max };
+  static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<T>};
+  static constexpr int kOperands = 1;
+  static constexpr bool kNeedsElements = true;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold(Reduction::max, x, row_max),
+
+      cpu::over_rows(),
+      cpu::store(row_max, 0),
+  };
+};
+
+// min(x)
+template <class T>
+struct min {
+  enum : uint8_t { x, row_min };
+  static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<T>};
+  static constexpr int kOperands = 1;
+  static constexpr bool kNeedsElements = true;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold(Reduction::min, x, row_min),
+
+      cpu::over_rows(),
+      cpu::store(row_min, 0),
+  };
+};
+
+// deviation = x - mean(x)
+// freedom = count() - correction
+// where(freedom > 0, sum(deviation * deviation) / freedom, nan)
+// For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float64.
+struct var_Form1 {
+  struct Step1 {
+    using Signature = double(double);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double row_sum) const {
+      return math::divide(row_sum, math::cast<double>(count));
+    }
+  };
+
+  struct Step2 {
+    using Signature = double(double, double);
+
+    OPWEAVE_INLINE double map(double x, double term) const {
+      double deviation = math::subtract(x, term);
+      return math::multiply(deviation, deviation);
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(double);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double row_sum2) const {
+      double term = math::subtract(math::cast<double>(count), correction);
+      return math::where(
+          math::less(math::cast<double>(0), term), math::divide(row_sum2, term),
+          math::cast<double>(math::not_a_number()));
+    }
+  };
+
+  enum : uint8_t { x, row_sum, term, term2, row_sum2, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
+  static constexpr int kOperands = 1;
+  static constexpr bool kNeedsElements = false;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold(Reduction::sum, x, row_sum),
+
+      cpu::over_rows(),
+      cpu::map<Step1>({row_sum}, {term}),
+
+      cpu::over_elements(),
+      cpu::map<Step2>({x, term}, {term2}),
+      cpu::fold(Reduction::sum, term2, row_sum2),
+
+      cpu::over_rows(),
+      cpu::map<Step3>({row_sum2}, {result}),
+      cpu::store(result, 0),
+  };
+};
+
+// deviation = x - mean(x)
+// freedom = count() - correction
+// where(freedom > 0, sum(deviation * deviation) / freedom, nan)
+// For float16, bfloat16, float32.
+struct var_Form2 {
+  struct Step1 {
+    using Signature = float(float);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum) const {
+      return math::divide(row_sum, math::cast<float>(count));
+    }
+  };
+
+  struct Step2 {
+    using Signature = float(float, float);
+
+    OPWEAVE_INLINE float map(float x, float term) const {
+      float deviation = math::subtract(x, term);
+      return math::multiply(deviation, deviation);
+    }
+  };
+
+  struct Step3 {
+    using Signature = float(float);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum2) const {
+      bool term = math::less(
+          math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
+      float term2 = math::subtract(math::cast<float>(count), math::cast<float>(correction));
+      return math::where(
+          term, math::divide(row_sum2, term2), math::cast<float>(math::not_a_number()));
+    }
+  };
+
+  enum : uint8_t { x, row_sum, term, term2, row_sum2, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>};
+  static constexpr int kOperands = 1;
+  static constexpr bool kNeedsElements = false;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold(Reduction::sum, x, row_sum),
+
+      cpu::over_rows(),
+      cpu::map<Step1>({row_sum}, {term}),
+
+      cpu::over_elements(),
+      cpu::map<Step2>({x, term}, {term2}),
+      cpu::fold(Reduction::sum, term2, row_sum2),
+
+      cpu::over_rows(),
+      cpu::map<Step3>({row_sum2}, {result}),
+      cpu::store(result, 0),
+  };
+};
+
+// deviation = x - mean(x)
+// freedom = count() - correction
+// squares = real(deviation) * real(deviation) + imag(deviation) * imag(deviation)
+// where(freedom > 0, sum(squares) / freedom, nan)
+// For complex64.
+struct var_Form3 {
+  struct Step1 {
+    using Signature = Complex64(Complex64);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Complex64 map(Complex64 row_sum) const {
+      float term = math::cast<float>(count);
+      return math::complex(
+          math::divide(math::real(row_sum), term), math::divide(math::imag(row_sum), term));
+    }
+  };
+
+  struct Step2 {
+    using Signature = float(Complex64, Complex64);
+
+    OPWEAVE_INLINE float map(Complex64 x, Complex64 term) const {
+      Complex64 deviation = math::subtract(x, term);
+      float term2 = math::real(deviation);
+      float term3 = math::imag(deviation);
+      return math::add(math::multiply(term2, term2), math::multiply(term3, term3));
+    }
+  };
+
+  struct Step3 {
+    using Signature = float(float);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum2) const {
+      bool term = math::less(
+          math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
+      float term2 = math::subtract(math::cast<float>(count), math::cast<float>(correction));
+      return math::where(
+          term, math::divide(row_sum2, term2), math::cast<float>(math::not_a_number()));
+    }
+  };
+
+  enum : uint8_t { x, row_sum, term, squares, row_sum2, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex64>, cpu::per_row<Complex64>, cpu::per_row<Complex64>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>};
+  static constexpr int kOperands = 1;
+  static constexpr bool kNeedsElements = false;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold(Reduction::sum, x, row_sum),
+
+      cpu::over_rows(),
+      cpu::map<Step1>({row_sum}, {term}),
+
+      cpu::over_elements(),
+      cpu::map<Step2>({x, term}, {squares}),
+      cpu::fold(Reduction::sum, squares, row_sum2),
+
+      cpu::over_rows(),
+      cpu::map<Step3>({row_sum2}, {result}),
+      cpu::store(result, 0),
+  };
+};
+
+// deviation = x - mean(x)
+// freedom = count() - correction
+// squares = real(deviation) * real(deviation) + imag(deviation) * imag(deviation)
+// where(freedom > 0, sum(squares) / freedom, nan)
+// For complex128.
+struct var_Form4 {
+  struct Step1 {
+    using Signature = Complex128(Complex128);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Complex128 map(Complex128 row_sum) const {
+      double term = math::cast<double>(count);
+      return math::complex(
+          math::divide(math::real(row_sum), term), math::divide(math::imag(row_sum), term));
+    }
+  };
+
+  struct Step2 {
+    using Signature = double(Complex128, Complex128);
+
+    OPWEAVE_INLINE double map(Complex128 x, Complex128 term) const {
+      Complex128 deviation = math::subtract(x, term);
+      double term2 = math::real(deviation);
+      double term3 = math::imag(deviation);
+      return math::add(math::multiply(term2, term2), math::multiply(term3, term3));
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(double);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double row_sum2) const {
+      double term = math::subtract(math::cast<double>(count), correction);
+      return math::where(
+          math::less(math::cast<double>(0), term), math::divide(row_sum2, term),
+          math::cast<double>(math::not_a_number()));
+    }
+  };
+
+  enum : uint8_t { x, row_sum, term, squares, row_sum2, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex128>, cpu::per_row<Complex128>, cpu::per_row<Complex128>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
+  static constexpr int kOperands = 1;
+  static constexpr bool kNeedsElements = false;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold(Reduction::sum, x, row_sum),
+
+      cpu::over_rows(),
+      cpu::map<Step1>({row_sum}, {term}),
+
+      cpu::over_elements(),
+      cpu::map<Step2>({x, term}, {squares}),
+      cpu::fold(Reduction::sum, squares, row_sum2),
+
+      cpu::over_rows(),
+      cpu::map<Step3>({row_sum2}, {result}),
+      cpu::store(result, 0),
+  };
+};
+
+// sqrt(var(x, correction=correction))
+// For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float64.
+struct std_Form1 {
+  struct Step1 {
+    using Signature = double(double);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double row_sum) const {
+      return math::divide(row_sum, math::cast<double>(count));
+    }
+  };
+
+  struct Step2 {
+    using Signature = double(double, double);
+
+    OPWEAVE_INLINE double map(double x, double term) const {
+      double deviation = math::subtract(x, term);
+      return math::multiply(deviation, deviation);
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(double);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double row_sum2) const {
+      double term = math::subtract(math::cast<double>(count), correction);
+      double term2 = math::where(
+          math::less(math::cast<double>(0), term), math::divide(row_sum2, term),
+          math::cast<double>(math::not_a_number()));
+      return math::sqrt(term2);
+    }
+  };
+
+  enum : uint8_t { x, row_sum, term, term2, row_sum2, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
+  static constexpr int kOperands = 1;
+  static constexpr bool kNeedsElements = false;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold(Reduction::sum, x, row_sum),
+
+      cpu::over_rows(),
+      cpu::map<Step1>({row_sum}, {term}),
+
+      cpu::over_elements(),
+      cpu::map<Step2>({x, term}, {term2}),
+      cpu::fold(Reduction::sum, term2, row_sum2),
+
+      cpu::over_rows(),
+      cpu::map<Step3>({row_sum2}, {result}),
+      cpu::store(result, 0),
+  };
+};
+
+// sqrt(var(x, correction=correction))
+// For float16, bfloat16, float32.
+struct std_Form2 {
+  struct Step1 {
+    using Signature = float(float);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum) const {
+      return math::divide(row_sum, math::cast<float>(count));
+    }
+  };
+
+  struct Step2 {
+    using Signature = float(float, float);
+
+    OPWEAVE_INLINE float map(float x, float term) const {
+      float deviation = math::subtract(x, term);
+      return math::multiply(deviation, deviation);
+    }
+  };
+
+  struct Step3 {
+    using Signature = float(float);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum2) const {
+      bool term = math::less(
+          math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
+      float term2 = math::subtract(math::cast<float>(count), math::cast<float>(correction));
+      return math::sqrt(
+          math::where(term, math::divide(row_sum2, term2),
+          math::cast<float>(math::not_a_number())));
+    }
+  };
+
+  enum : uint8_t { x, row_sum, term, term2, row_sum2, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>};
+  static constexpr int kOperands = 1;
+  static constexpr bool kNeedsElements = false;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold(Reduction::sum, x, row_sum),
+
+      cpu::over_rows(),
+      cpu::map<Step1>({row_sum}, {term}),
+
+      cpu::over_elements(),
+      cpu::map<Step2>({x, term}, {term2}),
+      cpu::fold(Reduction::sum, term2, row_sum2),
+
+      cpu::over_rows(),
+      cpu::map<Step3>({row_sum2}, {result}),
+      cpu::store(result, 0),
+  };
+};
+
+// sqrt(var(x, correction=correction))
+// For complex64.
+struct std_Form3 {
+  struct Step1 {
+    using Signature = Complex64(Complex64);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Complex64 map(Complex64 row_sum) const {
+      float term = math::cast<float>(count);
+      return math::complex(
+          math::divide(math::real(row_sum), term), math::divide(math::imag(row_sum), term));
+    }
+  };
+
+  struct Step2 {
+    using Signature = float(Complex64, Complex64);
+
+    OPWEAVE_INLINE float map(Complex64 x, Complex64 term) const {
+      Complex64 deviation = math::subtract(x, term);
+      float term2 = math::real(deviation);
+      float term3 = math::imag(deviation);
+      return math::add(math::multiply(term2, term2), math::multiply(term3, term3));
+    }
+  };
+
+  struct Step3 {
+    using Signature = float(float);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum2) const {
+      bool term = math::less(
+          math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
+      float term2 = math::subtract(math::cast<float>(count), math::cast<float>(correction));
+      return math::sqrt(
+          math::where(term, math::divide(row_sum2, term2),
+          math::cast<float>(math::not_a_number())));
+    }
+  };
+
+  enum : uint8_t { x, row_sum, term, squares, row_sum2, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex64>, cpu::per_row<Complex64>, cpu::per_row<Complex64>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>};
+  static constexpr int kOperands = 1;
+  static constexpr bool kNeedsElements = false;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold(Reduction::sum, x, row_sum),
+
+      cpu::over_rows(),
+      cpu::map<Step1>({row_sum}, {term}),
+
+      cpu::over_elements(),
+      cpu::map<Step2>({x, term}, {squares}),
+      cpu::fold(Reduction::sum, squares, row_sum2),
+
+      cpu::over_rows(),
+      cpu::map<Step3>({row_sum2}, {result}),
+      cpu::store(result, 0),
+  };
+};
+
+// sqrt(var(x, correction=correction))
+// For complex128.
+struct std_Form4 {
+  struct Step1 {
+    using Signature = Complex128(Complex128);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Complex128 map(Complex128 row_sum) const {
+      double term = math::cast<double>(count);
+      return math::complex(
+          math::divide(math::real(row_sum), term), math::divide(math::imag(row_sum), term));
+    }
+  };
+
+  struct Step2 {
+    using Signature = double(Complex128, Complex128);
+
+    OPWEAVE_INLINE double map(Complex128 x, Complex128 term) const {
+      Complex128 deviation = math::subtract(x, term);
+      double term2 = math::real(deviation);
+      double term3 = math::imag(deviation);
+      return math::add(math::multiply(term2, term2), math::multiply(term3, term3));
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(double);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double row_sum2) const {
+      double term = math::subtract(math::cast<double>(count), correction);
+      double term2 = math::where(
+          math::less(math::cast<double>(0), term), math::divide(row_sum2, term),
+          math::cast<double>(math::not_a_number()));
+      return math::sqrt(term2);
+    }
+  };
+
+  enum : uint8_t { x, row_sum, term, squares, row_sum2, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex128>, cpu::per_row<Complex128>, cpu::per_row<Complex128>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
+  static constexpr int kOperands = 1;
+  static constexpr bool kNeedsElements = false;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold(Reduction::sum, x, row_sum),
+
+      cpu::over_rows(),
+      cpu::map<Step1>({row_sum}, {term}),
+
+      cpu::over_elements(),
+      cpu::map<Step2>({x, term}, {squares}),
+      cpu::fold(Reduction::sum, squares, row_sum2),
+
+      cpu::over_rows(),
+      cpu::map<Step3>({row_sum2}, {result}),
+      cpu::store(result, 0),
+  };
+};
+
 }  // namespace
 }  // namespace opweave::programs
 
@@ -50,6 +651,120 @@ extern constinit const Kernel sum[] = {
         "sum_complex64", DType::complex64, {DType::complex64}),
     cpu::row_kernel<programs::sum<Complex128, Complex128>>(
         "sum_complex128", DType::complex128, {DType::complex128}),
+};
+
+extern constinit const Kernel prod[] = {
+    cpu::row_kernel<programs::prod<bool, int64_t>>("prod_bool", DType::bool_, {DType::int64}),
+    cpu::row_kernel<programs::prod<int8_t, int64_t>>("prod_int8", DType::int8, {DType::int64}),
+    cpu::row_kernel<programs::prod<int16_t, int64_t>>("prod_int16", DType::int16, {DType::int64}),
+    cpu::row_kernel<programs::prod<int32_t, int64_t>>("prod_int32", DType::int32, {DType::int64}),
+    cpu::row_kernel<programs::prod<int64_t, int64_t>>("prod_int64", DType::int64, {DType::int64}),
+    cpu::row_kernel<programs::prod<uint8_t, uint64_t>>("prod_uint8", DType::uint8, {DType::uint64}),
+    cpu::row_kernel<programs::prod<uint16_t, uint64_t>>(
+        "prod_uint16", DType::uint16, {DType::uint64}),
+    cpu::row_kernel<programs::prod<uint32_t, uint64_t>>(
+        "prod_uint32", DType::uint32, {DType::uint64}),
+    cpu::row_kernel<programs::prod<uint64_t, uint64_t>>(
+        "prod_uint64", DType::uint64, {DType::uint64}),
+    cpu::row_kernel<programs::prod<float, float>>("prod_float16", DType::float16, {DType::float16}),
+    cpu::row_kernel<programs::prod<float, float>>(
+        "prod_bfloat16", DType::bfloat16, {DType::bfloat16}),
+    cpu::row_kernel<programs::prod<float, float>>("prod_float32", DType::float32, {DType::float32}),
+    cpu::row_kernel<programs::prod<double, double>>(
+        "prod_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::prod<Complex64, Complex64>>(
+        "prod_complex64", DType::complex64, {DType::complex64}),
+    cpu::row_kernel<programs::prod<Complex128, Complex128>>(
+        "prod_complex128", DType::complex128, {DType::complex128}),
+};
+
+extern constinit const Kernel mean[] = {
+    cpu::row_kernel<programs::mean_Form1<double>>("mean_bool", DType::bool_, {DType::float64}),
+    cpu::row_kernel<programs::mean_Form1<double>>("mean_int8", DType::int8, {DType::float64}),
+    cpu::row_kernel<programs::mean_Form1<double>>("mean_int16", DType::int16, {DType::float64}),
+    cpu::row_kernel<programs::mean_Form1<double>>("mean_int32", DType::int32, {DType::float64}),
+    cpu::row_kernel<programs::mean_Form1<double>>("mean_int64", DType::int64, {DType::float64}),
+    cpu::row_kernel<programs::mean_Form1<double>>("mean_uint8", DType::uint8, {DType::float64}),
+    cpu::row_kernel<programs::mean_Form1<double>>("mean_uint16", DType::uint16, {DType::float64}),
+    cpu::row_kernel<programs::mean_Form1<double>>("mean_uint32", DType::uint32, {DType::float64}),
+    cpu::row_kernel<programs::mean_Form1<double>>("mean_uint64", DType::uint64, {DType::float64}),
+    cpu::row_kernel<programs::mean_Form1<float>>("mean_float16", DType::float16, {DType::float16}),
+    cpu::row_kernel<programs::mean_Form1<float>>(
+        "mean_bfloat16", DType::bfloat16, {DType::bfloat16}),
+    cpu::row_kernel<programs::mean_Form1<float>>("mean_float32", DType::float32, {DType::float32}),
+    cpu::row_kernel<programs::mean_Form1<double>>("mean_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::mean_Form2<Complex64, float>>(
+        "mean_complex64", DType::complex64, {DType::complex64}),
+    cpu::row_kernel<programs::mean_Form2<Complex128, double>>(
+        "mean_complex128", DType::complex128, {DType::complex128}),
+};
+
+extern constinit const Kernel max[] = {
+    cpu::row_kernel<programs::max<bool>>("max_bool", DType::bool_, {DType::bool_}),
+    cpu::row_kernel<programs::max<int8_t>>("max_int8", DType::int8, {DType::int8}),
+    cpu::row_kernel<programs::max<int16_t>>("max_int16", DType::int16, {DType::int16}),
+    cpu::row_kernel<programs::max<int32_t>>("max_int32", DType::int32, {DType::int32}),
+    cpu::row_kernel<programs::max<int64_t>>("max_int64", DType::int64, {DType::int64}),
+    cpu::row_kernel<programs::max<uint8_t>>("max_uint8", DType::uint8, {DType::uint8}),
+    cpu::row_kernel<programs::max<uint16_t>>("max_uint16", DType::uint16, {DType::uint16}),
+    cpu::row_kernel<programs::max<uint32_t>>("max_uint32", DType::uint32, {DType::uint32}),
+    cpu::row_kernel<programs::max<uint64_t>>("max_uint64", DType::uint64, {DType::uint64}),
+    cpu::row_kernel<programs::max<float>>("max_float16", DType::float16, {DType::float16}),
+    cpu::row_kernel<programs::max<float>>("max_bfloat16", DType::bfloat16, {DType::bfloat16}),
+    cpu::row_kernel<programs::max<float>>("max_float32", DType::float32, {DType::float32}),
+    cpu::row_kernel<programs::max<double>>("max_float64", DType::float64, {DType::float64}),
+};
+
+extern constinit const Kernel min[] = {
+    cpu::row_kernel<programs::min<bool>>("min_bool", DType::bool_, {DType::bool_}),
+    cpu::row_kernel<programs::min<int8_t>>("min_int8", DType::int8, {DType::int8}),
+    cpu::row_kernel<programs::min<int16_t>>("min_int16", DType::int16, {DType::int16}),
+    cpu::row_kernel<programs::min<int32_t>>("min_int32", DType::int32, {DType::int32}),
+    cpu::row_kernel<programs::min<int64_t>>("min_int64", DType::int64, {DType::int64}),
+    cpu::row_kernel<programs::min<uint8_t>>("min_uint8", DType::uint8, {DType::uint8}),
+    cpu::row_kernel<programs::min<uint16_t>>("min_uint16", DType::uint16, {DType::uint16}),
+    cpu::row_kernel<programs::min<uint32_t>>("min_uint32", DType::uint32, {DType::uint32}),
+    cpu::row_kernel<programs::min<uint64_t>>("min_uint64", DType::uint64, {DType::uint64}),
+    cpu::row_kernel<programs::min<float>>("min_float16", DType::float16, {DType::float16}),
+    cpu::row_kernel<programs::min<float>>("min_bfloat16", DType::bfloat16, {DType::bfloat16}),
+    cpu::row_kernel<programs::min<float>>("min_float32", DType::float32, {DType::float32}),
+    cpu::row_kernel<programs::min<double>>("min_float64", DType::float64, {DType::float64}),
+};
+
+extern constinit const Kernel var[] = {
+    cpu::row_kernel<programs::var_Form1>("var_bool", DType::bool_, {DType::float64}),
+    cpu::row_kernel<programs::var_Form1>("var_int8", DType::int8, {DType::float64}),
+    cpu::row_kernel<programs::var_Form1>("var_int16", DType::int16, {DType::float64}),
+    cpu::row_kernel<programs::var_Form1>("var_int32", DType::int32, {DType::float64}),
+    cpu::row_kernel<programs::var_Form1>("var_int64", DType::int64, {DType::float64}),
+    cpu::row_kernel<programs::var_Form1>("var_uint8", DType::uint8, {DType::float64}),
+    cpu::row_kernel<programs::var_Form1>("var_uint16", DType::uint16, {DType::float64}),
+    cpu::row_kernel<programs::var_Form1>("var_uint32", DType::uint32, {DType::float64}),
+    cpu::row_kernel<programs::var_Form1>("var_uint64", DType::uint64, {DType::float64}),
+    cpu::row_kernel<programs::var_Form2>("var_float16", DType::float16, {DType::float16}),
+    cpu::row_kernel<programs::var_Form2>("var_bfloat16", DType::bfloat16, {DType::bfloat16}),
+    cpu::row_kernel<programs::var_Form2>("var_float32", DType::float32, {DType::float32}),
+    cpu::row_kernel<programs::var_Form1>("var_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::var_Form3>("var_complex64", DType::complex64, {DType::float32}),
+    cpu::row_kernel<programs::var_Form4>("var_complex128", DType::complex128, {DType::float64}),
+};
+
+extern constinit const Kernel std_[] = {
+    cpu::row_kernel<programs::std_Form1>("std_bool", DType::bool_, {DType::float64}),
+    cpu::row_kernel<programs::std_Form1>("std_int8", DType::int8, {DType::float64}),
+    cpu::row_kernel<programs::std_Form1>("std_int16", DType::int16, {DType::float64}),
+    cpu::row_kernel<programs::std_Form1>("std_int32", DType::int32, {DType::float64}),
+    cpu::row_kernel<programs::std_Form1>("std_int64", DType::int64, {DType::float64}),
+    cpu::row_kernel<programs::std_Form1>("std_uint8", DType::uint8, {DType::float64}),
+    cpu::row_kernel<programs::std_Form1>("std_uint16", DType::uint16, {DType::float64}),
+    cpu::row_kernel<programs::std_Form1>("std_uint32", DType::uint32, {DType::float64}),
+    cpu::row_kernel<programs::std_Form1>("std_uint64", DType::uint64, {DType::float64}),
+    cpu::row_kernel<programs::std_Form2>("std_float16", DType::float16, {DType::float16}),
+    cpu::row_kernel<programs::std_Form2>("std_bfloat16", DType::bfloat16, {DType::bfloat16}),
+    cpu::row_kernel<programs::std_Form2>("std_float32", DType::float32, {DType::float32}),
+    cpu::row_kernel<programs::std_Form1>("std_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::std_Form3>("std_complex64", DType::complex64, {DType::float32}),
+    cpu::row_kernel<programs::std_Form4>("std_complex128", DType::complex128, {DType::float64}),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

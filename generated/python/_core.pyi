@@ -12,7 +12,9 @@ from opweave.cuda import Stream
 __all__ = [
     "Tensor", "fill_constant", "full", "zeros", "ones", "full_like", "zeros_like", "ones_like",
     "asarray", "from_dlpack", "astype", "reshape", "permute_dims", "broadcast_to", "numel", "add",
-    "subtract", "multiply", "divide", "negative", "sum", "reduce_as"]
+    "subtract", "multiply", "divide", "negative", "sum", "reduce_as", "prod", "mean", "max", "min",
+    "var", "std", "all", "any", "count_nonzero", "argmax", "argmin", "cumulative_sum",
+    "cumulative_prod", "softmax", "log_softmax", "logsumexp", "rms_norm", "layer_norm"]
 
 @final
 class Tensor:
@@ -330,6 +332,253 @@ def reduce_as(x: OperandLike, target: TensorLike, *, dtype: DTypeLike | None = N
 
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
+    """
+
+def prod(
+    x: OperandLike, /, *, axis: AxesLike = None, dtype: DTypeLike | None = None,
+    keepdims: builtins.bool = False, out: Tensor | None = None) -> Tensor:
+    """Multiply the elements of `x` along `axis`, or all of them.
+
+    The result's dtype is that of `sum`. Integers wrap, and the product of no elements is 1.
+
+    >>> prod(asarray([[100, 100], [1, 2]], dtype=int8), axis=1)
+    Tensor([10000,     2], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def mean(
+    x: OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
+    out: Tensor | None = None) -> Tensor:
+    """Return the arithmetic mean of `x` along `axis`, or of all of it.
+
+    Bool and integers give float64. The mean of no elements is NaN.
+
+    >>> mean(asarray([[1, 2], [3, 5]]), axis=0)
+    Tensor([2. , 3.5], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def max(
+    x: OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
+    out: Tensor | None = None) -> Tensor:
+    """Return the largest element of `x` along `axis`, or of all of it.
+
+    Any NaN makes the result NaN, and -0 counts as below +0. Reducing an axis of length 0 raises
+    `ValueError`.
+
+    >>> max(asarray([[3, 1], [2, 5]]), axis=1)
+    Tensor([3, 5], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def min(
+    x: OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
+    out: Tensor | None = None) -> Tensor:
+    """Return the smallest element of `x` along `axis`, or of all of it.
+
+    Any NaN makes the result NaN, and -0 counts as below +0. Reducing an axis of length 0 raises
+    `ValueError`.
+
+    >>> min(asarray([[3, 1], [2, 5]]), axis=1)
+    Tensor([1, 2], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def var(
+    x: OperandLike, /, *, axis: AxesLike = None, correction: builtins.float = 0.0,
+    keepdims: builtins.bool = False, out: Tensor | None = None) -> Tensor:
+    """Return the variance of `x` along `axis`, or of all of it.
+
+    The squared distances from the mean are added and divided by their number less `correction`,
+    which is 1 for a sample's unbiased variance. The result is NaN unless that divisor is
+    positive. The mean is found first, so a large offset does not cancel. Bool and integers give
+    float64, and complex numbers their real dtype.
+
+    >>> var(asarray([1, 2, 3, 6]), correction=1)
+    Tensor(4.66666667, dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def std(
+    x: OperandLike, /, *, axis: AxesLike = None, correction: builtins.float = 0.0,
+    keepdims: builtins.bool = False, out: Tensor | None = None) -> Tensor:
+    """Return the standard deviation of `x` along `axis`: the square root of `var`.
+
+    >>> std(asarray([[1.0, 3.0], [2.0, 8.0]]), axis=1)
+    Tensor([1., 3.], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def all(
+    x: OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
+    out: Tensor | None = None) -> Tensor:
+    """Test whether every element of `x` along `axis` is nonzero.
+
+    NaN counts as nonzero. No elements give `True`.
+
+    >>> all(asarray([[1, 2], [0, 3]]), axis=1)
+    Tensor([ True, False], dtype=bool)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def any(
+    x: OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
+    out: Tensor | None = None) -> Tensor:
+    """Test whether some element of `x` along `axis` is nonzero.
+
+    NaN counts as nonzero. No elements give `False`.
+
+    >>> any(asarray([[0, 0], [0, 3]]), axis=1)
+    Tensor([False,  True], dtype=bool)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def count_nonzero(
+    x: OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
+    out: Tensor | None = None) -> Tensor:
+    """Count the nonzero elements of `x` along `axis`, as int64. NaN counts as nonzero.
+
+    >>> count_nonzero(asarray([0.0, 2.5, -1.0]))
+    Tensor(2, dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def argmax(
+    x: OperandLike, /, *, axis: SupportsIndex | None = None, keepdims: builtins.bool = False,
+    out: Tensor | None = None) -> Tensor:
+    """Return the position of the largest element of `x` along `axis`, as int64.
+
+    Without `axis`, positions count through `x` in row-major order. The first NaN wins, else the
+    first of equal elements. An axis of length 0 raises `ValueError`.
+
+    >>> argmax(asarray([3, 7, 1, 7, 1]))
+    Tensor(1, dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def argmin(
+    x: OperandLike, /, *, axis: SupportsIndex | None = None, keepdims: builtins.bool = False,
+    out: Tensor | None = None) -> Tensor:
+    """Return the position of the smallest element of `x` along `axis`, as int64.
+
+    Without `axis`, positions count through `x` in row-major order. The first NaN wins, else the
+    first of equal elements. An axis of length 0 raises `ValueError`.
+
+    >>> argmin(asarray([3, 7, 1, 7, 1]))
+    Tensor(2, dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def cumulative_sum(
+    x: OperandLike, /, *, axis: SupportsIndex | None = None, dtype: DTypeLike | None = None,
+    include_initial: builtins.bool = False, out: Tensor | None = None) -> Tensor:
+    """Return the running sum of `x` along `axis`, which only a 1-D tensor may omit.
+
+    With `include_initial`, the axis is one longer and starts with 0. The result's dtype is that
+    of `sum`.
+
+    >>> cumulative_sum(asarray([1, 2, 3]), include_initial=True)
+    Tensor([0, 1, 3, 6], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def cumulative_prod(
+    x: OperandLike, /, *, axis: SupportsIndex | None = None, dtype: DTypeLike | None = None,
+    include_initial: builtins.bool = False, out: Tensor | None = None) -> Tensor:
+    """Return the running product of `x` along `axis`, which only a 1-D tensor may omit.
+
+    With `include_initial`, the axis is one longer and starts with 1. The result's dtype is that
+    of `sum`.
+
+    >>> cumulative_prod(asarray([2, 3, 4]))
+    Tensor([ 2,  6, 24], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def softmax(x: OperandLike, /, *, axis: AxesLike = -1, out: Tensor | None = None) -> Tensor:
+    """Turn each row of `x` into probabilities in proportion to `exp(x)`.
+
+    Large values do not overflow. An element of `-inf` gets 0. A row that has NaN, `inf` or
+    nothing but `-inf` is all NaN.
+
+    >>> softmax(asarray([1000.0, 1000.0, -float("inf")]))
+    Tensor([0.5, 0.5, 0. ], dtype=float64)
+
+    Dtypes: float16, bfloat16, float32, float64.
+    """
+
+def log_softmax(x: OperandLike, /, *, axis: AxesLike = -1, out: Tensor | None = None) -> Tensor:
+    """Return the logarithm of `softmax(x)`, which stays finite where that underflows.
+
+    >>> log_softmax(asarray([0.0, -1000.0]))
+    Tensor([    0., -1000.], dtype=float64)
+
+    Dtypes: float16, bfloat16, float32, float64.
+    """
+
+def logsumexp(
+    x: OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
+    out: Tensor | None = None) -> Tensor:
+    """Return `log(sum(exp(x)))` along `axis`, or of all of `x`, without overflow.
+
+    No elements, or nothing but `-inf`, give `-inf`.
+
+    >>> logsumexp(asarray([1000.0, 1000.0]))
+    Tensor(1000.69314718, dtype=float64)
+
+    Dtypes: float16, bfloat16, float32, float64.
+    """
+
+def rms_norm(
+    x: OperandLike, weight: OperandLike | None = None, *, eps: builtins.float = 1e-06,
+    axis: AxesLike = -1, out: Tensor | None = None) -> Tensor:
+    """Scale each row of `x` to a root mean square of 1, then multiply by `weight`.
+
+    `eps` is added to the mean square.
+
+    >>> rms_norm(asarray([1.0, -7.0]), asarray([10.0, 1.0]), eps=0)
+    Tensor([ 2. , -1.4], dtype=float64)
+
+    Dtypes: float16, bfloat16, float32, float64.
+    """
+
+def layer_norm(
+    x: OperandLike, weight: OperandLike | None = None, bias: OperandLike | None = None, *,
+    eps: builtins.float = 1e-05, axis: AxesLike = -1, out: Tensor | None = None) -> Tensor:
+    """Give each row of `x` mean 0 and variance 1, then multiply by `weight` and add `bias`.
+
+    `eps` is added to the variance, which has no correction.
+
+    >>> layer_norm(asarray([1.0, 5.0]), bias=10, eps=0)
+    Tensor([ 9., 11.], dtype=float64)
+
+    Dtypes: float16, bfloat16, float32, float64.
     """
 
 def _runtime_info() -> dict[str, Any]: ...

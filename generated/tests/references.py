@@ -89,3 +89,77 @@ def sum_reference(x, /, *, axis=None, dtype=None, keepdims=False):
 def reduce_as_reference(x, target, *, dtype=None):
     return np.sum(x, axis=tuple((i for i in range(-x.ndim, 0) if i < -target.ndim or target.shape[i] == 1)), dtype=dtype).reshape(
         target.shape)
+
+
+def prod_reference(x, /, *, axis=None, dtype=None, keepdims=False):
+    return np.prod(x, axis=axis, dtype=dtype, keepdims=keepdims)
+
+
+def mean_reference(x, /, *, axis=None, keepdims=False):
+    return np.mean(x, axis=axis, keepdims=keepdims)
+
+
+def max_reference(x, /, *, axis=None, keepdims=False):
+    return np.max(x, axis=axis, keepdims=keepdims)
+
+
+def min_reference(x, /, *, axis=None, keepdims=False):
+    return np.min(x, axis=axis, keepdims=keepdims)
+
+
+def var_reference(x, /, *, axis=None, correction=0.0, keepdims=False):
+    return np.var(x, axis=axis, ddof=correction, keepdims=keepdims) * (1 if np.size(x, axis) > correction else np.nan)
+
+
+def std_reference(x, /, *, axis=None, correction=0.0, keepdims=False):
+    return np.std(x, axis=axis, ddof=correction, keepdims=keepdims) * (1 if np.size(x, axis) > correction else np.nan)
+
+
+def all_reference(x, /, *, axis=None, keepdims=False):
+    return np.all(x, axis=axis, keepdims=keepdims)
+
+
+def any_reference(x, /, *, axis=None, keepdims=False):
+    return np.any(x, axis=axis, keepdims=keepdims)
+
+
+def count_nonzero_reference(x, /, *, axis=None, keepdims=False):
+    return np.int64(np.count_nonzero(x, axis=axis, keepdims=keepdims))
+
+
+def argmax_reference(x, /, *, axis=None, keepdims=False):
+    return np.argmax(x, axis=axis, keepdims=keepdims)
+
+
+def argmin_reference(x, /, *, axis=None, keepdims=False):
+    return np.argmin(x, axis=axis, keepdims=keepdims)
+
+
+def cumulative_sum_reference(x, /, *, axis=None, dtype=None, include_initial=False):
+    return np.cumulative_sum(x, axis=axis, dtype=dtype, include_initial=include_initial)
+
+
+def cumulative_prod_reference(x, /, *, axis=None, dtype=None, include_initial=False):
+    return np.cumulative_prod(x, axis=axis, dtype=dtype, include_initial=include_initial)
+
+
+def softmax_reference(x, /, *, axis=-1):
+    return np.exp(x) / np.sum(np.exp(x), axis=axis, keepdims=True)
+
+
+def log_softmax_reference(x, /, *, axis=-1):
+    return x - np.log(np.sum(np.exp(x), axis=axis, keepdims=True))
+
+
+def logsumexp_reference(x, /, *, axis=None, keepdims=False):
+    return np.log(np.sum(np.exp(x), axis=axis, keepdims=keepdims))
+
+
+def rms_norm_reference(x, weight=None, *, eps=1e-06, axis=-1):
+    return (lambda x, weight: x / np.sqrt(np.mean(x ** 2, axis=axis, keepdims=True) + eps) * weight)(
+        *np.broadcast_arrays(x, np.ones_like(x) if weight is None else weight))
+
+
+def layer_norm_reference(x, weight=None, bias=None, *, eps=1e-05, axis=-1):
+    return (lambda x, weight, bias: (x - np.mean(x, axis=axis, keepdims=True)) / np.sqrt(np.var(x, axis=axis, keepdims=True) + eps) * weight + bias)(
+        *np.broadcast_arrays(x, np.ones_like(x) if weight is None else weight, np.zeros_like(x) if bias is None else bias))

@@ -68,3 +68,165 @@ def test_reduce_as_matches_reference(dtype, target):
 def test_reduce_as_is_documented():
     checks.has_signature(REDUCE_AS_OP, "(x, target, *, dtype=None)")
     checks.examples_run(REDUCE_AS_OP, opweave)
+
+
+PROD_OP = checks.Op(
+    opweave.prod,
+    references.prod_reference,
+    parameters={"x": "operand", "axis": "Axes", "dtype": "DType", "keepdims": "bool"},
+    dtypes=[
+        "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+        "bfloat16", "float32", "float64", "complex64", "complex128"],
+    tolerance={
+        "float16": 1, "bfloat16": 1, "float32": 0, "float64": 0, "complex64": 0, "complex128": 0},
+)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", PROD_OP.dtypes)
+def test_prod_matches_reference(dtype, target):
+    checks.matches_reference(PROD_OP, dtype, target)
+
+
+def test_prod_is_documented():
+    checks.has_signature(PROD_OP, "(x, /, *, axis=None, dtype=None, keepdims=False, out=None)")
+    checks.examples_run(PROD_OP, opweave)
+
+
+MEAN_OP = checks.Op(
+    opweave.mean,
+    references.mean_reference,
+    parameters={"x": "operand", "axis": "Axes", "keepdims": "bool"},
+    dtypes=[
+        "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+        "bfloat16", "float32", "float64", "complex64", "complex128"],
+    domain=(0.0, 100.0),
+    tolerance={
+        "bool": 4, "int8": 4, "int16": 4, "int32": 4, "int64": 4, "uint8": 4, "uint16": 4,
+        "uint32": 4, "uint64": 4, "float16": 1, "bfloat16": 1, "float32": 4, "float64": 4,
+        "complex64": 4, "complex128": 4},
+)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", MEAN_OP.dtypes)
+def test_mean_matches_reference(dtype, target):
+    checks.matches_reference(MEAN_OP, dtype, target)
+
+
+def test_mean_is_documented():
+    checks.has_signature(MEAN_OP, "(x, /, *, axis=None, keepdims=False, out=None)")
+    checks.examples_run(MEAN_OP, opweave)
+
+
+MAX_OP = checks.Op(
+    opweave.max,
+    references.max_reference,
+    parameters={"x": "operand", "axis": "Axes", "keepdims": "bool"},
+    dtypes=[
+        "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+        "bfloat16", "float32", "float64"],
+)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", MAX_OP.dtypes)
+def test_max_matches_reference(dtype, target):
+    checks.matches_reference(MAX_OP, dtype, target)
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_max_refuses(dtype):
+    checks.refuses(MAX_OP, dtype)
+
+
+def test_max_is_documented():
+    checks.has_signature(MAX_OP, "(x, /, *, axis=None, keepdims=False, out=None)")
+    checks.examples_run(MAX_OP, opweave)
+
+
+MIN_OP = checks.Op(
+    opweave.min,
+    references.min_reference,
+    parameters={"x": "operand", "axis": "Axes", "keepdims": "bool"},
+    dtypes=[
+        "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+        "bfloat16", "float32", "float64"],
+)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", MIN_OP.dtypes)
+def test_min_matches_reference(dtype, target):
+    checks.matches_reference(MIN_OP, dtype, target)
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_min_refuses(dtype):
+    checks.refuses(MIN_OP, dtype)
+
+
+def test_min_is_documented():
+    checks.has_signature(MIN_OP, "(x, /, *, axis=None, keepdims=False, out=None)")
+    checks.examples_run(MIN_OP, opweave)
+
+
+VAR_OP = checks.Op(
+    opweave.var,
+    references.var_reference,
+    parameters={"x": "operand", "axis": "Axes", "correction": "float", "keepdims": "bool"},
+    dtypes=[
+        "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+        "bfloat16", "float32", "float64", "complex64", "complex128"],
+    samples=[
+        lambda x: {},
+        lambda x: {"correction": 1},
+        lambda x: {"correction": 2.5},
+    ],
+    domain=(-100.0, 100.0),
+    tolerance={
+        "bool": 0, "int8": 0, "int16": 0, "int32": 0, "int64": 0, "uint8": 0, "uint16": 0,
+        "uint32": 0, "uint64": 0, "float16": 1, "bfloat16": 1, "float32": 0, "float64": 0,
+        "complex64": 0, "complex128": 0},
+)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", VAR_OP.dtypes)
+def test_var_matches_reference(dtype, target):
+    checks.matches_reference(VAR_OP, dtype, target)
+
+
+def test_var_is_documented():
+    checks.has_signature(VAR_OP, "(x, /, *, axis=None, correction=0.0, keepdims=False, out=None)")
+    checks.examples_run(VAR_OP, opweave)
+
+
+STD_OP = checks.Op(
+    opweave.std,
+    references.std_reference,
+    parameters={"x": "operand", "axis": "Axes", "correction": "float", "keepdims": "bool"},
+    dtypes=[
+        "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+        "bfloat16", "float32", "float64", "complex64", "complex128"],
+    samples=[
+        lambda x: {},
+        lambda x: {"correction": 1},
+    ],
+    domain=(-100.0, 100.0),
+    tolerance={
+        "bool": 0, "int8": 0, "int16": 0, "int32": 0, "int64": 0, "uint8": 0, "uint16": 0,
+        "uint32": 0, "uint64": 0, "float16": 1, "bfloat16": 1, "float32": 0, "float64": 0,
+        "complex64": 0, "complex128": 0},
+)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", STD_OP.dtypes)
+def test_std_matches_reference(dtype, target):
+    checks.matches_reference(STD_OP, dtype, target)
+
+
+def test_std_is_documented():
+    checks.has_signature(STD_OP, "(x, /, *, axis=None, correction=0.0, keepdims=False, out=None)")
+    checks.examples_run(STD_OP, opweave)
