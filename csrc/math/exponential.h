@@ -16,6 +16,14 @@ inline constexpr T kExpLimit = is_same<T, float> ? 105 : 750;
 template <Float T>
 inline constexpr T kExpNegligible = is_same<T, float> ? 20 : 40;
 
+// `result` if |x| is within kExpLimit, and otherwise exp(x). Unlike clamping x, this is done
+// beside the long chain of arithmetic and not before it.
+template <Float T>
+OPWEAVE_INLINE T with_exp_limits(T x, T result) {
+  const T beyond = x > 0 ? T{infinity()} : T{0};
+  return abs(x) > kExpLimit<T> ? beyond : result;
+}
+
 // 2^k as two normal factors, so that k can pass both ends of the exponent range.
 template <Float T>
 struct Scale {
@@ -85,11 +93,11 @@ OPWEAVE_INLINE T quick_exp(T x) {
 template <Float T>
 OPWEAVE_INLINE T exp(T x) {
   using namespace detail;
-  const ExpArgument<T> argument = reduce_for_exp(at_least(at_most(x, kExpLimit<T>), -kExpLimit<T>));
+  const ExpArgument<T> argument = reduce_for_exp(x);
   const T r = argument.r.rounded();
   const T excess = argument.r.high + fma(r * r, fit::exp(r), argument.r.low);
   const Scale<T> scale = argument.scale();
-  return fma(excess, scale.first, scale.first) * scale.second;
+  return with_exp_limits(x, fma(excess, scale.first, scale.first) * scale.second);
 }
 
 template <Float T>

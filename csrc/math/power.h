@@ -31,8 +31,7 @@ OPWEAVE_INLINE double positive_pow(double x, double y) {
   const Extended<double> exponent =
       Extended<double>{with_log_limits(x, logarithm.high), logarithm.low} * y;
   const auto [mantissa, scale] = extended_exp(exponent);
-  const double beyond = exponent.high > 0 ? infinity() : 0.0;
-  return abs(exponent.high) > kExpLimit<double> ? beyond : scale.times(mantissa.high);
+  return with_exp_limits(exponent.high, scale.times(mantissa.high));
 }
 
 OPWEAVE_INLINE float positive_pow(float x, float y) {
@@ -46,9 +45,7 @@ OPWEAVE_INLINE float positive_pow(float x, float y) {
   const double r = fma(k.value, -kLn2<double>, exponent);
   const double scale = from_exponent_field<double>(k.bits);
   const float result = static_cast<float>(fma(fma(r * r, fit::exp_for_float(r), r), scale, scale));
-  const float rough = static_cast<float>(exponent);
-  const float beyond = rough > 0 ? infinity() : 0.0f;
-  return abs(rough) > kExpLimit<float> ? beyond : result;
+  return with_exp_limits(static_cast<float>(exponent), result);
 }
 
 }  // namespace detail
