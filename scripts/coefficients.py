@@ -16,8 +16,8 @@ TWO_OVER_PI_WORDS = 20
 
 mp.prec = 320
 
-TANH_SPLIT = mp.mpf(7) / 8
-ERF_SPLIT = mp.mpf(7) / 8
+TANH_SPLIT = mp.mpf(1)
+ERF_SPLIT = mp.mpf(15) / 16
 ERFC_SPLIT = mp.mpf(1) / 2
 ERFC_CENTRE = mp.mpf(3)
 ERFC_SHIFT = mp.mpf(5) / 8
@@ -188,7 +188,7 @@ POLYNOMIALS = [
         high=EXP_REACH,
         terms=both(5, 10),
     ),
-    odd_series("tanh", mp.tanh, TANH_SPLIT, both(6, 14)),
+    odd_series("tanh", mp.tanh, TANH_SPLIT, both(7, 15)),
     log_series("log", both(3, 7)),
     log_series("log_for_float", {"double": 4}),
     Polynomial(
@@ -222,7 +222,7 @@ POLYNOMIALS = [
         weight=lambda z: 1 / erf_ratio(z),
         low=0,
         high=ERF_SPLIT**2,
-        terms=both(7, 12),
+        terms=both(7, 13),
     ),
     Polynomial(
         "log_erfc",

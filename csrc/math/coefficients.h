@@ -34,9 +34,9 @@ inline constexpr T kTwoThirds = is_same<T, float> ? 0x1.555556p-1f : 0x1.5555555
 template <Float T>
 inline constexpr T kTwoThirdsLow = is_same<T, float> ? -0x1.555556p-26f : 0x1.5555555555555p-55;
 template <Float T>
-inline constexpr T kTanhSplit = 0x1.cp-1;
+inline constexpr T kTanhSplit = 0x1p+0;
 template <Float T>
-inline constexpr T kErfSplit = 0x1.cp-1;
+inline constexpr T kErfSplit = 0x1.ep-1;
 template <Float T>
 inline constexpr T kErfEnd = is_same<T, float> ? 0x1p+2f : 0x1.8p+2;
 template <Float T>
@@ -94,16 +94,16 @@ OPWEAVE_INLINE double expm1(double r) {  // Error 2^-61.5.
 }
 
 // tanh(x) = x + x^3 P(z), where z = x^2.
-OPWEAVE_INLINE float tanh(float z) {  // Error 2^-26.4.
-  return polynomial(z, -0x1.555518p-2f, 0x1.1104aap-3f, -0x1.b8696ap-5f, 0x1.5853ecp-6f,
-                    -0x1.cae39p-8f, 0x1.6743acp-10f);
+OPWEAVE_INLINE float tanh(float z) {  // Error 2^-27.7.
+  return polynomial(z, -0x1.55553cp-2f, 0x1.110be4p-3f, -0x1.b96244p-5f, 0x1.600a26p-6f,
+                    -0x1.04623ap-7f, 0x1.2da8e8p-9f, -0x1.77e5e8p-12f);
 }
-OPWEAVE_INLINE double tanh(double z) {  // Error 2^-57.6.
-  return polynomial(z, -0x1.5555555555537p-2, 0x1.111111110f4b8p-3, -0x1.ba1ba1b8f2333p-5,
-                    0x1.664f4851574c1p-6, -0x1.226e307c577a6p-7, 0x1.d6d33048ba806p-9,
-                    -0x1.7d9c509527472p-10, 0x1.351f7c7c95474p-11, -0x1.f2ec7dbebc01ap-13,
-                    0x1.8b9a9f41df5d2p-14, -0x1.2799d0028f2fp-15, 0x1.7bfb19239e6fep-17,
-                    -0x1.645a0a8577d4p-19, 0x1.5c26ae786d25cp-22);
+OPWEAVE_INLINE double tanh(double z) {  // Error 2^-56.2.
+  return polynomial(z, -0x1.555555555550fp-2, 0x1.111111110d7f4p-3, -0x1.ba1ba1b810e46p-5,
+                    0x1.664f4836b02cfp-6, -0x1.226e2ec06048bp-7, 0x1.d6d3100d9c01bp-9,
+                    -0x1.7d9bcccc175bfp-10, 0x1.352141640837p-11, -0x1.f336a0c0afd1dp-13,
+                    0x1.8d7bf9d6c7d9fp-14, -0x1.2eb63fa29c1bcp-15, 0x1.9e17cd3c1cb2ap-17,
+                    -0x1.caf4c7676678ap-19, 0x1.5f59bf82798fbp-21, -0x1.0d3c3ed80f549p-24);
 }
 
 // log((1 + s) / (1 - s)) = 2 s + s^3 P(z), where z = s^2.
@@ -175,28 +175,29 @@ OPWEAVE_INLINE double atan(double z) {  // Error 2^-62.0.
 
 // erf(x) = x + x P(z), where z = x^2.
 OPWEAVE_INLINE float erf(float z) {  // Error 2^-30.1.
-  return polynomial(z, 0x1.06eba8p-3f, -0x1.812744p-2f, 0x1.ce2e76p-4f, -0x1.b81962p-6f,
-                    0x1.553c56p-8f, -0x1.aea3b4p-11f, 0x1.6c8874p-14f);
+  return polynomial(z, 0x1.06eba8p-3f, -0x1.812742p-2f, 0x1.ce2de6p-4f, -0x1.b80c08p-6f,
+                    0x1.54b156p-8f, -0x1.a9802ap-11f, 0x1.5a715ep-14f);
 }
 OPWEAVE_INLINE double erf(double z) {  // Error 2^-56.3.
-  return polynomial(z, 0x1.06eba8214db69p-3, -0x1.812746b0379fep-2, 0x1.ce2f21a0436e5p-4,
-                    -0x1.b82ce312ae1bcp-6, 0x1.565bcd12948eap-8, -0x1.c02db480b4856p-11,
-                    0x1.f9a32de069bfp-14, -0x1.f4d22e33669dcp-17, 0x1.b9d905bec1272p-20,
-                    -0x1.5e7e283f95b3ap-23, 0x1.eaee325f6868cp-27, -0x1.f0ec7a12024e1p-31);
+  return polynomial(z, 0x1.06eba8214db69p-3, -0x1.812746b037a01p-2, 0x1.ce2f21a043a06p-4,
+                    -0x1.b82ce312c127fp-6, 0x1.565bcd164ab94p-8, -0x1.c02db55b8675bp-11,
+                    0x1.f9a34defbb729p-14, -0x1.f4d5489d7cc32p-17, 0x1.ba0c7a56eb8d1p-20,
+                    -0x1.60b322e8295bdp-23, 0x1.04dcee4c0ca91p-26, -0x1.7413a38a03406p-30,
+                    0x1.b2a7b948b9fdap-34);
 }
 
 // erf(x) = 1 - exp(P(u) - x^2), where u = x - kErfSplit.
-OPWEAVE_INLINE float log_erfc(float u) {  // Error 2^-27.4.
-  return polynomial(u, -0x1.88ce5ep-1f, -0x1.5c459cp-1f, 0x1.63367cp-3f, -0x1.7f9cb8p-5f,
-                    0x1.6e73aap-7f, -0x1.0997a8p-9f, 0x1.a034fcp-13f);
+OPWEAVE_INLINE float log_erfc(float u) {  // Error 2^-28.4.
+  return polynomial(u, -0x1.9e3b64p-1f, -0x1.517268p-1f, 0x1.51c126p-3f, -0x1.694d24p-5f,
+                    0x1.59cb36p-7f, -0x1.fe2cbp-10f, 0x1.9d766p-13f);
 }
-OPWEAVE_INLINE double log_erfc(double u) {  // Error 2^-55.3.
-  return polynomial(u, -0x1.88ce5d53669b8p-1, -0x1.5c45c2705ec5ep-1, 0x1.633e1bd2c02e4p-3,
-                    -0x1.802c278fa0af1p-5, 0x1.730b0ddf2ee97p-7, -0x1.1904866ce0e9ap-9,
-                    0x1.a50dfe14ed9dfp-13, 0x1.f1999a49ef798p-15, -0x1.4adb0cd491c34p-15,
-                    0x1.9b8ec08cce479p-17, -0x1.21141dffe7d5ap-19, -0x1.5e6f3e1b21496p-25,
-                    0x1.7c3f79f0a36f1p-23, -0x1.23cf7138c9111p-24, 0x1.07d11bc72fba1p-26,
-                    -0x1.31fca91184bf7p-29, 0x1.a7020ae18467p-33, -0x1.0a094518d7584p-37);
+OPWEAVE_INLINE double log_erfc(double u) {  // Error 2^-56.1.
+  return polynomial(u, -0x1.9e3b6464e8b02p-1, -0x1.51726c412a32ap-1, 0x1.51c475e36f26fp-3,
+                    -0x1.69a8fb4790917p-5, 0x1.5d7d4b224d187p-7, -0x1.0e942d9f72574p-9,
+                    0x1.d2ee1cf314be3p-13, 0x1.5a47269ec4e69p-15, -0x1.147846b265471p-15,
+                    0x1.700bd69d3c3e5p-17, -0x1.25c1983799a8ap-19, 0x1.ca491893f169bp-24,
+                    0x1.d5e7575744a0cp-24, -0x1.a334dd54858dfp-25, 0x1.8ff5b5cf094cp-27,
+                    -0x1.dec9f9908b9e5p-30, 0x1.52b1a61f5a3efp-33, -0x1.b2338eb676dacp-38);
 }
 
 // erfc(x) exp(x^2) (x + kErfcShift) = kErfcLevel + q P(q), where

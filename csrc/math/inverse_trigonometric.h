@@ -57,7 +57,7 @@ OPWEAVE_INLINE Arc<T> arc_of_slope(T y, T x) {
 
 // A slope above this is vertical to within rounding.
 template <Float T>
-inline constexpr T kVertical = 512 * kIntegersStart<T>;
+inline constexpr T kVertical = 32 * kIntegersStart<T>;
 
 }  // namespace detail
 
