@@ -63,15 +63,11 @@ class _Scheduler:
         self.known = {(variable.node, variable.level): variable for variable in self.variables}
 
     def run(self) -> RowProgram:
-        nodes, stores = self.kernel.nodes, list(enumerate(self.kernel.stores))
-        folds = [node for node in nodes if node.action is Action.FOLD]
-        full = [(number, node) for number, node in stores if node.level == Level.ELEMENT]
-        count = max([fold.passes for fold in folds] + [n.passes + 1 for _, n in full], default=0)
-        for done in range(count):
+        passes, stores = self.kernel.passes, enumerate(self.kernel.stores)
+        for done, one_pass in enumerate(passes):
             self._pass_over_rows(done, [])
-            ending = [fold for fold in folds if fold.passes == done + 1]
-            self._pass_over_elements(ending, full if done == count - 1 else [])
-        self._pass_over_rows(count, [store for store in stores if store not in full])
+            self._pass_over_elements(list(one_pass.folds), list(one_pass.stores))
+        self._pass_over_rows(len(passes), [s for s in stores if s[1].level < Level.ELEMENT])
 
         if len(self.variables) > MAX_VARIABLES:
             raise MisuseError(f"a formula passes at most {MAX_VARIABLES} values between its steps")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .cpu_rows import RowProgram, write_row_program
+from .cuda_rows import RowFunctor, write_row_functor
 from .dtypes import FLOAT64, INT64, UINT64, DType
 from .entries import Entry, Promotion
 from .formula import Entries
@@ -23,6 +24,7 @@ class Kernel:
     dtype: DType
     results: tuple[DType, ...]
     functor: str  # With its template arguments.
+    cuda_functor: str  # The same, for a map.
     lowered: Lowered
 
 
@@ -31,6 +33,7 @@ class Kernels:
     form: str  # "map" or "rows"
     functors: tuple[Shared[Functor], ...]  # Of a map.
     programs: tuple[Shared[RowProgram], ...]  # For rows on the CPU.
+    row_functors: tuple[Shared[RowFunctor], ...]  # For rows on CUDA.
     by_dtype: tuple[Kernel, ...]
     per_row: tuple[bool, ...]  # For each output, whether it drops the axis.
     needs_elements: bool
@@ -59,18 +62,24 @@ def build_kernels(entry: Entry, dtypes: Sequence[DType], entries: Entries) -> Ke
 
     functors: tuple[Shared[Functor], ...] = ()
     programs: tuple[Shared[RowProgram], ...] = ()
+    row_functors: tuple[Shared[RowFunctor], ...] = ()
     try:
         if lowered[0].uses_rows:
             programs, instances = share(entry.name, lowered, write_row_program)
+            row_functors, on_cuda = share(entry.name, lowered, write_row_functor)
         else:
             functors, instances = share(entry.name, lowered, write_kernel_functor)
+            on_cuda = instances
     except MisuseError as misuse:
         raise error_at(entry.lines["formula"], str(misuse)) from None
     return Kernels(
         form="rows" if programs else "map",
         functors=functors,
         programs=programs,
-        by_dtype=tuple(Kernel(k.name, k.dtype, k.results, instances[k], k) for k in lowered),
+        row_functors=row_functors,
+        by_dtype=tuple(
+            Kernel(k.name, k.dtype, k.results, instances[k], on_cuda[k], k) for k in lowered
+        ),
         per_row=lowered[0].per_row,
         needs_elements=any(kernel.needs_elements for kernel in lowered),
         scans=any(node.action is Action.SCAN for kernel in lowered for node in kernel.nodes),

@@ -18,6 +18,14 @@ from .signature import ATTRIBUTE_DTYPES, Type
 from .values import Maybe, Typed, Value
 
 
+@dataclass(frozen=True)
+class Pass:
+    """One trip along a row. CUDA's launcher relies on both back ends making the same ones."""
+
+    folds: Sequence[Node]
+    stores: Sequence[tuple[int, Node]]  # Full-shape outputs, with their numbers.
+
+
 @dataclass(frozen=True, eq=False)
 class Lowered:
     name: str  # As in add_float32.
@@ -34,6 +42,17 @@ class Lowered:
     def nodes(self) -> list[Node]:
         """All that it computes, inputs first."""
         return walk(self.stores, self.loads.__contains__)
+
+    @property
+    def passes(self) -> list[Pass]:
+        """Each fold is in the first pass that can have it, and the stores are in the last."""
+        folds = [node for node in self.nodes if node.action is Action.FOLD]
+        full = [(n, node) for n, node in enumerate(self.stores) if node.level == Level.ELEMENT]
+        count = max([fold.passes for fold in folds] + [n.passes + 1 for _, n in full], default=0)
+        return [
+            Pass([fold for fold in folds if fold.passes == number], full * (number == count))
+            for number in range(1, count + 1)
+        ]
 
     @property
     def per_row(self) -> tuple[bool, ...]:

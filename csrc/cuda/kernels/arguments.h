@@ -52,7 +52,7 @@ struct Geometry {
 
   // The rest is for row kernels.
   Range elements;
-  int64_t row_length;  // What the formula calls count().
+  int64_t row_length;  // In elements, as `elements` may count vectors.
   int64_t span;        // How many of `elements` one block visits.
   uint32_t row_blocks;
   uint32_t lanes;  // Threads that share a row: a power of two.

@@ -49,13 +49,13 @@ class Fold {
   template <class T, int count>
   OPWEAVE_INLINE void add(const Tile<Rows>& tile, const Items<T, count>& values) {
     Total terms[Rows::kItems];
+    if constexpr (HasPosition<Total>) {
+      const auto positions = tile.positions();
 #pragma unroll
-    for (int i = 0; i < Rows::kItems; ++i) {
-      if constexpr (HasPosition<Total>) {
-        terms[i] = {values[i], tile.index(i)};
-      } else {
-        terms[i] = math::cast<Total>(values[i]);
-      }
+      for (int i = 0; i < Rows::kItems; ++i) terms[i] = {values[i], positions[i]};
+    } else {
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) terms[i] = math::cast<Total>(values[i]);
     }
     if (!tile.is_whole()) {
 #pragma unroll

@@ -1,4 +1,4 @@
-// The row kernel. A formula's `run` makes its passes over the rows that `Rows` gives its thread.
+// The row kernel. A formula's functor makes its passes over the rows that `Rows` gives its thread.
 //
 // Whole rows take one launch. Split rows take one for each stage, and one more to merge a stage's
 // subtotals. Each such launch runs the formula from the start: it skips the passes that are done,
@@ -75,8 +75,6 @@ class Rows {
     return is_done;
   }
 
-  OPWEAVE_INLINE int64_t count() const { return geometry().row_length; }
-
   // An operand with one value for each row.
   template <int operand>
   OPWEAVE_INLINE auto load() const {
@@ -88,15 +86,19 @@ class Rows {
     return values;
   }
 
-  // The operand at `position` in the row of `item`, or 0 outside the row.
-  template <int operand, class T>
-  OPWEAVE_INLINE auto gather(int item, T position) const {
-    using Loaded = typename Types::template Loaded<operand>;
-    const bool is_inside = static_cast<uint64_t>(position) < static_cast<uint64_t>(count());
-    if (!is_inside || !has(item % kRows)) return Loaded{};
+  // The operand at each of the positions in its row, or 0 outside the row.
+  template <int operand, int count>
+  OPWEAVE_INLINE auto gather(const Items<int64_t, count>& positions) const {
     constexpr int width = along ? Access::width : 1;
-    const Place place = place_of(static_cast<Index>(position / width));
-    return element<operand>(place, along ? static_cast<int>(position % width) : item % kRows);
+    Items<typename Types::template Loaded<operand>, count> values{};
+#pragma unroll
+    for (int i = 0; i < count; ++i) {
+      if (positions[i] < 0 || positions[i] >= geometry().row_length || !has(i % kRows)) continue;
+      const Index position = static_cast<Index>(positions[i]);
+      const int item = along ? static_cast<int>(position % width) : i % kRows;
+      values[i] = element<operand>(place_of(position / width), item);
+    }
+    return values;
   }
 
   // An output with one value for each row.
@@ -166,7 +168,7 @@ template <class Formula, class Access, bool along>
 __global__ void __launch_bounds__(kBlockThreads)
     row_kernel(const __grid_constant__ Parameter<Formula, Access> arguments) {
   Rows<Formula, Access, along> rows(arguments);
-  functor<Formula, Access>(arguments).run(rows);
+  functor<Formula, Access>(arguments)(rows);
 }
 
 }  // namespace opweave::cuda

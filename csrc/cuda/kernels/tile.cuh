@@ -37,10 +37,15 @@ class Tile {
   OPWEAVE_INLINE bool is_whole() const { return is_whole_; }
   OPWEAVE_INLINE bool has(int item) const { return item % kWidth < places_[item / kWidth].valid; }
 
-  // The item's position in its row.
-  OPWEAVE_INLINE int64_t index(int item) const {
-    const int64_t vector = vector_index(item / kWidth);
-    return Rows::kAlong ? vector * kWidth + item % kWidth : vector;
+  // Of each item in its row.
+  OPWEAVE_INLINE Items<int64_t, Rows::kItems> positions() const {
+    Items<int64_t, Rows::kItems> positions;
+#pragma unroll
+    for (int i = 0; i < Rows::kItems; ++i) {
+      const Index vector = vector_index(i / kWidth);
+      positions[i] = Rows::kAlong ? int64_t{vector} * kWidth + i % kWidth : vector;
+    }
+    return positions;
   }
 
   // Items that the tile lacks get arbitrary values, which no formula minds.
