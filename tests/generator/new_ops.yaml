@@ -123,6 +123,94 @@ ops:
       total * call + out
     doc: Names that mean something else in C++.
 
+  newton_root:
+    group: trial
+    signature: "(x, /) -> (root, is_exact)"
+    dtypes: [float16, float64]
+    formula: |
+      root = x
+      for _ in range(6):
+        root = (root + x / root) / 2
+      is_exact = root * root == x
+    doc: A loop, and two outputs of different dtypes.
+
+  masked:
+    group: trial
+    signature: "(x, mask: Tensor[bool], other=None, *, floor: float = None, strict: bool = False)"
+    dtypes: [int32, float32]
+    formula: |
+      chosen = where(mask, x, -x if other is None else other)
+      is_kept = floor is None or (chosen > floor if strict else chosen >= floor)
+      where(is_kept and not 1 < chosen < 2, chosen, 0)
+    samples: ["", floor=0.0, "floor=1.0, strict=True"]
+    doc: Fixed and optional operands, an optional attribute, and conditions.
+
+  bit_mix:
+    group: trial
+    signature: "(x, y, /)"
+    dtypes: [int8, uint64]
+    formula: (x << 3 ^ ~y >> (x & 7)) // (y | 1) % 2**5 + x**2 + (x < -1) + (int64(x) < y)
+    doc: The other operators, and exact comparisons.
+
+  quantised:
+    group: trial
+    signature: "(x, /, *, axis: Axis = -1, keepdims: bool = False) -> (values, scale)"
+    dtypes: [bfloat16, float32]
+    formula: |
+      scale = max(abs(x), initial=0) / 127
+      values = int8(round(x / scale))
+    doc: Outputs of different shapes.
+
+  requantised:
+    group: trial
+    signature: "(x, /)"
+    dtypes: [float32]
+    formula: |
+      values, scale = quantised(x)
+      values * scale
+    doc: An inlined op with two outputs.
+
+  picked_loss:
+    group: trial
+    signature: "(logits, target: PerRow[int64], weight: PerRow = None, *, axis: Axis = -1)"
+    dtypes: [float16, float64]
+    formula: |
+      shifted = logits - max(logits)
+      loss = log(sum(exp(shifted))) - shifted[target]
+      loss if weight is None else loss * weight
+    domain: [-4, 4]
+    tolerance: {absolute: 1e-6, relative: 1e-6}
+    doc: Per-row operands, dependent reductions and `x[i]`.
+
+  steps:
+    group: trial
+    signature: "(x, /, *, axis: Axes = -1) -> (change, peak, share)"
+    dtypes: [int16]
+    formula: |
+      change = x - x[index() - 1]
+      peak = min(where(x == max(x, initial=-32768), index(), count()), initial=99)
+      share = change * sum(change > 0) + x[count() // 2]
+    doc: Positions along one axis or several.
+
+  distribution:
+    group: trial
+    signature: "(x, /, *, axis: Axis = -1)"
+    dtypes: [float32]
+    formula: |
+      mass = exp(x)
+      running = cumulative_sum(mass)
+      cumulative_sum(running / running[count() - 1]) + mass
+    domain: [0, 1]
+    tolerance: {relative: 1e-5}
+    doc: Scans that depend on each other, and values that are kept between passes.
+
+  counting:
+    group: trial
+    signature: "(shape: Shape, dtype: DType, start: Scalar, *, device: Device = None)"
+    dtypes: [int32, float32]
+    formula: start + index()
+    doc: Positions without an operand.
+
   # ---- Compositions ------------------------------------------------------------------------
 
   spread:
@@ -177,3 +265,17 @@ ops:
     dtypes: [int64, float64]
     compose: fill_constant([1, 2], dtype or result_type(value, 1), value)
     doc: A shape spelled out, and `result_type`.
+
+  scale_first:
+    group: trial
+    signature: "(x, /) -> (scale, values)"
+    compose: |
+      values, scale = quantised(x)
+      values = -values
+    doc: Named outputs, from an op with several.
+
+  quantised_columns:
+    group: trial
+    signature: "(x, /) -> (values, scale)"
+    compose: quantised(x, axis=0)
+    doc: It hands `out` on to an op with several outputs.
