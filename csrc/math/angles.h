@@ -8,7 +8,7 @@
 
 namespace opweave::math::detail {
 
-// From here on, three words of pi/2 are too few, and reduction takes the slow path.
+// Below this, a rounded product gives k nearly enough, and three words of pi/2 give r.
 template <Float T>
 inline constexpr T kHugeAngle = is_same<T, float> ? 0x1p17 : 0x1p40;
 
@@ -66,7 +66,9 @@ OPWEAVE_OUT_OF_LINE Angle<T> reduce_huge_angle(T x) {
 // For x >= 0. Infinity and NaN give NaN.
 template <class Path, Float T>
 OPWEAVE_INLINE Angle<T> reduce_angle(Path& path, T x) {
-  if (path.leaves((x >= kHugeAngle<T>)&(x < infinity()))) return reduce_huge_angle(x);
+  const bool huge = x >= kHugeAngle<T>;
+  const bool finite = x < infinity();
+  if (path.leaves(huge & finite)) return reduce_huge_angle(x);
   const auto [k, quadrant] = round_product(x, kTwoOverPi<T>);
   const T rough = fma(k, -kHalfPi<T>, x);  // Exact, as is rough - r.
   const T r = rough - k * kHalfPiLow<T>;

@@ -78,8 +78,8 @@ OPWEAVE_INLINE ScaledExp<T> extended_exp(Extended<T> x) {
   return {ordered_sum(sum.high, sum.low + excess.low), argument.scale()};
 }
 
-// exp(x), for |x| up to kExpNegligible. It takes ln 2 as one word, which will do where
-// the caller's result depends ever less on exp(x) as |x| grows.
+// exp(x), for |x| up to kExpNegligible. It takes ln 2 as one word, which will do where the caller's
+// result depends ever less on exp(x) as |x| grows.
 template <Float T>
 OPWEAVE_INLINE T quick_exp(T x) {
   const Rounded<T> k = round_product(x, kLog2E<T>, kBias<T>);
@@ -107,6 +107,7 @@ OPWEAVE_INLINE T expm1(T x) {
   const T scale = argument.half_scale();
   const Extended<T> half =
       ordered_sum(exact_sum(scale, T{-0.5}), scaled(reduced_expm1(argument.r), scale));
+  // The product overflows by itself until half_scale runs out of exponents, a little above this.
   const T result = x > (kBias<T> + T{1.25}) * kLn2<T> ? T{infinity()} : 2 * half.rounded();
   return abs(x) < two_to_the<T>(-kFractionBits<T> - 2) ? x : result;
 }

@@ -36,8 +36,8 @@ OPWEAVE_INLINE Arc<T> arc_of_sine(T x) {
   const T root_low = fma(-root, root, z) / (root + root);
   const T r = direct ? x : root;
   const T r_low = (direct | (x == 1)) ? T{0} : root_low;
-  return Arc<T>{0, direct ? T{1} : T{2}, {r, fma(r * z, fit::asin(z), r_low)}}.subtracted_from(
-      2, !direct);
+  const Extended<T> rest{r, fma(r * z, fit::asin(z), r_low)};
+  return Arc<T>{0, direct ? T{1} : T{2}, rest}.subtracted_from(2, !direct);
 }
 
 // For x, y >= 0, where the larger is far from both ends of the range. Above 1/2,

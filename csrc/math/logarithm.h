@@ -18,7 +18,7 @@ struct LogArgument {
 // For a positive, normal x that has been multiplied by 2^raised.
 template <Float T>
 OPWEAVE_INLINE LogArgument<T> reduce_normal_for_log(T x, T raised = 0) {
-  constexpr BitsOf<T> fraction_mask = (BitsOf<T>{1} << kFractionBits<T>)-1;
+  constexpr BitsOf<T> fraction_mask = ~(~BitsOf<T>{0} << kFractionBits<T>);
   // The addition carries into the exponent when the mantissa is sqrt(2) or more.
   const BitsOf<T> bits = bits_of(x) + (bits_of(T{1}) - bits_of(kSqrtHalf<T>));
   const T field = bit_cast<T>((bits >> kFractionBits<T>) | bits_of(kIntegersStart<T>));

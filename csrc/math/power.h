@@ -25,7 +25,7 @@ OPWEAVE_INLINE Extended<double> precise_log(double x) {
   return normalized(ordered_sum(times_ln2(k), ordered_sum(first, rest)));
 }
 
-// These two take x >= 0, and give NaN for 0 * inf in the exponent.
+// These two take x >= 0, and give NaN where y log(x) is 0 * inf.
 OPWEAVE_INLINE double positive_pow(double x, double y) {
   const Extended<double> logarithm = precise_log(x);
   const Extended<double> exponent =
