@@ -52,7 +52,8 @@ endif()
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS
      csrc/core/*.cpp csrc/cpu/*.cpp csrc/cuda/*.cpp csrc/ops/*.cpp)
-set(per_isa_sources ${PROJECT_SOURCE_DIR}/csrc/cpu/movers.cpp ${GENERATED_CPU_SOURCES})
+file(GLOB per_isa_sources csrc/cpu/movers.cpp csrc/cpu/folds.cpp csrc/cpu/scans.cpp)
+list(APPEND per_isa_sources ${GENERATED_CPU_SOURCES})
 list(REMOVE_ITEM runtime_sources ${per_isa_sources})
 add_library(opweave STATIC ${runtime_sources} ${GENERATED_API_SOURCES})
 target_link_libraries(opweave PUBLIC opweave_settings PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})

@@ -8,8 +8,7 @@
 namespace opweave::cpu {
 namespace {
 
-// Past this, an output pushes itself out of the cache before anything reads it.
-constexpr int64_t kStreamingBytes = 16 << 20;
+
 // Short enough that reading the next tile overlaps with writing the last.
 constexpr int64_t kStreamingTileBytes = 2048;
 

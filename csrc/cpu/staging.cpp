@@ -26,11 +26,6 @@ Kernel conversion_kernel(DType from, DType to) {
 
 namespace {
 
-struct Steps {
-  int64_t row;
-  int64_t column;
-};
-
 template <int itemsize>
 void copy_strided(char* to, Steps to_steps, const char* from, Steps from_steps, int64_t rows,
                   int64_t columns) {
@@ -43,6 +38,8 @@ void copy_strided(char* to, Steps to_steps, const char* from, Steps from_steps, 
     }
   }
 }
+
+}  // namespace
 
 void copy_block(char* to, Steps to_steps, const char* from, Steps from_steps, int64_t rows,
                 int64_t columns, int64_t itemsize) {
@@ -83,15 +80,9 @@ void copy_block(char* to, Steps to_steps, const char* from, Steps from_steps, in
   }
 }
 
-void convert(MapFunction* conversion, void* to, const void* from, int64_t count) {
-  conversion(&to, &from, count, nullptr);
-}
-
 MapFunction* conversion_or_null(DType from, DType to) {
   return from == to ? nullptr : movers().conversion(from, to);
 }
-
-}  // namespace
 
 Workspace& Workspace::of_this_thread() {
   // On the heap, since a thread's stack may be small. Pages that are not used cost nothing.
@@ -140,7 +131,7 @@ const void* TileReader::stage(const Region& region) {
                {region.row_stride, region.column_stride}, region.rows, region.columns, itemsize_);
     dense = gathered;
   }
-  if (convert_) convert(convert_, buffer_, dense, region.size());
+  if (convert_) convert_run(convert_, buffer_, dense, region.size());
   return buffer_;
 }
 
@@ -166,7 +157,7 @@ void TileWriter::copy(const Region& region, const void* elements) {
   const char* computed = static_cast<const char*>(elements);
   if (convert_) {
     const bool in_place = aligned_ && is_dense && !streaming_;
-    convert(convert_, in_place ? destination : scratch_, computed, region.size());
+    convert_run(convert_, in_place ? destination : scratch_, computed, region.size());
     if (in_place) return;
     computed = scratch_;
   }

@@ -28,6 +28,24 @@ inline Region region_of(const Tile& tile, const Loops& loops, int slot) {
           loops[0].strides[slot]};
 }
 
+// In bytes.
+struct Steps {
+  int64_t row;
+  int64_t column;
+};
+
+void copy_block(char* to, Steps to_steps, const char* from, Steps from_steps, int64_t rows,
+                int64_t columns, int64_t itemsize);
+
+MapFunction* conversion_or_null(DType from, DType to);
+
+inline void convert_run(MapFunction* conversion, void* to, const void* from, int64_t count) {
+  conversion(&to, &from, count, nullptr);
+}
+
+// Past this, an output pushes itself out of the cache before anything reads it.
+inline constexpr int64_t kStreamingBytes = 16 << 20;
+
 // One thread's tile buffers.
 struct alignas(64) Workspace {
   using Buffer = char[kTileBytes];

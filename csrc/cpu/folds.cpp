@@ -1,0 +1,363 @@
+// Folds a tile into a total for each of its rows. Compiled once for each instruction set.
+#include "cpu/searches.h"
+#include "cpu/totals.h"
+
+namespace opweave::cpu::OPWEAVE_ISA {
+namespace {
+
+// Any fold of elements of type T. The others below replace the parts that they can do faster.
+template <class Reduce, class T>
+struct Folding {
+  using Fold = Reduce;
+  using Element = T;
+  using Total = typename Fold::Total;
+  static constexpr bool is_scaled = requires { &Fold::combine_few; };
+  // Fixed by the dtype and not by the vector width, so every instruction set adds in one order.
+  static constexpr int64_t kLanes = is_scaled ? 16 : kVectorizedBytes / sizeof(Total);
+  static constexpr int64_t kMostRounds = 64;
+
+  static OPWEAVE_INLINE Total at(const void* run, int64_t index) {
+    if constexpr (is_scaled) {
+      return Fold::of(load<T>(run, index));
+    } else {
+      return math::cast<Total>(load<T>(run, index));
+    }
+  }
+
+  // Pairs first: the same number of additions, in chains a quarter as long.
+  static OPWEAVE_INLINE Total combine4(Total a, Total b, Total c, Total d) {
+    if constexpr (is_scaled) {
+      return Fold::combine_few(Fold::combine_few(a, b), Fold::combine_few(c, d));
+    } else {
+      return Fold::combine(Fold::combine(a, b), Fold::combine(c, d));
+    }
+  }
+
+  static OPWEAVE_INLINE void accumulate(Totals<Total> totals, int64_t index, Total more) {
+    totals.set(index, Fold::combine(totals[index], more));
+  }
+
+  template <int64_t width>
+  static OPWEAVE_INLINE Total fold_lanes(Totals<Total> lanes) {
+    if constexpr (width == 1) {
+      return lanes[0];
+    } else {
+#pragma GCC unroll 1
+      for (int lane = 0; lane < width / 2; ++lane) accumulate(lanes, lane, lanes[lane + width / 2]);
+      return fold_lanes<width / 2>(lanes);
+    }
+  }
+
+  // Folds a whole number of rounds of the lanes.
+  static OPWEAVE_INLINE Total fold_rounds(const T* run, int64_t rounds) {
+    alignas(64) char memory[kLanes * sizeof(Total)];
+    const Totals<Total> lanes{memory, kLanes};
+    for (int lane = 0; lane < kLanes; ++lane) lanes.set(lane, Fold::identity());
+    for (; rounds >= 4; rounds -= 4, run += 4 * kLanes) {
+      prefetch_ahead(run, 4 * kLanes * sizeof(T));
+      OPWEAVE_INDEPENDENT
+#pragma GCC unroll 4
+      for (int lane = 0; lane < kLanes; ++lane) {
+        accumulate(lanes, lane,
+                   combine4(at(run, lane), at(run, lane + kLanes), at(run, lane + 2 * kLanes),
+                            at(run, lane + 3 * kLanes)));
+      }
+    }
+    for (; rounds > 0; --rounds, run += kLanes) {
+      OPWEAVE_INDEPENDENT
+#pragma GCC unroll 4
+      for (int lane = 0; lane < kLanes; ++lane) accumulate(lanes, lane, at(run, lane));
+    }
+    return fold_lanes<kLanes>(lanes);
+  }
+
+  [[gnu::noinline]] static Total fold_halves(const T* run, int64_t rounds) {
+    if (rounds <= kMostRounds) return fold_rounds(run, rounds);
+    const int64_t half = (rounds / 2 + 3) / 4 * 4;
+    const Total first = fold_halves(run, half);
+    return Fold::combine(first, fold_halves(run + half * kLanes, rounds - half));
+  }
+
+  static OPWEAVE_INLINE Total fold_run(const T* run, int64_t count, int64_t) {
+    const int64_t rounds = count / kLanes;
+    Total rest = Fold::identity();
+    for (int64_t i = rounds * kLanes; i < count; ++i) rest = Fold::combine(rest, at(run, i));
+    return rounds == 0 ? rest : Fold::combine(fold_halves(run, rounds), rest);
+  }
+
+  [[gnu::noinline]] static void across(void* memory, const Lines& tile, int64_t) {
+    const int64_t rows = tile.length;
+    const Totals<Total> totals{memory, rows};
+    OPWEAVE_INDEPENDENT
+    for (int64_t i = 0; i < rows; ++i) totals.set(i, Fold::identity());
+    int64_t line = 0;
+    for (; line + 4 <= tile.count; line += 4) {
+      const char *a = line_of(tile, line), *b = line_of(tile, line + 1);
+      const char *c = line_of(tile, line + 2), *d = line_of(tile, line + 3);
+      OPWEAVE_INDEPENDENT
+      for (int64_t i = 0; i < rows; ++i)
+        accumulate(totals, i, combine4(at(a, i), at(b, i), at(c, i), at(d, i)));
+    }
+    for (; line < tile.count; ++line) {
+      const char* run = line_of(tile, line);
+      OPWEAVE_INDEPENDENT
+      for (int64_t i = 0; i < rows; ++i) accumulate(totals, i, at(run, i));
+    }
+  }
+};
+
+// Adds in lanes that are just wide enough, and widens their totals.
+template <class T>
+struct IntegerSum : Folding<math::Sum<uint64_t>, T> {
+  using Narrow =
+      std::conditional_t<is_same<T, bool>, uint8_t,
+                         std::conditional_t<sizeof(T) == 1, int16_t,
+                                            std::conditional_t<sizeof(T) == 2, int32_t, int64_t>>>;
+
+  static OPWEAVE_INLINE uint64_t fold_run(const T* run, int64_t count, int64_t) {
+    if constexpr (is_same<T, bool>) {
+      return count_nonzero_bytes(reinterpret_cast<const uint8_t*>(run), count);
+    } else {
+      constexpr int64_t chunk = sizeof(T) == 1 ? 256 : 1 << 15;
+      using Partial = std::conditional_t<is_same<T, uint8_t>, uint16_t, Narrow>;
+      uint64_t total = 0;
+      for (int64_t first = 0; first < count; first += chunk) {
+        const int64_t end = math::minimum(count, first + chunk);
+        Wrapping<Partial> partial = 0;
+#pragma GCC unroll 2
+        for (int64_t i = first; i < end; ++i) partial += run[i];
+        total += static_cast<Partial>(partial);
+      }
+      return total;
+    }
+  }
+
+  [[gnu::noinline]] static void across(void* totals, const Lines& tile, int64_t) {
+    if constexpr (sizeof(Narrow) == 8) {
+      Folding<math::Sum<uint64_t>, T>::across(totals, tile, 0);
+    } else {
+      constexpr int64_t strip = 1024;
+      alignas(64) Narrow partials[strip];
+      for (int64_t first = 0; first < tile.length; first += strip) {
+        const int64_t rows = math::minimum(strip, tile.length - first);
+        const Lines part{tile.data + first * sizeof(T), tile.stride, tile.count, rows};
+        Folding<math::Sum<Narrow>, T>::across(partials, part, 0);
+        for (int64_t i = 0; i < rows; ++i) store<uint64_t>(totals, first + i, partials[i]);
+      }
+    }
+  }
+};
+
+// Where a run of bools first has `wanted`, or else `count`.
+OPWEAVE_INLINE int64_t find_bool(const bool* run, int64_t count, bool wanted) {
+  const uint8_t* bytes = reinterpret_cast<const uint8_t*>(run);
+  return wanted ? find_first(bytes, count, [](auto x) { return x != 0; })
+                : find_first(bytes, count, [](auto x) { return x == 0; });
+}
+
+template <class Fold, class T = typename Fold::Total>
+struct Extremes : Folding<Fold, T> {
+  static OPWEAVE_INLINE T fold_run(const T* run, int64_t count, int64_t) {
+    if constexpr (is_same<T, bool>) {
+      return Fold::identity() ^ (find_bool(run, count, !Fold::identity()) < count);
+    } else {
+      return Extreme<Fold>::of(run, count);
+    }
+  }
+
+  static OPWEAVE_INLINE bool is_final(T total)
+    requires is_same<T, bool>
+  {
+    return total != Fold::identity();
+  }
+};
+
+template <class Order, class T = typename Order::Total>
+struct FirstExtremes {
+  using Fold = math::FirstExtreme<Order>;
+  using Element = T;
+  using Total = typename Fold::Total;
+
+  // Finds the first chunk that has the extreme, and then searches only that.
+  static OPWEAVE_INLINE Total fold_run(const T* run, int64_t count, int64_t position) {
+    if constexpr (is_same<T, bool>) {
+      const int64_t found = find_bool(run, count, !Order::identity());
+      return {Order::identity() != (found < count), position + (found < count ? found : 0)};
+    } else {
+      constexpr int64_t chunk = 4096 / sizeof(T);
+      T best = Order::identity();
+      int64_t start = 0;
+      for (int64_t i = 0; i < count; i += chunk) {
+        const T extreme = Extreme<Order>::of(run + i, math::minimum(chunk, count - i));
+        start = Order::beats(extreme, best) ? i : start;
+        best = Order::beats(extreme, best) ? extreme : best;
+      }
+      run += start;
+      count -= start;
+      const int64_t found = best != best
+                                ? find_first(run, count, [](auto x) { return x != x; })
+                                : find_first(run, count, [=](auto x) { return x == best; });
+      return {best, position + start + found};
+    }
+  }
+
+  [[gnu::noinline]] static void across(void* memory, const Lines& tile, int64_t position) {
+    // A line's number is as wide as an element, so that one comparison serves both.
+    using Lane = std::conditional_t<is_same<T, bool>, uint8_t, T>;
+    using Compare =
+        std::conditional_t<is_same<Order, math::Max<T>>, math::Max<Lane>, math::Min<Lane>>;
+    constexpr int64_t strip = 2048 / sizeof(T);
+    alignas(64) Lane best[strip];
+    alignas(64) Lane where[strip];
+    const Totals<Total> totals{memory, tile.length};
+    for (int64_t first = 0; first < tile.length; first += strip) {
+      const int64_t rows = math::minimum(strip, tile.length - first);
+      for (int64_t i = 0; i < rows; ++i) best[i] = Order::identity(), where[i] = 0;
+      for (int line = 0; line < tile.count; ++line) {
+        const char* run = line_of(tile, line) + first * sizeof(T);
+        const Lane number = line;
+        for (int64_t i = 0; i < rows; ++i) {
+          const Lane value = load<T>(run, i), old = best[i], old_number = where[i];
+          const bool wins = Compare::beats(value, old);
+          best[i] = wins ? value : old;
+          where[i] = wins ? number : old_number;
+        }
+      }
+      OPWEAVE_INDEPENDENT
+      for (int64_t i = 0; i < rows; ++i)
+        totals.set(first + i, {static_cast<T>(best[i]), position + static_cast<int>(where[i])});
+    }
+  }
+
+  static OPWEAVE_INLINE bool is_final(Total total)
+    requires is_same<T, bool>
+  {
+    return total.value != Order::identity();
+  }
+};
+
+// The rest of a fold, from its `fold_run` and `across`.
+template <class Kind>
+struct Loops {
+  using Fold = typename Kind::Fold;
+  using T = typename Kind::Element;
+  using Total = typename Kind::Total;
+  static constexpr bool has_position = requires { &Total::position; };
+
+  static void along(void* memory, const Lines& lines, int64_t position) {
+    const Lines tile = lines;
+    const Totals<Total> totals{memory, tile.count};
+    for (int64_t row = 0; row < tile.count; ++row) {
+      const T* run = reinterpret_cast<const T*>(line_of(tile, row));
+      totals.set(row, Kind::fold_run(run, tile.length, position));
+    }
+  }
+
+  // Joins lines into ones that are long enough for vectors, and at the end folds those in half.
+  static void interleaved(void* memory, const Lines& tile, int64_t position) {
+    const int64_t rows = tile.length;
+    int64_t joined = 1;
+    while (joined * rows * sizeof(T) < 2 * kVectorizedBytes) joined *= 2;
+    const int64_t whole = tile.count / joined * joined;
+    alignas(64) char room[4 * kVectorizedBytes / sizeof(T) * sizeof(Total)];
+    const Totals<Total> totals{memory, rows}, lanes{room, joined * rows};
+
+    // The lines left over may be more than one call takes.
+    Kind::across(memory, {tile.data, 0, 0, rows}, position);
+    for (int64_t first = whole; first < tile.count; first += kMostLines) {
+      const int64_t count = math::minimum(kMostLines, tile.count - first);
+      Kind::across(room, {line_of(tile, first), tile.stride, count, rows}, position + first);
+      merge(memory, room, rows);
+    }
+    if (whole == 0) return;
+
+    const int64_t stride = lanes.count * sizeof(T);
+    Kind::across(room, {tile.data, stride, whole / joined, lanes.count}, 0);
+    if constexpr (has_position) {
+      for (int64_t line = 0, i = 0; line < joined; ++line) {
+        for (const int64_t end = i + rows; i < end; ++i)
+          lanes.numbers()[i] = position + lanes.numbers()[i] * joined + line;
+      }
+    }
+    for (int64_t half = lanes.count / 2; half >= rows; half /= 2)
+      merge_lanes(lanes, lanes, half, half);
+    merge_lanes(totals, lanes, 0, rows);
+  }
+
+  [[gnu::noinline]] static void merge_lanes(Totals<Total> totals, Totals<Total> later,
+                                            int64_t first, int64_t count) {
+    OPWEAVE_INDEPENDENT
+    for (int64_t i = 0; i < count; ++i) totals.set(i, Fold::combine(totals[i], later[first + i]));
+  }
+
+  static void merge(void* totals, const void* later, int64_t rows) {
+    merge_lanes({totals, rows}, {later, rows}, 0, rows);
+  }
+
+  template <class Result>
+  static void finish(void* results, const void* memory, int64_t rows) {
+    const Totals<Total> totals{memory, rows};
+    OPWEAVE_INDEPENDENT
+    for (int64_t i = 0; i < rows; ++i) {
+      if constexpr (has_position) {
+        store(results, i, totals[i].position);
+      } else if constexpr (requires { &Fold::result; }) {
+        store(results, i, Fold::result(totals[i]));
+      } else {
+        store(results, i, math::cast<Result>(totals[i]));
+      }
+    }
+  }
+
+  static bool is_settled(const void* memory, int64_t rows) {
+    const Totals<Total> totals{memory, rows};
+    int64_t row = 0;
+    while (row < rows && Kind::is_final(totals[row])) ++row;
+    return row == rows;
+  }
+
+  template <class Result>
+  static consteval FoldLoops giving() {
+    FoldLoops loops{sizeof(Total), {along, Kind::across, interleaved}, merge, finish<Result>, {}};
+    if constexpr (requires { Kind::is_final(Total{}); }) loops.is_settled = is_settled;
+    return loops;
+  }
+};
+
+template <class Kind, class Result = typename Kind::Element>
+constexpr FoldLoops kLoops = Loops<Kind>::template giving<Result>();
+
+template <class T>
+struct FoldsOf {
+  static consteval void fill([[maybe_unused]] auto set) {
+    using enum Reduction;
+    if constexpr (Float<T> || ComplexFloat<T>) {
+      set(sum, false, kLoops<Folding<math::Sum<T>, T>>);
+      set(prod, false, kLoops<Folding<math::ScaledProd<T>, T>>);
+    } else if constexpr (!Half<T>) {
+      using Widened = std::conditional_t<sizeof(T) == 8, uint64_t, T>;
+      set(sum, true, kLoops<IntegerSum<Widened>, uint64_t>);
+      set(prod, true, kLoops<Folding<math::Prod<uint64_t>, Widened>, uint64_t>);
+      if constexpr (is_same<T, bool>) {
+        set(sum, false, kLoops<Extremes<math::Max<T>>>);
+        set(prod, false, kLoops<Extremes<math::Min<T>>>);
+      } else {
+        set(sum, false, kLoops<IntegerSum<Wrapping<T>>>);
+        set(prod, false, kLoops<Folding<math::Prod<uint64_t>, Wrapping<T>>>);
+      }
+    }
+    if constexpr (!Half<T> && !ComplexFloat<T>) {
+      set(max, false, kLoops<Extremes<math::Max<T>>>);
+      set(min, false, kLoops<Extremes<math::Min<T>>>);
+      set(argmax, !is_same<T, int64_t>, kLoops<FirstExtremes<math::Max<T>>>);
+      set(argmin, !is_same<T, int64_t>, kLoops<FirstExtremes<math::Min<T>>>);
+    }
+  }
+};
+
+}  // namespace
+
+constinit const LoopTable<FoldLoops> kFolds =
+    table_of<FoldLoops, FoldsOf>(std::type_identity<ElementTypes>{});
+
+}  // namespace opweave::cpu::OPWEAVE_ISA

@@ -1,0 +1,262 @@
+#include "cpu/row_plan.h"
+
+#include <bit>
+
+#include "cpu/isa.h"
+#include "cpu/threads.h"
+
+namespace opweave::cpu {
+
+#define OPWEAVE_DECLARE_LOOPS(isa, unused)  \
+  namespace isa {                           \
+  extern const LoopTable<FoldLoops> kFolds; \
+  extern const LoopTable<ScanLoops> kScans; \
+  }
+#define OPWEAVE_NAME_LOOPS(isa, name) &isa::name,
+OPWEAVE_EACH_ISA(OPWEAVE_DECLARE_LOOPS, )
+
+namespace {
+
+constexpr const LoopTable<FoldLoops>* kFolds[] = {OPWEAVE_EACH_ISA(OPWEAVE_NAME_LOOPS, kFolds)};
+constexpr const LoopTable<ScanLoops>* kScans[] = {OPWEAVE_EACH_ISA(OPWEAVE_NAME_LOOPS, kScans)};
+
+constexpr int64_t kTilesBytes = 40 << 10;     // All of a program's tiles: about the L1 cache.
+constexpr int64_t kInPlaceBytes = 128 << 10;  // A tile that is only read, and needs no buffer.
+constexpr int64_t kKeptBytes = 1 << 20;       // What a group keeps between passes.
+constexpr int64_t kFewestElements = 512;      // A smaller tile is not worth its calls.
+constexpr int64_t kMostRows = 2048;           // In a group.
+constexpr int64_t kShortRun = 16;             // Too short to vectorise along.
+constexpr int64_t kNarrowestBytes = 512;      // A group is not narrowed past this by choice.
+
+using VariableSet = std::bitset<kMaxVariables>;
+
+// What planning needs to know of a program.
+struct Survey {
+  int element_passes = 0;
+  bool only_folds = true;
+  int64_t widest = 1;
+  int64_t bytes_per_element = 0;
+  VariableSet has_tile;
+  VariableSet outlives_pass;  // Worth keeping, since a later pass reads it again.
+};
+
+Survey survey_of(const RowPlan& plan) {
+  Survey survey;
+  VariableSet earlier;
+  plan.for_each_pass([&](const Pass& pass) {
+    if (!pass.is_over_elements) return;
+    ++survey.element_passes;
+    for (const Step& step : pass.steps) {
+      survey.only_folds &= step.action == Action::fold;
+      for (int i = step.action == Action::gather; i < step.input_count; ++i) {
+        const int input = step.inputs[i];
+        survey.has_tile[input] = true;
+        if (!step.is_repeat && earlier[input] && !plan.variable(input).per_row)
+          survey.outlives_pass[input] = true;
+      }
+      if (step.action == Action::fold || step.action == Action::store) continue;
+      for (int i = 0; i < step.output_count; ++i) survey.has_tile[step.outputs[i]] = true;
+    }
+    earlier = survey.has_tile;
+  });
+  for (int i = 0; i < plan.program.variable_count; ++i) {
+    if (!survey.has_tile[i]) continue;
+    survey.widest = std::max(survey.widest, itemsize(plan.variable(i).dtype));
+    survey.bytes_per_element += itemsize(plan.variable(i).dtype);
+  }
+  return survey;
+}
+
+// How many of the innermost elements are evenly spaced in every input.
+int64_t input_run(const Job& job, const Loops& loops) {
+  int64_t run = loops[0].length;
+  for (int i = 1; i < loops.dimensions.size(); ++i) {
+    if (!continues(loops[i - 1], loops[i], job.input_slot(0), loops.slots)) break;
+    run *= loops[i].length;
+  }
+  return run;
+}
+
+// Alignment is left out, so that it cannot change a result.
+bool lines_are_usable(const Job& job, int input, const Dimension& line) {
+  const Tensor* tensor = job.inputs[input].tensor;
+  return tensor && tensor->dtype() == job.kernel.loads[input] &&
+         line.strides[job.input_slot(input)] == itemsize(tensor->dtype());
+}
+
+int64_t rounded_down(int64_t value, int64_t step) {
+  return value < step ? value : value / step * step;
+}
+
+// A span stays within one run if that makes a large enough tile, and else takes whole runs.
+Cuts cut(int64_t total, int64_t run, bool stays_in_run, int64_t size) {
+  if (stays_in_run || run == total) return {total, run, size};
+  return {total, total, rounded_down(size, run)};
+}
+
+void choose_tiles(RowPlan& plan, const Survey& survey) {
+  const Job& job = plan.job;
+  const int64_t rows = plan.row_count, length = plan.row_length, widest = survey.widest;
+  const int64_t kept_run = input_run(job, plan.loops.kept);
+  const int64_t run = length == 0 ? 0 : input_run(job, plan.loops.reduced);
+  const bool along = length > 0 && plan.loops.reduces_innermost && run >= std::min(kShortRun, rows);
+  plan.orientation = along ? Orientation::along : Orientation::across;
+  if (rows * std::max<int64_t>(length, 1) <= kShortRun * 2) {
+    plan.groups = {rows, rows, rows};
+    plan.blocks = {length, length, kShortRun * 2};
+    plan.may_have_gaps = true;
+    return;
+  }
+
+  const bool groups_in_runs = kept_run * length >= kFewestElements;
+  const bool blocks_in_runs = run * kept_run >= kFewestElements;
+  bool in_place = survey.only_folds && (groups_in_runs || kept_run == rows) &&
+                  (blocks_in_runs || run == length);
+  for (size_t i = 0; i < job.inputs.size(); ++i) {
+    const Loops& lines = along ? plan.loops.reduced : plan.loops.kept;
+    in_place = in_place && (!survey.has_tile[i] || lines_are_usable(job, i, lines[0]));
+  }
+  // A fold of an operand that is staged has one tile, which must leave room for its source.
+  const int64_t buffered = kTilesBytes / std::max(survey.bytes_per_element, 2 * widest);
+  const int64_t capacity =
+      in_place ? kInPlaceBytes / widest : std::max(rounded_down(buffered, 256), kFewestElements);
+
+  if (along) {
+    plan.blocks = cut(length, run, blocks_in_runs, capacity);
+    const int64_t width =
+        plan.blocks.size() < plan.blocks.period() ? 1 : capacity / plan.blocks.size();
+    plan.groups = cut(rows, kept_run, groups_in_runs, std::min(width, kMostRows));
+    plan.may_have_gaps = survey.only_folds || plan.blocks.size() >= 128;
+    return;
+  }
+
+  int64_t width =
+      std::min(kMostRows, rounded_down(capacity / std::clamp<int64_t>(length, 1, 4), 64));
+  const int64_t cached_width = kKeptBytes / 2 / widest / std::max<int64_t>(length, 1);
+  if (survey.element_passes > 1 && cached_width * widest >= kNarrowestBytes)
+    width = std::min(width, rounded_down(cached_width, 32));
+  plan.groups = cut(rows, kept_run, groups_in_runs, width);
+  width = plan.groups.size();
+
+  if (width * widest < kVectorizedBytes && length >= 2 * kShortRun) {
+    plan.orientation = Orientation::interleaved;
+    const int64_t lines = std::min(capacity, kMostInterleavedBytes / widest) / width;
+    plan.blocks = cut(length, run, run * width >= kFewestElements, rounded_down(lines, 64));
+    plan.may_have_gaps = false;
+  } else {
+    const int64_t lines =
+        in_place ? kMostLines : std::clamp<int64_t>(capacity / width / 4 * 4, 8, kMostLines);
+    plan.blocks = cut(length, run, blocks_in_runs, lines);
+    plan.may_have_gaps = survey.only_folds || width >= 128;
+  }
+}
+
+// A scan rounds where its segments meet, so they cannot depend on the threads. A fold's tree is
+// the same for any power of two.
+int64_t choose_segment(const RowPlan& plan) {
+  const uint64_t blocks = plan.blocks.count();
+  if (blocks <= 1) return 1;
+  if (plan.program.scans) {
+    const uint64_t fewest = std::max<int64_t>(8, divide_up(1024, plan.blocks.size()));
+    return std::max(std::bit_ceil(fewest), uint64_t{1} << std::bit_width(blocks) / 2);
+  }
+  const bool splits_evenly = std::has_single_bit(blocks) && blocks % plan.threads == 0;
+  return std::bit_ceil<uint64_t>(divide_up(blocks, (splits_evenly ? 1 : 16) * plan.threads));
+}
+
+void choose_threads(RowPlan& plan, const Survey& survey) {
+  plan.bytes =
+      plan.row_count * (static_cast<double>(plan.row_length) * survey.bytes_per_element + 8);
+  plan.threads = threads_for(plan.bytes);
+  plan.segment = choose_segment(plan);
+  plan.shares_rows = false;
+  if (plan.threads == 1) return;
+
+  // Vectors across rows give the same bits in a group of any width.
+  if (plan.orientation == Orientation::across && plan.groups.count() < plan.threads &&
+      (survey.element_passes > 1 || plan.program.scans || plan.blocks.count() < plan.threads)) {
+    const int64_t share = divide_up(divide_up(plan.row_count, plan.threads), 64) * 64;
+    const int64_t width = std::max(share, kNarrowestBytes / survey.widest);
+    if (width < plan.groups.size()) plan.groups = {plan.row_count, plan.groups.period(), width};
+  }
+
+  const int64_t groups = plan.groups.count();
+  const double busy_apart = static_cast<double>(groups) / divide_up(groups, plan.threads);
+  const int64_t busy_together = std::min<int64_t>(threads_for(plan.bytes / groups),
+                                                  divide_up(plan.blocks.count(), plan.segment));
+  plan.shares_rows = busy_together > 1.25 * busy_apart;
+  if (plan.shares_rows) plan.threads = busy_together;
+}
+
+// Lays out a thread's scratch memory.
+void place_variables(RowPlan& plan, const Survey& survey) {
+  const Job& job = plan.job;
+  const int64_t width = plan.groups.size(), blocks = plan.blocks.count();
+  const int64_t tile = width * plan.blocks.size();
+  const auto padded = [](int64_t bytes) { return (bytes + 63) & -64; };
+  int64_t used = 0;
+  const auto take = [&](int64_t bytes) { return std::exchange(used, used + padded(bytes)); };
+
+  VariableSet kept = survey.outlives_pass;
+  const Loops& lines =
+      plan.orientation == Orientation::along ? plan.loops.reduced : plan.loops.kept;
+  int64_t kept_itemsizes = 0;
+  for (int i = 0; survey.element_passes > 1 && i < plan.program.variable_count; ++i) {
+    const bool is_operand = i < static_cast<int>(job.inputs.size());
+    if (is_operand && plan.may_have_gaps && lines_are_usable(job, i, lines[0])) kept[i] = false;
+    if (kept[i]) kept_itemsizes += itemsize(plan.variable(i).dtype);
+  }
+  plan.keeps = kept_itemsizes > 0 && !plan.shares_rows &&
+               (blocks == 1 || static_cast<double>(blocks) * tile * kept_itemsizes <= kKeptBytes);
+
+  for (int i = 0; i < plan.program.variable_count; ++i) {
+    const int64_t size = itemsize(plan.variable(i).dtype);
+    Placement& placement = plan.placements[i];
+    placement.output = -1;
+    placement.tile_step = plan.keeps && kept[i] ? padded(tile * size) : 0;
+    placement.tile =
+        take(placement.tile_step ? placement.tile_step * blocks : survey.has_tile[i] * tile * size);
+    placement.values = take(plan.variable(i).per_row * width * size);
+  }
+
+  for (const Step& step : std::span(plan.program.steps, plan.program.step_count)) {
+    if (step.action == Action::store) plan.placements[step.inputs[0]].output = step.outputs[0];
+    if ((step.action != Action::fold && step.action != Action::scan) || step.is_repeat) continue;
+    const DType input = plan.variable(step.inputs[0]).dtype;
+    const auto loops_in = [&](const auto& tables) {
+      const auto& entries = tables[static_cast<int>(current_isa())]->entries;
+      return entries[static_cast<int>(step.reduction)][static_cast<int>(input)]
+                    [plan.variable(step.outputs[0]).dtype != input];
+    };
+    Placement& placement = plan.placements[step.outputs[0]];
+    if (step.action == Action::fold) {
+      placement.fold = loops_in(kFolds);
+      placement.state_bytes = padded(width * placement.fold->total_bytes);
+      placement.state = take(placement.state_bytes * (std::bit_width<uint64_t>(blocks) + 1));
+    } else {
+      placement.scan = loops_in(kScans);
+      placement.state_bytes = padded(width * placement.scan->state_bytes);
+      placement.state = take(placement.state_bytes);
+    }
+  }
+  plan.conversion_scratch = take(tile * widest_itemsize(job));
+  plan.scratch_bytes = used;
+}
+
+}  // namespace
+
+RowPlan::RowPlan(const Job& job, AxisSet axes)
+    : job(job),
+      program(*job.kernel.rows),
+      loops(row_loops(job, axes)),
+      row_count(loops.kept.size()),
+      row_length(loops.reduced.size()) {
+  for (size_t i = 0; i < job.inputs.size(); ++i) inputs[i].open_input(job, loops, i);
+  for (size_t i = 0; i < job.outputs.size(); ++i) outputs[i].open_output(job, loops, i);
+  const Survey survey = survey_of(*this);
+  choose_tiles(*this, survey);
+  choose_threads(*this, survey);
+  place_variables(*this, survey);
+}
+
+}  // namespace opweave::cpu

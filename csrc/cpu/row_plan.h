@@ -1,0 +1,98 @@
+// How a row program is cut up, and where its variables live.
+//
+// Rows are taken a group at a time, and a group's positions a block at a time. Whatever decides
+// the order of additions depends on the program and on the inputs' strides alone.
+#pragma once
+
+#include "cpu/row_loops.h"
+#include "cpu/row_tensor.h"
+
+namespace opweave::cpu {
+
+// Spans of at most `size` that cover [0, total), and do not cross a multiple of `period`.
+class Cuts {
+ public:
+  Cuts() = default;
+  Cuts(int64_t total, int64_t period, int64_t size)
+      : period_(period),
+        size_(std::min(size, std::max<int64_t>(period, 1))),
+        per_period_(divide_up(period, size_)),
+        count_(per_period_ * divide_up(total, period)) {}
+
+  int64_t count() const { return count_; }
+  int64_t size() const { return size_; }
+  int64_t period() const { return period_; }
+
+  Span operator[](int64_t index) const {
+    const int64_t periods = index < per_period_ ? 0 : index / per_period_;
+    const int64_t start = (index - periods * per_period_) * size_;
+    return {periods * period_ + start, std::min(size_, period_ - start)};
+  }
+
+ private:
+  int64_t period_;
+  int64_t size_;
+  int64_t per_period_;
+  int64_t count_;
+};
+
+// The steps after an `over_rows` or `over_elements`, up to the next.
+struct Pass {
+  std::span<const Step> steps;
+  bool is_over_elements;
+};
+
+// Offsets are into a thread's scratch memory.
+struct Placement {
+  int64_t tile;       // Of a per-row variable, for repeating it along its rows.
+  int64_t tile_step;  // From one block to the next, or 0 unless the variable is kept.
+  int64_t values;     // Of a per-row variable.
+  int64_t state;      // Of the fold or scan that writes it. A fold has one for each level.
+  int64_t state_bytes;
+  const FoldLoops* fold;
+  const ScanLoops* scan;
+  int output;  // One that stores it, or -1.
+};
+
+struct RowPlan {
+  RowPlan(const Job& job, AxisSet axes);
+  RowPlan(const RowPlan&) = delete;
+
+  const Variable& variable(int number) const { return program.variables[number]; }
+
+  template <class Function>
+  void for_each_pass(const Function& function) const {
+    const Step* end = program.steps + program.step_count;
+    for (const Step *first = program.steps, *next; first != end; first = next) {
+      next = std::find_if(first + 1, end, [](const Step& step) {
+        return step.action == Action::over_rows || step.action == Action::over_elements;
+      });
+      function(Pass{{first + 1, next}, first->action == Action::over_elements});
+    }
+  }
+
+  const Job& job;
+  const RowProgram& program;
+  const RowLoops loops;
+  const int64_t row_count;
+  const int64_t row_length;
+
+  Orientation orientation;
+  Cuts groups;
+  Cuts blocks;
+  bool may_have_gaps;  // Lines are long enough to be worth a call each.
+
+  double bytes;  // How much work it is.
+  int threads;
+  bool shares_rows;  // The threads work on one group together, and not on one each.
+  int64_t segment;   // This many blocks, a power of two, are what a thread then takes at a time.
+
+  bool keeps;  // Later passes skip the steps that they repeat.
+  int64_t conversion_scratch;
+  int64_t scratch_bytes;
+  Placement placements[kMaxVariables];
+  RowTensor inputs[kMaxOperands];
+  RowTensor outputs[kMaxOutputs];
+};
+
+}  // namespace opweave::cpu

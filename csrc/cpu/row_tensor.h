@@ -1,0 +1,121 @@
+// Brings part of a tensor to a row program, or back, whatever its layout and dtype.
+#pragma once
+
+#include <optional>
+
+#include "cpu/staging.h"
+
+namespace opweave::cpu {
+
+struct Span {
+  int64_t begin;
+  int64_t count;
+};
+
+// Some positions of some rows. Both are counted through their loops, however many those are.
+struct Patch {
+  Span rows;
+  Span positions;
+  bool along;  // A line is part of one row, and not one element of each.
+
+  int64_t lines() const { return along ? rows.count : positions.count; }
+  int64_t length() const { return along ? positions.count : rows.count; }
+  int64_t size() const { return rows.count * positions.count; }
+};
+
+// A patch's lines in memory, `stride` bytes apart.
+struct View {
+  char* data;
+  int64_t stride;
+
+  bool is_dense(const Patch& patch, int64_t itemsize) const {
+    return patch.lines() == 1 || stride == patch.length() * itemsize;
+  }
+};
+
+// One tensor's way through the kept or the reduced loops: evenly spaced runs of elements.
+class Walk {
+ public:
+  // Part of a span: `runs` runs of `length` elements.
+  struct Piece {
+    int64_t offset;
+    int64_t runs;
+    int64_t length;
+  };
+
+  void open(const Loops& loops, int slot);
+
+  int64_t stride() const { return stride_; }
+  int64_t run_stride() const;
+  int64_t offset(int64_t index) const { return index < run_ ? index * stride_ : far_offset(index); }
+  bool is_in_one_run(Span span) const {
+    return span.begin + span.count <= run_ || span.begin % run_ + span.count <= run_;
+  }
+  // The most that is regular after the first `skipped` elements of the span.
+  Piece piece_of(Span span, int64_t skipped) const;
+
+ private:
+  int64_t far_offset(int64_t index) const;
+
+  const Loops* loops_;
+  int slot_;
+  int outer_;  // The first dimension that a run does not cover.
+  int64_t run_;
+  int64_t stride_;
+};
+
+// Each `scratch` has room for the patch in the tensor's own dtype.
+class RowTensor {
+ public:
+  void open_input(const Job& job, const RowLoops& loops, int index);
+  void open_output(const Job& job, const RowLoops& loops, int index);
+
+  int64_t itemsize() const { return itemsize_; }
+
+  // Where the patch is, unless it crosses from one run to another.
+  std::optional<Region> region_of(const Patch& patch) const {
+    if (!kept_.is_in_one_run(patch.rows) || !reduced_.is_in_one_run(patch.positions)) return {};
+    const int64_t offset = kept_.offset(patch.rows.begin) + reduced_.offset(patch.positions.begin);
+    const Walk& down = patch.along ? kept_ : reduced_;
+    const Walk& sideways = patch.along ? reduced_ : kept_;
+    return Region{offset, patch.lines(), patch.length(), down.stride(), sideways.stride()};
+  }
+
+  // The region itself, if a step can use it as it is.
+  std::optional<View> in_place(const std::optional<Region>& region, bool may_have_gaps) const {
+    if (!region || !is_usable_) return {};
+    if (!(may_have_gaps ? region->has_dense_rows(itemsize_) : region->is_dense(itemsize_)))
+      return {};
+    return View{base_ + region->offset, region->row_stride};
+  }
+
+  // Leaves no gaps between the lines.
+  void read(const Patch& patch, char* to, char* scratch) const;
+  void write(const Patch& patch, View from, char* scratch) const;
+
+  // Reads the patch's rows at other positions, and zeros for those outside [0, row_length).
+  void gather(const Patch& patch, View positions, int64_t row_length, char* to,
+              char* scratch) const;
+
+  bool streams() const { return streams_; }
+
+ private:
+  void open(const RowLoops& loops, int slot, const char* base, DType stored, DType computed,
+            bool aligned);
+  bool has_long_lines(const std::optional<Region>& region) const;
+  void convert(const Patch& patch, View to, int64_t to_itemsize, View from,
+               int64_t from_itemsize) const;
+  void copy(const Patch& patch, View tile, bool is_read) const;
+
+  char* base_;
+  Walk kept_;
+  Walk reduced_;
+  MapFunction* convert_;
+  int64_t itemsize_;
+  int64_t computed_itemsize_;
+  bool aligned_;
+  bool streams_;
+  bool is_usable_;
+};
+
+}  // namespace opweave::cpu

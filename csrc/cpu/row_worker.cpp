@@ -1,0 +1,267 @@
+#include "cpu/row_worker.h"
+
+#include <bit>
+#include <cstring>
+#include <numeric>
+
+namespace opweave::cpu {
+namespace {
+
+// It only grows, and a plan's tiles bound it.
+char* scratch_of_this_thread(int64_t bytes) {
+  struct alignas(64) CacheLine {
+    char bytes[64];
+  };
+  thread_local std::unique_ptr<CacheLine[]> lines;
+  thread_local int64_t capacity = 0;
+  if (bytes > capacity) {
+    const int64_t enough = std::bit_ceil<uint64_t>(bytes);
+    lines.reset(new CacheLine[enough / sizeof(CacheLine)]);
+    capacity = enough;
+  }
+  return reinterpret_cast<char*>(lines.get());
+}
+
+}  // namespace
+
+char* PairwiseTree::leaf(uint64_t earlier) const { return level(std::popcount(earlier)); }
+
+const char* PairwiseTree::carry(uint64_t earlier) const {
+  int top = std::popcount(earlier);
+  for (int carries = std::countr_one(earlier); carries > 0; --carries, --top)
+    loops_.merge(level(top - 1), level(top), rows_);
+  return level(top);
+}
+
+const char* PairwiseTree::root(uint64_t leaves) const {
+  // The fold of no lines is the identity.
+  if (leaves == 0)
+    loops_.fold[static_cast<int>(Orientation::across)](levels_, {nullptr, 0, 0, rows_}, 0);
+  for (int top = std::popcount(leaves) - 1; top > 0; --top)
+    loops_.merge(level(top - 1), level(top), rows_);
+  return levels_;
+}
+
+RowWorker::RowWorker(const RowPlan& plan)
+    : plan_(plan),
+      operand_count_(plan.job.inputs.size()),
+      scratch_(scratch_of_this_thread(plan.scratch_bytes)),
+      values_(scratch_) {
+  std::fill_n(staged_, operand_count_, Region{});
+}
+
+RowWorker::~RowWorker() {
+  const std::span outputs(plan_.outputs, plan_.job.outputs.size());
+  if (std::ranges::any_of(outputs, &RowTensor::streams)) movers().end_streaming();
+}
+
+void RowWorker::begin_group(Span rows) {
+  patch_ = {rows, {0, 1}, false};
+  is_repeated_.reset();
+  is_staged_.reset();
+  for (int i = 0; i < operand_count_; ++i) {
+    if (plan_.variable(i).per_row) plan_.inputs[i].read(patch_, values_of(i), conversion_scratch());
+  }
+}
+
+void RowWorker::join(const RowWorker& leader) {
+  patch_.rows = leader.patch_.rows;
+  values_ = leader.values_;
+}
+
+void RowWorker::run_over_rows(const Pass& pass) {
+  patch_ = {patch_.rows, {0, 1}, false};
+  is_over_elements_ = false;
+  for (const Step& step : pass.steps) run_step(step);
+}
+
+int64_t RowWorker::run_over_blocks(const Pass& pass, Span blocks, const Step* skimmed) {
+  const int orientation = static_cast<int>(plan_.orientation);
+  const int64_t rows = patch_.rows.count;
+  const int64_t last_segment = (blocks.begin + blocks.count - 1) & -plan_.segment;
+  patch_.along = plan_.orientation == Orientation::along;
+  is_over_elements_ = true;
+
+  int64_t leaves = 0;
+  for (bool is_settled = false; leaves < blocks.count && !is_settled; ++leaves) {
+    block_ = blocks.begin + leaves;
+    patch_.positions = plan_.blocks[block_];
+    has_view_.reset();
+    is_settled = !plan_.keeps && !skimmed;
+
+    for (const Step& step : pass.steps) {
+      if (step.is_repeat && plan_.keeps) continue;
+      if (skimmed && (step.action == Action::fold || step.action == Action::store)) continue;
+
+      if (step.action == Action::fold) {
+        const FoldLoops& loops = *placement_of(step).fold;
+        const PairwiseTree tree = tree_of(step);
+        loops.fold[orientation](tree.leaf(leaves), lines_of(step.inputs[0]),
+                                patch_.positions.begin);
+        const char* totals = tree.carry(leaves);
+        is_settled = is_settled && loops.is_settled && loops.is_settled(totals, rows);
+      } else if (step.action == Action::scan) {
+        const ScanLoops& loops = *placement_of(step).scan;
+        char* state = state_of(step);
+        const Lines tile = lines_of(step.inputs[0]);
+        if (leaves > 0 && (block_ & (plan_.segment - 1)) == 0)
+          loops.pass_segment(state, state, rows);
+        if (&step == skimmed || (loops.must_also_skim && block_ < last_segment))
+          loops.skim[orientation](state, tile);
+        if (&step == skimmed) break;
+        const View out = output(step.outputs[0]);
+        loops.scan[orientation](state, tile, patch_.positions.begin, out.data, out.stride);
+      } else {
+        run_step(step);
+        is_settled &= step.action != Action::store;
+      }
+    }
+  }
+  for (int i = 0; plan_.keeps && leaves > 0 && i < operand_count_; ++i) {
+    if (has_view_[i]) is_staged_[i] = true;
+  }
+  return leaves;
+}
+
+PairwiseTree RowWorker::tree_of(const Step& fold) const {
+  return {placement_of(fold), scratch_, patch_.rows.count};
+}
+
+void RowWorker::finish_fold(const Step& fold, int64_t leaves) {
+  placement_of(fold).fold->finish(values_of(fold.outputs[0]), tree_of(fold).root(leaves),
+                                  patch_.rows.count);
+}
+
+// Those that are the same over rows and over elements.
+void RowWorker::run_step(const Step& step) {
+  if (step.action == Action::map) {
+    map(step);
+  } else if (step.action == Action::index) {
+    number_positions(step);
+  } else if (step.action == Action::gather) {
+    const int result = step.outputs[0];
+    views_[result] = is_over_elements_ ? own_tile(result) : output(result);
+    has_view_[result] = true;
+    plan_.inputs[step.inputs[0]].gather(patch_, input(step.inputs[1]), plan_.row_length,
+                                        views_[result].data, conversion_scratch());
+  } else {
+    const RowTensor& tensor = plan_.outputs[step.outputs[0]];
+    const View value = input(step.inputs[0]);
+    const auto place = tensor.in_place(tensor.region_of(patch_), true);
+    if (!place || place->data != value.data) tensor.write(patch_, value, conversion_scratch());
+  }
+}
+
+void RowWorker::map(const Step& step) {
+  const void* inputs[kMaxStepValues];
+  void* outputs[kMaxStepValues];
+  int64_t input_strides[kMaxStepValues];
+  int64_t output_strides[kMaxStepValues];
+  bool is_dense = true;
+  for (int i = 0; i < step.input_count; ++i) {
+    const View view = input(step.inputs[i]);
+    is_dense &= view.is_dense(patch_, itemsize_of(step.inputs[i]));
+    inputs[i] = view.data;
+    input_strides[i] = view.stride;
+  }
+  for (int i = 0; i < step.output_count; ++i) {
+    const View view = output(step.outputs[i]);
+    is_dense &= view.is_dense(patch_, itemsize_of(step.outputs[i]));
+    outputs[i] = view.data;
+    output_strides[i] = view.stride;
+  }
+
+  const Value* attributes = plan_.job.attributes.data();
+  if (is_dense) return step.map(outputs, inputs, patch_.size(), attributes);
+  for (int64_t line = patch_.lines();;) {
+    step.map(outputs, inputs, patch_.length(), attributes);
+    if (--line == 0) return;
+    for (int i = 0; i < step.input_count; ++i)
+      inputs[i] = static_cast<const char*>(inputs[i]) + input_strides[i];
+    for (int i = 0; i < step.output_count; ++i)
+      outputs[i] = static_cast<char*>(outputs[i]) + output_strides[i];
+  }
+}
+
+void RowWorker::number_positions(const Step& step) {
+  const View view = output(step.outputs[0]);
+  for (int64_t line = 0; line < patch_.lines(); ++line) {
+    auto* first = reinterpret_cast<int64_t*>(view.data + line * view.stride);
+    if (patch_.along) {
+      std::iota(first, first + patch_.length(), patch_.positions.begin);
+    } else {
+      std::fill_n(first, patch_.length(), patch_.positions.begin + line);
+    }
+  }
+}
+
+View RowWorker::input(int variable) {
+  if (!is_over_elements_) return {values_of(variable), 0};
+  if (!has_view_[variable]) {
+    has_view_[variable] = true;
+    views_[variable] = plan_.variable(variable).per_row ? repeated(variable)
+                       : variable < operand_count_      ? operand(variable)
+                                                        : own_tile(variable);
+  }
+  return views_[variable];
+}
+
+// A variable that is stored is computed in the output itself, where that can be.
+View RowWorker::output(int variable) {
+  if (!is_over_elements_) return {values_of(variable), 0};
+  const Placement& placement = plan_.placements[variable];
+  std::optional<View> place;
+  if (placement.output >= 0 && placement.tile_step == 0) {
+    const RowTensor& tensor = plan_.outputs[placement.output];
+    place = tensor.in_place(tensor.region_of(patch_), plan_.may_have_gaps);
+  }
+  has_view_[variable] = true;
+  return views_[variable] = place ? *place : own_tile(variable);
+}
+
+View RowWorker::operand(int index) {
+  const RowTensor& tensor = plan_.inputs[index];
+  const auto region = tensor.region_of(patch_);
+  if (const auto place = tensor.in_place(region, plan_.may_have_gaps)) return *place;
+
+  const View tile = own_tile(index);
+  if (plan_.placements[index].tile_step != 0) {
+    if (is_staged_[index]) return tile;
+  } else {
+    // A constant or a broadcast operand is the same in many tiles.
+    if (region == staged_[index]) return tile;
+    staged_[index] = region.value_or(Region{});
+  }
+  tensor.read(patch_, tile.data, conversion_scratch());
+  return tile;
+}
+
+// Filled once for the largest block, of which every other is a leading part.
+View RowWorker::repeated(int variable) {
+  char* values = values_of(variable);
+  if (!patch_.along && plan_.may_have_gaps) return {values, 0};
+
+  const View tile = own_tile(variable);
+  if (is_repeated_[variable]) return tile;
+  is_repeated_[variable] = true;
+  const int64_t size = itemsize_of(variable), rows = patch_.rows.count, most = plan_.blocks.size();
+  if (patch_.along) {
+    copy_block(tile.data, {most * size, size}, values, {size, 0}, rows, most, size);
+  } else {
+    copy_block(tile.data, {rows * size, size}, values, {0, size}, most, rows, size);
+  }
+  return tile;
+}
+
+View RowWorker::own_tile(int variable) const {
+  const Placement& placement = plan_.placements[variable];
+  return {scratch_ + placement.tile + block_ * placement.tile_step,
+          patch_.length() * itemsize_of(variable)};
+}
+
+Lines RowWorker::lines_of(int variable) {
+  const View view = input(variable);
+  return {view.data, view.stride, patch_.lines(), patch_.length()};
+}
+
+}  // namespace opweave::cpu

@@ -1,0 +1,91 @@
+// One thread's part of a row program: it runs passes over one group of rows at a time.
+#pragma once
+
+#include "cpu/row_plan.h"
+
+namespace opweave::cpu {
+
+// Merges a fold's totals as a binary counter carries, so it needs one level for each bit.
+class PairwiseTree {
+ public:
+  PairwiseTree(const Placement& placement, char* scratch, int64_t rows)
+      : loops_(*placement.fold),
+        levels_(scratch + placement.state),
+        level_bytes_(placement.state_bytes),
+        rows_(rows) {}
+
+  // Where the totals go that come after this many others. `carry` must follow.
+  char* leaf(uint64_t earlier) const;
+  // Returns the totals that now include that leaf.
+  const char* carry(uint64_t earlier) const;
+  const char* root(uint64_t leaves) const;
+
+ private:
+  char* level(int index) const { return levels_ + index * level_bytes_; }
+
+  const FoldLoops& loops_;
+  char* levels_;
+  int64_t level_bytes_;
+  int64_t rows_;
+};
+
+// Workers on one thread have the same scratch memory.
+class RowWorker {
+ public:
+  explicit RowWorker(const RowPlan& plan);
+  RowWorker(const RowWorker&) = delete;
+  ~RowWorker();
+
+  void begin_group(Span rows);
+  // Works on the group that `leader` has begun, and reads its per-row variables.
+  void join(const RowWorker& leader);
+
+  void run_over_rows(const Pass& pass);
+
+  // Goes on from the scans' states, and returns how many leaves each fold's tree then has. With
+  // `skimmed`, a scan, it does only what is needed to skim that.
+  int64_t run_over_blocks(const Pass& pass, Span blocks, const Step* skimmed = nullptr);
+
+  PairwiseTree tree_of(const Step& fold) const;
+  void finish_fold(const Step& fold, int64_t leaves);
+
+  char* state_of(const Step& scan) const { return scratch_ + placement_of(scan).state; }
+  void start_scan(const Step& scan) {
+    placement_of(scan).scan->start(state_of(scan), patch_.rows.count);
+  }
+
+  const Placement& placement_of(const Step& step) const {
+    return plan_.placements[step.outputs[0]];
+  }
+
+ private:
+  void run_step(const Step& step);
+  void map(const Step& step);
+  void number_positions(const Step& step);
+
+  View input(int variable);
+  View output(int variable);
+  View operand(int index);
+  View repeated(int variable);
+  View own_tile(int variable) const;
+  Lines lines_of(int variable);
+  char* values_of(int variable) const { return values_ + plan_.placements[variable].values; }
+  char* conversion_scratch() const { return scratch_ + plan_.conversion_scratch; }
+  int64_t itemsize_of(int variable) const { return itemsize(plan_.variable(variable).dtype); }
+
+  const RowPlan& plan_;
+  const int operand_count_;
+  char* const scratch_;
+  char* values_;  // The scratch memory that has the per-row variables.
+
+  Patch patch_;
+  int64_t block_;
+  bool is_over_elements_;
+  View views_[kMaxVariables];
+  std::bitset<kMaxVariables> has_view_;     // In this block.
+  std::bitset<kMaxVariables> is_repeated_;  // In this group.
+  std::bitset<kMaxOperands> is_staged_;     // For every block of this group, by an earlier pass.
+  Region staged_[kMaxOperands];             // What the tile of an operand that is not kept holds.
+};
+
+}  // namespace opweave::cpu

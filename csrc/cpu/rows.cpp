@@ -1,0 +1,147 @@
+// Runs a row program, with threads that take either whole groups of rows or segments of one.
+#include <cstring>
+#include <ranges>
+
+#include "cpu/backend.h"
+#include "cpu/row_worker.h"
+#include "cpu/threads.h"
+
+namespace opweave::cpu {
+namespace {
+
+auto steps_that(Action action, std::span<const Step> steps) {
+  return std::views::filter(steps, [=](const Step& step) { return step.action == action; });
+}
+
+// `over_elements(pass)` must finish the pass's folds.
+template <class OverElements>
+void run_groups(const RowPlan& plan, RowWorker& worker, int64_t begin, int64_t end,
+                const OverElements& over_elements) {
+  for (int64_t group = begin; group < end; ++group) {
+    worker.begin_group(plan.groups[group]);
+    plan.for_each_pass([&](const Pass& pass) {
+      pass.is_over_elements ? over_elements(pass, plan.groups[group].count)
+                            : worker.run_over_rows(pass);
+    });
+  }
+}
+
+// A group goes through every pass while it is in one thread's cache.
+void share_out_groups(const RowPlan& plan) {
+  parallel_for(plan.groups.count(), plan.threads, [&](int64_t begin, int64_t end) {
+    RowWorker worker(plan);
+    run_groups(plan, worker, begin, end, [&](const Pass& pass, int64_t) {
+      for (const Step& scan : steps_that(Action::scan, pass.steps)) worker.start_scan(scan);
+      const int64_t leaves = worker.run_over_blocks(pass, {0, plan.blocks.count()});
+      for (const Step& fold : steps_that(Action::fold, pass.steps))
+        worker.finish_fold(fold, leaves);
+    });
+  });
+}
+
+// One pass over a group by all the threads. A segment is a subtree of each fold's tree, and each
+// scan's state at its start comes from a run that only skims, so the bits are those of one thread.
+class SharedPass {
+ public:
+  SharedPass(const RowPlan& plan, RowWorker& leader, const Pass& pass, int64_t rows)
+      : plan_(plan),
+        leader_(leader),
+        pass_(pass),
+        rows_(rows),
+        segments_(divide_up(plan.blocks.count(), plan.segment)) {
+    for (const Step& step : pass.steps) {
+      if (step.action != Action::fold && step.action != Action::scan) continue;
+      offsets_[step.outputs[0]] = segment_bytes_;
+      segment_bytes_ += leader.placement_of(step).state_bytes;
+    }
+    states_ = allocate_host(segments_ * segment_bytes_);
+  }
+
+  void run() {
+    for (const Step& scan : steps_that(Action::scan, pass_.steps)) {
+      run_segments(&scan);
+      carry_through_segments(scan);
+    }
+    run_segments(nullptr);
+    for (const Step& fold : steps_that(Action::fold, pass_.steps)) {
+      const PairwiseTree tree = leader_.tree_of(fold);
+      for (int64_t segment = 0; segment < segments_; ++segment) {
+        copy(fold, tree.leaf(segment), state_of(fold, segment));
+        tree.carry(segment);
+      }
+      leader_.finish_fold(fold, segments_);
+    }
+  }
+
+ private:
+  char* state_of(const Step& step, int64_t segment) const {
+    return states_.data + segment * segment_bytes_ + offsets_[step.outputs[0]];
+  }
+
+  void copy(const Step& step, char* to, const char* from) const {
+    std::memcpy(to, from, leader_.placement_of(step).state_bytes);
+  }
+
+  void run_segments(const Step* skimmed) const {
+    parallel_for(segments_, plan_.threads, [&](int64_t begin, int64_t end) {
+      RowWorker worker(plan_);
+      worker.join(leader_);
+      for (int64_t segment = begin; segment < end; ++segment) run_segment(worker, segment, skimmed);
+    });
+  }
+
+  void run_segment(RowWorker& worker, int64_t segment, const Step* skimmed) const {
+    for (const Step& scan : steps_that(Action::scan, pass_.steps)) {
+      if (&scan == skimmed) {
+        worker.start_scan(scan);
+        break;
+      }
+      copy(scan, worker.state_of(scan), state_of(scan, segment));
+    }
+    const int64_t first = segment * plan_.segment;
+    const Span blocks{first, std::min(plan_.segment, plan_.blocks.count() - first)};
+    const int64_t leaves = worker.run_over_blocks(pass_, blocks, skimmed);
+    if (skimmed) return copy(*skimmed, state_of(*skimmed, segment), worker.state_of(*skimmed));
+    for (const Step& fold : steps_that(Action::fold, pass_.steps))
+      copy(fold, state_of(fold, segment), worker.tree_of(fold).root(leaves));
+  }
+
+  // Replaces what each segment adds with the state that it starts from.
+  void carry_through_segments(const Step& scan) {
+    const Placement& placement = leader_.placement_of(scan);
+    const Allocation skimmed = allocate_host(placement.state_bytes);
+    leader_.start_scan(scan);
+    for (int64_t segment = 0; segment < segments_; ++segment) {
+      copy(scan, skimmed.data, state_of(scan, segment));
+      copy(scan, state_of(scan, segment), leader_.state_of(scan));
+      placement.scan->pass_segment(leader_.state_of(scan), skimmed.data, rows_);
+    }
+  }
+
+  const RowPlan& plan_;
+  RowWorker& leader_;
+  const Pass& pass_;
+  int64_t rows_;
+  int64_t segments_;
+  int64_t segment_bytes_ = 0;
+  int64_t offsets_[kMaxVariables];
+  Allocation states_;
+};
+
+// For too few groups to occupy the threads. The leader runs only what is per row, so it leaves
+// the tiles of its scratch memory to the worker on its thread.
+void share_out_segments(const RowPlan& plan) {
+  RowWorker leader(plan);
+  run_groups(plan, leader, 0, plan.groups.count(),
+             [&](const Pass& pass, int64_t rows) { SharedPass(plan, leader, pass, rows).run(); });
+}
+
+}  // namespace
+
+void rows(const Job& job, AxisSet axes) {
+  const RowPlan plan(job, axes);
+  const BlockingScope blocking(is_long(plan.bytes));
+  plan.shares_rows ? share_out_segments(plan) : share_out_groups(plan);
+}
+
+}  // namespace opweave::cpu

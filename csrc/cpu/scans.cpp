@@ -1,0 +1,256 @@
+// Running sums and products over a tile. Compiled once for each instruction set.
+#include "cpu/totals.h"
+
+namespace opweave::cpu::OPWEAVE_ISA {
+namespace {
+
+// Where the elements of one row of a tile are, and where its results go.
+struct Row {
+  const char* in;
+  char* out;
+  int64_t in_step;  // In elements.
+  int64_t out_step;
+  int64_t count;
+};
+
+// The array number `index` of a state whose arrays all have this type.
+template <class T>
+OPWEAVE_INLINE Totals<T> field(const void* state, int index, int64_t rows) {
+  return {static_cast<const T*>(state) + index * rows, rows};
+}
+
+// A float result is the total of the earlier segments plus that of this one so far. Each total is
+// the very number that the last result used, so a sum of positive numbers never steps down.
+template <class T>
+struct FloatSum {
+  using Element = T;
+  using Result = T;
+  using Wide = math::InDouble<T>;
+  enum { before, within };
+  static constexpr int64_t kStateBytes = 2 * sizeof(Wide);
+  static constexpr bool kMustAlsoSkim = false;
+  // Shorter rows of doubles are added in plain order, which cannot overflow where that does not.
+  static constexpr int64_t kFewestInBatches = is_same<T, Wide> ? 512 : 0;
+  static constexpr int kBatch = 8;
+
+  // Adding this changes nothing, not even a -0.
+  static OPWEAVE_INLINE Wide nothing() { return math::negative(Wide{}); }
+  static OPWEAVE_INLINE Wide at(const char* run, int64_t index) {
+    return math::in_double(load<T>(run, index));
+  }
+
+  static void start(void* state, int64_t rows) {
+    for (int64_t i = 0; i < 2 * rows; ++i) store(state, i, nothing());
+  }
+
+  static void pass_segment(void* state, const void* finished, int64_t rows) {
+    const auto earlier = field<Wide>(state, before, rows);
+    for (int64_t i = 0; i < rows; ++i) {
+      earlier.set(i, math::add(earlier[i], field<Wide>(finished, within, rows)[i]));
+      field<Wide>(state, within, rows).set(i, nothing());
+    }
+  }
+
+  template <bool writes>
+  static OPWEAVE_INLINE void one_row(void* state, int64_t index, int64_t rows, Row row, bool) {
+    const Wide earlier = field<Wide>(state, before, rows)[index];
+    Wide total = field<Wide>(state, within, rows)[index];
+    const auto write = [&](int64_t i, Wide value) {
+      if constexpr (writes)
+        store(row.out, i * row.out_step, math::cast<T>(math::add(earlier, value)));
+    };
+    int64_t i = 0;
+    // A batch does not wait for the one before it.
+    for (; row.count >= kFewestInBatches && i + kBatch <= row.count; i += kBatch) {
+      Wide batch = nothing();
+#pragma GCC unroll 8
+      for (int j = 0; j < kBatch; ++j) {
+        batch = math::add(batch, at(row.in, (i + j) * row.in_step));
+        write(i + j, math::add(total, batch));
+      }
+      total = math::add(total, batch);
+    }
+    for (; i < row.count; ++i) write(i, total = math::add(total, at(row.in, i * row.in_step)));
+    field<Wide>(state, within, rows).set(index, total);
+  }
+
+  template <bool writes>
+  static OPWEAVE_INLINE void one_line(void* state, const char* in, char* out, int64_t rows, bool) {
+    const auto earlier = field<Wide>(state, before, rows),
+               totals = field<Wide>(state, within, rows);
+    OPWEAVE_INDEPENDENT
+    for (int64_t i = 0; i < rows; ++i) {
+      const Wide total = math::add(totals[i], at(in, i));
+      totals.set(i, total);
+      if constexpr (writes) store(out, i, math::cast<T>(math::add(earlier[i], total)));
+    }
+  }
+};
+
+// Goes through a segment in plain order, from a value that `Segment`, a fold, carries to it.
+template <class Fold, class T, class Stored = typename Fold::Total, class Segment = Fold>
+struct InOrder {
+  using Element = T;
+  using Result = Stored;
+  using Running = typename Fold::Total;
+  using Total = typename Segment::Total;
+  // With rounding, a thread that started here would not have had the value that a scan reaches.
+  static constexpr bool kMustAlsoSkim = !is_same<Segment, Fold>;
+  static constexpr int64_t kStateBytes = 2 * sizeof(Total) + 2 * sizeof(Running);
+  enum { running, before };
+
+  static OPWEAVE_INLINE Totals<Total> within(const void* state, int64_t rows) {
+    return {state, rows};
+  }
+  static OPWEAVE_INLINE void* spare(const void* state, int64_t rows) {
+    return static_cast<Total*>(const_cast<void*>(state)) + rows;
+  }
+  static OPWEAVE_INLINE Totals<Running> values(const void* state, int index, int64_t rows) {
+    return field<Running>(static_cast<const Total*>(state) + 2 * rows, index, rows);
+  }
+
+  static void start(void* state, int64_t rows) {
+    OPWEAVE_INDEPENDENT
+    for (int64_t i = 0; i < rows; ++i) {
+      within(state, rows).set(i, Segment::identity());
+      values(state, running, rows).set(i, Fold::identity());
+      values(state, before, rows).set(i, Fold::identity());
+    }
+  }
+
+  static void pass_segment(void* state, const void* finished, int64_t rows) {
+    for (int64_t i = 0; i < rows; ++i) {
+      const Total segment = within(finished, rows)[i];
+      Running carried;
+      if constexpr (kMustAlsoSkim) {
+        const Total earlier = Segment::of(values(state, before, rows)[i]);
+        carried = Segment::result(Segment::combine(earlier, segment));
+      } else {
+        carried = Fold::combine(values(state, running, rows)[i], segment);
+      }
+      within(state, rows).set(i, Segment::identity());
+      values(state, running, rows).set(i, carried);
+      values(state, before, rows).set(i, carried);
+    }
+  }
+
+  static OPWEAVE_INLINE Running at(const char* run, int64_t index) {
+    return math::cast<Running>(load<T>(run, index));
+  }
+
+  // Multiplying by one would change a complex infinity.
+  static OPWEAVE_INLINE Running next(Running value, Running element, bool is_first) {
+    if constexpr (ComplexFloat<T>) {
+      return math::where(is_first, element, Fold::combine(value, element));
+    } else {
+      return Fold::combine(value, element);
+    }
+  }
+
+  template <bool>
+  static OPWEAVE_INLINE void one_row(void* state, int64_t index, int64_t rows, Row row,
+                                     bool is_first) {
+    Running value = next(values(state, running, rows)[index], at(row.in, 0), is_first);
+    store(row.out, 0, math::cast<Result>(value));
+#pragma GCC unroll 4
+    for (int64_t i = 1; i < row.count; ++i) {
+      value = Fold::combine(value, at(row.in, i * row.in_step));
+      store(row.out, i * row.out_step, math::cast<Result>(value));
+    }
+    values(state, running, rows).set(index, value);
+  }
+
+  template <bool>
+  static OPWEAVE_INLINE void one_line(void* state, const char* in, char* out, int64_t rows,
+                                      bool is_first) {
+    const auto current = values(state, running, rows);
+    OPWEAVE_INDEPENDENT
+    for (int64_t i = 0; i < rows; ++i) {
+      const Running value = next(current[i], at(in, i), is_first);
+      current.set(i, value);
+      store(out, i, math::cast<Result>(value));
+    }
+  }
+
+  template <Orientation orientation>
+  static void skim(void* state, const Lines& tile) {
+    constexpr Reduction reduction =
+        is_same<Fold, math::Sum<Running>> ? Reduction::sum : Reduction::prod;
+    constexpr int dtype = static_cast<int>(dtype_of<T>());
+    const FoldLoops& loops = *kFolds.entries[static_cast<int>(reduction)][dtype][Integer<Running>];
+    const int64_t rows = orientation == Orientation::along ? tile.count : tile.length;
+    loops.fold[static_cast<int>(orientation)](spare(state, rows), tile, 0);
+    loops.merge(state, spare(state, rows), rows);
+  }
+};
+
+// The rest of a scan, from its `one_row` and `one_line`.
+template <class Kind>
+struct Loops {
+  template <Orientation orientation, bool writes>
+  static void scan(void* state, const Lines& lines, int64_t position, char* out,
+                   int64_t out_stride) {
+    constexpr int64_t in_size = sizeof(typename Kind::Element),
+                      out_size = sizeof(typename Kind::Result);
+    const Lines tile = lines;
+    if constexpr (orientation == Orientation::along) {
+      for (int64_t i = 0; i < tile.count; ++i) {
+        const Row row{line_of(tile, i), out + i * out_stride, 1, 1, tile.length};
+        Kind::template one_row<writes>(state, i, tile.count, row, position == 0);
+      }
+    } else if constexpr (orientation == Orientation::across) {
+      for (int64_t i = 0; i < tile.count; ++i) {
+        Kind::template one_line<writes>(state, line_of(tile, i), out + i * out_stride, tile.length,
+                                        position + i == 0);
+      }
+    } else {
+      for (int64_t i = 0; i < tile.length; ++i) {
+        const Row row{tile.data + i * in_size, writes ? out + i * out_size : nullptr, tile.length,
+                      tile.length, tile.count};
+        Kind::template one_row<writes>(state, i, tile.length, row, position == 0);
+      }
+    }
+  }
+
+  template <Orientation orientation>
+  static void skim(void* state, const Lines& tile) {
+    if constexpr (requires { Kind::template skim<orientation>(state, tile); }) {
+      Kind::template skim<orientation>(state, tile);
+    } else {
+      scan<orientation, false>(state, tile, 0, nullptr, 0);
+    }
+  }
+
+  using enum Orientation;
+  static constexpr ScanLoops kAll{Kind::kStateBytes,
+                                  Kind::start,
+                                  {scan<along, true>, scan<across, true>, scan<interleaved, true>},
+                                  {skim<along>, skim<across>, skim<interleaved>},
+                                  Kind::pass_segment,
+                                  Kind::kMustAlsoSkim};
+};
+
+template <class T>
+struct ScansOf {
+  static consteval void fill([[maybe_unused]] auto set) {
+    using enum Reduction;
+    if constexpr (Float<T> || ComplexFloat<T>) {
+      set(sum, false, Loops<FloatSum<T>>::kAll);
+      set(prod, false, Loops<InOrder<math::Prod<T>, T, T, math::ScaledProd<T>>>::kAll);
+    } else if constexpr (!Half<T>) {
+      using Widened = std::conditional_t<sizeof(T) == 8, uint64_t, T>;
+      using Total = std::conditional_t<is_same<T, bool>, bool, uint64_t>;
+      set(sum, true, Loops<InOrder<math::Sum<uint64_t>, Widened>>::kAll);
+      set(prod, true, Loops<InOrder<math::Prod<uint64_t>, Widened>>::kAll);
+      set(sum, false, Loops<InOrder<math::Sum<Total>, Wrapping<T>, Wrapping<T>>>::kAll);
+      set(prod, false, Loops<InOrder<math::Prod<Total>, Wrapping<T>, Wrapping<T>>>::kAll);
+    }
+  }
+};
+
+}  // namespace
+
+constinit const LoopTable<ScanLoops> kScans =
+    table_of<ScanLoops, ScansOf>(std::type_identity<ElementTypes>{});
+
+}  // namespace opweave::cpu::OPWEAVE_ISA
