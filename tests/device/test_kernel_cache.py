@@ -9,7 +9,10 @@ from devices import output_of, run_python, start_python
 from opweave._jit import cache, nvrtc
 
 SOURCE = "cuda/kernels/convert.cu"
-KERNEL = "opweave::kernels::convert<opweave::cuda::Access<int32_t, 1, true, float, int8_t>>"
+KERNEL = (
+    "opweave::cuda::map_kernel<opweave::kernels::Identity<float>, "
+    "opweave::cuda::Access<int32_t, 1, true, float, int8_t>>"
+)
 WORK = "print((ow.asarray([1.0, 2.0], device='cuda') * 3).tolist())"
 
 

@@ -25,7 +25,7 @@ source.read_file = lambda name: read(name).replace(check, b"")
 """
 
 VECTORISE_ANY_ADDRESS = """
-read, scalar = source.read_file, b"vector = read<Stored, width, Access::aligned>(address);"
+read, scalar = source.read_file, b"vector = read<Stored, width, aligned>(address);"
 assert scalar in read("cuda/kernels/access.cuh")
 wide = b"vector.at[0] = read<Stored, 4, true>(address).at[0];"
 source.read_file = lambda name: read(name).replace(scalar, wide)

@@ -40,29 +40,34 @@ OPWEAVE_INLINE int64_t quotient(int64_t index, const Divisor& divisor) {
   return index / divisor.length;
 }
 
-// Moves `position` by the `index`th step of the dimensions from `first`. If `width` is more than
-// one, `first` is the vectorised dimension.
-template <int first, int most, int width, class Index, int slot_count, class Arguments>
-OPWEAVE_INLINE Position<Index, slot_count> advance(Position<Index, slot_count> position,
-                                                   Index index, int rank,
-                                                   const Arguments& arguments) {
+// Takes the steps along one dimension out of `index`, and returns them.
+template <class Index, int slot_count>
+OPWEAVE_INLINE Index step(Position<Index, slot_count>& position, Index& index, int dimension,
+                          bool is_outermost, const Geometry& geometry, const Slot* slots) {
+  const Divisor& divisor = geometry.lengths[dimension];
+  const Index rest = is_outermost ? 0 : quotient(index, divisor);
+  const Index steps = index - rest * static_cast<Index>(divisor.length);
 #pragma unroll
-  for (int i = 0; i < most; ++i) {
-    const Divisor& divisor = arguments.geometry.lengths[first + i];
-    const bool is_outermost = i + 1 == rank;
-    const Index rest = is_outermost ? 0 : quotient(index, divisor);
-    const Index step = index - rest * static_cast<Index>(divisor.length);
-#pragma unroll
-    for (int slot = 0; slot < slot_count; ++slot) {
-      position.offsets[slot] += step * static_cast<Index>(arguments.slots[slot].strides[first + i]);
-    }
-    if (width > 1 && i == 0) {
-      const Index left = static_cast<Index>(arguments.geometry.vectorised_length) - step * width;
-      position.valid = left < width ? static_cast<int>(left) : width;
-    }
-    if (is_outermost) break;
-    index = rest;
+  for (int slot = 0; slot < slot_count; ++slot) {
+    position.offsets[slot] += steps * static_cast<Index>(slots[slot].strides[dimension]);
   }
+  index = rest;
+  return steps;
+}
+
+// Moves `position` by the `index`th step of the `rank` dimensions from `first`. If `width` is more
+// than one, `first` is the vectorised dimension.
+template <int width, class Index, int slot_count>
+OPWEAVE_INLINE Position<Index, slot_count> advance(Position<Index, slot_count> position,
+                                                   Index index, int first, int rank,
+                                                   const Geometry& geometry, const Slot* slots) {
+  const Index vector = step(position, index, first, rank == 1, geometry, slots);
+  if constexpr (width > 1) {
+    const Index left = static_cast<Index>(geometry.vectorised_length) - vector * width;
+    position.valid = left < width ? static_cast<int>(left) : width;
+  }
+#pragma unroll 1
+  for (int i = 1; i < rank; ++i) step(position, index, first + i, i + 1 == rank, geometry, slots);
   return position;
 }
 

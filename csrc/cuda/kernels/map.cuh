@@ -63,8 +63,9 @@ __global__ void __launch_bounds__(kBlockThreads)
   if (index >= static_cast<Index>(results.count)) return;
 
   const Position<Index, Access::tensors> origin{{}, Access::width};
-  map_vector<Access>(functor<Formula, Access>(arguments), arguments.slots,
-                     advance<0, kRank, Access::width>(origin, index, results.rank, arguments));
+  const auto place =
+      advance<Access::width>(origin, index, 0, results.rank, arguments.geometry, arguments.slots);
+  map_vector<Access>(functor<Formula, Access>(arguments), arguments.slots, place);
 }
 
 }  // namespace opweave::cuda

@@ -39,8 +39,8 @@ class Rows {
     // Threads past the last row stay, because every thread must reach the exchanges.
     exist_ = index_ < static_cast<Index>(geometry().results.count);
     if (!exist_) index_ = 0;
-    start_ = advance<0, kHalfRank, kRows>(Place{{}, Access::width}, index_, geometry().results.rank,
-                                          arguments);
+    start_ = advance<kRows>(Place{{}, Access::width}, index_, 0, geometry().results.rank,
+                            geometry(), arguments.slots);
   }
 
   // A pass declares its folds and new scans, loops over its tiles, and then calls `end_pass`.
@@ -123,8 +123,8 @@ class Rows {
   OPWEAVE_INLINE bool is_split() const { return geometry().split.subtotals != nullptr; }
 
   OPWEAVE_INLINE Place place_of(Index vector) const {
-    return advance<kHalfRank, kHalfRank, along ? Access::width : 1>(
-        start_, vector, geometry().elements.rank, arguments_);
+    return advance<along ? Access::width : 1>(start_, vector, kHalfRank, geometry().elements.rank,
+                                              geometry(), arguments_.slots);
   }
 
  private:
