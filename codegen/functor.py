@@ -103,7 +103,7 @@ def write_statements(
 
 
 def takes_path(node: Node) -> bool:
-    return node.action is Action.APPLY and PRIMITIVES[node.label].takes_path
+    return node.action is Action.APPLY and node.dtype in PRIMITIVES[node.label].path_for
 
 
 def _expression(node: Node, inputs: list[str], spell: Spell) -> str:

@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from .dtypes import ALL, BOOL, COMPLEX, FLOATS, SETS, DType
+from .dtypes import ALL, BOOL, COMPLEX, FLOATS, INT64, SETS, UINT64, DType
 
 _INTEGERS, _REAL, _NUMERIC = SETS["integers"], SETS["real"], SETS["numeric"]
+_WIDE = (INT64, UINT64)
 _BITS = (BOOL, *_INTEGERS)
 _ORDERED = (BOOL, *_REAL)
 
@@ -25,7 +26,7 @@ class Primitive:
     meaning: str
     gives: Gives = Gives.SAME
     is_costly: bool = False  # Worth keeping from one pass along a row to the next.
-    takes_path: bool = False  # It has rare, slow inputs. See csrc/math/paths.h.
+    path_for: tuple[DType, ...] = ()  # These have rare, slow inputs. See csrc/math/paths.h.
     keeps_half: bool = False  # It works at a half dtype's own precision.
 
     @property
@@ -33,8 +34,8 @@ class Primitive:
         return self.parameters.count(",") + 1
 
 
-def _approximated(parameters: str, meaning: str, *, takes_path: bool = False) -> Primitive:
-    return Primitive(parameters, FLOATS, meaning, is_costly=True, takes_path=takes_path)
+def _approximated(parameters: str, meaning: str, *, path_for: tuple[DType, ...] = ()) -> Primitive:
+    return Primitive(parameters, FLOATS, meaning, is_costly=True, path_for=path_for)
 
 
 PRIMITIVES = {
@@ -44,9 +45,9 @@ PRIMITIVES = {
     "divide": Primitive("x, y", FLOATS + COMPLEX, "`x / y`", is_costly=True),
     "negative": Primitive("x", _NUMERIC, "`-x`"),
     "positive": Primitive("x", _NUMERIC, "`+x`"),
-    "floor_divide": Primitive("x, y", _REAL, "`x // y`", is_costly=True, takes_path=True),
-    "remainder": Primitive("x, y", _REAL, "`x % y`", is_costly=True, takes_path=True),
-    "pow": Primitive("x, y", _REAL, "`x ** y`", is_costly=True, takes_path=True),
+    "floor_divide": Primitive("x, y", _REAL, "`x // y`", is_costly=True, path_for=_WIDE),
+    "remainder": Primitive("x, y", _REAL, "`x % y`", is_costly=True, path_for=_WIDE + FLOATS),
+    "pow": Primitive("x, y", _REAL, "`x ** y`", is_costly=True, path_for=_INTEGERS),
     "less": Primitive("x, y", _ORDERED, "`x < y`", Gives.BOOL),
     "less_equal": Primitive("x, y", _ORDERED, "`x <= y`", Gives.BOOL),
     "equal": Primitive("x, y", ALL, "`x == y`", Gives.BOOL),
@@ -79,9 +80,9 @@ PRIMITIVES = {
     "log1p": _approximated("x", "`log(1 + x)`, accurate near 0"),
     "log2": _approximated("x", "The logarithm to base 2"),
     "log10": _approximated("x", "The logarithm to base 10"),
-    "sin": _approximated("x", "The sine", takes_path=True),
-    "cos": _approximated("x", "The cosine", takes_path=True),
-    "tan": _approximated("x", "The tangent", takes_path=True),
+    "sin": _approximated("x", "The sine", path_for=FLOATS),
+    "cos": _approximated("x", "The cosine", path_for=FLOATS),
+    "tan": _approximated("x", "The tangent", path_for=FLOATS),
     "asin": _approximated("x", "The inverse sine"),
     "acos": _approximated("x", "The inverse cosine"),
     "atan": _approximated("x", "The inverse tangent"),

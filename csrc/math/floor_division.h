@@ -13,8 +13,8 @@ OPWEAVE_INLINE bool overshoots(T rest, T divisor) {
 }
 
 // The floor of the exact quotient: 1 // 0.1 is 9, though 1 / 0.1 rounds up to 10.
-template <class Path, Float T>
-OPWEAVE_INLINE T floor_divide(Path&, T x, T y) {
+template <Float T>
+OPWEAVE_INLINE T floor_divide(T x, T y) {
   const T quotient = floor(x / y);
   return overshoots(fma(-quotient, y, x), y) ? quotient - 1 : quotient;
 }
@@ -28,8 +28,7 @@ OPWEAVE_INLINE T remainder(Path& path, T x, T y) {
   return copysign(overshoots(rest, y) ? rest + y : rest, y);
 }
 
-// Vectors cannot divide integers, but a float with a few bits to spare does it exactly.
-// A float this large has an integer that is added to it in the low bits of its encoding.
+// An integer that is added to a float this large shows in the low bits of its encoding.
 template <Float T>
 inline constexpr T kIntegerCarrier = is_same<T, float> ? 0x1.8p23 : 0x1.8p52;
 
@@ -51,10 +50,12 @@ OPWEAVE_INLINE T small_to_integer(From x) {
   return static_cast<T>(bits_of(x + kIntegerCarrier<From>) - bits_of(kIntegerCarrier<From>));
 }
 
+// Vectors cannot divide integers, but floats with a few bits to spare do it exactly. Division by
+// zero gives 0, and the lowest value divided by -1 wraps.
 template <Integer T>
-OPWEAVE_INLINE bool exceed_doubles(T x, T y) {
-  constexpr uint64_t offset = Signed<T> ? uint64_t{1} << 50 : 0;
-  return (((wrapping(x) + offset) | (wrapping(y) + offset)) >> 51) != 0;
+OPWEAVE_INLINE T floor_divide_as_floats(T x, T y) {
+  const T quotient = small_to_integer<T>(floor(small_to_float(x) / small_to_float(y)));
+  return y == 0 ? T{0} : quotient;
 }
 
 template <Integer T>
@@ -67,20 +68,33 @@ OPWEAVE_INLINE T floor_divide_as_integers(T x, T y) {
   }
 }
 
-// Division by zero gives 0, and the lowest value divided by -1 wraps.
-template <class Path, Integer T>
-OPWEAVE_INLINE T floor_divide([[maybe_unused]] Path& path, T x, T y) {
-  if constexpr (sizeof(T) == 8) {
-    if (path.leaves(exceed_doubles(x, y))) return floor_divide_as_integers(x, y);
-  }
-  const T quotient = small_to_integer<T>(floor(small_to_float(x) / small_to_float(y)));
-  return y == 0 ? T{0} : quotient;
+template <Integer T>
+OPWEAVE_INLINE T left_over(T x, T y, T quotient) {
+  return y == 0 ? T{0} : subtract(x, multiply(quotient, y));
 }
 
-template <class Path, Integer T>
+template <Integer T>
+  requires(sizeof(T) < 8)
+OPWEAVE_INLINE T floor_divide(T x, T y) {
+  return floor_divide_as_floats(x, y);
+}
+
+template <Integer T>
+  requires(sizeof(T) < 8)
+OPWEAVE_INLINE T remainder(T x, T y) {
+  return left_over(x, y, floor_divide(x, y));
+}
+
+template <class Path, OneOf<int64_t, uint64_t> T>
+OPWEAVE_INLINE T floor_divide(Path& path, T x, T y) {
+  constexpr uint64_t offset = Signed<T> ? uint64_t{1} << 50 : 0;
+  const bool is_large = (((wrapping(x) + offset) | (wrapping(y) + offset)) >> 51) != 0;
+  return path.leaves(is_large) ? floor_divide_as_integers(x, y) : floor_divide_as_floats(x, y);
+}
+
+template <class Path, OneOf<int64_t, uint64_t> T>
 OPWEAVE_INLINE T remainder(Path& path, T x, T y) {
-  const T rest = subtract(x, multiply(floor_divide(path, x, y), y));
-  return y == 0 ? T{0} : rest;
+  return left_over(x, y, floor_divide(path, x, y));
 }
 
 }  // namespace opweave::math
