@@ -1,0 +1,102 @@
+"""What is known of an op at run time, whether it is built in or comes from a pack."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from . import _core
+
+DType: TypeAlias = np.dtype[Any]
+# Generated from a `compose` or `gradient` key. Its first argument is a Steps.
+Program: TypeAlias = Callable[..., Any]
+
+# An operand promotes with the others, as does a per-row input that has no dtype of its own.
+ARRAY_KINDS = ("operand", "fixed", "per_row", "tensor")
+# The types that a call can hand to `run` without a further look.
+_OWN_TYPES = frozenset(
+    (_core.Tensor, np.ndarray, type(None), bool, int, float, complex, str, tuple, list, type)
+)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    # One of ARRAY_KINDS, or float, int, bool, scalar, shape, dtype, device, axis, axes or object.
+    kind: str
+    dtype: DType | None  # As in Tensor[bool] and PerRow[int64].
+    is_required: bool
+    default: bool | int | float | None
+
+    @property
+    def is_array(self) -> bool:
+        return self.kind in ARRAY_KINDS
+
+    @property
+    def promotes(self) -> bool:
+        return self.kind in ("operand", "per_row") and self.dtype is None
+
+
+@dataclass(frozen=True)
+class Gradient:
+    """A composed op may have none of these: its steps are differentiated instead."""
+
+    obstacle: str | None = None  # Why there is none.
+    stages: tuple["Operation", ...] = ()  # Of a formula.
+    outputs: Mapping[str, int] = field(default_factory=dict)  # Of the last stage, by parameter.
+    # By parameter. Each takes the op's arguments, then its results, then their cotangents.
+    rules: Mapping[str, Program] = field(default_factory=dict)
+
+
+@dataclass(eq=False, repr=False)
+class Operation:
+    module: str  # Where it is imported from. No two packs in a process have the same.
+    name: str
+    form: Literal["map", "rows", "composed", "native"]
+    parameters: tuple[Parameter, ...]
+    positional_only_count: int
+    positional_count: int
+    dtypes: tuple[DType, ...]
+    output_count: int
+    # Takes every parameter by position, and then perhaps `out`. Its arrays are Tensors or NumPy's,
+    # and it returns NumPy's if it is given those and no Tensor.
+    run: Callable[..., Any]
+
+    # These three are for formulas.
+    per_row: tuple[bool, ...] = ()  # For each output, whether it drops the reduced axes.
+    results: Mapping[DType, tuple[DType, ...]] = field(default_factory=dict)  # By promoted dtype.
+    takes_initial: bool = False  # Its `include_initial` makes the axis one longer.
+
+    composition: Program | None = None  # Takes every parameter by position.
+    gradient: Gradient = Gradient()
+
+    def __repr__(self) -> str:
+        return f"<op {self.module}.{self.name}>"
+
+    def call(self, *arguments: Any) -> Any:
+        """What a pack's function does with its parameters and `out`, on any kind of array."""
+        for argument in arguments:
+            if type(argument) not in _OWN_TYPES:
+                return self.run(*arguments)
+        return self.run(*arguments)
+
+    def bind(self, positional: Sequence[Any], keywords: Mapping[str, Any]) -> tuple[Any, ...]:
+        """A call's arguments in the order of the parameters, with the defaults filled in."""
+        if len(positional) > self.positional_count:
+            limit = f"at most {self.positional_count} positional argument(s)"
+            raise TypeError(f"{self.name}: takes {limit}, not {len(positional)}")
+        names = [parameter.name for parameter in self.parameters]
+        for name in keywords:
+            if name not in names:
+                raise TypeError(f"{self.name}: unexpected keyword argument '{name}'")
+            if name in names[: self.positional_only_count]:
+                raise TypeError(f"{self.name}: argument '{name}' can only be given by position")
+            if name in names[: len(positional)]:
+                raise TypeError(f"{self.name}: argument '{name}' is given twice")
+        arguments = list(positional)
+        for parameter in self.parameters[len(positional) :]:
+            if parameter.is_required and parameter.name not in keywords:
+                raise TypeError(f"{self.name}: missing argument '{parameter.name}'")
+            arguments.append(keywords.get(parameter.name, parameter.default))
+        return tuple(arguments)

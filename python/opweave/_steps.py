@@ -1,0 +1,62 @@
+"""What the generated code of a composition or a gradient rule is made of.
+
+Built packs call these methods, so their names and meanings are part of the ABI.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._operation import DType, Operation
+
+
+class Steps:
+    """Works on Tensors. A subclass serves another kind of array, or records what is called."""
+
+    def run(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
+        return op.run(*arguments)
+
+    def is_array(self, value: object) -> bool:
+        return isinstance(value, _core.Tensor)
+
+    def call(self, op: Operation, /, *positional: Any, **keywords: Any) -> Any:
+        return self.run(op, op.bind(positional, keywords))
+
+    # An operand may be a number.
+
+    def shape(self, operand: Any) -> tuple[int, ...]:
+        return tuple(operand.shape) if self.is_array(operand) else ()
+
+    def size(self, operand: Any) -> int:
+        return math.prod(self.shape(operand))
+
+    def dtype(self, operand: Any) -> DType:
+        return self.result_type(operand)
+
+    def device(self, operand: Any) -> str:
+        return str(operand.device) if self.is_array(operand) else "cpu"
+
+    def result_type(self, *operands: Any) -> DType:
+        return _core._result_type(operands)
+
+    def typed(self, *operands: Any) -> tuple[Any, ...]:
+        """Give numbers the promoted dtype. In a step by itself, one would become 64 bits wide."""
+        dtype = self.result_type(*operands)
+        return tuple(x if self.is_array(x) else self.number(x, dtype) for x in operands)
+
+    def number(self, value: Any, dtype: DType) -> Any:
+        return np.asarray(_core.asarray(value, dtype=dtype))[()]
+
+    def as_array(self, operand: Any) -> Any:
+        return operand if self.is_array(operand) else _core.asarray(operand)
+
+    def beside(self, step: Any, *operands: Any) -> Any:
+        """The result of a step on numbers alone, moved to the device of the op's arrays."""
+        devices = {self.device(x) for x in operands if self.is_array(x)}
+        # If there are several, the next step refuses the mix.
+        return self.moved(step, devices.pop()) if len(devices) == 1 else step
+
+    def moved(self, array: Any, device: str) -> Any:
+        return array if self.device(array) == device else array.to_device(device)
