@@ -6,6 +6,7 @@ from functools import cache
 from . import dtypes
 from .dtypes import BOOL, INT64, UINT64, DType, Kind
 from .graph import Action, Graph, Level, Node, walk
+from .marks import Contribution, Marks, NoGradientError
 from .primitives import PAIRWISE, PRIMITIVES, Gives, Reduction, Total
 from .values import MisuseError, Number, Typed, Value, common_dtype
 
@@ -17,7 +18,8 @@ class Builder:
     def __init__(self) -> None:
         self.graph = Graph()
         self.count = self.graph.node(Action.ATTRIBUTE, INT64, "count")
-        self.reductions = 0  # How many it has made.
+        self.marks = Marks(self.graph)
+        self.row_uses = 0  # How often a formula has worked along the row.
 
     def loaded(self, node: Node) -> Typed:
         return Typed(self.graph.cast(node, node.dtype.computed_as), node.dtype)
@@ -143,7 +145,7 @@ class Builder:
     def reduce(self, rule: Reduction, value: Typed, initial: Value | None = None) -> Value:
         if value.dtype not in rule.takes:
             raise MisuseError(f"{value.dtype} has no order, and so no extreme")
-        self.reductions += 1
+        self.row_uses += 1
         if rule.total is Total.TRUTH:
             value = self.cast(value, BOOL)
         elif rule.total is Total.MEAN and value.dtype.is_exact:
@@ -168,7 +170,12 @@ class Builder:
         parts = [self._averaged(self.apply(part, total)) for part in ("real", "imag")]
         return self.apply("complex", *parts)
 
+    def length(self) -> Number:
+        self.row_uses += 1
+        return self.number(self.count, stands_alone=True)
+
     def index(self) -> Number:
+        self.row_uses += 1
         return self.number(self.graph.node(Action.INDEX, INT64), stands_alone=True)
 
     def pick(self, value: Typed, position: Value) -> Value:
@@ -176,13 +183,47 @@ class Builder:
         if position.kind != Kind.INTEGER:
             raise MisuseError("a position along the axis must be an integer")
         at = self.cast(position, INT64)
-        is_inside = self.apply(
-            "bitwise_and",
-            self.apply("less_equal", self.literal(0), at),
-            self.apply("less", at, self.number(self.count)),
-        )
+        picked = self._read_at(value, at)
+        if self.marks.are_on and value.node.level == Level.ELEMENT:
+            (picked,) = self.marks.mark(
+                [picked],
+                [value.node],
+                lambda cotangents, _: self._put_back(self.settle(cotangents[0]), at),
+                mixes_elements=True,
+            )
         missing = self.literal(False if value.dtype.is_exact else float("nan"))
-        return self._where(is_inside, Typed(self._moved(value.node, at.node), value.dtype), missing)
+        return self._where(self._is_inside(at), picked, missing)
+
+    def _is_inside(self, position: Value) -> Value:
+        is_from_start = self.apply("less_equal", self.literal(0), position)
+        return self.apply("bitwise_and", is_from_start, self.apply("less", position, self.length()))
+
+    def _read_at(self, value: Typed, position: Typed) -> Typed:
+        return Typed(self._moved(*self.marks.removed([value.node, position.node])), value.dtype)
+
+    def _put_back(self, cotangent: Typed, position: Typed) -> Contribution:
+        """The gradient of reading at `position`, if no element can be read twice."""
+        zero = self.literal(0)
+        if position.node.level < Level.ELEMENT:
+            is_there = self.apply("equal", self.index(), position)
+            return Contribution(self._where(is_there, cotangent, zero), Level.ELEMENT)
+        reader = Typed(self._inverse(position.node, self.settle(self.index()).node), INT64)
+        returned = self._where(self._is_inside(reader), self._read_at(cotangent, reader), zero)
+        return Contribution(returned, Level.ELEMENT)
+
+    def _inverse(self, position: Node, value: Node) -> Node:
+        """The index at which `position` has this value."""
+        if position.action is Action.INDEX:
+            return value
+        varying = [source for source in position.inputs if source.level == Level.ELEMENT]
+        if position.label not in ("add", "subtract") or len(varying) != 1:
+            raise NoGradientError("it reads at positions that are not a shift or a reversal")
+        left, right = position.inputs
+        if position.label == "add":
+            undone = ("subtract", value, right if left in varying else left)
+        else:
+            undone = ("add", value, right) if left in varying else ("subtract", left, value)
+        return self._inverse(varying[0], self.graph.node(Action.APPLY, INT64, *undone))
 
     def _moved(self, root: Node, position: Node) -> Node:
         """The same expression at another position, for which only its operands are read there."""

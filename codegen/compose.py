@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from . import dtypes
 from .entries import Entry
-from .formula import Entries, operator_owner
+from .library import Library
 from .names import Namer, cpp_name
 from .operators import split_operation
 from .problems import AlreadyReportedError, Report, map_all, unknown
@@ -46,12 +46,12 @@ class _Value:
         return f"{self.type} or None" if self.optional else str(self.type)
 
 
-def compose(entry: Entry, program: Program, entries: Entries, package: str) -> Composition:
+def compose(entry: Entry, program: Program, entries: Library, package: str) -> Composition:
     return _Composer(entry, program, entries, package).run()
 
 
 class _Composer:
-    def __init__(self, entry: Entry, program: Program, entries: Entries, package: str) -> None:
+    def __init__(self, entry: Entry, program: Program, entries: Library, package: str) -> None:
         self.entry = entry
         self.program = program
         self.entries = entries
@@ -171,7 +171,7 @@ class _Composer:
                 )
         if operation := split_operation(node):
             operator, given = operation
-            if (op := operator_owner(operator, self.entries)) is None:
+            if (op := self.entries.owner_of(operator)) is None:
                 raise self.error(node, f"no op has `operator: {operator.symbol}`")
             return self._call(op, dict(zip(op.signature.names, given, strict=True)), node, out)
         raise self.error(node, f"`{ast.unparse(node)}` is not supported in a composition")

@@ -63,11 +63,11 @@ class _Scheduler:
         self.known = {(variable.node, variable.level): variable for variable in self.variables}
 
     def run(self) -> RowProgram:
-        passes, stores = self.kernel.passes, enumerate(self.kernel.stores)
+        passes = self.kernel.passes
         for done, one_pass in enumerate(passes):
             self._pass_over_rows(done, [])
             self._pass_over_elements(list(one_pass.folds), list(one_pass.stores))
-        self._pass_over_rows(len(passes), [s for s in stores if s[1].level < Level.ELEMENT])
+        self._pass_over_rows(len(passes), self.kernel.numbered_stores(per_row=True))
 
         if len(self.variables) > MAX_VARIABLES:
             raise MisuseError(f"a formula passes at most {MAX_VARIABLES} values between its steps")
@@ -85,7 +85,7 @@ class _Scheduler:
 
     def _pass_over_rows(self, done: int, stores: list[tuple[int, Node]]) -> None:
         def is_read_later(node: Node) -> bool:
-            return any(
+            return node in self.kernel.stores or any(
                 user.level == Level.ELEMENT or user.passes > done for user in self.consumers[node]
             )
 

@@ -52,7 +52,7 @@ class _Writer:
         if any(map(takes_path, kernel.nodes)):
             self._write("math::FullPath path;")
         passes = kernel.passes
-        per_row = [(n, node) for n, node in enumerate(kernel.stores) if node.level < Level.ELEMENT]
+        per_row = kernel.numbered_stores(per_row=True)
         for one_pass in passes:
             reducers = self._write_pass(one_pass)
             ending = f"{self.rows}.end_pass({', '.join(reducers)})"

@@ -11,9 +11,9 @@ from typing import Any
 
 import yaml
 
-from .document import Field, Text, as_fields, as_text, as_texts, line_of
+from .document import Field, Text, as_fields, as_text, as_texts, is_mapping, line_of
 from .dtype_keys import read_by_dtype, read_dtypes
-from .dtypes import DType, as_float
+from .dtypes import DType, Kind, as_float
 from .names import check_name
 from .operators import BY_SYMBOL, OPERATORS, Operator
 from .problems import Report, error_at, map_all, unknown
@@ -46,6 +46,7 @@ class Entry:
     formula: Mapping[DType, Program] | None = None
     compose: Program | None = None
     native: str | None = None
+    gradient: Mapping[str, Program] | None = None  # Also None for `gradient: none`.
     operator: Operator | None = None
     reference: ast.expr | None = None
     samples: tuple[Sample, ...] = ()
@@ -87,6 +88,9 @@ def read_entry(op: Field, report: Report) -> Entry | None:
         return None
     if "formula" not in fields:
         _check_needs_no_formula(values["signature"], fields, report)
+    if values.get("gradient") is not None:
+        with report.collecting():
+            values["gradient"] = _checked_rules(values.pop("gradient"), values["signature"], fields)
     if symbol := values.pop("operator", None):
         with report.collecting():
             if "native" in fields:
@@ -117,6 +121,21 @@ def _check_needs_no_formula(
         report.add(signature.line, "a native op needs a parameter")
     if "native" in fields and signature.output_count > 1:
         report.add(signature.line, "a native op has one output")
+
+
+def _checked_rules(
+    rules: dict[str, Program], signature: Signature, fields: Mapping[str, Field]
+) -> dict[str, Program]:
+    report, line = Report(), fields["gradient"].key.line
+    floating = [p.name for p in signature.inputs if not p.dtype or p.dtype.kind == Kind.FLOAT]
+    for name in rules.keys() - floating:
+        report.add(rules[name].source.line, unknown("floating operand", name, floating))
+    for name in () if report.has_failed else set(floating) - rules.keys():
+        report.add(line, f"`gradient` needs a rule for '{name}'; write 0 if it has none")
+    for name in {*signature.cotangent_names, *signature.result_names} & {*signature.names}:
+        report.add(line, f"`gradient` needs the name '{name}', which a parameter has")
+    report.raise_if_any()
+    return rules
 
 
 def _find_operator(symbol: Text, signature: Signature) -> Operator:
@@ -168,6 +187,24 @@ def _read_formula(node: yaml.Node) -> Program:
     return parse_program(as_text(node, "`formula`"), "formula")
 
 
+def _read_gradient(node: yaml.Node) -> dict[str, Program] | None:
+    if is_mapping(node):
+        return read_rules(node)
+    if as_text(node, "`gradient`").value.lower() != "none":
+        raise error_at(line_of(node), "`gradient` is `none`, or maps parameters to their gradients")
+    return None
+
+
+def read_rules(node: yaml.Node) -> dict[str, Program]:
+    report = Report()
+    rules = {}
+    for name, rule in as_fields(node, "`gradient`", report).items():
+        with report.collecting():
+            rules[name] = parse_program(as_text(rule.node, "a gradient"), "gradient")
+    report.raise_if_any()
+    return rules
+
+
 def _read_reference(node: yaml.Node) -> ast.expr:
     text = as_text(node, "`reference`")
     match text.parse("reference"):
@@ -209,6 +246,7 @@ _READERS: dict[str, Callable[[yaml.Node], object]] = {
     "formula": lambda node: read_by_dtype(node, _read_formula),
     "compose": lambda node: parse_program(as_text(node, "`compose`"), "composition"),
     "native": lambda node: _read_name(node, "native function"),
+    "gradient": _read_gradient,
     "operator": _read_operator,
     "reference": _read_reference,
     "samples": lambda node: tuple(map_all(_read_sample, as_texts(node, "`samples`"))),

@@ -1,117 +1,54 @@
-"""Types a formula for one dtype, inlining the ops that it calls."""
+"""Walks a formula's syntax for one dtype, and says where its mistakes are."""
 
 import ast
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import cache, reduce
+from dataclasses import replace
+from functools import reduce
 
 from . import dtypes
-from .builder import Builder
 from .dtypes import BOOL, DType, Kind
-from .entries import Entry, Promotion
+from .entries import Entry
 from .graph import Level, Node
+from .inlining import Frame, Scope, inline
 from .limits import MAX_EXPRESSIONS
 from .operators import BY_SYNTAX, Operator, split_operation
 from .primitives import CONSTANTS, PAIRWISE, PRIMITIVES, REDUCTIONS, Total
 from .problems import AlreadyReportedError, Report, error_at, map_all, unknown
-from .program import IGNORED, Assignment, Program, Statement
-from .signature import ATTRIBUTE_DTYPES, AXIS_TYPES, Parameter, Type
+from .program import IGNORED, Assignment, Statement
+from .signature import AXIS_TYPES, Parameter
 from .values import Maybe, Meaning, MisuseError, Number, Typed, Value, common_dtype
 
-Entries = Mapping[str, Entry | None]  # None stands for an entry too broken to read.
-Scope = dict[str, Meaning]
 
-
-@dataclass
-class Typing:
-    """What an op and the ops inlined in it share."""
-
-    builder: Builder
-    entries: Entries
-    expressions: int = 0
-
-
-@dataclass(frozen=True)
-class Caller:
-    entry: Entry
-    program: Program
-
-
-def evaluate_op(
-    typing: Typing, entry: Entry, dtype: DType, scope: Scope, callers: tuple[Caller, ...] = ()
-) -> list[Value]:
-    """The outputs of an op whose operands promote to `dtype`."""
-    dtype = entry.promoted(dtype)
-    operands = [parameter.name for parameter in entry.signature.operands]
-    stays_exact = entry.promote is Promotion.EXACT and all(
-        isinstance(value := scope[name], Typed | Number) and value.kind <= Kind.INTEGER
-        for name in operands
-    )
-    if stays_exact:
-        dtype = dtype if dtype.is_exact else dtypes.INT64
-    else:
-        scope = scope | {name: _converted(typing.builder, scope[name], dtype) for name in operands}
-    program = _program_for(entry, dtype, is_inlined=bool(callers))
-    # By formula and not by op, so that a complex formula can use the real one.
-    if any(caller.program is program for caller in callers):
-        raise MisuseError(describe_circle([*(caller.entry.name for caller in callers), entry.name]))
-    return _Typer(typing, (*callers, Caller(entry, program)), dtype, scope).run()
-
-
-def _program_for(entry: Entry, dtype: DType, *, is_inlined: bool) -> Program:
-    if entry.formula is None or (is_inlined and not entry.dtypes):
-        raise AlreadyReportedError
-    if dtype not in entry.formula:
-        needed = dict.fromkeys([*map(entry.promoted, entry.dtypes or ()), dtype])
-        missing = ", ".join(dtype.name for dtype in needed if dtype not in entry.formula)
-        raise error_at(entry.lines["formula"], f"no formula for {missing}")
-    return entry.formula[dtype]
-
-
-def _converted(builder: Builder, meaning: Meaning, dtype: DType) -> Meaning:
-    if isinstance(meaning, Maybe):
-        return replace(meaning, value=builder.convert(meaning.value, dtype))
-    return builder.convert(meaning, dtype) if isinstance(meaning, Typed | Number) else meaning
-
-
-def operator_owner(operator: Operator, entries: Entries) -> Entry | None:
-    return next((op for op in entries.values() if op and op.operator == operator), None)
-
-
-def describe_circle(chain: list[str]) -> str:
-    return f"ops call each other in a circle: {' -> '.join(chain[chain.index(chain[-1]) :])}"
+def run_formula(frame: Frame, scope: Scope) -> list[Value]:
+    return _Typer(frame, scope).run()
 
 
 class _Typer:
-    """Evaluates one op's formula to graph nodes. `callers` ends with that op."""
-
-    def __init__(
-        self, typing: Typing, callers: tuple[Caller, ...], dtype: DType, scope: Scope
-    ) -> None:
-        self.typing = typing
-        self.builder = typing.builder
-        self.callers = callers
-        self.entry = callers[-1].entry
-        self.dtype = dtype
+    def __init__(self, frame: Frame, scope: Scope) -> None:
+        self.frame = frame
+        self.typing = frame.typing
+        self.builder = frame.typing.builder
+        self.entry = frame.entry
+        self.dtype = frame.dtype
+        self.program = frame.program
+        self.error = frame.program.source.error
         self.scope = scope
         self.broken: set[str] = set()  # Names whose assignment had a mistake.
-        self.program = callers[-1].program
-        self.error = self.program.source.error
 
     # Statements
 
     def run(self) -> list[Value]:
-        signature = self.entry.signature
-        statements, result = self.program.split(signature.outputs)
+        names, line = self.frame.outputs, self.entry.signature.line
+        statements, result = self.program.split(names)
         report = Report()
         self._execute(statements, report)
-        for name in () if self.program.final else signature.outputs:
+        for name in () if self.program.final else names:
             if name not in self.scope and name not in self.broken:
-                report.add(signature.line, f"the formula never assigns the output '{name}'")
+                report.add(line, f"the formula never assigns the output '{name}'")
                 self.broken.add(name)
         with report.collecting():
-            outputs = self._several(result, signature.output_count, "the signature names")
+            outputs = self._several(result, len(names) or 1, "the signature names")
         report.raise_if_any()
         return outputs
 
@@ -152,7 +89,7 @@ class _Typer:
             cause = (
                 f"with loops unrolled and calls inlined, a formula has at most {MAX_EXPRESSIONS}"
             )
-            raise error_at(self.callers[0].entry.lines["formula"], f"{cause} expressions")
+            raise error_at(self.frame.chain[0].entry.lines["formula"], f"{cause} expressions")
 
     # Expressions
 
@@ -238,12 +175,12 @@ class _Typer:
     def _operate(self, operator: Operator, values: list[Value], node: ast.expr) -> Meaning:
         name = operator.primitive
         match values:
-            case [Number(literal=int() | float() as base), Number(literal=int(power))]:
-                if name == "pow":
+            case [Number(literal=base), Number(literal=power)] if name == "pow":
+                if isinstance(base, int | float) and isinstance(power, int):
                     return self._literal(_literal_power(base, power), node)
         dtype = self.builder.dtype_for(name, values)
         if dtype not in PRIMITIVES[name].takes:
-            owner = operator_owner(operator, self.typing.entries)
+            owner = self.frame.library.owner_of(operator)
             if (
                 owner
                 and owner.formula
@@ -251,7 +188,7 @@ class _Typer:
                 and dtype in (owner.dtypes or ())
             ):
                 given: Scope = dict(zip(owner.signature.names, values, strict=True))
-                return self._inline(owner, given)
+                return inline(self.frame, owner, given)
         ordered = values[::-1] if operator.swaps_operands else values
         return self.builder.apply(name, *ordered, written=f"`{operator.symbol}`")
 
@@ -316,13 +253,16 @@ class _Typer:
     # Calls
 
     def _call(self, name: str, call: ast.Call) -> Meaning:
-        entries = self.typing.entries
+        library = self.frame.library
+        # Inside a pack's op, its own name means opweave's op.
+        is_own = name == self.entry.name
+        entries: Mapping[str, Entry | None] = (library.parent or {}) if is_own else library
         if name in dtypes.BY_NAME:
-            return self.builder.cast(*self._arguments(call, "value"), dtypes.BY_NAME[name])
+            return self.builder.cast(self._arguments(call, "value")[0], dtypes.BY_NAME[name])
         if name == "astype":
             value, dtype = _positional(call, "value, dtype")
             return self.builder.cast(self.value(value), self._dtype_named(dtype))
-        is_op = name in entries and name != self.entry.name
+        is_op = name in entries
         if name in PAIRWISE and not (is_op and self._fits(entries[name], call)):
             return self._extreme(name, call)
         if is_op:
@@ -333,12 +273,13 @@ class _Typer:
             return self._reduce(name, *self._arguments(call, "value"))
         if name in ("count", "index"):
             _positional(call, "")
-            count = self.builder.number(self.builder.count, stands_alone=True)
-            return count if name == "count" else self.builder.index()
-        if name == self.entry.name:
+            return self.builder.length() if name == "count" else self.builder.index()
+        if name in self.typing.functions:
+            return self.typing.functions[name](*self._arguments(call, "value"))
+        if is_own:
             return self._call_op(self.entry, call)
 
-        known = [*entries, *dtypes.BY_NAME, *PRIMITIVES, *REDUCTIONS, "astype", "count", "index"]
+        known = [*library, *dtypes.BY_NAME, *PRIMITIVES, *REDUCTIONS, "astype", "count", "index"]
         report = Report()
         with report.collecting():
             raise self.error(call, unknown("function", name, known))
@@ -350,7 +291,7 @@ class _Typer:
         entry, takes = self.entry, PRIMITIVES[name].takes
         is_own = name == entry.name and len(values) == len(entry.signature.parameters)
         if is_own and self.builder.dtype_for(name, values) not in takes:
-            return self._inline(entry, dict(zip(entry.signature.names, values, strict=True)))
+            return inline(self.frame, entry, dict(zip(entry.signature.names, values, strict=True)))
         return self.builder.apply(name, *values)
 
     def _arguments(self, call: ast.Call, parameters: str) -> list[Value]:
@@ -415,83 +356,7 @@ class _Typer:
             return meaning if may_be_none else self._as_value(meaning, node)
 
         arguments = map_all(argument, readable.values())
-        return self._inline(callee, dict(zip(readable, arguments, strict=True)))
-
-    def _inline(
-        self,
-        callee: Entry,
-        arguments: Scope,
-    ) -> Meaning:
-        operands = [_present(arguments[p.name]) for p in callee.signature.operands]
-        given = [value for value in operands if value is not None]
-        if all(isinstance(value, Number) for value in given) and (
-            number := self._inline_on_numbers(callee, arguments, given)
-        ):
-            return number
-        outputs = self._inline_in(callee, arguments, common_dtype(given, self.dtype))
-        return tuple(outputs) if len(outputs) > 1 else outputs[0]
-
-    def _inline_in(self, callee: Entry, arguments: Scope, dtype: DType) -> list[Value]:
-        if callee.dtypes is not None and dtype not in callee.dtypes:
-            raise MisuseError(f"{callee.name}() does not take {dtype}")
-        scope = dict(arguments)
-        for name, meaning in arguments.items():
-            parameter, value = callee.signature.named(name), _present(meaning)
-            if parameter and value:
-                value = self._as_parameter(callee, parameter, value, dtype)
-                scope[name] = replace(meaning, value=value) if isinstance(meaning, Maybe) else value
-        outputs = evaluate_op(self.typing, callee, dtype, scope, self.callers)
-        return [self.builder.settle(output, callee.promoted(dtype)) for output in outputs]
-
-    def _inline_on_numbers(
-        self, callee: Entry, arguments: Scope, numbers: list[Value]
-    ) -> Number | None:
-        """So that `sqrt(2)` is a number too, and as precise as what it meets."""
-        widest, taken = common_dtype(numbers), callee.dtypes or ()
-        if widest not in taken or callee.signature.output_count > 1:
-            return None
-        reductions = self.builder.reductions
-
-        @cache
-        def result_in(dtype: DType) -> Typed:
-            return self.builder.settle(self._inline_in(callee, arguments, dtype)[0])
-
-        precise = result_in(widest)
-        if self.builder.reductions != reductions or precise.dtype not in dtypes.DEFAULTS.values():
-            return None
-
-        def in_dtype(precision: DType) -> Node:
-            working = dtypes.of_kind(max(widest.kind, Kind.FLOAT), precision)
-            follows = not precise.dtype.is_exact and working in taken
-            return self.builder.convert(result_in(working) if follows else precise, precision).node
-
-        stands_alone = precise.dtype is BOOL or (
-            precise.dtype.is_exact
-            and any(isinstance(n, Number) and n.stands_alone for n in numbers)
-        )
-        return Number(precise.kind, in_dtype, None, stands_alone)
-
-    def _as_parameter(
-        self, callee: Entry, parameter: Parameter, value: Value, dtype: DType
-    ) -> Value:
-        """The value as the callee would see it in a call of its own."""
-        place = f"'{parameter.name}' of {callee.name}()"
-        if parameter.type == Type.SCALAR:
-            return self.builder.cast(value, dtype)
-        if parameter.type in ATTRIBUTE_DTYPES:
-            kind = ATTRIBUTE_DTYPES[parameter.type].kind
-            if isinstance(value, Typed) or value.kind > kind:
-                raise MisuseError(f"{place} takes a literal or attribute of type {parameter.type}")
-            return replace(value, kind=kind, stands_alone=False)
-        if parameter.dtype:
-            own = common_dtype([value], parameter.dtype)
-            is_position = isinstance(value, Number) and value.stands_alone
-            if not (parameter.dtype.holds(own) or is_position):
-                raise MisuseError(f"{place} takes {parameter.dtype}, not {own}")
-            value = self.builder.convert(value, parameter.dtype)
-        if parameter.type == Type.PER_ROW and self.builder.settle(value).node.level > Level.ROW:
-            raise MisuseError(f"{place} takes one value for each row")
-        return value
+        return inline(self.frame, callee, dict(zip(readable, arguments, strict=True)))
 
 
 def _literal_power(base: float, power: int) -> float:
@@ -501,11 +366,6 @@ def _literal_power(base: float, power: int) -> float:
     except (OverflowError, ZeroDivisionError):
         raise MisuseError("this number is too large") from None
     return int(base**power) if isinstance(base, int) and power >= 0 else rough
-
-
-def _present(meaning: Meaning) -> Value | None:
-    assert not isinstance(meaning, tuple)
-    return meaning.value if isinstance(meaning, Maybe) else meaning
 
 
 def _positional(call: ast.Call, parameters: str) -> list[ast.expr]:

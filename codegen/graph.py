@@ -25,6 +25,8 @@ class Action(Enum):
     SCAN = auto()  # Likewise.
     INDEX = auto()
     GATHER = auto()  # An operand at an int64 position. Outside the row, the value is not used.
+    CALL = auto()  # These two are only in a graph that is being differentiated. See marks.py.
+    OUTPUT = auto()
 
 
 ROW_ACTIONS = (Action.FOLD, Action.SCAN, Action.INDEX, Action.GATHER)
@@ -73,6 +75,8 @@ def _level(action: Action, inputs: tuple[Node, ...]) -> Level:
             return Level.ROW
         case Action.SCAN | Action.INDEX:
             return Level.ELEMENT
+        case Action.OUTPUT:
+            return inputs[0].level
         case Action.GATHER:
             return max(Level.ROW, inputs[1].level)
     return max([source.level for source in inputs], default=Level.UNIFORM)

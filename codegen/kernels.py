@@ -7,9 +7,9 @@ from .cpu_rows import RowProgram, write_row_program
 from .cuda_rows import RowFunctor, write_row_functor
 from .dtypes import FLOAT64, INT64, UINT64, DType
 from .entries import Entry, Promotion
-from .formula import Entries
 from .functor import Functor, write_kernel_functor
 from .graph import Action
+from .library import Library
 from .limits import MAX_ATTRIBUTES, MAX_OPERANDS, MAX_OUTPUTS
 from .lowering import Lowered, lower
 from .problems import Report, error_at
@@ -41,7 +41,7 @@ class Kernels:
     takes_initial: bool
 
 
-def build_kernels(entry: Entry, dtypes: Sequence[DType], entries: Entries) -> Kernels:
+def build_kernels(entry: Entry, dtypes: Sequence[DType], library: Library) -> Kernels:
     report = Report()
     _check_parameters(entry, dtypes, report)
     lowered: list[Lowered] = []
@@ -55,23 +55,26 @@ def build_kernels(entry: Entry, dtypes: Sequence[DType], entries: Entries) -> Ke
         if program not in failed:
             failed.add(program)
             with report.collecting():
-                lowered.append(lower(entry, dtype, entries, operand_dtypes))
+                lowered.append(lower(entry, dtype, library, operand_dtypes))
                 failed.remove(program)
     report.raise_if_any()
     _check_shapes(entry, lowered)
+    try:
+        return shared_kernels(entry, lowered)
+    except MisuseError as misuse:
+        raise error_at(entry.lines["formula"], str(misuse)) from None
 
+
+def shared_kernels(entry: Entry, lowered: Sequence[Lowered]) -> Kernels:
     functors: tuple[Shared[Functor], ...] = ()
     programs: tuple[Shared[RowProgram], ...] = ()
     row_functors: tuple[Shared[RowFunctor], ...] = ()
-    try:
-        if lowered[0].uses_rows:
-            programs, instances = share(entry.name, lowered, write_row_program)
-            row_functors, on_cuda = share(entry.name, lowered, write_row_functor)
-        else:
-            functors, instances = share(entry.name, lowered, write_kernel_functor)
-            on_cuda = instances
-    except MisuseError as misuse:
-        raise error_at(entry.lines["formula"], str(misuse)) from None
+    if lowered[0].uses_rows:
+        programs, instances = share(entry.name, lowered, write_row_program)
+        row_functors, on_cuda = share(entry.name, lowered, write_row_functor)
+    else:
+        functors, instances = share(entry.name, lowered, write_kernel_functor)
+        on_cuda = instances
     return Kernels(
         form="rows" if programs else "map",
         functors=functors,

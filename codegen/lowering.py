@@ -4,15 +4,17 @@ Conversions at a formula's edges are left to the runtime, which does them for ev
 dtypes share the float32 code, and integer division the float64 code.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from .builder import Builder
 from .dtypes import BOOL, COMPLEX64, COMPLEX128, DType, Kind
 from .entries import Entry
-from .formula import Entries, Scope, Typing, evaluate_op
+from .formula import run_formula
 from .graph import ROW_ACTIONS, Action, Level, Node, walk
+from .inlining import Scope, Typing, evaluate_op
+from .library import Library
 from .names import Namer
 from .signature import ATTRIBUTE_DTYPES, Type
 from .values import Maybe, Typed, Value
@@ -34,6 +36,7 @@ class Lowered:
     attributes: tuple[Node, ...]  # In the runtime's order. For rows, the count is the last.
     stores: tuple[Node, ...]
     results: tuple[DType, ...]
+    per_row: tuple[bool, ...]  # For each output, whether it drops the axis.
     names: Mapping[Node, str]  # The author's.
     uses_rows: bool
     needs_elements: bool
@@ -47,17 +50,24 @@ class Lowered:
     def passes(self) -> list[Pass]:
         """Each fold is in the first pass that can have it, and the stores are in the last."""
         folds = [node for node in self.nodes if node.action is Action.FOLD]
-        full = [(n, node) for n, node in enumerate(self.stores) if node.level == Level.ELEMENT]
+        full = self.numbered_stores(per_row=False)
         count = max([fold.passes for fold in folds] + [n.passes + 1 for _, n in full], default=0)
         return [
             Pass([fold for fold in folds if fold.passes == number], full * (number == count))
             for number in range(1, count + 1)
         ]
 
-    @property
-    def per_row(self) -> tuple[bool, ...]:
-        """For each output, whether it drops the axis."""
-        return tuple(self.uses_rows and node.level < Level.ELEMENT for node in self.stores)
+    def numbered_stores(self, *, per_row: bool) -> list[tuple[int, Node]]:
+        return [store for store in enumerate(self.stores) if self.per_row[store[0]] == per_row]
+
+    def storing(self, numbers: Sequence[int]) -> "Lowered":
+        """The kernel with only these of its outputs."""
+        return replace(
+            self,
+            stores=tuple(self.stores[number] for number in numbers),
+            results=tuple(self.results[number] for number in numbers),
+            per_row=tuple(self.per_row[number] for number in numbers),
+        )
 
     def new_namer(self) -> Namer:
         namer = Namer()
@@ -65,10 +75,63 @@ class Lowered:
         return namer
 
 
+@dataclass(frozen=True)
+class Evaluated:
+    """An op's formula for one dtype."""
+
+    builder: Builder
+    dtype: DType
+    operands: Sequence[Node]
+    attributes: Sequence[Node]
+    outputs: Sequence[Typed]
+
+    def uses_rows(self, roots: Iterable[Node]) -> bool:
+        return any(operand.level == Level.ROW for operand in self.operands) or any(
+            node.action in ROW_ACTIONS or node is self.builder.count for node in walk(roots)
+        )
+
+    def lowered(
+        self, name: str, operands: Mapping[Node, str], outputs: Sequence[Typed], *, uses_rows: bool
+    ) -> Lowered:
+        graph = self.builder.graph
+        stores = tuple(_as_stored(graph.cast(output.node, output.dtype)) for output in outputs)
+        nodes = walk(stores)
+        return Lowered(
+            name=name,
+            dtype=self.dtype,
+            loads={_as_loaded(node, nodes, stores): name for node, name in operands.items()},
+            attributes=(*self.attributes, *[self.builder.count] * uses_rows),
+            stores=stores,
+            results=tuple(output.dtype for output in outputs),
+            per_row=tuple(uses_rows and node.level < Level.ELEMENT for node in stores),
+            names=graph.names,
+            uses_rows=uses_rows,
+            needs_elements=not graph.extremes.isdisjoint(nodes),
+        )
+
+
 def lower(
-    entry: Entry, dtype: DType, entries: Entries, operand_dtypes: Sequence[DType] = ()
+    entry: Entry, dtype: DType, library: Library, operand_dtypes: Sequence[DType] = ()
 ) -> Lowered:
     """`operand_dtypes` is for the kernels whose operands are not all `dtype`."""
+    formula = evaluate(entry, dtype, library, operand_dtypes)
+    return formula.lowered(
+        "_".join(map(str, [entry.name, *(operand_dtypes or [dtype])])),
+        {node: node.label for node in formula.operands},
+        formula.outputs,
+        uses_rows=formula.uses_rows(output.node for output in formula.outputs),
+    )
+
+
+def evaluate(
+    entry: Entry,
+    dtype: DType,
+    library: Library,
+    operand_dtypes: Sequence[DType] = (),
+    *,
+    marked: bool = False,
+) -> Evaluated:
+    """`marked` prepares the graph to be differentiated."""
     builder = Builder()
     graph, signature = builder.graph, entry.signature
     own = dict(zip(signature.operands, operand_dtypes, strict=False))
@@ -91,24 +154,10 @@ def lower(
         attributes.append(graph.node(Action.ATTRIBUTE, BOOL, namer.fresh(f"has_{parameter.name}")))
         scope[parameter.name] = Maybe(values[parameter.name], attributes[-1])
 
-    outputs = evaluate_op(Typing(builder, entries), entry, dtype, scope)
-    typed = [builder.settle(output, entry.promoted(dtype)) for output in outputs]
-    stores = tuple(_as_stored(graph.cast(output.node, output.dtype)) for output in typed)
-    nodes = walk(stores)
-    uses_rows = bool(signature.first(Type.PER_ROW)) or any(
-        node.action in ROW_ACTIONS or node is builder.count for node in nodes
-    )
-    return Lowered(
-        name="_".join(map(str, [entry.name, *(operand_dtypes or [dtype])])),
-        dtype=dtype,
-        loads={_as_loaded(node, nodes, stores): node.label for node in operands},
-        attributes=(*attributes, *[builder.count] * uses_rows),
-        stores=stores,
-        results=tuple(output.dtype for output in typed),
-        names=graph.names,
-        uses_rows=uses_rows,
-        needs_elements=not graph.extremes.isdisjoint(nodes),
-    )
+    builder.marks.are_on = marked
+    outputs = evaluate_op(Typing(builder, run_formula), library, entry, dtype, scope)
+    builder.marks.are_on = False
+    return Evaluated(builder, dtype, operands, attributes, outputs)
 
 
 def _as_loaded(operand: Node, nodes: list[Node], stores: tuple[Node, ...]) -> Node:

@@ -10,6 +10,7 @@ from .compose import Composition
 from .dtypes import DType
 from .entries import Entry
 from .expectations import unsampled_arrays
+from .gradient import Gradient, Stage
 from .kernels import Kernels
 from .names import cpp_name
 from .operators import Operator
@@ -23,6 +24,7 @@ class Op:
     dtypes: tuple[DType, ...]
     reference: tuple[str, ...]
     min_dimensions: int  # What its inputs need for the axes that no caller can choose.
+    gradient: Gradient
     kernels: Kernels | None = None
     composition: Composition | None = None
 
@@ -147,6 +149,16 @@ class Spec:
         groups: dict[str, list[Op]] = {}
         for op in self.ops:
             groups.setdefault(op.entry.group, []).append(op)
+        return groups
+
+    @cached_property
+    def kernel_groups(self) -> Mapping[str, list[Op | Stage]]:
+        """All that has kernels, by the name of the files that hold them."""
+        groups: dict[str, list[Op | Stage]] = {}
+        for op in filter(lambda op: op.kernels, self.ops):
+            owners: list[Op | Stage] = [op, *op.gradient.stages]
+            for owner in owners:
+                groups.setdefault(owner.entry.group, []).append(owner)
         return groups
 
     @property

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 from . import dtypes
 from .entries import Entry
-from .formula import Entries, operator_owner
+from .library import Library
 from .operators import split_operation
 from .primitives import CONSTANTS
 from .program import Program
@@ -18,7 +18,7 @@ from .text import listing
 _INDENT = 4
 
 
-def reference_body(entry: Entry, entries: Entries) -> list[str]:
+def reference_body(entry: Entry, entries: Library) -> list[str]:
     """The entry's `reference`, or else its own formula or composition, spelled for NumPy."""
     if entry.reference is not None:
         return _statement("return ", entry.reference)
@@ -50,7 +50,7 @@ def _names(parameters: tuple[Parameter, ...]) -> list[ast.expr]:
     return [ast.Name(parameter.name) for parameter in parameters]
 
 
-def _formula_body(entry: Entry, entries: Entries) -> list[str]:
+def _formula_body(entry: Entry, entries: Library) -> list[str]:
     signature = entry.signature
     settings = {"axis": signature.first(*AXIS_TYPES), "shape": signature.first(Type.SHAPE)}
     settings |= {name: signature.named(name) for name in ("keepdims", "dtype")}
@@ -72,7 +72,7 @@ def _formula_body(entry: Entry, entries: Entries) -> list[str]:
 
 
 class _Speller:
-    def __init__(self, entry: Entry, entries: Entries) -> None:
+    def __init__(self, entry: Entry, entries: Library) -> None:
         self.entry = entry
         self.entries = entries
         self.locals: set[str] = set()
@@ -92,7 +92,7 @@ class _Speller:
 class _FormulaSpeller(_Speller):
     """Writes a formula as a local function, and adds the ops that it inlines to `needed`."""
 
-    def __init__(self, entry: Entry, entries: Entries, needed: list[Entry]) -> None:
+    def __init__(self, entry: Entry, entries: Library, needed: list[Entry]) -> None:
         super().__init__(entry, entries)
         self.needed = needed
 
@@ -187,7 +187,7 @@ class _CompositionSpeller(_Speller):
         operation = split_operation(node)
         assert operation is not None
         operator, operands = operation
-        callee = operator_owner(operator, self.entries)
+        callee = self.entries.owner_of(operator)
         assert callee is not None
         return self._step(callee, dict(zip(callee.signature.names, operands, strict=True)))
 

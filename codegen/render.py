@@ -49,10 +49,10 @@ def _plan(spec: Spec) -> Iterator[tuple[str, str, dict[str, object]]]:
         yield f"cpp/{group}.cpp", "cpp/group.cpp", context
         yield f"bindings/{group}_ops.cpp", "bindings/group.cpp", context
         yield f"tests/test_{group}_ops.py", "tests/group.py", context
-        if with_kernels := [op for op in ops if op.kernels]:
-            context = {"group": group, "ops": with_kernels}
-            yield f"formulas/{group}.h", "formulas/group.h", context
-            yield f"cpu/{group}.cpp", "cpu/group.cpp", context
-            yield f"cuda/{group}.cu", "cuda/group.cu", context
+    for group, owners in spec.kernel_groups.items():
+        context = {"group": group, "ops": owners}
+        yield f"formulas/{group}.h", "formulas/group.h", context
+        yield f"cpu/{group}.cpp", "cpu/group.cpp", context
+        yield f"cuda/{group}.cu", "cuda/group.cu", context
     for op in spec.ops:
         yield f"docs/{op.name}.md", "docs/op.md", {"op": op}

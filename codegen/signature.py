@@ -124,6 +124,17 @@ class Signature:
         return len(self.outputs) or 1
 
     @property
+    def result_names(self) -> tuple[str, ...]:
+        """What a `gradient` calls the outputs."""
+        return self.outputs or ("result",)
+
+    @property
+    def cotangent_names(self) -> tuple[str, ...]:
+        return (
+            tuple(f"grad_{name}" for name in self.outputs) if self.output_count > 1 else ("grad",)
+        )
+
+    @property
     def inputs(self) -> tuple[Parameter, ...]:
         """The tensors that a formula reads, in its kernel's order."""
         return self.of_type(*INPUT_TYPES)

@@ -6,8 +6,9 @@ from .document import Field, as_fields, as_text, parse_document
 from .dtypes import DType
 from .entries import Entry, read_entry
 from .expectations import check_expectations
-from .formula import Entries, describe_circle
+from .gradient import build_gradient
 from .kernels import Kernels, build_kernels
+from .library import Library, describe_circle
 from .model import Op, Spec
 from .problems import AlreadyReportedError, Report, error_at, unknown
 from .reference import reference_body
@@ -49,7 +50,7 @@ def load_spec(content: bytes) -> Spec:
                 entries[name] = read_entry(field, report)
     _check_clashes([entry for entry in entries.values() if entry], report)
 
-    linker = _Linker(entries, PACKAGE)
+    linker = _Linker(Library(entries), PACKAGE)
     for entry in filter(None, entries.values()):
         check_expectations(entry, report)
         with report.collecting():
@@ -96,7 +97,7 @@ def _check_clashes(entries: list[Entry], report: Report) -> None:
 class _Linker:
     """Builds each op once, callees first."""
 
-    def __init__(self, entries: Entries, package: str) -> None:
+    def __init__(self, entries: Library, package: str) -> None:
         self.entries = entries
         self.package = package
         self.ops: dict[str, Op] = {}
@@ -129,7 +130,8 @@ class _Linker:
             raise AlreadyReportedError
         reference = tuple(reference_body(entry, self.entries))
         dimensions = self._min_dimensions(entry, kernels, composition)
-        return Op(entry, listed, reference, dimensions, kernels, composition)
+        gradient = build_gradient(entry, kernels, self.entries)
+        return Op(entry, listed, reference, dimensions, gradient, kernels, composition)
 
     def _min_dimensions(
         self, entry: Entry, kernels: Kernels | None, composition: Composition | None

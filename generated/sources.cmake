@@ -2,10 +2,14 @@
 set(GENERATED_CPU_SOURCES
     ${CMAKE_CURRENT_LIST_DIR}/cpu/creation.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/arithmetic.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/cpu/arithmetic_gradients.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/reductions.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/cpu/reductions_gradients.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/searching.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/scans.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/cpu/scans_gradients.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/normalization.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/cpu/normalization_gradients.cpp
 )
 set(GENERATED_API_SOURCES
     ${CMAKE_CURRENT_LIST_DIR}/cpp/creation.cpp

@@ -1,0 +1,214 @@
+"""Differentiates a formula's graph in reverse, by the rules in derivatives.yaml."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial, reduce
+from pathlib import Path
+
+from .builder import Builder
+from .document import as_fields, parse_document
+from .dtypes import BOOL, Kind
+from .entries import Entry, read_rules
+from .formula import run_formula
+from .graph import Action, Level, Node, walk
+from .inlining import Frame, Scope, Typing
+from .library import Library
+from .marks import NoGradientError
+from .primitives import PRIMITIVES, REDUCTIONS
+from .problems import Report
+from .program import Program
+from .signature import Signature
+from .values import Typed, Value
+
+# Conditions, each with the outcome that it must have.
+Mask = tuple[tuple[Node, bool], ...]
+
+
+@dataclass(frozen=True)
+class _Masked:
+    """`node` where the mask holds, and elsewhere exactly 0, even if `node` is NaN there."""
+
+    node: Node
+    mask: Mask = ()
+
+
+@dataclass(frozen=True)
+class Derivative:
+    gradients: Mapping[Node, Node]  # For each operand.
+    # A row program cannot scan backwards, so a suffix sum is an operand. Each has its terms here.
+    suffix_sums: Mapping[Node, Node]
+
+
+def differentiate(
+    builder: Builder, cotangents: Sequence[tuple[Node, Node]], operands: Sequence[Node]
+) -> Derivative:
+    """`cotangents` pairs outputs with theirs. The result has no marks."""
+    sweep = _Sweep(builder)
+    gradients = sweep.run(cotangents, operands)
+    plain = builder.marks.removed([*gradients, *sweep.suffix_sums.values()])
+    return Derivative(
+        dict(zip(operands, plain, strict=False)),
+        dict(zip(sweep.suffix_sums, plain[len(operands) :], strict=True)),
+    )
+
+
+@cache
+def primitive_rules() -> dict[str, Mapping[str, Program]]:
+    document = parse_document(Path(__file__).with_name("derivatives.yaml").read_bytes())
+    fields = as_fields(document, "the rules", Report())
+    return {name: read_rules(field.node) for name, field in fields.items()}
+
+
+class _Sweep:
+    def __init__(self, builder: Builder) -> None:
+        self.builder = builder
+        self.suffix_sums: dict[Node, Node] = {}
+        self.typing = Typing(builder, run_formula, {"suffix_sum": self._suffix_sum})
+        self.active: set[Node] = set()  # What varies smoothly with the operands.
+        # For each node, what its users contribute, by the users' level.
+        self.parts: dict[Node, dict[Level, list[_Masked]]] = defaultdict(lambda: defaultdict(list))
+        self.at_calls: dict[Node, dict[int, _Masked]] = defaultdict(dict)
+
+    def run(self, cotangents: Sequence[tuple[Node, Node]], operands: Sequence[Node]) -> list[Node]:
+        nodes = walk(output for output, _ in cotangents)
+        self.active.update(operands)
+        for node in nodes:
+            if not node.dtype.is_exact and not self.active.isdisjoint(node.inputs):
+                self.active.add(node)
+        for output, cotangent in cotangents:
+            self.parts[output][output.level].append(_Masked(cotangent))
+
+        for node in reversed(nodes):
+            if node in self.at_calls:
+                self._through_call(node)
+            elif node.inputs and node in self.active and (total := self._total(node)):
+                self._through(node, total)
+        totals = [self._total(operand) for operand in operands]
+        return [
+            self._applied(total) if total else self.builder.constant(0, operand.dtype)
+            for operand, total in zip(operands, totals, strict=True)
+        ]
+
+    def _through(self, node: Node, total: _Masked) -> None:
+        if Kind.COMPLEX in (node.dtype.kind, node.inputs[0].dtype.kind):
+            raise NoGradientError("its formula has complex values")
+        if node.action is Action.OUTPUT:
+            self.at_calls[node.inputs[1]][int(node.label)] = total
+        elif node.action is Action.CAST:
+            self._contribute(node.inputs[0], _typed(total.node), total.mask, node.level)
+        elif node.action is Action.APPLY:
+            names = PRIMITIVES[node.label].parameters.split(", ")
+            self._by_rule(node.label, names, node, total, node.level)
+        elif node.action is Action.FOLD:
+            self._by_rule(node.label, ["x"], node, total, Level.ELEMENT)
+        else:
+            name = next(n for n, r in REDUCTIONS.items() if r.is_running and r.fold == node.label)
+            spread = _Masked(self._applied(total), self._anywhere(total.mask))
+            self._by_rule(name, ["x"], node, spread, Level.ELEMENT)
+
+    def _by_rule(
+        self, name: str, parameters: list[str], node: Node, total: _Masked, level: Level
+    ) -> None:
+        named = dict(zip(parameters, node.inputs, strict=True))
+        values = named | {"result": node, "grad": total.node}
+        scope: Scope = {key: self.builder.loaded(value) for key, value in values.items()}
+        entry = Entry(name, 0, {"formula": 0}, Signature((), 0, 0, 0))
+        for parameter, program in primitive_rules()[name].items():
+            if named[parameter] in self.active:
+                self.typing.expressions = 0
+                frame = Frame(self.typing, Library({}), entry, program, (), node.dtype)
+                (value,) = run_formula(frame, dict(scope))
+                self._contribute(named[parameter], value, total.mask, level)
+
+    def _through_call(self, node: Node) -> None:
+        call, totals = self.builder.marks.calls[node], self.at_calls[node]
+        mask = self._either([total.mask for total in totals.values()])
+        mask = self._anywhere(mask) if call.mixes_elements else mask
+        cotangents = [
+            _typed(self._applied(totals[n], besides=mask))
+            if n in totals
+            else self.builder.convert(self.builder.literal(False), output.dtype)
+            for n, output in enumerate(call.outputs)
+        ]
+        for number, argument in enumerate(node.inputs):
+            if argument in self.active:
+                contribution = call.rule(cotangents, number)
+                self._contribute(argument, contribution.value, mask, contribution.level)
+
+    def _contribute(self, target: Node, value: Value, mask: Mask, level: Level) -> None:
+        node = self.builder.convert(value, target.dtype).node
+        while node.action is Action.APPLY and node.label == "where":
+            condition, *choices = node.inputs
+            others = [choice for choice in choices if not _is_zero(choice)]
+            if len(others) != 1:
+                break
+            node, mask = others[0], (*mask, (condition, others[0] is choices[0]))
+        self.parts[target][level].append(_Masked(node, tuple(dict.fromkeys(mask))))
+
+    def _total(self, node: Node) -> _Masked | None:
+        parts = []
+        for level, some in self.parts[node].items():
+            part = self._sum(some)
+            if level > node.level:  # Its users repeated it along the row.
+                mask = self._anywhere(part.mask)
+                terms = _typed(self._applied(part, besides=mask))
+                part = _Masked(self._node(self.builder.reduce(REDUCTIONS["sum"], terms)), mask)
+            parts.append(part)
+        return self._sum(parts) if parts else None
+
+    def _sum(self, parts: Sequence[_Masked]) -> _Masked:
+        mask = self._either([part.mask for part in parts])
+        terms = [self._applied(part, besides=mask) for part in parts]
+        return _Masked(self._joined("add", terms), mask)
+
+    def _either(self, masks: Sequence[Mask]) -> Mask:
+        common = tuple(term for term in masks[0] if all(term in mask for mask in masks))
+        rests = list(dict.fromkeys(tuple(t for t in mask if t not in common) for mask in masks))
+        is_always = any(
+            not rest or (len(rest) == 1 and ((rest[0][0], not rest[0][1]),) in rests)
+            for rest in rests
+        )
+        if is_always:
+            return common
+        return (*common, (self._joined("bitwise_or", map(self._holds, rests)), True))
+
+    def _anywhere(self, mask: Mask) -> Mask:
+        """The rows in which the mask holds for some element."""
+        varying = tuple(term for term in mask if term[0].level == Level.ELEMENT)
+        if not varying:
+            return mask
+        found = self.builder.reduce(REDUCTIONS["any"], _typed(self._holds(varying)))
+        return (*(term for term in mask if term not in varying), (self._node(found), True))
+
+    def _holds(self, mask: Mask) -> Node:
+        invert = partial(self.builder.graph.node, Action.APPLY, BOOL, "bitwise_invert")
+        return self._joined("bitwise_and", [c if outcome else invert(c) for c, outcome in mask])
+
+    def _applied(self, part: _Masked, besides: Mask = ()) -> Node:
+        node, zero = part.node, self.builder.constant(0, part.node.dtype)
+        for condition, outcome in (term for term in part.mask if term not in besides):
+            choices = (node, zero) if outcome else (zero, node)
+            node = self.builder.graph.node(Action.APPLY, node.dtype, "where", condition, *choices)
+        return node
+
+    def _joined(self, primitive: str, nodes: Iterable[Node]) -> Node:
+        join = self.builder.graph.node
+        return reduce(lambda a, b: join(Action.APPLY, a.dtype, primitive, a, b), nodes)
+
+    def _node(self, value: Value) -> Node:
+        return self.builder.settle(value).node
+
+    def _suffix_sum(self, value: Value) -> Value:
+        terms = self._node(value)
+        operand = self.builder.graph.operand(terms.dtype, "suffix_sum", Level.ELEMENT)
+        self.suffix_sums[operand] = terms
+        return _typed(operand)
+
+
+def _typed(node: Node) -> Typed:
+    return Typed(node, node.dtype)
+
+
+def _is_zero(node: Node) -> bool:
+    return node.action is Action.CONSTANT and node.label == "0"

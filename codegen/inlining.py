@@ -1,0 +1,212 @@
+"""Evaluates an op on given values: by itself, or in the middle of another's formula."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from . import dtypes
+from .builder import Builder
+from .dtypes import BOOL, DType, Kind
+from .entries import Entry, Promotion
+from .graph import Level, Node
+from .library import Library, describe_circle
+from .marks import Contribution, NoGradientError
+from .problems import AlreadyReportedError, error_at
+from .program import Program
+from .signature import ATTRIBUTE_DTYPES, Parameter, Type
+from .values import Maybe, Meaning, MisuseError, Number, Typed, Value, common_dtype
+
+Scope = dict[str, Meaning]
+
+
+@dataclass
+class Typing:
+    """What an op and the ops inlined in it share."""
+
+    builder: Builder
+    run: Callable[["Frame", Scope], list[Value]]
+    functions: Mapping[str, Callable[[Value], Value]] = field(default_factory=dict)
+    expressions: int = 0
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A formula that is being evaluated."""
+
+    typing: Typing
+    library: Library
+    entry: Entry
+    program: Program
+    outputs: tuple[str, ...]
+    dtype: DType
+    caller: "Frame | None" = None
+
+    @property
+    def chain(self) -> list["Frame"]:
+        return [*self.caller.chain, self] if self.caller else [self]
+
+
+def evaluate_op(
+    typing: Typing,
+    library: Library,
+    entry: Entry,
+    dtype: DType,
+    scope: Scope,
+    caller: Frame | None = None,
+) -> list[Typed]:
+    """The outputs of an op whose operands promote to `dtype`."""
+    builder, dtype = typing.builder, entry.promoted(dtype)
+    operands = {p.name: scope[p.name] for p in entry.signature.operands}
+    if entry.promote is Promotion.EXACT and all(map(_is_exact, operands.values())):
+        dtype = dtype if dtype.is_exact else dtypes.INT64
+    else:
+        scope = scope | {
+            name: _changed(meaning, lambda value: builder.convert(value, dtype))
+            for name, meaning in operands.items()
+        }
+
+    program = _program_for(entry, dtype, is_inlined=caller is not None)
+    outputs = entry.signature.outputs
+    frame = Frame(typing, library.seen_from(entry), entry, program, outputs, dtype, caller)
+    # By formula and not by op, so that a complex formula can use the real one.
+    if caller and any(outer.program is program for outer in caller.chain):
+        raise MisuseError(describe_circle([outer.entry.name for outer in frame.chain]))
+    row_uses = builder.row_uses
+    results = [builder.settle(value, dtype) for value in typing.run(frame, dict(scope))]
+    if builder.marks.are_on and "gradient" in entry.lines:
+        return _with_own_gradient(frame, scope, results, builder.row_uses != row_uses)
+    return results
+
+
+def inline(frame: Frame, callee: Entry, arguments: Scope) -> Meaning:
+    operands = [_present(arguments[parameter.name]) for parameter in callee.signature.operands]
+    given = [value for value in operands if value is not None]
+    numbers = [value for value in given if isinstance(value, Number)]
+    if numbers == given and (number := _inline_on_numbers(frame, callee, arguments, numbers)):
+        return number
+    outputs = _inline_in(frame, callee, arguments, common_dtype(given, frame.dtype))
+    return tuple(outputs) if len(outputs) > 1 else outputs[0]
+
+
+def _inline_in(frame: Frame, callee: Entry, arguments: Scope, dtype: DType) -> list[Typed]:
+    if callee.dtypes is not None and dtype not in callee.dtypes:
+        raise MisuseError(f"{callee.name}() does not take {dtype}")
+    scope = dict(arguments)
+    for parameter in callee.signature.parameters:
+        if value := _present(arguments.get(parameter.name)):
+            passed = _as_parameter(frame.typing.builder, callee, parameter, value, dtype)
+            scope[parameter.name] = _holding(arguments[parameter.name], passed)
+    return evaluate_op(frame.typing, frame.library, callee, dtype, scope, frame)
+
+
+def _inline_on_numbers(
+    frame: Frame, callee: Entry, arguments: Scope, numbers: list[Number]
+) -> Number | None:
+    """So that `sqrt(2)` is a number too, and as precise as what it meets."""
+    builder, widest, taken = frame.typing.builder, common_dtype(numbers), callee.dtypes or ()
+    if widest not in taken or callee.signature.output_count > 1:
+        return None
+
+    @cache
+    def result_in(dtype: DType) -> Typed:
+        return _inline_in(frame, callee, arguments, dtype)[0]
+
+    row_uses = builder.row_uses
+    precise = result_in(widest)
+    if builder.row_uses != row_uses or precise.dtype not in dtypes.DEFAULTS.values():
+        return None
+
+    def in_dtype(precision: DType) -> Node:
+        working = dtypes.of_kind(max(widest.kind, Kind.FLOAT), precision)
+        follows = not precise.dtype.is_exact and working in taken
+        return builder.convert(result_in(working) if follows else precise, precision).node
+
+    counts = precise.dtype.is_exact and any(number.stands_alone for number in numbers)
+    return Number(precise.kind, in_dtype, stands_alone=counts or precise.dtype is BOOL)
+
+
+def _as_parameter(
+    builder: Builder, callee: Entry, parameter: Parameter, value: Value, dtype: DType
+) -> Value:
+    """The value as the callee would see it in a call of its own."""
+    place = f"'{parameter.name}' of {callee.name}()"
+    if parameter.type == Type.SCALAR:
+        return builder.cast(value, dtype)
+    if parameter.type in ATTRIBUTE_DTYPES:
+        kind = ATTRIBUTE_DTYPES[parameter.type].kind
+        if isinstance(value, Typed) or value.kind > kind:
+            raise MisuseError(f"{place} takes a literal or attribute of type {parameter.type}")
+        return replace(value, kind=kind, stands_alone=False)
+    if parameter.dtype:
+        is_number = isinstance(value, Number)
+        own = common_dtype([value], parameter.dtype)
+        if value.kind > parameter.dtype.kind or not (is_number or parameter.dtype.holds(own)):
+            raise MisuseError(f"{place} takes {parameter.dtype}, not {own}")
+        value = builder.convert(value, parameter.dtype)
+    if parameter.type == Type.PER_ROW and builder.settle(value).node.level > Level.ROW:
+        raise MisuseError(f"{place} takes one value for each row")
+    return value
+
+
+def _with_own_gradient(
+    frame: Frame, scope: Scope, results: list[Typed], uses_rows: bool
+) -> list[Typed]:
+    """The results, marked so that their gradient comes from the op's `gradient` key."""
+    entry, builder = frame.entry, frame.typing.builder
+    inputs = {
+        parameter: value
+        for parameter in entry.signature.inputs
+        if isinstance(value := _present(scope[parameter.name]), Typed) and value.kind == Kind.FLOAT
+    }
+    uses_rows = uses_rows or entry.signature.first(Type.PER_ROW) is not None
+    level = max([value.node.level for value in inputs.values()], default=Level.UNIFORM)
+    # A rule counts on the shapes that the op has by itself. With others, the formula must serve.
+    keeps_shapes = (
+        level == Level.ELEMENT if uses_rows else all(r.node.level >= level for r in results)
+    )
+    if not inputs or (entry.gradient is not None and not keeps_shapes):
+        return results
+    level = max(level, *(result.node.level for result in results))
+
+    def rule(cotangents: Sequence[Value], number: int) -> Contribution:
+        if entry.gradient is None:
+            raise NoGradientError(f"it calls {entry.name}, which has `gradient: none`")
+        parameter = list(inputs)[number]
+        names = entry.signature.result_names + entry.signature.cotangent_names
+        known = scope | dict(zip(names, [*results, *cotangents], strict=True))
+        if isinstance(own := known[parameter.name], Maybe):
+            known[parameter.name] = own.value
+        program = entry.gradient[parameter.name]
+        (value,) = frame.typing.run(replace(frame, program=program, outputs=(), caller=None), known)
+        return Contribution(value, Level.ROW if parameter.type == Type.PER_ROW else level)
+
+    nodes = [value.node for value in inputs.values()]
+    return builder.marks.mark(results, nodes, rule, mixes_elements=uses_rows)
+
+
+def _program_for(entry: Entry, dtype: DType, *, is_inlined: bool) -> Program:
+    if entry.formula is None or (is_inlined and not entry.dtypes):
+        raise AlreadyReportedError
+    if dtype not in entry.formula:
+        needed = dict.fromkeys([*map(entry.promoted, entry.dtypes or ()), dtype])
+        missing = ", ".join(dtype.name for dtype in needed if dtype not in entry.formula)
+        raise error_at(entry.lines["formula"], f"no formula for {missing}")
+    return entry.formula[dtype]
+
+
+def _is_exact(meaning: Meaning) -> bool:
+    return isinstance(meaning, Typed | Number) and meaning.kind <= Kind.INTEGER
+
+
+def _present(meaning: Meaning) -> Value | None:
+    assert not isinstance(meaning, tuple)
+    return meaning.value if isinstance(meaning, Maybe) else meaning
+
+
+def _holding(meaning: Meaning, value: Value) -> Meaning:
+    return replace(meaning, value=value) if isinstance(meaning, Maybe) else value
+
+
+def _changed(meaning: Meaning, change: Callable[[Value], Value]) -> Meaning:
+    value = _present(meaning)
+    return _holding(meaning, change(value)) if value else None

@@ -1,0 +1,68 @@
+"""Marks the parts of a graph whose gradient comes from a rule, and not from their own nodes.
+
+An OUTPUT node stands for its first input. Its second is a CALL node, which has the arguments.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from .dtypes import FLOAT64
+from .graph import Action, Graph, Level, Node, walk
+from .values import Typed, Value
+
+
+class NoGradientError(Exception):
+    """Says why an op has none. That is no mistake in the spec."""
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """To an argument's gradient: one for each element, or one for each row."""
+
+    value: Value
+    level: Level
+
+
+# From a cotangent for each output, and the number of an argument.
+Rule = Callable[[Sequence[Value], int], Contribution]
+
+
+@dataclass(frozen=True)
+class Call:
+    rule: Rule
+    outputs: Sequence[Typed]
+    mixes_elements: bool
+
+
+class Marks:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.are_on = False
+        self.calls: dict[Node, Call] = {}
+
+    def mark(
+        self, results: Sequence[Typed], inputs: Sequence[Node], rule: Rule, *, mixes_elements: bool
+    ) -> list[Typed]:
+        call = self.graph.node(Action.CALL, FLOAT64, str(len(self.calls)), *inputs)
+        outputs = [
+            replace(r, node=self.graph.node(Action.OUTPUT, r.node.dtype, str(number), r.node, call))
+            for number, r in enumerate(results)
+        ]
+        self.calls[call] = Call(rule, outputs, mixes_elements)
+        return outputs
+
+    def removed(self, roots: Iterable[Node]) -> list[Node]:
+        """The same values with no marks, and so with equal subexpressions as one node again."""
+        roots, graph = list(roots), self.graph
+        plain: dict[Node, Node] = {}
+        for node in walk(roots):
+            inputs = tuple(plain[source] for source in node.inputs)
+            if node.action is Action.OUTPUT:
+                plain[node] = inputs[0]
+            elif inputs == node.inputs:
+                plain[node] = node
+            else:
+                plain[node] = graph.node(node.action, node.dtype, node.label, *inputs)
+            if node in graph.names:
+                graph.names[plain[node]] = graph.names[node]
+        return [plain[root] for root in roots]
