@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .functor import Functor, Spell, write_functor
+from .functor import Functor, Spell, noun_for, write_functor
 from .graph import ROW_ACTIONS, Action, Level, Node, walk
 from .limits import MAX_STEP_VALUES, MAX_VARIABLES
 from .lowering import Lowered
+from .names import cpp_name
 from .primitives import PRIMITIVES
 from .values import MisuseError
 
@@ -39,21 +40,25 @@ class _Step:
     outputs: Sequence[_Variable]
 
 
-def write_row_program(kernel: Lowered, spell: Spell) -> RowProgram:
-    return _Scheduler(kernel, spell).run()
+def write_row_program(op: str, kernel: Lowered, spell: Spell) -> RowProgram:
+    return _Scheduler(op, kernel, spell).run()
 
 
 class _Scheduler:
-    def __init__(self, kernel: Lowered, spell: Spell) -> None:
+    def __init__(self, op: str, kernel: Lowered, spell: Spell) -> None:
         self.kernel = kernel
         self.spell = spell
         self.namer = kernel.new_namer()
+        self.namer.reserve([cpp_name(op)])  # No member may have the name of its class.
         self.consumers: dict[Node, list[Node]] = defaultdict(list)
         for node in kernel.nodes:
             for source in () if node in kernel.loads else node.inputs:
                 self.consumers[source].append(node)
 
-        self.variables = [_Variable(node, name, node.level) for node, name in kernel.loads.items()]
+        self.variables = [
+            _Variable(node, self.namer.fresh(op) if name == cpp_name(op) else name, node.level)
+            for node, name in kernel.loads.items()
+        ]
         self.functors: list[Functor] = []
         self.passes: list[list[str]] = []
         self.producers: dict[_Variable, _Step] = {}
@@ -200,9 +205,7 @@ class _Scheduler:
             self.known[variable.node, variable.level] = variable
 
     def _new_variable(self, node: Node, level: Level) -> _Variable:
-        is_runtime_step = node.action in ROW_ACTIONS
-        wish = "result" if node in self.kernel.stores else "term"
-        wish = f"row_{node.label or node.action.name.lower()}" if is_runtime_step else wish
+        wish = "result" if node in self.kernel.stores else noun_for(node)
         variable = _Variable(node, self.namer.fresh(self.kernel.names.get(node, wish)), level)
         self.variables.append(variable)
         return variable

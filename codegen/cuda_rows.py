@@ -10,7 +10,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .functor import Spell, takes_path, write_statements
+from .functor import Spell, noun_for, takes_path, write_statements
 from .graph import ROW_ACTIONS, Action, Level, Node, walk
 from .lowering import Lowered, Pass
 
@@ -172,9 +172,7 @@ class _Writer:
                 self._write(f"{array}[{i}] = {value};")
 
     def _new_array(self, node: Node, level: Level) -> str:
-        wish = "result" if node in self.kernel.stores else "term"
-        if node.action in ROW_ACTIONS:
-            wish = f"row_{node.label or node.action.name.lower()}"
+        wish = "result" if node in self.kernel.stores else noun_for(node)
         name = self.kernel.loads.get(node) or self.namer.fresh(self.kernel.names.get(node, wish))
         self.arrays[node, level] = name
         return name

@@ -91,6 +91,9 @@ class _Sweep:
         ]
 
     def _through(self, node: Node, total: _Masked) -> None:
+        names = self.builder.graph.names
+        if node in names:
+            names.setdefault(total.node, f"grad_{names[node]}")
         if Kind.COMPLEX in (node.dtype.kind, node.inputs[0].dtype.kind):
             raise NoGradientError("its formula has complex values")
         if node.action is Action.OUTPUT:
@@ -98,8 +101,8 @@ class _Sweep:
         elif node.action is Action.CAST:
             self._contribute(node.inputs[0], _typed(total.node), total.mask, node.level)
         elif node.action is Action.APPLY:
-            names = PRIMITIVES[node.label].parameters.split(", ")
-            self._by_rule(node.label, names, node, total, node.level)
+            parameters = PRIMITIVES[node.label].parameters.split(", ")
+            self._by_rule(node.label, parameters, node, total, node.level)
         elif node.action is Action.FOLD:
             self._by_rule(node.label, ["x"], node, total, Level.ELEMENT)
         else:
@@ -160,7 +163,19 @@ class _Sweep:
     def _sum(self, parts: Sequence[_Masked]) -> _Masked:
         mask = self._either([part.mask for part in parts])
         terms = [self._applied(part, besides=mask) for part in parts]
-        return _Masked(self._joined("add", terms), mask)
+        return _Masked(reduce(self._add, terms), mask)
+
+    def _add(self, first: Node, second: Node) -> Node:
+        """The two branches of a `where` become one again."""
+        node = partial(self.builder.graph.node, Action.APPLY, first.dtype)
+        if first.label == second.label == "where" and first.inputs[0] is second.inputs[0]:
+            condition, *choices = first.inputs
+            pairs = zip(choices, second.inputs[1:], strict=True)
+            taken, other = (
+                a if _is_zero(b) else b if _is_zero(a) else node("add", a, b) for a, b in pairs
+            )
+            return taken if taken is other else node("where", condition, taken, other)
+        return node("add", first, second)
 
     def _either(self, masks: Sequence[Mask]) -> Mask:
         common = tuple(term for term in masks[0] if all(term in mask for mask in masks))

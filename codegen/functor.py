@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from .dtypes import DType
-from .graph import Action, Node, walk
+from .dtypes import BOOL, DType
+from .graph import ROW_ACTIONS, Action, Node, walk
 from .lowering import Lowered
 from .names import Namer
 from .primitives import PRIMITIVES
@@ -13,6 +13,14 @@ from .primitives import PRIMITIVES
 Spell = Callable[[DType], str]
 
 _CALLS_PER_LINE = 3
+_NOUNS = {
+    "add": "sum",
+    "subtract": "difference",
+    "multiply": "product",
+    "divide": "quotient",
+    "negative": "negated",
+    "where": "chosen",
+}
 _SPECIAL_CONSTANTS = {
     "inf": "math::infinity()",
     "-inf": "-math::infinity()",
@@ -95,11 +103,22 @@ def write_statements(
             continue
         calls[node] = 1 + sum([calls.get(source, 0) for source in node.inputs])
         if node in names or uses[node] > 1 or calls[node] >= _CALLS_PER_LINE:
-            local = namer.fresh(names.get(node, "term"))
+            local = namer.fresh(names.get(node) or noun_for(node))
             # Not const: GCC would keep a const complex value in memory, and the loop scalar.
             statements.append(f"{spell(node.dtype)} {local} = {text[node]};")
             text[node], calls[node] = local, 0
     return statements, [text[node] for node in results]
+
+
+def noun_for(node: Node) -> str:
+    """A name for a value that its author gave none."""
+    if node.action in ROW_ACTIONS:
+        return f"row_{node.label or node.action.name.lower()}"
+    if node.dtype is BOOL:
+        return "test"
+    if node.action is Action.APPLY:
+        return _NOUNS.get(node.label, node.label)
+    return "converted" if node.action is Action.CAST else "value"
 
 
 def takes_path(node: Node) -> bool:

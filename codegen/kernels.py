@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from .cpu_rows import RowProgram, write_row_program
 from .cuda_rows import RowFunctor, write_row_functor
@@ -70,7 +71,7 @@ def shared_kernels(entry: Entry, lowered: Sequence[Lowered]) -> Kernels:
     programs: tuple[Shared[RowProgram], ...] = ()
     row_functors: tuple[Shared[RowFunctor], ...] = ()
     if lowered[0].uses_rows:
-        programs, instances = share(entry.name, lowered, write_row_program)
+        programs, instances = share(entry.name, lowered, partial(write_row_program, entry.name))
         row_functors, on_cuda = share(entry.name, lowered, write_row_functor)
     else:
         functors, instances = share(entry.name, lowered, write_kernel_functor)

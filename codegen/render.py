@@ -8,6 +8,7 @@ import jinja2
 from . import cpp_api, dtypes, text
 from .model import Spec
 from .output import BANNER
+from .primitives import PRIMITIVES, REDUCTIONS
 
 TEMPLATES = Path(__file__).parent.parent / "templates"
 
@@ -56,3 +57,6 @@ def _plan(spec: Spec) -> Iterator[tuple[str, str, dict[str, object]]]:
         yield f"cuda/{group}.cu", "cuda/group.cu", context
     for op in spec.ops:
         yield f"docs/{op.name}.md", "docs/op.md", {"op": op}
+    if spec.package == "opweave":
+        page = "docs/formula-primitives.md"
+        yield page, page, {"primitives": PRIMITIVES, "reductions": REDUCTIONS}

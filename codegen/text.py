@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterable
 
-from .dtypes import DType
+from .dtypes import ALL, SETS, DType
 from .model import Op
 from .names import cpp_name
 
@@ -20,6 +20,7 @@ __all__ = [
     "names",
     "prefixed",
     "quoted",
+    "set_names",
     "string_pieces",
     "with_body",
 ]
@@ -33,7 +34,7 @@ def listing(items: Iterable[str], before: str, after: str, indent: int = 0, shif
     `shift` is how much further the whole text will be indented later.
     """
     items, width = list(items), WIDTH - shift
-    if indent + len(line := f"{before}{', '.join(items)}{after}") <= width:
+    if indent + len(line := f"{before}{', '.join(items)}{after}") <= width and "\n" not in line:
         return line
     margin = " " * (indent + 4)
     lines = [before, margin]
@@ -45,11 +46,20 @@ def listing(items: Iterable[str], before: str, after: str, indent: int = 0, shif
 
 
 def break_call(statement: str, indent: int, shift: int = 0) -> str:
-    """Continue a long statement on new lines, between the arguments of its call."""
+    """Continue a long statement on new lines, between the arguments of its outermost call."""
     opening = re.match(r".*?[({]", statement)
-    if opening is None:
+    if opening is None or indent + shift + len(statement) <= WIDTH:
         return statement
-    return listing(statement[opening.end() :].split(", "), opening[0], "", indent, shift)
+    arguments, depth = [""], 0
+    for piece in statement[opening.end() :].split(", "):
+        arguments[-1] += piece
+        depth += len(re.findall(r"[({]", piece)) - len(re.findall(r"[)}]", piece))
+        if depth > 0:
+            arguments[-1] += ", "
+        else:
+            arguments.append("")
+    broken = [break_call(argument, indent + 4, shift + 1) for argument in arguments[:-1]]
+    return listing(broken, opening[0], "", indent, shift)
 
 
 def with_body(head: str, statement: str, shift: int = 0) -> str:
@@ -65,6 +75,16 @@ def prefixed(text: str, prefix: str) -> str:
 
 def names(dtypes: Iterable[DType]) -> str:
     return ", ".join(dtype.name for dtype in dtypes)
+
+
+def set_names(dtypes: Iterable[DType]) -> str:
+    """The same dtypes, by the names of as few sets as will do."""
+    left, chosen = set(dtypes), []
+    for name in sorted(SETS, key=lambda name: -len(SETS[name])):
+        if left.issuperset(SETS[name]):
+            left.difference_update(SETS[name])
+            chosen.append(name)
+    return ", ".join(sorted(chosen, key=lambda name: ALL.index(SETS[name][0])))
 
 
 def cpp_dtype(dtype: DType) -> str:

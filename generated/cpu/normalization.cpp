@@ -21,7 +21,7 @@ struct softmax {
   struct Step2 {
     using Signature = T(T, T);
 
-    OPWEAVE_INLINE T map(T x, T term) const { return math::exp(math::subtract(x, term)); }
+    OPWEAVE_INLINE T map(T x, T maximum) const { return math::exp(math::subtract(x, maximum)); }
   };
 
   struct Step3 {
@@ -33,10 +33,10 @@ struct softmax {
   struct Step4 {
     using Signature = T(T, T);
 
-    OPWEAVE_INLINE T map(T weight, T term2) const { return math::multiply(weight, term2); }
+    OPWEAVE_INLINE T map(T weight, T quotient) const { return math::multiply(weight, quotient); }
   };
 
-  enum : uint8_t { x, row_max, term, weight, row_sum, term2, result };
+  enum : uint8_t { x, row_max, maximum, weight, row_sum, quotient, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>, cpu::per_row<T>,
       cpu::per_row<T>, cpu::per_element<T>};
@@ -47,18 +47,18 @@ struct softmax {
       cpu::fold(Reduction::max, x, row_max),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_max}, {term}),
+      cpu::map<Step1>({row_max}, {maximum}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, term}, {weight}),
+      cpu::map<Step2>({x, maximum}, {weight}),
       cpu::fold(Reduction::sum, weight, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum}, {term2}),
+      cpu::map<Step3>({row_sum}, {quotient}),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>({x, term}, {weight})),
-      cpu::map<Step4>({weight, term2}, {result}),
+      cpu::again(cpu::map<Step2>({x, maximum}, {weight})),
+      cpu::map<Step4>({weight, quotient}, {result}),
       cpu::store(result, 0),
   };
 };
@@ -78,8 +78,8 @@ struct log_softmax {
   struct Step2 {
     using Signature = T(T, T);
 
-    OPWEAVE_INLINE T map(T x, T term) const {
-      T shifted = math::subtract(x, term);
+    OPWEAVE_INLINE T map(T x, T maximum) const {
+      T shifted = math::subtract(x, maximum);
       return math::exp(shifted);
     }
   };
@@ -93,13 +93,13 @@ struct log_softmax {
   struct Step4 {
     using Signature = T(T, T, T);
 
-    OPWEAVE_INLINE T map(T x, T term, T term3) const {
-      T shifted = math::subtract(x, term);
-      return math::subtract(shifted, term3);
+    OPWEAVE_INLINE T map(T x, T maximum, T log) const {
+      T shifted = math::subtract(x, maximum);
+      return math::subtract(shifted, log);
     }
   };
 
-  enum : uint8_t { x, row_max, term, term2, row_sum, term3, result };
+  enum : uint8_t { x, row_max, maximum, exp, row_sum, log, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>, cpu::per_row<T>,
       cpu::per_row<T>, cpu::per_element<T>};
@@ -110,17 +110,17 @@ struct log_softmax {
       cpu::fold(Reduction::max, x, row_max),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_max}, {term}),
+      cpu::map<Step1>({row_max}, {maximum}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, term}, {term2}),
-      cpu::fold(Reduction::sum, term2, row_sum),
+      cpu::map<Step2>({x, maximum}, {exp}),
+      cpu::fold(Reduction::sum, exp, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum}, {term3}),
+      cpu::map<Step3>({row_sum}, {log}),
 
       cpu::over_elements(),
-      cpu::map<Step4>({x, term, term3}, {result}),
+      cpu::map<Step4>({x, maximum, log}, {result}),
       cpu::store(result, 0),
   };
 };
@@ -153,7 +153,7 @@ struct logsumexp {
     OPWEAVE_INLINE T map(T shift, T row_sum) const { return math::add(shift, math::log(row_sum)); }
   };
 
-  enum : uint8_t { x, row_max, shift, term, row_sum, result };
+  enum : uint8_t { x, row_max, shift, exp, row_sum, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>, cpu::per_row<T>,
       cpu::per_row<T>};
@@ -167,8 +167,8 @@ struct logsumexp {
       cpu::map<Step1>({row_max}, {shift}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, shift}, {term}),
-      cpu::fold(Reduction::sum, term, row_sum),
+      cpu::map<Step2>({x, shift}, {exp}),
+      cpu::fold(Reduction::sum, exp, row_sum),
 
       cpu::over_rows(),
       cpu::map<Step3>({shift, row_sum}, {result}),
@@ -193,9 +193,9 @@ struct rms_norm_Form1 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE float map(float row_sum) const {
-      float term = math::add(
+      float sum = math::add(
           math::divide(row_sum, math::cast<float>(count)), math::cast<float>(eps));
-      return math::divide(math::cast<float>(1), math::sqrt(term));
+      return math::divide(math::cast<float>(1), math::sqrt(sum));
     }
   };
 
@@ -204,13 +204,13 @@ struct rms_norm_Form1 {
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
-    OPWEAVE_INLINE float map(float x, float term2, float weight) const {
-      float scaled = math::multiply(x, term2);
+    OPWEAVE_INLINE float map(float x, float quotient, float weight) const {
+      float scaled = math::multiply(x, quotient);
       return math::where(math::bitwise_invert(has_weight), scaled, math::multiply(scaled, weight));
     }
   };
 
-  enum : uint8_t { x, weight, term, row_sum, term2, result };
+  enum : uint8_t { x, weight, product, row_sum, quotient, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>};
@@ -218,14 +218,14 @@ struct rms_norm_Form1 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({x}, {term}),
-      cpu::fold(Reduction::sum, term, row_sum),
+      cpu::map<Step1>({x}, {product}),
+      cpu::fold(Reduction::sum, product, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step2>({row_sum}, {term2}),
+      cpu::map<Step2>({row_sum}, {quotient}),
 
       cpu::over_elements(),
-      cpu::map<Step3>({x, term2, weight}, {result}),
+      cpu::map<Step3>({x, quotient, weight}, {result}),
       cpu::store(result, 0),
   };
 };
@@ -247,8 +247,8 @@ struct rms_norm_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(double row_sum) const {
-      double term = math::add(math::divide(row_sum, math::cast<double>(count)), eps);
-      return math::divide(math::cast<double>(1), math::sqrt(term));
+      double sum = math::add(math::divide(row_sum, math::cast<double>(count)), eps);
+      return math::divide(math::cast<double>(1), math::sqrt(sum));
     }
   };
 
@@ -257,13 +257,13 @@ struct rms_norm_Form2 {
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
-    OPWEAVE_INLINE double map(double x, double term2, double weight) const {
-      double scaled = math::multiply(x, term2);
+    OPWEAVE_INLINE double map(double x, double quotient, double weight) const {
+      double scaled = math::multiply(x, quotient);
       return math::where(math::bitwise_invert(has_weight), scaled, math::multiply(scaled, weight));
     }
   };
 
-  enum : uint8_t { x, weight, term, row_sum, term2, result };
+  enum : uint8_t { x, weight, product, row_sum, quotient, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>};
@@ -271,14 +271,14 @@ struct rms_norm_Form2 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({x}, {term}),
-      cpu::fold(Reduction::sum, term, row_sum),
+      cpu::map<Step1>({x}, {product}),
+      cpu::fold(Reduction::sum, product, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step2>({row_sum}, {term2}),
+      cpu::map<Step2>({row_sum}, {quotient}),
 
       cpu::over_elements(),
-      cpu::map<Step3>({x, term2, weight}, {result}),
+      cpu::map<Step3>({x, quotient, weight}, {result}),
       cpu::store(result, 0),
   };
 };
@@ -304,8 +304,8 @@ struct layer_norm_Form1 {
   struct Step2 {
     using Signature = float(float, float);
 
-    OPWEAVE_INLINE float map(float x, float term) const {
-      float centred = math::subtract(x, term);
+    OPWEAVE_INLINE float map(float x, float quotient) const {
+      float centred = math::subtract(x, quotient);
       return math::multiply(centred, centred);
     }
   };
@@ -318,9 +318,9 @@ struct layer_norm_Form1 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE float map(float row_sum2) const {
-      float term = math::add(
+      float sum = math::add(
           math::divide(row_sum2, math::cast<float>(count)), math::cast<float>(eps));
-      return math::divide(math::cast<float>(1), math::sqrt(term));
+      return math::divide(math::cast<float>(1), math::sqrt(sum));
     }
   };
 
@@ -330,16 +330,17 @@ struct layer_norm_Form1 {
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
 
-    OPWEAVE_INLINE float map(float x, float term, float term3, float weight, float bias) const {
-      float centred = math::subtract(x, term);
-      float standard = math::multiply(centred, term3);
+    OPWEAVE_INLINE float map(
+        float x, float quotient, float quotient2, float weight, float bias) const {
+      float centred = math::subtract(x, quotient);
+      float standard = math::multiply(centred, quotient2);
       float scaled = math::where(
           math::bitwise_invert(has_weight), standard, math::multiply(standard, weight));
       return math::where(math::bitwise_invert(has_bias), scaled, math::add(scaled, bias));
     }
   };
 
-  enum : uint8_t { x, weight, bias, row_sum, term, term2, row_sum2, term3, result };
+  enum : uint8_t { x, weight, bias, row_sum, quotient, product, row_sum2, quotient2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>,
@@ -351,17 +352,17 @@ struct layer_norm_Form1 {
       cpu::fold(Reduction::sum, x, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {term}),
+      cpu::map<Step1>({row_sum}, {quotient}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, term}, {term2}),
-      cpu::fold(Reduction::sum, term2, row_sum2),
+      cpu::map<Step2>({x, quotient}, {product}),
+      cpu::fold(Reduction::sum, product, row_sum2),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum2}, {term3}),
+      cpu::map<Step3>({row_sum2}, {quotient2}),
 
       cpu::over_elements(),
-      cpu::map<Step4>({x, term, term3, weight, bias}, {result}),
+      cpu::map<Step4>({x, quotient, quotient2, weight, bias}, {result}),
       cpu::store(result, 0),
   };
 };
@@ -387,8 +388,8 @@ struct layer_norm_Form2 {
   struct Step2 {
     using Signature = double(double, double);
 
-    OPWEAVE_INLINE double map(double x, double term) const {
-      double centred = math::subtract(x, term);
+    OPWEAVE_INLINE double map(double x, double quotient) const {
+      double centred = math::subtract(x, quotient);
       return math::multiply(centred, centred);
     }
   };
@@ -401,8 +402,8 @@ struct layer_norm_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(double row_sum2) const {
-      double term = math::add(math::divide(row_sum2, math::cast<double>(count)), eps);
-      return math::divide(math::cast<double>(1), math::sqrt(term));
+      double sum = math::add(math::divide(row_sum2, math::cast<double>(count)), eps);
+      return math::divide(math::cast<double>(1), math::sqrt(sum));
     }
   };
 
@@ -413,16 +414,16 @@ struct layer_norm_Form2 {
     alignas(kValueBytes) bool has_bias;
 
     OPWEAVE_INLINE double map(
-        double x, double term, double term3, double weight, double bias) const {
-      double centred = math::subtract(x, term);
-      double standard = math::multiply(centred, term3);
+        double x, double quotient, double quotient2, double weight, double bias) const {
+      double centred = math::subtract(x, quotient);
+      double standard = math::multiply(centred, quotient2);
       double scaled = math::where(
           math::bitwise_invert(has_weight), standard, math::multiply(standard, weight));
       return math::where(math::bitwise_invert(has_bias), scaled, math::add(scaled, bias));
     }
   };
 
-  enum : uint8_t { x, weight, bias, row_sum, term, term2, row_sum2, term3, result };
+  enum : uint8_t { x, weight, bias, row_sum, quotient, product, row_sum2, quotient2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
@@ -434,17 +435,17 @@ struct layer_norm_Form2 {
       cpu::fold(Reduction::sum, x, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {term}),
+      cpu::map<Step1>({row_sum}, {quotient}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, term}, {term2}),
-      cpu::fold(Reduction::sum, term2, row_sum2),
+      cpu::map<Step2>({x, quotient}, {product}),
+      cpu::fold(Reduction::sum, product, row_sum2),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum2}, {term3}),
+      cpu::map<Step3>({row_sum2}, {quotient2}),
 
       cpu::over_elements(),
-      cpu::map<Step4>({x, term, term3, weight, bias}, {result}),
+      cpu::map<Step4>({x, quotient, quotient2, weight, bias}, {result}),
       cpu::store(result, 0),
   };
 };

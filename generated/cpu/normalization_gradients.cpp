@@ -13,16 +13,18 @@ struct softmax_Gradient_ {
     using Signature = Tuple<T, bool, bool>(T);
 
     OPWEAVE_INLINE Tuple<T, bool, bool> map(T row_max) const {
-      T term = math::negative(math::cast<T>(math::infinity()));
-      return {math::maximum(row_max, term), math::less(row_max, term), math::equal(row_max, term)};
+      T negated = math::negative(math::cast<T>(math::infinity()));
+      return {
+          math::maximum(row_max, negated), math::less(row_max, negated),
+          math::equal(row_max, negated)};
     }
   };
 
   struct Step2 {
     using Signature = Tuple<T, T, bool>(T, T, T, T);
 
-    OPWEAVE_INLINE Tuple<T, T, bool> map(T x, T term, T grad, T row_max) const {
-      T weight = math::exp(math::subtract(x, term));
+    OPWEAVE_INLINE Tuple<T, T, bool> map(T x, T maximum, T grad, T row_max) const {
+      T weight = math::exp(math::subtract(x, maximum));
       bool is_chosen = math::bitwise_or(math::equal(x, row_max), math::not_equal(x, x));
       return {weight, math::multiply(grad, weight), is_chosen};
     }
@@ -32,43 +34,44 @@ struct softmax_Gradient_ {
     using Signature = Tuple<T, T, T>(T, T, int64_t);
 
     OPWEAVE_INLINE Tuple<T, T, T> map(T row_sum, T row_sum2, int64_t row_sum3) const {
-      T term = math::divide(math::cast<T>(1), row_sum);
-      T term2 = math::multiply(math::negative(math::divide(row_sum2, row_sum)), term);
-      return {term, term2, math::cast<T>(row_sum3)};
+      T quotient = math::divide(math::cast<T>(1), row_sum);
+      T product = math::multiply(math::negative(math::divide(row_sum2, row_sum)), quotient);
+      return {quotient, product, math::cast<T>(row_sum3)};
     }
   };
 
   struct Step4 {
     using Signature = T(T, T, T, T);
 
-    OPWEAVE_INLINE T map(T grad, T term5, T term6, T weight) const {
-      T term = math::multiply(math::add(math::multiply(grad, term5), term6), weight);
-      return math::negative(term);
+    OPWEAVE_INLINE T map(T grad, T quotient, T product2, T weight) const {
+      T grad_weight = math::add(math::multiply(grad, quotient), product2);
+      return math::negative(math::multiply(grad_weight, weight));
     }
   };
 
   struct Step5 {
     using Signature = T(bool, bool, T, T);
 
-    OPWEAVE_INLINE T map(bool term2, bool term3, T row_sum4, T term7) const {
-      T term = math::divide(
-          math::where(term3, math::divide(row_sum4, math::cast<T>(2)), row_sum4), term7);
-      return math::where(term2, math::cast<T>(0), term);
+    OPWEAVE_INLINE T map(bool test, bool test2, T row_sum4, T converted) const {
+      T quotient = math::divide(
+          math::where(test2, math::divide(row_sum4, math::cast<T>(2)), row_sum4), converted);
+      return math::where(test, math::cast<T>(0), quotient);
     }
   };
 
   struct Step6 {
     using Signature = T(T, T, T, T, bool, T);
 
-    OPWEAVE_INLINE T map(T grad, T term5, T term6, T weight, bool is_chosen, T term9) const {
-      T term = math::multiply(math::add(math::multiply(grad, term5), term6), weight);
-      return math::add(term, math::where(is_chosen, term9, math::cast<T>(0)));
+    OPWEAVE_INLINE T map(T grad, T quotient, T product2, T weight, bool is_chosen, T chosen) const {
+      T grad_weight = math::add(math::multiply(grad, quotient), product2);
+      return math::add(
+          math::multiply(grad_weight, weight), math::where(is_chosen, chosen, math::cast<T>(0)));
     }
   };
 
   enum : uint8_t {
-      x, grad, row_max, term, term2, term3, weight, term4, is_chosen, row_sum, row_sum2, row_sum3,
-      term5, term6, term7, term8, row_sum4, term9, result };
+      x, grad, row_max, maximum, test, test2, weight, product, is_chosen, row_sum, row_sum2,
+      row_sum3, quotient, product2, converted, negated, row_sum4, chosen, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>,
       cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_element<T>, cpu::per_element<T>,
@@ -82,28 +85,28 @@ struct softmax_Gradient_ {
       cpu::fold(Reduction::max, x, row_max),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_max}, {term, term2, term3}),
+      cpu::map<Step1>({row_max}, {maximum, test, test2}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, term, grad, row_max}, {weight, term4, is_chosen}),
+      cpu::map<Step2>({x, maximum, grad, row_max}, {weight, product, is_chosen}),
       cpu::fold(Reduction::sum, weight, row_sum),
-      cpu::fold(Reduction::sum, term4, row_sum2),
+      cpu::fold(Reduction::sum, product, row_sum2),
       cpu::fold(Reduction::sum, is_chosen, row_sum3),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum, row_sum2, row_sum3}, {term5, term6, term7}),
+      cpu::map<Step3>({row_sum, row_sum2, row_sum3}, {quotient, product2, converted}),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>({x, term, grad, row_max}, {weight, term4, is_chosen})),
-      cpu::map<Step4>({grad, term5, term6, weight}, {term8}),
-      cpu::fold(Reduction::sum, term8, row_sum4),
+      cpu::again(cpu::map<Step2>({x, maximum, grad, row_max}, {weight, product, is_chosen})),
+      cpu::map<Step4>({grad, quotient, product2, weight}, {negated}),
+      cpu::fold(Reduction::sum, negated, row_sum4),
 
       cpu::over_rows(),
-      cpu::map<Step5>({term2, term3, row_sum4, term7}, {term9}),
+      cpu::map<Step5>({test, test2, row_sum4, converted}, {chosen}),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>({x, term, grad, row_max}, {weight, term4, is_chosen})),
-      cpu::map<Step6>({grad, term5, term6, weight, is_chosen, term9}, {result}),
+      cpu::again(cpu::map<Step2>({x, maximum, grad, row_max}, {weight, product, is_chosen})),
+      cpu::map<Step6>({grad, quotient, product2, weight, is_chosen, chosen}, {result}),
       cpu::store(result, 0),
   };
 };
@@ -121,16 +124,18 @@ struct log_softmax_Gradient_ {
     using Signature = Tuple<T, bool, bool>(T);
 
     OPWEAVE_INLINE Tuple<T, bool, bool> map(T row_max) const {
-      T term = math::negative(math::cast<T>(math::infinity()));
-      return {math::maximum(row_max, term), math::less(row_max, term), math::equal(row_max, term)};
+      T negated = math::negative(math::cast<T>(math::infinity()));
+      return {
+          math::maximum(row_max, negated), math::less(row_max, negated),
+          math::equal(row_max, negated)};
     }
   };
 
   struct Step3 {
     using Signature = Tuple<T, bool>(T, T, T);
 
-    OPWEAVE_INLINE Tuple<T, bool> map(T x, T term2, T row_max) const {
-      T shifted = math::subtract(x, term2);
+    OPWEAVE_INLINE Tuple<T, bool> map(T x, T maximum, T row_max) const {
+      T shifted = math::subtract(x, maximum);
       bool is_chosen = math::bitwise_or(math::equal(x, row_max), math::not_equal(x, x));
       return {math::exp(shifted), is_chosen};
     }
@@ -147,34 +152,34 @@ struct log_softmax_Gradient_ {
   struct Step5 {
     using Signature = T(T, T, T);
 
-    OPWEAVE_INLINE T map(T grad, T term6, T term5) const {
-      return math::negative(math::add(grad, math::multiply(term6, term5)));
+    OPWEAVE_INLINE T map(T grad, T quotient, T exp) const {
+      T grad_shifted = math::add(grad, math::multiply(quotient, exp));
+      return math::negative(grad_shifted);
     }
   };
 
   struct Step6 {
     using Signature = T(bool, bool, T, T);
 
-    OPWEAVE_INLINE T map(bool term3, bool term4, T row_sum4, T term7) const {
-      T term = math::divide(
-          math::where(term4, math::divide(row_sum4, math::cast<T>(2)), row_sum4), term7);
-      return math::where(term3, math::cast<T>(0), term);
+    OPWEAVE_INLINE T map(bool test, bool test2, T row_sum4, T converted) const {
+      T quotient = math::divide(
+          math::where(test2, math::divide(row_sum4, math::cast<T>(2)), row_sum4), converted);
+      return math::where(test, math::cast<T>(0), quotient);
     }
   };
 
   struct Step7 {
     using Signature = T(T, T, T, bool, T);
 
-    OPWEAVE_INLINE T map(T grad, T term6, T term5, bool is_chosen, T term9) const {
-      return math::add(
-          math::add(grad, math::multiply(term6, term5)), math::where(is_chosen, term9,
-          math::cast<T>(0)));
+    OPWEAVE_INLINE T map(T grad, T quotient, T exp, bool is_chosen, T chosen) const {
+      T grad_shifted = math::add(grad, math::multiply(quotient, exp));
+      return math::add(grad_shifted, math::where(is_chosen, chosen, math::cast<T>(0)));
     }
   };
 
   enum : uint8_t {
-      x, grad, term, row_sum, row_max, term2, term3, term4, term5, is_chosen, row_sum2, row_sum3,
-      term6, term7, term8, row_sum4, term9, result };
+      x, grad, negated, row_sum, row_max, maximum, test, test2, exp, is_chosen, row_sum2, row_sum3,
+      quotient, converted, negated2, row_sum4, chosen, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_row<T>,
       cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_element<T>,
@@ -184,32 +189,32 @@ struct log_softmax_Gradient_ {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({grad}, {term}),
-      cpu::fold(Reduction::sum, term, row_sum),
+      cpu::map<Step1>({grad}, {negated}),
+      cpu::fold(Reduction::sum, negated, row_sum),
       cpu::fold(Reduction::max, x, row_max),
 
       cpu::over_rows(),
-      cpu::map<Step2>({row_max}, {term2, term3, term4}),
+      cpu::map<Step2>({row_max}, {maximum, test, test2}),
 
       cpu::over_elements(),
-      cpu::map<Step3>({x, term2, row_max}, {term5, is_chosen}),
-      cpu::fold(Reduction::sum, term5, row_sum2),
+      cpu::map<Step3>({x, maximum, row_max}, {exp, is_chosen}),
+      cpu::fold(Reduction::sum, exp, row_sum2),
       cpu::fold(Reduction::sum, is_chosen, row_sum3),
 
       cpu::over_rows(),
-      cpu::map<Step4>({row_sum, row_sum2, row_sum3}, {term6, term7}),
+      cpu::map<Step4>({row_sum, row_sum2, row_sum3}, {quotient, converted}),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step3>({x, term2, row_max}, {term5, is_chosen})),
-      cpu::map<Step5>({grad, term6, term5}, {term8}),
-      cpu::fold(Reduction::sum, term8, row_sum4),
+      cpu::again(cpu::map<Step3>({x, maximum, row_max}, {exp, is_chosen})),
+      cpu::map<Step5>({grad, quotient, exp}, {negated2}),
+      cpu::fold(Reduction::sum, negated2, row_sum4),
 
       cpu::over_rows(),
-      cpu::map<Step6>({term3, term4, row_sum4, term7}, {term9}),
+      cpu::map<Step6>({test, test2, row_sum4, converted}, {chosen}),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step3>({x, term2, row_max}, {term5, is_chosen})),
-      cpu::map<Step7>({grad, term6, term5, is_chosen, term9}, {result}),
+      cpu::again(cpu::map<Step3>({x, maximum, row_max}, {exp, is_chosen})),
+      cpu::map<Step7>({grad, quotient, exp, is_chosen, chosen}, {result}),
       cpu::store(result, 0),
   };
 };
@@ -221,11 +226,11 @@ struct logsumexp_Gradient_ {
     using Signature = Tuple<bool, T, bool, bool>(T);
 
     OPWEAVE_INLINE Tuple<bool, T, bool, bool> map(T row_max) const {
-      T term = math::negative(math::cast<T>(math::infinity()));
-      T largest = math::maximum(row_max, term);
-      bool term2 = math::less(math::abs(largest), math::cast<T>(math::infinity()));
-      T shift = math::where(term2, largest, math::cast<T>(0));
-      return {term2, shift, math::less(row_max, term), math::equal(row_max, term)};
+      T negated = math::negative(math::cast<T>(math::infinity()));
+      T largest = math::maximum(row_max, negated);
+      bool test = math::less(math::abs(largest), math::cast<T>(math::infinity()));
+      T shift = math::where(test, largest, math::cast<T>(0));
+      return {test, shift, math::less(row_max, negated), math::equal(row_max, negated)};
     }
   };
 
@@ -249,34 +254,34 @@ struct logsumexp_Gradient_ {
   struct Step4 {
     using Signature = T(T, T);
 
-    OPWEAVE_INLINE T map(T term5, T term4) const {
-      return math::negative(math::multiply(term5, term4));
+    OPWEAVE_INLINE T map(T quotient, T exp) const {
+      return math::negative(math::multiply(quotient, exp));
     }
   };
 
   struct Step5 {
     using Signature = T(bool, bool, bool, T, T, T);
 
-    OPWEAVE_INLINE T map(bool term2, bool term, bool term3, T grad, T row_sum3, T term6) const {
-      T term4 = math::add(grad, row_sum3);
-      T term5 = math::divide(
-          math::where(term3, math::divide(term4, math::cast<T>(2)), term4), term6);
-      return math::where(term2, math::cast<T>(0), math::where(term, term5, math::cast<T>(0)));
+    OPWEAVE_INLINE T map(bool test2, bool test, bool test3, T grad, T row_sum3, T converted) const {
+      T grad_shift = math::add(grad, row_sum3);
+      T quotient = math::divide(
+          math::where(test3, math::divide(grad_shift, math::cast<T>(2)), grad_shift), converted);
+      return math::where(test2, math::cast<T>(0), math::where(test, quotient, math::cast<T>(0)));
     }
   };
 
   struct Step6 {
     using Signature = T(T, T, bool, T);
 
-    OPWEAVE_INLINE T map(T term5, T term4, bool is_chosen, T term8) const {
+    OPWEAVE_INLINE T map(T quotient, T exp, bool is_chosen, T chosen) const {
       return math::add(
-          math::multiply(term5, term4), math::where(is_chosen, term8, math::cast<T>(0)));
+          math::multiply(quotient, exp), math::where(is_chosen, chosen, math::cast<T>(0)));
     }
   };
 
   enum : uint8_t {
-      x, grad, row_max, term, shift, term2, term3, term4, is_chosen, row_sum, row_sum2, term5,
-      term6, term7, row_sum3, term8, result };
+      x, grad, row_max, test, shift, test2, test3, exp, is_chosen, row_sum, row_sum2, quotient,
+      converted, negated, row_sum3, chosen, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<bool>, cpu::per_row<T>,
       cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_element<T>, cpu::per_element<bool>,
@@ -289,27 +294,27 @@ struct logsumexp_Gradient_ {
       cpu::fold(Reduction::max, x, row_max),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_max}, {term, shift, term2, term3}),
+      cpu::map<Step1>({row_max}, {test, shift, test2, test3}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, shift, row_max}, {term4, is_chosen}),
-      cpu::fold(Reduction::sum, term4, row_sum),
+      cpu::map<Step2>({x, shift, row_max}, {exp, is_chosen}),
+      cpu::fold(Reduction::sum, exp, row_sum),
       cpu::fold(Reduction::sum, is_chosen, row_sum2),
 
       cpu::over_rows(),
-      cpu::map<Step3>({grad, row_sum, row_sum2}, {term5, term6}),
+      cpu::map<Step3>({grad, row_sum, row_sum2}, {quotient, converted}),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>({x, shift, row_max}, {term4, is_chosen})),
-      cpu::map<Step4>({term5, term4}, {term7}),
-      cpu::fold(Reduction::sum, term7, row_sum3),
+      cpu::again(cpu::map<Step2>({x, shift, row_max}, {exp, is_chosen})),
+      cpu::map<Step4>({quotient, exp}, {negated}),
+      cpu::fold(Reduction::sum, negated, row_sum3),
 
       cpu::over_rows(),
-      cpu::map<Step5>({term2, term, term3, grad, row_sum3, term6}, {term8}),
+      cpu::map<Step5>({test2, test, test3, grad, row_sum3, converted}, {chosen}),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>({x, shift, row_max}, {term4, is_chosen})),
-      cpu::map<Step6>({term5, term4, is_chosen, term8}, {result}),
+      cpu::again(cpu::map<Step2>({x, shift, row_max}, {exp, is_chosen})),
+      cpu::map<Step6>({quotient, exp, is_chosen, chosen}, {result}),
       cpu::store(result, 0),
   };
 };
@@ -323,11 +328,9 @@ struct rms_norm_Gradient_Form1 {
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<float, float> map(float x, float grad, float weight) const {
-      bool term = math::bitwise_invert(has_weight);
-      float term2 = math::add(
-          math::where(term, grad, math::cast<float>(0)), math::where(term, math::cast<float>(0),
-          math::multiply(grad, weight)));
-      return {math::multiply(x, x), math::multiply(term2, x)};
+      float grad_scaled = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      return {math::multiply(x, x), math::multiply(grad_scaled, x)};
     }
   };
 
@@ -338,14 +341,14 @@ struct rms_norm_Gradient_Form1 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<float, float> map(float row_sum, float row_sum2) const {
-      float term = math::cast<float>(count);
-      float term2 = math::add(math::divide(row_sum, term), math::cast<float>(eps));
-      float term3 = math::sqrt(term2);
-      float term4 = math::divide(math::cast<float>(1), term3);
-      float term5 = math::multiply(math::negative(math::divide(row_sum2, term3)), term4);
-      float term6 = math::divide(
-          math::divide(term5, math::multiply(math::cast<float>(2), term3)), term);
-      return {term4, term6};
+      float converted = math::cast<float>(count);
+      float sum = math::add(math::divide(row_sum, converted), math::cast<float>(eps));
+      float sqrt = math::sqrt(sum);
+      float quotient = math::divide(math::cast<float>(1), sqrt);
+      float product = math::multiply(math::negative(math::divide(row_sum2, sqrt)), quotient);
+      float quotient2 = math::divide(
+          math::divide(product, math::multiply(math::cast<float>(2), sqrt)), converted);
+      return {quotient, quotient2};
     }
   };
 
@@ -355,19 +358,18 @@ struct rms_norm_Gradient_Form1 {
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<float, float> map(
-        float grad, float weight, float term3, float term4, float x) const {
-      bool term = math::bitwise_invert(has_weight);
-      float term2 = math::add(
-          math::where(term, grad, math::cast<float>(0)), math::where(term, math::cast<float>(0),
-          math::multiply(grad, weight)));
-      float term5 = math::multiply(term4, x);
-      float term6 = math::add(math::add(math::multiply(term2, term3), term5), term5);
-      float scaled = math::multiply(x, term3);
-      return {term6, math::where(term, math::cast<float>(0), math::multiply(grad, scaled))};
+        float grad, float weight, float quotient, float quotient2, float x) const {
+      bool test = math::bitwise_invert(has_weight);
+      float grad_scaled = math::where(test, grad, math::multiply(grad, weight));
+      float product = math::multiply(quotient2, x);
+      float sum = math::add(math::add(math::multiply(grad_scaled, quotient), product), product);
+      float scaled = math::multiply(x, quotient);
+      return {sum, math::where(test, math::cast<float>(0), math::multiply(grad, scaled))};
     }
   };
 
-  enum : uint8_t { x, weight, grad, term, term2, row_sum, row_sum2, term3, term4, result, result2 };
+  enum : uint8_t {
+      x, weight, grad, product, product2, row_sum, row_sum2, quotient, quotient2, result, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
@@ -376,15 +378,15 @@ struct rms_norm_Gradient_Form1 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({x, grad, weight}, {term, term2}),
-      cpu::fold(Reduction::sum, term, row_sum),
-      cpu::fold(Reduction::sum, term2, row_sum2),
+      cpu::map<Step1>({x, grad, weight}, {product, product2}),
+      cpu::fold(Reduction::sum, product, row_sum),
+      cpu::fold(Reduction::sum, product2, row_sum2),
 
       cpu::over_rows(),
-      cpu::map<Step2>({row_sum, row_sum2}, {term3, term4}),
+      cpu::map<Step2>({row_sum, row_sum2}, {quotient, quotient2}),
 
       cpu::over_elements(),
-      cpu::map<Step3>({grad, weight, term3, term4, x}, {result, result2}),
+      cpu::map<Step3>({grad, weight, quotient, quotient2, x}, {result, result2}),
       cpu::store(result, 0),
       cpu::store(result2, 1),
   };
@@ -399,11 +401,9 @@ struct rms_norm_Gradient_Form2 {
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<double, double> map(double x, double grad, double weight) const {
-      bool term = math::bitwise_invert(has_weight);
-      double term2 = math::add(
-          math::where(term, grad, math::cast<double>(0)), math::where(term, math::cast<double>(0),
-          math::multiply(grad, weight)));
-      return {math::multiply(x, x), math::multiply(term2, x)};
+      double grad_scaled = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      return {math::multiply(x, x), math::multiply(grad_scaled, x)};
     }
   };
 
@@ -414,13 +414,13 @@ struct rms_norm_Gradient_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<double, double> map(double row_sum, double row_sum2) const {
-      double term = math::cast<double>(count);
-      double term2 = math::sqrt(math::add(math::divide(row_sum, term), eps));
-      double term3 = math::divide(math::cast<double>(1), term2);
-      double term4 = math::multiply(math::negative(math::divide(row_sum2, term2)), term3);
-      double term5 = math::divide(
-          math::divide(term4, math::multiply(math::cast<double>(2), term2)), term);
-      return {term3, term5};
+      double converted = math::cast<double>(count);
+      double sqrt = math::sqrt(math::add(math::divide(row_sum, converted), eps));
+      double quotient = math::divide(math::cast<double>(1), sqrt);
+      double product = math::multiply(math::negative(math::divide(row_sum2, sqrt)), quotient);
+      double quotient2 = math::divide(
+          math::divide(product, math::multiply(math::cast<double>(2), sqrt)), converted);
+      return {quotient, quotient2};
     }
   };
 
@@ -430,19 +430,18 @@ struct rms_norm_Gradient_Form2 {
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<double, double> map(
-        double grad, double weight, double term3, double term4, double x) const {
-      bool term = math::bitwise_invert(has_weight);
-      double term2 = math::add(
-          math::where(term, grad, math::cast<double>(0)), math::where(term, math::cast<double>(0),
-          math::multiply(grad, weight)));
-      double term5 = math::multiply(term4, x);
-      double term6 = math::add(math::add(math::multiply(term2, term3), term5), term5);
-      double scaled = math::multiply(x, term3);
-      return {term6, math::where(term, math::cast<double>(0), math::multiply(grad, scaled))};
+        double grad, double weight, double quotient, double quotient2, double x) const {
+      bool test = math::bitwise_invert(has_weight);
+      double grad_scaled = math::where(test, grad, math::multiply(grad, weight));
+      double product = math::multiply(quotient2, x);
+      double sum = math::add(math::add(math::multiply(grad_scaled, quotient), product), product);
+      double scaled = math::multiply(x, quotient);
+      return {sum, math::where(test, math::cast<double>(0), math::multiply(grad, scaled))};
     }
   };
 
-  enum : uint8_t { x, weight, grad, term, term2, row_sum, row_sum2, term3, term4, result, result2 };
+  enum : uint8_t {
+      x, weight, grad, product, product2, row_sum, row_sum2, quotient, quotient2, result, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
@@ -452,15 +451,15 @@ struct rms_norm_Gradient_Form2 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({x, grad, weight}, {term, term2}),
-      cpu::fold(Reduction::sum, term, row_sum),
-      cpu::fold(Reduction::sum, term2, row_sum2),
+      cpu::map<Step1>({x, grad, weight}, {product, product2}),
+      cpu::fold(Reduction::sum, product, row_sum),
+      cpu::fold(Reduction::sum, product2, row_sum2),
 
       cpu::over_rows(),
-      cpu::map<Step2>({row_sum, row_sum2}, {term3, term4}),
+      cpu::map<Step2>({row_sum, row_sum2}, {quotient, quotient2}),
 
       cpu::over_elements(),
-      cpu::map<Step3>({grad, weight, term3, term4, x}, {result, result2}),
+      cpu::map<Step3>({grad, weight, quotient, quotient2, x}, {result, result2}),
       cpu::store(result, 0),
       cpu::store(result2, 1),
   };
@@ -482,23 +481,16 @@ struct layer_norm_Gradient_Form1 {
   };
 
   struct Step2 {
-    using Signature = Tuple<float, float, float>(float, float, float, float);
+    using Signature = Tuple<float, float>(float, float, float, float);
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
-    alignas(kValueBytes) bool has_bias;
 
-    OPWEAVE_INLINE Tuple<float, float, float> map(
-        float x, float term, float grad, float weight) const {
-      float centred = math::subtract(x, term);
-      bool term2 = math::bitwise_invert(has_weight);
-      bool term3 = math::bitwise_invert(has_bias);
-      float term4 = math::add(
-          math::where(term3, grad, math::cast<float>(0)), math::where(term3, math::cast<float>(0),
-          grad));
-      float term5 = math::add(
-          math::where(term2, term4, math::cast<float>(0)), math::where(term2, math::cast<float>(0),
-          math::multiply(term4, weight)));
-      return {math::multiply(centred, centred), math::multiply(term5, centred), term5};
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float x, float quotient, float grad, float weight) const {
+      float centred = math::subtract(x, quotient);
+      float grad_standard = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      return {math::multiply(centred, centred), math::multiply(grad_standard, centred)};
     }
   };
 
@@ -510,25 +502,31 @@ struct layer_norm_Gradient_Form1 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<float, float> map(float row_sum2, float row_sum3) const {
-      float term = math::cast<float>(count);
-      float term2 = math::add(math::divide(row_sum2, term), math::cast<float>(eps));
-      float term3 = math::sqrt(term2);
-      float term4 = math::divide(math::cast<float>(1), term3);
-      float term5 = math::multiply(math::negative(math::divide(row_sum3, term3)), term4);
-      float term6 = math::divide(
-          math::divide(term5, math::multiply(math::cast<float>(2), term3)), term);
-      return {term4, term6};
+      float converted = math::cast<float>(count);
+      float sum = math::add(math::divide(row_sum2, converted), math::cast<float>(eps));
+      float sqrt = math::sqrt(sum);
+      float quotient = math::divide(math::cast<float>(1), sqrt);
+      float product = math::multiply(math::negative(math::divide(row_sum3, sqrt)), quotient);
+      float quotient2 = math::divide(
+          math::divide(product, math::multiply(math::cast<float>(2), sqrt)), converted);
+      return {quotient, quotient2};
     }
   };
 
   struct Step4 {
-    using Signature = float(float, float, float, float, float);
+    using Signature = Tuple<float, float>(float, float, float, float, float, float);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
 
-    OPWEAVE_INLINE float map(float term4, float term5, float term6, float x, float term) const {
-      float centred = math::subtract(x, term);
-      float term2 = math::multiply(term6, centred);
-      float term3 = math::add(math::add(math::multiply(term4, term5), term2), term2);
-      return math::negative(term3);
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float grad, float weight, float quotient2, float quotient3, float x, float quotient) const {
+      float grad_standard = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float centred = math::subtract(x, quotient);
+      float product = math::multiply(quotient3, centred);
+      float grad_centred = math::add(
+          math::add(math::multiply(grad_standard, quotient2), product), product);
+      return {math::negative(grad_centred), grad_centred};
     }
   };
 
@@ -545,35 +543,32 @@ struct layer_norm_Gradient_Form1 {
   };
 
   struct Step6 {
-    using Signature = Tuple<float, float, float>(float, float, float, float, float, float, float);
+    using Signature = Tuple<float, float, float>(float, float, float, float, float, float);
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
 
     OPWEAVE_INLINE Tuple<float, float, float> map(
-        float term4, float term5, float term6, float x, float term, float term8, float grad) const {
-      float centred = math::subtract(x, term);
-      float term2 = math::multiply(term6, centred);
-      float term3 = math::add(math::add(math::multiply(term4, term5), term2), term2);
-      bool term7 = math::bitwise_invert(has_bias);
-      float term9 = math::where(term7, math::cast<float>(0), grad);
-      float standard = math::multiply(centred, term5);
-      float term10 = math::multiply(
-          math::add(math::where(term7, grad, math::cast<float>(0)), term9), standard);
+        float grad_centred, float quotient4, float grad, float x, float quotient,
+        float quotient2) const {
+      float centred = math::subtract(x, quotient);
+      float standard = math::multiply(centred, quotient2);
+      float chosen = math::where(
+          math::bitwise_invert(has_weight), math::cast<float>(0), math::multiply(grad, standard));
       return {
-          math::add(term3, term8), math::where(math::bitwise_invert(has_weight),
-          math::cast<float>(0), term10), term9};
+          math::add(grad_centred, quotient4), chosen,
+          math::where(math::bitwise_invert(has_bias), math::cast<float>(0), grad)};
     }
   };
 
   enum : uint8_t {
-      x, weight, bias, grad, row_sum, term, term2, term3, term4, row_sum2, row_sum3, term5, term6,
-      term7, row_sum4, term8, result, result2, result3 };
+      x, weight, bias, grad, row_sum, quotient, product, product2, row_sum2, row_sum3, quotient2,
+      quotient3, negated, grad_centred, row_sum4, quotient4, result, result2, result3 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
-      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>,
       cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
       cpu::per_element<float>};
   static constexpr int kOperands = 4;
@@ -583,27 +578,29 @@ struct layer_norm_Gradient_Form1 {
       cpu::fold(Reduction::sum, x, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {term}),
+      cpu::map<Step1>({row_sum}, {quotient}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, term, grad, weight}, {term2, term3, term4}),
-      cpu::fold(Reduction::sum, term2, row_sum2),
-      cpu::fold(Reduction::sum, term3, row_sum3),
+      cpu::map<Step2>({x, quotient, grad, weight}, {product, product2}),
+      cpu::fold(Reduction::sum, product, row_sum2),
+      cpu::fold(Reduction::sum, product2, row_sum3),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum2, row_sum3}, {term5, term6}),
+      cpu::map<Step3>({row_sum2, row_sum3}, {quotient2, quotient3}),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>({x, term, grad, weight}, {term2, term3, term4})),
-      cpu::map<Step4>({term4, term5, term6, x, term}, {term7}),
-      cpu::fold(Reduction::sum, term7, row_sum4),
+      cpu::map<Step4>({grad, weight, quotient2, quotient3, x, quotient}, {negated, grad_centred}),
+      cpu::fold(Reduction::sum, negated, row_sum4),
 
       cpu::over_rows(),
-      cpu::map<Step5>({row_sum4}, {term8}),
+      cpu::map<Step5>({row_sum4}, {quotient4}),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>({x, term, grad, weight}, {term2, term3, term4})),
-      cpu::map<Step6>({term4, term5, term6, x, term, term8, grad}, {result, result2, result3}),
+      cpu::again(
+          cpu::map<Step4>(
+              {grad, weight, quotient2, quotient3, x, quotient}, {negated, grad_centred})),
+      cpu::map<Step6>(
+          {grad_centred, quotient4, grad, x, quotient, quotient2}, {result, result2, result3}),
       cpu::store(result, 0),
       cpu::store(result2, 1),
       cpu::store(result3, 2),
@@ -626,23 +623,16 @@ struct layer_norm_Gradient_Form2 {
   };
 
   struct Step2 {
-    using Signature = Tuple<double, double, double>(double, double, double, double);
+    using Signature = Tuple<double, double>(double, double, double, double);
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
-    alignas(kValueBytes) bool has_bias;
 
-    OPWEAVE_INLINE Tuple<double, double, double> map(
-        double x, double term, double grad, double weight) const {
-      double centred = math::subtract(x, term);
-      bool term2 = math::bitwise_invert(has_weight);
-      bool term3 = math::bitwise_invert(has_bias);
-      double term4 = math::add(
-          math::where(term3, grad, math::cast<double>(0)), math::where(term3, math::cast<double>(0),
-          grad));
-      double term5 = math::add(
-          math::where(term2, term4, math::cast<double>(0)), math::where(term2,
-          math::cast<double>(0), math::multiply(term4, weight)));
-      return {math::multiply(centred, centred), math::multiply(term5, centred), term5};
+    OPWEAVE_INLINE Tuple<double, double> map(
+        double x, double quotient, double grad, double weight) const {
+      double centred = math::subtract(x, quotient);
+      double grad_standard = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      return {math::multiply(centred, centred), math::multiply(grad_standard, centred)};
     }
   };
 
@@ -654,25 +644,31 @@ struct layer_norm_Gradient_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<double, double> map(double row_sum2, double row_sum3) const {
-      double term = math::cast<double>(count);
-      double term2 = math::sqrt(math::add(math::divide(row_sum2, term), eps));
-      double term3 = math::divide(math::cast<double>(1), term2);
-      double term4 = math::multiply(math::negative(math::divide(row_sum3, term2)), term3);
-      double term5 = math::divide(
-          math::divide(term4, math::multiply(math::cast<double>(2), term2)), term);
-      return {term3, term5};
+      double converted = math::cast<double>(count);
+      double sqrt = math::sqrt(math::add(math::divide(row_sum2, converted), eps));
+      double quotient = math::divide(math::cast<double>(1), sqrt);
+      double product = math::multiply(math::negative(math::divide(row_sum3, sqrt)), quotient);
+      double quotient2 = math::divide(
+          math::divide(product, math::multiply(math::cast<double>(2), sqrt)), converted);
+      return {quotient, quotient2};
     }
   };
 
   struct Step4 {
-    using Signature = double(double, double, double, double, double);
+    using Signature = Tuple<double, double>(double, double, double, double, double, double);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
 
-    OPWEAVE_INLINE double map(
-        double term4, double term5, double term6, double x, double term) const {
-      double centred = math::subtract(x, term);
-      double term2 = math::multiply(term6, centred);
-      double term3 = math::add(math::add(math::multiply(term4, term5), term2), term2);
-      return math::negative(term3);
+    OPWEAVE_INLINE Tuple<double, double> map(
+        double grad, double weight, double quotient2, double quotient3, double x,
+        double quotient) const {
+      double grad_standard = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      double centred = math::subtract(x, quotient);
+      double product = math::multiply(quotient3, centred);
+      double grad_centred = math::add(
+          math::add(math::multiply(grad_standard, quotient2), product), product);
+      return {math::negative(grad_centred), grad_centred};
     }
   };
 
@@ -689,36 +685,32 @@ struct layer_norm_Gradient_Form2 {
   };
 
   struct Step6 {
-    using Signature = Tuple<double, double, double>(double, double, double, double, double, double, double);
+    using Signature = Tuple<double, double, double>(double, double, double, double, double, double);
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
 
     OPWEAVE_INLINE Tuple<double, double, double> map(
-        double term4, double term5, double term6, double x, double term, double term8,
-        double grad) const {
-      double centred = math::subtract(x, term);
-      double term2 = math::multiply(term6, centred);
-      double term3 = math::add(math::add(math::multiply(term4, term5), term2), term2);
-      bool term7 = math::bitwise_invert(has_bias);
-      double term9 = math::where(term7, math::cast<double>(0), grad);
-      double standard = math::multiply(centred, term5);
-      double term10 = math::multiply(
-          math::add(math::where(term7, grad, math::cast<double>(0)), term9), standard);
+        double grad_centred, double quotient4, double grad, double x, double quotient,
+        double quotient2) const {
+      double centred = math::subtract(x, quotient);
+      double standard = math::multiply(centred, quotient2);
+      double chosen = math::where(
+          math::bitwise_invert(has_weight), math::cast<double>(0), math::multiply(grad, standard));
       return {
-          math::add(term3, term8), math::where(math::bitwise_invert(has_weight),
-          math::cast<double>(0), term10), term9};
+          math::add(grad_centred, quotient4), chosen,
+          math::where(math::bitwise_invert(has_bias), math::cast<double>(0), grad)};
     }
   };
 
   enum : uint8_t {
-      x, weight, bias, grad, row_sum, term, term2, term3, term4, row_sum2, row_sum3, term5, term6,
-      term7, row_sum4, term8, result, result2, result3 };
+      x, weight, bias, grad, row_sum, quotient, product, product2, row_sum2, row_sum3, quotient2,
+      quotient3, negated, grad_centred, row_sum4, quotient4, result, result2, result3 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>};
   static constexpr int kOperands = 4;
@@ -728,27 +720,29 @@ struct layer_norm_Gradient_Form2 {
       cpu::fold(Reduction::sum, x, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {term}),
+      cpu::map<Step1>({row_sum}, {quotient}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, term, grad, weight}, {term2, term3, term4}),
-      cpu::fold(Reduction::sum, term2, row_sum2),
-      cpu::fold(Reduction::sum, term3, row_sum3),
+      cpu::map<Step2>({x, quotient, grad, weight}, {product, product2}),
+      cpu::fold(Reduction::sum, product, row_sum2),
+      cpu::fold(Reduction::sum, product2, row_sum3),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum2, row_sum3}, {term5, term6}),
+      cpu::map<Step3>({row_sum2, row_sum3}, {quotient2, quotient3}),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>({x, term, grad, weight}, {term2, term3, term4})),
-      cpu::map<Step4>({term4, term5, term6, x, term}, {term7}),
-      cpu::fold(Reduction::sum, term7, row_sum4),
+      cpu::map<Step4>({grad, weight, quotient2, quotient3, x, quotient}, {negated, grad_centred}),
+      cpu::fold(Reduction::sum, negated, row_sum4),
 
       cpu::over_rows(),
-      cpu::map<Step5>({row_sum4}, {term8}),
+      cpu::map<Step5>({row_sum4}, {quotient4}),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>({x, term, grad, weight}, {term2, term3, term4})),
-      cpu::map<Step6>({term4, term5, term6, x, term, term8, grad}, {result, result2, result3}),
+      cpu::again(
+          cpu::map<Step4>(
+              {grad, weight, quotient2, quotient3, x, quotient}, {negated, grad_centred})),
+      cpu::map<Step6>(
+          {grad_centred, quotient4, grad, x, quotient, quotient2}, {result, result2, result3}),
       cpu::store(result, 0),
       cpu::store(result2, 1),
       cpu::store(result3, 2),

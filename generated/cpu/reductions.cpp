@@ -9,32 +9,32 @@ namespace {
 // sum(x)
 template <class T, class U>
 struct sum {
-  enum : uint8_t { x, row_sum };
+  enum : uint8_t { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<U>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold(Reduction::sum, x, result),
 
       cpu::over_rows(),
-      cpu::store(row_sum, 0),
+      cpu::store(result, 0),
   };
 };
 
 // prod(x)
 template <class T, class U>
 struct prod {
-  enum : uint8_t { x, row_prod };
+  enum : uint8_t { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<U>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::prod, x, row_prod),
+      cpu::fold(Reduction::prod, x, result),
 
       cpu::over_rows(),
-      cpu::store(row_prod, 0),
+      cpu::store(result, 0),
   };
 };
 
@@ -73,9 +73,10 @@ struct mean_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE T map(T row_sum) const {
-      U term = math::cast<U>(count);
+      U converted = math::cast<U>(count);
       return math::complex(
-          math::divide(math::real(row_sum), term), math::divide(math::imag(row_sum), term));
+          math::divide(math::real(row_sum), converted),
+          math::divide(math::imag(row_sum), converted));
     }
   };
 
@@ -96,32 +97,32 @@ struct mean_Form2 {
 // max(x)
 template <class T>
 struct max {
-  enum : uint8_t { x, row_max };
+  enum : uint8_t { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<T>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = true;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::max, x, row_max),
+      cpu::fold(Reduction::max, x, result),
 
       cpu::over_rows(),
-      cpu::store(row_max, 0),
+      cpu::store(result, 0),
   };
 };
 
 // min(x)
 template <class T>
 struct min {
-  enum : uint8_t { x, row_min };
+  enum : uint8_t { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<T>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = true;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::min, x, row_min),
+      cpu::fold(Reduction::min, x, result),
 
       cpu::over_rows(),
-      cpu::store(row_min, 0),
+      cpu::store(result, 0),
   };
 };
 
@@ -143,8 +144,8 @@ struct var_Form1 {
   struct Step2 {
     using Signature = double(double, double);
 
-    OPWEAVE_INLINE double map(double x, double term) const {
-      double deviation = math::subtract(x, term);
+    OPWEAVE_INLINE double map(double x, double quotient) const {
+      double deviation = math::subtract(x, quotient);
       return math::multiply(deviation, deviation);
     }
   };
@@ -155,14 +156,14 @@ struct var_Form1 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(double row_sum2) const {
-      double term = math::subtract(math::cast<double>(count), correction);
+      double difference = math::subtract(math::cast<double>(count), correction);
       return math::where(
-          math::less(math::cast<double>(0), term), math::divide(row_sum2, term),
+          math::less(math::cast<double>(0), difference), math::divide(row_sum2, difference),
           math::cast<double>(math::not_a_number()));
     }
   };
 
-  enum : uint8_t { x, row_sum, term, term2, row_sum2, result };
+  enum : uint8_t { x, row_sum, quotient, product, row_sum2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
@@ -173,11 +174,11 @@ struct var_Form1 {
       cpu::fold(Reduction::sum, x, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {term}),
+      cpu::map<Step1>({row_sum}, {quotient}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, term}, {term2}),
-      cpu::fold(Reduction::sum, term2, row_sum2),
+      cpu::map<Step2>({x, quotient}, {product}),
+      cpu::fold(Reduction::sum, product, row_sum2),
 
       cpu::over_rows(),
       cpu::map<Step3>({row_sum2}, {result}),
@@ -203,8 +204,8 @@ struct var_Form2 {
   struct Step2 {
     using Signature = float(float, float);
 
-    OPWEAVE_INLINE float map(float x, float term) const {
-      float deviation = math::subtract(x, term);
+    OPWEAVE_INLINE float map(float x, float quotient) const {
+      float deviation = math::subtract(x, quotient);
       return math::multiply(deviation, deviation);
     }
   };
@@ -215,15 +216,15 @@ struct var_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE float map(float row_sum2) const {
-      bool term = math::less(
+      bool test = math::less(
           math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float term2 = math::subtract(math::cast<float>(count), math::cast<float>(correction));
+      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
       return math::where(
-          term, math::divide(row_sum2, term2), math::cast<float>(math::not_a_number()));
+          test, math::divide(row_sum2, difference), math::cast<float>(math::not_a_number()));
     }
   };
 
-  enum : uint8_t { x, row_sum, term, term2, row_sum2, result };
+  enum : uint8_t { x, row_sum, quotient, product, row_sum2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<float>};
@@ -234,11 +235,11 @@ struct var_Form2 {
       cpu::fold(Reduction::sum, x, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {term}),
+      cpu::map<Step1>({row_sum}, {quotient}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, term}, {term2}),
-      cpu::fold(Reduction::sum, term2, row_sum2),
+      cpu::map<Step2>({x, quotient}, {product}),
+      cpu::fold(Reduction::sum, product, row_sum2),
 
       cpu::over_rows(),
       cpu::map<Step3>({row_sum2}, {result}),
@@ -258,20 +259,21 @@ struct var_Form3 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Complex64 map(Complex64 row_sum) const {
-      float term = math::cast<float>(count);
+      float converted = math::cast<float>(count);
       return math::complex(
-          math::divide(math::real(row_sum), term), math::divide(math::imag(row_sum), term));
+          math::divide(math::real(row_sum), converted),
+          math::divide(math::imag(row_sum), converted));
     }
   };
 
   struct Step2 {
     using Signature = float(Complex64, Complex64);
 
-    OPWEAVE_INLINE float map(Complex64 x, Complex64 term) const {
-      Complex64 deviation = math::subtract(x, term);
-      float term2 = math::real(deviation);
-      float term3 = math::imag(deviation);
-      return math::add(math::multiply(term2, term2), math::multiply(term3, term3));
+    OPWEAVE_INLINE float map(Complex64 x, Complex64 complex) const {
+      Complex64 deviation = math::subtract(x, complex);
+      float real = math::real(deviation);
+      float imag = math::imag(deviation);
+      return math::add(math::multiply(real, real), math::multiply(imag, imag));
     }
   };
 
@@ -281,15 +283,15 @@ struct var_Form3 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE float map(float row_sum2) const {
-      bool term = math::less(
+      bool test = math::less(
           math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float term2 = math::subtract(math::cast<float>(count), math::cast<float>(correction));
+      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
       return math::where(
-          term, math::divide(row_sum2, term2), math::cast<float>(math::not_a_number()));
+          test, math::divide(row_sum2, difference), math::cast<float>(math::not_a_number()));
     }
   };
 
-  enum : uint8_t { x, row_sum, term, squares, row_sum2, result };
+  enum : uint8_t { x, row_sum, complex, squares, row_sum2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<Complex64>, cpu::per_row<Complex64>, cpu::per_row<Complex64>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>};
@@ -300,10 +302,10 @@ struct var_Form3 {
       cpu::fold(Reduction::sum, x, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {term}),
+      cpu::map<Step1>({row_sum}, {complex}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, term}, {squares}),
+      cpu::map<Step2>({x, complex}, {squares}),
       cpu::fold(Reduction::sum, squares, row_sum2),
 
       cpu::over_rows(),
@@ -324,20 +326,21 @@ struct var_Form4 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Complex128 map(Complex128 row_sum) const {
-      double term = math::cast<double>(count);
+      double converted = math::cast<double>(count);
       return math::complex(
-          math::divide(math::real(row_sum), term), math::divide(math::imag(row_sum), term));
+          math::divide(math::real(row_sum), converted),
+          math::divide(math::imag(row_sum), converted));
     }
   };
 
   struct Step2 {
     using Signature = double(Complex128, Complex128);
 
-    OPWEAVE_INLINE double map(Complex128 x, Complex128 term) const {
-      Complex128 deviation = math::subtract(x, term);
-      double term2 = math::real(deviation);
-      double term3 = math::imag(deviation);
-      return math::add(math::multiply(term2, term2), math::multiply(term3, term3));
+    OPWEAVE_INLINE double map(Complex128 x, Complex128 complex) const {
+      Complex128 deviation = math::subtract(x, complex);
+      double real = math::real(deviation);
+      double imag = math::imag(deviation);
+      return math::add(math::multiply(real, real), math::multiply(imag, imag));
     }
   };
 
@@ -347,14 +350,14 @@ struct var_Form4 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(double row_sum2) const {
-      double term = math::subtract(math::cast<double>(count), correction);
+      double difference = math::subtract(math::cast<double>(count), correction);
       return math::where(
-          math::less(math::cast<double>(0), term), math::divide(row_sum2, term),
+          math::less(math::cast<double>(0), difference), math::divide(row_sum2, difference),
           math::cast<double>(math::not_a_number()));
     }
   };
 
-  enum : uint8_t { x, row_sum, term, squares, row_sum2, result };
+  enum : uint8_t { x, row_sum, complex, squares, row_sum2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<Complex128>, cpu::per_row<Complex128>, cpu::per_row<Complex128>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
@@ -365,10 +368,10 @@ struct var_Form4 {
       cpu::fold(Reduction::sum, x, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {term}),
+      cpu::map<Step1>({row_sum}, {complex}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, term}, {squares}),
+      cpu::map<Step2>({x, complex}, {squares}),
       cpu::fold(Reduction::sum, squares, row_sum2),
 
       cpu::over_rows(),
@@ -393,8 +396,8 @@ struct std_Form1 {
   struct Step2 {
     using Signature = double(double, double);
 
-    OPWEAVE_INLINE double map(double x, double term) const {
-      double deviation = math::subtract(x, term);
+    OPWEAVE_INLINE double map(double x, double quotient) const {
+      double deviation = math::subtract(x, quotient);
       return math::multiply(deviation, deviation);
     }
   };
@@ -405,15 +408,15 @@ struct std_Form1 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(double row_sum2) const {
-      double term = math::subtract(math::cast<double>(count), correction);
-      double term2 = math::where(
-          math::less(math::cast<double>(0), term), math::divide(row_sum2, term),
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(row_sum2, difference),
           math::cast<double>(math::not_a_number()));
-      return math::sqrt(term2);
+      return math::sqrt(chosen);
     }
   };
 
-  enum : uint8_t { x, row_sum, term, term2, row_sum2, result };
+  enum : uint8_t { x, row_sum, quotient, product, row_sum2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
@@ -424,11 +427,11 @@ struct std_Form1 {
       cpu::fold(Reduction::sum, x, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {term}),
+      cpu::map<Step1>({row_sum}, {quotient}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, term}, {term2}),
-      cpu::fold(Reduction::sum, term2, row_sum2),
+      cpu::map<Step2>({x, quotient}, {product}),
+      cpu::fold(Reduction::sum, product, row_sum2),
 
       cpu::over_rows(),
       cpu::map<Step3>({row_sum2}, {result}),
@@ -452,8 +455,8 @@ struct std_Form2 {
   struct Step2 {
     using Signature = float(float, float);
 
-    OPWEAVE_INLINE float map(float x, float term) const {
-      float deviation = math::subtract(x, term);
+    OPWEAVE_INLINE float map(float x, float quotient) const {
+      float deviation = math::subtract(x, quotient);
       return math::multiply(deviation, deviation);
     }
   };
@@ -464,16 +467,16 @@ struct std_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE float map(float row_sum2) const {
-      bool term = math::less(
+      bool test = math::less(
           math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float term2 = math::subtract(math::cast<float>(count), math::cast<float>(correction));
+      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
       return math::sqrt(
-          math::where(term, math::divide(row_sum2, term2),
-          math::cast<float>(math::not_a_number())));
+          math::where(
+              test, math::divide(row_sum2, difference), math::cast<float>(math::not_a_number())));
     }
   };
 
-  enum : uint8_t { x, row_sum, term, term2, row_sum2, result };
+  enum : uint8_t { x, row_sum, quotient, product, row_sum2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<float>};
@@ -484,11 +487,11 @@ struct std_Form2 {
       cpu::fold(Reduction::sum, x, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {term}),
+      cpu::map<Step1>({row_sum}, {quotient}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, term}, {term2}),
-      cpu::fold(Reduction::sum, term2, row_sum2),
+      cpu::map<Step2>({x, quotient}, {product}),
+      cpu::fold(Reduction::sum, product, row_sum2),
 
       cpu::over_rows(),
       cpu::map<Step3>({row_sum2}, {result}),
@@ -505,20 +508,21 @@ struct std_Form3 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Complex64 map(Complex64 row_sum) const {
-      float term = math::cast<float>(count);
+      float converted = math::cast<float>(count);
       return math::complex(
-          math::divide(math::real(row_sum), term), math::divide(math::imag(row_sum), term));
+          math::divide(math::real(row_sum), converted),
+          math::divide(math::imag(row_sum), converted));
     }
   };
 
   struct Step2 {
     using Signature = float(Complex64, Complex64);
 
-    OPWEAVE_INLINE float map(Complex64 x, Complex64 term) const {
-      Complex64 deviation = math::subtract(x, term);
-      float term2 = math::real(deviation);
-      float term3 = math::imag(deviation);
-      return math::add(math::multiply(term2, term2), math::multiply(term3, term3));
+    OPWEAVE_INLINE float map(Complex64 x, Complex64 complex) const {
+      Complex64 deviation = math::subtract(x, complex);
+      float real = math::real(deviation);
+      float imag = math::imag(deviation);
+      return math::add(math::multiply(real, real), math::multiply(imag, imag));
     }
   };
 
@@ -528,16 +532,16 @@ struct std_Form3 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE float map(float row_sum2) const {
-      bool term = math::less(
+      bool test = math::less(
           math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float term2 = math::subtract(math::cast<float>(count), math::cast<float>(correction));
+      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
       return math::sqrt(
-          math::where(term, math::divide(row_sum2, term2),
-          math::cast<float>(math::not_a_number())));
+          math::where(
+              test, math::divide(row_sum2, difference), math::cast<float>(math::not_a_number())));
     }
   };
 
-  enum : uint8_t { x, row_sum, term, squares, row_sum2, result };
+  enum : uint8_t { x, row_sum, complex, squares, row_sum2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<Complex64>, cpu::per_row<Complex64>, cpu::per_row<Complex64>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>};
@@ -548,10 +552,10 @@ struct std_Form3 {
       cpu::fold(Reduction::sum, x, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {term}),
+      cpu::map<Step1>({row_sum}, {complex}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, term}, {squares}),
+      cpu::map<Step2>({x, complex}, {squares}),
       cpu::fold(Reduction::sum, squares, row_sum2),
 
       cpu::over_rows(),
@@ -569,20 +573,21 @@ struct std_Form4 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Complex128 map(Complex128 row_sum) const {
-      double term = math::cast<double>(count);
+      double converted = math::cast<double>(count);
       return math::complex(
-          math::divide(math::real(row_sum), term), math::divide(math::imag(row_sum), term));
+          math::divide(math::real(row_sum), converted),
+          math::divide(math::imag(row_sum), converted));
     }
   };
 
   struct Step2 {
     using Signature = double(Complex128, Complex128);
 
-    OPWEAVE_INLINE double map(Complex128 x, Complex128 term) const {
-      Complex128 deviation = math::subtract(x, term);
-      double term2 = math::real(deviation);
-      double term3 = math::imag(deviation);
-      return math::add(math::multiply(term2, term2), math::multiply(term3, term3));
+    OPWEAVE_INLINE double map(Complex128 x, Complex128 complex) const {
+      Complex128 deviation = math::subtract(x, complex);
+      double real = math::real(deviation);
+      double imag = math::imag(deviation);
+      return math::add(math::multiply(real, real), math::multiply(imag, imag));
     }
   };
 
@@ -592,15 +597,15 @@ struct std_Form4 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(double row_sum2) const {
-      double term = math::subtract(math::cast<double>(count), correction);
-      double term2 = math::where(
-          math::less(math::cast<double>(0), term), math::divide(row_sum2, term),
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(row_sum2, difference),
           math::cast<double>(math::not_a_number()));
-      return math::sqrt(term2);
+      return math::sqrt(chosen);
     }
   };
 
-  enum : uint8_t { x, row_sum, term, squares, row_sum2, result };
+  enum : uint8_t { x, row_sum, complex, squares, row_sum2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<Complex128>, cpu::per_row<Complex128>, cpu::per_row<Complex128>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
@@ -611,10 +616,10 @@ struct std_Form4 {
       cpu::fold(Reduction::sum, x, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {term}),
+      cpu::map<Step1>({row_sum}, {complex}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, term}, {squares}),
+      cpu::map<Step2>({x, complex}, {squares}),
       cpu::fold(Reduction::sum, squares, row_sum2),
 
       cpu::over_rows(),

@@ -34,8 +34,8 @@ struct prod_Gradient_ {
     using Signature = Tuple<bool, T>(T);
 
     OPWEAVE_INLINE Tuple<bool, T> map(T x) const {
-      bool term = math::equal(x, math::cast<T>(0));
-      return {term, math::where(term, math::cast<T>(1), x)};
+      bool test = math::equal(x, math::cast<T>(0));
+      return {test, math::where(test, math::cast<T>(1), x)};
     }
   };
 
@@ -43,13 +43,13 @@ struct prod_Gradient_ {
     using Signature = T(int64_t, T, T, T);
 
     OPWEAVE_INLINE T map(int64_t zeros, T x, T others, T grad) const {
-      bool term = math::equal(x, math::cast<T>(0));
-      T term2 = math::multiply(math::where(term, others, math::divide(others, x)), grad);
-      return math::where(math::equal(zeros, math::cast<int64_t>(term)), term2, math::cast<T>(0));
+      bool test = math::equal(x, math::cast<T>(0));
+      T product = math::multiply(math::where(test, others, math::divide(others, x)), grad);
+      return math::where(math::equal(zeros, math::cast<int64_t>(test)), product, math::cast<T>(0));
     }
   };
 
-  enum : uint8_t { x, grad, term, term2, zeros, others, result };
+  enum : uint8_t { x, grad, test, chosen, zeros, others, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_element<bool>, cpu::per_element<T>,
       cpu::per_row<int64_t>, cpu::per_row<T>, cpu::per_element<T>};
@@ -57,9 +57,9 @@ struct prod_Gradient_ {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({x}, {term, term2}),
-      cpu::fold(Reduction::sum, term, zeros),
-      cpu::fold(Reduction::prod, term2, others),
+      cpu::map<Step1>({x}, {test, chosen}),
+      cpu::fold(Reduction::sum, test, zeros),
+      cpu::fold(Reduction::prod, chosen, others),
 
       cpu::over_elements(),
       cpu::map<Step2>({zeros, x, others, grad}, {result}),
@@ -120,13 +120,13 @@ struct max_Gradient_ {
   struct Step3 {
     using Signature = T(T, T, T);
 
-    OPWEAVE_INLINE T map(T x, T row_max, T term) const {
+    OPWEAVE_INLINE T map(T x, T row_max, T quotient) const {
       bool is_chosen = math::bitwise_or(math::equal(x, row_max), math::not_equal(x, x));
-      return math::where(is_chosen, term, math::cast<T>(0));
+      return math::where(is_chosen, quotient, math::cast<T>(0));
     }
   };
 
-  enum : uint8_t { x, grad, row_max, is_chosen, row_sum, term, result };
+  enum : uint8_t { x, grad, row_max, is_chosen, row_sum, quotient, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<bool>,
       cpu::per_row<int64_t>, cpu::per_row<T>, cpu::per_element<T>};
@@ -141,10 +141,10 @@ struct max_Gradient_ {
       cpu::fold(Reduction::sum, is_chosen, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step2>({grad, row_sum}, {term}),
+      cpu::map<Step2>({grad, row_sum}, {quotient}),
 
       cpu::over_elements(),
-      cpu::map<Step3>({x, row_max, term}, {result}),
+      cpu::map<Step3>({x, row_max, quotient}, {result}),
       cpu::store(result, 0),
   };
 };
@@ -171,13 +171,13 @@ struct min_Gradient_ {
   struct Step3 {
     using Signature = T(T, T, T);
 
-    OPWEAVE_INLINE T map(T x, T row_min, T term) const {
+    OPWEAVE_INLINE T map(T x, T row_min, T quotient) const {
       bool is_chosen = math::bitwise_or(math::equal(x, row_min), math::not_equal(x, x));
-      return math::where(is_chosen, term, math::cast<T>(0));
+      return math::where(is_chosen, quotient, math::cast<T>(0));
     }
   };
 
-  enum : uint8_t { x, grad, row_min, is_chosen, row_sum, term, result };
+  enum : uint8_t { x, grad, row_min, is_chosen, row_sum, quotient, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<bool>,
       cpu::per_row<int64_t>, cpu::per_row<T>, cpu::per_element<T>};
@@ -192,10 +192,10 @@ struct min_Gradient_ {
       cpu::fold(Reduction::sum, is_chosen, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step2>({grad, row_sum}, {term}),
+      cpu::map<Step2>({grad, row_sum}, {quotient}),
 
       cpu::over_elements(),
-      cpu::map<Step3>({x, row_min, term}, {result}),
+      cpu::map<Step3>({x, row_min, quotient}, {result}),
       cpu::store(result, 0),
   };
 };
@@ -209,8 +209,8 @@ struct var_Gradient_Form1 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE float map(float grad) const {
-      float term = math::subtract(math::cast<float>(count), math::cast<float>(correction));
-      return math::divide(grad, term);
+      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
+      return math::divide(grad, difference);
     }
   };
 
@@ -227,10 +227,11 @@ struct var_Gradient_Form1 {
   struct Step3 {
     using Signature = float(float, float, float);
 
-    OPWEAVE_INLINE float map(float term, float x, float term2) const {
-      float deviation = math::subtract(x, term2);
-      float term3 = math::multiply(term, deviation);
-      return math::negative(math::add(term3, term3));
+    OPWEAVE_INLINE float map(float quotient, float x, float quotient2) const {
+      float deviation = math::subtract(x, quotient2);
+      float product = math::multiply(quotient, deviation);
+      float grad_deviation = math::add(product, product);
+      return math::negative(grad_deviation);
     }
   };
 
@@ -249,16 +250,17 @@ struct var_Gradient_Form1 {
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float term, float x, float term2, float term4) const {
-      bool term3 = math::less(
+    OPWEAVE_INLINE float map(float quotient, float x, float quotient2, float quotient3) const {
+      bool test = math::less(
           math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float deviation = math::subtract(x, term2);
-      float term5 = math::multiply(term, deviation);
-      return math::where(term3, math::add(math::add(term5, term5), term4), math::cast<float>(0));
+      float deviation = math::subtract(x, quotient2);
+      float product = math::multiply(quotient, deviation);
+      float grad_deviation = math::add(product, product);
+      return math::where(test, math::add(grad_deviation, quotient3), math::cast<float>(0));
     }
   };
 
-  enum : uint8_t { x, grad, term, row_sum, term2, term3, row_sum2, term4, result };
+  enum : uint8_t { x, grad, quotient, row_sum, quotient2, negated, row_sum2, quotient3, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
@@ -267,23 +269,23 @@ struct var_Gradient_Form1 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
-      cpu::map<Step1>({grad}, {term}),
+      cpu::map<Step1>({grad}, {quotient}),
 
       cpu::over_elements(),
       cpu::fold(Reduction::sum, x, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step2>({row_sum}, {term2}),
+      cpu::map<Step2>({row_sum}, {quotient2}),
 
       cpu::over_elements(),
-      cpu::map<Step3>({term, x, term2}, {term3}),
-      cpu::fold(Reduction::sum, term3, row_sum2),
+      cpu::map<Step3>({quotient, x, quotient2}, {negated}),
+      cpu::fold(Reduction::sum, negated, row_sum2),
 
       cpu::over_rows(),
-      cpu::map<Step4>({row_sum2}, {term4}),
+      cpu::map<Step4>({row_sum2}, {quotient3}),
 
       cpu::over_elements(),
-      cpu::map<Step5>({term, x, term2, term4}, {result}),
+      cpu::map<Step5>({quotient, x, quotient2, quotient3}, {result}),
       cpu::store(result, 0),
   };
 };
@@ -314,10 +316,11 @@ struct var_Gradient_Form2 {
   struct Step3 {
     using Signature = double(double, double, double);
 
-    OPWEAVE_INLINE double map(double term, double x, double term2) const {
-      double deviation = math::subtract(x, term2);
-      double term3 = math::multiply(term, deviation);
-      return math::negative(math::add(term3, term3));
+    OPWEAVE_INLINE double map(double quotient, double x, double quotient2) const {
+      double deviation = math::subtract(x, quotient2);
+      double product = math::multiply(quotient, deviation);
+      double grad_deviation = math::add(product, product);
+      return math::negative(grad_deviation);
     }
   };
 
@@ -336,16 +339,17 @@ struct var_Gradient_Form2 {
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double term, double x, double term2, double term4) const {
-      bool term3 = math::less(
+    OPWEAVE_INLINE double map(double quotient, double x, double quotient2, double quotient3) const {
+      bool test = math::less(
           math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      double deviation = math::subtract(x, term2);
-      double term5 = math::multiply(term, deviation);
-      return math::where(term3, math::add(math::add(term5, term5), term4), math::cast<double>(0));
+      double deviation = math::subtract(x, quotient2);
+      double product = math::multiply(quotient, deviation);
+      double grad_deviation = math::add(product, product);
+      return math::where(test, math::add(grad_deviation, quotient3), math::cast<double>(0));
     }
   };
 
-  enum : uint8_t { x, grad, term, row_sum, term2, term3, row_sum2, term4, result };
+  enum : uint8_t { x, grad, quotient, row_sum, quotient2, negated, row_sum2, quotient3, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
@@ -354,23 +358,23 @@ struct var_Gradient_Form2 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
-      cpu::map<Step1>({grad}, {term}),
+      cpu::map<Step1>({grad}, {quotient}),
 
       cpu::over_elements(),
       cpu::fold(Reduction::sum, x, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step2>({row_sum}, {term2}),
+      cpu::map<Step2>({row_sum}, {quotient2}),
 
       cpu::over_elements(),
-      cpu::map<Step3>({term, x, term2}, {term3}),
-      cpu::fold(Reduction::sum, term3, row_sum2),
+      cpu::map<Step3>({quotient, x, quotient2}, {negated}),
+      cpu::fold(Reduction::sum, negated, row_sum2),
 
       cpu::over_rows(),
-      cpu::map<Step4>({row_sum2}, {term4}),
+      cpu::map<Step4>({row_sum2}, {quotient3}),
 
       cpu::over_elements(),
-      cpu::map<Step5>({term, x, term2, term4}, {result}),
+      cpu::map<Step5>({quotient, x, quotient2, quotient3}, {result}),
       cpu::store(result, 0),
   };
 };
@@ -391,8 +395,8 @@ struct std_Gradient_Form1 {
   struct Step2 {
     using Signature = float(float, float);
 
-    OPWEAVE_INLINE float map(float x, float term) const {
-      float deviation = math::subtract(x, term);
+    OPWEAVE_INLINE float map(float x, float quotient) const {
+      float deviation = math::subtract(x, quotient);
       return math::multiply(deviation, deviation);
     }
   };
@@ -403,23 +407,25 @@ struct std_Gradient_Form1 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE float map(float grad, float row_sum2) const {
-      bool term = math::less(
+      bool test = math::less(
           math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float term2 = math::subtract(math::cast<float>(count), math::cast<float>(correction));
-      float term3 = math::sqrt(
-          math::where(term, math::divide(row_sum2, term2),
-          math::cast<float>(math::not_a_number())));
-      return math::divide(math::divide(grad, math::multiply(math::cast<float>(2), term3)), term2);
+      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
+      float sqrt = math::sqrt(
+          math::where(
+              test, math::divide(row_sum2, difference), math::cast<float>(math::not_a_number())));
+      return math::divide(
+          math::divide(grad, math::multiply(math::cast<float>(2), sqrt)), difference);
     }
   };
 
   struct Step4 {
     using Signature = float(float, float, float);
 
-    OPWEAVE_INLINE float map(float term3, float x, float term) const {
-      float deviation = math::subtract(x, term);
-      float term2 = math::multiply(term3, deviation);
-      return math::negative(math::add(term2, term2));
+    OPWEAVE_INLINE float map(float quotient2, float x, float quotient) const {
+      float deviation = math::subtract(x, quotient);
+      float product = math::multiply(quotient2, deviation);
+      float grad_deviation = math::add(product, product);
+      return math::negative(grad_deviation);
     }
   };
 
@@ -438,16 +444,19 @@ struct std_Gradient_Form1 {
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float term3, float x, float term, float term5) const {
-      bool term2 = math::less(
+    OPWEAVE_INLINE float map(float quotient2, float x, float quotient, float quotient3) const {
+      bool test = math::less(
           math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float deviation = math::subtract(x, term);
-      float term4 = math::multiply(term3, deviation);
-      return math::where(term2, math::add(math::add(term4, term4), term5), math::cast<float>(0));
+      float deviation = math::subtract(x, quotient);
+      float product = math::multiply(quotient2, deviation);
+      float grad_deviation = math::add(product, product);
+      return math::where(test, math::add(grad_deviation, quotient3), math::cast<float>(0));
     }
   };
 
-  enum : uint8_t { x, grad, row_sum, term, term2, row_sum2, term3, term4, row_sum3, term5, result };
+  enum : uint8_t {
+      x, grad, row_sum, quotient, product, row_sum2, quotient2, negated, row_sum3, quotient3,
+      result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
@@ -459,24 +468,24 @@ struct std_Gradient_Form1 {
       cpu::fold(Reduction::sum, x, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {term}),
+      cpu::map<Step1>({row_sum}, {quotient}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, term}, {term2}),
-      cpu::fold(Reduction::sum, term2, row_sum2),
+      cpu::map<Step2>({x, quotient}, {product}),
+      cpu::fold(Reduction::sum, product, row_sum2),
 
       cpu::over_rows(),
-      cpu::map<Step3>({grad, row_sum2}, {term3}),
+      cpu::map<Step3>({grad, row_sum2}, {quotient2}),
 
       cpu::over_elements(),
-      cpu::map<Step4>({term3, x, term}, {term4}),
-      cpu::fold(Reduction::sum, term4, row_sum3),
+      cpu::map<Step4>({quotient2, x, quotient}, {negated}),
+      cpu::fold(Reduction::sum, negated, row_sum3),
 
       cpu::over_rows(),
-      cpu::map<Step5>({row_sum3}, {term5}),
+      cpu::map<Step5>({row_sum3}, {quotient3}),
 
       cpu::over_elements(),
-      cpu::map<Step6>({term3, x, term, term5}, {result}),
+      cpu::map<Step6>({quotient2, x, quotient, quotient3}, {result}),
       cpu::store(result, 0),
   };
 };
@@ -497,8 +506,8 @@ struct std_Gradient_Form2 {
   struct Step2 {
     using Signature = double(double, double);
 
-    OPWEAVE_INLINE double map(double x, double term) const {
-      double deviation = math::subtract(x, term);
+    OPWEAVE_INLINE double map(double x, double quotient) const {
+      double deviation = math::subtract(x, quotient);
       return math::multiply(deviation, deviation);
     }
   };
@@ -509,22 +518,24 @@ struct std_Gradient_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(double grad, double row_sum2) const {
-      double term = math::subtract(math::cast<double>(count), correction);
-      double term2 = math::where(
-          math::less(math::cast<double>(0), term), math::divide(row_sum2, term),
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(row_sum2, difference),
           math::cast<double>(math::not_a_number()));
-      double term3 = math::divide(grad, math::multiply(math::cast<double>(2), math::sqrt(term2)));
-      return math::divide(term3, term);
+      double quotient = math::divide(
+          grad, math::multiply(math::cast<double>(2), math::sqrt(chosen)));
+      return math::divide(quotient, difference);
     }
   };
 
   struct Step4 {
     using Signature = double(double, double, double);
 
-    OPWEAVE_INLINE double map(double term3, double x, double term) const {
-      double deviation = math::subtract(x, term);
-      double term2 = math::multiply(term3, deviation);
-      return math::negative(math::add(term2, term2));
+    OPWEAVE_INLINE double map(double quotient2, double x, double quotient) const {
+      double deviation = math::subtract(x, quotient);
+      double product = math::multiply(quotient2, deviation);
+      double grad_deviation = math::add(product, product);
+      return math::negative(grad_deviation);
     }
   };
 
@@ -543,16 +554,19 @@ struct std_Gradient_Form2 {
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double term3, double x, double term, double term5) const {
-      bool term2 = math::less(
+    OPWEAVE_INLINE double map(double quotient2, double x, double quotient, double quotient3) const {
+      bool test = math::less(
           math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      double deviation = math::subtract(x, term);
-      double term4 = math::multiply(term3, deviation);
-      return math::where(term2, math::add(math::add(term4, term4), term5), math::cast<double>(0));
+      double deviation = math::subtract(x, quotient);
+      double product = math::multiply(quotient2, deviation);
+      double grad_deviation = math::add(product, product);
+      return math::where(test, math::add(grad_deviation, quotient3), math::cast<double>(0));
     }
   };
 
-  enum : uint8_t { x, grad, row_sum, term, term2, row_sum2, term3, term4, row_sum3, term5, result };
+  enum : uint8_t {
+      x, grad, row_sum, quotient, product, row_sum2, quotient2, negated, row_sum3, quotient3,
+      result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
@@ -565,24 +579,24 @@ struct std_Gradient_Form2 {
       cpu::fold(Reduction::sum, x, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {term}),
+      cpu::map<Step1>({row_sum}, {quotient}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, term}, {term2}),
-      cpu::fold(Reduction::sum, term2, row_sum2),
+      cpu::map<Step2>({x, quotient}, {product}),
+      cpu::fold(Reduction::sum, product, row_sum2),
 
       cpu::over_rows(),
-      cpu::map<Step3>({grad, row_sum2}, {term3}),
+      cpu::map<Step3>({grad, row_sum2}, {quotient2}),
 
       cpu::over_elements(),
-      cpu::map<Step4>({term3, x, term}, {term4}),
-      cpu::fold(Reduction::sum, term4, row_sum3),
+      cpu::map<Step4>({quotient2, x, quotient}, {negated}),
+      cpu::fold(Reduction::sum, negated, row_sum3),
 
       cpu::over_rows(),
-      cpu::map<Step5>({row_sum3}, {term5}),
+      cpu::map<Step5>({row_sum3}, {quotient3}),
 
       cpu::over_elements(),
-      cpu::map<Step6>({term3, x, term, term5}, {result}),
+      cpu::map<Step6>({quotient2, x, quotient, quotient3}, {result}),
       cpu::store(result, 0),
   };
 };

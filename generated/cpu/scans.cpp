@@ -9,28 +9,28 @@ namespace {
 // cumulative_sum(x)
 template <class T, class U>
 struct cumulative_sum {
-  enum : uint8_t { x, row_sum };
+  enum : uint8_t { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_element<U>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::scan(Reduction::sum, x, row_sum),
-      cpu::store(row_sum, 0),
+      cpu::scan(Reduction::sum, x, result),
+      cpu::store(result, 0),
   };
 };
 
 // cumulative_prod(x)
 template <class T, class U>
 struct cumulative_prod {
-  enum : uint8_t { x, row_prod };
+  enum : uint8_t { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_element<U>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::scan(Reduction::prod, x, row_prod),
-      cpu::store(row_prod, 0),
+      cpu::scan(Reduction::prod, x, result),
+      cpu::store(result, 0),
   };
 };
 

@@ -67,8 +67,8 @@ struct cumulative_prod_Gradient2_ {
   struct Step2 {
     using Signature = T(bool, int64_t, T);
 
-    OPWEAVE_INLINE T map(bool term, int64_t zeros, T x) const {
-      bool is_first_zero = math::bitwise_and(term, math::equal(zeros, math::cast<int64_t>(1)));
+    OPWEAVE_INLINE T map(bool test, int64_t zeros, T x) const {
+      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
       return math::where(is_first_zero, math::cast<T>(1), x);
     }
   };
@@ -86,15 +86,15 @@ struct cumulative_prod_Gradient2_ {
   struct Step4 {
     using Signature = T(int64_t, bool, T, T, T);
 
-    OPWEAVE_INLINE T map(int64_t zeros, bool term, T at_zero, T suffix_sum1, T x) const {
-      bool is_first_zero = math::bitwise_and(term, math::equal(zeros, math::cast<int64_t>(1)));
+    OPWEAVE_INLINE T map(int64_t zeros, bool test, T at_zero, T suffix_sum1, T x) const {
+      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
       return math::where(
           math::bitwise_or(math::equal(zeros, math::cast<int64_t>(0)), is_first_zero),
           math::where(is_first_zero, at_zero, math::divide(suffix_sum1, x)), math::cast<T>(0));
     }
   };
 
-  enum : uint8_t { x, grad, suffix_sum1, term, zeros, term2, others, term3, at_zero, result };
+  enum : uint8_t { x, grad, suffix_sum1, test, zeros, chosen, others, chosen2, at_zero, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<bool>,
       cpu::per_element<int64_t>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>,
@@ -103,17 +103,17 @@ struct cumulative_prod_Gradient2_ {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({x}, {term}),
-      cpu::scan(Reduction::sum, term, zeros),
-      cpu::map<Step2>({term, zeros, x}, {term2}),
-      cpu::scan(Reduction::prod, term2, others),
-      cpu::map<Step3>({zeros, grad, others}, {term3}),
-      cpu::fold(Reduction::sum, term3, at_zero),
+      cpu::map<Step1>({x}, {test}),
+      cpu::scan(Reduction::sum, test, zeros),
+      cpu::map<Step2>({test, zeros, x}, {chosen}),
+      cpu::scan(Reduction::prod, chosen, others),
+      cpu::map<Step3>({zeros, grad, others}, {chosen2}),
+      cpu::fold(Reduction::sum, chosen2, at_zero),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step1>({x}, {term})),
-      cpu::again(cpu::scan(Reduction::sum, term, zeros)),
-      cpu::map<Step4>({zeros, term, at_zero, suffix_sum1, x}, {result}),
+      cpu::again(cpu::map<Step1>({x}, {test})),
+      cpu::again(cpu::scan(Reduction::sum, test, zeros)),
+      cpu::map<Step4>({zeros, test, at_zero, suffix_sum1, x}, {result}),
       cpu::store(result, 0),
   };
 };

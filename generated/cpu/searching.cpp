@@ -9,16 +9,16 @@ namespace {
 // all(x)
 // For bool.
 struct all_Form1 {
-  enum : uint8_t { x, row_min };
+  enum : uint8_t { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<bool>, cpu::per_row<bool>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::min, x, row_min),
+      cpu::fold(Reduction::min, x, result),
 
       cpu::over_rows(),
-      cpu::store(row_min, 0),
+      cpu::store(result, 0),
   };
 };
 
@@ -33,34 +33,34 @@ struct all_Form2 {
     OPWEAVE_INLINE bool map(T x) const { return math::cast<bool>(x); }
   };
 
-  enum : uint8_t { x, term, row_min };
+  enum : uint8_t { x, test, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_element<bool>, cpu::per_row<bool>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({x}, {term}),
-      cpu::fold(Reduction::min, term, row_min),
+      cpu::map<Step1>({x}, {test}),
+      cpu::fold(Reduction::min, test, result),
 
       cpu::over_rows(),
-      cpu::store(row_min, 0),
+      cpu::store(result, 0),
   };
 };
 
 // any(x)
 // For bool.
 struct any_Form1 {
-  enum : uint8_t { x, row_max };
+  enum : uint8_t { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<bool>, cpu::per_row<bool>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::max, x, row_max),
+      cpu::fold(Reduction::max, x, result),
 
       cpu::over_rows(),
-      cpu::store(row_max, 0),
+      cpu::store(result, 0),
   };
 };
 
@@ -75,34 +75,34 @@ struct any_Form2 {
     OPWEAVE_INLINE bool map(T x) const { return math::cast<bool>(x); }
   };
 
-  enum : uint8_t { x, term, row_max };
+  enum : uint8_t { x, test, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_element<bool>, cpu::per_row<bool>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({x}, {term}),
-      cpu::fold(Reduction::max, term, row_max),
+      cpu::map<Step1>({x}, {test}),
+      cpu::fold(Reduction::max, test, result),
 
       cpu::over_rows(),
-      cpu::store(row_max, 0),
+      cpu::store(result, 0),
   };
 };
 
 // sum(bool(x))
 // For bool.
 struct count_nonzero_Form1 {
-  enum : uint8_t { x, row_sum };
+  enum : uint8_t { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<bool>, cpu::per_row<int64_t>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold(Reduction::sum, x, result),
 
       cpu::over_rows(),
-      cpu::store(row_sum, 0),
+      cpu::store(result, 0),
   };
 };
 
@@ -117,50 +117,50 @@ struct count_nonzero_Form2 {
     OPWEAVE_INLINE bool map(T x) const { return math::cast<bool>(x); }
   };
 
-  enum : uint8_t { x, term, row_sum };
+  enum : uint8_t { x, test, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_element<bool>, cpu::per_row<int64_t>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({x}, {term}),
-      cpu::fold(Reduction::sum, term, row_sum),
+      cpu::map<Step1>({x}, {test}),
+      cpu::fold(Reduction::sum, test, result),
 
       cpu::over_rows(),
-      cpu::store(row_sum, 0),
+      cpu::store(result, 0),
   };
 };
 
 // argmax(x)
 template <class T>
 struct argmax {
-  enum : uint8_t { x, row_argmax };
+  enum : uint8_t { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<int64_t>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = true;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::argmax, x, row_argmax),
+      cpu::fold(Reduction::argmax, x, result),
 
       cpu::over_rows(),
-      cpu::store(row_argmax, 0),
+      cpu::store(result, 0),
   };
 };
 
 // argmin(x)
 template <class T>
 struct argmin {
-  enum : uint8_t { x, row_argmin };
+  enum : uint8_t { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<int64_t>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = true;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::argmin, x, row_argmin),
+      cpu::fold(Reduction::argmin, x, result),
 
       cpu::over_rows(),
-      cpu::store(row_argmin, 0),
+      cpu::store(result, 0),
   };
 };
 

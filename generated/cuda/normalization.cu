@@ -21,10 +21,10 @@ struct softmax {
     }
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<T, Rows> term;
+    cuda::PerRow<T, Rows> maximum;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term[i] = math::maximum(row_max[i], math::negative(math::cast<T>(math::infinity())));
+      maximum[i] = math::maximum(row_max[i], math::negative(math::cast<T>(math::infinity())));
     }
 
     auto sum_fold = rows.fold(math::Sum<T>{});
@@ -33,16 +33,16 @@ struct softmax {
       cuda::PerElement<T, Rows> weight;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        weight[i] = math::exp(math::subtract(x[i], term[i]));
+        weight[i] = math::exp(math::subtract(x[i], maximum[i]));
       }
       sum_fold.add(tile, weight);
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<T, Rows> term2;
+    cuda::PerRow<T, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term2[i] = math::divide(math::cast<T>(1), row_sum[i]);
+      quotient[i] = math::divide(math::cast<T>(1), row_sum[i]);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -50,8 +50,8 @@ struct softmax {
       cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T weight = math::exp(math::subtract(x[i], term[i]));
-        result[i] = math::multiply(weight, term2[i]);
+        T weight = math::exp(math::subtract(x[i], maximum[i]));
+        result[i] = math::multiply(weight, quotient[i]);
       }
       tile.template store<0>(result);
     }
@@ -74,29 +74,29 @@ struct log_softmax {
     }
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<T, Rows> term;
+    cuda::PerRow<T, Rows> maximum;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term[i] = math::maximum(row_max[i], math::negative(math::cast<T>(math::infinity())));
+      maximum[i] = math::maximum(row_max[i], math::negative(math::cast<T>(math::infinity())));
     }
 
     auto sum_fold = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> term2;
+      cuda::PerElement<T, Rows> exp;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T shifted = math::subtract(x[i], term[i]);
-        term2[i] = math::exp(shifted);
+        T shifted = math::subtract(x[i], maximum[i]);
+        exp[i] = math::exp(shifted);
       }
-      sum_fold.add(tile, term2);
+      sum_fold.add(tile, exp);
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<T, Rows> term2;
+    cuda::PerRow<T, Rows> log;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term2[i] = math::log(row_sum[i]);
+      log[i] = math::log(row_sum[i]);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -104,8 +104,8 @@ struct log_softmax {
       cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T shifted = math::subtract(x[i], term[i]);
-        result[i] = math::subtract(shifted, term2[i]);
+        T shifted = math::subtract(x[i], maximum[i]);
+        result[i] = math::subtract(shifted, log[i]);
       }
       tile.template store<0>(result);
     }
@@ -141,12 +141,12 @@ struct logsumexp {
     auto sum_fold = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> term;
+      cuda::PerElement<T, Rows> exp;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        term[i] = math::exp(math::subtract(x[i], shift[i]));
+        exp[i] = math::exp(math::subtract(x[i], shift[i]));
       }
-      sum_fold.add(tile, term);
+      sum_fold.add(tile, exp);
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
@@ -173,21 +173,21 @@ struct rms_norm_Form1 {
     auto sum_fold = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> term;
+      cuda::PerElement<float, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        term[i] = math::multiply(x[i], x[i]);
+        product[i] = math::multiply(x[i], x[i]);
       }
-      sum_fold.add(tile, term);
+      sum_fold.add(tile, product);
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> term;
+    cuda::PerRow<float, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float term2 = math::add(
+      float sum = math::add(
           math::divide(row_sum[i], math::cast<float>(count)), math::cast<float>(eps));
-      term[i] = math::divide(math::cast<float>(1), math::sqrt(term2));
+      quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -196,7 +196,7 @@ struct rms_norm_Form1 {
       cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float scaled = math::multiply(x[i], term[i]);
+        float scaled = math::multiply(x[i], quotient[i]);
         result[i] = math::where(
             math::bitwise_invert(has_weight), scaled, math::multiply(scaled, weight[i]));
       }
@@ -219,20 +219,20 @@ struct rms_norm_Form2 {
     auto sum_fold = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> term;
+      cuda::PerElement<double, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        term[i] = math::multiply(x[i], x[i]);
+        product[i] = math::multiply(x[i], x[i]);
       }
-      sum_fold.add(tile, term);
+      sum_fold.add(tile, product);
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> term;
+    cuda::PerRow<double, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double term2 = math::add(math::divide(row_sum[i], math::cast<double>(count)), eps);
-      term[i] = math::divide(math::cast<double>(1), math::sqrt(term2));
+      double sum = math::add(math::divide(row_sum[i], math::cast<double>(count)), eps);
+      quotient[i] = math::divide(math::cast<double>(1), math::sqrt(sum));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -241,7 +241,7 @@ struct rms_norm_Form2 {
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double scaled = math::multiply(x[i], term[i]);
+        double scaled = math::multiply(x[i], quotient[i]);
         result[i] = math::where(
             math::bitwise_invert(has_weight), scaled, math::multiply(scaled, weight[i]));
       }
@@ -271,31 +271,31 @@ struct layer_norm_Form1 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> term;
+    cuda::PerRow<float, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term[i] = math::divide(row_sum[i], math::cast<float>(count));
+      quotient[i] = math::divide(row_sum[i], math::cast<float>(count));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> term2;
+      cuda::PerElement<float, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float centred = math::subtract(x[i], term[i]);
-        term2[i] = math::multiply(centred, centred);
+        float centred = math::subtract(x[i], quotient[i]);
+        product[i] = math::multiply(centred, centred);
       }
-      sum_fold2.add(tile, term2);
+      sum_fold2.add(tile, product);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<float, Rows> term2;
+    cuda::PerRow<float, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float term3 = math::add(
+      float sum = math::add(
           math::divide(row_sum2[i], math::cast<float>(count)), math::cast<float>(eps));
-      term2[i] = math::divide(math::cast<float>(1), math::sqrt(term3));
+      quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -305,8 +305,8 @@ struct layer_norm_Form1 {
       cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float centred = math::subtract(x[i], term[i]);
-        float standard = math::multiply(centred, term2[i]);
+        float centred = math::subtract(x[i], quotient[i]);
+        float standard = math::multiply(centred, quotient2[i]);
         float scaled = math::where(
             math::bitwise_invert(has_weight), standard, math::multiply(standard, weight[i]));
         result[i] = math::where(math::bitwise_invert(has_bias), scaled, math::add(scaled, bias[i]));
@@ -337,30 +337,30 @@ struct layer_norm_Form2 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> term;
+    cuda::PerRow<double, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term[i] = math::divide(row_sum[i], math::cast<double>(count));
+      quotient[i] = math::divide(row_sum[i], math::cast<double>(count));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> term2;
+      cuda::PerElement<double, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double centred = math::subtract(x[i], term[i]);
-        term2[i] = math::multiply(centred, centred);
+        double centred = math::subtract(x[i], quotient[i]);
+        product[i] = math::multiply(centred, centred);
       }
-      sum_fold2.add(tile, term2);
+      sum_fold2.add(tile, product);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<double, Rows> term2;
+    cuda::PerRow<double, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double term3 = math::add(math::divide(row_sum2[i], math::cast<double>(count)), eps);
-      term2[i] = math::divide(math::cast<double>(1), math::sqrt(term3));
+      double sum = math::add(math::divide(row_sum2[i], math::cast<double>(count)), eps);
+      quotient2[i] = math::divide(math::cast<double>(1), math::sqrt(sum));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -370,8 +370,8 @@ struct layer_norm_Form2 {
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double centred = math::subtract(x[i], term[i]);
-        double standard = math::multiply(centred, term2[i]);
+        double centred = math::subtract(x[i], quotient[i]);
+        double standard = math::multiply(centred, quotient2[i]);
         double scaled = math::where(
             math::bitwise_invert(has_weight), standard, math::multiply(standard, weight[i]));
         result[i] = math::where(math::bitwise_invert(has_bias), scaled, math::add(scaled, bias[i]));

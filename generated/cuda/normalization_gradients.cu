@@ -20,10 +20,10 @@ struct softmax_Gradient_ {
     }
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<T, Rows> term;
+    cuda::PerRow<T, Rows> maximum;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term[i] = math::maximum(row_max[i], math::negative(math::cast<T>(math::infinity())));
+      maximum[i] = math::maximum(row_max[i], math::negative(math::cast<T>(math::infinity())));
     }
 
     auto sum_fold = rows.fold(math::Sum<T>{});
@@ -33,58 +33,59 @@ struct softmax_Gradient_ {
       const auto x = tile.template load<0>();
       const auto grad = tile.template load<1>();
       cuda::PerElement<T, Rows> weight;
-      cuda::PerElement<T, Rows> term2;
+      cuda::PerElement<T, Rows> product;
       cuda::PerElement<bool, Rows> is_chosen;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T term3 = math::exp(math::subtract(x[i], term[i]));
-        bool term4 = math::bitwise_or(math::equal(x[i], row_max[i]), math::not_equal(x[i], x[i]));
-        weight[i] = term3;
-        term2[i] = math::multiply(grad[i], term3);
-        is_chosen[i] = term4;
+        T exp = math::exp(math::subtract(x[i], maximum[i]));
+        bool test = math::bitwise_or(math::equal(x[i], row_max[i]), math::not_equal(x[i], x[i]));
+        weight[i] = exp;
+        product[i] = math::multiply(grad[i], exp);
+        is_chosen[i] = test;
       }
       sum_fold.add(tile, weight);
-      sum_fold2.add(tile, term2);
+      sum_fold2.add(tile, product);
       sum_fold3.add(tile, is_chosen);
     }
     if (!rows.end_pass(sum_fold, sum_fold2, sum_fold3)) return;
     const auto row_sum = sum_fold.result();
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<T, Rows> term2;
-    cuda::PerRow<T, Rows> term3;
+    cuda::PerRow<T, Rows> quotient;
+    cuda::PerRow<T, Rows> product;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      T term4 = math::divide(math::cast<T>(1), row_sum[i]);
-      T term5 = math::multiply(math::negative(math::divide(row_sum2[i], row_sum[i])), term4);
-      term2[i] = term4;
-      term3[i] = term5;
+      T quotient2 = math::divide(math::cast<T>(1), row_sum[i]);
+      T product2 = math::multiply(math::negative(math::divide(row_sum2[i], row_sum[i])), quotient2);
+      quotient[i] = quotient2;
+      product[i] = product2;
     }
 
     auto sum_fold4 = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto grad = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> term4;
+      cuda::PerElement<T, Rows> negated;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T weight = math::exp(math::subtract(x[i], term[i]));
-        T term5 = math::multiply(math::add(math::multiply(grad[i], term2[i]), term3[i]), weight);
-        term4[i] = math::negative(term5);
+        T grad_weight = math::add(math::multiply(grad[i], quotient[i]), product[i]);
+        T weight = math::exp(math::subtract(x[i], maximum[i]));
+        negated[i] = math::negative(math::multiply(grad_weight, weight));
       }
-      sum_fold4.add(tile, term4);
+      sum_fold4.add(tile, negated);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
     const auto row_sum4 = sum_fold3.result();
-    cuda::PerRow<T, Rows> term4;
+    cuda::PerRow<T, Rows> chosen;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      T term5 = math::negative(math::cast<T>(math::infinity()));
-      T term6 = math::where(
-          math::equal(row_max[i], term5), math::divide(row_sum3[i], math::cast<T>(2)), row_sum3[i]);
-      term4[i] = math::where(
-          math::less(row_max[i], term5), math::cast<T>(0), math::divide(term6,
-          math::cast<T>(row_sum4[i])));
+      T negated = math::negative(math::cast<T>(math::infinity()));
+      T chosen2 = math::where(
+          math::equal(row_max[i], negated), math::divide(row_sum3[i], math::cast<T>(2)),
+          row_sum3[i]);
+      chosen[i] = math::where(
+          math::less(row_max[i], negated), math::cast<T>(0),
+          math::divide(chosen2, math::cast<T>(row_sum4[i])));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -93,11 +94,13 @@ struct softmax_Gradient_ {
       cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T weight = math::exp(math::subtract(x[i], term[i]));
-        T term5 = math::multiply(math::add(math::multiply(grad[i], term2[i]), term3[i]), weight);
+        T grad_weight = math::add(math::multiply(grad[i], quotient[i]), product[i]);
+        T weight = math::exp(math::subtract(x[i], maximum[i]));
         bool is_chosen = math::bitwise_or(
             math::equal(x[i], row_max[i]), math::not_equal(x[i], x[i]));
-        result[i] = math::add(term5, math::where(is_chosen, term4[i], math::cast<T>(0)));
+        result[i] = math::add(
+            math::multiply(grad_weight, weight),
+            math::where(is_chosen, chosen[i], math::cast<T>(0)));
       }
       tile.template store<0>(result);
     }
@@ -117,72 +120,73 @@ struct log_softmax_Gradient_ {
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto grad = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> term;
+      cuda::PerElement<T, Rows> negated;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        term[i] = math::negative(grad[i]);
+        negated[i] = math::negative(grad[i]);
       }
-      sum_fold.add(tile, term);
+      sum_fold.add(tile, negated);
       max_fold.add(tile, x);
     }
     if (!rows.end_pass(sum_fold, max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<T, Rows> term;
+    cuda::PerRow<T, Rows> maximum;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term[i] = math::maximum(row_max[i], math::negative(math::cast<T>(math::infinity())));
+      maximum[i] = math::maximum(row_max[i], math::negative(math::cast<T>(math::infinity())));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<T>{});
     auto sum_fold3 = rows.fold(math::Sum<int64_t>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> term2;
+      cuda::PerElement<T, Rows> exp;
       cuda::PerElement<bool, Rows> is_chosen;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T shifted = math::subtract(x[i], term[i]);
-        bool term3 = math::bitwise_or(math::equal(x[i], row_max[i]), math::not_equal(x[i], x[i]));
-        term2[i] = math::exp(shifted);
-        is_chosen[i] = term3;
+        T shifted = math::subtract(x[i], maximum[i]);
+        bool test = math::bitwise_or(math::equal(x[i], row_max[i]), math::not_equal(x[i], x[i]));
+        exp[i] = math::exp(shifted);
+        is_chosen[i] = test;
       }
-      sum_fold2.add(tile, term2);
+      sum_fold2.add(tile, exp);
       sum_fold3.add(tile, is_chosen);
     }
     if (!rows.end_pass(sum_fold2, sum_fold3)) return;
     const auto row_sum = sum_fold.result();
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<T, Rows> term2;
+    cuda::PerRow<T, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term2[i] = math::divide(row_sum[i], row_sum2[i]);
+      quotient[i] = math::divide(row_sum[i], row_sum2[i]);
     }
 
     auto sum_fold4 = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto grad = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> term3;
+      cuda::PerElement<T, Rows> negated;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T shifted = math::subtract(x[i], term[i]);
-        T term4 = math::add(grad[i], math::multiply(term2[i], math::exp(shifted)));
-        term3[i] = math::negative(term4);
+        T shifted = math::subtract(x[i], maximum[i]);
+        T grad_shifted = math::add(grad[i], math::multiply(quotient[i], math::exp(shifted)));
+        negated[i] = math::negative(grad_shifted);
       }
-      sum_fold4.add(tile, term3);
+      sum_fold4.add(tile, negated);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
     const auto row_sum4 = sum_fold3.result();
-    cuda::PerRow<T, Rows> term3;
+    cuda::PerRow<T, Rows> chosen;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      T term4 = math::negative(math::cast<T>(math::infinity()));
-      T term5 = math::where(
-          math::equal(row_max[i], term4), math::divide(row_sum3[i], math::cast<T>(2)), row_sum3[i]);
-      term3[i] = math::where(
-          math::less(row_max[i], term4), math::cast<T>(0), math::divide(term5,
-          math::cast<T>(row_sum4[i])));
+      T negated = math::negative(math::cast<T>(math::infinity()));
+      T chosen2 = math::where(
+          math::equal(row_max[i], negated), math::divide(row_sum3[i], math::cast<T>(2)),
+          row_sum3[i]);
+      chosen[i] = math::where(
+          math::less(row_max[i], negated), math::cast<T>(0),
+          math::divide(chosen2, math::cast<T>(row_sum4[i])));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -191,11 +195,11 @@ struct log_softmax_Gradient_ {
       cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T shifted = math::subtract(x[i], term[i]);
-        T term4 = math::add(grad[i], math::multiply(term2[i], math::exp(shifted)));
+        T shifted = math::subtract(x[i], maximum[i]);
+        T grad_shifted = math::add(grad[i], math::multiply(quotient[i], math::exp(shifted)));
         bool is_chosen = math::bitwise_or(
             math::equal(x[i], row_max[i]), math::not_equal(x[i], x[i]));
-        result[i] = math::add(term4, math::where(is_chosen, term3[i], math::cast<T>(0)));
+        result[i] = math::add(grad_shifted, math::where(is_chosen, chosen[i], math::cast<T>(0)));
       }
       tile.template store<0>(result);
     }
@@ -217,64 +221,64 @@ struct logsumexp_Gradient_ {
     }
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<bool, Rows> term;
+    cuda::PerRow<bool, Rows> test;
     cuda::PerRow<T, Rows> shift;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       T largest = math::maximum(row_max[i], math::negative(math::cast<T>(math::infinity())));
-      bool term2 = math::less(math::abs(largest), math::cast<T>(math::infinity()));
-      term[i] = term2;
-      shift[i] = math::where(term2, largest, math::cast<T>(0));
+      bool test2 = math::less(math::abs(largest), math::cast<T>(math::infinity()));
+      test[i] = test2;
+      shift[i] = math::where(test2, largest, math::cast<T>(0));
     }
 
     auto sum_fold = rows.fold(math::Sum<T>{});
     auto sum_fold2 = rows.fold(math::Sum<int64_t>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> term2;
+      cuda::PerElement<T, Rows> exp;
       cuda::PerElement<bool, Rows> is_chosen;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool term3 = math::bitwise_or(math::equal(x[i], row_max[i]), math::not_equal(x[i], x[i]));
-        term2[i] = math::exp(math::subtract(x[i], shift[i]));
-        is_chosen[i] = term3;
+        bool test2 = math::bitwise_or(math::equal(x[i], row_max[i]), math::not_equal(x[i], x[i]));
+        exp[i] = math::exp(math::subtract(x[i], shift[i]));
+        is_chosen[i] = test2;
       }
-      sum_fold.add(tile, term2);
+      sum_fold.add(tile, exp);
       sum_fold2.add(tile, is_chosen);
     }
     if (!rows.end_pass(sum_fold, sum_fold2)) return;
     const auto grad = rows.template load<1>();
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<T, Rows> term2;
+    cuda::PerRow<T, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term2[i] = math::divide(grad[i], row_sum[i]);
+      quotient[i] = math::divide(grad[i], row_sum[i]);
     }
 
     auto sum_fold3 = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> term3;
+      cuda::PerElement<T, Rows> negated;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T term4 = math::multiply(term2[i], math::exp(math::subtract(x[i], shift[i])));
-        term3[i] = math::negative(term4);
+        T product = math::multiply(quotient[i], math::exp(math::subtract(x[i], shift[i])));
+        negated[i] = math::negative(product);
       }
-      sum_fold3.add(tile, term3);
+      sum_fold3.add(tile, negated);
     }
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum2 = sum_fold3.result();
     const auto row_sum3 = sum_fold2.result();
-    cuda::PerRow<T, Rows> term3;
+    cuda::PerRow<T, Rows> chosen;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      T term4 = math::negative(math::cast<T>(math::infinity()));
-      T term5 = math::add(grad[i], row_sum2[i]);
-      T term6 = math::where(
-          math::equal(row_max[i], term4), math::divide(term5, math::cast<T>(2)), term5);
-      T term7 = math::where(
-          term[i], math::divide(term6, math::cast<T>(row_sum3[i])), math::cast<T>(0));
-      term3[i] = math::where(math::less(row_max[i], term4), math::cast<T>(0), term7);
+      T negated = math::negative(math::cast<T>(math::infinity()));
+      T grad_shift = math::add(grad[i], row_sum2[i]);
+      T chosen2 = math::where(
+          math::equal(row_max[i], negated), math::divide(grad_shift, math::cast<T>(2)), grad_shift);
+      T chosen3 = math::where(
+          test[i], math::divide(chosen2, math::cast<T>(row_sum3[i])), math::cast<T>(0));
+      chosen[i] = math::where(math::less(row_max[i], negated), math::cast<T>(0), chosen3);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -282,10 +286,10 @@ struct logsumexp_Gradient_ {
       cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T term4 = math::multiply(term2[i], math::exp(math::subtract(x[i], shift[i])));
+        T product = math::multiply(quotient[i], math::exp(math::subtract(x[i], shift[i])));
         bool is_chosen = math::bitwise_or(
             math::equal(x[i], row_max[i]), math::not_equal(x[i], x[i]));
-        result[i] = math::add(term4, math::where(is_chosen, term3[i], math::cast<T>(0)));
+        result[i] = math::add(product, math::where(is_chosen, chosen[i], math::cast<T>(0)));
       }
       tile.template store<0>(result);
     }
@@ -308,36 +312,34 @@ struct rms_norm_Gradient_Form1 {
       const auto x = tile.template load<0>();
       const auto grad = tile.template load<2>();
       const auto weight = tile.template load<1>();
-      cuda::PerElement<float, Rows> term;
-      cuda::PerElement<float, Rows> term2;
+      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool term3 = math::bitwise_invert(has_weight);
-        float term4 = math::add(
-            math::where(term3, grad[i], math::cast<float>(0)), math::where(term3,
-            math::cast<float>(0), math::multiply(grad[i], weight[i])));
-        term[i] = math::multiply(x[i], x[i]);
-        term2[i] = math::multiply(term4, x[i]);
+        float grad_scaled = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        product[i] = math::multiply(x[i], x[i]);
+        product2[i] = math::multiply(grad_scaled, x[i]);
       }
-      sum_fold.add(tile, term);
-      sum_fold2.add(tile, term2);
+      sum_fold.add(tile, product);
+      sum_fold2.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold, sum_fold2)) return;
     const auto row_sum = sum_fold.result();
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<float, Rows> term;
-    cuda::PerRow<float, Rows> term2;
+    cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<float, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float term3 = math::cast<float>(count);
-      float term4 = math::add(math::divide(row_sum[i], term3), math::cast<float>(eps));
-      float term5 = math::sqrt(term4);
-      float term6 = math::divide(math::cast<float>(1), term5);
-      float term7 = math::multiply(math::negative(math::divide(row_sum2[i], term5)), term6);
-      float term8 = math::divide(
-          math::divide(term7, math::multiply(math::cast<float>(2), term5)), term3);
-      term[i] = term6;
-      term2[i] = term8;
+      float converted = math::cast<float>(count);
+      float sum = math::add(math::divide(row_sum[i], converted), math::cast<float>(eps));
+      float sqrt = math::sqrt(sum);
+      float quotient3 = math::divide(math::cast<float>(1), sqrt);
+      float product = math::multiply(math::negative(math::divide(row_sum2[i], sqrt)), quotient3);
+      float quotient4 = math::divide(
+          math::divide(product, math::multiply(math::cast<float>(2), sqrt)), converted);
+      quotient[i] = quotient3;
+      quotient2[i] = quotient4;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -348,15 +350,14 @@ struct rms_norm_Gradient_Form1 {
       cuda::PerElement<float, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool term3 = math::bitwise_invert(has_weight);
-        float term4 = math::add(
-            math::where(term3, grad[i], math::cast<float>(0)), math::where(term3,
-            math::cast<float>(0), math::multiply(grad[i], weight[i])));
-        float term5 = math::multiply(term2[i], x[i]);
-        float term6 = math::add(math::add(math::multiply(term4, term[i]), term5), term5);
-        float scaled = math::multiply(x[i], term[i]);
-        result[i] = term6;
-        result2[i] = math::where(term3, math::cast<float>(0), math::multiply(grad[i], scaled));
+        bool test = math::bitwise_invert(has_weight);
+        float grad_scaled = math::where(test, grad[i], math::multiply(grad[i], weight[i]));
+        float product = math::multiply(quotient2[i], x[i]);
+        float sum = math::add(
+            math::add(math::multiply(grad_scaled, quotient[i]), product), product);
+        float scaled = math::multiply(x[i], quotient[i]);
+        result[i] = sum;
+        result2[i] = math::where(test, math::cast<float>(0), math::multiply(grad[i], scaled));
       }
       tile.template store<0>(result);
       tile.template store<1>(result2);
@@ -380,35 +381,33 @@ struct rms_norm_Gradient_Form2 {
       const auto x = tile.template load<0>();
       const auto grad = tile.template load<2>();
       const auto weight = tile.template load<1>();
-      cuda::PerElement<double, Rows> term;
-      cuda::PerElement<double, Rows> term2;
+      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool term3 = math::bitwise_invert(has_weight);
-        double term4 = math::add(
-            math::where(term3, grad[i], math::cast<double>(0)), math::where(term3,
-            math::cast<double>(0), math::multiply(grad[i], weight[i])));
-        term[i] = math::multiply(x[i], x[i]);
-        term2[i] = math::multiply(term4, x[i]);
+        double grad_scaled = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        product[i] = math::multiply(x[i], x[i]);
+        product2[i] = math::multiply(grad_scaled, x[i]);
       }
-      sum_fold.add(tile, term);
-      sum_fold2.add(tile, term2);
+      sum_fold.add(tile, product);
+      sum_fold2.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold, sum_fold2)) return;
     const auto row_sum = sum_fold.result();
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<double, Rows> term;
-    cuda::PerRow<double, Rows> term2;
+    cuda::PerRow<double, Rows> quotient;
+    cuda::PerRow<double, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double term3 = math::cast<double>(count);
-      double term4 = math::sqrt(math::add(math::divide(row_sum[i], term3), eps));
-      double term5 = math::divide(math::cast<double>(1), term4);
-      double term6 = math::multiply(math::negative(math::divide(row_sum2[i], term4)), term5);
-      double term7 = math::divide(
-          math::divide(term6, math::multiply(math::cast<double>(2), term4)), term3);
-      term[i] = term5;
-      term2[i] = term7;
+      double converted = math::cast<double>(count);
+      double sqrt = math::sqrt(math::add(math::divide(row_sum[i], converted), eps));
+      double quotient3 = math::divide(math::cast<double>(1), sqrt);
+      double product = math::multiply(math::negative(math::divide(row_sum2[i], sqrt)), quotient3);
+      double quotient4 = math::divide(
+          math::divide(product, math::multiply(math::cast<double>(2), sqrt)), converted);
+      quotient[i] = quotient3;
+      quotient2[i] = quotient4;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -419,15 +418,14 @@ struct rms_norm_Gradient_Form2 {
       cuda::PerElement<double, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool term3 = math::bitwise_invert(has_weight);
-        double term4 = math::add(
-            math::where(term3, grad[i], math::cast<double>(0)), math::where(term3,
-            math::cast<double>(0), math::multiply(grad[i], weight[i])));
-        double term5 = math::multiply(term2[i], x[i]);
-        double term6 = math::add(math::add(math::multiply(term4, term[i]), term5), term5);
-        double scaled = math::multiply(x[i], term[i]);
-        result[i] = term6;
-        result2[i] = math::where(term3, math::cast<double>(0), math::multiply(grad[i], scaled));
+        bool test = math::bitwise_invert(has_weight);
+        double grad_scaled = math::where(test, grad[i], math::multiply(grad[i], weight[i]));
+        double product = math::multiply(quotient2[i], x[i]);
+        double sum = math::add(
+            math::add(math::multiply(grad_scaled, quotient[i]), product), product);
+        double scaled = math::multiply(x[i], quotient[i]);
+        result[i] = sum;
+        result2[i] = math::where(test, math::cast<double>(0), math::multiply(grad[i], scaled));
       }
       tile.template store<0>(result);
       tile.template store<1>(result2);
@@ -453,10 +451,10 @@ struct layer_norm_Gradient_Form1 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> term;
+    cuda::PerRow<float, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term[i] = math::divide(row_sum[i], math::cast<float>(count));
+      quotient[i] = math::divide(row_sum[i], math::cast<float>(count));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
@@ -465,41 +463,35 @@ struct layer_norm_Gradient_Form1 {
       const auto x = tile.template load<0>();
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
-      cuda::PerElement<float, Rows> term2;
-      cuda::PerElement<float, Rows> term3;
+      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float centred = math::subtract(x[i], term[i]);
-        bool term4 = math::bitwise_invert(has_weight);
-        bool term5 = math::bitwise_invert(has_bias);
-        float term6 = math::add(
-            math::where(term5, grad[i], math::cast<float>(0)), math::where(term5,
-            math::cast<float>(0), grad[i]));
-        float term7 = math::add(
-            math::where(term4, term6, math::cast<float>(0)), math::where(term4,
-            math::cast<float>(0), math::multiply(term6, weight[i])));
-        term2[i] = math::multiply(centred, centred);
-        term3[i] = math::multiply(term7, centred);
+        float centred = math::subtract(x[i], quotient[i]);
+        float grad_standard = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        product[i] = math::multiply(centred, centred);
+        product2[i] = math::multiply(grad_standard, centred);
       }
-      sum_fold2.add(tile, term2);
-      sum_fold3.add(tile, term3);
+      sum_fold2.add(tile, product);
+      sum_fold3.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold2, sum_fold3)) return;
     const auto row_sum2 = sum_fold2.result();
     const auto row_sum3 = sum_fold3.result();
-    cuda::PerRow<float, Rows> term2;
-    cuda::PerRow<float, Rows> term3;
+    cuda::PerRow<float, Rows> quotient2;
+    cuda::PerRow<float, Rows> quotient3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float term4 = math::cast<float>(count);
-      float term5 = math::add(math::divide(row_sum2[i], term4), math::cast<float>(eps));
-      float term6 = math::sqrt(term5);
-      float term7 = math::divide(math::cast<float>(1), term6);
-      float term8 = math::multiply(math::negative(math::divide(row_sum3[i], term6)), term7);
-      float term9 = math::divide(
-          math::divide(term8, math::multiply(math::cast<float>(2), term6)), term4);
-      term2[i] = term7;
-      term3[i] = term9;
+      float converted = math::cast<float>(count);
+      float sum = math::add(math::divide(row_sum2[i], converted), math::cast<float>(eps));
+      float sqrt = math::sqrt(sum);
+      float quotient4 = math::divide(math::cast<float>(1), sqrt);
+      float product = math::multiply(math::negative(math::divide(row_sum3[i], sqrt)), quotient4);
+      float quotient5 = math::divide(
+          math::divide(product, math::multiply(math::cast<float>(2), sqrt)), converted);
+      quotient2[i] = quotient4;
+      quotient3[i] = quotient5;
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
@@ -507,30 +499,25 @@ struct layer_norm_Gradient_Form1 {
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> term4;
+      cuda::PerElement<float, Rows> negated;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool term5 = math::bitwise_invert(has_weight);
-        bool term6 = math::bitwise_invert(has_bias);
-        float term7 = math::add(
-            math::where(term6, grad[i], math::cast<float>(0)), math::where(term6,
-            math::cast<float>(0), grad[i]));
-        float term8 = math::add(
-            math::where(term5, term7, math::cast<float>(0)), math::where(term5,
-            math::cast<float>(0), math::multiply(term7, weight[i])));
-        float centred = math::subtract(x[i], term[i]);
-        float term9 = math::multiply(term3[i], centred);
-        float term10 = math::add(math::add(math::multiply(term8, term2[i]), term9), term9);
-        term4[i] = math::negative(term10);
+        float grad_standard = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float centred = math::subtract(x[i], quotient[i]);
+        float product = math::multiply(quotient3[i], centred);
+        float grad_centred = math::add(
+            math::add(math::multiply(grad_standard, quotient2[i]), product), product);
+        negated[i] = math::negative(grad_centred);
       }
-      sum_fold4.add(tile, term4);
+      sum_fold4.add(tile, negated);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum4 = sum_fold4.result();
-    cuda::PerRow<float, Rows> term4;
+    cuda::PerRow<float, Rows> quotient4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term4[i] = math::divide(row_sum4[i], math::cast<float>(count));
+      quotient4[i] = math::divide(row_sum4[i], math::cast<float>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -542,20 +529,16 @@ struct layer_norm_Gradient_Form1 {
       cuda::PerElement<float, Rows> result3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool term5 = math::bitwise_invert(has_weight);
-        bool term6 = math::bitwise_invert(has_bias);
-        float term7 = math::where(term6, math::cast<float>(0), grad[i]);
-        float term8 = math::add(math::where(term6, grad[i], math::cast<float>(0)), term7);
-        float term9 = math::add(
-            math::where(term5, term8, math::cast<float>(0)), math::where(term5,
-            math::cast<float>(0), math::multiply(term8, weight[i])));
-        float centred = math::subtract(x[i], term[i]);
-        float term10 = math::multiply(term3[i], centred);
-        float term11 = math::add(math::add(math::multiply(term9, term2[i]), term10), term10);
-        float standard = math::multiply(centred, term2[i]);
-        result[i] = math::add(term11, term4[i]);
-        result2[i] = math::where(term5, math::cast<float>(0), math::multiply(term8, standard));
-        result3[i] = term7;
+        bool test = math::bitwise_invert(has_weight);
+        float grad_standard = math::where(test, grad[i], math::multiply(grad[i], weight[i]));
+        float centred = math::subtract(x[i], quotient[i]);
+        float product = math::multiply(quotient3[i], centred);
+        float grad_centred = math::add(
+            math::add(math::multiply(grad_standard, quotient2[i]), product), product);
+        float standard = math::multiply(centred, quotient2[i]);
+        result[i] = math::add(grad_centred, quotient4[i]);
+        result2[i] = math::where(test, math::cast<float>(0), math::multiply(grad[i], standard));
+        result3[i] = math::where(math::bitwise_invert(has_bias), math::cast<float>(0), grad[i]);
       }
       tile.template store<0>(result);
       tile.template store<1>(result2);
@@ -582,10 +565,10 @@ struct layer_norm_Gradient_Form2 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> term;
+    cuda::PerRow<double, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term[i] = math::divide(row_sum[i], math::cast<double>(count));
+      quotient[i] = math::divide(row_sum[i], math::cast<double>(count));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
@@ -594,40 +577,34 @@ struct layer_norm_Gradient_Form2 {
       const auto x = tile.template load<0>();
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
-      cuda::PerElement<double, Rows> term2;
-      cuda::PerElement<double, Rows> term3;
+      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double centred = math::subtract(x[i], term[i]);
-        bool term4 = math::bitwise_invert(has_weight);
-        bool term5 = math::bitwise_invert(has_bias);
-        double term6 = math::add(
-            math::where(term5, grad[i], math::cast<double>(0)), math::where(term5,
-            math::cast<double>(0), grad[i]));
-        double term7 = math::add(
-            math::where(term4, term6, math::cast<double>(0)), math::where(term4,
-            math::cast<double>(0), math::multiply(term6, weight[i])));
-        term2[i] = math::multiply(centred, centred);
-        term3[i] = math::multiply(term7, centred);
+        double centred = math::subtract(x[i], quotient[i]);
+        double grad_standard = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        product[i] = math::multiply(centred, centred);
+        product2[i] = math::multiply(grad_standard, centred);
       }
-      sum_fold2.add(tile, term2);
-      sum_fold3.add(tile, term3);
+      sum_fold2.add(tile, product);
+      sum_fold3.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold2, sum_fold3)) return;
     const auto row_sum2 = sum_fold2.result();
     const auto row_sum3 = sum_fold3.result();
-    cuda::PerRow<double, Rows> term2;
-    cuda::PerRow<double, Rows> term3;
+    cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<double, Rows> quotient3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double term4 = math::cast<double>(count);
-      double term5 = math::sqrt(math::add(math::divide(row_sum2[i], term4), eps));
-      double term6 = math::divide(math::cast<double>(1), term5);
-      double term7 = math::multiply(math::negative(math::divide(row_sum3[i], term5)), term6);
-      double term8 = math::divide(
-          math::divide(term7, math::multiply(math::cast<double>(2), term5)), term4);
-      term2[i] = term6;
-      term3[i] = term8;
+      double converted = math::cast<double>(count);
+      double sqrt = math::sqrt(math::add(math::divide(row_sum2[i], converted), eps));
+      double quotient4 = math::divide(math::cast<double>(1), sqrt);
+      double product = math::multiply(math::negative(math::divide(row_sum3[i], sqrt)), quotient4);
+      double quotient5 = math::divide(
+          math::divide(product, math::multiply(math::cast<double>(2), sqrt)), converted);
+      quotient2[i] = quotient4;
+      quotient3[i] = quotient5;
     }
 
     auto sum_fold4 = rows.fold(math::Sum<double>{});
@@ -635,30 +612,25 @@ struct layer_norm_Gradient_Form2 {
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> term4;
+      cuda::PerElement<double, Rows> negated;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool term5 = math::bitwise_invert(has_weight);
-        bool term6 = math::bitwise_invert(has_bias);
-        double term7 = math::add(
-            math::where(term6, grad[i], math::cast<double>(0)), math::where(term6,
-            math::cast<double>(0), grad[i]));
-        double term8 = math::add(
-            math::where(term5, term7, math::cast<double>(0)), math::where(term5,
-            math::cast<double>(0), math::multiply(term7, weight[i])));
-        double centred = math::subtract(x[i], term[i]);
-        double term9 = math::multiply(term3[i], centred);
-        double term10 = math::add(math::add(math::multiply(term8, term2[i]), term9), term9);
-        term4[i] = math::negative(term10);
+        double grad_standard = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        double centred = math::subtract(x[i], quotient[i]);
+        double product = math::multiply(quotient3[i], centred);
+        double grad_centred = math::add(
+            math::add(math::multiply(grad_standard, quotient2[i]), product), product);
+        negated[i] = math::negative(grad_centred);
       }
-      sum_fold4.add(tile, term4);
+      sum_fold4.add(tile, negated);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum4 = sum_fold4.result();
-    cuda::PerRow<double, Rows> term4;
+    cuda::PerRow<double, Rows> quotient4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term4[i] = math::divide(row_sum4[i], math::cast<double>(count));
+      quotient4[i] = math::divide(row_sum4[i], math::cast<double>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -670,20 +642,16 @@ struct layer_norm_Gradient_Form2 {
       cuda::PerElement<double, Rows> result3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool term5 = math::bitwise_invert(has_weight);
-        bool term6 = math::bitwise_invert(has_bias);
-        double term7 = math::where(term6, math::cast<double>(0), grad[i]);
-        double term8 = math::add(math::where(term6, grad[i], math::cast<double>(0)), term7);
-        double term9 = math::add(
-            math::where(term5, term8, math::cast<double>(0)), math::where(term5,
-            math::cast<double>(0), math::multiply(term8, weight[i])));
-        double centred = math::subtract(x[i], term[i]);
-        double term10 = math::multiply(term3[i], centred);
-        double term11 = math::add(math::add(math::multiply(term9, term2[i]), term10), term10);
-        double standard = math::multiply(centred, term2[i]);
-        result[i] = math::add(term11, term4[i]);
-        result2[i] = math::where(term5, math::cast<double>(0), math::multiply(term8, standard));
-        result3[i] = term7;
+        bool test = math::bitwise_invert(has_weight);
+        double grad_standard = math::where(test, grad[i], math::multiply(grad[i], weight[i]));
+        double centred = math::subtract(x[i], quotient[i]);
+        double product = math::multiply(quotient3[i], centred);
+        double grad_centred = math::add(
+            math::add(math::multiply(grad_standard, quotient2[i]), product), product);
+        double standard = math::multiply(centred, quotient2[i]);
+        result[i] = math::add(grad_centred, quotient4[i]);
+        result2[i] = math::where(test, math::cast<double>(0), math::multiply(grad[i], standard));
+        result3[i] = math::where(math::bitwise_invert(has_bias), math::cast<double>(0), grad[i]);
       }
       tile.template store<0>(result);
       tile.template store<1>(result2);

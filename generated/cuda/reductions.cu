@@ -19,8 +19,8 @@ struct sum {
       sum_fold.add(tile, x);
     }
     if (!rows.end_pass(sum_fold)) return;
-    const auto row_sum = sum_fold.result();
-    rows.template store<0>(row_sum);
+    const auto result = sum_fold.result();
+    rows.template store<0>(result);
   }
 };
 
@@ -38,8 +38,8 @@ struct prod {
       prod_fold.add(tile, x);
     }
     if (!rows.end_pass(prod_fold)) return;
-    const auto row_prod = prod_fold.result();
-    rows.template store<0>(row_prod);
+    const auto result = prod_fold.result();
+    rows.template store<0>(result);
   }
 };
 
@@ -88,9 +88,10 @@ struct mean_Form2 {
     cuda::PerRow<T, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      U term = math::cast<U>(count);
+      U converted = math::cast<U>(count);
       result[i] = math::complex(
-          math::divide(math::real(row_sum[i]), term), math::divide(math::imag(row_sum[i]), term));
+          math::divide(math::real(row_sum[i]), converted),
+          math::divide(math::imag(row_sum[i]), converted));
     }
     rows.template store<0>(result);
   }
@@ -110,8 +111,8 @@ struct max {
       max_fold.add(tile, x);
     }
     if (!rows.end_pass(max_fold)) return;
-    const auto row_max = max_fold.result();
-    rows.template store<0>(row_max);
+    const auto result = max_fold.result();
+    rows.template store<0>(result);
   }
 };
 
@@ -129,8 +130,8 @@ struct min {
       min_fold.add(tile, x);
     }
     if (!rows.end_pass(min_fold)) return;
-    const auto row_min = min_fold.result();
-    rows.template store<0>(row_min);
+    const auto result = min_fold.result();
+    rows.template store<0>(result);
   }
 };
 
@@ -152,31 +153,31 @@ struct var_Form1 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> term;
+    cuda::PerRow<double, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term[i] = math::divide(row_sum[i], math::cast<double>(count));
+      quotient[i] = math::divide(row_sum[i], math::cast<double>(count));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> term2;
+      cuda::PerElement<double, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double deviation = math::subtract(x[i], term[i]);
-        term2[i] = math::multiply(deviation, deviation);
+        double deviation = math::subtract(x[i], quotient[i]);
+        product[i] = math::multiply(deviation, deviation);
       }
-      sum_fold2.add(tile, term2);
+      sum_fold2.add(tile, product);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
     cuda::PerRow<double, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double term2 = math::subtract(math::cast<double>(count), correction);
+      double difference = math::subtract(math::cast<double>(count), correction);
       result[i] = math::where(
-          math::less(math::cast<double>(0), term2), math::divide(row_sum2[i], term2),
+          math::less(math::cast<double>(0), difference), math::divide(row_sum2[i], difference),
           math::cast<double>(math::not_a_number()));
     }
     rows.template store<0>(result);
@@ -201,33 +202,33 @@ struct var_Form2 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> term;
+    cuda::PerRow<float, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term[i] = math::divide(row_sum[i], math::cast<float>(count));
+      quotient[i] = math::divide(row_sum[i], math::cast<float>(count));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> term2;
+      cuda::PerElement<float, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float deviation = math::subtract(x[i], term[i]);
-        term2[i] = math::multiply(deviation, deviation);
+        float deviation = math::subtract(x[i], quotient[i]);
+        product[i] = math::multiply(deviation, deviation);
       }
-      sum_fold2.add(tile, term2);
+      sum_fold2.add(tile, product);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
     cuda::PerRow<float, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool term2 = math::less(
+      bool test = math::less(
           math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float term3 = math::subtract(math::cast<float>(count), math::cast<float>(correction));
+      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
       result[i] = math::where(
-          term2, math::divide(row_sum2[i], term3), math::cast<float>(math::not_a_number()));
+          test, math::divide(row_sum2[i], difference), math::cast<float>(math::not_a_number()));
     }
     rows.template store<0>(result);
   }
@@ -252,12 +253,13 @@ struct var_Form3 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<Complex64, Rows> term;
+    cuda::PerRow<Complex64, Rows> complex;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float term2 = math::cast<float>(count);
-      term[i] = math::complex(
-          math::divide(math::real(row_sum[i]), term2), math::divide(math::imag(row_sum[i]), term2));
+      float converted = math::cast<float>(count);
+      complex[i] = math::complex(
+          math::divide(math::real(row_sum[i]), converted),
+          math::divide(math::imag(row_sum[i]), converted));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
@@ -266,10 +268,10 @@ struct var_Form3 {
       cuda::PerElement<float, Rows> squares;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        Complex64 deviation = math::subtract(x[i], term[i]);
-        float term2 = math::real(deviation);
-        float term3 = math::imag(deviation);
-        squares[i] = math::add(math::multiply(term2, term2), math::multiply(term3, term3));
+        Complex64 deviation = math::subtract(x[i], complex[i]);
+        float real = math::real(deviation);
+        float imag = math::imag(deviation);
+        squares[i] = math::add(math::multiply(real, real), math::multiply(imag, imag));
       }
       sum_fold2.add(tile, squares);
     }
@@ -278,11 +280,11 @@ struct var_Form3 {
     cuda::PerRow<float, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool term2 = math::less(
+      bool test = math::less(
           math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float term3 = math::subtract(math::cast<float>(count), math::cast<float>(correction));
+      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
       result[i] = math::where(
-          term2, math::divide(row_sum2[i], term3), math::cast<float>(math::not_a_number()));
+          test, math::divide(row_sum2[i], difference), math::cast<float>(math::not_a_number()));
     }
     rows.template store<0>(result);
   }
@@ -307,12 +309,13 @@ struct var_Form4 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<Complex128, Rows> term;
+    cuda::PerRow<Complex128, Rows> complex;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double term2 = math::cast<double>(count);
-      term[i] = math::complex(
-          math::divide(math::real(row_sum[i]), term2), math::divide(math::imag(row_sum[i]), term2));
+      double converted = math::cast<double>(count);
+      complex[i] = math::complex(
+          math::divide(math::real(row_sum[i]), converted),
+          math::divide(math::imag(row_sum[i]), converted));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
@@ -321,10 +324,10 @@ struct var_Form4 {
       cuda::PerElement<double, Rows> squares;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        Complex128 deviation = math::subtract(x[i], term[i]);
-        double term2 = math::real(deviation);
-        double term3 = math::imag(deviation);
-        squares[i] = math::add(math::multiply(term2, term2), math::multiply(term3, term3));
+        Complex128 deviation = math::subtract(x[i], complex[i]);
+        double real = math::real(deviation);
+        double imag = math::imag(deviation);
+        squares[i] = math::add(math::multiply(real, real), math::multiply(imag, imag));
       }
       sum_fold2.add(tile, squares);
     }
@@ -333,9 +336,9 @@ struct var_Form4 {
     cuda::PerRow<double, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double term2 = math::subtract(math::cast<double>(count), correction);
+      double difference = math::subtract(math::cast<double>(count), correction);
       result[i] = math::where(
-          math::less(math::cast<double>(0), term2), math::divide(row_sum2[i], term2),
+          math::less(math::cast<double>(0), difference), math::divide(row_sum2[i], difference),
           math::cast<double>(math::not_a_number()));
     }
     rows.template store<0>(result);
@@ -358,33 +361,33 @@ struct std_Form1 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> term;
+    cuda::PerRow<double, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term[i] = math::divide(row_sum[i], math::cast<double>(count));
+      quotient[i] = math::divide(row_sum[i], math::cast<double>(count));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> term2;
+      cuda::PerElement<double, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double deviation = math::subtract(x[i], term[i]);
-        term2[i] = math::multiply(deviation, deviation);
+        double deviation = math::subtract(x[i], quotient[i]);
+        product[i] = math::multiply(deviation, deviation);
       }
-      sum_fold2.add(tile, term2);
+      sum_fold2.add(tile, product);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
     cuda::PerRow<double, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double term2 = math::subtract(math::cast<double>(count), correction);
-      double term3 = math::where(
-          math::less(math::cast<double>(0), term2), math::divide(row_sum2[i], term2),
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(row_sum2[i], difference),
           math::cast<double>(math::not_a_number()));
-      result[i] = math::sqrt(term3);
+      result[i] = math::sqrt(chosen);
     }
     rows.template store<0>(result);
   }
@@ -406,34 +409,35 @@ struct std_Form2 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> term;
+    cuda::PerRow<float, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term[i] = math::divide(row_sum[i], math::cast<float>(count));
+      quotient[i] = math::divide(row_sum[i], math::cast<float>(count));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> term2;
+      cuda::PerElement<float, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float deviation = math::subtract(x[i], term[i]);
-        term2[i] = math::multiply(deviation, deviation);
+        float deviation = math::subtract(x[i], quotient[i]);
+        product[i] = math::multiply(deviation, deviation);
       }
-      sum_fold2.add(tile, term2);
+      sum_fold2.add(tile, product);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
     cuda::PerRow<float, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool term2 = math::less(
+      bool test = math::less(
           math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float term3 = math::subtract(math::cast<float>(count), math::cast<float>(correction));
+      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
       result[i] = math::sqrt(
-          math::where(term2, math::divide(row_sum2[i], term3),
-          math::cast<float>(math::not_a_number())));
+          math::where(
+              test, math::divide(row_sum2[i], difference),
+              math::cast<float>(math::not_a_number())));
     }
     rows.template store<0>(result);
   }
@@ -455,12 +459,13 @@ struct std_Form3 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<Complex64, Rows> term;
+    cuda::PerRow<Complex64, Rows> complex;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float term2 = math::cast<float>(count);
-      term[i] = math::complex(
-          math::divide(math::real(row_sum[i]), term2), math::divide(math::imag(row_sum[i]), term2));
+      float converted = math::cast<float>(count);
+      complex[i] = math::complex(
+          math::divide(math::real(row_sum[i]), converted),
+          math::divide(math::imag(row_sum[i]), converted));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
@@ -469,10 +474,10 @@ struct std_Form3 {
       cuda::PerElement<float, Rows> squares;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        Complex64 deviation = math::subtract(x[i], term[i]);
-        float term2 = math::real(deviation);
-        float term3 = math::imag(deviation);
-        squares[i] = math::add(math::multiply(term2, term2), math::multiply(term3, term3));
+        Complex64 deviation = math::subtract(x[i], complex[i]);
+        float real = math::real(deviation);
+        float imag = math::imag(deviation);
+        squares[i] = math::add(math::multiply(real, real), math::multiply(imag, imag));
       }
       sum_fold2.add(tile, squares);
     }
@@ -481,12 +486,13 @@ struct std_Form3 {
     cuda::PerRow<float, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool term2 = math::less(
+      bool test = math::less(
           math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float term3 = math::subtract(math::cast<float>(count), math::cast<float>(correction));
+      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
       result[i] = math::sqrt(
-          math::where(term2, math::divide(row_sum2[i], term3),
-          math::cast<float>(math::not_a_number())));
+          math::where(
+              test, math::divide(row_sum2[i], difference),
+              math::cast<float>(math::not_a_number())));
     }
     rows.template store<0>(result);
   }
@@ -508,12 +514,13 @@ struct std_Form4 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<Complex128, Rows> term;
+    cuda::PerRow<Complex128, Rows> complex;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double term2 = math::cast<double>(count);
-      term[i] = math::complex(
-          math::divide(math::real(row_sum[i]), term2), math::divide(math::imag(row_sum[i]), term2));
+      double converted = math::cast<double>(count);
+      complex[i] = math::complex(
+          math::divide(math::real(row_sum[i]), converted),
+          math::divide(math::imag(row_sum[i]), converted));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
@@ -522,10 +529,10 @@ struct std_Form4 {
       cuda::PerElement<double, Rows> squares;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        Complex128 deviation = math::subtract(x[i], term[i]);
-        double term2 = math::real(deviation);
-        double term3 = math::imag(deviation);
-        squares[i] = math::add(math::multiply(term2, term2), math::multiply(term3, term3));
+        Complex128 deviation = math::subtract(x[i], complex[i]);
+        double real = math::real(deviation);
+        double imag = math::imag(deviation);
+        squares[i] = math::add(math::multiply(real, real), math::multiply(imag, imag));
       }
       sum_fold2.add(tile, squares);
     }
@@ -534,11 +541,11 @@ struct std_Form4 {
     cuda::PerRow<double, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double term2 = math::subtract(math::cast<double>(count), correction);
-      double term3 = math::where(
-          math::less(math::cast<double>(0), term2), math::divide(row_sum2[i], term2),
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(row_sum2[i], difference),
           math::cast<double>(math::not_a_number()));
-      result[i] = math::sqrt(term3);
+      result[i] = math::sqrt(chosen);
     }
     rows.template store<0>(result);
   }

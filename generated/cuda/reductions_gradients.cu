@@ -33,16 +33,16 @@ struct prod_Gradient_ {
     auto prod_fold = rows.fold(math::Prod<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> term;
-      cuda::PerElement<T, Rows> term2;
+      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<T, Rows> chosen;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool term3 = math::equal(x[i], math::cast<T>(0));
-        term[i] = term3;
-        term2[i] = math::where(term3, math::cast<T>(1), x[i]);
+        bool test2 = math::equal(x[i], math::cast<T>(0));
+        test[i] = test2;
+        chosen[i] = math::where(test2, math::cast<T>(1), x[i]);
       }
-      sum_fold.add(tile, term);
-      prod_fold.add(tile, term2);
+      sum_fold.add(tile, test);
+      prod_fold.add(tile, chosen);
     }
     if (!rows.end_pass(sum_fold, prod_fold)) return;
     const auto zeros = sum_fold.result();
@@ -54,11 +54,11 @@ struct prod_Gradient_ {
       cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool term = math::equal(x[i], math::cast<T>(0));
-        T term2 = math::multiply(
-            math::where(term, others[i], math::divide(others[i], x[i])), grad[i]);
+        bool test = math::equal(x[i], math::cast<T>(0));
+        T product = math::multiply(
+            math::where(test, others[i], math::divide(others[i], x[i])), grad[i]);
         result[i] = math::where(
-            math::equal(zeros[i], math::cast<int64_t>(term)), term2, math::cast<T>(0));
+            math::equal(zeros[i], math::cast<int64_t>(test)), product, math::cast<T>(0));
       }
       tile.template store<0>(result);
     }
@@ -115,10 +115,10 @@ struct max_Gradient_ {
     if (!rows.end_pass(sum_fold)) return;
     const auto grad = rows.template load<1>();
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<T, Rows> term;
+    cuda::PerRow<T, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term[i] = math::divide(grad[i], math::cast<T>(row_sum[i]));
+      quotient[i] = math::divide(grad[i], math::cast<T>(row_sum[i]));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -128,7 +128,7 @@ struct max_Gradient_ {
       for (int i = 0; i < Rows::kItems; ++i) {
         bool is_chosen = math::bitwise_or(
             math::equal(x[i], row_max[i]), math::not_equal(x[i], x[i]));
-        result[i] = math::where(is_chosen, term[i], math::cast<T>(0));
+        result[i] = math::where(is_chosen, quotient[i], math::cast<T>(0));
       }
       tile.template store<0>(result);
     }
@@ -164,10 +164,10 @@ struct min_Gradient_ {
     if (!rows.end_pass(sum_fold)) return;
     const auto grad = rows.template load<1>();
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<T, Rows> term;
+    cuda::PerRow<T, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term[i] = math::divide(grad[i], math::cast<T>(row_sum[i]));
+      quotient[i] = math::divide(grad[i], math::cast<T>(row_sum[i]));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -177,7 +177,7 @@ struct min_Gradient_ {
       for (int i = 0; i < Rows::kItems; ++i) {
         bool is_chosen = math::bitwise_or(
             math::equal(x[i], row_min[i]), math::not_equal(x[i], x[i]));
-        result[i] = math::where(is_chosen, term[i], math::cast<T>(0));
+        result[i] = math::where(is_chosen, quotient[i], math::cast<T>(0));
       }
       tile.template store<0>(result);
     }
@@ -201,34 +201,36 @@ struct var_Gradient_Form1 {
     if (!rows.end_pass(sum_fold)) return;
     const auto grad = rows.template load<1>();
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> term;
-    cuda::PerRow<float, Rows> term2;
+    cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<float, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float term3 = math::cast<float>(count);
-      float term4 = math::divide(grad[i], math::subtract(term3, math::cast<float>(correction)));
-      term[i] = term4;
-      term2[i] = math::divide(row_sum[i], term3);
+      float converted = math::cast<float>(count);
+      float quotient3 = math::divide(
+          grad[i], math::subtract(converted, math::cast<float>(correction)));
+      quotient[i] = quotient3;
+      quotient2[i] = math::divide(row_sum[i], converted);
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> term3;
+      cuda::PerElement<float, Rows> negated;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float deviation = math::subtract(x[i], term2[i]);
-        float term4 = math::multiply(term[i], deviation);
-        term3[i] = math::negative(math::add(term4, term4));
+        float deviation = math::subtract(x[i], quotient2[i]);
+        float product = math::multiply(quotient[i], deviation);
+        float grad_deviation = math::add(product, product);
+        negated[i] = math::negative(grad_deviation);
       }
-      sum_fold2.add(tile, term3);
+      sum_fold2.add(tile, negated);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<float, Rows> term3;
+    cuda::PerRow<float, Rows> quotient3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term3[i] = math::divide(row_sum2[i], math::cast<float>(count));
+      quotient3[i] = math::divide(row_sum2[i], math::cast<float>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -236,12 +238,13 @@ struct var_Gradient_Form1 {
       cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool term4 = math::less(
+        bool test = math::less(
             math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-        float deviation = math::subtract(x[i], term2[i]);
-        float term5 = math::multiply(term[i], deviation);
+        float deviation = math::subtract(x[i], quotient2[i]);
+        float product = math::multiply(quotient[i], deviation);
+        float grad_deviation = math::add(product, product);
         result[i] = math::where(
-            term4, math::add(math::add(term5, term5), term3[i]), math::cast<float>(0));
+            test, math::add(grad_deviation, quotient3[i]), math::cast<float>(0));
       }
       tile.template store<0>(result);
     }
@@ -265,33 +268,34 @@ struct var_Gradient_Form2 {
     if (!rows.end_pass(sum_fold)) return;
     const auto grad = rows.template load<1>();
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> term;
-    cuda::PerRow<double, Rows> term2;
+    cuda::PerRow<double, Rows> quotient;
+    cuda::PerRow<double, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double term3 = math::cast<double>(count);
-      term[i] = math::divide(grad[i], math::subtract(term3, correction));
-      term2[i] = math::divide(row_sum[i], term3);
+      double converted = math::cast<double>(count);
+      quotient[i] = math::divide(grad[i], math::subtract(converted, correction));
+      quotient2[i] = math::divide(row_sum[i], converted);
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> term3;
+      cuda::PerElement<double, Rows> negated;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double deviation = math::subtract(x[i], term2[i]);
-        double term4 = math::multiply(term[i], deviation);
-        term3[i] = math::negative(math::add(term4, term4));
+        double deviation = math::subtract(x[i], quotient2[i]);
+        double product = math::multiply(quotient[i], deviation);
+        double grad_deviation = math::add(product, product);
+        negated[i] = math::negative(grad_deviation);
       }
-      sum_fold2.add(tile, term3);
+      sum_fold2.add(tile, negated);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<double, Rows> term3;
+    cuda::PerRow<double, Rows> quotient3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term3[i] = math::divide(row_sum2[i], math::cast<double>(count));
+      quotient3[i] = math::divide(row_sum2[i], math::cast<double>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -299,12 +303,13 @@ struct var_Gradient_Form2 {
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool term4 = math::less(
+        bool test = math::less(
             math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-        double deviation = math::subtract(x[i], term2[i]);
-        double term5 = math::multiply(term[i], deviation);
+        double deviation = math::subtract(x[i], quotient2[i]);
+        double product = math::multiply(quotient[i], deviation);
+        double grad_deviation = math::add(product, product);
         result[i] = math::where(
-            term4, math::add(math::add(term5, term5), term3[i]), math::cast<double>(0));
+            test, math::add(grad_deviation, quotient3[i]), math::cast<double>(0));
       }
       tile.template store<0>(result);
     }
@@ -327,57 +332,59 @@ struct std_Gradient_Form1 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> term;
+    cuda::PerRow<float, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term[i] = math::divide(row_sum[i], math::cast<float>(count));
+      quotient[i] = math::divide(row_sum[i], math::cast<float>(count));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> term2;
+      cuda::PerElement<float, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float deviation = math::subtract(x[i], term[i]);
-        term2[i] = math::multiply(deviation, deviation);
+        float deviation = math::subtract(x[i], quotient[i]);
+        product[i] = math::multiply(deviation, deviation);
       }
-      sum_fold2.add(tile, term2);
+      sum_fold2.add(tile, product);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto grad = rows.template load<1>();
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<float, Rows> term2;
+    cuda::PerRow<float, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool term3 = math::less(
+      bool test = math::less(
           math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float term4 = math::subtract(math::cast<float>(count), math::cast<float>(correction));
-      float term5 = math::sqrt(
-          math::where(term3, math::divide(row_sum2[i], term4),
-          math::cast<float>(math::not_a_number())));
-      term2[i] = math::divide(
-          math::divide(grad[i], math::multiply(math::cast<float>(2), term5)), term4);
+      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
+      float sqrt = math::sqrt(
+          math::where(
+              test, math::divide(row_sum2[i], difference),
+              math::cast<float>(math::not_a_number())));
+      quotient2[i] = math::divide(
+          math::divide(grad[i], math::multiply(math::cast<float>(2), sqrt)), difference);
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> term3;
+      cuda::PerElement<float, Rows> negated;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float deviation = math::subtract(x[i], term[i]);
-        float term4 = math::multiply(term2[i], deviation);
-        term3[i] = math::negative(math::add(term4, term4));
+        float deviation = math::subtract(x[i], quotient[i]);
+        float product = math::multiply(quotient2[i], deviation);
+        float grad_deviation = math::add(product, product);
+        negated[i] = math::negative(grad_deviation);
       }
-      sum_fold3.add(tile, term3);
+      sum_fold3.add(tile, negated);
     }
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum3 = sum_fold3.result();
-    cuda::PerRow<float, Rows> term3;
+    cuda::PerRow<float, Rows> quotient3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term3[i] = math::divide(row_sum3[i], math::cast<float>(count));
+      quotient3[i] = math::divide(row_sum3[i], math::cast<float>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -385,12 +392,13 @@ struct std_Gradient_Form1 {
       cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool term4 = math::less(
+        bool test = math::less(
             math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-        float deviation = math::subtract(x[i], term[i]);
-        float term5 = math::multiply(term2[i], deviation);
+        float deviation = math::subtract(x[i], quotient[i]);
+        float product = math::multiply(quotient2[i], deviation);
+        float grad_deviation = math::add(product, product);
         result[i] = math::where(
-            term4, math::add(math::add(term5, term5), term3[i]), math::cast<float>(0));
+            test, math::add(grad_deviation, quotient3[i]), math::cast<float>(0));
       }
       tile.template store<0>(result);
     }
@@ -413,56 +421,57 @@ struct std_Gradient_Form2 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> term;
+    cuda::PerRow<double, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term[i] = math::divide(row_sum[i], math::cast<double>(count));
+      quotient[i] = math::divide(row_sum[i], math::cast<double>(count));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> term2;
+      cuda::PerElement<double, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double deviation = math::subtract(x[i], term[i]);
-        term2[i] = math::multiply(deviation, deviation);
+        double deviation = math::subtract(x[i], quotient[i]);
+        product[i] = math::multiply(deviation, deviation);
       }
-      sum_fold2.add(tile, term2);
+      sum_fold2.add(tile, product);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto grad = rows.template load<1>();
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<double, Rows> term2;
+    cuda::PerRow<double, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double term3 = math::subtract(math::cast<double>(count), correction);
-      double term4 = math::where(
-          math::less(math::cast<double>(0), term3), math::divide(row_sum2[i], term3),
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(row_sum2[i], difference),
           math::cast<double>(math::not_a_number()));
-      double term5 = math::divide(
-          grad[i], math::multiply(math::cast<double>(2), math::sqrt(term4)));
-      term2[i] = math::divide(term5, term3);
+      double quotient3 = math::divide(
+          grad[i], math::multiply(math::cast<double>(2), math::sqrt(chosen)));
+      quotient2[i] = math::divide(quotient3, difference);
     }
 
     auto sum_fold3 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> term3;
+      cuda::PerElement<double, Rows> negated;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double deviation = math::subtract(x[i], term[i]);
-        double term4 = math::multiply(term2[i], deviation);
-        term3[i] = math::negative(math::add(term4, term4));
+        double deviation = math::subtract(x[i], quotient[i]);
+        double product = math::multiply(quotient2[i], deviation);
+        double grad_deviation = math::add(product, product);
+        negated[i] = math::negative(grad_deviation);
       }
-      sum_fold3.add(tile, term3);
+      sum_fold3.add(tile, negated);
     }
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum3 = sum_fold3.result();
-    cuda::PerRow<double, Rows> term3;
+    cuda::PerRow<double, Rows> quotient3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      term3[i] = math::divide(row_sum3[i], math::cast<double>(count));
+      quotient3[i] = math::divide(row_sum3[i], math::cast<double>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -470,12 +479,13 @@ struct std_Gradient_Form2 {
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool term4 = math::less(
+        bool test = math::less(
             math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-        double deviation = math::subtract(x[i], term[i]);
-        double term5 = math::multiply(term2[i], deviation);
+        double deviation = math::subtract(x[i], quotient[i]);
+        double product = math::multiply(quotient2[i], deviation);
+        double grad_deviation = math::add(product, product);
         result[i] = math::where(
-            term4, math::add(math::add(term5, term5), term3[i]), math::cast<double>(0));
+            test, math::add(grad_deviation, quotient3[i]), math::cast<double>(0));
       }
       tile.template store<0>(result);
     }

@@ -18,8 +18,8 @@ struct cumulative_sum {
     auto sum_scan = rows.scan(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      const auto row_sum = sum_scan.next(x);
-      tile.template store<0>(row_sum);
+      const auto result = sum_scan.next(x);
+      tile.template store<0>(result);
     }
     rows.end_pass(sum_scan);
   }
@@ -38,8 +38,8 @@ struct cumulative_prod {
     auto prod_scan = rows.scan(math::Prod<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      const auto row_prod = prod_scan.next(x);
-      tile.template store<0>(row_prod);
+      const auto result = prod_scan.next(x);
+      tile.template store<0>(result);
     }
     rows.end_pass(prod_scan);
   }

@@ -78,29 +78,29 @@ struct cumulative_prod_Gradient2_ {
     auto sum_fold = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> term;
+      cuda::PerElement<bool, Rows> test;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        term[i] = math::equal(x[i], math::cast<T>(0));
+        test[i] = math::equal(x[i], math::cast<T>(0));
       }
-      const auto zeros = sum_scan.next(term);
+      const auto zeros = sum_scan.next(test);
       const auto grad = tile.template load<1>();
-      cuda::PerElement<T, Rows> term2;
+      cuda::PerElement<T, Rows> chosen;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool is_first_zero = math::bitwise_and(
-            term[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        term2[i] = math::where(is_first_zero, math::cast<T>(1), x[i]);
+            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+        chosen[i] = math::where(is_first_zero, math::cast<T>(1), x[i]);
       }
-      const auto others = prod_scan.next(term2);
-      cuda::PerElement<T, Rows> term3;
+      const auto others = prod_scan.next(chosen);
+      cuda::PerElement<T, Rows> chosen2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        term3[i] = math::where(
+        chosen2[i] = math::where(
             math::less(math::cast<int64_t>(0), zeros[i]), math::multiply(grad[i], others[i]),
             math::cast<T>(0));
       }
-      sum_fold.add(tile, term3);
+      sum_fold.add(tile, chosen2);
     }
     if (!rows.end_pass(sum_scan, prod_scan, sum_fold)) return;
     const auto at_zero = sum_fold.result();
@@ -108,18 +108,18 @@ struct cumulative_prod_Gradient2_ {
     sum_scan.restart();
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> term;
+      cuda::PerElement<bool, Rows> test;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        term[i] = math::equal(x[i], math::cast<T>(0));
+        test[i] = math::equal(x[i], math::cast<T>(0));
       }
-      const auto zeros = sum_scan.next(term);
+      const auto zeros = sum_scan.next(test);
       const auto suffix_sum1 = tile.template load<2>();
       cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool is_first_zero = math::bitwise_and(
-            term[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
         result[i] = math::where(
             math::bitwise_or(math::equal(zeros[i], math::cast<int64_t>(0)), is_first_zero),
             math::where(is_first_zero, at_zero[i], math::divide(suffix_sum1[i], x[i])),

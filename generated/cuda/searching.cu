@@ -19,8 +19,8 @@ struct all_Form1 {
       min_fold.add(tile, x);
     }
     if (!rows.end_pass(min_fold)) return;
-    const auto row_min = min_fold.result();
-    rows.template store<0>(row_min);
+    const auto result = min_fold.result();
+    rows.template store<0>(result);
   }
 };
 
@@ -37,16 +37,16 @@ struct all_Form2 {
     auto min_fold = rows.fold(math::Min<bool>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> term;
+      cuda::PerElement<bool, Rows> test;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        term[i] = math::cast<bool>(x[i]);
+        test[i] = math::cast<bool>(x[i]);
       }
-      min_fold.add(tile, term);
+      min_fold.add(tile, test);
     }
     if (!rows.end_pass(min_fold)) return;
-    const auto row_min = min_fold.result();
-    rows.template store<0>(row_min);
+    const auto result = min_fold.result();
+    rows.template store<0>(result);
   }
 };
 
@@ -64,8 +64,8 @@ struct any_Form1 {
       max_fold.add(tile, x);
     }
     if (!rows.end_pass(max_fold)) return;
-    const auto row_max = max_fold.result();
-    rows.template store<0>(row_max);
+    const auto result = max_fold.result();
+    rows.template store<0>(result);
   }
 };
 
@@ -82,16 +82,16 @@ struct any_Form2 {
     auto max_fold = rows.fold(math::Max<bool>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> term;
+      cuda::PerElement<bool, Rows> test;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        term[i] = math::cast<bool>(x[i]);
+        test[i] = math::cast<bool>(x[i]);
       }
-      max_fold.add(tile, term);
+      max_fold.add(tile, test);
     }
     if (!rows.end_pass(max_fold)) return;
-    const auto row_max = max_fold.result();
-    rows.template store<0>(row_max);
+    const auto result = max_fold.result();
+    rows.template store<0>(result);
   }
 };
 
@@ -109,8 +109,8 @@ struct count_nonzero_Form1 {
       sum_fold.add(tile, x);
     }
     if (!rows.end_pass(sum_fold)) return;
-    const auto row_sum = sum_fold.result();
-    rows.template store<0>(row_sum);
+    const auto result = sum_fold.result();
+    rows.template store<0>(result);
   }
 };
 
@@ -127,16 +127,16 @@ struct count_nonzero_Form2 {
     auto sum_fold = rows.fold(math::Sum<int64_t>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> term;
+      cuda::PerElement<bool, Rows> test;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        term[i] = math::cast<bool>(x[i]);
+        test[i] = math::cast<bool>(x[i]);
       }
-      sum_fold.add(tile, term);
+      sum_fold.add(tile, test);
     }
     if (!rows.end_pass(sum_fold)) return;
-    const auto row_sum = sum_fold.result();
-    rows.template store<0>(row_sum);
+    const auto result = sum_fold.result();
+    rows.template store<0>(result);
   }
 };
 
@@ -154,8 +154,8 @@ struct argmax {
       argmax_fold.add(tile, x);
     }
     if (!rows.end_pass(argmax_fold)) return;
-    const auto row_argmax = argmax_fold.result();
-    rows.template store<0>(row_argmax);
+    const auto result = argmax_fold.result();
+    rows.template store<0>(result);
   }
 };
 
@@ -173,8 +173,8 @@ struct argmin {
       argmin_fold.add(tile, x);
     }
     if (!rows.end_pass(argmin_fold)) return;
-    const auto row_argmin = argmin_fold.result();
-    rows.template store<0>(row_argmin);
+    const auto result = argmin_fold.result();
+    rows.template store<0>(result);
   }
 };
 

@@ -40,9 +40,9 @@ struct divide_Gradient_ {
   using Signature = Tuple<T, T>(T, T, T);
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
-    T term = math::divide(grad, x2);
-    T term2 = math::multiply(math::negative(term), math::divide(x1, x2));
-    return {term, term2};
+    T quotient = math::divide(grad, x2);
+    T product = math::multiply(math::negative(quotient), math::divide(x1, x2));
+    return {quotient, product};
   }
 };
 

@@ -100,8 +100,15 @@ def test_bytes_that_are_not_text():
         {"doc": "Note: this #! quote text that holds a colon"},
         {"doc": "'>>>op(1)' #! bad example"},
         {"operator": "* #! put quotes around"},
-        {"operator": "'%' #! unknown operator"},
+        {"operator": "'@' #! unknown operator"},
         {"operator": "'+' #! does not fit", "signature": "(x)", "formula": "x"},
+        {"promote": "float #! did you mean 'floats'?"},
+        {"promote": "exact #! needs two bare operands"},
+        {"compose": "scale(x)", "signature": "(x)", "promote": "floats #! needs `formula`"},
+        {"gradient": "zero #! is `none`, or maps"},
+        {"gradient": "{x: grad} #! needs a rule for 'y'"},
+        {"gradient": "{x: grad, y: grad, z: grad} #! unknown floating operand 'z'"},
+        {"gradient": "{x: grad, y: grda} #! did you mean 'grad'?"},
         {"domain": "[2, 1] #! low below high"},
         {"domain": "[a, b] #! not 'a' #! not 'b'"},
         {"tolerance": "-1 #! cannot be negative"},
@@ -128,15 +135,19 @@ def test_entry(keys):
         ("(x, y, a: flaot, b: Shap)", "did you mean 'float'? #! did you mean 'Shape'?"),
         ("(x, y, out)", "the generator adds it"),
         ("(x, y, np)", "references need"),
-        ("(x, y=1)", "cannot have a default"),
+        ("(x, y=1)", "cannot be the default"),
         ("(x, y, n: int = 1.5)", "cannot be the default"),
         ("(x, y, kind: DType)", "`dtype: DType`"),
         ("(x, y, like: Tensor)", "leave it bare"),
         ("(x, y, axis: Axis)", "needs a formula that reduces"),
         ("(x: float, y: float)", "needs operands"),
-        ("(x, y) -> (a, b)", "not supported yet"),
-        ("(x, y: PerRow[int64])", "not supported yet"),
-        ("(x, y: Tensor[bool])", "not supported yet"),
+        (
+            "(x=None, y=None, z: Tensor[bool] = None)",
+            "needs operands #! may be None #! may be None",
+        ),
+        ("(x, y) -> (a, a)", "is repeated"),
+        ("(x, y) -> list[a]", "outputs are named"),
+        ("(x, y: PerRow[int])", "did you mean 'int8'?"),
         ("(x, y: float | None)", "not supported yet"),
         ("(x, y, *more)", "not supported yet"),
     ],
@@ -151,13 +162,26 @@ def test_signature(signature, marks):
         "x + #! bad formula",
         "xx * yy #! did you mean 'x'? #! did you mean 'y'?",
         "scael(z) #! did you mean 'scale'? #! unknown name 'z'",
-        "x ** y #! not supported in a formula",
-        "x if y else 0 #! not supported in a formula",
-        "where(x > 0, x, y) #! where() is not supported yet",
-        "sum(x) + sum(y) #! more than one reduction",
-        "x - sum(x) #! only inside the reduction",
-        "sum(sum(x)) #! another reduction",
-        "x / count() #! need an operand to reduce",
+        "x @ y #! not part of the formula language",
+        "x[1:] #! not part of the formula language",
+        "x.real #! write `real(z)`",
+        "x if y else 0 #! use where(",
+        "where(x, x, y) #! must be bool",
+        "x and y > 0 #! `x` is not bool",
+        "x & y #! `&` does not take float16",
+        "complex(x, y) < 1 #! `<` does not take complex64",
+        "max(complex(x, y)) #! has no order",
+        "max(x, y) #! use maximum()",
+        "exp(x, y) #! expected exp(x)",
+        "x[y] #! must be an integer",
+        "cumulative_sum(x)[index()] #! one position for each row",
+        "x, y #! gives 2 value(s)",
+        "x + (x, y) #! is several values",
+        "x * 10**400 #! too large",
+        "x * 2**64 #! more than 64 bits",
+        "op(x, y) #! op -> op",
+        "{float32: sum(x), all: x + y} #! must all reduce",
+        "{float32: sum(x), all: x - sum(y)} #! must drop the axis in all",
         "sum(x, axis=0) #! expected sum(value)",
         "bool(x) + bool(y) #! does not take bool",
         "int8(x) + 300 #! 300 does not fit int8",
@@ -174,7 +198,12 @@ def test_signature(signature, marks):
         "{} #! is empty",
         "\n  all: x\n  floats: y #! never used",
         "\n  flaots: z #! did you mean 'floats'?\n  all: x + #! bad formula",
-        block("a, b = x, y #! several outputs", "print(a) #! each line", "_c = 1 #! letter", "a"),
+        block("x[0] = y #! only a name", "print(a) #! each line", "_c = 1 #! letter", "a"),
+        block("a, b = x #! this line assigns 2", "a + b"),
+        block("for _ in range(x): #! a literal N", "  x = y", "x"),
+        block("for _ in range(3): #! a last line must give", "  x = x * y"),
+        block("for _ in range(3):", "  x = x * z #! unknown name 'z'", "x"),
+        block("if x > 0: #! choose with", "  x = y", "x"),
         block("a = z #! unknown name 'z'", "b = a + 1", "b * w #! unknown name 'w'"),
     ],
     ids=lambda formula: formula[:40],
@@ -203,6 +232,57 @@ def test_formula(formula):
 )
 def test_composition(keys):
     assert_marked_errors(with_op(**keys))
+
+
+def test_an_optional_value_is_read_only_where_it_is_known_to_be_given():
+    signature = '"(x, y=None, *, by: float = None)"'
+    assert_marked_errors(with_op(signature=signature, formula="x * y #! `y` may be None"))
+    wrong_branch = "x * by if by is None else x #! `by` may be None"
+    assert_marked_errors(with_op(signature=signature, formula=wrong_branch))
+    guarded = "x * y * by if y is not None and not (by is None or by < 0) else x"
+    assert load_spec(with_op(signature=signature, formula=guarded).encode())
+
+
+def test_each_named_output_is_assigned():
+    signature = "\"(x, y) -> (a, b)\" #! never assigns the output 'b'"
+    assert_marked_errors(with_op(signature=signature, formula="a = x + y"))
+
+
+@pytest.mark.parametrize("count", [10**4, 10**15])
+def test_a_formula_cannot_grow_without_bound(count):
+    lines = [f"for _ in range({count}):", f"  for _ in range({count}):", "    x = x * y", "x"]
+    (problem,) = problems_of(with_op(formula=block(*lines)))
+    assert "at most 20000 expressions" in problem.cause
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "x + wrong",
+        "'x  +  wrong'",
+        '"x + \\x79 *\\t wrong"  # wrong',
+        '"a = x\\na + wrong"',
+        "&anchor x * wrong + y",
+        "x +\n      y * wrong",
+        ">\n  x + y\n  - wrong\n  + 1",
+        "{float64: x, all: y * wrong}",
+        block("a = x  # é, wrong", "", "for _ in range(2):", "  a = (a +", "   wrong)", "a"),
+        "|-  # wrong\n     wrong + x\n\n# wrong",
+    ],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_mistake_in_a_formula_has_its_line_and_column(formula, newline):
+    lines = with_op(formula=formula).splitlines()
+    (problem,) = problems_of(newline.join(lines))
+    before = lines[problem.line - 1][: problem.column - 1]
+    assert lines[problem.line - 1].removeprefix(before).startswith("wrong")
+    assert "#" not in before
+
+
+def test_a_type_error_points_at_the_expression_that_has_it():
+    text = with_op(formula="x + (int8(y) & x)")
+    (problem,) = problems_of(text)
+    assert text.splitlines()[problem.line - 1][problem.column - 1 :] == "int8(y) & x)"
 
 
 def test_one_run_reports_every_mistake_once():
