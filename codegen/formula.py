@@ -336,9 +336,9 @@ class _Typer:
         if callee is None:
             raise AlreadyReportedError
         signature = callee.signature
-        given = signature.bind(call, self.program.source)
         if "formula" not in callee.lines or not signature.operands:
             raise MisuseError(f"a formula cannot call {callee.name}(); use `compose`")
+        given = signature.bind(call, self.program.source)
         readable = {p.name: p for p in signature.inputs + signature.attributes}
         for name in given:
             if name not in readable or name == callee.initial_parameter:

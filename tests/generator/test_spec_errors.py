@@ -101,7 +101,7 @@ def test_bytes_that_are_not_text():
         {"doc": "'>>>op(1)' #! bad example"},
         {"operator": "* #! put quotes around"},
         {"operator": "'@' #! unknown operator"},
-        {"operator": "'+' #! does not fit", "signature": "(x)", "formula": "x"},
+        {"operator": "'*' #! does not fit", "signature": "(x)", "formula": "x"},
         {"promote": "float #! did you mean 'floats'?"},
         {"promote": "exact #! needs two bare operands"},
         {"compose": "scale(x)", "signature": "(x)", "promote": "floats #! needs `formula`"},
@@ -142,8 +142,7 @@ def test_entry(keys):
         ("(x, y, axis: Axis)", "needs a formula that reduces"),
         ("(x: float, y: float)", "needs operands"),
         (
-            "(x=None, y=None, z: Tensor[bool] = None)",
-            "needs operands #! may be None #! may be None",
+            "(x: Tensor[int8], y: Tensor[int8])", "one bare and required",
         ),
         ("(x, y) -> (a, a)", "is repeated"),
         ("(x, y) -> list[a]", "outputs are named"),
