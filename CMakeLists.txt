@@ -65,6 +65,9 @@ function(add_instruction_set isa)
   target_compile_definitions(kernels_${isa} PRIVATE OPWEAVE_ISA=${isa})
   # Clang warns of each loop that it may vectorise but does not.
   target_compile_options(kernels_${isa} PRIVATE ${ARGN} $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+  # These two passes turn a condition that is used twice into branches that GCC cannot vectorise.
+  target_compile_options(kernels_${isa} PRIVATE
+                         "$<$<CXX_COMPILER_ID:GNU>:-fno-thread-jumps;-fno-tree-pre>")
   target_sources(opweave PRIVATE $<TARGET_OBJECTS:kernels_${isa}>)
 endfunction()
 
