@@ -1,6 +1,7 @@
 """The `generate` command."""
 
 import argparse
+import gc
 import sys
 from pathlib import Path
 
@@ -24,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    gc.set_threshold(100_000)  # Graphs are many small objects, and scanning them is slow.
     try:
         return _generate(options.spec, check_only=options.check)
     except SpecError as error:

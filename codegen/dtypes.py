@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cache
+from functools import cache, cached_property
 
 
 class Kind(IntEnum):
@@ -23,15 +23,15 @@ class DType:
     def __str__(self) -> str:
         return self.name
 
-    @property
+    @cached_property
     def is_exact(self) -> bool:
         return self.kind <= Kind.INTEGER
 
-    @property
+    @cached_property
     def is_half(self) -> bool:
         return self in (FLOAT16, BFLOAT16)
 
-    @property
+    @cached_property
     def computed_as(self) -> "DType":
         return FLOAT32 if self.is_half else self
 
@@ -89,6 +89,7 @@ def promote(first: DType, second: DType) -> DType:
     return min(candidates, key=lambda dtype: (dtype.kind, dtype.digits))
 
 
+@cache
 def promote_with_number(dtype: DType, number: Kind) -> DType:
     """The dtype of a tensor combined with a Python number of the given kind."""
     if number <= dtype.kind:
@@ -101,6 +102,7 @@ def as_float(dtype: DType) -> DType:
     return promote(dtype, FLOAT16) if dtype.is_exact else dtype
 
 
+@cache
 def of_kind(kind: Kind, precision: DType) -> DType:
     """The dtype of this kind in which to compute a result of that precision."""
     is_single = not precision.is_exact and precision.digits <= FLOAT32.digits

@@ -150,7 +150,7 @@ class _Deriver:
     ) -> Lowered:
         if self.kernels.form == "map" and forward.uses_rows(output.node for output in outputs):
             raise NoGradientError("its `gradient` works along an axis, but its formula does not")
-        kernel = forward.lowered("", loads, outputs, uses_rows=self.kernels.form == "rows")
+        kernel = forward.lowered(loads, outputs, uses_rows=self.kernels.form == "rows")
         return replace(kernel, per_row=tuple(per_row), needs_elements=False)
 
     def _stage(self, number: int, lowered: Sequence[Lowered]) -> Stage:

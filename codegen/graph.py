@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from enum import Enum, IntEnum, auto
+from enum import IntEnum, auto
 
 from .dtypes import FLOAT32, DType
 
@@ -15,7 +15,7 @@ class Level(IntEnum):
     ELEMENT = 2
 
 
-class Action(Enum):
+class Action(IntEnum):  # Hashed far faster than a plain Enum.
     OPERAND = auto()  # The label is its C++ name, and so is an attribute's.
     ATTRIBUTE = auto()
     CONSTANT = auto()  # The label is its Python spelling.

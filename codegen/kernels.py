@@ -1,8 +1,8 @@
 """An op's kernels: one per dtype, over code shared by the dtypes that compute alike."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from .cpu_rows import RowProgram, write_row_program
 from .cuda_rows import RowFunctor, write_row_functor
@@ -50,13 +50,18 @@ def build_kernels(entry: Entry, dtypes: Sequence[DType], library: Library) -> Ke
     variants: list[tuple[DType, tuple[DType, ...]]] = [(dtype, ()) for dtype in dtypes]
     if entry.promote is Promotion.EXACT and not report.has_failed:
         variants += [(INT64, (INT64, UINT64)), (INT64, (UINT64, INT64))]
+    lower_once = cache(partial(lower, entry, library=library))
     for dtype, operand_dtypes in variants:
         # One message for a formula is enough: the next dtype would mostly repeat it.
         program = id((entry.formula or {}).get(entry.promoted(dtype)))
         if program not in failed:
             failed.add(program)
             with report.collecting():
-                lowered.append(lower(entry, dtype, library, operand_dtypes))
+                # The runtime converts operands to what a kernel loads, but not a Scalar.
+                served = dtype if entry.signature.first(Type.SCALAR) else entry.promoted(dtype)
+                kernel = lower_once(served, operand_dtypes=operand_dtypes)
+                name = "_".join(map(str, [entry.name, *(operand_dtypes or [dtype])]))
+                lowered.append(replace(kernel, name=name, dtype=dtype))
                 failed.remove(program)
     report.raise_if_any()
     _check_shapes(entry, lowered)

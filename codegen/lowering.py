@@ -30,7 +30,6 @@ class Pass:
 
 @dataclass(frozen=True, eq=False)
 class Lowered:
-    name: str  # As in add_float32.
     dtype: DType
     loads: Mapping[Node, str]  # For each input in order, what is loaded, and its C++ name.
     attributes: tuple[Node, ...]  # In the runtime's order. For rows, the count is the last.
@@ -40,6 +39,7 @@ class Lowered:
     names: Mapping[Node, str]  # The author's.
     uses_rows: bool
     needs_elements: bool
+    name: str = ""  # As in add_float32.
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -91,13 +91,12 @@ class Evaluated:
         )
 
     def lowered(
-        self, name: str, operands: Mapping[Node, str], outputs: Sequence[Typed], *, uses_rows: bool
+        self, operands: Mapping[Node, str], outputs: Sequence[Typed], *, uses_rows: bool
     ) -> Lowered:
         graph = self.builder.graph
         stores = tuple(_as_stored(graph.cast(output.node, output.dtype)) for output in outputs)
         nodes = walk(stores)
         return Lowered(
-            name=name,
             dtype=self.dtype,
             loads={_as_loaded(node, nodes, stores): name for node, name in operands.items()},
             attributes=(*self.attributes, *[self.builder.count] * uses_rows),
@@ -116,7 +115,6 @@ def lower(
     """`operand_dtypes` is for the kernels whose operands are not all `dtype`."""
     formula = evaluate(entry, dtype, library, operand_dtypes)
     return formula.lowered(
-        "_".join(map(str, [entry.name, *(operand_dtypes or [dtype])])),
         {node: node.label for node in formula.operands},
         formula.outputs,
         uses_rows=formula.uses_rows(output.node for output in formula.outputs),

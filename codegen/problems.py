@@ -60,12 +60,14 @@ class Report:
 
 def map_all(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Like `map`, but a problem with one item does not hide those with the next."""
-    report = Report()
-    results = []
+    results, errors = [], []
     for item in items:
-        with report.collecting():
+        try:
             results.append(work(item))
-    report.raise_if_any()
+        except SpecError as error:
+            errors.append(error)
+    if errors:
+        raise SpecError(*(problem for error in errors for problem in error.problems))
     return results
 
 

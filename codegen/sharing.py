@@ -29,8 +29,11 @@ def share(
     `write` must spell each type by a call of its own, in the same order every time.
     """
     alike: dict[Body, dict[Lowered, list[DType]]] = defaultdict(dict)
+    outlines: dict[object, tuple[Body, list[DType]]] = {}
     for kernel in kernels:
-        outline, types = _outline(kernel, write)
+        if kernel.stores not in outlines:
+            outlines[kernel.stores] = _outline(kernel, write)
+        outline, types = outlines[kernel.stores]
         alike[outline][kernel] = types
 
     templates: list[Shared[Body]] = []

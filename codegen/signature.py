@@ -4,6 +4,7 @@ import ast
 import math
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 
 from . import dtypes
 from .document import Text
@@ -115,41 +116,41 @@ class Signature:
     def named(self, name: str) -> Parameter | None:
         return next((parameter for parameter in self.parameters if parameter.name == name), None)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [parameter.name for parameter in self.parameters]
 
-    @property
+    @cached_property
     def output_count(self) -> int:
         return len(self.outputs) or 1
 
-    @property
+    @cached_property
     def result_names(self) -> tuple[str, ...]:
         """What a `gradient` calls the outputs."""
         return self.outputs or ("result",)
 
-    @property
+    @cached_property
     def cotangent_names(self) -> tuple[str, ...]:
         return (
             tuple(f"grad_{name}" for name in self.outputs) if self.output_count > 1 else ("grad",)
         )
 
-    @property
+    @cached_property
     def inputs(self) -> tuple[Parameter, ...]:
         """The tensors that a formula reads, in its kernel's order."""
         return self.of_type(*INPUT_TYPES)
 
-    @property
+    @cached_property
     def operands(self) -> tuple[Parameter, ...]:
         """The inputs that promote together."""
         return tuple(parameter for parameter in self.inputs if parameter.dtype is None)
 
-    @property
+    @cached_property
     def flagged(self) -> tuple[Parameter, ...]:
         """Those for which a kernel gets a further attribute: whether they were given."""
         return tuple(p for p in self.of_type(*INPUT_TYPES, *NUMBER_TYPES) if p.optional)
 
-    @property
+    @cached_property
     def attributes(self) -> tuple[Parameter, ...]:
         """The numbers that a formula can read."""
         return tuple(p for p in self.of_type(*NUMBER_TYPES) if p.name != "keepdims")
