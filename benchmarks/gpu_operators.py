@@ -21,6 +21,22 @@ TINY = (4, 4)
 GPU_WORKLOADS = [
     *WORKLOADS,
     *OTHER_DTYPES,
+    Workload("exp", 8, "xp.exp(x)"),
+    Workload(
+        "softmax",
+        8,
+        "xp.softmax(x)",
+        "(e := xp.exp(x - x.max(1, keepdims=True))) / e.sum(1, keepdims=True)",
+        "xp.softmax(x, -1)",
+    ),
+    Workload(
+        "rms_norm",
+        8,
+        "xp.rms_norm(x, row, eps=1e-6)",
+        "x / xp.sqrt((x * x).mean(1, keepdims=True) + 1e-6) * row",
+        "xp.nn.functional.rms_norm(x, row_shape, row, 1e-6)",
+    ),
+    Workload("cumulative_sum", 8, "xp.cumulative_sum(x, axis=1)", "x.cumsum(1)", "x.cumsum(1)"),
     Workload("add with out", 12, "xp.add(x, y, out=z)"),
     Workload("unaligned rows", 8, "x[:, 1:] + 1"),
     Workload("one transposed", 12, "x + xp.reshape(y, shape[::-1]).T"),

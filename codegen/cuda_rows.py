@@ -10,11 +10,10 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from .dtypes import DType
 from .functor import Spell, noun_for, takes_path, write_statements
 from .graph import ROW_ACTIONS, Action, Level, Node, walk
 from .lowering import Lowered, Pass
-
-_REDUCTIONS = {"argmax": "ArgMax", "argmin": "ArgMin"}
 
 
 class Line(NamedTuple):
@@ -106,8 +105,7 @@ class _Writer:
     def _declare(self, node: Node) -> str:
         kind = node.action.name.lower()
         name = self.reducers[node] = self.namer.fresh(f"{node.label}_{kind}")
-        reduction = _REDUCTIONS.get(node.label, node.label.title())
-        dtype = node.inputs[0].dtype if node.label in _REDUCTIONS else node.dtype
+        reduction, dtype = _reduction(node)
         self._write(
             f"auto {name} = {self.rows}.{kind}(math::{reduction}<{self.spell(dtype)}>{{}});"
         )
@@ -189,3 +187,12 @@ class _Writer:
 
     def _write(self, text: str) -> None:
         self.lines.append(Line(self.depth, text))
+
+
+def _reduction(node: Node) -> tuple[str, DType]:
+    """The template in csrc/math for a fold or scan, and its argument."""
+    if node.label.startswith("arg"):
+        return f"Arg{node.label.removeprefix('arg').title()}", node.inputs[0].dtype
+    if node.label == "prod" and not node.dtype.is_exact:
+        return "ScaledProd", node.dtype
+    return node.label.title(), node.dtype

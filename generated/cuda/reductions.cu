@@ -25,14 +25,35 @@ struct sum {
 };
 
 // prod(x)
+// For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.
 template <class T, class U>
-struct prod {
+struct prod_Form1 {
   using Signature = T(U);
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
     auto prod_fold = rows.fold(math::Prod<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      prod_fold.add(tile, x);
+    }
+    if (!rows.end_pass(prod_fold)) return;
+    const auto result = prod_fold.result();
+    rows.template store<0>(result);
+  }
+};
+
+// prod(x)
+// For float16, bfloat16, float32, float64, complex64, complex128.
+template <class T>
+struct prod_Form2 {
+  using Signature = T(T);
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto prod_fold = rows.fold(math::ScaledProd<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       prod_fold.add(tile, x);
@@ -571,21 +592,21 @@ using sum_float64 = formulas::sum<double, double>;
 using sum_complex64 = formulas::sum<Complex64, Complex64>;
 using sum_complex128 = formulas::sum<Complex128, Complex128>;
 
-using prod_bool = formulas::prod<int64_t, bool>;
-using prod_int8 = formulas::prod<int64_t, int8_t>;
-using prod_int16 = formulas::prod<int64_t, int16_t>;
-using prod_int32 = formulas::prod<int64_t, int32_t>;
-using prod_int64 = formulas::prod<int64_t, int64_t>;
-using prod_uint8 = formulas::prod<uint64_t, uint8_t>;
-using prod_uint16 = formulas::prod<uint64_t, uint16_t>;
-using prod_uint32 = formulas::prod<uint64_t, uint32_t>;
-using prod_uint64 = formulas::prod<uint64_t, uint64_t>;
-using prod_float16 = formulas::prod<float, float>;
-using prod_bfloat16 = formulas::prod<float, float>;
-using prod_float32 = formulas::prod<float, float>;
-using prod_float64 = formulas::prod<double, double>;
-using prod_complex64 = formulas::prod<Complex64, Complex64>;
-using prod_complex128 = formulas::prod<Complex128, Complex128>;
+using prod_bool = formulas::prod_Form1<int64_t, bool>;
+using prod_int8 = formulas::prod_Form1<int64_t, int8_t>;
+using prod_int16 = formulas::prod_Form1<int64_t, int16_t>;
+using prod_int32 = formulas::prod_Form1<int64_t, int32_t>;
+using prod_int64 = formulas::prod_Form1<int64_t, int64_t>;
+using prod_uint8 = formulas::prod_Form1<uint64_t, uint8_t>;
+using prod_uint16 = formulas::prod_Form1<uint64_t, uint16_t>;
+using prod_uint32 = formulas::prod_Form1<uint64_t, uint32_t>;
+using prod_uint64 = formulas::prod_Form1<uint64_t, uint64_t>;
+using prod_float16 = formulas::prod_Form2<float>;
+using prod_bfloat16 = formulas::prod_Form2<float>;
+using prod_float32 = formulas::prod_Form2<float>;
+using prod_float64 = formulas::prod_Form2<double>;
+using prod_complex64 = formulas::prod_Form2<Complex64>;
+using prod_complex128 = formulas::prod_Form2<Complex128>;
 
 using mean_bool = formulas::mean_Form1<double>;
 using mean_int8 = formulas::mean_Form1<double>;

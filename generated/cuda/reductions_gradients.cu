@@ -30,7 +30,7 @@ struct prod_Gradient_ {
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
     auto sum_fold = rows.fold(math::Sum<int64_t>{});
-    auto prod_fold = rows.fold(math::Prod<T>{});
+    auto prod_fold = rows.fold(math::ScaledProd<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<bool, Rows> test;

@@ -26,8 +26,9 @@ struct cumulative_sum {
 };
 
 // cumulative_prod(x)
+// For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.
 template <class T, class U>
-struct cumulative_prod {
+struct cumulative_prod_Form1 {
   using Signature = T(U);
   static constexpr bool kScans = true;
   alignas(kValueBytes) bool include_initial;
@@ -36,6 +37,27 @@ struct cumulative_prod {
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
     auto prod_scan = rows.scan(math::Prod<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto result = prod_scan.next(x);
+      tile.template store<0>(result);
+    }
+    rows.end_pass(prod_scan);
+  }
+};
+
+// cumulative_prod(x)
+// For float16, bfloat16, float32, float64, complex64, complex128.
+template <class T>
+struct cumulative_prod_Form2 {
+  using Signature = T(T);
+  static constexpr bool kScans = true;
+  alignas(kValueBytes) bool include_initial;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto prod_scan = rows.scan(math::ScaledProd<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       const auto result = prod_scan.next(x);
@@ -65,20 +87,20 @@ using cumulative_sum_float64 = formulas::cumulative_sum<double, double>;
 using cumulative_sum_complex64 = formulas::cumulative_sum<Complex64, Complex64>;
 using cumulative_sum_complex128 = formulas::cumulative_sum<Complex128, Complex128>;
 
-using cumulative_prod_bool = formulas::cumulative_prod<int64_t, bool>;
-using cumulative_prod_int8 = formulas::cumulative_prod<int64_t, int8_t>;
-using cumulative_prod_int16 = formulas::cumulative_prod<int64_t, int16_t>;
-using cumulative_prod_int32 = formulas::cumulative_prod<int64_t, int32_t>;
-using cumulative_prod_int64 = formulas::cumulative_prod<int64_t, int64_t>;
-using cumulative_prod_uint8 = formulas::cumulative_prod<uint64_t, uint8_t>;
-using cumulative_prod_uint16 = formulas::cumulative_prod<uint64_t, uint16_t>;
-using cumulative_prod_uint32 = formulas::cumulative_prod<uint64_t, uint32_t>;
-using cumulative_prod_uint64 = formulas::cumulative_prod<uint64_t, uint64_t>;
-using cumulative_prod_float16 = formulas::cumulative_prod<float, float>;
-using cumulative_prod_bfloat16 = formulas::cumulative_prod<float, float>;
-using cumulative_prod_float32 = formulas::cumulative_prod<float, float>;
-using cumulative_prod_float64 = formulas::cumulative_prod<double, double>;
-using cumulative_prod_complex64 = formulas::cumulative_prod<Complex64, Complex64>;
-using cumulative_prod_complex128 = formulas::cumulative_prod<Complex128, Complex128>;
+using cumulative_prod_bool = formulas::cumulative_prod_Form1<int64_t, bool>;
+using cumulative_prod_int8 = formulas::cumulative_prod_Form1<int64_t, int8_t>;
+using cumulative_prod_int16 = formulas::cumulative_prod_Form1<int64_t, int16_t>;
+using cumulative_prod_int32 = formulas::cumulative_prod_Form1<int64_t, int32_t>;
+using cumulative_prod_int64 = formulas::cumulative_prod_Form1<int64_t, int64_t>;
+using cumulative_prod_uint8 = formulas::cumulative_prod_Form1<uint64_t, uint8_t>;
+using cumulative_prod_uint16 = formulas::cumulative_prod_Form1<uint64_t, uint16_t>;
+using cumulative_prod_uint32 = formulas::cumulative_prod_Form1<uint64_t, uint32_t>;
+using cumulative_prod_uint64 = formulas::cumulative_prod_Form1<uint64_t, uint64_t>;
+using cumulative_prod_float16 = formulas::cumulative_prod_Form2<float>;
+using cumulative_prod_bfloat16 = formulas::cumulative_prod_Form2<float>;
+using cumulative_prod_float32 = formulas::cumulative_prod_Form2<float>;
+using cumulative_prod_float64 = formulas::cumulative_prod_Form2<double>;
+using cumulative_prod_complex64 = formulas::cumulative_prod_Form2<Complex64>;
+using cumulative_prod_complex128 = formulas::cumulative_prod_Form2<Complex128>;
 
 }  // namespace opweave::kernels

@@ -47,7 +47,7 @@ struct cumulative_prod_Gradient_ {
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto prod_scan = rows.scan(math::Prod<T>{});
+    auto prod_scan = rows.scan(math::ScaledProd<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto grad = tile.template load<1>();
       const auto x = tile.template load<0>();
@@ -74,7 +74,7 @@ struct cumulative_prod_Gradient2_ {
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
     auto sum_scan = rows.scan(math::Sum<int64_t>{});
-    auto prod_scan = rows.scan(math::Prod<T>{});
+    auto prod_scan = rows.scan(math::ScaledProd<T>{});
     auto sum_fold = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();

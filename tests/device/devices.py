@@ -48,3 +48,18 @@ def output_of(process):
 
 def run_python(code, *, simulated, env=None):
     return output_of(start_python(code, simulated=simulated, env=env))
+
+
+# A shape and an axis for each way in which a row kernel shares out four-byte elements.
+ROW_PLANS = {
+    "along, short": ((70, 3), 1),
+    "along, within a warp": ((70, 52), 1),
+    "along, several tiles": ((2, 20_000), 1),
+    "along, split": ((1, 150_003), 1),
+    "along, split and unaligned": ((3, 9001), 1),
+    "across": ((100, 136), 0),
+    "across, split": ((1031, 132), 0),
+    "across, split and narrow": ((20_001, 3), 0),
+    "across, between kept axes": ((3, 300, 40), 1),
+}
+each_row_plan = pytest.mark.parametrize(("shape", "axis"), ROW_PLANS.values(), ids=ROW_PLANS)

@@ -91,7 +91,7 @@ def test_a_row_that_ends_within_a_vector():
     assert int(ow.sum(view)) == values[:, :134].sum()
 
 
-def test_subtotals_are_merged_in_several_rounds():
+def test_many_subtotals_are_merged():
     rows = ow.broadcast_to(gpu(np.arange(32, dtype=np.float64)), (20_000, 32))
     assert ow.sum(rows, axis=0).tolist() == [20_000 * k for k in range(32)]
 
@@ -157,3 +157,5 @@ def test_byte_offsets_past_32_bits(sparse_memory, step):
     np.testing.assert_array_equal(host(-view), -values)
     for axis in (None, 0, 1):
         np.testing.assert_array_equal(host(ow.sum(view, axis=axis)), values.sum(axis))
+    for axis in (0, 1):
+        np.testing.assert_array_equal(host(ow.cumulative_sum(view, axis=axis)), values.cumsum(axis))

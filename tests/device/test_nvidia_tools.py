@@ -133,7 +133,10 @@ def test_conversions_compile_for_old_and_new_devices(architecture, compile_to_pt
     pairs = [(ALL[(i + architecture + 1) % len(ALL)], source) for i, source in enumerate(ALL[:-2])]
     pairs += [(target, BY_NAME["float64"]) for target in ALL] + [(ALL[-2], ALL[-1])]
     kernels = list(
-        dict.fromkeys(instance(f"Identity<{cpp_type(pair[0])}>", pair, width=vector_width(pair)) for pair in pairs)
+        dict.fromkeys(
+            instance(f"Identity<{cpp_type(pair[0])}>", pair, width=vector_width(pair))
+            for pair in pairs
+        )
     )
     for body in compile_to_ptx("cuda/kernels/convert.cu", kernels, architecture):
         assert moves_16_bytes(body)

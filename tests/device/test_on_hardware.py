@@ -1,5 +1,7 @@
 """What only a real GPU can show: other libraries' memory, and tensors past 2**31 elements."""
 
+import math
+
 import pytest
 from devices import gpu
 
@@ -76,3 +78,24 @@ def test_around_two_to_the_31_elements(shape):
     assert int(ow.sum(x)) == 2 * x.size + 3
     assert int(ow.sum(-ow.astype(flat[::-1], ow.int16))) == -2 * x.size - 3
     assert int(ow.reduce_as(x, x[..., :1])[-1]) == 2 * shape[-1] + 3
+
+
+@pytest.mark.xdist_group("large")
+def test_a_row_op_past_two_to_the_31_elements():
+    # Weights of 1 at every 2**21st element and 0 elsewhere make the quotient exact.
+    x = ow.full(2**31 + 2**21, -math.inf, dtype=ow.float16, device="cuda")
+    x[2**21 - 1 :: 2**21] = 3
+    x[2**21 - 1] = -math.inf
+    shares = ow.softmax(x)
+    assert shares[-2:].tolist() == [0, 2**-10]
+    assert int(ow.count_nonzero(shares)) == 2**10
+    x[-1] = 4
+    assert int(ow.argmax(x)) == x.size - 1
+
+
+@pytest.mark.xdist_group("large")
+def test_a_scan_past_two_to_the_31_elements():
+    ones = ow.ones(2**31 + 17, dtype=ow.uint8, device="cuda")
+    running = ow.cumulative_sum(ones, dtype=ow.uint32)
+    assert running[-2:].tolist() == [2**31 + 16, 2**31 + 17]
+    assert bool(ow.all(running[1:] - running[:-1] == 1))

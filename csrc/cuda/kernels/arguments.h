@@ -34,7 +34,7 @@ struct Range {
 };
 
 // Room for the total of any reduction.
-inline constexpr int kSubtotalBytes = 16;
+inline constexpr int kSubtotalBytes = 24;
 
 // Rows too long for one block are cut into spans, and the kernel is then launched for one stage
 // at a time. A stage totals each span, and a second launch merges those subtotals.

@@ -3,12 +3,38 @@
 
 #include "cuda/kernels/lanes.cuh"
 #include "cuda/kernels/tile.cuh"
-#include "math/folds.h"
+#include "math/scaled.h"
 
 namespace opweave::cuda {
 
 template <class T>
 concept HasPosition = requires(T total) { total.position; };
+template <class T>
+concept IsScaled = requires(T total) { total.exponent; };
+
+// An element as a total, and back.
+template <class Reduction, class T>
+OPWEAVE_INLINE typename Reduction::Total term_of(T element) {
+  if constexpr (IsScaled<typename Reduction::Total>) {
+    return Reduction::of(element);
+  } else {
+    return math::cast<typename Reduction::Total>(element);
+  }
+}
+
+template <class Reduction, class Total>
+OPWEAVE_INLINE auto result_of(Total total) {
+  if constexpr (HasPosition<Total>) {
+    return total.position;
+  } else if constexpr (IsScaled<Total>) {
+    return Reduction::result(total);
+  } else {
+    return total;
+  }
+}
+
+template <class Reduction, int count>
+using Results = Items<decltype(result_of<Reduction>(Reduction::identity())), count>;
 
 // A reduction's totals for a thread's rows, and their place in memory when rows are split.
 template <class Total, class Rows>
@@ -55,7 +81,7 @@ class Fold {
       for (int i = 0; i < Rows::kItems; ++i) terms[i] = {values[i], positions[i]};
     } else {
 #pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) terms[i] = math::cast<Total>(values[i]);
+      for (int i = 0; i < Rows::kItems; ++i) terms[i] = term_of<Reduction>(values[i]);
     }
     if (!tile.is_whole()) {
 #pragma unroll
@@ -86,15 +112,11 @@ class Fold {
     }
   }
 
-  OPWEAVE_INLINE auto result() const {
-    if constexpr (HasPosition<Total>) {
-      Items<int64_t, kRows> positions;
+  OPWEAVE_INLINE Results<Reduction, kRows> result() const {
+    Results<Reduction, kRows> results;
 #pragma unroll
-      for (int row = 0; row < kRows; ++row) positions.at[row] = totals_.at[row].position;
-      return positions;
-    } else {
-      return totals_;
-    }
+    for (int row = 0; row < kRows; ++row) results[row] = result_of<Reduction>(totals_[row]);
+    return results;
   }
 
  private:
@@ -145,20 +167,23 @@ class Scan {
 
   // The running totals for the next tile. Items that it lacks come last, and so spoil none.
   template <class T, int count>
-  OPWEAVE_INLINE Items<Total, Rows::kItems> next(const Items<T, count>& values) {
+  OPWEAVE_INLINE Results<Reduction, Rows::kItems> next(const Items<T, count>& values) {
     Items<Total, Rows::kItems> running;
 #pragma unroll
     for (int i = 0; i < Rows::kItems; ++i) {
-      running.at[i] = math::cast<Total>(values[i]);
-      if (i >= kRows) running.at[i] = Reduction::combine(running.at[i - kRows], running.at[i]);
+      running[i] = term_of<Reduction>(values[i]);
+      if (i >= kRows) running[i] = Reduction::combine(running[i - kRows], running[i]);
     }
+    Results<Reduction, Rows::kItems> results;
 #pragma unroll
     for (int row = 0; row < kRows; ++row) {
-      const auto before = rows_.lanes().scan(running.at[Rows::kItems - kRows + row], carries_[row]);
+      const auto before = rows_.lanes().scan(running[Rows::kItems - kRows + row], carries_[row]);
 #pragma unroll
-      for (int i = row; i < Rows::kItems; i += kRows) running.at[i] = before.with(running.at[i]);
+      for (int i = row; i < Rows::kItems; i += kRows) {
+        results[i] = result_of<Reduction>(before.with(running[i]));
+      }
     }
-    return running;
+    return results;
   }
 
   OPWEAVE_INLINE void finish(int /*stage*/) {
