@@ -50,7 +50,7 @@ class Entry:
     operator: Operator | None = None
     reference: ast.expr | None = None
     samples: tuple[Sample, ...] = ()
-    domain: tuple[float, float] | None = None
+    domain: Mapping[DType, tuple[float, float]] = field(default_factory=dict)
     tolerance: Mapping[DType, Bound] = field(default_factory=dict)
 
     def promoted(self, dtype: DType) -> DType:
@@ -250,6 +250,6 @@ _READERS: dict[str, Callable[[yaml.Node], object]] = {
     "operator": _read_operator,
     "reference": _read_reference,
     "samples": lambda node: tuple(map_all(_read_sample, as_texts(node, "`samples`"))),
-    "domain": _read_domain,
+    "domain": lambda node: read_by_dtype(node, _read_domain),
     "tolerance": read_tolerance,
 }

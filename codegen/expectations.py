@@ -7,11 +7,14 @@ from .entries import Entry
 from .problems import Report, unknown
 from .signature import Type
 
+# A PerRow is not among them, since its shape depends on the axis that a sample may set.
+_ARRAY_TYPES = (Type.OPERAND, Type.FIXED, Type.TENSOR, Type.OBJECT)
+
 
 def unsampled_arrays(entry: Entry) -> list[str]:
     """The tensors that the tests make themselves, and so the names that a sample can use."""
     sampled = {keyword.arg for sample in entry.samples for keyword in sample}
-    arrays = entry.signature.of_type(Type.OPERAND, Type.TENSOR, Type.OBJECT)
+    arrays = entry.signature.of_type(*_ARRAY_TYPES)
     return [parameter.name for parameter in arrays if parameter.name not in sampled]
 
 
@@ -21,7 +24,7 @@ def check_expectations(entry: Entry, report: Report) -> None:
         _check_names(entry.reference, names, entry.lines["reference"], report)
 
     made = unsampled_arrays(entry)
-    arrays = entry.signature.of_type(Type.OPERAND, Type.TENSOR, Type.OBJECT)
+    arrays = entry.signature.of_type(*_ARRAY_TYPES)
     for sample in entry.samples:
         line = entry.lines["samples"]
         for keyword in sample:
@@ -34,7 +37,7 @@ def check_expectations(entry: Entry, report: Report) -> None:
 
 
 def _check_names(expression: ast.expr, given: list[str], line: int, report: Report) -> None:
-    known = {"np", *given}
+    known = {"np", "scipy", *given}
     used = set()
     for node in ast.walk(expression):
         match node:

@@ -9,7 +9,6 @@ from functools import cached_property
 from .compose import Composition
 from .dtypes import DType
 from .entries import Entry
-from .expectations import unsampled_arrays
 from .gradient import Gradient, Stage
 from .kernels import Kernels
 from .names import cpp_name
@@ -22,7 +21,6 @@ from .tolerance import Bound
 class Op:
     entry: Entry
     dtypes: tuple[DType, ...]
-    reference: tuple[str, ...]
     min_dimensions: int  # What its inputs need for the axes that no caller can choose.
     gradient: Gradient
     kernels: Kernels | None = None
@@ -84,39 +82,29 @@ class Op:
         return ast.unparse(self.entry.reference) if self.entry.reference else ""
 
     @property
-    def parameter_types(self) -> list[str]:
-        return [f'"{p.name}": "{p.type}"' for p in self.signature.parameters]
-
-    @property
     def tolerance(self) -> dict[DType, Bound]:
         stated = self.entry.tolerance
         return {dtype: stated.get(self.entry.promoted(dtype), Bound()) for dtype in self.dtypes}
 
     @property
-    def tolerance_items(self) -> list[str]:
-        return [f'"{dtype}": {bound.ulp:g}' for dtype, bound in self.tolerance.items() if bound]
+    def domain(self) -> dict[DType, tuple[float, float]]:
+        stated, promoted = self.entry.domain, self.entry.promoted
+        return {
+            dtype: stated[promoted(dtype)] for dtype in self.dtypes if promoted(dtype) in stated
+        }
 
     @property
-    def accuracy(self) -> dict[Bound, list[DType]]:
-        """Each bound, with the dtypes that have it. Bools and integers come out exact."""
+    def accuracy(self) -> dict[str, list[DType]]:
+        """Each bound and domain in words, with its dtypes. Bools and integers come out exact."""
         results = {k.dtype: k.results for k in self.kernels.by_dtype} if self.kernels else {}
-        by_bound: dict[Bound, list[DType]] = {}
+        by_claim: dict[str, list[DType]] = {}
         for dtype, bound in self.tolerance.items():
             is_exact = dtype in results and all(result.is_exact for result in results[dtype])
-            by_bound.setdefault(Bound() if is_exact else bound, []).append(dtype)
-        return by_bound
-
-    @property
-    def samples(self) -> list[list[str]]:
-        """The items of each sample's dict."""
-        return [
-            [f'"{keyword.arg}": {ast.unparse(keyword.value)}' for keyword in sample]
-            for sample in self.entry.samples
-        ]
-
-    @property
-    def array_parameters(self) -> list[str]:
-        return unsampled_arrays(self.entry)
+            claim = str(Bound() if is_exact else bound)
+            if dtype in self.domain:
+                claim += ", on inputs from {:g} to {:g}".format(*self.domain[dtype])
+            by_claim.setdefault(claim, []).append(dtype)
+        return by_claim
 
     def python_parameters(self, *, typed: bool = False, out: bool = True) -> list[str]:
         signature = self.signature

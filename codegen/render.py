@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jinja2
 
-from . import cpp_api, dtypes, text
+from . import cpp_api, description, dtypes, text
 from .model import Spec
 from .output import BANNER
 from .primitives import PRIMITIVES, REDUCTIONS
@@ -17,7 +17,7 @@ _ONCE = (
     "cpp/ops.h",
     "bindings/module.cpp",
     "python/_core.pyi",
-    "tests/references.py",
+    "tests/described/__init__.py",
     "docs/index.md",
 )
 
@@ -30,7 +30,7 @@ def render(spec: Spec) -> dict[Path, str]:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    for module in (cpp_api, text):
+    for module in (cpp_api, description, text):
         environment.filters.update({name: getattr(module, name) for name in module.__all__})
     environment.globals.update(spec=spec, all_dtypes=dtypes.ALL)
     files = {}
@@ -49,6 +49,7 @@ def _plan(spec: Spec) -> Iterator[tuple[str, str, dict[str, object]]]:
         context: dict[str, object] = {"group": group, "ops": ops}
         yield f"cpp/{group}.cpp", "cpp/group.cpp", context
         yield f"bindings/{group}_ops.cpp", "bindings/group.cpp", context
+        yield f"tests/described/{group}.py", "tests/described/group.py", context
         yield f"tests/test_{group}_ops.py", "tests/group.py", context
     for group, owners in spec.kernel_groups.items():
         context = {"group": group, "ops": owners}

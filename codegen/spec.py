@@ -11,7 +11,6 @@ from .kernels import Kernels, build_kernels
 from .library import Library, describe_circle
 from .model import Op, Spec
 from .problems import AlreadyReportedError, Report, error_at, unknown
-from .reference import reference_body
 from .signature import AXIS_TYPES
 
 VERSION = "1"
@@ -128,10 +127,9 @@ class _Linker:
             listed = listed or common
         if not listed or not (kernels or composition or (entry.native and entry.reference)):
             raise AlreadyReportedError
-        reference = tuple(reference_body(entry, self.entries))
         dimensions = self._min_dimensions(entry, kernels, composition)
         gradient = build_gradient(entry, kernels, self.entries)
-        return Op(entry, listed, reference, dimensions, gradient, kernels, composition)
+        return Op(entry, listed, dimensions, gradient, kernels, composition)
 
     def _min_dimensions(
         self, entry: Entry, kernels: Kernels | None, composition: Composition | None

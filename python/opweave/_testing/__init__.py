@@ -1,16 +1,19 @@
 """The checkers that generated tests call. They ship, so that any spec's tests can run."""
 
+from ..codegen.tolerance import Bound
 from .checks import examples_run, has_signature, matches_reference, refuses
-from .evaluation import Evaluation
-from .inputs import Op
+from .description import Op, by_dtype, link, scipy
 from .targets import TARGETS
 
 __all__ = [
     "TARGETS",
-    "Evaluation",
+    "Bound",
     "Op",
+    "by_dtype",
     "examples_run",
     "has_signature",
+    "link",
     "matches_reference",
     "refuses",
+    "scipy",
 ]

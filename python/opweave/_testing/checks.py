@@ -1,31 +1,41 @@
 """What is checked of every op."""
 
 import doctest
-import inspect
-from collections.abc import Callable
+import warnings
+from dataclasses import replace
 from types import ModuleType
-from typing import Any
+from zlib import crc32
 
 import numpy as np
 
 from .. import _core, _dtypes
 from .._core import Tensor
-from .accuracy import assert_equal, assert_within
-from .inputs import Arguments, Array, DType, Op, calls, is_exact
-from .targets import running_on, to_array, to_tensor
+from .accuracy import assert_equal, assert_none, differs, has_wrong_zero, measure
+from .description import Arguments, Op
+from .dtypes import Array, DType, is_exact, wider
+from .expected import Results, precise_results, rounded_results
+from .inputs import calls, contiguous_calls, row_length
+from .targets import ISAS, running_on, to_array, to_tensor
+
+# The relative error granted to a reference that has no more precision than a float64 result.
+_REFERENCE_ERROR = 1e-13
 
 
-def matches_reference(op: Op, dtype: str, target: str) -> None:
-    has_out = "out" in inspect.signature(op.function).parameters
-    with running_on(target) as device, np.errstate(all="ignore"):
-        for layout, arguments in calls(op, np.dtype(dtype)):
+def matches_reference(op: Op, dtype: str, device: str) -> None:
+    # On CUDA each layout costs a compilation, so one dtype of each op meets them all.
+    is_thorough = device == "cpu" or dtype == op.dtypes[crc32(op.name.encode()) % len(op.dtypes)]
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # NumPy warns of an empty row's mean.
+        for layout, arguments in (calls if is_thorough else contiguous_calls)(op, np.dtype(dtype)):
             try:
-                result = to_array(_call_op(op, arguments, device))
-                _compare(op, np.dtype(dtype), arguments, result)
-                if has_out:
-                    _check_out(op, arguments, device, result)
-                if device != "cpu" and _is_elementwise(op, arguments, result):
-                    assert_equal(result, to_array(_call_op(op, arguments, "cpu")))
+                if op.needs_elements and row_length(op, arguments) == 0:
+                    _refuses_empty_rows(op, arguments, device)
+                continue
+                results = _results(op, arguments, device)
+                check = _check_on_cpu if device == "cpu" else _check_on_cuda
+                check(op, np.dtype(dtype), arguments, results)
+                if is_thorough and "out" in op.signature.parameters:
+                    _check_out(op, arguments, device, results)
             except Exception as error:
                 shown = {
                     name: value.shape if isinstance(value, np.ndarray) else value
@@ -38,94 +48,125 @@ def matches_reference(op: Op, dtype: str, target: str) -> None:
 def refuses(op: Op, dtype: str) -> None:
     _, arguments = next(calls(op, np.dtype(dtype)))
     try:
-        _call_op(op, arguments, "cpu")
+        _call(op, arguments, "cpu")
     except TypeError as error:
-        name, taken = op.function.__name__, ", ".join(op.dtypes)
-        assert str(error) == f"{name}: dtype {dtype} is not supported; it takes {taken}", error
+        taken = ", ".join(op.dtypes)
+        assert str(error) == f"{op.name}: dtype {dtype} is not supported; it takes {taken}", error
     else:
-        raise AssertionError(f"{op.function.__name__} takes {dtype}, which it does not list")
+        raise AssertionError(f"{op.name} takes {dtype}, which it does not list")
 
 
 def has_signature(op: Op, expected: str) -> None:
-    actual = str(inspect.signature(op.function))
-    assert actual == expected, f"the signature is {actual}, not {expected}"
+    assert str(op.signature) == expected, f"the signature is {op.signature}, not {expected}"
 
 
 def examples_run(op: Op, package: ModuleType) -> None:
     names = {**vars(_dtypes), **vars(_core), **vars(package)}
     text = op.function.__doc__ or ""
-    examples = doctest.DocTestParser().get_doctest(text, names, op.function.__name__, None, 0)
+    examples = doctest.DocTestParser().get_doctest(text, names, op.name, None, 0)
     report: list[str] = []
     outcome = doctest.DocTestRunner(verbose=False).run(examples, out=report.append)
     assert outcome.attempted, "the built docstring has no examples"
     assert not outcome.failed, "".join(report)
 
 
-def _call(function: Callable[..., Any], op: Op, arguments: Arguments, **extra: Any) -> Any:
-    by_position = [
-        name
-        for name, parameter in inspect.signature(op.function).parameters.items()
-        if parameter.kind == parameter.POSITIONAL_ONLY and name in arguments
-    ]
-    keywords = {name: value for name, value in arguments.items() if name not in by_position}
-    return function(*(arguments[name] for name in by_position), **keywords, **extra)
+def _check_on_cpu(op: Op, dtype: DType, arguments: Arguments, results: Results) -> None:
+    compare(op, dtype, arguments, results)
+    for isa in ISAS:
+        with running_on(isa):
+            for actual, first in zip(_results(op, arguments, "cpu"), results, strict=True):
+                assert_equal(actual, first, f"change with the instruction set {isa}")
 
 
-def _call_op(op: Op, arguments: Arguments, device: str, **extra: Any) -> Tensor:
+def _check_on_cuda(op: Op, dtype: DType, arguments: Arguments, results: Results) -> None:
+    if op.form == "map":
+        for actual, on_cpu in zip(results, _results(op, arguments, "cpu"), strict=True):
+            _assert_alike(actual, on_cpu)
+            assert_equal(actual, on_cpu, "differ from the CPU's")
+    else:
+        compare(op, dtype, arguments, results)
+
+
+def _refuses_empty_rows(op: Op, arguments: Arguments, device: str) -> None:
+    try:
+        _call(op, arguments, device)
+    except ValueError:
+        return
+    raise AssertionError(f"{op.name} takes an empty row, which has no extreme")
+
+
+def _call(op: Op, arguments: Arguments, device: str) -> tuple[Tensor, ...]:
     tensors = {
         name: to_tensor(value, device)
         for name, value in arguments.items()
         if isinstance(value, np.ndarray)
     }
     place = {} if tensors else dict.fromkeys(op.named("Device"), device)
-    result = _call(op.function, op, {**arguments, **tensors, **place}, **extra)
-    assert isinstance(result, Tensor)
-    expected = device if tensors or place or "out" in extra else "cpu"
-    assert result.device.startswith(expected), f"the result is on {result.device}"
-    return result
+    returned = op.call(arguments | tensors | place)
+    results = returned if len(op.outputs) > 1 else (returned,)
+    assert isinstance(results, tuple) and all(isinstance(result, Tensor) for result in results)
+    expected = device if tensors or place or "out" in arguments else "cpu"
+    assert all(result.device.startswith(expected) for result in results), "on the wrong device"
+    return results
 
 
-def _is_elementwise(op: Op, arguments: Arguments, result: Array) -> bool:
-    return all(np.size(arguments[name]) <= result.size for name in op.named("operand"))
+def _results(op: Op, arguments: Arguments, device: str) -> Results:
+    return tuple(map(to_array, _call(op, arguments, device)))
 
 
-def _compare(op: Op, dtype: DType, arguments: Arguments, actual: Array) -> None:
-    # A number that is an operand has the dtype under test.
-    numbers = [name for name in op.named("operand") if not isinstance(arguments[name], np.ndarray)]
-    arguments = {**arguments, **{name: np.array(arguments[name], dtype) for name in numbers}}
-
-    def reference(precision: Callable[[DType], Any]) -> Array:
-        operands = {name: arguments[name].astype(precision(dtype)) for name in op.named("operand")}
-        if operands and "dtype" in arguments and not op.is_required("dtype"):
-            operands["dtype"] = precision(np.dtype(arguments["dtype"]))
-        return np.asarray(_call(op.reference, op, {**arguments, **operands}))
-
-    plain = reference(lambda dtype: dtype)
-    assert (actual.shape, actual.dtype) == (plain.shape, plain.dtype), (
-        f"got {actual.dtype} {actual.shape}, expected {plain.dtype} {plain.shape}"
+def _assert_alike(actual: Array, expected: Array) -> None:
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype), (
+        f"got {actual.dtype} {actual.shape}, expected {expected.dtype} {expected.shape}"
     )
-    ulps = op.tolerance.get(dtype.name, 0)
-    if ulps and not is_exact(actual.dtype):
-        assert_within(actual, reference(_wider).astype(_wider(actual.dtype)), ulps)
-    else:
-        assert_equal(actual, reference(_computed_as).astype(actual.dtype))
 
 
-def _computed_as(dtype: DType) -> Any:
-    return np.float32 if not is_exact(dtype) and dtype.itemsize == 2 else dtype
+def compare(op: Op, dtype: DType, arguments: Arguments, results: Results) -> None:
+    """Hold the `results` of a call to the op's reference and bound."""
+    try:
+        rounded = rounded_results(op, arguments)
+    except ValueError:
+        if op.form == "rows" and op.reference and row_length(op, arguments) == 0:
+            return  # The reference takes a maximum on the way, and so has no answer.
+        raise
+    if op.promoted and arguments.get("dtype") is not None:
+        dtype = np.dtype(arguments["dtype"]) if op.formula else dtype
+    is_bounded = op.tolerance.get(dtype.name)
+    precise = precise_results(op, arguments) if is_bounded else rounded
+    for output in zip(results, rounded, precise, strict=True):
+        _compare_output(op, dtype, *output)
 
 
-def _wider(dtype: DType) -> Any:
-    if dtype.kind == "c":
-        return np.clongdouble
-    return dtype if is_exact(dtype) else np.longdouble if dtype.itemsize == 8 else np.float64
+def _compare_output(op: Op, dtype: DType, actual: Array, rounded: Array, precise: Array) -> None:
+    _assert_alike(actual, rounded)
+    bound = op.bound(dtype, actual.dtype)
+    # The sign of a row's zero can depend on the order of its terms.
+    is_signed = op.form == "map" and not bound.absolute
+    if is_exact(actual.dtype) or not bound:
+        wrong = differs(actual, rounded)
+        wrong &= op.form != "rows" or actual != rounded
+        hint = "" if is_exact(actual.dtype) else "; an op that rounds its own way needs `tolerance`"
+        assert_none(wrong, actual, rounded, f"differ{hint}")
+        return
+
+    def breaks_bound(truth: Array) -> Array:
+        is_coarse = truth.real.dtype == np.float64 != wider(actual.real.dtype)
+        allowed = replace(bound, relative=bound.relative + is_coarse * _REFERENCE_ERROR)
+        is_far = measure(actual, truth).share_of(allowed) > 1
+        return np.asarray(is_far | (is_signed & has_wrong_zero(actual, truth)))
+
+    wrong = breaks_bound(precise)
+    if op.reference is None and wrong.any():
+        # In its own precision, a definition may overflow or cancel on the way.
+        wrong = wrong & breaks_bound(rounded)
+    assert_none(wrong, actual, precise, f"are not {bound}")
 
 
-def _check_out(op: Op, arguments: Arguments, device: str, expected: Array) -> None:
+def _check_out(op: Op, arguments: Arguments, device: str, expected: Results) -> None:
     """The same bits reach a strided `out`, and the memory between its elements stays."""
-    memory = to_tensor(np.ones((*expected.shape, 2), expected.dtype), device)
-    out = memory[..., 1]
-    assert _call_op(op, arguments, device, out=out) is out
-    written = to_array(memory)
-    assert_equal(written[..., 1], expected)
-    assert np.all(written[..., 0] == 1), "the op wrote outside `out`"
+    memories = [to_tensor(np.ones((*array.shape, 2), array.dtype), device) for array in expected]
+    outs = tuple(memory[..., 1] for memory in memories)
+    returned = _call(op, arguments | {"out": outs if len(outs) > 1 else outs[0]}, device)
+    assert all(result is out for result, out in zip(returned, outs, strict=True))
+    for written, array in zip(map(to_array, memories), expected, strict=True):
+        assert_equal(written[..., 1], array, "change with `out`")
+        assert np.all(written[..., 0] == 1), "the op wrote outside `out`"

@@ -1,214 +1,264 @@
-"""Lets NumPy evaluate a formula or composition, for an op that gives no `reference`."""
+"""Evaluates a formula with NumPy, for an op that gives no `reference`.
 
-import inspect
+It shares no code with the generator's typer, so that each finds the other's mistakes.
+"""
+
+import ast
 import math
-import operator
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
-from .inputs import Array, DType, is_exact
+from .arithmetic import Arithmetic, Value, attribute, in_precision, literal, meeting
+from .description import Arguments, Op
+from .dtypes import BOOL, DEFAULTS, FLOAT64, Array, DType, as_float, cast, is_exact, kind
+from .primitives import FOLDS, ON_COMPLEX, PRIMITIVES, SCANS
+from .syntax import Interpreter, operator_owner
 
-_DEFAULTS = {name: np.dtype(name) for name in ("bool", "int", "float", "complex")}
-_BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
-
-
-def _kind(dtype: DType) -> int:
-    return {"b": 0, "i": 1, "u": 1, "c": 3}.get(dtype.kind, 2)
-
-
-def _is_half(dtype: DType) -> bool:
-    return not is_exact(dtype) and dtype.itemsize == 2
-
-
-def _promote(first: DType, second: DType) -> DType:
-    """NumPy's promotion, which knows no bfloat16."""
-    if _BFLOAT16 not in (first, second) or first == second:
-        return np.promote_types(first, second)
-    other = second if first == _BFLOAT16 else first
-    return _BFLOAT16 if other.itemsize == 1 else np.promote_types(np.float32, other)
+_CONSTANTS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
+_NUMBER_TYPES = {"bool": bool, "int": int, "float": float}
+_UNARY = {"-": "negative", "+": "positive", "~": "bitwise_invert"}
+_BINARY = {
+    **{"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "//": "floor_divide"},
+    **{"%": "remainder", "**": "pow", "&": "bitwise_and", "|": "bitwise_or", "^": "bitwise_xor"},
+    **{"<<": "bitwise_left_shift", ">>": "bitwise_right_shift", "==": "equal", "!=": "not_equal"},
+    **{"<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal"},
+}
 
 
-def _common_dtype(typed: Sequence[DType], numbers: Sequence[DType]) -> DType:
-    dtype = reduce(_promote, typed, _DEFAULTS["bool"])
-    for number in numbers:
-        if _kind(number) > _kind(dtype):
-            dtype = number if is_exact(dtype) else _promote(dtype, np.dtype(np.complex64))
-    return dtype
-
-
-@dataclass(frozen=True)
-class Value:
-    """A value in a formula. A number is only computed once its precision is known."""
-
-    evaluation: "Evaluation"
-    dtype: DType
-    stored_as: Callable[[DType], Array]
-    is_number: bool = False
-
-    def __add__(self, other: "Value") -> "Value":
-        return self.evaluation.apply(operator.add, self, other)
-
-    def __sub__(self, other: "Value") -> "Value":
-        return self.evaluation.apply(operator.sub, self, other)
-
-    def __mul__(self, other: "Value") -> "Value":
-        return self.evaluation.apply(operator.mul, self, other)
-
-    def __truediv__(self, other: "Value") -> "Value":
-        return self.evaluation.apply(operator.truediv, self, other)
-
-    def __neg__(self) -> "Value":
-        return self.evaluation.apply(operator.neg, self)
-
-
-class Evaluation:
-    """One call of a formula. For the dtypes named in `precise`, it computes in long double."""
-
-    pi, inf, nan = math.pi, math.inf, math.nan
-
-    def __init__(
-        self,
-        operands: Sequence[Array],
-        axis: Any = -1,
-        shape: Any = (),
-        keepdims: bool = False,
-        dtype: Any = None,
-        precise: str = "",
-    ) -> None:
-        self._shape = np.broadcast_shapes(shape, *(operand.shape for operand in operands))
-        self._dtype = self.result_type(*operands) if dtype is None else np.dtype(dtype)
-        self._axis = axis
-        self._keepdims = keepdims
-        self._dtype_is_given = dtype is not None
-        self._precise = self._dtype.name in precise.split()
-        self._reduced = False
-
-    def operand(self, array: Array) -> Value:
-        return self._typed(_cast(array, self._dtype), self._dtype)
-
-    def number(self, number: Any) -> Value:
-        array = np.asarray(number)
-        dtype = list(_DEFAULTS.values())[_kind(array.dtype)]
-        return Value(self, dtype, array.astype, is_number=True)
-
-    def attribute(self, value: Value, written: str) -> Value:
-        return Value(self, _DEFAULTS[written], value.stored_as, is_number=True)
-
-    def common_dtype(self, *values: Value) -> DType:
-        typed = [value.dtype for value in values if not value.is_number]
-        numbers = [value.dtype for value in values if value.is_number]
-        return _common_dtype(typed or [self._dtype], numbers)
-
-    def promote(self, value: Value, dtype: DType) -> Value:
-        return self._typed(value.stored_as(self._storage(dtype)), dtype)
-
-    def astype(self, value: Value, dtype: Any) -> Value:
-        dtype = np.dtype(dtype)
-        # A plain integer may be too large for int64, its dtype as a number.
-        exact = value.is_number and is_exact(value.dtype) and dtype.kind in "iu"
-        source = value.stored_as(dtype if exact else self._storage(value.dtype))
-        return self._typed(_cast(source, dtype), dtype)
-
-    def apply(self, function: Callable[..., Any], *values: Value) -> Value:
-        typed = [value.dtype for value in values if not value.is_number]
-        dtype = _common_dtype(typed, [value.dtype for value in values if value.is_number])
-        if function is operator.truediv and is_exact(dtype):
-            dtype = _DEFAULTS["float"]
-
-        def stored_as(storage: DType) -> Array:
-            return np.asarray(function(*(value.stored_as(storage) for value in values)))
-
-        if typed:
-            return self._typed(stored_as(self._storage(dtype)), dtype)
-        return Value(self, dtype, stored_as, is_number=True)
-
-    def sum(self, value: Value) -> Value:
-        self._reduced = True
-        dtype = self.common_dtype(value)
-        if is_exact(dtype):
-            dtype = np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
-        terms = np.broadcast_to(value.stored_as(self._storage(dtype)), self._shape)
-        return self._typed(np.sum(terms, axis=self._axes(), keepdims=True), dtype)
-
-    def count(self) -> Value:
-        return self.number(math.prod(self._shape[axis] for axis in self._axes()))
-
-    def finish(self, value: Value) -> Array:
-        dtype = self.common_dtype(value)
-        result = _cast(value.stored_as(self._storage(dtype)), dtype)
-        if self._dtype_is_given:
-            result = _cast(result, self._dtype)
-        if not self._reduced:
-            return np.broadcast_to(result, self._shape)
-        return result if self._keepdims else result.squeeze(self._axes())
-
-    def _typed(self, array: Array, dtype: DType) -> Value:
-        return Value(self, dtype, np.asarray(array).astype(self._storage(dtype)).astype)
-
-    def _storage(self, dtype: DType) -> DType:
-        if self._precise and not is_exact(dtype):
-            return np.dtype(np.clongdouble if dtype.kind == "c" else np.longdouble)
-        return np.dtype(np.float32) if _is_half(dtype) else dtype
-
-    def _axes(self) -> tuple[int, ...]:
-        every = tuple(range(len(self._shape)))
-        return every if self._axis is None else tuple(every[i] for i in np.ravel(self._axis))
-
-    # What compositions are made of.
-
-    @staticmethod
-    def named(name: str) -> DType:
-        return np.dtype(name)
-
-    @staticmethod
-    def first_given(*choices: Any) -> Any:
-        return next(choice for choice in choices if choice is not None)
-
-    @staticmethod
-    def result_type(*operands: Any) -> DType:
-        typed = [x.dtype for x in operands if hasattr(x, "dtype")]
-        return _common_dtype(
-            typed, [np.dtype(type(x)) for x in operands if not hasattr(x, "dtype")]
+def evaluate(op: Op, arguments: Arguments, *, precise: bool = False) -> tuple[Array, ...]:
+    """The operands have their dtypes already. If `precise`, floating results are long double."""
+    dtype, rows = op.working_dtype(arguments), _Rows(op, arguments)
+    arithmetic = Arithmetic(rows.shape, precise)
+    scope = {}
+    for name, written in op.parameters.items():
+        given = arguments[name]
+        if name in op.promoted or name in op.fixed:
+            array = np.zeros((), op.fixed.get(name, dtype)) if given is None else given
+            varies = name not in op.per_row
+            value = arithmetic.typed(rows.of(array, varies), array.dtype, varies)
+        elif written == "Scalar":
+            value = arithmetic.cast(literal(0 if given is None else given), dtype)
+        elif written in _NUMBER_TYPES:
+            value = attribute(_NUMBER_TYPES[written](0 if given is None else given))
+        else:
+            continue
+        scope[name] = (
+            replace(value, is_given=given is not None) if op.default(name) is None else value
         )
 
-    @staticmethod
-    def derived_step(reference: Callable[..., Any], operands: str, /, **arguments: Any) -> Array:
-        """Call a reference with its operands promoted together, as the op's own would be."""
-        dtype = Evaluation.result_type(*(arguments[name] for name in operands.split()))
-        promoted = {name: np.asarray(arguments[name]).astype(dtype) for name in operands.split()}
-        return _call_by_name(reference, arguments | promoted)
-
-    @staticmethod
-    def step(reference: Callable[..., Any], operands: str, /, **arguments: Any) -> Array:
-        """The same for a written reference, which would compute halves in their own precision."""
-        result = Evaluation.derived_step(reference, operands, **arguments)
-        dtype = Evaluation.result_type(*(arguments[name] for name in operands.split()))
-        if not _is_half(dtype):
-            return result
-        widened = {
-            name: np.asarray(arguments[name]).astype(dtype).astype(np.float32)
-            for name in operands.split()
-        }
-        return _call_by_name(reference, arguments | widened).astype(result.dtype)
+    results = []
+    for value in _Formula(arithmetic, op, dtype, scope).outputs():
+        array = arithmetic.array(value, value.dtype)
+        if not (precise and not is_exact(value.dtype)):
+            array = cast(array, value.dtype)
+        if arguments.get("dtype") is not None and (not precise or is_exact(dtype)):
+            array = cast(array, dtype)
+        results.append(rows.restored(array, value.varies))
+    return tuple(results)
 
 
-def _call_by_name(function: Callable[..., Any], arguments: dict[str, Any]) -> Array:
-    """Also for parameters that are positional only."""
-    call = inspect.signature(function).bind_partial()
-    call.arguments.update(arguments)
-    call.apply_defaults()
-    return np.asarray(function(*call.args, **call.kwargs))
+class _Rows:
+    """Moves the axes of a call's rows to the end, as one axis, and back."""
+
+    def __init__(self, op: Op, arguments: Arguments) -> None:
+        self.op, self.arguments = op, arguments
+        self.full = op.shape(arguments)
+        self.axes = op.axes(arguments, len(self.full)) if op.form == "rows" else ()
+        self.kept = [axis for axis in range(len(self.full)) if axis not in self.axes]
+        self.order = [*self.kept, *self.axes]
+        length = math.prod(self.full[axis] for axis in self.axes)
+        self.shape = (*(self.full[axis] for axis in self.kept), length)
+
+    def of(self, array: Array, varies: bool) -> Array:
+        if not varies:
+            return np.broadcast_to(array, self.shape[:-1])[..., None]
+        return np.broadcast_to(array, self.full).transpose(self.order).reshape(self.shape)
+
+    def restored(self, array: Array, varies: bool) -> Array:
+        if not varies:
+            array = np.broadcast_to(array, (*self.shape[:-1], 1))[..., 0]
+            return np.expand_dims(array, self.axes) if self.arguments.get("keepdims") else array
+        lengths = [self.full[axis] for axis in self.order]
+        array = np.broadcast_to(array, self.shape).reshape(lengths)
+        if self.op.initial is not None and self.arguments["include_initial"]:
+            array = np.insert(array, 0, self.op.initial, axis=-1)
+        return array.transpose(np.argsort(self.order))
 
 
-def _cast(array: Array, dtype: DType) -> Array:
-    """As `astype` does: a float saturates on its way to an integer, and NaN becomes 0."""
-    if dtype.kind not in "iu" or is_exact(array.dtype):
-        return np.asarray(array).astype(dtype)
-    limits = np.iinfo(dtype)
-    wide = np.nan_to_num(array.astype(np.longdouble))
-    return np.asarray(np.clip(wide, limits.min, limits.max)).astype(dtype)
+class _Formula(Interpreter):
+    """One op's formula. A name stands for a Value, a tuple of them, or None."""
+
+    def __init__(self, arithmetic: Arithmetic, op: Op, dtype: DType, scope: Arguments) -> None:
+        super().__init__(scope)
+        self.arithmetic, self.op = arithmetic, op
+        self.dtype = as_float(dtype) if op.promote == "floats" else dtype
+        operands = {name: scope[name] for name in op.promoted if scope[name] is not None}
+        if op.promote == "exact" and all(is_exact(value.dtype) for value in operands.values()):
+            self.dtype = dtype if is_exact(dtype) else DEFAULTS[1]
+        else:
+            self.scope |= {name: arithmetic.promote(v, self.dtype) for name, v in operands.items()}
+
+    def outputs(self) -> tuple[Value, ...]:
+        values = self.results(self.op.formula[self.dtype.name], self.op.outputs)
+        return tuple(self.arithmetic.settle(value, self.dtype) for value in values)
+
+    def number(self, number: int) -> Value:
+        return literal(number)
+
+    def value_of(self, node: ast.expr) -> Any:
+        arithmetic = self.arithmetic
+        match node:
+            case ast.Constant(None):
+                return None
+            case ast.Constant() | ast.UnaryOp(ast.USub(), ast.Constant(int() | float())):
+                return literal(ast.literal_eval(node))
+            case ast.Name(name):
+                return self.scope[name] if name in self.scope else literal(_CONSTANTS[name])
+            case ast.Tuple(items):
+                return tuple(map(self.value_of, items))
+            case ast.Subscript(rows, position):
+                settled = arithmetic.settle(self.value_of(rows), self.dtype)
+                return arithmetic.pick(settled, self.value_of(position))
+            case ast.Call(ast.Name(name)):
+                return self._call(name, node)
+            case ast.IfExp() | ast.BoolOp() | ast.UnaryOp(ast.Not()):
+                return self._logic(node)
+            case ast.Compare(subject, [ast.Is() | ast.IsNot() as test]):
+                value, wanted = self.value_of(subject), isinstance(test, ast.IsNot)
+                if value is None or value.is_given is None:
+                    return replace(literal((value is not None) == wanted), is_counted=True)
+                return attribute(value.is_given == wanted, is_counted=True)
+            case ast.Compare(left, [test, *tests], [middle, *others]) if tests:
+                links: list[ast.expr] = [ast.Compare(left, [test], [middle])]
+                return self._logic(
+                    ast.BoolOp(ast.And(), [*links, ast.Compare(middle, tests, others)])
+                )
+        symbol, operands = self.operation(node)
+        return self._operate(symbol, [self.value_of(operand) for operand in operands])
+
+    def _operate(self, symbol: str, values: list[Value]) -> Any:
+        name = (_UNARY if len(values) == 1 else _BINARY)[symbol]
+        match name, *(value.literal for value in values):
+            case "pow", int(base) | float(base), int(power):
+                return literal(base**power)
+        if not _takes(name, meeting(values)):
+            owner = operator_owner(self.op, symbol, len(values))
+            return self._inline(owner, owner.bind(*values))
+        return self.arithmetic.apply(name, *values)
+
+    def _logic(self, node: ast.expr) -> Any:
+        """A test that is a literal leaves out what it rules out. Otherwise both sides count."""
+        apply = self.arithmetic.apply
+        match node:
+            case ast.IfExp(condition, chosen, other):
+                test = self.value_of(condition)
+                if test.literal is not None:
+                    return self.value_of(chosen if test.literal else other)
+                test = self.arithmetic.cast(test, BOOL)
+                return apply("where", test, self.value_of(chosen), self.value_of(other))
+            case ast.BoolOp(connective, [head, *tail]):
+                first, is_and = self.value_of(head), isinstance(connective, ast.And)
+                if not tail or first.literal is (not is_and):
+                    return first
+                rest = self._logic(ast.BoolOp(connective, tail))
+                name = "bitwise_and" if is_and else "bitwise_or"
+                return rest if first.literal is not None else apply(name, first, rest)
+        assert isinstance(node, ast.UnaryOp)
+        truth = self.value_of(node.operand)
+        if truth.literal is None:
+            return apply("bitwise_invert", truth)
+        return replace(literal(not truth.literal), is_counted=True)
+
+    def _call(self, name: str, call: ast.Call) -> Any:
+        arithmetic = self.arithmetic
+        if name == "astype":
+            return arithmetic.cast(self.value_of(call.args[0]), self._dtype_named(call.args[1]))
+        values, keywords = self.arguments_of(call)
+        callee = self.op.spec.get(name)
+        if "initial" in keywords and not (callee and "initial" in callee.parameters):
+            return arithmetic.apply(f"{name}imum", self._reduce(name, *values), keywords["initial"])
+        if callee and callee.function is not self.op.function:
+            return self._inline(callee, _with_defaults(callee, values, keywords))
+        if name == "where" or (name in PRIMITIVES and _takes(name, meeting(values))):
+            return arithmetic.apply(name, *values)
+        if name in ("mean", *FOLDS, *SCANS):
+            return self._reduce(name, *values)
+        if name in ("count", "index"):
+            return getattr(arithmetic, name)
+        if callee:
+            return self._inline(callee, _with_defaults(callee, values, keywords))
+        return arithmetic.cast(values[0], np.dtype(name))
+
+    def _dtype_named(self, node: ast.expr) -> DType:
+        if isinstance(node, ast.Attribute):
+            return meeting([self.value_of(node.value)])
+        name = ast.unparse(node)
+        return self.dtype if name == "dtype" else np.dtype(name)
+
+    def _reduce(self, name: str, value: Value) -> Value:
+        fallback = self.dtype
+        if is_exact(fallback) and name.endswith(("sum", "prod")):
+            fallback = np.sum(np.zeros(1, fallback)).dtype
+        return self.arithmetic.reduce(name, self.arithmetic.settle(value, fallback))
+
+    def _inline(self, callee: Op, arguments: Arguments) -> Any:
+        operands = [arguments[name] for name in callee.promoted if arguments[name] is not None]
+        if number := self._inline_as_number(callee, arguments, operands):
+            return number
+        outputs = self._outputs_of(callee, arguments, meeting(operands, self.dtype))
+        return outputs if len(outputs) > 1 else outputs[0]
+
+    def _inline_as_number(self, callee: Op, arguments: Arguments, numbers: list[Value]) -> Any:
+        """An elementwise op makes a number of numbers, as an operator does."""
+        widest, reductions = meeting(numbers), self.arithmetic.reductions
+        is_taken = all(number.is_number for number in numbers) and widest.name in callee.dtypes
+        if not is_taken or len(callee.outputs) > 1:
+            return None
+        (result,) = self._outputs_of(callee, arguments, widest)
+        if self.arithmetic.reductions != reductions or result.dtype not in DEFAULTS:
+            return None
+
+        @cache
+        def stored_as(storage: DType) -> Array:
+            working = in_precision(FLOAT64 if is_exact(widest) else widest, storage)
+            if is_exact(result.dtype) or working.name not in callee.dtypes:
+                return result.stored_as(storage)
+            return self._outputs_of(callee, arguments, working)[0].stored_as(storage)
+
+        is_counted = is_exact(result.dtype) and any(number.is_counted for number in numbers)
+        return Value(
+            result.dtype, stored_as, result.varies, True, is_counted or result.dtype == BOOL
+        )
+
+    def _outputs_of(self, callee: Op, arguments: Arguments, dtype: DType) -> tuple[Value, ...]:
+        scope = dict(arguments)
+        for name, value in arguments.items():
+            written = callee.parameters[name]
+            if not isinstance(value, Value):
+                continue
+            if written == "Scalar":
+                scope[name] = self.arithmetic.cast(value, dtype)
+            elif written in _NUMBER_TYPES:
+                scope[name] = replace(value, dtype=np.dtype(written), is_counted=False)
+            elif name in callee.fixed:
+                scope[name] = self.arithmetic.promote(value, callee.fixed[name])
+        return _Formula(self.arithmetic, callee, dtype, scope).outputs()
+
+
+def _with_defaults(callee: Op, values: list[Value], keywords: Arguments) -> Arguments:
+    return {
+        name: literal(value) if isinstance(value, int | float) else value
+        for name, value in callee.bind(*values, **keywords).items()
+    }
+
+
+def _takes(primitive: str, dtype: DType) -> bool:
+    """Whether the primitive serves, and not an op that does the same for further dtypes."""
+    if primitive in ("real", "imag") or kind(dtype) == 3:
+        return kind(dtype) == 3 and primitive in ON_COMPLEX
+    is_arithmetic = primitive in ("add", "subtract", "multiply", "divide", "negative", "positive")
+    is_arithmetic |= primitive.endswith(("shift", "abs", "pow", "floor_divide", "remainder"))
+    return dtype != BOOL or not is_arithmetic

@@ -2,59 +2,24 @@
 
 import inspect
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
-from .._core import Tensor
-
-Array = np.ndarray[Any, Any]
-DType = np.dtype[Any]
-Arguments = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Op:
-    function: Callable[..., Tensor]
-    reference: Callable[..., Any]
-    parameters: Mapping[str, str]  # Each name, and its type in the spec.
-    dtypes: Sequence[str]
-    samples: Sequence[Callable[..., Arguments]] = ()
-    min_dimensions: int = 0
-    domain: tuple[float, float] | None = None
-    tolerance: Mapping[str, float] = field(default_factory=dict)
-
-    def named(self, *types: str) -> list[str]:
-        return [name for name, written in self.parameters.items() if written in types]
-
-    def evaluated_in(self, dtype: str) -> "Op":
-        """For a reference made from the op's definition, which chooses its own precision.
-
-        The checks widen the operands of a reference, but a definition can depend on their dtype.
-        """
-        signature = inspect.signature(self.reference)
-
-        def reference(*positional: Any, **keywords: Any) -> Any:
-            call = signature.bind(*positional, **keywords)
-            for name in self.named("operand"):
-                call.arguments[name] = call.arguments[name].astype(dtype)
-            return self.reference(*call.args, **call.kwargs)
-
-        return replace(self, reference=reference)
-
-    def is_required(self, name: str) -> bool:
-        return inspect.signature(self.function).parameters[name].default is inspect.Parameter.empty
+from .description import Arguments, Op
+from .dtypes import Array, DType
+from .values import Shape, Values
 
 
 @dataclass(frozen=True)
 class Layout:
     """How the first array, and each other one, is cut from fresh memory."""
 
-    first: tuple[int, ...]
-    others: tuple[int, ...] | None = None
+    first: Shape
+    others: Shape | None = None
     view: Callable[[Array], Array] = lambda array: array
     other_view: Callable[[Array], Array] | None = None
 
@@ -73,103 +38,129 @@ LAYOUTS = {
     "reversed": Layout((7, 41), view=lambda array: array[::-1, ::-1]),
     "with gaps": Layout((9, 80), view=lambda array: array[1::2, 1::3]),
 }
-
-
-def is_exact(dtype: DType) -> bool:
-    return dtype.kind in "biu"
-
-
-class Values:
-    """Seeded elements of one dtype: its whole range and edge cases, unless the op asks for less."""
-
-    def __init__(self, op: Op, dtype: DType) -> None:
-        self.dtype = dtype
-        self.domain = op.domain
-        self.with_edges = op.domain is None and not op.tolerance.get(dtype.name)
-        self.random = np.random.default_rng(0)
-
-    def array(self, shape: tuple[int, ...]) -> Array:
-        if self.dtype.kind == "b":
-            return np.array(self.random.random(shape) < 0.5)
-        if is_exact(self.dtype):
-            return self._integers(shape)
-        array = np.empty(shape, self.dtype)
-        for part in (array.real, array.imag) if self.dtype.kind == "c" else (array,):
-            part[...] = self._floats(shape, part.dtype)
-        return array
-
-    def number(self) -> Any:
-        return self.array(()).item()
-
-    def _integers(self, shape: tuple[int, ...]) -> Array:
-        limits = np.iinfo(self.dtype)
-        ends = self.domain or (limits.min, limits.max)
-        low, high = (min(max(int(end), limits.min), limits.max) for end in ends)
-        values = self.random.integers(low, high, shape, self.dtype, endpoint=True)
-        return self._sprinkle(values, np.array([limits.min, limits.max, 0, 1], self.dtype))
-
-    def _floats(self, shape: tuple[int, ...], dtype: DType) -> Array:
-        if self.domain:
-            return np.array(self.random.uniform(*self.domain, shape), dtype)
-        values = self.random.standard_normal(shape) * 2.0 ** self.random.integers(-6, 6, shape)
-        limits = ml_dtypes.finfo(dtype)
-        edges = [0.0, -0.0, np.inf, -np.inf, np.nan, limits.max, limits.smallest_subnormal]
-        return self._sprinkle(np.array(values, dtype), np.array(edges, dtype))
-
-    def _sprinkle(self, values: Array, edges: Array) -> Array:
-        chosen = self.random.random(values.shape) < (0.2 if self.with_edges else 0)
-        return np.where(chosen, self.random.choice(edges, values.shape), values)
+# This layout gets every combination of settings. The others take them in turn.
+_THOROUGH = "whole vectors"
 
 
 def calls(op: Op, dtype: DType) -> Iterator[tuple[str, Arguments]]:
     """Each layout's name with arguments in it, as NumPy arrays and plain values."""
-    values = Values(op, dtype)
-    sampled_from = inspect.signature(op.samples[0]).parameters if op.samples else op.parameters
-    array_names = [name for name in op.named("operand", "Tensor", "object") if name in sampled_from]
+    maker = _CallMaker(op, dtype)
     for label, layout in LAYOUTS.items():
-        if len(layout.first) < op.min_dimensions:
-            continue
-        first = layout.view(values.array(layout.first))
-        other_view = layout.other_view or layout.view
-        others = (other_view(values.array(layout.others or layout.first)) for _ in array_names)
-        arrays = dict(zip(array_names, itertools.chain([first], others), strict=False))
-        for sample in [make(**arrays) for make in op.samples] or [{}]:
-            for settings in _settings(op, {**arrays, **sample}, first.shape, values):
-                yield label, settings
+        if len(layout.first) >= max(op.min_dimensions, op.scans):
+            for arguments in maker.calls(layout, thorough=label == _THOROUGH):
+                yield label, arguments
 
-    operands = op.named("operand")
-    shape = (2,) * (op.min_dimensions - 1) + (35,)
-    for name in operands if len(operands) > 1 else ():
-        arrays = {name: values.array(shape) for name in array_names}
-        given = {**arrays, **(op.samples[0](**arrays) if op.samples else {}), name: values.number()}
-        yield f"a number as {name}", next(_settings(op, given, shape, values))
+    rows = Layout((2,) * (op.min_dimensions - 1) + (35,))
+    for name in op.promoted if len(op.promoted) > 1 else ():
+        arguments = next(maker.calls(rows, thorough=True)) | {name: maker.values.number()}
+        if op.form != "rows" or len(op.shape(arguments)) == len(rows.first):
+            yield f"a number as {name}", arguments
 
 
-def _settings(
-    op: Op, given: Arguments, shape: tuple[int, ...], values: Values
-) -> Iterator[Arguments]:
-    """`given`, completed in each way that is worth trying."""
-    axes: list[Any] = [None, *range(-len(shape), 0)]
-    choices: dict[str, list[Any]] = {}
-    for name, written in op.parameters.items():
+def calls_in(op: Op, dtype: DType, layout: Layout) -> Iterator[Arguments]:
+    """Arguments in one layout, with every combination of settings."""
+    return _CallMaker(op, dtype).calls(layout, thorough=True)
+
+
+def contiguous_calls(op: Op, dtype: DType) -> Iterator[tuple[str, Arguments]]:
+    """Calls that need just one form of a CUDA kernel, and so one compilation."""
+    for arguments in calls_in(op, dtype, Layout((24, 80))):
+        if op.axes(arguments, 2) in ((1,), (0, 1)):
+            yield "contiguous", arguments
+
+
+def row_length(op: Op, arguments: Arguments) -> int:
+    shape = op.shape(arguments)
+    return math.prod(shape[axis] for axis in op.axes(arguments, len(shape)))
+
+
+class _CallMaker:
+    def __init__(self, op: Op, dtype: DType) -> None:
+        self.op = op
+        self.values = Values(op, dtype)
+        self.fixed = {name: Values(op, dtype, fixed) for name, fixed in op.fixed.items()}
+        unsampled = inspect.signature(op.samples[0]).parameters if op.samples else op.parameters
+        tensors = op.named("operand", "Tensor", "Tensor[]", "object")
+        self.array_names = [name for name in tensors if name in unsampled]
+        self.turns = np.random.default_rng(0)
+
+    def calls(self, layout: Layout, thorough: bool) -> Iterator[Arguments]:
+        shape = layout.view(np.empty(layout.first)).shape
+        arrays = {name: self._array(name, layout) for name in self.array_names}
+        for sample in [make(**arrays) for make in self.op.samples] or [{}]:
+            choices = {
+                name: self._choices(name, shape, arrays)
+                for name in self.op.parameters
+                if name not in sample
+            }
+            choices = {name: listed for name, listed in choices.items() if listed}
+            settings = [
+                dict(zip(choices, chosen, strict=True)) | sample
+                for chosen in itertools.product(*choices.values())
+            ]
+            for setting in settings if thorough else self._one_for_each_axis(settings):
+                if self._has_its_axes(setting, len(shape)):
+                    yield self._with_rows(setting)
+
+    def _array(self, name: str, layout: Layout) -> Array:
+        if name == self.array_names[0]:
+            return layout.view(self._draw(name, layout.first, layout.first[-1:]))
+        view = layout.other_view or layout.view
+        return view(self._draw(name, layout.others or layout.first, layout.first[-1:]))
+
+    def _draw(self, name: str, shape: Shape, row: Shape) -> Array:
+        values = self.fixed.get(name, self.values)
+        if self.op.form == "rows" and name in self.fixed and values.dtype.kind in "iu":
+            return values.positions(shape, math.prod(row))
+        return values.array(shape)
+
+    def _choices(self, name: str, shape: Shape, arrays: Arguments) -> list[Any]:
+        """The values to try. With none, the parameter keeps its default."""
+        op, written = self.op, self.op.parameters[name]
+        required = op.is_required(name)
+        absent = [None] * (op.default(name) is None)
+        if name in arrays or name in op.per_row:
+            return [arrays.get(name, ...), *absent]
+        axes: list[Any] = [None, *range(-len(shape), 0)]
         match written:
-            case _ if name in given:
-                pass
             case "Shape":
-                choices[name] = [shape]
-            case "Scalar":
-                choices[name] = [values.number(), values.number()]
-            case "DType" if op.is_required(name) or not op.named("operand", "Tensor", "object"):
-                choices[name] = [values.dtype]
-            case "Device" if op.is_required(name):
-                choices[name] = ["cpu"]
+                return [shape]
+            case "DType" if required or not op.named("operand", "Tensor", "object"):
+                return [self.values.dtype]
+            case "Device" if required:
+                return ["cpu"]
+            case "Axis" | "Axes" if op.scans:
+                return axes[len(shape) > 1 :]
             case "Axis":
-                choices[name] = axes
+                return axes
             case "Axes":
-                choices[name] = [*axes, (), tuple(range(0, len(shape), 2))]
-            case "bool" if op.is_required(name) or name == "keepdims":
-                choices[name] = [False, True]
-            case "float" | "int" if op.is_required(name):
-                choices[name] = [1.5 if written == "float" else 3]
-    for combination in itertools.product(*choices.values()):
-        yield {**given, **dict(zip(choices, combination, strict=True))}
+                return [*axes, (), tuple(range(0, len(shape), 2))]
+            case "Scalar":
+                return [self.values.number(), self.values.number(), *absent]
+            case "bool" if name in ("keepdims", "include_initial"):
+                return [False, True]
+            case "bool" | "float" | "int" if required or (absent and op.formula):
+                return [*{"bool": [False, True], "float": [1.5], "int": [3]}[written], *absent]
+        return []
+
+    def _one_for_each_axis(self, settings: list[Arguments]) -> Iterator[Arguments]:
+        by_axis: dict[str, list[Arguments]] = {}
+        for setting in settings:
+            axis = [setting.get(name) for name in self.op.named("Axis", "Axes")]
+            by_axis.setdefault(repr(axis), []).append(setting)
+        return (alike[self.turns.integers(len(alike))] for alike in by_axis.values())
+
+    def _has_its_axes(self, setting: Arguments, dimensions: int) -> bool:
+        """An absent tensor may take some of the layout's axes with it."""
+        return self.op.form != "rows" or len(self.op.shape(setting)) == dimensions
+
+    def _with_rows(self, setting: Arguments) -> Arguments:
+        """Fill in the per-row tensors, whose shape depends on the axes."""
+        for name in (name for name in self.op.per_row if setting[name] is ...):
+            shape = self.op.shape(setting)
+            axes = self.op.axes(setting, len(shape))
+            kept = tuple(length for axis, length in enumerate(shape) if axis not in axes)
+            # One time in four, it is itself broadcast.
+            kept = kept[self.turns.integers(4) == 0 :]
+            setting[name] = self._draw(name, kept, (row_length(self.op, setting),))
+        return setting

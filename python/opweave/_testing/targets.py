@@ -8,10 +8,10 @@ import numpy as np
 
 from .. import _core, cuda
 from .._core import Tensor
-from .inputs import Array
+from .dtypes import Array
 
 ISAS: list[str] = _core._runtime_info()["available_isas"]
-TARGETS = ISAS + ["cuda"] * (cuda.device_count() > 0)
+TARGETS = ["cpu"] + ["cuda"] * (cuda.device_count() > 0)
 
 
 @contextmanager

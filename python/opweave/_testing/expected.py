@@ -1,0 +1,134 @@
+"""What a call of an op must return: by its reference, or else by its own definition."""
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .description import Arguments, Op
+from .dtypes import (
+    Array,
+    DType,
+    cast,
+    common_dtype,
+    computed_as,
+    is_exact,
+    is_half,
+    result_type,
+    wider,
+)
+from .evaluation import evaluate
+from .syntax import Interpreter, operator_owner
+
+Results = tuple[Array, ...]
+
+# What these NumPy functions mean depends on the precision that they are given.
+_OWN_PRECISION = {"nextafter", "spacing"}
+
+
+def rounded_results(op: Op, arguments: Arguments) -> Results:
+    """In the results' dtypes, and computed in the op's own precision."""
+    arguments = _typed(op, arguments)
+    if op.reference is None:
+        if op.compose:
+            return _Composition(op, arguments).results(op.compose, op.outputs)
+        return evaluate(op, arguments)
+    floats = [arguments[name].dtype for name in _floating(op, arguments)]
+    half = common_dtype([np.dtype(arguments["dtype"])] if _sets_dtype(op, arguments) else floats)
+    if _OWN_PRECISION.intersection(op.reference.__code__.co_names):
+        return _reference(op, arguments, lambda dtype: dtype)
+    results = _reference(op, arguments, computed_as)
+    if not is_half(half) or all(result.dtype != np.float32 for result in results):
+        return results
+    # A float32 result stands for a half one if it widens with the operands.
+    return tuple(
+        result.astype(half) if result.dtype == np.float32 != widened.dtype else result
+        for result, widened in zip(results, _reference(op, arguments, wider), strict=True)
+    )
+
+
+def precise_results(op: Op, arguments: Arguments) -> Results:
+    """Computed in a precision beyond the op's, as far as NumPy and SciPy have one."""
+    if op.reference is None and op.compose:
+        return rounded_results(op, arguments)
+    arguments = _typed(op, arguments)
+    if op.reference is None:
+        return evaluate(op, arguments, precise=True)
+    try:
+        return _reference(op, arguments, wider)
+    except TypeError:  # Most of SciPy has no long double.
+        return _reference(op, arguments, lambda dtype: np.promote_types(computed_as(dtype), "d"))
+
+
+def _typed(op: Op, arguments: Arguments) -> Arguments:
+    """Every parameter's value, with each operand as an array of the dtype that it starts in."""
+    arguments = op.bind(**arguments)
+    dtypes = dict.fromkeys(op.promoted, op.working_dtype(arguments)) | op.fixed
+    if op.promote == "exact":
+        dtypes |= {n: arguments[n].dtype for n in op.promoted if _is_integer_array(arguments[n])}
+    given = [name for name in dtypes if arguments[name] is not None]
+    return arguments | {name: cast(arguments[name], dtypes[name]) for name in given}
+
+
+def _is_integer_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind in "iu"
+
+
+def _floating(op: Op, arguments: Arguments) -> list[str]:
+    given = [name for name in (*op.promoted, *op.fixed) if arguments[name] is not None]
+    return [name for name in given if not is_exact(arguments[name].dtype)]
+
+
+def _sets_dtype(op: Op, arguments: Arguments) -> bool:
+    return bool(op.promoted) and arguments.get("dtype") is not None and not op.is_required("dtype")
+
+
+def _reference(op: Op, arguments: Arguments, precision: Callable[[DType], DType]) -> Results:
+    assert op.reference is not None
+    changed: Arguments = {
+        name: arguments[name].astype(precision(arguments[name].dtype), copy=False)
+        for name in _floating(op, arguments)
+    }
+    if _sets_dtype(op, arguments):
+        changed["dtype"] = precision(np.dtype(arguments["dtype"]))
+    results = op.reference(**arguments | changed)
+    return tuple(map(np.asarray, results if len(op.outputs) > 1 else [results]))
+
+
+class _Composition(Interpreter):
+    """Each step is rounded to its dtype, as well as the step's own reference allows."""
+
+    def __init__(self, op: Op, arguments: Arguments) -> None:
+        super().__init__(arguments)
+        self.op = op
+
+    def value_of(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Constant() | ast.UnaryOp(ast.USub(), ast.Constant()):
+                return ast.literal_eval(node)
+            case ast.Name(name):
+                return self.scope[name] if name in self.scope else np.dtype(name)
+            case ast.Tuple(items) | ast.List(items):
+                return tuple(map(self.value_of, items))
+            case ast.Attribute(owner, name):
+                return "cpu" if name == "device" else getattr(self.value_of(owner), name)
+            case ast.BoolOp(_, choices):
+                return next(value for value in map(self.value_of, choices) if value is not None)
+            case ast.Call(ast.Name("result_type"), operands):
+                return result_type(*map(self.value_of, operands))
+            case ast.Call(ast.Name(name)):
+                positional, keywords = self.arguments_of(node)
+                return _step(self.op.spec[name], *positional, **keywords)
+        symbol, operands = self.operation(node)
+        callee = operator_owner(self.op, symbol, len(operands))
+        return _step(callee, *map(self.value_of, operands))
+
+
+def _step(op: Op, /, *positional: Any, **keywords: Any) -> Array | Results:
+    arguments = op.bind(*positional, **keywords)
+    results = rounded_results(op, arguments)
+    if op.tolerance.get(op.working_dtype(arguments).name):
+        pairs = zip(precise_results(op, arguments), results, strict=True)
+        results = tuple(cast(precise, rounded.dtype) for precise, rounded in pairs)
+    return results if len(results) > 1 else results[0]

@@ -1,0 +1,83 @@
+"""The statements and operators that formulas and compositions share."""
+
+import ast
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from .description import Op
+
+_SYMBOLS = {
+    **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%"},
+    **{ast.Pow: "**", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<"},
+    **{ast.RShift: ">>", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "=="},
+    **{ast.NotEq: "!=", ast.USub: "-", ast.UAdd: "+", ast.Invert: "~"},
+}
+
+
+@cache
+def _parse(text: str) -> list[ast.stmt]:
+    return ast.parse(text.strip()).body
+
+
+def operator_owner(caller: Op, symbol: str, arity: int) -> Op:
+    claimants = (op for op in caller.spec.values() if op.operator == symbol)
+    return next(op for op in claimants if len(op.parameters) == arity)
+
+
+class Interpreter:
+    """Runs text that the generator has accepted, so it checks nothing."""
+
+    def __init__(self, scope: dict[str, Any]) -> None:
+        self.scope = dict(scope)
+
+    def value_of(self, node: ast.expr) -> Any:
+        raise NotImplementedError
+
+    def number(self, number: int) -> Any:
+        """The value of a loop's counter."""
+        raise NotImplementedError
+
+    def results(self, text: str, outputs: Sequence[str]) -> tuple[Any, ...]:
+        """The named `outputs`, unless the last line is the result."""
+        lines = _parse(text)
+        last = self._run_lines(lines)
+        if outputs and not isinstance(lines[-1], ast.Expr):
+            return tuple(self.scope[name] for name in outputs)
+        return last if isinstance(last, tuple) else (last,)
+
+    def arguments_of(self, call: ast.Call) -> tuple[list[Any], dict[str, Any]]:
+        keywords = {str(keyword.arg): self.value_of(keyword.value) for keyword in call.keywords}
+        return list(map(self.value_of, call.args)), keywords
+
+    def operation(self, node: ast.expr) -> tuple[str, list[ast.expr]]:
+        match node:
+            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
+                return _SYMBOLS[type(op)], [left, right]
+            case ast.UnaryOp(op, operand):
+                return _SYMBOLS[type(op)], [operand]
+        raise NotImplementedError(f"NumPy cannot evaluate `{ast.unparse(node)}`; give a reference")
+
+    def _run_lines(self, lines: list[ast.stmt]) -> Any:
+        value = None
+        for line in lines:
+            match line:
+                case ast.Expr(node):
+                    value = self.value_of(node)
+                case ast.Assign([target], node):
+                    self._assign(target, value := self.value_of(node))
+                case ast.AugAssign(target, op, node):
+                    self._assign(target, value := self.value_of(ast.BinOp(target, op, node)))
+                case ast.For(target, ast.Call(_, [ast.Constant(int(times))]), body):
+                    for turn in range(times):
+                        self._assign(target, self.number(turn))
+                        self._run_lines(body)
+        return value
+
+    def _assign(self, target: ast.expr, value: Any) -> None:
+        match target, value:
+            case ast.Tuple(names), tuple(values):
+                for name, part in zip(names, values, strict=True):
+                    self._assign(name, part)
+            case ast.Name(name), _:
+                self.scope[name] = value
