@@ -266,6 +266,1318 @@ ops:
       >>> -asarray([1.0, -2.0])
       Tensor([-1.,  2.], dtype=float64)
 
+  positive:
+    group: arithmetic
+    signature: "(x, /)"
+    dtypes: [numeric]
+    formula: x
+    operator: "+"
+    reference: np.positive(x)
+    doc: |
+      Return a copy of `x`.
+
+      >>> +asarray([1, -2])
+      Tensor([ 1, -2], dtype=int64)
+
+  square:
+    group: arithmetic
+    signature: "(x, /)"
+    dtypes: [numeric]
+    formula: x * x
+    reference: np.square(x)
+    tolerance: {complex: 2}
+    doc: |
+      Multiply each element of `x` by itself.
+
+      >>> square(asarray([-3, 4]))
+      Tensor([ 9, 16], dtype=int64)
+
+  reciprocal:
+    group: arithmetic
+    signature: "(x, /)"
+    dtypes: [numeric]
+    formula: 1 / x
+    reference: np.divide(1, x)
+    tolerance: {complex: 4}
+    doc: |
+      Return `1 / x` for each element. Integers give float64.
+
+      >>> reciprocal(asarray([2, -4]))
+      Tensor([ 0.5 , -0.25], dtype=float64)
+
+  # ---- Floor division --------------------------------------------------------------------
+
+  floor_divide:
+    group: division
+    signature: "(x1, x2, /)"
+    dtypes: [real]
+    formula: x1 // x2
+    operator: "//"
+    reference: >
+      np.floor_divide(x1, x2) if x1.dtype.kind != "f"
+      else np.where(
+        np.isinf(x2) | ~(np.abs(x1 / x2) < 2.0**60),
+        x1 / x2,
+        np.floor_divide(np.longdouble(x1), x2).astype(x1.dtype),
+      )
+    doc: |
+      Divide `x1` by `x2` and round the exact quotient down.
+
+      An integer divided by 0 gives 0, and the lowest one divided by -1 wraps. With an infinite
+      operand the result is `x1 / x2`, as the standard prefers to Python's NaN or -1.
+
+      >>> asarray([7, -7]) // 2
+      Tensor([ 3, -4], dtype=int64)
+
+  remainder:
+    group: division
+    signature: "(x1, x2, /)"
+    dtypes: [real]
+    formula: x1 % x2
+    operator: "%"
+    reference: np.remainder(x1, x2)
+    doc: |
+      Return what `floor_divide` leaves of `x1`. It has the sign of `x2`, as in Python.
+
+      A divisor of 0 gives 0 for integers and NaN for floats.
+
+      >>> asarray([7, -7]) % 3
+      Tensor([1, 2], dtype=int64)
+
+  # ---- Signs and complex parts -----------------------------------------------------------
+
+  abs:
+    group: signs
+    signature: "(x, /)"
+    dtypes: [all]
+    formula:
+      bool: x
+      unsigned: x
+      real: abs(x)
+      complex: hypot(real(x), imag(x))
+    operator: "abs"
+    reference: np.abs(x)
+    tolerance: {complex: 2}
+    doc: |
+      Return the magnitude of each element of `x`.
+
+      Complex numbers give their real dtype. The lowest signed integer wraps to itself.
+
+      >>> abs(asarray([3 - 4j, -2]))
+      Tensor([5., 2.], dtype=float64)
+
+  sign:
+    group: signs
+    signature: "(x, /)"
+    dtypes: [numeric]
+    formula:
+      unsigned: minimum(x, 1)
+      signed: maximum(minimum(x, 1), -1)
+      floats: where(x > 0, 1, where(x < 0, -1, where(x == 0, 0, x)))
+      complex: |
+        z = complex128(x)
+        a = real(z)
+        b = imag(z)
+        larger = maximum(abs(a), abs(b))
+        scale = where(larger > 1e300, 0.5, where(larger < 1e-300, 2.0**54, 1.0))
+        length = where(larger == 0, 1, hypot(a * scale, b * scale))
+        re = where(isinf(a) and isfinite(b), copysign(1, a), a * scale / length)
+        im = where(isinf(b) and isfinite(a), copysign(1, b), b * scale / length)
+        astype(where(larger == 0, 0, complex(re, im)), x.dtype)
+    reference: np.sign(x)
+    tolerance: {complex64: 1, complex128: 3}
+    doc: |
+      Return -1, 0 or 1 by the sign of each element, or `x / abs(x)` for complex ones. NaN stays.
+
+      >>> sign(asarray([-2.5, 0.0, 7.0]))
+      Tensor([-1.,  0.,  1.], dtype=float64)
+
+  signbit:
+    group: signs
+    signature: "(x, /)"
+    dtypes: [bool, real]
+    promote: floats
+    formula: signbit(x)
+    reference: np.signbit(x)
+    doc: |
+      Test the sign bit of each element, which -0 and some NaNs have set too.
+
+      >>> signbit(asarray([-1.0, -0.0, 0.0]))
+      Tensor([ True,  True, False], dtype=bool)
+
+  copysign:
+    group: signs
+    signature: "(x1, x2, /)"
+    dtypes: [bool, real]
+    promote: floats
+    formula: copysign(x1, x2)
+    reference: np.copysign(x1, x2)
+    doc: |
+      Return the magnitude of `x1` with the sign bit of `x2`.
+
+      >>> copysign(asarray([1.0, -2.0]), -0.0)
+      Tensor([-1., -2.], dtype=float64)
+
+  real:
+    group: signs
+    signature: "(x, /)"
+    dtypes: [numeric]
+    formula:
+      real: x
+      complex: real(x)
+    reference: np.real(x)
+    doc: |
+      Return the real part of each element, as a new tensor of the matching real dtype.
+
+      >>> real(asarray([1 + 2j]))
+      Tensor([1.], dtype=float64)
+
+  imag:
+    group: signs
+    signature: "(x, /)"
+    dtypes: [numeric]
+    formula:
+      real: astype(0, x.dtype)
+      complex: imag(x)
+    reference: np.imag(x)
+    doc: |
+      Return the imaginary part of each element, as a new tensor of the matching real dtype.
+
+      >>> imag(asarray([1 + 2j]))
+      Tensor([2.], dtype=float64)
+
+  conj:
+    group: signs
+    signature: "(x, /)"
+    dtypes: [numeric]
+    formula:
+      real: x
+      complex: complex(real(x), -imag(x))
+    reference: np.conj(x)
+    doc: |
+      Negate the imaginary part of each element. Real numbers are copied.
+
+      >>> conj(asarray([1 + 2j]))
+      Tensor([1.-2.j], dtype=complex128)
+
+  # ---- Rounding --------------------------------------------------------------------------
+
+  ceil:
+    group: rounding
+    signature: "(x, /)"
+    dtypes: [bool, real]
+    formula:
+      floats: ceil(x)
+      all: x
+    reference: np.ceil(x)
+    doc: |
+      Round each element up to a whole number, keeping the dtype.
+
+      >>> ceil(asarray([-1.5, 0.25, 2.0]))
+      Tensor([-1.,  1.,  2.], dtype=float64)
+
+  floor:
+    group: rounding
+    signature: "(x, /)"
+    dtypes: [bool, real]
+    formula:
+      floats: floor(x)
+      all: x
+    reference: np.floor(x)
+    doc: |
+      Round each element down to a whole number, keeping the dtype.
+
+      >>> floor(asarray([-1.5, 0.25, 2.0]))
+      Tensor([-2.,  0.,  2.], dtype=float64)
+
+  trunc:
+    group: rounding
+    signature: "(x, /)"
+    dtypes: [bool, real]
+    formula:
+      floats: trunc(x)
+      all: x
+    reference: np.trunc(x)
+    doc: |
+      Round each element toward zero to a whole number, keeping the dtype.
+
+      >>> trunc(asarray([-1.5, 0.25, 2.0]))
+      Tensor([-1.,  0.,  2.], dtype=float64)
+
+  round:
+    group: rounding
+    signature: "(x, /)"
+    dtypes: [numeric]
+    formula:
+      integers: x
+      floats: round(x)
+      complex: complex(round(real(x)), round(imag(x)))
+    reference: np.round(x)
+    doc: |
+      Round each element to the nearest whole number, keeping the dtype.
+
+      Ties go to the even one. The parts of a complex number are rounded apart.
+
+      >>> round(asarray([0.5, 1.5, -2.6]))
+      Tensor([ 0.,  2., -3.], dtype=float64)
+
+  nextafter:
+    group: rounding
+    signature: "(x1, x2, /)"
+    dtypes: [bool, real]
+    promote: floats
+    formula: nextafter(x1, x2)
+    reference: np.where(x1 == x2, x2, np.nextafter(x1, x2))
+    doc: |
+      Return the next value of the dtype after `x1` in the direction of `x2`, or `x2` if equal.
+
+      >>> nextafter(asarray([2**23], dtype=float32), 0)
+      Tensor([8.3886075e+06], dtype=float32)
+
+  # ---- Comparisons -----------------------------------------------------------------------
+
+  equal:
+    group: comparisons
+    signature: "(x1, x2, /)"
+    dtypes: [all]
+    promote: exact
+    formula: x1 == x2
+    operator: "=="
+    reference: np.equal(x1, x2)
+    doc: |
+      Test `x1 == x2`, element by element.
+
+      NaN equals nothing, and -0 equals +0. Integers of any size and sign compare exactly.
+
+      >>> asarray([1, 2, 3]) == 2
+      Tensor([False,  True, False], dtype=bool)
+
+  not_equal:
+    group: comparisons
+    signature: "(x1, x2, /)"
+    dtypes: [all]
+    promote: exact
+    formula: x1 != x2
+    operator: "!="
+    reference: np.not_equal(x1, x2)
+    doc: |
+      Test `x1 != x2`, element by element.
+
+      NaN differs from everything, even itself. Integers of any size and sign compare exactly.
+
+      >>> asarray([1, 2, 3]) != 2
+      Tensor([ True, False,  True], dtype=bool)
+
+  less:
+    group: comparisons
+    signature: "(x1, x2, /)"
+    dtypes: [bool, real]
+    promote: exact
+    formula: x1 < x2
+    operator: "<"
+    reference: np.less(x1, x2)
+    doc: |
+      Test `x1 < x2`, element by element.
+
+      NaN gives `False`. Integers of any size and sign compare exactly.
+
+      >>> asarray([1, 2, 3]) < 2
+      Tensor([ True, False, False], dtype=bool)
+
+  less_equal:
+    group: comparisons
+    signature: "(x1, x2, /)"
+    dtypes: [bool, real]
+    promote: exact
+    formula: x1 <= x2
+    operator: "<="
+    reference: np.less_equal(x1, x2)
+    doc: |
+      Test `x1 <= x2`, element by element.
+
+      NaN gives `False`. Integers of any size and sign compare exactly.
+
+      >>> asarray([1, 2, 3]) <= 2
+      Tensor([ True,  True, False], dtype=bool)
+
+  greater:
+    group: comparisons
+    signature: "(x1, x2, /)"
+    dtypes: [bool, real]
+    promote: exact
+    formula: x1 > x2
+    operator: ">"
+    reference: np.greater(x1, x2)
+    doc: |
+      Test `x1 > x2`, element by element.
+
+      NaN gives `False`. Integers of any size and sign compare exactly.
+
+      >>> asarray([1, 2, 3]) > 2
+      Tensor([False, False,  True], dtype=bool)
+
+  greater_equal:
+    group: comparisons
+    signature: "(x1, x2, /)"
+    dtypes: [bool, real]
+    promote: exact
+    formula: x1 >= x2
+    operator: ">="
+    reference: np.greater_equal(x1, x2)
+    doc: |
+      Test `x1 >= x2`, element by element.
+
+      NaN gives `False`. Integers of any size and sign compare exactly.
+
+      >>> asarray([1, 2, 3]) >= 2
+      Tensor([False,  True,  True], dtype=bool)
+
+  # ---- Selection -------------------------------------------------------------------------
+
+  where:
+    group: selection
+    signature: "(condition: Tensor[bool], x1, x2, /)"
+    dtypes: [all]
+    formula: where(condition, x1, x2)
+    reference: np.where(condition, x1, x2)
+    doc: |
+      Take each element from `x1` where `condition` is true, and else from `x2`.
+
+      >>> where(asarray([True, False]), asarray([1, 2]), 0)
+      Tensor([1, 0], dtype=int64)
+
+  maximum:
+    group: selection
+    signature: "(x1, x2, /)"
+    dtypes: [bool, real]
+    formula: maximum(x1, x2)
+    reference: np.where(x1 == x2, np.where(np.signbit(x1), x2, x1), np.maximum(x1, x2))
+    doc: |
+      Return the larger of `x1` and `x2`, or NaN if either is. -0 counts as below +0.
+
+      >>> maximum(asarray([1, 5]), 3)
+      Tensor([3, 5], dtype=int64)
+
+  minimum:
+    group: selection
+    signature: "(x1, x2, /)"
+    dtypes: [bool, real]
+    formula: minimum(x1, x2)
+    reference: np.where(x1 == x2, np.where(np.signbit(x1), x1, x2), np.minimum(x1, x2))
+    doc: |
+      Return the smaller of `x1` and `x2`, or NaN if either is. -0 counts as below +0.
+
+      >>> minimum(asarray([1, 5]), 3)
+      Tensor([1, 3], dtype=int64)
+
+  clip:
+    group: selection
+    signature: "(x, /, min=None, max=None)"
+    dtypes: [real]
+    formula: |
+      raised = x if min is None else maximum(x, min)
+      raised if max is None else minimum(raised, max)
+    reference: >
+      np.clip(x, min, max) if x.dtype.kind != "f"
+      else np.copysign(
+        np.clip(x, min, max),
+        np.clip(*(None if v is None else np.copysign(1, v) for v in (x, min, max))),
+      )
+    doc: |
+      Limit each element of `x` to the range from `min` to `max`. `None` sets no limit.
+
+      NaN in any of the three gives NaN. Where `min` is above `max`, the result is `max`.
+
+      >>> clip(asarray([1, 5, 9]), 2, 6)
+      Tensor([2, 5, 6], dtype=int64)
+
+  # ---- Logic and classification ----------------------------------------------------------
+
+  logical_and:
+    group: predicates
+    signature: "(x1, x2, /)"
+    dtypes: [all]
+    formula: bool(x1) and bool(x2)
+    reference: np.logical_and(x1, x2)
+    doc: |
+      Test whether both `x1` and `x2` are nonzero, element by element.
+
+      >>> logical_and(asarray([True, True, False]), asarray([True, False, False]))
+      Tensor([ True, False, False], dtype=bool)
+
+  logical_or:
+    group: predicates
+    signature: "(x1, x2, /)"
+    dtypes: [all]
+    formula: bool(x1) or bool(x2)
+    reference: np.logical_or(x1, x2)
+    doc: |
+      Test whether `x1` or `x2` is nonzero, element by element.
+
+      >>> logical_or(asarray([True, True, False]), asarray([True, False, False]))
+      Tensor([ True,  True, False], dtype=bool)
+
+  logical_xor:
+    group: predicates
+    signature: "(x1, x2, /)"
+    dtypes: [all]
+    formula: bool(x1) ^ bool(x2)
+    reference: np.logical_xor(x1, x2)
+    doc: |
+      Test whether exactly one of `x1` and `x2` is nonzero, element by element.
+
+      >>> logical_xor(asarray([True, True, False]), asarray([True, False, False]))
+      Tensor([False,  True, False], dtype=bool)
+
+  logical_not:
+    group: predicates
+    signature: "(x, /)"
+    dtypes: [all]
+    formula: not bool(x)
+    reference: np.logical_not(x)
+    doc: |
+      Test whether each element of `x` is zero.
+
+      >>> logical_not(asarray([True, False]))
+      Tensor([False,  True], dtype=bool)
+
+  isfinite:
+    group: predicates
+    signature: "(x, /)"
+    dtypes: [all]
+    formula:
+      floats: abs(x) < inf
+      complex: abs(real(x)) < inf and abs(imag(x)) < inf
+      all: "True"
+    reference: np.isfinite(x)
+    doc: |
+      Test whether each element is neither infinite nor NaN, in both parts if it is complex.
+
+      >>> isfinite(asarray([1.0, float("inf"), float("nan")]))
+      Tensor([ True, False, False], dtype=bool)
+
+  isinf:
+    group: predicates
+    signature: "(x, /)"
+    dtypes: [all]
+    formula:
+      floats: abs(x) == inf
+      complex: abs(real(x)) == inf or abs(imag(x)) == inf
+      all: "False"
+    reference: np.isinf(x)
+    doc: |
+      Test whether each element is infinite, in either part if it is complex.
+
+      >>> isinf(asarray([1.0, float("inf"), float("nan")]))
+      Tensor([False,  True, False], dtype=bool)
+
+  isnan:
+    group: predicates
+    signature: "(x, /)"
+    dtypes: [all]
+    formula:
+      floats: x != x
+      complex: x != x
+      all: "False"
+    reference: np.isnan(x)
+    doc: |
+      Test whether each element is NaN, in either part if it is complex.
+
+      >>> isnan(asarray([1.0, float("inf"), float("nan")]))
+      Tensor([False, False,  True], dtype=bool)
+
+  # ---- Bits ------------------------------------------------------------------------------
+
+  bitwise_and:
+    group: bitwise
+    signature: "(x1, x2, /)"
+    dtypes: [bool, integers]
+    formula: x1 & x2
+    operator: "&"
+    reference: np.bitwise_and(x1, x2)
+    doc: |
+      Return the bits that are set in both `x1` and `x2`.
+
+      >>> asarray([12, 5]) & 6
+      Tensor([4, 4], dtype=int64)
+
+  bitwise_or:
+    group: bitwise
+    signature: "(x1, x2, /)"
+    dtypes: [bool, integers]
+    formula: x1 | x2
+    operator: "|"
+    reference: np.bitwise_or(x1, x2)
+    doc: |
+      Return the bits that are set in `x1` or `x2`.
+
+      >>> asarray([12, 5]) | 6
+      Tensor([14,  7], dtype=int64)
+
+  bitwise_xor:
+    group: bitwise
+    signature: "(x1, x2, /)"
+    dtypes: [bool, integers]
+    formula: x1 ^ x2
+    operator: "^"
+    reference: np.bitwise_xor(x1, x2)
+    doc: |
+      Return the bits that are set in exactly one of `x1` and `x2`.
+
+      >>> asarray([12, 5]) ^ 6
+      Tensor([10,  3], dtype=int64)
+
+  bitwise_invert:
+    group: bitwise
+    signature: "(x, /)"
+    dtypes: [bool, integers]
+    formula: "~x"
+    operator: "~"
+    reference: np.invert(x)
+    doc: |
+      Flip every bit of `x`. For bool, that is `not`.
+
+      >>> ~asarray([0, 5], dtype=uint8)
+      Tensor([255, 250], dtype=uint8)
+
+  bitwise_left_shift:
+    group: bitwise
+    signature: "(x1, x2, /)"
+    dtypes: [integers]
+    formula: x1 << x2
+    operator: "<<"
+    reference: np.left_shift(x1, x2)
+    doc: |
+      Shift `x1` left by `x2` bits. A count that is negative or past the width gives 0.
+
+      >>> asarray([1, 3], dtype=uint8) << 7
+      Tensor([128, 128], dtype=uint8)
+
+  bitwise_right_shift:
+    group: bitwise
+    signature: "(x1, x2, /)"
+    dtypes: [integers]
+    formula: x1 >> x2
+    operator: ">>"
+    reference: np.right_shift(x1, x2)
+    doc: |
+      Shift `x1` right by `x2` bits, keeping its sign.
+
+      A count that is negative or past the width gives 0, or -1 for a negative `x1`.
+
+      >>> asarray([20, -20]) >> 3
+      Tensor([ 2, -3], dtype=int64)
+
+  # ---- Powers and roots ------------------------------------------------------------------
+
+  pow:
+    group: powers
+    signature: "(x1, x2, /)"
+    dtypes: [numeric]
+    formula:
+      real: x1 ** x2
+      complex: |
+        base = complex128(x1)
+        exponent = complex128(x2)
+        # Small whole exponents multiply, so that 1j ** 2 is exactly -1.
+        bits = int32(abs(real(exponent)))
+        is_small = imag(exponent) == 0 and bits == abs(real(exponent)) and bits < 128
+        product = where((bits & 1) == 1, base, 1)
+        factor = base
+        for _ in range(6):
+            bits = bits >> 1
+            factor = factor * factor
+            product = where((bits & 1) == 1, product * factor, product)
+        multiplied = where(real(exponent) < 0, 1 / product, product)
+        is_usable = is_small and isfinite(product) and isfinite(multiplied)
+        astype(where(is_usable, multiplied, exp(exponent * log(base))), x1.dtype)
+    operator: "**"
+    reference: >
+      np.power(x1, x2) if np.asarray(x1).dtype.kind != "i"
+      else np.power(x1, np.where(x2 < 0, x2 & 1, x2)) * ((x2 >= 0) | (np.abs(x1) == 1))
+    domain: {complex: [-4, 4]}
+    tolerance:
+      floats: 1
+      complex64: 1
+      complex128: {relative: 1e-14, reason: for parts up to 4; it grows with x2 * log(x1)}
+    doc: |
+      Raise `x1` to the power `x2`, element by element.
+
+      Integer powers are exact until they wrap, and negative ones truncate toward zero, with 0 for a
+      base of 0. A negative float to a fractional power is NaN. A complex power is `exp(x2 *
+      log(x1))`, but for whole exponents below 128 in size, which multiply.
+
+      >>> 3 ** asarray([2, 5])
+      Tensor([  9, 243], dtype=int64)
+
+  sqrt:
+    group: powers
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: sqrt(x)
+      complex: |
+        z = complex128(x)
+        a = real(z)
+        b = imag(z)
+        larger = maximum(abs(a), abs(b))
+        scale = where(larger > 1e300, 0.25, where(larger < 1e-300, 2.0**108, 1.0))
+        # The root's larger part is a sum of positive terms, and gives the other by division.
+        total = where(a < 0, -a, a) * scale + hypot(a * scale, b * scale)
+        major = sqrt(0.5 * total) / sqrt(scale)
+        minor = where(larger == 0, b, b / (2 * major))
+        side = copysign(1, b)
+        root = where(a < 0, complex(side * minor, side * major), complex(major, minor))
+        astype(where(isinf(b), complex(inf, b), root), x.dtype)
+    reference: np.sqrt(x)
+    tolerance: {complex64: 1, complex128: 2}
+    doc: |
+      Return the square root of each element, correctly rounded for real ones.
+
+      A negative real number gives NaN. The complex root has its cut along the negative real axis,
+      where the sign of the imaginary zero picks the side.
+
+      >>> sqrt(asarray([4.0, 2.25]))
+      Tensor([2. , 1.5], dtype=float64)
+
+  rsqrt:
+    group: powers
+    signature: "(x, /)"
+    dtypes: [bool, real]
+    promote: floats
+    formula: 1 / sqrt(x)
+    reference: 1 / np.sqrt(x)
+    tolerance: 2
+    doc: |
+      Return `1 / sqrt(x)` for each element.
+
+      >>> rsqrt(asarray([4.0, 0.25]))
+      Tensor([0.5, 2. ], dtype=float64)
+
+  hypot:
+    group: powers
+    signature: "(x1, x2, /)"
+    dtypes: [bool, real]
+    promote: floats
+    formula:
+      float64: |
+        larger = maximum(abs(x1), abs(x2))
+        smaller = minimum(abs(x1), abs(x2))
+        # A power of two keeps the squares in range.
+        scale = where(larger > 1e150, 2.0**-600, where(larger < 1e-140, 2.0**600, 1.0))
+        a = larger * scale
+        b = smaller * scale
+        where(isinf(x1) or isinf(x2), inf, sqrt(fma(a, a, b * b)) / scale)
+      floats: |
+        a = float64(x1)
+        b = float64(x2)
+        astype(where(isinf(a) or isinf(b), inf, sqrt(a * a + b * b)), x1.dtype)
+    reference: np.hypot(x1, x2)
+    tolerance: {float64: 2, floats: 1}
+    doc: |
+      Return `sqrt(x1**2 + x2**2)`, without overflow or underflow on the way.
+
+      An infinite operand gives `inf`, even beside NaN.
+
+      >>> hypot(asarray([3.0, 5.0]), asarray([4.0, 12.0]))
+      Tensor([ 5., 13.], dtype=float64)
+
+  # ---- Exponentials and logarithms -------------------------------------------------------
+
+  exp:
+    group: exponentials
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: exp(x)
+      complex: |
+        z = complex128(x)
+        a = real(z)
+        b = imag(z)
+        # In two factors where exp(a) would overflow before the result does.
+        first = exp(where(a > 709, 0.5 * a, a))
+        second = where(a > 709, first, 1)
+        has_no_angle = isinf(a) and not isfinite(b)
+        re = where(has_no_angle, first, first * cos(b) * second)
+        im = where(b == 0 and not isfinite(first), b, first * sin(b) * second)
+        astype(complex(re, where(has_no_angle and a < 0, copysign(0, b), im)), x.dtype)
+    reference: np.exp(x)
+    tolerance: {floats: 1, complex64: 1, complex128: 5}
+    doc: |
+      Raise e to the power of each element.
+
+      >>> exp(asarray([0.0, 1.0]))
+      Tensor([1.        , 2.71828183], dtype=float64)
+
+  expm1:
+    group: exponentials
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: expm1(x)
+      complex: |
+        z = complex128(x)
+        a = real(z)
+        b = imag(z)
+        power = exp(z)
+        # cos(b) - 1 is -2 sin(b / 2)^2, which does not cancel. Adding 0 turns -0 into +0.
+        near_zero = fma(expm1(a), cos(b), -2 * square(sin(0.5 * b))) + 0
+        astype(complex(where(abs(a) < 1, near_zero, real(power) - 1), imag(power)), x.dtype)
+    reference: np.expm1(x)
+    tolerance: {floats: 1, complex64: 1, complex128: 5}
+    doc: |
+      Return `exp(x) - 1` for each element, accurately also near 0.
+
+      >>> expm1(asarray([1e-20]))
+      Tensor([1.e-20], dtype=float64)
+
+  log:
+    group: exponentials
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: log(x)
+      complex: |
+        z = complex128(x)
+        a = maximum(abs(real(z)), abs(imag(z)))
+        b = minimum(abs(real(z)), abs(imag(z)))
+        # Near the unit circle, |z|^2 - 1 cancels, so the squares' rounding errors are added back.
+        is_near = a > 0.5 and a < 2
+        excess = (a * a - 1 + b * b) + (fma(a, a, -(a * a)) + fma(b, b, -(b * b)))
+        # Elsewhere |z| = a sqrt(1 + (b / a)^2), which cannot overflow.
+        ratio = where(a == 0, 0, b / a)
+        re = fma(0.5, log1p(where(is_near, excess, ratio * ratio)), where(is_near, 0, log(a)))
+        astype(complex(where(isinf(z), inf, re), atan2(imag(z), real(z))), x.dtype)
+    reference: np.log(x)
+    tolerance: {floats: 1, complex64: 1, complex128: 4}
+    doc: |
+      Return the natural logarithm of each element.
+
+      0 gives `-inf`, and a negative real number NaN. The complex logarithm has its cut along the
+      negative real axis, where the sign of the imaginary zero picks the side.
+
+      >>> log(asarray([1.0, 10.0]))
+      Tensor([0.        , 2.30258509], dtype=float64)
+
+  log1p:
+    group: exponentials
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: log1p(x)
+      complex: |
+        z = complex128(x)
+        a = real(z)
+        b = imag(z)
+        shifted = log(complex(1 + a, b))
+        # |1 + z|^2 - 1, without rounding 1 + a.
+        excess = fma(a, a, fma(b, b, 2 * a))
+        re = where(a > -0.5 and excess < inf, 0.5 * log1p(excess), real(shifted))
+        astype(complex(re, imag(shifted)), x.dtype)
+    reference: >
+      np.log1p(x) if not np.iscomplexobj(x)
+      else np.where(np.abs(x) < 0.5, 2 * np.arctanh(x / (2 + x)), np.log(1 + x))
+    tolerance: {floats: 1, complex64: 1, complex128: 4}
+    doc: |
+      Return `log(1 + x)` for each element, accurately also near 0.
+
+      The complex cut is the real axis below -1.
+
+      >>> log1p(asarray([1e-20]))
+      Tensor([1.e-20], dtype=float64)
+
+  log2:
+    group: exponentials
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: log2(x)
+      complex: |
+        natural = log(complex128(x))
+        log2_e = 1.4426950408889634
+        astype(complex(real(natural) * log2_e, imag(natural) * log2_e), x.dtype)
+    reference: np.log2(x)
+    tolerance: {floats: 1, complex64: 1, complex128: 6}
+    doc: |
+      Return the base-2 logarithm of each element. Special values and the cut are those of `log`.
+
+      >>> log2(asarray([8.0, 0.5]))
+      Tensor([ 3., -1.], dtype=float64)
+
+  log10:
+    group: exponentials
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: log10(x)
+      complex: |
+        natural = log(complex128(x))
+        log10_e = 0.4342944819032518
+        astype(complex(real(natural) * log10_e, imag(natural) * log10_e), x.dtype)
+    reference: np.log10(x)
+    tolerance: {floats: 1, complex64: 1, complex128: 6}
+    doc: |
+      Return the base-10 logarithm of each element. Special values and the cut are those of `log`.
+
+      >>> log10(asarray([1000.0, 0.1]))
+      Tensor([ 3., -1.], dtype=float64)
+
+  logaddexp:
+    group: exponentials
+    signature: "(x1, x2, /)"
+    dtypes: [bool, real]
+    promote: floats
+    formula: |
+      high = where(x1 > x2, x1, x2)
+      low = where(x1 > x2, x2, x1)
+      gap = where(isinf(high) and low == high, 0, low - high)
+      high + log1p(exp(gap))
+    reference: np.logaddexp(x1, x2)
+    tolerance:
+      float64: {absolute: 3e-16, relative: 3e-16}
+      floats: {absolute: 1.5e-7, relative: 1.5e-7}
+    doc: |
+      Return `log(exp(x1) + exp(x2))`, without overflow or underflow on the way.
+
+      >>> logaddexp(asarray([1000.0]), 1000.0)
+      Tensor([1000.69314718], dtype=float64)
+
+  # ---- Trigonometric functions -----------------------------------------------------------
+
+  sin:
+    group: trigonometry
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: sin(x)
+      complex: |
+        z = complex128(x)
+        turned = sinh(complex(-imag(z), real(z)))
+        astype(complex(imag(turned), -real(turned)), x.dtype)
+    reference: np.sin(x)
+    tolerance: {floats: 1, complex64: 1, complex128: 5}
+    doc: |
+      Return the sine of each element, in radians of any size.
+
+      >>> sin(asarray([0.0, 1e10], dtype=float32))
+      Tensor([ 0.        , -0.48750603], dtype=float32)
+
+  cos:
+    group: trigonometry
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: cos(x)
+      complex: |
+        z = complex128(x)
+        astype(cosh(complex(-imag(z), real(z))), x.dtype)
+    reference: np.cos(x)
+    tolerance: {floats: 1, complex64: 1, complex128: 5}
+    doc: |
+      Return the cosine of each element, in radians of any size.
+
+      >>> cos(asarray([0.0, 1.0]))
+      Tensor([1.        , 0.54030231], dtype=float64)
+
+  tan:
+    group: trigonometry
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: tan(x)
+      complex: |
+        z = complex128(x)
+        turned = tanh(complex(-imag(z), real(z)))
+        astype(complex(imag(turned), -real(turned)), x.dtype)
+    reference: np.tan(x)
+    tolerance: {floats: 1, complex64: 1, complex128: 6}
+    doc: |
+      Return the tangent of each element, in radians of any size.
+
+      >>> tan(asarray([0.0, 1.0]))
+      Tensor([0.        , 1.55740772], dtype=float64)
+
+  # ---- Inverse trigonometric functions ---------------------------------------------------
+
+  asin:
+    group: inverse_trigonometry
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: asin(x)
+      complex: |
+        z = complex128(x)
+        turned = asinh(complex(-imag(z), real(z)))
+        astype(complex(imag(turned), -real(turned)), x.dtype)
+    reference: np.arcsin(x)
+    tolerance: {floats: 1, complex64: 1, complex128: 4}
+    doc: |
+      Return the inverse sine of each element, from -π/2 to π/2.
+
+      A real number outside [-1, 1] gives NaN. The complex cuts are the real axis outside that
+      range.
+
+      >>> asin(asarray([0.0, 1.0]))
+      Tensor([0.        , 1.57079633], dtype=float64)
+
+  acos:
+    group: inverse_trigonometry
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: acos(x)
+      complex: |
+        z = complex128(x)
+        a = real(z)
+        b = imag(z)
+        angle = 2 * atan2(real(sqrt(complex(1 - a, -b))), real(sqrt(complex(1 + a, b))))
+        re = where(isinf(b), atan2(inf, a), where(a == 0 and isnan(b), pi / 2, angle))
+        astype(complex(re, -imag(asin(z))), x.dtype)
+    reference: np.arccos(x)
+    tolerance: {floats: 1, complex64: 1, complex128: 4}
+    doc: |
+      Return the inverse cosine of each element, from 0 to π.
+
+      A real number outside [-1, 1] gives NaN. The complex cuts are the real axis outside that
+      range.
+
+      >>> acos(asarray([1.0, -1.0]))
+      Tensor([0.        , 3.14159265], dtype=float64)
+
+  atan:
+    group: inverse_trigonometry
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: atan(x)
+      complex: |
+        z = complex128(x)
+        turned = atanh(complex(-imag(z), real(z)))
+        astype(complex(imag(turned), -real(turned)), x.dtype)
+    reference: np.arctan(x)
+    tolerance: {floats: 1, complex64: 1, complex128: 4}
+    doc: |
+      Return the inverse tangent of each element, from -π/2 to π/2.
+
+      The complex cuts are the imaginary axis beyond ±i.
+
+      >>> atan(asarray([0.0, 1.0]))
+      Tensor([0.        , 0.78539816], dtype=float64)
+
+  atan2:
+    group: inverse_trigonometry
+    signature: "(x1, x2, /)"
+    dtypes: [bool, real]
+    promote: floats
+    formula: atan2(x1, x2)
+    reference: np.arctan2(x1, x2)
+    tolerance: 1
+    doc: |
+      Return the angle of the point (`x2`, `x1`), from -π to π.
+
+      The signs of zeros and infinities choose the quadrant.
+
+      >>> atan2(asarray([1.0, -0.0]), -1.0)
+      Tensor([ 2.35619449, -3.14159265], dtype=float64)
+
+  # ---- Hyperbolic functions --------------------------------------------------------------
+
+  sinh:
+    group: hyperbolic
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: |
+        side = copysign(1, x)
+        a = side * x
+        # exp(a) overflows before sinh does. Subtracting 355/512 is exact, and all but halves it.
+        t = expm1(where(a > 40, a - 355 / 512, a))
+        large = fma(t, 0.00021221695488736491, t)
+        ratio = t / (t + 1)
+        side * where(a > 40, large, where(a < 1, fma(-0.5 * t, ratio, t), 0.5 * (t + ratio)))
+      complex: |
+        z = complex128(x)
+        a = real(z)
+        b = imag(z)
+        # In two factors where sinh(a) and cosh(a) would overflow before the result does.
+        part = where(abs(a) > 709, 0.5 * a, a)
+        rest = where(abs(a) > 709, 2 * cosh(part), 1)
+        re = where((a == 0 or isinf(a)) and not isfinite(b), a, sinh(part) * cos(b) * rest)
+        im = where(b == 0 and not abs(a) < 1400, b, cosh(part) * sin(b) * rest)
+        astype(complex(re, im), x.dtype)
+    reference: np.sinh(x)
+    tolerance: {floats: 2, complex64: 1, complex128: 5}
+    doc: |
+      Return the hyperbolic sine of each element.
+
+      >>> sinh(asarray([0.0, 1.0]))
+      Tensor([0.        , 1.17520119], dtype=float64)
+
+  cosh:
+    group: hyperbolic
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: |
+        a = abs(x)
+        # exp(a) overflows before cosh does. Subtracting 355/512 is exact, and all but halves it.
+        e = exp(where(a > 40, a - 355 / 512, a))
+        where(a > 40, fma(e, 0.00021221695488736491, e), fma(0.5, e, 0.5 / e))
+      complex: |
+        z = complex128(x)
+        a = real(z)
+        b = imag(z)
+        # In two factors where sinh(a) and cosh(a) would overflow before the result does.
+        part = where(abs(a) > 709, 0.5 * a, a)
+        rest = where(abs(a) > 709, 2 * cosh(part), 1)
+        re = where(isinf(a) and not isfinite(b), inf, cosh(part) * cos(b) * rest)
+        # A zero factor wins over an infinite or undefined one.
+        is_zero = (a == 0 and not isfinite(b)) or (b == 0 and not abs(a) < 1400)
+        zero = copysign(0, a) * copysign(1, b)
+        astype(complex(re, where(is_zero, zero, sinh(part) * sin(b) * rest)), x.dtype)
+    reference: np.cosh(x)
+    tolerance: {floats: 2, complex64: 1, complex128: 5}
+    doc: |
+      Return the hyperbolic cosine of each element.
+
+      >>> cosh(asarray([0.0, 1.0]))
+      Tensor([1.        , 1.54308063], dtype=float64)
+
+  tanh:
+    group: hyperbolic
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: tanh(x)
+      complex: |
+        z = complex128(x)
+        a = real(z)
+        b = imag(z)
+        # The addition theorem, with 1 / cosh(a)^2 for 1 - tanh(a)^2, which would cancel.
+        s = tanh(a)
+        t = tan(b)
+        divisor = fma(s * t, s * t, 1)
+        re = where(isinf(a) or (a == 0 and isnan(t)), s, s * (fma(t, t, 1) / divisor))
+        is_real = isinf(a) or (b == 0 and isnan(a))
+        im = where(is_real, copysign(0, b), t / divisor / cosh(a) / cosh(a))
+        astype(complex(re, im), x.dtype)
+    reference: np.tanh(x)
+    tolerance: {floats: 1, complex64: 1, complex128: 6}
+    doc: |
+      Return the hyperbolic tangent of each element.
+
+      >>> tanh(asarray([0.0, 1.0]))
+      Tensor([0.        , 0.76159416], dtype=float64)
+
+  # ---- Inverse hyperbolic functions ------------------------------------------------------
+
+  asinh:
+    group: inverse_hyperbolic
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: |
+        side = copysign(1, x)
+        a = side * x
+        # Where a * a might overflow, the result is log(a) + log(2).
+        is_huge = a > 1e18
+        logarithm = log1p(where(is_huge, a, fma(a, a / (1 + sqrt(fma(a, a, 1))), a)))
+        side * where(is_huge, logarithm + 0.6931471805599453, logarithm)
+      complex: |
+        z = complex128(x)
+        a = real(z)
+        b = imag(z)
+        # Kahan's method: these two roots carry the cuts, and their products do not cancel.
+        p = sqrt(complex(1 - b, -a))
+        q = sqrt(complex(1 + b, a))
+        re = asinh(fma(real(p), imag(q), -imag(p) * real(q)))
+        im = atan2(b, fma(real(p), real(q), -imag(p) * imag(q)))
+        moderate = complex(re, where(b == 0 and isnan(a), b, im))
+        # Far out, the result is log(2 z).
+        side = copysign(1, a)
+        logarithm = log(complex(side * a, b))
+        far = complex(side * (real(logarithm) + 0.6931471805599453), imag(logarithm))
+        astype(where(abs(a) > 1e9 or abs(b) > 1e9, far, moderate), x.dtype)
+    reference: np.arcsinh(x)
+    tolerance: {floats: 2, complex64: 1, complex128: 4}
+    doc: |
+      Return the inverse hyperbolic sine of each element.
+
+      The complex cuts are the imaginary axis beyond ±i.
+
+      >>> asinh(asarray([0.0, 1.0]))
+      Tensor([0.        , 0.88137359], dtype=float64)
+
+  acosh:
+    group: inverse_hyperbolic
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: |
+        t = x - 1
+        root = sqrt(fma(t, t, 2 * t))
+        # Near 1 the result is about the root, so what rounding took from that is put back.
+        lost = where(t > 0, fma(t, t, fma(-root, root, 2 * t)) / (2 * root), 0)
+        # Where t * t might overflow, the result is log(x) + log(2).
+        is_huge = x > 1e18
+        logarithm = log1p(where(is_huge, t, root + (t + lost)))
+        where(x < 1, nan, where(is_huge, logarithm + 0.6931471805599453, logarithm))
+      complex: |
+        z = complex128(x)
+        angle = acos(z)
+        side = copysign(1, imag(z))
+        astype(complex(-side * imag(angle), side * real(angle)), x.dtype)
+    reference: np.arccosh(x)
+    tolerance: {floats: 2, complex64: 1, complex128: 4}
+    doc: |
+      Return the inverse hyperbolic cosine of each element.
+
+      A real number below 1 gives NaN. The complex cut is the real axis below 1.
+
+      >>> acosh(asarray([1.0, 2.0]))
+      Tensor([0.       , 1.3169579], dtype=float64)
+
+  atanh:
+    group: inverse_hyperbolic
+    signature: "(x, /)"
+    dtypes: [all]
+    promote: floats
+    formula:
+      floats: |
+        side = copysign(0.5, x)
+        a = 2 * side * x
+        where(a > 1, nan, side * log1p(fma(2 * a, a / (1 - a), 2 * a)))
+      complex: |
+        z = complex128(x)
+        side = copysign(1, real(z))
+        a = side * real(z)
+        b = imag(z)
+        # Beside the pole and far out, the squares would leave the range.
+        moderate = 0.25 * log1p(4 * a / fma(b, b, square(1 - a)))
+        at_pole = 0.5 * (0.6931471805599453 - log(abs(b)))
+        half_length = hypot(0.5 * a, 0.5 * b)
+        far = 0.25 * (a / half_length) / half_length
+        re = where(a == 1 and abs(b) < 1e-9, at_pole, where(half_length > 1e9, far, moderate))
+        re = where(isinf(z) or (a == 0 and isnan(b)), 0, re)
+        im = where(isinf(b), copysign(pi, b), atan2(b, 0.5 * fma(-b, b, fma(-a, a, 1))))
+        astype(complex(side * re, 0.5 * im), x.dtype)
+    reference: np.arctanh(x)
+    tolerance: {floats: 2, complex64: 1, complex128: 4}
+    doc: |
+      Return the inverse hyperbolic tangent of each element.
+
+      ±1 gives ±`inf`, and a real number beyond them NaN. The complex cuts are the real axis there.
+
+      >>> atanh(asarray([0.0, 0.5]))
+      Tensor([0.        , 0.54930614], dtype=float64)
+
+  # ---- Activations and the error function ------------------------------------------------
+
+  relu:
+    group: activations
+    signature: "(x, /)"
+    dtypes: [real]
+    formula: maximum(x, 0)
+    reference: np.where(x <= 0, 0, x)
+    doc: |
+      Replace negative elements with 0. NaN stays.
+
+      >>> relu(asarray([-1.5, 2.0]))
+      Tensor([0., 2.], dtype=float64)
+
+  sigmoid:
+    group: activations
+    signature: "(x, /)"
+    dtypes: [bool, real]
+    promote: floats
+    formula: |
+      e = exp(where(x < 0, x, -x))
+      numerator = where(x < 0, e, 1)
+      inverse = 1 / (1 + e)
+      rough = numerator * inverse
+      # One step of Newton's method removes the three roundings above.
+      fma(fma(-rough, e, numerator - rough), inverse, rough)
+    reference: np.exp(np.minimum(x, 0)) / (1 + np.exp(-np.abs(x)))
+    tolerance: 2
+    doc: |
+      Return the logistic function `1 / (1 + exp(-x))` of each element, accurately in both tails.
+
+      >>> sigmoid(asarray([0.0, 2.0]))
+      Tensor([0.5       , 0.88079708], dtype=float64)
+
+  silu:
+    group: activations
+    signature: "(x, /)"
+    dtypes: [bool, real]
+    promote: floats
+    formula: where(x == -inf, -0.0, x * sigmoid(x))
+    reference: np.where(x == -np.inf, 0, x) / (1 + np.exp(-x))
+    tolerance:
+      float64: {absolute: 1e-320, relative: 6e-16}
+      floats: {absolute: 1e-42, relative: 3e-7}
+    doc: |
+      Return `x * sigmoid(x)` for each element. `-inf` gives -0.
+
+      >>> silu(asarray([0.0, 2.0]))
+      Tensor([0.        , 1.76159416], dtype=float64)
+
+  erf:
+    group: activations
+    signature: "(x, /)"
+    dtypes: [bool, real]
+    promote: floats
+    formula: erf(x)
+    reference: scipy.special.erf(x)
+    tolerance: 1
+    doc: |
+      Return the error function of each element.
+
+      >>> erf(asarray([0.0, 1.0]))
+      Tensor([0.        , 0.84270079], dtype=float64)
+
+  gelu:
+    group: activations
+    signature: "(x, /)"
+    dtypes: [bool, real]
+    promote: floats
+    formula: |
+      t = x * -0.7071067811865476
+      half = 0.5 * x
+      # The tail falls as exp(-t^2), which magnifies the rounding of t. This is t^2 - x^2 / 2.
+      drift = fma(t, t, -(half * x)) - fma(half, x, -(half * x))
+      tail = erfc(t)
+      where(x < -40, -0.0, half * where(x < 0, fma(tail, drift, tail), tail))
+    reference: np.where(x == -np.inf, 0, x) * scipy.special.ndtr(x)
+    tolerance:
+      float64: {absolute: 1e-320, relative: 1e-15}
+      floats: {absolute: 1e-42, relative: 5e-7}
+    doc: |
+      Return `x` times the standard normal distribution function of `x`, for each element.
+
+      This is the exact form, not the `tanh` approximation, and keeps its relative accuracy in the
+      negative tail. `-inf` gives -0.
+
+      >>> gelu(asarray([1.0, -10.0]))
+      Tensor([ 8.41344746e-01, -7.61985302e-23], dtype=float64)
+
   # ---- Reductions --------------------------------------------------------------------------
 
   sum:
@@ -321,6 +1633,7 @@ ops:
     dtypes: [all]
     formula: prod(x)
     reference: np.prod(x, axis=axis, dtype=dtype, keepdims=keepdims)
+    domain: {floats: [0.99, 1.01], complex: [0.7, 0.714]}
     tolerance:
       float64: {relative: 1e-12, reason: for some thousands of factors; each adds a rounding}
       complex128: {relative: 1e-12}
@@ -538,6 +1851,7 @@ ops:
     formula: cumulative_prod(x)
     reference: np.cumulative_prod(x, axis=axis, dtype=dtype, include_initial=include_initial)
     samples: ["", include_initial=True]
+    domain: {floats: [0.99, 1.01], complex: [0.7, 0.714]}
     tolerance:
       float64: {relative: 1e-12, reason: for some thousands of factors; each adds a rounding}
       complex128: {relative: 1e-12}
@@ -561,7 +1875,7 @@ ops:
     formula: |
       weight = exp(x - max(x, initial=-inf))
       weight * (1 / sum(weight))
-    reference: np.exp(x) / np.sum(np.exp(x), axis=axis, keepdims=True)
+    reference: scipy.special.softmax(x, axis=axis)
     tolerance:
       float64: {absolute: 1e-17, relative: 4e-15}
       floats: {absolute: 1e-8, relative: 2e-6}
@@ -581,7 +1895,7 @@ ops:
     formula: |
       shifted = x - max(x, initial=-inf)
       shifted - log(sum(exp(shifted)))
-    reference: x - np.log(np.sum(np.exp(x), axis=axis, keepdims=True))
+    reference: scipy.special.log_softmax(x, axis=axis)
     tolerance:
       float64: {absolute: 2e-15, relative: 2e-15}
       floats: {absolute: 1e-6, relative: 1e-6}
@@ -599,7 +1913,7 @@ ops:
       largest = max(x, initial=-inf)
       shift = where(abs(largest) < inf, largest, 0)  # Since inf - inf is NaN.
       shift + log(sum(exp(x - shift)))
-    reference: np.log(np.sum(np.exp(x), axis=axis, keepdims=keepdims))
+    reference: scipy.special.logsumexp(x, axis=axis, keepdims=keepdims)
     tolerance:
       float64: {absolute: 2e-15, relative: 2e-15}
       floats: {absolute: 1e-6, relative: 1e-6}

@@ -121,6 +121,72 @@ struct negative {
   }
 };
 
+struct positive {
+  static constexpr const char* kName = "positive";
+  static constexpr const char* kParameters[] = {"x", "out"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc =
+      "positive(x, /, *, out=None)\n--\n\n"
+      "Return a copy of `x`.\n"
+      "\n"
+      ">>> +asarray([1, -2])\n"
+      "Tensor([ 1, -2], dtype=int64)\n"
+      "\n"
+      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
+      "float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Out out(arguments, 1);
+    return out.or_wrap(opweave::positive(*x, *out));
+  }
+};
+
+struct square {
+  static constexpr const char* kName = "square";
+  static constexpr const char* kParameters[] = {"x", "out"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc =
+      "square(x, /, *, out=None)\n--\n\n"
+      "Multiply each element of `x` by itself.\n"
+      "\n"
+      ">>> square(asarray([-3, 4]))\n"
+      "Tensor([ 9, 16], dtype=int64)\n"
+      "\n"
+      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
+      "float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Out out(arguments, 1);
+    return out.or_wrap(opweave::square(*x, *out));
+  }
+};
+
+struct reciprocal {
+  static constexpr const char* kName = "reciprocal";
+  static constexpr const char* kParameters[] = {"x", "out"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc =
+      "reciprocal(x, /, *, out=None)\n--\n\n"
+      "Return `1 / x` for each element. Integers give float64.\n"
+      "\n"
+      ">>> reciprocal(asarray([2, -4]))\n"
+      "Tensor([ 0.5 , -0.25], dtype=float64)\n"
+      "\n"
+      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
+      "float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Out out(arguments, 1);
+    return out.or_wrap(opweave::reciprocal(*x, *out));
+  }
+};
+
 }  // namespace bindings
 
 void bind_arithmetic_ops(pybind11::module_& module) {
@@ -129,6 +195,9 @@ void bind_arithmetic_ops(pybind11::module_& module) {
   python::define_op<bindings::multiply>(module);
   python::define_op<bindings::divide>(module);
   python::define_op<bindings::negative>(module);
+  python::define_op<bindings::positive>(module);
+  python::define_op<bindings::square>(module);
+  python::define_op<bindings::reciprocal>(module);
 }
 
 }  // namespace opweave

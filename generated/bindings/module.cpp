@@ -9,6 +9,20 @@ void bind_creation_ops(pybind11::module_& module);
 void bind_conversion_ops(pybind11::module_& module);
 void bind_shapes_ops(pybind11::module_& module);
 void bind_arithmetic_ops(pybind11::module_& module);
+void bind_division_ops(pybind11::module_& module);
+void bind_signs_ops(pybind11::module_& module);
+void bind_rounding_ops(pybind11::module_& module);
+void bind_comparisons_ops(pybind11::module_& module);
+void bind_selection_ops(pybind11::module_& module);
+void bind_predicates_ops(pybind11::module_& module);
+void bind_bitwise_ops(pybind11::module_& module);
+void bind_powers_ops(pybind11::module_& module);
+void bind_exponentials_ops(pybind11::module_& module);
+void bind_trigonometry_ops(pybind11::module_& module);
+void bind_inverse_trigonometry_ops(pybind11::module_& module);
+void bind_hyperbolic_ops(pybind11::module_& module);
+void bind_inverse_hyperbolic_ops(pybind11::module_& module);
+void bind_activations_ops(pybind11::module_& module);
 void bind_reductions_ops(pybind11::module_& module);
 void bind_searching_ops(pybind11::module_& module);
 void bind_scans_ops(pybind11::module_& module);
@@ -28,7 +42,32 @@ PYBIND11_MODULE(_core, module) {
       binary_slot<opweave::divide>(Py_nb_true_divide),
       in_place_slot<opweave::divide>(Py_nb_inplace_true_divide),
       unary_slot<opweave::negative>(Py_nb_negative),
+      unary_slot<opweave::positive>(Py_nb_positive),
+      binary_slot<opweave::floor_divide>(Py_nb_floor_divide),
+      in_place_slot<opweave::floor_divide>(Py_nb_inplace_floor_divide),
+      binary_slot<opweave::remainder>(Py_nb_remainder),
+      in_place_slot<opweave::remainder>(Py_nb_inplace_remainder),
+      unary_slot<opweave::abs>(Py_nb_absolute),
+      binary_slot<opweave::bitwise_and>(Py_nb_and),
+      in_place_slot<opweave::bitwise_and>(Py_nb_inplace_and),
+      binary_slot<opweave::bitwise_or>(Py_nb_or),
+      in_place_slot<opweave::bitwise_or>(Py_nb_inplace_or),
+      binary_slot<opweave::bitwise_xor>(Py_nb_xor),
+      in_place_slot<opweave::bitwise_xor>(Py_nb_inplace_xor),
+      unary_slot<opweave::bitwise_invert>(Py_nb_invert),
+      binary_slot<opweave::bitwise_left_shift>(Py_nb_lshift),
+      in_place_slot<opweave::bitwise_left_shift>(Py_nb_inplace_lshift),
+      binary_slot<opweave::bitwise_right_shift>(Py_nb_rshift),
+      in_place_slot<opweave::bitwise_right_shift>(Py_nb_inplace_rshift),
+      binary_slot<opweave::pow>(Py_nb_power),
+      in_place_slot<opweave::pow>(Py_nb_inplace_power),
       comparison_slot({
+          {Py_EQ, opweave::equal},
+          {Py_NE, opweave::not_equal},
+          {Py_LT, opweave::less},
+          {Py_LE, opweave::less_equal},
+          {Py_GT, opweave::greater},
+          {Py_GE, opweave::greater_equal},
       }),
   };
   bind_runtime(module, operators);
@@ -36,6 +75,20 @@ PYBIND11_MODULE(_core, module) {
   opweave::bind_conversion_ops(module);
   opweave::bind_shapes_ops(module);
   opweave::bind_arithmetic_ops(module);
+  opweave::bind_division_ops(module);
+  opweave::bind_signs_ops(module);
+  opweave::bind_rounding_ops(module);
+  opweave::bind_comparisons_ops(module);
+  opweave::bind_selection_ops(module);
+  opweave::bind_predicates_ops(module);
+  opweave::bind_bitwise_ops(module);
+  opweave::bind_powers_ops(module);
+  opweave::bind_exponentials_ops(module);
+  opweave::bind_trigonometry_ops(module);
+  opweave::bind_inverse_trigonometry_ops(module);
+  opweave::bind_hyperbolic_ops(module);
+  opweave::bind_inverse_hyperbolic_ops(module);
+  opweave::bind_activations_ops(module);
   opweave::bind_reductions_ops(module);
   opweave::bind_searching_ops(module);
   opweave::bind_scans_ops(module);

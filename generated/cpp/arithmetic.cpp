@@ -10,6 +10,9 @@ OPWEAVE_DECLARE_KERNELS(subtract)
 OPWEAVE_DECLARE_KERNELS(multiply)
 OPWEAVE_DECLARE_KERNELS(divide)
 OPWEAVE_DECLARE_KERNELS(negative)
+OPWEAVE_DECLARE_KERNELS(positive)
+OPWEAVE_DECLARE_KERNELS(square)
+OPWEAVE_DECLARE_KERNELS(reciprocal)
 
 namespace definitions {
 
@@ -63,6 +66,36 @@ const OpDefinition negative{
     .cuda_source = "cuda/arithmetic.cu",
 };
 
+const OpDefinition positive{
+    .name = "positive",
+    .dtypes = {
+        DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
+        DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
+        DType::float64, DType::complex64, DType::complex128},
+    .kernels = OPWEAVE_KERNEL_TABLES(positive),
+    .cuda_source = "cuda/arithmetic.cu",
+};
+
+const OpDefinition square{
+    .name = "square",
+    .dtypes = {
+        DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
+        DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
+        DType::float64, DType::complex64, DType::complex128},
+    .kernels = OPWEAVE_KERNEL_TABLES(square),
+    .cuda_source = "cuda/arithmetic.cu",
+};
+
+const OpDefinition reciprocal{
+    .name = "reciprocal",
+    .dtypes = {
+        DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
+        DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
+        DType::float64, DType::complex64, DType::complex128},
+    .kernels = OPWEAVE_KERNEL_TABLES(reciprocal),
+    .cuda_source = "cuda/arithmetic.cu",
+};
+
 }  // namespace definitions
 
 Tensor add(const Operand& x1, const Operand& x2, const Tensor* out) {
@@ -83,6 +116,18 @@ Tensor divide(const Operand& x1, const Operand& x2, const Tensor* out) {
 
 Tensor negative(const Operand& x, const Tensor* out) {
   return run_formula(definitions::negative, {.sources = {x}, .outs = &out});
+}
+
+Tensor positive(const Operand& x, const Tensor* out) {
+  return run_formula(definitions::positive, {.sources = {x}, .outs = &out});
+}
+
+Tensor square(const Operand& x, const Tensor* out) {
+  return run_formula(definitions::square, {.sources = {x}, .outs = &out});
+}
+
+Tensor reciprocal(const Operand& x, const Tensor* out) {
+  return run_formula(definitions::reciprocal, {.sources = {x}, .outs = &out});
 }
 
 }  // namespace opweave

@@ -74,6 +74,216 @@ Tensor divide(const Operand& x1, const Operand& x2, const Tensor* out = nullptr)
 // Negate each element of `x`. Unsigned integers wrap.
 Tensor negative(const Operand& x, const Tensor* out = nullptr);
 
+// Return a copy of `x`.
+Tensor positive(const Operand& x, const Tensor* out = nullptr);
+
+// Multiply each element of `x` by itself.
+Tensor square(const Operand& x, const Tensor* out = nullptr);
+
+// Return `1 / x` for each element. Integers give float64.
+Tensor reciprocal(const Operand& x, const Tensor* out = nullptr);
+
+// Divide `x1` by `x2` and round the exact quotient down.
+Tensor floor_divide(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Return what `floor_divide` leaves of `x1`. It has the sign of `x2`, as in Python.
+Tensor remainder(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Return the magnitude of each element of `x`.
+Tensor abs(const Operand& x, const Tensor* out = nullptr);
+
+// Return -1, 0 or 1 by the sign of each element, or `x / abs(x)` for complex ones. NaN stays.
+Tensor sign(const Operand& x, const Tensor* out = nullptr);
+
+// Test the sign bit of each element, which -0 and some NaNs have set too.
+Tensor signbit(const Operand& x, const Tensor* out = nullptr);
+
+// Return the magnitude of `x1` with the sign bit of `x2`.
+Tensor copysign(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Return the real part of each element, as a new tensor of the matching real dtype.
+Tensor real(const Operand& x, const Tensor* out = nullptr);
+
+// Return the imaginary part of each element, as a new tensor of the matching real dtype.
+Tensor imag(const Operand& x, const Tensor* out = nullptr);
+
+// Negate the imaginary part of each element. Real numbers are copied.
+Tensor conj(const Operand& x, const Tensor* out = nullptr);
+
+// Round each element up to a whole number, keeping the dtype.
+Tensor ceil(const Operand& x, const Tensor* out = nullptr);
+
+// Round each element down to a whole number, keeping the dtype.
+Tensor floor(const Operand& x, const Tensor* out = nullptr);
+
+// Round each element toward zero to a whole number, keeping the dtype.
+Tensor trunc(const Operand& x, const Tensor* out = nullptr);
+
+// Round each element to the nearest whole number, keeping the dtype.
+Tensor round(const Operand& x, const Tensor* out = nullptr);
+
+// Return the next value of the dtype after `x1` in the direction of `x2`, or `x2` if equal.
+Tensor nextafter(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Test `x1 == x2`, element by element.
+Tensor equal(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Test `x1 != x2`, element by element.
+Tensor not_equal(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Test `x1 < x2`, element by element.
+Tensor less(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Test `x1 <= x2`, element by element.
+Tensor less_equal(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Test `x1 > x2`, element by element.
+Tensor greater(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Test `x1 >= x2`, element by element.
+Tensor greater_equal(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Take each element from `x1` where `condition` is true, and else from `x2`.
+Tensor where(
+    const Operand& condition, const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Return the larger of `x1` and `x2`, or NaN if either is. -0 counts as below +0.
+Tensor maximum(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Return the smaller of `x1` and `x2`, or NaN if either is. -0 counts as below +0.
+Tensor minimum(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Limit each element of `x` to the range from `min` to `max`. `None` sets no limit.
+Tensor clip(
+    const Operand& x, const std::optional<Operand>& min = std::nullopt,
+    const std::optional<Operand>& max = std::nullopt, const Tensor* out = nullptr);
+
+// Test whether both `x1` and `x2` are nonzero, element by element.
+Tensor logical_and(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Test whether `x1` or `x2` is nonzero, element by element.
+Tensor logical_or(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Test whether exactly one of `x1` and `x2` is nonzero, element by element.
+Tensor logical_xor(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Test whether each element of `x` is zero.
+Tensor logical_not(const Operand& x, const Tensor* out = nullptr);
+
+// Test whether each element is neither infinite nor NaN, in both parts if it is complex.
+Tensor isfinite(const Operand& x, const Tensor* out = nullptr);
+
+// Test whether each element is infinite, in either part if it is complex.
+Tensor isinf(const Operand& x, const Tensor* out = nullptr);
+
+// Test whether each element is NaN, in either part if it is complex.
+Tensor isnan(const Operand& x, const Tensor* out = nullptr);
+
+// Return the bits that are set in both `x1` and `x2`.
+Tensor bitwise_and(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Return the bits that are set in `x1` or `x2`.
+Tensor bitwise_or(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Return the bits that are set in exactly one of `x1` and `x2`.
+Tensor bitwise_xor(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Flip every bit of `x`. For bool, that is `not`.
+Tensor bitwise_invert(const Operand& x, const Tensor* out = nullptr);
+
+// Shift `x1` left by `x2` bits. A count that is negative or past the width gives 0.
+Tensor bitwise_left_shift(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Shift `x1` right by `x2` bits, keeping its sign.
+Tensor bitwise_right_shift(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Raise `x1` to the power `x2`, element by element.
+Tensor pow(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Return the square root of each element, correctly rounded for real ones.
+Tensor sqrt(const Operand& x, const Tensor* out = nullptr);
+
+// Return `1 / sqrt(x)` for each element.
+Tensor rsqrt(const Operand& x, const Tensor* out = nullptr);
+
+// Return `sqrt(x1**2 + x2**2)`, without overflow or underflow on the way.
+Tensor hypot(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Raise e to the power of each element.
+Tensor exp(const Operand& x, const Tensor* out = nullptr);
+
+// Return `exp(x) - 1` for each element, accurately also near 0.
+Tensor expm1(const Operand& x, const Tensor* out = nullptr);
+
+// Return the natural logarithm of each element.
+Tensor log(const Operand& x, const Tensor* out = nullptr);
+
+// Return `log(1 + x)` for each element, accurately also near 0.
+Tensor log1p(const Operand& x, const Tensor* out = nullptr);
+
+// Return the base-2 logarithm of each element. Special values and the cut are those of `log`.
+Tensor log2(const Operand& x, const Tensor* out = nullptr);
+
+// Return the base-10 logarithm of each element. Special values and the cut are those of `log`.
+Tensor log10(const Operand& x, const Tensor* out = nullptr);
+
+// Return `log(exp(x1) + exp(x2))`, without overflow or underflow on the way.
+Tensor logaddexp(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Return the sine of each element, in radians of any size.
+Tensor sin(const Operand& x, const Tensor* out = nullptr);
+
+// Return the cosine of each element, in radians of any size.
+Tensor cos(const Operand& x, const Tensor* out = nullptr);
+
+// Return the tangent of each element, in radians of any size.
+Tensor tan(const Operand& x, const Tensor* out = nullptr);
+
+// Return the inverse sine of each element, from -π/2 to π/2.
+Tensor asin(const Operand& x, const Tensor* out = nullptr);
+
+// Return the inverse cosine of each element, from 0 to π.
+Tensor acos(const Operand& x, const Tensor* out = nullptr);
+
+// Return the inverse tangent of each element, from -π/2 to π/2.
+Tensor atan(const Operand& x, const Tensor* out = nullptr);
+
+// Return the angle of the point (`x2`, `x1`), from -π to π.
+Tensor atan2(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Return the hyperbolic sine of each element.
+Tensor sinh(const Operand& x, const Tensor* out = nullptr);
+
+// Return the hyperbolic cosine of each element.
+Tensor cosh(const Operand& x, const Tensor* out = nullptr);
+
+// Return the hyperbolic tangent of each element.
+Tensor tanh(const Operand& x, const Tensor* out = nullptr);
+
+// Return the inverse hyperbolic sine of each element.
+Tensor asinh(const Operand& x, const Tensor* out = nullptr);
+
+// Return the inverse hyperbolic cosine of each element.
+Tensor acosh(const Operand& x, const Tensor* out = nullptr);
+
+// Return the inverse hyperbolic tangent of each element.
+Tensor atanh(const Operand& x, const Tensor* out = nullptr);
+
+// Replace negative elements with 0. NaN stays.
+Tensor relu(const Operand& x, const Tensor* out = nullptr);
+
+// Return the logistic function `1 / (1 + exp(-x))` of each element, accurately in both tails.
+Tensor sigmoid(const Operand& x, const Tensor* out = nullptr);
+
+// Return `x * sigmoid(x)` for each element. `-inf` gives -0.
+Tensor silu(const Operand& x, const Tensor* out = nullptr);
+
+// Return the error function of each element.
+Tensor erf(const Operand& x, const Tensor* out = nullptr);
+
+// Return `x` times the standard normal distribution function of `x`, for each element.
+Tensor gelu(const Operand& x, const Tensor* out = nullptr);
+
 // Add up the elements of `x` along `axis`, or all of them.
 Tensor sum(
     const Operand& x, const Axes& axis = std::nullopt, std::optional<DType> dtype = std::nullopt,
@@ -180,5 +390,43 @@ inline Tensor operator/(const Operand& x, const Operand& y) { return divide(x, y
 inline Tensor operator/=(const Tensor& x, const Operand& y) { return divide(x, y, &x); }
 
 inline Tensor operator-(const Tensor& x) { return negative(x); }
+
+inline Tensor operator+(const Tensor& x) { return positive(x); }
+
+inline Tensor operator%(const Operand& x, const Operand& y) { return remainder(x, y); }
+inline Tensor operator%=(const Tensor& x, const Operand& y) { return remainder(x, y, &x); }
+
+inline Tensor operator==(const Operand& x, const Operand& y) { return equal(x, y); }
+
+inline Tensor operator!=(const Operand& x, const Operand& y) { return not_equal(x, y); }
+
+inline Tensor operator<(const Operand& x, const Operand& y) { return less(x, y); }
+
+inline Tensor operator<=(const Operand& x, const Operand& y) { return less_equal(x, y); }
+
+inline Tensor operator>(const Operand& x, const Operand& y) { return greater(x, y); }
+
+inline Tensor operator>=(const Operand& x, const Operand& y) { return greater_equal(x, y); }
+
+inline Tensor operator&(const Operand& x, const Operand& y) { return bitwise_and(x, y); }
+inline Tensor operator&=(const Tensor& x, const Operand& y) { return bitwise_and(x, y, &x); }
+
+inline Tensor operator|(const Operand& x, const Operand& y) { return bitwise_or(x, y); }
+inline Tensor operator|=(const Tensor& x, const Operand& y) { return bitwise_or(x, y, &x); }
+
+inline Tensor operator^(const Operand& x, const Operand& y) { return bitwise_xor(x, y); }
+inline Tensor operator^=(const Tensor& x, const Operand& y) { return bitwise_xor(x, y, &x); }
+
+inline Tensor operator~(const Tensor& x) { return bitwise_invert(x); }
+
+inline Tensor operator<<(const Operand& x, const Operand& y) { return bitwise_left_shift(x, y); }
+inline Tensor operator<<=(const Tensor& x, const Operand& y) {
+  return bitwise_left_shift(x, y, &x);
+}
+
+inline Tensor operator>>(const Operand& x, const Operand& y) { return bitwise_right_shift(x, y); }
+inline Tensor operator>>=(const Tensor& x, const Operand& y) {
+  return bitwise_right_shift(x, y, &x);
+}
 
 }  // namespace opweave

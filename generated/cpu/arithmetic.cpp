@@ -122,4 +122,79 @@ extern constinit const Kernel negative[] = {
         "negative_complex128", DType::complex128, {DType::complex128}),
 };
 
+extern constinit const Kernel positive[] = {
+    cpu::map_kernel<formulas::positive<int8_t>>("positive_int8", DType::int8, {DType::int8}),
+    cpu::map_kernel<formulas::positive<int16_t>>("positive_int16", DType::int16, {DType::int16}),
+    cpu::map_kernel<formulas::positive<int32_t>>("positive_int32", DType::int32, {DType::int32}),
+    cpu::map_kernel<formulas::positive<int64_t>>("positive_int64", DType::int64, {DType::int64}),
+    cpu::map_kernel<formulas::positive<uint8_t>>("positive_uint8", DType::uint8, {DType::uint8}),
+    cpu::map_kernel<formulas::positive<uint16_t>>(
+        "positive_uint16", DType::uint16, {DType::uint16}),
+    cpu::map_kernel<formulas::positive<uint32_t>>(
+        "positive_uint32", DType::uint32, {DType::uint32}),
+    cpu::map_kernel<formulas::positive<uint64_t>>(
+        "positive_uint64", DType::uint64, {DType::uint64}),
+    cpu::map_kernel<formulas::positive<float>>(
+        "positive_float16", DType::float16, {DType::float16}),
+    cpu::map_kernel<formulas::positive<float>>(
+        "positive_bfloat16", DType::bfloat16, {DType::bfloat16}),
+    cpu::map_kernel<formulas::positive<float>>(
+        "positive_float32", DType::float32, {DType::float32}),
+    cpu::map_kernel<formulas::positive<double>>(
+        "positive_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::positive<Complex64>>(
+        "positive_complex64", DType::complex64, {DType::complex64}),
+    cpu::map_kernel<formulas::positive<Complex128>>(
+        "positive_complex128", DType::complex128, {DType::complex128}),
+};
+
+extern constinit const Kernel square[] = {
+    cpu::map_kernel<formulas::square<int8_t>>("square_int8", DType::int8, {DType::int8}),
+    cpu::map_kernel<formulas::square<int16_t>>("square_int16", DType::int16, {DType::int16}),
+    cpu::map_kernel<formulas::square<int32_t>>("square_int32", DType::int32, {DType::int32}),
+    cpu::map_kernel<formulas::square<int64_t>>("square_int64", DType::int64, {DType::int64}),
+    cpu::map_kernel<formulas::square<uint8_t>>("square_uint8", DType::uint8, {DType::uint8}),
+    cpu::map_kernel<formulas::square<uint16_t>>("square_uint16", DType::uint16, {DType::uint16}),
+    cpu::map_kernel<formulas::square<uint32_t>>("square_uint32", DType::uint32, {DType::uint32}),
+    cpu::map_kernel<formulas::square<uint64_t>>("square_uint64", DType::uint64, {DType::uint64}),
+    cpu::map_kernel<formulas::square<float>>("square_float16", DType::float16, {DType::float16}),
+    cpu::map_kernel<formulas::square<float>>("square_bfloat16", DType::bfloat16, {DType::bfloat16}),
+    cpu::map_kernel<formulas::square<float>>("square_float32", DType::float32, {DType::float32}),
+    cpu::map_kernel<formulas::square<double>>("square_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::square<Complex64>>(
+        "square_complex64", DType::complex64, {DType::complex64}),
+    cpu::map_kernel<formulas::square<Complex128>>(
+        "square_complex128", DType::complex128, {DType::complex128}),
+};
+
+extern constinit const Kernel reciprocal[] = {
+    cpu::map_kernel<formulas::reciprocal<double>>("reciprocal_int8", DType::int8, {DType::float64}),
+    cpu::map_kernel<formulas::reciprocal<double>>(
+        "reciprocal_int16", DType::int16, {DType::float64}),
+    cpu::map_kernel<formulas::reciprocal<double>>(
+        "reciprocal_int32", DType::int32, {DType::float64}),
+    cpu::map_kernel<formulas::reciprocal<double>>(
+        "reciprocal_int64", DType::int64, {DType::float64}),
+    cpu::map_kernel<formulas::reciprocal<double>>(
+        "reciprocal_uint8", DType::uint8, {DType::float64}),
+    cpu::map_kernel<formulas::reciprocal<double>>(
+        "reciprocal_uint16", DType::uint16, {DType::float64}),
+    cpu::map_kernel<formulas::reciprocal<double>>(
+        "reciprocal_uint32", DType::uint32, {DType::float64}),
+    cpu::map_kernel<formulas::reciprocal<double>>(
+        "reciprocal_uint64", DType::uint64, {DType::float64}),
+    cpu::map_kernel<formulas::reciprocal<float>>(
+        "reciprocal_float16", DType::float16, {DType::float16}),
+    cpu::map_kernel<formulas::reciprocal<float>>(
+        "reciprocal_bfloat16", DType::bfloat16, {DType::bfloat16}),
+    cpu::map_kernel<formulas::reciprocal<float>>(
+        "reciprocal_float32", DType::float32, {DType::float32}),
+    cpu::map_kernel<formulas::reciprocal<double>>(
+        "reciprocal_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::reciprocal<Complex64>>(
+        "reciprocal_complex64", DType::complex64, {DType::complex64}),
+    cpu::map_kernel<formulas::reciprocal<Complex128>>(
+        "reciprocal_complex128", DType::complex128, {DType::complex128}),
+};
+
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -61,4 +61,37 @@ extern constinit const Kernel negative_Gradient_[] = {
         "negative_Gradient_float64", DType::float64, {DType::float64}),
 };
 
+extern constinit const Kernel positive_Gradient_[] = {
+    cpu::map_kernel<formulas::positive_Gradient_<float>>(
+        "positive_Gradient_float16", DType::float16, {DType::float16}),
+    cpu::map_kernel<formulas::positive_Gradient_<float>>(
+        "positive_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
+    cpu::map_kernel<formulas::positive_Gradient_<float>>(
+        "positive_Gradient_float32", DType::float32, {DType::float32}),
+    cpu::map_kernel<formulas::positive_Gradient_<double>>(
+        "positive_Gradient_float64", DType::float64, {DType::float64}),
+};
+
+extern constinit const Kernel square_Gradient_[] = {
+    cpu::map_kernel<formulas::square_Gradient_<float>>(
+        "square_Gradient_float16", DType::float16, {DType::float16}),
+    cpu::map_kernel<formulas::square_Gradient_<float>>(
+        "square_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
+    cpu::map_kernel<formulas::square_Gradient_<float>>(
+        "square_Gradient_float32", DType::float32, {DType::float32}),
+    cpu::map_kernel<formulas::square_Gradient_<double>>(
+        "square_Gradient_float64", DType::float64, {DType::float64}),
+};
+
+extern constinit const Kernel reciprocal_Gradient_[] = {
+    cpu::map_kernel<formulas::reciprocal_Gradient_<float>>(
+        "reciprocal_Gradient_float16", DType::float16, {DType::float16}),
+    cpu::map_kernel<formulas::reciprocal_Gradient_<float>>(
+        "reciprocal_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
+    cpu::map_kernel<formulas::reciprocal_Gradient_<float>>(
+        "reciprocal_Gradient_float32", DType::float32, {DType::float32}),
+    cpu::map_kernel<formulas::reciprocal_Gradient_<double>>(
+        "reciprocal_Gradient_float64", DType::float64, {DType::float64}),
+};
+
 }  // namespace opweave::kernels::OPWEAVE_ISA

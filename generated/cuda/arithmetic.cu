@@ -80,4 +80,49 @@ using negative_float64 = formulas::negative<double>;
 using negative_complex64 = formulas::negative<Complex64>;
 using negative_complex128 = formulas::negative<Complex128>;
 
+using positive_int8 = formulas::positive<int8_t>;
+using positive_int16 = formulas::positive<int16_t>;
+using positive_int32 = formulas::positive<int32_t>;
+using positive_int64 = formulas::positive<int64_t>;
+using positive_uint8 = formulas::positive<uint8_t>;
+using positive_uint16 = formulas::positive<uint16_t>;
+using positive_uint32 = formulas::positive<uint32_t>;
+using positive_uint64 = formulas::positive<uint64_t>;
+using positive_float16 = formulas::positive<float>;
+using positive_bfloat16 = formulas::positive<float>;
+using positive_float32 = formulas::positive<float>;
+using positive_float64 = formulas::positive<double>;
+using positive_complex64 = formulas::positive<Complex64>;
+using positive_complex128 = formulas::positive<Complex128>;
+
+using square_int8 = formulas::square<int8_t>;
+using square_int16 = formulas::square<int16_t>;
+using square_int32 = formulas::square<int32_t>;
+using square_int64 = formulas::square<int64_t>;
+using square_uint8 = formulas::square<uint8_t>;
+using square_uint16 = formulas::square<uint16_t>;
+using square_uint32 = formulas::square<uint32_t>;
+using square_uint64 = formulas::square<uint64_t>;
+using square_float16 = formulas::square<float>;
+using square_bfloat16 = formulas::square<float>;
+using square_float32 = formulas::square<float>;
+using square_float64 = formulas::square<double>;
+using square_complex64 = formulas::square<Complex64>;
+using square_complex128 = formulas::square<Complex128>;
+
+using reciprocal_int8 = formulas::reciprocal<double>;
+using reciprocal_int16 = formulas::reciprocal<double>;
+using reciprocal_int32 = formulas::reciprocal<double>;
+using reciprocal_int64 = formulas::reciprocal<double>;
+using reciprocal_uint8 = formulas::reciprocal<double>;
+using reciprocal_uint16 = formulas::reciprocal<double>;
+using reciprocal_uint32 = formulas::reciprocal<double>;
+using reciprocal_uint64 = formulas::reciprocal<double>;
+using reciprocal_float16 = formulas::reciprocal<float>;
+using reciprocal_bfloat16 = formulas::reciprocal<float>;
+using reciprocal_float32 = formulas::reciprocal<float>;
+using reciprocal_float64 = formulas::reciprocal<double>;
+using reciprocal_complex64 = formulas::reciprocal<Complex64>;
+using reciprocal_complex128 = formulas::reciprocal<Complex128>;
+
 }  // namespace opweave::kernels

@@ -30,4 +30,19 @@ using negative_Gradient_bfloat16 = formulas::negative_Gradient_<float>;
 using negative_Gradient_float32 = formulas::negative_Gradient_<float>;
 using negative_Gradient_float64 = formulas::negative_Gradient_<double>;
 
+using positive_Gradient_float16 = formulas::positive_Gradient_<float>;
+using positive_Gradient_bfloat16 = formulas::positive_Gradient_<float>;
+using positive_Gradient_float32 = formulas::positive_Gradient_<float>;
+using positive_Gradient_float64 = formulas::positive_Gradient_<double>;
+
+using square_Gradient_float16 = formulas::square_Gradient_<float>;
+using square_Gradient_bfloat16 = formulas::square_Gradient_<float>;
+using square_Gradient_float32 = formulas::square_Gradient_<float>;
+using square_Gradient_float64 = formulas::square_Gradient_<double>;
+
+using reciprocal_Gradient_float16 = formulas::reciprocal_Gradient_<float>;
+using reciprocal_Gradient_bfloat16 = formulas::reciprocal_Gradient_<float>;
+using reciprocal_Gradient_float32 = formulas::reciprocal_Gradient_<float>;
+using reciprocal_Gradient_float64 = formulas::reciprocal_Gradient_<double>;
+
 }  // namespace opweave::kernels

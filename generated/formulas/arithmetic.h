@@ -46,4 +46,28 @@ struct negative {
   OPWEAVE_INLINE T map(T x) const { return math::negative(x); }
 };
 
+// x
+template <class T>
+struct positive {
+  using Signature = T(T);
+
+  OPWEAVE_INLINE T map(T x) const { return x; }
+};
+
+// x * x
+template <class T>
+struct square {
+  using Signature = T(T);
+
+  OPWEAVE_INLINE T map(T x) const { return math::multiply(x, x); }
+};
+
+// 1 / x
+template <class T>
+struct reciprocal {
+  using Signature = T(T);
+
+  OPWEAVE_INLINE T map(T x) const { return math::divide(math::cast<T>(1), x); }
+};
+
 }  // namespace opweave::formulas

@@ -54,4 +54,33 @@ struct negative_Gradient_ {
   OPWEAVE_INLINE T map(T /*x*/, T grad) const { return math::negative(grad); }
 };
 
+// The gradient of positive.
+template <class T>
+struct positive_Gradient_ {
+  using Signature = T(T, T);
+
+  OPWEAVE_INLINE T map(T /*x*/, T grad) const { return grad; }
+};
+
+// The gradient of square.
+template <class T>
+struct square_Gradient_ {
+  using Signature = T(T, T);
+
+  OPWEAVE_INLINE T map(T x, T grad) const {
+    T product = math::multiply(grad, x);
+    return math::add(product, product);
+  }
+};
+
+// The gradient of reciprocal.
+template <class T>
+struct reciprocal_Gradient_ {
+  using Signature = T(T, T);
+
+  OPWEAVE_INLINE T map(T x, T grad) const {
+    return math::multiply(math::negative(math::divide(grad, x)), math::divide(math::cast<T>(1), x));
+  }
+};
+
 }  // namespace opweave::formulas

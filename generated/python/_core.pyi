@@ -12,7 +12,15 @@ from opweave.cuda import Stream
 __all__ = [
     "Tensor", "fill_constant", "full", "zeros", "ones", "full_like", "zeros_like", "ones_like",
     "asarray", "from_dlpack", "astype", "reshape", "permute_dims", "broadcast_to", "numel", "add",
-    "subtract", "multiply", "divide", "negative", "sum", "reduce_as", "prod", "mean", "max", "min",
+    "subtract", "multiply", "divide", "negative", "positive", "square", "reciprocal",
+    "floor_divide", "remainder", "abs", "sign", "signbit", "copysign", "real", "imag", "conj",
+    "ceil", "floor", "trunc", "round", "nextafter", "equal", "not_equal", "less", "less_equal",
+    "greater", "greater_equal", "where", "maximum", "minimum", "clip", "logical_and", "logical_or",
+    "logical_xor", "logical_not", "isfinite", "isinf", "isnan", "bitwise_and", "bitwise_or",
+    "bitwise_xor", "bitwise_invert", "bitwise_left_shift", "bitwise_right_shift", "pow", "sqrt",
+    "rsqrt", "hypot", "exp", "expm1", "log", "log1p", "log2", "log10", "logaddexp", "sin", "cos",
+    "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
+    "relu", "sigmoid", "silu", "erf", "gelu", "sum", "reduce_as", "prod", "mean", "max", "min",
     "var", "std", "all", "any", "count_nonzero", "argmax", "argmin", "cumulative_sum",
     "cumulative_prod", "softmax", "log_softmax", "logsumexp", "rms_norm", "layer_norm"]
 
@@ -74,6 +82,39 @@ class Tensor:
     def __rtruediv__(self, other: OperandLike, /) -> Tensor: ...
     def __itruediv__(self, other: OperandLike, /) -> Tensor: ...
     def __neg__(self) -> Tensor: ...
+    def __pos__(self) -> Tensor: ...
+    def __floordiv__(self, other: OperandLike, /) -> Tensor: ...
+    def __rfloordiv__(self, other: OperandLike, /) -> Tensor: ...
+    def __ifloordiv__(self, other: OperandLike, /) -> Tensor: ...
+    def __mod__(self, other: OperandLike, /) -> Tensor: ...
+    def __rmod__(self, other: OperandLike, /) -> Tensor: ...
+    def __imod__(self, other: OperandLike, /) -> Tensor: ...
+    def __abs__(self) -> Tensor: ...
+    def __eq__(self, other: OperandLike, /) -> Tensor: ...  # type: ignore[override]
+    def __ne__(self, other: OperandLike, /) -> Tensor: ...  # type: ignore[override]
+    def __lt__(self, other: OperandLike, /) -> Tensor: ...
+    def __le__(self, other: OperandLike, /) -> Tensor: ...
+    def __gt__(self, other: OperandLike, /) -> Tensor: ...
+    def __ge__(self, other: OperandLike, /) -> Tensor: ...
+    def __and__(self, other: OperandLike, /) -> Tensor: ...
+    def __rand__(self, other: OperandLike, /) -> Tensor: ...
+    def __iand__(self, other: OperandLike, /) -> Tensor: ...
+    def __or__(self, other: OperandLike, /) -> Tensor: ...
+    def __ror__(self, other: OperandLike, /) -> Tensor: ...
+    def __ior__(self, other: OperandLike, /) -> Tensor: ...
+    def __xor__(self, other: OperandLike, /) -> Tensor: ...
+    def __rxor__(self, other: OperandLike, /) -> Tensor: ...
+    def __ixor__(self, other: OperandLike, /) -> Tensor: ...
+    def __invert__(self) -> Tensor: ...
+    def __lshift__(self, other: OperandLike, /) -> Tensor: ...
+    def __rlshift__(self, other: OperandLike, /) -> Tensor: ...
+    def __ilshift__(self, other: OperandLike, /) -> Tensor: ...
+    def __rshift__(self, other: OperandLike, /) -> Tensor: ...
+    def __rrshift__(self, other: OperandLike, /) -> Tensor: ...
+    def __irshift__(self, other: OperandLike, /) -> Tensor: ...
+    def __pow__(self, other: OperandLike, /) -> Tensor: ...
+    def __rpow__(self, other: OperandLike, /) -> Tensor: ...
+    def __ipow__(self, other: OperandLike, /) -> Tensor: ...
 
 def fill_constant(
     shape: ShapeLike, dtype: DTypeLike, value: OperandLike, *, device: builtins.str | None = None,
@@ -302,6 +343,753 @@ def negative(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
 
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64, complex64, complex128.
+    """
+
+def positive(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return a copy of `x`.
+
+    >>> +asarray([1, -2])
+    Tensor([ 1, -2], dtype=int64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64, complex64, complex128.
+    """
+
+def square(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Multiply each element of `x` by itself.
+
+    >>> square(asarray([-3, 4]))
+    Tensor([ 9, 16], dtype=int64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64, complex64, complex128.
+    """
+
+def reciprocal(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return `1 / x` for each element. Integers give float64.
+
+    >>> reciprocal(asarray([2, -4]))
+    Tensor([ 0.5 , -0.25], dtype=float64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64, complex64, complex128.
+    """
+
+def floor_divide(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Divide `x1` by `x2` and round the exact quotient down.
+
+    An integer divided by 0 gives 0, and the lowest one divided by -1 wraps. With an infinite
+    operand the result is `x1 / x2`, as the standard prefers to Python's NaN or -1.
+
+    >>> asarray([7, -7]) // 2
+    Tensor([ 3, -4], dtype=int64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64.
+    """
+
+def remainder(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return what `floor_divide` leaves of `x1`. It has the sign of `x2`, as in Python.
+
+    A divisor of 0 gives 0 for integers and NaN for floats.
+
+    >>> asarray([7, -7]) % 3
+    Tensor([1, 2], dtype=int64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64.
+    """
+
+def abs(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the magnitude of each element of `x`.
+
+    Complex numbers give their real dtype. The lowest signed integer wraps to itself.
+
+    >>> abs(asarray([3 - 4j, -2]))
+    Tensor([5., 2.], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def sign(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return -1, 0 or 1 by the sign of each element, or `x / abs(x)` for complex ones. NaN stays.
+
+    >>> sign(asarray([-2.5, 0.0, 7.0]))
+    Tensor([-1.,  0.,  1.], dtype=float64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64, complex64, complex128.
+    """
+
+def signbit(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Test the sign bit of each element, which -0 and some NaNs have set too.
+
+    >>> signbit(asarray([-1.0, -0.0, 0.0]))
+    Tensor([ True,  True, False], dtype=bool)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def copysign(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the magnitude of `x1` with the sign bit of `x2`.
+
+    >>> copysign(asarray([1.0, -2.0]), -0.0)
+    Tensor([-1., -2.], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def real(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the real part of each element, as a new tensor of the matching real dtype.
+
+    >>> real(asarray([1 + 2j]))
+    Tensor([1.], dtype=float64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64, complex64, complex128.
+    """
+
+def imag(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the imaginary part of each element, as a new tensor of the matching real dtype.
+
+    >>> imag(asarray([1 + 2j]))
+    Tensor([2.], dtype=float64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64, complex64, complex128.
+    """
+
+def conj(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Negate the imaginary part of each element. Real numbers are copied.
+
+    >>> conj(asarray([1 + 2j]))
+    Tensor([1.-2.j], dtype=complex128)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64, complex64, complex128.
+    """
+
+def ceil(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Round each element up to a whole number, keeping the dtype.
+
+    >>> ceil(asarray([-1.5, 0.25, 2.0]))
+    Tensor([-1.,  1.,  2.], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def floor(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Round each element down to a whole number, keeping the dtype.
+
+    >>> floor(asarray([-1.5, 0.25, 2.0]))
+    Tensor([-2.,  0.,  2.], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def trunc(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Round each element toward zero to a whole number, keeping the dtype.
+
+    >>> trunc(asarray([-1.5, 0.25, 2.0]))
+    Tensor([-1.,  0.,  2.], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def round(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Round each element to the nearest whole number, keeping the dtype.
+
+    Ties go to the even one. The parts of a complex number are rounded apart.
+
+    >>> round(asarray([0.5, 1.5, -2.6]))
+    Tensor([ 0.,  2., -3.], dtype=float64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64, complex64, complex128.
+    """
+
+def nextafter(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the next value of the dtype after `x1` in the direction of `x2`, or `x2` if equal.
+
+    >>> nextafter(asarray([2**23], dtype=float32), 0)
+    Tensor([8.3886075e+06], dtype=float32)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def equal(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Test `x1 == x2`, element by element.
+
+    NaN equals nothing, and -0 equals +0. Integers of any size and sign compare exactly.
+
+    >>> asarray([1, 2, 3]) == 2
+    Tensor([False,  True, False], dtype=bool)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def not_equal(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Test `x1 != x2`, element by element.
+
+    NaN differs from everything, even itself. Integers of any size and sign compare exactly.
+
+    >>> asarray([1, 2, 3]) != 2
+    Tensor([ True, False,  True], dtype=bool)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def less(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Test `x1 < x2`, element by element.
+
+    NaN gives `False`. Integers of any size and sign compare exactly.
+
+    >>> asarray([1, 2, 3]) < 2
+    Tensor([ True, False, False], dtype=bool)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def less_equal(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Test `x1 <= x2`, element by element.
+
+    NaN gives `False`. Integers of any size and sign compare exactly.
+
+    >>> asarray([1, 2, 3]) <= 2
+    Tensor([ True,  True, False], dtype=bool)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def greater(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Test `x1 > x2`, element by element.
+
+    NaN gives `False`. Integers of any size and sign compare exactly.
+
+    >>> asarray([1, 2, 3]) > 2
+    Tensor([False, False,  True], dtype=bool)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def greater_equal(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Test `x1 >= x2`, element by element.
+
+    NaN gives `False`. Integers of any size and sign compare exactly.
+
+    >>> asarray([1, 2, 3]) >= 2
+    Tensor([False,  True,  True], dtype=bool)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def where(
+    condition: OperandLike, x1: OperandLike, x2: OperandLike, /, *,
+    out: Tensor | None = None) -> Tensor:
+    """Take each element from `x1` where `condition` is true, and else from `x2`.
+
+    >>> where(asarray([True, False]), asarray([1, 2]), 0)
+    Tensor([1, 0], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def maximum(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the larger of `x1` and `x2`, or NaN if either is. -0 counts as below +0.
+
+    >>> maximum(asarray([1, 5]), 3)
+    Tensor([3, 5], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def minimum(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the smaller of `x1` and `x2`, or NaN if either is. -0 counts as below +0.
+
+    >>> minimum(asarray([1, 5]), 3)
+    Tensor([1, 3], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def clip(
+    x: OperandLike, /, min: OperandLike | None = None, max: OperandLike | None = None, *,
+    out: Tensor | None = None) -> Tensor:
+    """Limit each element of `x` to the range from `min` to `max`. `None` sets no limit.
+
+    NaN in any of the three gives NaN. Where `min` is above `max`, the result is `max`.
+
+    >>> clip(asarray([1, 5, 9]), 2, 6)
+    Tensor([2, 5, 6], dtype=int64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64.
+    """
+
+def logical_and(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Test whether both `x1` and `x2` are nonzero, element by element.
+
+    >>> logical_and(asarray([True, True, False]), asarray([True, False, False]))
+    Tensor([ True, False, False], dtype=bool)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def logical_or(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Test whether `x1` or `x2` is nonzero, element by element.
+
+    >>> logical_or(asarray([True, True, False]), asarray([True, False, False]))
+    Tensor([ True,  True, False], dtype=bool)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def logical_xor(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Test whether exactly one of `x1` and `x2` is nonzero, element by element.
+
+    >>> logical_xor(asarray([True, True, False]), asarray([True, False, False]))
+    Tensor([False,  True, False], dtype=bool)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def logical_not(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Test whether each element of `x` is zero.
+
+    >>> logical_not(asarray([True, False]))
+    Tensor([False,  True], dtype=bool)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def isfinite(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Test whether each element is neither infinite nor NaN, in both parts if it is complex.
+
+    >>> isfinite(asarray([1.0, float("inf"), float("nan")]))
+    Tensor([ True, False, False], dtype=bool)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def isinf(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Test whether each element is infinite, in either part if it is complex.
+
+    >>> isinf(asarray([1.0, float("inf"), float("nan")]))
+    Tensor([False,  True, False], dtype=bool)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def isnan(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Test whether each element is NaN, in either part if it is complex.
+
+    >>> isnan(asarray([1.0, float("inf"), float("nan")]))
+    Tensor([False, False,  True], dtype=bool)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def bitwise_and(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the bits that are set in both `x1` and `x2`.
+
+    >>> asarray([12, 5]) & 6
+    Tensor([4, 4], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.
+    """
+
+def bitwise_or(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the bits that are set in `x1` or `x2`.
+
+    >>> asarray([12, 5]) | 6
+    Tensor([14,  7], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.
+    """
+
+def bitwise_xor(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the bits that are set in exactly one of `x1` and `x2`.
+
+    >>> asarray([12, 5]) ^ 6
+    Tensor([10,  3], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.
+    """
+
+def bitwise_invert(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Flip every bit of `x`. For bool, that is `not`.
+
+    >>> ~asarray([0, 5], dtype=uint8)
+    Tensor([255, 250], dtype=uint8)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.
+    """
+
+def bitwise_left_shift(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Shift `x1` left by `x2` bits. A count that is negative or past the width gives 0.
+
+    >>> asarray([1, 3], dtype=uint8) << 7
+    Tensor([128, 128], dtype=uint8)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64.
+    """
+
+def bitwise_right_shift(
+    x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Shift `x1` right by `x2` bits, keeping its sign.
+
+    A count that is negative or past the width gives 0, or -1 for a negative `x1`.
+
+    >>> asarray([20, -20]) >> 3
+    Tensor([ 2, -3], dtype=int64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64.
+    """
+
+def pow(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Raise `x1` to the power `x2`, element by element.
+
+    Integer powers are exact until they wrap, and negative ones truncate toward zero, with 0 for a
+    base of 0. A negative float to a fractional power is NaN. A complex power is `exp(x2 *
+    log(x1))`, but for whole exponents below 128 in size, which multiply.
+
+    >>> 3 ** asarray([2, 5])
+    Tensor([  9, 243], dtype=int64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64, complex64, complex128.
+    """
+
+def sqrt(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the square root of each element, correctly rounded for real ones.
+
+    A negative real number gives NaN. The complex root has its cut along the negative real axis,
+    where the sign of the imaginary zero picks the side.
+
+    >>> sqrt(asarray([4.0, 2.25]))
+    Tensor([2. , 1.5], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def rsqrt(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return `1 / sqrt(x)` for each element.
+
+    >>> rsqrt(asarray([4.0, 0.25]))
+    Tensor([0.5, 2. ], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def hypot(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return `sqrt(x1**2 + x2**2)`, without overflow or underflow on the way.
+
+    An infinite operand gives `inf`, even beside NaN.
+
+    >>> hypot(asarray([3.0, 5.0]), asarray([4.0, 12.0]))
+    Tensor([ 5., 13.], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def exp(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Raise e to the power of each element.
+
+    >>> exp(asarray([0.0, 1.0]))
+    Tensor([1.        , 2.71828183], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def expm1(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return `exp(x) - 1` for each element, accurately also near 0.
+
+    >>> expm1(asarray([1e-20]))
+    Tensor([1.e-20], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def log(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the natural logarithm of each element.
+
+    0 gives `-inf`, and a negative real number NaN. The complex logarithm has its cut along the
+    negative real axis, where the sign of the imaginary zero picks the side.
+
+    >>> log(asarray([1.0, 10.0]))
+    Tensor([0.        , 2.30258509], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def log1p(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return `log(1 + x)` for each element, accurately also near 0.
+
+    The complex cut is the real axis below -1.
+
+    >>> log1p(asarray([1e-20]))
+    Tensor([1.e-20], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def log2(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the base-2 logarithm of each element. Special values and the cut are those of `log`.
+
+    >>> log2(asarray([8.0, 0.5]))
+    Tensor([ 3., -1.], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def log10(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the base-10 logarithm of each element. Special values and the cut are those of `log`.
+
+    >>> log10(asarray([1000.0, 0.1]))
+    Tensor([ 3., -1.], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def logaddexp(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return `log(exp(x1) + exp(x2))`, without overflow or underflow on the way.
+
+    >>> logaddexp(asarray([1000.0]), 1000.0)
+    Tensor([1000.69314718], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def sin(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the sine of each element, in radians of any size.
+
+    >>> sin(asarray([0.0, 1e10], dtype=float32))
+    Tensor([ 0.        , -0.48750603], dtype=float32)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def cos(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the cosine of each element, in radians of any size.
+
+    >>> cos(asarray([0.0, 1.0]))
+    Tensor([1.        , 0.54030231], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def tan(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the tangent of each element, in radians of any size.
+
+    >>> tan(asarray([0.0, 1.0]))
+    Tensor([0.        , 1.55740772], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def asin(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the inverse sine of each element, from -π/2 to π/2.
+
+    A real number outside [-1, 1] gives NaN. The complex cuts are the real axis outside that
+    range.
+
+    >>> asin(asarray([0.0, 1.0]))
+    Tensor([0.        , 1.57079633], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def acos(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the inverse cosine of each element, from 0 to π.
+
+    A real number outside [-1, 1] gives NaN. The complex cuts are the real axis outside that
+    range.
+
+    >>> acos(asarray([1.0, -1.0]))
+    Tensor([0.        , 3.14159265], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def atan(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the inverse tangent of each element, from -π/2 to π/2.
+
+    The complex cuts are the imaginary axis beyond ±i.
+
+    >>> atan(asarray([0.0, 1.0]))
+    Tensor([0.        , 0.78539816], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def atan2(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the angle of the point (`x2`, `x1`), from -π to π.
+
+    The signs of zeros and infinities choose the quadrant.
+
+    >>> atan2(asarray([1.0, -0.0]), -1.0)
+    Tensor([ 2.35619449, -3.14159265], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def sinh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the hyperbolic sine of each element.
+
+    >>> sinh(asarray([0.0, 1.0]))
+    Tensor([0.        , 1.17520119], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def cosh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the hyperbolic cosine of each element.
+
+    >>> cosh(asarray([0.0, 1.0]))
+    Tensor([1.        , 1.54308063], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def tanh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the hyperbolic tangent of each element.
+
+    >>> tanh(asarray([0.0, 1.0]))
+    Tensor([0.        , 0.76159416], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def asinh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the inverse hyperbolic sine of each element.
+
+    The complex cuts are the imaginary axis beyond ±i.
+
+    >>> asinh(asarray([0.0, 1.0]))
+    Tensor([0.        , 0.88137359], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def acosh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the inverse hyperbolic cosine of each element.
+
+    A real number below 1 gives NaN. The complex cut is the real axis below 1.
+
+    >>> acosh(asarray([1.0, 2.0]))
+    Tensor([0.       , 1.3169579], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def atanh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the inverse hyperbolic tangent of each element.
+
+    ±1 gives ±`inf`, and a real number beyond them NaN. The complex cuts are the real axis there.
+
+    >>> atanh(asarray([0.0, 0.5]))
+    Tensor([0.        , 0.54930614], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def relu(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Replace negative elements with 0. NaN stays.
+
+    >>> relu(asarray([-1.5, 2.0]))
+    Tensor([0., 2.], dtype=float64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64.
+    """
+
+def sigmoid(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the logistic function `1 / (1 + exp(-x))` of each element, accurately in both tails.
+
+    >>> sigmoid(asarray([0.0, 2.0]))
+    Tensor([0.5       , 0.88079708], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def silu(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return `x * sigmoid(x)` for each element. `-inf` gives -0.
+
+    >>> silu(asarray([0.0, 2.0]))
+    Tensor([0.        , 1.76159416], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def erf(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the error function of each element.
+
+    >>> erf(asarray([0.0, 1.0]))
+    Tensor([0.        , 0.84270079], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def gelu(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return `x` times the standard normal distribution function of `x`, for each element.
+
+    This is the exact form, not the `tanh` approximation, and keeps its relative accuracy in the
+    negative tail. `-inf` gives -0.
+
+    >>> gelu(asarray([1.0, -10.0]))
+    Tensor([ 8.41344746e-01, -7.61985302e-23], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
     """
 
 def sum(

@@ -84,3 +84,51 @@ def test_negative_refuses(dtype):
 def test_negative_is_documented():
     checks.has_signature(OPS["negative"], "(x, /, *, out=None)")
     checks.examples_run(OPS["negative"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["positive"].dtypes)
+def test_positive_matches_reference(dtype, target):
+    checks.matches_reference(OPS["positive"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", ["bool"])
+def test_positive_refuses(dtype):
+    checks.refuses(OPS["positive"], dtype)
+
+
+def test_positive_is_documented():
+    checks.has_signature(OPS["positive"], "(x, /, *, out=None)")
+    checks.examples_run(OPS["positive"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["square"].dtypes)
+def test_square_matches_reference(dtype, target):
+    checks.matches_reference(OPS["square"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", ["bool"])
+def test_square_refuses(dtype):
+    checks.refuses(OPS["square"], dtype)
+
+
+def test_square_is_documented():
+    checks.has_signature(OPS["square"], "(x, /, *, out=None)")
+    checks.examples_run(OPS["square"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["reciprocal"].dtypes)
+def test_reciprocal_matches_reference(dtype, target):
+    checks.matches_reference(OPS["reciprocal"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", ["bool"])
+def test_reciprocal_refuses(dtype):
+    checks.refuses(OPS["reciprocal"], dtype)
+
+
+def test_reciprocal_is_documented():
+    checks.has_signature(OPS["reciprocal"], "(x, /, *, out=None)")
+    checks.examples_run(OPS["reciprocal"], opweave)

@@ -5,6 +5,20 @@ from .creation import OPS as _creation
 from .conversion import OPS as _conversion
 from .shapes import OPS as _shapes
 from .arithmetic import OPS as _arithmetic
+from .division import OPS as _division
+from .signs import OPS as _signs
+from .rounding import OPS as _rounding
+from .comparisons import OPS as _comparisons
+from .selection import OPS as _selection
+from .predicates import OPS as _predicates
+from .bitwise import OPS as _bitwise
+from .powers import OPS as _powers
+from .exponentials import OPS as _exponentials
+from .trigonometry import OPS as _trigonometry
+from .inverse_trigonometry import OPS as _inverse_trigonometry
+from .hyperbolic import OPS as _hyperbolic
+from .inverse_hyperbolic import OPS as _inverse_hyperbolic
+from .activations import OPS as _activations
 from .reductions import OPS as _reductions
 from .searching import OPS as _searching
 from .scans import OPS as _scans
@@ -14,5 +28,7 @@ from .normalization import OPS as _normalization
 from opweave._testing import link
 
 OPS = link(
-    *_creation, *_conversion, *_shapes, *_arithmetic, *_reductions, *_searching, *_scans,
-    *_normalization)
+    *_creation, *_conversion, *_shapes, *_arithmetic, *_division, *_signs, *_rounding,
+    *_comparisons, *_selection, *_predicates, *_bitwise, *_powers, *_exponentials, *_trigonometry,
+    *_inverse_trigonometry, *_hyperbolic, *_inverse_hyperbolic, *_activations, *_reductions,
+    *_searching, *_scans, *_normalization)

@@ -62,4 +62,37 @@ OPS = [
         operator="-",
         form="map",
     ),
+    Op(
+        opweave.positive,
+        reference=lambda x: np.positive(x),
+        parameters={"x": "operand"},
+        dtypes=[
+            "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+            "bfloat16", "float32", "float64", "complex64", "complex128"],
+        formula=by_dtype({"numeric": "x"}),
+        operator="+",
+        form="map",
+    ),
+    Op(
+        opweave.square,
+        reference=lambda x: np.square(x),
+        parameters={"x": "operand"},
+        dtypes=[
+            "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+            "bfloat16", "float32", "float64", "complex64", "complex128"],
+        formula=by_dtype({"numeric": "x * x"}),
+        form="map",
+        tolerance=by_dtype({"complex": Bound(ulp=2)}),
+    ),
+    Op(
+        opweave.reciprocal,
+        reference=lambda x: np.divide(1, x),
+        parameters={"x": "operand"},
+        dtypes=[
+            "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+            "bfloat16", "float32", "float64", "complex64", "complex128"],
+        formula=by_dtype({"numeric": "1 / x"}),
+        form="map",
+        tolerance=by_dtype({"complex": Bound(ulp=4)}),
+    ),
 ]

@@ -7,7 +7,7 @@ from opweave._testing import Bound, Op, by_dtype, scipy
 OPS = [
     Op(
         opweave.softmax,
-        reference=lambda x, axis: np.exp(x) / np.sum(np.exp(x), axis=axis, keepdims=True),
+        reference=lambda x, axis: scipy.special.softmax(x, axis=axis),
         parameters={"x": "operand", "axis": "Axes"},
         dtypes=["float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({
@@ -25,7 +25,7 @@ weight * (1 / sum(weight))
     ),
     Op(
         opweave.log_softmax,
-        reference=lambda x, axis: x - np.log(np.sum(np.exp(x), axis=axis, keepdims=True)),
+        reference=lambda x, axis: scipy.special.log_softmax(x, axis=axis),
         parameters={"x": "operand", "axis": "Axes"},
         dtypes=["float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({
@@ -43,7 +43,9 @@ shifted - log(sum(exp(shifted)))
     ),
     Op(
         opweave.logsumexp,
-        reference=lambda x, axis, keepdims: np.log(np.sum(np.exp(x), axis=axis, keepdims=keepdims)),
+        reference=lambda x, axis, keepdims: (
+            scipy.special.logsumexp(x, axis=axis, keepdims=keepdims)
+        ),
         parameters={"x": "operand", "axis": "Axes", "keepdims": "bool"},
         dtypes=["float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({

@@ -57,6 +57,7 @@ OPS = [
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
         formula=by_dtype({"all": "prod(x)"}),
         form="rows",
+        domain=by_dtype({"floats": (0.99, 1.01), "complex": (0.7, 0.714)}),
         tolerance=by_dtype({
             "float16 bfloat16": Bound(
                 ulp=1, relative=0.0001,

@@ -44,6 +44,7 @@ OPS = [
         scans=True,
         initial=1,
         samples=[lambda x: {}, lambda x: {"include_initial": True}],
+        domain=by_dtype({"floats": (0.99, 1.01), "complex": (0.7, 0.714)}),
         tolerance=by_dtype({
             "float16 bfloat16": Bound(
                 ulp=1, relative=0.0001,
