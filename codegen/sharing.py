@@ -60,7 +60,7 @@ def _outline(kernel: Lowered, write: Callable[[Lowered, Spell], Body]) -> tuple[
 
     def blank(dtype: DType) -> str:
         types.append(dtype)
-        return "?"
+        return f"?{len(types)}"  # Numbered, since one spelling may be written in several places.
 
     return write(kernel, blank), types
 
