@@ -44,8 +44,15 @@ include(generated/sources.cmake)
 add_library(opweave_settings INTERFACE)
 add_dependencies(opweave_settings generated_is_fresh)
 target_include_directories(opweave_settings INTERFACE csrc generated)
-# No contraction, for the same bits everywhere. Without the other two, selects stay scalar.
-add_compile_options(-ffp-contract=off -fno-trapping-math -fno-math-errno -Wall -Wextra)
+
+# Each line `NAME = ...` of that file becomes the list flags_NAME.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS csrc/flags.cfg)
+file(STRINGS csrc/flags.cfg settings REGEX "^[A-Za-z]")
+foreach(setting ${settings})
+  string(REGEX MATCH "^([^ ]+) = (.*)" _ ${setting})
+  separate_arguments(flags_${CMAKE_MATCH_1} UNIX_COMMAND ${CMAKE_MATCH_2})
+endforeach()
+add_compile_options(${flags_all} -Wall -Wextra)
 if(OPWEAVE_TESTS)
   add_compile_options(-Werror)
 endif()
@@ -63,19 +70,16 @@ function(add_instruction_set isa)
   add_library(kernels_${isa} OBJECT ${per_isa_sources})
   target_link_libraries(kernels_${isa} PRIVATE opweave_settings)
   target_compile_definitions(kernels_${isa} PRIVATE OPWEAVE_ISA=${isa})
-  # Clang warns of each loop that it may vectorise but does not.
-  target_compile_options(kernels_${isa} PRIVATE ${ARGN} $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
-  # These two passes turn a condition that is used twice into branches that GCC cannot vectorise.
   target_compile_options(kernels_${isa} PRIVATE
-                         "$<$<CXX_COMPILER_ID:GNU>:-fno-thread-jumps;-fno-tree-pre>")
+                         ${flags_${isa}} ${flags_kernels_${CMAKE_CXX_COMPILER_ID}})
   target_sources(opweave PRIVATE $<TARGET_OBJECTS:kernels_${isa}>)
 endfunction()
 
 add_instruction_set(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(avx2_flags -mavx2 -mfma -mf16c)
-  add_instruction_set(avx2 ${avx2_flags})
-  add_instruction_set(avx512 ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  foreach(isa ${flags_x86_64})
+    add_instruction_set(${isa})
+  endforeach()
 endif()
 
 if(OPWEAVE_PYTHON)

@@ -1,4 +1,4 @@
-"""Checks a composition and writes it as calls to the C++ API."""
+"""Checks a composition, and writes it as calls to the C++ API and as Python steps."""
 
 import ast
 from dataclasses import dataclass, replace
@@ -29,13 +29,15 @@ _ALSO_ACCEPTS = {
 @dataclass(frozen=True)
 class Composition:
     statements: tuple[str, ...]
-    calls: tuple[tuple[str, ast.expr], ...]  # Each callee, and where it is called.
+    python: tuple[str, ...]  # Over `_steps`, and the ops in `_ops` and `_opweave`.
+    calls: tuple[tuple[Entry, ast.expr], ...]  # Each callee, and where it is called.
     fixed_axes: tuple[int, ...]  # Those that it spells out, or leaves to a callee's default.
 
 
 @dataclass(frozen=True)
 class _Value:
     cpp: str
+    python: str
     type: Type | None  # None for the literal None.
     optional: bool = False
     from_dtype: bool = False  # It is the op's `dtype` parameter, perhaps with a fallback.
@@ -46,23 +48,29 @@ class _Value:
         return f"{self.type} or None" if self.optional else str(self.type)
 
 
-def compose(entry: Entry, program: Program, entries: Library, package: str) -> Composition:
-    return _Composer(entry, program, entries, package).run()
+def compose(entry: Entry, program: Program, entries: Library) -> Composition:
+    return _Composer(entry, program, entries).run()
+
+
+def compose_rule(entry: Entry, program: Program, entries: Library) -> Composition:
+    """A gradient of a native or composed op. Only Python runs these."""
+    return _Composer(entry, program, entries).run_rule()
 
 
 class _Composer:
-    def __init__(self, entry: Entry, program: Program, entries: Library, package: str) -> None:
+    def __init__(self, entry: Entry, program: Program, entries: Library) -> None:
         self.entry = entry
         self.program = program
         self.entries = entries
-        self.package = package
         self.error = program.source.error
-        self.calls: list[tuple[str, ast.expr]] = []
+        self.calls: list[tuple[Entry, ast.expr]] = []
         self.fixed_axes: list[int] = []
-        self.checks: list[str] = []
+        self.checks: dict[str, str] = {}  # From C++ to Python.
+        self.statements: list[str] = []
+        self.python: list[str] = []
         # None stands for a name whose assignment had a mistake.
         self.scope: dict[str, _Value | None] = {
-            p.name: _Value(p.cpp_name, p.type, p.optional, from_dtype=p.type == Type.DTYPE)
+            p.name: _Value(p.cpp_name, p.name, p.type, p.optional, p.type == Type.DTYPE)
             for p in entry.signature.parameters
         }
         self.unused: dict[str, tuple[int, str]] = {}  # Each C++ name's line and own name.
@@ -76,15 +84,7 @@ class _Composer:
             cause = "a composition needs a bare parameter or a `dtype`, for its dtypes to apply to"
             report.add(signature.line, cause)
 
-        namer = Namer(signature.names)
-        statements = self._type_numbers(namer) if len(signature.operands) > 1 else []
-        self.unused = {v.cpp: (signature.line, name) for name, v in self.scope.items() if v}
-        steps, final = self.program.split(signature.outputs)
-        for step in steps:
-            with report.collecting():
-                if isinstance(step, Loop):
-                    raise self.error(step.node, "only a formula can have a loop")
-                statements += self._assign(step, namer)
+        final = self._run_steps(signature.outputs, report)
         with report.collecting():
             result = self._result(final)
         report.raise_if_any()
@@ -92,51 +92,86 @@ class _Composer:
         for line, name in self.unused.values():
             report.add(line, f"the composition never uses '{name}'")
         report.raise_if_any()
-        body = (*dict.fromkeys(self.checks), *statements, f"return {result};")
-        return Composition(body, tuple(self.calls), tuple(self.fixed_axes))
+        return self._returning(result)
 
-    def _assign(self, step: Assignment, namer: Namer) -> list[str]:
+    def run_rule(self) -> Composition:
+        signature, report = self.entry.signature, Report()
+        for name in (*signature.result_names, *signature.cotangent_names):
+            self.scope[name] = _Value(cpp_name(name), name, Type.TENSOR)
+        final = self._run_steps((), report)
+        with report.collecting():
+            result = self._convert(final, Type.OPERAND, "a gradient")
+        report.raise_if_any()
+        return self._returning(result)
+
+    def _run_steps(self, outputs: tuple[str, ...], report: Report) -> ast.expr:
+        """Return the expression that is left."""
+        signature = self.entry.signature
+        namer = Namer(self.scope)
+        if len(signature.operands) > 1:
+            self._type_numbers(namer)
+        self.unused = {v.cpp: (signature.line, name) for name, v in self.scope.items() if v}
+        steps, final = self.program.split(outputs)
+        for step in steps:
+            with report.collecting():
+                if isinstance(step, Loop):
+                    raise self.error(step.node, "only a formula can have a loop")
+                self._assign(step, namer)
+        return final
+
+    def _returning(self, result: _Value) -> Composition:
+        return Composition(
+            (*self.checks, *self.statements, f"return {result.cpp};"),
+            (*self.checks.values(), *self.python, f"return {result.python}"),
+            tuple(self.calls),
+            tuple(self.fixed_axes),
+        )
+
+    def _assign(self, step: Assignment, namer: Namer) -> None:
         try:
             value = self._counted(self._evaluate(step.value), step.value, len(step.targets))
         finally:
             self.scope |= dict.fromkeys(step.targets)
         locals_ = [namer.fresh("ignored" if name == IGNORED else name) for name in step.targets]
         for name, local in zip(step.targets, locals_, strict=True):
-            self.scope[name] = replace(value, cpp=local, count=1)
+            self.scope[name] = replace(value, cpp=local, python=name, count=1)
             if name != IGNORED:
                 self.unused[local] = (self.program.source.place_of(step.value)[0], name)
         declared = f"[{', '.join(locals_)}]" if value.count > 1 else locals_[0]
-        return [f"const auto {declared} = {value.cpp};"]
+        self.statements.append(f"const auto {declared} = {value.cpp};")
+        self.python.append(f"{', '.join(step.targets)} = {value.python}")
 
-    def _result(self, node: ast.expr) -> str:
+    def _result(self, node: ast.expr) -> _Value:
         count = self.entry.signature.output_count
         if isinstance(node, ast.Tuple) and len(node.elts) == count > 1:
             parts = map_all(lambda n: self._convert(n, Type.TENSOR, "an output"), node.elts)
-            return f"deliver<{count}>({_braced(parts)}, out)"
+            return _Value(f"deliver<{count}>({_braced(parts)}, out)", _tuple(parts), Type.TENSOR)
         if isinstance(node, ast.Name) and self.entry.signature.outputs and count == 1:
-            return f"deliver({self._convert(node, Type.TENSOR, 'an output').cpp}, out)"
+            value = self._convert(node, Type.TENSOR, "an output")
+            return replace(value, cpp=f"deliver({value.cpp}, out)")
         value = self._counted(self._evaluate(node, out=True), node, count)
         if not self.calls or self.calls[-1][1] is not node:
             raise self.error(node, "a composition ends with a call to an op")
-        return value.cpp
+        return value
 
     def _counted(self, value: _Value, node: ast.expr, count: int) -> _Value:
         if value.count != count:
             raise self.error(node, f"this gives {value.count} value(s), where {count} belong")
         return value
 
-    def _type_numbers(self, namer: Namer) -> list[str]:
+    def _type_numbers(self, namer: Namer) -> None:
         """Give a number the promoted dtype. In a step by itself, it would become 64 bits wide."""
         operands = self.entry.signature.operands
         dtype = namer.fresh("promoted")
         listed = ", ".join(parameter.cpp_name for parameter in operands)
-        statements = [f"const DType {dtype} = result_type({{{listed}}});"]
+        self.statements.append(f"const DType {dtype} = result_type({{{listed}}});")
         for parameter in operands:
             given, local = parameter.cpp_name, namer.fresh(f"typed_{parameter.name}")
             typed = f"{given}.tensor() ? {given} : {given}.to_tensor({dtype}).item()"
-            statements.append(f"const Operand {local} = {typed};")
-            self.scope[parameter.name] = _Value(local, Type.OPERAND)
-        return statements
+            self.statements.append(f"const Operand {local} = {typed};")
+            self.scope[parameter.name] = _Value(local, parameter.name, Type.OPERAND)
+        names = ", ".join(parameter.name for parameter in operands)
+        self.python.append(f"{names} = _steps.typed({names})")
 
     def evaluate(self, node: ast.expr) -> _Value:
         return self._counted(self._evaluate(node), node, 1)
@@ -144,7 +179,7 @@ class _Composer:
     def _evaluate(self, node: ast.expr, *, out: bool = False) -> _Value:
         match node:
             case ast.Constant(None):
-                return _Value("std::nullopt", None)
+                return _Value("std::nullopt", "None", None)
             case ast.Constant(int() | float() as number):
                 return self._literal(number, node)
             case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
@@ -153,8 +188,7 @@ class _Composer:
                 return self._look_up(name, node)
             case ast.Tuple(items) | ast.List(items):
                 lengths = map_all(lambda n: self._convert(n, Type.INT, "a length or axis"), items)
-                integers = tuple(number for length in lengths for number in length.integers)
-                return _Value(f"Shape{_braced(lengths)}", Type.SHAPE, integers=integers)
+                return _shape(lengths)
             case ast.Attribute(owner, name):
                 return self._property(self.evaluate(owner), name, node)
             case ast.BoolOp(ast.Or(), [first, *others]):
@@ -163,7 +197,8 @@ class _Composer:
                 operands = map_all(
                     lambda n: self._convert(n, Type.OPERAND, "result_type()"), arguments
                 )
-                return _Value(f"result_type({_braced(operands)})", Type.DTYPE)
+                python = f"_steps.result_type({_listed(operands)})"
+                return _Value(f"result_type({_braced(operands)})", python, Type.DTYPE)
             case ast.Call(ast.Name(name)):
                 callee = self._callee(name, node)
                 return self._call(
@@ -180,7 +215,8 @@ class _Composer:
         if not abs(number) < (2**63 if isinstance(number, int) else float("inf")):
             raise self.error(node, "this number is too large")
         integers = (number,) if isinstance(number, int) else ()
-        return _Value(Default(number).cpp, _LITERAL_TYPES[type(number)], integers=integers)
+        kind = _LITERAL_TYPES[type(number)]
+        return _Value(Default(number).cpp, repr(number), kind, integers=integers)
 
     def _look_up(self, name: str, node: ast.expr) -> _Value:
         if name in self.scope:
@@ -189,7 +225,7 @@ class _Composer:
             self.unused.pop(value.cpp, None)
             return value
         if name in dtypes.BY_NAME:
-            return _Value(f"DType::{cpp_name(name)}", Type.DTYPE)
+            return _Value(f"DType::{cpp_name(name)}", f'"{name}"', Type.DTYPE)
         raise self.error(node, unknown("name", name, [*self.scope, *dtypes.BY_NAME]))
 
     def _property(self, owner: _Value, name: str, node: ast.expr) -> _Value:
@@ -197,7 +233,7 @@ class _Composer:
             raise self.error(node, f"only a tensor has .{name}")
         if name not in _PROPERTIES:
             raise self.error(node, unknown("property", name, _PROPERTIES))
-        return _Value(f"{owner.cpp}.{name}()", _PROPERTIES[name])
+        return _Value(f"{owner.cpp}.{name}()", f"_steps.{name}({owner.python})", _PROPERTIES[name])
 
     def _first_given(self, first: _Value, others: list[ast.expr], node: ast.expr) -> _Value:
         if not others:
@@ -207,64 +243,84 @@ class _Composer:
         rest = self._first_given(self.evaluate(others[0]), others[1:], node)
         if rest.type != first.type or rest.optional:
             raise self.error(node, f"`or` must end with a {first.type}, not {rest}")
-        return _Value(f"{first.cpp}.value_or({rest.cpp})", first.type, from_dtype=first.from_dtype)
+        cpp, python = f"{first.cpp}.value_or({rest.cpp})", f"({_or(first.python, rest.python)})"
+        return _Value(cpp, python, first.type, from_dtype=first.from_dtype)
 
     def _callee(self, name: str, node: ast.expr) -> Entry:
-        if name not in self.entries:
-            raise self.error(node, unknown("op", name, [*self.entries, "result_type"]))
-        if (callee := self.entries[name]) is None:
+        entries = self.entries
+        if name == self.entry.name and entries.parent and name in entries.parent:
+            entries = entries.parent
+        if name not in entries:
+            raise self.error(node, unknown("op", name, [*entries, "result_type"]))
+        if (callee := entries[name]) is None:
             raise AlreadyReportedError
         return callee
 
     def _call(self, callee: Entry, given: dict[str, ast.expr], node: ast.expr, out: bool) -> _Value:
-        arguments = map_all(
-            lambda parameter: self._argument(callee, parameter, given), callee.signature.parameters
-        )
-        self.calls.append((callee.name, node))
+        signature = callee.signature
+        values = map_all(lambda p: self._argument(callee, p, given), signature.parameters)
+        self.calls.append((callee, node))
         takes_out = "native" not in callee.lines
-        arguments += ["out"] * (out and takes_out)
-        call = f"{self.package}::{cpp_name(callee.name)}({', '.join(arguments)})"
-        count = callee.signature.output_count
-        if not out and callee.signature.operands and count == 1:
-            call = self._beside_tensors(call, callee, given)
-        call = f"deliver({call}, out)" if out and not takes_out else call
-        return _Value(call, Type.TENSOR, count=count)
+        arguments = [value.cpp for value in values] + ["out"] * (out and takes_out)
 
-    def _beside_tensors(self, call: str, callee: Entry, given: dict[str, ast.expr]) -> str:
+        # Only what is given, since a later opweave may have further parameters.
+        table = "_ops" if self.entries.seen_from(callee) is self.entries else "_opweave"
+        in_python = [f'{table}["{callee.name}"]'] + [
+            f"{name}=" * (index >= signature.positional_only_count) + value.python
+            for index, (name, value) in enumerate(zip(signature.names, values, strict=True))
+            if name in given
+        ]
+        call = _Value(
+            f"opweave::{cpp_name(callee.name)}({', '.join(arguments)})",
+            f"_steps.call({', '.join(in_python)})",
+            Type.TENSOR,
+            count=signature.output_count,
+        )
+        if not out and signature.operands and call.count == 1:
+            return self._beside_tensors(call, callee, given)
+        return replace(call, cpp=f"deliver({call.cpp}, out)") if out and not takes_out else call
+
+    def _beside_tensors(self, call: _Value, callee: Entry, given: dict[str, ast.expr]) -> _Value:
         """A step on numbers alone gives a CPU tensor, which must join the op's other tensors."""
-        tensors = [p.cpp_name for p in self.entry.signature.of_type(*_TENSOR_TYPES)]
+        tensors = self.entry.signature.of_type(*_TENSOR_TYPES)
         operands = [given.get(parameter.name) for parameter in callee.signature.operands]
         follows_a_step = any(node is step for node in operands for _, step in self.calls)
         names_device = any(p.name in given for p in callee.signature.of_type(Type.DEVICE))
         if not tensors or follows_a_step or names_device:
             return call
-        return f"beside({call}, {{{', '.join(tensors)}}})"
+        return _Value(
+            f"beside({call.cpp}, {{{', '.join(p.cpp_name for p in tensors)}}})",
+            f"_steps.beside({call.python}, {', '.join(p.name for p in tensors)})",
+            Type.TENSOR,
+        )
 
-    def _argument(self, callee: Entry, parameter: Parameter, given: dict[str, ast.expr]) -> str:
+    def _argument(self, callee: Entry, parameter: Parameter, given: dict[str, ast.expr]) -> _Value:
         is_axis = parameter.type in AXIS_TYPES
         if parameter.name not in given:
             assert parameter.default is not None
             if is_axis and isinstance(parameter.default.value, int):
                 self.fixed_axes.append(parameter.default.value)
-            return parameter.default.cpp
+            return _Value(parameter.default.cpp, str(parameter.default), parameter.type)
         place = f"'{parameter.name}' of {callee.name}()"
         takes_none = parameter.optional or is_axis
         value = self._convert(given[parameter.name], parameter.type, place, takes_none)
         self.fixed_axes += value.integers if is_axis else ()
         if value.from_dtype and not self.entry.signature.operands:
             return self._checked_dtype(value, given)
-        return value.cpp
+        return value
 
-    def _checked_dtype(self, dtype: _Value, given: dict[str, ast.expr]) -> str:
+    def _checked_dtype(self, dtype: _Value, given: dict[str, ast.expr]) -> _Value:
         """With no operands, an op's dtypes constrain the dtype that it passes on."""
-        checked = f"definitions::{cpp_name(self.entry.name)}.checked"
+        cpp = f"definitions::{cpp_name(self.entry.name)}.checked("
+        python = f'_steps.checked(_ops["{self.entry.name}"], '
         passed = [node.id for node in given.values() if isinstance(node, ast.Name)]
         tensors = [p for p in self.entry.signature.of_type(Type.TENSOR) if p.name in passed]
         if not (dtype.optional and tensors):
-            return f"{checked}({dtype.cpp})"
+            return replace(dtype, cpp=f"{cpp}{dtype.cpp})", python=f"{python}{dtype.python})")
         # The callee would fall back on the tensor's dtype, and refuse it under its own name.
-        self.checks.append(f"{checked}(dtype.value_or({tensors[0].cpp_name}.dtype()));")
-        return dtype.cpp
+        check = f"{cpp}dtype.value_or({tensors[0].cpp_name}.dtype()));"
+        self.checks[check] = f"{python}{_or('dtype', f'_steps.dtype({tensors[0].name})')})"
+        return dtype
 
     def _convert(
         self, node: ast.expr, wanted: Type, place: str, takes_none: bool = False
@@ -276,15 +332,34 @@ class _Composer:
             return value
         if not value.optional:
             if wanted == Type.TENSOR and value.type == Type.OPERAND:
-                return _Value(f"{value.cpp}.to_tensor()", wanted)
+                return _Value(
+                    f"{value.cpp}.to_tensor()", f"_steps.as_array({value.python})", wanted
+                )
             if wanted == Type.SHAPE and value.type == Type.INT:
-                return _Value(f"Shape{_braced([value])}", wanted)
+                return _shape([value])
             if wanted == Type.AXES and value.type == Type.SHAPE:
                 return value
             if wanted == Type.SCALAR and value.type in _TENSOR_TYPES:
-                return _Value(f"Operand({value.cpp}).to_scalar()", wanted)
+                return _Value(f"Operand({value.cpp}).to_scalar()", value.python, wanted)
         raise self.error(node, f"{place} takes {wanted}, not {value}")
 
 
 def _braced(values: list[_Value]) -> str:
     return f"{{{', '.join(value.cpp for value in values)}}}"
+
+
+def _listed(values: list[_Value]) -> str:
+    return ", ".join(value.python for value in values)
+
+
+def _tuple(values: list[_Value]) -> str:
+    return f"({_listed(values)}{',' * (len(values) == 1)})"
+
+
+def _shape(lengths: list[_Value]) -> _Value:
+    integers = tuple(number for length in lengths for number in length.integers)
+    return _Value(f"Shape{_braced(lengths)}", _tuple(lengths), Type.SHAPE, integers=integers)
+
+
+def _or(first: str, fallback: str) -> str:
+    return f"{fallback} if {first} is None else {first}"

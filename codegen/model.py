@@ -16,6 +16,8 @@ from .operators import Operator
 from .signature import Parameter, Signature, Type
 from .tolerance import Bound
 
+OPWEAVE = "opweave"
+
 
 @dataclass(frozen=True)
 class Op:
@@ -23,6 +25,7 @@ class Op:
     dtypes: tuple[DType, ...]
     min_dimensions: int  # What its inputs need for the axes that no caller can choose.
     gradient: Gradient
+    rules: Mapping[str, Composition]  # Those of the gradient, checked and written.
     kernels: Kernels | None = None
     composition: Composition | None = None
 
@@ -45,6 +48,10 @@ class Op:
     @property
     def output_count(self) -> int:
         return self.signature.output_count
+
+    @property
+    def with_stages(self) -> list["Op | Stage"]:
+        return [self, *self.gradient.stages]
 
     @property
     def has_out(self) -> bool:
@@ -132,6 +139,10 @@ class Spec:
     package: str
     ops: tuple[Op, ...]
 
+    @property
+    def is_pack(self) -> bool:
+        return self.package != OPWEAVE
+
     @cached_property
     def groups(self) -> Mapping[str, list[Op]]:
         groups: dict[str, list[Op]] = {}
@@ -144,8 +155,7 @@ class Spec:
         """All that has kernels, by the name of the files that hold them."""
         groups: dict[str, list[Op | Stage]] = {}
         for op in filter(lambda op: op.kernels, self.ops):
-            owners: list[Op | Stage] = [op, *op.gradient.stages]
-            for owner in owners:
+            for owner in op.with_stages:
                 groups.setdefault(owner.entry.group, []).append(owner)
         return groups
 

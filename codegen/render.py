@@ -5,18 +5,24 @@ from pathlib import Path
 
 import jinja2
 
-from . import cpp_api, description, dtypes, text
+from . import cpp_api, description, dtypes, pack_api, text
 from .model import Spec
 from .output import BANNER
 from .primitives import PRIMITIVES, REDUCTIONS
 
 TEMPLATES = Path(__file__).parent.parent / "templates"
 
+ABI_VERSION = 1  # As in csrc/pack/abi.h.
+
+_ONLY_OPWEAVE = ("sources.cmake", "cpp/ops.h", "bindings/module.cpp", "python/_core.pyi")
+_ONLY_PACKS = {
+    "python/__init__.py": "pack/__init__.py",
+    "python/__init__.pyi": "pack/__init__.pyi",
+    "tests/test_fresh.py": "pack/test_fresh.py",
+}
 _ONCE = (
-    "sources.cmake",
-    "cpp/ops.h",
-    "bindings/module.cpp",
-    "python/_core.pyi",
+    "table/table.cpp",
+    "python/_operations.py",
     "tests/described/__init__.py",
     "docs/index.md",
 )
@@ -30,9 +36,9 @@ def render(spec: Spec) -> dict[Path, str]:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    for module in (cpp_api, description, text):
+    for module in (cpp_api, description, pack_api, text):
         environment.filters.update({name: getattr(module, name) for name in module.__all__})
-    environment.globals.update(spec=spec, all_dtypes=dtypes.ALL)
+    environment.globals.update(spec=spec, all_dtypes=dtypes.ALL, abi_version=ABI_VERSION)
     files = {}
     for path, template, context in _plan(spec):
         banner = f"{BANNER} from the spec and templates/{template}.j2. Do not edit."
@@ -43,12 +49,19 @@ def render(spec: Spec) -> dict[Path, str]:
 
 
 def _plan(spec: Spec) -> Iterator[tuple[str, str, dict[str, object]]]:
-    for path in _ONCE:
+    for path in _ONCE if spec.is_pack else _ONCE + _ONLY_OPWEAVE:
         yield path, path, {}
+    for path, template in _ONLY_PACKS.items() if spec.is_pack else ():
+        yield path, template, {}
+    if spec.is_pack and any(op.entry.native for op in spec.ops):
+        yield "table/native.h", "table/native.h", {}
     for group, ops in spec.groups.items():
         context: dict[str, object] = {"group": group, "ops": ops}
-        yield f"cpp/{group}.cpp", "cpp/group.cpp", context
-        yield f"bindings/{group}_ops.cpp", "bindings/group.cpp", context
+        if not spec.is_pack:
+            yield f"cpp/{group}.cpp", "cpp/group.cpp", context
+            yield f"bindings/{group}_ops.cpp", "bindings/group.cpp", context
+        recorded = [each for op in ops for each in op.with_stages]
+        yield f"table/{group}_ops.h", "table/group.h", {"ops": recorded}
         yield f"tests/described/{group}.py", "tests/described/group.py", context
         yield f"tests/test_{group}_ops.py", "tests/group.py", context
     for group, owners in spec.kernel_groups.items():
@@ -58,6 +71,6 @@ def _plan(spec: Spec) -> Iterator[tuple[str, str, dict[str, object]]]:
         yield f"cuda/{group}.cu", "cuda/group.cu", context
     for op in spec.ops:
         yield f"docs/{op.name}.md", "docs/op.md", {"op": op}
-    if spec.package == "opweave":
+    if not spec.is_pack:
         page = "docs/formula-primitives.md"
         yield page, page, {"primitives": PRIMITIVES, "reductions": REDUCTIONS}

@@ -1,7 +1,10 @@
 """Reads a whole spec into the model, checking what ops say about each other."""
 
+from functools import cache
+from pathlib import Path
+
 from . import dtypes
-from .compose import Composition, compose
+from .compose import Composition, compose, compose_rule
 from .document import Field, as_fields, as_text, parse_document
 from .dtypes import DType
 from .entries import Entry, read_entry
@@ -9,12 +12,13 @@ from .expectations import check_expectations
 from .gradient import build_gradient
 from .kernels import Kernels, build_kernels
 from .library import Library, describe_circle
-from .model import Op, Spec
-from .problems import AlreadyReportedError, Report, error_at, unknown
+from .model import OPWEAVE, Op, Spec
+from .packs import check_pack_entry, check_package_name
+from .problems import AlreadyReportedError, Report, error_at, map_all, unknown
 from .signature import AXIS_TYPES
 
 VERSION = "1"
-PACKAGE = "opweave"
+_OWN_SPEC = Path(__file__).parent.parent / "ops.yaml"
 _TOP_KEYS = ("version", "package", "ops")
 # Names that the package, its stubs, its manual or the formulas have for other things.
 _RESERVED = (
@@ -38,8 +42,32 @@ def load_spec(content: bytes) -> Spec:
     """Return the model, or raise SpecError with every problem found."""
     report = Report()
     fields = as_fields(parse_document(content), "the spec", report)
-    _check_header(fields, report)
+    package = _read_header(fields, report)
+    entries = _read_entries(fields, report)
+    sound = [entry for entry in entries.values() if entry]
+    _check_clashes(sound, report)
 
+    is_pack = package != OPWEAVE
+    linker = _Linker(entries, _own_linker() if is_pack else None)
+    for entry in sound:
+        check_expectations(entry, report)
+        if is_pack:
+            check_pack_entry(entry, report)
+        with report.collecting():
+            linker.link(entry)
+    report.raise_if_any()
+    return Spec(package, tuple(linker.ops[name] for name in entries))
+
+
+@cache
+def _own_linker() -> "_Linker":
+    """For opweave's ops. Only those that a pack's compositions call are ever linked."""
+    report = Report()
+    fields = as_fields(parse_document(_OWN_SPEC.read_bytes()), "the spec", report)
+    return _Linker(_read_entries(fields, report), None)
+
+
+def _read_entries(fields: dict[str, Field], report: Report) -> dict[str, Entry | None]:
     entries: dict[str, Entry | None] = {}
     with report.collecting():
         listed = as_fields(fields["ops"].node, "`ops`", report) if "ops" in fields else {}
@@ -47,18 +75,11 @@ def load_spec(content: bytes) -> Spec:
             entries[name] = None
             with report.collecting():
                 entries[name] = read_entry(field, report)
-    _check_clashes([entry for entry in entries.values() if entry], report)
-
-    linker = _Linker(Library(entries), PACKAGE)
-    for entry in filter(None, entries.values()):
-        check_expectations(entry, report)
-        with report.collecting():
-            linker.link(entry)
-    report.raise_if_any()
-    return Spec(PACKAGE, tuple(linker.ops[name] for name in entries))
+    return entries
 
 
-def _check_header(fields: dict[str, Field], report: Report) -> None:
+def _read_header(fields: dict[str, Field], report: Report) -> str:
+    """Return the package's name, or nothing if it has no good one."""
     strangers = [field.key for name, field in fields.items() if name not in _TOP_KEYS]
     for key in strangers:
         report.add(key.line, unknown("key", key.value, _TOP_KEYS))
@@ -75,9 +96,10 @@ def _check_header(fields: dict[str, Field], report: Report) -> None:
     with report.collecting():
         if "package" in fields:
             package = as_text(fields["package"].node, "`package`")
-            if package.value != PACKAGE:
-                cause = f"packs are not supported yet, so `package` must be '{PACKAGE}'"
-                raise error_at(package.line, f"{cause}, not '{package.value}'")
+            if package.value != OPWEAVE:
+                check_package_name(package.value, package.line)
+            return package.value
+    return ""
 
 
 def _check_clashes(entries: list[Entry], report: Report) -> None:
@@ -96,13 +118,15 @@ def _check_clashes(entries: list[Entry], report: Report) -> None:
 class _Linker:
     """Builds each op once, callees first."""
 
-    def __init__(self, entries: Library, package: str) -> None:
-        self.entries = entries
-        self.package = package
+    def __init__(self, entries: dict[str, Entry | None], parent: "_Linker | None") -> None:
+        self.entries: Library = Library(entries, parent.entries if parent else None)
+        self.parent = parent
         self.ops: dict[str, Op] = {}
         self._failed: set[str] = set()
 
     def link(self, entry: Entry, callers: tuple[str, ...] = ()) -> Op:
+        if self.parent and self.entries.seen_from(entry) is not self.entries:
+            return self.parent.link(entry)
         if entry.name in self._failed:
             raise AlreadyReportedError
         if entry.name not in self.ops:
@@ -122,20 +146,22 @@ class _Linker:
             kernels = build_kernels(entry, entry.dtypes or [stand_in], self.entries)
         listed = entry.dtypes
         if entry.compose is not None:
-            composition = compose(entry, entry.compose, self.entries, self.package)
+            composition = compose(entry, entry.compose, self.entries)
             common = self._common_dtypes(entry, composition, chain)
             listed = listed or common
         if not listed or not (kernels or composition or (entry.native and entry.reference)):
             raise AlreadyReportedError
         dimensions = self._min_dimensions(entry, kernels, composition)
         gradient = build_gradient(entry, kernels, self.entries)
-        return Op(entry, listed, dimensions, gradient, kernels, composition)
+        written = map_all(lambda r: compose_rule(entry, r, self.entries), gradient.rules.values())
+        rules = dict(zip(gradient.rules, written, strict=True))
+        return Op(entry, listed, dimensions, gradient, rules, kernels, composition)
 
     def _min_dimensions(
         self, entry: Entry, kernels: Kernels | None, composition: Composition | None
     ) -> int:
         if composition:
-            inherited = (self.ops[name].min_dimensions for name, _ in composition.calls)
+            inherited = (self.link(callee).min_dimensions for callee, _ in composition.calls)
             return max(*inherited, *(max(axis + 1, -axis) for axis in composition.fixed_axes), 0)
         reduces = kernels is not None and kernels.form == "rows"
         return int(reduces and not entry.signature.first(*AXIS_TYPES))
@@ -145,11 +171,9 @@ class _Linker:
     ) -> tuple[DType, ...]:
         assert entry.compose is not None
         common: tuple[DType, ...] = dtypes.ALL
-        for name, call in composition.calls:
-            if name in chain:
-                raise entry.compose.source.error(call, describe_circle([*chain, name]))
-            callee = self.entries[name]
-            assert callee is not None
+        for callee, call in composition.calls:
+            if callee.name in chain and self.entries.seen_from(callee) is self.entries:
+                raise entry.compose.source.error(call, describe_circle([*chain, callee.name]))
             taken = self.link(callee, chain).dtypes
             common = tuple(dtype for dtype in common if dtype in taken)
         if not common and not entry.dtypes:

@@ -62,6 +62,7 @@ set(GENERATED_API_SOURCES
 )
 set(GENERATED_BINDING_SOURCES
     ${CMAKE_CURRENT_LIST_DIR}/bindings/module.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/table/table.cpp
     ${CMAKE_CURRENT_LIST_DIR}/bindings/creation_ops.cpp
     ${CMAKE_CURRENT_LIST_DIR}/bindings/conversion_ops.cpp
     ${CMAKE_CURRENT_LIST_DIR}/bindings/shapes_ops.cpp

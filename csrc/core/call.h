@@ -30,9 +30,16 @@ struct Attribute {
   std::optional<DType> dtype = std::nullopt;  // By default, the dtype that the op computes in.
 };
 
+// A span that can also be written in braces, where it lasts until the end of the statement.
+template <class T>
+struct Items : std::span<const T> {
+  Items(std::span<const T> items) : std::span<const T>(items) {}
+  Items(std::initializer_list<T> items) : std::span<const T>(items.begin(), items.size()) {}
+};
+
 struct FormulaCall {
-  std::initializer_list<Source> sources = {};
-  std::initializer_list<Attribute> attributes = {};
+  Items<Source> sources = std::span<const Source>();
+  Items<Attribute> attributes = std::span<const Attribute>();
   const Shape* shape = nullptr;  // Where there are no sources.
   std::optional<DType> dtype = std::nullopt;
   std::optional<Device> device = std::nullopt;

@@ -6,7 +6,7 @@
 
 #include "core/kernel.h"
 
-// OPWEAVE_EACH_ISA(F, x) is F(isa, x) for each. CMakeLists.txt has their compiler flags.
+// OPWEAVE_EACH_ISA(F, x) is F(isa, x) for each. flags.cfg has their compiler flags.
 #ifdef __x86_64__
 #define OPWEAVE_EACH_ISA(F, x) F(baseline, x) F(avx2, x) F(avx512, x)
 #else

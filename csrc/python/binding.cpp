@@ -38,21 +38,27 @@ void Arguments::refuse(int index, const char* expected) const {
        type_name(values_[index]));
 }
 
+void check_outs(const Arguments& arguments, int index, size_t count) {
+  PyObject* given = arguments[index];
+  if (!PyTuple_Check(given)) arguments.refuse(index, "a tuple with an entry for each output");
+  if (std::cmp_not_equal(PyTuple_GET_SIZE(given), count)) {
+    fail(Error::Kind::value, "out must have ", count, " entries, not ", PyTuple_GET_SIZE(given));
+  }
+}
+
+void refuse_out(size_t output, py::handle entry) {
+  fail(Error::Kind::type, "out[", output, "] must be None or ", kExpected<Tensor>, ", not ",
+       type_name(entry));
+}
+
 void read_outs(const Arguments& arguments, int index, std::span<const Tensor*> outs) {
   PyObject* given = arguments[index];
   if (given == nullptr || given == Py_None) return;
-  if (!PyTuple_Check(given)) arguments.refuse(index, "a tuple with an entry for each output");
-  if (std::cmp_not_equal(PyTuple_GET_SIZE(given), outs.size())) {
-    fail(Error::Kind::value, "out must have ", outs.size(), " entries, not ",
-         PyTuple_GET_SIZE(given));
-  }
+  check_outs(arguments, index, outs.size());
   for (size_t i = 0; i < outs.size(); ++i) {
     const py::handle entry = PyTuple_GET_ITEM(given, i);
     outs[i] = as_tensor(entry);
-    if (outs[i] == nullptr && !entry.is_none()) {
-      fail(Error::Kind::type, "out[", i, "] must be None or ", kExpected<Tensor>, ", not ",
-           type_name(entry));
-    }
+    if (outs[i] == nullptr && !entry.is_none()) refuse_out(i, entry);
   }
 }
 

@@ -84,6 +84,10 @@ class Out {
   PyObject* object_;
 };
 
+// Throws unless that argument is a tuple of `count` entries.
+void check_outs(const Arguments& arguments, int index, size_t count);
+[[noreturn]] void refuse_out(size_t output, py::handle entry);
+
 // Fills `outs` from None, or from a tuple of tensors and Nones.
 void read_outs(const Arguments& arguments, int index, std::span<const Tensor*> outs);
 PyObject* wrap_each(std::span<Tensor> results, PyObject* given_outs);

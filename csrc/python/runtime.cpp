@@ -3,6 +3,7 @@
 #include "python/binding.h"
 #include "python/cuda.h"
 #include "python/gil.h"
+#include "python/packs.h"
 
 namespace opweave::python {
 namespace {
@@ -30,6 +31,7 @@ void bind_runtime(py::module_& module, std::vector<PyType_Slot> operators) {
   module.def("_runtime_info", runtime_info);
   module.def("_select_isa", cpu::select_isa);
   bind_cuda(module);
+  bind_packs(module);
 }
 
 }  // namespace opweave::python

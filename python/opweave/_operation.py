@@ -44,6 +44,7 @@ class Gradient:
 
     obstacle: str | None = None  # Why there is none.
     stages: tuple["Operation", ...] = ()  # Of a formula.
+    cotangents: tuple[int, ...] = ()  # The outputs for which a stage takes one.
     outputs: Mapping[str, int] = field(default_factory=dict)  # Of the last stage, by parameter.
     # By parameter. Each takes the op's arguments, then its results, then their cotangents.
     rules: Mapping[str, Program] = field(default_factory=dict)
@@ -51,7 +52,9 @@ class Gradient:
 
 @dataclass(eq=False, repr=False)
 class Operation:
+    package: str  # As its spec has it.
     module: str  # Where it is imported from. No two packs in a process have the same.
+    digest: str  # Of the pack's content.
     name: str
     form: Literal["map", "rows", "composed", "native"]
     parameters: tuple[Parameter, ...]

@@ -41,6 +41,15 @@ class Steps:
     def result_type(self, *operands: Any) -> DType:
         return _core._result_type(operands)
 
+    def checked(self, op: Operation, dtype: Any) -> Any:
+        """Return `dtype`, which may be None, unless the op does not take it."""
+        if dtype is not None and np.dtype(dtype) not in op.dtypes:
+            takes = ", ".join(map(str, op.dtypes))
+            raise TypeError(
+                f"{op.name}: dtype {np.dtype(dtype)} is not supported; it takes {takes}"
+            )
+        return dtype
+
     def typed(self, *operands: Any) -> tuple[Any, ...]:
         """Give numbers the promoted dtype. In a step by itself, one would become 64 bits wide."""
         dtype = self.result_type(*operands)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from types import EllipsisType
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, Protocol, SupportsIndex, TypeAlias
 
 import numpy as np
 
@@ -15,3 +15,12 @@ AxesLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 DTypeLike: TypeAlias = np.dtype[Any] | type | str
 IndexItem: TypeAlias = SupportsIndex | slice | EllipsisType | None
 Index: TypeAlias = IndexItem | tuple[IndexItem, ...]
+
+
+class Array(Protocol):
+    """Of any kind that a pack's op takes."""
+
+    @property
+    def shape(self) -> Any: ...
+    @property
+    def dtype(self) -> Any: ...

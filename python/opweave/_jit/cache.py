@@ -5,11 +5,11 @@ one rename, so processes need no lock, and one that fails its checksum is compil
 """
 
 import hashlib
-import os
 import tempfile
 import warnings
 from pathlib import Path
 
+from .._directories import cache_directory
 from . import nvrtc
 from .nvrtc import Binary
 from .source import load_source
@@ -19,8 +19,7 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 def directory() -> Path:
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(os.environ.get("OPWEAVE_CACHE_DIR") or Path(user_cache, "opweave"), "cuda")
+    return cache_directory("cuda")
 
 
 def cached_binary(source_name: str, expression: str, architecture: int) -> Binary:

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,11 +18,18 @@ class Source:
 
 @functools.cache
 def load_source(name: str) -> Source:
+    """An absolute name is a pack's `cuda/GROUP.cu`, which carries its own headers."""
+    if (path := Path(name)).is_absolute():
+        return gather(f"cuda/{path.name}", lambda file: (path.parents[1] / file).read_bytes())
+    return gather(name, read_file)
+
+
+def gather(name: str, read: Callable[[str], bytes]) -> Source:
     files: dict[str, bytes] = {}
     wanted = [name]
     while wanted:
         if (path := wanted.pop()) not in files:
-            files[path] = read_file(path)
+            files[path] = read(path)
             wanted += re.findall(r'^#include "(.+)"', files[path].decode(), re.MULTILINE)
     return Source(name, files.pop(name), tuple(sorted(files.items())))
 

@@ -1,0 +1,118 @@
+"""The filters that spell an op's record in the table, and a pack's functions and stubs."""
+
+from .model import Op, Spec
+from .names import Namer
+from .signature import INPUT_TYPES, Parameter, Type
+from .text import cpp_dtype, quoted
+
+__all__ = [
+    "calls_opweave",
+    "gradient_facts",
+    "native_parameters",
+    "native_types",
+    "parameter_record",
+    "stub_parameters",
+    "stub_result",
+]
+
+_NATIVE_TYPES = {
+    Type.OPERAND: "Array",
+    Type.TENSOR: "Array",
+    Type.FLOAT: "double",
+    Type.INT: "int64_t",
+    Type.BOOL: "bool",
+    Type.SHAPE: "Shape",
+    Type.DTYPE: "DType",
+    Type.AXIS: "std::optional<int64_t>",
+    Type.AXES: "std::optional<Shape>",
+}
+_STUB_TYPES = {
+    **dict.fromkeys((*INPUT_TYPES, Type.SCALAR), "_typing.Array | _builtins.complex"),
+    Type.TENSOR: "_typing.Array",
+    Type.FLOAT: "_builtins.float",
+    Type.INT: "_SupportsIndex",
+    Type.BOOL: "bool",
+    Type.SHAPE: "_typing.ShapeLike",
+    Type.DTYPE: "_builtins.object",
+    Type.DEVICE: "_builtins.object",
+    Type.AXIS: "_SupportsIndex | None",
+    Type.AXES: "_typing.AxesLike",
+}
+
+
+def parameter_record(parameter: Parameter) -> str:
+    kind = parameter.type
+    fields = [
+        quoted(parameter.name),
+        f"Type::{kind.name.lower()}{'_' * (kind in (Type.FLOAT, Type.INT, Type.BOOL))}",
+    ]
+    if parameter.default or parameter.dtype:
+        fields.append(quoted(parameter.default) if parameter.default else "nullptr")
+    if parameter.dtype:
+        fields += ["true", cpp_dtype(parameter.dtype)]
+    return f"{{{', '.join(fields)}}}"
+
+
+def native_types(op: Op) -> list[str]:
+    return [
+        f"std::optional<{_NATIVE_TYPES[p.type]}>" if p.optional else _NATIVE_TYPES[p.type]
+        for p in op.signature.parameters
+    ]
+
+
+def native_parameters(op: Op) -> list[str]:
+    pairs = zip(native_types(op), op.signature.parameters, strict=True)
+    result = Namer(op.signature.names).fresh("result")
+    return [f"{kind} {parameter.cpp_name}" for kind, parameter in pairs] + [f"Result& {result}"]
+
+
+def gradient_facts(op: Op) -> list[str]:
+    """The keyword arguments of `opweave._abi.define`, but for `composition`."""
+    gradient = op.gradient
+    if gradient.obstacle:
+        return [f"obstacle={quoted(gradient.obstacle)}"]
+    if gradient.stages:
+        stages = ", ".join(f'_ops["{stage.name}"]' for stage in gradient.stages)
+        outputs = ", ".join(f'"{name}": {number}' for name, number in gradient.outputs.items())
+        return [
+            f"stages=[{stages}]",
+            f"cotangents={[*gradient.cotangents]}",
+            f"outputs={{{outputs}}}",
+        ]
+    rules = ", ".join(
+        f'"{name}": _rule{n}_of_{op.name}' for n, name in enumerate(op.rules, start=1)
+    )
+    return [f"rules={{{rules}}}"] if rules else []
+
+
+def calls_opweave(spec: Spec) -> bool:
+    own = {op.entry for op in spec.ops}
+    programs = [p for op in spec.ops for p in (op.composition, *op.rules.values()) if p]
+    return any(callee not in own for program in programs for callee, _ in program.calls)
+
+
+def stub_parameters(op: Op) -> list[str]:
+    """The first array's type is taken for that of the results."""
+    types = {p.name: _STUB_TYPES[p.type] + " | None" * p.optional for p in op.signature.parameters}
+    if first := _first_array(op):
+        types[first.name] = types[first.name].replace("_typing.Array", "_Array")
+    types["out"] = f"{_one_or_tuple('_typing.Array', op, ' | None')} | None"
+    parts = []
+    for part in op.python_parameters():
+        name, _, default = part.partition("=")
+        typed = f"{name}: {types[name]}" if name in types else name
+        parts.append(f"{typed} = {default}" if default else typed)
+    return parts
+
+
+def stub_result(op: Op) -> str:
+    return _one_or_tuple("_Array" if _first_array(op) else "_Tensor", op)
+
+
+def _first_array(op: Op) -> Parameter | None:
+    return op.signature.first(*INPUT_TYPES, Type.TENSOR)
+
+
+def _one_or_tuple(item: str, op: Op, in_tuple: str = "") -> str:
+    items = ", ".join([item + in_tuple] * op.output_count)
+    return f"_builtins.tuple[{items}]" if op.output_count > 1 else item

@@ -1,0 +1,31 @@
+"""What a pack's spec may not have, although opweave's own may."""
+
+import sys
+
+from .entries import Entry
+from .names import check_name
+from .problems import Report, error_at
+from .signature import Type
+
+# opweave, what it imports or serves, and the modules of a pack's own tests.
+_TAKEN = """
+    conftest cuda cupy described hatchling jax jinja2 ml_dtypes numpy opweave pip pytest scipy tests
+    torch yaml
+"""
+
+
+def check_package_name(name: str, line: int) -> None:
+    check_name(name, "package name", line)
+    if name.lower() in _TAKEN.split() or name in sys.stdlib_module_names:
+        raise error_at(line, f"the package name '{name}' would hide another module")
+    if name.endswith("_"):
+        raise error_at(line, f"the package name '{name}' cannot end with _, which pip refuses")
+
+
+def check_pack_entry(entry: Entry, report: Report) -> None:
+    if "operator" in entry.lines:
+        report.add(entry.lines["operator"], "a pack cannot claim an operator")
+    for parameter in entry.signature.of_type(Type.SCALAR, Type.DEVICE, Type.OBJECT):
+        if entry.native:
+            cause = f"a pack's native op cannot take '{parameter.name}: {parameter.type}'"
+            report.add(entry.signature.line, cause)

@@ -1,0 +1,120 @@
+"""Makes Operations from a library's table.
+
+Built packs call `open_pack`, `builtins` and `define`, so those must stay as they are.
+"""
+
+import ast
+import functools
+import importlib
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from . import _core
+from ._operation import DType, Gradient, Operation, Parameter, Program
+from ._steps import Steps
+
+# In a built pack's folder.
+LIBRARY = "libops.so"
+CUDA_SOURCES = "sources"
+DIGEST = "digest"
+
+_STEPS = Steps()
+
+
+def open_pack(version: int, package: str, *place: str) -> dict[str, Operation]:
+    """Every version has the first two arguments. Here the module's name and a file follow."""
+    _check_version(version, package)
+    module, file = place
+    folder = Path(file).absolute().parent
+    try:
+        _check_version(_core._library_version(bytes(folder / LIBRARY)), package)
+        digest = (folder / DIGEST).read_text().strip()
+    except OSError as error:
+        remedy = "install it again, by running `pip install` in its project"
+        raise ImportError(f"the pack {package} cannot be opened ({error}); {remedy}") from None
+
+    def compose(op: Operation, arguments: tuple[Any, ...]) -> Any:
+        assert op.composition
+        return op.composition(_STEPS, *arguments)
+
+    return _open(folder / LIBRARY, compose, package=package, module=module, digest=digest)
+
+
+def open_builtins() -> dict[str, Operation]:
+    def call_binding(op: Operation, arguments: tuple[Any, ...]) -> Any:
+        count = op.positional_count
+        keywords = {
+            p.name: a for p, a in zip(op.parameters[count:], arguments[count:], strict=True)
+        }
+        return getattr(_core, op.name)(*arguments[:count], **keywords)
+
+    library = Path(_core.__file__)
+    digest = f"{library.stat().st_mtime_ns:x}"
+    return _open(library, call_binding, package="opweave", module="opweave", digest=digest)
+
+
+def builtins() -> dict[str, Operation]:
+    """opweave's own ops, which are described at first need."""
+    ops: dict[str, Operation] = importlib.import_module("opweave._operations")._ops
+    return ops
+
+
+def define(
+    op: Operation,
+    *,
+    composition: Program | None = None,
+    obstacle: str | None = None,
+    stages: Sequence[Operation] = (),
+    cotangents: Sequence[int] = (),
+    outputs: Mapping[str, int] | None = None,
+    rules: Mapping[str, Program] | None = None,
+) -> None:
+    op.composition = composition
+    op.gradient = Gradient(obstacle, tuple(stages), tuple(cotangents), outputs or {}, rules or {})
+
+
+def operation_of(function: object) -> Operation | None:
+    """None unless it is one of opweave's ops or of a pack's."""
+    name = getattr(function, "__name__", "")
+    if getattr(_core, name, None) is function:
+        return builtins().get(name)
+    module = sys.modules.get(getattr(function, "__module__", ""))
+    ops = getattr(module, "_ops", None)
+    op = (
+        ops.get(name) if isinstance(ops, dict) and getattr(module, name, None) is function else None
+    )
+    return op if isinstance(op, Operation) else None
+
+
+def _check_version(version: int, package: str) -> None:
+    if version != _core._ABI_VERSION:
+        remedy = "build it again with this opweave, by running `pip install` in its project"
+        raise ImportError(
+            f"the pack {package} was built for opweave's ABI version {version}, but this opweave "
+            f"has version {_core._ABI_VERSION}; "
+            + (f"upgrade opweave, or {remedy}" if version > _core._ABI_VERSION else remedy)
+        )
+
+
+def _open(
+    library: Path, run_body: Callable[[Operation, tuple[Any, ...]], Any], **origin: str
+) -> dict[str, Operation]:
+    ops: dict[str, Operation] = {}
+
+    def body_for(name: str) -> Callable[..., Any]:
+        return lambda *arguments: run_body(ops[name], arguments)
+
+    # opweave's own CUDA sources have relative names.
+    sources = "" if origin["package"] == "opweave" else f"{library.parent / CUDA_SOURCES}/"
+    for fields in _core._open_library(bytes(library), os.fsencode(sources), body_for):
+        fields["parameters"] = tuple(_parameter(*record) for record in fields["parameters"])
+        ops[fields["name"]] = Operation(**origin, **fields)
+    return ops
+
+
+@functools.cache
+def _parameter(name: str, kind: str, dtype: DType | None, default: str | None) -> Parameter:
+    return Parameter(name, kind, dtype, default is None, ast.literal_eval(default or "None"))

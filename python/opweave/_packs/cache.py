@@ -1,0 +1,124 @@
+"""Built packs on disk.
+
+An entry is a package named PACKAGE_DIGEST. It appears by one rename, so a killed build leaves none,
+and one that fails its checksum is built again. A lock only saves processes from doing work twice.
+"""
+
+import contextlib
+import fcntl
+import importlib
+import os
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+
+from .. import _loaded
+from .._directories import cache_directory
+from .project import Project, digest_of
+
+_CHECKSUM = "checksum"
+
+
+def load_pack(path: str | os.PathLike[str]) -> ModuleType:
+    project = Project.read(Path(path))
+    folder, digest = cache_directory("packs"), project.digest
+    entry = _find(folder, digest) or _add(folder, digest, project)
+    if _loaded.__path__[0] != str(folder):
+        _loaded.__path__.insert(0, str(folder))
+    # The folder's finder remembers what it held.
+    sys.path_importer_cache.pop(str(folder), None)
+    return importlib.import_module(f"{_loaded.__name__}.{entry.name}")
+
+
+def _find(folder: Path, digest: str) -> Path | None:
+    for entry in folder.glob(f"*_{digest}"):
+        with contextlib.suppress(OSError):
+            if (entry / _CHECKSUM).read_bytes() == _checksum(entry):
+                return entry
+    return None
+
+
+def _checksum(entry: Path) -> bytes:
+    files = [path for path in sorted(entry.rglob("*")) if path.is_file()]
+    built = [p for p in files if p.name != _CHECKSUM and p.parent.name != "__pycache__"]
+    return digest_of((path.relative_to(entry), path.read_bytes()) for path in built).encode()
+
+
+def _add(folder: Path, digest: str, project: Project) -> Path:
+    from .build import build
+
+    with _locked(folder, digest, project) as is_alone:
+        if entry := _find(folder, digest):
+            return entry
+        for left in [*folder.glob(f"{digest}.partial-*"), *folder.glob(f"*_{digest}")]:
+            if is_alone:
+                shutil.rmtree(left, ignore_errors=True)
+
+        with (
+            tempfile.TemporaryDirectory(dir=folder, prefix=f"{digest}.partial-") as scratch,
+            contextlib.closing(_Progress(project)) as progress,
+        ):
+            package = build(project, Path(scratch), progress.show)
+            (package / _CHECKSUM).write_bytes(_checksum(package))
+            entry = folder / f"{package.name}_{digest}"
+            try:
+                package.rename(entry)
+            except OSError:
+                if not _find(folder, digest):
+                    raise
+            progress.finish()
+        return entry
+
+
+@contextlib.contextmanager
+def _locked(folder: Path, digest: str, project: Project) -> Iterator[bool]:
+    """Yield False where the file system has no locks. A process that dies lets go of its own."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = (folder / f"{digest}.lock").open("a")
+    except OSError as error:
+        cause = f"cannot keep built packs in {folder} ({error.strerror}); set OPWEAVE_CACHE_DIR"
+        raise OSError(error.errno, cause) from None
+    with lock:
+        is_held = True
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            _say(f"opweave: waiting for another build of {project.spec_path}\n")
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        except OSError:
+            is_held = False
+        try:
+            yield is_held
+        finally:
+            # Closing is not enough if the process has forked meanwhile.
+            if is_held:
+                fcntl.flock(lock, fcntl.LOCK_UN)
+
+
+class _Progress:
+    """One line that only grows, which suits terminals, logs and notebooks alike."""
+
+    def __init__(self, project: Project) -> None:
+        self._opening = f"opweave: building {project.spec_path} "
+        self._start = time.monotonic()
+        self._is_open = False
+
+    def show(self, done: int, total: int) -> None:
+        _say("." if done else f"{self._opening}in {total} steps ")
+        self._is_open = True
+
+    def finish(self) -> None:
+        _say(f" {time.monotonic() - self._start:.1f} s")
+
+    def close(self) -> None:
+        _say("\n" * self._is_open)
+
+
+def _say(text: str) -> None:
+    if sys.stderr:
+        print(text, end="", file=sys.stderr, flush=True)

@@ -1,0 +1,39 @@
+"""The Hatchling hook through which `pip install` builds a pack."""
+
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from hatchling.plugin import hookimpl
+
+from .build import build
+from .compiler import BuildError
+from .project import SPEC, BadSpecError, Project
+
+
+class PackHook(BuildHookInterface[Any, Any]):
+    PLUGIN_NAME = "opweave"
+
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if version == "editable":
+            sys.exit("a pack cannot be editable: leave out -e, or call opweave.load while you edit")
+        self._scratch = tempfile.TemporaryDirectory(prefix="opweave-")
+        try:
+            package = build(Project.read(Path(self.root, SPEC)), Path(self._scratch.name))
+        except (BadSpecError, BuildError) as error:
+            sys.exit(str(error))
+        build_data["force_include"][str(package)] = package.name
+        # The library has no Python in it, so one wheel serves every version.
+        platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+        build_data.update(pure_python=False, tag=f"py3-none-{platform}")
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        self._scratch.cleanup()
+
+
+@hookimpl
+def hatch_register_build_hook() -> type[PackHook]:
+    return PackHook
