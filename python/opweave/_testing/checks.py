@@ -30,7 +30,7 @@ def matches_reference(op: Op, dtype: str, device: str) -> None:
             try:
                 if op.needs_elements and row_length(op, arguments) == 0:
                     _refuses_empty_rows(op, arguments, device)
-                continue
+                    continue
                 results = _results(op, arguments, device)
                 check = _check_on_cpu if device == "cpu" else _check_on_cuda
                 check(op, np.dtype(dtype), arguments, results)

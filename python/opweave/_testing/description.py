@@ -91,7 +91,7 @@ class Op:
 
     def shape(self, arguments: Arguments) -> tuple[int, ...]:
         """That which a formula works on."""
-        shapes = [np.shape(arguments.get(name)) for name in self.named("operand", "Tensor[]")]
+        shapes = [np.shape(arguments.get(name, 0)) for name in self.named("operand", "Tensor[]")]
         return np.broadcast_shapes(*shapes, *(arguments[name] for name in self.named("Shape")))
 
     def axes(self, arguments: Arguments, dimensions: int) -> tuple[int, ...]:

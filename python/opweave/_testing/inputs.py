@@ -38,6 +38,7 @@ LAYOUTS = {
     "reversed": Layout((7, 41), view=lambda array: array[::-1, ::-1]),
     "with gaps": Layout((9, 80), view=lambda array: array[1::2, 1::3]),
 }
+_NUMBERS: dict[str, list[Any]] = {"bool": [False, True], "float": [1.5], "int": [3]}
 # This layout gets every combination of settings. The others take them in turn.
 _THOROUGH = "whole vectors"
 
@@ -140,7 +141,7 @@ class _CallMaker:
             case "bool" if name in ("keepdims", "include_initial"):
                 return [False, True]
             case "bool" | "float" | "int" if required or (absent and op.formula):
-                return [*{"bool": [False, True], "float": [1.5], "int": [3]}[written], *absent]
+                return _NUMBERS[written] + absent
         return []
 
     def _one_for_each_axis(self, settings: list[Arguments]) -> Iterator[Arguments]:

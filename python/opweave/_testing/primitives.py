@@ -118,7 +118,7 @@ def _row_extreme(choose: np.ufunc) -> Function:
             return np.asarray(found)
         signs = np.where(rows == 0, np.copysign(1, rows), np.sign(rows))
         sign = choose.reduce(signs, -1, keepdims=True, initial=ends[choose is np.minimum])
-        return np.where(found == 0, np.copysign(found, sign), found)
+        return np.asarray(np.where(found == 0, np.copysign(found, sign), found))
 
     return extreme
 
