@@ -100,8 +100,7 @@ def variants(op, everything):
 def test_generated_kernels_compile_and_move_vectors(group, spec, compile_to_ptx, request):
     chosen = [
         (op, kernel, form)
-        for op in spec.groups[group]
-        if op.kernels
+        for op in spec.kernel_groups[group]
         for kernel, form in variants(op, request.config.getoption("--all-kernels"))
     ]
     bodies = compile_to_ptx(f"cuda/{group}.cu", [usual_instance(*choice) for choice in chosen])

@@ -108,3 +108,4 @@ def test_a_new_op_needs_only_its_entry(checkout):
 
     passed = {test.partition("[")[0] for test in passed_tests(checkout, "test_trial_ops.py")}
     assert {f"test_{op}_matches_reference" for op in yaml.safe_load(new_ops)["ops"]} <= passed
+    checkout.python("-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/device/trial_rows.py")

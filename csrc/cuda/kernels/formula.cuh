@@ -18,7 +18,7 @@ template <class ResultType, class... Operands>
 struct Traits<ResultType(Operands...)> {
   using Result = ResultType;
   template <int operand>
-  using Loaded = typename Nth<operand, Operands...>::Type;
+  using Loaded = typename Nth<operand, Operands..., void>::Type;  // There may be none.
   static constexpr int outputs = kOutputCount<Result>;
   static constexpr int operands = sizeof...(Operands);
 };

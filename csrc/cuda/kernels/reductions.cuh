@@ -66,6 +66,8 @@ class Fold {
   static constexpr int kRows = Rows::kRows;
 
  public:
+  static constexpr bool kFolds = true;
+
   OPWEAVE_INLINE Fold(const Rows& rows, int number) : rows_(rows), subtotals_(rows, number) {
 #pragma unroll
     for (Total& total : totals_.at) total = Reduction::identity();
@@ -151,6 +153,8 @@ class Scan {
   static constexpr int kRows = Rows::kRows;
 
  public:
+  static constexpr bool kFolds = false;
+
   OPWEAVE_INLINE Scan(const Rows& rows, int number, int stage)
       : rows_(rows), subtotals_(rows, number), stage_(stage) {
     restart();

@@ -70,7 +70,9 @@ class Rows {
   OPWEAVE_INLINE bool end_pass(Reductions&... reductions) {
     const Split& split = geometry().split;
     (reductions.finish(stage_), ...);
-    const bool is_done = !is_split() || split.stage + split.merges > stage_;
+    const bool awaits_merge = (Reductions::kFolds || ...) && !split.merges;
+    const bool is_done =
+        !is_split() || split.stage > stage_ || (split.stage == stage_ && !awaits_merge);
     first_stage_ = ++stage_;
     return is_done;
   }
