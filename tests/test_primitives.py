@@ -1,7 +1,10 @@
 """The transcendental primitives at the points that a random sample would miss."""
 
+import ctypes
 import itertools
 import math
+import os
+import shlex
 import subprocess
 import sys
 from fractions import Fraction
@@ -24,11 +27,11 @@ def apply(name, dtype, *columns):
     return getattr(ow, name)(*(ow.asarray(np.array(column, dtype)) for column in columns))
 
 
-def assert_accurate(name, dtype, *columns, ulp=1):
+def assert_accurate(name, dtype, *columns, ulp=1, compute=apply):
     """Compare with mpmath, taking infinity as the number that follows the largest."""
     info = np.finfo(dtype)
     columns = [np.array(column, dtype).tolist() for column in columns]
-    results = np.asarray(apply(name, dtype, *columns)).tolist()
+    results = np.asarray(compute(name, dtype, *columns)).tolist()
     reference = REFERENCES.get(name) or getattr(mp, name)
     overflow = mp.ldexp(1, info.maxexp)
     with mp.workprec(120):
@@ -120,7 +123,6 @@ def test_exponentials_at_both_ends_of_the_range(name, dtype):
         ("acos", [0.5, -0.5, 1 - 2.0**-22, 2.0**-22 - 1], 1),
         ("atan", [0.5, 1, 2, 2.0**28, 2.0**57], 1),
         ("erf", [15 / 16, 3.92, 4, 5.92, 6], 1.25),
-        ("erfc", [0.5, -0.5, 3, 9.2, 10.05, 10.125, 26.55, 27.22, 27.25, -6], 1),
     ],
 )
 def test_both_sides_of_each_change_of_method(name, seams, ulp, dtype):
@@ -187,3 +189,34 @@ def test_atan2_at_every_pair_of_extreme_sizes(dtype):
     sizes = [*small, 1e-5, 1.7, 2.0**28, 3e8, 2.0**57, 2e17, info.max / 1.5, info.max]
     y, x = zip(*itertools.product(sizes, sizes + [-size for size in sizes]), strict=True)
     assert_accurate("atan2", dtype, y, x)
+
+
+@pytest.fixture(scope="module")
+def apply_erfc(tmp_path_factory):
+    """No op exposes erfc by itself, so it is compiled here."""
+    path = tmp_path_factory.mktemp("erfc") / "erfc.so"
+    source = """
+        #include "math/error_function.h"
+        extern "C" float erfc_float32(float x) { return opweave::math::erfc(x); }
+        extern "C" double erfc_float64(double x) { return opweave::math::erfc(x); }
+    """
+    command = [*shlex.split(os.environ.get("CXX") or "c++"), "-std=c++20", "-ffp-contract=off"]
+    command += [f"-I{ROOT}/csrc", "-shared", "-fPIC", "-o", path, "-xc++", "-"]
+    subprocess.run(command, input=source, text=True, check=True)
+    library = ctypes.CDLL(str(path))
+
+    def compute(name, dtype, column):
+        function = library[f"{name}_{dtype}"]
+        function.restype = ctype = np.ctypeslib.as_ctypes_type(dtype)
+        return [function(ctype(x)) for x in column]
+
+    return compute
+
+
+@both_precisions
+def test_erfc_over_its_whole_range(apply_erfc, dtype):
+    seams = around([0.5, -0.5, 3, 9.2, 10.05, 10.125, 26.55, 27.22, 27.25, -6, 1e-30], dtype)
+    sample = np.random.default_rng(0).uniform([-6, 0, 0], [2, 10, 28], (300, 3)).ravel()
+    assert_accurate("erfc", dtype, [*seams, *sample], compute=apply_erfc)
+    limits = apply_erfc("erfc", dtype, [0.0, -0.0, 1e30, math.inf, -1e30, -math.inf, math.nan])
+    np.testing.assert_array_equal(limits, [1, 1, 0, 0, 2, 2, math.nan])
