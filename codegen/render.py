@@ -14,7 +14,13 @@ TEMPLATES = Path(__file__).parent.parent / "templates"
 
 ABI_VERSION = 1  # As in csrc/pack/abi.h.
 
-_ONLY_OPWEAVE = ("sources.cmake", "cpp/ops.h", "bindings/module.cpp", "python/_core.pyi")
+_ONLY_OPWEAVE = (
+    "sources.cmake",
+    "cpp/ops.h",
+    "cpp/ops.cpp",
+    "bindings/module.cpp",
+    "python/_core.pyi",
+)
 _ONLY_PACKS = {
     "python/__init__.py": "pack/__init__.py",
     "python/__init__.pyi": "pack/__init__.pyi",
@@ -58,8 +64,8 @@ def _plan(spec: Spec) -> Iterator[tuple[str, str, dict[str, object]]]:
     for group, ops in spec.groups.items():
         context: dict[str, object] = {"group": group, "ops": ops}
         if not spec.is_pack:
-            yield f"cpp/{group}.cpp", "cpp/group.cpp", context
-            yield f"bindings/{group}_ops.cpp", "bindings/group.cpp", context
+            yield f"cpp/{group}_ops.h", "cpp/group.h", context
+            yield f"bindings/{group}_ops.h", "bindings/group.h", context
         recorded = [each for op in ops for each in op.with_stages]
         yield f"table/{group}_ops.h", "table/group.h", {"ops": recorded}
         yield f"tests/described/{group}.py", "tests/described/group.py", context

@@ -36,53 +36,8 @@ set(GENERATED_CPU_SOURCES
     ${CMAKE_CURRENT_LIST_DIR}/cpu/normalization.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/normalization_gradients.cpp
 )
-set(GENERATED_API_SOURCES
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/creation.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/conversion.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/shapes.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/arithmetic.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/division.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/signs.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/rounding.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/comparisons.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/selection.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/predicates.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/bitwise.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/powers.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/exponentials.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/trigonometry.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/inverse_trigonometry.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/hyperbolic.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/inverse_hyperbolic.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/activations.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/reductions.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/searching.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/scans.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/cpp/normalization.cpp
-)
+set(GENERATED_API_SOURCES ${CMAKE_CURRENT_LIST_DIR}/cpp/ops.cpp)
 set(GENERATED_BINDING_SOURCES
     ${CMAKE_CURRENT_LIST_DIR}/bindings/module.cpp
     ${CMAKE_CURRENT_LIST_DIR}/table/table.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/creation_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/conversion_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/shapes_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/arithmetic_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/division_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/signs_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/rounding_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/comparisons_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/selection_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/predicates_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/bitwise_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/powers_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/exponentials_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/trigonometry_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/inverse_trigonometry_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/hyperbolic_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/inverse_hyperbolic_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/activations_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/reductions_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/searching_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/scans_ops.cpp
-    ${CMAKE_CURRENT_LIST_DIR}/bindings/normalization_ops.cpp
 )
