@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 PY := $(VENV)/bin/python
 CPP_FILES = $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cc' -o -name '*.cu*')
 
-.PHONY: run test generate build fresh lint format docs bench gpu-check clean
+.PHONY: run test generate build fresh lint format docs bench accuracy gpu-check clean
 .NOTPARALLEL:
 
 run: generate build
@@ -40,6 +40,10 @@ docs: $(VENV)/dev.stamp fresh
 
 bench: $(VENV)/dev.stamp build
 	$(PY) benchmarks/operators.py
+
+# Tries all 2**32 inputs. `make accuracy ARGS=--help` shows how to run a part.
+accuracy: $(VENV)/dev.stamp build
+	PYTHONPATH=tests:generated/tests $(PY) -m accuracy $(ARGS)
 
 # Needs no network, and uses the packages that $(PYTHON) already has.
 gpu-check:

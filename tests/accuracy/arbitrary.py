@@ -67,6 +67,7 @@ _FUNCTIONS = {
     "imag": mp.im,
     "isfinite": mp.isfinite,
     "iscomplexobj": lambda x: isinstance(x, mp.mpc),
+    "result_type": lambda x: np.dtype(complex if isinstance(x, mp.mpc) else float),
     "square": lambda x: x * x,
     "reciprocal": lambda x: 1 / x,
     "log2": lambda x: mp.log(x) / mp.ln2,

@@ -9,7 +9,7 @@ from described import OPS
 import opweave
 from opweave._testing import Bound, Op
 from opweave._testing.accuracy import measure
-from opweave._testing.dtypes import is_half
+from opweave._testing.dtypes import computed_as, is_half
 from opweave.codegen.spec import load_spec
 
 from . import survey
@@ -45,7 +45,11 @@ def test_real_elementwise_ops_claim_two_ulp_or_give_a_reason():
             limit = 1 if is_half(np.dtype(dtype)) else 4 if bound.reason else 2
             assert bound.ulp <= limit, f"{name} in {dtype} is {bound}"
             assert dtype not in op.domain, f"{name} in {dtype} must hold over the whole range"
-            assert bound.reason or not (bound.absolute or bound.relative), f"{name} needs a reason"
+            # Terms for cancellation and underflow are no way around that limit.
+            epsilon = np.finfo(computed_as(np.dtype(dtype))).eps
+            assert max(bound.absolute, bound.relative) <= 5 * epsilon, (
+                f"{name} in {dtype} is {bound}"
+            )
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ class Errors:
     """How far each result is from its true value. A wrong NaN or infinity is infinitely far."""
 
     distance: Array
-    size: Array  # Of the true value.
+    size: Array  # Of the true value, or of the smallest normal number if that is larger.
     unit: Array  # In the last place, at that size: a complex number's is its magnitude's.
 
     @property
@@ -66,8 +66,8 @@ def measure(actual: Array, precise: Array) -> Errors:
     else:
         distance = _distance(actual, precise, ceiling)
     size[~np.isfinite(size)] = 0
-    binade = _power_of_two_below(np.maximum(size, real(limits.smallest_normal)))
-    return Errors(distance, size, binade * real(limits.eps))
+    size = np.maximum(size, real(limits.smallest_normal))
+    return Errors(distance, size, _power_of_two_below(size) * real(limits.eps))
 
 
 def _distance(actual: Array, precise: Array, ceiling: float) -> Array:
