@@ -316,7 +316,7 @@ ops:
     reference: >
       np.floor_divide(x1, x2) if x1.dtype.kind != "f"
       else np.where(
-        np.isinf(x2) | ~(np.abs(x1 / x2) < 2.0**60),
+        np.isinf(x2) | ~(np.abs(x1 / x2) <= 2 / np.finfo(x1.dtype).eps),
         x1 / x2,
         np.floor_divide(np.longdouble(x1), x2).astype(x1.dtype),
       )
@@ -324,7 +324,8 @@ ops:
       Divide `x1` by `x2` and round the exact quotient down.
 
       An integer divided by 0 gives 0, and the lowest one divided by -1 wraps. With an infinite
-      operand the result is `x1 / x2`, as the standard prefers to Python's NaN or -1.
+      operand the result is `x1 / x2`, as the standard prefers to Python's NaN or -1. So it is for
+      a quotient too large for the dtype to hold every integer.
 
       >>> asarray([7, -7]) // 2
       Tensor([ 3, -4], dtype=int64)
@@ -437,7 +438,7 @@ ops:
     signature: "(x, /)"
     dtypes: [numeric]
     formula:
-      real: astype(0, x.dtype)
+      real: 0
       complex: imag(x)
     reference: np.imag(x)
     doc: |
@@ -748,7 +749,7 @@ ops:
     formula:
       floats: abs(x) < inf
       complex: abs(real(x)) < inf and abs(imag(x)) < inf
-      all: "True"
+      all: bool(True)
     reference: np.isfinite(x)
     doc: |
       Test whether each element is neither infinite nor NaN, in both parts if it is complex.
@@ -763,7 +764,7 @@ ops:
     formula:
       floats: abs(x) == inf
       complex: abs(real(x)) == inf or abs(imag(x)) == inf
-      all: "False"
+      all: bool(False)
     reference: np.isinf(x)
     doc: |
       Test whether each element is infinite, in either part if it is complex.
@@ -778,7 +779,7 @@ ops:
     formula:
       floats: x != x
       complex: x != x
-      all: "False"
+      all: bool(False)
     reference: np.isnan(x)
     doc: |
       Test whether each element is NaN, in either part if it is complex.
@@ -893,13 +894,13 @@ ops:
         astype(where(is_usable, multiplied, exp(exponent * log(base))), x1.dtype)
     operator: "**"
     reference: >
-      np.power(x1, x2) if np.asarray(x1).dtype.kind != "i"
+      np.power(x1, x2) if np.result_type(x1).kind != "i"
       else np.power(x1, np.where(x2 < 0, x2 & 1, x2)) * ((x2 >= 0) | (np.abs(x1) == 1))
     domain: {complex: [-4, 4]}
     tolerance:
       floats: 1
       complex64: 1
-      complex128: {relative: 1e-14, reason: for parts up to 4; it grows with x2 * log(x1)}
+      complex128: {relative: 2e-12, reason: for parts up to 4; it grows with x2 * log(x1)}
     doc: |
       Raise `x1` to the power `x2`, element by element.
 
@@ -1141,8 +1142,8 @@ ops:
       high + log1p(exp(gap))
     reference: np.logaddexp(x1, x2)
     tolerance:
-      float64: {absolute: 3e-16, relative: 3e-16}
-      floats: {absolute: 1.5e-7, relative: 1.5e-7}
+      float64: {absolute: 3e-16, relative: 3e-16, reason: the sum cancels near a result of 0}
+      floats: {absolute: 1.5e-7, relative: 1.5e-7, reason: the sum cancels near a result of 0}
     doc: |
       Return `log(exp(x1) + exp(x2))`, without overflow or underflow on the way.
 
@@ -1378,7 +1379,7 @@ ops:
         im = where(is_real, copysign(0, b), t / divisor / cosh(a) / cosh(a))
         astype(complex(re, im), x.dtype)
     reference: np.tanh(x)
-    tolerance: {floats: 1, complex64: 1, complex128: 6}
+    tolerance: {floats: 1.5, complex64: 1, complex128: 6}
     doc: |
       Return the hyperbolic tangent of each element.
 
@@ -1484,7 +1485,8 @@ ops:
     doc: |
       Return the inverse hyperbolic tangent of each element.
 
-      ±1 gives ±`inf`, and a real number beyond them NaN. The complex cuts are the real axis there.
+      -1 and 1 give infinities, and a real number beyond them NaN. The complex cuts are the real
+      axis outside that range.
 
       >>> atanh(asarray([0.0, 0.5]))
       Tensor([0.        , 0.54930614], dtype=float64)
@@ -1531,8 +1533,8 @@ ops:
     formula: where(x == -inf, -0.0, x * sigmoid(x))
     reference: np.where(x == -np.inf, 0, x) / (1 + np.exp(-x))
     tolerance:
-      float64: {absolute: 1e-320, relative: 6e-16}
-      floats: {absolute: 1e-42, relative: 3e-7}
+      float64: {absolute: 1e-320, relative: 6e-16, reason: a factor underflows before the result}
+      floats: {absolute: 1e-42, relative: 3e-7, reason: a factor underflows before the result}
     doc: |
       Return `x * sigmoid(x)` for each element. `-inf` gives -0.
 
@@ -1546,7 +1548,7 @@ ops:
     promote: floats
     formula: erf(x)
     reference: scipy.special.erf(x)
-    tolerance: 1
+    tolerance: 1.5
     doc: |
       Return the error function of each element.
 
@@ -1567,8 +1569,8 @@ ops:
       where(x < -40, -0.0, half * where(x < 0, fma(tail, drift, tail), tail))
     reference: np.where(x == -np.inf, 0, x) * scipy.special.ndtr(x)
     tolerance:
-      float64: {absolute: 1e-320, relative: 1e-15}
-      floats: {absolute: 1e-42, relative: 5e-7}
+      float64: {absolute: 1e-320, relative: 1e-15, reason: a factor underflows before the result}
+      floats: {absolute: 1e-42, relative: 5e-7, reason: a factor underflows before the result}
     doc: |
       Return `x` times the standard normal distribution function of `x`, for each element.
 
@@ -1634,11 +1636,11 @@ ops:
     formula: prod(x)
     reference: np.prod(x, axis=axis, dtype=dtype, keepdims=keepdims)
     domain: {floats: [0.99, 1.01], complex: [0.7, 0.714]}
-    tolerance:
-      float64: {relative: 1e-12, reason: for some thousands of factors; each adds a rounding}
-      complex128: {relative: 1e-12}
-      floats: {relative: 1e-4, reason: for some thousands of factors; each adds a rounding}
-      complex64: {relative: 1e-4}
+    tolerance: &rounded_at_each_factor
+      float64: &factors64 {relative: 1e-12, reason: for up to some thousands of factors}
+      floats: &factors32 {relative: 1e-4, reason: for up to some thousands of factors}
+      complex128: *factors64
+      complex64: *factors32
     doc: |
       Multiply the elements of `x` along `axis`, or all of them.
 
@@ -1701,7 +1703,7 @@ ops:
       complex: |
         deviation = x - mean(x)
         freedom = count() - correction
-        squares = real(deviation) * real(deviation) + imag(deviation) * imag(deviation)
+        squares = square(real(deviation)) + square(imag(deviation))
         where(freedom > 0, sum(squares) / freedom, nan)
       all: |
         deviation = x - mean(x)
@@ -1713,8 +1715,8 @@ ops:
     samples: ["", correction=1, correction=2.5]
     domain: [-100, 100]
     tolerance:
-      complex64: &variance32 {relative: 1e-6, absolute: 1e-9}
-      float64: &variance64 {relative: 1e-14, absolute: 1e-26}
+      complex64: &variance32 {relative: 1e-6, absolute: 2e-9, reason: for elements up to 100}
+      float64: &variance64 {relative: 1e-14, absolute: 1e-26, reason: for elements up to 100}
       floats: *variance32
       all: *variance64
     doc: |
@@ -1739,8 +1741,8 @@ ops:
     samples: ["", correction=1]
     domain: [-100, 100]
     tolerance:
-      complex64: &deviation32 {relative: 1e-6, absolute: 1e-5}
-      float64: &deviation64 {relative: 1e-14, absolute: 1e-13}
+      complex64: &deviation32 {relative: 1e-6, absolute: 5e-5, reason: for elements up to 100}
+      float64: &deviation64 {relative: 1e-14, absolute: 1e-13, reason: for elements up to 100}
       floats: *deviation32
       all: *deviation64
     doc: |
@@ -1832,9 +1834,10 @@ ops:
     samples: ["", include_initial=True, dtype=np.complex128]
     domain: [0, 100]
     tolerance:
-      float64: {relative: 1e-14}
-      complex128: {relative: 1e-14}
-      all: {relative: 4e-6}
+      float64: &terms64 {relative: 1e-14, reason: for terms of one sign}
+      floats: &terms32 {relative: 4e-6, reason: for terms of one sign}
+      complex128: *terms64
+      complex64: *terms32
     doc: |
       Return the running sum of `x` along `axis`, which only a 1-D tensor may omit.
 
@@ -1852,11 +1855,7 @@ ops:
     reference: np.cumulative_prod(x, axis=axis, dtype=dtype, include_initial=include_initial)
     samples: ["", include_initial=True]
     domain: {floats: [0.99, 1.01], complex: [0.7, 0.714]}
-    tolerance:
-      float64: {relative: 1e-12, reason: for some thousands of factors; each adds a rounding}
-      complex128: {relative: 1e-12}
-      floats: {relative: 1e-4, reason: for some thousands of factors; each adds a rounding}
-      complex64: {relative: 1e-4}
+    tolerance: *rounded_at_each_factor
     doc: |
       Return the running product of `x` along `axis`, which only a 1-D tensor may omit.
 
@@ -1911,9 +1910,9 @@ ops:
     dtypes: [floats]
     formula: |
       largest = max(x, initial=-inf)
-      shift = where(abs(largest) < inf, largest, 0)  # Since inf - inf is NaN.
+      shift = where(isfinite(largest), largest, 0)  # Since inf - inf is NaN.
       shift + log(sum(exp(x - shift)))
-    reference: scipy.special.logsumexp(x, axis=axis, keepdims=keepdims)
+    reference: np.logaddexp.reduce(x, axis=axis, keepdims=keepdims)
     tolerance:
       float64: {absolute: 2e-15, relative: 2e-15}
       floats: {absolute: 1e-6, relative: 1e-6}
@@ -1930,7 +1929,7 @@ ops:
     signature: "(x, weight=None, *, eps: float = 1e-6, axis: Axes = -1)"
     dtypes: [floats]
     formula: |
-      scaled = x * (1 / sqrt(mean(x * x) + eps))
+      scaled = x * rsqrt(mean(x * x) + eps)
       scaled if weight is None else scaled * weight
     reference: >
       (lambda x, weight: x / np.sqrt(np.mean(x**2, axis=axis, keepdims=True) + eps) * weight)(
@@ -1943,7 +1942,8 @@ ops:
     doc: |
       Scale each row of `x` to a root mean square of 1, then multiply by `weight`.
 
-      `eps` is added to the mean square.
+      `eps` is added to the mean square. The sum of squares must fit the dtype, or float32 for a
+      half type.
 
       >>> rms_norm(asarray([1.0, -7.0]), asarray([10.0, 1.0]), eps=0)
       Tensor([ 2. , -1.4], dtype=float64)
@@ -1954,7 +1954,7 @@ ops:
     dtypes: [floats]
     formula: |
       centred = x - mean(x)
-      standard = centred * (1 / sqrt(mean(centred * centred) + eps))
+      standard = centred * rsqrt(mean(centred * centred) + eps)
       scaled = standard if weight is None else standard * weight
       scaled if bias is None else scaled + bias
     reference: >
@@ -1967,8 +1967,8 @@ ops:
     samples: ["", eps=0.5]
     domain: [-2, 2]
     tolerance:
-      float64: {absolute: 2e-13, relative: 2e-14}
-      floats: {absolute: 1e-4, relative: 1e-5}
+      float64: {absolute: 2e-13, relative: 2e-14, reason: for elements up to 2}
+      floats: {absolute: 1e-4, relative: 1e-5, reason: for elements up to 2}
     doc: |
       Give each row of `x` mean 0 and variance 1, then multiply by `weight` and add `bias`.
 

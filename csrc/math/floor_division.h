@@ -12,19 +12,24 @@ OPWEAVE_INLINE bool overshoots(T rest, T divisor) {
   return ((rest < 0) & (divisor > 0)) | ((rest > 0) & (divisor < 0));
 }
 
+// Up to here, a float can hold every integer.
+template <Float T>
+inline constexpr T kConsecutiveIntegers = is_same<T, float> ? 0x1p24 : 0x1p53;
+
 // The floor of the exact quotient: 1 // 0.1 is 9, though 1 / 0.1 rounds up to 10.
 template <Float T>
 OPWEAVE_INLINE T floor_divide(T x, T y) {
   const T quotient = floor(x / y);
-  return overshoots(fma(-quotient, y, x), y) ? quotient - 1 : quotient;
+  const bool can_step = abs(quotient) <= kConsecutiveIntegers<T>;
+  return (can_step & overshoots(fma(-quotient, y, x), y)) ? quotient - 1 : quotient;
 }
 
 template <class Path, Float T>
 OPWEAVE_INLINE T remainder(Path& path, T x, T y) {
-  constexpr T kConsecutiveIntegers = is_same<T, float> ? 0x1p24 : 0x1p53;
   const T quotient = trunc(x / y);
   T rest = quotient == 0 ? x : fma(-quotient, y, x);  // 0 * y is NaN for an infinite y.
-  if (path.leaves((abs(quotient) >= kConsecutiveIntegers) & (y != 0))) rest = fmod(x, y);
+  const bool is_huge = abs(quotient) >= kConsecutiveIntegers<T>;
+  if (path.leaves(is_huge & (y != 0))) rest = fmod(x, y);
   return copysign(overshoots(rest, y) ? rest + y : rest, y);
 }
 

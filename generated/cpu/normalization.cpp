@@ -126,7 +126,7 @@ struct log_softmax {
 };
 
 // largest = max(x, initial=-inf)
-// shift = where(abs(largest) < inf, largest, 0)  # Since inf - inf is NaN.
+// shift = where(isfinite(largest), largest, 0)  # Since inf - inf is NaN.
 // shift + log(sum(exp(x - shift)))
 template <class T>
 struct logsumexp {
@@ -176,7 +176,7 @@ struct logsumexp {
   };
 };
 
-// scaled = x * (1 / sqrt(mean(x * x) + eps))
+// scaled = x * rsqrt(mean(x * x) + eps)
 // scaled if weight is None else scaled * weight
 // For float16, bfloat16, float32.
 struct rms_norm_Form1 {
@@ -230,7 +230,7 @@ struct rms_norm_Form1 {
   };
 };
 
-// scaled = x * (1 / sqrt(mean(x * x) + eps))
+// scaled = x * rsqrt(mean(x * x) + eps)
 // scaled if weight is None else scaled * weight
 // For float64.
 struct rms_norm_Form2 {
@@ -284,7 +284,7 @@ struct rms_norm_Form2 {
 };
 
 // centred = x - mean(x)
-// standard = centred * (1 / sqrt(mean(centred * centred) + eps))
+// standard = centred * rsqrt(mean(centred * centred) + eps)
 // scaled = standard if weight is None else standard * weight
 // scaled if bias is None else scaled + bias
 // For float16, bfloat16, float32.
@@ -368,7 +368,7 @@ struct layer_norm_Form1 {
 };
 
 // centred = x - mean(x)
-// standard = centred * (1 / sqrt(mean(centred * centred) + eps))
+// standard = centred * rsqrt(mean(centred * centred) + eps)
 // scaled = standard if weight is None else standard * weight
 // scaled if bias is None else scaled + bias
 // For float64.

@@ -136,21 +136,21 @@ extern constinit const Kernel logical_not[] = {
 
 extern constinit const Kernel isfinite[] = {
     cpu::map_kernel<formulas::isfinite_Form1<bool>>("isfinite_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::isfinite_Form1<int8_t>>("isfinite_int8", DType::int8, {DType::int8}),
+    cpu::map_kernel<formulas::isfinite_Form1<int8_t>>("isfinite_int8", DType::int8, {DType::bool_}),
     cpu::map_kernel<formulas::isfinite_Form1<int16_t>>(
-        "isfinite_int16", DType::int16, {DType::int16}),
+        "isfinite_int16", DType::int16, {DType::bool_}),
     cpu::map_kernel<formulas::isfinite_Form1<int32_t>>(
-        "isfinite_int32", DType::int32, {DType::int32}),
+        "isfinite_int32", DType::int32, {DType::bool_}),
     cpu::map_kernel<formulas::isfinite_Form1<int64_t>>(
-        "isfinite_int64", DType::int64, {DType::int64}),
+        "isfinite_int64", DType::int64, {DType::bool_}),
     cpu::map_kernel<formulas::isfinite_Form1<uint8_t>>(
-        "isfinite_uint8", DType::uint8, {DType::uint8}),
+        "isfinite_uint8", DType::uint8, {DType::bool_}),
     cpu::map_kernel<formulas::isfinite_Form1<uint16_t>>(
-        "isfinite_uint16", DType::uint16, {DType::uint16}),
+        "isfinite_uint16", DType::uint16, {DType::bool_}),
     cpu::map_kernel<formulas::isfinite_Form1<uint32_t>>(
-        "isfinite_uint32", DType::uint32, {DType::uint32}),
+        "isfinite_uint32", DType::uint32, {DType::bool_}),
     cpu::map_kernel<formulas::isfinite_Form1<uint64_t>>(
-        "isfinite_uint64", DType::uint64, {DType::uint64}),
+        "isfinite_uint64", DType::uint64, {DType::bool_}),
     cpu::map_kernel<formulas::isfinite_Form2<float>>(
         "isfinite_float16", DType::float16, {DType::bool_}),
     cpu::map_kernel<formulas::isfinite_Form2<float>>(
@@ -167,17 +167,14 @@ extern constinit const Kernel isfinite[] = {
 
 extern constinit const Kernel isinf[] = {
     cpu::map_kernel<formulas::isinf_Form1<bool>>("isinf_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::isinf_Form1<int8_t>>("isinf_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::isinf_Form1<int16_t>>("isinf_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::isinf_Form1<int32_t>>("isinf_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::isinf_Form1<int64_t>>("isinf_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::isinf_Form1<uint8_t>>("isinf_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::isinf_Form1<uint16_t>>(
-        "isinf_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::isinf_Form1<uint32_t>>(
-        "isinf_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::isinf_Form1<uint64_t>>(
-        "isinf_uint64", DType::uint64, {DType::uint64}),
+    cpu::map_kernel<formulas::isinf_Form1<int8_t>>("isinf_int8", DType::int8, {DType::bool_}),
+    cpu::map_kernel<formulas::isinf_Form1<int16_t>>("isinf_int16", DType::int16, {DType::bool_}),
+    cpu::map_kernel<formulas::isinf_Form1<int32_t>>("isinf_int32", DType::int32, {DType::bool_}),
+    cpu::map_kernel<formulas::isinf_Form1<int64_t>>("isinf_int64", DType::int64, {DType::bool_}),
+    cpu::map_kernel<formulas::isinf_Form1<uint8_t>>("isinf_uint8", DType::uint8, {DType::bool_}),
+    cpu::map_kernel<formulas::isinf_Form1<uint16_t>>("isinf_uint16", DType::uint16, {DType::bool_}),
+    cpu::map_kernel<formulas::isinf_Form1<uint32_t>>("isinf_uint32", DType::uint32, {DType::bool_}),
+    cpu::map_kernel<formulas::isinf_Form1<uint64_t>>("isinf_uint64", DType::uint64, {DType::bool_}),
     cpu::map_kernel<formulas::isinf_Form2<float>>("isinf_float16", DType::float16, {DType::bool_}),
     cpu::map_kernel<formulas::isinf_Form2<float>>(
         "isinf_bfloat16", DType::bfloat16, {DType::bool_}),
@@ -191,17 +188,14 @@ extern constinit const Kernel isinf[] = {
 
 extern constinit const Kernel isnan[] = {
     cpu::map_kernel<formulas::isnan_Form1<bool>>("isnan_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::isnan_Form1<int8_t>>("isnan_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::isnan_Form1<int16_t>>("isnan_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::isnan_Form1<int32_t>>("isnan_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::isnan_Form1<int64_t>>("isnan_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::isnan_Form1<uint8_t>>("isnan_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::isnan_Form1<uint16_t>>(
-        "isnan_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::isnan_Form1<uint32_t>>(
-        "isnan_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::isnan_Form1<uint64_t>>(
-        "isnan_uint64", DType::uint64, {DType::uint64}),
+    cpu::map_kernel<formulas::isnan_Form1<int8_t>>("isnan_int8", DType::int8, {DType::bool_}),
+    cpu::map_kernel<formulas::isnan_Form1<int16_t>>("isnan_int16", DType::int16, {DType::bool_}),
+    cpu::map_kernel<formulas::isnan_Form1<int32_t>>("isnan_int32", DType::int32, {DType::bool_}),
+    cpu::map_kernel<formulas::isnan_Form1<int64_t>>("isnan_int64", DType::int64, {DType::bool_}),
+    cpu::map_kernel<formulas::isnan_Form1<uint8_t>>("isnan_uint8", DType::uint8, {DType::bool_}),
+    cpu::map_kernel<formulas::isnan_Form1<uint16_t>>("isnan_uint16", DType::uint16, {DType::bool_}),
+    cpu::map_kernel<formulas::isnan_Form1<uint32_t>>("isnan_uint32", DType::uint32, {DType::bool_}),
+    cpu::map_kernel<formulas::isnan_Form1<uint64_t>>("isnan_uint64", DType::uint64, {DType::bool_}),
     cpu::map_kernel<formulas::isnan_Form2<float>>("isnan_float16", DType::float16, {DType::bool_}),
     cpu::map_kernel<formulas::isnan_Form2<float>>(
         "isnan_bfloat16", DType::bfloat16, {DType::bool_}),

@@ -103,19 +103,19 @@ extern constinit const Kernel imag[] = {
     cpu::map_kernel<formulas::imag_Form1<int8_t>>("imag_int8", DType::int8, {DType::int8}),
     cpu::map_kernel<formulas::imag_Form1<int16_t>>("imag_int16", DType::int16, {DType::int16}),
     cpu::map_kernel<formulas::imag_Form1<int32_t>>("imag_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::imag_Form2<int64_t>>("imag_int64", DType::int64, {DType::int64}),
+    cpu::map_kernel<formulas::imag_Form1<int64_t>>("imag_int64", DType::int64, {DType::int64}),
     cpu::map_kernel<formulas::imag_Form1<uint8_t>>("imag_uint8", DType::uint8, {DType::uint8}),
     cpu::map_kernel<formulas::imag_Form1<uint16_t>>("imag_uint16", DType::uint16, {DType::uint16}),
     cpu::map_kernel<formulas::imag_Form1<uint32_t>>("imag_uint32", DType::uint32, {DType::uint32}),
     cpu::map_kernel<formulas::imag_Form1<uint64_t>>("imag_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::imag_Form2<float>>("imag_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::imag_Form2<float>>(
+    cpu::map_kernel<formulas::imag_Form1<float>>("imag_float16", DType::float16, {DType::float16}),
+    cpu::map_kernel<formulas::imag_Form1<float>>(
         "imag_bfloat16", DType::bfloat16, {DType::bfloat16}),
     cpu::map_kernel<formulas::imag_Form1<float>>("imag_float32", DType::float32, {DType::float32}),
     cpu::map_kernel<formulas::imag_Form1<double>>("imag_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::imag_Form3<Complex64, float>>(
+    cpu::map_kernel<formulas::imag_Form2<Complex64, float>>(
         "imag_complex64", DType::complex64, {DType::float32}),
-    cpu::map_kernel<formulas::imag_Form3<Complex128, double>>(
+    cpu::map_kernel<formulas::imag_Form2<Complex128, double>>(
         "imag_complex128", DType::complex128, {DType::float64}),
 };
 

@@ -257,7 +257,7 @@ struct var_Form2 {
 
 // deviation = x - mean(x)
 // freedom = count() - correction
-// squares = real(deviation) * real(deviation) + imag(deviation) * imag(deviation)
+// squares = square(real(deviation)) + square(imag(deviation))
 // where(freedom > 0, sum(squares) / freedom, nan)
 // For complex64.
 struct var_Form3 {
@@ -313,7 +313,7 @@ struct var_Form3 {
 
 // deviation = x - mean(x)
 // freedom = count() - correction
-// squares = real(deviation) * real(deviation) + imag(deviation) * imag(deviation)
+// squares = square(real(deviation)) + square(imag(deviation))
 // where(freedom > 0, sum(squares) / freedom, nan)
 // For complex128.
 struct var_Form4 {

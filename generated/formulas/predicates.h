@@ -84,13 +84,13 @@ struct logical_not_Form2 {
   OPWEAVE_INLINE bool map(T x) const { return math::bitwise_invert(math::cast<bool>(x)); }
 };
 
-// True
+// bool(True)
 // For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.
 template <class T>
 struct isfinite_Form1 {
-  using Signature = T(T);
+  using Signature = bool(T);
 
-  OPWEAVE_INLINE T map(T /*x*/) const { return math::cast<T>(true); }
+  OPWEAVE_INLINE bool map(T /*x*/) const { return math::cast<bool>(true); }
 };
 
 // abs(x) < inf
@@ -117,13 +117,13 @@ struct isfinite_Form3 {
   }
 };
 
-// False
+// bool(False)
 // For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.
 template <class T>
 struct isinf_Form1 {
-  using Signature = T(T);
+  using Signature = bool(T);
 
-  OPWEAVE_INLINE T map(T /*x*/) const { return math::cast<T>(false); }
+  OPWEAVE_INLINE bool map(T /*x*/) const { return math::cast<bool>(false); }
 };
 
 // abs(x) == inf
@@ -150,13 +150,13 @@ struct isinf_Form3 {
   }
 };
 
-// False
+// bool(False)
 // For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.
 template <class T>
 struct isnan_Form1 {
-  using Signature = T(T);
+  using Signature = bool(T);
 
-  OPWEAVE_INLINE T map(T /*x*/) const { return math::cast<T>(false); }
+  OPWEAVE_INLINE bool map(T /*x*/) const { return math::cast<bool>(false); }
 };
 
 // x != x

@@ -194,28 +194,20 @@ struct real_Form2 {
   OPWEAVE_INLINE U map(T x) const { return math::real(x); }
 };
 
-// astype(0, x.dtype)
-// For int8, int16, int32, uint8, uint16, uint32, uint64, float32, float64.
+// 0
+// For int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
+// float64.
 template <class T>
 struct imag_Form1 {
   using Signature = T(T);
 
-  OPWEAVE_INLINE T map(T /*x*/) const { return math::cast<T>(math::cast<int64_t>(0)); }
-};
-
-// astype(0, x.dtype)
-// For int64, float16, bfloat16.
-template <class T>
-struct imag_Form2 {
-  using Signature = int64_t(T);
-
-  OPWEAVE_INLINE int64_t map(T /*x*/) const { return math::cast<int64_t>(0); }
+  OPWEAVE_INLINE T map(T /*x*/) const { return math::cast<T>(0); }
 };
 
 // imag(x)
 // For complex64, complex128.
 template <class T, class U>
-struct imag_Form3 {
+struct imag_Form2 {
   using Signature = U(T);
 
   OPWEAVE_INLINE U map(T x) const { return math::imag(x); }

@@ -379,7 +379,8 @@ def floor_divide(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = No
     """Divide `x1` by `x2` and round the exact quotient down.
 
     An integer divided by 0 gives 0, and the lowest one divided by -1 wraps. With an infinite
-    operand the result is `x1 / x2`, as the standard prefers to Python's NaN or -1.
+    operand the result is `x1 / x2`, as the standard prefers to Python's NaN or -1. So it is for
+    a quotient too large for the dtype to hold every integer.
 
     >>> asarray([7, -7]) // 2
     Tensor([ 3, -4], dtype=int64)
@@ -1030,7 +1031,8 @@ def acosh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
 def atanh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse hyperbolic tangent of each element.
 
-    ±1 gives ±`inf`, and a real number beyond them NaN. The complex cuts are the real axis there.
+    -1 and 1 give infinities, and a real number beyond them NaN. The complex cuts are the real
+    axis outside that range.
 
     >>> atanh(asarray([0.0, 0.5]))
     Tensor([0.        , 0.54930614], dtype=float64)
@@ -1348,7 +1350,8 @@ def rms_norm(
     axis: AxesLike = -1, out: Tensor | None = None) -> Tensor:
     """Scale each row of `x` to a root mean square of 1, then multiply by `weight`.
 
-    `eps` is added to the mean square.
+    `eps` is added to the mean square. The sum of squares must fit the dtype, or float32 for a
+    half type.
 
     >>> rms_norm(asarray([1.0, -7.0]), asarray([10.0, 1.0]), eps=0)
     Tensor([ 2. , -1.4], dtype=float64)

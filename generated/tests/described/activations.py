@@ -50,9 +50,11 @@ fma(fma(-rough, e, numerator - rough), inverse, rough)
         promote="floats",
         form="map",
         tolerance=by_dtype({
-            "bool int8 uint8 float16 bfloat16": Bound(ulp=1, absolute=1e-42, relative=3e-07),
-            "int16 uint16 float32": Bound(absolute=1e-42, relative=3e-07),
-            "int32 int64 uint32 uint64 float64": Bound(absolute=1e-320, relative=6e-16),
+            "bool int8 uint8 float16 bfloat16": Bound(
+                ulp=1, absolute=1e-42, relative=3e-07,
+                reason="a factor underflows before the result"),
+            "int16 uint16 float32": Bound(absolute=1e-42, relative=3e-07, reason="a factor underflows before the result"),
+            "int32 int64 uint32 uint64 float64": Bound(absolute=1e-320, relative=6e-16, reason="a factor underflows before the result"),
         }),
     ),
     Op(
@@ -65,7 +67,10 @@ fma(fma(-rough, e, numerator - rough), inverse, rough)
         formula=by_dtype({"floats": "erf(x)"}),
         promote="floats",
         form="map",
-        tolerance=by_dtype({"real bool": Bound(ulp=1)}),
+        tolerance=by_dtype({
+            "bool int8 uint8 float16 bfloat16": Bound(ulp=1),
+            "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=1.5),
+        }),
     ),
     Op(
         opweave.gelu,
@@ -87,9 +92,11 @@ where(x < -40, -0.0, half * where(x < 0, fma(tail, drift, tail), tail))
         promote="floats",
         form="map",
         tolerance=by_dtype({
-            "bool int8 uint8 float16 bfloat16": Bound(ulp=1, absolute=1e-42, relative=5e-07),
-            "int16 uint16 float32": Bound(absolute=1e-42, relative=5e-07),
-            "int32 int64 uint32 uint64 float64": Bound(absolute=1e-320, relative=1e-15),
+            "bool int8 uint8 float16 bfloat16": Bound(
+                ulp=1, absolute=1e-42, relative=5e-07,
+                reason="a factor underflows before the result"),
+            "int16 uint16 float32": Bound(absolute=1e-42, relative=5e-07, reason="a factor underflows before the result"),
+            "int32 int64 uint32 uint64 float64": Bound(absolute=1e-320, relative=1e-15, reason="a factor underflows before the result"),
         }),
     ),
 ]

@@ -8,7 +8,7 @@ OPS = [
     Op(
         opweave.floor_divide,
         reference=lambda x1, x2: (
-            np.floor_divide(x1, x2) if x1.dtype.kind != 'f' else np.where(np.isinf(x2) | ~(np.abs(x1 / x2) < 2.0 ** 60), x1 / x2, np.floor_divide(np.longdouble(x1), x2).astype(x1.dtype))
+            np.floor_divide(x1, x2) if x1.dtype.kind != 'f' else np.where(np.isinf(x2) | ~(np.abs(x1 / x2) <= 2 / np.finfo(x1.dtype).eps), x1 / x2, np.floor_divide(np.longdouble(x1), x2).astype(x1.dtype))
         ),
         parameters={"x1": "operand", "x2": "operand"},
         dtypes=[

@@ -162,9 +162,11 @@ high + log1p(exp(gap))
         promote="floats",
         form="map",
         tolerance=by_dtype({
-            "bool int8 uint8 float16 bfloat16": Bound(ulp=1, absolute=1.5e-07, relative=1.5e-07),
-            "int16 uint16 float32": Bound(absolute=1.5e-07, relative=1.5e-07),
-            "int32 int64 uint32 uint64 float64": Bound(absolute=3e-16, relative=3e-16),
+            "bool int8 uint8 float16 bfloat16": Bound(
+                ulp=1, absolute=1.5e-07, relative=1.5e-07,
+                reason="the sum cancels near a result of 0"),
+            "int16 uint16 float32": Bound(absolute=1.5e-07, relative=1.5e-07, reason="the sum cancels near a result of 0"),
+            "int32 int64 uint32 uint64 float64": Bound(absolute=3e-16, relative=3e-16, reason="the sum cancels near a result of 0"),
         }),
     ),
 ]

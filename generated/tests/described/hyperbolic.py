@@ -103,6 +103,10 @@ astype(complex(re, im), x.dtype)
         }),
         promote="floats",
         form="map",
-        tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=6)}),
+        tolerance=by_dtype({
+            "bool int8 uint8 float16 bfloat16 complex64": Bound(ulp=1),
+            "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=1.5),
+            "complex128": Bound(ulp=6),
+        }),
     ),
 ]

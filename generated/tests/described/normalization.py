@@ -43,15 +43,13 @@ shifted - log(sum(exp(shifted)))
     ),
     Op(
         opweave.logsumexp,
-        reference=lambda x, axis, keepdims: (
-            scipy.special.logsumexp(x, axis=axis, keepdims=keepdims)
-        ),
+        reference=lambda x, axis, keepdims: np.logaddexp.reduce(x, axis=axis, keepdims=keepdims),
         parameters={"x": "operand", "axis": "Axes", "keepdims": "bool"},
         dtypes=["float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({
             "floats": """
 largest = max(x, initial=-inf)
-shift = where(abs(largest) < inf, largest, 0)  # Since inf - inf is NaN.
+shift = where(isfinite(largest), largest, 0)  # Since inf - inf is NaN.
 shift + log(sum(exp(x - shift)))
 """,
         }),
@@ -71,7 +69,7 @@ shift + log(sum(exp(x - shift)))
         dtypes=["float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({
             "floats": """
-scaled = x * (1 / sqrt(mean(x * x) + eps))
+scaled = x * rsqrt(mean(x * x) + eps)
 scaled if weight is None else scaled * weight
 """,
         }),
@@ -94,7 +92,7 @@ scaled if weight is None else scaled * weight
         formula=by_dtype({
             "floats": """
 centred = x - mean(x)
-standard = centred * (1 / sqrt(mean(centred * centred) + eps))
+standard = centred * rsqrt(mean(centred * centred) + eps)
 scaled = standard if weight is None else standard * weight
 scaled if bias is None else scaled + bias
 """,
@@ -103,9 +101,9 @@ scaled if bias is None else scaled + bias
         samples=[lambda x, weight, bias: {}, lambda x, weight, bias: {"eps": 0.5}],
         domain=by_dtype({"floats": (-2.0, 2.0)}),
         tolerance=by_dtype({
-            "float16 bfloat16": Bound(ulp=1, absolute=0.0001, relative=1e-05),
-            "float32": Bound(absolute=0.0001, relative=1e-05),
-            "float64": Bound(absolute=2e-13, relative=2e-14),
+            "float16 bfloat16": Bound(ulp=1, absolute=0.0001, relative=1e-05, reason="for elements up to 2"),
+            "float32": Bound(absolute=0.0001, relative=1e-05, reason="for elements up to 2"),
+            "float64": Bound(absolute=2e-13, relative=2e-14, reason="for elements up to 2"),
         }),
     ),
 ]

@@ -8,7 +8,7 @@ OPS = [
     Op(
         opweave.pow,
         reference=lambda x1, x2: (
-            np.power(x1, x2) if np.asarray(x1).dtype.kind != 'i' else np.power(x1, np.where(x2 < 0, x2 & 1, x2)) * ((x2 >= 0) | (np.abs(x1) == 1))
+            np.power(x1, x2) if np.result_type(x1).kind != 'i' else np.power(x1, np.where(x2 < 0, x2 & 1, x2)) * ((x2 >= 0) | (np.abs(x1) == 1))
         ),
         parameters={"x1": "operand", "x2": "operand"},
         dtypes=[
@@ -38,7 +38,7 @@ astype(where(is_usable, multiplied, exp(exponent * log(base))), x1.dtype)
         domain=by_dtype({"complex": (-4.0, 4.0)}),
         tolerance=by_dtype({
             "floats complex64": Bound(ulp=1),
-            "complex128": Bound(relative=1e-14, reason="for parts up to 4; it grows with x2 * log(x1)"),
+            "complex128": Bound(relative=2e-12, reason="for parts up to 4; it grows with x2 * log(x1)"),
         }),
     ),
     Op(

@@ -53,7 +53,7 @@ OPS = [
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
         formula=by_dtype({
-            "integers bool": "True",
+            "integers bool": "bool(True)",
             "floats": "abs(x) < inf",
             "complex": "abs(real(x)) < inf and abs(imag(x)) < inf",
         }),
@@ -67,7 +67,7 @@ OPS = [
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
         formula=by_dtype({
-            "integers bool": "False",
+            "integers bool": "bool(False)",
             "floats": "abs(x) == inf",
             "complex": "abs(real(x)) == inf or abs(imag(x)) == inf",
         }),
@@ -80,7 +80,7 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
-        formula=by_dtype({"integers bool": "False", "floats complex": "x != x"}),
+        formula=by_dtype({"integers bool": "bool(False)", "floats complex": "x != x"}),
         form="map",
     ),
 ]

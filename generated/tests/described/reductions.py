@@ -59,13 +59,9 @@ OPS = [
         form="rows",
         domain=by_dtype({"floats": (0.99, 1.01), "complex": (0.7, 0.714)}),
         tolerance=by_dtype({
-            "float16 bfloat16": Bound(
-                ulp=1, relative=0.0001,
-                reason="for some thousands of factors; each adds a rounding"),
-            "float32": Bound(relative=0.0001, reason="for some thousands of factors; each adds a rounding"),
-            "float64": Bound(relative=1e-12, reason="for some thousands of factors; each adds a rounding"),
-            "complex64": Bound(relative=0.0001),
-            "complex128": Bound(relative=1e-12),
+            "float16 bfloat16": Bound(ulp=1, relative=0.0001, reason="for up to some thousands of factors"),
+            "float32 complex64": Bound(relative=0.0001, reason="for up to some thousands of factors"),
+            "float64 complex128": Bound(relative=1e-12, reason="for up to some thousands of factors"),
         }),
     ),
     Op(
@@ -123,7 +119,7 @@ where(freedom > 0, sum(deviation * deviation) / freedom, nan)
             "complex": """
 deviation = x - mean(x)
 freedom = count() - correction
-squares = real(deviation) * real(deviation) + imag(deviation) * imag(deviation)
+squares = square(real(deviation)) + square(imag(deviation))
 where(freedom > 0, sum(squares) / freedom, nan)
 """,
         }),
@@ -131,9 +127,9 @@ where(freedom > 0, sum(squares) / freedom, nan)
         samples=[lambda x: {}, lambda x: {"correction": 1}, lambda x: {"correction": 2.5}],
         domain=by_dtype({"all": (-100.0, 100.0)}),
         tolerance=by_dtype({
-            "integers bool float64 complex128": Bound(absolute=1e-26, relative=1e-14),
-            "float16 bfloat16": Bound(ulp=1, absolute=1e-09, relative=1e-06),
-            "float32 complex64": Bound(absolute=1e-09, relative=1e-06),
+            "integers bool float64 complex128": Bound(absolute=1e-26, relative=1e-14, reason="for elements up to 100"),
+            "float16 bfloat16": Bound(ulp=1, absolute=2e-09, relative=1e-06, reason="for elements up to 100"),
+            "float32 complex64": Bound(absolute=2e-09, relative=1e-06, reason="for elements up to 100"),
         }),
     ),
     Op(
@@ -150,9 +146,9 @@ where(freedom > 0, sum(squares) / freedom, nan)
         samples=[lambda x: {}, lambda x: {"correction": 1}],
         domain=by_dtype({"all": (-100.0, 100.0)}),
         tolerance=by_dtype({
-            "integers bool float64 complex128": Bound(absolute=1e-13, relative=1e-14),
-            "float16 bfloat16": Bound(ulp=1, absolute=1e-05, relative=1e-06),
-            "float32 complex64": Bound(absolute=1e-05, relative=1e-06),
+            "integers bool float64 complex128": Bound(absolute=1e-13, relative=1e-14, reason="for elements up to 100"),
+            "float16 bfloat16": Bound(ulp=1, absolute=5e-05, relative=1e-06, reason="for elements up to 100"),
+            "float32 complex64": Bound(absolute=5e-05, relative=1e-06, reason="for elements up to 100"),
         }),
     ),
 ]

@@ -25,9 +25,9 @@ OPS = [
         ],
         domain=by_dtype({"all": (0.0, 100.0)}),
         tolerance=by_dtype({
-            "integers bool float32 complex64": Bound(relative=4e-06),
-            "float16 bfloat16": Bound(ulp=1, relative=4e-06),
-            "float64 complex128": Bound(relative=1e-14),
+            "float16 bfloat16": Bound(ulp=1, relative=4e-06, reason="for terms of one sign"),
+            "float32 complex64": Bound(relative=4e-06, reason="for terms of one sign"),
+            "float64 complex128": Bound(relative=1e-14, reason="for terms of one sign"),
         }),
     ),
     Op(
@@ -46,13 +46,9 @@ OPS = [
         samples=[lambda x: {}, lambda x: {"include_initial": True}],
         domain=by_dtype({"floats": (0.99, 1.01), "complex": (0.7, 0.714)}),
         tolerance=by_dtype({
-            "float16 bfloat16": Bound(
-                ulp=1, relative=0.0001,
-                reason="for some thousands of factors; each adds a rounding"),
-            "float32": Bound(relative=0.0001, reason="for some thousands of factors; each adds a rounding"),
-            "float64": Bound(relative=1e-12, reason="for some thousands of factors; each adds a rounding"),
-            "complex64": Bound(relative=0.0001),
-            "complex128": Bound(relative=1e-12),
+            "float16 bfloat16": Bound(ulp=1, relative=0.0001, reason="for up to some thousands of factors"),
+            "float32 complex64": Bound(relative=0.0001, reason="for up to some thousands of factors"),
+            "float64 complex128": Bound(relative=1e-12, reason="for up to some thousands of factors"),
         }),
     ),
 ]

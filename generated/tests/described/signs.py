@@ -86,7 +86,7 @@ astype(where(larger == 0, 0, complex(re, im)), x.dtype)
         dtypes=[
             "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
             "bfloat16", "float32", "float64", "complex64", "complex128"],
-        formula=by_dtype({"real": "astype(0, x.dtype)", "complex": "imag(x)"}),
+        formula=by_dtype({"real": "0", "complex": "imag(x)"}),
         form="map",
     ),
     Op(
