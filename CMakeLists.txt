@@ -99,7 +99,7 @@ if(OPWEAVE_TESTS)
   if(TARGET kernels_avx2 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # Unlike -fopt-info-vec, this form of the report names each function.
     target_compile_options(kernels_avx2 PRIVATE
-        "SHELL:$<$<BOOL:${CCACHE}>:--ccache-skip> -fdump-tree-vect-optimized=stdout")
+        "SHELL:$<$<BOOL:${CCACHE}>:--ccache-skip> -fdump-tree-vect-optimized-missed=stdout")
     set_property(TARGET kernels_avx2 PROPERTY CXX_COMPILER_LAUNCHER
         sh ${PROJECT_SOURCE_DIR}/tests/keep_vector_report.sh ${CMAKE_CXX_COMPILER_LAUNCHER})
   endif()

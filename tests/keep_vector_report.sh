@@ -7,5 +7,5 @@ for argument; do
   previous=$argument
 done
 "$@" > "$object.dump"
-sed -n '/^;; Function /p; /: optimized: /p' "$object.dump" > "$object.report"
+sed -n '/^;; Function /p; / loop vectorized /p; /t vectorize loop/p' "$object.dump" > "$object.report"
 rm "$object.dump"

@@ -5,11 +5,31 @@
 
 namespace opweave::math {
 
+// AVX2 has no vector conversion of 64-bit integers.
+#if defined(__AVX2__) && !defined(__AVX512DQ__)
+inline constexpr bool kConvertsWideIntegers = false;
+#else
+inline constexpr bool kConvertsWideIntegers = true;
+#endif
+
+// Each half is exact as the low bits of a power of two, so that only their sum rounds.
+template <Integer T>
+OPWEAVE_INLINE double wide_to_double(T value) {
+  if constexpr (kConvertsWideIntegers) return static_cast<double>(value);
+  constexpr uint64_t bias = Signed<T> ? uint64_t{1} << 63 : 0;
+  const uint64_t bits = static_cast<uint64_t>(value) + bias;
+  const double high = bit_cast<double>(bit_cast<uint64_t>(0x1p84) | bits >> 32);
+  const double low = bit_cast<double>(bit_cast<uint64_t>(0x1p52) | (bits & 0xffffffff));
+  return (high - (0x1p84 + 0x1p52 + static_cast<double>(bias))) + low;
+}
+
 // Rounding "to odd" keeps, in the last bit, whether anything was dropped. A later rounding to a
 // type at least two bits narrower then gives what one direct rounding would.
-OPWEAVE_INLINE double to_odd_double(uint64_t value) {
-  const uint64_t shortened = (value & ~uint64_t{0x7ff}) | ((value & 0x7ff) != 0 ? 0x800 : 0);
-  return static_cast<double>((value >> 53) != 0 ? shortened : value);
+template <Integer T>
+OPWEAVE_INLINE double to_odd_double(T value) {
+  const T shortened = (value & ~T{0x7ff}) | (((value & 0x7ff) + 0x7ff) & 0x800);
+  const uint64_t above_lowest = static_cast<uint64_t>(value) + (uint64_t{Signed<T>} << 53);
+  return wide_to_double((above_lowest >> (53 + Signed<T>)) != 0 ? shortened : value);
 }
 
 template <class T>
@@ -22,10 +42,6 @@ OPWEAVE_INLINE float to_odd_float(T value) {
     return bit_cast<float>(toward_zero | (nearest != value ? 1 : 0));
   } else if constexpr (sizeof(T) == 4) {
     return to_odd_float(static_cast<double>(value));
-  } else if constexpr (Signed<T>) {
-    const uint64_t bits = static_cast<uint64_t>(value);
-    const double magnitude = to_odd_double(value < 0 ? 0 - bits : bits);
-    return to_odd_float(value < 0 ? -magnitude : magnitude);
   } else {
     return to_odd_float(to_odd_double(value));
   }
@@ -66,6 +82,8 @@ OPWEAVE_INLINE To cast(From value) {
     return to_bfloat16(to_odd_float(value));
   } else if constexpr (Integer<To> && Float<From>) {
     return saturate<To>(value);
+  } else if constexpr (Float<To> && Integer<From> && sizeof(From) == 8 && !kConvertsWideIntegers) {
+    return static_cast<To>(is_same<To, float> ? to_odd_double(value) : wide_to_double(value));
   } else {
     return static_cast<To>(value);
   }

@@ -1,0 +1,77 @@
+"""No loop over float32 or float64 stays scalar, by the report that GCC gave during the build."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from opweave._described import OPS
+
+ROOT = Path(__file__).parent.parent
+OBJECTS = ROOT / "build" / "cmake" / "CMakeFiles" / "kernels_avx2.dir"
+LOOP = re.compile(r"Loop<(?P<functor>.*), [\w:{}]*Parts<(?P<signature>.*?\)) ?>.*::run \(")
+
+
+def is_vectorised(function):
+    """A loop over chunks may stay, but no copy of the one inside. A memset leaves no loop."""
+    vector = set(re.findall(r"(\S+) optimized: loop vectorized", function))
+    scalar = set(re.findall(r"(\S+) missed: couldn't vectorize loop", function))
+    return not (scalar & vector if vector else scalar)
+
+
+def float_loops(report):
+    """Whether the loop of each functor that takes or gives a real float was vectorised."""
+    loops = {}
+    for function in report.split(";; Function ")[1:]:
+        loop = LOOP.search(function)
+        if loop and re.search("float|double", loop["signature"]) and "Complex" not in loop[0]:
+            loops[loop["functor"]] = is_vectorised(function)
+    return loops
+
+
+@pytest.fixture(scope="module")
+def built_loops():
+    objects = sorted(OBJECTS.glob("generated/cpu/*.o"))
+    if not objects or b"GCC: (" not in objects[0].read_bytes():
+        pytest.skip("needs a build for x86-64 by GCC")
+    current = [path for path in objects if (ROOT / "generated" / "cpu" / path.stem).exists()]
+    return float_loops("".join(Path(f"{path}.report").read_text() for path in current))
+
+
+def test_no_float_loop_is_scalar(built_loops):
+    assert [functor for functor, is_vector in built_loops.items() if not is_vector] == []
+
+
+def test_the_report_covers_every_elementwise_op_and_the_steps_of_row_ops(built_loops):
+    named = {name.rstrip("_") for name in re.findall(r"\w+", " ".join(built_loops))}
+    maps = [op.name for op in OPS.values() if op.form == "map" and "float32" in op.dtypes]
+    assert [name for name in maps if not any(n.startswith(name) for n in named)] == []
+    assert [functor for functor in built_loops if re.search(r"softmax\w*<float>::Step", functor)]
+
+
+@pytest.mark.usefixtures("built_loops")
+def test_a_call_to_the_c_library_would_be_caught(tmp_path):
+    source = tmp_path / "planted.cpp"
+    source.write_text("""
+        #include "cpu/loops.h"
+        using namespace opweave;
+        struct square {
+          using Signature = float(float);
+          float map(float x) const { return x * x; }
+        };
+        struct sine {
+          using Signature = double(double);
+          double map(double x) const { return __builtin_sin(x); }
+        };
+        extern constinit const Kernel kernels[] = {
+            cpu::map_kernel<square>("", DType::float32, {DType::float32}),
+            cpu::map_kernel<sine>("", DType::float64, {DType::float64})};
+    """)
+    flags = ["-std=c++20", "-O3", "-mavx2", "-fdump-tree-vect-optimized-missed=stdout"]
+    flags.append(f"-I{ROOT}/csrc")
+    compile_it = [shutil.which("g++"), *flags, "-c", source, "-o", tmp_path / "planted.o"]
+    subprocess.run(["sh", ROOT / "tests" / "keep_vector_report.sh", *compile_it], check=True)
+    report = (tmp_path / "planted.o.report").read_text()
+    assert float_loops(report) == {"square": True, "sine": False}
