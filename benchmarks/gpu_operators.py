@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from workloads import OTHER_DTYPES, WORKLOADS, Workload, duration, namespace
+from workloads import OTHER_DTYPES, WORKLOADS, Workload, namespace
 
 import opweave
+from opweave._bench.timing import duration
 
 ROUNDS = 7
 LARGE = (8192, 32768)  # 1 GiB of float32, far past any GPU's cache.

@@ -4,7 +4,6 @@ import argparse
 import platform
 import re
 import statistics
-import time
 import timeit
 from functools import partial
 from pathlib import Path
@@ -12,13 +11,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from workloads import OTHER_DTYPES, WORKLOADS, Workload, duration, namespace
+from workloads import OTHER_DTYPES, WORKLOADS, Workload, namespace
 
 import opweave
+from opweave._bench.timing import duration, take_turns
 
 SHAPES = [(4, 4), (256, 256), (4096, 8192)]
 LIBRARIES: dict[str, Any] = {"opweave": opweave, "NumPy": np, "PyTorch": torch}
-ROUNDS = 7
 SECONDS_PER_TURN = 0.03
 # OpenMP's workers spin for a while after a job, and would take a core from the next library.
 SECONDS_TO_SETTLE = 0.01
@@ -37,16 +36,8 @@ def check(workload: Workload, scopes: list[dict[str, Any]]) -> None:
 
 
 def measure(workload: Workload, scopes: list[dict[str, Any]]) -> list[float]:
-    """Each library's median time for a call. They take turns, so drift affects all alike."""
     timers = [timeit.Timer(statement_for(workload, scope), globals=scope) for scope in scopes]
-    counts = [max(2, int(SECONDS_PER_TURN / min(timer.repeat(3, 1)))) for timer in timers]
-    times: list[list[float]] = [[] for _ in timers]
-    for _ in range(ROUNDS):
-        for timer, count, seen in zip(timers, counts, times, strict=True):
-            time.sleep(SECONDS_TO_SETTLE)
-            timer.timeit(1)
-            seen.append(timer.timeit(count) / count)
-    return [statistics.median(seen) for seen in times]
+    return take_turns(timers, SECONDS_PER_TURN, SECONDS_TO_SETTLE)
 
 
 def describe_machine() -> str:

@@ -68,7 +68,3 @@ def namespace(xp: Any, shape: tuple[int, int], load: Callable[[Any], Any]) -> di
         "float32": xp.float32,
     }
     return names | {name: load(array) for name, array in arrays.items()}
-
-
-def duration(seconds: float) -> str:
-    return f"{seconds * 1e3:.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.2f} µs"

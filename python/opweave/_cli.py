@@ -4,17 +4,19 @@ import argparse
 from importlib.metadata import version
 
 from . import _core, cuda
+from ._bench import command as bench
 from .codegen import command as generate
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="opweave")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    generate_parser = commands.add_parser(
-        "generate", help=generate.DESCRIPTION, description=generate.DESCRIPTION
-    )
-    generate.add_arguments(generate_parser)
-    generate_parser.set_defaults(run=generate.run)
+    for name, command in {"generate": generate, "bench": bench}.items():
+        subparser = commands.add_parser(
+            name, help=command.DESCRIPTION, description=command.DESCRIPTION
+        )
+        command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run)
     info_parser = commands.add_parser("info", help="Print what opweave chose on this machine.")
     info_parser.set_defaults(run=print_info)
     options = parser.parse_args()

@@ -162,6 +162,6 @@ class _CallMaker:
             axes = self.op.axes(setting, len(shape))
             kept = tuple(length for axis, length in enumerate(shape) if axis not in axes)
             # One time in four, it is itself broadcast.
-            kept = kept[self.turns.integers(4) == 0 :]
+            kept = kept[int(self.turns.integers(4) == 0) :]
             setting[name] = self._draw(name, kept, (row_length(self.op, setting),))
         return setting

@@ -1,0 +1,1 @@
+"""`opweave bench`: times each op against its `reference`."""
