@@ -28,7 +28,7 @@ fresh: $(VENV)/build.stamp
 lint: $(VENV)/dev.stamp
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/mypy python/opweave benchmarks examples
+	$(VENV)/bin/mypy python/opweave benchmarks examples scripts
 	$(VENV)/bin/clang-format --dry-run --Werror $(CPP_FILES)
 
 format: $(VENV)/dev.stamp

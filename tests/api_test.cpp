@@ -1,4 +1,5 @@
 // The generated C++ API, in a program that links no Python.
+#include <cmath>
 #include <cstdio>
 #include <vector>
 
@@ -71,6 +72,26 @@ void operators_work_in_place() {
   CHECK(holds<double>(real, {0.25, 0.25}));
 }
 
+void every_operator_that_cpp_has() {
+  const Tensor t = vector_of<int32_t>({-7, 6});
+  CHECK(holds<int32_t>(t % 4, {1, 2}));
+  CHECK(holds<int32_t>(((~t & 7) | 8) ^ (+t >> 1 << 2), {-2, 5}));
+  CHECK(holds<int32_t>(where(t < 0, 1, t), {1, 6}));
+  CHECK(all((t <= 6) & (7 > t) & (t >= -7) & (t != 0) & (t == t)).item().as<bool>());
+  CHECK(all(t < UINT64_MAX).item().as<bool>());
+  t <<= 1;
+  t %= 5;
+  t |= 4;
+  CHECK(holds<int32_t>(t, {5, 6}));
+}
+
+void ops_share_names_with_the_c_library() {
+  const Tensor t = vector_of<double>({-0.0, -2});
+  CHECK(holds<double>(pow(abs(t), 2), {0, 4}));
+  CHECK(all(signbit(t) & ~isnan(t)).item().as<bool>());
+  CHECK(max(exp(t)).item().as<double>() == exp(0.0) && abs(-2) == 2);
+}
+
 void reductions_and_fills() {
   const Tensor t = fill_constant({2, 3}, DType::uint8, 200);
   CHECK(holds<uint64_t>(sum(t), {1200}));
@@ -88,6 +109,8 @@ void reductions_and_fills() {
 int main() {
   scalars_go_on_either_side();
   operators_work_in_place();
+  every_operator_that_cpp_has();
+  ops_share_names_with_the_c_library();
   reductions_and_fills();
   std::printf("%d checks held, %d did not\n", passed, failed);
   return failed != 0;

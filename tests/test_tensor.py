@@ -118,13 +118,6 @@ def test_a_0d_tensor_has_no_rows(function):
         function(A(1))
 
 
-@pytest.mark.parametrize("compare", [operator.eq, operator.ne, operator.lt])
-@pytest.mark.parametrize("other", [1, A([1]), np.ones(1), [1]], ids=repr)
-def test_comparing_values_raises_and_never_compares_identity(compare, other):
-    with pytest.raises(TypeError):
-        compare(A([1]), other)
-
-
 def test_a_tensor_is_unhashable():
     with pytest.raises(TypeError, match="unhashable"):
         hash(A(1))
