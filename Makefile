@@ -2,9 +2,10 @@ PYTHON ?= python3
 VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 PY := $(VENV)/bin/python
+SETTINGS := --config-settings build-dir=build/cmake --config-settings cmake.define.OPWEAVE_TESTS=ON
 CPP_FILES = $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cc' -o -name '*.cu*')
 
-.PHONY: run test generate build fresh lint format docs bench accuracy gpu-check clean
+.PHONY: run test pack-test generate build fresh lint format docs bench accuracy gpu-check clean
 .NOTPARALLEL:
 
 run: generate build
@@ -15,12 +16,17 @@ run: generate build
 test: $(VENV)/dev.stamp build
 	OMP_WAIT_POLICY=passive $(PY) -m pytest -q -n 2 --dist loadgroup
 
+# The wheel takes the objects that `build` has just made.
+pack-test: $(VENV)/dev.stamp build
+	rm -rf build/wheel
+	$(PY) -m pip wheel --quiet --no-build-isolation --no-deps --wheel-dir build/wheel . $(SETTINGS)
+	OMP_WAIT_POLICY=passive tests/packs/against_wheel.sh $(CURDIR)/$(PY) build/wheel/*.whl
+
 generate: $(VENV)/build.stamp
 	$(PY) -m codegen
 
 build: $(VENV)/build.stamp fresh
-	$(PY) -m pip install --quiet --no-build-isolation --no-deps --editable . \
-		--config-settings build-dir=build/cmake --config-settings cmake.define.OPWEAVE_TESTS=ON
+	$(PY) -m pip install --quiet --no-build-isolation --no-deps --editable . $(SETTINGS)
 
 fresh: $(VENV)/build.stamp
 	$(PY) -m codegen --check

@@ -27,16 +27,16 @@ _NATIVE_TYPES = {
     Type.AXES: "std::optional<Shape>",
 }
 _STUB_TYPES = {
-    **dict.fromkeys((*INPUT_TYPES, Type.SCALAR), "_typing.Array | _builtins.complex"),
-    Type.TENSOR: "_typing.Array",
-    Type.FLOAT: "_builtins.float",
+    **dict.fromkeys((*INPUT_TYPES, Type.SCALAR), "_AnyArray | complex"),
+    Type.TENSOR: "_AnyArray",
+    Type.FLOAT: "float",
     Type.INT: "_SupportsIndex",
     Type.BOOL: "bool",
-    Type.SHAPE: "_typing.ShapeLike",
-    Type.DTYPE: "_builtins.object",
-    Type.DEVICE: "_builtins.object",
+    Type.SHAPE: "_Shape",
+    Type.DTYPE: "_Any",
+    Type.DEVICE: "_Any",
     Type.AXIS: "_SupportsIndex | None",
-    Type.AXES: "_typing.AxesLike",
+    Type.AXES: "_Axes",
 }
 
 
@@ -95,8 +95,8 @@ def stub_parameters(op: Op) -> list[str]:
     """The first array's type is taken for that of the results."""
     types = {p.name: _STUB_TYPES[p.type] + " | None" * p.optional for p in op.signature.parameters}
     if first := _first_array(op):
-        types[first.name] = types[first.name].replace("_typing.Array", "_Array")
-    types["out"] = f"{_one_or_tuple('_typing.Array', op, ' | None')} | None"
+        types[first.name] = types[first.name].replace("_AnyArray", "_Array")
+    types["out"] = f"{_one_or_tuple('_AnyArray', op, ' | None')} | None"
     parts = []
     for part in op.python_parameters():
         name, _, default = part.partition("=")
@@ -115,4 +115,4 @@ def _first_array(op: Op) -> Parameter | None:
 
 def _one_or_tuple(item: str, op: Op, in_tuple: str = "") -> str:
     items = ", ".join([item + in_tuple] * op.output_count)
-    return f"_builtins.tuple[{items}]" if op.output_count > 1 else item
+    return f"tuple[{items}]" if op.output_count > 1 else item

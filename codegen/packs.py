@@ -23,6 +23,8 @@ def check_package_name(name: str, line: int) -> None:
 
 
 def check_pack_entry(entry: Entry, report: Report) -> None:
+    if entry.name in ("complex", "float", "tuple"):
+        report.add(entry.line, f"the name '{entry.name}' is reserved, for the pack's stubs")
     if "operator" in entry.lines:
         report.add(entry.lines["operator"], "a pack cannot claim an operator")
     for parameter in entry.signature.of_type(Type.SCALAR, Type.DEVICE, Type.OBJECT):

@@ -5,11 +5,14 @@
 
 namespace opweave::abi {
 
+using native::Array;
+using native::Shape;
+
 template <class T>
 T read(const Argument& argument) {
-  if constexpr (is_same<T, native::Array>) {
-    return native::Array(argument);
-  } else if constexpr (is_same<T, native::Shape>) {
+  if constexpr (is_same<T, Array>) {
+    return Array(argument);
+  } else if constexpr (is_same<T, Shape>) {
     return T(argument.integers, argument.integers + argument.integer_count);
   } else if constexpr (is_same<T, DType>) {
     return argument.dtype;

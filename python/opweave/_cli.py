@@ -5,13 +5,15 @@ from importlib.metadata import version
 
 from . import _core, cuda
 from ._bench import command as bench
+from ._packs import docs, new
 from .codegen import command as generate
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="opweave")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, command in {"generate": generate, "bench": bench}.items():
+    modules = {"new": new, "generate": generate, "docs": docs, "bench": bench}
+    for name, command in modules.items():
         subparser = commands.add_parser(
             name, help=command.DESCRIPTION, description=command.DESCRIPTION
         )

@@ -1,0 +1,162 @@
+"""`opweave.load`: its cache, its errors, and builds that meet or are killed."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import opweave as ow
+from opweave import _abi, _core
+from opweave._packs.project import INCLUDE
+from opweave.codegen.render import ABI_VERSION
+
+SPEC = """\
+version: 1
+package: tiny
+ops:
+  f:
+    signature: (x)
+    dtypes: [int64]
+    doc: An op.
+    {body}
+"""
+NATIVE = """\
+#include "native.h"
+void opweave::native::f(Array, Result& result) {{ result.allocate<int64_t>({{}})[0] = {value}; }}
+"""
+LOAD = "import opweave, sys; print(opweave.load('ops.yaml').f(1).item(), 'yaml' in sys.modules)"
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OPWEAVE_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "packs"
+
+
+def write(body):
+    Path("ops.yaml").write_text(SPEC.format(body=body))
+
+
+def write_native(value):
+    write("native: f\n    reference: x")
+    Path("native").mkdir(exist_ok=True)
+    Path("native/f.cpp").write_text(NATIVE.format(value=value))
+
+
+def start(code=LOAD, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([sys.executable, "-c", code], **pipes, **options)
+
+
+def test_an_edit_gives_new_ops_and_the_old_ones_keep_working(capsys, monkeypatch):
+    write("formula: x + 1")
+    first = ow.load("ops.yaml")
+    assert "building ops.yaml" in capsys.readouterr().err
+    write("formula: x + 2")
+    second = ow.load("ops.yaml")
+    assert (first.f(1).item(), second.f(1).item()) == (2, 3)
+
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    assert ow.load(Path.cwd()) is second
+    assert start().communicate() == ("3 False\n", "")
+
+
+def test_an_edit_of_native_code_is_seen_and_a_mistake_in_it_is_shown():
+    write_native(7)
+    assert ow.load("ops.yaml").f(1).item() == 7
+    write_native("seven")
+    with pytest.raises(RuntimeError, match=r"(?m)^native/f\.cpp:2:\d+: error: .*seven"):
+        ow.load("ops.yaml")
+    Path("native/f.cpp").unlink()
+    with pytest.raises(RuntimeError, match=r"'f' is a native op, but native has no \.cpp file"):
+        ow.load("ops.yaml")
+
+
+def test_after_a_killed_build_two_processes_both_load_and_one_builds(cache):
+    write("formula: x + 3")
+    with start(start_new_session=True) as killed:
+        assert killed.stderr.read(17) == "opweave: building"
+        os.killpg(killed.pid, signal.SIGKILL)
+    assert list(cache.glob("*.partial-*"))
+
+    printed = [process.communicate() for process in [start(), start()]]
+    assert [out.split()[0] for out, _ in printed] == ["4", "4"]
+    assert sum("building" in err for _, err in printed) == 1
+    assert not list(cache.glob("*.partial-*"))
+
+    (library,) = cache.glob(f"*/{_abi.LIBRARY}")
+    os.truncate(library, 5000)
+    assert start().communicate()[0] == "4 True\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("CXX", "no-such-compiler", "CXX names 'no-such-compiler', which was not found"),
+        ("CXX", "false", "`false` failed"),
+        ("PATH", "", r"needs a C\+\+20 compiler"),
+    ],
+)
+def test_a_missing_compiler_is_named(name, value, message, monkeypatch, cache):
+    write("formula: x + 4")
+    monkeypatch.delenv("CXX", raising=False)
+    monkeypatch.setenv(name, value)
+    with pytest.raises(RuntimeError, match=message):
+        ow.load("ops.yaml")
+    assert [path for path in cache.iterdir() if path.is_dir()] == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("x + 5", "x + why", "ops.yaml:8:18: unknown name 'why'"),
+        ("formula: x + 5", "compose: ad(x, 5)", "ops.yaml:8:14: unknown op 'ad'; did you mean 'add'"),
+        ("formula: x + 5", "compose: f(x)", "ops.yaml:8:14: ops call each other in a circle"),
+        ("doc:", "operator: '-'\n    doc:", "ops.yaml:7: a pack cannot claim an operator"),
+        ("tiny", "json", "ops.yaml:2: the package name 'json' would hide another module"),
+        ("tiny", "NumPy", "ops.yaml:2: the package name 'NumPy' would hide another module"),
+        ("tiny", "my-ops", "ops.yaml:2: package name 'my-ops' must be ASCII letters"),
+        ("tiny", "opweave", "ops.yaml: a pack needs a `package` name of its own"),
+    ],
+)
+def test_a_bad_spec_says_where(old, new, message):
+    Path("ops.yaml").write_text(SPEC.format(body="formula: x + 5").replace(old, new))
+    with pytest.raises(ValueError, match=f"^{re.escape(message)}"):
+        ow.load("ops.yaml")
+
+
+def test_a_pack_of_another_abi_version_says_what_to_do(monkeypatch):
+    write("compose: add(x, 6)")
+    shutil.copytree(ow.load("ops.yaml").__path__[0], "tiny")
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    shutil.rmtree("tiny/__pycache__", ignore_errors=True)
+    operations = Path("tiny/_operations.py")
+    text = operations.read_text()
+
+    operations.write_text(text.replace("open_pack(1,", "open_pack(2,"))
+    with pytest.raises(ImportError, match=r"tiny was built for .* version 2, .* upgrade opweave"):
+        import tiny
+
+    operations.write_text(text)
+    library = Path("tiny", _abi.LIBRARY)
+    library.unlink()
+    with pytest.raises(ImportError, match=r"tiny cannot be opened .* install it again"):
+        import tiny
+
+    Path("old.cpp").write_text('extern "C" const int* opweave_pack() { static int v; return &v; }')
+    subprocess.run(["c++", "-shared", "-fPIC", "old.cpp", "-o", library], check=True)
+    with pytest.raises(ImportError, match=r"version 0, .* build it again"):
+        import tiny  # noqa: F401
+
+
+def test_the_abi_is_as_it_was_released():
+    assert ABI_VERSION == _core._ABI_VERSION == 1
+    layout = Path(__file__).parent / "abi_layout.cpp"
+    subprocess.run(["c++", "-std=c++20", "-fsyntax-only", f"-I{INCLUDE}", layout], check=True)

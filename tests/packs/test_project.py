@@ -1,0 +1,63 @@
+"""`opweave new`, and what the other commands do in its project. against_wheel.sh installs one."""
+
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import opweave as ow
+from opweave._cli import main
+
+MANUAL = Path(__file__).parents[2] / "docs" / "packs.md"
+
+
+@pytest.fixture
+def opweave(tmp_path, monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["opweave", *arguments])
+        return main(), "".join(capsys.readouterr())
+
+    monkeypatch.chdir(tmp_path)
+    return run
+
+
+def test_a_new_project_is_fresh_until_its_spec_changes(opweave):
+    assert opweave("new", "my-ops")[0] == 0
+    spec = Path("my-ops/ops.yaml")
+    assert "package: my_ops" in spec.read_text()
+    assert opweave("generate", str(spec), "--check") == (0, "")
+
+    spec.write_text(spec.read_text().replace("* up", "+ up"))
+    status, printed = opweave("generate", str(spec), "--check")
+    assert status == 1 and "stale: my-ops/generated/formulas/ops.h" in printed
+    assert opweave("generate", str(spec))[0] == opweave("generate", str(spec), "--check")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("folder", "message"),
+    [("math", "would hide"), ("2fast", "letter first"), ("class", "keyword"), ("used", "exists")],
+)
+def test_new_refuses_and_writes_nothing(opweave, folder, message):
+    Path("used").mkdir()
+    Path("used/ops.yaml").write_text("mine")
+    status, printed = opweave("new", folder)
+    assert status == 1 and message in printed
+    assert sorted(map(str, Path().rglob("*"))) == ["used", "used/ops.yaml"]
+    assert Path("used/ops.yaml").read_text() == "mine"
+
+
+def test_docs_needs_a_sound_spec(opweave):
+    assert opweave("docs") == (1, "ops.yaml: No such file or directory\n")
+    Path("ops.yaml").write_text("version: 1\npackage: mine\n")
+    assert opweave("docs") == (1, "ops.yaml:1: the spec needs the key `ops`\n")
+
+
+def test_the_manuals_native_op_works(tmp_path):
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", MANUAL.read_text(), re.DOTALL))
+    (tmp_path / "ops.yaml").write_text(blocks["yaml"])
+    (tmp_path / "native").mkdir()
+    (tmp_path / "native" / "sorting.cpp").write_text(blocks["cpp"])
+    result = ow.load(tmp_path).sorted_values(np.array([[2, 9], [4, 1]]), descending=True)
+    assert result.tolist() == [9, 4, 2, 1]
