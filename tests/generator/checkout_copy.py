@@ -30,6 +30,15 @@ class Checkout:
             if os.path.lexists(ROOT / name):
                 (root / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(ROOT / name, root / name, follow_symlinks=False)
+        # The stand-in and its compiled kernels are named by their contents, and so can be shared.
+        for folder in (ROOT / "build/standin", root / "build"):
+            folder.mkdir(parents=True, exist_ok=True)
+        (root / "build/standin").symlink_to(ROOT / "build/standin")
+
+        # These take longest to optimise, and compute nothing.
+        glue = "${GENERATED_API_SOURCES} ${GENERATED_BINDING_SOURCES}"
+        with (root / "CMakeLists.txt").open("a") as cmake:
+            cmake.write(f"set_property(SOURCE {glue} APPEND PROPERTY COMPILE_OPTIONS -O0)\n")
 
     def run(self, *command, check=True):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
@@ -95,5 +104,6 @@ def _cuda_home():
 def _library_folders():
     """The import path without the real checkout's sources. Its virtual environment stays."""
     sources = (ROOT, ROOT / "python")
+    tests = (ROOT / "tests", ROOT / "generated")
     folders = [Path(folder).resolve() for folder in sys.path]
-    return [str(f) for f in folders if f not in sources and not f.is_relative_to(ROOT / "tests")]
+    return [str(f) for f in folders if f not in sources and not any(map(f.is_relative_to, tests))]

@@ -1,14 +1,23 @@
-"""Edits the spec in a copy of the checkout, and uses the package that is built from it."""
+"""Edits the spec in a copy of the checkout, and uses the package that is built from it.
 
+FORMULA_SEED in the environment chooses other random formulas.
+"""
+
+import os
 from pathlib import Path
 
 import pytest
-import yaml
 from checkout_copy import Checkout, contents
+from random_formulas import random_ops
+from small_spec import dump, read_ops, small_spec
+
+from opweave.codegen.render import render
+from opweave.codegen.spec import load_spec
 
 pytestmark = pytest.mark.xdist_group("rebuild")
 
-NEW_OPS = Path(__file__).with_name("new_ops.yaml")
+NEW_OPS = read_ops(Path(__file__).with_name("new_ops.yaml"))
+RANDOM_OPS = random_ops(int(os.environ.get("FORMULA_SEED", 0)), 40)
 FOLLOWERS = {
     "fill_constant": "fill_constant([2], 'uint8', 1)",
     "full": "full(2, 1, dtype=uint8)",
@@ -25,6 +34,9 @@ TAKEN = (
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     checkout = Checkout(tmp_path_factory.mktemp("checkout").resolve())
+    forward_only = {name: op | {"gradient": "none"} for name, op in RANDOM_OPS.items()}
+    checkout.spec.write_text(small_spec(NEW_OPS | forward_only, "creation"), "utf-8")
+    checkout.generate()
     checkout.configure()
     checkout.build()
     return checkout
@@ -40,8 +52,8 @@ def checkout(built):
 
 def take_uint8_off_fill_constant(checkout):
     before, name, after = checkout.spec.read_text("utf-8").partition("\n  fill_constant:\n")
-    assert " uint8," in after.partition("formula:")[0]
-    checkout.spec.write_text(before + name + after.replace(" uint8,", "", 1), "utf-8")
+    assert "    - uint8\n" in after.partition("formula:")[0]
+    checkout.spec.write_text(before + name + after.replace("    - uint8\n", "", 1), "utf-8")
 
 
 def evaluate(checkout, expression):
@@ -49,14 +61,52 @@ def evaluate(checkout, expression):
     return checkout.python("-c", script, check=False).stdout.strip()
 
 
-def passed_tests(checkout, file):
-    options = ("-q", "-rpf", "-p", "no:cacheprovider")
-    output = checkout.python("-m", "pytest", *options, f"generated/tests/{file}").stdout
+def passed_tests(checkout, group, selection=""):
+    options = ("-q", "-rpf", "--tb=short", "-p", "no:cacheprovider", "-k", selection)
+    done = checkout.python(
+        "-m", "pytest", *options, f"generated/tests/test_{group}_ops.py", check=False
+    )
+    output = done.stdout
+    culprits = {name: op for name, op in RANDOM_OPS.items() if f"_ test_{name}_" in output}
+    assert done.returncode == 0, f"{dump(culprits)}\n{output[-20_000:]}"
     return {line.partition("::")[2] for line in output.splitlines() if line.startswith("PASSED")}
+
+
+def ops_that_match(checkout, group, selection):
+    passed = passed_tests(checkout, group, selection)
+    names = (test.partition("_matches_reference")[0] for test in passed if "_matches_" in test)
+    return {name.removeprefix("test_") for name in names}
 
 
 def stub_of(stubs, op):
     return stubs.decode().partition(f"\ndef {op}(")[2].partition("\ndef ")[0]
+
+
+def test_a_new_op_needs_only_its_entry(built):
+    assert ops_that_match(built, "trial", "not cuda") == set(NEW_OPS)
+
+
+@pytest.mark.parametrize("seed", range(1, 4))
+def test_the_generator_takes_further_random_formulas(seed):
+    ops = random_ops(seed, 40)
+    files = render(load_spec(small_spec(ops, whole_group="").encode()))
+    assert {f"{name}.md" for name in ops} <= {path.name for path in files}
+
+
+def test_random_formulas_match_numpy(built):
+    assert ops_that_match(built, "random", "not cuda") == set(RANDOM_OPS)
+
+
+@pytest.mark.parametrize(
+    ("group", "names"), [("trial", list(NEW_OPS)), ("random", list(RANDOM_OPS)[::4])]
+)
+def test_they_match_on_the_simulated_device(built, simulated, group, names):
+    chosen = " or ".join(f"test_{name}_matches" for name in names)
+    assert ops_that_match(built, group, f"cuda and ({chosen})") == set(names)
+
+
+def test_the_new_row_ops_follow_each_cuda_plan(built):
+    built.python("-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/device/trial_rows.py")
 
 
 def test_a_build_refuses_stale_generated_code(checkout):
@@ -83,29 +133,17 @@ def test_taking_a_dtype_off_one_line_changes_everything_that_follows_from_it(che
         assert "uint8" in stub_of(before["python/_core.pyi"], op)
         assert "uint8" not in stub_of(after["python/_core.pyi"], op)
     changed = {path for path in before if before[path] != after[path]}
-    assert not {path for path in changed if "arithmetic" in path or path == "cpp/ops.h"}
+    assert not {path for path in changed if "others" in path or path == "cpp/ops.h"}
 
     checkout.build()
     for op, call in FOLLOWERS.items():
         refusal = f"TypeError: {op}: dtype uint8 is not supported; it takes {TAKEN}"
         assert evaluate(checkout, call).endswith(refusal)
         assert " ".join(evaluate(checkout, f"{op}.__doc__").split()).endswith(f"Dtypes: {TAKEN}.")
-    passed = passed_tests(checkout, "test_creation_ops.py")
+    passed = passed_tests(checkout, "creation", "uint8")
     assert {f"test_{op}_refuses[uint8]" for op in FOLLOWERS} <= passed
-    assert not [test for test in passed if "matches_reference[uint8" in test]
+    assert not [test for test in passed if "matches_reference" in test]
 
     checkout.spec.write_bytes(spec)
     checkout.generate()
     assert contents(checkout.generated) == before
-
-
-def test_a_new_op_needs_only_its_entry(checkout):
-    new_ops = NEW_OPS.read_text("utf-8")
-    with checkout.spec.open("a", encoding="utf-8") as spec:
-        spec.write(new_ops.partition("\nops:")[2])
-    checkout.generate()
-    checkout.build()
-
-    passed = {test.partition("[")[0] for test in passed_tests(checkout, "test_trial_ops.py")}
-    assert {f"test_{op}_matches_reference" for op in yaml.safe_load(new_ops)["ops"]} <= passed
-    checkout.python("-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/device/trial_rows.py")

@@ -1,0 +1,58 @@
+"""A spec with some new ops and only those of opweave's that they need, to keep its build short."""
+
+import ast
+
+import yaml
+from checkout_copy import ROOT
+
+from opweave.codegen.operators import BY_SYNTAX
+from opweave.codegen.primitives import PRIMITIVES, REDUCTIONS
+
+# The runtime calls the first, and the checkers the second.
+_ALWAYS = ("sum", "asarray")
+
+
+def read_ops(path):
+    return yaml.load(path.read_text("utf-8"), yaml.BaseLoader)["ops"]
+
+
+def small_spec(new_ops, whole_group):
+    """Its text. Kept ops outside `whole_group` share a group, since each costs seconds to bind."""
+    built_in = read_ops(ROOT / "ops.yaml")
+    every = built_in | new_ops
+    pending = [*_ALWAYS, *new_ops, *(n for n, op in built_in.items() if op["group"] == whole_group)]
+    needed = set()
+    while pending:
+        if (name := pending.pop()) in every and name not in needed:
+            needed.add(name)
+            pending += _callees(every[name], every)
+    kept = {
+        name: op | {"group": op["group"] if op["group"] == whole_group else "others"}
+        for name, op in built_in.items()
+        if name in needed
+    }
+    return dump({"version": 1, "package": "opweave", "ops": kept | new_ops})
+
+
+def dump(spec):
+    return yaml.dump(spec, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_text(self, text):
+        return self.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def _callees(op, every):
+    """A formula can do without an op that is also a primitive, but a composition cannot."""
+    composes = "formula" not in op
+    bodies = [op.get(key, "") for key in ("formula", "compose", "gradient")]
+    texts = [text for body in bodies for text in (body.values() if type(body) is dict else [body])]
+    for node in ast.walk(ast.parse("\n".join(texts))):
+        if isinstance(node, ast.Call) and (composes or node.func.id not in PRIMITIVES | REDUCTIONS):
+            yield node.func.id
+        elif composes and (operator := BY_SYNTAX.get(type(node))):
+            yield from (name for name in every if every[name].get("operator") == operator.symbol)
