@@ -74,7 +74,7 @@ class Arithmetic:
         self.precise = precise
         self.count = attribute(shape[-1], is_counted=True)
         self.index = attribute(np.arange(shape[-1]), is_counted=True, varies=True)
-        self.reductions = 0
+        self.row_uses = 0
 
     def storage(self, dtype: DType) -> DType:
         if self.precise and not is_exact(dtype):
@@ -163,7 +163,7 @@ class Arithmetic:
     def reduce(self, name: str, value: Value) -> Value:
         if name == "mean":
             return self._mean(value)
-        self.reductions += 1
+        self.row_uses += 1
         rows = np.broadcast_to(self.array(value, value.dtype), self.shape)
         total = (FOLDS | SCANS)[name](rows)
         return self.typed(
@@ -179,6 +179,7 @@ class Arithmetic:
 
     def pick(self, value: Value, position: Value) -> Value:
         """`value[position]`."""
+        self.row_uses += 1
         *kept, length = self.shape
         rows = np.broadcast_to(self.array(value, value.dtype), self.shape)
         missing = np.full((*kept, 1), 0 if is_exact(value.dtype) else np.nan, rows.dtype)

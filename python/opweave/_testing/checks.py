@@ -89,10 +89,10 @@ def _check_on_cuda(op: Op, dtype: DType, arguments: Arguments, results: Results)
 
 def _refuses_empty_rows(op: Op, arguments: Arguments, device: str) -> None:
     try:
-        _call(op, arguments, device)
+        results = _call(op, arguments, device)
     except ValueError:
         return
-    raise AssertionError(f"{op.name} takes an empty row, which has no extreme")
+    assert not any(result.size for result in results), f"{op.name} takes an empty row"
 
 
 def _call(op: Op, arguments: Arguments, device: str) -> tuple[Tensor, ...]:

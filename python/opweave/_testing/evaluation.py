@@ -187,6 +187,7 @@ class _Formula(Interpreter):
         if name in ("mean", *FOLDS, *SCANS):
             return self._reduce(name, *values)
         if name in ("count", "index"):
+            arithmetic.row_uses += 1
             return getattr(arithmetic, name)
         if callee:
             return self._inline(callee, _with_defaults(callee, values, keywords))
@@ -213,12 +214,12 @@ class _Formula(Interpreter):
 
     def _inline_as_number(self, callee: Op, arguments: Arguments, numbers: list[Value]) -> Any:
         """An elementwise op makes a number of numbers, as an operator does."""
-        widest, reductions = meeting(numbers), self.arithmetic.reductions
+        widest, row_uses = meeting(numbers), self.arithmetic.row_uses
         is_taken = all(number.is_number for number in numbers) and widest.name in callee.dtypes
         if not is_taken or len(callee.outputs) > 1:
             return None
         (result,) = self._outputs_of(callee, arguments, widest)
-        if self.arithmetic.reductions != reductions or result.dtype not in DEFAULTS:
+        if self.arithmetic.row_uses != row_uses or result.dtype not in DEFAULTS:
             return None
 
         @cache

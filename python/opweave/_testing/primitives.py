@@ -127,13 +127,20 @@ def _along_rows(function: Function) -> Function:
     return lambda rows: function(rows, axis=-1, keepdims=True)
 
 
+def _position(function: Function) -> Function:
+    """An op takes empty rows only if no result depends on this."""
+    find = _along_rows(function)
+    return lambda rows: find(rows if rows.shape[-1] else np.zeros((*rows.shape[:-1], 1)))
+
+
 def _total(function: Function) -> Function:
     return lambda rows: (function if is_exact(rows.dtype) else _rounded_once(function))(rows)
 
 
 FOLDS: dict[str, Function] = {
     **_from_numpy("sum prod", lambda function: _total(_along_rows(function))),
-    **_from_numpy("any all argmax argmin", _along_rows),
+    **_from_numpy("any all", _along_rows),
+    **_from_numpy("argmax argmin", _position),
     "max": _row_extreme(np.maximum),
     "min": _row_extreme(np.minimum),
 }
