@@ -79,6 +79,35 @@ def test_reduce_as(marked):
     assert_same(ow.reduce_as(marked, ow.zeros((2, 1))), [[first], [TOTAL - first]], "uint64")
 
 
+def test_argmax_of_bytes_with_only_the_last_set():
+    x = np.zeros(2**31 + 1, np.uint8)
+    x[-1] = 1
+    assert_same(ow.argmax(ow.asarray(x)), 2147483648, "int64")
+    assert_same(ow.argmax(ow.asarray(x.view(bool))), 2147483648, "int64")
+
+
+def test_extremes_and_counts(marked):
+    assert_same(ow.argmax(marked), SIZE - 1, "int64")
+    assert_same(ow.max(marked, axis=1), [2, 11], "uint8")
+    assert_same(ow.count_nonzero(marked), SIZE, "int64")
+    assert_same(ow.argmax(ow.reshape(marked, (-1, 2)), axis=0), [2**30, 2**30], "int64")
+
+
+def test_a_scan_of_one_row(marked):
+    result = ow.cumulative_prod(ow.reshape(marked, -1), dtype=ow.uint8)
+    running = np.cumprod(list(MARKS.values()), dtype=np.uint8)
+    for start, end, value in zip(MARKS, [*list(MARKS)[1:], SIZE], running, strict=True):
+        assert exceptions_to(value, result[start:end]) == {}
+
+
+def test_a_row_op_on_one_row():
+    # The mean square is 2.5, and with `eps` its root is 2.
+    halves = ow.broadcast_to(ow.asarray([[1], [2]], dtype=ow.float16), (2, COLUMNS))
+    result = np.asarray(ow.rms_norm(halves, axis=None, eps=1.5))
+    for half, value in zip(result, np.float16([0.5, 1]), strict=True):
+        assert exceptions_to(value.view(np.uint16), half.view(np.uint16)) == {}
+
+
 def test_numel(marked):
     assert_same(ow.numel(marked), SIZE, "int64")
 

@@ -1,4 +1,4 @@
-"""`sum` and `reduce_as`: result dtypes, accuracy along every axis, and random layouts."""
+"""Reductions: result dtypes, special values, accuracy along every axis, and random layouts."""
 
 import math
 
@@ -176,3 +176,81 @@ def test_reduce_as_undoes_random_broadcasts(dtype):
 def test_reduce_as_refuses_a_target_that_does_not_broadcast(shape, target):
     with pytest.raises(ValueError, match="does not broadcast"):
         ow.reduce_as(ow.ones(shape), ow.ones(target))
+
+
+def orientations(row):
+    """A tensor and an axis for each way to meet the row: alone, along, across and interleaved."""
+    yield A(row), 0
+    yield A(np.tile(row, (20, 1))), 1
+    for columns in (3, 150):
+        yield A(np.tile(row[:, None], columns)), 0
+
+
+def assert_each_row_gives(op, row, expected, dtype):
+    for x, axis in orientations(row):
+        result = op(x, axis=axis)
+        assert_same(result, np.full(result.shape, expected, dtype))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize(("length", "position"), [(4, 1), (35, 0), (35, 33), (2500, 1100)])
+@pytest.mark.parametrize("nan", [math.nan, -math.nan])
+def test_the_first_nan_is_the_extreme(dtype, length, position, nan):
+    row = np.resize(np.array([3, math.inf, -math.inf, 5], dtype), length)
+    row[[position, -1]] = nan
+    for extreme, where in [(ow.max, ow.argmax), (ow.min, ow.argmin)]:
+        assert_each_row_gives(extreme, row, math.nan, dtype)
+        assert_each_row_gives(where, row, position, "int64")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("length", "position"), [(2, 1), (35, 0), (35, 34), (2500, 1100)])
+def test_minus_zero_is_below_zero_but_ties_with_it_for_a_position(dtype, length, position):
+    row = np.zeros(length, dtype)
+    row[position] = -0.0
+    for values in (row, -row):
+        assert_each_row_gives(ow.max, values, 0.0, dtype)
+        assert_each_row_gives(ow.min, values, -0.0, dtype)
+        assert_each_row_gives(ow.argmax, values, 0, "int64")
+        assert_each_row_gives(ow.argmin, values, 0, "int64")
+    assert_each_row_gives(ow.max, -abs(row), -0.0, dtype)
+    assert_each_row_gives(ow.sum, -abs(row), 0.0, dtype)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "float32"])
+def test_a_row_of_the_least_extreme_value_has_it_first(dtype):
+    ends = {"bool": (False, True), "float32": (-math.inf, math.inf)}
+    lowest, highest = ends.get(dtype) or (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    assert_each_row_gives(ow.argmax, np.full(3000, lowest, dtype), 0, "int64")
+    assert_each_row_gives(ow.argmin, np.full(3000, highest, dtype), 0, "int64")
+
+
+def test_a_position_among_all_axes_is_row_major_in_any_layout():
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        x = scattered(rng, rng.integers(0, 200, rng.integers(1, 14, rng.integers(1, 5)), np.int16))
+        assert_same(ow.argmax(A(x)), np.argmax(x))
+
+
+@pytest.mark.parametrize("op", [ow.max, ow.min, ow.argmax, ow.argmin])
+def test_only_an_empty_row_has_no_extreme(op):
+    assert op(ow.zeros((0, 2)), axis=1).shape == (0,)
+    with pytest.raises(ValueError, match=op.__name__):
+        op(ow.zeros((2, 0)), axis=1)
+
+
+@pytest.mark.parametrize(
+    ("factors", "expected"),
+    [
+        ([5e-324, 2.0**1000], 2.0**-74),
+        ([2.0**-1000, 2.0**-74], 5e-324),
+        ([2.0**1023, 1.5], 1.5 * 2.0**1023),
+        ([-1e300, 1e300], -math.inf),
+        ([-1e-300, 1e-300], -0.0),
+        ([-0.0, 3], -0.0),
+        ([math.inf, -2], -math.inf),
+        ([math.inf, 0], math.nan),
+    ],
+)
+def test_products_at_the_ends_of_the_range(factors, expected):
+    assert_each_row_gives(ow.prod, np.array([*factors, *[1] * 100]), expected, "float64")
