@@ -14,10 +14,10 @@ struct Folding {
   static constexpr bool is_scaled = requires { &Fold::combine_few; };
   // Fixed by the dtype and not by the vector width, so every instruction set adds in one order.
   static constexpr int64_t kLanes = is_scaled ? 16 : kVectorizedBytes / sizeof(Total);
-  static constexpr int64_t kMostRounds = 64;
+  static constexpr int64_t kMostSteps = 16;  // In a chain.
 
   static OPWEAVE_INLINE Total at(const void* run, int64_t index) {
-    if constexpr (is_scaled) {
+    if constexpr (requires { &Fold::of; }) {
       return Fold::of(load<T>(run, index));
     } else {
       return math::cast<Total>(load<T>(run, index));
@@ -48,44 +48,51 @@ struct Folding {
     }
   }
 
-  // Folds a whole number of rounds of the lanes.
-  static OPWEAVE_INLINE Total fold_rounds(const T* run, int64_t rounds) {
+  // Folds `steps` steps of four rounds of the lanes, and then the `rounds` that are at `last`.
+  [[gnu::noinline]] static Total fold_steps(const T* run, const Quarters& quarters, int64_t steps,
+                                            const T* last, int64_t rounds) {
+    const int64_t apart = quarters.apart, advance = quarters.advance;
+    if (steps > kMostSteps) {
+      const int64_t half = steps / 2;
+      const Total first = fold_steps(run, quarters, half, last, 0);
+      return Fold::combine(first,
+                           fold_steps(run + half * advance, quarters, steps - half, last, rounds));
+    }
     alignas(64) char memory[kLanes * sizeof(Total)];
     const Totals<Total> lanes{memory, kLanes};
     for (int lane = 0; lane < kLanes; ++lane) lanes.set(lane, Fold::identity());
-    for (; rounds >= 4; rounds -= 4, run += 4 * kLanes) {
-      prefetch_ahead(run, 4 * kLanes * sizeof(T));
+    for (; steps > 0; --steps, run += advance) {
       OPWEAVE_INDEPENDENT
 #pragma GCC unroll 4
       for (int lane = 0; lane < kLanes; ++lane) {
         accumulate(lanes, lane,
-                   combine4(at(run, lane), at(run, lane + kLanes), at(run, lane + 2 * kLanes),
-                            at(run, lane + 3 * kLanes)));
+                   combine4(at(run, lane), at(run + apart, lane), at(run + 2 * apart, lane),
+                            at(run + 3 * apart, lane)));
       }
     }
-    for (; rounds > 0; --rounds, run += kLanes) {
+    for (; rounds > 0; --rounds, last += kLanes) {
       OPWEAVE_INDEPENDENT
 #pragma GCC unroll 4
-      for (int lane = 0; lane < kLanes; ++lane) accumulate(lanes, lane, at(run, lane));
+      for (int lane = 0; lane < kLanes; ++lane) accumulate(lanes, lane, at(last, lane));
     }
     return fold_lanes<kLanes>(lanes);
-  }
-
-  [[gnu::noinline]] static Total fold_halves(const T* run, int64_t rounds) {
-    if (rounds <= kMostRounds) return fold_rounds(run, rounds);
-    const int64_t half = (rounds / 2 + 3) / 4 * 4;
-    const Total first = fold_halves(run, half);
-    return Fold::combine(first, fold_halves(run + half * kLanes, rounds - half));
   }
 
   static OPWEAVE_INLINE Total fold_run(const T* run, int64_t count, int64_t) {
     const int64_t rounds = count / kLanes;
     Total rest = Fold::identity();
     for (int64_t i = rounds * kLanes; i < count; ++i) rest = Fold::combine(rest, at(run, i));
-    return rounds == 0 ? rest : Fold::combine(fold_halves(run, rounds), rest);
+    if (rounds == 0) return rest;
+    const Quarters quarters = Quarters::of<T>(count, kLanes);
+    const T* last = run + quarters.steps * 4 * kLanes;
+    return Fold::combine(fold_steps(run, quarters, quarters.steps, last, rounds % 4), rest);
   }
 
   [[gnu::noinline]] static void across(void* memory, const Lines& tile, int64_t) {
+    across_with(memory, tile, [](const void* run, int64_t index) { return at(run, index); });
+  }
+
+  static OPWEAVE_INLINE void across_with(void* memory, const Lines& tile, auto at) {
     const int64_t rows = tile.length;
     const Totals<Total> totals{memory, rows};
     OPWEAVE_INDEPENDENT
@@ -103,6 +110,20 @@ struct Folding {
       OPWEAVE_INDEPENDENT
       for (int64_t i = 0; i < rows; ++i) accumulate(totals, i, at(run, i));
     }
+  }
+};
+
+// Most factors are moderate, and need no scaling by themselves. That is exact, so the bits agree.
+struct DoubleProduct : Folding<math::ScaledProd<double>, double> {
+  static void across(void* totals, const Lines& tile, int64_t) {
+    // From 2^-127 up to 2^129, an exponent less that of 2^-127 has its top three bits clear.
+    uint64_t exponents = 0;
+    across_with(totals, tile, [&](const void* run, int64_t index) {
+      const double factor = load<double>(run, index);
+      exponents |= math::bits_of(factor) - math::bits_of(0x1p-127);
+      return Total{factor, 0};
+    });
+    if (exponents & 0x7000000000000000) Folding::across(totals, tile, 0);
   }
 };
 
@@ -172,19 +193,43 @@ struct Extremes : Folding<Fold, T> {
   }
 };
 
+// A float's minimum takes half the instructions of its maximum, so that is found by negation.
+template <class T, bool negates>
+struct Least : math::Min<T> {
+  static OPWEAVE_INLINE T of(T x) { return negates ? -x : x; }
+  static OPWEAVE_INLINE T result(T total) { return of(total); }
+};
+
+template <class Order, class T = typename Order::Total,
+          class Fold = Least<T, is_same<Order, math::Max<T>>>>
+struct FloatExtremes : Folding<Fold, T> {
+  static OPWEAVE_INLINE T fold_run(const T* run, int64_t count, int64_t) {
+    const T least = Fold::of(Extreme<Order>::of(run, count));
+    if (least != 0) return least;
+    using Bits = math::BitsOf<T>;
+    const Bits winner = math::bits_of(Fold::of(-T{0}));
+    const auto is_winner = [=](auto bits) { return bits == winner; };
+    return find_first(reinterpret_cast<const Bits*>(run), count, is_winner) < count ? -T{0} : T{0};
+  }
+};
+
+template <class Order>
+using ExtremesBy =
+    std::conditional_t<Float<typename Order::Total>, FloatExtremes<Order>, Extremes<Order>>;
+
 template <class Order, class T = typename Order::Total>
 struct FirstExtremes {
   using Fold = math::FirstExtreme<Order>;
   using Element = T;
   using Total = typename Fold::Total;
 
-  // Finds the first chunk that has the extreme, and then searches only that.
+  // Of numbers, it finds only the first chunk that has the extreme, for `located` to search.
   static OPWEAVE_INLINE Total fold_run(const T* run, int64_t count, int64_t position) {
     if constexpr (is_same<T, bool>) {
       const int64_t found = find_bool(run, count, !Order::identity());
       return {Order::identity() != (found < count), position + (found < count ? found : 0)};
     } else {
-      constexpr int64_t chunk = 4096 / sizeof(T);
+      constexpr int64_t chunk = (16 << 10) / sizeof(T);
       T best = Order::identity();
       int64_t start = 0;
       for (int64_t i = 0; i < count; i += chunk) {
@@ -192,13 +237,17 @@ struct FirstExtremes {
         start = Order::beats(extreme, best) ? i : start;
         best = Order::beats(extreme, best) ? extreme : best;
       }
-      run += start;
-      count -= start;
-      const int64_t found = best != best
-                                ? find_first(run, count, [](auto x) { return x != x; })
-                                : find_first(run, count, [=](auto x) { return x == best; });
-      return {best, position + start + found};
+      return {best, position + start};
     }
+  }
+
+  static OPWEAVE_INLINE Total located(Total chunk, const T* run, int64_t count, int64_t position) {
+    const T best = chunk.value;
+    run += chunk.position - position;
+    count -= chunk.position - position;
+    const int64_t found = best != best ? find_first(run, count, [](auto x) { return x != x; })
+                                       : find_first(run, count, [=](auto x) { return x == best; });
+    return {best, chunk.position + found};
   }
 
   [[gnu::noinline]] static void across(void* memory, const Lines& tile, int64_t position) {
@@ -247,9 +296,14 @@ struct Loops {
   static void along(void* memory, const Lines& lines, int64_t position) {
     const Lines tile = lines;
     const Totals<Total> totals{memory, tile.count};
-    for (int64_t row = 0; row < tile.count; ++row) {
-      const T* run = reinterpret_cast<const T*>(line_of(tile, row));
-      totals.set(row, Kind::fold_run(run, tile.length, position));
+    const auto run = [&](int64_t row) { return reinterpret_cast<const T*>(line_of(tile, row)); };
+    for (int64_t row = 0; row <= tile.count; ++row) {
+      if (row < tile.count) totals.set(row, Kind::fold_run(run(row), tile.length, position));
+      // A row behind, so that a search does not wait for its extreme.
+      if constexpr (has_position && !is_same<T, bool>) {
+        if (row == 0) continue;
+        totals.set(row - 1, Kind::located(totals[row - 1], run(row - 1), tile.length, position));
+      }
     }
   }
 
@@ -333,7 +387,9 @@ struct FoldsOf {
     using enum Reduction;
     if constexpr (Float<T> || ComplexFloat<T>) {
       set(sum, false, kLoops<Folding<math::Sum<T>, T>>);
-      set(prod, false, kLoops<Folding<math::ScaledProd<T>, T>>);
+      using Product =
+          std::conditional_t<is_same<T, double>, DoubleProduct, Folding<math::ScaledProd<T>, T>>;
+      set(prod, false, kLoops<Product>);
     } else if constexpr (!Half<T>) {
       using Widened = std::conditional_t<sizeof(T) == 8, uint64_t, T>;
       set(sum, true, kLoops<IntegerSum<Widened>, uint64_t>);
@@ -347,8 +403,8 @@ struct FoldsOf {
       }
     }
     if constexpr (!Half<T> && !ComplexFloat<T>) {
-      set(max, false, kLoops<Extremes<math::Max<T>>>);
-      set(min, false, kLoops<Extremes<math::Min<T>>>);
+      set(max, false, kLoops<ExtremesBy<math::Max<T>>>);
+      set(min, false, kLoops<ExtremesBy<math::Min<T>>>);
       set(argmax, !is_same<T, int64_t>, kLoops<FirstExtremes<math::Max<T>>>);
       set(argmin, !is_same<T, int64_t>, kLoops<FirstExtremes<math::Min<T>>>);
     }

@@ -11,7 +11,47 @@
 namespace opweave::cpu::OPWEAVE_ISA {
 namespace {
 
-// Compilers do not vectorise float16 conversion. Returns how many elements it converted.
+#ifdef __AVX2__
+
+// Narrows `count` vectors of numbers into one. Saturation keeps them from becoming zero.
+template <class From, int count>
+OPWEAVE_INLINE __m256i packed(const From* in) {
+  constexpr int per_vector = sizeof(__m256i) / sizeof(From);
+  if constexpr (count == 1) {
+    const __m256i bits = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(in));
+    if constexpr (Integer<From>) return bits;
+    return sizeof(From) == 8   ? _mm256_slli_epi64(bits, 1)
+           : sizeof(From) == 4 ? _mm256_slli_epi32(bits, 1)
+                               : _mm256_slli_epi16(bits, 1);
+  } else {
+    const __m256i low = packed<From, count / 2>(in);
+    const __m256i high = packed<From, count / 2>(in + count / 2 * per_vector);
+    return count == sizeof(From) ? _mm256_packs_epi16(low, high) : _mm256_packs_epi32(low, high);
+  }
+}
+
+// 32 of them. Packing works on each half of a vector, so the halves are interleaved at the end.
+template <class From>
+OPWEAVE_INLINE void to_bools(bool* out, const From* in) {
+  const __m256i bytes = _mm256_min_epu8(packed<From, sizeof(From)>(in), _mm256_set1_epi8(1));
+  const __m128i low = _mm256_castsi256_si128(bytes), high = _mm256_extracti128_si256(bytes, 1);
+  const auto store_both = [&](__m128i first, __m128i second) {
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(out), first);
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(out + 16), second);
+  };
+  if constexpr (sizeof(From) == 2) {
+    store_both(_mm_unpacklo_epi64(low, high), _mm_unpackhi_epi64(low, high));
+  } else if constexpr (sizeof(From) == 4) {
+    store_both(_mm_unpacklo_epi32(low, high), _mm_unpackhi_epi32(low, high));
+  } else {
+    store_both(_mm_unpacklo_epi16(low, high), _mm_unpackhi_epi16(low, high));
+  }
+}
+
+#endif
+
+// Compilers do not vectorise float16 conversion, and are slow to narrow to bool. Returns how many
+// elements it converted.
 template <class To, class From>
 int64_t convert_by_instruction([[maybe_unused]] To* out, [[maybe_unused]] const From* in,
                                [[maybe_unused]] int64_t count) {
@@ -29,7 +69,30 @@ int64_t convert_by_instruction([[maybe_unused]] To* out, [[maybe_unused]] const 
     }
   }
 #endif
+#ifdef __AVX2__
+  if constexpr (is_same<To, bool> && sizeof(From) > 1 && !ComplexFloat<From>) {
+    for (; done + 32 <= count; done += 32) to_bools(out + done, in + done);
+  }
+#endif
   return done;
+}
+
+// math::cast, in forms that AVX2 has instructions for.
+template <class To, class From>
+OPWEAVE_INLINE To cast_element(const From* in, int64_t index) {
+  if constexpr (is_same<From, bool> && Float<To>) {
+    const uint8_t byte = load<uint8_t>(in, index);
+    return static_cast<int32_t>(byte < 1 ? byte : 1);
+  } else if constexpr (Integer<From> && sizeof(From) == 8 && is_same<To, double>) {
+    // Each half becomes the low bits of a double. Only the last addition rounds.
+    const uint64_t bits = static_cast<uint64_t>(in[index]) ^ uint64_t { Signed<From> } << 63;
+    const double high = math::bit_cast<double>(bits >> 32 | math::bit_cast<uint64_t>(0x1p84));
+    const double low =
+        math::bit_cast<double>((bits & 0xffffffff) | math::bit_cast<uint64_t>(0x1p52));
+    return (high - (0x1p84 + 0x1p52 + (Signed<From> ? 0x1p63 : 0))) + low;
+  } else {
+    return math::cast<To>(load<From>(in, index));
+  }
 }
 
 template <class To, class From>
@@ -38,7 +101,7 @@ void convert(void* const* outputs, const void* const* inputs, int64_t count, con
   const From* in = static_cast<const From*>(inputs[0]);
   const int64_t done = convert_by_instruction(static_cast<To*>(out), in, count);
   OPWEAVE_INDEPENDENT
-  for (int64_t i = done; i < count; ++i) store(out, i, math::cast<To>(load<From>(in, i)));
+  for (int64_t i = done; i < count; ++i) store(out, i, cast_element<To>(in, i));
 }
 
 template <class To, class From>

@@ -35,6 +35,7 @@ struct Survey {
   int element_passes = 0;
   bool only_folds = true;
   int64_t widest = 1;
+  int64_t widest_input = 0;  // Before it is converted.
   int64_t bytes_per_element = 0;
   VariableSet has_tile;
   VariableSet outlives_pass;  // Worth keeping, since a later pass reads it again.
@@ -63,6 +64,10 @@ Survey survey_of(const RowPlan& plan) {
     if (!survey.has_tile[i]) continue;
     survey.widest = std::max(survey.widest, itemsize(plan.variable(i).dtype));
     survey.bytes_per_element += itemsize(plan.variable(i).dtype);
+  }
+  for (const Input& input : plan.job.inputs) {
+    if (input.tensor)
+      survey.widest_input = std::max(survey.widest_input, itemsize(input.tensor->dtype()));
   }
   return survey;
 }
@@ -165,8 +170,8 @@ int64_t choose_segment(const RowPlan& plan) {
 }
 
 void choose_threads(RowPlan& plan, const Survey& survey) {
-  plan.bytes =
-      plan.row_count * (static_cast<double>(plan.row_length) * survey.bytes_per_element + 8);
+  const double per_element = std::max(survey.bytes_per_element, survey.widest_input);
+  plan.bytes = plan.row_count * (plan.row_length * per_element + 8);
   plan.threads = threads_for(plan.bytes);
   plan.segment = choose_segment(plan);
   plan.shares_rows = false;

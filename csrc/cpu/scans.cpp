@@ -19,6 +19,12 @@ OPWEAVE_INLINE Totals<T> field(const void* state, int index, int64_t rows) {
   return {static_cast<const T*>(state) + index * rows, rows};
 }
 
+// Keeps the compiler from putting a product back in plain order.
+OPWEAVE_INLINE uint64_t opaque(uint64_t value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
 // A float result is the total of the earlier segments plus that of this one so far. Each total is
 // the very number that the last result used, so a sum of positive numbers never steps down.
 template <class T>
@@ -151,12 +157,23 @@ struct InOrder {
   static OPWEAVE_INLINE void one_row(void* state, int64_t index, int64_t rows, Row row,
                                      bool is_first) {
     Running value = next(values(state, running, rows)[index], at(row.in, 0), is_first);
-    store(row.out, 0, math::cast<Result>(value));
-#pragma GCC unroll 4
-    for (int64_t i = 1; i < row.count; ++i) {
-      value = Fold::combine(value, at(row.in, i * row.in_step));
-      store(row.out, i * row.out_step, math::cast<Result>(value));
+
+    const auto write = [&](int64_t i, Running result) {
+      store(row.out, i * row.out_step, math::cast<Result>(result));
+    };
+    write(0, value);
+    int64_t i = 1;
+    // Exact in any order, so a pair need not wait for the product before it.
+    if constexpr (is_same<Fold, math::Prod<uint64_t>>) {
+      for (; i + 2 <= row.count; i += 2) {
+        const Running first = at(row.in, i * row.in_step);
+        const Running pair = opaque(first * at(row.in, (i + 1) * row.in_step));
+        write(i, value * first);
+        write(i + 1, value *= pair);
+      }
     }
+#pragma GCC unroll 4
+    for (; i < row.count; ++i) write(i, value = Fold::combine(value, at(row.in, i * row.in_step)));
     values(state, running, rows).set(index, value);
   }
 

@@ -32,14 +32,20 @@ OPWEAVE_INLINE Vector<T> load_vector(const T* elements) {
   return vector;
 }
 
-// Far enough to cross into the next page, where the processor would not look by itself.
-OPWEAVE_INLINE void prefetch_ahead(const void* data, int64_t bytes) {
-  constexpr int64_t kDistance = 2048;
-  for (int64_t line = 0; line < bytes; line += 64) {
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(data) + kDistance + line));
+// How to read a run in steps of four parts. Memory is faster with four streams than with one, so
+// the parts come from the quarters of a run that is long enough to have pages for each.
+struct Quarters {
+  int64_t steps;
+  int64_t apart;    // Elements from one part to the next.
+  int64_t advance;  // And from one step to the next.
+
+  template <class T>
+  static OPWEAVE_INLINE Quarters of(int64_t count, int64_t part) {
+    const int64_t steps = count / (4 * part);
+    if (count * sizeof(T) < 16 << 10) return {steps, part, 4 * part};
+    return {steps, steps * part, part};
   }
-}
+};
 
 // A bit for each byte of a comparison's result.
 template <class Mask>
@@ -105,36 +111,40 @@ OPWEAVE_INLINE int64_t count_nonzero_bytes(const uint8_t* run, int64_t count) {
   return count - zeros - last_zeros;
 }
 
-// The extreme of a run of numbers, for math::Max or math::Min.
+// The extreme of a run of numbers, for math::Max or math::Min, but with either sign if it is zero.
 template <class Fold>
 class Extreme {
   using T = typename Fold::Total;
-  using Lanes = Vector<T>;
+  // x86 compares only signed 64-bit integers.
+  static constexpr bool is_shifted = is_same<T, uint64_t>;
+  static constexpr uint64_t kShift = uint64_t{1} << 63;
+  using Lanes = Vector<std::conditional_t<is_shifted, int64_t, T>>;
   static constexpr int64_t width = kWidth<T>;
-  static constexpr bool is_max = is_same<Fold, math::Max<T>>;
-  // Of floats the minimum takes fewer instructions, and of uint64 the signed order.
-  static constexpr bool negates = Float<T> && is_max;
-  static constexpr bool is_signed_first = is_same<T, uint64_t>;
 
-  static OPWEAVE_INLINE Lanes flipped(Lanes lanes) {
-    if constexpr (negates) return -lanes;
-    if constexpr (is_signed_first) return lanes ^ math::kSignBit<double>;
-    return lanes;
+  static OPWEAVE_INLINE Lanes lanes_at(const T* elements) {
+    if constexpr (is_shifted) {
+      return math::bit_cast<Lanes>(load_vector(elements) ^ kShift);
+    } else {
+      return load_vector(elements);
+    }
   }
 
   static OPWEAVE_INLINE Lanes better(Lanes a, Lanes b) {
-    using Words = Vector<int64_t>;
-    if constexpr (Float<T>) {
-      return math::bit_cast<Lanes>(math::bit_cast<Words>(a < b ? a : b) |
-                                   math::bit_cast<Words>(b < a ? b : a));
-    } else if constexpr (is_signed_first) {
-      const Words x = math::bit_cast<Words>(a), y = math::bit_cast<Words>(b);
-      return (is_max ? x > y : x < y) ? a : b;
-    } else if constexpr (is_max) {
+    if constexpr (is_same<Fold, math::Max<T>>) {
       return a > b ? a : b;
     } else {
       return a < b ? a : b;
     }
+  }
+
+  static OPWEAVE_INLINE auto has_nan(Lanes a, Lanes b) {
+#ifdef __AVX2__
+    using Mask = decltype(a != b);
+    if constexpr (is_same<T, float>) return math::bit_cast<Mask>(_mm256_cmp_ps(a, b, _CMP_UNORD_Q));
+    if constexpr (is_same<T, double>)
+      return math::bit_cast<Mask>(_mm256_cmp_pd(a, b, _CMP_UNORD_Q));
+#endif
+    return (a != a) | (b != b);
   }
 
   template <size_t distance, size_t... lane>
@@ -154,20 +164,30 @@ class Extreme {
       for (int64_t i = 0; i < count; ++i) best = Fold::combine(best, run[i]);
       return best;
     }
-    const auto at = [&](int64_t index) { return flipped(load_vector(run + index)); };
     // It does no harm to meet an element twice, so the last vector overlaps the others.
-    Lanes a = at(count - width), b = a, c = a, d = a;
-    int64_t i = 0;
-    for (; i + 8 * width <= count; i += 8 * width) {
-      prefetch_ahead(run + i, 8 * kVectorBytes);
-      a = better(a, better(at(i), at(i + width)));
-      b = better(b, better(at(i + 2 * width), at(i + 3 * width)));
-      c = better(c, better(at(i + 4 * width), at(i + 5 * width)));
-      d = better(d, better(at(i + 6 * width), at(i + 7 * width)));
+    Lanes a = lanes_at(run + count - width), b = a, c = a, d = a;
+    auto nans = has_nan(a, a);
+    const auto better_of = [&](int64_t first, int64_t second) {
+      const Lanes x = lanes_at(run + first), y = lanes_at(run + second);
+      nans |= has_nan(x, y);
+      return better(x, y);
+    };
+    const auto [steps, apart, advance] = Quarters::of<T>(count, 2 * width);
+    for (int64_t i = 0; i < steps * advance; i += advance) {
+      a = better(a, better_of(i, i + width));
+      b = better(b, better_of(i + apart, i + apart + width));
+      c = better(c, better_of(i + 2 * apart, i + 2 * apart + width));
+      d = better(d, better_of(i + 3 * apart, i + 3 * apart + width));
     }
-    for (; i + width < count; i += width) a = better(a, at(i));
+    for (int64_t i = steps * 8 * width; i + width < count; i += width)
+      a = better(a, better_of(i, i));
+    if constexpr (Float<T>) {
+      if (bits_of_mask(nans) != 0) return math::not_a_number();
+    }
     a = better(better(a, b), better(c, d));
-    return flipped(best_in_every_lane<width / 2>(a, std::make_index_sequence<width>{}))[0];
+    const T best = best_in_every_lane<width / 2>(a, std::make_index_sequence<width>{})[0];
+    if constexpr (is_shifted) return best ^ kShift;
+    return best;
   }
 };
 

@@ -64,19 +64,18 @@ struct ScaledProd {
     }
   }
 
-  // The power of two at or below |x|, but no more than one whose reciprocal is normal.
-  static OPWEAVE_INLINE double binade(double x) {
-    const double power = bit_cast<double>(bits_of(x) & 0x7ff0000000000000);
-    return power < 0x1p1022 ? power : 0x1p1022;
+  // A power of two within 2^128 below |x|, and so coarse that its reciprocal is always normal.
+  static OPWEAVE_INLINE double scale_of(double x) {
+    return bit_cast<double>(bits_of(x) & 0x7800000000000000);
   }
 
-  static OPWEAVE_INLINE double binade(Complex128 z) {
-    return binade(z.real) < binade(z.imag) ? binade(z.imag) : binade(z.real);
+  static OPWEAVE_INLINE double scale_of(Complex128 z) {
+    return scale_of(z.real) < scale_of(z.imag) ? scale_of(z.imag) : scale_of(z.real);
   }
 
   // Zeros, infinities and NaN stay as they are.
   static OPWEAVE_INLINE Total normalized(Total total) {
-    const uint64_t power = bits_of(binade(total.value));
+    const uint64_t power = bits_of(scale_of(total.value));
     const double reciprocal = bit_cast<double>((uint64_t{2046} << 52) - power);
     return {times(total.value, reciprocal),
             total.exponent + static_cast<int64_t>(power >> 52) - 1023};

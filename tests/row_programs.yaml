@@ -1,0 +1,21 @@
+# Row formulas with the steps that no built-in op has, for test_row_programs.py.
+version: 1
+package: row_programs
+ops:
+  positions:
+    signature: "(x, pick: PerRow[int64], *, axis: Axes = -1) -> (change, picked, weighted)"
+    dtypes: [float16]
+    formula: |
+      change = where(index() > 0, x - x[index() - 1], x[pick])
+      picked = x[pick]
+      weighted = sum(int64(x) * index()) + pick
+    doc: Gathers for each element and for each row, and outputs of both shapes.
+
+  chained:
+    signature: "(x, /, *, axis: Axis = -1) -> (twice, total)"
+    dtypes: [int32]
+    formula: |
+      once = cumulative_sum(x)
+      twice = cumulative_sum(once - max(once, initial=0))
+      total = sum(cumulative_sum(once ^ 5))
+    doc: Scans of scans within a pass, and one that a later pass needs again.

@@ -1,0 +1,59 @@
+"""Gathers, positions, per-row operands and chained scans, in every plan of the CPU's engine."""
+
+import ctypes
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import opweave as ow
+from opweave import asarray as A
+from row_plans import ONE_AXIS, PLANS, as_rows
+from runtime_support import assert_same, scattered
+
+# One worker runs them all, so that the pack is built once.
+pytestmark = pytest.mark.xdist_group("row_programs")
+
+
+@pytest.fixture(scope="module")
+def pack():
+    return ow.load(Path(__file__).with_name("row_programs.yaml"))
+
+
+@pytest.fixture(params=[1, 3], ids="{} threads".format)
+def threads(request):
+    openmp = ctypes.CDLL(ow._core.__file__)
+    before = openmp.omp_get_max_threads()
+    openmp.omp_set_num_threads(request.param)
+    yield
+    openmp.omp_set_num_threads(before)
+
+
+@pytest.mark.usefixtures("threads")
+@pytest.mark.parametrize("plan", PLANS)
+def test_positions_count_through_the_reduced_axes_in_row_major_order(pack, plan):
+    rng, (shape, axis) = np.random.default_rng(0), PLANS[plan]
+    x = rng.integers(-99, 99, shape).astype(np.float16)
+    rows = as_rows(x, axis)
+    length = rows.shape[-1]
+    pick = np.asarray(rng.integers(-1, length + 1, rows.shape[:-1], np.int32))
+    found = np.take_along_axis(rows, pick[..., None] % length, -1)
+    first = np.where(((pick >= 0) & (pick < length))[..., None], found, np.nan)
+
+    for layout in (x, scattered(rng, x)):
+        change, picked, weighted = pack.positions(A(layout), A(scattered(rng, pick)), axis=axis)
+        assert_same(A(as_rows(np.asarray(change), axis)), np.append(first, np.diff(rows), -1))
+        assert_same(picked, first[..., 0])
+        assert_same(weighted, rows.astype(np.int64) @ np.arange(length) + pick)
+
+
+@pytest.mark.usefixtures("threads")
+@pytest.mark.parametrize("plan", ONE_AXIS)
+def test_scans_that_depend_on_each_other(pack, plan):
+    rng, (shape, axis) = np.random.default_rng(0), PLANS[plan]
+    x = rng.integers(-99, 99, shape, np.int32)
+    once = np.cumsum(x, axis)
+    for layout in (x, scattered(rng, x)):
+        twice, total = pack.chained(A(layout), axis=axis)
+        assert_same(twice, np.cumsum(once - once.max(axis, keepdims=True, initial=0), axis))
+        assert_same(total, np.cumsum(once ^ 5, axis).sum(axis))
