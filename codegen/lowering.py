@@ -96,9 +96,14 @@ class Evaluated:
         graph = self.builder.graph
         stores = tuple(_as_stored(graph.cast(output.node, output.dtype)) for output in outputs)
         nodes = walk(stores)
+        # Among several operands, a Python number could be zero only once it is promoted.
+        as_bool = uses_rows and len(operands) == 1
         return Lowered(
             dtype=self.dtype,
-            loads={_as_loaded(node, nodes, stores): name for node, name in operands.items()},
+            loads={
+                _as_loaded(node, nodes, stores, as_bool=as_bool): name
+                for node, name in operands.items()
+            },
             attributes=(*self.attributes, *[self.builder.count] * uses_rows),
             stores=stores,
             results=tuple(output.dtype for output in outputs),
@@ -158,13 +163,17 @@ def evaluate(
     return Evaluated(builder, dtype, operands, attributes, outputs)
 
 
-def _as_loaded(operand: Node, nodes: list[Node], stores: tuple[Node, ...]) -> Node:
-    """The operand, or its widening if the formula reads nothing else of it."""
+def _as_loaded(
+    operand: Node, nodes: list[Node], stores: tuple[Node, ...], *, as_bool: bool
+) -> Node:
+    """The operand, or its widening or truth if the formula reads nothing else of it."""
     match [node for node in nodes if operand in node.inputs]:
         case [Node(action=Action.CAST) as cast] if operand not in stores:
             if operand.dtype.is_exact and cast.dtype.kind == Kind.FLOAT:
                 return cast
             if (operand.dtype, cast.dtype) == (COMPLEX64, COMPLEX128):
+                return cast
+            if as_bool and cast.dtype == BOOL:
                 return cast
     return operand
 

@@ -7,8 +7,7 @@ namespace opweave::programs {
 namespace {
 
 // all(x)
-// For bool.
-struct all_Form1 {
+struct all {
   enum : uint8_t { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<bool>, cpu::per_row<bool>};
   static constexpr int kOperands = 1;
@@ -22,35 +21,8 @@ struct all_Form1 {
   };
 };
 
-// all(x)
-// For int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
-// float64, complex64, complex128.
-template <class T>
-struct all_Form2 {
-  struct Step1 {
-    using Signature = bool(T);
-
-    OPWEAVE_INLINE bool map(T x) const { return math::cast<bool>(x); }
-  };
-
-  enum : uint8_t { x, test, result };
-  static constexpr Variable kVariables[] = {
-      cpu::per_element<T>, cpu::per_element<bool>, cpu::per_row<bool>};
-  static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
-  static constexpr Step kSteps[] = {
-      cpu::over_elements(),
-      cpu::map<Step1>({x}, {test}),
-      cpu::fold(Reduction::min, test, result),
-
-      cpu::over_rows(),
-      cpu::store(result, 0),
-  };
-};
-
 // any(x)
-// For bool.
-struct any_Form1 {
+struct any {
   enum : uint8_t { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<bool>, cpu::per_row<bool>};
   static constexpr int kOperands = 1;
@@ -64,35 +36,8 @@ struct any_Form1 {
   };
 };
 
-// any(x)
-// For int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
-// float64, complex64, complex128.
-template <class T>
-struct any_Form2 {
-  struct Step1 {
-    using Signature = bool(T);
-
-    OPWEAVE_INLINE bool map(T x) const { return math::cast<bool>(x); }
-  };
-
-  enum : uint8_t { x, test, result };
-  static constexpr Variable kVariables[] = {
-      cpu::per_element<T>, cpu::per_element<bool>, cpu::per_row<bool>};
-  static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
-  static constexpr Step kSteps[] = {
-      cpu::over_elements(),
-      cpu::map<Step1>({x}, {test}),
-      cpu::fold(Reduction::max, test, result),
-
-      cpu::over_rows(),
-      cpu::store(result, 0),
-  };
-};
-
 // sum(bool(x))
-// For bool.
-struct count_nonzero_Form1 {
+struct count_nonzero {
   enum : uint8_t { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<bool>, cpu::per_row<int64_t>};
   static constexpr int kOperands = 1;
@@ -100,32 +45,6 @@ struct count_nonzero_Form1 {
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold(Reduction::sum, x, result),
-
-      cpu::over_rows(),
-      cpu::store(result, 0),
-  };
-};
-
-// sum(bool(x))
-// For int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
-// float64, complex64, complex128.
-template <class T>
-struct count_nonzero_Form2 {
-  struct Step1 {
-    using Signature = bool(T);
-
-    OPWEAVE_INLINE bool map(T x) const { return math::cast<bool>(x); }
-  };
-
-  enum : uint8_t { x, test, result };
-  static constexpr Variable kVariables[] = {
-      cpu::per_element<T>, cpu::per_element<bool>, cpu::per_row<int64_t>};
-  static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
-  static constexpr Step kSteps[] = {
-      cpu::over_elements(),
-      cpu::map<Step1>({x}, {test}),
-      cpu::fold(Reduction::sum, test, result),
 
       cpu::over_rows(),
       cpu::store(result, 0),
@@ -171,75 +90,62 @@ struct argmin {
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel all[] = {
-    cpu::row_kernel<programs::all_Form1>("all_bool", DType::bool_, {DType::bool_}),
-    cpu::row_kernel<programs::all_Form2<int8_t>>("all_int8", DType::int8, {DType::bool_}),
-    cpu::row_kernel<programs::all_Form2<int16_t>>("all_int16", DType::int16, {DType::bool_}),
-    cpu::row_kernel<programs::all_Form2<int32_t>>("all_int32", DType::int32, {DType::bool_}),
-    cpu::row_kernel<programs::all_Form2<int64_t>>("all_int64", DType::int64, {DType::bool_}),
-    cpu::row_kernel<programs::all_Form2<uint8_t>>("all_uint8", DType::uint8, {DType::bool_}),
-    cpu::row_kernel<programs::all_Form2<uint16_t>>("all_uint16", DType::uint16, {DType::bool_}),
-    cpu::row_kernel<programs::all_Form2<uint32_t>>("all_uint32", DType::uint32, {DType::bool_}),
-    cpu::row_kernel<programs::all_Form2<uint64_t>>("all_uint64", DType::uint64, {DType::bool_}),
-    cpu::row_kernel<programs::all_Form2<float>>("all_float16", DType::float16, {DType::bool_}),
-    cpu::row_kernel<programs::all_Form2<float>>("all_bfloat16", DType::bfloat16, {DType::bool_}),
-    cpu::row_kernel<programs::all_Form2<float>>("all_float32", DType::float32, {DType::bool_}),
-    cpu::row_kernel<programs::all_Form2<double>>("all_float64", DType::float64, {DType::bool_}),
-    cpu::row_kernel<programs::all_Form2<Complex64>>(
-        "all_complex64", DType::complex64, {DType::bool_}),
-    cpu::row_kernel<programs::all_Form2<Complex128>>(
-        "all_complex128", DType::complex128, {DType::bool_}),
+    cpu::row_kernel<programs::all>("all_bool", DType::bool_, {DType::bool_}),
+    cpu::row_kernel<programs::all>("all_int8", DType::int8, {DType::bool_}),
+    cpu::row_kernel<programs::all>("all_int16", DType::int16, {DType::bool_}),
+    cpu::row_kernel<programs::all>("all_int32", DType::int32, {DType::bool_}),
+    cpu::row_kernel<programs::all>("all_int64", DType::int64, {DType::bool_}),
+    cpu::row_kernel<programs::all>("all_uint8", DType::uint8, {DType::bool_}),
+    cpu::row_kernel<programs::all>("all_uint16", DType::uint16, {DType::bool_}),
+    cpu::row_kernel<programs::all>("all_uint32", DType::uint32, {DType::bool_}),
+    cpu::row_kernel<programs::all>("all_uint64", DType::uint64, {DType::bool_}),
+    cpu::row_kernel<programs::all>("all_float16", DType::float16, {DType::bool_}),
+    cpu::row_kernel<programs::all>("all_bfloat16", DType::bfloat16, {DType::bool_}),
+    cpu::row_kernel<programs::all>("all_float32", DType::float32, {DType::bool_}),
+    cpu::row_kernel<programs::all>("all_float64", DType::float64, {DType::bool_}),
+    cpu::row_kernel<programs::all>("all_complex64", DType::complex64, {DType::bool_}),
+    cpu::row_kernel<programs::all>("all_complex128", DType::complex128, {DType::bool_}),
 };
 
 extern constinit const Kernel any[] = {
-    cpu::row_kernel<programs::any_Form1>("any_bool", DType::bool_, {DType::bool_}),
-    cpu::row_kernel<programs::any_Form2<int8_t>>("any_int8", DType::int8, {DType::bool_}),
-    cpu::row_kernel<programs::any_Form2<int16_t>>("any_int16", DType::int16, {DType::bool_}),
-    cpu::row_kernel<programs::any_Form2<int32_t>>("any_int32", DType::int32, {DType::bool_}),
-    cpu::row_kernel<programs::any_Form2<int64_t>>("any_int64", DType::int64, {DType::bool_}),
-    cpu::row_kernel<programs::any_Form2<uint8_t>>("any_uint8", DType::uint8, {DType::bool_}),
-    cpu::row_kernel<programs::any_Form2<uint16_t>>("any_uint16", DType::uint16, {DType::bool_}),
-    cpu::row_kernel<programs::any_Form2<uint32_t>>("any_uint32", DType::uint32, {DType::bool_}),
-    cpu::row_kernel<programs::any_Form2<uint64_t>>("any_uint64", DType::uint64, {DType::bool_}),
-    cpu::row_kernel<programs::any_Form2<float>>("any_float16", DType::float16, {DType::bool_}),
-    cpu::row_kernel<programs::any_Form2<float>>("any_bfloat16", DType::bfloat16, {DType::bool_}),
-    cpu::row_kernel<programs::any_Form2<float>>("any_float32", DType::float32, {DType::bool_}),
-    cpu::row_kernel<programs::any_Form2<double>>("any_float64", DType::float64, {DType::bool_}),
-    cpu::row_kernel<programs::any_Form2<Complex64>>(
-        "any_complex64", DType::complex64, {DType::bool_}),
-    cpu::row_kernel<programs::any_Form2<Complex128>>(
-        "any_complex128", DType::complex128, {DType::bool_}),
+    cpu::row_kernel<programs::any>("any_bool", DType::bool_, {DType::bool_}),
+    cpu::row_kernel<programs::any>("any_int8", DType::int8, {DType::bool_}),
+    cpu::row_kernel<programs::any>("any_int16", DType::int16, {DType::bool_}),
+    cpu::row_kernel<programs::any>("any_int32", DType::int32, {DType::bool_}),
+    cpu::row_kernel<programs::any>("any_int64", DType::int64, {DType::bool_}),
+    cpu::row_kernel<programs::any>("any_uint8", DType::uint8, {DType::bool_}),
+    cpu::row_kernel<programs::any>("any_uint16", DType::uint16, {DType::bool_}),
+    cpu::row_kernel<programs::any>("any_uint32", DType::uint32, {DType::bool_}),
+    cpu::row_kernel<programs::any>("any_uint64", DType::uint64, {DType::bool_}),
+    cpu::row_kernel<programs::any>("any_float16", DType::float16, {DType::bool_}),
+    cpu::row_kernel<programs::any>("any_bfloat16", DType::bfloat16, {DType::bool_}),
+    cpu::row_kernel<programs::any>("any_float32", DType::float32, {DType::bool_}),
+    cpu::row_kernel<programs::any>("any_float64", DType::float64, {DType::bool_}),
+    cpu::row_kernel<programs::any>("any_complex64", DType::complex64, {DType::bool_}),
+    cpu::row_kernel<programs::any>("any_complex128", DType::complex128, {DType::bool_}),
 };
 
 extern constinit const Kernel count_nonzero[] = {
-    cpu::row_kernel<programs::count_nonzero_Form1>(
-        "count_nonzero_bool", DType::bool_, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero_Form2<int8_t>>(
-        "count_nonzero_int8", DType::int8, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero_Form2<int16_t>>(
-        "count_nonzero_int16", DType::int16, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero_Form2<int32_t>>(
-        "count_nonzero_int32", DType::int32, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero_Form2<int64_t>>(
-        "count_nonzero_int64", DType::int64, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero_Form2<uint8_t>>(
-        "count_nonzero_uint8", DType::uint8, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero_Form2<uint16_t>>(
-        "count_nonzero_uint16", DType::uint16, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero_Form2<uint32_t>>(
-        "count_nonzero_uint32", DType::uint32, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero_Form2<uint64_t>>(
-        "count_nonzero_uint64", DType::uint64, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero_Form2<float>>(
+    cpu::row_kernel<programs::count_nonzero>("count_nonzero_bool", DType::bool_, {DType::int64}),
+    cpu::row_kernel<programs::count_nonzero>("count_nonzero_int8", DType::int8, {DType::int64}),
+    cpu::row_kernel<programs::count_nonzero>("count_nonzero_int16", DType::int16, {DType::int64}),
+    cpu::row_kernel<programs::count_nonzero>("count_nonzero_int32", DType::int32, {DType::int64}),
+    cpu::row_kernel<programs::count_nonzero>("count_nonzero_int64", DType::int64, {DType::int64}),
+    cpu::row_kernel<programs::count_nonzero>("count_nonzero_uint8", DType::uint8, {DType::int64}),
+    cpu::row_kernel<programs::count_nonzero>("count_nonzero_uint16", DType::uint16, {DType::int64}),
+    cpu::row_kernel<programs::count_nonzero>("count_nonzero_uint32", DType::uint32, {DType::int64}),
+    cpu::row_kernel<programs::count_nonzero>("count_nonzero_uint64", DType::uint64, {DType::int64}),
+    cpu::row_kernel<programs::count_nonzero>(
         "count_nonzero_float16", DType::float16, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero_Form2<float>>(
+    cpu::row_kernel<programs::count_nonzero>(
         "count_nonzero_bfloat16", DType::bfloat16, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero_Form2<float>>(
+    cpu::row_kernel<programs::count_nonzero>(
         "count_nonzero_float32", DType::float32, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero_Form2<double>>(
+    cpu::row_kernel<programs::count_nonzero>(
         "count_nonzero_float64", DType::float64, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero_Form2<Complex64>>(
+    cpu::row_kernel<programs::count_nonzero>(
         "count_nonzero_complex64", DType::complex64, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero_Form2<Complex128>>(
+    cpu::row_kernel<programs::count_nonzero>(
         "count_nonzero_complex128", DType::complex128, {DType::int64}),
 };
 

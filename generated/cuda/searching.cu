@@ -6,8 +6,7 @@
 namespace opweave::formulas {
 
 // all(x)
-// For bool.
-struct all_Form1 {
+struct all {
   using Signature = bool(bool);
   alignas(kValueBytes) int64_t count;
 
@@ -24,35 +23,8 @@ struct all_Form1 {
   }
 };
 
-// all(x)
-// For int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
-// float64, complex64, complex128.
-template <class T>
-struct all_Form2 {
-  using Signature = bool(T);
-  alignas(kValueBytes) int64_t count;
-
-  template <class Rows>
-  OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto min_fold = rows.fold(math::Min<bool>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::cast<bool>(x[i]);
-      }
-      min_fold.add(tile, test);
-    }
-    if (!rows.end_pass(min_fold)) return;
-    const auto result = min_fold.result();
-    rows.template store<0>(result);
-  }
-};
-
 // any(x)
-// For bool.
-struct any_Form1 {
+struct any {
   using Signature = bool(bool);
   alignas(kValueBytes) int64_t count;
 
@@ -69,35 +41,8 @@ struct any_Form1 {
   }
 };
 
-// any(x)
-// For int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
-// float64, complex64, complex128.
-template <class T>
-struct any_Form2 {
-  using Signature = bool(T);
-  alignas(kValueBytes) int64_t count;
-
-  template <class Rows>
-  OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto max_fold = rows.fold(math::Max<bool>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::cast<bool>(x[i]);
-      }
-      max_fold.add(tile, test);
-    }
-    if (!rows.end_pass(max_fold)) return;
-    const auto result = max_fold.result();
-    rows.template store<0>(result);
-  }
-};
-
 // sum(bool(x))
-// For bool.
-struct count_nonzero_Form1 {
+struct count_nonzero {
   using Signature = int64_t(bool);
   alignas(kValueBytes) int64_t count;
 
@@ -107,32 +52,6 @@ struct count_nonzero_Form1 {
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       sum_fold.add(tile, x);
-    }
-    if (!rows.end_pass(sum_fold)) return;
-    const auto result = sum_fold.result();
-    rows.template store<0>(result);
-  }
-};
-
-// sum(bool(x))
-// For int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
-// float64, complex64, complex128.
-template <class T>
-struct count_nonzero_Form2 {
-  using Signature = int64_t(T);
-  alignas(kValueBytes) int64_t count;
-
-  template <class Rows>
-  OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto sum_fold = rows.fold(math::Sum<int64_t>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::cast<bool>(x[i]);
-      }
-      sum_fold.add(tile, test);
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto result = sum_fold.result();
@@ -182,53 +101,53 @@ struct argmin {
 
 namespace opweave::kernels {
 
-using all_bool = formulas::all_Form1;
-using all_int8 = formulas::all_Form2<int8_t>;
-using all_int16 = formulas::all_Form2<int16_t>;
-using all_int32 = formulas::all_Form2<int32_t>;
-using all_int64 = formulas::all_Form2<int64_t>;
-using all_uint8 = formulas::all_Form2<uint8_t>;
-using all_uint16 = formulas::all_Form2<uint16_t>;
-using all_uint32 = formulas::all_Form2<uint32_t>;
-using all_uint64 = formulas::all_Form2<uint64_t>;
-using all_float16 = formulas::all_Form2<float>;
-using all_bfloat16 = formulas::all_Form2<float>;
-using all_float32 = formulas::all_Form2<float>;
-using all_float64 = formulas::all_Form2<double>;
-using all_complex64 = formulas::all_Form2<Complex64>;
-using all_complex128 = formulas::all_Form2<Complex128>;
+using all_bool = formulas::all;
+using all_int8 = formulas::all;
+using all_int16 = formulas::all;
+using all_int32 = formulas::all;
+using all_int64 = formulas::all;
+using all_uint8 = formulas::all;
+using all_uint16 = formulas::all;
+using all_uint32 = formulas::all;
+using all_uint64 = formulas::all;
+using all_float16 = formulas::all;
+using all_bfloat16 = formulas::all;
+using all_float32 = formulas::all;
+using all_float64 = formulas::all;
+using all_complex64 = formulas::all;
+using all_complex128 = formulas::all;
 
-using any_bool = formulas::any_Form1;
-using any_int8 = formulas::any_Form2<int8_t>;
-using any_int16 = formulas::any_Form2<int16_t>;
-using any_int32 = formulas::any_Form2<int32_t>;
-using any_int64 = formulas::any_Form2<int64_t>;
-using any_uint8 = formulas::any_Form2<uint8_t>;
-using any_uint16 = formulas::any_Form2<uint16_t>;
-using any_uint32 = formulas::any_Form2<uint32_t>;
-using any_uint64 = formulas::any_Form2<uint64_t>;
-using any_float16 = formulas::any_Form2<float>;
-using any_bfloat16 = formulas::any_Form2<float>;
-using any_float32 = formulas::any_Form2<float>;
-using any_float64 = formulas::any_Form2<double>;
-using any_complex64 = formulas::any_Form2<Complex64>;
-using any_complex128 = formulas::any_Form2<Complex128>;
+using any_bool = formulas::any;
+using any_int8 = formulas::any;
+using any_int16 = formulas::any;
+using any_int32 = formulas::any;
+using any_int64 = formulas::any;
+using any_uint8 = formulas::any;
+using any_uint16 = formulas::any;
+using any_uint32 = formulas::any;
+using any_uint64 = formulas::any;
+using any_float16 = formulas::any;
+using any_bfloat16 = formulas::any;
+using any_float32 = formulas::any;
+using any_float64 = formulas::any;
+using any_complex64 = formulas::any;
+using any_complex128 = formulas::any;
 
-using count_nonzero_bool = formulas::count_nonzero_Form1;
-using count_nonzero_int8 = formulas::count_nonzero_Form2<int8_t>;
-using count_nonzero_int16 = formulas::count_nonzero_Form2<int16_t>;
-using count_nonzero_int32 = formulas::count_nonzero_Form2<int32_t>;
-using count_nonzero_int64 = formulas::count_nonzero_Form2<int64_t>;
-using count_nonzero_uint8 = formulas::count_nonzero_Form2<uint8_t>;
-using count_nonzero_uint16 = formulas::count_nonzero_Form2<uint16_t>;
-using count_nonzero_uint32 = formulas::count_nonzero_Form2<uint32_t>;
-using count_nonzero_uint64 = formulas::count_nonzero_Form2<uint64_t>;
-using count_nonzero_float16 = formulas::count_nonzero_Form2<float>;
-using count_nonzero_bfloat16 = formulas::count_nonzero_Form2<float>;
-using count_nonzero_float32 = formulas::count_nonzero_Form2<float>;
-using count_nonzero_float64 = formulas::count_nonzero_Form2<double>;
-using count_nonzero_complex64 = formulas::count_nonzero_Form2<Complex64>;
-using count_nonzero_complex128 = formulas::count_nonzero_Form2<Complex128>;
+using count_nonzero_bool = formulas::count_nonzero;
+using count_nonzero_int8 = formulas::count_nonzero;
+using count_nonzero_int16 = formulas::count_nonzero;
+using count_nonzero_int32 = formulas::count_nonzero;
+using count_nonzero_int64 = formulas::count_nonzero;
+using count_nonzero_uint8 = formulas::count_nonzero;
+using count_nonzero_uint16 = formulas::count_nonzero;
+using count_nonzero_uint32 = formulas::count_nonzero;
+using count_nonzero_uint64 = formulas::count_nonzero;
+using count_nonzero_float16 = formulas::count_nonzero;
+using count_nonzero_bfloat16 = formulas::count_nonzero;
+using count_nonzero_float32 = formulas::count_nonzero;
+using count_nonzero_float64 = formulas::count_nonzero;
+using count_nonzero_complex64 = formulas::count_nonzero;
+using count_nonzero_complex128 = formulas::count_nonzero;
 
 using argmax_bool = formulas::argmax<bool>;
 using argmax_int8 = formulas::argmax<int8_t>;
