@@ -10,7 +10,7 @@ HAS_STANDIN = (platform.system(), platform.machine()) == ("Linux", "x86_64")
 
 def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="run CUDA tests on a real GPU")
-    parser.addoption("--all-kernels", action="store_true", help="give NVRTC every dtype of each op")
+    parser.addoption("--all-kernels", action="store_true", help="give NVRTC every generated kernel")
 
 
 def pytest_configure(config):

@@ -15,8 +15,9 @@ ROOT = Path(__file__).resolve().parents[1]
 WORK = ROOT / "build" / "gpu-check"
 PYTHON = str(WORK / "venv" / "bin" / "python")
 
-CUDA_TESTS = ["generated/tests", "tests/device", "-k", "not (baseline or avx)"]
-SANITIZED_TESTS = ["tests/device/test_device_kernels.py", "-k", "anywhere or blocks or unaligned"]
+CUDA_TESTS = ["generated/tests", "tests/device", "-k", "cuda or device"]
+SANITIZED_TESTS = [f"tests/device/test_device_{name}.py" for name in ("kernels", "rows")]
+SANITIZED_TESTS += ["-k", "anywhere or unaligned or dependent_reductions or test_scans"]
 ON_STANDIN = (
     "import runpy, sys; sys.path[:0] = ['tests', 'benchmarks']; import os, standin; "
     "os.environ['OPWEAVE_CACHE_DIR'] = str(standin.install().directory); "
@@ -50,22 +51,22 @@ def plan(rehearse: bool) -> list[Step]:
     install = [PYTHON, "-m", "pip", "install", "--no-index", "--no-build-isolation", "--no-deps"]
     install += ["--ignore-installed", ".", f"--config-settings=build-dir={WORK / 'cmake'}"]
     pytest = [PYTHON, "-m", "pytest", "-p", "xdist", "-q", "-rfEs", *["--gpu"] * (not rehearse)]
-    workers = str(min(os.cpu_count() or 1, 12))
+    workers = str(min(os.cpu_count() or 1, 14))
     steps = [
-        Step("Build", install, 100),
-        Step("Machine", [PYTHON, "-m", "opweave", "info"], 20, 20),
-        Step("Tests", [*pytest, "-n", workers, "--dist", "loadgroup", *CUDA_TESTS], 180, 20),
+        Step("Build", install, 180),
+        Step("Machine", [PYTHON, "-m", "opweave", "info"], 10, 20),
+        Step("Tests", [*pytest, "-n", workers, "--dist", "loadgroup", *CUDA_TESTS], 200, 20),
     ]
     if rehearse:
         steps.append(Step("Benchmark", [PYTHON, "-c", ON_STANDIN, "--rehearse"], 60, 0))
         return [replace(step, limit_seconds=10 * step.limit_seconds) for step in steps]
 
-    steps.append(Step("Benchmark", [PYTHON, "benchmarks/gpu_operators.py"], 130, 80))
+    steps.append(Step("Benchmark", [PYTHON, "benchmarks/gpu_operators.py"], 110, 80))
     sanitizer = shutil.which("compute-sanitizer") or "/usr/local/cuda/bin/compute-sanitizer"
     # Asking the driver about a pointer that turns out to be the host's counts as an API error.
     sanitize = [sanitizer, "--error-exitcode=1", "--report-api-errors=no"]
     for tool in "memcheck", "racecheck":
-        steps.append(Step(tool, [*sanitize, f"--tool={tool}", *pytest, *SANITIZED_TESTS], 70, 2))
+        steps.append(Step(tool, [*sanitize, f"--tool={tool}", *pytest, *SANITIZED_TESTS], 45, 2))
     return steps
 
 

@@ -40,14 +40,14 @@ def start_python(code, *, simulated, env=None):
     )
 
 
-def output_of(process):
-    output, errors = process.communicate(timeout=600)
+def output_of(process, timeout=600):
+    output, errors = process.communicate(timeout=timeout)
     assert process.returncode == 0, errors
     return output.strip()
 
 
-def run_python(code, *, simulated, env=None):
-    return output_of(start_python(code, simulated=simulated, env=env))
+def run_python(code, *, simulated, env=None, timeout=600):
+    return output_of(start_python(code, simulated=simulated, env=env), timeout)
 
 
 # A shape and an axis for each way in which a row kernel shares out four-byte elements.

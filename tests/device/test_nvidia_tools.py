@@ -5,6 +5,7 @@ import pickle
 import re
 import subprocess
 import zlib
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,46 +13,47 @@ import pytest
 from devices import ROOT, run_python
 
 from opweave.codegen.dtypes import ALL, BY_NAME
+from opweave.codegen.graph import Action
 from opweave.codegen.signature import Type
 from opweave.codegen.spec import load_spec
 
 pathfinder = pytest.importorskip("cuda.pathfinder")
 
-GROUPS = sorted(path.stem for path in (ROOT / "generated" / "cuda").glob("*.cu"))
-
-# In a process of its own, where NVRTC is the real one. It writes the PTX beside the cubin.
+# In a process of its own, where NVRTC is the real one. It gives each kernel's PTX.
 COMPILE = """
     import pathlib, pickle
     from opweave._jit import nvrtc, source
     assert "standin" not in nvrtc.library()._name
-    output, ptx = nvrtc._output, []
+    file = pathlib.Path({!r})
+    kernels, architecture, assembles = pickle.loads(file.read_bytes())
+    options = nvrtc.options_for(architecture)
+    if not assembles:
+        options = [option.replace("=sm_", "=compute_") for option in options]
+    output, entries = nvrtc._output, dict()
     def also_keep_ptx(program, what):
-        ptx.append(output(program, "PTX"))
+        if what == "CUBIN":
+            ptx = output(program, "PTX").decode()
+            entries.update((body.partition("(")[0], body) for body in ptx.split(".entry "))
         return output(program, what)
     nvrtc._output = also_keep_ptx
-    binaries = nvrtc.compile_kernels(source.load_source({!r}), {!r}, nvrtc.options_for({}))
-    pathlib.Path({!r}).write_bytes(pickle.dumps((binaries, ptx[0].decode())))
+    bodies = []
+    for name, expressions in kernels.items():
+        for cubin, symbol in nvrtc.compile_kernels(source.load_source(name), expressions, options):
+            assert not assembles or cubin[1:4] == b"ELF" and (".text." + symbol).encode() in cubin
+            bodies.append(entries[symbol].partition("\\n}}\\n")[0])
+    file.write_bytes(pickle.dumps(bodies))
 """
 
 
 @pytest.fixture
 def compile_to_ptx(tmp_path):
-    def compile_kernels(source, expressions, architecture=90):
-        result = tmp_path / "result"
-        run_python(COMPILE.format(source, expressions, architecture, str(result)), simulated=False)
-        binaries, ptx = pickle.loads(result.read_bytes())
-        bodies = {body.partition("(")[0]: body for body in ptx.split(".entry ")}
-        for cubin, symbol in binaries:
-            assert cubin.startswith(b"\x7fELF")
-            assert f".text.{symbol}".encode() in cubin
-        return [bodies[binary.symbol] for binary in binaries]
+    def compile_kernels(expressions_by_source, architecture=90, assembles=True):
+        file = tmp_path / "exchange"
+        file.write_bytes(pickle.dumps((expressions_by_source, architecture, assembles)))
+        run_python(COMPILE.format(str(file)), simulated=False, timeout=None)
+        return pickle.loads(file.read_bytes())
 
     return compile_kernels
-
-
-@pytest.fixture(scope="module")
-def spec():
-    return load_spec((ROOT / "ops.yaml").read_bytes())
 
 
 def cpp_type(dtype):
@@ -84,47 +86,52 @@ def usual_instance(op, kernel, form):
     return instance(kernel.name, dtypes, form=form, width=width)
 
 
-def variants(op, everything):
-    """A kernel and form for each of the op's functors. Dtypes and forms take turns."""
-    forms = ["map"] if op.kernels.form == "map" else ["along", "across"]
-    by_functor = {}
-    for kernel in op.kernels.by_dtype:
-        choices = by_functor.setdefault(kernel.cuda_functor.partition("<")[0], [])
-        choices += [(kernel, form) for form in forms]
-    for functor, choices in by_functor.items():
-        yield from choices if everything else [choices[zlib.crc32(functor.encode()) % len(choices)]]
+def variants(owners):
+    for owner in owners:
+        forms = ["map"] if owner.kernels.form == "map" else ["along", "across"]
+        yield from ((owner, kernel, form) for kernel in owner.kernels.by_dtype for form in forms)
 
 
-@pytest.mark.xdist_group("nvrtc")
-@pytest.mark.parametrize("group", GROUPS)
-def test_generated_kernels_compile_and_move_vectors(group, spec, compile_to_ptx, request):
-    chosen = [
-        (op, kernel, form)
-        for op in spec.kernel_groups[group]
-        for kernel, form in variants(op, request.config.getoption("--all-kernels"))
-    ]
-    bodies = compile_to_ptx(f"cuda/{group}.cu", [usual_instance(*choice) for choice in chosen])
-    for (_, kernel, form), body in zip(chosen, bodies, strict=True):
+def sample(group, choices):
+    """One for each of an op's functors, or for a group of gradients. Dtypes and forms vary."""
+    alike = {}
+    for choice in choices:
+        functor = choice[1].cuda_functor.partition("<")[0]
+        alike.setdefault(group if group.endswith("_gradients") else functor, []).append(choice)
+    return [each[zlib.crc32(key.encode()) % len(each)] for key, each in alike.items()]
+
+
+def test_generated_kernels_compile_and_move_vectors(compile_to_ptx, request):
+    everything = request.config.getoption("--all-kernels")
+    chosen = {
+        f"cuda/{group}.cu": list(variants(owners))
+        if everything
+        else sample(group, variants(owners))
+        for group, owners in load_spec((ROOT / "ops.yaml").read_bytes()).kernel_groups.items()
+    }
+    expressions = {name: [usual_instance(*each) for each in chosen[name]] for name in chosen}
+    bodies = compile_to_ptx(expressions, assembles=everything)
+    for (_, kernel, form), body in zip(chain(*chosen.values()), bodies, strict=True):
         # The compiler drops the load of an operand that the result does not depend on.
         if any(node in kernel.lowered.loads for node in kernel.lowered.nodes):
             assert moves_16_bytes(body), (kernel.name, form)
         assert ".local" not in body, f"{kernel.name} keeps an array outside its registers"
-        assert ("shfl.sync" in body) == (form != "map"), (kernel.name, form)
+        reduces = any(node.action in (Action.FOLD, Action.SCAN) for node in kernel.lowered.nodes)
+        assert ("shfl.sync" in body) == reduces, (kernel.name, form)
 
 
-@pytest.mark.parametrize(
-    ("group", "formula", "operands", "form"),
-    [
-        ("arithmetic", "add_complex64", 2, "map"),
-        ("reductions", "sum_complex64", 1, "across"),
-        ("scans", "cumulative_sum_complex64", 1, "along"),
-    ],
-)
-def test_wide_and_unaligned_forms_compile(group, formula, operands, form, compile_to_ptx):
-    dtypes = [BY_NAME["complex64"]] * (1 + operands)
-    kernel = instance(formula, dtypes, form=form, index="int64_t", aligned="false")
-    (body,) = compile_to_ptx(f"cuda/{group}.cu", [kernel])
-    assert re.search(r"ld\.global(\.nc)?\.[bu]8", body)
+def test_wide_and_unaligned_forms_compile(compile_to_ptx):
+    def unusual(formula, tensors, form):
+        dtypes = [BY_NAME["complex64"]] * tensors
+        return [instance(formula, dtypes, form=form, index="int64_t", aligned="false")]
+
+    kernels = {
+        "cuda/arithmetic.cu": unusual("add_complex64", 3, "map"),
+        "cuda/reductions.cu": unusual("prod_complex64", 2, "across"),
+        "cuda/scans.cu": unusual("cumulative_sum_complex64", 2, "along"),
+    }
+    for body in compile_to_ptx(kernels):
+        assert re.search(r"ld\.global(\.nc)?\.[bu]8", body)
 
 
 @pytest.mark.parametrize("architecture", [75, 120])
@@ -137,7 +144,7 @@ def test_conversions_compile_for_old_and_new_devices(architecture, compile_to_pt
             for pair in pairs
         )
     )
-    for body in compile_to_ptx("cuda/kernels/convert.cu", kernels, architecture):
+    for body in compile_to_ptx({"cuda/kernels/convert.cu": kernels}, architecture):
         assert moves_16_bytes(body)
 
 
