@@ -3,7 +3,7 @@
 from .model import Op, Spec
 from .names import Namer
 from .signature import INPUT_TYPES, Parameter, Type
-from .text import cpp_dtype, quoted
+from .text import WIDTH, cpp_dtype, quoted
 
 __all__ = [
     "calls_opweave",
@@ -11,6 +11,7 @@ __all__ = [
     "native_parameters",
     "native_types",
     "parameter_record",
+    "plain_tests",
     "stub_parameters",
     "stub_result",
 ]
@@ -89,6 +90,17 @@ def calls_opweave(spec: Spec) -> bool:
     own = {op.entry for op in spec.ops}
     programs = [p for op in spec.ops for p in (op.composition, *op.rules.values()) if p]
     return any(callee not in own for program in programs for callee, _ in program.calls)
+
+
+def plain_tests(op: Op) -> str:
+    """Whether a call can skip the frameworks' adapters. torch.compile can follow such a test."""
+    arrays = op.signature.of_type(*INPUT_TYPES, Type.TENSOR, Type.SCALAR, Type.SHAPE)
+    if not _first_array(op):
+        return ""
+    tests = [f"_type({p.name}) in _PLAIN" for p in arrays] + ["out is None"] * op.has_out
+    if len(line := " and ".join(tests)) + len("    if :") <= WIDTH:
+        return line
+    return "(\n        " + "\n        and ".join(tests) + "\n    )"
 
 
 def stub_parameters(op: Op) -> list[str]:

@@ -31,6 +31,23 @@ py::object parse_dtype(py::handle object) {
   return py::none();
 }
 
+Tensor view_of(py::handle object, bool may_copy, bool holds_array) {
+  auto array = py::reinterpret_borrow<py::array>(object);
+  const char order = array.dtype().byteorder();
+  if (order != '=' && order != '|' && !array.dtype().attr("isnative").cast<bool>()) {
+    if (!may_copy) fail(Error::Kind::value, "this byte order needs a copy, but copy=False");
+    array = array.attr("astype")(array.dtype().attr("newbyteorder")("="));
+  }
+  const DType dtype = dtype_from(array.dtype());
+  Allocation memory{nullptr, static_cast<char*>(const_cast<void*>(array.data()))};
+  if (holds_array || !array.is(object)) {
+    memory.storage = foreign_storage([owner = array.inc_ref()] { owner.dec_ref(); });
+  }
+  return Tensor(std::move(memory), Shape(array.shape(), array.shape() + array.ndim()),
+                Strides(array.strides(), array.strides() + array.ndim()), dtype, Device::cpu(),
+                array.writeable() ? Access::writable : Access::read_only);
+}
+
 }  // namespace
 
 void load_numpy() {
@@ -69,20 +86,9 @@ bool is_numpy_scalar(py::handle object) {
   return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(generic_type.ptr()));
 }
 
-Tensor from_numpy(py::handle object, bool may_copy) {
-  auto array = py::reinterpret_borrow<py::array>(object);
-  const char order = array.dtype().byteorder();
-  if (order != '=' && order != '|' && !array.dtype().attr("isnative").cast<bool>()) {
-    if (!may_copy) fail(Error::Kind::value, "this byte order needs a copy, but copy=False");
-    array = array.attr("astype")(array.dtype().attr("newbyteorder")("="));
-  }
-  const DType dtype = dtype_from(array.dtype());
-  Allocation memory{foreign_storage([owner = array.inc_ref()] { owner.dec_ref(); }),
-                    static_cast<char*>(const_cast<void*>(array.data()))};
-  return Tensor(std::move(memory), Shape(array.shape(), array.shape() + array.ndim()),
-                Strides(array.strides(), array.strides() + array.ndim()), dtype, Device::cpu(),
-                array.writeable() ? Access::writable : Access::read_only);
-}
+Tensor from_numpy(py::handle array, bool may_copy) { return view_of(array, may_copy, true); }
+
+Tensor borrow_numpy(py::handle array, bool may_copy) { return view_of(array, may_copy, false); }
 
 py::object to_numpy(py::handle object) {
   const Tensor* tensor = as_tensor(object);
@@ -91,10 +97,21 @@ py::object to_numpy(py::handle object) {
     fail(Error::Kind::type, "NumPy cannot read a tensor on ", tensor->device(),
          "; use .to_device('cpu')");
   }
-  py::array array(py::reinterpret_borrow<py::dtype>(dtype_object(tensor->dtype())), tensor->shape(),
-                  tensor->strides(), tensor->data(), object);
-  if (!tensor->is_writable()) array.attr("setflags")(py::arg("write") = false);
-  return py::object(std::move(array));
+  static Value nothing;  // For a null pointer, NumPy would make memory of its own.
+  void* data = tensor->data() ? static_cast<void*>(tensor->data()) : &nothing;
+  // py::array's constructor would copy the shape and strides into vectors.
+  const auto& numpy = py::detail::npy_api::get();
+  const auto lengths = [](const Shape& values) {
+    return reinterpret_cast<const Py_intptr_t*>(values.begin());
+  };
+  py::object array = own(numpy.PyArray_NewFromDescr_(
+      numpy.PyArray_Type_, dtype_object(tensor->dtype()).inc_ref().ptr(), tensor->ndim(),
+      lengths(tensor->shape()), lengths(tensor->strides()), data,
+      tensor->is_writable() ? numpy.NPY_ARRAY_WRITEABLE_ : 0, nullptr));
+  if (numpy.PyArray_SetBaseObject_(array.ptr(), object.inc_ref().ptr()) != 0) {
+    throw py::error_already_set();
+  }
+  return array;
 }
 
 Scalar from_numpy_scalar(py::handle scalar) {

@@ -21,6 +21,9 @@ bool is_numpy_scalar(py::handle object);
 Tensor from_numpy(py::handle array, bool may_copy = true);
 py::object to_numpy(py::handle tensor);
 
+// Quicker than from_numpy, for a tensor that ends before the caller lets go of the array.
+Tensor borrow_numpy(py::handle array, bool may_copy);
+
 Scalar from_numpy_scalar(py::handle scalar);
 
 }  // namespace opweave::python

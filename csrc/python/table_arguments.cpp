@@ -93,7 +93,9 @@ const Tensor* TableArguments::tensor_from(py::handle object, bool may_copy) {
   }
   if (!is_plain_numpy_array(object)) return nullptr;
   has_numpy_ = true;
-  return &imported_.emplace_front(from_numpy(object, may_copy));
+  // Only a formula's results are sure to be no views of its arguments.
+  const auto view = op_.form == abi::Form::formula ? borrow_numpy : from_numpy;
+  return &imported_.emplace_front(view(object, may_copy));
 }
 
 std::optional<DType> TableArguments::check_dtypes(const OpDefinition& definition) const {

@@ -1,6 +1,7 @@
 """Makes Operations from a library's table.
 
-Built packs call `open_pack`, `builtins` and `define`, so those must stay as they are.
+Built packs use `open_pack`, `builtins`, `define` and `PLAIN_TYPES`, and an Operation's `run` and
+`call`, so those must stay as they are.
 """
 
 import ast
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _core
-from ._operation import DType, Gradient, Operation, Parameter, Program
+from ._operation import OWN_TYPES, DType, Gradient, Operation, Parameter, Program
 from ._steps import Steps
 
 # In a built pack's folder.
@@ -21,6 +22,7 @@ LIBRARY = "libops.so"
 CUDA_SOURCES = "sources"
 DIGEST = "digest"
 
+PLAIN_TYPES = OWN_TYPES
 _STEPS = Steps()
 
 

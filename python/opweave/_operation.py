@@ -15,7 +15,7 @@ Program: TypeAlias = Callable[..., Any]
 # An operand promotes with the others, as does a per-row input that has no dtype of its own.
 ARRAY_KINDS = ("operand", "fixed", "per_row", "tensor")
 # The types that a call can hand to `run` without a further look.
-_OWN_TYPES = frozenset(
+OWN_TYPES = frozenset(
     (_core.Tensor, np.ndarray, type(None), bool, int, float, complex, str, tuple, list, type)
 )
 
@@ -80,7 +80,7 @@ class Operation:
     def call(self, *arguments: Any) -> Any:
         """What a pack's function does with its parameters and `out`, on any kind of array."""
         for argument in arguments:
-            if type(argument) not in _OWN_TYPES:
+            if type(argument) not in OWN_TYPES:
                 return self.run(*arguments)
         return self.run(*arguments)
 
