@@ -150,6 +150,6 @@ static_assert([] {
 }());
 static_assert(sizeof(Value) == 16 && alignof(Value) == 16);
 static_assert(cuda::kBlockThreads == 256 && cuda::kVectorBytes == 16 && cuda::kTileVectors == 4);
-static_assert(cuda::kSubtotalBytes == 16);
+static_assert(cuda::kSubtotalBytes == 24);
 
 }  // namespace opweave
