@@ -5,7 +5,8 @@ PY := $(VENV)/bin/python
 SETTINGS := --config-settings build-dir=build/cmake --config-settings cmake.define.OPWEAVE_TESTS=ON
 CPP_FILES = $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cc' -o -name '*.cu*')
 
-.PHONY: run test pack-test generate build fresh lint format docs bench accuracy gpu-check clean
+.PHONY: run test pack-test generate build fresh lint format docs clean
+.PHONY: bench bench-pack accuracy gpu-check
 .NOTPARALLEL:
 
 run: generate build
@@ -50,6 +51,9 @@ bench: $(VENV)/dev.stamp build
 # Tries all 2**32 inputs. `make accuracy ARGS=--help` shows how to run a part.
 accuracy: $(VENV)/dev.stamp build
 	PYTHONPATH=tests:generated/tests $(PY) -m accuracy $(ARGS)
+
+bench-pack: $(VENV)/dev.stamp build
+	PYTHONPATH=examples $(PY) benchmarks/example_pack.py
 
 # Needs no network, and uses the packages that $(PYTHON) already has.
 gpu-check:

@@ -126,6 +126,7 @@ ops:
     signature: "(x, dtype: DType, /, *, copy: bool = True, device: Device = None)"
     dtypes: [all]
     native: astype
+    gradient: {x: grad}
     reference: x.astype(dtype)
     samples: ["dtype=x.dtype, copy=False", dtype=np.complex128, dtype=bool]
     doc: |
@@ -145,6 +146,7 @@ ops:
     signature: "(x, /, shape: Shape, *, copy: bool = None)"
     dtypes: [all]
     native: reshape
+    gradient: {x: "reshape(grad, x.shape)"}
     reference: np.reshape(x, shape)
     samples: ["shape=(-1,)", "shape=(1, *x.shape[::-1])", "shape=x.shape, copy=True"]
     doc: |
@@ -175,6 +177,7 @@ ops:
     signature: "(x, /, shape: Shape)"
     dtypes: [all]
     native: broadcast_to
+    gradient: {x: grad}
     reference: np.broadcast_to(x, shape)
     samples: [shape=x.shape, "shape=(2, *(3 if length == 1 else length for length in x.shape))"]
     doc: |
@@ -1606,6 +1609,7 @@ ops:
     signature: "(x, target: Tensor, *, dtype: DType = None)"
     dtypes: [all]
     native: reduce_as
+    gradient: {x: "broadcast_to(grad, x.shape)"}
     reference: >
       np.sum(
         x,

@@ -15,7 +15,8 @@ ROOT = Path(__file__).resolve().parents[1]
 WORK = ROOT / "build" / "gpu-check"
 PYTHON = str(WORK / "venv" / "bin" / "python")
 
-CUDA_TESTS = ["generated/tests", "tests/device", "-k", "cuda or device"]
+CUDA_TESTS = ["generated/tests", "tests/device", "tests/frameworks/test_gpu_arrays.py"]
+CUDA_TESTS += ["-k", "cuda or device or gpu_arrays"]
 SANITIZED_TESTS = [f"tests/device/test_device_{name}.py" for name in ("kernels", "rows")]
 SANITIZED_TESTS += ["-k", "anywhere or unaligned or dependent_reductions or test_scans"]
 ON_STANDIN = (

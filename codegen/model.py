@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from .compose import Composition
-from .dtypes import DType
+from .dtypes import DType, Kind
 from .entries import Entry
 from .gradient import Gradient, Stage
 from .kernels import Kernels
@@ -56,6 +56,12 @@ class Op:
     @property
     def has_out(self) -> bool:
         return self.entry.native is None
+
+    @property
+    def is_differentiable(self) -> bool:
+        has_way = self.gradient.stages or self.rules or (self.composition and self.signature.inputs)
+        takes_floats = any(dtype.kind == Kind.FLOAT for dtype in self.dtypes)
+        return bool(has_way and takes_floats and not self.gradient.obstacle)
 
     @property
     def needs_python(self) -> bool:

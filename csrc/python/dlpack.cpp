@@ -125,16 +125,15 @@ Tensor tensor_from(const dlpack::View& view, std::shared_ptr<Storage> storage, A
                 std::move(strides), dtype, device, access);
 }
 
+// The old form cannot say that memory is immutable, as JAX's is, so by default it is never written.
 template <class Managed>
-Tensor consume(py::handle capsule) {
+Tensor consume(py::handle capsule, Access access = Access::read_only) {
   auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), Managed::kName));
   std::shared_ptr<Storage> storage = foreign_storage([managed] {
     if (managed->deleter) managed->deleter(managed);
   });
   PyCapsule_SetName(capsule.ptr(), Managed::kUsedName);
 
-  // The old form cannot say that memory is immutable, as JAX's is, so it is never written.
-  Access access = Access::read_only;
   if constexpr (is_same<Managed, dlpack::Versioned>) {
     if (managed->major != dlpack::kMajorVersion) {
       fail(Error::Kind::buffer, "opweave reads DLPack version 1, not ", managed->major);
@@ -213,6 +212,17 @@ Tensor import_dlpack(py::handle producer, bool may_copy) {
   if (PyCapsule_IsValid(capsule.ptr(), dlpack::Legacy::kName))
     return consume<dlpack::Legacy>(capsule);
   fail(Error::Kind::type, "__dlpack__ did not return an unused DLPack capsule");
+}
+
+Tensor from_capsule(py::handle capsule, bool is_writable) {
+  if (!PyCapsule_IsValid(capsule.ptr(), dlpack::Legacy::kName))
+    fail(Error::Kind::type, "expected an unused DLPack capsule");
+  return consume<dlpack::Legacy>(capsule, is_writable ? Access::writable : Access::read_only);
+}
+
+py::object to_capsule(const Tensor& tensor) {
+  if (tensor.device().is_cuda()) cuda::lend(tensor, cuda::current_stream(tensor.device()));
+  return make_capsule<dlpack::Legacy>(tensor, false);
 }
 
 }  // namespace opweave::python

@@ -16,4 +16,9 @@ py::object export_dlpack(const Tensor& tensor, py::handle stream,
 // Shares memory if the producer can. Otherwise it copies, or raises if it may not.
 Tensor import_dlpack(py::handle producer, bool may_copy);
 
+// Bare capsules of the old form, for a library that works on our current stream. What is exported
+// must be writable and dense, as a new result is.
+Tensor from_capsule(py::handle capsule, bool is_writable);
+py::object to_capsule(const Tensor& tensor);
+
 }  // namespace opweave::python

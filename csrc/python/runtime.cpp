@@ -2,6 +2,7 @@
 #include "cpu/threads.h"
 #include "python/binding.h"
 #include "python/cuda.h"
+#include "python/frameworks.h"
 #include "python/gil.h"
 #include "python/packs.h"
 
@@ -31,6 +32,7 @@ void bind_runtime(py::module_& module, std::vector<PyType_Slot> operators) {
   module.def("_runtime_info", runtime_info);
   module.def("_select_isa", cpu::select_isa);
   bind_cuda(module);
+  bind_frameworks(module);
   bind_packs(module);
 }
 

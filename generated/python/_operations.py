@@ -45,10 +45,26 @@ def _compose_ones_like(_steps, x, dtype, device):
     return _steps.call(_ops["full_like"], x, fill_value=1, dtype=dtype, device=device)
 
 
+def _rule1_of_astype(_steps, x, dtype, copy, device, result, grad):
+    return grad
+
+
+def _rule1_of_reshape(_steps, x, shape, copy, result, grad):
+    return _steps.beside(_steps.call(_ops["reshape"], grad, shape=_steps.shape(x)), x)
+
+
+def _rule1_of_broadcast_to(_steps, x, shape, result, grad):
+    return grad
+
+
 def _compose_numel(_steps, x):
     return _steps.call(
         _ops["fill_constant"], shape=(), dtype="int64", value=_steps.size(x),
         device=_steps.device(x))
+
+
+def _rule1_of_reduce_as(_steps, x, target, dtype, result, grad):
+    return _steps.beside(_steps.call(_ops["broadcast_to"], grad, shape=_steps.shape(x)), x, target)
 
 
 _abi.define(_ops["full"], composition=_compose_full)
@@ -59,10 +75,10 @@ _abi.define(_ops["zeros_like"], composition=_compose_zeros_like)
 _abi.define(_ops["ones_like"], composition=_compose_ones_like)
 _abi.define(_ops["asarray"], obstacle="it is a native op with no `gradient`")
 _abi.define(_ops["from_dlpack"], obstacle="it is a native op with no `gradient`")
-_abi.define(_ops["astype"], obstacle="it is a native op with no `gradient`")
-_abi.define(_ops["reshape"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["astype"], rules={"x": _rule1_of_astype})
+_abi.define(_ops["reshape"], rules={"x": _rule1_of_reshape})
 _abi.define(_ops["permute_dims"], obstacle="it is a native op with no `gradient`")
-_abi.define(_ops["broadcast_to"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["broadcast_to"], rules={"x": _rule1_of_broadcast_to})
 _abi.define(_ops["numel"], composition=_compose_numel)
 _abi.define(_ops["add"], stages=[_ops["add_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 0})
 _abi.define(
@@ -142,7 +158,7 @@ _abi.define(_ops["silu"], stages=[_ops["silu_Gradient"]], cotangents=[0], output
 _abi.define(_ops["erf"], stages=[_ops["erf_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["gelu"], stages=[_ops["gelu_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["sum"], stages=[_ops["sum_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["reduce_as"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["reduce_as"], rules={"x": _rule1_of_reduce_as})
 _abi.define(_ops["prod"], stages=[_ops["prod_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["mean"], stages=[_ops["mean_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["max"], stages=[_ops["max_Gradient"]], cotangents=[0], outputs={"x": 0})

@@ -17,6 +17,11 @@ def test_relu_refuses(dtype):
     checks.refuses(OPS["relu"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_relu_gradient(target):
+    checks.gradient_is_right(OPS["relu"], target)
+
+
 def test_relu_is_documented():
     checks.has_signature(OPS["relu"], "(x, /, *, out=None)")
     checks.examples_run(OPS["relu"], opweave)
@@ -31,6 +36,11 @@ def test_sigmoid_matches_reference(dtype, target):
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 def test_sigmoid_refuses(dtype):
     checks.refuses(OPS["sigmoid"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_sigmoid_gradient(target):
+    checks.gradient_is_right(OPS["sigmoid"], target)
 
 
 def test_sigmoid_is_documented():
@@ -49,6 +59,11 @@ def test_silu_refuses(dtype):
     checks.refuses(OPS["silu"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_silu_gradient(target):
+    checks.gradient_is_right(OPS["silu"], target)
+
+
 def test_silu_is_documented():
     checks.has_signature(OPS["silu"], "(x, /, *, out=None)")
     checks.examples_run(OPS["silu"], opweave)
@@ -65,6 +80,11 @@ def test_erf_refuses(dtype):
     checks.refuses(OPS["erf"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_erf_gradient(target):
+    checks.gradient_is_right(OPS["erf"], target)
+
+
 def test_erf_is_documented():
     checks.has_signature(OPS["erf"], "(x, /, *, out=None)")
     checks.examples_run(OPS["erf"], opweave)
@@ -79,6 +99,11 @@ def test_gelu_matches_reference(dtype, target):
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 def test_gelu_refuses(dtype):
     checks.refuses(OPS["gelu"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_gelu_gradient(target):
+    checks.gradient_is_right(OPS["gelu"], target)
 
 
 def test_gelu_is_documented():

@@ -17,6 +17,11 @@ def test_add_refuses(dtype):
     checks.refuses(OPS["add"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_add_gradient(target):
+    checks.gradient_is_right(OPS["add"], target)
+
+
 def test_add_is_documented():
     checks.has_signature(OPS["add"], "(x1, x2, /, *, out=None)")
     checks.examples_run(OPS["add"], opweave)
@@ -31,6 +36,11 @@ def test_subtract_matches_reference(dtype, target):
 @pytest.mark.parametrize("dtype", ["bool"])
 def test_subtract_refuses(dtype):
     checks.refuses(OPS["subtract"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_subtract_gradient(target):
+    checks.gradient_is_right(OPS["subtract"], target)
 
 
 def test_subtract_is_documented():
@@ -49,6 +59,11 @@ def test_multiply_refuses(dtype):
     checks.refuses(OPS["multiply"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_multiply_gradient(target):
+    checks.gradient_is_right(OPS["multiply"], target)
+
+
 def test_multiply_is_documented():
     checks.has_signature(OPS["multiply"], "(x1, x2, /, *, out=None)")
     checks.examples_run(OPS["multiply"], opweave)
@@ -63,6 +78,11 @@ def test_divide_matches_reference(dtype, target):
 @pytest.mark.parametrize("dtype", ["bool"])
 def test_divide_refuses(dtype):
     checks.refuses(OPS["divide"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_divide_gradient(target):
+    checks.gradient_is_right(OPS["divide"], target)
 
 
 def test_divide_is_documented():
@@ -81,6 +101,11 @@ def test_negative_refuses(dtype):
     checks.refuses(OPS["negative"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_negative_gradient(target):
+    checks.gradient_is_right(OPS["negative"], target)
+
+
 def test_negative_is_documented():
     checks.has_signature(OPS["negative"], "(x, /, *, out=None)")
     checks.examples_run(OPS["negative"], opweave)
@@ -95,6 +120,11 @@ def test_positive_matches_reference(dtype, target):
 @pytest.mark.parametrize("dtype", ["bool"])
 def test_positive_refuses(dtype):
     checks.refuses(OPS["positive"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_positive_gradient(target):
+    checks.gradient_is_right(OPS["positive"], target)
 
 
 def test_positive_is_documented():
@@ -113,6 +143,11 @@ def test_square_refuses(dtype):
     checks.refuses(OPS["square"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_square_gradient(target):
+    checks.gradient_is_right(OPS["square"], target)
+
+
 def test_square_is_documented():
     checks.has_signature(OPS["square"], "(x, /, *, out=None)")
     checks.examples_run(OPS["square"], opweave)
@@ -127,6 +162,11 @@ def test_reciprocal_matches_reference(dtype, target):
 @pytest.mark.parametrize("dtype", ["bool"])
 def test_reciprocal_refuses(dtype):
     checks.refuses(OPS["reciprocal"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_reciprocal_gradient(target):
+    checks.gradient_is_right(OPS["reciprocal"], target)
 
 
 def test_reciprocal_is_documented():

@@ -34,6 +34,11 @@ def test_astype_matches_reference(dtype, target):
     checks.matches_reference(OPS["astype"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_astype_gradient(target):
+    checks.gradient_is_right(OPS["astype"], target)
+
+
 def test_astype_is_documented():
     checks.has_signature(OPS["astype"], "(x, dtype, /, *, copy=True, device=None)")
     checks.examples_run(OPS["astype"], opweave)

@@ -17,6 +17,11 @@ def test_floor_divide_refuses(dtype):
     checks.refuses(OPS["floor_divide"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_floor_divide_gradient(target):
+    checks.gradient_is_right(OPS["floor_divide"], target)
+
+
 def test_floor_divide_is_documented():
     checks.has_signature(OPS["floor_divide"], "(x1, x2, /, *, out=None)")
     checks.examples_run(OPS["floor_divide"], opweave)
@@ -31,6 +36,11 @@ def test_remainder_matches_reference(dtype, target):
 @pytest.mark.parametrize("dtype", ["bool", "complex64", "complex128"])
 def test_remainder_refuses(dtype):
     checks.refuses(OPS["remainder"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_remainder_gradient(target):
+    checks.gradient_is_right(OPS["remainder"], target)
 
 
 def test_remainder_is_documented():

@@ -12,6 +12,11 @@ def test_exp_matches_reference(dtype, target):
     checks.matches_reference(OPS["exp"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_exp_gradient(target):
+    checks.gradient_is_right(OPS["exp"], target)
+
+
 def test_exp_is_documented():
     checks.has_signature(OPS["exp"], "(x, /, *, out=None)")
     checks.examples_run(OPS["exp"], opweave)
@@ -21,6 +26,11 @@ def test_exp_is_documented():
 @pytest.mark.parametrize("dtype", OPS["expm1"].dtypes)
 def test_expm1_matches_reference(dtype, target):
     checks.matches_reference(OPS["expm1"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_expm1_gradient(target):
+    checks.gradient_is_right(OPS["expm1"], target)
 
 
 def test_expm1_is_documented():
@@ -34,6 +44,11 @@ def test_log_matches_reference(dtype, target):
     checks.matches_reference(OPS["log"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_log_gradient(target):
+    checks.gradient_is_right(OPS["log"], target)
+
+
 def test_log_is_documented():
     checks.has_signature(OPS["log"], "(x, /, *, out=None)")
     checks.examples_run(OPS["log"], opweave)
@@ -43,6 +58,11 @@ def test_log_is_documented():
 @pytest.mark.parametrize("dtype", OPS["log1p"].dtypes)
 def test_log1p_matches_reference(dtype, target):
     checks.matches_reference(OPS["log1p"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_log1p_gradient(target):
+    checks.gradient_is_right(OPS["log1p"], target)
 
 
 def test_log1p_is_documented():
@@ -56,6 +76,11 @@ def test_log2_matches_reference(dtype, target):
     checks.matches_reference(OPS["log2"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_log2_gradient(target):
+    checks.gradient_is_right(OPS["log2"], target)
+
+
 def test_log2_is_documented():
     checks.has_signature(OPS["log2"], "(x, /, *, out=None)")
     checks.examples_run(OPS["log2"], opweave)
@@ -65,6 +90,11 @@ def test_log2_is_documented():
 @pytest.mark.parametrize("dtype", OPS["log10"].dtypes)
 def test_log10_matches_reference(dtype, target):
     checks.matches_reference(OPS["log10"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_log10_gradient(target):
+    checks.gradient_is_right(OPS["log10"], target)
 
 
 def test_log10_is_documented():
@@ -81,6 +111,11 @@ def test_logaddexp_matches_reference(dtype, target):
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 def test_logaddexp_refuses(dtype):
     checks.refuses(OPS["logaddexp"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_logaddexp_gradient(target):
+    checks.gradient_is_right(OPS["logaddexp"], target)
 
 
 def test_logaddexp_is_documented():

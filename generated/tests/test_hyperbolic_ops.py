@@ -12,6 +12,11 @@ def test_sinh_matches_reference(dtype, target):
     checks.matches_reference(OPS["sinh"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_sinh_gradient(target):
+    checks.gradient_is_right(OPS["sinh"], target)
+
+
 def test_sinh_is_documented():
     checks.has_signature(OPS["sinh"], "(x, /, *, out=None)")
     checks.examples_run(OPS["sinh"], opweave)
@@ -23,6 +28,11 @@ def test_cosh_matches_reference(dtype, target):
     checks.matches_reference(OPS["cosh"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_cosh_gradient(target):
+    checks.gradient_is_right(OPS["cosh"], target)
+
+
 def test_cosh_is_documented():
     checks.has_signature(OPS["cosh"], "(x, /, *, out=None)")
     checks.examples_run(OPS["cosh"], opweave)
@@ -32,6 +42,11 @@ def test_cosh_is_documented():
 @pytest.mark.parametrize("dtype", OPS["tanh"].dtypes)
 def test_tanh_matches_reference(dtype, target):
     checks.matches_reference(OPS["tanh"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_tanh_gradient(target):
+    checks.gradient_is_right(OPS["tanh"], target)
 
 
 def test_tanh_is_documented():

@@ -12,6 +12,11 @@ def test_asinh_matches_reference(dtype, target):
     checks.matches_reference(OPS["asinh"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_asinh_gradient(target):
+    checks.gradient_is_right(OPS["asinh"], target)
+
+
 def test_asinh_is_documented():
     checks.has_signature(OPS["asinh"], "(x, /, *, out=None)")
     checks.examples_run(OPS["asinh"], opweave)
@@ -23,6 +28,11 @@ def test_acosh_matches_reference(dtype, target):
     checks.matches_reference(OPS["acosh"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_acosh_gradient(target):
+    checks.gradient_is_right(OPS["acosh"], target)
+
+
 def test_acosh_is_documented():
     checks.has_signature(OPS["acosh"], "(x, /, *, out=None)")
     checks.examples_run(OPS["acosh"], opweave)
@@ -32,6 +42,11 @@ def test_acosh_is_documented():
 @pytest.mark.parametrize("dtype", OPS["atanh"].dtypes)
 def test_atanh_matches_reference(dtype, target):
     checks.matches_reference(OPS["atanh"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_atanh_gradient(target):
+    checks.gradient_is_right(OPS["atanh"], target)
 
 
 def test_atanh_is_documented():

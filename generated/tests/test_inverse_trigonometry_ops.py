@@ -12,6 +12,11 @@ def test_asin_matches_reference(dtype, target):
     checks.matches_reference(OPS["asin"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_asin_gradient(target):
+    checks.gradient_is_right(OPS["asin"], target)
+
+
 def test_asin_is_documented():
     checks.has_signature(OPS["asin"], "(x, /, *, out=None)")
     checks.examples_run(OPS["asin"], opweave)
@@ -23,6 +28,11 @@ def test_acos_matches_reference(dtype, target):
     checks.matches_reference(OPS["acos"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_acos_gradient(target):
+    checks.gradient_is_right(OPS["acos"], target)
+
+
 def test_acos_is_documented():
     checks.has_signature(OPS["acos"], "(x, /, *, out=None)")
     checks.examples_run(OPS["acos"], opweave)
@@ -32,6 +42,11 @@ def test_acos_is_documented():
 @pytest.mark.parametrize("dtype", OPS["atan"].dtypes)
 def test_atan_matches_reference(dtype, target):
     checks.matches_reference(OPS["atan"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_atan_gradient(target):
+    checks.gradient_is_right(OPS["atan"], target)
 
 
 def test_atan_is_documented():
@@ -48,6 +63,11 @@ def test_atan2_matches_reference(dtype, target):
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 def test_atan2_refuses(dtype):
     checks.refuses(OPS["atan2"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_atan2_gradient(target):
+    checks.gradient_is_right(OPS["atan2"], target)
 
 
 def test_atan2_is_documented():

@@ -19,6 +19,11 @@ def test_softmax_refuses(dtype):
     checks.refuses(OPS["softmax"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_softmax_gradient(target):
+    checks.gradient_is_right(OPS["softmax"], target)
+
+
 def test_softmax_is_documented():
     checks.has_signature(OPS["softmax"], "(x, /, *, axis=-1, out=None)")
     checks.examples_run(OPS["softmax"], opweave)
@@ -35,6 +40,11 @@ def test_log_softmax_matches_reference(dtype, target):
     "complex128"])
 def test_log_softmax_refuses(dtype):
     checks.refuses(OPS["log_softmax"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_log_softmax_gradient(target):
+    checks.gradient_is_right(OPS["log_softmax"], target)
 
 
 def test_log_softmax_is_documented():
@@ -55,6 +65,11 @@ def test_logsumexp_refuses(dtype):
     checks.refuses(OPS["logsumexp"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_logsumexp_gradient(target):
+    checks.gradient_is_right(OPS["logsumexp"], target)
+
+
 def test_logsumexp_is_documented():
     checks.has_signature(OPS["logsumexp"], "(x, /, *, axis=None, keepdims=False, out=None)")
     checks.examples_run(OPS["logsumexp"], opweave)
@@ -73,6 +88,11 @@ def test_rms_norm_refuses(dtype):
     checks.refuses(OPS["rms_norm"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_rms_norm_gradient(target):
+    checks.gradient_is_right(OPS["rms_norm"], target)
+
+
 def test_rms_norm_is_documented():
     checks.has_signature(OPS["rms_norm"], "(x, weight=None, *, eps=1e-06, axis=-1, out=None)")
     checks.examples_run(OPS["rms_norm"], opweave)
@@ -89,6 +109,11 @@ def test_layer_norm_matches_reference(dtype, target):
     "complex128"])
 def test_layer_norm_refuses(dtype):
     checks.refuses(OPS["layer_norm"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_layer_norm_gradient(target):
+    checks.gradient_is_right(OPS["layer_norm"], target)
 
 
 def test_layer_norm_is_documented():

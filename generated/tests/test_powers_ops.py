@@ -17,6 +17,11 @@ def test_pow_refuses(dtype):
     checks.refuses(OPS["pow"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_pow_gradient(target):
+    checks.gradient_is_right(OPS["pow"], target)
+
+
 def test_pow_is_documented():
     checks.has_signature(OPS["pow"], "(x1, x2, /, *, out=None)")
     checks.examples_run(OPS["pow"], opweave)
@@ -26,6 +31,11 @@ def test_pow_is_documented():
 @pytest.mark.parametrize("dtype", OPS["sqrt"].dtypes)
 def test_sqrt_matches_reference(dtype, target):
     checks.matches_reference(OPS["sqrt"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_sqrt_gradient(target):
+    checks.gradient_is_right(OPS["sqrt"], target)
 
 
 def test_sqrt_is_documented():
@@ -44,6 +54,11 @@ def test_rsqrt_refuses(dtype):
     checks.refuses(OPS["rsqrt"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_rsqrt_gradient(target):
+    checks.gradient_is_right(OPS["rsqrt"], target)
+
+
 def test_rsqrt_is_documented():
     checks.has_signature(OPS["rsqrt"], "(x, /, *, out=None)")
     checks.examples_run(OPS["rsqrt"], opweave)
@@ -58,6 +73,11 @@ def test_hypot_matches_reference(dtype, target):
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 def test_hypot_refuses(dtype):
     checks.refuses(OPS["hypot"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_hypot_gradient(target):
+    checks.gradient_is_right(OPS["hypot"], target)
 
 
 def test_hypot_is_documented():

@@ -12,6 +12,11 @@ def test_sum_matches_reference(dtype, target):
     checks.matches_reference(OPS["sum"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_sum_gradient(target):
+    checks.gradient_is_right(OPS["sum"], target)
+
+
 def test_sum_is_documented():
     checks.has_signature(OPS["sum"], "(x, /, *, axis=None, dtype=None, keepdims=False, out=None)")
     checks.examples_run(OPS["sum"], opweave)
@@ -21,6 +26,11 @@ def test_sum_is_documented():
 @pytest.mark.parametrize("dtype", OPS["reduce_as"].dtypes)
 def test_reduce_as_matches_reference(dtype, target):
     checks.matches_reference(OPS["reduce_as"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_reduce_as_gradient(target):
+    checks.gradient_is_right(OPS["reduce_as"], target)
 
 
 def test_reduce_as_is_documented():
@@ -34,6 +44,11 @@ def test_prod_matches_reference(dtype, target):
     checks.matches_reference(OPS["prod"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_prod_gradient(target):
+    checks.gradient_is_right(OPS["prod"], target)
+
+
 def test_prod_is_documented():
     checks.has_signature(OPS["prod"], "(x, /, *, axis=None, dtype=None, keepdims=False, out=None)")
     checks.examples_run(OPS["prod"], opweave)
@@ -43,6 +58,11 @@ def test_prod_is_documented():
 @pytest.mark.parametrize("dtype", OPS["mean"].dtypes)
 def test_mean_matches_reference(dtype, target):
     checks.matches_reference(OPS["mean"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_mean_gradient(target):
+    checks.gradient_is_right(OPS["mean"], target)
 
 
 def test_mean_is_documented():
@@ -61,6 +81,11 @@ def test_max_refuses(dtype):
     checks.refuses(OPS["max"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_max_gradient(target):
+    checks.gradient_is_right(OPS["max"], target)
+
+
 def test_max_is_documented():
     checks.has_signature(OPS["max"], "(x, /, *, axis=None, keepdims=False, out=None)")
     checks.examples_run(OPS["max"], opweave)
@@ -77,6 +102,11 @@ def test_min_refuses(dtype):
     checks.refuses(OPS["min"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_min_gradient(target):
+    checks.gradient_is_right(OPS["min"], target)
+
+
 def test_min_is_documented():
     checks.has_signature(OPS["min"], "(x, /, *, axis=None, keepdims=False, out=None)")
     checks.examples_run(OPS["min"], opweave)
@@ -86,6 +116,11 @@ def test_min_is_documented():
 @pytest.mark.parametrize("dtype", OPS["var"].dtypes)
 def test_var_matches_reference(dtype, target):
     checks.matches_reference(OPS["var"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_var_gradient(target):
+    checks.gradient_is_right(OPS["var"], target)
 
 
 def test_var_is_documented():
@@ -98,6 +133,11 @@ def test_var_is_documented():
 @pytest.mark.parametrize("dtype", OPS["std"].dtypes)
 def test_std_matches_reference(dtype, target):
     checks.matches_reference(OPS["std"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_std_gradient(target):
+    checks.gradient_is_right(OPS["std"], target)
 
 
 def test_std_is_documented():

@@ -17,6 +17,11 @@ def test_ceil_refuses(dtype):
     checks.refuses(OPS["ceil"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_ceil_gradient(target):
+    checks.gradient_is_right(OPS["ceil"], target)
+
+
 def test_ceil_is_documented():
     checks.has_signature(OPS["ceil"], "(x, /, *, out=None)")
     checks.examples_run(OPS["ceil"], opweave)
@@ -31,6 +36,11 @@ def test_floor_matches_reference(dtype, target):
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 def test_floor_refuses(dtype):
     checks.refuses(OPS["floor"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_floor_gradient(target):
+    checks.gradient_is_right(OPS["floor"], target)
 
 
 def test_floor_is_documented():
@@ -49,6 +59,11 @@ def test_trunc_refuses(dtype):
     checks.refuses(OPS["trunc"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_trunc_gradient(target):
+    checks.gradient_is_right(OPS["trunc"], target)
+
+
 def test_trunc_is_documented():
     checks.has_signature(OPS["trunc"], "(x, /, *, out=None)")
     checks.examples_run(OPS["trunc"], opweave)
@@ -65,6 +80,11 @@ def test_round_refuses(dtype):
     checks.refuses(OPS["round"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_round_gradient(target):
+    checks.gradient_is_right(OPS["round"], target)
+
+
 def test_round_is_documented():
     checks.has_signature(OPS["round"], "(x, /, *, out=None)")
     checks.examples_run(OPS["round"], opweave)
@@ -79,6 +99,11 @@ def test_nextafter_matches_reference(dtype, target):
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 def test_nextafter_refuses(dtype):
     checks.refuses(OPS["nextafter"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_nextafter_gradient(target):
+    checks.gradient_is_right(OPS["nextafter"], target)
 
 
 def test_nextafter_is_documented():

@@ -12,6 +12,11 @@ def test_cumulative_sum_matches_reference(dtype, target):
     checks.matches_reference(OPS["cumulative_sum"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_cumulative_sum_gradient(target):
+    checks.gradient_is_right(OPS["cumulative_sum"], target)
+
+
 def test_cumulative_sum_is_documented():
     checks.has_signature(
         OPS["cumulative_sum"], "(x, /, *, axis=None, dtype=None, include_initial=False, out=None)")
@@ -22,6 +27,11 @@ def test_cumulative_sum_is_documented():
 @pytest.mark.parametrize("dtype", OPS["cumulative_prod"].dtypes)
 def test_cumulative_prod_matches_reference(dtype, target):
     checks.matches_reference(OPS["cumulative_prod"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_cumulative_prod_gradient(target):
+    checks.gradient_is_right(OPS["cumulative_prod"], target)
 
 
 def test_cumulative_prod_is_documented():

@@ -12,6 +12,11 @@ def test_where_matches_reference(dtype, target):
     checks.matches_reference(OPS["where"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_where_gradient(target):
+    checks.gradient_is_right(OPS["where"], target)
+
+
 def test_where_is_documented():
     checks.has_signature(OPS["where"], "(condition, x1, x2, /, *, out=None)")
     checks.examples_run(OPS["where"], opweave)
@@ -26,6 +31,11 @@ def test_maximum_matches_reference(dtype, target):
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 def test_maximum_refuses(dtype):
     checks.refuses(OPS["maximum"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_maximum_gradient(target):
+    checks.gradient_is_right(OPS["maximum"], target)
 
 
 def test_maximum_is_documented():
@@ -44,6 +54,11 @@ def test_minimum_refuses(dtype):
     checks.refuses(OPS["minimum"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_minimum_gradient(target):
+    checks.gradient_is_right(OPS["minimum"], target)
+
+
 def test_minimum_is_documented():
     checks.has_signature(OPS["minimum"], "(x1, x2, /, *, out=None)")
     checks.examples_run(OPS["minimum"], opweave)
@@ -58,6 +73,11 @@ def test_clip_matches_reference(dtype, target):
 @pytest.mark.parametrize("dtype", ["bool", "complex64", "complex128"])
 def test_clip_refuses(dtype):
     checks.refuses(OPS["clip"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_clip_gradient(target):
+    checks.gradient_is_right(OPS["clip"], target)
 
 
 def test_clip_is_documented():

@@ -12,6 +12,11 @@ def test_reshape_matches_reference(dtype, target):
     checks.matches_reference(OPS["reshape"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_reshape_gradient(target):
+    checks.gradient_is_right(OPS["reshape"], target)
+
+
 def test_reshape_is_documented():
     checks.has_signature(OPS["reshape"], "(x, /, shape, *, copy=None)")
     checks.examples_run(OPS["reshape"], opweave)
@@ -34,6 +39,11 @@ def test_broadcast_to_matches_reference(dtype, target):
     checks.matches_reference(OPS["broadcast_to"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_broadcast_to_gradient(target):
+    checks.gradient_is_right(OPS["broadcast_to"], target)
+
+
 def test_broadcast_to_is_documented():
     checks.has_signature(OPS["broadcast_to"], "(x, /, shape)")
     checks.examples_run(OPS["broadcast_to"], opweave)
@@ -43,6 +53,11 @@ def test_broadcast_to_is_documented():
 @pytest.mark.parametrize("dtype", OPS["numel"].dtypes)
 def test_numel_matches_reference(dtype, target):
     checks.matches_reference(OPS["numel"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_numel_gradient(target):
+    checks.gradient_is_right(OPS["numel"], target)
 
 
 def test_numel_is_documented():

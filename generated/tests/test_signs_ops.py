@@ -12,6 +12,11 @@ def test_abs_matches_reference(dtype, target):
     checks.matches_reference(OPS["abs"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_abs_gradient(target):
+    checks.gradient_is_right(OPS["abs"], target)
+
+
 def test_abs_is_documented():
     checks.has_signature(OPS["abs"], "(x, /, *, out=None)")
     checks.examples_run(OPS["abs"], opweave)
@@ -26,6 +31,11 @@ def test_sign_matches_reference(dtype, target):
 @pytest.mark.parametrize("dtype", ["bool"])
 def test_sign_refuses(dtype):
     checks.refuses(OPS["sign"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_sign_gradient(target):
+    checks.gradient_is_right(OPS["sign"], target)
 
 
 def test_sign_is_documented():
@@ -60,6 +70,11 @@ def test_copysign_refuses(dtype):
     checks.refuses(OPS["copysign"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_copysign_gradient(target):
+    checks.gradient_is_right(OPS["copysign"], target)
+
+
 def test_copysign_is_documented():
     checks.has_signature(OPS["copysign"], "(x1, x2, /, *, out=None)")
     checks.examples_run(OPS["copysign"], opweave)
@@ -74,6 +89,11 @@ def test_real_matches_reference(dtype, target):
 @pytest.mark.parametrize("dtype", ["bool"])
 def test_real_refuses(dtype):
     checks.refuses(OPS["real"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_real_gradient(target):
+    checks.gradient_is_right(OPS["real"], target)
 
 
 def test_real_is_documented():
@@ -92,6 +112,11 @@ def test_imag_refuses(dtype):
     checks.refuses(OPS["imag"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_imag_gradient(target):
+    checks.gradient_is_right(OPS["imag"], target)
+
+
 def test_imag_is_documented():
     checks.has_signature(OPS["imag"], "(x, /, *, out=None)")
     checks.examples_run(OPS["imag"], opweave)
@@ -106,6 +131,11 @@ def test_conj_matches_reference(dtype, target):
 @pytest.mark.parametrize("dtype", ["bool"])
 def test_conj_refuses(dtype):
     checks.refuses(OPS["conj"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_conj_gradient(target):
+    checks.gradient_is_right(OPS["conj"], target)
 
 
 def test_conj_is_documented():

@@ -12,6 +12,11 @@ def test_sin_matches_reference(dtype, target):
     checks.matches_reference(OPS["sin"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_sin_gradient(target):
+    checks.gradient_is_right(OPS["sin"], target)
+
+
 def test_sin_is_documented():
     checks.has_signature(OPS["sin"], "(x, /, *, out=None)")
     checks.examples_run(OPS["sin"], opweave)
@@ -23,6 +28,11 @@ def test_cos_matches_reference(dtype, target):
     checks.matches_reference(OPS["cos"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_cos_gradient(target):
+    checks.gradient_is_right(OPS["cos"], target)
+
+
 def test_cos_is_documented():
     checks.has_signature(OPS["cos"], "(x, /, *, out=None)")
     checks.examples_run(OPS["cos"], opweave)
@@ -32,6 +42,11 @@ def test_cos_is_documented():
 @pytest.mark.parametrize("dtype", OPS["tan"].dtypes)
 def test_tan_matches_reference(dtype, target):
     checks.matches_reference(OPS["tan"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_tan_gradient(target):
+    checks.gradient_is_right(OPS["tan"], target)
 
 
 def test_tan_is_documented():

@@ -4,3 +4,4 @@ from . import cuda as cuda
 from ._core import *  # noqa: F403
 from ._dtypes import *  # noqa: F403
 from ._packs.loading import load as load
+from ._vjp import vjp as vjp

@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import _core
+from . import _core, _frameworks
 from ._operation import OWN_TYPES, DType, Gradient, Operation, Parameter, Program
 from ._steps import Steps
 
@@ -42,7 +42,9 @@ def open_pack(version: int, package: str, *place: str) -> dict[str, Operation]:
         assert op.composition
         return op.composition(_STEPS, *arguments)
 
-    return _open(folder / LIBRARY, compose, package=package, module=module, digest=digest)
+    ops = _open(folder / LIBRARY, compose, package=package, module=module, digest=digest)
+    _frameworks.announce(ops.values())
+    return ops
 
 
 def open_builtins() -> dict[str, Operation]:

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from . import _core
+from . import _core, _frameworks
 
 DType: TypeAlias = np.dtype[Any]
 # Generated from a `compose` or `gradient` key. Its first argument is a Steps.
@@ -81,7 +81,7 @@ class Operation:
         """What a pack's function does with its parameters and `out`, on any kind of array."""
         for argument in arguments:
             if type(argument) not in OWN_TYPES:
-                return self.run(*arguments)
+                return _frameworks.call(self, arguments)
         return self.run(*arguments)
 
     def bind(self, positional: Sequence[Any], keywords: Mapping[str, Any]) -> tuple[Any, ...]:

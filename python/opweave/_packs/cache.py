@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
-from .. import _loaded
+from .. import _frameworks, _loaded
 from .._directories import cache_directory
 from .project import Project, digest_of
 
@@ -31,7 +31,9 @@ def load_pack(path: str | os.PathLike[str]) -> ModuleType:
         _loaded.__path__.insert(0, str(folder))
     # The folder's finder remembers what it held.
     sys.path_importer_cache.pop(str(folder), None)
-    return importlib.import_module(f"{_loaded.__name__}.{entry.name}")
+    pack = importlib.import_module(f"{_loaded.__name__}.{entry.name}")
+    _frameworks.announce(pack._ops.values())  # It may have been loaded before, and replaced since.
+    return pack
 
 
 def _find(folder: Path, digest: str) -> Path | None:

@@ -3,6 +3,7 @@
 from ..codegen.tolerance import Bound
 from .checks import examples_run, has_signature, matches_reference, refuses
 from .description import Op, by_dtype, link, scipy
+from .gradients import gradient_is_right
 from .targets import TARGETS
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "Op",
     "by_dtype",
     "examples_run",
+    "gradient_is_right",
     "has_signature",
     "link",
     "matches_reference",

@@ -1,0 +1,147 @@
+"""Chooses the way that a call on PyTorch tensors takes.
+
+Plain eager tensors skip the dispatcher, whose round trips through Python would cost more than a
+256 x 256 kernel. Whatever traces or intercepts calls sees the torch.library op.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from ..._gradients import as_tuple, is_transparent, run_steps
+from ..._operation import DType, Operation
+from ..._steps import Steps
+from ..framework import listed_outs
+from . import library
+from .autograd import OpweaveOp, check_no_transform, is_tracked
+from .schemas import SYMBOLS, number_as_tensor, result_type
+from .tensors import MEMORY, Memory, is_lazy
+
+_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+
+
+class _PyTorch(Memory):
+    def call(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
+        if out is not None:
+            return self._call_into(op, arguments, out)
+        check_no_transform(op, arguments)
+        is_followed = is_tracked(arguments)
+        if is_followed:
+            _check_attributes(op, arguments)
+        if not _is_plain_eager(arguments):
+            if is_transparent(op):
+                return _compose(op, arguments)
+            return library.call(op, arguments)
+        if not is_followed:
+            return self.run(op, arguments)
+        if is_transparent(op):
+            return _compose(op, arguments)
+        return OpweaveOp.apply((op, self.run, _pull_back), *arguments)
+
+    def check_untracked(self, op: Operation, values: Sequence[Any]) -> None:
+        check_no_transform(op, values)
+        if is_tracked(values):
+            cause = "autograd cannot follow opweave.vjp; detach the tensors, or just call the op"
+            raise RuntimeError(f"{op.name}: {cause}")
+
+    def version(self, value: Any) -> int | None:
+        has_one = isinstance(value, torch.Tensor) and not value.is_inference()
+        return value._version if has_one else None
+
+    def _call_into(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
+        outs = listed_outs(op, out, self)
+        targets, everything = [o for o in outs if o is not None], (*arguments, *outs)
+        check_no_transform(op, everything)
+        if is_tracked(everything):
+            raise RuntimeError(
+                f"{op.name}: autograd cannot follow `out=`, but a tensor requires grad"
+            )
+        if _is_plain_eager(everything) and not any(map(is_lazy, targets)):
+            results = self.run_into(op, arguments, out)
+            torch.autograd.graph.increment_version(targets)
+            return results
+
+        results = as_tuple(self.call(op, arguments, None))
+        pairs = list(zip(outs, results, strict=True))
+        for target, result in pairs:
+            if target is not None:
+                _check_out(op, target, result)
+        written = [result if target is None else target.copy_(result) for target, result in pairs]
+        return tuple(written) if op.output_count > 1 else written[0]
+
+
+def _is_plain_eager(values: Sequence[Any]) -> bool:
+    for value in values:
+        if type(value) in _PLAIN_TYPES:
+            if value.is_meta:
+                return False
+        elif isinstance(value, torch.Tensor):
+            return False
+    return not (
+        torch._C._len_torch_dispatch_stack()
+        or torch._C._is_torch_function_mode_enabled()
+        or torch._C._is_tracing()
+    )
+
+
+def _pull_back(op: Operation, arguments: Any, results: Any, cotangents: Any, wanted: Any) -> Any:
+    """The backward pass can be traced even if the forward pass was not."""
+    way = MEMORY.pull_back if _is_plain_eager(cotangents) else library.pull_back
+    return way(op, arguments, results, cotangents, wanted)
+
+
+def _check_attributes(op: Operation, arguments: Sequence[Any]) -> None:
+    for parameter, argument in zip(op.parameters, arguments, strict=True):
+        if not parameter.is_array and is_tracked([argument]):
+            cause = f"'{parameter.name}' requires grad, but it is an attribute, which has none"
+            raise NotImplementedError(f"{op.name}: {cause}; detach it, or make it an operand")
+
+
+def _check_out(op: Operation, out: torch.Tensor, result: torch.Tensor) -> None:
+    for what in ("shape", "device"):
+        if (found := getattr(out, what)) != (expected := getattr(result, what)):
+            raise ValueError(f"{op.name}: the result has {what} {expected}, but out has {found}")
+    loses_sign = result.dtype.is_signed and not out.dtype.is_signed
+    if loses_sign or not torch.can_cast(result.dtype, out.dtype):
+        cause = f"the result has dtype {result.dtype}, which cannot be stored in {out.dtype}"
+        raise TypeError(f"{op.name}: {cause}")
+
+
+def _compose(op: Operation, arguments: Sequence[Any]) -> Any:
+
+    pairs = zip(op.parameters, arguments, strict=True)
+    ours = [MEMORY.to_attribute(parameter.kind, argument) for parameter, argument in pairs]
+    return run_steps(op, _TorchSteps(library.device_of(op, arguments)), ours)
+
+
+class _TorchSteps(Steps):
+    """Each step of a composition is a call of its own, for autograd and the compiler."""
+
+    def __init__(self, home: torch.device) -> None:
+        self.home = home
+
+    def run(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
+        return FRAMEWORK.call(op, arguments, None)
+
+    def is_array(self, value: object) -> bool:
+        return isinstance(value, torch.Tensor)
+
+    def result_type(self, *operands: Any) -> DType:
+        return result_type(operands)
+
+    def number(self, value: Any, dtype: DType) -> Any:
+        if isinstance(value, SYMBOLS):
+            return number_as_tensor(value, dtype, self.home)
+        return super().number(value, dtype)
+
+    def as_array(self, operand: Any) -> Any:
+        if self.is_array(operand):
+            return operand
+        return number_as_tensor(operand, self.dtype(operand), self.home)
+
+    def moved(self, array: Any, device: str) -> Any:
+        return array.to(device)
+
+
+FRAMEWORK = _PyTorch()

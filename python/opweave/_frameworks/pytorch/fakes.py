@@ -1,0 +1,99 @@
+"""The shapes, dtypes and strides of an op's results, for tensors that have no data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from ... import _core
+from ..._gradients import as_tuple
+from ..._operation import Operation, Parameter
+from .schemas import SYMBOLS, sample_of
+from .tensors import MEMORY, TORCH_DTYPES, our_dtype
+
+
+def fake_results(op: Operation, arguments: Sequence[Any], device: torch.device) -> list[Any]:
+    """The op is run on ones, so that it picks the dtypes and refuses bad arguments by itself."""
+    is_formula = op.form in ("map", "rows")
+    samples = [_sample(p, a, is_formula) for p, a in zip(op.parameters, arguments, strict=True)]
+    tried = as_tuple(op.run(*samples))
+    shapes = _shapes(op, arguments) if is_formula else [result.shape for result in tried]
+    return [
+        torch.empty_permuted(
+            shape or result.shape,  # A running total makes a 0-D tensor 1-D.
+            axis_order(op, arguments, number, shape or result.shape),
+            dtype=TORCH_DTYPES[result.dtype],
+            device=device,
+        )
+        for number, (result, shape) in enumerate(zip(tried, shapes, strict=True))
+    ]
+
+
+def axis_order(op: Operation, arguments: Sequence[Any], output: int, shape: Any) -> list[int]:
+    """From the largest stride to the smallest: that of a formula's first full-sized input."""
+    order = list(range(len(shape)))
+    if op.form not in ("map", "rows") or op.per_row[output]:
+        return order
+    inputs = [argument for argument in arguments if isinstance(argument, torch.Tensor)]
+    if all(tensor.is_contiguous() for tensor in inputs):
+        return order
+    for tensor in inputs:
+        strides = tensor.stride()
+        if tensor.shape == tuple(shape) and all(strides[a] != 0 or shape[a] == 1 for a in order):
+            return sorted(order, key=lambda axis: -strides[axis])
+    return order
+
+
+def _sample(parameter: Parameter, argument: Any, is_formula: bool) -> Any:
+    """A formula needs only one element. Any other op works out its shapes from the real ones."""
+
+    def lengths(shape: Sequence[Any]) -> list[int]:
+        return [1 if is_formula else int(length) for length in shape]
+
+    if isinstance(argument, torch.Tensor):
+        one = _core.ones((), dtype=our_dtype(argument.dtype))
+        return _core.broadcast_to(one, lengths(argument.shape))
+    if parameter.kind == "shape" and argument is not None:
+        return lengths(argument)
+    if parameter.kind == "device":
+        return "cpu"
+    if isinstance(argument, SYMBOLS):
+        sample = sample_of(argument)
+        return sample if is_formula else type(sample)(argument)
+    return MEMORY.to_attribute(parameter.kind, argument)
+
+
+def _shapes(op: Operation, arguments: Sequence[Any]) -> list[list[Any]]:
+    """As csrc/core/row_shapes.cpp has them, but on lengths that may be symbols."""
+    pairs = [(p, a) for p, a in zip(op.parameters, arguments, strict=True)]
+    named = {parameter.name: argument for parameter, argument in pairs}
+
+    def shapes_of(*kinds: str) -> list[Any]:
+        return [a.shape for p, a in pairs if p.kind in kinds and a is not None]
+
+    stated = [a for p, a in pairs if p.kind == "shape"]
+    full = list(stated[0] if stated else _broadcast(*shapes_of("operand", "fixed")))
+    if op.form == "map":
+        return [full] * op.output_count
+
+    has_initial = op.takes_initial and named["include_initial"]
+    full = full or [1] * has_initial
+    axis = next((a for p, a in pairs if p.kind in ("axis", "axes")), -1)
+    listed = range(len(full)) if axis is None else axis if isinstance(axis, list) else [axis]
+    from_end = {number % len(full) - len(full) for number in listed if full}
+    kept = [full[number] for number in range(-len(full), 0) if number not in from_end]
+    rows = list(_broadcast(kept, *shapes_of("per_row")))
+
+    def with_axes(length_of: Any) -> list[Any]:
+        shape = list(rows)
+        for number in sorted(from_end, reverse=True):
+            shape.insert(len(shape) + number + 1, length_of(number))
+        return shape
+
+    reduced = with_axes(lambda _: 1) if named.get("keepdims") else rows
+    whole = with_axes(lambda number: full[number] + 1 if has_initial else full[number])
+    return [reduced if per_row else whole for per_row in op.per_row]
+
+
+def _broadcast(*shapes: Any) -> Any:
+    return torch.broadcast_shapes((), *shapes)  # type: ignore[no-untyped-call]

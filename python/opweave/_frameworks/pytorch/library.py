@@ -1,0 +1,153 @@
+"""Each op as torch.ops.PACKAGE.NAME, with its gradient as a second op beside it.
+
+A registration is never withdrawn, since graphs refer to it. The builds of a pack share one as long
+as the op's signature stays, and a new signature becomes an overload: v2, v3 and so on.
+"""
+
+import re
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from ..._gradients import as_tuple, is_transparent
+from ..._operation import Operation
+from .. import announced
+from .autograd import OpweaveOp, check_no_transform, is_tracked
+from .fakes import axis_order, fake_results
+from .schemas import BUILD, backward_schema, conformed, forward_schema
+from .tensors import MEMORY
+
+_STAGE = re.compile(r"_Gradient\d*$")  # How the generator names the hidden ops of a gradient.
+_EVERY_DEVICE = "CompositeExplicitAutograd"
+# Results come from opweave's own pool, which a CUDA graph cannot capture.
+_TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides, torch.Tag.cudagraph_unsafe)
+
+
+class _Registration:
+    def __init__(self, op: Operation, overload: str) -> None:
+        self.builds: dict[str, Operation] = {"": op}
+        self.library = torch.library.Library(op.package, "FRAGMENT")
+        self.overload = overload
+        self.forward = self._define(op.name, forward_schema(op), self._run, self._fake)
+        self.library.impl(self.forward, self._autograd, "Autograd")
+        name, schema = f"{op.name}_Gradient", backward_schema(op)
+        self.backward = self._define(name, schema, self._run_backward, self._fake_backward)
+
+    def _define(self, name: str, schema: str, kernel: Any, fake: Any) -> Any:
+        self.library.define(f"{name}.{self.overload}".rstrip(".") + schema, tags=_TAGS)
+        packet = getattr(getattr(torch.ops, self.library.ns), name)
+        defined = getattr(packet, self.overload or "default")
+        self.library.impl(defined, kernel, _EVERY_DEVICE)
+        torch.library.register_fake(defined, fake, lib=self.library)
+        return defined
+
+    def _bound(self, given: Sequence[Any], keywords: dict[str, str]) -> tuple[Operation, list[Any]]:
+        """The dispatcher leaves out what equals its default."""
+        op = self.builds[keywords.get(BUILD, "")]
+        return op, [*given, *(parameter.default for parameter in op.parameters[len(given) :])]
+
+    def _autograd(self, *given: Any, **keywords: str) -> Any:
+        op, arguments = self._bound(given, keywords)
+        check_no_transform(op, arguments)
+        if not is_tracked(arguments):
+            return self._below_autograd(op, arguments)
+        if is_transparent(op):
+            from .calls import FRAMEWORK
+
+            return FRAMEWORK.call(op, arguments, None)
+        return OpweaveOp.apply((op, self._below_autograd, pull_back), *arguments)
+
+    def _below_autograd(self, op: Operation, arguments: Sequence[Any]) -> Any:
+        with torch._C._AutoDispatchBelowAutograd():
+            return self.forward(*arguments, **{BUILD: op.digest})
+
+    def _run(self, *given: Any, **keywords: str) -> Any:
+        op, arguments = self._bound(given, keywords)
+        results = [
+            _in_order(result, axis_order(op, arguments, number, result.shape))
+            for number, result in enumerate(as_tuple(MEMORY.run(op, arguments)))
+        ]
+        return tuple(results) if op.output_count > 1 else results[0]
+
+    def _fake(self, *given: Any, **keywords: str) -> Any:
+        op, arguments = self._bound(given, keywords)
+        results = fake_results(op, arguments, device_of(op, arguments))
+        return tuple(results) if op.output_count > 1 else results[0]
+
+    def _run_backward(
+        self, results: Any, cotangents: Any, wanted: Any, *given: Any, **keywords: str
+    ) -> list[torch.Tensor]:
+        op, arguments = self._bound(given, keywords)
+        # A compiled graph gives zeros to an output that the loss does not use.
+        if op.gradient.obstacle and not any(c is not None and c.any() for c in cotangents):
+            return [t.zero_() for t in self._fake_backward(results, cotangents, wanted, *given)]
+        gradients = MEMORY.pull_back(op, arguments, results, cotangents, wanted)
+        separate: list[torch.Tensor] = []
+        for argument, gradient, is_wanted in zip(arguments, gradients, wanted, strict=True):
+            if gradient is not None:
+                is_shared = any(gradient is earlier for earlier in separate)
+                separate.append((gradient.clone() if is_shared else gradient).contiguous())
+            elif is_wanted:
+                separate.append(argument.new_zeros(argument.shape))
+        return separate
+
+    def _fake_backward(self, _: Any, __: Any, wanted: Any, *given: Any, **___: str) -> list[Any]:
+        return [
+            a.new_empty(a.shape) for a, is_wanted in zip(given, wanted, strict=True) if is_wanted
+        ]
+
+
+_by_schema: dict[tuple[str, str], dict[str, _Registration]] = {}
+_by_op: dict[Operation, _Registration] = {}
+_registering = threading.Lock()
+
+
+def _registration(op: Operation) -> _Registration:
+    with _registering:
+        if op not in _by_op:
+            overloads, schema = _by_schema.setdefault((op.package, op.name), {}), forward_schema(op)
+            if schema not in overloads:
+                overloads[schema] = _Registration(op, f"v{len(overloads) + 1}" if overloads else "")
+            overloads[schema].builds[op.digest] = op
+            _by_op[op] = overloads[schema]
+        return _by_op[op]
+
+
+def publish(op: Operation) -> None:
+    """Make this build the one that a call with no `opweave_build` runs."""
+    if not _STAGE.search(op.name):
+        _registration(op).builds[""] = op
+
+
+def call(op: Operation, arguments: Sequence[Any]) -> Any:
+    given = conformed(op, arguments, device_of(op, arguments))
+    return _registration(op).forward(*given, **{BUILD: op.digest})
+
+
+def pull_back(op: Operation, arguments: Any, results: Any, cotangents: Any, wanted: Any) -> Any:
+    given = conformed(op, arguments, device_of(op, arguments))
+    own = list(results), list(cotangents), list(wanted)
+    gradients = iter(_registration(op).backward(*own, *given, **{BUILD: op.digest}))
+    return [next(gradients) if is_wanted else None for is_wanted in wanted]
+
+
+def device_of(op: Operation, arguments: Sequence[Any]) -> torch.device:
+    """Where the results go."""
+    pairs = [(p, a) for p, a in zip(op.parameters, arguments, strict=True) if a is not None]
+    stated = [torch.device(argument) for p, argument in pairs if p.kind == "device"]
+    found = [a.device for p, a in pairs if p.is_array and isinstance(a, torch.Tensor)]
+    return [*stated, *found, torch.device("cpu")][0]
+
+
+def _in_order(result: torch.Tensor, order: list[int]) -> torch.Tensor:
+    """The compiler trusts the fake's strides, so the rare result that has others is copied."""
+    if result.permute(order).is_contiguous():
+        return result
+    like = torch.empty_permuted(result.shape, order, dtype=result.dtype, device=result.device)
+    return like.copy_(result)
+
+
+for _op in list(announced.values()):
+    publish(_op)

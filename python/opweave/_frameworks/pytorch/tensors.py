@@ -1,0 +1,88 @@
+"""Runs ops and their gradients on the memory of PyTorch tensors, unseen by PyTorch."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import torch
+from torch.utils.dlpack import to_dlpack
+
+from ... import _core, _dtypes, cuda
+from ..._core import Tensor
+from ..._gradients import pull_back
+from ..._operation import DType, Operation
+from ..framework import NO_STREAM, Framework
+
+TORCH_DTYPES = {getattr(_dtypes, name): getattr(torch, name) for name in _dtypes.__all__}
+_OUR_DTYPES: dict[torch.dtype, DType] = {theirs: ours for ours, theirs in TORCH_DTYPES.items()}
+
+
+def our_dtype(dtype: torch.dtype) -> DType:
+    if dtype not in _OUR_DTYPES:
+        raise TypeError(f"opweave has no dtype for {dtype}")
+    return _OUR_DTYPES[dtype]
+
+
+def is_lazy(tensor: torch.Tensor) -> bool:
+    """Whether its values are not those in its memory."""
+    return tensor.is_neg() or tensor.is_conj() or tensor._is_zerotensor()
+
+
+class Memory(Framework):
+    """Bare capsules are several times quicker than `__dlpack__`, and need no wait on one stream."""
+
+    name = "PyTorch"
+    array_types = (torch.Tensor,)
+
+    def to_tensor(self, array: Any) -> Tensor:
+        return _shared(array.detach().clone() if is_lazy(array) else array, writable=False)
+
+    def to_target(self, array: Any) -> Tensor:
+        return _shared(array, writable=True)
+
+    def from_tensor(self, tensor: Tensor) -> Any:
+        return torch._C._from_dlpack(_core._to_capsule(tensor))
+
+    def to_attribute(self, kind: str, value: Any) -> Any:
+        if kind == "dtype" and isinstance(value, torch.dtype):
+            return our_dtype(value)
+        return str(value) if kind == "device" and isinstance(value, torch.device) else value
+
+    def stream_of(self, arguments: Sequence[Any]) -> AbstractContextManager[Any]:
+        for argument in arguments:
+            if isinstance(argument, torch.Tensor) and argument.is_cuda:
+                stream = torch.cuda.current_stream(argument.device)
+                return cuda.Stream(str(argument.device), handle=stream.cuda_stream)
+        return NO_STREAM
+
+    def pull_back(
+        self,
+        op: Operation,
+        arguments: Sequence[Any],
+        results: Sequence[torch.Tensor],
+        cotangents: Sequence[torch.Tensor | None],
+        wanted: Sequence[bool],
+    ) -> list[torch.Tensor | None]:
+        with self.stream_of((*arguments, *cotangents)):
+            gradients = pull_back(
+                op,
+                self.imported(op, arguments),
+                list(map(self.to_tensor, results)),
+                [None if c is None else self.to_tensor(c) for c in cotangents],
+                wanted,
+            )
+            # Autograd adds in place to what it takes for unshared, so one Tensor stays one tensor.
+            made = {id(g): self.from_tensor(g) for g in gradients if g is not None}
+        return [made.get(id(gradient)) for gradient in gradients]
+
+
+def _shared(tensor: torch.Tensor, writable: bool) -> Tensor:
+    try:
+        return _core._from_capsule(to_dlpack(tensor), writable)
+    except (RuntimeError, BufferError) as error:
+        our_dtype(tensor.dtype)
+        taken = "dense CPU and CUDA tensors, and none that is sparse, nested or batched"
+        raise TypeError(f"opweave's ops take {taken}") from error
+
+
+MEMORY = Memory()

@@ -1,0 +1,169 @@
+"""The gradients of one call, on Tensors: from a formula's stages, or from an op's rules."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._core import Tensor
+from ._dtypes import bfloat16, float16, float32, float64
+from ._operation import Operation
+from ._steps import Steps
+
+FLOATS = frozenset((float16, bfloat16, float32, float64))
+
+
+def is_transparent(op: Operation) -> bool:
+    """Whether it is differentiated step by step."""
+    return op.composition is not None and not (op.gradient.obstacle or op.gradient.rules)
+
+
+def run_steps(op: Operation, steps: Steps, arguments: Sequence[Any]) -> Any:
+    assert op.composition
+    pairs = zip(op.parameters, arguments, strict=True)
+    if operands := [a for parameter, a in pairs if parameter.promotes and a is not None]:
+        steps.checked(op, steps.result_type(*operands))
+    return op.composition(steps, *arguments)
+
+
+def check_differentiable(op: Operation, values: Sequence[Any]) -> None:
+    """`values` are a call's arguments, results or cotangents."""
+    if op.gradient.obstacle:
+        raise NotImplementedError(f"{op.name} has no gradient: {op.gradient.obstacle}")
+    for value in values:
+        if value.dtype.kind == "c" if type(value) is Tensor else _is_complex_number(value):
+            raise TypeError(f"{op.name}: gradients are for real numbers, but this call has complex")
+
+
+def pull_back(
+    op: Operation,
+    arguments: Sequence[Any],
+    results: Sequence[Tensor],
+    cotangents: Sequence[Tensor | None],
+    wanted: Sequence[bool],
+) -> list[Tensor | None]:
+    """For each `wanted` argument, a gradient of its shape and dtype. None stands for zeros.
+
+    Only rules read `results`. Two gradients may be one object, and otherwise share no memory.
+    """
+    check_differentiable(op, (*arguments, *cotangents))
+    gradients: list[Tensor | None] = [None] * len(arguments)
+    if op.gradient.stages:
+        computed = _run_stages(op, arguments, cotangents)
+        for number, parameter in enumerate(op.parameters):
+            if wanted[number] and parameter.name in op.gradient.outputs:
+                output = op.gradient.outputs[parameter.name]
+                gradients[number] = _fitted(computed[output], arguments[number])
+    elif op.gradient.rules:
+        pairs = zip(results, cotangents, strict=True)
+        filled = [_core.zeros_like(r) if cotangent is None else cotangent for r, cotangent in pairs]
+        known = (*arguments, *results, *filled)
+        for number, parameter in enumerate(op.parameters):
+            if wanted[number] and (rule := op.gradient.rules.get(parameter.name)):
+                gradient = _fitted_rule(rule(Steps(), *known), arguments[number])
+                gradients[number] = _core._unshared(gradient, (*known, *gradients))
+    return gradients
+
+
+def as_tuple(results: Any) -> tuple[Any, ...]:
+    return results if type(results) is tuple else (results,)
+
+
+def _is_complex_number(value: object) -> bool:
+    return isinstance(value, complex | np.complexfloating)
+
+
+def _run_stages(
+    op: Operation, arguments: Sequence[Any], cotangents: Sequence[Tensor | None]
+) -> tuple[Tensor, ...]:
+    given: list[Any] = [cotangents[number] for number in op.gradient.cotangents]
+    if op.form == "rows":
+        rows = _Rows(op, arguments)
+        given = list(map(rows.prepared, given, op.gradient.cotangents))
+        arguments = rows.stage_arguments()
+    inputs = [*arguments, *[0 if cotangent is None else cotangent for cotangent in given]]
+    *earlier, last = op.gradient.stages
+    for stage in earlier:
+        inputs.append(rows.suffix_sum(stage.run(*inputs)))
+    return as_tuple(last.run(*inputs))
+
+
+class _Rows:
+    """Stages know neither keepdims nor include_initial, and their cotangents may add dimensions."""
+
+    def __init__(self, op: Operation, arguments: Sequence[Any]) -> None:
+        self.op = op
+        self.arguments: dict[str, Any] = {}
+        self.axis_name = None
+        self.ndim = 0  # That in which the axes are counted.
+        for parameter, argument in zip(op.parameters, arguments, strict=True):
+            self.arguments[parameter.name] = argument
+            if parameter.kind in ("operand", "fixed") and type(argument) is Tensor:
+                self.ndim = max(self.ndim, argument.ndim)
+            elif parameter.kind == "shape":
+                self.ndim = max(self.ndim, len(_listed(argument)))
+            elif parameter.kind in ("axis", "axes"):
+                self.axis_name = parameter.name
+        self.keepdims = self.arguments.pop("keepdims", False)
+        self.has_initial = op.takes_initial and self.arguments["include_initial"]
+        self.has_grown = False  # A PerRow input has more dimensions than the rows had.
+
+    def axes(self, ndim: int) -> list[int]:
+        """Counted from the end. A running total makes a 0-D tensor 1-D."""
+        axis = self.arguments[self.axis_name] if self.axis_name else -1
+        if axis is None:
+            return list(range(-ndim, 0))
+        return [number - ndim if number >= 0 else number for number in _listed(axis)]
+
+    def prepared(self, cotangent: Tensor | None, output: int) -> Tensor | None:
+        if cotangent is None:
+            return None
+        if self.op.per_row[output]:
+            return self._at(cotangent, 0, self.axes(self.ndim)) if self.keepdims else cotangent
+        self.has_grown = cotangent.ndim > self.ndim
+        return self._along(cotangent, slice(1, None)) if self.has_initial else cotangent
+
+    def stage_arguments(self) -> list[Any]:
+        arguments = self.arguments
+        if self.has_initial:
+            arguments = arguments | {"include_initial": False}
+        if self.axis_name and self.has_grown and self.ndim:
+            axes = self.axes(self.ndim)
+            arguments = arguments | {self.axis_name: axes[0] if len(axes) == 1 else axes}
+        return list(arguments.values())
+
+    def suffix_sum(self, terms: Tensor) -> Tensor:
+        backwards = slice(None, None, -1)
+        [axis] = self.axes(max(self.ndim, 1))
+        return self._along(
+            _core.cumulative_sum(self._along(terms, backwards), axis=axis), backwards
+        )
+
+    def _along(self, tensor: Tensor, part: slice) -> Tensor:
+        return self._at(tensor, part, self.axes(max(self.ndim, 1)))
+
+    def _at(self, tensor: Tensor, part: int | slice, axes: list[int]) -> Tensor:
+        return tensor[tuple(part if a in axes else slice(None) for a in range(-tensor.ndim, 0))]
+
+
+def _listed(integers: Any) -> list[int]:
+    """A Shape or Axes argument, in any form that an op has taken."""
+    if isinstance(integers, Tensor):
+        integers = integers.tolist()
+    return [int(number) for number in np.ravel(integers)]
+
+
+def _fitted(gradient: Tensor, argument: Tensor) -> Tensor:
+    if gradient.shape != argument.shape:
+        gradient = _core.reduce_as(gradient, argument)
+    return gradient if gradient.dtype is argument.dtype else _core.astype(gradient, argument.dtype)
+
+
+def _fitted_rule(value: Any, argument: Tensor) -> Tensor:
+    """A rule may also give a number, or anything else that broadcasts to its argument."""
+    gradient = _core.asarray(value, device=argument.device)
+    shape = np.broadcast_shapes(gradient.shape, argument.shape)
+    return _fitted(
+        _core.broadcast_to(gradient, shape) if gradient.shape != shape else gradient, argument
+    )

@@ -1,0 +1,53 @@
+"""A pack's ops on JAX arrays. test_jax.py runs these."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import opweave as ow
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_results_are_jax_arrays(fused, dtype):
+    x = jnp.array([[127, -3], [0, 254]], dtype)
+    q, scale = fused.quantize(x)
+    assert isinstance(q, jax.Array)
+    assert (q.dtype, q.tolist()) == ("int8", [[127, -3], [0, 127]])
+    assert (scale.dtype, scale.tolist(), scale.devices()) == (dtype, [1, 2], x.devices())
+
+
+def test_memory_is_shared_both_ways(odd, address_spy):
+    addresses, x = address_spy(odd, "affine"), jnp.ones((4, 6))
+    result = odd.affine(x, np.float32(1))
+    assert addresses == [x.unsafe_buffer_pointer(), result.unsafe_buffer_pointer()]
+    assert result.sum() == 72
+
+
+def test_a_composition_may_end_in_a_view(odd):
+    assert odd.flatten(jnp.eye(2)).tolist() == [1, 0, 0, 1]
+
+
+def test_vjp_agrees_with_jax(fused):
+    gate, up = jnp.linspace(-2, 2, 6).reshape(2, 3), jnp.arange(3.0)
+    out, pullback = ow.vjp(fused.swiglu, gate, up)
+    expected, their_pullback = jax.vjp(lambda gate, up: jax.nn.silu(gate) * up, gate, up)
+    for ours, theirs in zip((out, *pullback(gate)), (expected, *their_pullback(gate)), strict=True):
+        assert isinstance(ours, jax.Array)
+        np.testing.assert_allclose(np.asarray(ours), theirs, rtol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize("transform", [jax.jit, jax.grad, jax.vmap])
+def test_tracers_are_refused(odd, transform):
+    pullback = ow.vjp(odd.affine, jnp.ones(2))[1]
+    for function in odd.affine, lambda x: ow.vjp(odd.affine, x), pullback:
+        with pytest.raises(TypeError, match="not the tracers"):
+            transform(function)(jnp.ones(2))
+
+
+def test_out_and_other_kinds_of_array_are_refused(odd):
+    x = jnp.ones(2)
+    with pytest.raises(TypeError, match="immutable"):
+        odd.affine(x, out=x)
+    with pytest.raises(TypeError, match="cannot mix JAX and NumPy"):
+        odd.affine(x, np.ones(2))

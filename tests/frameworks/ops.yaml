@@ -1,0 +1,73 @@
+# Ops with the features that the example pack lacks. Few dtypes keep the build short.
+version: 1
+package: odd_ops
+
+ops:
+  affine:
+    signature: "(x, shift=None, *, keep: Tensor[bool] = None, factor: Scalar = 2)"
+    dtypes: [int32, float32, float64]
+    formula: |
+      y = x * factor if shift is None else x * factor + shift
+      y if keep is None else where(keep, y, 0)
+    doc: Scale and shift.
+
+  safe_root:
+    signature: "(x)"
+    dtypes: [float64]
+    formula: where(x > 0, sqrt(x) * log(x), 3 * x)
+    doc: The branch that is not taken is NaN, and so is its slope.
+
+  pick:
+    signature: "(x, position: PerRow[int64])"
+    dtypes: [float64]
+    formula: x[position] ** 2
+    doc: Square one element of each row.
+
+  weigh:
+    signature: >
+      (x, weight: PerRow, *, axis: Axes = -1, keepdims: bool = False) -> (y, total, place)
+    dtypes: [float32, float64]
+    formula: |
+      total = sum(x * x) * weight
+      y = x * total
+      place = argmax(x)
+    doc: A full output, a per-row one and an integer one.
+
+  running:
+    signature: "(x, *, axis: Axis = -1, include_initial: bool = False)"
+    dtypes: [float64]
+    formula: cumulative_sum(x * x)
+    doc: The running sum of squares.
+
+  snap:
+    signature: "(x)"
+    dtypes: [float64]
+    formula: round(x)
+    gradient: {x: grad}
+    doc: Round, and pass the gradient straight through.
+
+  layer:
+    signature: "(x, w) -> (y, total)"
+    dtypes: [float32, float64]
+    compose: |
+      y = affine(x, w) * ones_like(x) + x
+      total = reduce_as(y * y, w)
+    doc: Uses its inputs and one output twice, a native op and a creation op.
+
+  flatten:
+    signature: "(x)"
+    compose: reshape(x, (-1,))
+    doc: A view, in opweave.
+
+  halve:
+    signature: "(x)"
+    dtypes: [float64]
+    compose: x / 2
+    gradient: {x: grad * result}
+    doc: Its own rule, which is not its derivative, reads its result.
+
+  spread:
+    signature: "(x, value)"
+    dtypes: [float64]
+    compose: x * full_like(x, value)
+    doc: An operand becomes an attribute, through which no gradient passes.

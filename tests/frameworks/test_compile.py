@@ -1,0 +1,143 @@
+"""A pack's ops as torch.library has them, and under torch.compile."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from test_pytorch import random
+from torch._subclasses import FakeTensorMode
+from torch.testing import assert_close
+
+import opweave as ow
+
+pytestmark = [
+    pytest.mark.xdist_group("pytorch"),
+    pytest.mark.filterwarnings("ignore::DeprecationWarning:torch"),
+]
+
+
+def compiled(function, **options):
+    torch.compiler.reset()
+    return torch.compile(function, fullgraph=True, backend="aot_eager", **options)
+
+
+def with_gradients(function, *inputs):
+    results = function(*inputs)
+    total = sum(result.square().sum() for result in results if result.requires_grad)
+    return results, torch.autograd.grad(total, inputs)
+
+
+def test_opcheck(odd):
+    x, ops = random(3, 2).detach().T.requires_grad_(), torch.ops.odd_ops
+    torch.library.opcheck(ops.weigh.default, (x, random(3)), {"axis": 0, "keepdims": True})
+    torch.library.opcheck(ops.layer.default, (x, random(3)))
+
+
+LAYOUTS = [
+    lambda: torch.ones(2, 3, 4),
+    lambda: torch.ones(4, 2, 3).permute(1, 2, 0),
+    lambda: torch.ones(4, 6, 2).permute(2, 1, 0)[:, ::2],
+    lambda: torch.ones(4, 3).T.expand(2, 3, 4),
+    lambda: torch.ones(4, 3).T,
+    lambda: torch.ones(0, 1, 4),
+    lambda: torch.ones(()),
+]
+
+
+def test_fake_results_are_like_real_ones(odd):
+    def facts(call, *arguments, **keywords):
+        results = call(*arguments, **keywords)
+        return [
+            (r.shape, r.dtype, [s for s, n in zip(r.stride(), r.shape, strict=True) if n > 1])
+            for r in (results if isinstance(results, tuple) else [results])
+            if r.numel()
+        ]
+
+    def check(op, *tensors, **keywords):
+        with FakeTensorMode() as mode:
+            fake = facts(op, *map(mode.from_tensor, tensors), **keywords)
+        assert fake == facts(op, *tensors, **keywords)
+
+    tensors = [layout() for layout in LAYOUTS]
+    for x in tensors:
+        for other in tensors[:5] if x.numel() else ():
+            check(odd.affine, x, other)
+        check(odd.running, x.to(torch.float64), include_initial=True)
+        check(odd.running, x.to(torch.float64))
+        check(odd.flatten, x)
+        for axis in (-1, (1, 0), ()) if x.numel() > 1 else ():
+            for keepdims in False, True:
+                check(odd.weigh, x, torch.ones(5, 1, 1, 1), axis=axis, keepdims=keepdims)
+                check(odd.weigh, x, torch.ones(()).double(), axis=axis, keepdims=keepdims)
+
+
+def test_every_kind_of_argument_and_op(odd):
+    def model(x, w):
+        y = odd.affine(x, 0.1, keep=x > -1, factor=3)
+        y, total = odd.layer(odd.affine(np.float32(2), y), w)
+        written = odd.affine(x.detach(), out=torch.empty_like(x))
+        return odd.flatten(y) + 1, odd.halve(total), *odd.weigh(x, 2, axis=(0, 1)), written
+
+    inputs = random(2, 3), random(3)
+    assert_close(with_gradients(compiled(model), *inputs), with_gradients(model, *inputs))
+
+
+def test_dynamic_shapes_need_one_graph(fused, odd):
+    def model(x, w):
+        y, s = fused.add_rms_norm(x, x.shape[0], w, eps=0.5)
+        return fused.cross_entropy(y, s.argmax(-1)), odd.running(s.T, include_initial=True)
+
+    dynamic = compiled(model, dynamic=True)
+    for stance, rows, columns in ("default", 2, 3), ("fail_on_recompile", 7, 5):
+        inputs = random(rows, columns), random(columns)
+        with torch.compiler.set_stance(stance):
+            assert_close(with_gradients(dynamic, *inputs), with_gradients(model, *inputs))
+
+
+def test_an_op_with_no_gradient_raises_only_if_one_is_needed(fused):
+    model, x = compiled(lambda x: (2 * x, fused.quantize(x)[1])), random(3)
+    model(x)[0].sum().backward()
+    assert x.grad.tolist() == [2] * 3
+    with pytest.raises(NotImplementedError, match="quantize has no gradient"):
+        model(x)[1].backward()
+
+
+def test_an_edited_pack_replaces_the_old_one(tmp_path):
+    def load(signature, formula):
+        entry = f"{{signature: '{signature}', dtypes: [float64], formula: {formula}, doc: Edited.}}"
+        (tmp_path / "ops.yaml").write_text(f"version: 1\npackage: edited\nops:\n  f: {entry}\n")
+        return ow.load(tmp_path / "ops.yaml")
+
+    x, model = torch.ones(2).double().requires_grad_(), compiled(lambda pack, x: (pack.f(x),))
+    first, second = load("(x)", "2 * x"), load("(x)", "sum(3 * x)")
+    assert torch.ops.edited.f(x).tolist() == 6
+    third = load("(x, *, k: float = 4)", "k * x")
+    assert torch.ops.edited.f.v2(x).tolist() == [4, 4]
+    for pack, value, slope in (first, [2, 2], 8), (second, 6, 36), (third, [4, 4], 32):
+        [result], [gradient] = with_gradients(lambda x, pack=pack: model(pack, x), x)
+        assert (result.tolist(), gradient.tolist()) == (value, [slope] * 2)
+
+
+def test_inductor_as_the_very_first_call(fused):
+    spec = Path(__file__).parents[2] / "examples" / "fused_ops" / "ops.yaml"
+    code = f"""if True:
+        import sys
+        import numpy, opweave
+        pack = opweave.load({str(spec)!r})
+        pack.swiglu(numpy.ones(2), numpy.float32(1))
+        opweave.vjp(pack.swiglu, numpy.ones(2), 1)[1](numpy.ones(2))
+        assert not {{"torch", "jax", "cupy"}} & set(sys.modules)
+
+        import torch
+        def model(x, w):
+            y, s = pack.add_rms_norm(x.T, 1.0, w)
+            return pack.swiglu(y, s)
+        inputs = [torch.randn(shape, requires_grad=True) for shape in ((5, 3), (5,))]
+        results = [f(*inputs) for f in (torch.compile(model, fullgraph=True), model)]
+        ours, eager = ((r, r.stride(), torch.autograd.grad(r, inputs, r)) for r in results)
+        torch.testing.assert_close(ours, eager)
+    """
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=600)

@@ -1,0 +1,150 @@
+"""A pack's ops on PyTorch tensors, in eager mode."""
+
+import pytest
+import torch
+from torch.autograd import forward_ad, gradcheck
+from torch.testing import assert_close
+
+import opweave as ow
+
+pytestmark = pytest.mark.xdist_group("pytorch")
+
+
+def random(*shape, dtype=torch.float64):
+    generator = torch.Generator().manual_seed(sum(shape))
+    return torch.randn(shape, generator=generator, dtype=dtype, requires_grad=True)
+
+
+def test_memory_is_shared_both_ways(odd, address_spy):
+    addresses, x = address_spy(odd, "affine"), random(4, 6).T[1:, ::2]
+    result = odd.affine(x)
+    assert addresses == [x.data_ptr(), result.data_ptr()]
+    assert_close(result, 2 * x)
+
+
+def test_numbers_are_operands_and_attributes_may_be_tensors(odd):
+    x = torch.ones(2)
+    assert_close(odd.affine(x, 0.5, factor=torch.tensor(3)), torch.full([2], 3.5))
+    assert_close(odd.affine(4, x), torch.full([2], 9.0))
+    assert odd.affine(x, ow.float64.type(1)).dtype == torch.float64
+
+
+def test_lazy_tensors_are_read_and_written_by_their_values(odd):
+    negated = torch.tensor([1 + 2j]).conj().imag
+    assert odd.affine(negated).tolist() == [-4]
+    assert odd.affine(torch.ones(1), out=negated).tolist() == [2]
+    x = random(2)
+    odd.affine(x).sgn().sum().backward()  # Its cotangent is a tensor of zeros with no memory.
+    assert x.grad.tolist() == [0, 0]
+
+
+def test_a_sparse_cotangent(odd):
+    x = random(2, 1)
+    torch.nn.functional.embedding(torch.tensor([1]), odd.affine(x), sparse=True).sum().backward()
+    assert x.grad.tolist() == [[0], [2]]
+
+
+def test_bad_tensors_are_refused(odd):
+    with pytest.raises(TypeError, match="sparse"):
+        odd.affine(torch.ones(2).to_sparse())
+    with pytest.raises(TypeError, match="float8"):
+        odd.affine(torch.ones(2).to(torch.float8_e5m2))
+    with pytest.raises(TypeError, match="cannot mix PyTorch and opweave"):
+        odd.affine(torch.ones(2), ow.ones(2))
+
+
+def test_meta_tensors_and_subclasses_keep_their_kind(odd):
+    class Marked(torch.Tensor):
+        pass
+
+    y, total = odd.layer(torch.ones(2, 3, device="meta"), 1.5 * torch.ones(3, device="meta"))
+    assert (y.shape, total.shape, total.is_meta) == ((2, 3), (3,), True)
+    assert type(odd.affine(torch.ones(2).as_subclass(Marked), 1)) is Marked
+
+
+def test_out_is_written_and_its_version_rises(fused):
+    x, total = torch.ones(2, 3), torch.zeros(3, 2).T
+    results = fused.add_rms_norm(x, x, 1, out=(None, total))
+    assert results[1] is total
+    assert (total.tolist(), total._version) == ([[2] * 3] * 2, 1)
+    assert_close(results[0], x)
+    with pytest.raises(ValueError, match="shape"):
+        fused.swiglu(x, x, out=torch.ones(3))
+    for arguments, out in ((random(2, 3), x), x), ((x, x), random(2, 3)):
+        with pytest.raises(RuntimeError, match="autograd cannot follow `out=`"):
+            fused.swiglu(*arguments, out=out)
+
+
+def test_gradcheck(odd):
+    x, row = random(2, 3), random(3)
+    assert gradcheck(lambda x: odd.affine(x, x, keep=torch.arange(3) > 0), [x])
+    assert gradcheck(lambda *args: odd.weigh(*args, axis=0, keepdims=True)[:2], [x, row])
+    assert gradcheck(lambda x: odd.running(x, axis=0, include_initial=True), [x])
+    assert gradcheck(odd.layer, [x, row])
+    assert gradcheck(odd.flatten, [x])
+
+
+def test_equal_gradients_do_not_share_memory(odd):
+    x, shift = random(3), random(3)
+    for _ in range(2):
+        odd.layer(x, shift)[0].sum().backward()
+    assert (x.grad.tolist(), shift.grad.tolist()) == ([6] * 3, [2] * 3)
+
+
+def test_a_result_is_never_a_view_that_pytorch_does_not_know_of(odd):
+    x = torch.ones(2, 2)
+    odd.flatten(x).zero_()
+    assert x.sum() == 4
+
+
+def test_changes_to_what_the_gradient_reads_are_caught(odd):
+    for op, pick in (odd.safe_root, lambda x, _: x), (odd.halve, lambda _, result: result):
+        x = random(3) + 0
+        result = op(x)
+        pick(x, result).add_(1)
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            result.sum().backward()
+
+
+def test_a_second_derivative_raises_when_it_is_asked_for(fused):
+    x = random(3)
+    [gradient] = torch.autograd.grad(fused.swiglu(x, 1).sum(), x, create_graph=True)
+    assert_close(gradient, torch.autograd.grad(torch.nn.functional.silu(x).sum(), x)[0])
+    # The sum would have a gradient even if the first term were taken for a constant.
+    with pytest.raises(NotImplementedError, match="swiglu has no second derivative"):
+        torch.autograd.grad((gradient + x).sum(), x)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script.* is deprecated")
+def test_forward_mode_and_transforms_raise(odd):
+    x = torch.ones(2)
+    for op in odd.affine, torch.ops.odd_ops.affine:
+        with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward-mode"):
+            op(forward_ad.make_dual(x, x))
+    for transform in torch.func.vmap, torch.func.grad, torch.func.jacfwd:
+        with pytest.raises(NotImplementedError, match=r"transforms of torch\.func"):
+            transform(odd.affine)(x)
+    with pytest.raises(TypeError, match="batched"):
+        torch.autograd.functional.jacobian(odd.affine, x, vectorize=True)
+
+
+def test_no_gradient_goes_missing(fused, odd):
+    x = random(3)
+    _, scale = fused.quantize(x)
+    with pytest.raises(NotImplementedError, match="quantize has no gradient"):
+        (scale + x.sum()).backward()
+    with pytest.raises(NotImplementedError, match="'factor' requires grad"):
+        odd.affine(x, factor=random())
+    with pytest.raises(NotImplementedError, match="value' requires grad"):
+        odd.spread(x, random())
+
+
+def test_vjp_takes_tensors_that_autograd_does_not_follow():
+    x = torch.tensor([1.0, 2], dtype=torch.bfloat16)
+    out, pullback = ow.vjp(ow.square, x)
+    assert_close((out, *pullback(torch.ones(2))), (x * x, 2 * x))
+    x += 1
+    with pytest.raises(RuntimeError, match="changed in place"):
+        pullback(torch.ones(2))
+    with pytest.raises(RuntimeError, match="autograd cannot follow"):
+        ow.vjp(ow.square, random(2))
