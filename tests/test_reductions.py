@@ -11,6 +11,7 @@ from runtime_support import (
     COMPLEX,
     DTYPES,
     FLOATS,
+    INTEGERS,
     SIGNED,
     UNSIGNED,
     assert_same,
@@ -254,3 +255,24 @@ def test_only_an_empty_row_has_no_extreme(op):
 )
 def test_products_at_the_ends_of_the_range(factors, expected):
     assert_each_row_gives(ow.prod, np.array([*factors, *[1] * 100]), expected, "float64")
+
+
+@pytest.mark.parametrize("dtype", INTEGERS + FLOATS)
+def test_any_one_bit_makes_an_element_true_but_a_float_sign(dtype):
+    size = np.dtype(dtype).itemsize
+    rng = np.random.default_rng(0)
+    bits = (np.uint64(1) << rng.integers(0, 8 * size, 999, np.uint64)).astype(f"u{size}")
+    bits[rng.random(999) < 0.5] = 0
+    expected = (bits << 1 if dtype in FLOATS else bits) != 0
+    x = A(bits.view(dtype))
+    assert np.asarray(ow.astype(x, ow.bool)).tobytes() == expected.tobytes()
+    assert np.asarray(ow.any(x, axis=())).tobytes() == expected.tobytes()
+    assert_same(ow.count_nonzero(x), expected.sum())
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint64"])
+def test_a_mean_rounds_each_64_bit_integer_once(dtype):
+    rng, info = np.random.default_rng(0), np.iinfo(dtype)
+    x = rng.integers(info.min, info.max, 999, dtype) >> rng.integers(0, 64, 999, dtype)
+    x[:4] = [info.min, info.max, 0, 2**53 + 1]
+    assert_same(ow.mean(A(x), axis=()), [float(int(value)) for value in x])

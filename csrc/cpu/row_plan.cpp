@@ -122,7 +122,8 @@ void choose_tiles(RowPlan& plan, const Survey& survey) {
     in_place = in_place && (!survey.has_tile[i] || lines_are_usable(job, i, lines[0]));
   }
   // A fold of an operand that is staged has one tile, which must leave room for its source.
-  const int64_t buffered = kTilesBytes / std::max(survey.bytes_per_element, 2 * widest);
+  const int64_t buffered =
+      kTilesBytes / std::max(survey.bytes_per_element, widest + survey.widest_input);
   const int64_t capacity =
       in_place ? kInPlaceBytes / widest : std::max(rounded_down(buffered, 256), kFewestElements);
 
@@ -256,9 +257,11 @@ RowPlan::RowPlan(const Job& job, AxisSet axes)
       loops(row_loops(job, axes)),
       row_count(loops.kept.size()),
       row_length(loops.reduced.size()) {
-  for (size_t i = 0; i < job.inputs.size(); ++i) inputs[i].open_input(job, loops, i);
-  for (size_t i = 0; i < job.outputs.size(); ++i) outputs[i].open_output(job, loops, i);
   const Survey survey = survey_of(*this);
+  for (size_t i = 0; i < job.inputs.size(); ++i)
+    inputs[i].open_input(job, loops, i,
+                         survey.only_folds && !program.needs_order && !variable(i).per_row);
+  for (size_t i = 0; i < job.outputs.size(); ++i) outputs[i].open_output(job, loops, i);
   choose_tiles(*this, survey);
   choose_threads(*this, survey);
   place_variables(*this, survey);

@@ -47,17 +47,18 @@ void RowTensor::open(const RowLoops& loops, int slot, const char* base, DType st
   base_ = const_cast<char*>(base);
   kept_.open(loops.kept, slot);
   reduced_.open(loops.reduced, slot);
-  itemsize_ = opweave::itemsize(stored);
-  computed_itemsize_ = opweave::itemsize(computed);
+  itemsize_ = itemsize(stored);
+  computed_itemsize_ = itemsize(computed);
   aligned_ = aligned;
   is_usable_ = aligned && !convert_ && !streams_;
 }
 
-void RowTensor::open_input(const Job& job, const RowLoops& loops, int index) {
+void RowTensor::open_input(const Job& job, const RowLoops& loops, int index, bool is_only_folded) {
   const auto& [tensor, constant] = job.inputs[index];
   const DType loaded = job.kernel.loads[index];
   const DType stored = tensor ? tensor->dtype() : loaded;
-  convert_ = conversion_or_null(stored, loaded);
+  const bool is_bool = is_only_folded && loaded == DType::bool_ && itemsize(stored) == 1;
+  convert_ = is_bool ? nullptr : conversion_or_null(stored, loaded);
   streams_ = false;
   open(loops, job.input_slot(index),
        tensor ? tensor->data() : reinterpret_cast<const char*>(&constant), stored, loaded,
@@ -68,7 +69,7 @@ void RowTensor::open_output(const Job& job, const RowLoops& loops, int index) {
   const Tensor& tensor = job.outputs[index];
   const DType computed = job.kernel.outputs[index].stores;
   convert_ = conversion_or_null(computed, tensor.dtype());
-  streams_ = tensor.size() * opweave::itemsize(tensor.dtype()) >= kStreamingBytes;
+  streams_ = tensor.size() * itemsize(tensor.dtype()) >= kStreamingBytes;
   open(loops, index, tensor.data(), tensor.dtype(), computed, tensor.is_aligned());
 }
 

@@ -67,10 +67,9 @@ class Walk {
 // Each `scratch` has room for the patch in the tensor's own dtype.
 class RowTensor {
  public:
-  void open_input(const Job& job, const RowLoops& loops, int index);
+  // A fold takes any non-zero byte as true, so for that a one-byte integer is already a bool.
+  void open_input(const Job& job, const RowLoops& loops, int index, bool is_only_folded);
   void open_output(const Job& job, const RowLoops& loops, int index);
-
-  int64_t itemsize() const { return itemsize_; }
 
   // Where the patch is, unless it crosses from one run to another.
   std::optional<Region> region_of(const Patch& patch) const {

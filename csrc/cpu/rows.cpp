@@ -1,6 +1,5 @@
 // Runs a row program, with threads that take either whole groups of rows or segments of one.
 #include <cstring>
-#include <ranges>
 
 #include "cpu/backend.h"
 #include "cpu/row_worker.h"
@@ -9,11 +8,15 @@
 namespace opweave::cpu {
 namespace {
 
-auto steps_that(Action action, std::span<const Step> steps) {
-  return std::views::filter(steps, [=](const Step& step) { return step.action == action; });
+auto steps_that(Action action, const Pass& pass) {
+  SmallVector<const Step*, 8> found;
+  for (const Step& step : pass.steps) {
+    if (step.action == action) found.push_back(&step);
+  }
+  return found;
 }
 
-// `over_elements(pass)` must finish the pass's folds.
+// `over_elements(pass, rows)` must finish the pass's folds.
 template <class OverElements>
 void run_groups(const RowPlan& plan, RowWorker& worker, int64_t begin, int64_t end,
                 const OverElements& over_elements) {
@@ -31,10 +34,9 @@ void share_out_groups(const RowPlan& plan) {
   parallel_for(plan.groups.count(), plan.threads, [&](int64_t begin, int64_t end) {
     RowWorker worker(plan);
     run_groups(plan, worker, begin, end, [&](const Pass& pass, int64_t) {
-      for (const Step& scan : steps_that(Action::scan, pass.steps)) worker.start_scan(scan);
+      for (const Step* scan : steps_that(Action::scan, pass)) worker.start_scan(*scan);
       const int64_t leaves = worker.run_over_blocks(pass, {0, plan.blocks.count()});
-      for (const Step& fold : steps_that(Action::fold, pass.steps))
-        worker.finish_fold(fold, leaves);
+      for (const Step* fold : steps_that(Action::fold, pass)) worker.finish_fold(*fold, leaves);
     });
   });
 }
@@ -58,18 +60,18 @@ class SharedPass {
   }
 
   void run() {
-    for (const Step& scan : steps_that(Action::scan, pass_.steps)) {
-      run_segments(&scan);
-      carry_through_segments(scan);
+    for (const Step* scan : steps_that(Action::scan, pass_)) {
+      run_segments(scan);
+      carry_through_segments(*scan);
     }
     run_segments(nullptr);
-    for (const Step& fold : steps_that(Action::fold, pass_.steps)) {
-      const PairwiseTree tree = leader_.tree_of(fold);
+    for (const Step* fold : steps_that(Action::fold, pass_)) {
+      const PairwiseTree tree = leader_.tree_of(*fold);
       for (int64_t segment = 0; segment < segments_; ++segment) {
-        copy(fold, tree.leaf(segment), state_of(fold, segment));
+        copy(*fold, tree.leaf(segment), state_of(*fold, segment));
         tree.carry(segment);
       }
-      leader_.finish_fold(fold, segments_);
+      leader_.finish_fold(*fold, segments_);
     }
   }
 
@@ -91,19 +93,19 @@ class SharedPass {
   }
 
   void run_segment(RowWorker& worker, int64_t segment, const Step* skimmed) const {
-    for (const Step& scan : steps_that(Action::scan, pass_.steps)) {
-      if (&scan == skimmed) {
-        worker.start_scan(scan);
+    for (const Step* scan : steps_that(Action::scan, pass_)) {
+      if (scan == skimmed) {
+        worker.start_scan(*scan);
         break;
       }
-      copy(scan, worker.state_of(scan), state_of(scan, segment));
+      copy(*scan, worker.state_of(*scan), state_of(*scan, segment));
     }
     const int64_t first = segment * plan_.segment;
     const Span blocks{first, std::min(plan_.segment, plan_.blocks.count() - first)};
     const int64_t leaves = worker.run_over_blocks(pass_, blocks, skimmed);
     if (skimmed) return copy(*skimmed, state_of(*skimmed, segment), worker.state_of(*skimmed));
-    for (const Step& fold : steps_that(Action::fold, pass_.steps))
-      copy(fold, state_of(fold, segment), worker.tree_of(fold).root(leaves));
+    for (const Step* fold : steps_that(Action::fold, pass_))
+      copy(*fold, state_of(*fold, segment), worker.tree_of(*fold).root(leaves));
   }
 
   // Replaces what each segment adds with the state that it starts from.

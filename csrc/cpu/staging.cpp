@@ -113,7 +113,6 @@ void TileReader::open(const Job& job, int index, Workspace& workspace) {
   scratch_ = workspace.scratch;
   convert_ = conversion_or_null(stored, loaded);
   itemsize_ = itemsize(stored);
-  loaded_itemsize_ = itemsize(loaded);
   aligned_ = !input.tensor || input.tensor->is_aligned();
   usable_ = aligned_ && !convert_;
   staged_ = {};

@@ -65,23 +65,11 @@ int64_t widest_itemsize(const Job& job);
 
 class TileReader {
  public:
-  struct Block {
-    const void* data;
-    int64_t row_stride;
-  };
-
   void open(const Job& job, int index, Workspace& workspace);
 
   // The region's elements in sequence, in the kernel's dtype.
   const void* read_dense(const Region& region) {
     return usable_ && region.is_dense(itemsize_) ? base_ + region.offset : stage(region);
-  }
-
-  // The same, but rows may stay apart.
-  Block read_rows(const Region& region) {
-    if (usable_ && region.has_dense_rows(itemsize_))
-      return {base_ + region.offset, region.row_stride};
-    return {stage(region), region.columns * loaded_itemsize_};
   }
 
  private:
@@ -92,7 +80,6 @@ class TileReader {
   char* scratch_;
   MapFunction* convert_;
   int64_t itemsize_;
-  int64_t loaded_itemsize_;
   bool aligned_;
   bool usable_;
   Region staged_;

@@ -27,8 +27,6 @@ class Tiling {
     for (int i = 2; i < loops.dimensions.size(); ++i) count_ *= loops[i].length;
   }
 
-  static Tiling by_row(const Loops& loops, int64_t columns) { return {loops, columns, 0}; }
-
   int64_t count() const { return count_; }
   int64_t columns() const { return columns_; }
 

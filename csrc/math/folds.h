@@ -90,8 +90,8 @@ struct FirstExtreme {
   using Total = Positioned<typename Extreme::Total>;
   static OPWEAVE_INLINE Total identity() { return {Extreme::identity(), highest<int64_t>()}; }
   static OPWEAVE_INLINE Total combine(Total a, Total b) {
-    const bool takes_b = Extreme::beats(b.value, a.value) |
-                         (!Extreme::beats(a.value, b.value) & (b.position < a.position));
+    const bool wins = Extreme::beats(b.value, a.value), loses = Extreme::beats(a.value, b.value);
+    const bool takes_b = wins | (!loses & (b.position < a.position));
     return {takes_b ? b.value : a.value, takes_b ? b.position : a.position};
   }
 };
