@@ -116,7 +116,11 @@ def test_a_missing_compiler_is_named(name, value, message, monkeypatch, cache):
     ("old", "new", "message"),
     [
         ("x + 5", "x + why", "ops.yaml:8:18: unknown name 'why'"),
-        ("formula: x + 5", "compose: ad(x, 5)", "ops.yaml:8:14: unknown op 'ad'; did you mean 'add'"),
+        (
+            "formula: x + 5",
+            "compose: ad(x, 5)",
+            "ops.yaml:8:14: unknown op 'ad'; did you mean 'add'",
+        ),
         ("formula: x + 5", "compose: f(x)", "ops.yaml:8:14: ops call each other in a circle"),
         ("doc:", "operator: '-'\n    doc:", "ops.yaml:7: a pack cannot claim an operator"),
         ("tiny", "json", "ops.yaml:2: the package name 'json' would hide another module"),

@@ -141,7 +141,15 @@ def test_a_native_op_sees_dense_arrays(ops):
 def test_a_native_op_gets_each_type_of_parameter(ops):
     seen = ops.echo(np.uint8([1]), np.int8([-5]), X, (7, 8), None, True)
     assert seen.tolist() == [2, -5, 4, 1, -1, 7, 8, -9]
-    assert ops.echo(np.int16([1]), 6, X, (), (0, -1), False, "int64").tolist() == [2, 6, 4, 0, 8, 0, -1]
+    assert ops.echo(np.int16([1]), 6, X, (), (0, -1), False, "int64").tolist() == [
+        2,
+        6,
+        4,
+        0,
+        8,
+        0,
+        -1,
+    ]
 
 
 @pytest.mark.parametrize(

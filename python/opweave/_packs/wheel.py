@@ -14,7 +14,8 @@ from .compiler import BuildError
 from .project import SPEC, BadSpecError, Project
 
 
-class PackHook(BuildHookInterface[Any, Any]):
+# The number of its type parameters depends on the release.
+class PackHook(BuildHookInterface):  # type: ignore[type-arg]
     PLUGIN_NAME = "opweave"
 
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
