@@ -101,6 +101,19 @@ def sample(group, choices):
     return [each[zlib.crc32(key.encode()) % len(each)] for key, each in alike.items()]
 
 
+def faults(kernel, body):
+    nodes = kernel.lowered.nodes
+    # The compiler drops the load of an operand, or a complex part, that no result depends on.
+    parts = {node.label for node in nodes if node.action is Action.APPLY} & {"real", "imag"}
+    reads_all = any(node in kernel.lowered.loads for node in nodes) and len(parts) != 1
+    if reads_all and not moves_16_bytes(body):
+        yield "moves no 16-byte vector"
+    if ".local" in body:
+        yield "keeps an array outside its registers"
+    if ("shfl.sync" in body) != any(node.action in (Action.FOLD, Action.SCAN) for node in nodes):
+        yield "should shuffle exactly if it reduces"
+
+
 def test_generated_kernels_compile_and_move_vectors(compile_to_ptx, request):
     everything = request.config.getoption("--all-kernels")
     chosen = {
@@ -111,13 +124,12 @@ def test_generated_kernels_compile_and_move_vectors(compile_to_ptx, request):
     }
     expressions = {name: [usual_instance(*each) for each in chosen[name]] for name in chosen}
     bodies = compile_to_ptx(expressions, assembles=everything)
-    for (_, kernel, form), body in zip(chain(*chosen.values()), bodies, strict=True):
-        # The compiler drops the load of an operand that the result does not depend on.
-        if any(node in kernel.lowered.loads for node in kernel.lowered.nodes):
-            assert moves_16_bytes(body), (kernel.name, form)
-        assert ".local" not in body, f"{kernel.name} keeps an array outside its registers"
-        reduces = any(node.action in (Action.FOLD, Action.SCAN) for node in kernel.lowered.nodes)
-        assert ("shfl.sync" in body) == reduces, (kernel.name, form)
+    found = [
+        f"{kernel.name} ({form}) {fault}"
+        for (_, kernel, form), body in zip(chain(*chosen.values()), bodies, strict=True)
+        for fault in faults(kernel, body)
+    ]
+    assert not found, "\n".join(found)
 
 
 def test_wide_and_unaligned_forms_compile(compile_to_ptx):
