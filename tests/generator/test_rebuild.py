@@ -17,6 +17,7 @@ from opweave.codegen.spec import load_spec
 pytestmark = pytest.mark.xdist_group("rebuild")
 
 NEW_OPS = read_ops(Path(__file__).with_name("new_ops.yaml"))
+PARAMETER_OPS = read_ops(Path(__file__).with_name("parameter_ops.yaml"))
 RANDOM_OPS = random_ops(int(os.environ.get("FORMULA_SEED", 0)), 40)
 FOLLOWERS = {
     "fill_constant": "fill_constant([2], 'uint8', 1)",
@@ -34,7 +35,9 @@ TAKEN = (
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     checkout = Checkout(tmp_path_factory.mktemp("checkout").resolve())
-    forward_only = {name: op | {"gradient": "none"} for name, op in RANDOM_OPS.items()}
+    forward_only = {
+        name: op | {"gradient": "none"} for name, op in (RANDOM_OPS | PARAMETER_OPS).items()
+    }
     checkout.spec.write_text(small_spec(NEW_OPS | forward_only, "creation"), "utf-8")
     checkout.generate()
     checkout.configure()
@@ -84,6 +87,11 @@ def stub_of(stubs, op):
 
 def test_a_new_op_needs_only_its_entry(built):
     assert ops_that_match(built, "trial", "not cuda") == set(NEW_OPS)
+
+
+def test_the_runtime_takes_every_kind_of_parameter_and_several_outs(built):
+    cases = "tests/generator/parameter_cases.py"
+    assert " passed" in built.python("-m", "pytest", "-q", "-p", "no:cacheprovider", cases).stdout
 
 
 @pytest.mark.parametrize("seed", range(1, 4))
