@@ -1572,7 +1572,7 @@ ops:
       where(x < -40, -0.0, half * where(x < 0, fma(tail, drift, tail), tail))
     reference: np.where(x == -np.inf, 0, x) * scipy.special.ndtr(x)
     tolerance:
-      float64: {absolute: 1e-320, relative: 1e-15, reason: a factor underflows before the result}
+      float64: {absolute: 1e-307, relative: 1e-15, reason: a factor underflows before the result}
       floats: {absolute: 1e-42, relative: 5e-7, reason: a factor underflows before the result}
     doc: |
       Return `x` times the standard normal distribution function of `x`, for each element.

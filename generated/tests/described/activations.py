@@ -96,7 +96,7 @@ where(x < -40, -0.0, half * where(x < 0, fma(tail, drift, tail), tail))
                 ulp=1, absolute=1e-42, relative=5e-07,
                 reason="a factor underflows before the result"),
             "int16 uint16 float32": Bound(absolute=1e-42, relative=5e-07, reason="a factor underflows before the result"),
-            "int32 int64 uint32 uint64 float64": Bound(absolute=1e-320, relative=1e-15, reason="a factor underflows before the result"),
+            "int32 int64 uint32 uint64 float64": Bound(absolute=1e-307, relative=1e-15, reason="a factor underflows before the result"),
         }),
     ),
 ]

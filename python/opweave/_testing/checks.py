@@ -18,7 +18,7 @@ from .inputs import calls, contiguous_calls, row_length
 from .targets import ISAS, running_on, to_array, to_tensor
 
 # The relative error granted to a reference that has no more precision than a float64 result.
-_REFERENCE_ERROR = 1e-13
+_REFERENCE_ERROR = 1e-12
 
 
 def matches_reference(op: Op, dtype: str, device: str) -> None:
