@@ -7,10 +7,10 @@ from .names import check_name
 from .problems import Report, error_at
 from .signature import Type
 
-# opweave, what it imports or serves, and the modules of a pack's own tests.
+# opweave, what it imports or serves, and what a pack's own tests import.
 _TAKEN = """
-    conftest cuda cupy described hatchling jax jinja2 ml_dtypes numpy opweave pip pytest scipy tests
-    torch yaml
+    checks conftest cuda cupy described hatchling jax jinja2 ml_dtypes np numpy opweave pip pytest
+    scipy tests torch yaml
 """
 
 

@@ -16,7 +16,11 @@ class Steps:
     """Works on Tensors. A subclass serves another kind of array, or records what is called."""
 
     def run(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
-        return op.run(*arguments)
+        # A step on NumPy scalars alone gives NumPy's arrays.
+        results = op.run(*arguments)
+        if op.output_count > 1:
+            return tuple(map(_as_tensor, results))
+        return _as_tensor(results)
 
     def is_array(self, value: object) -> bool:
         return isinstance(value, _core.Tensor)
@@ -69,3 +73,7 @@ class Steps:
 
     def moved(self, array: Any, device: str) -> Any:
         return array if self.device(array) == device else array.to_device(device)
+
+
+def _as_tensor(result: Any) -> Any:
+    return _core.asarray(result) if type(result) is np.ndarray else result

@@ -66,7 +66,7 @@ def test_the_spec_that_the_others_spoil_is_sound():
         "#! the spec is empty",
         "- version #! must be a mapping",
         "version: 2 #! reads spec version 1\npackage: opweave\nops: {}",
-        "version: 1\npackage: mine #! packs are not supported yet\nops: {}",
+        "version: 1\npackage: json #! would hide another module\nops: {}",
         "version: 1\npackage: opweave\nopps: {} #! did you mean 'ops'?",
         "version: 1 #! needs the key `package`\nops: {}",
         "version: 1\nversion: 1 #! also on line 1\npackage: opweave\nops: {}",

@@ -1,5 +1,6 @@
 """`opweave.load`: its cache, its errors, and builds that meet or are killed."""
 
+import inspect
 import os
 import re
 import shutil
@@ -12,7 +13,9 @@ import pytest
 
 import opweave as ow
 from opweave import _abi, _core
+from opweave._operation import Operation
 from opweave._packs.project import INCLUDE
+from opweave._steps import Steps
 from opweave.codegen.render import ABI_VERSION
 
 SPEC = """\
@@ -164,3 +167,20 @@ def test_the_abi_is_as_it_was_released():
     assert ABI_VERSION == _core._ABI_VERSION == 1
     layout = Path(__file__).parent / "abi_layout.cpp"
     subprocess.run(["c++", "-std=c++20", "-fsyntax-only", f"-I{INCLUDE}", layout], check=True)
+
+
+def test_the_python_that_built_packs_call_is_as_it_was_released():
+    released = {
+        _abi.open_pack: "version package place",
+        _abi.builtins: "",
+        _abi.define: "op composition obstacle stages cotangents outputs rules",
+        Operation.call: "self arguments",
+        Steps.call: "self op positional keywords",
+        Steps.checked: "self op dtype",
+        Steps.beside: "self step operands",
+        **dict.fromkeys([Steps.typed, Steps.result_type], "self operands"),
+        **dict.fromkeys([Steps.shape, Steps.size, Steps.dtype, Steps.device], "self operand"),
+        Steps.as_array: "self operand",
+    }
+    assert {f: " ".join(inspect.signature(f).parameters) for f in released} == released
+    assert ow.Tensor in _abi.PLAIN_TYPES

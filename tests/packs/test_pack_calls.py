@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 
 import opweave as ow
 from opweave import _abi
+from opweave._jit import cache
 from opweave._steps import Steps
 
 pytestmark = pytest.mark.xdist_group("trial_pack")
@@ -168,13 +169,23 @@ def test_a_native_op_fails_with_a_python_error(ops, x, width, error, message):
         ops.window_sums(x, width)
 
 
-def test_cuda_tensors_run_the_packs_own_kernels(ops):
+def test_cuda_tensors_run_the_packs_own_kernels(ops, monkeypatch):
     if ow.cuda.device_count() == 0:
         pytest.skip("needs a device or the stand-in")
+    asked, compiled = [], cache.cached_binary
+    monkeypatch.setattr(cache, "cached_binary", lambda *key: asked.append(key) or compiled(*key))
     x = ow.asarray(X, device="cuda")
     results = (ops.blend(x, 1, weight=2), ops.centre(x)[1], ops.sum(x, 1)[0])
     assert [result.device for result in results] == ["cuda:0"] * 3
     assert [result.tolist() for result in results] == [(X + 2).tolist(), [2, 5], 48]
+    # Built packs depend on these spellings.
+    source = str(Path(ops.__path__[0], "sources/cuda/ops.cu"))
+    assert [expression for name, expression, _ in asked if name == source][:2] == [
+        "opweave::cuda::map_kernel<opweave::kernels::blend_float32, "
+        "opweave::cuda::Access<int32_t, 4, true, float, float, float, bool>>",
+        "opweave::cuda::row_kernel<opweave::kernels::centre_float32, "
+        "opweave::cuda::Access<int32_t, 1, true, float, float, float, float>, true>",
+    ]
     with pytest.raises(TypeError, match="runs only on the CPU"):
         ops.window_sums(x)
 

@@ -68,7 +68,7 @@ def _cuda_sources(generated: Mapping[Path, bytes]) -> dict[Path, bytes]:
     def read(name: str) -> bytes:
         return generated.get(Path(name)) or (INCLUDE / name).read_bytes()
 
-    files = {}
+    files: dict[Path, bytes] = {}
     for path in generated:
         if path.suffix == ".cu":
             source = gather(str(path), read)

@@ -24,7 +24,7 @@ ops:
     signature: "(x, y, /, *, axis: Axis = None) -> (total, doubled)"
     dtypes: [int32, float32, float64]
     compose: |
-      doubled = blend(x, y) * 2
+      doubled = blend(x * 2, y * 2)
       total = sum(doubled + ones(x.shape, dtype=doubled.dtype, device=x.device), axis=axis)
     doc: A composition that hides the op of opweave that it calls.
 
