@@ -30,7 +30,7 @@ class Bound:
 
     def __str__(self) -> str:
         phrases = [
-            f"{size:g} {'ULP' if name == 'ulp' else name}".replace("e-0", "e-")
+            f"{repr(size).removesuffix('.0')} {name.replace('ulp', 'ULP')}".replace("e-0", "e-")
             for name, size in self.terms.items()
         ]
         phrase = f"within {' plus '.join(phrases)}" if phrases else "the same bits"

@@ -7,14 +7,14 @@ from described import OPS
 
 import opweave
 from opweave._testing.accuracy import differs, has_wrong_zero, measure
-from opweave._testing.dtypes import is_exact
+from opweave._testing.dtypes import is_exact, is_half
 from opweave._testing.expected import precise_results, rounded_results
 from opweave._testing.values import Values
 
 from .arbitrary import true_values
 from .samples import draw
 
-_CHUNK = 1 << 16  # With its float64 reference, it stays in the second-level cache.
+_CHUNK = 1 << 17  # Small enough to stay in the cache, and large enough to hide Python's overhead.
 _SCREENED = 20  # Inputs tried against NumPy, for each that mpmath then judges.
 
 
@@ -61,8 +61,8 @@ def sweep(name, dtype, patterns):
     op, dtype = OPS[name], np.dtype(dtype)
     is_bounded = bool(op.tolerance.get(dtype.name))
     bits = np.dtype(f"u{dtype.itemsize}")
-    steps = (np.arange(_CHUNK) * patterns.step).astype(bits)
-    # What the reference rounds to is at most half a unit off, and needs no closer look.
+    steps = np.arange(min(_CHUNK, len(patterns)), dtype=bits) * bits.type(patterns.step)
+    # What the reference rounds to is at most half a unit off: too many float32s to measure.
     worst = Finding(ulps=0.5 * is_bounded)
     for done in range(0, len(patterns), _CHUNK):
         x = (steps[: len(patterns) - done] + bits.type(patterns[done])).view(dtype)
@@ -71,7 +71,8 @@ def sweep(name, dtype, patterns):
         found = Finding()
         expected = (precise_results if is_bounded else rounded_results)(op, op.bind(x))
         for actual, truth in zip(_results(op, [x]), expected, strict=True):
-            suspects = np.flatnonzero(differs(actual, truth.astype(actual.dtype, copy=False)))
+            is_misrounded = differs(actual, truth.astype(actual.dtype, copy=False))
+            suspects = np.arange(len(x)) if is_half(dtype) else np.flatnonzero(is_misrounded)
             if suspects.size:
                 found = max(found, _worst(op, [x[suspects]], actual[suspects], truth[suspects]))
         worst = worst.joined(replace(found, count=len(x)))

@@ -10,6 +10,7 @@ import opweave
 from opweave._testing import Bound, Op
 from opweave._testing.accuracy import measure
 from opweave._testing.dtypes import computed_as, is_half
+from opweave.codegen.problems import SpecError
 from opweave.codegen.spec import load_spec
 
 from . import survey
@@ -115,3 +116,17 @@ def bounds(tolerance):
 )
 def test_a_half_types_bound_follows_from_that_of_float32(written, float16, bfloat16, float32):
     assert bounds(written) == [float16, bfloat16, float32, float32]
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"),
+    [
+        ("{ulp: 2, reasn: x}", "unknown tolerance key 'reasn'; did you mean 'reason'?"),
+        ("{reason: x}", "this tolerance needs `ulp`, `absolute` or `relative`"),
+        ("{floats: {absolute: -1}}", "`tolerance` cannot be negative"),
+    ],
+)
+def test_a_bad_tolerance_is_refused(written, cause):
+    with pytest.raises(SpecError) as raised:
+        bounds(written)
+    assert [problem.cause for problem in raised.value.problems] == [cause]
