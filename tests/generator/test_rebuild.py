@@ -71,7 +71,8 @@ def passed_tests(checkout, group, selection=""):
     )
     output = done.stdout
     culprits = {name: op for name, op in RANDOM_OPS.items() if f"_ test_{name}_" in output}
-    assert done.returncode == 0, f"{dump(culprits)}\n{output[-20_000:]}"
+    failures = output.partition("short test summary info")[0][-20_000:]
+    assert done.returncode == 0, f"{dump(culprits)}\n{failures}"
     return {line.partition("::")[2] for line in output.splitlines() if line.startswith("PASSED")}
 
 

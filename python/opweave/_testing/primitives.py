@@ -45,7 +45,7 @@ def _floor_divide(x: Array, y: Array) -> Array:
     if is_exact(x.dtype):
         return np.asarray(x // y)
     # Where the quotient is too large to have a fraction, or an operand is infinite, it stands.
-    has_fraction = (np.abs(x / y) <= 4 / np.finfo(x.dtype).eps) & np.isfinite(y)
+    has_fraction = (np.abs(x / y) <= 2 / np.finfo(x.dtype).eps) & np.isfinite(y)
     return np.where(has_fraction, _rounded_once(np.floor_divide)(x, y), x / y)
 
 
