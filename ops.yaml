@@ -1520,6 +1520,11 @@ ops:
       rough = numerator * inverse
       # One step of Newton's method removes the three roundings above.
       fma(fma(-rough, e, numerator - rough), inverse, rough)
+    gradient:
+      x: |
+        e = exp(where(x < 0, x, -x))
+        inverse = 1 / (1 + e)
+        grad * (e * inverse * inverse)
     reference: np.exp(np.minimum(x, 0)) / (1 + np.exp(-np.abs(x)))
     tolerance: 2
     doc: |
@@ -1739,6 +1744,8 @@ ops:
     signature: "(x, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False)"
     dtypes: [all]
     formula: sqrt(var(x, correction=correction))
+    gradient:  # The root's infinite slope at 0 would make it NaN for equal elements.
+      x: where(result == 0, 0, (x - mean(x)) * (grad / (result * (count() - correction))))
     reference: >
       np.std(x, axis=axis, ddof=correction, keepdims=keepdims)
       * (1 if np.size(x, axis) > correction else np.nan)
@@ -1916,6 +1923,10 @@ ops:
       largest = max(x, initial=-inf)
       shift = where(isfinite(largest), largest, 0)  # Since inf - inf is NaN.
       shift + log(sum(exp(x - shift)))
+    gradient:  # The shift cancels, so nothing need go back through the maximum.
+      x: |
+        e = exp(x - max(x, initial=-inf))
+        e * (grad / sum(e))
     reference: np.logaddexp.reduce(x, axis=axis, keepdims=keepdims)
     tolerance:
       float64: {absolute: 2e-15, relative: 2e-15}

@@ -48,7 +48,7 @@ def train(ops: ModuleType, steps: int) -> list[float]:
     """The loss at each step. The task is to repeat the token from two places back."""
     torch.manual_seed(0)
     model = Block(ops)
-    optimizer = torch.optim.SGD(model.parameters(), lr=0.3, momentum=0.9)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9)
     losses = []
     for _ in range(steps):
         tokens = torch.randint(VOCABULARY, (BATCH, LENGTH))

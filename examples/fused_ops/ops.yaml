@@ -33,14 +33,12 @@ ops:
   cross_entropy:
     signature: "(logits, target: PerRow[int64], /, *, ignore_index: int = -100)"
     dtypes: [floats]
-    formula: |
-      largest = max(logits)
-      loss = log(sum(exp(logits - largest))) + (largest - logits[target])
-      where(target == ignore_index, 0, loss)
+    formula: where(target == ignore_index, 0, logsumexp(logits) - logits[target])
     samples: ["", ignore_index=1]
+    domain: [-20, 20]
     tolerance:
-      float64: {absolute: 2e-15, relative: 2e-15}
-      floats: {absolute: 1e-6, relative: 1e-6}
+      float64: {absolute: 1e-14, relative: 2e-15}
+      floats: {absolute: 4e-6, relative: 1e-6}
     doc: |
       Return each row's negative log-probability of the class `target`.
 

@@ -223,69 +223,34 @@ struct log_softmax_Gradient_ {
 template <class T>
 struct logsumexp_Gradient_ {
   struct Step1 {
-    using Signature = Tuple<bool, T, bool, bool>(T);
+    using Signature = T(T);
 
-    OPWEAVE_INLINE Tuple<bool, T, bool, bool> map(T row_max) const {
-      T negated = math::negative(math::cast<T>(math::infinity()));
-      T largest = math::maximum(row_max, negated);
-      bool test = math::less(math::abs(largest), math::cast<T>(math::infinity()));
-      T shift = math::where(test, largest, math::cast<T>(0));
-      return {test, shift, math::less(row_max, negated), math::equal(row_max, negated)};
+    OPWEAVE_INLINE T map(T row_max) const {
+      return math::maximum(row_max, math::negative(math::cast<T>(math::infinity())));
     }
   };
 
   struct Step2 {
-    using Signature = Tuple<T, bool>(T, T, T);
+    using Signature = T(T, T);
 
-    OPWEAVE_INLINE Tuple<T, bool> map(T x, T shift, T row_max) const {
-      bool is_chosen = math::bitwise_or(math::equal(x, row_max), math::not_equal(x, x));
-      return {math::exp(math::subtract(x, shift)), is_chosen};
-    }
+    OPWEAVE_INLINE T map(T x, T largest) const { return math::exp(math::subtract(x, largest)); }
   };
 
   struct Step3 {
-    using Signature = Tuple<T, T>(T, T, int64_t);
+    using Signature = T(T, T);
 
-    OPWEAVE_INLINE Tuple<T, T> map(T grad, T row_sum, int64_t row_sum2) const {
-      return {math::divide(grad, row_sum), math::cast<T>(row_sum2)};
-    }
+    OPWEAVE_INLINE T map(T grad, T row_sum) const { return math::divide(grad, row_sum); }
   };
 
   struct Step4 {
     using Signature = T(T, T);
 
-    OPWEAVE_INLINE T map(T quotient, T exp) const {
-      return math::negative(math::multiply(quotient, exp));
-    }
+    OPWEAVE_INLINE T map(T e, T quotient) const { return math::multiply(e, quotient); }
   };
 
-  struct Step5 {
-    using Signature = T(bool, bool, bool, T, T, T);
-
-    OPWEAVE_INLINE T map(bool test2, bool test, bool test3, T grad, T row_sum3, T converted) const {
-      T grad_shift = math::add(grad, row_sum3);
-      T quotient = math::divide(
-          math::where(test3, math::divide(grad_shift, math::cast<T>(2)), grad_shift), converted);
-      return math::where(test2, math::cast<T>(0), math::where(test, quotient, math::cast<T>(0)));
-    }
-  };
-
-  struct Step6 {
-    using Signature = T(T, T, bool, T);
-
-    OPWEAVE_INLINE T map(T quotient, T exp, bool is_chosen, T chosen) const {
-      return math::add(
-          math::multiply(quotient, exp), math::where(is_chosen, chosen, math::cast<T>(0)));
-    }
-  };
-
-  enum : uint8_t {
-      x, grad, row_max, test, shift, test2, test3, exp, is_chosen, row_sum, row_sum2, quotient,
-      converted, negated, row_sum3, chosen, result };
+  enum : uint8_t { x, grad, row_max, largest, e, row_sum, quotient, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<bool>, cpu::per_row<T>,
-      cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_element<T>, cpu::per_element<bool>,
-      cpu::per_row<T>, cpu::per_row<int64_t>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>,
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>,
       cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>};
   static constexpr int kOperands = 2;
   static constexpr bool kNeedsElements = false;
@@ -294,27 +259,18 @@ struct logsumexp_Gradient_ {
       cpu::fold(Reduction::max, x, row_max),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_max}, {test, shift, test2, test3}),
+      cpu::map<Step1>({row_max}, {largest}),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, shift, row_max}, {exp, is_chosen}),
-      cpu::fold(Reduction::sum, exp, row_sum),
-      cpu::fold(Reduction::sum, is_chosen, row_sum2),
+      cpu::map<Step2>({x, largest}, {e}),
+      cpu::fold(Reduction::sum, e, row_sum),
 
       cpu::over_rows(),
-      cpu::map<Step3>({grad, row_sum, row_sum2}, {quotient, converted}),
+      cpu::map<Step3>({grad, row_sum}, {quotient}),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>({x, shift, row_max}, {exp, is_chosen})),
-      cpu::map<Step4>({quotient, exp}, {negated}),
-      cpu::fold(Reduction::sum, negated, row_sum3),
-
-      cpu::over_rows(),
-      cpu::map<Step5>({test2, test, test3, grad, row_sum3, converted}, {chosen}),
-
-      cpu::over_elements(),
-      cpu::again(cpu::map<Step2>({x, shift, row_max}, {exp, is_chosen})),
-      cpu::map<Step6>({quotient, exp, is_chosen, chosen}, {result}),
+      cpu::again(cpu::map<Step2>({x, largest}, {e})),
+      cpu::map<Step4>({e, quotient}, {result}),
       cpu::store(result, 0),
   };
 };

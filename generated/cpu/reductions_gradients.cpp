@@ -402,65 +402,37 @@ struct std_Gradient_Form1 {
   };
 
   struct Step3 {
-    using Signature = float(float, float);
+    using Signature = Tuple<bool, float>(float, float);
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float grad, float row_sum2) const {
+    OPWEAVE_INLINE Tuple<bool, float> map(float row_sum2, float grad) const {
       bool test = math::less(
           math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
       float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
       float sqrt = math::sqrt(
           math::where(
               test, math::divide(row_sum2, difference), math::cast<float>(math::not_a_number())));
-      return math::divide(
-          math::divide(grad, math::multiply(math::cast<float>(2), sqrt)), difference);
+      return {
+          math::equal(sqrt, math::cast<float>(0)),
+          math::divide(grad, math::multiply(sqrt, difference))};
     }
   };
 
   struct Step4 {
-    using Signature = float(float, float, float);
+    using Signature = float(bool, float, float, float);
 
-    OPWEAVE_INLINE float map(float quotient2, float x, float quotient) const {
+    OPWEAVE_INLINE float map(bool test, float x, float quotient, float quotient2) const {
       float deviation = math::subtract(x, quotient);
-      float product = math::multiply(quotient2, deviation);
-      float grad_deviation = math::add(product, product);
-      return math::negative(grad_deviation);
+      return math::where(test, math::cast<float>(0), math::multiply(deviation, quotient2));
     }
   };
 
-  struct Step5 {
-    using Signature = float(float);
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
-
-    OPWEAVE_INLINE float map(float row_sum3) const {
-      return math::divide(row_sum3, math::cast<float>(count));
-    }
-  };
-
-  struct Step6 {
-    using Signature = float(float, float, float, float);
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
-
-    OPWEAVE_INLINE float map(float quotient2, float x, float quotient, float quotient3) const {
-      bool test = math::less(
-          math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float deviation = math::subtract(x, quotient);
-      float product = math::multiply(quotient2, deviation);
-      float grad_deviation = math::add(product, product);
-      return math::where(test, math::add(grad_deviation, quotient3), math::cast<float>(0));
-    }
-  };
-
-  enum : uint8_t {
-      x, grad, row_sum, quotient, product, row_sum2, quotient2, negated, row_sum3, quotient3,
-      result };
+  enum : uint8_t { x, grad, row_sum, quotient, product, row_sum2, test, quotient2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>};
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
+      cpu::per_element<float>};
   static constexpr int kOperands = 2;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
@@ -475,17 +447,10 @@ struct std_Gradient_Form1 {
       cpu::fold(Reduction::sum, product, row_sum2),
 
       cpu::over_rows(),
-      cpu::map<Step3>({grad, row_sum2}, {quotient2}),
+      cpu::map<Step3>({row_sum2, grad}, {test, quotient2}),
 
       cpu::over_elements(),
-      cpu::map<Step4>({quotient2, x, quotient}, {negated}),
-      cpu::fold(Reduction::sum, negated, row_sum3),
-
-      cpu::over_rows(),
-      cpu::map<Step5>({row_sum3}, {quotient3}),
-
-      cpu::over_elements(),
-      cpu::map<Step6>({quotient2, x, quotient, quotient3}, {result}),
+      cpu::map<Step4>({test, x, quotient, quotient2}, {result}),
       cpu::store(result, 0),
   };
 };
@@ -513,64 +478,35 @@ struct std_Gradient_Form2 {
   };
 
   struct Step3 {
-    using Signature = double(double, double);
+    using Signature = Tuple<bool, double>(double, double);
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double grad, double row_sum2) const {
+    OPWEAVE_INLINE Tuple<bool, double> map(double row_sum2, double grad) const {
       double difference = math::subtract(math::cast<double>(count), correction);
       double chosen = math::where(
           math::less(math::cast<double>(0), difference), math::divide(row_sum2, difference),
           math::cast<double>(math::not_a_number()));
-      double quotient = math::divide(
-          grad, math::multiply(math::cast<double>(2), math::sqrt(chosen)));
-      return math::divide(quotient, difference);
+      double sqrt = math::sqrt(chosen);
+      return {
+          math::equal(sqrt, math::cast<double>(0)),
+          math::divide(grad, math::multiply(sqrt, difference))};
     }
   };
 
   struct Step4 {
-    using Signature = double(double, double, double);
+    using Signature = double(bool, double, double, double);
 
-    OPWEAVE_INLINE double map(double quotient2, double x, double quotient) const {
+    OPWEAVE_INLINE double map(bool test, double x, double quotient, double quotient2) const {
       double deviation = math::subtract(x, quotient);
-      double product = math::multiply(quotient2, deviation);
-      double grad_deviation = math::add(product, product);
-      return math::negative(grad_deviation);
+      return math::where(test, math::cast<double>(0), math::multiply(deviation, quotient2));
     }
   };
 
-  struct Step5 {
-    using Signature = double(double);
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
-
-    OPWEAVE_INLINE double map(double row_sum3) const {
-      return math::divide(row_sum3, math::cast<double>(count));
-    }
-  };
-
-  struct Step6 {
-    using Signature = double(double, double, double, double);
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
-
-    OPWEAVE_INLINE double map(double quotient2, double x, double quotient, double quotient3) const {
-      bool test = math::less(
-          math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      double deviation = math::subtract(x, quotient);
-      double product = math::multiply(quotient2, deviation);
-      double grad_deviation = math::add(product, product);
-      return math::where(test, math::add(grad_deviation, quotient3), math::cast<double>(0));
-    }
-  };
-
-  enum : uint8_t {
-      x, grad, row_sum, quotient, product, row_sum2, quotient2, negated, row_sum3, quotient3,
-      result };
+  enum : uint8_t { x, grad, row_sum, quotient, product, row_sum2, test, quotient2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
       cpu::per_element<double>};
   static constexpr int kOperands = 2;
   static constexpr bool kNeedsElements = false;
@@ -586,17 +522,10 @@ struct std_Gradient_Form2 {
       cpu::fold(Reduction::sum, product, row_sum2),
 
       cpu::over_rows(),
-      cpu::map<Step3>({grad, row_sum2}, {quotient2}),
+      cpu::map<Step3>({row_sum2, grad}, {test, quotient2}),
 
       cpu::over_elements(),
-      cpu::map<Step4>({quotient2, x, quotient}, {negated}),
-      cpu::fold(Reduction::sum, negated, row_sum3),
-
-      cpu::over_rows(),
-      cpu::map<Step5>({row_sum3}, {quotient3}),
-
-      cpu::over_elements(),
-      cpu::map<Step6>({quotient2, x, quotient, quotient3}, {result}),
+      cpu::map<Step4>({test, x, quotient, quotient2}, {result}),
       cpu::store(result, 0),
   };
 };

@@ -221,32 +221,23 @@ struct logsumexp_Gradient_ {
     }
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<bool, Rows> test;
-    cuda::PerRow<T, Rows> shift;
+    cuda::PerRow<T, Rows> largest;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      T largest = math::maximum(row_max[i], math::negative(math::cast<T>(math::infinity())));
-      bool test2 = math::less(math::abs(largest), math::cast<T>(math::infinity()));
-      test[i] = test2;
-      shift[i] = math::where(test2, largest, math::cast<T>(0));
+      largest[i] = math::maximum(row_max[i], math::negative(math::cast<T>(math::infinity())));
     }
 
     auto sum_fold = rows.fold(math::Sum<T>{});
-    auto sum_fold2 = rows.fold(math::Sum<int64_t>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> exp;
-      cuda::PerElement<bool, Rows> is_chosen;
+      cuda::PerElement<T, Rows> e;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool test2 = math::bitwise_or(math::equal(x[i], row_max[i]), math::not_equal(x[i], x[i]));
-        exp[i] = math::exp(math::subtract(x[i], shift[i]));
-        is_chosen[i] = test2;
+        e[i] = math::exp(math::subtract(x[i], largest[i]));
       }
-      sum_fold.add(tile, exp);
-      sum_fold2.add(tile, is_chosen);
+      sum_fold.add(tile, e);
     }
-    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    if (!rows.end_pass(sum_fold)) return;
     const auto grad = rows.template load<1>();
     const auto row_sum = sum_fold.result();
     cuda::PerRow<T, Rows> quotient;
@@ -255,41 +246,13 @@ struct logsumexp_Gradient_ {
       quotient[i] = math::divide(grad[i], row_sum[i]);
     }
 
-    auto sum_fold3 = rows.fold(math::Sum<T>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> negated;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        T product = math::multiply(quotient[i], math::exp(math::subtract(x[i], shift[i])));
-        negated[i] = math::negative(product);
-      }
-      sum_fold3.add(tile, negated);
-    }
-    if (!rows.end_pass(sum_fold3)) return;
-    const auto row_sum2 = sum_fold3.result();
-    const auto row_sum3 = sum_fold2.result();
-    cuda::PerRow<T, Rows> chosen;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      T negated = math::negative(math::cast<T>(math::infinity()));
-      T grad_shift = math::add(grad[i], row_sum2[i]);
-      T chosen2 = math::where(
-          math::equal(row_max[i], negated), math::divide(grad_shift, math::cast<T>(2)), grad_shift);
-      T chosen3 = math::where(
-          test[i], math::divide(chosen2, math::cast<T>(row_sum3[i])), math::cast<T>(0));
-      chosen[i] = math::where(math::less(row_max[i], negated), math::cast<T>(0), chosen3);
-    }
-
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T product = math::multiply(quotient[i], math::exp(math::subtract(x[i], shift[i])));
-        bool is_chosen = math::bitwise_or(
-            math::equal(x[i], row_max[i]), math::not_equal(x[i], x[i]));
-        result[i] = math::add(product, math::where(is_chosen, chosen[i], math::cast<T>(0)));
+        T e = math::exp(math::subtract(x[i], largest[i]));
+        result[i] = math::multiply(e, quotient[i]);
       }
       tile.template store<0>(result);
     }

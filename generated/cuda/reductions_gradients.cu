@@ -350,41 +350,21 @@ struct std_Gradient_Form1 {
       sum_fold2.add(tile, product);
     }
     if (!rows.end_pass(sum_fold2)) return;
-    const auto grad = rows.template load<1>();
     const auto row_sum2 = sum_fold2.result();
+    const auto grad = rows.template load<1>();
+    cuda::PerRow<bool, Rows> test;
     cuda::PerRow<float, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::less(
+      bool test2 = math::less(
           math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
       float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
       float sqrt = math::sqrt(
           math::where(
-              test, math::divide(row_sum2[i], difference),
+              test2, math::divide(row_sum2[i], difference),
               math::cast<float>(math::not_a_number())));
-      quotient2[i] = math::divide(
-          math::divide(grad[i], math::multiply(math::cast<float>(2), sqrt)), difference);
-    }
-
-    auto sum_fold3 = rows.fold(math::Sum<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> negated;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        float deviation = math::subtract(x[i], quotient[i]);
-        float product = math::multiply(quotient2[i], deviation);
-        float grad_deviation = math::add(product, product);
-        negated[i] = math::negative(grad_deviation);
-      }
-      sum_fold3.add(tile, negated);
-    }
-    if (!rows.end_pass(sum_fold3)) return;
-    const auto row_sum3 = sum_fold3.result();
-    cuda::PerRow<float, Rows> quotient3;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      quotient3[i] = math::divide(row_sum3[i], math::cast<float>(count));
+      test[i] = math::equal(sqrt, math::cast<float>(0));
+      quotient2[i] = math::divide(grad[i], math::multiply(sqrt, difference));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -392,13 +372,9 @@ struct std_Gradient_Form1 {
       cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool test = math::less(
-            math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
         float deviation = math::subtract(x[i], quotient[i]);
-        float product = math::multiply(quotient2[i], deviation);
-        float grad_deviation = math::add(product, product);
         result[i] = math::where(
-            test, math::add(grad_deviation, quotient3[i]), math::cast<float>(0));
+            test[i], math::cast<float>(0), math::multiply(deviation, quotient2[i]));
       }
       tile.template store<0>(result);
     }
@@ -439,8 +415,9 @@ struct std_Gradient_Form2 {
       sum_fold2.add(tile, product);
     }
     if (!rows.end_pass(sum_fold2)) return;
-    const auto grad = rows.template load<1>();
     const auto row_sum2 = sum_fold2.result();
+    const auto grad = rows.template load<1>();
+    cuda::PerRow<bool, Rows> test;
     cuda::PerRow<double, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
@@ -448,30 +425,9 @@ struct std_Gradient_Form2 {
       double chosen = math::where(
           math::less(math::cast<double>(0), difference), math::divide(row_sum2[i], difference),
           math::cast<double>(math::not_a_number()));
-      double quotient3 = math::divide(
-          grad[i], math::multiply(math::cast<double>(2), math::sqrt(chosen)));
-      quotient2[i] = math::divide(quotient3, difference);
-    }
-
-    auto sum_fold3 = rows.fold(math::Sum<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> negated;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        double deviation = math::subtract(x[i], quotient[i]);
-        double product = math::multiply(quotient2[i], deviation);
-        double grad_deviation = math::add(product, product);
-        negated[i] = math::negative(grad_deviation);
-      }
-      sum_fold3.add(tile, negated);
-    }
-    if (!rows.end_pass(sum_fold3)) return;
-    const auto row_sum3 = sum_fold3.result();
-    cuda::PerRow<double, Rows> quotient3;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      quotient3[i] = math::divide(row_sum3[i], math::cast<double>(count));
+      double sqrt = math::sqrt(chosen);
+      test[i] = math::equal(sqrt, math::cast<double>(0));
+      quotient2[i] = math::divide(grad[i], math::multiply(sqrt, difference));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -479,13 +435,9 @@ struct std_Gradient_Form2 {
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool test = math::less(
-            math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
         double deviation = math::subtract(x[i], quotient[i]);
-        double product = math::multiply(quotient2[i], deviation);
-        double grad_deviation = math::add(product, product);
         result[i] = math::where(
-            test, math::add(grad_deviation, quotient3[i]), math::cast<double>(0));
+            test[i], math::cast<double>(0), math::multiply(deviation, quotient2[i]));
       }
       tile.template store<0>(result);
     }

@@ -24,25 +24,10 @@ struct sigmoid_Gradient_ {
   using Signature = T(T, T);
 
   OPWEAVE_INLINE T map(T x, T grad) const {
-    bool test = math::less(x, math::cast<T>(0));
-    T e = math::exp(math::where(test, x, math::negative(x)));
-    T sum = math::add(math::cast<T>(1), e);
-    T inverse = math::divide(math::cast<T>(1), sum);
-    T product = math::multiply(grad, inverse);
-    T numerator = math::where(test, e, math::cast<T>(1));
-    T rough = math::multiply(numerator, inverse);
-    T negated = math::negative(rough);
-    T product2 = math::multiply(grad, math::fma(negated, e, math::subtract(numerator, rough)));
-    T grad_rough = math::add(
-        math::add(grad, math::negative(product)), math::negative(math::multiply(product, e)));
-    T grad_inverse = math::add(product2, math::multiply(grad_rough, numerator));
-    T product3 = math::multiply(math::negative(math::divide(grad_inverse, sum)), inverse);
-    T grad_numerator = math::add(product, math::multiply(grad_rough, inverse));
-    T grad_e = math::add(
-        math::add(math::multiply(product, negated), product3),
-        math::where(test, grad_numerator, math::cast<T>(0)));
-    T product4 = math::multiply(grad_e, e);
-    return math::where(test, product4, math::negative(product4));
+    T chosen = math::where(math::less(x, math::cast<T>(0)), x, math::negative(x));
+    T e = math::exp(chosen);
+    T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
+    return math::multiply(grad, math::multiply(math::multiply(e, inverse), inverse));
   }
 };
 
@@ -55,28 +40,14 @@ struct silu_Gradient_ {
     bool test = math::less(x, math::cast<T>(0));
     T e = math::exp(math::where(test, x, math::negative(x)));
     T numerator = math::where(test, e, math::cast<T>(1));
-    T sum = math::add(math::cast<T>(1), e);
-    T inverse = math::divide(math::cast<T>(1), sum);
+    T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
     T rough = math::multiply(numerator, inverse);
-    T negated = math::negative(rough);
-    T fma = math::fma(negated, e, math::subtract(numerator, rough));
-    T product = math::multiply(grad, x);
-    T product2 = math::multiply(product, inverse);
-    T grad_rough = math::add(
-        math::add(product, math::negative(product2)), math::negative(math::multiply(product2, e)));
-    T grad_inverse = math::add(math::multiply(product, fma), math::multiply(grad_rough, numerator));
-    T product3 = math::multiply(math::negative(math::divide(grad_inverse, sum)), inverse);
-    T grad_numerator = math::add(product2, math::multiply(grad_rough, inverse));
-    T grad_e = math::add(
-        math::add(math::multiply(product2, negated), product3),
-        math::where(test, grad_numerator, math::cast<T>(0)));
-    T product4 = math::multiply(grad_e, e);
-    T sum2 = math::add(
-        math::multiply(grad, math::fma(fma, inverse, rough)),
-        math::where(test, product4, math::cast<T>(0)));
-    T sum3 = math::add(sum2, math::where(test, math::cast<T>(0), math::negative(product4)));
+    T fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
+    T product = math::multiply(
+        math::multiply(grad, x), math::multiply(math::multiply(e, inverse), inverse));
+    T sum = math::add(math::multiply(grad, math::fma(fma, inverse, rough)), product);
     return math::where(
-        math::equal(x, math::negative(math::cast<T>(math::infinity()))), math::cast<T>(0), sum3);
+        math::equal(x, math::negative(math::cast<T>(math::infinity()))), math::cast<T>(0), sum);
   }
 };
 

@@ -18,10 +18,10 @@ def test_results_are_jax_arrays(fused, dtype):
 
 
 def test_memory_is_shared_both_ways(odd, address_spy):
-    addresses, x = address_spy(odd, "affine"), jnp.ones((4, 6))
+    addresses, x = address_spy(odd, "affine"), jnp.ones((40, 60))
     result = odd.affine(x, np.float32(1))
     assert addresses == [x.unsafe_buffer_pointer(), result.unsafe_buffer_pointer()]
-    assert result.sum() == 72
+    assert result.sum() == 7200
 
 
 def test_a_composition_may_end_in_a_view(odd):

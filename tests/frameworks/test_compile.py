@@ -30,6 +30,8 @@ def with_gradients(function, *inputs):
     return results, torch.autograd.grad(total, inputs)
 
 
+# opcheck itself reads .grad of a step's result.
+@pytest.mark.filterwarnings("ignore:The .grad attribute of a Tensor that is not a leaf")
 def test_opcheck(odd):
     x, ops = random(3, 2).detach().T.requires_grad_(), torch.ops.odd_ops
     torch.library.opcheck(ops.weigh.default, (x, random(3)), {"axis": 0, "keepdims": True})
@@ -106,19 +108,24 @@ def test_an_op_with_no_gradient_raises_only_if_one_is_needed(fused):
 
 
 def test_an_edited_pack_replaces_the_old_one(tmp_path):
-    def load(signature, formula):
-        entry = f"{{signature: '{signature}', dtypes: [float64], formula: {formula}, doc: Edited.}}"
-        (tmp_path / "ops.yaml").write_text(f"version: 1\npackage: edited\nops:\n  f: {entry}\n")
+    def load(formula, signature, scaled):
+        (tmp_path / "ops.yaml").write_text(f"""
+            version: 1
+            package: edited
+            ops:
+              f: {{signature: (x), dtypes: [float64], formula: {formula}, doc: Edited.}}
+              g: {{signature: "{signature}", dtypes: [float64], compose: {scaled}, doc: Edited.}}
+        """)
         return ow.load(tmp_path / "ops.yaml")
 
-    x, model = torch.ones(2).double().requires_grad_(), compiled(lambda pack, x: (pack.f(x),))
-    first, second = load("(x)", "2 * x"), load("(x)", "sum(3 * x)")
-    assert torch.ops.edited.f(x).tolist() == 6
-    third = load("(x, *, k: float = 4)", "k * x")
-    assert torch.ops.edited.f.v2(x).tolist() == [4, 4]
-    for pack, value, slope in (first, [2, 2], 8), (second, 6, 36), (third, [4, 4], 32):
+    x, model = torch.ones(2).double().requires_grad_(), compiled(lambda pack, x: (pack.g(x),))
+    first, second = load("2 * x", "(x)", "f(x)"), load("sum(3 * x)", "(x, k: int = 2)", "k * f(x)")
+    assert (torch.ops.edited.f(x).tolist(), torch.ops.edited.g.v2(x).tolist()) == (6, 12)
+    for pack, value, slope in (first, [2, 2], 8), (second, 12, 144):
         [result], [gradient] = with_gradients(lambda x, pack=pack: model(pack, x), x)
         assert (result.tolist(), gradient.tolist()) == (value, [slope] * 2)
+    load("2 * x", "(x)", "f(x)")
+    assert torch.ops.edited.f(x).tolist() == [2, 2]
 
 
 def test_inductor_as_the_very_first_call(fused):

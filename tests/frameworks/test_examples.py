@@ -55,6 +55,6 @@ def test_gradcheck_and_opcheck(fused, name):
 
 
 def test_the_transformer_follows_the_plain_loss_curve(fused):
-    ours, theirs = transformer.train(fused, 60), transformer.train(plain, 60)
+    ours, theirs = transformer.train(fused, 100), transformer.train(plain, 100)
     assert ours == pytest.approx(theirs, rel=1e-3)
     assert ours[-1] < ours[0] / 4

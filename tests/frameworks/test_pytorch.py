@@ -39,9 +39,9 @@ def test_lazy_tensors_are_read_and_written_by_their_values(odd):
 
 
 def test_a_sparse_cotangent(odd):
-    x = random(2, 1)
+    x = random(2, 2)
     torch.nn.functional.embedding(torch.tensor([1]), odd.affine(x), sparse=True).sum().backward()
-    assert x.grad.tolist() == [[0], [2]]
+    assert x.grad.tolist() == [[0, 0], [2, 2]]
 
 
 def test_bad_tensors_are_refused(odd):

@@ -89,6 +89,10 @@ def test_a_position_outside_the_row_has_no_gradient(odd):
     assert found == [[[0, 4], [0, 0], [0, 0], [0, 0]], None]
 
 
+def test_equal_elements_have_no_slope_of_deviation():
+    assert gradients(ow.std, [[2.0, 2], [1, 3]], axis=1) == [[[0, 0], [-0.5, 0.5]]]
+
+
 def test_products_with_zeros():
     rows = [[2.0, 3, 4], [2, 0, 4], [0, 3, 0]]
     assert gradients(ow.prod, rows, axis=1) == [[[12, 8, 6], [0, 8, 0], [0, 0, 0]]]

@@ -13,7 +13,7 @@ from .._gradients import FLOATS, as_tuple
 from .._vjp import Pullback
 from .description import Arguments, Op
 from .dtypes import Array, DType
-from .inputs import Layout, calls_in
+from .inputs import Layout, calls_in, row_length
 from .targets import to_array, to_tensor
 
 _LAYOUTS = [Layout((3, 4)), Layout((2, 1, 3), (2, 1)), Layout((5,)), Layout(())]
@@ -35,7 +35,7 @@ def gradient_is_right(op: Op, target: str, *, has_own_rule: bool = False) -> Non
         for dtype in narrower if call.is_first else [next(turns)]:
             call.compare(dtype, target)
     if not checked:
-        raise SkipTest(f"{op.name} was nowhere finite and smooth; give it a `domain` where it is")
+        raise SkipTest(f"{op.name} has no floating result, or needs a `domain` where it is finite")
 
 
 def _calls(op: Op, dtype: DType) -> Iterator["_Call"]:
@@ -88,7 +88,9 @@ class _Call:
 
     def check_differences(self, has_own_rule: bool) -> int:
         """Return how many elements were away from kinks, and so could be checked."""
-        checked = 0
+        # A spread is flat in a row of one element, but its root has no slope there.
+        is_lone = self.op.form == "rows" and row_length(self.op, self.arguments) == 1
+        checked, may_be_flat = 0, has_own_rule or is_lone
         for name, gradient in self._gradients(self.arguments, "cpu").items():
             values = self.arguments[name]
             assert (gradient.shape, gradient.dtype) == (values.shape, values.dtype), name
@@ -102,7 +104,7 @@ class _Call:
                 bend = (slopes[3] - slopes[0]) - 2 * (slopes[2] - slopes[1])
                 if not max(abs(near - far), abs(bend)) <= allowed:
                     continue
-                if has_own_rule and not slopes.any():
+                if may_be_flat and not slopes.any():
                     checked += 1
                     continue
                 assert abs(float(gradient[index]) - near) <= 2 * allowed, (

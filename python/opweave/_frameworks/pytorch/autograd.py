@@ -70,3 +70,7 @@ class OpweaveGradient(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *_: Any) -> Any:
         raise NotImplementedError(f"{ctx.op.name} has no second derivative")
+
+
+# Function.apply adds only the handling of transforms, which callers have refused by now.
+record: Callable[..., Any] = super(torch.autograd.Function, OpweaveOp).apply

@@ -10,13 +10,13 @@ from typing import Any
 import torch
 
 from ..._gradients import as_tuple, is_transparent, run_steps
-from ..._operation import DType, Operation
+from ..._operation import ARRAY_KINDS, DType, Operation
 from ..._steps import Steps
 from ..framework import listed_outs
 from . import library
-from .autograd import OpweaveOp, check_no_transform, is_tracked
+from .autograd import check_no_transform, is_tracked, record
 from .schemas import SYMBOLS, number_as_tensor, result_type
-from .tensors import MEMORY, Memory, is_lazy
+from .tensors import DEVICE_TYPES, MEMORY, Memory, is_lazy
 
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 
@@ -37,7 +37,7 @@ class _PyTorch(Memory):
             return self.run(op, arguments)
         if is_transparent(op):
             return _compose(op, arguments)
-        return OpweaveOp.apply((op, self.run, _pull_back), *arguments)
+        return record((op, self.run, _pull_back), *arguments)
 
     def check_untracked(self, op: Operation, values: Sequence[Any]) -> None:
         check_no_transform(op, values)
@@ -76,7 +76,9 @@ def _is_plain_eager(values: Sequence[Any]) -> bool:
         if type(value) in _PLAIN_TYPES:
             if value.is_meta:
                 return False
-        elif isinstance(value, torch.Tensor):
+        elif isinstance(value, torch.Tensor) or (
+            type(value) in DEVICE_TYPES and str(value) == "meta"
+        ):
             return False
     return not (
         torch._C._len_torch_dispatch_stack()
@@ -93,7 +95,7 @@ def _pull_back(op: Operation, arguments: Any, results: Any, cotangents: Any, wan
 
 def _check_attributes(op: Operation, arguments: Sequence[Any]) -> None:
     for parameter, argument in zip(op.parameters, arguments, strict=True):
-        if not parameter.is_array and is_tracked([argument]):
+        if parameter.kind not in ARRAY_KINDS and is_tracked([argument]):
             cause = f"'{parameter.name}' requires grad, but it is an attribute, which has none"
             raise NotImplementedError(f"{op.name}: {cause}; detach it, or make it an operand")
 

@@ -14,7 +14,7 @@ import torch
 from ..._gradients import as_tuple, is_transparent
 from ..._operation import Operation
 from .. import announced
-from .autograd import OpweaveOp, check_no_transform, is_tracked
+from .autograd import check_no_transform, is_tracked, record
 from .fakes import axis_order, fake_results
 from .schemas import BUILD, backward_schema, conformed, forward_schema
 from .tensors import MEMORY
@@ -57,7 +57,7 @@ class _Registration:
             from .calls import FRAMEWORK
 
             return FRAMEWORK.call(op, arguments, None)
-        return OpweaveOp.apply((op, self._below_autograd, pull_back), *arguments)
+        return record((op, self._below_autograd, pull_back), *arguments)
 
     def _below_autograd(self, op: Operation, arguments: Sequence[Any]) -> Any:
         with torch._C._AutoDispatchBelowAutograd():
@@ -65,6 +65,8 @@ class _Registration:
 
     def _run(self, *given: Any, **keywords: str) -> Any:
         op, arguments = self._bound(given, keywords)
+        if device_of(op, arguments).type == "meta":  # With no tensor, the dispatcher cannot tell.
+            return self._fake(*given, **keywords)
         results = [
             _in_order(result, axis_order(op, arguments, number, result.shape))
             for number, result in enumerate(as_tuple(MEMORY.run(op, arguments)))

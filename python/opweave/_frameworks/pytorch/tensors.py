@@ -13,6 +13,7 @@ from ..._gradients import pull_back
 from ..._operation import DType, Operation
 from ..framework import NO_STREAM, Framework
 
+DEVICE_TYPES = (torch.device, str)  # A call may have a `device` and no tensor.
 TORCH_DTYPES = {getattr(_dtypes, name): getattr(torch, name) for name in _dtypes.__all__}
 _OUR_DTYPES: dict[torch.dtype, DType] = {theirs: ours for ours, theirs in TORCH_DTYPES.items()}
 
@@ -35,10 +36,10 @@ class Memory(Framework):
     array_types = (torch.Tensor,)
 
     def to_tensor(self, array: Any) -> Tensor:
-        return _shared(array.detach().clone() if is_lazy(array) else array, writable=False)
+        return _shared(array.detach().clone() if is_lazy(array) else array, False)
 
     def to_target(self, array: Any) -> Tensor:
-        return _shared(array, writable=True)
+        return _shared(array, True)
 
     def from_tensor(self, tensor: Tensor) -> Any:
         return torch._C._from_dlpack(_core._to_capsule(tensor))
@@ -50,9 +51,11 @@ class Memory(Framework):
 
     def stream_of(self, arguments: Sequence[Any]) -> AbstractContextManager[Any]:
         for argument in arguments:
-            if isinstance(argument, torch.Tensor) and argument.is_cuda:
-                stream = torch.cuda.current_stream(argument.device)
-                return cuda.Stream(str(argument.device), handle=stream.cuda_stream)
+            if isinstance(argument, torch.Tensor):
+                if argument.is_cuda:
+                    return _current_stream(argument.device)
+            elif type(argument) in DEVICE_TYPES and str(argument).startswith("cuda"):
+                return _current_stream(torch.device("cuda", torch.device(argument).index or 0))
         return NO_STREAM
 
     def pull_back(
@@ -74,6 +77,10 @@ class Memory(Framework):
             # Autograd adds in place to what it takes for unshared, so one Tensor stays one tensor.
             made = {id(g): self.from_tensor(g) for g in gradients if g is not None}
         return [made.get(id(gradient)) for gradient in gradients]
+
+
+def _current_stream(device: torch.device) -> cuda.Stream:
+    return cuda.Stream(str(device), handle=torch.cuda.current_stream(device).cuda_stream)
 
 
 def _shared(tensor: torch.Tensor, writable: bool) -> Tensor:
