@@ -115,7 +115,8 @@ def _open(
     sources = "" if origin["package"] == "opweave" else f"{library.parent / CUDA_SOURCES}/"
     for fields in _core._open_library(bytes(library), os.fsencode(sources), body_for):
         fields["parameters"] = tuple(_parameter(*record) for record in fields["parameters"])
-        ops[fields["name"]] = Operation(**(fields | origin))
+        fields.update(origin)
+        ops[fields["name"]] = Operation(**fields)
     return ops
 
 
