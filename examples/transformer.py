@@ -39,7 +39,8 @@ class Block(nn.Module):
 
     def attend(self, x: Tensor) -> Tensor:
         heads = self.query_key_value(x).unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
-        attended = nn.functional.scaled_dot_product_attention(*heads, is_causal=True)
+        query, key, value = heads
+        attended = nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True)
         mixed: Tensor = self.mix_heads(attended.transpose(1, 2).flatten(2))
         return mixed
 

@@ -1,5 +1,6 @@
 """The gradients of one call, on Tensors: from a formula's stages, or from an op's rules."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,11 +8,13 @@ import numpy as np
 
 from . import _core
 from ._core import Tensor
-from ._dtypes import bfloat16, float16, float32, float64
+from ._dtypes import bfloat16, complex64, complex128, float16, float32, float64
 from ._operation import Operation
 from ._steps import Steps
 
 FLOATS = frozenset((float16, bfloat16, float32, float64))
+_COMPLEX = frozenset((complex64, complex128))
+_COMPLEX_NUMBERS = (complex, np.complexfloating)
 
 
 def is_transparent(op: Operation) -> bool:
@@ -32,7 +35,11 @@ def check_differentiable(op: Operation, values: Sequence[Any]) -> None:
     if op.gradient.obstacle:
         raise NotImplementedError(f"{op.name} has no gradient: {op.gradient.obstacle}")
     for value in values:
-        if value.dtype.kind == "c" if type(value) is Tensor else _is_complex_number(value):
+        if (
+            value.dtype in _COMPLEX
+            if type(value) is Tensor
+            else isinstance(value, _COMPLEX_NUMBERS)
+        ):
             raise TypeError(f"{op.name}: gradients are for real numbers, but this call has complex")
 
 
@@ -70,23 +77,26 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
     return results if type(results) is tuple else (results,)
 
 
-def _is_complex_number(value: object) -> bool:
-    return isinstance(value, complex | np.complexfloating)
-
-
 def _run_stages(
     op: Operation, arguments: Sequence[Any], cotangents: Sequence[Tensor | None]
 ) -> tuple[Tensor, ...]:
-    given: list[Any] = [cotangents[number] for number in op.gradient.cotangents]
-    if op.form == "rows":
+    inputs, rows = list(arguments), None
+    if _has_row_settings(op):
         rows = _Rows(op, arguments)
-        given = list(map(rows.prepared, given, op.gradient.cotangents))
-        arguments = rows.stage_arguments()
-    inputs = [*arguments, *[0 if cotangent is None else cotangent for cotangent in given]]
-    *earlier, last = op.gradient.stages
-    for stage in earlier:
+        cotangents = list(map(rows.prepared, cotangents, range(op.output_count)))
+        inputs = rows.stage_arguments()
+    for number in op.gradient.cotangents:
+        inputs.append(0 if cotangents[number] is None else cotangents[number])
+    for stage in op.gradient.stages[:-1]:
+        assert rows
         inputs.append(rows.suffix_sum(stage.run(*inputs)))
-    return as_tuple(last.run(*inputs))
+    return as_tuple(op.gradient.stages[-1].run(*inputs))
+
+
+@functools.cache
+def _has_row_settings(op: Operation) -> bool:
+    has_parameter = any(p.kind in ("axis", "axes") or p.name == "keepdims" for p in op.parameters)
+    return op.form == "rows" and (has_parameter or op.takes_initial or len(op.gradient.stages) > 1)
 
 
 class _Rows:

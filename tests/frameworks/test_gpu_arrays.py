@@ -79,7 +79,7 @@ def test_imitated_pytorch_cuda_tensors(odd, simulated, monkeypatch):
     stream, memory, x = ow.cuda.Stream("cuda:1"), ow.full(16, 3.0, device="cuda:1"), OnDevice()
     current = {x.device: SimpleNamespace(cuda_stream=stream.handle)}
     monkeypatch.setattr(torch.cuda, "current_stream", current.get)
-    monkeypatch.setattr(tensors, "to_dlpack", lambda _: memory.__dlpack__(stream=stream.handle))
+    monkeypatch.setattr(torch._C, "_to_dlpack", lambda _: memory.__dlpack__(stream=stream.handle))
     monkeypatch.setattr(
         torch._C, "_from_dlpack", lambda capsule: ow._core._from_capsule(capsule, True)
     )

@@ -44,11 +44,14 @@ def call(op: "Operation", arguments: Sequence[Any]) -> Any:
         from .pytorch import dynamo
 
         return dynamo.call(op.package, op.name, op.digest, *arguments)
-    out = arguments[-1]
+    given, out = arguments[:-1], arguments[-1]
+    likely = _owners.get(type(arguments[0]))
+    if likely is not None and out is None and (results := likely.shortcut(op, given)) is not None:
+        return results
     framework = framework_of(op, (*arguments, *out) if type(out) is tuple else arguments)
     if framework is OPWEAVE or framework is NUMPY:
         return op.run(*arguments)
-    return framework.call(op, arguments[:-1], out)
+    return framework.call(op, given, out)
 
 
 def framework_of(op: "Operation", values: Iterable[Any]) -> Framework:

@@ -52,6 +52,10 @@ class Framework:
             for parameter, argument in zip(op.parameters, arguments, strict=True)
         ]
 
+    def shortcut(self, op: "Operation", arguments: Sequence[Any]) -> Any:
+        """The results of a call that needs no further look, or else None."""
+        return None
+
     def call(self, op: "Operation", arguments: Sequence[Any], out: Any) -> Any:
         return self.run(op, arguments) if out is None else self.run_into(op, arguments, out)
 

@@ -28,6 +28,11 @@ def check_no_transform(op: Operation, values: Sequence[Any]) -> None:
                 raise NotImplementedError(f"{op.name} has no forward-mode derivative")
 
 
+def checked_cotangents(op: Operation, cotangents: Sequence[Any]) -> list[Any]:
+    check_no_transform(op, cotangents)
+    return [c.to_dense() if c is not None and c.is_sparse else c for c in cotangents]
+
+
 def is_tracked(values: Sequence[Any]) -> bool:
     return torch.is_grad_enabled() and torch._C._any_requires_grad(*values)
 
@@ -35,24 +40,31 @@ def is_tracked(values: Sequence[Any]) -> bool:
 class OpweaveOp(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, how: tuple[Operation, Forward, Backward], *arguments: Any) -> Any:
-        ctx.op, forward, ctx.pull_back = how
-        results = forward(ctx.op, arguments)
-        ctx.others = [None if isinstance(a, torch.Tensor) else a for a in arguments]
-        tensors = [a if isinstance(a, torch.Tensor) else None for a in arguments]
-        ctx.save_for_backward(*tensors, *(as_tuple(results) if ctx.op.gradient.rules else ()))
+        op, forward, pull_back = how
+        results = forward(op, arguments)
+        saved: list[Any] = list(arguments)
+        others = {}
+        for number, argument in enumerate(arguments):
+            if not isinstance(argument, torch.Tensor):
+                saved[number], others[number] = None, argument
+        if op.gradient.rules:
+            saved += as_tuple(results)
+        ctx.call = op, pull_back, others
+        ctx.save_for_backward(*saved)
         ctx.set_materialize_grads(False)
         return results
 
     @staticmethod
     def backward(ctx: Any, *cotangents: torch.Tensor | None) -> tuple[Any, ...]:
-        op, saved, wanted = ctx.op, ctx.saved_tensors, ctx.needs_input_grad[1:]
-        check_no_transform(op, cotangents)
-        arguments = [a if t is None else t for a, t in zip(ctx.others, saved, strict=False)]
-        dense = [c.to_dense() if c is not None and c.is_sparse else c for c in cotangents]
-        call = op, arguments, saved[len(arguments) :], dense, wanted
+        op, pull_back, others = ctx.call
+        saved, wanted = ctx.saved_tensors, ctx.needs_input_grad[1:]
+        arguments = list(saved[: len(wanted)])
+        for number, argument in others.items():
+            arguments[number] = argument
+        call = op, arguments, saved[len(wanted) :], cotangents, wanted
         if torch.is_grad_enabled():
-            return None, *OpweaveGradient.apply(ctx.pull_back, call, *saved, *cotangents)
-        return None, *ctx.pull_back(*call)
+            return None, *OpweaveGradient.apply(pull_back, call, *saved, *cotangents)
+        return None, *pull_back(*call)
 
 
 class OpweaveGradient(torch.autograd.Function):

@@ -13,15 +13,22 @@ from ..._gradients import as_tuple, is_transparent, run_steps
 from ..._operation import ARRAY_KINDS, DType, Operation
 from ..._steps import Steps
 from ..framework import listed_outs
-from . import library
-from .autograd import check_no_transform, is_tracked, record
+from . import library, shortcut
+from .autograd import check_no_transform, checked_cotangents, is_tracked, record
 from .schemas import SYMBOLS, number_as_tensor, result_type
 from .tensors import DEVICE_TYPES, MEMORY, Memory, is_lazy
 
-_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
-
 
 class _PyTorch(Memory):
+    def shortcut(self, op: Operation, arguments: Sequence[Any]) -> Any:
+        tensors = shortcut.imported(arguments) if op.form in ("map", "rows") else None
+        if tensors is None:
+            return None
+        if not is_tracked(arguments):
+            return shortcut.run(op, tensors)
+        _check_attributes(op, arguments)
+        return record((op, lambda *_: shortcut.run(op, tensors), _pull_back), *arguments)
+
     def call(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
         if out is not None:
             return self._call_into(op, arguments, out)
@@ -73,29 +80,27 @@ class _PyTorch(Memory):
 
 def _is_plain_eager(values: Sequence[Any]) -> bool:
     for value in values:
-        if type(value) in _PLAIN_TYPES:
+        if type(value) in shortcut.PLAIN_TYPES:
             if value.is_meta:
                 return False
         elif isinstance(value, torch.Tensor) or (
             type(value) in DEVICE_TYPES and str(value) == "meta"
         ):
             return False
-    return not (
-        torch._C._len_torch_dispatch_stack()
-        or torch._C._is_torch_function_mode_enabled()
-        or torch._C._is_tracing()
-    )
+    return not shortcut.is_intercepted()
 
 
 def _pull_back(op: Operation, arguments: Any, results: Any, cotangents: Any, wanted: Any) -> Any:
     """The backward pass can be traced even if the forward pass was not."""
+    if (gradients := shortcut.pull_back(op, arguments, cotangents, wanted)) is not None:
+        return gradients
     way = MEMORY.pull_back if _is_plain_eager(cotangents) else library.pull_back
-    return way(op, arguments, results, cotangents, wanted)
+    return way(op, arguments, results, checked_cotangents(op, cotangents), wanted)
 
 
 def _check_attributes(op: Operation, arguments: Sequence[Any]) -> None:
     for parameter, argument in zip(op.parameters, arguments, strict=True):
-        if parameter.kind not in ARRAY_KINDS and is_tracked([argument]):
+        if parameter.kind not in ARRAY_KINDS and getattr(argument, "requires_grad", False):
             cause = f"'{parameter.name}' requires grad, but it is an attribute, which has none"
             raise NotImplementedError(f"{op.name}: {cause}; detach it, or make it an operand")
 

@@ -65,14 +65,14 @@ def _sample(parameter: Parameter, argument: Any, is_formula: bool) -> Any:
 
 def _shapes(op: Operation, arguments: Sequence[Any]) -> list[list[Any]]:
     """As csrc/core/row_shapes.cpp has them, but on lengths that may be symbols."""
-    pairs = [(p, a) for p, a in zip(op.parameters, arguments, strict=True)]
+    pairs = list(zip(op.parameters, arguments, strict=True))
     named = {parameter.name: argument for parameter, argument in pairs}
 
     def shapes_of(*kinds: str) -> list[Any]:
         return [a.shape for p, a in pairs if p.kind in kinds and a is not None]
 
     stated = [a for p, a in pairs if p.kind == "shape"]
-    full = list(stated[0] if stated else _broadcast(*shapes_of("operand", "fixed")))
+    full = list(stated[0] if stated else torch.broadcast_shapes((), *shapes_of("operand", "fixed")))
     if op.form == "map":
         return [full] * op.output_count
 
@@ -82,7 +82,7 @@ def _shapes(op: Operation, arguments: Sequence[Any]) -> list[list[Any]]:
     listed = range(len(full)) if axis is None else axis if isinstance(axis, list) else [axis]
     from_end = {number % len(full) - len(full) for number in listed if full}
     kept = [full[number] for number in range(-len(full), 0) if number not in from_end]
-    rows = list(_broadcast(kept, *shapes_of("per_row")))
+    rows = list(torch.broadcast_shapes(kept, *shapes_of("per_row")))
 
     def with_axes(length_of: Any) -> list[Any]:
         shape = list(rows)
@@ -93,7 +93,3 @@ def _shapes(op: Operation, arguments: Sequence[Any]) -> list[list[Any]]:
     reduced = with_axes(lambda _: 1) if named.get("keepdims") else rows
     whole = with_axes(lambda number: full[number] + 1 if has_initial else full[number])
     return [reduced if per_row else whole for per_row in op.per_row]
-
-
-def _broadcast(*shapes: Any) -> Any:
-    return torch.broadcast_shapes((), *shapes)  # type: ignore[no-untyped-call]

@@ -14,7 +14,7 @@ import torch
 from ..._gradients import as_tuple, is_transparent
 from ..._operation import Operation
 from .. import announced
-from .autograd import check_no_transform, is_tracked, record
+from .autograd import check_no_transform, checked_cotangents, is_tracked, record
 from .fakes import axis_order, fake_results
 from .schemas import BUILD, backward_schema, conformed, forward_schema
 from .tensors import MEMORY
@@ -130,7 +130,7 @@ def call(op: Operation, arguments: Sequence[Any]) -> Any:
 
 def pull_back(op: Operation, arguments: Any, results: Any, cotangents: Any, wanted: Any) -> Any:
     given = conformed(op, arguments, device_of(op, arguments))
-    own = list(results), list(cotangents), list(wanted)
+    own = list(results), checked_cotangents(op, cotangents), list(wanted)
     gradients = iter(_registration(op).backward(*own, *given, **{BUILD: op.digest}))
     return [next(gradients) if is_wanted else None for is_wanted in wanted]
 

@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
-from torch.utils.dlpack import to_dlpack
 
 from ... import _core, _dtypes, cuda
 from ..._core import Tensor
@@ -74,9 +73,18 @@ class Memory(Framework):
                 [None if c is None else self.to_tensor(c) for c in cotangents],
                 wanted,
             )
-            # Autograd adds in place to what it takes for unshared, so one Tensor stays one tensor.
-            made = {id(g): self.from_tensor(g) for g in gradients if g is not None}
-        return [made.get(id(gradient)) for gradient in gradients]
+            return exported_gradients(gradients)
+
+
+def exported_gradients(gradients: Sequence[Tensor | None]) -> list[torch.Tensor | None]:
+    """Autograd adds in place to what it takes for unshared, so one Tensor stays one tensor."""
+    made: dict[int, torch.Tensor | None] = {id(None): None}
+    exported = []
+    for gradient in gradients:
+        if gradient is not None and id(gradient) not in made:
+            made[id(gradient)] = torch._C._from_dlpack(_core._to_capsule(gradient))
+        exported.append(made[id(gradient)])
+    return exported
 
 
 def _current_stream(device: torch.device) -> cuda.Stream:
@@ -85,7 +93,7 @@ def _current_stream(device: torch.device) -> cuda.Stream:
 
 def _shared(tensor: torch.Tensor, writable: bool) -> Tensor:
     try:
-        return _core._from_capsule(to_dlpack(tensor), writable)
+        return _core._from_capsule(torch._C._to_dlpack(tensor), writable)
     except (RuntimeError, BufferError) as error:
         our_dtype(tensor.dtype)
         taken = "dense CPU and CUDA tensors, and none that is sparse, nested or batched"
