@@ -63,7 +63,7 @@ class OpweaveOp(torch.autograd.Function):
             arguments[number] = argument
         call = op, arguments, saved[len(wanted) :], cotangents, wanted
         if torch.is_grad_enabled():
-            return None, *OpweaveGradient.apply(pull_back, call, *saved, *cotangents)
+            return None, *_record_gradient(pull_back, call, *saved, *cotangents)
         return None, *pull_back(*call)
 
 
@@ -86,3 +86,4 @@ class OpweaveGradient(torch.autograd.Function):
 
 # Function.apply adds only the handling of transforms, which callers have refused by now.
 record: Callable[..., Any] = super(torch.autograd.Function, OpweaveOp).apply
+_record_gradient: Callable[..., Any] = OpweaveGradient.apply
