@@ -146,6 +146,9 @@ class Builder:
         if value.dtype not in rule.takes:
             raise MisuseError(f"{value.dtype} has no order, and so no extreme")
         self.row_uses += 1
+        if initial is not None:
+            # An empty row folds to the end of its dtype's range, which must not beat `initial`.
+            value = self.convert(value, self.dtype_for(PAIRWISE[rule.fold], [value, initial]))
         if rule.total is Total.TRUTH:
             value = self.cast(value, BOOL)
         elif rule.total is Total.MEAN and value.dtype.is_exact:

@@ -19,3 +19,9 @@ ops:
       twice = cumulative_sum(once - max(once, initial=0))
       total = sum(cumulative_sum(once ^ 5))
     doc: Scans of scans within a pass, and one that a later pass needs again.
+
+  bounds:
+    signature: "(x, /) -> (low, high)"
+    dtypes: [int8]
+    formula: min(x, initial=int16(1000)), max(x, initial=-inf)
+    doc: Initial values that the row's dtype cannot hold.

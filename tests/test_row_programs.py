@@ -57,3 +57,10 @@ def test_scans_that_depend_on_each_other(pack, plan):
         twice, total = pack.chained(A(layout), axis=axis)
         assert_same(twice, np.cumsum(once - once.max(axis, keepdims=True, initial=0), axis))
         assert_same(total, np.cumsum(once ^ 5, axis).sum(axis))
+
+
+@pytest.mark.parametrize(("row", "low", "high"), [([], 1000, -np.inf), ([3, -7], -7, 3)])
+def test_an_initial_value_may_be_wider_than_the_row(pack, row, low, high):
+    found = pack.bounds(A(row, dtype=ow.int8))
+    assert_same(found[0], np.array(low, np.int16))
+    assert_same(found[1], np.array(high, np.float64))

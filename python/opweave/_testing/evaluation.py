@@ -179,7 +179,9 @@ class _Formula(Interpreter):
         values, keywords = self.arguments_of(call)
         callee = self.op.spec.get(name)
         if "initial" in keywords and not (callee and "initial" in callee.parameters):
-            return arithmetic.apply(f"{name}imum", self._reduce(name, *values), keywords["initial"])
+            row, initial = arithmetic.settle(values[0], self.dtype), keywords["initial"]
+            extreme = self._reduce(name, arithmetic.promote(row, meeting([row, initial])))
+            return arithmetic.apply(f"{name}imum", extreme, initial)
         if callee and callee.function is not self.op.function:
             return self._inline(callee, _with_defaults(callee, values, keywords))
         if name == "where" or (name in PRIMITIVES and _takes(name, meeting(values))):
