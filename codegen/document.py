@@ -53,6 +53,8 @@ class Text:
                 tree = ast.parse(template.format(self._code))
                 if _depth(tree) > _MAX_DEPTH:
                     raise error_at(self.line, f"this {what} is nested too deeply; split it up")
+                if tree.body and isinstance(tree.body[-1], ast.Return):
+                    raise self.error(tree.body[-1], "write the result without `return`")
                 # Some mistakes, such as a repeated name, only show when compiled.
                 compile(tree, what, "exec")
         except SyntaxError as error:

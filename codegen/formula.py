@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
 
-from . import dtypes
+from . import dtypes, hints
 from .dtypes import BOOL, DType, Kind
 from .entries import Entry
 from .graph import Level, Node
@@ -102,6 +102,8 @@ class _Typer:
         written = ast.unparse(node)
         if isinstance(meaning, tuple):
             raise self.error(node, f"`{written}` is several values; unpack them with `a, b = ...`")
+        if isinstance(node, ast.Constant):
+            raise self.error(node, "None is not a value; test for it with `is None`")
         guard = f"; write `... if {written} is None else ...`" if meaning else ""
         raise self.error(node, f"`{written}` may be None here{guard}")
 
@@ -147,7 +149,8 @@ class _Typer:
         if operation := split_operation(node):
             operator, operands = operation
             return self._operate(operator, map_all(self.value, operands), node)
-        raise MisuseError(f"`{ast.unparse(node)}` is not part of the formula language")
+        cause = f"`{ast.unparse(node)}` is not part of the formula language"
+        raise MisuseError(cause + hints.hint_for(node))
 
     def _literal(self, number: complex, node: ast.AST) -> Number:
         if isinstance(number, int) and not -(2**63) <= number < 2**64:
@@ -278,6 +281,8 @@ class _Typer:
             return self.typing.functions[name](*self._arguments(call, "value"))
         if is_own:
             return self._call_op(self.entry, call)
+        if name in hints.FUNCTIONS:
+            raise MisuseError(f"unknown function '{name}'; {hints.FUNCTIONS[name]}")
 
         known = [*library, *dtypes.BY_NAME, *PRIMITIVES, *REDUCTIONS, "astype", "count", "index"]
         report = Report()
@@ -342,8 +347,10 @@ class _Typer:
         readable = {p.name: p for p in signature.inputs + signature.attributes}
         for name in given:
             if name not in readable or name == callee.initial_parameter:
-                whose = "axis" if signature.named(name) in signature.of_type(*AXIS_TYPES) else name
-                raise MisuseError(f"{callee.name}() uses its caller's {whose} in a formula")
+                is_axis = signature.named(name) in signature.of_type(*AXIS_TYPES)
+                cause = f"{callee.name}() uses its caller's {'axis' if is_axis else name}"
+                hint = "; leave it out, and give the op `axis: Axis`" if is_axis else ""
+                raise MisuseError(f"{cause} in a formula{hint}")
 
         def argument(parameter: Parameter) -> Meaning:
             if parameter.name not in given:

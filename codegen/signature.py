@@ -261,6 +261,10 @@ def _read_default(name: str, kind: Type, node: ast.expr, text: Text) -> Default:
     fits = type(value) in _DEFAULT_TYPES.get(kind, ()) and (
         math.isfinite(value) if isinstance(value, float) else abs(value) < 2**63
     )
+    if kind == Type.OPERAND and type(value) in (bool, int, float):
+        annotation = "Axis" if name == "axis" else type(value).__name__
+        cause = f"a bare parameter's only default is None; write `{name}: {annotation} = {value}`"
+        raise text.error(node, cause)
     if value is not None and not fits:
         raise text.error(node, f"`{ast.unparse(node)}` cannot be the default of '{name}: {kind}'")
     return Default(value)

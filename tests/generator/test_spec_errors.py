@@ -135,14 +135,17 @@ def test_entry(keys):
         ("(x, y, a: flaot, b: Shap)", "did you mean 'float'? #! did you mean 'Shape'?"),
         ("(x, y, out)", "the generator adds it"),
         ("(x, y, np)", "references need"),
-        ("(x, y=1)", "cannot be the default"),
+        ("(x, y=1.5)", "write `y: float = 1.5`"),
+        ("(x, y, axis=-1)", "write `axis: Axis = -1`"),
+        ("(x, y='a')", "cannot be the default"),
         ("(x, y, n: int = 1.5)", "cannot be the default"),
         ("(x, y, kind: DType)", "`dtype: DType`"),
         ("(x, y, like: Tensor)", "leave it bare"),
         ("(x, y, axis: Axis)", "needs a formula that reduces"),
         ("(x: float, y: float)", "needs operands"),
         (
-            "(x: Tensor[int8], y: Tensor[int8])", "one bare and required",
+            "(x: Tensor[int8], y: Tensor[int8])",
+            "one bare and required",
         ),
         ("(x, y) -> (a, a)", "is repeated"),
         ("(x, y) -> list[a]", "outputs are named"),
@@ -162,7 +165,13 @@ def test_signature(signature, marks):
         "xx * yy #! did you mean 'x'? #! did you mean 'y'?",
         "scael(z) #! did you mean 'scale'? #! unknown name 'z'",
         "x @ y #! not part of the formula language",
-        "x[1:] #! not part of the formula language",
+        "x[1:] #! takes one position",
+        "np.exp(x) * math.pi #! write exp(...) without `np.` #! write pi without `math.`",
+        "x.sum() #! write sum(x, ...)",
+        "x.shape[-1] + len(y) #! count() is the length #! 'len'; count() is",
+        "cumsum(x) #! use cumulative_sum()",
+        "x == None #! test for it with `is None`",
+        "return x #! without `return`",
         "x.real #! write `real(z)`",
         "x if y else 0 #! use where(",
         "where(x, x, y) #! must be bool",
@@ -231,6 +240,12 @@ def test_formula(formula):
 )
 def test_composition(keys):
     assert_marked_errors(with_op(**keys))
+
+
+@pytest.mark.parametrize("axis", ["axis: int = -1", "axis=None"])
+def test_a_pack_cannot_take_an_axis_that_chooses_nothing(axis):
+    spec = with_op(signature=f'"(x, {axis})" #! write `axis: Axis`', formula="sum(x)")
+    assert_marked_errors(spec.replace("package: opweave", "package: mine"))
 
 
 def test_an_optional_value_is_read_only_where_it_is_known_to_be_given():

@@ -1,0 +1,31 @@
+"""What to write in a formula in place of a habit from Python or NumPy."""
+
+import ast
+
+_MODULES = ("np", "numpy", "math", "torch", "jnp", "opweave", "ow")
+_LENGTH = "count() is the length of a row"
+
+# For the names that are not near enough to ours, or are nearer to the wrong one.
+FUNCTIONS = {
+    "len": _LENGTH,
+    "arange": "index() is the position in a row",
+    "cumsum": "use cumulative_sum()",
+    "cumprod": "use cumulative_prod()",
+    "int": "cast to a dtype, as in int64(v)",
+}
+
+
+def hint_for(node: ast.expr) -> str:
+    """The end of a message about syntax that formulas lack."""
+    match node:
+        case ast.Call(ast.Attribute(ast.Name(module), name)) if module in _MODULES:
+            return f"; write {name}(...) without `{module}.`"
+        case ast.Attribute(ast.Name(module), name) if module in _MODULES:
+            return f"; write {name} without `{module}.`"
+        case ast.Call(ast.Attribute(value, name)):
+            return f"; there are no methods, so write {name}({ast.unparse(value)}, ...)"
+        case ast.Attribute(_, "shape" | "size"):
+            return f"; {_LENGTH}"
+        case ast.Subscript():
+            return "; v[i] takes one position, such as index() + 1"
+    return ""
