@@ -87,6 +87,16 @@ def test_every_kind_of_argument_and_op(odd):
     assert_close(with_gradients(compiled(model), *inputs), with_gradients(model, *inputs))
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_half_types(fused, dtype):
+    def model(x, w):
+        y, s = fused.add_rms_norm(x, 0.1, w)
+        return (fused.swiglu(y, s),)
+
+    inputs = random(2, 3, dtype=dtype), random(3, dtype=dtype)
+    assert_close(with_gradients(compiled(model), *inputs), with_gradients(model, *inputs))
+
+
 def test_dynamic_shapes_need_one_graph(fused, odd):
     def model(x, w):
         y, s = fused.add_rms_norm(x, x.shape[0], w, eps=0.5)

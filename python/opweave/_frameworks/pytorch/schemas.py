@@ -58,7 +58,8 @@ def sample_of(number: Any) -> Any:
 
 def result_type(operands: Sequence[Any]) -> DType:
     samples = [
-        our_dtype(x.dtype).type() if isinstance(x, torch.Tensor) else sample_of(x) for x in operands
+        our_dtype(x.dtype).type(0) if isinstance(x, torch.Tensor) else sample_of(x)
+        for x in operands
     ]
     return _core._result_type(tuple(samples))
 
@@ -81,7 +82,7 @@ def conformed(op: Operation, arguments: Sequence[Any], device: torch.device) -> 
         if parameter.promotes:
             return number_as_tensor(argument, promoted, device)
         # A number of too high a kind for its fixed dtype gets another, which the op then refuses.
-        fixed = [] if parameter.dtype is None else [parameter.dtype.type()]
+        fixed = [] if parameter.dtype is None else [parameter.dtype.type(0)]
         return number_as_tensor(argument, result_type([*fixed, argument]), device)
 
     return [conform(*pair) for pair in pairs]
