@@ -100,61 +100,63 @@ def _has_row_settings(op: Operation) -> bool:
 
 
 class _Rows:
-    """Stages know neither keepdims nor include_initial, and their cotangents may add dimensions."""
+    """Stages know neither keepdims nor include_initial.
+
+    A PerRow input can add dimensions. Cotangents and suffix sums then have those too, and in a
+    stage they would shift an axis that is counted from the start.
+    """
 
     def __init__(self, op: Operation, arguments: Sequence[Any]) -> None:
         self.op = op
         self.arguments: dict[str, Any] = {}
         self.axis_name = None
-        self.ndim = 0  # That in which the axes are counted.
+        ndim = per_row_ndim = 0  # The axes are counted in the first.
         for parameter, argument in zip(op.parameters, arguments, strict=True):
             self.arguments[parameter.name] = argument
             if parameter.kind in ("operand", "fixed") and type(argument) is Tensor:
-                self.ndim = max(self.ndim, argument.ndim)
+                ndim = max(ndim, argument.ndim)
+            elif parameter.kind == "per_row" and type(argument) is Tensor:
+                per_row_ndim = max(per_row_ndim, argument.ndim)
             elif parameter.kind == "shape":
-                self.ndim = max(self.ndim, len(_listed(argument)))
+                ndim = max(ndim, len(_listed(argument)))
             elif parameter.kind in ("axis", "axes"):
                 self.axis_name = parameter.name
         self.keepdims = self.arguments.pop("keepdims", False)
         self.has_initial = op.takes_initial and self.arguments["include_initial"]
-        self.has_grown = False  # A PerRow input has more dimensions than the rows had.
-
-    def axes(self, ndim: int) -> list[int]:
-        """Counted from the end. A running total makes a 0-D tensor 1-D."""
+        if op.takes_initial or len(op.gradient.stages) > 1:
+            ndim = max(ndim, 1)  # A running total makes a 0-D tensor 1-D.
         axis = self.arguments[self.axis_name] if self.axis_name else -1
-        if axis is None:
-            return list(range(-ndim, 0))
-        return [number - ndim if number >= 0 else number for number in _listed(axis)]
+        listed = range(ndim) if axis is None else _listed(axis)
+        self.axes = [n - ndim if n >= 0 else n for n in listed]  # Counted from the end.
+        reads_more = len(op.gradient.stages) > 1 or not all(op.per_row)
+        self.has_grown = reads_more and per_row_ndim > max(ndim - len(self.axes), 0)
 
     def prepared(self, cotangent: Tensor | None, output: int) -> Tensor | None:
         if cotangent is None:
             return None
         if self.op.per_row[output]:
-            return self._at(cotangent, 0, self.axes(self.ndim)) if self.keepdims else cotangent
-        self.has_grown = cotangent.ndim > self.ndim
+            return self._along(cotangent, 0) if self.keepdims else cotangent
         return self._along(cotangent, slice(1, None)) if self.has_initial else cotangent
 
     def stage_arguments(self) -> list[Any]:
         arguments = self.arguments
         if self.has_initial:
             arguments = arguments | {"include_initial": False}
-        if self.axis_name and self.has_grown and self.ndim:
-            axes = self.axes(self.ndim)
-            arguments = arguments | {self.axis_name: axes[0] if len(axes) == 1 else axes}
+        if self.axis_name and self.has_grown:
+            axis = self.axes[0] if len(self.axes) == 1 else self.axes
+            arguments = arguments | {self.axis_name: axis}
         return list(arguments.values())
 
     def suffix_sum(self, terms: Tensor) -> Tensor:
         backwards = slice(None, None, -1)
-        [axis] = self.axes(max(self.ndim, 1))
+        [axis] = self.axes
         return self._along(
             _core.cumulative_sum(self._along(terms, backwards), axis=axis), backwards
         )
 
-    def _along(self, tensor: Tensor, part: slice) -> Tensor:
-        return self._at(tensor, part, self.axes(max(self.ndim, 1)))
-
-    def _at(self, tensor: Tensor, part: int | slice, axes: list[int]) -> Tensor:
-        return tensor[tuple(part if a in axes else slice(None) for a in range(-tensor.ndim, 0))]
+    def _along(self, tensor: Tensor, part: int | slice) -> Tensor:
+        every = range(-tensor.ndim, 0)
+        return tensor[tuple(part if axis in self.axes else slice(None) for axis in every)]
 
 
 def _listed(integers: Any) -> list[int]:

@@ -39,6 +39,12 @@ ops:
     formula: cumulative_sum(x * x)
     doc: The running sum of squares.
 
+  running_total:
+    signature: "(x, weight: PerRow, *, axis: Axis = -1, keepdims: bool = False)"
+    dtypes: [float64]
+    formula: sum(cumulative_sum(x * weight) ** 2)
+    doc: A running total that is no output.
+
   snap:
     signature: "(x)"
     dtypes: [float64]

@@ -129,12 +129,21 @@ def test_cotangents_of_integer_outputs_are_optional_and_none_is_zero(odd):
         assert [gradient.tolist() for gradient in pullback(*cotangents)] == [[6, 12], 5]
 
 
-@pytest.mark.parametrize("axis", [0, (0, 1), None])
+@pytest.mark.parametrize(
+    ("name", "shape", "axis"),
+    [
+        *(("weigh", (2, 3), axis) for axis in (0, (0, 1), None)),
+        ("weigh", (), None),
+        *(("running_total", (2, 3), axis) for axis in (0, 1)),
+        ("running_total", (3,), None),
+    ],
+)
 @pytest.mark.parametrize("keepdims", [False, True])
-def test_a_per_row_input_may_add_dimensions(odd, axis, keepdims):
-    x, weights = np.arange(6.0).reshape(2, 3), np.array([[2.0], [5.0]])
-    together = gradients(odd.weigh, x, weights, axis=axis, keepdims=keepdims)
-    apart = [gradients(odd.weigh, x, weight, axis=axis) for weight in weights]
+def test_a_per_row_input_may_add_dimensions(odd, name, shape, axis, keepdims):
+    op, weights = getattr(odd, name), np.array([[2.0], [5.0]])
+    x = np.random.default_rng(0).standard_normal(shape)
+    together = gradients(op, x, weights, axis=axis, keepdims=keepdims)
+    apart = [gradients(op, x, weight, axis=axis) for weight in weights]
     assert_allclose(together[0], np.add(apart[0][0], apart[1][0]))
     assert_allclose(together[1], [apart[0][1], apart[1][1]])
 
