@@ -77,7 +77,9 @@ class _Sweep:
             if not node.dtype.is_exact and not self.active.isdisjoint(node.inputs):
                 self.active.add(node)
         for output, cotangent in cotangents:
-            self.parts[output][output.level].append(_Masked(cotangent))
+            # An output that is not used has zeros, which must not turn the others' gradient to NaN.
+            mask = self._unless_zero(cotangent) if len(cotangents) > 1 else ()
+            self.parts[output][output.level].append(_Masked(cotangent, mask))
 
         for node in reversed(nodes):
             if node in self.at_calls:
@@ -154,11 +156,23 @@ class _Sweep:
         for level, some in self.parts[node].items():
             part = self._sum(some)
             if level > node.level:  # Its users repeated it along the row.
-                mask = self._anywhere(part.mask)
-                terms = _typed(self._applied(part, besides=mask))
-                part = _Masked(self._node(self.builder.reduce(REDUCTIONS["sum"], terms)), mask)
+                part = self._along_row(part)
             parts.append(part)
         return self._sum(parts) if parts else None
+
+    def _along_row(self, part: _Masked) -> _Masked:
+        steady = tuple(term for term in part.mask if term[0].level < Level.ELEMENT)
+        terms = self._applied(part, besides=steady)
+        # A row's total is cheaper to negate than its terms.
+        is_negated = terms.action is Action.APPLY and terms.label == "negative"
+        terms = terms.inputs[0] if is_negated else terms
+        total = self.builder.reduce(REDUCTIONS["sum"], _typed(terms))
+        node = self._node(self.builder.apply("negative", total) if is_negated else total)
+        return _Masked(node, steady if steady == part.mask else steady + self._unless_zero(node))
+
+    def _unless_zero(self, node: Node) -> Mask:
+        is_zero = self.builder.apply("equal", _typed(node), self.builder.literal(0))
+        return ((self._node(is_zero), False),)
 
     def _sum(self, parts: Sequence[_Masked]) -> _Masked:
         mask = self._either([part.mask for part in parts])

@@ -148,8 +148,6 @@ class _Deriver:
     def _kernel(
         self, forward: Evaluated, loads: dict[Node, str], outputs: list[Typed], per_row: list[bool]
     ) -> Lowered:
-        if self.kernels.form == "map" and forward.uses_rows(output.node for output in outputs):
-            raise NoGradientError("its `gradient` works along an axis, but its formula does not")
         kernel = forward.lowered(loads, outputs, uses_rows=self.kernels.form == "rows")
         return replace(kernel, per_row=tuple(per_row), needs_elements=False)
 

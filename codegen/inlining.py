@@ -153,32 +153,41 @@ def _with_own_gradient(
 ) -> list[Typed]:
     """The results, marked so that their gradient comes from the op's `gradient` key."""
     entry, builder = frame.entry, frame.typing.builder
-    inputs = {
+    given = {
         parameter: value
         for parameter in entry.signature.inputs
-        if isinstance(value := _present(scope[parameter.name]), Typed) and value.kind == Kind.FLOAT
+        if isinstance(value := _present(scope[parameter.name]), Typed)
     }
+    inputs = {parameter: value for parameter, value in given.items() if value.kind == Kind.FLOAT}
     uses_rows = uses_rows or entry.signature.first(Type.PER_ROW) is not None
-    level = max([value.node.level for value in inputs.values()], default=Level.UNIFORM)
-    # A rule counts on the shapes that the op has by itself. With others, the formula must serve.
-    keeps_shapes = (
+    level = max([value.node.level for value in given.values()], default=Level.UNIFORM)
+    # A rule counts on the shapes that the op has by itself.
+    keeps_shapes = frame.caller is None or (
         level == Level.ELEMENT if uses_rows else all(r.node.level >= level for r in results)
     )
-    if not inputs or (entry.gradient is not None and not keeps_shapes):
+    # The rules of opweave's own ops only restate their formulas, which can serve instead.
+    is_restatement = frame.library.parent is None and entry.gradient is not None
+    if not inputs or (is_restatement and not keeps_shapes):
         return results
     level = max(level, *(result.node.level for result in results))
 
     def rule(cotangents: Sequence[Value], number: int) -> Contribution:
         if entry.gradient is None:
             raise NoGradientError(f"it calls {entry.name}, which has `gradient: none`")
+        if not keeps_shapes:
+            raise NoGradientError(f"the `gradient` of {entry.name} does not fit a call's shapes")
         parameter = list(inputs)[number]
         names = entry.signature.result_names + entry.signature.cotangent_names
         known = scope | dict(zip(names, [*results, *cotangents], strict=True))
-        if isinstance(own := known[parameter.name], Maybe):
-            known[parameter.name] = own.value
-        program = entry.gradient[parameter.name]
-        (value,) = frame.typing.run(replace(frame, program=program, outputs=(), caller=None), known)
-        return Contribution(value, Level.ROW if parameter.type == Type.PER_ROW else level)
+        known[parameter.name] = inputs[parameter]
+        of_rule = replace(frame, program=entry.gradient[parameter.name], outputs=(), caller=None)
+        row_uses = builder.row_uses
+        value = builder.settle(frame.typing.run(of_rule, known)[0], frame.dtype)
+        if builder.row_uses != row_uses and not uses_rows:
+            cause = "works along an axis, but its formula does not"
+            raise NoGradientError(f"the `gradient` of {entry.name} {cause}")
+        is_per_row = parameter.type == Type.PER_ROW
+        return Contribution(value, max(Level.ROW, value.node.level) if is_per_row else level)
 
     nodes = [value.node for value in inputs.values()]
     return builder.marks.mark(results, nodes, rule, mixes_elements=uses_rows)

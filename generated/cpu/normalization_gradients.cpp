@@ -45,7 +45,7 @@ struct softmax_Gradient_ {
 
     OPWEAVE_INLINE T map(T grad, T quotient, T product2, T weight) const {
       T grad_weight = math::add(math::multiply(grad, quotient), product2);
-      return math::negative(math::multiply(grad_weight, weight));
+      return math::multiply(grad_weight, weight);
     }
   };
 
@@ -53,8 +53,9 @@ struct softmax_Gradient_ {
     using Signature = T(bool, bool, T, T);
 
     OPWEAVE_INLINE T map(bool test, bool test2, T row_sum4, T converted) const {
+      T negated = math::negative(row_sum4);
       T quotient = math::divide(
-          math::where(test2, math::divide(row_sum4, math::cast<T>(2)), row_sum4), converted);
+          math::where(test2, math::divide(negated, math::cast<T>(2)), negated), converted);
       return math::where(test, math::cast<T>(0), quotient);
     }
   };
@@ -71,7 +72,7 @@ struct softmax_Gradient_ {
 
   enum : uint8_t {
       x, grad, row_max, maximum, test, test2, weight, product, is_chosen, row_sum, row_sum2,
-      row_sum3, quotient, product2, converted, negated, row_sum4, chosen, result };
+      row_sum3, quotient, product2, converted, product3, row_sum4, chosen, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>,
       cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_element<T>, cpu::per_element<T>,
@@ -98,8 +99,8 @@ struct softmax_Gradient_ {
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step2>({x, maximum, grad, row_max}, {weight, product, is_chosen})),
-      cpu::map<Step4>({grad, quotient, product2, weight}, {negated}),
-      cpu::fold(Reduction::sum, negated, row_sum4),
+      cpu::map<Step4>({grad, quotient, product2, weight}, {product3}),
+      cpu::fold(Reduction::sum, product3, row_sum4),
 
       cpu::over_rows(),
       cpu::map<Step5>({test, test2, row_sum4, converted}, {chosen}),
@@ -115,23 +116,17 @@ struct softmax_Gradient_ {
 template <class T>
 struct log_softmax_Gradient_ {
   struct Step1 {
-    using Signature = T(T);
+    using Signature = Tuple<T, T, bool, bool>(T, T);
 
-    OPWEAVE_INLINE T map(T grad) const { return math::negative(grad); }
-  };
-
-  struct Step2 {
-    using Signature = Tuple<T, bool, bool>(T);
-
-    OPWEAVE_INLINE Tuple<T, bool, bool> map(T row_max) const {
+    OPWEAVE_INLINE Tuple<T, T, bool, bool> map(T row_sum, T row_max) const {
       T negated = math::negative(math::cast<T>(math::infinity()));
       return {
-          math::maximum(row_max, negated), math::less(row_max, negated),
+          math::negative(row_sum), math::maximum(row_max, negated), math::less(row_max, negated),
           math::equal(row_max, negated)};
     }
   };
 
-  struct Step3 {
+  struct Step2 {
     using Signature = Tuple<T, bool>(T, T, T);
 
     OPWEAVE_INLINE Tuple<T, bool> map(T x, T maximum, T row_max) const {
@@ -141,34 +136,34 @@ struct log_softmax_Gradient_ {
     }
   };
 
-  struct Step4 {
+  struct Step3 {
     using Signature = Tuple<T, T>(T, T, int64_t);
 
-    OPWEAVE_INLINE Tuple<T, T> map(T row_sum, T row_sum2, int64_t row_sum3) const {
-      return {math::divide(row_sum, row_sum2), math::cast<T>(row_sum3)};
+    OPWEAVE_INLINE Tuple<T, T> map(T negated, T row_sum2, int64_t row_sum3) const {
+      return {math::divide(negated, row_sum2), math::cast<T>(row_sum3)};
+    }
+  };
+
+  struct Step4 {
+    using Signature = T(T, T, T);
+
+    OPWEAVE_INLINE T map(T grad, T quotient, T exp) const {
+      return math::add(grad, math::multiply(quotient, exp));
     }
   };
 
   struct Step5 {
-    using Signature = T(T, T, T);
-
-    OPWEAVE_INLINE T map(T grad, T quotient, T exp) const {
-      T grad_shifted = math::add(grad, math::multiply(quotient, exp));
-      return math::negative(grad_shifted);
-    }
-  };
-
-  struct Step6 {
     using Signature = T(bool, bool, T, T);
 
     OPWEAVE_INLINE T map(bool test, bool test2, T row_sum4, T converted) const {
+      T negated = math::negative(row_sum4);
       T quotient = math::divide(
-          math::where(test2, math::divide(row_sum4, math::cast<T>(2)), row_sum4), converted);
+          math::where(test2, math::divide(negated, math::cast<T>(2)), negated), converted);
       return math::where(test, math::cast<T>(0), quotient);
     }
   };
 
-  struct Step7 {
+  struct Step6 {
     using Signature = T(T, T, T, bool, T);
 
     OPWEAVE_INLINE T map(T grad, T quotient, T exp, bool is_chosen, T chosen) const {
@@ -178,43 +173,42 @@ struct log_softmax_Gradient_ {
   };
 
   enum : uint8_t {
-      x, grad, negated, row_sum, row_max, maximum, test, test2, exp, is_chosen, row_sum2, row_sum3,
-      quotient, converted, negated2, row_sum4, chosen, result };
+      x, grad, row_sum, row_max, negated, maximum, test, test2, exp, is_chosen, row_sum2, row_sum3,
+      quotient, converted, grad_shifted, row_sum4, chosen, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_row<T>,
-      cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_element<T>,
+      cpu::per_element<T>, cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>,
+      cpu::per_row<T>, cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_element<T>,
       cpu::per_element<bool>, cpu::per_row<T>, cpu::per_row<int64_t>, cpu::per_row<T>,
       cpu::per_row<T>, cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>};
   static constexpr int kOperands = 2;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({grad}, {negated}),
-      cpu::fold(Reduction::sum, negated, row_sum),
+      cpu::fold(Reduction::sum, grad, row_sum),
       cpu::fold(Reduction::max, x, row_max),
 
       cpu::over_rows(),
-      cpu::map<Step2>({row_max}, {maximum, test, test2}),
+      cpu::map<Step1>({row_sum, row_max}, {negated, maximum, test, test2}),
 
       cpu::over_elements(),
-      cpu::map<Step3>({x, maximum, row_max}, {exp, is_chosen}),
+      cpu::map<Step2>({x, maximum, row_max}, {exp, is_chosen}),
       cpu::fold(Reduction::sum, exp, row_sum2),
       cpu::fold(Reduction::sum, is_chosen, row_sum3),
 
       cpu::over_rows(),
-      cpu::map<Step4>({row_sum, row_sum2, row_sum3}, {quotient, converted}),
+      cpu::map<Step3>({negated, row_sum2, row_sum3}, {quotient, converted}),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step3>({x, maximum, row_max}, {exp, is_chosen})),
-      cpu::map<Step5>({grad, quotient, exp}, {negated2}),
-      cpu::fold(Reduction::sum, negated2, row_sum4),
+      cpu::again(cpu::map<Step2>({x, maximum, row_max}, {exp, is_chosen})),
+      cpu::map<Step4>({grad, quotient, exp}, {grad_shifted}),
+      cpu::fold(Reduction::sum, grad_shifted, row_sum4),
 
       cpu::over_rows(),
-      cpu::map<Step6>({test, test2, row_sum4, converted}, {chosen}),
+      cpu::map<Step5>({test, test2, row_sum4, converted}, {chosen}),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step3>({x, maximum, row_max}, {exp, is_chosen})),
-      cpu::map<Step7>({grad, quotient, exp, is_chosen, chosen}, {result}),
+      cpu::again(cpu::map<Step2>({x, maximum, row_max}, {exp, is_chosen})),
+      cpu::map<Step6>({grad, quotient, exp, is_chosen, chosen}, {result}),
       cpu::store(result, 0),
   };
 };
@@ -470,19 +464,17 @@ struct layer_norm_Gradient_Form1 {
   };
 
   struct Step4 {
-    using Signature = Tuple<float, float>(float, float, float, float, float, float);
+    using Signature = float(float, float, float, float, float, float);
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
-    OPWEAVE_INLINE Tuple<float, float> map(
+    OPWEAVE_INLINE float map(
         float grad, float weight, float quotient2, float quotient3, float x, float quotient) const {
       float grad_standard = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
       float centred = math::subtract(x, quotient);
       float product = math::multiply(quotient3, centred);
-      float grad_centred = math::add(
-          math::add(math::multiply(grad_standard, quotient2), product), product);
-      return {math::negative(grad_centred), grad_centred};
+      return math::add(math::add(math::multiply(grad_standard, quotient2), product), product);
     }
   };
 
@@ -494,7 +486,7 @@ struct layer_norm_Gradient_Form1 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE float map(float row_sum4) const {
-      return math::divide(row_sum4, math::cast<float>(count));
+      return math::divide(math::negative(row_sum4), math::cast<float>(count));
     }
   };
 
@@ -519,14 +511,13 @@ struct layer_norm_Gradient_Form1 {
 
   enum : uint8_t {
       x, weight, bias, grad, row_sum, quotient, product, product2, row_sum2, row_sum3, quotient2,
-      quotient3, negated, grad_centred, row_sum4, quotient4, result, result2, result3 };
+      quotient3, grad_centred, row_sum4, quotient4, result, result2, result3 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
-      cpu::per_element<float>};
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>};
   static constexpr int kOperands = 4;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
@@ -545,16 +536,15 @@ struct layer_norm_Gradient_Form1 {
       cpu::map<Step3>({row_sum2, row_sum3}, {quotient2, quotient3}),
 
       cpu::over_elements(),
-      cpu::map<Step4>({grad, weight, quotient2, quotient3, x, quotient}, {negated, grad_centred}),
-      cpu::fold(Reduction::sum, negated, row_sum4),
+      cpu::map<Step4>({grad, weight, quotient2, quotient3, x, quotient}, {grad_centred}),
+      cpu::fold(Reduction::sum, grad_centred, row_sum4),
 
       cpu::over_rows(),
       cpu::map<Step5>({row_sum4}, {quotient4}),
 
       cpu::over_elements(),
       cpu::again(
-          cpu::map<Step4>(
-              {grad, weight, quotient2, quotient3, x, quotient}, {negated, grad_centred})),
+          cpu::map<Step4>({grad, weight, quotient2, quotient3, x, quotient}, {grad_centred})),
       cpu::map<Step6>(
           {grad_centred, quotient4, grad, x, quotient, quotient2}, {result, result2, result3}),
       cpu::store(result, 0),
@@ -611,20 +601,18 @@ struct layer_norm_Gradient_Form2 {
   };
 
   struct Step4 {
-    using Signature = Tuple<double, double>(double, double, double, double, double, double);
+    using Signature = double(double, double, double, double, double, double);
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
-    OPWEAVE_INLINE Tuple<double, double> map(
+    OPWEAVE_INLINE double map(
         double grad, double weight, double quotient2, double quotient3, double x,
         double quotient) const {
       double grad_standard = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
       double centred = math::subtract(x, quotient);
       double product = math::multiply(quotient3, centred);
-      double grad_centred = math::add(
-          math::add(math::multiply(grad_standard, quotient2), product), product);
-      return {math::negative(grad_centred), grad_centred};
+      return math::add(math::add(math::multiply(grad_standard, quotient2), product), product);
     }
   };
 
@@ -636,7 +624,7 @@ struct layer_norm_Gradient_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(double row_sum4) const {
-      return math::divide(row_sum4, math::cast<double>(count));
+      return math::divide(math::negative(row_sum4), math::cast<double>(count));
     }
   };
 
@@ -661,14 +649,14 @@ struct layer_norm_Gradient_Form2 {
 
   enum : uint8_t {
       x, weight, bias, grad, row_sum, quotient, product, product2, row_sum2, row_sum3, quotient2,
-      quotient3, negated, grad_centred, row_sum4, quotient4, result, result2, result3 };
+      quotient3, grad_centred, row_sum4, quotient4, result, result2, result3 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>};
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_element<double>};
   static constexpr int kOperands = 4;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
@@ -687,16 +675,15 @@ struct layer_norm_Gradient_Form2 {
       cpu::map<Step3>({row_sum2, row_sum3}, {quotient2, quotient3}),
 
       cpu::over_elements(),
-      cpu::map<Step4>({grad, weight, quotient2, quotient3, x, quotient}, {negated, grad_centred}),
-      cpu::fold(Reduction::sum, negated, row_sum4),
+      cpu::map<Step4>({grad, weight, quotient2, quotient3, x, quotient}, {grad_centred}),
+      cpu::fold(Reduction::sum, grad_centred, row_sum4),
 
       cpu::over_rows(),
       cpu::map<Step5>({row_sum4}, {quotient4}),
 
       cpu::over_elements(),
       cpu::again(
-          cpu::map<Step4>(
-              {grad, weight, quotient2, quotient3, x, quotient}, {negated, grad_centred})),
+          cpu::map<Step4>({grad, weight, quotient2, quotient3, x, quotient}, {grad_centred})),
       cpu::map<Step6>(
           {grad_centred, quotient4, grad, x, quotient, quotient2}, {result, result2, result3}),
       cpu::store(result, 0),

@@ -230,8 +230,7 @@ struct var_Gradient_Form1 {
     OPWEAVE_INLINE float map(float quotient, float x, float quotient2) const {
       float deviation = math::subtract(x, quotient2);
       float product = math::multiply(quotient, deviation);
-      float grad_deviation = math::add(product, product);
-      return math::negative(grad_deviation);
+      return math::add(product, product);
     }
   };
 
@@ -241,7 +240,7 @@ struct var_Gradient_Form1 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE float map(float row_sum2) const {
-      return math::divide(row_sum2, math::cast<float>(count));
+      return math::divide(math::negative(row_sum2), math::cast<float>(count));
     }
   };
 
@@ -260,7 +259,8 @@ struct var_Gradient_Form1 {
     }
   };
 
-  enum : uint8_t { x, grad, quotient, row_sum, quotient2, negated, row_sum2, quotient3, result };
+  enum : uint8_t {
+      x, grad, quotient, row_sum, quotient2, grad_deviation, row_sum2, quotient3, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
@@ -278,8 +278,8 @@ struct var_Gradient_Form1 {
       cpu::map<Step2>({row_sum}, {quotient2}),
 
       cpu::over_elements(),
-      cpu::map<Step3>({quotient, x, quotient2}, {negated}),
-      cpu::fold(Reduction::sum, negated, row_sum2),
+      cpu::map<Step3>({quotient, x, quotient2}, {grad_deviation}),
+      cpu::fold(Reduction::sum, grad_deviation, row_sum2),
 
       cpu::over_rows(),
       cpu::map<Step4>({row_sum2}, {quotient3}),
@@ -319,8 +319,7 @@ struct var_Gradient_Form2 {
     OPWEAVE_INLINE double map(double quotient, double x, double quotient2) const {
       double deviation = math::subtract(x, quotient2);
       double product = math::multiply(quotient, deviation);
-      double grad_deviation = math::add(product, product);
-      return math::negative(grad_deviation);
+      return math::add(product, product);
     }
   };
 
@@ -330,7 +329,7 @@ struct var_Gradient_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(double row_sum2) const {
-      return math::divide(row_sum2, math::cast<double>(count));
+      return math::divide(math::negative(row_sum2), math::cast<double>(count));
     }
   };
 
@@ -349,7 +348,8 @@ struct var_Gradient_Form2 {
     }
   };
 
-  enum : uint8_t { x, grad, quotient, row_sum, quotient2, negated, row_sum2, quotient3, result };
+  enum : uint8_t {
+      x, grad, quotient, row_sum, quotient2, grad_deviation, row_sum2, quotient3, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
@@ -367,8 +367,8 @@ struct var_Gradient_Form2 {
       cpu::map<Step2>({row_sum}, {quotient2}),
 
       cpu::over_elements(),
-      cpu::map<Step3>({quotient, x, quotient2}, {negated}),
-      cpu::fold(Reduction::sum, negated, row_sum2),
+      cpu::map<Step3>({quotient, x, quotient2}, {grad_deviation}),
+      cpu::fold(Reduction::sum, grad_deviation, row_sum2),
 
       cpu::over_rows(),
       cpu::map<Step4>({row_sum2}, {quotient3}),

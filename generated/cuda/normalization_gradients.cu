@@ -64,14 +64,14 @@ struct softmax_Gradient_ {
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto grad = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> negated;
+      cuda::PerElement<T, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         T grad_weight = math::add(math::multiply(grad[i], quotient[i]), product[i]);
         T weight = math::exp(math::subtract(x[i], maximum[i]));
-        negated[i] = math::negative(math::multiply(grad_weight, weight));
+        product2[i] = math::multiply(grad_weight, weight);
       }
-      sum_fold4.add(tile, negated);
+      sum_fold4.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
@@ -80,9 +80,9 @@ struct softmax_Gradient_ {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       T negated = math::negative(math::cast<T>(math::infinity()));
+      T negated2 = math::negative(row_sum3[i]);
       T chosen2 = math::where(
-          math::equal(row_max[i], negated), math::divide(row_sum3[i], math::cast<T>(2)),
-          row_sum3[i]);
+          math::equal(row_max[i], negated), math::divide(negated2, math::cast<T>(2)), negated2);
       chosen[i] = math::where(
           math::less(row_max[i], negated), math::cast<T>(0),
           math::divide(chosen2, math::cast<T>(row_sum4[i])));
@@ -120,12 +120,7 @@ struct log_softmax_Gradient_ {
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto grad = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> negated;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        negated[i] = math::negative(grad[i]);
-      }
-      sum_fold.add(tile, negated);
+      sum_fold.add(tile, grad);
       max_fold.add(tile, x);
     }
     if (!rows.end_pass(sum_fold, max_fold)) return;
@@ -158,21 +153,20 @@ struct log_softmax_Gradient_ {
     cuda::PerRow<T, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(row_sum[i], row_sum2[i]);
+      quotient[i] = math::divide(math::negative(row_sum[i]), row_sum2[i]);
     }
 
     auto sum_fold4 = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto grad = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> negated;
+      cuda::PerElement<T, Rows> grad_shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         T shifted = math::subtract(x[i], maximum[i]);
-        T grad_shifted = math::add(grad[i], math::multiply(quotient[i], math::exp(shifted)));
-        negated[i] = math::negative(grad_shifted);
+        grad_shifted[i] = math::add(grad[i], math::multiply(quotient[i], math::exp(shifted)));
       }
-      sum_fold4.add(tile, negated);
+      sum_fold4.add(tile, grad_shifted);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
@@ -181,9 +175,9 @@ struct log_softmax_Gradient_ {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       T negated = math::negative(math::cast<T>(math::infinity()));
+      T negated2 = math::negative(row_sum3[i]);
       T chosen2 = math::where(
-          math::equal(row_max[i], negated), math::divide(row_sum3[i], math::cast<T>(2)),
-          row_sum3[i]);
+          math::equal(row_max[i], negated), math::divide(negated2, math::cast<T>(2)), negated2);
       chosen[i] = math::where(
           math::less(row_max[i], negated), math::cast<T>(0),
           math::divide(chosen2, math::cast<T>(row_sum4[i])));
@@ -462,25 +456,24 @@ struct layer_norm_Gradient_Form1 {
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> negated;
+      cuda::PerElement<float, Rows> grad_centred;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float grad_standard = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
         float centred = math::subtract(x[i], quotient[i]);
         float product = math::multiply(quotient3[i], centred);
-        float grad_centred = math::add(
+        grad_centred[i] = math::add(
             math::add(math::multiply(grad_standard, quotient2[i]), product), product);
-        negated[i] = math::negative(grad_centred);
       }
-      sum_fold4.add(tile, negated);
+      sum_fold4.add(tile, grad_centred);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum4 = sum_fold4.result();
     cuda::PerRow<float, Rows> quotient4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient4[i] = math::divide(row_sum4[i], math::cast<float>(count));
+      quotient4[i] = math::divide(math::negative(row_sum4[i]), math::cast<float>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -575,25 +568,24 @@ struct layer_norm_Gradient_Form2 {
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> negated;
+      cuda::PerElement<double, Rows> grad_centred;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double grad_standard = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
         double centred = math::subtract(x[i], quotient[i]);
         double product = math::multiply(quotient3[i], centred);
-        double grad_centred = math::add(
+        grad_centred[i] = math::add(
             math::add(math::multiply(grad_standard, quotient2[i]), product), product);
-        negated[i] = math::negative(grad_centred);
       }
-      sum_fold4.add(tile, negated);
+      sum_fold4.add(tile, grad_centred);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum4 = sum_fold4.result();
     cuda::PerRow<double, Rows> quotient4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient4[i] = math::divide(row_sum4[i], math::cast<double>(count));
+      quotient4[i] = math::divide(math::negative(row_sum4[i]), math::cast<double>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {

@@ -215,22 +215,21 @@ struct var_Gradient_Form1 {
     auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> negated;
+      cuda::PerElement<float, Rows> grad_deviation;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float deviation = math::subtract(x[i], quotient2[i]);
         float product = math::multiply(quotient[i], deviation);
-        float grad_deviation = math::add(product, product);
-        negated[i] = math::negative(grad_deviation);
+        grad_deviation[i] = math::add(product, product);
       }
-      sum_fold2.add(tile, negated);
+      sum_fold2.add(tile, grad_deviation);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
     cuda::PerRow<float, Rows> quotient3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient3[i] = math::divide(row_sum2[i], math::cast<float>(count));
+      quotient3[i] = math::divide(math::negative(row_sum2[i]), math::cast<float>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -280,22 +279,21 @@ struct var_Gradient_Form2 {
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> negated;
+      cuda::PerElement<double, Rows> grad_deviation;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double deviation = math::subtract(x[i], quotient2[i]);
         double product = math::multiply(quotient[i], deviation);
-        double grad_deviation = math::add(product, product);
-        negated[i] = math::negative(grad_deviation);
+        grad_deviation[i] = math::add(product, product);
       }
-      sum_fold2.add(tile, negated);
+      sum_fold2.add(tile, grad_deviation);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
     cuda::PerRow<double, Rows> quotient3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient3[i] = math::divide(row_sum2[i], math::cast<double>(count));
+      quotient3[i] = math::divide(math::negative(row_sum2[i]), math::cast<double>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {

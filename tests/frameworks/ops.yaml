@@ -77,3 +77,45 @@ ops:
     dtypes: [float64]
     compose: x * full_like(x, value)
     doc: An operand becomes an attribute, through which no gradient passes.
+
+  with_root:
+    signature: "(x, w) -> (y, root, size)"
+    dtypes: [float64]
+    formula: |
+      y = x * w
+      root = sqrt(x)
+      size = sum(log(x * x))
+    doc: Side outputs whose slopes are not finite at 0.
+
+  dequantize:
+    signature: "(q: Tensor[int8], step: PerRow)"
+    dtypes: [float64]
+    formula: q * round(step)
+    gradient: {step: grad * q}
+    doc: A per-row operand's rule gives a term for each element.
+
+  centred_slope:
+    signature: "(x)"
+    dtypes: [float64]
+    formula: x
+    gradient: {x: grad - mean(grad)}
+    doc: Its rule works along an axis, and its formula does not.
+
+  uses_centred_slope:
+    signature: "(x)"
+    dtypes: [float64]
+    formula: where(x > 0, centred_slope(x), 0) + sum(x)
+    doc: So no caller has a gradient.
+
+  snapped_sum:
+    signature: "(x)"
+    dtypes: [float64]
+    formula: round(sum(x))
+    gradient: {x: grad}
+    doc: Its rule needs a whole row.
+
+  snapped_sum_of_mean:
+    signature: "(x)"
+    dtypes: [float64]
+    formula: snapped_sum(mean(x))
+    doc: And so does not fit this call.

@@ -192,3 +192,25 @@ def test_the_generated_check_finds_a_wrong_gradient(odd):
     for function, has_own_rule in (odd.snap, False), (odd.halve, True):
         with pytest.raises(AssertionError, match="finite differences give"):
             check(function, has_own_rule=has_own_rule)
+
+
+def test_an_unused_output_adds_exactly_nothing(odd):
+    x, w = np.array([0.0, -1, 2]), np.array([1.0, 2, 3])
+    _, pullback = ow.vjp(odd.with_root, x, w)
+    for unused in (None, None), (np.zeros(3), np.zeros(())):
+        assert [found.tolist() for found in pullback(np.ones(3), *unused)] == [
+            [1, 2, 3],
+            [0, -1, 2],
+        ]
+
+
+def test_a_per_row_operands_own_rule_is_summed_along_the_row(odd):
+    q = np.array([[1, 2, 3], [4, 5, -6]], np.int8)
+    assert gradients(odd.dequantize, q, [1.2, 2.4]) == [None, [6, 3]]
+
+
+def test_a_rule_that_does_not_fit_is_refused_and_never_dropped(odd):
+    assert gradients(odd.snapped_sum, [0.3, 1.6]) == [[1, 1]]
+    for op in odd.centred_slope, odd.uses_centred_slope, odd.snapped_sum_of_mean:
+        with pytest.raises(NotImplementedError, match="the `gradient` of"):
+            gradients(op, [0.3, 1.6])

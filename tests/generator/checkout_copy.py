@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pybind11
 
+from opweave._testing.targets import ISAS
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -35,10 +37,8 @@ class Checkout:
             folder.mkdir(parents=True, exist_ok=True)
         (root / "build/standin").symlink_to(ROOT / "build/standin")
 
-        # These take longest to optimise, and compute nothing.
-        glue = "${GENERATED_API_SOURCES} ${GENERATED_BINDING_SOURCES}"
         with (root / "CMakeLists.txt").open("a") as cmake:
-            cmake.write(f"set_property(SOURCE {glue} APPEND PROPERTY COMPILE_OPTIONS -O0)\n")
+            cmake.write(Path(__file__).with_name("quick_build.cmake").read_text())
 
     def run(self, *command, check=True):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
@@ -67,11 +67,12 @@ class Checkout:
         self.python("-m", "codegen")
 
     def configure(self, check=True):
-        """With the folder and flags of `make build`, so that ccache can reuse its objects."""
         return self.run(
             *("cmake", "-S", ".", "-B", "build/cmake", "-G", "Ninja", "-DOPWEAVE_TESTS=ON"),
             f"-DPython_EXECUTABLE={sys.executable}",
-            f"-Dpybind11_DIR={self._pybind11_config()}",
+            f"-Dpybind11_DIR={pybind11.get_cmake_dir()}",
+            f"-DREAL_BUILD={ROOT}/build/cmake",
+            f"-DRUNNABLE_ISAS={';'.join(ISAS)}",
             check=check,
         )
 
@@ -80,15 +81,6 @@ class Checkout:
         if done.returncode == 0:
             self.run("cmake", "--install", "build/cmake", "--prefix", self.root / "python")
         return done
-
-    def _pybind11_config(self):
-        """ccache makes paths inside a checkout relative, so one there must be in the copy too."""
-        config = Path(pybind11.get_cmake_dir())
-        package = Path(pybind11.__file__).parent
-        if not package.is_relative_to(ROOT):
-            return config
-        shutil.copytree(package, self.root / package.relative_to(ROOT), dirs_exist_ok=True)
-        return self.root / config.relative_to(ROOT)
 
 
 def _cuda_home():

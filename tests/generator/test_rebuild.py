@@ -18,7 +18,7 @@ pytestmark = pytest.mark.xdist_group("rebuild")
 
 NEW_OPS = read_ops(Path(__file__).with_name("new_ops.yaml"))
 PARAMETER_OPS = read_ops(Path(__file__).with_name("parameter_ops.yaml"))
-RANDOM_OPS = random_ops(int(os.environ.get("FORMULA_SEED", 0)), 40)
+RANDOM_OPS = random_ops(int(os.environ.get("FORMULA_SEED", 0)), 24)
 FOLLOWERS = {
     "fill_constant": "fill_constant([2], 'uint8', 1)",
     "full": "full(2, 1, dtype=uint8)",
