@@ -9,7 +9,7 @@ import sys
 import pytest
 from checkout_copy import ROOT, contents
 
-from opweave.codegen import kernels
+from opweave.codegen import limits
 from opweave.codegen.problems import SpecError
 from opweave.codegen.render import render
 from opweave.codegen.spec import load_spec
@@ -139,7 +139,7 @@ def test_a_bad_spec_gets_its_lines_and_nothing_is_written(spec, options):
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr.splitlines() == [
         f"{spec}:7: unknown dtype 'itn8'; did you mean 'int8'?",
-        f"{spec}:14: unknown function 'twise'; did you mean 'twice'?",
+        f"{spec}:14:14: unknown function 'twise'; did you mean 'twice'?",
     ]
     assert contents(spec.parent) == before
 
@@ -175,22 +175,23 @@ def test_it_works_with_nothing_built_and_the_installed_command_agrees(tmp_path):
     assert contents(tmp_path / "generated") == unbuilt == contents(ROOT / "generated")
 
 
-@pytest.mark.parametrize(
-    ("name", "limit", "parameter"),
-    [
-        ("kMaxOperands", kernels.MAX_OPERANDS, "a{}"),
-        ("kMaxAttributes", kernels.MAX_ATTRIBUTES, "a{}: int"),
-    ],
-)
-def test_the_limits_are_the_runtimes(name, limit, parameter):
+@pytest.mark.parametrize("name", ["Operands", "Outputs", "Attributes", "StepValues", "Variables"])
+def test_the_limits_are_the_runtimes(name):
     header = (ROOT / "csrc/core/limits.h").read_text()
-    assert limit == int(re.search(rf"{name} = (\d+);", header)[1])
+    limit = getattr(limits, "MAX" + re.sub("([A-Z])", r"_\1", name).upper())
+    assert limit == int(re.search(rf"kMax{name} = (\d+);", header)[1])
 
+
+# Beside x, and beside the length of a row.
+@pytest.mark.parametrize(
+    ("room", "parameter"),
+    [(limits.MAX_OPERANDS - 1, "a{}"), (limits.MAX_ATTRIBUTES - 1, "a{}: int")],
+)
+def test_a_formula_past_a_limit_is_refused(room, parameter):
     def load_with(count):
         parameters = ["x"] + [parameter.format(number) for number in range(count)]
         return load_spec(SPEC.replace("(x)", f'"({", ".join(parameters)})"').encode())
 
-    room = limit - (name == "kMaxOperands")
     load_with(room)
-    with pytest.raises(SpecError, match="takes at most"):
+    with pytest.raises(SpecError, match="has at most"):
         load_with(room + 1)
