@@ -1,5 +1,6 @@
 """Reads a whole spec into the model, checking what ops say about each other."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from .model import OPWEAVE, Op, Spec
 from .packs import check_pack_entry, check_package_name
 from .problems import AlreadyReportedError, Report, error_at, map_all, unknown
 from .signature import AXIS_TYPES
+from .tolerance import default_tolerance
 
 VERSION = "1"
 _OWN_SPEC = Path(__file__).parent.parent / "ops.yaml"
@@ -43,11 +45,14 @@ def load_spec(content: bytes) -> Spec:
     report = Report()
     fields = as_fields(parse_document(content), "the spec", report)
     package = _read_header(fields, report)
+    is_pack = package != OPWEAVE
     entries = _read_entries(fields, report)
+    for name, entry in entries.items():
+        if is_pack and entry and "tolerance" not in entry.lines:
+            entries[name] = replace(entry, tolerance=default_tolerance())
     sound = [entry for entry in entries.values() if entry]
     _check_clashes(sound, report)
 
-    is_pack = package != OPWEAVE
     linker = _Linker(entries, _own_linker() if is_pack else None)
     for entry in sound:
         check_expectations(entry, report)

@@ -48,6 +48,14 @@ class Bound:
         return replace(self, ulp=ulp) if self.absolute or self.relative else Bound(ulp)
 
 
+def default_tolerance() -> Mapping[DType, Bound]:
+    """For a pack's op that states none. It lets rounding pass, and catches a wrong kernel."""
+    single, double = Bound(absolute=1e-4, relative=1e-4), Bound(absolute=1e-10, relative=1e-10)
+    bounds = {dtypes.FLOAT64: double, dtypes.COMPLEX128: double}
+    inexact = (*dtypes.FLOATS, *dtypes.COMPLEX)
+    return {d: single.rounded_to(d) if d.is_half else bounds.get(d, single) for d in inexact}
+
+
 def read_tolerance(node: yaml.Node) -> Mapping[DType, Bound]:
     """A half type that the key does not name takes its set's bound as that of float32."""
     keys = _keys(node)
