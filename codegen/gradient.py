@@ -157,7 +157,7 @@ class _Deriver:
         name = f"{entry.name}_Gradient{number + 1 if number else ''}"
         parameters = [
             # With no keepdims, a per-row cotangent has one shape.
-            *(p for p in entry.signature.parameters if p.name != "keepdims"),
+            *(_widened(p) for p in entry.signature.parameters if p.name != "keepdims"),
             *self.cotangents.values(),
             *map(self._suffix_sum, range(1, number + 1)),
         ]
@@ -180,6 +180,11 @@ class _Deriver:
         while name in self.entry.signature.names:
             name += "_"
         return Parameter(name, Type.PER_ROW if per_row else Type.FIXED, dtype=FLOAT64)
+
+
+def _widened(parameter: Parameter) -> Parameter:
+    """Where a PerRow adds dimensions, the runtime must spell out the axes that None stood for."""
+    return replace(parameter, type=Type.AXES) if parameter.type == Type.AXIS else parameter
 
 
 def _is_float(parameter: Parameter, promoted: DType) -> bool:
