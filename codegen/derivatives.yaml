@@ -65,11 +65,16 @@ max: &extreme
     is_chosen = (x == result) | (x != x)
     where(is_chosen, grad / astype(sum(is_chosen), x.dtype), 0)
 min: *extreme
-cumulative_sum: {x: suffix_sum(grad)}
+# In these two, the end of a row that nothing reads may hold anything, as padding does.
+cumulative_sum:
+  x: |
+    later = suffix_sum(grad)
+    where(later == 0, 0, later)
 cumulative_prod:
   x: |
     zeros = cumulative_sum(x == 0)
     is_first_zero = (x == 0) & (zeros == 1)
     others = cumulative_prod(where(is_first_zero, 1, x))
-    at_zero = sum(where(zeros > 0, grad * others, 0))
-    where((zeros == 0) | is_first_zero, where(is_first_zero, at_zero, suffix_sum(grad * result) / x), 0)
+    at_zero = sum(where((zeros > 0) & (grad != 0), grad * others, 0))
+    later = suffix_sum(where(grad == 0, 0, grad * result))
+    where(((zeros == 0) & (later != 0)) | is_first_zero, where(is_first_zero, at_zero, later / x), 0)
