@@ -149,7 +149,8 @@ class _Sweep:
             if len(others) != 1:
                 break
             node, mask = others[0], (*mask, (condition, others[0] is choices[0]))
-        self.parts[target][level].append(_Masked(node, tuple(dict.fromkeys(mask))))
+        if not _is_zero(node):
+            self.parts[target][level].append(_Masked(node, tuple(dict.fromkeys(mask))))
 
     def _total(self, node: Node) -> _Masked | None:
         parts = []
@@ -240,4 +241,4 @@ def _typed(node: Node) -> Typed:
 
 
 def _is_zero(node: Node) -> bool:
-    return node.action is Action.CONSTANT and node.label == "0"
+    return node.action is Action.CONSTANT and node.label in ("0", "0.0")

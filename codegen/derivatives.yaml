@@ -77,4 +77,5 @@ cumulative_prod:
     others = cumulative_prod(where(is_first_zero, 1, x))
     at_zero = sum(where((zeros > 0) & (grad != 0), grad * others, 0))
     later = suffix_sum(where(grad == 0, 0, grad * result))
-    where(((zeros == 0) & (later != 0)) | is_first_zero, where(is_first_zero, at_zero, later / x), 0)
+    has_slope = ((zeros == 0) & (later != 0)) | is_first_zero
+    where(has_slope, where(is_first_zero, at_zero, later / x), 0)

@@ -22,14 +22,23 @@ struct cumulative_sum_Gradient_ {
 // The gradient of cumulative_sum.
 template <class T>
 struct cumulative_sum_Gradient2_ {
-  enum : uint8_t { x, grad, suffix_sum1 };
+  struct Step1 {
+    using Signature = T(T);
+
+    OPWEAVE_INLINE T map(T suffix_sum1) const {
+      return math::where(math::equal(suffix_sum1, math::cast<T>(0)), math::cast<T>(0), suffix_sum1);
+    }
+  };
+
+  enum : uint8_t { x, grad, suffix_sum1, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>};
+      cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>};
   static constexpr int kOperands = 3;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::store(suffix_sum1, 0),
+      cpu::map<Step1>({suffix_sum1}, {result}),
+      cpu::store(result, 0),
   };
 };
 
@@ -39,7 +48,10 @@ struct cumulative_prod_Gradient_ {
   struct Step1 {
     using Signature = T(T, T);
 
-    OPWEAVE_INLINE T map(T grad, T row_prod) const { return math::multiply(grad, row_prod); }
+    OPWEAVE_INLINE T map(T grad, T row_prod) const {
+      return math::where(
+          math::equal(grad, math::cast<T>(0)), math::cast<T>(0), math::multiply(grad, row_prod));
+    }
   };
 
   enum : uint8_t { x, grad, row_prod, result };
@@ -77,20 +89,24 @@ struct cumulative_prod_Gradient2_ {
     using Signature = T(int64_t, T, T);
 
     OPWEAVE_INLINE T map(int64_t zeros, T grad, T others) const {
-      return math::where(
-          math::less(math::cast<int64_t>(0), zeros), math::multiply(grad, others),
-          math::cast<T>(0));
+      bool test = math::bitwise_and(
+          math::less(math::cast<int64_t>(0), zeros), math::not_equal(grad, math::cast<T>(0)));
+      return math::where(test, math::multiply(grad, others), math::cast<T>(0));
     }
   };
 
   struct Step4 {
-    using Signature = T(int64_t, bool, T, T, T);
+    using Signature = T(int64_t, T, bool, T, T);
 
-    OPWEAVE_INLINE T map(int64_t zeros, bool test, T at_zero, T suffix_sum1, T x) const {
+    OPWEAVE_INLINE T map(int64_t zeros, T suffix_sum1, bool test, T at_zero, T x) const {
+      bool test2 = math::bitwise_and(
+          math::equal(zeros, math::cast<int64_t>(0)),
+          math::not_equal(suffix_sum1, math::cast<T>(0)));
       bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
+      bool has_slope = math::bitwise_or(test2, is_first_zero);
       return math::where(
-          math::bitwise_or(math::equal(zeros, math::cast<int64_t>(0)), is_first_zero),
-          math::where(is_first_zero, at_zero, math::divide(suffix_sum1, x)), math::cast<T>(0));
+          has_slope, math::where(is_first_zero, at_zero, math::divide(suffix_sum1, x)),
+          math::cast<T>(0));
     }
   };
 
@@ -113,7 +129,7 @@ struct cumulative_prod_Gradient2_ {
       cpu::over_elements(),
       cpu::again(cpu::map<Step1>({x}, {test})),
       cpu::again(cpu::scan(Reduction::sum, test, zeros)),
-      cpu::map<Step4>({zeros, test, at_zero, suffix_sum1, x}, {result}),
+      cpu::map<Step4>({zeros, suffix_sum1, test, at_zero, x}, {result}),
       cpu::store(result, 0),
   };
 };

@@ -32,7 +32,13 @@ struct cumulative_sum_Gradient2_ {
   OPWEAVE_INLINE void operator()(Rows& rows) const {
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto suffix_sum1 = tile.template load<2>();
-      tile.template store<0>(suffix_sum1);
+      cuda::PerElement<T, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        result[i] = math::where(
+            math::equal(suffix_sum1[i], math::cast<T>(0)), math::cast<T>(0), suffix_sum1[i]);
+      }
+      tile.template store<0>(result);
     }
   }
 };
@@ -55,7 +61,9 @@ struct cumulative_prod_Gradient_ {
       cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        result[i] = math::multiply(grad[i], row_prod[i]);
+        result[i] = math::where(
+            math::equal(grad[i], math::cast<T>(0)), math::cast<T>(0),
+            math::multiply(grad[i], row_prod[i]));
       }
       tile.template store<0>(result);
     }
@@ -96,9 +104,10 @@ struct cumulative_prod_Gradient2_ {
       cuda::PerElement<T, Rows> chosen2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        chosen2[i] = math::where(
-            math::less(math::cast<int64_t>(0), zeros[i]), math::multiply(grad[i], others[i]),
-            math::cast<T>(0));
+        bool test2 = math::bitwise_and(
+            math::less(math::cast<int64_t>(0), zeros[i]),
+            math::not_equal(grad[i], math::cast<T>(0)));
+        chosen2[i] = math::where(test2, math::multiply(grad[i], others[i]), math::cast<T>(0));
       }
       sum_fold.add(tile, chosen2);
     }
@@ -118,11 +127,14 @@ struct cumulative_prod_Gradient2_ {
       cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
+        bool test2 = math::bitwise_and(
+            math::equal(zeros[i], math::cast<int64_t>(0)),
+            math::not_equal(suffix_sum1[i], math::cast<T>(0)));
         bool is_first_zero = math::bitwise_and(
             test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+        bool has_slope = math::bitwise_or(test2, is_first_zero);
         result[i] = math::where(
-            math::bitwise_or(math::equal(zeros[i], math::cast<int64_t>(0)), is_first_zero),
-            math::where(is_first_zero, at_zero[i], math::divide(suffix_sum1[i], x[i])),
+            has_slope, math::where(is_first_zero, at_zero[i], math::divide(suffix_sum1[i], x[i])),
             math::cast<T>(0));
       }
       tile.template store<0>(result);

@@ -37,7 +37,7 @@ constexpr Op kOp_cumulative_sum{
 };
 
 constexpr Parameter kParametersOf_cumulative_sum_Gradient[] = {
-    {"x", Type::operand}, {"axis", Type::axis, "None"}, {"dtype", Type::dtype, "None"},
+    {"x", Type::operand}, {"axis", Type::axes, "None"}, {"dtype", Type::dtype, "None"},
     {"include_initial", Type::bool_, "False"},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
 constexpr Op kOp_cumulative_sum_Gradient{
@@ -54,7 +54,7 @@ constexpr Op kOp_cumulative_sum_Gradient{
 };
 
 constexpr Parameter kParametersOf_cumulative_sum_Gradient2[] = {
-    {"x", Type::operand}, {"axis", Type::axis, "None"}, {"dtype", Type::dtype, "None"},
+    {"x", Type::operand}, {"axis", Type::axes, "None"}, {"dtype", Type::dtype, "None"},
     {"include_initial", Type::bool_, "False"}, {"grad", Type::fixed, nullptr, true, DType::float64},
     {"suffix_sum1", Type::fixed, nullptr, true, DType::float64}};
 constexpr Op kOp_cumulative_sum_Gradient2{
@@ -91,7 +91,7 @@ constexpr Op kOp_cumulative_prod{
 };
 
 constexpr Parameter kParametersOf_cumulative_prod_Gradient[] = {
-    {"x", Type::operand}, {"axis", Type::axis, "None"}, {"dtype", Type::dtype, "None"},
+    {"x", Type::operand}, {"axis", Type::axes, "None"}, {"dtype", Type::dtype, "None"},
     {"include_initial", Type::bool_, "False"},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
 constexpr Op kOp_cumulative_prod_Gradient{
@@ -108,7 +108,7 @@ constexpr Op kOp_cumulative_prod_Gradient{
 };
 
 constexpr Parameter kParametersOf_cumulative_prod_Gradient2[] = {
-    {"x", Type::operand}, {"axis", Type::axis, "None"}, {"dtype", Type::dtype, "None"},
+    {"x", Type::operand}, {"axis", Type::axes, "None"}, {"dtype", Type::dtype, "None"},
     {"include_initial", Type::bool_, "False"}, {"grad", Type::fixed, nullptr, true, DType::float64},
     {"suffix_sum1", Type::fixed, nullptr, true, DType::float64}};
 constexpr Op kOp_cumulative_prod_Gradient2{

@@ -128,8 +128,7 @@ class _Rows:
         axis = self.arguments[self.axis_name] if self.axis_name else -1
         listed = range(ndim) if axis is None else _listed(axis)
         self.axes = [n - ndim if n >= 0 else n for n in listed]  # Counted from the end.
-        reads_more = len(op.gradient.stages) > 1 or not all(op.per_row)
-        self.has_grown = reads_more and per_row_ndim > max(ndim - len(self.axes), 0)
+        self.has_grown = per_row_ndim > max(ndim - len(self.axes), 0)
 
     def prepared(self, cotangent: Tensor | None, output: int) -> Tensor | None:
         if cotangent is None:
@@ -143,8 +142,7 @@ class _Rows:
         if self.has_initial:
             arguments = arguments | {"include_initial": False}
         if self.axis_name and self.has_grown:
-            axis = self.axes[0] if len(self.axes) == 1 else self.axes
-            arguments = arguments | {self.axis_name: axis}
+            arguments = arguments | {self.axis_name: self.axes}
         return list(arguments.values())
 
     def suffix_sum(self, terms: Tensor) -> Tensor:

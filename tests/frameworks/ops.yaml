@@ -45,12 +45,37 @@ ops:
     formula: sum(cumulative_sum(x * weight) ** 2)
     doc: A running total that is no output.
 
+  ramp:
+    signature: "(x, weight: PerRow, *, axis: Axis = -1, keepdims: bool = False)"
+    dtypes: [float64]
+    formula: index() * weight * x
+    doc: A full output, and an axis that cannot be a tuple.
+
   snap:
     signature: "(x)"
     dtypes: [float64]
     formula: round(x)
     gradient: {x: grad}
     doc: Round, and pass the gradient straight through.
+
+  padded:
+    signature: "(x)"
+    dtypes: [float64]
+    formula: where(index() < 2, cumulative_prod(x) + cumulative_sum(log(x)), 0)
+    doc: Only the first two elements of a row count.
+
+  stop:
+    signature: "(x)"
+    dtypes: [float64]
+    formula: x
+    gradient: {x: 0}
+    doc: Stop the gradient.
+
+  plus_stopped_root:
+    signature: "(x)"
+    dtypes: [float64]
+    formula: x + stop(sqrt(x))
+    doc: The slope that is stopped can be infinite.
 
   layer:
     signature: "(x, w) -> (y, total)"

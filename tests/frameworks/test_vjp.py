@@ -72,6 +72,14 @@ def test_the_branch_not_taken_contributes_exactly_zero(odd):
     assert pullback(np.array([nan, np.inf]))[2][0] == 0
 
 
+def test_the_unread_end_of_a_running_total_contributes_exactly_zero(odd):
+    assert gradients(odd.padded, [1.0, 2.0, 0.0, nan]) == [[5, 1.5, 0, 0]]
+
+
+def test_a_rule_of_zero_stops_any_slope(odd):
+    assert gradients(odd.plus_stopped_root, [0.0, -1.0, 4.0]) == [[1, 1, 1]]
+
+
 def test_an_ignored_row_has_no_gradient_whatever_it_holds(fused):
     logits = [[nan, np.inf], [-np.inf, -np.inf], [0, 0], [0, -np.inf]]
     found = gradients(fused.cross_entropy, logits, [-100, -100, 0, 0])
@@ -136,6 +144,7 @@ def test_cotangents_of_integer_outputs_are_optional_and_none_is_zero(odd):
         ("weigh", (), None),
         *(("running_total", (2, 3), axis) for axis in (0, 1)),
         ("running_total", (3,), None),
+        ("ramp", (2, 3), None),
     ],
 )
 @pytest.mark.parametrize("keepdims", [False, True])

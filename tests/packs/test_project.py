@@ -48,6 +48,16 @@ def test_new_refuses_and_writes_nothing(opweave, folder, message):
     assert Path("used/ops.yaml").read_text() == "mine"
 
 
+def test_an_op_has_a_loose_bound_unless_it_states_one(opweave):
+    entry = 'signature: "(x)", dtypes: [float64], formula: x, doc: The same.'
+    ops = f"loose: {{{entry}}}, strict: {{{entry}, tolerance: 0}}"
+    Path("ops.yaml").write_text(f"version: 1\npackage: mine\nops: {{{ops}}}\n")
+    assert opweave("generate")[0] == 0
+    assert "within 1e-10 absolute" in Path("generated/docs/loose.md").read_text()
+    assert "the same bits" in Path("generated/docs/strict.md").read_text()
+    assert Path("generated/tests/described/ops.py").read_text().count("tolerance=") == 1
+
+
 def test_docs_needs_a_sound_spec(opweave):
     assert opweave("docs") == (1, "ops.yaml: No such file or directory\n")
     Path("ops.yaml").write_text("version: 1\npackage: mine\n")
