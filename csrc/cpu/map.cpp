@@ -8,7 +8,6 @@
 namespace opweave::cpu {
 namespace {
 
-
 // Short enough that reading the next tile overlaps with writing the last.
 constexpr int64_t kStreamingTileBytes = 2048;
 

@@ -41,7 +41,7 @@ Context open_context(Device device) {
   const int handle = handle_of(device);
   Context context{};
   check(driver().retain_context(&context.handle, handle), "opening a device");
-  const ContextScope scope(context.handle);
+  const ContextScope scope(device, context);
   context.pool = create_pool(device);
   context.architecture = 10 * attribute_of(handle, kComputeCapabilityMajor) +
                          attribute_of(handle, kComputeCapabilityMinor);
@@ -74,17 +74,17 @@ const Context& context_of(Device device) {
   return *context;
 }
 
-ContextScope::ContextScope(CUctx_st* context) {
-  CUctx_st* current = nullptr;
-  check(driver().current_context(&current), "finding the current context");
-  if (current == context) return;
-  check(driver().set_context(context), "switching devices");
-  displaced_ = current;
+ContextScope::ContextScope(Device device, const Context& context) {
+  check(driver().current_context(&displaced_), "finding the current context");
+  if (displaced_ == context.handle) return;
+  check(driver().set_context(context.handle), "switching devices");
+  // A thread with no context is on device 0 as far as others can tell, so that one can stay.
+  restores_ = displaced_ != nullptr || device.index() != 0;
 }
 
 // A thread that had no context keeps ours, which saves its next launch a switch.
 ContextScope::~ContextScope() {
-  if (displaced_) driver().set_context(displaced_);
+  if (restores_) driver().set_context(displaced_);
 }
 
 }  // namespace opweave::cuda

@@ -23,14 +23,15 @@ const Context& context_of(Device device);
 // Makes a device's context current, and afterwards restores the one that other libraries expect.
 class ContextScope {
  public:
-  explicit ContextScope(Device device) : ContextScope(context_of(device).handle) {}
-  explicit ContextScope(CUctx_st* context);
+  explicit ContextScope(Device device) : ContextScope(device, context_of(device)) {}
+  ContextScope(Device device, const Context& context);
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;
   ~ContextScope();
 
  private:
   CUctx_st* displaced_ = nullptr;
+  bool restores_ = false;
 };
 
 }  // namespace opweave::cuda

@@ -54,7 +54,7 @@ CUfunc_st* compile_and_load(const Variant& variant) {
   const char* source = variant.source ? variant.source : "cuda/kernels/convert.cu";
   const Binary binary = compiler(source, expression_for(variant), context.architecture);
 
-  const ContextScope scope(context.handle);
+  const ContextScope scope(Device::cuda(variant.device), context);
   const BlockingScope blocking;
   CUmod_st* module = nullptr;
   CUfunc_st* function = nullptr;

@@ -92,7 +92,7 @@ Allocation allocate(int64_t bytes, Device device) {
   if (bytes == 0) return {std::move(storage), nullptr};
 
   release_oldest_finished();
-  const ContextScope scope(context.handle);
+  const ContextScope scope(device, context);
   Address address = 0;
   const auto request = [&] {
     return driver().allocate(&address, bytes, context.pool, stream.get());

@@ -46,17 +46,9 @@ py::tuple dtypes_of(const abi::Op& op) {
 }
 
 void describe_kernels(std::span<const Kernel> kernels, py::dict& description) {
-  py::dict results;
-  for (const Kernel& kernel : kernels) {
-    py::tuple dtypes(kernel.output_count);
-    for (int i = 0; i < kernel.output_count; ++i)
-      dtypes[i] = dtype_object(kernel.outputs[i].result);
-    results[dtype_object(kernel.dtype)] = dtypes;
-  }
   py::tuple per_row(kernels[0].output_count);
   for (size_t i = 0; i < per_row.size(); ++i) per_row[i] = kernels[0].outputs[i].per_row;
   description["form"] = kernels[0].map ? "map" : "rows";
-  description["results"] = results;
   description["per_row"] = per_row;
 }
 

@@ -68,7 +68,6 @@ class Operation:
 
     # These three are for formulas.
     per_row: tuple[bool, ...] = ()  # For each output, whether it drops the reduced axes.
-    results: Mapping[DType, tuple[DType, ...]] = field(default_factory=dict)  # By promoted dtype.
     takes_initial: bool = False  # Its `include_initial` makes the axis one longer.
 
     composition: Program | None = None  # Takes every parameter by position.

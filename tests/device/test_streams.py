@@ -1,5 +1,6 @@
 """Streams. The stand-in runs work as late as it may, so a missing wait gives a wrong answer."""
 
+import ctypes
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -91,3 +92,14 @@ def test_dropped_streams_are_reused():
 def test_bad_streams_are_refused(make):
     with pytest.raises(ValueError, match=r"device|handle"):
         make()
+
+
+def test_a_first_use_of_another_device_does_not_make_it_the_threads_own(simulated):
+    def context_after_a_fill():
+        ow.ones(2, device="cuda:1")
+        context = ctypes.c_void_p()
+        assert simulated.driver.cuCtxGetCurrent(ctypes.byref(context)) == 0
+        return context.value
+
+    with ThreadPoolExecutor(1) as fresh_thread:
+        assert fresh_thread.submit(context_after_a_fill).result() is None

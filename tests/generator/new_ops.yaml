@@ -49,6 +49,7 @@ ops:
       half = bfloat16(y) + astype(small, float32)
       astype(half, x.dtype) + astype(2.5, dtype)
     samples: ["", dtype=np.float64]
+    gradient: none  # Finite differences would see only the steps of bfloat16.
     doc: Every way to write a cast.
 
   first_of:

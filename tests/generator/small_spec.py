@@ -8,8 +8,8 @@ from checkout_copy import ROOT
 from opweave.codegen.operators import BY_SYNTAX
 from opweave.codegen.primitives import PRIMITIVES, REDUCTIONS
 
-# The runtime calls the first, and the checkers the second.
-_ALWAYS = ("sum", "asarray")
+# What the runtime, `vjp` and the checkers call.
+_ALWAYS = ("sum", "asarray", "astype", "reduce_as", "cumulative_sum", "add")
 
 
 def read_ops(path):
