@@ -10,7 +10,7 @@ namespace opweave::cpu {
 namespace {
 
 // Waking a thread and waiting for it takes about as long as going through this much cache.
-constexpr double kBytesPerThread = 192 << 10;
+constexpr double kBytesPerThread = 224 << 10;
 
 // A forked child has none of its parent's threads, and GNU OpenMP would wait for them for ever.
 [[maybe_unused]] const int kForkHandler =
