@@ -222,6 +222,7 @@ ops:
       out = -x + y
       out *= factor
       (out - 1) / blend(astype(y, float32), 2)
+    gradient: none  # Finite differences in float64 would see the rounding to float32.
     doc: Operators, assignments, and calls to native ops and ops without a reference.
 
   doubled:
