@@ -4,6 +4,7 @@ Scalars stay text, so that YAML never guesses that `on` is a bool or `1e-6` a st
 """
 
 import ast
+import math
 import re
 import warnings
 from dataclasses import dataclass, field
@@ -136,6 +137,16 @@ def as_text(node: yaml.Node, what: str) -> Text:
         raise error_at(line_of(node), f"{what} must be text; put quotes around it")
     is_block = node.style in ("|", ">")
     return Text(node.value, line_of(node) + is_block, node)
+
+
+def as_number(text: Text) -> float:
+    try:
+        number = float(text.value)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise error_at(text.line, f"expected a number, not '{text.value}'")
+    return number
 
 
 def as_texts(node: yaml.Node, what: str) -> list[Text]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from .document import Field, Text, as_fields, as_text, as_texts, is_mapping, line_of
+from .document import Field, Text, as_fields, as_number, as_text, as_texts, is_mapping, line_of
 from .dtype_keys import read_by_dtype, read_dtypes
 from .dtypes import DType, Kind, as_float
 from .names import check_name
@@ -220,18 +220,8 @@ def _read_sample(text: Text) -> Sample:
     raise error_at(text.line, "a sample is keyword arguments, as in `shape=x.shape, copy=True`")
 
 
-def _read_number(text: Text) -> float:
-    try:
-        number = float(text.value)
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise error_at(text.line, f"expected a number, not '{text.value}'")
-    return number
-
-
 def _read_domain(node: yaml.Node) -> tuple[float, float]:
-    match map_all(_read_number, as_texts(node, "`domain`")):
+    match map_all(as_number, as_texts(node, "`domain`")):
         case [low, high] if 0 < high - low < math.inf:
             return low, high
     raise error_at(line_of(node), "`domain` is [low, high], with low below high")

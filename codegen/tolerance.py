@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import yaml
 
 from . import dtypes
-from .document import as_fields, as_text, is_mapping, line_of
+from .document import as_fields, as_number, as_text, is_mapping, line_of
 from .dtype_keys import read_by_dtype
 from .dtypes import DType
 from .problems import Report, error_at, unknown
@@ -96,12 +96,7 @@ def _read_bound(node: yaml.Node) -> Bound:
 
 def _read_size(node: yaml.Node) -> float:
     text = as_text(node, "`tolerance`")
-    try:
-        size = float(text.value)
-    except ValueError:
-        size = math.nan
-    if not math.isfinite(size):
-        raise error_at(text.line, f"expected a number, not '{text.value}'")
+    size = as_number(text)
     if size < 0:
         raise error_at(text.line, "`tolerance` cannot be negative")
     return size
