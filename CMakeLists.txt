@@ -87,6 +87,9 @@ if(OPWEAVE_PYTHON)
   file(GLOB python_sources CONFIGURE_DEPENDS csrc/python/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${python_sources} ${GENERATED_BINDING_SOURCES})
   target_link_libraries(_core PRIVATE opweave)
+  # pybind11 takes longer to compile than any of these files, so they share it.
+  set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_source_files_properties(${python_sources} PROPERTIES UNITY_GROUP python)
   # GCC takes the empty payload of a std::optional for an unset value.
   target_compile_options(_core PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   install(TARGETS _core DESTINATION opweave)

@@ -26,7 +26,7 @@ pack-test: $(VENV)/dev.stamp build
 generate: $(VENV)/build.stamp
 	$(PY) -m codegen
 
-build: $(VENV)/build.stamp fresh
+build: $(VENV)/build.stamp
 	$(PY) -m pip install --quiet --no-build-isolation --no-deps --editable . $(SETTINGS)
 
 fresh: $(VENV)/build.stamp
