@@ -28,7 +28,7 @@ constexpr const char* kTypeNames[kDTypeCount] = {"bool",
                                                  "opweave::Complex64",
                                                  "opweave::Complex128"};
 
-const char* name_of(DType dtype) { return kTypeNames[static_cast<int>(dtype)]; }
+
 
 std::string expression_for(const Variant& variant) {
   std::ostringstream text;
@@ -37,24 +37,23 @@ std::string expression_for(const Variant& variant) {
   if (variant.formula) {
     text << variant.formula;
   } else {
-    text << "Identity<" << name_of(variant.types[0]) << '>';
+    text << "Identity<" << type_name(variant.types[0]) << '>';
   }
   text << ", opweave::cuda::Access<" << (variant.wide_indices ? "int64_t" : "int32_t") << ", "
        << variant.width << ", " << std::boolalpha << variant.aligned;
-  for (int i = 0; i < variant.type_count; ++i) text << ", " << name_of(variant.types[i]);
+  for (int i = 0; i < variant.type_count; ++i) text << ", " << type_name(variant.types[i]);
   text << '>';
   if (variant.form != Form::map) text << ", " << (variant.form == Form::along);
   text << '>';
   return text.str();
 }
 
-CUfunc_st* compile_and_load(const Variant& variant) {
+CUfunc_st* compile_and_load(Device device, const char* source, const std::string& expression) {
   if (!compiler) fail(Error::Kind::runtime, "CUDA kernels need a compiler: see cuda::set_compiler");
-  const Context& context = context_of(Device::cuda(variant.device));
-  const char* source = variant.source ? variant.source : "cuda/kernels/convert.cu";
-  const Binary binary = compiler(source, expression_for(variant), context.architecture);
+  const Context& context = context_of(device);
+  const Binary binary = compiler(source, expression, context.architecture);
 
-  const ContextScope scope(Device::cuda(variant.device), context);
+  const ContextScope scope(device, context);
   const BlockingScope blocking;
   CUmod_st* module = nullptr;
   CUfunc_st* function = nullptr;
@@ -64,19 +63,34 @@ CUfunc_st* compile_and_load(const Variant& variant) {
   return function;
 }
 
-}  // namespace
-
-CUfunc_st* function_for(const Variant& variant) {
+template <class Key, class Load>
+CUfunc_st* loaded_once(const Key& key, const Load& load) {
   static std::mutex mutex;
-  static auto& loaded = *new std::map<Variant, CUfunc_st*>();  // Threads may run during exit.
+  static auto& loaded = *new std::map<Key, CUfunc_st*>();  // Threads may run during exit.
   {
     const std::lock_guard lock(mutex);
-    if (const auto found = loaded.find(variant); found != loaded.end()) return found->second;
+    if (const auto found = loaded.find(key); found != loaded.end()) return found->second;
   }
   // Unlocked, because the compiler runs Python. Two threads may both compile, which is harmless.
-  CUfunc_st* function = compile_and_load(variant);
+  CUfunc_st* function = load();
   const std::lock_guard lock(mutex);
-  return loaded.try_emplace(variant, function).first->second;
+  return loaded.try_emplace(key, function).first->second;
+}
+
+}  // namespace
+
+const char* type_name(DType dtype) { return kTypeNames[static_cast<int>(dtype)]; }
+
+CUfunc_st* function_for(const Variant& variant) {
+  return loaded_once(variant, [&] {
+    const char* source = variant.source ? variant.source : "cuda/kernels/convert.cu";
+    return compile_and_load(Device::cuda(variant.device), source, expression_for(variant));
+  });
+}
+
+CUfunc_st* function_for(const KernelName& name, Device device) {
+  return loaded_once(std::pair(device.index(), name.expression),
+                     [&] { return compile_and_load(device, name.source, name.expression); });
 }
 
 void set_compiler(Compiler replacement) { compiler = std::move(replacement); }

@@ -28,7 +28,17 @@ struct Variant {
   auto operator<=>(const Variant&) const = default;
 };
 
+// A hand-written kernel.
+struct KernelName {
+  const char* source;      // Such as "cuda/kernels/gather.cu".
+  std::string expression;  // With its namespace and template arguments.
+};
+
 CUfunc_st* function_for(const Variant& variant);
+CUfunc_st* function_for(const KernelName& name, Device device);
+
+// As a kernel's template argument.
+const char* type_name(DType dtype);
 
 struct Binary {
   std::string cubin;

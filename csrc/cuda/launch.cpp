@@ -8,15 +8,18 @@
 namespace opweave::cuda {
 namespace {
 
-// Threads count a little past the end, by up to a block or a span, before they stop.
-constexpr int64_t kNarrowLimit = (int64_t{1} << 31) - (1 << 20);
-
-// Granlund and Montgomery's division by a constant. It is not used for lengths past 31 bits.
-Divisor divisor_for(int64_t length) {
-  if (length <= 1 || length > kNarrowLimit) return {length, 0, 0};
-  const uint32_t shift = std::bit_width<uint64_t>(length - 1);
-  const uint64_t excess = (uint64_t{1} << shift) - length;
-  return {length, static_cast<uint32_t>((excess << 32) / length + 1), shift};
+// Null tensors are passed over.
+void submit(CUfunc_st* function, int64_t blocks, const void* parameter,
+            std::span<const Tensor* const> tensors) {
+  if (blocks > INT32_MAX) fail(Error::Kind::value, "this is too much work for one CUDA launch");
+  const Submission submission(tensors[0]->device());
+  for (const Tensor* tensor : tensors) {
+    if (tensor) submission.use(*tensor);
+  }
+  void* parameters[] = {const_cast<void*>(parameter)};
+  check(driver().launch(function, blocks, 1, 1, kBlockThreads, 1, 1, 0, submission.stream().get(),
+                        parameters, nullptr),
+        "launching a kernel");
 }
 
 // A constant counts as a tensor of the promoted dtype where it can, so that `x + 1` and `x + y`
@@ -28,6 +31,20 @@ DType stored_type(const Job& job, int input) {
 }
 
 }  // namespace
+
+// Granlund and Montgomery's division by a constant.
+Divisor divisor_for(int64_t length) {
+  if (length <= 1 || length > kNarrowLimit) return {length, 0, 0};
+  const uint32_t shift = std::bit_width<uint64_t>(length - 1);
+  const uint64_t excess = (uint64_t{1} << shift) - length;
+  return {length, static_cast<uint32_t>((excess << 32) / length + 1), shift};
+}
+
+void launch(const KernelName& name, int64_t blocks, const void* parameter,
+            std::initializer_list<const Tensor*> tensors) {
+  if (blocks == 0) return;
+  submit(function_for(name, (*tensors.begin())->device()), blocks, parameter, tensors);
+}
 
 int rank_of(const Loops& loops) { return loops[1].length == 1 ? 1 : loops.dimensions.size(); }
 
@@ -102,7 +119,7 @@ void Launch::try_vectors(int dimension, Range& range, SlotSet scalar) {
 }
 
 void Launch::split_rows(const Tensor& subtotals, int64_t spans) {
-  subtotals_ = &subtotals;
+  tensors_[kSlots] = &subtotals;
   geometry().split = {subtotals.data(), spans, 0, false};
 }
 
@@ -116,20 +133,9 @@ bool Launch::is_aligned(int index) const {
 }
 
 void Launch::run(int64_t blocks) {
-  if (blocks > INT32_MAX) fail(Error::Kind::value, "this is too much work for one CUDA launch");
   for (int i = 0; i < variant_.type_count; ++i)
     variant_.aligned = variant_.aligned && is_aligned(i);
-  CUfunc_st* function = function_for(variant_);
-
-  const Submission submission(Device::cuda(variant_.device));
-  for (int i = 0; i < variant_.type_count; ++i) {
-    if (tensors_[i]) submission.use(*tensors_[i]);
-  }
-  if (subtotals_) submission.use(*subtotals_);
-  void* parameters[] = {&arguments_};
-  check(driver().launch(function, blocks, 1, 1, kBlockThreads, 1, 1, 0, submission.stream().get(),
-                        parameters, nullptr),
-        "launching a kernel");
+  submit(function_for(variant_), blocks, &arguments_, tensors_);
 }
 
 }  // namespace opweave::cuda

@@ -8,6 +8,17 @@ namespace opweave::cuda {
 
 using SlotSet = std::bitset<kSlots>;
 
+// Threads count a little past the end, by up to a block or a span, before they stop.
+inline constexpr int64_t kNarrowLimit = (int64_t{1} << 31) - (1 << 20);
+
+// Its multiplier is not set for lengths past kNarrowLimit.
+Divisor divisor_for(int64_t length);
+
+// Queues blocks of kBlockThreads threads of a hand-written kernel, which has one parameter.
+// `tensors` are all that it reads or writes.
+void launch(const KernelName& name, int64_t blocks, const void* parameter,
+            std::initializer_list<const Tensor*> tensors);
+
 // How many dimensions the kernel must step through: at least one, and none of the padding.
 int rank_of(const Loops& loops);
 
@@ -35,8 +46,7 @@ class Launch {
   bool is_aligned(int slot) const;
 
   Variant variant_;
-  const Tensor* tensors_[kSlots] = {};
-  const Tensor* subtotals_ = nullptr;
+  const Tensor* tensors_[kSlots + 1] = {};  // The last is for the subtotals of split rows.
   int64_t reaches_[kSlots] = {};  // The bytes from each slot's lowest element to its highest.
   Arguments<kSlots + kMaxAttributes + 1> arguments_;  // A row job adds the length of a row.
 };
