@@ -5,6 +5,7 @@ import gc
 import sys
 from pathlib import Path
 
+from .limits import MAX_BYTES
 from .output import compare, write
 from .problems import SpecError
 from .render import render
@@ -25,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    gc.set_threshold(100_000)  # Graphs are many small objects, and scanning them is slow.
+    gc.disable()  # Graphs are many small objects that live to the end, so scans find nothing.
     try:
         return _generate(options.spec, check_only=options.check)
     except SpecError as error:
@@ -33,12 +34,16 @@ def run(options: argparse.Namespace) -> int:
             print(f"{options.spec}:{problem}", file=sys.stderr)
     except OSError as error:
         print(f"{error.filename or options.spec}: {error.strerror}", file=sys.stderr)
+    finally:
+        gc.freeze()  # Nor need Python take them apart at exit.
     return 1
 
 
 def _generate(spec_path: Path, *, check_only: bool) -> int:
     folder = spec_path.parent / "generated"
-    files = render(load_spec(spec_path.read_bytes()))
+    with spec_path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)  # Enough to refuse a larger one.
+    files = render(load_spec(content))
     changes = compare(folder, files)
 
     if check_only:

@@ -8,20 +8,15 @@ import math
 import re
 import warnings
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import yaml
 
-from .problems import Problem, Report, SpecError, error_at
+from .limits import MAX_CODE_DEPTH, MAX_CODE_LENGTH
+from .problems import LimitError, Problem, Report, SpecError, error_at
+from .yaml_tree import Scalar
+from .yaml_tree import parse_document as parse_document
 
-_MERGE_TAG = "tag:yaml.org,2002:merge"
-# Deeper trees would overflow Python's stack in some later step.
-_MAX_DEPTH = 100
-_YAML_HINTS = {
-    "mapping values are not allowed": "check the indentation, and quote text that holds a colon",
-    "sequence entries are not allowed": "put quotes around a lone -",
-    "scanning an alias": "put quotes around text that starts with *",
-    "'\\t'": "indent with spaces, not tabs",
-}
 # One visible character of a scalar as the file spells it, by the scalar's quotes. Escapes that
 # stand for white space match too, but outside the group.
 _VISIBLE = {
@@ -35,7 +30,7 @@ _VISIBLE_UNQUOTED = re.compile(r"(\S)")
 class Text:
     value: str
     line: int
-    scalar: yaml.ScalarNode = field(compare=False, repr=False)
+    scalar: Scalar = field(compare=False, repr=False)
 
     def error(self, node: ast.AST, cause: str) -> SpecError:
         return SpecError(Problem(*self.place_of(node), cause))
@@ -48,11 +43,13 @@ class Text:
 
     def parse(self, what: str, template: str = "{}") -> list[ast.stmt]:
         """Parse as Python, after putting the text in `template`. Nothing is executed."""
+        if len(self.value) > MAX_CODE_LENGTH:
+            raise LimitError(self.line, f"a {what} has at most {MAX_CODE_LENGTH} characters")
         margin = template.index("{}")
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(template.format(self._code))
-                if _depth(tree) > _MAX_DEPTH:
+                if _depth(tree) > MAX_CODE_DEPTH:
                     raise error_at(self.line, f"this {what} is nested too deeply; split it up")
                 if tree.body and isinstance(tree.body[-1], ast.Return):
                     raise self.error(tree.body[-1], "write the result without `return`")
@@ -80,17 +77,19 @@ class Text:
         rest = "\n".join(self._code.split("\n")[line - 1 :])[offset:]
         following = max(len("".join(rest.split())), 1)
 
-        start, end, style = self.scalar.start_mark, self.scalar.end_mark, self.scalar.style or ""
-        assert start.buffer is not None
-        quote = int(style in _VISIBLE)
-        written = start.buffer[start.pointer + quote : end.pointer - quote]
-        found = _VISIBLE.get(style, _VISIBLE_UNQUOTED).finditer(written)
-        places = [match.start() for match in found if match.group(1)]
-        if following > len(places):
+        if following > len(self._visible):
             return self.line, 0
-        *above, before = written[: places[-following]].split("\n")
-        column = len(before) + (0 if above else start.column + quote)
-        return start.line + len(above) + 1, column + 1
+        start = self.scalar.start_mark
+        *above, before = self.scalar.written[: self._visible[-following]].split("\n")
+        return start.line + len(above) + 1, len(before) + (0 if above else start.column) + 1
+
+    @cached_property
+    def _visible(self) -> list[int]:
+        """Where each visible character starts in the scalar as written."""
+        written, style = self.scalar.written, self.scalar.style or ""
+        quote = int(style in _VISIBLE)
+        found = _VISIBLE.get(style, _VISIBLE_UNQUOTED).finditer(written, quote, len(written) - quote)
+        return [match.start() for match in found if match.group(1)]
 
 
 def _depth(tree: ast.AST) -> int:
@@ -106,24 +105,6 @@ class Field:
     node: yaml.Node
 
 
-def parse_document(content: bytes) -> yaml.Node:
-    try:
-        root: yaml.Node | None = yaml.compose(content, Loader=yaml.SafeLoader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        cause = " ".join(filter(None, [error.context, error.problem]))
-        cause += "".join(f"; {hint}" for sign, hint in _YAML_HINTS.items() if sign in cause)
-        raise error_at(line, f"not valid YAML: {cause}") from None
-    except yaml.reader.ReaderError as error:
-        line = content.count(b"\n", 0, error.position) + 1
-        raise error_at(line, f"not valid UTF-8 text: {error.reason}") from None
-    except RecursionError:
-        raise error_at(1, "the YAML is nested too deeply") from None
-    if root is None:
-        raise error_at(1, "the spec is empty; it needs `version`, `package` and `ops`")
-    return root
-
-
 def line_of(node: yaml.Node) -> int:
     return node.start_mark.line + 1
 
@@ -133,7 +114,7 @@ def is_mapping(node: yaml.Node) -> bool:
 
 
 def as_text(node: yaml.Node, what: str) -> Text:
-    if not isinstance(node, yaml.ScalarNode):
+    if not isinstance(node, Scalar):
         raise error_at(line_of(node), f"{what} must be text; put quotes around it")
     is_block = node.style in ("|", ">")
     return Text(node.value, line_of(node) + is_block, node)
@@ -155,26 +136,22 @@ def as_texts(node: yaml.Node, what: str) -> list[Text]:
     return [as_text(item, f"each item of {what}") for item in items]
 
 
-def as_fields(
-    node: yaml.Node, what: str, report: Report, merging: tuple[yaml.Node, ...] = ()
-) -> dict[str, Field]:
+def as_fields(node: yaml.Node, what: str, report: Report) -> dict[str, Field]:
     """A mapping's fields in order, with `<<` merges applied. Repeated keys are reported."""
     if not is_mapping(node):
         raise error_at(line_of(node), f"{what} must be a mapping of `key: value` lines")
-    if node in merging:
-        raise error_at(line_of(node), f"{what} merges itself")
 
     fields: dict[str, Field] = {}
     merged: list[yaml.Node] = []
     for key_node, value in node.value:
         key = as_text(key_node, "a key")
-        if key_node.tag == _MERGE_TAG:
+        if key.value == "<<":
             merged += value.value if isinstance(value, yaml.SequenceNode) else [value]
         elif first := fields.get(key.value):
             report.add(key.line, f"'{key.value}' is repeated; it is also on line {first.key.line}")
         else:
             fields[key.value] = Field(key, value)
     for source in merged:
-        for name, inherited in as_fields(source, what, report, (*merging, node)).items():
+        for name, inherited in as_fields(source, what, report).items():
             fields.setdefault(name, inherited)
     return fields

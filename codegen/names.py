@@ -3,7 +3,9 @@
 import keyword
 import re
 from collections.abc import Iterable
+from functools import cache
 
+from .limits import MAX_NAME_LENGTH
 from .problems import error_at
 
 _CPP_KEYWORDS = """
@@ -32,8 +34,11 @@ def check_name(name: str, what: str, line: int) -> None:
         raise error_at(line, f"{what} '{name}' is a Python keyword")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         raise error_at(line, f"{what} '{name}' must be ASCII letters, digits and _, letter first")
+    if len(name) > MAX_NAME_LENGTH:
+        raise error_at(line, f"{what} '{name[:20]}...' has over {MAX_NAME_LENGTH} characters")
 
 
+@cache
 def cpp_name(name: str) -> str:
     # Types and macros have capitals. A name that already ends in _ gets another, to stay distinct.
     may_clash = name in _TAKEN or name != name.lower() or name.endswith(("_", "_t"))

@@ -1,7 +1,6 @@
 """What is wrong with a spec, and where."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import TypeVar
@@ -31,6 +30,14 @@ class AlreadyReportedError(SpecError):
     """Stops work that depends on a broken part, without a second message about it."""
 
 
+class LimitError(Exception):
+    """Ends the run at once, since looking for more problems could take any time."""
+
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(line, cause)
+        self.problem = Problem(line, 0, cause)
+
+
 class Report:
     """Collects problems, so that one run shows them all."""
 
@@ -42,13 +49,19 @@ class Report:
         self._problems.append(Problem(line, 0, cause))
         self.has_failed = True
 
-    @contextmanager
-    def collecting(self) -> Iterator[None]:
-        try:
-            yield
-        except SpecError as error:
-            self._problems += error.problems
-            self.has_failed = True
+    def collecting(self) -> "Report":
+        """A context whose SpecError is noted here, and goes no further."""
+        return self
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        if not isinstance(error, SpecError):
+            return False
+        self._problems += error.problems
+        self.has_failed = True
+        return True
 
     def error(self) -> SpecError:
         return SpecError(*self._problems)

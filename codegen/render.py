@@ -41,6 +41,8 @@ def render(spec: Spec) -> dict[Path, str]:
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
+        optimized=False,  # Folding constants takes longer than it saves.
+        auto_reload=False,
     )
     for module in (cpp_api, description, pack_api, text):
         environment.filters.update({name: getattr(module, name) for name in module.__all__})

@@ -11,11 +11,12 @@ from .dtypes import DType
 from .entries import Entry, read_entry
 from .expectations import check_expectations
 from .gradient import build_gradient
+from .growth import check_growth
 from .kernels import Kernels, build_kernels
 from .library import Library, describe_circle
 from .model import OPWEAVE, Op, Spec
 from .packs import check_pack_entry, check_package_name
-from .problems import AlreadyReportedError, Report, error_at, map_all, unknown
+from .problems import AlreadyReportedError, LimitError, Report, SpecError, error_at, map_all, unknown
 from .signature import AXIS_TYPES
 from .tolerance import default_tolerance
 
@@ -43,6 +44,13 @@ _RESERVED = (
 def load_spec(content: bytes) -> Spec:
     """Return the model, or raise SpecError with every problem found."""
     report = Report()
+    try:
+        return _load(content, report)
+    except LimitError as error:
+        raise SpecError(*report.error().problems, error.problem) from None
+
+
+def _load(content: bytes, report: Report) -> Spec:
     fields = as_fields(parse_document(content), "the spec", report)
     package = _read_header(fields, report)
     is_pack = package != OPWEAVE
@@ -52,6 +60,7 @@ def load_spec(content: bytes) -> Spec:
             entries[name] = replace(entry, tolerance=default_tolerance())
     sound = [entry for entry in entries.values() if entry]
     _check_clashes(sound, report)
+    check_growth(sound)
 
     linker = _Linker(entries, _own_linker() if is_pack else None)
     for entry in sound:
@@ -139,7 +148,7 @@ class _Linker:
             try:
                 self.ops[entry.name] = self._build(entry, (*callers, entry.name))
             except RecursionError:
-                raise error_at(entry.line, f"op '{entry.name}' is nested too deeply") from None
+                raise LimitError(entry.line, f"op '{entry.name}' is nested too deeply") from None
             self._failed.remove(entry.name)
         return self.ops[entry.name]
 

@@ -71,7 +71,7 @@ def test_the_spec_that_the_others_spoil_is_sound():
         "version: 1 #! needs the key `package`\nops: {}",
         "version: 1\nversion: 1 #! also on line 1\npackage: opweave\nops: {}",
         "version: 1\nops:\n\tadd: #! spaces, not tabs",
-        "version: 1\npackage: opweave\nops: &all #! merges itself\n  <<: *all",
+        "version: 1\npackage: opweave\nops: &all\n  <<: *all #! holds itself",
     ],
 )
 def test_document(text):

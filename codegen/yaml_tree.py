@@ -1,0 +1,142 @@
+"""Reads YAML into a tree of bounded size. Nothing is constructed, so nothing can be executed."""
+
+from dataclasses import dataclass
+
+import yaml
+
+from .limits import MAX_BYTES, MAX_NESTING, MAX_VALUES
+from .problems import LimitError, SpecError, error_at
+
+_STANDARD_TAGS = {
+    f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map", "merge")
+}
+_HINTS = {
+    "mapping values are not allowed": "check the indentation, and quote text that holds a colon",
+    "sequence entries are not allowed": "put quotes around a lone -",
+    "scanning an alias": "put quotes around text that starts with *",
+    "character '`'": "put quotes around text that starts with `",
+    "unknown escape": "put text that holds a backslash in single quotes",
+    "'\\t'": "indent with spaces, not tabs",
+}
+
+
+class Scalar(yaml.ScalarNode):
+    def __init__(self, event: yaml.ScalarEvent, document: str) -> None:
+        start, end = event.start_mark, event.end_mark
+        assert start and end
+        super().__init__(event.tag or "", event.value, start, end, event.style or None)
+        self.written = document[start.index : end.index]
+
+
+def parse_document(content: bytes) -> yaml.Node:
+    if len(content) > MAX_BYTES:
+        raise error_at(1, f"a spec has at most {MAX_BYTES >> 20} MiB")
+    document = _decoded(content)
+    try:
+        try:
+            return _Composer(document).run(yaml.CSafeLoader)
+        except yaml.YAMLError:
+            # Ten times slower, but it takes more, such as `{a:[1]}`, and names what it refuses.
+            return _Composer(document).run(yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        raise _explained(error) from None
+    except LimitError as error:
+        raise SpecError(error.problem) from None
+
+
+def _decoded(content: bytes) -> str:
+    try:
+        text = yaml.reader.Reader(content).buffer
+    except yaml.reader.ReaderError as error:
+        line = content.count(b"\n", 0, error.position) + 1
+        raise error_at(line, f"not valid UTF-8 text: {error.reason}") from None
+    return text.removeprefix("\ufeff").removesuffix("\0").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _explained(error: yaml.MarkedYAMLError) -> SpecError:
+    number = error.problem_mark.line if error.problem_mark else 0
+    cause = " ".join(filter(None, [error.context, error.problem]))
+    hints = [hint for sign, hint in _HINTS.items() if sign in cause]
+    if error.context_mark and "quoted scalar" in cause and not hints:
+        number, hints = error.context_mark.line, ["close the quotes that open here"]
+    return error_at(number + 1, "; ".join([f"not valid YAML: {cause}", *hints]))
+
+
+@dataclass(frozen=True)
+class _Anchored:
+    node: yaml.Node
+    values: int
+    characters: int
+
+
+class _Composer:
+    """In place of PyYAML's, which cannot be stopped at a depth or a size."""
+
+    def __init__(self, document: str) -> None:
+        self.document = document
+        self.anchors: dict[str, _Anchored | None] = {}  # None until its value ends.
+        self.values = self.characters = 0  # So far, with aliases expanded.
+
+    def run(self, loader: type[yaml.SafeLoader] | type[yaml.CSafeLoader]) -> yaml.Node:
+        self.events = yaml.parse(self.document, loader)
+        root = None
+        for event in self.events:
+            if isinstance(event, yaml.NodeEvent):
+                if root:
+                    raise error_at(_line(event), "a spec is one YAML document; remove the `---`")
+                root = self._node(event, 1)
+        if root is None:
+            raise error_at(1, "the spec is empty; it needs `version`, `package` and `ops`")
+        return root
+
+    def _node(self, event: yaml.NodeEvent, depth: int) -> yaml.Node:
+        if isinstance(event, yaml.AliasEvent):
+            return self._aliased(event)
+        assert isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent)
+        if event.tag and event.tag not in _STANDARD_TAGS:
+            cause = f"a spec has no use for the YAML tag '{event.tag}'"
+            raise error_at(_line(event), f"{cause}; put quotes around text that starts with !")
+        values, characters = self.values, self.characters
+        if event.anchor:
+            self.anchors[event.anchor] = None
+        if isinstance(event, yaml.ScalarEvent):
+            self._count(event, 1, len(event.value))
+            node: yaml.Node = Scalar(event, self.document)
+        else:
+            self._count(event, 1, 0)
+            node = self._collection(event, depth)
+        if event.anchor:
+            sizes = self.values - values, self.characters - characters
+            self.anchors[event.anchor] = _Anchored(node, *sizes)
+        return node
+
+    def _collection(self, start: yaml.CollectionStartEvent, depth: int) -> yaml.Node:
+        if depth > MAX_NESTING:
+            raise LimitError(_line(start), f"lists and mappings nest at most {MAX_NESTING} deep")
+        items = []
+        while isinstance(event := next(self.events), yaml.NodeEvent):
+            items.append(self._node(event, depth + 1))
+        if isinstance(start, yaml.SequenceStartEvent):
+            return yaml.SequenceNode("", items, start.start_mark)
+        pairs = list(zip(items[::2], items[1::2], strict=True))
+        return yaml.MappingNode("", pairs, start.start_mark)
+
+    def _aliased(self, alias: yaml.AliasEvent) -> yaml.Node:
+        if alias.anchor not in self.anchors:
+            raise error_at(_line(alias), f"no anchor &{alias.anchor} stands above this alias")
+        if (anchored := self.anchors[alias.anchor]) is None:
+            raise error_at(_line(alias), f"the value of &{alias.anchor} holds itself")
+        self._count(alias, anchored.values, anchored.characters)
+        return anchored.node
+
+    def _count(self, event: yaml.Event, values: int, characters: int) -> None:
+        self.values += values
+        self.characters += characters
+        if self.values > MAX_VALUES or self.characters > MAX_BYTES:
+            limits = f"{MAX_VALUES} keys and values, and {MAX_BYTES >> 20} MiB of text"
+            raise LimitError(_line(event), f"with aliases expanded, a spec has at most {limits}")
+
+
+def _line(event: yaml.Event) -> int:
+    assert event.start_mark
+    return event.start_mark.line + 1
