@@ -88,7 +88,9 @@ class Text:
         """Where each visible character starts in the scalar as written."""
         written, style = self.scalar.written, self.scalar.style or ""
         quote = int(style in _VISIBLE)
-        found = _VISIBLE.get(style, _VISIBLE_UNQUOTED).finditer(written, quote, len(written) - quote)
+        found = _VISIBLE.get(style, _VISIBLE_UNQUOTED).finditer(
+            written, quote, len(written) - quote
+        )
         return [match.start() for match in found if match.group(1)]
 
 

@@ -38,6 +38,10 @@ class LimitError(Exception):
         self.problem = Problem(line, 0, cause)
 
 
+class GraphTooLargeError(Exception):
+    """Whoever knows the op turns this into a LimitError."""
+
+
 class Report:
     """Collects problems, so that one run shows them all."""
 

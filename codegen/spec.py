@@ -14,9 +14,19 @@ from .gradient import build_gradient
 from .growth import check_growth
 from .kernels import Kernels, build_kernels
 from .library import Library, describe_circle
+from .limits import MAX_NODES
 from .model import OPWEAVE, Op, Spec
 from .packs import check_pack_entry, check_package_name
-from .problems import AlreadyReportedError, LimitError, Report, SpecError, error_at, map_all, unknown
+from .problems import (
+    AlreadyReportedError,
+    GraphTooLargeError,
+    LimitError,
+    Report,
+    SpecError,
+    error_at,
+    map_all,
+    unknown,
+)
 from .signature import AXIS_TYPES
 from .tolerance import default_tolerance
 
@@ -147,6 +157,9 @@ class _Linker:
             self._failed.add(entry.name)
             try:
                 self.ops[entry.name] = self._build(entry, (*callers, entry.name))
+            except GraphTooLargeError:
+                cause = f"a formula, or its gradient, has at most {MAX_NODES} operations"
+                raise LimitError(entry.line, cause) from None
             except RecursionError:
                 raise LimitError(entry.line, f"op '{entry.name}' is nested too deeply") from None
             self._failed.remove(entry.name)
