@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .functor import Functor, Spell, noun_for, write_functor
+from .functor import Functor, Spell, is_costly, noun_for, write_functor
 from .graph import ROW_ACTIONS, Action, Level, Node, walk
 from .limits import MAX_STEP_VALUES, MAX_VARIABLES
 from .lowering import Lowered
 from .names import cpp_name
-from .primitives import PRIMITIVES
 from .values import MisuseError
 
 # Computing this many cheap primitives again costs about as much as keeping a value in memory.
@@ -164,8 +163,7 @@ class _Scheduler:
         for node in cone:
             if node.level < Level.ELEMENT:
                 continue
-            is_costly = node.action is Action.APPLY and PRIMITIVES[node.label].is_costly
-            own = _WORTH_KEEPING if is_costly else 1
+            own = _WORTH_KEEPING if is_costly(node) else 1
             costs[node] = own + sum(costs.get(source, 0) for source in node.inputs)
             is_read_again = node in self.kernel.stores or not inside.issuperset(
                 self.consumers[node]

@@ -39,6 +39,7 @@ class Functor:
     parameters: tuple[str, ...]
     statements: tuple[str, ...]
     has_rare_inputs: bool
+    has_long_chain: bool  # Its speed depends on the latency of its operations.
 
 
 def write_kernel_functor(kernel: Lowered, spell: Spell) -> Functor:
@@ -76,6 +77,7 @@ def write_functor(
         parameters=("Path& path",) * has_rare_inputs + tuple(parameters),
         statements=(*statements, f"return {returned};"),
         has_rare_inputs=has_rare_inputs,
+        has_long_chain=any(is_costly(node) for node in nodes if node not in given),
     )
 
 
@@ -119,6 +121,10 @@ def noun_for(node: Node) -> str:
     if node.action is Action.APPLY:
         return _NOUNS.get(node.label, node.label)
     return "converted" if node.action is Action.CAST else "value"
+
+
+def is_costly(node: Node) -> bool:
+    return node.action is Action.APPLY and PRIMITIVES[node.label].is_costly
 
 
 def takes_path(node: Node) -> bool:

@@ -20,12 +20,14 @@ struct softmax {
 
   struct Step2 {
     using Signature = T(T, T);
+    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE T map(T x, T maximum) const { return math::exp(math::subtract(x, maximum)); }
   };
 
   struct Step3 {
     using Signature = T(T);
+    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE T map(T row_sum) const { return math::divide(math::cast<T>(1), row_sum); }
   };
@@ -77,6 +79,7 @@ struct log_softmax {
 
   struct Step2 {
     using Signature = T(T, T);
+    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE T map(T x, T maximum) const {
       T shifted = math::subtract(x, maximum);
@@ -86,6 +89,7 @@ struct log_softmax {
 
   struct Step3 {
     using Signature = T(T);
+    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE T map(T row_sum) const { return math::log(row_sum); }
   };
@@ -143,12 +147,14 @@ struct logsumexp {
 
   struct Step2 {
     using Signature = T(T, T);
+    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE T map(T x, T shift) const { return math::exp(math::subtract(x, shift)); }
   };
 
   struct Step3 {
     using Signature = T(T, T);
+    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE T map(T shift, T row_sum) const { return math::add(shift, math::log(row_sum)); }
   };
@@ -188,6 +194,7 @@ struct rms_norm_Form1 {
 
   struct Step2 {
     using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) int64_t count;
@@ -242,6 +249,7 @@ struct rms_norm_Form2 {
 
   struct Step2 {
     using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) int64_t count;
@@ -291,6 +299,7 @@ struct rms_norm_Form2 {
 struct layer_norm_Form1 {
   struct Step1 {
     using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -312,6 +321,7 @@ struct layer_norm_Form1 {
 
   struct Step3 {
     using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -375,6 +385,7 @@ struct layer_norm_Form1 {
 struct layer_norm_Form2 {
   struct Step1 {
     using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -396,6 +407,7 @@ struct layer_norm_Form2 {
 
   struct Step3 {
     using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;

@@ -22,6 +22,7 @@ struct softmax_Gradient_ {
 
   struct Step2 {
     using Signature = Tuple<T, T, bool>(T, T, T, T);
+    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<T, T, bool> map(T x, T maximum, T grad, T row_max) const {
       T weight = math::exp(math::subtract(x, maximum));
@@ -32,6 +33,7 @@ struct softmax_Gradient_ {
 
   struct Step3 {
     using Signature = Tuple<T, T, T>(T, T, int64_t);
+    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<T, T, T> map(T row_sum, T row_sum2, int64_t row_sum3) const {
       T quotient = math::divide(math::cast<T>(1), row_sum);
@@ -51,6 +53,7 @@ struct softmax_Gradient_ {
 
   struct Step5 {
     using Signature = T(bool, bool, T, T);
+    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE T map(bool test, bool test2, T row_sum4, T converted) const {
       T negated = math::negative(row_sum4);
@@ -128,6 +131,7 @@ struct log_softmax_Gradient_ {
 
   struct Step2 {
     using Signature = Tuple<T, bool>(T, T, T);
+    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<T, bool> map(T x, T maximum, T row_max) const {
       T shifted = math::subtract(x, maximum);
@@ -138,6 +142,7 @@ struct log_softmax_Gradient_ {
 
   struct Step3 {
     using Signature = Tuple<T, T>(T, T, int64_t);
+    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<T, T> map(T negated, T row_sum2, int64_t row_sum3) const {
       return {math::divide(negated, row_sum2), math::cast<T>(row_sum3)};
@@ -154,6 +159,7 @@ struct log_softmax_Gradient_ {
 
   struct Step5 {
     using Signature = T(bool, bool, T, T);
+    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE T map(bool test, bool test2, T row_sum4, T converted) const {
       T negated = math::negative(row_sum4);
@@ -226,12 +232,14 @@ struct logsumexp_Gradient_ {
 
   struct Step2 {
     using Signature = T(T, T);
+    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE T map(T x, T largest) const { return math::exp(math::subtract(x, largest)); }
   };
 
   struct Step3 {
     using Signature = T(T, T);
+    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE T map(T grad, T row_sum) const { return math::divide(grad, row_sum); }
   };
@@ -286,6 +294,7 @@ struct rms_norm_Gradient_Form1 {
 
   struct Step2 {
     using Signature = Tuple<float, float>(float, float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) int64_t count;
@@ -359,6 +368,7 @@ struct rms_norm_Gradient_Form2 {
 
   struct Step2 {
     using Signature = Tuple<double, double>(double, double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) int64_t count;
@@ -420,6 +430,7 @@ struct rms_norm_Gradient_Form2 {
 struct layer_norm_Gradient_Form1 {
   struct Step1 {
     using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -446,6 +457,7 @@ struct layer_norm_Gradient_Form1 {
 
   struct Step3 {
     using Signature = Tuple<float, float>(float, float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -480,6 +492,7 @@ struct layer_norm_Gradient_Form1 {
 
   struct Step5 {
     using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -558,6 +571,7 @@ struct layer_norm_Gradient_Form1 {
 struct layer_norm_Gradient_Form2 {
   struct Step1 {
     using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -584,6 +598,7 @@ struct layer_norm_Gradient_Form2 {
 
   struct Step3 {
     using Signature = Tuple<double, double>(double, double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -618,6 +633,7 @@ struct layer_norm_Gradient_Form2 {
 
   struct Step5 {
     using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;

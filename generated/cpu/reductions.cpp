@@ -45,6 +45,7 @@ template <class T>
 struct mean_Form1 {
   struct Step1 {
     using Signature = T(T);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE T map(T row_sum) const { return math::divide(row_sum, math::cast<T>(count)); }
@@ -70,6 +71,7 @@ template <class T, class U>
 struct mean_Form2 {
   struct Step1 {
     using Signature = T(T);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE T map(T row_sum) const {
@@ -133,6 +135,7 @@ struct min {
 struct var_Form1 {
   struct Step1 {
     using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -152,6 +155,7 @@ struct var_Form1 {
 
   struct Step3 {
     using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -193,6 +197,7 @@ struct var_Form1 {
 struct var_Form2 {
   struct Step1 {
     using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -212,6 +217,7 @@ struct var_Form2 {
 
   struct Step3 {
     using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -255,6 +261,7 @@ struct var_Form2 {
 struct var_Form3 {
   struct Step1 {
     using Signature = Complex64(Complex64);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -279,6 +286,7 @@ struct var_Form3 {
 
   struct Step3 {
     using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -322,6 +330,7 @@ struct var_Form3 {
 struct var_Form4 {
   struct Step1 {
     using Signature = Complex128(Complex128);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -346,6 +355,7 @@ struct var_Form4 {
 
   struct Step3 {
     using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -385,6 +395,7 @@ struct var_Form4 {
 struct std_Form1 {
   struct Step1 {
     using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -404,6 +415,7 @@ struct std_Form1 {
 
   struct Step3 {
     using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -444,6 +456,7 @@ struct std_Form1 {
 struct std_Form2 {
   struct Step1 {
     using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -463,6 +476,7 @@ struct std_Form2 {
 
   struct Step3 {
     using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -504,6 +518,7 @@ struct std_Form2 {
 struct std_Form3 {
   struct Step1 {
     using Signature = Complex64(Complex64);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -528,6 +543,7 @@ struct std_Form3 {
 
   struct Step3 {
     using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -569,6 +585,7 @@ struct std_Form3 {
 struct std_Form4 {
   struct Step1 {
     using Signature = Complex128(Complex128);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -593,6 +610,7 @@ struct std_Form4 {
 
   struct Step3 {
     using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 

@@ -41,6 +41,7 @@ struct prod_Gradient_ {
 
   struct Step2 {
     using Signature = T(int64_t, T, T, T);
+    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE T map(int64_t zeros, T x, T others, T grad) const {
       bool test = math::equal(x, math::cast<T>(0));
@@ -72,6 +73,7 @@ template <class T>
 struct mean_Gradient_ {
   struct Step1 {
     using Signature = T(T);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE T map(T grad) const { return math::divide(grad, math::cast<T>(count)); }
@@ -111,6 +113,7 @@ struct max_Gradient_ {
 
   struct Step2 {
     using Signature = T(T, int64_t);
+    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE T map(T grad, int64_t row_sum) const {
       return math::divide(grad, math::cast<T>(row_sum));
@@ -162,6 +165,7 @@ struct min_Gradient_ {
 
   struct Step2 {
     using Signature = T(T, int64_t);
+    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE T map(T grad, int64_t row_sum) const {
       return math::divide(grad, math::cast<T>(row_sum));
@@ -205,6 +209,7 @@ struct min_Gradient_ {
 struct var_Gradient_Form1 {
   struct Step1 {
     using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -216,6 +221,7 @@ struct var_Gradient_Form1 {
 
   struct Step2 {
     using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -236,6 +242,7 @@ struct var_Gradient_Form1 {
 
   struct Step4 {
     using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -295,6 +302,7 @@ struct var_Gradient_Form1 {
 struct var_Gradient_Form2 {
   struct Step1 {
     using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -305,6 +313,7 @@ struct var_Gradient_Form2 {
 
   struct Step2 {
     using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -325,6 +334,7 @@ struct var_Gradient_Form2 {
 
   struct Step4 {
     using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -384,6 +394,7 @@ struct var_Gradient_Form2 {
 struct std_Gradient_Form1 {
   struct Step1 {
     using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -403,6 +414,7 @@ struct std_Gradient_Form1 {
 
   struct Step3 {
     using Signature = Tuple<bool, float>(float, float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -460,6 +472,7 @@ struct std_Gradient_Form1 {
 struct std_Gradient_Form2 {
   struct Step1 {
     using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -479,6 +492,7 @@ struct std_Gradient_Form2 {
 
   struct Step3 {
     using Signature = Tuple<bool, double>(double, double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 

@@ -23,6 +23,7 @@ struct relu {
 template <class T>
 struct sigmoid {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const {
     bool test = math::less(x, math::cast<T>(0));
@@ -39,6 +40,7 @@ struct sigmoid {
 template <class T>
 struct silu {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const {
     bool test = math::less(x, math::cast<T>(0));
@@ -57,6 +59,7 @@ struct silu {
 template <class T>
 struct erf {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const { return math::erf(x); }
 };
@@ -70,6 +73,7 @@ struct erf {
 template <class T>
 struct gelu {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const {
     T half = math::multiply(math::cast<T>(0.5), x);

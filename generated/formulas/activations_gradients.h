@@ -10,6 +10,7 @@ namespace opweave::formulas {
 template <class T>
 struct relu_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     T chosen = math::where(
@@ -22,6 +23,7 @@ struct relu_Gradient_ {
 template <class T>
 struct sigmoid_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     T chosen = math::where(math::less(x, math::cast<T>(0)), x, math::negative(x));
@@ -35,6 +37,7 @@ struct sigmoid_Gradient_ {
 template <class T>
 struct silu_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     bool test = math::less(x, math::cast<T>(0));
@@ -55,6 +58,7 @@ struct silu_Gradient_ {
 template <class T>
 struct erf_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     T exp = math::exp(math::multiply(math::negative(x), x));
@@ -66,6 +70,7 @@ struct erf_Gradient_ {
 template <class T>
 struct gelu_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     bool test = math::less(x, math::cast<T>(0));

@@ -34,6 +34,7 @@ struct multiply {
 template <class T>
 struct divide {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x1, T x2) const { return math::divide(x1, x2); }
 };
@@ -66,6 +67,7 @@ struct square {
 template <class T>
 struct reciprocal {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const { return math::divide(math::cast<T>(1), x); }
 };

@@ -38,6 +38,7 @@ struct multiply_Gradient_ {
 template <class T>
 struct divide_Gradient_ {
   using Signature = Tuple<T, T>(T, T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
     T quotient = math::divide(grad, x2);
@@ -77,6 +78,7 @@ struct square_Gradient_ {
 template <class T>
 struct reciprocal_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     return math::multiply(math::negative(math::divide(grad, x)), math::divide(math::cast<T>(1), x));

@@ -11,6 +11,7 @@ namespace opweave::formulas {
 template <class T>
 struct floor_divide_Form1 {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x1, T x2) const { return math::floor_divide(x1, x2); }
 };
@@ -21,6 +22,7 @@ template <class T>
 struct floor_divide_Form2 {
   using Signature = T(T, T);
   static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
 
   template <class Path>
   OPWEAVE_INLINE T map(Path& path, T x1, T x2) const { return math::floor_divide(path, x1, x2); }
@@ -31,6 +33,7 @@ struct floor_divide_Form2 {
 template <class T>
 struct remainder_Form1 {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x1, T x2) const { return math::remainder(x1, x2); }
 };
@@ -41,6 +44,7 @@ template <class T>
 struct remainder_Form2 {
   using Signature = T(T, T);
   static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
 
   template <class Path>
   OPWEAVE_INLINE T map(Path& path, T x1, T x2) const { return math::remainder(path, x1, x2); }

@@ -18,6 +18,7 @@ struct floor_divide_Gradient_ {
 template <class T>
 struct remainder_Gradient_ {
   using Signature = Tuple<T, T>(T, T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
     T product = math::multiply(math::negative(grad), math::floor_divide(x1, x2));

@@ -12,6 +12,7 @@ namespace opweave::formulas {
 template <class T>
 struct exp_Form1 {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const { return math::exp(x); }
 };
@@ -30,6 +31,7 @@ struct exp_Form1 {
 struct exp_Form2 {
   using Signature = Complex128(Complex128);
   static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
 
   template <class Path>
   OPWEAVE_INLINE Complex128 map(Path& path, Complex128 x) const {
@@ -62,6 +64,7 @@ struct exp_Form2 {
 template <class T>
 struct expm1_Form1 {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const { return math::expm1(x); }
 };
@@ -77,6 +80,7 @@ struct expm1_Form1 {
 struct expm1_Form2 {
   using Signature = Complex128(Complex128);
   static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
 
   template <class Path>
   OPWEAVE_INLINE Complex128 map(Path& path, Complex128 x) const {
@@ -119,6 +123,7 @@ struct expm1_Form2 {
 template <class T>
 struct log_Form1 {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const { return math::log(x); }
 };
@@ -136,6 +141,7 @@ struct log_Form1 {
 // For complex64, complex128.
 struct log_Form2 {
   using Signature = Complex128(Complex128);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Complex128 map(Complex128 x) const {
     double real = math::real(x);
@@ -171,6 +177,7 @@ struct log_Form2 {
 template <class T>
 struct log1p_Form1 {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const { return math::log1p(x); }
 };
@@ -186,6 +193,7 @@ struct log1p_Form1 {
 // For complex64, complex128.
 struct log1p_Form2 {
   using Signature = Complex128(Complex128);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Complex128 map(Complex128 x) const {
     double a = math::real(x);
@@ -231,6 +239,7 @@ struct log1p_Form2 {
 template <class T>
 struct log2_Form1 {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const { return math::log2(x); }
 };
@@ -241,6 +250,7 @@ struct log2_Form1 {
 // For complex64, complex128.
 struct log2_Form2 {
   using Signature = Complex128(Complex128);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Complex128 map(Complex128 x) const {
     double real = math::real(x);
@@ -279,6 +289,7 @@ struct log2_Form2 {
 template <class T>
 struct log10_Form1 {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const { return math::log10(x); }
 };
@@ -289,6 +300,7 @@ struct log10_Form1 {
 // For complex64, complex128.
 struct log10_Form2 {
   using Signature = Complex128(Complex128);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Complex128 map(Complex128 x) const {
     double real = math::real(x);
@@ -328,6 +340,7 @@ struct log10_Form2 {
 template <class T>
 struct logaddexp {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x1, T x2) const {
     bool test = math::less(x2, x1);

@@ -10,6 +10,7 @@ namespace opweave::formulas {
 template <class T>
 struct exp_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const { return math::multiply(grad, math::exp(x)); }
 };
@@ -18,6 +19,7 @@ struct exp_Gradient_ {
 template <class T>
 struct expm1_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const { return math::multiply(grad, math::exp(x)); }
 };
@@ -26,6 +28,7 @@ struct expm1_Gradient_ {
 template <class T>
 struct log_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const { return math::divide(grad, x); }
 };
@@ -34,6 +37,7 @@ struct log_Gradient_ {
 template <class T>
 struct log1p_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     return math::divide(grad, math::add(math::cast<T>(1), x));
@@ -44,6 +48,7 @@ struct log1p_Gradient_ {
 template <class T>
 struct log2_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     return math::divide(math::multiply(grad, math::cast<T>(1.4426950408889634)), x);
@@ -54,6 +59,7 @@ struct log2_Gradient_ {
 template <class T>
 struct log10_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     return math::divide(math::multiply(grad, math::cast<T>(0.4342944819032518)), x);
@@ -64,6 +70,7 @@ struct log10_Gradient_ {
 template <class T>
 struct logaddexp_Gradient_ {
   using Signature = Tuple<T, T>(T, T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
     bool test = math::less(x2, x1);

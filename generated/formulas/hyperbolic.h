@@ -18,6 +18,7 @@ namespace opweave::formulas {
 template <class T>
 struct sinh_Form1 {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const {
     T side = math::copysign(math::cast<T>(1), x);
@@ -49,6 +50,7 @@ struct sinh_Form1 {
 struct sinh_Form2 {
   using Signature = Complex128(Complex128);
   static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
 
   template <class Path>
   OPWEAVE_INLINE Complex128 map(Path& path, Complex128 x) const {
@@ -102,6 +104,7 @@ struct sinh_Form2 {
 template <class T>
 struct cosh_Form1 {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const {
     T a = math::abs(x);
@@ -130,6 +133,7 @@ struct cosh_Form1 {
 struct cosh_Form2 {
   using Signature = Complex128(Complex128);
   static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
 
   template <class Path>
   OPWEAVE_INLINE Complex128 map(Path& path, Complex128 x) const {
@@ -182,6 +186,7 @@ struct cosh_Form2 {
 template <class T>
 struct tanh_Form1 {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const { return math::tanh(x); }
 };
@@ -201,6 +206,7 @@ struct tanh_Form1 {
 struct tanh_Form2 {
   using Signature = Complex128(Complex128);
   static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
 
   template <class Path>
   OPWEAVE_INLINE Complex128 map(Path& path, Complex128 x) const {

@@ -10,6 +10,7 @@ namespace opweave::formulas {
 template <class T>
 struct sinh_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     T side = math::copysign(math::cast<T>(1), x);
@@ -50,6 +51,7 @@ struct sinh_Gradient_ {
 template <class T>
 struct cosh_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     T a = math::abs(x);
@@ -73,6 +75,7 @@ struct cosh_Gradient_ {
 template <class T>
 struct tanh_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     T tanh = math::tanh(x);

@@ -17,6 +17,7 @@ namespace opweave::formulas {
 template <class T>
 struct asinh_Form1 {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const {
     T side = math::copysign(math::cast<T>(1), x);
@@ -48,6 +49,7 @@ struct asinh_Form1 {
 // For complex64, complex128.
 struct asinh_Form2 {
   using Signature = Complex128(Complex128);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Complex128 map(Complex128 x) const {
     double a = math::real(x);
@@ -203,6 +205,7 @@ struct asinh_Form2 {
 template <class T>
 struct acosh_Form1 {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const {
     bool is_huge = math::less(math::cast<T>(1e+18), x);
@@ -228,6 +231,7 @@ struct acosh_Form1 {
 // For complex64, complex128.
 struct acosh_Form2 {
   using Signature = Complex128(Complex128);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Complex128 map(Complex128 x) const {
     double b = math::imag(x);
@@ -481,6 +485,7 @@ struct acosh_Form2 {
 template <class T>
 struct atanh_Form1 {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const {
     T side = math::copysign(math::cast<T>(0.5), x);
@@ -509,6 +514,7 @@ struct atanh_Form1 {
 // For complex64, complex128.
 struct atanh_Form2 {
   using Signature = Complex128(Complex128);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Complex128 map(Complex128 x) const {
     double real = math::real(x);

@@ -10,6 +10,7 @@ namespace opweave::formulas {
 template <class T>
 struct asinh_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     T side = math::copysign(math::cast<T>(1), x);
@@ -36,6 +37,7 @@ struct asinh_Gradient_ {
 template <class T>
 struct acosh_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     bool is_huge = math::less(math::cast<T>(1e+18), x);
@@ -76,6 +78,7 @@ struct acosh_Gradient_ {
 template <class T>
 struct atanh_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     T side = math::copysign(math::cast<T>(0.5), x);

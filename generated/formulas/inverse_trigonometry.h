@@ -12,6 +12,7 @@ namespace opweave::formulas {
 template <class T>
 struct asin_Form1 {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const { return math::asin(x); }
 };
@@ -22,6 +23,7 @@ struct asin_Form1 {
 // For complex64, complex128.
 struct asin_Form2 {
   using Signature = Complex128(Complex128);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Complex128 map(Complex128 x) const {
     Complex128 z = math::complex(math::negative(math::imag(x)), math::real(x));
@@ -172,6 +174,7 @@ struct asin_Form2 {
 template <class T>
 struct acos_Form1 {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const { return math::acos(x); }
 };
@@ -185,6 +188,7 @@ struct acos_Form1 {
 // For complex64, complex128.
 struct acos_Form2 {
   using Signature = Complex128(Complex128);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Complex128 map(Complex128 x) const {
     double b = math::imag(x);
@@ -433,6 +437,7 @@ struct acos_Form2 {
 template <class T>
 struct atan_Form1 {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const { return math::atan(x); }
 };
@@ -443,6 +448,7 @@ struct atan_Form1 {
 // For complex64, complex128.
 struct atan_Form2 {
   using Signature = Complex128(Complex128);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Complex128 map(Complex128 x) const {
     Complex128 z = math::complex(math::negative(math::imag(x)), math::real(x));
@@ -503,6 +509,7 @@ struct atan_Form2 {
 template <class T>
 struct atan2 {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x1, T x2) const { return math::atan2(x1, x2); }
 };

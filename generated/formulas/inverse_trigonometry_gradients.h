@@ -10,6 +10,7 @@ namespace opweave::formulas {
 template <class T>
 struct asin_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     T product = math::multiply(math::subtract(math::cast<T>(1), x), math::add(math::cast<T>(1), x));
@@ -21,6 +22,7 @@ struct asin_Gradient_ {
 template <class T>
 struct acos_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     T product = math::multiply(math::subtract(math::cast<T>(1), x), math::add(math::cast<T>(1), x));
@@ -32,6 +34,7 @@ struct acos_Gradient_ {
 template <class T>
 struct atan_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     return math::divide(grad, math::add(math::cast<T>(1), math::multiply(x, x)));
@@ -42,6 +45,7 @@ struct atan_Gradient_ {
 template <class T>
 struct atan2_Gradient_ {
   using Signature = Tuple<T, T>(T, T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
     T sum = math::add(x2, math::multiply(x1, math::divide(x1, x2)));

@@ -12,6 +12,7 @@ template <class T>
 struct pow_Form1 {
   using Signature = T(T, T);
   static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
 
   template <class Path>
   OPWEAVE_INLINE T map(Path& path, T x1, T x2) const { return math::pow(path, x1, x2); }
@@ -22,6 +23,7 @@ struct pow_Form1 {
 template <class T>
 struct pow_Form2 {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x1, T x2) const { return math::pow(x1, x2); }
 };
@@ -44,6 +46,7 @@ struct pow_Form2 {
 struct pow_Form3 {
   using Signature = Complex128(Complex128, Complex128);
   static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
 
   template <class Path>
   OPWEAVE_INLINE Complex128 map(Path& path, Complex128 x1, Complex128 x2) const {
@@ -152,6 +155,7 @@ struct pow_Form3 {
 template <class T>
 struct sqrt_Form1 {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const { return math::sqrt(x); }
 };
@@ -171,6 +175,7 @@ struct sqrt_Form1 {
 // For complex64, complex128.
 struct sqrt_Form2 {
   using Signature = Complex128(Complex128);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Complex128 map(Complex128 x) const {
     double b = math::imag(x);
@@ -220,6 +225,7 @@ struct sqrt_Form2 {
 template <class T>
 struct rsqrt {
   using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const { return math::divide(math::cast<T>(1), math::sqrt(x)); }
 };
@@ -230,6 +236,7 @@ struct rsqrt {
 // For bool, int8, uint8, float16, bfloat16.
 struct hypot_Form1 {
   using Signature = double(float, float);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE double map(float x1, float x2) const {
     double a = math::cast<double>(x1);
@@ -248,6 +255,7 @@ struct hypot_Form1 {
 // For int16, uint16, float32.
 struct hypot_Form2 {
   using Signature = float(float, float);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE float map(float x1, float x2) const {
     double a = math::cast<double>(x1);
@@ -271,6 +279,7 @@ struct hypot_Form2 {
 // For int32, int64, uint32, uint64, float64.
 struct hypot_Form3 {
   using Signature = double(double, double);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE double map(double x1, double x2) const {
     double abs = math::abs(x1);

@@ -10,6 +10,7 @@ namespace opweave::formulas {
 template <class T>
 struct pow_Gradient_ {
   using Signature = Tuple<T, T>(T, T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
     T product = math::multiply(
@@ -27,6 +28,7 @@ struct pow_Gradient_ {
 template <class T>
 struct sqrt_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     return math::divide(grad, math::multiply(math::cast<T>(2), math::sqrt(x)));
@@ -37,6 +39,7 @@ struct sqrt_Gradient_ {
 template <class T>
 struct rsqrt_Gradient_ {
   using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     T sqrt = math::sqrt(x);
@@ -50,6 +53,7 @@ struct rsqrt_Gradient_ {
 // For float16, bfloat16, float32.
 struct hypot_Gradient_Form1 {
   using Signature = Tuple<float, float>(float, float, float);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<float, float> map(float x1, float x2, float grad) const {
     double a = math::cast<double>(x1);
@@ -74,6 +78,7 @@ struct hypot_Gradient_Form1 {
 // For float64.
 struct hypot_Gradient_Form2 {
   using Signature = Tuple<double, double>(double, double, double);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<double, double> map(double x1, double x2, double grad) const {
     double abs = math::abs(x2);

@@ -22,6 +22,7 @@ struct where_Gradient_ {
 template <class T>
 struct maximum_Gradient_ {
   using Signature = Tuple<T, T>(T, T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
     T chosen = math::where(math::equal(x1, x2), math::divide(grad, math::cast<T>(2)), grad);
@@ -35,6 +36,7 @@ struct maximum_Gradient_ {
 template <class T>
 struct minimum_Gradient_ {
   using Signature = Tuple<T, T>(T, T, T);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
     T chosen = math::where(math::equal(x1, x2), math::divide(grad, math::cast<T>(2)), grad);
@@ -48,6 +50,7 @@ struct minimum_Gradient_ {
 template <class T>
 struct clip_Gradient_ {
   using Signature = Tuple<T, T, T>(T, T, T, T);
+  static constexpr bool kHasLongChain = true;
   alignas(kValueBytes) bool has_min;
   alignas(kValueBytes) bool has_max;
 

@@ -28,6 +28,7 @@ struct abs_Form2 {
 // For complex64.
 struct abs_Form3 {
   using Signature = float(Complex64);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE float map(Complex64 x) const {
     double a = math::cast<double>(math::real(x));
@@ -45,6 +46,7 @@ struct abs_Form3 {
 // For complex128.
 struct abs_Form4 {
   using Signature = double(Complex128);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE double map(Complex128 x) const {
     double abs = math::abs(math::real(x));
@@ -112,6 +114,7 @@ struct sign_Form3 {
 // For complex64, complex128.
 struct sign_Form4 {
   using Signature = Complex128(Complex128);
+  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Complex128 map(Complex128 x) const {
     double a = math::real(x);

@@ -13,6 +13,7 @@ template <class T>
 struct sin_Form1 {
   using Signature = T(T);
   static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
 
   template <class Path>
   OPWEAVE_INLINE T map(Path& path, T x) const { return math::sin(path, x); }
@@ -25,6 +26,7 @@ struct sin_Form1 {
 struct sin_Form2 {
   using Signature = Complex128(Complex128);
   static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
 
   template <class Path>
   OPWEAVE_INLINE Complex128 map(Path& path, Complex128 x) const {
@@ -78,6 +80,7 @@ template <class T>
 struct cos_Form1 {
   using Signature = T(T);
   static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
 
   template <class Path>
   OPWEAVE_INLINE T map(Path& path, T x) const { return math::cos(path, x); }
@@ -89,6 +92,7 @@ struct cos_Form1 {
 struct cos_Form2 {
   using Signature = Complex128(Complex128);
   static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
 
   template <class Path>
   OPWEAVE_INLINE Complex128 map(Path& path, Complex128 x) const {
@@ -143,6 +147,7 @@ template <class T>
 struct tan_Form1 {
   using Signature = T(T);
   static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
 
   template <class Path>
   OPWEAVE_INLINE T map(Path& path, T x) const { return math::tan(path, x); }
@@ -155,6 +160,7 @@ struct tan_Form1 {
 struct tan_Form2 {
   using Signature = Complex128(Complex128);
   static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
 
   template <class Path>
   OPWEAVE_INLINE Complex128 map(Path& path, Complex128 x) const {

@@ -11,6 +11,7 @@ template <class T>
 struct sin_Gradient_ {
   using Signature = T(T, T);
   static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
 
   template <class Path>
   OPWEAVE_INLINE T map(Path& path, T x, T grad) const {
@@ -23,6 +24,7 @@ template <class T>
 struct cos_Gradient_ {
   using Signature = T(T, T);
   static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
 
   template <class Path>
   OPWEAVE_INLINE T map(Path& path, T x, T grad) const {
@@ -35,6 +37,7 @@ template <class T>
 struct tan_Gradient_ {
   using Signature = T(T, T);
   static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
 
   template <class Path>
   OPWEAVE_INLINE T map(Path& path, T x, T grad) const {
