@@ -23,6 +23,7 @@ _ALSO_ACCEPTS = {
     Type.FLOAT: (Type.INT,),
     Type.AXIS: (Type.INT,),
     Type.AXES: (Type.INT, Type.AXIS),
+    Type.AXIS_PAIRS: (Type.INT,),
 }
 
 
@@ -32,6 +33,10 @@ class Composition:
     python: tuple[str, ...]  # Over `_steps`, and the ops in `_ops` and `_opweave`.
     calls: tuple[tuple[Entry, ast.expr], ...]  # Each callee, and where it is called.
     fixed_axes: tuple[int, ...]  # Those that it spells out, or leaves to a callee's default.
+
+    @property
+    def has_lists(self) -> bool:
+        return any(callee.signature.has_lists for callee, _ in self.calls)
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,7 @@ class _Composer:
         report = Report()
         for parameter in signature.of_type(Type.OBJECT):
             report.add(signature.line, f"only `native` takes '{parameter.name}: object'")
-        if not signature.first(Type.OPERAND, Type.DTYPE):
+        if not signature.first(Type.OPERAND, Type.TENSORS, Type.DTYPE):
             cause = "a composition needs a bare parameter or a `dtype`, for its dtypes to apply to"
             report.add(signature.line, cause)
 
@@ -108,7 +113,7 @@ class _Composer:
         """Return the expression that is left."""
         signature = self.entry.signature
         namer = Namer(self.scope)
-        if len(signature.operands) > 1:
+        if len(signature.operands) > 1 and not any(p.optional for p in signature.operands):
             self._type_numbers(namer)
         self.unused = {v.cpp: (signature.line, name) for name, v in self.scope.items() if v}
         steps, final = self.program.split(outputs)
@@ -182,6 +187,8 @@ class _Composer:
                 return _Value("std::nullopt", "None", None)
             case ast.Constant(int() | float() as number):
                 return self._literal(number, node)
+            case ast.Constant(str(word)):
+                return _Value(Default(word).cpp, repr(word), Type.LITERAL)
             case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
                 return self._literal(-number, node)
             case ast.Name(name):
@@ -204,7 +211,7 @@ class _Composer:
                 return self._call(
                     callee, callee.signature.bind(node, self.program.source), node, out
                 )
-        if operation := split_operation(node):
+        if operation := split_operation(node, elementwise=False):
             operator, given = operation
             if (op := self.entries.owner_of(operator)) is None:
                 raise self.error(node, f"no op has `operator: {operator.symbol}`")
@@ -229,7 +236,7 @@ class _Composer:
         raise self.error(node, unknown("name", name, [*self.scope, *dtypes.BY_NAME]))
 
     def _property(self, owner: _Value, name: str, node: ast.expr) -> _Value:
-        if owner.type not in _TENSOR_TYPES:
+        if owner.type not in _TENSOR_TYPES or owner.optional:
             raise self.error(node, f"only a tensor has .{name}")
         if name not in _PROPERTIES:
             raise self.error(node, unknown("property", name, _PROPERTIES))
@@ -254,6 +261,13 @@ class _Composer:
             raise self.error(node, unknown("op", name, [*entries, "result_type"]))
         if (callee := entries[name]) is None:
             raise AlreadyReportedError
+        if callee.signature.returns_list or callee.signature.is_variadic:
+            raise self.error(
+                node, f"a composition cannot call {name}(), whose tensors vary in number"
+            )
+        is_foreign = entries.seen_from(callee) is not self.entries
+        if is_foreign and not all(p.fits_table for p in callee.signature.parameters):
+            raise self.error(node, f"a pack cannot call {name}(), for the types of its parameters")
         return callee
 
     def _call(self, callee: Entry, given: dict[str, ast.expr], node: ast.expr, out: bool) -> _Value:
@@ -282,7 +296,7 @@ class _Composer:
 
     def _beside_tensors(self, call: _Value, callee: Entry, given: dict[str, ast.expr]) -> _Value:
         """A step on numbers alone gives a CPU tensor, which must join the op's other tensors."""
-        tensors = self.entry.signature.of_type(*_TENSOR_TYPES)
+        tensors = [p for p in self.entry.signature.of_type(*_TENSOR_TYPES) if not p.optional]
         operands = [given.get(parameter.name) for parameter in callee.signature.operands]
         follows_a_step = any(node is step for node in operands for _, step in self.calls)
         names_device = any(p.name in given for p in callee.signature.of_type(Type.DEVICE))
@@ -303,6 +317,9 @@ class _Composer:
             return _Value(parameter.default.cpp, str(parameter.default), parameter.type)
         place = f"'{parameter.name}' of {callee.name}()"
         takes_none = parameter.optional or is_axis
+        match given[parameter.name]:
+            case ast.Constant(str(word)) as node if word not in (parameter.choices or (word,)):
+                raise self.error(node, unknown(parameter.name, word, parameter.choices))
         value = self._convert(given[parameter.name], parameter.type, place, takes_none)
         self.fixed_axes += value.integers if is_axis else ()
         if value.from_dtype and not self.entry.signature.operands:
@@ -325,6 +342,9 @@ class _Composer:
     def _convert(
         self, node: ast.expr, wanted: Type, place: str, takes_none: bool = False
     ) -> _Value:
+        if wanted == Type.TENSORS and isinstance(node, ast.List | ast.Tuple):
+            items = map_all(lambda n: self._convert(n, Type.TENSOR, place), node.elts)
+            return _Value(f"Tensors{_braced(items)}", _tuple(items), wanted)
         value = self.evaluate(node)
         if (value.optional or value.type is None) and not takes_none:
             raise self.error(node, f"{place} cannot be None; give a fallback with `or`")

@@ -3,6 +3,7 @@
 import itertools
 import re
 
+from .entries import Promotion
 from .model import Op
 from .signature import ATTRIBUTE_DTYPES, AXIS_TYPES, Parameter, Type
 from .text import WIDTH, cpp_dtype
@@ -19,6 +20,8 @@ __all__ = [
 
 def cpp_result(op: Op) -> str:
     count = op.signature.output_count
+    if op.signature.returns_list:
+        return "Tensors"
     return "Tensor" if count == 1 else f"std::array<Tensor, {count}>"
 
 
@@ -50,13 +53,18 @@ def promoting(op: Op) -> list[str]:
 
 
 def native_arguments(op: Op) -> list[str]:
-    """A native function gets tensors, with numbers already in the promoted dtype."""
+    """A native function gets tensors, with numbers in the promoted dtype and on their device."""
     operands = promoting(op)
-    promoted = f"result_type({_braced(operands)})" if len(operands) > 1 else ""
-    return [
-        f"{p.cpp_name}.to_tensor({promoted})" if p.type == Type.OPERAND else p.cpp_name
-        for p in op.signature.parameters
-    ]
+
+    def argument(parameter: Parameter) -> str:
+        name = parameter.cpp_name
+        if parameter.type != Type.OPERAND or op.entry.promote is Promotion.EXACT:
+            return name
+        if len(operands) > 1 or parameter.optional:
+            return f"tensor_among({name}, {_braced(operands)})"
+        return f"{name}.to_tensor()"
+
+    return list(map(argument, op.signature.parameters))
 
 
 def formula_call(op: Op) -> list[str]:

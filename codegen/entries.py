@@ -46,9 +46,11 @@ class Entry:
     formula: Mapping[DType, Program] | None = None
     compose: Program | None = None
     native: str | None = None
+    header: str = "native"
     gradient: Mapping[str, Program] | None = None  # Also None for `gradient: none`.
     operator: Operator | None = None
     reference: ast.expr | None = None
+    min_dimensions: int = 0
     samples: tuple[Sample, ...] = ()
     domain: Mapping[DType, tuple[float, float]] = field(default_factory=dict)
     tolerance: Mapping[DType, Bound] = field(default_factory=dict)
@@ -86,14 +88,18 @@ def read_entry(op: Field, report: Report) -> Entry | None:
         _check_keys_present(name, line, fields, report)
     if "signature" not in values:
         return None
-    if "formula" not in fields:
-        _check_needs_no_formula(values["signature"], fields, report)
+    if "formula" in fields:
+        _check_fits_formula(values["signature"])
+    else:
+        _check_needs_no_formula(values, fields, report)
+    if "native" not in fields:
+        _check_needs_no_native(values["signature"], fields, report)
     if values.get("gradient") is not None:
         with report.collecting():
             values["gradient"] = _checked_rules(values.pop("gradient"), values["signature"], fields)
     if symbol := values.pop("operator", None):
         with report.collecting():
-            if "native" in fields:
+            if "native" in fields and symbol.value != "@":
                 raise error_at(symbol.line, "an operator needs `formula` or `compose`, for `out`")
             values["operator"] = _find_operator(symbol, values["signature"])
     return Entry(name, line, {key: item.key.line for key, item in fields.items()}, **values)
@@ -108,25 +114,42 @@ def _check_keys_present(name: str, line: int, fields: Mapping[str, Field], repor
         report.add(line, f"op '{name}' needs exactly one of `formula`, `compose` and `native`")
 
 
+def _check_fits_formula(signature: Signature) -> None:
+    for parameter in signature.parameters:
+        if not parameter.fits_table:
+            cause = f"the type or default of '{parameter.name}' needs `compose` or `native`"
+            raise error_at(signature.line, cause)
+
+
 def _check_needs_no_formula(
-    signature: Signature, fields: Mapping[str, Field], report: Report
+    values: Mapping[str, Any], fields: Mapping[str, Field], report: Report
 ) -> None:
-    if "promote" in fields:
+    signature: Signature = values["signature"]
+    is_exact_native = "native" in fields and values.get("promote") is Promotion.EXACT
+    if "promote" in fields and not is_exact_native:
         report.add(fields["promote"].key.line, "`promote` needs `formula`")
-    for parameter in signature.inputs:
-        if parameter.optional or parameter.type != Type.OPERAND:
-            what = "optional" if parameter.optional else f"a {parameter.annotation}"
-            report.add(signature.line, f"'{parameter.name}' can be {what} only with `formula`")
+    for parameter in signature.of_type(Type.FIXED, Type.PER_ROW):
+        cause = f"'{parameter.name}' can be a {parameter.annotation} only with `formula`"
+        report.add(signature.line, cause)
     if "native" in fields and not signature.parameters:
         report.add(signature.line, "a native op needs a parameter")
-    if "native" in fields and signature.output_count > 1:
-        report.add(signature.line, "a native op has one output")
+
+
+def _check_needs_no_native(
+    signature: Signature, fields: Mapping[str, Field], report: Report
+) -> None:
+    if "header" in fields:
+        report.add(fields["header"].key.line, "`header` needs `native`")
+    if signature.returns_list:
+        report.add(signature.line, "only `native` can return `tuple[Tensor, ...]`")
 
 
 def _checked_rules(
     rules: dict[str, Program], signature: Signature, fields: Mapping[str, Field]
 ) -> dict[str, Program]:
     report, line = Report(), fields["gradient"].key.line
+    if signature.has_lists:
+        raise error_at(line, "an op with a list of tensors cannot have a `gradient`")
     floating = [p.name for p in signature.inputs if not p.dtype or p.dtype.kind == Kind.FLOAT]
     for name in rules.keys() - floating:
         report.add(rules[name].source.line, unknown("floating operand", name, floating))
@@ -161,6 +184,12 @@ def _read_name(node: yaml.Node, what: str) -> str:
     text = as_text(node, what)
     check_name(text.value, what, text.line)
     return text.value
+
+
+def _read_group(node: yaml.Node) -> str:
+    group = _read_name(node, "group").lower()
+    check_name(group, "group", line_of(node))  # `Class` has become a keyword.
+    return group
 
 
 def _read_doc(node: yaml.Node) -> str:
@@ -220,6 +249,13 @@ def _read_sample(text: Text) -> Sample:
     raise error_at(text.line, "a sample is keyword arguments, as in `shape=x.shape, copy=True`")
 
 
+def _read_count(node: yaml.Node) -> int:
+    text = as_text(node, "`min_dimensions`")
+    if text.value not in ("0", "1", "2", "3"):
+        raise error_at(text.line, "`min_dimensions` is a number from 0 to 3")
+    return int(text.value)
+
+
 def _read_domain(node: yaml.Node) -> tuple[float, float]:
     match map_all(as_number, as_texts(node, "`domain`")):
         case [low, high] if 0 < high - low < math.inf:
@@ -230,15 +266,17 @@ def _read_domain(node: yaml.Node) -> tuple[float, float]:
 _READERS: dict[str, Callable[[yaml.Node], object]] = {
     "signature": lambda node: parse_signature(as_text(node, "`signature`")),
     "doc": _read_doc,
-    "group": lambda node: _read_name(node, "group").lower(),
+    "group": _read_group,
     "dtypes": read_dtypes,
     "promote": _read_promotion,
     "formula": lambda node: read_by_dtype(node, _read_formula),
     "compose": lambda node: parse_program(as_text(node, "`compose`"), "composition"),
     "native": lambda node: _read_name(node, "native function"),
+    "header": lambda node: _read_name(node, "header"),
     "gradient": _read_gradient,
     "operator": _read_operator,
     "reference": _read_reference,
+    "min_dimensions": _read_count,
     "samples": lambda node: tuple(map_all(_read_sample, as_texts(node, "`samples`"))),
     "domain": lambda node: read_by_dtype(node, _read_domain),
     "tolerance": read_tolerance,

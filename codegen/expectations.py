@@ -8,7 +8,7 @@ from .problems import Report, unknown
 from .signature import Type
 
 # A PerRow is not among them, since its shape depends on the axis that a sample may set.
-_ARRAY_TYPES = (Type.OPERAND, Type.FIXED, Type.TENSOR, Type.OBJECT)
+_ARRAY_TYPES = (Type.OPERAND, Type.FIXED, Type.TENSOR, Type.TENSORS, Type.OBJECT)
 
 
 def unsampled_arrays(entry: Entry) -> list[str]:

@@ -1,6 +1,5 @@
 """The ops that a spec can call: its own, and in a pack also opweave's."""
 
-from collections import ChainMap
 from collections.abc import Iterator, Mapping
 
 from .entries import Entry
@@ -13,10 +12,14 @@ class Library(Mapping[str, Entry | None]):
     def __init__(self, own: Mapping[str, Entry | None], parent: "Library | None" = None) -> None:
         self.own = own
         self.parent = parent
-        self._all = ChainMap(dict(own), dict(parent or {}))
+        self._all = {**(parent or {}), **own}
+        self._owners = {op.operator: op for op in reversed([*own.values()]) if op}
 
     def __getitem__(self, name: str) -> Entry | None:
         return self._all[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._all
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._all)
@@ -30,8 +33,8 @@ class Library(Mapping[str, Entry | None]):
         return self.parent if self.parent and is_inherited else self
 
     def owner_of(self, operator: Operator) -> Entry | None:
-        claimed = (op for op in self.own.values() if op and op.operator == operator)
-        return next(claimed, None) or (self.parent.owner_of(operator) if self.parent else None)
+        inherited = self.parent.owner_of(operator) if self.parent else None
+        return self._owners.get(operator, inherited)
 
 
 def describe_circle(chain: list[str]) -> str:

@@ -58,6 +58,19 @@ class Op:
         return self.entry.native is None
 
     @property
+    def result_class(self) -> str | None:
+        """The name of the named tuple in which a native op returns several outputs."""
+        is_named = self.entry.native and self.output_count > 1
+        return f"{self.name.title().replace('_', '')}Result" if is_named else None
+
+    @property
+    def stub_result(self) -> str:
+        if self.signature.returns_list:
+            return "builtins.tuple[Tensor, ...]"
+        several = f"builtins.tuple[{', '.join(['Tensor'] * self.output_count)}]"
+        return self.result_class or (several if self.output_count > 1 else "Tensor")
+
+    @property
     def is_differentiable(self) -> bool:
         has_way = self.gradient.stages or self.rules or (self.composition and self.signature.inputs)
         takes_floats = any(dtype.kind == Kind.FLOAT for dtype in self.dtypes)
@@ -126,6 +139,8 @@ class Op:
             outs = f"tuple[{', '.join(['Tensor | None'] * self.output_count)}]"
             annotation = outs if self.output_count > 1 else "Tensor"
             parts.append(f"out: {annotation} | None = None" if typed else "out=None")
+        if signature.is_variadic:
+            return [f"*{parts[0]}", *parts[1:]]
         if len(parts) > signature.positional_count:
             parts.insert(signature.positional_count, "*")
         if signature.positional_only_count:
@@ -136,7 +151,7 @@ class Op:
 def _python_parameter(parameter: Parameter, typed: bool) -> str:
     if not typed:
         return f"{parameter.name}={parameter.default}" if parameter.default else parameter.name
-    annotated = f"{parameter.name}: {parameter.type.stub}{' | None' * parameter.optional}"
+    annotated = f"{parameter.name}: {parameter.stub_type}"
     return f"{annotated} = {parameter.default}" if parameter.default else annotated
 
 

@@ -22,9 +22,9 @@ _MACROS = """
     va_end va_start
 """
 _USED_BY_GENERATED_CODE = """
-    arguments beside bindings call combine count cpu cuda definitions deliver dlpack finish formulas
-    identity kernels map math module native opweave out path programs pybind11 python result_type
-    run_formula std total
+    arguments beside bindings call check_choice combine count cpu cuda definitions deliver dlpack
+    finish formulas identity kernels map math module native opweave out path programs pybind11
+    python result_type run_formula std tensor_among total
 """
 _TAKEN = frozenset((_CPP_KEYWORDS + _MACROS + _USED_BY_GENERATED_CODE).split())
 

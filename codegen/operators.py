@@ -11,7 +11,7 @@ class Operator:
     syntax: type[ast.AST] | None  # None for a built-in function.
     method: str  # As in __add__.
     slot: str  # As in Py_nb_add, or Py_LT for a comparison.
-    primitive: str
+    primitive: str  # Empty if it does not work element by element.
     swaps_operands: bool = False
 
     @property
@@ -20,7 +20,7 @@ class Operator:
 
     @property
     def is_in_cpp(self) -> bool:
-        return self.symbol not in ("//", "**", "abs")
+        return self.symbol not in ("//", "**", "@", "abs")
 
 
 OPERATORS = (
@@ -31,6 +31,7 @@ OPERATORS = (
     Operator("//", 2, ast.FloorDiv, "floordiv", "floor_divide", "floor_divide"),
     Operator("%", 2, ast.Mod, "mod", "remainder", "remainder"),
     Operator("**", 2, ast.Pow, "pow", "power", "pow"),
+    Operator("@", 2, ast.MatMult, "matmul", "matrix_multiply", ""),
     Operator("&", 2, ast.BitAnd, "and", "and", "bitwise_and"),
     Operator("|", 2, ast.BitOr, "or", "or", "bitwise_or"),
     Operator("^", 2, ast.BitXor, "xor", "xor", "bitwise_xor"),
@@ -51,9 +52,13 @@ BY_SYNTAX = {operator.syntax: operator for operator in OPERATORS}
 BY_SYMBOL = {(operator.symbol, operator.arity): operator for operator in OPERATORS}
 
 
-def split_operation(node: ast.expr) -> tuple[Operator, list[ast.expr]] | None:
+def split_operation(
+    node: ast.expr, *, elementwise: bool = True
+) -> tuple[Operator, list[ast.expr]] | None:
     """The operator and operands of `node`, if it applies one of ours."""
     match node:
+        case ast.BinOp(_, ast.MatMult()) if elementwise:
+            return None
         case ast.BinOp(left, op, right) if type(op) in BY_SYNTAX:
             return BY_SYNTAX[type(op)], [left, right]
         case ast.Compare(left, [comparison], [right]) if type(comparison) in BY_SYNTAX:

@@ -42,7 +42,8 @@ _STUB_TYPES = {
 
 
 def parameter_record(parameter: Parameter) -> str:
-    kind = parameter.type
+    # The runtime passes an object on unread, to opweave's own binding.
+    kind = parameter.type if parameter.fits_table else Type.OBJECT
     fields = [
         quoted(parameter.name),
         f"Type::{kind.name.lower()}{'_' * (kind in (Type.FLOAT, Type.INT, Type.BOOL))}",

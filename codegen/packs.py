@@ -2,7 +2,7 @@
 
 import sys
 
-from .entries import Entry
+from .entries import Entry, Promotion
 from .names import check_name
 from .problems import Report, error_at
 from .signature import AXIS_TYPES, Type
@@ -27,13 +27,32 @@ def check_pack_entry(entry: Entry, report: Report) -> None:
         report.add(entry.line, f"the name '{entry.name}' is reserved, for the pack's stubs")
     if "operator" in entry.lines:
         report.add(entry.lines["operator"], "a pack cannot claim an operator")
+    if "header" in entry.lines:
+        report.add(entry.lines["header"], "a pack's native functions need no `header`")
+    if not entry.formula:
+        _check_hand_written(entry, report)
     if _ignores_axis(entry):
         cause = "the formula never reads 'axis'; to choose its rows, write `axis: Axis`"
         report.add(entry.signature.line, cause)
-    for parameter in entry.signature.of_type(Type.SCALAR, Type.DEVICE, Type.OBJECT):
-        if entry.native:
-            cause = f"a pack's native op cannot take '{parameter.name}: {parameter.type}'"
-            report.add(entry.signature.line, cause)
+
+
+def _check_hand_written(entry: Entry, report: Report) -> None:
+    """The table of a pack cannot say all that opweave's own bindings can."""
+    signature = entry.signature
+    for parameter in signature.parameters:
+        name = parameter.name
+        if not parameter.fits_table:
+            report.add(
+                signature.line, f"only opweave's own ops have the type or default of '{name}'"
+            )
+        elif parameter.optional and parameter.type in (Type.OPERAND, Type.TENSOR):
+            report.add(signature.line, f"in a pack, '{name}' can be optional only with `formula`")
+        elif entry.native and parameter.type in (Type.SCALAR, Type.DEVICE, Type.OBJECT):
+            report.add(signature.line, f"a pack's native op cannot take '{name}: {parameter.type}'")
+    if entry.native and (signature.output_count > 1 or signature.returns_list):
+        report.add(signature.line, "a pack's native op has one output")
+    if entry.native and entry.promote is Promotion.EXACT:
+        report.add(entry.lines["promote"], "in a pack, `promote` needs `formula`")
 
 
 def _ignores_axis(entry: Entry) -> bool:

@@ -1,8 +1,9 @@
 """An op's parameters: their types, and how they are read from a Python signature."""
 
 import ast
+import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 
@@ -30,6 +31,9 @@ class Type(Enum):
     AXIS = ("Axis", "Axis", "SupportsIndex | None")
     AXES = ("Axes", "Axes", "AxesLike")
     OBJECT = ("object", "pybind11::handle", "builtins.object")
+    TENSORS = ("list[Tensor]", "Tensors", "Sequence[TensorLike]")
+    LITERAL = ("Literal[]", "std::string_view", "builtins.str")
+    AXIS_PAIRS = ("AxisPairs", "AxisPairs", "AxisPairsLike")
 
     def __init__(self, written: str, cpp: str, stub: str) -> None:
         self.written = written
@@ -45,27 +49,35 @@ NUMBER_TYPES = (Type.FLOAT, Type.INT, Type.BOOL, Type.SCALAR)
 AXIS_TYPES = (Type.AXIS, Type.AXES)
 ATTRIBUTE_DTYPES = {Type.FLOAT: dtypes.FLOAT64, Type.INT: dtypes.INT64, Type.BOOL: dtypes.BOOL}
 _BY_ANNOTATION = {kind.written: kind for kind in Type if kind.written.isidentifier()}
-_PASSED_BY_REFERENCE = (*INPUT_TYPES, Type.TENSOR, Type.SCALAR, Type.SHAPE, Type.AXES)
+_PASSED_BY_REFERENCE = (
+    *(*INPUT_TYPES, Type.TENSOR, Type.TENSORS),
+    *(Type.SCALAR, Type.SHAPE, Type.AXES, Type.AXIS_PAIRS),
+)
 _DEFAULT_TYPES: dict[Type, tuple[type, ...]] = {
     Type.FLOAT: (float, int),
     Type.INT: (int,),
     Type.BOOL: (bool,),
     Type.SCALAR: (bool, int, float),
     Type.AXIS: (int,),
-    Type.AXES: (int,),
+    Type.AXES: (int, tuple),
+    Type.SHAPE: (tuple,),
+    Type.AXIS_PAIRS: (int,),
+    Type.LITERAL: (str,),
 }
 
 
 @dataclass(frozen=True)
 class Default:
-    value: bool | int | float | None
+    value: bool | int | float | str | tuple[int, ...] | None
 
     def __str__(self) -> str:
         return repr(self.value)
 
     @property
     def cpp(self) -> str:
-        return "std::nullopt" if self.value is None else repr(self.value).lower()
+        if isinstance(self.value, tuple):
+            return f"Shape{{{', '.join(map(str, self.value))}}}"
+        return "std::nullopt" if self.value is None else json.dumps(self.value)
 
 
 @dataclass(frozen=True)
@@ -74,16 +86,37 @@ class Parameter:
     type: Type
     default: Default | None = None
     dtype: DType | None = None  # As in Tensor[bool] and PerRow[int64].
+    choices: tuple[str, ...] = ()  # Of a Literal.
+    takes_none: bool = False  # It is written `T | None`.
+    is_variadic: bool = False  # It is written `*name: Tensor`, and holds a list.
 
     @property
     def annotation(self) -> str:
         written = self.type.written.removesuffix("[]")
+        if self.choices:
+            return f"{written}{list(self.choices)}"
         return f"{written}[{self.dtype}]" if self.dtype else written
 
     @property
     def optional(self) -> bool:
         """Whether it may be None. An axis is not counted, since its own type holds None."""
-        return self.default == Default(None) and self.type not in AXIS_TYPES
+        return (self.takes_none or self.default == Default(None)) and self.type not in AXIS_TYPES
+
+    @property
+    def fits_table(self) -> bool:
+        """Whether the table of csrc/pack/abi.h can describe it, as kernels and packs need."""
+        default = self.default.value if self.default else ...
+        return not (
+            self.type in (Type.TENSORS, Type.LITERAL, Type.AXIS_PAIRS)
+            or isinstance(default, tuple)
+            or (self.optional and default is not None)
+        )
+
+    @property
+    def stub_type(self) -> str:
+        if self.is_variadic:
+            return Type.TENSOR.stub
+        return (self.annotation if self.choices else self.type.stub) + " | None" * self.optional
 
     @property
     def cpp_name(self) -> str:
@@ -106,6 +139,7 @@ class Signature:
     positional_count: int
     line: int
     outputs: tuple[str, ...] = ()  # Their names, if it gives any.
+    returns_list: bool = False  # It is written `-> tuple[Tensor, ...]`.
 
     def of_type(self, *types: Type) -> tuple[Parameter, ...]:
         return tuple(parameter for parameter in self.parameters if parameter.type in types)
@@ -123,6 +157,15 @@ class Signature:
     @cached_property
     def output_count(self) -> int:
         return len(self.outputs) or 1
+
+    @cached_property
+    def is_variadic(self) -> bool:
+        return any(parameter.is_variadic for parameter in self.parameters)
+
+    @cached_property
+    def has_lists(self) -> bool:
+        """Whether it takes or returns any number of tensors, which gradients cannot follow."""
+        return self.returns_list or self.first(Type.TENSORS) is not None
 
     @cached_property
     def result_names(self) -> tuple[str, ...]:
@@ -186,25 +229,34 @@ def parse_signature(text: Text) -> Signature:
             pass
         case _:
             raise error_at(text.line, "bad signature: expected one list of parameters")
-    if arguments.vararg or arguments.kwarg:
-        raise error_at(text.line, "*args and **kwargs are not supported yet")
-
     positional = arguments.posonlyargs + arguments.args
+    counts = len(arguments.posonlyargs), len(positional)
+    if arguments.kwarg:
+        raise error_at(text.line, "an op cannot take **kwargs")
+    if arguments.vararg:
+        annotation = arguments.vararg.annotation
+        if positional or annotation is None or ast.unparse(annotation) != "Tensor":
+            raise error_at(text.line, "*args comes first, and is written `*name: Tensor`")
+        positional, counts = [arguments.vararg], (1, 1)
+
     required = [None] * (len(positional) - len(arguments.defaults))
     defaults = [*required, *arguments.defaults, *arguments.kw_defaults]
 
     report = Report()
-    parameters: dict[str, Parameter] = {}
+    parameters: list[Parameter] = []
     for argument, default in zip(positional + arguments.kwonlyargs, defaults, strict=True):
         with report.collecting():
-            kind, dtype = _read_type(argument, text)
-            value = _read_default(argument.arg, kind, default, text) if default else None
-            parameters[argument.arg] = Parameter(argument.arg, kind, value, dtype)
+            parameter = _read_parameter(argument, text)
+            if argument is arguments.vararg:
+                parameter = replace(parameter, type=Type.TENSORS, is_variadic=True)
+            if default:
+                parameter = replace(parameter, default=_read_default(parameter, default, text))
+            parameters.append(parameter)
+    returns_list = returns is not None and ast.unparse(returns) == "tuple[Tensor, ...]"
     with report.collecting():
-        outputs = _read_outputs(returns, text) if returns else ()
+        outputs = _read_outputs(returns, text) if returns and not returns_list else ()
     report.raise_if_any()
-    counts = len(arguments.posonlyargs), len(positional)
-    return Signature(tuple(parameters.values()), *counts, text.line, outputs)
+    return Signature(tuple(parameters), *counts, text.line, outputs, returns_list)
 
 
 def _read_outputs(returns: ast.expr, text: Text) -> tuple[str, ...]:
@@ -219,52 +271,76 @@ def _read_outputs(returns: ast.expr, text: Text) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _read_type(argument: ast.arg, text: Text) -> tuple[Type, DType | None]:
+def _read_parameter(argument: ast.arg, text: Text) -> Parameter:
     name = argument.arg
     check_name(name, "parameter", text.line)
     if name == "out":
         raise text.error(argument, "leave `out` out of the signature; the generator adds it")
     if name == "np":
         raise text.error(argument, "a parameter cannot be named 'np', which references need")
-    kind, dtype = _read_annotation(argument.annotation, text)
+    parameter = _read_annotation(name, argument.annotation, text)
+    kind = parameter.type
+    if parameter.takes_none and kind in (Type.TENSORS, Type.LITERAL, Type.OBJECT):
+        raise text.error(argument, f"a {parameter.annotation} cannot be None")
     if (kind == Type.DTYPE) != (name == "dtype"):
         raise text.error(argument, "a dtype parameter is written `dtype: DType`")
     if name == "keepdims" and kind != Type.BOOL:
         raise text.error(argument, "`keepdims` is written `keepdims: bool`")
-    return kind, dtype
+    return parameter
 
 
-def _read_annotation(node: ast.expr | None, text: Text) -> tuple[Type, DType | None]:
+def _read_annotation(name: str, node: ast.expr | None, text: Text) -> Parameter:
     match node:
         case None:
-            return Type.OPERAND, None
+            return Parameter(name, Type.OPERAND)
+        case ast.BinOp(given, ast.BitOr(), ast.Constant(None)):
+            return replace(_read_annotation(name, given, text), takes_none=True)
         case ast.Subscript(ast.Name("Tensor" | "PerRow" as generic), argument):
-            name = ast.unparse(argument)
-            if name not in dtypes.BY_NAME:
-                raise text.error(argument, unknown("dtype", name, dtypes.BY_NAME))
-            return Type.FIXED if generic == "Tensor" else Type.PER_ROW, dtypes.BY_NAME[name]
+            dtype = ast.unparse(argument).lower()
+            if dtype not in dtypes.BY_NAME:
+                raise text.error(argument, unknown("dtype", dtype, dtypes.BY_NAME))
+            kind = Type.FIXED if generic == "Tensor" else Type.PER_ROW
+            return Parameter(name, kind, dtype=dtypes.BY_NAME[dtype])
+        case ast.Subscript(ast.Name("list"), ast.Name("Tensor")):
+            return Parameter(name, Type.TENSORS)
+        case ast.Subscript(ast.Name("Literal"), listed):
+            items = listed.elts if isinstance(listed, ast.Tuple) and listed.elts else [listed]
+            return Parameter(name, Type.LITERAL, choices=tuple(_read_word(i, text) for i in items))
     written = ast.unparse(node)
-    if isinstance(node, ast.Subscript | ast.BinOp):
-        raise text.error(node, f"the parameter type `{written}` is not supported yet")
     if written not in _BY_ANNOTATION:
         raise text.error(node, unknown("parameter type", written, _BY_ANNOTATION))
-    return _BY_ANNOTATION[written], None
+    return Parameter(name, _BY_ANNOTATION[written])
 
 
-def _read_default(name: str, kind: Type, node: ast.expr, text: Text) -> Default:
-    if kind in (Type.TENSOR, Type.OBJECT):
+def _read_word(node: ast.expr, text: Text) -> str:
+    match node:
+        case ast.Constant(str(word)) if word.isascii() and word.replace("-", "_").isidentifier():
+            return word
+    raise text.error(node, "a Literal lists words, as in `Literal['left', 'right']`")
+
+
+def _read_default(parameter: Parameter, node: ast.expr, text: Text) -> Default:
+    name, kind = parameter.name, parameter.type
+    if kind in (Type.TENSOR, Type.TENSORS, Type.OBJECT) and not parameter.takes_none:
         raise text.error(node, f"'{name}: {kind}' cannot have a default")
     try:
         value = ast.literal_eval(node)
     except (ValueError, TypeError):
         value = ...
-    fits = type(value) in _DEFAULT_TYPES.get(kind, ()) and (
-        math.isfinite(value) if isinstance(value, float) else abs(value) < 2**63
-    )
     if kind == Type.OPERAND and type(value) in (bool, int, float):
         annotation = "Axis" if name == "axis" else type(value).__name__
         cause = f"a bare parameter's only default is None; write `{name}: {annotation} = {value}`"
         raise text.error(node, cause)
-    if value is not None and not fits:
-        raise text.error(node, f"`{ast.unparse(node)}` cannot be the default of '{name}: {kind}'")
+    fits = type(value) in _DEFAULT_TYPES.get(kind, ()) and _is_in_range(value, parameter)
+    if not (kind != Type.LITERAL if value is None else fits):
+        written = f"{name}: {parameter.annotation or kind}"
+        raise text.error(node, f"`{ast.unparse(node)}` cannot be the default of '{written}'")
     return Default(value)
+
+
+def _is_in_range(value: float | str | tuple[object, ...], parameter: Parameter) -> bool:
+    if isinstance(value, tuple):
+        return all(type(item) is int and _is_in_range(item, parameter) for item in value)
+    if isinstance(value, str):
+        return value in parameter.choices
+    return math.isfinite(value) if isinstance(value, float) else abs(value) < 2**63

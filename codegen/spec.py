@@ -10,7 +10,7 @@ from .document import Field, as_fields, as_text, parse_document
 from .dtypes import DType
 from .entries import Entry, read_entry
 from .expectations import check_expectations
-from .gradient import build_gradient
+from .gradient import Gradient, build_gradient
 from .growth import check_growth
 from .kernels import Kernels, build_kernels
 from .library import Library, describe_circle
@@ -178,8 +178,10 @@ class _Linker:
             listed = listed or common
         if not listed or not (kernels or composition or (entry.native and entry.reference)):
             raise AlreadyReportedError
-        dimensions = self._min_dimensions(entry, kernels, composition)
+        dimensions = max(entry.min_dimensions, self._min_dimensions(entry, kernels, composition))
         gradient = build_gradient(entry, kernels, self.entries)
+        if composition and composition.has_lists and not entry.gradient:
+            gradient = Gradient("it works on a list of tensors")
         written = map_all(lambda r: compose_rule(entry, r, self.entries), gradient.rules.values())
         rules = dict(zip(gradient.rules, written, strict=True))
         return Op(entry, listed, dimensions, gradient, rules, kernels, composition)

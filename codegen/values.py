@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import reduce
 
 from . import dtypes
 from .dtypes import DType, Kind
 from .graph import Node
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)  # Never changed, but frozen ones are slow to make.
 class Typed:
     """A value of a known dtype. For a half dtype, the node is float32."""
 
@@ -21,7 +20,7 @@ class Typed:
         return self.dtype.kind
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Number:
     """A literal, attribute or position, which takes the precision of whatever it meets."""
 
@@ -53,12 +52,13 @@ class MisuseError(Exception):
 
 def common_dtype(values: Iterable[Value], fallback: DType = dtypes.BOOL) -> DType:
     """What the values promote to. Numbers that meet no typed value meet `fallback`."""
-    values = list(values)
-    typed = [value.dtype for value in values if isinstance(value, Typed)]
-    numbers = [value for value in values if isinstance(value, Number)]
-    if typed:
-        dtype = reduce(dtypes.promote, typed)
-    else:
+    dtype, numbers = None, []
+    for value in values:
+        if isinstance(value, Number):
+            numbers.append(value)
+        else:
+            dtype = dtypes.promote(dtype, value.dtype) if dtype else value.dtype
+    if dtype is None:
         dtype = dtypes.BOOL if any(number.stands_alone for number in numbers) else fallback
     for number in numbers:
         dtype = dtypes.promote_with_number(dtype, number.kind)

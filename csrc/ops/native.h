@@ -2,7 +2,7 @@
 // checked. Those that take Python objects are in python/import.h.
 #pragma once
 
-#include "core/tensor.h"
+#include "ops/parameters.h"
 
 namespace opweave::native {
 

@@ -72,6 +72,13 @@ PyObject* wrap_each(std::span<Tensor> results, PyObject* given_outs) {
   return wrapped.release().ptr();
 }
 
+PyObject* define_named_tuple(py::module_& module, const char* name, const char* fields) {
+  const py::object make = py::module_::import("collections").attr("namedtuple");
+  py::object type = make(name, fields, py::arg("module") = module.attr("__name__"));
+  module.attr(name) = type;  // Where pickle looks for it.
+  return type.release().ptr();
+}
+
 void export_function(py::module_& module, PyMethodDef& method) {
   const py::object module_name = module.attr("__name__");
   module.attr(method.ml_name) = own(PyCFunction_NewEx(&method, module.ptr(), module_name.ptr()));

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "core/definition.h"
+#include "core/outputs.h"
 #include "python/casters.h"
 #include "python/errors.h"
 #include "python/import.h"
@@ -111,6 +112,25 @@ class Outs {
   std::array<const Tensor*, count> tensors_{};
 };
 
+inline PyObject* wrap_all(Tensors&& results) { return wrap_each(results, nullptr); }
+
+// Made when the op is defined, and never freed.
+template <class Op>
+inline PyObject* result_class = nullptr;
+
+PyObject* define_named_tuple(py::module_& module, const char* name, const char* fields);
+
+template <class Op, size_t count>
+PyObject* wrap_named(std::array<Tensor, count>&& results) {
+  return PyObject_CallObject(result_class<Op>, own(wrap_each(results, nullptr)).ptr());
+}
+
+// Lets a native op serve an operator, whose in-place form needs `out`.
+template <auto op>
+Tensor with_out(const Operand& x, const Operand& y, const Tensor* out) {
+  return deliver(op(x, y), out);
+}
+
 void export_function(py::module_& module, PyMethodDef& method);
 
 template <class Op>
@@ -118,7 +138,14 @@ PyObject* call_op(PyObject*, PyObject* const* given, Py_ssize_t count, PyObject*
   return guarded(Op::kName, [&] {
     static constexpr Parameters parameters{Op::kParameters, Op::kPositionalOnly, Op::kPositional};
     PyObject* values[std::size(Op::kParameters)] = {};
-    return Op::call(Arguments(parameters, values, given, count, keywords));
+    if constexpr (requires { Op::kIsVariadic; }) {
+      py::tuple gathered(count);
+      for (Py_ssize_t i = 0; i < count; ++i) gathered[i] = py::handle(given[i]);
+      values[0] = gathered.ptr();
+      return Op::call(Arguments(parameters, values, given + count, 0, keywords));
+    } else {
+      return Op::call(Arguments(parameters, values, given, count, keywords));
+    }
   });
 }
 
@@ -127,6 +154,9 @@ void define_op(py::module_& module) {
   const auto function = reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_op<Op>));
   static PyMethodDef method{Op::kName, function, METH_FASTCALL | METH_KEYWORDS, Op::kDoc};
   export_function(module, method);
+  if constexpr (requires { Op::kResult; }) {
+    result_class<Op> = define_named_tuple(module, Op::kResult, Op::kFields);
+  }
 }
 
 }  // namespace opweave::python

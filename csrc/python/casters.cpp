@@ -105,6 +105,21 @@ bool read(py::handle object, Axes& axes) {
   return true;
 }
 
+bool read(py::handle object, Tensors& tensors) {
+  if (!is_sequence(object)) return false;
+  const py::tuple items = py::reinterpret_borrow<py::object>(object);
+  tensors.reserve(items.size());
+  for (py::handle item : items) {
+    py::detail::make_caster<Tensor> tensor;
+    if (!tensor.load(item, false)) {
+      fail(Error::Kind::type, "item ", tensors.size(), " must be ", kExpected<Tensor>, ", not ",
+           type_name(item));
+    }
+    tensors.push_back(tensor);
+  }
+  return true;
+}
+
 bool read(py::handle object, DType& dtype) {
   dtype = dtype_from(object);
   return true;

@@ -5,7 +5,7 @@
 
 #include <pybind11/stl.h>
 
-#include "core/arguments.h"
+#include "ops/parameters.h"
 #include "python/numpy.h"
 
 namespace opweave::python {
@@ -17,6 +17,7 @@ bool read_number(py::handle object, Scalar& number);
 bool read(py::handle object, Scalar& scalar);
 bool read(py::handle object, Shape& shape);
 bool read(py::handle object, Axes& axes);
+bool read(py::handle object, Tensors& tensors);
 bool read(py::handle object, DType& dtype);
 bool read(py::handle object, Device& device);
 
@@ -40,6 +41,12 @@ inline constexpr const char* kExpected<Shape> =
     "an int, a sequence of ints or a 1-D integer tensor";
 template <>
 inline constexpr const char* kExpected<Axes> = "an int, a tuple of ints or None";
+template <>
+inline constexpr const char* kExpected<Tensors> = "a list or tuple of tensors";
+template <>
+inline constexpr const char* kExpected<AxisPairs> = "an int or two sequences of ints";
+template <>
+inline constexpr const char* kExpected<std::string_view> = "a string";
 template <>
 inline constexpr const char* kExpected<Device> = "the name of a device";
 template <>
@@ -65,6 +72,8 @@ template <>
 struct type_caster<opweave::Shape> : opweave_value_caster<opweave::Shape> {};
 template <>
 struct type_caster<opweave::Axes> : opweave_value_caster<opweave::Axes> {};
+template <>
+struct type_caster<opweave::Tensors> : opweave_value_caster<opweave::Tensors> {};
 template <>
 struct type_caster<opweave::DType> : opweave_value_caster<opweave::DType> {};
 template <>

@@ -4,7 +4,6 @@
 
 #include "core/formula.h"
 #include "cpp/ops.h"
-#include "ops/native.h"
 
 namespace opweave {
 

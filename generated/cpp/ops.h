@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "core/arguments.h"
+#include "ops/parameters.h"
 
 namespace opweave {
 

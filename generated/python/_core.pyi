@@ -2,11 +2,13 @@
 import builtins
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, SupportsIndex, final
+from typing import Any, ClassVar, Literal, NamedTuple, SupportsIndex, final
 
 import numpy as np
 
-from opweave._typing import AxesLike, DTypeLike, Index, OperandLike, ShapeLike, TensorLike
+from opweave._typing import (
+    AxesLike, AxisPairsLike, DTypeLike, Index, OperandLike, ShapeLike, TensorLike,
+)
 from opweave.cuda import Stream
 
 __all__ = [

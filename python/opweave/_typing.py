@@ -12,6 +12,7 @@ TensorLike: TypeAlias = Tensor | np.ndarray[Any, Any]
 OperandLike: TypeAlias = TensorLike | np.generic | complex
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | TensorLike
 AxesLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
+AxisPairsLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex | Sequence[SupportsIndex]]
 DTypeLike: TypeAlias = np.dtype[Any] | type | str
 IndexItem: TypeAlias = SupportsIndex | slice | EllipsisType | None
 Index: TypeAlias = IndexItem | tuple[IndexItem, ...]

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._testing.checks import compare
-from .._testing.description import Arguments, Op
+from .._testing.description import Arguments, Op, map_arrays
 from .._testing.dtypes import DType, is_exact
 from .._testing.inputs import Layout, calls_in
 from .._testing.values import Shape
@@ -48,13 +48,12 @@ class Case:
         return all(np.isfinite(array).all() for array in self._arrays(self.reference()()))
 
     def _arrays(self, returned: Any) -> tuple[Any, ...]:
-        return tuple(map(np.asarray, returned if len(self.op.outputs) > 1 else [returned]))
+        return tuple(map(np.asarray, self.op.as_tuple(returned)))
 
     def _bound(self, function: Callable[..., Any], load: Callable[..., Any]) -> Callable[[], Any]:
-        values: Any = {
-            name: load(value) if isinstance(value, np.ndarray) else value
-            for name, value in self.op.bind(**self.arguments).items()
-        }
+        values: Any = self.op.bind(**self.arguments) | map_arrays(load, self.arguments)
+        if function is self.op.reference:
+            return partial(function, *values.values())
         call = BoundArguments(self.op.signature, values)
         return partial(function, *call.args, **call.kwargs)
 

@@ -11,7 +11,7 @@ import numpy as np
 from .. import _core, _dtypes
 from .._core import Tensor
 from .accuracy import assert_equal, assert_none, differs, has_wrong_zero, measure
-from .description import Arguments, Op
+from .description import Arguments, Op, map_arrays
 from .dtypes import Array, DType, is_exact, wider
 from .expected import Results, precise_results, rounded_results
 from .inputs import calls, contiguous_calls, row_length
@@ -37,10 +37,7 @@ def matches_reference(op: Op, dtype: str, device: str) -> None:
                 if is_thorough and "out" in op.signature.parameters:
                     _check_out(op, arguments, device, results)
             except Exception as error:
-                shown = {
-                    name: value.shape if isinstance(value, np.ndarray) else value
-                    for name, value in arguments.items()
-                }
+                shown = arguments | map_arrays(np.shape, arguments)
                 error.add_note(f"layout: {layout}; arguments: {shown}")
                 raise
 
@@ -96,15 +93,12 @@ def _refuses_empty_rows(op: Op, arguments: Arguments, device: str) -> None:
 
 
 def _call(op: Op, arguments: Arguments, device: str) -> tuple[Tensor, ...]:
-    tensors = {
-        name: to_tensor(value, device)
-        for name, value in arguments.items()
-        if isinstance(value, np.ndarray)
-    }
+    tensors = map_arrays(lambda array: to_tensor(array, device), arguments)
     place = {} if tensors else dict.fromkeys(op.named("Device"), device)
     returned = op.call(arguments | tensors | place)
-    results = returned if len(op.outputs) > 1 else (returned,)
-    assert isinstance(results, tuple) and all(isinstance(result, Tensor) for result in results)
+    results = op.as_tuple(returned)
+    assert isinstance(returned, tuple | Tensor) and all(isinstance(r, Tensor) for r in results)
+    assert getattr(returned, "_fields", tuple(op.outputs)) == tuple(op.outputs)
     expected = device if tensors or place or "out" in arguments else "cpu"
     assert all(result.device.startswith(expected) for result in results), "on the wrong device"
     return results

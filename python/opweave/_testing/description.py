@@ -12,7 +12,7 @@ import numpy as np
 
 from ..codegen.dtypes import SETS
 from ..codegen.tolerance import Bound
-from .dtypes import DType, as_float, is_half, result_type
+from .dtypes import Array, DType, as_float, is_half, result_type
 
 Arguments = dict[str, Any]
 Item = TypeVar("Item")
@@ -27,6 +27,7 @@ class Op:
     formula: Mapping[str, str] = field(default_factory=dict)
     compose: str = ""
     outputs: Sequence[str] = ()  # Their names, if the signature gives any.
+    returns_list: bool = False
     operator: str = ""
     promote: str = ""
     form: str = ""  # Of a formula's kernels: "map" or "rows".
@@ -52,7 +53,7 @@ class Op:
         return [
             name
             for name, written in self.parameters.items()
-            if written.replace(written.partition("[")[2][:-1], "") in types
+            if {written, written.replace(written.partition("[")[2][:-1], "")} & {*types}
         ]
 
     @cached_property
@@ -69,6 +70,14 @@ class Op:
     def per_row(self) -> list[str]:
         return self.named("PerRow", "PerRow[]")
 
+    @cached_property
+    def is_variadic(self) -> bool:
+        return any(p.kind == p.VAR_POSITIONAL for p in self.signature.parameters.values())
+
+    def as_tuple(self, returned: Any) -> tuple[Any, ...]:
+        """What the op or its reference has returned, however many outputs it has."""
+        return tuple(returned) if self.returns_list or len(self.outputs) > 1 else (returned,)
+
     def default(self, name: str) -> Any:
         return self.signature.parameters[name].default
 
@@ -84,9 +93,11 @@ class Op:
         positional = [
             arguments.get(name, parameter.default)
             for name, parameter in self.signature.parameters.items()
-            if parameter.kind == parameter.POSITIONAL_ONLY
+            if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL)
         ]
         by_name = list(self.signature.parameters)[len(positional) :]
+        if self.is_variadic:
+            [positional] = positional
         return self.function(*positional, **{n: arguments[n] for n in by_name if n in arguments})
 
     def shape(self, arguments: Arguments) -> tuple[int, ...]:
@@ -143,3 +154,16 @@ def link(*ops: Op, parent: Mapping[str, Op] | None = None) -> dict[str, Op]:
         namesake = {op.name: inherited[op.name]} if op.name in inherited else {}
         spec[op.name] = replace(op, spec=ChainMap(namesake, spec, inherited))
     return spec
+
+
+def map_arrays(function: Callable[[Array], Any], arguments: Arguments) -> Arguments:
+    """Only the arguments that are arrays or lists of them, with `function` applied to each."""
+
+    def holds_arrays(value: Any) -> bool:
+        return isinstance(value, list) and any(isinstance(item, np.ndarray) for item in value)
+
+    return {
+        name: list(map(function, value)) if holds_arrays(value) else function(value)
+        for name, value in arguments.items()
+        if holds_arrays(value) or isinstance(value, np.ndarray)
+    }

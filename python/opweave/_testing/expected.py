@@ -93,7 +93,7 @@ def _reference(op: Op, arguments: Arguments, precision: Callable[[DType], DType]
     if _sets_dtype(op, arguments):
         changed["dtype"] = precision(np.dtype(arguments["dtype"]))
     results = op.reference(**arguments | changed)
-    return tuple(map(np.asarray, results if len(op.outputs) > 1 else [results]))
+    return tuple(map(np.asarray, op.as_tuple(results)))
 
 
 class _Composition(Interpreter):

@@ -1,5 +1,6 @@
 """Makes the calls with which an op is tested, from the types of its parameters alone."""
 
+import ast
 import inspect
 import itertools
 import math
@@ -52,7 +53,8 @@ def calls(op: Op, dtype: DType) -> Iterator[tuple[str, Arguments]]:
                 yield label, arguments
 
     rows = Layout((2,) * (op.min_dimensions - 1) + (35,))
-    for name in op.promoted if len(op.promoted) > 1 else ():
+    drawn = [name for name in op.promoted if name in (*maker.array_names, *op.per_row)]
+    for name in drawn if len(drawn) > 1 else ():
         arguments = next(maker.calls(rows, thorough=True)) | {name: maker.values.number()}
         if op.form != "rows" or len(op.shape(arguments)) == len(rows.first):
             yield f"a number as {name}", arguments
@@ -81,7 +83,7 @@ class _CallMaker:
         self.values = Values(op, dtype)
         self.fixed = {name: Values(op, dtype, fixed) for name, fixed in op.fixed.items()}
         unsampled = inspect.signature(op.samples[0]).parameters if op.samples else op.parameters
-        tensors = op.named("operand", "Tensor", "Tensor[]", "object")
+        tensors = op.named("operand", "Tensor", "Tensor[]", "list[Tensor]", "object")
         self.array_names = [name for name in tensors if name in unsampled]
         self.turns = np.random.default_rng(0)
 
@@ -103,7 +105,10 @@ class _CallMaker:
                 if self._has_its_axes(setting, len(shape)):
                     yield self._with_rows(setting)
 
-    def _array(self, name: str, layout: Layout) -> Array:
+    def _array(self, name: str, layout: Layout) -> Array | list[Array]:
+        if name in self.op.named("list[Tensor]"):
+            views = [layout.view, layout.other_view or layout.view, layout.view]
+            return [view(self.values.array(layout.first)) for view in views]
         if name == self.array_names[0]:
             return layout.view(self._draw(name, layout.first, layout.first[-1:]))
         view = layout.other_view or layout.view
@@ -122,9 +127,11 @@ class _CallMaker:
         absent = [None] * (op.default(name) is None)
         if name in arrays or name in op.per_row:
             return [arrays.get(name, ...), *absent]
+        if name in op.named("Literal[]"):
+            return list(ast.literal_eval(written.removeprefix("Literal")))
         axes: list[Any] = [None, *range(-len(shape), 0)]
         match written:
-            case "Shape":
+            case "Shape" if required or absent:
                 return [shape]
             case "DType" if required or not op.named("operand", "Tensor", "object"):
                 return [self.values.dtype]

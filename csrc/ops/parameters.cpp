@@ -1,0 +1,30 @@
+#include "ops/parameters.h"
+
+#include <algorithm>
+
+#include "core/formula.h"
+
+namespace opweave {
+
+void check_choice(const char* parameter, std::string_view given,
+                  std::initializer_list<std::string_view> choices) {
+  if (std::ranges::find(choices, given) != choices.end()) return;
+  std::string listed;
+  for (std::string_view choice : choices) {
+    listed.append(listed.empty() ? "'" : " or '").append(choice).append("'");
+  }
+  fail(Error::Kind::value, parameter, " must be ", listed, ", not '", given, "'");
+}
+
+Tensor tensor_among(const Operand& operand, std::initializer_list<Operand> operands) {
+  if (operand.tensor()) return *operand.tensor();
+  return beside(operand.to_tensor(result_type(operands)), operands);
+}
+
+std::optional<Tensor> tensor_among(const std::optional<Operand>& operand,
+                                   std::initializer_list<Operand> operands) {
+  if (!operand) return std::nullopt;
+  return tensor_among(*operand, operands);
+}
+
+}  // namespace opweave

@@ -1,0 +1,26 @@
+// The parameter types that only native and composed ops have.
+#pragma once
+
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/arguments.h"
+
+namespace opweave {
+
+using Tensors = std::vector<Tensor>;
+
+// The axes of two tensors that go together: the last and first so many, or two lists.
+using AxisPairs = std::variant<int64_t, std::pair<Shape, Shape>>;
+
+// Throws unless the argument for the Literal `parameter` is one of its choices.
+void check_choice(const char* parameter, std::string_view given,
+                  std::initializer_list<std::string_view> choices);
+
+// One of `operands` as a tensor. A number takes their promoted dtype and their device.
+Tensor tensor_among(const Operand& operand, std::initializer_list<Operand> operands);
+std::optional<Tensor> tensor_among(const std::optional<Operand>& operand,
+                                   std::initializer_list<Operand> operands);
+
+}  // namespace opweave
