@@ -41,6 +41,8 @@ class Builder:
         """Promote without rounding to a half dtype: that happens once, in the store."""
         if isinstance(value, Number):
             return Typed(value.in_dtype(dtype.computed_as), dtype)
+        if value.dtype is dtype and value.node.dtype is dtype.computed_as:
+            return value
         return Typed(self.graph.cast(value.node, dtype.computed_as), dtype)
 
     def settle(self, value: Value, fallback: DType = BOOL) -> Typed:

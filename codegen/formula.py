@@ -10,11 +10,12 @@ from . import dtypes, hints
 from .dtypes import BOOL, DType, Kind
 from .entries import Entry
 from .graph import Level, Node
+from .growth import too_many_expressions
 from .inlining import Frame, Scope, inline
 from .limits import MAX_EXPRESSIONS
 from .operators import BY_SYNTAX, Operator, split_operation
 from .primitives import CONSTANTS, PAIRWISE, PRIMITIVES, REDUCTIONS, Total
-from .problems import AlreadyReportedError, Report, error_at, map_all, unknown
+from .problems import AlreadyReportedError, Report, map_all, unknown
 from .program import IGNORED, Assignment, Statement
 from .signature import AXIS_TYPES, Parameter
 from .values import Maybe, Meaning, MisuseError, Number, Typed, Value, common_dtype
@@ -86,10 +87,7 @@ class _Typer:
     def _spend(self) -> None:
         self.typing.expressions += 1
         if self.typing.expressions > MAX_EXPRESSIONS:
-            cause = (
-                f"with loops unrolled and calls inlined, a formula has at most {MAX_EXPRESSIONS}"
-            )
-            raise error_at(self.frame.chain[0].entry.lines["formula"], f"{cause} expressions")
+            raise too_many_expressions(self.frame.chain[0].entry)
 
     # Expressions
 
@@ -116,16 +114,18 @@ class _Typer:
 
     def _dispatch(self, node: ast.expr) -> Meaning:
         match node:
-            case ast.Name(name):
-                return self._look_up(name, node)
+            case ast.Name():  # The commonest first, and without subpatterns, which are slow.
+                return self._look_up(node.id, node)
+            case ast.Call() if isinstance(node.func, ast.Name):
+                return self._call(node.func.id, node)
+            case ast.BinOp() if operator := BY_SYNTAX.get(type(node.op)):
+                return self._operate(operator, map_all(self.value, [node.left, node.right]), node)
             case ast.Constant(None):
                 return None
             case ast.Constant(int() | float() | complex() as number):
                 return self._literal(number, node)
             case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
                 return self._literal(-number, node)
-            case ast.Call(ast.Name(name)):
-                return self._call(name, node)
             case ast.Tuple(items):
                 return tuple(map_all(self.value, items))
             case ast.Subscript(value, position) if not isinstance(position, ast.Slice | ast.Tuple):

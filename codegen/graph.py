@@ -1,10 +1,12 @@
 """A typed formula, as a graph in which equal subexpressions are one node."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
 from .dtypes import FLOAT32, DType
+from .limits import MAX_NODES
+from .problems import GraphTooLargeError
 
 
 class Level(IntEnum):
@@ -32,7 +34,7 @@ class Action(IntEnum):  # Hashed far faster than a plain Enum.
 ROW_ACTIONS = (Action.FOLD, Action.SCAN, Action.INDEX, Action.GATHER)
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)  # Never changed, but a frozen one is slow to make.
 class Node:
     action: Action
     dtype: DType
@@ -54,9 +56,9 @@ class Graph:
     def node(self, action: Action, dtype: DType, label: str = "", *inputs: Node) -> Node:
         key = (action, dtype, label, inputs)
         if (node := self._nodes.get(key)) is None:
-            passes = max([source.passes for source in inputs], default=0) + (action is Action.FOLD)
-            node = Node(action, dtype, label, inputs, _level(action, inputs), passes)
-            self._nodes[key] = node
+            if len(self._nodes) > MAX_NODES:
+                raise GraphTooLargeError
+            node = self._nodes[key] = Node(action, dtype, label, inputs, *_timing(action, inputs))
         return node
 
     def cast(self, node: Node, dtype: DType) -> Node:
@@ -69,30 +71,35 @@ class Graph:
         return self.node(Action.CAST, dtype, "", node)
 
 
-def _level(action: Action, inputs: tuple[Node, ...]) -> Level:
-    match action:
-        case Action.FOLD:
-            return Level.ROW
-        case Action.SCAN | Action.INDEX:
-            return Level.ELEMENT
-        case Action.OUTPUT:
-            return inputs[0].level
-        case Action.GATHER:
-            return max(Level.ROW, inputs[1].level)
-    return max([source.level for source in inputs], default=Level.UNIFORM)
+def _timing(action: Action, inputs: tuple[Node, ...]) -> tuple[Level, int]:
+    """A new node's level and passes."""
+    level, passes = Level.UNIFORM, 0
+    for source in inputs:
+        level = source.level if source.level > level else level
+        passes = source.passes if source.passes > passes else passes
+    if action in ROW_ACTIONS:
+        if action is Action.FOLD:
+            return Level.ROW, passes + 1
+        level = max(Level.ROW, inputs[1].level) if action is Action.GATHER else Level.ELEMENT
+    return inputs[0].level if action is Action.OUTPUT else level, passes
 
 
 def walk(roots: Iterable[Node], is_leaf: Callable[[Node], bool] = lambda _: False) -> list[Node]:
     """The nodes that `roots` need, inputs first, without looking behind a leaf."""
     ordered: dict[Node, None] = {}
     # A stack of its own, since an unrolled loop is deeper than Python's.
-    pending = [(root, False) for root in roots][::-1]
-    while pending:
-        node, inputs_are_done = pending.pop()
-        if inputs_are_done:
+    above: list[tuple[Node, Iterator[Node]]] = []
+    siblings = iter(roots)
+    while True:
+        for node in siblings:
+            if node not in ordered:
+                if node.inputs and not is_leaf(node):
+                    above.append((node, siblings))
+                    siblings = iter(node.inputs)
+                    break
+                ordered[node] = None
+        else:
+            if not above:
+                return list(ordered)
+            node, siblings = above.pop()
             ordered[node] = None
-        elif node not in ordered:
-            pending.append((node, True))
-            if node.inputs and not is_leaf(node):
-                pending += [(source, False) for source in node.inputs[::-1]]
-    return list(ordered)

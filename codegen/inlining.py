@@ -29,7 +29,7 @@ class Typing:
     expressions: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Frame:
     """A formula that is being evaluated."""
 
