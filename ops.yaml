@@ -27,6 +27,8 @@ ops:
     signature: "(shape: Shape, fill_value: Scalar, *, dtype: DType = None, device: Device = None)"
     compose: fill_constant(shape, dtype or result_type(fill_value), fill_value, device=device)
     reference: np.full(shape, fill_value, dtype)
+    aliases:
+      np.full: (shape, fill_value, dtype=None, order="C", *, device=None)
     doc: |
       Return a tensor filled with `fill_value`, whose type decides the default dtype.
 
@@ -38,6 +40,8 @@ ops:
     signature: "(shape: Shape, *, dtype: DType = None, device: Device = None)"
     compose: fill_constant(shape, dtype or float64, 0, device=device)
     reference: np.zeros(shape, dtype)
+    aliases:
+      np.zeros: (shape, dtype=None, order="C", *, device=None)
     doc: |
       Return a tensor of zeros, float64 by default.
 
@@ -49,6 +53,8 @@ ops:
     signature: "(shape: Shape, *, dtype: DType = None, device: Device = None)"
     compose: fill_constant(shape, dtype or float64, 1, device=device)
     reference: np.ones(shape, dtype)
+    aliases:
+      np.ones: (shape, dtype=None, order="C", *, device=None)
     doc: |
       Return a tensor of ones, float64 by default.
 
@@ -60,6 +66,12 @@ ops:
     signature: "(x: Tensor, /, fill_value: Scalar, *, dtype: DType = None, device: Device = None)"
     compose: fill_constant(x.shape, dtype or x.dtype, fill_value, device=device or x.device)
     reference: np.full_like(x, fill_value, dtype)
+    aliases:
+      np.full_like: |
+        (a, fill_value, dtype=None, order="K", subok=True, shape=None, *, device=None)
+        assert order in ("C", "K")
+        shape = a.shape if shape is None else shape
+        full(shape, fill_value, dtype=dtype or a.dtype, device=device or a.device)
     doc: |
       Return a tensor filled with `fill_value`, with the shape, dtype and device of `x`.
 
@@ -71,6 +83,10 @@ ops:
     signature: "(x: Tensor, /, *, dtype: DType = None, device: Device = None)"
     compose: full_like(x, 0, dtype=dtype, device=device)
     reference: np.zeros_like(x, dtype)
+    aliases:
+      np.zeros_like: |
+        (a, dtype=None, order="K", subok=True, shape=None, *, device=None)
+        np.full_like(a, 0, dtype, order, subok, shape, device=device)
     doc: |
       Return a tensor of zeros with the shape, dtype and device of `x`.
 
@@ -82,6 +98,10 @@ ops:
     signature: "(x: Tensor, /, *, dtype: DType = None, device: Device = None)"
     compose: full_like(x, 1, dtype=dtype, device=device)
     reference: np.ones_like(x, dtype)
+    aliases:
+      np.ones_like: |
+        (a, dtype=None, order="K", subok=True, shape=None, *, device=None)
+        np.full_like(a, 1, dtype, order, subok, shape, device=device)
     doc: |
       Return a tensor of ones with the shape, dtype and device of `x`.
 
@@ -97,6 +117,13 @@ ops:
     native: asarray
     reference: np.asarray(obj, dtype)
     samples: [copy=True, copy=False, dtype=obj.dtype]
+    aliases:
+      np.asarray np.asanyarray: (a, dtype=None, order=None, *, device=None, copy=None)
+      np.array: (object, dtype=None, *, copy=True, order="K", subok=False, ndmin=0)
+      np.copy Tensor.copy: |
+        (a, order="K")
+        assert order in ("C", "K")
+        asarray(a, copy=True) if order == "K" else reshape(a, a.shape, copy=True)
     doc: |
       Make a tensor from a number, nested sequences, or another library's array.
 
@@ -129,6 +156,12 @@ ops:
     gradient: {x: grad}
     reference: x.astype(dtype)
     samples: ["dtype=x.dtype, copy=False", dtype=np.complex128, dtype=bool]
+    aliases:
+      np.astype: same
+      Tensor.astype: |
+        (a, dtype, order="K", casting="unsafe", subok=True, copy=True)
+        assert np.can_cast(a.dtype, dtype, casting)
+        a if not copy and a.dtype == dtype else astype(a, dtype)
     doc: |
       Convert `x` to `dtype`, rounding once.
 
@@ -149,6 +182,17 @@ ops:
     gradient: {x: "reshape(grad, x.shape)"}
     reference: np.reshape(x, shape)
     samples: ["shape=(-1,)", "shape=(1, *x.shape[::-1])", "shape=x.shape, copy=True"]
+    aliases:
+      np.reshape: (a, /, shape, order="C", *, copy=None)
+      Tensor.reshape: |
+        (a, /, *shape, order="C", copy=None)
+        reshape(a, shape[0] if len(shape) == 1 else shape, copy=copy)
+      np.ravel Tensor.ravel: |
+        (a, order="C")
+        reshape(a, -1)
+      Tensor.flatten: |
+        (a, order="C")
+        reshape(a, -1, copy=True)
     doc: |
       Give `x` a new shape, in which one length may be -1.
 
@@ -166,6 +210,18 @@ ops:
     native: permute_dims
     reference: np.transpose(x, axes)
     samples: [axes=None, "axes=tuple(axis - 1 for axis in range(x.ndim))"]
+    aliases:
+      np.transpose: |
+        (a, axes=None)
+        permute_dims(a, [*range(a.ndim)][::-1] if axes is None else axes)
+      Tensor.transpose: |
+        (a, /, *axes)
+        np.transpose(a, axes[0] if len(axes) == 1 else axes or None)
+      np.swapaxes Tensor.swapaxes: |
+        (a, axis1, axis2)
+        axes = [*range(a.ndim)]
+        axes[axis1], axes[axis2] = axes[axis2], axes[axis1]
+        permute_dims(a, axes)
     doc: |
       Return a view of `x` with its axes in the given order, or reversed for `None`.
 
@@ -180,6 +236,8 @@ ops:
     gradient: {x: grad}
     reference: np.broadcast_to(x, shape)
     samples: [shape=x.shape, "shape=(2, *(3 if length == 1 else length for length in x.shape))"]
+    aliases:
+      np.broadcast_to: (array, shape, subok=False)
     doc: |
       Return a read-only view of `x` stretched to `shape`.
 
@@ -430,6 +488,15 @@ ops:
       real: x
       complex: real(x)
     reference: np.real(x)
+    aliases:
+      np.real: |
+        (val)
+        val.real
+      Tensor.real: |
+        property
+        if a.dtype.kind != "c":
+            return a
+        asarray(a._numpy_view().real) if a.device == "cpu" else real(a)
     doc: |
       Return the real part of each element, as a new tensor of the matching real dtype.
 
@@ -444,6 +511,15 @@ ops:
       real: 0
       complex: imag(x)
     reference: np.imag(x)
+    aliases:
+      np.imag: |
+        (val)
+        val.imag
+      Tensor.imag: |
+        property
+        if a.dtype.kind != "c":
+            return broadcast_to(zeros((), dtype=a.dtype, device=a.device), a.shape)
+        asarray(a._numpy_view().imag) if a.device == "cpu" else imag(a)
     doc: |
       Return the imaginary part of each element, as a new tensor of the matching real dtype.
 
@@ -458,6 +534,8 @@ ops:
       real: x
       complex: complex(real(x), -imag(x))
     reference: np.conj(x)
+    aliases:
+      Tensor.conj Tensor.conjugate: (a, /)
     doc: |
       Negate the imaginary part of each element. Real numbers are copied.
 
@@ -517,6 +595,15 @@ ops:
       floats: round(x)
       complex: complex(round(real(x)), round(imag(x)))
     reference: np.round(x)
+    aliases:
+      np.round np.around Tensor.round: |
+        (a, decimals=0, out=None)
+        if decimals == 0 or (decimals > 0 and a.dtype.kind in "iu"):
+            return round(a, out=out)
+        assert a.dtype.kind == "f"
+        if decimals < 0:
+            return multiply(round(a / 10.0 ** -int(decimals)), 10.0 ** -int(decimals), out=out)
+        divide(round(a * 10.0 ** int(decimals)), 10.0 ** int(decimals), out=out)
     doc: |
       Round each element to the nearest whole number, keeping the dtype.
 
@@ -644,6 +731,10 @@ ops:
     dtypes: [all]
     formula: where(condition, x1, x2)
     reference: np.where(condition, x1, x2)
+    aliases:
+      np.where: |
+        (condition, x, y, /)
+        where(astype(condition, "bool", copy=False), x, y)
     doc: |
       Take each element from `x1` where `condition` is true, and else from `x2`.
 
@@ -687,6 +778,16 @@ ops:
         np.clip(x, min, max),
         np.clip(*(None if v is None else np.copysign(1, v) for v in (x, min, max))),
       )
+    aliases:
+      np.clip: |
+        (a, a_min=None, a_max=None, out=None, *, min=None, max=None)
+        assert a_min is a_max is None or min is max is None
+        low, high = min if a_min is None else a_min, max if a_max is None else a_max
+        bounds = [bound for bound in (low, high) if bound is not None]
+        clip(astype(a, np.result_type(a, *bounds), copy=False), low, high, out=out)
+      Tensor.clip: |
+        (a, min=None, max=None, out=None)
+        np.clip(a, min, max, out)
     doc: |
       Limit each element of `x` to the range from `min` to `max`. `None` sets no limit.
 
@@ -1599,6 +1700,12 @@ ops:
     samples: ["", dtype=np.complex128]
     domain: [0, 100]
     tolerance: 4
+    aliases:
+      np.sum Tensor.sum: (a, axis=None, dtype=None, out=None, keepdims=False)
+      np.add.reduce: (a, axis=0, dtype=None, out=None, keepdims=False)
+      np.nansum: |
+        (a, axis=None, dtype=None, out=None, keepdims=False)
+        sum(where(isnan(a), False, a), axis=axis, dtype=dtype, keepdims=keepdims, out=out)
     doc: |
       Add up the elements of `x` along `axis`, or all of them.
 
@@ -1650,6 +1757,12 @@ ops:
       floats: &factors32 {relative: 1e-4, reason: for up to some thousands of factors}
       complex128: *factors64
       complex64: *factors32
+    aliases:
+      np.prod Tensor.prod: (a, axis=None, dtype=None, out=None, keepdims=False)
+      np.multiply.reduce: (a, axis=0, dtype=None, out=None, keepdims=False)
+      np.nanprod: |
+        (a, axis=None, dtype=None, out=None, keepdims=False)
+        prod(where(isnan(a), True, a), axis=axis, dtype=dtype, keepdims=keepdims, out=out)
     doc: |
       Multiply the elements of `x` along `axis`, or all of them.
 
@@ -1666,6 +1779,16 @@ ops:
     reference: np.mean(x, axis=axis, keepdims=keepdims)
     domain: [0, 100]
     tolerance: 4
+    aliases:
+      np.mean Tensor.mean: |
+        (a, axis=None, dtype=None, out=None, keepdims=False)
+        assert dtype is None or not np.issubdtype(dtype, np.integer)
+        mean(astype(a, dtype or a.dtype, copy=False), axis=axis, keepdims=keepdims, out=out)
+      np.nanmean: |
+        (a, axis=None, dtype=None, out=None, keepdims=False)
+        dtype = dtype or (np.float64 if a.dtype.kind in "biu" else a.dtype)
+        total = np.nansum(a, axis, np.promote_types(dtype, "float32"), keepdims=keepdims)
+        astype(total / count_nonzero(~isnan(a), axis=axis, keepdims=keepdims), dtype)
     doc: |
       Return the arithmetic mean of `x` along `axis`, or of all of it.
 
@@ -1680,6 +1803,15 @@ ops:
     dtypes: [bool, real]
     formula: max(x)
     reference: np.max(x, axis=axis, keepdims=keepdims)
+    aliases:
+      np.max np.amax Tensor.max: (a, axis=None, out=None, keepdims=False)
+      np.maximum.reduce: (a, axis=0, dtype=None, out=None, keepdims=False)
+      np.nanmax: |
+        (a, axis=None, out=None, keepdims=False)
+        if a.dtype.kind in "biu":
+            return max(a, axis=axis, keepdims=keepdims, out=out)
+        largest = max(where(isnan(a), -np.inf, a), axis=axis, keepdims=keepdims)
+        where(all(isnan(a), axis=axis, keepdims=keepdims), np.nan, largest, out=out)
     doc: |
       Return the largest element of `x` along `axis`, or of all of it.
 
@@ -1695,6 +1827,14 @@ ops:
     dtypes: [bool, real]
     formula: min(x)
     reference: np.min(x, axis=axis, keepdims=keepdims)
+    aliases:
+      np.min np.amin Tensor.min: (a, axis=None, out=None, keepdims=False)
+      np.minimum.reduce: (a, axis=0, dtype=None, out=None, keepdims=False)
+      np.nanmin: |
+        (a, axis=None, out=None, keepdims=False)
+        if a.dtype.kind in "biu":
+            return min(a, axis=axis, keepdims=keepdims, out=out)
+        negative(np.nanmax(-a, axis, keepdims=keepdims), out=out)
     doc: |
       Return the smallest element of `x` along `axis`, or of all of it.
 
@@ -1728,6 +1868,19 @@ ops:
       float64: &variance64 {relative: 1e-14, absolute: 1e-26, reason: for elements up to 100}
       floats: *variance32
       all: *variance64
+    aliases:
+      np.var Tensor.var: |
+        (a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, correction=0)
+        assert not (ddof and correction)
+        var(a, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
+      np.nanvar: |
+        (a, axis=None, dtype=None, out=None, ddof=0, keepdims=False)
+        wide = astype(a, np.result_type(a, np.float64 if a.dtype.kind in "biu" else np.float32))
+        errors = abs(where(isnan(a), 0, wide - np.nanmean(wide, axis, keepdims=True)))
+        total = sum(square(errors), axis=axis, keepdims=keepdims)
+        freedom = count_nonzero(~isnan(a), axis=axis, keepdims=keepdims) - ddof
+        variance = where(freedom > 0, total / freedom, np.nan)
+        astype(variance, total.dtype if a.dtype.kind in "biuc" else a.dtype)
     doc: |
       Return the variance of `x` along `axis`, or of all of it.
 
@@ -1756,6 +1909,14 @@ ops:
       float64: &deviation64 {relative: 1e-14, absolute: 1e-13, reason: for elements up to 100}
       floats: *deviation32
       all: *deviation64
+    aliases:
+      np.std Tensor.std: |
+        (a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, correction=0)
+        assert not (ddof and correction)
+        std(a, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
+      np.nanstd: |
+        (a, axis=None, dtype=None, out=None, ddof=0, keepdims=False)
+        sqrt(np.nanvar(a, axis, ddof=ddof, keepdims=keepdims), out=out)
     doc: |
       Return the standard deviation of `x` along `axis`: the square root of `var`.
 
@@ -1770,6 +1931,9 @@ ops:
     dtypes: [all]
     formula: all(x)
     reference: np.all(x, axis=axis, keepdims=keepdims)
+    aliases:
+      np.all Tensor.all: (a, axis=None, out=None, keepdims=False)
+      np.logical_and.reduce: (a, axis=0, dtype=None, out=None, keepdims=False)
     doc: |
       Test whether every element of `x` along `axis` is nonzero.
 
@@ -1784,6 +1948,9 @@ ops:
     dtypes: [all]
     formula: any(x)
     reference: np.any(x, axis=axis, keepdims=keepdims)
+    aliases:
+      np.any Tensor.any: (a, axis=None, out=None, keepdims=False)
+      np.logical_or.reduce: (a, axis=0, dtype=None, out=None, keepdims=False)
     doc: |
       Test whether some element of `x` along `axis` is nonzero.
 
@@ -1798,6 +1965,8 @@ ops:
     dtypes: [all]
     formula: sum(bool(x))
     reference: np.int64(np.count_nonzero(x, axis=axis, keepdims=keepdims))
+    aliases:
+      np.count_nonzero: (a, axis=None, *, keepdims=False)
     doc: |
       Count the nonzero elements of `x` along `axis`, as int64. NaN counts as nonzero.
 
@@ -1810,6 +1979,8 @@ ops:
     dtypes: [bool, real]
     formula: argmax(x)
     reference: np.argmax(x, axis=axis, keepdims=keepdims)
+    aliases:
+      np.argmax Tensor.argmax: (a, axis=None, out=None, *, keepdims=False)
     doc: |
       Return the position of the largest element of `x` along `axis`, as int64.
 
@@ -1825,6 +1996,8 @@ ops:
     dtypes: [bool, real]
     formula: argmin(x)
     reference: np.argmin(x, axis=axis, keepdims=keepdims)
+    aliases:
+      np.argmin Tensor.argmin: (a, axis=None, out=None, *, keepdims=False)
     doc: |
       Return the position of the smallest element of `x` along `axis`, as int64.
 
@@ -1849,6 +2022,15 @@ ops:
       floats: &terms32 {relative: 4e-6, reason: for terms of one sign}
       complex128: *terms64
       complex64: *terms32
+    aliases:
+      np.cumulative_sum: same
+      np.add.accumulate: (a, axis=0, dtype=None, out=None)
+      np.cumsum Tensor.cumsum: |
+        (a, axis=None, dtype=None, out=None)
+        cumulative_sum(reshape(a, -1) if axis is None else a, axis=axis, dtype=dtype, out=out)
+      np.nancumsum: |
+        (a, axis=None, dtype=None, out=None)
+        np.cumsum(where(isnan(a), False, a), axis, dtype, out)
     doc: |
       Return the running sum of `x` along `axis`, which only a 1-D tensor may omit.
 
@@ -1867,6 +2049,15 @@ ops:
     samples: ["", include_initial=True]
     domain: {floats: [0.99, 1.01], complex: [0.7, 0.714]}
     tolerance: *rounded_at_each_factor
+    aliases:
+      np.cumulative_prod: same
+      np.multiply.accumulate: (a, axis=0, dtype=None, out=None)
+      np.cumprod Tensor.cumprod: |
+        (a, axis=None, dtype=None, out=None)
+        cumulative_prod(reshape(a, -1) if axis is None else a, axis=axis, dtype=dtype, out=out)
+      np.nancumprod: |
+        (a, axis=None, dtype=None, out=None)
+        np.cumprod(where(isnan(a), True, a), axis, dtype, out)
     doc: |
       Return the running product of `x` along `axis`, which only a 1-D tensor may omit.
 
@@ -1931,6 +2122,8 @@ ops:
     tolerance:
       float64: {absolute: 2e-15, relative: 2e-15}
       floats: {absolute: 1e-6, relative: 1e-6}
+    aliases:
+      np.logaddexp.reduce: (a, axis=0, dtype=None, out=None, keepdims=False)
     doc: |
       Return `log(sum(exp(x)))` along `axis`, or of all of `x`, without overflow.
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import yaml
 
+from .aliases import Alias, complete, read_aliases
 from .document import Field, Text, as_fields, as_number, as_text, as_texts, is_mapping, line_of
 from .dtype_keys import read_by_dtype, read_dtypes
 from .dtypes import DType, Kind, as_float
@@ -49,6 +50,7 @@ class Entry:
     header: str = "native"
     gradient: Mapping[str, Program] | None = None  # Also None for `gradient: none`.
     operator: Operator | None = None
+    aliases: tuple[Alias, ...] = ()
     reference: ast.expr | None = None
     min_dimensions: int = 0
     samples: tuple[Sample, ...] = ()
@@ -102,6 +104,9 @@ def read_entry(op: Field, report: Report) -> Entry | None:
             if "native" in fields and symbol.value != "@":
                 raise error_at(symbol.line, "an operator needs `formula` or `compose`, for `out`")
             values["operator"] = _find_operator(symbol, values["signature"])
+    with report.collecting():
+        call = name, values["signature"], "native" not in fields
+        values["aliases"] = tuple(complete(alias, *call) for alias in values.pop("aliases", ()))
     return Entry(name, line, {key: item.key.line for key, item in fields.items()}, **values)
 
 
@@ -275,6 +280,7 @@ _READERS: dict[str, Callable[[yaml.Node], object]] = {
     "header": lambda node: _read_name(node, "header"),
     "gradient": _read_gradient,
     "operator": _read_operator,
+    "aliases": read_aliases,
     "reference": _read_reference,
     "min_dimensions": _read_count,
     "samples": lambda node: tuple(map_all(_read_sample, as_texts(node, "`samples`"))),

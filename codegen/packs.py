@@ -31,6 +31,8 @@ def check_pack_entry(entry: Entry, report: Report) -> None:
         report.add(entry.lines["header"], "a pack's native functions need no `header`")
     if not entry.formula:
         _check_hand_written(entry, report)
+    if "aliases" in entry.lines:
+        report.add(entry.lines["aliases"], "a pack cannot claim aliases")
     if _ignores_axis(entry):
         cause = "the formula never reads 'axis'; to choose its rows, write `axis: Axis`"
         report.add(entry.signature.line, cause)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jinja2
 
-from . import cpp_api, description, dtypes, pack_api, text
+from . import alias_api, cpp_api, description, dtypes, pack_api, text
 from .model import Spec
 from .output import BANNER
 from .primitives import PRIMITIVES, REDUCTIONS
@@ -20,6 +20,7 @@ _ONLY_OPWEAVE = (
     "cpp/ops.cpp",
     "bindings/module.cpp",
     "python/_core.pyi",
+    "python/_aliases.py",
 )
 _ONLY_PACKS = {
     "python/__init__.py": "pack/__init__.py",
@@ -44,7 +45,7 @@ def render(spec: Spec) -> dict[Path, str]:
         optimized=False,  # Folding constants takes longer than it saves.
         auto_reload=False,
     )
-    for module in (cpp_api, description, pack_api, text):
+    for module in (alias_api, cpp_api, description, pack_api, text):
         environment.filters.update({name: getattr(module, name) for name in module.__all__})
     environment.globals.update(spec=spec, all_dtypes=dtypes.ALL, abi_version=ABI_VERSION)
     files = {}

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from . import dtypes
+from .aliases import check_aliases
 from .compose import Composition, compose, compose_rule
 from .document import Field, as_fields, as_text, parse_document
 from .dtypes import DType
@@ -70,6 +71,8 @@ def _load(content: bytes, report: Report) -> Spec:
             entries[name] = replace(entry, tolerance=default_tolerance())
     sound = [entry for entry in entries.values() if entry]
     _check_clashes(sound, report)
+    if not is_pack:
+        check_aliases([alias for entry in sound for alias in entry.aliases], entries, report)
     check_growth(sound)
 
     linker = _Linker(entries, _own_linker() if is_pack else None)

@@ -110,27 +110,13 @@ void add_method(py::handle type, const char* name, Function function, const Extr
   type.attr(name) = py::cpp_function(function, py::name(name), py::is_method(type), extra...);
 }
 
-// For what is clearer in Python. The module is imported at the first call, as it imports this one.
-void add_python_method(py::handle type, const char* name, const char* module,
-                       const char* function) {
-  add_method(type, name, [=](py::handle self, py::args args, const py::kwargs& keywords) {
-    return py::module_::import(module).attr(function)(self, *args, **keywords);
-  });
-}
-
+// opweave/_members.py adds the members that are written in Python.
 void add_exchange_methods(py::handle type) {
   using namespace py::literals;
   add_method(type, "_numpy_view", to_numpy);
   add_method(type, "__dlpack_device__", dlpack_device);
   add_method(type, "__dlpack__", export_dlpack, py::kw_only(), "stream"_a = py::none(),
              "max_version"_a = py::none(), "dl_device"_a = py::none(), "copy"_a = py::none());
-  add_python_method(type, "__array__", "opweave._numpy", "to_array");
-  add_python_method(type, "__array_ufunc__", "opweave._numpy", "apply_ufunc");
-  add_python_method(type, "to_device", "opweave.cuda", "_to_device");
-  add_python_method(type, "tolist", "opweave._numpy", "to_list");
-  add_python_method(type, "__repr__", "opweave._printing", "represent");
-  add_python_method(type, "__format__", "opweave._printing", "format_tensor");
-  add_python_method(type, "__reduce_ex__", "opweave._pickling", "reduce");
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 """A tensor operator library generated from one spec."""
 
+from . import _members as _members
 from . import cuda as cuda
 from ._core import *  # noqa: F403
 from ._dtypes import *  # noqa: F403

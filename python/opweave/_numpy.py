@@ -1,46 +1,88 @@
-"""The methods through which NumPy sees a Tensor."""
+"""The methods through which NumPy sees a Tensor.
 
-import contextlib
+A call that an op can answer gives a Tensor. NumPy answers any other, on views of the tensors.
+"""
+
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from . import _core
+from . import _aliases, _core
 from ._core import Tensor
 
-# By any of a ufunc's names: np.abs is np.absolute.
-_OPS = {
+# A ufunc needs no alias if any of its names is an op's: np.abs is np.absolute.
+_OPS: dict[object, Callable[..., Any]] = {
     ufunc: getattr(_core, name)
     for name in _core.__all__
     if isinstance(ufunc := vars(np).get(name), np.ufunc)
-}
+} | _aliases.FUNCTIONS
+
+# How an op refuses a call, or an alias a list in place of a tensor. NumPy may take more, and
+# otherwise raises what its users expect.
+_REFUSALS = (TypeError, ValueError, IndexError, OverflowError, AttributeError)
+_CONTAINERS = (tuple, list, deque)
+_ANY_ARRAY = np.empty(0)
 
 
-def to_array(tensor: Tensor, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+def to_array(
+    tensor: Tensor, /, dtype: Any = None, copy: bool | None = None
+) -> np.ndarray[Any, Any]:
     return np.array(tensor._numpy_view(), dtype=dtype, copy=copy)
 
 
-def to_list(tensor: Tensor) -> Any:
-    return tensor.to_device("cpu")._numpy_view().tolist()
+def to_list(self: Tensor) -> Any:
+    """The elements, as nested lists of Python numbers."""
+    return self.to_device("cpu")._numpy_view().tolist()
 
 
-def apply_ufunc(_: Tensor, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-    """Run our op for that ufunc, so that `np.float32(2) - t` is a Tensor, or else NumPy's."""
-    is_plain_call = method == "__call__" and not keywords
-    if is_plain_call and ufunc in _OPS and all(map(_is_operand, inputs)):
-        with contextlib.suppress(TypeError):  # NumPy has dtypes that our op does not take.
-            return _OPS[ufunc](*inputs)
-    viewed = {name: _viewed(value) for name, value in keywords.items()}
-    result = getattr(ufunc, method)(*_viewed(inputs), **viewed)
-    match keywords.get("out"):
-        case None:
-            return result
-        case (out,):
-            return out
-        case outs:
-            return tuple(
-                made if out is None else out for out, made in zip(outs, result, strict=True)
-            )
+def apply_ufunc(_: Tensor, /, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+    outs = kwargs.get("out", ())
+    op = _OPS.get(ufunc if method == "__call__" else getattr(ufunc, method))
+    if op and all(map(_is_operand, inputs)):
+        try:
+            return op(*inputs, **(kwargs | {"out": outs[0]} if len(outs) == 1 else kwargs))
+        except _REFUSALS:
+            if _is_on_device((*inputs, *outs)):
+                raise
+    if _is_on_device((*inputs, *kwargs.values())):
+        raise _beyond_numpy(ufunc.__name__)
+    result = getattr(ufunc, method)(*_viewed(inputs), **_viewed_keywords(kwargs))
+    if len(outs) > 1:
+        return tuple(made if out is None else out for out, made in zip(outs, result, strict=True))
+    return outs[0] if outs else result
+
+
+def apply_function(
+    tensor: Tensor,
+    /,
+    func: Callable[..., Any],
+    types: Collection[type],
+    args: tuple[Any, ...],
+    kwargs: Mapping[str, Any],
+) -> Any:
+    given = (*args, *kwargs.values())
+    is_ours = all(kind is Tensor or kind is np.ndarray for kind in types)
+    if is_ours and (op := _OPS.get(func)):
+        try:
+            result = op(*args, **kwargs)
+        except _REFUSALS:
+            if _is_on_device(given):
+                raise
+        else:
+            is_like = tensor.device != "cpu" and all(t is not tensor for t in _tensors_in(given))
+            return result.to_device(tensor.device) if is_like else result
+
+    if is_ours:
+        # Without another dispatch, since tensors on a device stay, as `np.shape` can read them.
+        viewed = _viewed(args), _viewed_keywords(kwargs)
+        result = _ANY_ARRAY.__array_function__(func, (np.ndarray,), *viewed)
+    elif _is_on_device(given):
+        return NotImplemented
+    else:
+        result = func(*_viewed(args), **_viewed_keywords(kwargs))
+    return kwargs["out"] if isinstance(kwargs.get("out"), Tensor) else result
 
 
 def _is_operand(value: object) -> bool:
@@ -50,7 +92,33 @@ def _is_operand(value: object) -> bool:
     )
 
 
+def _tensors_in(values: Iterable[Any]) -> Iterator[Tensor]:
+    for value in values:
+        if isinstance(value, Tensor):
+            yield value
+        elif isinstance(value, _CONTAINERS):
+            yield from _tensors_in(value)
+
+
+def _is_on_device(values: Iterable[Any]) -> bool:
+    return any(tensor.device != "cpu" for tensor in _tensors_in(values))
+
+
+def _beyond_numpy(name: str) -> TypeError:
+    return TypeError(
+        f"opweave has no op for this call of {name}, and NumPy cannot read a tensor on a CUDA "
+        "device; use .to_device('cpu')"
+    )
+
+
 def _viewed(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return tuple(map(_viewed, value))
-    return value._numpy_view() if isinstance(value, Tensor) else value
+    if isinstance(value, Tensor):
+        return value._numpy_view() if value.device == "cpu" else value
+    for container in _CONTAINERS:
+        if isinstance(value, container) and any(True for _ in _tensors_in(value)):
+            return container(map(_viewed, value))
+    return value
+
+
+def _viewed_keywords(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _viewed(value) for name, value in keywords.items()}

@@ -108,10 +108,8 @@ def synchronize(device: str = "cuda") -> None:
     _core._cuda_synchronize(device)
 
 
-def _to_device(
-    tensor: _core.Tensor, device: str, /, *, stream: Stream | None = None
-) -> _core.Tensor:
+def _to_device(self: _core.Tensor, device: str, /, *, stream: Stream | None = None) -> _core.Tensor:
     if not isinstance(device, str) or not isinstance(stream, Stream | None):
         raise TypeError("to_device takes the name of a device, and optionally a cuda.Stream")
     with stream or contextlib.nullcontext():
-        return _core.asarray(tensor, device=device)
+        return _core.asarray(self, device=device)

@@ -19,6 +19,8 @@ def read_ops(path):
 def small_spec(new_ops, whole_group):
     """Its text. Kept ops outside `whole_group` share a group, since each costs seconds to bind."""
     built_in = read_ops(ROOT / "ops.yaml")
+    for op in built_in.values():
+        op.pop("aliases", None)  # They would bring in further ops.
     every = built_in | new_ops
     pending = [*_ALWAYS, *new_ops, *(n for n, op in built_in.items() if op["group"] == whole_group)]
     needed = set()

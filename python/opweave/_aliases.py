@@ -1,0 +1,1 @@
+../../generated/python/_aliases.py
