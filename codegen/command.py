@@ -1,6 +1,7 @@
 """The `generate` command."""
 
 import argparse
+import atexit
 import gc
 import sys
 from pathlib import Path
@@ -26,7 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    gc.disable()  # Graphs are many small objects that live to the end, so scans find nothing.
+    # Graphs are many small objects that live to the end, so scanning them finds nothing.
+    gc.disable()
+    atexit.register(gc.freeze)
     try:
         return _generate(options.spec, check_only=options.check)
     except SpecError as error:
@@ -35,7 +38,7 @@ def run(options: argparse.Namespace) -> int:
     except OSError as error:
         print(f"{error.filename or options.spec}: {error.strerror}", file=sys.stderr)
     finally:
-        gc.freeze()  # Nor need Python take them apart at exit.
+        gc.enable()
     return 1
 
 

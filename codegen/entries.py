@@ -4,7 +4,7 @@ import ast
 import doctest
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -19,12 +19,28 @@ from .names import check_name
 from .operators import BY_SYMBOL, OPERATORS, Operator
 from .problems import Report, error_at, map_all, unknown
 from .program import Program, parse_program
+from .shapes import (
+    DTYPE,
+    NAME,
+    NUMBER,
+    TEXT,
+    Key,
+    by_dtype,
+    either,
+    in_any_case,
+    mapping,
+    one_of,
+    one_or_list,
+    pair,
+)
 from .signature import Signature, Type, parse_signature
-from .tolerance import Bound, read_tolerance
+from .tolerance import TOLERANCE_SHAPE, Bound, read_tolerance
 
 Sample = tuple[ast.keyword, ...]
 
-_BODY_KEYS = ("formula", "compose", "native")
+REQUIRED_KEYS = ["signature", "doc"]
+# An entry has exactly one of these, and the further keys that it needs.
+BODY_KEYS = {"formula": ["dtypes"], "compose": [], "native": ["dtypes", "reference"]}
 
 
 class Promotion(StrEnum):
@@ -81,12 +97,12 @@ def read_entry(op: Field, report: Report) -> Entry | None:
     values: dict[str, Any] = {}
     for key, item in fields.items():
         with report.collecting():
-            if key not in _READERS:
-                raise error_at(item.key.line, unknown("key", key, _READERS))
-            values[key] = _READERS[key](item.node)
+            if key not in KEYS:
+                raise error_at(item.key.line, unknown("key", key, KEYS))
+            values[key] = KEYS[key].read(item.node)
 
     # A misspelt key is one mistake, so what seems to be missing then goes unmentioned.
-    if fields.keys() <= _READERS.keys():
+    if fields.keys() <= KEYS.keys():
         _check_keys_present(name, line, fields, report)
     if "signature" not in values:
         return None
@@ -111,11 +127,11 @@ def read_entry(op: Field, report: Report) -> Entry | None:
 
 
 def _check_keys_present(name: str, line: int, fields: Mapping[str, Field], report: Report) -> None:
-    required = ["signature", "doc"] + ["dtypes"] * ("compose" not in fields)
-    for key in required + ["reference"] * ("native" in fields):
+    bodies = [needs for body, needs in BODY_KEYS.items() if body in fields] or [["dtypes"]]
+    for key in [*REQUIRED_KEYS, *min(bodies, key=len)]:
         if key not in fields:
             report.add(line, f"op '{name}' needs the key `{key}`")
-    if sum(key in fields for key in _BODY_KEYS) != 1:
+    if sum(key in fields for key in BODY_KEYS) != 1:
         report.add(line, f"op '{name}' needs exactly one of `formula`, `compose` and `native`")
 
 
@@ -268,22 +284,66 @@ def _read_domain(node: yaml.Node) -> tuple[float, float]:
     raise error_at(line_of(node), "`domain` is [low, high], with low below high")
 
 
-_READERS: dict[str, Callable[[yaml.Node], object]] = {
-    "signature": lambda node: parse_signature(as_text(node, "`signature`")),
-    "doc": _read_doc,
-    "group": _read_group,
-    "dtypes": read_dtypes,
-    "promote": _read_promotion,
-    "formula": lambda node: read_by_dtype(node, _read_formula),
-    "compose": lambda node: parse_program(as_text(node, "`compose`"), "composition"),
-    "native": lambda node: _read_name(node, "native function"),
-    "header": lambda node: _read_name(node, "header"),
-    "gradient": _read_gradient,
-    "operator": _read_operator,
-    "aliases": read_aliases,
-    "reference": _read_reference,
-    "min_dimensions": _read_count,
-    "samples": lambda node: tuple(map_all(_read_sample, as_texts(node, "`samples`"))),
-    "domain": lambda node: read_by_dtype(node, _read_domain),
-    "tolerance": read_tolerance,
+KEYS = {
+    "signature": Key(
+        lambda node: parse_signature(as_text(node, "`signature`")),
+        {"type": "string", "pattern": r"^\("},
+        'Python parameters, as in "(x, /, *, eps: float = 1e-6) -> (y, s)".',
+    ),
+    "doc": Key(_read_doc, TEXT, "Markdown for help() and the page. >>> examples run as tests."),
+    "group": Key(_read_group, NAME, "Ops of a group share files and a section of the index."),
+    "dtypes": Key(read_dtypes, one_or_list(DTYPE), "The dtypes, or sets of them, that it takes."),
+    "promote": Key(_read_promotion, one_of(Promotion), "What the operands are converted to."),
+    "formula": Key(
+        lambda node: read_by_dtype(node, _read_formula),
+        by_dtype(TEXT),
+        "What it computes, in one kernel. In a mapping from dtypes, the first match wins.",
+    ),
+    "compose": Key(
+        lambda node: parse_program(as_text(node, "`compose`"), "composition"),
+        TEXT,
+        "Calls to other ops, in place of a formula.",
+    ),
+    "native": Key(
+        lambda node: _read_name(node, "native function"),
+        NAME,
+        "A hand-written C++ function, in place of a formula.",
+    ),
+    "header": Key(
+        lambda node: _read_name(node, "header"),
+        NAME,
+        "The file in csrc/ops/ that declares the native function. Not in a pack.",
+    ),
+    "gradient": Key(
+        _read_gradient,
+        either(in_any_case(["none"]), mapping(NAME, TEXT)),
+        "`none`, or a rule for each floating operand. Without it, one is derived.",
+    ),
+    "operator": Key(
+        _read_operator,
+        one_of(operator.symbol for operator in OPERATORS),
+        "The operator that calls it. Not in a pack.",
+    ),
+    "aliases": Key(
+        read_aliases,
+        mapping(TEXT, TEXT),
+        "NumPy's functions and Tensor's methods that reach the op. Not in a pack.",
+    ),
+    "reference": Key(_read_reference, TEXT, "A NumPy expression that the tests compare against."),
+    "min_dimensions": Key(
+        _read_count, one_of([*range(4), *"0123"]), "The fewest dimensions of the tests' inputs."
+    ),
+    "samples": Key(
+        lambda node: tuple(map_all(_read_sample, as_texts(node, "`samples`"))),
+        one_or_list({"type": "string"}),
+        'Keyword arguments for the tests to try, as in ["axis=0, keepdims=True"].',
+    ),
+    "domain": Key(
+        lambda node: read_by_dtype(node, _read_domain),
+        by_dtype(pair(NUMBER)),
+        "[low, high], the range of the tests' inputs, or a mapping from dtypes to that.",
+    ),
+    "tolerance": Key(
+        read_tolerance, TOLERANCE_SHAPE, "The error allowed in floating results. A number is ULP."
+    ),
 }

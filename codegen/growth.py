@@ -61,6 +61,10 @@ class _Sizes:
         match node:
             case ast.BinOp(left, _, right) | ast.Subscript(left, right):
                 return 1 + self._of_expression(left) + self._of_expression(right)
+            case ast.Compare(left, _, _) | ast.UnaryOp(_, ast.Call() | ast.BinOp() as left):
+                return 1 + self._of_expression(left)
+            case ast.IfExp(_, body, other):
+                return 1 + min(self._of_expression(body), self._of_expression(other))
             case ast.Call(ast.Name(name), arguments):
                 if name in _NEVER_OPS:
                     return 1 + sum(map(self._of_expression, arguments[:1]))

@@ -18,9 +18,11 @@ _CPP_KEYWORDS = """
     unsigned using virtual void volatile wchar_t xor xor_eq
 """
 _MACROS = """
-    alloca errno i386 linux math_errhandling offsetof stderr stdin stdout typeof unix va_arg va_copy
-    va_end va_start
+    alloca assert_perror errno h_errno i386 issubnormal linux math_errhandling offsetof setjmp
+    sigmask sigsetjmp stderr stdin stdout strdupa strndupa timeradd timerclear timercmp timerisset
+    timersub typeof unix va_arg va_copy va_end va_start
 """
+_MACRO_FAMILIES = re.compile(r"hto[bl]e\d+|[bl]e\d+toh|pthread_\w+|s[ai]_[a-z_]+|st_[acm]time")
 _USED_BY_GENERATED_CODE = """
     arguments beside bindings call check_choice combine count cpu cuda definitions deliver dlpack
     finish formulas identity kernels map math module native opweave out path programs pybind11
@@ -42,7 +44,7 @@ def check_name(name: str, what: str, line: int) -> None:
 def cpp_name(name: str) -> str:
     # Types and macros have capitals. A name that already ends in _ gets another, to stay distinct.
     may_clash = name in _TAKEN or name != name.lower() or name.endswith(("_", "_t"))
-    return f"{name}_" if may_clash else name
+    return f"{name}_" if may_clash or _MACRO_FAMILIES.fullmatch(name) else name
 
 
 class Namer:

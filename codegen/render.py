@@ -1,14 +1,16 @@
 """Which template makes which file."""
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import jinja2
 
-from . import alias_api, cpp_api, description, dtypes, pack_api, text
+from . import alias_api, cpp_api, description, dtypes, manual, pack_api, text
 from .model import Spec
 from .output import BANNER
 from .primitives import PRIMITIVES, REDUCTIONS
+from .schema import schema_text
 
 TEMPLATES = Path(__file__).parent.parent / "templates"
 
@@ -32,10 +34,22 @@ _ONCE = (
     "python/_operations.py",
     "tests/described/__init__.py",
     "docs/index.md",
+    "docs/dtype-support.md",
 )
 
 
 def render(spec: Spec) -> dict[Path, str]:
+    files = {}
+    for path, name, context in _plan(spec):
+        banner = f"{BANNER} from the spec and templates/{name}.j2. Do not edit."
+        template = _environment().get_template(f"{name}.j2")
+        files[Path(path)] = template.render(context, spec=spec, banner=banner)
+    files[Path("ops.schema.json")] = schema_text()
+    return dict(sorted(files.items()))
+
+
+@cache
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
         undefined=jinja2.StrictUndefined,
@@ -45,16 +59,10 @@ def render(spec: Spec) -> dict[Path, str]:
         optimized=False,  # Folding constants takes longer than it saves.
         auto_reload=False,
     )
-    for module in (alias_api, cpp_api, description, pack_api, text):
+    for module in (alias_api, cpp_api, description, manual, pack_api, text):
         environment.filters.update({name: getattr(module, name) for name in module.__all__})
-    environment.globals.update(spec=spec, all_dtypes=dtypes.ALL, abi_version=ABI_VERSION)
-    files = {}
-    for path, template, context in _plan(spec):
-        banner = f"{BANNER} from the spec and templates/{template}.j2. Do not edit."
-        files[Path(path)] = environment.get_template(f"{template}.j2").render(
-            context, banner=banner
-        )
-    return dict(sorted(files.items()))
+    environment.globals.update(all_dtypes=dtypes.ALL, abi_version=ABI_VERSION)
+    return environment
 
 
 def _plan(spec: Spec) -> Iterator[tuple[str, str, dict[str, object]]]:
@@ -79,7 +87,7 @@ def _plan(spec: Spec) -> Iterator[tuple[str, str, dict[str, object]]]:
         yield f"cpu/{group}.cpp", "cpu/group.cpp", context
         yield f"cuda/{group}.cu", "cuda/group.cu", context
     for op in spec.ops:
-        yield f"docs/{op.name}.md", "docs/op.md", {"op": op}
+        yield f"docs/{manual.page_of(op)}.md", "docs/op.md", {"op": op}
     if not spec.is_pack:
         page = "docs/formula-primitives.md"
         yield page, page, {"primitives": PRIMITIVES, "reductions": REDUCTIONS}

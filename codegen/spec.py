@@ -28,12 +28,17 @@ from .problems import (
     map_all,
     unknown,
 )
+from .shapes import NAME, OP, mapping, one_of
 from .signature import AXIS_TYPES
 from .tolerance import default_tolerance
 
 VERSION = "1"
 _OWN_SPEC = Path(__file__).parent.parent / "ops.yaml"
-_TOP_KEYS = ("version", "package", "ops")
+TOP_KEYS = {
+    "version": one_of([int(VERSION), VERSION]) | {"description": "Of the spec's format."},
+    "package": NAME | {"description": "The Python package that the ops become."},
+    "ops": mapping(NAME, OP) | {"description": "Each op's entry, by its name."},
+}
 # Names that the package, its stubs, its manual or the formulas have for other things.
 _RESERVED = (
     *(
@@ -107,10 +112,10 @@ def _read_entries(fields: dict[str, Field], report: Report) -> dict[str, Entry |
 
 def _read_header(fields: dict[str, Field], report: Report) -> str:
     """Return the package's name, or nothing if it has no good one."""
-    strangers = [field.key for name, field in fields.items() if name not in _TOP_KEYS]
+    strangers = [field.key for name, field in fields.items() if name not in TOP_KEYS]
     for key in strangers:
-        report.add(key.line, unknown("key", key.value, _TOP_KEYS))
-    for name in _TOP_KEYS:
+        report.add(key.line, unknown("key", key.value, TOP_KEYS))
+    for name in TOP_KEYS:
         if name not in fields and not strangers:
             report.add(1, f"the spec needs the key `{name}`")
 

@@ -14,7 +14,6 @@ __all__ = [
     "comment",
     "cpp_dtype",
     "docstring",
-    "fence_examples",
     "in_triple_quotes",
     "listing",
     "names",
@@ -118,7 +117,3 @@ def docstring(op: Op) -> str:
 
 def in_triple_quotes(text: str) -> str:
     return text.replace("\\", "\\\\").replace('"""', r"\"\"\"")
-
-
-def fence_examples(doc: str) -> str:
-    return re.sub(r"^>>> .*(?:\n.+)*", r"```pycon\n\g<0>\n```", doc, flags=re.MULTILINE)

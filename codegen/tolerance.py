@@ -11,9 +11,12 @@ from .document import as_fields, as_number, as_text, is_mapping, line_of
 from .dtype_keys import read_by_dtype
 from .dtypes import DType
 from .problems import Report, error_at, unknown
+from .shapes import NUMBER, TEXT, by_dtype, either, record
 
 _TERMS = ("ulp", "absolute", "relative")
 _KEYS = (*_TERMS, "reason")
+_SIZE = NUMBER | {"minimum": 0}
+TOLERANCE_SHAPE = by_dtype(either(_SIZE, record(dict.fromkeys(_TERMS, _SIZE) | {"reason": TEXT})))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Reads YAML into a tree of bounded size. Nothing is constructed, so nothing can be executed."""
 
+import re
 from dataclasses import dataclass
 
 import yaml
@@ -18,6 +19,8 @@ _HINTS = {
     "unknown escape": "put text that holds a backslash in single quotes",
     "'\\t'": "indent with spaces, not tabs",
 }
+# In the indentation or after a key, as text pasted from a web page has.
+_NO_BREAK_SPACE = re.compile(r"^ *(\w+:)?\xa0", re.MULTILINE)
 
 
 class Scalar(yaml.ScalarNode):
@@ -39,7 +42,7 @@ def parse_document(content: bytes) -> yaml.Node:
             # Ten times slower, but it takes more, such as `{a:[1]}`, and names what it refuses.
             return _Composer(document).run(yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
-        raise _explained(error) from None
+        raise _explained(error, document) from None
     except LimitError as error:
         raise SpecError(error.problem) from None
 
@@ -53,12 +56,16 @@ def _decoded(content: bytes) -> str:
     return text.removeprefix("\ufeff").removesuffix("\0").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _explained(error: yaml.MarkedYAMLError) -> SpecError:
+def _explained(error: yaml.MarkedYAMLError, document: str) -> SpecError:
     number = error.problem_mark.line if error.problem_mark else 0
     cause = " ".join(filter(None, [error.context, error.problem]))
     hints = [hint for sign, hint in _HINTS.items() if sign in cause]
     if error.context_mark and "quoted scalar" in cause and not hints:
         number, hints = error.context_mark.line, ["close the quotes that open here"]
+    if found := _NO_BREAK_SPACE.search(document):
+        number, hints = document.count("\n", 0, found.end()), ["this line has a no-break space"]
+    elif document.startswith("```"):
+        hints = ["remove the ``` lines around it"]
     return error_at(number + 1, "; ".join([f"not valid YAML: {cause}", *hints]))
 
 

@@ -1,8 +1,11 @@
 """Sphinx settings. `make docs` builds the site into build/docs."""
 
-project = "opweave"
-extensions = ["myst_parser"]
-html_theme = "furo"
-html_title = project
-html_show_copyright = False
-myst_heading_anchors = 3
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from codegen.manual import sphinx_settings
+
+globals().update(sphinx_settings("opweave"))
+html_extra_path = ["../generated/ops.schema.json"]

@@ -100,7 +100,7 @@ def test_bytes_that_are_not_text():
         {"doc": "Note: this #! quote text that holds a colon"},
         {"doc": "'>>>op(1)' #! bad example"},
         {"operator": "* #! put quotes around"},
-        {"operator": "'@' #! unknown operator"},
+        {"operator": "'=>' #! unknown operator"},
         {"operator": "'*' #! does not fit", "signature": "(x)", "formula": "x"},
         {"promote": "float #! did you mean 'floats'?"},
         {"promote": "exact #! needs two bare operands"},
@@ -150,8 +150,8 @@ def test_entry(keys):
         ("(x, y) -> (a, a)", "is repeated"),
         ("(x, y) -> list[a]", "outputs are named"),
         ("(x, y: PerRow[int])", "did you mean 'int8'?"),
-        ("(x, y: float | None)", "not supported yet"),
-        ("(x, y, *more)", "not supported yet"),
+        ("(x, y: float | None)", "needs `compose` or `native`"),
+        ("(x, y, *more)", "*args comes first"),
     ],
 )
 def test_signature(signature, marks):

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from ..codegen.manual import sphinx_settings
 from ..codegen.render import render
 from .build import write_files
 from .project import SPEC, BadSpecError, Project
@@ -36,13 +37,7 @@ def run(options: argparse.Namespace) -> int:
 def _build_site(project: Project) -> int:
     spec = project.load_spec()
     pages = {Path(p.name): t.encode() for p, t in render(spec).items() if p.parent.name == "docs"}
-    settings = {
-        "project": spec.package,
-        "html_title": spec.package,
-        "extensions": ["myst_parser"],
-        "html_theme": "furo",
-        "html_show_copyright": False,
-    }
+    settings = sphinx_settings(spec.package)
     configuration = "".join(f"{name} = {value!r}\n" for name, value in settings.items())
     site = project.spec_path.parent / "build" / "docs"
     with tempfile.TemporaryDirectory() as source:

@@ -22,6 +22,7 @@ _FILES = {
     "pyproject.toml": "pyproject.toml.j2",
     "README.md": "README.md.j2",
     ".gitignore": "gitignore.j2",
+    ".pre-commit-config.yaml": "pre-commit-config.yaml.j2",
 }
 
 
