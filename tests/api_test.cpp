@@ -104,9 +104,17 @@ void reductions_and_fills() {
   CHECK(throws(Error::Kind::value, [&] { return t + ones({4}); }));
 }
 
+void the_manuals_example() {
+  const opweave::Tensor x = opweave::full({2, 3}, 4.0);
+  x -= 3 / x;
+  const double total = opweave::sum(x).item().as<double>();
+  CHECK(total == 19.5);
+}
+
 }  // namespace
 
 int main() {
+  the_manuals_example();
   scalars_go_on_either_side();
   operators_work_in_place();
   every_operator_that_cpp_has();

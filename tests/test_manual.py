@@ -1,31 +1,35 @@
-"""The examples in the README, the manual and the tour run as written."""
+"""The examples in the README, the manual and the tour run as written.
 
-import doctest
+The pages that build packs are left to tests/site.
+"""
+
 import re
 import runpy
-from pathlib import Path
 
 import pytest
 
-import opweave as ow
-
-ROOT = Path(__file__).parents[1]
-PAGES = [
-    page
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if "```pycon" in page.read_text()
-]
+from page_code import ROOT, Reader, pages
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples(page):
-    session = "\n".join(re.findall(r"```pycon\n(.*?)```", page.read_text(), re.DOTALL))
-    if 'device="cuda"' in session and ow.cuda.device_count() == 0:
-        pytest.skip("no CUDA device or stand-in")
-    examples = doctest.DocTestParser().get_doctest(session, {}, page.name, None, 0)
-    outcome = doctest.DocTestRunner().run(examples)
-    assert outcome.attempted > 0
-    assert outcome.failed == 0
+@pytest.mark.parametrize("page", pages(building=False))
+def test_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Reader().follow(page)
+
+
+def test_every_ops_page_has_its_parts_and_an_example():
+    """The generated tests run each example."""
+    folder = ROOT / "generated" / "docs"
+    names = re.findall(r"^\| \[`(\w+)`\]", (folder / "index.md").read_text("utf-8"), re.MULTILINE)
+    assert "reduce_as" in names
+    parts = ["^>>> ", "^## Dtypes", "^## (Formula|Composition)", "^## Accuracy", "^## Gradient"]
+    missing = [
+        (name, part)
+        for name in names
+        for part in parts
+        if not re.search(part, (folder / f"{name}.md").read_text("utf-8"), re.MULTILINE)
+    ]
+    assert not missing
 
 
 def test_the_tour_reaches_its_end(capsys):

@@ -15,17 +15,11 @@ concurrency:
 jobs:
   checks:
     runs-on: ubuntu-24.04
+    # Debian 12 with GCC 12 and Python 3.11, as root, so that .ci/run can install Chromium.
+    container: python:3.11-bookworm
     timeout-minutes: 90
-    env:
-      # PyPI's PyTorch brings several GB of CUDA libraries, which no check uses.
-      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
-          cache: pip
-          cache-dependency-path: requirements-*.txt
       - run: .ci/run
