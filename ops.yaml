@@ -1689,6 +1689,87 @@ ops:
       >>> gelu(asarray([1.0, -10.0]))
       Tensor([ 8.41344746e-01, -7.61985302e-23], dtype=float64)
 
+  # ---- Gathering ---------------------------------------------------------------------------
+
+  take:
+    group: gathering
+    signature: "(x, indices: Tensor, /, *, axis: Axis = None)"
+    dtypes: [all]
+    native: take
+    header: gathering
+    reference: np.take(x, indices, axis)
+    min_dimensions: 1
+    samples:
+      - indices=np.arange(-x.size, x.size, 3), axis=None
+      - indices=np.arange(len(x), dtype=np.uint16)[::-1], axis=0
+      - indices=np.array([[0, -1], [2, 0]], np.int32), axis=-1
+    doc: |
+      Return the elements of `x` at the given positions along an axis.
+
+      The axes of `indices` take the place of that axis. With no axis, `x` is flattened first.
+      A negative index counts from the end, and one out of range raises `IndexError`.
+
+      >>> take(asarray([[1, 2, 3], [4, 5, 6]]), asarray([2, 0]), axis=1)
+      Tensor([[3, 1],
+              [6, 4]], dtype=int64)
+
+  take_along_axis:
+    group: gathering
+    signature: "(x, indices: Tensor, /, *, axis: int = -1)"
+    dtypes: [all]
+    native: take_along_axis
+    header: gathering
+    reference: np.take_along_axis(x, indices, axis)
+    min_dimensions: 1
+    samples:
+      - indices=np.arange(x.size).reshape(x.shape) % 5 - 2
+      - indices=np.arange(len(x)).reshape((len(x),) + (1,) * (x.ndim - 1))[::-2], axis=0
+    doc: |
+      Return from each row along an axis the elements at that row's own positions.
+
+      `indices` has as many axes as `x`, and the two broadcast along all the others. A negative
+      index counts from the end, and one out of range raises `IndexError`.
+
+      >>> take_along_axis(asarray([[1, 2, 3], [4, 5, 6]]), asarray([[2], [0]]))
+      Tensor([[3],
+              [4]], dtype=int64)
+
+  nonzero:
+    group: gathering
+    signature: "(x, /) -> tuple[Tensor, ...]"
+    dtypes: [all]
+    native: nonzero
+    header: gathering
+    reference: np.nonzero(x)
+    min_dimensions: 1
+    doc: |
+      Return the coordinates of the non-zero elements of `x`, in row-major order.
+
+      There is an int64 tensor for each axis. A 0-D tensor raises `ValueError`.
+
+      >>> nonzero(asarray([[0, 7], [8, 0]]))
+      (Tensor([0, 1], dtype=int64), Tensor([1, 0], dtype=int64))
+
+  repeat:
+    group: gathering
+    signature: "(x, repeats: Counts, /, *, axis: Axis = None)"
+    dtypes: [all]
+    native: repeat
+    header: gathering
+    reference: np.repeat(x, repeats, axis)
+    samples:
+      - repeats=2
+      - repeats=np.arange(x.size) % 3, axis=None
+      - repeats=np.arange(len(x) if x.ndim else 1, dtype=np.int16) % 4, axis=0 if x.ndim else None
+    doc: |
+      Repeat each element of `x` along an axis.
+
+      `repeats` is one count for all, or a 1-D tensor with a count for each. With no axis, `x` is
+      flattened first.
+
+      >>> repeat(asarray([7, 8, 9]), asarray([2, 0, 1]))
+      Tensor([7, 7, 9], dtype=int64)
+
   # ---- Reductions --------------------------------------------------------------------------
 
   sum:

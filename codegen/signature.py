@@ -34,6 +34,7 @@ class Type(Enum):
     TENSORS = ("list[Tensor]", "Tensors", "Sequence[TensorLike]")
     LITERAL = ("Literal[]", "std::string_view", "builtins.str")
     AXIS_PAIRS = ("AxisPairs", "AxisPairs", "AxisPairsLike")
+    COUNTS = ("Counts", "Operand", "OperandLike")
 
     def __init__(self, written: str, cpp: str, stub: str) -> None:
         self.written = written
@@ -51,7 +52,7 @@ ATTRIBUTE_DTYPES = {Type.FLOAT: dtypes.FLOAT64, Type.INT: dtypes.INT64, Type.BOO
 _BY_ANNOTATION = {kind.written: kind for kind in Type if kind.written.isidentifier()}
 _PASSED_BY_REFERENCE = (
     *(*INPUT_TYPES, Type.TENSOR, Type.TENSORS),
-    *(Type.SCALAR, Type.SHAPE, Type.AXES, Type.AXIS_PAIRS),
+    *(Type.SCALAR, Type.SHAPE, Type.AXES, Type.AXIS_PAIRS, Type.COUNTS),
 )
 _DEFAULT_TYPES: dict[Type, tuple[type, ...]] = {
     Type.FLOAT: (float, int),
@@ -107,7 +108,7 @@ class Parameter:
         """Whether the table of csrc/pack/abi.h can describe it, as kernels and packs need."""
         default = self.default.value if self.default else ...
         return not (
-            self.type in (Type.TENSORS, Type.LITERAL, Type.AXIS_PAIRS)
+            self.type in (Type.TENSORS, Type.LITERAL, Type.AXIS_PAIRS, Type.COUNTS)
             or isinstance(default, tuple)
             or (self.optional and default is not None)
         )

@@ -120,3 +120,15 @@ def test_a_small_view_whose_byte_offsets_pass_2_to_the_31(marked):
     assert_same(ow.sum(view), 9, "uint64")
     assert_same(ow.astype(marked[:, -2:].T, ow.float32), [[1, 7], [1, 11]], "float32")
     assert np.from_dlpack(view).tolist() == memoryview(view).tolist() == [2, 7]
+
+
+def test_indices_and_masks_that_reach_past_2_to_the_31(marked):
+    flat, mask = ow.reshape(marked, -1), np.zeros(SIZE, bool)
+    mask[list(MARKS)] = True
+    positions = ow.asarray(list(MARKS))
+    assert_same(ow.take(flat, positions), list(MARKS.values()), "uint8")
+    assert_same(marked[positions // COLUMNS, positions % COLUMNS], list(MARKS.values()), "uint8")
+    assert_same(flat[mask], list(MARKS.values()), "uint8")
+    assert_same(ow.nonzero(mask)[0], list(MARKS))
+    ow.asarray(mask)[positions[-2:]] = False
+    assert mask[list(MARKS)].tolist() == [True, True, True, False, False]

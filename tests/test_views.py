@@ -108,7 +108,7 @@ def test_any_integer_scalar_is_an_index(index):
 
 @pytest.mark.parametrize(
     "key",
-    [2, -3, 2**70, (0, 3), (0, 0, 0), (..., ...), 1.0, "a", True, np.True_, [0], A([0]), A(True)],
+    [2, -3, 2**70, (0, 3), (0, 0, 0), (..., ...), 1.0, "a", A(0.0), {0}],
     ids=repr,
 )
 def test_a_bad_index_raises_index_error(key):

@@ -25,8 +25,8 @@ struct SelectionWalk {
 
   SelectionWalk(const Selection& selection, const Tensor& listed);
 
-  Loops loops;
-  int64_t run_bytes;  // What each step moves: an element, or a row that is contiguous on both sides.
+  Loops loops;        // There may be only one.
+  int64_t run_bytes;  // What each step moves: an element, or a row that has no gaps on either side.
 };
 
 }  // namespace opweave

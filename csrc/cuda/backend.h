@@ -1,13 +1,26 @@
 // The CUDA back end. Work is queued on the current stream of the outputs' device.
 #pragma once
 
-#include "core/job.h"
+#include "core/selection.h"
 
 namespace opweave::cuda {
 
 // A map's outputs must not be empty.
 void map(const Job& job);
 void rows(const Job& job, AxisSet axes);
+
+// The selection must not be empty. Indices that are out of range are passed over.
+void gather(const Tensor& result, const Selection& selection);
+void scatter(const Selection& selection, const Tensor& values);
+
+// For a contiguous mask. Packing gives a word of bits for each run of elements, and its count.
+struct PackedMask {
+  Tensor words;
+  Tensor counts;
+};
+PackedMask pack_mask(const Tensor& mask);
+// `starts` has the number of true elements before each word.
+void list_positions(const Tensor& positions, const Tensor& words, const Tensor& starts);
 
 // Copies between contiguous tensors of one shape and dtype, on different devices. It waits only
 // where the host must be free to use its memory afterwards.

@@ -1,17 +1,12 @@
 // Compaction by a bool mask, on any device. Each waits for the device, to learn the count.
 #pragma once
 
-#include <vector>
-
 #include "core/tensor.h"
 
 namespace opweave {
 
 // Where the true elements are in row-major order, as 1-D int64.
 Tensor true_positions(const Tensor& mask);
-
-// The same, as a coordinate for each axis.
-std::vector<Tensor> true_coordinates(const Tensor& mask);
 
 // x[mask], for a mask of x's shape.
 Tensor compress(const Tensor& x, const Tensor& mask);

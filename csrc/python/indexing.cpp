@@ -3,23 +3,132 @@
 #include <span>
 
 #include "core/copy.h"
+#include "ops/masks.h"
+#include "ops/selection.h"
 #include "python/casters.h"
 #include "python/import.h"
 
 namespace opweave::python {
 namespace {
 
-bool is_integer_index(PyObject* item) {
-  if (PyLong_Check(item)) return !PyBool_Check(item);
-  if (!py::hasattr(item, "__dlpack__")) return PyIndex_Check(item);
-  // PyTorch's __index__ would also take a mask or a list of one index.
-  const Tensor array = native::asarray(item, std::nullopt, std::nullopt, std::nullopt);
-  return array.ndim() == 0 && kind_of(array.dtype()) == Kind::integer;
+template <class Found>
+[[noreturn]] void refuse_item(const char* prefix, const Found& found) {
+  fail(Error::Kind::index,
+       "an index is an integer, a slice, `...`, None or an array of integers or bools, not ",
+       prefix, found);
 }
 
-class ViewBuilder {
+bool is_mask(const Tensor& array) { return array.dtype() == DType::bool_; }
+
+Tensor read_list(py::handle list) {
+  try {
+    const Tensor array = native::asarray(list, std::nullopt, std::nullopt, std::nullopt);
+    return array.size() == 0 && !is_mask(array) ? Tensor(array.shape(), DType::int64) : array;
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::type && error.kind() != Error::Kind::overflow) throw;
+    fail(Error::Kind::index, "this ", type_name(list), " is not an index: ", error.what());
+  }
+}
+
+// A mask or indices, or none for a single integer. Only a Tensor must be on `device` already.
+std::optional<Tensor> read_array(py::handle item, Device device) {
+  const bool is_array = as_tensor(item) || py::hasattr(item, "__dlpack__");
+  if (!is_array && !is_sequence(item)) {
+    if (Scalar number; read_number(item, number) && number.kind() == Kind::boolean)
+      return to_device(Operand(number).to_tensor(), device);
+    if (!PyIndex_Check(item.ptr())) refuse_item("", type_name(item));
+    return std::nullopt;
+  }
+  // An array's own __index__ is no guide: PyTorch's would take a mask or a list of one index.
+  const Tensor array =
+      is_array ? native::asarray(item, std::nullopt, std::nullopt, std::nullopt) : read_list(item);
+  if (kind_of(array.dtype()) > Kind::integer) refuse_item("an array of ", array.dtype());
+  if (array.ndim() == 0 && !is_mask(array)) return std::nullopt;
+  if (as_tensor(item)) check_same_device(device, array.device());
+  return to_device(array, device);
+}
+
+// Applies a key's integers, slices and new axes to give a view, and notes which of the view's axes
+// its arrays look up.
+class Subscript {
  public:
-  explicit ViewBuilder(const Tensor& base) : base_(base) {}
+  Subscript(const Tensor& base, py::handle key) : base_(base) {
+    PyObject* const object = key.ptr();
+    const Items items = PyTuple_Check(object)
+                            ? Items(PySequence_Fast_ITEMS(object), PyTuple_GET_SIZE(object))
+                            : Items(&object, 1);
+    const int unnamed = base.ndim() - read_arrays(items);
+    auto array = arrays_.begin();
+    int groups = 0;  // Runs of neighbouring arrays and integers.
+    for (bool in_group = false; PyObject* const& item : items) {
+      const bool is_point = item != Py_None && item != Py_Ellipsis && !PySlice_Check(item);
+      if (is_point && !in_group) position_ = groups++ == 0 ? shape_.size() : 0;
+      in_group = is_point;
+
+      if (array != arrays_.end() && array->item == &item) {
+        take_array(array++->lookup);
+      } else if (is_point) {
+        take_integer(item);
+      } else if (item == Py_None) {
+        add_axis(1, 0);
+      } else if (item == Py_Ellipsis) {
+        keep_axes(unnamed);
+      } else {
+        take_slice(item);
+      }
+    }
+    keep_axes(base.ndim() - axis_);
+  }
+
+  Tensor view() const { return base_.view(shape_, strides_, base_.size() == 0 ? 0 : offset_); }
+  bool has_arrays() const { return !arrays_.empty(); }
+
+  // Null unless the only array is a mask with the shape of the view.
+  const Tensor* whole_mask() const {
+    const Tensor& array = arrays_[0].lookup.indices;
+    return is_one_mask() && array.shape() == shape_ ? &array : nullptr;
+  }
+
+  Selection selection() const {
+    std::vector<Lookup> lookups;
+    for (const Array& array : arrays_) {
+      Tensor& indices = lookups.emplace_back(array.lookup).indices;
+      if (is_mask(indices)) indices = true_positions(indices);
+    }
+    return select(view(), lookups, position_, is_one_mask() ? Promise::distinct : Promise::none);
+  }
+
+ private:
+  using Items = std::span<PyObject* const>;
+
+  struct Array {
+    PyObject* const* item;
+    Lookup lookup;  // A mask is not yet turned into positions.
+  };
+
+  bool is_one_mask() const { return arrays_.size() == 1 && is_mask(arrays_[0].lookup.indices); }
+
+  // Returns how many axes the items name.
+  int read_arrays(Items items) {
+    int64_t named = 0;
+    int64_t ellipses = 0;
+    for (PyObject* const& item : items) {
+      ellipses += item == Py_Ellipsis;
+      if (item == Py_None || item == Py_Ellipsis) continue;
+      int axis_count = 1;
+      if (!PyLong_CheckExact(item) && !PySlice_Check(item)) {
+        if (std::optional<Tensor> array = read_array(item, base_.device())) {
+          if (is_mask(*array)) axis_count = array->ndim();
+          arrays_.push_back({&item, {0, std::move(*array), axis_count}});
+        }
+      }
+      named += axis_count;
+    }
+    if (ellipses > 1) fail(Error::Kind::index, "an index can hold only one `...`");
+    if (named > base_.ndim())
+      fail(Error::Kind::index, named, " indices are too many for a ", base_.ndim(), "-D tensor");
+    return static_cast<int>(named);
+  }
 
   void add_axis(int64_t length, int64_t stride) {
     shape_.push_back(length);
@@ -40,74 +149,63 @@ class ViewBuilder {
   }
 
   void take_integer(PyObject* item) {
-    if (!is_integer_index(item)) {
-      fail(Error::Kind::index, "an index is an integer, a slice, `...` or None, not ",
-           type_name(item));
-    }
     const int64_t index = PyNumber_AsSsize_t(item, PyExc_IndexError);
     if (index == -1 && PyErr_Occurred()) throw py::error_already_set();
     const int64_t length = base_.shape()[axis_];
-    if (index < -length || index >= length) {
-      fail(Error::Kind::index, "index ", index, " is out of range for axis ", axis_, " of length ",
-           length);
-    }
+    if (index < -length || index >= length) refuse_index(index, axis_, length);
     offset_ += (index < 0 ? index + length : index) * base_.strides()[axis_++];
   }
 
-  Tensor finish() {
-    keep_axes(base_.ndim() - axis_);
-    return base_.view(std::move(shape_), std::move(strides_), base_.size() == 0 ? 0 : offset_);
+  void take_array(Lookup& lookup) {
+    for (int i = 0; is_mask(lookup.indices) && i < lookup.axis_count; ++i) {
+      // The standard lets an empty mask select nothing from an axis of any length.
+      const int64_t length = lookup.indices.shape()[i];
+      if (length != base_.shape()[axis_ + i] && length != 0) {
+        fail(Error::Kind::index, "a mask of shape ", lookup.indices.shape(), " does not fit axis ",
+             axis_ + i, " of length ", base_.shape()[axis_ + i]);
+      }
+    }
+    lookup.axis = shape_.size();
+    lookup.axis_in_errors = axis_;
+    keep_axes(lookup.axis_count);
   }
 
- private:
   const Tensor& base_;
+  std::vector<Array> arrays_;
   Shape shape_;
   Strides strides_;
   int64_t offset_ = 0;
   int axis_ = 0;
+  int position_ = 0;  // Where the arrays' axes go: in their place if they are together, else first.
 };
+
+Tensor read_value(const Tensor& target, py::handle value) {
+  if (!value) fail(Error::Kind::type, "a tensor's elements cannot be deleted");
+  if (Scalar number; read_number(value, number) || is_sequence(value))
+    return native::asarray(value, target.dtype(), target.device(), std::nullopt);
+  py::detail::make_caster<Tensor> source;
+  if (!source.load(value, false))
+    fail(Error::Kind::type, "the value must be ", kExpected<Operand>, ", not ", type_name(value));
+  return static_cast<const Tensor&>(source);
+}
 
 }  // namespace
 
 Tensor indexed(const Tensor& tensor, py::handle key) {
-  PyObject* const object = key.ptr();
-  const std::span<PyObject* const> items =
-      PyTuple_Check(object)
-          ? std::span<PyObject* const>(PySequence_Fast_ITEMS(object), PyTuple_GET_SIZE(object))
-          : std::span(&object, 1);
-  const auto ellipses = std::ranges::count(items, Py_Ellipsis);
-  const auto consumed = std::ssize(items) - ellipses - std::ranges::count(items, Py_None);
-  if (ellipses > 1) fail(Error::Kind::index, "an index can hold only one `...`");
-  if (consumed > tensor.ndim()) {
-    fail(Error::Kind::index, consumed, " indices are too many for a ", tensor.ndim(), "-D tensor");
-  }
-
-  ViewBuilder view(tensor);
-  for (PyObject* item : items) {
-    if (item == Py_None) {
-      view.add_axis(1, 0);
-    } else if (item == Py_Ellipsis) {
-      view.keep_axes(static_cast<int>(tensor.ndim() - consumed));
-    } else if (PySlice_Check(item)) {
-      view.take_slice(item);
-    } else {
-      view.take_integer(item);
-    }
-  }
-  return view.finish();
+  const Subscript subscript(tensor, key);
+  if (!subscript.has_arrays()) return subscript.view();
+  if (const Tensor* mask = subscript.whole_mask()) return compress(subscript.view(), *mask);
+  return gather(subscript.selection());
 }
 
 void assign(const Tensor& tensor, py::handle key, py::handle value) {
-  if (!value) fail(Error::Kind::type, "a tensor's elements cannot be deleted");
-  if (Scalar number; read_number(value, number) || is_sequence(value)) {
-    return copy_into(indexed(tensor, key),
-                     native::asarray(value, tensor.dtype(), tensor.device(), std::nullopt));
-  }
-  py::detail::make_caster<Tensor> source;
-  if (!source.load(value, false)) {
-    fail(Error::Kind::type, "the value must be ", kExpected<Operand>, ", not ", type_name(value));
-  }
-  copy_into(indexed(tensor, key), source);
+  const Tensor values = read_value(tensor, value);
+  const Subscript subscript(tensor, key);
+  const Tensor target = subscript.view();
+  if (!subscript.has_arrays())
+    return copy_into(target, without_leading_ones(values, target.ndim()));
+  if (const Tensor* mask = subscript.whole_mask()) return expand(target, *mask, values);
+  scatter(target, subscript.selection(), values);
 }
 
 }  // namespace opweave::python

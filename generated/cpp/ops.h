@@ -284,6 +284,18 @@ Tensor erf(const Operand& x, const Tensor* out = nullptr);
 // Return `x` times the standard normal distribution function of `x`, for each element.
 Tensor gelu(const Operand& x, const Tensor* out = nullptr);
 
+// Return the elements of `x` at the given positions along an axis.
+Tensor take(const Operand& x, const Tensor& indices, Axis axis = std::nullopt);
+
+// Return from each row along an axis the elements at that row's own positions.
+Tensor take_along_axis(const Operand& x, const Tensor& indices, int64_t axis = -1);
+
+// Return the coordinates of the non-zero elements of `x`, in row-major order.
+Tensors nonzero(const Operand& x);
+
+// Repeat each element of `x` along an axis.
+Tensor repeat(const Operand& x, const Operand& repeats, Axis axis = std::nullopt);
+
 // Add up the elements of `x` along `axis`, or all of them.
 Tensor sum(
     const Operand& x, const Axes& axis = std::nullopt, std::optional<DType> dtype = std::nullopt,

@@ -22,9 +22,10 @@ __all__ = [
     "bitwise_xor", "bitwise_invert", "bitwise_left_shift", "bitwise_right_shift", "pow", "sqrt",
     "rsqrt", "hypot", "exp", "expm1", "log", "log1p", "log2", "log10", "logaddexp", "sin", "cos",
     "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
-    "relu", "sigmoid", "silu", "erf", "gelu", "sum", "reduce_as", "prod", "mean", "max", "min",
-    "var", "std", "all", "any", "count_nonzero", "argmax", "argmin", "cumulative_sum",
-    "cumulative_prod", "softmax", "log_softmax", "logsumexp", "rms_norm", "layer_norm"]
+    "relu", "sigmoid", "silu", "erf", "gelu", "take", "take_along_axis", "nonzero", "repeat", "sum",
+    "reduce_as", "prod", "mean", "max", "min", "var", "std", "all", "any", "count_nonzero",
+    "argmax", "argmin", "cumulative_sum", "cumulative_prod", "softmax", "log_softmax", "logsumexp",
+    "rms_norm", "layer_norm"]
 
 @final
 class Tensor:
@@ -1160,6 +1161,59 @@ def gelu(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
 
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
+    """
+
+def take(x: OperandLike, indices: TensorLike, /, *, axis: SupportsIndex | None = None) -> Tensor:
+    """Return the elements of `x` at the given positions along an axis.
+
+    The axes of `indices` take the place of that axis. With no axis, `x` is flattened first.
+    A negative index counts from the end, and one out of range raises `IndexError`.
+
+    >>> take(asarray([[1, 2, 3], [4, 5, 6]]), asarray([2, 0]), axis=1)
+    Tensor([[3, 1],
+            [6, 4]], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def take_along_axis(x: OperandLike, indices: TensorLike, /, *, axis: SupportsIndex = -1) -> Tensor:
+    """Return from each row along an axis the elements at that row's own positions.
+
+    `indices` has as many axes as `x`, and the two broadcast along all the others. A negative
+    index counts from the end, and one out of range raises `IndexError`.
+
+    >>> take_along_axis(asarray([[1, 2, 3], [4, 5, 6]]), asarray([[2], [0]]))
+    Tensor([[3],
+            [4]], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def nonzero(x: OperandLike, /) -> builtins.tuple[Tensor, ...]:
+    """Return the coordinates of the non-zero elements of `x`, in row-major order.
+
+    There is an int64 tensor for each axis. A 0-D tensor raises `ValueError`.
+
+    >>> nonzero(asarray([[0, 7], [8, 0]]))
+    (Tensor([0, 1], dtype=int64), Tensor([1, 0], dtype=int64))
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def repeat(x: OperandLike, repeats: OperandLike, /, *, axis: SupportsIndex | None = None) -> Tensor:
+    """Repeat each element of `x` along an axis.
+
+    `repeats` is one count for all, or a 1-D tensor with a count for each. With no axis, `x` is
+    flattened first.
+
+    >>> repeat(asarray([7, 8, 9]), asarray([2, 0, 1]))
+    Tensor([7, 7, 9], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
     """
 
 def sum(

@@ -19,6 +19,7 @@
 #include "table/hyperbolic_ops.h"
 #include "table/inverse_hyperbolic_ops.h"
 #include "table/activations_ops.h"
+#include "table/gathering_ops.h"
 #include "table/reductions_ops.h"
 #include "table/searching_ops.h"
 #include "table/scans_ops.h"
@@ -26,7 +27,7 @@
 
 const opweave::abi::Table* opweave_pack() {
   using namespace opweave::abi;
-  static constexpr std::array<Op, 178> kOps = {
+  static constexpr std::array<Op, 182> kOps = {
       records::kOp_fill_constant,
       records::kOp_full,
       records::kOp_zeros,
@@ -169,6 +170,10 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_erf_Gradient,
       records::kOp_gelu,
       records::kOp_gelu_Gradient,
+      records::kOp_take,
+      records::kOp_take_along_axis,
+      records::kOp_nonzero,
+      records::kOp_repeat,
       records::kOp_sum,
       records::kOp_sum_Gradient,
       records::kOp_reduce_as,

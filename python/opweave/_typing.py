@@ -14,7 +14,7 @@ ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | TensorLike
 AxesLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 AxisPairsLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex | Sequence[SupportsIndex]]
 DTypeLike: TypeAlias = np.dtype[Any] | type | str
-IndexItem: TypeAlias = SupportsIndex | slice | EllipsisType | None
+IndexItem: TypeAlias = SupportsIndex | slice | EllipsisType | TensorLike | Sequence[Any] | None
 Index: TypeAlias = IndexItem | tuple[IndexItem, ...]
 
 

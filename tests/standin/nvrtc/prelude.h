@@ -78,6 +78,19 @@ STANDIN_SHUFFLES(unsigned long long)
 STANDIN_SHUFFLES(float)
 STANDIN_SHUFFLES(double)
 
+// A thread runs until it shuffles or waits, so nothing comes between the read and the write.
+inline unsigned long long atomicCAS(unsigned long long* address, unsigned long long expected,
+                                    unsigned long long value) {
+  const unsigned long long old = *address;
+  if (old == expected) *address = value;
+  return old;
+}
+inline unsigned long long atomicMax(unsigned long long* address, unsigned long long value) {
+  const unsigned long long old = *address;
+  if (old < value) *address = value;
+  return old;
+}
+
 __forceinline__ unsigned __umulhi(unsigned a, unsigned b) {
   return static_cast<unsigned long long>(a) * b >> 32;
 }
