@@ -108,6 +108,150 @@ ops:
       >>> ones_like(asarray([5, 6]), dtype=float32)
       Tensor([1., 1.], dtype=float32)
 
+  empty:
+    group: creation
+    signature: "(shape: Shape, *, dtype: DType = None, device: Device = None)"
+    dtypes: [all]
+    native: empty
+    header: creation
+    reference: np.empty(shape, dtype)
+    doc: |
+      Return a tensor whose elements are not set, float64 by default.
+
+      >>> empty((2, 3)).shape
+      (2, 3)
+
+  empty_like:
+    group: creation
+    signature: "(x: Tensor, /, *, dtype: DType = None, device: Device = None)"
+    compose: empty(x.shape, dtype=dtype or x.dtype, device=device or x.device)
+    reference: np.empty_like(x, dtype)
+    doc: |
+      Return a tensor whose elements are not set, with the shape, dtype and device of `x`.
+
+      >>> empty_like(asarray([1, 2])).dtype
+      dtype('int64')
+
+  # ---- Ranges and patterns -----------------------------------------------------------------
+
+  arange:
+    group: creation
+    signature: >
+      (start: Scalar, /, stop: Scalar = None, step: Scalar = 1, *,
+       dtype: DType = None, device: Device = None)
+    dtypes: [numeric]
+    native: arange
+    header: creation
+    reference: (np.arange(start) if stop is None else np.arange(start, stop, step)).astype(dtype)
+    samples:
+      - start=100, stop=None, step=1
+      - start=120, stop=3, step=-7
+      - start=0.5, stop=9, step=0.25
+      - start=5, stop=5, step=1
+    doc: |
+      Return the numbers from `start` up to but not including `stop`, `step` apart.
+
+      Without `stop`, they run from 0 to `start`. The dtype is int64 if all three are integers, and
+      otherwise float64. Integers are exact, and raise `OverflowError` unless they fit `dtype`.
+      Floats are `start + i * step` in double precision, rounded to `dtype`.
+
+      >>> arange(1, 10, 3)
+      Tensor([1, 4, 7], dtype=int64)
+
+  linspace:
+    group: creation
+    signature: >
+      (start: Scalar, stop: Scalar, /, num: int, *,
+       dtype: DType = None, device: Device = None, endpoint: bool = True)
+    dtypes: [numeric]
+    native: linspace
+    header: creation
+    reference: np.linspace(start, stop, num, endpoint).astype(dtype)
+    samples:
+      - start=0, stop=100, num=37
+      - start=7.5, stop=0.25, num=10, endpoint=False
+      - start=3, stop=4, num=1
+      - start=3, stop=4, num=0
+    doc: |
+      Return `num` evenly spaced numbers from `start` to `stop`.
+
+      With `endpoint=False`, `stop` would be the next one. They are computed in double precision,
+      which is also the default dtype. An integer `dtype` rounds them down.
+
+      >>> linspace(0, 1, 5)
+      Tensor([0.  , 0.25, 0.5 , 0.75, 1.  ], dtype=float64)
+
+  eye:
+    group: creation
+    signature: >
+      (n_rows: int, n_cols: int = None, /, *,
+       k: Scalar = 0, dtype: DType = None, device: Device = None)
+    dtypes: [all]
+    native: eye
+    header: creation
+    reference: np.eye(n_rows, n_cols, k, dtype)
+    samples: [k=0, "n_cols=5, k=3", "n_rows=9, n_cols=4, k=-6", k=-3, "n_rows=0, k=0"]
+    doc: |
+      Return a matrix with ones on diagonal `k` and zeros elsewhere, float64 by default.
+
+      It is square without `n_cols`. Diagonals above the main one have a positive `k`.
+
+      >>> eye(2, 3, k=1, dtype=int8)
+      Tensor([[0, 1, 0],
+              [0, 0, 1]], dtype=int8)
+
+  tril:
+    group: creation
+    signature: "(x, /, *, k: int = 0)"
+    dtypes: [all]
+    native: tril
+    header: creation
+    gradient: {x: "tril(grad, k=k)"}
+    reference: np.tril(x, k)
+    min_dimensions: 2
+    samples: &diagonals [k=0, k=2, k=-1, k=100, k=-100]
+    doc: |
+      Return the matrices of `x` with zeros above diagonal `k`.
+
+      >>> tril(asarray([[1, 2], [3, 4]]))
+      Tensor([[1, 0],
+              [3, 4]], dtype=int64)
+
+  triu:
+    group: creation
+    signature: "(x, /, *, k: int = 0)"
+    dtypes: [all]
+    native: triu
+    header: creation
+    gradient: {x: "triu(grad, k=k)"}
+    reference: np.triu(x, k)
+    min_dimensions: 2
+    samples: *diagonals
+    doc: |
+      Return the matrices of `x` with zeros below diagonal `k`.
+
+      >>> triu(asarray([[1, 2], [3, 4]]), k=1)
+      Tensor([[0, 2],
+              [0, 0]], dtype=int64)
+
+  meshgrid:
+    group: creation
+    signature: "(*arrays: Tensor, indexing: Literal['xy', 'ij'] = 'xy') -> tuple[Tensor, ...]"
+    dtypes: [all]
+    native: meshgrid
+    header: arranging
+    reference: np.meshgrid(*arrays, indexing=indexing)
+    samples: ["arrays=[x.ravel()[: 2 + i] for i, x in enumerate(arrays)]"]
+    doc: |
+      Return the coordinates of the grid that the 1-D `arrays` span, as a new tensor for each.
+
+      With `'ij'`, axis `i` runs along array `i`. With `'xy'`, the first two axes change places.
+
+      >>> x, y = meshgrid(arange(3), arange(2))
+      >>> y
+      Tensor([[0, 0, 0],
+              [1, 1, 1]], dtype=int64)
+
   # ---- Conversion --------------------------------------------------------------------------
 
   asarray:
@@ -228,6 +372,111 @@ ops:
       >>> permute_dims(asarray([[1, 2, 3]]), (1, 0)).shape
       (3, 1)
 
+  matrix_transpose:
+    group: shapes
+    signature: "(x, /)"
+    dtypes: [all]
+    native: matrix_transpose
+    gradient: {x: matrix_transpose(grad)}
+    reference: np.matrix_transpose(x)
+    min_dimensions: 2
+    doc: |
+      Return a view of `x` with its last two axes exchanged.
+
+      >>> matrix_transpose(zeros((5, 2, 3))).shape
+      (5, 3, 2)
+
+  moveaxis:
+    group: shapes
+    signature: "(x, source: Shape, destination: Shape, /)"
+    dtypes: [all]
+    native: moveaxis
+    gradient: {x: "moveaxis(grad, destination, source)"}
+    reference: np.moveaxis(x, source, destination)
+    min_dimensions: 2
+    samples: ["source=0, destination=-1", "source=(-1, 0), destination=(0, 1)"]
+    doc: |
+      Return a view of `x` with the axes `source` at the places `destination`.
+
+      The other axes keep their order.
+
+      >>> moveaxis(zeros((2, 3, 4)), 0, -1).shape
+      (3, 4, 2)
+
+  expand_dims:
+    group: shapes
+    signature: "(x, /, axis: Shape)"
+    dtypes: [all]
+    native: expand_dims
+    gradient: {x: "reshape(grad, x.shape)"}
+    reference: np.expand_dims(x, axis)
+    samples: [axis=0, axis=-1, "axis=(-2, 0, -1)"]
+    doc: |
+      Return a view of `x` with a new axis of length 1 at each place in `axis`.
+
+      The places are counted in the result.
+
+      >>> expand_dims(zeros((2, 3)), (0, -1)).shape
+      (1, 2, 3, 1)
+
+  squeeze:
+    group: shapes
+    signature: "(x, /, axis: Axes)"
+    dtypes: [all]
+    native: squeeze
+    gradient: {x: "reshape(grad, x.shape)"}
+    reference: np.squeeze(x, axis)
+    samples: ["x=x, axis=None", "x=x[None], axis=0", "x=x[None, ..., None], axis=(-1, 0)"]
+    doc: |
+      Return a view of `x` without the given axes, which must have length 1.
+
+      `None` drops every axis of length 1.
+
+      >>> squeeze(zeros((1, 3, 1)), 0).shape
+      (3, 1)
+
+  flip:
+    group: shapes
+    signature: "(x, /, *, axis: Axes = None)"
+    dtypes: [all]
+    native: flip
+    gradient: {x: "flip(grad, axis=axis)"}
+    reference: np.flip(x, axis)
+    doc: |
+      Return a view of `x` that is reversed along the given axes, or along all of them.
+
+      >>> flip(asarray([1, 2, 3]))
+      Tensor([3, 2, 1], dtype=int64)
+
+  unstack:
+    group: shapes
+    signature: "(x, /, *, axis: int = 0) -> tuple[Tensor, ...]"
+    dtypes: [all]
+    native: unstack
+    reference: np.unstack(x, axis=axis)
+    min_dimensions: 1
+    samples: ["x=x[:3], axis=0", "x=x[..., :4], axis=-1"]
+    doc: |
+      Return a view of `x` for each position along `axis`, without that axis.
+
+      >>> unstack(asarray([[1, 2], [3, 4]]), axis=1)
+      (Tensor([1, 3], dtype=int64), Tensor([2, 4], dtype=int64))
+
+  broadcast_arrays:
+    group: shapes
+    signature: "(*arrays: Tensor) -> tuple[Tensor, ...]"
+    dtypes: [all]
+    native: broadcast_arrays
+    reference: np.broadcast_arrays(*arrays)
+    samples: [arrays=arrays, "arrays=[arrays[0], np.stack(arrays), arrays[1][None]]"]
+    doc: |
+      Return a view of each tensor with the shape that they broadcast to.
+
+      A view is read-only if its shape has changed.
+
+      >>> [x.shape for x in broadcast_arrays(zeros((2, 1)), zeros(3))]
+      [(2, 3), (2, 3)]
+
   broadcast_to:
     group: shapes
     signature: "(x, /, shape: Shape)"
@@ -256,6 +505,96 @@ ops:
 
       >>> numel(zeros((2, 3)))
       Tensor(6, dtype=int64)
+
+  # ---- Joining and rearranging -------------------------------------------------------------
+
+  concat:
+    group: arranging
+    signature: "(arrays: list[Tensor], /, *, axis: Axis = 0)"
+    dtypes: [all]
+    native: concat
+    header: arranging
+    reference: np.concat(arrays, axis=axis)
+    doc: |
+      Join tensors along an axis that they have, or flatten and join them for `None`.
+
+      The other axes must have equal lengths. The dtypes promote.
+
+      >>> concat([asarray([1, 2]), asarray([0.5])])
+      Tensor([1. , 2. , 0.5], dtype=float64)
+
+  stack:
+    group: arranging
+    signature: "(arrays: list[Tensor], /, *, axis: int = 0)"
+    dtypes: [all]
+    native: stack
+    header: arranging
+    reference: np.stack(arrays, axis=axis)
+    samples: [axis=0, axis=-1]
+    doc: |
+      Join tensors of one shape along a new axis. The dtypes promote.
+
+      >>> stack([asarray([1, 2]), asarray([3, 4])], axis=1)
+      Tensor([[1, 3],
+              [2, 4]], dtype=int64)
+
+  roll:
+    group: arranging
+    signature: "(x, /, shift: Shape, *, axis: Axes = None)"
+    dtypes: [all]
+    native: roll
+    header: arranging
+    gradient: {x: "flip(roll(flip(grad), shift, axis=axis))"}
+    reference: np.roll(x, shift, axis)
+    min_dimensions: 1
+    samples: ["shift=2, axis=None", "shift=-100, axis=0", "shift=(1, 5), axis=(0, -1)"]
+    doc: |
+      Move elements `shift` places along `axis`. Those that leave one end enter at the other.
+
+      There is a shift for each axis, or one for all. Without `axis`, the elements move in row-major
+      order.
+
+      >>> roll(asarray([1, 2, 3, 4]), 1)
+      Tensor([4, 1, 2, 3], dtype=int64)
+
+  tile:
+    group: arranging
+    signature: "(x, repetitions: Shape, /)"
+    dtypes: [all]
+    native: tile
+    header: arranging
+    reference: np.tile(x, repetitions)
+    samples: ["repetitions=(3,)", "repetitions=(2, 1, 1, 2)", "repetitions=(0, 1)", repetitions=()]
+    doc: |
+      Repeat the whole of `x` along each axis.
+
+      The shorter of the shape and `repetitions` gets leading ones.
+
+      >>> tile(asarray([1, 2]), (2, 2))
+      Tensor([[1, 2, 1, 2],
+              [1, 2, 1, 2]], dtype=int64)
+
+  diff:
+    group: arranging
+    signature: "(x, /, *, axis: int = -1, n: int = 1, prepend=None, append=None)"
+    dtypes: [all]
+    native: diff
+    header: arranging
+    reference: >
+      np.diff(np.concat([v for v in (prepend, x, append) if v is not None], axis=axis), n, axis)
+    min_dimensions: 1
+    samples:
+      - prepend=None, append=None
+      - axis=0, prepend=x[:1], append=None
+      - n=0, prepend=None, append=x
+    doc: |
+      Return the differences of neighbours along `axis`, taken `n` times over.
+
+      `prepend` and `append` are first joined to `x`, and a number or 0-D tensor there stands for a
+      whole slice. For bools, the result is whether neighbours differ.
+
+      >>> diff(asarray([1, 4, 9]), prepend=0)
+      Tensor([1, 3, 5], dtype=int64)
 
   # ---- Arithmetic --------------------------------------------------------------------------
 
@@ -769,6 +1108,7 @@ ops:
     group: selection
     signature: "(x, /, min=None, max=None)"
     dtypes: [real]
+    promote: first
     formula: |
       raised = x if min is None else maximum(x, min)
       raised if max is None else minimum(raised, max)
@@ -791,7 +1131,9 @@ ops:
     doc: |
       Limit each element of `x` to the range from `min` to `max`. `None` sets no limit.
 
-      NaN in any of the three gives NaN. Where `min` is above `max`, the result is `max`.
+      The result has the dtype of `x`, and a limit counts as the nearest value of that dtype. Only
+      a floating limit on integers promotes them. NaN in any of the three gives NaN. Where `min` is
+      above `max`, the result is `max`.
 
       >>> clip(asarray([1, 5, 9]), 2, 6)
       Tensor([2, 5, 6], dtype=int64)

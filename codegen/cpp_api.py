@@ -10,6 +10,7 @@ from .text import WIDTH, cpp_dtype
 
 __all__ = [
     "cpp_function",
+    "cpp_headers",
     "cpp_parameters",
     "cpp_result",
     "formula_call",
@@ -23,6 +24,12 @@ def cpp_result(op: Op) -> str:
     if op.signature.returns_list:
         return "Tensors"
     return "Tensor" if count == 1 else f"std::array<Tensor, {count}>"
+
+
+def cpp_headers(ops: list[Op]) -> list[str]:
+    """The files of csrc/ops that the definitions of these ops need."""
+    headers = {op.entry.header for op in ops if op.entry.native}
+    return sorted(headers | {"limit" for op in ops if op.entry.promote is Promotion.FIRST})
 
 
 def cpp_function(head: str, statement: str) -> str:
@@ -70,7 +77,7 @@ def native_arguments(op: Op) -> list[str]:
 def formula_call(op: Op) -> list[str]:
     """The fields of the runtime's FormulaCall, in its order."""
     signature = op.signature
-    sources = [_source(parameter) for parameter in signature.inputs]
+    sources = [_source(op, parameter) for parameter in signature.inputs]
     attributes = [_attribute(parameter) for parameter in signature.attributes]
     attributes += [
         _braced([f"{p.cpp_name}.has_value()", "DType::bool_"]) for p in signature.flagged
@@ -90,10 +97,12 @@ def formula_call(op: Op) -> list[str]:
     }
     # A long list is broken between its items.
     written = ", ".join(f".{name} = {value}" for name, value in fields.items() if value)
-    return re.split(r", (?=[.{])", written)
+    return re.split(r", (?=[.*])" if "*Limit" in written else r", (?=[.{])", written)
 
 
-def _source(parameter: Parameter) -> str:
+def _source(op: Op, parameter: Parameter) -> str:
+    if op.entry.promote is Promotion.FIRST and parameter in op.signature.operands[1:]:
+        return f"*Limit({parameter.cpp_name}, {_braced(promoting(op))})"
     if parameter.dtype is None:
         return parameter.cpp_name
     return _braced([parameter.cpp_name, cpp_dtype(parameter.dtype), f'"{parameter.name}"'])

@@ -53,6 +53,7 @@ def _facts(op: Op) -> dict[str, object]:
         "operator": op.operator and op.operator.symbol,
         "promote": op.entry.promote,
         "min_dimensions": op.min_dimensions,
+        "leaves_unset": op.leaves_unset,
         "returns_list": op.signature.returns_list,
     }
     if kernels := op.kernels:

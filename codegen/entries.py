@@ -46,6 +46,7 @@ BODY_KEYS = {"formula": ["dtypes"], "compose": [], "native": ["dtypes", "referen
 class Promotion(StrEnum):
     FLOATS = "floats"  # Bools and integers become the narrowest float that holds them.
     EXACT = "exact"  # Integers never become floats, and a Python int need not fit.
+    FIRST = "first"  # The other operands take the nearest value of the first one's dtype.
 
 
 @dataclass(frozen=True, eq=False)

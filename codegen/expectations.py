@@ -13,9 +13,16 @@ _ARRAY_TYPES = (Type.OPERAND, Type.FIXED, Type.TENSOR, Type.TENSORS, Type.OBJECT
 
 def unsampled_arrays(entry: Entry) -> list[str]:
     """The tensors that the tests make themselves, and so the names that a sample can use."""
-    sampled = {keyword.arg for sample in entry.samples for keyword in sample}
+    keywords = [keyword for sample in entry.samples for keyword in sample]
+    sampled = {keyword.arg for keyword in keywords}
+    # One that a sample makes from itself, as in `x=x[None]`, has to be there first.
+    sampled -= {keyword.arg for keyword in keywords if keyword.arg in _names_in(keyword.value)}
     arrays = entry.signature.of_type(*_ARRAY_TYPES)
     return [parameter.name for parameter in arrays if parameter.name not in sampled]
+
+
+def _names_in(expression: ast.expr) -> set[str]:
+    return {node.id for node in ast.walk(expression) if isinstance(node, ast.Name)}
 
 
 def check_expectations(entry: Entry, report: Report) -> None:

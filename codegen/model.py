@@ -108,6 +108,11 @@ class Op:
         return ast.unparse(self.entry.reference) if self.entry.reference else ""
 
     @property
+    def leaves_unset(self) -> bool:
+        """Whether its reference does, so that only shapes and dtypes can be compared."""
+        return self.reference_text.startswith("np.empty")
+
+    @property
     def tolerance(self) -> dict[DType, Bound]:
         stated = self.entry.tolerance
         return {dtype: stated.get(self.entry.promoted(dtype), Bound()) for dtype in self.dtypes}
@@ -127,6 +132,8 @@ class Op:
         for dtype, bound in self.tolerance.items():
             is_exact = dtype in results and all(result.is_exact for result in results[dtype])
             claim = str(Bound() if is_exact else bound)
+            if self.leaves_unset:
+                claim = "the same shape and dtype"
             if dtype in self.domain:
                 claim += ", on inputs from {:g} to {:g}".format(*self.domain[dtype])
             by_claim.setdefault(claim, []).append(dtype)

@@ -29,6 +29,8 @@ def check_pack_entry(entry: Entry, report: Report) -> None:
         report.add(entry.lines["operator"], "a pack cannot claim an operator")
     if "header" in entry.lines:
         report.add(entry.lines["header"], "a pack's native functions need no `header`")
+    if entry.promote is Promotion.FIRST:
+        report.add(entry.lines["promote"], "only opweave's own ops have `promote: first`")
     if not entry.formula:
         _check_hand_written(entry, report)
     if "aliases" in entry.lines:

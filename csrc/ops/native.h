@@ -1,15 +1,13 @@
 // The hand-written functions that `native` entries of the spec name. Their dtypes are already
-// checked. Those that take Python objects are in python/import.h.
+// checked. Those that take Python objects are in python/import.h, and an entry with a `header` has
+// its function there.
 #pragma once
 
-#include "ops/parameters.h"
+#include "ops/views.h"
 
 namespace opweave::native {
 
 Tensor astype(const Tensor& x, DType dtype, bool copy, std::optional<Device> device);
-Tensor reshape(const Tensor& x, const Shape& shape, std::optional<bool> copy);
-Tensor permute_dims(const Tensor& x, const Axes& axes);
-Tensor broadcast_to(const Tensor& x, const Shape& shape);
 Tensor reduce_as(const Tensor& x, const Tensor& target, std::optional<DType> dtype);
 
 }  // namespace opweave::native

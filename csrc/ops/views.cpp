@@ -1,6 +1,7 @@
+#include "ops/views.h"
+
 #include "core/copy.h"
 #include "core/error.h"
-#include "ops/native.h"
 
 namespace opweave::native {
 namespace {
@@ -48,6 +49,18 @@ std::optional<Strides> strides_as(const Tensor& x, const Shape& shape) {
   return strides;
 }
 
+// Keeps the first element along each of the axes.
+Tensor without_axes(const Tensor& x, AxisSet dropped) {
+  Shape shape;
+  Strides strides;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (dropped[axis]) continue;
+    shape.push_back(x.shape()[axis]);
+    strides.push_back(x.strides()[axis]);
+  }
+  return x.view(std::move(shape), std::move(strides));
+}
+
 }  // namespace
 
 Tensor reshape(const Tensor& x, const Shape& shape, std::optional<bool> copy) {
@@ -78,6 +91,62 @@ Tensor permute_dims(const Tensor& x, const Axes& axes) {
   return x.view(std::move(shape), std::move(strides));
 }
 
+Tensor matrix_transpose(const Tensor& x) {
+  if (x.ndim() < 2) fail(Error::Kind::value, "expected matrices, but the shape is ", x.shape());
+  return moveaxis(x, {-1}, {-2});
+}
+
+Tensor moveaxis(const Tensor& x, const Shape& source, const Shape& destination) {
+  if (source.size() != destination.size()) {
+    fail(Error::Kind::value, "source ", source, " and destination ", destination,
+         " must have as many axes");
+  }
+  const int ndim = x.ndim();
+  const AxisSet moved = Axes(source).among(ndim), taken = Axes(destination).among(ndim);
+  Shape order = Shape::filled(ndim, 0);
+  for (int i = 0; i < source.size(); ++i) order[normalize_axis(destination[i], ndim)] = source[i];
+  for (int axis = 0, place = 0; axis < ndim; ++axis) {
+    if (moved[axis]) continue;
+    while (taken[place]) ++place;
+    order[place++] = axis;
+  }
+  return permute_dims(x, order);
+}
+
+Tensor expand_dims(const Tensor& x, const Shape& axes) {
+  Shape shape = Shape::filled(x.ndim() + axes.size(), 1);
+  checked_size(shape, 1);  // Before a set of axes is made of too many.
+  const AxisSet added = Axes(axes).among(shape.size());
+  for (int axis = 0, old_axis = 0; axis < shape.size(); ++axis) {
+    if (!added[axis]) shape[axis] = x.shape()[old_axis++];
+  }
+  return reshape(x, shape, false);
+}
+
+Tensor squeeze(const Tensor& x, const Axes& axes) {
+  AxisSet dropped = axes.among(x.ndim());
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (!dropped[axis] || x.shape()[axis] == 1) continue;
+    if (!axes.all()) {
+      fail(Error::Kind::value, "axis ", axis, " of shape ", x.shape(), " does not have length 1");
+    }
+    dropped[axis] = false;
+  }
+  return without_axes(x, dropped);
+}
+
+Tensor flip(const Tensor& x, const Axes& axes) {
+  const AxisSet flipped = axes.among(x.ndim());
+  Strides strides = x.strides();
+  int64_t offset = 0;
+  for (int axis = 0; axis < x.ndim() && x.size() > 0; ++axis) {
+    if (!flipped[axis]) continue;
+    offset += (x.shape()[axis] - 1) * strides[axis];
+    strides[axis] = -strides[axis];
+  }
+  return x.view(x.shape(), std::move(strides), offset);
+}
+
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
   if (!broadcasts_to(x.shape(), shape)) {
     fail(Error::Kind::value, "cannot broadcast shape ", x.shape(), " to ", shape);
@@ -86,6 +155,31 @@ Tensor broadcast_to(const Tensor& x, const Shape& shape) {
   for (int axis = 0; axis < shape.size(); ++axis)
     strides.push_back(x.broadcast_stride(axis, shape.size()));
   return x.view(shape, std::move(strides), 0, Access::read_only);
+}
+
+Tensors broadcast_arrays(const Tensors& arrays) {
+  Shape shape;
+  for (const Tensor& x : arrays) shape = broadcast_shapes(shape, x.shape());
+  Tensors results;
+  for (const Tensor& x : arrays) results.push_back(x.shape() == shape ? x : broadcast_to(x, shape));
+  return results;
+}
+
+Tensors unstack(const Tensor& x, int64_t axis) {
+  const int along = normalize_axis(axis, x.ndim());
+  Tensors parts;
+  parts.reserve(x.shape()[along]);
+  for (int64_t i = 0; i < x.shape()[along]; ++i) {
+    parts.push_back(without_axes(sliced(x, along, i, 1), AxisSet().set(along)));
+  }
+  return parts;
+}
+
+Tensor sliced(const Tensor& x, int axis, int64_t start, int64_t length) {
+  Shape shape = x.shape();
+  shape[axis] = length;
+  const bool is_empty = length == 0 || x.size() == 0;  // Its pointer must stay in the memory.
+  return x.view(std::move(shape), x.strides(), is_empty ? 0 : start * x.strides()[axis]);
 }
 
 }  // namespace opweave::native

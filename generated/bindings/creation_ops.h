@@ -186,6 +186,216 @@ struct ones_like {
   }
 };
 
+struct empty {
+  static constexpr const char* kName = "empty";
+  static constexpr const char* kParameters[] = {"shape", "dtype", "device"};
+  static constexpr int kPositionalOnly = 0;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc =
+      "empty(shape, *, dtype=None, device=None)\n--\n\n"
+      "Return a tensor whose elements are not set, float64 by default.\n"
+      "\n"
+      ">>> empty((2, 3)).shape\n"
+      "(2, 3)\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Shape> shape(arguments, 0);
+    const python::Argument<std::optional<DType>> dtype(arguments, 1, std::nullopt);
+    const python::Argument<std::optional<Device>> device(arguments, 2, std::nullopt);
+    return python::wrap(opweave::empty(*shape, *dtype, *device));
+  }
+};
+
+struct empty_like {
+  static constexpr const char* kName = "empty_like";
+  static constexpr const char* kParameters[] = {"x", "dtype", "device", "out"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc =
+      "empty_like(x, /, *, dtype=None, device=None, out=None)\n--\n\n"
+      "Return a tensor whose elements are not set, with the shape, dtype and device of `x`.\n"
+      "\n"
+      ">>> empty_like(asarray([1, 2])).dtype\n"
+      "dtype('int64')\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Tensor> x(arguments, 0);
+    const python::Argument<std::optional<DType>> dtype(arguments, 1, std::nullopt);
+    const python::Argument<std::optional<Device>> device(arguments, 2, std::nullopt);
+    const python::Out out(arguments, 3);
+    return out.or_wrap(opweave::empty_like(*x, *dtype, *device, *out));
+  }
+};
+
+struct arange {
+  static constexpr const char* kName = "arange";
+  static constexpr const char* kParameters[] = {"start", "stop", "step", "dtype", "device"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 3;
+  static constexpr const char* kDoc =
+      "arange(start, /, stop=None, step=1, *, dtype=None, device=None)\n--\n\n"
+      "Return the numbers from `start` up to but not including `stop`, `step` apart.\n"
+      "\n"
+      "Without `stop`, they run from 0 to `start`. The dtype is int64 if all three are integers, "
+      "and\n"
+      "otherwise float64. Integers are exact, and raise `OverflowError` unless they fit `dtype`.\n"
+      "Floats are `start + i * step` in double precision, rounded to `dtype`.\n"
+      "\n"
+      ">>> arange(1, 10, 3)\n"
+      "Tensor([1, 4, 7], dtype=int64)\n"
+      "\n"
+      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
+      "float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Scalar> start(arguments, 0);
+    const python::Argument<std::optional<Scalar>> stop(arguments, 1, std::nullopt);
+    const python::Argument<Scalar> step(arguments, 2, 1);
+    const python::Argument<std::optional<DType>> dtype(arguments, 3, std::nullopt);
+    const python::Argument<std::optional<Device>> device(arguments, 4, std::nullopt);
+    return python::wrap(opweave::arange(*start, *stop, *step, *dtype, *device));
+  }
+};
+
+struct linspace {
+  static constexpr const char* kName = "linspace";
+  static constexpr const char* kParameters[] = {
+      "start", "stop", "num", "dtype", "device", "endpoint"};
+  static constexpr int kPositionalOnly = 2;
+  static constexpr int kPositional = 3;
+  static constexpr const char* kDoc =
+      "linspace(start, stop, /, num, *, dtype=None, device=None, endpoint=True)\n--\n\n"
+      "Return `num` evenly spaced numbers from `start` to `stop`.\n"
+      "\n"
+      "With `endpoint=False`, `stop` would be the next one. They are computed in double "
+      "precision,\n"
+      "which is also the default dtype. An integer `dtype` rounds them down.\n"
+      "\n"
+      ">>> linspace(0, 1, 5)\n"
+      "Tensor([0.  , 0.25, 0.5 , 0.75, 1.  ], dtype=float64)\n"
+      "\n"
+      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
+      "float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Scalar> start(arguments, 0);
+    const python::Argument<Scalar> stop(arguments, 1);
+    const python::Argument<int64_t> num(arguments, 2);
+    const python::Argument<std::optional<DType>> dtype(arguments, 3, std::nullopt);
+    const python::Argument<std::optional<Device>> device(arguments, 4, std::nullopt);
+    const python::Argument<bool> endpoint(arguments, 5, true);
+    return python::wrap(opweave::linspace(*start, *stop, *num, *dtype, *device, *endpoint));
+  }
+};
+
+struct eye {
+  static constexpr const char* kName = "eye";
+  static constexpr const char* kParameters[] = {"n_rows", "n_cols", "k", "dtype", "device"};
+  static constexpr int kPositionalOnly = 2;
+  static constexpr int kPositional = 2;
+  static constexpr const char* kDoc =
+      "eye(n_rows, n_cols=None, /, *, k=0, dtype=None, device=None)\n--\n\n"
+      "Return a matrix with ones on diagonal `k` and zeros elsewhere, float64 by default.\n"
+      "\n"
+      "It is square without `n_cols`. Diagonals above the main one have a positive `k`.\n"
+      "\n"
+      ">>> eye(2, 3, k=1, dtype=int8)\n"
+      "Tensor([[0, 1, 0],\n"
+      "        [0, 0, 1]], dtype=int8)\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<int64_t> n_rows(arguments, 0);
+    const python::Argument<std::optional<int64_t>> n_cols(arguments, 1, std::nullopt);
+    const python::Argument<Scalar> k(arguments, 2, 0);
+    const python::Argument<std::optional<DType>> dtype(arguments, 3, std::nullopt);
+    const python::Argument<std::optional<Device>> device(arguments, 4, std::nullopt);
+    return python::wrap(opweave::eye(*n_rows, *n_cols, *k, *dtype, *device));
+  }
+};
+
+struct tril {
+  static constexpr const char* kName = "tril";
+  static constexpr const char* kParameters[] = {"x", "k"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc =
+      "tril(x, /, *, k=0)\n--\n\n"
+      "Return the matrices of `x` with zeros above diagonal `k`.\n"
+      "\n"
+      ">>> tril(asarray([[1, 2], [3, 4]]))\n"
+      "Tensor([[1, 0],\n"
+      "        [3, 4]], dtype=int64)\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<int64_t> k(arguments, 1, 0);
+    return python::wrap(opweave::tril(*x, *k));
+  }
+};
+
+struct triu {
+  static constexpr const char* kName = "triu";
+  static constexpr const char* kParameters[] = {"x", "k"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc =
+      "triu(x, /, *, k=0)\n--\n\n"
+      "Return the matrices of `x` with zeros below diagonal `k`.\n"
+      "\n"
+      ">>> triu(asarray([[1, 2], [3, 4]]), k=1)\n"
+      "Tensor([[0, 2],\n"
+      "        [0, 0]], dtype=int64)\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<int64_t> k(arguments, 1, 0);
+    return python::wrap(opweave::triu(*x, *k));
+  }
+};
+
+struct meshgrid {
+  static constexpr const char* kName = "meshgrid";
+  static constexpr const char* kParameters[] = {"arrays", "indexing"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr bool kIsVariadic = true;
+  static constexpr const char* kDoc =
+      "meshgrid(*arrays, indexing='xy')\n--\n\n"
+      "Return the coordinates of the grid that the 1-D `arrays` span, as a new tensor for each.\n"
+      "\n"
+      "With `'ij'`, axis `i` runs along array `i`. With `'xy'`, the first two axes change "
+      "places.\n"
+      "\n"
+      ">>> x, y = meshgrid(arange(3), arange(2))\n"
+      ">>> y\n"
+      "Tensor([[0, 0, 0],\n"
+      "        [1, 1, 1]], dtype=int64)\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Tensors> arrays(arguments, 0);
+    const python::Argument<std::string_view> indexing(arguments, 1, "xy");
+    return python::wrap_all(opweave::meshgrid(*arrays, *indexing));
+  }
+};
+
 }  // namespace bindings
 
 void bind_creation_ops(pybind11::module_& module) {
@@ -196,6 +406,14 @@ void bind_creation_ops(pybind11::module_& module) {
   python::define_op<bindings::full_like>(module);
   python::define_op<bindings::zeros_like>(module);
   python::define_op<bindings::ones_like>(module);
+  python::define_op<bindings::empty>(module);
+  python::define_op<bindings::empty_like>(module);
+  python::define_op<bindings::arange>(module);
+  python::define_op<bindings::linspace>(module);
+  python::define_op<bindings::eye>(module);
+  python::define_op<bindings::tril>(module);
+  python::define_op<bindings::triu>(module);
+  python::define_op<bindings::meshgrid>(module);
 }
 
 }  // namespace opweave

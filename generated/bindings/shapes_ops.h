@@ -58,6 +58,168 @@ struct permute_dims {
   }
 };
 
+struct matrix_transpose {
+  static constexpr const char* kName = "matrix_transpose";
+  static constexpr const char* kParameters[] = {"x"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc =
+      "matrix_transpose(x, /)\n--\n\n"
+      "Return a view of `x` with its last two axes exchanged.\n"
+      "\n"
+      ">>> matrix_transpose(zeros((5, 2, 3))).shape\n"
+      "(5, 3, 2)\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    return python::wrap(opweave::matrix_transpose(*x));
+  }
+};
+
+struct moveaxis {
+  static constexpr const char* kName = "moveaxis";
+  static constexpr const char* kParameters[] = {"x", "source", "destination"};
+  static constexpr int kPositionalOnly = 3;
+  static constexpr int kPositional = 3;
+  static constexpr const char* kDoc =
+      "moveaxis(x, source, destination, /)\n--\n\n"
+      "Return a view of `x` with the axes `source` at the places `destination`.\n"
+      "\n"
+      "The other axes keep their order.\n"
+      "\n"
+      ">>> moveaxis(zeros((2, 3, 4)), 0, -1).shape\n"
+      "(3, 4, 2)\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Shape> source(arguments, 1);
+    const python::Argument<Shape> destination(arguments, 2);
+    return python::wrap(opweave::moveaxis(*x, *source, *destination));
+  }
+};
+
+struct expand_dims {
+  static constexpr const char* kName = "expand_dims";
+  static constexpr const char* kParameters[] = {"x", "axis"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 2;
+  static constexpr const char* kDoc =
+      "expand_dims(x, /, axis)\n--\n\n"
+      "Return a view of `x` with a new axis of length 1 at each place in `axis`.\n"
+      "\n"
+      "The places are counted in the result.\n"
+      "\n"
+      ">>> expand_dims(zeros((2, 3)), (0, -1)).shape\n"
+      "(1, 2, 3, 1)\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Shape> axis(arguments, 1);
+    return python::wrap(opweave::expand_dims(*x, *axis));
+  }
+};
+
+struct squeeze {
+  static constexpr const char* kName = "squeeze";
+  static constexpr const char* kParameters[] = {"x", "axis"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 2;
+  static constexpr const char* kDoc =
+      "squeeze(x, /, axis)\n--\n\n"
+      "Return a view of `x` without the given axes, which must have length 1.\n"
+      "\n"
+      "`None` drops every axis of length 1.\n"
+      "\n"
+      ">>> squeeze(zeros((1, 3, 1)), 0).shape\n"
+      "(3, 1)\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Axes> axis(arguments, 1);
+    return python::wrap(opweave::squeeze(*x, *axis));
+  }
+};
+
+struct flip {
+  static constexpr const char* kName = "flip";
+  static constexpr const char* kParameters[] = {"x", "axis"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc =
+      "flip(x, /, *, axis=None)\n--\n\n"
+      "Return a view of `x` that is reversed along the given axes, or along all of them.\n"
+      "\n"
+      ">>> flip(asarray([1, 2, 3]))\n"
+      "Tensor([3, 2, 1], dtype=int64)\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Axes> axis(arguments, 1, std::nullopt);
+    return python::wrap(opweave::flip(*x, *axis));
+  }
+};
+
+struct unstack {
+  static constexpr const char* kName = "unstack";
+  static constexpr const char* kParameters[] = {"x", "axis"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc =
+      "unstack(x, /, *, axis=0)\n--\n\n"
+      "Return a view of `x` for each position along `axis`, without that axis.\n"
+      "\n"
+      ">>> unstack(asarray([[1, 2], [3, 4]]), axis=1)\n"
+      "(Tensor([1, 3], dtype=int64), Tensor([2, 4], dtype=int64))\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<int64_t> axis(arguments, 1, 0);
+    return python::wrap_all(opweave::unstack(*x, *axis));
+  }
+};
+
+struct broadcast_arrays {
+  static constexpr const char* kName = "broadcast_arrays";
+  static constexpr const char* kParameters[] = {"arrays"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr bool kIsVariadic = true;
+  static constexpr const char* kDoc =
+      "broadcast_arrays(*arrays)\n--\n\n"
+      "Return a view of each tensor with the shape that they broadcast to.\n"
+      "\n"
+      "A view is read-only if its shape has changed.\n"
+      "\n"
+      ">>> [x.shape for x in broadcast_arrays(zeros((2, 1)), zeros(3))]\n"
+      "[(2, 3), (2, 3)]\n"
+      "\n"
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Tensors> arrays(arguments, 0);
+    return python::wrap_all(opweave::broadcast_arrays(*arrays));
+  }
+};
+
 struct broadcast_to {
   static constexpr const char* kName = "broadcast_to";
   static constexpr const char* kParameters[] = {"x", "shape"};
@@ -108,6 +270,13 @@ struct numel {
 void bind_shapes_ops(pybind11::module_& module) {
   python::define_op<bindings::reshape>(module);
   python::define_op<bindings::permute_dims>(module);
+  python::define_op<bindings::matrix_transpose>(module);
+  python::define_op<bindings::moveaxis>(module);
+  python::define_op<bindings::expand_dims>(module);
+  python::define_op<bindings::squeeze>(module);
+  python::define_op<bindings::flip>(module);
+  python::define_op<bindings::unstack>(module);
+  python::define_op<bindings::broadcast_arrays>(module);
   python::define_op<bindings::broadcast_to>(module);
   python::define_op<bindings::numel>(module);
 }

@@ -4,6 +4,8 @@
 
 #include "core/formula.h"
 #include "cpp/ops.h"
+#include "ops/arranging.h"
+#include "ops/creation.h"
 
 namespace opweave {
 
@@ -69,6 +71,70 @@ const OpDefinition ones_like{
         DType::float32, DType::float64, DType::complex64, DType::complex128},
 };
 
+const OpDefinition empty{
+    .name = "empty",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+};
+
+const OpDefinition empty_like{
+    .name = "empty_like",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+};
+
+const OpDefinition arange{
+    .name = "arange",
+    .dtypes = {
+        DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
+        DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
+        DType::float64, DType::complex64, DType::complex128},
+};
+
+const OpDefinition linspace{
+    .name = "linspace",
+    .dtypes = {
+        DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
+        DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
+        DType::float64, DType::complex64, DType::complex128},
+};
+
+const OpDefinition eye{
+    .name = "eye",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+};
+
+const OpDefinition tril{
+    .name = "tril",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+};
+
+const OpDefinition triu{
+    .name = "triu",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+};
+
+const OpDefinition meshgrid{
+    .name = "meshgrid",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+};
+
 }  // namespace definitions
 
 Tensor fill_constant(
@@ -118,6 +184,57 @@ Tensor ones_like(
     const Tensor& x, std::optional<DType> dtype, std::optional<Device> device, const Tensor* out) {
   definitions::ones_like.checked(dtype.value_or(x.dtype()));
   return opweave::full_like(x, 1, dtype, device, out);
+}
+
+Tensor empty(const Shape& shape, std::optional<DType> dtype, std::optional<Device> device) {
+  definitions::empty.checked(dtype);
+  return definitions::empty.checked(native::empty(shape, dtype, device));
+}
+
+Tensor empty_like(
+    const Tensor& x, std::optional<DType> dtype, std::optional<Device> device, const Tensor* out) {
+  return deliver(
+      opweave::empty(
+          x.shape(), definitions::empty_like.checked(dtype.value_or(x.dtype())),
+          device.value_or(x.device())),
+      out);
+}
+
+Tensor arange(
+    const Scalar& start, const std::optional<Scalar>& stop, const Scalar& step,
+    std::optional<DType> dtype, std::optional<Device> device) {
+  definitions::arange.checked(dtype);
+  return definitions::arange.checked(native::arange(start, stop, step, dtype, device));
+}
+
+Tensor linspace(
+    const Scalar& start, const Scalar& stop, int64_t num, std::optional<DType> dtype,
+    std::optional<Device> device, bool endpoint) {
+  definitions::linspace.checked(dtype);
+  return definitions::linspace.checked(native::linspace(start, stop, num, dtype, device, endpoint));
+}
+
+Tensor eye(
+    int64_t n_rows, std::optional<int64_t> n_cols, const Scalar& k, std::optional<DType> dtype,
+    std::optional<Device> device) {
+  definitions::eye.checked(dtype);
+  return definitions::eye.checked(native::eye(n_rows, n_cols, k, dtype, device));
+}
+
+Tensor tril(const Operand& x, int64_t k) {
+  definitions::tril.checked(result_type({x}));
+  return native::tril(x.to_tensor(), k);
+}
+
+Tensor triu(const Operand& x, int64_t k) {
+  definitions::triu.checked(result_type({x}));
+  return native::triu(x.to_tensor(), k);
+}
+
+Tensors meshgrid(const Tensors& arrays, std::string_view indexing) {
+  for (const Tensor& item_ : arrays) definitions::meshgrid.checked(item_.dtype());
+  check_choice("indexing", indexing, {"xy", "ij"});
+  return native::meshgrid(arrays, indexing);
 }
 
 }  // namespace opweave

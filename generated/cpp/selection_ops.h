@@ -4,6 +4,7 @@
 
 #include "core/formula.h"
 #include "cpp/ops.h"
+#include "ops/limit.h"
 
 namespace opweave {
 
@@ -73,8 +74,10 @@ Tensor clip(
     const Operand& x, const std::optional<Operand>& min, const std::optional<Operand>& max,
     const Tensor* out) {
   return run_formula(definitions::clip, {
-      .sources = {x, min, max}, .attributes = {{min.has_value(), DType::bool_},
-      {max.has_value(), DType::bool_}}, .outs = &out});
+      .sources = {x, *Limit(min, {x, min.value_or(false), max.value_or(false)}),
+      *Limit(max, {x, min.value_or(false), max.value_or(false)})},
+      .attributes = {{min.has_value(), DType::bool_}, {max.has_value(), DType::bool_}},
+      .outs = &out});
 }
 
 }  // namespace opweave

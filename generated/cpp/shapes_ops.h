@@ -26,6 +26,62 @@ const OpDefinition permute_dims{
         DType::float32, DType::float64, DType::complex64, DType::complex128},
 };
 
+const OpDefinition matrix_transpose{
+    .name = "matrix_transpose",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+};
+
+const OpDefinition moveaxis{
+    .name = "moveaxis",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+};
+
+const OpDefinition expand_dims{
+    .name = "expand_dims",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+};
+
+const OpDefinition squeeze{
+    .name = "squeeze",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+};
+
+const OpDefinition flip{
+    .name = "flip",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+};
+
+const OpDefinition unstack{
+    .name = "unstack",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+};
+
+const OpDefinition broadcast_arrays{
+    .name = "broadcast_arrays",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+};
+
 const OpDefinition broadcast_to{
     .name = "broadcast_to",
     .dtypes = {
@@ -52,6 +108,41 @@ Tensor reshape(const Operand& x, const Shape& shape, std::optional<bool> copy) {
 Tensor permute_dims(const Operand& x, const Axes& axes) {
   definitions::permute_dims.checked(result_type({x}));
   return native::permute_dims(x.to_tensor(), axes);
+}
+
+Tensor matrix_transpose(const Operand& x) {
+  definitions::matrix_transpose.checked(result_type({x}));
+  return native::matrix_transpose(x.to_tensor());
+}
+
+Tensor moveaxis(const Operand& x, const Shape& source, const Shape& destination) {
+  definitions::moveaxis.checked(result_type({x}));
+  return native::moveaxis(x.to_tensor(), source, destination);
+}
+
+Tensor expand_dims(const Operand& x, const Shape& axis) {
+  definitions::expand_dims.checked(result_type({x}));
+  return native::expand_dims(x.to_tensor(), axis);
+}
+
+Tensor squeeze(const Operand& x, const Axes& axis) {
+  definitions::squeeze.checked(result_type({x}));
+  return native::squeeze(x.to_tensor(), axis);
+}
+
+Tensor flip(const Operand& x, const Axes& axis) {
+  definitions::flip.checked(result_type({x}));
+  return native::flip(x.to_tensor(), axis);
+}
+
+Tensors unstack(const Operand& x, int64_t axis) {
+  definitions::unstack.checked(result_type({x}));
+  return native::unstack(x.to_tensor(), axis);
+}
+
+Tensors broadcast_arrays(const Tensors& arrays) {
+  for (const Tensor& item_ : arrays) definitions::broadcast_arrays.checked(item_.dtype());
+  return native::broadcast_arrays(arrays);
 }
 
 Tensor broadcast_to(const Operand& x, const Shape& shape) {

@@ -128,4 +128,134 @@ constexpr Op kOp_ones_like{
     .output_count = 1,
 };
 
+constexpr Parameter kParametersOf_empty[] = {
+    {"shape", Type::shape}, {"dtype", Type::dtype, "None"}, {"device", Type::device, "None"}};
+constexpr Op kOp_empty{
+    .name = "empty",
+    .form = Form::native,
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .parameters = kParametersOf_empty,
+    .parameter_count = 3,
+    .positional_only_count = 0,
+    .positional_count = 1,
+    .output_count = 1,
+};
+
+constexpr Parameter kParametersOf_empty_like[] = {
+    {"x", Type::tensor}, {"dtype", Type::dtype, "None"}, {"device", Type::device, "None"}};
+constexpr Op kOp_empty_like{
+    .name = "empty_like",
+    .form = Form::composed,
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .parameters = kParametersOf_empty_like,
+    .parameter_count = 3,
+    .positional_only_count = 1,
+    .positional_count = 1,
+    .output_count = 1,
+};
+
+constexpr Parameter kParametersOf_arange[] = {
+    {"start", Type::scalar}, {"stop", Type::scalar, "None"}, {"step", Type::scalar, "1"},
+    {"dtype", Type::dtype, "None"}, {"device", Type::device, "None"}};
+constexpr Op kOp_arange{
+    .name = "arange",
+    .form = Form::native,
+    .dtypes = {
+        DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
+        DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
+        DType::float64, DType::complex64, DType::complex128},
+    .parameters = kParametersOf_arange,
+    .parameter_count = 5,
+    .positional_only_count = 1,
+    .positional_count = 3,
+    .output_count = 1,
+};
+
+constexpr Parameter kParametersOf_linspace[] = {
+    {"start", Type::scalar}, {"stop", Type::scalar}, {"num", Type::int_},
+    {"dtype", Type::dtype, "None"}, {"device", Type::device, "None"},
+    {"endpoint", Type::bool_, "True"}};
+constexpr Op kOp_linspace{
+    .name = "linspace",
+    .form = Form::native,
+    .dtypes = {
+        DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
+        DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
+        DType::float64, DType::complex64, DType::complex128},
+    .parameters = kParametersOf_linspace,
+    .parameter_count = 6,
+    .positional_only_count = 2,
+    .positional_count = 3,
+    .output_count = 1,
+};
+
+constexpr Parameter kParametersOf_eye[] = {
+    {"n_rows", Type::int_}, {"n_cols", Type::int_, "None"}, {"k", Type::scalar, "0"},
+    {"dtype", Type::dtype, "None"}, {"device", Type::device, "None"}};
+constexpr Op kOp_eye{
+    .name = "eye",
+    .form = Form::native,
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .parameters = kParametersOf_eye,
+    .parameter_count = 5,
+    .positional_only_count = 2,
+    .positional_count = 2,
+    .output_count = 1,
+};
+
+constexpr Parameter kParametersOf_tril[] = {{"x", Type::operand}, {"k", Type::int_, "0"}};
+constexpr Op kOp_tril{
+    .name = "tril",
+    .form = Form::native,
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .parameters = kParametersOf_tril,
+    .parameter_count = 2,
+    .positional_only_count = 1,
+    .positional_count = 1,
+    .output_count = 1,
+};
+
+constexpr Parameter kParametersOf_triu[] = {{"x", Type::operand}, {"k", Type::int_, "0"}};
+constexpr Op kOp_triu{
+    .name = "triu",
+    .form = Form::native,
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .parameters = kParametersOf_triu,
+    .parameter_count = 2,
+    .positional_only_count = 1,
+    .positional_count = 1,
+    .output_count = 1,
+};
+
+constexpr Parameter kParametersOf_meshgrid[] = {
+    {"arrays", Type::object}, {"indexing", Type::object, "'xy'"}};
+constexpr Op kOp_meshgrid{
+    .name = "meshgrid",
+    .form = Form::native,
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .parameters = kParametersOf_meshgrid,
+    .parameter_count = 2,
+    .positional_only_count = 1,
+    .positional_count = 1,
+    .output_count = 1,
+};
+
 }  // namespace opweave::abi::records

@@ -41,6 +41,112 @@ constexpr Op kOp_permute_dims{
     .output_count = 1,
 };
 
+constexpr Parameter kParametersOf_matrix_transpose[] = {{"x", Type::operand}};
+constexpr Op kOp_matrix_transpose{
+    .name = "matrix_transpose",
+    .form = Form::native,
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .parameters = kParametersOf_matrix_transpose,
+    .parameter_count = 1,
+    .positional_only_count = 1,
+    .positional_count = 1,
+    .output_count = 1,
+};
+
+constexpr Parameter kParametersOf_moveaxis[] = {
+    {"x", Type::operand}, {"source", Type::shape}, {"destination", Type::shape}};
+constexpr Op kOp_moveaxis{
+    .name = "moveaxis",
+    .form = Form::native,
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .parameters = kParametersOf_moveaxis,
+    .parameter_count = 3,
+    .positional_only_count = 3,
+    .positional_count = 3,
+    .output_count = 1,
+};
+
+constexpr Parameter kParametersOf_expand_dims[] = {{"x", Type::operand}, {"axis", Type::shape}};
+constexpr Op kOp_expand_dims{
+    .name = "expand_dims",
+    .form = Form::native,
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .parameters = kParametersOf_expand_dims,
+    .parameter_count = 2,
+    .positional_only_count = 1,
+    .positional_count = 2,
+    .output_count = 1,
+};
+
+constexpr Parameter kParametersOf_squeeze[] = {{"x", Type::operand}, {"axis", Type::axes}};
+constexpr Op kOp_squeeze{
+    .name = "squeeze",
+    .form = Form::native,
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .parameters = kParametersOf_squeeze,
+    .parameter_count = 2,
+    .positional_only_count = 1,
+    .positional_count = 2,
+    .output_count = 1,
+};
+
+constexpr Parameter kParametersOf_flip[] = {{"x", Type::operand}, {"axis", Type::axes, "None"}};
+constexpr Op kOp_flip{
+    .name = "flip",
+    .form = Form::native,
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .parameters = kParametersOf_flip,
+    .parameter_count = 2,
+    .positional_only_count = 1,
+    .positional_count = 1,
+    .output_count = 1,
+};
+
+constexpr Parameter kParametersOf_unstack[] = {{"x", Type::operand}, {"axis", Type::int_, "0"}};
+constexpr Op kOp_unstack{
+    .name = "unstack",
+    .form = Form::native,
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .parameters = kParametersOf_unstack,
+    .parameter_count = 2,
+    .positional_only_count = 1,
+    .positional_count = 1,
+    .output_count = 1,
+};
+
+constexpr Parameter kParametersOf_broadcast_arrays[] = {{"arrays", Type::object}};
+constexpr Op kOp_broadcast_arrays{
+    .name = "broadcast_arrays",
+    .form = Form::native,
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .parameters = kParametersOf_broadcast_arrays,
+    .parameter_count = 1,
+    .positional_only_count = 1,
+    .positional_count = 1,
+    .output_count = 1,
+};
+
 constexpr Parameter kParametersOf_broadcast_to[] = {{"x", Type::operand}, {"shape", Type::shape}};
 constexpr Op kOp_broadcast_to{
     .name = "broadcast_to",

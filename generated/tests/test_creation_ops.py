@@ -82,3 +82,112 @@ def test_ones_like_matches_reference(dtype, target):
 def test_ones_like_is_documented():
     checks.has_signature(OPS["ones_like"], "(x, /, *, dtype=None, device=None, out=None)")
     checks.examples_run(OPS["ones_like"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["empty"].dtypes)
+def test_empty_matches_reference(dtype, target):
+    checks.matches_reference(OPS["empty"], dtype, target)
+
+
+def test_empty_is_documented():
+    checks.has_signature(OPS["empty"], "(shape, *, dtype=None, device=None)")
+    checks.examples_run(OPS["empty"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["empty_like"].dtypes)
+def test_empty_like_matches_reference(dtype, target):
+    checks.matches_reference(OPS["empty_like"], dtype, target)
+
+
+def test_empty_like_is_documented():
+    checks.has_signature(OPS["empty_like"], "(x, /, *, dtype=None, device=None, out=None)")
+    checks.examples_run(OPS["empty_like"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["arange"].dtypes)
+def test_arange_matches_reference(dtype, target):
+    checks.matches_reference(OPS["arange"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", ["bool"])
+def test_arange_refuses(dtype):
+    checks.refuses(OPS["arange"], dtype)
+
+
+def test_arange_is_documented():
+    checks.has_signature(OPS["arange"], "(start, /, stop=None, step=1, *, dtype=None, device=None)")
+    checks.examples_run(OPS["arange"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["linspace"].dtypes)
+def test_linspace_matches_reference(dtype, target):
+    checks.matches_reference(OPS["linspace"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", ["bool"])
+def test_linspace_refuses(dtype):
+    checks.refuses(OPS["linspace"], dtype)
+
+
+def test_linspace_is_documented():
+    checks.has_signature(
+        OPS["linspace"], "(start, stop, /, num, *, dtype=None, device=None, endpoint=True)")
+    checks.examples_run(OPS["linspace"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["eye"].dtypes)
+def test_eye_matches_reference(dtype, target):
+    checks.matches_reference(OPS["eye"], dtype, target)
+
+
+def test_eye_is_documented():
+    checks.has_signature(OPS["eye"], "(n_rows, n_cols=None, /, *, k=0, dtype=None, device=None)")
+    checks.examples_run(OPS["eye"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["tril"].dtypes)
+def test_tril_matches_reference(dtype, target):
+    checks.matches_reference(OPS["tril"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_tril_gradient(target):
+    checks.gradient_is_right(OPS["tril"], target)
+
+
+def test_tril_is_documented():
+    checks.has_signature(OPS["tril"], "(x, /, *, k=0)")
+    checks.examples_run(OPS["tril"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["triu"].dtypes)
+def test_triu_matches_reference(dtype, target):
+    checks.matches_reference(OPS["triu"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_triu_gradient(target):
+    checks.gradient_is_right(OPS["triu"], target)
+
+
+def test_triu_is_documented():
+    checks.has_signature(OPS["triu"], "(x, /, *, k=0)")
+    checks.examples_run(OPS["triu"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["meshgrid"].dtypes)
+def test_meshgrid_matches_reference(dtype, target):
+    checks.matches_reference(OPS["meshgrid"], dtype, target)
+
+
+def test_meshgrid_is_documented():
+    checks.has_signature(OPS["meshgrid"], "(*arrays, indexing='xy')")
+    checks.examples_run(OPS["meshgrid"], opweave)

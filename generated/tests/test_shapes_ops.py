@@ -34,6 +34,108 @@ def test_permute_dims_is_documented():
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["matrix_transpose"].dtypes)
+def test_matrix_transpose_matches_reference(dtype, target):
+    checks.matches_reference(OPS["matrix_transpose"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_matrix_transpose_gradient(target):
+    checks.gradient_is_right(OPS["matrix_transpose"], target)
+
+
+def test_matrix_transpose_is_documented():
+    checks.has_signature(OPS["matrix_transpose"], "(x, /)")
+    checks.examples_run(OPS["matrix_transpose"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["moveaxis"].dtypes)
+def test_moveaxis_matches_reference(dtype, target):
+    checks.matches_reference(OPS["moveaxis"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_moveaxis_gradient(target):
+    checks.gradient_is_right(OPS["moveaxis"], target)
+
+
+def test_moveaxis_is_documented():
+    checks.has_signature(OPS["moveaxis"], "(x, source, destination, /)")
+    checks.examples_run(OPS["moveaxis"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["expand_dims"].dtypes)
+def test_expand_dims_matches_reference(dtype, target):
+    checks.matches_reference(OPS["expand_dims"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_expand_dims_gradient(target):
+    checks.gradient_is_right(OPS["expand_dims"], target)
+
+
+def test_expand_dims_is_documented():
+    checks.has_signature(OPS["expand_dims"], "(x, /, axis)")
+    checks.examples_run(OPS["expand_dims"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["squeeze"].dtypes)
+def test_squeeze_matches_reference(dtype, target):
+    checks.matches_reference(OPS["squeeze"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_squeeze_gradient(target):
+    checks.gradient_is_right(OPS["squeeze"], target)
+
+
+def test_squeeze_is_documented():
+    checks.has_signature(OPS["squeeze"], "(x, /, axis)")
+    checks.examples_run(OPS["squeeze"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["flip"].dtypes)
+def test_flip_matches_reference(dtype, target):
+    checks.matches_reference(OPS["flip"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_flip_gradient(target):
+    checks.gradient_is_right(OPS["flip"], target)
+
+
+def test_flip_is_documented():
+    checks.has_signature(OPS["flip"], "(x, /, *, axis=None)")
+    checks.examples_run(OPS["flip"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["unstack"].dtypes)
+def test_unstack_matches_reference(dtype, target):
+    checks.matches_reference(OPS["unstack"], dtype, target)
+
+
+def test_unstack_is_documented():
+    checks.has_signature(OPS["unstack"], "(x, /, *, axis=0)")
+    checks.examples_run(OPS["unstack"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["broadcast_arrays"].dtypes)
+def test_broadcast_arrays_matches_reference(dtype, target):
+    checks.matches_reference(OPS["broadcast_arrays"], dtype, target)
+
+
+def test_broadcast_arrays_is_documented():
+    checks.has_signature(OPS["broadcast_arrays"], "(*arrays)")
+    checks.examples_run(OPS["broadcast_arrays"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
 @pytest.mark.parametrize("dtype", OPS["broadcast_to"].dtypes)
 def test_broadcast_to_matches_reference(dtype, target):
     checks.matches_reference(OPS["broadcast_to"], dtype, target)

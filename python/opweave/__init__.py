@@ -3,6 +3,10 @@
 from . import _members as _members
 from . import cuda as cuda
 from ._core import *  # noqa: F403
+from ._data_types import *  # noqa: F403
 from ._dtypes import *  # noqa: F403
+from ._namespace import *  # noqa: F403
 from ._packs.loading import load as load
 from ._vjp import vjp as vjp
+
+__version__ = "0.1.0"

@@ -69,4 +69,117 @@ OPS = [
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
         compose="full_like(x, 1, dtype=dtype, device=device)",
     ),
+    Op(
+        opweave.empty,
+        reference=lambda shape, dtype, device: np.empty(shape, dtype),
+        parameters={"shape": "Shape", "dtype": "DType", "device": "Device"},
+        dtypes=[
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        leaves_unset=True,
+    ),
+    Op(
+        opweave.empty_like,
+        reference=lambda x, dtype, device: np.empty_like(x, dtype),
+        parameters={"x": "Tensor", "dtype": "DType", "device": "Device"},
+        dtypes=[
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        compose="empty(x.shape, dtype=dtype or x.dtype, device=device or x.device)",
+        leaves_unset=True,
+    ),
+    Op(
+        opweave.arange,
+        reference=lambda start, stop, step, dtype, device: (
+            (np.arange(start) if stop is None else np.arange(start, stop, step)).astype(dtype)
+        ),
+        parameters={
+            "start": "Scalar", "stop": "Scalar", "step": "Scalar", "dtype": "DType",
+            "device": "Device"},
+        dtypes=[
+            "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+            "bfloat16", "float32", "float64", "complex64", "complex128"],
+        samples=[
+            lambda: {"start": 100, "stop": None, "step": 1},
+            lambda: {"start": 120, "stop": 3, "step": -7},
+            lambda: {"start": 0.5, "stop": 9, "step": 0.25},
+            lambda: {"start": 5, "stop": 5, "step": 1},
+        ],
+    ),
+    Op(
+        opweave.linspace,
+        reference=lambda start, stop, num, dtype, device, endpoint: (
+            np.linspace(start, stop, num, endpoint).astype(dtype)
+        ),
+        parameters={
+            "start": "Scalar", "stop": "Scalar", "num": "int", "dtype": "DType", "device": "Device",
+            "endpoint": "bool"},
+        dtypes=[
+            "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+            "bfloat16", "float32", "float64", "complex64", "complex128"],
+        samples=[
+            lambda: {"start": 0, "stop": 100, "num": 37},
+            lambda: {"start": 7.5, "stop": 0.25, "num": 10, "endpoint": False},
+            lambda: {"start": 3, "stop": 4, "num": 1},
+            lambda: {"start": 3, "stop": 4, "num": 0},
+        ],
+    ),
+    Op(
+        opweave.eye,
+        reference=lambda n_rows, n_cols, k, dtype, device: np.eye(n_rows, n_cols, k, dtype),
+        parameters={
+            "n_rows": "int", "n_cols": "int", "k": "Scalar", "dtype": "DType", "device": "Device"},
+        dtypes=[
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        samples=[
+            lambda: {"k": 0},
+            lambda: {"n_cols": 5, "k": 3},
+            lambda: {"n_rows": 9, "n_cols": 4, "k": -6},
+            lambda: {"k": -3},
+            lambda: {"n_rows": 0, "k": 0},
+        ],
+    ),
+    Op(
+        opweave.tril,
+        reference=lambda x, k: np.tril(x, k),
+        parameters={"x": "operand", "k": "int"},
+        dtypes=[
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        min_dimensions=2,
+        samples=[
+            lambda x: {"k": 0},
+            lambda x: {"k": 2},
+            lambda x: {"k": -1},
+            lambda x: {"k": 100},
+            lambda x: {"k": -100},
+        ],
+    ),
+    Op(
+        opweave.triu,
+        reference=lambda x, k: np.triu(x, k),
+        parameters={"x": "operand", "k": "int"},
+        dtypes=[
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        min_dimensions=2,
+        samples=[
+            lambda x: {"k": 0},
+            lambda x: {"k": 2},
+            lambda x: {"k": -1},
+            lambda x: {"k": 100},
+            lambda x: {"k": -100},
+        ],
+    ),
+    Op(
+        opweave.meshgrid,
+        reference=lambda arrays, indexing: np.meshgrid(*arrays, indexing=indexing),
+        parameters={"arrays": "list[Tensor]", "indexing": "Literal['xy', 'ij']"},
+        dtypes=[
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        returns_list=True,
+        samples=[lambda arrays: {"arrays": [x.ravel()[:2 + i] for i, x in enumerate(arrays)]}],
+    ),
 ]

@@ -54,6 +54,7 @@ raised = x if min is None else maximum(x, min)
 raised if max is None else minimum(raised, max)
 """,
         }),
+        promote="first",
         form="map",
     ),
 ]

@@ -31,6 +31,82 @@ OPS = [
         ],
     ),
     Op(
+        opweave.matrix_transpose,
+        reference=lambda x: np.matrix_transpose(x),
+        parameters={"x": "operand"},
+        dtypes=[
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        min_dimensions=2,
+    ),
+    Op(
+        opweave.moveaxis,
+        reference=lambda x, source, destination: np.moveaxis(x, source, destination),
+        parameters={"x": "operand", "source": "Shape", "destination": "Shape"},
+        dtypes=[
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        min_dimensions=2,
+        samples=[
+            lambda x: {"source": 0, "destination": -1},
+            lambda x: {"source": (-1, 0), "destination": (0, 1)},
+        ],
+    ),
+    Op(
+        opweave.expand_dims,
+        reference=lambda x, axis: np.expand_dims(x, axis),
+        parameters={"x": "operand", "axis": "Shape"},
+        dtypes=[
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        samples=[lambda x: {"axis": 0}, lambda x: {"axis": -1}, lambda x: {"axis": (-2, 0, -1)}],
+    ),
+    Op(
+        opweave.squeeze,
+        reference=lambda x, axis: np.squeeze(x, axis),
+        parameters={"x": "operand", "axis": "Axes"},
+        dtypes=[
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        samples=[
+            lambda x: {"x": x, "axis": None},
+            lambda x: {"x": x[None], "axis": 0},
+            lambda x: {"x": x[None, ..., None], "axis": (-1, 0)},
+        ],
+    ),
+    Op(
+        opweave.flip,
+        reference=lambda x, axis: np.flip(x, axis),
+        parameters={"x": "operand", "axis": "Axes"},
+        dtypes=[
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+    ),
+    Op(
+        opweave.unstack,
+        reference=lambda x, axis: np.unstack(x, axis=axis),
+        parameters={"x": "operand", "axis": "int"},
+        dtypes=[
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        min_dimensions=1,
+        returns_list=True,
+        samples=[lambda x: {"x": x[:3], "axis": 0}, lambda x: {"x": x[..., :4], "axis": -1}],
+    ),
+    Op(
+        opweave.broadcast_arrays,
+        reference=lambda arrays: np.broadcast_arrays(*arrays),
+        parameters={"arrays": "list[Tensor]"},
+        dtypes=[
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        returns_list=True,
+        samples=[
+            lambda arrays: {"arrays": arrays},
+            lambda arrays: {"arrays": [arrays[0], np.stack(arrays), arrays[1][None]]},
+        ],
+    ),
+    Op(
         opweave.broadcast_to,
         reference=lambda x, shape: np.broadcast_to(x, shape),
         parameters={"x": "operand", "shape": "Shape"},

@@ -32,6 +32,9 @@ def matches_reference(op: Op, dtype: str, device: str) -> None:
                     _refuses_empty_rows(op, arguments, device)
                     continue
                 results = _results(op, arguments, device)
+                if op.leaves_unset:
+                    compare(op, np.dtype(dtype), arguments, results)
+                    continue
                 check = _check_on_cpu if device == "cpu" else _check_on_cuda
                 check(op, np.dtype(dtype), arguments, results)
                 if is_thorough and "out" in op.signature.parameters:
@@ -132,6 +135,8 @@ def compare(op: Op, dtype: DType, arguments: Arguments, results: Results) -> Non
 
 def _compare_output(op: Op, dtype: DType, actual: Array, rounded: Array, precise: Array) -> None:
     _assert_alike(actual, rounded)
+    if op.leaves_unset:
+        return
     bound = op.bound(dtype, actual.dtype)
     # The sign of a row's zero can depend on the order of its terms.
     is_signed = op.form == "map" and not bound.absolute

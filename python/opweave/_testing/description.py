@@ -28,6 +28,7 @@ class Op:
     compose: str = ""
     outputs: Sequence[str] = ()  # Their names, if the signature gives any.
     returns_list: bool = False
+    leaves_unset: bool = False  # Its results' elements can be anything.
     operator: str = ""
     promote: str = ""
     form: str = ""  # Of a formula's kernels: "map" or "rows".

@@ -133,7 +133,7 @@ class _CallMaker:
         match written:
             case "Shape" if required or absent:
                 return [shape]
-            case "DType" if required or not op.named("operand", "Tensor", "object"):
+            case "DType" if required or not op.named("operand", "Tensor", "list[Tensor]", "object"):
                 return [self.values.dtype]
             case "Device" if required:
                 return ["cpu"]

@@ -1,0 +1,175 @@
+#include "ops/creation.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/copy.h"
+#include "cpp/ops.h"
+#include "ops/views.h"
+
+namespace opweave::native {
+namespace {
+
+using Wide = __int128;  // Holds the difference of any two integers of a dtype.
+using Complex = std::complex<double>;
+
+void fill(const Tensor& part, const Scalar& value) {
+  opweave::fill_constant(part.shape(), part.dtype(), value, part.device(), &part);
+}
+
+// Sets element i to start + i * step, by doubling what is set. Integers stay exact, as they wrap.
+void count_up(const Tensor& line, const Scalar& start, uint64_t step) {
+  if (line.size() > 0) fill(sliced(line, 0, 0, 1), start);
+  for (int64_t done = 1; done < line.size(); done *= 2) {
+    const int64_t length = std::min(done, line.size() - done);
+    const uint64_t leap = done * step;
+    const Tensor next = sliced(line, 0, done, length);
+    const bool wraps = kind_of(line.dtype()) == Kind::integer;
+    opweave::add(sliced(line, 0, 0, length), wraps ? Scalar::load(line.dtype(), &leap) : leap, &next);
+  }
+}
+
+// The same for floats, in double precision. Working in blocks bounds the memory that this takes.
+void fill_ramp(const Tensor& line, const Scalar& start, const Scalar& step) {
+  const int64_t block = std::min<int64_t>(line.size(), line.device().is_cuda() ? 1 << 22 : 1 << 15);
+  const Tensor positions({block}, DType::float64, line.device());
+  count_up(positions, 0, 1);
+  for (int64_t done = 0; done < line.size(); done += block) {
+    const int64_t length = std::min(block, line.size() - done);
+    const Tensor part = sliced(line, 0, done, length);
+    if (done > 0) positions += block;
+    opweave::add(sliced(positions, 0, 0, length) * step, start, &part);
+  }
+}
+
+// Like a fill value, each of the floats must fit. The extremes are at the ends.
+Tensor as_integers(const Tensor& line, DType dtype) {
+  if (line.size() > 0) {
+    for (int64_t end : {int64_t{0}, line.size() - 1}) sliced(line, 0, end, 1).item().to(dtype);
+  }
+  return converted(line, dtype);
+}
+
+bool is_whole(const Scalar& number) {
+  return number.kind() <= Kind::integer && (number.fits(DType::int64) || number.fits(DType::uint64));
+}
+
+Wide widened(const Scalar& whole) {
+  return whole.is_negative() ? Wide{whole.as<int64_t>()} : Wide{whole.as<uint64_t>()};
+}
+
+Scalar narrowed(Wide whole) {
+  return whole < 0 ? Scalar(static_cast<int64_t>(whole)) : Scalar(static_cast<uint64_t>(whole));
+}
+
+int64_t range_length(const Scalar& start, const Scalar& stop, const Scalar& step, bool are_whole) {
+  if (!step.as<bool>()) fail(Error::Kind::value, "step cannot be zero");
+  double length;  // Exact for all that memory can hold.
+  if (are_whole) {
+    const Wide span = widened(stop) - widened(start), stride = widened(step);
+    length = static_cast<double>((span + stride + (stride < 0 ? 1 : -1)) / stride);
+  } else {
+    const double span = stop.as<double>() - start.as<double>(), stride = step.as<double>();
+    // The quotient can underflow, but the start itself is in any range that is not empty.
+    const bool has_start = stride < 0 ? span < 0 : span > 0;
+    length = std::max(std::ceil(span / stride), has_start ? 1.0 : 0.0);
+  }
+  if (!(length < 0x1p63)) {
+    fail(Error::Kind::value, "cannot count from ", start, " to ", stop, " in steps of ", step);
+  }
+  return length > 0 ? static_cast<int64_t>(length) : 0;
+}
+
+Complex as_complex(const Scalar& number) {
+  const auto [real, imag] = number.as<Complex128>();
+  return {real, imag};
+}
+
+// `x` with zeros on one side of a diagonal. The mask is a view of one flag for each diagonal.
+Tensor triangle(const Tensor& x, int64_t k, bool keeps_lower) {
+  if (x.ndim() < 2) fail(Error::Kind::value, "expected matrices, but the shape is ", x.shape());
+  if (x.size() == 0) return contiguous_copy(x);
+  const int64_t rows = x.shape()[x.ndim() - 2], columns = x.shape()[x.ndim() - 1];
+  const int64_t count = rows + columns - 1;
+  const int64_t lower = std::clamp<Wide>(Wide{k} + rows - 1 + keeps_lower, 0, count);
+  const Tensor is_kept({count}, DType::bool_, x.device());
+  fill(sliced(is_kept, 0, 0, lower), keeps_lower);
+  fill(sliced(is_kept, 0, lower, count - lower), !keeps_lower);
+  return opweave::where(is_kept.view({rows, columns}, {-1, 1}, rows - 1), x, false);
+}
+
+}  // namespace
+
+Tensor empty(const Shape& shape, std::optional<DType> dtype, std::optional<Device> device) {
+  return Tensor(shape, dtype.value_or(DType::float64), device.value_or(Device::cpu()));
+}
+
+Tensor arange(const Scalar& start, const std::optional<Scalar>& stop, const Scalar& step,
+              std::optional<DType> dtype, std::optional<Device> device) {
+  if (!stop) return native::arange(0, start, step, dtype, device);
+  const Kind kind = std::max({start.kind(), stop->kind(), step.kind(), Kind::integer});
+  if (kind == Kind::complex) fail(Error::Kind::type, "complex numbers have no order");
+  const DType wanted = dtype.value_or(default_dtype(kind));
+  const bool are_whole = is_whole(start) && is_whole(*stop) && is_whole(step);
+  const bool wants_integers = kind_of(wanted) == Kind::integer;
+  if (wants_integers && kind == Kind::integer && !are_whole) {
+    fail(Error::Kind::overflow, "start, stop and step can have at most 64 bits");
+  }
+  const int64_t length = range_length(start, *stop, step, are_whole);
+
+  if (wants_integers && are_whole) {
+    if (length > 0) narrowed(widened(start) + (length - 1) * widened(step)).to(wanted);
+    const Tensor line = native::empty({length}, wanted, device);
+    count_up(line, start, static_cast<uint64_t>(widened(step)));
+    return line;
+  }
+  const Tensor line = native::empty({length}, wants_integers ? DType::float64 : wanted, device);
+  fill_ramp(line, start.as<double>(), length > 1 ? step.as<double>() : 0.0);
+  return wants_integers ? as_integers(line, wanted) : line;
+}
+
+Tensor linspace(const Scalar& start, const Scalar& stop, int64_t num, std::optional<DType> dtype,
+                std::optional<Device> device, bool endpoint) {
+  if (num < 0) fail(Error::Kind::value, "num cannot be negative, as ", num, " is");
+  const DType widest = default_dtype(std::max({start.kind(), stop.kind(), Kind::floating}));
+  const DType wanted = dtype.value_or(widest);
+  check_castable(widest, wanted);
+  if (kind_of(wanted) == Kind::integer) {
+    const Tensor floats = native::linspace(start, stop, num, widest, device, endpoint);
+    return as_integers(opweave::floor(floats), wanted);
+  }
+
+  // Between ends so far apart that their distance overflows, halves do not.
+  const Complex first = as_complex(start), last = as_complex(stop);
+  const double scale = std::isinf(std::abs(last - first)) ? 2 : 1;
+  const double steps = static_cast<double>(std::max<int64_t>(num - endpoint, 1));
+  const auto as_scalar = [&](Complex z) { return widest == DType::float64 ? z.real() : Scalar(z); };
+  const Tensor line = native::empty({num}, wanted, device);
+  fill_ramp(line, as_scalar(first / scale), as_scalar((last / scale - first / scale) / steps));
+  if (scale != 1) line *= scale;
+  if (num > 0) fill(sliced(line, 0, 0, 1), start);
+  if (num > 1 && endpoint) fill(sliced(line, 0, num - 1, 1), stop);
+  return line;
+}
+
+Tensor eye(int64_t n_rows, std::optional<int64_t> n_cols, const Scalar& k,
+           std::optional<DType> dtype, std::optional<Device> device) {
+  if (k.kind() > Kind::integer) fail(Error::Kind::type, "k must be an integer, not ", k);
+  const int64_t columns = n_cols.value_or(n_rows);
+  const Tensor result = native::empty({n_rows, columns}, dtype, device);
+  fill(result, 0);
+  if (!is_whole(k)) return result;
+
+  const Wide row = std::max<Wide>(-widened(k), 0), column = std::max<Wide>(widened(k), 0);
+  const Wide length = std::min(n_rows - row, columns - column);
+  if (length <= 0) return result;
+  const int64_t size = itemsize(result.dtype());
+  const auto offset = static_cast<int64_t>(row * columns + column) * size;
+  fill(result.view({static_cast<int64_t>(length)}, {(columns + 1) * size}, offset), 1);
+  return result;
+}
+
+Tensor tril(const Tensor& x, int64_t k) { return triangle(x, k, true); }
+Tensor triu(const Tensor& x, int64_t k) { return triangle(x, k, false); }
+
+}  // namespace opweave::native
