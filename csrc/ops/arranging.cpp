@@ -65,7 +65,8 @@ Tensor stack(const Tensors& arrays, int64_t axis) {
   Tensors layers;
   layers.reserve(arrays.size());
   for (const Tensor& x : arrays) {
-    if (x.shape() != shape) fail(Error::Kind::value, "shapes ", shape, " and ", x.shape(), " differ");
+    if (x.shape() != shape)
+      fail(Error::Kind::value, "shapes ", shape, " and ", x.shape(), " differ");
     layers.push_back(expand_dims(x, {axis}));
   }
   return native::concat(layers, axis);
@@ -100,8 +101,8 @@ Tensor tile(const Tensor& x, const Shape& repetitions) {
     const int64_t count = padded(repetitions), length = padded(x.shape());
     if (count < 0) fail(Error::Kind::value, "repetitions ", repetitions, " has a negative count");
     shape.push_back(checked_size({count, length}, 1));
-    for (auto [size, stride] : {std::pair(count, int64_t{0}),
-                                std::pair(length, x.broadcast_stride(axis, ndim))}) {
+    for (auto [size, stride] :
+         {std::pair(count, int64_t{0}), std::pair(length, x.broadcast_stride(axis, ndim))}) {
       if (size == 1) continue;  // Or there could be too many dimensions.
       split.push_back(size);
       strides.push_back(stride);
@@ -143,7 +144,8 @@ Tensor diff(const Tensor& x, int64_t axis, int64_t n, const std::optional<Tensor
   Tensor result = is_ready ? x : native::concat(parts, along);
   for (int64_t length = result.shape()[along]; n > 0 && length > 0; --n) {
     --length;
-    const Tensor later = sliced(result, along, 1, length), earlier = sliced(result, along, 0, length);
+    const Tensor later = sliced(result, along, 1, length),
+                 earlier = sliced(result, along, 0, length);
     result = result.dtype() == DType::bool_ ? later != earlier : later - earlier;
   }
   return result;

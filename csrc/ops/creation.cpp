@@ -25,7 +25,8 @@ void count_up(const Tensor& line, const Scalar& start, uint64_t step) {
     const uint64_t leap = done * step;
     const Tensor next = sliced(line, 0, done, length);
     const bool wraps = kind_of(line.dtype()) == Kind::integer;
-    opweave::add(sliced(line, 0, 0, length), wraps ? Scalar::load(line.dtype(), &leap) : leap, &next);
+    opweave::add(sliced(line, 0, 0, length), wraps ? Scalar::load(line.dtype(), &leap) : leap,
+                 &next);
   }
 }
 
@@ -51,7 +52,8 @@ Tensor as_integers(const Tensor& line, DType dtype) {
 }
 
 bool is_whole(const Scalar& number) {
-  return number.kind() <= Kind::integer && (number.fits(DType::int64) || number.fits(DType::uint64));
+  return number.kind() <= Kind::integer &&
+         (number.fits(DType::int64) || number.fits(DType::uint64));
 }
 
 Wide widened(const Scalar& whole) {
