@@ -3,6 +3,7 @@
 #include "bindings/creation_ops.h"
 #include "bindings/conversion_ops.h"
 #include "bindings/shapes_ops.h"
+#include "bindings/arranging_ops.h"
 #include "bindings/arithmetic_ops.h"
 #include "bindings/division_ops.h"
 #include "bindings/signs_ops.h"
@@ -69,6 +70,7 @@ PYBIND11_MODULE(_core, module) {
   opweave::bind_creation_ops(module);
   opweave::bind_conversion_ops(module);
   opweave::bind_shapes_ops(module);
+  opweave::bind_arranging_ops(module);
   opweave::bind_arithmetic_ops(module);
   opweave::bind_division_ops(module);
   opweave::bind_signs_ops(module);

@@ -3,6 +3,7 @@
 #include "cpp/creation_ops.h"
 #include "cpp/conversion_ops.h"
 #include "cpp/shapes_ops.h"
+#include "cpp/arranging_ops.h"
 #include "cpp/arithmetic_ops.h"
 #include "cpp/division_ops.h"
 #include "cpp/signs_ops.h"

@@ -43,6 +43,40 @@ Tensor ones_like(
     const Tensor& x, std::optional<DType> dtype = std::nullopt,
     std::optional<Device> device = std::nullopt, const Tensor* out = nullptr);
 
+// Return a tensor whose elements are not set, float64 by default.
+Tensor empty(
+    const Shape& shape, std::optional<DType> dtype = std::nullopt,
+    std::optional<Device> device = std::nullopt);
+
+// Return a tensor whose elements are not set, with the shape, dtype and device of `x`.
+Tensor empty_like(
+    const Tensor& x, std::optional<DType> dtype = std::nullopt,
+    std::optional<Device> device = std::nullopt, const Tensor* out = nullptr);
+
+// Return the numbers from `start` up to but not including `stop`, `step` apart.
+Tensor arange(
+    const Scalar& start, const std::optional<Scalar>& stop = std::nullopt, const Scalar& step = 1,
+    std::optional<DType> dtype = std::nullopt, std::optional<Device> device = std::nullopt);
+
+// Return `num` evenly spaced numbers from `start` to `stop`.
+Tensor linspace(
+    const Scalar& start, const Scalar& stop, int64_t num, std::optional<DType> dtype = std::nullopt,
+    std::optional<Device> device = std::nullopt, bool endpoint = true);
+
+// Return a matrix with ones on diagonal `k` and zeros elsewhere, float64 by default.
+Tensor eye(
+    int64_t n_rows, std::optional<int64_t> n_cols = std::nullopt, const Scalar& k = 0,
+    std::optional<DType> dtype = std::nullopt, std::optional<Device> device = std::nullopt);
+
+// Return the matrices of `x` with zeros above diagonal `k`.
+Tensor tril(const Operand& x, int64_t k = 0);
+
+// Return the matrices of `x` with zeros below diagonal `k`.
+Tensor triu(const Operand& x, int64_t k = 0);
+
+// Return the coordinates of the grid that the 1-D `arrays` span, as a new tensor for each.
+Tensors meshgrid(const Tensors& arrays, std::string_view indexing = "xy");
+
 // Convert `x` to `dtype`, rounding once.
 Tensor astype(
     const Operand& x, DType dtype, bool copy = true, std::optional<Device> device = std::nullopt);
@@ -53,11 +87,50 @@ Tensor reshape(const Operand& x, const Shape& shape, std::optional<bool> copy = 
 // Return a view of `x` with its axes in the given order, or reversed for `None`.
 Tensor permute_dims(const Operand& x, const Axes& axes);
 
+// Return a view of `x` with its last two axes exchanged.
+Tensor matrix_transpose(const Operand& x);
+
+// Return a view of `x` with the axes `source` at the places `destination`.
+Tensor moveaxis(const Operand& x, const Shape& source, const Shape& destination);
+
+// Return a view of `x` with a new axis of length 1 at each place in `axis`.
+Tensor expand_dims(const Operand& x, const Shape& axis);
+
+// Return a view of `x` without the given axes, which must have length 1.
+Tensor squeeze(const Operand& x, const Axes& axis);
+
+// Return a view of `x` that is reversed along the given axes, or along all of them.
+Tensor flip(const Operand& x, const Axes& axis = std::nullopt);
+
+// Return a view of `x` for each position along `axis`, without that axis.
+Tensors unstack(const Operand& x, int64_t axis = 0);
+
+// Return a view of each tensor with the shape that they broadcast to.
+Tensors broadcast_arrays(const Tensors& arrays);
+
 // Return a read-only view of `x` stretched to `shape`.
 Tensor broadcast_to(const Operand& x, const Shape& shape);
 
 // Return the number of elements of `x` as a 0-D int64 tensor. `x.size` is the Python int.
 Tensor numel(const Operand& x, const Tensor* out = nullptr);
+
+// Join tensors along an axis that they have, or flatten and join them for `None`.
+Tensor concat(const Tensors& arrays, Axis axis = 0);
+
+// Join tensors of one shape along a new axis. The dtypes promote.
+Tensor stack(const Tensors& arrays, int64_t axis = 0);
+
+// Move elements `shift` places along `axis`. Those that leave one end enter at the other.
+Tensor roll(const Operand& x, const Shape& shift, const Axes& axis = std::nullopt);
+
+// Repeat the whole of `x` along each axis.
+Tensor tile(const Operand& x, const Shape& repetitions);
+
+// Return the differences of neighbours along `axis`, taken `n` times over.
+Tensor diff(
+    const Operand& x, int64_t axis = -1, int64_t n = 1,
+    const std::optional<Operand>& prepend = std::nullopt,
+    const std::optional<Operand>& append = std::nullopt);
 
 // Add `x1` and `x2`, element by element.
 Tensor add(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);

@@ -13,19 +13,21 @@ from opweave.cuda import Stream
 
 __all__ = [
     "Tensor", "fill_constant", "full", "zeros", "ones", "full_like", "zeros_like", "ones_like",
-    "asarray", "from_dlpack", "astype", "reshape", "permute_dims", "broadcast_to", "numel", "add",
-    "subtract", "multiply", "divide", "negative", "positive", "square", "reciprocal",
-    "floor_divide", "remainder", "abs", "sign", "signbit", "copysign", "real", "imag", "conj",
-    "ceil", "floor", "trunc", "round", "nextafter", "equal", "not_equal", "less", "less_equal",
-    "greater", "greater_equal", "where", "maximum", "minimum", "clip", "logical_and", "logical_or",
-    "logical_xor", "logical_not", "isfinite", "isinf", "isnan", "bitwise_and", "bitwise_or",
-    "bitwise_xor", "bitwise_invert", "bitwise_left_shift", "bitwise_right_shift", "pow", "sqrt",
-    "rsqrt", "hypot", "exp", "expm1", "log", "log1p", "log2", "log10", "logaddexp", "sin", "cos",
-    "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
-    "relu", "sigmoid", "silu", "erf", "gelu", "take", "take_along_axis", "nonzero", "repeat", "sum",
-    "reduce_as", "prod", "mean", "max", "min", "var", "std", "all", "any", "count_nonzero",
-    "argmax", "argmin", "cumulative_sum", "cumulative_prod", "softmax", "log_softmax", "logsumexp",
-    "rms_norm", "layer_norm"]
+    "empty", "empty_like", "arange", "linspace", "eye", "tril", "triu", "meshgrid", "asarray",
+    "from_dlpack", "astype", "reshape", "permute_dims", "matrix_transpose", "moveaxis",
+    "expand_dims", "squeeze", "flip", "unstack", "broadcast_arrays", "broadcast_to", "numel",
+    "concat", "stack", "roll", "tile", "diff", "add", "subtract", "multiply", "divide", "negative",
+    "positive", "square", "reciprocal", "floor_divide", "remainder", "abs", "sign", "signbit",
+    "copysign", "real", "imag", "conj", "ceil", "floor", "trunc", "round", "nextafter", "equal",
+    "not_equal", "less", "less_equal", "greater", "greater_equal", "where", "maximum", "minimum",
+    "clip", "logical_and", "logical_or", "logical_xor", "logical_not", "isfinite", "isinf", "isnan",
+    "bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_invert", "bitwise_left_shift",
+    "bitwise_right_shift", "pow", "sqrt", "rsqrt", "hypot", "exp", "expm1", "log", "log1p", "log2",
+    "log10", "logaddexp", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh",
+    "tanh", "asinh", "acosh", "atanh", "relu", "sigmoid", "silu", "erf", "gelu", "take",
+    "take_along_axis", "nonzero", "repeat", "sum", "reduce_as", "prod", "mean", "max", "min", "var",
+    "std", "all", "any", "count_nonzero", "argmax", "argmin", "cumulative_sum", "cumulative_prod",
+    "softmax", "log_softmax", "logsumexp", "rms_norm", "layer_norm"]
 
 @final
 class Tensor:
@@ -273,6 +275,113 @@ def ones_like(
     bfloat16, float32, float64, complex64, complex128.
     """
 
+def empty(
+    shape: ShapeLike, *, dtype: DTypeLike | None = None,
+    device: builtins.str | None = None) -> Tensor:
+    """Return a tensor whose elements are not set, float64 by default.
+
+    >>> empty((2, 3)).shape
+    (2, 3)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def empty_like(
+    x: TensorLike, /, *, dtype: DTypeLike | None = None, device: builtins.str | None = None,
+    out: Tensor | None = None) -> Tensor:
+    """Return a tensor whose elements are not set, with the shape, dtype and device of `x`.
+
+    >>> empty_like(asarray([1, 2])).dtype
+    dtype('int64')
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def arange(
+    start: OperandLike, /, stop: OperandLike | None = None, step: OperandLike = 1, *,
+    dtype: DTypeLike | None = None, device: builtins.str | None = None) -> Tensor:
+    """Return the numbers from `start` up to but not including `stop`, `step` apart.
+
+    Without `stop`, they run from 0 to `start`. The dtype is int64 if all three are integers, and
+    otherwise float64. Integers are exact, and raise `OverflowError` unless they fit `dtype`.
+    Floats are `start + i * step` in double precision, rounded to `dtype`.
+
+    >>> arange(1, 10, 3)
+    Tensor([1, 4, 7], dtype=int64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64, complex64, complex128.
+    """
+
+def linspace(
+    start: OperandLike, stop: OperandLike, /, num: SupportsIndex, *, dtype: DTypeLike | None = None,
+    device: builtins.str | None = None, endpoint: builtins.bool = True) -> Tensor:
+    """Return `num` evenly spaced numbers from `start` to `stop`.
+
+    With `endpoint=False`, `stop` would be the next one. They are computed in double precision,
+    which is also the default dtype. An integer `dtype` rounds them down.
+
+    >>> linspace(0, 1, 5)
+    Tensor([0.  , 0.25, 0.5 , 0.75, 1.  ], dtype=float64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64, complex64, complex128.
+    """
+
+def eye(
+    n_rows: SupportsIndex, n_cols: SupportsIndex | None = None, /, *, k: OperandLike = 0,
+    dtype: DTypeLike | None = None, device: builtins.str | None = None) -> Tensor:
+    """Return a matrix with ones on diagonal `k` and zeros elsewhere, float64 by default.
+
+    It is square without `n_cols`. Diagonals above the main one have a positive `k`.
+
+    >>> eye(2, 3, k=1, dtype=int8)
+    Tensor([[0, 1, 0],
+            [0, 0, 1]], dtype=int8)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def tril(x: OperandLike, /, *, k: SupportsIndex = 0) -> Tensor:
+    """Return the matrices of `x` with zeros above diagonal `k`.
+
+    >>> tril(asarray([[1, 2], [3, 4]]))
+    Tensor([[1, 0],
+            [3, 4]], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def triu(x: OperandLike, /, *, k: SupportsIndex = 0) -> Tensor:
+    """Return the matrices of `x` with zeros below diagonal `k`.
+
+    >>> triu(asarray([[1, 2], [3, 4]]), k=1)
+    Tensor([[0, 2],
+            [0, 0]], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def meshgrid(
+    *arrays: TensorLike, indexing: Literal['xy', 'ij'] = 'xy') -> builtins.tuple[Tensor, ...]:
+    """Return the coordinates of the grid that the 1-D `arrays` span, as a new tensor for each.
+
+    With `'ij'`, axis `i` runs along array `i`. With `'xy'`, the first two axes change places.
+
+    >>> x, y = meshgrid(arange(3), arange(2))
+    >>> y
+    Tensor([[0, 0, 0],
+            [1, 1, 1]], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
 def asarray(
     obj: builtins.object, /, *, dtype: DTypeLike | None = None, device: builtins.str | None = None,
     copy: builtins.bool | None = None) -> Tensor:
@@ -342,6 +451,84 @@ def permute_dims(x: OperandLike, /, axes: AxesLike) -> Tensor:
     bfloat16, float32, float64, complex64, complex128.
     """
 
+def matrix_transpose(x: OperandLike, /) -> Tensor:
+    """Return a view of `x` with its last two axes exchanged.
+
+    >>> matrix_transpose(zeros((5, 2, 3))).shape
+    (5, 3, 2)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def moveaxis(x: OperandLike, source: ShapeLike, destination: ShapeLike, /) -> Tensor:
+    """Return a view of `x` with the axes `source` at the places `destination`.
+
+    The other axes keep their order.
+
+    >>> moveaxis(zeros((2, 3, 4)), 0, -1).shape
+    (3, 4, 2)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def expand_dims(x: OperandLike, /, axis: ShapeLike) -> Tensor:
+    """Return a view of `x` with a new axis of length 1 at each place in `axis`.
+
+    The places are counted in the result.
+
+    >>> expand_dims(zeros((2, 3)), (0, -1)).shape
+    (1, 2, 3, 1)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def squeeze(x: OperandLike, /, axis: AxesLike) -> Tensor:
+    """Return a view of `x` without the given axes, which must have length 1.
+
+    `None` drops every axis of length 1.
+
+    >>> squeeze(zeros((1, 3, 1)), 0).shape
+    (3, 1)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def flip(x: OperandLike, /, *, axis: AxesLike = None) -> Tensor:
+    """Return a view of `x` that is reversed along the given axes, or along all of them.
+
+    >>> flip(asarray([1, 2, 3]))
+    Tensor([3, 2, 1], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def unstack(x: OperandLike, /, *, axis: SupportsIndex = 0) -> builtins.tuple[Tensor, ...]:
+    """Return a view of `x` for each position along `axis`, without that axis.
+
+    >>> unstack(asarray([[1, 2], [3, 4]]), axis=1)
+    (Tensor([1, 3], dtype=int64), Tensor([2, 4], dtype=int64))
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def broadcast_arrays(*arrays: TensorLike) -> builtins.tuple[Tensor, ...]:
+    """Return a view of each tensor with the shape that they broadcast to.
+
+    A view is read-only if its shape has changed.
+
+    >>> [x.shape for x in broadcast_arrays(zeros((2, 1)), zeros(3))]
+    [(2, 3), (2, 3)]
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
 def broadcast_to(x: OperandLike, /, shape: ShapeLike) -> Tensor:
     """Return a read-only view of `x` stretched to `shape`.
 
@@ -358,6 +545,70 @@ def numel(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
 
     >>> numel(zeros((2, 3)))
     Tensor(6, dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def concat(arrays: Sequence[TensorLike], /, *, axis: SupportsIndex | None = 0) -> Tensor:
+    """Join tensors along an axis that they have, or flatten and join them for `None`.
+
+    The other axes must have equal lengths. The dtypes promote.
+
+    >>> concat([asarray([1, 2]), asarray([0.5])])
+    Tensor([1. , 2. , 0.5], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def stack(arrays: Sequence[TensorLike], /, *, axis: SupportsIndex = 0) -> Tensor:
+    """Join tensors of one shape along a new axis. The dtypes promote.
+
+    >>> stack([asarray([1, 2]), asarray([3, 4])], axis=1)
+    Tensor([[1, 3],
+            [2, 4]], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def roll(x: OperandLike, /, shift: ShapeLike, *, axis: AxesLike = None) -> Tensor:
+    """Move elements `shift` places along `axis`. Those that leave one end enter at the other.
+
+    There is a shift for each axis, or one for all. Without `axis`, the elements move in row-major
+    order.
+
+    >>> roll(asarray([1, 2, 3, 4]), 1)
+    Tensor([4, 1, 2, 3], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def tile(x: OperandLike, repetitions: ShapeLike, /) -> Tensor:
+    """Repeat the whole of `x` along each axis.
+
+    The shorter of the shape and `repetitions` gets leading ones.
+
+    >>> tile(asarray([1, 2]), (2, 2))
+    Tensor([[1, 2, 1, 2],
+            [1, 2, 1, 2]], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def diff(
+    x: OperandLike, /, *, axis: SupportsIndex = -1, n: SupportsIndex = 1,
+    prepend: OperandLike | None = None, append: OperandLike | None = None) -> Tensor:
+    """Return the differences of neighbours along `axis`, taken `n` times over.
+
+    `prepend` and `append` are first joined to `x`, and a number or 0-D tensor there stands for a
+    whole slice. For bools, the result is whether neighbours differ.
+
+    >>> diff(asarray([1, 4, 9]), prepend=0)
+    Tensor([1, 3, 5], dtype=int64)
 
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
@@ -703,7 +954,9 @@ def clip(
     out: Tensor | None = None) -> Tensor:
     """Limit each element of `x` to the range from `min` to `max`. `None` sets no limit.
 
-    NaN in any of the three gives NaN. Where `min` is above `max`, the result is `max`.
+    The result has the dtype of `x`, and a limit counts as the nearest value of that dtype. Only
+    a floating limit on integers promotes them. NaN in any of the three gives NaN. Where `min` is
+    above `max`, the result is `max`.
 
     >>> clip(asarray([1, 5, 9]), 2, 6)
     Tensor([2, 5, 6], dtype=int64)

@@ -46,12 +46,47 @@ def _compose_ones_like(_steps, x, dtype, device):
     return _steps.call(_ops["full_like"], x, fill_value=1, dtype=dtype, device=device)
 
 
+def _compose_empty_like(_steps, x, dtype, device):
+    return _steps.call(
+        _ops["empty"], shape=_steps.shape(x),
+        dtype=_steps.checked(_ops["empty_like"], (_steps.dtype(x) if dtype is None else dtype)),
+        device=(_steps.device(x) if device is None else device))
+
+
+def _rule1_of_tril(_steps, x, k, result, grad):
+    return _steps.beside(_steps.call(_ops["tril"], grad, k=k), x)
+
+
+def _rule1_of_triu(_steps, x, k, result, grad):
+    return _steps.beside(_steps.call(_ops["triu"], grad, k=k), x)
+
+
 def _rule1_of_astype(_steps, x, dtype, copy, device, result, grad):
     return grad
 
 
 def _rule1_of_reshape(_steps, x, shape, copy, result, grad):
     return _steps.beside(_steps.call(_ops["reshape"], grad, shape=_steps.shape(x)), x)
+
+
+def _rule1_of_matrix_transpose(_steps, x, result, grad):
+    return _steps.beside(_steps.call(_ops["matrix_transpose"], grad), x)
+
+
+def _rule1_of_moveaxis(_steps, x, source, destination, result, grad):
+    return _steps.beside(_steps.call(_ops["moveaxis"], grad, destination, source), x)
+
+
+def _rule1_of_expand_dims(_steps, x, axis, result, grad):
+    return _steps.beside(_steps.call(_ops["reshape"], grad, shape=_steps.shape(x)), x)
+
+
+def _rule1_of_squeeze(_steps, x, axis, result, grad):
+    return _steps.beside(_steps.call(_ops["reshape"], grad, shape=_steps.shape(x)), x)
+
+
+def _rule1_of_flip(_steps, x, axis, result, grad):
+    return _steps.beside(_steps.call(_ops["flip"], grad, axis=axis), x)
 
 
 def _rule1_of_broadcast_to(_steps, x, shape, result, grad):
@@ -64,6 +99,14 @@ def _compose_numel(_steps, x):
         device=_steps.device(x))
 
 
+def _rule1_of_roll(_steps, x, shift, axis, result, grad):
+    return _steps.call(
+        _ops["flip"],
+        _steps.call(
+            _ops["roll"], _steps.beside(_steps.call(_ops["flip"], grad), x), shift=shift,
+            axis=axis))
+
+
 def _rule1_of_reduce_as(_steps, x, target, dtype, result, grad):
     return _steps.beside(_steps.call(_ops["broadcast_to"], grad, shape=_steps.shape(x)), x, target)
 
@@ -74,13 +117,33 @@ _abi.define(_ops["ones"], composition=_compose_ones)
 _abi.define(_ops["full_like"], composition=_compose_full_like)
 _abi.define(_ops["zeros_like"], composition=_compose_zeros_like)
 _abi.define(_ops["ones_like"], composition=_compose_ones_like)
+_abi.define(_ops["empty"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["empty_like"], composition=_compose_empty_like)
+_abi.define(_ops["arange"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["linspace"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["eye"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["tril"], rules={"x": _rule1_of_tril})
+_abi.define(_ops["triu"], rules={"x": _rule1_of_triu})
+_abi.define(_ops["meshgrid"], obstacle="it is a native op with no `gradient`")
 _abi.define(_ops["asarray"], obstacle="it is a native op with no `gradient`")
 _abi.define(_ops["from_dlpack"], obstacle="it is a native op with no `gradient`")
 _abi.define(_ops["astype"], rules={"x": _rule1_of_astype})
 _abi.define(_ops["reshape"], rules={"x": _rule1_of_reshape})
 _abi.define(_ops["permute_dims"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["matrix_transpose"], rules={"x": _rule1_of_matrix_transpose})
+_abi.define(_ops["moveaxis"], rules={"x": _rule1_of_moveaxis})
+_abi.define(_ops["expand_dims"], rules={"x": _rule1_of_expand_dims})
+_abi.define(_ops["squeeze"], rules={"x": _rule1_of_squeeze})
+_abi.define(_ops["flip"], rules={"x": _rule1_of_flip})
+_abi.define(_ops["unstack"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["broadcast_arrays"], obstacle="it is a native op with no `gradient`")
 _abi.define(_ops["broadcast_to"], rules={"x": _rule1_of_broadcast_to})
 _abi.define(_ops["numel"], composition=_compose_numel)
+_abi.define(_ops["concat"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["stack"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["roll"], rules={"x": _rule1_of_roll})
+_abi.define(_ops["tile"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["diff"], obstacle="it is a native op with no `gradient`")
 _abi.define(_ops["add"], stages=[_ops["add_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 0})
 _abi.define(
     _ops["subtract"], stages=[_ops["subtract_Gradient"]], cotangents=[0],

@@ -4,6 +4,7 @@
 #include "table/creation_ops.h"
 #include "table/conversion_ops.h"
 #include "table/shapes_ops.h"
+#include "table/arranging_ops.h"
 #include "table/arithmetic_ops.h"
 #include "table/division_ops.h"
 #include "table/signs_ops.h"
@@ -27,7 +28,7 @@
 
 const opweave::abi::Table* opweave_pack() {
   using namespace opweave::abi;
-  static constexpr std::array<Op, 182> kOps = {
+  static constexpr std::array<Op, 202> kOps = {
       records::kOp_fill_constant,
       records::kOp_full,
       records::kOp_zeros,
@@ -35,13 +36,33 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_full_like,
       records::kOp_zeros_like,
       records::kOp_ones_like,
+      records::kOp_empty,
+      records::kOp_empty_like,
+      records::kOp_arange,
+      records::kOp_linspace,
+      records::kOp_eye,
+      records::kOp_tril,
+      records::kOp_triu,
+      records::kOp_meshgrid,
       records::kOp_asarray,
       records::kOp_from_dlpack,
       records::kOp_astype,
       records::kOp_reshape,
       records::kOp_permute_dims,
+      records::kOp_matrix_transpose,
+      records::kOp_moveaxis,
+      records::kOp_expand_dims,
+      records::kOp_squeeze,
+      records::kOp_flip,
+      records::kOp_unstack,
+      records::kOp_broadcast_arrays,
       records::kOp_broadcast_to,
       records::kOp_numel,
+      records::kOp_concat,
+      records::kOp_stack,
+      records::kOp_roll,
+      records::kOp_tile,
+      records::kOp_diff,
       records::kOp_add,
       records::kOp_add_Gradient,
       records::kOp_subtract,

@@ -4,6 +4,7 @@
 from .creation import OPS as _creation
 from .conversion import OPS as _conversion
 from .shapes import OPS as _shapes
+from .arranging import OPS as _arranging
 from .arithmetic import OPS as _arithmetic
 from .division import OPS as _division
 from .signs import OPS as _signs
@@ -29,7 +30,7 @@ from .normalization import OPS as _normalization
 from opweave._testing import link
 
 OPS = link(
-    *_creation, *_conversion, *_shapes, *_arithmetic, *_division, *_signs, *_rounding,
+    *_creation, *_conversion, *_shapes, *_arranging, *_arithmetic, *_division, *_signs, *_rounding,
     *_comparisons, *_selection, *_predicates, *_bitwise, *_powers, *_exponentials, *_trigonometry,
     *_inverse_trigonometry, *_hyperbolic, *_inverse_hyperbolic, *_activations, *_gathering,
     *_reductions, *_searching, *_scans, *_normalization)
