@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import cast
 
 import yaml
 
@@ -25,8 +26,7 @@ _NO_BREAK_SPACE = re.compile(r"^ *(\w+:)?\xa0", re.MULTILINE)
 
 class Scalar(yaml.ScalarNode):
     def __init__(self, event: yaml.ScalarEvent, document: str) -> None:
-        start, end = event.start_mark, event.end_mark
-        assert start and end
+        start, end = _start(event), cast(yaml.Mark, event.end_mark)
         super().__init__(event.tag or "", event.value, start, end, event.style or None)
         self.written = document[start.index : end.index]
 
@@ -49,7 +49,7 @@ def parse_document(content: bytes) -> yaml.Node:
 
 def _decoded(content: bytes) -> str:
     try:
-        text = yaml.reader.Reader(content).buffer
+        text: str = yaml.reader.Reader(content).buffer
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
         raise error_at(line, f"not valid UTF-8 text: {error.reason}") from None
@@ -124,9 +124,9 @@ class _Composer:
         while isinstance(event := next(self.events), yaml.NodeEvent):
             items.append(self._node(event, depth + 1))
         if isinstance(start, yaml.SequenceStartEvent):
-            return yaml.SequenceNode("", items, start.start_mark)
+            return yaml.SequenceNode("", items, _start(start))
         pairs = list(zip(items[::2], items[1::2], strict=True))
-        return yaml.MappingNode("", pairs, start.start_mark)
+        return yaml.MappingNode("", pairs, _start(start))
 
     def _aliased(self, alias: yaml.AliasEvent) -> yaml.Node:
         if alias.anchor not in self.anchors:
@@ -144,6 +144,9 @@ class _Composer:
             raise LimitError(_line(event), f"with aliases expanded, a spec has at most {limits}")
 
 
+def _start(event: yaml.Event) -> yaml.Mark:
+    return cast(yaml.Mark, event.start_mark)  # libyaml's have the same fields.
+
+
 def _line(event: yaml.Event) -> int:
-    assert event.start_mark
-    return event.start_mark.line + 1
+    return _start(event).line + 1

@@ -7,11 +7,13 @@ import subprocess
 import sys
 import textwrap
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import yaml
 
 import opweave as ow
+from opweave._cli import main
 from opweave.codegen.document import parse_document
 from opweave.codegen.entries import KEYS
 from opweave.codegen.spec import load_spec
@@ -34,6 +36,14 @@ def pages(*, building):
 
 def _builds(language, code):
     return ">>>" in code if language == "yaml" else bool(re.search(r"\b(ow|opweave)\.load\(", code))
+
+
+def _opweave(*arguments):
+    with patch.object(sys, "argv", ["opweave", *arguments]):
+        try:
+            return main()
+        except SystemExit as stop:
+            return stop.code
 
 
 class Reader:
@@ -76,20 +86,22 @@ class Reader:
                 self.pycon(op["doc"])
 
     def sh(self, code):
-        """Installing and testing are left to `.ci/run`, so make only says what it would do."""
-        commands = [shlex.split(line, comments=True) for line in code.splitlines()]
-        is_runnable = all(command[0] in ("opweave", "cat") for command in commands)
-        for program, *arguments in commands:
-            if program == "make":
-                subprocess.run(["make", "--dry-run", *arguments], cwd=ROOT, check=True)
-            elif is_runnable:
-                start = [sys.executable, "-m"] * (program == "opweave")
-                subprocess.run([*start, program, *arguments], check=True)
+        """`.ci/run` installs and tests, and benchmarks take long, so those need only exist."""
+        for line in code.splitlines():
+            match shlex.split(line, comments=True):
+                case ["make", *arguments]:
+                    subprocess.run(["make", "--dry-run", *arguments], cwd=ROOT, check=True)
+                case ["cat", path]:
+                    assert Path(path).read_text()
+                case ["opweave", "generate", *arguments] if Path("ops.yaml").exists():
+                    assert _opweave("generate", *arguments) == 0
+                case ["opweave", command, *_]:
+                    assert _opweave(command, "--help") == 0
 
     def console(self, code):
         """A synopsis, or the commands of a new project's README, which `make pack-test` runs."""
-        for command in set(re.findall(r"^\$ opweave (\w+)", code, re.MULTILINE)):
-            subprocess.run([sys.executable, "-m", "opweave", command, "--help"], check=True)
+        for command in re.findall(r"^\$ opweave (\w+)", code, re.MULTILINE):
+            assert _opweave(command, "--help") == 0
 
     def cpp(self, code):
         """tests/packs builds the native op. Anything else is part of the test of the C++ API."""

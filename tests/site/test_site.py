@@ -50,7 +50,7 @@ def test_search_finds_reduce_as_and_its_page_has_uint8(browser, site):
 def test_the_table_of_dtypes_agrees_with_the_ops(browser, site):
     browser.get(f"{site}/ops/dtype-support.html")
     (_, *dtypes), *rows = browser.execute_script(
-        "return [...document.querySelector('table.dtype-support').rows]"
+        "return [...document.querySelector('#dtype-support table').rows]"
         ".map(row => [...row.cells].map(cell => cell.textContent.trim()))"
     )
     assert len(dtypes) == 15 and len(rows) > 100
@@ -117,4 +117,4 @@ def test_a_packs_doc_stays_text(browser, tmp_path):
         browser.find_element(By.CSS_SELECTOR, "article").find_element(
             By.LINK_TEXT, "search"
         ).click()
-        assert "awkward.search(unix, main" in text_of(browser, "section#formula, .wrapped")
+        assert "awkward.search(unix, main" in text_of(browser, "article pre")
