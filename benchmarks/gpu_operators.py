@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from workloads import OTHER_DTYPES, WORKLOADS, Workload, namespace
+from workloads import WORKLOADS, Code, Workload, namespace, plain
 
 import opweave
 from opweave._bench.timing import duration
@@ -21,26 +21,23 @@ LARGE = (8192, 32768)  # 1 GiB of float32, far past any GPU's cache.
 TINY = (4, 4)
 GPU_WORKLOADS = [
     *WORKLOADS,
-    *OTHER_DTYPES,
-    Workload("exp", 8, "xp.exp(x)"),
-    Workload(
-        "softmax",
-        8,
-        "xp.softmax(x)",
-        "(e := xp.exp(x - x.max(1, keepdims=True))) / e.sum(1, keepdims=True)",
-        "xp.softmax(x, -1)",
-    ),
+    Workload("ones", 4, Code("xp.ones(shape, dtype=float32, PLACE)")),
+    Workload("z += y", 12, Code("z.__iadd__(y)")),
+    Workload("numel", 0, Code("xp.numel(x)", "xp.array(x.size)", "xp.tensor(x.numel(), PLACE)")),
+    Workload("uint8 sum of all", 1, Code("xp.sum(u)", "u.sum()", "u.sum()")),
+    Workload("uint8 reduce_as a row", 1, Code("xp.reduce_as(u, row)", "u.sum(0)", "u.sum(0)")),
     Workload(
         "rms_norm",
         8,
-        "xp.rms_norm(x, row, eps=1e-6)",
-        "x / xp.sqrt((x * x).mean(1, keepdims=True) + 1e-6) * row",
-        "xp.nn.functional.rms_norm(x, row_shape, row, 1e-6)",
+        Code(
+            "xp.rms_norm(x, row, eps=1e-6)",
+            "x / xp.sqrt((x * x).mean(1, keepdims=True) + 1e-6) * row",
+            "xp.nn.functional.rms_norm(x, shape[1:], row, 1e-6)",
+        ),
     ),
-    Workload("cumulative_sum", 8, "xp.cumulative_sum(x, axis=1)", "x.cumsum(1)", "x.cumsum(1)"),
-    Workload("add with out", 12, "xp.add(x, y, out=z)"),
-    Workload("unaligned rows", 8, "x[:, 1:] + 1"),
-    Workload("one transposed", 12, "x + xp.reshape(y, shape[::-1]).T"),
+    Workload("add with out", 12, Code("xp.add(x, y, out=z)")),
+    Workload("unaligned rows", 8, Code("x[:, 1:] + 1")),
+    Workload("one transposed", 12, Code("x + xp.reshape(y, shape[::-1]).T")),
 ]
 
 
@@ -112,7 +109,7 @@ def measure(libraries: list[Library], timers: list[timeit.Timer], calls: int) ->
 
 def check(workload: Workload, libraries: list[Library], scopes: list[dict[str, Any]]) -> None:
     ours, *others = (
-        library.download(eval(workload.statement(library.dialect, library.placement), scope))
+        library.download(eval(workload.code.statement(library.dialect, library.placement), scope))
         for library, scope in zip(libraries, scopes, strict=True)
     )
     for other in others:
@@ -132,7 +129,7 @@ def copy_bandwidth(library: Library, scope: dict[str, Any], calls: int) -> float
 
 
 def report(libraries: list[Library], shape: tuple[int, int], calls: int) -> None:
-    scopes = [namespace(library.module, shape, library.upload) for library in libraries]
+    scopes = [namespace(library.module, plain(*shape), library.upload) for library in libraries]
     for workload in GPU_WORKLOADS:
         check(workload, libraries, scopes)
     bandwidth = max(
@@ -146,7 +143,7 @@ def report(libraries: list[Library], shape: tuple[int, int], calls: int) -> None
     misses: dict[str, list[str]] = {}
     for workload in GPU_WORKLOADS:
         timers = [
-            timeit.Timer(workload.statement(library.dialect, library.placement), globals=scope)
+            timeit.Timer(workload.code.statement(library.dialect, library.placement), globals=scope)
             for library, scope in zip(libraries, scopes, strict=True)
         ]
         times = measure(libraries, timers, calls)

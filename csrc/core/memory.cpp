@@ -85,9 +85,13 @@ class BlockCache {
   Block take(size_t bytes) {
     if (char* data = take_cached(bytes)) return {data, bytes};
     if (char* data = request(bytes)) return {data, bytes};
+    clear();
+    return {request(bytes), bytes};
+  }
+
+  void clear() {
     const std::lock_guard lock(mutex_);
     shrink_to(0, 0);
-    return {request(bytes), bytes};
   }
 
   void put(Block block) {
@@ -166,5 +170,7 @@ Allocation allocate_host(int64_t bytes) {
 }
 
 CacheState cache_state() { return BlockCache::instance().state(); }
+
+void free_cached_memory() { BlockCache::instance().clear(); }
 
 }  // namespace opweave

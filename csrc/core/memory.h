@@ -27,5 +27,6 @@ struct CacheState {
 };
 
 CacheState cache_state();
+void free_cached_memory();
 
 }  // namespace opweave

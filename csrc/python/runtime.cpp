@@ -30,6 +30,7 @@ void bind_runtime(py::module_& module, std::vector<PyType_Slot> operators) {
   module.attr("__all__") = py::list(py::make_tuple("Tensor"));
   bind_tensor(module, std::move(operators));
   module.def("_runtime_info", runtime_info);
+  module.def("_free_cached_memory", free_cached_memory);
   module.def("_select_isa", cpu::select_isa);
   bind_cuda(module);
   bind_frameworks(module);
