@@ -118,7 +118,7 @@ class _Typer:
                 return self._look_up(node.id, node)
             case ast.Call() if isinstance(node.func, ast.Name):
                 return self._call(node.func.id, node)
-            case ast.BinOp() if operator := BY_SYNTAX.get(type(node.op)):
+            case ast.BinOp() if (operator := BY_SYNTAX[type(node.op)]).primitive:
                 return self._operate(operator, map_all(self.value, [node.left, node.right]), node)
             case ast.Constant(None):
                 return None
