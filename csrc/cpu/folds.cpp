@@ -113,6 +113,50 @@ struct Folding {
   }
 };
 
+// The same additions in the same order, but in registers: many rows are only a few steps long.
+template <class T>
+struct FloatSum : Folding<math::Sum<T>, T> {
+  using General = Folding<math::Sum<T>, T>;
+  static constexpr int64_t kLanes = General::kLanes;
+  static constexpr int kVectors = kLanes / kWidth<T>;
+
+  template <size_t distance, size_t... lane>
+  static OPWEAVE_INLINE T sum_of_lanes(Vector<T> lanes, std::index_sequence<lane...> all) {
+    if constexpr (distance == 0) {
+      return lanes[0];
+    } else {
+      const Vector<T> partners = __builtin_shufflevector(lanes, lanes, (lane ^ distance)...);
+      return sum_of_lanes<distance / 2>(lanes + partners, all);
+    }
+  }
+
+  static OPWEAVE_INLINE T fold_run(const T* run, int64_t count, int64_t position) {
+    if (count < kLanes || count > General::kMostSteps * 4 * kLanes)
+      return General::fold_run(run, count, position);
+
+    const T* const end = run + count;
+    Vector<T> lanes[kVectors] = {};
+    const auto round = [&](int number, int vector) {
+      return load_vector(run + number * kLanes + vector * kWidth<T>);
+    };
+    for (; end - run >= 4 * kLanes; run += 4 * kLanes) {
+      for (int i = 0; i < kVectors; ++i)
+        lanes[i] += (round(0, i) + round(1, i)) + (round(2, i) + round(3, i));
+    }
+    for (; end - run >= kLanes; run += kLanes) {
+      for (int i = 0; i < kVectors; ++i) lanes[i] += round(0, i);
+    }
+    T rest = 0;
+    for (; run != end; ++run) rest += *run;
+
+#pragma GCC unroll 4
+    for (int half = kVectors / 2; half > 0; half /= 2) {
+      for (int i = 0; i < half; ++i) lanes[i] += lanes[i + half];
+    }
+    return sum_of_lanes<kWidth<T> / 2>(lanes[0], std::make_index_sequence<kWidth<T>>{}) + rest;
+  }
+};
+
 // Most factors are moderate, and need no scaling by themselves. That is exact, so the bits agree.
 struct DoubleProduct : Folding<math::ScaledProd<double>, double> {
   static void across(void* totals, const Lines& tile, int64_t) {
@@ -386,7 +430,7 @@ struct FoldsOf {
   static consteval void fill([[maybe_unused]] auto set) {
     using enum Reduction;
     if constexpr (Float<T> || ComplexFloat<T>) {
-      set(sum, false, kLoops<Folding<math::Sum<T>, T>>);
+      set(sum, false, kLoops<std::conditional_t<Float<T>, FloatSum<T>, Folding<math::Sum<T>, T>>>);
       using Product =
           std::conditional_t<is_same<T, double>, DoubleProduct, Folding<math::ScaledProd<T>, T>>;
       set(prod, false, kLoops<Product>);

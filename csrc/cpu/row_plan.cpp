@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "cpu/isa.h"
+#include "cpu/row_lookahead.h"
 #include "cpu/threads.h"
 
 namespace opweave::cpu {
@@ -20,9 +21,12 @@ namespace {
 constexpr const LoopTable<FoldLoops>* kFolds[] = {OPWEAVE_EACH_ISA(OPWEAVE_NAME_LOOPS, kFolds)};
 constexpr const LoopTable<ScanLoops>* kScans[] = {OPWEAVE_EACH_ISA(OPWEAVE_NAME_LOOPS, kScans)};
 
-constexpr int64_t kTilesBytes = 40 << 10;     // All of a program's tiles: about the L1 cache.
+constexpr int64_t kTilesBytes = 40 << 10;  // All of a program's tiles: about the L1 cache.
+constexpr int64_t kManyTilesBytes = 128
+                                    << 10;  // With several passes, fewer calls repay the L2 cache.
 constexpr int64_t kInPlaceBytes = 128 << 10;  // A tile that is only read, and needs no buffer.
 constexpr int64_t kKeptBytes = 1 << 20;       // What a group keeps between passes.
+constexpr int64_t kAheadBytes = 128 << 10;    // The most of an input that is fetched ahead.
 constexpr int64_t kFewestElements = 512;      // A smaller tile is not worth its calls.
 constexpr int64_t kMostRows = 2048;           // In a group.
 constexpr int64_t kShortRun = 16;             // Too short to vectorise along.
@@ -33,6 +37,7 @@ using VariableSet = std::bitset<kMaxVariables>;
 // What planning needs to know of a program.
 struct Survey {
   int element_passes = 0;
+  int maps = 0;  // Over elements, and without repeats.
   bool only_folds = true;
   int64_t widest = 1;
   int64_t widest_input = 0;  // Before it is converted.
@@ -49,6 +54,7 @@ Survey survey_of(const RowPlan& plan) {
     ++survey.element_passes;
     for (const Step& step : pass.steps) {
       survey.only_folds &= step.action == Action::fold;
+      survey.maps += step.action == Action::map && !step.is_repeat;
       for (int i = step.action == Action::gather; i < step.input_count; ++i) {
         const int input = step.inputs[i];
         survey.has_tile[input] = true;
@@ -122,8 +128,8 @@ void choose_tiles(RowPlan& plan, const Survey& survey) {
     in_place = in_place && (!survey.has_tile[i] || lines_are_usable(job, i, lines[0]));
   }
   // A fold of an operand that is staged has one tile, which must leave room for its source.
-  const int64_t buffered =
-      kTilesBytes / std::max(survey.bytes_per_element, widest + survey.widest_input);
+  const int64_t buffered = (survey.element_passes > 1 ? kManyTilesBytes : kTilesBytes) /
+                           std::max(survey.bytes_per_element, widest + survey.widest_input);
   const int64_t capacity =
       in_place ? kInPlaceBytes / widest : std::max(rounded_down(buffered, 256), kFewestElements);
 
@@ -192,6 +198,22 @@ void choose_threads(RowPlan& plan, const Survey& survey) {
                                                   divide_up(plan.blocks.count(), plan.segment));
   plan.shares_rows = busy_together > 1.25 * busy_apart;
   if (plan.shares_rows) plan.threads = busy_together;
+}
+
+// With several large inputs, memory is the limit whenever they are fetched.
+void choose_lookahead(RowPlan& plan, const Survey& survey) {
+  plan.fetched_input = -1;
+  if (plan.bytes < kStreamingBytes || plan.orientation != Orientation::along) return;
+  if (survey.element_passes < 2 || survey.maps == 0) return;
+  int large_inputs = 0;
+  for (size_t i = 0; i < plan.job.inputs.size(); ++i) {
+    const Tensor* tensor = plan.job.inputs[i].tensor;
+    if (!tensor || tensor->size() * itemsize(tensor->dtype()) < kStreamingBytes) continue;
+    const int64_t size = itemsize(tensor->dtype());
+    const bool fits = plan.groups.size() * plan.row_length * size <= kAheadBytes;
+    plan.fetched_input = ++large_inputs == 1 && fits ? i : -1;
+    plan.fetched_share = divide_up(Lookahead::kElements * size, survey.maps * 64) * 64;
+  }
 }
 
 // Lays out a thread's scratch memory.
@@ -264,6 +286,7 @@ RowPlan::RowPlan(const Job& job, AxisSet axes)
   for (size_t i = 0; i < job.outputs.size(); ++i) outputs[i].open_output(job, loops, i);
   choose_tiles(*this, survey);
   choose_threads(*this, survey);
+  choose_lookahead(*this, survey);
   place_variables(*this, survey);
 }
 

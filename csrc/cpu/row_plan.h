@@ -87,6 +87,9 @@ struct RowPlan {
   bool shares_rows;  // The threads work on one group together, and not on one each.
   int64_t segment;   // This many blocks, a power of two, are what a thread then takes at a time.
 
+  int fetched_input;      // The one that is fetched a group ahead, or -1.
+  int64_t fetched_share;  // Its bytes for each advance of a Lookahead.
+
   bool keeps;  // Later passes skip the steps that they repeat.
   int64_t conversion_scratch;
   int64_t scratch_bytes;

@@ -10,6 +10,8 @@ namespace opweave::cpu {
 struct Span {
   int64_t begin;
   int64_t count;
+
+  bool operator==(const Span&) const = default;
 };
 
 // Some positions of some rows. Both are counted through their loops, however many those are.
@@ -18,6 +20,7 @@ struct Patch {
   Span positions;
   bool along;  // A line is part of one row, and not one element of each.
 
+  bool operator==(const Patch&) const = default;
   int64_t lines() const { return along ? rows.count : positions.count; }
   int64_t length() const { return along ? positions.count : rows.count; }
   int64_t size() const { return rows.count * positions.count; }
@@ -86,6 +89,13 @@ class RowTensor {
     if (!(may_have_gaps ? region->has_dense_rows(itemsize_) : region->is_dense(itemsize_)))
       return {};
     return View{base_ + region->offset, region->row_stride};
+  }
+
+  // The patch's memory, or none unless that is all in one piece.
+  std::span<const char> bytes_of(const Patch& patch) const {
+    const auto region = region_of(patch);
+    if (!region || !region->is_dense(itemsize_)) return {};
+    return {base_ + region->offset, static_cast<size_t>(region->size() * itemsize_)};
   }
 
   // Leaves no gaps between the lines.

@@ -64,6 +64,11 @@ void RowWorker::begin_group(Span rows) {
   }
 }
 
+void RowWorker::look_ahead(Span rows) {
+  const RowTensor& input = plan_.inputs[plan_.fetched_input];
+  lookahead_.aim(input.bytes_of({rows, {0, plan_.row_length}, true}), plan_.fetched_share);
+}
+
 void RowWorker::join(const RowWorker& leader) {
   patch_.rows = leader.patch_.rows;
   values_ = leader.values_;
@@ -172,10 +177,19 @@ void RowWorker::map(const Step& step) {
   }
 
   const Value* attributes = plan_.job.attributes.data();
-  if (is_dense) return step.map(outputs, inputs, patch_.size(), attributes);
-  for (int64_t line = patch_.lines();;) {
-    step.map(outputs, inputs, patch_.length(), attributes);
-    if (--line == 0) return;
+  const bool fetches = is_dense && is_over_elements_ && !lookahead_.is_done();
+  if (is_dense && !fetches) return step.map(outputs, inputs, patch_.size(), attributes);
+
+  // A call for each line, or else for each piece between two fetches.
+  const int64_t piece = fetches ? Lookahead::kElements : patch_.length();
+  for (int i = 0; fetches && i < step.input_count; ++i)
+    input_strides[i] = piece * itemsize_of(step.inputs[i]);
+  for (int i = 0; fetches && i < step.output_count; ++i)
+    output_strides[i] = piece * itemsize_of(step.outputs[i]);
+  for (int64_t left = patch_.size();;) {
+    if (fetches) lookahead_.advance();
+    step.map(outputs, inputs, std::min(piece, left), attributes);
+    if ((left -= piece) <= 0) return;
     for (int i = 0; i < step.input_count; ++i)
       inputs[i] = static_cast<const char*>(inputs[i]) + input_strides[i];
     for (int i = 0; i < step.output_count; ++i)
@@ -185,6 +199,10 @@ void RowWorker::map(const Step& step) {
 
 void RowWorker::number_positions(const Step& step) {
   const View view = output(step.outputs[0]);
+  const Patch wanted{{0, patch_.rows.count}, patch_.positions, patch_.along};
+  if (view.data == numbered_tile_ && wanted == numbered_) return;
+  numbered_tile_ = view.data;
+  numbered_ = wanted;
   for (int64_t line = 0; line < patch_.lines(); ++line) {
     auto* first = reinterpret_cast<int64_t*>(view.data + line * view.stride);
     if (patch_.along) {
@@ -222,7 +240,9 @@ View RowWorker::output(int variable) {
 View RowWorker::operand(int index) {
   const RowTensor& tensor = plan_.inputs[index];
   const auto region = tensor.region_of(patch_);
-  if (const auto place = tensor.in_place(region, plan_.may_have_gaps)) return *place;
+  // A row that every group shares is copied once, to save a call for each line.
+  const bool is_shared = patch_.along && region && region->row_stride == 0;
+  if (const auto place = tensor.in_place(region, plan_.may_have_gaps && !is_shared)) return *place;
 
   const View tile = own_tile(index);
   if (plan_.placements[index].tile_step != 0) {

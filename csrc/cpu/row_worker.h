@@ -1,6 +1,7 @@
 // One thread's part of a row program: it runs passes over one group of rows at a time.
 #pragma once
 
+#include "cpu/row_lookahead.h"
 #include "cpu/row_plan.h"
 
 namespace opweave::cpu {
@@ -37,6 +38,7 @@ class RowWorker {
   ~RowWorker();
 
   void begin_group(Span rows);
+  void look_ahead(Span rows);
   // Works on the group that `leader` has begun, and reads its per-row variables.
   void join(const RowWorker& leader);
 
@@ -85,7 +87,10 @@ class RowWorker {
   std::bitset<kMaxVariables> has_view_;     // In this block.
   std::bitset<kMaxVariables> is_repeated_;  // In this group.
   std::bitset<kMaxOperands> is_staged_;     // For every block of this group, by an earlier pass.
-  Region staged_[kMaxOperands];             // What the tile of an operand that is not kept holds.
+  Lookahead lookahead_;
+  const char* numbered_tile_ = nullptr;  // It holds the positions of `numbered_`.
+  Patch numbered_;
+  Region staged_[kMaxOperands];  // What the tile of an operand that is not kept holds.
 };
 
 }  // namespace opweave::cpu

@@ -1,4 +1,8 @@
 // Running sums and products over a tile. Compiled once for each instruction set.
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
 #include "cpu/totals.h"
 
 namespace opweave::cpu::OPWEAVE_ISA {
@@ -24,6 +28,47 @@ OPWEAVE_INLINE uint64_t opaque(uint64_t value) {
   asm("" : "+r"(value));
   return value;
 }
+
+#ifdef __AVX2__
+
+// Each half of the four vectors is a matrix.
+OPWEAVE_INLINE void transpose_halves(__m256 (&rows)[4]) {
+  const __m256 a = _mm256_unpacklo_ps(rows[0], rows[1]), b = _mm256_unpackhi_ps(rows[0], rows[1]);
+  const __m256 c = _mm256_unpacklo_ps(rows[2], rows[3]), d = _mm256_unpackhi_ps(rows[2], rows[3]);
+  rows[0] = _mm256_shuffle_ps(a, c, 0x44);
+  rows[1] = _mm256_shuffle_ps(a, c, 0xee);
+  rows[2] = _mm256_shuffle_ps(b, d, 0x44);
+  rows[3] = _mm256_shuffle_ps(b, d, 0xee);
+}
+
+// Four of FloatSum's batches of eight, one in each lane. Returns the total after them.
+template <bool writes>
+OPWEAVE_INLINE double sum_four_batches(const float* in, float* out, double earlier, double total) {
+  __m256 parts[4];
+  for (int i = 0; i < 4; ++i) parts[i] = _mm256_loadu_ps(in + 8 * i);
+  transpose_halves(parts);
+  __m256d sums[8];
+  for (int i = 0; i < 4; ++i) {
+    sums[i] = _mm256_cvtps_pd(_mm256_castps256_ps128(parts[i]));
+    sums[i + 4] = _mm256_cvtps_pd(_mm256_extractf128_ps(parts[i], 1));
+  }
+  for (int i = 1; i < 8; ++i) sums[i] += sums[i - 1];
+
+  const double second = total + sums[7][0], third = second + sums[7][1];
+  const double fourth = third + sums[7][2];
+  if constexpr (writes) {
+    const __m256d starts{total, second, third, fourth};
+    for (int i = 0; i < 4; ++i) {
+      parts[i] = _mm256_set_m128(_mm256_cvtpd_ps(earlier + (starts + sums[i + 4])),
+                                 _mm256_cvtpd_ps(earlier + (starts + sums[i])));
+    }
+    transpose_halves(parts);
+    for (int i = 0; i < 4; ++i) _mm256_storeu_ps(out + 8 * i, parts[i]);
+  }
+  return fourth + sums[7][3];
+}
+
+#endif
 
 // A float result is the total of the earlier segments plus that of this one so far. Each total is
 // the very number that the last result used, so a sum of positive numbers never steps down.
@@ -66,6 +111,15 @@ struct FloatSum {
         store(row.out, i * row.out_step, math::cast<T>(math::add(earlier, value)));
     };
     int64_t i = 0;
+#ifdef __AVX2__
+    if constexpr (is_same<T, float>) {
+      for (; row.in_step == 1 && i + 4 * kBatch <= row.count; i += 4 * kBatch) {
+        total = sum_four_batches<writes>(reinterpret_cast<const T*>(row.in) + i,
+                                         writes ? reinterpret_cast<T*>(row.out) + i : nullptr,
+                                         earlier, total);
+      }
+    }
+#endif
     // A batch does not wait for the one before it.
     for (; row.count >= kFewestInBatches && i + kBatch <= row.count; i += kBatch) {
       Wide batch = nothing();
