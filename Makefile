@@ -5,7 +5,7 @@ PY := $(VENV)/bin/python
 SETTINGS := --config-settings build-dir=build/cmake --config-settings cmake.define.OPWEAVE_TESTS=ON
 CPP_FILES = $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cc' -o -name '*.cu*')
 
-.PHONY: run test pack-test generate build fresh lint format docs clean
+.PHONY: run test pack-test generate build fresh lint format docs docs-test clean
 .PHONY: bench bench-pack accuracy gpu-check
 .NOTPARALLEL:
 
@@ -45,8 +45,13 @@ format: $(VENV)/dev.stamp
 docs: $(VENV)/dev.stamp fresh
 	$(VENV)/bin/sphinx-build -q -E -n -W --keep-going docs build/docs
 
-bench: $(VENV)/dev.stamp build
-	$(PY) benchmarks/operators.py
+# Opens the site in Chromium, and runs the pages that build packs.
+docs-test: docs build
+	OMP_WAIT_POLICY=passive $(PY) -m pytest -q tests/site
+
+# A whole run rewrites the manual's figures. `make bench ARGS=--help` shows how to run a part.
+bench: $(VENV)/dev.stamp $(VENV)/bench.stamp build
+	$(PY) benchmarks/operators.py $(ARGS)
 
 # Tries all 2**32 inputs. `make accuracy ARGS=--help` shows how to run a part.
 accuracy: $(VENV)/dev.stamp build
