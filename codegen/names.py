@@ -54,6 +54,12 @@ class Namer:
         self._taken = set(map(cpp_name, taken))
         self._numbers: dict[str, int] = {}
 
+    def __deepcopy__(self, _: object) -> "Namer":
+        """Strings need no copies, and looking at each is slow."""
+        other = Namer()
+        other._taken, other._numbers = self._taken.copy(), self._numbers.copy()
+        return other
+
     def reserve(self, cpp_names: Iterable[str]) -> None:
         self._taken.update(cpp_names)
 
