@@ -2490,6 +2490,247 @@ ops:
       >>> cumulative_prod(asarray([2, 3, 4]))
       Tensor([ 2,  6, 24], dtype=int64)
 
+  # ---- Sorting and sets --------------------------------------------------------------------
+
+  sort:
+    group: sorting
+    signature: "(x, /, *, axis: Axis = -1, descending: bool = False, stable: bool = True)"
+    dtypes: [bool, real]
+    native: sort
+    header: sorting
+    reference: >
+      np.sort(x, axis, stable=True) if not descending
+      else -np.sort(-x, axis, stable=True) if x.dtype.kind == "f"
+      else ~np.sort(~x, axis, stable=True)
+    samples: ["", descending=True]
+    aliases:
+      np.sort: |
+        (a, axis=-1, kind=None, order=None, *, stable=None)
+        assert kind in (None, "stable", "mergesort")
+        assert kind is None or stable is None
+        sort(a, axis=axis)
+    doc: |
+      Return a copy of `x` sorted along `axis`, or flattened and sorted for `None`.
+
+      Equal elements keep their order in both directions, whatever `stable` says. -0 equals +0, and
+      NaN comes last in both directions.
+
+      >>> sort(asarray([2.0, float("nan"), -1.0, 3.0]), descending=True)
+      Tensor([ 3.,  2., -1., nan], dtype=float64)
+
+  argsort:
+    group: sorting
+    signature: "(x, /, *, axis: Axis = -1, descending: bool = False, stable: bool = True)"
+    dtypes: [bool, real]
+    native: argsort
+    header: sorting
+    reference: >
+      np.argsort((-x if x.dtype.kind == "f" else ~x) if descending else x, axis, stable=True)
+    samples: ["", descending=True]
+    aliases:
+      np.argsort Tensor.argsort: |
+        (a, axis=-1, kind=None, order=None, *, stable=None)
+        assert kind in (None, "stable", "mergesort")
+        assert kind is None or stable is None
+        argsort(a, axis=axis)
+    doc: |
+      Return the positions along `axis` that put `x` in the order of `sort`, as int64.
+
+      >>> argsort(asarray([5, 7, 5, 1]), descending=True)
+      Tensor([1, 0, 2, 3], dtype=int64)
+
+  searchsorted:
+    group: sorting
+    signature: >-
+      (x1, x2, /, *, side: Literal['left', 'right'] = 'left', sorter: Tensor | None = None)
+    dtypes: [bool, real]
+    promote: exact
+    native: searchsorted
+    header: sorting
+    reference: np.searchsorted(x1, x2, side, sorter)
+    samples:
+      - x1=np.sort(x2.ravel()[::2]), sorter=None
+      - x1=x2.ravel()[::2], side="right", sorter=np.argsort(x2.ravel()[::2])
+    domain: {bfloat16: [-9, 9]}  # NumPy does not sort its NaNs last.
+    aliases:
+      np.searchsorted Tensor.searchsorted: (a, v, side="left", sorter=None)
+    doc: |
+      Find where each element of `x2` would go in the ascending, 1-D `x1`.
+
+      `side` says whether it goes before or after its equals. `sorter` holds positions that sort an
+      unsorted `x1`. NaN comes last, and integers of any size and sign compare exactly.
+
+      >>> searchsorted(asarray([1, 3, 3, 8]), asarray([3, 9]), side="right")
+      Tensor([3, 4], dtype=int64)
+
+  isin:
+    group: sorting
+    signature: "(x1, x2, /, *, invert: bool = False)"
+    dtypes: [all]
+    promote: exact
+    native: isin
+    header: sorting
+    reference: np.isin(x1, x2, invert=invert)
+    samples: ["x2=x1.ravel()[::3]", "x2=x1.ravel()[:2], invert=True"]
+    aliases:
+      np.isin: (element, test_elements, assume_unique=False, invert=False, *, kind=None)
+    doc: |
+      Test whether each element of `x1` equals some element of `x2`, or none with `invert`.
+
+      Elements compare as in `equal`, so NaN is never found.
+
+      >>> isin(asarray([1, 2, 3]), asarray([3, 1]))
+      Tensor([ True, False,  True], dtype=bool)
+
+  unique_values:
+    group: sorting
+    signature: "(x, /)"
+    dtypes: [all]
+    native: unique_values
+    header: sorting
+    reference: np.unique_all(x).values
+    aliases:
+      np.unique_values: same
+    doc: |
+      Return the distinct elements of `x` in ascending order, as a 1-D tensor.
+
+      Each NaN is distinct, and of -0 and +0 the first is kept. Complex numbers go by their real and
+      then their imaginary parts. On CUDA it waits for the device, to learn the count.
+
+      >>> unique_values(asarray([[3, 1], [3, 2]]))
+      Tensor([1, 2, 3], dtype=int64)
+
+  unique_counts:
+    group: sorting
+    signature: "(x, /) -> (values, counts)"
+    dtypes: [all]
+    native: unique_counts
+    header: sorting
+    reference: np.unique_all(x)[::3]
+    aliases:
+      np.unique_counts: same
+    doc: |
+      Return the `unique_values` of `x`, and how often each occurs.
+
+      >>> unique_counts(asarray([3, 1, 3])).counts
+      Tensor([1, 2], dtype=int64)
+
+  unique_inverse:
+    group: sorting
+    signature: "(x, /) -> (values, inverse_indices)"
+    dtypes: [all]
+    native: unique_inverse
+    header: sorting
+    reference: np.unique_all(x)[::2]
+    aliases:
+      np.unique_inverse: same
+    doc: |
+      Return the `unique_values` of `x`, and in its shape each element's position among them.
+
+      >>> unique_inverse(asarray([3, 1, 3])).inverse_indices
+      Tensor([1, 0, 1], dtype=int64)
+
+  unique_all:
+    group: sorting
+    signature: "(x, /) -> (values, indices, inverse_indices, counts)"
+    dtypes: [all]
+    native: unique_all
+    header: sorting
+    reference: np.unique_all(x)
+    aliases:
+      np.unique_all: same
+    doc: |
+      Return all that `unique_inverse` and `unique_counts` do, and where each value first occurs.
+
+      `indices` are positions in the flattened `x`.
+
+      >>> unique_all(asarray([3, 1, 3])).indices
+      Tensor([1, 0], dtype=int64)
+
+  # ---- Products ----------------------------------------------------------------------------
+
+  matmul:
+    group: products
+    signature: "(x1, x2, /)"
+    dtypes: [numeric]
+    native: matmul
+    header: products
+    operator: "@"
+    min_dimensions: 1
+    reference: np.matmul(x1, x2)
+    samples:
+      - x2=np.resize(np.flip(x1), x1.shape[-1])
+      - x2=np.atleast_2d(x1).mT[..., ::-2]
+    domain: &factors {floats: [0, 2], complex: [0, 2]}
+    tolerance: &products
+      float64: &products64 {relative: 1e-14, reason: for some thousand terms of one sign}
+      floats: &products32 {relative: 4e-6, reason: for some thousand terms of one sign}
+      complex128: *products64
+      complex64: *products32
+    aliases:
+      np.matmul: |
+        (x1, x2, /, out=None)
+        product = matmul(x1, x2)
+        product if out is None else positive(product, out=out)
+    doc: |
+      Multiply the matrices in the last two axes of `x1` and `x2`. The other axes broadcast.
+
+      A 1-D `x1` is a row and a 1-D `x2` a column, and the result lacks that axis. Integers wrap. On
+      the CPU, floats go to the BLAS that NumPy comes with, so their last bits can depend on the
+      processor and the number of threads.
+
+      >>> asarray([[1, 2], [3, 4]]) @ asarray([10, 1])
+      Tensor([12, 34], dtype=int64)
+
+  tensordot:
+    group: products
+    signature: "(x1, x2, /, *, axes: AxisPairs = 2)"
+    dtypes: [numeric]
+    native: tensordot
+    header: products
+    min_dimensions: 1
+    reference: np.tensordot(x1, x2, axes)
+    samples:
+      - x2=np.flip(x1), axes=x1.ndim
+      - x2=x1.ravel()[:2], axes=0
+      - x2=np.flip(x1).T, axes=((-1,), (0,))
+    domain: *factors
+    tolerance: *products
+    aliases:
+      np.tensordot: (a, b, axes=2)
+      np.dot Tensor.dot: |
+        (a, b, out=None)
+        tensordot(a, b, axes=([-1], [-2 if b.ndim > 1 else 0]))
+    doc: |
+      Sum the products of `x1` and `x2` over pairs of axes, by one `matmul`.
+
+      `axes` is a list of axes for each, or a number of the last axes of `x1` and first of `x2`. The
+      result has the other axes of `x1`, then those of `x2`.
+
+      >>> x = asarray([[1, 2], [3, 4]])
+      >>> tensordot(x, x, axes=([0], [0]))
+      Tensor([[10, 14],
+              [14, 20]], dtype=int64)
+
+  vecdot:
+    group: products
+    signature: "(x1, x2, /, *, axis: int = -1)"
+    dtypes: [numeric]
+    native: vecdot
+    header: products
+    min_dimensions: 1
+    reference: np.vecdot(x1, x2, axis=axis)
+    samples: [x2=np.flip(x1), "x2=np.flip(x1), axis=-x1.ndim"]
+    domain: *factors
+    tolerance: *products
+    doc: |
+      Sum `conj(x1) * x2` along `axis`, which is counted in each operand.
+
+      The other axes broadcast. The result has the promoted dtype, so integers wrap.
+
+      >>> vecdot(asarray([[1j, 2], [0, 1]]), asarray([1j, 3]))
+      Tensor([7.+0.j, 3.+0.j], dtype=complex128)
+
   # ---- Softmax and normalization ---------------------------------------------------------
 
   softmax:

@@ -111,6 +111,24 @@ void the_manuals_example() {
   CHECK(total == 19.5);
 }
 
+void matrices_multiply_without_a_blas() {
+  const Tensor t = reshape(vector_of<double>({1, 2, 3, 4, 5, 6}), {2, 3});
+  CHECK(holds<double>(matmul(t, permute_dims(t, {1, 0})), {14, 32, 32, 77}));
+  CHECK(holds<double>(tensordot(t, t, std::pair(Shape{0}, Shape{0})),
+                      {17, 22, 27, 22, 29, 36, 27, 36, 45}));
+  const Tensor z = full({3}, std::complex(1.0, 2.0));
+  CHECK(all(matmul(z, z) == std::complex(-9.0, 12.0)).item().as<bool>());
+
+  // A running float32 total would stop at 2^24.
+  const Tensor long_row = ones({(1 << 24) + 1000}, DType::float32);
+  CHECK(holds<float>(matmul(long_row, long_row), {(1 << 24) + 1000}));
+}
+
+void several_results_come_as_an_array() {
+  const auto [values, counts] = unique_counts(vector_of<int32_t>({3, 1, 3}));
+  CHECK(holds<int32_t>(values, {1, 3}) && holds<int64_t>(counts, {1, 2}));
+}
+
 }  // namespace
 
 int main() {
@@ -120,6 +138,8 @@ int main() {
   every_operator_that_cpp_has();
   ops_share_names_with_the_c_library();
   reductions_and_fills();
+  matrices_multiply_without_a_blas();
+  several_results_come_as_an_array();
   std::printf("%d checks held, %d did not\n", passed, failed);
   return failed != 0;
 }

@@ -1,7 +1,6 @@
 #include "python/gil.h"
 
 #include <pybind11/pybind11.h>
-#include <unistd.h>
 
 #include "core/blocking.h"
 
@@ -11,20 +10,6 @@ namespace {
 bool holds_gil() {
   const PyThreadState* running = pybind11::detail::get_thread_state_unchecked();
   return running != nullptr && running == PyGILState_GetThisThreadState();
-}
-
-// At exit, Python ends a thread that asks for the lock by unwinding it, which through a destructor
-// would abort the process. Such a thread sleeps here until the process is gone.
-template <class Acquire>
-void acquire_or_sleep(const Acquire& acquire) {
-  struct Sleeper {
-    bool unwinding = true;
-    ~Sleeper() {
-      while (unwinding) pause();
-    }
-  } sleeper;
-  acquire();
-  sleeper.unwinding = false;
 }
 
 // Releasing one import can release the one that it was made from, and so on without limit. Those

@@ -1,6 +1,7 @@
 // Sets up the parts of the module that are not ops.
 #include "cpu/threads.h"
 #include "python/binding.h"
+#include "python/blas.h"
 #include "python/cuda.h"
 #include "python/frameworks.h"
 #include "python/gil.h"
@@ -25,6 +26,7 @@ void bind_runtime(py::module_& module, std::vector<PyType_Slot> operators) {
   runtime_info();  // Reads the environment, so that a bad setting fails the import.
   register_errors();
   load_numpy();
+  use_numpy_blas();
   release_gil_while_blocking();
 
   module.attr("__all__") = py::list(py::make_tuple("Tensor"));

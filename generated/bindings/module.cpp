@@ -23,6 +23,8 @@
 #include "bindings/reductions_ops.h"
 #include "bindings/searching_ops.h"
 #include "bindings/scans_ops.h"
+#include "bindings/sorting_ops.h"
+#include "bindings/products_ops.h"
 #include "bindings/normalization_ops.h"
 #include "python/operators.h"
 
@@ -57,6 +59,8 @@ PYBIND11_MODULE(_core, module) {
       in_place_slot<opweave::bitwise_right_shift>(Py_nb_inplace_rshift),
       binary_slot<opweave::pow>(Py_nb_power),
       in_place_slot<opweave::pow>(Py_nb_inplace_power),
+      binary_slot<with_out<opweave::matmul>>(Py_nb_matrix_multiply),
+      in_place_slot<with_out<opweave::matmul>>(Py_nb_inplace_matrix_multiply),
       comparison_slot({
           {Py_EQ, opweave::equal},
           {Py_NE, opweave::not_equal},
@@ -90,5 +94,7 @@ PYBIND11_MODULE(_core, module) {
   opweave::bind_reductions_ops(module);
   opweave::bind_searching_ops(module);
   opweave::bind_scans_ops(module);
+  opweave::bind_sorting_ops(module);
+  opweave::bind_products_ops(module);
   opweave::bind_normalization_ops(module);
 }

@@ -23,4 +23,6 @@
 #include "cpp/reductions_ops.h"
 #include "cpp/searching_ops.h"
 #include "cpp/scans_ops.h"
+#include "cpp/sorting_ops.h"
+#include "cpp/products_ops.h"
 #include "cpp/normalization_ops.h"

@@ -440,6 +440,41 @@ Tensor cumulative_prod(
     const Operand& x, Axis axis = std::nullopt, std::optional<DType> dtype = std::nullopt,
     bool include_initial = false, const Tensor* out = nullptr);
 
+// Return a copy of `x` sorted along `axis`, or flattened and sorted for `None`.
+Tensor sort(const Operand& x, Axis axis = -1, bool descending = false, bool stable = true);
+
+// Return the positions along `axis` that put `x` in the order of `sort`, as int64.
+Tensor argsort(const Operand& x, Axis axis = -1, bool descending = false, bool stable = true);
+
+// Find where each element of `x2` would go in the ascending, 1-D `x1`.
+Tensor searchsorted(
+    const Operand& x1, const Operand& x2, std::string_view side = "left",
+    const std::optional<Tensor>& sorter = std::nullopt);
+
+// Test whether each element of `x1` equals some element of `x2`, or none with `invert`.
+Tensor isin(const Operand& x1, const Operand& x2, bool invert = false);
+
+// Return the distinct elements of `x` in ascending order, as a 1-D tensor.
+Tensor unique_values(const Operand& x);
+
+// Return the `unique_values` of `x`, and how often each occurs.
+std::array<Tensor, 2> unique_counts(const Operand& x);
+
+// Return the `unique_values` of `x`, and in its shape each element's position among them.
+std::array<Tensor, 2> unique_inverse(const Operand& x);
+
+// Return all that `unique_inverse` and `unique_counts` do, and where each value first occurs.
+std::array<Tensor, 4> unique_all(const Operand& x);
+
+// Multiply the matrices in the last two axes of `x1` and `x2`. The other axes broadcast.
+Tensor matmul(const Operand& x1, const Operand& x2);
+
+// Sum the products of `x1` and `x2` over pairs of axes, by one `matmul`.
+Tensor tensordot(const Operand& x1, const Operand& x2, const AxisPairs& axes = 2);
+
+// Sum `conj(x1) * x2` along `axis`, which is counted in each operand.
+Tensor vecdot(const Operand& x1, const Operand& x2, int64_t axis = -1);
+
 // Turn each row of `x` into probabilities in proportion to `exp(x)`.
 Tensor softmax(const Operand& x, const Axes& axis = -1, const Tensor* out = nullptr);
 

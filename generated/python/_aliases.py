@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from opweave._core import (
-    abs, all, any, argmax, argmin, asarray, astype, broadcast_to, clip, conj, count_nonzero,
-    cumulative_prod, cumulative_sum, divide, full, imag, isnan, logsumexp, max, mean, min, multiply,
-    negative, ones, permute_dims, prod, real, reshape, round, sqrt, square, std, sum, var, where,
-    zeros)
+    abs, all, any, argmax, argmin, argsort, asarray, astype, broadcast_to, clip, conj,
+    count_nonzero, cumulative_prod, cumulative_sum, divide, full, imag, isin, isnan, logsumexp,
+    matmul, max, mean, min, multiply, negative, ones, permute_dims, positive, prod, real, reshape,
+    round, searchsorted, sort, sqrt, square, std, sum, tensordot, unique_all, unique_counts,
+    unique_inverse, unique_values, var, where, zeros)
 
 
 def _np_full(shape, fill_value, dtype=None, order='C', *, device=None):
@@ -290,6 +291,53 @@ def _np_nancumprod(a, axis=None, dtype=None, out=None):
     return _np_cumprod(where(isnan(a), True, a), axis, dtype, out)
 
 
+def _np_sort(a, axis=-1, kind=None, order=None, *, stable=None):
+    if order is not None:
+        raise TypeError('np.sort needs order is None')
+    if kind not in (None, 'stable', 'mergesort'):
+        raise TypeError("np.sort needs kind in (None, 'stable', 'mergesort')")
+    if not (kind is None or stable is None):
+        raise TypeError('np.sort needs kind is None or stable is None')
+    return sort(a, axis=axis)
+
+
+def _np_argsort(a, axis=-1, kind=None, order=None, *, stable=None):
+    if order is not None:
+        raise TypeError('np.argsort needs order is None')
+    if kind not in (None, 'stable', 'mergesort'):
+        raise TypeError("np.argsort needs kind in (None, 'stable', 'mergesort')")
+    if not (kind is None or stable is None):
+        raise TypeError('np.argsort needs kind is None or stable is None')
+    return argsort(a, axis=axis)
+
+
+def _np_searchsorted(a, v, side='left', sorter=None):
+    return searchsorted(a, v, side=side, sorter=sorter)
+
+
+def _np_isin(element, test_elements, assume_unique=False, invert=False, *, kind=None):
+    if assume_unique is not False:
+        raise TypeError('np.isin needs assume_unique is False')
+    if kind is not None:
+        raise TypeError('np.isin needs kind is None')
+    return isin(element, test_elements, invert=invert)
+
+
+def _np_matmul(x1, x2, /, out=None):
+    product = matmul(x1, x2)
+    return product if out is None else positive(product, out=out)
+
+
+def _np_tensordot(a, b, axes=2):
+    return tensordot(a, b, axes=axes)
+
+
+def _np_dot(a, b, out=None):
+    if out is not None:
+        raise TypeError('np.dot needs out is None')
+    return tensordot(a, b, axes=([-1], [-2 if b.ndim > 1 else 0]))
+
+
 def _np_logaddexp_reduce(a, axis=0, dtype=None, out=None, keepdims=False):
     if dtype is not None:
         raise TypeError('np.logaddexp.reduce needs dtype is None')
@@ -354,6 +402,17 @@ FUNCTIONS: dict[object, Any] = {
     np.multiply.accumulate: _np_multiply_accumulate,
     np.cumprod: _np_cumprod,
     np.nancumprod: _np_nancumprod,
+    np.sort: _np_sort,
+    np.argsort: _np_argsort,
+    np.searchsorted: _np_searchsorted,
+    np.isin: _np_isin,
+    np.unique_values: unique_values,
+    np.unique_counts: unique_counts,
+    np.unique_inverse: unique_inverse,
+    np.unique_all: unique_all,
+    np.matmul: _np_matmul,
+    np.tensordot: _np_tensordot,
+    np.dot: _np_dot,
     np.logaddexp.reduce: _np_logaddexp_reduce,
 }
 
@@ -507,3 +566,23 @@ class Members:
         """Like `numpy.ndarray.cumprod`. See `opweave.cumulative_prod`."""
         return cumulative_prod(
             reshape(self, -1) if axis is None else self, axis=axis, dtype=dtype, out=out)
+
+    def argsort(self, axis=-1, kind=None, order=None, *, stable=None):
+        """Like `numpy.ndarray.argsort`. See `opweave.argsort`."""
+        if order is not None:
+            raise TypeError('Tensor.argsort needs order is None')
+        if kind not in (None, 'stable', 'mergesort'):
+            raise TypeError("Tensor.argsort needs kind in (None, 'stable', 'mergesort')")
+        if not (kind is None or stable is None):
+            raise TypeError('Tensor.argsort needs kind is None or stable is None')
+        return argsort(self, axis=axis)
+
+    def searchsorted(self, v, side='left', sorter=None):
+        """Like `numpy.ndarray.searchsorted`. See `opweave.searchsorted`."""
+        return searchsorted(self, v, side=side, sorter=sorter)
+
+    def dot(self, b, out=None):
+        """Like `numpy.ndarray.dot`. See `opweave.tensordot`."""
+        if out is not None:
+            raise TypeError('Tensor.dot needs out is None')
+        return tensordot(self, b, axes=([-1], [-2 if b.ndim > 1 else 0]))

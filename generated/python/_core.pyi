@@ -27,7 +27,9 @@ __all__ = [
     "tanh", "asinh", "acosh", "atanh", "relu", "sigmoid", "silu", "erf", "gelu", "take",
     "take_along_axis", "nonzero", "repeat", "sum", "reduce_as", "prod", "mean", "max", "min", "var",
     "std", "all", "any", "count_nonzero", "argmax", "argmin", "cumulative_sum", "cumulative_prod",
-    "softmax", "log_softmax", "logsumexp", "rms_norm", "layer_norm"]
+    "sort", "argsort", "searchsorted", "isin", "unique_values", "unique_counts", "unique_inverse",
+    "unique_all", "matmul", "tensordot", "vecdot", "softmax", "log_softmax", "logsumexp",
+    "rms_norm", "layer_norm"]
 
 @final
 class Tensor:
@@ -140,6 +142,12 @@ class Tensor:
     def cumprod(
         self, axis: SupportsIndex | None = None, dtype: DTypeLike | None = None,
         out: Tensor | None = None) -> Tensor: ...
+    def argsort(
+        self, axis: SupportsIndex | None = -1, kind: Any = None, order: Any = None, *,
+        stable: builtins.bool | None = None) -> Tensor: ...
+    def searchsorted(
+        self, v: Any, side: builtins.str = 'left', sorter: TensorLike | None = None) -> Tensor: ...
+    def dot(self, b: Any, out: Tensor | None = None) -> Tensor: ...
     def __add__(self, other: OperandLike, /) -> Tensor: ...
     def __radd__(self, other: OperandLike, /) -> Tensor: ...
     def __iadd__(self, other: OperandLike, /) -> Tensor: ...
@@ -186,6 +194,9 @@ class Tensor:
     def __pow__(self, other: OperandLike, mod: None = None, /) -> Tensor: ...
     def __rpow__(self, other: OperandLike, mod: None = None, /) -> Tensor: ...
     def __ipow__(self, other: OperandLike, /) -> Tensor: ...  # type: ignore[misc]
+    def __matmul__(self, other: OperandLike, /) -> Tensor: ...
+    def __rmatmul__(self, other: OperandLike, /) -> Tensor: ...
+    def __imatmul__(self, other: OperandLike, /) -> Tensor: ...
 
 def fill_constant(
     shape: ShapeLike, dtype: DTypeLike, value: OperandLike, *, device: builtins.str | None = None,
@@ -1684,6 +1695,160 @@ def cumulative_prod(
 
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
+    """
+
+def sort(
+    x: OperandLike, /, *, axis: SupportsIndex | None = -1, descending: builtins.bool = False,
+    stable: builtins.bool = True) -> Tensor:
+    """Return a copy of `x` sorted along `axis`, or flattened and sorted for `None`.
+
+    Equal elements keep their order in both directions, whatever `stable` says. -0 equals +0, and
+    NaN comes last in both directions.
+
+    >>> sort(asarray([2.0, float("nan"), -1.0, 3.0]), descending=True)
+    Tensor([ 3.,  2., -1., nan], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def argsort(
+    x: OperandLike, /, *, axis: SupportsIndex | None = -1, descending: builtins.bool = False,
+    stable: builtins.bool = True) -> Tensor:
+    """Return the positions along `axis` that put `x` in the order of `sort`, as int64.
+
+    >>> argsort(asarray([5, 7, 5, 1]), descending=True)
+    Tensor([1, 0, 2, 3], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def searchsorted(
+    x1: OperandLike, x2: OperandLike, /, *, side: Literal['left', 'right'] = 'left',
+    sorter: TensorLike | None = None) -> Tensor:
+    """Find where each element of `x2` would go in the ascending, 1-D `x1`.
+
+    `side` says whether it goes before or after its equals. `sorter` holds positions that sort an
+    unsorted `x1`. NaN comes last, and integers of any size and sign compare exactly.
+
+    >>> searchsorted(asarray([1, 3, 3, 8]), asarray([3, 9]), side="right")
+    Tensor([3, 4], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def isin(x1: OperandLike, x2: OperandLike, /, *, invert: builtins.bool = False) -> Tensor:
+    """Test whether each element of `x1` equals some element of `x2`, or none with `invert`.
+
+    Elements compare as in `equal`, so NaN is never found.
+
+    >>> isin(asarray([1, 2, 3]), asarray([3, 1]))
+    Tensor([ True, False,  True], dtype=bool)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def unique_values(x: OperandLike, /) -> Tensor:
+    """Return the distinct elements of `x` in ascending order, as a 1-D tensor.
+
+    Each NaN is distinct, and of -0 and +0 the first is kept. Complex numbers go by their real and
+    then their imaginary parts. On CUDA it waits for the device, to learn the count.
+
+    >>> unique_values(asarray([[3, 1], [3, 2]]))
+    Tensor([1, 2, 3], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+class UniqueCountsResult(NamedTuple):
+    values: Tensor
+    counts: Tensor
+
+def unique_counts(x: OperandLike, /) -> UniqueCountsResult:
+    """Return the `unique_values` of `x`, and how often each occurs.
+
+    >>> unique_counts(asarray([3, 1, 3])).counts
+    Tensor([1, 2], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+class UniqueInverseResult(NamedTuple):
+    values: Tensor
+    inverse_indices: Tensor
+
+def unique_inverse(x: OperandLike, /) -> UniqueInverseResult:
+    """Return the `unique_values` of `x`, and in its shape each element's position among them.
+
+    >>> unique_inverse(asarray([3, 1, 3])).inverse_indices
+    Tensor([1, 0, 1], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+class UniqueAllResult(NamedTuple):
+    values: Tensor
+    indices: Tensor
+    inverse_indices: Tensor
+    counts: Tensor
+
+def unique_all(x: OperandLike, /) -> UniqueAllResult:
+    """Return all that `unique_inverse` and `unique_counts` do, and where each value first occurs.
+
+    `indices` are positions in the flattened `x`.
+
+    >>> unique_all(asarray([3, 1, 3])).indices
+    Tensor([1, 0], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def matmul(x1: OperandLike, x2: OperandLike, /) -> Tensor:
+    """Multiply the matrices in the last two axes of `x1` and `x2`. The other axes broadcast.
+
+    A 1-D `x1` is a row and a 1-D `x2` a column, and the result lacks that axis. Integers wrap. On
+    the CPU, floats go to the BLAS that NumPy comes with, so their last bits can depend on the
+    processor and the number of threads.
+
+    >>> asarray([[1, 2], [3, 4]]) @ asarray([10, 1])
+    Tensor([12, 34], dtype=int64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64, complex64, complex128.
+    """
+
+def tensordot(x1: OperandLike, x2: OperandLike, /, *, axes: AxisPairsLike = 2) -> Tensor:
+    """Sum the products of `x1` and `x2` over pairs of axes, by one `matmul`.
+
+    `axes` is a list of axes for each, or a number of the last axes of `x1` and first of `x2`. The
+    result has the other axes of `x1`, then those of `x2`.
+
+    >>> x = asarray([[1, 2], [3, 4]])
+    >>> tensordot(x, x, axes=([0], [0]))
+    Tensor([[10, 14],
+            [14, 20]], dtype=int64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64, complex64, complex128.
+    """
+
+def vecdot(x1: OperandLike, x2: OperandLike, /, *, axis: SupportsIndex = -1) -> Tensor:
+    """Sum `conj(x1) * x2` along `axis`, which is counted in each operand.
+
+    The other axes broadcast. The result has the promoted dtype, so integers wrap.
+
+    >>> vecdot(asarray([[1j, 2], [0, 1]]), asarray([1j, 3]))
+    Tensor([7.+0.j, 3.+0.j], dtype=complex128)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64, complex64, complex128.
     """
 
 def softmax(x: OperandLike, /, *, axis: AxesLike = -1, out: Tensor | None = None) -> Tensor:

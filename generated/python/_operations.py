@@ -241,6 +241,17 @@ _abi.define(
     _ops["cumulative_prod"],
     stages=[_ops["cumulative_prod_Gradient"], _ops["cumulative_prod_Gradient2"]], cotangents=[0],
     outputs={"x": 0})
+_abi.define(_ops["sort"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["argsort"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["searchsorted"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["isin"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["unique_values"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["unique_counts"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["unique_inverse"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["unique_all"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["matmul"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["tensordot"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["vecdot"], obstacle="it is a native op with no `gradient`")
 _abi.define(_ops["softmax"], stages=[_ops["softmax_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
     _ops["log_softmax"], stages=[_ops["log_softmax_Gradient"]], cotangents=[0], outputs={"x": 0})

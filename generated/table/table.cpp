@@ -24,11 +24,13 @@
 #include "table/reductions_ops.h"
 #include "table/searching_ops.h"
 #include "table/scans_ops.h"
+#include "table/sorting_ops.h"
+#include "table/products_ops.h"
 #include "table/normalization_ops.h"
 
 const opweave::abi::Table* opweave_pack() {
   using namespace opweave::abi;
-  static constexpr std::array<Op, 202> kOps = {
+  static constexpr std::array<Op, 213> kOps = {
       records::kOp_fill_constant,
       records::kOp_full,
       records::kOp_zeros,
@@ -221,6 +223,17 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_cumulative_prod,
       records::kOp_cumulative_prod_Gradient,
       records::kOp_cumulative_prod_Gradient2,
+      records::kOp_sort,
+      records::kOp_argsort,
+      records::kOp_searchsorted,
+      records::kOp_isin,
+      records::kOp_unique_values,
+      records::kOp_unique_counts,
+      records::kOp_unique_inverse,
+      records::kOp_unique_all,
+      records::kOp_matmul,
+      records::kOp_tensordot,
+      records::kOp_vecdot,
       records::kOp_softmax,
       records::kOp_softmax_Gradient,
       records::kOp_log_softmax,

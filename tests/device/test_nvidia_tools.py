@@ -132,6 +132,17 @@ def test_generated_kernels_compile_and_move_vectors(compile_to_ptx, request):
     assert not found, "\n".join(found)
 
 
+def test_sort_and_matmul_kernels_compile(compile_to_ptx):
+    def instances(name, *types):
+        return [f"opweave::cuda::{name}_kernel<{each}>" for each in types]
+
+    sorts = instances("rank", "uint8_t", "uint64_t") + instances("merge", "uint16_t", "uint32_t")
+    products = instances("matmul", "int8_t", "opweave::Complex128", "float")
+    bodies = compile_to_ptx({"cuda/kernels/sort.cu": sorts, "cuda/kernels/matmul.cu": products})
+    assert not any(".local" in body for body in bodies)
+    assert "ld.shared" in bodies[-1] and "fma.rn.f32" in bodies[-1]
+
+
 def test_wide_and_unaligned_forms_compile(compile_to_ptx):
     def unusual(formula, tensors, form):
         dtypes = [BY_NAME["complex64"]] * tensors

@@ -24,6 +24,8 @@ from .gathering import OPS as _gathering
 from .reductions import OPS as _reductions
 from .searching import OPS as _searching
 from .scans import OPS as _scans
+from .sorting import OPS as _sorting
+from .products import OPS as _products
 from .normalization import OPS as _normalization
 
 # Last, since importing a group binds its name too.
@@ -33,4 +35,4 @@ OPS = link(
     *_creation, *_conversion, *_shapes, *_arranging, *_arithmetic, *_division, *_signs, *_rounding,
     *_comparisons, *_selection, *_predicates, *_bitwise, *_powers, *_exponentials, *_trigonometry,
     *_inverse_trigonometry, *_hyperbolic, *_inverse_hyperbolic, *_activations, *_gathering,
-    *_reductions, *_searching, *_scans, *_normalization)
+    *_reductions, *_searching, *_scans, *_sorting, *_products, *_normalization)

@@ -1,0 +1,34 @@
+// What a back end is given to multiply as matrices.
+#pragma once
+
+#include "core/tensor.h"
+
+namespace opweave {
+
+// Stacks of (m, k) and (k, n) matrices, which broadcast to the contiguous stack `result`. None is
+// empty, and all have one dtype, which is not bool or a half.
+struct ProductJob {
+  const Tensor& left;
+  const Tensor& right;
+  const Tensor& result;
+
+  int stack_ndim() const { return result.ndim() - 2; }
+  int64_t rows() const { return result.shape()[stack_ndim()]; }
+  int64_t columns() const { return result.shape()[stack_ndim() + 1]; }
+  int64_t depth() const { return left.shape()[left.ndim() - 1]; }
+};
+
+namespace cpu {
+void matmul(const ProductJob& job);
+
+// Takes over floating-point products. Its operands are aligned, and each matrix is row-major or
+// column-major, perhaps with gaps. The Python package supplies one.
+using Blas = void (*)(const ProductJob& job);
+void set_blas(Blas blas);
+}  // namespace cpu
+
+namespace cuda {
+void matmul(const ProductJob& job);
+}
+
+}  // namespace opweave
