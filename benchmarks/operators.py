@@ -76,7 +76,7 @@ def reuse(row: Row, workload: Workload, libraries: Sequence[Eager], memory: Plai
             turns[library.name] = repeated(timer)
     times = take_turns(turns)
     bandwidth = workload.bytes_per_element * layout.size / times.pop("usual")
-    plain_bandwidth = (2 if workload.into else 1) * memory.size / times.pop("plain")
+    plain_bandwidth = (2 if workload.into else 1) * memory.bytes_read / times.pop("plain")
     first = Row(row.workload, row.times | {us.name: times.pop("first", row.times[us.name])})
     return Reuse(row, first, Row(row.workload, times or row.times), bandwidth, plain_bandwidth)
 

@@ -67,8 +67,10 @@ def first_call(timer: Timer) -> Turn:
 class PlainMemory:
     """The C library's `memmove` and `memchr`, with a part of one array for each thread."""
 
+    PASSES = 4  # For each waking of the threads, which is slow.
+
     def __init__(self, size: int, threads: int) -> None:
-        self.size = size
+        self.bytes_read = self.PASSES * size
         self._sources = np.array_split(np.ones(size, np.uint8), threads)
         self._targets = np.array_split(np.ones(size, np.uint8), threads)
         self._pool = ThreadPoolExecutor(threads)
@@ -84,6 +86,7 @@ class PlainMemory:
     def _each(self, job: Callable[[int, int, int], Any]) -> None:
         def part(source: Any, target: Any, core: int) -> None:
             os.sched_setaffinity(0, [core])  # Or two threads that have just woken may share one.
-            job(source.ctypes.data, target.ctypes.data, source.size)
+            for _ in range(self.PASSES):
+                job(source.ctypes.data, target.ctypes.data, source.size)
 
         list(self._pool.map(part, self._sources, self._targets, cycle(os.sched_getaffinity(0))))

@@ -40,6 +40,7 @@ class Functor:
     statements: tuple[str, ...]
     has_rare_inputs: bool
     has_long_chain: bool  # Its speed depends on the latency of its operations.
+    gains_from_constant: bool  # It is quicker where the second of its two operands is fixed.
 
 
 def write_kernel_functor(kernel: Lowered, spell: Spell) -> Functor:
@@ -78,6 +79,8 @@ def write_functor(
         statements=(*statements, f"return {returned};"),
         has_rare_inputs=has_rare_inputs,
         has_long_chain=any(is_costly(node) for node in nodes if node not in given),
+        gains_from_constant=len(given) == 2
+        and any(gains_from_fixing(node, list(given)[1]) for node in nodes if node not in given),
     )
 
 
@@ -125,6 +128,11 @@ def noun_for(node: Node) -> str:
 
 def is_costly(node: Node) -> bool:
     return node.action is Action.APPLY and PRIMITIVES[node.label].is_costly
+
+
+def gains_from_fixing(node: Node, operand: Node) -> bool:
+    helped = PRIMITIVES[node.label].constant_helps if node.action is Action.APPLY else ()
+    return node.dtype in helped and node.inputs[-1] is operand
 
 
 def takes_path(node: Node) -> bool:

@@ -8,6 +8,7 @@ from .dtypes import ALL, BOOL, COMPLEX, FLOATS, INT64, SETS, UINT64, DType
 
 _INTEGERS, _REAL, _NUMERIC = SETS["integers"], SETS["real"], SETS["numeric"]
 _WIDE = (INT64, UINT64)
+_NARROW = tuple(dtype for dtype in _INTEGERS if dtype not in _WIDE)
 _BITS = (BOOL, *_INTEGERS)
 _ORDERED = (BOOL, *_REAL)
 
@@ -27,6 +28,7 @@ class Primitive:
     gives: Gives = Gives.SAME
     is_costly: bool = False  # Worth keeping from one pass along a row to the next.
     path_for: tuple[DType, ...] = ()  # These have rare, slow inputs. See csrc/math/paths.h.
+    constant_helps: tuple[DType, ...] = ()  # These are quicker if the last operand is fixed.
     keeps_half: bool = False  # It works at a half dtype's own precision.
 
     @property
@@ -45,9 +47,15 @@ PRIMITIVES = {
     "divide": Primitive("x, y", FLOATS + COMPLEX, "`x / y`", is_costly=True),
     "negative": Primitive("x", _NUMERIC, "`-x`"),
     "positive": Primitive("x", _NUMERIC, "`+x`"),
-    "floor_divide": Primitive("x, y", _REAL, "`x // y`", is_costly=True, path_for=_WIDE),
-    "remainder": Primitive("x, y", _REAL, "`x % y`", is_costly=True, path_for=_WIDE + FLOATS),
-    "pow": Primitive("x, y", _REAL, "`x ** y`", is_costly=True, path_for=_INTEGERS),
+    "floor_divide": Primitive(
+        "x, y", _REAL, "`x // y`", is_costly=True, path_for=_WIDE, constant_helps=_NARROW
+    ),
+    "remainder": Primitive(
+        "x, y", _REAL, "`x % y`", is_costly=True, path_for=_WIDE + FLOATS, constant_helps=_NARROW
+    ),
+    "pow": Primitive(
+        "x, y", _REAL, "`x ** y`", is_costly=True, path_for=_INTEGERS, constant_helps=_REAL
+    ),
     "less": Primitive("x, y", _ORDERED, "`x < y`", Gives.BOOL),
     "less_equal": Primitive("x, y", _ORDERED, "`x <= y`", Gives.BOOL),
     "equal": Primitive("x, y", ALL, "`x == y`", Gives.BOOL),

@@ -28,6 +28,42 @@ struct Parts<Tuple<Results...>(Inputs...)> {
   using InputIndices = std::index_sequence_for<Inputs...>;
 };
 
+template <class Formula>
+concept HasRareInputs = Formula::kHasRareInputs;
+template <class Formula>
+concept HasLongChain = Formula::kHasLongChain;
+template <class Formula>
+concept GainsFromConstant = Formula::kGainsFromConstant;
+
+// A formula of two operands whose second is fixed, so that what depends on it leaves the loop.
+// Tests of a fixed float would keep the loop scalar, so the only one is 2, fixed when compiling.
+template <class Formula, class = typename Formula::Signature>
+struct WithConstant;
+
+template <class Formula, class Result, class First, class Second>
+struct WithConstant<Formula, Result(First, Second)> {
+  using Signature = Result(First);
+  static constexpr bool kHasRareInputs = HasRareInputs<Formula>;
+  static constexpr bool kHasLongChain = HasLongChain<Formula>;
+
+  // Whether a run is long enough to gain, and has one value throughout.
+  static OPWEAVE_INLINE bool suits(const void* seconds, int64_t count) {
+    const auto* first = static_cast<const Second*>(seconds);
+    if (count < 64 || (Float<Second> && *first != 2)) return false;
+    return __builtin_memcmp(first, first + 1, (count - 1) * sizeof(Second)) == 0;
+  }
+
+  OPWEAVE_INLINE WithConstant(const Formula& formula, const void* seconds)
+      : formula(formula), second(load<Second>(seconds, 0)) {}
+
+  OPWEAVE_INLINE Result map(auto&&... others) const {
+    return formula.map(others..., Float<Second> ? Second{2} : second);
+  }
+
+  Formula formula;
+  Second second;
+};
+
 template <class Formula, class Of = Parts<typename Formula::Signature>,
           class = typename Of::Signature, class = typename Of::ResultIndices,
           class = typename Of::InputIndices>
@@ -57,6 +93,22 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
     }
   }
 
+  // One vector's long chain of dependent operations leaves most of a core idle. A step of a
+  // vectorised loop fills a vector of its narrowest type, so a 16-bit counter makes the compiler
+  // interleave the chains of several.
+  template <class... Path>
+  static OPWEAVE_INLINE void compute_run(const Formula& formula, const Pointers& at, int64_t count,
+                                         Path&... path) {
+    constexpr bool interleaves = HasLongChain<Formula> && (Float<Inputs> || ...);
+    [[maybe_unused]] uint16_t counter = 0, digest = 0;
+    OPWEAVE_INDEPENDENT
+    for (int64_t i = 0; i < count; ++i) {
+      compute(formula, at, i, path...);
+      if constexpr (interleaves) digest ^= counter++;
+    }
+    if constexpr (interleaves) asm volatile("" : : "r"(digest));
+  }
+
   [[gnu::noinline]] static void on_full_path(const Formula& formula, const Pointers& at,
                                              int64_t count) {
     math::FullPath path;
@@ -70,8 +122,7 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
       const int64_t length = count < kChunk ? count : kChunk;
       const Pointers buffered{{buffers[R]...}, {at.inputs[I]...}};
       math::FastPath path;
-      OPWEAVE_INDEPENDENT
-      for (int64_t i = 0; i < length; ++i) compute(formula, buffered, i, path);
+      compute_run(formula, buffered, length, path);
 
       if (path.met_rare) [[unlikely]] {
         on_full_path(Formula(formula), Pointers(at), length);
@@ -91,19 +142,29 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
     __builtin_memcpy(to, from, bytes);
   }
 
-  static void run(void* const* outputs, [[maybe_unused]] const void* const* inputs, int64_t count,
+  static OPWEAVE_INLINE void apply(const Formula& formula, void* const* outputs,
+                                   [[maybe_unused]] const void* const* inputs, int64_t count) {
+    const Pointers at{{outputs[R]...}, {inputs[I]...}};
+    if constexpr (HasRareInputs<Formula>) {
+      in_chunks(formula, at, count);
+    } else {
+      compute_run(formula, at, count);
+    }
+  }
+
+  static void run(void* const* outputs, const void* const* inputs, int64_t count,
                   const Value* attributes) {
     Formula formula{};
     if constexpr (!std::is_empty_v<Formula>) {
       __builtin_memcpy(static_cast<void*>(&formula), attributes, sizeof(Formula));
     }
-    const Pointers at{{outputs[R]...}, {inputs[I]...}};
-    if constexpr (requires { requires Formula::kHasRareInputs; }) {
-      in_chunks(formula, at, count);
-    } else {
-      OPWEAVE_INDEPENDENT
-      for (int64_t i = 0; i < count; ++i) compute(formula, at, i);
+    if constexpr (GainsFromConstant<Formula>) {
+      using Fixed = WithConstant<Formula>;
+      if (Fixed::suits(inputs[1], count)) {
+        return Loop<Fixed>::apply(Fixed(formula, inputs[1]), outputs, inputs, count);
+      }
     }
+    apply(formula, outputs, inputs, count);
   }
 
   static consteval Kernel kernel(const char* name, DType dtype, const DType* results) {

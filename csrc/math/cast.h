@@ -54,9 +54,16 @@ OPWEAVE_INLINE To saturate(From value) {
   constexpr To lowest = static_cast<To>(~highest);
   constexpr From above = From{2} * static_cast<From>(uint64_t{1} << (digits - 1));
   constexpr From below = static_cast<From>(lowest);
-  // NaN fails every comparison, and so becomes 0.
-  const To inside = static_cast<To>(((value > below) & (value < above)) ? value : From{0});
-  return value >= above ? highest : value <= below ? lowest : inside;
+  if constexpr (sizeof(To) <= 2) {
+    // Both ends are floats, and selects cost less before the lanes are narrowed than after.
+    const From number = value == value ? value : From{0};
+    const From raised = number > below ? number : below;
+    return static_cast<To>(static_cast<int32_t>(raised < above - 1 ? raised : above - 1));
+  } else {
+    // NaN fails every comparison, and so becomes 0.
+    const To inside = static_cast<To>(((value > below) & (value < above)) ? value : From{0});
+    return value >= above ? highest : value <= below ? lowest : inside;
+  }
 }
 
 // A complex value converts only to complex and bool.

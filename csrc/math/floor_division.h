@@ -78,10 +78,16 @@ OPWEAVE_INLINE T left_over(T x, T y, T quotient) {
   return y == 0 ? T{0} : subtract(x, multiply(quotient, y));
 }
 
+// With more bits to spare, a fixed divisor needs only one division. The offset puts the product
+// nearer to the floor than to any other integer, by more than the roundings can move it.
 template <Integer T>
   requires(sizeof(T) < 8)
 OPWEAVE_INLINE T floor_divide(T x, T y) {
-  return floor_divide_as_floats(x, y);
+  using Real = decltype(small_to_float(y));
+  const Real divisor = small_to_float(y);
+  const Real reciprocal = divisor == 0 ? 0 : 1 / divisor;
+  const Real offset = fma(abs(reciprocal), Real{0.5}, Real{-0.5});
+  return small_to_integer<T>(fma(small_to_float(x), reciprocal, offset));
 }
 
 template <Integer T>

@@ -23,13 +23,13 @@ extern constinit const Kernel floor_divide[] = {
         "floor_divide_uint32", DType::uint32, {DType::uint32}),
     cpu::map_kernel<formulas::floor_divide_Form2<uint64_t>>(
         "floor_divide_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::floor_divide_Form1<float>>(
+    cpu::map_kernel<formulas::floor_divide_Form3<float>>(
         "floor_divide_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::floor_divide_Form1<float>>(
+    cpu::map_kernel<formulas::floor_divide_Form3<float>>(
         "floor_divide_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::floor_divide_Form1<float>>(
+    cpu::map_kernel<formulas::floor_divide_Form3<float>>(
         "floor_divide_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::floor_divide_Form1<double>>(
+    cpu::map_kernel<formulas::floor_divide_Form3<double>>(
         "floor_divide_float64", DType::float64, {DType::float64}),
 };
 

@@ -13,10 +13,10 @@ using floor_divide_uint8 = formulas::floor_divide_Form1<uint8_t>;
 using floor_divide_uint16 = formulas::floor_divide_Form1<uint16_t>;
 using floor_divide_uint32 = formulas::floor_divide_Form1<uint32_t>;
 using floor_divide_uint64 = formulas::floor_divide_Form2<uint64_t>;
-using floor_divide_float16 = formulas::floor_divide_Form1<float>;
-using floor_divide_bfloat16 = formulas::floor_divide_Form1<float>;
-using floor_divide_float32 = formulas::floor_divide_Form1<float>;
-using floor_divide_float64 = formulas::floor_divide_Form1<double>;
+using floor_divide_float16 = formulas::floor_divide_Form3<float>;
+using floor_divide_bfloat16 = formulas::floor_divide_Form3<float>;
+using floor_divide_float32 = formulas::floor_divide_Form3<float>;
+using floor_divide_float64 = formulas::floor_divide_Form3<double>;
 
 using remainder_int8 = formulas::remainder_Form1<int8_t>;
 using remainder_int16 = formulas::remainder_Form1<int16_t>;

@@ -7,11 +7,12 @@
 namespace opweave::formulas {
 
 // x1 // x2
-// For int8, int16, int32, uint8, uint16, uint32, float16, bfloat16, float32, float64.
+// For int8, int16, int32, uint8, uint16, uint32.
 template <class T>
 struct floor_divide_Form1 {
   using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
+  static constexpr bool kGainsFromConstant = true;
 
   OPWEAVE_INLINE T map(T x1, T x2) const { return math::floor_divide(x1, x2); }
 };
@@ -28,12 +29,23 @@ struct floor_divide_Form2 {
   OPWEAVE_INLINE T map(Path& path, T x1, T x2) const { return math::floor_divide(path, x1, x2); }
 };
 
+// x1 // x2
+// For float16, bfloat16, float32, float64.
+template <class T>
+struct floor_divide_Form3 {
+  using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE T map(T x1, T x2) const { return math::floor_divide(x1, x2); }
+};
+
 // x1 % x2
 // For int8, int16, int32, uint8, uint16, uint32.
 template <class T>
 struct remainder_Form1 {
   using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
+  static constexpr bool kGainsFromConstant = true;
 
   OPWEAVE_INLINE T map(T x1, T x2) const { return math::remainder(x1, x2); }
 };

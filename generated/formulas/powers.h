@@ -13,6 +13,7 @@ struct pow_Form1 {
   using Signature = T(T, T);
   static constexpr bool kHasRareInputs = true;
   static constexpr bool kHasLongChain = true;
+  static constexpr bool kGainsFromConstant = true;
 
   template <class Path>
   OPWEAVE_INLINE T map(Path& path, T x1, T x2) const { return math::pow(path, x1, x2); }
@@ -24,6 +25,7 @@ template <class T>
 struct pow_Form2 {
   using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
+  static constexpr bool kGainsFromConstant = true;
 
   OPWEAVE_INLINE T map(T x1, T x2) const { return math::pow(x1, x2); }
 };
