@@ -21,7 +21,7 @@ SelectionWalk::SelectionWalk(const Selection& selection, const Tensor& listed)
       dimensions.push_back(next);
     }
   }
-  if (dimensions.empty()) dimensions.push_back({1, {}});
+  while (dimensions.size() < 2) dimensions.push_back({1, {}});
 }
 
 }  // namespace opweave

@@ -25,7 +25,7 @@ struct SelectionWalk {
 
   SelectionWalk(const Selection& selection, const Tensor& listed);
 
-  Loops loops;        // There may be only one.
+  Loops loops;
   int64_t run_bytes;  // What each step moves: an element, or a row that has no gaps on either side.
 };
 

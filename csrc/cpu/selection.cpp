@@ -1,6 +1,7 @@
 #include "cpu/selection.h"
 
 #include <atomic>
+#include <cstdlib>
 
 #include "cpu/runs.h"
 #include "cpu/threads.h"
@@ -12,6 +13,14 @@ using enum SelectionWalk::Slot;
 
 constexpr int64_t kCacheLineBytes = 64;
 
+// Jumps within more memory than this miss the caches, and are worth announcing some steps ahead.
+constexpr int64_t kFarBytes = 4 << 20;
+constexpr int64_t kStepsAhead = 48;
+
+// Shorter lines cost more to start than to move, so a block of them is walked column by column.
+constexpr int64_t kShortLine = 8;
+constexpr int64_t kBlockLines = 128;
+
 enum class Direction { gather, scatter };
 
 struct Interval {
@@ -19,10 +28,18 @@ struct Interval {
   int64_t end;
 };
 
-// Calls `visit(offsets, count)` for each stretch of the innermost loop among these steps.
+// Steps along one loop.
+struct Line {
+  Cursor listed;
+  Cursor origin;
+  Cursor indices;
+  int64_t count;
+};
+
+// Calls `visit(offsets, count, lines)` for blocks that cover these steps in order. Each has
+// `count` steps of the innermost loop for each of `lines` steps of the next.
 template <class Visit>
-void for_each_line(const Loops& loops, Interval steps, const Visit& visit) {
-  const int rank = loops.dimensions.size();
+void for_each_block(const Loops& loops, Interval steps, const Visit& visit) {
   int64_t coordinates[kMaxDimensions];
   int64_t offsets[kSlotCount] = {};
   const auto move = [&](int loop, int64_t distance) {
@@ -30,51 +47,90 @@ void for_each_line(const Loops& loops, Interval steps, const Visit& visit) {
     for (int slot = 0; slot < kSlotCount; ++slot)
       offsets[slot] += distance * loops[loop].strides[slot];
   };
-  for (int64_t loop = 0, rest = steps.begin; loop < rank; rest /= loops[loop++].length) {
+  int64_t rest = steps.begin;
+  for (int loop = 0; loop < loops.dimensions.size(); rest /= loops[loop++].length) {
     coordinates[loop] = 0;
     move(loop, rest % loops[loop].length);
   }
 
-  int64_t left = steps.end - steps.begin;
-  int64_t count = std::min(left, loops[0].length - coordinates[0]);
-  while (true) {
-    visit(offsets, count);
-    if ((left -= count) == 0) return;
-    count = std::min(left, loops[0].length);
-    if (coordinates[0] != 0) move(0, -coordinates[0]);
+  for (int64_t left = steps.end - steps.begin;;) {
+    const int64_t count = std::min(left, loops[0].length - coordinates[0]);
+    int64_t lines = 1;
+    if (count == loops[0].length) {
+      lines = std::min(kBlockLines, loops[1].length - coordinates[1]);
+      if (lines * count > left) lines = left / count;
+    }
+    visit(offsets, count, lines);
+    if ((left -= lines * count) == 0) return;
+    move(0, -coordinates[0]);
+    move(1, lines - 1);
     int loop = 1;
     for (; coordinates[loop] + 1 == loops[loop].length; ++loop) move(loop, -coordinates[loop]);
     move(loop, 1);
   }
 }
 
+template <Direction direction, class Run>
+void move_run(Run run, char* listed, char* selected) {
+  direction == Direction::gather ? run.copy(listed, selected) : run.copy(selected, listed);
+}
+
+// The usual line, with contiguous indices into one row. It stops at the first index that is
+// negative or too large, and returns its step. Out of line, it has every register to itself.
+template <Direction direction, bool prefetches, class Run>
+[[gnu::noinline]] int64_t move_plain(Run run, Cursor listed, Cursor row, uint64_t length,
+                                     const uint64_t* indices, int64_t count) {
+#pragma GCC unroll 4
+  for (int64_t step = 0; step < count; ++step) {
+    if constexpr (prefetches) {
+      const uint64_t offset = indices[step + kStepsAhead] * row.stride;  // It may be anything.
+      __builtin_prefetch(reinterpret_cast<char*>(reinterpret_cast<uint64_t>(row.address) + offset));
+    }
+    const uint64_t index = indices[step];
+    if (index >= length) [[unlikely]]
+      return step;
+    move_run<direction>(run, listed[step], row[index]);
+  }
+  return count;
+}
+
 // Moves what the `accepted` indices select, and returns whether there were no others. Everything
 // comes by value, as the compiler must assume that a store of bytes changes what is in memory.
 template <Direction direction, class Run>
-bool move_line(Run run, Cursor listed, Cursor origin, Cursor indices, int64_t count, int64_t length,
-               int64_t stride, Interval accepted) {
+bool move_line(Run run, Line line, int64_t length, int64_t stride, Interval accepted) {
+  const auto [listed, origin, indices, count] = line;
   const auto index_at = [&](int64_t step) {
-    const int64_t index = *reinterpret_cast<const int64_t*>(indices[step]);
+    const int64_t index = *reinterpret_cast<const int64_t*>(line.indices[step]);
     return index < 0 ? index + length : index;
   };
   const auto is_accepted = [&](int64_t index) {
     return static_cast<uint64_t>(index) - accepted.begin <
            static_cast<uint64_t>(accepted.end - accepted.begin);
   };
-  constexpr bool gathers = direction == Direction::gather;
 
   if (indices.stride == 0) {
     const int64_t index = index_at(0);
     if (!is_accepted(index)) return false;
-    origin.address += index * stride;
-    copy_runs(run, gathers ? listed : origin, gathers ? origin : listed, count);
+    const Cursor selected{origin.address + index * stride, origin.stride};
+    constexpr bool gathers = direction == Direction::gather;
+    copy_runs(run, gathers ? listed : selected, gathers ? selected : listed, count);
     return true;
   }
+
+  int64_t step = 0;
+  if (indices.stride == sizeof(int64_t) && origin.stride == 0 &&
+      accepted.end - accepted.begin == length) {
+    const auto* plain = reinterpret_cast<const uint64_t*>(indices.address);
+    const Cursor row{origin.address, stride};
+    if (count > kStepsAhead && length * std::abs(stride) > kFarBytes)
+      step = move_plain<direction, true>(run, listed, row, length, plain, count - kStepsAhead);
+    step += move_plain<direction, false>(run, listed.from(step), row, length, plain + step,
+                                         count - step);
+  }
   bool all_accepted = true;
-  for (int64_t step = 0; step < count; ++step) {
+  for (; step < count; ++step) {
     if (const int64_t index = index_at(step); is_accepted(index)) [[likely]] {
-      char* selected = origin[step] + index * stride;
-      run.copy(gathers ? listed[step] : selected, gathers ? selected : listed[step]);
+      move_run<direction>(run, listed[step], origin[step] + index * stride);
     } else {
       all_accepted = false;
     }
@@ -101,17 +157,24 @@ class Transfer {
 
   template <Direction direction>
   bool move(Interval steps, Interval accepted) const {
-    const int64_t* strides = loops()[0].strides;
+    // If only the indices move along both loops, the order decides which repeat wins.
+    const bool may_turn = direction == Direction::gather || loops()[0].strides[kOrigin] != 0 ||
+                          loops()[1].strides[kOrigin] != 0;
     bool all_accepted = true;
-    with_run(walk_.run_bytes, [&](auto run) {
-      for_each_line(loops(), steps, [&](const int64_t* offsets, int64_t count) {
-        const auto cursor = [&](const Tensor& tensor, int slot) {
-          return Cursor{tensor.data() + offsets[slot], strides[slot]};
-        };
-        all_accepted &=
-            move_line<direction>(run, cursor(listed_, kListed), cursor(selection_.origin, kOrigin),
-                                 cursor(selection_.indices, kIndices), count, selection_.length,
-                                 selection_.stride, accepted);
+    for_each_block(loops(), steps, [&](const int64_t* offsets, int64_t count, int64_t lines) {
+      const bool turns = may_turn && count < std::min(kShortLine, lines);
+      if (turns) std::swap(count, lines);
+      with_run(walk_.run_bytes, [&](auto run) {
+        for (int64_t i = 0; i < lines; ++i) {
+          const auto cursor = [&](const Tensor& tensor, int slot) {
+            return Cursor{tensor.data() + offsets[slot] + i * loops()[!turns].strides[slot],
+                          loops()[turns].strides[slot]};
+          };
+          const Line line{cursor(listed_, kListed), cursor(selection_.origin, kOrigin),
+                          cursor(selection_.indices, kIndices), count};
+          all_accepted &=
+              move_line<direction>(run, line, selection_.length, selection_.stride, accepted);
+        }
       });
     });
     return all_accepted;
@@ -150,7 +213,8 @@ void scatter(const Selection& selection, const Tensor& values) {
     });
   };
 
-  const Dimension& outermost = transfer.loops()[transfer.loops().dimensions.size() - 1];
+  const Loops& loops = transfer.loops();
+  const Dimension& outermost = loops[loops[1].length == 1 ? 0 : loops.dimensions.size() - 1];
   if (selection.promise == Promise::distinct) return share_steps(steps);
   if (outermost.strides[kOrigin] != 0) return share_steps(outermost.length);
   // Every thread reads all the indices and picks out its own, which pays only for whole rows.

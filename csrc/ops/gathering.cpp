@@ -4,6 +4,7 @@
 #include "cpp/ops.h"
 #include "ops/masks.h"
 #include "ops/selection.h"
+#include "ops/views.h"
 
 namespace opweave::native {
 namespace {
@@ -11,11 +12,7 @@ namespace {
 // No axis means the one axis of the flattened tensor.
 std::pair<Tensor, int> along(const Tensor& x, Axis axis) {
   if (axis) return {x, normalize_axis(*axis, x.ndim())};
-  return {opweave::reshape(x, {x.size()}), 0};
-}
-
-Tensor part(const Tensor& vector, int64_t first, int64_t count) {
-  return vector.view({count}, vector.strides(), first * vector.strides()[0]);
+  return {flattened(x), 0};
 }
 
 // Checked in floating point, as the exact total could wrap.
@@ -57,10 +54,10 @@ Tensor repeated_indices(const Tensor& counts) {
   const Tensor starts =
       cumulative_sum(gather(select(counts, {0, used}, Promise::distinct)), 0, DType::int64, true);
   const Tensor steps = contiguous_copy(used);
-  part(steps, 1, runs - 1) -= part(used, 0, runs - 1);
+  sliced(steps, 0, 1, runs - 1) -= sliced(used, 0, 0, runs - 1);
   const Tensor indices =
-      zeros({part(starts, runs, 1).item().as<int64_t>()}, DType::int64, counts.device());
-  scatter(indices, select(indices, {0, part(starts, 0, runs)}, Promise::distinct), steps);
+      zeros({sliced(starts, 0, runs, 1).item().as<int64_t>()}, DType::int64, counts.device());
+  scatter(indices, select(indices, {0, sliced(starts, 0, 0, runs)}, Promise::distinct), steps);
   return cumulative_sum(indices, 0, std::nullopt, false, &indices);
 }
 

@@ -171,6 +171,18 @@ def test_conversions_compile_for_old_and_new_devices(architecture, compile_to_pt
         assert moves_16_bytes(body)
 
 
+def test_selection_kernels_compile(compile_to_ptx):
+    kernels = [
+        "selection_kernel<true, uint64_t, 2, int32_t>",
+        "selection_kernel<false, uint8_t, 1, int64_t>",
+        *(f"{name}_kernel" for name in ("note_last", "keep_last", "pack", "positions")),
+    ]
+    names = [f"opweave::cuda::{kernel}" for kernel in kernels]
+    bodies = compile_to_ptx({"cuda/kernels/selection.cu": names})
+    assert moves_16_bytes(bodies[0])
+    assert not any(".local" in body for body in bodies)
+
+
 def test_driver_declarations_match_cuda_h():
     headers = pathfinder.find_nvidia_header_directory("cudart")
     command = [os.environ.get("CXX", "c++"), "-std=c++20", "-fsyntax-only", f"-I{ROOT}/csrc"]

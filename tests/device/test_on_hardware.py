@@ -99,3 +99,12 @@ def test_a_scan_past_two_to_the_31_elements():
     running = ow.cumulative_sum(ones, dtype=ow.uint32)
     assert running[-2:].tolist() == [2**31 + 16, 2**31 + 17]
     assert bool(ow.all(running[1:] - running[:-1] == 1))
+
+
+@pytest.mark.xdist_group("large")
+def test_indexing_past_two_to_the_31_elements():
+    x = ow.zeros((2, 2**30 + 1), dtype=ow.uint8, device="cuda")
+    x[[0, 1, 1], [0, -1, -1]] = [3, 4, 5]
+    swapped = ow.reshape(x[[1, 0]], -1)
+    assert ow.nonzero(swapped)[0].tolist() == [2**30, 2**30 + 1]
+    assert x[x != 0].tolist() == [3, 5]
