@@ -21,7 +21,7 @@ def host(tensor):
 def any_bits(random, shape, dtype):
     """Every pattern, with many zeros and NaNs of both signs among floats."""
     dtype = np.dtype(dtype)
-    if dtype == bool:
+    if dtype.kind == "b":
         return random.random(shape) < 0.5
     x = random.integers(0, 256**dtype.itemsize, shape, f"u{dtype.itemsize}").view(dtype)
     if dtype.kind in "iu":
@@ -68,6 +68,7 @@ PATTERNS = {
     "strictly descending": lambda random: -np.arange(LENGTH) * 0.5,
     "descending with ties": lambda random: -np.arange(LENGTH) // 2,
     "ascending but for the last": lambda random: np.roll(np.arange(LENGTH) << 9, -1),
+    "two ascending halves": lambda random: np.arange(LENGTH) % (LENGTH // 2),
     "few values": lambda random: random.integers(-3, 4, LENGTH),
     "just past the counters": lambda random: np.append(random.integers(0, 2**16, LENGTH), 2**16),
     "one far away": lambda random: np.append(random.integers(0, 2**20, LENGTH), -(2**63)),

@@ -47,12 +47,7 @@ struct Row {
 
   void sort(Scratch& scratch) const {
     if (length <= kLongestRanked) return sort_by_rank();
-    if (holds_for_neighbours(std::less_equal())) {
-      return for_each([](const Row& row, int64_t i) { row.put(i, i); });
-    }
-    if (holds_for_neighbours(std::greater())) {
-      return for_each([](const Row& row, int64_t i) { row.put(i, row.length - 1 - i); });
-    }
+    if (copy_if_monotonic()) return;
     if constexpr (sizeof(Bits) == 1) {
       sort_by_count({0, UINT8_MAX});
     } else {
@@ -62,11 +57,20 @@ struct Row {
     }
   }
 
-  template <class Relation>
-  bool holds_for_neighbours(Relation holds) const {
-    int64_t i = 1;
-    while (i < length && holds(key(i - 1), key(i))) ++i;
-    return i == length;
+  // For a row that is in order, or strictly in reverse. Any other stops it, as a rule at once.
+  bool copy_if_monotonic() const {
+    const bool falls = key(0) > key(1);
+    std::atomic<bool> holds = true;
+    const auto copy = [&holds, falls, *this](int64_t, int64_t begin, int64_t end) {
+      Bits previous = key(begin);
+      for (int64_t i = begin + 1; i <= end; ++i) {
+        if ((std::exchange(previous, key(i)) > key(i)) != falls) return holds.store(false);
+        put(i, falls ? length - 1 - i : i);
+      }
+    };
+    put(0, falls ? length - 1 : 0);
+    for_each_part(length - 1, threads, copy);
+    return holds;
   }
 
   // An element's place is the number that come before it. This has no branch to mispredict.
