@@ -8,19 +8,24 @@ from .model import Op
 __all__ = ["markdown", "page_of"]
 
 _STYLE = Path(__file__).parent.parent / "templates" / "docs" / "site.css"
-# With these off, HTML, backslashes and MyST's extensions in a `doc` are text, as in help().
+# With these off, HTML and MyST's extensions in a `doc` are text, as in help().
 _NOT_MARKUP = [
     "html_block",
     "html_inline",
-    "entity",
-    "escape",
     "myst_role",
     "myst_target",
     "myst_line_comment",
     "myst_block_break",
 ]
-_FENCED_OR_EXAMPLE = re.compile(
-    r"^(?P<fence>```+|~~~+).*\n(?s:.*?)^(?P=fence)|^>>> .*(?:\n.+)*", re.MULTILINE
+_PART = re.compile(
+    r"""
+      ^[ ]*(?P<fence>```+|~~~+).*\n(?s:.*?)^[ ]*(?P=fence)
+    | (?P<example>^>>>[ ].*(?:\n.+)*)
+    | \n(?:\n[ ]{4}.*)+  # Indented code.
+    | (?<!`)(?P<ticks>`+)(?!`)(?:.|\n(?!\n))+?(?<!`)(?P=ticks)(?!`)  # Code in a line.
+    | (?P<literal>\\ | &(?=\#?\w+;) | <(?!\w+://)(?=\S) | (?<=[/\\])\* | \*(?=/))
+    """,
+    re.MULTILINE | re.VERBOSE,
 )
 # Others can read files and emit raw HTML.
 _UNSAFE_DIRECTIVE = re.compile(r"(```|~~~)\s*(?=\{(?!(?:math|note|tip|warning|seealso)\}))")
@@ -50,12 +55,12 @@ def page_of(op: Op) -> str:
 
 
 def markdown(doc: str) -> str:
-    """A `doc` with its bare examples fenced."""
+    """A `doc` with bare examples fenced, and backslashes, HTML and C's comment marks escaped."""
+    return _PART.sub(_as_markdown, _UNSAFE_DIRECTIVE.sub(r"\1text ", doc))
 
-    def fenced(found: re.Match[str]) -> str:
-        if found["fence"]:
-            return found[0]
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", found[0]))])
-        return f"{fence}pycon\n{found[0]}\n{fence}"
 
-    return _FENCED_OR_EXAMPLE.sub(fenced, _UNSAFE_DIRECTIVE.sub(r"\1text ", doc))
+def _as_markdown(part: re.Match[str]) -> str:
+    if part["example"]:
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", part[0]))])
+        return f"{fence}pycon\n{part[0]}\n{fence}"
+    return f"\\{part[0]}" if part["literal"] else part[0]

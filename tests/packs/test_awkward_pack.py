@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 import opweave as ow
+from opweave.codegen.manual import markdown
 from opweave.codegen.names import cpp_name
 from opweave.codegen.render import render
 from opweave.codegen.spec import load_spec
@@ -60,6 +61,21 @@ def test_the_doc_stays_text_in_cpp(tmp_path):
     program = f'extern "C" int puts(const char*); int main() {{ puts({literal}); }}'
     subprocess.run([*COMPILER, "-", "-o", tmp_path / "show"], input=program.encode(), check=True)
     assert DOC in subprocess.check_output(tmp_path / "show").decode()
+
+
+@pytest.mark.parametrize(
+    ("doc", "page"),
+    [
+        (r"a/*b*/c <i> \n &lt; *so*", r"a/\*b\*/c \<i> \\n \&lt; *so*"),
+        (r"`<i> \n */` ``a ` <b>`` <https://a.b> x < y", None),
+        ("A.\n\n```pycon\n>>> '<i>'\n\n```", None),
+        ("A.\n\n    <i>\\", None),
+        ("A.\n\n>>> '<i>'\n1\n\n<i>", "A.\n\n```pycon\n>>> '<i>'\n1\n```\n\n\\<i>"),
+        ("```{include} secret\n```", "```text {include} secret\n```"),
+    ],
+)
+def test_a_page_escapes_prose_and_leaves_code(doc, page):
+    assert markdown(doc) == (page or doc)
 
 
 def test_no_name_is_left_as_a_macro_of_the_headers():
