@@ -1,106 +1,168 @@
 // Runs an elementwise kernel.
-#include <cstdlib>
-
 #include "cpu/backend.h"
-#include "cpu/staging.h"
+#include "cpu/map_plan.h"
 #include "cpu/threads.h"
 
 namespace opweave::cpu {
 namespace {
 
-// Short enough that reading the next tile overlaps with writing the last.
-constexpr int64_t kStreamingTileBytes = 2048;
+bool is_run(const Tensor& tensor) { return tensor.is_contiguous() && tensor.is_aligned(); }
 
-// The whole job in one call, if it is tiny and the kernel can use its tensors as they are.
-bool run_directly(const Job& job) {
-  constexpr int64_t kMostElements = 64;
+// Whether broadcasting only repeats the whole of `tensor`, as it does a row.
+bool repeats_whole(const Tensor& tensor, const Shape& shape) {
+  return std::equal(tensor.shape().begin(), tensor.shape().end(), shape.end() - tensor.ndim());
+}
+
+// An input of a job that is one tile, in sequence. Null if that would take a plan.
+const void* read_whole(const Job& job, int index, int64_t count) {
+  const auto& [tensor, constant] = job.inputs[index];
+  const DType loaded = job.kernel.loads[index];
+  if (tensor && !is_run(*tensor)) return nullptr;
+  if (tensor && tensor->size() == count && tensor->dtype() == loaded) return tensor->data();
+
+  char* buffer = Workspace::of_this_thread().inputs[index];
+  const int64_t size = itemsize(loaded);
+  if (tensor == nullptr) {
+    movers().repeat(buffer, reinterpret_cast<const char*>(&constant), size, count);
+  } else if (tensor->size() == count) {
+    convert_run(movers().conversion(tensor->dtype(), loaded), buffer, tensor->data(), count);
+  } else if (tensor->dtype() == loaded && repeats_whole(*tensor, job.shape)) {
+    const int64_t length = tensor->size();
+    copy_block(buffer, {length * size, size}, tensor->data(), {0, size}, count / length, length,
+               size);
+  } else {
+    return nullptr;
+  }
+  return buffer;
+}
+
+// A plan costs more than a small job, so this runs one in a single call if its layout is simple.
+bool run_whole(const Job& job) {
   const int64_t count = job.outputs[0].size();
-  const auto is_usable = [&](const Tensor& tensor, DType dtype) {
-    return is_usable_as(tensor, dtype) && tensor.size() == count && tensor.is_contiguous();
-  };
-  if (count > kMostElements) return false;
+  if (count > kTileBytes / kValueBytes) return false;
 
+  const auto converts = [&](size_t i) {
+    return job.outputs[i].dtype() != job.kernel.outputs[i].stores;
+  };
   void* outputs[kMaxOutputs];
   for (size_t i = 0; i < job.outputs.size(); ++i) {
-    if (!is_usable(job.outputs[i], job.kernel.outputs[i].stores)) return false;
-    outputs[i] = job.outputs[i].data();
+    if (!is_run(job.outputs[i])) return false;
+    outputs[i] = converts(i) ? Workspace::of_this_thread().outputs[i] : job.outputs[i].data();
   }
   const void* inputs[kMaxOperands];
   for (size_t i = 0; i < job.inputs.size(); ++i) {
-    const Input& input = job.inputs[i];
-    if (input.tensor) {
-      if (!is_usable(*input.tensor, job.kernel.loads[i])) return false;
-      inputs[i] = input.tensor->data();
-    } else {
-      char* buffer = Workspace::of_this_thread().inputs[i];
-      movers().repeat(buffer, reinterpret_cast<const char*>(&input.constant),
-                      itemsize(job.kernel.loads[i]), count);
-      inputs[i] = buffer;
-    }
+    inputs[i] = read_whole(job, i, count);
+    if (inputs[i] == nullptr) return false;
   }
   job.kernel.map(outputs, inputs, count, job.attributes.data());
+  for (size_t i = 0; i < job.outputs.size(); ++i) {
+    if (!converts(i)) continue;
+    const Tensor& output = job.outputs[i];
+    convert_run(movers().conversion(job.kernel.outputs[i].stores, output.dtype()), output.data(),
+                outputs[i], count);
+  }
   return true;
 }
 
-// Whether some tensor runs along the tile's rows, as a transposed one does.
-bool runs_across(const Loops& loops) {
-  for (int slot = 1; slot < loops.slots; ++slot) {
-    const int64_t down = std::abs(loops[1].strides[slot]);
-    if (down != 0 && down < std::abs(loops[0].strides[slot])) return true;
-  }
-  return false;
+// A conversion that changes no byte. One of bools makes each 0 or 1.
+bool only_copies(const Job& job) {
+  const DType dtype = job.outputs[0].dtype();
+  return job.op == nullptr && job.inputs[0].tensor->dtype() == dtype && dtype != DType::bool_;
 }
 
-bool streams(const Job& job, const Tensor& output) {
-  const auto is_output = [&](const Input& input) {
-    return input.tensor && input.tensor->data() == output.data();
-  };
-  return output.size() * itemsize(output.dtype()) >= kStreamingBytes &&
-         std::none_of(job.inputs.begin(), job.inputs.end(), is_output);
+// One thread's way through its panels.
+class MapWorker {
+ public:
+  MapWorker(const Job& job, const MapPlan& plan)
+      : job_(job),
+        plan_(plan),
+        workspace_(Workspace::of_this_thread()),
+        input_count_(static_cast<int>(job.inputs.size())),
+        output_count_(static_cast<int>(job.outputs.size())),
+        only_copies_(only_copies(job)) {
+    for (int i = 0; i < input_count_; ++i) {
+      readers_[i].open(job, i, plan.layouts[job.input_slot(i)], workspace_);
+    }
+    for (int i = 0; i < output_count_; ++i) {
+      writers_[i].open(job, i, plan.layouts[i], workspace_, plan.streams[i]);
+    }
+  }
+
+  void run(const Panel& panel) {
+    for (int i = 0; i < output_count_; ++i) corners_[i] = job_.outputs[i].data() + panel.offsets[i];
+    for (int i = 0; i < input_count_; ++i) corners_[job_.input_slot(i)] = fetch(panel, i);
+    if (only_copies_ && !plan_.streams[0]) {
+      return copy_block(corners_[0], plan_.layouts[0].steps, corners_[1], plan_.layouts[1].steps,
+                        panel.rows, panel.columns, itemsize(job_.outputs[0].dtype()));
+    }
+    const auto [rows, columns] = plan_.tile;
+    for (int64_t row = 0; row < panel.rows; row += rows) {
+      for (int64_t column = 0; column < panel.columns; column += columns) {
+        run_tile(row, column,
+                 {std::min(rows, panel.rows - row), std::min(columns, panel.columns - column)});
+      }
+    }
+  }
+
+ private:
+  // Where an input's part of the panel begins.
+  char* fetch(const Panel& panel, int index) {
+    const auto& [tensor, constant] = job_.inputs[index];
+    if (tensor == nullptr) return const_cast<char*>(reinterpret_cast<const char*>(&constant));
+    const int slot = job_.input_slot(index);
+    char* corner = tensor->data() + panel.offsets[slot];
+    if (!plan_.turns[slot]) return corner;
+
+    const Steps steps{plan_.loops[1].strides[slot], plan_.loops[0].strides[slot]};
+    copy_block(workspace_.panels[index], plan_.layouts[slot].steps, corner, steps, panel.rows,
+               panel.columns, itemsize(tensor->dtype()));
+    readers_[index].forget();
+    return workspace_.panels[index];
+  }
+
+  void run_tile(int64_t row, int64_t column, BlockSize size) {
+    const auto tile_of = [&](int slot) {
+      const Steps steps = plan_.layouts[slot].steps;
+      return Place{corners_[slot] + row * steps.row + column * steps.column, size.rows,
+                   size.columns};
+    };
+    if (only_copies_) return writers_[0].write(tile_of(0), readers_[0].read(tile_of(1)));
+
+    const void* inputs[kMaxOperands];
+    void* outputs[kMaxOutputs];
+    for (int i = 0; i < input_count_; ++i) inputs[i] = readers_[i].read(tile_of(output_count_ + i));
+    for (int i = 0; i < output_count_; ++i) outputs[i] = writers_[i].destination(tile_of(i));
+    job_.kernel.map(outputs, inputs, size.rows * size.columns, job_.attributes.data());
+    for (int i = 0; i < output_count_; ++i) writers_[i].commit(tile_of(i));
+  }
+
+  const Job& job_;
+  const MapPlan& plan_;
+  Workspace& workspace_;
+  const int input_count_;
+  const int output_count_;
+  const bool only_copies_;
+  char* corners_[kSlots];  // Of the current panel.
+  TileReader readers_[kMaxOperands];
+  TileWriter writers_[kMaxOutputs];
+};
+
+// Not inlined, or a small job would set up its frame.
+[[gnu::noinline]] void run_in_panels(const Job& job) {
+  const MapPlan plan(job);
+  const Panels panels(plan.loops, plan.panel);
+  const BlockingScope blocking(is_long(plan.bytes));
+  parallel_for(panels.count(), threads_for(plan.bytes), [&](int64_t begin, int64_t end) {
+    MapWorker worker(job, plan);
+    for (int64_t index = begin; index < end; ++index) worker.run(panels[index]);
+    if (plan.streams.any()) movers().end_streaming();
+  });
 }
 
 }  // namespace
 
 void map(const Job& job) {
-  if (run_directly(job)) return;
-
-  const Loops loops = elementwise_loops(job);
-  const int input_count = static_cast<int>(job.inputs.size());
-  const int output_count = static_cast<int>(job.outputs.size());
-  const int64_t widest = widest_itemsize(job);
-  const bool streaming =
-      std::ranges::any_of(job.outputs, [&](const Tensor& output) { return streams(job, output); });
-  const bool across = runs_across(loops);
-  const int64_t capacity = (streaming && !across ? kStreamingTileBytes : kTileBytes) / widest;
-  // Squarer tiles use each cache line of a transposed input before it is evicted.
-  const int64_t columns = across ? capacity / std::min<int64_t>(loops[1].length, 32) : capacity;
-  const Tiling tiles(loops, columns, capacity);
-  const double bytes = static_cast<double>(job.outputs[0].size()) * widest * loops.slots;
-
-  const BlockingScope blocking(is_long(bytes));
-  parallel_for(tiles.count(), threads_for(bytes), [&](int64_t begin, int64_t end) {
-    Workspace& workspace = Workspace::of_this_thread();
-    TileReader readers[kMaxOperands];
-    TileWriter writers[kMaxOutputs];
-    for (int i = 0; i < input_count; ++i) readers[i].open(job, i, workspace);
-    for (int i = 0; i < output_count; ++i) {
-      writers[i].open(job, i, workspace, streams(job, job.outputs[i]));
-    }
-
-    for (int64_t index = begin; index < end; ++index) {
-      const Tile tile = tiles[index];
-      const void* inputs[kMaxOperands];
-      void* outputs[kMaxOutputs];
-      for (int i = 0; i < input_count; ++i) {
-        inputs[i] = readers[i].read_dense(region_of(tile, loops, job.input_slot(i)));
-      }
-      for (int i = 0; i < output_count; ++i) {
-        outputs[i] = writers[i].destination(region_of(tile, loops, i));
-      }
-      job.kernel.map(outputs, inputs, tile.rows * tile.columns, job.attributes.data());
-      for (int i = 0; i < output_count; ++i) writers[i].commit(region_of(tile, loops, i));
-    }
-  });
+  if (!run_whole(job)) run_in_panels(job);
 }
 
 }  // namespace opweave::cpu

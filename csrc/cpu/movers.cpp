@@ -5,6 +5,7 @@
 #include <immintrin.h>
 #endif
 
+#include "cpu/block_copies.h"
 #include "cpu/elements.h"
 #include "math/cast.h"
 
@@ -58,11 +59,13 @@ int64_t convert_by_instruction([[maybe_unused]] To* out, [[maybe_unused]] const 
   int64_t done = 0;
 #ifdef __F16C__
   if constexpr (is_same<From, Float16> && is_same<To, float>) {
+#pragma GCC unroll 4
     for (; done + 8 <= count; done += 8) {
       const __m128i halves = _mm_loadu_si128(reinterpret_cast<const __m128i*>(in + done));
       _mm256_storeu_ps(out + done, _mm256_cvtph_ps(halves));
     }
   } else if constexpr (is_same<From, float> && is_same<To, Float16>) {
+#pragma GCC unroll 4
     for (; done + 8 <= count; done += 8) {
       const __m128i halves = _mm256_cvtps_ph(_mm256_loadu_ps(in + done), _MM_FROUND_TO_NEAREST_INT);
       _mm_storeu_si128(reinterpret_cast<__m128i*>(out + done), halves);
@@ -130,10 +133,9 @@ void stream(char* destination, const char* source, int64_t bytes) {
   };
 #endif
   // Only whole cache lines are streamed: a partial one would be read back from memory.
-  constexpr int64_t line = 64;
-  const int64_t unaligned = -reinterpret_cast<uintptr_t>(destination) & (line - 1);
+  const int64_t unaligned = -reinterpret_cast<uintptr_t>(destination) & (kCacheLine - 1);
   const int64_t head = unaligned < bytes ? unaligned : bytes;
-  const int64_t tail = head + (bytes - head) / line * line;
+  const int64_t tail = head + (bytes - head) / kCacheLine * kCacheLine;
   if (head != 0) __builtin_memcpy(destination, source, head);
 #pragma GCC unroll 4
   for (int64_t i = head; i < tail; i += sizeof(Vector)) {
@@ -154,32 +156,29 @@ void end_streaming() {}
 
 #endif
 
-template <class T>
-void repeat_as(char* destination, const char* element, int64_t count) {
-  T value;
-  __builtin_memcpy(&value, element, sizeof(T));
-  for (int64_t i = 0; i < count; ++i)
-    __builtin_memcpy(destination + i * sizeof(T), &value, sizeof(T));
-}
-
 void repeat(char* destination, const char* element, int64_t itemsize, int64_t count) {
   switch (itemsize) {
     case 1:
-      return repeat_as<uint8_t>(destination, element, count);
+      return BlockCopy<uint8_t>::repeat(destination, element, count);
     case 2:
-      return repeat_as<uint16_t>(destination, element, count);
+      return BlockCopy<uint16_t>::repeat(destination, element, count);
     case 4:
-      return repeat_as<uint32_t>(destination, element, count);
+      return BlockCopy<uint32_t>::repeat(destination, element, count);
     case 8:
-      return repeat_as<uint64_t>(destination, element, count);
+      return BlockCopy<uint64_t>::repeat(destination, element, count);
     default:
-      return repeat_as<Value>(destination, element, count);
+      return BlockCopy<Value>::repeat(destination, element, count);
   }
 }
 
 template <class... Types>
 consteval Movers make_movers(std::type_identity<std::tuple<Types...>>) {
-  return {{conversions_from<Types, Types...>()...}, stream, end_streaming, repeat};
+  return {{conversions_from<Types, Types...>()...},
+          stream,
+          end_streaming,
+          repeat,
+          {BlockCopy<uint8_t>::run, BlockCopy<uint16_t>::run, BlockCopy<uint32_t>::run,
+           BlockCopy<uint64_t>::run, BlockCopy<Value>::run}};
 }
 
 }  // namespace

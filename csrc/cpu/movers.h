@@ -5,9 +5,20 @@
 
 namespace opweave::cpu {
 
+inline constexpr int64_t kCacheLine = 64;
+
 struct Conversions {
   MapFunction* to[kDTypeCount];  // Null from complex to real.
 };
+
+// In bytes.
+struct Steps {
+  int64_t row;
+  int64_t column;
+};
+
+using BlockFunction = void(char* to, Steps to_steps, const char* from, Steps from_steps,
+                           int64_t rows, int64_t columns);
 
 struct Movers {
   Conversions from[kDTypeCount];
@@ -16,6 +27,7 @@ struct Movers {
   void (*end_streaming)();
   // Writes `count` copies of one element.
   void (*repeat)(char* destination, const char* element, int64_t itemsize, int64_t count);
+  BlockFunction* copy_block[5];  // For elements of 1, 2, 4, 8 and 16 bytes.
 
   MapFunction* conversion(DType source, DType target) const {
     return from[static_cast<int>(source)].to[static_cast<int>(target)];

@@ -1,6 +1,6 @@
 #include "cpu/staging.h"
 
-#include <cstring>
+#include <bit>
 #include <memory>
 
 #include "cpu/backend.h"
@@ -24,60 +24,10 @@ Kernel conversion_kernel(DType from, DType to) {
   return {nullptr, from, 1, {{to, to, false}}, {from}, movers().conversion(from, to), nullptr};
 }
 
-namespace {
-
-template <int itemsize>
-void copy_strided(char* to, Steps to_steps, const char* from, Steps from_steps, int64_t rows,
-                  int64_t columns) {
-  for (int64_t row = 0; row < rows; ++row) {
-    char* target = to + row * to_steps.row;
-    const char* source = from + row * from_steps.row;
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < columns; ++i) {
-      std::memcpy(target + i * to_steps.column, source + i * from_steps.column, itemsize);
-    }
-  }
-}
-
-}  // namespace
-
 void copy_block(char* to, Steps to_steps, const char* from, Steps from_steps, int64_t rows,
                 int64_t columns, int64_t itemsize) {
-  constexpr int64_t kShortRow = 8;
-  if (columns < kShortRow && rows > columns) {
-    std::swap(rows, columns);
-    std::swap(to_steps.row, to_steps.column);
-    std::swap(from_steps.row, from_steps.column);
-  }
-
-  const bool repeats = from_steps.column == 0;
-  if (columns >= kShortRow && to_steps.column == itemsize &&
-      (repeats || from_steps.column == itemsize)) {
-    const auto repeat = movers().repeat;
-    for (int64_t row = 0; row < rows; ++row) {
-      char* target = to + row * to_steps.row;
-      const char* source = from + row * from_steps.row;
-      if (repeats) {
-        repeat(target, source, itemsize, columns);
-      } else {
-        std::memcpy(target, source, columns * itemsize);
-      }
-    }
-    return;
-  }
-
-  switch (itemsize) {
-    case 1:
-      return copy_strided<1>(to, to_steps, from, from_steps, rows, columns);
-    case 2:
-      return copy_strided<2>(to, to_steps, from, from_steps, rows, columns);
-    case 4:
-      return copy_strided<4>(to, to_steps, from, from_steps, rows, columns);
-    case 8:
-      return copy_strided<8>(to, to_steps, from, from_steps, rows, columns);
-    default:
-      return copy_strided<16>(to, to_steps, from, from_steps, rows, columns);
-  }
+  const int size_class = std::countr_zero(static_cast<uint64_t>(itemsize));
+  movers().copy_block[size_class](to, to_steps, from, from_steps, rows, columns);
 }
 
 MapFunction* conversion_or_null(DType from, DType to) {
@@ -104,66 +54,53 @@ int64_t widest_itemsize(const Job& job) {
   return widest;
 }
 
-void TileReader::open(const Job& job, int index, Workspace& workspace) {
-  const Input& input = job.inputs[index];
+void TileReader::open(const Job& job, int index, TileLayout layout, Workspace& workspace) {
+  const Tensor* tensor = job.inputs[index].tensor;
   const DType loaded = job.kernel.loads[index];
-  const DType stored = input.tensor ? input.tensor->dtype() : loaded;
-  base_ = input.tensor ? input.tensor->data() : reinterpret_cast<const char*>(&input.constant);
+  const DType stored = tensor ? tensor->dtype() : loaded;
   buffer_ = workspace.inputs[index];
   scratch_ = workspace.scratch;
   convert_ = conversion_or_null(stored, loaded);
+  steps_ = layout.steps;
   itemsize_ = itemsize(stored);
-  aligned_ = !input.tensor || input.tensor->is_aligned();
-  usable_ = aligned_ && !convert_;
+  is_run_ = layout.is_dense && (!tensor || tensor->is_aligned());
+  is_usable_ = is_run_ && !convert_;
   staged_ = {};
 }
 
-const void* TileReader::stage(const Region& region) {
-  // A constant or a broadcast row is the same in every tile.
-  if (region == staged_) return buffer_;
-  staged_ = region;
-
-  const void* dense = base_ + region.offset;
-  if (!convert_ || !aligned_ || !region.is_dense(itemsize_)) {
-    char* gathered = convert_ ? scratch_ : buffer_;
-    copy_block(gathered, {region.columns * itemsize_, itemsize_}, base_ + region.offset,
-               {region.row_stride, region.column_stride}, region.rows, region.columns, itemsize_);
-    dense = gathered;
+void TileReader::stage(const Place& tile) {
+  staged_ = tile;
+  char* run = is_run_ ? tile.data : convert_ ? scratch_ : buffer_;
+  if (!is_run_) {
+    copy_block(run, {tile.columns * itemsize_, itemsize_}, tile.data, steps_, tile.rows,
+               tile.columns, itemsize_);
   }
-  if (convert_) convert_run(convert_, buffer_, dense, region.size());
-  return buffer_;
+  if (convert_) convert_run(convert_, buffer_, run, tile.size());
 }
 
-void TileWriter::open(const Job& job, int index, Workspace& workspace, bool streaming) {
+void TileWriter::open(const Job& job, int index, TileLayout layout, Workspace& workspace,
+                      bool streams) {
   const Tensor& output = job.outputs[index];
-  base_ = output.data();
   buffer_ = workspace.outputs[index];
   scratch_ = workspace.scratch;
   convert_ = conversion_or_null(job.kernel.outputs[index].stores, output.dtype());
+  steps_ = layout.steps;
   itemsize_ = itemsize(output.dtype());
-  aligned_ = output.is_aligned();
-  streaming_ = streaming;
-  usable_ = aligned_ && !convert_ && !streaming;
+  streams_ = streams && layout.is_dense;
+  is_run_ = layout.is_dense && output.is_aligned() && !streams;
+  is_usable_ = is_run_ && !convert_;
 }
 
-TileWriter::~TileWriter() {
-  if (streaming_) movers().end_streaming();
-}
-
-void TileWriter::copy(const Region& region, const void* elements) {
-  char* destination = base_ + region.offset;
-  const bool is_dense = region.is_dense(itemsize_);
-  const char* computed = static_cast<const char*>(elements);
+void TileWriter::write(const Place& tile, const void* elements) const {
+  const char* run = static_cast<const char*>(elements);
   if (convert_) {
-    const bool in_place = aligned_ && is_dense && !streaming_;
-    convert_run(convert_, in_place ? destination : scratch_, computed, region.size());
-    if (in_place) return;
-    computed = scratch_;
+    convert_run(convert_, is_run_ ? tile.data : scratch_, run, tile.size());
+    if (is_run_) return;
+    run = scratch_;
   }
-  if (streaming_ && is_dense)
-    return movers().stream(destination, computed, region.size() * itemsize_);
-  copy_block(destination, {region.row_stride, region.column_stride}, computed,
-             {region.columns * itemsize_, itemsize_}, region.rows, region.columns, itemsize_);
+  if (streams_) return movers().stream(tile.data, run, tile.size() * itemsize_);
+  copy_block(tile.data, steps_, run, {tile.columns * itemsize_, itemsize_}, tile.rows, tile.columns,
+             itemsize_);
 }
 
 }  // namespace opweave::cpu

@@ -23,17 +23,6 @@ struct Region {
   }
 };
 
-inline Region region_of(const Tile& tile, const Loops& loops, int slot) {
-  return {tile.offsets[slot], tile.rows, tile.columns, loops[1].strides[slot],
-          loops[0].strides[slot]};
-}
-
-// In bytes.
-struct Steps {
-  int64_t row;
-  int64_t column;
-};
-
 void copy_block(char* to, Steps to_steps, const char* from, Steps from_steps, int64_t rows,
                 int64_t columns, int64_t itemsize);
 
@@ -46,12 +35,16 @@ inline void convert_run(MapFunction* conversion, void* to, const void* from, int
 // Past this, an output pushes itself out of the cache before anything reads it.
 inline constexpr int64_t kStreamingBytes = 16 << 20;
 
-// One thread's tile buffers.
+// A transposed input is turned this many runs of this many bytes at a time, in the L2 cache.
+inline constexpr int64_t kTurnedSide = 256;
+
+// One thread's buffers.
 struct alignas(64) Workspace {
   using Buffer = char[kTileBytes];
   Buffer inputs[kMaxOperands];
   Buffer outputs[kMaxOutputs];
   Buffer scratch;
+  char panels[kMaxOperands][kTurnedSide * (kTurnedSide + kCacheLine)];
 
   static Workspace& of_this_thread();
 };
@@ -63,64 +56,73 @@ inline bool is_usable_as(const Tensor& tensor, DType dtype) {
 // The widest element that a job's tiles must hold.
 int64_t widest_itemsize(const Job& job);
 
+// The size of a tile, and where it is in one tensor.
+struct Place {
+  char* data;
+  int64_t rows;
+  int64_t columns;
+
+  int64_t size() const { return rows * columns; }
+};
+
+// What a tensor's tiles have in common.
+struct TileLayout {
+  Steps steps;
+  bool is_dense;  // A tile's elements are in sequence.
+};
+
 class TileReader {
  public:
-  void open(const Job& job, int index, Workspace& workspace);
+  void open(const Job& job, int index, TileLayout layout, Workspace& workspace);
 
-  // The region's elements in sequence, in the kernel's dtype.
-  const void* read_dense(const Region& region) {
-    return usable_ && region.is_dense(itemsize_) ? base_ + region.offset : stage(region);
+  // The tile's elements in sequence, in the kernel's dtype.
+  const void* read(const Place& tile) {
+    if (is_usable_) return tile.data;
+    // A constant or a broadcast row is the same in every tile, and a column all along a row.
+    if (tile.data != staged_.data || tile.size() > staged_.size()) stage(tile);
+    return buffer_;
   }
 
- private:
-  const void* stage(const Region& region);
+  // For memory that has changed since it was read.
+  void forget() { staged_ = {}; }
 
-  const char* base_;
+ private:
+  void stage(const Place& tile);
+
   char* buffer_;
   char* scratch_;
   MapFunction* convert_;
+  Steps steps_;
   int64_t itemsize_;
-  bool aligned_;
-  bool usable_;
-  Region staged_;
+  bool is_run_;  // A tile is aligned and in sequence.
+  bool is_usable_;
+  Place staged_;
 };
 
 class TileWriter {
  public:
-  TileWriter() {}
-  TileWriter(const Job& job, int index, Workspace& workspace, bool streaming) {
-    open(job, index, workspace, streaming);
-  }
-  TileWriter(const TileWriter&) = delete;
-  TileWriter& operator=(const TileWriter&) = delete;
-  ~TileWriter();
+  // `streams` writes around the cache. `end_streaming` must follow.
+  void open(const Job& job, int index, TileLayout layout, Workspace& workspace, bool streams);
 
-  // `streaming` writes around the cache, for an output that would not fit in it.
-  void open(const Job& job, int index, Workspace& workspace, bool streaming);
+  // Where a kernel should write the tile's elements in sequence. `commit` must follow.
+  void* destination(const Place& tile) const { return is_usable_ ? tile.data : buffer_; }
 
-  // Where a kernel should write the region's elements in sequence. `commit` must follow.
-  void* destination(const Region& region) const {
-    return is_in_place(region) ? base_ + region.offset : buffer_;
-  }
-
-  void commit(const Region& region) {
-    if (!is_in_place(region)) copy(region, buffer_);
+  void commit(const Place& tile) const {
+    if (!is_usable_) write(tile, buffer_);
   }
 
   // Writes elements that are in sequence somewhere else.
-  void copy(const Region& region, const void* elements);
+  void write(const Place& tile, const void* elements) const;
 
  private:
-  bool is_in_place(const Region& region) const { return usable_ && region.is_dense(itemsize_); }
-
-  char* base_;
   char* buffer_;
   char* scratch_;
   MapFunction* convert_;
+  Steps steps_;
   int64_t itemsize_;
-  bool aligned_;
-  bool streaming_ = false;
-  bool usable_;
+  bool streams_;
+  bool is_run_;  // A tile is aligned and in sequence, and goes through the cache.
+  bool is_usable_;
 };
 
 }  // namespace opweave::cpu

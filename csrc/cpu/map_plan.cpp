@@ -1,0 +1,100 @@
+#include "cpu/map_plan.h"
+
+#include <cstdlib>
+
+namespace opweave::cpu {
+namespace {
+
+// Short enough that reading the next tile overlaps with writing the last.
+constexpr int64_t kStreamingTileBytes = 2048;
+// From here on, a kernel's call for each row costs less than a copy that joins the rows.
+constexpr int64_t kLongRowBytes = 512;
+// Large enough that finding a panel costs nothing, and small enough to share out evenly.
+constexpr int64_t kPlainPanelBytes = 16 << 10;
+
+const Tensor* tensor_in(const Job& job, int slot) {
+  const int input = slot - job.input_slot(0);
+  return input < 0 ? &job.outputs[slot] : job.inputs[input].tensor;
+}
+
+DType kernel_dtype(const Job& job, int slot) {
+  const int input = slot - job.input_slot(0);
+  return input < 0 ? job.kernel.outputs[slot].stores : job.kernel.loads[input];
+}
+
+int64_t stored_itemsize(const Job& job, int slot) {
+  const Tensor* tensor = tensor_in(job, slot);
+  return itemsize(tensor ? tensor->dtype() : kernel_dtype(job, slot));
+}
+
+bool is_closer(const Dimension& first, const Dimension& second, int slot) {
+  return first.strides[slot] != 0 && std::abs(first.strides[slot]) < std::abs(second.strides[slot]);
+}
+
+// Makes the dimension along which a transposed input runs the panels' second.
+void bring_in_transposed_dimension(Loops& loops, int first_input) {
+  for (int slot = first_input; slot < loops.slots; ++slot) {
+    int closest = 0;
+    for (int i = 1; i < loops.dimensions.size(); ++i) {
+      if (is_closer(loops[i], loops[closest], slot)) closest = i;
+    }
+    if (closest != 0) return std::swap(loops.dimensions[1], loops.dimensions[closest]);
+  }
+}
+
+bool is_worth_streaming(const Job& job, const Tensor& output) {
+  const auto is_output = [&](const Input& input) {
+    return input.tensor && input.tensor->data() == output.data();
+  };
+  return output.size() * itemsize(output.dtype()) >= kStreamingBytes &&
+         std::ranges::none_of(job.inputs, is_output);
+}
+
+// As many whole rows as hold at most `capacity` elements, or else a part of one.
+BlockSize rows_within(const Loops& loops, int64_t capacity) {
+  if (loops[0].length >= capacity) return {1, capacity};
+  return {std::min(loops[1].length, capacity / loops[0].length), loops[0].length};
+}
+
+}  // namespace
+
+MapPlan::MapPlan(const Job& job) : loops(elementwise_loops(job)) {
+  const int64_t widest = widest_itemsize(job);
+  const int64_t row_bytes = loops[0].length * widest;
+  const int first_input = job.input_slot(0);
+  bytes = static_cast<double>(job.outputs[0].size()) * widest * loops.slots;
+  if (row_bytes >= kCacheLine) bring_in_transposed_dimension(loops, first_input);
+
+  // A long row gets a kernel's call to itself, unless every tensor has its rows in sequence or
+  // has the same one throughout.
+  bool joins_rows = true;
+  for (int slot = 0; slot < loops.slots; ++slot) {
+    const Tensor* tensor = tensor_in(job, slot);
+    const int64_t size = stored_itemsize(job, slot);
+    const Steps steps{loops[1].strides[slot], loops[0].strides[slot]};
+    streams[slot] = slot < first_input && is_worth_streaming(job, *tensor);
+    layouts[slot] = {steps, steps.column == size};
+    if (tensor == nullptr || row_bytes < kLongRowBytes) continue;
+    turns[slot] = slot >= first_input && is_closer(loops[1], loops[0], slot);
+    joins_rows &= steps.row == 0 || (steps.column == size && steps.row == size * loops[0].length);
+  }
+
+  tile = rows_within(loops, (streams.any() ? kStreamingTileBytes : kTileBytes) / widest);
+  if (!joins_rows) tile.rows = 1;
+  panel = rows_within(loops, kPlainPanelBytes / widest);
+  if (turns.any()) {
+    panel.rows = std::min(loops[1].length, kTurnedSide / widest);
+    panel.columns =
+        std::min(loops[0].length, std::max(kTurnedSide, kPlainPanelBytes / (panel.rows * widest)));
+  }
+
+  for (int slot = 0; slot < loops.slots; ++slot) {
+    const int64_t size = stored_itemsize(job, slot);
+    auto& [steps, is_dense] = layouts[slot];
+    // The padding keeps a buffer's rows in different sets of the cache.
+    if (turns[slot]) layouts[slot] = {{panel.columns * size + kCacheLine, size}, true};
+    is_dense &= tile.rows == 1 || steps.row == tile.columns * size;
+  }
+}
+
+}  // namespace opweave::cpu
