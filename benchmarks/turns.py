@@ -58,8 +58,12 @@ def take_turns(turns: Mapping[str, Turn]) -> dict[str, float]:
 
 def first_call(timer: Timer) -> Turn:
     def turn() -> float:
-        opweave._core._free_cached_memory()
-        return timer.timeit(1)
+        # Twice, so that it gets pages that were just freed, as peers do. A virtual machine may
+        # have handed older ones back to its host.
+        for _ in range(2):
+            opweave._core._free_cached_memory()
+            seconds = timer.timeit(1)
+        return seconds
 
     return turn
 

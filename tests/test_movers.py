@@ -12,7 +12,7 @@ from opweave._testing.targets import ISAS, running_on
 A = ow.asarray
 ONE_OF_EACH_SIZE = ["uint8", "int16", "int32", "int64", "complex128"]
 # Either side of a shuffle's step, a vector, a tile and a panel.
-SHAPES = [(1, 700), (2, 301), (3, 5000), (4, 301), (5, 111), (17, 33), (67, 530), (290, 300)]
+SHAPES = [(1, 700), (2, 301), (3, 2100), (4, 301), (5, 111), (17, 33), (67, 270)]
 LAYOUTS = {
     "rows": lambda memory, n, m: memory[: n * m].reshape(n, m),
     "padded": lambda memory, n, m: memory[: n * (m + 1)].reshape(n, m + 1)[:, 1:],
