@@ -66,6 +66,13 @@ add_library(opweave STATIC ${runtime_sources} ${GENERATED_API_SOURCES})
 target_link_libraries(opweave PUBLIC opweave_settings PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 target_compile_features(opweave PUBLIC cxx_std_20)
 
+# A small op goes through all of these, and is a sixth quicker when their calls are inlined.
+set(call_path arguments copy device dtype formula kernel_call memory scalar shape tensor)
+list(TRANSFORM call_path REPLACE ".+" "csrc/core/\\0.cpp")
+set_source_files_properties(${call_path} csrc/cpu/isa.cpp csrc/cpu/map.cpp csrc/cpu/staging.cpp
+                            PROPERTIES UNITY_GROUP call_path)
+set_target_properties(opweave PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+
 function(add_instruction_set isa)
   add_library(kernels_${isa} OBJECT ${per_isa_sources})
   target_link_libraries(kernels_${isa} PRIVATE opweave_settings)

@@ -43,7 +43,7 @@ struct FormulaCall {
   const Shape* shape = nullptr;  // Where there are no sources.
   std::optional<DType> dtype = std::nullopt;
   std::optional<Device> device = std::nullopt;
-  Axes axes = -1;
+  const Axes& axes = -1;  // A copy would make the whole struct slow to clear.
   bool keepdims = false;
   bool include_initial = false;
   const Tensor* const* outs;  // One for each output: null, or where the caller wants it.

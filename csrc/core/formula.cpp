@@ -20,8 +20,8 @@ int identity_of_scan(const RowProgram& program) {
 
 class FormulaRun {
  public:
-  FormulaRun(const OpDefinition& op, const FormulaCall& call, Outputs& results)
-      : call_(call), arguments_(op, call), kernel_(arguments_.kernel()), results_(results) {
+  FormulaRun(const FormulaCall& call, KernelCall& arguments, Outputs& results)
+      : call_(call), arguments_(arguments), kernel_(arguments_.kernel()), results_(results) {
     for (int i = 0; call.dtype && i < kernel_.output_count; ++i) {
       check_castable(kernel_.outputs[i].result, *call.dtype);
     }
@@ -103,7 +103,7 @@ class FormulaRun {
     std::optional<Device> device = call_.device;
     const auto include = [&](const Tensor* tensor) {
       if (tensor == nullptr) return;
-      if (device && tensor->device() != *device) check_same_device(*device, tensor->device());
+      if (device) check_same_device(*device, tensor->device());
       device = tensor->device();
     };
     for (const Input& input : arguments_.inputs()) include(input.tensor);
@@ -163,22 +163,49 @@ class FormulaRun {
   }
 
   const FormulaCall& call_;
-  KernelCall arguments_;
+  KernelCall& arguments_;
   const Kernel& kernel_;
   Outputs& results_;
   Device device_ = Device::cpu();
   bool is_staged_[kMaxOutputs] = {};  // It has an `out`, but is computed somewhere else first.
 };
 
+// In the commonest call, the first tensor settles the result's shape, layout and device.
+const Tensor* sole_model(const FormulaCall& call, const KernelCall& arguments) {
+  if (!arguments.kernel().map || call.outs[0] || call.shape || call.dtype || call.device) {
+    return nullptr;
+  }
+  const Tensor* model = nullptr;
+  for (const auto& [tensor, constant] : arguments.inputs()) {
+    if (tensor == nullptr) continue;
+    if (model == nullptr) {
+      model = tensor;
+    } else if (tensor->device() != model->device() ||
+               !broadcasts_to(tensor->shape(), model->shape())) {
+      return nullptr;
+    }
+  }
+  return model && model->is_contiguous() ? model : nullptr;
+}
+
+Tensor map_like(const Tensor& model, const KernelCall& arguments) {
+  Tensor result(model.shape(), arguments.kernel().outputs[0].result, model.device());
+  run_map(arguments.job(result.shape(), {&result, 1}));
+  return result;
+}
+
 }  // namespace
 
 void run_formula(const OpDefinition& op, const FormulaCall& call, Outputs& results) {
-  FormulaRun(op, call, results).run();
+  KernelCall arguments(op, call);
+  FormulaRun(call, arguments, results).run();
 }
 
 Tensor run_formula(const OpDefinition& op, const FormulaCall& call) {
+  KernelCall arguments(op, call);
+  if (const Tensor* model = sole_model(call, arguments)) return map_like(*model, arguments);
   Outputs results;
-  run_formula(op, call, results);
+  FormulaRun(call, arguments, results).run();
   return std::move(results[0]);
 }
 

@@ -56,9 +56,9 @@ Tensor::Tensor(Allocation memory, Shape shape, Strides strides, DType dtype, Dev
 }
 
 Tensor Tensor::laid_out_like(const Tensor& model, DType dtype) {
-  Tensor result(model.shape(), dtype, model.device());
-  if (model.is_contiguous() || is_broadcast(model)) return result;
-  return result.view(model.shape(), strides_like(model, dtype));
+  const auto row_major = [&] { return Tensor(model.shape(), dtype, model.device()); };
+  if (model.is_contiguous() || is_broadcast(model)) return row_major();
+  return row_major().view(model.shape(), strides_like(model, dtype));
 }
 
 Tensor Tensor::view(Shape shape, Strides strides, int64_t byte_offset, Access access) const {

@@ -59,7 +59,8 @@ class Runner {
     std::vector<Source> sources;
     std::vector<Attribute> attributes;
     sources.reserve(op_.parameter_count);
-    FormulaCall call{.outs = given.outs()};
+    Axes axes = -1;
+    FormulaCall call{.axes = axes, .outs = given.outs()};
     for (int i = 0; i < op_.parameter_count; ++i) {
       const abi::Parameter& parameter = op_.parameters[i];
       if (is_input(parameter.type)) {
@@ -74,8 +75,8 @@ class Runner {
         } else {
           attributes.push_back({number, attribute_dtype(parameter.type)});
         }
-      } else if (const Axes* axes = given.get<Axes>(i)) {
-        call.axes = *axes;
+      } else if (const Axes* listed = given.get<Axes>(i)) {
+        axes = *listed;
       } else if (const Shape* shape = given.get<Shape>(i)) {
         call.shape = shape;
       } else if (const DType* dtype = given.get<DType>(i)) {
