@@ -78,7 +78,8 @@ class Values:
         edges = np.array(sizes, dtype)
         anywhere = random_bits(self.random, shape, dtype)
         # NumPy and its C library treat a signalling NaN unlike a quiet one.
-        anywhere = np.where(np.isnan(anywhere), edges[0], anywhere)
+        with np.errstate(invalid="ignore"):
+            anywhere = np.where(np.isnan(anywhere), edges[0], anywhere)
         values = self._mix(np.array(ordinary, dtype), anywhere, edge_share)
         return self._mix(values, self.random.choice([*edges, *-edges], shape), edge_share)
 
