@@ -115,6 +115,8 @@ ops:
     native: empty
     header: creation
     reference: np.empty(shape, dtype)
+    aliases:
+      np.empty: (shape, dtype=None, order="C", *, device=None)
     doc: |
       Return a tensor whose elements are not set, float64 by default.
 
@@ -126,6 +128,12 @@ ops:
     signature: "(x: Tensor, /, *, dtype: DType = None, device: Device = None)"
     compose: empty(x.shape, dtype=dtype or x.dtype, device=device or x.device)
     reference: np.empty_like(x, dtype)
+    aliases:
+      np.empty_like: |
+        (a, /, dtype=None, order="K", subok=True, shape=None, *, device=None)
+        assert order in ("C", "K")
+        shape = a.shape if shape is None else shape
+        empty(shape, dtype=dtype or a.dtype, device=device or a.device)
     doc: |
       Return a tensor whose elements are not set, with the shape, dtype and device of `x`.
 
@@ -148,6 +156,10 @@ ops:
       - start=120, stop=3, step=-7
       - start=0.5, stop=9, step=0.25
       - start=5, stop=5, step=1
+    aliases:
+      np.arange: |
+        (start, /, stop=None, step=1, dtype=None, *, device=None)
+        arange(start, stop, step, dtype=dtype, device=device)
     doc: |
       Return the numbers from `start` up to but not including `stop`, `step` apart.
 
@@ -191,6 +203,10 @@ ops:
     header: creation
     reference: np.eye(n_rows, n_cols, k, dtype)
     samples: [k=0, "n_cols=5, k=3", "n_rows=9, n_cols=4, k=-6", k=-3, "n_rows=0, k=0"]
+    aliases:
+      np.eye: |
+        (N, M=None, k=0, dtype=None, order="C", *, device=None)
+        eye(N, M, k=k, dtype=dtype, device=device)
     doc: |
       Return a matrix with ones on diagonal `k` and zeros elsewhere, float64 by default.
 
@@ -210,6 +226,8 @@ ops:
     reference: np.tril(x, k)
     min_dimensions: 2
     samples: &diagonals [k=0, k=2, k=-1, k=100, k=-100]
+    aliases:
+      np.tril: (m, k=0)
     doc: |
       Return the matrices of `x` with zeros above diagonal `k`.
 
@@ -227,6 +245,8 @@ ops:
     reference: np.triu(x, k)
     min_dimensions: 2
     samples: *diagonals
+    aliases:
+      np.triu: (m, k=0)
     doc: |
       Return the matrices of `x` with zeros below diagonal `k`.
 
@@ -380,6 +400,9 @@ ops:
     gradient: {x: matrix_transpose(grad)}
     reference: np.matrix_transpose(x)
     min_dimensions: 2
+    aliases:
+      np.matrix_transpose: same
+      Tensor.mT: property
     doc: |
       Return a view of `x` with its last two axes exchanged.
 
@@ -395,6 +418,8 @@ ops:
     reference: np.moveaxis(x, source, destination)
     min_dimensions: 2
     samples: ["source=0, destination=-1", "source=(-1, 0), destination=(0, 1)"]
+    aliases:
+      np.moveaxis: (a, source, destination)
     doc: |
       Return a view of `x` with the axes `source` at the places `destination`.
 
@@ -411,6 +436,10 @@ ops:
     gradient: {x: "reshape(grad, x.shape)"}
     reference: np.expand_dims(x, axis)
     samples: [axis=0, axis=-1, "axis=(-2, 0, -1)"]
+    aliases:
+      np.expand_dims: |
+        (a, axis)
+        expand_dims(a, axis=axis)
     doc: |
       Return a view of `x` with a new axis of length 1 at each place in `axis`.
 
@@ -427,6 +456,11 @@ ops:
     gradient: {x: "reshape(grad, x.shape)"}
     reference: np.squeeze(x, axis)
     samples: ["x=x, axis=None", "x=x[None], axis=0", "x=x[None, ..., None], axis=(-1, 0)"]
+    aliases:
+      np.squeeze Tensor.squeeze: |
+        (a, axis=None)
+        single = tuple(index for index in range(a.ndim) if a.shape[index] == 1)
+        squeeze(a, axis=single if axis is None else axis)
     doc: |
       Return a view of `x` without the given axes, which must have length 1.
 
@@ -442,6 +476,8 @@ ops:
     native: flip
     gradient: {x: "flip(grad, axis=axis)"}
     reference: np.flip(x, axis)
+    aliases:
+      np.flip: (m, axis=None)
     doc: |
       Return a view of `x` that is reversed along the given axes, or along all of them.
 
@@ -456,6 +492,8 @@ ops:
     reference: np.unstack(x, axis=axis)
     min_dimensions: 1
     samples: ["x=x[:3], axis=0", "x=x[..., :4], axis=-1"]
+    aliases:
+      np.unstack: same
     doc: |
       Return a view of `x` for each position along `axis`, without that axis.
 
@@ -469,6 +507,10 @@ ops:
     native: broadcast_arrays
     reference: np.broadcast_arrays(*arrays)
     samples: [arrays=arrays, "arrays=[arrays[0], np.stack(arrays), arrays[1][None]]"]
+    aliases:
+      np.broadcast_arrays: |
+        (first, /, *others, subok=False)
+        tuple(broadcast_arrays(first, *others))
     doc: |
       Return a view of each tensor with the shape that they broadcast to.
 
@@ -515,6 +557,8 @@ ops:
     native: concat
     header: arranging
     reference: np.concat(arrays, axis=axis)
+    aliases:
+      np.concatenate: (arrays, /, axis=0, out=None, *, dtype=None, casting="same_kind")
     doc: |
       Join tensors along an axis that they have, or flatten and join them for `None`.
 
@@ -531,6 +575,8 @@ ops:
     header: arranging
     reference: np.stack(arrays, axis=axis)
     samples: [axis=0, axis=-1]
+    aliases:
+      np.stack: (arrays, axis=0, out=None, *, dtype=None, casting="same_kind")
     doc: |
       Join tensors of one shape along a new axis. The dtypes promote.
 
@@ -548,6 +594,8 @@ ops:
     reference: np.roll(x, shift, axis)
     min_dimensions: 1
     samples: ["shift=2, axis=None", "shift=-100, axis=0", "shift=(1, 5), axis=(0, -1)"]
+    aliases:
+      np.roll: (a, shift, axis=None)
     doc: |
       Move elements `shift` places along `axis`. Those that leave one end enter at the other.
 
@@ -565,6 +613,8 @@ ops:
     header: arranging
     reference: np.tile(x, repetitions)
     samples: ["repetitions=(3,)", "repetitions=(2, 1, 1, 2)", "repetitions=(0, 1)", repetitions=()]
+    aliases:
+      np.tile: (A, reps)
     doc: |
       Repeat the whole of `x` along each axis.
 
@@ -587,6 +637,11 @@ ops:
       - prepend=None, append=None
       - axis=0, prepend=x[:1], append=None
       - n=0, prepend=None, append=x
+    aliases:
+      np.diff: |
+        (a, n=1, axis=-1, prepend=None, append=None)
+        assert a.dtype != bool
+        diff(a, axis=axis, n=n, prepend=prepend, append=append)
     doc: |
       Return the differences of neighbours along `axis`, taken `n` times over.
 
@@ -2045,6 +2100,14 @@ ops:
       - indices=np.arange(-x.size, x.size, 3), axis=None
       - indices=np.arange(len(x), dtype=np.uint16)[::-1], axis=0
       - indices=np.array([[0, -1], [2, 0]], np.int32), axis=-1
+    aliases:
+      np.take Tensor.take: |
+        (a, indices, axis=None, out=None, mode="raise")
+        positions = asarray(indices, device=a.device)
+        assert positions.dtype.kind in "iu"
+        source, axis = (reshape(a, -1), 0) if axis is None else (a, range(a.ndim)[axis])
+        taken = take(source, reshape(positions, -1), axis=axis)
+        reshape(taken, source.shape[:axis] + positions.shape + source.shape[axis + 1 :])
     doc: |
       Return the elements of `x` at the given positions along an axis.
 
@@ -2066,6 +2129,10 @@ ops:
     samples:
       - indices=np.arange(x.size).reshape(x.shape) % 5 - 2
       - indices=np.arange(len(x)).reshape((len(x),) + (1,) * (x.ndim - 1))[::-2], axis=0
+    aliases:
+      np.take_along_axis: |
+        (arr, indices, axis=-1)
+        take_along_axis(arr, indices, axis=axis)
     doc: |
       Return from each row along an axis the elements at that row's own positions.
 
@@ -2084,6 +2151,11 @@ ops:
     header: gathering
     reference: np.nonzero(x)
     min_dimensions: 1
+    aliases:
+      np.nonzero Tensor.nonzero: (a) -> tuple[Tensor, ...]
+      np.flatnonzero: |
+        (a)
+        nonzero(reshape(a, -1))[0]
     doc: |
       Return the coordinates of the non-zero elements of `x`, in row-major order.
 
@@ -2103,6 +2175,11 @@ ops:
       - repeats=2
       - repeats=np.arange(x.size) % 3, axis=None
       - repeats=np.arange(len(x) if x.ndim else 1, dtype=np.int16) % 4, axis=0 if x.ndim else None
+    aliases:
+      np.repeat Tensor.repeat: |
+        (a, repeats, axis=None)
+        counts = asarray(repeats, device=a.device) if np.ndim(repeats) else repeats
+        repeat(a, counts, axis=axis)
     doc: |
       Repeat each element of `x` along an axis.
 
@@ -2404,6 +2481,11 @@ ops:
     reference: np.argmax(x, axis=axis, keepdims=keepdims)
     aliases:
       np.argmax Tensor.argmax: (a, axis=None, out=None, *, keepdims=False)
+      np.nanargmax: |
+        (a, axis=None, out=None, *, keepdims=False)
+        assert not any(all(isnan(a), axis=axis))
+        filled = a if a.dtype.kind in "biu" else where(isnan(a), -np.inf, a)
+        argmax(filled, axis=axis, keepdims=keepdims, out=out)
     doc: |
       Return the position of the largest element of `x` along `axis`, as int64.
 
@@ -2421,6 +2503,11 @@ ops:
     reference: np.argmin(x, axis=axis, keepdims=keepdims)
     aliases:
       np.argmin Tensor.argmin: (a, axis=None, out=None, *, keepdims=False)
+      np.nanargmin: |
+        (a, axis=None, out=None, *, keepdims=False)
+        assert not any(all(isnan(a), axis=axis))
+        filled = a if a.dtype.kind in "biu" else where(isnan(a), np.inf, a)
+        argmin(filled, axis=axis, keepdims=keepdims, out=out)
     doc: |
       Return the position of the smallest element of `x` along `axis`, as int64.
 
@@ -2506,9 +2593,13 @@ ops:
     aliases:
       np.sort: |
         (a, axis=-1, kind=None, order=None, *, stable=None)
-        assert kind in (None, "stable", "mergesort")
+        assert kind in (None, "quicksort", "mergesort", "heapsort", "stable")
         assert kind is None or stable is None
         sort(a, axis=axis)
+      Tensor.sort: |
+        (a, axis=-1, kind=None, order=None, *, stable=None) -> None
+        assert axis is not None
+        a[...] = np.sort(a, axis, kind, stable=stable)
     doc: |
       Return a copy of `x` sorted along `axis`, or flattened and sorted for `None`.
 
@@ -2530,7 +2621,7 @@ ops:
     aliases:
       np.argsort Tensor.argsort: |
         (a, axis=-1, kind=None, order=None, *, stable=None)
-        assert kind in (None, "stable", "mergesort")
+        assert kind in (None, "quicksort", "mergesort", "heapsort", "stable")
         assert kind is None or stable is None
         argsort(a, axis=axis)
     doc: |
@@ -2573,7 +2664,9 @@ ops:
     reference: np.isin(x1, x2, invert=invert)
     samples: ["x2=x1.ravel()[::3]", "x2=x1.ravel()[:2], invert=True"]
     aliases:
-      np.isin: (element, test_elements, assume_unique=False, invert=False, *, kind=None)
+      np.isin: |
+        (element, test_elements, assume_unique=False, invert=False, *, kind=None)
+        isin(element, asarray(test_elements, device=element.device), invert=invert)
     doc: |
       Test whether each element of `x1` equals some element of `x2`, or none with `invert`.
 
@@ -2700,7 +2793,12 @@ ops:
       np.tensordot: (a, b, axes=2)
       np.dot Tensor.dot: |
         (a, b, out=None)
+        if a.ndim == 0 or b.ndim == 0:
+            return multiply(a, b)
         tensordot(a, b, axes=([-1], [-2 if b.ndim > 1 else 0]))
+      np.outer: |
+        (a, b, out=None)
+        multiply(reshape(a, (-1, 1)), reshape(b, -1), out=out)
     doc: |
       Sum the products of `x1` and `x2` over pairs of axes, by one `matmul`.
 

@@ -91,7 +91,8 @@ def _function(name: str, definition: ast.FunctionDef, body: list[str], shift: in
 
 def _indented(line: str, shift: int) -> str:
     indent = 4 + len(line) - len(line.lstrip())
-    return " " * indent + break_call(line.lstrip(), indent, shift)
+    is_call = line.endswith(")") and not line.endswith(("')", '")'))  # Never break a string.
+    return " " * indent + break_call(line.lstrip(), indent, shift) if is_call else f"    {line}"
 
 
 def _body(definition: ast.FunctionDef, title: str, targets: Mapping[str, str]) -> list[str]:

@@ -44,7 +44,7 @@ def complete(alias: Alias, op: str, signature: Signature, has_out: bool) -> Alia
     """Give a call of the op to an alias that has no body, and guard what the body ignores."""
     if alias.definition is None:
         return alias
-    definition = copy.deepcopy(alias.definition)
+    definition = copy.copy(alias.definition)
     body = definition.body or [ast.Expr(_call(op, signature, has_out, definition.args))]
     used = {name.id for name in _names(body)}
     guards = [

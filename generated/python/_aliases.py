@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from opweave._core import (
-    abs, all, any, argmax, argmin, argsort, asarray, astype, broadcast_to, clip, conj,
-    count_nonzero, cumulative_prod, cumulative_sum, divide, full, imag, isin, isnan, logsumexp,
-    matmul, max, mean, min, multiply, negative, ones, permute_dims, positive, prod, real, reshape,
-    round, searchsorted, sort, sqrt, square, std, sum, tensordot, unique_all, unique_counts,
-    unique_inverse, unique_values, var, where, zeros)
+    abs, all, any, arange, argmax, argmin, argsort, asarray, astype, broadcast_arrays, broadcast_to,
+    clip, concat, conj, count_nonzero, cumulative_prod, cumulative_sum, diff, divide, empty,
+    expand_dims, eye, flip, full, imag, isin, isnan, logsumexp, matmul, matrix_transpose, max, mean,
+    min, moveaxis, multiply, negative, nonzero, ones, permute_dims, positive, prod, real, repeat,
+    reshape, roll, round, searchsorted, sort, sqrt, square, squeeze, stack, std, sum, take,
+    take_along_axis, tensordot, tile, tril, triu, unique_all, unique_counts, unique_inverse,
+    unique_values, unstack, var, where, zeros)
 
 
 def _np_full(shape, fill_value, dtype=None, order='C', *, device=None):
@@ -47,6 +49,39 @@ def _np_zeros_like(a, dtype=None, order='K', subok=True, shape=None, *, device=N
 
 def _np_ones_like(a, dtype=None, order='K', subok=True, shape=None, *, device=None):
     return _np_full_like(a, 1, dtype, order, subok, shape, device=device)
+
+
+def _np_empty(shape, dtype=None, order='C', *, device=None):
+    if order != 'C':
+        raise TypeError("np.empty needs order == 'C'")
+    return empty(shape, dtype=dtype, device=device)
+
+
+def _np_empty_like(a, /, dtype=None, order='K', subok=True, shape=None, *, device=None):
+    if subok is not True:
+        raise TypeError('np.empty_like needs subok is True')
+    if order not in ('C', 'K'):
+        raise TypeError("np.empty_like needs order in ('C', 'K')")
+    shape = a.shape if shape is None else shape
+    return empty(shape, dtype=dtype or a.dtype, device=device or a.device)
+
+
+def _np_arange(start, /, stop=None, step=1, dtype=None, *, device=None):
+    return arange(start, stop, step, dtype=dtype, device=device)
+
+
+def _np_eye(N, M=None, k=0, dtype=None, order='C', *, device=None):
+    if order != 'C':
+        raise TypeError("np.eye needs order == 'C'")
+    return eye(N, M, k=k, dtype=dtype, device=device)
+
+
+def _np_tril(m, k=0):
+    return tril(m, k=k)
+
+
+def _np_triu(m, k=0):
+    return triu(m, k=k)
 
 
 def _np_asarray(a, dtype=None, order=None, *, device=None, copy=None):
@@ -93,10 +128,67 @@ def _np_swapaxes(a, axis1, axis2):
     return permute_dims(a, axes)
 
 
+def _np_moveaxis(a, source, destination):
+    return moveaxis(a, source, destination)
+
+
+def _np_expand_dims(a, axis):
+    return expand_dims(a, axis=axis)
+
+
+def _np_squeeze(a, axis=None):
+    single = tuple((index for index in range(a.ndim) if a.shape[index] == 1))
+    return squeeze(a, axis=single if axis is None else axis)
+
+
+def _np_flip(m, axis=None):
+    return flip(m, axis=axis)
+
+
+def _np_broadcast_arrays(first, /, *others, subok=False):
+    if subok is not False:
+        raise TypeError('np.broadcast_arrays needs subok is False')
+    return tuple(broadcast_arrays(first, *others))
+
+
 def _np_broadcast_to(array, shape, subok=False):
     if subok is not False:
         raise TypeError('np.broadcast_to needs subok is False')
     return broadcast_to(array, shape)
+
+
+def _np_concatenate(arrays, /, axis=0, out=None, *, dtype=None, casting='same_kind'):
+    if out is not None:
+        raise TypeError('np.concatenate needs out is None')
+    if dtype is not None:
+        raise TypeError('np.concatenate needs dtype is None')
+    if casting != 'same_kind':
+        raise TypeError("np.concatenate needs casting == 'same_kind'")
+    return concat(arrays, axis=axis)
+
+
+def _np_stack(arrays, axis=0, out=None, *, dtype=None, casting='same_kind'):
+    if out is not None:
+        raise TypeError('np.stack needs out is None')
+    if dtype is not None:
+        raise TypeError('np.stack needs dtype is None')
+    if casting != 'same_kind':
+        raise TypeError("np.stack needs casting == 'same_kind'")
+    return stack(arrays, axis=axis)
+
+
+def _np_roll(a, shift, axis=None):
+    return roll(a, shift, axis=axis)
+
+
+def _np_tile(A, reps):
+    return tile(A, reps)
+
+
+def _np_diff(a, n=1, axis=-1, prepend=None, append=None):
+    if not a.dtype != bool:
+        raise TypeError('np.diff needs a.dtype != bool')
+    return diff(a, axis=axis, n=n, prepend=prepend, append=append)
 
 
 def _np_real(val):
@@ -127,6 +219,36 @@ def _np_clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
     low, high = (min if a_min is None else a_min, max if a_max is None else a_max)
     bounds = [bound for bound in (low, high) if bound is not None]
     return clip(astype(a, np.result_type(a, *bounds), copy=False), low, high, out=out)
+
+
+def _np_take(a, indices, axis=None, out=None, mode='raise'):
+    if out is not None:
+        raise TypeError('np.take needs out is None')
+    if mode != 'raise':
+        raise TypeError("np.take needs mode == 'raise'")
+    positions = asarray(indices, device=a.device)
+    if positions.dtype.kind not in 'iu':
+        raise TypeError("np.take needs positions.dtype.kind in 'iu'")
+    source, axis = (reshape(a, -1), 0) if axis is None else (a, range(a.ndim)[axis])
+    taken = take(source, reshape(positions, -1), axis=axis)
+    return reshape(taken, source.shape[:axis] + positions.shape + source.shape[axis + 1:])
+
+
+def _np_take_along_axis(arr, indices, axis=-1):
+    return take_along_axis(arr, indices, axis=axis)
+
+
+def _np_nonzero(a):
+    return nonzero(a)
+
+
+def _np_flatnonzero(a):
+    return nonzero(reshape(a, -1))[0]
+
+
+def _np_repeat(a, repeats, axis=None):
+    counts = asarray(repeats, device=a.device) if np.ndim(repeats) else repeats
+    return repeat(a, counts, axis=axis)
 
 
 def _np_sum(a, axis=None, dtype=None, out=None, keepdims=False):
@@ -263,8 +385,22 @@ def _np_argmax(a, axis=None, out=None, *, keepdims=False):
     return argmax(a, axis=axis, out=out, keepdims=keepdims)
 
 
+def _np_nanargmax(a, axis=None, out=None, *, keepdims=False):
+    if any(all(isnan(a), axis=axis)):
+        raise TypeError('np.nanargmax needs not any(all(isnan(a), axis=axis))')
+    filled = a if a.dtype.kind in 'biu' else where(isnan(a), -np.inf, a)
+    return argmax(filled, axis=axis, keepdims=keepdims, out=out)
+
+
 def _np_argmin(a, axis=None, out=None, *, keepdims=False):
     return argmin(a, axis=axis, out=out, keepdims=keepdims)
+
+
+def _np_nanargmin(a, axis=None, out=None, *, keepdims=False):
+    if any(all(isnan(a), axis=axis)):
+        raise TypeError('np.nanargmin needs not any(all(isnan(a), axis=axis))')
+    filled = a if a.dtype.kind in 'biu' else where(isnan(a), np.inf, a)
+    return argmin(filled, axis=axis, keepdims=keepdims, out=out)
 
 
 def _np_add_accumulate(a, axis=0, dtype=None, out=None):
@@ -294,8 +430,8 @@ def _np_nancumprod(a, axis=None, dtype=None, out=None):
 def _np_sort(a, axis=-1, kind=None, order=None, *, stable=None):
     if order is not None:
         raise TypeError('np.sort needs order is None')
-    if kind not in (None, 'stable', 'mergesort'):
-        raise TypeError("np.sort needs kind in (None, 'stable', 'mergesort')")
+    if kind not in (None, 'quicksort', 'mergesort', 'heapsort', 'stable'):
+        raise TypeError("np.sort needs kind in (None, 'quicksort', 'mergesort', 'heapsort', 'stable')")
     if not (kind is None or stable is None):
         raise TypeError('np.sort needs kind is None or stable is None')
     return sort(a, axis=axis)
@@ -304,8 +440,8 @@ def _np_sort(a, axis=-1, kind=None, order=None, *, stable=None):
 def _np_argsort(a, axis=-1, kind=None, order=None, *, stable=None):
     if order is not None:
         raise TypeError('np.argsort needs order is None')
-    if kind not in (None, 'stable', 'mergesort'):
-        raise TypeError("np.argsort needs kind in (None, 'stable', 'mergesort')")
+    if kind not in (None, 'quicksort', 'mergesort', 'heapsort', 'stable'):
+        raise TypeError("np.argsort needs kind in (None, 'quicksort', 'mergesort', 'heapsort', 'stable')")
     if not (kind is None or stable is None):
         raise TypeError('np.argsort needs kind is None or stable is None')
     return argsort(a, axis=axis)
@@ -320,7 +456,7 @@ def _np_isin(element, test_elements, assume_unique=False, invert=False, *, kind=
         raise TypeError('np.isin needs assume_unique is False')
     if kind is not None:
         raise TypeError('np.isin needs kind is None')
-    return isin(element, test_elements, invert=invert)
+    return isin(element, asarray(test_elements, device=element.device), invert=invert)
 
 
 def _np_matmul(x1, x2, /, out=None):
@@ -335,7 +471,13 @@ def _np_tensordot(a, b, axes=2):
 def _np_dot(a, b, out=None):
     if out is not None:
         raise TypeError('np.dot needs out is None')
+    if a.ndim == 0 or b.ndim == 0:
+        return multiply(a, b)
     return tensordot(a, b, axes=([-1], [-2 if b.ndim > 1 else 0]))
+
+
+def _np_outer(a, b, out=None):
+    return multiply(reshape(a, (-1, 1)), reshape(b, -1), out=out)
 
 
 def _np_logaddexp_reduce(a, axis=0, dtype=None, out=None, keepdims=False):
@@ -351,6 +493,12 @@ FUNCTIONS: dict[object, Any] = {
     np.full_like: _np_full_like,
     np.zeros_like: _np_zeros_like,
     np.ones_like: _np_ones_like,
+    np.empty: _np_empty,
+    np.empty_like: _np_empty_like,
+    np.arange: _np_arange,
+    np.eye: _np_eye,
+    np.tril: _np_tril,
+    np.triu: _np_triu,
     np.asarray: _np_asarray,
     np.asanyarray: _np_asarray,
     np.array: _np_array,
@@ -360,13 +508,30 @@ FUNCTIONS: dict[object, Any] = {
     np.ravel: _np_ravel,
     np.transpose: _np_transpose,
     np.swapaxes: _np_swapaxes,
+    np.matrix_transpose: matrix_transpose,
+    np.moveaxis: _np_moveaxis,
+    np.expand_dims: _np_expand_dims,
+    np.squeeze: _np_squeeze,
+    np.flip: _np_flip,
+    np.unstack: unstack,
+    np.broadcast_arrays: _np_broadcast_arrays,
     np.broadcast_to: _np_broadcast_to,
+    np.concatenate: _np_concatenate,
+    np.stack: _np_stack,
+    np.roll: _np_roll,
+    np.tile: _np_tile,
+    np.diff: _np_diff,
     np.real: _np_real,
     np.imag: _np_imag,
     np.round: _np_round,
     np.around: _np_round,
     np.where: _np_where,
     np.clip: _np_clip,
+    np.take: _np_take,
+    np.take_along_axis: _np_take_along_axis,
+    np.nonzero: _np_nonzero,
+    np.flatnonzero: _np_flatnonzero,
+    np.repeat: _np_repeat,
     np.sum: _np_sum,
     np.add.reduce: _np_add_reduce,
     np.nansum: _np_nansum,
@@ -393,7 +558,9 @@ FUNCTIONS: dict[object, Any] = {
     np.logical_or.reduce: _np_logical_or_reduce,
     np.count_nonzero: _np_count_nonzero,
     np.argmax: _np_argmax,
+    np.nanargmax: _np_nanargmax,
     np.argmin: _np_argmin,
+    np.nanargmin: _np_nanargmin,
     np.cumulative_sum: cumulative_sum,
     np.add.accumulate: _np_add_accumulate,
     np.cumsum: _np_cumsum,
@@ -413,6 +580,7 @@ FUNCTIONS: dict[object, Any] = {
     np.matmul: _np_matmul,
     np.tensordot: _np_tensordot,
     np.dot: _np_dot,
+    np.outer: _np_outer,
     np.logaddexp.reduce: _np_logaddexp_reduce,
 }
 
@@ -465,6 +633,16 @@ class Members:
         return permute_dims(self, axes)
 
     @property
+    def mT(self):
+        """Like `numpy.ndarray.mT`. See `opweave.matrix_transpose`."""
+        return matrix_transpose(self)
+
+    def squeeze(self, axis=None):
+        """Like `numpy.ndarray.squeeze`. See `opweave.squeeze`."""
+        single = tuple((index for index in range(self.ndim) if self.shape[index] == 1))
+        return squeeze(self, axis=single if axis is None else axis)
+
+    @property
     def real(self):
         """Like `numpy.ndarray.real`. See `opweave.real`."""
         if self.dtype.kind != 'c':
@@ -501,6 +679,28 @@ class Members:
         """Like `numpy.ndarray.clip`. See `opweave.clip`."""
         return _np_clip(self, min, max, out)
 
+    def take(self, indices, axis=None, out=None, mode='raise'):
+        """Like `numpy.ndarray.take`. See `opweave.take`."""
+        if out is not None:
+            raise TypeError('Tensor.take needs out is None')
+        if mode != 'raise':
+            raise TypeError("Tensor.take needs mode == 'raise'")
+        positions = asarray(indices, device=self.device)
+        if positions.dtype.kind not in 'iu':
+            raise TypeError("Tensor.take needs positions.dtype.kind in 'iu'")
+        source, axis = (reshape(self, -1), 0) if axis is None else (self, range(self.ndim)[axis])
+        taken = take(source, reshape(positions, -1), axis=axis)
+        return reshape(taken, source.shape[:axis] + positions.shape + source.shape[axis + 1:])
+
+    def nonzero(self):
+        """Like `numpy.ndarray.nonzero`. See `opweave.nonzero`."""
+        return nonzero(self)
+
+    def repeat(self, repeats, axis=None):
+        """Like `numpy.ndarray.repeat`. See `opweave.repeat`."""
+        counts = asarray(repeats, device=self.device) if np.ndim(repeats) else repeats
+        return repeat(self, counts, axis=axis)
+
     def sum(self, axis=None, dtype=None, out=None, keepdims=False):
         """Like `numpy.ndarray.sum`. See `opweave.sum`."""
         return sum(self, axis=axis, dtype=dtype, out=out, keepdims=keepdims)
@@ -512,8 +712,7 @@ class Members:
     def mean(self, axis=None, dtype=None, out=None, keepdims=False):
         """Like `numpy.ndarray.mean`. See `opweave.mean`."""
         if not (dtype is None or not np.issubdtype(dtype, np.integer)):
-            raise TypeError(
-                'Tensor.mean needs dtype is None or not np.issubdtype(dtype, np.integer)')
+            raise TypeError('Tensor.mean needs dtype is None or not np.issubdtype(dtype, np.integer)')
         return mean(
             astype(self, dtype or self.dtype, copy=False), axis=axis, keepdims=keepdims, out=out)
 
@@ -567,12 +766,20 @@ class Members:
         return cumulative_prod(
             reshape(self, -1) if axis is None else self, axis=axis, dtype=dtype, out=out)
 
+    def sort(self, axis=-1, kind=None, order=None, *, stable=None):
+        """Like `numpy.ndarray.sort`. See `opweave.sort`."""
+        if order is not None:
+            raise TypeError('Tensor.sort needs order is None')
+        if axis is None:
+            raise TypeError('Tensor.sort needs axis is not None')
+        self[...] = _np_sort(self, axis, kind, stable=stable)
+
     def argsort(self, axis=-1, kind=None, order=None, *, stable=None):
         """Like `numpy.ndarray.argsort`. See `opweave.argsort`."""
         if order is not None:
             raise TypeError('Tensor.argsort needs order is None')
-        if kind not in (None, 'stable', 'mergesort'):
-            raise TypeError("Tensor.argsort needs kind in (None, 'stable', 'mergesort')")
+        if kind not in (None, 'quicksort', 'mergesort', 'heapsort', 'stable'):
+            raise TypeError("Tensor.argsort needs kind in (None, 'quicksort', 'mergesort', 'heapsort', 'stable')")
         if not (kind is None or stable is None):
             raise TypeError('Tensor.argsort needs kind is None or stable is None')
         return argsort(self, axis=axis)
@@ -585,4 +792,6 @@ class Members:
         """Like `numpy.ndarray.dot`. See `opweave.tensordot`."""
         if out is not None:
             raise TypeError('Tensor.dot needs out is None')
+        if self.ndim == 0 or b.ndim == 0:
+            return multiply(self, b)
         return tensordot(self, b, axes=([-1], [-2 if b.ndim > 1 else 0]))

@@ -42,7 +42,10 @@ def apply_ufunc(_: Tensor, /, ufunc: np.ufunc, method: str, *inputs: Any, **kwar
     op = _OPS.get(ufunc if method == "__call__" else getattr(ufunc, method))
     if op and all(map(_is_operand, inputs)):
         try:
-            return op(*inputs, **(kwargs | {"out": outs[0]} if len(outs) == 1 else kwargs))
+            keywords = kwargs | {"out": outs[0]} if len(outs) == 1 else kwargs
+            if method == "__call__" and "dtype" in keywords:
+                return _in_dtype(op, inputs, **keywords)
+            return op(*inputs, **keywords)
         except _REFUSALS:
             if _is_on_device((*inputs, *outs)):
                 raise
@@ -83,6 +86,17 @@ def apply_function(
     else:
         result = func(*_viewed(args), **_viewed_keywords(kwargs))
     return kwargs["out"] if isinstance(kwargs.get("out"), Tensor) else result
+
+
+def _in_dtype(op: Callable[..., Tensor], inputs: tuple[Any, ...], dtype: Any) -> Tensor:
+    """A ufunc's `dtype`, where it is that of the operands once cast, and of the result."""
+    if dtype is None:
+        return op(*inputs)
+    if all(np.can_cast(x.dtype, dtype, "same_kind") for x in inputs if hasattr(x, "dtype")):
+        result = op(*(x.astype(dtype, copy=False) if hasattr(x, "dtype") else x for x in inputs))
+        if result.dtype == dtype:
+            return result
+    raise TypeError(f"{op.__name__} cannot compute in {np.dtype(dtype)} from these operands")
 
 
 def _is_operand(value: object) -> bool:

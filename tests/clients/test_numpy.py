@@ -34,7 +34,7 @@ def inputs(dtype):
 
 
 def evaluate(call, arrays):
-    result = eval(call, {"np": np, **arrays})
+    result = eval(f"({call})", {"np": np, **arrays})
     return list(result) if isinstance(result, tuple | list) else [result]
 
 
@@ -101,7 +101,8 @@ def test_numpy_reads_only_the_shape_and_dtype_of_a_tensor_on_a_device():
         "np.clip([1, 2, 3, 4], v, 3)",
         "np.subtract.reduce(x)",
         "np.add.outer(v, v)",
-        "np.add(v, v, dtype=np.float64)",
+        "np.add(v, v, dtype=int, casting='unsafe')",
+        "np.less(v, 2, dtype=bool)",
     ],
 )
 def test_numpy_answers_any_other_call(call):
@@ -116,6 +117,8 @@ def test_a_bad_call_raises_what_numpy_raises():
         np.sum(A([1, 2]), axis=3)
     with pytest.raises(ValueError, match="cannot reshape array"):
         np.reshape(A([1, 2]), 3)
+    with pytest.raises(ValueError, match="All-NaN"):
+        np.nanargmax(A([np.nan]))
 
 
 def test_a_method_refuses_what_its_op_cannot_do():
