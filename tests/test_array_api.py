@@ -13,6 +13,7 @@ import opweave as ow
 from runtime_support import DTYPES, HALVES
 
 CASES = 25
+OPERATORS = "add sub mul truediv floordiv mod and_ or_ xor lshift rshift lt le gt ge eq ne"
 STANDARD_DTYPES = [name for name in DTYPES if name not in HALVES]
 # Its own switches, and the extensions.
 NOT_IN_MAIN_NAMESPACE = ("array_api_strict", "ArrayAPIStrict", "Device", "linalg", "fft")
@@ -65,7 +66,7 @@ class Draw:
         return self.pick((self.x, self.other()), (self.x, self.scalar()), (self.scalar(), self.x))
 
     def axis(self, added=0):
-        ndim = max(self.x.ndim + added, 1)
+        ndim = self.x.ndim + added
         return self.number(-ndim, ndim - 1)
 
     def axes(self, count=None):
@@ -74,7 +75,8 @@ class Draw:
         return tuple(int(axis) - self.pick(0, self.x.ndim) for axis in chosen)
 
     def reduced(self):
-        return {"axis": self.pick(None, self.axis(), self.axes()), "keepdims": self.flag()}
+        axes = self.axes()
+        return {"axis": self.pick(None, axes, *axes), "keepdims": self.flag()}
 
     def resized(self, axis, dtype=None):
         """With the shape of `x`, but for one axis."""
@@ -161,7 +163,7 @@ CALLS = {
     "take_along_axis": along(lambda d, a: call(d.x, d.positions(d.resized(a).shape, a), axis=a)),
     "matmul": matmul,
     "tensordot": tensordot,
-    "vecdot": lambda d: call(d.x, d.array(d.x.shape), axis=d.axis() % max(d.x.ndim, 1) - d.x.ndim),
+    "vecdot": lambda d: call(d.x, d.array(d.x.shape), axis=d.axis() % d.x.ndim - d.x.ndim),
     "argmax argmin": lambda d: call(d.x, axis=d.pick(None, d.axis()), keepdims=d.flag()),
     "searchsorted": searchsorted,
     "where": lambda d: call(d.array(d.x.shape, "bool"), *d.operands()),
@@ -255,9 +257,7 @@ def test_function(name):
     assert_agrees_on_random_calls(name, maker_for(name), function_of, has_values=has_values)
 
 
-@pytest.mark.parametrize(
-    "name", "add sub mul truediv floordiv mod and_ or_ xor lshift rshift lt le gt ge eq ne".split()
-)
+@pytest.mark.parametrize("name", OPERATORS.split())
 def test_operator(name):
     assert_agrees_on_random_calls(name, maker_for("add"), lambda xp: getattr(operator, name))
 
