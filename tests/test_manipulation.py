@@ -47,6 +47,27 @@ def test_joining_promotes_and_takes_numpy_arrays():
     assert_same(ow.diff(signed, prepend=unsigned, append=4), [-256, 5], "int16")
 
 
+@pytest.mark.parametrize("longest", [5_000, 150_000])
+def test_threads_join_uneven_pieces(longest):
+    """The longer ones make a result that is written around the cache."""
+    random = np.random.default_rng(0)
+    lengths = [0, 1, *random.integers(0, longest, 300), 0]
+    memory = np.frombuffer(random.bytes(sum(lengths)), np.uint8)
+    pieces = np.split(memory, np.cumsum(lengths)[:-1])
+    assert_same(ow.concat(pieces), memory)
+
+
+@pytest.mark.xdist_group("large")
+def test_joining_and_rolling_past_2_to_the_31():
+    long, end = ow.asarray(np.zeros(2**31, np.uint8)), ow.asarray([5, 6, 7], dtype=ow.uint8)
+    long[-1] = 4
+    joined = ow.concat([long, end])
+    assert joined[2**31 - 2 :].tolist() == [0, 4, 5, 6, 7]
+    rolled = ow.roll(joined, 2)
+    assert (rolled[:3].tolist(), rolled[2**31 :].tolist()) == ([6, 7, 0], [0, 4, 5])
+    assert ow.flip(joined)[: 2**31 + 1 : 2**31].tolist() == [7, 0]
+
+
 def test_shifts_of_one_axis_add_up_without_overflow():
     shifts = (2**63 - 1, 2**63 - 1, -(2**63))
     assert_same(ow.roll(ow.arange(7), shifts, axis=0), np.roll(np.arange(7), sum(shifts) % 7))

@@ -2,6 +2,7 @@
 
 #include "core/copy.h"
 #include "cpp/ops.h"
+#include "cpu/join.h"
 #include "ops/views.h"
 
 namespace opweave::native {
@@ -15,6 +16,24 @@ const Tensor& first_of(const Tensors& arrays) {
 Shape with_length(Shape shape, int axis, int64_t length) {
   shape[axis] = length;
   return shape;
+}
+
+bool differ_beside(const Shape& first, const Shape& second, int axis) {
+  if (first.size() != second.size()) return true;
+  for (int other = 0; other < first.size(); ++other) {
+    if (other != axis && first[other] != second[other]) return true;
+  }
+  return false;
+}
+
+// Whether the bytes of the result are those of each tensor in turn.
+bool lie_end_to_end(const Tensors& arrays, const Tensor& result, int axis) {
+  const auto is_one = [](int64_t length) { return length == 1; };
+  const auto is_ready = [&](const Tensor& x) {
+    return x.is_contiguous() && x.dtype() == result.dtype();
+  };
+  return std::all_of(result.shape().begin(), result.shape().begin() + axis, is_one) &&
+         std::ranges::all_of(arrays, is_ready);
 }
 
 // Each axis with a shift splits the copy in two.
@@ -36,11 +55,10 @@ Tensor concat(const Tensors& arrays, Axis axis) {
     return native::concat(flat, 0);
   }
   const int along = normalize_axis(*axis, first.ndim());
-  const Shape others = with_length(first.shape(), along, 0);
   DType dtype = first.dtype();
   int64_t length = 0;
   for (const Tensor& x : arrays) {
-    if (x.ndim() != first.ndim() || with_length(x.shape(), along, 0) != others) {
+    if (differ_beside(first.shape(), x.shape(), along)) {
       fail(Error::Kind::value, "shapes ", first.shape(), " and ", x.shape(),
            " may differ only in the length of axis ", along);
     }
@@ -51,7 +69,11 @@ Tensor concat(const Tensors& arrays, Axis axis) {
     dtype = promote(dtype, x.dtype());
   }
 
-  Tensor result(with_length(others, along, length), dtype, first.device());
+  Tensor result(with_length(first.shape(), along, length), dtype, first.device());
+  if (!result.device().is_cuda() && lie_end_to_end(arrays, result, along)) {
+    cpu::join(result, arrays);
+    return result;
+  }
   int64_t start = 0;
   for (const Tensor& x : arrays) {
     copy_into(sliced(result, along, start, x.shape()[along]), x);
