@@ -85,11 +85,11 @@ class Op:
     def summary(self) -> str:
         return " ".join(self.entry.doc.partition("\n\n")[0].split())
 
-    @property
+    @cached_property
     def has_examples(self) -> bool:
         return bool(doctest.DocTestParser().get_examples(self.entry.doc))
 
-    @property
+    @cached_property
     def definitions(self) -> dict[str, list[DType]]:
         """Each formula or composition as written, with the dtypes that use it."""
         by_text: dict[str, list[DType]] = {}
@@ -103,28 +103,28 @@ class Op:
     def definitions_for(self, dtypes: tuple[DType, ...]) -> list[str]:
         return [text for text, users in self.definitions.items() if set(users) & set(dtypes)]
 
-    @property
+    @cached_property
     def reference_text(self) -> str:
         return ast.unparse(self.entry.reference) if self.entry.reference else ""
 
-    @property
+    @cached_property
     def leaves_unset(self) -> bool:
         """Whether its reference does, so that only shapes and dtypes can be compared."""
         return self.reference_text.startswith("np.empty")
 
-    @property
+    @cached_property
     def tolerance(self) -> dict[DType, Bound]:
         stated = self.entry.tolerance
         return {dtype: stated.get(self.entry.promoted(dtype), Bound()) for dtype in self.dtypes}
 
-    @property
+    @cached_property
     def domain(self) -> dict[DType, tuple[float, float]]:
         stated, promoted = self.entry.domain, self.entry.promoted
         return {
             dtype: stated[promoted(dtype)] for dtype in self.dtypes if promoted(dtype) in stated
         }
 
-    @property
+    @cached_property
     def accuracy(self) -> dict[str, list[DType]]:
         """Each bound and domain in words, with its dtypes. Bools and integers come out exact."""
         results = {k.dtype: k.results for k in self.kernels.by_dtype} if self.kernels else {}

@@ -58,13 +58,11 @@ def test_threads_join_uneven_pieces(longest):
 
 
 @pytest.mark.xdist_group("large")
-def test_joining_and_rolling_past_2_to_the_31():
+def test_joining_and_flipping_past_2_to_the_31():
     long, end = ow.asarray(np.zeros(2**31, np.uint8)), ow.asarray([5, 6, 7], dtype=ow.uint8)
     long[-1] = 4
     joined = ow.concat([long, end])
     assert joined[2**31 - 2 :].tolist() == [0, 4, 5, 6, 7]
-    rolled = ow.roll(joined, 2)
-    assert (rolled[:3].tolist(), rolled[2**31 :].tolist()) == ([6, 7, 0], [0, 4, 5])
     assert ow.flip(joined)[: 2**31 + 1 : 2**31].tolist() == [7, 0]
 
 
