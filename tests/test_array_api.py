@@ -167,7 +167,7 @@ CALLS = {
     "argmax argmin": lambda d: call(d.x, axis=d.pick(None, d.axis()), keepdims=d.flag()),
     "searchsorted": searchsorted,
     "where": lambda d: call(d.array(d.x.shape, "bool"), *d.operands()),
-    "isin": lambda d: call(*d.operands(), invert=d.flag()),
+    "isin": lambda d: call(*d.operands()),  # array-api-strict 2.6.1 ignores `invert`.
     "argsort sort": lambda d: call(d.x, axis=d.axis(), descending=d.flag()),
     "cumulative_prod cumulative_sum": lambda d: call(d.x, axis=d.axis(), include_initial=d.flag()),
     "all any count_nonzero max mean min prod sum": lambda d: call(d.x, **d.reduced()),
