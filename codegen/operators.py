@@ -48,7 +48,7 @@ OPERATORS = (
     Operator("~", 1, ast.Invert, "invert", "invert", "bitwise_invert"),
     Operator("abs", 1, None, "abs", "absolute", "abs"),
 )
-BY_SYNTAX = {operator.syntax: operator for operator in OPERATORS if operator.primitive}
+BY_SYNTAX = {operator.syntax: operator for operator in OPERATORS}
 BY_SYMBOL = {(operator.symbol, operator.arity): operator for operator in OPERATORS}
 
 
@@ -57,8 +57,8 @@ def split_operation(
 ) -> tuple[Operator, list[ast.expr]] | None:
     """The operator and operands of `node`, if it applies one of ours."""
     match node:
-        case ast.BinOp(left, ast.MatMult(), right) if not elementwise:
-            return BY_SYMBOL["@", 2], [left, right]
+        case ast.BinOp(_, ast.MatMult()) if elementwise:
+            return None
         case ast.BinOp(left, op, right) if type(op) in BY_SYNTAX:
             return BY_SYNTAX[type(op)], [left, right]
         case ast.Compare(left, [comparison], [right]) if type(comparison) in BY_SYNTAX:
