@@ -14,10 +14,11 @@ foreach(target opweave _core kernels_baseline ${kernel_targets})
     target_compile_options(${target} PRIVATE -O0)
   endif()
 endforeach()
+set_source_files_properties(generated/cpu/unoptimised.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # The real build supplies the hand-written code, and those ops that it calls and this spec lacks.
 # Where both have an op, this build's comes first and is kept.
 file(GLOB python_objects ${REAL_BUILD}/CMakeFiles/_core.dir/Unity/*.o)
 target_sources(_core PRIVATE ${python_objects})
 target_link_libraries(opweave INTERFACE ${REAL_BUILD}/libopweave.a)
-target_link_options(_core PRIVATE LINKER:--allow-multiple-definition)
+target_link_options(_core PRIVATE LINKER:--allow-multiple-definition,--no-as-needed)

@@ -19,6 +19,9 @@ pytestmark = pytest.mark.xdist_group("rebuild")
 NEW_OPS = read_ops(Path(__file__).with_name("new_ops.yaml"))
 PARAMETER_OPS = read_ops(Path(__file__).with_name("parameter_ops.yaml"))
 RANDOM_OPS = random_ops(int(os.environ.get("FORMULA_SEED", 0)), 24)
+# Optimising one takes GCC seconds, so only every fourth is. See quick_build.cmake.
+for _name in RANDOM_OPS.keys() - list(RANDOM_OPS)[::4]:
+    RANDOM_OPS[_name]["group"] = "unoptimised"
 FOLLOWERS = {
     "fill_constant": "fill_constant([2], 'uint8', 1)",
     "full": "full(2, 1, dtype=uint8)",
@@ -103,7 +106,8 @@ def test_the_generator_takes_further_random_formulas(seed):
 
 
 def test_random_formulas_match_numpy(built):
-    assert ops_that_match(built, "random", "not cuda") == set(RANDOM_OPS)
+    matching = [ops_that_match(built, group, "not cuda") for group in ("random", "unoptimised")]
+    assert set.union(*matching) == set(RANDOM_OPS)
 
 
 @pytest.mark.parametrize(
