@@ -57,11 +57,17 @@ class FormulaRun {
       if (tensor && is_per_row(i)) arguments_.replace_input(i, shapes.across_rows(*tensor));
     }
 
+    for (int i = 0; i < kernel_.output_count; ++i) {
+      add_result(i, shapes.of_output(kernel_.outputs[i].per_row),
+                 [&](const Tensor& out) { return can_write_rows_into(out, i); });
+    }
+    if (!device_.is_cuda() && !call_.include_initial &&
+        cpu::run_small_rows(arguments_.job(shapes.full(), results_.all()), shapes.axes()))
+      return;
+
     Outputs written;
     for (int i = 0; i < kernel_.output_count; ++i) {
       const bool per_row = kernel_.outputs[i].per_row;
-      add_result(i, shapes.of_output(per_row),
-                 [&](const Tensor& out) { return can_write_rows_into(out, i); });
       written.add([&] {
         if (call_.include_initial) return shapes.along_scan(results_[i], 1, length);
         return per_row && !call_.keepdims ? shapes.across_rows(results_[i]) : results_[i];

@@ -336,6 +336,7 @@ struct Loops {
   using T = typename Kind::Element;
   using Total = typename Kind::Total;
   static constexpr bool has_position = requires { &Total::position; };
+  static_assert(sizeof(Total) <= kMostStateBytes);
 
   static void along(void* memory, const Lines& lines, int64_t position) {
     const Lines tile = lines;

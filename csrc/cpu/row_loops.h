@@ -23,6 +23,7 @@ inline constexpr int kOrientationCount = 3;
 inline constexpr int64_t kMostLines = 64;
 inline constexpr int64_t kVectorizedBytes = 128;
 inline constexpr int64_t kMostInterleavedBytes = kMostLines * 2 * kVectorizedBytes;
+inline constexpr int64_t kMostStateBytes = 96;  // For one row of any fold or scan.
 
 // `position` is that of the tile's first elements in their rows, and `rows` is how many it has.
 // Only these functions know how totals and states are laid out.
@@ -54,5 +55,9 @@ template <class Loops>
 struct LoopTable {
   const Loops* entries[6][kDTypeCount][2];
 };
+
+// In the current instruction set.
+const FoldLoops& fold_loops(const RowProgram& program, const Step& fold);
+const ScanLoops& scan_loops(const RowProgram& program, const Step& scan);
 
 }  // namespace opweave::cpu

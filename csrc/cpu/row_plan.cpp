@@ -2,24 +2,12 @@
 
 #include <bit>
 
-#include "cpu/isa.h"
 #include "cpu/row_lookahead.h"
 #include "cpu/threads.h"
 
 namespace opweave::cpu {
 
-#define OPWEAVE_DECLARE_LOOPS(isa, unused)  \
-  namespace isa {                           \
-  extern const LoopTable<FoldLoops> kFolds; \
-  extern const LoopTable<ScanLoops> kScans; \
-  }
-#define OPWEAVE_NAME_LOOPS(isa, name) &isa::name,
-OPWEAVE_EACH_ISA(OPWEAVE_DECLARE_LOOPS, )
-
 namespace {
-
-constexpr const LoopTable<FoldLoops>* kFolds[] = {OPWEAVE_EACH_ISA(OPWEAVE_NAME_LOOPS, kFolds)};
-constexpr const LoopTable<ScanLoops>* kScans[] = {OPWEAVE_EACH_ISA(OPWEAVE_NAME_LOOPS, kScans)};
 
 constexpr int64_t kTilesBytes = 40 << 10;  // All of a program's tiles: about the L1 cache.
 constexpr int64_t kManyTilesBytes = 128
@@ -29,7 +17,6 @@ constexpr int64_t kKeptBytes = 1 << 20;       // What a group keeps between pass
 constexpr int64_t kAheadBytes = 128 << 10;    // The most of an input that is fetched ahead.
 constexpr int64_t kFewestElements = 512;      // A smaller tile is not worth its calls.
 constexpr int64_t kMostRows = 2048;           // In a group.
-constexpr int64_t kShortRun = 16;             // Too short to vectorise along.
 constexpr int64_t kNarrowestBytes = 512;      // A group is not narrowed past this by choice.
 
 using VariableSet = std::bitset<kMaxVariables>;
@@ -250,19 +237,13 @@ void place_variables(RowPlan& plan, const Survey& survey) {
   for (const Step& step : std::span(plan.program.steps, plan.program.step_count)) {
     if (step.action == Action::store) plan.placements[step.inputs[0]].output = step.outputs[0];
     if ((step.action != Action::fold && step.action != Action::scan) || step.is_repeat) continue;
-    const DType input = plan.variable(step.inputs[0]).dtype;
-    const auto loops_in = [&](const auto& tables) {
-      const auto& entries = tables[static_cast<int>(current_isa())]->entries;
-      return entries[static_cast<int>(step.reduction)][static_cast<int>(input)]
-                    [plan.variable(step.outputs[0]).dtype != input];
-    };
     Placement& placement = plan.placements[step.outputs[0]];
     if (step.action == Action::fold) {
-      placement.fold = loops_in(kFolds);
+      placement.fold = &fold_loops(plan.program, step);
       placement.state_bytes = padded(width * placement.fold->total_bytes);
       placement.state = take(placement.state_bytes * (std::bit_width<uint64_t>(blocks) + 1));
     } else {
-      placement.scan = loops_in(kScans);
+      placement.scan = &scan_loops(plan.program, step);
       placement.state_bytes = padded(width * placement.scan->state_bytes);
       placement.state = take(placement.state_bytes);
     }

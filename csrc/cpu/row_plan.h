@@ -9,6 +9,8 @@
 
 namespace opweave::cpu {
 
+inline constexpr int64_t kShortRun = 16;  // Too short to vectorise along.
+
 // Spans of at most `size` that cover [0, total), and do not cross a multiple of `period`.
 class Cuts {
  public:

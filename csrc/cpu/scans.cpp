@@ -292,6 +292,8 @@ struct Loops {
     }
   }
 
+  static_assert(Kind::kStateBytes <= kMostStateBytes);
+
   using enum Orientation;
   static constexpr ScanLoops kAll{Kind::kStateBytes,
                                   Kind::start,

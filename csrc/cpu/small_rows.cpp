@@ -1,0 +1,173 @@
+// Runs a row program over one small, dense tile, where planning would cost more than the work.
+#include <bit>
+#include <cstring>
+
+#include "cpu/backend.h"
+#include "cpu/row_plan.h"
+
+namespace opweave::cpu {
+namespace {
+
+constexpr int64_t kMostElements = 256;
+constexpr int64_t kRoomBytes = 32 << 10;
+
+// The elements of every per-element variable are `lines` lines of `length`, with no gaps.
+struct Matrix {
+  int64_t lines = 1;
+  int64_t length = 1;
+  Orientation orientation;
+};
+
+// Only where a RowPlan would lay the same lines, so that both add in one order.
+std::optional<Matrix> matrix_of(const Shape& shape, AxisSet axes) {
+  const uint64_t bits = axes.to_ullong();
+  if (bits == 0 || !std::has_single_bit((bits >> std::countr_zero(bits)) + 1)) return {};
+  const bool along = static_cast<int>(std::bit_width(bits)) == shape.size();
+  if (!along && !axes[0]) return {};
+
+  Matrix matrix{.orientation = along ? Orientation::along : Orientation::across};
+  const int outer = along ? std::countr_zero(bits) : std::bit_width(bits);
+  for (int axis = 0; axis < shape.size(); ++axis)
+    (axis < outer ? matrix.lines : matrix.length) *= shape[axis];
+  if (matrix.lines * matrix.length > kMostElements || matrix.lines == 0 || matrix.length < 2)
+    return {};
+  const bool is_usual =
+      along ? matrix.length >= std::min(kShortRun, matrix.lines) : matrix.lines < 2 * kShortRun;
+  return is_usual ? std::optional(matrix) : std::nullopt;
+}
+
+class SmallRun {
+ public:
+  SmallRun(const Job& job, Matrix matrix)
+      : job_(job),
+        program_(*job.kernel.rows),
+        matrix_(matrix),
+        size_(matrix.lines * matrix.length),
+        rows_(matrix.orientation == Orientation::along ? matrix.lines : matrix.length) {}
+
+  bool is_possible() const {
+    for (size_t i = 0; i < job_.inputs.size(); ++i) {
+      const Tensor* tensor = job_.inputs[i].tensor;
+      if (!tensor || is_per_row(i) || tensor->size() != size_ || !tensor->is_contiguous() ||
+          !is_usable_as(*tensor, job_.kernel.loads[i]))
+        return false;
+    }
+    for (size_t i = 0; i < job_.outputs.size(); ++i) {
+      const Tensor& output = job_.outputs[i];
+      if (!output.is_contiguous() || !is_usable_as(output, job_.kernel.outputs[i].stores))
+        return false;
+    }
+    // A per-row variable is also repeated along its rows.
+    const int64_t each = padded(size_ * sizeof(Value)) + padded(rows_ * sizeof(Value));
+    const int64_t made = program_.variable_count - job_.inputs.size();
+    return made * each + rows_ * kMostStateBytes <= kRoomBytes &&
+           std::ranges::none_of(steps(), [](const Step& step) {
+             return step.action == Action::index || step.action == Action::gather;
+           });
+  }
+
+  void run() {
+    std::fill_n(values_, program_.variable_count, nullptr);
+    std::fill_n(repeated_, program_.variable_count, nullptr);
+    for (size_t i = 0; i < job_.inputs.size(); ++i) values_[i] = job_.inputs[i].tensor->data();
+    for (const Step& step : steps()) {
+      if (step.action == Action::store && !values_[step.inputs[0]])
+        values_[step.inputs[0]] = job_.outputs[step.outputs[0]].data();
+    }
+    for (const Step& step : steps()) {
+      if (!step.is_repeat) run_step(step);
+    }
+  }
+
+ private:
+  static int64_t padded(int64_t bytes) { return (bytes + 63) & -64; }
+
+  std::span<const Step> steps() const { return {program_.steps, size_t(program_.step_count)}; }
+  bool is_per_row(int variable) const { return program_.variables[variable].per_row; }
+  int64_t itemsize_of(int variable) const { return itemsize(program_.variables[variable].dtype); }
+  int64_t count() const { return is_over_elements_ ? size_ : rows_; }
+  char* take(int64_t bytes) { return std::exchange(free_, free_ + padded(bytes)); }
+
+  void run_step(const Step& step) {
+    const int orientation = static_cast<int>(matrix_.orientation);
+    switch (step.action) {
+      case Action::map: {
+        const void* inputs[kMaxStepValues];
+        void* outputs[kMaxStepValues];
+        for (int i = 0; i < step.input_count; ++i) inputs[i] = input(step.inputs[i]);
+        for (int i = 0; i < step.output_count; ++i) outputs[i] = output(step.outputs[i]);
+        return step.map(outputs, inputs, count(), job_.attributes.data());
+      }
+      case Action::fold: {
+        const FoldLoops& loops = fold_loops(program_, step);
+        const Lines tile = lines_of(step.inputs[0]);
+        char* results = output(step.outputs[0]);
+        loops.fold[orientation](free_, tile, 0);
+        return loops.finish(results, free_, rows_);
+      }
+      case Action::scan: {
+        const ScanLoops& loops = scan_loops(program_, step);
+        const Lines tile = lines_of(step.inputs[0]);
+        char* results = output(step.outputs[0]);
+        loops.start(free_, rows_);
+        return loops.scan[orientation](free_, tile, 0, results,
+                                       matrix_.length * itemsize_of(step.outputs[0]));
+      }
+      case Action::store: {
+        char* place = job_.outputs[step.outputs[0]].data();
+        const char* value = input(step.inputs[0]);
+        if (value != place) std::memcpy(place, value, count() * itemsize_of(step.inputs[0]));
+        return;
+      }
+      default:
+        is_over_elements_ = step.action == Action::over_elements;
+    }
+  }
+
+  const char* input(int variable) {
+    if (!is_over_elements_ || !is_per_row(variable)) return values_[variable];
+    if (!repeated_[variable]) {
+      const int64_t size = itemsize_of(variable);
+      const Steps steps =
+          matrix_.orientation == Orientation::along ? Steps{size, 0} : Steps{0, size};
+      repeated_[variable] = take(size_ * size);
+      copy_block(repeated_[variable], {matrix_.length * size, size}, values_[variable], steps,
+                 matrix_.lines, matrix_.length, size);
+    }
+    return repeated_[variable];
+  }
+
+  char* output(int variable) {
+    if (!values_[variable])
+      values_[variable] = take((is_per_row(variable) ? rows_ : size_) * itemsize_of(variable));
+    return values_[variable];
+  }
+
+  Lines lines_of(int variable) {
+    return {input(variable), matrix_.length * itemsize_of(variable), matrix_.lines, matrix_.length};
+  }
+
+  const Job& job_;
+  const RowProgram& program_;
+  const Matrix matrix_;
+  const int64_t size_;
+  const int64_t rows_;
+  bool is_over_elements_ = false;
+  char* values_[kMaxVariables];
+  char* repeated_[kMaxVariables];
+  alignas(64) char room_[kRoomBytes];
+  char* free_ = room_;
+};
+
+}  // namespace
+
+bool run_small_rows(const Job& job, AxisSet axes) {
+  const std::optional<Matrix> matrix = matrix_of(job.shape, axes);
+  if (!matrix) return false;
+  SmallRun small(job, *matrix);
+  if (!small.is_possible()) return false;
+  small.run();
+  return true;
+}
+
+}  // namespace opweave::cpu
