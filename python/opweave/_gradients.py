@@ -8,13 +8,12 @@ import numpy as np
 
 from . import _core
 from ._core import Tensor
-from ._dtypes import bfloat16, complex64, complex128, float16, float32, float64
+from ._dtypes import bfloat16, float16, float32, float64
 from ._operation import Operation
 from ._steps import Steps
 
 FLOATS = frozenset((float16, bfloat16, float32, float64))
-_COMPLEX = frozenset((complex64, complex128))
-_COMPLEX_NUMBERS = (complex, np.complexfloating)
+_COMPLEX = (complex, np.complexfloating)
 
 
 def is_transparent(op: Operation) -> bool:
@@ -35,11 +34,7 @@ def check_differentiable(op: Operation, values: Sequence[Any]) -> None:
     if op.gradient.obstacle:
         raise NotImplementedError(f"{op.name} has no gradient: {op.gradient.obstacle}")
     for value in values:
-        if (
-            value.dtype in _COMPLEX
-            if type(value) is Tensor
-            else isinstance(value, _COMPLEX_NUMBERS)
-        ):
+        if value.dtype.kind == "c" if type(value) is Tensor else isinstance(value, _COMPLEX):
             raise TypeError(f"{op.name}: gradients are for real numbers, but this call has complex")
 
 
@@ -58,9 +53,8 @@ def pull_back(
     gradients: list[Tensor | None] = [None] * len(arguments)
     if op.gradient.stages:
         computed = _run_stages(op, arguments, cotangents)
-        for number, parameter in enumerate(op.parameters):
-            if wanted[number] and parameter.name in op.gradient.outputs:
-                output = op.gradient.outputs[parameter.name]
+        for number, output in _stage_outputs(op):
+            if wanted[number]:
                 gradients[number] = _fitted(computed[output], arguments[number])
     elif op.gradient.rules:
         pairs = zip(results, cotangents, strict=True)
@@ -91,6 +85,13 @@ def _run_stages(
         assert rows
         inputs.append(rows.suffix_sum(stage.run(*inputs)))
     return as_tuple(op.gradient.stages[-1].run(*inputs))
+
+
+@functools.cache
+def _stage_outputs(op: Operation) -> list[tuple[int, int]]:
+    """The numbers of parameters, each with that of its gradient among the last stage's results."""
+    outputs = op.gradient.outputs
+    return [(n, outputs[p.name]) for n, p in enumerate(op.parameters) if p.name in outputs]
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """What is known of an op at run time, whether it is built in or comes from a pack."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
@@ -75,6 +76,10 @@ class Operation:
 
     def __repr__(self) -> str:
         return f"<op {self.module}.{self.name}>"
+
+    @functools.cached_property
+    def attribute_numbers(self) -> tuple[int, ...]:
+        return tuple(n for n, parameter in enumerate(self.parameters) if not parameter.is_array)
 
     def call(self, *arguments: Any) -> Any:
         """What a pack's function does with its parameters and `out`, on any kind of array."""

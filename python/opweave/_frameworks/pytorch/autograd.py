@@ -39,9 +39,9 @@ def is_tracked(values: Sequence[Any]) -> bool:
 
 class OpweaveOp(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, how: tuple[Operation, Forward, Backward], *arguments: Any) -> Any:
-        op, forward, pull_back = how
-        results = forward(op, arguments)
+    def forward(ctx: Any, how: tuple[Operation, Forward, Any, Backward], *arguments: Any) -> Any:
+        op, forward, given, pull_back = how  # `given` is the arguments, as `forward` takes them.
+        results = forward(op, given)
         saved: list[Any] = list(arguments)
         others = {}
         for number, argument in enumerate(arguments):

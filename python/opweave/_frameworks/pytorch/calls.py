@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from ..._gradients import as_tuple, is_transparent, run_steps
-from ..._operation import ARRAY_KINDS, DType, Operation
+from ..._operation import DType, Operation
 from ..._steps import Steps
 from ..framework import listed_outs
 from . import library, shortcut
@@ -27,7 +27,7 @@ class _PyTorch(Memory):
         if not is_tracked(arguments):
             return shortcut.run(op, tensors)
         _check_attributes(op, arguments)
-        return record((op, lambda *_: shortcut.run(op, tensors), _pull_back), *arguments)
+        return record((op, shortcut.run, tensors, _pull_back), *arguments)
 
     def call(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
         if out is not None:
@@ -44,7 +44,7 @@ class _PyTorch(Memory):
             return self.run(op, arguments)
         if is_transparent(op):
             return _compose(op, arguments)
-        return record((op, self.run, _pull_back), *arguments)
+        return record((op, self.run, arguments, _pull_back), *arguments)
 
     def check_untracked(self, op: Operation, values: Sequence[Any]) -> None:
         check_no_transform(op, values)
@@ -99,9 +99,10 @@ def _pull_back(op: Operation, arguments: Any, results: Any, cotangents: Any, wan
 
 
 def _check_attributes(op: Operation, arguments: Sequence[Any]) -> None:
-    for parameter, argument in zip(op.parameters, arguments, strict=True):
-        if parameter.kind not in ARRAY_KINDS and getattr(argument, "requires_grad", False):
-            cause = f"'{parameter.name}' requires grad, but it is an attribute, which has none"
+    for number in op.attribute_numbers:
+        if getattr(arguments[number], "requires_grad", False):
+            name = op.parameters[number].name
+            cause = f"'{name}' requires grad, but it is an attribute, which has none"
             raise NotImplementedError(f"{op.name}: {cause}; detach it, or make it an operand")
 
 

@@ -57,7 +57,7 @@ class _Registration:
             from .calls import FRAMEWORK
 
             return FRAMEWORK.call(op, arguments, None)
-        return record((op, self._below_autograd, pull_back), *arguments)
+        return record((op, self._below_autograd, arguments, pull_back), *arguments)
 
     def _below_autograd(self, op: Operation, arguments: Sequence[Any]) -> Any:
         with torch._C._AutoDispatchBelowAutograd():
