@@ -356,6 +356,7 @@ class _Typer:
             if parameter.name not in given:
                 assert parameter.default is not None
                 default = parameter.default.value
+                assert not isinstance(default, str | tuple)
                 return None if default is None else self._literal(default, call)
             node = given[parameter.name]
             meaning = self._evaluate(node)
