@@ -155,6 +155,20 @@ struct FloatSum : Folding<math::Sum<T>, T> {
     }
     return sum_of_lanes<kWidth<T> / 2>(lanes[0], std::make_index_sequence<kWidth<T>>{}) + rest;
   }
+
+  // Fewer lines than a step would take a pass each.
+  static void across(void* memory, const Lines& tile, int64_t) {
+    if (tile.count != 2 && tile.count != 3) return General::across(memory, tile, 0);
+    const auto line = [&](int number) { return reinterpret_cast<const T*>(line_of(tile, number)); };
+    const T *a = line(0), *b = line(1), *c = line(tile.count - 1);
+    T* totals = static_cast<T*>(memory);
+    const bool has_third = tile.count == 3;
+    OPWEAVE_INDEPENDENT
+    for (int64_t i = 0; i < tile.length; ++i) {
+      const T pair = (0 + a[i]) + b[i];
+      totals[i] = has_third ? pair + c[i] : pair;
+    }
+  }
 };
 
 // Most factors are moderate, and need no scaling by themselves. That is exact, so the bits agree.

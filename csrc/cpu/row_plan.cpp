@@ -203,6 +203,31 @@ void choose_lookahead(RowPlan& plan, const Survey& survey) {
   }
 }
 
+// A row too long for the scratch memory can keep one variable in an output that is not yet written.
+void keep_in_output(RowPlan& plan, const Survey& survey) {
+  const VariableSet computed = survey.outlives_pass >> plan.job.inputs.size();
+  if (plan.keeps || computed.count() != 1) return;
+  if (plan.orientation != Orientation::along || plan.groups.size() != 1) return;
+  int kept = plan.job.inputs.size();
+  while (!survey.outlives_pass[kept]) ++kept;
+  if (plan.placements[kept].output >= 0) return;
+
+  const Patch row{{0, 1}, {0, plan.row_length}, true};
+  for (int host = 0; host < plan.job.kernel.output_count; ++host) {
+    const Output& output = plan.job.kernel.outputs[host];
+    const RowTensor& tensor = plan.outputs[host];
+    if (output.per_row || output.stores != plan.variable(kept).dtype) continue;
+    if (!tensor.in_place(tensor.region_of(row), false)) continue;
+    plan.keeps = true;
+    plan.placements[kept].host = host;
+    // Nothing may be computed there while the variable is still read.
+    for (Placement& other : std::span(plan.placements, plan.program.variable_count)) {
+      if (other.output == host) other.output = -1;
+    }
+    return;
+  }
+}
+
 // Lays out a thread's scratch memory.
 void place_variables(RowPlan& plan, const Survey& survey) {
   const Job& job = plan.job;
@@ -227,7 +252,7 @@ void place_variables(RowPlan& plan, const Survey& survey) {
   for (int i = 0; i < plan.program.variable_count; ++i) {
     const int64_t size = itemsize(plan.variable(i).dtype);
     Placement& placement = plan.placements[i];
-    placement.output = -1;
+    placement.output = placement.host = -1;
     placement.tile_step = plan.keeps && kept[i] ? padded(tile * size) : 0;
     placement.tile =
         take(placement.tile_step ? placement.tile_step * blocks : survey.has_tile[i] * tile * size);
@@ -269,6 +294,7 @@ RowPlan::RowPlan(const Job& job, AxisSet axes)
   choose_threads(*this, survey);
   choose_lookahead(*this, survey);
   place_variables(*this, survey);
+  keep_in_output(*this, survey);
 }
 
 }  // namespace opweave::cpu

@@ -54,6 +54,7 @@ struct Placement {
   const FoldLoops* fold;
   const ScanLoops* scan;
   int output;  // One that stores it, or -1.
+  int host;    // An output in whose memory it is kept, or -1.
 };
 
 struct RowPlan {

@@ -275,6 +275,10 @@ View RowWorker::repeated(int variable) {
 
 View RowWorker::own_tile(int variable) const {
   const Placement& placement = plan_.placements[variable];
+  if (placement.host >= 0) {
+    const RowTensor& host = plan_.outputs[placement.host];
+    return *host.in_place(host.region_of(patch_), false);
+  }
   return {scratch_ + placement.tile + block_ * placement.tile_step,
           patch_.length() * itemsize_of(variable)};
 }
