@@ -3,6 +3,7 @@ project(opweave LANGUAGES CXX)
 
 option(OPWEAVE_PYTHON "Build the Python extension" ON)
 option(OPWEAVE_TESTS "Build the C++ test and treat warnings as errors" OFF)
+option(OPWEAVE_SANITIZE "Check addresses and undefined behaviour at run time" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -55,6 +56,12 @@ endforeach()
 add_compile_options(${flags_all} -Wall -Wextra)
 if(OPWEAVE_TESTS)
   add_compile_options(-Werror)
+endif()
+
+if(OPWEAVE_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -O1 -g1)
+  add_link_options(${sanitizers})
 endif()
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS

@@ -3,10 +3,11 @@ VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 PY := $(VENV)/bin/python
 SETTINGS := --config-settings build-dir=build/cmake --config-settings cmake.define.OPWEAVE_TESTS=ON
+UNSANITIZED = generator standin test_build.py test_manual.py test_vectorisation.py
 CPP_FILES = $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cc' -o -name '*.cu*')
 
 .PHONY: run test pack-test generate build fresh lint format docs docs-test clean
-.PHONY: bench bench-pack accuracy gpu-check
+.PHONY: sanitize install-test bench bench-pack accuracy gpu-check
 .NOTPARALLEL:
 
 run: generate build
@@ -22,6 +23,18 @@ pack-test: $(VENV)/dev.stamp build
 	rm -rf build/wheel
 	$(PY) -m pip wheel --quiet --no-build-isolation --no-deps --wheel-dir build/wheel . $(SETTINGS)
 	OMP_WAIT_POLICY=passive tests/packs/against_wheel.sh $(CURDIR)/$(PY) build/wheel/*.whl
+
+# Left out: tests of builds and of other libraries, which run little of opweave's C++, and those
+# that count memory, which the sanitizers hold on to.
+sanitize: $(VENV)/dev.stamp
+	rm -rf build/sanitize/wheel
+	$(PY) -m pip wheel --quiet --no-build-isolation --no-deps --wheel-dir build/sanitize/wheel . \
+	  --config-settings build-dir=build/sanitize --config-settings cmake.define.OPWEAVE_SANITIZE=ON
+	OMP_WAIT_POLICY=passive tests/sanitize.sh $(CURDIR)/$(PY) build/sanitize/wheel/*.whl -q -n 2 \
+	  --dist loadgroup -m "not counts_memory" $(addprefix --ignore=tests/,$(UNSANITIZED)) $(ARGS)
+
+install-test:
+	tests/install.sh $(PYTHON) wheel sdist git
 
 generate: $(VENV)/build.stamp
 	$(PY) -m codegen

@@ -2,23 +2,13 @@
 # Builds and tests packs as a user would: outside the checkout, against an installed wheel.
 # Usage: against_wheel.sh PYTHON WHEEL. Other packages are borrowed from PYTHON's environment.
 set -euo pipefail
-python=$1
-wheel=$(realpath "$2")
 examples=$(realpath "$(dirname "$0")/../../examples")
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-
-packages='import sysconfig; print(sysconfig.get_path("platlib"))'
-"$python" -m venv --without-pip "$work/venv"
-"$python" -c 'import pip; print(pip.__path__[0] + "/..")' \
-  >"$("$work/venv/bin/python" -c "$packages")/borrowed.pth"
+. "$(dirname "$0")/../borrowed_environment.sh"
+install_wheel "$1" "$2"
 cd "$work"
-PATH=$work/venv/bin:$PATH
 export OPWEAVE_CACHE_DIR=$work/cache PIP_NO_INDEX=1 PIP_QUIET=1 PYTEST_ADDOPTS=-q
 pip() { python -m pip "$@"; }
 pytest() { python -m pytest "$@"; }
-pip install --no-deps --ignore-installed "$wheel"
-python -c 'import opweave, sys; assert opweave.__file__.startswith(sys.prefix), opweave.__file__'
 
 echo "A new project, by the commands in its README"
 opweave new my_ops
