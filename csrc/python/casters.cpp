@@ -127,7 +127,7 @@ bool read(py::handle object, DType& dtype) {
 
 bool read(py::handle object, Device& device) {
   if (!PyUnicode_Check(object.ptr())) return false;
-  device = Device::named(object.cast<std::string_view>());
+  device = Device::named(std::string(py::str(object)));
   return true;
 }
 

@@ -65,7 +65,7 @@ py::handle dtype_object(DType dtype) { return dtype_objects[static_cast<int>(dty
 DType dtype_from(py::handle object) {
   std::optional<DType> dtype =
       find_dtype([&](int i) { return object.is(dtype_objects[i]) || object.is(scalar_types[i]); });
-  if (!dtype && PyUnicode_Check(object.ptr())) dtype = dtype_named(object.cast<std::string_view>());
+  if (!dtype && PyUnicode_Check(object.ptr())) dtype = dtype_named(std::string(py::str(object)));
   if (dtype) return *dtype;
 
   // NumPy would take a tensor for its dtype attribute.
