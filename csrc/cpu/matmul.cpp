@@ -14,6 +14,7 @@ Blas blas = nullptr;
 
 constexpr int64_t kPanelBytes = 128 << 10;  // Of columns, which stay in cache while rows go by.
 constexpr int64_t kLongestFloatSum = 128;
+constexpr int64_t kMostUnthreadedTerms = 1 << 18;  // In one of OpenBLAS's matrix products.
 
 bool has_dense_rows(const Tensor& x) {
   const int last = x.ndim() - 1;
@@ -116,7 +117,9 @@ void set_blas(Blas replacement) { blas = replacement; }
 void matmul(const ProductJob& job) {
   const DType dtype = job.result.dtype();
   if (blas && kind_of(dtype) != Kind::integer) {
-    return blas({for_blas(job.left), for_blas(job.right), job.result});
+    blas({for_blas(job.left), for_blas(job.right), job.result});
+    if (job.rows() * job.columns() > kMostUnthreadedTerms / job.depth()) note_blas_threads();
+    return;
   }
   const Tensor left = for_dots(job.left), right = for_dots(native::matrix_transpose(job.right));
   const double bytes = static_cast<double>(job.result.size()) * job.depth() * itemsize(dtype);
