@@ -43,16 +43,40 @@ Tensor packed(const Tensor& x) {
 }
 
 template <class T>
-T dot(const T* x, const T* y, int64_t length) {
-  if constexpr (!Integer<T>) {
-    if (length > kLongestFloatSum) {
-      const int64_t half = length / 2;
-      return math::add(dot(x, y, half), dot(x + half, y + half, length - half));
-    }
-  }
+OPWEAVE_INLINE T dot(const T* x, const T* y, int64_t length) {
   T total{};
   for (int64_t i = 0; i < length; ++i) total = math::add(total, math::multiply(x[i], y[i]));
   return total;
+}
+
+template <class T>
+[[gnu::noinline]] T pairwise_dot(const T* x, const T* y, int64_t length) {
+  if (length <= kLongestFloatSum) return dot(x, y, length);
+  const int64_t half = length / 2;
+  return math::add(pairwise_dot(x, y, half), pairwise_dot(x + half, y + half, length - half));
+}
+
+// The products of one row with `count` columns, each of which is dense.
+template <class T>
+void dots(char* results, const char* row, const char* columns, int64_t column_stride, int64_t count,
+          int64_t depth) {
+  const T* x = reinterpret_cast<const T*>(row);
+  for (int64_t i = 0; i < count; ++i) {
+    const T* y = reinterpret_cast<const T*>(columns + i * column_stride);
+    reinterpret_cast<T*>(results)[i] = Integer<T> ? dot(x, y, depth) : pairwise_dot(x, y, depth);
+  }
+}
+
+auto dots_for(DType dtype) {
+  return with_element_type(dtype, []<class T>(T) -> decltype(&dots<float>) {
+    if constexpr (Integer<T>) {
+      return dots<std::make_unsigned_t<T>>;  // Products wrap, so the sign is no matter.
+    } else if constexpr (Float<T> || ComplexFloat<T>) {
+      return dots<T>;
+    } else {
+      return nullptr;
+    }
+  });
 }
 
 // Where a stack's `index`th matrix starts in `x`.
@@ -65,43 +89,27 @@ const char* matrix_of(const Tensor& x, const Tensor& stack, int64_t index) {
 }
 
 // Computes the elements [begin, end) of the result. Here `right` is transposed.
-template <class T>
 void multiply_rows(const ProductJob& job, int64_t begin, int64_t end) {
-  const int64_t rows = job.rows(), columns = job.columns(), depth = job.depth();
+  const auto multiply = dots_for(job.result.dtype());
+  const int64_t columns = job.columns(), area = job.rows() * columns, depth = job.depth();
+  const int64_t size = itemsize(job.result.dtype());
   const int64_t row_stride = job.left.strides()[job.left.ndim() - 2];
   const int64_t column_stride = job.right.strides()[job.right.ndim() - 2];
-  const int64_t panel = std::max<int64_t>(1, kPanelBytes / (depth * sizeof(T)));
-  const int64_t area = rows * columns;
+  const int64_t panel = std::max<int64_t>(1, kPanelBytes / (depth * size));
   for (int64_t matrix = begin / area; matrix * area < end; ++matrix) {
     const char* left = matrix_of(job.left, job.result, matrix);
     const char* right = matrix_of(job.right, job.result, matrix);
-    T* result = reinterpret_cast<T*>(job.result.data()) + matrix * area;
+    char* result = job.result.data() + matrix * area * size;
     const int64_t from = begin - matrix * area, to = std::min(end - matrix * area, area);
     for (int64_t first = 0; first < columns; first += panel) {
       for (int64_t row = from > 0 ? from / columns : 0; row * columns < to; ++row) {
-        const T* x = reinterpret_cast<const T*>(left + row * row_stride);
+        const int64_t start = std::max(first, from - row * columns);
         const int64_t stop = std::min({first + panel, columns, to - row * columns});
-        for (int64_t column = std::max(first, from - row * columns); column < stop; ++column) {
-          const T* y = reinterpret_cast<const T*>(right + column * column_stride);
-          result[row * columns + column] = dot(x, y, depth);
-        }
+        multiply(result + (row * columns + start) * size, left + row * row_stride,
+                 right + start * column_stride, column_stride, stop - start, depth);
       }
     }
   }
-}
-
-using RowMultiplier = void (*)(const ProductJob&, int64_t, int64_t);
-
-RowMultiplier multiplier_for(DType dtype) {
-  return with_element_type(dtype, []<class T>(T) -> RowMultiplier {
-    if constexpr (Integer<T>) {
-      return multiply_rows<std::make_unsigned_t<T>>;  // Products wrap, so the sign is no matter.
-    } else if constexpr (Float<T> || ComplexFloat<T>) {
-      return multiply_rows<T>;
-    } else {
-      return nullptr;
-    }
-  });
 }
 
 Tensor for_blas(const Tensor& x) {
@@ -125,7 +133,7 @@ void matmul(const ProductJob& job) {
   const double bytes = static_cast<double>(job.result.size()) * job.depth() * itemsize(dtype);
   const BlockingScope blocking(is_long(bytes));
   parallel_for(job.result.size(), threads_for(bytes), [&](int64_t begin, int64_t end) {
-    multiplier_for(dtype)({left, right, job.result}, begin, end);
+    multiply_rows({left, right, job.result}, begin, end);
   });
 }
 
