@@ -5,8 +5,9 @@
 namespace opweave::cpu {
 namespace {
 
-// Short enough that reading the next tile overlaps with writing the last.
-constexpr int64_t kStreamingTileBytes = 2048;
+// Short enough that reading the next tile overlaps with writing the last, and that a column's
+// value is repeated over only a part of a long row.
+constexpr int64_t kShortTileBytes = 2048;
 // From here on, a kernel's call for each row costs less than a copy that joins the rows.
 constexpr int64_t kLongRowBytes = 512;
 // Large enough that finding a panel costs nothing, and small enough to share out evenly.
@@ -68,6 +69,7 @@ MapPlan::MapPlan(const Job& job) : loops(elementwise_loops(job)) {
   // A long row gets a kernel's call to itself, unless every tensor has its rows in sequence or
   // has the same one throughout.
   bool joins_rows = true;
+  bool has_column = false;
   for (int slot = 0; slot < loops.slots; ++slot) {
     const Tensor* tensor = tensor_in(job, slot);
     const int64_t size = stored_itemsize(job, slot);
@@ -76,10 +78,11 @@ MapPlan::MapPlan(const Job& job) : loops(elementwise_loops(job)) {
     layouts[slot] = {steps, steps.column == size};
     if (tensor == nullptr || row_bytes < kLongRowBytes) continue;
     turns[slot] = slot >= first_input && is_closer(loops[1], loops[0], slot);
+    has_column |= steps.column == 0 && steps.row != 0;
     joins_rows &= steps.row == 0 || (steps.column == size && steps.row == size * loops[0].length);
   }
 
-  tile = rows_within(loops, (streams.any() ? kStreamingTileBytes : kTileBytes) / widest);
+  tile = rows_within(loops, (streams.any() || has_column ? kShortTileBytes : kTileBytes) / widest);
   if (!joins_rows) tile.rows = 1;
   panel = rows_within(loops, kPlainPanelBytes / widest);
   if (turns.any()) {

@@ -51,6 +51,19 @@ OPWEAVE_INLINE void to_bools(bool* out, const From* in) {
 
 #endif
 
+#ifdef __F16C__
+
+OPWEAVE_INLINE void convert_eight(float* out, const Float16* in) {
+  _mm256_storeu_ps(out, _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(in))));
+}
+
+OPWEAVE_INLINE void convert_eight(Float16* out, const float* in) {
+  const __m128i halves = _mm256_cvtps_ph(_mm256_loadu_ps(in), _MM_FROUND_TO_NEAREST_INT);
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(out), halves);
+}
+
+#endif
+
 // Compilers do not vectorise float16 conversion, and are slow to narrow to bool. Returns how many
 // elements it converted.
 template <class To, class From>
@@ -58,18 +71,11 @@ int64_t convert_by_instruction([[maybe_unused]] To* out, [[maybe_unused]] const 
                                [[maybe_unused]] int64_t count) {
   int64_t done = 0;
 #ifdef __F16C__
-  if constexpr (is_same<From, Float16> && is_same<To, float>) {
-#pragma GCC unroll 4
-    for (; done + 8 <= count; done += 8) {
-      const __m128i halves = _mm_loadu_si128(reinterpret_cast<const __m128i*>(in + done));
-      _mm256_storeu_ps(out + done, _mm256_cvtph_ps(halves));
+  if constexpr (requires { convert_eight(out, in); }) {
+    for (; done + 32 <= count; done += 32) {
+      for (int i = 0; i < 32; i += 8) convert_eight(out + done + i, in + done + i);
     }
-  } else if constexpr (is_same<From, float> && is_same<To, Float16>) {
-#pragma GCC unroll 4
-    for (; done + 8 <= count; done += 8) {
-      const __m128i halves = _mm256_cvtps_ph(_mm256_loadu_ps(in + done), _MM_FROUND_TO_NEAREST_INT);
-      _mm_storeu_si128(reinterpret_cast<__m128i*>(out + done), halves);
-    }
+    for (; done + 8 <= count; done += 8) convert_eight(out + done, in + done);
   }
 #endif
 #ifdef __AVX2__

@@ -65,17 +65,17 @@ void TileReader::open(const Job& job, int index, TileLayout layout, Workspace& w
   itemsize_ = itemsize(stored);
   is_run_ = layout.is_dense && (!tensor || tensor->is_aligned());
   is_usable_ = is_run_ && !convert_;
-  staged_ = {};
+  staged_ = nullptr;
+  staged_size_ = 0;
 }
 
-void TileReader::stage(const Place& tile) {
-  staged_ = tile;
-  char* run = is_run_ ? tile.data : convert_ ? scratch_ : buffer_;
-  if (!is_run_) {
-    copy_block(run, {tile.columns * itemsize_, itemsize_}, tile.data, steps_, tile.rows,
-               tile.columns, itemsize_);
-  }
-  if (convert_) convert_run(convert_, buffer_, run, tile.size());
+void TileReader::stage(char* data, int64_t rows, int64_t columns) {
+  staged_ = data;
+  staged_size_ = rows * columns;
+  char* run = is_run_ ? data : convert_ ? scratch_ : buffer_;
+  if (!is_run_)
+    copy_block(run, {columns * itemsize_, itemsize_}, data, steps_, rows, columns, itemsize_);
+  if (convert_) convert_run(convert_, buffer_, run, rows * columns);
 }
 
 void TileWriter::open(const Job& job, int index, TileLayout layout, Workspace& workspace,

@@ -79,15 +79,17 @@ class TileReader {
   const void* read(const Place& tile) {
     if (is_usable_) return tile.data;
     // A constant or a broadcast row is the same in every tile, and a column all along a row.
-    if (tile.data != staged_.data || tile.size() > staged_.size()) stage(tile);
+    if (tile.data != staged_ || tile.size() > staged_size_)
+      stage(tile.data, tile.rows, tile.columns);
     return buffer_;
   }
 
   // For memory that has changed since it was read.
-  void forget() { staged_ = {}; }
+  void forget() { staged_size_ = 0; }
 
  private:
-  void stage(const Place& tile);
+  // In registers: a struct's copy would wait for all the stores of the last tile to finish.
+  void stage(char* data, int64_t rows, int64_t columns);
 
   char* buffer_;
   char* scratch_;
@@ -96,7 +98,8 @@ class TileReader {
   int64_t itemsize_;
   bool is_run_;  // A tile is aligned and in sequence.
   bool is_usable_;
-  Place staged_;
+  const char* staged_;
+  int64_t staged_size_;
 };
 
 class TileWriter {
