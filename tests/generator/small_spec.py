@@ -16,20 +16,20 @@ def read_ops(path):
     return yaml.load(path.read_text("utf-8"), yaml.BaseLoader)["ops"]
 
 
-def small_spec(new_ops, whole_group):
-    """Its text. Kept ops outside `whole_group` share a group, since each costs seconds to bind."""
+def small_spec(new_ops, apart=()):
+    """Its text. The ops in `apart` keep their group. The rest share one, as each costs seconds."""
     built_in = read_ops(ROOT / "ops.yaml")
     for op in built_in.values():
         op.pop("aliases", None)  # They would bring in further ops.
     every = built_in | new_ops
-    pending = [*_ALWAYS, *new_ops, *(n for n, op in built_in.items() if op["group"] == whole_group)]
+    pending = [*_ALWAYS, *new_ops, *apart]
     needed = set()
     while pending:
         if (name := pending.pop()) in every and name not in needed:
             needed.add(name)
             pending += _callees(every[name], every)
     kept = {
-        name: op | {"group": op["group"] if op["group"] == whole_group else "others"}
+        name: op | {"group": op["group"] if name in apart else "others"}
         for name, op in built_in.items()
         if name in needed
     }

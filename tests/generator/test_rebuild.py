@@ -41,7 +41,8 @@ def built(tmp_path_factory):
     forward_only = {
         name: op | {"gradient": "none"} for name, op in (RANDOM_OPS | PARAMETER_OPS).items()
     }
-    checkout.spec.write_text(small_spec(NEW_OPS | forward_only, "creation"), "utf-8")
+    filling = [*FOLLOWERS, "full_like", "ones_like"]
+    checkout.spec.write_text(small_spec(NEW_OPS | forward_only, apart=filling), "utf-8")
     checkout.generate()
     checkout.configure()
     checkout.build()
@@ -101,7 +102,7 @@ def test_the_runtime_takes_every_kind_of_parameter_and_several_outs(built):
 @pytest.mark.parametrize("seed", range(1, 4))
 def test_the_generator_takes_further_random_formulas(seed):
     ops = random_ops(seed, 40)
-    files = render(load_spec(small_spec(ops, whole_group="").encode()))
+    files = render(load_spec(small_spec(ops).encode()))
     assert {f"{name}.md" for name in ops} <= {path.name for path in files}
 
 
