@@ -16,10 +16,11 @@ import numpy as np
 import plain
 import plain_jax
 import torch
-from operators import SECONDS_PER_TURN, SECONDS_TO_SETTLE, describe_machine
+from operators import describe_machine
+from turns import repeated, take_turns
 
 import opweave
-from opweave._bench.timing import duration, take_turns
+from opweave._bench.timing import duration
 
 SHAPES = [(256, 256), (4096, 8192)]
 LIBRARIES = ["opweave", "PyTorch", "torch.compile", "jax.jit"]
@@ -83,6 +84,15 @@ def turns_for(op: Op, arguments: Sequence[torch.Tensor], backward: bool) -> list
     return [*turns, jax_turn(getattr(plain_jax, name), arguments, cotangents)]
 
 
+def measure(turns: Sequence[Turn]) -> list[float]:
+    """A peer that takes seconds, and twice as long as another, is timed only once."""
+    timers = {name: timeit.Timer(turn) for name, turn in zip(LIBRARIES, turns, strict=True)}
+    once = {name: timer.timeit(1) for name, timer in timers.items()}
+    limit = max(1, 2 * min(once[name] for name in LIBRARIES[1:]))
+    close = {name: repeated(timers[name]) for name in LIBRARIES if once[name] <= limit}
+    return list((once | take_turns(close)).values())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shape", type=int, nargs=2, metavar=("ROWS", "COLUMNS"))
@@ -101,8 +111,7 @@ def main() -> None:
                     continue
                 turns = turns_for(getattr(pack, name), arguments, backward)
                 check(turns)
-                timers = [timeit.Timer(turn) for turn in turns]
-                times = take_turns(timers, SECONDS_PER_TURN, SECONDS_TO_SETTLE)
+                times = measure(turns)
                 shape = f"{rows}\N{MULTIPLICATION SIGN}{columns}"
                 row = f"`{name}`", "and backward" if backward else "forward", shape
                 ratios[row] = min(times[1:]) / times[0]
