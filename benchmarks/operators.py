@@ -24,9 +24,6 @@ import opweave
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 EXTRAS = ["reuse", "scaling", "memory", "import"]
 TENFOLD = plain(2048, 8192), plain(20480, 8192)
-# The example pack's benchmark takes its turns by these.
-SECONDS_PER_TURN = 0.03
-SECONDS_TO_SETTLE = 0.01
 
 
 def describe_machine(peers: Sequence[Eager] | None = None) -> str:
