@@ -4,10 +4,10 @@ import itertools
 
 import numpy as np
 import pytest
-from runtime_support import FLOATS, INTEGERS, assert_same
 
 import opweave as ow
 from opweave._testing.targets import ISAS, running_on
+from runtime_support import FLOATS, INTEGERS, assert_same
 
 A = ow.asarray
 ONE_OF_EACH_SIZE = ["uint8", "int16", "int32", "int64", "complex128"]
