@@ -96,6 +96,7 @@ def test_clip_keeps_the_dtype_of_x(device, dtype, low, high, expected):
     x = ow.asarray([0, 7, 100], dtype=dtype, device=device)
     limits = [ow.asarray(v, device=device) if type(v) is np.ndarray else v for v in (low, high)]
     assert_same(ow.asarray(to_array(ow.clip(x, *limits))), expected, dtype)
+    assert_same(ow.asarray(to_array(ow.vjp(ow.clip, x, *limits)[0])), expected, dtype)
 
 
 def test_a_floating_limit_is_not_truncated_for_integers():
@@ -146,3 +147,17 @@ def test_joining_moves_nothing_between_devices():
         with pytest.raises(ValueError, match="device"):
             join([ow.zeros(2), ow.zeros(2, device="cuda")])
     assert to_array(ow.diff(ow.arange(3, device="cuda"), prepend=5)).tolist() == [-5, 1, 1]
+
+
+def test_the_gradient_of_clip_sees_the_limit_that_clip_does():
+    x, low = ow.asarray([0.1, 2, 3], dtype=ow.float32), ow.asarray([0.1, 0.1, 5])
+    result, pullback = ow.vjp(ow.clip, x, low)
+    of_x, of_low = pullback(ow.ones_like(result))
+    assert_same(result, [0.1, 2, 5], "float32")
+    assert_same(of_x, [0.5, 1, 0], "float32")
+    assert_same(of_low, [0.5, 0, 1], "float64")
+
+
+def test_vjp_says_that_an_op_on_any_number_of_tensors_has_no_gradient():
+    with pytest.raises(NotImplementedError, match="meshgrid has no gradient"):
+        ow.vjp(ow.meshgrid, ow.ones(2), ow.ones(3))

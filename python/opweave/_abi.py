@@ -75,8 +75,10 @@ def define(
     cotangents: Sequence[int] = (),
     outputs: Mapping[str, int] | None = None,
     rules: Mapping[str, Program] | None = None,
+    limit_cast: Operation | None = None,
 ) -> None:
     op.composition = composition
+    op.limit_cast = limit_cast
     op.gradient = Gradient(obstacle, tuple(stages), tuple(cotangents), outputs or {}, rules or {})
 
 

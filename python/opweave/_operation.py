@@ -73,6 +73,8 @@ class Operation:
 
     composition: Program | None = None  # Takes every parameter by position.
     gradient: Gradient = Gradient()
+    # With `promote: first`, the op that casts the other operands. `run` alone promotes as usual.
+    limit_cast: "Operation | None" = None
 
     def __repr__(self) -> str:
         return f"<op {self.module}.{self.name}>"

@@ -30,6 +30,7 @@ def vjp(
     operation = operation_of(op)
     if operation is None:
         raise TypeError(f"vjp takes an op of opweave or of a pack, not {op!r}")
+    check_differentiable(operation, ())  # First, as such an op may take any number of arrays.
     pullback = Pullback(operation, operation.bind(args, attrs), len(args))
     outputs = pullback.outputs()
     return outputs if operation.output_count > 1 else outputs[0], pullback
@@ -94,7 +95,7 @@ class Pullback:
                 for parameter, argument in zip(op.parameters[:count], self.arguments, strict=False)
             ]
             self.tape = _Tape([tensor for tensor in self.varied if tensor is not None])
-            self.results = as_tuple(self.tape.run(op, self.arguments))
+            self.results = as_tuple(self.tape.apply(op, self.arguments))
         check_differentiable(op, self.results)
 
     def outputs(self) -> tuple[Any, ...]:
