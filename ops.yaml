@@ -284,10 +284,13 @@ ops:
     aliases:
       np.asarray np.asanyarray: (a, dtype=None, order=None, *, device=None, copy=None)
       np.array: (object, dtype=None, *, copy=True, order="K", subok=False, ndmin=0)
-      np.copy Tensor.copy: |
+      np.copy: |
         (a, order="K")
         assert order in ("C", "K")
         asarray(a, copy=True) if order == "K" else reshape(a, a.shape, copy=True)
+      Tensor.copy: |
+        (a, order="C")
+        np.copy(a, order)
     doc: |
       Make a tensor from a number, nested sequences, or another library's array.
 
@@ -325,6 +328,8 @@ ops:
       Tensor.astype: |
         (a, dtype, order="K", casting="unsafe", subok=True, copy=True)
         assert np.can_cast(a.dtype, dtype, casting)
+        if order != "K":
+            return np.copy(astype(a, dtype, copy=False), order)
         a if not copy and a.dtype == dtype else astype(a, dtype)
     doc: |
       Convert `x` to `dtype`, rounding once.
@@ -353,7 +358,9 @@ ops:
         reshape(a, shape[0] if len(shape) == 1 else shape, copy=copy)
       np.ravel Tensor.ravel: |
         (a, order="C")
-        reshape(a, -1)
+        flat = reshape(a, -1)
+        has_gaps = flat.device == "cpu" and not flat._numpy_view().flags.c_contiguous
+        np.copy(flat, "C") if has_gaps else flat
       Tensor.flatten: |
         (a, order="C")
         reshape(a, -1, copy=True)
@@ -384,7 +391,9 @@ ops:
       np.swapaxes Tensor.swapaxes: |
         (a, axis1, axis2)
         axes = [*range(a.ndim)]
-        axes[axis1], axes[axis2] = axes[axis2], axes[axis1]
+        first = np.lib.array_utils.normalize_axis_index(axis1, a.ndim)
+        second = np.lib.array_utils.normalize_axis_index(axis2, a.ndim)
+        axes[first], axes[second] = second, first
         permute_dims(a, axes)
     doc: |
       Return a view of `x` with its axes in the given order, or reversed for `None`.
@@ -640,8 +649,10 @@ ops:
     aliases:
       np.diff: |
         (a, n=1, axis=-1, prepend=None, append=None)
-        assert a.dtype != bool
-        diff(a, axis=axis, n=n, prepend=prepend, append=append)
+        if n == 0:
+            return asarray(a)
+        ends = [end if end is None else asarray(end, device=a.device) for end in (prepend, append)]
+        diff(a, axis=axis, n=n, prepend=ends[0], append=ends[1])
     doc: |
       Return the differences of neighbours along `axis`, taken `n` times over.
 
@@ -929,7 +940,9 @@ ops:
       complex: complex(real(x), -imag(x))
     reference: np.conj(x)
     aliases:
-      Tensor.conj Tensor.conjugate: (a, /)
+      Tensor.conj Tensor.conjugate: |
+        (a, /)
+        conj(a) if a.dtype.kind == "c" else np.copy(a)
     doc: |
       Negate the imaginary part of each element. Real numbers are copied.
 
@@ -994,7 +1007,7 @@ ops:
         (a, decimals=0, out=None)
         if decimals == 0 or (decimals > 0 and a.dtype.kind in "iu"):
             return round(a, out=out)
-        assert a.dtype.kind == "f"
+        assert a.dtype.kind not in "biuc"
         if decimals < 0:
             return multiply(round(a / 10.0 ** -int(decimals)), 10.0 ** -int(decimals), out=out)
         divide(round(a * 10.0 ** int(decimals)), 10.0 ** int(decimals), out=out)
@@ -1178,8 +1191,8 @@ ops:
         (a, a_min=None, a_max=None, out=None, *, min=None, max=None)
         assert a_min is a_max is None or min is max is None
         low, high = min if a_min is None else a_min, max if a_max is None else a_max
-        bounds = [bound for bound in (low, high) if bound is not None]
-        clip(astype(a, np.result_type(a, *bounds), copy=False), low, high, out=out)
+        dtypes = [bound.dtype for bound in (low, high) if hasattr(bound, "dtype")]
+        clip(astype(a, np.result_type(a, *dtypes), copy=False), low, high, out=out)
       Tensor.clip: |
         (a, min=None, max=None, out=None)
         np.clip(a, min, max, out)
@@ -2105,7 +2118,8 @@ ops:
         (a, indices, axis=None, out=None, mode="raise")
         positions = asarray(indices, device=a.device)
         assert positions.dtype.kind in "iu"
-        source, axis = (reshape(a, -1), 0) if axis is None else (a, range(a.ndim)[axis])
+        source = reshape(a, -1) if axis is None else a
+        axis = np.lib.array_utils.normalize_axis_index(0 if axis is None else axis, source.ndim)
         taken = take(source, reshape(positions, -1), axis=axis)
         reshape(taken, source.shape[:axis] + positions.shape + source.shape[axis + 1 :])
     doc: |
@@ -2282,10 +2296,11 @@ ops:
     aliases:
       np.mean Tensor.mean: |
         (a, axis=None, dtype=None, out=None, keepdims=False)
-        assert dtype is None or not np.issubdtype(dtype, np.integer)
+        assert dtype is None or np.dtype(dtype).kind not in "biu"
         mean(astype(a, dtype or a.dtype, copy=False), axis=axis, keepdims=keepdims, out=out)
       np.nanmean: |
         (a, axis=None, dtype=None, out=None, keepdims=False)
+        assert dtype is None or np.dtype(dtype).kind not in "biu"
         dtype = dtype or (np.float64 if a.dtype.kind in "biu" else a.dtype)
         total = np.nansum(a, axis, np.promote_types(dtype, "float32"), keepdims=keepdims)
         astype(total / count_nonzero(~isnan(a), axis=axis, keepdims=keepdims), dtype)
@@ -2372,7 +2387,9 @@ ops:
       np.var Tensor.var: |
         (a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, correction=0)
         assert not (ddof and correction)
-        var(a, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
+        assert dtype is None or (np.dtype(dtype).kind == "f" and np.can_cast(a.dtype, dtype))
+        wide = astype(a, dtype or a.dtype, copy=False)
+        var(wide, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
       np.nanvar: |
         (a, axis=None, dtype=None, out=None, ddof=0, keepdims=False)
         wide = astype(a, np.result_type(a, np.float64 if a.dtype.kind in "biu" else np.float32))
@@ -2413,7 +2430,9 @@ ops:
       np.std Tensor.std: |
         (a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, correction=0)
         assert not (ddof and correction)
-        std(a, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
+        assert dtype is None or (np.dtype(dtype).kind == "f" and np.can_cast(a.dtype, dtype))
+        wide = astype(a, dtype or a.dtype, copy=False)
+        std(wide, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
       np.nanstd: |
         (a, axis=None, dtype=None, out=None, ddof=0, keepdims=False)
         sqrt(np.nanvar(a, axis, ddof=ddof, keepdims=keepdims), out=out)
@@ -2644,7 +2663,10 @@ ops:
       - x1=x2.ravel()[::2], side="right", sorter=np.argsort(x2.ravel()[::2])
     domain: {bfloat16: [-9, 9]}  # NumPy does not sort its NaNs last.
     aliases:
-      np.searchsorted Tensor.searchsorted: (a, v, side="left", sorter=None)
+      np.searchsorted Tensor.searchsorted: |
+        (a, v, side="left", sorter=None)
+        sought = asarray(v, device=a.device) if isinstance(v, list | tuple) else v
+        searchsorted(a, sought, side=side, sorter=sorter)
     doc: |
       Find where each element of `x2` would go in the ascending, 1-D `x1`.
 
@@ -2793,6 +2815,7 @@ ops:
       np.tensordot: (a, b, axes=2)
       np.dot Tensor.dot: |
         (a, b, out=None)
+        b = b if hasattr(b, "dtype") else asarray(b, device=a.device)
         if a.ndim == 0 or b.ndim == 0:
             return multiply(a, b)
         tensordot(a, b, axes=([-1], [-2 if b.ndim > 1 else 0]))

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from .aliases import Alias, free_names, parameters_of
 from .model import Op, Spec
 from .signature import AXIS_TYPES
-from .text import break_call, listing
+from .text import WIDTH, break_call, listing, string_pieces
 
 __all__ = ["alias_function", "alias_imports", "alias_member", "alias_stub", "alias_targets"]
 
+_REFUSAL = "raise TypeError("
 _OPPOSITES = {ast.Is: ast.IsNot, ast.IsNot: ast.Is, ast.Eq: ast.NotEq, ast.In: ast.NotIn}
 
 
@@ -90,25 +91,49 @@ def _function(name: str, definition: ast.FunctionDef, body: list[str], shift: in
 
 
 def _indented(line: str, shift: int) -> str:
-    indent = 4 + len(line) - len(line.lstrip())
-    is_call = line.endswith(")") and not line.endswith(("')", '")'))  # Never break a string.
-    return " " * indent + break_call(line.lstrip(), indent, shift) if is_call else f"    {line}"
+    """A long line is broken where that keeps its meaning."""
+    statement = line.lstrip()
+    indent = 4 + len(line) - len(statement)
+    if indent + shift + len(statement) > WIDTH:
+        if statement.startswith(_REFUSAL):
+            message = ast.literal_eval(statement.removeprefix(_REFUSAL)[:-1])
+            pieces = string_pieces(message, indent + 4 + shift).splitlines()
+            margin = "\n" + " " * (indent + 4)
+            statement = margin.join([_REFUSAL, *map(str.lstrip, pieces)]) + ")"
+        elif _means_the_same(broken := break_call(statement, indent, shift), statement):
+            statement = broken
+    return " " * indent + statement
+
+
+def _means_the_same(first: str, second: str) -> bool:
+    try:
+        return ast.dump(ast.parse(first)) == ast.dump(ast.parse(second))
+    except SyntaxError:
+        return False
 
 
 def _body(definition: ast.FunctionDef, title: str, targets: Mapping[str, str]) -> list[str]:
-    lines = []
-    for statement in copy.deepcopy(definition.body):
-        if isinstance(statement, ast.Assert):
-            message = f"{title} needs {ast.unparse(statement.test)}"
-            lines += [f"if {ast.unparse(_negated(statement.test))}:"]
-            lines += [f"    raise TypeError({message!r})"]
-            continue
-        # Another alias is called directly, so that NumPy cannot answer in its place.
-        for node in ast.walk(statement):
-            if isinstance(node, ast.Call) and (target := targets.get(ast.unparse(node.func))):
-                node.func = ast.Name(target)
-        lines += ("return " * isinstance(statement, ast.Expr) + ast.unparse(statement)).splitlines()
-    return lines
+    statements = copy.deepcopy(definition.body)
+    if isinstance(last := statements[-1], ast.Expr):
+        statements[-1] = ast.Return(last.value)
+    speller = _Speller(title, targets)
+    return "\n".join(ast.unparse(speller.visit(line)) for line in statements).splitlines()
+
+
+class _Speller(ast.NodeTransformer):
+    def __init__(self, title: str, targets: Mapping[str, str]) -> None:
+        self.title = title
+        self.targets = targets
+
+    def visit_Assert(self, node: ast.Assert) -> ast.If:
+        message = f"{self.title} needs {ast.unparse(node.test)}"
+        return ast.If(_negated(node.test), ast.parse(f"{_REFUSAL}{message!r})").body, [])
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        """Another alias is called directly, so that NumPy cannot answer in its place."""
+        if target := self.targets.get(ast.unparse(node.func)):
+            node.func = ast.Name(target)
+        return self.generic_visit(node)
 
 
 def _negated(test: ast.expr) -> ast.expr:

@@ -115,7 +115,9 @@ def _np_reshape(a, /, shape, order='C', *, copy=None):
 def _np_ravel(a, order='C'):
     if order != 'C':
         raise TypeError("np.ravel needs order == 'C'")
-    return reshape(a, -1)
+    flat = reshape(a, -1)
+    has_gaps = flat.device == 'cpu' and (not flat._numpy_view().flags.c_contiguous)
+    return _np_copy(flat, 'C') if has_gaps else flat
 
 
 def _np_transpose(a, axes=None):
@@ -124,7 +126,9 @@ def _np_transpose(a, axes=None):
 
 def _np_swapaxes(a, axis1, axis2):
     axes = [*range(a.ndim)]
-    axes[axis1], axes[axis2] = (axes[axis2], axes[axis1])
+    first = np.lib.array_utils.normalize_axis_index(axis1, a.ndim)
+    second = np.lib.array_utils.normalize_axis_index(axis2, a.ndim)
+    axes[first], axes[second] = (second, first)
     return permute_dims(a, axes)
 
 
@@ -186,9 +190,10 @@ def _np_tile(A, reps):
 
 
 def _np_diff(a, n=1, axis=-1, prepend=None, append=None):
-    if not a.dtype != bool:
-        raise TypeError('np.diff needs a.dtype != bool')
-    return diff(a, axis=axis, n=n, prepend=prepend, append=append)
+    if n == 0:
+        return asarray(a)
+    ends = [end if end is None else asarray(end, device=a.device) for end in (prepend, append)]
+    return diff(a, axis=axis, n=n, prepend=ends[0], append=ends[1])
 
 
 def _np_real(val):
@@ -202,8 +207,8 @@ def _np_imag(val):
 def _np_round(a, decimals=0, out=None):
     if decimals == 0 or (decimals > 0 and a.dtype.kind in 'iu'):
         return round(a, out=out)
-    if a.dtype.kind != 'f':
-        raise TypeError("np.round needs a.dtype.kind == 'f'")
+    if not a.dtype.kind not in 'biuc':
+        raise TypeError("np.round needs a.dtype.kind not in 'biuc'")
     if decimals < 0:
         return multiply(round(a / 10.0 ** (-int(decimals))), 10.0 ** (-int(decimals)), out=out)
     return divide(round(a * 10.0 ** int(decimals)), 10.0 ** int(decimals), out=out)
@@ -217,8 +222,8 @@ def _np_clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
     if not (a_min is a_max is None or min is max is None):
         raise TypeError('np.clip needs a_min is a_max is None or min is max is None')
     low, high = (min if a_min is None else a_min, max if a_max is None else a_max)
-    bounds = [bound for bound in (low, high) if bound is not None]
-    return clip(astype(a, np.result_type(a, *bounds), copy=False), low, high, out=out)
+    dtypes = [bound.dtype for bound in (low, high) if hasattr(bound, 'dtype')]
+    return clip(astype(a, np.result_type(a, *dtypes), copy=False), low, high, out=out)
 
 
 def _np_take(a, indices, axis=None, out=None, mode='raise'):
@@ -229,7 +234,8 @@ def _np_take(a, indices, axis=None, out=None, mode='raise'):
     positions = asarray(indices, device=a.device)
     if positions.dtype.kind not in 'iu':
         raise TypeError("np.take needs positions.dtype.kind in 'iu'")
-    source, axis = (reshape(a, -1), 0) if axis is None else (a, range(a.ndim)[axis])
+    source = reshape(a, -1) if axis is None else a
+    axis = np.lib.array_utils.normalize_axis_index(0 if axis is None else axis, source.ndim)
     taken = take(source, reshape(positions, -1), axis=axis)
     return reshape(taken, source.shape[:axis] + positions.shape + source.shape[axis + 1:])
 
@@ -276,14 +282,16 @@ def _np_nanprod(a, axis=None, dtype=None, out=None, keepdims=False):
 
 
 def _np_mean(a, axis=None, dtype=None, out=None, keepdims=False):
-    if not (dtype is None or not np.issubdtype(dtype, np.integer)):
-        raise TypeError('np.mean needs dtype is None or not np.issubdtype(dtype, np.integer)')
+    if not (dtype is None or np.dtype(dtype).kind not in 'biu'):
+        raise TypeError("np.mean needs dtype is None or np.dtype(dtype).kind not in 'biu'")
     return mean(astype(a, dtype or a.dtype, copy=False), axis=axis, keepdims=keepdims, out=out)
 
 
 def _np_nanmean(a, axis=None, dtype=None, out=None, keepdims=False):
     if out is not None:
         raise TypeError('np.nanmean needs out is None')
+    if not (dtype is None or np.dtype(dtype).kind not in 'biu'):
+        raise TypeError("np.nanmean needs dtype is None or np.dtype(dtype).kind not in 'biu'")
     dtype = dtype or (np.float64 if a.dtype.kind in 'biu' else a.dtype)
     total = _np_nansum(a, axis, np.promote_types(dtype, 'float32'), keepdims=keepdims)
     return astype(total / count_nonzero(~isnan(a), axis=axis, keepdims=keepdims), dtype)
@@ -323,11 +331,14 @@ def _np_nanmin(a, axis=None, out=None, keepdims=False):
 
 
 def _np_var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, correction=0):
-    if dtype is not None:
-        raise TypeError('np.var needs dtype is None')
     if ddof and correction:
         raise TypeError('np.var needs not (ddof and correction)')
-    return var(a, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
+    if not (dtype is None or (np.dtype(dtype).kind == 'f' and np.can_cast(a.dtype, dtype))):
+        raise TypeError(
+            "np.var needs dtype is None or (np.dtype(dtype).kind == 'f' and np.can_cast(a.dtype, "
+            "dtype))")
+    wide = astype(a, dtype or a.dtype, copy=False)
+    return var(wide, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
 
 
 def _np_nanvar(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
@@ -344,11 +355,14 @@ def _np_nanvar(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
 
 
 def _np_std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, correction=0):
-    if dtype is not None:
-        raise TypeError('np.std needs dtype is None')
     if ddof and correction:
         raise TypeError('np.std needs not (ddof and correction)')
-    return std(a, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
+    if not (dtype is None or (np.dtype(dtype).kind == 'f' and np.can_cast(a.dtype, dtype))):
+        raise TypeError(
+            "np.std needs dtype is None or (np.dtype(dtype).kind == 'f' and np.can_cast(a.dtype, "
+            "dtype))")
+    wide = astype(a, dtype or a.dtype, copy=False)
+    return std(wide, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
 
 
 def _np_nanstd(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
@@ -431,7 +445,8 @@ def _np_sort(a, axis=-1, kind=None, order=None, *, stable=None):
     if order is not None:
         raise TypeError('np.sort needs order is None')
     if kind not in (None, 'quicksort', 'mergesort', 'heapsort', 'stable'):
-        raise TypeError("np.sort needs kind in (None, 'quicksort', 'mergesort', 'heapsort', 'stable')")
+        raise TypeError(
+            "np.sort needs kind in (None, 'quicksort', 'mergesort', 'heapsort', 'stable')")
     if not (kind is None or stable is None):
         raise TypeError('np.sort needs kind is None or stable is None')
     return sort(a, axis=axis)
@@ -441,14 +456,16 @@ def _np_argsort(a, axis=-1, kind=None, order=None, *, stable=None):
     if order is not None:
         raise TypeError('np.argsort needs order is None')
     if kind not in (None, 'quicksort', 'mergesort', 'heapsort', 'stable'):
-        raise TypeError("np.argsort needs kind in (None, 'quicksort', 'mergesort', 'heapsort', 'stable')")
+        raise TypeError(
+            "np.argsort needs kind in (None, 'quicksort', 'mergesort', 'heapsort', 'stable')")
     if not (kind is None or stable is None):
         raise TypeError('np.argsort needs kind is None or stable is None')
     return argsort(a, axis=axis)
 
 
 def _np_searchsorted(a, v, side='left', sorter=None):
-    return searchsorted(a, v, side=side, sorter=sorter)
+    sought = asarray(v, device=a.device) if isinstance(v, list | tuple) else v
+    return searchsorted(a, sought, side=side, sorter=sorter)
 
 
 def _np_isin(element, test_elements, assume_unique=False, invert=False, *, kind=None):
@@ -471,6 +488,7 @@ def _np_tensordot(a, b, axes=2):
 def _np_dot(a, b, out=None):
     if out is not None:
         raise TypeError('np.dot needs out is None')
+    b = b if hasattr(b, 'dtype') else asarray(b, device=a.device)
     if a.ndim == 0 or b.ndim == 0:
         return multiply(a, b)
     return tensordot(a, b, axes=([-1], [-2 if b.ndim > 1 else 0]))
@@ -588,20 +606,18 @@ FUNCTIONS: dict[object, Any] = {
 class Members:
     """Each becomes a member of Tensor."""
 
-    def copy(self, order='K'):
+    def copy(self, order='C'):
         """Like `numpy.ndarray.copy`. See `opweave.asarray`."""
-        if order not in ('C', 'K'):
-            raise TypeError("Tensor.copy needs order in ('C', 'K')")
-        return asarray(self, copy=True) if order == 'K' else reshape(self, self.shape, copy=True)
+        return _np_copy(self, order)
 
     def astype(self, dtype, order='K', casting='unsafe', subok=True, copy=True):
         """Like `numpy.ndarray.astype`. See `opweave.astype`."""
-        if order != 'K':
-            raise TypeError("Tensor.astype needs order == 'K'")
         if subok is not True:
             raise TypeError('Tensor.astype needs subok is True')
         if not np.can_cast(self.dtype, dtype, casting):
             raise TypeError('Tensor.astype needs np.can_cast(self.dtype, dtype, casting)')
+        if order != 'K':
+            return _np_copy(astype(self, dtype, copy=False), order)
         return self if not copy and self.dtype == dtype else astype(self, dtype)
 
     def reshape(self, /, *shape, order='C', copy=None):
@@ -614,7 +630,9 @@ class Members:
         """Like `numpy.ndarray.ravel`. See `opweave.reshape`."""
         if order != 'C':
             raise TypeError("Tensor.ravel needs order == 'C'")
-        return reshape(self, -1)
+        flat = reshape(self, -1)
+        has_gaps = flat.device == 'cpu' and (not flat._numpy_view().flags.c_contiguous)
+        return _np_copy(flat, 'C') if has_gaps else flat
 
     def flatten(self, order='C'):
         """Like `numpy.ndarray.flatten`. See `opweave.reshape`."""
@@ -629,7 +647,9 @@ class Members:
     def swapaxes(self, axis1, axis2):
         """Like `numpy.ndarray.swapaxes`. See `opweave.permute_dims`."""
         axes = [*range(self.ndim)]
-        axes[axis1], axes[axis2] = (axes[axis2], axes[axis1])
+        first = np.lib.array_utils.normalize_axis_index(axis1, self.ndim)
+        second = np.lib.array_utils.normalize_axis_index(axis2, self.ndim)
+        axes[first], axes[second] = (second, first)
         return permute_dims(self, axes)
 
     @property
@@ -658,18 +678,18 @@ class Members:
 
     def conj(self, /):
         """Like `numpy.ndarray.conj`. See `opweave.conj`."""
-        return conj(self)
+        return conj(self) if self.dtype.kind == 'c' else _np_copy(self)
 
     def conjugate(self, /):
         """Like `numpy.ndarray.conjugate`. See `opweave.conj`."""
-        return conj(self)
+        return conj(self) if self.dtype.kind == 'c' else _np_copy(self)
 
     def round(self, decimals=0, out=None):
         """Like `numpy.ndarray.round`. See `opweave.round`."""
         if decimals == 0 or (decimals > 0 and self.dtype.kind in 'iu'):
             return round(self, out=out)
-        if self.dtype.kind != 'f':
-            raise TypeError("Tensor.round needs self.dtype.kind == 'f'")
+        if not self.dtype.kind not in 'biuc':
+            raise TypeError("Tensor.round needs self.dtype.kind not in 'biuc'")
         if decimals < 0:
             return multiply(
                 round(self / 10.0 ** (-int(decimals))), 10.0 ** (-int(decimals)), out=out)
@@ -688,7 +708,8 @@ class Members:
         positions = asarray(indices, device=self.device)
         if positions.dtype.kind not in 'iu':
             raise TypeError("Tensor.take needs positions.dtype.kind in 'iu'")
-        source, axis = (reshape(self, -1), 0) if axis is None else (self, range(self.ndim)[axis])
+        source = reshape(self, -1) if axis is None else self
+        axis = np.lib.array_utils.normalize_axis_index(0 if axis is None else axis, source.ndim)
         taken = take(source, reshape(positions, -1), axis=axis)
         return reshape(taken, source.shape[:axis] + positions.shape + source.shape[axis + 1:])
 
@@ -711,8 +732,8 @@ class Members:
 
     def mean(self, axis=None, dtype=None, out=None, keepdims=False):
         """Like `numpy.ndarray.mean`. See `opweave.mean`."""
-        if not (dtype is None or not np.issubdtype(dtype, np.integer)):
-            raise TypeError('Tensor.mean needs dtype is None or not np.issubdtype(dtype, np.integer)')
+        if not (dtype is None or np.dtype(dtype).kind not in 'biu'):
+            raise TypeError("Tensor.mean needs dtype is None or np.dtype(dtype).kind not in 'biu'")
         return mean(
             astype(self, dtype or self.dtype, copy=False), axis=axis, keepdims=keepdims, out=out)
 
@@ -726,19 +747,25 @@ class Members:
 
     def var(self, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, correction=0):
         """Like `numpy.ndarray.var`. See `opweave.var`."""
-        if dtype is not None:
-            raise TypeError('Tensor.var needs dtype is None')
         if ddof and correction:
             raise TypeError('Tensor.var needs not (ddof and correction)')
-        return var(self, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
+        if not (dtype is None or (np.dtype(dtype).kind == 'f' and np.can_cast(self.dtype, dtype))):
+            raise TypeError(
+                "Tensor.var needs dtype is None or (np.dtype(dtype).kind == 'f' and "
+                "np.can_cast(self.dtype, dtype))")
+        wide = astype(self, dtype or self.dtype, copy=False)
+        return var(wide, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
 
     def std(self, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, correction=0):
         """Like `numpy.ndarray.std`. See `opweave.std`."""
-        if dtype is not None:
-            raise TypeError('Tensor.std needs dtype is None')
         if ddof and correction:
             raise TypeError('Tensor.std needs not (ddof and correction)')
-        return std(self, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
+        if not (dtype is None or (np.dtype(dtype).kind == 'f' and np.can_cast(self.dtype, dtype))):
+            raise TypeError(
+                "Tensor.std needs dtype is None or (np.dtype(dtype).kind == 'f' and "
+                "np.can_cast(self.dtype, dtype))")
+        wide = astype(self, dtype or self.dtype, copy=False)
+        return std(wide, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
 
     def all(self, axis=None, out=None, keepdims=False):
         """Like `numpy.ndarray.all`. See `opweave.all`."""
@@ -779,19 +806,23 @@ class Members:
         if order is not None:
             raise TypeError('Tensor.argsort needs order is None')
         if kind not in (None, 'quicksort', 'mergesort', 'heapsort', 'stable'):
-            raise TypeError("Tensor.argsort needs kind in (None, 'quicksort', 'mergesort', 'heapsort', 'stable')")
+            raise TypeError(
+                "Tensor.argsort needs kind in (None, 'quicksort', 'mergesort', 'heapsort', "
+                "'stable')")
         if not (kind is None or stable is None):
             raise TypeError('Tensor.argsort needs kind is None or stable is None')
         return argsort(self, axis=axis)
 
     def searchsorted(self, v, side='left', sorter=None):
         """Like `numpy.ndarray.searchsorted`. See `opweave.searchsorted`."""
-        return searchsorted(self, v, side=side, sorter=sorter)
+        sought = asarray(v, device=self.device) if isinstance(v, list | tuple) else v
+        return searchsorted(self, sought, side=side, sorter=sorter)
 
     def dot(self, b, out=None):
         """Like `numpy.ndarray.dot`. See `opweave.tensordot`."""
         if out is not None:
             raise TypeError('Tensor.dot needs out is None')
+        b = b if hasattr(b, 'dtype') else asarray(b, device=self.device)
         if self.ndim == 0 or b.ndim == 0:
             return multiply(self, b)
         return tensordot(self, b, axes=([-1], [-2 if b.ndim > 1 else 0]))

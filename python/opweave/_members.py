@@ -61,5 +61,7 @@ _MEMBERS = {
 }
 
 for _name, _member in (vars(_aliases.Members) | _MEMBERS).items():
+    if isinstance(_member, FunctionType) and _name not in _MEMBERS:  # For Python's own errors.
+        _member.__module__, _member.__qualname__ = "opweave", f"Tensor.{_name}"
     if isinstance(_member, FunctionType | property):
         setattr(Tensor, _name, _member)

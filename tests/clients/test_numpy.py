@@ -93,6 +93,7 @@ def test_numpy_reads_only_the_shape_and_dtype_of_a_tensor_on_a_device():
         "np.append(v, v)",
         "np.sum(x, 1, where=x > 1, initial=3)",
         "np.mean(x, 0, dtype=int)",
+        "np.mean(x, 0, dtype=bool)",
         "np.max(x * 1j, 0)",
         "np.reshape(x, -1, order='F')",
         "np.zeros_like(x, order='F')",
@@ -152,6 +153,31 @@ def test_copies_share_no_memory():
     for copy in x.copy(), x.flatten(), x.astype(float), np.copy(x), np.array(x, like=x):
         assert not np.shares_memory(copy, x)
     assert x.astype(float, copy=False) is x
+
+
+def test_ravel_and_copy_give_contiguous_elements():
+    x = A([[1, 2], [3, 4]])
+    assert np.shares_memory(np.ravel(x), x)
+    for view in x[:, 0], x[0, ::-1], ow.broadcast_to(x[0, 0], (2,)):
+        np.ravel(view)[0] = 9
+    assert x.tolist() == [[1, 2], [3, 4]]
+    for copy in x.T.copy(), x.T.astype(float, order="C"):
+        assert np.asarray(copy).flags.c_contiguous
+
+
+def test_a_methods_errors_name_the_fault():
+    x = A([[1, 2]])
+    with pytest.raises(TypeError, match=r"Tensor\.max\(\) got an unexpected keyword"):
+        x.max(initial=0)
+    for call in (lambda: x.take(0, 2), lambda: x.swapaxes(0, 2)):
+        with pytest.raises(np.exceptions.AxisError, match="axis 2"):
+            call()
+
+
+def test_bfloat16_is_clipped_and_rounded_as_a_float():
+    x = A([0.25, 1.5, 3], dtype="bfloat16")
+    assert_same(x.clip(0.5, 2.5), [0.5, 1.5, 2.5], "bfloat16")
+    assert_same(x[1:].round(1), [1.5, 3], "bfloat16")
 
 
 def test_other_kinds_of_array_keep_their_meaning():

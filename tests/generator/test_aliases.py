@@ -2,6 +2,7 @@
 
 import pytest
 
+from opweave.codegen.alias_api import alias_function
 from opweave.codegen.problems import SpecError
 from opweave.codegen.spec import load_spec
 
@@ -42,6 +43,25 @@ def problems(alias, package="opweave"):
 def test_a_mistake_is_reported_on_its_line(alias, cause):
     [problem] = problems(alias)
     assert problem.startswith("11:") and cause in problem
+
+
+def test_long_and_nested_lines_keep_their_meaning():
+    words = tuple(f"word, number {n}" for n in range(8))
+    lines = [
+        "(a, b)",
+        "if b:",
+        f"    assert a in {words}",
+        f"b = len({words[:4]}) + len({words[4:]})",
+        "b.bit_length()",
+        f"max(b, len({words}))",
+    ]
+    alias = "\n        ".join(["np.twice: |", *lines])
+    [op] = load_spec(SPEC.format(alias=alias, package="opweave").encode()).ops
+    scope = {}
+    exec(alias_function(op.entry.aliases[1], {}), scope)
+    assert scope["_np_twice"](words[0], True) == 8
+    with pytest.raises(TypeError, match=r"np\.twice needs a in \('word, number 0'.*7'\)$"):
+        scope["_np_twice"]("other", True)
 
 
 def test_a_pack_has_no_aliases():
