@@ -14,7 +14,10 @@ Value = TypeVar("Value")
 
 
 def read_dtypes(node: yaml.Node) -> tuple[DType, ...]:
-    listed = _expand(as_texts(node, "`dtypes`"))
+    names = as_texts(node, "`dtypes`")
+    if len(names) == 1 and len(words := names[0].value.replace(",", " ").split()) > 1:
+        raise error_at(names[0].line, f"several dtypes are a list, as in [{', '.join(words)}]")
+    listed = _expand(names)
     if not listed:
         raise error_at(line_of(node), "`dtypes` is empty")
     return listed

@@ -97,6 +97,7 @@ def test_bytes_that_are_not_text():
         {"formula": None, "formla": "x #! did you mean 'formula'?"},
         {"dtypes": "[flaots, int7] #! did you mean 'floats'? #! did you mean 'int8'?"},
         {"dtypes": "[] #! is empty"},
+        {"dtypes": "float32, float64 #! as in [float32, float64]"},
         {"doc": "Note: this #! quote text that holds a colon"},
         {"doc": "'>>>op(1)' #! bad example"},
         {"operator": "* #! put quotes around"},
