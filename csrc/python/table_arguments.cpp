@@ -102,7 +102,8 @@ std::optional<DType> TableArguments::check_dtypes(const OpDefinition& definition
   std::vector<const Operand*> operands;
   std::optional<DType> promoted, asked;
   for (int i = 0; i < op_.parameter_count; ++i) {
-    if (op_.parameters[i].type == Type::operand) operands.push_back(get<Operand>(i));
+    const Operand* operand = get<Operand>(i);  // Null for an optional one that is absent.
+    if (operand && op_.parameters[i].type == Type::operand) operands.push_back(operand);
     if (const DType* dtype = get<DType>(i)) asked = *dtype;
   }
   if (!operands.empty()) promoted = definition.checked(promoted_dtype(operands));

@@ -219,3 +219,9 @@ def test_the_library_exports_one_function_and_needs_no_python(ops):
 
     assert [name for name in symbols("--defined-only") if "opweave" in name] == ["opweave_pack"]
     assert not [name for name in symbols("--undefined-only") if "Py" in name or "opweave" in name]
+
+
+def test_a_step_can_leave_out_an_optional_operand():
+    diff, x = _abi.builtins()["diff"], ow.asarray([1, 4, 9])
+    assert Steps().call(diff, x).tolist() == [3, 5]
+    assert Steps().call(diff, x, append=x[:1]).tolist() == [3, 5, -8]
