@@ -144,3 +144,20 @@ ops:
     dtypes: [float64]
     formula: snapped_sum(mean(x))
     doc: And so does not fit this call.
+
+  distinct:
+    signature: "(x)"
+    compose: unique_values(x) * 2
+    doc: Its shape depends on the data.
+
+  distinct_counts:
+    signature: "(x) -> (values, counts)"
+    compose: unique_counts(x)
+    gradient: none
+    doc: The same, in a composition whose steps PyTorch does not see.
+
+  ranked_rows:
+    signature: "(x, rows: Tensor)"
+    dtypes: [float64]
+    compose: sort(take(x, rows, axis=0)) @ matrix_transpose(x)
+    doc: Native steps with shapes of their own, and no gradients.

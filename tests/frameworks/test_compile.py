@@ -117,6 +117,31 @@ def test_an_op_with_no_gradient_raises_only_if_one_is_needed(fused):
         model(x)[1].backward()
 
 
+@pytest.mark.parametrize("name", ["distinct", "distinct_counts"])
+def test_a_shape_that_depends_on_the_data_is_refused(odd, name):
+    op, x = getattr(odd, name), torch.tensor([[3.0, 1.0, 3.0]])
+    with pytest.raises(NotImplementedError, match="depends on the data"):
+        op(x.to("meta"))
+    with pytest.raises(RuntimeError, match="depends on the data"):
+        compiled(lambda x: op(x))(x)
+
+
+def test_an_op_that_breaks_the_graph_runs_eagerly(odd):
+    torch.compiler.reset()
+    count = torch.compile(lambda op, x: op(x).shape[0], backend="aot_eager")
+    assert count(odd.distinct, torch.tensor([3.0, 1.0, 3.0])) == 2
+    with pytest.raises(RuntimeError, match="safe_root: dtype int64 is not supported"):
+        count(odd.safe_root, torch.tensor([1]))
+
+
+def test_native_steps_have_their_own_shapes(odd):
+    x, rows = random(1, 3), torch.tensor([0, 0])
+    result = compiled(lambda x, rows: odd.ranked_rows(x, rows).flatten())(x, rows)
+    assert_close(result, (x[rows].sort().values @ x.T).flatten())
+    with pytest.raises(NotImplementedError, match="matmul has no gradient"):
+        result.sum().backward()
+
+
 def test_an_edited_pack_replaces_the_old_one(tmp_path):
     def load(formula, signature, scaled):
         (tmp_path / "ops.yaml").write_text(f"""

@@ -6,8 +6,10 @@ from typing import Any
 import torch
 
 from ... import _core
-from ..._gradients import as_tuple
-from ..._operation import Operation, Parameter
+from ..._core import Tensor
+from ..._gradients import as_tuple, run_steps
+from ..._operation import DType, Operation, Parameter
+from ..._steps import Steps
 from .schemas import SYMBOLS, sample_of
 from .tensors import MEMORY, TORCH_DTYPES, our_dtype
 
@@ -16,7 +18,7 @@ def fake_results(op: Operation, arguments: Sequence[Any], device: torch.device) 
     """The op is run on ones, so that it picks the dtypes and refuses bad arguments by itself."""
     is_formula = op.form in ("map", "rows")
     samples = [_sample(p, a, is_formula) for p, a in zip(op.parameters, arguments, strict=True)]
-    tried = as_tuple(op.run(*samples))
+    tried = as_tuple(_Trial().run(op, tuple(samples)))
     shapes = _shapes(op, arguments) if is_formula else [result.shape for result in tried]
     return [
         torch.empty_permuted(
@@ -44,6 +46,47 @@ def axis_order(op: Operation, arguments: Sequence[Any], output: int, shape: Any)
     return order
 
 
+class _Trial(Steps):
+    """Tries opweave's own native ops on two sets of values, since those may decide a shape."""
+
+    def run(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
+        if op.composition:
+            return run_steps(op, self, arguments)
+        if op.form != "native" or op.package != "opweave":
+            return super().run(op, arguments)
+        # A tensor that is no operand may hold positions, and 0 is the one that always fits.
+        equal = tuple(_all_zeros(a) if isinstance(a, Tensor) else a for a in arguments)
+        pairs = zip(op.parameters, equal, strict=True)
+        unequal = tuple(_varied(a) if p.promotes and isinstance(a, Tensor) else a for p, a in pairs)
+        others, results = super().run(op, equal), super().run(op, unequal)
+        if [r.shape for r in as_tuple(others)] != [r.shape for r in as_tuple(results)]:
+            raise NotImplementedError(
+                f"{op.name}: the shape of its result depends on the data, so it cannot be in a "
+                "graph or take meta tensors; use torch.compile without fullgraph=True"
+            )
+        # A pack's native op, which may be the next step, is promised ones.
+        ones = tuple(_ones(result.shape, result.dtype) for result in as_tuple(results))
+        return ones if op.output_count > 1 else ones[0]
+
+
+def _ones(shape: Sequence[int], dtype: DType) -> Tensor:
+    return _core.broadcast_to(_core.ones((), dtype=dtype), shape)
+
+
+def _all_zeros(tensor: Tensor) -> Tensor:
+    return _core.broadcast_to(_core.zeros((), dtype=tensor.dtype), tensor.shape)
+
+
+def _varied(tensor: Tensor) -> Tensor:
+    """Zeros, but for ones at the start of the first axis that has more than one element."""
+    for axis, length in enumerate(tensor.shape):
+        if length > 1:
+            line = _core.zeros((length, *[1] * (tensor.ndim - axis - 1)), dtype=tensor.dtype)
+            line[0] = True
+            return _core.broadcast_to(line, tensor.shape)
+    return tensor
+
+
 def _sample(parameter: Parameter, argument: Any, is_formula: bool) -> Any:
     """A formula needs only one element. Any other op works out its shapes from the real ones."""
 
@@ -51,8 +94,7 @@ def _sample(parameter: Parameter, argument: Any, is_formula: bool) -> Any:
         return [1 if is_formula else int(length) for length in shape]
 
     if isinstance(argument, torch.Tensor):
-        one = _core.ones((), dtype=our_dtype(argument.dtype))
-        return _core.broadcast_to(one, lengths(argument.shape))
+        return _ones(lengths(argument.shape), our_dtype(argument.dtype))
     if parameter.kind == "shape" and argument is not None:
         return lengths(argument)
     if parameter.kind == "device":
