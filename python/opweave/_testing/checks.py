@@ -21,13 +21,9 @@ from .targets import ISAS, running_on, to_array, to_tensor
 _REFERENCE_ERROR = 1e-12
 
 
-def thorough_dtype(op: Op) -> str:
-    """On CUDA each layout costs a compilation, so one dtype of each op meets them all."""
-    return op.dtypes[crc32(op.name.encode()) % len(op.dtypes)]
-
-
 def matches_reference(op: Op, dtype: str, device: str) -> None:
-    is_thorough = device == "cpu" or dtype == thorough_dtype(op)
+    # On CUDA each layout costs a compilation, so one dtype of each op meets them all.
+    is_thorough = device == "cpu" or dtype == op.dtypes[crc32(op.name.encode()) % len(op.dtypes)]
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # NumPy warns of an empty row's mean.
         for layout, arguments in (calls if is_thorough else contiguous_calls)(op, np.dtype(dtype)):
