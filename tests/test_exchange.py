@@ -378,7 +378,6 @@ def test_imported_memory_still_held_at_exit_is_freed_once():
 def test_a_tensor_survives_any_number_of_round_trips(step):
     code = f"""
         import opweave as ow
-from dlpack_producer import Legacy, Producer, Versioned, int64s, opened
         x = ow.zeros(2)
         for _ in range(200_000):
             x = {step}

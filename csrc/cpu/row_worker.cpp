@@ -5,9 +5,7 @@
 #include <numeric>
 
 namespace opweave::cpu {
-namespace {
 
-// It only grows, and a plan's tiles bound it.
 char* scratch_of_this_thread(int64_t bytes) {
   struct alignas(64) CacheLine {
     char bytes[64];
@@ -21,8 +19,6 @@ char* scratch_of_this_thread(int64_t bytes) {
   }
   return reinterpret_cast<char*>(lines.get());
 }
-
-}  // namespace
 
 char* PairwiseTree::leaf(uint64_t earlier) const { return level(std::popcount(earlier)); }
 

@@ -6,6 +6,9 @@
 
 namespace opweave::cpu {
 
+// It only grows, and a plan's tiles bound it.
+char* scratch_of_this_thread(int64_t bytes);
+
 // Merges a fold's totals as a binary counter carries, so it needs one level for each bit.
 class PairwiseTree {
  public:

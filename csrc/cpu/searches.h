@@ -6,6 +6,8 @@
 #include <immintrin.h>
 #endif
 
+#include <stddef.h>
+
 #include <utility>
 
 #include "math/folds.h"

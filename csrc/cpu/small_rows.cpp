@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "cpu/backend.h"
-#include "cpu/row_plan.h"
+#include "cpu/row_worker.h"
 
 namespace opweave::cpu {
 namespace {
@@ -67,6 +67,7 @@ class SmallRun {
   }
 
   void run() {
+    free_ = scratch_of_this_thread(kRoomBytes);
     std::fill_n(values_, program_.variable_count, nullptr);
     std::fill_n(repeated_, program_.variable_count, nullptr);
     for (size_t i = 0; i < job_.inputs.size(); ++i) values_[i] = job_.inputs[i].tensor->data();
@@ -155,8 +156,7 @@ class SmallRun {
   bool is_over_elements_ = false;
   char* values_[kMaxVariables];
   char* repeated_[kMaxVariables];
-  alignas(64) char room_[kRoomBytes];
-  char* free_ = room_;
+  char* free_;
 };
 
 }  // namespace
