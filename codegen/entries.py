@@ -2,6 +2,7 @@
 
 import ast
 import doctest
+import keyword
 import math
 import re
 from collections.abc import Mapping
@@ -210,8 +211,7 @@ def _read_name(node: yaml.Node, what: str) -> str:
 
 def _read_group(node: yaml.Node) -> str:
     group = _read_name(node, "group").lower()
-    check_name(group, "group", line_of(node))  # `Class` has become a keyword.
-    return group
+    return f"{group}_" if keyword.iskeyword(group) else group  # `Class` has become one.
 
 
 def _read_doc(node: yaml.Node) -> str:

@@ -10,7 +10,8 @@ from .limits import MAX_BYTES, MAX_NESTING, MAX_VALUES
 from .problems import LimitError, SpecError, error_at
 
 _STANDARD_TAGS = {
-    f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map", "merge")
+    f"tag:yaml.org,2002:{name}"
+    for name in ("str", "int", "float", "bool", "null", "seq", "map", "merge")
 }
 _HINTS = {
     "mapping values are not allowed": "check the indentation, and quote text that holds a colon",

@@ -207,9 +207,10 @@ def test_python_threads_compute_side_by_side():
 def test_ops_run_on_a_small_thread_stack():
     code = """
         import threading, opweave as ow
-        threading.stack_size(1 << 17)
+        threading.stack_size(1 << 15)
         x = ow.ones((700, 700), dtype="float16")
         threading.Thread(target=lambda: print(ow.sum(x.T + x, dtype="int64").item())).start()
+        threading.Thread(target=ow.sum, args=[ow.ones(3)]).start()
     """
     assert output_of(code) == "980000"
 

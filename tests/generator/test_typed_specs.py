@@ -226,3 +226,8 @@ def test_generating_never_writes_through_a_link(link, target, status, tmp_path, 
     assert generate(project / "ops.yaml") == status
     assert contents(outside) == before
     assert ("is a link" in capsys.readouterr().err) == bool(status)
+
+
+def test_a_group_may_be_a_keyword_in_another_case():
+    loaded = load_spec(changed(("doc: Shift.", "doc: Shift.\n    group: Class")).encode())
+    assert list(loaded.groups) == ["ops", "class_"]
