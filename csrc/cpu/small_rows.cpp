@@ -9,16 +9,17 @@ namespace opweave::cpu {
 namespace {
 
 constexpr int64_t kMostElements = 256;
-constexpr int64_t kRoomBytes = 32 << 10;
+constexpr int64_t kRoomBytes = 64 << 10;
 
 // The elements of every per-element variable are `lines` lines of `length`, with no gaps.
 struct Matrix {
   int64_t lines = 1;
   int64_t length = 1;
   Orientation orientation;
+  int outer_axes = 0;  // Those that count the lines.
 };
 
-// Only where a RowPlan would lay the same lines, so that both add in one order.
+// None unless the reduced axes come first or last, and the lines suit the folds.
 std::optional<Matrix> matrix_of(const Shape& shape, AxisSet axes) {
   const uint64_t bits = axes.to_ullong();
   if (bits == 0 || !std::has_single_bit((bits >> std::countr_zero(bits)) + 1)) return {};
@@ -26,9 +27,9 @@ std::optional<Matrix> matrix_of(const Shape& shape, AxisSet axes) {
   if (!along && !axes[0]) return {};
 
   Matrix matrix{.orientation = along ? Orientation::along : Orientation::across};
-  const int outer = along ? std::countr_zero(bits) : std::bit_width(bits);
+  matrix.outer_axes = along ? std::countr_zero(bits) : std::bit_width(bits);
   for (int axis = 0; axis < shape.size(); ++axis)
-    (axis < outer ? matrix.lines : matrix.length) *= shape[axis];
+    (axis < matrix.outer_axes ? matrix.lines : matrix.length) *= shape[axis];
   if (matrix.lines * matrix.length > kMostElements || matrix.lines == 0 || matrix.length < 2)
     return {};
   const bool is_usual =
@@ -45,12 +46,13 @@ class SmallRun {
         size_(matrix.lines * matrix.length),
         rows_(matrix.orientation == Orientation::along ? matrix.lines : matrix.length) {}
 
+  // The alignment of inputs is left out, so that it cannot change a result.
   bool is_possible() const {
     for (size_t i = 0; i < job_.inputs.size(); ++i) {
       const Tensor* tensor = job_.inputs[i].tensor;
-      if (!tensor || is_per_row(i) || tensor->size() != size_ || !tensor->is_contiguous() ||
-          !is_usable_as(*tensor, job_.kernel.loads[i]))
-        return false;
+      if (tensor == nullptr) continue;
+      if (!tensor->is_contiguous() || tensor->dtype() != job_.kernel.loads[i]) return false;
+      if (tensor->size() != count_of(i) && (is_per_row(i) || !is_one_line(*tensor))) return false;
     }
     for (size_t i = 0; i < job_.outputs.size(); ++i) {
       const Tensor& output = job_.outputs[i];
@@ -59,18 +61,14 @@ class SmallRun {
     }
     // A per-row variable is also repeated along its rows.
     const int64_t each = padded(size_ * sizeof(Value)) + padded(rows_ * sizeof(Value));
-    const int64_t made = program_.variable_count - job_.inputs.size();
-    return made * each + rows_ * kMostStateBytes <= kRoomBytes &&
-           std::ranges::none_of(steps(), [](const Step& step) {
-             return step.action == Action::index || step.action == Action::gather;
-           });
+    return program_.variable_count * each + rows_ * kMostStateBytes <= kRoomBytes;
   }
 
   void run() {
     free_ = scratch_of_this_thread(kRoomBytes);
     std::fill_n(values_, program_.variable_count, nullptr);
     std::fill_n(repeated_, program_.variable_count, nullptr);
-    for (size_t i = 0; i < job_.inputs.size(); ++i) values_[i] = job_.inputs[i].tensor->data();
+    for (size_t i = 0; i < job_.inputs.size(); ++i) load(i);
     for (const Step& step : steps()) {
       if (step.action == Action::store && !values_[step.inputs[0]])
         values_[step.inputs[0]] = job_.outputs[step.outputs[0]].data();
@@ -84,10 +82,57 @@ class SmallRun {
   static int64_t padded(int64_t bytes) { return (bytes + 63) & -64; }
 
   std::span<const Step> steps() const { return {program_.steps, size_t(program_.step_count)}; }
+  bool is_along() const { return matrix_.orientation == Orientation::along; }
   bool is_per_row(int variable) const { return program_.variables[variable].per_row; }
   int64_t itemsize_of(int variable) const { return itemsize(program_.variables[variable].dtype); }
   int64_t count() const { return is_over_elements_ ? size_ : rows_; }
+  int64_t count_of(int variable) const { return is_per_row(variable) ? rows_ : size_; }
   char* take(int64_t bytes) { return std::exchange(free_, free_ + padded(bytes)); }
+
+  bool is_one_line(const Tensor& tensor) const {
+    for (int axis = 0; axis < matrix_.outer_axes; ++axis) {
+      if (tensor.broadcast_stride(axis, job_.shape.size()) != 0) return false;
+    }
+    return tensor.size() == matrix_.length;
+  }
+
+  void load(int operand) {
+    const auto& [tensor, constant] = job_.inputs[operand];
+    const int64_t size = itemsize_of(operand), count = count_of(operand);
+    const int64_t given = tensor ? tensor->size() : 1;
+    if (tensor && given == count && tensor->is_aligned()) {
+      values_[operand] = tensor->data();
+      return;
+    }
+    const char* from = tensor ? tensor->data() : reinterpret_cast<const char*>(&constant);
+    copy_block(output(operand), {given * size, size}, from, {0, size}, count / given, given, size);
+  }
+
+  // Calls `visit(element, row, position)` for what the current pass is over.
+  void for_each_place(const auto& visit) const {
+    if (!is_over_elements_) {
+      for (int64_t row = 0; row < rows_; ++row) visit(row, row, int64_t{0});
+      return;
+    }
+    for (int64_t line = 0, element = 0; line < matrix_.lines; ++line) {
+      for (int64_t i = 0; i < matrix_.length; ++i, ++element)
+        is_along() ? visit(element, line, i) : visit(element, i, line);
+    }
+  }
+
+  void gather(const Step& step) {
+    const int operand = step.inputs[0];
+    const auto* wanted = reinterpret_cast<const int64_t*>(input(step.inputs[1]));
+    const int64_t size = itemsize_of(operand), row_length = size_ / rows_;
+    char* results = output(step.outputs[0]);
+    std::memset(results, 0, count() * size);
+    for_each_place([&](int64_t element, int64_t row, int64_t) {
+      const int64_t position = wanted[element];
+      if (position < 0 || position >= row_length) return;
+      const int64_t place = is_along() ? row * row_length + position : position * rows_ + row;
+      std::memcpy(results + element * size, values_[operand] + place * size, size);
+    });
+  }
 
   void run_step(const Step& step) {
     const int orientation = static_cast<int>(matrix_.orientation);
@@ -114,6 +159,12 @@ class SmallRun {
         return loops.scan[orientation](free_, tile, 0, results,
                                        matrix_.length * itemsize_of(step.outputs[0]));
       }
+      case Action::index: {
+        auto* results = reinterpret_cast<int64_t*>(output(step.outputs[0]));
+        return for_each_place([&](int64_t i, int64_t, int64_t position) { results[i] = position; });
+      }
+      case Action::gather:
+        return gather(step);
       case Action::store: {
         char* place = job_.outputs[step.outputs[0]].data();
         const char* value = input(step.inputs[0]);
@@ -129,8 +180,7 @@ class SmallRun {
     if (!is_over_elements_ || !is_per_row(variable)) return values_[variable];
     if (!repeated_[variable]) {
       const int64_t size = itemsize_of(variable);
-      const Steps steps =
-          matrix_.orientation == Orientation::along ? Steps{size, 0} : Steps{0, size};
+      const Steps steps = is_along() ? Steps{size, 0} : Steps{0, size};
       repeated_[variable] = take(size_ * size);
       copy_block(repeated_[variable], {matrix_.length * size, size}, values_[variable], steps,
                  matrix_.lines, matrix_.length, size);
@@ -139,8 +189,7 @@ class SmallRun {
   }
 
   char* output(int variable) {
-    if (!values_[variable])
-      values_[variable] = take((is_per_row(variable) ? rows_ : size_) * itemsize_of(variable));
+    if (!values_[variable]) values_[variable] = take(count_of(variable) * itemsize_of(variable));
     return values_[variable];
   }
 
