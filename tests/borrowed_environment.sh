@@ -9,5 +9,5 @@ install_wheel() {
     >"$("$work/venv/bin/python" -c "$packages")/borrowed.pth"
   PATH=$work/venv/bin:$PATH
   python -m pip install --quiet --no-index --no-deps --ignore-installed "$2"
-  python -c 'import opweave, sys; assert opweave.__file__.startswith(sys.prefix), opweave.__file__'
+  python -c 'import importlib.util as u, sys; assert sys.prefix in u.find_spec("opweave").origin'
 }

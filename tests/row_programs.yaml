@@ -4,7 +4,7 @@ package: row_programs
 ops:
   positions:
     signature: "(x, pick: PerRow[int64], *, axis: Axes = -1) -> (change, picked, weighted)"
-    dtypes: [float16]
+    dtypes: [float16, float32]
     formula: |
       change = where(index() > 0, x - x[index() - 1], x[pick])
       picked = x[pick]

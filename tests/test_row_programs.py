@@ -31,17 +31,18 @@ def threads(request):
 
 @pytest.mark.usefixtures("threads")
 @pytest.mark.parametrize("plan", PLANS)
-def test_positions_count_through_the_reduced_axes_in_row_major_order(pack, plan):
+@pytest.mark.parametrize(("dtype", "index"), [("float16", "int32"), ("float32", "int64")])
+def test_positions_count_through_the_reduced_axes_in_row_major_order(pack, plan, dtype, index):
     rng, (shape, axis) = np.random.default_rng(0), PLANS[plan]
-    x = rng.integers(-99, 99, shape).astype(np.float16)
+    x = rng.integers(-99, 99, shape).astype(dtype)
     rows = as_rows(x, axis)
     length = rows.shape[-1]
-    pick = np.asarray(rng.integers(-1, length + 1, rows.shape[:-1], np.int32))
+    pick = np.asarray(rng.integers(-1, length + 1, rows.shape[:-1], index))
     found = np.take_along_axis(rows, pick[..., None] % length, -1)
     first = np.where(((pick >= 0) & (pick < length))[..., None], found, np.nan)
 
-    for layout in (x, scattered(rng, x)):
-        change, picked, weighted = pack.positions(A(layout), A(scattered(rng, pick)), axis=axis)
+    for operands in ((x, pick), (scattered(rng, x), scattered(rng, pick))):
+        change, picked, weighted = pack.positions(*map(A, operands), axis=axis)
         assert_same(A(as_rows(np.asarray(change), axis)), np.append(first, np.diff(rows), -1))
         assert_same(picked, first[..., 0])
         assert_same(weighted, rows.astype(np.int64) @ np.arange(length) + pick)
