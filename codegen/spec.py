@@ -6,30 +6,21 @@ from pathlib import Path
 
 from . import dtypes
 from .aliases import check_aliases
-from .compose import Composition, compose, compose_rule
 from .document import Field, as_fields, as_text, parse_document
-from .dtypes import DType
 from .entries import Entry, read_entry
 from .expectations import check_expectations
-from .gradient import Gradient, build_gradient
 from .growth import check_growth
-from .kernels import Kernels, build_kernels
-from .library import Library, describe_circle
-from .limits import MAX_NODES
-from .model import OPWEAVE, Op, Spec
+from .linker import Linker
+from .model import OPWEAVE, Spec
 from .packs import check_pack_entry, check_package_name
 from .problems import (
-    AlreadyReportedError,
-    GraphTooLargeError,
     LimitError,
     Report,
     SpecError,
     error_at,
-    map_all,
     unknown,
 )
 from .shapes import NAME, OP, mapping, one_of
-from .signature import AXIS_TYPES
 from .tolerance import default_tolerance
 
 VERSION = "1"
@@ -41,18 +32,8 @@ TOP_KEYS = {
 }
 # Names that the package, its stubs, its manual or the formulas have for other things.
 _RESERVED = (
-    *(
-        "Tensor",
-        "builtins",
-        "codegen",
-        "cuda",
-        "Stream",
-        "final",
-        "index",
-        "np",
-        "result_type",
-        "templates",
-    ),
+    *("Tensor", "Stream", "builtins", "codegen", "cuda", "templates"),
+    *("final", "index", "np", "result_type"),
     *dtypes.BY_NAME,
 )
 
@@ -80,7 +61,7 @@ def _load(content: bytes, report: Report) -> Spec:
         check_aliases([alias for entry in sound for alias in entry.aliases], entries, report)
     check_growth(sound)
 
-    linker = _Linker(entries, _own_linker() if is_pack else None)
+    linker = Linker(entries, _own_linker() if is_pack else None)
     for entry in sound:
         check_expectations(entry, report)
         if is_pack:
@@ -92,11 +73,11 @@ def _load(content: bytes, report: Report) -> Spec:
 
 
 @cache
-def _own_linker() -> "_Linker":
+def _own_linker() -> Linker:
     """For opweave's ops. Only those that a pack's compositions call are ever linked."""
     report = Report()
     fields = as_fields(parse_document(_OWN_SPEC.read_bytes()), "the spec", report)
-    return _Linker(_read_entries(fields, report), None)
+    return Linker(_read_entries(fields, report), None)
 
 
 def _read_entries(fields: dict[str, Field], report: Report) -> dict[str, Entry | None]:
@@ -145,74 +126,3 @@ def _check_clashes(entries: list[Entry], report: Report) -> None:
         if entry.operator and (owner := owners.setdefault(entry.operator, entry)) is not entry:
             cause = f"operator '{entry.operator.symbol}' already belongs to '{owner.name}'"
             report.add(entry.lines["operator"], cause)
-
-
-class _Linker:
-    """Builds each op once, callees first."""
-
-    def __init__(self, entries: dict[str, Entry | None], parent: "_Linker | None") -> None:
-        self.entries: Library = Library(entries, parent.entries if parent else None)
-        self.parent = parent
-        self.ops: dict[str, Op] = {}
-        self._failed: set[str] = set()
-
-    def link(self, entry: Entry, callers: tuple[str, ...] = ()) -> Op:
-        if self.parent and self.entries.seen_from(entry) is not self.entries:
-            return self.parent.link(entry)
-        if entry.name in self._failed:
-            raise AlreadyReportedError
-        if entry.name not in self.ops:
-            self._failed.add(entry.name)
-            try:
-                self.ops[entry.name] = self._build(entry, (*callers, entry.name))
-            except GraphTooLargeError:
-                cause = f"a formula, or its gradient, has at most {MAX_NODES} operations"
-                raise LimitError(entry.line, cause) from None
-            except RecursionError:
-                raise LimitError(entry.line, f"op '{entry.name}' is nested too deeply") from None
-            self._failed.remove(entry.name)
-        return self.ops[entry.name]
-
-    def _build(self, entry: Entry, chain: tuple[str, ...]) -> Op:
-        kernels = composition = None
-        if entry.formula is not None:
-            # With a bad `dtypes`, one dtype still finds the formula's own mistakes.
-            stand_in = dtypes.FLOAT64 if dtypes.FLOAT64 in entry.formula else [*entry.formula][-1]
-            kernels = build_kernels(entry, entry.dtypes or [stand_in], self.entries)
-        listed = entry.dtypes
-        if entry.compose is not None:
-            composition = compose(entry, entry.compose, self.entries)
-            common = self._common_dtypes(entry, composition, chain)
-            listed = listed or common
-        if not listed or not (kernels or composition or (entry.native and entry.reference)):
-            raise AlreadyReportedError
-        dimensions = max(entry.min_dimensions, self._min_dimensions(entry, kernels, composition))
-        gradient = build_gradient(entry, kernels, self.entries)
-        if composition and composition.has_lists and not entry.gradient:
-            gradient = Gradient("it works on a list of tensors")
-        written = map_all(lambda r: compose_rule(entry, r, self.entries), gradient.rules.values())
-        rules = dict(zip(gradient.rules, written, strict=True))
-        return Op(entry, listed, dimensions, gradient, rules, kernels, composition)
-
-    def _min_dimensions(
-        self, entry: Entry, kernels: Kernels | None, composition: Composition | None
-    ) -> int:
-        if composition:
-            inherited = (self.link(callee).min_dimensions for callee, _ in composition.calls)
-            return max(*inherited, *(max(axis + 1, -axis) for axis in composition.fixed_axes), 0)
-        reduces = kernels is not None and kernels.form == "rows"
-        return int(reduces and not entry.signature.first(*AXIS_TYPES))
-
-    def _common_dtypes(
-        self, entry: Entry, composition: Composition, chain: tuple[str, ...]
-    ) -> tuple[DType, ...]:
-        assert entry.compose is not None
-        common: tuple[DType, ...] = dtypes.ALL
-        for callee, call in composition.calls:
-            if callee.name in chain and self.entries.seen_from(callee) is self.entries:
-                raise entry.compose.source.error(call, describe_circle([*chain, callee.name]))
-            taken = self.link(callee, chain).dtypes
-            common = tuple(dtype for dtype in common if dtype in taken)
-        if not common and not entry.dtypes:
-            raise error_at(entry.lines["compose"], "the ops it calls share no dtype; list `dtypes`")
-        return common
