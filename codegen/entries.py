@@ -20,7 +20,7 @@ from .names import check_name
 from .operators import BY_SYMBOL, OPERATORS, Operator
 from .problems import Report, error_at, map_all, unknown
 from .program import Program, parse_program
-from .shapes import (
+from .schema_parts import (
     DTYPE,
     NAME,
     NUMBER,

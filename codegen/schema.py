@@ -5,7 +5,7 @@ import json
 from . import dtypes
 from .entries import BODY_KEYS, KEYS, REQUIRED_KEYS
 from .output import BANNER
-from .shapes import in_any_case, record
+from .schema_parts import in_any_case, record
 from .spec import TOP_KEYS
 
 

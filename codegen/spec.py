@@ -20,7 +20,7 @@ from .problems import (
     error_at,
     unknown,
 )
-from .shapes import NAME, OP, mapping, one_of
+from .schema_parts import NAME, OP, mapping, one_of
 from .tolerance import default_tolerance
 
 VERSION = "1"

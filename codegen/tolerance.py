@@ -11,7 +11,7 @@ from .document import as_fields, as_number, as_text, is_mapping, line_of
 from .dtype_keys import read_by_dtype
 from .dtypes import DType
 from .problems import Report, error_at, unknown
-from .shapes import NUMBER, TEXT, by_dtype, either, record
+from .schema_parts import NUMBER, TEXT, by_dtype, either, record
 
 _TERMS = ("ulp", "absolute", "relative")
 _KEYS = (*_TERMS, "reason")
