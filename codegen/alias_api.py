@@ -4,9 +4,9 @@ import ast
 import copy
 from collections.abc import Mapping
 
-from .aliases import Alias, free_names, parameters_of
+from .aliases import Alias, free_names
 from .model import Op, Spec
-from .signature import AXIS_TYPES
+from .signature import AXIS_TYPES, parameters_of
 from .text import WIDTH, break_call, listing, string_pieces
 
 __all__ = ["alias_function", "alias_imports", "alias_member", "alias_stub", "alias_targets"]

@@ -11,7 +11,7 @@ import yaml
 
 from .document import Field, Text, as_fields, as_text
 from .problems import Report, error_at, map_all, unknown
-from .signature import Signature
+from .signature import Signature, parameters_of
 
 _NAME = re.compile(r"np(\.[a-z]\w*){1,2}|Tensor\.[a-z]\w*", re.ASCII)
 _MEMBER = "Tensor."
@@ -74,14 +74,6 @@ def free_names(alias: Alias) -> set[str]:
     bound = {name.id for name in names if isinstance(getattr(name, "ctx", None), ast.Store)}
     bound |= {node.arg for node in ast.walk(alias.definition.args) if isinstance(node, ast.arg)}
     return {name.id for name in names} - bound
-
-
-def parameters_of(arguments: ast.arguments) -> list[tuple[ast.arg, ast.expr | None]]:
-    """The named parameters, each with its default."""
-    positional = arguments.posonlyargs + arguments.args
-    required = [None] * (len(positional) - len(arguments.defaults))
-    defaults = [*required, *arguments.defaults, *arguments.kw_defaults]
-    return list(zip(positional + arguments.kwonlyargs, defaults, strict=True))
 
 
 def _read_alias(field: Field) -> Alias:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .functor import Functor, Spell, is_costly, noun_for, write_functor
+from .functor import Functor, Spell, is_costly, variable_name, write_functor
 from .graph import ROW_ACTIONS, Action, Level, Node, walk
 from .limits import MAX_STEP_VALUES, MAX_VARIABLES
 from .lowering import Lowered
@@ -203,8 +203,7 @@ class _Scheduler:
             self.known[variable.node, variable.level] = variable
 
     def _new_variable(self, node: Node, level: Level) -> _Variable:
-        wish = "result" if node in self.kernel.stores else noun_for(node)
-        variable = _Variable(node, self.namer.fresh(self.kernel.names.get(node, wish)), level)
+        variable = _Variable(node, self.namer.fresh(variable_name(self.kernel, node)), level)
         self.variables.append(variable)
         return variable
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .dtypes import DType
-from .functor import Spell, noun_for, takes_path, write_statements
+from .functor import Spell, takes_path, variable_name, write_statements
 from .graph import ROW_ACTIONS, Action, Level, Node, walk
 from .lowering import Lowered, Pass
 
@@ -170,8 +170,7 @@ class _Writer:
                 self._write(f"{array}[{i}] = {value};")
 
     def _new_array(self, node: Node, level: Level) -> str:
-        wish = "result" if node in self.kernel.stores else noun_for(node)
-        name = self.kernel.loads.get(node) or self.namer.fresh(self.kernel.names.get(node, wish))
+        name = self.kernel.loads.get(node) or self.namer.fresh(variable_name(self.kernel, node))
         self.arrays[node, level] = name
         return name
 

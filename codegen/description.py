@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable, Iterator, Mapping
 
-from .dtypes import SETS, DType
+from .dtypes import DType, as_sets
 from .expectations import unsampled_arrays
 from .model import Op
 from .text import WIDTH, in_triple_quotes, listing, quoted
@@ -82,17 +82,8 @@ def _by_dtype(key: str, values: Mapping[DType, str]) -> str:
     users: dict[str, set[DType]] = {}
     for dtype, value in values.items():
         users.setdefault(value, set()).add(dtype)
-    items = [f'"{_set_names(dtypes)}": {value}' for value, dtypes in users.items()]
+    items = [f"{quoted(' '.join(as_sets(dtypes)))}: {value}" for value, dtypes in users.items()]
     return _block(f"{key}=by_dtype({{", items, "})")
-
-
-def _set_names(dtypes: set[DType]) -> str:
-    names = []
-    for name, members in sorted(SETS.items(), key=lambda item: -len(item[1])):
-        if dtypes.issuperset(members):
-            names.append(name)
-            dtypes = dtypes.difference(members)
-    return " ".join(names)
 
 
 def _block(opening: str, items: list[str], closing: str) -> str:

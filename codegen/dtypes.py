@@ -1,5 +1,6 @@
 """The fifteen dtypes, their named sets, and promotion."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache, cached_property
@@ -80,6 +81,16 @@ SETS: dict[str, tuple[DType, ...]] = {
 }
 DEFAULTS = {Kind.BOOL: BOOL, Kind.INTEGER: INT64, Kind.FLOAT: FLOAT64, Kind.COMPLEX: COMPLEX128}
 KIND_OF_NUMBER = {bool: Kind.BOOL, int: Kind.INTEGER, float: Kind.FLOAT, complex: Kind.COMPLEX}
+
+
+def as_sets(dtypes: Iterable[DType]) -> list[str]:
+    """The names of as few sets as hold just these dtypes, the largest first."""
+    left, chosen = set(dtypes), []
+    for name in sorted(SETS, key=lambda name: -len(SETS[name])):
+        if left.issuperset(SETS[name]):
+            left.difference_update(SETS[name])
+            chosen.append(name)
+    return chosen
 
 
 @cache

@@ -80,7 +80,7 @@ def write_functor(
         has_rare_inputs=has_rare_inputs,
         has_long_chain=any(is_costly(node) for node in nodes if node not in given),
         gains_from_constant=len(given) == 2
-        and any(gains_from_fixing(node, list(given)[1]) for node in nodes if node not in given),
+        and any(_gains_from_fixing(node, list(given)[1]) for node in nodes if node not in given),
     )
 
 
@@ -108,14 +108,19 @@ def write_statements(
             continue
         calls[node] = 1 + sum([calls.get(source, 0) for source in node.inputs])
         if node in names or uses[node] > 1 or calls[node] >= _CALLS_PER_LINE:
-            local = namer.fresh(names.get(node) or noun_for(node))
+            local = namer.fresh(names.get(node) or _noun_for(node))
             # Not const: GCC would keep a const complex value in memory, and the loop scalar.
             statements.append(f"{spell(node.dtype)} {local} = {text[node]};")
             text[node], calls[node] = local, 0
     return statements, [text[node] for node in results]
 
 
-def noun_for(node: Node) -> str:
+def variable_name(kernel: Lowered, node: Node) -> str:
+    """What to call a value that outlasts one step along a row."""
+    return kernel.names.get(node, "result" if node in kernel.stores else _noun_for(node))
+
+
+def _noun_for(node: Node) -> str:
     """A name for a value that its author gave none."""
     if node.action in ROW_ACTIONS:
         return f"row_{node.label or node.action.name.lower()}"
@@ -130,7 +135,7 @@ def is_costly(node: Node) -> bool:
     return node.action is Action.APPLY and PRIMITIVES[node.label].is_costly
 
 
-def gains_from_fixing(node: Node, operand: Node) -> bool:
+def _gains_from_fixing(node: Node, operand: Node) -> bool:
     helped = PRIMITIVES[node.label].constant_helps if node.action is Action.APPLY else ()
     return node.dtype in helped and node.inputs[-1] is operand
 

@@ -222,6 +222,14 @@ class Signature:
         return bound
 
 
+def parameters_of(arguments: ast.arguments) -> list[tuple[ast.arg, ast.expr | None]]:
+    """The named parameters, each with its default."""
+    positional = arguments.posonlyargs + arguments.args
+    required = [None] * (len(positional) - len(arguments.defaults))
+    defaults = [*required, *arguments.defaults, *arguments.kw_defaults]
+    return list(zip(positional + arguments.kwonlyargs, defaults, strict=True))
+
+
 def parse_signature(text: Text) -> Signature:
     if not text.value.startswith("("):
         raise error_at(text.line, 'a signature starts with its parentheses, as in "(x, /)"')
@@ -232,20 +240,18 @@ def parse_signature(text: Text) -> Signature:
             raise error_at(text.line, "bad signature: expected one list of parameters")
     positional = arguments.posonlyargs + arguments.args
     counts = len(arguments.posonlyargs), len(positional)
+    declared = parameters_of(arguments)
     if arguments.kwarg:
         raise error_at(text.line, "an op cannot take **kwargs")
     if arguments.vararg:
         annotation = arguments.vararg.annotation
         if positional or annotation is None or ast.unparse(annotation) != "Tensor":
             raise error_at(text.line, "*args comes first, and is written `*name: Tensor`")
-        positional, counts = [arguments.vararg], (1, 1)
-
-    required = [None] * (len(positional) - len(arguments.defaults))
-    defaults = [*required, *arguments.defaults, *arguments.kw_defaults]
+        declared, counts = [(arguments.vararg, None), *declared], (1, 1)
 
     report = Report()
     parameters: list[Parameter] = []
-    for argument, default in zip(positional + arguments.kwonlyargs, defaults, strict=True):
+    for argument, default in declared:
         with report.collecting():
             parameter = _read_parameter(argument, text)
             if argument is arguments.vararg:

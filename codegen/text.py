@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterable
 
-from .dtypes import ALL, SETS, DType
+from .dtypes import ALL, SETS, DType, as_sets
 from .model import Op
 from .names import cpp_name
 
@@ -78,12 +78,7 @@ def names(dtypes: Iterable[DType]) -> str:
 
 def set_names(dtypes: Iterable[DType]) -> str:
     """The same dtypes, by the names of as few sets as will do."""
-    left, chosen = set(dtypes), []
-    for name in sorted(SETS, key=lambda name: -len(SETS[name])):
-        if left.issuperset(SETS[name]):
-            left.difference_update(SETS[name])
-            chosen.append(name)
-    return ", ".join(sorted(chosen, key=lambda name: ALL.index(SETS[name][0])))
+    return ", ".join(sorted(as_sets(dtypes), key=lambda name: ALL.index(SETS[name][0])))
 
 
 def cpp_dtype(dtype: DType) -> str:
