@@ -53,20 +53,20 @@ class _Value:
         return f"{self.type} or None" if self.optional else str(self.type)
 
 
-def compose(entry: Entry, program: Program, entries: Library) -> Composition:
-    return _Composer(entry, program, entries).run()
+def compose(entry: Entry, program: Program, library: Library) -> Composition:
+    return _Composer(entry, program, library).run()
 
 
-def compose_rule(entry: Entry, program: Program, entries: Library) -> Composition:
+def compose_rule(entry: Entry, program: Program, library: Library) -> Composition:
     """A gradient of a native or composed op. Only Python runs these."""
-    return _Composer(entry, program, entries).run_rule()
+    return _Composer(entry, program, library).run_rule()
 
 
 class _Composer:
-    def __init__(self, entry: Entry, program: Program, entries: Library) -> None:
+    def __init__(self, entry: Entry, program: Program, library: Library) -> None:
         self.entry = entry
         self.program = program
-        self.entries = entries
+        self.library = library
         self.error = program.source.error
         self.calls: list[tuple[Entry, ast.expr]] = []
         self.fixed_axes: list[int] = []
@@ -178,7 +178,7 @@ class _Composer:
         names = ", ".join(parameter.name for parameter in operands)
         self.python.append(f"{names} = _steps.typed({names})")
 
-    def evaluate(self, node: ast.expr) -> _Value:
+    def _one_value(self, node: ast.expr) -> _Value:
         return self._counted(self._evaluate(node), node, 1)
 
     def _evaluate(self, node: ast.expr, *, out: bool = False) -> _Value:
@@ -197,9 +197,9 @@ class _Composer:
                 lengths = map_all(lambda n: self._convert(n, Type.INT, "a length or axis"), items)
                 return _shape(lengths)
             case ast.Attribute(owner, name):
-                return self._property(self.evaluate(owner), name, node)
+                return self._property(self._one_value(owner), name, node)
             case ast.BoolOp(ast.Or(), [first, *others]):
-                return self._first_given(self.evaluate(first), others, node)
+                return self._first_given(self._one_value(first), others, node)
             case ast.Call(ast.Name("result_type"), [_, *_] as arguments, []):
                 operands = map_all(
                     lambda n: self._convert(n, Type.OPERAND, "result_type()"), arguments
@@ -213,7 +213,7 @@ class _Composer:
                 )
         if operation := split_operation(node, elementwise=False):
             operator, given = operation
-            if (op := self.entries.owner_of(operator)) is None:
+            if (op := self.library.owner_of(operator)) is None:
                 raise self.error(node, f"no op has `operator: {operator.symbol}`")
             return self._call(op, dict(zip(op.signature.names, given, strict=True)), node, out)
         raise self.error(node, f"`{ast.unparse(node)}` is not supported in a composition")
@@ -247,25 +247,25 @@ class _Composer:
             return first
         if not first.optional or first.type not in (Type.DTYPE, Type.DEVICE):
             raise self.error(node, "`or` goes after a dtype or device that may be None")
-        rest = self._first_given(self.evaluate(others[0]), others[1:], node)
+        rest = self._first_given(self._one_value(others[0]), others[1:], node)
         if rest.type != first.type or rest.optional:
             raise self.error(node, f"`or` must end with a {first.type}, not {rest}")
         cpp, python = f"{first.cpp}.value_or({rest.cpp})", f"({_or(first.python, rest.python)})"
         return _Value(cpp, python, first.type, from_dtype=first.from_dtype)
 
     def _callee(self, name: str, node: ast.expr) -> Entry:
-        entries = self.entries
-        if name == self.entry.name and entries.parent and name in entries.parent:
-            entries = entries.parent
-        if name not in entries:
-            raise self.error(node, unknown("op", name, [*entries, "result_type"]))
-        if (callee := entries[name]) is None:
+        library = self.library
+        if name == self.entry.name and library.parent and name in library.parent:
+            library = library.parent
+        if name not in library:
+            raise self.error(node, unknown("op", name, [*library, "result_type"]))
+        if (callee := library[name]) is None:
             raise AlreadyReportedError
         if callee.signature.returns_list or callee.signature.is_variadic:
             raise self.error(
                 node, f"a composition cannot call {name}(), whose tensors vary in number"
             )
-        is_foreign = entries.seen_from(callee) is not self.entries
+        is_foreign = library.seen_from(callee) is not self.library
         if is_foreign and not all(p.fits_table for p in callee.signature.parameters):
             raise self.error(node, f"a pack cannot call {name}(), for the types of its parameters")
         return callee
@@ -278,7 +278,7 @@ class _Composer:
         arguments = [value.cpp for value in values] + ["out"] * (out and takes_out)
 
         # Only what is given, since a later opweave may have further parameters.
-        table = "_ops" if self.entries.seen_from(callee) is self.entries else "_opweave"
+        table = "_ops" if self.library.seen_from(callee) is self.library else "_opweave"
         in_python = [f'{table}["{callee.name}"]'] + [
             f"{name}=" * (index >= signature.positional_only_count) + value.python
             for index, (name, value) in enumerate(zip(signature.names, values, strict=True))
@@ -345,7 +345,7 @@ class _Composer:
         if wanted == Type.TENSORS and isinstance(node, ast.List | ast.Tuple):
             items = map_all(lambda n: self._convert(n, Type.TENSOR, place), node.elts)
             return _Value(f"Tensors{_braced(items)}", _tuple(items), wanted)
-        value = self.evaluate(node)
+        value = self._one_value(node)
         if (value.optional or value.type is None) and not takes_none:
             raise self.error(node, f"{place} cannot be None; give a fallback with `or`")
         if value.type in (None, wanted, *_ALSO_ACCEPTS.get(wanted, ())):

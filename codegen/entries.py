@@ -271,7 +271,7 @@ def _read_sample(text: Text) -> Sample:
     raise error_at(text.line, "a sample is keyword arguments, as in `shape=x.shape, copy=True`")
 
 
-def _read_count(node: yaml.Node) -> int:
+def _read_min_dimensions(node: yaml.Node) -> int:
     text = as_text(node, "`min_dimensions`")
     if text.value not in ("0", "1", "2", "3"):
         raise error_at(text.line, "`min_dimensions` is a number from 0 to 3")
@@ -332,7 +332,9 @@ KEYS = {
     ),
     "reference": Key(_read_reference, TEXT, "A NumPy expression that the tests compare against."),
     "min_dimensions": Key(
-        _read_count, one_of([*range(4), *"0123"]), "The fewest dimensions of the tests' inputs."
+        _read_min_dimensions,
+        one_of([*range(4), *"0123"]),
+        "The fewest dimensions of the tests' inputs.",
     ),
     "samples": Key(
         lambda node: tuple(map_all(_read_sample, as_texts(node, "`samples`"))),

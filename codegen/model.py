@@ -139,10 +139,10 @@ class Op:
             by_claim.setdefault(claim, []).append(dtype)
         return by_claim
 
-    def python_parameters(self, *, typed: bool = False, out: bool = True) -> list[str]:
+    def python_parameters(self, *, typed: bool = False) -> list[str]:
         signature = self.signature
         parts = [_python_parameter(parameter, typed) for parameter in signature.parameters]
-        if out and self.has_out:
+        if self.has_out:
             outs = f"tuple[{', '.join(['Tensor | None'] * self.output_count)}]"
             annotation = outs if self.output_count > 1 else "Tensor"
             parts.append(f"out: {annotation} | None = None" if typed else "out=None")

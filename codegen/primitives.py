@@ -31,10 +31,6 @@ class Primitive:
     constant_helps: tuple[DType, ...] = ()  # These are quicker if the last operand is fixed.
     keeps_half: bool = False  # It works at a half dtype's own precision.
 
-    @property
-    def arity(self) -> int:
-        return self.parameters.count(",") + 1
-
 
 def _approximated(parameters: str, meaning: str, *, path_for: tuple[DType, ...] = ()) -> Primitive:
     return Primitive(parameters, FLOATS, meaning, is_costly=True, path_for=path_for)
