@@ -9,7 +9,7 @@ import numpy as np
 from . import _core
 from ._core import Tensor
 from ._dtypes import bfloat16, float16, float32, float64
-from ._operation import Operation
+from ._operation import Operation, as_tuple
 from ._steps import Steps
 
 FLOATS = frozenset((float16, bfloat16, float32, float64))
@@ -65,10 +65,6 @@ def pull_back(
                 gradient = _fitted_rule(rule(Steps(), *known), arguments[number])
                 gradients[number] = _core._unshared(gradient, (*known, *gradients))
     return gradients
-
-
-def as_tuple(results: Any) -> tuple[Any, ...]:
-    return results if type(results) is tuple else (results,)
 
 
 def _run_stages(

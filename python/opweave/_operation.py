@@ -67,7 +67,7 @@ class Operation:
     # and it returns NumPy's if it is given those and no Tensor.
     run: Callable[..., Any]
 
-    # These three are for formulas.
+    # These two are for formulas.
     per_row: tuple[bool, ...] = ()  # For each output, whether it drops the reduced axes.
     takes_initial: bool = False  # Its `include_initial` makes the axis one longer.
 
@@ -78,6 +78,10 @@ class Operation:
 
     def __repr__(self) -> str:
         return f"<op {self.module}.{self.name}>"
+
+    @functools.cached_property
+    def is_formula(self) -> bool:
+        return self.form in ("map", "rows")
 
     @functools.cached_property
     def attribute_numbers(self) -> tuple[int, ...]:
@@ -109,3 +113,8 @@ class Operation:
                 raise TypeError(f"{self.name}: missing argument '{parameter.name}'")
             arguments.append(keywords.get(parameter.name, parameter.default))
         return tuple(arguments)
+
+
+def as_tuple(results: Any) -> tuple[Any, ...]:
+    """What an op has returned, however many outputs it has."""
+    return results if type(results) is tuple else (results,)

@@ -9,8 +9,8 @@ from . import _core, _frameworks
 from ._abi import operation_of
 from ._core import Tensor
 from ._frameworks.framework import Framework
-from ._gradients import FLOATS, as_tuple, check_differentiable, is_transparent, pull_back, run_steps
-from ._operation import Operation
+from ._gradients import FLOATS, check_differentiable, is_transparent, pull_back, run_steps
+from ._operation import Operation, Parameter, as_tuple
 from ._steps import Steps
 
 
@@ -132,7 +132,7 @@ class Pullback:
         pairs = list(zip(parameters, arguments, strict=True))
         operands = [a for p, a in pairs if p.promotes and a is not None]
 
-        def separate(parameter: Any, argument: Any) -> Any:
+        def separate(parameter: Parameter, argument: Any) -> Any:
             if isinstance(argument, Tensor):
                 return argument[...]
             if not parameter.is_array or not _is_floating(argument):

@@ -63,7 +63,7 @@ class Framework:
         with self.stream_of(arguments):
             tensors = self.imported(op, arguments)
             results = op.run(*tensors)
-            if op.form not in ("map", "rows"):
+            if not op.is_formula:
                 # These can be views, of whose sharing the library would not know.
                 for result in results if op.output_count > 1 else (results,):
                     tensors.append(_core._unshared(result, tensors))

@@ -9,7 +9,8 @@ import ml_dtypes
 import numpy as np
 
 from .._abi import operation_of
-from .._gradients import FLOATS, as_tuple
+from .._gradients import FLOATS
+from .._operation import as_tuple
 from .._vjp import Pullback
 from .description import Arguments, Op
 from .dtypes import Array, DType

@@ -6,8 +6,7 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-from ..._gradients import as_tuple
-from ..._operation import Operation
+from ..._operation import Operation, as_tuple
 
 # An op and its arguments give its results.
 Forward = Callable[[Operation, Sequence[Any]], Any]

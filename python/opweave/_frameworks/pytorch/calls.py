@@ -9,8 +9,8 @@ from typing import Any
 
 import torch
 
-from ..._gradients import as_tuple, is_transparent, run_steps
-from ..._operation import DType, Operation
+from ..._gradients import is_transparent, run_steps
+from ..._operation import DType, Operation, as_tuple
 from ..._steps import Steps
 from ..framework import listed_outs
 from . import library, shortcut
@@ -21,7 +21,7 @@ from .tensors import DEVICE_TYPES, MEMORY, Memory, is_lazy
 
 class _PyTorch(Memory):
     def shortcut(self, op: Operation, arguments: Sequence[Any]) -> Any:
-        tensors = shortcut.imported(arguments) if op.form in ("map", "rows") else None
+        tensors = shortcut.imported(arguments) if op.is_formula else None
         if tensors is None:
             return None
         if not is_tracked(arguments):

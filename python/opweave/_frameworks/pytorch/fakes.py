@@ -7,8 +7,8 @@ import torch
 
 from ... import _core
 from ..._core import Tensor
-from ..._gradients import as_tuple, run_steps
-from ..._operation import DType, Operation, Parameter
+from ..._gradients import run_steps
+from ..._operation import DType, Operation, Parameter, as_tuple
 from ..._steps import Steps
 from .schemas import SYMBOLS, sample_of
 from .tensors import MEMORY, TORCH_DTYPES, our_dtype
@@ -16,10 +16,10 @@ from .tensors import MEMORY, TORCH_DTYPES, our_dtype
 
 def fake_results(op: Operation, arguments: Sequence[Any], device: torch.device) -> list[Any]:
     """The op is run on ones, so that it picks the dtypes and refuses bad arguments by itself."""
-    is_formula = op.form in ("map", "rows")
-    samples = [_sample(p, a, is_formula) for p, a in zip(op.parameters, arguments, strict=True)]
+    pairs = zip(op.parameters, arguments, strict=True)
+    samples = [_sample(p, a, op.is_formula) for p, a in pairs]
     tried = as_tuple(_Trial().run(op, tuple(samples)))
-    shapes = _shapes(op, arguments) if is_formula else [result.shape for result in tried]
+    shapes = _shapes(op, arguments) if op.is_formula else [result.shape for result in tried]
     return [
         torch.empty_permuted(
             shape or result.shape,  # A running total makes a 0-D tensor 1-D.
@@ -34,7 +34,7 @@ def fake_results(op: Operation, arguments: Sequence[Any], device: torch.device) 
 def axis_order(op: Operation, arguments: Sequence[Any], output: int, shape: Any) -> list[int]:
     """From the largest stride to the smallest: that of a formula's first full-sized input."""
     order = list(range(len(shape)))
-    if op.form not in ("map", "rows") or op.per_row[output]:
+    if not op.is_formula or op.per_row[output]:
         return order
     inputs = [argument for argument in arguments if isinstance(argument, torch.Tensor)]
     if all(tensor.is_contiguous() for tensor in inputs):

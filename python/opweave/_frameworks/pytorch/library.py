@@ -11,8 +11,8 @@ from typing import Any
 
 import torch
 
-from ..._gradients import as_tuple, is_transparent
-from ..._operation import Operation
+from ..._gradients import is_transparent
+from ..._operation import Operation, as_tuple
 from .. import announced
 from .autograd import check_no_transform, checked_cotangents, is_tracked, record
 from .fakes import axis_order, fake_results
