@@ -153,7 +153,7 @@ class _Deriver:
 
     def _stage(self, number: int, lowered: Sequence[Lowered]) -> Stage:
         entry, outputs = self.entry, len(lowered[0].stores)
-        # The capital keeps it apart from the spec's ops, as two may not differ only in case.
+        # The capital keeps it apart from ops in lower case, such as NAME_gradient.
         name = f"{entry.name}_Gradient{number + 1 if number else ''}"
         parameters = [
             # With no keepdims, a per-row cotangent has one shape.

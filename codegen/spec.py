@@ -11,7 +11,7 @@ from .entries import Entry, read_entry
 from .expectations import check_expectations
 from .growth import check_growth
 from .linker import Linker
-from .model import OPWEAVE, Spec
+from .model import OPWEAVE, Op, Spec
 from .packs import check_pack_entry, check_package_name
 from .problems import (
     LimitError,
@@ -67,7 +67,7 @@ def _load(content: bytes, report: Report) -> Spec:
         if is_pack:
             check_pack_entry(entry, report)
         with report.collecting():
-            linker.link(entry)
+            _check_stage_names(linker.link(entry), entries, report)
     report.raise_if_any()
     return Spec(package, tuple(linker.ops[name] for name in entries))
 
@@ -126,3 +126,10 @@ def _check_clashes(entries: list[Entry], report: Report) -> None:
         if entry.operator and (owner := owners.setdefault(entry.operator, entry)) is not entry:
             cause = f"operator '{entry.operator.symbol}' already belongs to '{owner.name}'"
             report.add(entry.lines["operator"], cause)
+
+
+def _check_stage_names(op: Op, entries: dict[str, Entry | None], report: Report) -> None:
+    for stage in op.gradient.stages:
+        if namesake := entries.get(stage.name):
+            cause = f"the name '{stage.name}' is reserved, for the gradient of '{op.name}'"
+            report.add(namesake.line, cause)
