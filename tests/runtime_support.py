@@ -1,16 +1,21 @@
 """What the runtime's tests share. Nothing here asks opweave for an expected value."""
 
+import ctypes
 import math
 import os
+import shlex
 import subprocess
 import sys
 import textwrap
+from contextlib import contextmanager
 from fractions import Fraction
 
 import ml_dtypes
 import numpy as np
+import pytest
 
 import opweave as ow
+from opweave._testing.targets import TARGETS
 
 SIGNED = ["int8", "int16", "int32", "int64"]
 UNSIGNED = ["uint8", "uint16", "uint32", "uint64"]
@@ -20,6 +25,11 @@ FLOATS = [*HALVES, "float32", "float64"]
 COMPLEX = ["complex64", "complex128"]
 NUMERIC = INTEGERS + FLOATS + COMPLEX
 DTYPES = ["bool", *NUMERIC]
+
+COMPILER = shlex.split(os.environ.get("CXX") or "c++")
+
+needs_cuda = pytest.mark.skipif("cuda" not in TARGETS, reason="no CUDA device or stand-in")
+each_device = pytest.mark.parametrize("device", TARGETS)
 
 
 def assert_same(tensor, expected, dtype=None):
@@ -85,6 +95,19 @@ def scattered(rng, values):
     view = view[(*(slice(None, None, step) for step in steps), ...)].transpose(np.argsort(order))
     view[...] = values
     return view
+
+
+@contextmanager
+def on_threads(count):
+    before = ow._core._runtime_info()["threads"]
+    # Looked up through the extension, since the process may hold another OpenMP library too.
+    set_threads = ctypes.CDLL(ow._core.__file__).omp_set_num_threads
+    set_threads(count)
+    try:
+        assert ow._core._runtime_info()["threads"] == count
+        yield
+    finally:
+        set_threads(before)
 
 
 def run_python(code, **environment):

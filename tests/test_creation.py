@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import opweave as ow
-from opweave._testing.targets import TARGETS, to_array
-from runtime_support import assert_same
+from opweave._testing.targets import to_array
+from runtime_support import assert_same, each_device
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def test_integer_ranges_are_exact(ends, dtype):
     assert ow.arange(*ends, dtype=dtype).tolist() == list(range(*ends))
 
 
-@pytest.mark.parametrize("device", TARGETS)
+@each_device
 def test_a_long_range_of_floats_is_rounded_once(device):
     result = ow.arange(0.1, 7000, 0.1, dtype=ow.float32, device=device)
     assert np.array_equal(to_array(result), (np.arange(69999) * 0.1 + 0.1).astype(np.float32))

@@ -7,10 +7,9 @@ import pytest
 
 import opweave as ow
 from opweave import asarray as A
-from runtime_support import INTEGERS, assert_same, scattered
+from runtime_support import INTEGERS, assert_same, needs_cuda, scattered
 
 ONE_OF_EACH_SIZE = ["uint8", "int16", "float32", "int64", "complex128"]
-needs_cuda = pytest.mark.skipif(ow.cuda.device_count() == 0, reason="no CUDA device or stand-in")
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_cuda)])

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import opweave as ow
-from opweave._testing.targets import TARGETS, to_array
-from runtime_support import assert_same
+from opweave._testing.targets import to_array
+from runtime_support import assert_same, each_device, needs_cuda
 
 VIEWS = [
     ow.flip,
@@ -79,7 +79,7 @@ def test_more_differences_than_elements_leave_none():
     assert_same(ow.diff(ow.arange(3), n=2**62), [], "int64")
 
 
-@pytest.mark.parametrize("device", TARGETS)
+@each_device
 @pytest.mark.parametrize(
     ("dtype", "low", "high", "expected"),
     [
@@ -141,7 +141,7 @@ def test_bad_arguments(call, error, message):
         call()
 
 
-@pytest.mark.skipif("cuda" not in TARGETS, reason="needs CUDA")
+@needs_cuda
 def test_joining_moves_nothing_between_devices():
     for join in (ow.concat, ow.stack, lambda arrays: ow.meshgrid(*arrays)):
         with pytest.raises(ValueError, match="device"):

@@ -3,8 +3,6 @@
 import ctypes
 import itertools
 import math
-import os
-import shlex
 import subprocess
 import sys
 from fractions import Fraction
@@ -16,7 +14,7 @@ import pytest
 from mpmath import mp
 
 import opweave as ow
-from runtime_support import assert_same
+from runtime_support import COMPILER, assert_same
 
 ROOT = Path(__file__).resolve().parents[1]
 both_precisions = pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -200,7 +198,7 @@ def apply_erfc(tmp_path_factory):
         extern "C" float erfc_float32(float x) { return opweave::math::erfc(x); }
         extern "C" double erfc_float64(double x) { return opweave::math::erfc(x); }
     """
-    command = [*shlex.split(os.environ.get("CXX") or "c++"), "-std=c++20", "-ffp-contract=off"]
+    command = [*COMPILER, "-std=c++20", "-ffp-contract=off"]
     command += [f"-I{ROOT}/csrc", "-shared", "-fPIC", "-o", path, "-xc++", "-"]
     subprocess.run(command, input=source, text=True, check=True)
     library = ctypes.CDLL(str(path))

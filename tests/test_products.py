@@ -9,10 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import opweave as ow
-
-each_device = pytest.mark.parametrize(
-    "device", ["cpu", "cuda"] if ow.cuda.device_count() else ["cpu"]
-)
+from runtime_support import each_device
 
 
 def small_integers(random, shape, dtype):

@@ -1,6 +1,5 @@
 """Gathers, positions, per-row operands and chained scans, in every plan of the CPU's engine."""
 
-import ctypes
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ import pytest
 import opweave as ow
 from opweave import asarray as A
 from row_plans import ONE_AXIS, PLANS, as_rows
-from runtime_support import assert_same, scattered
+from runtime_support import assert_same, on_threads, scattered
 
 # One worker runs them all, so that the pack is built once.
 pytestmark = pytest.mark.xdist_group("row_programs")
@@ -22,11 +21,8 @@ def pack():
 
 @pytest.fixture(params=[1, 3], ids="{} threads".format)
 def threads(request):
-    openmp = ctypes.CDLL(ow._core.__file__)
-    before = openmp.omp_get_max_threads()
-    openmp.omp_set_num_threads(request.param)
-    yield
-    openmp.omp_set_num_threads(before)
+    with on_threads(request.param):
+        yield
 
 
 @pytest.mark.usefixtures("threads")

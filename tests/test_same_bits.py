@@ -1,6 +1,5 @@
 """The same-bits promise, for every formula in the spec."""
 
-import ctypes
 import dataclasses
 import itertools
 
@@ -12,24 +11,10 @@ from opweave._described import OPS
 from opweave._testing.accuracy import assert_equal
 from opweave._testing.inputs import Layout, calls_in
 from opweave._testing.targets import ISAS, running_on
-from runtime_support import scattered
+from runtime_support import on_threads, scattered
 
 MAPS = [name for name, op in OPS.items() if op.form == "map" and op.promoted]
 ROWS = [name for name, op in OPS.items() if op.form == "rows"]
-
-
-@pytest.fixture
-def set_threads():
-    before = ow._core._runtime_info()["threads"]
-    # Looked up through the extension, since the process may hold another OpenMP library too.
-    setter = ctypes.CDLL(ow._core.__file__).omp_set_num_threads
-
-    def set_and_confirm(count):
-        setter(count)
-        assert ow._core._runtime_info()["threads"] == count
-
-    yield set_and_confirm
-    setter(before)
 
 
 @pytest.fixture(autouse=True)
@@ -48,12 +33,11 @@ def assert_all_equal(actual, expected, complaint):
         assert_equal(*pair, complaint)
 
 
-def assert_machine_does_not_matter(op, arguments, set_threads):
-    set_threads(1)
-    expected = results(op, arguments)
+def assert_machine_does_not_matter(op, arguments):
+    with on_threads(1):
+        expected = results(op, arguments)
     for threads, isa in zip([2, 3, 7], itertools.cycle(ISAS)):
-        set_threads(threads)
-        with running_on(isa):
+        with on_threads(threads), running_on(isa):
             assert_all_equal(results(op, arguments), expected, f"change on {threads} {isa} threads")
 
 
@@ -87,19 +71,19 @@ def test_an_element_does_not_depend_on_its_position_or_layout(name):
 
 
 @pytest.mark.parametrize("name", MAPS)
-def test_an_elementwise_op_does_not_depend_on_threads_or_instruction_set(name, set_threads):
+def test_an_elementwise_op_does_not_depend_on_threads_or_instruction_set(name):
     op = OPS[name]
     # The generated tests try every dtype on every instruction set, with too little for threads.
     dtype = np.dtype(next(d for d in ["float32", "int32", *op.dtypes] if d in op.dtypes))
     arguments = next(calls_in(op, dtype, Layout((1013,))))
     copies = 700 // dtype.itemsize
     large = with_arrays(arguments, lambda x: np.tile(x, (copies, 1)))
-    assert_machine_does_not_matter(op, large, set_threads)
+    assert_machine_does_not_matter(op, large)
 
 
 @pytest.mark.parametrize("name", ROWS)
 @pytest.mark.parametrize("shape", [(120_007, 3), (599, 601), (3, 120_007)], ids=str)
-def test_a_row_op_does_not_depend_on_threads_or_instruction_set(name, shape, set_threads):
+def test_a_row_op_does_not_depend_on_threads_or_instruction_set(name, shape):
     op, seen = OPS[name], []
     dtype = np.dtype("float32" if "float32" in op.dtypes else op.dtypes[-1])
     # Near 1, neither a long product nor a long sum loses its low bits to an extreme.
@@ -107,7 +91,7 @@ def test_a_row_op_does_not_depend_on_threads_or_instruction_set(name, shape, set
     for arguments in calls_in(tame, dtype, Layout(shape)):
         if (axes := op.axes(arguments, 2)) and axes not in seen:
             seen.append(axes)
-            assert_machine_does_not_matter(op, arguments, set_threads)
+            assert_machine_does_not_matter(op, arguments)
     assert seen
 
 

@@ -5,17 +5,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import opweave as ow
+from opweave._testing.targets import to_array
+from runtime_support import FLOATS, INTEGERS, each_device, needs_cuda
 
-DEVICES = ["cpu", "cuda"] if ow.cuda.device_count() else ["cpu"]
-REAL = [
-    *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
-    *("float16", "bfloat16", "float32", "float64"),
-]
-each_device = pytest.mark.parametrize("device", DEVICES)
-
-
-def host(tensor):
-    return np.asarray(tensor.to_device("cpu"))
+REAL = ["bool", *INTEGERS, *FLOATS]
 
 
 def any_bits(random, shape, dtype):
@@ -38,8 +31,8 @@ def check_sorts(x, device="cpu", axis=-1):
         if descending:
             keys = -keys if keys.dtype.kind == "f" else ~keys
         order = np.argsort(keys, axis, stable=True)
-        assert_array_equal(host(ow.argsort(tensor, axis=axis, descending=descending)), order)
-        values = host(ow.sort(tensor, axis=axis, descending=descending))
+        assert_array_equal(to_array(ow.argsort(tensor, axis=axis, descending=descending)), order)
+        values = to_array(ow.sort(tensor, axis=axis, descending=descending))
         bits = f"u{x.itemsize}"
         assert values.dtype == x.dtype
         assert_array_equal(values.view(bits), np.take_along_axis(x, order, axis).view(bits))
@@ -54,7 +47,7 @@ def test_each_way_of_sorting_keeps_order_and_bits(dtype):
         check_sorts(random.choice(x.ravel()[:9], shape))
 
 
-@pytest.mark.skipif("cuda" not in DEVICES, reason="no CUDA device or stand-in")
+@needs_cuda
 @pytest.mark.parametrize("dtype", ["int8", "bfloat16", "uint32", "float64"])
 def test_each_number_of_merges_on_cuda(dtype):
     random = np.random.default_rng(1)
@@ -118,9 +111,9 @@ def test_searchsorted_at_every_length(device, side):
         x = random.choice(pool, length)
         expected = np.searchsorted(np.sort(x), queries, side)
         x1, x2 = ow.asarray(x, device=device), ow.asarray(queries, device=device)
-        assert_array_equal(host(ow.searchsorted(ow.sort(x1), x2, side=side)), expected)
+        assert_array_equal(to_array(ow.searchsorted(ow.sort(x1), x2, side=side)), expected)
         found = ow.searchsorted(x1, x2, side=side, sorter=ow.argsort(x1))
-        assert_array_equal(host(found), expected)
+        assert_array_equal(to_array(found), expected)
     for number in (2, np.nan):
         found = ow.searchsorted(ow.sort(x1), number, side=side)
         assert found.shape == () and int(found) == np.searchsorted(np.sort(x), number, side)
@@ -167,16 +160,16 @@ def test_isin_agrees_with_comparing_every_pair(device):
         for x1, x2 in [(x, members), (x.real, members.real), (x.real, members), (x, members.real)]:
             expected = np.any(x1[..., None] == x2.ravel(), axis=-1)
             tensors = ow.asarray(x1, device=device), ow.asarray(x2, device=device)
-            assert_array_equal(host(ow.isin(*tensors)), expected)
-            assert_array_equal(host(ow.isin(*tensors, invert=True)), ~expected)
+            assert_array_equal(to_array(ow.isin(*tensors)), expected)
+            assert_array_equal(to_array(ow.isin(*tensors, invert=True)), ~expected)
 
 
 @each_device
 def test_isin_takes_a_number_on_either_side(device):
     x = ow.asarray([[1.0, 2.0]], device=device)
-    assert host(ow.isin(x, 2)).tolist() == [[False, True]]
-    assert host(ow.isin(2, x)).tolist() is True
-    assert host(ow.isin(2, x[:0], invert=True)).tolist() is True
+    assert to_array(ow.isin(x, 2)).tolist() == [[False, True]]
+    assert to_array(ow.isin(2, x)).tolist() is True
+    assert to_array(ow.isin(2, x[:0], invert=True)).tolist() is True
 
 
 @each_device
@@ -192,4 +185,4 @@ def test_unique_keeps_nans_apart_and_the_first_zero(device, shape):
         for name, result in [*fields, ("values", ow.unique_values(tensor))]:
             wanted = np.asarray(getattr(expected, name))
             assert (result.shape, result.dtype) == (wanted.shape, wanted.dtype)
-            assert host(result).tobytes() == wanted.tobytes(), name
+            assert to_array(result).tobytes() == wanted.tobytes(), name

@@ -11,7 +11,7 @@ import pytest
 
 import opweave as ow
 from opweave import _aliases
-from runtime_support import assert_same
+from runtime_support import assert_same, needs_cuda
 
 A = ow.asarray
 
@@ -68,10 +68,12 @@ def test_the_calls_try_every_alias():
 @pytest.mark.parametrize(
     "call", ["np.sum(x, 1)", "np.add(v, v, out=v)", "x.real.transpose()", "np.zeros(2, like=x)"]
 )
+@needs_cuda
 def test_a_tensor_on_a_device_stays_there(call):
     check(call, "float32", "cuda")
 
 
+@needs_cuda
 def test_numpy_reads_only_the_shape_and_dtype_of_a_tensor_on_a_device():
     x = A(np.ones((2, 3), np.float32), device="cuda")
     assert (np.shape(x), np.ndim(x), np.size(x), np.result_type(x)) == ((2, 3), 2, 6, np.float32)

@@ -13,7 +13,6 @@ import opweave as ow
 
 ROOT = Path(__file__).parents[2]
 
-needs_cuda = pytest.mark.skipif(ow.cuda.device_count() == 0, reason="no CUDA device or stand-in")
 needs_two_devices = pytest.mark.skipif(ow.cuda.device_count() < 2, reason="needs two devices")
 
 

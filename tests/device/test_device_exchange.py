@@ -7,10 +7,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from devices import gpu, host, needs_cuda, offering
+from devices import gpu, host, offering
 
 import opweave as ow
 from opweave.cuda import Stream
+from runtime_support import needs_cuda
 
 pytestmark = needs_cuda
 

@@ -4,13 +4,14 @@ import ctypes
 
 import numpy as np
 import pytest
-from devices import gpu, host, needs_cuda, offering
+from devices import gpu, host, offering
 
 import opweave as ow
 from opweave._testing.accuracy import assert_equal
 from opweave._testing.inputs import Op, Values
 from opweave._testing.targets import to_tensor
 from opweave.codegen.dtypes import BY_NAME
+from runtime_support import needs_cuda
 
 pytestmark = needs_cuda
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from devices import each_row_plan, gpu, host, needs_cuda
+from devices import each_row_plan, gpu, host
 
 import opweave as ow
 from opweave._testing.targets import to_tensor
+from runtime_support import needs_cuda
 
 pytestmark = needs_cuda
 

@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from devices import gpu, host, needs_cuda, needs_two_devices
+from devices import gpu, host, needs_two_devices
 
 import opweave as ow
+from runtime_support import needs_cuda
 
 pytestmark = needs_cuda
 

@@ -1,6 +1,5 @@
 """Holds the CUDA code to NVIDIA's real compiler and headers, which need no GPU."""
 
-import os
 import pickle
 import re
 import subprocess
@@ -16,6 +15,7 @@ from opweave.codegen.dtypes import ALL, BY_NAME
 from opweave.codegen.graph import Action
 from opweave.codegen.signature import Type
 from opweave.codegen.spec import load_spec
+from runtime_support import COMPILER
 
 pathfinder = pytest.importorskip("cuda.pathfinder")
 
@@ -185,7 +185,7 @@ def test_selection_kernels_compile(compile_to_ptx):
 
 def test_driver_declarations_match_cuda_h():
     headers = pathfinder.find_nvidia_header_directory("cudart")
-    command = [os.environ.get("CXX", "c++"), "-std=c++20", "-fsyntax-only", f"-I{ROOT}/csrc"]
+    command = [*COMPILER, "-std=c++20", "-fsyntax-only", f"-I{ROOT}/csrc"]
     source = Path(__file__).with_name("driver_matches_cuda_h.cpp")
     result = subprocess.run(
         [*command, f"-isystem{headers}", source], capture_output=True, text=True

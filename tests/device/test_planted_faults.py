@@ -6,6 +6,8 @@ import subprocess
 import pytest
 from devices import ROOT, run_python
 
+from runtime_support import COMPILER
+
 BUILD = ROOT / os.environ.get("OPWEAVE_TEST_BUILD", "build/cmake")
 
 REPORT = """
@@ -61,7 +63,7 @@ int main() {
 
 
 def test_a_missing_wait_gives_a_wrong_answer(simulated, tmp_path):
-    compiler = [os.environ.get("CXX", "c++"), "-std=c++20", f"-I{ROOT}/csrc", f"-I{ROOT}/generated"]
+    compiler = [*COMPILER, "-std=c++20", f"-I{ROOT}/csrc", f"-I{ROOT}/generated"]
     subprocess.run(
         [*compiler, "-c", "-xc++", "-", "-o", "main.o"],
         input=ACROSS_STREAMS,

@@ -4,10 +4,11 @@ import ctypes
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from devices import gpu, needs_cuda, needs_two_devices
+from devices import gpu, needs_two_devices
 
 import opweave as ow
 from opweave.cuda import Stream, current_stream
+from runtime_support import needs_cuda
 
 pytestmark = needs_cuda
 

@@ -2,9 +2,10 @@
 checkout that has the ops of tests/generator/new_ops.yaml."""
 
 import numpy as np
-from devices import each_row_plan, gpu, host, needs_cuda
+from devices import each_row_plan, gpu, host
 
 import opweave as ow
+from runtime_support import needs_cuda
 
 pytestmark = needs_cuda
 

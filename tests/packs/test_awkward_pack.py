@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import os
 import re
 import subprocess
 from pathlib import Path
@@ -16,10 +15,11 @@ from opweave.codegen.manual import markdown
 from opweave.codegen.names import cpp_name
 from opweave.codegen.render import render
 from opweave.codegen.spec import load_spec
+from runtime_support import COMPILER
 
 SPEC = Path(__file__).with_name("awkward") / "ops.yaml"
 DOC = yaml.load(SPEC.read_bytes(), yaml.BaseLoader)["ops"]["on"]["doc"].strip()
-COMPILER = [*os.environ.get("CXX", "c++").split(), "-std=gnu++20", "-xc++"]
+COMPILE = [*COMPILER, "-std=gnu++20", "-xc++"]
 X = np.array([0.5, -1.0, 2.0], np.float32)
 
 
@@ -59,7 +59,7 @@ def test_the_doc_stays_text_in_cpp(tmp_path):
     files = render(load_spec(SPEC.read_bytes().replace(b"package: awkward", b"package: opweave")))
     literal = re.search(r'kDoc =(.*?");\n', files[Path("bindings/ops_ops.h")], re.DOTALL)[1]
     program = f'extern "C" int puts(const char*); int main() {{ puts({literal}); }}'
-    subprocess.run([*COMPILER, "-", "-o", tmp_path / "show"], input=program.encode(), check=True)
+    subprocess.run([*COMPILE, "-", "-o", tmp_path / "show"], input=program.encode(), check=True)
     assert DOC in subprocess.check_output(tmp_path / "show").decode()
 
 
@@ -81,7 +81,7 @@ def test_a_page_escapes_prose_and_leaves_code(doc, page):
 def test_no_name_is_left_as_a_macro_of_the_headers():
     headers = '#include "cpu/loops.h"\n#include "pack/native_entry.h"'
     command = [
-        *COMPILER,
+        *COMPILE,
         f"-I{SPEC.parents[3] / 'csrc'}",
         "-DOPWEAVE_ISA=baseline",
         "-E",

@@ -14,6 +14,7 @@ import opweave as ow
 from opweave import _abi
 from opweave._jit import cache
 from opweave._steps import Steps
+from runtime_support import needs_cuda
 
 pytestmark = pytest.mark.xdist_group("trial_pack")
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -169,9 +170,8 @@ def test_a_native_op_fails_with_a_python_error(ops, x, width, error, message):
         ops.window_sums(x, width)
 
 
+@needs_cuda
 def test_cuda_tensors_run_the_packs_own_kernels(ops, monkeypatch):
-    if ow.cuda.device_count() == 0:
-        pytest.skip("needs a device or the stand-in")
     asked, compiled = [], cache.cached_binary
     monkeypatch.setattr(cache, "cached_binary", lambda *key: asked.append(key) or compiled(*key))
     x = ow.asarray(X, device="cuda")
