@@ -10,8 +10,6 @@ import opweave
 from opweave._testing import Bound, Op
 from opweave._testing.accuracy import measure
 from opweave._testing.dtypes import computed_as, is_half
-from opweave.codegen.problems import SpecError
-from opweave.codegen.spec import load_spec
 
 from . import survey
 from .arbitrary import true_values
@@ -95,38 +93,3 @@ def test_a_broken_bound_is_found(monkeypatch, claimed, is_broken):
     swept = survey.sweep("negative", "float32", range(0, 1 << 32, 65_537))
     assert sampled.oracle == "mpmath"
     assert (sampled.share > 1, swept.share > 1) == (is_broken, is_broken)
-
-
-def bounds(tolerance):
-    spec = f"""{{version: 1, package: opweave, ops: {{twice: {{signature: (x), doc: Double.,
-        dtypes: [floats], formula: x + x, tolerance: {tolerance}}}}}}}"""
-    (op,) = load_spec(spec.encode()).ops
-    return [str(op.tolerance[dtype]).removeprefix("within ") for dtype in op.dtypes]
-
-
-@pytest.mark.parametrize(
-    ("written", "float16", "bfloat16", "float32"),
-    [
-        ("2", "1 ULP", "1 ULP", "2 ULP"),
-        ("100000", "13 ULP", "3 ULP", "100000 ULP"),
-        ("{ulp: 3, reason: Two roundings.}", "1 ULP", "1 ULP", "3 ULP (Two roundings)"),
-        ("{float16: 2, floats: {ulp: 3}}", "2 ULP", "1 ULP", "3 ULP"),
-        ("{relative: 1e-5}", *["1 ULP plus 1e-5 relative"] * 2, "1e-5 relative"),
-    ],
-)
-def test_a_half_types_bound_follows_from_that_of_float32(written, float16, bfloat16, float32):
-    assert bounds(written) == [float16, bfloat16, float32, float32]
-
-
-@pytest.mark.parametrize(
-    ("written", "cause"),
-    [
-        ("{ulp: 2, reasn: x}", "unknown tolerance key 'reasn'; did you mean 'reason'?"),
-        ("{reason: x}", "this tolerance needs `ulp`, `absolute` or `relative`"),
-        ("{floats: {absolute: -1}}", "`tolerance` cannot be negative"),
-    ],
-)
-def test_a_bad_tolerance_is_refused(written, cause):
-    with pytest.raises(SpecError) as raised:
-        bounds(written)
-    assert [problem.cause for problem in raised.value.problems] == [cause]

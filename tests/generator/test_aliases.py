@@ -1,9 +1,9 @@
 """Mistakes under the `aliases` key."""
 
 import pytest
+from spec_problems import problems_of
 
 from opweave.codegen.alias_api import alias_function
-from opweave.codegen.problems import SpecError
 from opweave.codegen.spec import load_spec
 
 SPEC = """\
@@ -22,9 +22,7 @@ ops:
 
 
 def problems(alias, package="opweave"):
-    with pytest.raises(SpecError) as raised:
-        load_spec(SPEC.format(alias=alias, package=package).encode())
-    return [str(problem) for problem in raised.value.problems]
+    return [str(problem) for problem in problems_of(SPEC.format(alias=alias, package=package))]
 
 
 @pytest.mark.parametrize(

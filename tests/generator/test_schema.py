@@ -8,7 +8,8 @@ import pytest
 import yaml
 from checkout_copy import ROOT
 from jsonschema import Draft7Validator
-from test_spec_errors import problems_of, with_op
+from spec_problems import problems_of
+from test_spec_errors import with_op
 from test_typed_specs import SAME
 
 from opweave.codegen.entries import KEYS

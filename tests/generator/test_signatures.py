@@ -1,8 +1,8 @@
 """The signatures that only opweave's own native and composed ops can have."""
 
 import pytest
+from spec_problems import problems_of
 
-from opweave.codegen.problems import SpecError
 from opweave.codegen.spec import load_spec
 
 NATIVE = "native: f, dtypes: [all], reference: '0'"
@@ -18,9 +18,8 @@ def spec(package, signature, body):
 
 
 def assert_refused(text, message):
-    with pytest.raises(SpecError) as caught:
-        load_spec(text)
-    assert [p.cause for p in caught.value.problems if message in p.cause], caught.value.problems
+    causes = [problem.cause for problem in problems_of(text)]
+    assert any(message in cause for cause in causes), causes
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import re
 import textwrap
 
 import pytest
+from spec_problems import problems_of
 
-from opweave.codegen.problems import SpecError
 from opweave.codegen.spec import load_spec
 
 HEADER = """\
@@ -24,12 +24,6 @@ ops:
     doc: Fill.
 """
 SOUND = {"signature": '"(x, y)"', "dtypes": "[floats]", "formula": "x + y", "doc": "Text."}
-
-
-def problems_of(text):
-    with pytest.raises(SpecError) as caught:
-        load_spec(text.encode() if isinstance(text, str) else text)
-    return caught.value.problems
 
 
 def assert_marked_errors(text):

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 from checkout_copy import ROOT, contents
+from spec_problems import problems_of
 
 from opweave.codegen import command, limits, spec
-from opweave.codegen.problems import SpecError
 from opweave.codegen.render import render
 from opweave.codegen.spec import load_spec
 
@@ -48,9 +48,7 @@ def op(name, formula):
 
 
 def refusal(text):
-    with pytest.raises(SpecError) as caught:
-        load_spec(text if isinstance(text, bytes) else text.encode())
-    (problem,) = caught.value.problems
+    (problem,) = problems_of(text)
     return problem
 
 
