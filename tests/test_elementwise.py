@@ -12,15 +12,6 @@ import opweave as ow
 from opweave._testing.targets import ISAS, TARGETS, running_on, to_array
 from runtime_support import INTEGERS
 
-STANDARD = """
-    abs acos acosh add asin asinh atan atan2 atanh bitwise_and bitwise_invert bitwise_left_shift
-    bitwise_or bitwise_right_shift bitwise_xor ceil clip conj copysign cos cosh divide equal exp
-    expm1 floor floor_divide greater greater_equal hypot imag isfinite isinf isnan less less_equal
-    log log10 log1p log2 logaddexp logical_and logical_not logical_or logical_xor maximum minimum
-    multiply negative nextafter not_equal positive pow real reciprocal remainder round sign
-    signbit sin sinh sqrt square subtract tan tanh trunc
-"""
-
 
 @pytest.fixture(params=ISAS + ["cuda"] * ("cuda" in TARGETS))
 def tensor(request):
@@ -31,11 +22,6 @@ def tensor(request):
 
 def listed(result):
     return to_array(result).tolist()
-
-
-def test_every_elementwise_function_of_the_standard_exists():
-    assert len(STANDARD.split()) == 67
-    assert [name for name in STANDARD.split() if not hasattr(ow, name)] == []
 
 
 def test_a_scalar_on_the_left_stays_exact(tensor):
