@@ -790,8 +790,8 @@ ops:
       Divide `x1` by `x2` and round the exact quotient down.
 
       An integer divided by 0 gives 0, and the lowest one divided by -1 wraps. With an infinite
-      operand the result is `x1 / x2`, as the standard prefers to Python's NaN or -1. So it is for
-      a quotient too large for the dtype to hold every integer.
+      operand the result is `x1 / x2`, as the standard prefers to Python's NaN or -1. It is also
+      `x1 / x2` where that is too large for the dtype to hold every integer.
 
       >>> asarray([7, -7]) // 2
       Tensor([ 3, -4], dtype=int64)
@@ -2603,7 +2603,7 @@ ops:
     signature: "(x, /, *, axis: Axis = -1, descending: bool = False, stable: bool = True)"
     dtypes: [bool, real]
     native: sort
-    header: sorting
+    header: sort
     reference: >
       np.sort(x, axis, stable=True) if not descending
       else -np.sort(-x, axis, stable=True) if x.dtype.kind == "f"
@@ -2633,7 +2633,7 @@ ops:
     signature: "(x, /, *, axis: Axis = -1, descending: bool = False, stable: bool = True)"
     dtypes: [bool, real]
     native: argsort
-    header: sorting
+    header: sort
     reference: >
       np.argsort((-x if x.dtype.kind == "f" else ~x) if descending else x, axis, stable=True)
     samples: ["", descending=True]
@@ -2656,7 +2656,7 @@ ops:
     dtypes: [bool, real]
     promote: exact
     native: searchsorted
-    header: sorting
+    header: sets
     reference: np.searchsorted(x1, x2, side, sorter)
     samples:
       - x1=np.sort(x2.ravel()[::2]), sorter=None
@@ -2682,7 +2682,7 @@ ops:
     dtypes: [all]
     promote: exact
     native: isin
-    header: sorting
+    header: sets
     reference: np.isin(x1, x2, invert=invert)
     samples: ["x2=x1.ravel()[::3]", "x2=x1.ravel()[:2], invert=True"]
     aliases:
@@ -2702,7 +2702,7 @@ ops:
     signature: "(x, /)"
     dtypes: [all]
     native: unique_values
-    header: sorting
+    header: sets
     reference: np.unique_all(x).values
     aliases:
       np.unique_values: same
@@ -2720,7 +2720,7 @@ ops:
     signature: "(x, /) -> (values, counts)"
     dtypes: [all]
     native: unique_counts
-    header: sorting
+    header: sets
     reference: np.unique_all(x)[::3]
     aliases:
       np.unique_counts: same
@@ -2735,7 +2735,7 @@ ops:
     signature: "(x, /) -> (values, inverse_indices)"
     dtypes: [all]
     native: unique_inverse
-    header: sorting
+    header: sets
     reference: np.unique_all(x)[::2]
     aliases:
       np.unique_inverse: same
@@ -2750,7 +2750,7 @@ ops:
     signature: "(x, /) -> (values, indices, inverse_indices, counts)"
     dtypes: [all]
     native: unique_all
-    header: sorting
+    header: sets
     reference: np.unique_all(x)
     aliases:
       np.unique_all: same

@@ -15,7 +15,9 @@ ROOT = Path(__file__).resolve().parents[1]
 WORK = ROOT / "build" / "gpu-check"
 PYTHON = str(WORK / "venv" / "bin" / "python")
 
+ON_EACH_DEVICE = ["creation", "elementwise", "indexing", "manipulation", "products", "sorting"]
 CUDA_TESTS = ["generated/tests", "tests/device", "tests/frameworks/test_gpu_arrays.py"]
+CUDA_TESTS += ["tests/packs/test_pack_calls.py", *(f"tests/test_{x}.py" for x in ON_EACH_DEVICE)]
 CUDA_TESTS += ["-k", "cuda or device or gpu_arrays"]
 SANITIZED_TESTS = [f"tests/device/test_device_{name}.py" for name in ("kernels", "rows")]
 SANITIZED_TESTS += ["-k", "anywhere or unaligned or dependent_reductions or test_scans"]

@@ -173,3 +173,8 @@ def test_an_error_in_an_argument_reaches_the_caller():
 
     with pytest.raises(KeyError, match="mine"):
         ow.zeros([Length()])
+
+
+def test_a_keyword_is_read_past_a_null_character():
+    with pytest.raises(TypeError, match="unexpected keyword"):
+        ow.sum(ow.ones(2), **{"axis\0z": 0})

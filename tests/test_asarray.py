@@ -168,3 +168,8 @@ def test_an_object_with_only_the_array_interface_is_shared():
     result = A(Holder())
     Holder.array[0] = 9
     assert_same(result, [9, 1, 2])
+
+
+def test_strides_that_overflow_are_refused():
+    with pytest.raises(ValueError, match="strides overflow"):
+        ow.asarray(np.lib.stride_tricks.as_strided(np.ones(3), (3,), (2**62,)))

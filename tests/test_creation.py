@@ -53,6 +53,10 @@ def test_a_distant_diagonal_is_outside_the_matrix(k):
         assert_same(ow.triu(ow.ones((2, 3)), k=k), np.full((2, 3), float(k < 0)))
 
 
+def test_linspace_climbs_even_if_its_step_underflows():
+    assert_same(ow.linspace(0, 2e-323, 9), np.linspace(0, 2e-323, 9))
+
+
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [

@@ -1,5 +1,6 @@
 """Indexing and assignment with masks and arrays of integers, and the ops built on them."""
 
+import ctypes
 import math
 
 import numpy as np
@@ -284,3 +285,19 @@ def test_repeat_along_a_middle_axis(repeats, device):
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call(ow.ones((2, 3)))
+
+
+@pytest.mark.parametrize(
+    "key", [np.str_("a"), np.array(["a"]), np.longdouble(1), np.array([1], object)], ids=repr
+)
+def test_a_key_of_a_foreign_dtype_is_an_index_error(key):
+    with pytest.raises(IndexError):
+        ow.ones(3)[key]
+
+
+def test_the_sequence_protocol_wraps_a_negative_index_only_once():
+    prototype = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.c_ssize_t)
+    get_item = prototype(("PySequence_GetItem", ctypes.pythonapi))
+    assert get_item(ow.arange(3), -3).item() == 0
+    with pytest.raises(IndexError, match="index -5 is out of range"):
+        get_item(ow.arange(3), -5)

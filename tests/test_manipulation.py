@@ -161,3 +161,13 @@ def test_the_gradient_of_clip_sees_the_limit_that_clip_does():
 def test_vjp_says_that_an_op_on_any_number_of_tensors_has_no_gradient():
     with pytest.raises(NotImplementedError, match="meshgrid has no gradient"):
         ow.vjp(ow.meshgrid, ow.ones(2), ow.ones(3))
+
+
+def test_empty_results_take_no_memory_and_are_still_checked():
+    assert ow.repeat(ow.zeros((0, 2)), ow.asarray([2**40, 1]), axis=1).shape == (0, 2**40 + 1)
+    with pytest.raises(ValueError, match="negative"):
+        ow.repeat(ow.zeros((0, 2)), ow.asarray([-1, 1]), axis=1)
+    with pytest.raises(IndexError, match="axis 5"):
+        ow.roll(ow.ones(2), (), axis=5)
+    with pytest.raises(MemoryError, match="cannot make"):
+        ow.unstack(ow.zeros((2**61, 0), dtype=ow.int8))

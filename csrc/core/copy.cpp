@@ -40,10 +40,14 @@ Tensor contiguous_copy(const Tensor& source) {
   return result;
 }
 
+Tensor dense(const Tensor& source) {
+  return source.is_contiguous() && source.is_aligned() ? source : contiguous_copy(source);
+}
+
 Tensor to_device(const Tensor& source, Device device) {
   if (source.device() == device) return source;
   Tensor result(source.shape(), source.dtype(), device);
-  cuda::transfer(result, source.is_contiguous() ? source : contiguous_copy(source));
+  cuda::transfer(result, dense(source));
   return result;
 }
 

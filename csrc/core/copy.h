@@ -13,6 +13,9 @@ Tensor converted(const Tensor& source, DType dtype);
 
 Tensor contiguous_copy(const Tensor& source);
 
+// `source` itself if it is contiguous and aligned, and otherwise such a copy.
+Tensor dense(const Tensor& source);
+
 // `source` itself if it is already there, and otherwise a contiguous copy.
 Tensor to_device(const Tensor& source, Device device);
 

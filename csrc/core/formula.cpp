@@ -215,14 +215,4 @@ Tensor run_formula(const OpDefinition& op, const FormulaCall& call) {
   return std::move(results[0]);
 }
 
-Tensor beside(Tensor step, std::initializer_list<Operand> operands) {
-  std::optional<Device> device;
-  for (const Operand& operand : operands) {
-    if (operand.tensor() == nullptr) continue;
-    if (device && operand.device() != device) return step;  // The next step refuses the mix.
-    device = operand.device();
-  }
-  return device ? to_device(step, *device) : step;
-}
-
 }  // namespace opweave

@@ -20,7 +20,4 @@ std::array<Tensor, count> run_formula(const OpDefinition& op, const FormulaCall&
   }(std::make_index_sequence<count>());
 }
 
-// A step of a composition, moved to the device that all the tensors among `operands` share.
-Tensor beside(Tensor step, std::initializer_list<Operand> operands);
-
 }  // namespace opweave

@@ -5,7 +5,7 @@
 
 namespace opweave::cuda {
 
-// A map's outputs must not be empty.
+// A job's outputs must not all be empty.
 void map(const Job& job);
 void rows(const Job& job, AxisSet axes);
 

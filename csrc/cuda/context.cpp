@@ -82,7 +82,6 @@ ContextScope::ContextScope(Device device, const Context& context) {
   restores_ = displaced_ != nullptr || device.index() != 0;
 }
 
-// A thread that had no context keeps ours, which saves its next launch a switch.
 ContextScope::~ContextScope() {
   if (restores_) driver().set_context(displaced_);
 }

@@ -28,8 +28,6 @@ constexpr const char* kTypeNames[kDTypeCount] = {"bool",
                                                  "opweave::Complex64",
                                                  "opweave::Complex128"};
 
-
-
 std::string expression_for(const Variant& variant) {
   std::ostringstream text;
   text << "opweave::cuda::" << (variant.form == Form::map ? "map_kernel" : "row_kernel")

@@ -30,7 +30,7 @@ struct Variant {
 
 // A hand-written kernel.
 struct KernelName {
-  const char* source;      // Such as "cuda/kernels/gather.cu".
+  const char* source;      // Such as "cuda/kernels/selection.cu".
   std::string expression;  // With its namespace and template arguments.
 };
 

@@ -166,7 +166,6 @@ void run_on_copies(const Job& job, AxisSet axes) {
 
 void rows(const Job& job, AxisSet axes) {
   RowLoops loops = row_loops(job, axes);
-  if (loops.kept.size() == 0) return;
   if (loops.reduced.size() == 0) loops.reduced.dimensions = {{0, {}}, {1, {}}};
   if (std::max(rank_of(loops.kept), rank_of(loops.reduced)) > kHalfRank) {
     return run_on_copies(job, axes);

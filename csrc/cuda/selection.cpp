@@ -62,8 +62,7 @@ void move(bool gathers, const Selection& selection, const Tensor& listed) {
 
 // Threads write in no order, so of equal indices only the last may stay.
 Selection without_repeats(Selection selection) {
-  const Tensor indices =
-      selection.indices.is_contiguous() ? selection.indices : contiguous_copy(selection.indices);
+  const Tensor indices = dense(selection.indices);
   const Device device = indices.device();
   const int bits = std::bit_width<uint64_t>(indices.size() + indices.size() / 2);
   const Tensor table = zeros({int64_t{1} << bits}, DType::uint64, device);

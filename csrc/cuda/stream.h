@@ -5,9 +5,8 @@
 
 namespace opweave::cuda {
 
-// The driver, DLPack and the CUDA Array Interface agree on these two handles.
+// The driver, DLPack and the CUDA Array Interface agree on this handle.
 inline constexpr uintptr_t kLegacyStream = 1;
-inline constexpr uintptr_t kPerThreadStream = 2;
 
 struct Stream {
   Device device;

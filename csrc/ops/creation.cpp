@@ -147,7 +147,13 @@ Tensor linspace(const Scalar& start, const Scalar& stop, int64_t num, std::optio
   const double steps = static_cast<double>(std::max<int64_t>(num - endpoint, 1));
   const auto as_scalar = [&](Complex z) { return widest == DType::float64 ? z.real() : Scalar(z); };
   const Tensor line = native::empty({num}, wanted, device);
-  fill_ramp(line, as_scalar(first / scale), as_scalar((last / scale - first / scale) / steps));
+  const Complex step = (last / scale - first / scale) / steps;
+  if (step == 0.0 && last != first && wanted == widest) {  // The step underflows, but not its sums.
+    fill_ramp(line, 0.0, 1 / steps);
+    opweave::add(line * as_scalar(last - first), as_scalar(first), &line);
+  } else {
+    fill_ramp(line, as_scalar(first / scale), as_scalar(step));
+  }
   if (scale != 1) line *= scale;
   if (num > 0) fill(sliced(line, 0, 0, 1), start);
   if (num > 1 && endpoint) fill(sliced(line, 0, num - 1, 1), stop);

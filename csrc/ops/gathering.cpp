@@ -43,13 +43,17 @@ Tensor repeat_evenly(const Tensor& x, const Scalar& repeats, int axis) {
   return opweave::reshape(contiguous_copy(x.view(shape, strides)), result);
 }
 
+void check_counts(const Tensor& counts) {
+  check_counts(min(counts).item(), sum(counts, std::nullopt, DType::float64).item().as<double>());
+}
+
 // 0 as often as counts[0] says, then 1, and so on. It is a running total of zeros and, where each
 // run starts, of the step from the run before.
 Tensor repeated_indices(const Tensor& counts) {
   const Tensor used = true_positions(counts != 0);
   const int64_t runs = used.size();
   if (runs == 0) return used;
-  check_counts(min(counts).item(), sum(counts, std::nullopt, DType::float64).item().as<double>());
+  check_counts(counts);
 
   const Tensor starts =
       cumulative_sum(gather(select(counts, {0, used}, Promise::distinct)), 0, DType::int64, true);
@@ -87,7 +91,14 @@ Tensor repeat(const Tensor& x, const Operand& repeats, Axis axis) {
   }
   if (repeats.size() == 1) return repeat_evenly(source, repeats.to_scalar(), repeated);
   check_same_device(x.device(), repeats.device());
-  return gather(select(source, {repeated, repeated_indices(*repeats.tensor())}, Promise::in_range));
+  const Tensor& counts = *repeats.tensor();
+  if (source.size() == 0 && counts.size() > 0) {  // The indices could be huge, and all for nothing.
+    check_counts(counts);
+    Shape shape = source.shape();
+    shape[repeated] = sum(counts).item().as<int64_t>();
+    return Tensor(shape, x.dtype(), x.device());
+  }
+  return gather(select(source, {repeated, repeated_indices(counts)}, Promise::in_range));
 }
 
 }  // namespace opweave::native

@@ -9,10 +9,8 @@
 namespace opweave {
 namespace {
 
-Tensor row_major(const Tensor& x) { return x.is_contiguous() ? x : contiguous_copy(x); }
-
 Tensor true_positions_on_cuda(const Tensor& mask) {
-  const auto [words, counts] = cuda::pack_mask(row_major(mask));
+  const auto [words, counts] = cuda::pack_mask(dense(mask));
   const Tensor starts = cumulative_sum(counts, 0, DType::int64, true);
   const Tensor total = starts.view({}, {}, words.size() * starts.strides()[0]);
   Tensor positions({total.item().as<int64_t>()}, DType::int64, mask.device());
@@ -28,7 +26,7 @@ Selection select_true(const Tensor& x, const Tensor& mask) {
 
 Tensor true_positions(const Tensor& mask) {
   if (mask.device().is_cuda()) return true_positions_on_cuda(mask);
-  const cpu::PackedMask packed(row_major(mask));
+  const cpu::PackedMask packed(dense(mask));
   Tensor positions({packed.count()}, DType::int64);
   packed.list_positions(positions);
   return positions;
@@ -41,7 +39,7 @@ Tensor compress(const Tensor& x, const Tensor& mask) {
   const std::optional<int64_t> stride = flat_stride(x, 0, x.ndim());
   if (!stride) return compress(contiguous_copy(x), mask);
 
-  const cpu::PackedMask packed(row_major(mask));
+  const cpu::PackedMask packed(dense(mask));
   Tensor result({packed.count()}, x.dtype());
   const int64_t size = itemsize(x.dtype());
   packed.compress({result.data(), size}, {x.data(), *stride}, size);
@@ -54,7 +52,7 @@ void expand(const Tensor& target, const Tensor& mask, const Tensor& values) {
   if (target.device().is_cuda() || !stride)
     return scatter(target, select_true(target, mask), values);
 
-  const cpu::PackedMask packed(row_major(mask));
+  const cpu::PackedMask packed(dense(mask));
   const Tensor source = assignable(target, {packed.count()}, values);
   packed.expand({target.data(), *stride}, {source.data(), source.broadcast_stride(0, 1)},
                 itemsize(target.dtype()));

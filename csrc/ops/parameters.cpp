@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/formula.h"
+#include "core/copy.h"
 
 namespace opweave {
 
@@ -14,6 +14,16 @@ void check_choice(const char* parameter, std::string_view given,
     listed.append(listed.empty() ? "'" : " or '").append(choice).append("'");
   }
   fail(Error::Kind::value, parameter, " must be ", listed, ", not '", given, "'");
+}
+
+Tensor beside(Tensor step, std::initializer_list<Operand> operands) {
+  std::optional<Device> device;
+  for (const Operand& operand : operands) {
+    if (operand.tensor() == nullptr) continue;
+    if (device && operand.device() != device) return step;  // The next step refuses the mix.
+    device = operand.device();
+  }
+  return device ? to_device(step, *device) : step;
 }
 
 Tensor tensor_among(const Operand& operand, std::initializer_list<Operand> operands) {

@@ -18,6 +18,9 @@ using AxisPairs = std::variant<int64_t, std::pair<Shape, Shape>>;
 void check_choice(const char* parameter, std::string_view given,
                   std::initializer_list<std::string_view> choices);
 
+// A step of a composition, moved to the device that all the tensors among `operands` share.
+Tensor beside(Tensor step, std::initializer_list<Operand> operands);
+
 // One of `operands` as a tensor. A number takes their promoted dtype and their device.
 Tensor tensor_among(const Operand& operand, std::initializer_list<Operand> operands);
 std::optional<Tensor> tensor_among(const std::optional<Operand>& operand,

@@ -1,11 +1,13 @@
 // Searching and grouping, built from sort, gather and elementwise ops.
+#include "ops/sets.h"
+
 #include <cmath>
 
 #include "core/copy.h"
 #include "cpp/ops.h"
 #include "ops/masks.h"
 #include "ops/selection.h"
-#include "ops/sorting.h"
+#include "ops/sort.h"
 #include "ops/views.h"
 
 namespace opweave::native {

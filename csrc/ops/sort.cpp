@@ -1,14 +1,11 @@
+#include "ops/sort.h"
+
 #include "core/copy.h"
 #include "core/sort_job.h"
-#include "ops/sorting.h"
 #include "ops/views.h"
 
 namespace opweave::native {
 namespace {
-
-Tensor dense(const Tensor& x) {
-  return x.is_contiguous() && x.is_aligned() ? x : contiguous_copy(x);
-}
 
 Tensor sorted(const Tensor& x, Axis axis, bool descending, Sorted gives) {
   if (!axis) return sorted(flattened(x), 0, descending, gives);

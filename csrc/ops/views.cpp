@@ -168,6 +168,8 @@ Tensors broadcast_arrays(const Tensors& arrays) {
 Tensors unstack(const Tensor& x, int64_t axis) {
   const int along = normalize_axis(axis, x.ndim());
   Tensors parts;
+  if (std::cmp_greater(x.shape()[along], parts.max_size()))
+    fail(Error::Kind::memory, "cannot make ", x.shape()[along], " tensors");
   parts.reserve(x.shape()[along]);
   for (int64_t i = 0; i < x.shape()[along]; ++i) {
     parts.push_back(without_axes(sliced(x, along, i, 1), AxisSet().set(along)));

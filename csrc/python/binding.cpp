@@ -16,11 +16,13 @@ Arguments::Arguments(const Parameters& parameters, PyObject** values, PyObject* 
 }
 
 void Arguments::bind_keyword(PyObject* keyword, PyObject* value) {
-  const char* name = PyUnicode_AsUTF8(keyword);
-  if (name == nullptr) throw py::error_already_set();
+  Py_ssize_t length;
+  const char* text = PyUnicode_AsUTF8AndSize(keyword, &length);
+  if (text == nullptr) throw py::error_already_set();
+  const std::string_view name(text, length);
   const auto names = parameters_.names;
   const auto found = std::find_if(names.begin(), names.end(), [&](const char* known) {
-    return known[0] == name[0] && std::strcmp(known, name) == 0;
+    return known[0] == text[0] && known == name;
   });
   const auto index = found - names.begin();
   if (found == names.end()) fail(Error::Kind::type, "unexpected keyword argument '", name, "'");

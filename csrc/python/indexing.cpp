@@ -21,17 +21,12 @@ template <class Found>
 bool is_mask(const Tensor& array) { return array.dtype() == DType::bool_; }
 
 Tensor read_list(py::handle list) {
-  try {
-    const Tensor array = native::asarray(list, std::nullopt, std::nullopt, std::nullopt);
-    return array.size() == 0 && !is_mask(array) ? Tensor(array.shape(), DType::int64) : array;
-  } catch (const Error& error) {
-    if (error.kind() != Error::Kind::type && error.kind() != Error::Kind::overflow) throw;
-    fail(Error::Kind::index, "this ", type_name(list), " is not an index: ", error.what());
-  }
+  const Tensor array = native::asarray(list, std::nullopt, std::nullopt, std::nullopt);
+  return array.size() == 0 && !is_mask(array) ? Tensor(array.shape(), DType::int64) : array;
 }
 
 // A mask or indices, or none for a single integer. Only a Tensor must be on `device` already.
-std::optional<Tensor> read_array(py::handle item, Device device) {
+std::optional<Tensor> read_array(py::handle item, Device device) try {
   const bool is_array = as_tensor(item) || py::hasattr(item, "__dlpack__");
   if (!is_array && !is_sequence(item)) {
     if (Scalar number; read_number(item, number) && number.kind() == Kind::boolean)
@@ -46,6 +41,9 @@ std::optional<Tensor> read_array(py::handle item, Device device) {
   if (array.ndim() == 0 && !is_mask(array)) return std::nullopt;
   if (as_tensor(item)) check_same_device(device, array.device());
   return to_device(array, device);
+} catch (const Error& error) {
+  if (error.kind() != Error::Kind::type && error.kind() != Error::Kind::overflow) throw;
+  fail(Error::Kind::index, "this ", type_name(item), " is not an index: ", error.what());
 }
 
 // Applies a key's integers, slices and new axes to give a view, and notes which of the view's axes

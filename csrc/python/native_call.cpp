@@ -54,7 +54,7 @@ class Host : public abi::Host {
   std::exception_ptr failure_;
 };
 
-Tensor dense(const Operand& operand, DType dtype) {
+Tensor dense_as(const Operand& operand, DType dtype) {
   if (operand.device().is_cuda()) {
     fail(Error::Kind::type, "a native op runs only on the CPU, but an argument is on ",
          operand.device());
@@ -83,7 +83,7 @@ Tensor call_native(const abi::Op& op, const OpDefinition& definition, const Tabl
     argument.is_given = !given.get<std::monostate>(i);
     if (const Operand* operand = given.get<Operand>(i)) {
       const DType dtype = type == abi::Type::operand ? *promoted : operand->dtype();
-      const Tensor& array = arrays.emplace_front(dense(*operand, dtype));
+      const Tensor& array = arrays.emplace_front(dense_as(*operand, dtype));
       argument.dtype = dtype;
       argument.data = array.data();
       set_integers(argument, array.shape());

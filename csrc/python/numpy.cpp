@@ -3,6 +3,7 @@
 #include <pybind11/numpy.h>
 
 #include "core/error.h"
+#include "core/overlap.h"
 #include "python/gil.h"
 
 namespace opweave::python {
@@ -35,16 +36,20 @@ Tensor view_of(py::handle object, bool may_copy, bool holds_array) {
   auto array = py::reinterpret_borrow<py::array>(object);
   const char order = array.dtype().byteorder();
   if (order != '=' && order != '|' && !array.dtype().attr("isnative").cast<bool>()) {
-    if (!may_copy) fail(Error::Kind::value, "this byte order needs a copy, but copy=False");
+    if (!may_copy)
+      fail(Error::Kind::value, "this byte order needs a copy, which copy=False or `out` rules out");
     array = array.attr("astype")(array.dtype().attr("newbyteorder")("="));
   }
   const DType dtype = dtype_from(array.dtype());
+  Shape shape(array.shape(), array.shape() + array.ndim());
+  Strides strides(array.strides(), array.strides() + array.ndim());
+  if (array.size() > 0 && !extent_fits(shape, strides, 1))
+    fail(Error::Kind::value, "the strides overflow");
   Allocation memory{nullptr, static_cast<char*>(const_cast<void*>(array.data()))};
   if (holds_array || !array.is(object)) {
     memory.storage = foreign_storage([owner = array.inc_ref()] { owner.dec_ref(); });
   }
-  return Tensor(std::move(memory), Shape(array.shape(), array.shape() + array.ndim()),
-                Strides(array.strides(), array.strides() + array.ndim()), dtype, Device::cpu(),
+  return Tensor(std::move(memory), std::move(shape), std::move(strides), dtype, Device::cpu(),
                 array.writeable() ? Access::writable : Access::read_only);
 }
 

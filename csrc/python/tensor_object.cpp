@@ -63,7 +63,12 @@ PyObject* get_item(PyObject* self, PyObject* key) {
 }
 
 PyObject* get_row(PyObject* self, Py_ssize_t index) {
-  return guarded(nullptr, [&] { return wrap(indexed(unwrap(self), py::int_(index))); });
+  return guarded(nullptr, [&] {
+    const Tensor& tensor = unwrap(self);
+    // CPython has already added the length to a negative index.
+    const int64_t given = index < 0 && tensor.ndim() > 0 ? index - tensor.shape()[0] : index;
+    return wrap(indexed(tensor, py::int_(given)));
+  });
 }
 
 int set_item(PyObject* self, PyObject* key, PyObject* value) {

@@ -4,7 +4,8 @@
 
 #include "core/formula.h"
 #include "cpp/ops.h"
-#include "ops/sorting.h"
+#include "ops/sets.h"
+#include "ops/sort.h"
 
 namespace opweave {
 

@@ -721,8 +721,8 @@ def floor_divide(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = No
     """Divide `x1` by `x2` and round the exact quotient down.
 
     An integer divided by 0 gives 0, and the lowest one divided by -1 wraps. With an infinite
-    operand the result is `x1 / x2`, as the standard prefers to Python's NaN or -1. So it is for
-    a quotient too large for the dtype to hold every integer.
+    operand the result is `x1 / x2`, as the standard prefers to Python's NaN or -1. It is also
+    `x1 / x2` where that is too large for the dtype to hold every integer.
 
     >>> asarray([7, -7]) // 2
     Tensor([ 3, -4], dtype=int64)

@@ -34,7 +34,7 @@ def test_roll_matches_reference(dtype, target):
     checks.matches_reference(OPS["roll"], dtype, target)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_roll_gradient(target):
     checks.gradient_is_right(OPS["roll"], target)
 

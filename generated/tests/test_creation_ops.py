@@ -156,7 +156,7 @@ def test_tril_matches_reference(dtype, target):
     checks.matches_reference(OPS["tril"], dtype, target)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_tril_gradient(target):
     checks.gradient_is_right(OPS["tril"], target)
 

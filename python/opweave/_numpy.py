@@ -88,10 +88,12 @@ def apply_function(
     return kwargs["out"] if isinstance(kwargs.get("out"), Tensor) else result
 
 
-def _in_dtype(op: Callable[..., Tensor], inputs: tuple[Any, ...], dtype: Any) -> Tensor:
+def _in_dtype(op: Callable[..., Tensor], inputs: tuple[Any, ...], dtype: Any, **rest: Any) -> Any:
     """A ufunc's `dtype`, where it is that of the operands once cast, and of the result."""
     if dtype is None:
-        return op(*inputs)
+        return op(*inputs, **rest)
+    if rest:
+        raise TypeError(f"{op.__name__} cannot take `dtype` together with {', '.join(rest)}")
     if all(np.can_cast(x.dtype, dtype, "same_kind") for x in inputs if hasattr(x, "dtype")):
         result = op(*(x.astype(dtype, copy=False) if hasattr(x, "dtype") else x for x in inputs))
         if result.dtype == dtype:

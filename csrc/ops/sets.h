@@ -1,13 +1,12 @@
-// The native ops that sort, and those that work on sorted elements.
+// The native ops that work on sorted elements.
 #pragma once
 
 #include <array>
+
 #include "ops/parameters.h"
 
 namespace opweave::native {
 
-Tensor sort(const Tensor& x, Axis axis, bool descending, bool stable);
-Tensor argsort(const Tensor& x, Axis axis, bool descending, bool stable);
 Tensor searchsorted(const Operand& x1, const Operand& x2, std::string_view side,
                     const std::optional<Tensor>& sorter);
 Tensor isin(const Operand& x1, const Operand& x2, bool invert);
