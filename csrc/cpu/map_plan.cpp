@@ -1,5 +1,6 @@
 #include "cpu/map_plan.h"
 
+#include <bit>
 #include <cstdlib>
 
 namespace opweave::cpu {
@@ -12,6 +13,8 @@ constexpr int64_t kShortTileBytes = 2048;
 constexpr int64_t kLongRowBytes = 512;
 // Large enough that finding a panel costs nothing, and small enough to share out evenly.
 constexpr int64_t kPlainPanelBytes = 16 << 10;
+constexpr int64_t kMostPanelBytes = 128 << 10;
+constexpr int64_t kEnoughPanels = 64;
 
 const Tensor* tensor_in(const Job& job, int slot) {
   const int input = slot - job.input_slot(0);
@@ -70,12 +73,15 @@ MapPlan::MapPlan(const Job& job) : loops(elementwise_loops(job)) {
   // has the same one throughout.
   bool joins_rows = true;
   bool has_column = false;
+  bool needs_buffers = false;
   for (int slot = 0; slot < loops.slots; ++slot) {
     const Tensor* tensor = tensor_in(job, slot);
     const int64_t size = stored_itemsize(job, slot);
     const Steps steps{loops[1].strides[slot], loops[0].strides[slot]};
     streams[slot] = slot < first_input && is_worth_streaming(job, *tensor);
     layouts[slot] = {steps, steps.column == size};
+    needs_buffers |= !tensor || !is_usable_as(*tensor, kernel_dtype(job, slot)) ||
+                     steps.column != size || streams[slot];
     if (tensor == nullptr || row_bytes < kLongRowBytes) continue;
     turns[slot] = slot >= first_input && is_closer(loops[1], loops[0], slot);
     has_column |= steps.column == 0 && steps.row != 0;
@@ -84,11 +90,15 @@ MapPlan::MapPlan(const Job& job) : loops(elementwise_loops(job)) {
 
   tile = rows_within(loops, (streams.any() || has_column ? kShortTileBytes : kTileBytes) / widest);
   if (!joins_rows) tile.rows = 1;
-  panel = rows_within(loops, kPlainPanelBytes / widest);
+  const int64_t share = std::bit_floor<uint64_t>(job.outputs[0].size() / kEnoughPanels);
+  panel =
+      rows_within(loops, std::clamp(share, kPlainPanelBytes / widest, kMostPanelBytes / widest));
   if (turns.any()) {
     panel.rows = std::min(loops[1].length, kTurnedSide / widest);
     panel.columns =
         std::min(loops[0].length, std::max(kTurnedSide, kPlainPanelBytes / (panel.rows * widest)));
+  } else if (!needs_buffers && panel.rows == 1) {
+    tile = panel;
   }
 
   for (int slot = 0; slot < loops.slots; ++slot) {

@@ -10,8 +10,9 @@ namespace opweave::cpu {
 namespace {
 
 constexpr int64_t kTilesBytes = 40 << 10;  // All of a program's tiles: about the L1 cache.
-constexpr int64_t kManyTilesBytes = 128
-                                    << 10;  // With several passes, fewer calls repay the L2 cache.
+// With several passes, fewer calls repay the L2 cache, up to a tile of this many elements.
+constexpr int64_t kManyTilesBytes = 128 << 10;
+constexpr int64_t kManyTilesElements = 3072;
 constexpr int64_t kInPlaceBytes = 128 << 10;  // A tile that is only read, and needs no buffer.
 constexpr int64_t kKeptBytes = 1 << 20;       // What a group keeps between passes.
 constexpr int64_t kAheadBytes = 128 << 10;    // The most of an input that is fetched ahead.
@@ -26,6 +27,7 @@ struct Survey {
   int element_passes = 0;
   int maps = 0;  // Over elements, and without repeats.
   bool only_folds = true;
+  bool searches = false;  // For the position of an extreme, which takes a second reading.
   int64_t widest = 1;
   int64_t widest_input = 0;  // Before it is converted.
   int64_t bytes_per_element = 0;
@@ -41,6 +43,7 @@ Survey survey_of(const RowPlan& plan) {
     ++survey.element_passes;
     for (const Step& step : pass.steps) {
       survey.only_folds &= step.action == Action::fold;
+      survey.searches |= step.reduction == Reduction::argmax || step.reduction == Reduction::argmin;
       survey.maps += step.action == Action::map && !step.is_repeat;
       for (int i = step.action == Action::gather; i < step.input_count; ++i) {
         const int input = step.inputs[i];
@@ -115,8 +118,10 @@ void choose_tiles(RowPlan& plan, const Survey& survey) {
     in_place = in_place && (!survey.has_tile[i] || lines_are_usable(job, i, lines[0]));
   }
   // A fold of an operand that is staged has one tile, which must leave room for its source.
-  const int64_t buffered = (survey.element_passes > 1 ? kManyTilesBytes : kTilesBytes) /
-                           std::max(survey.bytes_per_element, widest + survey.widest_input);
+  const int64_t each = std::max(survey.bytes_per_element, widest + survey.widest_input);
+  const int64_t buffered = survey.element_passes > 1
+                               ? std::min(kManyTilesBytes / each, kManyTilesElements)
+                               : kTilesBytes / each;
   const int64_t capacity =
       in_place ? kInPlaceBytes / widest : std::max(rounded_down(buffered, 256), kFewestElements);
 
@@ -164,7 +169,8 @@ int64_t choose_segment(const RowPlan& plan) {
 }
 
 void choose_threads(RowPlan& plan, const Survey& survey) {
-  const double per_element = std::max(survey.bytes_per_element, survey.widest_input);
+  const double per_element =
+      std::max(survey.bytes_per_element, survey.widest_input) * (survey.searches ? 2 : 1);
   plan.bytes = plan.row_count * (plan.row_length * per_element + 8);
   plan.threads = threads_for(plan.bytes);
   plan.segment = choose_segment(plan);

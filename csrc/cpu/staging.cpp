@@ -73,8 +73,11 @@ void TileReader::stage(char* data, int64_t rows, int64_t columns) {
   staged_ = data;
   staged_size_ = rows * columns;
   char* run = is_run_ ? data : convert_ ? scratch_ : buffer_;
-  if (!is_run_)
+  if (rows == 1 && steps_.column == 0) {
+    movers().repeat(run, data, itemsize_, columns);
+  } else if (!is_run_) {
     copy_block(run, {columns * itemsize_, itemsize_}, data, steps_, rows, columns, itemsize_);
+  }
   if (convert_) convert_run(convert_, buffer_, run, rows * columns);
 }
 
