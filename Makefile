@@ -3,7 +3,8 @@ VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 PY := $(VENV)/bin/python
 SETTINGS := --config-settings build-dir=build/cmake --config-settings cmake.define.OPWEAVE_TESTS=ON
-UNSANITIZED = generator standin test_build.py test_manual.py test_vectorisation.py
+UNSANITIZED = generator standin test_build.py test_manual.py test_vectorisation.py \
+  device/test_nvidia_tools.py device/test_planted_faults.py
 CPP_FILES = $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cc' -o -name '*.cu*')
 
 .PHONY: run test pack-test generate build fresh lint format docs docs-test clean
@@ -24,8 +25,8 @@ pack-test: $(VENV)/dev.stamp build
 	$(PY) -m pip wheel --quiet --no-build-isolation --no-deps --wheel-dir build/wheel . $(SETTINGS)
 	OMP_WAIT_POLICY=passive tests/packs/against_wheel.sh $(CURDIR)/$(PY) build/wheel/*.whl
 
-# Left out: tests of builds and of other libraries, which run little of opweave's C++, and those
-# that count memory, which the sanitizers hold on to.
+# Left out: tests of the generator, of compilers and of the stand-in, which run little of opweave's
+# C++, and those that limit memory, of which the sanitizers need more.
 sanitize: $(VENV)/dev.stamp
 	rm -rf build/sanitize/wheel
 	$(PY) -m pip wheel --quiet --no-build-isolation --no-deps --wheel-dir build/sanitize/wheel . \

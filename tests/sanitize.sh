@@ -14,7 +14,8 @@ compiler=$(command -v c++)
 printf '#!/bin/sh\nunset LD_PRELOAD\nexec %s "$@"\n' "$compiler" >"$work/venv/bin/c++"
 chmod +x "$work/venv/bin/c++"
 
-# Python is not instrumented, so the runtimes must come first. It frees little at exit.
+# Python is not instrumented, so the runtimes must come first. It frees little at exit. A report
+# ends the process, so pytest must not be holding it.
 LD_PRELOAD="$($compiler -print-file-name=libasan.so) $($compiler -print-file-name=libstdc++.so)" \
   ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
-  PYTHONMALLOC=malloc python -m pytest "$@"
+  PYTHONMALLOC=malloc python -m pytest --capture=sys "$@"

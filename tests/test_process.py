@@ -139,6 +139,7 @@ def test_a_fork_while_another_thread_computes():
     assert output_of(code, OMP_NUM_THREADS="2").split() == ["0"] * 10
 
 
+@pytest.mark.counts_memory
 @pytest.mark.parametrize("cap", [0, 16])
 def test_ever_larger_tensors_leave_no_more_than_the_cap_behind(cap):
     code = """
@@ -204,6 +205,7 @@ def test_python_threads_compute_side_by_side():
                 assert_same(result, np.full(500, 900.0 * n))
 
 
+@pytest.mark.counts_memory
 def test_ops_run_on_a_small_thread_stack():
     code = """
         import threading, opweave as ow

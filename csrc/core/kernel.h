@@ -68,6 +68,7 @@ struct Output {
 struct Kernel {
   const char* name;  // Of its CUDA twin.
   DType dtype;       // The promoted dtype that it serves.
+  bool is_costly;    // Arithmetic limits its `map`, and not memory. Only a hint.
   int output_count;
   Output outputs[kMaxOutputs];
   DType loads[kMaxOperands];

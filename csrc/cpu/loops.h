@@ -170,6 +170,7 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
   static consteval Kernel kernel(const char* name, DType dtype, const DType* results) {
     return {name,
             dtype,
+            HasLongChain<Formula>,
             sizeof...(Results),
             {{results[R], dtype_of<Results>(), false}...},
             {dtype_of<Inputs>()...},
@@ -261,7 +262,8 @@ consteval Kernel map_kernel(const char* name, DType dtype, std::initializer_list
 
 template <class Tables>
 consteval Kernel row_kernel(const char* name, DType dtype, std::initializer_list<DType> results) {
-  Kernel kernel{name, dtype, static_cast<int>(results.size()), {}, {}, nullptr, &kProgram<Tables>};
+  const int count = results.size();
+  Kernel kernel{name, dtype, false, count, {}, {}, nullptr, &kProgram<Tables>};
   for (int i = 0; i < Tables::kOperands; ++i) kernel.loads[i] = Tables::kVariables[i].dtype;
   for (const Step& step : Tables::kSteps) {
     if (step.action != Action::store) continue;

@@ -70,6 +70,13 @@ bool only_copies(const Job& job) {
   return job.op == nullptr && job.inputs[0].tensor->dtype() == dtype && dtype != DType::bool_;
 }
 
+// Into the L2 cache. The bytes may lie past the tensor's end, so their address is only a number.
+void prefetch(const char* data, int64_t distance, int64_t bytes) {
+  const uintptr_t first = reinterpret_cast<uintptr_t>(data) + distance;
+  for (int64_t offset = 0; offset < bytes; offset += kCacheLine)
+    __builtin_prefetch(reinterpret_cast<const void*>(first + offset), 0, 2);
+}
+
 // One thread's way through its panels.
 class MapWorker {
  public:
@@ -90,7 +97,7 @@ class MapWorker {
 
   void run(const Panel& panel) {
     for (int i = 0; i < output_count_; ++i) corners_[i] = job_.outputs[i].data() + panel.offsets[i];
-    for (int i = 0; i < input_count_; ++i) corners_[job_.input_slot(i)] = fetch(panel, i);
+    for (int i = 0; i < input_count_; ++i) corners_[job_.input_slot(i)] = corner_of(panel, i);
     if (only_copies_ && !plan_.streams[0]) {
       return copy_block(corners_[0], plan_.layouts[0].steps, corners_[1], plan_.layouts[1].steps,
                         panel.rows, panel.columns, itemsize(job_.outputs[0].dtype()));
@@ -106,7 +113,7 @@ class MapWorker {
 
  private:
   // Where an input's part of the panel begins.
-  char* fetch(const Panel& panel, int index) {
+  char* corner_of(const Panel& panel, int index) {
     const auto& [tensor, constant] = job_.inputs[index];
     if (tensor == nullptr) return const_cast<char*>(reinterpret_cast<const char*>(&constant));
     const int slot = job_.input_slot(index);
@@ -128,6 +135,10 @@ class MapWorker {
     };
     if (only_copies_) return writers_[0].write(tile_of(0), readers_[0].read(tile_of(1)));
 
+    for (int slot = output_count_; plan_.fetches.any() && slot < plan_.loops.slots; ++slot) {
+      if (!plan_.fetches[slot]) continue;
+      prefetch(tile_of(slot).data, kFetchDistance, size.columns * plan_.layouts[slot].steps.column);
+    }
     const void* inputs[kMaxOperands];
     void* outputs[kMaxOutputs];
     for (int i = 0; i < input_count_; ++i) inputs[i] = readers_[i].read(tile_of(output_count_ + i));

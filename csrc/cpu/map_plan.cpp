@@ -9,6 +9,12 @@ namespace {
 // Short enough that reading the next tile overlaps with writing the last, and that a column's
 // value is repeated over only a part of a long row.
 constexpr int64_t kShortTileBytes = 2048;
+// An input this large comes from memory, not from a cache.
+constexpr int64_t kFetchedBytes = 2 * kStreamingBytes;
+// A tile's fetches must fit the core's queue of misses, or it would wait for them.
+constexpr int64_t kBurstBytes = 2048;
+// A costly kernel takes at least as long as going through this many times its bytes.
+constexpr double kCostlyWeight = 3;
 // From here on, a kernel's call for each row costs less than a copy that joins the rows.
 constexpr int64_t kLongRowBytes = 512;
 // Large enough that finding a panel costs nothing, and small enough to share out evenly.
@@ -54,6 +60,22 @@ bool is_worth_streaming(const Job& job, const Tensor& output) {
          std::ranges::none_of(job.inputs, is_output);
 }
 
+// A processor keeps ahead of one input that a kernel reads in place, but not of several, nor
+// between the steps of a conversion.
+std::bitset<kSlots> inputs_to_fetch(const Job& job, const Loops& loops) {
+  std::bitset<kSlots> large;
+  int reads = 0;
+  for (int slot = job.input_slot(0); slot < loops.slots; ++slot) {
+    const Tensor* tensor = tensor_in(job, slot);
+    if (tensor == nullptr) continue;
+    const int64_t size = itemsize(tensor->dtype());
+    reads += tensor->dtype() == kernel_dtype(job, slot) ? 1 : 2;
+    large[slot] = loops[0].strides[slot] == size && loops[0].length * size >= kFetchDistance &&
+                  tensor->size() * size >= kFetchedBytes;
+  }
+  return reads > 1 ? large : 0;
+}
+
 // As many whole rows as hold at most `capacity` elements, or else a part of one.
 BlockSize rows_within(const Loops& loops, int64_t capacity) {
   if (loops[0].length >= capacity) return {1, capacity};
@@ -67,6 +89,7 @@ MapPlan::MapPlan(const Job& job) : loops(elementwise_loops(job)) {
   const int64_t row_bytes = loops[0].length * widest;
   const int first_input = job.input_slot(0);
   bytes = static_cast<double>(job.outputs[0].size()) * widest * loops.slots;
+  if (job.kernel.is_costly) bytes *= kCostlyWeight;
   if (row_bytes >= kCacheLine) bring_in_transposed_dimension(loops, first_input);
 
   // A long row gets a kernel's call to itself, unless every tensor has its rows in sequence or
@@ -90,6 +113,15 @@ MapPlan::MapPlan(const Job& job) : loops(elementwise_loops(job)) {
 
   tile = rows_within(loops, (streams.any() || has_column ? kShortTileBytes : kTileBytes) / widest);
   if (!joins_rows) tile.rows = 1;
+  if (bytes >= kFetchedBytes && turns.none() && !job.kernel.is_costly)
+    fetches = inputs_to_fetch(job, loops);
+  if (fetches.any()) {
+    uint64_t each = 0;
+    for (int slot = first_input; slot < loops.slots; ++slot)
+      each += fetches[slot] * stored_itemsize(job, slot);
+    const int64_t burst = std::max<int64_t>(std::bit_floor(kBurstBytes / each), 128);
+    tile = {1, std::min(tile.columns, burst)};
+  }
   const int64_t share = std::bit_floor<uint64_t>(job.outputs[0].size() / kEnoughPanels);
   panel =
       rows_within(loops, std::clamp(share, kPlainPanelBytes / widest, kMostPanelBytes / widest));
@@ -97,7 +129,7 @@ MapPlan::MapPlan(const Job& job) : loops(elementwise_loops(job)) {
     panel.rows = std::min(loops[1].length, kTurnedSide / widest);
     panel.columns =
         std::min(loops[0].length, std::max(kTurnedSide, kPlainPanelBytes / (panel.rows * widest)));
-  } else if (!needs_buffers && panel.rows == 1) {
+  } else if (!needs_buffers && fetches.none() && panel.rows == 1) {
     tile = panel;
   }
 

@@ -21,7 +21,8 @@ const Movers& movers() {
 }
 
 Kernel conversion_kernel(DType from, DType to) {
-  return {nullptr, from, 1, {{to, to, false}}, {from}, movers().conversion(from, to), nullptr};
+  MapFunction* const conversion = movers().conversion(from, to);
+  return {nullptr, from, false, 1, {{to, to, false}}, {from}, conversion, nullptr};
 }
 
 void copy_block(char* to, Steps to_steps, const char* from, Steps from_steps, int64_t rows,

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <cstring>
+
 #include "python/casters.h"
 #include "python/runner.h"
 
@@ -16,14 +18,21 @@ constexpr const char* kTypeNames[] = {"operand", "fixed", "per_row", "tensor", "
                                       "device",  "axis",  "axes",    "object"};
 
 // A library is never closed, so its ops outlive its module.
-const abi::Table& table_of(const std::string& path) {
+const void* table_in(const std::string& path) {
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* function = library ? dlsym(library, "opweave_pack") : nullptr;
   if (function == nullptr) {
     PyErr_SetObject(PyExc_OSError, own(PyUnicode_DecodeFSDefault(dlerror())).ptr());
     throw py::error_already_set();
   }
-  return *reinterpret_cast<decltype(&opweave_pack)>(function)();
+  return reinterpret_cast<decltype(&opweave_pack)>(function)();
+}
+
+// Nothing else is known of another version's table, not even its alignment.
+auto version_of(const void* table) {
+  decltype(abi::Table::version) version;
+  std::memcpy(&version, table, sizeof version);
+  return version;
 }
 
 py::tuple parameters_of(const abi::Op& op) {
@@ -54,8 +63,9 @@ void describe_kernels(std::span<const Kernel> kernels, py::dict& description) {
 
 // The fields of each op's Operation. `body_for` takes an op's name.
 py::list open_library(const std::string& path, const std::string& sources, py::function body_for) {
-  const abi::Table& table = table_of(path);
-  if (table.version != abi::kVersion) throw py::value_error("the ABI version differs");
+  const void* found = table_in(path);
+  if (version_of(found) != abi::kVersion) throw py::value_error("the ABI version differs");
+  const auto& table = *static_cast<const abi::Table*>(found);
   py::list descriptions;
   for (const abi::Op& op : std::span(table.ops, table.op_count)) {
     py::dict description(
@@ -88,7 +98,7 @@ py::object promoted(const py::tuple& objects) {
 
 void bind_packs(py::module_& module) {
   module.attr("_ABI_VERSION") = abi::kVersion;
-  module.def("_library_version", [](const std::string& path) { return table_of(path).version; });
+  module.def("_library_version", [](const std::string& path) { return version_of(table_in(path)); });
   module.def("_open_library", open_library);
   module.def("_result_type", promoted);
 }

@@ -85,6 +85,7 @@ AT(Output, per_row, 2);
 static_assert(sizeof(Kernel) == 72);
 AT(Kernel, name, 0);
 AT(Kernel, dtype, 8);
+AT(Kernel, is_costly, 9);  // False in a pack that has only padding here.
 AT(Kernel, output_count, 12);
 AT(Kernel, outputs, 16);
 AT(Kernel, loads, 40);

@@ -17,6 +17,7 @@ from opweave._operation import Operation
 from opweave._packs.project import INCLUDE
 from opweave._steps import Steps
 from opweave.codegen.render import ABI_VERSION
+from runtime_support import COMPILER
 
 SPEC = """\
 version: 1
@@ -158,7 +159,7 @@ def test_a_pack_of_another_abi_version_says_what_to_do(monkeypatch):
         import tiny
 
     Path("old.cpp").write_text('extern "C" const int* opweave_pack() { static int v; return &v; }')
-    subprocess.run(["c++", "-shared", "-fPIC", "old.cpp", "-o", library], check=True)
+    subprocess.run([*COMPILER, "-shared", "-fPIC", "old.cpp", "-o", library], check=True)
     with pytest.raises(ImportError, match=r"version 0, .* build it again"):
         import tiny  # noqa: F401
 
@@ -166,7 +167,7 @@ def test_a_pack_of_another_abi_version_says_what_to_do(monkeypatch):
 def test_the_abi_is_as_it_was_released():
     assert ABI_VERSION == _core._ABI_VERSION == 1
     layout = Path(__file__).parent / "abi_layout.cpp"
-    subprocess.run(["c++", "-std=c++20", "-fsyntax-only", f"-I{INCLUDE}", layout], check=True)
+    subprocess.run([*COMPILER, "-std=c++20", "-fsyntax-only", f"-I{INCLUDE}", layout], check=True)
 
 
 def test_the_python_that_built_packs_call_is_as_it_was_released():
