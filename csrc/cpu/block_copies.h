@@ -11,6 +11,17 @@
 namespace opweave::cpu {
 namespace {
 
+// For more than a cache line. From 2 KiB on, the C library uses `rep movsb`, which some processors
+// run at a fifth of this speed between certain addresses in the cache.
+void copy_run(char* to, const char* from, int64_t bytes) {
+  if (bytes < 2 << 10 || bytes > 32 << 10) return void(__builtin_memmove(to, from, bytes));
+  for (int64_t i = 0; i + kCacheLine < bytes; i += kCacheLine) {
+    __builtin_memcpy(to + i, from + i, kCacheLine);
+    asm("" : "+r"(i));  // Or the loop would become that call again.
+  }
+  __builtin_memcpy(to + bytes - kCacheLine, from + bytes - kCacheLine, kCacheLine);
+}
+
 // T is any type of the elements' size. Nothing need be aligned.
 template <class T>
 class BlockCopy {
@@ -96,9 +107,7 @@ class BlockCopy {
   template <int64_t width = kSize>
   void copy_rows() const {
     if constexpr (width > 32) {
-      by_rows([](char* to, const char* from, int64_t count) {
-        __builtin_memmove(to, from, count * kSize);
-      });
+      by_rows([](char* to, const char* from, int64_t count) { copy_run(to, from, count * kSize); });
     } else if (columns_ * kSize > 2 * width) {
       copy_rows<2 * width>();
     } else if (columns_ > 0) {

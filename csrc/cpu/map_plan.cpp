@@ -11,7 +11,8 @@ namespace {
 constexpr int64_t kShortTileBytes = 2048;
 // An input this large comes from memory, not from a cache.
 constexpr int64_t kFetchedBytes = 2 * kStreamingBytes;
-// A tile's fetches must fit the core's queue of misses, or it would wait for them.
+// A tile's fetches must fit the core's queue of misses, or it would wait for them. A costly
+// kernel gains more from longer runs, and gets twice this.
 constexpr int64_t kBurstBytes = 2048;
 // A costly kernel takes at least as long as going through this many times its bytes.
 constexpr double kCostlyWeight = 3;
@@ -113,14 +114,13 @@ MapPlan::MapPlan(const Job& job) : loops(elementwise_loops(job)) {
 
   tile = rows_within(loops, (streams.any() || has_column ? kShortTileBytes : kTileBytes) / widest);
   if (!joins_rows) tile.rows = 1;
-  if (bytes >= kFetchedBytes && turns.none() && !job.kernel.is_costly)
-    fetches = inputs_to_fetch(job, loops);
+  if (bytes >= kFetchedBytes && turns.none()) fetches = inputs_to_fetch(job, loops);
   if (fetches.any()) {
     uint64_t each = 0;
     for (int slot = first_input; slot < loops.slots; ++slot)
       each += fetches[slot] * stored_itemsize(job, slot);
-    const int64_t burst = std::max<int64_t>(std::bit_floor(kBurstBytes / each), 128);
-    tile = {1, std::min(tile.columns, burst)};
+    const int64_t burst = job.kernel.is_costly ? 2 * kBurstBytes : kBurstBytes;
+    tile = {1, std::min(tile.columns, std::max<int64_t>(std::bit_floor(burst / each), 128))};
   }
   const int64_t share = std::bit_floor<uint64_t>(job.outputs[0].size() / kEnoughPanels);
   panel =

@@ -10,9 +10,8 @@ namespace opweave::cpu {
 namespace {
 
 constexpr int64_t kTilesBytes = 40 << 10;  // All of a program's tiles: about the L1 cache.
-// With several passes, fewer calls repay the L2 cache, up to a tile of this many elements.
+// With several passes, fewer calls repay the L2 cache.
 constexpr int64_t kManyTilesBytes = 128 << 10;
-constexpr int64_t kManyTilesElements = 3072;
 constexpr int64_t kInPlaceBytes = 128 << 10;  // A tile that is only read, and needs no buffer.
 constexpr int64_t kKeptBytes = 1 << 20;       // What a group keeps between passes.
 constexpr int64_t kAheadBytes = 128 << 10;    // The most of an input that is fetched ahead.
@@ -119,9 +118,7 @@ void choose_tiles(RowPlan& plan, const Survey& survey) {
   }
   // A fold of an operand that is staged has one tile, which must leave room for its source.
   const int64_t each = std::max(survey.bytes_per_element, widest + survey.widest_input);
-  const int64_t buffered = survey.element_passes > 1
-                               ? std::min(kManyTilesBytes / each, kManyTilesElements)
-                               : kTilesBytes / each;
+  const int64_t buffered = (survey.element_passes > 1 ? kManyTilesBytes : kTilesBytes) / each;
   const int64_t capacity =
       in_place ? kInPlaceBytes / widest : std::max(rounded_down(buffered, 256), kFewestElements);
 
@@ -193,18 +190,17 @@ void choose_threads(RowPlan& plan, const Survey& survey) {
   if (plan.shares_rows) plan.threads = busy_together;
 }
 
-// With several large inputs, memory is the limit whenever they are fetched.
+// Of several large inputs, the last.
 void choose_lookahead(RowPlan& plan, const Survey& survey) {
   plan.fetched_input = -1;
   if (plan.bytes < kStreamingBytes || plan.orientation != Orientation::along) return;
   if (survey.element_passes < 2 || survey.maps == 0) return;
-  int large_inputs = 0;
   for (size_t i = 0; i < plan.job.inputs.size(); ++i) {
     const Tensor* tensor = plan.job.inputs[i].tensor;
     if (!tensor || tensor->size() * itemsize(tensor->dtype()) < kStreamingBytes) continue;
     const int64_t size = itemsize(tensor->dtype());
-    const bool fits = plan.groups.size() * plan.row_length * size <= kAheadBytes;
-    plan.fetched_input = ++large_inputs == 1 && fits ? i : -1;
+    if (plan.groups.size() * plan.row_length * size > kAheadBytes) continue;
+    plan.fetched_input = i;
     plan.fetched_share = divide_up(Lookahead::kElements * size, survey.maps * 64) * 64;
   }
 }

@@ -98,7 +98,8 @@ py::object promoted(const py::tuple& objects) {
 
 void bind_packs(py::module_& module) {
   module.attr("_ABI_VERSION") = abi::kVersion;
-  module.def("_library_version", [](const std::string& path) { return version_of(table_in(path)); });
+  module.def("_library_version",
+             [](const std::string& path) { return version_of(table_in(path)); });
   module.def("_open_library", open_library);
   module.def("_result_type", promoted);
 }
