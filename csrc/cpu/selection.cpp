@@ -41,10 +41,10 @@ struct Line {
 template <class Visit>
 void for_each_block(const Loops& loops, Interval steps, const Visit& visit) {
   int64_t coordinates[kMaxDimensions];
-  int64_t offsets[kSlotCount] = {};
+  int64_t offsets[SelectionWalk::kSlotCount] = {};
   const auto move = [&](int loop, int64_t distance) {
     coordinates[loop] += distance;
-    for (int slot = 0; slot < kSlotCount; ++slot)
+    for (int slot = 0; slot < SelectionWalk::kSlotCount; ++slot)
       offsets[slot] += distance * loops[loop].strides[slot];
   };
   int64_t rest = steps.begin;
