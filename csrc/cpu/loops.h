@@ -201,7 +201,7 @@ constexpr RowProgram kProgram = program_of<Tables>();
 
 using Numbers = std::initializer_list<uint8_t>;
 
-consteval Step step(Action action, Numbers inputs = {}, Numbers outputs = {},
+constexpr Step step(Action action, Numbers inputs = {}, Numbers outputs = {},
                     Reduction reduction = {}) {
   Step made{};
   made.action = action;
@@ -214,41 +214,42 @@ consteval Step step(Action action, Numbers inputs = {}, Numbers outputs = {},
 }  // namespace
 
 // A row program's variables and steps. core/kernel.h says what each does.
+// They are not consteval, as Clang 14 mishandles such calls in templates.
 
 template <class T>
 constexpr Variable per_element{dtype_of<T>(), false};
 template <class T>
 constexpr Variable per_row{dtype_of<T>(), true};
 
-consteval Step over_rows() { return step(Action::over_rows); }
-consteval Step over_elements() { return step(Action::over_elements); }
+constexpr Step over_rows() { return step(Action::over_rows); }
+constexpr Step over_elements() { return step(Action::over_elements); }
 
 template <class Formula>
-consteval Step map(Numbers inputs, Numbers outputs) {
+constexpr Step map(Numbers inputs, Numbers outputs) {
   Step made = step(Action::map, inputs, outputs);
   made.map = Loop<Formula>::run;
   return made;
 }
 
-consteval Step fold(Reduction reduction, uint8_t input, uint8_t output) {
+constexpr Step fold(Reduction reduction, uint8_t input, uint8_t output) {
   return step(Action::fold, {input}, {output}, reduction);
 }
 
-consteval Step scan(Reduction reduction, uint8_t input, uint8_t output) {
+constexpr Step scan(Reduction reduction, uint8_t input, uint8_t output) {
   return step(Action::scan, {input}, {output}, reduction);
 }
 
-consteval Step index(uint8_t output) { return step(Action::index, {}, {output}); }
+constexpr Step index(uint8_t output) { return step(Action::index, {}, {output}); }
 
-consteval Step gather(uint8_t operand, uint8_t position, uint8_t output) {
+constexpr Step gather(uint8_t operand, uint8_t position, uint8_t output) {
   return step(Action::gather, {operand, position}, {output});
 }
 
-consteval Step store(uint8_t input, uint8_t output_number) {
+constexpr Step store(uint8_t input, uint8_t output_number) {
   return step(Action::store, {input}, {output_number});
 }
 
-consteval Step again(Step earlier) {
+constexpr Step again(Step earlier) {
   earlier.is_repeat = true;
   return earlier;
 }
