@@ -10,7 +10,7 @@ import pytest
 from checkout_copy import ROOT, contents
 from spec_problems import problems_of
 
-from opweave.codegen import command, limits, spec
+from opweave.codegen import command, limits, linker
 from opweave.codegen.render import render
 from opweave.codegen.spec import load_spec
 
@@ -142,7 +142,7 @@ PAST_A_LIMIT = {
 def test_a_spec_past_a_limit_is_refused_before_any_kernel_is_built(name, monkeypatch):
     make, cause = PAST_A_LIMIT[name]
     if name != "name":
-        monkeypatch.delattr(spec, "build_kernels")
+        monkeypatch.delattr(linker, "build_kernels")
     assert cause in refusal(make()).cause
 
 
