@@ -95,3 +95,13 @@ def test_a_fixed_exponent_gives_the_same_bits_as_one_among_others(dtype, exponen
     assert_same(A(mixed[1::2]), x)
     # Only the last exponent differs.
     assert_same((A(x) ** A(np.array([exponent] * 299 + [1], dtype)))[-1], x[-1])
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "int64"])
+def test_inputs_that_are_fetched_ahead(dtype):
+    shape = (2**25 // np.dtype(dtype).itemsize // 4099 + 1, 4099)
+    values = np.resize(np.arange(1, 998).astype(dtype), shape)
+    x = ow.asarray(values)
+    assert_same(x + x[::-1], values + values[::-1])
+    assert_same(x - x[0], values - values[0])
+    assert_same(x / x[:, :1], values / values[:, :1])
