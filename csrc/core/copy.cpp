@@ -47,7 +47,8 @@ Tensor dense(const Tensor& source) {
 Tensor to_device(const Tensor& source, Device device) {
   if (source.device() == device) return source;
   Tensor result(source.shape(), source.dtype(), device);
-  cuda::transfer(result, dense(source));
+  // A transfer needs no alignment, for which `dense` would copy.
+  cuda::transfer(result, source.is_contiguous() ? source : contiguous_copy(source));
   return result;
 }
 

@@ -12,7 +12,7 @@ namespace opweave::cpu {
 namespace {
 
 // For more than a cache line. From 2 KiB on, the C library uses `rep movsb`, which some processors
-// run at a fifth of this speed between certain addresses in the cache.
+// run far more slowly between certain addresses in the cache.
 void copy_run(char* to, const char* from, int64_t bytes) {
   if (bytes < 2 << 10 || bytes > 32 << 10) return void(__builtin_memmove(to, from, bytes));
   for (int64_t i = 0; i + kCacheLine < bytes; i += kCacheLine) {

@@ -6,7 +6,6 @@ import textwrap
 import pytest
 from spec_problems import problems_of
 
-from opweave.codegen.problems import SpecError
 from opweave.codegen.spec import load_spec
 
 HEADER = """\
@@ -328,5 +327,4 @@ def test_one_run_reports_every_mistake_once():
 def test_an_op_cannot_have_the_name_of_a_gradient_kernel():
     entry = "{signature: (x), dtypes: floats, formula: x * x, doc: Text.}"
     spec = f"version: 1\npackage: my_ops\nops:\n  f: {entry}\n  f_Gradient: {entry}\n"
-    with pytest.raises(SpecError, match="f_Gradient"):
-        load_spec(spec.encode())
+    assert any("f_Gradient" in problem.cause for problem in problems_of(spec))
