@@ -165,6 +165,15 @@ int64_t choose_segment(const RowPlan& plan) {
   return std::bit_ceil<uint64_t>(divide_up(blocks, (splits_evenly ? 1 : 16) * plan.threads));
 }
 
+// Narrows the groups until each thread has as many as the others. No row's bits depend on that.
+void even_out_groups(RowPlan& plan) {
+  if (plan.groups.period() != plan.row_count || plan.groups.count() < plan.threads) return;
+  const int64_t count = divide_up(plan.groups.count(), plan.threads) * plan.threads;
+  const int64_t step = plan.orientation == Orientation::along ? 1 : kShortRun;
+  const int64_t width = divide_up(divide_up(plan.row_count, count), step) * step;
+  if (width < plan.groups.size()) plan.groups = {plan.row_count, plan.row_count, width};
+}
+
 void choose_threads(RowPlan& plan, const Survey& survey) {
   const double per_element =
       std::max(survey.bytes_per_element, survey.widest_input) * (survey.searches ? 2 : 1);
@@ -181,6 +190,8 @@ void choose_threads(RowPlan& plan, const Survey& survey) {
     const int64_t width = std::max(share, kNarrowestBytes / survey.widest);
     if (width < plan.groups.size()) plan.groups = {plan.row_count, plan.groups.period(), width};
   }
+
+  even_out_groups(plan);
 
   const int64_t groups = plan.groups.count();
   const double busy_apart = static_cast<double>(groups) / divide_up(groups, plan.threads);
