@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from .dtypes import BOOL, DType
-from .graph import ROW_ACTIONS, Action, Node, walk
+from .dtypes import BOOL, SETS, DType
+from .graph import ROW_ACTIONS, Action, Level, Node, walk
 from .lowering import Lowered
 from .names import Namer
 from .primitives import PRIMITIVES
@@ -41,6 +41,7 @@ class Functor:
     has_rare_inputs: bool
     has_long_chain: bool  # Its speed depends on the latency of its operations.
     gains_from_constant: bool  # It is quicker where the second of its two operands is fixed.
+    uniform_inputs: tuple[int, ...]  # Per-row ones that a loop along a row can hold in registers.
 
 
 def write_kernel_functor(kernel: Lowered, spell: Spell) -> Functor:
@@ -81,6 +82,7 @@ def write_functor(
         has_long_chain=any(is_costly(node) for node in nodes if node not in given),
         gains_from_constant=len(given) == 2
         and any(_gains_from_fixing(node, list(given)[1]) for node in nodes if node not in given),
+        uniform_inputs=() if has_rare_inputs else _uniform_inputs(given, nodes),
     )
 
 
@@ -138,6 +140,26 @@ def is_costly(node: Node) -> bool:
 def _gains_from_fixing(node: Node, operand: Node) -> bool:
     helped = PRIMITIVES[node.label].constant_helps if node.action is Action.APPLY else ()
     return node.dtype in helped and node.inputs[-1] is operand
+
+
+def _uniform_inputs(given: Mapping[Node, str], nodes: Sequence[Node]) -> tuple[int, ...]:
+    if all(node.level < Level.ELEMENT for node in given):
+        return ()
+    tested = {
+        source for n in nodes if n not in given and not _takes_fixed(n) for source in n.inputs
+    }
+    return tuple(
+        number
+        for number, node in enumerate(given)
+        if node.level == Level.ROW and node.dtype in SETS["real"] and node not in tested
+    )
+
+
+def _takes_fixed(node: Node) -> bool:
+    """A comparison of signed with unsigned tests one operand's sign."""
+    if node.action is not Action.APPLY or not PRIMITIVES[node.label].takes_fixed:
+        return False
+    return len({source.dtype for source in node.inputs[-2:]}) == 1
 
 
 def takes_path(node: Node) -> bool:

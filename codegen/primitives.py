@@ -30,6 +30,8 @@ class Primitive:
     path_for: tuple[DType, ...] = ()  # These have rare, slow inputs. See csrc/math/paths.h.
     constant_helps: tuple[DType, ...] = ()  # These are quicker if the last operand is fixed.
     keeps_half: bool = False  # It works at a half dtype's own precision.
+    # It tests no real operand by itself. GCC leaves a loop scalar that tests a fixed value.
+    takes_fixed: bool = False
 
 
 def _approximated(parameters: str, meaning: str, *, path_for: tuple[DType, ...] = ()) -> Primitive:
@@ -37,10 +39,10 @@ def _approximated(parameters: str, meaning: str, *, path_for: tuple[DType, ...] 
 
 
 PRIMITIVES = {
-    "add": Primitive("x, y", _NUMERIC, "`x + y`"),
-    "subtract": Primitive("x, y", _NUMERIC, "`x - y`"),
-    "multiply": Primitive("x, y", _NUMERIC, "`x * y`"),
-    "divide": Primitive("x, y", FLOATS + COMPLEX, "`x / y`", is_costly=True),
+    "add": Primitive("x, y", _NUMERIC, "`x + y`", takes_fixed=True),
+    "subtract": Primitive("x, y", _NUMERIC, "`x - y`", takes_fixed=True),
+    "multiply": Primitive("x, y", _NUMERIC, "`x * y`", takes_fixed=True),
+    "divide": Primitive("x, y", FLOATS + COMPLEX, "`x / y`", is_costly=True, takes_fixed=True),
     "negative": Primitive("x", _NUMERIC, "`-x`"),
     "positive": Primitive("x", _NUMERIC, "`+x`"),
     "floor_divide": Primitive(
@@ -52,17 +54,19 @@ PRIMITIVES = {
     "pow": Primitive(
         "x, y", _REAL, "`x ** y`", is_costly=True, path_for=_INTEGERS, constant_helps=_REAL
     ),
-    "less": Primitive("x, y", _ORDERED, "`x < y`", Gives.BOOL),
-    "less_equal": Primitive("x, y", _ORDERED, "`x <= y`", Gives.BOOL),
-    "equal": Primitive("x, y", ALL, "`x == y`", Gives.BOOL),
-    "not_equal": Primitive("x, y", ALL, "`x != y`", Gives.BOOL),
+    "less": Primitive("x, y", _ORDERED, "`x < y`", Gives.BOOL, takes_fixed=True),
+    "less_equal": Primitive("x, y", _ORDERED, "`x <= y`", Gives.BOOL, takes_fixed=True),
+    "equal": Primitive("x, y", ALL, "`x == y`", Gives.BOOL, takes_fixed=True),
+    "not_equal": Primitive("x, y", ALL, "`x != y`", Gives.BOOL, takes_fixed=True),
     "bitwise_and": Primitive("x, y", _BITS, "`x & y`"),
     "bitwise_or": Primitive("x, y", _BITS, "`x | y`"),
     "bitwise_xor": Primitive("x, y", _BITS, "`x ^ y`"),
     "bitwise_invert": Primitive("x", _BITS, "`~x`"),
     "bitwise_left_shift": Primitive("x, y", _INTEGERS, "`x << y`"),
     "bitwise_right_shift": Primitive("x, y", _INTEGERS, "`x >> y`"),
-    "where": Primitive("condition, x, y", ALL, "`x` where the bool `condition` holds, else `y`"),
+    "where": Primitive(
+        "condition, x, y", ALL, "`x` where the bool `condition` holds, else `y`", takes_fixed=True
+    ),
     "maximum": Primitive("x, y", _ORDERED, "The larger, or NaN if either is. -0 is below +0"),
     "minimum": Primitive("x, y", _ORDERED, "The smaller, likewise"),
     "abs": Primitive("x", _REAL, "The magnitude"),
@@ -73,7 +77,7 @@ PRIMITIVES = {
     "trunc": Primitive("x", FLOATS, "Rounded toward zero"),
     "round": Primitive("x", FLOATS, "Rounded to the nearest integer, ties to even"),
     "nextafter": Primitive("x, y", FLOATS, "The float next to `x`, toward `y`", keeps_half=True),
-    "fma": Primitive("x, y, z", FLOATS, "`x * y + z`, rounded once"),
+    "fma": Primitive("x, y, z", FLOATS, "`x * y + z`, rounded once", takes_fixed=True),
     "sqrt": Primitive("x", FLOATS, "The square root, correctly rounded", is_costly=True),
     "real": Primitive("z", COMPLEX, "The real part", Gives.REAL),
     "imag": Primitive("z", COMPLEX, "The imaginary part", Gives.REAL),

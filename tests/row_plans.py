@@ -7,6 +7,7 @@ PLANS = {
     "tiny, outer axis": ((4, 4), 0),
     "many rows in a tile": ((700, 37), 1),
     "rows of a vector loop and a tail": ((40, 300), 1),
+    "rows of whole vectors": ((301, 192), 1),
     "rows of several blocks": ((9, 9001), 1),
     "one long row": ((300_007,), 0),
     "three long rows": ((3, 150_001), 1),

@@ -25,3 +25,17 @@ ops:
     dtypes: [int8]
     formula: min(x, initial=int16(1000)), max(x, initial=-inf)
     doc: Initial values that the row's dtype cannot hold.
+
+  scaled:
+    signature: "(x, scale: Tensor[float32], /)"
+    dtypes: [float16]
+    formula: astype(x * scale, x.dtype)
+    doc: A float32 operand beside halves, which a loop on halves must not round.
+
+  numbered:
+    signature: "(x, /) -> (position, last)"
+    dtypes: [float32]
+    formula: |
+      position = index()
+      last = max(where(x == max(x), position, -1))
+    doc: Positions that are stored, and read again by a later pass.

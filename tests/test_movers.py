@@ -7,7 +7,7 @@ import pytest
 
 import opweave as ow
 from opweave._testing.targets import ISAS, running_on
-from runtime_support import FLOATS, INTEGERS, assert_same
+from runtime_support import FLOATS, HALVES, INTEGERS, assert_same
 
 A = ow.asarray
 ONE_OF_EACH_SIZE = ["uint8", "int16", "int32", "int64", "complex128"]
@@ -105,3 +105,22 @@ def test_inputs_that_are_fetched_ahead(dtype):
     assert_same(x + x[::-1], values + values[::-1])
     assert_same(x - x[0], values - values[0])
     assert_same(x / x[:, :1], values / values[:, :1])
+
+
+@pytest.mark.parametrize("isa", ISAS)
+@pytest.mark.parametrize("dtype", HALVES)
+def test_a_loop_that_converts_halves_itself_rounds_once(dtype, isa):
+    rng = np.random.default_rng(0)
+    every = np.arange(2**16 + 37).astype(np.uint16).view(dtype)
+    x, y, mask = every, rng.permutation(every), rng.random(every.size) < 0.5
+    with running_on(isa), np.errstate(all="ignore"):
+        wide_x, wide_y = x.astype(np.float32), y.astype(np.float32)
+        assert_same(A(x) * A(y), wide_x * wide_y, dtype)
+        assert_same(A(x)[::2] - 0.75, wide_x[::2] - 0.75, dtype)
+        assert_same(A(x) < A(y), wide_x < wide_y)
+        assert_same(ow.where(A(mask), A(x), A(y)), np.where(mask, x, y))
+        assert_same(A(x) + A(mask), wide_x + mask, dtype)
+        in_place = A(x, copy=True)
+        in_place[1:-1] += A(y[1:-1])
+        assert_same(in_place[1:-1], (wide_x + wide_y)[1:-1], dtype)
+        assert_same(in_place[[0, -1]], x[[0, -1]])

@@ -127,6 +127,25 @@ def test_outputs_that_are_written_around_the_cache(shape, axis):
     assert_same(ow.cumulative_sum(A(x), axis=axis), np.cumsum(x, axis))
 
 
+@pytest.mark.parametrize("shape", [(11_000, 192), (900, 2500)])
+def test_rows_that_are_fetched_ahead(shape):
+    x = np.random.default_rng(0).standard_normal(shape)
+    expected = np.exp(x) / np.exp(x).sum(1, keepdims=True)
+    np.testing.assert_allclose(ow.softmax(A(x)), expected, 1e-13)
+
+
+@pytest.mark.parametrize("shape", [(301, 192), (3, 20_000)])
+@pytest.mark.parametrize("name", ["softmax", "logsumexp", "layer_norm", "std", "prod", "max"])
+def test_gradients_along_long_rows_are_those_across_them(name, shape):
+    rng = np.random.default_rng(0)
+    x = 1 + rng.standard_normal(shape) / 99
+    result, along = ow.vjp(getattr(ow, name), x, axis=1)
+    across = ow.vjp(getattr(ow, name), x.T.copy(), axis=0)[1]
+    cotangent = rng.standard_normal(result.shape)
+    expected = across(cotangent.T.copy())[0].T
+    np.testing.assert_allclose(along(cotangent)[0], expected, 0, 1e-11 * abs(expected).max())
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_rows_of_no_elements(dtype):
     for shape, axis in [((0, 3000), 0), ((3000, 0), 1), ((5, 0, 7), (0, 1))]:

@@ -61,3 +61,18 @@ def test_an_initial_value_may_be_wider_than_the_row(pack, row, low, high):
     found = pack.bounds(A(row, dtype=ow.int8))
     assert_same(found[0], np.array(low, np.int16))
     assert_same(found[1], np.array(high, np.float64))
+
+
+@pytest.mark.parametrize("scale", [0.5, 0.1, 1e5, np.full(999, 0.1, "float32"), np.float16(3)])
+def test_a_float32_operand_beside_halves_keeps_its_precision(pack, scale):
+    x = np.linspace(-0.5, 0.5, 999).astype(np.float16)
+    assert_same(pack.scaled(A(x), scale), x.astype(np.float32) * np.float32(scale), np.float16)
+
+
+@pytest.mark.usefixtures("threads")
+@pytest.mark.parametrize("shape", [(301, 192), (40, 300), (5, 20_000)])
+def test_positions_can_be_stored(pack, shape):
+    x = np.random.default_rng(0).integers(0, 99, shape).astype(np.float32)
+    position, last = pack.numbered(A(x))
+    assert_same(position, np.broadcast_to(np.arange(shape[1]), shape))
+    assert_same(last, shape[1] - 1 - x[:, ::-1].argmax(1))

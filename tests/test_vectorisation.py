@@ -11,23 +11,21 @@ from opweave._described import OPS
 
 ROOT = Path(__file__).parent.parent
 OBJECTS = ROOT / "build" / "cmake" / "CMakeFiles" / "kernels_avx2.dir"
-LOOP = re.compile(r"Loop<(?P<functor>.*), [\w:{}]*Parts<(?P<signature>.*?\)) ?>.*::run \(")
-
-
-def is_vectorised(function):
-    """A loop over chunks may stay, but no copy of the one inside. A memset leaves no loop."""
-    vector = set(re.findall(r"(\S+) optimized: loop vectorized", function))
-    scalar = set(re.findall(r"(\S+) missed: couldn't vectorize loop", function))
-    return not (scalar & vector if vector else scalar)
+LOOP = re.compile(
+    r"Loop<(?P<functor>.*), [\w:{}]*Parts<(?P<signature>.*?\)) ?>.*::run(?P<form>_\w+(<.*>)?)? \("
+)
 
 
 def float_loops(report):
     """Whether the loop of each functor that takes or gives a real float was vectorised."""
+    # A loop over chunks or lines is never vectorised, and a copy or a memset leaves no other.
+    inner_loops = set(re.findall(r"(\S+) optimized: loop vectorized", report))
     loops = {}
     for function in report.split(";; Function ")[1:]:
         loop = LOOP.search(function)
         if loop and re.search("float|double", loop["signature"]) and "Complex" not in loop[0]:
-            loops[loop["functor"]] = is_vectorised(function)
+            scalar = re.findall(r"(\S+) missed: couldn't vectorize loop", function)
+            loops[loop["functor"] + (loop["form"] or "")] = inner_loops.isdisjoint(scalar)
     return loops
 
 
@@ -49,6 +47,7 @@ def test_the_report_covers_every_elementwise_op_and_the_steps_of_row_ops(built_l
     maps = [op.name for op in OPS.values() if op.form == "map" and "float32" in op.dtypes]
     assert [name for name in maps if not any(n.startswith(name) for n in named)] == []
     assert [functor for functor in built_loops if re.search(r"softmax\w*<float>::Step", functor)]
+    assert all(any(form in loop for loop in built_loops) for form in ("_lines", "_on_halves"))
 
 
 @pytest.mark.usefixtures("built_loops")

@@ -13,6 +13,19 @@ namespace opweave {
 using MapFunction = void(void* const* outputs, const void* const* inputs, int64_t count,
                          const Value* attributes);
 
+// Lines of elements, `stride` bytes apart.
+struct View {
+  char* data;
+  int64_t stride;
+};
+
+// A map over `lines` lines of `length` elements. No output is one of the inputs.
+using LinesFunction = void(const View* outputs, const View* inputs, int64_t lines, int64_t length,
+                           const Value* attributes);
+
+// A loop over a multiple of this many elements is all vectors, whatever its types.
+inline constexpr int64_t kWholeVectors = 64;
+
 // A row is the elements that the reduced axes span. `any` and `all` are max and min of bools.
 enum class Reduction : uint8_t { sum, prod, max, min, argmax, argmin };
 
@@ -46,6 +59,10 @@ struct Step {
   uint8_t inputs[kMaxStepValues];
   uint8_t outputs[kMaxStepValues];
   MapFunction* map;
+  // Null, or the same map for lines that are parts of rows. Each input that has its bit in
+  // `uniform_inputs` is per row, and is not repeated: it has one element for each line.
+  LinesFunction* map_lines;
+  uint32_t uniform_inputs;
 };
 
 // A formula that works along rows. Its first variables are the operands, which any pass may read.
@@ -75,6 +92,8 @@ struct Kernel {
   // One of these is null. After its own attributes, a row program gets a row's length as int64.
   MapFunction* map;
   const RowProgram* rows;
+  // Null, or `map` with the kernel's half dtype for every float32 that it loads and stores.
+  MapFunction* map_halves;
 };
 
 }  // namespace opweave

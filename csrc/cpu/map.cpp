@@ -1,5 +1,6 @@
 // Runs an elementwise kernel.
 #include "cpu/backend.h"
+#include "cpu/half_job.h"
 #include "cpu/map_plan.h"
 #include "cpu/threads.h"
 
@@ -170,10 +171,16 @@ class MapWorker {
   });
 }
 
+[[gnu::noinline]] void run_on_halves(const Job& job) {
+  const HalfJob halves(job);
+  run_in_panels(halves.is_exact() ? halves.job() : job);
+}
+
 }  // namespace
 
 void map(const Job& job) {
-  if (!run_whole(job)) run_in_panels(job);
+  if (run_whole(job)) return;
+  job.kernel.map_halves ? run_on_halves(job) : run_in_panels(job);
 }
 
 }  // namespace opweave::cpu

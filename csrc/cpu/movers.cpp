@@ -7,6 +7,7 @@
 
 #include "cpu/block_copies.h"
 #include "cpu/elements.h"
+#include "cpu/half_conversions.h"
 #include "math/cast.h"
 
 namespace opweave::cpu::OPWEAVE_ISA {
@@ -51,56 +52,16 @@ OPWEAVE_INLINE void to_bools(bool* out, const From* in) {
 
 #endif
 
-#ifdef __F16C__
-
-OPWEAVE_INLINE void convert_eight(float* out, const Float16* in) {
-  _mm256_storeu_ps(out, _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(in))));
-}
-
-OPWEAVE_INLINE void convert_eight(Float16* out, const float* in) {
-  const __m128i halves = _mm256_cvtps_ph(_mm256_loadu_ps(in), _MM_FROUND_TO_NEAREST_INT);
-  _mm_storeu_si128(reinterpret_cast<__m128i*>(out), halves);
-}
-
-#endif
-
-#ifdef __AVX512F__
-
-// The masked forms, as GCC takes the others' undefined vector for an unset variable.
-OPWEAVE_INLINE void convert_sixteen(float* out, const Float16* in) {
-  const __m256i halves = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(in));
-  _mm512_storeu_ps(out, _mm512_maskz_cvtph_ps(0xffff, halves));
-}
-
-OPWEAVE_INLINE void convert_sixteen(Float16* out, const float* in) {
-  const __m256i halves =
-      _mm512_maskz_cvtps_ph(0xffff, _mm512_loadu_ps(in), _MM_FROUND_TO_NEAREST_INT);
-  _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), halves);
-}
-
-#endif
-
 // Compilers do not vectorise float16 conversion, and are slow to narrow to bool. Returns how many
 // elements it converted.
 template <class To, class From>
 int64_t convert_by_instruction([[maybe_unused]] To* out, [[maybe_unused]] const From* in,
                                [[maybe_unused]] int64_t count) {
   int64_t done = 0;
-#ifdef __AVX512F__
-  if constexpr (requires { convert_sixteen(out, in); }) {
-    for (; done + 64 <= count; done += 64) {
-      for (int i = 0; i < 64; i += 16) convert_sixteen(out + done + i, in + done + i);
-    }
+  if constexpr (OneOf<To(From), float(Float16), Float16(float)>) {
+    for (; done + 64 <= count; done += 64) convert_halves<64>(out + done, in + done);
+    for (; done + 8 <= count; done += 8) convert_halves<8>(out + done, in + done);
   }
-#endif
-#ifdef __F16C__
-  if constexpr (requires { convert_eight(out, in); }) {
-    for (; done + 32 <= count; done += 32) {
-      for (int i = 0; i < 32; i += 8) convert_eight(out + done + i, in + done + i);
-    }
-    for (; done + 8 <= count; done += 8) convert_eight(out + done, in + done);
-  }
-#endif
 #ifdef __AVX2__
   if constexpr (is_same<To, bool> && sizeof(From) > 1 && !ComplexFloat<From>) {
     for (; done + 32 <= count; done += 32) to_bools(out + done, in + done);

@@ -30,6 +30,7 @@ struct Survey {
   int64_t widest = 1;
   int64_t widest_input = 0;  // Before it is converted.
   int64_t bytes_per_element = 0;
+  int64_t uniform_bytes = 0;  // The part of that which loops by line do not need.
   VariableSet has_tile;
   VariableSet outlives_pass;  // Worth keeping, since a later pass reads it again.
 };
@@ -37,6 +38,7 @@ struct Survey {
 Survey survey_of(const RowPlan& plan) {
   Survey survey;
   VariableSet earlier;
+  VariableSet is_spread;  // Some step has it for each element, even in a loop by line.
   plan.for_each_pass([&](const Pass& pass) {
     if (!pass.is_over_elements) return;
     ++survey.element_passes;
@@ -47,6 +49,7 @@ Survey survey_of(const RowPlan& plan) {
       for (int i = step.action == Action::gather; i < step.input_count; ++i) {
         const int input = step.inputs[i];
         survey.has_tile[input] = true;
+        if ((step.uniform_inputs >> i & 1) == 0) is_spread[input] = true;
         if (!step.is_repeat && earlier[input] && !plan.variable(input).per_row)
           survey.outlives_pass[input] = true;
       }
@@ -59,6 +62,8 @@ Survey survey_of(const RowPlan& plan) {
     if (!survey.has_tile[i]) continue;
     survey.widest = std::max(survey.widest, itemsize(plan.variable(i).dtype));
     survey.bytes_per_element += itemsize(plan.variable(i).dtype);
+    if (plan.variable(i).per_row && !is_spread[i])
+      survey.uniform_bytes += itemsize(plan.variable(i).dtype);
   }
   for (const Input& input : plan.job.inputs) {
     if (input.tensor)
@@ -94,6 +99,12 @@ Cuts cut(int64_t total, int64_t run, bool stays_in_run, int64_t size) {
   return {total, total, rounded_down(size, run)};
 }
 
+// A loop's last elements are computed one by one, unless they fill its vectors.
+bool fills_vectors(int64_t length) {
+  return length >= 2 * kWholeVectors &&
+         (length % kWholeVectors == 0 || length >= 32 * kWholeVectors);
+}
+
 void choose_tiles(RowPlan& plan, const Survey& survey) {
   const Job& job = plan.job;
   const int64_t rows = plan.row_count, length = plan.row_length, widest = survey.widest;
@@ -124,8 +135,10 @@ void choose_tiles(RowPlan& plan, const Survey& survey) {
 
   if (along) {
     plan.blocks = cut(length, run, blocks_in_runs, capacity);
-    const int64_t width =
-        plan.blocks.size() < plan.blocks.period() ? 1 : capacity / plan.blocks.size();
+    plan.maps_by_lines = fills_vectors(plan.blocks.size());
+    const int64_t room =
+        plan.maps_by_lines ? capacity * each / (each - survey.uniform_bytes) : capacity;
+    const int64_t width = plan.blocks.size() < plan.blocks.period() ? 1 : room / plan.blocks.size();
     plan.groups = cut(rows, kept_run, groups_in_runs, std::min(width, kMostRows));
     plan.may_have_gaps = survey.only_folds || plan.blocks.size() >= 128;
     return;

@@ -83,7 +83,8 @@ struct RowPlan {
   Orientation orientation;
   Cuts groups;
   Cuts blocks;
-  bool may_have_gaps;  // Lines are long enough to be worth a call each.
+  bool may_have_gaps;          // Lines are long enough to be worth a call each.
+  bool maps_by_lines = false;  // And a loop each, which need not have per-row values repeated.
 
   double bytes;  // How much work it is.
   int threads;

@@ -82,7 +82,7 @@ bool RowTensor::has_long_lines(const std::optional<Region>& region) const {
 
 void RowTensor::convert(const Patch& patch, View to, int64_t to_itemsize, View from,
                         int64_t from_itemsize) const {
-  const bool at_once = to.is_dense(patch, to_itemsize) && from.is_dense(patch, from_itemsize);
+  const bool at_once = patch.is_dense_in(to, to_itemsize) && patch.is_dense_in(from, from_itemsize);
   for (int64_t line = 0; line < (at_once ? 1 : patch.lines()); ++line) {
     convert_run(convert_, to.data + line * to.stride, from.data + line * from.stride,
                 at_once ? patch.size() : patch.length());
@@ -167,7 +167,7 @@ void RowTensor::write(const Patch& patch, View from, char* scratch) const {
   }
   if (!by_line || !streams_) return copy(patch, from, false);
 
-  const bool at_once = target.is_dense(patch, itemsize_) && from.is_dense(patch, itemsize_);
+  const bool at_once = patch.is_dense_in(target, itemsize_) && patch.is_dense_in(from, itemsize_);
   for (int64_t line = 0; line < (at_once ? 1 : patch.lines()); ++line) {
     movers().stream(target.data + line * target.stride, from.data + line * from.stride,
                     (at_once ? patch.size() : patch.length()) * itemsize_);

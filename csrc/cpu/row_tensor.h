@@ -24,15 +24,8 @@ struct Patch {
   int64_t lines() const { return along ? rows.count : positions.count; }
   int64_t length() const { return along ? positions.count : rows.count; }
   int64_t size() const { return rows.count * positions.count; }
-};
-
-// A patch's lines in memory, `stride` bytes apart.
-struct View {
-  char* data;
-  int64_t stride;
-
-  bool is_dense(const Patch& patch, int64_t itemsize) const {
-    return patch.lines() == 1 || stride == patch.length() * itemsize;
+  bool is_dense_in(View view, int64_t itemsize) const {
+    return lines() == 1 || view.stride == length() * itemsize;
   }
 };
 

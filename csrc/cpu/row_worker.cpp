@@ -136,7 +136,7 @@ void RowWorker::finish_fold(const Step& fold, int64_t leaves) {
 // Those that are the same over rows and over elements.
 void RowWorker::run_step(const Step& step) {
   if (step.action == Action::map) {
-    map(step);
+    plan_.maps_by_lines&& step.map_lines != nullptr ? map_lines(step) : map(step);
   } else if (step.action == Action::index) {
     number_positions(step);
   } else if (step.action == Action::gather) {
@@ -161,13 +161,13 @@ void RowWorker::map(const Step& step) {
   bool is_dense = true;
   for (int i = 0; i < step.input_count; ++i) {
     const View view = input(step.inputs[i]);
-    is_dense &= view.is_dense(patch_, itemsize_of(step.inputs[i]));
+    is_dense &= patch_.is_dense_in(view, itemsize_of(step.inputs[i]));
     inputs[i] = view.data;
     input_strides[i] = view.stride;
   }
   for (int i = 0; i < step.output_count; ++i) {
     const View view = output(step.outputs[i]);
-    is_dense &= view.is_dense(patch_, itemsize_of(step.outputs[i]));
+    is_dense &= patch_.is_dense_in(view, itemsize_of(step.outputs[i]));
     outputs[i] = view.data;
     output_strides[i] = view.stride;
   }
@@ -193,13 +193,51 @@ void RowWorker::map(const Step& step) {
   }
 }
 
+void RowWorker::map_lines(const Step& step) {
+  const auto is_uniform = [&](int input) { return (step.uniform_inputs >> input & 1) != 0; };
+  View inputs[kMaxStepValues];
+  View outputs[kMaxStepValues];
+  for (int i = 0; i < step.input_count; ++i) {
+    const int variable = step.inputs[i];
+    inputs[i] = is_uniform(i) ? View{values_of(variable), itemsize_of(variable)} : input(variable);
+  }
+  for (int i = 0; i < step.output_count; ++i) outputs[i] = output(step.outputs[i]);
+
+  const Value* attributes = plan_.job.attributes.data();
+  const int64_t lines = patch_.lines(), length = patch_.length();
+  if (lookahead_.is_done()) return step.map_lines(outputs, inputs, lines, length, attributes);
+
+  // A call for each piece between two fetches.
+  for (int64_t line = 0; line < lines; ++line) {
+    for (int64_t first = 0; first < length; first += Lookahead::kElements) {
+      const auto piece_of = [&](View view, int64_t itemsize) {
+        return View{view.data + line * view.stride + first * itemsize, 0};
+      };
+      View from[kMaxStepValues];
+      View to[kMaxStepValues];
+      for (int i = 0; i < step.input_count; ++i)
+        from[i] = piece_of(inputs[i], is_uniform(i) ? 0 : itemsize_of(step.inputs[i]));
+      for (int i = 0; i < step.output_count; ++i)
+        to[i] = piece_of(outputs[i], itemsize_of(step.outputs[i]));
+      lookahead_.advance();
+      step.map_lines(to, from, 1, std::min(Lookahead::kElements, length - first), attributes);
+    }
+  }
+}
+
 void RowWorker::number_positions(const Step& step) {
-  const View view = output(step.outputs[0]);
-  const Patch wanted{{0, patch_.rows.count}, patch_.positions, patch_.along};
+  View view = output(step.outputs[0]);
+  Patch wanted{{0, patch_.rows.count}, patch_.positions, patch_.along};
+  // One line serves every row, unless the whole tile is stored or kept.
+  const Placement& placement = placement_of(step);
+  if (plan_.maps_by_lines && placement.output < 0 && placement.host < 0 && !placement.tile_step) {
+    view = views_[step.outputs[0]] = {view.data, 0};
+    wanted.rows.count = 1;
+  }
   if (view.data == numbered_tile_ && wanted == numbered_) return;
   numbered_tile_ = view.data;
   numbered_ = wanted;
-  for (int64_t line = 0; line < patch_.lines(); ++line) {
+  for (int64_t line = 0; line < wanted.lines(); ++line) {
     auto* first = reinterpret_cast<int64_t*>(view.data + line * view.stride);
     if (patch_.along) {
       std::iota(first, first + patch_.length(), patch_.positions.begin);

@@ -66,6 +66,7 @@ class RowWorker {
  private:
   void run_step(const Step& step);
   void map(const Step& step);
+  void map_lines(const Step& step);
   void number_positions(const Step& step);
 
   View input(int variable);

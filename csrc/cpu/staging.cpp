@@ -22,7 +22,7 @@ const Movers& movers() {
 
 Kernel conversion_kernel(DType from, DType to) {
   MapFunction* const conversion = movers().conversion(from, to);
-  return {nullptr, from, false, 1, {{to, to, false}}, {from}, conversion, nullptr};
+  return {nullptr, from, false, 1, {{to, to, false}}, {from}, conversion, nullptr, nullptr};
 }
 
 void copy_block(char* to, Steps to_steps, const char* from, Steps from_steps, int64_t rows,

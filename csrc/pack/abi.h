@@ -1,14 +1,16 @@
 // All that a built pack and the runtime know of each other: one C function, and plain data.
 //
 // Built packs must open in every later release. So nothing here, in core/kernel.h or in
-// cuda/kernels/arguments.h changes its layout or meaning; tests/packs/abi_layout.cpp holds that.
+// cuda/kernels/arguments.h changes its layout or meaning but with a new version, and a step for it
+// in core/pack_upgrade.cpp. tests/packs/abi_layout.cpp holds that.
 #pragma once
 
 #include "core/kernel.h"
 
 namespace opweave::abi {
 
-inline constexpr int32_t kVersion = 1;
+inline constexpr int32_t kVersion = 2;
+inline constexpr int32_t kOldestVersion = 1;
 
 // A parameter's type in the spec.
 enum class Type : uint8_t {

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "core/pack_upgrade.h"
 #include "python/casters.h"
 #include "python/runner.h"
 
@@ -64,8 +65,10 @@ void describe_kernels(std::span<const Kernel> kernels, py::dict& description) {
 // The fields of each op's Operation. `body_for` takes an op's name.
 py::list open_library(const std::string& path, const std::string& sources, py::function body_for) {
   const void* found = table_in(path);
-  if (version_of(found) != abi::kVersion) throw py::value_error("the ABI version differs");
-  const auto& table = *static_cast<const abi::Table*>(found);
+  if (version_of(found) < abi::kOldestVersion || version_of(found) > abi::kVersion) {
+    throw py::value_error("the ABI version is unknown");
+  }
+  const abi::Table& table = abi::upgraded(*static_cast<const abi::Table*>(found));
   py::list descriptions;
   for (const abi::Op& op : std::span(table.ops, table.op_count)) {
     py::dict description(
@@ -98,6 +101,7 @@ py::object promoted(const py::tuple& objects) {
 
 void bind_packs(py::module_& module) {
   module.attr("_ABI_VERSION") = abi::kVersion;
+  module.attr("_OLDEST_ABI_VERSION") = abi::kOldestVersion;
   module.def("_library_version",
              [](const std::string& path) { return version_of(table_in(path)); });
   module.def("_open_library", open_library);

@@ -21,6 +21,7 @@ struct softmax {
   struct Step2 {
     using Signature = T(T, T);
     static constexpr bool kHasLongChain = true;
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
 
     OPWEAVE_INLINE T map(T x, T maximum) const { return math::exp(math::subtract(x, maximum)); }
   };
@@ -34,6 +35,7 @@ struct softmax {
 
   struct Step4 {
     using Signature = T(T, T);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
 
     OPWEAVE_INLINE T map(T weight, T quotient) const { return math::multiply(weight, quotient); }
   };
@@ -80,6 +82,7 @@ struct log_softmax {
   struct Step2 {
     using Signature = T(T, T);
     static constexpr bool kHasLongChain = true;
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
 
     OPWEAVE_INLINE T map(T x, T maximum) const {
       T shifted = math::subtract(x, maximum);
@@ -96,6 +99,7 @@ struct log_softmax {
 
   struct Step4 {
     using Signature = T(T, T, T);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 2});
 
     OPWEAVE_INLINE T map(T x, T maximum, T log) const {
       T shifted = math::subtract(x, maximum);
@@ -148,6 +152,7 @@ struct logsumexp {
   struct Step2 {
     using Signature = T(T, T);
     static constexpr bool kHasLongChain = true;
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
 
     OPWEAVE_INLINE T map(T x, T shift) const { return math::exp(math::subtract(x, shift)); }
   };
@@ -208,6 +213,7 @@ struct rms_norm_Form1 {
 
   struct Step3 {
     using Signature = float(float, float, float);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -262,6 +268,7 @@ struct rms_norm_Form2 {
 
   struct Step3 {
     using Signature = double(double, double, double);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -312,6 +319,7 @@ struct layer_norm_Form1 {
 
   struct Step2 {
     using Signature = float(float, float);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
 
     OPWEAVE_INLINE float map(float x, float quotient) const {
       float centred = math::subtract(x, quotient);
@@ -336,6 +344,7 @@ struct layer_norm_Form1 {
 
   struct Step4 {
     using Signature = float(float, float, float, float, float);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 2});
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -398,6 +407,7 @@ struct layer_norm_Form2 {
 
   struct Step2 {
     using Signature = double(double, double);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
 
     OPWEAVE_INLINE double map(double x, double quotient) const {
       double centred = math::subtract(x, quotient);
@@ -421,6 +431,7 @@ struct layer_norm_Form2 {
 
   struct Step4 {
     using Signature = double(double, double, double, double, double);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 2});
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;

@@ -23,6 +23,7 @@ struct softmax_Gradient_ {
   struct Step2 {
     using Signature = Tuple<T, T, bool>(T, T, T, T);
     static constexpr bool kHasLongChain = true;
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 3});
 
     OPWEAVE_INLINE Tuple<T, T, bool> map(T x, T maximum, T grad, T row_max) const {
       T weight = math::exp(math::subtract(x, maximum));
@@ -44,6 +45,7 @@ struct softmax_Gradient_ {
 
   struct Step4 {
     using Signature = T(T, T, T, T);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 2});
 
     OPWEAVE_INLINE T map(T grad, T quotient, T product2, T weight) const {
       T grad_weight = math::add(math::multiply(grad, quotient), product2);
@@ -65,6 +67,7 @@ struct softmax_Gradient_ {
 
   struct Step6 {
     using Signature = T(T, T, T, T, bool, T);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 2, 5});
 
     OPWEAVE_INLINE T map(T grad, T quotient, T product2, T weight, bool is_chosen, T chosen) const {
       T grad_weight = math::add(math::multiply(grad, quotient), product2);
@@ -132,6 +135,7 @@ struct log_softmax_Gradient_ {
   struct Step2 {
     using Signature = Tuple<T, bool>(T, T, T);
     static constexpr bool kHasLongChain = true;
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 2});
 
     OPWEAVE_INLINE Tuple<T, bool> map(T x, T maximum, T row_max) const {
       T shifted = math::subtract(x, maximum);
@@ -151,6 +155,7 @@ struct log_softmax_Gradient_ {
 
   struct Step4 {
     using Signature = T(T, T, T);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
 
     OPWEAVE_INLINE T map(T grad, T quotient, T exp) const {
       return math::add(grad, math::multiply(quotient, exp));
@@ -171,6 +176,7 @@ struct log_softmax_Gradient_ {
 
   struct Step6 {
     using Signature = T(T, T, T, bool, T);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 4});
 
     OPWEAVE_INLINE T map(T grad, T quotient, T exp, bool is_chosen, T chosen) const {
       T grad_shifted = math::add(grad, math::multiply(quotient, exp));
@@ -233,6 +239,7 @@ struct logsumexp_Gradient_ {
   struct Step2 {
     using Signature = T(T, T);
     static constexpr bool kHasLongChain = true;
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
 
     OPWEAVE_INLINE T map(T x, T largest) const { return math::exp(math::subtract(x, largest)); }
   };
@@ -246,6 +253,7 @@ struct logsumexp_Gradient_ {
 
   struct Step4 {
     using Signature = T(T, T);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
 
     OPWEAVE_INLINE T map(T e, T quotient) const { return math::multiply(e, quotient); }
   };
@@ -313,6 +321,7 @@ struct rms_norm_Gradient_Form1 {
 
   struct Step3 {
     using Signature = Tuple<float, float>(float, float, float, float, float);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({2, 3});
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -386,6 +395,7 @@ struct rms_norm_Gradient_Form2 {
 
   struct Step3 {
     using Signature = Tuple<double, double>(double, double, double, double, double);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({2, 3});
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -443,6 +453,7 @@ struct layer_norm_Gradient_Form1 {
 
   struct Step2 {
     using Signature = Tuple<float, float>(float, float, float, float);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -477,6 +488,7 @@ struct layer_norm_Gradient_Form1 {
 
   struct Step4 {
     using Signature = float(float, float, float, float, float, float);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({2, 3, 5});
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -505,6 +517,7 @@ struct layer_norm_Gradient_Form1 {
 
   struct Step6 {
     using Signature = Tuple<float, float, float>(float, float, float, float, float, float);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 4, 5});
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -584,6 +597,7 @@ struct layer_norm_Gradient_Form2 {
 
   struct Step2 {
     using Signature = Tuple<double, double>(double, double, double, double);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -617,6 +631,7 @@ struct layer_norm_Gradient_Form2 {
 
   struct Step4 {
     using Signature = double(double, double, double, double, double, double);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({2, 3, 5});
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -646,6 +661,7 @@ struct layer_norm_Gradient_Form2 {
 
   struct Step6 {
     using Signature = Tuple<double, double, double>(double, double, double, double, double, double);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 4, 5});
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;

@@ -146,6 +146,7 @@ struct var_Form1 {
 
   struct Step2 {
     using Signature = double(double, double);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
 
     OPWEAVE_INLINE double map(double x, double quotient) const {
       double deviation = math::subtract(x, quotient);
@@ -208,6 +209,7 @@ struct var_Form2 {
 
   struct Step2 {
     using Signature = float(float, float);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
 
     OPWEAVE_INLINE float map(float x, float quotient) const {
       float deviation = math::subtract(x, quotient);
@@ -406,6 +408,7 @@ struct std_Form1 {
 
   struct Step2 {
     using Signature = double(double, double);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
 
     OPWEAVE_INLINE double map(double x, double quotient) const {
       double deviation = math::subtract(x, quotient);
@@ -467,6 +470,7 @@ struct std_Form2 {
 
   struct Step2 {
     using Signature = float(float, float);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
 
     OPWEAVE_INLINE float map(float x, float quotient) const {
       float deviation = math::subtract(x, quotient);

@@ -42,6 +42,7 @@ struct prod_Gradient_ {
   struct Step2 {
     using Signature = T(int64_t, T, T, T);
     static constexpr bool kHasLongChain = true;
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({0, 2, 3});
 
     OPWEAVE_INLINE T map(int64_t zeros, T x, T others, T grad) const {
       bool test = math::equal(x, math::cast<T>(0));
@@ -105,6 +106,7 @@ template <class T>
 struct max_Gradient_ {
   struct Step1 {
     using Signature = bool(T, T);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
 
     OPWEAVE_INLINE bool map(T x, T row_max) const {
       return math::bitwise_or(math::equal(x, row_max), math::not_equal(x, x));
@@ -122,6 +124,7 @@ struct max_Gradient_ {
 
   struct Step3 {
     using Signature = T(T, T, T);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 2});
 
     OPWEAVE_INLINE T map(T x, T row_max, T quotient) const {
       bool is_chosen = math::bitwise_or(math::equal(x, row_max), math::not_equal(x, x));
@@ -157,6 +160,7 @@ template <class T>
 struct min_Gradient_ {
   struct Step1 {
     using Signature = bool(T, T);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
 
     OPWEAVE_INLINE bool map(T x, T row_min) const {
       return math::bitwise_or(math::equal(x, row_min), math::not_equal(x, x));
@@ -174,6 +178,7 @@ struct min_Gradient_ {
 
   struct Step3 {
     using Signature = T(T, T, T);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 2});
 
     OPWEAVE_INLINE T map(T x, T row_min, T quotient) const {
       bool is_chosen = math::bitwise_or(math::equal(x, row_min), math::not_equal(x, x));
@@ -232,6 +237,7 @@ struct var_Gradient_Form1 {
 
   struct Step3 {
     using Signature = float(float, float, float);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({0, 2});
 
     OPWEAVE_INLINE float map(float quotient, float x, float quotient2) const {
       float deviation = math::subtract(x, quotient2);
@@ -253,6 +259,7 @@ struct var_Gradient_Form1 {
 
   struct Step5 {
     using Signature = float(float, float, float, float);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({0, 2, 3});
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -324,6 +331,7 @@ struct var_Gradient_Form2 {
 
   struct Step3 {
     using Signature = double(double, double, double);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({0, 2});
 
     OPWEAVE_INLINE double map(double quotient, double x, double quotient2) const {
       double deviation = math::subtract(x, quotient2);
@@ -345,6 +353,7 @@ struct var_Gradient_Form2 {
 
   struct Step5 {
     using Signature = double(double, double, double, double);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({0, 2, 3});
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -405,6 +414,7 @@ struct std_Gradient_Form1 {
 
   struct Step2 {
     using Signature = float(float, float);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
 
     OPWEAVE_INLINE float map(float x, float quotient) const {
       float deviation = math::subtract(x, quotient);
@@ -433,6 +443,7 @@ struct std_Gradient_Form1 {
 
   struct Step4 {
     using Signature = float(bool, float, float, float);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({2, 3});
 
     OPWEAVE_INLINE float map(bool test, float x, float quotient, float quotient2) const {
       float deviation = math::subtract(x, quotient);
@@ -483,6 +494,7 @@ struct std_Gradient_Form2 {
 
   struct Step2 {
     using Signature = double(double, double);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
 
     OPWEAVE_INLINE double map(double x, double quotient) const {
       double deviation = math::subtract(x, quotient);
@@ -510,6 +522,7 @@ struct std_Gradient_Form2 {
 
   struct Step4 {
     using Signature = double(bool, double, double, double);
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({2, 3});
 
     OPWEAVE_INLINE double map(bool test, double x, double quotient, double quotient2) const {
       double deviation = math::subtract(x, quotient);

@@ -98,6 +98,7 @@ struct cumulative_prod_Gradient2_ {
   struct Step4 {
     using Signature = T(int64_t, T, bool, T, T);
     static constexpr bool kHasLongChain = true;
+    static constexpr uint32_t kUniformInputs = cpu::bits_at({3});
 
     OPWEAVE_INLINE T map(int64_t zeros, T suffix_sum1, bool test, T at_zero, T x) const {
       bool test2 = math::bitwise_and(

@@ -96,7 +96,7 @@ def operation_of(function: object) -> Operation | None:
 
 
 def _check_version(version: int, package: str) -> None:
-    if version != _core._ABI_VERSION:
+    if not _core._OLDEST_ABI_VERSION <= version <= _core._ABI_VERSION:
         remedy = "build it again with this opweave, by running `pip install` in its project"
         raise ImportError(
             f"the pack {package} was built for opweave's ABI version {version}, but this opweave "

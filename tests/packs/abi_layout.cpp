@@ -1,4 +1,5 @@
-// Version 1 of the ABI, as released. Packs that users have built depend on every number here.
+// Version 2 of the ABI. Packs that users have built depend on every number here.
+// Version 1 is the same, but its Step and Kernel end before the fields that are marked.
 #include <cstddef>
 
 #include "cuda/kernels/arguments.h"
@@ -58,7 +59,7 @@ static_assert(sizeof(Variable) == 2);
 AT(Variable, dtype, 0);
 AT(Variable, per_row, 1);
 
-static_assert(sizeof(Step) == 80);
+static_assert(sizeof(Step) == 96);
 AT(Step, action, 0);
 AT(Step, reduction, 1);
 AT(Step, is_repeat, 2);
@@ -67,6 +68,12 @@ AT(Step, output_count, 4);
 AT(Step, inputs, 5);
 AT(Step, outputs, 37);
 AT(Step, map, 72);
+AT(Step, map_lines, 80);       // Version 2.
+AT(Step, uniform_inputs, 88);  // Version 2.
+
+static_assert(sizeof(View) == 16);
+AT(View, data, 0);
+AT(View, stride, 8);
 
 static_assert(sizeof(RowProgram) == 32);
 AT(RowProgram, variables, 0);
@@ -82,7 +89,7 @@ AT(Output, result, 0);
 AT(Output, stores, 1);
 AT(Output, per_row, 2);
 
-static_assert(sizeof(Kernel) == 72);
+static_assert(sizeof(Kernel) == 80);
 AT(Kernel, name, 0);
 AT(Kernel, dtype, 8);
 AT(Kernel, is_costly, 9);  // False in a pack that has only padding here.
@@ -91,6 +98,7 @@ AT(Kernel, outputs, 16);
 AT(Kernel, loads, 40);
 AT(Kernel, map, 56);
 AT(Kernel, rows, 64);
+AT(Kernel, map_halves, 72);  // Version 2.
 
 static_assert(sizeof(cuda::Divisor) == 16);
 AT(cuda::Divisor, length, 0);
