@@ -125,13 +125,18 @@ Tensor tensor_from(const dlpack::View& view, std::shared_ptr<Storage> storage, A
                 std::move(strides), dtype, device, access);
 }
 
+template <class Managed>
+std::shared_ptr<Storage> storage_owning(Managed* managed) {
+  return foreign_storage([managed] {
+    if (managed->deleter) managed->deleter(managed);
+  });
+}
+
 // The old form cannot say that memory is immutable, as JAX's is, so by default it is never written.
 template <class Managed>
 Tensor consume(py::handle capsule, Access access = Access::read_only) {
   auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), Managed::kName));
-  std::shared_ptr<Storage> storage = foreign_storage([managed] {
-    if (managed->deleter) managed->deleter(managed);
-  });
+  std::shared_ptr<Storage> storage = storage_owning(managed);
   PyCapsule_SetName(capsule.ptr(), Managed::kUsedName);
 
   if constexpr (is_same<Managed, dlpack::Versioned>) {
@@ -218,6 +223,27 @@ Tensor from_capsule(py::handle capsule, bool is_writable) {
   if (!PyCapsule_IsValid(capsule.ptr(), dlpack::Legacy::kName))
     fail(Error::Kind::type, "expected an unused DLPack capsule");
   return consume<dlpack::Legacy>(capsule, is_writable ? Access::writable : Access::read_only);
+}
+
+std::optional<Tensor> view_on_cpu(py::handle array, py::handle exchange_api) {
+  using dlpack::ExchangeApi;
+  if (!PyCapsule_IsValid(exchange_api.ptr(), ExchangeApi::kName)) return {};
+  const auto& api =
+      *static_cast<ExchangeApi*>(PyCapsule_GetPointer(exchange_api.ptr(), ExchangeApi::kName));
+  if (api.major != dlpack::kMajorVersion) return {};
+
+  dlpack::Versioned* managed;
+  if (api.export_object(array.ptr(), &managed) != 0) {
+    PyErr_Clear();
+    return {};
+  }
+  std::shared_ptr<Storage> storage = storage_owning(managed);
+  if (managed->view.device_type != dlpack::kCpu) return {};
+  try {
+    return tensor_from(managed->view, std::move(storage), Access::read_only);
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 py::object to_capsule(const Tensor& tensor) {

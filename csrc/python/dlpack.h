@@ -21,4 +21,7 @@ Tensor import_dlpack(py::handle producer, bool may_copy);
 Tensor from_capsule(py::handle capsule, bool is_writable);
 py::object to_capsule(const Tensor& tensor);
 
+// Read-only, through the C functions of the array's type. None unless it is plain CPU memory.
+std::optional<Tensor> view_on_cpu(py::handle array, py::handle exchange_api);
+
 }  // namespace opweave::python

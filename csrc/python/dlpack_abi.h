@@ -52,4 +52,16 @@ struct Versioned {
   View view;
 };
 
+// The start of the table that an array type offers as `__dlpack_c_exchange_api__`.
+struct ExchangeApi {
+  static constexpr const char* kName = "dlpack_exchange_api";
+
+  uint32_t major;
+  uint32_t minor;
+  const ExchangeApi* older;
+  void* allocate;
+  // It waits for no stream. Unless it returns 0, it has set a Python error.
+  int (*export_object)(void* object, Versioned** exported);
+};
+
 }  // namespace opweave::dlpack

@@ -18,11 +18,68 @@ Tensor unshared(const Tensor& tensor, const py::iterable& others) {
   return is_own ? tensor : contiguous_copy(tensor);
 }
 
+bool is_plain_attribute(py::handle value) {
+  PyObject* object = value.ptr();
+  return object == Py_None || PyBool_Check(object) || PyLong_CheckExact(object) ||
+         PyFloat_CheckExact(object) || PyTuple_CheckExact(object);
+}
+
+// PyTorch can put off negating or conjugating a tensor, and DLPack cannot say so.
+bool may_be_lazy(py::handle array, DType dtype) {
+  static PyObject* const is_neg = PyUnicode_InternFromString("is_neg");
+  return kind_of(dtype) == Kind::complex ||
+         own(PyObject_CallMethodNoArgs(array.ptr(), is_neg)).ptr() == Py_True;
+}
+
+// The values with a Tensor for each of PyTorch's, or None unless those are real and plain.
+py::object plain_torch_values(const py::tuple& values, const py::frozenset& tensor_types,
+                              py::handle exchange_api) {
+  py::list plain(values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const py::handle value = values[i];
+    if (is_plain_attribute(value)) {
+      plain[i] = value;
+      continue;
+    }
+    if (!tensor_types.contains(py::type::handle_of(value))) return py::none();
+    std::optional<Tensor> tensor = view_on_cpu(value, exchange_api);
+    if (!tensor || may_be_lazy(value, tensor->dtype())) return py::none();
+    plain[i] = own(wrap(std::move(*tensor)));
+  }
+  return plain;
+}
+
+// A Tensor, or a sequence of Tensors and Nones, as another library's arrays. Autograd adds in place
+// to what it takes for unshared, so a Tensor that comes twice is one array.
+py::object exported(const py::object& results, py::handle from_capsule) {
+  const auto export_one = [&](py::handle result) {
+    const Tensor* tensor = as_tensor(result);
+    if (tensor == nullptr) fail(Error::Kind::type, "cannot export ", type_name(result));
+    return own(PyObject_CallOneArg(from_capsule.ptr(), to_capsule(*tensor).ptr()));
+  };
+  if (as_tensor(results)) return export_one(results);
+
+  const py::tuple ours = results;
+  py::tuple theirs(ours.size());
+  for (size_t i = 0; i < ours.size(); ++i) {
+    size_t first = 0;
+    while (!ours[first].is(ours[i])) ++first;
+    if (first < i) {
+      theirs[i] = py::object(theirs[first]);
+    } else {
+      theirs[i] = ours[i].is_none() ? py::none() : export_one(ours[i]);
+    }
+  }
+  return theirs;
+}
+
 }  // namespace
 
 void bind_frameworks(py::module_& module) {
   module.def("_from_capsule", from_capsule);
   module.def("_to_capsule", to_capsule);
+  module.def("_plain_torch_values", plain_torch_values);
+  module.def("_exported", exported);
   module.def("_unshared", unshared);
 }
 

@@ -5,6 +5,7 @@
 #include "python/cuda.h"
 #include "python/frameworks.h"
 #include "python/gil.h"
+#include "python/gradients.h"
 #include "python/packs.h"
 
 namespace opweave::python {
@@ -36,6 +37,7 @@ void bind_runtime(py::module_& module, std::vector<PyType_Slot> operators) {
   module.def("_select_isa", cpu::select_isa);
   bind_cuda(module);
   bind_frameworks(module);
+  bind_gradients(module);
   bind_packs(module);
 }
 

@@ -9,7 +9,7 @@ import numpy as np
 from . import _core
 from ._core import Tensor
 from ._dtypes import bfloat16, float16, float32, float64
-from ._operation import Operation, as_tuple
+from ._operation import Operation
 from ._steps import Steps
 
 FLOATS = frozenset((float16, bfloat16, float32, float64))
@@ -50,13 +50,10 @@ def pull_back(
     Only rules read `results`. Two gradients may be one object, and otherwise share no memory.
     """
     check_differentiable(op, (*arguments, *cotangents))
-    gradients: list[Tensor | None] = [None] * len(arguments)
     if op.gradient.stages:
-        computed = _run_stages(op, arguments, cotangents)
-        for number, output in _stage_outputs(op):
-            if wanted[number]:
-                gradients[number] = _fitted(computed[output], arguments[number])
-    elif op.gradient.rules:
+        return pull_back_stages(op, arguments, cotangents, wanted)
+    gradients: list[Tensor | None] = [None] * len(arguments)
+    if op.gradient.rules:
         pairs = zip(results, cotangents, strict=True)
         filled = [_core.zeros_like(r) if cotangent is None else cotangent for r, cotangent in pairs]
         known = (*arguments, *results, *filled)
@@ -67,9 +64,13 @@ def pull_back(
     return gradients
 
 
-def _run_stages(
-    op: Operation, arguments: Sequence[Any], cotangents: Sequence[Tensor | None]
-) -> tuple[Tensor, ...]:
+def pull_back_stages(
+    op: Operation,
+    arguments: Sequence[Any],
+    cotangents: Sequence[Tensor | None],
+    wanted: Sequence[bool],
+) -> list[Tensor | None]:
+    """`pull_back` for a formula's call that is known to have no complex value."""
     inputs, rows = list(arguments), None
     if _has_row_settings(op):
         rows = _Rows(op, arguments)
@@ -80,14 +81,14 @@ def _run_stages(
     for stage in op.gradient.stages[:-1]:
         assert rows
         inputs.append(rows.suffix_sum(stage.run(*inputs)))
-    return as_tuple(op.gradient.stages[-1].run(*inputs))
+    computed = op.gradient.stages[-1].run(*inputs)
+    return _core._fitted_each(computed, _stage_outputs(op), arguments, wanted)
 
 
 @functools.cache
-def _stage_outputs(op: Operation) -> list[tuple[int, int]]:
-    """The numbers of parameters, each with that of its gradient among the last stage's results."""
-    outputs = op.gradient.outputs
-    return [(n, outputs[p.name]) for n, p in enumerate(op.parameters) if p.name in outputs]
+def _stage_outputs(op: Operation) -> tuple[int | None, ...]:
+    """For each parameter, the number of its gradient among the last stage's results."""
+    return tuple(op.gradient.outputs.get(parameter.name) for parameter in op.parameters)
 
 
 @functools.cache
@@ -161,16 +162,10 @@ def _listed(integers: Any) -> list[int]:
     return [int(number) for number in np.ravel(integers)]
 
 
-def _fitted(gradient: Tensor, argument: Tensor) -> Tensor:
-    if gradient.shape != argument.shape:
-        gradient = _core.reduce_as(gradient, argument)
-    return gradient if gradient.dtype is argument.dtype else _core.astype(gradient, argument.dtype)
-
-
 def _fitted_rule(value: Any, argument: Tensor) -> Tensor:
     """A rule may also give a number, or anything else that broadcasts to its argument."""
     gradient = _core.asarray(value, device=argument.device)
     shape = np.broadcast_shapes(gradient.shape, argument.shape)
-    return _fitted(
+    return _core._fitted(
         _core.broadcast_to(gradient, shape) if gradient.shape != shape else gradient, argument
     )

@@ -2,7 +2,7 @@
 
 import importlib
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -37,7 +37,7 @@ def announce(ops: Iterable["Operation"]) -> None:
             library.publish(op)
 
 
-def call(op: "Operation", arguments: Sequence[Any]) -> Any:
+def call(op: "Operation", arguments: tuple[Any, ...]) -> Any:
     """`arguments` has every parameter, and then `out`."""
     torch = sys.modules.get("torch")
     if torch is not None and torch.compiler.is_dynamo_compiling():

@@ -52,7 +52,7 @@ class Framework:
             for parameter, argument in zip(op.parameters, arguments, strict=True)
         ]
 
-    def shortcut(self, op: "Operation", arguments: Sequence[Any]) -> Any:
+    def shortcut(self, op: "Operation", arguments: tuple[Any, ...]) -> Any:
         """The results of a call that needs no further look, or else None."""
         return None
 

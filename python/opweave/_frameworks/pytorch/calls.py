@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch._C import _from_dlpack
 
-from ..._gradients import is_transparent, run_steps
+from ..._core import _exported
+from ..._gradients import is_transparent, pull_back_stages, run_steps
 from ..._operation import DType, Operation, as_tuple
 from ..._steps import Steps
 from ..framework import listed_outs
@@ -20,7 +22,7 @@ from .tensors import DEVICE_TYPES, MEMORY, Memory, is_lazy
 
 
 class _PyTorch(Memory):
-    def shortcut(self, op: Operation, arguments: Sequence[Any]) -> Any:
+    def shortcut(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
         tensors = shortcut.imported(arguments) if op.is_formula else None
         if tensors is None:
             return None
@@ -92,8 +94,9 @@ def _is_plain_eager(values: Sequence[Any]) -> bool:
 
 def _pull_back(op: Operation, arguments: Any, results: Any, cotangents: Any, wanted: Any) -> Any:
     """The backward pass can be traced even if the forward pass was not."""
-    if (gradients := shortcut.pull_back(op, arguments, cotangents, wanted)) is not None:
-        return gradients
+    if op.gradient.stages and (tensors := shortcut.imported((*arguments, *cotangents))):
+        gradients = pull_back_stages(op, tensors[: len(wanted)], tensors[len(wanted) :], wanted)
+        return _exported(gradients, _from_dlpack)
     way = MEMORY.pull_back if _is_plain_eager(cotangents) else library.pull_back
     return way(op, arguments, results, checked_cotangents(op, cotangents), wanted)
 

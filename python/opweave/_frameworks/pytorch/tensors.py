@@ -73,18 +73,7 @@ class Memory(Framework):
                 [None if c is None else self.to_tensor(c) for c in cotangents],
                 wanted,
             )
-            return exported_gradients(gradients)
-
-
-def exported_gradients(gradients: Sequence[Tensor | None]) -> list[torch.Tensor | None]:
-    """Autograd adds in place to what it takes for unshared, so one Tensor stays one tensor."""
-    made: dict[int, torch.Tensor | None] = {id(None): None}
-    exported = []
-    for gradient in gradients:
-        if gradient is not None and id(gradient) not in made:
-            made[id(gradient)] = torch._C._from_dlpack(_core._to_capsule(gradient))
-        exported.append(made[id(gradient)])
-    return exported
+            return list(_core._exported(gradients, torch._C._from_dlpack))
 
 
 def _current_stream(device: torch.device) -> cuda.Stream:
