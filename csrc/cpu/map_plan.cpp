@@ -9,8 +9,10 @@ namespace {
 // Short enough that reading the next tile overlaps with writing the last, and that a column's
 // value is repeated over only a part of a long row.
 constexpr int64_t kShortTileBytes = 2048;
-// An input this large comes from memory, not from a cache.
+// Inputs this large together come from memory, not from a cache.
 constexpr int64_t kFetchedBytes = 2 * kStreamingBytes;
+// Among them, a tensor under this size may yet stay in one.
+constexpr int64_t kResidentBytes = kStreamingBytes / 4;
 // A tile's fetches must fit the core's queue of misses, or it would wait for them. A costly
 // kernel gains more from longer runs, and gets twice this.
 constexpr int64_t kBurstBytes = 2048;
@@ -53,34 +55,82 @@ void bring_in_transposed_dimension(Loops& loops, int first_input) {
   }
 }
 
-bool is_worth_streaming(const Job& job, const Tensor& output) {
+bool is_worth_streaming(const Job& job, const Tensor& output, bool fetches) {
   const auto is_output = [&](const Input& input) {
     return input.tensor && input.tensor->data() == output.data();
   };
-  return output.size() * itemsize(output.dtype()) >= kStreamingBytes &&
+  const int64_t least = fetches ? kResidentBytes : kStreamingBytes;
+  return output.size() * itemsize(output.dtype()) >= least &&
          std::ranges::none_of(job.inputs, is_output);
 }
 
 // A processor keeps ahead of one input that a kernel reads in place, but not of several, nor
-// between the steps of a conversion.
+// between the steps of converting or gathering one.
 std::bitset<kSlots> inputs_to_fetch(const Job& job, const Loops& loops) {
   std::bitset<kSlots> large;
+  int64_t total = 0;
   int reads = 0;
   for (int slot = job.input_slot(0); slot < loops.slots; ++slot) {
     const Tensor* tensor = tensor_in(job, slot);
     if (tensor == nullptr) continue;
-    const int64_t size = itemsize(tensor->dtype());
-    reads += tensor->dtype() == kernel_dtype(job, slot) ? 1 : 2;
-    large[slot] = loops[0].strides[slot] == size && loops[0].length * size >= kFetchDistance &&
-                  tensor->size() * size >= kFetchedBytes;
+    const int64_t step = loops[0].strides[slot];
+    const bool is_gathered = step > itemsize(tensor->dtype());
+    reads += is_gathered || tensor->dtype() != kernel_dtype(job, slot) ? 2 : 1;
+    large[slot] = step < kCacheLine && loops[0].length * step >= kFetchDistance &&
+                  tensor->size() * step >= kResidentBytes;
+    if (large[slot]) total += tensor->size() * step;
   }
-  return reads > 1 ? large : 0;
+  return reads > 1 && total >= kFetchedBytes ? large : 0;
 }
 
 // As many whole rows as hold at most `capacity` elements, or else a part of one.
 BlockSize rows_within(const Loops& loops, int64_t capacity) {
   if (loops[0].length >= capacity) return {1, capacity};
   return {std::min(loops[1].length, capacity / loops[0].length), loops[0].length};
+}
+
+BlockSize choose_tile(const Job& job, const MapPlan& plan, int64_t widest) {
+  const Loops& loops = plan.loops;
+  // A long row gets a kernel's call to itself, unless every tensor has its rows in sequence or
+  // has the same one throughout.
+  bool joins_rows = true;
+  bool has_column = false;
+  uint64_t fetched_per_element = 0;
+  for (int slot = 0; slot < loops.slots; ++slot) {
+    const auto [steps, is_dense] = plan.layouts[slot];
+    if (plan.fetches[slot]) fetched_per_element += steps.column;
+    if (tensor_in(job, slot) == nullptr || loops[0].length * widest < kLongRowBytes) continue;
+    has_column |= steps.column == 0 && steps.row != 0;
+    joins_rows &= steps.row == 0 || (is_dense && steps.row == steps.column * loops[0].length);
+  }
+
+  const int64_t bytes = plan.streams.any() || has_column ? kShortTileBytes : kTileBytes;
+  const BlockSize tile = rows_within(loops, bytes / widest);
+  if (plan.fetches.none()) return {joins_rows ? tile.rows : 1, tile.columns};
+  const int64_t burst = job.kernel.is_costly ? 2 * kBurstBytes : kBurstBytes;
+  const int64_t columns = std::max<int64_t>(std::bit_floor(burst / fetched_per_element), 128);
+  return {1, std::min(tile.columns, columns)};
+}
+
+BlockSize choose_panel(const Job& job, const MapPlan& plan, int64_t widest) {
+  if (plan.turns.any()) {
+    const int64_t rows = std::min(plan.loops[1].length, kTurnedSide / widest);
+    const int64_t columns = std::max(kTurnedSide, kPlainPanelBytes / (rows * widest));
+    return {rows, std::min(plan.loops[0].length, columns)};
+  }
+  const int64_t share = std::bit_floor<uint64_t>(job.outputs[0].size() / kEnoughPanels);
+  return rows_within(plan.loops,
+                     std::clamp(share, kPlainPanelBytes / widest, kMostPanelBytes / widest));
+}
+
+// Then nothing limits a tile but its panel.
+bool works_in_place(const Job& job, const MapPlan& plan) {
+  for (int slot = 0; slot < plan.loops.slots; ++slot) {
+    const Tensor* tensor = tensor_in(job, slot);
+    if (!tensor || !is_usable_as(*tensor, kernel_dtype(job, slot))) return false;
+    if (!plan.layouts[slot].is_dense) return false;
+  }
+  return (plan.turns | plan.fetches | plan.streams).none();
 }
 
 }  // namespace
@@ -93,45 +143,18 @@ MapPlan::MapPlan(const Job& job) : loops(elementwise_loops(job)) {
   if (job.kernel.is_costly) bytes *= kCostlyWeight;
   if (row_bytes >= kCacheLine) bring_in_transposed_dimension(loops, first_input);
 
-  // A long row gets a kernel's call to itself, unless every tensor has its rows in sequence or
-  // has the same one throughout.
-  bool joins_rows = true;
-  bool has_column = false;
-  bool needs_buffers = false;
   for (int slot = 0; slot < loops.slots; ++slot) {
-    const Tensor* tensor = tensor_in(job, slot);
-    const int64_t size = stored_itemsize(job, slot);
     const Steps steps{loops[1].strides[slot], loops[0].strides[slot]};
-    streams[slot] = slot < first_input && is_worth_streaming(job, *tensor);
-    layouts[slot] = {steps, steps.column == size};
-    needs_buffers |= !tensor || !is_usable_as(*tensor, kernel_dtype(job, slot)) ||
-                     steps.column != size || streams[slot];
-    if (tensor == nullptr || row_bytes < kLongRowBytes) continue;
-    turns[slot] = slot >= first_input && is_closer(loops[1], loops[0], slot);
-    has_column |= steps.column == 0 && steps.row != 0;
-    joins_rows &= steps.row == 0 || (steps.column == size && steps.row == size * loops[0].length);
+    layouts[slot] = {steps, steps.column == stored_itemsize(job, slot)};
+    turns[slot] =
+        slot >= first_input && row_bytes >= kLongRowBytes && is_closer(loops[1], loops[0], slot);
   }
+  if (turns.none()) fetches = inputs_to_fetch(job, loops);
+  for (int slot = 0; slot < first_input; ++slot)
+    streams[slot] = is_worth_streaming(job, job.outputs[slot], fetches.any());
 
-  tile = rows_within(loops, (streams.any() || has_column ? kShortTileBytes : kTileBytes) / widest);
-  if (!joins_rows) tile.rows = 1;
-  if (bytes >= kFetchedBytes && turns.none()) fetches = inputs_to_fetch(job, loops);
-  if (fetches.any()) {
-    uint64_t each = 0;
-    for (int slot = first_input; slot < loops.slots; ++slot)
-      each += fetches[slot] * stored_itemsize(job, slot);
-    const int64_t burst = job.kernel.is_costly ? 2 * kBurstBytes : kBurstBytes;
-    tile = {1, std::min(tile.columns, std::max<int64_t>(std::bit_floor(burst / each), 128))};
-  }
-  const int64_t share = std::bit_floor<uint64_t>(job.outputs[0].size() / kEnoughPanels);
-  panel =
-      rows_within(loops, std::clamp(share, kPlainPanelBytes / widest, kMostPanelBytes / widest));
-  if (turns.any()) {
-    panel.rows = std::min(loops[1].length, kTurnedSide / widest);
-    panel.columns =
-        std::min(loops[0].length, std::max(kTurnedSide, kPlainPanelBytes / (panel.rows * widest)));
-  } else if (!needs_buffers && fetches.none() && panel.rows == 1) {
-    tile = panel;
-  }
+  panel = choose_panel(job, *this, widest);
+  tile = panel.rows == 1 && works_in_place(job, *this) ? panel : choose_tile(job, *this, widest);
 
   for (int slot = 0; slot < loops.slots; ++slot) {
     const int64_t size = stored_itemsize(job, slot);
