@@ -137,15 +137,8 @@ class BlockCopy {
   bool picks() const {
     if (from_steps_.column != step * kSize || columns_ < 2 * kShortRow) return false;
     by_rows([](char* to, const char* from, int64_t count) {
-      const auto pick = [=](int64_t i) { write(to + i * kSize, read(from + i * step * kSize)); };
-      // Memory is faster with four streams than with one, if each has a page to itself.
-      const int64_t quarter = count * kSize * __builtin_abs(step) >= 16 << 10 ? count / 4 : 0;
       OPWEAVE_INDEPENDENT
-      for (int64_t i = 0; i < quarter; ++i) {
-        pick(i), pick(i + quarter), pick(i + 2 * quarter), pick(i + 3 * quarter);
-      }
-      OPWEAVE_INDEPENDENT
-      for (int64_t i = 4 * quarter; i < count; ++i) pick(i);
+      for (int64_t i = 0; i < count; ++i) write(to + i * kSize, read(from + i * step * kSize));
     });
     return true;
   }

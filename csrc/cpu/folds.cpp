@@ -48,44 +48,47 @@ struct Folding {
     }
   }
 
-  // Folds `steps` steps of four rounds of the lanes, and then the `rounds` that are at `last`.
-  [[gnu::noinline]] static Total fold_steps(const T* run, const Quarters& quarters, int64_t steps,
-                                            const T* last, int64_t rounds) {
-    const int64_t apart = quarters.apart, advance = quarters.advance;
-    if (steps > kMostSteps) {
-      const int64_t half = steps / 2;
-      const Total first = fold_steps(run, quarters, half, last, 0);
-      return Fold::combine(first,
-                           fold_steps(run + half * advance, quarters, steps - half, last, rounds));
-    }
+  // A round has an element for each lane, and a step is four rounds.
+  [[gnu::noinline]] static Total fold_rounds(const T* run, int64_t rounds) {
     alignas(64) char memory[kLanes * sizeof(Total)];
     const Totals<Total> lanes{memory, kLanes};
     for (int lane = 0; lane < kLanes; ++lane) lanes.set(lane, Fold::identity());
-    for (; steps > 0; --steps, run += advance) {
+    for (; rounds >= 4; rounds -= 4, run += 4 * kLanes) {
       OPWEAVE_INDEPENDENT
 #pragma GCC unroll 4
       for (int lane = 0; lane < kLanes; ++lane) {
         accumulate(lanes, lane,
-                   combine4(at(run, lane), at(run + apart, lane), at(run + 2 * apart, lane),
-                            at(run + 3 * apart, lane)));
+                   combine4(at(run, lane), at(run + kLanes, lane), at(run + 2 * kLanes, lane),
+                            at(run + 3 * kLanes, lane)));
       }
     }
-    for (; rounds > 0; --rounds, last += kLanes) {
+    for (; rounds > 0; --rounds, run += kLanes) {
       OPWEAVE_INDEPENDENT
 #pragma GCC unroll 4
-      for (int lane = 0; lane < kLanes; ++lane) accumulate(lanes, lane, at(last, lane));
+      for (int lane = 0; lane < kLanes; ++lane) accumulate(lanes, lane, at(run, lane));
     }
     return fold_lanes<kLanes>(lanes);
   }
 
+  template <auto fold_chain>
+  static OPWEAVE_INLINE Total fold_tree(const T* run, int64_t rounds) {
+    return rounds / 4 <= kMostSteps ? fold_chain(run, rounds)
+                                    : fold_halves<fold_chain>(run, rounds);
+  }
+
+  template <auto fold_chain>
+  [[gnu::noinline]] static Total fold_halves(const T* run, int64_t rounds) {
+    const int64_t half = rounds / 8 * 4;
+    const Total first = fold_tree<fold_chain>(run, half);
+    return Fold::combine(first, fold_tree<fold_chain>(run + half * kLanes, rounds - half));
+  }
+
+  template <auto fold_chain = fold_rounds>
   static OPWEAVE_INLINE Total fold_run(const T* run, int64_t count, int64_t) {
     const int64_t rounds = count / kLanes;
     Total rest = Fold::identity();
     for (int64_t i = rounds * kLanes; i < count; ++i) rest = Fold::combine(rest, at(run, i));
-    if (rounds == 0) return rest;
-    const Quarters quarters = Quarters::of<T>(count, kLanes);
-    const T* last = run + quarters.steps * 4 * kLanes;
-    return Fold::combine(fold_steps(run, quarters, quarters.steps, last, rounds % 4), rest);
+    return rounds == 0 ? rest : Fold::combine(fold_tree<fold_chain>(run, rounds), rest);
   }
 
   [[gnu::noinline]] static void across(void* memory, const Lines& tile, int64_t) {
@@ -130,30 +133,28 @@ struct FloatSum : Folding<math::Sum<T>, T> {
     }
   }
 
-  static OPWEAVE_INLINE T fold_run(const T* run, int64_t count, int64_t position) {
-    if (count < kLanes || count > General::kMostSteps * 4 * kLanes)
-      return General::fold_run(run, count, position);
-
-    const T* const end = run + count;
+  static OPWEAVE_INLINE T add_rounds(const T* run, int64_t rounds) {
     Vector<T> lanes[kVectors] = {};
-    const auto round = [&](int number, int vector) {
-      return load_vector(run + number * kLanes + vector * kWidth<T>);
-    };
-    for (; end - run >= 4 * kLanes; run += 4 * kLanes) {
-      for (int i = 0; i < kVectors; ++i)
-        lanes[i] += (round(0, i) + round(1, i)) + (round(2, i) + round(3, i));
+    const auto next = [&] { return load_in_order(std::exchange(run, run + kWidth<T>)); };
+    for (; rounds >= 4; rounds -= 4) {
+      Vector<T> early[kVectors], late[kVectors];
+      for (int i = 0; i < kVectors; ++i) early[i] = next();
+      for (int i = 0; i < kVectors; ++i) early[i] += next();
+      for (int i = 0; i < kVectors; ++i) late[i] = next();
+      for (int i = 0; i < kVectors; ++i) lanes[i] += early[i] + (late[i] + next());
     }
-    for (; end - run >= kLanes; run += kLanes) {
-      for (int i = 0; i < kVectors; ++i) lanes[i] += round(0, i);
+    for (; rounds > 0; --rounds) {
+      for (int i = 0; i < kVectors; ++i) lanes[i] += next();
     }
-    T rest = 0;
-    for (; run != end; ++run) rest += *run;
-
 #pragma GCC unroll 4
     for (int half = kVectors / 2; half > 0; half /= 2) {
       for (int i = 0; i < half; ++i) lanes[i] += lanes[i + half];
     }
-    return sum_of_lanes<kWidth<T> / 2>(lanes[0], std::make_index_sequence<kWidth<T>>{}) + rest;
+    return sum_of_lanes<kWidth<T> / 2>(lanes[0], std::make_index_sequence<kWidth<T>>{});
+  }
+
+  static OPWEAVE_INLINE T fold_run(const T* run, int64_t count, int64_t position) {
+    return General::template fold_run<add_rounds>(run, count, position);
   }
 
   // Fewer lines than a step would take a pass each.
@@ -287,7 +288,7 @@ struct FirstExtremes {
       const int64_t found = find_bool(run, count, !Order::identity());
       return {Order::identity() != (found < count), position + (found < count ? found : 0)};
     } else {
-      constexpr int64_t chunk = (16 << 10) / sizeof(T);
+      constexpr int64_t chunk = (4 << 10) / sizeof(T);
       T best = Order::identity();
       int64_t start = 0;
       for (int64_t i = 0; i < count; i += chunk) {

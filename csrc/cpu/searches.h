@@ -34,20 +34,15 @@ OPWEAVE_INLINE Vector<T> load_vector(const T* elements) {
   return vector;
 }
 
-// How to read a run in steps of four parts. Memory is faster with four streams than with one, so
-// the parts come from the quarters of a run that is long enough to have pages for each.
-struct Quarters {
-  int64_t steps;
-  int64_t apart;    // Elements from one part to the next.
-  int64_t advance;  // And from one step to the next.
-
-  template <class T>
-  static OPWEAVE_INLINE Quarters of(int64_t count, int64_t part) {
-    const int64_t steps = count / (4 * part);
-    if (count * sizeof(T) < 16 << 10) return {steps, part, 4 * part};
-    return {steps, steps * part, part};
-  }
-};
+// Compilers keep these loads in the order written. A processor that sees a run's addresses out of
+// order stops fetching ahead, and memory is then a third slower.
+template <class T>
+OPWEAVE_INLINE Vector<T> load_in_order(const T* elements) {
+  struct [[gnu::packed, gnu::may_alias]] Unaligned {
+    Vector<T> vector;
+  };
+  return reinterpret_cast<const volatile Unaligned*>(elements)->vector;
+}
 
 // A bit for each byte of a comparison's result.
 template <class Mask>
@@ -125,9 +120,9 @@ class Extreme {
 
   static OPWEAVE_INLINE Lanes lanes_at(const T* elements) {
     if constexpr (is_shifted) {
-      return math::bit_cast<Lanes>(load_vector(elements) ^ kShift);
+      return math::bit_cast<Lanes>(load_in_order(elements) ^ kShift);
     } else {
-      return load_vector(elements);
+      return load_in_order(elements);
     }
   }
 
@@ -174,15 +169,14 @@ class Extreme {
       nans |= has_nan(x, y);
       return better(x, y);
     };
-    const auto [steps, apart, advance] = Quarters::of<T>(count, 2 * width);
-    for (int64_t i = 0; i < steps * advance; i += advance) {
+    int64_t i = 0;
+    for (; i + 8 * width <= count; i += 8 * width) {
       a = better(a, better_of(i, i + width));
-      b = better(b, better_of(i + apart, i + apart + width));
-      c = better(c, better_of(i + 2 * apart, i + 2 * apart + width));
-      d = better(d, better_of(i + 3 * apart, i + 3 * apart + width));
+      b = better(b, better_of(i + 2 * width, i + 3 * width));
+      c = better(c, better_of(i + 4 * width, i + 5 * width));
+      d = better(d, better_of(i + 6 * width, i + 7 * width));
     }
-    for (int64_t i = steps * 8 * width; i + width < count; i += width)
-      a = better(a, better_of(i, i));
+    for (; i + width < count; i += width) a = better(a, better_of(i, i));
     if constexpr (Float<T>) {
       if (bits_of_mask(nans) != 0) return math::not_a_number();
     }
