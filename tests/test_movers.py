@@ -105,7 +105,7 @@ def test_inputs_that_are_fetched_ahead(dtype):
     assert_same(x + x[::-1], values + values[::-1])
     assert_same(x - x[0], values - values[0])
     assert_same(x / x[:, :1], values / values[:, :1])
-    assert_same(x[:, 1::2] * x[:, :-1:2], values[:, 1::2] * values[:, :-1:2])
+    assert_same(x[:, 1::2] + x[:, :-1:2], values[:, 1::2] + values[:, :-1:2])
     assert_same(2 - x[:, ::3], 2 - values[:, ::3])
 
 

@@ -276,6 +276,9 @@ template <class Order>
 using ExtremesBy =
     std::conditional_t<Float<typename Order::Total>, FloatExtremes<Order>, Extremes<Order>>;
 
+// The most of a row that is read again to find where its extreme is.
+constexpr int64_t kSearchedBytes = 4 << 10;
+
 template <class Order, class T = typename Order::Total>
 struct FirstExtremes {
   using Fold = math::FirstExtreme<Order>;
@@ -288,7 +291,7 @@ struct FirstExtremes {
       const int64_t found = find_bool(run, count, !Order::identity());
       return {Order::identity() != (found < count), position + (found < count ? found : 0)};
     } else {
-      constexpr int64_t chunk = (4 << 10) / sizeof(T);
+      constexpr int64_t chunk = kSearchedBytes / sizeof(T);
       T best = Order::identity();
       int64_t start = 0;
       for (int64_t i = 0; i < count; i += chunk) {
@@ -357,12 +360,13 @@ struct Loops {
     const Lines tile = lines;
     const Totals<Total> totals{memory, tile.count};
     const auto run = [&](int64_t row) { return reinterpret_cast<const T*>(line_of(tile, row)); };
-    for (int64_t row = 0; row <= tile.count; ++row) {
+    // A search of a short row runs a row behind, so that it does not wait for its extreme.
+    const int64_t lag = tile.length * sizeof(T) <= kSearchedBytes;
+    for (int64_t row = 0; row < tile.count + lag; ++row) {
       if (row < tile.count) totals.set(row, Kind::fold_run(run(row), tile.length, position));
-      // A row behind, so that a search does not wait for its extreme.
       if constexpr (has_position && !is_same<T, bool>) {
-        if (row == 0) continue;
-        totals.set(row - 1, Kind::located(totals[row - 1], run(row - 1), tile.length, position));
+        if (const int64_t done = row - lag; done >= 0)
+          totals.set(done, Kind::located(totals[done], run(done), tile.length, position));
       }
     }
   }
