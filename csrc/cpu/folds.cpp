@@ -323,8 +323,12 @@ struct FirstExtremes {
     const Totals<Total> totals{memory, tile.length};
     for (int64_t first = 0; first < tile.length; first += strip) {
       const int64_t rows = math::minimum(strip, tile.length - first);
-      for (int64_t i = 0; i < rows; ++i) best[i] = Order::identity(), where[i] = 0;
-      for (int line = 0; line < tile.count; ++line) {
+      if (tile.count == 0) {
+        for (int64_t i = 0; i < rows; ++i) best[i] = Order::identity(), where[i] = 0;
+      } else {
+        for (int64_t i = 0; i < rows; ++i) best[i] = load<T>(tile.data, first + i), where[i] = 0;
+      }
+      for (int line = 1; line < tile.count; ++line) {
         const char* run = line_of(tile, line) + first * sizeof(T);
         const Lane number = line;
         for (int64_t i = 0; i < rows; ++i) {
