@@ -24,11 +24,13 @@ bool is_plain_attribute(py::handle value) {
          PyFloat_CheckExact(object) || PyTuple_CheckExact(object);
 }
 
-// PyTorch can put off negating or conjugating a tensor, and DLPack cannot say so.
-bool may_be_lazy(py::handle array, DType dtype) {
-  static PyObject* const is_neg = PyUnicode_InternFromString("is_neg");
-  return kind_of(dtype) == Kind::complex ||
-         own(PyObject_CallMethodNoArgs(array.ptr(), is_neg)).ptr() == Py_True;
+// PyTorch can put off negating a tensor, or give zeros no memory, and DLPack cannot say so.
+bool is_lazy(py::handle array) {
+  static PyObject* const tests[] = {PyUnicode_InternFromString("is_neg"),
+                                    PyUnicode_InternFromString("_is_zerotensor")};
+  return std::ranges::any_of(tests, [&](PyObject* test) {
+    return own(PyObject_CallMethodNoArgs(array.ptr(), test)).ptr() == Py_True;
+  });
 }
 
 // The values with a Tensor for each of PyTorch's, or None unless those are real and plain.
@@ -43,7 +45,8 @@ py::object plain_torch_values(const py::tuple& values, const py::frozenset& tens
     }
     if (!tensor_types.contains(py::type::handle_of(value))) return py::none();
     std::optional<Tensor> tensor = view_on_cpu(value, exchange_api);
-    if (!tensor || may_be_lazy(value, tensor->dtype())) return py::none();
+    // A complex one may be lazily conjugated, and only the general way refuses its gradient.
+    if (!tensor || kind_of(tensor->dtype()) == Kind::complex || is_lazy(value)) return py::none();
     plain[i] = own(wrap(std::move(*tensor)));
   }
   return plain;

@@ -38,6 +38,14 @@ def test_lazy_tensors_are_read_and_written_by_their_values(odd):
     assert x.grad.tolist() == [0, 0]
 
 
+def test_a_view_of_zeros_that_have_no_memory(odd):
+    """Its address is null plus its offset."""
+    assert odd.affine(torch._efficientzerotensor(4)[2:], 1).tolist() == [1, 1]
+    x = random(2)
+    torch.cat([torch.ones(2), odd.affine(x)]).sgn().sum().backward()
+    assert x.grad.tolist() == [0, 0]
+
+
 def test_a_sparse_cotangent(odd):
     x = random(2, 2)
     torch.nn.functional.embedding(torch.tensor([1]), odd.affine(x), sparse=True).sum().backward()
