@@ -36,6 +36,7 @@ const Kernel* from_version1(const Kernel* old, size_t count) {
 }  // namespace
 
 const Table& upgraded(const Table& table) {
+  static_assert(kVersion == 2, "each older version needs its step here");
   if (table.version == kVersion) return table;
   const std::span ops = extended(table.ops, table.op_count);
   for (Op& op : ops) {

@@ -16,12 +16,12 @@ class HalfJob {
       DType& stores = kernel_.outputs[i].stores;
       if (stores != DType::float32) continue;
       stores = kernel_.dtype;
-      is_exact_ &= job.outputs[i].dtype() == stores;
+      is_lossless_ &= job.outputs[i].dtype() == stores;
     }
   }
 
   // False if something that the kernel has as float32 is not a half of its dtype.
-  bool is_exact() const { return is_exact_; }
+  bool is_lossless() const { return is_lossless_; }
 
   Job job() const {
     return {given_.op,         kernel_,      {inputs_, given_.inputs.size()},
@@ -35,19 +35,19 @@ class HalfJob {
     if (kernel_.loads[index] != DType::float32) return;
     const DType half = kernel_.loads[index] = kernel_.dtype;
     if (tensor) {
-      is_exact_ &= tensor->dtype() == half;
+      is_lossless_ &= tensor->dtype() == half;
       return;
     }
     float widened;
     convert_run(movers().conversion(DType::float32, half), &inputs_[index].constant, &constant, 1);
     convert_run(movers().conversion(half, DType::float32), &widened, &inputs_[index].constant, 1);
-    is_exact_ &= std::memcmp(&widened, &constant, sizeof widened) == 0;
+    is_lossless_ &= std::memcmp(&widened, &constant, sizeof widened) == 0;
   }
 
   const Job& given_;
   Kernel kernel_;
   Input inputs_[kMaxOperands];
-  bool is_exact_ = true;
+  bool is_lossless_ = true;
 };
 
 }  // namespace opweave::cpu

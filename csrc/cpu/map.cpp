@@ -173,7 +173,7 @@ class MapWorker {
 
 [[gnu::noinline]] void run_on_halves(const Job& job) {
   const HalfJob halves(job);
-  run_in_panels(halves.is_exact() ? halves.job() : job);
+  run_in_panels(halves.is_lossless() ? halves.job() : job);
 }
 
 }  // namespace

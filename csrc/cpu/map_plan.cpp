@@ -11,7 +11,7 @@ namespace {
 constexpr int64_t kShortTileBytes = 2048;
 // Inputs this large together come from memory, not from a cache.
 constexpr int64_t kFetchedBytes = 2 * kStreamingBytes;
-// Among them, a tensor under this size may yet stay in one.
+// Beside them only a tensor under this size stays cached. The rest are fetched or streamed.
 constexpr int64_t kResidentBytes = kStreamingBytes / 4;
 // A tile's fetches must fit the core's queue of misses, or it would wait for them. A costly
 // kernel gains more from longer runs, and gets twice this.
@@ -123,8 +123,8 @@ BlockSize choose_panel(const Job& job, const MapPlan& plan, int64_t widest) {
                      std::clamp(share, kPlainPanelBytes / widest, kMostPanelBytes / widest));
 }
 
-// Then nothing limits a tile but its panel.
-bool works_in_place(const Job& job, const MapPlan& plan) {
+// Whether the kernel can use all memory as it is, so that a tile may be as large as a panel.
+bool needs_no_staging(const Job& job, const MapPlan& plan) {
   for (int slot = 0; slot < plan.loops.slots; ++slot) {
     const Tensor* tensor = tensor_in(job, slot);
     if (!tensor || !is_usable_as(*tensor, kernel_dtype(job, slot))) return false;
@@ -154,7 +154,7 @@ MapPlan::MapPlan(const Job& job) : loops(elementwise_loops(job)) {
     streams[slot] = is_worth_streaming(job, job.outputs[slot], fetches.any());
 
   panel = choose_panel(job, *this, widest);
-  tile = panel.rows == 1 && works_in_place(job, *this) ? panel : choose_tile(job, *this, widest);
+  tile = panel.rows == 1 && needs_no_staging(job, *this) ? panel : choose_tile(job, *this, widest);
 
   for (int slot = 0; slot < loops.slots; ++slot) {
     const int64_t size = stored_itemsize(job, slot);

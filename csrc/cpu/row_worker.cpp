@@ -135,8 +135,10 @@ void RowWorker::finish_fold(const Step& fold, int64_t leaves) {
 
 // Those that are the same over rows and over elements.
 void RowWorker::run_step(const Step& step) {
-  if (step.action == Action::map) {
-    plan_.maps_by_lines&& step.map_lines != nullptr ? map_lines(step) : map(step);
+  if (plan_.maps_by_lines && step.map_lines) {
+    map_lines(step);
+  } else if (step.action == Action::map) {
+    map(step);
   } else if (step.action == Action::index) {
     number_positions(step);
   } else if (step.action == Action::gather) {

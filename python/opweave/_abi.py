@@ -100,7 +100,7 @@ def _check_version(version: int, package: str) -> None:
         remedy = "build it again with this opweave, by running `pip install` in its project"
         raise ImportError(
             f"the pack {package} was built for opweave's ABI version {version}, but this opweave "
-            f"has version {_core._ABI_VERSION}; "
+            f"reads versions {_core._OLDEST_ABI_VERSION} to {_core._ABI_VERSION}; "
             + (f"upgrade opweave, or {remedy}" if version > _core._ABI_VERSION else remedy)
         )
 

@@ -26,7 +26,7 @@ def is_intercepted() -> bool:
 
 
 def imported(values: tuple[Any, ...]) -> list[Any] | None:
-    """None for any other call, which then takes the general way."""
+    """The values with Tensors for PyTorch's, or None if the call must take the general way."""
     if is_intercepted() or _C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
         return None
     return _plain_torch_values(values, PLAIN_TYPES, _EXCHANGE_API)
