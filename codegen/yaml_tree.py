@@ -64,7 +64,12 @@ def _explained(error: yaml.MarkedYAMLError, document: str) -> SpecError:
     if error.context_mark and "quoted scalar" in cause and not hints:
         number, hints = error.context_mark.line, ["close the quotes that open here"]
     if found := _NO_BREAK_SPACE.search(document):
-        number, hints = document.count("\n", 0, found.end()), ["this line has a no-break space"]
+        suspect = document.count("\n", 0, found.end())
+        # The parser stumbles on the next line. Further off, the space may be harmless text.
+        if number - suspect in (0, 1):
+            number, hints = suspect, ["this line has a no-break space"]
+        else:
+            hints.append(f"note that line {suspect + 1} has a no-break space")
     elif document.startswith("```"):
         hints = ["remove the ``` lines around it"]
     return error_at(number + 1, "; ".join([f"not valid YAML: {cause}", *hints]))

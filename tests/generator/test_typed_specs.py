@@ -107,6 +107,12 @@ def test_a_slip_gets_its_line_and_cause(old, new, line, cause):
     assert problem.line == line and cause in problem.cause
 
 
+def test_a_distant_no_break_space_is_not_blamed_for_a_slip():
+    problem = refusal(changed(("      y + 1", "      \xa0y + 1"), ("doc: Shift.", "doc: `x`")))
+    assert problem.line == 15 and "put quotes around" in problem.cause
+    assert "line 11 has a no-break space" in problem.cause
+
+
 def test_a_column_counts_characters():
     line = "  f: {doc: é😀, signature: (x), dtypes: float32, formula: x + wrong}"
     assert refusal(f"\ufeff{HEADER}{line}").column == line.index("wrong") + 1
