@@ -187,7 +187,7 @@ _abi.define(
     _ops["minimum"], stages=[_ops["minimum_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
 _abi.define(
     _ops["clip"], stages=[_ops["clip_Gradient"]], cotangents=[0],
-    outputs={"x": 0, "min": 1, "max": 2}, limit_cast=_ops["astype"])
+    outputs={"x": 0, "min": 1, "max": 2}, casts_limits=True)
 _abi.define(_ops["pow"], stages=[_ops["pow_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
 _abi.define(_ops["sqrt"], stages=[_ops["sqrt_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["rsqrt"], stages=[_ops["rsqrt_Gradient"]], cotangents=[0], outputs={"x": 0})

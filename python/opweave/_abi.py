@@ -75,10 +75,10 @@ def define(
     cotangents: Sequence[int] = (),
     outputs: Mapping[str, int] | None = None,
     rules: Mapping[str, Program] | None = None,
-    limit_cast: Operation | None = None,
+    casts_limits: bool = False,
 ) -> None:
     op.composition = composition
-    op.limit_cast = limit_cast
+    op.casts_limits = casts_limits
     op.gradient = Gradient(obstacle, tuple(stages), tuple(cotangents), outputs or {}, rules or {})
 
 

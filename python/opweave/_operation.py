@@ -73,8 +73,7 @@ class Operation:
 
     composition: Program | None = None  # Takes every parameter by position.
     gradient: Gradient = Gradient()
-    # With `promote: first`, the op that casts the other operands. `run` alone promotes as usual.
-    limit_cast: "Operation | None" = None
+    casts_limits: bool = False  # It has `promote: first`. `run` alone promotes as usual.
 
     def __repr__(self) -> str:
         return f"<op {self.module}.{self.name}>"

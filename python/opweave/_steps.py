@@ -30,7 +30,9 @@ class Steps:
 
     def apply(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
         """`run`, after the steps that a direct call takes before the kernel."""
-        return self.run(op, self._with_limits_cast(op, arguments) if op.limit_cast else arguments)
+        if op.casts_limits:
+            arguments = self._with_limits_cast(op, arguments)
+        return self.run(op, arguments)
 
     def _with_limits_cast(self, op: Operation, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         """What csrc/ops/limit.h does, as steps that can be differentiated."""
@@ -47,7 +49,8 @@ class Steps:
         )
 
     def _nearest(self, op: Operation, limit: Any, dtype: DType) -> Any:
-        assert op.limit_cast
+        from ._abi import builtins  # _abi imports this module.
+
         if not self.is_array(limit):
             number = limit.item() if isinstance(limit, np.generic) else limit
             if dtype.kind not in "iu":
@@ -58,7 +61,7 @@ class Steps:
             return limit
         if dtype.kind in "iu" and self.dtype(limit).kind in "iu":
             limit = self.call(op, limit, *_range(dtype))
-        return self.call(op.limit_cast, limit, dtype)
+        return self.call(builtins()["astype"], limit, dtype)
 
     # An operand may be a number.
 

@@ -191,7 +191,7 @@ def test_the_python_that_built_packs_call_is_as_it_was_released():
     released = {
         _abi.open_pack: "version package place",
         _abi.builtins: "",
-        _abi.define: "op composition obstacle stages cotangents outputs rules limit_cast",
+        _abi.define: "op composition obstacle stages cotangents outputs rules casts_limits",
         Operation.call: "self arguments",
         Steps.call: "self op positional keywords",
         Steps.checked: "self op dtype",
