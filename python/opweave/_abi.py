@@ -6,7 +6,6 @@ Built packs use `open_pack`, `builtins`, `define` and `PLAIN_TYPES`, and an Oper
 
 import ast
 import functools
-import importlib
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -15,6 +14,7 @@ from typing import Any
 
 from . import _core, _frameworks
 from ._operation import OWN_TYPES, DType, Gradient, Operation, Parameter, Program
+from ._operation import builtins as builtins
 from ._steps import Steps
 
 # In a built pack's folder.
@@ -58,12 +58,6 @@ def open_builtins() -> dict[str, Operation]:
     library = Path(_core.__file__)
     digest = f"{library.stat().st_mtime_ns:x}"
     return _open(library, call_binding, package="opweave", module="opweave", digest=digest)
-
-
-def builtins() -> dict[str, Operation]:
-    """opweave's own ops, which are described at first need."""
-    ops: dict[str, Operation] = importlib.import_module("opweave._operations")._ops
-    return ops
 
 
 def define(

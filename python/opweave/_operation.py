@@ -1,6 +1,7 @@
 """What is known of an op at run time, whether it is built in or comes from a pack."""
 
 import functools
+import importlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
@@ -117,3 +118,9 @@ class Operation:
 def as_tuple(results: Any) -> tuple[Any, ...]:
     """What an op has returned, however many outputs it has."""
     return results if type(results) is tuple else (results,)
+
+
+def builtins() -> dict[str, Operation]:
+    """opweave's own ops, which are described at first need."""
+    ops: dict[str, Operation] = importlib.import_module("opweave._operations")._ops
+    return ops

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._operation import DType, Operation
+from ._operation import DType, Operation, builtins
 
 
 class Steps:
@@ -49,8 +49,6 @@ class Steps:
         )
 
     def _nearest(self, op: Operation, limit: Any, dtype: DType) -> Any:
-        from ._abi import builtins  # _abi imports this module.
-
         if not self.is_array(limit):
             number = limit.item() if isinstance(limit, np.generic) else limit
             if dtype.kind not in "iu":
