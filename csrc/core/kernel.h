@@ -82,6 +82,14 @@ struct Output {
   bool per_row;
 };
 
+// Each is a Python exception.
+enum class Failure : uint8_t { value, type, index, overflow, memory, runtime };
+
+struct Refusal {
+  Failure failure;
+  const char* message;
+};
+
 struct Kernel {
   const char* name;  // Of its CUDA twin.
   DType dtype;       // The promoted dtype that it serves.
@@ -94,6 +102,9 @@ struct Kernel {
   const RowProgram* rows;
   // Null, or `map` with the kernel's half dtype for every float32 that it loads and stores.
   MapFunction* map_halves;
+  // Null, or a check that the host makes before the kernel runs on any device. It gets the kernel's
+  // attributes, and returns null if the call may go on.
+  const Refusal* (*refusal)(const Value* attributes) = nullptr;
 };
 
 }  // namespace opweave

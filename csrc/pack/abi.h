@@ -49,9 +49,6 @@ struct Argument {
   double real;
 };
 
-// Each is a Python exception.
-enum class Failure : uint8_t { value, type, index, overflow, memory, runtime };
-
 // What a native function can ask of the runtime. Neither function throws.
 struct Host {
   // Makes the result, filled with zeros. If it returns false, the call has failed.

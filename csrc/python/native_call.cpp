@@ -43,7 +43,7 @@ class Host : public abi::Host {
     });
   }
 
-  static void record_failure(abi::Host* host, abi::Failure failure, const char* message) {
+  static void record_failure(abi::Host* host, Failure failure, const char* message) {
     using enum Error::Kind;
     constexpr Error::Kind kinds[] = {value, type, index, overflow, memory, runtime};
     static_cast<Host*>(host)->attempt(

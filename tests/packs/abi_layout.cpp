@@ -89,7 +89,7 @@ AT(Output, result, 0);
 AT(Output, stores, 1);
 AT(Output, per_row, 2);
 
-static_assert(sizeof(Kernel) == 80);
+static_assert(sizeof(Kernel) == 88);
 AT(Kernel, name, 0);
 AT(Kernel, dtype, 8);
 AT(Kernel, is_costly, 9);  // False in a pack that has only padding here.
@@ -99,6 +99,7 @@ AT(Kernel, loads, 40);
 AT(Kernel, map, 56);
 AT(Kernel, rows, 64);
 AT(Kernel, map_halves, 72);  // Version 2.
+AT(Kernel, refusal, 80);
 
 static_assert(sizeof(cuda::Divisor) == 16);
 AT(cuda::Divisor, length, 0);
@@ -150,7 +151,7 @@ static_assert([] {
                          device, axis, axes, object>();
 }());
 static_assert([] {
-  using enum abi::Failure;
+  using enum Failure;
   return count_from_zero<value, type, index, overflow, memory, runtime>();
 }());
 static_assert([] {
