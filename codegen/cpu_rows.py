@@ -6,10 +6,8 @@ from dataclasses import dataclass
 
 from .functor import Functor, Spell, is_costly, variable_name, write_functor
 from .graph import ROW_ACTIONS, Action, Level, Node, walk
-from .limits import MAX_STEP_VALUES, MAX_VARIABLES
 from .lowering import Lowered
 from .names import cpp_name
-from .values import MisuseError
 
 # Computing this many cheap primitives again costs about as much as keeping a value in memory.
 _WORTH_KEEPING = 8
@@ -73,8 +71,6 @@ class _Scheduler:
             self._pass_over_elements(list(one_pass.folds), list(one_pass.stores))
         self._pass_over_rows(len(passes), self.kernel.numbered_stores(per_row=True))
 
-        if len(self.variables) > MAX_VARIABLES:
-            raise MisuseError(f"a formula passes at most {MAX_VARIABLES} values between its steps")
         return RowProgram(
             functors=tuple(self.functors),
             variable_names=tuple(variable.name for variable in self.variables),
@@ -114,7 +110,7 @@ class _Scheduler:
 
     def _store(self, stores: list[tuple[int, Node]], level: Level) -> None:
         for number, node in stores:
-            self.passes[-1].append(f"cpu::store({self.known[node, level].name}, {number})")
+            self.passes[-1].append(f"cpu::store<{self.known[node, level].name}, {number}>()")
 
     def _compute(self, wanted: Sequence[Node], level: Level) -> None:
         """Add the steps after which each wanted node is a variable of this level."""
@@ -140,10 +136,6 @@ class _Scheduler:
         cone = [node for node in walk(wanted, given.__contains__) if node not in given]
         costly = self._worth_keeping(cone) if level == Level.ELEMENT else []
         results = list(dict.fromkeys(wanted + costly))
-        if max(len(inputs), len(results)) > MAX_STEP_VALUES:
-            raise MisuseError(
-                f"a step of a formula reads or writes at most {MAX_STEP_VALUES} values"
-            )
 
         # The runtime lays attributes out in order, so a step declares all up to the last it reads.
         attributes = list(self.kernel.attributes)
@@ -152,7 +144,7 @@ class _Scheduler:
         self.functors.append(write_functor(self.kernel, given, results, attributes, self.spell))
         outputs = [self._new_variable(node, level) for node in results]
         self.kept |= {variable.node: variable for variable in outputs if variable.node in costly}
-        lists = ", ".join(f"{{{_listed(variables)}}}" for variables in (inputs, outputs))
+        lists = f"cpu::in<{_listed(inputs)}>, cpu::out<{_listed(outputs)}>"
         self._add(_Step(f"cpu::map<Step{len(self.functors)}>({lists})", inputs, outputs))
 
     def _worth_keeping(self, cone: list[Node]) -> list[Node]:
@@ -185,7 +177,7 @@ class _Scheduler:
         if node.level == Level.ELEMENT:
             self.kept[node] = output
         reduction = f"Reduction::{node.label}, " if node.label else ""
-        text = f"cpu::{node.action.name.lower()}({reduction}{_listed([*inputs, output])})"
+        text = f"cpu::{node.action.name.lower()}<{reduction}{_listed([*inputs, output])}>()"
         self._add(_Step(text, inputs, [output]))
 
     def _repeat(self, step: _Step) -> None:

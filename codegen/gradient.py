@@ -9,7 +9,6 @@ from .entries import Entry
 from .graph import Level, Node
 from .kernels import Kernels, shared_kernels
 from .library import Library
-from .limits import MAX_OPERANDS, MAX_OUTPUTS
 from .lowering import Evaluated, Lowered, evaluate
 from .marks import NoGradientError
 from .names import cpp_name
@@ -163,9 +162,6 @@ class _Deriver:
         ]
         results = tuple(f"gradient{n + 1}" for n in range(outputs))
         signature = Signature(tuple(parameters), 0, len(parameters), entry.signature.line, results)
-        if len(signature.inputs) > MAX_OPERANDS or outputs > MAX_OUTPUTS:
-            limits = f"read over {MAX_OPERANDS} tensors or write over {MAX_OUTPUTS}"
-            raise NoGradientError(f"its gradient would {limits}")
 
         doc, group = f"The gradient of {entry.name}.", f"{entry.group}_gradients"
         hidden = Entry(name, entry.line, entry.lines, signature, doc, group)

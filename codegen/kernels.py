@@ -136,12 +136,7 @@ def _check_parameters(entry: Entry, dtypes: Sequence[DType], report: Report) -> 
     for what, count, limit in [
         ("operands", len(signature.inputs), MAX_OPERANDS),
         ("outputs", signature.output_count, MAX_OUTPUTS),
-        # One place is kept for the length of a row.
-        (
-            "numeric and optional parameters",
-            len(signature.attributes + signature.flagged),
-            MAX_ATTRIBUTES - 1,
-        ),
+        ("numeric parameters", len(signature.attributes), MAX_ATTRIBUTES),
     ]:
         if count > limit:
             report.add(signature.line, f"a formula has at most {limit} {what}")

@@ -1,11 +1,10 @@
 """How large a spec and its formulas can be."""
 
-# The runtime's, in csrc/core/limits.h.
-MAX_OPERANDS = 12
-MAX_OUTPUTS = 8
-MAX_ATTRIBUTES = 16
-MAX_STEP_VALUES = 32
-MAX_VARIABLES = 128
+# Of a formula's signature. The runtime has no such limits, so a gradient's kernel can have more.
+# They bound the time and the depth of templates that the C++ and CUDA compilers need.
+MAX_OPERANDS = 64
+MAX_OUTPUTS = 64
+MAX_ATTRIBUTES = 64
 
 # Loops are unrolled and calls inlined, so a few lines could ask for any amount of code.
 MAX_EXPRESSIONS = 20_000

@@ -14,7 +14,7 @@ from .schema import schema_text
 
 TEMPLATES = Path(__file__).parent.parent / "templates"
 
-ABI_VERSION = 2  # As in csrc/pack/abi.h.
+ABI_VERSION = 3  # As in csrc/pack/abi.h.
 
 _ONLY_OPWEAVE = (
     "sources.cmake",

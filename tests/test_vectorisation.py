@@ -65,8 +65,8 @@ def test_a_call_to_the_c_library_would_be_caught(tmp_path):
           double map(double x) const { return __builtin_sin(x); }
         };
         extern constinit const Kernel kernels[] = {
-            cpu::map_kernel<square>("", DType::float32, {DType::float32}),
-            cpu::map_kernel<sine>("", DType::float64, {DType::float64})};
+            cpu::map_kernel<square, DType::float32>("", DType::float32),
+            cpu::map_kernel<sine, DType::float64>("", DType::float64)};
     """)
     flags = ["-std=c++20", "-O3", "-mavx2", "-fdump-tree-vect-optimized-missed=stdout"]
     flags.append(f"-I{ROOT}/csrc")

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "core/small_array.h"
+
 namespace opweave {
 
 Tensor Operand::to_tensor(std::optional<DType> dtype_for_number) const {
@@ -26,7 +28,7 @@ DType promoted_dtype(std::span<const Operand* const> operands) {
 }
 
 DType result_type(std::initializer_list<Operand> operands) {
-  SmallVector<const Operand*, kMaxOperands> pointers;
+  SmallVector<const Operand*, kFewInputs> pointers;
   for (const Operand& operand : operands) pointers.push_back(&operand);
   return promoted_dtype({pointers.begin(), pointers.end()});
 }

@@ -15,6 +15,7 @@ struct OpDefinition {
   const char* cuda_source = nullptr;           // And the file with its CUDA kernels.
   // It keeps integers exact. Two more rows follow: for (int64, uint64), and for (uint64, int64).
   bool is_exact = false;
+  const CudaLayout* cuda_layout = nullptr;  // What a pack's kernels expect. Null for opweave's own.
 
   // Each returns its argument, or throws if the op does not take that dtype.
   DType checked(DType dtype) const {

@@ -29,8 +29,7 @@ class FormulaRun {
 
   void run() {
     kernel_.map ? map() : rows();
-    for (int i = 0; i < kernel_.output_count; ++i) {
-      if (!is_staged_[i]) continue;
+    for (const int i : staged_) {
       copy_into(*call_.outs[i], results_[i]);
       results_[i] = *call_.outs[i];
     }
@@ -139,10 +138,11 @@ class FormulaRun {
     if (out) {
       check_out(*out, shape, dtype, call_.dtype.has_value());
       if (output > 0) check_distinct({call_.outs, static_cast<size_t>(output + 1)});
-      is_staged_[output] = !can_write_into(*out);
     }
+    const bool is_staged = out && !can_write_into(*out);
+    if (is_staged) staged_.push_back(output);
     results_.add([&] {
-      if (out && !is_staged_[output]) return *out;
+      if (out && !is_staged) return *out;
       const Tensor* model = model_for(output, shape);
       return model ? Tensor::laid_out_like(*model, dtype) : Tensor(shape, dtype, device_);
     });
@@ -173,7 +173,7 @@ class FormulaRun {
   const Kernel& kernel_;
   Outputs& results_;
   Device device_ = Device::cpu();
-  bool is_staged_[kMaxOutputs] = {};  // It has an `out`, but is computed somewhere else first.
+  SmallVector<int, kFewOutputs> staged_;  // They have an `out`, but are computed elsewhere first.
 };
 
 // In the commonest call, the first tensor settles the result's shape, layout and device.

@@ -5,80 +5,118 @@
 namespace opweave {
 namespace {
 
-using Dimensions = decltype(Loops::dimensions);
+// A job's axes, in the order in which they will be walked.
+class AxisOrder {
+ public:
+  explicit AxisOrder(const Job& job) : job_(job) {}
 
-Dimension dimension_at(const Job& job, int axis) {
-  const int ndim = job.shape.size();
-  Dimension dimension{job.shape[axis], {}};
-  int64_t* stride = dimension.strides;
-  for (const Tensor& output : job.outputs) *stride++ = output.broadcast_stride(axis, ndim);
-  for (const Input& input : job.inputs) {
-    *stride++ = input.tensor ? input.tensor->broadcast_stride(axis, ndim) : 0;
+  bool empty() const { return axes_.empty(); }
+
+  // Axes go from the least distance outwards. Of equal ones, the first added is the inner.
+  void add(int axis, int64_t distance) {
+    axes_.push_back({axis, distance});
+    for (int i = axes_.size() - 1; i > 0 && distance < axes_[i - 1].distance; --i)
+      std::swap(axes_[i], axes_[i - 1]);
   }
-  return dimension;
+
+  Loops merged() const {
+    Loops loops(job_.slot_count());
+    SmallArray<int64_t, kFewSlots> strides(loops.slots());
+    const int ndim = job_.shape.size();
+    for (const auto [axis, distance] : axes_) {
+      int64_t* stride = strides.data();
+      for (const Tensor& output : job_.outputs) *stride++ = output.broadcast_stride(axis, ndim);
+      for (const Input& input : job_.inputs) {
+        *stride++ = input.tensor ? input.tensor->broadcast_stride(axis, ndim) : 0;
+      }
+      loops.add({job_.shape[axis], strides.data()});
+    }
+    loops.pad();
+    return loops;
+  }
+
+ private:
+  struct Entry {
+    int axis;
+    int64_t distance;
+  };
+
+  const Job& job_;
+  SmallVector<Entry, 8> axes_;
+};
+
+// How far the inputs move, together, with one step along an axis or a dimension.
+int64_t input_distance(const Job& job, int axis) {
+  int64_t sum = 0;
+  for (const Input& input : job.inputs) {
+    if (input.tensor) sum += std::abs(input.tensor->broadcast_stride(axis, job.shape.size()));
+  }
+  return sum;
 }
 
-template <class Distance>
-Loops sorted_and_merged(Dimensions& dimensions, int slots, const Distance& distance) {
-  // An insertion sort: stable, without allocation, and quick when already in order.
-  const auto closer = [&](const Dimension& a, const Dimension& b) {
-    return distance(a) < distance(b);
-  };
-  for (Dimension* next = dimensions.begin(); next != dimensions.end(); ++next) {
-    std::rotate(std::upper_bound(dimensions.begin(), next, *next, closer), next, next + 1);
-  }
-
-  Loops loops;
-  loops.slots = slots;
-  for (const Dimension& dimension : dimensions) {
-    if (!loops.dimensions.empty() && continues(loops.dimensions.back(), dimension, 0, slots)) {
-      loops.dimensions.back().length *= dimension.length;
-    } else {
-      loops.dimensions.push_back(dimension);
-    }
-  }
-  while (loops.dimensions.size() < 2) loops.dimensions.push_back({1, {}});
-  return loops;
+int64_t input_distance(const Job& job, const Dimension& dimension) {
+  int64_t sum = 0;
+  for (int slot = job.input_slot(0); slot < job.slot_count(); ++slot)
+    sum += std::abs(dimension.strides[slot]);
+  return sum;
 }
 
 }  // namespace
 
 int64_t Loops::size() const {
   int64_t size = 1;
-  for (const Dimension& dimension : dimensions) size *= dimension.length;
+  for (int i = 0; i < rank_; ++i) size *= (*this)[i].length;
   return size;
 }
 
-Loops elementwise_loops(const Job& job) {
-  Dimensions dimensions;
-  for (int axis = job.shape.size() - 1; axis >= 0; --axis) {
-    if (job.shape[axis] != 1) dimensions.push_back(dimension_at(job, axis));
+void Loops::add(const Dimension& outer) {
+  if (rank_ > 0 && continues((*this)[rank_ - 1], outer, 0, slots_)) {
+    *numbers_of(rank_ - 1) *= outer.length;
+  } else {
+    std::copy_n(outer.strides, slots_, append(outer.length));
   }
-  return sorted_and_merged(dimensions, job.slot_count(), [](const Dimension& dimension) {
-    return std::abs(dimension.strides[0]);
-  });
+}
+
+void Loops::pad() {
+  while (rank_ < 2) std::fill_n(append(1), slots_, 0);
+}
+
+void Loops::swap(int first, int second) {
+  if (first == second) return;
+  std::swap_ranges(numbers_of(first), numbers_of(first + 1), numbers_of(second));
+}
+
+// Returns where the new dimension's strides go.
+int64_t* Loops::append(int64_t length) {
+  numbers_.resize(numbers_.size() + 1 + slots_);
+  int64_t* numbers = numbers_of(rank_++);
+  numbers[0] = length;
+  return numbers + 1;
+}
+
+Loops elementwise_loops(const Job& job) {
+  const int ndim = job.shape.size();
+  AxisOrder order(job);
+  for (int axis = ndim - 1; axis >= 0; --axis) {
+    if (job.shape[axis] == 1) continue;
+    order.add(axis, std::abs(job.outputs[0].broadcast_stride(axis, ndim)));
+  }
+  return order.merged();
 }
 
 RowLoops row_loops(const Job& job, AxisSet axes) {
-  Dimensions kept;
-  Dimensions reduced;
+  AxisOrder kept(job);
+  AxisOrder reduced(job);
   for (int axis = job.shape.size() - 1; axis >= 0; --axis) {
-    if (job.shape[axis] != 1) (axes[axis] ? reduced : kept).push_back(dimension_at(job, axis));
+    if (job.shape[axis] == 1) continue;
+    const bool keeps_place = axes[axis] && job.kernel.rows->needs_order;
+    (axes[axis] ? reduced : kept).add(axis, keeps_place ? 0 : input_distance(job, axis));
   }
-  const int slots = job.slot_count();
-  const auto distance = [&](const Dimension& dimension) {
-    int64_t sum = 0;
-    for (int slot = job.input_slot(0); slot < slots; ++slot)
-      sum += std::abs(dimension.strides[slot]);
-    return sum;
-  };
-  const auto reduced_distance = [&](const Dimension& dimension) {
-    return job.kernel.rows->needs_order ? 0 : distance(dimension);
-  };
-  RowLoops loops{sorted_and_merged(kept, slots, distance),
-                 sorted_and_merged(reduced, slots, reduced_distance), kept.empty()};
-  if (!kept.empty() && !reduced.empty())
-    loops.reduces_innermost = distance(loops.reduced[0]) < distance(loops.kept[0]);
+  RowLoops loops{kept.merged(), reduced.merged(), kept.empty()};
+  if (!kept.empty() && !reduced.empty()) {
+    loops.reduces_innermost =
+        input_distance(job, loops.reduced[0]) < input_distance(job, loops.kept[0]);
+  }
   return loops;
 }
 

@@ -5,9 +5,6 @@
 
 namespace opweave {
 
-// Each array has a job's outputs, and then its inputs.
-inline constexpr int kSlots = kMaxOutputs + kMaxOperands;
-
 // Small ops take the first branch, and so pay for no division.
 constexpr int64_t divide_up(int64_t value, int64_t divisor) {
   return value <= divisor ? value != 0 : (value - 1) / divisor + 1;
@@ -15,7 +12,7 @@ constexpr int64_t divide_up(int64_t value, int64_t divisor) {
 
 struct Dimension {
   int64_t length;
-  int64_t strides[kSlots];
+  const int64_t* strides;  // For each slot: a job's outputs, and then its inputs.
 };
 
 // Whether the two can be walked as one, by the tensors in the slots from `first` up to `end`.
@@ -26,13 +23,33 @@ inline bool continues(const Dimension& inner, const Dimension& outer, int first,
   return true;
 }
 
-// Innermost first. There are always at least two, padded with length 1.
-struct Loops {
-  SmallVector<Dimension, 4> dimensions;
-  int slots;
+// Innermost first. Once padded, there are at least two.
+class Loops {
+ public:
+  explicit Loops(int slots) : slots_(slots) {}
 
-  const Dimension& operator[](int index) const { return dimensions[index]; }
+  int slots() const { return slots_; }
+  int rank() const { return rank_; }
   int64_t size() const;
+
+  // It is good until the loops change.
+  Dimension operator[](int index) const {
+    const int64_t* numbers = numbers_.begin() + index * (1 + slots_);
+    return {numbers[0], numbers + 1};
+  }
+
+  // Adds an outer dimension, or lengthens the outermost one if the two can be walked as one.
+  void add(const Dimension& outer);
+  void pad();  // With dimensions of length 1.
+  void swap(int first, int second);
+
+ private:
+  int64_t* numbers_of(int index) { return numbers_.begin() + index * (1 + slots_); }
+  int64_t* append(int64_t length);
+
+  SmallVector<int64_t, 2 * (1 + kFewSlots)> numbers_;  // Each dimension's length, then its strides.
+  int slots_;
+  int rank_ = 0;
 };
 
 // Ordered so that the first output is written in sequence.

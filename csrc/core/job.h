@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/kernel.h"
+#include "core/small_array.h"
 #include "core/tensor.h"
 
 namespace opweave {

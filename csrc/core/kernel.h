@@ -2,10 +2,10 @@
 //
 // A kernel sees only aligned, contiguous runs of the dtypes that it asks for. Strides,
 // broadcasting, conversion, threads and the reductions themselves are the runtime's work.
+// Built packs hold these records, so pack/abi.h says how they may change.
 #pragma once
 
 #include "core/dtype.h"
-#include "core/limits.h"
 
 namespace opweave {
 
@@ -30,8 +30,9 @@ inline constexpr int64_t kWholeVectors = 64;
 enum class Reduction : uint8_t { sum, prod, max, min, argmax, argmin };
 
 struct Variable {
-  DType dtype;
-  bool per_row;  // One value for each row, and not for each element.
+  uint32_t size = sizeof(Variable);
+  DType dtype = {};
+  bool per_row = false;  // One value for each row, and not for each element.
 };
 
 enum class Action : uint8_t {
@@ -47,39 +48,43 @@ enum class Action : uint8_t {
   store,   // The op's output number outputs[0] = inputs[0].
 };
 
-// Inputs and outputs are numbers of variables. Each variable is written by one step, and a
-// per-element one lasts only for that pass: a later pass that needs it has that step again.
+// Inputs and outputs are numbers of variables, none twice. Each variable is written by one step,
+// and a per-element one lasts only for that pass: a later pass that needs it has that step again.
 // A sum or product of bools or integers may be wider than its input: int64 or uint64.
 struct Step {
-  Action action;
-  Reduction reduction;
-  bool is_repeat;  // An earlier pass had this step, so it can be skipped if its outputs were kept.
-  uint8_t input_count;
-  uint8_t output_count;
-  uint8_t inputs[kMaxStepValues];
-  uint8_t outputs[kMaxStepValues];
-  MapFunction* map;
-  // Null, or the same map for lines that are parts of rows. Each input that has its bit in
-  // `uniform_inputs` is per row, and is not repeated: it has one element for each line.
-  LinesFunction* map_lines;
-  uint32_t uniform_inputs;
+  uint32_t size = sizeof(Step);
+  Action action = {};
+  Reduction reduction = {};
+  // An earlier pass had this step, so it can be skipped if its outputs were kept.
+  bool is_repeat = false;
+  int32_t input_count = 0;
+  int32_t output_count = 0;
+  const int32_t* inputs = nullptr;
+  const int32_t* outputs = nullptr;
+  MapFunction* map = nullptr;
+  // Null, or the same map for lines that are parts of rows. `is_uniform` then says of each input
+  // whether it is per row and not repeated, with one element for each line.
+  LinesFunction* map_lines = nullptr;
+  const bool* is_uniform = nullptr;
 };
 
 // A formula that works along rows. Its first variables are the operands, which any pass may read.
 struct RowProgram {
-  const Variable* variables;
-  int variable_count;
-  const Step* steps;
-  int step_count;
-  bool needs_elements;  // It takes an extreme, which an empty row does not have.
-  bool needs_order;     // Positions matter, so the reduced axes are walked in row-major order.
-  bool scans;           // So it takes exactly one axis.
+  uint32_t size = sizeof(RowProgram);
+  bool needs_elements = false;  // It takes an extreme, which an empty row does not have.
+  bool needs_order = false;  // Positions matter, so the reduced axes are walked in row-major order.
+  bool scans = false;        // So it takes exactly one axis.
+  int32_t variable_count = 0;
+  int32_t step_count = 0;
+  const Variable* variables = nullptr;
+  const Step* steps = nullptr;
 };
 
 struct Output {
-  DType result;  // What the op returns.
-  DType stores;  // What the kernel writes, such as float32 where the result is a half dtype.
-  bool per_row;
+  uint32_t size = sizeof(Output);
+  DType result = {};  // What the op returns.
+  DType stores = {};  // What the kernel writes, such as float32 where the result is a half dtype.
+  bool per_row = false;
 };
 
 // Each is a Python exception.
@@ -91,20 +96,30 @@ struct Refusal {
 };
 
 struct Kernel {
-  const char* name;  // Of its CUDA twin.
-  DType dtype;       // The promoted dtype that it serves.
-  bool is_costly;    // Arithmetic limits its `map`, and not memory. Only a hint.
-  int output_count;
-  Output outputs[kMaxOutputs];
-  DType loads[kMaxOperands];
+  uint32_t size = sizeof(Kernel);
+  DType dtype = {};            // The promoted dtype that it serves.
+  bool is_costly = false;      // Arithmetic limits its `map`, and not memory. Only a hint.
+  const char* name = nullptr;  // Of its CUDA twin.
+  int32_t input_count = 0;
+  int32_t output_count = 0;
+  const DType* loads = nullptr;  // For each input.
+  const Output* outputs = nullptr;
   // One of these is null. After its own attributes, a row program gets a row's length as int64.
-  MapFunction* map;
-  const RowProgram* rows;
+  MapFunction* map = nullptr;
+  const RowProgram* rows = nullptr;
   // Null, or `map` with the kernel's half dtype for every float32 that it loads and stores.
-  MapFunction* map_halves;
+  MapFunction* map_halves = nullptr;
   // Null, or a check that the host makes before the kernel runs on any device. It gets the kernel's
   // attributes, and returns null if the call may go on.
   const Refusal* (*refusal)(const Value* attributes) = nullptr;
+};
+
+// The sizes of the records in cuda/kernels/arguments.h, as a pack's CUDA sources have them. A
+// kernel is compiled for fixed offsets, so the launcher reads these and the kernel does not.
+struct CudaLayout {
+  uint32_t size = sizeof(CudaLayout);
+  uint32_t geometry_size = 0;
+  uint32_t slot_size = 0;
 };
 
 }  // namespace opweave

@@ -20,13 +20,13 @@ const Kernel* kernel_for(const OpDefinition& op, DType dtype) {
 
 // None if no operand that promotes was given.
 std::optional<DType> promoted_dtype(const FormulaCall& call) {
-  const Operand* operands[kMaxOperands];
+  SmallArray<const Operand*, kFewInputs> operands(call.sources.size());
   size_t count = 0;
   for (const Source& source : call.sources) {
     if (source.operand && !source.fixed) operands[count++] = source.operand;
   }
   if (count == 0) return std::nullopt;
-  return opweave::promoted_dtype({operands, count});
+  return opweave::promoted_dtype({operands.data(), count});
 }
 
 DType dtype_without_operands(const OpDefinition& op) {
@@ -54,7 +54,8 @@ Value rounded_then_loaded(const Scalar& number, DType dtype, DType loaded) {
 
 }  // namespace
 
-KernelCall::KernelCall(const OpDefinition& op, const FormulaCall& call) : op_(op) {
+KernelCall::KernelCall(const OpDefinition& op, const FormulaCall& call)
+    : op_(op), inputs_(call.sources.size()), attributes_(call.attributes.size() + 1) {
   const std::optional<DType> promoted = promoted_dtype(call);
   if (call.dtype) {
     if (promoted) op.checked(*promoted);

@@ -14,7 +14,7 @@ class KernelCall {
   KernelCall(const OpDefinition& op, const FormulaCall& call);
 
   const Kernel& kernel() const { return *kernel_; }
-  std::span<const Input> inputs() const { return {inputs_, input_count_}; }
+  std::span<const Input> inputs() const { return {inputs_.data(), input_count_}; }
 
   // Has the kernel read `tensor` for that input, and keeps it alive.
   void replace_input(int index, Tensor tensor) {
@@ -26,7 +26,7 @@ class KernelCall {
   }
 
   Job job(const Shape& shape, std::span<const Tensor> outputs) const {
-    return {&op_, *kernel_, inputs(), {attributes_, attribute_count_}, shape, outputs};
+    return {&op_, *kernel_, inputs(), {attributes_.data(), attribute_count_}, shape, outputs};
   }
 
  private:
@@ -35,8 +35,8 @@ class KernelCall {
 
   const OpDefinition& op_;
   const Kernel* kernel_;
-  Input inputs_[kMaxOperands];
-  Value attributes_[kMaxAttributes + 1];  // And a row's length.
+  SmallArray<Input, kFewInputs> inputs_;
+  SmallArray<Value, kFewAttributes> attributes_;  // With room for a row's length.
   size_t input_count_ = 0;
   size_t attribute_count_ = 0;
   bool saturates_ = false;  // An integer past 64 bits is read as an infinity.

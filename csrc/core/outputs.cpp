@@ -6,6 +6,14 @@
 
 namespace opweave {
 
+void Outputs::grow() {
+  Tensor* const larger = std::allocator<Tensor>().allocate(2 * capacity_);
+  std::uninitialized_move_n(tensors_, count_, larger);
+  release();
+  tensors_ = larger;
+  capacity_ *= 2;
+}
+
 void check_out(const Tensor& out, const Shape& shape, DType dtype, bool exact_dtype) {
   if (out.shape() != shape) {
     fail(Error::Kind::value, "the result has shape ", shape, ", but out has ", out.shape());

@@ -5,21 +5,25 @@
 #include <memory>
 #include <span>
 
+#include "core/small_array.h"
 #include "core/tensor.h"
 
 namespace opweave {
 
-// A list of up to kMaxOutputs tensors, which itself never allocates.
+// A list of tensors that allocates only past a few of them, so small ops never do.
 class Outputs {
  public:
   Outputs() {}
   Outputs(const Outputs&) = delete;
   Outputs& operator=(const Outputs&) = delete;
-  ~Outputs() { std::destroy_n(tensors_, count_); }
+  ~Outputs() { release(); }
 
   // Takes a function, so that the tensor is made in place.
   template <class Make>
   void add(const Make& make) {
+    if (count_ == capacity_) [[unlikely]] {
+      grow();
+    }
     new (&tensors_[count_]) Tensor(make());
     ++count_;
   }
@@ -28,10 +32,19 @@ class Outputs {
   std::span<Tensor> all() { return {tensors_, count_}; }
 
  private:
+  void grow();
+
+  void release() {
+    std::destroy_n(tensors_, count_);
+    if (tensors_ != inline_) std::allocator<Tensor>().deallocate(tensors_, capacity_);
+  }
+
   union {
-    Tensor tensors_[kMaxOutputs];
+    Tensor inline_[kFewOutputs];
   };
-  size_t count_ = 0;
+  Tensor* tensors_ = inline_;
+  uint32_t count_ = 0;
+  uint32_t capacity_ = kFewOutputs;
 };
 
 // Where a `dtype` argument fixes the result's dtype, `out` must have exactly that one.

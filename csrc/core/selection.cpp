@@ -3,25 +3,23 @@
 namespace opweave {
 
 SelectionWalk::SelectionWalk(const Selection& selection, const Tensor& listed)
-    : loops{{}, kSlotCount}, run_bytes(itemsize(listed.dtype())) {
+    : loops(kSlotCount), run_bytes(itemsize(listed.dtype())) {
+  constexpr int64_t within_run[kSlotCount] = {1, 1, 0};
   const Tensor& origin = selection.origin;
   const int ndim = origin.ndim();
-  auto& dimensions = loops.dimensions;
   for (int axis = ndim - 1; axis >= 0; --axis) {
-    const Dimension next{origin.shape()[axis],
-                         {listed.broadcast_stride(axis, ndim), origin.strides()[axis],
-                          selection.indices.broadcast_stride(axis, ndim)}};
-    const Dimension run{run_bytes, {1, 1, 0}};
+    const int64_t strides[kSlotCount] = {listed.broadcast_stride(axis, ndim),
+                                         origin.strides()[axis],
+                                         selection.indices.broadcast_stride(axis, ndim)};
+    const Dimension next{origin.shape()[axis], strides};
     if (next.length == 1) continue;
-    if (dimensions.empty() && continues(run, next, 0, kSlotCount)) {
+    if (loops.rank() == 0 && continues({run_bytes, within_run}, next, 0, kSlotCount)) {
       run_bytes *= next.length;
-    } else if (!dimensions.empty() && continues(dimensions.back(), next, 0, kSlotCount)) {
-      dimensions.back().length *= next.length;
     } else {
-      dimensions.push_back(next);
+      loops.add(next);
     }
   }
-  while (dimensions.size() < 2) dimensions.push_back({1, {}});
+  loops.pad();
 }
 
 }  // namespace opweave

@@ -6,10 +6,11 @@
 #include <iosfwd>
 #include <optional>
 
-#include "core/limits.h"
 #include "core/small_vector.h"
 
 namespace opweave {
+
+inline constexpr int kMaxDimensions = 64;
 
 using Shape = SmallVector<int64_t, 5>;
 using Strides = Shape;  // In bytes.

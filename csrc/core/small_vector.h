@@ -59,6 +59,14 @@ class SmallVector {
     data_[size_++] = item;
   }
 
+  // Items that this adds are not yet set.
+  void resize(int count) {
+    while (count > capacity_) [[unlikely]] {
+      grow();
+    }
+    size_ = count;
+  }
+
   bool operator==(const SmallVector& other) const {
     // A lambda keeps this a short loop; without one it becomes a call to memcmp.
     return std::equal(begin(), end(), other.begin(), other.end(), [](T a, T b) { return a == b; });

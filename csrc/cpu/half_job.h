@@ -9,31 +9,38 @@ namespace opweave::cpu {
 
 class HalfJob {
  public:
-  explicit HalfJob(const Job& job) : given_(job), kernel_(job.kernel) {
+  explicit HalfJob(const Job& job)
+      : given_(job),
+        kernel_(job.kernel),
+        inputs_(job.inputs.data(), job.inputs.data() + job.inputs.size()),
+        loads_(kernel_.loads, kernel_.loads + kernel_.input_count),
+        outputs_(kernel_.outputs, kernel_.outputs + kernel_.output_count) {
     kernel_.map = kernel_.map_halves;
+    kernel_.loads = loads_.begin();
+    kernel_.outputs = outputs_.begin();
     for (size_t i = 0; i < job.inputs.size(); ++i) narrow_input(i);
     for (size_t i = 0; i < job.outputs.size(); ++i) {
-      DType& stores = kernel_.outputs[i].stores;
+      DType& stores = outputs_[i].stores;
       if (stores != DType::float32) continue;
       stores = kernel_.dtype;
       is_lossless_ &= job.outputs[i].dtype() == stores;
     }
   }
+  HalfJob(const HalfJob&) = delete;
 
   // False if something that the kernel has as float32 is not a half of its dtype.
   bool is_lossless() const { return is_lossless_; }
 
   Job job() const {
-    return {given_.op,         kernel_,      {inputs_, given_.inputs.size()},
+    return {given_.op,         kernel_,      {inputs_.begin(), inputs_.end()},
             given_.attributes, given_.shape, given_.outputs};
   }
 
  private:
   void narrow_input(size_t index) {
     const auto& [tensor, constant] = given_.inputs[index];
-    inputs_[index] = given_.inputs[index];
-    if (kernel_.loads[index] != DType::float32) return;
-    const DType half = kernel_.loads[index] = kernel_.dtype;
+    if (loads_[index] != DType::float32) return;
+    const DType half = loads_[index] = kernel_.dtype;
     if (tensor) {
       is_lossless_ &= tensor->dtype() == half;
       return;
@@ -46,7 +53,9 @@ class HalfJob {
 
   const Job& given_;
   Kernel kernel_;
-  Input inputs_[kMaxOperands];
+  SmallVector<Input, kFewInputs> inputs_;
+  SmallVector<DType, kFewInputs> loads_;
+  SmallVector<Output, kFewOutputs> outputs_;
   bool is_lossless_ = true;
 };
 

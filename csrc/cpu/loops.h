@@ -1,7 +1,7 @@
 // Turns generated functors and tables into kernels. Compiled once for each instruction set.
 #pragma once
 
-#include <initializer_list>
+#include <array>
 #include <iterator>
 
 #include "cpu/map_loop.h"
@@ -29,16 +29,41 @@ consteval RowProgram program_of() {
 template <class Tables>
 constexpr RowProgram kProgram = program_of<Tables>();
 
-using Numbers = std::initializer_list<uint8_t>;
+template <class Tables>
+constexpr auto kOperandDTypes = [] {
+  std::array<DType, Tables::kOperands> dtypes{};
+  for (int i = 0; i < Tables::kOperands; ++i) dtypes[i] = Tables::kVariables[i].dtype;
+  return dtypes;
+}();
 
-constexpr Step step(Action action, Numbers inputs = {}, Numbers outputs = {},
-                    Reduction reduction = {}) {
-  Step made{};
-  made.action = action;
-  made.reduction = reduction;
-  for (uint8_t input : inputs) made.inputs[made.input_count++] = input;
-  for (uint8_t output : outputs) made.outputs[made.output_count++] = output;
-  return made;
+template <class Tables, DType... results>
+constexpr auto kRowOutputs = [] {
+  std::array<Output, sizeof...(results)> outputs{Output{.result = results}...};
+  for (const Step& step : Tables::kSteps) {
+    if (step.action != Action::store) continue;
+    const Variable& stored = Tables::kVariables[step.inputs[0]];
+    outputs[step.outputs[0]].stores = stored.dtype;
+    outputs[step.outputs[0]].per_row = stored.per_row;
+  }
+  return outputs;
+}();
+
+// A step points to its lists, and only a template's arguments can give those a lasting place.
+template <int32_t... numbers>
+constexpr std::array<int32_t, sizeof...(numbers)> kNumbers{numbers...};
+
+struct Numbers {
+  const int32_t* data;
+  int32_t count;
+};
+
+constexpr Step step(Action action, Numbers inputs, Numbers outputs, Reduction reduction = {}) {
+  return {.action = action,
+          .reduction = reduction,
+          .input_count = inputs.count,
+          .output_count = outputs.count,
+          .inputs = inputs.data,
+          .outputs = outputs.data};
 }
 
 }  // namespace
@@ -47,46 +72,53 @@ constexpr Step step(Action action, Numbers inputs = {}, Numbers outputs = {},
 // They are not consteval, as Clang 14 mishandles such calls in templates.
 
 template <class T>
-constexpr Variable per_element{dtype_of<T>(), false};
+constexpr Variable per_element{.dtype = dtype_of<T>()};
 template <class T>
-constexpr Variable per_row{dtype_of<T>(), true};
+constexpr Variable per_row{.dtype = dtype_of<T>(), .per_row = true};
 
-constexpr uint32_t bits_at(Numbers positions) {
-  uint32_t bits = 0;
-  for (uint8_t position : positions) bits |= uint32_t{1} << position;
-  return bits;
-}
+// What a step reads, and what it writes.
+template <int32_t... variables>
+constexpr Numbers in{kNumbers<variables...>.data(), sizeof...(variables)};
+template <int32_t... variables>
+constexpr Numbers out = in<variables...>;
 
-constexpr Step over_rows() { return step(Action::over_rows); }
-constexpr Step over_elements() { return step(Action::over_elements); }
+constexpr Step over_rows() { return {.action = Action::over_rows}; }
+constexpr Step over_elements() { return {.action = Action::over_elements}; }
 
 template <class Formula>
 constexpr Step map(Numbers inputs, Numbers outputs) {
   Step made = step(Action::map, inputs, outputs);
   made.map = Loop<Formula>::run;
-  if constexpr (requires { Formula::kUniformInputs; }) {
+  if constexpr (HasUniformInputs<Formula>) {
     made.map_lines = Loop<Formula>::run_lines;
-    made.uniform_inputs = Formula::kUniformInputs;
+    made.is_uniform = Loop<Formula>::kIsUniform;
   }
   return made;
 }
 
-constexpr Step fold(Reduction reduction, uint8_t input, uint8_t output) {
-  return step(Action::fold, {input}, {output}, reduction);
+template <Reduction reduction, int32_t input, int32_t output>
+constexpr Step fold() {
+  return step(Action::fold, in<input>, out<output>, reduction);
 }
 
-constexpr Step scan(Reduction reduction, uint8_t input, uint8_t output) {
-  return step(Action::scan, {input}, {output}, reduction);
+template <Reduction reduction, int32_t input, int32_t output>
+constexpr Step scan() {
+  return step(Action::scan, in<input>, out<output>, reduction);
 }
 
-constexpr Step index(uint8_t output) { return step(Action::index, {}, {output}); }
-
-constexpr Step gather(uint8_t operand, uint8_t position, uint8_t output) {
-  return step(Action::gather, {operand, position}, {output});
+template <int32_t output>
+constexpr Step index() {
+  return step(Action::index, in<>, out<output>);
 }
 
-constexpr Step store(uint8_t input, uint8_t output_number) {
-  return step(Action::store, {input}, {output_number});
+template <int32_t operand, int32_t position, int32_t output>
+constexpr Step gather() {
+  return step(Action::gather, in<operand, position>, out<output>);
+}
+
+template <int32_t input, int32_t output_number>
+constexpr Step store() {
+  return step(Action::store, in<input>, out<output_number>);
 }
 
 constexpr Step again(Step earlier) {
@@ -94,25 +126,22 @@ constexpr Step again(Step earlier) {
   return earlier;
 }
 
-// Each takes the name of its CUDA twin, the dtype that it serves, and those that the op returns.
+// Each takes the dtypes that the op returns, the name of its CUDA twin, and the dtype it serves.
 
-template <class Formula>
-consteval Kernel map_kernel(const char* name, DType dtype, std::initializer_list<DType> results) {
-  return Loop<Formula>::kernel(name, dtype, results.begin());
+template <class Formula, DType... results>
+consteval Kernel map_kernel(const char* name, DType dtype) {
+  return Loop<Formula>::template kernel<results...>(name, dtype);
 }
 
-template <class Tables>
-consteval Kernel row_kernel(const char* name, DType dtype, std::initializer_list<DType> results) {
-  const int count = results.size();
-  Kernel kernel{name, dtype, false, count, {}, {}, nullptr, &kProgram<Tables>, nullptr};
-  for (int i = 0; i < Tables::kOperands; ++i) kernel.loads[i] = Tables::kVariables[i].dtype;
-  for (const Step& step : Tables::kSteps) {
-    if (step.action != Action::store) continue;
-    const Variable& stored = Tables::kVariables[step.inputs[0]];
-    const int number = step.outputs[0];
-    kernel.outputs[number] = {results.begin()[number], stored.dtype, stored.per_row};
-  }
-  return kernel;
+template <class Tables, DType... results>
+consteval Kernel row_kernel(const char* name, DType dtype) {
+  return {.dtype = dtype,
+          .name = name,
+          .input_count = Tables::kOperands,
+          .output_count = sizeof...(results),
+          .loads = kOperandDTypes<Tables>.data(),
+          .outputs = kRowOutputs<Tables, results...>.data(),
+          .rows = &kProgram<Tables>};
 }
 
 }  // namespace opweave::cpu

@@ -14,6 +14,8 @@ bool repeats_whole(const Tensor& tensor, const Shape& shape) {
   return std::equal(tensor.shape().begin(), tensor.shape().end(), shape.end() - tensor.ndim());
 }
 
+char* buffer_for_whole(int slot) { return Workspace(kFewSlots).tile(slot); }
+
 // An input of a job that is one tile, in sequence. Null if that would take a plan.
 const void* read_whole(const Job& job, int index, int64_t count) {
   const auto& [tensor, constant] = job.inputs[index];
@@ -21,7 +23,7 @@ const void* read_whole(const Job& job, int index, int64_t count) {
   if (tensor && !is_run(*tensor)) return nullptr;
   if (tensor && tensor->size() == count && tensor->dtype() == loaded) return tensor->data();
 
-  char* buffer = Workspace::of_this_thread().inputs[index];
+  char* buffer = buffer_for_whole(job.input_slot(index));
   const int64_t size = itemsize(loaded);
   if (tensor == nullptr) {
     movers().repeat(buffer, reinterpret_cast<const char*>(&constant), size, count);
@@ -40,17 +42,17 @@ const void* read_whole(const Job& job, int index, int64_t count) {
 // A plan costs more than a small job, so this runs one in a single call if its layout is simple.
 bool run_whole(const Job& job) {
   const int64_t count = job.outputs[0].size();
-  if (count > kTileBytes / kValueBytes) return false;
+  if (count > kTileBytes / kValueBytes || job.slot_count() > kFewSlots) return false;
 
   const auto converts = [&](size_t i) {
     return job.outputs[i].dtype() != job.kernel.outputs[i].stores;
   };
-  void* outputs[kMaxOutputs];
+  void* outputs[kFewSlots];
   for (size_t i = 0; i < job.outputs.size(); ++i) {
     if (!is_run(job.outputs[i])) return false;
-    outputs[i] = converts(i) ? Workspace::of_this_thread().outputs[i] : job.outputs[i].data();
+    outputs[i] = converts(i) ? buffer_for_whole(i) : job.outputs[i].data();
   }
-  const void* inputs[kMaxOperands];
+  const void* inputs[kFewSlots];
   for (size_t i = 0; i < job.inputs.size(); ++i) {
     inputs[i] = read_whole(job, i, count);
     if (inputs[i] == nullptr) return false;
@@ -84,24 +86,30 @@ class MapWorker {
   MapWorker(const Job& job, const MapPlan& plan)
       : job_(job),
         plan_(plan),
-        workspace_(Workspace::of_this_thread()),
+        workspace_(job.slot_count(), plan.turned_count),
         input_count_(static_cast<int>(job.inputs.size())),
         output_count_(static_cast<int>(job.outputs.size())),
-        only_copies_(only_copies(job)) {
+        only_copies_(only_copies(job)),
+        offsets_(job.slot_count()),
+        corners_(job.slot_count()),
+        readers_(input_count_),
+        writers_(output_count_),
+        inputs_(input_count_),
+        outputs_(output_count_) {
     for (int i = 0; i < input_count_; ++i) {
-      readers_[i].open(job, i, plan.layouts[job.input_slot(i)], workspace_);
+      readers_[i].open(job, i, plan.slots[job.input_slot(i)].layout, workspace_);
     }
     for (int i = 0; i < output_count_; ++i) {
-      writers_[i].open(job, i, plan.layouts[i], workspace_, plan.streams[i]);
+      writers_[i].open(job, i, plan.slots[i].layout, workspace_, plan.slots[i].streams);
     }
   }
 
-  void run(const Panel& panel) {
-    for (int i = 0; i < output_count_; ++i) corners_[i] = job_.outputs[i].data() + panel.offsets[i];
-    for (int i = 0; i < input_count_; ++i) corners_[job_.input_slot(i)] = corner_of(panel, i);
-    if (only_copies_ && !plan_.streams[0]) {
-      return copy_block(corners_[0], plan_.layouts[0].steps, corners_[1], plan_.layouts[1].steps,
-                        panel.rows, panel.columns, itemsize(job_.outputs[0].dtype()));
+  void run(const Panels& panels, int64_t index) {
+    const BlockSize panel = panels.locate(index, offsets_.data());
+    find_corners(panel);
+    if (only_copies_ && !plan_.streams) {
+      return copy_block(corners_[0], steps_of(0), corners_[1], steps_of(1), panel.rows,
+                        panel.columns, itemsize(job_.outputs[0].dtype()));
     }
     const auto [rows, columns] = plan_.tile;
     for (int64_t row = 0; row < panel.rows; row += rows) {
@@ -113,50 +121,61 @@ class MapWorker {
   }
 
  private:
-  // Where an input's part of the panel begins.
-  char* corner_of(const Panel& panel, int index) {
-    const auto& [tensor, constant] = job_.inputs[index];
-    if (tensor == nullptr) return const_cast<char*>(reinterpret_cast<const char*>(&constant));
-    const int slot = job_.input_slot(index);
-    char* corner = tensor->data() + panel.offsets[slot];
-    if (!plan_.turns[slot]) return corner;
+  Steps steps_of(int slot) const { return plan_.slots[slot].layout.steps; }
 
+  // Where each tensor's part of the panel begins.
+  void find_corners(BlockSize panel) {
+    for (int i = 0; i < output_count_; ++i) corners_[i] = job_.outputs[i].data() + offsets_[i];
+    for (int i = 0, turned = 0; i < input_count_; ++i) {
+      const auto& [tensor, constant] = job_.inputs[i];
+      const int slot = job_.input_slot(i);
+      corners_[slot] = tensor ? tensor->data() + offsets_[slot]
+                              : const_cast<char*>(reinterpret_cast<const char*>(&constant));
+      if (plan_.slots[slot].turns) turn(i, panel, workspace_.panel(turned++));
+    }
+  }
+
+  void turn(int index, BlockSize panel, char* buffer) {
+    const int slot = job_.input_slot(index);
     const Steps steps{plan_.loops[1].strides[slot], plan_.loops[0].strides[slot]};
-    copy_block(workspace_.panels[index], plan_.layouts[slot].steps, corner, steps, panel.rows,
-               panel.columns, itemsize(tensor->dtype()));
+    copy_block(buffer, steps_of(slot), corners_[slot], steps, panel.rows, panel.columns,
+               itemsize(job_.inputs[index].tensor->dtype()));
     readers_[index].forget();
-    return workspace_.panels[index];
+    corners_[slot] = buffer;
   }
 
   void run_tile(int64_t row, int64_t column, BlockSize size) {
     const auto tile_of = [&](int slot) {
-      const Steps steps = plan_.layouts[slot].steps;
+      const Steps steps = steps_of(slot);
       return Place{corners_[slot] + row * steps.row + column * steps.column, size.rows,
                    size.columns};
     };
     if (only_copies_) return writers_[0].write(tile_of(0), readers_[0].read(tile_of(1)));
 
-    for (int slot = output_count_; plan_.fetches.any() && slot < plan_.loops.slots; ++slot) {
-      if (!plan_.fetches[slot]) continue;
-      prefetch(tile_of(slot).data, kFetchDistance, size.columns * plan_.layouts[slot].steps.column);
+    for (int slot = output_count_; plan_.fetches && slot < plan_.loops.slots(); ++slot) {
+      if (!plan_.slots[slot].fetches) continue;
+      prefetch(tile_of(slot).data, kFetchDistance, size.columns * steps_of(slot).column);
     }
-    const void* inputs[kMaxOperands];
-    void* outputs[kMaxOutputs];
-    for (int i = 0; i < input_count_; ++i) inputs[i] = readers_[i].read(tile_of(output_count_ + i));
-    for (int i = 0; i < output_count_; ++i) outputs[i] = writers_[i].destination(tile_of(i));
-    job_.kernel.map(outputs, inputs, size.rows * size.columns, job_.attributes.data());
+    for (int i = 0; i < input_count_; ++i)
+      inputs_[i] = readers_[i].read(tile_of(output_count_ + i));
+    for (int i = 0; i < output_count_; ++i) outputs_[i] = writers_[i].destination(tile_of(i));
+    job_.kernel.map(outputs_.data(), inputs_.data(), size.rows * size.columns,
+                    job_.attributes.data());
     for (int i = 0; i < output_count_; ++i) writers_[i].commit(tile_of(i));
   }
 
   const Job& job_;
   const MapPlan& plan_;
-  Workspace& workspace_;
+  const Workspace workspace_;
   const int input_count_;
   const int output_count_;
   const bool only_copies_;
-  char* corners_[kSlots];  // Of the current panel.
-  TileReader readers_[kMaxOperands];
-  TileWriter writers_[kMaxOutputs];
+  SmallArray<int64_t, kFewSlots> offsets_;  // Of the current panel.
+  SmallArray<char*, kFewSlots> corners_;
+  SmallArray<TileReader, kFewInputs> readers_;
+  SmallArray<TileWriter, kFewOutputs> writers_;
+  SmallArray<const void*, kFewInputs> inputs_;  // Of the current tile.
+  SmallArray<void*, kFewOutputs> outputs_;
 };
 
 // Not inlined, or a small job would set up its frame.
@@ -166,8 +185,8 @@ class MapWorker {
   const BlockingScope blocking(is_long(plan.bytes));
   parallel_for(panels.count(), threads_for(plan.bytes), [&](int64_t begin, int64_t end) {
     MapWorker worker(job, plan);
-    for (int64_t index = begin; index < end; ++index) worker.run(panels[index]);
-    if (plan.streams.any()) movers().end_streaming();
+    for (int64_t index = begin; index < end; ++index) worker.run(panels, index);
+    if (plan.streams) movers().end_streaming();
   });
 }
 

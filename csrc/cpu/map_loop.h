@@ -33,6 +33,19 @@ concept HasLongChain = Formula::kHasLongChain;
 template <class Formula>
 concept GainsFromConstant = Formula::kGainsFromConstant;
 
+template <class Formula>
+concept HasUniformInputs = requires { Formula::kUniformInputs; };
+
+template <class Formula>
+constexpr bool is_uniform([[maybe_unused]] size_t input) {
+  if constexpr (HasUniformInputs<Formula>) {
+    for (const size_t uniform : Formula::kUniformInputs) {
+      if (uniform == input) return true;
+    }
+  }
+  return false;
+}
+
 // A formula of two operands whose second is fixed, so that what depends on it leaves the loop.
 // Tests of a fixed float would keep the loop scalar, so the only one is 2, fixed when compiling.
 template <class Formula, class = typename Formula::Signature>
@@ -116,7 +129,7 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
 
     template <size_t number, class T>
     OPWEAVE_INLINE T input(int64_t index) const {
-      if constexpr (Formula::kUniformInputs >> number & 1) return firsts.template get<number>();
+      if constexpr (is_uniform<Formula>(number)) return firsts.template get<number>();
       return load<T>(this->inputs[number], index);
     }
   };
@@ -267,16 +280,24 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
     return nullptr;
   }
 
-  static consteval Kernel kernel(const char* name, DType dtype, const DType* results) {
-    return {name,
-            dtype,
-            HasLongChain<Formula>,
-            sizeof...(Results),
-            {{results[R], dtype_of<Results>(), false}...},
-            {dtype_of<Inputs>()...},
-            run,
-            nullptr,
-            loop_on_halves(dtype)};
+  // An array cannot be empty, so these two have a spare item.
+  static constexpr DType kLoads[] = {dtype_of<Inputs>()..., {}};
+  static constexpr bool kIsUniform[] = {is_uniform<Formula>(I)..., false};
+
+  template <DType... results>
+  static constexpr Output kOutputs[] = {{.result = results, .stores = dtype_of<Results>()}...};
+
+  template <DType... results>
+  static consteval Kernel kernel(const char* name, DType dtype) {
+    return {.dtype = dtype,
+            .is_costly = HasLongChain<Formula>,
+            .name = name,
+            .input_count = sizeof...(Inputs),
+            .output_count = sizeof...(Results),
+            .loads = kLoads,
+            .outputs = kOutputs<results...>,
+            .map = run,
+            .map_halves = loop_on_halves(dtype)};
   }
 };
 

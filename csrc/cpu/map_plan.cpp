@@ -24,6 +24,8 @@ constexpr int64_t kLongRowBytes = 512;
 constexpr int64_t kPlainPanelBytes = 16 << 10;
 constexpr int64_t kMostPanelBytes = 128 << 10;
 constexpr int64_t kEnoughPanels = 64;
+// More panels than this would push each other out of the cache, so the rest are gathered by tile.
+constexpr int kMostTurned = 12;
 
 const Tensor* tensor_in(const Job& job, int slot) {
   const int input = slot - job.input_slot(0);
@@ -46,12 +48,12 @@ bool is_closer(const Dimension& first, const Dimension& second, int slot) {
 
 // Makes the dimension along which a transposed input runs the panels' second.
 void bring_in_transposed_dimension(Loops& loops, int first_input) {
-  for (int slot = first_input; slot < loops.slots; ++slot) {
+  for (int slot = first_input; slot < loops.slots(); ++slot) {
     int closest = 0;
-    for (int i = 1; i < loops.dimensions.size(); ++i) {
+    for (int i = 1; i < loops.rank(); ++i) {
       if (is_closer(loops[i], loops[closest], slot)) closest = i;
     }
-    if (closest != 0) return std::swap(loops.dimensions[1], loops.dimensions[closest]);
+    if (closest != 0) return loops.swap(1, closest);
   }
 }
 
@@ -66,21 +68,24 @@ bool is_worth_streaming(const Job& job, const Tensor& output, bool fetches) {
 
 // A processor keeps ahead of one input that a kernel reads in place, but not of several, nor
 // between the steps of converting or gathering one.
-std::bitset<kSlots> inputs_to_fetch(const Job& job, const Loops& loops) {
-  std::bitset<kSlots> large;
+void choose_fetches(const Job& job, MapPlan& plan) {
+  const Loops& loops = plan.loops;
   int64_t total = 0;
   int reads = 0;
-  for (int slot = job.input_slot(0); slot < loops.slots; ++slot) {
+  for (int slot = job.input_slot(0); slot < loops.slots(); ++slot) {
     const Tensor* tensor = tensor_in(job, slot);
     if (tensor == nullptr) continue;
     const int64_t step = loops[0].strides[slot];
     const bool is_gathered = step > itemsize(tensor->dtype());
     reads += is_gathered || tensor->dtype() != kernel_dtype(job, slot) ? 2 : 1;
-    large[slot] = step < kCacheLine && loops[0].length * step >= kFetchDistance &&
-                  tensor->size() * step >= kResidentBytes;
-    if (large[slot]) total += tensor->size() * step;
+    const bool is_large = step < kCacheLine && loops[0].length * step >= kFetchDistance &&
+                          tensor->size() * step >= kResidentBytes;
+    plan.slots[slot].fetches = is_large;
+    if (is_large) total += tensor->size() * step;
   }
-  return reads > 1 && total >= kFetchedBytes ? large : 0;
+  plan.fetches = reads > 1 && total >= kFetchedBytes;
+  for (int slot = 0; !plan.fetches && slot < loops.slots(); ++slot)
+    plan.slots[slot].fetches = false;
 }
 
 // As many whole rows as hold at most `capacity` elements, or else a part of one.
@@ -96,24 +101,24 @@ BlockSize choose_tile(const Job& job, const MapPlan& plan, int64_t widest) {
   bool joins_rows = true;
   bool has_column = false;
   uint64_t fetched_per_element = 0;
-  for (int slot = 0; slot < loops.slots; ++slot) {
-    const auto [steps, is_dense] = plan.layouts[slot];
-    if (plan.fetches[slot]) fetched_per_element += steps.column;
+  for (int slot = 0; slot < loops.slots(); ++slot) {
+    const auto [steps, is_dense] = plan.slots[slot].layout;
+    if (plan.slots[slot].fetches) fetched_per_element += steps.column;
     if (tensor_in(job, slot) == nullptr || loops[0].length * widest < kLongRowBytes) continue;
     has_column |= steps.column == 0 && steps.row != 0;
     joins_rows &= steps.row == 0 || (is_dense && steps.row == steps.column * loops[0].length);
   }
 
-  const int64_t bytes = plan.streams.any() || has_column ? kShortTileBytes : kTileBytes;
+  const int64_t bytes = plan.streams || has_column ? kShortTileBytes : kTileBytes;
   const BlockSize tile = rows_within(loops, bytes / widest);
-  if (plan.fetches.none()) return {joins_rows ? tile.rows : 1, tile.columns};
+  if (!plan.fetches) return {joins_rows ? tile.rows : 1, tile.columns};
   const int64_t burst = job.kernel.is_costly ? 2 * kBurstBytes : kBurstBytes;
   const int64_t columns = std::max<int64_t>(std::bit_floor(burst / fetched_per_element), 128);
   return {1, std::min(tile.columns, columns)};
 }
 
 BlockSize choose_panel(const Job& job, const MapPlan& plan, int64_t widest) {
-  if (plan.turns.any()) {
+  if (plan.turned_count > 0) {
     const int64_t rows = std::min(plan.loops[1].length, kTurnedSide / widest);
     const int64_t columns = std::max(kTurnedSide, kPlainPanelBytes / (rows * widest));
     return {rows, std::min(plan.loops[0].length, columns)};
@@ -125,42 +130,45 @@ BlockSize choose_panel(const Job& job, const MapPlan& plan, int64_t widest) {
 
 // Whether the kernel can use all memory as it is, so that a tile may be as large as a panel.
 bool needs_no_staging(const Job& job, const MapPlan& plan) {
-  for (int slot = 0; slot < plan.loops.slots; ++slot) {
+  for (int slot = 0; slot < plan.loops.slots(); ++slot) {
     const Tensor* tensor = tensor_in(job, slot);
     if (!tensor || !is_usable_as(*tensor, kernel_dtype(job, slot))) return false;
-    if (!plan.layouts[slot].is_dense) return false;
+    if (!plan.slots[slot].layout.is_dense) return false;
   }
-  return (plan.turns | plan.fetches | plan.streams).none();
+  return plan.turned_count == 0 && !plan.fetches && !plan.streams;
 }
 
 }  // namespace
 
-MapPlan::MapPlan(const Job& job) : loops(elementwise_loops(job)) {
+MapPlan::MapPlan(const Job& job) : loops(elementwise_loops(job)), slots(loops.slots()) {
   const int64_t widest = widest_itemsize(job);
   const int64_t row_bytes = loops[0].length * widest;
   const int first_input = job.input_slot(0);
-  bytes = static_cast<double>(job.outputs[0].size()) * widest * loops.slots;
+  bytes = static_cast<double>(job.outputs[0].size()) * widest * loops.slots();
   if (job.kernel.is_costly) bytes *= kCostlyWeight;
   if (row_bytes >= kCacheLine) bring_in_transposed_dimension(loops, first_input);
 
-  for (int slot = 0; slot < loops.slots; ++slot) {
+  for (int slot = 0; slot < loops.slots(); ++slot) {
     const Steps steps{loops[1].strides[slot], loops[0].strides[slot]};
-    layouts[slot] = {steps, steps.column == stored_itemsize(job, slot)};
-    turns[slot] =
-        slot >= first_input && row_bytes >= kLongRowBytes && is_closer(loops[1], loops[0], slot);
+    const bool turns = slot >= first_input && row_bytes >= kLongRowBytes &&
+                       turned_count < kMostTurned && is_closer(loops[1], loops[0], slot);
+    slots[slot] = {{steps, steps.column == stored_itemsize(job, slot)}, turns, false, false};
+    turned_count += turns;
   }
-  if (turns.none()) fetches = inputs_to_fetch(job, loops);
-  for (int slot = 0; slot < first_input; ++slot)
-    streams[slot] = is_worth_streaming(job, job.outputs[slot], fetches.any());
+  if (turned_count == 0) choose_fetches(job, *this);
+  for (int slot = 0; slot < first_input; ++slot) {
+    slots[slot].streams = is_worth_streaming(job, job.outputs[slot], fetches);
+    streams |= slots[slot].streams;
+  }
 
   panel = choose_panel(job, *this, widest);
   tile = panel.rows == 1 && needs_no_staging(job, *this) ? panel : choose_tile(job, *this, widest);
 
-  for (int slot = 0; slot < loops.slots; ++slot) {
+  for (int slot = 0; slot < loops.slots(); ++slot) {
     const int64_t size = stored_itemsize(job, slot);
-    auto& [steps, is_dense] = layouts[slot];
+    auto& [steps, is_dense] = slots[slot].layout;
     // The padding keeps a buffer's rows in different sets of the cache.
-    if (turns[slot]) layouts[slot] = {{panel.columns * size + kCacheLine, size}, true};
+    if (slots[slot].turns) slots[slot].layout = {{panel.columns * size + kCacheLine, size}, true};
     is_dense &= tile.rows == 1 || steps.row == tile.columns * size;
   }
 }

@@ -19,10 +19,19 @@ constexpr int64_t kFewestElements = 512;      // A smaller tile is not worth its
 constexpr int64_t kMostRows = 2048;           // In a group.
 constexpr int64_t kNarrowestBytes = 512;      // A group is not narrowed past this by choice.
 
-using VariableSet = std::bitset<kMaxVariables>;
+// How the passes over elements use a variable.
+struct Use {
+  int first_pass;      // Counted from 1, or 0 if none does.
+  bool is_spread;      // Some step has it for each element, even in a loop by line.
+  bool outlives_pass;  // Worth keeping, since a later pass reads it again.
+
+  bool has_tile() const { return first_pass != 0; }
+};
 
 // What planning needs to know of a program.
 struct Survey {
+  explicit Survey(const RowPlan& plan);
+
   int element_passes = 0;
   int maps = 0;  // Over elements, and without repeats.
   bool only_folds = true;
@@ -31,52 +40,58 @@ struct Survey {
   int64_t widest_input = 0;  // Before it is converted.
   int64_t bytes_per_element = 0;
   int64_t uniform_bytes = 0;  // The part of that which loops by line do not need.
-  VariableSet has_tile;
-  VariableSet outlives_pass;  // Worth keeping, since a later pass reads it again.
+  SmallArray<Use, kFewVariables> uses;
+
+ private:
+  void note_step(const RowPlan& plan, const Step& step);
+  Use& note_use(int variable);
 };
 
-Survey survey_of(const RowPlan& plan) {
-  Survey survey;
-  VariableSet earlier;
-  VariableSet is_spread;  // Some step has it for each element, even in a loop by line.
+Survey::Survey(const RowPlan& plan) : uses(plan.program.variable_count) {
+  std::fill_n(uses.data(), plan.program.variable_count, Use{});
   plan.for_each_pass([&](const Pass& pass) {
     if (!pass.is_over_elements) return;
-    ++survey.element_passes;
-    for (const Step& step : pass.steps) {
-      survey.only_folds &= step.action == Action::fold;
-      survey.searches |= step.reduction == Reduction::argmax || step.reduction == Reduction::argmin;
-      survey.maps += step.action == Action::map && !step.is_repeat;
-      for (int i = step.action == Action::gather; i < step.input_count; ++i) {
-        const int input = step.inputs[i];
-        survey.has_tile[input] = true;
-        if ((step.uniform_inputs >> i & 1) == 0) is_spread[input] = true;
-        if (!step.is_repeat && earlier[input] && !plan.variable(input).per_row)
-          survey.outlives_pass[input] = true;
-      }
-      if (step.action == Action::fold || step.action == Action::store) continue;
-      for (int i = 0; i < step.output_count; ++i) survey.has_tile[step.outputs[i]] = true;
-    }
-    earlier = survey.has_tile;
+    ++element_passes;
+    for (const Step& step : pass.steps) note_step(plan, step);
   });
   for (int i = 0; i < plan.program.variable_count; ++i) {
-    if (!survey.has_tile[i]) continue;
-    survey.widest = std::max(survey.widest, itemsize(plan.variable(i).dtype));
-    survey.bytes_per_element += itemsize(plan.variable(i).dtype);
-    if (plan.variable(i).per_row && !is_spread[i])
-      survey.uniform_bytes += itemsize(plan.variable(i).dtype);
+    if (!uses[i].has_tile()) continue;
+    const int64_t size = itemsize(plan.variable(i).dtype);
+    widest = std::max(widest, size);
+    bytes_per_element += size;
+    if (plan.variable(i).per_row && !uses[i].is_spread) uniform_bytes += size;
   }
   for (const Input& input : plan.job.inputs) {
-    if (input.tensor)
-      survey.widest_input = std::max(survey.widest_input, itemsize(input.tensor->dtype()));
+    if (input.tensor) widest_input = std::max(widest_input, itemsize(input.tensor->dtype()));
   }
-  return survey;
+}
+
+void Survey::note_step(const RowPlan& plan, const Step& step) {
+  only_folds &= step.action == Action::fold;
+  searches |= step.reduction == Reduction::argmax || step.reduction == Reduction::argmin;
+  maps += step.action == Action::map && !step.is_repeat;
+  for (int i = step.action == Action::gather; i < step.input_count; ++i) {
+    const int input = step.inputs[i];
+    Use& use = note_use(input);
+    if (!step.map_lines || !step.is_uniform[i]) use.is_spread = true;
+    if (!step.is_repeat && use.first_pass < element_passes && !plan.variable(input).per_row)
+      use.outlives_pass = true;
+  }
+  if (step.action == Action::fold || step.action == Action::store) return;
+  for (int i = 0; i < step.output_count; ++i) note_use(step.outputs[i]);
+}
+
+Use& Survey::note_use(int variable) {
+  Use& use = uses[variable];
+  if (!use.has_tile()) use.first_pass = element_passes;
+  return use;
 }
 
 // How many of the innermost elements are evenly spaced in every input.
 int64_t input_run(const Job& job, const Loops& loops) {
   int64_t run = loops[0].length;
-  for (int i = 1; i < loops.dimensions.size(); ++i) {
-    if (!continues(loops[i - 1], loops[i], job.input_slot(0), loops.slots)) break;
+  for (int i = 1; i < loops.rank(); ++i) {
+    if (!continues(loops[i - 1], loops[i], job.input_slot(0), loops.slots())) break;
     run *= loops[i].length;
   }
   return run;
@@ -125,7 +140,7 @@ void choose_tiles(RowPlan& plan, const Survey& survey) {
                   (blocks_in_runs || run == length);
   for (size_t i = 0; i < job.inputs.size(); ++i) {
     const Loops& lines = along ? plan.loops.reduced : plan.loops.kept;
-    in_place = in_place && (!survey.has_tile[i] || lines_are_usable(job, i, lines[0]));
+    in_place = in_place && (!survey.uses[i].has_tile() || lines_are_usable(job, i, lines[0]));
   }
   // A fold of an operand that is staged has one tile, which must leave room for its source.
   const int64_t each = std::max(survey.bytes_per_element, widest + survey.widest_input);
@@ -231,11 +246,11 @@ void choose_lookahead(RowPlan& plan, const Survey& survey) {
 
 // A row too long for the scratch memory can keep one variable in an output that is not yet written.
 void keep_in_output(RowPlan& plan, const Survey& survey) {
-  const VariableSet computed = survey.outlives_pass >> plan.job.inputs.size();
-  if (plan.keeps || computed.count() != 1) return;
-  if (plan.orientation != Orientation::along || plan.groups.size() != 1) return;
-  int kept = plan.job.inputs.size();
-  while (!survey.outlives_pass[kept]) ++kept;
+  if (plan.keeps || plan.orientation != Orientation::along || plan.groups.size() != 1) return;
+  const std::span uses(survey.uses.data(), plan.program.variable_count);
+  const std::span computed = uses.subspan(plan.job.inputs.size());
+  if (std::ranges::count_if(computed, &Use::outlives_pass) != 1) return;
+  const int kept = std::ranges::find_if(computed, &Use::outlives_pass) - uses.begin();
   if (plan.placements[kept].output >= 0) return;
 
   const Patch row{{0, 1}, {0, plan.row_length}, true};
@@ -247,7 +262,7 @@ void keep_in_output(RowPlan& plan, const Survey& survey) {
     plan.keeps = true;
     plan.placements[kept].host = host;
     // Nothing may be computed there while the variable is still read.
-    for (Placement& other : std::span(plan.placements, plan.program.variable_count)) {
+    for (Placement& other : std::span(plan.placements.data(), plan.program.variable_count)) {
       if (other.output == host) other.output = -1;
     }
     return;
@@ -263,14 +278,16 @@ void place_variables(RowPlan& plan, const Survey& survey) {
   int64_t used = 0;
   const auto take = [&](int64_t bytes) { return std::exchange(used, used + padded(bytes)); };
 
-  VariableSet kept = survey.outlives_pass;
   const Loops& lines =
       plan.orientation == Orientation::along ? plan.loops.reduced : plan.loops.kept;
+  const auto is_worth_keeping = [&](int i) {
+    const bool is_operand = i < static_cast<int>(job.inputs.size());
+    return survey.uses[i].outlives_pass &&
+           !(is_operand && plan.may_have_gaps && lines_are_usable(job, i, lines[0]));
+  };
   int64_t kept_itemsizes = 0;
   for (int i = 0; survey.element_passes > 1 && i < plan.program.variable_count; ++i) {
-    const bool is_operand = i < static_cast<int>(job.inputs.size());
-    if (is_operand && plan.may_have_gaps && lines_are_usable(job, i, lines[0])) kept[i] = false;
-    if (kept[i]) kept_itemsizes += itemsize(plan.variable(i).dtype);
+    if (is_worth_keeping(i)) kept_itemsizes += itemsize(plan.variable(i).dtype);
   }
   plan.keeps = kept_itemsizes > 0 && !plan.shares_rows &&
                (blocks == 1 || static_cast<double>(blocks) * tile * kept_itemsizes <= kKeptBytes);
@@ -279,9 +296,9 @@ void place_variables(RowPlan& plan, const Survey& survey) {
     const int64_t size = itemsize(plan.variable(i).dtype);
     Placement& placement = plan.placements[i];
     placement.output = placement.host = -1;
-    placement.tile_step = plan.keeps && kept[i] ? padded(tile * size) : 0;
-    placement.tile =
-        take(placement.tile_step ? placement.tile_step * blocks : survey.has_tile[i] * tile * size);
+    placement.tile_step = plan.keeps && is_worth_keeping(i) ? padded(tile * size) : 0;
+    const int64_t one_tile = survey.uses[i].has_tile() ? tile * size : 0;
+    placement.tile = take(placement.tile_step ? placement.tile_step * blocks : one_tile);
     placement.values = take(plan.variable(i).per_row * width * size);
   }
 
@@ -310,8 +327,11 @@ RowPlan::RowPlan(const Job& job, AxisSet axes)
       program(*job.kernel.rows),
       loops(row_loops(job, axes)),
       row_count(loops.kept.size()),
-      row_length(loops.reduced.size()) {
-  const Survey survey = survey_of(*this);
+      row_length(loops.reduced.size()),
+      placements(program.variable_count),
+      inputs(job.inputs.size()),
+      outputs(job.outputs.size()) {
+  const Survey survey(*this);
   for (size_t i = 0; i < job.inputs.size(); ++i)
     inputs[i].open_input(job, loops, i,
                          survey.only_folds && !program.needs_order && !variable(i).per_row);

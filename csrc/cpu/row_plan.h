@@ -97,9 +97,9 @@ struct RowPlan {
   bool keeps;  // Later passes skip the steps that they repeat.
   int64_t conversion_scratch;
   int64_t scratch_bytes;
-  Placement placements[kMaxVariables];
-  RowTensor inputs[kMaxOperands];
-  RowTensor outputs[kMaxOutputs];
+  SmallArray<Placement, kFewVariables> placements;
+  SmallArray<RowTensor, kFewInputs> inputs;
+  SmallArray<RowTensor, kFewOutputs> outputs;
 };
 
 }  // namespace opweave::cpu

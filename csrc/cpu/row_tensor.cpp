@@ -10,7 +10,7 @@ void Walk::open(const Loops& loops, int slot) {
   slot_ = slot;
   run_ = loops[0].length;
   stride_ = loops[0].strides[slot];
-  for (outer_ = 1; outer_ < loops.dimensions.size(); ++outer_) {
+  for (outer_ = 1; outer_ < loops.rank(); ++outer_) {
     if (!continues(loops[outer_ - 1], loops[outer_], slot, slot + 1)) break;
     run_ *= loops[outer_].length;
   }
@@ -19,14 +19,14 @@ void Walk::open(const Loops& loops, int slot) {
 }
 
 int64_t Walk::run_stride() const {
-  return outer_ < loops_->dimensions.size() ? (*loops_)[outer_].strides[slot_] : 0;
+  return outer_ < loops_->rank() ? (*loops_)[outer_].strides[slot_] : 0;
 }
 
 int64_t Walk::far_offset(int64_t index) const {
   int64_t offset = index % run_ * stride_;
   index /= run_;
   for (int i = outer_; index != 0; ++i) {
-    const Dimension& dimension = (*loops_)[i];
+    const Dimension dimension = (*loops_)[i];
     offset += index % dimension.length * dimension.strides[slot_];
     index /= dimension.length;
   }

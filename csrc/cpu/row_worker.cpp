@@ -4,21 +4,9 @@
 #include <cstring>
 #include <numeric>
 
-namespace opweave::cpu {
+#include "cpu/scratch.h"
 
-char* scratch_of_this_thread(int64_t bytes) {
-  struct alignas(64) CacheLine {
-    char bytes[64];
-  };
-  thread_local std::unique_ptr<CacheLine[]> lines;
-  thread_local int64_t capacity = 0;
-  if (bytes > capacity) {
-    const int64_t enough = std::bit_ceil<uint64_t>(bytes);
-    lines.reset(new CacheLine[enough / sizeof(CacheLine)]);
-    capacity = enough;
-  }
-  return reinterpret_cast<char*>(lines.get());
-}
+namespace opweave::cpu {
 
 char* PairwiseTree::leaf(uint64_t earlier) const { return level(std::popcount(earlier)); }
 
@@ -42,19 +30,22 @@ RowWorker::RowWorker(const RowPlan& plan)
     : plan_(plan),
       operand_count_(plan.job.inputs.size()),
       scratch_(scratch_of_this_thread(plan.scratch_bytes)),
-      values_(scratch_) {
-  std::fill_n(staged_, operand_count_, Region{});
+      values_(scratch_),
+      variables_(plan.program.variable_count),
+      operands_(operand_count_) {
+  for (int i = 0; i < plan.program.variable_count; ++i)
+    variables_[i].viewed_in = variables_[i].repeated_in = kNever;
+  std::fill_n(operands_.data(), operand_count_, OperandState{{}, kNever});
 }
 
 RowWorker::~RowWorker() {
-  const std::span outputs(plan_.outputs, plan_.job.outputs.size());
+  const std::span outputs(plan_.outputs.data(), plan_.job.outputs.size());
   if (std::ranges::any_of(outputs, &RowTensor::streams)) movers().end_streaming();
 }
 
 void RowWorker::begin_group(Span rows) {
   patch_ = {rows, {0, 1}, false};
-  is_repeated_.reset();
-  is_staged_.reset();
+  ++group_turn_;
   for (int i = 0; i < operand_count_; ++i) {
     if (plan_.variable(i).per_row) plan_.inputs[i].read(patch_, values_of(i), conversion_scratch());
   }
@@ -87,7 +78,7 @@ int64_t RowWorker::run_over_blocks(const Pass& pass, Span blocks, const Step* sk
   for (bool is_settled = false; leaves < blocks.count && !is_settled; ++leaves) {
     block_ = blocks.begin + leaves;
     patch_.positions = plan_.blocks[block_];
-    has_view_.reset();
+    ++block_turn_;
     is_settled = !plan_.keeps && !skimmed;
 
     for (const Step& step : pass.steps) {
@@ -119,7 +110,7 @@ int64_t RowWorker::run_over_blocks(const Pass& pass, Span blocks, const Step* sk
     }
   }
   for (int i = 0; plan_.keeps && leaves > 0 && i < operand_count_; ++i) {
-    if (has_view_[i]) is_staged_[i] = true;
+    if (has_view(i)) operands_[i].kept_in = group_turn_;
   }
   return leaves;
 }
@@ -143,10 +134,9 @@ void RowWorker::run_step(const Step& step) {
     number_positions(step);
   } else if (step.action == Action::gather) {
     const int result = step.outputs[0];
-    views_[result] = is_over_elements_ ? own_tile(result) : output(result);
-    has_view_[result] = true;
-    plan_.inputs[step.inputs[0]].gather(patch_, input(step.inputs[1]), plan_.row_length,
-                                        views_[result].data, conversion_scratch());
+    const View view = set_view(result, is_over_elements_ ? own_tile(result) : output(result));
+    plan_.inputs[step.inputs[0]].gather(patch_, input(step.inputs[1]), plan_.row_length, view.data,
+                                        conversion_scratch());
   } else {
     const RowTensor& tensor = plan_.outputs[step.outputs[0]];
     const View value = input(step.inputs[0]);
@@ -156,10 +146,10 @@ void RowWorker::run_step(const Step& step) {
 }
 
 void RowWorker::map(const Step& step) {
-  const void* inputs[kMaxStepValues];
-  void* outputs[kMaxStepValues];
-  int64_t input_strides[kMaxStepValues];
-  int64_t output_strides[kMaxStepValues];
+  StepValues<const void*> inputs(step.input_count);
+  StepValues<void*> outputs(step.output_count);
+  StepValues<int64_t> input_strides(step.input_count);
+  StepValues<int64_t> output_strides(step.output_count);
   bool is_dense = true;
   for (int i = 0; i < step.input_count; ++i) {
     const View view = input(step.inputs[i]);
@@ -176,7 +166,8 @@ void RowWorker::map(const Step& step) {
 
   const Value* attributes = plan_.job.attributes.data();
   const bool fetches = is_dense && is_over_elements_ && !lookahead_.is_done();
-  if (is_dense && !fetches) return step.map(outputs, inputs, patch_.size(), attributes);
+  if (is_dense && !fetches)
+    return step.map(outputs.data(), inputs.data(), patch_.size(), attributes);
 
   // A call for each line, or else for each piece between two fetches.
   const int64_t piece = fetches ? Lookahead::kElements : patch_.length();
@@ -186,7 +177,7 @@ void RowWorker::map(const Step& step) {
     output_strides[i] = piece * itemsize_of(step.outputs[i]);
   for (int64_t left = patch_.size();;) {
     if (fetches) lookahead_.advance();
-    step.map(outputs, inputs, std::min(piece, left), attributes);
+    step.map(outputs.data(), inputs.data(), std::min(piece, left), attributes);
     if ((left -= piece) <= 0) return;
     for (int i = 0; i < step.input_count; ++i)
       inputs[i] = static_cast<const char*>(inputs[i]) + input_strides[i];
@@ -196,33 +187,35 @@ void RowWorker::map(const Step& step) {
 }
 
 void RowWorker::map_lines(const Step& step) {
-  const auto is_uniform = [&](int input) { return (step.uniform_inputs >> input & 1) != 0; };
-  View inputs[kMaxStepValues];
-  View outputs[kMaxStepValues];
+  StepValues<View> inputs(step.input_count);
+  StepValues<View> outputs(step.output_count);
   for (int i = 0; i < step.input_count; ++i) {
     const int variable = step.inputs[i];
-    inputs[i] = is_uniform(i) ? View{values_of(variable), itemsize_of(variable)} : input(variable);
+    inputs[i] =
+        step.is_uniform[i] ? View{values_of(variable), itemsize_of(variable)} : input(variable);
   }
   for (int i = 0; i < step.output_count; ++i) outputs[i] = output(step.outputs[i]);
 
   const Value* attributes = plan_.job.attributes.data();
   const int64_t lines = patch_.lines(), length = patch_.length();
-  if (lookahead_.is_done()) return step.map_lines(outputs, inputs, lines, length, attributes);
+  if (lookahead_.is_done())
+    return step.map_lines(outputs.data(), inputs.data(), lines, length, attributes);
 
   // A call for each piece between two fetches.
+  StepValues<View> from(step.input_count);
+  StepValues<View> to(step.output_count);
   for (int64_t line = 0; line < lines; ++line) {
     for (int64_t first = 0; first < length; first += Lookahead::kElements) {
       const auto piece_of = [&](View view, int64_t itemsize) {
         return View{view.data + line * view.stride + first * itemsize, 0};
       };
-      View from[kMaxStepValues];
-      View to[kMaxStepValues];
       for (int i = 0; i < step.input_count; ++i)
-        from[i] = piece_of(inputs[i], is_uniform(i) ? 0 : itemsize_of(step.inputs[i]));
+        from[i] = piece_of(inputs[i], step.is_uniform[i] ? 0 : itemsize_of(step.inputs[i]));
       for (int i = 0; i < step.output_count; ++i)
         to[i] = piece_of(outputs[i], itemsize_of(step.outputs[i]));
       lookahead_.advance();
-      step.map_lines(to, from, 1, std::min(Lookahead::kElements, length - first), attributes);
+      step.map_lines(to.data(), from.data(), 1, std::min(Lookahead::kElements, length - first),
+                     attributes);
     }
   }
 }
@@ -233,7 +226,7 @@ void RowWorker::number_positions(const Step& step) {
   // One line serves every row, unless the whole tile is stored or kept.
   const Placement& placement = placement_of(step);
   if (plan_.maps_by_lines && placement.output < 0 && placement.host < 0 && !placement.tile_step) {
-    view = views_[step.outputs[0]] = {view.data, 0};
+    view = set_view(step.outputs[0], {view.data, 0});
     wanted.rows.count = 1;
   }
   if (view.data == numbered_tile_ && wanted == numbered_) return;
@@ -251,13 +244,9 @@ void RowWorker::number_positions(const Step& step) {
 
 View RowWorker::input(int variable) {
   if (!is_over_elements_) return {values_of(variable), 0};
-  if (!has_view_[variable]) {
-    has_view_[variable] = true;
-    views_[variable] = plan_.variable(variable).per_row ? repeated(variable)
-                       : variable < operand_count_      ? operand(variable)
-                                                        : own_tile(variable);
-  }
-  return views_[variable];
+  if (has_view(variable)) return variables_[variable].view;
+  if (plan_.variable(variable).per_row) return set_view(variable, repeated(variable));
+  return set_view(variable, variable < operand_count_ ? operand(variable) : own_tile(variable));
 }
 
 // A variable that is stored is computed in the output itself, where that can be.
@@ -269,8 +258,7 @@ View RowWorker::output(int variable) {
     const RowTensor& tensor = plan_.outputs[placement.output];
     place = tensor.in_place(tensor.region_of(patch_), plan_.may_have_gaps);
   }
-  has_view_[variable] = true;
-  return views_[variable] = place ? *place : own_tile(variable);
+  return set_view(variable, place ? *place : own_tile(variable));
 }
 
 View RowWorker::operand(int index) {
@@ -282,11 +270,11 @@ View RowWorker::operand(int index) {
 
   const View tile = own_tile(index);
   if (plan_.placements[index].tile_step != 0) {
-    if (is_staged_[index]) return tile;
+    if (operands_[index].kept_in == group_turn_) return tile;
   } else {
     // A constant or a broadcast operand is the same in many tiles.
-    if (region == staged_[index]) return tile;
-    staged_[index] = region.value_or(Region{});
+    if (region == operands_[index].staged) return tile;
+    operands_[index].staged = region.value_or(Region{});
   }
   tensor.read(patch_, tile.data, conversion_scratch());
   return tile;
@@ -298,8 +286,7 @@ View RowWorker::repeated(int variable) {
   if (!patch_.along && plan_.may_have_gaps) return {values, 0};
 
   const View tile = own_tile(variable);
-  if (is_repeated_[variable]) return tile;
-  is_repeated_[variable] = true;
+  if (std::exchange(variables_[variable].repeated_in, group_turn_) == group_turn_) return tile;
   const int64_t size = itemsize_of(variable), rows = patch_.rows.count, most = plan_.blocks.size();
   if (patch_.along) {
     copy_block(tile.data, {most * size, size}, values, {size, 0}, rows, most, size);

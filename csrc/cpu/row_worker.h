@@ -6,9 +6,6 @@
 
 namespace opweave::cpu {
 
-// It only grows, and a plan's tiles bound it.
-char* scratch_of_this_thread(int64_t bytes);
-
 // Merges a fold's totals as a binary counter carries, so it needs one level for each bit.
 class PairwiseTree {
  public:
@@ -64,10 +61,34 @@ class RowWorker {
   }
 
  private:
+  template <class T>
+  using StepValues = SmallArray<T, kFewStepValues>;
+
+  // Groups and blocks are counted as they come, so that moving on to another clears nothing.
+  using Turn = int64_t;
+  static constexpr Turn kNever = -1;
+
+  struct VariableState {
+    View view;
+    Turn viewed_in;    // The block that `view` is of.
+    Turn repeated_in;  // The group whose per-row values its tile repeats.
+  };
+
+  struct OperandState {
+    Region staged;  // What its tile holds, if it is not kept.
+    Turn kept_in;   // The group for whose every block an earlier pass has staged it.
+  };
+
   void run_step(const Step& step);
   void map(const Step& step);
   void map_lines(const Step& step);
   void number_positions(const Step& step);
+
+  bool has_view(int variable) const { return variables_[variable].viewed_in == block_turn_; }
+  View set_view(int variable, View view) {
+    variables_[variable].viewed_in = block_turn_;
+    return variables_[variable].view = view;
+  }
 
   View input(int variable);
   View output(int variable);
@@ -87,14 +108,13 @@ class RowWorker {
   Patch patch_;
   int64_t block_;
   bool is_over_elements_;
-  View views_[kMaxVariables];
-  std::bitset<kMaxVariables> has_view_;     // In this block.
-  std::bitset<kMaxVariables> is_repeated_;  // In this group.
-  std::bitset<kMaxOperands> is_staged_;     // For every block of this group, by an earlier pass.
+  Turn group_turn_ = 0;
+  Turn block_turn_ = 0;
   Lookahead lookahead_;
   const char* numbered_tile_ = nullptr;  // It holds the positions of `numbered_`.
   Patch numbered_;
-  Region staged_[kMaxOperands];  // What the tile of an operand that is not kept holds.
+  SmallArray<VariableState, kFewVariables> variables_;
+  SmallArray<OperandState, kFewInputs> operands_;
 };
 
 }  // namespace opweave::cpu

@@ -51,7 +51,8 @@ class SharedPass {
         leader_(leader),
         pass_(pass),
         rows_(rows),
-        segments_(divide_up(plan.blocks.count(), plan.segment)) {
+        segments_(divide_up(plan.blocks.count(), plan.segment)),
+        offsets_(plan.program.variable_count) {
     for (const Step& step : pass.steps) {
       if (step.action != Action::fold && step.action != Action::scan) continue;
       offsets_[step.outputs[0]] = segment_bytes_;
@@ -127,7 +128,7 @@ class SharedPass {
   int64_t rows_;
   int64_t segments_;
   int64_t segment_bytes_ = 0;
-  int64_t offsets_[kMaxVariables];
+  SmallArray<int64_t, kFewVariables> offsets_;
   Allocation states_;
 };
 

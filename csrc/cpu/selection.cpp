@@ -48,7 +48,7 @@ void for_each_block(const Loops& loops, Interval steps, const Visit& visit) {
       offsets[slot] += distance * loops[loop].strides[slot];
   };
   int64_t rest = steps.begin;
-  for (int loop = 0; loop < loops.dimensions.size(); rest /= loops[loop++].length) {
+  for (int loop = 0; loop < loops.rank(); rest /= loops[loop++].length) {
     coordinates[loop] = 0;
     move(loop, rest % loops[loop].length);
   }
@@ -214,7 +214,7 @@ void scatter(const Selection& selection, const Tensor& values) {
   };
 
   const Loops& loops = transfer.loops();
-  const Dimension& outermost = loops[loops[1].length == 1 ? 0 : loops.dimensions.size() - 1];
+  const Dimension outermost = loops[loops[1].length == 1 ? 0 : loops.rank() - 1];
   if (selection.promise == Promise::distinct) return share_steps(steps);
   if (outermost.strides[kOrigin] != 0) return share_steps(outermost.length);
   // Every thread reads all the indices and picks out its own, which pays only for whole rows.

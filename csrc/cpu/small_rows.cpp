@@ -3,7 +3,8 @@
 #include <cstring>
 
 #include "cpu/backend.h"
-#include "cpu/row_worker.h"
+#include "cpu/row_plan.h"
+#include "cpu/scratch.h"
 
 namespace opweave::cpu {
 namespace {
@@ -48,6 +49,7 @@ class SmallRun {
 
   // The alignment of inputs is left out, so that it cannot change a result.
   bool is_possible() const {
+    if (program_.variable_count > kFewVariables) return false;
     for (size_t i = 0; i < job_.inputs.size(); ++i) {
       const Tensor* tensor = job_.inputs[i].tensor;
       if (tensor == nullptr) continue;
@@ -138,8 +140,8 @@ class SmallRun {
     const int orientation = static_cast<int>(matrix_.orientation);
     switch (step.action) {
       case Action::map: {
-        const void* inputs[kMaxStepValues];
-        void* outputs[kMaxStepValues];
+        const void* inputs[kFewVariables];
+        void* outputs[kFewVariables];
         for (int i = 0; i < step.input_count; ++i) inputs[i] = input(step.inputs[i]);
         for (int i = 0; i < step.output_count; ++i) outputs[i] = output(step.outputs[i]);
         return step.map(outputs, inputs, count(), job_.attributes.data());
@@ -203,8 +205,8 @@ class SmallRun {
   const int64_t size_;
   const int64_t rows_;
   bool is_over_elements_ = false;
-  char* values_[kMaxVariables];
-  char* repeated_[kMaxVariables];
+  char* values_[kFewVariables];
+  char* repeated_[kFewVariables];
   char* free_;
 };
 

@@ -1,7 +1,7 @@
 #include "cpu/staging.h"
 
+#include <array>
 #include <bit>
-#include <memory>
 
 #include "cpu/backend.h"
 #include "cpu/isa.h"
@@ -21,8 +21,17 @@ const Movers& movers() {
 }
 
 Kernel conversion_kernel(DType from, DType to) {
-  MapFunction* const conversion = movers().conversion(from, to);
-  return {nullptr, from, false, 1, {{to, to, false}}, {from}, conversion, nullptr, nullptr};
+  static constexpr auto kOutputs = [] {
+    std::array<Output, kDTypeCount> outputs;
+    for (int i = 0; i < kDTypeCount; ++i) outputs[i].result = outputs[i].stores = DType(i);
+    return outputs;
+  }();
+  return {.dtype = from,
+          .input_count = 1,
+          .output_count = 1,
+          .loads = &kOutputs[static_cast<int>(from)].stores,
+          .outputs = &kOutputs[static_cast<int>(to)],
+          .map = movers().conversion(from, to)};
 }
 
 void copy_block(char* to, Steps to_steps, const char* from, Steps from_steps, int64_t rows,
@@ -33,12 +42,6 @@ void copy_block(char* to, Steps to_steps, const char* from, Steps from_steps, in
 
 MapFunction* conversion_or_null(DType from, DType to) {
   return from == to ? nullptr : movers().conversion(from, to);
-}
-
-Workspace& Workspace::of_this_thread() {
-  // On the heap, since a thread's stack may be small. Pages that are not used cost nothing.
-  thread_local const std::unique_ptr<Workspace> workspace(new Workspace);
-  return *workspace;
 }
 
 int64_t widest_itemsize(const Job& job) {
@@ -55,12 +58,12 @@ int64_t widest_itemsize(const Job& job) {
   return widest;
 }
 
-void TileReader::open(const Job& job, int index, TileLayout layout, Workspace& workspace) {
+void TileReader::open(const Job& job, int index, TileLayout layout, const Workspace& workspace) {
   const Tensor* tensor = job.inputs[index].tensor;
   const DType loaded = job.kernel.loads[index];
   const DType stored = tensor ? tensor->dtype() : loaded;
-  buffer_ = workspace.inputs[index];
-  scratch_ = workspace.scratch;
+  buffer_ = workspace.tile(job.input_slot(index));
+  scratch_ = workspace.conversion();
   convert_ = conversion_or_null(stored, loaded);
   steps_ = layout.steps;
   itemsize_ = itemsize(stored);
@@ -82,11 +85,11 @@ void TileReader::stage(char* data, int64_t rows, int64_t columns) {
   if (convert_) convert_run(convert_, buffer_, run, rows * columns);
 }
 
-void TileWriter::open(const Job& job, int index, TileLayout layout, Workspace& workspace,
+void TileWriter::open(const Job& job, int index, TileLayout layout, const Workspace& workspace,
                       bool streams) {
   const Tensor& output = job.outputs[index];
-  buffer_ = workspace.outputs[index];
-  scratch_ = workspace.scratch;
+  buffer_ = workspace.tile(index);
+  scratch_ = workspace.conversion();
   convert_ = conversion_or_null(job.kernel.outputs[index].stores, output.dtype());
   steps_ = layout.steps;
   itemsize_ = itemsize(output.dtype());

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cpu/movers.h"
+#include "cpu/scratch.h"
 #include "cpu/tiling.h"
 
 namespace opweave::cpu {
@@ -38,15 +39,23 @@ inline constexpr int64_t kStreamingBytes = 16 << 20;
 // A transposed input is turned this many runs of this many bytes at a time, in the L2 cache.
 inline constexpr int64_t kTurnedSide = 256;
 
-// One thread's buffers.
-struct alignas(64) Workspace {
-  using Buffer = char[kTileBytes];
-  Buffer inputs[kMaxOperands];
-  Buffer outputs[kMaxOutputs];
-  Buffer scratch;
-  char panels[kMaxOperands][kTurnedSide * (kTurnedSide + kCacheLine)];
+// One thread's buffers for an elementwise job: a tile for each slot, one for conversions, and a
+// panel for each input that is turned.
+class Workspace {
+ public:
+  explicit Workspace(int slots, int panels = 0)
+      : conversion_(scratch_of_this_thread((1 + slots) * kTileBytes + panels * kPanelBytes)),
+        slots_(slots) {}
 
-  static Workspace& of_this_thread();
+  char* conversion() const { return conversion_; }
+  char* tile(int slot) const { return conversion_ + (1 + slot) * kTileBytes; }
+  char* panel(int number) const { return tile(slots_) + number * kPanelBytes; }
+
+ private:
+  static constexpr int64_t kPanelBytes = kTurnedSide * (kTurnedSide + kCacheLine);
+
+  char* conversion_;
+  int slots_;
 };
 
 inline bool is_usable_as(const Tensor& tensor, DType dtype) {
@@ -73,7 +82,7 @@ struct TileLayout {
 
 class TileReader {
  public:
-  void open(const Job& job, int index, TileLayout layout, Workspace& workspace);
+  void open(const Job& job, int index, TileLayout layout, const Workspace& workspace);
 
   // The tile's elements in sequence, in the kernel's dtype.
   const void* read(const Place& tile) {
@@ -105,7 +114,7 @@ class TileReader {
 class TileWriter {
  public:
   // `streams` writes around the cache. `end_streaming` must follow.
-  void open(const Job& job, int index, TileLayout layout, Workspace& workspace, bool streams);
+  void open(const Job& job, int index, TileLayout layout, const Workspace& workspace, bool streams);
 
   // Where a kernel should write the tile's elements in sequence. `commit` must follow.
   void* destination(const Place& tile) const { return is_usable_ ? tile.data : buffer_; }

@@ -13,10 +13,6 @@ struct BlockSize {
   int64_t columns;
 };
 
-struct Panel : BlockSize {
-  int64_t offsets[kSlots];  // In bytes.
-};
-
 class Panels {
  public:
   Panels(const Loops& loops, BlockSize most)
@@ -25,27 +21,27 @@ class Panels {
         across_(divide_up(loops[0].length, most.columns)),
         down_(divide_up(loops[1].length, most.rows)),
         count_(across_ * down_) {
-    for (int i = 2; i < loops.dimensions.size(); ++i) count_ *= loops[i].length;
+    for (int i = 2; i < loops.rank(); ++i) count_ *= loops[i].length;
   }
 
   int64_t count() const { return count_; }
 
-  Panel operator[](int64_t index) const {
+  // Returns a panel's size, and sets how many bytes into each slot's tensor it begins.
+  BlockSize locate(int64_t index, int64_t* offsets) const {
     const int64_t column = take_digit(index, across_) * most_.columns;
     const int64_t row = take_digit(index, down_) * most_.rows;
-    Panel panel;
-    panel.columns = std::min(most_.columns, loops_[0].length - column);
-    panel.rows = std::min(most_.rows, loops_[1].length - row);
-    for (int slot = 0; slot < loops_.slots; ++slot) {
-      panel.offsets[slot] = column * loops_[0].strides[slot] + row * loops_[1].strides[slot];
+    const Dimension columns = loops_[0], rows = loops_[1];
+    const int slots = loops_.slots();
+    for (int slot = 0; slot < slots; ++slot) {
+      offsets[slot] = column * columns.strides[slot] + row * rows.strides[slot];
     }
     for (int i = 2; index != 0; ++i) {
-      const int64_t position = take_digit(index, loops_[i].length);
-      for (int slot = 0; slot < loops_.slots; ++slot) {
-        panel.offsets[slot] += position * loops_[i].strides[slot];
-      }
+      const Dimension outer = loops_[i];
+      const int64_t position = take_digit(index, outer.length);
+      for (int slot = 0; slot < slots; ++slot) offsets[slot] += position * outer.strides[slot];
     }
-    return panel;
+    return {std::min(most_.rows, rows.length - row),
+            std::min(most_.columns, columns.length - column)};
   }
 
  private:

@@ -39,7 +39,7 @@ std::string expression_for(const Variant& variant) {
   }
   text << ", opweave::cuda::Access<" << (variant.wide_indices ? "int64_t" : "int32_t") << ", "
        << variant.width << ", " << std::boolalpha << variant.aligned;
-  for (int i = 0; i < variant.type_count; ++i) text << ", " << type_name(variant.types[i]);
+  for (const DType type : variant.types) text << ", " << type_name(type);
   text << '>';
   if (variant.form != Form::map) text << ", " << (variant.form == Form::along);
   text << '>';

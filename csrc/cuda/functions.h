@@ -1,9 +1,9 @@
 // Finds the compiled kernel for a call, and has it compiled at first use.
 #pragma once
 
-#include <array>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "core/iteration.h"
 #include "cuda/context.h"
@@ -22,8 +22,7 @@ struct Variant {
   bool wide_indices;
   bool aligned;
   int width;
-  int type_count;
-  std::array<DType, kSlots> types;  // In memory: the outputs', then the inputs'.
+  std::vector<DType> types;  // In memory: the outputs', then the inputs'.
 
   auto operator<=>(const Variant&) const = default;
 };

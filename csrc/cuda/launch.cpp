@@ -1,7 +1,9 @@
 #include "cuda/launch.h"
 
 #include <bit>
+#include <cstring>
 
+#include "core/copy.h"
 #include "core/definition.h"
 #include "cuda/storage.h"
 
@@ -30,6 +32,11 @@ DType stored_type(const Job& job, int input) {
   return casts_safely(job.kernel.dtype, loaded) ? job.kernel.dtype : loaded;
 }
 
+CudaLayout layout_for(const Job& job) {
+  if (job.op && job.op->cuda_layout) return *job.op->cuda_layout;
+  return {.geometry_size = sizeof(Geometry), .slot_size = sizeof(Slot)};
+}
+
 }  // namespace
 
 // Granlund and Montgomery's division by a constant.
@@ -46,32 +53,36 @@ void launch(const KernelName& name, int64_t blocks, const void* parameter,
   submit(function_for(name, (*tensors.begin())->device()), blocks, parameter, tensors);
 }
 
-int rank_of(const Loops& loops) { return loops[1].length == 1 ? 1 : loops.dimensions.size(); }
+int rank_of(const Loops& loops) { return loops[1].length == 1 ? 1 : loops.rank(); }
+
+bool is_per_row(const Job& job, int slot) {
+  const int input = slot - job.input_slot(0);
+  if (input < 0) return job.kernel.outputs[slot].per_row;
+  return job.kernel.rows && job.kernel.rows->variables[input].per_row;
+}
 
 Launch::Launch(const Job& job, Form form)
-    : variant_{.source = job.op ? job.op->cuda_source : nullptr,
+    : job_(job),
+      variant_{.source = job.op ? job.op->cuda_source : nullptr,
                .formula = job.op ? job.kernel.name : nullptr,
                .device = job.device().index(),
                .form = form,
                .wide_indices = false,
                .aligned = true,
                .width = 1,
-               .type_count = job.slot_count(),
-               .types = {}} {
-  geometry() = {};
-  int index = 0;
+               .types = std::vector<DType>(job.slot_count())},
+      reaches_(decltype(reaches_)::filled(job.slot_count(), 0)) {
   for (const Tensor& output : job.outputs) {
-    tensors_[index] = &output;
-    variant_.types[index] = output.dtype();
-    slot(index++) = {{}, output.data(), {}};
+    variant_.types[slots_.size()] = output.dtype();
+    tensors_.push_back(&output);
+    slots_.push_back({{}, output.data(), {}});
   }
-  for (const Input& input : job.inputs) {
-    tensors_[index] = input.tensor;
-    variant_.types[index] = stored_type(job, index - job.input_slot(0));
-    slot(index++) =
-        input.tensor ? Slot{{}, input.tensor->data(), {}} : Slot{input.constant, nullptr, {}};
+  for (const auto& [tensor, constant] : job.inputs) {
+    variant_.types[slots_.size()] = stored_type(job, slots_.size() - job.input_slot(0));
+    tensors_.push_back(tensor);
+    slots_.push_back(tensor ? Slot{{}, tensor->data(), {}} : Slot{constant, nullptr, {}});
   }
-  for (const Value& attribute : job.attributes) slot(index++) = {attribute, nullptr, {}};
+  for (const Value& attribute : job.attributes) slots_.push_back({attribute, nullptr, {}});
 }
 
 Range Launch::set_dimensions(int first, const Loops& loops, int rank) {
@@ -79,7 +90,7 @@ Range Launch::set_dimensions(int first, const Loops& loops, int rank) {
   for (int i = 0; i < rank; ++i) {
     range.count *= loops[i].length;
     geometry().lengths[first + i] = divisor_for(loops[i].length);
-    for (int index = 0; index < loops.slots; ++index) {
+    for (int index = 0; index < loops.slots(); ++index) {
       slot(index).strides[first + i] = loops[i].strides[index];
       reaches_[index] += std::abs(loops[i].strides[index]) * (loops[i].length - 1);
       variant_.wide_indices |= reaches_[index] > kNarrowLimit;
@@ -90,7 +101,7 @@ Range Launch::set_dimensions(int first, const Loops& loops, int rank) {
 }
 
 bool Launch::suits_vectors(int index, int dimension, int width) const {
-  const Slot& slot = arguments_.slots[index];
+  const Slot& slot = slots_[index];
   const int64_t size = itemsize(variant_.types[index]);
   if (slot.strides[dimension] == 0) return true;
   Address bits = address_of(slot.data);
@@ -98,16 +109,16 @@ bool Launch::suits_vectors(int index, int dimension, int width) const {
   return slot.strides[dimension] == size && bits % (size * width) == 0;
 }
 
-void Launch::try_vectors(int dimension, Range& range, SlotSet scalar) {
+void Launch::try_vectors(int dimension, Range& range) {
   int64_t widest = 1;
-  for (int i = 0; i < variant_.type_count; ++i) {
-    if (!scalar[i]) widest = std::max(widest, itemsize(variant_.types[i]));
+  for (int i = 0; i < job_.slot_count(); ++i) {
+    if (!is_per_row(job_, i)) widest = std::max(widest, itemsize(variant_.types[i]));
   }
   const int width = kVectorBytes / widest;
   const int64_t length = geometry().lengths[dimension].length;
   if (length < width || range.count == 0) return;
-  for (int i = 0; i < variant_.type_count; ++i) {
-    if (!scalar[i] && !suits_vectors(i, dimension, width)) return;
+  for (int i = 0; i < job_.slot_count(); ++i) {
+    if (!is_per_row(job_, i) && !suits_vectors(i, dimension, width)) return;
   }
 
   const int64_t vectors = divide_up(length, width);
@@ -115,11 +126,11 @@ void Launch::try_vectors(int dimension, Range& range, SlotSet scalar) {
   geometry().vectorised_length = length;
   geometry().lengths[dimension] = divisor_for(vectors);
   range.count = range.count / length * vectors;
-  for (int i = 0; i < variant_.type_count; ++i) slot(i).strides[dimension] *= width;
+  for (int i = 0; i < job_.slot_count(); ++i) slot(i).strides[dimension] *= width;
 }
 
 void Launch::split_rows(const Tensor& subtotals, int64_t spans) {
-  tensors_[kSlots] = &subtotals;
+  tensors_.push_back(&subtotals);
   geometry().split = {subtotals.data(), spans, 0, false};
 }
 
@@ -127,15 +138,33 @@ void Launch::split_rows(const Tensor& subtotals, int64_t spans) {
 bool Launch::is_aligned(int index) const {
   const Tensor* tensor = tensors_[index];
   if (tensor == nullptr) return true;
-  Address bits = address_of(arguments_.slots[index].data);
-  for (int64_t stride : arguments_.slots[index].strides) bits |= stride;
+  Address bits = address_of(slots_[index].data);
+  for (int64_t stride : slots_[index].strides) bits |= stride;
   return (bits & (itemsize(tensor->dtype()) - 1)) == 0;
 }
 
+void Launch::pack_slots(char* to, int count, size_t slot_size) const {
+  for (int i = 0; i < count; ++i) std::memcpy(to + i * slot_size, &slots_[i], slot_size);
+}
+
+void Launch::upload_slots(size_t slot_size) {
+  const Tensor packed({slots_.size(), static_cast<int64_t>(slot_size)}, DType::uint8);
+  pack_slots(packed.data(), slots_.size(), slot_size);
+  tensors_.push_back(&all_slots_.emplace(to_device(packed, job_.device())));
+  geometry_.all_slots = reinterpret_cast<const Slot*>(all_slots_->data());
+}
+
 void Launch::run(int64_t blocks) {
-  for (int i = 0; i < variant_.type_count; ++i)
-    variant_.aligned = variant_.aligned && is_aligned(i);
-  submit(function_for(variant_), blocks, &arguments_, tensors_);
+  for (int i = 0; i < job_.slot_count(); ++i) variant_.aligned = variant_.aligned && is_aligned(i);
+  CUfunc_st* const function = function_for(variant_);
+
+  const CudaLayout layout = layout_for(job_);
+  const int room = (kParameterBytes - layout.geometry_size) / layout.slot_size;
+  if (slots_.size() > room && !all_slots_) upload_slots(layout.slot_size);
+  alignas(Geometry) char parameter[kParameterBytes];
+  std::memcpy(parameter, &geometry_, layout.geometry_size);
+  pack_slots(parameter + layout.geometry_size, std::min(slots_.size(), room), layout.slot_size);
+  submit(function, blocks, parameter, {tensors_.begin(), tensors_.end()});
 }
 
 }  // namespace opweave::cuda

@@ -6,8 +6,6 @@
 
 namespace opweave::cuda {
 
-using SlotSet = std::bitset<kSlots>;
-
 // Threads count a little past the end, by up to a block or a span, before they stop.
 inline constexpr int64_t kNarrowLimit = (int64_t{1} << 31) - (1 << 20);
 
@@ -22,6 +20,9 @@ void launch(const KernelName& name, int64_t blocks, const void* parameter,
 // How many dimensions the kernel must step through: at least one, and none of the padding.
 int rank_of(const Loops& loops);
 
+// Whether the tensor in that slot has one value for each row.
+bool is_per_row(const Job& job, int slot);
+
 class Launch {
  public:
   // Starts as the form that takes any strides, one element at a time.
@@ -30,25 +31,33 @@ class Launch {
   // Describes `rank` of the loops as the kernel's dimensions from `first`.
   Range set_dimensions(int first, const Loops& loops, int rank);
 
-  // Switches to 16-byte vectors along a dimension, if every slot but those in `scalar` allows.
-  void try_vectors(int dimension, Range& range, SlotSet scalar = {});
+  // Switches to 16-byte vectors along a dimension, if every slot that is not per row allows.
+  void try_vectors(int dimension, Range& range);
 
   void split_rows(const Tensor& subtotals, int64_t spans);
 
+  // It may run again with another geometry, but not with other slots.
   void run(int64_t blocks);
 
-  Geometry& geometry() { return arguments_.geometry; }
-  Slot& slot(int index) { return arguments_.slots[index]; }
+  Geometry& geometry() { return geometry_; }
+  Slot& slot(int index) { return slots_[index]; }
   int width() const { return variant_.width; }
 
  private:
   bool suits_vectors(int slot, int dimension, int width) const;
   bool is_aligned(int slot) const;
+  void pack_slots(char* to, int count, size_t slot_size) const;
+  void upload_slots(size_t slot_size);
 
+  const Job& job_;
   Variant variant_;
-  const Tensor* tensors_[kSlots + 1] = {};  // The last is for the subtotals of split rows.
-  int64_t reaches_[kSlots] = {};  // The bytes from each slot's lowest element to its highest.
-  Arguments<kSlots + kMaxAttributes + 1> arguments_;  // A row job adds the length of a row.
+  Geometry geometry_ = {};
+  SmallVector<Slot, kFewSlots> slots_;
+  // One for each slot but the attributes, and then what else the kernel uses.
+  SmallVector<const Tensor*, kFewSlots> tensors_;
+  SmallVector<int64_t, kFewSlots>
+      reaches_;  // The bytes from a slot's lowest element to its highest.
+  std::optional<Tensor> all_slots_;
 };
 
 }  // namespace opweave::cuda

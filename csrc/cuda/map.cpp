@@ -8,12 +8,12 @@ void map(const Job& job) {
   const Loops loops = elementwise_loops(job);
   const int rank = std::min(rank_of(loops), kRank);
   int64_t launches = 1;  // The rare dimensions past the kernel's are looped over here.
-  for (int i = kRank; i < loops.dimensions.size(); ++i) launches *= loops[i].length;
+  for (int i = kRank; i < loops.rank(); ++i) launches *= loops[i].length;
 
   for (int64_t index = 0; index < launches; ++index) {
     Launch launch(job, Form::map);
     for (int64_t i = kRank, rest = index; rest != 0; rest /= loops[i++].length) {
-      for (int slot = 0; slot < loops.slots; ++slot) {
+      for (int slot = 0; slot < loops.slots(); ++slot) {
         launch.slot(slot).data += rest % loops[i].length * loops[i].strides[slot];
       }
     }

@@ -82,15 +82,6 @@ void run_split(const Job& job, Form form, Launch& launch, const Stages& stages) 
   }
 }
 
-SlotSet per_row_slots(const Job& job) {
-  SlotSet slots;
-  for (size_t i = 0; i < job.outputs.size(); ++i) slots[i] = job.kernel.outputs[i].per_row;
-  for (size_t i = 0; i < job.inputs.size(); ++i) {
-    slots[job.input_slot(i)] = job.kernel.rows->variables[i].per_row;
-  }
-  return slots;
-}
-
 void run(const Job& job, const RowLoops& loops) {
   const RowProgram& program = *job.kernel.rows;
   const Form form = loops.reduces_innermost ? Form::along : Form::across;
@@ -103,9 +94,9 @@ void run(const Job& job, const RowLoops& loops) {
   const bool keeps_positions = !program.needs_order || geometry.elements.rank == 1 ||
                                loops.reduced[0].length % kVectorBytes == 0;
   if (form == Form::across) {
-    launch.try_vectors(0, geometry.results, per_row_slots(job));
+    launch.try_vectors(0, geometry.results);
   } else if (keeps_positions) {
-    launch.try_vectors(kHalfRank, geometry.elements, per_row_slots(job));
+    launch.try_vectors(kHalfRank, geometry.elements);
   }
 
   share_rows(geometry, lanes_for(form, geometry.results.count, geometry.elements.count));
@@ -115,6 +106,15 @@ void run(const Job& job, const RowLoops& loops) {
     if (!stages.has_subtotals.empty()) return run_split(job, form, launch, stages);
   }
   launch.run(geometry.row_blocks);
+}
+
+// One dimension of no elements, however many the empty rows have.
+Loops empty_loops(int slots) {
+  const std::vector<int64_t> strides(slots);
+  Loops loops(slots);
+  loops.add({0, strides.data()});
+  loops.pad();
+  return loops;
 }
 
 // The tensor broadcast to `shape`, but for the `dropped` axes, and with its axes in `order`.
@@ -140,9 +140,8 @@ void run_on_copies(const Job& job, AxisSet axes) {
       shape.push_back(job.shape[axis]);
     }
   }
-  const SlotSet per_row = per_row_slots(job);
   const auto view = [&](const Tensor& tensor, int slot) {
-    return rearranged(tensor, job.shape, order, per_row[slot] ? axes : AxisSet());
+    return rearranged(tensor, job.shape, order, is_per_row(job, slot) ? axes : AxisSet());
   };
 
   std::forward_list<Tensor> copies;
@@ -166,7 +165,7 @@ void run_on_copies(const Job& job, AxisSet axes) {
 
 void rows(const Job& job, AxisSet axes) {
   RowLoops loops = row_loops(job, axes);
-  if (loops.reduced.size() == 0) loops.reduced.dimensions = {{0, {}}, {1, {}}};
+  if (loops.reduced.size() == 0) loops.reduced = empty_loops(job.slot_count());
   if (std::max(rank_of(loops.kept), rank_of(loops.reduced)) > kHalfRank) {
     return run_on_copies(job, axes);
   }

@@ -27,8 +27,8 @@ T* elements_of(const Tensor& tensor) {
 int64_t unit_bytes(const Selection& selection, const Tensor& listed, const SelectionWalk& walk) {
   Address bits = kVectorBytes | walk.run_bytes | selection.stride;
   bits |= address_of(listed.data()) | address_of(selection.origin.data());
-  for (const Dimension& loop : walk.loops.dimensions)
-    bits |= loop.strides[kListed] | loop.strides[kOrigin];
+  for (int i = 0; i < walk.loops.rank(); ++i)
+    bits |= walk.loops[i].strides[kListed] | walk.loops[i].strides[kOrigin];
   return int64_t{1} << std::countr_zero(bits);
 }
 
@@ -48,8 +48,9 @@ void move(bool gathers, const Selection& selection, const Tensor& listed) {
     arguments.dimensions[arguments.units.rank++] = {divisor_for(loop.length), loop.strides[kListed],
                                                     loop.strides[kOrigin], loop.strides[kIndices]};
   };
-  add({walk.run_bytes / unit, {unit, unit, 0}});
-  for (const Dimension& loop : walk.loops.dimensions) add(loop);
+  const int64_t within_run[kSlotCount] = {unit, unit, 0};
+  add({walk.run_bytes / unit, within_run});
+  for (int i = 0; i < walk.loops.rank(); ++i) add(walk.loops[i]);
 
   const int64_t word = std::min<int64_t>(unit, 8);
   const std::string kernel = std::string("selection_kernel<") + (gathers ? "true" : "false") +

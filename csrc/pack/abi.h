@@ -1,16 +1,22 @@
 // All that a built pack and the runtime know of each other: one C function, and plain data.
 //
-// Built packs must open in every later release. So nothing here, in core/kernel.h or in
-// cuda/kernels/arguments.h changes its layout or meaning but with a new version, and a step for it
-// in core/pack_upgrade.cpp. tests/packs/abi_layout.cpp holds that.
+// Built packs must open in later releases. So the records here, in core/kernel.h and in
+// cuda/kernels/arguments.h grow by these rules, and tests/packs/abi_layout.cpp holds their layout:
+//
+// - A list is a pointer with a count, so it has no limit.
+// - A record starts with its size, which is also the stride of a list of them.
+// - A new field goes past the record's old size, and zero means what its absence meant.
+// - A new enumerator goes last, and a pack that uses it also sets a new field.
+//
+// The runtime then reads an earlier pack's records as if zeros followed, and refuses a later pack
+// only if that sets a field that it does not know. Any other change needs a new version.
 #pragma once
 
 #include "core/kernel.h"
 
 namespace opweave::abi {
 
-inline constexpr int32_t kVersion = 2;
-inline constexpr int32_t kOldestVersion = 1;
+inline constexpr int32_t kVersion = 3;
 
 // A parameter's type in the spec.
 enum class Type : uint8_t {
@@ -31,26 +37,35 @@ enum class Type : uint8_t {
 };
 
 struct Parameter {
-  const char* name;
-  Type type;
-  const char* fallback = nullptr;  // Its default as a Python literal, or null if it is required.
-  bool has_dtype = false;          // As in Tensor[bool] and PerRow[int64].
+  Parameter() = default;
+  constexpr Parameter(const char* name, Type type, const char* fallback = nullptr,
+                      bool has_dtype = false, DType dtype = {})
+      : type(type), has_dtype(has_dtype), dtype(dtype), name(name), fallback(fallback) {}
+
+  uint32_t size = sizeof(Parameter);
+  Type type = {};
+  bool has_dtype = false;  // As in Tensor[bool] and PerRow[int64].
   DType dtype = {};
+  const char* name = nullptr;
+  const char* fallback = nullptr;  // Its default as a Python literal, or null if it is required.
 };
 
 // An argument of a native function. Only the fields that its type needs are set.
+// The runtime makes this and Host, so a pack checks their size before it reads a later field.
 struct Argument {
-  bool is_given;  // False for None.
-  DType dtype;
-  const void* data;         // Aligned and row-major.
-  const int64_t* integers;  // A shape, or axes.
-  int64_t integer_count;
-  int64_t integer;
-  double real;
+  uint32_t size = sizeof(Argument);
+  bool is_given = false;  // False for None.
+  DType dtype = {};
+  const void* data = nullptr;         // Aligned and row-major.
+  const int64_t* integers = nullptr;  // A shape, or axes.
+  int64_t integer_count = 0;
+  int64_t integer = 0;
+  double real = 0;
 };
 
 // What a native function can ask of the runtime. Neither function throws.
 struct Host {
+  uint32_t size = sizeof(Host);
   // Makes the result, filled with zeros. If it returns false, the call has failed.
   bool (*allocate)(Host* host, DType dtype, const int64_t* shape, int64_t ndim, void** data);
   void (*fail)(Host* host, Failure failure, const char* message);
@@ -61,17 +76,21 @@ using NativeFunction = void(const Argument* arguments, Host* host);
 enum class Form : uint8_t { formula, composed, native };
 
 struct Op {
-  const char* name;
-  Form form;
-  DTypeSet dtypes;
-  const Parameter* parameters;
-  int32_t parameter_count;
-  int32_t positional_only_count;
-  int32_t positional_count;
-  int32_t output_count;
+  uint32_t size = sizeof(Op);
+  const char* name = nullptr;
+  Form form = {};
+  DTypeSet dtypes = {};
+  const Parameter* parameters = nullptr;
+  int32_t parameter_count = 0;
+  int32_t positional_only_count = 0;
+  int32_t positional_count = 0;
+  int32_t output_count = 0;
 
-  // For a formula. core/definition.h describes the first three.
-  const Kernel* kernels[3] = {};  // Baseline, AVX2 and AVX-512. Other processors have the first.
+  // For a formula. core/definition.h describes these.
+  // A list of kernels for each instruction set: baseline, and on x86-64 also AVX2 and AVX-512.
+  const Kernel* const* kernels = nullptr;
+  int32_t isa_count = 0;
+  int32_t kernel_count = 0;
   const char* cuda_source = nullptr;
   bool is_exact = false;
   bool takes_initial = false;  // The runtime serves its `include_initial`.
@@ -80,10 +99,19 @@ struct Op {
 };
 
 struct Table {
-  int32_t version;  // First in every version.
-  int32_t op_count;
-  const Op* ops;
+  int32_t version = kVersion;  // First in every version, so here the size is second.
+  uint32_t size = sizeof(Table);
+  int32_t op_count = 0;
+  const Op* ops = nullptr;
+  const CudaLayout* cuda_layout = nullptr;
 };
+
+// The record at `index` in a list that another release may have made, with another size.
+template <class Record>
+const Record* record_at(const Record* first, size_t index) {
+  return reinterpret_cast<const Record*>(reinterpret_cast<const char*>(first) +
+                                         index * first->size);
+}
 
 }  // namespace opweave::abi
 

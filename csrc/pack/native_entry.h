@@ -33,7 +33,7 @@ struct Entry {
     try {
       native::Result result(host);
       [&]<size_t... I>(std::index_sequence<I...>) {
-        function(read<Parameters>(arguments[I])..., result);
+        function(read<Parameters>(*record_at(arguments, I))..., result);
       }(std::index_sequence_for<Parameters...>());
     } catch (const native::TypeError& error) {
       host->fail(host, Failure::type, error.what());

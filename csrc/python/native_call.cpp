@@ -11,7 +11,7 @@ namespace {
 // No exception may cross the ABI, so the first failure waits here.
 class Host : public abi::Host {
  public:
-  Host() : abi::Host{allocate_result, record_failure} {}
+  Host() : abi::Host{.allocate = allocate_result, .fail = record_failure} {}
 
   Tensor take_result() {
     if (failure_) std::rethrow_exception(failure_);

@@ -2,9 +2,7 @@
 
 #include <dlfcn.h>
 
-#include <cstring>
-
-#include "core/pack_upgrade.h"
+#include "pack/reader.h"
 #include "python/casters.h"
 #include "python/runner.h"
 
@@ -29,11 +27,14 @@ const void* table_in(const std::string& path) {
   return reinterpret_cast<decltype(&opweave_pack)>(function)();
 }
 
-// Nothing else is known of another version's table, not even its alignment.
-auto version_of(const void* table) {
-  decltype(abi::Table::version) version;
-  std::memcpy(&version, table, sizeof version);
-  return version;
+const abi::Table& read_library(const std::string& path) {
+  const void* table = table_in(path);
+  if (abi::version_of(table) != abi::kVersion) throw py::import_error("its ABI version differs");
+  try {
+    return abi::read_table(table);
+  } catch (const abi::UnknownField& error) {
+    throw py::import_error(error.what());
+  }
 }
 
 py::tuple parameters_of(const abi::Op& op) {
@@ -55,20 +56,16 @@ py::tuple dtypes_of(const abi::Op& op) {
   return dtypes;
 }
 
-void describe_kernels(std::span<const Kernel> kernels, py::dict& description) {
-  py::tuple per_row(kernels[0].output_count);
-  for (size_t i = 0; i < per_row.size(); ++i) per_row[i] = kernels[0].outputs[i].per_row;
-  description["form"] = kernels[0].map ? "map" : "rows";
+void describe_kernel(const Kernel& kernel, py::dict& description) {
+  py::tuple per_row(kernel.output_count);
+  for (size_t i = 0; i < per_row.size(); ++i) per_row[i] = kernel.outputs[i].per_row;
+  description["form"] = kernel.map ? "map" : "rows";
   description["per_row"] = per_row;
 }
 
 // The fields of each op's Operation. `body_for` takes an op's name.
 py::list open_library(const std::string& path, const std::string& sources, py::function body_for) {
-  const void* found = table_in(path);
-  if (version_of(found) < abi::kOldestVersion || version_of(found) > abi::kVersion) {
-    throw py::value_error("the ABI version is unknown");
-  }
-  const abi::Table& table = abi::upgraded(*static_cast<const abi::Table*>(found));
+  const abi::Table& table = read_library(path);
   py::list descriptions;
   for (const abi::Op& op : std::span(table.ops, table.op_count)) {
     py::dict description(
@@ -76,10 +73,8 @@ py::list open_library(const std::string& path, const std::string& sources, py::f
         "parameters"_a = parameters_of(op), "positional_only_count"_a = op.positional_only_count,
         "positional_count"_a = op.positional_count, "dtypes"_a = dtypes_of(op),
         "output_count"_a = op.output_count, "takes_initial"_a = op.takes_initial,
-        "run"_a = make_runner(op, sources, body_for(op.name)));
-    if (op.form == abi::Form::formula) {
-      describe_kernels({op.kernels[0], static_cast<size_t>(op.dtypes.size())}, description);
-    }
+        "run"_a = make_runner(op, *table.cuda_layout, sources, body_for(op.name)));
+    if (op.form == abi::Form::formula) describe_kernel(*op.kernels[0], description);
     descriptions.append(description);
   }
   return descriptions;
@@ -101,9 +96,8 @@ py::object promoted(const py::tuple& objects) {
 
 void bind_packs(py::module_& module) {
   module.attr("_ABI_VERSION") = abi::kVersion;
-  module.attr("_OLDEST_ABI_VERSION") = abi::kOldestVersion;
   module.def("_library_version",
-             [](const std::string& path) { return version_of(table_in(path)); });
+             [](const std::string& path) { return abi::version_of(table_in(path)); });
   module.def("_open_library", open_library);
   module.def("_result_type", promoted);
 }

@@ -23,12 +23,15 @@ std::optional<DType> attribute_dtype(Type type) {
 
 class Runner {
  public:
-  Runner(const abi::Op& op, const std::string& sources, py::object body)
+  Runner(const abi::Op& op, const CudaLayout& cuda_layout, const std::string& sources,
+         py::object body)
       : op_(op),
         cuda_source_(op.cuda_source ? sources + op.cuda_source : ""),
-        definition_{op.name, op.dtypes, {}, cuda_source_.c_str(), op.is_exact},
+        definition_{op.name, op.dtypes, {}, cuda_source_.c_str(), op.is_exact, &cuda_layout},
         body_(std::move(body)) {
-    std::ranges::copy(op.kernels, definition_.kernels);
+    // An instruction set that the pack does not know of runs the kernels of its best one.
+    for (int isa = 0; op.isa_count > 0 && isa < std::ssize(definition_.kernels); ++isa)
+      definition_.kernels[isa] = op.kernels[std::min(isa, op.isa_count - 1)];
     for (int i = 0; i < op.parameter_count; ++i) {
       const abi::Parameter& parameter = op.parameters[i];
       const std::string_view name = names_.emplace_back(parameter.name);
@@ -44,7 +47,7 @@ class Runner {
   PyObject* call(PyObject* const* objects, Py_ssize_t count) const {
     return guarded(op_.name, [&] {
       const Parameters parameters{names_, 0, op_.parameter_count + 1};
-      SmallVector<PyObject*, kMaxOperands> values;
+      SmallVector<PyObject*, kFewInputs> values;
       for (size_t i = 0; i < names_.size(); ++i) values.push_back(nullptr);
       const Arguments arguments(parameters, values.begin(), objects, count, nullptr);
       if (count < op_.parameter_count) arguments.refuse(count, "given");
@@ -135,12 +138,13 @@ PyObject* run(PyObject* capsule, PyObject* const* objects, Py_ssize_t count) {
 
 }  // namespace
 
-py::object make_runner(const abi::Op& op, const std::string& sources, py::object body) {
+py::object make_runner(const abi::Op& op, const CudaLayout& cuda_layout, const std::string& sources,
+                       py::object body) {
   static PyMethodDef method{"run", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(run)),
                             METH_FASTCALL, nullptr};
   // Never freed, like the library: loaded CUDA kernels are found by the address of its source's
   // name.
-  const py::capsule runner(new Runner(op, sources, std::move(body)));
+  const py::capsule runner(new Runner(op, cuda_layout, sources, std::move(body)));
   return own(PyCFunction_New(&method, runner.ptr()));
 }
 

@@ -8,6 +8,7 @@ namespace opweave::python {
 
 // A function of each parameter by position, and then perhaps `out`. An op with neither kernels nor
 // a native function calls `body` with the parameters. `sources` is the folder of its CUDA sources.
-py::object make_runner(const abi::Op& op, const std::string& sources, py::object body);
+py::object make_runner(const abi::Op& op, const CudaLayout& cuda_layout, const std::string& sources,
+                       py::object body);
 
 }  // namespace opweave::python

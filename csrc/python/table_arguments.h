@@ -43,7 +43,7 @@ class TableArguments {
   const abi::Op& op_;
   const Arguments& arguments_;
   std::vector<Given> values_;
-  SmallVector<const Tensor*, kMaxOutputs> outs_;
+  SmallVector<const Tensor*, kFewOutputs> outs_;
   std::forward_list<Tensor> imported_;
   bool has_tensor_ = false;
   bool has_numpy_ = false;

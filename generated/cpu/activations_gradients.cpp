@@ -3,62 +3,62 @@
 #include "cpu/loops.h"
 #include "formulas/activations_gradients.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel relu_Gradient_[] = {
-    cpu::map_kernel<formulas::relu_Gradient_<float>>(
-        "relu_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::relu_Gradient_<float>>(
-        "relu_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::relu_Gradient_<float>>(
-        "relu_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::relu_Gradient_<double>>(
-        "relu_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::relu_Gradient_<float>, DType::float16>(
+        "relu_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::relu_Gradient_<float>, DType::bfloat16>(
+        "relu_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::relu_Gradient_<float>, DType::float32>(
+        "relu_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::relu_Gradient_<double>, DType::float64>(
+        "relu_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel sigmoid_Gradient_[] = {
-    cpu::map_kernel<formulas::sigmoid_Gradient_<float>>(
-        "sigmoid_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::sigmoid_Gradient_<float>>(
-        "sigmoid_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::sigmoid_Gradient_<float>>(
-        "sigmoid_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::sigmoid_Gradient_<double>>(
-        "sigmoid_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::sigmoid_Gradient_<float>, DType::float16>(
+        "sigmoid_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::sigmoid_Gradient_<float>, DType::bfloat16>(
+        "sigmoid_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::sigmoid_Gradient_<float>, DType::float32>(
+        "sigmoid_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::sigmoid_Gradient_<double>, DType::float64>(
+        "sigmoid_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel silu_Gradient_[] = {
-    cpu::map_kernel<formulas::silu_Gradient_<float>>(
-        "silu_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::silu_Gradient_<float>>(
-        "silu_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::silu_Gradient_<float>>(
-        "silu_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::silu_Gradient_<double>>(
-        "silu_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::silu_Gradient_<float>, DType::float16>(
+        "silu_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::silu_Gradient_<float>, DType::bfloat16>(
+        "silu_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::silu_Gradient_<float>, DType::float32>(
+        "silu_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::silu_Gradient_<double>, DType::float64>(
+        "silu_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel erf_Gradient_[] = {
-    cpu::map_kernel<formulas::erf_Gradient_<float>>(
-        "erf_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::erf_Gradient_<float>>(
-        "erf_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::erf_Gradient_<float>>(
-        "erf_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::erf_Gradient_<double>>(
-        "erf_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::erf_Gradient_<float>, DType::float16>(
+        "erf_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::erf_Gradient_<float>, DType::bfloat16>(
+        "erf_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::erf_Gradient_<float>, DType::float32>(
+        "erf_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::erf_Gradient_<double>, DType::float64>(
+        "erf_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel gelu_Gradient_[] = {
-    cpu::map_kernel<formulas::gelu_Gradient_<float>>(
-        "gelu_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::gelu_Gradient_<float>>(
-        "gelu_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::gelu_Gradient_<float>>(
-        "gelu_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::gelu_Gradient_<double>>(
-        "gelu_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::gelu_Gradient_<float>, DType::float16>(
+        "gelu_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::gelu_Gradient_<float>, DType::bfloat16>(
+        "gelu_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::gelu_Gradient_<float>, DType::float32>(
+        "gelu_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::gelu_Gradient_<double>, DType::float64>(
+        "gelu_Gradient_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -3,198 +3,169 @@
 #include "cpu/loops.h"
 #include "formulas/arithmetic.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel add[] = {
-    cpu::map_kernel<formulas::add<int8_t>>("add_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::add<int16_t>>("add_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::add<int32_t>>("add_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::add<int64_t>>("add_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::add<uint8_t>>("add_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::add<uint16_t>>("add_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::add<uint32_t>>("add_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::add<uint64_t>>("add_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::add<float>>("add_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::add<float>>("add_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::add<float>>("add_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::add<double>>("add_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::add<Complex64>>(
-        "add_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::add<Complex128>>(
-        "add_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::add<int8_t>, DType::int8>("add_int8", DType::int8),
+    cpu::map_kernel<formulas::add<int16_t>, DType::int16>("add_int16", DType::int16),
+    cpu::map_kernel<formulas::add<int32_t>, DType::int32>("add_int32", DType::int32),
+    cpu::map_kernel<formulas::add<int64_t>, DType::int64>("add_int64", DType::int64),
+    cpu::map_kernel<formulas::add<uint8_t>, DType::uint8>("add_uint8", DType::uint8),
+    cpu::map_kernel<formulas::add<uint16_t>, DType::uint16>("add_uint16", DType::uint16),
+    cpu::map_kernel<formulas::add<uint32_t>, DType::uint32>("add_uint32", DType::uint32),
+    cpu::map_kernel<formulas::add<uint64_t>, DType::uint64>("add_uint64", DType::uint64),
+    cpu::map_kernel<formulas::add<float>, DType::float16>("add_float16", DType::float16),
+    cpu::map_kernel<formulas::add<float>, DType::bfloat16>("add_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::add<float>, DType::float32>("add_float32", DType::float32),
+    cpu::map_kernel<formulas::add<double>, DType::float64>("add_float64", DType::float64),
+    cpu::map_kernel<formulas::add<Complex64>, DType::complex64>("add_complex64", DType::complex64),
+    cpu::map_kernel<formulas::add<Complex128>, DType::complex128>(
+        "add_complex128", DType::complex128),
 };
 
 extern constinit const Kernel subtract[] = {
-    cpu::map_kernel<formulas::subtract<int8_t>>("subtract_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::subtract<int16_t>>("subtract_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::subtract<int32_t>>("subtract_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::subtract<int64_t>>("subtract_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::subtract<uint8_t>>("subtract_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::subtract<uint16_t>>(
-        "subtract_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::subtract<uint32_t>>(
-        "subtract_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::subtract<uint64_t>>(
-        "subtract_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::subtract<float>>(
-        "subtract_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::subtract<float>>(
-        "subtract_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::subtract<float>>(
-        "subtract_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::subtract<double>>(
-        "subtract_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::subtract<Complex64>>(
-        "subtract_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::subtract<Complex128>>(
-        "subtract_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::subtract<int8_t>, DType::int8>("subtract_int8", DType::int8),
+    cpu::map_kernel<formulas::subtract<int16_t>, DType::int16>("subtract_int16", DType::int16),
+    cpu::map_kernel<formulas::subtract<int32_t>, DType::int32>("subtract_int32", DType::int32),
+    cpu::map_kernel<formulas::subtract<int64_t>, DType::int64>("subtract_int64", DType::int64),
+    cpu::map_kernel<formulas::subtract<uint8_t>, DType::uint8>("subtract_uint8", DType::uint8),
+    cpu::map_kernel<formulas::subtract<uint16_t>, DType::uint16>("subtract_uint16", DType::uint16),
+    cpu::map_kernel<formulas::subtract<uint32_t>, DType::uint32>("subtract_uint32", DType::uint32),
+    cpu::map_kernel<formulas::subtract<uint64_t>, DType::uint64>("subtract_uint64", DType::uint64),
+    cpu::map_kernel<formulas::subtract<float>, DType::float16>("subtract_float16", DType::float16),
+    cpu::map_kernel<formulas::subtract<float>, DType::bfloat16>(
+        "subtract_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::subtract<float>, DType::float32>("subtract_float32", DType::float32),
+    cpu::map_kernel<formulas::subtract<double>, DType::float64>("subtract_float64", DType::float64),
+    cpu::map_kernel<formulas::subtract<Complex64>, DType::complex64>(
+        "subtract_complex64", DType::complex64),
+    cpu::map_kernel<formulas::subtract<Complex128>, DType::complex128>(
+        "subtract_complex128", DType::complex128),
 };
 
 extern constinit const Kernel multiply[] = {
-    cpu::map_kernel<formulas::multiply<int8_t>>("multiply_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::multiply<int16_t>>("multiply_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::multiply<int32_t>>("multiply_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::multiply<int64_t>>("multiply_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::multiply<uint8_t>>("multiply_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::multiply<uint16_t>>(
-        "multiply_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::multiply<uint32_t>>(
-        "multiply_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::multiply<uint64_t>>(
-        "multiply_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::multiply<float>>(
-        "multiply_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::multiply<float>>(
-        "multiply_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::multiply<float>>(
-        "multiply_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::multiply<double>>(
-        "multiply_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::multiply<Complex64>>(
-        "multiply_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::multiply<Complex128>>(
-        "multiply_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::multiply<int8_t>, DType::int8>("multiply_int8", DType::int8),
+    cpu::map_kernel<formulas::multiply<int16_t>, DType::int16>("multiply_int16", DType::int16),
+    cpu::map_kernel<formulas::multiply<int32_t>, DType::int32>("multiply_int32", DType::int32),
+    cpu::map_kernel<formulas::multiply<int64_t>, DType::int64>("multiply_int64", DType::int64),
+    cpu::map_kernel<formulas::multiply<uint8_t>, DType::uint8>("multiply_uint8", DType::uint8),
+    cpu::map_kernel<formulas::multiply<uint16_t>, DType::uint16>("multiply_uint16", DType::uint16),
+    cpu::map_kernel<formulas::multiply<uint32_t>, DType::uint32>("multiply_uint32", DType::uint32),
+    cpu::map_kernel<formulas::multiply<uint64_t>, DType::uint64>("multiply_uint64", DType::uint64),
+    cpu::map_kernel<formulas::multiply<float>, DType::float16>("multiply_float16", DType::float16),
+    cpu::map_kernel<formulas::multiply<float>, DType::bfloat16>(
+        "multiply_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::multiply<float>, DType::float32>("multiply_float32", DType::float32),
+    cpu::map_kernel<formulas::multiply<double>, DType::float64>("multiply_float64", DType::float64),
+    cpu::map_kernel<formulas::multiply<Complex64>, DType::complex64>(
+        "multiply_complex64", DType::complex64),
+    cpu::map_kernel<formulas::multiply<Complex128>, DType::complex128>(
+        "multiply_complex128", DType::complex128),
 };
 
 extern constinit const Kernel divide[] = {
-    cpu::map_kernel<formulas::divide<double>>("divide_int8", DType::int8, {DType::float64}),
-    cpu::map_kernel<formulas::divide<double>>("divide_int16", DType::int16, {DType::float64}),
-    cpu::map_kernel<formulas::divide<double>>("divide_int32", DType::int32, {DType::float64}),
-    cpu::map_kernel<formulas::divide<double>>("divide_int64", DType::int64, {DType::float64}),
-    cpu::map_kernel<formulas::divide<double>>("divide_uint8", DType::uint8, {DType::float64}),
-    cpu::map_kernel<formulas::divide<double>>("divide_uint16", DType::uint16, {DType::float64}),
-    cpu::map_kernel<formulas::divide<double>>("divide_uint32", DType::uint32, {DType::float64}),
-    cpu::map_kernel<formulas::divide<double>>("divide_uint64", DType::uint64, {DType::float64}),
-    cpu::map_kernel<formulas::divide<float>>("divide_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::divide<float>>("divide_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::divide<float>>("divide_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::divide<double>>("divide_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::divide<Complex64>>(
-        "divide_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::divide<Complex128>>(
-        "divide_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::divide<double>, DType::float64>("divide_int8", DType::int8),
+    cpu::map_kernel<formulas::divide<double>, DType::float64>("divide_int16", DType::int16),
+    cpu::map_kernel<formulas::divide<double>, DType::float64>("divide_int32", DType::int32),
+    cpu::map_kernel<formulas::divide<double>, DType::float64>("divide_int64", DType::int64),
+    cpu::map_kernel<formulas::divide<double>, DType::float64>("divide_uint8", DType::uint8),
+    cpu::map_kernel<formulas::divide<double>, DType::float64>("divide_uint16", DType::uint16),
+    cpu::map_kernel<formulas::divide<double>, DType::float64>("divide_uint32", DType::uint32),
+    cpu::map_kernel<formulas::divide<double>, DType::float64>("divide_uint64", DType::uint64),
+    cpu::map_kernel<formulas::divide<float>, DType::float16>("divide_float16", DType::float16),
+    cpu::map_kernel<formulas::divide<float>, DType::bfloat16>("divide_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::divide<float>, DType::float32>("divide_float32", DType::float32),
+    cpu::map_kernel<formulas::divide<double>, DType::float64>("divide_float64", DType::float64),
+    cpu::map_kernel<formulas::divide<Complex64>, DType::complex64>(
+        "divide_complex64", DType::complex64),
+    cpu::map_kernel<formulas::divide<Complex128>, DType::complex128>(
+        "divide_complex128", DType::complex128),
 };
 
 extern constinit const Kernel negative[] = {
-    cpu::map_kernel<formulas::negative<int8_t>>("negative_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::negative<int16_t>>("negative_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::negative<int32_t>>("negative_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::negative<int64_t>>("negative_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::negative<uint8_t>>("negative_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::negative<uint16_t>>(
-        "negative_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::negative<uint32_t>>(
-        "negative_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::negative<uint64_t>>(
-        "negative_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::negative<float>>(
-        "negative_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::negative<float>>(
-        "negative_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::negative<float>>(
-        "negative_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::negative<double>>(
-        "negative_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::negative<Complex64>>(
-        "negative_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::negative<Complex128>>(
-        "negative_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::negative<int8_t>, DType::int8>("negative_int8", DType::int8),
+    cpu::map_kernel<formulas::negative<int16_t>, DType::int16>("negative_int16", DType::int16),
+    cpu::map_kernel<formulas::negative<int32_t>, DType::int32>("negative_int32", DType::int32),
+    cpu::map_kernel<formulas::negative<int64_t>, DType::int64>("negative_int64", DType::int64),
+    cpu::map_kernel<formulas::negative<uint8_t>, DType::uint8>("negative_uint8", DType::uint8),
+    cpu::map_kernel<formulas::negative<uint16_t>, DType::uint16>("negative_uint16", DType::uint16),
+    cpu::map_kernel<formulas::negative<uint32_t>, DType::uint32>("negative_uint32", DType::uint32),
+    cpu::map_kernel<formulas::negative<uint64_t>, DType::uint64>("negative_uint64", DType::uint64),
+    cpu::map_kernel<formulas::negative<float>, DType::float16>("negative_float16", DType::float16),
+    cpu::map_kernel<formulas::negative<float>, DType::bfloat16>(
+        "negative_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::negative<float>, DType::float32>("negative_float32", DType::float32),
+    cpu::map_kernel<formulas::negative<double>, DType::float64>("negative_float64", DType::float64),
+    cpu::map_kernel<formulas::negative<Complex64>, DType::complex64>(
+        "negative_complex64", DType::complex64),
+    cpu::map_kernel<formulas::negative<Complex128>, DType::complex128>(
+        "negative_complex128", DType::complex128),
 };
 
 extern constinit const Kernel positive[] = {
-    cpu::map_kernel<formulas::positive<int8_t>>("positive_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::positive<int16_t>>("positive_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::positive<int32_t>>("positive_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::positive<int64_t>>("positive_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::positive<uint8_t>>("positive_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::positive<uint16_t>>(
-        "positive_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::positive<uint32_t>>(
-        "positive_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::positive<uint64_t>>(
-        "positive_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::positive<float>>(
-        "positive_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::positive<float>>(
-        "positive_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::positive<float>>(
-        "positive_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::positive<double>>(
-        "positive_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::positive<Complex64>>(
-        "positive_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::positive<Complex128>>(
-        "positive_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::positive<int8_t>, DType::int8>("positive_int8", DType::int8),
+    cpu::map_kernel<formulas::positive<int16_t>, DType::int16>("positive_int16", DType::int16),
+    cpu::map_kernel<formulas::positive<int32_t>, DType::int32>("positive_int32", DType::int32),
+    cpu::map_kernel<formulas::positive<int64_t>, DType::int64>("positive_int64", DType::int64),
+    cpu::map_kernel<formulas::positive<uint8_t>, DType::uint8>("positive_uint8", DType::uint8),
+    cpu::map_kernel<formulas::positive<uint16_t>, DType::uint16>("positive_uint16", DType::uint16),
+    cpu::map_kernel<formulas::positive<uint32_t>, DType::uint32>("positive_uint32", DType::uint32),
+    cpu::map_kernel<formulas::positive<uint64_t>, DType::uint64>("positive_uint64", DType::uint64),
+    cpu::map_kernel<formulas::positive<float>, DType::float16>("positive_float16", DType::float16),
+    cpu::map_kernel<formulas::positive<float>, DType::bfloat16>(
+        "positive_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::positive<float>, DType::float32>("positive_float32", DType::float32),
+    cpu::map_kernel<formulas::positive<double>, DType::float64>("positive_float64", DType::float64),
+    cpu::map_kernel<formulas::positive<Complex64>, DType::complex64>(
+        "positive_complex64", DType::complex64),
+    cpu::map_kernel<formulas::positive<Complex128>, DType::complex128>(
+        "positive_complex128", DType::complex128),
 };
 
 extern constinit const Kernel square[] = {
-    cpu::map_kernel<formulas::square<int8_t>>("square_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::square<int16_t>>("square_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::square<int32_t>>("square_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::square<int64_t>>("square_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::square<uint8_t>>("square_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::square<uint16_t>>("square_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::square<uint32_t>>("square_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::square<uint64_t>>("square_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::square<float>>("square_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::square<float>>("square_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::square<float>>("square_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::square<double>>("square_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::square<Complex64>>(
-        "square_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::square<Complex128>>(
-        "square_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::square<int8_t>, DType::int8>("square_int8", DType::int8),
+    cpu::map_kernel<formulas::square<int16_t>, DType::int16>("square_int16", DType::int16),
+    cpu::map_kernel<formulas::square<int32_t>, DType::int32>("square_int32", DType::int32),
+    cpu::map_kernel<formulas::square<int64_t>, DType::int64>("square_int64", DType::int64),
+    cpu::map_kernel<formulas::square<uint8_t>, DType::uint8>("square_uint8", DType::uint8),
+    cpu::map_kernel<formulas::square<uint16_t>, DType::uint16>("square_uint16", DType::uint16),
+    cpu::map_kernel<formulas::square<uint32_t>, DType::uint32>("square_uint32", DType::uint32),
+    cpu::map_kernel<formulas::square<uint64_t>, DType::uint64>("square_uint64", DType::uint64),
+    cpu::map_kernel<formulas::square<float>, DType::float16>("square_float16", DType::float16),
+    cpu::map_kernel<formulas::square<float>, DType::bfloat16>("square_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::square<float>, DType::float32>("square_float32", DType::float32),
+    cpu::map_kernel<formulas::square<double>, DType::float64>("square_float64", DType::float64),
+    cpu::map_kernel<formulas::square<Complex64>, DType::complex64>(
+        "square_complex64", DType::complex64),
+    cpu::map_kernel<formulas::square<Complex128>, DType::complex128>(
+        "square_complex128", DType::complex128),
 };
 
 extern constinit const Kernel reciprocal[] = {
-    cpu::map_kernel<formulas::reciprocal<double>>("reciprocal_int8", DType::int8, {DType::float64}),
-    cpu::map_kernel<formulas::reciprocal<double>>(
-        "reciprocal_int16", DType::int16, {DType::float64}),
-    cpu::map_kernel<formulas::reciprocal<double>>(
-        "reciprocal_int32", DType::int32, {DType::float64}),
-    cpu::map_kernel<formulas::reciprocal<double>>(
-        "reciprocal_int64", DType::int64, {DType::float64}),
-    cpu::map_kernel<formulas::reciprocal<double>>(
-        "reciprocal_uint8", DType::uint8, {DType::float64}),
-    cpu::map_kernel<formulas::reciprocal<double>>(
-        "reciprocal_uint16", DType::uint16, {DType::float64}),
-    cpu::map_kernel<formulas::reciprocal<double>>(
-        "reciprocal_uint32", DType::uint32, {DType::float64}),
-    cpu::map_kernel<formulas::reciprocal<double>>(
-        "reciprocal_uint64", DType::uint64, {DType::float64}),
-    cpu::map_kernel<formulas::reciprocal<float>>(
-        "reciprocal_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::reciprocal<float>>(
-        "reciprocal_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::reciprocal<float>>(
-        "reciprocal_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::reciprocal<double>>(
-        "reciprocal_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::reciprocal<Complex64>>(
-        "reciprocal_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::reciprocal<Complex128>>(
-        "reciprocal_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::reciprocal<double>, DType::float64>("reciprocal_int8", DType::int8),
+    cpu::map_kernel<formulas::reciprocal<double>, DType::float64>("reciprocal_int16", DType::int16),
+    cpu::map_kernel<formulas::reciprocal<double>, DType::float64>("reciprocal_int32", DType::int32),
+    cpu::map_kernel<formulas::reciprocal<double>, DType::float64>("reciprocal_int64", DType::int64),
+    cpu::map_kernel<formulas::reciprocal<double>, DType::float64>("reciprocal_uint8", DType::uint8),
+    cpu::map_kernel<formulas::reciprocal<double>, DType::float64>(
+        "reciprocal_uint16", DType::uint16),
+    cpu::map_kernel<formulas::reciprocal<double>, DType::float64>(
+        "reciprocal_uint32", DType::uint32),
+    cpu::map_kernel<formulas::reciprocal<double>, DType::float64>(
+        "reciprocal_uint64", DType::uint64),
+    cpu::map_kernel<formulas::reciprocal<float>, DType::float16>(
+        "reciprocal_float16", DType::float16),
+    cpu::map_kernel<formulas::reciprocal<float>, DType::bfloat16>(
+        "reciprocal_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::reciprocal<float>, DType::float32>(
+        "reciprocal_float32", DType::float32),
+    cpu::map_kernel<formulas::reciprocal<double>, DType::float64>(
+        "reciprocal_float64", DType::float64),
+    cpu::map_kernel<formulas::reciprocal<Complex64>, DType::complex64>(
+        "reciprocal_complex64", DType::complex64),
+    cpu::map_kernel<formulas::reciprocal<Complex128>, DType::complex128>(
+        "reciprocal_complex128", DType::complex128),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

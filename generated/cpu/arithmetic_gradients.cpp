@@ -3,95 +3,95 @@
 #include "cpu/loops.h"
 #include "formulas/arithmetic_gradients.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel add_Gradient_[] = {
-    cpu::map_kernel<formulas::add_Gradient_<float>>(
-        "add_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::add_Gradient_<float>>(
-        "add_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::add_Gradient_<float>>(
-        "add_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::add_Gradient_<double>>(
-        "add_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::add_Gradient_<float>, DType::float16>(
+        "add_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::add_Gradient_<float>, DType::bfloat16>(
+        "add_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::add_Gradient_<float>, DType::float32>(
+        "add_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::add_Gradient_<double>, DType::float64>(
+        "add_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel subtract_Gradient_[] = {
-    cpu::map_kernel<formulas::subtract_Gradient_<float>>(
-        "subtract_Gradient_float16", DType::float16, {DType::float16, DType::float16}),
-    cpu::map_kernel<formulas::subtract_Gradient_<float>>(
-        "subtract_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16, DType::bfloat16}),
-    cpu::map_kernel<formulas::subtract_Gradient_<float>>(
-        "subtract_Gradient_float32", DType::float32, {DType::float32, DType::float32}),
-    cpu::map_kernel<formulas::subtract_Gradient_<double>>(
-        "subtract_Gradient_float64", DType::float64, {DType::float64, DType::float64}),
+    cpu::map_kernel<formulas::subtract_Gradient_<float>, DType::float16, DType::float16>(
+        "subtract_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::subtract_Gradient_<float>, DType::bfloat16, DType::bfloat16>(
+        "subtract_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::subtract_Gradient_<float>, DType::float32, DType::float32>(
+        "subtract_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::subtract_Gradient_<double>, DType::float64, DType::float64>(
+        "subtract_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel multiply_Gradient_[] = {
-    cpu::map_kernel<formulas::multiply_Gradient_<float>>(
-        "multiply_Gradient_float16", DType::float16, {DType::float16, DType::float16}),
-    cpu::map_kernel<formulas::multiply_Gradient_<float>>(
-        "multiply_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16, DType::bfloat16}),
-    cpu::map_kernel<formulas::multiply_Gradient_<float>>(
-        "multiply_Gradient_float32", DType::float32, {DType::float32, DType::float32}),
-    cpu::map_kernel<formulas::multiply_Gradient_<double>>(
-        "multiply_Gradient_float64", DType::float64, {DType::float64, DType::float64}),
+    cpu::map_kernel<formulas::multiply_Gradient_<float>, DType::float16, DType::float16>(
+        "multiply_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::multiply_Gradient_<float>, DType::bfloat16, DType::bfloat16>(
+        "multiply_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::multiply_Gradient_<float>, DType::float32, DType::float32>(
+        "multiply_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::multiply_Gradient_<double>, DType::float64, DType::float64>(
+        "multiply_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel divide_Gradient_[] = {
-    cpu::map_kernel<formulas::divide_Gradient_<float>>(
-        "divide_Gradient_float16", DType::float16, {DType::float16, DType::float16}),
-    cpu::map_kernel<formulas::divide_Gradient_<float>>(
-        "divide_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16, DType::bfloat16}),
-    cpu::map_kernel<formulas::divide_Gradient_<float>>(
-        "divide_Gradient_float32", DType::float32, {DType::float32, DType::float32}),
-    cpu::map_kernel<formulas::divide_Gradient_<double>>(
-        "divide_Gradient_float64", DType::float64, {DType::float64, DType::float64}),
+    cpu::map_kernel<formulas::divide_Gradient_<float>, DType::float16, DType::float16>(
+        "divide_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::divide_Gradient_<float>, DType::bfloat16, DType::bfloat16>(
+        "divide_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::divide_Gradient_<float>, DType::float32, DType::float32>(
+        "divide_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::divide_Gradient_<double>, DType::float64, DType::float64>(
+        "divide_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel negative_Gradient_[] = {
-    cpu::map_kernel<formulas::negative_Gradient_<float>>(
-        "negative_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::negative_Gradient_<float>>(
-        "negative_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::negative_Gradient_<float>>(
-        "negative_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::negative_Gradient_<double>>(
-        "negative_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::negative_Gradient_<float>, DType::float16>(
+        "negative_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::negative_Gradient_<float>, DType::bfloat16>(
+        "negative_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::negative_Gradient_<float>, DType::float32>(
+        "negative_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::negative_Gradient_<double>, DType::float64>(
+        "negative_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel positive_Gradient_[] = {
-    cpu::map_kernel<formulas::positive_Gradient_<float>>(
-        "positive_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::positive_Gradient_<float>>(
-        "positive_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::positive_Gradient_<float>>(
-        "positive_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::positive_Gradient_<double>>(
-        "positive_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::positive_Gradient_<float>, DType::float16>(
+        "positive_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::positive_Gradient_<float>, DType::bfloat16>(
+        "positive_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::positive_Gradient_<float>, DType::float32>(
+        "positive_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::positive_Gradient_<double>, DType::float64>(
+        "positive_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel square_Gradient_[] = {
-    cpu::map_kernel<formulas::square_Gradient_<float>>(
-        "square_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::square_Gradient_<float>>(
-        "square_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::square_Gradient_<float>>(
-        "square_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::square_Gradient_<double>>(
-        "square_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::square_Gradient_<float>, DType::float16>(
+        "square_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::square_Gradient_<float>, DType::bfloat16>(
+        "square_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::square_Gradient_<float>, DType::float32>(
+        "square_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::square_Gradient_<double>, DType::float64>(
+        "square_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel reciprocal_Gradient_[] = {
-    cpu::map_kernel<formulas::reciprocal_Gradient_<float>>(
-        "reciprocal_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::reciprocal_Gradient_<float>>(
-        "reciprocal_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::reciprocal_Gradient_<float>>(
-        "reciprocal_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::reciprocal_Gradient_<double>>(
-        "reciprocal_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::reciprocal_Gradient_<float>, DType::float16>(
+        "reciprocal_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::reciprocal_Gradient_<float>, DType::bfloat16>(
+        "reciprocal_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::reciprocal_Gradient_<float>, DType::float32>(
+        "reciprocal_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::reciprocal_Gradient_<double>, DType::float64>(
+        "reciprocal_Gradient_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -3,123 +3,119 @@
 #include "cpu/loops.h"
 #include "formulas/bitwise.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel bitwise_and[] = {
-    cpu::map_kernel<formulas::bitwise_and<bool>>("bitwise_and_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::bitwise_and<int8_t>>("bitwise_and_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::bitwise_and<int16_t>>(
-        "bitwise_and_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::bitwise_and<int32_t>>(
-        "bitwise_and_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::bitwise_and<int64_t>>(
-        "bitwise_and_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::bitwise_and<uint8_t>>(
-        "bitwise_and_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::bitwise_and<uint16_t>>(
-        "bitwise_and_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::bitwise_and<uint32_t>>(
-        "bitwise_and_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::bitwise_and<uint64_t>>(
-        "bitwise_and_uint64", DType::uint64, {DType::uint64}),
+    cpu::map_kernel<formulas::bitwise_and<bool>, DType::bool_>("bitwise_and_bool", DType::bool_),
+    cpu::map_kernel<formulas::bitwise_and<int8_t>, DType::int8>("bitwise_and_int8", DType::int8),
+    cpu::map_kernel<formulas::bitwise_and<int16_t>, DType::int16>(
+        "bitwise_and_int16", DType::int16),
+    cpu::map_kernel<formulas::bitwise_and<int32_t>, DType::int32>(
+        "bitwise_and_int32", DType::int32),
+    cpu::map_kernel<formulas::bitwise_and<int64_t>, DType::int64>(
+        "bitwise_and_int64", DType::int64),
+    cpu::map_kernel<formulas::bitwise_and<uint8_t>, DType::uint8>(
+        "bitwise_and_uint8", DType::uint8),
+    cpu::map_kernel<formulas::bitwise_and<uint16_t>, DType::uint16>(
+        "bitwise_and_uint16", DType::uint16),
+    cpu::map_kernel<formulas::bitwise_and<uint32_t>, DType::uint32>(
+        "bitwise_and_uint32", DType::uint32),
+    cpu::map_kernel<formulas::bitwise_and<uint64_t>, DType::uint64>(
+        "bitwise_and_uint64", DType::uint64),
 };
 
 extern constinit const Kernel bitwise_or[] = {
-    cpu::map_kernel<formulas::bitwise_or<bool>>("bitwise_or_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::bitwise_or<int8_t>>("bitwise_or_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::bitwise_or<int16_t>>(
-        "bitwise_or_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::bitwise_or<int32_t>>(
-        "bitwise_or_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::bitwise_or<int64_t>>(
-        "bitwise_or_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::bitwise_or<uint8_t>>(
-        "bitwise_or_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::bitwise_or<uint16_t>>(
-        "bitwise_or_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::bitwise_or<uint32_t>>(
-        "bitwise_or_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::bitwise_or<uint64_t>>(
-        "bitwise_or_uint64", DType::uint64, {DType::uint64}),
+    cpu::map_kernel<formulas::bitwise_or<bool>, DType::bool_>("bitwise_or_bool", DType::bool_),
+    cpu::map_kernel<formulas::bitwise_or<int8_t>, DType::int8>("bitwise_or_int8", DType::int8),
+    cpu::map_kernel<formulas::bitwise_or<int16_t>, DType::int16>("bitwise_or_int16", DType::int16),
+    cpu::map_kernel<formulas::bitwise_or<int32_t>, DType::int32>("bitwise_or_int32", DType::int32),
+    cpu::map_kernel<formulas::bitwise_or<int64_t>, DType::int64>("bitwise_or_int64", DType::int64),
+    cpu::map_kernel<formulas::bitwise_or<uint8_t>, DType::uint8>("bitwise_or_uint8", DType::uint8),
+    cpu::map_kernel<formulas::bitwise_or<uint16_t>, DType::uint16>(
+        "bitwise_or_uint16", DType::uint16),
+    cpu::map_kernel<formulas::bitwise_or<uint32_t>, DType::uint32>(
+        "bitwise_or_uint32", DType::uint32),
+    cpu::map_kernel<formulas::bitwise_or<uint64_t>, DType::uint64>(
+        "bitwise_or_uint64", DType::uint64),
 };
 
 extern constinit const Kernel bitwise_xor[] = {
-    cpu::map_kernel<formulas::bitwise_xor<bool>>("bitwise_xor_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::bitwise_xor<int8_t>>("bitwise_xor_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::bitwise_xor<int16_t>>(
-        "bitwise_xor_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::bitwise_xor<int32_t>>(
-        "bitwise_xor_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::bitwise_xor<int64_t>>(
-        "bitwise_xor_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::bitwise_xor<uint8_t>>(
-        "bitwise_xor_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::bitwise_xor<uint16_t>>(
-        "bitwise_xor_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::bitwise_xor<uint32_t>>(
-        "bitwise_xor_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::bitwise_xor<uint64_t>>(
-        "bitwise_xor_uint64", DType::uint64, {DType::uint64}),
+    cpu::map_kernel<formulas::bitwise_xor<bool>, DType::bool_>("bitwise_xor_bool", DType::bool_),
+    cpu::map_kernel<formulas::bitwise_xor<int8_t>, DType::int8>("bitwise_xor_int8", DType::int8),
+    cpu::map_kernel<formulas::bitwise_xor<int16_t>, DType::int16>(
+        "bitwise_xor_int16", DType::int16),
+    cpu::map_kernel<formulas::bitwise_xor<int32_t>, DType::int32>(
+        "bitwise_xor_int32", DType::int32),
+    cpu::map_kernel<formulas::bitwise_xor<int64_t>, DType::int64>(
+        "bitwise_xor_int64", DType::int64),
+    cpu::map_kernel<formulas::bitwise_xor<uint8_t>, DType::uint8>(
+        "bitwise_xor_uint8", DType::uint8),
+    cpu::map_kernel<formulas::bitwise_xor<uint16_t>, DType::uint16>(
+        "bitwise_xor_uint16", DType::uint16),
+    cpu::map_kernel<formulas::bitwise_xor<uint32_t>, DType::uint32>(
+        "bitwise_xor_uint32", DType::uint32),
+    cpu::map_kernel<formulas::bitwise_xor<uint64_t>, DType::uint64>(
+        "bitwise_xor_uint64", DType::uint64),
 };
 
 extern constinit const Kernel bitwise_invert[] = {
-    cpu::map_kernel<formulas::bitwise_invert<bool>>(
-        "bitwise_invert_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::bitwise_invert<int8_t>>(
-        "bitwise_invert_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::bitwise_invert<int16_t>>(
-        "bitwise_invert_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::bitwise_invert<int32_t>>(
-        "bitwise_invert_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::bitwise_invert<int64_t>>(
-        "bitwise_invert_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::bitwise_invert<uint8_t>>(
-        "bitwise_invert_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::bitwise_invert<uint16_t>>(
-        "bitwise_invert_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::bitwise_invert<uint32_t>>(
-        "bitwise_invert_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::bitwise_invert<uint64_t>>(
-        "bitwise_invert_uint64", DType::uint64, {DType::uint64}),
+    cpu::map_kernel<formulas::bitwise_invert<bool>, DType::bool_>(
+        "bitwise_invert_bool", DType::bool_),
+    cpu::map_kernel<formulas::bitwise_invert<int8_t>, DType::int8>(
+        "bitwise_invert_int8", DType::int8),
+    cpu::map_kernel<formulas::bitwise_invert<int16_t>, DType::int16>(
+        "bitwise_invert_int16", DType::int16),
+    cpu::map_kernel<formulas::bitwise_invert<int32_t>, DType::int32>(
+        "bitwise_invert_int32", DType::int32),
+    cpu::map_kernel<formulas::bitwise_invert<int64_t>, DType::int64>(
+        "bitwise_invert_int64", DType::int64),
+    cpu::map_kernel<formulas::bitwise_invert<uint8_t>, DType::uint8>(
+        "bitwise_invert_uint8", DType::uint8),
+    cpu::map_kernel<formulas::bitwise_invert<uint16_t>, DType::uint16>(
+        "bitwise_invert_uint16", DType::uint16),
+    cpu::map_kernel<formulas::bitwise_invert<uint32_t>, DType::uint32>(
+        "bitwise_invert_uint32", DType::uint32),
+    cpu::map_kernel<formulas::bitwise_invert<uint64_t>, DType::uint64>(
+        "bitwise_invert_uint64", DType::uint64),
 };
 
 extern constinit const Kernel bitwise_left_shift[] = {
-    cpu::map_kernel<formulas::bitwise_left_shift<int8_t>>(
-        "bitwise_left_shift_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::bitwise_left_shift<int16_t>>(
-        "bitwise_left_shift_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::bitwise_left_shift<int32_t>>(
-        "bitwise_left_shift_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::bitwise_left_shift<int64_t>>(
-        "bitwise_left_shift_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::bitwise_left_shift<uint8_t>>(
-        "bitwise_left_shift_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::bitwise_left_shift<uint16_t>>(
-        "bitwise_left_shift_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::bitwise_left_shift<uint32_t>>(
-        "bitwise_left_shift_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::bitwise_left_shift<uint64_t>>(
-        "bitwise_left_shift_uint64", DType::uint64, {DType::uint64}),
+    cpu::map_kernel<formulas::bitwise_left_shift<int8_t>, DType::int8>(
+        "bitwise_left_shift_int8", DType::int8),
+    cpu::map_kernel<formulas::bitwise_left_shift<int16_t>, DType::int16>(
+        "bitwise_left_shift_int16", DType::int16),
+    cpu::map_kernel<formulas::bitwise_left_shift<int32_t>, DType::int32>(
+        "bitwise_left_shift_int32", DType::int32),
+    cpu::map_kernel<formulas::bitwise_left_shift<int64_t>, DType::int64>(
+        "bitwise_left_shift_int64", DType::int64),
+    cpu::map_kernel<formulas::bitwise_left_shift<uint8_t>, DType::uint8>(
+        "bitwise_left_shift_uint8", DType::uint8),
+    cpu::map_kernel<formulas::bitwise_left_shift<uint16_t>, DType::uint16>(
+        "bitwise_left_shift_uint16", DType::uint16),
+    cpu::map_kernel<formulas::bitwise_left_shift<uint32_t>, DType::uint32>(
+        "bitwise_left_shift_uint32", DType::uint32),
+    cpu::map_kernel<formulas::bitwise_left_shift<uint64_t>, DType::uint64>(
+        "bitwise_left_shift_uint64", DType::uint64),
 };
 
 extern constinit const Kernel bitwise_right_shift[] = {
-    cpu::map_kernel<formulas::bitwise_right_shift<int8_t>>(
-        "bitwise_right_shift_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::bitwise_right_shift<int16_t>>(
-        "bitwise_right_shift_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::bitwise_right_shift<int32_t>>(
-        "bitwise_right_shift_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::bitwise_right_shift<int64_t>>(
-        "bitwise_right_shift_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::bitwise_right_shift<uint8_t>>(
-        "bitwise_right_shift_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::bitwise_right_shift<uint16_t>>(
-        "bitwise_right_shift_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::bitwise_right_shift<uint32_t>>(
-        "bitwise_right_shift_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::bitwise_right_shift<uint64_t>>(
-        "bitwise_right_shift_uint64", DType::uint64, {DType::uint64}),
+    cpu::map_kernel<formulas::bitwise_right_shift<int8_t>, DType::int8>(
+        "bitwise_right_shift_int8", DType::int8),
+    cpu::map_kernel<formulas::bitwise_right_shift<int16_t>, DType::int16>(
+        "bitwise_right_shift_int16", DType::int16),
+    cpu::map_kernel<formulas::bitwise_right_shift<int32_t>, DType::int32>(
+        "bitwise_right_shift_int32", DType::int32),
+    cpu::map_kernel<formulas::bitwise_right_shift<int64_t>, DType::int64>(
+        "bitwise_right_shift_int64", DType::int64),
+    cpu::map_kernel<formulas::bitwise_right_shift<uint8_t>, DType::uint8>(
+        "bitwise_right_shift_uint8", DType::uint8),
+    cpu::map_kernel<formulas::bitwise_right_shift<uint16_t>, DType::uint16>(
+        "bitwise_right_shift_uint16", DType::uint16),
+    cpu::map_kernel<formulas::bitwise_right_shift<uint32_t>, DType::uint32>(
+        "bitwise_right_shift_uint32", DType::uint32),
+    cpu::map_kernel<formulas::bitwise_right_shift<uint64_t>, DType::uint64>(
+        "bitwise_right_shift_uint64", DType::uint64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

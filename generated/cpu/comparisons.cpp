@@ -3,193 +3,187 @@
 #include "cpu/loops.h"
 #include "formulas/comparisons.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel equal[] = {
-    cpu::map_kernel<formulas::equal<bool, bool>>("equal_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::equal<int8_t, int8_t>>("equal_int8", DType::int8, {DType::bool_}),
-    cpu::map_kernel<formulas::equal<int16_t, int16_t>>("equal_int16", DType::int16, {DType::bool_}),
-    cpu::map_kernel<formulas::equal<int32_t, int32_t>>("equal_int32", DType::int32, {DType::bool_}),
-    cpu::map_kernel<formulas::equal<int64_t, int64_t>>("equal_int64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::equal<uint8_t, uint8_t>>("equal_uint8", DType::uint8, {DType::bool_}),
-    cpu::map_kernel<formulas::equal<uint16_t, uint16_t>>(
-        "equal_uint16", DType::uint16, {DType::bool_}),
-    cpu::map_kernel<formulas::equal<uint32_t, uint32_t>>(
-        "equal_uint32", DType::uint32, {DType::bool_}),
-    cpu::map_kernel<formulas::equal<uint64_t, uint64_t>>(
-        "equal_uint64", DType::uint64, {DType::bool_}),
-    cpu::map_kernel<formulas::equal<float, float>>("equal_float16", DType::float16, {DType::bool_}),
-    cpu::map_kernel<formulas::equal<float, float>>(
-        "equal_bfloat16", DType::bfloat16, {DType::bool_}),
-    cpu::map_kernel<formulas::equal<float, float>>("equal_float32", DType::float32, {DType::bool_}),
-    cpu::map_kernel<formulas::equal<double, double>>(
-        "equal_float64", DType::float64, {DType::bool_}),
-    cpu::map_kernel<formulas::equal<Complex64, Complex64>>(
-        "equal_complex64", DType::complex64, {DType::bool_}),
-    cpu::map_kernel<formulas::equal<Complex128, Complex128>>(
-        "equal_complex128", DType::complex128, {DType::bool_}),
-    cpu::map_kernel<formulas::equal<int64_t, uint64_t>>(
-        "equal_int64_uint64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::equal<uint64_t, int64_t>>(
-        "equal_uint64_int64", DType::int64, {DType::bool_}),
+    cpu::map_kernel<formulas::equal<bool, bool>, DType::bool_>("equal_bool", DType::bool_),
+    cpu::map_kernel<formulas::equal<int8_t, int8_t>, DType::bool_>("equal_int8", DType::int8),
+    cpu::map_kernel<formulas::equal<int16_t, int16_t>, DType::bool_>("equal_int16", DType::int16),
+    cpu::map_kernel<formulas::equal<int32_t, int32_t>, DType::bool_>("equal_int32", DType::int32),
+    cpu::map_kernel<formulas::equal<int64_t, int64_t>, DType::bool_>("equal_int64", DType::int64),
+    cpu::map_kernel<formulas::equal<uint8_t, uint8_t>, DType::bool_>("equal_uint8", DType::uint8),
+    cpu::map_kernel<formulas::equal<uint16_t, uint16_t>, DType::bool_>(
+        "equal_uint16", DType::uint16),
+    cpu::map_kernel<formulas::equal<uint32_t, uint32_t>, DType::bool_>(
+        "equal_uint32", DType::uint32),
+    cpu::map_kernel<formulas::equal<uint64_t, uint64_t>, DType::bool_>(
+        "equal_uint64", DType::uint64),
+    cpu::map_kernel<formulas::equal<float, float>, DType::bool_>("equal_float16", DType::float16),
+    cpu::map_kernel<formulas::equal<float, float>, DType::bool_>("equal_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::equal<float, float>, DType::bool_>("equal_float32", DType::float32),
+    cpu::map_kernel<formulas::equal<double, double>, DType::bool_>("equal_float64", DType::float64),
+    cpu::map_kernel<formulas::equal<Complex64, Complex64>, DType::bool_>(
+        "equal_complex64", DType::complex64),
+    cpu::map_kernel<formulas::equal<Complex128, Complex128>, DType::bool_>(
+        "equal_complex128", DType::complex128),
+    cpu::map_kernel<formulas::equal<int64_t, uint64_t>, DType::bool_>(
+        "equal_int64_uint64", DType::int64),
+    cpu::map_kernel<formulas::equal<uint64_t, int64_t>, DType::bool_>(
+        "equal_uint64_int64", DType::int64),
 };
 
 extern constinit const Kernel not_equal[] = {
-    cpu::map_kernel<formulas::not_equal<bool, bool>>(
-        "not_equal_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::not_equal<int8_t, int8_t>>(
-        "not_equal_int8", DType::int8, {DType::bool_}),
-    cpu::map_kernel<formulas::not_equal<int16_t, int16_t>>(
-        "not_equal_int16", DType::int16, {DType::bool_}),
-    cpu::map_kernel<formulas::not_equal<int32_t, int32_t>>(
-        "not_equal_int32", DType::int32, {DType::bool_}),
-    cpu::map_kernel<formulas::not_equal<int64_t, int64_t>>(
-        "not_equal_int64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::not_equal<uint8_t, uint8_t>>(
-        "not_equal_uint8", DType::uint8, {DType::bool_}),
-    cpu::map_kernel<formulas::not_equal<uint16_t, uint16_t>>(
-        "not_equal_uint16", DType::uint16, {DType::bool_}),
-    cpu::map_kernel<formulas::not_equal<uint32_t, uint32_t>>(
-        "not_equal_uint32", DType::uint32, {DType::bool_}),
-    cpu::map_kernel<formulas::not_equal<uint64_t, uint64_t>>(
-        "not_equal_uint64", DType::uint64, {DType::bool_}),
-    cpu::map_kernel<formulas::not_equal<float, float>>(
-        "not_equal_float16", DType::float16, {DType::bool_}),
-    cpu::map_kernel<formulas::not_equal<float, float>>(
-        "not_equal_bfloat16", DType::bfloat16, {DType::bool_}),
-    cpu::map_kernel<formulas::not_equal<float, float>>(
-        "not_equal_float32", DType::float32, {DType::bool_}),
-    cpu::map_kernel<formulas::not_equal<double, double>>(
-        "not_equal_float64", DType::float64, {DType::bool_}),
-    cpu::map_kernel<formulas::not_equal<Complex64, Complex64>>(
-        "not_equal_complex64", DType::complex64, {DType::bool_}),
-    cpu::map_kernel<formulas::not_equal<Complex128, Complex128>>(
-        "not_equal_complex128", DType::complex128, {DType::bool_}),
-    cpu::map_kernel<formulas::not_equal<int64_t, uint64_t>>(
-        "not_equal_int64_uint64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::not_equal<uint64_t, int64_t>>(
-        "not_equal_uint64_int64", DType::int64, {DType::bool_}),
+    cpu::map_kernel<formulas::not_equal<bool, bool>, DType::bool_>("not_equal_bool", DType::bool_),
+    cpu::map_kernel<formulas::not_equal<int8_t, int8_t>, DType::bool_>(
+        "not_equal_int8", DType::int8),
+    cpu::map_kernel<formulas::not_equal<int16_t, int16_t>, DType::bool_>(
+        "not_equal_int16", DType::int16),
+    cpu::map_kernel<formulas::not_equal<int32_t, int32_t>, DType::bool_>(
+        "not_equal_int32", DType::int32),
+    cpu::map_kernel<formulas::not_equal<int64_t, int64_t>, DType::bool_>(
+        "not_equal_int64", DType::int64),
+    cpu::map_kernel<formulas::not_equal<uint8_t, uint8_t>, DType::bool_>(
+        "not_equal_uint8", DType::uint8),
+    cpu::map_kernel<formulas::not_equal<uint16_t, uint16_t>, DType::bool_>(
+        "not_equal_uint16", DType::uint16),
+    cpu::map_kernel<formulas::not_equal<uint32_t, uint32_t>, DType::bool_>(
+        "not_equal_uint32", DType::uint32),
+    cpu::map_kernel<formulas::not_equal<uint64_t, uint64_t>, DType::bool_>(
+        "not_equal_uint64", DType::uint64),
+    cpu::map_kernel<formulas::not_equal<float, float>, DType::bool_>(
+        "not_equal_float16", DType::float16),
+    cpu::map_kernel<formulas::not_equal<float, float>, DType::bool_>(
+        "not_equal_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::not_equal<float, float>, DType::bool_>(
+        "not_equal_float32", DType::float32),
+    cpu::map_kernel<formulas::not_equal<double, double>, DType::bool_>(
+        "not_equal_float64", DType::float64),
+    cpu::map_kernel<formulas::not_equal<Complex64, Complex64>, DType::bool_>(
+        "not_equal_complex64", DType::complex64),
+    cpu::map_kernel<formulas::not_equal<Complex128, Complex128>, DType::bool_>(
+        "not_equal_complex128", DType::complex128),
+    cpu::map_kernel<formulas::not_equal<int64_t, uint64_t>, DType::bool_>(
+        "not_equal_int64_uint64", DType::int64),
+    cpu::map_kernel<formulas::not_equal<uint64_t, int64_t>, DType::bool_>(
+        "not_equal_uint64_int64", DType::int64),
 };
 
 extern constinit const Kernel less[] = {
-    cpu::map_kernel<formulas::less<bool, bool>>("less_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::less<int8_t, int8_t>>("less_int8", DType::int8, {DType::bool_}),
-    cpu::map_kernel<formulas::less<int16_t, int16_t>>("less_int16", DType::int16, {DType::bool_}),
-    cpu::map_kernel<formulas::less<int32_t, int32_t>>("less_int32", DType::int32, {DType::bool_}),
-    cpu::map_kernel<formulas::less<int64_t, int64_t>>("less_int64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::less<uint8_t, uint8_t>>("less_uint8", DType::uint8, {DType::bool_}),
-    cpu::map_kernel<formulas::less<uint16_t, uint16_t>>(
-        "less_uint16", DType::uint16, {DType::bool_}),
-    cpu::map_kernel<formulas::less<uint32_t, uint32_t>>(
-        "less_uint32", DType::uint32, {DType::bool_}),
-    cpu::map_kernel<formulas::less<uint64_t, uint64_t>>(
-        "less_uint64", DType::uint64, {DType::bool_}),
-    cpu::map_kernel<formulas::less<float, float>>("less_float16", DType::float16, {DType::bool_}),
-    cpu::map_kernel<formulas::less<float, float>>("less_bfloat16", DType::bfloat16, {DType::bool_}),
-    cpu::map_kernel<formulas::less<float, float>>("less_float32", DType::float32, {DType::bool_}),
-    cpu::map_kernel<formulas::less<double, double>>("less_float64", DType::float64, {DType::bool_}),
-    cpu::map_kernel<formulas::less<int64_t, uint64_t>>(
-        "less_int64_uint64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::less<uint64_t, int64_t>>(
-        "less_uint64_int64", DType::int64, {DType::bool_}),
+    cpu::map_kernel<formulas::less<bool, bool>, DType::bool_>("less_bool", DType::bool_),
+    cpu::map_kernel<formulas::less<int8_t, int8_t>, DType::bool_>("less_int8", DType::int8),
+    cpu::map_kernel<formulas::less<int16_t, int16_t>, DType::bool_>("less_int16", DType::int16),
+    cpu::map_kernel<formulas::less<int32_t, int32_t>, DType::bool_>("less_int32", DType::int32),
+    cpu::map_kernel<formulas::less<int64_t, int64_t>, DType::bool_>("less_int64", DType::int64),
+    cpu::map_kernel<formulas::less<uint8_t, uint8_t>, DType::bool_>("less_uint8", DType::uint8),
+    cpu::map_kernel<formulas::less<uint16_t, uint16_t>, DType::bool_>("less_uint16", DType::uint16),
+    cpu::map_kernel<formulas::less<uint32_t, uint32_t>, DType::bool_>("less_uint32", DType::uint32),
+    cpu::map_kernel<formulas::less<uint64_t, uint64_t>, DType::bool_>("less_uint64", DType::uint64),
+    cpu::map_kernel<formulas::less<float, float>, DType::bool_>("less_float16", DType::float16),
+    cpu::map_kernel<formulas::less<float, float>, DType::bool_>("less_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::less<float, float>, DType::bool_>("less_float32", DType::float32),
+    cpu::map_kernel<formulas::less<double, double>, DType::bool_>("less_float64", DType::float64),
+    cpu::map_kernel<formulas::less<int64_t, uint64_t>, DType::bool_>(
+        "less_int64_uint64", DType::int64),
+    cpu::map_kernel<formulas::less<uint64_t, int64_t>, DType::bool_>(
+        "less_uint64_int64", DType::int64),
 };
 
 extern constinit const Kernel less_equal[] = {
-    cpu::map_kernel<formulas::less_equal<bool, bool>>(
-        "less_equal_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::less_equal<int8_t, int8_t>>(
-        "less_equal_int8", DType::int8, {DType::bool_}),
-    cpu::map_kernel<formulas::less_equal<int16_t, int16_t>>(
-        "less_equal_int16", DType::int16, {DType::bool_}),
-    cpu::map_kernel<formulas::less_equal<int32_t, int32_t>>(
-        "less_equal_int32", DType::int32, {DType::bool_}),
-    cpu::map_kernel<formulas::less_equal<int64_t, int64_t>>(
-        "less_equal_int64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::less_equal<uint8_t, uint8_t>>(
-        "less_equal_uint8", DType::uint8, {DType::bool_}),
-    cpu::map_kernel<formulas::less_equal<uint16_t, uint16_t>>(
-        "less_equal_uint16", DType::uint16, {DType::bool_}),
-    cpu::map_kernel<formulas::less_equal<uint32_t, uint32_t>>(
-        "less_equal_uint32", DType::uint32, {DType::bool_}),
-    cpu::map_kernel<formulas::less_equal<uint64_t, uint64_t>>(
-        "less_equal_uint64", DType::uint64, {DType::bool_}),
-    cpu::map_kernel<formulas::less_equal<float, float>>(
-        "less_equal_float16", DType::float16, {DType::bool_}),
-    cpu::map_kernel<formulas::less_equal<float, float>>(
-        "less_equal_bfloat16", DType::bfloat16, {DType::bool_}),
-    cpu::map_kernel<formulas::less_equal<float, float>>(
-        "less_equal_float32", DType::float32, {DType::bool_}),
-    cpu::map_kernel<formulas::less_equal<double, double>>(
-        "less_equal_float64", DType::float64, {DType::bool_}),
-    cpu::map_kernel<formulas::less_equal<int64_t, uint64_t>>(
-        "less_equal_int64_uint64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::less_equal<uint64_t, int64_t>>(
-        "less_equal_uint64_int64", DType::int64, {DType::bool_}),
+    cpu::map_kernel<formulas::less_equal<bool, bool>, DType::bool_>(
+        "less_equal_bool", DType::bool_),
+    cpu::map_kernel<formulas::less_equal<int8_t, int8_t>, DType::bool_>(
+        "less_equal_int8", DType::int8),
+    cpu::map_kernel<formulas::less_equal<int16_t, int16_t>, DType::bool_>(
+        "less_equal_int16", DType::int16),
+    cpu::map_kernel<formulas::less_equal<int32_t, int32_t>, DType::bool_>(
+        "less_equal_int32", DType::int32),
+    cpu::map_kernel<formulas::less_equal<int64_t, int64_t>, DType::bool_>(
+        "less_equal_int64", DType::int64),
+    cpu::map_kernel<formulas::less_equal<uint8_t, uint8_t>, DType::bool_>(
+        "less_equal_uint8", DType::uint8),
+    cpu::map_kernel<formulas::less_equal<uint16_t, uint16_t>, DType::bool_>(
+        "less_equal_uint16", DType::uint16),
+    cpu::map_kernel<formulas::less_equal<uint32_t, uint32_t>, DType::bool_>(
+        "less_equal_uint32", DType::uint32),
+    cpu::map_kernel<formulas::less_equal<uint64_t, uint64_t>, DType::bool_>(
+        "less_equal_uint64", DType::uint64),
+    cpu::map_kernel<formulas::less_equal<float, float>, DType::bool_>(
+        "less_equal_float16", DType::float16),
+    cpu::map_kernel<formulas::less_equal<float, float>, DType::bool_>(
+        "less_equal_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::less_equal<float, float>, DType::bool_>(
+        "less_equal_float32", DType::float32),
+    cpu::map_kernel<formulas::less_equal<double, double>, DType::bool_>(
+        "less_equal_float64", DType::float64),
+    cpu::map_kernel<formulas::less_equal<int64_t, uint64_t>, DType::bool_>(
+        "less_equal_int64_uint64", DType::int64),
+    cpu::map_kernel<formulas::less_equal<uint64_t, int64_t>, DType::bool_>(
+        "less_equal_uint64_int64", DType::int64),
 };
 
 extern constinit const Kernel greater[] = {
-    cpu::map_kernel<formulas::greater<bool, bool>>("greater_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::greater<int8_t, int8_t>>("greater_int8", DType::int8, {DType::bool_}),
-    cpu::map_kernel<formulas::greater<int16_t, int16_t>>(
-        "greater_int16", DType::int16, {DType::bool_}),
-    cpu::map_kernel<formulas::greater<int32_t, int32_t>>(
-        "greater_int32", DType::int32, {DType::bool_}),
-    cpu::map_kernel<formulas::greater<int64_t, int64_t>>(
-        "greater_int64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::greater<uint8_t, uint8_t>>(
-        "greater_uint8", DType::uint8, {DType::bool_}),
-    cpu::map_kernel<formulas::greater<uint16_t, uint16_t>>(
-        "greater_uint16", DType::uint16, {DType::bool_}),
-    cpu::map_kernel<formulas::greater<uint32_t, uint32_t>>(
-        "greater_uint32", DType::uint32, {DType::bool_}),
-    cpu::map_kernel<formulas::greater<uint64_t, uint64_t>>(
-        "greater_uint64", DType::uint64, {DType::bool_}),
-    cpu::map_kernel<formulas::greater<float, float>>(
-        "greater_float16", DType::float16, {DType::bool_}),
-    cpu::map_kernel<formulas::greater<float, float>>(
-        "greater_bfloat16", DType::bfloat16, {DType::bool_}),
-    cpu::map_kernel<formulas::greater<float, float>>(
-        "greater_float32", DType::float32, {DType::bool_}),
-    cpu::map_kernel<formulas::greater<double, double>>(
-        "greater_float64", DType::float64, {DType::bool_}),
-    cpu::map_kernel<formulas::greater<int64_t, uint64_t>>(
-        "greater_int64_uint64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::greater<uint64_t, int64_t>>(
-        "greater_uint64_int64", DType::int64, {DType::bool_}),
+    cpu::map_kernel<formulas::greater<bool, bool>, DType::bool_>("greater_bool", DType::bool_),
+    cpu::map_kernel<formulas::greater<int8_t, int8_t>, DType::bool_>("greater_int8", DType::int8),
+    cpu::map_kernel<formulas::greater<int16_t, int16_t>, DType::bool_>(
+        "greater_int16", DType::int16),
+    cpu::map_kernel<formulas::greater<int32_t, int32_t>, DType::bool_>(
+        "greater_int32", DType::int32),
+    cpu::map_kernel<formulas::greater<int64_t, int64_t>, DType::bool_>(
+        "greater_int64", DType::int64),
+    cpu::map_kernel<formulas::greater<uint8_t, uint8_t>, DType::bool_>(
+        "greater_uint8", DType::uint8),
+    cpu::map_kernel<formulas::greater<uint16_t, uint16_t>, DType::bool_>(
+        "greater_uint16", DType::uint16),
+    cpu::map_kernel<formulas::greater<uint32_t, uint32_t>, DType::bool_>(
+        "greater_uint32", DType::uint32),
+    cpu::map_kernel<formulas::greater<uint64_t, uint64_t>, DType::bool_>(
+        "greater_uint64", DType::uint64),
+    cpu::map_kernel<formulas::greater<float, float>, DType::bool_>(
+        "greater_float16", DType::float16),
+    cpu::map_kernel<formulas::greater<float, float>, DType::bool_>(
+        "greater_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::greater<float, float>, DType::bool_>(
+        "greater_float32", DType::float32),
+    cpu::map_kernel<formulas::greater<double, double>, DType::bool_>(
+        "greater_float64", DType::float64),
+    cpu::map_kernel<formulas::greater<int64_t, uint64_t>, DType::bool_>(
+        "greater_int64_uint64", DType::int64),
+    cpu::map_kernel<formulas::greater<uint64_t, int64_t>, DType::bool_>(
+        "greater_uint64_int64", DType::int64),
 };
 
 extern constinit const Kernel greater_equal[] = {
-    cpu::map_kernel<formulas::greater_equal<bool, bool>>(
-        "greater_equal_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::greater_equal<int8_t, int8_t>>(
-        "greater_equal_int8", DType::int8, {DType::bool_}),
-    cpu::map_kernel<formulas::greater_equal<int16_t, int16_t>>(
-        "greater_equal_int16", DType::int16, {DType::bool_}),
-    cpu::map_kernel<formulas::greater_equal<int32_t, int32_t>>(
-        "greater_equal_int32", DType::int32, {DType::bool_}),
-    cpu::map_kernel<formulas::greater_equal<int64_t, int64_t>>(
-        "greater_equal_int64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::greater_equal<uint8_t, uint8_t>>(
-        "greater_equal_uint8", DType::uint8, {DType::bool_}),
-    cpu::map_kernel<formulas::greater_equal<uint16_t, uint16_t>>(
-        "greater_equal_uint16", DType::uint16, {DType::bool_}),
-    cpu::map_kernel<formulas::greater_equal<uint32_t, uint32_t>>(
-        "greater_equal_uint32", DType::uint32, {DType::bool_}),
-    cpu::map_kernel<formulas::greater_equal<uint64_t, uint64_t>>(
-        "greater_equal_uint64", DType::uint64, {DType::bool_}),
-    cpu::map_kernel<formulas::greater_equal<float, float>>(
-        "greater_equal_float16", DType::float16, {DType::bool_}),
-    cpu::map_kernel<formulas::greater_equal<float, float>>(
-        "greater_equal_bfloat16", DType::bfloat16, {DType::bool_}),
-    cpu::map_kernel<formulas::greater_equal<float, float>>(
-        "greater_equal_float32", DType::float32, {DType::bool_}),
-    cpu::map_kernel<formulas::greater_equal<double, double>>(
-        "greater_equal_float64", DType::float64, {DType::bool_}),
-    cpu::map_kernel<formulas::greater_equal<int64_t, uint64_t>>(
-        "greater_equal_int64_uint64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::greater_equal<uint64_t, int64_t>>(
-        "greater_equal_uint64_int64", DType::int64, {DType::bool_}),
+    cpu::map_kernel<formulas::greater_equal<bool, bool>, DType::bool_>(
+        "greater_equal_bool", DType::bool_),
+    cpu::map_kernel<formulas::greater_equal<int8_t, int8_t>, DType::bool_>(
+        "greater_equal_int8", DType::int8),
+    cpu::map_kernel<formulas::greater_equal<int16_t, int16_t>, DType::bool_>(
+        "greater_equal_int16", DType::int16),
+    cpu::map_kernel<formulas::greater_equal<int32_t, int32_t>, DType::bool_>(
+        "greater_equal_int32", DType::int32),
+    cpu::map_kernel<formulas::greater_equal<int64_t, int64_t>, DType::bool_>(
+        "greater_equal_int64", DType::int64),
+    cpu::map_kernel<formulas::greater_equal<uint8_t, uint8_t>, DType::bool_>(
+        "greater_equal_uint8", DType::uint8),
+    cpu::map_kernel<formulas::greater_equal<uint16_t, uint16_t>, DType::bool_>(
+        "greater_equal_uint16", DType::uint16),
+    cpu::map_kernel<formulas::greater_equal<uint32_t, uint32_t>, DType::bool_>(
+        "greater_equal_uint32", DType::uint32),
+    cpu::map_kernel<formulas::greater_equal<uint64_t, uint64_t>, DType::bool_>(
+        "greater_equal_uint64", DType::uint64),
+    cpu::map_kernel<formulas::greater_equal<float, float>, DType::bool_>(
+        "greater_equal_float16", DType::float16),
+    cpu::map_kernel<formulas::greater_equal<float, float>, DType::bool_>(
+        "greater_equal_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::greater_equal<float, float>, DType::bool_>(
+        "greater_equal_float32", DType::float32),
+    cpu::map_kernel<formulas::greater_equal<double, double>, DType::bool_>(
+        "greater_equal_float64", DType::float64),
+    cpu::map_kernel<formulas::greater_equal<int64_t, uint64_t>, DType::bool_>(
+        "greater_equal_int64_uint64", DType::int64),
+    cpu::map_kernel<formulas::greater_equal<uint64_t, int64_t>, DType::bool_>(
+        "greater_equal_uint64_int64", DType::int64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -3,40 +3,40 @@
 #include "cpu/loops.h"
 #include "formulas/creation.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel fill_constant[] = {
-    cpu::map_kernel<formulas::fill_constant<bool>>(
-        "fill_constant_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::fill_constant<int8_t>>(
-        "fill_constant_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::fill_constant<int16_t>>(
-        "fill_constant_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::fill_constant<int32_t>>(
-        "fill_constant_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::fill_constant<int64_t>>(
-        "fill_constant_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::fill_constant<uint8_t>>(
-        "fill_constant_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::fill_constant<uint16_t>>(
-        "fill_constant_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::fill_constant<uint32_t>>(
-        "fill_constant_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::fill_constant<uint64_t>>(
-        "fill_constant_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::fill_constant<Float16>>(
-        "fill_constant_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::fill_constant<BFloat16>>(
-        "fill_constant_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::fill_constant<float>>(
-        "fill_constant_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::fill_constant<double>>(
-        "fill_constant_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::fill_constant<Complex64>>(
-        "fill_constant_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::fill_constant<Complex128>>(
-        "fill_constant_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::fill_constant<bool>, DType::bool_>(
+        "fill_constant_bool", DType::bool_),
+    cpu::map_kernel<formulas::fill_constant<int8_t>, DType::int8>(
+        "fill_constant_int8", DType::int8),
+    cpu::map_kernel<formulas::fill_constant<int16_t>, DType::int16>(
+        "fill_constant_int16", DType::int16),
+    cpu::map_kernel<formulas::fill_constant<int32_t>, DType::int32>(
+        "fill_constant_int32", DType::int32),
+    cpu::map_kernel<formulas::fill_constant<int64_t>, DType::int64>(
+        "fill_constant_int64", DType::int64),
+    cpu::map_kernel<formulas::fill_constant<uint8_t>, DType::uint8>(
+        "fill_constant_uint8", DType::uint8),
+    cpu::map_kernel<formulas::fill_constant<uint16_t>, DType::uint16>(
+        "fill_constant_uint16", DType::uint16),
+    cpu::map_kernel<formulas::fill_constant<uint32_t>, DType::uint32>(
+        "fill_constant_uint32", DType::uint32),
+    cpu::map_kernel<formulas::fill_constant<uint64_t>, DType::uint64>(
+        "fill_constant_uint64", DType::uint64),
+    cpu::map_kernel<formulas::fill_constant<Float16>, DType::float16>(
+        "fill_constant_float16", DType::float16),
+    cpu::map_kernel<formulas::fill_constant<BFloat16>, DType::bfloat16>(
+        "fill_constant_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::fill_constant<float>, DType::float32>(
+        "fill_constant_float32", DType::float32),
+    cpu::map_kernel<formulas::fill_constant<double>, DType::float64>(
+        "fill_constant_float64", DType::float64),
+    cpu::map_kernel<formulas::fill_constant<Complex64>, DType::complex64>(
+        "fill_constant_complex64", DType::complex64),
+    cpu::map_kernel<formulas::fill_constant<Complex128>, DType::complex128>(
+        "fill_constant_complex128", DType::complex128),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

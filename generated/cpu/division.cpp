@@ -3,61 +3,60 @@
 #include "cpu/loops.h"
 #include "formulas/division.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel floor_divide[] = {
-    cpu::map_kernel<formulas::floor_divide_Form1<int8_t>>(
-        "floor_divide_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::floor_divide_Form1<int16_t>>(
-        "floor_divide_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::floor_divide_Form1<int32_t>>(
-        "floor_divide_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::floor_divide_Form2<int64_t>>(
-        "floor_divide_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::floor_divide_Form1<uint8_t>>(
-        "floor_divide_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::floor_divide_Form1<uint16_t>>(
-        "floor_divide_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::floor_divide_Form1<uint32_t>>(
-        "floor_divide_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::floor_divide_Form2<uint64_t>>(
-        "floor_divide_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::floor_divide_Form3<float>>(
-        "floor_divide_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::floor_divide_Form3<float>>(
-        "floor_divide_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::floor_divide_Form3<float>>(
-        "floor_divide_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::floor_divide_Form3<double>>(
-        "floor_divide_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::floor_divide_Form1<int8_t>, DType::int8>(
+        "floor_divide_int8", DType::int8),
+    cpu::map_kernel<formulas::floor_divide_Form1<int16_t>, DType::int16>(
+        "floor_divide_int16", DType::int16),
+    cpu::map_kernel<formulas::floor_divide_Form1<int32_t>, DType::int32>(
+        "floor_divide_int32", DType::int32),
+    cpu::map_kernel<formulas::floor_divide_Form2<int64_t>, DType::int64>(
+        "floor_divide_int64", DType::int64),
+    cpu::map_kernel<formulas::floor_divide_Form1<uint8_t>, DType::uint8>(
+        "floor_divide_uint8", DType::uint8),
+    cpu::map_kernel<formulas::floor_divide_Form1<uint16_t>, DType::uint16>(
+        "floor_divide_uint16", DType::uint16),
+    cpu::map_kernel<formulas::floor_divide_Form1<uint32_t>, DType::uint32>(
+        "floor_divide_uint32", DType::uint32),
+    cpu::map_kernel<formulas::floor_divide_Form2<uint64_t>, DType::uint64>(
+        "floor_divide_uint64", DType::uint64),
+    cpu::map_kernel<formulas::floor_divide_Form3<float>, DType::float16>(
+        "floor_divide_float16", DType::float16),
+    cpu::map_kernel<formulas::floor_divide_Form3<float>, DType::bfloat16>(
+        "floor_divide_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::floor_divide_Form3<float>, DType::float32>(
+        "floor_divide_float32", DType::float32),
+    cpu::map_kernel<formulas::floor_divide_Form3<double>, DType::float64>(
+        "floor_divide_float64", DType::float64),
 };
 
 extern constinit const Kernel remainder[] = {
-    cpu::map_kernel<formulas::remainder_Form1<int8_t>>(
-        "remainder_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::remainder_Form1<int16_t>>(
-        "remainder_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::remainder_Form1<int32_t>>(
-        "remainder_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::remainder_Form2<int64_t>>(
-        "remainder_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::remainder_Form1<uint8_t>>(
-        "remainder_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::remainder_Form1<uint16_t>>(
-        "remainder_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::remainder_Form1<uint32_t>>(
-        "remainder_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::remainder_Form2<uint64_t>>(
-        "remainder_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::remainder_Form2<float>>(
-        "remainder_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::remainder_Form2<float>>(
-        "remainder_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::remainder_Form2<float>>(
-        "remainder_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::remainder_Form2<double>>(
-        "remainder_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::remainder_Form1<int8_t>, DType::int8>("remainder_int8", DType::int8),
+    cpu::map_kernel<formulas::remainder_Form1<int16_t>, DType::int16>(
+        "remainder_int16", DType::int16),
+    cpu::map_kernel<formulas::remainder_Form1<int32_t>, DType::int32>(
+        "remainder_int32", DType::int32),
+    cpu::map_kernel<formulas::remainder_Form2<int64_t>, DType::int64>(
+        "remainder_int64", DType::int64),
+    cpu::map_kernel<formulas::remainder_Form1<uint8_t>, DType::uint8>(
+        "remainder_uint8", DType::uint8),
+    cpu::map_kernel<formulas::remainder_Form1<uint16_t>, DType::uint16>(
+        "remainder_uint16", DType::uint16),
+    cpu::map_kernel<formulas::remainder_Form1<uint32_t>, DType::uint32>(
+        "remainder_uint32", DType::uint32),
+    cpu::map_kernel<formulas::remainder_Form2<uint64_t>, DType::uint64>(
+        "remainder_uint64", DType::uint64),
+    cpu::map_kernel<formulas::remainder_Form2<float>, DType::float16>(
+        "remainder_float16", DType::float16),
+    cpu::map_kernel<formulas::remainder_Form2<float>, DType::bfloat16>(
+        "remainder_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::remainder_Form2<float>, DType::float32>(
+        "remainder_float32", DType::float32),
+    cpu::map_kernel<formulas::remainder_Form2<double>, DType::float64>(
+        "remainder_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -3,29 +3,29 @@
 #include "cpu/loops.h"
 #include "formulas/division_gradients.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel floor_divide_Gradient_[] = {
-    cpu::map_kernel<formulas::floor_divide_Gradient_<float>>(
-        "floor_divide_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::floor_divide_Gradient_<float>>(
-        "floor_divide_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::floor_divide_Gradient_<float>>(
-        "floor_divide_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::floor_divide_Gradient_<double>>(
-        "floor_divide_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::floor_divide_Gradient_<float>, DType::float16>(
+        "floor_divide_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::floor_divide_Gradient_<float>, DType::bfloat16>(
+        "floor_divide_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::floor_divide_Gradient_<float>, DType::float32>(
+        "floor_divide_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::floor_divide_Gradient_<double>, DType::float64>(
+        "floor_divide_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel remainder_Gradient_[] = {
-    cpu::map_kernel<formulas::remainder_Gradient_<float>>(
-        "remainder_Gradient_float16", DType::float16, {DType::float16, DType::float16}),
-    cpu::map_kernel<formulas::remainder_Gradient_<float>>(
-        "remainder_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16, DType::bfloat16}),
-    cpu::map_kernel<formulas::remainder_Gradient_<float>>(
-        "remainder_Gradient_float32", DType::float32, {DType::float32, DType::float32}),
-    cpu::map_kernel<formulas::remainder_Gradient_<double>>(
-        "remainder_Gradient_float64", DType::float64, {DType::float64, DType::float64}),
+    cpu::map_kernel<formulas::remainder_Gradient_<float>, DType::float16, DType::float16>(
+        "remainder_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::remainder_Gradient_<float>, DType::bfloat16, DType::bfloat16>(
+        "remainder_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::remainder_Gradient_<float>, DType::float32, DType::float32>(
+        "remainder_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::remainder_Gradient_<double>, DType::float64, DType::float64>(
+        "remainder_Gradient_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -3,155 +3,141 @@
 #include "cpu/loops.h"
 #include "formulas/exponentials.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel exp[] = {
-    cpu::map_kernel<formulas::exp_Form1<float>>("exp_bool", DType::bool_, {DType::float16}),
-    cpu::map_kernel<formulas::exp_Form1<float>>("exp_int8", DType::int8, {DType::float16}),
-    cpu::map_kernel<formulas::exp_Form1<float>>("exp_int16", DType::int16, {DType::float32}),
-    cpu::map_kernel<formulas::exp_Form1<double>>("exp_int32", DType::int32, {DType::float64}),
-    cpu::map_kernel<formulas::exp_Form1<double>>("exp_int64", DType::int64, {DType::float64}),
-    cpu::map_kernel<formulas::exp_Form1<float>>("exp_uint8", DType::uint8, {DType::float16}),
-    cpu::map_kernel<formulas::exp_Form1<float>>("exp_uint16", DType::uint16, {DType::float32}),
-    cpu::map_kernel<formulas::exp_Form1<double>>("exp_uint32", DType::uint32, {DType::float64}),
-    cpu::map_kernel<formulas::exp_Form1<double>>("exp_uint64", DType::uint64, {DType::float64}),
-    cpu::map_kernel<formulas::exp_Form1<float>>("exp_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::exp_Form1<float>>("exp_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::exp_Form1<float>>("exp_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::exp_Form1<double>>("exp_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::exp_Form2>("exp_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::exp_Form2>("exp_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::exp_Form1<float>, DType::float16>("exp_bool", DType::bool_),
+    cpu::map_kernel<formulas::exp_Form1<float>, DType::float16>("exp_int8", DType::int8),
+    cpu::map_kernel<formulas::exp_Form1<float>, DType::float32>("exp_int16", DType::int16),
+    cpu::map_kernel<formulas::exp_Form1<double>, DType::float64>("exp_int32", DType::int32),
+    cpu::map_kernel<formulas::exp_Form1<double>, DType::float64>("exp_int64", DType::int64),
+    cpu::map_kernel<formulas::exp_Form1<float>, DType::float16>("exp_uint8", DType::uint8),
+    cpu::map_kernel<formulas::exp_Form1<float>, DType::float32>("exp_uint16", DType::uint16),
+    cpu::map_kernel<formulas::exp_Form1<double>, DType::float64>("exp_uint32", DType::uint32),
+    cpu::map_kernel<formulas::exp_Form1<double>, DType::float64>("exp_uint64", DType::uint64),
+    cpu::map_kernel<formulas::exp_Form1<float>, DType::float16>("exp_float16", DType::float16),
+    cpu::map_kernel<formulas::exp_Form1<float>, DType::bfloat16>("exp_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::exp_Form1<float>, DType::float32>("exp_float32", DType::float32),
+    cpu::map_kernel<formulas::exp_Form1<double>, DType::float64>("exp_float64", DType::float64),
+    cpu::map_kernel<formulas::exp_Form2, DType::complex64>("exp_complex64", DType::complex64),
+    cpu::map_kernel<formulas::exp_Form2, DType::complex128>("exp_complex128", DType::complex128),
 };
 
 extern constinit const Kernel expm1[] = {
-    cpu::map_kernel<formulas::expm1_Form1<float>>("expm1_bool", DType::bool_, {DType::float16}),
-    cpu::map_kernel<formulas::expm1_Form1<float>>("expm1_int8", DType::int8, {DType::float16}),
-    cpu::map_kernel<formulas::expm1_Form1<float>>("expm1_int16", DType::int16, {DType::float32}),
-    cpu::map_kernel<formulas::expm1_Form1<double>>("expm1_int32", DType::int32, {DType::float64}),
-    cpu::map_kernel<formulas::expm1_Form1<double>>("expm1_int64", DType::int64, {DType::float64}),
-    cpu::map_kernel<formulas::expm1_Form1<float>>("expm1_uint8", DType::uint8, {DType::float16}),
-    cpu::map_kernel<formulas::expm1_Form1<float>>("expm1_uint16", DType::uint16, {DType::float32}),
-    cpu::map_kernel<formulas::expm1_Form1<double>>("expm1_uint32", DType::uint32, {DType::float64}),
-    cpu::map_kernel<formulas::expm1_Form1<double>>("expm1_uint64", DType::uint64, {DType::float64}),
-    cpu::map_kernel<formulas::expm1_Form1<float>>(
-        "expm1_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::expm1_Form1<float>>(
-        "expm1_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::expm1_Form1<float>>(
-        "expm1_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::expm1_Form1<double>>(
-        "expm1_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::expm1_Form2>("expm1_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::expm1_Form2>(
-        "expm1_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::expm1_Form1<float>, DType::float16>("expm1_bool", DType::bool_),
+    cpu::map_kernel<formulas::expm1_Form1<float>, DType::float16>("expm1_int8", DType::int8),
+    cpu::map_kernel<formulas::expm1_Form1<float>, DType::float32>("expm1_int16", DType::int16),
+    cpu::map_kernel<formulas::expm1_Form1<double>, DType::float64>("expm1_int32", DType::int32),
+    cpu::map_kernel<formulas::expm1_Form1<double>, DType::float64>("expm1_int64", DType::int64),
+    cpu::map_kernel<formulas::expm1_Form1<float>, DType::float16>("expm1_uint8", DType::uint8),
+    cpu::map_kernel<formulas::expm1_Form1<float>, DType::float32>("expm1_uint16", DType::uint16),
+    cpu::map_kernel<formulas::expm1_Form1<double>, DType::float64>("expm1_uint32", DType::uint32),
+    cpu::map_kernel<formulas::expm1_Form1<double>, DType::float64>("expm1_uint64", DType::uint64),
+    cpu::map_kernel<formulas::expm1_Form1<float>, DType::float16>("expm1_float16", DType::float16),
+    cpu::map_kernel<formulas::expm1_Form1<float>, DType::bfloat16>(
+        "expm1_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::expm1_Form1<float>, DType::float32>("expm1_float32", DType::float32),
+    cpu::map_kernel<formulas::expm1_Form1<double>, DType::float64>("expm1_float64", DType::float64),
+    cpu::map_kernel<formulas::expm1_Form2, DType::complex64>("expm1_complex64", DType::complex64),
+    cpu::map_kernel<formulas::expm1_Form2, DType::complex128>(
+        "expm1_complex128", DType::complex128),
 };
 
 extern constinit const Kernel log[] = {
-    cpu::map_kernel<formulas::log_Form1<float>>("log_bool", DType::bool_, {DType::float16}),
-    cpu::map_kernel<formulas::log_Form1<float>>("log_int8", DType::int8, {DType::float16}),
-    cpu::map_kernel<formulas::log_Form1<float>>("log_int16", DType::int16, {DType::float32}),
-    cpu::map_kernel<formulas::log_Form1<double>>("log_int32", DType::int32, {DType::float64}),
-    cpu::map_kernel<formulas::log_Form1<double>>("log_int64", DType::int64, {DType::float64}),
-    cpu::map_kernel<formulas::log_Form1<float>>("log_uint8", DType::uint8, {DType::float16}),
-    cpu::map_kernel<formulas::log_Form1<float>>("log_uint16", DType::uint16, {DType::float32}),
-    cpu::map_kernel<formulas::log_Form1<double>>("log_uint32", DType::uint32, {DType::float64}),
-    cpu::map_kernel<formulas::log_Form1<double>>("log_uint64", DType::uint64, {DType::float64}),
-    cpu::map_kernel<formulas::log_Form1<float>>("log_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::log_Form1<float>>("log_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::log_Form1<float>>("log_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::log_Form1<double>>("log_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::log_Form2>("log_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::log_Form2>("log_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::log_Form1<float>, DType::float16>("log_bool", DType::bool_),
+    cpu::map_kernel<formulas::log_Form1<float>, DType::float16>("log_int8", DType::int8),
+    cpu::map_kernel<formulas::log_Form1<float>, DType::float32>("log_int16", DType::int16),
+    cpu::map_kernel<formulas::log_Form1<double>, DType::float64>("log_int32", DType::int32),
+    cpu::map_kernel<formulas::log_Form1<double>, DType::float64>("log_int64", DType::int64),
+    cpu::map_kernel<formulas::log_Form1<float>, DType::float16>("log_uint8", DType::uint8),
+    cpu::map_kernel<formulas::log_Form1<float>, DType::float32>("log_uint16", DType::uint16),
+    cpu::map_kernel<formulas::log_Form1<double>, DType::float64>("log_uint32", DType::uint32),
+    cpu::map_kernel<formulas::log_Form1<double>, DType::float64>("log_uint64", DType::uint64),
+    cpu::map_kernel<formulas::log_Form1<float>, DType::float16>("log_float16", DType::float16),
+    cpu::map_kernel<formulas::log_Form1<float>, DType::bfloat16>("log_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::log_Form1<float>, DType::float32>("log_float32", DType::float32),
+    cpu::map_kernel<formulas::log_Form1<double>, DType::float64>("log_float64", DType::float64),
+    cpu::map_kernel<formulas::log_Form2, DType::complex64>("log_complex64", DType::complex64),
+    cpu::map_kernel<formulas::log_Form2, DType::complex128>("log_complex128", DType::complex128),
 };
 
 extern constinit const Kernel log1p[] = {
-    cpu::map_kernel<formulas::log1p_Form1<float>>("log1p_bool", DType::bool_, {DType::float16}),
-    cpu::map_kernel<formulas::log1p_Form1<float>>("log1p_int8", DType::int8, {DType::float16}),
-    cpu::map_kernel<formulas::log1p_Form1<float>>("log1p_int16", DType::int16, {DType::float32}),
-    cpu::map_kernel<formulas::log1p_Form1<double>>("log1p_int32", DType::int32, {DType::float64}),
-    cpu::map_kernel<formulas::log1p_Form1<double>>("log1p_int64", DType::int64, {DType::float64}),
-    cpu::map_kernel<formulas::log1p_Form1<float>>("log1p_uint8", DType::uint8, {DType::float16}),
-    cpu::map_kernel<formulas::log1p_Form1<float>>("log1p_uint16", DType::uint16, {DType::float32}),
-    cpu::map_kernel<formulas::log1p_Form1<double>>("log1p_uint32", DType::uint32, {DType::float64}),
-    cpu::map_kernel<formulas::log1p_Form1<double>>("log1p_uint64", DType::uint64, {DType::float64}),
-    cpu::map_kernel<formulas::log1p_Form1<float>>(
-        "log1p_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::log1p_Form1<float>>(
-        "log1p_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::log1p_Form1<float>>(
-        "log1p_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::log1p_Form1<double>>(
-        "log1p_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::log1p_Form2>("log1p_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::log1p_Form2>(
-        "log1p_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::log1p_Form1<float>, DType::float16>("log1p_bool", DType::bool_),
+    cpu::map_kernel<formulas::log1p_Form1<float>, DType::float16>("log1p_int8", DType::int8),
+    cpu::map_kernel<formulas::log1p_Form1<float>, DType::float32>("log1p_int16", DType::int16),
+    cpu::map_kernel<formulas::log1p_Form1<double>, DType::float64>("log1p_int32", DType::int32),
+    cpu::map_kernel<formulas::log1p_Form1<double>, DType::float64>("log1p_int64", DType::int64),
+    cpu::map_kernel<formulas::log1p_Form1<float>, DType::float16>("log1p_uint8", DType::uint8),
+    cpu::map_kernel<formulas::log1p_Form1<float>, DType::float32>("log1p_uint16", DType::uint16),
+    cpu::map_kernel<formulas::log1p_Form1<double>, DType::float64>("log1p_uint32", DType::uint32),
+    cpu::map_kernel<formulas::log1p_Form1<double>, DType::float64>("log1p_uint64", DType::uint64),
+    cpu::map_kernel<formulas::log1p_Form1<float>, DType::float16>("log1p_float16", DType::float16),
+    cpu::map_kernel<formulas::log1p_Form1<float>, DType::bfloat16>(
+        "log1p_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::log1p_Form1<float>, DType::float32>("log1p_float32", DType::float32),
+    cpu::map_kernel<formulas::log1p_Form1<double>, DType::float64>("log1p_float64", DType::float64),
+    cpu::map_kernel<formulas::log1p_Form2, DType::complex64>("log1p_complex64", DType::complex64),
+    cpu::map_kernel<formulas::log1p_Form2, DType::complex128>(
+        "log1p_complex128", DType::complex128),
 };
 
 extern constinit const Kernel log2[] = {
-    cpu::map_kernel<formulas::log2_Form1<float>>("log2_bool", DType::bool_, {DType::float16}),
-    cpu::map_kernel<formulas::log2_Form1<float>>("log2_int8", DType::int8, {DType::float16}),
-    cpu::map_kernel<formulas::log2_Form1<float>>("log2_int16", DType::int16, {DType::float32}),
-    cpu::map_kernel<formulas::log2_Form1<double>>("log2_int32", DType::int32, {DType::float64}),
-    cpu::map_kernel<formulas::log2_Form1<double>>("log2_int64", DType::int64, {DType::float64}),
-    cpu::map_kernel<formulas::log2_Form1<float>>("log2_uint8", DType::uint8, {DType::float16}),
-    cpu::map_kernel<formulas::log2_Form1<float>>("log2_uint16", DType::uint16, {DType::float32}),
-    cpu::map_kernel<formulas::log2_Form1<double>>("log2_uint32", DType::uint32, {DType::float64}),
-    cpu::map_kernel<formulas::log2_Form1<double>>("log2_uint64", DType::uint64, {DType::float64}),
-    cpu::map_kernel<formulas::log2_Form1<float>>("log2_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::log2_Form1<float>>(
-        "log2_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::log2_Form1<float>>("log2_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::log2_Form1<double>>("log2_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::log2_Form2>("log2_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::log2_Form2>(
-        "log2_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::log2_Form1<float>, DType::float16>("log2_bool", DType::bool_),
+    cpu::map_kernel<formulas::log2_Form1<float>, DType::float16>("log2_int8", DType::int8),
+    cpu::map_kernel<formulas::log2_Form1<float>, DType::float32>("log2_int16", DType::int16),
+    cpu::map_kernel<formulas::log2_Form1<double>, DType::float64>("log2_int32", DType::int32),
+    cpu::map_kernel<formulas::log2_Form1<double>, DType::float64>("log2_int64", DType::int64),
+    cpu::map_kernel<formulas::log2_Form1<float>, DType::float16>("log2_uint8", DType::uint8),
+    cpu::map_kernel<formulas::log2_Form1<float>, DType::float32>("log2_uint16", DType::uint16),
+    cpu::map_kernel<formulas::log2_Form1<double>, DType::float64>("log2_uint32", DType::uint32),
+    cpu::map_kernel<formulas::log2_Form1<double>, DType::float64>("log2_uint64", DType::uint64),
+    cpu::map_kernel<formulas::log2_Form1<float>, DType::float16>("log2_float16", DType::float16),
+    cpu::map_kernel<formulas::log2_Form1<float>, DType::bfloat16>("log2_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::log2_Form1<float>, DType::float32>("log2_float32", DType::float32),
+    cpu::map_kernel<formulas::log2_Form1<double>, DType::float64>("log2_float64", DType::float64),
+    cpu::map_kernel<formulas::log2_Form2, DType::complex64>("log2_complex64", DType::complex64),
+    cpu::map_kernel<formulas::log2_Form2, DType::complex128>("log2_complex128", DType::complex128),
 };
 
 extern constinit const Kernel log10[] = {
-    cpu::map_kernel<formulas::log10_Form1<float>>("log10_bool", DType::bool_, {DType::float16}),
-    cpu::map_kernel<formulas::log10_Form1<float>>("log10_int8", DType::int8, {DType::float16}),
-    cpu::map_kernel<formulas::log10_Form1<float>>("log10_int16", DType::int16, {DType::float32}),
-    cpu::map_kernel<formulas::log10_Form1<double>>("log10_int32", DType::int32, {DType::float64}),
-    cpu::map_kernel<formulas::log10_Form1<double>>("log10_int64", DType::int64, {DType::float64}),
-    cpu::map_kernel<formulas::log10_Form1<float>>("log10_uint8", DType::uint8, {DType::float16}),
-    cpu::map_kernel<formulas::log10_Form1<float>>("log10_uint16", DType::uint16, {DType::float32}),
-    cpu::map_kernel<formulas::log10_Form1<double>>("log10_uint32", DType::uint32, {DType::float64}),
-    cpu::map_kernel<formulas::log10_Form1<double>>("log10_uint64", DType::uint64, {DType::float64}),
-    cpu::map_kernel<formulas::log10_Form1<float>>(
-        "log10_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::log10_Form1<float>>(
-        "log10_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::log10_Form1<float>>(
-        "log10_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::log10_Form1<double>>(
-        "log10_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::log10_Form2>("log10_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::log10_Form2>(
-        "log10_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::log10_Form1<float>, DType::float16>("log10_bool", DType::bool_),
+    cpu::map_kernel<formulas::log10_Form1<float>, DType::float16>("log10_int8", DType::int8),
+    cpu::map_kernel<formulas::log10_Form1<float>, DType::float32>("log10_int16", DType::int16),
+    cpu::map_kernel<formulas::log10_Form1<double>, DType::float64>("log10_int32", DType::int32),
+    cpu::map_kernel<formulas::log10_Form1<double>, DType::float64>("log10_int64", DType::int64),
+    cpu::map_kernel<formulas::log10_Form1<float>, DType::float16>("log10_uint8", DType::uint8),
+    cpu::map_kernel<formulas::log10_Form1<float>, DType::float32>("log10_uint16", DType::uint16),
+    cpu::map_kernel<formulas::log10_Form1<double>, DType::float64>("log10_uint32", DType::uint32),
+    cpu::map_kernel<formulas::log10_Form1<double>, DType::float64>("log10_uint64", DType::uint64),
+    cpu::map_kernel<formulas::log10_Form1<float>, DType::float16>("log10_float16", DType::float16),
+    cpu::map_kernel<formulas::log10_Form1<float>, DType::bfloat16>(
+        "log10_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::log10_Form1<float>, DType::float32>("log10_float32", DType::float32),
+    cpu::map_kernel<formulas::log10_Form1<double>, DType::float64>("log10_float64", DType::float64),
+    cpu::map_kernel<formulas::log10_Form2, DType::complex64>("log10_complex64", DType::complex64),
+    cpu::map_kernel<formulas::log10_Form2, DType::complex128>(
+        "log10_complex128", DType::complex128),
 };
 
 extern constinit const Kernel logaddexp[] = {
-    cpu::map_kernel<formulas::logaddexp<float>>("logaddexp_bool", DType::bool_, {DType::float16}),
-    cpu::map_kernel<formulas::logaddexp<float>>("logaddexp_int8", DType::int8, {DType::float16}),
-    cpu::map_kernel<formulas::logaddexp<float>>("logaddexp_int16", DType::int16, {DType::float32}),
-    cpu::map_kernel<formulas::logaddexp<double>>("logaddexp_int32", DType::int32, {DType::float64}),
-    cpu::map_kernel<formulas::logaddexp<double>>("logaddexp_int64", DType::int64, {DType::float64}),
-    cpu::map_kernel<formulas::logaddexp<float>>("logaddexp_uint8", DType::uint8, {DType::float16}),
-    cpu::map_kernel<formulas::logaddexp<float>>(
-        "logaddexp_uint16", DType::uint16, {DType::float32}),
-    cpu::map_kernel<formulas::logaddexp<double>>(
-        "logaddexp_uint32", DType::uint32, {DType::float64}),
-    cpu::map_kernel<formulas::logaddexp<double>>(
-        "logaddexp_uint64", DType::uint64, {DType::float64}),
-    cpu::map_kernel<formulas::logaddexp<float>>(
-        "logaddexp_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::logaddexp<float>>(
-        "logaddexp_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::logaddexp<float>>(
-        "logaddexp_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::logaddexp<double>>(
-        "logaddexp_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::logaddexp<float>, DType::float16>("logaddexp_bool", DType::bool_),
+    cpu::map_kernel<formulas::logaddexp<float>, DType::float16>("logaddexp_int8", DType::int8),
+    cpu::map_kernel<formulas::logaddexp<float>, DType::float32>("logaddexp_int16", DType::int16),
+    cpu::map_kernel<formulas::logaddexp<double>, DType::float64>("logaddexp_int32", DType::int32),
+    cpu::map_kernel<formulas::logaddexp<double>, DType::float64>("logaddexp_int64", DType::int64),
+    cpu::map_kernel<formulas::logaddexp<float>, DType::float16>("logaddexp_uint8", DType::uint8),
+    cpu::map_kernel<formulas::logaddexp<float>, DType::float32>("logaddexp_uint16", DType::uint16),
+    cpu::map_kernel<formulas::logaddexp<double>, DType::float64>("logaddexp_uint32", DType::uint32),
+    cpu::map_kernel<formulas::logaddexp<double>, DType::float64>("logaddexp_uint64", DType::uint64),
+    cpu::map_kernel<formulas::logaddexp<float>, DType::float16>(
+        "logaddexp_float16", DType::float16),
+    cpu::map_kernel<formulas::logaddexp<float>, DType::bfloat16>(
+        "logaddexp_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::logaddexp<float>, DType::float32>(
+        "logaddexp_float32", DType::float32),
+    cpu::map_kernel<formulas::logaddexp<double>, DType::float64>(
+        "logaddexp_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

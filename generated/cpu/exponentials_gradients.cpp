@@ -3,84 +3,84 @@
 #include "cpu/loops.h"
 #include "formulas/exponentials_gradients.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel exp_Gradient_[] = {
-    cpu::map_kernel<formulas::exp_Gradient_<float>>(
-        "exp_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::exp_Gradient_<float>>(
-        "exp_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::exp_Gradient_<float>>(
-        "exp_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::exp_Gradient_<double>>(
-        "exp_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::exp_Gradient_<float>, DType::float16>(
+        "exp_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::exp_Gradient_<float>, DType::bfloat16>(
+        "exp_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::exp_Gradient_<float>, DType::float32>(
+        "exp_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::exp_Gradient_<double>, DType::float64>(
+        "exp_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel expm1_Gradient_[] = {
-    cpu::map_kernel<formulas::expm1_Gradient_<float>>(
-        "expm1_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::expm1_Gradient_<float>>(
-        "expm1_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::expm1_Gradient_<float>>(
-        "expm1_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::expm1_Gradient_<double>>(
-        "expm1_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::expm1_Gradient_<float>, DType::float16>(
+        "expm1_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::expm1_Gradient_<float>, DType::bfloat16>(
+        "expm1_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::expm1_Gradient_<float>, DType::float32>(
+        "expm1_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::expm1_Gradient_<double>, DType::float64>(
+        "expm1_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel log_Gradient_[] = {
-    cpu::map_kernel<formulas::log_Gradient_<float>>(
-        "log_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::log_Gradient_<float>>(
-        "log_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::log_Gradient_<float>>(
-        "log_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::log_Gradient_<double>>(
-        "log_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::log_Gradient_<float>, DType::float16>(
+        "log_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::log_Gradient_<float>, DType::bfloat16>(
+        "log_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::log_Gradient_<float>, DType::float32>(
+        "log_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::log_Gradient_<double>, DType::float64>(
+        "log_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel log1p_Gradient_[] = {
-    cpu::map_kernel<formulas::log1p_Gradient_<float>>(
-        "log1p_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::log1p_Gradient_<float>>(
-        "log1p_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::log1p_Gradient_<float>>(
-        "log1p_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::log1p_Gradient_<double>>(
-        "log1p_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::log1p_Gradient_<float>, DType::float16>(
+        "log1p_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::log1p_Gradient_<float>, DType::bfloat16>(
+        "log1p_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::log1p_Gradient_<float>, DType::float32>(
+        "log1p_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::log1p_Gradient_<double>, DType::float64>(
+        "log1p_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel log2_Gradient_[] = {
-    cpu::map_kernel<formulas::log2_Gradient_<float>>(
-        "log2_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::log2_Gradient_<float>>(
-        "log2_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::log2_Gradient_<float>>(
-        "log2_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::log2_Gradient_<double>>(
-        "log2_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::log2_Gradient_<float>, DType::float16>(
+        "log2_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::log2_Gradient_<float>, DType::bfloat16>(
+        "log2_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::log2_Gradient_<float>, DType::float32>(
+        "log2_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::log2_Gradient_<double>, DType::float64>(
+        "log2_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel log10_Gradient_[] = {
-    cpu::map_kernel<formulas::log10_Gradient_<float>>(
-        "log10_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::log10_Gradient_<float>>(
-        "log10_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::log10_Gradient_<float>>(
-        "log10_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::log10_Gradient_<double>>(
-        "log10_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::log10_Gradient_<float>, DType::float16>(
+        "log10_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::log10_Gradient_<float>, DType::bfloat16>(
+        "log10_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::log10_Gradient_<float>, DType::float32>(
+        "log10_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::log10_Gradient_<double>, DType::float64>(
+        "log10_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel logaddexp_Gradient_[] = {
-    cpu::map_kernel<formulas::logaddexp_Gradient_<float>>(
-        "logaddexp_Gradient_float16", DType::float16, {DType::float16, DType::float16}),
-    cpu::map_kernel<formulas::logaddexp_Gradient_<float>>(
-        "logaddexp_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16, DType::bfloat16}),
-    cpu::map_kernel<formulas::logaddexp_Gradient_<float>>(
-        "logaddexp_Gradient_float32", DType::float32, {DType::float32, DType::float32}),
-    cpu::map_kernel<formulas::logaddexp_Gradient_<double>>(
-        "logaddexp_Gradient_float64", DType::float64, {DType::float64, DType::float64}),
+    cpu::map_kernel<formulas::logaddexp_Gradient_<float>, DType::float16, DType::float16>(
+        "logaddexp_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::logaddexp_Gradient_<float>, DType::bfloat16, DType::bfloat16>(
+        "logaddexp_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::logaddexp_Gradient_<float>, DType::float32, DType::float32>(
+        "logaddexp_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::logaddexp_Gradient_<double>, DType::float64, DType::float64>(
+        "logaddexp_Gradient_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

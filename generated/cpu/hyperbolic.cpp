@@ -3,67 +3,61 @@
 #include "cpu/loops.h"
 #include "formulas/hyperbolic.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel sinh[] = {
-    cpu::map_kernel<formulas::sinh_Form1<float>>("sinh_bool", DType::bool_, {DType::float16}),
-    cpu::map_kernel<formulas::sinh_Form1<float>>("sinh_int8", DType::int8, {DType::float16}),
-    cpu::map_kernel<formulas::sinh_Form1<float>>("sinh_int16", DType::int16, {DType::float32}),
-    cpu::map_kernel<formulas::sinh_Form1<double>>("sinh_int32", DType::int32, {DType::float64}),
-    cpu::map_kernel<formulas::sinh_Form1<double>>("sinh_int64", DType::int64, {DType::float64}),
-    cpu::map_kernel<formulas::sinh_Form1<float>>("sinh_uint8", DType::uint8, {DType::float16}),
-    cpu::map_kernel<formulas::sinh_Form1<float>>("sinh_uint16", DType::uint16, {DType::float32}),
-    cpu::map_kernel<formulas::sinh_Form1<double>>("sinh_uint32", DType::uint32, {DType::float64}),
-    cpu::map_kernel<formulas::sinh_Form1<double>>("sinh_uint64", DType::uint64, {DType::float64}),
-    cpu::map_kernel<formulas::sinh_Form1<float>>("sinh_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::sinh_Form1<float>>(
-        "sinh_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::sinh_Form1<float>>("sinh_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::sinh_Form1<double>>("sinh_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::sinh_Form2>("sinh_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::sinh_Form2>(
-        "sinh_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::sinh_Form1<float>, DType::float16>("sinh_bool", DType::bool_),
+    cpu::map_kernel<formulas::sinh_Form1<float>, DType::float16>("sinh_int8", DType::int8),
+    cpu::map_kernel<formulas::sinh_Form1<float>, DType::float32>("sinh_int16", DType::int16),
+    cpu::map_kernel<formulas::sinh_Form1<double>, DType::float64>("sinh_int32", DType::int32),
+    cpu::map_kernel<formulas::sinh_Form1<double>, DType::float64>("sinh_int64", DType::int64),
+    cpu::map_kernel<formulas::sinh_Form1<float>, DType::float16>("sinh_uint8", DType::uint8),
+    cpu::map_kernel<formulas::sinh_Form1<float>, DType::float32>("sinh_uint16", DType::uint16),
+    cpu::map_kernel<formulas::sinh_Form1<double>, DType::float64>("sinh_uint32", DType::uint32),
+    cpu::map_kernel<formulas::sinh_Form1<double>, DType::float64>("sinh_uint64", DType::uint64),
+    cpu::map_kernel<formulas::sinh_Form1<float>, DType::float16>("sinh_float16", DType::float16),
+    cpu::map_kernel<formulas::sinh_Form1<float>, DType::bfloat16>("sinh_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::sinh_Form1<float>, DType::float32>("sinh_float32", DType::float32),
+    cpu::map_kernel<formulas::sinh_Form1<double>, DType::float64>("sinh_float64", DType::float64),
+    cpu::map_kernel<formulas::sinh_Form2, DType::complex64>("sinh_complex64", DType::complex64),
+    cpu::map_kernel<formulas::sinh_Form2, DType::complex128>("sinh_complex128", DType::complex128),
 };
 
 extern constinit const Kernel cosh[] = {
-    cpu::map_kernel<formulas::cosh_Form1<float>>("cosh_bool", DType::bool_, {DType::float16}),
-    cpu::map_kernel<formulas::cosh_Form1<float>>("cosh_int8", DType::int8, {DType::float16}),
-    cpu::map_kernel<formulas::cosh_Form1<float>>("cosh_int16", DType::int16, {DType::float32}),
-    cpu::map_kernel<formulas::cosh_Form1<double>>("cosh_int32", DType::int32, {DType::float64}),
-    cpu::map_kernel<formulas::cosh_Form1<double>>("cosh_int64", DType::int64, {DType::float64}),
-    cpu::map_kernel<formulas::cosh_Form1<float>>("cosh_uint8", DType::uint8, {DType::float16}),
-    cpu::map_kernel<formulas::cosh_Form1<float>>("cosh_uint16", DType::uint16, {DType::float32}),
-    cpu::map_kernel<formulas::cosh_Form1<double>>("cosh_uint32", DType::uint32, {DType::float64}),
-    cpu::map_kernel<formulas::cosh_Form1<double>>("cosh_uint64", DType::uint64, {DType::float64}),
-    cpu::map_kernel<formulas::cosh_Form1<float>>("cosh_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::cosh_Form1<float>>(
-        "cosh_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::cosh_Form1<float>>("cosh_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::cosh_Form1<double>>("cosh_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::cosh_Form2>("cosh_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::cosh_Form2>(
-        "cosh_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::cosh_Form1<float>, DType::float16>("cosh_bool", DType::bool_),
+    cpu::map_kernel<formulas::cosh_Form1<float>, DType::float16>("cosh_int8", DType::int8),
+    cpu::map_kernel<formulas::cosh_Form1<float>, DType::float32>("cosh_int16", DType::int16),
+    cpu::map_kernel<formulas::cosh_Form1<double>, DType::float64>("cosh_int32", DType::int32),
+    cpu::map_kernel<formulas::cosh_Form1<double>, DType::float64>("cosh_int64", DType::int64),
+    cpu::map_kernel<formulas::cosh_Form1<float>, DType::float16>("cosh_uint8", DType::uint8),
+    cpu::map_kernel<formulas::cosh_Form1<float>, DType::float32>("cosh_uint16", DType::uint16),
+    cpu::map_kernel<formulas::cosh_Form1<double>, DType::float64>("cosh_uint32", DType::uint32),
+    cpu::map_kernel<formulas::cosh_Form1<double>, DType::float64>("cosh_uint64", DType::uint64),
+    cpu::map_kernel<formulas::cosh_Form1<float>, DType::float16>("cosh_float16", DType::float16),
+    cpu::map_kernel<formulas::cosh_Form1<float>, DType::bfloat16>("cosh_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::cosh_Form1<float>, DType::float32>("cosh_float32", DType::float32),
+    cpu::map_kernel<formulas::cosh_Form1<double>, DType::float64>("cosh_float64", DType::float64),
+    cpu::map_kernel<formulas::cosh_Form2, DType::complex64>("cosh_complex64", DType::complex64),
+    cpu::map_kernel<formulas::cosh_Form2, DType::complex128>("cosh_complex128", DType::complex128),
 };
 
 extern constinit const Kernel tanh[] = {
-    cpu::map_kernel<formulas::tanh_Form1<float>>("tanh_bool", DType::bool_, {DType::float16}),
-    cpu::map_kernel<formulas::tanh_Form1<float>>("tanh_int8", DType::int8, {DType::float16}),
-    cpu::map_kernel<formulas::tanh_Form1<float>>("tanh_int16", DType::int16, {DType::float32}),
-    cpu::map_kernel<formulas::tanh_Form1<double>>("tanh_int32", DType::int32, {DType::float64}),
-    cpu::map_kernel<formulas::tanh_Form1<double>>("tanh_int64", DType::int64, {DType::float64}),
-    cpu::map_kernel<formulas::tanh_Form1<float>>("tanh_uint8", DType::uint8, {DType::float16}),
-    cpu::map_kernel<formulas::tanh_Form1<float>>("tanh_uint16", DType::uint16, {DType::float32}),
-    cpu::map_kernel<formulas::tanh_Form1<double>>("tanh_uint32", DType::uint32, {DType::float64}),
-    cpu::map_kernel<formulas::tanh_Form1<double>>("tanh_uint64", DType::uint64, {DType::float64}),
-    cpu::map_kernel<formulas::tanh_Form1<float>>("tanh_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::tanh_Form1<float>>(
-        "tanh_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::tanh_Form1<float>>("tanh_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::tanh_Form1<double>>("tanh_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::tanh_Form2>("tanh_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::tanh_Form2>(
-        "tanh_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::tanh_Form1<float>, DType::float16>("tanh_bool", DType::bool_),
+    cpu::map_kernel<formulas::tanh_Form1<float>, DType::float16>("tanh_int8", DType::int8),
+    cpu::map_kernel<formulas::tanh_Form1<float>, DType::float32>("tanh_int16", DType::int16),
+    cpu::map_kernel<formulas::tanh_Form1<double>, DType::float64>("tanh_int32", DType::int32),
+    cpu::map_kernel<formulas::tanh_Form1<double>, DType::float64>("tanh_int64", DType::int64),
+    cpu::map_kernel<formulas::tanh_Form1<float>, DType::float16>("tanh_uint8", DType::uint8),
+    cpu::map_kernel<formulas::tanh_Form1<float>, DType::float32>("tanh_uint16", DType::uint16),
+    cpu::map_kernel<formulas::tanh_Form1<double>, DType::float64>("tanh_uint32", DType::uint32),
+    cpu::map_kernel<formulas::tanh_Form1<double>, DType::float64>("tanh_uint64", DType::uint64),
+    cpu::map_kernel<formulas::tanh_Form1<float>, DType::float16>("tanh_float16", DType::float16),
+    cpu::map_kernel<formulas::tanh_Form1<float>, DType::bfloat16>("tanh_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::tanh_Form1<float>, DType::float32>("tanh_float32", DType::float32),
+    cpu::map_kernel<formulas::tanh_Form1<double>, DType::float64>("tanh_float64", DType::float64),
+    cpu::map_kernel<formulas::tanh_Form2, DType::complex64>("tanh_complex64", DType::complex64),
+    cpu::map_kernel<formulas::tanh_Form2, DType::complex128>("tanh_complex128", DType::complex128),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -3,40 +3,40 @@
 #include "cpu/loops.h"
 #include "formulas/hyperbolic_gradients.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel sinh_Gradient_[] = {
-    cpu::map_kernel<formulas::sinh_Gradient_<float>>(
-        "sinh_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::sinh_Gradient_<float>>(
-        "sinh_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::sinh_Gradient_<float>>(
-        "sinh_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::sinh_Gradient_<double>>(
-        "sinh_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::sinh_Gradient_<float>, DType::float16>(
+        "sinh_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::sinh_Gradient_<float>, DType::bfloat16>(
+        "sinh_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::sinh_Gradient_<float>, DType::float32>(
+        "sinh_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::sinh_Gradient_<double>, DType::float64>(
+        "sinh_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel cosh_Gradient_[] = {
-    cpu::map_kernel<formulas::cosh_Gradient_<float>>(
-        "cosh_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::cosh_Gradient_<float>>(
-        "cosh_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::cosh_Gradient_<float>>(
-        "cosh_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::cosh_Gradient_<double>>(
-        "cosh_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::cosh_Gradient_<float>, DType::float16>(
+        "cosh_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::cosh_Gradient_<float>, DType::bfloat16>(
+        "cosh_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::cosh_Gradient_<float>, DType::float32>(
+        "cosh_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::cosh_Gradient_<double>, DType::float64>(
+        "cosh_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel tanh_Gradient_[] = {
-    cpu::map_kernel<formulas::tanh_Gradient_<float>>(
-        "tanh_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::tanh_Gradient_<float>>(
-        "tanh_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::tanh_Gradient_<float>>(
-        "tanh_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::tanh_Gradient_<double>>(
-        "tanh_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::tanh_Gradient_<float>, DType::float16>(
+        "tanh_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::tanh_Gradient_<float>, DType::bfloat16>(
+        "tanh_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::tanh_Gradient_<float>, DType::float32>(
+        "tanh_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::tanh_Gradient_<double>, DType::float64>(
+        "tanh_Gradient_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

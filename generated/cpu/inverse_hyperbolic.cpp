@@ -3,76 +3,67 @@
 #include "cpu/loops.h"
 #include "formulas/inverse_hyperbolic.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel asinh[] = {
-    cpu::map_kernel<formulas::asinh_Form1<float>>("asinh_bool", DType::bool_, {DType::float16}),
-    cpu::map_kernel<formulas::asinh_Form1<float>>("asinh_int8", DType::int8, {DType::float16}),
-    cpu::map_kernel<formulas::asinh_Form1<float>>("asinh_int16", DType::int16, {DType::float32}),
-    cpu::map_kernel<formulas::asinh_Form1<double>>("asinh_int32", DType::int32, {DType::float64}),
-    cpu::map_kernel<formulas::asinh_Form1<double>>("asinh_int64", DType::int64, {DType::float64}),
-    cpu::map_kernel<formulas::asinh_Form1<float>>("asinh_uint8", DType::uint8, {DType::float16}),
-    cpu::map_kernel<formulas::asinh_Form1<float>>("asinh_uint16", DType::uint16, {DType::float32}),
-    cpu::map_kernel<formulas::asinh_Form1<double>>("asinh_uint32", DType::uint32, {DType::float64}),
-    cpu::map_kernel<formulas::asinh_Form1<double>>("asinh_uint64", DType::uint64, {DType::float64}),
-    cpu::map_kernel<formulas::asinh_Form1<float>>(
-        "asinh_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::asinh_Form1<float>>(
-        "asinh_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::asinh_Form1<float>>(
-        "asinh_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::asinh_Form1<double>>(
-        "asinh_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::asinh_Form2>("asinh_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::asinh_Form2>(
-        "asinh_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::asinh_Form1<float>, DType::float16>("asinh_bool", DType::bool_),
+    cpu::map_kernel<formulas::asinh_Form1<float>, DType::float16>("asinh_int8", DType::int8),
+    cpu::map_kernel<formulas::asinh_Form1<float>, DType::float32>("asinh_int16", DType::int16),
+    cpu::map_kernel<formulas::asinh_Form1<double>, DType::float64>("asinh_int32", DType::int32),
+    cpu::map_kernel<formulas::asinh_Form1<double>, DType::float64>("asinh_int64", DType::int64),
+    cpu::map_kernel<formulas::asinh_Form1<float>, DType::float16>("asinh_uint8", DType::uint8),
+    cpu::map_kernel<formulas::asinh_Form1<float>, DType::float32>("asinh_uint16", DType::uint16),
+    cpu::map_kernel<formulas::asinh_Form1<double>, DType::float64>("asinh_uint32", DType::uint32),
+    cpu::map_kernel<formulas::asinh_Form1<double>, DType::float64>("asinh_uint64", DType::uint64),
+    cpu::map_kernel<formulas::asinh_Form1<float>, DType::float16>("asinh_float16", DType::float16),
+    cpu::map_kernel<formulas::asinh_Form1<float>, DType::bfloat16>(
+        "asinh_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::asinh_Form1<float>, DType::float32>("asinh_float32", DType::float32),
+    cpu::map_kernel<formulas::asinh_Form1<double>, DType::float64>("asinh_float64", DType::float64),
+    cpu::map_kernel<formulas::asinh_Form2, DType::complex64>("asinh_complex64", DType::complex64),
+    cpu::map_kernel<formulas::asinh_Form2, DType::complex128>(
+        "asinh_complex128", DType::complex128),
 };
 
 extern constinit const Kernel acosh[] = {
-    cpu::map_kernel<formulas::acosh_Form1<float>>("acosh_bool", DType::bool_, {DType::float16}),
-    cpu::map_kernel<formulas::acosh_Form1<float>>("acosh_int8", DType::int8, {DType::float16}),
-    cpu::map_kernel<formulas::acosh_Form1<float>>("acosh_int16", DType::int16, {DType::float32}),
-    cpu::map_kernel<formulas::acosh_Form1<double>>("acosh_int32", DType::int32, {DType::float64}),
-    cpu::map_kernel<formulas::acosh_Form1<double>>("acosh_int64", DType::int64, {DType::float64}),
-    cpu::map_kernel<formulas::acosh_Form1<float>>("acosh_uint8", DType::uint8, {DType::float16}),
-    cpu::map_kernel<formulas::acosh_Form1<float>>("acosh_uint16", DType::uint16, {DType::float32}),
-    cpu::map_kernel<formulas::acosh_Form1<double>>("acosh_uint32", DType::uint32, {DType::float64}),
-    cpu::map_kernel<formulas::acosh_Form1<double>>("acosh_uint64", DType::uint64, {DType::float64}),
-    cpu::map_kernel<formulas::acosh_Form1<float>>(
-        "acosh_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::acosh_Form1<float>>(
-        "acosh_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::acosh_Form1<float>>(
-        "acosh_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::acosh_Form1<double>>(
-        "acosh_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::acosh_Form2>("acosh_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::acosh_Form2>(
-        "acosh_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::acosh_Form1<float>, DType::float16>("acosh_bool", DType::bool_),
+    cpu::map_kernel<formulas::acosh_Form1<float>, DType::float16>("acosh_int8", DType::int8),
+    cpu::map_kernel<formulas::acosh_Form1<float>, DType::float32>("acosh_int16", DType::int16),
+    cpu::map_kernel<formulas::acosh_Form1<double>, DType::float64>("acosh_int32", DType::int32),
+    cpu::map_kernel<formulas::acosh_Form1<double>, DType::float64>("acosh_int64", DType::int64),
+    cpu::map_kernel<formulas::acosh_Form1<float>, DType::float16>("acosh_uint8", DType::uint8),
+    cpu::map_kernel<formulas::acosh_Form1<float>, DType::float32>("acosh_uint16", DType::uint16),
+    cpu::map_kernel<formulas::acosh_Form1<double>, DType::float64>("acosh_uint32", DType::uint32),
+    cpu::map_kernel<formulas::acosh_Form1<double>, DType::float64>("acosh_uint64", DType::uint64),
+    cpu::map_kernel<formulas::acosh_Form1<float>, DType::float16>("acosh_float16", DType::float16),
+    cpu::map_kernel<formulas::acosh_Form1<float>, DType::bfloat16>(
+        "acosh_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::acosh_Form1<float>, DType::float32>("acosh_float32", DType::float32),
+    cpu::map_kernel<formulas::acosh_Form1<double>, DType::float64>("acosh_float64", DType::float64),
+    cpu::map_kernel<formulas::acosh_Form2, DType::complex64>("acosh_complex64", DType::complex64),
+    cpu::map_kernel<formulas::acosh_Form2, DType::complex128>(
+        "acosh_complex128", DType::complex128),
 };
 
 extern constinit const Kernel atanh[] = {
-    cpu::map_kernel<formulas::atanh_Form1<float>>("atanh_bool", DType::bool_, {DType::float16}),
-    cpu::map_kernel<formulas::atanh_Form1<float>>("atanh_int8", DType::int8, {DType::float16}),
-    cpu::map_kernel<formulas::atanh_Form1<float>>("atanh_int16", DType::int16, {DType::float32}),
-    cpu::map_kernel<formulas::atanh_Form1<double>>("atanh_int32", DType::int32, {DType::float64}),
-    cpu::map_kernel<formulas::atanh_Form1<double>>("atanh_int64", DType::int64, {DType::float64}),
-    cpu::map_kernel<formulas::atanh_Form1<float>>("atanh_uint8", DType::uint8, {DType::float16}),
-    cpu::map_kernel<formulas::atanh_Form1<float>>("atanh_uint16", DType::uint16, {DType::float32}),
-    cpu::map_kernel<formulas::atanh_Form1<double>>("atanh_uint32", DType::uint32, {DType::float64}),
-    cpu::map_kernel<formulas::atanh_Form1<double>>("atanh_uint64", DType::uint64, {DType::float64}),
-    cpu::map_kernel<formulas::atanh_Form1<float>>(
-        "atanh_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::atanh_Form1<float>>(
-        "atanh_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::atanh_Form1<float>>(
-        "atanh_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::atanh_Form1<double>>(
-        "atanh_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::atanh_Form2>("atanh_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::atanh_Form2>(
-        "atanh_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::atanh_Form1<float>, DType::float16>("atanh_bool", DType::bool_),
+    cpu::map_kernel<formulas::atanh_Form1<float>, DType::float16>("atanh_int8", DType::int8),
+    cpu::map_kernel<formulas::atanh_Form1<float>, DType::float32>("atanh_int16", DType::int16),
+    cpu::map_kernel<formulas::atanh_Form1<double>, DType::float64>("atanh_int32", DType::int32),
+    cpu::map_kernel<formulas::atanh_Form1<double>, DType::float64>("atanh_int64", DType::int64),
+    cpu::map_kernel<formulas::atanh_Form1<float>, DType::float16>("atanh_uint8", DType::uint8),
+    cpu::map_kernel<formulas::atanh_Form1<float>, DType::float32>("atanh_uint16", DType::uint16),
+    cpu::map_kernel<formulas::atanh_Form1<double>, DType::float64>("atanh_uint32", DType::uint32),
+    cpu::map_kernel<formulas::atanh_Form1<double>, DType::float64>("atanh_uint64", DType::uint64),
+    cpu::map_kernel<formulas::atanh_Form1<float>, DType::float16>("atanh_float16", DType::float16),
+    cpu::map_kernel<formulas::atanh_Form1<float>, DType::bfloat16>(
+        "atanh_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::atanh_Form1<float>, DType::float32>("atanh_float32", DType::float32),
+    cpu::map_kernel<formulas::atanh_Form1<double>, DType::float64>("atanh_float64", DType::float64),
+    cpu::map_kernel<formulas::atanh_Form2, DType::complex64>("atanh_complex64", DType::complex64),
+    cpu::map_kernel<formulas::atanh_Form2, DType::complex128>(
+        "atanh_complex128", DType::complex128),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -3,40 +3,40 @@
 #include "cpu/loops.h"
 #include "formulas/inverse_hyperbolic_gradients.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel asinh_Gradient_[] = {
-    cpu::map_kernel<formulas::asinh_Gradient_<float>>(
-        "asinh_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::asinh_Gradient_<float>>(
-        "asinh_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::asinh_Gradient_<float>>(
-        "asinh_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::asinh_Gradient_<double>>(
-        "asinh_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::asinh_Gradient_<float>, DType::float16>(
+        "asinh_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::asinh_Gradient_<float>, DType::bfloat16>(
+        "asinh_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::asinh_Gradient_<float>, DType::float32>(
+        "asinh_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::asinh_Gradient_<double>, DType::float64>(
+        "asinh_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel acosh_Gradient_[] = {
-    cpu::map_kernel<formulas::acosh_Gradient_<float>>(
-        "acosh_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::acosh_Gradient_<float>>(
-        "acosh_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::acosh_Gradient_<float>>(
-        "acosh_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::acosh_Gradient_<double>>(
-        "acosh_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::acosh_Gradient_<float>, DType::float16>(
+        "acosh_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::acosh_Gradient_<float>, DType::bfloat16>(
+        "acosh_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::acosh_Gradient_<float>, DType::float32>(
+        "acosh_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::acosh_Gradient_<double>, DType::float64>(
+        "acosh_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel atanh_Gradient_[] = {
-    cpu::map_kernel<formulas::atanh_Gradient_<float>>(
-        "atanh_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::atanh_Gradient_<float>>(
-        "atanh_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::atanh_Gradient_<float>>(
-        "atanh_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::atanh_Gradient_<double>>(
-        "atanh_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::atanh_Gradient_<float>, DType::float16>(
+        "atanh_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::atanh_Gradient_<float>, DType::bfloat16>(
+        "atanh_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::atanh_Gradient_<float>, DType::float32>(
+        "atanh_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::atanh_Gradient_<double>, DType::float64>(
+        "atanh_Gradient_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

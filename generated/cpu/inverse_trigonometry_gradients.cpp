@@ -3,51 +3,51 @@
 #include "cpu/loops.h"
 #include "formulas/inverse_trigonometry_gradients.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel asin_Gradient_[] = {
-    cpu::map_kernel<formulas::asin_Gradient_<float>>(
-        "asin_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::asin_Gradient_<float>>(
-        "asin_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::asin_Gradient_<float>>(
-        "asin_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::asin_Gradient_<double>>(
-        "asin_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::asin_Gradient_<float>, DType::float16>(
+        "asin_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::asin_Gradient_<float>, DType::bfloat16>(
+        "asin_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::asin_Gradient_<float>, DType::float32>(
+        "asin_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::asin_Gradient_<double>, DType::float64>(
+        "asin_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel acos_Gradient_[] = {
-    cpu::map_kernel<formulas::acos_Gradient_<float>>(
-        "acos_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::acos_Gradient_<float>>(
-        "acos_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::acos_Gradient_<float>>(
-        "acos_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::acos_Gradient_<double>>(
-        "acos_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::acos_Gradient_<float>, DType::float16>(
+        "acos_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::acos_Gradient_<float>, DType::bfloat16>(
+        "acos_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::acos_Gradient_<float>, DType::float32>(
+        "acos_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::acos_Gradient_<double>, DType::float64>(
+        "acos_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel atan_Gradient_[] = {
-    cpu::map_kernel<formulas::atan_Gradient_<float>>(
-        "atan_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::atan_Gradient_<float>>(
-        "atan_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::atan_Gradient_<float>>(
-        "atan_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::atan_Gradient_<double>>(
-        "atan_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::atan_Gradient_<float>, DType::float16>(
+        "atan_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::atan_Gradient_<float>, DType::bfloat16>(
+        "atan_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::atan_Gradient_<float>, DType::float32>(
+        "atan_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::atan_Gradient_<double>, DType::float64>(
+        "atan_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel atan2_Gradient_[] = {
-    cpu::map_kernel<formulas::atan2_Gradient_<float>>(
-        "atan2_Gradient_float16", DType::float16, {DType::float16, DType::float16}),
-    cpu::map_kernel<formulas::atan2_Gradient_<float>>(
-        "atan2_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16, DType::bfloat16}),
-    cpu::map_kernel<formulas::atan2_Gradient_<float>>(
-        "atan2_Gradient_float32", DType::float32, {DType::float32, DType::float32}),
-    cpu::map_kernel<formulas::atan2_Gradient_<double>>(
-        "atan2_Gradient_float64", DType::float64, {DType::float64, DType::float64}),
+    cpu::map_kernel<formulas::atan2_Gradient_<float>, DType::float16, DType::float16>(
+        "atan2_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::atan2_Gradient_<float>, DType::bfloat16, DType::bfloat16>(
+        "atan2_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::atan2_Gradient_<float>, DType::float32, DType::float32>(
+        "atan2_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::atan2_Gradient_<double>, DType::float64, DType::float64>(
+        "atan2_Gradient_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -21,7 +21,7 @@ struct softmax {
   struct Step2 {
     using Signature = T(T, T);
     static constexpr bool kHasLongChain = true;
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE T map(T x, T maximum) const { return math::exp(math::subtract(x, maximum)); }
   };
@@ -35,12 +35,12 @@ struct softmax {
 
   struct Step4 {
     using Signature = T(T, T);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE T map(T weight, T quotient) const { return math::multiply(weight, quotient); }
   };
 
-  enum : uint8_t { x, row_max, maximum, weight, row_sum, quotient, result };
+  enum { x, row_max, maximum, weight, row_sum, quotient, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>, cpu::per_row<T>,
       cpu::per_row<T>, cpu::per_element<T>};
@@ -48,22 +48,22 @@ struct softmax {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::max, x, row_max),
+      cpu::fold<Reduction::max, x, row_max>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_max}, {maximum}),
+      cpu::map<Step1>(cpu::in<row_max>, cpu::out<maximum>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, maximum}, {weight}),
-      cpu::fold(Reduction::sum, weight, row_sum),
+      cpu::map<Step2>(cpu::in<x, maximum>, cpu::out<weight>),
+      cpu::fold<Reduction::sum, weight, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum}, {quotient}),
+      cpu::map<Step3>(cpu::in<row_sum>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>({x, maximum}, {weight})),
-      cpu::map<Step4>({weight, quotient}, {result}),
-      cpu::store(result, 0),
+      cpu::again(cpu::map<Step2>(cpu::in<x, maximum>, cpu::out<weight>)),
+      cpu::map<Step4>(cpu::in<weight, quotient>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -82,7 +82,7 @@ struct log_softmax {
   struct Step2 {
     using Signature = T(T, T);
     static constexpr bool kHasLongChain = true;
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE T map(T x, T maximum) const {
       T shifted = math::subtract(x, maximum);
@@ -99,7 +99,7 @@ struct log_softmax {
 
   struct Step4 {
     using Signature = T(T, T, T);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 2});
+    static constexpr int kUniformInputs[] = {1, 2};
 
     OPWEAVE_INLINE T map(T x, T maximum, T log) const {
       T shifted = math::subtract(x, maximum);
@@ -107,7 +107,7 @@ struct log_softmax {
     }
   };
 
-  enum : uint8_t { x, row_max, maximum, exp, row_sum, log, result };
+  enum { x, row_max, maximum, exp, row_sum, log, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>, cpu::per_row<T>,
       cpu::per_row<T>, cpu::per_element<T>};
@@ -115,21 +115,21 @@ struct log_softmax {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::max, x, row_max),
+      cpu::fold<Reduction::max, x, row_max>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_max}, {maximum}),
+      cpu::map<Step1>(cpu::in<row_max>, cpu::out<maximum>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, maximum}, {exp}),
-      cpu::fold(Reduction::sum, exp, row_sum),
+      cpu::map<Step2>(cpu::in<x, maximum>, cpu::out<exp>),
+      cpu::fold<Reduction::sum, exp, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum}, {log}),
+      cpu::map<Step3>(cpu::in<row_sum>, cpu::out<log>),
 
       cpu::over_elements(),
-      cpu::map<Step4>({x, maximum, log}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step4>(cpu::in<x, maximum, log>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -152,7 +152,7 @@ struct logsumexp {
   struct Step2 {
     using Signature = T(T, T);
     static constexpr bool kHasLongChain = true;
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE T map(T x, T shift) const { return math::exp(math::subtract(x, shift)); }
   };
@@ -164,7 +164,7 @@ struct logsumexp {
     OPWEAVE_INLINE T map(T shift, T row_sum) const { return math::add(shift, math::log(row_sum)); }
   };
 
-  enum : uint8_t { x, row_max, shift, exp, row_sum, result };
+  enum { x, row_max, shift, exp, row_sum, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>, cpu::per_row<T>,
       cpu::per_row<T>};
@@ -172,18 +172,18 @@ struct logsumexp {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::max, x, row_max),
+      cpu::fold<Reduction::max, x, row_max>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_max}, {shift}),
+      cpu::map<Step1>(cpu::in<row_max>, cpu::out<shift>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, shift}, {exp}),
-      cpu::fold(Reduction::sum, exp, row_sum),
+      cpu::map<Step2>(cpu::in<x, shift>, cpu::out<exp>),
+      cpu::fold<Reduction::sum, exp, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({shift, row_sum}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step3>(cpu::in<shift, row_sum>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -213,7 +213,7 @@ struct rms_norm_Form1 {
 
   struct Step3 {
     using Signature = float(float, float, float);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -223,7 +223,7 @@ struct rms_norm_Form1 {
     }
   };
 
-  enum : uint8_t { x, weight, product, row_sum, quotient, result };
+  enum { x, weight, product, row_sum, quotient, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>};
@@ -231,15 +231,15 @@ struct rms_norm_Form1 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({x}, {product}),
-      cpu::fold(Reduction::sum, product, row_sum),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>({row_sum}, {quotient}),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::map<Step3>({x, quotient, weight}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step3>(cpu::in<x, quotient, weight>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -268,7 +268,7 @@ struct rms_norm_Form2 {
 
   struct Step3 {
     using Signature = double(double, double, double);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -278,7 +278,7 @@ struct rms_norm_Form2 {
     }
   };
 
-  enum : uint8_t { x, weight, product, row_sum, quotient, result };
+  enum { x, weight, product, row_sum, quotient, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>};
@@ -286,15 +286,15 @@ struct rms_norm_Form2 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({x}, {product}),
-      cpu::fold(Reduction::sum, product, row_sum),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>({row_sum}, {quotient}),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::map<Step3>({x, quotient, weight}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step3>(cpu::in<x, quotient, weight>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -319,7 +319,7 @@ struct layer_norm_Form1 {
 
   struct Step2 {
     using Signature = float(float, float);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE float map(float x, float quotient) const {
       float centred = math::subtract(x, quotient);
@@ -344,7 +344,7 @@ struct layer_norm_Form1 {
 
   struct Step4 {
     using Signature = float(float, float, float, float, float);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 2});
+    static constexpr int kUniformInputs[] = {1, 2};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -359,7 +359,7 @@ struct layer_norm_Form1 {
     }
   };
 
-  enum : uint8_t { x, weight, bias, row_sum, quotient, product, row_sum2, quotient2, result };
+  enum { x, weight, bias, row_sum, quotient, product, row_sum2, quotient2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>,
@@ -368,21 +368,21 @@ struct layer_norm_Form1 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {quotient}),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, quotient}, {product}),
-      cpu::fold(Reduction::sum, product, row_sum2),
+      cpu::map<Step2>(cpu::in<x, quotient>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum2}, {quotient2}),
+      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<quotient2>),
 
       cpu::over_elements(),
-      cpu::map<Step4>({x, quotient, quotient2, weight, bias}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step4>(cpu::in<x, quotient, quotient2, weight, bias>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -407,7 +407,7 @@ struct layer_norm_Form2 {
 
   struct Step2 {
     using Signature = double(double, double);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE double map(double x, double quotient) const {
       double centred = math::subtract(x, quotient);
@@ -431,7 +431,7 @@ struct layer_norm_Form2 {
 
   struct Step4 {
     using Signature = double(double, double, double, double, double);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 2});
+    static constexpr int kUniformInputs[] = {1, 2};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -446,7 +446,7 @@ struct layer_norm_Form2 {
     }
   };
 
-  enum : uint8_t { x, weight, bias, row_sum, quotient, product, row_sum2, quotient2, result };
+  enum { x, weight, bias, row_sum, quotient, product, row_sum2, quotient2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
@@ -455,77 +455,76 @@ struct layer_norm_Form2 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {quotient}),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, quotient}, {product}),
-      cpu::fold(Reduction::sum, product, row_sum2),
+      cpu::map<Step2>(cpu::in<x, quotient>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum2}, {quotient2}),
+      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<quotient2>),
 
       cpu::over_elements(),
-      cpu::map<Step4>({x, quotient, quotient2, weight, bias}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step4>(cpu::in<x, quotient, quotient2, weight, bias>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
 }  // namespace
 }  // namespace opweave::programs
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel softmax[] = {
-    cpu::row_kernel<programs::softmax<float>>("softmax_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::softmax<float>>(
-        "softmax_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::softmax<float>>("softmax_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::softmax<double>>("softmax_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::softmax<float>, DType::float16>("softmax_float16", DType::float16),
+    cpu::row_kernel<programs::softmax<float>, DType::bfloat16>("softmax_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::softmax<float>, DType::float32>("softmax_float32", DType::float32),
+    cpu::row_kernel<programs::softmax<double>, DType::float64>("softmax_float64", DType::float64),
 };
 
 extern constinit const Kernel log_softmax[] = {
-    cpu::row_kernel<programs::log_softmax<float>>(
-        "log_softmax_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::log_softmax<float>>(
-        "log_softmax_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::log_softmax<float>>(
-        "log_softmax_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::log_softmax<double>>(
-        "log_softmax_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::log_softmax<float>, DType::float16>(
+        "log_softmax_float16", DType::float16),
+    cpu::row_kernel<programs::log_softmax<float>, DType::bfloat16>(
+        "log_softmax_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::log_softmax<float>, DType::float32>(
+        "log_softmax_float32", DType::float32),
+    cpu::row_kernel<programs::log_softmax<double>, DType::float64>(
+        "log_softmax_float64", DType::float64),
 };
 
 extern constinit const Kernel logsumexp[] = {
-    cpu::row_kernel<programs::logsumexp<float>>(
-        "logsumexp_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::logsumexp<float>>(
-        "logsumexp_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::logsumexp<float>>(
-        "logsumexp_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::logsumexp<double>>(
-        "logsumexp_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::logsumexp<float>, DType::float16>(
+        "logsumexp_float16", DType::float16),
+    cpu::row_kernel<programs::logsumexp<float>, DType::bfloat16>(
+        "logsumexp_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::logsumexp<float>, DType::float32>(
+        "logsumexp_float32", DType::float32),
+    cpu::row_kernel<programs::logsumexp<double>, DType::float64>(
+        "logsumexp_float64", DType::float64),
 };
 
 extern constinit const Kernel rms_norm[] = {
-    cpu::row_kernel<programs::rms_norm_Form1>("rms_norm_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::rms_norm_Form1>(
-        "rms_norm_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::rms_norm_Form1>("rms_norm_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::rms_norm_Form2>("rms_norm_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::rms_norm_Form1, DType::float16>("rms_norm_float16", DType::float16),
+    cpu::row_kernel<programs::rms_norm_Form1, DType::bfloat16>(
+        "rms_norm_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::rms_norm_Form1, DType::float32>("rms_norm_float32", DType::float32),
+    cpu::row_kernel<programs::rms_norm_Form2, DType::float64>("rms_norm_float64", DType::float64),
 };
 
 extern constinit const Kernel layer_norm[] = {
-    cpu::row_kernel<programs::layer_norm_Form1>(
-        "layer_norm_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::layer_norm_Form1>(
-        "layer_norm_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::layer_norm_Form1>(
-        "layer_norm_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::layer_norm_Form2>(
-        "layer_norm_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::layer_norm_Form1, DType::float16>(
+        "layer_norm_float16", DType::float16),
+    cpu::row_kernel<programs::layer_norm_Form1, DType::bfloat16>(
+        "layer_norm_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::layer_norm_Form1, DType::float32>(
+        "layer_norm_float32", DType::float32),
+    cpu::row_kernel<programs::layer_norm_Form2, DType::float64>(
+        "layer_norm_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

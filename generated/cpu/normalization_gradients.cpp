@@ -23,7 +23,7 @@ struct softmax_Gradient_ {
   struct Step2 {
     using Signature = Tuple<T, T, bool>(T, T, T, T);
     static constexpr bool kHasLongChain = true;
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 3});
+    static constexpr int kUniformInputs[] = {1, 3};
 
     OPWEAVE_INLINE Tuple<T, T, bool> map(T x, T maximum, T grad, T row_max) const {
       T weight = math::exp(math::subtract(x, maximum));
@@ -45,7 +45,7 @@ struct softmax_Gradient_ {
 
   struct Step4 {
     using Signature = T(T, T, T, T);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 2});
+    static constexpr int kUniformInputs[] = {1, 2};
 
     OPWEAVE_INLINE T map(T grad, T quotient, T product2, T weight) const {
       T grad_weight = math::add(math::multiply(grad, quotient), product2);
@@ -67,7 +67,7 @@ struct softmax_Gradient_ {
 
   struct Step6 {
     using Signature = T(T, T, T, T, bool, T);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 2, 5});
+    static constexpr int kUniformInputs[] = {1, 2, 5};
 
     OPWEAVE_INLINE T map(T grad, T quotient, T product2, T weight, bool is_chosen, T chosen) const {
       T grad_weight = math::add(math::multiply(grad, quotient), product2);
@@ -76,7 +76,7 @@ struct softmax_Gradient_ {
     }
   };
 
-  enum : uint8_t {
+  enum {
       x, grad, row_max, maximum, test, test2, weight, product, is_chosen, row_sum, row_sum2,
       row_sum3, quotient, product2, converted, product3, row_sum4, chosen, result };
   static constexpr Variable kVariables[] = {
@@ -89,32 +89,38 @@ struct softmax_Gradient_ {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::max, x, row_max),
+      cpu::fold<Reduction::max, x, row_max>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_max}, {maximum, test, test2}),
+      cpu::map<Step1>(cpu::in<row_max>, cpu::out<maximum, test, test2>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, maximum, grad, row_max}, {weight, product, is_chosen}),
-      cpu::fold(Reduction::sum, weight, row_sum),
-      cpu::fold(Reduction::sum, product, row_sum2),
-      cpu::fold(Reduction::sum, is_chosen, row_sum3),
+      cpu::map<Step2>(cpu::in<x, maximum, grad, row_max>, cpu::out<weight, product, is_chosen>),
+      cpu::fold<Reduction::sum, weight, row_sum>(),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
+      cpu::fold<Reduction::sum, is_chosen, row_sum3>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum, row_sum2, row_sum3}, {quotient, product2, converted}),
+      cpu::map<Step3>(
+          cpu::in<row_sum, row_sum2, row_sum3>, cpu::out<quotient, product2, converted>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>({x, maximum, grad, row_max}, {weight, product, is_chosen})),
-      cpu::map<Step4>({grad, quotient, product2, weight}, {product3}),
-      cpu::fold(Reduction::sum, product3, row_sum4),
+      cpu::again(
+          cpu::map<Step2>(
+              cpu::in<x, maximum, grad, row_max>, cpu::out<weight, product, is_chosen>)),
+      cpu::map<Step4>(cpu::in<grad, quotient, product2, weight>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step5>({test, test2, row_sum4, converted}, {chosen}),
+      cpu::map<Step5>(cpu::in<test, test2, row_sum4, converted>, cpu::out<chosen>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>({x, maximum, grad, row_max}, {weight, product, is_chosen})),
-      cpu::map<Step6>({grad, quotient, product2, weight, is_chosen, chosen}, {result}),
-      cpu::store(result, 0),
+      cpu::again(
+          cpu::map<Step2>(
+              cpu::in<x, maximum, grad, row_max>, cpu::out<weight, product, is_chosen>)),
+      cpu::map<Step6>(
+          cpu::in<grad, quotient, product2, weight, is_chosen, chosen>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -135,7 +141,7 @@ struct log_softmax_Gradient_ {
   struct Step2 {
     using Signature = Tuple<T, bool>(T, T, T);
     static constexpr bool kHasLongChain = true;
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 2});
+    static constexpr int kUniformInputs[] = {1, 2};
 
     OPWEAVE_INLINE Tuple<T, bool> map(T x, T maximum, T row_max) const {
       T shifted = math::subtract(x, maximum);
@@ -155,7 +161,7 @@ struct log_softmax_Gradient_ {
 
   struct Step4 {
     using Signature = T(T, T, T);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE T map(T grad, T quotient, T exp) const {
       return math::add(grad, math::multiply(quotient, exp));
@@ -176,7 +182,7 @@ struct log_softmax_Gradient_ {
 
   struct Step6 {
     using Signature = T(T, T, T, bool, T);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 4});
+    static constexpr int kUniformInputs[] = {1, 4};
 
     OPWEAVE_INLINE T map(T grad, T quotient, T exp, bool is_chosen, T chosen) const {
       T grad_shifted = math::add(grad, math::multiply(quotient, exp));
@@ -184,7 +190,7 @@ struct log_softmax_Gradient_ {
     }
   };
 
-  enum : uint8_t {
+  enum {
       x, grad, row_sum, row_max, negated, maximum, test, test2, exp, is_chosen, row_sum2, row_sum3,
       quotient, converted, grad_shifted, row_sum4, chosen, result };
   static constexpr Variable kVariables[] = {
@@ -196,32 +202,32 @@ struct log_softmax_Gradient_ {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, grad, row_sum),
-      cpu::fold(Reduction::max, x, row_max),
+      cpu::fold<Reduction::sum, grad, row_sum>(),
+      cpu::fold<Reduction::max, x, row_max>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum, row_max}, {negated, maximum, test, test2}),
+      cpu::map<Step1>(cpu::in<row_sum, row_max>, cpu::out<negated, maximum, test, test2>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, maximum, row_max}, {exp, is_chosen}),
-      cpu::fold(Reduction::sum, exp, row_sum2),
-      cpu::fold(Reduction::sum, is_chosen, row_sum3),
+      cpu::map<Step2>(cpu::in<x, maximum, row_max>, cpu::out<exp, is_chosen>),
+      cpu::fold<Reduction::sum, exp, row_sum2>(),
+      cpu::fold<Reduction::sum, is_chosen, row_sum3>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({negated, row_sum2, row_sum3}, {quotient, converted}),
+      cpu::map<Step3>(cpu::in<negated, row_sum2, row_sum3>, cpu::out<quotient, converted>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>({x, maximum, row_max}, {exp, is_chosen})),
-      cpu::map<Step4>({grad, quotient, exp}, {grad_shifted}),
-      cpu::fold(Reduction::sum, grad_shifted, row_sum4),
+      cpu::again(cpu::map<Step2>(cpu::in<x, maximum, row_max>, cpu::out<exp, is_chosen>)),
+      cpu::map<Step4>(cpu::in<grad, quotient, exp>, cpu::out<grad_shifted>),
+      cpu::fold<Reduction::sum, grad_shifted, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step5>({test, test2, row_sum4, converted}, {chosen}),
+      cpu::map<Step5>(cpu::in<test, test2, row_sum4, converted>, cpu::out<chosen>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>({x, maximum, row_max}, {exp, is_chosen})),
-      cpu::map<Step6>({grad, quotient, exp, is_chosen, chosen}, {result}),
-      cpu::store(result, 0),
+      cpu::again(cpu::map<Step2>(cpu::in<x, maximum, row_max>, cpu::out<exp, is_chosen>)),
+      cpu::map<Step6>(cpu::in<grad, quotient, exp, is_chosen, chosen>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -239,7 +245,7 @@ struct logsumexp_Gradient_ {
   struct Step2 {
     using Signature = T(T, T);
     static constexpr bool kHasLongChain = true;
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE T map(T x, T largest) const { return math::exp(math::subtract(x, largest)); }
   };
@@ -253,12 +259,12 @@ struct logsumexp_Gradient_ {
 
   struct Step4 {
     using Signature = T(T, T);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE T map(T e, T quotient) const { return math::multiply(e, quotient); }
   };
 
-  enum : uint8_t { x, grad, row_max, largest, e, row_sum, quotient, result };
+  enum { x, grad, row_max, largest, e, row_sum, quotient, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>,
       cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>};
@@ -266,22 +272,22 @@ struct logsumexp_Gradient_ {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::max, x, row_max),
+      cpu::fold<Reduction::max, x, row_max>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_max}, {largest}),
+      cpu::map<Step1>(cpu::in<row_max>, cpu::out<largest>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, largest}, {e}),
-      cpu::fold(Reduction::sum, e, row_sum),
+      cpu::map<Step2>(cpu::in<x, largest>, cpu::out<e>),
+      cpu::fold<Reduction::sum, e, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({grad, row_sum}, {quotient}),
+      cpu::map<Step3>(cpu::in<grad, row_sum>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>({x, largest}, {e})),
-      cpu::map<Step4>({e, quotient}, {result}),
-      cpu::store(result, 0),
+      cpu::again(cpu::map<Step2>(cpu::in<x, largest>, cpu::out<e>)),
+      cpu::map<Step4>(cpu::in<e, quotient>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -321,7 +327,7 @@ struct rms_norm_Gradient_Form1 {
 
   struct Step3 {
     using Signature = Tuple<float, float>(float, float, float, float, float);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({2, 3});
+    static constexpr int kUniformInputs[] = {2, 3};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -336,7 +342,7 @@ struct rms_norm_Gradient_Form1 {
     }
   };
 
-  enum : uint8_t {
+  enum {
       x, weight, grad, product, product2, row_sum, row_sum2, quotient, quotient2, result, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
@@ -346,17 +352,17 @@ struct rms_norm_Gradient_Form1 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({x, grad, weight}, {product, product2}),
-      cpu::fold(Reduction::sum, product, row_sum),
-      cpu::fold(Reduction::sum, product2, row_sum2),
+      cpu::map<Step1>(cpu::in<x, grad, weight>, cpu::out<product, product2>),
+      cpu::fold<Reduction::sum, product, row_sum>(),
+      cpu::fold<Reduction::sum, product2, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>({row_sum, row_sum2}, {quotient, quotient2}),
+      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, quotient2>),
 
       cpu::over_elements(),
-      cpu::map<Step3>({grad, weight, quotient, quotient2, x}, {result, result2}),
-      cpu::store(result, 0),
-      cpu::store(result2, 1),
+      cpu::map<Step3>(cpu::in<grad, weight, quotient, quotient2, x>, cpu::out<result, result2>),
+      cpu::store<result, 0>(),
+      cpu::store<result2, 1>(),
   };
 };
 
@@ -395,7 +401,7 @@ struct rms_norm_Gradient_Form2 {
 
   struct Step3 {
     using Signature = Tuple<double, double>(double, double, double, double, double);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({2, 3});
+    static constexpr int kUniformInputs[] = {2, 3};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -410,7 +416,7 @@ struct rms_norm_Gradient_Form2 {
     }
   };
 
-  enum : uint8_t {
+  enum {
       x, weight, grad, product, product2, row_sum, row_sum2, quotient, quotient2, result, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
@@ -421,17 +427,17 @@ struct rms_norm_Gradient_Form2 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({x, grad, weight}, {product, product2}),
-      cpu::fold(Reduction::sum, product, row_sum),
-      cpu::fold(Reduction::sum, product2, row_sum2),
+      cpu::map<Step1>(cpu::in<x, grad, weight>, cpu::out<product, product2>),
+      cpu::fold<Reduction::sum, product, row_sum>(),
+      cpu::fold<Reduction::sum, product2, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>({row_sum, row_sum2}, {quotient, quotient2}),
+      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, quotient2>),
 
       cpu::over_elements(),
-      cpu::map<Step3>({grad, weight, quotient, quotient2, x}, {result, result2}),
-      cpu::store(result, 0),
-      cpu::store(result2, 1),
+      cpu::map<Step3>(cpu::in<grad, weight, quotient, quotient2, x>, cpu::out<result, result2>),
+      cpu::store<result, 0>(),
+      cpu::store<result2, 1>(),
   };
 };
 
@@ -453,7 +459,7 @@ struct layer_norm_Gradient_Form1 {
 
   struct Step2 {
     using Signature = Tuple<float, float>(float, float, float, float);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -488,7 +494,7 @@ struct layer_norm_Gradient_Form1 {
 
   struct Step4 {
     using Signature = float(float, float, float, float, float, float);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({2, 3, 5});
+    static constexpr int kUniformInputs[] = {2, 3, 5};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -517,7 +523,7 @@ struct layer_norm_Gradient_Form1 {
 
   struct Step6 {
     using Signature = Tuple<float, float, float>(float, float, float, float, float, float);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 4, 5});
+    static constexpr int kUniformInputs[] = {1, 4, 5};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -535,7 +541,7 @@ struct layer_norm_Gradient_Form1 {
     }
   };
 
-  enum : uint8_t {
+  enum {
       x, weight, bias, grad, row_sum, quotient, product, product2, row_sum2, row_sum3, quotient2,
       quotient3, grad_centred, row_sum4, quotient4, result, result2, result3 };
   static constexpr Variable kVariables[] = {
@@ -548,34 +554,37 @@ struct layer_norm_Gradient_Form1 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {quotient}),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, quotient, grad, weight}, {product, product2}),
-      cpu::fold(Reduction::sum, product, row_sum2),
-      cpu::fold(Reduction::sum, product2, row_sum3),
+      cpu::map<Step2>(cpu::in<x, quotient, grad, weight>, cpu::out<product, product2>),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
+      cpu::fold<Reduction::sum, product2, row_sum3>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum2, row_sum3}, {quotient2, quotient3}),
+      cpu::map<Step3>(cpu::in<row_sum2, row_sum3>, cpu::out<quotient2, quotient3>),
 
       cpu::over_elements(),
-      cpu::map<Step4>({grad, weight, quotient2, quotient3, x, quotient}, {grad_centred}),
-      cpu::fold(Reduction::sum, grad_centred, row_sum4),
+      cpu::map<Step4>(
+          cpu::in<grad, weight, quotient2, quotient3, x, quotient>, cpu::out<grad_centred>),
+      cpu::fold<Reduction::sum, grad_centred, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step5>({row_sum4}, {quotient4}),
+      cpu::map<Step5>(cpu::in<row_sum4>, cpu::out<quotient4>),
 
       cpu::over_elements(),
       cpu::again(
-          cpu::map<Step4>({grad, weight, quotient2, quotient3, x, quotient}, {grad_centred})),
+          cpu::map<Step4>(
+              cpu::in<grad, weight, quotient2, quotient3, x, quotient>, cpu::out<grad_centred>)),
       cpu::map<Step6>(
-          {grad_centred, quotient4, grad, x, quotient, quotient2}, {result, result2, result3}),
-      cpu::store(result, 0),
-      cpu::store(result2, 1),
-      cpu::store(result3, 2),
+          cpu::in<grad_centred, quotient4, grad, x, quotient, quotient2>, cpu::out<result, result2,
+          result3>),
+      cpu::store<result, 0>(),
+      cpu::store<result2, 1>(),
+      cpu::store<result3, 2>(),
   };
 };
 
@@ -597,7 +606,7 @@ struct layer_norm_Gradient_Form2 {
 
   struct Step2 {
     using Signature = Tuple<double, double>(double, double, double, double);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -631,7 +640,7 @@ struct layer_norm_Gradient_Form2 {
 
   struct Step4 {
     using Signature = double(double, double, double, double, double, double);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({2, 3, 5});
+    static constexpr int kUniformInputs[] = {2, 3, 5};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
@@ -661,7 +670,7 @@ struct layer_norm_Gradient_Form2 {
 
   struct Step6 {
     using Signature = Tuple<double, double, double>(double, double, double, double, double, double);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 4, 5});
+    static constexpr int kUniformInputs[] = {1, 4, 5};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -679,7 +688,7 @@ struct layer_norm_Gradient_Form2 {
     }
   };
 
-  enum : uint8_t {
+  enum {
       x, weight, bias, grad, row_sum, quotient, product, product2, row_sum2, row_sum3, quotient2,
       quotient3, grad_centred, row_sum4, quotient4, result, result2, result3 };
   static constexpr Variable kVariables[] = {
@@ -693,100 +702,103 @@ struct layer_norm_Gradient_Form2 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {quotient}),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, quotient, grad, weight}, {product, product2}),
-      cpu::fold(Reduction::sum, product, row_sum2),
-      cpu::fold(Reduction::sum, product2, row_sum3),
+      cpu::map<Step2>(cpu::in<x, quotient, grad, weight>, cpu::out<product, product2>),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
+      cpu::fold<Reduction::sum, product2, row_sum3>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum2, row_sum3}, {quotient2, quotient3}),
+      cpu::map<Step3>(cpu::in<row_sum2, row_sum3>, cpu::out<quotient2, quotient3>),
 
       cpu::over_elements(),
-      cpu::map<Step4>({grad, weight, quotient2, quotient3, x, quotient}, {grad_centred}),
-      cpu::fold(Reduction::sum, grad_centred, row_sum4),
+      cpu::map<Step4>(
+          cpu::in<grad, weight, quotient2, quotient3, x, quotient>, cpu::out<grad_centred>),
+      cpu::fold<Reduction::sum, grad_centred, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step5>({row_sum4}, {quotient4}),
+      cpu::map<Step5>(cpu::in<row_sum4>, cpu::out<quotient4>),
 
       cpu::over_elements(),
       cpu::again(
-          cpu::map<Step4>({grad, weight, quotient2, quotient3, x, quotient}, {grad_centred})),
+          cpu::map<Step4>(
+              cpu::in<grad, weight, quotient2, quotient3, x, quotient>, cpu::out<grad_centred>)),
       cpu::map<Step6>(
-          {grad_centred, quotient4, grad, x, quotient, quotient2}, {result, result2, result3}),
-      cpu::store(result, 0),
-      cpu::store(result2, 1),
-      cpu::store(result3, 2),
+          cpu::in<grad_centred, quotient4, grad, x, quotient, quotient2>, cpu::out<result, result2,
+          result3>),
+      cpu::store<result, 0>(),
+      cpu::store<result2, 1>(),
+      cpu::store<result3, 2>(),
   };
 };
 
 }  // namespace
 }  // namespace opweave::programs
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel softmax_Gradient_[] = {
-    cpu::row_kernel<programs::softmax_Gradient_<float>>(
-        "softmax_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::softmax_Gradient_<float>>(
-        "softmax_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::softmax_Gradient_<float>>(
-        "softmax_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::softmax_Gradient_<double>>(
-        "softmax_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::softmax_Gradient_<float>, DType::float16>(
+        "softmax_Gradient_float16", DType::float16),
+    cpu::row_kernel<programs::softmax_Gradient_<float>, DType::bfloat16>(
+        "softmax_Gradient_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::softmax_Gradient_<float>, DType::float32>(
+        "softmax_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::softmax_Gradient_<double>, DType::float64>(
+        "softmax_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel log_softmax_Gradient_[] = {
-    cpu::row_kernel<programs::log_softmax_Gradient_<float>>(
-        "log_softmax_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::log_softmax_Gradient_<float>>(
-        "log_softmax_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::log_softmax_Gradient_<float>>(
-        "log_softmax_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::log_softmax_Gradient_<double>>(
-        "log_softmax_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::log_softmax_Gradient_<float>, DType::float16>(
+        "log_softmax_Gradient_float16", DType::float16),
+    cpu::row_kernel<programs::log_softmax_Gradient_<float>, DType::bfloat16>(
+        "log_softmax_Gradient_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::log_softmax_Gradient_<float>, DType::float32>(
+        "log_softmax_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::log_softmax_Gradient_<double>, DType::float64>(
+        "log_softmax_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel logsumexp_Gradient_[] = {
-    cpu::row_kernel<programs::logsumexp_Gradient_<float>>(
-        "logsumexp_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::logsumexp_Gradient_<float>>(
-        "logsumexp_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::logsumexp_Gradient_<float>>(
-        "logsumexp_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::logsumexp_Gradient_<double>>(
-        "logsumexp_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::logsumexp_Gradient_<float>, DType::float16>(
+        "logsumexp_Gradient_float16", DType::float16),
+    cpu::row_kernel<programs::logsumexp_Gradient_<float>, DType::bfloat16>(
+        "logsumexp_Gradient_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::logsumexp_Gradient_<float>, DType::float32>(
+        "logsumexp_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::logsumexp_Gradient_<double>, DType::float64>(
+        "logsumexp_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel rms_norm_Gradient_[] = {
-    cpu::row_kernel<programs::rms_norm_Gradient_Form1>(
-        "rms_norm_Gradient_float16", DType::float16, {DType::float16, DType::float16}),
-    cpu::row_kernel<programs::rms_norm_Gradient_Form1>(
-        "rms_norm_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16, DType::bfloat16}),
-    cpu::row_kernel<programs::rms_norm_Gradient_Form1>(
-        "rms_norm_Gradient_float32", DType::float32, {DType::float32, DType::float32}),
-    cpu::row_kernel<programs::rms_norm_Gradient_Form2>(
-        "rms_norm_Gradient_float64", DType::float64, {DType::float64, DType::float64}),
+    cpu::row_kernel<programs::rms_norm_Gradient_Form1, DType::float16, DType::float16>(
+        "rms_norm_Gradient_float16", DType::float16),
+    cpu::row_kernel<programs::rms_norm_Gradient_Form1, DType::bfloat16, DType::bfloat16>(
+        "rms_norm_Gradient_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::rms_norm_Gradient_Form1, DType::float32, DType::float32>(
+        "rms_norm_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::rms_norm_Gradient_Form2, DType::float64, DType::float64>(
+        "rms_norm_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel layer_norm_Gradient_[] = {
-    cpu::row_kernel<programs::layer_norm_Gradient_Form1>(
-        "layer_norm_Gradient_float16", DType::float16,
-        {DType::float16, DType::float16, DType::float16}),
-    cpu::row_kernel<programs::layer_norm_Gradient_Form1>(
-        "layer_norm_Gradient_bfloat16", DType::bfloat16,
-        {DType::bfloat16, DType::bfloat16, DType::bfloat16}),
-    cpu::row_kernel<programs::layer_norm_Gradient_Form1>(
-        "layer_norm_Gradient_float32", DType::float32,
-        {DType::float32, DType::float32, DType::float32}),
-    cpu::row_kernel<programs::layer_norm_Gradient_Form2>(
-        "layer_norm_Gradient_float64", DType::float64,
-        {DType::float64, DType::float64, DType::float64}),
+    cpu::row_kernel<programs::layer_norm_Gradient_Form1,
+        DType::float16, DType::float16, DType::float16>(
+        "layer_norm_Gradient_float16", DType::float16),
+    cpu::row_kernel<programs::layer_norm_Gradient_Form1,
+        DType::bfloat16, DType::bfloat16, DType::bfloat16>(
+        "layer_norm_Gradient_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::layer_norm_Gradient_Form1,
+        DType::float32, DType::float32, DType::float32>(
+        "layer_norm_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::layer_norm_Gradient_Form2,
+        DType::float64, DType::float64, DType::float64>(
+        "layer_norm_Gradient_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -3,51 +3,51 @@
 #include "cpu/loops.h"
 #include "formulas/powers_gradients.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel pow_Gradient_[] = {
-    cpu::map_kernel<formulas::pow_Gradient_<float>>(
-        "pow_Gradient_float16", DType::float16, {DType::float16, DType::float16}),
-    cpu::map_kernel<formulas::pow_Gradient_<float>>(
-        "pow_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16, DType::bfloat16}),
-    cpu::map_kernel<formulas::pow_Gradient_<float>>(
-        "pow_Gradient_float32", DType::float32, {DType::float32, DType::float32}),
-    cpu::map_kernel<formulas::pow_Gradient_<double>>(
-        "pow_Gradient_float64", DType::float64, {DType::float64, DType::float64}),
+    cpu::map_kernel<formulas::pow_Gradient_<float>, DType::float16, DType::float16>(
+        "pow_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::pow_Gradient_<float>, DType::bfloat16, DType::bfloat16>(
+        "pow_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::pow_Gradient_<float>, DType::float32, DType::float32>(
+        "pow_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::pow_Gradient_<double>, DType::float64, DType::float64>(
+        "pow_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel sqrt_Gradient_[] = {
-    cpu::map_kernel<formulas::sqrt_Gradient_<float>>(
-        "sqrt_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::sqrt_Gradient_<float>>(
-        "sqrt_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::sqrt_Gradient_<float>>(
-        "sqrt_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::sqrt_Gradient_<double>>(
-        "sqrt_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::sqrt_Gradient_<float>, DType::float16>(
+        "sqrt_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::sqrt_Gradient_<float>, DType::bfloat16>(
+        "sqrt_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::sqrt_Gradient_<float>, DType::float32>(
+        "sqrt_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::sqrt_Gradient_<double>, DType::float64>(
+        "sqrt_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel rsqrt_Gradient_[] = {
-    cpu::map_kernel<formulas::rsqrt_Gradient_<float>>(
-        "rsqrt_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::rsqrt_Gradient_<float>>(
-        "rsqrt_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::rsqrt_Gradient_<float>>(
-        "rsqrt_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::rsqrt_Gradient_<double>>(
-        "rsqrt_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::rsqrt_Gradient_<float>, DType::float16>(
+        "rsqrt_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::rsqrt_Gradient_<float>, DType::bfloat16>(
+        "rsqrt_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::rsqrt_Gradient_<float>, DType::float32>(
+        "rsqrt_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::rsqrt_Gradient_<double>, DType::float64>(
+        "rsqrt_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel hypot_Gradient_[] = {
-    cpu::map_kernel<formulas::hypot_Gradient_Form1>(
-        "hypot_Gradient_float16", DType::float16, {DType::float16, DType::float16}),
-    cpu::map_kernel<formulas::hypot_Gradient_Form1>(
-        "hypot_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16, DType::bfloat16}),
-    cpu::map_kernel<formulas::hypot_Gradient_Form1>(
-        "hypot_Gradient_float32", DType::float32, {DType::float32, DType::float32}),
-    cpu::map_kernel<formulas::hypot_Gradient_Form2>(
-        "hypot_Gradient_float64", DType::float64, {DType::float64, DType::float64}),
+    cpu::map_kernel<formulas::hypot_Gradient_Form1, DType::float16, DType::float16>(
+        "hypot_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::hypot_Gradient_Form1, DType::bfloat16, DType::bfloat16>(
+        "hypot_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::hypot_Gradient_Form1, DType::float32, DType::float32>(
+        "hypot_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::hypot_Gradient_Form2, DType::float64, DType::float64>(
+        "hypot_Gradient_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

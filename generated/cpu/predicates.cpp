@@ -3,208 +3,206 @@
 #include "cpu/loops.h"
 #include "formulas/predicates.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel logical_and[] = {
-    cpu::map_kernel<formulas::logical_and_Form1>("logical_and_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_and_Form2<int8_t>>(
-        "logical_and_int8", DType::int8, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_and_Form2<int16_t>>(
-        "logical_and_int16", DType::int16, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_and_Form2<int32_t>>(
-        "logical_and_int32", DType::int32, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_and_Form2<int64_t>>(
-        "logical_and_int64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_and_Form2<uint8_t>>(
-        "logical_and_uint8", DType::uint8, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_and_Form2<uint16_t>>(
-        "logical_and_uint16", DType::uint16, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_and_Form2<uint32_t>>(
-        "logical_and_uint32", DType::uint32, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_and_Form2<uint64_t>>(
-        "logical_and_uint64", DType::uint64, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_and_Form2<float>>(
-        "logical_and_float16", DType::float16, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_and_Form2<float>>(
-        "logical_and_bfloat16", DType::bfloat16, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_and_Form2<float>>(
-        "logical_and_float32", DType::float32, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_and_Form2<double>>(
-        "logical_and_float64", DType::float64, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_and_Form2<Complex64>>(
-        "logical_and_complex64", DType::complex64, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_and_Form2<Complex128>>(
-        "logical_and_complex128", DType::complex128, {DType::bool_}),
+    cpu::map_kernel<formulas::logical_and_Form1, DType::bool_>("logical_and_bool", DType::bool_),
+    cpu::map_kernel<formulas::logical_and_Form2<int8_t>, DType::bool_>(
+        "logical_and_int8", DType::int8),
+    cpu::map_kernel<formulas::logical_and_Form2<int16_t>, DType::bool_>(
+        "logical_and_int16", DType::int16),
+    cpu::map_kernel<formulas::logical_and_Form2<int32_t>, DType::bool_>(
+        "logical_and_int32", DType::int32),
+    cpu::map_kernel<formulas::logical_and_Form2<int64_t>, DType::bool_>(
+        "logical_and_int64", DType::int64),
+    cpu::map_kernel<formulas::logical_and_Form2<uint8_t>, DType::bool_>(
+        "logical_and_uint8", DType::uint8),
+    cpu::map_kernel<formulas::logical_and_Form2<uint16_t>, DType::bool_>(
+        "logical_and_uint16", DType::uint16),
+    cpu::map_kernel<formulas::logical_and_Form2<uint32_t>, DType::bool_>(
+        "logical_and_uint32", DType::uint32),
+    cpu::map_kernel<formulas::logical_and_Form2<uint64_t>, DType::bool_>(
+        "logical_and_uint64", DType::uint64),
+    cpu::map_kernel<formulas::logical_and_Form2<float>, DType::bool_>(
+        "logical_and_float16", DType::float16),
+    cpu::map_kernel<formulas::logical_and_Form2<float>, DType::bool_>(
+        "logical_and_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::logical_and_Form2<float>, DType::bool_>(
+        "logical_and_float32", DType::float32),
+    cpu::map_kernel<formulas::logical_and_Form2<double>, DType::bool_>(
+        "logical_and_float64", DType::float64),
+    cpu::map_kernel<formulas::logical_and_Form2<Complex64>, DType::bool_>(
+        "logical_and_complex64", DType::complex64),
+    cpu::map_kernel<formulas::logical_and_Form2<Complex128>, DType::bool_>(
+        "logical_and_complex128", DType::complex128),
 };
 
 extern constinit const Kernel logical_or[] = {
-    cpu::map_kernel<formulas::logical_or_Form1>("logical_or_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_or_Form2<int8_t>>(
-        "logical_or_int8", DType::int8, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_or_Form2<int16_t>>(
-        "logical_or_int16", DType::int16, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_or_Form2<int32_t>>(
-        "logical_or_int32", DType::int32, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_or_Form2<int64_t>>(
-        "logical_or_int64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_or_Form2<uint8_t>>(
-        "logical_or_uint8", DType::uint8, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_or_Form2<uint16_t>>(
-        "logical_or_uint16", DType::uint16, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_or_Form2<uint32_t>>(
-        "logical_or_uint32", DType::uint32, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_or_Form2<uint64_t>>(
-        "logical_or_uint64", DType::uint64, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_or_Form2<float>>(
-        "logical_or_float16", DType::float16, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_or_Form2<float>>(
-        "logical_or_bfloat16", DType::bfloat16, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_or_Form2<float>>(
-        "logical_or_float32", DType::float32, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_or_Form2<double>>(
-        "logical_or_float64", DType::float64, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_or_Form2<Complex64>>(
-        "logical_or_complex64", DType::complex64, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_or_Form2<Complex128>>(
-        "logical_or_complex128", DType::complex128, {DType::bool_}),
+    cpu::map_kernel<formulas::logical_or_Form1, DType::bool_>("logical_or_bool", DType::bool_),
+    cpu::map_kernel<formulas::logical_or_Form2<int8_t>, DType::bool_>(
+        "logical_or_int8", DType::int8),
+    cpu::map_kernel<formulas::logical_or_Form2<int16_t>, DType::bool_>(
+        "logical_or_int16", DType::int16),
+    cpu::map_kernel<formulas::logical_or_Form2<int32_t>, DType::bool_>(
+        "logical_or_int32", DType::int32),
+    cpu::map_kernel<formulas::logical_or_Form2<int64_t>, DType::bool_>(
+        "logical_or_int64", DType::int64),
+    cpu::map_kernel<formulas::logical_or_Form2<uint8_t>, DType::bool_>(
+        "logical_or_uint8", DType::uint8),
+    cpu::map_kernel<formulas::logical_or_Form2<uint16_t>, DType::bool_>(
+        "logical_or_uint16", DType::uint16),
+    cpu::map_kernel<formulas::logical_or_Form2<uint32_t>, DType::bool_>(
+        "logical_or_uint32", DType::uint32),
+    cpu::map_kernel<formulas::logical_or_Form2<uint64_t>, DType::bool_>(
+        "logical_or_uint64", DType::uint64),
+    cpu::map_kernel<formulas::logical_or_Form2<float>, DType::bool_>(
+        "logical_or_float16", DType::float16),
+    cpu::map_kernel<formulas::logical_or_Form2<float>, DType::bool_>(
+        "logical_or_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::logical_or_Form2<float>, DType::bool_>(
+        "logical_or_float32", DType::float32),
+    cpu::map_kernel<formulas::logical_or_Form2<double>, DType::bool_>(
+        "logical_or_float64", DType::float64),
+    cpu::map_kernel<formulas::logical_or_Form2<Complex64>, DType::bool_>(
+        "logical_or_complex64", DType::complex64),
+    cpu::map_kernel<formulas::logical_or_Form2<Complex128>, DType::bool_>(
+        "logical_or_complex128", DType::complex128),
 };
 
 extern constinit const Kernel logical_xor[] = {
-    cpu::map_kernel<formulas::logical_xor_Form1>("logical_xor_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_xor_Form2<int8_t>>(
-        "logical_xor_int8", DType::int8, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_xor_Form2<int16_t>>(
-        "logical_xor_int16", DType::int16, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_xor_Form2<int32_t>>(
-        "logical_xor_int32", DType::int32, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_xor_Form2<int64_t>>(
-        "logical_xor_int64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_xor_Form2<uint8_t>>(
-        "logical_xor_uint8", DType::uint8, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_xor_Form2<uint16_t>>(
-        "logical_xor_uint16", DType::uint16, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_xor_Form2<uint32_t>>(
-        "logical_xor_uint32", DType::uint32, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_xor_Form2<uint64_t>>(
-        "logical_xor_uint64", DType::uint64, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_xor_Form2<float>>(
-        "logical_xor_float16", DType::float16, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_xor_Form2<float>>(
-        "logical_xor_bfloat16", DType::bfloat16, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_xor_Form2<float>>(
-        "logical_xor_float32", DType::float32, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_xor_Form2<double>>(
-        "logical_xor_float64", DType::float64, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_xor_Form2<Complex64>>(
-        "logical_xor_complex64", DType::complex64, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_xor_Form2<Complex128>>(
-        "logical_xor_complex128", DType::complex128, {DType::bool_}),
+    cpu::map_kernel<formulas::logical_xor_Form1, DType::bool_>("logical_xor_bool", DType::bool_),
+    cpu::map_kernel<formulas::logical_xor_Form2<int8_t>, DType::bool_>(
+        "logical_xor_int8", DType::int8),
+    cpu::map_kernel<formulas::logical_xor_Form2<int16_t>, DType::bool_>(
+        "logical_xor_int16", DType::int16),
+    cpu::map_kernel<formulas::logical_xor_Form2<int32_t>, DType::bool_>(
+        "logical_xor_int32", DType::int32),
+    cpu::map_kernel<formulas::logical_xor_Form2<int64_t>, DType::bool_>(
+        "logical_xor_int64", DType::int64),
+    cpu::map_kernel<formulas::logical_xor_Form2<uint8_t>, DType::bool_>(
+        "logical_xor_uint8", DType::uint8),
+    cpu::map_kernel<formulas::logical_xor_Form2<uint16_t>, DType::bool_>(
+        "logical_xor_uint16", DType::uint16),
+    cpu::map_kernel<formulas::logical_xor_Form2<uint32_t>, DType::bool_>(
+        "logical_xor_uint32", DType::uint32),
+    cpu::map_kernel<formulas::logical_xor_Form2<uint64_t>, DType::bool_>(
+        "logical_xor_uint64", DType::uint64),
+    cpu::map_kernel<formulas::logical_xor_Form2<float>, DType::bool_>(
+        "logical_xor_float16", DType::float16),
+    cpu::map_kernel<formulas::logical_xor_Form2<float>, DType::bool_>(
+        "logical_xor_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::logical_xor_Form2<float>, DType::bool_>(
+        "logical_xor_float32", DType::float32),
+    cpu::map_kernel<formulas::logical_xor_Form2<double>, DType::bool_>(
+        "logical_xor_float64", DType::float64),
+    cpu::map_kernel<formulas::logical_xor_Form2<Complex64>, DType::bool_>(
+        "logical_xor_complex64", DType::complex64),
+    cpu::map_kernel<formulas::logical_xor_Form2<Complex128>, DType::bool_>(
+        "logical_xor_complex128", DType::complex128),
 };
 
 extern constinit const Kernel logical_not[] = {
-    cpu::map_kernel<formulas::logical_not_Form1>("logical_not_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_not_Form2<int8_t>>(
-        "logical_not_int8", DType::int8, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_not_Form2<int16_t>>(
-        "logical_not_int16", DType::int16, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_not_Form2<int32_t>>(
-        "logical_not_int32", DType::int32, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_not_Form2<int64_t>>(
-        "logical_not_int64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_not_Form2<uint8_t>>(
-        "logical_not_uint8", DType::uint8, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_not_Form2<uint16_t>>(
-        "logical_not_uint16", DType::uint16, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_not_Form2<uint32_t>>(
-        "logical_not_uint32", DType::uint32, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_not_Form2<uint64_t>>(
-        "logical_not_uint64", DType::uint64, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_not_Form2<float>>(
-        "logical_not_float16", DType::float16, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_not_Form2<float>>(
-        "logical_not_bfloat16", DType::bfloat16, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_not_Form2<float>>(
-        "logical_not_float32", DType::float32, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_not_Form2<double>>(
-        "logical_not_float64", DType::float64, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_not_Form2<Complex64>>(
-        "logical_not_complex64", DType::complex64, {DType::bool_}),
-    cpu::map_kernel<formulas::logical_not_Form2<Complex128>>(
-        "logical_not_complex128", DType::complex128, {DType::bool_}),
+    cpu::map_kernel<formulas::logical_not_Form1, DType::bool_>("logical_not_bool", DType::bool_),
+    cpu::map_kernel<formulas::logical_not_Form2<int8_t>, DType::bool_>(
+        "logical_not_int8", DType::int8),
+    cpu::map_kernel<formulas::logical_not_Form2<int16_t>, DType::bool_>(
+        "logical_not_int16", DType::int16),
+    cpu::map_kernel<formulas::logical_not_Form2<int32_t>, DType::bool_>(
+        "logical_not_int32", DType::int32),
+    cpu::map_kernel<formulas::logical_not_Form2<int64_t>, DType::bool_>(
+        "logical_not_int64", DType::int64),
+    cpu::map_kernel<formulas::logical_not_Form2<uint8_t>, DType::bool_>(
+        "logical_not_uint8", DType::uint8),
+    cpu::map_kernel<formulas::logical_not_Form2<uint16_t>, DType::bool_>(
+        "logical_not_uint16", DType::uint16),
+    cpu::map_kernel<formulas::logical_not_Form2<uint32_t>, DType::bool_>(
+        "logical_not_uint32", DType::uint32),
+    cpu::map_kernel<formulas::logical_not_Form2<uint64_t>, DType::bool_>(
+        "logical_not_uint64", DType::uint64),
+    cpu::map_kernel<formulas::logical_not_Form2<float>, DType::bool_>(
+        "logical_not_float16", DType::float16),
+    cpu::map_kernel<formulas::logical_not_Form2<float>, DType::bool_>(
+        "logical_not_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::logical_not_Form2<float>, DType::bool_>(
+        "logical_not_float32", DType::float32),
+    cpu::map_kernel<formulas::logical_not_Form2<double>, DType::bool_>(
+        "logical_not_float64", DType::float64),
+    cpu::map_kernel<formulas::logical_not_Form2<Complex64>, DType::bool_>(
+        "logical_not_complex64", DType::complex64),
+    cpu::map_kernel<formulas::logical_not_Form2<Complex128>, DType::bool_>(
+        "logical_not_complex128", DType::complex128),
 };
 
 extern constinit const Kernel isfinite[] = {
-    cpu::map_kernel<formulas::isfinite_Form1<bool>>("isfinite_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::isfinite_Form1<int8_t>>("isfinite_int8", DType::int8, {DType::bool_}),
-    cpu::map_kernel<formulas::isfinite_Form1<int16_t>>(
-        "isfinite_int16", DType::int16, {DType::bool_}),
-    cpu::map_kernel<formulas::isfinite_Form1<int32_t>>(
-        "isfinite_int32", DType::int32, {DType::bool_}),
-    cpu::map_kernel<formulas::isfinite_Form1<int64_t>>(
-        "isfinite_int64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::isfinite_Form1<uint8_t>>(
-        "isfinite_uint8", DType::uint8, {DType::bool_}),
-    cpu::map_kernel<formulas::isfinite_Form1<uint16_t>>(
-        "isfinite_uint16", DType::uint16, {DType::bool_}),
-    cpu::map_kernel<formulas::isfinite_Form1<uint32_t>>(
-        "isfinite_uint32", DType::uint32, {DType::bool_}),
-    cpu::map_kernel<formulas::isfinite_Form1<uint64_t>>(
-        "isfinite_uint64", DType::uint64, {DType::bool_}),
-    cpu::map_kernel<formulas::isfinite_Form2<float>>(
-        "isfinite_float16", DType::float16, {DType::bool_}),
-    cpu::map_kernel<formulas::isfinite_Form2<float>>(
-        "isfinite_bfloat16", DType::bfloat16, {DType::bool_}),
-    cpu::map_kernel<formulas::isfinite_Form2<float>>(
-        "isfinite_float32", DType::float32, {DType::bool_}),
-    cpu::map_kernel<formulas::isfinite_Form2<double>>(
-        "isfinite_float64", DType::float64, {DType::bool_}),
-    cpu::map_kernel<formulas::isfinite_Form3<Complex64, float>>(
-        "isfinite_complex64", DType::complex64, {DType::bool_}),
-    cpu::map_kernel<formulas::isfinite_Form3<Complex128, double>>(
-        "isfinite_complex128", DType::complex128, {DType::bool_}),
+    cpu::map_kernel<formulas::isfinite_Form1<bool>, DType::bool_>("isfinite_bool", DType::bool_),
+    cpu::map_kernel<formulas::isfinite_Form1<int8_t>, DType::bool_>("isfinite_int8", DType::int8),
+    cpu::map_kernel<formulas::isfinite_Form1<int16_t>, DType::bool_>(
+        "isfinite_int16", DType::int16),
+    cpu::map_kernel<formulas::isfinite_Form1<int32_t>, DType::bool_>(
+        "isfinite_int32", DType::int32),
+    cpu::map_kernel<formulas::isfinite_Form1<int64_t>, DType::bool_>(
+        "isfinite_int64", DType::int64),
+    cpu::map_kernel<formulas::isfinite_Form1<uint8_t>, DType::bool_>(
+        "isfinite_uint8", DType::uint8),
+    cpu::map_kernel<formulas::isfinite_Form1<uint16_t>, DType::bool_>(
+        "isfinite_uint16", DType::uint16),
+    cpu::map_kernel<formulas::isfinite_Form1<uint32_t>, DType::bool_>(
+        "isfinite_uint32", DType::uint32),
+    cpu::map_kernel<formulas::isfinite_Form1<uint64_t>, DType::bool_>(
+        "isfinite_uint64", DType::uint64),
+    cpu::map_kernel<formulas::isfinite_Form2<float>, DType::bool_>(
+        "isfinite_float16", DType::float16),
+    cpu::map_kernel<formulas::isfinite_Form2<float>, DType::bool_>(
+        "isfinite_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::isfinite_Form2<float>, DType::bool_>(
+        "isfinite_float32", DType::float32),
+    cpu::map_kernel<formulas::isfinite_Form2<double>, DType::bool_>(
+        "isfinite_float64", DType::float64),
+    cpu::map_kernel<formulas::isfinite_Form3<Complex64, float>, DType::bool_>(
+        "isfinite_complex64", DType::complex64),
+    cpu::map_kernel<formulas::isfinite_Form3<Complex128, double>, DType::bool_>(
+        "isfinite_complex128", DType::complex128),
 };
 
 extern constinit const Kernel isinf[] = {
-    cpu::map_kernel<formulas::isinf_Form1<bool>>("isinf_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::isinf_Form1<int8_t>>("isinf_int8", DType::int8, {DType::bool_}),
-    cpu::map_kernel<formulas::isinf_Form1<int16_t>>("isinf_int16", DType::int16, {DType::bool_}),
-    cpu::map_kernel<formulas::isinf_Form1<int32_t>>("isinf_int32", DType::int32, {DType::bool_}),
-    cpu::map_kernel<formulas::isinf_Form1<int64_t>>("isinf_int64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::isinf_Form1<uint8_t>>("isinf_uint8", DType::uint8, {DType::bool_}),
-    cpu::map_kernel<formulas::isinf_Form1<uint16_t>>("isinf_uint16", DType::uint16, {DType::bool_}),
-    cpu::map_kernel<formulas::isinf_Form1<uint32_t>>("isinf_uint32", DType::uint32, {DType::bool_}),
-    cpu::map_kernel<formulas::isinf_Form1<uint64_t>>("isinf_uint64", DType::uint64, {DType::bool_}),
-    cpu::map_kernel<formulas::isinf_Form2<float>>("isinf_float16", DType::float16, {DType::bool_}),
-    cpu::map_kernel<formulas::isinf_Form2<float>>(
-        "isinf_bfloat16", DType::bfloat16, {DType::bool_}),
-    cpu::map_kernel<formulas::isinf_Form2<float>>("isinf_float32", DType::float32, {DType::bool_}),
-    cpu::map_kernel<formulas::isinf_Form2<double>>("isinf_float64", DType::float64, {DType::bool_}),
-    cpu::map_kernel<formulas::isinf_Form3<Complex64, float>>(
-        "isinf_complex64", DType::complex64, {DType::bool_}),
-    cpu::map_kernel<formulas::isinf_Form3<Complex128, double>>(
-        "isinf_complex128", DType::complex128, {DType::bool_}),
+    cpu::map_kernel<formulas::isinf_Form1<bool>, DType::bool_>("isinf_bool", DType::bool_),
+    cpu::map_kernel<formulas::isinf_Form1<int8_t>, DType::bool_>("isinf_int8", DType::int8),
+    cpu::map_kernel<formulas::isinf_Form1<int16_t>, DType::bool_>("isinf_int16", DType::int16),
+    cpu::map_kernel<formulas::isinf_Form1<int32_t>, DType::bool_>("isinf_int32", DType::int32),
+    cpu::map_kernel<formulas::isinf_Form1<int64_t>, DType::bool_>("isinf_int64", DType::int64),
+    cpu::map_kernel<formulas::isinf_Form1<uint8_t>, DType::bool_>("isinf_uint8", DType::uint8),
+    cpu::map_kernel<formulas::isinf_Form1<uint16_t>, DType::bool_>("isinf_uint16", DType::uint16),
+    cpu::map_kernel<formulas::isinf_Form1<uint32_t>, DType::bool_>("isinf_uint32", DType::uint32),
+    cpu::map_kernel<formulas::isinf_Form1<uint64_t>, DType::bool_>("isinf_uint64", DType::uint64),
+    cpu::map_kernel<formulas::isinf_Form2<float>, DType::bool_>("isinf_float16", DType::float16),
+    cpu::map_kernel<formulas::isinf_Form2<float>, DType::bool_>("isinf_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::isinf_Form2<float>, DType::bool_>("isinf_float32", DType::float32),
+    cpu::map_kernel<formulas::isinf_Form2<double>, DType::bool_>("isinf_float64", DType::float64),
+    cpu::map_kernel<formulas::isinf_Form3<Complex64, float>, DType::bool_>(
+        "isinf_complex64", DType::complex64),
+    cpu::map_kernel<formulas::isinf_Form3<Complex128, double>, DType::bool_>(
+        "isinf_complex128", DType::complex128),
 };
 
 extern constinit const Kernel isnan[] = {
-    cpu::map_kernel<formulas::isnan_Form1<bool>>("isnan_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::isnan_Form1<int8_t>>("isnan_int8", DType::int8, {DType::bool_}),
-    cpu::map_kernel<formulas::isnan_Form1<int16_t>>("isnan_int16", DType::int16, {DType::bool_}),
-    cpu::map_kernel<formulas::isnan_Form1<int32_t>>("isnan_int32", DType::int32, {DType::bool_}),
-    cpu::map_kernel<formulas::isnan_Form1<int64_t>>("isnan_int64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::isnan_Form1<uint8_t>>("isnan_uint8", DType::uint8, {DType::bool_}),
-    cpu::map_kernel<formulas::isnan_Form1<uint16_t>>("isnan_uint16", DType::uint16, {DType::bool_}),
-    cpu::map_kernel<formulas::isnan_Form1<uint32_t>>("isnan_uint32", DType::uint32, {DType::bool_}),
-    cpu::map_kernel<formulas::isnan_Form1<uint64_t>>("isnan_uint64", DType::uint64, {DType::bool_}),
-    cpu::map_kernel<formulas::isnan_Form2<float>>("isnan_float16", DType::float16, {DType::bool_}),
-    cpu::map_kernel<formulas::isnan_Form2<float>>(
-        "isnan_bfloat16", DType::bfloat16, {DType::bool_}),
-    cpu::map_kernel<formulas::isnan_Form2<float>>("isnan_float32", DType::float32, {DType::bool_}),
-    cpu::map_kernel<formulas::isnan_Form2<double>>("isnan_float64", DType::float64, {DType::bool_}),
-    cpu::map_kernel<formulas::isnan_Form2<Complex64>>(
-        "isnan_complex64", DType::complex64, {DType::bool_}),
-    cpu::map_kernel<formulas::isnan_Form2<Complex128>>(
-        "isnan_complex128", DType::complex128, {DType::bool_}),
+    cpu::map_kernel<formulas::isnan_Form1<bool>, DType::bool_>("isnan_bool", DType::bool_),
+    cpu::map_kernel<formulas::isnan_Form1<int8_t>, DType::bool_>("isnan_int8", DType::int8),
+    cpu::map_kernel<formulas::isnan_Form1<int16_t>, DType::bool_>("isnan_int16", DType::int16),
+    cpu::map_kernel<formulas::isnan_Form1<int32_t>, DType::bool_>("isnan_int32", DType::int32),
+    cpu::map_kernel<formulas::isnan_Form1<int64_t>, DType::bool_>("isnan_int64", DType::int64),
+    cpu::map_kernel<formulas::isnan_Form1<uint8_t>, DType::bool_>("isnan_uint8", DType::uint8),
+    cpu::map_kernel<formulas::isnan_Form1<uint16_t>, DType::bool_>("isnan_uint16", DType::uint16),
+    cpu::map_kernel<formulas::isnan_Form1<uint32_t>, DType::bool_>("isnan_uint32", DType::uint32),
+    cpu::map_kernel<formulas::isnan_Form1<uint64_t>, DType::bool_>("isnan_uint64", DType::uint64),
+    cpu::map_kernel<formulas::isnan_Form2<float>, DType::bool_>("isnan_float16", DType::float16),
+    cpu::map_kernel<formulas::isnan_Form2<float>, DType::bool_>("isnan_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::isnan_Form2<float>, DType::bool_>("isnan_float32", DType::float32),
+    cpu::map_kernel<formulas::isnan_Form2<double>, DType::bool_>("isnan_float64", DType::float64),
+    cpu::map_kernel<formulas::isnan_Form2<Complex64>, DType::bool_>(
+        "isnan_complex64", DType::complex64),
+    cpu::map_kernel<formulas::isnan_Form2<Complex128>, DType::bool_>(
+        "isnan_complex128", DType::complex128),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -9,32 +9,32 @@ namespace {
 // sum(x)
 template <class T, class U>
 struct sum {
-  enum : uint8_t { x, result };
+  enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<U>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, result),
+      cpu::fold<Reduction::sum, x, result>(),
 
       cpu::over_rows(),
-      cpu::store(result, 0),
+      cpu::store<result, 0>(),
   };
 };
 
 // prod(x)
 template <class T, class U>
 struct prod {
-  enum : uint8_t { x, result };
+  enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<U>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::prod, x, result),
+      cpu::fold<Reduction::prod, x, result>(),
 
       cpu::over_rows(),
-      cpu::store(result, 0),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -51,17 +51,17 @@ struct mean_Form1 {
     OPWEAVE_INLINE T map(T row_sum) const { return math::divide(row_sum, math::cast<T>(count)); }
   };
 
-  enum : uint8_t { x, row_sum, result };
+  enum { x, row_sum, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -82,49 +82,49 @@ struct mean_Form2 {
     }
   };
 
-  enum : uint8_t { x, row_sum, result };
+  enum { x, row_sum, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
 // max(x)
 template <class T>
 struct max {
-  enum : uint8_t { x, result };
+  enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<T>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = true;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::max, x, result),
+      cpu::fold<Reduction::max, x, result>(),
 
       cpu::over_rows(),
-      cpu::store(result, 0),
+      cpu::store<result, 0>(),
   };
 };
 
 // min(x)
 template <class T>
 struct min {
-  enum : uint8_t { x, result };
+  enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<T>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = true;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::min, x, result),
+      cpu::fold<Reduction::min, x, result>(),
 
       cpu::over_rows(),
-      cpu::store(result, 0),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -146,7 +146,7 @@ struct var_Form1 {
 
   struct Step2 {
     using Signature = double(double, double);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE double map(double x, double quotient) const {
       double deviation = math::subtract(x, quotient);
@@ -168,7 +168,7 @@ struct var_Form1 {
     }
   };
 
-  enum : uint8_t { x, row_sum, quotient, product, row_sum2, result };
+  enum { x, row_sum, quotient, product, row_sum2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
@@ -176,18 +176,18 @@ struct var_Form1 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {quotient}),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, quotient}, {product}),
-      cpu::fold(Reduction::sum, product, row_sum2),
+      cpu::map<Step2>(cpu::in<x, quotient>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum2}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -209,7 +209,7 @@ struct var_Form2 {
 
   struct Step2 {
     using Signature = float(float, float);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE float map(float x, float quotient) const {
       float deviation = math::subtract(x, quotient);
@@ -232,7 +232,7 @@ struct var_Form2 {
     }
   };
 
-  enum : uint8_t { x, row_sum, quotient, product, row_sum2, result };
+  enum { x, row_sum, quotient, product, row_sum2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<float>};
@@ -240,18 +240,18 @@ struct var_Form2 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {quotient}),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, quotient}, {product}),
-      cpu::fold(Reduction::sum, product, row_sum2),
+      cpu::map<Step2>(cpu::in<x, quotient>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum2}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -301,7 +301,7 @@ struct var_Form3 {
     }
   };
 
-  enum : uint8_t { x, row_sum, complex, squares, row_sum2, result };
+  enum { x, row_sum, complex, squares, row_sum2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<Complex64>, cpu::per_row<Complex64>, cpu::per_row<Complex64>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>};
@@ -309,18 +309,18 @@ struct var_Form3 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {complex}),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<complex>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, complex}, {squares}),
-      cpu::fold(Reduction::sum, squares, row_sum2),
+      cpu::map<Step2>(cpu::in<x, complex>, cpu::out<squares>),
+      cpu::fold<Reduction::sum, squares, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum2}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -369,7 +369,7 @@ struct var_Form4 {
     }
   };
 
-  enum : uint8_t { x, row_sum, complex, squares, row_sum2, result };
+  enum { x, row_sum, complex, squares, row_sum2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<Complex128>, cpu::per_row<Complex128>, cpu::per_row<Complex128>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
@@ -377,18 +377,18 @@ struct var_Form4 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {complex}),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<complex>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, complex}, {squares}),
-      cpu::fold(Reduction::sum, squares, row_sum2),
+      cpu::map<Step2>(cpu::in<x, complex>, cpu::out<squares>),
+      cpu::fold<Reduction::sum, squares, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum2}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -408,7 +408,7 @@ struct std_Form1 {
 
   struct Step2 {
     using Signature = double(double, double);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE double map(double x, double quotient) const {
       double deviation = math::subtract(x, quotient);
@@ -431,7 +431,7 @@ struct std_Form1 {
     }
   };
 
-  enum : uint8_t { x, row_sum, quotient, product, row_sum2, result };
+  enum { x, row_sum, quotient, product, row_sum2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
@@ -439,18 +439,18 @@ struct std_Form1 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {quotient}),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, quotient}, {product}),
-      cpu::fold(Reduction::sum, product, row_sum2),
+      cpu::map<Step2>(cpu::in<x, quotient>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum2}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -470,7 +470,7 @@ struct std_Form2 {
 
   struct Step2 {
     using Signature = float(float, float);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE float map(float x, float quotient) const {
       float deviation = math::subtract(x, quotient);
@@ -494,7 +494,7 @@ struct std_Form2 {
     }
   };
 
-  enum : uint8_t { x, row_sum, quotient, product, row_sum2, result };
+  enum { x, row_sum, quotient, product, row_sum2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<float>};
@@ -502,18 +502,18 @@ struct std_Form2 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {quotient}),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, quotient}, {product}),
-      cpu::fold(Reduction::sum, product, row_sum2),
+      cpu::map<Step2>(cpu::in<x, quotient>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum2}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -561,7 +561,7 @@ struct std_Form3 {
     }
   };
 
-  enum : uint8_t { x, row_sum, complex, squares, row_sum2, result };
+  enum { x, row_sum, complex, squares, row_sum2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<Complex64>, cpu::per_row<Complex64>, cpu::per_row<Complex64>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>};
@@ -569,18 +569,18 @@ struct std_Form3 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {complex}),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<complex>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, complex}, {squares}),
-      cpu::fold(Reduction::sum, squares, row_sum2),
+      cpu::map<Step2>(cpu::in<x, complex>, cpu::out<squares>),
+      cpu::fold<Reduction::sum, squares, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum2}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -627,7 +627,7 @@ struct std_Form4 {
     }
   };
 
-  enum : uint8_t { x, row_sum, complex, squares, row_sum2, result };
+  enum { x, row_sum, complex, squares, row_sum2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<Complex128>, cpu::per_row<Complex128>, cpu::per_row<Complex128>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
@@ -635,163 +635,157 @@ struct std_Form4 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {complex}),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<complex>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, complex}, {squares}),
-      cpu::fold(Reduction::sum, squares, row_sum2),
+      cpu::map<Step2>(cpu::in<x, complex>, cpu::out<squares>),
+      cpu::fold<Reduction::sum, squares, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum2}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
 }  // namespace
 }  // namespace opweave::programs
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel sum[] = {
-    cpu::row_kernel<programs::sum<bool, int64_t>>("sum_bool", DType::bool_, {DType::int64}),
-    cpu::row_kernel<programs::sum<int8_t, int64_t>>("sum_int8", DType::int8, {DType::int64}),
-    cpu::row_kernel<programs::sum<int16_t, int64_t>>("sum_int16", DType::int16, {DType::int64}),
-    cpu::row_kernel<programs::sum<int32_t, int64_t>>("sum_int32", DType::int32, {DType::int64}),
-    cpu::row_kernel<programs::sum<int64_t, int64_t>>("sum_int64", DType::int64, {DType::int64}),
-    cpu::row_kernel<programs::sum<uint8_t, uint64_t>>("sum_uint8", DType::uint8, {DType::uint64}),
-    cpu::row_kernel<programs::sum<uint16_t, uint64_t>>(
-        "sum_uint16", DType::uint16, {DType::uint64}),
-    cpu::row_kernel<programs::sum<uint32_t, uint64_t>>(
-        "sum_uint32", DType::uint32, {DType::uint64}),
-    cpu::row_kernel<programs::sum<uint64_t, uint64_t>>(
-        "sum_uint64", DType::uint64, {DType::uint64}),
-    cpu::row_kernel<programs::sum<float, float>>("sum_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::sum<float, float>>(
-        "sum_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::sum<float, float>>("sum_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::sum<double, double>>("sum_float64", DType::float64, {DType::float64}),
-    cpu::row_kernel<programs::sum<Complex64, Complex64>>(
-        "sum_complex64", DType::complex64, {DType::complex64}),
-    cpu::row_kernel<programs::sum<Complex128, Complex128>>(
-        "sum_complex128", DType::complex128, {DType::complex128}),
+    cpu::row_kernel<programs::sum<bool, int64_t>, DType::int64>("sum_bool", DType::bool_),
+    cpu::row_kernel<programs::sum<int8_t, int64_t>, DType::int64>("sum_int8", DType::int8),
+    cpu::row_kernel<programs::sum<int16_t, int64_t>, DType::int64>("sum_int16", DType::int16),
+    cpu::row_kernel<programs::sum<int32_t, int64_t>, DType::int64>("sum_int32", DType::int32),
+    cpu::row_kernel<programs::sum<int64_t, int64_t>, DType::int64>("sum_int64", DType::int64),
+    cpu::row_kernel<programs::sum<uint8_t, uint64_t>, DType::uint64>("sum_uint8", DType::uint8),
+    cpu::row_kernel<programs::sum<uint16_t, uint64_t>, DType::uint64>("sum_uint16", DType::uint16),
+    cpu::row_kernel<programs::sum<uint32_t, uint64_t>, DType::uint64>("sum_uint32", DType::uint32),
+    cpu::row_kernel<programs::sum<uint64_t, uint64_t>, DType::uint64>("sum_uint64", DType::uint64),
+    cpu::row_kernel<programs::sum<float, float>, DType::float16>("sum_float16", DType::float16),
+    cpu::row_kernel<programs::sum<float, float>, DType::bfloat16>("sum_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::sum<float, float>, DType::float32>("sum_float32", DType::float32),
+    cpu::row_kernel<programs::sum<double, double>, DType::float64>("sum_float64", DType::float64),
+    cpu::row_kernel<programs::sum<Complex64, Complex64>, DType::complex64>(
+        "sum_complex64", DType::complex64),
+    cpu::row_kernel<programs::sum<Complex128, Complex128>, DType::complex128>(
+        "sum_complex128", DType::complex128),
 };
 
 extern constinit const Kernel prod[] = {
-    cpu::row_kernel<programs::prod<bool, int64_t>>("prod_bool", DType::bool_, {DType::int64}),
-    cpu::row_kernel<programs::prod<int8_t, int64_t>>("prod_int8", DType::int8, {DType::int64}),
-    cpu::row_kernel<programs::prod<int16_t, int64_t>>("prod_int16", DType::int16, {DType::int64}),
-    cpu::row_kernel<programs::prod<int32_t, int64_t>>("prod_int32", DType::int32, {DType::int64}),
-    cpu::row_kernel<programs::prod<int64_t, int64_t>>("prod_int64", DType::int64, {DType::int64}),
-    cpu::row_kernel<programs::prod<uint8_t, uint64_t>>("prod_uint8", DType::uint8, {DType::uint64}),
-    cpu::row_kernel<programs::prod<uint16_t, uint64_t>>(
-        "prod_uint16", DType::uint16, {DType::uint64}),
-    cpu::row_kernel<programs::prod<uint32_t, uint64_t>>(
-        "prod_uint32", DType::uint32, {DType::uint64}),
-    cpu::row_kernel<programs::prod<uint64_t, uint64_t>>(
-        "prod_uint64", DType::uint64, {DType::uint64}),
-    cpu::row_kernel<programs::prod<float, float>>("prod_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::prod<float, float>>(
-        "prod_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::prod<float, float>>("prod_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::prod<double, double>>(
-        "prod_float64", DType::float64, {DType::float64}),
-    cpu::row_kernel<programs::prod<Complex64, Complex64>>(
-        "prod_complex64", DType::complex64, {DType::complex64}),
-    cpu::row_kernel<programs::prod<Complex128, Complex128>>(
-        "prod_complex128", DType::complex128, {DType::complex128}),
+    cpu::row_kernel<programs::prod<bool, int64_t>, DType::int64>("prod_bool", DType::bool_),
+    cpu::row_kernel<programs::prod<int8_t, int64_t>, DType::int64>("prod_int8", DType::int8),
+    cpu::row_kernel<programs::prod<int16_t, int64_t>, DType::int64>("prod_int16", DType::int16),
+    cpu::row_kernel<programs::prod<int32_t, int64_t>, DType::int64>("prod_int32", DType::int32),
+    cpu::row_kernel<programs::prod<int64_t, int64_t>, DType::int64>("prod_int64", DType::int64),
+    cpu::row_kernel<programs::prod<uint8_t, uint64_t>, DType::uint64>("prod_uint8", DType::uint8),
+    cpu::row_kernel<programs::prod<uint16_t, uint64_t>, DType::uint64>(
+        "prod_uint16", DType::uint16),
+    cpu::row_kernel<programs::prod<uint32_t, uint64_t>, DType::uint64>(
+        "prod_uint32", DType::uint32),
+    cpu::row_kernel<programs::prod<uint64_t, uint64_t>, DType::uint64>(
+        "prod_uint64", DType::uint64),
+    cpu::row_kernel<programs::prod<float, float>, DType::float16>("prod_float16", DType::float16),
+    cpu::row_kernel<programs::prod<float, float>, DType::bfloat16>(
+        "prod_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::prod<float, float>, DType::float32>("prod_float32", DType::float32),
+    cpu::row_kernel<programs::prod<double, double>, DType::float64>("prod_float64", DType::float64),
+    cpu::row_kernel<programs::prod<Complex64, Complex64>, DType::complex64>(
+        "prod_complex64", DType::complex64),
+    cpu::row_kernel<programs::prod<Complex128, Complex128>, DType::complex128>(
+        "prod_complex128", DType::complex128),
 };
 
 extern constinit const Kernel mean[] = {
-    cpu::row_kernel<programs::mean_Form1<double>>("mean_bool", DType::bool_, {DType::float64}),
-    cpu::row_kernel<programs::mean_Form1<double>>("mean_int8", DType::int8, {DType::float64}),
-    cpu::row_kernel<programs::mean_Form1<double>>("mean_int16", DType::int16, {DType::float64}),
-    cpu::row_kernel<programs::mean_Form1<double>>("mean_int32", DType::int32, {DType::float64}),
-    cpu::row_kernel<programs::mean_Form1<double>>("mean_int64", DType::int64, {DType::float64}),
-    cpu::row_kernel<programs::mean_Form1<double>>("mean_uint8", DType::uint8, {DType::float64}),
-    cpu::row_kernel<programs::mean_Form1<double>>("mean_uint16", DType::uint16, {DType::float64}),
-    cpu::row_kernel<programs::mean_Form1<double>>("mean_uint32", DType::uint32, {DType::float64}),
-    cpu::row_kernel<programs::mean_Form1<double>>("mean_uint64", DType::uint64, {DType::float64}),
-    cpu::row_kernel<programs::mean_Form1<float>>("mean_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::mean_Form1<float>>(
-        "mean_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::mean_Form1<float>>("mean_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::mean_Form1<double>>("mean_float64", DType::float64, {DType::float64}),
-    cpu::row_kernel<programs::mean_Form2<Complex64, float>>(
-        "mean_complex64", DType::complex64, {DType::complex64}),
-    cpu::row_kernel<programs::mean_Form2<Complex128, double>>(
-        "mean_complex128", DType::complex128, {DType::complex128}),
+    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_bool", DType::bool_),
+    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_int8", DType::int8),
+    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_int16", DType::int16),
+    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_int32", DType::int32),
+    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_int64", DType::int64),
+    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_uint8", DType::uint8),
+    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_uint16", DType::uint16),
+    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_uint32", DType::uint32),
+    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_uint64", DType::uint64),
+    cpu::row_kernel<programs::mean_Form1<float>, DType::float16>("mean_float16", DType::float16),
+    cpu::row_kernel<programs::mean_Form1<float>, DType::bfloat16>("mean_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::mean_Form1<float>, DType::float32>("mean_float32", DType::float32),
+    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_float64", DType::float64),
+    cpu::row_kernel<programs::mean_Form2<Complex64, float>, DType::complex64>(
+        "mean_complex64", DType::complex64),
+    cpu::row_kernel<programs::mean_Form2<Complex128, double>, DType::complex128>(
+        "mean_complex128", DType::complex128),
 };
 
 extern constinit const Kernel max[] = {
-    cpu::row_kernel<programs::max<bool>>("max_bool", DType::bool_, {DType::bool_}),
-    cpu::row_kernel<programs::max<int8_t>>("max_int8", DType::int8, {DType::int8}),
-    cpu::row_kernel<programs::max<int16_t>>("max_int16", DType::int16, {DType::int16}),
-    cpu::row_kernel<programs::max<int32_t>>("max_int32", DType::int32, {DType::int32}),
-    cpu::row_kernel<programs::max<int64_t>>("max_int64", DType::int64, {DType::int64}),
-    cpu::row_kernel<programs::max<uint8_t>>("max_uint8", DType::uint8, {DType::uint8}),
-    cpu::row_kernel<programs::max<uint16_t>>("max_uint16", DType::uint16, {DType::uint16}),
-    cpu::row_kernel<programs::max<uint32_t>>("max_uint32", DType::uint32, {DType::uint32}),
-    cpu::row_kernel<programs::max<uint64_t>>("max_uint64", DType::uint64, {DType::uint64}),
-    cpu::row_kernel<programs::max<float>>("max_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::max<float>>("max_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::max<float>>("max_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::max<double>>("max_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::max<bool>, DType::bool_>("max_bool", DType::bool_),
+    cpu::row_kernel<programs::max<int8_t>, DType::int8>("max_int8", DType::int8),
+    cpu::row_kernel<programs::max<int16_t>, DType::int16>("max_int16", DType::int16),
+    cpu::row_kernel<programs::max<int32_t>, DType::int32>("max_int32", DType::int32),
+    cpu::row_kernel<programs::max<int64_t>, DType::int64>("max_int64", DType::int64),
+    cpu::row_kernel<programs::max<uint8_t>, DType::uint8>("max_uint8", DType::uint8),
+    cpu::row_kernel<programs::max<uint16_t>, DType::uint16>("max_uint16", DType::uint16),
+    cpu::row_kernel<programs::max<uint32_t>, DType::uint32>("max_uint32", DType::uint32),
+    cpu::row_kernel<programs::max<uint64_t>, DType::uint64>("max_uint64", DType::uint64),
+    cpu::row_kernel<programs::max<float>, DType::float16>("max_float16", DType::float16),
+    cpu::row_kernel<programs::max<float>, DType::bfloat16>("max_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::max<float>, DType::float32>("max_float32", DType::float32),
+    cpu::row_kernel<programs::max<double>, DType::float64>("max_float64", DType::float64),
 };
 
 extern constinit const Kernel min[] = {
-    cpu::row_kernel<programs::min<bool>>("min_bool", DType::bool_, {DType::bool_}),
-    cpu::row_kernel<programs::min<int8_t>>("min_int8", DType::int8, {DType::int8}),
-    cpu::row_kernel<programs::min<int16_t>>("min_int16", DType::int16, {DType::int16}),
-    cpu::row_kernel<programs::min<int32_t>>("min_int32", DType::int32, {DType::int32}),
-    cpu::row_kernel<programs::min<int64_t>>("min_int64", DType::int64, {DType::int64}),
-    cpu::row_kernel<programs::min<uint8_t>>("min_uint8", DType::uint8, {DType::uint8}),
-    cpu::row_kernel<programs::min<uint16_t>>("min_uint16", DType::uint16, {DType::uint16}),
-    cpu::row_kernel<programs::min<uint32_t>>("min_uint32", DType::uint32, {DType::uint32}),
-    cpu::row_kernel<programs::min<uint64_t>>("min_uint64", DType::uint64, {DType::uint64}),
-    cpu::row_kernel<programs::min<float>>("min_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::min<float>>("min_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::min<float>>("min_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::min<double>>("min_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::min<bool>, DType::bool_>("min_bool", DType::bool_),
+    cpu::row_kernel<programs::min<int8_t>, DType::int8>("min_int8", DType::int8),
+    cpu::row_kernel<programs::min<int16_t>, DType::int16>("min_int16", DType::int16),
+    cpu::row_kernel<programs::min<int32_t>, DType::int32>("min_int32", DType::int32),
+    cpu::row_kernel<programs::min<int64_t>, DType::int64>("min_int64", DType::int64),
+    cpu::row_kernel<programs::min<uint8_t>, DType::uint8>("min_uint8", DType::uint8),
+    cpu::row_kernel<programs::min<uint16_t>, DType::uint16>("min_uint16", DType::uint16),
+    cpu::row_kernel<programs::min<uint32_t>, DType::uint32>("min_uint32", DType::uint32),
+    cpu::row_kernel<programs::min<uint64_t>, DType::uint64>("min_uint64", DType::uint64),
+    cpu::row_kernel<programs::min<float>, DType::float16>("min_float16", DType::float16),
+    cpu::row_kernel<programs::min<float>, DType::bfloat16>("min_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::min<float>, DType::float32>("min_float32", DType::float32),
+    cpu::row_kernel<programs::min<double>, DType::float64>("min_float64", DType::float64),
 };
 
 extern constinit const Kernel var[] = {
-    cpu::row_kernel<programs::var_Form1>("var_bool", DType::bool_, {DType::float64}),
-    cpu::row_kernel<programs::var_Form1>("var_int8", DType::int8, {DType::float64}),
-    cpu::row_kernel<programs::var_Form1>("var_int16", DType::int16, {DType::float64}),
-    cpu::row_kernel<programs::var_Form1>("var_int32", DType::int32, {DType::float64}),
-    cpu::row_kernel<programs::var_Form1>("var_int64", DType::int64, {DType::float64}),
-    cpu::row_kernel<programs::var_Form1>("var_uint8", DType::uint8, {DType::float64}),
-    cpu::row_kernel<programs::var_Form1>("var_uint16", DType::uint16, {DType::float64}),
-    cpu::row_kernel<programs::var_Form1>("var_uint32", DType::uint32, {DType::float64}),
-    cpu::row_kernel<programs::var_Form1>("var_uint64", DType::uint64, {DType::float64}),
-    cpu::row_kernel<programs::var_Form2>("var_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::var_Form2>("var_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::var_Form2>("var_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::var_Form1>("var_float64", DType::float64, {DType::float64}),
-    cpu::row_kernel<programs::var_Form3>("var_complex64", DType::complex64, {DType::float32}),
-    cpu::row_kernel<programs::var_Form4>("var_complex128", DType::complex128, {DType::float64}),
+    cpu::row_kernel<programs::var_Form1, DType::float64>("var_bool", DType::bool_),
+    cpu::row_kernel<programs::var_Form1, DType::float64>("var_int8", DType::int8),
+    cpu::row_kernel<programs::var_Form1, DType::float64>("var_int16", DType::int16),
+    cpu::row_kernel<programs::var_Form1, DType::float64>("var_int32", DType::int32),
+    cpu::row_kernel<programs::var_Form1, DType::float64>("var_int64", DType::int64),
+    cpu::row_kernel<programs::var_Form1, DType::float64>("var_uint8", DType::uint8),
+    cpu::row_kernel<programs::var_Form1, DType::float64>("var_uint16", DType::uint16),
+    cpu::row_kernel<programs::var_Form1, DType::float64>("var_uint32", DType::uint32),
+    cpu::row_kernel<programs::var_Form1, DType::float64>("var_uint64", DType::uint64),
+    cpu::row_kernel<programs::var_Form2, DType::float16>("var_float16", DType::float16),
+    cpu::row_kernel<programs::var_Form2, DType::bfloat16>("var_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::var_Form2, DType::float32>("var_float32", DType::float32),
+    cpu::row_kernel<programs::var_Form1, DType::float64>("var_float64", DType::float64),
+    cpu::row_kernel<programs::var_Form3, DType::float32>("var_complex64", DType::complex64),
+    cpu::row_kernel<programs::var_Form4, DType::float64>("var_complex128", DType::complex128),
 };
 
 extern constinit const Kernel std_[] = {
-    cpu::row_kernel<programs::std_Form1>("std_bool", DType::bool_, {DType::float64}),
-    cpu::row_kernel<programs::std_Form1>("std_int8", DType::int8, {DType::float64}),
-    cpu::row_kernel<programs::std_Form1>("std_int16", DType::int16, {DType::float64}),
-    cpu::row_kernel<programs::std_Form1>("std_int32", DType::int32, {DType::float64}),
-    cpu::row_kernel<programs::std_Form1>("std_int64", DType::int64, {DType::float64}),
-    cpu::row_kernel<programs::std_Form1>("std_uint8", DType::uint8, {DType::float64}),
-    cpu::row_kernel<programs::std_Form1>("std_uint16", DType::uint16, {DType::float64}),
-    cpu::row_kernel<programs::std_Form1>("std_uint32", DType::uint32, {DType::float64}),
-    cpu::row_kernel<programs::std_Form1>("std_uint64", DType::uint64, {DType::float64}),
-    cpu::row_kernel<programs::std_Form2>("std_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::std_Form2>("std_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::std_Form2>("std_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::std_Form1>("std_float64", DType::float64, {DType::float64}),
-    cpu::row_kernel<programs::std_Form3>("std_complex64", DType::complex64, {DType::float32}),
-    cpu::row_kernel<programs::std_Form4>("std_complex128", DType::complex128, {DType::float64}),
+    cpu::row_kernel<programs::std_Form1, DType::float64>("std_bool", DType::bool_),
+    cpu::row_kernel<programs::std_Form1, DType::float64>("std_int8", DType::int8),
+    cpu::row_kernel<programs::std_Form1, DType::float64>("std_int16", DType::int16),
+    cpu::row_kernel<programs::std_Form1, DType::float64>("std_int32", DType::int32),
+    cpu::row_kernel<programs::std_Form1, DType::float64>("std_int64", DType::int64),
+    cpu::row_kernel<programs::std_Form1, DType::float64>("std_uint8", DType::uint8),
+    cpu::row_kernel<programs::std_Form1, DType::float64>("std_uint16", DType::uint16),
+    cpu::row_kernel<programs::std_Form1, DType::float64>("std_uint32", DType::uint32),
+    cpu::row_kernel<programs::std_Form1, DType::float64>("std_uint64", DType::uint64),
+    cpu::row_kernel<programs::std_Form2, DType::float16>("std_float16", DType::float16),
+    cpu::row_kernel<programs::std_Form2, DType::bfloat16>("std_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::std_Form2, DType::float32>("std_float32", DType::float32),
+    cpu::row_kernel<programs::std_Form1, DType::float64>("std_float64", DType::float64),
+    cpu::row_kernel<programs::std_Form3, DType::float32>("std_complex64", DType::complex64),
+    cpu::row_kernel<programs::std_Form4, DType::float64>("std_complex128", DType::complex128),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

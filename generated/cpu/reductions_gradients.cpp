@@ -15,15 +15,15 @@ struct sum_Gradient_ {
     OPWEAVE_INLINE T map(T grad) const { return grad; }
   };
 
-  enum : uint8_t { x, grad, result };
+  enum { x, grad, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_element<T>};
   static constexpr int kOperands = 2;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({grad}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step1>(cpu::in<grad>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -42,7 +42,7 @@ struct prod_Gradient_ {
   struct Step2 {
     using Signature = T(int64_t, T, T, T);
     static constexpr bool kHasLongChain = true;
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({0, 2, 3});
+    static constexpr int kUniformInputs[] = {0, 2, 3};
 
     OPWEAVE_INLINE T map(int64_t zeros, T x, T others, T grad) const {
       bool test = math::equal(x, math::cast<T>(0));
@@ -51,7 +51,7 @@ struct prod_Gradient_ {
     }
   };
 
-  enum : uint8_t { x, grad, test, chosen, zeros, others, result };
+  enum { x, grad, test, chosen, zeros, others, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_element<bool>, cpu::per_element<T>,
       cpu::per_row<int64_t>, cpu::per_row<T>, cpu::per_element<T>};
@@ -59,13 +59,13 @@ struct prod_Gradient_ {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({x}, {test, chosen}),
-      cpu::fold(Reduction::sum, test, zeros),
-      cpu::fold(Reduction::prod, chosen, others),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<test, chosen>),
+      cpu::fold<Reduction::sum, test, zeros>(),
+      cpu::fold<Reduction::prod, chosen, others>(),
 
       cpu::over_elements(),
-      cpu::map<Step2>({zeros, x, others, grad}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step2>(cpu::in<zeros, x, others, grad>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -86,18 +86,18 @@ struct mean_Gradient_ {
     OPWEAVE_INLINE T map(T result) const { return result; }
   };
 
-  enum : uint8_t { x, grad, result, result2 };
+  enum { x, grad, result, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>};
   static constexpr int kOperands = 2;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
-      cpu::map<Step1>({grad}, {result}),
+      cpu::map<Step1>(cpu::in<grad>, cpu::out<result>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({result}, {result2}),
-      cpu::store(result2, 0),
+      cpu::map<Step2>(cpu::in<result>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
   };
 };
 
@@ -106,7 +106,7 @@ template <class T>
 struct max_Gradient_ {
   struct Step1 {
     using Signature = bool(T, T);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE bool map(T x, T row_max) const {
       return math::bitwise_or(math::equal(x, row_max), math::not_equal(x, x));
@@ -124,7 +124,7 @@ struct max_Gradient_ {
 
   struct Step3 {
     using Signature = T(T, T, T);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 2});
+    static constexpr int kUniformInputs[] = {1, 2};
 
     OPWEAVE_INLINE T map(T x, T row_max, T quotient) const {
       bool is_chosen = math::bitwise_or(math::equal(x, row_max), math::not_equal(x, x));
@@ -132,7 +132,7 @@ struct max_Gradient_ {
     }
   };
 
-  enum : uint8_t { x, grad, row_max, is_chosen, row_sum, quotient, result };
+  enum { x, grad, row_max, is_chosen, row_sum, quotient, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<bool>,
       cpu::per_row<int64_t>, cpu::per_row<T>, cpu::per_element<T>};
@@ -140,18 +140,18 @@ struct max_Gradient_ {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::max, x, row_max),
+      cpu::fold<Reduction::max, x, row_max>(),
 
       cpu::over_elements(),
-      cpu::map<Step1>({x, row_max}, {is_chosen}),
-      cpu::fold(Reduction::sum, is_chosen, row_sum),
+      cpu::map<Step1>(cpu::in<x, row_max>, cpu::out<is_chosen>),
+      cpu::fold<Reduction::sum, is_chosen, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>({grad, row_sum}, {quotient}),
+      cpu::map<Step2>(cpu::in<grad, row_sum>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::map<Step3>({x, row_max, quotient}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step3>(cpu::in<x, row_max, quotient>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -160,7 +160,7 @@ template <class T>
 struct min_Gradient_ {
   struct Step1 {
     using Signature = bool(T, T);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE bool map(T x, T row_min) const {
       return math::bitwise_or(math::equal(x, row_min), math::not_equal(x, x));
@@ -178,7 +178,7 @@ struct min_Gradient_ {
 
   struct Step3 {
     using Signature = T(T, T, T);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1, 2});
+    static constexpr int kUniformInputs[] = {1, 2};
 
     OPWEAVE_INLINE T map(T x, T row_min, T quotient) const {
       bool is_chosen = math::bitwise_or(math::equal(x, row_min), math::not_equal(x, x));
@@ -186,7 +186,7 @@ struct min_Gradient_ {
     }
   };
 
-  enum : uint8_t { x, grad, row_min, is_chosen, row_sum, quotient, result };
+  enum { x, grad, row_min, is_chosen, row_sum, quotient, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<bool>,
       cpu::per_row<int64_t>, cpu::per_row<T>, cpu::per_element<T>};
@@ -194,18 +194,18 @@ struct min_Gradient_ {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::min, x, row_min),
+      cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_elements(),
-      cpu::map<Step1>({x, row_min}, {is_chosen}),
-      cpu::fold(Reduction::sum, is_chosen, row_sum),
+      cpu::map<Step1>(cpu::in<x, row_min>, cpu::out<is_chosen>),
+      cpu::fold<Reduction::sum, is_chosen, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>({grad, row_sum}, {quotient}),
+      cpu::map<Step2>(cpu::in<grad, row_sum>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::map<Step3>({x, row_min, quotient}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step3>(cpu::in<x, row_min, quotient>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -237,7 +237,7 @@ struct var_Gradient_Form1 {
 
   struct Step3 {
     using Signature = float(float, float, float);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({0, 2});
+    static constexpr int kUniformInputs[] = {0, 2};
 
     OPWEAVE_INLINE float map(float quotient, float x, float quotient2) const {
       float deviation = math::subtract(x, quotient2);
@@ -259,7 +259,7 @@ struct var_Gradient_Form1 {
 
   struct Step5 {
     using Signature = float(float, float, float, float);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({0, 2, 3});
+    static constexpr int kUniformInputs[] = {0, 2, 3};
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -273,8 +273,7 @@ struct var_Gradient_Form1 {
     }
   };
 
-  enum : uint8_t {
-      x, grad, quotient, row_sum, quotient2, grad_deviation, row_sum2, quotient3, result };
+  enum { x, grad, quotient, row_sum, quotient2, grad_deviation, row_sum2, quotient3, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
@@ -283,24 +282,24 @@ struct var_Gradient_Form1 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
-      cpu::map<Step1>({grad}, {quotient}),
+      cpu::map<Step1>(cpu::in<grad>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>({row_sum}, {quotient2}),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<quotient2>),
 
       cpu::over_elements(),
-      cpu::map<Step3>({quotient, x, quotient2}, {grad_deviation}),
-      cpu::fold(Reduction::sum, grad_deviation, row_sum2),
+      cpu::map<Step3>(cpu::in<quotient, x, quotient2>, cpu::out<grad_deviation>),
+      cpu::fold<Reduction::sum, grad_deviation, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step4>({row_sum2}, {quotient3}),
+      cpu::map<Step4>(cpu::in<row_sum2>, cpu::out<quotient3>),
 
       cpu::over_elements(),
-      cpu::map<Step5>({quotient, x, quotient2, quotient3}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step5>(cpu::in<quotient, x, quotient2, quotient3>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -331,7 +330,7 @@ struct var_Gradient_Form2 {
 
   struct Step3 {
     using Signature = double(double, double, double);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({0, 2});
+    static constexpr int kUniformInputs[] = {0, 2};
 
     OPWEAVE_INLINE double map(double quotient, double x, double quotient2) const {
       double deviation = math::subtract(x, quotient2);
@@ -353,7 +352,7 @@ struct var_Gradient_Form2 {
 
   struct Step5 {
     using Signature = double(double, double, double, double);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({0, 2, 3});
+    static constexpr int kUniformInputs[] = {0, 2, 3};
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -367,8 +366,7 @@ struct var_Gradient_Form2 {
     }
   };
 
-  enum : uint8_t {
-      x, grad, quotient, row_sum, quotient2, grad_deviation, row_sum2, quotient3, result };
+  enum { x, grad, quotient, row_sum, quotient2, grad_deviation, row_sum2, quotient3, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
@@ -377,24 +375,24 @@ struct var_Gradient_Form2 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
-      cpu::map<Step1>({grad}, {quotient}),
+      cpu::map<Step1>(cpu::in<grad>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>({row_sum}, {quotient2}),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<quotient2>),
 
       cpu::over_elements(),
-      cpu::map<Step3>({quotient, x, quotient2}, {grad_deviation}),
-      cpu::fold(Reduction::sum, grad_deviation, row_sum2),
+      cpu::map<Step3>(cpu::in<quotient, x, quotient2>, cpu::out<grad_deviation>),
+      cpu::fold<Reduction::sum, grad_deviation, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step4>({row_sum2}, {quotient3}),
+      cpu::map<Step4>(cpu::in<row_sum2>, cpu::out<quotient3>),
 
       cpu::over_elements(),
-      cpu::map<Step5>({quotient, x, quotient2, quotient3}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step5>(cpu::in<quotient, x, quotient2, quotient3>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -414,7 +412,7 @@ struct std_Gradient_Form1 {
 
   struct Step2 {
     using Signature = float(float, float);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE float map(float x, float quotient) const {
       float deviation = math::subtract(x, quotient);
@@ -443,7 +441,7 @@ struct std_Gradient_Form1 {
 
   struct Step4 {
     using Signature = float(bool, float, float, float);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({2, 3});
+    static constexpr int kUniformInputs[] = {2, 3};
 
     OPWEAVE_INLINE float map(bool test, float x, float quotient, float quotient2) const {
       float deviation = math::subtract(x, quotient);
@@ -451,7 +449,7 @@ struct std_Gradient_Form1 {
     }
   };
 
-  enum : uint8_t { x, grad, row_sum, quotient, product, row_sum2, test, quotient2, result };
+  enum { x, grad, row_sum, quotient, product, row_sum2, test, quotient2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
@@ -460,21 +458,21 @@ struct std_Gradient_Form1 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {quotient}),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, quotient}, {product}),
-      cpu::fold(Reduction::sum, product, row_sum2),
+      cpu::map<Step2>(cpu::in<x, quotient>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum2, grad}, {test, quotient2}),
+      cpu::map<Step3>(cpu::in<row_sum2, grad>, cpu::out<test, quotient2>),
 
       cpu::over_elements(),
-      cpu::map<Step4>({test, x, quotient, quotient2}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step4>(cpu::in<test, x, quotient, quotient2>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -494,7 +492,7 @@ struct std_Gradient_Form2 {
 
   struct Step2 {
     using Signature = double(double, double);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({1});
+    static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE double map(double x, double quotient) const {
       double deviation = math::subtract(x, quotient);
@@ -522,7 +520,7 @@ struct std_Gradient_Form2 {
 
   struct Step4 {
     using Signature = double(bool, double, double, double);
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({2, 3});
+    static constexpr int kUniformInputs[] = {2, 3};
 
     OPWEAVE_INLINE double map(bool test, double x, double quotient, double quotient2) const {
       double deviation = math::subtract(x, quotient);
@@ -530,7 +528,7 @@ struct std_Gradient_Form2 {
     }
   };
 
-  enum : uint8_t { x, grad, row_sum, quotient, product, row_sum2, test, quotient2, result };
+  enum { x, grad, row_sum, quotient, product, row_sum2, test, quotient2, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
@@ -539,105 +537,105 @@ struct std_Gradient_Form2 {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, row_sum),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>({row_sum}, {quotient}),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::map<Step2>({x, quotient}, {product}),
-      cpu::fold(Reduction::sum, product, row_sum2),
+      cpu::map<Step2>(cpu::in<x, quotient>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>({row_sum2, grad}, {test, quotient2}),
+      cpu::map<Step3>(cpu::in<row_sum2, grad>, cpu::out<test, quotient2>),
 
       cpu::over_elements(),
-      cpu::map<Step4>({test, x, quotient, quotient2}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step4>(cpu::in<test, x, quotient, quotient2>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
 }  // namespace
 }  // namespace opweave::programs
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel sum_Gradient_[] = {
-    cpu::row_kernel<programs::sum_Gradient_<float>>(
-        "sum_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::sum_Gradient_<float>>(
-        "sum_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::sum_Gradient_<float>>(
-        "sum_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::sum_Gradient_<double>>(
-        "sum_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::sum_Gradient_<float>, DType::float16>(
+        "sum_Gradient_float16", DType::float16),
+    cpu::row_kernel<programs::sum_Gradient_<float>, DType::bfloat16>(
+        "sum_Gradient_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::sum_Gradient_<float>, DType::float32>(
+        "sum_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::sum_Gradient_<double>, DType::float64>(
+        "sum_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel prod_Gradient_[] = {
-    cpu::row_kernel<programs::prod_Gradient_<float>>(
-        "prod_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::prod_Gradient_<float>>(
-        "prod_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::prod_Gradient_<float>>(
-        "prod_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::prod_Gradient_<double>>(
-        "prod_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::prod_Gradient_<float>, DType::float16>(
+        "prod_Gradient_float16", DType::float16),
+    cpu::row_kernel<programs::prod_Gradient_<float>, DType::bfloat16>(
+        "prod_Gradient_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::prod_Gradient_<float>, DType::float32>(
+        "prod_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::prod_Gradient_<double>, DType::float64>(
+        "prod_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel mean_Gradient_[] = {
-    cpu::row_kernel<programs::mean_Gradient_<float>>(
-        "mean_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::mean_Gradient_<float>>(
-        "mean_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::mean_Gradient_<float>>(
-        "mean_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::mean_Gradient_<double>>(
-        "mean_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::mean_Gradient_<float>, DType::float16>(
+        "mean_Gradient_float16", DType::float16),
+    cpu::row_kernel<programs::mean_Gradient_<float>, DType::bfloat16>(
+        "mean_Gradient_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::mean_Gradient_<float>, DType::float32>(
+        "mean_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::mean_Gradient_<double>, DType::float64>(
+        "mean_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel max_Gradient_[] = {
-    cpu::row_kernel<programs::max_Gradient_<float>>(
-        "max_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::max_Gradient_<float>>(
-        "max_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::max_Gradient_<float>>(
-        "max_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::max_Gradient_<double>>(
-        "max_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::max_Gradient_<float>, DType::float16>(
+        "max_Gradient_float16", DType::float16),
+    cpu::row_kernel<programs::max_Gradient_<float>, DType::bfloat16>(
+        "max_Gradient_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::max_Gradient_<float>, DType::float32>(
+        "max_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::max_Gradient_<double>, DType::float64>(
+        "max_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel min_Gradient_[] = {
-    cpu::row_kernel<programs::min_Gradient_<float>>(
-        "min_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::min_Gradient_<float>>(
-        "min_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::min_Gradient_<float>>(
-        "min_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::min_Gradient_<double>>(
-        "min_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::min_Gradient_<float>, DType::float16>(
+        "min_Gradient_float16", DType::float16),
+    cpu::row_kernel<programs::min_Gradient_<float>, DType::bfloat16>(
+        "min_Gradient_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::min_Gradient_<float>, DType::float32>(
+        "min_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::min_Gradient_<double>, DType::float64>(
+        "min_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel var_Gradient_[] = {
-    cpu::row_kernel<programs::var_Gradient_Form1>(
-        "var_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::var_Gradient_Form1>(
-        "var_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::var_Gradient_Form1>(
-        "var_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::var_Gradient_Form2>(
-        "var_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::var_Gradient_Form1, DType::float16>(
+        "var_Gradient_float16", DType::float16),
+    cpu::row_kernel<programs::var_Gradient_Form1, DType::bfloat16>(
+        "var_Gradient_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::var_Gradient_Form1, DType::float32>(
+        "var_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::var_Gradient_Form2, DType::float64>(
+        "var_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel std_Gradient_[] = {
-    cpu::row_kernel<programs::std_Gradient_Form1>(
-        "std_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::std_Gradient_Form1>(
-        "std_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::std_Gradient_Form1>(
-        "std_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::std_Gradient_Form2>(
-        "std_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::std_Gradient_Form1, DType::float16>(
+        "std_Gradient_float16", DType::float16),
+    cpu::row_kernel<programs::std_Gradient_Form1, DType::bfloat16>(
+        "std_Gradient_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::std_Gradient_Form1, DType::float32>(
+        "std_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::std_Gradient_Form2, DType::float64>(
+        "std_Gradient_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

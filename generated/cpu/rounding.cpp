@@ -3,125 +3,106 @@
 #include "cpu/loops.h"
 #include "formulas/rounding.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel ceil[] = {
-    cpu::map_kernel<formulas::ceil_Form1<bool>>("ceil_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::ceil_Form1<int8_t>>("ceil_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::ceil_Form1<int16_t>>("ceil_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::ceil_Form1<int32_t>>("ceil_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::ceil_Form1<int64_t>>("ceil_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::ceil_Form1<uint8_t>>("ceil_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::ceil_Form1<uint16_t>>("ceil_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::ceil_Form1<uint32_t>>("ceil_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::ceil_Form1<uint64_t>>("ceil_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::ceil_Form2<float>>("ceil_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::ceil_Form2<float>>(
-        "ceil_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::ceil_Form2<float>>("ceil_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::ceil_Form2<double>>("ceil_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::ceil_Form1<bool>, DType::bool_>("ceil_bool", DType::bool_),
+    cpu::map_kernel<formulas::ceil_Form1<int8_t>, DType::int8>("ceil_int8", DType::int8),
+    cpu::map_kernel<formulas::ceil_Form1<int16_t>, DType::int16>("ceil_int16", DType::int16),
+    cpu::map_kernel<formulas::ceil_Form1<int32_t>, DType::int32>("ceil_int32", DType::int32),
+    cpu::map_kernel<formulas::ceil_Form1<int64_t>, DType::int64>("ceil_int64", DType::int64),
+    cpu::map_kernel<formulas::ceil_Form1<uint8_t>, DType::uint8>("ceil_uint8", DType::uint8),
+    cpu::map_kernel<formulas::ceil_Form1<uint16_t>, DType::uint16>("ceil_uint16", DType::uint16),
+    cpu::map_kernel<formulas::ceil_Form1<uint32_t>, DType::uint32>("ceil_uint32", DType::uint32),
+    cpu::map_kernel<formulas::ceil_Form1<uint64_t>, DType::uint64>("ceil_uint64", DType::uint64),
+    cpu::map_kernel<formulas::ceil_Form2<float>, DType::float16>("ceil_float16", DType::float16),
+    cpu::map_kernel<formulas::ceil_Form2<float>, DType::bfloat16>("ceil_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::ceil_Form2<float>, DType::float32>("ceil_float32", DType::float32),
+    cpu::map_kernel<formulas::ceil_Form2<double>, DType::float64>("ceil_float64", DType::float64),
 };
 
 extern constinit const Kernel floor[] = {
-    cpu::map_kernel<formulas::floor_Form1<bool>>("floor_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::floor_Form1<int8_t>>("floor_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::floor_Form1<int16_t>>("floor_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::floor_Form1<int32_t>>("floor_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::floor_Form1<int64_t>>("floor_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::floor_Form1<uint8_t>>("floor_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::floor_Form1<uint16_t>>(
-        "floor_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::floor_Form1<uint32_t>>(
-        "floor_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::floor_Form1<uint64_t>>(
-        "floor_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::floor_Form2<float>>(
-        "floor_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::floor_Form2<float>>(
-        "floor_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::floor_Form2<float>>(
-        "floor_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::floor_Form2<double>>(
-        "floor_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::floor_Form1<bool>, DType::bool_>("floor_bool", DType::bool_),
+    cpu::map_kernel<formulas::floor_Form1<int8_t>, DType::int8>("floor_int8", DType::int8),
+    cpu::map_kernel<formulas::floor_Form1<int16_t>, DType::int16>("floor_int16", DType::int16),
+    cpu::map_kernel<formulas::floor_Form1<int32_t>, DType::int32>("floor_int32", DType::int32),
+    cpu::map_kernel<formulas::floor_Form1<int64_t>, DType::int64>("floor_int64", DType::int64),
+    cpu::map_kernel<formulas::floor_Form1<uint8_t>, DType::uint8>("floor_uint8", DType::uint8),
+    cpu::map_kernel<formulas::floor_Form1<uint16_t>, DType::uint16>("floor_uint16", DType::uint16),
+    cpu::map_kernel<formulas::floor_Form1<uint32_t>, DType::uint32>("floor_uint32", DType::uint32),
+    cpu::map_kernel<formulas::floor_Form1<uint64_t>, DType::uint64>("floor_uint64", DType::uint64),
+    cpu::map_kernel<formulas::floor_Form2<float>, DType::float16>("floor_float16", DType::float16),
+    cpu::map_kernel<formulas::floor_Form2<float>, DType::bfloat16>(
+        "floor_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::floor_Form2<float>, DType::float32>("floor_float32", DType::float32),
+    cpu::map_kernel<formulas::floor_Form2<double>, DType::float64>("floor_float64", DType::float64),
 };
 
 extern constinit const Kernel trunc[] = {
-    cpu::map_kernel<formulas::trunc_Form1<bool>>("trunc_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::trunc_Form1<int8_t>>("trunc_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::trunc_Form1<int16_t>>("trunc_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::trunc_Form1<int32_t>>("trunc_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::trunc_Form1<int64_t>>("trunc_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::trunc_Form1<uint8_t>>("trunc_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::trunc_Form1<uint16_t>>(
-        "trunc_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::trunc_Form1<uint32_t>>(
-        "trunc_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::trunc_Form1<uint64_t>>(
-        "trunc_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::trunc_Form2<float>>(
-        "trunc_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::trunc_Form2<float>>(
-        "trunc_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::trunc_Form2<float>>(
-        "trunc_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::trunc_Form2<double>>(
-        "trunc_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::trunc_Form1<bool>, DType::bool_>("trunc_bool", DType::bool_),
+    cpu::map_kernel<formulas::trunc_Form1<int8_t>, DType::int8>("trunc_int8", DType::int8),
+    cpu::map_kernel<formulas::trunc_Form1<int16_t>, DType::int16>("trunc_int16", DType::int16),
+    cpu::map_kernel<formulas::trunc_Form1<int32_t>, DType::int32>("trunc_int32", DType::int32),
+    cpu::map_kernel<formulas::trunc_Form1<int64_t>, DType::int64>("trunc_int64", DType::int64),
+    cpu::map_kernel<formulas::trunc_Form1<uint8_t>, DType::uint8>("trunc_uint8", DType::uint8),
+    cpu::map_kernel<formulas::trunc_Form1<uint16_t>, DType::uint16>("trunc_uint16", DType::uint16),
+    cpu::map_kernel<formulas::trunc_Form1<uint32_t>, DType::uint32>("trunc_uint32", DType::uint32),
+    cpu::map_kernel<formulas::trunc_Form1<uint64_t>, DType::uint64>("trunc_uint64", DType::uint64),
+    cpu::map_kernel<formulas::trunc_Form2<float>, DType::float16>("trunc_float16", DType::float16),
+    cpu::map_kernel<formulas::trunc_Form2<float>, DType::bfloat16>(
+        "trunc_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::trunc_Form2<float>, DType::float32>("trunc_float32", DType::float32),
+    cpu::map_kernel<formulas::trunc_Form2<double>, DType::float64>("trunc_float64", DType::float64),
 };
 
 extern constinit const Kernel round[] = {
-    cpu::map_kernel<formulas::round_Form1<int8_t>>("round_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::round_Form1<int16_t>>("round_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::round_Form1<int32_t>>("round_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::round_Form1<int64_t>>("round_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::round_Form1<uint8_t>>("round_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::round_Form1<uint16_t>>(
-        "round_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::round_Form1<uint32_t>>(
-        "round_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::round_Form1<uint64_t>>(
-        "round_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::round_Form2<float>>(
-        "round_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::round_Form2<float>>(
-        "round_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::round_Form2<float>>(
-        "round_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::round_Form2<double>>(
-        "round_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::round_Form3<Complex64>>(
-        "round_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::round_Form3<Complex128>>(
-        "round_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::round_Form1<int8_t>, DType::int8>("round_int8", DType::int8),
+    cpu::map_kernel<formulas::round_Form1<int16_t>, DType::int16>("round_int16", DType::int16),
+    cpu::map_kernel<formulas::round_Form1<int32_t>, DType::int32>("round_int32", DType::int32),
+    cpu::map_kernel<formulas::round_Form1<int64_t>, DType::int64>("round_int64", DType::int64),
+    cpu::map_kernel<formulas::round_Form1<uint8_t>, DType::uint8>("round_uint8", DType::uint8),
+    cpu::map_kernel<formulas::round_Form1<uint16_t>, DType::uint16>("round_uint16", DType::uint16),
+    cpu::map_kernel<formulas::round_Form1<uint32_t>, DType::uint32>("round_uint32", DType::uint32),
+    cpu::map_kernel<formulas::round_Form1<uint64_t>, DType::uint64>("round_uint64", DType::uint64),
+    cpu::map_kernel<formulas::round_Form2<float>, DType::float16>("round_float16", DType::float16),
+    cpu::map_kernel<formulas::round_Form2<float>, DType::bfloat16>(
+        "round_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::round_Form2<float>, DType::float32>("round_float32", DType::float32),
+    cpu::map_kernel<formulas::round_Form2<double>, DType::float64>("round_float64", DType::float64),
+    cpu::map_kernel<formulas::round_Form3<Complex64>, DType::complex64>(
+        "round_complex64", DType::complex64),
+    cpu::map_kernel<formulas::round_Form3<Complex128>, DType::complex128>(
+        "round_complex128", DType::complex128),
 };
 
 extern constinit const Kernel nextafter[] = {
-    cpu::map_kernel<formulas::nextafter_Form1<Float16>>(
-        "nextafter_bool", DType::bool_, {DType::float16}),
-    cpu::map_kernel<formulas::nextafter_Form1<Float16>>(
-        "nextafter_int8", DType::int8, {DType::float16}),
-    cpu::map_kernel<formulas::nextafter_Form2<float>>(
-        "nextafter_int16", DType::int16, {DType::float32}),
-    cpu::map_kernel<formulas::nextafter_Form2<double>>(
-        "nextafter_int32", DType::int32, {DType::float64}),
-    cpu::map_kernel<formulas::nextafter_Form2<double>>(
-        "nextafter_int64", DType::int64, {DType::float64}),
-    cpu::map_kernel<formulas::nextafter_Form1<Float16>>(
-        "nextafter_uint8", DType::uint8, {DType::float16}),
-    cpu::map_kernel<formulas::nextafter_Form2<float>>(
-        "nextafter_uint16", DType::uint16, {DType::float32}),
-    cpu::map_kernel<formulas::nextafter_Form2<double>>(
-        "nextafter_uint32", DType::uint32, {DType::float64}),
-    cpu::map_kernel<formulas::nextafter_Form2<double>>(
-        "nextafter_uint64", DType::uint64, {DType::float64}),
-    cpu::map_kernel<formulas::nextafter_Form1<Float16>>(
-        "nextafter_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::nextafter_Form1<BFloat16>>(
-        "nextafter_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::nextafter_Form2<float>>(
-        "nextafter_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::nextafter_Form2<double>>(
-        "nextafter_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::nextafter_Form1<Float16>, DType::float16>(
+        "nextafter_bool", DType::bool_),
+    cpu::map_kernel<formulas::nextafter_Form1<Float16>, DType::float16>(
+        "nextafter_int8", DType::int8),
+    cpu::map_kernel<formulas::nextafter_Form2<float>, DType::float32>(
+        "nextafter_int16", DType::int16),
+    cpu::map_kernel<formulas::nextafter_Form2<double>, DType::float64>(
+        "nextafter_int32", DType::int32),
+    cpu::map_kernel<formulas::nextafter_Form2<double>, DType::float64>(
+        "nextafter_int64", DType::int64),
+    cpu::map_kernel<formulas::nextafter_Form1<Float16>, DType::float16>(
+        "nextafter_uint8", DType::uint8),
+    cpu::map_kernel<formulas::nextafter_Form2<float>, DType::float32>(
+        "nextafter_uint16", DType::uint16),
+    cpu::map_kernel<formulas::nextafter_Form2<double>, DType::float64>(
+        "nextafter_uint32", DType::uint32),
+    cpu::map_kernel<formulas::nextafter_Form2<double>, DType::float64>(
+        "nextafter_uint64", DType::uint64),
+    cpu::map_kernel<formulas::nextafter_Form1<Float16>, DType::float16>(
+        "nextafter_float16", DType::float16),
+    cpu::map_kernel<formulas::nextafter_Form1<BFloat16>, DType::bfloat16>(
+        "nextafter_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::nextafter_Form2<float>, DType::float32>(
+        "nextafter_float32", DType::float32),
+    cpu::map_kernel<formulas::nextafter_Form2<double>, DType::float64>(
+        "nextafter_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -3,62 +3,62 @@
 #include "cpu/loops.h"
 #include "formulas/rounding_gradients.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel ceil_Gradient_[] = {
-    cpu::map_kernel<formulas::ceil_Gradient_<float>>(
-        "ceil_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::ceil_Gradient_<float>>(
-        "ceil_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::ceil_Gradient_<float>>(
-        "ceil_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::ceil_Gradient_<double>>(
-        "ceil_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::ceil_Gradient_<float>, DType::float16>(
+        "ceil_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::ceil_Gradient_<float>, DType::bfloat16>(
+        "ceil_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::ceil_Gradient_<float>, DType::float32>(
+        "ceil_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::ceil_Gradient_<double>, DType::float64>(
+        "ceil_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel floor_Gradient_[] = {
-    cpu::map_kernel<formulas::floor_Gradient_<float>>(
-        "floor_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::floor_Gradient_<float>>(
-        "floor_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::floor_Gradient_<float>>(
-        "floor_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::floor_Gradient_<double>>(
-        "floor_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::floor_Gradient_<float>, DType::float16>(
+        "floor_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::floor_Gradient_<float>, DType::bfloat16>(
+        "floor_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::floor_Gradient_<float>, DType::float32>(
+        "floor_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::floor_Gradient_<double>, DType::float64>(
+        "floor_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel trunc_Gradient_[] = {
-    cpu::map_kernel<formulas::trunc_Gradient_<float>>(
-        "trunc_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::trunc_Gradient_<float>>(
-        "trunc_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::trunc_Gradient_<float>>(
-        "trunc_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::trunc_Gradient_<double>>(
-        "trunc_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::trunc_Gradient_<float>, DType::float16>(
+        "trunc_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::trunc_Gradient_<float>, DType::bfloat16>(
+        "trunc_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::trunc_Gradient_<float>, DType::float32>(
+        "trunc_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::trunc_Gradient_<double>, DType::float64>(
+        "trunc_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel round_Gradient_[] = {
-    cpu::map_kernel<formulas::round_Gradient_<float>>(
-        "round_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::round_Gradient_<float>>(
-        "round_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::round_Gradient_<float>>(
-        "round_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::round_Gradient_<double>>(
-        "round_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::round_Gradient_<float>, DType::float16>(
+        "round_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::round_Gradient_<float>, DType::bfloat16>(
+        "round_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::round_Gradient_<float>, DType::float32>(
+        "round_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::round_Gradient_<double>, DType::float64>(
+        "round_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel nextafter_Gradient_[] = {
-    cpu::map_kernel<formulas::nextafter_Gradient_<float>>(
-        "nextafter_Gradient_float16", DType::float16, {DType::float16, DType::float16}),
-    cpu::map_kernel<formulas::nextafter_Gradient_<float>>(
-        "nextafter_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16, DType::bfloat16}),
-    cpu::map_kernel<formulas::nextafter_Gradient_<float>>(
-        "nextafter_Gradient_float32", DType::float32, {DType::float32, DType::float32}),
-    cpu::map_kernel<formulas::nextafter_Gradient_<double>>(
-        "nextafter_Gradient_float64", DType::float64, {DType::float64, DType::float64}),
+    cpu::map_kernel<formulas::nextafter_Gradient_<float>, DType::float16, DType::float16>(
+        "nextafter_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::nextafter_Gradient_<float>, DType::bfloat16, DType::bfloat16>(
+        "nextafter_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::nextafter_Gradient_<float>, DType::float32, DType::float32>(
+        "nextafter_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::nextafter_Gradient_<double>, DType::float64, DType::float64>(
+        "nextafter_Gradient_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

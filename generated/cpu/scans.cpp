@@ -9,101 +9,101 @@ namespace {
 // cumulative_sum(x)
 template <class T, class U>
 struct cumulative_sum {
-  enum : uint8_t { x, result };
+  enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_element<U>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::scan(Reduction::sum, x, result),
-      cpu::store(result, 0),
+      cpu::scan<Reduction::sum, x, result>(),
+      cpu::store<result, 0>(),
   };
 };
 
 // cumulative_prod(x)
 template <class T, class U>
 struct cumulative_prod {
-  enum : uint8_t { x, result };
+  enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_element<U>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::scan(Reduction::prod, x, result),
-      cpu::store(result, 0),
+      cpu::scan<Reduction::prod, x, result>(),
+      cpu::store<result, 0>(),
   };
 };
 
 }  // namespace
 }  // namespace opweave::programs
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel cumulative_sum[] = {
-    cpu::row_kernel<programs::cumulative_sum<bool, int64_t>>(
-        "cumulative_sum_bool", DType::bool_, {DType::int64}),
-    cpu::row_kernel<programs::cumulative_sum<int8_t, int64_t>>(
-        "cumulative_sum_int8", DType::int8, {DType::int64}),
-    cpu::row_kernel<programs::cumulative_sum<int16_t, int64_t>>(
-        "cumulative_sum_int16", DType::int16, {DType::int64}),
-    cpu::row_kernel<programs::cumulative_sum<int32_t, int64_t>>(
-        "cumulative_sum_int32", DType::int32, {DType::int64}),
-    cpu::row_kernel<programs::cumulative_sum<int64_t, int64_t>>(
-        "cumulative_sum_int64", DType::int64, {DType::int64}),
-    cpu::row_kernel<programs::cumulative_sum<uint8_t, uint64_t>>(
-        "cumulative_sum_uint8", DType::uint8, {DType::uint64}),
-    cpu::row_kernel<programs::cumulative_sum<uint16_t, uint64_t>>(
-        "cumulative_sum_uint16", DType::uint16, {DType::uint64}),
-    cpu::row_kernel<programs::cumulative_sum<uint32_t, uint64_t>>(
-        "cumulative_sum_uint32", DType::uint32, {DType::uint64}),
-    cpu::row_kernel<programs::cumulative_sum<uint64_t, uint64_t>>(
-        "cumulative_sum_uint64", DType::uint64, {DType::uint64}),
-    cpu::row_kernel<programs::cumulative_sum<float, float>>(
-        "cumulative_sum_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::cumulative_sum<float, float>>(
-        "cumulative_sum_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::cumulative_sum<float, float>>(
-        "cumulative_sum_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::cumulative_sum<double, double>>(
-        "cumulative_sum_float64", DType::float64, {DType::float64}),
-    cpu::row_kernel<programs::cumulative_sum<Complex64, Complex64>>(
-        "cumulative_sum_complex64", DType::complex64, {DType::complex64}),
-    cpu::row_kernel<programs::cumulative_sum<Complex128, Complex128>>(
-        "cumulative_sum_complex128", DType::complex128, {DType::complex128}),
+    cpu::row_kernel<programs::cumulative_sum<bool, int64_t>, DType::int64>(
+        "cumulative_sum_bool", DType::bool_),
+    cpu::row_kernel<programs::cumulative_sum<int8_t, int64_t>, DType::int64>(
+        "cumulative_sum_int8", DType::int8),
+    cpu::row_kernel<programs::cumulative_sum<int16_t, int64_t>, DType::int64>(
+        "cumulative_sum_int16", DType::int16),
+    cpu::row_kernel<programs::cumulative_sum<int32_t, int64_t>, DType::int64>(
+        "cumulative_sum_int32", DType::int32),
+    cpu::row_kernel<programs::cumulative_sum<int64_t, int64_t>, DType::int64>(
+        "cumulative_sum_int64", DType::int64),
+    cpu::row_kernel<programs::cumulative_sum<uint8_t, uint64_t>, DType::uint64>(
+        "cumulative_sum_uint8", DType::uint8),
+    cpu::row_kernel<programs::cumulative_sum<uint16_t, uint64_t>, DType::uint64>(
+        "cumulative_sum_uint16", DType::uint16),
+    cpu::row_kernel<programs::cumulative_sum<uint32_t, uint64_t>, DType::uint64>(
+        "cumulative_sum_uint32", DType::uint32),
+    cpu::row_kernel<programs::cumulative_sum<uint64_t, uint64_t>, DType::uint64>(
+        "cumulative_sum_uint64", DType::uint64),
+    cpu::row_kernel<programs::cumulative_sum<float, float>, DType::float16>(
+        "cumulative_sum_float16", DType::float16),
+    cpu::row_kernel<programs::cumulative_sum<float, float>, DType::bfloat16>(
+        "cumulative_sum_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::cumulative_sum<float, float>, DType::float32>(
+        "cumulative_sum_float32", DType::float32),
+    cpu::row_kernel<programs::cumulative_sum<double, double>, DType::float64>(
+        "cumulative_sum_float64", DType::float64),
+    cpu::row_kernel<programs::cumulative_sum<Complex64, Complex64>, DType::complex64>(
+        "cumulative_sum_complex64", DType::complex64),
+    cpu::row_kernel<programs::cumulative_sum<Complex128, Complex128>, DType::complex128>(
+        "cumulative_sum_complex128", DType::complex128),
 };
 
 extern constinit const Kernel cumulative_prod[] = {
-    cpu::row_kernel<programs::cumulative_prod<bool, int64_t>>(
-        "cumulative_prod_bool", DType::bool_, {DType::int64}),
-    cpu::row_kernel<programs::cumulative_prod<int8_t, int64_t>>(
-        "cumulative_prod_int8", DType::int8, {DType::int64}),
-    cpu::row_kernel<programs::cumulative_prod<int16_t, int64_t>>(
-        "cumulative_prod_int16", DType::int16, {DType::int64}),
-    cpu::row_kernel<programs::cumulative_prod<int32_t, int64_t>>(
-        "cumulative_prod_int32", DType::int32, {DType::int64}),
-    cpu::row_kernel<programs::cumulative_prod<int64_t, int64_t>>(
-        "cumulative_prod_int64", DType::int64, {DType::int64}),
-    cpu::row_kernel<programs::cumulative_prod<uint8_t, uint64_t>>(
-        "cumulative_prod_uint8", DType::uint8, {DType::uint64}),
-    cpu::row_kernel<programs::cumulative_prod<uint16_t, uint64_t>>(
-        "cumulative_prod_uint16", DType::uint16, {DType::uint64}),
-    cpu::row_kernel<programs::cumulative_prod<uint32_t, uint64_t>>(
-        "cumulative_prod_uint32", DType::uint32, {DType::uint64}),
-    cpu::row_kernel<programs::cumulative_prod<uint64_t, uint64_t>>(
-        "cumulative_prod_uint64", DType::uint64, {DType::uint64}),
-    cpu::row_kernel<programs::cumulative_prod<float, float>>(
-        "cumulative_prod_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::cumulative_prod<float, float>>(
-        "cumulative_prod_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::cumulative_prod<float, float>>(
-        "cumulative_prod_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::cumulative_prod<double, double>>(
-        "cumulative_prod_float64", DType::float64, {DType::float64}),
-    cpu::row_kernel<programs::cumulative_prod<Complex64, Complex64>>(
-        "cumulative_prod_complex64", DType::complex64, {DType::complex64}),
-    cpu::row_kernel<programs::cumulative_prod<Complex128, Complex128>>(
-        "cumulative_prod_complex128", DType::complex128, {DType::complex128}),
+    cpu::row_kernel<programs::cumulative_prod<bool, int64_t>, DType::int64>(
+        "cumulative_prod_bool", DType::bool_),
+    cpu::row_kernel<programs::cumulative_prod<int8_t, int64_t>, DType::int64>(
+        "cumulative_prod_int8", DType::int8),
+    cpu::row_kernel<programs::cumulative_prod<int16_t, int64_t>, DType::int64>(
+        "cumulative_prod_int16", DType::int16),
+    cpu::row_kernel<programs::cumulative_prod<int32_t, int64_t>, DType::int64>(
+        "cumulative_prod_int32", DType::int32),
+    cpu::row_kernel<programs::cumulative_prod<int64_t, int64_t>, DType::int64>(
+        "cumulative_prod_int64", DType::int64),
+    cpu::row_kernel<programs::cumulative_prod<uint8_t, uint64_t>, DType::uint64>(
+        "cumulative_prod_uint8", DType::uint8),
+    cpu::row_kernel<programs::cumulative_prod<uint16_t, uint64_t>, DType::uint64>(
+        "cumulative_prod_uint16", DType::uint16),
+    cpu::row_kernel<programs::cumulative_prod<uint32_t, uint64_t>, DType::uint64>(
+        "cumulative_prod_uint32", DType::uint32),
+    cpu::row_kernel<programs::cumulative_prod<uint64_t, uint64_t>, DType::uint64>(
+        "cumulative_prod_uint64", DType::uint64),
+    cpu::row_kernel<programs::cumulative_prod<float, float>, DType::float16>(
+        "cumulative_prod_float16", DType::float16),
+    cpu::row_kernel<programs::cumulative_prod<float, float>, DType::bfloat16>(
+        "cumulative_prod_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::cumulative_prod<float, float>, DType::float32>(
+        "cumulative_prod_float32", DType::float32),
+    cpu::row_kernel<programs::cumulative_prod<double, double>, DType::float64>(
+        "cumulative_prod_float64", DType::float64),
+    cpu::row_kernel<programs::cumulative_prod<Complex64, Complex64>, DType::complex64>(
+        "cumulative_prod_complex64", DType::complex64),
+    cpu::row_kernel<programs::cumulative_prod<Complex128, Complex128>, DType::complex128>(
+        "cumulative_prod_complex128", DType::complex128),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -9,13 +9,13 @@ namespace {
 // The gradient of cumulative_sum.
 template <class T>
 struct cumulative_sum_Gradient_ {
-  enum : uint8_t { x, grad };
+  enum { x, grad };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_element<T>};
   static constexpr int kOperands = 2;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::store(grad, 0),
+      cpu::store<grad, 0>(),
   };
 };
 
@@ -30,15 +30,15 @@ struct cumulative_sum_Gradient2_ {
     }
   };
 
-  enum : uint8_t { x, grad, suffix_sum1, result };
+  enum { x, grad, suffix_sum1, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>};
   static constexpr int kOperands = 3;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({suffix_sum1}, {result}),
-      cpu::store(result, 0),
+      cpu::map<Step1>(cpu::in<suffix_sum1>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -54,16 +54,16 @@ struct cumulative_prod_Gradient_ {
     }
   };
 
-  enum : uint8_t { x, grad, row_prod, result };
+  enum { x, grad, row_prod, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>};
   static constexpr int kOperands = 2;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::scan(Reduction::prod, x, row_prod),
-      cpu::map<Step1>({grad, row_prod}, {result}),
-      cpu::store(result, 0),
+      cpu::scan<Reduction::prod, x, row_prod>(),
+      cpu::map<Step1>(cpu::in<grad, row_prod>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -98,7 +98,7 @@ struct cumulative_prod_Gradient2_ {
   struct Step4 {
     using Signature = T(int64_t, T, bool, T, T);
     static constexpr bool kHasLongChain = true;
-    static constexpr uint32_t kUniformInputs = cpu::bits_at({3});
+    static constexpr int kUniformInputs[] = {3};
 
     OPWEAVE_INLINE T map(int64_t zeros, T suffix_sum1, bool test, T at_zero, T x) const {
       bool test2 = math::bitwise_and(
@@ -112,7 +112,7 @@ struct cumulative_prod_Gradient2_ {
     }
   };
 
-  enum : uint8_t { x, grad, suffix_sum1, test, zeros, chosen, others, chosen2, at_zero, result };
+  enum { x, grad, suffix_sum1, test, zeros, chosen, others, chosen2, at_zero, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<bool>,
       cpu::per_element<int64_t>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>,
@@ -121,69 +121,69 @@ struct cumulative_prod_Gradient2_ {
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>({x}, {test}),
-      cpu::scan(Reduction::sum, test, zeros),
-      cpu::map<Step2>({test, zeros, x}, {chosen}),
-      cpu::scan(Reduction::prod, chosen, others),
-      cpu::map<Step3>({zeros, grad, others}, {chosen2}),
-      cpu::fold(Reduction::sum, chosen2, at_zero),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<test>),
+      cpu::scan<Reduction::sum, test, zeros>(),
+      cpu::map<Step2>(cpu::in<test, zeros, x>, cpu::out<chosen>),
+      cpu::scan<Reduction::prod, chosen, others>(),
+      cpu::map<Step3>(cpu::in<zeros, grad, others>, cpu::out<chosen2>),
+      cpu::fold<Reduction::sum, chosen2, at_zero>(),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step1>({x}, {test})),
-      cpu::again(cpu::scan(Reduction::sum, test, zeros)),
-      cpu::map<Step4>({zeros, suffix_sum1, test, at_zero, x}, {result}),
-      cpu::store(result, 0),
+      cpu::again(cpu::map<Step1>(cpu::in<x>, cpu::out<test>)),
+      cpu::again(cpu::scan<Reduction::sum, test, zeros>()),
+      cpu::map<Step4>(cpu::in<zeros, suffix_sum1, test, at_zero, x>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
 }  // namespace
 }  // namespace opweave::programs
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel cumulative_sum_Gradient_[] = {
-    cpu::row_kernel<programs::cumulative_sum_Gradient_<float>>(
-        "cumulative_sum_Gradient_float16", DType::float16, {DType::float32}),
-    cpu::row_kernel<programs::cumulative_sum_Gradient_<float>>(
-        "cumulative_sum_Gradient_bfloat16", DType::bfloat16, {DType::float32}),
-    cpu::row_kernel<programs::cumulative_sum_Gradient_<float>>(
-        "cumulative_sum_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::cumulative_sum_Gradient_<double>>(
-        "cumulative_sum_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::cumulative_sum_Gradient_<float>, DType::float32>(
+        "cumulative_sum_Gradient_float16", DType::float16),
+    cpu::row_kernel<programs::cumulative_sum_Gradient_<float>, DType::float32>(
+        "cumulative_sum_Gradient_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::cumulative_sum_Gradient_<float>, DType::float32>(
+        "cumulative_sum_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::cumulative_sum_Gradient_<double>, DType::float64>(
+        "cumulative_sum_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel cumulative_sum_Gradient2_[] = {
-    cpu::row_kernel<programs::cumulative_sum_Gradient2_<float>>(
-        "cumulative_sum_Gradient2_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::cumulative_sum_Gradient2_<float>>(
-        "cumulative_sum_Gradient2_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::cumulative_sum_Gradient2_<float>>(
-        "cumulative_sum_Gradient2_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::cumulative_sum_Gradient2_<double>>(
-        "cumulative_sum_Gradient2_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::cumulative_sum_Gradient2_<float>, DType::float16>(
+        "cumulative_sum_Gradient2_float16", DType::float16),
+    cpu::row_kernel<programs::cumulative_sum_Gradient2_<float>, DType::bfloat16>(
+        "cumulative_sum_Gradient2_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::cumulative_sum_Gradient2_<float>, DType::float32>(
+        "cumulative_sum_Gradient2_float32", DType::float32),
+    cpu::row_kernel<programs::cumulative_sum_Gradient2_<double>, DType::float64>(
+        "cumulative_sum_Gradient2_float64", DType::float64),
 };
 
 extern constinit const Kernel cumulative_prod_Gradient_[] = {
-    cpu::row_kernel<programs::cumulative_prod_Gradient_<float>>(
-        "cumulative_prod_Gradient_float16", DType::float16, {DType::float32}),
-    cpu::row_kernel<programs::cumulative_prod_Gradient_<float>>(
-        "cumulative_prod_Gradient_bfloat16", DType::bfloat16, {DType::float32}),
-    cpu::row_kernel<programs::cumulative_prod_Gradient_<float>>(
-        "cumulative_prod_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::cumulative_prod_Gradient_<double>>(
-        "cumulative_prod_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::cumulative_prod_Gradient_<float>, DType::float32>(
+        "cumulative_prod_Gradient_float16", DType::float16),
+    cpu::row_kernel<programs::cumulative_prod_Gradient_<float>, DType::float32>(
+        "cumulative_prod_Gradient_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::cumulative_prod_Gradient_<float>, DType::float32>(
+        "cumulative_prod_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::cumulative_prod_Gradient_<double>, DType::float64>(
+        "cumulative_prod_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel cumulative_prod_Gradient2_[] = {
-    cpu::row_kernel<programs::cumulative_prod_Gradient2_<float>>(
-        "cumulative_prod_Gradient2_float16", DType::float16, {DType::float16}),
-    cpu::row_kernel<programs::cumulative_prod_Gradient2_<float>>(
-        "cumulative_prod_Gradient2_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::row_kernel<programs::cumulative_prod_Gradient2_<float>>(
-        "cumulative_prod_Gradient2_float32", DType::float32, {DType::float32}),
-    cpu::row_kernel<programs::cumulative_prod_Gradient2_<double>>(
-        "cumulative_prod_Gradient2_float64", DType::float64, {DType::float64}),
+    cpu::row_kernel<programs::cumulative_prod_Gradient2_<float>, DType::float16>(
+        "cumulative_prod_Gradient2_float16", DType::float16),
+    cpu::row_kernel<programs::cumulative_prod_Gradient2_<float>, DType::bfloat16>(
+        "cumulative_prod_Gradient2_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::cumulative_prod_Gradient2_<float>, DType::float32>(
+        "cumulative_prod_Gradient2_float32", DType::float32),
+    cpu::row_kernel<programs::cumulative_prod_Gradient2_<double>, DType::float64>(
+        "cumulative_prod_Gradient2_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

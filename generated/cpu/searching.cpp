@@ -8,177 +8,174 @@ namespace {
 
 // all(x)
 struct all {
-  enum : uint8_t { x, result };
+  enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<bool>, cpu::per_row<bool>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::min, x, result),
+      cpu::fold<Reduction::min, x, result>(),
 
       cpu::over_rows(),
-      cpu::store(result, 0),
+      cpu::store<result, 0>(),
   };
 };
 
 // any(x)
 struct any {
-  enum : uint8_t { x, result };
+  enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<bool>, cpu::per_row<bool>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::max, x, result),
+      cpu::fold<Reduction::max, x, result>(),
 
       cpu::over_rows(),
-      cpu::store(result, 0),
+      cpu::store<result, 0>(),
   };
 };
 
 // sum(bool(x))
 struct count_nonzero {
-  enum : uint8_t { x, result };
+  enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<bool>, cpu::per_row<int64_t>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::sum, x, result),
+      cpu::fold<Reduction::sum, x, result>(),
 
       cpu::over_rows(),
-      cpu::store(result, 0),
+      cpu::store<result, 0>(),
   };
 };
 
 // argmax(x)
 template <class T>
 struct argmax {
-  enum : uint8_t { x, result };
+  enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<int64_t>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = true;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::argmax, x, result),
+      cpu::fold<Reduction::argmax, x, result>(),
 
       cpu::over_rows(),
-      cpu::store(result, 0),
+      cpu::store<result, 0>(),
   };
 };
 
 // argmin(x)
 template <class T>
 struct argmin {
-  enum : uint8_t { x, result };
+  enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<int64_t>};
   static constexpr int kOperands = 1;
   static constexpr bool kNeedsElements = true;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold(Reduction::argmin, x, result),
+      cpu::fold<Reduction::argmin, x, result>(),
 
       cpu::over_rows(),
-      cpu::store(result, 0),
+      cpu::store<result, 0>(),
   };
 };
 
 }  // namespace
 }  // namespace opweave::programs
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel all[] = {
-    cpu::row_kernel<programs::all>("all_bool", DType::bool_, {DType::bool_}),
-    cpu::row_kernel<programs::all>("all_int8", DType::int8, {DType::bool_}),
-    cpu::row_kernel<programs::all>("all_int16", DType::int16, {DType::bool_}),
-    cpu::row_kernel<programs::all>("all_int32", DType::int32, {DType::bool_}),
-    cpu::row_kernel<programs::all>("all_int64", DType::int64, {DType::bool_}),
-    cpu::row_kernel<programs::all>("all_uint8", DType::uint8, {DType::bool_}),
-    cpu::row_kernel<programs::all>("all_uint16", DType::uint16, {DType::bool_}),
-    cpu::row_kernel<programs::all>("all_uint32", DType::uint32, {DType::bool_}),
-    cpu::row_kernel<programs::all>("all_uint64", DType::uint64, {DType::bool_}),
-    cpu::row_kernel<programs::all>("all_float16", DType::float16, {DType::bool_}),
-    cpu::row_kernel<programs::all>("all_bfloat16", DType::bfloat16, {DType::bool_}),
-    cpu::row_kernel<programs::all>("all_float32", DType::float32, {DType::bool_}),
-    cpu::row_kernel<programs::all>("all_float64", DType::float64, {DType::bool_}),
-    cpu::row_kernel<programs::all>("all_complex64", DType::complex64, {DType::bool_}),
-    cpu::row_kernel<programs::all>("all_complex128", DType::complex128, {DType::bool_}),
+    cpu::row_kernel<programs::all, DType::bool_>("all_bool", DType::bool_),
+    cpu::row_kernel<programs::all, DType::bool_>("all_int8", DType::int8),
+    cpu::row_kernel<programs::all, DType::bool_>("all_int16", DType::int16),
+    cpu::row_kernel<programs::all, DType::bool_>("all_int32", DType::int32),
+    cpu::row_kernel<programs::all, DType::bool_>("all_int64", DType::int64),
+    cpu::row_kernel<programs::all, DType::bool_>("all_uint8", DType::uint8),
+    cpu::row_kernel<programs::all, DType::bool_>("all_uint16", DType::uint16),
+    cpu::row_kernel<programs::all, DType::bool_>("all_uint32", DType::uint32),
+    cpu::row_kernel<programs::all, DType::bool_>("all_uint64", DType::uint64),
+    cpu::row_kernel<programs::all, DType::bool_>("all_float16", DType::float16),
+    cpu::row_kernel<programs::all, DType::bool_>("all_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::all, DType::bool_>("all_float32", DType::float32),
+    cpu::row_kernel<programs::all, DType::bool_>("all_float64", DType::float64),
+    cpu::row_kernel<programs::all, DType::bool_>("all_complex64", DType::complex64),
+    cpu::row_kernel<programs::all, DType::bool_>("all_complex128", DType::complex128),
 };
 
 extern constinit const Kernel any[] = {
-    cpu::row_kernel<programs::any>("any_bool", DType::bool_, {DType::bool_}),
-    cpu::row_kernel<programs::any>("any_int8", DType::int8, {DType::bool_}),
-    cpu::row_kernel<programs::any>("any_int16", DType::int16, {DType::bool_}),
-    cpu::row_kernel<programs::any>("any_int32", DType::int32, {DType::bool_}),
-    cpu::row_kernel<programs::any>("any_int64", DType::int64, {DType::bool_}),
-    cpu::row_kernel<programs::any>("any_uint8", DType::uint8, {DType::bool_}),
-    cpu::row_kernel<programs::any>("any_uint16", DType::uint16, {DType::bool_}),
-    cpu::row_kernel<programs::any>("any_uint32", DType::uint32, {DType::bool_}),
-    cpu::row_kernel<programs::any>("any_uint64", DType::uint64, {DType::bool_}),
-    cpu::row_kernel<programs::any>("any_float16", DType::float16, {DType::bool_}),
-    cpu::row_kernel<programs::any>("any_bfloat16", DType::bfloat16, {DType::bool_}),
-    cpu::row_kernel<programs::any>("any_float32", DType::float32, {DType::bool_}),
-    cpu::row_kernel<programs::any>("any_float64", DType::float64, {DType::bool_}),
-    cpu::row_kernel<programs::any>("any_complex64", DType::complex64, {DType::bool_}),
-    cpu::row_kernel<programs::any>("any_complex128", DType::complex128, {DType::bool_}),
+    cpu::row_kernel<programs::any, DType::bool_>("any_bool", DType::bool_),
+    cpu::row_kernel<programs::any, DType::bool_>("any_int8", DType::int8),
+    cpu::row_kernel<programs::any, DType::bool_>("any_int16", DType::int16),
+    cpu::row_kernel<programs::any, DType::bool_>("any_int32", DType::int32),
+    cpu::row_kernel<programs::any, DType::bool_>("any_int64", DType::int64),
+    cpu::row_kernel<programs::any, DType::bool_>("any_uint8", DType::uint8),
+    cpu::row_kernel<programs::any, DType::bool_>("any_uint16", DType::uint16),
+    cpu::row_kernel<programs::any, DType::bool_>("any_uint32", DType::uint32),
+    cpu::row_kernel<programs::any, DType::bool_>("any_uint64", DType::uint64),
+    cpu::row_kernel<programs::any, DType::bool_>("any_float16", DType::float16),
+    cpu::row_kernel<programs::any, DType::bool_>("any_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::any, DType::bool_>("any_float32", DType::float32),
+    cpu::row_kernel<programs::any, DType::bool_>("any_float64", DType::float64),
+    cpu::row_kernel<programs::any, DType::bool_>("any_complex64", DType::complex64),
+    cpu::row_kernel<programs::any, DType::bool_>("any_complex128", DType::complex128),
 };
 
 extern constinit const Kernel count_nonzero[] = {
-    cpu::row_kernel<programs::count_nonzero>("count_nonzero_bool", DType::bool_, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero>("count_nonzero_int8", DType::int8, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero>("count_nonzero_int16", DType::int16, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero>("count_nonzero_int32", DType::int32, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero>("count_nonzero_int64", DType::int64, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero>("count_nonzero_uint8", DType::uint8, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero>("count_nonzero_uint16", DType::uint16, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero>("count_nonzero_uint32", DType::uint32, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero>("count_nonzero_uint64", DType::uint64, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero>(
-        "count_nonzero_float16", DType::float16, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero>(
-        "count_nonzero_bfloat16", DType::bfloat16, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero>(
-        "count_nonzero_float32", DType::float32, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero>(
-        "count_nonzero_float64", DType::float64, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero>(
-        "count_nonzero_complex64", DType::complex64, {DType::int64}),
-    cpu::row_kernel<programs::count_nonzero>(
-        "count_nonzero_complex128", DType::complex128, {DType::int64}),
+    cpu::row_kernel<programs::count_nonzero, DType::int64>("count_nonzero_bool", DType::bool_),
+    cpu::row_kernel<programs::count_nonzero, DType::int64>("count_nonzero_int8", DType::int8),
+    cpu::row_kernel<programs::count_nonzero, DType::int64>("count_nonzero_int16", DType::int16),
+    cpu::row_kernel<programs::count_nonzero, DType::int64>("count_nonzero_int32", DType::int32),
+    cpu::row_kernel<programs::count_nonzero, DType::int64>("count_nonzero_int64", DType::int64),
+    cpu::row_kernel<programs::count_nonzero, DType::int64>("count_nonzero_uint8", DType::uint8),
+    cpu::row_kernel<programs::count_nonzero, DType::int64>("count_nonzero_uint16", DType::uint16),
+    cpu::row_kernel<programs::count_nonzero, DType::int64>("count_nonzero_uint32", DType::uint32),
+    cpu::row_kernel<programs::count_nonzero, DType::int64>("count_nonzero_uint64", DType::uint64),
+    cpu::row_kernel<programs::count_nonzero, DType::int64>("count_nonzero_float16", DType::float16),
+    cpu::row_kernel<programs::count_nonzero, DType::int64>(
+        "count_nonzero_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::count_nonzero, DType::int64>("count_nonzero_float32", DType::float32),
+    cpu::row_kernel<programs::count_nonzero, DType::int64>("count_nonzero_float64", DType::float64),
+    cpu::row_kernel<programs::count_nonzero, DType::int64>(
+        "count_nonzero_complex64", DType::complex64),
+    cpu::row_kernel<programs::count_nonzero, DType::int64>(
+        "count_nonzero_complex128", DType::complex128),
 };
 
 extern constinit const Kernel argmax[] = {
-    cpu::row_kernel<programs::argmax<bool>>("argmax_bool", DType::bool_, {DType::int64}),
-    cpu::row_kernel<programs::argmax<int8_t>>("argmax_int8", DType::int8, {DType::int64}),
-    cpu::row_kernel<programs::argmax<int16_t>>("argmax_int16", DType::int16, {DType::int64}),
-    cpu::row_kernel<programs::argmax<int32_t>>("argmax_int32", DType::int32, {DType::int64}),
-    cpu::row_kernel<programs::argmax<int64_t>>("argmax_int64", DType::int64, {DType::int64}),
-    cpu::row_kernel<programs::argmax<uint8_t>>("argmax_uint8", DType::uint8, {DType::int64}),
-    cpu::row_kernel<programs::argmax<uint16_t>>("argmax_uint16", DType::uint16, {DType::int64}),
-    cpu::row_kernel<programs::argmax<uint32_t>>("argmax_uint32", DType::uint32, {DType::int64}),
-    cpu::row_kernel<programs::argmax<uint64_t>>("argmax_uint64", DType::uint64, {DType::int64}),
-    cpu::row_kernel<programs::argmax<float>>("argmax_float16", DType::float16, {DType::int64}),
-    cpu::row_kernel<programs::argmax<float>>("argmax_bfloat16", DType::bfloat16, {DType::int64}),
-    cpu::row_kernel<programs::argmax<float>>("argmax_float32", DType::float32, {DType::int64}),
-    cpu::row_kernel<programs::argmax<double>>("argmax_float64", DType::float64, {DType::int64}),
+    cpu::row_kernel<programs::argmax<bool>, DType::int64>("argmax_bool", DType::bool_),
+    cpu::row_kernel<programs::argmax<int8_t>, DType::int64>("argmax_int8", DType::int8),
+    cpu::row_kernel<programs::argmax<int16_t>, DType::int64>("argmax_int16", DType::int16),
+    cpu::row_kernel<programs::argmax<int32_t>, DType::int64>("argmax_int32", DType::int32),
+    cpu::row_kernel<programs::argmax<int64_t>, DType::int64>("argmax_int64", DType::int64),
+    cpu::row_kernel<programs::argmax<uint8_t>, DType::int64>("argmax_uint8", DType::uint8),
+    cpu::row_kernel<programs::argmax<uint16_t>, DType::int64>("argmax_uint16", DType::uint16),
+    cpu::row_kernel<programs::argmax<uint32_t>, DType::int64>("argmax_uint32", DType::uint32),
+    cpu::row_kernel<programs::argmax<uint64_t>, DType::int64>("argmax_uint64", DType::uint64),
+    cpu::row_kernel<programs::argmax<float>, DType::int64>("argmax_float16", DType::float16),
+    cpu::row_kernel<programs::argmax<float>, DType::int64>("argmax_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::argmax<float>, DType::int64>("argmax_float32", DType::float32),
+    cpu::row_kernel<programs::argmax<double>, DType::int64>("argmax_float64", DType::float64),
 };
 
 extern constinit const Kernel argmin[] = {
-    cpu::row_kernel<programs::argmin<bool>>("argmin_bool", DType::bool_, {DType::int64}),
-    cpu::row_kernel<programs::argmin<int8_t>>("argmin_int8", DType::int8, {DType::int64}),
-    cpu::row_kernel<programs::argmin<int16_t>>("argmin_int16", DType::int16, {DType::int64}),
-    cpu::row_kernel<programs::argmin<int32_t>>("argmin_int32", DType::int32, {DType::int64}),
-    cpu::row_kernel<programs::argmin<int64_t>>("argmin_int64", DType::int64, {DType::int64}),
-    cpu::row_kernel<programs::argmin<uint8_t>>("argmin_uint8", DType::uint8, {DType::int64}),
-    cpu::row_kernel<programs::argmin<uint16_t>>("argmin_uint16", DType::uint16, {DType::int64}),
-    cpu::row_kernel<programs::argmin<uint32_t>>("argmin_uint32", DType::uint32, {DType::int64}),
-    cpu::row_kernel<programs::argmin<uint64_t>>("argmin_uint64", DType::uint64, {DType::int64}),
-    cpu::row_kernel<programs::argmin<float>>("argmin_float16", DType::float16, {DType::int64}),
-    cpu::row_kernel<programs::argmin<float>>("argmin_bfloat16", DType::bfloat16, {DType::int64}),
-    cpu::row_kernel<programs::argmin<float>>("argmin_float32", DType::float32, {DType::int64}),
-    cpu::row_kernel<programs::argmin<double>>("argmin_float64", DType::float64, {DType::int64}),
+    cpu::row_kernel<programs::argmin<bool>, DType::int64>("argmin_bool", DType::bool_),
+    cpu::row_kernel<programs::argmin<int8_t>, DType::int64>("argmin_int8", DType::int8),
+    cpu::row_kernel<programs::argmin<int16_t>, DType::int64>("argmin_int16", DType::int16),
+    cpu::row_kernel<programs::argmin<int32_t>, DType::int64>("argmin_int32", DType::int32),
+    cpu::row_kernel<programs::argmin<int64_t>, DType::int64>("argmin_int64", DType::int64),
+    cpu::row_kernel<programs::argmin<uint8_t>, DType::int64>("argmin_uint8", DType::uint8),
+    cpu::row_kernel<programs::argmin<uint16_t>, DType::int64>("argmin_uint16", DType::uint16),
+    cpu::row_kernel<programs::argmin<uint32_t>, DType::int64>("argmin_uint32", DType::uint32),
+    cpu::row_kernel<programs::argmin<uint64_t>, DType::int64>("argmin_uint64", DType::uint64),
+    cpu::row_kernel<programs::argmin<float>, DType::int64>("argmin_float16", DType::float16),
+    cpu::row_kernel<programs::argmin<float>, DType::int64>("argmin_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::argmin<float>, DType::int64>("argmin_float32", DType::float32),
+    cpu::row_kernel<programs::argmin<double>, DType::int64>("argmin_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -3,76 +3,74 @@
 #include "cpu/loops.h"
 #include "formulas/selection.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel where[] = {
-    cpu::map_kernel<formulas::where<bool>>("where_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::where<int8_t>>("where_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::where<int16_t>>("where_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::where<int32_t>>("where_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::where<int64_t>>("where_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::where<uint8_t>>("where_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::where<uint16_t>>("where_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::where<uint32_t>>("where_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::where<uint64_t>>("where_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::where<float>>("where_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::where<float>>("where_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::where<float>>("where_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::where<double>>("where_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::where<Complex64>>(
-        "where_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::where<Complex128>>(
-        "where_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::where<bool>, DType::bool_>("where_bool", DType::bool_),
+    cpu::map_kernel<formulas::where<int8_t>, DType::int8>("where_int8", DType::int8),
+    cpu::map_kernel<formulas::where<int16_t>, DType::int16>("where_int16", DType::int16),
+    cpu::map_kernel<formulas::where<int32_t>, DType::int32>("where_int32", DType::int32),
+    cpu::map_kernel<formulas::where<int64_t>, DType::int64>("where_int64", DType::int64),
+    cpu::map_kernel<formulas::where<uint8_t>, DType::uint8>("where_uint8", DType::uint8),
+    cpu::map_kernel<formulas::where<uint16_t>, DType::uint16>("where_uint16", DType::uint16),
+    cpu::map_kernel<formulas::where<uint32_t>, DType::uint32>("where_uint32", DType::uint32),
+    cpu::map_kernel<formulas::where<uint64_t>, DType::uint64>("where_uint64", DType::uint64),
+    cpu::map_kernel<formulas::where<float>, DType::float16>("where_float16", DType::float16),
+    cpu::map_kernel<formulas::where<float>, DType::bfloat16>("where_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::where<float>, DType::float32>("where_float32", DType::float32),
+    cpu::map_kernel<formulas::where<double>, DType::float64>("where_float64", DType::float64),
+    cpu::map_kernel<formulas::where<Complex64>, DType::complex64>(
+        "where_complex64", DType::complex64),
+    cpu::map_kernel<formulas::where<Complex128>, DType::complex128>(
+        "where_complex128", DType::complex128),
 };
 
 extern constinit const Kernel maximum[] = {
-    cpu::map_kernel<formulas::maximum<bool>>("maximum_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::maximum<int8_t>>("maximum_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::maximum<int16_t>>("maximum_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::maximum<int32_t>>("maximum_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::maximum<int64_t>>("maximum_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::maximum<uint8_t>>("maximum_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::maximum<uint16_t>>("maximum_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::maximum<uint32_t>>("maximum_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::maximum<uint64_t>>("maximum_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::maximum<float>>("maximum_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::maximum<float>>(
-        "maximum_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::maximum<float>>("maximum_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::maximum<double>>("maximum_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::maximum<bool>, DType::bool_>("maximum_bool", DType::bool_),
+    cpu::map_kernel<formulas::maximum<int8_t>, DType::int8>("maximum_int8", DType::int8),
+    cpu::map_kernel<formulas::maximum<int16_t>, DType::int16>("maximum_int16", DType::int16),
+    cpu::map_kernel<formulas::maximum<int32_t>, DType::int32>("maximum_int32", DType::int32),
+    cpu::map_kernel<formulas::maximum<int64_t>, DType::int64>("maximum_int64", DType::int64),
+    cpu::map_kernel<formulas::maximum<uint8_t>, DType::uint8>("maximum_uint8", DType::uint8),
+    cpu::map_kernel<formulas::maximum<uint16_t>, DType::uint16>("maximum_uint16", DType::uint16),
+    cpu::map_kernel<formulas::maximum<uint32_t>, DType::uint32>("maximum_uint32", DType::uint32),
+    cpu::map_kernel<formulas::maximum<uint64_t>, DType::uint64>("maximum_uint64", DType::uint64),
+    cpu::map_kernel<formulas::maximum<float>, DType::float16>("maximum_float16", DType::float16),
+    cpu::map_kernel<formulas::maximum<float>, DType::bfloat16>("maximum_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::maximum<float>, DType::float32>("maximum_float32", DType::float32),
+    cpu::map_kernel<formulas::maximum<double>, DType::float64>("maximum_float64", DType::float64),
 };
 
 extern constinit const Kernel minimum[] = {
-    cpu::map_kernel<formulas::minimum<bool>>("minimum_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::minimum<int8_t>>("minimum_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::minimum<int16_t>>("minimum_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::minimum<int32_t>>("minimum_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::minimum<int64_t>>("minimum_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::minimum<uint8_t>>("minimum_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::minimum<uint16_t>>("minimum_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::minimum<uint32_t>>("minimum_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::minimum<uint64_t>>("minimum_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::minimum<float>>("minimum_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::minimum<float>>(
-        "minimum_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::minimum<float>>("minimum_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::minimum<double>>("minimum_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::minimum<bool>, DType::bool_>("minimum_bool", DType::bool_),
+    cpu::map_kernel<formulas::minimum<int8_t>, DType::int8>("minimum_int8", DType::int8),
+    cpu::map_kernel<formulas::minimum<int16_t>, DType::int16>("minimum_int16", DType::int16),
+    cpu::map_kernel<formulas::minimum<int32_t>, DType::int32>("minimum_int32", DType::int32),
+    cpu::map_kernel<formulas::minimum<int64_t>, DType::int64>("minimum_int64", DType::int64),
+    cpu::map_kernel<formulas::minimum<uint8_t>, DType::uint8>("minimum_uint8", DType::uint8),
+    cpu::map_kernel<formulas::minimum<uint16_t>, DType::uint16>("minimum_uint16", DType::uint16),
+    cpu::map_kernel<formulas::minimum<uint32_t>, DType::uint32>("minimum_uint32", DType::uint32),
+    cpu::map_kernel<formulas::minimum<uint64_t>, DType::uint64>("minimum_uint64", DType::uint64),
+    cpu::map_kernel<formulas::minimum<float>, DType::float16>("minimum_float16", DType::float16),
+    cpu::map_kernel<formulas::minimum<float>, DType::bfloat16>("minimum_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::minimum<float>, DType::float32>("minimum_float32", DType::float32),
+    cpu::map_kernel<formulas::minimum<double>, DType::float64>("minimum_float64", DType::float64),
 };
 
 extern constinit const Kernel clip[] = {
-    cpu::map_kernel<formulas::clip<int8_t>>("clip_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::clip<int16_t>>("clip_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::clip<int32_t>>("clip_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::clip<int64_t>>("clip_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::clip<uint8_t>>("clip_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::clip<uint16_t>>("clip_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::clip<uint32_t>>("clip_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::clip<uint64_t>>("clip_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::clip<float>>("clip_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::clip<float>>("clip_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::clip<float>>("clip_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::clip<double>>("clip_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::clip<int8_t>, DType::int8>("clip_int8", DType::int8),
+    cpu::map_kernel<formulas::clip<int16_t>, DType::int16>("clip_int16", DType::int16),
+    cpu::map_kernel<formulas::clip<int32_t>, DType::int32>("clip_int32", DType::int32),
+    cpu::map_kernel<formulas::clip<int64_t>, DType::int64>("clip_int64", DType::int64),
+    cpu::map_kernel<formulas::clip<uint8_t>, DType::uint8>("clip_uint8", DType::uint8),
+    cpu::map_kernel<formulas::clip<uint16_t>, DType::uint16>("clip_uint16", DType::uint16),
+    cpu::map_kernel<formulas::clip<uint32_t>, DType::uint32>("clip_uint32", DType::uint32),
+    cpu::map_kernel<formulas::clip<uint64_t>, DType::uint64>("clip_uint64", DType::uint64),
+    cpu::map_kernel<formulas::clip<float>, DType::float16>("clip_float16", DType::float16),
+    cpu::map_kernel<formulas::clip<float>, DType::bfloat16>("clip_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::clip<float>, DType::float32>("clip_float32", DType::float32),
+    cpu::map_kernel<formulas::clip<double>, DType::float64>("clip_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

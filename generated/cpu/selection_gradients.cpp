@@ -3,52 +3,55 @@
 #include "cpu/loops.h"
 #include "formulas/selection_gradients.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel where_Gradient_[] = {
-    cpu::map_kernel<formulas::where_Gradient_<float>>(
-        "where_Gradient_float16", DType::float16, {DType::float16, DType::float16}),
-    cpu::map_kernel<formulas::where_Gradient_<float>>(
-        "where_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16, DType::bfloat16}),
-    cpu::map_kernel<formulas::where_Gradient_<float>>(
-        "where_Gradient_float32", DType::float32, {DType::float32, DType::float32}),
-    cpu::map_kernel<formulas::where_Gradient_<double>>(
-        "where_Gradient_float64", DType::float64, {DType::float64, DType::float64}),
+    cpu::map_kernel<formulas::where_Gradient_<float>, DType::float16, DType::float16>(
+        "where_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::where_Gradient_<float>, DType::bfloat16, DType::bfloat16>(
+        "where_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::where_Gradient_<float>, DType::float32, DType::float32>(
+        "where_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::where_Gradient_<double>, DType::float64, DType::float64>(
+        "where_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel maximum_Gradient_[] = {
-    cpu::map_kernel<formulas::maximum_Gradient_<float>>(
-        "maximum_Gradient_float16", DType::float16, {DType::float16, DType::float16}),
-    cpu::map_kernel<formulas::maximum_Gradient_<float>>(
-        "maximum_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16, DType::bfloat16}),
-    cpu::map_kernel<formulas::maximum_Gradient_<float>>(
-        "maximum_Gradient_float32", DType::float32, {DType::float32, DType::float32}),
-    cpu::map_kernel<formulas::maximum_Gradient_<double>>(
-        "maximum_Gradient_float64", DType::float64, {DType::float64, DType::float64}),
+    cpu::map_kernel<formulas::maximum_Gradient_<float>, DType::float16, DType::float16>(
+        "maximum_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::maximum_Gradient_<float>, DType::bfloat16, DType::bfloat16>(
+        "maximum_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::maximum_Gradient_<float>, DType::float32, DType::float32>(
+        "maximum_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::maximum_Gradient_<double>, DType::float64, DType::float64>(
+        "maximum_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel minimum_Gradient_[] = {
-    cpu::map_kernel<formulas::minimum_Gradient_<float>>(
-        "minimum_Gradient_float16", DType::float16, {DType::float16, DType::float16}),
-    cpu::map_kernel<formulas::minimum_Gradient_<float>>(
-        "minimum_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16, DType::bfloat16}),
-    cpu::map_kernel<formulas::minimum_Gradient_<float>>(
-        "minimum_Gradient_float32", DType::float32, {DType::float32, DType::float32}),
-    cpu::map_kernel<formulas::minimum_Gradient_<double>>(
-        "minimum_Gradient_float64", DType::float64, {DType::float64, DType::float64}),
+    cpu::map_kernel<formulas::minimum_Gradient_<float>, DType::float16, DType::float16>(
+        "minimum_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::minimum_Gradient_<float>, DType::bfloat16, DType::bfloat16>(
+        "minimum_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::minimum_Gradient_<float>, DType::float32, DType::float32>(
+        "minimum_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::minimum_Gradient_<double>, DType::float64, DType::float64>(
+        "minimum_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel clip_Gradient_[] = {
-    cpu::map_kernel<formulas::clip_Gradient_<float>>(
-        "clip_Gradient_float16", DType::float16, {DType::float16, DType::float16, DType::float16}),
-    cpu::map_kernel<formulas::clip_Gradient_<float>>(
-        "clip_Gradient_bfloat16", DType::bfloat16,
-        {DType::bfloat16, DType::bfloat16, DType::bfloat16}),
-    cpu::map_kernel<formulas::clip_Gradient_<float>>(
-        "clip_Gradient_float32", DType::float32, {DType::float32, DType::float32, DType::float32}),
-    cpu::map_kernel<formulas::clip_Gradient_<double>>(
-        "clip_Gradient_float64", DType::float64, {DType::float64, DType::float64, DType::float64}),
+    cpu::map_kernel<formulas::clip_Gradient_<float>,
+        DType::float16, DType::float16, DType::float16>(
+        "clip_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::clip_Gradient_<float>,
+        DType::bfloat16, DType::bfloat16, DType::bfloat16>(
+        "clip_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::clip_Gradient_<float>,
+        DType::float32, DType::float32, DType::float32>(
+        "clip_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::clip_Gradient_<double>,
+        DType::float64, DType::float64, DType::float64>(
+        "clip_Gradient_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -3,140 +3,132 @@
 #include "cpu/loops.h"
 #include "formulas/signs.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel abs[] = {
-    cpu::map_kernel<formulas::abs_Form1<bool>>("abs_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::abs_Form2<int8_t>>("abs_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::abs_Form2<int16_t>>("abs_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::abs_Form2<int32_t>>("abs_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::abs_Form2<int64_t>>("abs_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::abs_Form1<uint8_t>>("abs_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::abs_Form1<uint16_t>>("abs_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::abs_Form1<uint32_t>>("abs_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::abs_Form1<uint64_t>>("abs_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::abs_Form2<float>>("abs_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::abs_Form2<float>>("abs_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::abs_Form2<float>>("abs_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::abs_Form2<double>>("abs_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::abs_Form3>("abs_complex64", DType::complex64, {DType::float32}),
-    cpu::map_kernel<formulas::abs_Form4>("abs_complex128", DType::complex128, {DType::float64}),
+    cpu::map_kernel<formulas::abs_Form1<bool>, DType::bool_>("abs_bool", DType::bool_),
+    cpu::map_kernel<formulas::abs_Form2<int8_t>, DType::int8>("abs_int8", DType::int8),
+    cpu::map_kernel<formulas::abs_Form2<int16_t>, DType::int16>("abs_int16", DType::int16),
+    cpu::map_kernel<formulas::abs_Form2<int32_t>, DType::int32>("abs_int32", DType::int32),
+    cpu::map_kernel<formulas::abs_Form2<int64_t>, DType::int64>("abs_int64", DType::int64),
+    cpu::map_kernel<formulas::abs_Form1<uint8_t>, DType::uint8>("abs_uint8", DType::uint8),
+    cpu::map_kernel<formulas::abs_Form1<uint16_t>, DType::uint16>("abs_uint16", DType::uint16),
+    cpu::map_kernel<formulas::abs_Form1<uint32_t>, DType::uint32>("abs_uint32", DType::uint32),
+    cpu::map_kernel<formulas::abs_Form1<uint64_t>, DType::uint64>("abs_uint64", DType::uint64),
+    cpu::map_kernel<formulas::abs_Form2<float>, DType::float16>("abs_float16", DType::float16),
+    cpu::map_kernel<formulas::abs_Form2<float>, DType::bfloat16>("abs_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::abs_Form2<float>, DType::float32>("abs_float32", DType::float32),
+    cpu::map_kernel<formulas::abs_Form2<double>, DType::float64>("abs_float64", DType::float64),
+    cpu::map_kernel<formulas::abs_Form3, DType::float32>("abs_complex64", DType::complex64),
+    cpu::map_kernel<formulas::abs_Form4, DType::float64>("abs_complex128", DType::complex128),
 };
 
 extern constinit const Kernel sign[] = {
-    cpu::map_kernel<formulas::sign_Form1<int8_t>>("sign_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::sign_Form1<int16_t>>("sign_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::sign_Form1<int32_t>>("sign_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::sign_Form1<int64_t>>("sign_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::sign_Form2<uint8_t>>("sign_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::sign_Form2<uint16_t>>("sign_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::sign_Form2<uint32_t>>("sign_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::sign_Form2<uint64_t>>("sign_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::sign_Form3<float>>("sign_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::sign_Form3<float>>(
-        "sign_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::sign_Form3<float>>("sign_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::sign_Form3<double>>("sign_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::sign_Form4>("sign_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::sign_Form4>(
-        "sign_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::sign_Form1<int8_t>, DType::int8>("sign_int8", DType::int8),
+    cpu::map_kernel<formulas::sign_Form1<int16_t>, DType::int16>("sign_int16", DType::int16),
+    cpu::map_kernel<formulas::sign_Form1<int32_t>, DType::int32>("sign_int32", DType::int32),
+    cpu::map_kernel<formulas::sign_Form1<int64_t>, DType::int64>("sign_int64", DType::int64),
+    cpu::map_kernel<formulas::sign_Form2<uint8_t>, DType::uint8>("sign_uint8", DType::uint8),
+    cpu::map_kernel<formulas::sign_Form2<uint16_t>, DType::uint16>("sign_uint16", DType::uint16),
+    cpu::map_kernel<formulas::sign_Form2<uint32_t>, DType::uint32>("sign_uint32", DType::uint32),
+    cpu::map_kernel<formulas::sign_Form2<uint64_t>, DType::uint64>("sign_uint64", DType::uint64),
+    cpu::map_kernel<formulas::sign_Form3<float>, DType::float16>("sign_float16", DType::float16),
+    cpu::map_kernel<formulas::sign_Form3<float>, DType::bfloat16>("sign_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::sign_Form3<float>, DType::float32>("sign_float32", DType::float32),
+    cpu::map_kernel<formulas::sign_Form3<double>, DType::float64>("sign_float64", DType::float64),
+    cpu::map_kernel<formulas::sign_Form4, DType::complex64>("sign_complex64", DType::complex64),
+    cpu::map_kernel<formulas::sign_Form4, DType::complex128>("sign_complex128", DType::complex128),
 };
 
 extern constinit const Kernel signbit[] = {
-    cpu::map_kernel<formulas::signbit<float>>("signbit_bool", DType::bool_, {DType::bool_}),
-    cpu::map_kernel<formulas::signbit<float>>("signbit_int8", DType::int8, {DType::bool_}),
-    cpu::map_kernel<formulas::signbit<float>>("signbit_int16", DType::int16, {DType::bool_}),
-    cpu::map_kernel<formulas::signbit<double>>("signbit_int32", DType::int32, {DType::bool_}),
-    cpu::map_kernel<formulas::signbit<double>>("signbit_int64", DType::int64, {DType::bool_}),
-    cpu::map_kernel<formulas::signbit<float>>("signbit_uint8", DType::uint8, {DType::bool_}),
-    cpu::map_kernel<formulas::signbit<float>>("signbit_uint16", DType::uint16, {DType::bool_}),
-    cpu::map_kernel<formulas::signbit<double>>("signbit_uint32", DType::uint32, {DType::bool_}),
-    cpu::map_kernel<formulas::signbit<double>>("signbit_uint64", DType::uint64, {DType::bool_}),
-    cpu::map_kernel<formulas::signbit<float>>("signbit_float16", DType::float16, {DType::bool_}),
-    cpu::map_kernel<formulas::signbit<float>>("signbit_bfloat16", DType::bfloat16, {DType::bool_}),
-    cpu::map_kernel<formulas::signbit<float>>("signbit_float32", DType::float32, {DType::bool_}),
-    cpu::map_kernel<formulas::signbit<double>>("signbit_float64", DType::float64, {DType::bool_}),
+    cpu::map_kernel<formulas::signbit<float>, DType::bool_>("signbit_bool", DType::bool_),
+    cpu::map_kernel<formulas::signbit<float>, DType::bool_>("signbit_int8", DType::int8),
+    cpu::map_kernel<formulas::signbit<float>, DType::bool_>("signbit_int16", DType::int16),
+    cpu::map_kernel<formulas::signbit<double>, DType::bool_>("signbit_int32", DType::int32),
+    cpu::map_kernel<formulas::signbit<double>, DType::bool_>("signbit_int64", DType::int64),
+    cpu::map_kernel<formulas::signbit<float>, DType::bool_>("signbit_uint8", DType::uint8),
+    cpu::map_kernel<formulas::signbit<float>, DType::bool_>("signbit_uint16", DType::uint16),
+    cpu::map_kernel<formulas::signbit<double>, DType::bool_>("signbit_uint32", DType::uint32),
+    cpu::map_kernel<formulas::signbit<double>, DType::bool_>("signbit_uint64", DType::uint64),
+    cpu::map_kernel<formulas::signbit<float>, DType::bool_>("signbit_float16", DType::float16),
+    cpu::map_kernel<formulas::signbit<float>, DType::bool_>("signbit_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::signbit<float>, DType::bool_>("signbit_float32", DType::float32),
+    cpu::map_kernel<formulas::signbit<double>, DType::bool_>("signbit_float64", DType::float64),
 };
 
 extern constinit const Kernel copysign[] = {
-    cpu::map_kernel<formulas::copysign<float>>("copysign_bool", DType::bool_, {DType::float16}),
-    cpu::map_kernel<formulas::copysign<float>>("copysign_int8", DType::int8, {DType::float16}),
-    cpu::map_kernel<formulas::copysign<float>>("copysign_int16", DType::int16, {DType::float32}),
-    cpu::map_kernel<formulas::copysign<double>>("copysign_int32", DType::int32, {DType::float64}),
-    cpu::map_kernel<formulas::copysign<double>>("copysign_int64", DType::int64, {DType::float64}),
-    cpu::map_kernel<formulas::copysign<float>>("copysign_uint8", DType::uint8, {DType::float16}),
-    cpu::map_kernel<formulas::copysign<float>>("copysign_uint16", DType::uint16, {DType::float32}),
-    cpu::map_kernel<formulas::copysign<double>>("copysign_uint32", DType::uint32, {DType::float64}),
-    cpu::map_kernel<formulas::copysign<double>>("copysign_uint64", DType::uint64, {DType::float64}),
-    cpu::map_kernel<formulas::copysign<float>>(
-        "copysign_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::copysign<float>>(
-        "copysign_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::copysign<float>>(
-        "copysign_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::copysign<double>>(
-        "copysign_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::copysign<float>, DType::float16>("copysign_bool", DType::bool_),
+    cpu::map_kernel<formulas::copysign<float>, DType::float16>("copysign_int8", DType::int8),
+    cpu::map_kernel<formulas::copysign<float>, DType::float32>("copysign_int16", DType::int16),
+    cpu::map_kernel<formulas::copysign<double>, DType::float64>("copysign_int32", DType::int32),
+    cpu::map_kernel<formulas::copysign<double>, DType::float64>("copysign_int64", DType::int64),
+    cpu::map_kernel<formulas::copysign<float>, DType::float16>("copysign_uint8", DType::uint8),
+    cpu::map_kernel<formulas::copysign<float>, DType::float32>("copysign_uint16", DType::uint16),
+    cpu::map_kernel<formulas::copysign<double>, DType::float64>("copysign_uint32", DType::uint32),
+    cpu::map_kernel<formulas::copysign<double>, DType::float64>("copysign_uint64", DType::uint64),
+    cpu::map_kernel<formulas::copysign<float>, DType::float16>("copysign_float16", DType::float16),
+    cpu::map_kernel<formulas::copysign<float>, DType::bfloat16>(
+        "copysign_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::copysign<float>, DType::float32>("copysign_float32", DType::float32),
+    cpu::map_kernel<formulas::copysign<double>, DType::float64>("copysign_float64", DType::float64),
 };
 
 extern constinit const Kernel real[] = {
-    cpu::map_kernel<formulas::real_Form1<int8_t>>("real_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::real_Form1<int16_t>>("real_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::real_Form1<int32_t>>("real_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::real_Form1<int64_t>>("real_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::real_Form1<uint8_t>>("real_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::real_Form1<uint16_t>>("real_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::real_Form1<uint32_t>>("real_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::real_Form1<uint64_t>>("real_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::real_Form1<float>>("real_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::real_Form1<float>>(
-        "real_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::real_Form1<float>>("real_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::real_Form1<double>>("real_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::real_Form2<Complex64, float>>(
-        "real_complex64", DType::complex64, {DType::float32}),
-    cpu::map_kernel<formulas::real_Form2<Complex128, double>>(
-        "real_complex128", DType::complex128, {DType::float64}),
+    cpu::map_kernel<formulas::real_Form1<int8_t>, DType::int8>("real_int8", DType::int8),
+    cpu::map_kernel<formulas::real_Form1<int16_t>, DType::int16>("real_int16", DType::int16),
+    cpu::map_kernel<formulas::real_Form1<int32_t>, DType::int32>("real_int32", DType::int32),
+    cpu::map_kernel<formulas::real_Form1<int64_t>, DType::int64>("real_int64", DType::int64),
+    cpu::map_kernel<formulas::real_Form1<uint8_t>, DType::uint8>("real_uint8", DType::uint8),
+    cpu::map_kernel<formulas::real_Form1<uint16_t>, DType::uint16>("real_uint16", DType::uint16),
+    cpu::map_kernel<formulas::real_Form1<uint32_t>, DType::uint32>("real_uint32", DType::uint32),
+    cpu::map_kernel<formulas::real_Form1<uint64_t>, DType::uint64>("real_uint64", DType::uint64),
+    cpu::map_kernel<formulas::real_Form1<float>, DType::float16>("real_float16", DType::float16),
+    cpu::map_kernel<formulas::real_Form1<float>, DType::bfloat16>("real_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::real_Form1<float>, DType::float32>("real_float32", DType::float32),
+    cpu::map_kernel<formulas::real_Form1<double>, DType::float64>("real_float64", DType::float64),
+    cpu::map_kernel<formulas::real_Form2<Complex64, float>, DType::float32>(
+        "real_complex64", DType::complex64),
+    cpu::map_kernel<formulas::real_Form2<Complex128, double>, DType::float64>(
+        "real_complex128", DType::complex128),
 };
 
 extern constinit const Kernel imag[] = {
-    cpu::map_kernel<formulas::imag_Form1<int8_t>>("imag_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::imag_Form1<int16_t>>("imag_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::imag_Form1<int32_t>>("imag_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::imag_Form1<int64_t>>("imag_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::imag_Form1<uint8_t>>("imag_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::imag_Form1<uint16_t>>("imag_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::imag_Form1<uint32_t>>("imag_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::imag_Form1<uint64_t>>("imag_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::imag_Form1<float>>("imag_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::imag_Form1<float>>(
-        "imag_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::imag_Form1<float>>("imag_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::imag_Form1<double>>("imag_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::imag_Form2<Complex64, float>>(
-        "imag_complex64", DType::complex64, {DType::float32}),
-    cpu::map_kernel<formulas::imag_Form2<Complex128, double>>(
-        "imag_complex128", DType::complex128, {DType::float64}),
+    cpu::map_kernel<formulas::imag_Form1<int8_t>, DType::int8>("imag_int8", DType::int8),
+    cpu::map_kernel<formulas::imag_Form1<int16_t>, DType::int16>("imag_int16", DType::int16),
+    cpu::map_kernel<formulas::imag_Form1<int32_t>, DType::int32>("imag_int32", DType::int32),
+    cpu::map_kernel<formulas::imag_Form1<int64_t>, DType::int64>("imag_int64", DType::int64),
+    cpu::map_kernel<formulas::imag_Form1<uint8_t>, DType::uint8>("imag_uint8", DType::uint8),
+    cpu::map_kernel<formulas::imag_Form1<uint16_t>, DType::uint16>("imag_uint16", DType::uint16),
+    cpu::map_kernel<formulas::imag_Form1<uint32_t>, DType::uint32>("imag_uint32", DType::uint32),
+    cpu::map_kernel<formulas::imag_Form1<uint64_t>, DType::uint64>("imag_uint64", DType::uint64),
+    cpu::map_kernel<formulas::imag_Form1<float>, DType::float16>("imag_float16", DType::float16),
+    cpu::map_kernel<formulas::imag_Form1<float>, DType::bfloat16>("imag_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::imag_Form1<float>, DType::float32>("imag_float32", DType::float32),
+    cpu::map_kernel<formulas::imag_Form1<double>, DType::float64>("imag_float64", DType::float64),
+    cpu::map_kernel<formulas::imag_Form2<Complex64, float>, DType::float32>(
+        "imag_complex64", DType::complex64),
+    cpu::map_kernel<formulas::imag_Form2<Complex128, double>, DType::float64>(
+        "imag_complex128", DType::complex128),
 };
 
 extern constinit const Kernel conj[] = {
-    cpu::map_kernel<formulas::conj_Form1<int8_t>>("conj_int8", DType::int8, {DType::int8}),
-    cpu::map_kernel<formulas::conj_Form1<int16_t>>("conj_int16", DType::int16, {DType::int16}),
-    cpu::map_kernel<formulas::conj_Form1<int32_t>>("conj_int32", DType::int32, {DType::int32}),
-    cpu::map_kernel<formulas::conj_Form1<int64_t>>("conj_int64", DType::int64, {DType::int64}),
-    cpu::map_kernel<formulas::conj_Form1<uint8_t>>("conj_uint8", DType::uint8, {DType::uint8}),
-    cpu::map_kernel<formulas::conj_Form1<uint16_t>>("conj_uint16", DType::uint16, {DType::uint16}),
-    cpu::map_kernel<formulas::conj_Form1<uint32_t>>("conj_uint32", DType::uint32, {DType::uint32}),
-    cpu::map_kernel<formulas::conj_Form1<uint64_t>>("conj_uint64", DType::uint64, {DType::uint64}),
-    cpu::map_kernel<formulas::conj_Form1<float>>("conj_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::conj_Form1<float>>(
-        "conj_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::conj_Form1<float>>("conj_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::conj_Form1<double>>("conj_float64", DType::float64, {DType::float64}),
-    cpu::map_kernel<formulas::conj_Form2<Complex64>>(
-        "conj_complex64", DType::complex64, {DType::complex64}),
-    cpu::map_kernel<formulas::conj_Form2<Complex128>>(
-        "conj_complex128", DType::complex128, {DType::complex128}),
+    cpu::map_kernel<formulas::conj_Form1<int8_t>, DType::int8>("conj_int8", DType::int8),
+    cpu::map_kernel<formulas::conj_Form1<int16_t>, DType::int16>("conj_int16", DType::int16),
+    cpu::map_kernel<formulas::conj_Form1<int32_t>, DType::int32>("conj_int32", DType::int32),
+    cpu::map_kernel<formulas::conj_Form1<int64_t>, DType::int64>("conj_int64", DType::int64),
+    cpu::map_kernel<formulas::conj_Form1<uint8_t>, DType::uint8>("conj_uint8", DType::uint8),
+    cpu::map_kernel<formulas::conj_Form1<uint16_t>, DType::uint16>("conj_uint16", DType::uint16),
+    cpu::map_kernel<formulas::conj_Form1<uint32_t>, DType::uint32>("conj_uint32", DType::uint32),
+    cpu::map_kernel<formulas::conj_Form1<uint64_t>, DType::uint64>("conj_uint64", DType::uint64),
+    cpu::map_kernel<formulas::conj_Form1<float>, DType::float16>("conj_float16", DType::float16),
+    cpu::map_kernel<formulas::conj_Form1<float>, DType::bfloat16>("conj_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::conj_Form1<float>, DType::float32>("conj_float32", DType::float32),
+    cpu::map_kernel<formulas::conj_Form1<double>, DType::float64>("conj_float64", DType::float64),
+    cpu::map_kernel<formulas::conj_Form2<Complex64>, DType::complex64>(
+        "conj_complex64", DType::complex64),
+    cpu::map_kernel<formulas::conj_Form2<Complex128>, DType::complex128>(
+        "conj_complex128", DType::complex128),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -3,73 +3,73 @@
 #include "cpu/loops.h"
 #include "formulas/signs_gradients.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel abs_Gradient_[] = {
-    cpu::map_kernel<formulas::abs_Gradient_<float>>(
-        "abs_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::abs_Gradient_<float>>(
-        "abs_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::abs_Gradient_<float>>(
-        "abs_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::abs_Gradient_<double>>(
-        "abs_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::abs_Gradient_<float>, DType::float16>(
+        "abs_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::abs_Gradient_<float>, DType::bfloat16>(
+        "abs_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::abs_Gradient_<float>, DType::float32>(
+        "abs_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::abs_Gradient_<double>, DType::float64>(
+        "abs_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel sign_Gradient_[] = {
-    cpu::map_kernel<formulas::sign_Gradient_<float>>(
-        "sign_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::sign_Gradient_<float>>(
-        "sign_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::sign_Gradient_<float>>(
-        "sign_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::sign_Gradient_<double>>(
-        "sign_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::sign_Gradient_<float>, DType::float16>(
+        "sign_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::sign_Gradient_<float>, DType::bfloat16>(
+        "sign_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::sign_Gradient_<float>, DType::float32>(
+        "sign_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::sign_Gradient_<double>, DType::float64>(
+        "sign_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel copysign_Gradient_[] = {
-    cpu::map_kernel<formulas::copysign_Gradient_<float>>(
-        "copysign_Gradient_float16", DType::float16, {DType::float16, DType::float16}),
-    cpu::map_kernel<formulas::copysign_Gradient_<float>>(
-        "copysign_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16, DType::bfloat16}),
-    cpu::map_kernel<formulas::copysign_Gradient_<float>>(
-        "copysign_Gradient_float32", DType::float32, {DType::float32, DType::float32}),
-    cpu::map_kernel<formulas::copysign_Gradient_<double>>(
-        "copysign_Gradient_float64", DType::float64, {DType::float64, DType::float64}),
+    cpu::map_kernel<formulas::copysign_Gradient_<float>, DType::float16, DType::float16>(
+        "copysign_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::copysign_Gradient_<float>, DType::bfloat16, DType::bfloat16>(
+        "copysign_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::copysign_Gradient_<float>, DType::float32, DType::float32>(
+        "copysign_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::copysign_Gradient_<double>, DType::float64, DType::float64>(
+        "copysign_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel real_Gradient_[] = {
-    cpu::map_kernel<formulas::real_Gradient_<float>>(
-        "real_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::real_Gradient_<float>>(
-        "real_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::real_Gradient_<float>>(
-        "real_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::real_Gradient_<double>>(
-        "real_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::real_Gradient_<float>, DType::float16>(
+        "real_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::real_Gradient_<float>, DType::bfloat16>(
+        "real_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::real_Gradient_<float>, DType::float32>(
+        "real_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::real_Gradient_<double>, DType::float64>(
+        "real_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel imag_Gradient_[] = {
-    cpu::map_kernel<formulas::imag_Gradient_<float>>(
-        "imag_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::imag_Gradient_<float>>(
-        "imag_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::imag_Gradient_<float>>(
-        "imag_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::imag_Gradient_<double>>(
-        "imag_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::imag_Gradient_<float>, DType::float16>(
+        "imag_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::imag_Gradient_<float>, DType::bfloat16>(
+        "imag_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::imag_Gradient_<float>, DType::float32>(
+        "imag_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::imag_Gradient_<double>, DType::float64>(
+        "imag_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel conj_Gradient_[] = {
-    cpu::map_kernel<formulas::conj_Gradient_<float>>(
-        "conj_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::conj_Gradient_<float>>(
-        "conj_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::conj_Gradient_<float>>(
-        "conj_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::conj_Gradient_<double>>(
-        "conj_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::conj_Gradient_<float>, DType::float16>(
+        "conj_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::conj_Gradient_<float>, DType::bfloat16>(
+        "conj_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::conj_Gradient_<float>, DType::float32>(
+        "conj_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::conj_Gradient_<double>, DType::float64>(
+        "conj_Gradient_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -3,40 +3,40 @@
 #include "cpu/loops.h"
 #include "formulas/trigonometry_gradients.h"
 
-// A row is: code, name, dtype taken, dtypes returned.
+// A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel sin_Gradient_[] = {
-    cpu::map_kernel<formulas::sin_Gradient_<float>>(
-        "sin_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::sin_Gradient_<float>>(
-        "sin_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::sin_Gradient_<float>>(
-        "sin_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::sin_Gradient_<double>>(
-        "sin_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::sin_Gradient_<float>, DType::float16>(
+        "sin_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::sin_Gradient_<float>, DType::bfloat16>(
+        "sin_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::sin_Gradient_<float>, DType::float32>(
+        "sin_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::sin_Gradient_<double>, DType::float64>(
+        "sin_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel cos_Gradient_[] = {
-    cpu::map_kernel<formulas::cos_Gradient_<float>>(
-        "cos_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::cos_Gradient_<float>>(
-        "cos_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::cos_Gradient_<float>>(
-        "cos_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::cos_Gradient_<double>>(
-        "cos_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::cos_Gradient_<float>, DType::float16>(
+        "cos_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::cos_Gradient_<float>, DType::bfloat16>(
+        "cos_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::cos_Gradient_<float>, DType::float32>(
+        "cos_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::cos_Gradient_<double>, DType::float64>(
+        "cos_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel tan_Gradient_[] = {
-    cpu::map_kernel<formulas::tan_Gradient_<float>>(
-        "tan_Gradient_float16", DType::float16, {DType::float16}),
-    cpu::map_kernel<formulas::tan_Gradient_<float>>(
-        "tan_Gradient_bfloat16", DType::bfloat16, {DType::bfloat16}),
-    cpu::map_kernel<formulas::tan_Gradient_<float>>(
-        "tan_Gradient_float32", DType::float32, {DType::float32}),
-    cpu::map_kernel<formulas::tan_Gradient_<double>>(
-        "tan_Gradient_float64", DType::float64, {DType::float64}),
+    cpu::map_kernel<formulas::tan_Gradient_<float>, DType::float16>(
+        "tan_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::tan_Gradient_<float>, DType::bfloat16>(
+        "tan_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::tan_Gradient_<float>, DType::float32>(
+        "tan_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::tan_Gradient_<double>, DType::float64>(
+        "tan_Gradient_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -1924,7 +1924,6 @@ def layer_norm(
     """
 
 _ABI_VERSION: int
-_OLDEST_ABI_VERSION: int
 
 def _library_version(path: bytes) -> int: ...
 def _open_library(path: bytes, sources: bytes, body_for: Any) -> list[dict[str, Any]]: ...

@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -21,6 +23,7 @@ OPWEAVE_DECLARE_KERNELS(gelu_Gradient_)
 namespace opweave::abi::records {
 
 constexpr Parameter kParametersOf_relu[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_relu[] = OPWEAVE_KERNEL_TABLES(relu);
 constexpr Op kOp_relu{
     .name = "relu",
     .form = Form::formula,
@@ -33,12 +36,15 @@ constexpr Op kOp_relu{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(relu),
+    .kernels = kKernelsOf_relu,
+    .isa_count = std::size(kKernelsOf_relu),
+    .kernel_count = 12,
     .cuda_source = "cuda/activations.cu",
 };
 
 constexpr Parameter kParametersOf_relu_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_relu_Gradient[] = OPWEAVE_KERNEL_TABLES(relu_Gradient_);
 constexpr Op kOp_relu_Gradient{
     .name = "relu_Gradient",
     .form = Form::formula,
@@ -48,11 +54,14 @@ constexpr Op kOp_relu_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(relu_Gradient_),
+    .kernels = kKernelsOf_relu_Gradient,
+    .isa_count = std::size(kKernelsOf_relu_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/activations_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_sigmoid[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_sigmoid[] = OPWEAVE_KERNEL_TABLES(sigmoid);
 constexpr Op kOp_sigmoid{
     .name = "sigmoid",
     .form = Form::formula,
@@ -65,12 +74,15 @@ constexpr Op kOp_sigmoid{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(sigmoid),
+    .kernels = kKernelsOf_sigmoid,
+    .isa_count = std::size(kKernelsOf_sigmoid),
+    .kernel_count = 13,
     .cuda_source = "cuda/activations.cu",
 };
 
 constexpr Parameter kParametersOf_sigmoid_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_sigmoid_Gradient[] = OPWEAVE_KERNEL_TABLES(sigmoid_Gradient_);
 constexpr Op kOp_sigmoid_Gradient{
     .name = "sigmoid_Gradient",
     .form = Form::formula,
@@ -80,11 +92,14 @@ constexpr Op kOp_sigmoid_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(sigmoid_Gradient_),
+    .kernels = kKernelsOf_sigmoid_Gradient,
+    .isa_count = std::size(kKernelsOf_sigmoid_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/activations_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_silu[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_silu[] = OPWEAVE_KERNEL_TABLES(silu);
 constexpr Op kOp_silu{
     .name = "silu",
     .form = Form::formula,
@@ -97,12 +112,15 @@ constexpr Op kOp_silu{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(silu),
+    .kernels = kKernelsOf_silu,
+    .isa_count = std::size(kKernelsOf_silu),
+    .kernel_count = 13,
     .cuda_source = "cuda/activations.cu",
 };
 
 constexpr Parameter kParametersOf_silu_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_silu_Gradient[] = OPWEAVE_KERNEL_TABLES(silu_Gradient_);
 constexpr Op kOp_silu_Gradient{
     .name = "silu_Gradient",
     .form = Form::formula,
@@ -112,11 +130,14 @@ constexpr Op kOp_silu_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(silu_Gradient_),
+    .kernels = kKernelsOf_silu_Gradient,
+    .isa_count = std::size(kKernelsOf_silu_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/activations_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_erf[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_erf[] = OPWEAVE_KERNEL_TABLES(erf);
 constexpr Op kOp_erf{
     .name = "erf",
     .form = Form::formula,
@@ -129,12 +150,15 @@ constexpr Op kOp_erf{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(erf),
+    .kernels = kKernelsOf_erf,
+    .isa_count = std::size(kKernelsOf_erf),
+    .kernel_count = 13,
     .cuda_source = "cuda/activations.cu",
 };
 
 constexpr Parameter kParametersOf_erf_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_erf_Gradient[] = OPWEAVE_KERNEL_TABLES(erf_Gradient_);
 constexpr Op kOp_erf_Gradient{
     .name = "erf_Gradient",
     .form = Form::formula,
@@ -144,11 +168,14 @@ constexpr Op kOp_erf_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(erf_Gradient_),
+    .kernels = kKernelsOf_erf_Gradient,
+    .isa_count = std::size(kKernelsOf_erf_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/activations_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_gelu[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_gelu[] = OPWEAVE_KERNEL_TABLES(gelu);
 constexpr Op kOp_gelu{
     .name = "gelu",
     .form = Form::formula,
@@ -161,12 +188,15 @@ constexpr Op kOp_gelu{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(gelu),
+    .kernels = kKernelsOf_gelu,
+    .isa_count = std::size(kKernelsOf_gelu),
+    .kernel_count = 13,
     .cuda_source = "cuda/activations.cu",
 };
 
 constexpr Parameter kParametersOf_gelu_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_gelu_Gradient[] = OPWEAVE_KERNEL_TABLES(gelu_Gradient_);
 constexpr Op kOp_gelu_Gradient{
     .name = "gelu_Gradient",
     .form = Form::formula,
@@ -176,7 +206,9 @@ constexpr Op kOp_gelu_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(gelu_Gradient_),
+    .kernels = kKernelsOf_gelu_Gradient,
+    .isa_count = std::size(kKernelsOf_gelu_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/activations_gradients.cu",
 };
 

@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -27,6 +29,7 @@ OPWEAVE_DECLARE_KERNELS(reciprocal_Gradient_)
 namespace opweave::abi::records {
 
 constexpr Parameter kParametersOf_add[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_add[] = OPWEAVE_KERNEL_TABLES(add);
 constexpr Op kOp_add{
     .name = "add",
     .form = Form::formula,
@@ -39,13 +42,16 @@ constexpr Op kOp_add{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(add),
+    .kernels = kKernelsOf_add,
+    .isa_count = std::size(kKernelsOf_add),
+    .kernel_count = 14,
     .cuda_source = "cuda/arithmetic.cu",
 };
 
 constexpr Parameter kParametersOf_add_Gradient[] = {
     {"x1", Type::operand}, {"x2", Type::operand},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_add_Gradient[] = OPWEAVE_KERNEL_TABLES(add_Gradient_);
 constexpr Op kOp_add_Gradient{
     .name = "add_Gradient",
     .form = Form::formula,
@@ -55,11 +61,14 @@ constexpr Op kOp_add_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(add_Gradient_),
+    .kernels = kKernelsOf_add_Gradient,
+    .isa_count = std::size(kKernelsOf_add_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/arithmetic_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_subtract[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_subtract[] = OPWEAVE_KERNEL_TABLES(subtract);
 constexpr Op kOp_subtract{
     .name = "subtract",
     .form = Form::formula,
@@ -72,13 +81,16 @@ constexpr Op kOp_subtract{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(subtract),
+    .kernels = kKernelsOf_subtract,
+    .isa_count = std::size(kKernelsOf_subtract),
+    .kernel_count = 14,
     .cuda_source = "cuda/arithmetic.cu",
 };
 
 constexpr Parameter kParametersOf_subtract_Gradient[] = {
     {"x1", Type::operand}, {"x2", Type::operand},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_subtract_Gradient[] = OPWEAVE_KERNEL_TABLES(subtract_Gradient_);
 constexpr Op kOp_subtract_Gradient{
     .name = "subtract_Gradient",
     .form = Form::formula,
@@ -88,11 +100,14 @@ constexpr Op kOp_subtract_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 2,
-    .kernels = OPWEAVE_KERNEL_TABLES(subtract_Gradient_),
+    .kernels = kKernelsOf_subtract_Gradient,
+    .isa_count = std::size(kKernelsOf_subtract_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/arithmetic_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_multiply[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_multiply[] = OPWEAVE_KERNEL_TABLES(multiply);
 constexpr Op kOp_multiply{
     .name = "multiply",
     .form = Form::formula,
@@ -105,13 +120,16 @@ constexpr Op kOp_multiply{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(multiply),
+    .kernels = kKernelsOf_multiply,
+    .isa_count = std::size(kKernelsOf_multiply),
+    .kernel_count = 14,
     .cuda_source = "cuda/arithmetic.cu",
 };
 
 constexpr Parameter kParametersOf_multiply_Gradient[] = {
     {"x1", Type::operand}, {"x2", Type::operand},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_multiply_Gradient[] = OPWEAVE_KERNEL_TABLES(multiply_Gradient_);
 constexpr Op kOp_multiply_Gradient{
     .name = "multiply_Gradient",
     .form = Form::formula,
@@ -121,11 +139,14 @@ constexpr Op kOp_multiply_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 2,
-    .kernels = OPWEAVE_KERNEL_TABLES(multiply_Gradient_),
+    .kernels = kKernelsOf_multiply_Gradient,
+    .isa_count = std::size(kKernelsOf_multiply_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/arithmetic_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_divide[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_divide[] = OPWEAVE_KERNEL_TABLES(divide);
 constexpr Op kOp_divide{
     .name = "divide",
     .form = Form::formula,
@@ -138,13 +159,16 @@ constexpr Op kOp_divide{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(divide),
+    .kernels = kKernelsOf_divide,
+    .isa_count = std::size(kKernelsOf_divide),
+    .kernel_count = 14,
     .cuda_source = "cuda/arithmetic.cu",
 };
 
 constexpr Parameter kParametersOf_divide_Gradient[] = {
     {"x1", Type::operand}, {"x2", Type::operand},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_divide_Gradient[] = OPWEAVE_KERNEL_TABLES(divide_Gradient_);
 constexpr Op kOp_divide_Gradient{
     .name = "divide_Gradient",
     .form = Form::formula,
@@ -154,11 +178,14 @@ constexpr Op kOp_divide_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 2,
-    .kernels = OPWEAVE_KERNEL_TABLES(divide_Gradient_),
+    .kernels = kKernelsOf_divide_Gradient,
+    .isa_count = std::size(kKernelsOf_divide_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/arithmetic_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_negative[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_negative[] = OPWEAVE_KERNEL_TABLES(negative);
 constexpr Op kOp_negative{
     .name = "negative",
     .form = Form::formula,
@@ -171,12 +198,15 @@ constexpr Op kOp_negative{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(negative),
+    .kernels = kKernelsOf_negative,
+    .isa_count = std::size(kKernelsOf_negative),
+    .kernel_count = 14,
     .cuda_source = "cuda/arithmetic.cu",
 };
 
 constexpr Parameter kParametersOf_negative_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_negative_Gradient[] = OPWEAVE_KERNEL_TABLES(negative_Gradient_);
 constexpr Op kOp_negative_Gradient{
     .name = "negative_Gradient",
     .form = Form::formula,
@@ -186,11 +216,14 @@ constexpr Op kOp_negative_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(negative_Gradient_),
+    .kernels = kKernelsOf_negative_Gradient,
+    .isa_count = std::size(kKernelsOf_negative_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/arithmetic_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_positive[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_positive[] = OPWEAVE_KERNEL_TABLES(positive);
 constexpr Op kOp_positive{
     .name = "positive",
     .form = Form::formula,
@@ -203,12 +236,15 @@ constexpr Op kOp_positive{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(positive),
+    .kernels = kKernelsOf_positive,
+    .isa_count = std::size(kKernelsOf_positive),
+    .kernel_count = 14,
     .cuda_source = "cuda/arithmetic.cu",
 };
 
 constexpr Parameter kParametersOf_positive_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_positive_Gradient[] = OPWEAVE_KERNEL_TABLES(positive_Gradient_);
 constexpr Op kOp_positive_Gradient{
     .name = "positive_Gradient",
     .form = Form::formula,
@@ -218,11 +254,14 @@ constexpr Op kOp_positive_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(positive_Gradient_),
+    .kernels = kKernelsOf_positive_Gradient,
+    .isa_count = std::size(kKernelsOf_positive_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/arithmetic_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_square[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_square[] = OPWEAVE_KERNEL_TABLES(square);
 constexpr Op kOp_square{
     .name = "square",
     .form = Form::formula,
@@ -235,12 +274,15 @@ constexpr Op kOp_square{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(square),
+    .kernels = kKernelsOf_square,
+    .isa_count = std::size(kKernelsOf_square),
+    .kernel_count = 14,
     .cuda_source = "cuda/arithmetic.cu",
 };
 
 constexpr Parameter kParametersOf_square_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_square_Gradient[] = OPWEAVE_KERNEL_TABLES(square_Gradient_);
 constexpr Op kOp_square_Gradient{
     .name = "square_Gradient",
     .form = Form::formula,
@@ -250,11 +292,14 @@ constexpr Op kOp_square_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(square_Gradient_),
+    .kernels = kKernelsOf_square_Gradient,
+    .isa_count = std::size(kKernelsOf_square_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/arithmetic_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_reciprocal[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_reciprocal[] = OPWEAVE_KERNEL_TABLES(reciprocal);
 constexpr Op kOp_reciprocal{
     .name = "reciprocal",
     .form = Form::formula,
@@ -267,12 +312,16 @@ constexpr Op kOp_reciprocal{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(reciprocal),
+    .kernels = kKernelsOf_reciprocal,
+    .isa_count = std::size(kKernelsOf_reciprocal),
+    .kernel_count = 14,
     .cuda_source = "cuda/arithmetic.cu",
 };
 
 constexpr Parameter kParametersOf_reciprocal_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_reciprocal_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    reciprocal_Gradient_);
 constexpr Op kOp_reciprocal_Gradient{
     .name = "reciprocal_Gradient",
     .form = Form::formula,
@@ -282,7 +331,9 @@ constexpr Op kOp_reciprocal_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(reciprocal_Gradient_),
+    .kernels = kKernelsOf_reciprocal_Gradient,
+    .isa_count = std::size(kKernelsOf_reciprocal_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/arithmetic_gradients.cu",
 };
 

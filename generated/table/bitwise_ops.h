@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -17,6 +19,7 @@ OPWEAVE_DECLARE_KERNELS(bitwise_right_shift)
 namespace opweave::abi::records {
 
 constexpr Parameter kParametersOf_bitwise_and[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_bitwise_and[] = OPWEAVE_KERNEL_TABLES(bitwise_and);
 constexpr Op kOp_bitwise_and{
     .name = "bitwise_and",
     .form = Form::formula,
@@ -28,11 +31,14 @@ constexpr Op kOp_bitwise_and{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(bitwise_and),
+    .kernels = kKernelsOf_bitwise_and,
+    .isa_count = std::size(kKernelsOf_bitwise_and),
+    .kernel_count = 9,
     .cuda_source = "cuda/bitwise.cu",
 };
 
 constexpr Parameter kParametersOf_bitwise_or[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_bitwise_or[] = OPWEAVE_KERNEL_TABLES(bitwise_or);
 constexpr Op kOp_bitwise_or{
     .name = "bitwise_or",
     .form = Form::formula,
@@ -44,11 +50,14 @@ constexpr Op kOp_bitwise_or{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(bitwise_or),
+    .kernels = kKernelsOf_bitwise_or,
+    .isa_count = std::size(kKernelsOf_bitwise_or),
+    .kernel_count = 9,
     .cuda_source = "cuda/bitwise.cu",
 };
 
 constexpr Parameter kParametersOf_bitwise_xor[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_bitwise_xor[] = OPWEAVE_KERNEL_TABLES(bitwise_xor);
 constexpr Op kOp_bitwise_xor{
     .name = "bitwise_xor",
     .form = Form::formula,
@@ -60,11 +69,14 @@ constexpr Op kOp_bitwise_xor{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(bitwise_xor),
+    .kernels = kKernelsOf_bitwise_xor,
+    .isa_count = std::size(kKernelsOf_bitwise_xor),
+    .kernel_count = 9,
     .cuda_source = "cuda/bitwise.cu",
 };
 
 constexpr Parameter kParametersOf_bitwise_invert[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_bitwise_invert[] = OPWEAVE_KERNEL_TABLES(bitwise_invert);
 constexpr Op kOp_bitwise_invert{
     .name = "bitwise_invert",
     .form = Form::formula,
@@ -76,12 +88,15 @@ constexpr Op kOp_bitwise_invert{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(bitwise_invert),
+    .kernels = kKernelsOf_bitwise_invert,
+    .isa_count = std::size(kKernelsOf_bitwise_invert),
+    .kernel_count = 9,
     .cuda_source = "cuda/bitwise.cu",
 };
 
 constexpr Parameter kParametersOf_bitwise_left_shift[] = {
     {"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_bitwise_left_shift[] = OPWEAVE_KERNEL_TABLES(bitwise_left_shift);
 constexpr Op kOp_bitwise_left_shift{
     .name = "bitwise_left_shift",
     .form = Form::formula,
@@ -93,12 +108,16 @@ constexpr Op kOp_bitwise_left_shift{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(bitwise_left_shift),
+    .kernels = kKernelsOf_bitwise_left_shift,
+    .isa_count = std::size(kKernelsOf_bitwise_left_shift),
+    .kernel_count = 8,
     .cuda_source = "cuda/bitwise.cu",
 };
 
 constexpr Parameter kParametersOf_bitwise_right_shift[] = {
     {"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_bitwise_right_shift[] = OPWEAVE_KERNEL_TABLES(
+    bitwise_right_shift);
 constexpr Op kOp_bitwise_right_shift{
     .name = "bitwise_right_shift",
     .form = Form::formula,
@@ -110,7 +129,9 @@ constexpr Op kOp_bitwise_right_shift{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(bitwise_right_shift),
+    .kernels = kKernelsOf_bitwise_right_shift,
+    .isa_count = std::size(kKernelsOf_bitwise_right_shift),
+    .kernel_count = 8,
     .cuda_source = "cuda/bitwise.cu",
 };
 

@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -17,6 +19,7 @@ OPWEAVE_DECLARE_KERNELS(greater_equal)
 namespace opweave::abi::records {
 
 constexpr Parameter kParametersOf_equal[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_equal[] = OPWEAVE_KERNEL_TABLES(equal);
 constexpr Op kOp_equal{
     .name = "equal",
     .form = Form::formula,
@@ -29,12 +32,15 @@ constexpr Op kOp_equal{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(equal),
+    .kernels = kKernelsOf_equal,
+    .isa_count = std::size(kKernelsOf_equal),
+    .kernel_count = 17,
     .cuda_source = "cuda/comparisons.cu",
     .is_exact = true,
 };
 
 constexpr Parameter kParametersOf_not_equal[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_not_equal[] = OPWEAVE_KERNEL_TABLES(not_equal);
 constexpr Op kOp_not_equal{
     .name = "not_equal",
     .form = Form::formula,
@@ -47,12 +53,15 @@ constexpr Op kOp_not_equal{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(not_equal),
+    .kernels = kKernelsOf_not_equal,
+    .isa_count = std::size(kKernelsOf_not_equal),
+    .kernel_count = 17,
     .cuda_source = "cuda/comparisons.cu",
     .is_exact = true,
 };
 
 constexpr Parameter kParametersOf_less[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_less[] = OPWEAVE_KERNEL_TABLES(less);
 constexpr Op kOp_less{
     .name = "less",
     .form = Form::formula,
@@ -65,12 +74,15 @@ constexpr Op kOp_less{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(less),
+    .kernels = kKernelsOf_less,
+    .isa_count = std::size(kKernelsOf_less),
+    .kernel_count = 15,
     .cuda_source = "cuda/comparisons.cu",
     .is_exact = true,
 };
 
 constexpr Parameter kParametersOf_less_equal[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_less_equal[] = OPWEAVE_KERNEL_TABLES(less_equal);
 constexpr Op kOp_less_equal{
     .name = "less_equal",
     .form = Form::formula,
@@ -83,12 +95,15 @@ constexpr Op kOp_less_equal{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(less_equal),
+    .kernels = kKernelsOf_less_equal,
+    .isa_count = std::size(kKernelsOf_less_equal),
+    .kernel_count = 15,
     .cuda_source = "cuda/comparisons.cu",
     .is_exact = true,
 };
 
 constexpr Parameter kParametersOf_greater[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_greater[] = OPWEAVE_KERNEL_TABLES(greater);
 constexpr Op kOp_greater{
     .name = "greater",
     .form = Form::formula,
@@ -101,12 +116,15 @@ constexpr Op kOp_greater{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(greater),
+    .kernels = kKernelsOf_greater,
+    .isa_count = std::size(kKernelsOf_greater),
+    .kernel_count = 15,
     .cuda_source = "cuda/comparisons.cu",
     .is_exact = true,
 };
 
 constexpr Parameter kParametersOf_greater_equal[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_greater_equal[] = OPWEAVE_KERNEL_TABLES(greater_equal);
 constexpr Op kOp_greater_equal{
     .name = "greater_equal",
     .form = Form::formula,
@@ -119,7 +137,9 @@ constexpr Op kOp_greater_equal{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(greater_equal),
+    .kernels = kKernelsOf_greater_equal,
+    .isa_count = std::size(kKernelsOf_greater_equal),
+    .kernel_count = 15,
     .cuda_source = "cuda/comparisons.cu",
     .is_exact = true,
 };

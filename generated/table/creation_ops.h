@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -14,6 +16,7 @@ namespace opweave::abi::records {
 constexpr Parameter kParametersOf_fill_constant[] = {
     {"shape", Type::shape}, {"dtype", Type::dtype}, {"value", Type::scalar},
     {"device", Type::device, "None"}};
+constexpr const Kernel* kKernelsOf_fill_constant[] = OPWEAVE_KERNEL_TABLES(fill_constant);
 constexpr Op kOp_fill_constant{
     .name = "fill_constant",
     .form = Form::formula,
@@ -26,7 +29,9 @@ constexpr Op kOp_fill_constant{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(fill_constant),
+    .kernels = kKernelsOf_fill_constant,
+    .isa_count = std::size(kKernelsOf_fill_constant),
+    .kernel_count = 15,
     .cuda_source = "cuda/creation.cu",
 };
 

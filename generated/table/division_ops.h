@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -15,6 +17,7 @@ OPWEAVE_DECLARE_KERNELS(remainder_Gradient_)
 namespace opweave::abi::records {
 
 constexpr Parameter kParametersOf_floor_divide[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_floor_divide[] = OPWEAVE_KERNEL_TABLES(floor_divide);
 constexpr Op kOp_floor_divide{
     .name = "floor_divide",
     .form = Form::formula,
@@ -27,13 +30,17 @@ constexpr Op kOp_floor_divide{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(floor_divide),
+    .kernels = kKernelsOf_floor_divide,
+    .isa_count = std::size(kKernelsOf_floor_divide),
+    .kernel_count = 12,
     .cuda_source = "cuda/division.cu",
 };
 
 constexpr Parameter kParametersOf_floor_divide_Gradient[] = {
     {"x1", Type::operand}, {"x2", Type::operand},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_floor_divide_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    floor_divide_Gradient_);
 constexpr Op kOp_floor_divide_Gradient{
     .name = "floor_divide_Gradient",
     .form = Form::formula,
@@ -43,11 +50,14 @@ constexpr Op kOp_floor_divide_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(floor_divide_Gradient_),
+    .kernels = kKernelsOf_floor_divide_Gradient,
+    .isa_count = std::size(kKernelsOf_floor_divide_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/division_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_remainder[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_remainder[] = OPWEAVE_KERNEL_TABLES(remainder);
 constexpr Op kOp_remainder{
     .name = "remainder",
     .form = Form::formula,
@@ -60,13 +70,17 @@ constexpr Op kOp_remainder{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(remainder),
+    .kernels = kKernelsOf_remainder,
+    .isa_count = std::size(kKernelsOf_remainder),
+    .kernel_count = 12,
     .cuda_source = "cuda/division.cu",
 };
 
 constexpr Parameter kParametersOf_remainder_Gradient[] = {
     {"x1", Type::operand}, {"x2", Type::operand},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_remainder_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    remainder_Gradient_);
 constexpr Op kOp_remainder_Gradient{
     .name = "remainder_Gradient",
     .form = Form::formula,
@@ -76,7 +90,9 @@ constexpr Op kOp_remainder_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 2,
-    .kernels = OPWEAVE_KERNEL_TABLES(remainder_Gradient_),
+    .kernels = kKernelsOf_remainder_Gradient,
+    .isa_count = std::size(kKernelsOf_remainder_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/division_gradients.cu",
 };
 

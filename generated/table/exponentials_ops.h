@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -25,6 +27,7 @@ OPWEAVE_DECLARE_KERNELS(logaddexp_Gradient_)
 namespace opweave::abi::records {
 
 constexpr Parameter kParametersOf_exp[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_exp[] = OPWEAVE_KERNEL_TABLES(exp);
 constexpr Op kOp_exp{
     .name = "exp",
     .form = Form::formula,
@@ -37,12 +40,15 @@ constexpr Op kOp_exp{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(exp),
+    .kernels = kKernelsOf_exp,
+    .isa_count = std::size(kKernelsOf_exp),
+    .kernel_count = 15,
     .cuda_source = "cuda/exponentials.cu",
 };
 
 constexpr Parameter kParametersOf_exp_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_exp_Gradient[] = OPWEAVE_KERNEL_TABLES(exp_Gradient_);
 constexpr Op kOp_exp_Gradient{
     .name = "exp_Gradient",
     .form = Form::formula,
@@ -52,11 +58,14 @@ constexpr Op kOp_exp_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(exp_Gradient_),
+    .kernels = kKernelsOf_exp_Gradient,
+    .isa_count = std::size(kKernelsOf_exp_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/exponentials_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_expm1[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_expm1[] = OPWEAVE_KERNEL_TABLES(expm1);
 constexpr Op kOp_expm1{
     .name = "expm1",
     .form = Form::formula,
@@ -69,12 +78,15 @@ constexpr Op kOp_expm1{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(expm1),
+    .kernels = kKernelsOf_expm1,
+    .isa_count = std::size(kKernelsOf_expm1),
+    .kernel_count = 15,
     .cuda_source = "cuda/exponentials.cu",
 };
 
 constexpr Parameter kParametersOf_expm1_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_expm1_Gradient[] = OPWEAVE_KERNEL_TABLES(expm1_Gradient_);
 constexpr Op kOp_expm1_Gradient{
     .name = "expm1_Gradient",
     .form = Form::formula,
@@ -84,11 +96,14 @@ constexpr Op kOp_expm1_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(expm1_Gradient_),
+    .kernels = kKernelsOf_expm1_Gradient,
+    .isa_count = std::size(kKernelsOf_expm1_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/exponentials_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_log[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_log[] = OPWEAVE_KERNEL_TABLES(log);
 constexpr Op kOp_log{
     .name = "log",
     .form = Form::formula,
@@ -101,12 +116,15 @@ constexpr Op kOp_log{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(log),
+    .kernels = kKernelsOf_log,
+    .isa_count = std::size(kKernelsOf_log),
+    .kernel_count = 15,
     .cuda_source = "cuda/exponentials.cu",
 };
 
 constexpr Parameter kParametersOf_log_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_log_Gradient[] = OPWEAVE_KERNEL_TABLES(log_Gradient_);
 constexpr Op kOp_log_Gradient{
     .name = "log_Gradient",
     .form = Form::formula,
@@ -116,11 +134,14 @@ constexpr Op kOp_log_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(log_Gradient_),
+    .kernels = kKernelsOf_log_Gradient,
+    .isa_count = std::size(kKernelsOf_log_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/exponentials_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_log1p[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_log1p[] = OPWEAVE_KERNEL_TABLES(log1p);
 constexpr Op kOp_log1p{
     .name = "log1p",
     .form = Form::formula,
@@ -133,12 +154,15 @@ constexpr Op kOp_log1p{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(log1p),
+    .kernels = kKernelsOf_log1p,
+    .isa_count = std::size(kKernelsOf_log1p),
+    .kernel_count = 15,
     .cuda_source = "cuda/exponentials.cu",
 };
 
 constexpr Parameter kParametersOf_log1p_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_log1p_Gradient[] = OPWEAVE_KERNEL_TABLES(log1p_Gradient_);
 constexpr Op kOp_log1p_Gradient{
     .name = "log1p_Gradient",
     .form = Form::formula,
@@ -148,11 +172,14 @@ constexpr Op kOp_log1p_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(log1p_Gradient_),
+    .kernels = kKernelsOf_log1p_Gradient,
+    .isa_count = std::size(kKernelsOf_log1p_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/exponentials_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_log2[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_log2[] = OPWEAVE_KERNEL_TABLES(log2);
 constexpr Op kOp_log2{
     .name = "log2",
     .form = Form::formula,
@@ -165,12 +192,15 @@ constexpr Op kOp_log2{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(log2),
+    .kernels = kKernelsOf_log2,
+    .isa_count = std::size(kKernelsOf_log2),
+    .kernel_count = 15,
     .cuda_source = "cuda/exponentials.cu",
 };
 
 constexpr Parameter kParametersOf_log2_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_log2_Gradient[] = OPWEAVE_KERNEL_TABLES(log2_Gradient_);
 constexpr Op kOp_log2_Gradient{
     .name = "log2_Gradient",
     .form = Form::formula,
@@ -180,11 +210,14 @@ constexpr Op kOp_log2_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(log2_Gradient_),
+    .kernels = kKernelsOf_log2_Gradient,
+    .isa_count = std::size(kKernelsOf_log2_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/exponentials_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_log10[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_log10[] = OPWEAVE_KERNEL_TABLES(log10);
 constexpr Op kOp_log10{
     .name = "log10",
     .form = Form::formula,
@@ -197,12 +230,15 @@ constexpr Op kOp_log10{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(log10),
+    .kernels = kKernelsOf_log10,
+    .isa_count = std::size(kKernelsOf_log10),
+    .kernel_count = 15,
     .cuda_source = "cuda/exponentials.cu",
 };
 
 constexpr Parameter kParametersOf_log10_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_log10_Gradient[] = OPWEAVE_KERNEL_TABLES(log10_Gradient_);
 constexpr Op kOp_log10_Gradient{
     .name = "log10_Gradient",
     .form = Form::formula,
@@ -212,11 +248,14 @@ constexpr Op kOp_log10_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(log10_Gradient_),
+    .kernels = kKernelsOf_log10_Gradient,
+    .isa_count = std::size(kKernelsOf_log10_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/exponentials_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_logaddexp[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_logaddexp[] = OPWEAVE_KERNEL_TABLES(logaddexp);
 constexpr Op kOp_logaddexp{
     .name = "logaddexp",
     .form = Form::formula,
@@ -229,13 +268,17 @@ constexpr Op kOp_logaddexp{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(logaddexp),
+    .kernels = kKernelsOf_logaddexp,
+    .isa_count = std::size(kKernelsOf_logaddexp),
+    .kernel_count = 13,
     .cuda_source = "cuda/exponentials.cu",
 };
 
 constexpr Parameter kParametersOf_logaddexp_Gradient[] = {
     {"x1", Type::operand}, {"x2", Type::operand},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_logaddexp_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    logaddexp_Gradient_);
 constexpr Op kOp_logaddexp_Gradient{
     .name = "logaddexp_Gradient",
     .form = Form::formula,
@@ -245,7 +288,9 @@ constexpr Op kOp_logaddexp_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 2,
-    .kernels = OPWEAVE_KERNEL_TABLES(logaddexp_Gradient_),
+    .kernels = kKernelsOf_logaddexp_Gradient,
+    .isa_count = std::size(kKernelsOf_logaddexp_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/exponentials_gradients.cu",
 };
 

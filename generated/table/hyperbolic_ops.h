@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -17,6 +19,7 @@ OPWEAVE_DECLARE_KERNELS(tanh_Gradient_)
 namespace opweave::abi::records {
 
 constexpr Parameter kParametersOf_sinh[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_sinh[] = OPWEAVE_KERNEL_TABLES(sinh);
 constexpr Op kOp_sinh{
     .name = "sinh",
     .form = Form::formula,
@@ -29,12 +32,15 @@ constexpr Op kOp_sinh{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(sinh),
+    .kernels = kKernelsOf_sinh,
+    .isa_count = std::size(kKernelsOf_sinh),
+    .kernel_count = 15,
     .cuda_source = "cuda/hyperbolic.cu",
 };
 
 constexpr Parameter kParametersOf_sinh_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_sinh_Gradient[] = OPWEAVE_KERNEL_TABLES(sinh_Gradient_);
 constexpr Op kOp_sinh_Gradient{
     .name = "sinh_Gradient",
     .form = Form::formula,
@@ -44,11 +50,14 @@ constexpr Op kOp_sinh_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(sinh_Gradient_),
+    .kernels = kKernelsOf_sinh_Gradient,
+    .isa_count = std::size(kKernelsOf_sinh_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/hyperbolic_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_cosh[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_cosh[] = OPWEAVE_KERNEL_TABLES(cosh);
 constexpr Op kOp_cosh{
     .name = "cosh",
     .form = Form::formula,
@@ -61,12 +70,15 @@ constexpr Op kOp_cosh{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(cosh),
+    .kernels = kKernelsOf_cosh,
+    .isa_count = std::size(kKernelsOf_cosh),
+    .kernel_count = 15,
     .cuda_source = "cuda/hyperbolic.cu",
 };
 
 constexpr Parameter kParametersOf_cosh_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_cosh_Gradient[] = OPWEAVE_KERNEL_TABLES(cosh_Gradient_);
 constexpr Op kOp_cosh_Gradient{
     .name = "cosh_Gradient",
     .form = Form::formula,
@@ -76,11 +88,14 @@ constexpr Op kOp_cosh_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(cosh_Gradient_),
+    .kernels = kKernelsOf_cosh_Gradient,
+    .isa_count = std::size(kKernelsOf_cosh_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/hyperbolic_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_tanh[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_tanh[] = OPWEAVE_KERNEL_TABLES(tanh);
 constexpr Op kOp_tanh{
     .name = "tanh",
     .form = Form::formula,
@@ -93,12 +108,15 @@ constexpr Op kOp_tanh{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(tanh),
+    .kernels = kKernelsOf_tanh,
+    .isa_count = std::size(kKernelsOf_tanh),
+    .kernel_count = 15,
     .cuda_source = "cuda/hyperbolic.cu",
 };
 
 constexpr Parameter kParametersOf_tanh_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_tanh_Gradient[] = OPWEAVE_KERNEL_TABLES(tanh_Gradient_);
 constexpr Op kOp_tanh_Gradient{
     .name = "tanh_Gradient",
     .form = Form::formula,
@@ -108,7 +126,9 @@ constexpr Op kOp_tanh_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(tanh_Gradient_),
+    .kernels = kKernelsOf_tanh_Gradient,
+    .isa_count = std::size(kKernelsOf_tanh_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/hyperbolic_gradients.cu",
 };
 

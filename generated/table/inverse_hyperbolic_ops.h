@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -17,6 +19,7 @@ OPWEAVE_DECLARE_KERNELS(atanh_Gradient_)
 namespace opweave::abi::records {
 
 constexpr Parameter kParametersOf_asinh[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_asinh[] = OPWEAVE_KERNEL_TABLES(asinh);
 constexpr Op kOp_asinh{
     .name = "asinh",
     .form = Form::formula,
@@ -29,12 +32,15 @@ constexpr Op kOp_asinh{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(asinh),
+    .kernels = kKernelsOf_asinh,
+    .isa_count = std::size(kKernelsOf_asinh),
+    .kernel_count = 15,
     .cuda_source = "cuda/inverse_hyperbolic.cu",
 };
 
 constexpr Parameter kParametersOf_asinh_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_asinh_Gradient[] = OPWEAVE_KERNEL_TABLES(asinh_Gradient_);
 constexpr Op kOp_asinh_Gradient{
     .name = "asinh_Gradient",
     .form = Form::formula,
@@ -44,11 +50,14 @@ constexpr Op kOp_asinh_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(asinh_Gradient_),
+    .kernels = kKernelsOf_asinh_Gradient,
+    .isa_count = std::size(kKernelsOf_asinh_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/inverse_hyperbolic_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_acosh[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_acosh[] = OPWEAVE_KERNEL_TABLES(acosh);
 constexpr Op kOp_acosh{
     .name = "acosh",
     .form = Form::formula,
@@ -61,12 +70,15 @@ constexpr Op kOp_acosh{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(acosh),
+    .kernels = kKernelsOf_acosh,
+    .isa_count = std::size(kKernelsOf_acosh),
+    .kernel_count = 15,
     .cuda_source = "cuda/inverse_hyperbolic.cu",
 };
 
 constexpr Parameter kParametersOf_acosh_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_acosh_Gradient[] = OPWEAVE_KERNEL_TABLES(acosh_Gradient_);
 constexpr Op kOp_acosh_Gradient{
     .name = "acosh_Gradient",
     .form = Form::formula,
@@ -76,11 +88,14 @@ constexpr Op kOp_acosh_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(acosh_Gradient_),
+    .kernels = kKernelsOf_acosh_Gradient,
+    .isa_count = std::size(kKernelsOf_acosh_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/inverse_hyperbolic_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_atanh[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_atanh[] = OPWEAVE_KERNEL_TABLES(atanh);
 constexpr Op kOp_atanh{
     .name = "atanh",
     .form = Form::formula,
@@ -93,12 +108,15 @@ constexpr Op kOp_atanh{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(atanh),
+    .kernels = kKernelsOf_atanh,
+    .isa_count = std::size(kKernelsOf_atanh),
+    .kernel_count = 15,
     .cuda_source = "cuda/inverse_hyperbolic.cu",
 };
 
 constexpr Parameter kParametersOf_atanh_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_atanh_Gradient[] = OPWEAVE_KERNEL_TABLES(atanh_Gradient_);
 constexpr Op kOp_atanh_Gradient{
     .name = "atanh_Gradient",
     .form = Form::formula,
@@ -108,7 +126,9 @@ constexpr Op kOp_atanh_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(atanh_Gradient_),
+    .kernels = kKernelsOf_atanh_Gradient,
+    .isa_count = std::size(kKernelsOf_atanh_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/inverse_hyperbolic_gradients.cu",
 };
 

@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -19,6 +21,7 @@ OPWEAVE_DECLARE_KERNELS(atan2_Gradient_)
 namespace opweave::abi::records {
 
 constexpr Parameter kParametersOf_asin[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_asin[] = OPWEAVE_KERNEL_TABLES(asin);
 constexpr Op kOp_asin{
     .name = "asin",
     .form = Form::formula,
@@ -31,12 +34,15 @@ constexpr Op kOp_asin{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(asin),
+    .kernels = kKernelsOf_asin,
+    .isa_count = std::size(kKernelsOf_asin),
+    .kernel_count = 15,
     .cuda_source = "cuda/inverse_trigonometry.cu",
 };
 
 constexpr Parameter kParametersOf_asin_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_asin_Gradient[] = OPWEAVE_KERNEL_TABLES(asin_Gradient_);
 constexpr Op kOp_asin_Gradient{
     .name = "asin_Gradient",
     .form = Form::formula,
@@ -46,11 +52,14 @@ constexpr Op kOp_asin_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(asin_Gradient_),
+    .kernels = kKernelsOf_asin_Gradient,
+    .isa_count = std::size(kKernelsOf_asin_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/inverse_trigonometry_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_acos[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_acos[] = OPWEAVE_KERNEL_TABLES(acos);
 constexpr Op kOp_acos{
     .name = "acos",
     .form = Form::formula,
@@ -63,12 +72,15 @@ constexpr Op kOp_acos{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(acos),
+    .kernels = kKernelsOf_acos,
+    .isa_count = std::size(kKernelsOf_acos),
+    .kernel_count = 15,
     .cuda_source = "cuda/inverse_trigonometry.cu",
 };
 
 constexpr Parameter kParametersOf_acos_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_acos_Gradient[] = OPWEAVE_KERNEL_TABLES(acos_Gradient_);
 constexpr Op kOp_acos_Gradient{
     .name = "acos_Gradient",
     .form = Form::formula,
@@ -78,11 +90,14 @@ constexpr Op kOp_acos_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(acos_Gradient_),
+    .kernels = kKernelsOf_acos_Gradient,
+    .isa_count = std::size(kKernelsOf_acos_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/inverse_trigonometry_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_atan[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_atan[] = OPWEAVE_KERNEL_TABLES(atan);
 constexpr Op kOp_atan{
     .name = "atan",
     .form = Form::formula,
@@ -95,12 +110,15 @@ constexpr Op kOp_atan{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(atan),
+    .kernels = kKernelsOf_atan,
+    .isa_count = std::size(kKernelsOf_atan),
+    .kernel_count = 15,
     .cuda_source = "cuda/inverse_trigonometry.cu",
 };
 
 constexpr Parameter kParametersOf_atan_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_atan_Gradient[] = OPWEAVE_KERNEL_TABLES(atan_Gradient_);
 constexpr Op kOp_atan_Gradient{
     .name = "atan_Gradient",
     .form = Form::formula,
@@ -110,11 +128,14 @@ constexpr Op kOp_atan_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(atan_Gradient_),
+    .kernels = kKernelsOf_atan_Gradient,
+    .isa_count = std::size(kKernelsOf_atan_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/inverse_trigonometry_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_atan2[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_atan2[] = OPWEAVE_KERNEL_TABLES(atan2);
 constexpr Op kOp_atan2{
     .name = "atan2",
     .form = Form::formula,
@@ -127,13 +148,16 @@ constexpr Op kOp_atan2{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(atan2),
+    .kernels = kKernelsOf_atan2,
+    .isa_count = std::size(kKernelsOf_atan2),
+    .kernel_count = 13,
     .cuda_source = "cuda/inverse_trigonometry.cu",
 };
 
 constexpr Parameter kParametersOf_atan2_Gradient[] = {
     {"x1", Type::operand}, {"x2", Type::operand},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_atan2_Gradient[] = OPWEAVE_KERNEL_TABLES(atan2_Gradient_);
 constexpr Op kOp_atan2_Gradient{
     .name = "atan2_Gradient",
     .form = Form::formula,
@@ -143,7 +167,9 @@ constexpr Op kOp_atan2_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 2,
-    .kernels = OPWEAVE_KERNEL_TABLES(atan2_Gradient_),
+    .kernels = kKernelsOf_atan2_Gradient,
+    .isa_count = std::size(kKernelsOf_atan2_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/inverse_trigonometry_gradients.cu",
 };
 

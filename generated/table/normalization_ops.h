@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -21,6 +23,7 @@ OPWEAVE_DECLARE_KERNELS(layer_norm_Gradient_)
 namespace opweave::abi::records {
 
 constexpr Parameter kParametersOf_softmax[] = {{"x", Type::operand}, {"axis", Type::axes, "-1"}};
+constexpr const Kernel* kKernelsOf_softmax[] = OPWEAVE_KERNEL_TABLES(softmax);
 constexpr Op kOp_softmax{
     .name = "softmax",
     .form = Form::formula,
@@ -30,13 +33,16 @@ constexpr Op kOp_softmax{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(softmax),
+    .kernels = kKernelsOf_softmax,
+    .isa_count = std::size(kKernelsOf_softmax),
+    .kernel_count = 4,
     .cuda_source = "cuda/normalization.cu",
 };
 
 constexpr Parameter kParametersOf_softmax_Gradient[] = {
     {"x", Type::operand}, {"axis", Type::axes, "-1"},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_softmax_Gradient[] = OPWEAVE_KERNEL_TABLES(softmax_Gradient_);
 constexpr Op kOp_softmax_Gradient{
     .name = "softmax_Gradient",
     .form = Form::formula,
@@ -46,12 +52,15 @@ constexpr Op kOp_softmax_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(softmax_Gradient_),
+    .kernels = kKernelsOf_softmax_Gradient,
+    .isa_count = std::size(kKernelsOf_softmax_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/normalization_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_log_softmax[] = {
     {"x", Type::operand}, {"axis", Type::axes, "-1"}};
+constexpr const Kernel* kKernelsOf_log_softmax[] = OPWEAVE_KERNEL_TABLES(log_softmax);
 constexpr Op kOp_log_softmax{
     .name = "log_softmax",
     .form = Form::formula,
@@ -61,13 +70,17 @@ constexpr Op kOp_log_softmax{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(log_softmax),
+    .kernels = kKernelsOf_log_softmax,
+    .isa_count = std::size(kKernelsOf_log_softmax),
+    .kernel_count = 4,
     .cuda_source = "cuda/normalization.cu",
 };
 
 constexpr Parameter kParametersOf_log_softmax_Gradient[] = {
     {"x", Type::operand}, {"axis", Type::axes, "-1"},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_log_softmax_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    log_softmax_Gradient_);
 constexpr Op kOp_log_softmax_Gradient{
     .name = "log_softmax_Gradient",
     .form = Form::formula,
@@ -77,12 +90,15 @@ constexpr Op kOp_log_softmax_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(log_softmax_Gradient_),
+    .kernels = kKernelsOf_log_softmax_Gradient,
+    .isa_count = std::size(kKernelsOf_log_softmax_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/normalization_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_logsumexp[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"keepdims", Type::bool_, "False"}};
+constexpr const Kernel* kKernelsOf_logsumexp[] = OPWEAVE_KERNEL_TABLES(logsumexp);
 constexpr Op kOp_logsumexp{
     .name = "logsumexp",
     .form = Form::formula,
@@ -92,13 +108,17 @@ constexpr Op kOp_logsumexp{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(logsumexp),
+    .kernels = kKernelsOf_logsumexp,
+    .isa_count = std::size(kKernelsOf_logsumexp),
+    .kernel_count = 4,
     .cuda_source = "cuda/normalization.cu",
 };
 
 constexpr Parameter kParametersOf_logsumexp_Gradient[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"},
     {"grad", Type::per_row, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_logsumexp_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    logsumexp_Gradient_);
 constexpr Op kOp_logsumexp_Gradient{
     .name = "logsumexp_Gradient",
     .form = Form::formula,
@@ -108,13 +128,16 @@ constexpr Op kOp_logsumexp_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(logsumexp_Gradient_),
+    .kernels = kKernelsOf_logsumexp_Gradient,
+    .isa_count = std::size(kKernelsOf_logsumexp_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/normalization_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_rms_norm[] = {
     {"x", Type::operand}, {"weight", Type::operand, "None"}, {"eps", Type::float_, "1e-06"},
     {"axis", Type::axes, "-1"}};
+constexpr const Kernel* kKernelsOf_rms_norm[] = OPWEAVE_KERNEL_TABLES(rms_norm);
 constexpr Op kOp_rms_norm{
     .name = "rms_norm",
     .form = Form::formula,
@@ -124,13 +147,16 @@ constexpr Op kOp_rms_norm{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(rms_norm),
+    .kernels = kKernelsOf_rms_norm,
+    .isa_count = std::size(kKernelsOf_rms_norm),
+    .kernel_count = 4,
     .cuda_source = "cuda/normalization.cu",
 };
 
 constexpr Parameter kParametersOf_rms_norm_Gradient[] = {
     {"x", Type::operand}, {"weight", Type::operand, "None"}, {"eps", Type::float_, "1e-06"},
     {"axis", Type::axes, "-1"}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_rms_norm_Gradient[] = OPWEAVE_KERNEL_TABLES(rms_norm_Gradient_);
 constexpr Op kOp_rms_norm_Gradient{
     .name = "rms_norm_Gradient",
     .form = Form::formula,
@@ -140,13 +166,16 @@ constexpr Op kOp_rms_norm_Gradient{
     .positional_only_count = 0,
     .positional_count = 5,
     .output_count = 2,
-    .kernels = OPWEAVE_KERNEL_TABLES(rms_norm_Gradient_),
+    .kernels = kKernelsOf_rms_norm_Gradient,
+    .isa_count = std::size(kKernelsOf_rms_norm_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/normalization_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_layer_norm[] = {
     {"x", Type::operand}, {"weight", Type::operand, "None"}, {"bias", Type::operand, "None"},
     {"eps", Type::float_, "1e-05"}, {"axis", Type::axes, "-1"}};
+constexpr const Kernel* kKernelsOf_layer_norm[] = OPWEAVE_KERNEL_TABLES(layer_norm);
 constexpr Op kOp_layer_norm{
     .name = "layer_norm",
     .form = Form::formula,
@@ -156,7 +185,9 @@ constexpr Op kOp_layer_norm{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(layer_norm),
+    .kernels = kKernelsOf_layer_norm,
+    .isa_count = std::size(kKernelsOf_layer_norm),
+    .kernel_count = 4,
     .cuda_source = "cuda/normalization.cu",
 };
 
@@ -164,6 +195,8 @@ constexpr Parameter kParametersOf_layer_norm_Gradient[] = {
     {"x", Type::operand}, {"weight", Type::operand, "None"}, {"bias", Type::operand, "None"},
     {"eps", Type::float_, "1e-05"}, {"axis", Type::axes, "-1"},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_layer_norm_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    layer_norm_Gradient_);
 constexpr Op kOp_layer_norm_Gradient{
     .name = "layer_norm_Gradient",
     .form = Form::formula,
@@ -173,7 +206,9 @@ constexpr Op kOp_layer_norm_Gradient{
     .positional_only_count = 0,
     .positional_count = 6,
     .output_count = 3,
-    .kernels = OPWEAVE_KERNEL_TABLES(layer_norm_Gradient_),
+    .kernels = kKernelsOf_layer_norm_Gradient,
+    .isa_count = std::size(kKernelsOf_layer_norm_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/normalization_gradients.cu",
 };
 

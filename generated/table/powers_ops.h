@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -19,6 +21,7 @@ OPWEAVE_DECLARE_KERNELS(hypot_Gradient_)
 namespace opweave::abi::records {
 
 constexpr Parameter kParametersOf_pow[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_pow[] = OPWEAVE_KERNEL_TABLES(pow);
 constexpr Op kOp_pow{
     .name = "pow",
     .form = Form::formula,
@@ -31,13 +34,16 @@ constexpr Op kOp_pow{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(pow),
+    .kernels = kKernelsOf_pow,
+    .isa_count = std::size(kKernelsOf_pow),
+    .kernel_count = 14,
     .cuda_source = "cuda/powers.cu",
 };
 
 constexpr Parameter kParametersOf_pow_Gradient[] = {
     {"x1", Type::operand}, {"x2", Type::operand},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_pow_Gradient[] = OPWEAVE_KERNEL_TABLES(pow_Gradient_);
 constexpr Op kOp_pow_Gradient{
     .name = "pow_Gradient",
     .form = Form::formula,
@@ -47,11 +53,14 @@ constexpr Op kOp_pow_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 2,
-    .kernels = OPWEAVE_KERNEL_TABLES(pow_Gradient_),
+    .kernels = kKernelsOf_pow_Gradient,
+    .isa_count = std::size(kKernelsOf_pow_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/powers_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_sqrt[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_sqrt[] = OPWEAVE_KERNEL_TABLES(sqrt);
 constexpr Op kOp_sqrt{
     .name = "sqrt",
     .form = Form::formula,
@@ -64,12 +73,15 @@ constexpr Op kOp_sqrt{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(sqrt),
+    .kernels = kKernelsOf_sqrt,
+    .isa_count = std::size(kKernelsOf_sqrt),
+    .kernel_count = 15,
     .cuda_source = "cuda/powers.cu",
 };
 
 constexpr Parameter kParametersOf_sqrt_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_sqrt_Gradient[] = OPWEAVE_KERNEL_TABLES(sqrt_Gradient_);
 constexpr Op kOp_sqrt_Gradient{
     .name = "sqrt_Gradient",
     .form = Form::formula,
@@ -79,11 +91,14 @@ constexpr Op kOp_sqrt_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(sqrt_Gradient_),
+    .kernels = kKernelsOf_sqrt_Gradient,
+    .isa_count = std::size(kKernelsOf_sqrt_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/powers_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_rsqrt[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_rsqrt[] = OPWEAVE_KERNEL_TABLES(rsqrt);
 constexpr Op kOp_rsqrt{
     .name = "rsqrt",
     .form = Form::formula,
@@ -96,12 +111,15 @@ constexpr Op kOp_rsqrt{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(rsqrt),
+    .kernels = kKernelsOf_rsqrt,
+    .isa_count = std::size(kKernelsOf_rsqrt),
+    .kernel_count = 13,
     .cuda_source = "cuda/powers.cu",
 };
 
 constexpr Parameter kParametersOf_rsqrt_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_rsqrt_Gradient[] = OPWEAVE_KERNEL_TABLES(rsqrt_Gradient_);
 constexpr Op kOp_rsqrt_Gradient{
     .name = "rsqrt_Gradient",
     .form = Form::formula,
@@ -111,11 +129,14 @@ constexpr Op kOp_rsqrt_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(rsqrt_Gradient_),
+    .kernels = kKernelsOf_rsqrt_Gradient,
+    .isa_count = std::size(kKernelsOf_rsqrt_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/powers_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_hypot[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_hypot[] = OPWEAVE_KERNEL_TABLES(hypot);
 constexpr Op kOp_hypot{
     .name = "hypot",
     .form = Form::formula,
@@ -128,13 +149,16 @@ constexpr Op kOp_hypot{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(hypot),
+    .kernels = kKernelsOf_hypot,
+    .isa_count = std::size(kKernelsOf_hypot),
+    .kernel_count = 13,
     .cuda_source = "cuda/powers.cu",
 };
 
 constexpr Parameter kParametersOf_hypot_Gradient[] = {
     {"x1", Type::operand}, {"x2", Type::operand},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_hypot_Gradient[] = OPWEAVE_KERNEL_TABLES(hypot_Gradient_);
 constexpr Op kOp_hypot_Gradient{
     .name = "hypot_Gradient",
     .form = Form::formula,
@@ -144,7 +168,9 @@ constexpr Op kOp_hypot_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 2,
-    .kernels = OPWEAVE_KERNEL_TABLES(hypot_Gradient_),
+    .kernels = kKernelsOf_hypot_Gradient,
+    .isa_count = std::size(kKernelsOf_hypot_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/powers_gradients.cu",
 };
 

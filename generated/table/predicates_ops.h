@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -18,6 +20,7 @@ OPWEAVE_DECLARE_KERNELS(isnan)
 namespace opweave::abi::records {
 
 constexpr Parameter kParametersOf_logical_and[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_logical_and[] = OPWEAVE_KERNEL_TABLES(logical_and);
 constexpr Op kOp_logical_and{
     .name = "logical_and",
     .form = Form::formula,
@@ -30,11 +33,14 @@ constexpr Op kOp_logical_and{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(logical_and),
+    .kernels = kKernelsOf_logical_and,
+    .isa_count = std::size(kKernelsOf_logical_and),
+    .kernel_count = 15,
     .cuda_source = "cuda/predicates.cu",
 };
 
 constexpr Parameter kParametersOf_logical_or[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_logical_or[] = OPWEAVE_KERNEL_TABLES(logical_or);
 constexpr Op kOp_logical_or{
     .name = "logical_or",
     .form = Form::formula,
@@ -47,11 +53,14 @@ constexpr Op kOp_logical_or{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(logical_or),
+    .kernels = kKernelsOf_logical_or,
+    .isa_count = std::size(kKernelsOf_logical_or),
+    .kernel_count = 15,
     .cuda_source = "cuda/predicates.cu",
 };
 
 constexpr Parameter kParametersOf_logical_xor[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_logical_xor[] = OPWEAVE_KERNEL_TABLES(logical_xor);
 constexpr Op kOp_logical_xor{
     .name = "logical_xor",
     .form = Form::formula,
@@ -64,11 +73,14 @@ constexpr Op kOp_logical_xor{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(logical_xor),
+    .kernels = kKernelsOf_logical_xor,
+    .isa_count = std::size(kKernelsOf_logical_xor),
+    .kernel_count = 15,
     .cuda_source = "cuda/predicates.cu",
 };
 
 constexpr Parameter kParametersOf_logical_not[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_logical_not[] = OPWEAVE_KERNEL_TABLES(logical_not);
 constexpr Op kOp_logical_not{
     .name = "logical_not",
     .form = Form::formula,
@@ -81,11 +93,14 @@ constexpr Op kOp_logical_not{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(logical_not),
+    .kernels = kKernelsOf_logical_not,
+    .isa_count = std::size(kKernelsOf_logical_not),
+    .kernel_count = 15,
     .cuda_source = "cuda/predicates.cu",
 };
 
 constexpr Parameter kParametersOf_isfinite[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_isfinite[] = OPWEAVE_KERNEL_TABLES(isfinite);
 constexpr Op kOp_isfinite{
     .name = "isfinite",
     .form = Form::formula,
@@ -98,11 +113,14 @@ constexpr Op kOp_isfinite{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(isfinite),
+    .kernels = kKernelsOf_isfinite,
+    .isa_count = std::size(kKernelsOf_isfinite),
+    .kernel_count = 15,
     .cuda_source = "cuda/predicates.cu",
 };
 
 constexpr Parameter kParametersOf_isinf[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_isinf[] = OPWEAVE_KERNEL_TABLES(isinf);
 constexpr Op kOp_isinf{
     .name = "isinf",
     .form = Form::formula,
@@ -115,11 +133,14 @@ constexpr Op kOp_isinf{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(isinf),
+    .kernels = kKernelsOf_isinf,
+    .isa_count = std::size(kKernelsOf_isinf),
+    .kernel_count = 15,
     .cuda_source = "cuda/predicates.cu",
 };
 
 constexpr Parameter kParametersOf_isnan[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_isnan[] = OPWEAVE_KERNEL_TABLES(isnan);
 constexpr Op kOp_isnan{
     .name = "isnan",
     .form = Form::formula,
@@ -132,7 +153,9 @@ constexpr Op kOp_isnan{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(isnan),
+    .kernels = kKernelsOf_isnan,
+    .isa_count = std::size(kKernelsOf_isnan),
+    .kernel_count = 15,
     .cuda_source = "cuda/predicates.cu",
 };
 

@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -27,6 +29,7 @@ namespace opweave::abi::records {
 constexpr Parameter kParametersOf_sum[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"dtype", Type::dtype, "None"},
     {"keepdims", Type::bool_, "False"}};
+constexpr const Kernel* kKernelsOf_sum[] = OPWEAVE_KERNEL_TABLES(sum);
 constexpr Op kOp_sum{
     .name = "sum",
     .form = Form::formula,
@@ -39,13 +42,16 @@ constexpr Op kOp_sum{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(sum),
+    .kernels = kKernelsOf_sum,
+    .isa_count = std::size(kKernelsOf_sum),
+    .kernel_count = 15,
     .cuda_source = "cuda/reductions.cu",
 };
 
 constexpr Parameter kParametersOf_sum_Gradient[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"dtype", Type::dtype, "None"},
     {"grad", Type::per_row, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_sum_Gradient[] = OPWEAVE_KERNEL_TABLES(sum_Gradient_);
 constexpr Op kOp_sum_Gradient{
     .name = "sum_Gradient",
     .form = Form::formula,
@@ -55,7 +61,9 @@ constexpr Op kOp_sum_Gradient{
     .positional_only_count = 0,
     .positional_count = 4,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(sum_Gradient_),
+    .kernels = kKernelsOf_sum_Gradient,
+    .isa_count = std::size(kKernelsOf_sum_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/reductions_gradients.cu",
 };
 
@@ -78,6 +86,7 @@ constexpr Op kOp_reduce_as{
 constexpr Parameter kParametersOf_prod[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"dtype", Type::dtype, "None"},
     {"keepdims", Type::bool_, "False"}};
+constexpr const Kernel* kKernelsOf_prod[] = OPWEAVE_KERNEL_TABLES(prod);
 constexpr Op kOp_prod{
     .name = "prod",
     .form = Form::formula,
@@ -90,13 +99,16 @@ constexpr Op kOp_prod{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(prod),
+    .kernels = kKernelsOf_prod,
+    .isa_count = std::size(kKernelsOf_prod),
+    .kernel_count = 15,
     .cuda_source = "cuda/reductions.cu",
 };
 
 constexpr Parameter kParametersOf_prod_Gradient[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"dtype", Type::dtype, "None"},
     {"grad", Type::per_row, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_prod_Gradient[] = OPWEAVE_KERNEL_TABLES(prod_Gradient_);
 constexpr Op kOp_prod_Gradient{
     .name = "prod_Gradient",
     .form = Form::formula,
@@ -106,12 +118,15 @@ constexpr Op kOp_prod_Gradient{
     .positional_only_count = 0,
     .positional_count = 4,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(prod_Gradient_),
+    .kernels = kKernelsOf_prod_Gradient,
+    .isa_count = std::size(kKernelsOf_prod_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/reductions_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_mean[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"keepdims", Type::bool_, "False"}};
+constexpr const Kernel* kKernelsOf_mean[] = OPWEAVE_KERNEL_TABLES(mean);
 constexpr Op kOp_mean{
     .name = "mean",
     .form = Form::formula,
@@ -124,13 +139,16 @@ constexpr Op kOp_mean{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(mean),
+    .kernels = kKernelsOf_mean,
+    .isa_count = std::size(kKernelsOf_mean),
+    .kernel_count = 15,
     .cuda_source = "cuda/reductions.cu",
 };
 
 constexpr Parameter kParametersOf_mean_Gradient[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"},
     {"grad", Type::per_row, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_mean_Gradient[] = OPWEAVE_KERNEL_TABLES(mean_Gradient_);
 constexpr Op kOp_mean_Gradient{
     .name = "mean_Gradient",
     .form = Form::formula,
@@ -140,12 +158,15 @@ constexpr Op kOp_mean_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(mean_Gradient_),
+    .kernels = kKernelsOf_mean_Gradient,
+    .isa_count = std::size(kKernelsOf_mean_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/reductions_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_max[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"keepdims", Type::bool_, "False"}};
+constexpr const Kernel* kKernelsOf_max[] = OPWEAVE_KERNEL_TABLES(max);
 constexpr Op kOp_max{
     .name = "max",
     .form = Form::formula,
@@ -158,13 +179,16 @@ constexpr Op kOp_max{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(max),
+    .kernels = kKernelsOf_max,
+    .isa_count = std::size(kKernelsOf_max),
+    .kernel_count = 13,
     .cuda_source = "cuda/reductions.cu",
 };
 
 constexpr Parameter kParametersOf_max_Gradient[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"},
     {"grad", Type::per_row, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_max_Gradient[] = OPWEAVE_KERNEL_TABLES(max_Gradient_);
 constexpr Op kOp_max_Gradient{
     .name = "max_Gradient",
     .form = Form::formula,
@@ -174,12 +198,15 @@ constexpr Op kOp_max_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(max_Gradient_),
+    .kernels = kKernelsOf_max_Gradient,
+    .isa_count = std::size(kKernelsOf_max_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/reductions_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_min[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"keepdims", Type::bool_, "False"}};
+constexpr const Kernel* kKernelsOf_min[] = OPWEAVE_KERNEL_TABLES(min);
 constexpr Op kOp_min{
     .name = "min",
     .form = Form::formula,
@@ -192,13 +219,16 @@ constexpr Op kOp_min{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(min),
+    .kernels = kKernelsOf_min,
+    .isa_count = std::size(kKernelsOf_min),
+    .kernel_count = 13,
     .cuda_source = "cuda/reductions.cu",
 };
 
 constexpr Parameter kParametersOf_min_Gradient[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"},
     {"grad", Type::per_row, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_min_Gradient[] = OPWEAVE_KERNEL_TABLES(min_Gradient_);
 constexpr Op kOp_min_Gradient{
     .name = "min_Gradient",
     .form = Form::formula,
@@ -208,13 +238,16 @@ constexpr Op kOp_min_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(min_Gradient_),
+    .kernels = kKernelsOf_min_Gradient,
+    .isa_count = std::size(kKernelsOf_min_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/reductions_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_var[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"correction", Type::float_, "0.0"},
     {"keepdims", Type::bool_, "False"}};
+constexpr const Kernel* kKernelsOf_var[] = OPWEAVE_KERNEL_TABLES(var);
 constexpr Op kOp_var{
     .name = "var",
     .form = Form::formula,
@@ -227,13 +260,16 @@ constexpr Op kOp_var{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(var),
+    .kernels = kKernelsOf_var,
+    .isa_count = std::size(kKernelsOf_var),
+    .kernel_count = 15,
     .cuda_source = "cuda/reductions.cu",
 };
 
 constexpr Parameter kParametersOf_var_Gradient[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"correction", Type::float_, "0.0"},
     {"grad", Type::per_row, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_var_Gradient[] = OPWEAVE_KERNEL_TABLES(var_Gradient_);
 constexpr Op kOp_var_Gradient{
     .name = "var_Gradient",
     .form = Form::formula,
@@ -243,13 +279,16 @@ constexpr Op kOp_var_Gradient{
     .positional_only_count = 0,
     .positional_count = 4,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(var_Gradient_),
+    .kernels = kKernelsOf_var_Gradient,
+    .isa_count = std::size(kKernelsOf_var_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/reductions_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_std[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"correction", Type::float_, "0.0"},
     {"keepdims", Type::bool_, "False"}};
+constexpr const Kernel* kKernelsOf_std[] = OPWEAVE_KERNEL_TABLES(std_);
 constexpr Op kOp_std{
     .name = "std",
     .form = Form::formula,
@@ -262,13 +301,16 @@ constexpr Op kOp_std{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(std_),
+    .kernels = kKernelsOf_std,
+    .isa_count = std::size(kKernelsOf_std),
+    .kernel_count = 15,
     .cuda_source = "cuda/reductions.cu",
 };
 
 constexpr Parameter kParametersOf_std_Gradient[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"correction", Type::float_, "0.0"},
     {"grad", Type::per_row, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_std_Gradient[] = OPWEAVE_KERNEL_TABLES(std_Gradient_);
 constexpr Op kOp_std_Gradient{
     .name = "std_Gradient",
     .form = Form::formula,
@@ -278,7 +320,9 @@ constexpr Op kOp_std_Gradient{
     .positional_only_count = 0,
     .positional_count = 4,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(std_Gradient_),
+    .kernels = kKernelsOf_std_Gradient,
+    .isa_count = std::size(kKernelsOf_std_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/reductions_gradients.cu",
 };
 

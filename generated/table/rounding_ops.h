@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -21,6 +23,7 @@ OPWEAVE_DECLARE_KERNELS(nextafter_Gradient_)
 namespace opweave::abi::records {
 
 constexpr Parameter kParametersOf_ceil[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_ceil[] = OPWEAVE_KERNEL_TABLES(ceil);
 constexpr Op kOp_ceil{
     .name = "ceil",
     .form = Form::formula,
@@ -33,12 +36,15 @@ constexpr Op kOp_ceil{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(ceil),
+    .kernels = kKernelsOf_ceil,
+    .isa_count = std::size(kKernelsOf_ceil),
+    .kernel_count = 13,
     .cuda_source = "cuda/rounding.cu",
 };
 
 constexpr Parameter kParametersOf_ceil_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_ceil_Gradient[] = OPWEAVE_KERNEL_TABLES(ceil_Gradient_);
 constexpr Op kOp_ceil_Gradient{
     .name = "ceil_Gradient",
     .form = Form::formula,
@@ -48,11 +54,14 @@ constexpr Op kOp_ceil_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(ceil_Gradient_),
+    .kernels = kKernelsOf_ceil_Gradient,
+    .isa_count = std::size(kKernelsOf_ceil_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/rounding_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_floor[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_floor[] = OPWEAVE_KERNEL_TABLES(floor);
 constexpr Op kOp_floor{
     .name = "floor",
     .form = Form::formula,
@@ -65,12 +74,15 @@ constexpr Op kOp_floor{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(floor),
+    .kernels = kKernelsOf_floor,
+    .isa_count = std::size(kKernelsOf_floor),
+    .kernel_count = 13,
     .cuda_source = "cuda/rounding.cu",
 };
 
 constexpr Parameter kParametersOf_floor_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_floor_Gradient[] = OPWEAVE_KERNEL_TABLES(floor_Gradient_);
 constexpr Op kOp_floor_Gradient{
     .name = "floor_Gradient",
     .form = Form::formula,
@@ -80,11 +92,14 @@ constexpr Op kOp_floor_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(floor_Gradient_),
+    .kernels = kKernelsOf_floor_Gradient,
+    .isa_count = std::size(kKernelsOf_floor_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/rounding_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_trunc[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_trunc[] = OPWEAVE_KERNEL_TABLES(trunc);
 constexpr Op kOp_trunc{
     .name = "trunc",
     .form = Form::formula,
@@ -97,12 +112,15 @@ constexpr Op kOp_trunc{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(trunc),
+    .kernels = kKernelsOf_trunc,
+    .isa_count = std::size(kKernelsOf_trunc),
+    .kernel_count = 13,
     .cuda_source = "cuda/rounding.cu",
 };
 
 constexpr Parameter kParametersOf_trunc_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_trunc_Gradient[] = OPWEAVE_KERNEL_TABLES(trunc_Gradient_);
 constexpr Op kOp_trunc_Gradient{
     .name = "trunc_Gradient",
     .form = Form::formula,
@@ -112,11 +130,14 @@ constexpr Op kOp_trunc_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(trunc_Gradient_),
+    .kernels = kKernelsOf_trunc_Gradient,
+    .isa_count = std::size(kKernelsOf_trunc_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/rounding_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_round[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_round[] = OPWEAVE_KERNEL_TABLES(round);
 constexpr Op kOp_round{
     .name = "round",
     .form = Form::formula,
@@ -129,12 +150,15 @@ constexpr Op kOp_round{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(round),
+    .kernels = kKernelsOf_round,
+    .isa_count = std::size(kKernelsOf_round),
+    .kernel_count = 14,
     .cuda_source = "cuda/rounding.cu",
 };
 
 constexpr Parameter kParametersOf_round_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_round_Gradient[] = OPWEAVE_KERNEL_TABLES(round_Gradient_);
 constexpr Op kOp_round_Gradient{
     .name = "round_Gradient",
     .form = Form::formula,
@@ -144,11 +168,14 @@ constexpr Op kOp_round_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(round_Gradient_),
+    .kernels = kKernelsOf_round_Gradient,
+    .isa_count = std::size(kKernelsOf_round_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/rounding_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_nextafter[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_nextafter[] = OPWEAVE_KERNEL_TABLES(nextafter);
 constexpr Op kOp_nextafter{
     .name = "nextafter",
     .form = Form::formula,
@@ -161,13 +188,17 @@ constexpr Op kOp_nextafter{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(nextafter),
+    .kernels = kKernelsOf_nextafter,
+    .isa_count = std::size(kKernelsOf_nextafter),
+    .kernel_count = 13,
     .cuda_source = "cuda/rounding.cu",
 };
 
 constexpr Parameter kParametersOf_nextafter_Gradient[] = {
     {"x1", Type::operand}, {"x2", Type::operand},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_nextafter_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    nextafter_Gradient_);
 constexpr Op kOp_nextafter_Gradient{
     .name = "nextafter_Gradient",
     .form = Form::formula,
@@ -177,7 +208,9 @@ constexpr Op kOp_nextafter_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 2,
-    .kernels = OPWEAVE_KERNEL_TABLES(nextafter_Gradient_),
+    .kernels = kKernelsOf_nextafter_Gradient,
+    .isa_count = std::size(kKernelsOf_nextafter_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/rounding_gradients.cu",
 };
 

@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -19,6 +21,7 @@ namespace opweave::abi::records {
 constexpr Parameter kParametersOf_cumulative_sum[] = {
     {"x", Type::operand}, {"axis", Type::axis, "None"}, {"dtype", Type::dtype, "None"},
     {"include_initial", Type::bool_, "False"}};
+constexpr const Kernel* kKernelsOf_cumulative_sum[] = OPWEAVE_KERNEL_TABLES(cumulative_sum);
 constexpr Op kOp_cumulative_sum{
     .name = "cumulative_sum",
     .form = Form::formula,
@@ -31,7 +34,9 @@ constexpr Op kOp_cumulative_sum{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(cumulative_sum),
+    .kernels = kKernelsOf_cumulative_sum,
+    .isa_count = std::size(kKernelsOf_cumulative_sum),
+    .kernel_count = 15,
     .cuda_source = "cuda/scans.cu",
     .takes_initial = true,
 };
@@ -40,6 +45,8 @@ constexpr Parameter kParametersOf_cumulative_sum_Gradient[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"dtype", Type::dtype, "None"},
     {"include_initial", Type::bool_, "False"},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_cumulative_sum_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    cumulative_sum_Gradient_);
 constexpr Op kOp_cumulative_sum_Gradient{
     .name = "cumulative_sum_Gradient",
     .form = Form::formula,
@@ -49,7 +56,9 @@ constexpr Op kOp_cumulative_sum_Gradient{
     .positional_only_count = 0,
     .positional_count = 5,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(cumulative_sum_Gradient_),
+    .kernels = kKernelsOf_cumulative_sum_Gradient,
+    .isa_count = std::size(kKernelsOf_cumulative_sum_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/scans_gradients.cu",
 };
 
@@ -57,6 +66,8 @@ constexpr Parameter kParametersOf_cumulative_sum_Gradient2[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"dtype", Type::dtype, "None"},
     {"include_initial", Type::bool_, "False"}, {"grad", Type::fixed, nullptr, true, DType::float64},
     {"suffix_sum1", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_cumulative_sum_Gradient2[] = OPWEAVE_KERNEL_TABLES(
+    cumulative_sum_Gradient2_);
 constexpr Op kOp_cumulative_sum_Gradient2{
     .name = "cumulative_sum_Gradient2",
     .form = Form::formula,
@@ -66,13 +77,16 @@ constexpr Op kOp_cumulative_sum_Gradient2{
     .positional_only_count = 0,
     .positional_count = 6,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(cumulative_sum_Gradient2_),
+    .kernels = kKernelsOf_cumulative_sum_Gradient2,
+    .isa_count = std::size(kKernelsOf_cumulative_sum_Gradient2),
+    .kernel_count = 4,
     .cuda_source = "cuda/scans_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_cumulative_prod[] = {
     {"x", Type::operand}, {"axis", Type::axis, "None"}, {"dtype", Type::dtype, "None"},
     {"include_initial", Type::bool_, "False"}};
+constexpr const Kernel* kKernelsOf_cumulative_prod[] = OPWEAVE_KERNEL_TABLES(cumulative_prod);
 constexpr Op kOp_cumulative_prod{
     .name = "cumulative_prod",
     .form = Form::formula,
@@ -85,7 +99,9 @@ constexpr Op kOp_cumulative_prod{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(cumulative_prod),
+    .kernels = kKernelsOf_cumulative_prod,
+    .isa_count = std::size(kKernelsOf_cumulative_prod),
+    .kernel_count = 15,
     .cuda_source = "cuda/scans.cu",
     .takes_initial = true,
 };
@@ -94,6 +110,8 @@ constexpr Parameter kParametersOf_cumulative_prod_Gradient[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"dtype", Type::dtype, "None"},
     {"include_initial", Type::bool_, "False"},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_cumulative_prod_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    cumulative_prod_Gradient_);
 constexpr Op kOp_cumulative_prod_Gradient{
     .name = "cumulative_prod_Gradient",
     .form = Form::formula,
@@ -103,7 +121,9 @@ constexpr Op kOp_cumulative_prod_Gradient{
     .positional_only_count = 0,
     .positional_count = 5,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(cumulative_prod_Gradient_),
+    .kernels = kKernelsOf_cumulative_prod_Gradient,
+    .isa_count = std::size(kKernelsOf_cumulative_prod_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/scans_gradients.cu",
 };
 
@@ -111,6 +131,8 @@ constexpr Parameter kParametersOf_cumulative_prod_Gradient2[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"dtype", Type::dtype, "None"},
     {"include_initial", Type::bool_, "False"}, {"grad", Type::fixed, nullptr, true, DType::float64},
     {"suffix_sum1", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_cumulative_prod_Gradient2[] = OPWEAVE_KERNEL_TABLES(
+    cumulative_prod_Gradient2_);
 constexpr Op kOp_cumulative_prod_Gradient2{
     .name = "cumulative_prod_Gradient2",
     .form = Form::formula,
@@ -120,7 +142,9 @@ constexpr Op kOp_cumulative_prod_Gradient2{
     .positional_only_count = 0,
     .positional_count = 6,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(cumulative_prod_Gradient2_),
+    .kernels = kKernelsOf_cumulative_prod_Gradient2,
+    .isa_count = std::size(kKernelsOf_cumulative_prod_Gradient2),
+    .kernel_count = 4,
     .cuda_source = "cuda/scans_gradients.cu",
 };
 

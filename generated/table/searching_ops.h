@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -17,6 +19,7 @@ namespace opweave::abi::records {
 
 constexpr Parameter kParametersOf_all[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"keepdims", Type::bool_, "False"}};
+constexpr const Kernel* kKernelsOf_all[] = OPWEAVE_KERNEL_TABLES(all);
 constexpr Op kOp_all{
     .name = "all",
     .form = Form::formula,
@@ -29,12 +32,15 @@ constexpr Op kOp_all{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(all),
+    .kernels = kKernelsOf_all,
+    .isa_count = std::size(kKernelsOf_all),
+    .kernel_count = 15,
     .cuda_source = "cuda/searching.cu",
 };
 
 constexpr Parameter kParametersOf_any[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"keepdims", Type::bool_, "False"}};
+constexpr const Kernel* kKernelsOf_any[] = OPWEAVE_KERNEL_TABLES(any);
 constexpr Op kOp_any{
     .name = "any",
     .form = Form::formula,
@@ -47,12 +53,15 @@ constexpr Op kOp_any{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(any),
+    .kernels = kKernelsOf_any,
+    .isa_count = std::size(kKernelsOf_any),
+    .kernel_count = 15,
     .cuda_source = "cuda/searching.cu",
 };
 
 constexpr Parameter kParametersOf_count_nonzero[] = {
     {"x", Type::operand}, {"axis", Type::axes, "None"}, {"keepdims", Type::bool_, "False"}};
+constexpr const Kernel* kKernelsOf_count_nonzero[] = OPWEAVE_KERNEL_TABLES(count_nonzero);
 constexpr Op kOp_count_nonzero{
     .name = "count_nonzero",
     .form = Form::formula,
@@ -65,12 +74,15 @@ constexpr Op kOp_count_nonzero{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(count_nonzero),
+    .kernels = kKernelsOf_count_nonzero,
+    .isa_count = std::size(kKernelsOf_count_nonzero),
+    .kernel_count = 15,
     .cuda_source = "cuda/searching.cu",
 };
 
 constexpr Parameter kParametersOf_argmax[] = {
     {"x", Type::operand}, {"axis", Type::axis, "None"}, {"keepdims", Type::bool_, "False"}};
+constexpr const Kernel* kKernelsOf_argmax[] = OPWEAVE_KERNEL_TABLES(argmax);
 constexpr Op kOp_argmax{
     .name = "argmax",
     .form = Form::formula,
@@ -83,12 +95,15 @@ constexpr Op kOp_argmax{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(argmax),
+    .kernels = kKernelsOf_argmax,
+    .isa_count = std::size(kKernelsOf_argmax),
+    .kernel_count = 13,
     .cuda_source = "cuda/searching.cu",
 };
 
 constexpr Parameter kParametersOf_argmin[] = {
     {"x", Type::operand}, {"axis", Type::axis, "None"}, {"keepdims", Type::bool_, "False"}};
+constexpr const Kernel* kKernelsOf_argmin[] = OPWEAVE_KERNEL_TABLES(argmin);
 constexpr Op kOp_argmin{
     .name = "argmin",
     .form = Form::formula,
@@ -101,7 +116,9 @@ constexpr Op kOp_argmin{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(argmin),
+    .kernels = kKernelsOf_argmin,
+    .isa_count = std::size(kKernelsOf_argmin),
+    .kernel_count = 13,
     .cuda_source = "cuda/searching.cu",
 };
 

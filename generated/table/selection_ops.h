@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -21,6 +23,7 @@ namespace opweave::abi::records {
 constexpr Parameter kParametersOf_where[] = {
     {"condition", Type::fixed, nullptr, true, DType::bool_}, {"x1", Type::operand},
     {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_where[] = OPWEAVE_KERNEL_TABLES(where);
 constexpr Op kOp_where{
     .name = "where",
     .form = Form::formula,
@@ -33,13 +36,16 @@ constexpr Op kOp_where{
     .positional_only_count = 3,
     .positional_count = 3,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(where),
+    .kernels = kKernelsOf_where,
+    .isa_count = std::size(kKernelsOf_where),
+    .kernel_count = 15,
     .cuda_source = "cuda/selection.cu",
 };
 
 constexpr Parameter kParametersOf_where_Gradient[] = {
     {"condition", Type::fixed, nullptr, true, DType::bool_}, {"x1", Type::operand},
     {"x2", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_where_Gradient[] = OPWEAVE_KERNEL_TABLES(where_Gradient_);
 constexpr Op kOp_where_Gradient{
     .name = "where_Gradient",
     .form = Form::formula,
@@ -49,11 +55,14 @@ constexpr Op kOp_where_Gradient{
     .positional_only_count = 0,
     .positional_count = 4,
     .output_count = 2,
-    .kernels = OPWEAVE_KERNEL_TABLES(where_Gradient_),
+    .kernels = kKernelsOf_where_Gradient,
+    .isa_count = std::size(kKernelsOf_where_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/selection_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_maximum[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_maximum[] = OPWEAVE_KERNEL_TABLES(maximum);
 constexpr Op kOp_maximum{
     .name = "maximum",
     .form = Form::formula,
@@ -66,13 +75,16 @@ constexpr Op kOp_maximum{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(maximum),
+    .kernels = kKernelsOf_maximum,
+    .isa_count = std::size(kKernelsOf_maximum),
+    .kernel_count = 13,
     .cuda_source = "cuda/selection.cu",
 };
 
 constexpr Parameter kParametersOf_maximum_Gradient[] = {
     {"x1", Type::operand}, {"x2", Type::operand},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_maximum_Gradient[] = OPWEAVE_KERNEL_TABLES(maximum_Gradient_);
 constexpr Op kOp_maximum_Gradient{
     .name = "maximum_Gradient",
     .form = Form::formula,
@@ -82,11 +94,14 @@ constexpr Op kOp_maximum_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 2,
-    .kernels = OPWEAVE_KERNEL_TABLES(maximum_Gradient_),
+    .kernels = kKernelsOf_maximum_Gradient,
+    .isa_count = std::size(kKernelsOf_maximum_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/selection_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_minimum[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_minimum[] = OPWEAVE_KERNEL_TABLES(minimum);
 constexpr Op kOp_minimum{
     .name = "minimum",
     .form = Form::formula,
@@ -99,13 +114,16 @@ constexpr Op kOp_minimum{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(minimum),
+    .kernels = kKernelsOf_minimum,
+    .isa_count = std::size(kKernelsOf_minimum),
+    .kernel_count = 13,
     .cuda_source = "cuda/selection.cu",
 };
 
 constexpr Parameter kParametersOf_minimum_Gradient[] = {
     {"x1", Type::operand}, {"x2", Type::operand},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_minimum_Gradient[] = OPWEAVE_KERNEL_TABLES(minimum_Gradient_);
 constexpr Op kOp_minimum_Gradient{
     .name = "minimum_Gradient",
     .form = Form::formula,
@@ -115,12 +133,15 @@ constexpr Op kOp_minimum_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 2,
-    .kernels = OPWEAVE_KERNEL_TABLES(minimum_Gradient_),
+    .kernels = kKernelsOf_minimum_Gradient,
+    .isa_count = std::size(kKernelsOf_minimum_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/selection_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_clip[] = {
     {"x", Type::operand}, {"min", Type::operand, "None"}, {"max", Type::operand, "None"}};
+constexpr const Kernel* kKernelsOf_clip[] = OPWEAVE_KERNEL_TABLES(clip);
 constexpr Op kOp_clip{
     .name = "clip",
     .form = Form::formula,
@@ -133,13 +154,16 @@ constexpr Op kOp_clip{
     .positional_only_count = 1,
     .positional_count = 3,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(clip),
+    .kernels = kKernelsOf_clip,
+    .isa_count = std::size(kKernelsOf_clip),
+    .kernel_count = 12,
     .cuda_source = "cuda/selection.cu",
 };
 
 constexpr Parameter kParametersOf_clip_Gradient[] = {
     {"x", Type::operand}, {"min", Type::operand, "None"}, {"max", Type::operand, "None"},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_clip_Gradient[] = OPWEAVE_KERNEL_TABLES(clip_Gradient_);
 constexpr Op kOp_clip_Gradient{
     .name = "clip_Gradient",
     .form = Form::formula,
@@ -149,7 +173,9 @@ constexpr Op kOp_clip_Gradient{
     .positional_only_count = 0,
     .positional_count = 4,
     .output_count = 3,
-    .kernels = OPWEAVE_KERNEL_TABLES(clip_Gradient_),
+    .kernels = kKernelsOf_clip_Gradient,
+    .isa_count = std::size(kKernelsOf_clip_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/selection_gradients.cu",
 };
 

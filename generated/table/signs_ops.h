@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -24,6 +26,7 @@ OPWEAVE_DECLARE_KERNELS(conj_Gradient_)
 namespace opweave::abi::records {
 
 constexpr Parameter kParametersOf_abs[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_abs[] = OPWEAVE_KERNEL_TABLES(abs);
 constexpr Op kOp_abs{
     .name = "abs",
     .form = Form::formula,
@@ -36,12 +39,15 @@ constexpr Op kOp_abs{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(abs),
+    .kernels = kKernelsOf_abs,
+    .isa_count = std::size(kKernelsOf_abs),
+    .kernel_count = 15,
     .cuda_source = "cuda/signs.cu",
 };
 
 constexpr Parameter kParametersOf_abs_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_abs_Gradient[] = OPWEAVE_KERNEL_TABLES(abs_Gradient_);
 constexpr Op kOp_abs_Gradient{
     .name = "abs_Gradient",
     .form = Form::formula,
@@ -51,11 +57,14 @@ constexpr Op kOp_abs_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(abs_Gradient_),
+    .kernels = kKernelsOf_abs_Gradient,
+    .isa_count = std::size(kKernelsOf_abs_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/signs_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_sign[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_sign[] = OPWEAVE_KERNEL_TABLES(sign);
 constexpr Op kOp_sign{
     .name = "sign",
     .form = Form::formula,
@@ -68,12 +77,15 @@ constexpr Op kOp_sign{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(sign),
+    .kernels = kKernelsOf_sign,
+    .isa_count = std::size(kKernelsOf_sign),
+    .kernel_count = 14,
     .cuda_source = "cuda/signs.cu",
 };
 
 constexpr Parameter kParametersOf_sign_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_sign_Gradient[] = OPWEAVE_KERNEL_TABLES(sign_Gradient_);
 constexpr Op kOp_sign_Gradient{
     .name = "sign_Gradient",
     .form = Form::formula,
@@ -83,11 +95,14 @@ constexpr Op kOp_sign_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(sign_Gradient_),
+    .kernels = kKernelsOf_sign_Gradient,
+    .isa_count = std::size(kKernelsOf_sign_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/signs_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_signbit[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_signbit[] = OPWEAVE_KERNEL_TABLES(signbit);
 constexpr Op kOp_signbit{
     .name = "signbit",
     .form = Form::formula,
@@ -100,11 +115,14 @@ constexpr Op kOp_signbit{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(signbit),
+    .kernels = kKernelsOf_signbit,
+    .isa_count = std::size(kKernelsOf_signbit),
+    .kernel_count = 13,
     .cuda_source = "cuda/signs.cu",
 };
 
 constexpr Parameter kParametersOf_copysign[] = {{"x1", Type::operand}, {"x2", Type::operand}};
+constexpr const Kernel* kKernelsOf_copysign[] = OPWEAVE_KERNEL_TABLES(copysign);
 constexpr Op kOp_copysign{
     .name = "copysign",
     .form = Form::formula,
@@ -117,13 +135,16 @@ constexpr Op kOp_copysign{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(copysign),
+    .kernels = kKernelsOf_copysign,
+    .isa_count = std::size(kKernelsOf_copysign),
+    .kernel_count = 13,
     .cuda_source = "cuda/signs.cu",
 };
 
 constexpr Parameter kParametersOf_copysign_Gradient[] = {
     {"x1", Type::operand}, {"x2", Type::operand},
     {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_copysign_Gradient[] = OPWEAVE_KERNEL_TABLES(copysign_Gradient_);
 constexpr Op kOp_copysign_Gradient{
     .name = "copysign_Gradient",
     .form = Form::formula,
@@ -133,11 +154,14 @@ constexpr Op kOp_copysign_Gradient{
     .positional_only_count = 0,
     .positional_count = 3,
     .output_count = 2,
-    .kernels = OPWEAVE_KERNEL_TABLES(copysign_Gradient_),
+    .kernels = kKernelsOf_copysign_Gradient,
+    .isa_count = std::size(kKernelsOf_copysign_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/signs_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_real[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_real[] = OPWEAVE_KERNEL_TABLES(real);
 constexpr Op kOp_real{
     .name = "real",
     .form = Form::formula,
@@ -150,12 +174,15 @@ constexpr Op kOp_real{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(real),
+    .kernels = kKernelsOf_real,
+    .isa_count = std::size(kKernelsOf_real),
+    .kernel_count = 14,
     .cuda_source = "cuda/signs.cu",
 };
 
 constexpr Parameter kParametersOf_real_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_real_Gradient[] = OPWEAVE_KERNEL_TABLES(real_Gradient_);
 constexpr Op kOp_real_Gradient{
     .name = "real_Gradient",
     .form = Form::formula,
@@ -165,11 +192,14 @@ constexpr Op kOp_real_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(real_Gradient_),
+    .kernels = kKernelsOf_real_Gradient,
+    .isa_count = std::size(kKernelsOf_real_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/signs_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_imag[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_imag[] = OPWEAVE_KERNEL_TABLES(imag);
 constexpr Op kOp_imag{
     .name = "imag",
     .form = Form::formula,
@@ -182,12 +212,15 @@ constexpr Op kOp_imag{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(imag),
+    .kernels = kKernelsOf_imag,
+    .isa_count = std::size(kKernelsOf_imag),
+    .kernel_count = 14,
     .cuda_source = "cuda/signs.cu",
 };
 
 constexpr Parameter kParametersOf_imag_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_imag_Gradient[] = OPWEAVE_KERNEL_TABLES(imag_Gradient_);
 constexpr Op kOp_imag_Gradient{
     .name = "imag_Gradient",
     .form = Form::formula,
@@ -197,11 +230,14 @@ constexpr Op kOp_imag_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(imag_Gradient_),
+    .kernels = kKernelsOf_imag_Gradient,
+    .isa_count = std::size(kKernelsOf_imag_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/signs_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_conj[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_conj[] = OPWEAVE_KERNEL_TABLES(conj);
 constexpr Op kOp_conj{
     .name = "conj",
     .form = Form::formula,
@@ -214,12 +250,15 @@ constexpr Op kOp_conj{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(conj),
+    .kernels = kKernelsOf_conj,
+    .isa_count = std::size(kKernelsOf_conj),
+    .kernel_count = 14,
     .cuda_source = "cuda/signs.cu",
 };
 
 constexpr Parameter kParametersOf_conj_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_conj_Gradient[] = OPWEAVE_KERNEL_TABLES(conj_Gradient_);
 constexpr Op kOp_conj_Gradient{
     .name = "conj_Gradient",
     .form = Form::formula,
@@ -229,7 +268,9 @@ constexpr Op kOp_conj_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(conj_Gradient_),
+    .kernels = kKernelsOf_conj_Gradient,
+    .isa_count = std::size(kKernelsOf_conj_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/signs_gradients.cu",
 };
 

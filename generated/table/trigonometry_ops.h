@@ -2,6 +2,8 @@
 // What the runtime needs to call each op, and each stage of its gradient.
 #pragma once
 
+#include <iterator>
+
 #include "cpu/isa.h"
 #include "pack/abi.h"
 
@@ -17,6 +19,7 @@ OPWEAVE_DECLARE_KERNELS(tan_Gradient_)
 namespace opweave::abi::records {
 
 constexpr Parameter kParametersOf_sin[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_sin[] = OPWEAVE_KERNEL_TABLES(sin);
 constexpr Op kOp_sin{
     .name = "sin",
     .form = Form::formula,
@@ -29,12 +32,15 @@ constexpr Op kOp_sin{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(sin),
+    .kernels = kKernelsOf_sin,
+    .isa_count = std::size(kKernelsOf_sin),
+    .kernel_count = 15,
     .cuda_source = "cuda/trigonometry.cu",
 };
 
 constexpr Parameter kParametersOf_sin_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_sin_Gradient[] = OPWEAVE_KERNEL_TABLES(sin_Gradient_);
 constexpr Op kOp_sin_Gradient{
     .name = "sin_Gradient",
     .form = Form::formula,
@@ -44,11 +50,14 @@ constexpr Op kOp_sin_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(sin_Gradient_),
+    .kernels = kKernelsOf_sin_Gradient,
+    .isa_count = std::size(kKernelsOf_sin_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/trigonometry_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_cos[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_cos[] = OPWEAVE_KERNEL_TABLES(cos);
 constexpr Op kOp_cos{
     .name = "cos",
     .form = Form::formula,
@@ -61,12 +70,15 @@ constexpr Op kOp_cos{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(cos),
+    .kernels = kKernelsOf_cos,
+    .isa_count = std::size(kKernelsOf_cos),
+    .kernel_count = 15,
     .cuda_source = "cuda/trigonometry.cu",
 };
 
 constexpr Parameter kParametersOf_cos_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_cos_Gradient[] = OPWEAVE_KERNEL_TABLES(cos_Gradient_);
 constexpr Op kOp_cos_Gradient{
     .name = "cos_Gradient",
     .form = Form::formula,
@@ -76,11 +88,14 @@ constexpr Op kOp_cos_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(cos_Gradient_),
+    .kernels = kKernelsOf_cos_Gradient,
+    .isa_count = std::size(kKernelsOf_cos_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/trigonometry_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_tan[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_tan[] = OPWEAVE_KERNEL_TABLES(tan);
 constexpr Op kOp_tan{
     .name = "tan",
     .form = Form::formula,
@@ -93,12 +108,15 @@ constexpr Op kOp_tan{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(tan),
+    .kernels = kKernelsOf_tan,
+    .isa_count = std::size(kKernelsOf_tan),
+    .kernel_count = 15,
     .cuda_source = "cuda/trigonometry.cu",
 };
 
 constexpr Parameter kParametersOf_tan_Gradient[] = {
     {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_tan_Gradient[] = OPWEAVE_KERNEL_TABLES(tan_Gradient_);
 constexpr Op kOp_tan_Gradient{
     .name = "tan_Gradient",
     .form = Form::formula,
@@ -108,7 +126,9 @@ constexpr Op kOp_tan_Gradient{
     .positional_only_count = 0,
     .positional_count = 2,
     .output_count = 1,
-    .kernels = OPWEAVE_KERNEL_TABLES(tan_Gradient_),
+    .kernels = kKernelsOf_tan_Gradient,
+    .isa_count = std::size(kKernelsOf_tan_Gradient),
+    .kernel_count = 4,
     .cuda_source = "cuda/trigonometry_gradients.cu",
 };
 

@@ -1,7 +1,8 @@
 """Makes Operations from a library's table.
 
 Built packs use `open_pack`, `builtins`, `define` and `PLAIN_TYPES`, and an Operation's `run` and
-`call`, so those must stay as they are.
+`call`, so those must stay as they are. A pack of any version imports `PLAIN_TYPES` and then calls
+`open_pack` before all else, which is how one of another version is refused.
 """
 
 import ast
@@ -24,6 +25,7 @@ DIGEST = "digest"
 
 PLAIN_TYPES = OWN_TYPES
 _STEPS = Steps()
+_REBUILD = "rebuild it, with `pip install` in its project or `opweave.load` on its spec"
 
 
 def open_pack(version: int, package: str, *place: str) -> dict[str, Operation]:
@@ -42,7 +44,11 @@ def open_pack(version: int, package: str, *place: str) -> dict[str, Operation]:
         assert op.composition
         return op.composition(_STEPS, *arguments)
 
-    ops = _open(folder / LIBRARY, compose, package=package, module=module, digest=digest)
+    try:
+        ops = _open(folder / LIBRARY, compose, package=package, module=module, digest=digest)
+    except ImportError as error:
+        remedy = f"upgrade opweave, or {_REBUILD}"
+        raise ImportError(f"the pack {package} cannot be opened ({error}); {remedy}") from None
     _frameworks.announce(ops.values())
     return ops
 
@@ -90,12 +96,10 @@ def operation_of(function: object) -> Operation | None:
 
 
 def _check_version(version: int, package: str) -> None:
-    if not _core._OLDEST_ABI_VERSION <= version <= _core._ABI_VERSION:
-        remedy = "build it again with this opweave, by running `pip install` in its project"
+    if version != _core._ABI_VERSION:
         raise ImportError(
             f"the pack {package} was built for opweave's ABI version {version}, but this opweave "
-            f"reads versions {_core._OLDEST_ABI_VERSION} to {_core._ABI_VERSION}; "
-            + (f"upgrade opweave, or {remedy}" if version > _core._ABI_VERSION else remedy)
+            f"has version {_core._ABI_VERSION}; {_REBUILD}"
         )
 
 

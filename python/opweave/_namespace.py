@@ -23,7 +23,7 @@ __all__ = [
 __array_api_version__: Final = "2025.12"
 newaxis: Final = None
 
-_MAX_DIMENSIONS = 64  # As in csrc/core/limits.h.
+_MAX_DIMENSIONS = 64  # As in csrc/core/shape.h.
 _NOT_IN_STANDARD = ("float16", "bfloat16")
 
 

@@ -12,6 +12,10 @@ template <class First, class... Rest>
 struct Nth<0, First, Rest...> {
   using Type = First;
 };
+// Four at a time, since compilers limit how deeply templates nest.
+template <int index, class A, class B, class C, class D, class... Rest>
+  requires(index >= 4)
+struct Nth<index, A, B, C, D, Rest...> : Nth<index - 4, Rest...> {};
 
 // What the launcher chose for a call. `Types` are those in memory: the outputs', then the inputs'.
 template <class IndexType, int vector_width, bool is_aligned, class... Types>

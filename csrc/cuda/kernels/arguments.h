@@ -1,4 +1,7 @@
 // The one parameter of every kernel. The launcher and NVRTC both compile this.
+//
+// Geometry and Slot can gain fields at their ends. A pack's table has their sizes, and the launcher
+// lays out the parameter of its kernels by those.
 #pragma once
 
 #include "math/types.h"
@@ -45,7 +48,7 @@ struct Split {
   bool merges;
 };
 
-struct Geometry {
+struct alignas(Slot) Geometry {
   Divisor lengths[kRank];     // The vectorised dimension is counted in vectors.
   int64_t vectorised_length;  // And here in elements.
   Range results;              // A map's elements, or a row kernel's rows.
@@ -57,14 +60,29 @@ struct Geometry {
   uint32_t row_blocks;
   uint32_t lanes;  // Threads that share a row: a power of two.
   Split split;
+
+  const Slot* all_slots;  // In the device's memory. Null if they fit in the parameter.
 };
 
-// Slots hold the outputs, the inputs, then the attributes. They come last, so that a kernel's
-// parameter is a prefix of the launcher's largest.
-template <int slot_count>
+// What every driver and device allows.
+inline constexpr int kParameterBytes = 4096;
+
+// Slots hold the outputs, the inputs, then the attributes. A kernel may leave out the last
+// attributes, so the launcher gives the parameter as many slots as fit, even with `all_slots`.
+template <int slot_count,
+          bool fits = (sizeof(Geometry) + slot_count * sizeof(Slot) <= kParameterBytes)>
 struct Arguments {
   Geometry geometry;
-  Slot slots[slot_count];
+  Slot own_slots[slot_count];
+
+  OPWEAVE_INLINE const Slot* slots() const { return own_slots; }
+};
+
+template <int slot_count>
+struct Arguments<slot_count, false> {
+  Geometry geometry;
+
+  OPWEAVE_INLINE const Slot* slots() const { return geometry.all_slots; }
 };
 
 }  // namespace opweave::cuda

@@ -33,7 +33,7 @@ OPWEAVE_INLINE Formula functor(const Parameter<Formula, Access>& arguments) {
 #pragma unroll
   for (int i = 0; i < static_cast<int>(sizeof(Formula)) / kValueBytes; ++i) {
     memcpy(reinterpret_cast<char*>(&formula) + i * kValueBytes,
-           &arguments.slots[Access::tensors + i].value, kValueBytes);
+           &arguments.slots()[Access::tensors + i].value, kValueBytes);
   }
   return formula;
 }

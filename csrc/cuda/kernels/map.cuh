@@ -64,8 +64,8 @@ __global__ void __launch_bounds__(kBlockThreads)
 
   const Position<Index, Access::tensors> origin{{}, Access::width};
   const auto place =
-      advance<Access::width>(origin, index, 0, results.rank, arguments.geometry, arguments.slots);
-  map_vector<Access>(functor<Formula, Access>(arguments), arguments.slots, place);
+      advance<Access::width>(origin, index, 0, results.rank, arguments.geometry, arguments.slots());
+  map_vector<Access>(functor<Formula, Access>(arguments), arguments.slots(), place);
 }
 
 }  // namespace opweave::cuda

@@ -40,7 +40,7 @@ class Rows {
     exist_ = index_ < static_cast<Index>(geometry().results.count);
     if (!exist_) index_ = 0;
     start_ = advance<kRows>(Place{{}, Access::width}, index_, 0, geometry().results.rank,
-                            geometry(), arguments.slots);
+                            geometry(), arguments.slots());
   }
 
   // A pass declares its folds and new scans, loops over its tiles, and then calls `end_pass`.
@@ -116,7 +116,7 @@ class Rows {
 
   // The rest is for tiles and reductions.
   OPWEAVE_INLINE const Geometry& geometry() const { return arguments_.geometry; }
-  OPWEAVE_INLINE const Slot& slot(int number) const { return arguments_.slots[number]; }
+  OPWEAVE_INLINE const Slot& slot(int number) const { return arguments_.slots()[number]; }
   OPWEAVE_INLINE const Lanes& lanes() const { return lanes_; }
   OPWEAVE_INLINE Index index() const { return index_; }
   OPWEAVE_INLINE Index span() const { return span_; }
@@ -126,7 +126,7 @@ class Rows {
 
   OPWEAVE_INLINE Place place_of(Index vector) const {
     return advance<along ? Access::width : 1>(start_, vector, kHalfRank, geometry().elements.rank,
-                                              geometry(), arguments_.slots);
+                                              geometry(), arguments_.slots());
   }
 
  private:
