@@ -64,8 +64,9 @@ if(OPWEAVE_SANITIZE)
   add_link_options(${sanitizers})
 endif()
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS
-     csrc/core/*.cpp csrc/cpu/*.cpp csrc/cuda/*.cpp csrc/ops/*.cpp csrc/pack/*.cpp)
+set(runtime_folders core cpu cuda dispatch ops pack)
+list(TRANSFORM runtime_folders REPLACE ".+" "csrc/\\0/*.cpp")
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS ${runtime_folders})
 file(GLOB per_isa_sources csrc/cpu/movers.cpp csrc/cpu/folds.cpp csrc/cpu/scans.cpp)
 list(APPEND per_isa_sources ${GENERATED_CPU_SOURCES})
 list(REMOVE_ITEM runtime_sources ${per_isa_sources})
@@ -76,9 +77,9 @@ target_compile_features(opweave PUBLIC cxx_std_20)
 # A small op goes through all of these, and is a sixth quicker when their calls are inlined.
 set(call_path arguments copy device dtype formula kernel_call memory scalar shape tensor)
 list(TRANSFORM call_path REPLACE ".+" "csrc/core/\\0.cpp")
-set_source_files_properties(${call_path} csrc/cpu/isa.cpp csrc/cpu/map.cpp csrc/cpu/scratch.cpp
-                            csrc/cpu/staging.cpp
-                            PROPERTIES UNITY_GROUP call_path)
+list(APPEND call_path csrc/dispatch/backend.cpp csrc/cpu/isa.cpp csrc/cpu/scratch.cpp
+                      csrc/cpu/map.cpp csrc/cpu/staging.cpp)
+set_source_files_properties(${call_path} PROPERTIES UNITY_GROUP call_path)
 set_target_properties(opweave PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 function(add_instruction_set isa)

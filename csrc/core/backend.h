@@ -1,8 +1,7 @@
-// Hands a job to the back end of its device.
+// What the core asks of the back ends. dispatch/backend.cpp hands each request to the right one.
 #pragma once
 
-#include "cpu/backend.h"
-#include "cuda/backend.h"
+#include "core/job.h"
 
 namespace opweave {
 
@@ -11,12 +10,20 @@ inline bool writes_nothing(const Job& job) {
                      [](const Tensor& output) { return output.size() == 0; });
 }
 
-inline void run_map(const Job& job) {
-  if (!writes_nothing(job)) (job.device().is_cuda() ? cuda::map : cpu::map)(job);
-}
+void run_map(const Job& job);
+void run_rows(const Job& job, AxisSet axes);
 
-inline void run_rows(const Job& job, AxisSet axes) {
-  if (!writes_nothing(job)) (job.device().is_cuda() ? cuda::rows : cpu::rows)(job, axes);
-}
+// A quicker way for a few elements, on which per-row outputs need not have the reduced axes.
+// Returns false, with nothing written, for any other job.
+bool run_small_rows(const Job& job, AxisSet axes);
+
+// Those of the op's kernels that suit this processor.
+const Kernel* kernel_table(const OpDefinition& op);
+Kernel conversion_kernel(DType from, DType to);
+
+Allocation allocate_on(Device device, int64_t bytes);
+
+// Copies between contiguous tensors of one shape and dtype, on different devices.
+void copy_across_devices(const Tensor& destination, const Tensor& source);
 
 }  // namespace opweave

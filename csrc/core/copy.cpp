@@ -8,7 +8,7 @@ namespace opweave {
 namespace {
 
 void copy_elements(const Tensor& destination, const Tensor& source) {
-  const Kernel kernel = cpu::conversion_kernel(source.dtype(), destination.dtype());
+  const Kernel kernel = conversion_kernel(source.dtype(), destination.dtype());
   const Input input{&source, {}};
   run_map({nullptr, kernel, {&input, 1}, {}, destination.shape(), {&destination, 1}});
 }
@@ -48,7 +48,7 @@ Tensor to_device(const Tensor& source, Device device) {
   if (source.device() == device) return source;
   Tensor result(source.shape(), source.dtype(), device);
   // A transfer needs no alignment, for which `dense` would copy.
-  cuda::transfer(result, source.is_contiguous() ? source : contiguous_copy(source));
+  copy_across_devices(result, source.is_contiguous() ? source : contiguous_copy(source));
   return result;
 }
 

@@ -4,15 +4,16 @@
 #include "core/error.h"
 #include "core/kernel.h"
 #include "core/tensor.h"
-#include "cpu/isa.h"
 
 namespace opweave {
 
 struct OpDefinition {
+  static constexpr int kKernelTables = 3;  // One for each instruction set.
+
   const char* name;
   DTypeSet dtypes;
-  const Kernel* kernels[cpu::kIsaCount] = {};  // For a formula: one row per listed dtype.
-  const char* cuda_source = nullptr;           // And the file with its CUDA kernels.
+  const Kernel* kernels[kKernelTables] = {};  // For a formula: one row per listed dtype.
+  const char* cuda_source = nullptr;          // And the file with its CUDA kernels.
   // It keeps integers exact. Two more rows follow: for (int64, uint64), and for (uint64, int64).
   bool is_exact = false;
   const CudaLayout* cuda_layout = nullptr;  // What a pack's kernels expect. Null for opweave's own.

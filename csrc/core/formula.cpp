@@ -60,8 +60,8 @@ class FormulaRun {
       add_result(i, shapes.of_output(kernel_.outputs[i].per_row),
                  [&](const Tensor& out) { return can_write_rows_into(out, i); });
     }
-    if (!device_.is_cuda() && !call_.include_initial &&
-        cpu::run_small_rows(arguments_.job(shapes.full(), results_.all()), shapes.axes()))
+    if (!call_.include_initial &&
+        run_small_rows(arguments_.job(shapes.full(), results_.all()), shapes.axes()))
       return;
 
     Outputs written;

@@ -2,14 +2,11 @@
 
 #include <cmath>
 
+#include "core/backend.h"
 #include "core/copy.h"
 
 namespace opweave {
 namespace {
-
-const Kernel* kernel_table(const OpDefinition& op) {
-  return op.kernels[static_cast<int>(cpu::current_isa())];
-}
 
 const Kernel* kernel_for(const OpDefinition& op, DType dtype) {
   op.checked(dtype);

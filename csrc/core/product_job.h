@@ -18,17 +18,4 @@ struct ProductJob {
   int64_t depth() const { return left.shape()[left.ndim() - 1]; }
 };
 
-namespace cpu {
-void matmul(const ProductJob& job);
-
-// Takes over floating-point products. Its operands are aligned, and each matrix is row-major or
-// column-major, perhaps with gaps. The Python package supplies one.
-using Blas = void (*)(const ProductJob& job);
-void set_blas(Blas blas);
-}  // namespace cpu
-
-namespace cuda {
-void matmul(const ProductJob& job);
-}
-
 }  // namespace opweave

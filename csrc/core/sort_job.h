@@ -40,11 +40,4 @@ struct SortJob {
   }
 };
 
-namespace cpu {
-void sort(const SortJob& job);
-}
-namespace cuda {
-void sort(const SortJob& job);
-}
-
 }  // namespace opweave

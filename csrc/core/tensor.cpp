@@ -2,16 +2,12 @@
 
 #include <cstdlib>
 
+#include "core/backend.h"
 #include "core/copy.h"
 #include "core/error.h"
-#include "cuda/storage.h"
 
 namespace opweave {
 namespace {
-
-Allocation allocate(int64_t bytes, Device device) {
-  return device.is_cuda() ? cuda::allocate(bytes, device) : allocate_host(bytes);
-}
 
 Strides strides_like(const Tensor& model, DType dtype) {
   const Shape order = axes_by_stride(model);
@@ -28,7 +24,7 @@ Strides strides_like(const Tensor& model, DType dtype) {
 
 Tensor::Tensor(const Shape& shape, DType dtype, Device device)
     : size_(checked_size(shape, itemsize(dtype))),
-      memory_(allocate(size_ * itemsize(dtype), device)),
+      memory_(allocate_on(device, size_ * itemsize(dtype))),
       shape_(shape),
       strides_(contiguous_strides(shape, itemsize(dtype))),
       dtype_(dtype),

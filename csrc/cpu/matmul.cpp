@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "core/copy.h"
-#include "core/product_job.h"
+#include "cpu/backend.h"
 #include "cpu/threads.h"
 #include "math/arithmetic.h"
 #include "ops/views.h"

@@ -1,6 +1,6 @@
 // Sorts each row in the way that suits its length and the range of its keys.
 
-#include "core/sort_job.h"
+#include "cpu/backend.h"
 #include "cpu/radix.h"
 
 namespace opweave::cpu {

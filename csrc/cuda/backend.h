@@ -1,13 +1,18 @@
 // The CUDA back end. Work is queued on the current stream of the outputs' device.
 #pragma once
 
+#include "core/product_job.h"
 #include "core/selection.h"
+#include "core/sort_job.h"
 
 namespace opweave::cuda {
 
 // A job's outputs must not all be empty.
 void map(const Job& job);
 void rows(const Job& job, AxisSet axes);
+
+void sort(const SortJob& job);
+void matmul(const ProductJob& job);
 
 // The selection must not be empty. Indices that are out of range are passed over.
 void gather(const Tensor& result, const Selection& selection);

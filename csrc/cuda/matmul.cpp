@@ -1,6 +1,6 @@
 // Launches the matrix product.
 #include "core/copy.h"
-#include "core/product_job.h"
+#include "cuda/backend.h"
 #include "cuda/kernels/matmul_tiles.h"
 #include "cuda/launch.h"
 #include "ops/views.h"

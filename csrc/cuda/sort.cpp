@@ -1,7 +1,7 @@
 // Launches the passes of the merge sort.
 #include <bit>
 
-#include "core/sort_job.h"
+#include "cuda/backend.h"
 #include "cuda/kernels/sort_pass.h"
 #include "cuda/launch.h"
 

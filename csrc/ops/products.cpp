@@ -1,8 +1,9 @@
 #include "ops/products.h"
 
 #include "core/copy.h"
-#include "core/product_job.h"
 #include "cpp/ops.h"
+#include "cpu/backend.h"
+#include "cuda/backend.h"
 #include "ops/views.h"
 
 namespace opweave::native {

@@ -1,7 +1,8 @@
 #include "ops/sort.h"
 
 #include "core/copy.h"
-#include "core/sort_job.h"
+#include "cpu/backend.h"
+#include "cuda/backend.h"
 #include "ops/views.h"
 
 namespace opweave::native {

@@ -1,6 +1,6 @@
 #include "python/blas.h"
 
-#include "core/product_job.h"
+#include "cpu/backend.h"
 #include "python/gil.h"
 #include "python/numpy.h"
 

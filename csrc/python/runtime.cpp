@@ -1,4 +1,5 @@
 // Sets up the parts of the module that are not ops.
+#include "cpu/isa.h"
 #include "cpu/threads.h"
 #include "python/binding.h"
 #include "python/blas.h"

@@ -4,6 +4,7 @@
 
 #include "core/formula.h"
 #include "cpp/ops.h"
+#include "cpu/isa.h"
 
 namespace opweave {
 

@@ -1,0 +1,39 @@
+// Joins the core to the back ends. It is compiled as one with its callers, so it costs no call.
+#include "core/backend.h"
+
+#include "core/definition.h"
+#include "cpu/backend.h"
+#include "cpu/isa.h"
+#include "cuda/backend.h"
+#include "cuda/storage.h"
+
+namespace opweave {
+
+void run_map(const Job& job) {
+  if (!writes_nothing(job)) (job.device().is_cuda() ? cuda::map : cpu::map)(job);
+}
+
+void run_rows(const Job& job, AxisSet axes) {
+  if (!writes_nothing(job)) (job.device().is_cuda() ? cuda::rows : cpu::rows)(job, axes);
+}
+
+bool run_small_rows(const Job& job, AxisSet axes) {
+  return !job.device().is_cuda() && cpu::run_small_rows(job, axes);
+}
+
+const Kernel* kernel_table(const OpDefinition& op) {
+  static_assert(cpu::kIsaCount == OpDefinition::kKernelTables);
+  return op.kernels[static_cast<int>(cpu::current_isa())];
+}
+
+Kernel conversion_kernel(DType from, DType to) { return cpu::conversion_kernel(from, to); }
+
+Allocation allocate_on(Device device, int64_t bytes) {
+  return device.is_cuda() ? cuda::allocate(bytes, device) : allocate_host(bytes);
+}
+
+void copy_across_devices(const Tensor& destination, const Tensor& source) {
+  cuda::transfer(destination, source);
+}
+
+}  // namespace opweave
