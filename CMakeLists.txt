@@ -67,7 +67,8 @@ endif()
 set(runtime_folders core cpu cuda dispatch ops pack)
 list(TRANSFORM runtime_folders REPLACE ".+" "csrc/\\0/*.cpp")
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS ${runtime_folders})
-file(GLOB per_isa_sources csrc/cpu/movers.cpp csrc/cpu/folds.cpp csrc/cpu/scans.cpp)
+file(GLOB per_isa_sources
+     csrc/cpu/copies/movers.cpp csrc/cpu/rows/folds.cpp csrc/cpu/rows/scans.cpp)
 list(APPEND per_isa_sources ${GENERATED_CPU_SOURCES})
 list(REMOVE_ITEM runtime_sources ${per_isa_sources})
 add_library(opweave STATIC ${runtime_sources} ${GENERATED_API_SOURCES})
@@ -78,7 +79,7 @@ target_compile_features(opweave PUBLIC cxx_std_20)
 set(call_path arguments copy device dtype formula kernel_call memory scalar shape tensor)
 list(TRANSFORM call_path REPLACE ".+" "csrc/core/\\0.cpp")
 list(APPEND call_path csrc/dispatch/backend.cpp csrc/cpu/isa.cpp csrc/cpu/scratch.cpp
-                      csrc/cpu/map.cpp csrc/cpu/staging.cpp)
+                      csrc/cpu/map/map.cpp csrc/cpu/copies/staging.cpp)
 set_source_files_properties(${call_path} PROPERTIES UNITY_GROUP call_path)
 set_target_properties(opweave PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 

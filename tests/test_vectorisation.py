@@ -54,7 +54,7 @@ def test_the_report_covers_every_elementwise_op_and_the_steps_of_row_ops(built_l
 def test_a_call_to_the_c_library_would_be_caught(tmp_path):
     source = tmp_path / "planted.cpp"
     source.write_text("""
-        #include "cpu/loops.h"
+        #include "cpu/kernels/loops.h"
         using namespace opweave;
         struct square {
           using Signature = float(float);

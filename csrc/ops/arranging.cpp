@@ -2,7 +2,7 @@
 
 #include "core/copy.h"
 #include "cpp/ops.h"
-#include "cpu/join.h"
+#include "cpu/copies/join.h"
 #include "ops/views.h"
 
 namespace opweave::native {

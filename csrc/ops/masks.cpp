@@ -2,7 +2,7 @@
 
 #include "core/copy.h"
 #include "cpp/ops.h"
-#include "cpu/masks.h"
+#include "cpu/selection/masks.h"
 #include "cuda/backend.h"
 #include "ops/selection.h"
 

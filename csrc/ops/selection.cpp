@@ -5,7 +5,7 @@
 #include "core/copy.h"
 #include "core/overlap.h"
 #include "cpp/ops.h"
-#include "cpu/selection.h"
+#include "cpu/selection/selection.h"
 #include "cuda/backend.h"
 
 namespace opweave {

@@ -79,7 +79,7 @@ def test_a_page_escapes_prose_and_leaves_code(doc, page):
 
 
 def test_no_name_is_left_as_a_macro_of_the_headers():
-    headers = '#include "cpu/loops.h"\n#include "pack/native_entry.h"'
+    headers = '#include "cpu/kernels/loops.h"\n#include "pack/native_entry.h"'
     command = [
         *COMPILE,
         f"-I{SPEC.parents[3] / 'csrc'}",

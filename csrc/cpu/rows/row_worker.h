@@ -1,8 +1,8 @@
 // One thread's part of a row program: it runs passes over one group of rows at a time.
 #pragma once
 
-#include "cpu/row_lookahead.h"
-#include "cpu/row_plan.h"
+#include "cpu/rows/row_lookahead.h"
+#include "cpu/rows/row_plan.h"
 
 namespace opweave::cpu {
 

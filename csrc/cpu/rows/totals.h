@@ -1,8 +1,8 @@
 // What the folds and scans of one instruction set share.
 #pragma once
 
-#include "cpu/elements.h"
-#include "cpu/row_loops.h"
+#include "cpu/kernels/elements.h"
+#include "cpu/rows/row_loops.h"
 #include "math/scaled.h"
 
 namespace opweave::cpu::OPWEAVE_ISA {

@@ -1,7 +1,7 @@
 // How an elementwise job is cut up. No result depends on it.
 #pragma once
 
-#include "cpu/staging.h"
+#include "cpu/copies/staging.h"
 
 namespace opweave::cpu {
 

@@ -4,8 +4,8 @@
 // the order of additions depends on the program and on the inputs' strides alone.
 #pragma once
 
-#include "cpu/row_loops.h"
-#include "cpu/row_tensor.h"
+#include "cpu/rows/row_loops.h"
+#include "cpu/rows/row_tensor.h"
 
 namespace opweave::cpu {
 

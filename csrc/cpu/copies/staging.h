@@ -2,9 +2,9 @@
 // at a time. Memory that a kernel can use as it is, is not copied.
 #pragma once
 
-#include "cpu/movers.h"
+#include "cpu/copies/movers.h"
+#include "cpu/copies/tiling.h"
 #include "cpu/scratch.h"
-#include "cpu/tiling.h"
 
 namespace opweave::cpu {
 

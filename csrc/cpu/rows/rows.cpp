@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "cpu/backend.h"
-#include "cpu/row_worker.h"
+#include "cpu/rows/row_worker.h"
 #include "cpu/threads.h"
 
 namespace opweave::cpu {

@@ -4,7 +4,7 @@
 #include <array>
 #include <iterator>
 
-#include "cpu/map_loop.h"
+#include "cpu/kernels/map_loop.h"
 
 namespace opweave::cpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/tensor.h"
-#include "cpu/runs.h"
+#include "cpu/selection/runs.h"
 
 namespace opweave::cpu {
 

@@ -1,4 +1,4 @@
-#include "cpu/staging.h"
+#include "cpu/copies/staging.h"
 
 #include <array>
 #include <bit>

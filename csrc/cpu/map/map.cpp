@@ -1,7 +1,7 @@
 // Runs an elementwise kernel.
 #include "cpu/backend.h"
-#include "cpu/half_job.h"
-#include "cpu/map_plan.h"
+#include "cpu/map/half_job.h"
+#include "cpu/map/map_plan.h"
 #include "cpu/threads.h"
 
 namespace opweave::cpu {

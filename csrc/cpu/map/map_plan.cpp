@@ -1,4 +1,4 @@
-#include "cpu/map_plan.h"
+#include "cpu/map/map_plan.h"
 
 #include <bit>
 #include <cstdlib>

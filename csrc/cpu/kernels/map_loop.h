@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/kernel.h"
-#include "cpu/half_conversions.h"
+#include "cpu/kernels/half_conversions.h"
 #include "math/paths.h"
 #include "math/tuple.h"
 

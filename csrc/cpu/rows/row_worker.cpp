@@ -1,4 +1,4 @@
-#include "cpu/row_worker.h"
+#include "cpu/rows/row_worker.h"
 
 #include <bit>
 #include <cstring>

@@ -1,8 +1,8 @@
-#include "cpu/row_plan.h"
+#include "cpu/rows/row_plan.h"
 
 #include <bit>
 
-#include "cpu/row_lookahead.h"
+#include "cpu/rows/row_lookahead.h"
 #include "cpu/threads.h"
 
 namespace opweave::cpu {

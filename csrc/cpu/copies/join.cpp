@@ -1,9 +1,9 @@
-#include "cpu/join.h"
+#include "cpu/copies/join.h"
 
 #include <cstring>
 
-#include "cpu/movers.h"
-#include "cpu/staging.h"
+#include "cpu/copies/movers.h"
+#include "cpu/copies/staging.h"
 #include "cpu/threads.h"
 
 namespace opweave::cpu {

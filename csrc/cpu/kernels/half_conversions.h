@@ -1,7 +1,7 @@
 // Converts between the half dtypes and float32. Compiled once for each instruction set.
 #pragma once
 
-#include "cpu/elements.h"
+#include "cpu/kernels/elements.h"
 #include "math/cast.h"
 
 namespace opweave::cpu {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "cpu/staging.h"
+#include "cpu/copies/staging.h"
 
 namespace opweave::cpu {
 

@@ -1,13 +1,13 @@
 // Compiled once for each instruction set.
-#include "cpu/movers.h"
+#include "cpu/copies/movers.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
 
-#include "cpu/block_copies.h"
-#include "cpu/elements.h"
-#include "cpu/half_conversions.h"
+#include "cpu/copies/block_copies.h"
+#include "cpu/kernels/elements.h"
+#include "cpu/kernels/half_conversions.h"
 #include "math/cast.h"
 
 namespace opweave::cpu::OPWEAVE_ISA {

@@ -1,7 +1,7 @@
 // Sorts each row in the way that suits its length and the range of its keys.
 
 #include "cpu/backend.h"
-#include "cpu/radix.h"
+#include "cpu/sort/radix.h"
 
 namespace opweave::cpu {
 namespace {

@@ -5,8 +5,8 @@
 #include <immintrin.h>
 #endif
 
-#include "cpu/elements.h"
-#include "cpu/movers.h"
+#include "cpu/copies/movers.h"
+#include "cpu/kernels/elements.h"
 
 namespace opweave::cpu {
 namespace {

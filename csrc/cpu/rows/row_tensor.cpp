@@ -1,4 +1,4 @@
-#include "cpu/row_tensor.h"
+#include "cpu/rows/row_tensor.h"
 
 #include <array>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "cpu/masks.h"
+#include "cpu/selection/masks.h"
 
 #include <bit>
 #include <numeric>

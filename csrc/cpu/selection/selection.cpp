@@ -1,9 +1,9 @@
-#include "cpu/selection.h"
+#include "cpu/selection/selection.h"
 
 #include <atomic>
 #include <cstdlib>
 
-#include "cpu/runs.h"
+#include "cpu/selection/runs.h"
 #include "cpu/threads.h"
 
 namespace opweave::cpu {

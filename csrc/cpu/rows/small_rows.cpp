@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "cpu/backend.h"
-#include "cpu/row_plan.h"
+#include "cpu/rows/row_plan.h"
 #include "cpu/scratch.h"
 
 namespace opweave::cpu {

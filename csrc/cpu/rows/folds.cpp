@@ -1,6 +1,6 @@
 // Folds a tile into a total for each of its rows. Compiled once for each instruction set.
-#include "cpu/searches.h"
-#include "cpu/totals.h"
+#include "cpu/rows/searches.h"
+#include "cpu/rows/totals.h"
 
 namespace opweave::cpu::OPWEAVE_ISA {
 namespace {

@@ -3,7 +3,7 @@
 #include <immintrin.h>
 #endif
 
-#include "cpu/totals.h"
+#include "cpu/rows/totals.h"
 
 namespace opweave::cpu::OPWEAVE_ISA {
 namespace {

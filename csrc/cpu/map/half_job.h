@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "cpu/staging.h"
+#include "cpu/copies/staging.h"
 
 namespace opweave::cpu {
 
