@@ -667,12 +667,14 @@ ops:
   add:
     group: arithmetic
     signature: "(x1, x2, /)"
-    dtypes: [numeric]
-    formula: x1 + x2
+    dtypes: [all]
+    formula:
+      bool: x1 | x2
+      numeric: x1 + x2
     operator: "+"
     reference: np.add(x1, x2)
     doc: |
-      Add `x1` and `x2`, element by element.
+      Add `x1` and `x2`, element by element. For bools, that is `or`.
 
       >>> add(asarray([[1], [2]]), asarray([10, 20]))
       Tensor([[11, 21],
@@ -694,13 +696,15 @@ ops:
   multiply:
     group: arithmetic
     signature: "(x1, x2, /)"
-    dtypes: [numeric]
-    formula: x1 * x2
+    dtypes: [all]
+    formula:
+      bool: x1 & x2
+      numeric: x1 * x2
     operator: "*"
     reference: np.multiply(x1, x2)
     tolerance: {complex: 2}
     doc: |
-      Multiply `x1` by `x2`, element by element.
+      Multiply `x1` by `x2`, element by element. For bools, that is `and`.
 
       >>> multiply(asarray([1, 2], dtype=float32), 1.5)
       Tensor([1.5, 3. ], dtype=float32)
@@ -708,13 +712,18 @@ ops:
   divide:
     group: arithmetic
     signature: "(x1, x2, /)"
-    dtypes: [numeric]
-    formula: x1 / x2
+    dtypes: [all]
+    formula:
+      bool: float64(x1) / float64(x2)
+      numeric: x1 / x2
+    gradient:
+      x1: grad / x2
+      x2: -grad * (result / x2)
     operator: "/"
     reference: np.divide(x1, x2)
     tolerance: {complex: 4}
     doc: |
-      Divide `x1` by `x2`, element by element. Integers give float64.
+      Divide `x1` by `x2`, element by element. Bools and integers give float64.
 
       >>> 3 / asarray([2, 4])
       Tensor([1.5 , 0.75], dtype=float64)
@@ -850,7 +859,7 @@ ops:
         length = where(larger == 0, 1, hypot(a * scale, b * scale))
         re = where(isinf(a) and isfinite(b), copysign(1, a), a * scale / length)
         im = where(isinf(b) and isfinite(a), copysign(1, b), b * scale / length)
-        astype(where(larger == 0, 0, complex(re, im)), x.dtype)
+        astype(where(larger == 0, 0, complex(re, im)), dtype)
     reference: np.sign(x)
     tolerance: {complex64: 1, complex128: 3}
     doc: |
@@ -1180,6 +1189,10 @@ ops:
     formula: |
       raised = x if min is None else maximum(x, min)
       raised if max is None else minimum(raised, max)
+    gradient:  # At a limit, all of it goes to x.
+      x: where((min is not None and x < min) or (max is not None and x > max), 0, grad)
+      min: where(min is not None and x < min and (max is None or min <= max), grad, 0)
+      max: where(max is not None and (x > max or (min is not None and min > max)), grad, 0)
     reference: >
       np.clip(x, min, max) if x.dtype.kind != "f"
       else np.copysign(
@@ -1405,7 +1418,14 @@ ops:
             product = where((bits & 1) == 1, product * factor, product)
         multiplied = where(real(exponent) < 0, 1 / product, product)
         is_usable = is_small and isfinite(product) and isfinite(multiplied)
-        astype(where(is_usable, multiplied, exp(exponent * log(base))), x1.dtype)
+        astype(where(is_usable, multiplied, exp(exponent * log(base))), dtype)
+    gradient:
+      x1: |
+        # x2 - 1 is rounded, so that power serves only where the result is out of range.
+        is_normal = binade(result) <= abs(result) < inf
+        from_result = where(abs(x2) < 1, x2 * result / x1, x2 * (result / x1))
+        where(x2 == 0, 0, grad * where(is_normal, from_result, x2 * x1 ** (x2 - 1)))
+      x2: where(x1 >= 0 and (result == 0 or x1 == x2 == 0), 0, grad * result * log(x1))
     operator: "**"
     reference: >
       np.power(x1, x2) if np.result_type(x1).kind != "i"
@@ -1444,7 +1464,7 @@ ops:
         minor = where(larger == 0, b, b / (2 * major))
         side = copysign(1, b)
         root = where(a < 0, complex(side * minor, side * major), complex(major, minor))
-        astype(where(isinf(b), complex(inf, b), root), x.dtype)
+        astype(where(isinf(b), complex(inf, b), root), dtype)
     reference: np.sqrt(x)
     tolerance: {complex64: 1, complex128: 2}
     doc: |
@@ -1487,7 +1507,19 @@ ops:
       floats: |
         a = float64(x1)
         b = float64(x2)
-        astype(where(isinf(a) or isinf(b), inf, sqrt(a * a + b * b)), x1.dtype)
+        astype(where(isinf(a) or isinf(b), inf, sqrt(a * a + b * b)), dtype)
+    gradient:
+      x1: |
+        larger = maximum(abs(x1), abs(x2))
+        # Only the direction counts, so the legs are scaled to keep their squares in range.
+        a = where(isinf(x1), sign(x1), x1 * where(larger == inf, 0, 1 / binade(larger)))
+        b = where(isinf(x2), sign(x2), x2 * where(larger == inf, 0, 1 / binade(larger)))
+        where(larger == 0, 0, grad * (a / sqrt(a * a + b * b)))
+      x2: |
+        larger = maximum(abs(x1), abs(x2))
+        a = where(isinf(x1), sign(x1), x1 * where(larger == inf, 0, 1 / binade(larger)))
+        b = where(isinf(x2), sign(x2), x2 * where(larger == inf, 0, 1 / binade(larger)))
+        where(larger == 0, 0, grad * (b / sqrt(a * a + b * b)))
     reference: np.hypot(x1, x2)
     tolerance: {float64: 2, floats: 1}
     doc: |
@@ -1517,7 +1549,7 @@ ops:
         has_no_angle = isinf(a) and not isfinite(b)
         re = where(has_no_angle, first, first * cos(b) * second)
         im = where(b == 0 and not isfinite(first), b, first * sin(b) * second)
-        astype(complex(re, where(has_no_angle and a < 0, copysign(0, b), im)), x.dtype)
+        astype(complex(re, where(has_no_angle and a < 0, copysign(0, b), im)), dtype)
     reference: np.exp(x)
     tolerance: {floats: 1, complex64: 1, complex128: 5}
     doc: |
@@ -1540,7 +1572,7 @@ ops:
         power = exp(z)
         # cos(b) - 1 is -2 sin(b / 2)^2, which does not cancel. Adding 0 turns -0 into +0.
         near_zero = fma(expm1(a), cos(b), -2 * square(sin(0.5 * b))) + 0
-        astype(complex(where(abs(a) < 1, near_zero, real(power) - 1), imag(power)), x.dtype)
+        astype(complex(where(abs(a) < 1, near_zero, real(power) - 1), imag(power)), dtype)
     reference: np.expm1(x)
     tolerance: {floats: 1, complex64: 1, complex128: 5}
     doc: |
@@ -1566,7 +1598,7 @@ ops:
         # Elsewhere |z| = a sqrt(1 + (b / a)^2), which cannot overflow.
         ratio = where(a == 0, 0, b / a)
         re = fma(0.5, log1p(where(is_near, excess, ratio * ratio)), where(is_near, 0, log(a)))
-        astype(complex(where(isinf(z), inf, re), atan2(imag(z), real(z))), x.dtype)
+        astype(complex(where(isinf(z), inf, re), atan2(imag(z), real(z))), dtype)
     reference: np.log(x)
     tolerance: {floats: 1, complex64: 1, complex128: 4}
     doc: |
@@ -1593,7 +1625,7 @@ ops:
         # |1 + z|^2 - 1, without rounding 1 + a.
         excess = fma(a, a, fma(b, b, 2 * a))
         re = where(a > -0.5 and excess < inf, 0.5 * log1p(excess), real(shifted))
-        astype(complex(re, imag(shifted)), x.dtype)
+        astype(complex(re, imag(shifted)), dtype)
     reference: >
       np.log1p(x) if not np.iscomplexobj(x)
       else np.where(np.abs(x) < 0.5, 2 * np.arctanh(x / (2 + x)), np.log(1 + x))
@@ -1616,7 +1648,7 @@ ops:
       complex: |
         natural = log(complex128(x))
         log2_e = 1.4426950408889634
-        astype(complex(real(natural) * log2_e, imag(natural) * log2_e), x.dtype)
+        astype(complex(real(natural) * log2_e, imag(natural) * log2_e), dtype)
     reference: np.log2(x)
     tolerance: {floats: 1, complex64: 1, complex128: 6}
     doc: |
@@ -1635,7 +1667,7 @@ ops:
       complex: |
         natural = log(complex128(x))
         log10_e = 0.4342944819032518
-        astype(complex(real(natural) * log10_e, imag(natural) * log10_e), x.dtype)
+        astype(complex(real(natural) * log10_e, imag(natural) * log10_e), dtype)
     reference: np.log10(x)
     tolerance: {floats: 1, complex64: 1, complex128: 6}
     doc: |
@@ -1654,6 +1686,9 @@ ops:
       low = where(x1 > x2, x2, x1)
       gap = where(isinf(high) and low == high, 0, low - high)
       high + log1p(exp(gap))
+    gradient:
+      x1: where(result == -inf, 0, grad * sigmoid(where(x1 == x2, 0, x1 - x2)))
+      x2: where(result == -inf, 0, grad * sigmoid(where(x1 == x2, 0, x2 - x1)))
     reference: np.logaddexp(x1, x2)
     tolerance:
       float64: {absolute: 3e-16, relative: 3e-16, reason: the sum cancels near a result of 0}
@@ -1676,7 +1711,7 @@ ops:
       complex: |
         z = complex128(x)
         turned = sinh(complex(-imag(z), real(z)))
-        astype(complex(imag(turned), -real(turned)), x.dtype)
+        astype(complex(imag(turned), -real(turned)), dtype)
     reference: np.sin(x)
     tolerance: {floats: 1, complex64: 1, complex128: 5}
     doc: |
@@ -1694,7 +1729,7 @@ ops:
       floats: cos(x)
       complex: |
         z = complex128(x)
-        astype(cosh(complex(-imag(z), real(z))), x.dtype)
+        astype(cosh(complex(-imag(z), real(z))), dtype)
     reference: np.cos(x)
     tolerance: {floats: 1, complex64: 1, complex128: 5}
     doc: |
@@ -1713,7 +1748,7 @@ ops:
       complex: |
         z = complex128(x)
         turned = tanh(complex(-imag(z), real(z)))
-        astype(complex(imag(turned), -real(turned)), x.dtype)
+        astype(complex(imag(turned), -real(turned)), dtype)
     reference: np.tan(x)
     tolerance: {floats: 1, complex64: 1, complex128: 6}
     doc: |
@@ -1734,7 +1769,7 @@ ops:
       complex: |
         z = complex128(x)
         turned = asinh(complex(-imag(z), real(z)))
-        astype(complex(imag(turned), -real(turned)), x.dtype)
+        astype(complex(imag(turned), -real(turned)), dtype)
     reference: np.arcsin(x)
     tolerance: {floats: 1, complex64: 1, complex128: 4}
     doc: |
@@ -1759,7 +1794,7 @@ ops:
         b = imag(z)
         angle = 2 * atan2(real(sqrt(complex(1 - a, -b))), real(sqrt(complex(1 + a, b))))
         re = where(isinf(b), atan2(inf, a), where(a == 0 and isnan(b), pi / 2, angle))
-        astype(complex(re, -imag(asin(z))), x.dtype)
+        astype(complex(re, -imag(asin(z))), dtype)
     reference: np.arccos(x)
     tolerance: {floats: 1, complex64: 1, complex128: 4}
     doc: |
@@ -1781,7 +1816,7 @@ ops:
       complex: |
         z = complex128(x)
         turned = atanh(complex(-imag(z), real(z)))
-        astype(complex(imag(turned), -real(turned)), x.dtype)
+        astype(complex(imag(turned), -real(turned)), dtype)
     reference: np.arctan(x)
     tolerance: {floats: 1, complex64: 1, complex128: 4}
     doc: |
@@ -1833,7 +1868,8 @@ ops:
         rest = where(abs(a) > 709, 2 * cosh(part), 1)
         re = where((a == 0 or isinf(a)) and not isfinite(b), a, sinh(part) * cos(b) * rest)
         im = where(b == 0 and not abs(a) < 1400, b, cosh(part) * sin(b) * rest)
-        astype(complex(re, im), x.dtype)
+        astype(complex(re, im), dtype)
+    gradient: {x: grad * cosh(x)}
     reference: np.sinh(x)
     tolerance: {floats: 2, complex64: 1, complex128: 5}
     doc: |
@@ -1864,7 +1900,8 @@ ops:
         # A zero factor wins over an infinite or undefined one.
         is_zero = (a == 0 and not isfinite(b)) or (b == 0 and not abs(a) < 1400)
         zero = copysign(0, a) * copysign(1, b)
-        astype(complex(re, where(is_zero, zero, sinh(part) * sin(b) * rest)), x.dtype)
+        astype(complex(re, where(is_zero, zero, sinh(part) * sin(b) * rest)), dtype)
+    gradient: {x: grad * sinh(x)}
     reference: np.cosh(x)
     tolerance: {floats: 2, complex64: 1, complex128: 5}
     doc: |
@@ -1891,7 +1928,7 @@ ops:
         re = where(isinf(a) or (a == 0 and isnan(t)), s, s * (fma(t, t, 1) / divisor))
         is_real = isinf(a) or (b == 0 and isnan(a))
         im = where(is_real, copysign(0, b), t / divisor / cosh(a) / cosh(a))
-        astype(complex(re, im), x.dtype)
+        astype(complex(re, im), dtype)
     reference: np.tanh(x)
     tolerance: {floats: 1.5, complex64: 1, complex128: 6}
     doc: |
@@ -1929,7 +1966,9 @@ ops:
         side = copysign(1, a)
         logarithm = log(complex(side * a, b))
         far = complex(side * (real(logarithm) + 0.6931471805599453), imag(logarithm))
-        astype(where(abs(a) > 1e9 or abs(b) > 1e9, far, moderate), x.dtype)
+        astype(where(abs(a) > 1e9 or abs(b) > 1e9, far, moderate), dtype)
+    gradient:
+      x: grad / hypot(x, 1)
     reference: np.arcsinh(x)
     tolerance: {floats: 2, complex64: 1, complex128: 4}
     doc: |
@@ -1952,14 +1991,15 @@ ops:
         # Near 1 the result is about the root, so what rounding took from that is put back.
         lost = where(t > 0, fma(t, t, fma(-root, root, 2 * t)) / (2 * root), 0)
         # Where t * t might overflow, the result is log(x) + log(2).
-        is_huge = x > 1e18
+        is_huge = t > 1e18
         logarithm = log1p(where(is_huge, t, root + (t + lost)))
         where(x < 1, nan, where(is_huge, logarithm + 0.6931471805599453, logarithm))
       complex: |
         z = complex128(x)
         angle = acos(z)
         side = copysign(1, imag(z))
-        astype(complex(-side * imag(angle), side * real(angle)), x.dtype)
+        astype(complex(-side * imag(angle), side * real(angle)), dtype)
+    gradient: {x: grad / (sqrt(x - 1) * sqrt(x + 1))}
     reference: np.arccosh(x)
     tolerance: {floats: 2, complex64: 1, complex128: 4}
     doc: |
@@ -1993,7 +2033,9 @@ ops:
         re = where(a == 1 and abs(b) < 1e-9, at_pole, where(half_length > 1e9, far, moderate))
         re = where(isinf(z) or (a == 0 and isnan(b)), 0, re)
         im = where(isinf(b), copysign(pi, b), atan2(b, 0.5 * fma(-b, b, fma(-a, a, 1))))
-        astype(complex(side * re, 0.5 * im), x.dtype)
+        astype(complex(side * re, 0.5 * im), dtype)
+    gradient:
+      x: where(abs(x) > 1 and grad != 0, nan, grad / ((1 - x) * (1 + x)))
     reference: np.arctanh(x)
     tolerance: {floats: 2, complex64: 1, complex128: 4}
     doc: |
@@ -2012,6 +2054,8 @@ ops:
     signature: "(x, /)"
     dtypes: [real]
     formula: maximum(x, 0)
+    gradient:
+      x: where(x <= 0, 0, grad)
     reference: np.where(x <= 0, 0, x)
     doc: |
       Replace negative elements with 0. NaN stays.
@@ -2050,6 +2094,12 @@ ops:
     dtypes: [bool, real]
     promote: floats
     formula: where(x == -inf, -0.0, x * sigmoid(x))
+    gradient:
+      x: |
+        near = clip(x, -1000, 1000)  # Since inf * 0 is NaN.
+        e = exp(-abs(near))
+        inverse = 1 / (1 + e)
+        grad * inverse * where(x < 0, e * fma(near, inverse, 1), fma(near * e, inverse, 1))
     reference: np.where(x == -np.inf, 0, x) / (1 + np.exp(-x))
     tolerance:
       float64: {absolute: 1e-320, relative: 6e-16, reason: a factor underflows before the result}
@@ -2086,6 +2136,11 @@ ops:
       drift = fma(t, t, -(half * x)) - fma(half, x, -(half * x))
       tail = erfc(t)
       where(x < -40, -0.0, half * where(x < 0, fma(tail, drift, tail), tail))
+    gradient:
+      x: |
+        near = clip(x, -40, 40)  # Since inf * 0 is NaN.
+        density = 0.3989422804014327 * exp(-0.5 * near * near)
+        grad * fma(near, density, 0.5 * erfc(near * -0.7071067811865476))
     reference: np.where(x == -np.inf, 0, x) * scipy.special.ndtr(x)
     tolerance:
       float64: {absolute: 1e-307, relative: 1e-15, reason: a factor underflows before the result}
@@ -2364,15 +2419,36 @@ ops:
     signature: "(x, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False)"
     dtypes: [all]
     formula:
-      complex: |
-        deviation = x - mean(x)
+      floats: |
+        centre = sum(x) / count()
+        squares = sum(square(x - centre))
+        # The squares may overflow, or be so small that the centre's rounding error shows in them.
+        is_plain = squares == 0 or count() * square(centre) < 1e6 * squares < inf
+        # Then the row is scaled to about 1, and centred twice.
+        high = max(x, initial=-inf)
+        low = min(x, initial=inf)
+        unit = binade(maximum(high, -low))
+        shifted = x / unit - where(low < centre < high, centre, high) / unit
+        scaled = shifted - sum(shifted) / count()
         freedom = count() - correction
-        squares = square(real(deviation)) + square(imag(deviation))
-        where(freedom > 0, sum(squares) / freedom, nan)
-      all: |
-        deviation = x - mean(x)
+        careful = sum(square(scaled)) / freedom * unit * unit
+        where(freedom > 0, where(rare(not is_plain), careful, squares / freedom), nan)
+      complex: var(real(x), correction=correction) + var(imag(x), correction=correction)
+      int64: &var_of_wide_integers |
+        # float64 would round away the differences between large integers.
+        total = sum(float64(x))
+        below_top = uint64(max(x, initial=0)) - uint64(x)
+        above_bottom = uint64(x) - uint64(min(x, initial=0))
+        offsets = float64(where(total > 0, below_top, above_bottom))
+        plain = var(float64(x), correction=correction)
+        where(rare(abs(total) > 1e15 * count()), var(offsets, correction=correction), plain)
+      uint64: *var_of_wide_integers
+      all: var(float64(x), correction=correction)
+    gradient:
+      x: |
+        rough = 0.5 * x - 0.5 * mean(x)  # Halves, whose difference cannot overflow.
         freedom = count() - correction
-        where(freedom > 0, sum(deviation * deviation) / freedom, nan)
+        (rough - mean(rough)) * (grad * where(freedom > 0, 4 / freedom, nan))
     reference: >
       np.var(x, axis=axis, ddof=correction, keepdims=keepdims)
       * (1 if np.size(x, axis) > correction else np.nan)
@@ -2413,9 +2489,35 @@ ops:
     group: reductions
     signature: "(x, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False)"
     dtypes: [all]
-    formula: sqrt(var(x, correction=correction))
+    formula:
+      floats: |
+        centre = sum(x) / count()
+        squares = sum(square(x - centre))
+        # As in var, but here squares that underflow matter too.
+        is_plain = 1e-30 * count() < squares and count() * square(centre) < 1e6 * squares < inf
+        high = max(x, initial=-inf)
+        low = min(x, initial=inf)
+        unit = binade(maximum(high, -low))
+        shifted = x / unit - where(low < centre < high, centre, high) / unit
+        scaled = shifted - sum(shifted) / count()
+        freedom = count() - correction
+        careful = sqrt(sum(square(scaled)) / freedom) * unit
+        where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
+      complex: hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
+      int64: &std_of_wide_integers |
+        # float64 would round away the differences between large integers.
+        total = sum(float64(x))
+        below_top = uint64(max(x, initial=0)) - uint64(x)
+        above_bottom = uint64(x) - uint64(min(x, initial=0))
+        offsets = float64(where(total > 0, below_top, above_bottom))
+        plain = std(float64(x), correction=correction)
+        where(rare(abs(total) > 1e15 * count()), std(offsets, correction=correction), plain)
+      uint64: *std_of_wide_integers
+      all: std(float64(x), correction=correction)
     gradient:  # The root's infinite slope at 0 would make it NaN for equal elements.
-      x: where(result == 0, 0, (x - mean(x)) * (grad / (result * (count() - correction))))
+      x: |
+        slope = layer_norm(x, eps=0) * (grad / sqrt(count() * (count() - correction)))
+        where(result == 0, 0, slope)
     reference: >
       np.std(x, axis=axis, ddof=correction, keepdims=keepdims)
       * (1 if np.size(x, axis) > correction else np.nan)
@@ -2861,6 +2963,10 @@ ops:
     formula: |
       weight = exp(x - max(x, initial=-inf))
       weight * (1 / sum(weight))
+    gradient:
+      x: |
+        weight = exp(x - max(x, initial=-inf))
+        result * (grad - sum(grad * weight) / sum(weight))
     reference: scipy.special.softmax(x, axis=axis)
     tolerance:
       float64: {absolute: 1e-17, relative: 4e-15}
@@ -2881,6 +2987,10 @@ ops:
     formula: |
       shifted = x - max(x, initial=-inf)
       shifted - log(sum(exp(shifted)))
+    gradient:
+      x: |
+        weight = exp(x - max(x, initial=-inf))
+        grad - weight * (sum(grad) / sum(weight))
     reference: scipy.special.log_softmax(x, axis=axis)
     tolerance:
       float64: {absolute: 2e-15, relative: 2e-15}
@@ -2901,8 +3011,9 @@ ops:
       shift + log(sum(exp(x - shift)))
     gradient:  # The shift cancels, so nothing need go back through the maximum.
       x: |
-        e = exp(x - max(x, initial=-inf))
-        e * (grad / sum(e))
+        largest = max(x, initial=-inf)
+        weight = exp(where(x == largest, 0, x - largest))
+        weight * where(largest == -inf, 0, grad / sum(weight))
     reference: np.logaddexp.reduce(x, axis=axis, keepdims=keepdims)
     tolerance:
       float64: {absolute: 2e-15, relative: 2e-15}
@@ -2922,7 +3033,12 @@ ops:
     signature: "(x, weight=None, *, eps: float = 1e-6, axis: Axes = -1)"
     dtypes: [floats]
     formula: |
-      scaled = x * rsqrt(mean(x * x) + eps)
+      spread = sum(x * x) / count() + eps
+      # A row whose squares leave the range is scaled to about 1 first.
+      unit = binade(max(abs(x), initial=sqrt(eps)))
+      near_one = x / unit
+      careful = near_one * rsqrt(sum(square(near_one)) / count() + square(sqrt(eps) / unit))
+      scaled = where(rare(not 1e-24 < spread < 1e24), careful, x * rsqrt(spread))
       scaled if weight is None else scaled * weight
     reference: >
       (lambda x, weight: x / np.sqrt(np.mean(x**2, axis=axis, keepdims=True) + eps) * weight)(
@@ -2935,8 +3051,7 @@ ops:
     doc: |
       Scale each row of `x` to a root mean square of 1, then multiply by `weight`.
 
-      `eps` is added to the mean square. The sum of squares must fit the dtype, or float32 for a
-      half type.
+      `eps` is added to the mean square.
 
       >>> rms_norm(asarray([1.0, -7.0]), asarray([10.0, 1.0]), eps=0)
       Tensor([ 2. , -1.4], dtype=float64)
@@ -2946,10 +3061,29 @@ ops:
     signature: "(x, weight=None, bias=None, *, eps: float = 1e-5, axis: Axes = -1)"
     dtypes: [floats]
     formula: |
-      centred = x - mean(x)
-      standard = centred * rsqrt(mean(centred * centred) + eps)
-      scaled = standard if weight is None else standard * weight
-      scaled if bias is None else scaled + bias
+      centre = sum(x) / count()
+      variance = sum(square(x - centre)) / count()
+      # The squares may leave the range, or the centre's rounding error show beside the spread.
+      is_plain = 1e-30 < variance + eps < inf and abs(centre) <= 32 * sqrt(variance)
+      # Then the row is scaled to about 1, and centred twice.
+      high = max(x, initial=-inf)
+      low = min(x, initial=inf)
+      unit = binade(maximum(high, -low))
+      shifted = x / unit - where(low < centre < high, centre, high) / unit
+      scaled = shifted - sum(shifted) / count()
+      root = hypot(sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit)
+      careful = scaled / (maximum(root, 1e-30) if eps > 0 else root)
+      standard = where(rare(not is_plain), careful, (x - centre) * rsqrt(variance + eps))
+      weighted = standard if weight is None else standard * weight
+      weighted if bias is None else weighted + bias
+    gradient:
+      x: |
+        standard = layer_norm(x, eps=eps)
+        weighted = grad if weight is None else grad * weight
+        across = weighted - sum(weighted) / count() - standard * (sum(weighted * standard) / count())
+        across * (1 / hypot(std(x), sqrt(eps)))
+      weight: grad * layer_norm(x, eps=eps)
+      bias: grad
     reference: >
       (lambda x, weight, bias: (
         (x - np.mean(x, axis=axis, keepdims=True))

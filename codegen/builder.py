@@ -1,41 +1,31 @@
 """Applies casts, primitives and reductions to values, choosing their dtypes."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
 
 from . import dtypes
+from .bounds import LENGTH
 from .dtypes import BOOL, INT64, UINT64, DType, Kind
 from .graph import Action, Graph, Level, Node, walk
 from .marks import Contribution, Marks, NoGradientError
+from .number_rules import Numbers
 from .primitives import PAIRWISE, PRIMITIVES, Gives, Reduction, Total
 from .values import MisuseError, Number, Typed, Value, common_dtype
 
-# Integer literals in these are worked out in the precision that they meet, so 10 * 2**62 * x fits.
-_ARITHMETIC = ("add", "subtract", "multiply", "negative")
+_EMPTY_ROWS = "the rows are empty, so they have no largest or smallest element"
+_SHRUNK = 2.0**-64  # No row is long enough for terms this much smaller to overflow their sum.
 
 
 class Builder:
-    def __init__(self) -> None:
-        self.graph = Graph()
-        self.count = self.graph.node(Action.ATTRIBUTE, INT64, "count")
+    def __init__(self, *, has_guards: bool = True) -> None:
+        self.graph = Graph(has_guards=has_guards)
+        self.numbers = Numbers(self.graph)
+        self.literal = self.numbers.literal
         self.marks = Marks(self.graph)
         self.row_uses = 0  # How often a formula has worked along the row.
+        self.dtypes_read: set[int] = set()  # The inputs whose `.dtype` it has read.
 
     def loaded(self, node: Node) -> Typed:
         return Typed(self.graph.cast(node, node.dtype.computed_as), node.dtype)
-
-    def number(self, node: Node, *, stands_alone: bool = False) -> Number:
-        return Number(node.dtype.kind, lambda to: self.graph.cast(node, to), None, stands_alone)
-
-    def literal(self, number: complex) -> Number:
-        kind = dtypes.KIND_OF_NUMBER[type(number)]
-        return Number(kind, lambda dtype: self.constant(number, dtype), number)
-
-    def constant(self, number: complex, dtype: DType) -> Node:
-        is_integer = isinstance(number, int) and dtype.kind == Kind.INTEGER
-        if is_integer and not dtype.holds_integer(int(number.real)):
-            raise MisuseError(f"{number} does not fit {dtype}")
-        return self.graph.node(Action.CONSTANT, dtype, repr(number))
 
     def convert(self, value: Value, dtype: DType) -> Typed:
         """Promote without rounding to a half dtype: that happens once, in the store."""
@@ -57,7 +47,8 @@ class Builder:
 
     def dtype_for(self, name: str, values: Sequence[Value]) -> DType:
         """The dtype in which a primitive would work on these values."""
-        dtype, takes = common_dtype(values), PRIMITIVES[name].takes
+        takes = PRIMITIVES[name].takes
+        dtype = common_dtype(values, is_modular=PRIMITIVES[name].is_modular)
         if name == "divide" and dtype.kind == Kind.INTEGER:
             return dtypes.FLOAT64
         return dtypes.as_float(dtype) if takes == dtypes.FLOATS else dtype
@@ -76,52 +67,36 @@ class Builder:
         if primitive.gives is Gives.BOOL:
             return self._test(name, values, dtype)
 
-        def in_dtype(working: DType) -> Node:
-            inputs = [self.convert(value, working).node for value in values]
-            if primitive.keeps_half and working.is_half:
-                inputs = [self.graph.cast(node, working) for node in inputs]
-            result = _result_dtype(primitive.gives, inputs[0].dtype)
-            return self.loaded(self.graph.node(Action.APPLY, result, name, *inputs)).node
-
         result = _result_dtype(primitive.gives, dtype)
-        if any(isinstance(value, Typed) for value in values):
-            return Typed(in_dtype(dtype), result)
-        return self._deferred(in_dtype, dtype.kind, result.kind, values, name in _ARITHMETIC)
+        numbers = [value for value in values if isinstance(value, Number)]
+        if len(numbers) == len(values):
+            working = dtypes.DEFAULTS[dtype.kind]
+            return self.numbers.apply(name, numbers, working, dtypes.DEFAULTS[result.kind])
+        inputs = [self.convert(value, dtype).node for value in values]
+        if primitive.keeps_half and dtype.is_half:
+            inputs = [self.graph.cast(node, dtype) for node in inputs]
+        computed = _result_dtype(primitive.gives, inputs[0].dtype)
+        node = self.graph.node(Action.APPLY, computed, name, *inputs)
+        return Typed(self.loaded(node).node, result)
 
-    def _deferred(
-        self,
-        compute: Callable[[DType], Node],
-        working: Kind,
-        result: Kind,
-        numbers: Sequence[Value],
-        is_arithmetic: bool = False,
-    ) -> Number:
-        """A result of numbers alone, to be computed once its precision is known."""
-        stands_alone = result <= Kind.INTEGER and any(
-            isinstance(number, Number) and number.stands_alone for number in numbers
-        )
-        follows = working == Kind.INTEGER and is_arithmetic and not stands_alone
-
-        @cache
-        def in_dtype(precision: DType) -> Node:
-            node = compute(precision if follows else dtypes.of_kind(working, precision))
-            return self.graph.cast(node, precision)
-
-        return Number(result, in_dtype, None, stands_alone)
+    def rare(self, test: Value) -> Value:
+        if test.kind != Kind.BOOL:
+            raise MisuseError("rare() takes a bool; compare its argument, or use bool()")
+        node = self.convert(test, BOOL).node
+        if node.level != Level.ROW:
+            return test
+        return Typed(self.graph.node(Action.RARE, BOOL, "", node), BOOL)
 
     def _where(self, condition: Value, *choices: Value) -> Value:
         if condition.kind != Kind.BOOL:
             raise MisuseError("the condition of where() must be bool; compare it, or use bool()")
-
-        def in_dtype(dtype: DType) -> Node:
-            test = self.convert(condition, BOOL).node
-            inputs = [self.convert(choice, dtype).node for choice in choices]
-            return self.graph.node(Action.APPLY, dtype.computed_as, "where", test, *inputs)
-
+        test = self.convert(condition, BOOL).node
+        numbers = [choice for choice in choices if isinstance(choice, Number)]
+        if len(numbers) == len(choices):
+            return self.numbers.choice(test, numbers)
         dtype = common_dtype(choices)
-        if any(isinstance(choice, Typed) for choice in choices):
-            return Typed(in_dtype(dtype), dtype)
-        return self._deferred(in_dtype, dtype.kind, dtype.kind, choices)
+        inputs = [self.convert(choice, dtype).node for choice in choices]
+        return Typed(self.graph.node(Action.APPLY, inputs[0].dtype, "where", test, *inputs), dtype)
 
     def _small_power(self, base: Value, exponent: Value) -> Value | None:
         if not isinstance(exponent, Number) or type(exponent.literal) is not int:
@@ -139,10 +114,21 @@ class Builder:
             common = dtypes.promote(*own)
             types = [common if common.is_exact else INT64 if one.signed else UINT64 for one in own]
         inputs = [self.convert(*pair).node for pair in zip(values, types, strict=True)]
+        if dtype.is_half and any(_is_rounded(value, dtype) for value in values):
+            inputs = [self._as_half(*pair, dtype) for pair in zip(values, inputs, strict=True)]
         node = self.graph.node(Action.APPLY, BOOL, name, *inputs)
-        if any(isinstance(value, Typed) for value in values):
+        numbers = [value for value in values if isinstance(value, Number)]
+        if len(numbers) < len(values):
             return Typed(node, BOOL)
-        return self.number(node, stands_alone=True)
+        return self.numbers.of(node, is_counted=any(number.is_counted for number in numbers))
+
+    def _as_half(self, value: Value, node: Node, half: DType) -> Node:
+        """A number is rounded before a half is compared with it, or the two could never be equal."""
+        if isinstance(value, Typed) and node.level > Level.UNIFORM:
+            return node
+        if node.action is Action.CONSTANT and dtypes.is_exact_in_halves(node.label):
+            return node
+        return self.loaded(self.graph.cast(node, half)).node
 
     def reduce(self, rule: Reduction, value: Typed, initial: Value | None = None) -> Value:
         if value.dtype not in rule.takes:
@@ -151,6 +137,7 @@ class Builder:
         if initial is not None:
             # An empty row folds to the end of its dtype's range, which must not beat `initial`.
             value = self.convert(value, self.dtype_for(PAIRWISE[rule.fold], [value, initial]))
+        may_overflow = rule.total is Total.MEAN and not value.dtype.is_exact
         if rule.total is Total.TRUTH:
             value = self.cast(value, BOOL)
         elif rule.total is Total.MEAN and value.dtype.is_exact:
@@ -165,29 +152,59 @@ class Builder:
         if initial is not None:
             return self.apply(PAIRWISE[rule.fold], total, initial)
         if rule.finds_extreme:
-            self.graph.extremes.add(total.node)
-        return self._averaged(total) if rule.total is Total.MEAN else total
+            is_empty = self.settle(self.apply("equal", self.length(), self.literal(0))).node
+            return Typed(self.graph.guard(total.node, is_empty, "value", _EMPTY_ROWS), dtype)
+        if may_overflow:
+            return self._mean_in_range(value, total)
+        return self._by_parts("divide", total, self.length()) if rule.total is Total.MEAN else total
 
-    def _averaged(self, total: Value) -> Value:
-        if total.kind != Kind.COMPLEX:
-            return self.apply("divide", total, self.number(self.count))
-        # A complex division would let a NaN in one part spoil the other.
-        parts = [self._averaged(self.apply(part, total)) for part in ("real", "imag")]
-        return self.apply("complex", *parts)
+    def _mean_in_range(self, value: Typed, total: Typed) -> Value:
+        """A row whose sum overflows is added up again, in smaller terms."""
+        shrunk = self.settle(self._by_parts("multiply", value, self.literal(_SHRUNK)))
+        small = Typed(self.graph.node(Action.FOLD, total.node.dtype, "sum", shrunk.node), total.dtype)
+        means = []
+        for plain, part in zip(self._parts(total), self._parts(small), strict=True):
+            fits = self.apply("less", self.apply("abs", plain), self.literal(float("inf")))
+            careful = self.apply("divide", part, self.length())
+            means.append(
+                self._where(
+                    self.rare(self.apply("bitwise_invert", fits)),
+                    self.apply("divide", careful, self.literal(_SHRUNK)),
+                    self.apply("divide", plain, self.length()),
+                )
+            )
+        if len(means) > 1:
+            return self.apply("complex", *means)
+        if not self.marks.are_on:
+            return means[0]
+
+        def rule(cotangents: Sequence[Value], _: int) -> Contribution:
+            return Contribution(self.apply("divide", cotangents[0], self.length()), Level.ELEMENT)
+
+        return self.marks.mark([self.settle(means[0])], [value.node], rule, mixes_elements=False)[0]
+
+    def _parts(self, value: Value) -> list[Value]:
+        is_complex = value.kind == Kind.COMPLEX
+        return [self.apply(part, value) for part in ("real", "imag")] if is_complex else [value]
+
+    def _by_parts(self, name: str, value: Value, real: Value) -> Value:
+        """Complex arithmetic would let a NaN in one part spoil the other."""
+        parts = [self.apply(name, part, real) for part in self._parts(value)]
+        return self.apply("complex", *parts) if len(parts) > 1 else parts[0]
 
     def length(self) -> Number:
         self.row_uses += 1
-        return self.number(self.count, stands_alone=True)
+        return self.numbers.of(self.graph.count, LENGTH, is_counted=True)
 
     def index(self) -> Number:
         self.row_uses += 1
-        return self.number(self.graph.node(Action.INDEX, INT64), stands_alone=True)
+        return self.numbers.of(self.graph.node(Action.INDEX, INT64), LENGTH, is_counted=True)
 
     def pick(self, value: Typed, position: Value) -> Value:
         """`value[position]`."""
         if position.kind != Kind.INTEGER:
             raise MisuseError("a position along the axis must be an integer")
-        at = self.cast(position, INT64)
+        at = self.cast(self._from_start(position), INT64)
         picked = self._read_at(value, at)
         if self.marks.are_on and value.node.level == Level.ELEMENT:
             (picked,) = self.marks.mark(
@@ -199,12 +216,22 @@ class Builder:
         missing = self.literal(False if value.dtype.is_exact else float("nan"))
         return self._where(self._is_inside(at), picked, missing)
 
+    def _from_start(self, position: Value) -> Value:
+        """A negative number counts from the end, unless it comes from walking off the start."""
+        if isinstance(position, Typed) or position.is_counted or position.bounds.low >= 0:
+            return position
+        written = self.cast(position, INT64)
+        from_end = self.apply("add", written, self.length())
+        if position.bounds.high < 0:
+            return from_end
+        return self._where(self.apply("less", written, self.literal(0)), from_end, written)
+
     def _is_inside(self, position: Value) -> Value:
         is_from_start = self.apply("less_equal", self.literal(0), position)
         return self.apply("bitwise_and", is_from_start, self.apply("less", position, self.length()))
 
     def _read_at(self, value: Typed, position: Typed) -> Typed:
-        return Typed(self._moved(*self.marks.removed([value.node, position.node])), value.dtype)
+        return Typed(self._moved(*self.graph.without(Action.OUTPUT, [value.node, position.node])), value.dtype)
 
     def _put_back(self, cotangent: Typed, position: Typed) -> Contribution:
         """The gradient of reading at `position`, if no element can be read twice."""
@@ -262,6 +289,14 @@ def _result_dtype(gives: Gives, dtype: DType) -> DType:
     if gives is Gives.SAME:
         return dtype
     return dtypes.of_kind(Kind.FLOAT if gives is Gives.REAL else Kind.COMPLEX, dtype)
+
+
+def _is_rounded(value: Value, half: DType) -> bool:
+    """Whether it is an operand or a cast, and so exactly a half."""
+    if isinstance(value, Number) or value.dtype is not half:
+        return False
+    is_cast = value.node.action is Action.CAST and value.node.inputs[0].dtype is half
+    return is_cast or value.node.action is Action.OPERAND
 
 
 def _exact_dtype(value: Value, wanted: DType) -> DType:

@@ -1,16 +1,19 @@
 """Schedules a row formula as the steps of the CPU's RowProgram (csrc/core/kernel.h)."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from .functor import Functor, Spell, is_costly, variable_name, write_functor
 from .graph import ROW_ACTIONS, Action, Level, Node, walk
-from .lowering import Lowered
+from .lowering import Lowered, Part
 from .names import cpp_name
 
 # Computing this many cheap primitives again costs about as much as keeping a value in memory.
 _WORTH_KEEPING = 8
+_OVER_ROWS = "cpu::over_rows()"
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,6 @@ class RowProgram:
     variables: tuple[str, ...]
     passes: tuple[tuple[str, ...], ...]
     operand_count: int
-    needs_elements: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +49,6 @@ class _Scheduler:
         self.spell = spell
         self.namer = kernel.new_namer()
         self.namer.reserve([cpp_name(op)])  # No member may have the name of its class.
-        self.consumers: dict[Node, list[Node]] = defaultdict(list)
-        for node in kernel.nodes:
-            for source in () if node in kernel.loads else node.inputs:
-                self.consumers[source].append(node)
-
         self.variables = [
             _Variable(node, self.namer.fresh(op) if name == cpp_name(op) else name, node.level)
             for node, name in kernel.loads.items()
@@ -63,14 +60,14 @@ class _Scheduler:
         self.written: set[_Variable] = set()  # In the current pass.
         # What the current pass can read.
         self.known = {(variable.node, variable.level): variable for variable in self.variables}
+        # These are of the current part.
+        self.consumers: dict[Node, list[Node]] = {}
+        self.results: set[Node] = set()
+        self.waiting: list[Node] = []  # The per-row values that no pass has come to yet.
 
     def run(self) -> RowProgram:
-        passes = self.kernel.passes
-        for done, one_pass in enumerate(passes):
-            self._pass_over_rows(done, [])
-            self._pass_over_elements(list(one_pass.folds), list(one_pass.stores))
-        self._pass_over_rows(len(passes), self.kernel.numbered_stores(per_row=True))
-
+        for part, later in zip_longest(self.kernel.parts, self.kernel.parts[1:]):
+            self._add_part(part, [later.gate] if later else [])
         return RowProgram(
             functors=tuple(self.functors),
             variable_names=tuple(variable.name for variable in self.variables),
@@ -78,21 +75,42 @@ class _Scheduler:
                 f"cpu::per_{variable.level.name.lower()}<{self.spell(variable.node.dtype)}>"
                 for variable in self.variables
             ),
-            passes=tuple(tuple(steps) for steps in self.passes if len(steps) > 1),
+            passes=tuple(tuple(steps) for steps in self.passes if steps != [_OVER_ROWS]),
             operand_count=len(self.kernel.loads),
-            needs_elements=self.kernel.needs_elements,
         )
 
-    def _pass_over_rows(self, done: int, stores: list[tuple[int, Node]]) -> None:
+    def _add_part(self, part: Part, gates: list[Node]) -> None:
+        """`gates` must be known at its end."""
+        self.consumers = defaultdict(list)
+        for node in part.nodes:
+            for source in () if node in self.kernel.loads else node.inputs:
+                self.consumers[source].append(node)
+        self.results = {*part.results, *gates}
+        self.waiting = [node for node in part.nodes if node.level == Level.ROW]
+        self.kept.clear()
+        if part.gate:
+            self.passes.append([f"cpu::over_rare_rows<{self.known[part.gate, Level.ROW].name}>()"])
+        else:
+            self.passes.append([_OVER_ROWS])
+        for one_pass in part.passes:
+            self._compute_per_row(one_pass.number, [])
+            self._pass_over_elements(list(one_pass.folds), list(one_pass.stores))
+            self.passes.append([_OVER_ROWS])
+        self._compute_per_row(math.inf, [*(node for _, node in part.row_stores), *gates])
+        self._store(part.row_stores, Level.ROW)
+
+    def _compute_per_row(self, next_pass: float, wanted: list[Node]) -> None:
+        """Those, and the values that are known before that pass and read in it or later."""
+
         def is_read_later(node: Node) -> bool:
-            return node in self.kernel.stores or any(
-                user.level == Level.ELEMENT or user.passes > done for user in self.consumers[node]
+            return node in self.results or any(
+                user.level == Level.ELEMENT or user.passes >= next_pass
+                for user in self.consumers[node]
             )
 
-        self.passes.append(["cpu::over_rows()"])
-        ready = [n for n in self.kernel.nodes if n.level == Level.ROW and n.passes == done]
-        self._compute([*filter(is_read_later, ready), *(node for _, node in stores)], Level.ROW)
-        self._store(stores, Level.ROW)
+        ready = [node for node in self.waiting if node.passes < next_pass]
+        self.waiting = [node for node in self.waiting if node.passes >= next_pass]
+        self._compute([*filter(is_read_later, ready), *wanted], Level.ROW)
 
     def _pass_over_elements(self, folds: list[Node], stores: list[tuple[int, Node]]) -> None:
         self.passes.append(["cpu::over_elements()"])
@@ -108,7 +126,7 @@ class _Scheduler:
             if variable.level == Level.ROW or variable not in self.producers
         }
 
-    def _store(self, stores: list[tuple[int, Node]], level: Level) -> None:
+    def _store(self, stores: Sequence[tuple[int, Node]], level: Level) -> None:
         for number, node in stores:
             self.passes[-1].append(f"cpu::store<{self.known[node, level].name}, {number}>()")
 
@@ -157,9 +175,7 @@ class _Scheduler:
                 continue
             own = _WORTH_KEEPING if is_costly(node) else 1
             costs[node] = own + sum(costs.get(source, 0) for source in node.inputs)
-            is_read_again = node in self.kernel.stores or not inside.issuperset(
-                self.consumers[node]
-            )
+            is_read_again = node in self.results or not inside.issuperset(self.consumers[node])
             if is_read_again and costs[node] >= _WORTH_KEEPING:
                 chosen.append(node)
                 costs[node] = 0

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from .dtypes import DType
 from .functor import Spell, takes_path, variable_name, write_statements
 from .graph import ROW_ACTIONS, Action, Level, Node, walk
-from .lowering import Lowered, Pass
+from .lowering import Lowered, Part, Pass
 
 
 class Line(NamedTuple):
@@ -44,23 +44,14 @@ class _Writer:
         self.depth = 0
         self.arrays: dict[tuple[Node, Level], str] = {}  # Those in scope.
         self.reducers: dict[Node, str] = {}  # The object that works out each fold and scan.
-        self.needed = kernel.nodes  # By the code in scope.
+        self.needed: Sequence[Node] = ()  # By the code in scope.
 
     def run(self) -> RowFunctor:
         kernel = self.kernel
         if any(map(takes_path, kernel.nodes)):
             self._write("math::FullPath path;")
-        passes = kernel.passes
-        per_row = kernel.numbered_stores(per_row=True)
-        for one_pass in passes:
-            reducers = self._write_pass(one_pass)
-            ending = f"{self.rows}.end_pass({', '.join(reducers)})"
-            if per_row or one_pass is not passes[-1]:
-                self._write(f"if (!{ending}) return;")
-            elif reducers:
-                self._write(f"{ending};")
-        self._compute([node for _, node in per_row], Level.ROW)
-        self._store(self.rows, per_row, Level.ROW)
+        for part in kernel.parts:
+            self._write_part(part, is_last=part is kernel.parts[-1])
 
         results, operands = (
             ", ".join(self.spell(node.dtype) for node in nodes)
@@ -73,6 +64,24 @@ class _Writer:
             rows=self.rows,
             lines=tuple(self.lines),
         )
+
+    def _write_part(self, part: Part, *, is_last: bool) -> None:
+        if part.gate:
+            self._write("")
+            (is_rare,) = self._compute([part.gate], Level.ROW)
+            self._write(f"if (!{self.rows}.keep_only({is_rare})) return;")
+            # The CPU's program has its scans anew, and the launcher counts them from that.
+            self.reducers = {n: name for n, name in self.reducers.items() if n.action is Action.FOLD}
+        self.needed = part.nodes
+        for one_pass in part.passes:
+            reducers = self._write_pass(one_pass)
+            ending = f"{self.rows}.end_pass({', '.join(reducers)})"
+            if part.row_stores or one_pass is not part.passes[-1] or not is_last:
+                self._write(f"if (!{ending}) return;")
+            elif reducers:
+                self._write(f"{ending};")
+        self._compute([node for _, node in part.row_stores], Level.ROW)
+        self._store(self.rows, part.row_stores, Level.ROW)
 
     def _write_pass(self, one_pass: Pass) -> list[str]:
         """Return the reducers that it declares."""

@@ -46,7 +46,7 @@ def differentiate(
     """`cotangents` pairs outputs with theirs. The result has no marks."""
     sweep = _Sweep(builder)
     gradients = sweep.run(cotangents, operands)
-    plain = builder.marks.removed([*gradients, *sweep.suffix_sums.values()])
+    plain = builder.graph.without(Action.OUTPUT, [*gradients, *sweep.suffix_sums.values()])
     return Derivative(
         dict(zip(operands, plain, strict=False)),
         dict(zip(sweep.suffix_sums, plain[len(operands) :], strict=True)),
@@ -88,7 +88,7 @@ class _Sweep:
                 self._through(node, total)
         totals = [self._total(operand) for operand in operands]
         return [
-            self._applied(total) if total else self.builder.constant(0, operand.dtype)
+            self._applied(total) if total else self.builder.numbers.constant(0, operand.dtype)
             for operand, total in zip(operands, totals, strict=True)
         ]
 
@@ -216,7 +216,7 @@ class _Sweep:
         return self._joined("bitwise_and", [c if outcome else invert(c) for c, outcome in mask])
 
     def _applied(self, part: _Masked, besides: Mask = ()) -> Node:
-        node, zero = part.node, self.builder.constant(0, part.node.dtype)
+        node, zero = part.node, self.builder.numbers.constant(0, part.node.dtype)
         for condition, outcome in (term for term in part.mask if term not in besides):
             choices = (node, zero) if outcome else (zero, node)
             node = self.builder.graph.node(Action.APPLY, node.dtype, "where", condition, *choices)

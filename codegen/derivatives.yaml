@@ -11,9 +11,9 @@ negative: {x: -grad}
 remainder: {x: grad, y: -grad * (x // y)}
 pow:
   x: where(y == 0, 0, grad * y * x ** (y - 1))
-  y: where((x == 0) & (y >= 0), 0, grad * result * log(x))
+  y: where((x >= 0) & ((result == 0) | (x == y) & (x == 0)), 0, grad * result * log(x))
 fma: {x: grad * y, y: grad * x, z: grad}
-sqrt: {x: grad / (2 * result)}
+sqrt: {x: grad / (2 * abs(result))}
 
 where:
   x: where(condition, grad, 0)
@@ -29,6 +29,7 @@ abs:
 copysign:
   x: grad * copysign(1, x) * copysign(1, y)
 nextafter: {x: grad}
+binade: {}
 floor: {}
 ceil: {}
 trunc: {}
@@ -37,29 +38,51 @@ floor_divide: {}
 
 exp: {x: grad * result}
 expm1: {x: grad * exp(x)}
-log: {x: grad / x}
-log1p: {x: grad / (1 + x)}
-log2: {x: grad * 1.4426950408889634 / x}
-log10: {x: grad * 0.4342944819032518 / x}
+# Outside its domain a function has no slope, but a cotangent of 0 says that it was not used there.
+log:
+  x: grad / where((x < 0) & (grad != 0), nan, abs(x))
+log1p:
+  x: grad / where((x < -1) & (grad != 0), nan, 1 + x)
+log2:
+  x: grad * 1.4426950408889634 / where((x < 0) & (grad != 0), nan, abs(x))
+log10:
+  x: grad * 0.4342944819032518 / where((x < 0) & (grad != 0), nan, abs(x))
 sin: {x: grad * cos(x)}
 cos: {x: -grad * sin(x)}
 tan: {x: grad * (1 + result * result)}
 asin: {x: grad / sqrt((1 - x) * (1 + x))}
 acos: {x: -grad / sqrt((1 - x) * (1 + x))}
 atan: {x: grad / (1 + x * x)}
-atan2:  # Over x * x + y * y, which could overflow or vanish.
-  y: where(x == 0, 0, grad / (x + y * (y / x)))
-  x: where(y == 0, 0, -grad / (y + x * (x / y)))
-tanh: {x: grad * ((1 - result) * (1 + result))}
+atan2:  # Over x * x + y * y, which could overflow or vanish unless it is scaled.
+  y: |
+    larger = maximum(abs(x), abs(y))
+    scale = 1 / binade(larger)
+    slope = x * scale * scale / ((x * scale) ** 2 + (y * scale) ** 2)
+    where((larger == 0) | (larger == inf), 0, grad * slope)
+  x: |
+    larger = maximum(abs(x), abs(y))
+    scale = 1 / binade(larger)
+    slope = y * scale * scale / ((x * scale) ** 2 + (y * scale) ** 2)
+    where((larger == 0) | (larger == inf), 0, -grad * slope)
+tanh:  # 1 - result ** 2 would cancel.
+  x: |
+    e = exp(-2 * abs(x))
+    grad * (4 * e / (1 + e) ** 2)
 erf: {x: grad * 1.1283791670955126 * exp(-x * x)}
 erfc: {x: grad * -1.1283791670955126 * exp(-x * x)}
 
 sum: {x: grad}
 prod:
   x: |
-    zeros = sum(x == 0)
-    others = prod(where(x == 0, 1, x))
-    where(zeros == int64(x == 0), where(x == 0, others, others / x) * grad, 0)
+    # A product that is out of range comes back into it without its most extreme factor.
+    size = abs(x)
+    pivot = where(abs(result) < 1, argmin(size), argmax(size))
+    factor = x[pivot]
+    others = prod(where(index() == pivot, 1, x))
+    is_alike = (index() == pivot) | (size == abs(factor))
+    ratio = where(is_alike, copysign(1, factor) * copysign(1, x), factor / x)
+    careful = where(ratio == 0, 0, others * ratio)
+    grad * where(rare(not binade(result) <= abs(result) < inf), careful, result / x)
 max: &extreme
   x: |
     is_chosen = (x == result) | (x != x)
@@ -74,8 +97,17 @@ cumulative_prod:
   x: |
     zeros = cumulative_sum(x == 0)
     is_first_zero = (x == 0) & (zeros == 1)
-    others = cumulative_prod(where(is_first_zero, 1, x))
-    at_zero = sum(where((zeros > 0) & (grad != 0), grad * others, 0))
-    later = suffix_sum(where(grad == 0, 0, grad * result))
+    factors = where(is_first_zero, 1, float64(x))
+    # A running product may be out of range where its slopes are not, so all of them are scaled.
+    is_used = (grad != 0) | (index() == 0)
+    largest = max(where(is_used, abs(cumulative_prod(factors)), 0), initial=0)
+    shrink = maximum(2.0**-900, 2.0**-1000 / binade(float64(x[0])))
+    scale = where(largest < inf, binade(2.0**900 / binade(largest)), shrink)
+    products = cumulative_prod(where(index() == 0, factors * scale, factors))
+    terms = where(grad == 0, 0, grad * products)
+    at_zero = sum(where(zeros > 0, terms, 0)) / scale
+    later = suffix_sum(where(zeros > 0, 0, terms))
+    is_opposed = (abs(x) < 1) == (scale > 1)
+    slope = where(is_opposed, later / (factors * scale), later / factors / scale)
     has_slope = ((zeros == 0) & (later != 0)) | is_first_zero
-    where(has_slope, where(is_first_zero, at_zero, later / x), 0)
+    where(has_slope, where(is_first_zero, at_zero, slope), 0)

@@ -57,7 +57,7 @@ def _facts(op: Op) -> dict[str, object]:
         "returns_list": op.signature.returns_list,
     }
     if kernels := op.kernels:
-        facts |= {name: getattr(kernels, name) for name in ("form", "scans", "needs_elements")}
+        facts |= {name: getattr(kernels, name) for name in ("form", "scans")}
     return facts
 
 

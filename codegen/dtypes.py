@@ -1,5 +1,6 @@
 """The fifteen dtypes, their named sets, and promotion."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -106,6 +107,14 @@ def promote_with_number(dtype: DType, number: Kind) -> DType:
     if number <= dtype.kind:
         return dtype
     return promote(dtype, COMPLEX64) if dtype.kind == Kind.FLOAT else DEFAULTS[number]
+
+
+def is_exact_in_halves(literal: str) -> bool:
+    """Whether float16 and bfloat16 are both sure to hold this number."""
+    number = float(literal == "True") if literal in ("True", "False") else float(literal)
+    fraction, exponent = math.frexp(number)
+    is_short = (fraction * 2**BFLOAT16.digits).is_integer() and abs(exponent) < 14
+    return is_short or not math.isfinite(number)
 
 
 def as_float(dtype: DType) -> DType:

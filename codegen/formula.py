@@ -20,6 +20,8 @@ from .program import IGNORED, Assignment, Statement
 from .signature import AXIS_TYPES, Parameter
 from .values import Maybe, Meaning, MisuseError, Number, Typed, Value, common_dtype
 
+_BUILT_IN = ("astype", "count", "index", "rare")
+
 
 def run_formula(frame: Frame, scope: Scope) -> list[Value]:
     return _Typer(frame, scope).run()
@@ -158,11 +160,11 @@ class _Typer:
 
         def in_dtype(dtype: DType) -> Node:
             try:
-                return self.builder.constant(number, dtype)
+                return self.builder.numbers.constant(number, dtype)
             except MisuseError as misuse:
                 raise self.error(node, str(misuse)) from None
 
-        return Number(dtypes.KIND_OF_NUMBER[type(number)], in_dtype, number)
+        return replace(self.builder.literal(number), in_dtype=in_dtype)
 
     def _look_up(self, name: str, node: ast.expr) -> Meaning:
         if name in self.broken:
@@ -182,7 +184,8 @@ class _Typer:
                 if isinstance(base, int | float) and isinstance(power, int):
                     return self._literal(_literal_power(base, power), node)
         dtype = self.builder.dtype_for(name, values)
-        if dtype not in PRIMITIVES[name].takes:
+        # The op would take bools as NumPy does, but in a formula `a + b` is mostly meant to count.
+        if dtype not in PRIMITIVES[name].takes and dtype is not BOOL:
             owner = self.frame.library.owner_of(operator)
             if (
                 owner
@@ -199,7 +202,7 @@ class _Typer:
 
     def _is_given(self, meaning: Meaning) -> Number:
         if isinstance(meaning, Maybe):
-            return self.builder.number(meaning.is_given, stands_alone=True)
+            return self.builder.numbers.of(meaning.is_given)
         return replace(self.builder.literal(meaning is not None), stands_alone=True)
 
     def _truth(self, node: ast.expr) -> Value:
@@ -274,6 +277,8 @@ class _Typer:
             return self._call_primitive(name, self._arguments(call, PRIMITIVES[name].parameters))
         if name in REDUCTIONS:
             return self._reduce(name, *self._arguments(call, "value"))
+        if name == "rare":
+            return self.builder.rare(*self._arguments(call, "test"))
         if name in ("count", "index"):
             _positional(call, "")
             return self.builder.length() if name == "count" else self.builder.index()
@@ -284,7 +289,7 @@ class _Typer:
         if name in hints.FUNCTIONS:
             raise MisuseError(f"unknown function '{name}'; {hints.FUNCTIONS[name]}")
 
-        known = [*library, *dtypes.BY_NAME, *PRIMITIVES, *REDUCTIONS, "astype", "count", "index"]
+        known = [*library, *dtypes.BY_NAME, *PRIMITIVES, *REDUCTIONS, *_BUILT_IN]
         report = Report()
         with report.collecting():
             raise self.error(call, unknown("function", name, known))
@@ -304,13 +309,20 @@ class _Typer:
 
     def _dtype_named(self, node: ast.expr) -> DType:
         match node:
-            case ast.Name("dtype") if self.entry.signature.named("dtype"):
+            case ast.Name("dtype"):
                 return self.dtype
             case ast.Name(name) if name in dtypes.BY_NAME:
                 return dtypes.BY_NAME[name]
             case ast.Attribute(value, "dtype"):
-                return common_dtype([self.value(value)])
+                return self._own_dtype(self.value(value))
         raise self.error(node, unknown("dtype", ast.unparse(node), dtypes.BY_NAME))
+
+    def _own_dtype(self, value: Value) -> DType:
+        if isinstance(value, Number) or value.origin is None:
+            return common_dtype([value])
+        if value.origin.operand is not None:
+            self.builder.dtypes_read.add(value.origin.operand)
+        return value.origin.dtype
 
     @staticmethod
     def _fits(op: Entry | None, call: ast.Call) -> bool:
@@ -363,8 +375,20 @@ class _Typer:
             may_be_none = parameter.optional and not isinstance(meaning, tuple)
             return meaning if may_be_none else self._as_value(meaning, node)
 
-        arguments = map_all(argument, readable.values())
-        return inline(self.frame, callee, dict(zip(readable, arguments, strict=True)))
+        arguments = dict(zip(readable, map_all(argument, readable.values()), strict=True))
+        return self._as_primitive(callee, arguments) or inline(self.frame, callee, arguments)
+
+    def _as_primitive(self, callee: Entry, arguments: Scope) -> Value | None:
+        """On numbers, opweave's op is the primitive of its name, whose bounds are known."""
+        primitive = PRIMITIVES.get(callee.name)
+        operands = [arguments[parameter.name] for parameter in callee.signature.operands]
+        numbers = [operand for operand in operands if isinstance(operand, Number)]
+        if primitive is None or numbers != operands or self.frame.library.seen_from(callee).parent:
+            return None
+        if common_dtype(numbers) not in primitive.takes:
+            return None
+        values = [value for value in arguments.values() if isinstance(value, Typed | Number)]
+        return self.builder.apply(callee.name, *values)
 
 
 def _literal_power(base: float, power: int) -> float:

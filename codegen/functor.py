@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from .dtypes import BOOL, SETS, DType
 from .graph import ROW_ACTIONS, Action, Level, Node, walk
@@ -42,6 +43,30 @@ class Functor:
     has_long_chain: bool  # Its speed depends on the latency of its operations.
     gains_from_constant: bool  # It is quicker where the second of its two operands is fixed.
     uniform_inputs: tuple[int, ...]  # Per-row ones that a loop along a row can hold in registers.
+
+
+@dataclass(frozen=True)
+class Check:
+    """A function of a kernel's attributes that says whether a call is refused."""
+
+    attributes: tuple[str, ...]
+    statements: tuple[str, ...]
+    refusals: tuple[tuple[str, str, str], ...]  # Each condition, Failure and message.
+
+
+def write_check(kernel: Lowered) -> Check:
+    conditions = [refusal.condition for refusal in kernel.refusals]
+    spell = attrgetter("cpp")
+    statements, tests = write_statements({}, conditions, spell, kernel.names, kernel.new_namer())
+    path = ["math::FullPath path;"] * any(map(takes_path, walk(conditions)))
+    return Check(
+        attributes=tuple(f"{node.dtype.cpp} {node.label}" for node in kernel.attributes),
+        statements=(*path, *statements),
+        refusals=tuple(
+            (test, refusal.failure, refusal.message)
+            for test, refusal in zip(tests, kernel.refusals, strict=True)
+        ),
+    )
 
 
 def write_kernel_functor(kernel: Lowered, spell: Spell) -> Functor:
@@ -119,7 +144,10 @@ def write_statements(
 
 def variable_name(kernel: Lowered, node: Node) -> str:
     """What to call a value that outlasts one step along a row."""
-    return kernel.names.get(node, "result" if node in kernel.stores else _noun_for(node))
+    if any(node is part.gate for part in kernel.parts):
+        return "is_rare"
+    is_result = any(node in part.results for part in kernel.parts)
+    return kernel.names.get(node, "result" if is_result else _noun_for(node))
 
 
 def _noun_for(node: Node) -> str:

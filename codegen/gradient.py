@@ -9,7 +9,7 @@ from .entries import Entry
 from .graph import Level, Node
 from .kernels import Kernels, shared_kernels
 from .library import Library
-from .lowering import Evaluated, Lowered, evaluate
+from .lowering import Evaluated, Lowered, Variant, evaluate
 from .marks import NoGradientError
 from .names import cpp_name
 from .program import Program
@@ -95,7 +95,7 @@ class _Deriver:
     def run(self) -> Gradient:
         if not self.served:
             return Gradient()
-        by_dtype = [self._lower(kernel.dtype) for kernel in self.served]
+        by_dtype = [self._lower(kernel.lowered) for kernel in self.served]
         if len(set(map(len, by_dtype))) > 1:
             raise NoGradientError("its formulas have different numbers of running totals")
         *earlier, last = zip(*by_dtype, strict=True)
@@ -111,9 +111,12 @@ class _Deriver:
         outputs = {p.name: distinct.index(key) for p, key in zip(self.varied, keys, strict=True)}
         return Gradient(None, tuple(stages), tuple(self.cotangents), outputs)
 
-    def _lower(self, dtype: DType) -> list[Lowered]:
+    def _lower(self, served: Lowered) -> list[Lowered]:
         """The kernel of each stage."""
-        forward = evaluate(self.entry, dtype, self.library, marked=True)
+        dtype = served.dtype
+        variant = Variant(dtype, own=tuple(served.own_dtypes.items()))
+        forward = evaluate(self.entry, variant, self.library, marked=True)
+        forward = replace(forward, own_dtypes=served.own_dtypes)
         builder, graph = forward.builder, forward.builder.graph
         cotangents = {
             number: graph.operand(
@@ -148,7 +151,7 @@ class _Deriver:
         self, forward: Evaluated, loads: dict[Node, str], outputs: list[Typed], per_row: list[bool]
     ) -> Lowered:
         kernel = forward.lowered(loads, outputs, uses_rows=self.kernels.form == "rows")
-        return replace(kernel, per_row=tuple(per_row), needs_elements=False)
+        return replace(kernel, per_row=tuple(per_row))
 
     def _stage(self, number: int, lowered: Sequence[Lowered]) -> Stage:
         entry, outputs = self.entry, len(lowered[0].stores)
@@ -165,8 +168,12 @@ class _Deriver:
 
         doc, group = f"The gradient of {entry.name}.", f"{entry.group}_gradients"
         hidden = Entry(name, entry.line, entry.lines, signature, doc, group)
-        named = [replace(kernel, name=f"{name}_{kernel.dtype}") for kernel in lowered]
-        return Stage(hidden, tuple(k.dtype for k in named), shared_kernels(hidden, named))
+        named = [
+            replace(kernel, name=name + served.name.removeprefix(entry.name))
+            for kernel, served in zip(lowered, self.served, strict=True)
+        ]
+        dtypes = tuple(dict.fromkeys(kernel.dtype for kernel in named))
+        return Stage(hidden, dtypes, shared_kernels(hidden, named))
 
     def _suffix_sum(self, number: int) -> Parameter:
         return self._extra(f"suffix_sum{number}", per_row=False)

@@ -1,10 +1,10 @@
 """A typed formula, as a graph in which equal subexpressions are one node."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
-from .dtypes import FLOAT32, DType
+from .dtypes import FLOAT32, INT64, DType
 from .limits import MAX_NODES
 from .problems import GraphTooLargeError
 
@@ -27,6 +27,9 @@ class Action(IntEnum):  # Hashed far faster than a plain Enum.
     SCAN = auto()  # Likewise.
     INDEX = auto()
     GATHER = auto()  # An operand at an int64 position. Outside the row, the value is not used.
+    # Lowering removes these two, each of which stands for its first input.
+    GUARD = auto()  # A call fails if its second input holds. See refusals.py.
+    RARE = auto()  # A test that few rows pass. See rare_rows.py.
     CALL = auto()  # These two are only in a graph that is being differentiated. See marks.py.
     OUTPUT = auto()
 
@@ -45,10 +48,11 @@ class Node:
 
 
 class Graph:
-    def __init__(self) -> None:
+    def __init__(self, *, has_guards: bool = True) -> None:
+        self.has_guards = has_guards  # A gradient needs none, since its op has taken the call.
         self._nodes: dict[tuple[object, ...], Node] = {}
         self.names: dict[Node, str] = {}  # The author's names, kept for readable C++.
-        self.extremes: set[Node] = set()  # The folds for which an empty row has no value.
+        self.count = self.node(Action.ATTRIBUTE, INT64, "count")
 
     def operand(self, dtype: DType, name: str, level: Level) -> Node:
         return Node(Action.OPERAND, dtype, name, (), level, 0)
@@ -69,6 +73,25 @@ class Graph:
         if widened and dtype.is_half and node.inputs[0].dtype is dtype:
             return node.inputs[0]
         return self.node(Action.CAST, dtype, "", node)
+
+    def guard(self, node: Node, fails: Node, failure: str, message: str) -> Node:
+        if not self.has_guards:
+            return node
+        return self.node(Action.GUARD, node.dtype, f"{failure}:{message}", node, fails)
+
+    def rebuilt(self, node: Node, inputs: Sequence[Node]) -> Node:
+        is_same = tuple(inputs) == node.inputs
+        return node if is_same else self.node(node.action, node.dtype, node.label, *inputs)
+
+    def without(self, action: Action, roots: Sequence[Node]) -> list[Node]:
+        """The same values, with each node of this action replaced by its first input."""
+        plain: dict[Node, Node] = {}
+        for node in walk(roots):
+            inputs = [plain[source] for source in node.inputs]
+            plain[node] = inputs[0] if node.action is action else self.rebuilt(node, inputs)
+            if node in self.names:
+                self.names[plain[node]] = self.names[node]
+        return [plain[root] for root in roots]
 
 
 def _timing(action: Action, inputs: tuple[Node, ...]) -> tuple[Level, int]:

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 from . import dtypes
 from .builder import Builder
-from .dtypes import BOOL, DType, Kind
+from .dtypes import DType, Kind
 from .entries import Entry, Promotion
-from .graph import Level, Node
+from .graph import Level
 from .library import Library, describe_circle
 from .marks import Contribution, NoGradientError
 from .problems import AlreadyReportedError, error_at
 from .program import Program
 from .signature import ATTRIBUTE_DTYPES, Parameter, Type
-from .values import Maybe, Meaning, MisuseError, Number, Typed, Value, common_dtype
+from .values import Maybe, Meaning, MisuseError, Number, Origin, Typed, Value, common_dtype
 
 Scope = dict[str, Meaning]
 
@@ -61,7 +60,7 @@ def evaluate_op(
         dtype = dtype if dtype.is_exact else dtypes.INT64
     else:
         scope = scope | {
-            name: _changed(meaning, lambda value: builder.convert(value, dtype))
+            name: _changed(meaning, lambda value: _promoted(builder, entry, value, dtype))
             for name, meaning in operands.items()
         }
 
@@ -102,27 +101,25 @@ def _inline_in(frame: Frame, callee: Entry, arguments: Scope, dtype: DType) -> l
 def _inline_on_numbers(
     frame: Frame, callee: Entry, arguments: Scope, numbers: list[Number]
 ) -> Number | None:
-    """So that `sqrt(2)` is a number too, and as precise as what it meets."""
-    builder, widest, taken = frame.typing.builder, common_dtype(numbers), callee.dtypes or ()
-    if widest not in taken or callee.signature.output_count > 1:
+    """So that `rsqrt(2)` is a number too."""
+    builder, widest = frame.typing.builder, common_dtype(numbers)
+    if widest not in (callee.dtypes or ()) or callee.signature.output_count > 1:
         return None
-
-    @cache
-    def result_in(dtype: DType) -> Typed:
-        return _inline_in(frame, callee, arguments, dtype)[0]
-
     row_uses = builder.row_uses
-    precise = result_in(widest)
-    if builder.row_uses != row_uses or precise.dtype not in dtypes.DEFAULTS.values():
+    (result,) = _inline_in(frame, callee, arguments, widest)
+    if builder.row_uses != row_uses or result.dtype not in dtypes.DEFAULTS.values():
         return None
+    number = builder.numbers.of(result.node, is_counted=any(n.is_counted for n in numbers))
+    stands_alone = result.dtype.is_exact and any(n.stands_alone for n in numbers)
+    return replace(number, stands_alone=number.stands_alone or stands_alone)
 
-    def in_dtype(precision: DType) -> Node:
-        working = dtypes.of_kind(max(widest.kind, Kind.FLOAT), precision)
-        follows = not precise.dtype.is_exact and working in taken
-        return builder.convert(result_in(working) if follows else precise, precision).node
 
-    counts = precise.dtype.is_exact and any(number.stands_alone for number in numbers)
-    return Number(precise.kind, in_dtype, stands_alone=counts or precise.dtype is BOOL)
+def _promoted(builder: Builder, entry: Entry, value: Value, dtype: DType) -> Typed:
+    converted = builder.convert(value, dtype)
+    if isinstance(value, Number):
+        return converted
+    origin = value.origin or Origin(value.dtype)
+    return replace(converted, origin=replace(origin, dtype=entry.promoted(origin.dtype)))
 
 
 def _as_parameter(
@@ -136,6 +133,8 @@ def _as_parameter(
         kind = ATTRIBUTE_DTYPES[parameter.type].kind
         if isinstance(value, Typed) or value.kind > kind:
             raise MisuseError(f"{place} takes a literal or attribute of type {parameter.type}")
+        if kind == Kind.FLOAT and value.kind < kind and value.literal is None:
+            return builder.numbers.of(value.in_dtype(dtypes.FLOAT64))
         return replace(value, kind=kind, stands_alone=False)
     if parameter.dtype:
         is_number = isinstance(value, Number)

@@ -1,22 +1,24 @@
 """An op's kernels: one per dtype, over code shared by the dtypes that compute alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, partial, reduce
+from itertools import product
 
 from .cpu_rows import RowProgram, write_row_program
 from .cuda_rows import RowFunctor, write_row_functor
-from .dtypes import FLOAT64, INT64, UINT64, DType
+from .dtypes import FLOAT64, INT64, UINT64, DType, promote
 from .entries import Entry, Promotion
-from .functor import Functor, write_kernel_functor
+from .functor import Check, Functor, write_check, write_kernel_functor
 from .graph import Action
 from .library import Library
-from .limits import MAX_ATTRIBUTES, MAX_OPERANDS, MAX_OUTPUTS
-from .lowering import Lowered, lower
-from .problems import Report, error_at
+from .limits import MAX_ATTRIBUTES, MAX_MIXES, MAX_OPERANDS, MAX_OUTPUTS
+from .lowering import Lowered, Variant, lower
+from .names import cpp_dtype
+from .problems import Report, SpecError, error_at
 from .sharing import Shared, share
 from .signature import AXIS_TYPES, Type
-from .values import MisuseError
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Kernel:
     functor: str  # With its template arguments.
     cuda_functor: str  # The same, for a map.
     lowered: Lowered
+    extras: tuple[str, ...]  # The fields of the runtime's cpu::Extras that it sets.
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Kernels:
     row_functors: tuple[Shared[RowFunctor], ...]  # For rows on CUDA.
     by_dtype: tuple[Kernel, ...]
     per_row: tuple[bool, ...]  # For each output, whether it drops the axis.
-    needs_elements: bool
+    checks: Mapping[str, Check]  # By name.
     scans: bool
     takes_initial: bool
 
@@ -47,28 +50,46 @@ def build_kernels(entry: Entry, dtypes: Sequence[DType], library: Library) -> Ke
     _check_parameters(entry, dtypes, report)
     lowered: list[Lowered] = []
     failed: set[int] = set()
-    variants: list[tuple[DType, tuple[DType, ...]]] = [(dtype, ()) for dtype in dtypes]
+    variants = [Variant(dtype) for dtype in dtypes]
     if entry.promote is Promotion.EXACT and not report.has_failed:
-        variants += [(INT64, (INT64, UINT64)), (INT64, (UINT64, INT64))]
+        variants += [Variant(INT64, (INT64, UINT64)), Variant(INT64, (UINT64, INT64))]
     lower_once = cache(partial(lower, entry, library=library))
-    for dtype, operand_dtypes in variants:
+
+    def lower_named(variant: Variant) -> Lowered:
+        # The runtime converts the operands to what a kernel loads.
+        kernel = lower_once(replace(variant, dtype=entry.promoted(variant.dtype)))
+        own = dict.fromkeys(kernel.own_dtypes, variant.dtype) | dict(variant.own)
+        parts = [*(variant.unpromoted or [variant.dtype]), *dict(variant.own).values()]
+        name = "_".join(map(str, [entry.name, *parts]))
+        return replace(kernel, name=name, dtype=variant.dtype, own_dtypes=own)
+
+    for variant in variants:
         # One message for a formula is enough: the next dtype would mostly repeat it.
-        program = id((entry.formula or {}).get(entry.promoted(dtype)))
+        program = id((entry.formula or {}).get(entry.promoted(variant.dtype)))
         if program not in failed:
             failed.add(program)
             with report.collecting():
-                # The runtime converts operands to what a kernel loads, but not a Scalar.
-                served = dtype if entry.signature.first(Type.SCALAR) else entry.promoted(dtype)
-                kernel = lower_once(served, operand_dtypes=operand_dtypes)
-                name = "_".join(map(str, [entry.name, *(operand_dtypes or [dtype])]))
-                lowered.append(replace(kernel, name=name, dtype=dtype))
+                lowered.append(lower_named(variant))
                 failed.remove(program)
     report.raise_if_any()
+    for variant in _mixes(entry, dtypes, lowered[: len(dtypes)]):
+        # A mix on which the formula makes no sense has no kernel, and a call with it is refused.
+        with suppress(SpecError):
+            lowered.append(lower_named(variant))
     _check_shapes(entry, lowered)
-    try:
-        return shared_kernels(entry, lowered)
-    except MisuseError as misuse:
-        raise error_at(entry.lines["formula"], str(misuse)) from None
+    return shared_kernels(entry, lowered)
+
+
+def _mixes(entry: Entry, dtypes: Sequence[DType], unmixed: Sequence[Lowered]) -> Iterable[Variant]:
+    """A variant for each other choice of dtypes for the operands whose `.dtype` is read."""
+    if sum(len(dtypes) ** len(k.own_dtypes) for k in unmixed if k.own_dtypes) > MAX_MIXES:
+        return
+    for kernel in unmixed:
+        narrower = [dtype for dtype in dtypes if promote(dtype, kernel.dtype) is kernel.dtype]
+        for own in product(narrower, repeat=len(kernel.own_dtypes)):
+            has_others = len(own) < len(entry.signature.operands)
+            if {*own} - {kernel.dtype} and (has_others or reduce(promote, own) is kernel.dtype):
+                yield Variant(kernel.dtype, own=tuple(zip(kernel.own_dtypes, own, strict=True)))
 
 
 def shared_kernels(entry: Entry, lowered: Sequence[Lowered]) -> Kernels:
@@ -81,19 +102,38 @@ def shared_kernels(entry: Entry, lowered: Sequence[Lowered]) -> Kernels:
     else:
         functors, instances = share(entry.name, lowered, write_kernel_functor)
         on_cuda = instances
+    checks = {kernel: write_check(kernel) for kernel in lowered if kernel.refusals}
+    distinct = list(dict.fromkeys(checks.values()))
+    names = {
+        check: f"{entry.name}_Check{number if len(distinct) > 1 else ''}"
+        for number, check in enumerate(distinct, start=1)
+    }
+
+    def kernel_for(k: Lowered) -> Kernel:
+        extras = tuple(_extras(entry, k, names[checks[k]] if k in checks else None))
+        return Kernel(k.name, k.dtype, k.results, instances[k], on_cuda[k], k, extras)
+
     return Kernels(
         form="rows" if programs else "map",
         functors=functors,
         programs=programs,
         row_functors=row_functors,
-        by_dtype=tuple(
-            Kernel(k.name, k.dtype, k.results, instances[k], on_cuda[k], k) for k in lowered
-        ),
+        by_dtype=tuple(map(kernel_for, lowered)),
         per_row=lowered[0].per_row,
-        needs_elements=any(kernel.needs_elements for kernel in lowered),
+        checks={name: check for check, name in names.items()},
         scans=any(node.action is Action.SCAN for kernel in lowered for node in kernel.nodes),
         takes_initial=entry.initial_parameter is not None and all(map(_is_one_scan, lowered)),
     )
+
+
+def _extras(entry: Entry, kernel: Lowered, check: str | None) -> Iterable[str]:
+    if check:
+        yield f".refusal = cpu::refusal<checks::{check}>"
+    if kernel.own_dtypes:
+        own = (f"OwnDType{{{n}, {cpp_dtype(dtype)}}}" for n, dtype in kernel.own_dtypes.items())
+        yield f".own_dtypes = cpu::own<{', '.join(own)}>"
+    if entry.signature.first(Type.SCALAR) and entry.promoted(kernel.dtype) is not kernel.dtype:
+        yield f".scalar_dtype = {cpp_dtype(entry.promoted(kernel.dtype))}"
 
 
 def _is_one_scan(kernel: Lowered) -> bool:

@@ -5,27 +5,54 @@ dtypes share the float32 code, and integer division the float64 code.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from .builder import Builder
 from .dtypes import BOOL, COMPLEX64, COMPLEX128, DType, Kind
 from .entries import Entry
 from .formula import run_formula
-from .graph import ROW_ACTIONS, Action, Level, Node, walk
+from .graph import ROW_ACTIONS, Action, Graph, Level, Node, walk
 from .inlining import Scope, Typing, evaluate_op
 from .library import Library
 from .names import Namer
+from .rare_rows import split_off_rare_rows
+from .refusals import Refusal, split_off_refusals
 from .signature import ATTRIBUTE_DTYPES, Type
-from .values import Maybe, Typed, Value
+from .values import Maybe, Origin, Typed, Value
+
+
+@dataclass(frozen=True)
+class Variant:
+    """The operands that one of an op's kernels serves."""
+
+    dtype: DType  # What they promote to.
+    unpromoted: tuple[DType, ...] = ()  # For `promote: exact`, what it loads in place of that.
+    own: tuple[tuple[int, DType], ...] = ()  # By input, what `.dtype` means in place of that.
 
 
 @dataclass(frozen=True)
 class Pass:
     """One trip along a row. CUDA's launcher relies on both back ends making the same ones."""
 
+    number: int  # From 1. It can read the per-row values that take fewer passes.
     folds: Sequence[Node]
     stores: Sequence[tuple[int, Node]]  # Full-shape outputs, with their numbers.
+
+
+@dataclass(frozen=True)
+class Part:
+    """Passes along a row, and then the stores of per-row outputs."""
+
+    nodes: Sequence[Node]  # All that it reads or computes, inputs first.
+    passes: Sequence[Pass]
+    row_stores: Sequence[tuple[int, Node]]
+    gate: Node | None = None  # If only rare rows need the part, whether a row is one.
+
+    @cached_property
+    def results(self) -> set[Node]:
+        full = [store for one_pass in self.passes for store in one_pass.stores]
+        return {node for _, node in (*full, *self.row_stores)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,32 +60,51 @@ class Lowered:
     dtype: DType
     loads: Mapping[Node, str]  # For each input in order, what is loaded, and its C++ name.
     attributes: tuple[Node, ...]  # In the runtime's order. For rows, the count is the last.
-    stores: tuple[Node, ...]
+    stores: tuple[Node, ...]  # They still have their RARE nodes, which `parts` resolves.
     results: tuple[DType, ...]
     per_row: tuple[bool, ...]  # For each output, whether it drops the axis.
-    names: Mapping[Node, str]  # The author's.
+    graph: Graph
     uses_rows: bool
-    needs_elements: bool
+    refusals: tuple[Refusal, ...] = ()
+    # By input, the dtype before promotion of each operand whose `.dtype` the formula reads.
+    own_dtypes: Mapping[int, DType] = field(default_factory=dict)
     name: str = ""  # As in add_float32.
+
+    @property
+    def names(self) -> Mapping[Node, str]:
+        return self.graph.names
 
     @cached_property
     def nodes(self) -> list[Node]:
         """All that it computes, inputs first."""
         return walk(self.stores, self.loads.__contains__)
 
-    @property
-    def passes(self) -> list[Pass]:
-        """Each fold is in the first pass that can have it, and the stores are in the last."""
-        folds = [node for node in self.nodes if node.action is Action.FOLD]
-        full = self.numbered_stores(per_row=False)
-        count = max([fold.passes for fold in folds] + [n.passes + 1 for _, n in full], default=0)
-        return [
-            Pass([fold for fold in folds if fold.passes == number], full * (number == count))
-            for number in range(1, count + 1)
-        ]
+    @cached_property
+    def parts(self) -> list[Part]:
+        """What a row formula does for every row, and then perhaps for rare ones."""
+        split = split_off_rare_rows(self.graph, self.stores)
+        tests = [split.is_rare] if split.is_rare else []
+        ordinary = self._part(dict(enumerate(split.ordinary)), tests, set())
+        changed = {n: node for n, node in enumerate(split.general) if node is not split.ordinary[n]}
+        if not changed:
+            return [ordinary]
+        totals = {node for node in ordinary.nodes if node.action is Action.FOLD}
+        return [ordinary, replace(self._part(changed, [], totals), gate=split.is_rare)]
 
-    def numbered_stores(self, *, per_row: bool) -> list[tuple[int, Node]]:
-        return [store for store in enumerate(self.stores) if self.per_row[store[0]] == per_row]
+    def _part(self, stores: Mapping[int, Node], others: list[Node], known: set[Node]) -> Part:
+        """Each fold is in the first pass that can have it, and the stores are in the last."""
+        nodes = walk([*stores.values(), *others], lambda n: n in self.loads or n in known)
+        folds = [node for node in nodes if node.action is Action.FOLD and node not in known]
+        full = [(number, node) for number, node in stores.items() if not self.per_row[number]]
+        numbers = sorted({fold.passes for fold in folds})
+        if full:
+            last = max([*numbers, *(node.passes + 1 for _, node in full)])
+            numbers = sorted({*numbers, last})
+        passes = [
+            Pass(n, [fold for fold in folds if fold.passes == n], full * (n == numbers[-1]))
+            for n in numbers
+        ]
+        return Part(nodes, passes, [store for store in stores.items() if self.per_row[store[0]]])
 
     def storing(self, numbers: Sequence[int]) -> "Lowered":
         """The kernel with only these of its outputs."""
@@ -84,17 +130,20 @@ class Evaluated:
     operands: Sequence[Node]
     attributes: Sequence[Node]
     outputs: Sequence[Typed]
+    own_dtypes: Mapping[int, DType]
 
     def uses_rows(self, roots: Iterable[Node]) -> bool:
         return any(operand.level == Level.ROW for operand in self.operands) or any(
-            node.action in ROW_ACTIONS or node is self.builder.count for node in walk(roots)
+            node.action in ROW_ACTIONS or node is self.builder.graph.count for node in walk(roots)
         )
 
     def lowered(
         self, operands: Mapping[Node, str], outputs: Sequence[Typed], *, uses_rows: bool
     ) -> Lowered:
         graph = self.builder.graph
-        stores = tuple(_as_stored(graph.cast(output.node, output.dtype)) for output in outputs)
+        values, refusals = split_off_refusals(graph, [output.node for output in outputs])
+        pairs = zip(values, outputs, strict=True)
+        stores = tuple(_as_stored(graph.cast(node, output.dtype)) for node, output in pairs)
         nodes = walk(stores)
         # Among several operands, a Python number could be zero only once it is promoted.
         as_bool = uses_rows and len(operands) == 1
@@ -104,21 +153,19 @@ class Evaluated:
                 _as_loaded(node, nodes, stores, as_bool=as_bool): name
                 for node, name in operands.items()
             },
-            attributes=(*self.attributes, *[self.builder.count] * uses_rows),
+            attributes=(*self.attributes, *[graph.count] * uses_rows),
             stores=stores,
             results=tuple(output.dtype for output in outputs),
             per_row=tuple(uses_rows and node.level < Level.ELEMENT for node in stores),
-            names=graph.names,
+            graph=graph,
             uses_rows=uses_rows,
-            needs_elements=not graph.extremes.isdisjoint(nodes),
+            refusals=tuple(refusals),
+            own_dtypes=self.own_dtypes,
         )
 
 
-def lower(
-    entry: Entry, dtype: DType, library: Library, operand_dtypes: Sequence[DType] = ()
-) -> Lowered:
-    """`operand_dtypes` is for the kernels whose operands are not all `dtype`."""
-    formula = evaluate(entry, dtype, library, operand_dtypes)
+def lower(entry: Entry, variant: Variant, library: Library) -> Lowered:
+    formula = evaluate(entry, variant, library)
     return formula.lowered(
         {node: node.label for node in formula.operands},
         formula.outputs,
@@ -126,30 +173,26 @@ def lower(
     )
 
 
-def evaluate(
-    entry: Entry,
-    dtype: DType,
-    library: Library,
-    operand_dtypes: Sequence[DType] = (),
-    *,
-    marked: bool = False,
-) -> Evaluated:
+def evaluate(entry: Entry, variant: Variant, library: Library, *, marked: bool = False) -> Evaluated:
     """`marked` prepares the graph to be differentiated."""
-    builder = Builder()
-    graph, signature = builder.graph, entry.signature
-    own = dict(zip(signature.operands, operand_dtypes, strict=False))
+    builder = Builder(has_guards=not marked)
+    graph, signature, dtype = builder.graph, entry.signature, variant.dtype
+    unpromoted = dict(zip(signature.operands, variant.unpromoted, strict=False))
+    own_dtypes = {number: dtype for number in range(len(signature.inputs))} | dict(variant.own)
     values: dict[str, Value] = {}
     operands, attributes = [], []
-    for parameter in signature.inputs:
-        stored = parameter.dtype or own.get(parameter, dtype)
+    for number, parameter in enumerate(signature.inputs):
+        stored = parameter.dtype or unpromoted.get(parameter, dtype)
         level = Level.ROW if parameter.type == Type.PER_ROW else Level.ELEMENT
         operands.append(graph.operand(stored.computed_as, parameter.cpp_name, level))
-        values[parameter.name] = Typed(operands[-1], stored)
+        is_mixed = parameter in signature.operands and len(signature.operands) > 1
+        origin = Origin(own_dtypes[number], number) if is_mixed else None
+        values[parameter.name] = Typed(operands[-1], stored, origin)
     for parameter in signature.attributes:
         passed_as = ATTRIBUTE_DTYPES.get(parameter.type)
         node = graph.node(Action.ATTRIBUTE, passed_as or dtype, parameter.cpp_name)
         attributes.append(node)
-        values[parameter.name] = builder.number(node) if passed_as else builder.loaded(node)
+        values[parameter.name] = builder.numbers.of(node) if passed_as else builder.loaded(node)
 
     scope: Scope = dict(values)
     namer = Namer(signature.names)
@@ -160,7 +203,8 @@ def evaluate(
     builder.marks.are_on = marked
     outputs = evaluate_op(Typing(builder, run_formula), library, entry, dtype, scope)
     builder.marks.are_on = False
-    return Evaluated(builder, dtype, operands, attributes, outputs)
+    read = {number: own_dtypes[number] for number in sorted(builder.dtypes_read)}
+    return Evaluated(builder, dtype, operands, attributes, outputs, read)
 
 
 def _as_loaded(

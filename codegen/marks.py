@@ -3,11 +3,11 @@
 An OUTPUT node stands for its first input. Its second is a CALL node, which has the arguments.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from .dtypes import FLOAT64
-from .graph import Action, Graph, Level, Node, walk
+from .graph import Action, Graph, Level, Node
 from .values import Typed, Value
 
 
@@ -50,19 +50,3 @@ class Marks:
         ]
         self.calls[call] = Call(rule, outputs, mixes_elements)
         return outputs
-
-    def removed(self, roots: Iterable[Node]) -> list[Node]:
-        """The same values with no marks, and so with equal subexpressions as one node again."""
-        roots, graph = list(roots), self.graph
-        plain: dict[Node, Node] = {}
-        for node in walk(roots):
-            inputs = tuple(plain[source] for source in node.inputs)
-            if node.action is Action.OUTPUT:
-                plain[node] = inputs[0]
-            elif inputs == node.inputs:
-                plain[node] = node
-            else:
-                plain[node] = graph.node(node.action, node.dtype, node.label, *inputs)
-            if node in graph.names:
-                graph.names[plain[node]] = graph.names[node]
-        return [plain[root] for root in roots]

@@ -127,7 +127,8 @@ class Op:
     @cached_property
     def accuracy(self) -> dict[str, list[DType]]:
         """Each bound and domain in words, with its dtypes. Bools and integers come out exact."""
-        results = {k.dtype: k.results for k in self.kernels.by_dtype} if self.kernels else {}
+        kernels = self.kernels.by_dtype if self.kernels else ()
+        results = {kernel.dtype: kernel.results for kernel in reversed(kernels)}
         by_claim: dict[str, list[DType]] = {}
         for dtype, bound in self.tolerance.items():
             is_exact = dtype in results and all(result.is_exact for result in results[dtype])

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+from .dtypes import DType
 from .limits import MAX_NAME_LENGTH
 from .problems import error_at
 
@@ -45,6 +46,10 @@ def cpp_name(name: str) -> str:
     # Types and macros have capitals. A name that already ends in _ gets another, to stay distinct.
     may_clash = name in _TAKEN or name != name.lower() or name.endswith(("_", "_t"))
     return f"{name}_" if may_clash or _MACRO_FAMILIES.fullmatch(name) else name
+
+
+def cpp_dtype(dtype: DType) -> str:
+    return f"DType::{cpp_name(dtype.name)}"
 
 
 class Namer:

@@ -32,6 +32,7 @@ class Primitive:
     keeps_half: bool = False  # It works at a half dtype's own precision.
     # It tests no real operand by itself. GCC leaves a loop scalar that tests a fixed value.
     takes_fixed: bool = False
+    is_modular: bool = False  # An integer operand may be off by 2**64.
 
 
 def _approximated(parameters: str, meaning: str, *, path_for: tuple[DType, ...] = ()) -> Primitive:
@@ -39,9 +40,9 @@ def _approximated(parameters: str, meaning: str, *, path_for: tuple[DType, ...] 
 
 
 PRIMITIVES = {
-    "add": Primitive("x, y", _NUMERIC, "`x + y`", takes_fixed=True),
-    "subtract": Primitive("x, y", _NUMERIC, "`x - y`", takes_fixed=True),
-    "multiply": Primitive("x, y", _NUMERIC, "`x * y`", takes_fixed=True),
+    "add": Primitive("x, y", _NUMERIC, "`x + y`", takes_fixed=True, is_modular=True),
+    "subtract": Primitive("x, y", _NUMERIC, "`x - y`", takes_fixed=True, is_modular=True),
+    "multiply": Primitive("x, y", _NUMERIC, "`x * y`", takes_fixed=True, is_modular=True),
     "divide": Primitive("x, y", FLOATS + COMPLEX, "`x / y`", is_costly=True, takes_fixed=True),
     "negative": Primitive("x", _NUMERIC, "`-x`"),
     "positive": Primitive("x", _NUMERIC, "`+x`"),
@@ -58,12 +59,12 @@ PRIMITIVES = {
     "less_equal": Primitive("x, y", _ORDERED, "`x <= y`", Gives.BOOL, takes_fixed=True),
     "equal": Primitive("x, y", ALL, "`x == y`", Gives.BOOL, takes_fixed=True),
     "not_equal": Primitive("x, y", ALL, "`x != y`", Gives.BOOL, takes_fixed=True),
-    "bitwise_and": Primitive("x, y", _BITS, "`x & y`"),
-    "bitwise_or": Primitive("x, y", _BITS, "`x | y`"),
-    "bitwise_xor": Primitive("x, y", _BITS, "`x ^ y`"),
+    "bitwise_and": Primitive("x, y", _BITS, "`x & y`", is_modular=True),
+    "bitwise_or": Primitive("x, y", _BITS, "`x | y`", is_modular=True),
+    "bitwise_xor": Primitive("x, y", _BITS, "`x ^ y`", is_modular=True),
     "bitwise_invert": Primitive("x", _BITS, "`~x`"),
-    "bitwise_left_shift": Primitive("x, y", _INTEGERS, "`x << y`"),
-    "bitwise_right_shift": Primitive("x, y", _INTEGERS, "`x >> y`"),
+    "bitwise_left_shift": Primitive("x, y", _INTEGERS, "`x << y`", is_modular=True),
+    "bitwise_right_shift": Primitive("x, y", _INTEGERS, "`x >> y`", is_modular=True),
     "where": Primitive(
         "condition, x, y", ALL, "`x` where the bool `condition` holds, else `y`", takes_fixed=True
     ),
@@ -77,6 +78,9 @@ PRIMITIVES = {
     "trunc": Primitive("x", FLOATS, "Rounded toward zero"),
     "round": Primitive("x", FLOATS, "Rounded to the nearest integer, ties to even"),
     "nextafter": Primitive("x, y", FLOATS, "The float next to `x`, toward `y`", keeps_half=True),
+    "binade": Primitive(
+        "x", FLOATS, "The power of two at or below `abs(x)`, but never so far out as to be subnormal"
+    ),
     "fma": Primitive("x, y, z", FLOATS, "`x * y + z`, rounded once", takes_fixed=True),
     "sqrt": Primitive("x", FLOATS, "The square root, correctly rounded", is_costly=True),
     "real": Primitive("z", COMPLEX, "The real part", Gives.REAL),

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from .dtypes import ALL, SETS, DType, as_sets
 from .model import Op
-from .names import cpp_name
+from .names import cpp_dtype
 
 __all__ = [
     "break_call",
@@ -79,10 +79,6 @@ def names(dtypes: Iterable[DType]) -> str:
 def set_names(dtypes: Iterable[DType]) -> str:
     """The same dtypes, by the names of as few sets as will do."""
     return ", ".join(sorted(as_sets(dtypes), key=lambda name: ALL.index(SETS[name][0])))
-
-
-def cpp_dtype(dtype: DType) -> str:
-    return f"DType::{cpp_name(dtype.name)}"
 
 
 def quoted(text: object) -> str:

@@ -4,8 +4,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from . import dtypes
+from .bounds import TRUTH, Bounds
 from .dtypes import DType, Kind
 from .graph import Node
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a value was before it was promoted, which is what its `.dtype` means."""
+
+    dtype: DType
+    operand: int | None = None  # An input of the kernel, whose caller then chooses that dtype.
 
 
 @dataclass(unsafe_hash=True, slots=True)  # Never changed, but frozen ones are slow to make.
@@ -14,6 +23,7 @@ class Typed:
 
     node: Node
     dtype: DType
+    origin: Origin | None = None
 
     @property
     def kind(self) -> Kind:
@@ -29,6 +39,10 @@ class Number:
     literal: complex | None = None
     # If it meets nothing, it is bool or int64, where a literal would take the op's dtype.
     stands_alone: bool = False
+    is_counted: bool = False  # It comes from count() or index().
+    bounds: Bounds = TRUTH  # Of an integer.
+    # The values that a call cannot check beforehand, so that a dtype must widen to hold them.
+    unchecked: Bounds | None = None
 
 
 Value = Typed | Number
@@ -50,16 +64,24 @@ class MisuseError(Exception):
     """A value has the wrong type. Whoever knows the place turns this into a SpecError."""
 
 
-def common_dtype(values: Iterable[Value], fallback: DType = dtypes.BOOL) -> DType:
-    """What the values promote to. Numbers that meet no typed value meet `fallback`."""
-    dtype, numbers = None, []
+def common_dtype(
+    values: Iterable[Value], fallback: DType = dtypes.BOOL, *, is_modular: bool = False
+) -> DType:
+    """What the values promote to. Numbers that meet no typed value meet `fallback`.
+
+    A result that `is_modular` is right in uint64 even if a number is negative.
+    """
+    typed, numbers = None, []
     for value in values:
         if isinstance(value, Number):
             numbers.append(value)
         else:
-            dtype = dtypes.promote(dtype, value.dtype) if dtype else value.dtype
-    if dtype is None:
-        dtype = dtypes.BOOL if any(number.stands_alone for number in numbers) else fallback
+            typed = dtypes.promote(typed, value.dtype) if typed else value.dtype
+    dtype = typed or (dtypes.BOOL if any(n.stands_alone for n in numbers) else fallback)
     for number in numbers:
         dtype = dtypes.promote_with_number(dtype, number.kind)
-    return dtype
+    if dtype.kind != Kind.INTEGER or all(n.unchecked.fit(dtype) for n in numbers if n.unchecked):
+        return dtype
+    if typed is not dtypes.UINT64:
+        return dtypes.INT64
+    return dtype if is_modular else dtypes.FLOAT64

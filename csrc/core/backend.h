@@ -5,11 +5,6 @@
 
 namespace opweave {
 
-inline bool writes_nothing(const Job& job) {
-  return std::all_of(job.outputs.begin(), job.outputs.end(),
-                     [](const Tensor& output) { return output.size() == 0; });
-}
-
 void run_map(const Job& job);
 void run_rows(const Job& job, AxisSet axes);
 

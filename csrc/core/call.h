@@ -47,6 +47,8 @@ struct FormulaCall {
   bool keepdims = false;
   bool include_initial = false;
   const Tensor* const* outs;  // One for each output: null, or where the caller wants it.
+  // Null, or for each output of a gradient's kernel the argument that it is for, if any.
+  const Tensor* const* gradients_of = nullptr;
 
   const Source& source(int index) const { return sources.begin()[index]; }
   int source_count() const { return static_cast<int>(sources.size()); }

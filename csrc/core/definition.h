@@ -7,13 +7,20 @@
 
 namespace opweave {
 
+inline Error::Kind kind_of(Failure failure) {
+  using enum Error::Kind;
+  constexpr Error::Kind kinds[] = {value, type, index, overflow, memory, runtime};
+  return kinds[static_cast<int>(failure)];
+}
+
 struct OpDefinition {
   static constexpr int kKernelTables = 3;  // One for each instruction set.
 
   const char* name;
   DTypeSet dtypes;
   const Kernel* kernels[kKernelTables] = {};  // For a formula: one row per listed dtype.
-  const char* cuda_source = nullptr;          // And the file with its CUDA kernels.
+  int32_t kernel_count = 0;                   // With the further rows that some formulas have.
+  const char* cuda_source = nullptr;          // The file with its CUDA kernels.
   // It keeps integers exact. Two more rows follow: for (int64, uint64), and for (uint64, int64).
   bool is_exact = false;
   const CudaLayout* cuda_layout = nullptr;  // What a pack's kernels expect. Null for opweave's own.

@@ -42,7 +42,7 @@ class FormulaRun {
     for (int i = 0; i < kernel_.output_count; ++i) {
       add_result(i, shape, [&](const Tensor& out) { return can_map_into(out, i); });
     }
-    run_map(arguments_.job(shape, results_.all()));
+    run_map(arguments_.checked_job(shape, results_.all()));
   }
 
   void rows() {
@@ -60,9 +60,8 @@ class FormulaRun {
       add_result(i, shapes.of_output(kernel_.outputs[i].per_row),
                  [&](const Tensor& out) { return can_write_rows_into(out, i); });
     }
-    if (!call_.include_initial &&
-        run_small_rows(arguments_.job(shapes.full(), results_.all()), shapes.axes()))
-      return;
+    const Job whole = arguments_.checked_job(shapes.full(), results_.all());
+    if (!call_.include_initial && run_small_rows(whole, shapes.axes())) return;
 
     Outputs written;
     for (int i = 0; i < kernel_.output_count; ++i) {
@@ -72,12 +71,7 @@ class FormulaRun {
         return per_row && !call_.keepdims ? shapes.across_rows(results_[i]) : results_[i];
       });
     }
-    const Job job = arguments_.job(shapes.full(), written.all());
-    if (program.needs_elements && length == 0 && !writes_nothing(job)) {
-      fail(Error::Kind::value, "the rows of shape ", shapes.full(),
-           " are empty, so they have no largest or smallest element");
-    }
-    run_rows(job, shapes.axes());
+    run_rows(arguments_.job(shapes.full(), written.all()), shapes.axes());
 
     if (call_.include_initial) {
       const Tensor identity = Operand(identity_of_scan(program)).to_tensor(results_[0].dtype());
@@ -120,6 +114,12 @@ class FormulaRun {
     return call_.dtype.value_or(kernel_.outputs[output].result);
   }
 
+  // The gradient of an argument that was broadcast is rounded to a half only after it is summed.
+  bool awaits_sum(int output, const Shape& shape) const {
+    const Tensor* argument = call_.gradients_of ? call_.gradients_of[output] : nullptr;
+    return argument && argument->shape() != shape;
+  }
+
   // The input whose order of axes in memory a new output takes, if any.
   const Tensor* model_for(int output, const Shape& shape) const {
     if (kernel_.outputs[output].per_row) return nullptr;
@@ -133,7 +133,8 @@ class FormulaRun {
   // The result is the caller's `out` if the kernel can write there, and otherwise a new tensor.
   template <class Predicate>
   void add_result(int output, const Shape& shape, const Predicate& can_write_into) {
-    const DType dtype = result_dtype(output);
+    const DType dtype =
+        awaits_sum(output, shape) ? kernel_.outputs[output].stores : result_dtype(output);
     const Tensor* out = call_.outs[output];
     if (out) {
       check_out(*out, shape, dtype, call_.dtype.has_value());
@@ -196,7 +197,7 @@ const Tensor* sole_model(const FormulaCall& call, const KernelCall& arguments) {
 
 Tensor map_like(const Tensor& model, const KernelCall& arguments) {
   Tensor result(model.shape(), arguments.kernel().outputs[0].result, model.device());
-  run_map(arguments.job(result.shape(), {&result, 1}));
+  run_map(arguments.checked_job(result.shape(), {&result, 1}));
   return result;
 }
 

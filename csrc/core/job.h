@@ -1,6 +1,7 @@
 // A checked piece of work for a back end.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "core/kernel.h"
@@ -32,5 +33,10 @@ struct Job {
   int input_slot(int index) const { return static_cast<int>(outputs.size()) + index; }
   int slot_count() const { return input_slot(static_cast<int>(inputs.size())); }
 };
+
+inline bool writes_nothing(const Job& job) {
+  return std::all_of(job.outputs.begin(), job.outputs.end(),
+                     [](const Tensor& output) { return output.size() == 0; });
+}
 
 }  // namespace opweave

@@ -46,6 +46,10 @@ enum class Action : uint8_t {
   index,   // outputs[0] = the element's position in its row, as int64.
   gather,  // outputs[0] = the operand inputs[0] at the position inputs[1], or 0 outside the row.
   store,   // The op's output number outputs[0] = inputs[0].
+
+  // Begins a pass as `over_rows` does. It and the rest of the program are needed only by the rows
+  // for which the bool inputs[0] holds. They store again, and read no earlier per-element variable.
+  over_rare_rows,
 };
 
 // Inputs and outputs are numbers of variables, none twice. Each variable is written by one step,
@@ -71,7 +75,6 @@ struct Step {
 // A formula that works along rows. Its first variables are the operands, which any pass may read.
 struct RowProgram {
   uint32_t size = sizeof(RowProgram);
-  bool needs_elements = false;  // It takes an extreme, which an empty row does not have.
   bool needs_order = false;  // Positions matter, so the reduced axes are walked in row-major order.
   bool scans = false;        // So it takes exactly one axis.
   int32_t variable_count = 0;
@@ -95,6 +98,12 @@ struct Refusal {
   const char* message;
 };
 
+// An input's dtype before it is promoted.
+struct OwnDType {
+  int32_t input;
+  DType dtype;
+};
+
 struct Kernel {
   uint32_t size = sizeof(Kernel);
   DType dtype = {};            // The promoted dtype that it serves.
@@ -112,6 +121,10 @@ struct Kernel {
   // Null, or a check that the host makes before the kernel runs on any device. It gets the kernel's
   // attributes, and returns null if the call may go on.
   const Refusal* (*refusal)(const Value* attributes) = nullptr;
+  // A formula that reads `x.dtype` has several kernels for one `dtype`, which differ in these.
+  const OwnDType* own_dtypes = nullptr;
+  int32_t own_dtype_count = 0;
+  DType scalar_dtype = {};  // In which it gets a Scalar.
 };
 
 // The sizes of the records in cuda/kernels/arguments.h, as a pack's CUDA sources have them. A

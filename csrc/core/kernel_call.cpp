@@ -1,5 +1,6 @@
 #include "core/kernel_call.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/backend.h"
@@ -24,6 +25,20 @@ std::optional<DType> promoted_dtype(const FormulaCall& call) {
   }
   if (count == 0) return std::nullopt;
   return opweave::promoted_dtype({operands.data(), count});
+}
+
+// The same, for a formula that reads the dtypes which operands have before they are promoted.
+const Kernel* kernel_for_own_dtypes(const OpDefinition& op, const FormulaCall& call, DType dtype) {
+  const auto is_as_called = [&](const OwnDType& own) {
+    const Operand* operand = call.source(own.input).operand;
+    return own.dtype == (operand ? operand->own_dtype().value_or(dtype) : dtype);
+  };
+  for (const Kernel& kernel : std::span(kernel_table(op), op.kernel_count)) {
+    const std::span own_dtypes(kernel.own_dtypes, kernel.own_dtype_count);
+    if (kernel.dtype == dtype && std::ranges::all_of(own_dtypes, is_as_called)) return &kernel;
+  }
+  fail(Error::Kind::type, "it reads an operand's dtype, and has no kernel for this mix of dtypes; ",
+       "cast the operands to ", dtype);
 }
 
 DType dtype_without_operands(const OpDefinition& op) {
@@ -63,10 +78,17 @@ KernelCall::KernelCall(const OpDefinition& op, const FormulaCall& call)
   } else if (!op.is_exact ||
              !choose_exact_kernel(*call.source(0).operand, *call.source(1).operand, *promoted)) {
     kernel_ = kernel_for(op, *promoted);
+    if (kernel_->own_dtypes) kernel_ = kernel_for_own_dtypes(op, call, *promoted);
   }
   for (const Source& source : call.sources) add_input(source, call.dtype.has_value());
   for (const Attribute& attribute : call.attributes) {
-    add_attribute(attribute.value, attribute.dtype.value_or(kernel_->dtype));
+    add_attribute(attribute.value, attribute.dtype.value_or(kernel_->scalar_dtype));
+  }
+}
+
+void KernelCall::check_attributes() const {
+  if (const Refusal* refusal = kernel_->refusal(attributes_.data())) {
+    fail(kind_of(refusal->failure), refusal->message);
   }
 }
 

@@ -25,11 +25,19 @@ class KernelCall {
     attributes_[attribute_count_++] = value.to(dtype);
   }
 
+  // Throws if the kernel refuses its attributes. A job that writes nothing is never refused.
+  Job checked_job(const Shape& shape, std::span<const Tensor> outputs) const {
+    const Job made = job(shape, outputs);
+    if (kernel_->refusal && !writes_nothing(made)) check_attributes();
+    return made;
+  }
+
   Job job(const Shape& shape, std::span<const Tensor> outputs) const {
     return {&op_, *kernel_, inputs(), {attributes_.data(), attribute_count_}, shape, outputs};
   }
 
  private:
+  void check_attributes() const;
   bool choose_exact_kernel(const Operand& first, const Operand& second, DType promoted);
   void add_input(const Source& source, bool narrows);
 

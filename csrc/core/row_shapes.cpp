@@ -12,10 +12,26 @@ RowShapes::RowShapes(const RowProgram& program, const FormulaCall& call, Shape e
   } else {
     axes_ = call.axes.among(full_.size());
   }
-  for (int index = 0; index < call.source_count(); ++index) {
-    const Tensor* tensor = call.source(index).tensor();
-    if (tensor && program.variables[index].per_row) broadcast_rows_with(tensor->shape());
+  const auto for_each_per_row = [&](auto visit) {
+    for (int index = 0; index < call.source_count(); ++index) {
+      const Tensor* tensor = call.source(index).tensor();
+      if (tensor && program.variables[index].per_row) visit(tensor->shape());
+    }
+  };
+  for_each_per_row([&](const Shape& own) { check_drops_axes(own); });
+  for_each_per_row([&](const Shape& own) { broadcast_rows_with(own); });
+}
+
+// With its axes kept, a per-row operand would pair each of its values with every row.
+void RowShapes::check_drops_axes(const Shape& per_row) const {
+  const int reduced = axes_.count();
+  if (per_row.size() != full_.size() || reduced == 0 || reduced == full_.size()) return;
+  for (int axis = 0; axis < full_.size(); ++axis) {
+    if (per_row[axis] != 1 && (axes_[axis] || per_row[axis] != full_[axis])) return;
   }
+  fail(Error::Kind::value, "an operand with one value for each row has shape ", per_row,
+       ", but the rows of ", full_, " have shape ", without_axes(),
+       "; drop the axis of length 1, as squeeze does");
 }
 
 void RowShapes::choose_scan_axis(const Axes& axes) {

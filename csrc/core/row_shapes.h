@@ -26,6 +26,7 @@ class RowShapes {
 
  private:
   void choose_scan_axis(const Axes& axes);
+  void check_drops_axes(const Shape& per_row) const;
   void broadcast_rows_with(const Shape& per_row);
   Shape without_axes() const;
   int scan_axis() const;

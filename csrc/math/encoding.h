@@ -21,6 +21,15 @@ OPWEAVE_INLINE bool signbit(T x) {
   return bits_of(x) >= kSignBit<T>;
 }
 
+// Both it and its reciprocal are normal, whatever `x` is.
+template <Float T>
+OPWEAVE_INLINE T binade(T x) {
+  constexpr T smallest = is_same<T, float> ? 0x1p-126 : 0x1p-1022;
+  const T power = bit_cast<T>(bits_of(x) & bits_of(T{infinity()}));
+  const T raised = power < smallest ? smallest : power;
+  return raised > 1 / smallest ? 1 / smallest : raised;
+}
+
 // The neighbour of `x` toward `y`, whose values as a type with comparisons are `from` and `to`.
 template <class T, Float Wide>
 OPWEAVE_INLINE BitsOf<T> bits_of_neighbour(T x, T y, Wide from, Wide to) {

@@ -16,16 +16,18 @@ OPWEAVE_INLINE BFloat16 to_bfloat16(float value) {
 
 #ifdef __CUDA_ARCH__
 
+// These instructions make every NaN positive, so the sign is carried over by hand.
+
 OPWEAVE_INLINE float widen(Float16 value) {
   float result;
   asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(value.bits));
-  return result;
+  return bit_cast<float>(bit_cast<uint32_t>(result) | (value.bits & 0x8000u) << 16);
 }
 
 OPWEAVE_INLINE Float16 to_float16(float value) {
   Float16 result;
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(result.bits) : "f"(value));
-  return result;
+  return {static_cast<uint16_t>(result.bits | (bit_cast<uint32_t>(value) >> 16 & 0x8000))};
 }
 
 #else

@@ -44,10 +44,7 @@ class Host : public abi::Host {
   }
 
   static void record_failure(abi::Host* host, Failure failure, const char* message) {
-    using enum Error::Kind;
-    constexpr Error::Kind kinds[] = {value, type, index, overflow, memory, runtime};
-    static_cast<Host*>(host)->attempt(
-        [&] { opweave::fail(kinds[static_cast<int>(failure)], message); });
+    static_cast<Host*>(host)->attempt([&] { opweave::fail(kind_of(failure), message); });
   }
 
   std::optional<Tensor> result_;

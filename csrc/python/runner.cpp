@@ -27,7 +27,7 @@ class Runner {
          py::object body)
       : op_(op),
         cuda_source_(op.cuda_source ? sources + op.cuda_source : ""),
-        definition_{op.name, op.dtypes, {}, cuda_source_.c_str(), op.is_exact, &cuda_layout},
+        definition_{op.name, op.dtypes, {}, op.kernel_count, cuda_source_.c_str(), op.is_exact, &cuda_layout},
         body_(std::move(body)) {
     // An instruction set that the pack does not know of runs the kernels of its best one.
     for (int isa = 0; op.isa_count > 0 && isa < std::ssize(definition_.kernels); ++isa)
@@ -44,7 +44,10 @@ class Runner {
     names_.push_back("out");
   }
 
-  PyObject* call(PyObject* const* objects, Py_ssize_t count) const {
+  int output_count() const { return op_.output_count; }
+
+  PyObject* call(PyObject* const* objects, Py_ssize_t count,
+                 const Tensor* const* gradients_of = nullptr) const {
     return guarded(op_.name, [&] {
       const Parameters parameters{names_, 0, op_.parameter_count + 1};
       SmallVector<PyObject*, kFewInputs> values;
@@ -53,17 +56,17 @@ class Runner {
       if (count < op_.parameter_count) arguments.refuse(count, "given");
 
       const TableArguments given(op_, arguments);
-      return op_.form == abi::Form::formula ? run_kernels(given) : run_function(given, arguments);
+      return op_.form == abi::Form::formula ? run_kernels(given, gradients_of) : run_function(given, arguments);
     });
   }
 
  private:
-  PyObject* run_kernels(const TableArguments& given) const {
+  PyObject* run_kernels(const TableArguments& given, const Tensor* const* gradients_of) const {
     std::vector<Source> sources;
     std::vector<Attribute> attributes;
     sources.reserve(op_.parameter_count);
     Axes axes = -1;
-    FormulaCall call{.axes = axes, .outs = given.outs()};
+    FormulaCall call{.axes = axes, .outs = given.outs(), .gradients_of = gradients_of};
     for (int i = 0; i < op_.parameter_count; ++i) {
       const abi::Parameter& parameter = op_.parameters[i];
       if (is_input(parameter.type)) {
@@ -132,11 +135,21 @@ class Runner {
   int include_initial_ = -1;
 };
 
+const Runner& runner_in(PyObject* capsule) {
+  return *static_cast<const Runner*>(PyCapsule_GetPointer(capsule, nullptr));
+}
+
 PyObject* run(PyObject* capsule, PyObject* const* objects, Py_ssize_t count) {
-  return static_cast<const Runner*>(PyCapsule_GetPointer(capsule, nullptr))->call(objects, count);
+  return runner_in(capsule).call(objects, count);
 }
 
 }  // namespace
+
+py::object run_gradient(py::handle runner, const py::list& inputs, GradientsOf gradients_of) {
+  const Runner& stage = runner_in(PyCFunction_GET_SELF(runner.ptr()));
+  while (gradients_of.size() < stage.output_count()) gradients_of.push_back(nullptr);
+  return own(stage.call(PySequence_Fast_ITEMS(inputs.ptr()), inputs.size(), gradients_of.begin()));
+}
 
 py::object make_runner(const abi::Op& op, const CudaLayout& cuda_layout, const std::string& sources,
                        py::object body) {

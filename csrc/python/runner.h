@@ -11,4 +11,10 @@ namespace opweave::python {
 py::object make_runner(const abi::Op& op, const CudaLayout& cuda_layout, const std::string& sources,
                        py::object body);
 
+// For each output of a gradient's kernel, the argument whose gradient it is, or null.
+using GradientsOf = SmallVector<const Tensor*, 8>;
+
+// Calls what `make_runner` has made of a gradient's kernel.
+py::object run_gradient(py::handle runner, const py::list& inputs, GradientsOf gradients_of);
+
 }  // namespace opweave::python

@@ -20,7 +20,7 @@ ops:
     dtypes: [floats]
     formula: |
       s = x + residual
-      y = s * rsqrt(mean(s * s) + eps) * weight
+      y = rms_norm(s, weight, eps=eps)
     tolerance: 8
     doc: |
       Add the residual, then scale each row to unit root mean square and by `weight`.
@@ -33,9 +33,8 @@ ops:
   cross_entropy:
     signature: "(logits, target: PerRow[int64], /, *, ignore_index: int = -100)"
     dtypes: [floats]
-    formula: where(target == ignore_index, 0, logsumexp(logits) - logits[target])
+    formula: where(target == ignore_index, 0, -log_softmax(logits)[target])
     samples: ["", ignore_index=1]
-    domain: [-20, 20]
     tolerance:
       float64: {absolute: 1e-14, relative: 2e-15}
       floats: {absolute: 4e-6, relative: 1e-6}

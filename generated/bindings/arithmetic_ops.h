@@ -16,14 +16,14 @@ struct add {
   static constexpr int kPositional = 2;
   static constexpr const char* kDoc =
       "add(x1, x2, /, *, out=None)\n--\n\n"
-      "Add `x1` and `x2`, element by element.\n"
+      "Add `x1` and `x2`, element by element. For bools, that is `or`.\n"
       "\n"
       ">>> add(asarray([[1], [2]]), asarray([10, 20]))\n"
       "Tensor([[11, 21],\n"
       "        [12, 22]], dtype=int64)\n"
       "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -63,13 +63,13 @@ struct multiply {
   static constexpr int kPositional = 2;
   static constexpr const char* kDoc =
       "multiply(x1, x2, /, *, out=None)\n--\n\n"
-      "Multiply `x1` by `x2`, element by element.\n"
+      "Multiply `x1` by `x2`, element by element. For bools, that is `and`.\n"
       "\n"
       ">>> multiply(asarray([1, 2], dtype=float32), 1.5)\n"
       "Tensor([1.5, 3. ], dtype=float32)\n"
       "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -86,13 +86,13 @@ struct divide {
   static constexpr int kPositional = 2;
   static constexpr const char* kDoc =
       "divide(x1, x2, /, *, out=None)\n--\n\n"
-      "Divide `x1` by `x2`, element by element. Integers give float64.\n"
+      "Divide `x1` by `x2`, element by element. Bools and integers give float64.\n"
       "\n"
       ">>> 3 / asarray([2, 4])\n"
       "Tensor([1.5 , 0.75], dtype=float64)\n"
       "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+      "bfloat16, float32, float64, complex64, complex128.\n";
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);

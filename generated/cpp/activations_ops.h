@@ -23,6 +23,7 @@ const OpDefinition relu{
         DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
         DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(relu),
+    .kernel_count = 12,
     .cuda_source = "cuda/activations.cu",
 };
 
@@ -33,6 +34,7 @@ const OpDefinition sigmoid{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(sigmoid),
+    .kernel_count = 13,
     .cuda_source = "cuda/activations.cu",
 };
 
@@ -43,6 +45,7 @@ const OpDefinition silu{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(silu),
+    .kernel_count = 13,
     .cuda_source = "cuda/activations.cu",
 };
 
@@ -53,6 +56,7 @@ const OpDefinition erf{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(erf),
+    .kernel_count = 13,
     .cuda_source = "cuda/activations.cu",
 };
 
@@ -63,6 +67,7 @@ const OpDefinition gelu{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(gelu),
+    .kernel_count = 13,
     .cuda_source = "cuda/activations.cu",
 };
 

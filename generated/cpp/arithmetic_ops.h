@@ -22,10 +22,11 @@ namespace definitions {
 const OpDefinition add{
     .name = "add",
     .dtypes = {
-        DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
-        DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
-        DType::float64, DType::complex64, DType::complex128},
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(add),
+    .kernel_count = 15,
     .cuda_source = "cuda/arithmetic.cu",
 };
 
@@ -36,26 +37,29 @@ const OpDefinition subtract{
         DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
         DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(subtract),
+    .kernel_count = 14,
     .cuda_source = "cuda/arithmetic.cu",
 };
 
 const OpDefinition multiply{
     .name = "multiply",
     .dtypes = {
-        DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
-        DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
-        DType::float64, DType::complex64, DType::complex128},
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(multiply),
+    .kernel_count = 15,
     .cuda_source = "cuda/arithmetic.cu",
 };
 
 const OpDefinition divide{
     .name = "divide",
     .dtypes = {
-        DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
-        DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
-        DType::float64, DType::complex64, DType::complex128},
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(divide),
+    .kernel_count = 15,
     .cuda_source = "cuda/arithmetic.cu",
 };
 
@@ -66,6 +70,7 @@ const OpDefinition negative{
         DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
         DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(negative),
+    .kernel_count = 14,
     .cuda_source = "cuda/arithmetic.cu",
 };
 
@@ -76,6 +81,7 @@ const OpDefinition positive{
         DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
         DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(positive),
+    .kernel_count = 14,
     .cuda_source = "cuda/arithmetic.cu",
 };
 
@@ -86,6 +92,7 @@ const OpDefinition square{
         DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
         DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(square),
+    .kernel_count = 14,
     .cuda_source = "cuda/arithmetic.cu",
 };
 
@@ -96,6 +103,7 @@ const OpDefinition reciprocal{
         DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
         DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(reciprocal),
+    .kernel_count = 14,
     .cuda_source = "cuda/arithmetic.cu",
 };
 

@@ -23,6 +23,7 @@ const OpDefinition bitwise_and{
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
         DType::uint16, DType::uint32, DType::uint64},
     .kernels = OPWEAVE_KERNEL_TABLES(bitwise_and),
+    .kernel_count = 9,
     .cuda_source = "cuda/bitwise.cu",
 };
 
@@ -32,6 +33,7 @@ const OpDefinition bitwise_or{
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
         DType::uint16, DType::uint32, DType::uint64},
     .kernels = OPWEAVE_KERNEL_TABLES(bitwise_or),
+    .kernel_count = 9,
     .cuda_source = "cuda/bitwise.cu",
 };
 
@@ -41,6 +43,7 @@ const OpDefinition bitwise_xor{
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
         DType::uint16, DType::uint32, DType::uint64},
     .kernels = OPWEAVE_KERNEL_TABLES(bitwise_xor),
+    .kernel_count = 9,
     .cuda_source = "cuda/bitwise.cu",
 };
 
@@ -50,6 +53,7 @@ const OpDefinition bitwise_invert{
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
         DType::uint16, DType::uint32, DType::uint64},
     .kernels = OPWEAVE_KERNEL_TABLES(bitwise_invert),
+    .kernel_count = 9,
     .cuda_source = "cuda/bitwise.cu",
 };
 
@@ -59,6 +63,7 @@ const OpDefinition bitwise_left_shift{
         DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
         DType::uint32, DType::uint64},
     .kernels = OPWEAVE_KERNEL_TABLES(bitwise_left_shift),
+    .kernel_count = 8,
     .cuda_source = "cuda/bitwise.cu",
 };
 
@@ -68,6 +73,7 @@ const OpDefinition bitwise_right_shift{
         DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
         DType::uint32, DType::uint64},
     .kernels = OPWEAVE_KERNEL_TABLES(bitwise_right_shift),
+    .kernel_count = 8,
     .cuda_source = "cuda/bitwise.cu",
 };
 

@@ -24,6 +24,7 @@ const OpDefinition equal{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(equal),
+    .kernel_count = 17,
     .cuda_source = "cuda/comparisons.cu",
     .is_exact = true,
 };
@@ -35,6 +36,7 @@ const OpDefinition not_equal{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(not_equal),
+    .kernel_count = 17,
     .cuda_source = "cuda/comparisons.cu",
     .is_exact = true,
 };
@@ -46,6 +48,7 @@ const OpDefinition less{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(less),
+    .kernel_count = 15,
     .cuda_source = "cuda/comparisons.cu",
     .is_exact = true,
 };
@@ -57,6 +60,7 @@ const OpDefinition less_equal{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(less_equal),
+    .kernel_count = 15,
     .cuda_source = "cuda/comparisons.cu",
     .is_exact = true,
 };
@@ -68,6 +72,7 @@ const OpDefinition greater{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(greater),
+    .kernel_count = 15,
     .cuda_source = "cuda/comparisons.cu",
     .is_exact = true,
 };
@@ -79,6 +84,7 @@ const OpDefinition greater_equal{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(greater_equal),
+    .kernel_count = 15,
     .cuda_source = "cuda/comparisons.cu",
     .is_exact = true,
 };

@@ -21,6 +21,7 @@ const OpDefinition fill_constant{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(fill_constant),
+    .kernel_count = 15,
     .cuda_source = "cuda/creation.cu",
 };
 

@@ -20,6 +20,7 @@ const OpDefinition floor_divide{
         DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
         DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(floor_divide),
+    .kernel_count = 12,
     .cuda_source = "cuda/division.cu",
 };
 
@@ -30,6 +31,7 @@ const OpDefinition remainder{
         DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
         DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(remainder),
+    .kernel_count = 12,
     .cuda_source = "cuda/division.cu",
 };
 

@@ -25,6 +25,7 @@ const OpDefinition exp{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(exp),
+    .kernel_count = 15,
     .cuda_source = "cuda/exponentials.cu",
 };
 
@@ -35,6 +36,7 @@ const OpDefinition expm1{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(expm1),
+    .kernel_count = 15,
     .cuda_source = "cuda/exponentials.cu",
 };
 
@@ -45,6 +47,7 @@ const OpDefinition log{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(log),
+    .kernel_count = 15,
     .cuda_source = "cuda/exponentials.cu",
 };
 
@@ -55,6 +58,7 @@ const OpDefinition log1p{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(log1p),
+    .kernel_count = 15,
     .cuda_source = "cuda/exponentials.cu",
 };
 
@@ -65,6 +69,7 @@ const OpDefinition log2{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(log2),
+    .kernel_count = 15,
     .cuda_source = "cuda/exponentials.cu",
 };
 
@@ -75,6 +80,7 @@ const OpDefinition log10{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(log10),
+    .kernel_count = 15,
     .cuda_source = "cuda/exponentials.cu",
 };
 
@@ -85,6 +91,7 @@ const OpDefinition logaddexp{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(logaddexp),
+    .kernel_count = 13,
     .cuda_source = "cuda/exponentials.cu",
 };
 

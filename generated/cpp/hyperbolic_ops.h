@@ -21,6 +21,7 @@ const OpDefinition sinh{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(sinh),
+    .kernel_count = 15,
     .cuda_source = "cuda/hyperbolic.cu",
 };
 
@@ -31,6 +32,7 @@ const OpDefinition cosh{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(cosh),
+    .kernel_count = 15,
     .cuda_source = "cuda/hyperbolic.cu",
 };
 
@@ -41,6 +43,7 @@ const OpDefinition tanh{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(tanh),
+    .kernel_count = 15,
     .cuda_source = "cuda/hyperbolic.cu",
 };
 

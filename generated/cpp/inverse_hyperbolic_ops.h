@@ -21,6 +21,7 @@ const OpDefinition asinh{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(asinh),
+    .kernel_count = 15,
     .cuda_source = "cuda/inverse_hyperbolic.cu",
 };
 
@@ -31,6 +32,7 @@ const OpDefinition acosh{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(acosh),
+    .kernel_count = 15,
     .cuda_source = "cuda/inverse_hyperbolic.cu",
 };
 
@@ -41,6 +43,7 @@ const OpDefinition atanh{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(atanh),
+    .kernel_count = 15,
     .cuda_source = "cuda/inverse_hyperbolic.cu",
 };
 

@@ -22,6 +22,7 @@ const OpDefinition asin{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(asin),
+    .kernel_count = 15,
     .cuda_source = "cuda/inverse_trigonometry.cu",
 };
 
@@ -32,6 +33,7 @@ const OpDefinition acos{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(acos),
+    .kernel_count = 15,
     .cuda_source = "cuda/inverse_trigonometry.cu",
 };
 
@@ -42,6 +44,7 @@ const OpDefinition atan{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(atan),
+    .kernel_count = 15,
     .cuda_source = "cuda/inverse_trigonometry.cu",
 };
 
@@ -52,6 +55,7 @@ const OpDefinition atan2{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(atan2),
+    .kernel_count = 13,
     .cuda_source = "cuda/inverse_trigonometry.cu",
 };
 

@@ -20,6 +20,7 @@ const OpDefinition softmax{
     .name = "softmax",
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(softmax),
+    .kernel_count = 4,
     .cuda_source = "cuda/normalization.cu",
 };
 
@@ -27,6 +28,7 @@ const OpDefinition log_softmax{
     .name = "log_softmax",
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(log_softmax),
+    .kernel_count = 4,
     .cuda_source = "cuda/normalization.cu",
 };
 
@@ -34,6 +36,7 @@ const OpDefinition logsumexp{
     .name = "logsumexp",
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(logsumexp),
+    .kernel_count = 4,
     .cuda_source = "cuda/normalization.cu",
 };
 
@@ -41,6 +44,7 @@ const OpDefinition rms_norm{
     .name = "rms_norm",
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(rms_norm),
+    .kernel_count = 4,
     .cuda_source = "cuda/normalization.cu",
 };
 
@@ -48,6 +52,7 @@ const OpDefinition layer_norm{
     .name = "layer_norm",
     .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(layer_norm),
+    .kernel_count = 4,
     .cuda_source = "cuda/normalization.cu",
 };
 

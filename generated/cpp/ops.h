@@ -132,16 +132,16 @@ Tensor diff(
     const std::optional<Operand>& prepend = std::nullopt,
     const std::optional<Operand>& append = std::nullopt);
 
-// Add `x1` and `x2`, element by element.
+// Add `x1` and `x2`, element by element. For bools, that is `or`.
 Tensor add(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
 
 // Subtract `x2` from `x1`, element by element.
 Tensor subtract(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
 
-// Multiply `x1` by `x2`, element by element.
+// Multiply `x1` by `x2`, element by element. For bools, that is `and`.
 Tensor multiply(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
 
-// Divide `x1` by `x2`, element by element. Integers give float64.
+// Divide `x1` by `x2`, element by element. Bools and integers give float64.
 Tensor divide(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
 
 // Negate each element of `x`. Unsigned integers wrap.

@@ -22,6 +22,7 @@ const OpDefinition pow{
         DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
         DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(pow),
+    .kernel_count = 14,
     .cuda_source = "cuda/powers.cu",
 };
 
@@ -32,6 +33,7 @@ const OpDefinition sqrt{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(sqrt),
+    .kernel_count = 15,
     .cuda_source = "cuda/powers.cu",
 };
 
@@ -42,6 +44,7 @@ const OpDefinition rsqrt{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(rsqrt),
+    .kernel_count = 13,
     .cuda_source = "cuda/powers.cu",
 };
 
@@ -52,6 +55,7 @@ const OpDefinition hypot{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(hypot),
+    .kernel_count = 13,
     .cuda_source = "cuda/powers.cu",
 };
 

@@ -25,6 +25,7 @@ const OpDefinition logical_and{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(logical_and),
+    .kernel_count = 15,
     .cuda_source = "cuda/predicates.cu",
 };
 
@@ -35,6 +36,7 @@ const OpDefinition logical_or{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(logical_or),
+    .kernel_count = 15,
     .cuda_source = "cuda/predicates.cu",
 };
 
@@ -45,6 +47,7 @@ const OpDefinition logical_xor{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(logical_xor),
+    .kernel_count = 15,
     .cuda_source = "cuda/predicates.cu",
 };
 
@@ -55,6 +58,7 @@ const OpDefinition logical_not{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(logical_not),
+    .kernel_count = 15,
     .cuda_source = "cuda/predicates.cu",
 };
 
@@ -65,6 +69,7 @@ const OpDefinition isfinite{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(isfinite),
+    .kernel_count = 15,
     .cuda_source = "cuda/predicates.cu",
 };
 
@@ -75,6 +80,7 @@ const OpDefinition isinf{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(isinf),
+    .kernel_count = 15,
     .cuda_source = "cuda/predicates.cu",
 };
 
@@ -85,6 +91,7 @@ const OpDefinition isnan{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(isnan),
+    .kernel_count = 15,
     .cuda_source = "cuda/predicates.cu",
 };
 

@@ -26,6 +26,7 @@ const OpDefinition sum{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(sum),
+    .kernel_count = 15,
     .cuda_source = "cuda/reductions.cu",
 };
 
@@ -44,6 +45,7 @@ const OpDefinition prod{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(prod),
+    .kernel_count = 15,
     .cuda_source = "cuda/reductions.cu",
 };
 
@@ -54,6 +56,7 @@ const OpDefinition mean{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(mean),
+    .kernel_count = 15,
     .cuda_source = "cuda/reductions.cu",
 };
 
@@ -64,6 +67,7 @@ const OpDefinition max{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(max),
+    .kernel_count = 13,
     .cuda_source = "cuda/reductions.cu",
 };
 
@@ -74,6 +78,7 @@ const OpDefinition min{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(min),
+    .kernel_count = 13,
     .cuda_source = "cuda/reductions.cu",
 };
 
@@ -84,6 +89,7 @@ const OpDefinition var{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(var),
+    .kernel_count = 15,
     .cuda_source = "cuda/reductions.cu",
 };
 
@@ -94,6 +100,7 @@ const OpDefinition std_{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(std_),
+    .kernel_count = 15,
     .cuda_source = "cuda/reductions.cu",
 };
 

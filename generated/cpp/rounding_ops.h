@@ -23,6 +23,7 @@ const OpDefinition ceil{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(ceil),
+    .kernel_count = 13,
     .cuda_source = "cuda/rounding.cu",
 };
 
@@ -33,6 +34,7 @@ const OpDefinition floor{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(floor),
+    .kernel_count = 13,
     .cuda_source = "cuda/rounding.cu",
 };
 
@@ -43,6 +45,7 @@ const OpDefinition trunc{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(trunc),
+    .kernel_count = 13,
     .cuda_source = "cuda/rounding.cu",
 };
 
@@ -53,6 +56,7 @@ const OpDefinition round{
         DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
         DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(round),
+    .kernel_count = 14,
     .cuda_source = "cuda/rounding.cu",
 };
 
@@ -63,6 +67,7 @@ const OpDefinition nextafter{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(nextafter),
+    .kernel_count = 13,
     .cuda_source = "cuda/rounding.cu",
 };
 

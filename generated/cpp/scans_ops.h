@@ -20,6 +20,7 @@ const OpDefinition cumulative_sum{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(cumulative_sum),
+    .kernel_count = 15,
     .cuda_source = "cuda/scans.cu",
 };
 
@@ -30,6 +31,7 @@ const OpDefinition cumulative_prod{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(cumulative_prod),
+    .kernel_count = 15,
     .cuda_source = "cuda/scans.cu",
 };
 

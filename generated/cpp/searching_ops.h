@@ -23,6 +23,7 @@ const OpDefinition all{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(all),
+    .kernel_count = 15,
     .cuda_source = "cuda/searching.cu",
 };
 
@@ -33,6 +34,7 @@ const OpDefinition any{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(any),
+    .kernel_count = 15,
     .cuda_source = "cuda/searching.cu",
 };
 
@@ -43,6 +45,7 @@ const OpDefinition count_nonzero{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(count_nonzero),
+    .kernel_count = 15,
     .cuda_source = "cuda/searching.cu",
 };
 
@@ -53,6 +56,7 @@ const OpDefinition argmax{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(argmax),
+    .kernel_count = 13,
     .cuda_source = "cuda/searching.cu",
 };
 
@@ -63,6 +67,7 @@ const OpDefinition argmin{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(argmin),
+    .kernel_count = 13,
     .cuda_source = "cuda/searching.cu",
 };
 

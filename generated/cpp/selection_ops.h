@@ -23,6 +23,7 @@ const OpDefinition where{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(where),
+    .kernel_count = 15,
     .cuda_source = "cuda/selection.cu",
 };
 
@@ -33,6 +34,7 @@ const OpDefinition maximum{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(maximum),
+    .kernel_count = 13,
     .cuda_source = "cuda/selection.cu",
 };
 
@@ -43,6 +45,7 @@ const OpDefinition minimum{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(minimum),
+    .kernel_count = 13,
     .cuda_source = "cuda/selection.cu",
 };
 
@@ -53,6 +56,7 @@ const OpDefinition clip{
         DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
         DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(clip),
+    .kernel_count = 12,
     .cuda_source = "cuda/selection.cu",
 };
 

@@ -25,6 +25,7 @@ const OpDefinition abs{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(abs),
+    .kernel_count = 15,
     .cuda_source = "cuda/signs.cu",
 };
 
@@ -35,6 +36,7 @@ const OpDefinition sign{
         DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
         DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(sign),
+    .kernel_count = 14,
     .cuda_source = "cuda/signs.cu",
 };
 
@@ -45,6 +47,7 @@ const OpDefinition signbit{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(signbit),
+    .kernel_count = 13,
     .cuda_source = "cuda/signs.cu",
 };
 
@@ -55,6 +58,7 @@ const OpDefinition copysign{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(copysign),
+    .kernel_count = 13,
     .cuda_source = "cuda/signs.cu",
 };
 
@@ -65,6 +69,7 @@ const OpDefinition real{
         DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
         DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(real),
+    .kernel_count = 14,
     .cuda_source = "cuda/signs.cu",
 };
 
@@ -75,6 +80,7 @@ const OpDefinition imag{
         DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
         DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(imag),
+    .kernel_count = 14,
     .cuda_source = "cuda/signs.cu",
 };
 
@@ -85,6 +91,7 @@ const OpDefinition conj{
         DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
         DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(conj),
+    .kernel_count = 14,
     .cuda_source = "cuda/signs.cu",
 };
 

@@ -21,6 +21,7 @@ const OpDefinition sin{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(sin),
+    .kernel_count = 15,
     .cuda_source = "cuda/trigonometry.cu",
 };
 
@@ -31,6 +32,7 @@ const OpDefinition cos{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(cos),
+    .kernel_count = 15,
     .cuda_source = "cuda/trigonometry.cu",
 };
 
@@ -41,6 +43,7 @@ const OpDefinition tan{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(tan),
+    .kernel_count = 15,
     .cuda_source = "cuda/trigonometry.cu",
 };
 

@@ -7,20 +7,22 @@
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel add[] = {
-    cpu::map_kernel<formulas::add<int8_t>, DType::int8>("add_int8", DType::int8),
-    cpu::map_kernel<formulas::add<int16_t>, DType::int16>("add_int16", DType::int16),
-    cpu::map_kernel<formulas::add<int32_t>, DType::int32>("add_int32", DType::int32),
-    cpu::map_kernel<formulas::add<int64_t>, DType::int64>("add_int64", DType::int64),
-    cpu::map_kernel<formulas::add<uint8_t>, DType::uint8>("add_uint8", DType::uint8),
-    cpu::map_kernel<formulas::add<uint16_t>, DType::uint16>("add_uint16", DType::uint16),
-    cpu::map_kernel<formulas::add<uint32_t>, DType::uint32>("add_uint32", DType::uint32),
-    cpu::map_kernel<formulas::add<uint64_t>, DType::uint64>("add_uint64", DType::uint64),
-    cpu::map_kernel<formulas::add<float>, DType::float16>("add_float16", DType::float16),
-    cpu::map_kernel<formulas::add<float>, DType::bfloat16>("add_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::add<float>, DType::float32>("add_float32", DType::float32),
-    cpu::map_kernel<formulas::add<double>, DType::float64>("add_float64", DType::float64),
-    cpu::map_kernel<formulas::add<Complex64>, DType::complex64>("add_complex64", DType::complex64),
-    cpu::map_kernel<formulas::add<Complex128>, DType::complex128>(
+    cpu::map_kernel<formulas::add_Form1, DType::bool_>("add_bool", DType::bool_),
+    cpu::map_kernel<formulas::add_Form2<int8_t>, DType::int8>("add_int8", DType::int8),
+    cpu::map_kernel<formulas::add_Form2<int16_t>, DType::int16>("add_int16", DType::int16),
+    cpu::map_kernel<formulas::add_Form2<int32_t>, DType::int32>("add_int32", DType::int32),
+    cpu::map_kernel<formulas::add_Form2<int64_t>, DType::int64>("add_int64", DType::int64),
+    cpu::map_kernel<formulas::add_Form2<uint8_t>, DType::uint8>("add_uint8", DType::uint8),
+    cpu::map_kernel<formulas::add_Form2<uint16_t>, DType::uint16>("add_uint16", DType::uint16),
+    cpu::map_kernel<formulas::add_Form2<uint32_t>, DType::uint32>("add_uint32", DType::uint32),
+    cpu::map_kernel<formulas::add_Form2<uint64_t>, DType::uint64>("add_uint64", DType::uint64),
+    cpu::map_kernel<formulas::add_Form2<float>, DType::float16>("add_float16", DType::float16),
+    cpu::map_kernel<formulas::add_Form2<float>, DType::bfloat16>("add_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::add_Form2<float>, DType::float32>("add_float32", DType::float32),
+    cpu::map_kernel<formulas::add_Form2<double>, DType::float64>("add_float64", DType::float64),
+    cpu::map_kernel<formulas::add_Form2<Complex64>, DType::complex64>(
+        "add_complex64", DType::complex64),
+    cpu::map_kernel<formulas::add_Form2<Complex128>, DType::complex128>(
         "add_complex128", DType::complex128),
 };
 
@@ -45,26 +47,38 @@ extern constinit const Kernel subtract[] = {
 };
 
 extern constinit const Kernel multiply[] = {
-    cpu::map_kernel<formulas::multiply<int8_t>, DType::int8>("multiply_int8", DType::int8),
-    cpu::map_kernel<formulas::multiply<int16_t>, DType::int16>("multiply_int16", DType::int16),
-    cpu::map_kernel<formulas::multiply<int32_t>, DType::int32>("multiply_int32", DType::int32),
-    cpu::map_kernel<formulas::multiply<int64_t>, DType::int64>("multiply_int64", DType::int64),
-    cpu::map_kernel<formulas::multiply<uint8_t>, DType::uint8>("multiply_uint8", DType::uint8),
-    cpu::map_kernel<formulas::multiply<uint16_t>, DType::uint16>("multiply_uint16", DType::uint16),
-    cpu::map_kernel<formulas::multiply<uint32_t>, DType::uint32>("multiply_uint32", DType::uint32),
-    cpu::map_kernel<formulas::multiply<uint64_t>, DType::uint64>("multiply_uint64", DType::uint64),
-    cpu::map_kernel<formulas::multiply<float>, DType::float16>("multiply_float16", DType::float16),
-    cpu::map_kernel<formulas::multiply<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::multiply_Form1, DType::bool_>("multiply_bool", DType::bool_),
+    cpu::map_kernel<formulas::multiply_Form2<int8_t>, DType::int8>("multiply_int8", DType::int8),
+    cpu::map_kernel<formulas::multiply_Form2<int16_t>, DType::int16>(
+        "multiply_int16", DType::int16),
+    cpu::map_kernel<formulas::multiply_Form2<int32_t>, DType::int32>(
+        "multiply_int32", DType::int32),
+    cpu::map_kernel<formulas::multiply_Form2<int64_t>, DType::int64>(
+        "multiply_int64", DType::int64),
+    cpu::map_kernel<formulas::multiply_Form2<uint8_t>, DType::uint8>(
+        "multiply_uint8", DType::uint8),
+    cpu::map_kernel<formulas::multiply_Form2<uint16_t>, DType::uint16>(
+        "multiply_uint16", DType::uint16),
+    cpu::map_kernel<formulas::multiply_Form2<uint32_t>, DType::uint32>(
+        "multiply_uint32", DType::uint32),
+    cpu::map_kernel<formulas::multiply_Form2<uint64_t>, DType::uint64>(
+        "multiply_uint64", DType::uint64),
+    cpu::map_kernel<formulas::multiply_Form2<float>, DType::float16>(
+        "multiply_float16", DType::float16),
+    cpu::map_kernel<formulas::multiply_Form2<float>, DType::bfloat16>(
         "multiply_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::multiply<float>, DType::float32>("multiply_float32", DType::float32),
-    cpu::map_kernel<formulas::multiply<double>, DType::float64>("multiply_float64", DType::float64),
-    cpu::map_kernel<formulas::multiply<Complex64>, DType::complex64>(
+    cpu::map_kernel<formulas::multiply_Form2<float>, DType::float32>(
+        "multiply_float32", DType::float32),
+    cpu::map_kernel<formulas::multiply_Form2<double>, DType::float64>(
+        "multiply_float64", DType::float64),
+    cpu::map_kernel<formulas::multiply_Form2<Complex64>, DType::complex64>(
         "multiply_complex64", DType::complex64),
-    cpu::map_kernel<formulas::multiply<Complex128>, DType::complex128>(
+    cpu::map_kernel<formulas::multiply_Form2<Complex128>, DType::complex128>(
         "multiply_complex128", DType::complex128),
 };
 
 extern constinit const Kernel divide[] = {
+    cpu::map_kernel<formulas::divide<double>, DType::float64>("divide_bool", DType::bool_),
     cpu::map_kernel<formulas::divide<double>, DType::float64>("divide_int8", DType::int8),
     cpu::map_kernel<formulas::divide<double>, DType::float64>("divide_int16", DType::int16),
     cpu::map_kernel<formulas::divide<double>, DType::float64>("divide_int32", DType::int32),

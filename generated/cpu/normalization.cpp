@@ -8,44 +8,117 @@ namespace {
 
 // weight = exp(x - max(x, initial=-inf))
 // weight * (1 / sum(weight))
-template <class T>
-struct softmax {
+// For float16, bfloat16, float32.
+struct softmax_Form1 {
   struct Step1 {
-    using Signature = T(T);
+    using Signature = float(float);
 
-    OPWEAVE_INLINE T map(T row_max) const {
-      return math::maximum(row_max, math::negative(math::cast<T>(math::infinity())));
+    OPWEAVE_INLINE float map(float row_max) const {
+      return math::maximum(
+          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
     }
   };
 
   struct Step2 {
-    using Signature = T(T, T);
+    using Signature = float(float, float);
     static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE T map(T x, T maximum) const { return math::exp(math::subtract(x, maximum)); }
+    OPWEAVE_INLINE float map(float x, float maximum) const {
+      return math::exp(math::subtract(x, maximum));
+    }
   };
 
   struct Step3 {
-    using Signature = T(T);
+    using Signature = float(float);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE T map(T row_sum) const { return math::divide(math::cast<T>(1), row_sum); }
+    OPWEAVE_INLINE float map(float row_sum) const {
+      return math::divide(math::cast<float>(1), row_sum);
+    }
   };
 
   struct Step4 {
-    using Signature = T(T, T);
+    using Signature = float(float, float);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE T map(T weight, T quotient) const { return math::multiply(weight, quotient); }
+    OPWEAVE_INLINE float map(float weight, float quotient) const {
+      return math::multiply(weight, quotient);
+    }
   };
 
   enum { x, row_max, maximum, weight, row_sum, quotient, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>, cpu::per_row<T>,
-      cpu::per_row<T>, cpu::per_element<T>};
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<row_max>, cpu::out<maximum>),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<x, maximum>, cpu::out<weight>),
+      cpu::fold<Reduction::sum, weight, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<row_sum>, cpu::out<quotient>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step2>(cpu::in<x, maximum>, cpu::out<weight>)),
+      cpu::map<Step4>(cpu::in<weight, quotient>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// weight = exp(x - max(x, initial=-inf))
+// weight * (1 / sum(weight))
+// For float64.
+struct softmax_Form2 {
+  struct Step1 {
+    using Signature = double(double);
+
+    OPWEAVE_INLINE double map(double row_max) const {
+      return math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
+    }
+  };
+
+  struct Step2 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double x, double maximum) const {
+      return math::exp(math::subtract(x, maximum));
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE double map(double row_sum) const {
+      return math::divide(math::cast<double>(1), row_sum);
+    }
+  };
+
+  struct Step4 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double weight, double quotient) const {
+      return math::multiply(weight, quotient);
+    }
+  };
+
+  enum { x, row_max, maximum, weight, row_sum, quotient, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>};
+  static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::max, x, row_max>(),
@@ -69,50 +142,116 @@ struct softmax {
 
 // shifted = x - max(x, initial=-inf)
 // shifted - log(sum(exp(shifted)))
-template <class T>
-struct log_softmax {
+// For float16, bfloat16, float32.
+struct log_softmax_Form1 {
   struct Step1 {
-    using Signature = T(T);
+    using Signature = float(float);
 
-    OPWEAVE_INLINE T map(T row_max) const {
-      return math::maximum(row_max, math::negative(math::cast<T>(math::infinity())));
+    OPWEAVE_INLINE float map(float row_max) const {
+      return math::maximum(
+          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
     }
   };
 
   struct Step2 {
-    using Signature = T(T, T);
+    using Signature = float(float, float);
     static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE T map(T x, T maximum) const {
-      T shifted = math::subtract(x, maximum);
+    OPWEAVE_INLINE float map(float x, float maximum) const {
+      float shifted = math::subtract(x, maximum);
       return math::exp(shifted);
     }
   };
 
   struct Step3 {
-    using Signature = T(T);
+    using Signature = float(float);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE T map(T row_sum) const { return math::log(row_sum); }
+    OPWEAVE_INLINE float map(float row_sum) const { return math::log(row_sum); }
   };
 
   struct Step4 {
-    using Signature = T(T, T, T);
+    using Signature = float(float, float, float);
     static constexpr int kUniformInputs[] = {1, 2};
 
-    OPWEAVE_INLINE T map(T x, T maximum, T log) const {
-      T shifted = math::subtract(x, maximum);
+    OPWEAVE_INLINE float map(float x, float maximum, float log) const {
+      float shifted = math::subtract(x, maximum);
       return math::subtract(shifted, log);
     }
   };
 
   enum { x, row_max, maximum, exp, row_sum, log, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>, cpu::per_row<T>,
-      cpu::per_row<T>, cpu::per_element<T>};
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<row_max>, cpu::out<maximum>),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<x, maximum>, cpu::out<exp>),
+      cpu::fold<Reduction::sum, exp, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<row_sum>, cpu::out<log>),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x, maximum, log>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// shifted = x - max(x, initial=-inf)
+// shifted - log(sum(exp(shifted)))
+// For float64.
+struct log_softmax_Form2 {
+  struct Step1 {
+    using Signature = double(double);
+
+    OPWEAVE_INLINE double map(double row_max) const {
+      return math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
+    }
+  };
+
+  struct Step2 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double x, double maximum) const {
+      double shifted = math::subtract(x, maximum);
+      return math::exp(shifted);
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE double map(double row_sum) const { return math::log(row_sum); }
+  };
+
+  struct Step4 {
+    using Signature = double(double, double, double);
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE double map(double x, double maximum, double log) const {
+      double shifted = math::subtract(x, maximum);
+      return math::subtract(shifted, log);
+    }
+  };
+
+  enum { x, row_max, maximum, exp, row_sum, log, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>};
+  static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::max, x, row_max>(),
@@ -136,40 +275,44 @@ struct log_softmax {
 // largest = max(x, initial=-inf)
 // shift = where(isfinite(largest), largest, 0)  # Since inf - inf is NaN.
 // shift + log(sum(exp(x - shift)))
-template <class T>
-struct logsumexp {
+// For float16, bfloat16, float32.
+struct logsumexp_Form1 {
   struct Step1 {
-    using Signature = T(T);
+    using Signature = float(float);
 
-    OPWEAVE_INLINE T map(T row_max) const {
-      T largest = math::maximum(row_max, math::negative(math::cast<T>(math::infinity())));
+    OPWEAVE_INLINE float map(float row_max) const {
+      float largest = math::maximum(
+          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
       return math::where(
-          math::less(math::abs(largest), math::cast<T>(math::infinity())), largest,
-          math::cast<T>(0));
+          math::less(math::abs(largest), math::cast<float>(math::infinity())), largest,
+          math::cast<float>(0));
     }
   };
 
   struct Step2 {
-    using Signature = T(T, T);
+    using Signature = float(float, float);
     static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE T map(T x, T shift) const { return math::exp(math::subtract(x, shift)); }
+    OPWEAVE_INLINE float map(float x, float shift) const {
+      return math::exp(math::subtract(x, shift));
+    }
   };
 
   struct Step3 {
-    using Signature = T(T, T);
+    using Signature = float(float, float);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE T map(T shift, T row_sum) const { return math::add(shift, math::log(row_sum)); }
+    OPWEAVE_INLINE float map(float shift, float row_sum) const {
+      return math::add(shift, math::log(row_sum));
+    }
   };
 
   enum { x, row_max, shift, exp, row_sum, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>, cpu::per_row<T>,
-      cpu::per_row<T>};
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::max, x, row_max>(),
@@ -187,7 +330,69 @@ struct logsumexp {
   };
 };
 
-// scaled = x * rsqrt(mean(x * x) + eps)
+// largest = max(x, initial=-inf)
+// shift = where(isfinite(largest), largest, 0)  # Since inf - inf is NaN.
+// shift + log(sum(exp(x - shift)))
+// For float64.
+struct logsumexp_Form2 {
+  struct Step1 {
+    using Signature = double(double);
+
+    OPWEAVE_INLINE double map(double row_max) const {
+      double largest = math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
+      return math::where(
+          math::less(math::abs(largest), math::cast<double>(math::infinity())), largest,
+          math::cast<double>(0));
+    }
+  };
+
+  struct Step2 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double x, double shift) const {
+      return math::exp(math::subtract(x, shift));
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE double map(double shift, double row_sum) const {
+      return math::add(shift, math::log(row_sum));
+    }
+  };
+
+  enum { x, row_max, shift, exp, row_sum, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
+  static constexpr int kOperands = 1;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<row_max>, cpu::out<shift>),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<x, shift>, cpu::out<exp>),
+      cpu::fold<Reduction::sum, exp, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<shift, row_sum>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// spread = sum(x * x) / count() + eps
+// # A row whose squares leave the range is scaled to about 1 first.
+// unit = binade(max(abs(x), initial=sqrt(eps)))
+// near_one = x / unit
+// careful = near_one * rsqrt(sum(square(near_one)) / count() + square(sqrt(eps) / unit))
+// scaled = where(rare(not 1e-24 < spread < 1e24), careful, x * rsqrt(spread))
 // scaled if weight is None else scaled * weight
 // For float16, bfloat16, float32.
 struct rms_norm_Form1 {
@@ -198,16 +403,19 @@ struct rms_norm_Form1 {
   };
 
   struct Step2 {
-    using Signature = float(float);
+    using Signature = Tuple<float, bool>(float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum) const {
-      float sum = math::add(
+    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum) const {
+      float spread = math::add(
           math::divide(row_sum, math::cast<float>(count)), math::cast<float>(eps));
-      return math::divide(math::cast<float>(1), math::sqrt(sum));
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), spread),
+          math::less(spread, math::cast<float>(1e+24)));
+      return {math::divide(math::cast<float>(1), math::sqrt(spread)), math::bitwise_invert(test)};
     }
   };
 
@@ -223,27 +431,118 @@ struct rms_norm_Form1 {
     }
   };
 
-  enum { x, weight, product, row_sum, quotient, result };
+  struct Step4 {
+    using Signature = float(float);
+
+    OPWEAVE_INLINE float map(float x) const { return math::abs(x); }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<float, float>(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<float, float> map(float row_max) const {
+      float converted = math::cast<float>(math::sqrt(eps));
+      float unit = math::binade(math::maximum(row_max, converted));
+      float quotient = math::divide(converted, unit);
+      return {unit, math::multiply(quotient, quotient)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<float, float>(float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE Tuple<float, float> map(float x, float unit) const {
+      float near_one = math::divide(x, unit);
+      return {math::multiply(near_one, near_one), near_one};
+    }
+  };
+
+  struct Step7 {
+    using Signature = float(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum2, float product2) const {
+      float sum = math::add(math::divide(row_sum2, math::cast<float>(count)), product2);
+      return math::divide(math::cast<float>(1), math::sqrt(sum));
+    }
+  };
+
+  struct Step8 {
+    using Signature = float(bool, float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {2, 4};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE float map(
+        bool is_rare, float near_one, float quotient2, float x, float quotient,
+        float weight) const {
+      float careful = math::multiply(near_one, quotient2);
+      float scaled = math::multiply(x, quotient);
+      float scaled2 = math::where(is_rare, careful, scaled);
+      return math::where(
+          math::bitwise_invert(has_weight), scaled2, math::multiply(scaled2, weight));
+    }
+  };
+
+  enum {
+      x, weight, product, row_sum, quotient, is_rare, result, abs, row_max, unit, product2,
+      product3, near_one, row_sum2, quotient2, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>};
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>};
   static constexpr int kOperands = 2;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::map<Step1>(cpu::in<x>, cpu::out<product>),
       cpu::fold<Reduction::sum, product, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<quotient>),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<quotient, is_rare>),
 
       cpu::over_elements(),
       cpu::map<Step3>(cpu::in<x, quotient, weight>, cpu::out<result>),
       cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x>, cpu::out<abs>),
+      cpu::fold<Reduction::max, abs, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(cpu::in<row_max>, cpu::out<unit, product2>),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x, unit>, cpu::out<product3, near_one>),
+      cpu::fold<Reduction::sum, product3, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<row_sum2, product2>, cpu::out<quotient2>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step6>(cpu::in<x, unit>, cpu::out<product3, near_one>)),
+      cpu::map<Step8>(
+          cpu::in<is_rare, near_one, quotient2, x, quotient, weight>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
   };
 };
 
-// scaled = x * rsqrt(mean(x * x) + eps)
+// spread = sum(x * x) / count() + eps
+// # A row whose squares leave the range is scaled to about 1 first.
+// unit = binade(max(abs(x), initial=sqrt(eps)))
+// near_one = x / unit
+// careful = near_one * rsqrt(sum(square(near_one)) / count() + square(sqrt(eps) / unit))
+// scaled = where(rare(not 1e-24 < spread < 1e24), careful, x * rsqrt(spread))
 // scaled if weight is None else scaled * weight
 // For float64.
 struct rms_norm_Form2 {
@@ -254,15 +553,18 @@ struct rms_norm_Form2 {
   };
 
   struct Step2 {
-    using Signature = double(double);
+    using Signature = Tuple<double, bool>(double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double row_sum) const {
-      double sum = math::add(math::divide(row_sum, math::cast<double>(count)), eps);
-      return math::divide(math::cast<double>(1), math::sqrt(sum));
+    OPWEAVE_INLINE Tuple<double, bool> map(double row_sum) const {
+      double spread = math::add(math::divide(row_sum, math::cast<double>(count)), eps);
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), spread),
+          math::less(spread, math::cast<double>(1e+24)));
+      return {math::divide(math::cast<double>(1), math::sqrt(spread)), math::bitwise_invert(test)};
     }
   };
 
@@ -278,42 +580,141 @@ struct rms_norm_Form2 {
     }
   };
 
-  enum { x, weight, product, row_sum, quotient, result };
+  struct Step4 {
+    using Signature = double(double);
+
+    OPWEAVE_INLINE double map(double x) const { return math::abs(x); }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<double, double>(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<double, double> map(double row_max) const {
+      double sqrt = math::sqrt(eps);
+      double unit = math::binade(math::maximum(row_max, sqrt));
+      double quotient = math::divide(sqrt, unit);
+      return {unit, math::multiply(quotient, quotient)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<double, double>(double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE Tuple<double, double> map(double x, double unit) const {
+      double near_one = math::divide(x, unit);
+      return {math::multiply(near_one, near_one), near_one};
+    }
+  };
+
+  struct Step7 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double row_sum2, double product2) const {
+      double sum = math::add(math::divide(row_sum2, math::cast<double>(count)), product2);
+      return math::divide(math::cast<double>(1), math::sqrt(sum));
+    }
+  };
+
+  struct Step8 {
+    using Signature = double(bool, double, double, double, double, double);
+    static constexpr int kUniformInputs[] = {2, 4};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE double map(
+        bool is_rare, double near_one, double quotient2, double x, double quotient,
+        double weight) const {
+      double careful = math::multiply(near_one, quotient2);
+      double scaled = math::multiply(x, quotient);
+      double scaled2 = math::where(is_rare, careful, scaled);
+      return math::where(
+          math::bitwise_invert(has_weight), scaled2, math::multiply(scaled2, weight));
+    }
+  };
+
+  enum {
+      x, weight, product, row_sum, quotient, is_rare, result, abs, row_max, unit, product2,
+      product3, near_one, row_sum2, quotient2, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>};
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>};
   static constexpr int kOperands = 2;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::map<Step1>(cpu::in<x>, cpu::out<product>),
       cpu::fold<Reduction::sum, product, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<quotient>),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<quotient, is_rare>),
 
       cpu::over_elements(),
       cpu::map<Step3>(cpu::in<x, quotient, weight>, cpu::out<result>),
       cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x>, cpu::out<abs>),
+      cpu::fold<Reduction::max, abs, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(cpu::in<row_max>, cpu::out<unit, product2>),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x, unit>, cpu::out<product3, near_one>),
+      cpu::fold<Reduction::sum, product3, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<row_sum2, product2>, cpu::out<quotient2>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step6>(cpu::in<x, unit>, cpu::out<product3, near_one>)),
+      cpu::map<Step8>(
+          cpu::in<is_rare, near_one, quotient2, x, quotient, weight>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
   };
 };
 
-// centred = x - mean(x)
-// standard = centred * rsqrt(mean(centred * centred) + eps)
-// scaled = standard if weight is None else standard * weight
-// scaled if bias is None else scaled + bias
-// For float16, bfloat16, float32.
+// centre = sum(x) / count()
+// variance = sum(square(x - centre)) / count()
+// # The squares may leave the range, or the centre's rounding error show beside the spread.
+// is_plain = 1e-30 < variance + eps < inf and abs(centre) <= 32 * sqrt(variance)
+// # Then the row is scaled to about 1, and centred twice.
+// high = max(x, initial=-inf)
+// low = min(x, initial=inf)
+// unit = binade(maximum(high, -low))
+// shifted = x / unit - where(low < centre < high, centre, high) / unit
+// scaled = shifted - sum(shifted) / count()
+// root = hypot(sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit)
+// careful = scaled / (maximum(root, 1e-30) if eps > 0 else root)
+// standard = where(rare(not is_plain), careful, (x - centre) * rsqrt(variance + eps))
+// weighted = standard if weight is None else standard * weight
+// weighted if bias is None else weighted + bias
+// For float16, bfloat16.
+template <class T>
 struct layer_norm_Form1 {
   struct Step1 {
-    using Signature = float(float);
+    using Signature = Tuple<float, float>(float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum) const {
-      return math::divide(row_sum, math::cast<float>(count));
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum) const {
+      float centre = math::divide(row_sum, math::cast<float>(count));
+      return {centre, math::abs(centre)};
     }
   };
 
@@ -321,24 +722,30 @@ struct layer_norm_Form1 {
     using Signature = float(float, float);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float x, float quotient) const {
-      float centred = math::subtract(x, quotient);
-      return math::multiply(centred, centred);
+    OPWEAVE_INLINE float map(float x, float centre) const {
+      float difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
     }
   };
 
   struct Step3 {
-    using Signature = float(float);
+    using Signature = Tuple<float, bool>(float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum2) const {
-      float sum = math::add(
-          math::divide(row_sum2, math::cast<float>(count)), math::cast<float>(eps));
-      return math::divide(math::cast<float>(1), math::sqrt(sum));
+    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum2, float abs) const {
+      float variance = math::divide(row_sum2, math::cast<float>(count));
+      float sum = math::add(variance, math::cast<float>(eps));
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test2 = math::less_equal(
+          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain = math::bitwise_and(test, test2);
+      return {math::divide(math::cast<float>(1), math::sqrt(sum)), math::bitwise_invert(is_plain)};
     }
   };
 
@@ -350,58 +757,440 @@ struct layer_norm_Form1 {
     alignas(kValueBytes) bool has_bias;
 
     OPWEAVE_INLINE float map(
-        float x, float quotient, float quotient2, float weight, float bias) const {
-      float centred = math::subtract(x, quotient);
-      float standard = math::multiply(centred, quotient2);
-      float scaled = math::where(
+        float x, float centre, float quotient, float weight, float bias) const {
+      float standard = math::multiply(math::subtract(x, centre), quotient);
+      float weighted = math::where(
           math::bitwise_invert(has_weight), standard, math::multiply(standard, weight));
-      return math::where(math::bitwise_invert(has_bias), scaled, math::add(scaled, bias));
+      return math::where(math::bitwise_invert(has_bias), weighted, math::add(weighted, bias));
     }
   };
 
-  enum { x, weight, bias, row_sum, quotient, product, row_sum2, quotient2, result };
-  static constexpr Variable kVariables[] = {
-      cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_element<float>};
-  static constexpr int kOperands = 3;
-  static constexpr bool kNeedsElements = false;
-  static constexpr Step kSteps[] = {
-      cpu::over_elements(),
-      cpu::fold<Reduction::sum, x, row_sum>(),
+  struct Step5 {
+    using Signature = Tuple<float, float, bool, double>(float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
 
-      cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
-
-      cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, quotient>, cpu::out<product>),
-      cpu::fold<Reduction::sum, product, row_sum2>(),
-
-      cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<quotient2>),
-
-      cpu::over_elements(),
-      cpu::map<Step4>(cpu::in<x, quotient, quotient2, weight, bias>, cpu::out<result>),
-      cpu::store<result, 0>(),
+    OPWEAVE_INLINE Tuple<float, float, bool, double> map(
+        float row_max, float row_min, float centre) const {
+      float high = math::maximum(
+          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
+      float unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      float quotient = math::divide(math::cast<float>(math::sqrt(eps)), unit);
+      double b = math::cast<double>(quotient);
+      return {
+          unit, math::divide(math::where(test, centre, high), unit),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())), math::multiply(b, b)};
+    }
   };
-};
 
-// centred = x - mean(x)
-// standard = centred * rsqrt(mean(centred * centred) + eps)
-// scaled = standard if weight is None else standard * weight
-// scaled if bias is None else scaled + bias
-// For float64.
-struct layer_norm_Form2 {
-  struct Step1 {
-    using Signature = double(double);
+  struct Step6 {
+    using Signature = float(float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE float map(float x, float unit, float quotient2) const {
+      return math::subtract(math::divide(x, unit), quotient2);
+    }
+  };
+
+  struct Step7 {
+    using Signature = float(float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double row_sum) const {
-      return math::divide(row_sum, math::cast<double>(count));
+    OPWEAVE_INLINE float map(float row_sum3) const {
+      return math::divide(row_sum3, math::cast<float>(count));
+    }
+  };
+
+  struct Step8 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float shifted, float quotient3) const {
+      float scaled = math::subtract(shifted, quotient3);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step9 {
+    using Signature = float(float, bool, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum4, bool test, double product2) const {
+      float sqrt = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
+      double a = math::cast<double>(sqrt);
+      bool test2 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())), test);
+      double sqrt2 = math::sqrt(math::add(math::multiply(a, a), product2));
+      float root = math::cast<float>(
+          math::cast<T>(math::where(test2, math::cast<double>(math::infinity()), sqrt2)));
+      return math::where(
+          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
+          root);
+    }
+  };
+
+  struct Step10 {
+    using Signature = float(bool, float, float, float, float, float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {2, 3, 5, 6};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+
+    OPWEAVE_INLINE float map(
+        bool is_rare, float shifted, float quotient3, float chosen, float x, float centre,
+        float quotient, float weight, float bias) const {
+      float scaled = math::subtract(shifted, quotient3);
+      float careful = math::divide(scaled, chosen);
+      float standard = math::multiply(math::subtract(x, centre), quotient);
+      float standard2 = math::where(is_rare, careful, standard);
+      float weighted = math::where(
+          math::bitwise_invert(has_weight), standard2, math::multiply(standard2, weight));
+      return math::where(math::bitwise_invert(has_bias), weighted, math::add(weighted, bias));
+    }
+  };
+
+  enum {
+      x, weight, bias, row_sum, centre, abs, product, row_sum2, quotient, is_rare, result, row_max,
+      row_min, unit, quotient2, test, product2, shifted, row_sum3, quotient3, product3, row_sum4,
+      chosen, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>};
+  static constexpr int kOperands = 3;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold<Reduction::sum, x, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, abs>),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<row_sum2, abs>, cpu::out<quotient, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x, centre, quotient, weight, bias>, cpu::out<result>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient2, test, product2>),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>),
+      cpu::fold<Reduction::sum, shifted, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<row_sum3>, cpu::out<quotient3>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
+      cpu::map<Step8>(cpu::in<shifted, quotient3>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step9>(cpu::in<row_sum4, test, product2>, cpu::out<chosen>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
+      cpu::map<Step10>(
+          cpu::in<is_rare, shifted, quotient3, chosen, x, centre, quotient, weight, bias>,
+          cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// centre = sum(x) / count()
+// variance = sum(square(x - centre)) / count()
+// # The squares may leave the range, or the centre's rounding error show beside the spread.
+// is_plain = 1e-30 < variance + eps < inf and abs(centre) <= 32 * sqrt(variance)
+// # Then the row is scaled to about 1, and centred twice.
+// high = max(x, initial=-inf)
+// low = min(x, initial=inf)
+// unit = binade(maximum(high, -low))
+// shifted = x / unit - where(low < centre < high, centre, high) / unit
+// scaled = shifted - sum(shifted) / count()
+// root = hypot(sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit)
+// careful = scaled / (maximum(root, 1e-30) if eps > 0 else root)
+// standard = where(rare(not is_plain), careful, (x - centre) * rsqrt(variance + eps))
+// weighted = standard if weight is None else standard * weight
+// weighted if bias is None else weighted + bias
+// For float32.
+struct layer_norm_Form2 {
+  struct Step1 {
+    using Signature = Tuple<float, float>(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum) const {
+      float centre = math::divide(row_sum, math::cast<float>(count));
+      return {centre, math::abs(centre)};
+    }
+  };
+
+  struct Step2 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float x, float centre) const {
+      float difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<float, bool>(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum2, float abs) const {
+      float variance = math::divide(row_sum2, math::cast<float>(count));
+      float sum = math::add(variance, math::cast<float>(eps));
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test2 = math::less_equal(
+          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain = math::bitwise_and(test, test2);
+      return {math::divide(math::cast<float>(1), math::sqrt(sum)), math::bitwise_invert(is_plain)};
+    }
+  };
+
+  struct Step4 {
+    using Signature = float(float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 2};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+
+    OPWEAVE_INLINE float map(
+        float x, float centre, float quotient, float weight, float bias) const {
+      float standard = math::multiply(math::subtract(x, centre), quotient);
+      float weighted = math::where(
+          math::bitwise_invert(has_weight), standard, math::multiply(standard, weight));
+      return math::where(math::bitwise_invert(has_bias), weighted, math::add(weighted, bias));
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<float, float, bool, double>(float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<float, float, bool, double> map(
+        float row_max, float row_min, float centre) const {
+      float high = math::maximum(
+          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
+      float unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      float quotient = math::divide(math::cast<float>(math::sqrt(eps)), unit);
+      double b = math::cast<double>(quotient);
+      return {
+          unit, math::divide(math::where(test, centre, high), unit),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())), math::multiply(b, b)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = float(float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE float map(float x, float unit, float quotient2) const {
+      return math::subtract(math::divide(x, unit), quotient2);
+    }
+  };
+
+  struct Step7 {
+    using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum3) const {
+      return math::divide(row_sum3, math::cast<float>(count));
+    }
+  };
+
+  struct Step8 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float shifted, float quotient3) const {
+      float scaled = math::subtract(shifted, quotient3);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step9 {
+    using Signature = float(float, bool, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum4, bool test, double product2) const {
+      float sqrt = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
+      double a = math::cast<double>(sqrt);
+      bool test2 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())), test);
+      double sqrt2 = math::sqrt(math::add(math::multiply(a, a), product2));
+      float root = math::cast<float>(
+          math::where(test2, math::cast<double>(math::infinity()), sqrt2));
+      return math::where(
+          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
+          root);
+    }
+  };
+
+  struct Step10 {
+    using Signature = float(bool, float, float, float, float, float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {2, 3, 5, 6};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+
+    OPWEAVE_INLINE float map(
+        bool is_rare, float shifted, float quotient3, float chosen, float x, float centre,
+        float quotient, float weight, float bias) const {
+      float scaled = math::subtract(shifted, quotient3);
+      float careful = math::divide(scaled, chosen);
+      float standard = math::multiply(math::subtract(x, centre), quotient);
+      float standard2 = math::where(is_rare, careful, standard);
+      float weighted = math::where(
+          math::bitwise_invert(has_weight), standard2, math::multiply(standard2, weight));
+      return math::where(math::bitwise_invert(has_bias), weighted, math::add(weighted, bias));
+    }
+  };
+
+  enum {
+      x, weight, bias, row_sum, centre, abs, product, row_sum2, quotient, is_rare, result, row_max,
+      row_min, unit, quotient2, test, product2, shifted, row_sum3, quotient3, product3, row_sum4,
+      chosen, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>};
+  static constexpr int kOperands = 3;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold<Reduction::sum, x, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, abs>),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<row_sum2, abs>, cpu::out<quotient, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x, centre, quotient, weight, bias>, cpu::out<result>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient2, test, product2>),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>),
+      cpu::fold<Reduction::sum, shifted, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<row_sum3>, cpu::out<quotient3>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
+      cpu::map<Step8>(cpu::in<shifted, quotient3>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step9>(cpu::in<row_sum4, test, product2>, cpu::out<chosen>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
+      cpu::map<Step10>(
+          cpu::in<is_rare, shifted, quotient3, chosen, x, centre, quotient, weight, bias>,
+          cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// centre = sum(x) / count()
+// variance = sum(square(x - centre)) / count()
+// # The squares may leave the range, or the centre's rounding error show beside the spread.
+// is_plain = 1e-30 < variance + eps < inf and abs(centre) <= 32 * sqrt(variance)
+// # Then the row is scaled to about 1, and centred twice.
+// high = max(x, initial=-inf)
+// low = min(x, initial=inf)
+// unit = binade(maximum(high, -low))
+// shifted = x / unit - where(low < centre < high, centre, high) / unit
+// scaled = shifted - sum(shifted) / count()
+// root = hypot(sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit)
+// careful = scaled / (maximum(root, 1e-30) if eps > 0 else root)
+// standard = where(rare(not is_plain), careful, (x - centre) * rsqrt(variance + eps))
+// weighted = standard if weight is None else standard * weight
+// weighted if bias is None else weighted + bias
+// For float64.
+struct layer_norm_Form3 {
+  struct Step1 {
+    using Signature = Tuple<double, double>(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double> map(double row_sum) const {
+      double centre = math::divide(row_sum, math::cast<double>(count));
+      return {centre, math::abs(centre)};
     }
   };
 
@@ -409,23 +1198,30 @@ struct layer_norm_Form2 {
     using Signature = double(double, double);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE double map(double x, double quotient) const {
-      double centred = math::subtract(x, quotient);
-      return math::multiply(centred, centred);
+    OPWEAVE_INLINE double map(double x, double centre) const {
+      double difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
     }
   };
 
   struct Step3 {
-    using Signature = double(double);
+    using Signature = Tuple<double, bool>(double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double row_sum2) const {
-      double sum = math::add(math::divide(row_sum2, math::cast<double>(count)), eps);
-      return math::divide(math::cast<double>(1), math::sqrt(sum));
+    OPWEAVE_INLINE Tuple<double, bool> map(double row_sum2, double abs) const {
+      double variance = math::divide(row_sum2, math::cast<double>(count));
+      double sum = math::add(variance, eps);
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum),
+          math::less(sum, math::cast<double>(math::infinity())));
+      bool test2 = math::less_equal(
+          abs, math::multiply(math::cast<double>(32), math::sqrt(variance)));
+      bool is_plain = math::bitwise_and(test, test2);
+      return {math::divide(math::cast<double>(1), math::sqrt(sum)), math::bitwise_invert(is_plain)};
     }
   };
 
@@ -437,39 +1233,178 @@ struct layer_norm_Form2 {
     alignas(kValueBytes) bool has_bias;
 
     OPWEAVE_INLINE double map(
-        double x, double quotient, double quotient2, double weight, double bias) const {
-      double centred = math::subtract(x, quotient);
-      double standard = math::multiply(centred, quotient2);
-      double scaled = math::where(
+        double x, double centre, double quotient, double weight, double bias) const {
+      double standard = math::multiply(math::subtract(x, centre), quotient);
+      double weighted = math::where(
           math::bitwise_invert(has_weight), standard, math::multiply(standard, weight));
-      return math::where(math::bitwise_invert(has_bias), scaled, math::add(scaled, bias));
+      return math::where(math::bitwise_invert(has_bias), weighted, math::add(weighted, bias));
     }
   };
 
-  enum { x, weight, bias, row_sum, quotient, product, row_sum2, quotient2, result };
+  struct Step5 {
+    using Signature = Tuple<double, double, double, bool>(double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<double, double, double, bool> map(
+        double row_max, double row_min, double centre) const {
+      double high = math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      double abs = math::abs(math::divide(math::sqrt(eps), unit));
+      return {
+          unit, math::divide(math::where(test, centre, high), unit), abs,
+          math::equal(abs, math::cast<double>(math::infinity()))};
+    }
+  };
+
+  struct Step6 {
+    using Signature = double(double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE double map(double x, double unit, double quotient2) const {
+      return math::subtract(math::divide(x, unit), quotient2);
+    }
+  };
+
+  struct Step7 {
+    using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double row_sum3) const {
+      return math::divide(row_sum3, math::cast<double>(count));
+    }
+  };
+
+  struct Step8 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double shifted, double quotient3) const {
+      double scaled = math::subtract(shifted, quotient3);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step9 {
+    using Signature = double(double, bool, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double row_sum4, bool test, double abs2) const {
+      double sqrt = math::sqrt(math::divide(row_sum4, math::cast<double>(count)));
+      double abs = math::abs(sqrt);
+      double larger = math::maximum(abs, abs2);
+      double chosen = math::where(
+          math::less(math::cast<double>(1e+150), larger),
+          math::cast<double>(2.409919865102884e-181),
+          math::where(
+              math::less(larger, math::cast<double>(1e-140)),
+              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+      double a = math::multiply(larger, chosen);
+      double smaller = math::minimum(abs, abs2);
+      double b = math::multiply(smaller, chosen);
+      double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      double root = math::where(
+          math::bitwise_or(math::equal(abs, math::cast<double>(math::infinity())), test),
+          math::cast<double>(math::infinity()), math::divide(sqrt2, chosen));
+      return math::where(
+          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<double>(1e-30)),
+          root);
+    }
+  };
+
+  struct Step10 {
+    using Signature = double(bool, double, double, double, double, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {2, 3, 5, 6};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+
+    OPWEAVE_INLINE double map(
+        bool is_rare, double shifted, double quotient3, double chosen, double x, double centre,
+        double quotient, double weight, double bias) const {
+      double scaled = math::subtract(shifted, quotient3);
+      double careful = math::divide(scaled, chosen);
+      double standard = math::multiply(math::subtract(x, centre), quotient);
+      double standard2 = math::where(is_rare, careful, standard);
+      double weighted = math::where(
+          math::bitwise_invert(has_weight), standard2, math::multiply(standard2, weight));
+      return math::where(math::bitwise_invert(has_bias), weighted, math::add(weighted, bias));
+    }
+  };
+
+  enum {
+      x, weight, bias, row_sum, centre, abs, product, row_sum2, quotient, is_rare, result, row_max,
+      row_min, unit, quotient2, abs2, test, shifted, row_sum3, quotient3, product2, row_sum4,
+      chosen, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_element<double>};
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>};
   static constexpr int kOperands = 3;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, abs>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, quotient>, cpu::out<product>),
+      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product>),
       cpu::fold<Reduction::sum, product, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<quotient2>),
+      cpu::map<Step3>(cpu::in<row_sum2, abs>, cpu::out<quotient, is_rare>),
 
       cpu::over_elements(),
-      cpu::map<Step4>(cpu::in<x, quotient, quotient2, weight, bias>, cpu::out<result>),
+      cpu::map<Step4>(cpu::in<x, centre, quotient, weight, bias>, cpu::out<result>),
       cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient2, abs2, test>),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>),
+      cpu::fold<Reduction::sum, shifted, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<row_sum3>, cpu::out<quotient3>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
+      cpu::map<Step8>(cpu::in<shifted, quotient3>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step9>(cpu::in<row_sum4, test, abs2>, cpu::out<chosen>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
+      cpu::map<Step10>(
+          cpu::in<is_rare, shifted, quotient3, chosen, x, centre, quotient, weight, bias>,
+          cpu::out<result2>),
+      cpu::store<result2, 0>(),
   };
 };
 
@@ -480,32 +1415,29 @@ struct layer_norm_Form2 {
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel softmax[] = {
-    cpu::row_kernel<programs::softmax<float>, DType::float16>("softmax_float16", DType::float16),
-    cpu::row_kernel<programs::softmax<float>, DType::bfloat16>("softmax_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::softmax<float>, DType::float32>("softmax_float32", DType::float32),
-    cpu::row_kernel<programs::softmax<double>, DType::float64>("softmax_float64", DType::float64),
+    cpu::row_kernel<programs::softmax_Form1, DType::float16>("softmax_float16", DType::float16),
+    cpu::row_kernel<programs::softmax_Form1, DType::bfloat16>("softmax_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::softmax_Form1, DType::float32>("softmax_float32", DType::float32),
+    cpu::row_kernel<programs::softmax_Form2, DType::float64>("softmax_float64", DType::float64),
 };
 
 extern constinit const Kernel log_softmax[] = {
-    cpu::row_kernel<programs::log_softmax<float>, DType::float16>(
+    cpu::row_kernel<programs::log_softmax_Form1, DType::float16>(
         "log_softmax_float16", DType::float16),
-    cpu::row_kernel<programs::log_softmax<float>, DType::bfloat16>(
+    cpu::row_kernel<programs::log_softmax_Form1, DType::bfloat16>(
         "log_softmax_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::log_softmax<float>, DType::float32>(
+    cpu::row_kernel<programs::log_softmax_Form1, DType::float32>(
         "log_softmax_float32", DType::float32),
-    cpu::row_kernel<programs::log_softmax<double>, DType::float64>(
+    cpu::row_kernel<programs::log_softmax_Form2, DType::float64>(
         "log_softmax_float64", DType::float64),
 };
 
 extern constinit const Kernel logsumexp[] = {
-    cpu::row_kernel<programs::logsumexp<float>, DType::float16>(
-        "logsumexp_float16", DType::float16),
-    cpu::row_kernel<programs::logsumexp<float>, DType::bfloat16>(
+    cpu::row_kernel<programs::logsumexp_Form1, DType::float16>("logsumexp_float16", DType::float16),
+    cpu::row_kernel<programs::logsumexp_Form1, DType::bfloat16>(
         "logsumexp_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::logsumexp<float>, DType::float32>(
-        "logsumexp_float32", DType::float32),
-    cpu::row_kernel<programs::logsumexp<double>, DType::float64>(
-        "logsumexp_float64", DType::float64),
+    cpu::row_kernel<programs::logsumexp_Form1, DType::float32>("logsumexp_float32", DType::float32),
+    cpu::row_kernel<programs::logsumexp_Form2, DType::float64>("logsumexp_float64", DType::float64),
 };
 
 extern constinit const Kernel rms_norm[] = {
@@ -517,13 +1449,13 @@ extern constinit const Kernel rms_norm[] = {
 };
 
 extern constinit const Kernel layer_norm[] = {
-    cpu::row_kernel<programs::layer_norm_Form1, DType::float16>(
+    cpu::row_kernel<programs::layer_norm_Form1<Float16>, DType::float16>(
         "layer_norm_float16", DType::float16),
-    cpu::row_kernel<programs::layer_norm_Form1, DType::bfloat16>(
+    cpu::row_kernel<programs::layer_norm_Form1<BFloat16>, DType::bfloat16>(
         "layer_norm_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::layer_norm_Form1, DType::float32>(
+    cpu::row_kernel<programs::layer_norm_Form2, DType::float32>(
         "layer_norm_float32", DType::float32),
-    cpu::row_kernel<programs::layer_norm_Form2, DType::float64>(
+    cpu::row_kernel<programs::layer_norm_Form3, DType::float64>(
         "layer_norm_float64", DType::float64),
 };
 

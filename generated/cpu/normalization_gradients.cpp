@@ -7,286 +7,418 @@ namespace opweave::programs {
 namespace {
 
 // The gradient of softmax.
-template <class T>
-struct softmax_Gradient_ {
+// For float16, bfloat16, float32.
+struct softmax_Gradient_Form1 {
   struct Step1 {
-    using Signature = Tuple<T, bool, bool>(T);
+    using Signature = float(float);
 
-    OPWEAVE_INLINE Tuple<T, bool, bool> map(T row_max) const {
-      T negated = math::negative(math::cast<T>(math::infinity()));
-      return {
-          math::maximum(row_max, negated), math::less(row_max, negated),
-          math::equal(row_max, negated)};
+    OPWEAVE_INLINE float map(float row_max) const {
+      return math::maximum(
+          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
     }
   };
 
   struct Step2 {
-    using Signature = Tuple<T, T, bool>(T, T, T, T);
+    using Signature = Tuple<float, float>(float, float, float);
     static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {1, 3};
+    static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE Tuple<T, T, bool> map(T x, T maximum, T grad, T row_max) const {
-      T weight = math::exp(math::subtract(x, maximum));
-      bool is_chosen = math::bitwise_or(math::equal(x, row_max), math::not_equal(x, x));
-      return {weight, math::multiply(grad, weight), is_chosen};
+    OPWEAVE_INLINE Tuple<float, float> map(float x, float maximum, float grad) const {
+      float weight = math::exp(math::subtract(x, maximum));
+      return {weight, math::multiply(grad, weight)};
     }
   };
 
   struct Step3 {
-    using Signature = Tuple<T, T, T>(T, T, int64_t);
+    using Signature = Tuple<float, float>(float, float);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE Tuple<T, T, T> map(T row_sum, T row_sum2, int64_t row_sum3) const {
-      T quotient = math::divide(math::cast<T>(1), row_sum);
-      T product = math::multiply(math::negative(math::divide(row_sum2, row_sum)), quotient);
-      return {quotient, product, math::cast<T>(row_sum3)};
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum, float row_sum2) const {
+      return {math::divide(math::cast<float>(1), row_sum), math::divide(row_sum2, row_sum)};
     }
   };
 
   struct Step4 {
-    using Signature = T(T, T, T, T);
-    static constexpr int kUniformInputs[] = {1, 2};
+    using Signature = float(float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 3};
 
-    OPWEAVE_INLINE T map(T grad, T quotient, T product2, T weight) const {
-      T grad_weight = math::add(math::multiply(grad, quotient), product2);
-      return math::multiply(grad_weight, weight);
-    }
-  };
-
-  struct Step5 {
-    using Signature = T(bool, bool, T, T);
-    static constexpr bool kHasLongChain = true;
-
-    OPWEAVE_INLINE T map(bool test, bool test2, T row_sum4, T converted) const {
-      T negated = math::negative(row_sum4);
-      T quotient = math::divide(
-          math::where(test2, math::divide(negated, math::cast<T>(2)), negated), converted);
-      return math::where(test, math::cast<T>(0), quotient);
-    }
-  };
-
-  struct Step6 {
-    using Signature = T(T, T, T, T, bool, T);
-    static constexpr int kUniformInputs[] = {1, 2, 5};
-
-    OPWEAVE_INLINE T map(T grad, T quotient, T product2, T weight, bool is_chosen, T chosen) const {
-      T grad_weight = math::add(math::multiply(grad, quotient), product2);
-      return math::add(
-          math::multiply(grad_weight, weight), math::where(is_chosen, chosen, math::cast<T>(0)));
+    OPWEAVE_INLINE float map(float weight, float quotient, float grad, float quotient2) const {
+      return math::multiply(math::multiply(weight, quotient), math::subtract(grad, quotient2));
     }
   };
 
   enum {
-      x, grad, row_max, maximum, test, test2, weight, product, is_chosen, row_sum, row_sum2,
-      row_sum3, quotient, product2, converted, product3, row_sum4, chosen, result };
+      x, grad, row_max, maximum, weight, product, row_sum, row_sum2, quotient, quotient2, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<T>, cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>,
-      cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_element<T>, cpu::per_element<T>,
-      cpu::per_element<bool>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<int64_t>,
-      cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>, cpu::per_row<T>,
-      cpu::per_row<T>, cpu::per_element<T>};
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>};
   static constexpr int kOperands = 2;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::max, x, row_max>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_max>, cpu::out<maximum, test, test2>),
+      cpu::map<Step1>(cpu::in<row_max>, cpu::out<maximum>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, maximum, grad, row_max>, cpu::out<weight, product, is_chosen>),
+      cpu::map<Step2>(cpu::in<x, maximum, grad>, cpu::out<weight, product>),
       cpu::fold<Reduction::sum, weight, row_sum>(),
       cpu::fold<Reduction::sum, product, row_sum2>(),
-      cpu::fold<Reduction::sum, is_chosen, row_sum3>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>(
-          cpu::in<row_sum, row_sum2, row_sum3>, cpu::out<quotient, product2, converted>),
+      cpu::map<Step3>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, quotient2>),
 
       cpu::over_elements(),
-      cpu::again(
-          cpu::map<Step2>(
-              cpu::in<x, maximum, grad, row_max>, cpu::out<weight, product, is_chosen>)),
-      cpu::map<Step4>(cpu::in<grad, quotient, product2, weight>, cpu::out<product3>),
-      cpu::fold<Reduction::sum, product3, row_sum4>(),
+      cpu::again(cpu::map<Step2>(cpu::in<x, maximum, grad>, cpu::out<weight, product>)),
+      cpu::map<Step4>(cpu::in<weight, quotient, grad, quotient2>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// The gradient of softmax.
+// For float64.
+struct softmax_Gradient_Form2 {
+  struct Step1 {
+    using Signature = double(double);
+
+    OPWEAVE_INLINE double map(double row_max) const {
+      return math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<double, double>(double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE Tuple<double, double> map(double x, double maximum, double grad) const {
+      double weight = math::exp(math::subtract(x, maximum));
+      return {weight, math::multiply(grad, weight)};
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<double, double>(double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Tuple<double, double> map(double row_sum, double row_sum2) const {
+      return {math::divide(math::cast<double>(1), row_sum), math::divide(row_sum2, row_sum)};
+    }
+  };
+
+  struct Step4 {
+    using Signature = double(double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 3};
+
+    OPWEAVE_INLINE double map(double weight, double quotient, double grad, double quotient2) const {
+      return math::multiply(math::multiply(weight, quotient), math::subtract(grad, quotient2));
+    }
+  };
+
+  enum {
+      x, grad, row_max, maximum, weight, product, row_sum, row_sum2, quotient, quotient2, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
 
       cpu::over_rows(),
-      cpu::map<Step5>(cpu::in<test, test2, row_sum4, converted>, cpu::out<chosen>),
+      cpu::map<Step1>(cpu::in<row_max>, cpu::out<maximum>),
 
       cpu::over_elements(),
-      cpu::again(
-          cpu::map<Step2>(
-              cpu::in<x, maximum, grad, row_max>, cpu::out<weight, product, is_chosen>)),
-      cpu::map<Step6>(
-          cpu::in<grad, quotient, product2, weight, is_chosen, chosen>, cpu::out<result>),
+      cpu::map<Step2>(cpu::in<x, maximum, grad>, cpu::out<weight, product>),
+      cpu::fold<Reduction::sum, weight, row_sum>(),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, quotient2>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step2>(cpu::in<x, maximum, grad>, cpu::out<weight, product>)),
+      cpu::map<Step4>(cpu::in<weight, quotient, grad, quotient2>, cpu::out<result>),
       cpu::store<result, 0>(),
   };
 };
 
 // The gradient of log_softmax.
-template <class T>
-struct log_softmax_Gradient_ {
+// For float16, bfloat16, float32.
+struct log_softmax_Gradient_Form1 {
   struct Step1 {
-    using Signature = Tuple<T, T, bool, bool>(T, T);
+    using Signature = float(float);
 
-    OPWEAVE_INLINE Tuple<T, T, bool, bool> map(T row_sum, T row_max) const {
-      T negated = math::negative(math::cast<T>(math::infinity()));
-      return {
-          math::negative(row_sum), math::maximum(row_max, negated), math::less(row_max, negated),
-          math::equal(row_max, negated)};
+    OPWEAVE_INLINE float map(float row_max) const {
+      return math::maximum(
+          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
     }
   };
 
   struct Step2 {
-    using Signature = Tuple<T, bool>(T, T, T);
+    using Signature = float(float, float);
     static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {1, 2};
+    static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE Tuple<T, bool> map(T x, T maximum, T row_max) const {
-      T shifted = math::subtract(x, maximum);
-      bool is_chosen = math::bitwise_or(math::equal(x, row_max), math::not_equal(x, x));
-      return {math::exp(shifted), is_chosen};
+    OPWEAVE_INLINE float map(float x, float maximum) const {
+      float shifted = math::subtract(x, maximum);
+      return math::exp(shifted);
     }
   };
 
   struct Step3 {
-    using Signature = Tuple<T, T>(T, T, int64_t);
+    using Signature = float(float, float);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE Tuple<T, T> map(T negated, T row_sum2, int64_t row_sum3) const {
-      return {math::divide(negated, row_sum2), math::cast<T>(row_sum3)};
+    OPWEAVE_INLINE float map(float row_sum, float row_sum2) const {
+      return math::divide(row_sum, row_sum2);
     }
   };
 
   struct Step4 {
-    using Signature = T(T, T, T);
-    static constexpr int kUniformInputs[] = {1};
+    using Signature = float(float, float, float);
+    static constexpr int kUniformInputs[] = {2};
 
-    OPWEAVE_INLINE T map(T grad, T quotient, T exp) const {
-      return math::add(grad, math::multiply(quotient, exp));
+    OPWEAVE_INLINE float map(float grad, float weight, float quotient) const {
+      return math::subtract(grad, math::multiply(weight, quotient));
     }
   };
 
-  struct Step5 {
-    using Signature = T(bool, bool, T, T);
-    static constexpr bool kHasLongChain = true;
-
-    OPWEAVE_INLINE T map(bool test, bool test2, T row_sum4, T converted) const {
-      T negated = math::negative(row_sum4);
-      T quotient = math::divide(
-          math::where(test2, math::divide(negated, math::cast<T>(2)), negated), converted);
-      return math::where(test, math::cast<T>(0), quotient);
-    }
-  };
-
-  struct Step6 {
-    using Signature = T(T, T, T, bool, T);
-    static constexpr int kUniformInputs[] = {1, 4};
-
-    OPWEAVE_INLINE T map(T grad, T quotient, T exp, bool is_chosen, T chosen) const {
-      T grad_shifted = math::add(grad, math::multiply(quotient, exp));
-      return math::add(grad_shifted, math::where(is_chosen, chosen, math::cast<T>(0)));
-    }
-  };
-
-  enum {
-      x, grad, row_sum, row_max, negated, maximum, test, test2, exp, is_chosen, row_sum2, row_sum3,
-      quotient, converted, grad_shifted, row_sum4, chosen, result };
+  enum { x, grad, row_max, row_sum, maximum, weight, row_sum2, quotient, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<T>, cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>,
-      cpu::per_row<T>, cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_element<T>,
-      cpu::per_element<bool>, cpu::per_row<T>, cpu::per_row<int64_t>, cpu::per_row<T>,
-      cpu::per_row<T>, cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>};
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>};
   static constexpr int kOperands = 2;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold<Reduction::sum, grad, row_sum>(),
       cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::sum, grad, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum, row_max>, cpu::out<negated, maximum, test, test2>),
+      cpu::map<Step1>(cpu::in<row_max>, cpu::out<maximum>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, maximum, row_max>, cpu::out<exp, is_chosen>),
-      cpu::fold<Reduction::sum, exp, row_sum2>(),
-      cpu::fold<Reduction::sum, is_chosen, row_sum3>(),
+      cpu::map<Step2>(cpu::in<x, maximum>, cpu::out<weight>),
+      cpu::fold<Reduction::sum, weight, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<negated, row_sum2, row_sum3>, cpu::out<quotient, converted>),
+      cpu::map<Step3>(cpu::in<row_sum, row_sum2>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>(cpu::in<x, maximum, row_max>, cpu::out<exp, is_chosen>)),
-      cpu::map<Step4>(cpu::in<grad, quotient, exp>, cpu::out<grad_shifted>),
-      cpu::fold<Reduction::sum, grad_shifted, row_sum4>(),
+      cpu::again(cpu::map<Step2>(cpu::in<x, maximum>, cpu::out<weight>)),
+      cpu::map<Step4>(cpu::in<grad, weight, quotient>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// The gradient of log_softmax.
+// For float64.
+struct log_softmax_Gradient_Form2 {
+  struct Step1 {
+    using Signature = double(double);
+
+    OPWEAVE_INLINE double map(double row_max) const {
+      return math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
+    }
+  };
+
+  struct Step2 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double x, double maximum) const {
+      double shifted = math::subtract(x, maximum);
+      return math::exp(shifted);
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE double map(double row_sum, double row_sum2) const {
+      return math::divide(row_sum, row_sum2);
+    }
+  };
+
+  struct Step4 {
+    using Signature = double(double, double, double);
+    static constexpr int kUniformInputs[] = {2};
+
+    OPWEAVE_INLINE double map(double grad, double weight, double quotient) const {
+      return math::subtract(grad, math::multiply(weight, quotient));
+    }
+  };
+
+  enum { x, grad, row_max, row_sum, maximum, weight, row_sum2, quotient, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::sum, grad, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step5>(cpu::in<test, test2, row_sum4, converted>, cpu::out<chosen>),
+      cpu::map<Step1>(cpu::in<row_max>, cpu::out<maximum>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>(cpu::in<x, maximum, row_max>, cpu::out<exp, is_chosen>)),
-      cpu::map<Step6>(cpu::in<grad, quotient, exp, is_chosen, chosen>, cpu::out<result>),
+      cpu::map<Step2>(cpu::in<x, maximum>, cpu::out<weight>),
+      cpu::fold<Reduction::sum, weight, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<row_sum, row_sum2>, cpu::out<quotient>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step2>(cpu::in<x, maximum>, cpu::out<weight>)),
+      cpu::map<Step4>(cpu::in<grad, weight, quotient>, cpu::out<result>),
       cpu::store<result, 0>(),
   };
 };
 
 // The gradient of logsumexp.
-template <class T>
-struct logsumexp_Gradient_ {
+// For float16, bfloat16, float32.
+struct logsumexp_Gradient_Form1 {
   struct Step1 {
-    using Signature = T(T);
+    using Signature = Tuple<float, bool>(float);
 
-    OPWEAVE_INLINE T map(T row_max) const {
-      return math::maximum(row_max, math::negative(math::cast<T>(math::infinity())));
+    OPWEAVE_INLINE Tuple<float, bool> map(float row_max) const {
+      float converted = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
+      float largest = math::maximum(row_max, converted);
+      return {largest, math::equal(largest, converted)};
     }
   };
 
   struct Step2 {
-    using Signature = T(T, T);
+    using Signature = float(float, float);
     static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE T map(T x, T largest) const { return math::exp(math::subtract(x, largest)); }
+    OPWEAVE_INLINE float map(float x, float largest) const {
+      float chosen = math::where(
+          math::equal(x, largest), math::cast<float>(0), math::subtract(x, largest));
+      return math::exp(chosen);
+    }
   };
 
   struct Step3 {
-    using Signature = T(T, T);
+    using Signature = float(bool, float, float);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE T map(T grad, T row_sum) const { return math::divide(grad, row_sum); }
+    OPWEAVE_INLINE float map(bool test, float grad, float row_sum) const {
+      return math::where(test, math::cast<float>(0), math::divide(grad, row_sum));
+    }
   };
 
   struct Step4 {
-    using Signature = T(T, T);
+    using Signature = float(float, float);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE T map(T e, T quotient) const { return math::multiply(e, quotient); }
+    OPWEAVE_INLINE float map(float weight, float chosen) const {
+      return math::multiply(weight, chosen);
+    }
   };
 
-  enum { x, grad, row_max, largest, e, row_sum, quotient, result };
+  enum { x, grad, row_max, largest, test, weight, row_sum, chosen, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>,
-      cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>};
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>};
   static constexpr int kOperands = 2;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::max, x, row_max>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_max>, cpu::out<largest>),
+      cpu::map<Step1>(cpu::in<row_max>, cpu::out<largest, test>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, largest>, cpu::out<e>),
-      cpu::fold<Reduction::sum, e, row_sum>(),
+      cpu::map<Step2>(cpu::in<x, largest>, cpu::out<weight>),
+      cpu::fold<Reduction::sum, weight, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<grad, row_sum>, cpu::out<quotient>),
+      cpu::map<Step3>(cpu::in<test, grad, row_sum>, cpu::out<chosen>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step2>(cpu::in<x, largest>, cpu::out<e>)),
-      cpu::map<Step4>(cpu::in<e, quotient>, cpu::out<result>),
+      cpu::again(cpu::map<Step2>(cpu::in<x, largest>, cpu::out<weight>)),
+      cpu::map<Step4>(cpu::in<weight, chosen>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// The gradient of logsumexp.
+// For float64.
+struct logsumexp_Gradient_Form2 {
+  struct Step1 {
+    using Signature = Tuple<double, bool>(double);
+
+    OPWEAVE_INLINE Tuple<double, bool> map(double row_max) const {
+      double negated = math::negative(math::cast<double>(math::infinity()));
+      double largest = math::maximum(row_max, negated);
+      return {largest, math::equal(largest, negated)};
+    }
+  };
+
+  struct Step2 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double x, double largest) const {
+      double chosen = math::where(
+          math::equal(x, largest), math::cast<double>(0), math::subtract(x, largest));
+      return math::exp(chosen);
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(bool, double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE double map(bool test, double grad, double row_sum) const {
+      return math::where(test, math::cast<double>(0), math::divide(grad, row_sum));
+    }
+  };
+
+  struct Step4 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double weight, double chosen) const {
+      return math::multiply(weight, chosen);
+    }
+  };
+
+  enum { x, grad, row_max, largest, test, weight, row_sum, chosen, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<row_max>, cpu::out<largest, test>),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<x, largest>, cpu::out<weight>),
+      cpu::fold<Reduction::sum, weight, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<test, grad, row_sum>, cpu::out<chosen>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step2>(cpu::in<x, largest>, cpu::out<weight>)),
+      cpu::map<Step4>(cpu::in<weight, chosen>, cpu::out<result>),
       cpu::store<result, 0>(),
   };
 };
@@ -307,21 +439,24 @@ struct rms_norm_Gradient_Form1 {
   };
 
   struct Step2 {
-    using Signature = Tuple<float, float>(float, float);
+    using Signature = Tuple<float, float, bool>(float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float> map(float row_sum, float row_sum2) const {
+    OPWEAVE_INLINE Tuple<float, float, bool> map(float row_sum, float row_sum2) const {
       float converted = math::cast<float>(count);
-      float sum = math::add(math::divide(row_sum, converted), math::cast<float>(eps));
-      float sqrt = math::sqrt(sum);
+      float spread = math::add(math::divide(row_sum, converted), math::cast<float>(eps));
+      float sqrt = math::sqrt(spread);
       float quotient = math::divide(math::cast<float>(1), sqrt);
       float product = math::multiply(math::negative(math::divide(row_sum2, sqrt)), quotient);
-      float quotient2 = math::divide(
-          math::divide(product, math::multiply(math::cast<float>(2), sqrt)), converted);
-      return {quotient, quotient2};
+      float grad_spread = math::divide(
+          product, math::multiply(math::cast<float>(2), math::abs(sqrt)));
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), spread),
+          math::less(spread, math::cast<float>(1e+24)));
+      return {quotient, math::divide(grad_spread, converted), math::bitwise_invert(test)};
     }
   };
 
@@ -342,14 +477,99 @@ struct rms_norm_Gradient_Form1 {
     }
   };
 
+  struct Step4 {
+    using Signature = float(float);
+
+    OPWEAVE_INLINE float map(float x) const { return math::abs(x); }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<float, float>(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<float, float> map(float row_max) const {
+      float converted = math::cast<float>(math::sqrt(eps));
+      float unit = math::binade(math::maximum(row_max, converted));
+      float quotient = math::divide(converted, unit);
+      return {unit, math::multiply(quotient, quotient)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<float, float, float>(float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE Tuple<float, float, float> map(
+        float x, float unit, float grad, float weight) const {
+      float near_one = math::divide(x, unit);
+      float grad_scaled = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      return {math::multiply(near_one, near_one), math::multiply(grad_scaled, near_one), near_one};
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<float, float>(float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum3, float product3, float row_sum4) const {
+      float converted = math::cast<float>(count);
+      float sqrt = math::sqrt(math::add(math::divide(row_sum3, converted), product3));
+      float quotient = math::divide(math::cast<float>(1), sqrt);
+      float product = math::multiply(math::negative(math::divide(row_sum4, sqrt)), quotient);
+      float quotient2 = math::divide(
+          product, math::multiply(math::cast<float>(2), math::abs(sqrt)));
+      return {quotient, math::divide(quotient2, converted)};
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<float, float>(
+        bool, float, float, float, float, float, float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {3, 4, 6, 7, 8};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        bool is_rare, float grad, float weight, float quotient3, float quotient4, float near_one,
+        float unit, float quotient, float quotient2, float x) const {
+      bool test = math::bitwise_invert(has_weight);
+      float grad_scaled = math::where(test, grad, math::multiply(grad, weight));
+      float product = math::multiply(quotient4, near_one);
+      float grad_near_one = math::add(
+          math::add(math::multiply(grad_scaled, quotient3), product), product);
+      float product2 = math::multiply(quotient2, x);
+      float sum = math::add(math::add(math::multiply(grad_scaled, quotient), product2), product2);
+      float careful = math::multiply(near_one, quotient3);
+      float scaled = math::multiply(x, quotient);
+      float scaled2 = math::where(is_rare, careful, scaled);
+      return {
+          math::where(is_rare, math::divide(grad_near_one, unit), sum),
+          math::where(test, math::cast<float>(0), math::multiply(grad, scaled2))};
+    }
+  };
+
   enum {
-      x, weight, grad, product, product2, row_sum, row_sum2, quotient, quotient2, result, result2 };
+      x, weight, grad, product, product2, row_sum, row_sum2, quotient, quotient2, is_rare, result,
+      result2, abs, row_max, unit, product3, product4, product5, near_one, row_sum3, row_sum4,
+      quotient3, quotient4, result3, result4 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>};
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>};
   static constexpr int kOperands = 3;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::map<Step1>(cpu::in<x, grad, weight>, cpu::out<product, product2>),
@@ -357,12 +577,38 @@ struct rms_norm_Gradient_Form1 {
       cpu::fold<Reduction::sum, product2, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, quotient2>),
+      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, quotient2, is_rare>),
 
       cpu::over_elements(),
       cpu::map<Step3>(cpu::in<grad, weight, quotient, quotient2, x>, cpu::out<result, result2>),
       cpu::store<result, 0>(),
       cpu::store<result2, 1>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x>, cpu::out<abs>),
+      cpu::fold<Reduction::max, abs, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(cpu::in<row_max>, cpu::out<unit, product3>),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x, unit, grad, weight>, cpu::out<product4, product5, near_one>),
+      cpu::fold<Reduction::sum, product4, row_sum3>(),
+      cpu::fold<Reduction::sum, product5, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<row_sum3, product3, row_sum4>, cpu::out<quotient3, quotient4>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step6>(cpu::in<x, unit, grad, weight>, cpu::out<product4, product5, near_one>)),
+      cpu::map<Step8>(
+          cpu::in<is_rare, grad, weight, quotient3, quotient4, near_one, unit, quotient, quotient2,
+          x>, cpu::out<result3, result4>),
+      cpu::store<result3, 0>(),
+      cpu::store<result4, 1>(),
   };
 };
 
@@ -382,20 +628,24 @@ struct rms_norm_Gradient_Form2 {
   };
 
   struct Step2 {
-    using Signature = Tuple<double, double>(double, double);
+    using Signature = Tuple<double, double, bool>(double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double> map(double row_sum, double row_sum2) const {
+    OPWEAVE_INLINE Tuple<double, double, bool> map(double row_sum, double row_sum2) const {
       double converted = math::cast<double>(count);
-      double sqrt = math::sqrt(math::add(math::divide(row_sum, converted), eps));
+      double spread = math::add(math::divide(row_sum, converted), eps);
+      double sqrt = math::sqrt(spread);
       double quotient = math::divide(math::cast<double>(1), sqrt);
       double product = math::multiply(math::negative(math::divide(row_sum2, sqrt)), quotient);
-      double quotient2 = math::divide(
-          math::divide(product, math::multiply(math::cast<double>(2), sqrt)), converted);
-      return {quotient, quotient2};
+      double grad_spread = math::divide(
+          product, math::multiply(math::cast<double>(2), math::abs(sqrt)));
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), spread),
+          math::less(spread, math::cast<double>(1e+24)));
+      return {quotient, math::divide(grad_spread, converted), math::bitwise_invert(test)};
     }
   };
 
@@ -416,15 +666,101 @@ struct rms_norm_Gradient_Form2 {
     }
   };
 
+  struct Step4 {
+    using Signature = double(double);
+
+    OPWEAVE_INLINE double map(double x) const { return math::abs(x); }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<double, double>(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<double, double> map(double row_max) const {
+      double sqrt = math::sqrt(eps);
+      double unit = math::binade(math::maximum(row_max, sqrt));
+      double quotient = math::divide(sqrt, unit);
+      return {unit, math::multiply(quotient, quotient)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<double, double, double>(double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE Tuple<double, double, double> map(
+        double x, double unit, double grad, double weight) const {
+      double near_one = math::divide(x, unit);
+      double grad_scaled = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      return {math::multiply(near_one, near_one), math::multiply(grad_scaled, near_one), near_one};
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<double, double>(double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        double row_sum3, double product3, double row_sum4) const {
+      double converted = math::cast<double>(count);
+      double sqrt = math::sqrt(math::add(math::divide(row_sum3, converted), product3));
+      double quotient = math::divide(math::cast<double>(1), sqrt);
+      double product = math::multiply(math::negative(math::divide(row_sum4, sqrt)), quotient);
+      double quotient2 = math::divide(
+          product, math::multiply(math::cast<double>(2), math::abs(sqrt)));
+      return {quotient, math::divide(quotient2, converted)};
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<double, double>(
+        bool, double, double, double, double, double, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {3, 4, 6, 7, 8};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        bool is_rare, double grad, double weight, double quotient3, double quotient4,
+        double near_one, double unit, double quotient, double quotient2, double x) const {
+      bool test = math::bitwise_invert(has_weight);
+      double grad_scaled = math::where(test, grad, math::multiply(grad, weight));
+      double product = math::multiply(quotient4, near_one);
+      double grad_near_one = math::add(
+          math::add(math::multiply(grad_scaled, quotient3), product), product);
+      double product2 = math::multiply(quotient2, x);
+      double sum = math::add(math::add(math::multiply(grad_scaled, quotient), product2), product2);
+      double careful = math::multiply(near_one, quotient3);
+      double scaled = math::multiply(x, quotient);
+      double scaled2 = math::where(is_rare, careful, scaled);
+      return {
+          math::where(is_rare, math::divide(grad_near_one, unit), sum),
+          math::where(test, math::cast<double>(0), math::multiply(grad, scaled2))};
+    }
+  };
+
   enum {
-      x, weight, grad, product, product2, row_sum, row_sum2, quotient, quotient2, result, result2 };
+      x, weight, grad, product, product2, row_sum, row_sum2, quotient, quotient2, is_rare, result,
+      result2, abs, row_max, unit, product3, product4, product5, near_one, row_sum3, row_sum4,
+      quotient3, quotient4, result3, result4 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
       cpu::per_element<double>};
   static constexpr int kOperands = 3;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::map<Step1>(cpu::in<x, grad, weight>, cpu::out<product, product2>),
@@ -432,83 +768,143 @@ struct rms_norm_Gradient_Form2 {
       cpu::fold<Reduction::sum, product2, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, quotient2>),
+      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, quotient2, is_rare>),
 
       cpu::over_elements(),
       cpu::map<Step3>(cpu::in<grad, weight, quotient, quotient2, x>, cpu::out<result, result2>),
       cpu::store<result, 0>(),
       cpu::store<result2, 1>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x>, cpu::out<abs>),
+      cpu::fold<Reduction::max, abs, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(cpu::in<row_max>, cpu::out<unit, product3>),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x, unit, grad, weight>, cpu::out<product4, product5, near_one>),
+      cpu::fold<Reduction::sum, product4, row_sum3>(),
+      cpu::fold<Reduction::sum, product5, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<row_sum3, product3, row_sum4>, cpu::out<quotient3, quotient4>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step6>(cpu::in<x, unit, grad, weight>, cpu::out<product4, product5, near_one>)),
+      cpu::map<Step8>(
+          cpu::in<is_rare, grad, weight, quotient3, quotient4, near_one, unit, quotient, quotient2,
+          x>, cpu::out<result3, result4>),
+      cpu::store<result3, 0>(),
+      cpu::store<result4, 1>(),
   };
 };
 
 // The gradient of layer_norm.
-// For float16, bfloat16, float32.
+// For float16, bfloat16.
+template <class T>
 struct layer_norm_Gradient_Form1 {
   struct Step1 {
-    using Signature = float(float);
-    static constexpr bool kHasLongChain = true;
+    using Signature = float(float, float);
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
-    alignas(kValueBytes) bool has_bias;
-    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum) const {
-      return math::divide(row_sum, math::cast<float>(count));
+    OPWEAVE_INLINE float map(float grad, float weight) const {
+      return math::where(math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
     }
   };
 
   struct Step2 {
-    using Signature = Tuple<float, float>(float, float, float, float);
-    static constexpr int kUniformInputs[] = {1};
-    alignas(kValueBytes) double eps;
-    alignas(kValueBytes) bool has_weight;
-
-    OPWEAVE_INLINE Tuple<float, float> map(
-        float x, float quotient, float grad, float weight) const {
-      float centred = math::subtract(x, quotient);
-      float grad_standard = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      return {math::multiply(centred, centred), math::multiply(grad_standard, centred)};
-    }
-  };
-
-  struct Step3 {
-    using Signature = Tuple<float, float>(float, float);
+    using Signature = Tuple<float, float, float, float>(float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float> map(float row_sum2, float row_sum3) const {
+    OPWEAVE_INLINE Tuple<float, float, float, float> map(float row_sum, float row_sum2) const {
       float converted = math::cast<float>(count);
-      float sum = math::add(math::divide(row_sum2, converted), math::cast<float>(eps));
-      float sqrt = math::sqrt(sum);
-      float quotient = math::divide(math::cast<float>(1), sqrt);
-      float product = math::multiply(math::negative(math::divide(row_sum3, sqrt)), quotient);
-      float quotient2 = math::divide(
-          math::divide(product, math::multiply(math::cast<float>(2), sqrt)), converted);
-      return {quotient, quotient2};
+      float centre = math::divide(row_sum2, converted);
+      return {
+          math::divide(row_sum, converted), centre, math::abs(centre),
+          math::multiply(converted, math::multiply(centre, centre))};
+    }
+  };
+
+  struct Step3 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float x, float centre) const {
+      float difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
     }
   };
 
   struct Step4 {
-    using Signature = float(float, float, float, float, float, float);
-    static constexpr int kUniformInputs[] = {2, 3, 5};
+    using Signature = Tuple<float, float, bool>(float, float, float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(
-        float grad, float weight, float quotient2, float quotient3, float x, float quotient) const {
-      float grad_standard = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      float centred = math::subtract(x, quotient);
-      float product = math::multiply(quotient3, centred);
-      return math::add(math::add(math::multiply(grad_standard, quotient2), product), product);
+    OPWEAVE_INLINE Tuple<float, float, bool> map(float squares, float abs, float product) const {
+      float variance = math::divide(squares, math::cast<float>(count));
+      float sum = math::add(variance, math::cast<float>(eps));
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, math::cast<double>(0.0));
+      float sqrt = math::sqrt(math::divide(squares, math::cast<float>(difference)));
+      double a = math::cast<double>(
+          math::where(
+              math::less(math::cast<double>(0), difference), sqrt,
+              math::cast<float>(math::not_a_number())));
+      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
+      bool test = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
+      T converted2 = math::cast<T>(
+          math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test3 = math::less_equal(
+          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain = math::bitwise_and(test2, test3);
+      bool test4 = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares);
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test5 = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(test4, test5);
+      bool test6 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      return {
+          math::divide(math::cast<float>(1), math::sqrt(sum)),
+          math::divide(math::cast<float>(1), math::cast<float>(converted2)), test6};
     }
   };
 
   struct Step5 {
+    using Signature = float(float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {3, 4};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE float map(
+        float grad, float weight, float x, float centre, float quotient2) const {
+      float weighted = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      return math::multiply(weighted, weighted2);
+    }
+  };
+
+  struct Step6 {
     using Signature = float(float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
@@ -516,146 +912,797 @@ struct layer_norm_Gradient_Form1 {
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum4) const {
-      return math::divide(math::negative(row_sum4), math::cast<float>(count));
+    OPWEAVE_INLINE float map(float row_sum3) const {
+      return math::divide(row_sum3, math::cast<float>(count));
     }
   };
 
-  struct Step6 {
-    using Signature = Tuple<float, float, float>(float, float, float, float, float, float);
-    static constexpr int kUniformInputs[] = {1, 4, 5};
+  struct Step7 {
+    using Signature = Tuple<float, float>(float, float, float, float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {2, 4, 5, 6, 7};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float grad, float weight, float quotient, float x, float centre, float quotient2,
+        float quotient4, float quotient3) const {
+      float weighted = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      float across = math::subtract(
+          math::subtract(weighted, quotient), math::multiply(weighted2, quotient4));
+      return {math::multiply(across, quotient3), math::multiply(grad, weighted2)};
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<float, float, bool, double>(float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<float, float, bool, double> map(
+        float row_max, float row_min, float centre) const {
+      float high = math::maximum(
+          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
+      float unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      float quotient = math::divide(math::cast<float>(math::sqrt(eps)), unit);
+      double b = math::cast<double>(quotient);
+      return {
+          unit, math::divide(math::where(test, centre, high), unit),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())), math::multiply(b, b)};
+    }
+  };
+
+  struct Step9 {
+    using Signature = float(float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE float map(float x, float unit, float quotient5) const {
+      return math::subtract(math::divide(x, unit), quotient5);
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<bool, float, bool, float>(float, float, float, float);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float, float> map(
-        float grad_centred, float quotient4, float grad, float x, float quotient,
-        float quotient2) const {
-      float centred = math::subtract(x, quotient);
-      float standard = math::multiply(centred, quotient2);
-      float chosen = math::where(
-          math::bitwise_invert(has_weight), math::cast<float>(0), math::multiply(grad, standard));
+    OPWEAVE_INLINE Tuple<bool, float, bool, float> map(
+        float squares, float abs, float row_sum4, float product) const {
+      float converted = math::cast<float>(count);
+      float variance = math::divide(squares, converted);
+      float sum = math::add(variance, math::cast<float>(eps));
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test2 = math::less_equal(
+          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain = math::bitwise_and(test, test2);
+      double converted2 = math::cast<double>(count);
+      bool test3 = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted2)), squares);
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test4 = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(test3, test4);
+      float quotient = math::divide(
+          squares, math::cast<float>(math::subtract(converted2, math::cast<double>(0.0))));
       return {
-          math::add(grad_centred, quotient4), chosen,
-          math::where(math::bitwise_invert(has_bias), math::cast<float>(0), grad)};
+          math::bitwise_invert(is_plain), math::divide(row_sum4, converted),
+          math::bitwise_invert(is_plain2), math::sqrt(quotient)};
+    }
+  };
+
+  struct Step11 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float shifted, float quotient6) const {
+      float scaled = math::subtract(shifted, quotient6);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step12 {
+    using Signature = Tuple<float, float>(float, bool, double, bool, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float row_sum5, bool test, double product4, bool test3, float unit, float sqrt) const {
+      float sqrt2 = math::sqrt(math::divide(row_sum5, math::cast<float>(count)));
+      double a = math::cast<double>(sqrt2);
+      bool test2 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())), test);
+      double sqrt3 = math::sqrt(math::add(math::multiply(a, a), product4));
+      float root = math::cast<float>(
+          math::cast<T>(math::where(test2, math::cast<double>(math::infinity()), sqrt3)));
+      float chosen = math::where(
+          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
+          root);
+      double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
+      float sqrt4 = math::sqrt(math::divide(row_sum5, math::cast<float>(difference)));
+      float careful = math::multiply(sqrt4, unit);
+      float chosen2 = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test3, careful, sqrt),
+          math::cast<float>(math::not_a_number()));
+      double a2 = math::cast<double>(chosen2);
+      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
+      bool test4 = math::bitwise_or(
+          math::equal(math::abs(a2), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum = math::add(math::multiply(a2, a2), math::multiply(b, b));
+      T converted = math::cast<T>(
+          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum)));
+      return {chosen, math::divide(math::cast<float>(1), math::cast<float>(converted))};
+    }
+  };
+
+  struct Step13 {
+    using Signature = Tuple<float, float>(
+        float, float, bool, float, float, float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {4, 5, 7, 8};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float grad, float weight, bool test2, float shifted, float quotient6, float chosen, float x,
+        float centre, float quotient2) const {
+      float weighted = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float scaled = math::subtract(shifted, quotient6);
+      float careful = math::divide(scaled, chosen);
+      float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      float weighted3 = math::where(test2, careful, weighted2);
+      return {math::multiply(weighted, weighted3), weighted3};
+    }
+  };
+
+  struct Step14 {
+    using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum6) const {
+      return math::divide(row_sum6, math::cast<float>(count));
+    }
+  };
+
+  struct Step15 {
+    using Signature = Tuple<float, float>(float, float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {2, 4, 5};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float grad, float weight, float quotient, float weighted2, float quotient8,
+        float quotient7) const {
+      float weighted = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float across = math::subtract(
+          math::subtract(weighted, quotient), math::multiply(weighted2, quotient8));
+      return {math::multiply(across, quotient7), math::multiply(grad, weighted2)};
     }
   };
 
   enum {
-      x, weight, bias, grad, row_sum, quotient, product, product2, row_sum2, row_sum3, quotient2,
-      quotient3, grad_centred, row_sum4, quotient4, result, result2, result3 };
+      x, weight, bias, grad, weighted, row_sum, row_sum2, quotient, centre, abs, product, product2,
+      squares, quotient2, quotient3, is_rare, product3, row_sum3, quotient4, result, result2,
+      row_max, row_min, unit, quotient5, test, product4, shifted, row_sum4, test2, quotient6, test3,
+      sqrt, product5, row_sum5, chosen, quotient7, product6, weighted2, row_sum6, quotient8,
+      result3, result4 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>};
+      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<double>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>};
   static constexpr int kOperands = 4;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold<Reduction::sum, x, row_sum>(),
+      cpu::map<Step1>(cpu::in<grad, weight>, cpu::out<weighted>),
+      cpu::fold<Reduction::sum, weighted, row_sum>(),
+      cpu::fold<Reduction::sum, x, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
+      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, centre, abs, product>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, quotient, grad, weight>, cpu::out<product, product2>),
-      cpu::fold<Reduction::sum, product, row_sum2>(),
-      cpu::fold<Reduction::sum, product2, row_sum3>(),
+      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, squares>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum2, row_sum3>, cpu::out<quotient2, quotient3>),
+      cpu::map<Step4>(cpu::in<squares, abs, product>, cpu::out<quotient2, quotient3, is_rare>),
 
       cpu::over_elements(),
-      cpu::map<Step4>(
-          cpu::in<grad, weight, quotient2, quotient3, x, quotient>, cpu::out<grad_centred>),
-      cpu::fold<Reduction::sum, grad_centred, row_sum4>(),
+      cpu::map<Step5>(cpu::in<grad, weight, x, centre, quotient2>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum3>(),
 
       cpu::over_rows(),
-      cpu::map<Step5>(cpu::in<row_sum4>, cpu::out<quotient4>),
+      cpu::map<Step6>(cpu::in<row_sum3>, cpu::out<quotient4>),
 
       cpu::over_elements(),
-      cpu::again(
-          cpu::map<Step4>(
-              cpu::in<grad, weight, quotient2, quotient3, x, quotient>, cpu::out<grad_centred>)),
-      cpu::map<Step6>(
-          cpu::in<grad_centred, quotient4, grad, x, quotient, quotient2>, cpu::out<result, result2,
-          result3>),
+      cpu::map<Step7>(
+          cpu::in<grad, weight, quotient, x, centre, quotient2, quotient4, quotient3>,
+          cpu::out<result, result2>),
       cpu::store<result, 0>(),
       cpu::store<result2, 1>(),
-      cpu::store<result3, 2>(),
+      cpu::store<grad, 2>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient5, test, product4>),
+
+      cpu::over_elements(),
+      cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>),
+      cpu::fold<Reduction::sum, shifted, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step10>(
+          cpu::in<squares, abs, row_sum4, product>, cpu::out<test2, quotient6, test3, sqrt>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
+      cpu::map<Step11>(cpu::in<shifted, quotient6>, cpu::out<product5>),
+      cpu::fold<Reduction::sum, product5, row_sum5>(),
+
+      cpu::over_rows(),
+      cpu::map<Step12>(
+          cpu::in<row_sum5, test, product4, test3, unit, sqrt>, cpu::out<chosen, quotient7>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
+      cpu::map<Step13>(
+          cpu::in<grad, weight, test2, shifted, quotient6, chosen, x, centre, quotient2>,
+          cpu::out<product6, weighted2>),
+      cpu::fold<Reduction::sum, product6, row_sum6>(),
+
+      cpu::over_rows(),
+      cpu::map<Step14>(cpu::in<row_sum6>, cpu::out<quotient8>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
+      cpu::again(
+          cpu::map<Step13>(
+              cpu::in<grad, weight, test2, shifted, quotient6, chosen, x, centre, quotient2>,
+              cpu::out<product6, weighted2>)),
+      cpu::map<Step15>(
+          cpu::in<grad, weight, quotient, weighted2, quotient8, quotient7>, cpu::out<result3,
+          result4>),
+      cpu::store<result3, 0>(),
+      cpu::store<result4, 1>(),
+  };
+};
+
+// The gradient of layer_norm.
+// For float32.
+struct layer_norm_Gradient_Form2 {
+  struct Step1 {
+    using Signature = float(float, float);
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE float map(float grad, float weight) const {
+      return math::where(math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<float, float, float, float>(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float, float, float> map(float row_sum, float row_sum2) const {
+      float converted = math::cast<float>(count);
+      float centre = math::divide(row_sum2, converted);
+      return {
+          math::divide(row_sum, converted), centre, math::abs(centre),
+          math::multiply(converted, math::multiply(centre, centre))};
+    }
+  };
+
+  struct Step3 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float x, float centre) const {
+      float difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<float, float, bool>(float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float, bool> map(float squares, float abs, float product) const {
+      float variance = math::divide(squares, math::cast<float>(count));
+      float sum = math::add(variance, math::cast<float>(eps));
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, math::cast<double>(0.0));
+      float sqrt = math::sqrt(math::divide(squares, math::cast<float>(difference)));
+      double a = math::cast<double>(
+          math::where(
+              math::less(math::cast<double>(0), difference), sqrt,
+              math::cast<float>(math::not_a_number())));
+      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
+      bool test = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
+      float converted2 = math::cast<float>(
+          math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test3 = math::less_equal(
+          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain = math::bitwise_and(test2, test3);
+      bool test4 = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares);
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test5 = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(test4, test5);
+      bool test6 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      return {
+          math::divide(math::cast<float>(1), math::sqrt(sum)),
+          math::divide(math::cast<float>(1), converted2), test6};
+    }
+  };
+
+  struct Step5 {
+    using Signature = float(float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {3, 4};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE float map(
+        float grad, float weight, float x, float centre, float quotient2) const {
+      float weighted = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      return math::multiply(weighted, weighted2);
+    }
+  };
+
+  struct Step6 {
+    using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum3) const {
+      return math::divide(row_sum3, math::cast<float>(count));
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<float, float>(float, float, float, float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {2, 4, 5, 6, 7};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float grad, float weight, float quotient, float x, float centre, float quotient2,
+        float quotient4, float quotient3) const {
+      float weighted = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      float across = math::subtract(
+          math::subtract(weighted, quotient), math::multiply(weighted2, quotient4));
+      return {math::multiply(across, quotient3), math::multiply(grad, weighted2)};
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<float, float, bool, double>(float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<float, float, bool, double> map(
+        float row_max, float row_min, float centre) const {
+      float high = math::maximum(
+          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
+      float unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      float quotient = math::divide(math::cast<float>(math::sqrt(eps)), unit);
+      double b = math::cast<double>(quotient);
+      return {
+          unit, math::divide(math::where(test, centre, high), unit),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())), math::multiply(b, b)};
+    }
+  };
+
+  struct Step9 {
+    using Signature = float(float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE float map(float x, float unit, float quotient5) const {
+      return math::subtract(math::divide(x, unit), quotient5);
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<bool, float, bool, float>(float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, float, bool, float> map(
+        float squares, float abs, float row_sum4, float product) const {
+      float converted = math::cast<float>(count);
+      float variance = math::divide(squares, converted);
+      float sum = math::add(variance, math::cast<float>(eps));
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test2 = math::less_equal(
+          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain = math::bitwise_and(test, test2);
+      double converted2 = math::cast<double>(count);
+      bool test3 = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted2)), squares);
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test4 = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(test3, test4);
+      float quotient = math::divide(
+          squares, math::cast<float>(math::subtract(converted2, math::cast<double>(0.0))));
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum4, converted),
+          math::bitwise_invert(is_plain2), math::sqrt(quotient)};
+    }
+  };
+
+  struct Step11 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float shifted, float quotient6) const {
+      float scaled = math::subtract(shifted, quotient6);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step12 {
+    using Signature = Tuple<float, float>(float, bool, double, bool, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float row_sum5, bool test, double product4, bool test3, float unit, float sqrt) const {
+      float sqrt2 = math::sqrt(math::divide(row_sum5, math::cast<float>(count)));
+      double a = math::cast<double>(sqrt2);
+      bool test2 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())), test);
+      double sqrt3 = math::sqrt(math::add(math::multiply(a, a), product4));
+      float root = math::cast<float>(
+          math::where(test2, math::cast<double>(math::infinity()), sqrt3));
+      float chosen = math::where(
+          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
+          root);
+      double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
+      float sqrt4 = math::sqrt(math::divide(row_sum5, math::cast<float>(difference)));
+      float careful = math::multiply(sqrt4, unit);
+      float chosen2 = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test3, careful, sqrt),
+          math::cast<float>(math::not_a_number()));
+      double a2 = math::cast<double>(chosen2);
+      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
+      bool test4 = math::bitwise_or(
+          math::equal(math::abs(a2), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum = math::add(math::multiply(a2, a2), math::multiply(b, b));
+      float converted = math::cast<float>(
+          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum)));
+      return {chosen, math::divide(math::cast<float>(1), converted)};
+    }
+  };
+
+  struct Step13 {
+    using Signature = Tuple<float, float>(
+        float, float, bool, float, float, float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {4, 5, 7, 8};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float grad, float weight, bool test2, float shifted, float quotient6, float chosen, float x,
+        float centre, float quotient2) const {
+      float weighted = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float scaled = math::subtract(shifted, quotient6);
+      float careful = math::divide(scaled, chosen);
+      float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      float weighted3 = math::where(test2, careful, weighted2);
+      return {math::multiply(weighted, weighted3), weighted3};
+    }
+  };
+
+  struct Step14 {
+    using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum6) const {
+      return math::divide(row_sum6, math::cast<float>(count));
+    }
+  };
+
+  struct Step15 {
+    using Signature = Tuple<float, float>(float, float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {2, 4, 5};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float grad, float weight, float quotient, float weighted2, float quotient8,
+        float quotient7) const {
+      float weighted = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float across = math::subtract(
+          math::subtract(weighted, quotient), math::multiply(weighted2, quotient8));
+      return {math::multiply(across, quotient7), math::multiply(grad, weighted2)};
+    }
+  };
+
+  enum {
+      x, weight, bias, grad, weighted, row_sum, row_sum2, quotient, centre, abs, product, product2,
+      squares, quotient2, quotient3, is_rare, product3, row_sum3, quotient4, result, result2,
+      row_max, row_min, unit, quotient5, test, product4, shifted, row_sum4, test2, quotient6, test3,
+      sqrt, product5, row_sum5, chosen, quotient7, product6, weighted2, row_sum6, quotient8,
+      result3, result4 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<double>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>};
+  static constexpr int kOperands = 4;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<grad, weight>, cpu::out<weighted>),
+      cpu::fold<Reduction::sum, weighted, row_sum>(),
+      cpu::fold<Reduction::sum, x, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, centre, abs, product>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<squares, abs, product>, cpu::out<quotient2, quotient3, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<grad, weight, x, centre, quotient2>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(cpu::in<row_sum3>, cpu::out<quotient4>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(
+          cpu::in<grad, weight, quotient, x, centre, quotient2, quotient4, quotient3>,
+          cpu::out<result, result2>),
+      cpu::store<result, 0>(),
+      cpu::store<result2, 1>(),
+      cpu::store<grad, 2>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient5, test, product4>),
+
+      cpu::over_elements(),
+      cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>),
+      cpu::fold<Reduction::sum, shifted, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step10>(
+          cpu::in<squares, abs, row_sum4, product>, cpu::out<test2, quotient6, test3, sqrt>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
+      cpu::map<Step11>(cpu::in<shifted, quotient6>, cpu::out<product5>),
+      cpu::fold<Reduction::sum, product5, row_sum5>(),
+
+      cpu::over_rows(),
+      cpu::map<Step12>(
+          cpu::in<row_sum5, test, product4, test3, unit, sqrt>, cpu::out<chosen, quotient7>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
+      cpu::map<Step13>(
+          cpu::in<grad, weight, test2, shifted, quotient6, chosen, x, centre, quotient2>,
+          cpu::out<product6, weighted2>),
+      cpu::fold<Reduction::sum, product6, row_sum6>(),
+
+      cpu::over_rows(),
+      cpu::map<Step14>(cpu::in<row_sum6>, cpu::out<quotient8>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
+      cpu::again(
+          cpu::map<Step13>(
+              cpu::in<grad, weight, test2, shifted, quotient6, chosen, x, centre, quotient2>,
+              cpu::out<product6, weighted2>)),
+      cpu::map<Step15>(
+          cpu::in<grad, weight, quotient, weighted2, quotient8, quotient7>, cpu::out<result3,
+          result4>),
+      cpu::store<result3, 0>(),
+      cpu::store<result4, 1>(),
   };
 };
 
 // The gradient of layer_norm.
 // For float64.
-struct layer_norm_Gradient_Form2 {
+struct layer_norm_Gradient_Form3 {
   struct Step1 {
-    using Signature = double(double);
-    static constexpr bool kHasLongChain = true;
+    using Signature = double(double, double);
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
-    alignas(kValueBytes) bool has_bias;
-    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double row_sum) const {
-      return math::divide(row_sum, math::cast<double>(count));
+    OPWEAVE_INLINE double map(double grad, double weight) const {
+      return math::where(math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
     }
   };
 
   struct Step2 {
-    using Signature = Tuple<double, double>(double, double, double, double);
-    static constexpr int kUniformInputs[] = {1};
-    alignas(kValueBytes) double eps;
-    alignas(kValueBytes) bool has_weight;
-
-    OPWEAVE_INLINE Tuple<double, double> map(
-        double x, double quotient, double grad, double weight) const {
-      double centred = math::subtract(x, quotient);
-      double grad_standard = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      return {math::multiply(centred, centred), math::multiply(grad_standard, centred)};
-    }
-  };
-
-  struct Step3 {
-    using Signature = Tuple<double, double>(double, double);
+    using Signature = Tuple<double, double, double, double>(double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double> map(double row_sum2, double row_sum3) const {
+    OPWEAVE_INLINE Tuple<double, double, double, double> map(
+        double row_sum, double row_sum2) const {
       double converted = math::cast<double>(count);
-      double sqrt = math::sqrt(math::add(math::divide(row_sum2, converted), eps));
-      double quotient = math::divide(math::cast<double>(1), sqrt);
-      double product = math::multiply(math::negative(math::divide(row_sum3, sqrt)), quotient);
-      double quotient2 = math::divide(
-          math::divide(product, math::multiply(math::cast<double>(2), sqrt)), converted);
-      return {quotient, quotient2};
+      double centre = math::divide(row_sum2, converted);
+      return {
+          math::divide(row_sum, converted), centre, math::abs(centre),
+          math::multiply(converted, math::multiply(centre, centre))};
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double x, double centre) const {
+      double difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
     }
   };
 
   struct Step4 {
-    using Signature = double(double, double, double, double, double, double);
-    static constexpr int kUniformInputs[] = {2, 3, 5};
+    using Signature = Tuple<double, double, bool>(double, double, double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(
-        double grad, double weight, double quotient2, double quotient3, double x,
-        double quotient) const {
-      double grad_standard = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      double centred = math::subtract(x, quotient);
-      double product = math::multiply(quotient3, centred);
-      return math::add(math::add(math::multiply(grad_standard, quotient2), product), product);
+    OPWEAVE_INLINE Tuple<double, double, bool> map(
+        double squares, double abs, double product) const {
+      double converted = math::cast<double>(count);
+      double variance = math::divide(squares, converted);
+      double sum = math::add(variance, eps);
+      double difference = math::subtract(converted, math::cast<double>(0.0));
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::sqrt(math::divide(squares, difference)), math::cast<double>(math::not_a_number()));
+      double abs2 = math::abs(chosen);
+      double abs3 = math::abs(math::sqrt(eps));
+      bool test = math::bitwise_or(
+          math::equal(abs2, math::cast<double>(math::infinity())),
+          math::equal(abs3, math::cast<double>(math::infinity())));
+      double larger = math::maximum(abs2, abs3);
+      double chosen2 = math::where(
+          math::less(math::cast<double>(1e+150), larger),
+          math::cast<double>(2.409919865102884e-181),
+          math::where(
+              math::less(larger, math::cast<double>(1e-140)),
+              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+      double a = math::multiply(larger, chosen2);
+      double smaller = math::minimum(abs2, abs3);
+      double b = math::multiply(smaller, chosen2);
+      double sqrt = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      double quotient = math::divide(
+          math::cast<double>(1),
+          math::where(test, math::cast<double>(math::infinity()), math::divide(sqrt, chosen2)));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum),
+          math::less(sum, math::cast<double>(math::infinity())));
+      bool test3 = math::less_equal(
+          abs, math::multiply(math::cast<double>(32), math::sqrt(variance)));
+      bool is_plain = math::bitwise_and(test2, test3);
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test4 = math::bitwise_and(
+          math::less(product, product2),
+          math::less(product2, math::cast<double>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares), test4);
+      bool test5 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      return {math::divide(math::cast<double>(1), math::sqrt(sum)), quotient, test5};
     }
   };
 
   struct Step5 {
+    using Signature = double(double, double, double, double, double);
+    static constexpr int kUniformInputs[] = {3, 4};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE double map(
+        double grad, double weight, double x, double centre, double quotient2) const {
+      double weighted = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      double weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      return math::multiply(weighted, weighted2);
+    }
+  };
+
+  struct Step6 {
     using Signature = double(double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
@@ -663,76 +1710,307 @@ struct layer_norm_Gradient_Form2 {
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double row_sum4) const {
-      return math::divide(math::negative(row_sum4), math::cast<double>(count));
+    OPWEAVE_INLINE double map(double row_sum3) const {
+      return math::divide(row_sum3, math::cast<double>(count));
     }
   };
 
-  struct Step6 {
-    using Signature = Tuple<double, double, double>(double, double, double, double, double, double);
-    static constexpr int kUniformInputs[] = {1, 4, 5};
+  struct Step7 {
+    using Signature = Tuple<double, double>(
+        double, double, double, double, double, double, double, double);
+    static constexpr int kUniformInputs[] = {2, 4, 5, 6, 7};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        double grad, double weight, double quotient, double x, double centre, double quotient2,
+        double quotient4, double quotient3) const {
+      double weighted = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      double weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      double across = math::subtract(
+          math::subtract(weighted, quotient), math::multiply(weighted2, quotient4));
+      return {math::multiply(across, quotient3), math::multiply(grad, weighted2)};
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<double, double, double, bool>(double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+
+    OPWEAVE_INLINE Tuple<double, double, double, bool> map(
+        double row_max, double row_min, double centre) const {
+      double high = math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      double abs = math::abs(math::divide(math::sqrt(eps), unit));
+      return {
+          unit, math::divide(math::where(test, centre, high), unit), abs,
+          math::equal(abs, math::cast<double>(math::infinity()))};
+    }
+  };
+
+  struct Step9 {
+    using Signature = double(double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE double map(double x, double unit, double quotient5) const {
+      return math::subtract(math::divide(x, unit), quotient5);
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<bool, double, bool, double>(double, double, double, double);
+    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double, double> map(
-        double grad_centred, double quotient4, double grad, double x, double quotient,
-        double quotient2) const {
-      double centred = math::subtract(x, quotient);
-      double standard = math::multiply(centred, quotient2);
-      double chosen = math::where(
-          math::bitwise_invert(has_weight), math::cast<double>(0), math::multiply(grad, standard));
+    OPWEAVE_INLINE Tuple<bool, double, bool, double> map(
+        double squares, double abs, double row_sum4, double product) const {
+      double converted = math::cast<double>(count);
+      double variance = math::divide(squares, converted);
+      double sum = math::add(variance, eps);
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum),
+          math::less(sum, math::cast<double>(math::infinity())));
+      bool test2 = math::less_equal(
+          abs, math::multiply(math::cast<double>(32), math::sqrt(variance)));
+      bool is_plain = math::bitwise_and(test, test2);
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test3 = math::bitwise_and(
+          math::less(product, product2),
+          math::less(product2, math::cast<double>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares), test3);
+      double sqrt = math::sqrt(
+          math::divide(squares, math::subtract(converted, math::cast<double>(0.0))));
       return {
-          math::add(grad_centred, quotient4), chosen,
-          math::where(math::bitwise_invert(has_bias), math::cast<double>(0), grad)};
+          math::bitwise_invert(is_plain), math::divide(row_sum4, converted),
+          math::bitwise_invert(is_plain2), sqrt};
+    }
+  };
+
+  struct Step11 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double shifted, double quotient6) const {
+      double scaled = math::subtract(shifted, quotient6);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step12 {
+    using Signature = Tuple<double, double>(double, bool, double, bool, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        double row_sum5, bool test, double abs2, bool test3, double unit, double sqrt) const {
+      double converted = math::cast<double>(count);
+      double abs = math::abs(math::sqrt(math::divide(row_sum5, converted)));
+      double larger = math::maximum(abs, abs2);
+      double chosen = math::where(
+          math::less(math::cast<double>(1e+150), larger),
+          math::cast<double>(2.409919865102884e-181),
+          math::where(
+              math::less(larger, math::cast<double>(1e-140)),
+              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+      double a = math::multiply(larger, chosen);
+      double smaller = math::minimum(abs, abs2);
+      double b = math::multiply(smaller, chosen);
+      double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      double root = math::where(
+          math::bitwise_or(math::equal(abs, math::cast<double>(math::infinity())), test),
+          math::cast<double>(math::infinity()), math::divide(sqrt2, chosen));
+      double chosen2 = math::where(
+          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<double>(1e-30)),
+          root);
+      double difference = math::subtract(converted, math::cast<double>(0.0));
+      double careful = math::multiply(math::sqrt(math::divide(row_sum5, difference)), unit);
+      double chosen3 = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test3, careful, sqrt),
+          math::cast<double>(math::not_a_number()));
+      double abs3 = math::abs(chosen3);
+      double abs4 = math::abs(math::sqrt(eps));
+      bool test2 = math::bitwise_or(
+          math::equal(abs3, math::cast<double>(math::infinity())),
+          math::equal(abs4, math::cast<double>(math::infinity())));
+      double larger2 = math::maximum(abs3, abs4);
+      double chosen4 = math::where(
+          math::less(math::cast<double>(1e+150), larger2),
+          math::cast<double>(2.409919865102884e-181),
+          math::where(
+              math::less(larger2, math::cast<double>(1e-140)),
+              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+      double a2 = math::multiply(larger2, chosen4);
+      double smaller2 = math::minimum(abs3, abs4);
+      double b2 = math::multiply(smaller2, chosen4);
+      double sqrt3 = math::sqrt(math::fma(a2, a2, math::multiply(b2, b2)));
+      double quotient = math::divide(
+          math::cast<double>(1),
+          math::where(test2, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen4)));
+      return {chosen2, quotient};
+    }
+  };
+
+  struct Step13 {
+    using Signature = Tuple<double, double>(
+        double, double, bool, double, double, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {4, 5, 7, 8};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        double grad, double weight, bool test2, double shifted, double quotient6, double chosen,
+        double x, double centre, double quotient2) const {
+      double weighted = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      double scaled = math::subtract(shifted, quotient6);
+      double careful = math::divide(scaled, chosen);
+      double weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      double weighted3 = math::where(test2, careful, weighted2);
+      return {math::multiply(weighted, weighted3), weighted3};
+    }
+  };
+
+  struct Step14 {
+    using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double row_sum6) const {
+      return math::divide(row_sum6, math::cast<double>(count));
+    }
+  };
+
+  struct Step15 {
+    using Signature = Tuple<double, double>(double, double, double, double, double, double);
+    static constexpr int kUniformInputs[] = {2, 4, 5};
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        double grad, double weight, double quotient, double weighted2, double quotient8,
+        double quotient7) const {
+      double weighted = math::where(
+          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      double across = math::subtract(
+          math::subtract(weighted, quotient), math::multiply(weighted2, quotient8));
+      return {math::multiply(across, quotient7), math::multiply(grad, weighted2)};
     }
   };
 
   enum {
-      x, weight, bias, grad, row_sum, quotient, product, product2, row_sum2, row_sum3, quotient2,
-      quotient3, grad_centred, row_sum4, quotient4, result, result2, result3 };
+      x, weight, bias, grad, weighted, row_sum, row_sum2, quotient, centre, abs, product, product2,
+      squares, quotient2, quotient3, is_rare, product3, row_sum3, quotient4, result, result2,
+      row_max, row_min, unit, quotient5, abs2, test, shifted, row_sum4, test2, quotient6, test3,
+      sqrt, product4, row_sum5, chosen, quotient7, product5, weighted2, row_sum6, quotient8,
+      result3, result4 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
-      cpu::per_element<double>, cpu::per_element<double>};
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>};
   static constexpr int kOperands = 4;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold<Reduction::sum, x, row_sum>(),
+      cpu::map<Step1>(cpu::in<grad, weight>, cpu::out<weighted>),
+      cpu::fold<Reduction::sum, weighted, row_sum>(),
+      cpu::fold<Reduction::sum, x, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
+      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, centre, abs, product>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, quotient, grad, weight>, cpu::out<product, product2>),
-      cpu::fold<Reduction::sum, product, row_sum2>(),
-      cpu::fold<Reduction::sum, product2, row_sum3>(),
+      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, squares>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum2, row_sum3>, cpu::out<quotient2, quotient3>),
+      cpu::map<Step4>(cpu::in<squares, abs, product>, cpu::out<quotient2, quotient3, is_rare>),
 
       cpu::over_elements(),
-      cpu::map<Step4>(
-          cpu::in<grad, weight, quotient2, quotient3, x, quotient>, cpu::out<grad_centred>),
-      cpu::fold<Reduction::sum, grad_centred, row_sum4>(),
+      cpu::map<Step5>(cpu::in<grad, weight, x, centre, quotient2>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum3>(),
 
       cpu::over_rows(),
-      cpu::map<Step5>(cpu::in<row_sum4>, cpu::out<quotient4>),
+      cpu::map<Step6>(cpu::in<row_sum3>, cpu::out<quotient4>),
 
       cpu::over_elements(),
-      cpu::again(
-          cpu::map<Step4>(
-              cpu::in<grad, weight, quotient2, quotient3, x, quotient>, cpu::out<grad_centred>)),
-      cpu::map<Step6>(
-          cpu::in<grad_centred, quotient4, grad, x, quotient, quotient2>, cpu::out<result, result2,
-          result3>),
+      cpu::map<Step7>(
+          cpu::in<grad, weight, quotient, x, centre, quotient2, quotient4, quotient3>,
+          cpu::out<result, result2>),
       cpu::store<result, 0>(),
       cpu::store<result2, 1>(),
-      cpu::store<result3, 2>(),
+      cpu::store<grad, 2>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient5, abs2, test>),
+
+      cpu::over_elements(),
+      cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>),
+      cpu::fold<Reduction::sum, shifted, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step10>(
+          cpu::in<squares, abs, row_sum4, product>, cpu::out<test2, quotient6, test3, sqrt>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
+      cpu::map<Step11>(cpu::in<shifted, quotient6>, cpu::out<product4>),
+      cpu::fold<Reduction::sum, product4, row_sum5>(),
+
+      cpu::over_rows(),
+      cpu::map<Step12>(
+          cpu::in<row_sum5, test, abs2, test3, unit, sqrt>, cpu::out<chosen, quotient7>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
+      cpu::map<Step13>(
+          cpu::in<grad, weight, test2, shifted, quotient6, chosen, x, centre, quotient2>,
+          cpu::out<product5, weighted2>),
+      cpu::fold<Reduction::sum, product5, row_sum6>(),
+
+      cpu::over_rows(),
+      cpu::map<Step14>(cpu::in<row_sum6>, cpu::out<quotient8>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
+      cpu::again(
+          cpu::map<Step13>(
+              cpu::in<grad, weight, test2, shifted, quotient6, chosen, x, centre, quotient2>,
+              cpu::out<product5, weighted2>)),
+      cpu::map<Step15>(
+          cpu::in<grad, weight, quotient, weighted2, quotient8, quotient7>, cpu::out<result3,
+          result4>),
+      cpu::store<result3, 0>(),
+      cpu::store<result4, 1>(),
   };
 };
 
@@ -743,35 +2021,35 @@ struct layer_norm_Gradient_Form2 {
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel softmax_Gradient_[] = {
-    cpu::row_kernel<programs::softmax_Gradient_<float>, DType::float16>(
+    cpu::row_kernel<programs::softmax_Gradient_Form1, DType::float16>(
         "softmax_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::softmax_Gradient_<float>, DType::bfloat16>(
+    cpu::row_kernel<programs::softmax_Gradient_Form1, DType::bfloat16>(
         "softmax_Gradient_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::softmax_Gradient_<float>, DType::float32>(
+    cpu::row_kernel<programs::softmax_Gradient_Form1, DType::float32>(
         "softmax_Gradient_float32", DType::float32),
-    cpu::row_kernel<programs::softmax_Gradient_<double>, DType::float64>(
+    cpu::row_kernel<programs::softmax_Gradient_Form2, DType::float64>(
         "softmax_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel log_softmax_Gradient_[] = {
-    cpu::row_kernel<programs::log_softmax_Gradient_<float>, DType::float16>(
+    cpu::row_kernel<programs::log_softmax_Gradient_Form1, DType::float16>(
         "log_softmax_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::log_softmax_Gradient_<float>, DType::bfloat16>(
+    cpu::row_kernel<programs::log_softmax_Gradient_Form1, DType::bfloat16>(
         "log_softmax_Gradient_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::log_softmax_Gradient_<float>, DType::float32>(
+    cpu::row_kernel<programs::log_softmax_Gradient_Form1, DType::float32>(
         "log_softmax_Gradient_float32", DType::float32),
-    cpu::row_kernel<programs::log_softmax_Gradient_<double>, DType::float64>(
+    cpu::row_kernel<programs::log_softmax_Gradient_Form2, DType::float64>(
         "log_softmax_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel logsumexp_Gradient_[] = {
-    cpu::row_kernel<programs::logsumexp_Gradient_<float>, DType::float16>(
+    cpu::row_kernel<programs::logsumexp_Gradient_Form1, DType::float16>(
         "logsumexp_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::logsumexp_Gradient_<float>, DType::bfloat16>(
+    cpu::row_kernel<programs::logsumexp_Gradient_Form1, DType::bfloat16>(
         "logsumexp_Gradient_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::logsumexp_Gradient_<float>, DType::float32>(
+    cpu::row_kernel<programs::logsumexp_Gradient_Form1, DType::float32>(
         "logsumexp_Gradient_float32", DType::float32),
-    cpu::row_kernel<programs::logsumexp_Gradient_<double>, DType::float64>(
+    cpu::row_kernel<programs::logsumexp_Gradient_Form2, DType::float64>(
         "logsumexp_Gradient_float64", DType::float64),
 };
 
@@ -787,16 +2065,16 @@ extern constinit const Kernel rms_norm_Gradient_[] = {
 };
 
 extern constinit const Kernel layer_norm_Gradient_[] = {
-    cpu::row_kernel<programs::layer_norm_Gradient_Form1,
+    cpu::row_kernel<programs::layer_norm_Gradient_Form1<Float16>,
         DType::float16, DType::float16, DType::float16>(
         "layer_norm_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::layer_norm_Gradient_Form1,
+    cpu::row_kernel<programs::layer_norm_Gradient_Form1<BFloat16>,
         DType::bfloat16, DType::bfloat16, DType::bfloat16>(
         "layer_norm_Gradient_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::layer_norm_Gradient_Form1,
+    cpu::row_kernel<programs::layer_norm_Gradient_Form2,
         DType::float32, DType::float32, DType::float32>(
         "layer_norm_Gradient_float32", DType::float32),
-    cpu::row_kernel<programs::layer_norm_Gradient_Form2,
+    cpu::row_kernel<programs::layer_norm_Gradient_Form3,
         DType::float64, DType::float64, DType::float64>(
         "layer_norm_Gradient_float64", DType::float64),
 };

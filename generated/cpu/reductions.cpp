@@ -12,7 +12,6 @@ struct sum {
   enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<U>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::sum, x, result>(),
@@ -28,7 +27,6 @@ struct prod {
   enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<U>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::prod, x, result>(),
@@ -39,22 +37,22 @@ struct prod {
 };
 
 // mean(x)
-// For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
-// float64.
-template <class T>
+// For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.
 struct mean_Form1 {
   struct Step1 {
-    using Signature = T(T);
+    using Signature = double(double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE T map(T row_sum) const { return math::divide(row_sum, math::cast<T>(count)); }
+    OPWEAVE_INLINE double map(double row_sum) const {
+      return math::divide(row_sum, math::cast<double>(count));
+    }
   };
 
   enum { x, row_sum, result };
-  static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>};
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::sum, x, row_sum>(),
@@ -66,33 +64,143 @@ struct mean_Form1 {
 };
 
 // mean(x)
-// For complex64, complex128.
-template <class T, class U>
+// For float16, bfloat16, float32, float64.
+template <class T>
 struct mean_Form2 {
   struct Step1 {
-    using Signature = T(T);
+    using Signature = Tuple<T, bool>(T);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE T map(T row_sum) const {
-      U converted = math::cast<U>(count);
-      return math::complex(
-          math::divide(math::real(row_sum), converted),
-          math::divide(math::imag(row_sum), converted));
+    OPWEAVE_INLINE Tuple<T, bool> map(T row_sum) const {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum), math::cast<T>(math::infinity())));
+      return {math::divide(row_sum, math::cast<T>(count)), test};
     }
   };
 
-  enum { x, row_sum, result };
-  static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>};
+  struct Step2 {
+    using Signature = T(T);
+
+    OPWEAVE_INLINE T map(T x) const {
+      return math::multiply(x, math::cast<T>(5.421010862427522e-20));
+    }
+  };
+
+  struct Step3 {
+    using Signature = T(bool, T, T);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE T map(bool is_rare, T row_sum2, T result) const {
+      T quotient = math::divide(
+          math::divide(row_sum2, math::cast<T>(count)), math::cast<T>(5.421010862427522e-20));
+      return math::where(is_rare, quotient, result);
+    }
+  };
+
+  enum { x, row_sum, result, is_rare, product, row_sum2, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<bool>,
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<result>),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<result, is_rare>),
       cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<x>, cpu::out<product>),
+      cpu::fold<Reduction::sum, product, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<is_rare, row_sum2, result>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// mean(x)
+// For complex64, complex128.
+template <class T, class U>
+struct mean_Form3 {
+  struct Step1 {
+    using Signature = Tuple<T, bool>(T);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<T, bool> map(T row_sum) const {
+      U real = math::real(row_sum);
+      U converted = math::cast<U>(count);
+      U imag = math::imag(row_sum);
+      T complex = math::complex(math::divide(real, converted), math::divide(imag, converted));
+      bool test = math::bitwise_invert(
+          math::less(math::abs(real), math::cast<U>(math::infinity())));
+      bool test2 = math::bitwise_invert(
+          math::less(math::abs(imag), math::cast<U>(math::infinity())));
+      return {complex, math::bitwise_or(test, test2)};
+    }
+  };
+
+  struct Step2 {
+    using Signature = T(T);
+
+    OPWEAVE_INLINE T map(T x) const {
+      return math::complex(
+          math::multiply(math::real(x), math::cast<U>(5.421010862427522e-20)),
+          math::multiply(math::imag(x), math::cast<U>(5.421010862427522e-20)));
+    }
+  };
+
+  struct Step3 {
+    using Signature = T(T, T);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE T map(T row_sum, T row_sum2) const {
+      U real = math::real(row_sum);
+      bool test = math::bitwise_invert(
+          math::less(math::abs(real), math::cast<U>(math::infinity())));
+      U converted = math::cast<U>(count);
+      U quotient = math::divide(
+          math::divide(math::real(row_sum2), converted), math::cast<U>(5.421010862427522e-20));
+      U imag = math::imag(row_sum);
+      bool test2 = math::bitwise_invert(
+          math::less(math::abs(imag), math::cast<U>(math::infinity())));
+      U quotient2 = math::divide(
+          math::divide(math::imag(row_sum2), converted), math::cast<U>(5.421010862427522e-20));
+      return math::complex(
+          math::where(test, quotient, math::divide(real, converted)),
+          math::where(test2, quotient2, math::divide(imag, converted)));
+    }
+  };
+
+  enum { x, row_sum, result, is_rare, complex, row_sum2, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<bool>,
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>};
+  static constexpr int kOperands = 1;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold<Reduction::sum, x, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<result, is_rare>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<x>, cpu::out<complex>),
+      cpu::fold<Reduction::sum, complex, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<row_sum, row_sum2>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
   };
 };
 
@@ -102,7 +210,6 @@ struct max {
   enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<T>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = true;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::max, x, result>(),
@@ -118,7 +225,6 @@ struct min {
   enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<T>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = true;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::min, x, result>(),
@@ -128,19 +234,32 @@ struct min {
   };
 };
 
-// deviation = x - mean(x)
+// var(float64(x), correction=correction)
+// centre = sum(x) / count()
+// squares = sum(square(x - centre))
+// # The squares may overflow, or be so small that the centre's rounding error shows in them.
+// is_plain = squares == 0 or count() * square(centre) < 1e6 * squares < inf
+// # Then the row is scaled to about 1, and centred twice.
+// high = max(x, initial=-inf)
+// low = min(x, initial=inf)
+// unit = binade(maximum(high, -low))
+// shifted = x / unit - where(low < centre < high, centre, high) / unit
+// scaled = shifted - sum(shifted) / count()
 // freedom = count() - correction
-// where(freedom > 0, sum(deviation * deviation) / freedom, nan)
-// For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float64.
+// careful = sum(square(scaled)) / freedom * unit * unit
+// where(freedom > 0, where(rare(not is_plain), careful, squares / freedom), nan)
+// For bool, int8, int16, int32, uint8, uint16, uint32, float64.
 struct var_Form1 {
   struct Step1 {
-    using Signature = double(double);
+    using Signature = Tuple<double, double>(double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double row_sum) const {
-      return math::divide(row_sum, math::cast<double>(count));
+    OPWEAVE_INLINE Tuple<double, double> map(double row_sum) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(row_sum, converted);
+      return {centre, math::multiply(converted, math::multiply(centre, centre))};
     }
   };
 
@@ -148,62 +267,773 @@ struct var_Form1 {
     using Signature = double(double, double);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE double map(double x, double quotient) const {
-      double deviation = math::subtract(x, quotient);
-      return math::multiply(deviation, deviation);
+    OPWEAVE_INLINE double map(double x, double centre) const {
+      double difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
     }
   };
 
   struct Step3 {
-    using Signature = double(double);
+    using Signature = Tuple<double, bool>(double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double row_sum2) const {
+    OPWEAVE_INLINE Tuple<double, bool> map(double squares, double product) const {
       double difference = math::subtract(math::cast<double>(count), correction);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(squares, difference),
+          math::cast<double>(math::not_a_number()));
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test = math::bitwise_and(
+          math::less(product, product2),
+          math::less(product2, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test);
+      return {chosen, math::bitwise_invert(is_plain)};
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<double, double>(double, double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Tuple<double, double> map(double row_max, double row_min, double centre) const {
+      double high = math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      return {unit, math::divide(math::where(test, centre, high), unit)};
+    }
+  };
+
+  struct Step5 {
+    using Signature = double(double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE double map(double x, double unit, double quotient) const {
+      return math::subtract(math::divide(x, unit), quotient);
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<double, double>(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double> map(double row_sum2, double squares) const {
+      double converted = math::cast<double>(count);
+      return {
+          math::divide(row_sum2, converted),
+          math::divide(squares, math::subtract(converted, correction))};
+    }
+  };
+
+  struct Step7 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double shifted, double quotient2) const {
+      double scaled = math::subtract(shifted, quotient2);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step8 {
+    using Signature = double(bool, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(bool is_rare, double row_sum3, double unit, double quotient3) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double careful = math::multiply(
+          math::multiply(math::divide(row_sum3, difference), unit), unit);
       return math::where(
-          math::less(math::cast<double>(0), difference), math::divide(row_sum2, difference),
+          math::less(math::cast<double>(0), difference), math::where(is_rare, careful, quotient3),
           math::cast<double>(math::not_a_number()));
     }
   };
 
-  enum { x, row_sum, quotient, product, row_sum2, result };
+  enum {
+      x, row_sum, centre, product, product2, squares, result, is_rare, row_max, row_min, unit,
+      quotient, shifted, row_sum2, quotient2, quotient3, product3, row_sum3, result2 };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, quotient>, cpu::out<product>),
-      cpu::fold<Reduction::sum, product, row_sum2>(),
+      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, squares>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<result>),
+      cpu::map<Step3>(cpu::in<squares, product>, cpu::out<result, is_rare>),
       cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient>),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<x, unit, quotient>, cpu::out<shifted>),
+      cpu::fold<Reduction::sum, shifted, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(cpu::in<row_sum2, squares>, cpu::out<quotient2, quotient3>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step5>(cpu::in<x, unit, quotient>, cpu::out<shifted>)),
+      cpu::map<Step7>(cpu::in<shifted, quotient2>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(cpu::in<is_rare, row_sum3, unit, quotient3>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
   };
 };
 
-// deviation = x - mean(x)
-// freedom = count() - correction
-// where(freedom > 0, sum(deviation * deviation) / freedom, nan)
-// For float16, bfloat16, float32.
+// # float64 would round away the differences between large integers.
+// total = sum(float64(x))
+// below_top = uint64(max(x, initial=0)) - uint64(x)
+// above_bottom = uint64(x) - uint64(min(x, initial=0))
+// offsets = float64(where(total > 0, below_top, above_bottom))
+// plain = var(float64(x), correction=correction)
+// where(rare(abs(total) > 1e15 * count()), var(offsets, correction=correction), plain)
+// For int64.
 struct var_Form2 {
   struct Step1 {
-    using Signature = float(float);
+    using Signature = double(int64_t);
+
+    OPWEAVE_INLINE double map(int64_t x) const { return math::cast<double>(x); }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<double, bool, double>(double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum) const {
-      return math::divide(row_sum, math::cast<float>(count));
+    OPWEAVE_INLINE Tuple<double, bool, double> map(double total_) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(total_, converted);
+      bool test = math::less(
+          math::multiply(math::cast<double>(1000000000000000.0), converted), math::abs(total_));
+      return {centre, test, math::multiply(converted, math::multiply(centre, centre))};
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(int64_t, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(int64_t x, double centre) const {
+      double difference = math::subtract(math::cast<double>(x), centre);
+      return math::multiply(difference, difference);
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<double, bool>(double, bool, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, bool> map(double squares, bool test, double product) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double plain = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(squares, difference),
+          math::cast<double>(math::not_a_number()));
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test2 = math::bitwise_and(
+          math::less(product, product2),
+          math::less(product2, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test2);
+      return {plain, math::bitwise_or(test, math::bitwise_invert(is_plain))};
+    }
+  };
+
+  struct Step5 {
+    using Signature = double(int64_t);
+
+    OPWEAVE_INLINE double map(int64_t x) const { return math::cast<double>(x); }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<bool, uint64_t, uint64_t, double, double>(
+        double, int64_t, int64_t, double, double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Tuple<bool, uint64_t, uint64_t, double, double> map(
+        double total_, int64_t row_max, int64_t row_min, double row_max2, double row_min2,
+        double centre) const {
+      double high = math::maximum(row_max2, math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min2, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      return {
+          math::less(math::cast<double>(0), total_),
+          math::cast<uint64_t>(math::maximum(row_max, math::cast<int64_t>(0))),
+          math::cast<uint64_t>(math::minimum(row_min, math::cast<int64_t>(0))), unit,
+          math::divide(math::where(test, centre, high), unit)};
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<double, double>(bool, uint64_t, int64_t, uint64_t, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 3, 4, 5};
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        bool test2, uint64_t converted3, int64_t x, uint64_t converted4, double unit,
+        double quotient) const {
+      uint64_t converted = math::cast<uint64_t>(x);
+      uint64_t below_top = math::subtract(converted3, converted);
+      uint64_t above_bottom = math::subtract(converted, converted4);
+      double offsets = math::cast<double>(math::where(test2, below_top, above_bottom));
+      double shifted = math::subtract(math::divide(math::cast<double>(x), unit), quotient);
+      return {offsets, shifted};
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<double, double, double, double, bool, double, double>(
+        double, double, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double, double, double, bool, double, double> map(
+        double row_sum, double row_max3, double row_min3, double squares, double product,
+        double row_sum2) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(row_sum, converted);
+      double high = math::maximum(row_max3, math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min3, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test2 = math::bitwise_and(
+          math::less(product, product2),
+          math::less(product2, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test2);
+      return {
+          centre, math::multiply(converted, math::multiply(centre, centre)), unit,
+          math::divide(math::where(test, centre, high), unit), math::bitwise_invert(is_plain),
+          math::divide(row_sum2, converted),
+          math::divide(squares, math::subtract(converted, correction))};
+    }
+  };
+
+  struct Step9 {
+    using Signature = Tuple<double, double, double>(double, double, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2, 3, 5};
+
+    OPWEAVE_INLINE Tuple<double, double, double> map(
+        double offsets, double centre2, double unit2, double quotient2, double shifted,
+        double quotient3) const {
+      double difference = math::subtract(offsets, centre2);
+      double shifted2 = math::subtract(math::divide(offsets, unit2), quotient2);
+      double scaled = math::subtract(shifted, quotient3);
+      return {math::multiply(difference, difference), shifted2, math::multiply(scaled, scaled)};
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<bool, double, double, double>(
+        double, double, double, bool, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, double, double, double> map(
+        double squares2, double product3, double row_sum3, bool test3, double row_sum4, double unit,
+        double quotient4) const {
+      double product = math::multiply(math::cast<double>(1000000.0), squares2);
+      bool test = math::bitwise_and(
+          math::less(product3, product), math::less(product, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares2, math::cast<double>(0)), test);
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      double careful = math::multiply(
+          math::multiply(math::divide(row_sum4, difference), unit), unit);
+      double plain = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test3, careful, quotient4),
+          math::cast<double>(math::not_a_number()));
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
+          math::divide(squares2, difference), plain};
+    }
+  };
+
+  struct Step11 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double shifted2, double quotient5) const {
+      double scaled = math::subtract(shifted2, quotient5);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step12 {
+    using Signature = double(bool, bool, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(
+        bool test, bool test4, double row_sum5, double unit2, double quotient6,
+        double plain2) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double careful = math::multiply(
+          math::multiply(math::divide(row_sum5, difference), unit2), unit2);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test4, careful, quotient6),
+          math::cast<double>(math::not_a_number()));
+      return math::where(test, chosen, plain2);
+    }
+  };
+
+  enum {
+      x, converted, total_, centre, test, product, product2, squares, plain, is_rare, converted2,
+      row_max, row_min, row_max2, row_min2, test2, converted3, converted4, unit, quotient, offsets,
+      shifted, row_sum, row_max3, row_min3, row_sum2, centre2, product3, unit2, quotient2, test3,
+      quotient3, quotient4, product4, shifted2, product5, squares2, row_sum3, row_sum4, test4,
+      quotient5, quotient6, plain2, product6, row_sum5, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<int64_t>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
+      cpu::per_row<int64_t>, cpu::per_row<int64_t>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_row<uint64_t>, cpu::per_row<uint64_t>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>};
+  static constexpr int kOperands = 1;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<converted>),
+      cpu::fold<Reduction::sum, converted, total_>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<total_>, cpu::out<centre, test, product>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<squares, test, product>, cpu::out<plain, is_rare>),
+      cpu::store<plain, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<x>, cpu::out<converted2>),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+      cpu::fold<Reduction::max, converted2, row_max2>(),
+      cpu::fold<Reduction::min, converted2, row_min2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(
+          cpu::in<total_, row_max, row_min, row_max2, row_min2, centre>, cpu::out<test2, converted3,
+          converted4, unit, quotient>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(
+          cpu::in<test2, converted3, x, converted4, unit, quotient>, cpu::out<offsets, shifted>),
+      cpu::fold<Reduction::sum, offsets, row_sum>(),
+      cpu::fold<Reduction::max, offsets, row_max3>(),
+      cpu::fold<Reduction::min, offsets, row_min3>(),
+      cpu::fold<Reduction::sum, shifted, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(
+          cpu::in<row_sum, row_max3, row_min3, squares, product, row_sum2>, cpu::out<centre2,
+          product3, unit2, quotient2, test3, quotient3, quotient4>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step7>(
+              cpu::in<test2, converted3, x, converted4, unit, quotient>, cpu::out<offsets,
+              shifted>)),
+      cpu::map<Step9>(
+          cpu::in<offsets, centre2, unit2, quotient2, shifted, quotient3>, cpu::out<product4,
+          shifted2, product5>),
+      cpu::fold<Reduction::sum, product4, squares2>(),
+      cpu::fold<Reduction::sum, shifted2, row_sum3>(),
+      cpu::fold<Reduction::sum, product5, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step10>(
+          cpu::in<squares2, product3, row_sum3, test3, row_sum4, unit, quotient4>, cpu::out<test4,
+          quotient5, quotient6, plain2>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step7>(
+              cpu::in<test2, converted3, x, converted4, unit, quotient>, cpu::out<offsets,
+              shifted>)),
+      cpu::again(
+          cpu::map<Step9>(
+              cpu::in<offsets, centre2, unit2, quotient2, shifted, quotient3>, cpu::out<product4,
+              shifted2, product5>)),
+      cpu::map<Step11>(cpu::in<shifted2, quotient5>, cpu::out<product6>),
+      cpu::fold<Reduction::sum, product6, row_sum5>(),
+
+      cpu::over_rows(),
+      cpu::map<Step12>(cpu::in<test, test4, row_sum5, unit2, quotient6, plain2>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// # float64 would round away the differences between large integers.
+// total = sum(float64(x))
+// below_top = uint64(max(x, initial=0)) - uint64(x)
+// above_bottom = uint64(x) - uint64(min(x, initial=0))
+// offsets = float64(where(total > 0, below_top, above_bottom))
+// plain = var(float64(x), correction=correction)
+// where(rare(abs(total) > 1e15 * count()), var(offsets, correction=correction), plain)
+// For uint64.
+struct var_Form3 {
+  struct Step1 {
+    using Signature = double(uint64_t);
+
+    OPWEAVE_INLINE double map(uint64_t x) const { return math::cast<double>(x); }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<double, bool, double>(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, bool, double> map(double total_) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(total_, converted);
+      bool test = math::less(
+          math::multiply(math::cast<double>(1000000000000000.0), converted), math::abs(total_));
+      return {centre, test, math::multiply(converted, math::multiply(centre, centre))};
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(uint64_t, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(uint64_t x, double centre) const {
+      double difference = math::subtract(math::cast<double>(x), centre);
+      return math::multiply(difference, difference);
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<double, bool>(double, bool, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, bool> map(double squares, bool test, double product) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double plain = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(squares, difference),
+          math::cast<double>(math::not_a_number()));
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test2 = math::bitwise_and(
+          math::less(product, product2),
+          math::less(product2, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test2);
+      return {plain, math::bitwise_or(test, math::bitwise_invert(is_plain))};
+    }
+  };
+
+  struct Step5 {
+    using Signature = double(uint64_t);
+
+    OPWEAVE_INLINE double map(uint64_t x) const { return math::cast<double>(x); }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<bool, uint64_t, uint64_t, double, double>(
+        double, uint64_t, uint64_t, double, double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Tuple<bool, uint64_t, uint64_t, double, double> map(
+        double total_, uint64_t row_max, uint64_t row_min, double row_max2, double row_min2,
+        double centre) const {
+      double high = math::maximum(row_max2, math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min2, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      return {
+          math::less(math::cast<double>(0), total_),
+          math::maximum(row_max, math::cast<uint64_t>(0)),
+          math::minimum(row_min, math::cast<uint64_t>(0)), unit,
+          math::divide(math::where(test, centre, high), unit)};
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<double, double>(bool, uint64_t, uint64_t, uint64_t, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 3, 4, 5};
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        bool test2, uint64_t maximum, uint64_t x, uint64_t minimum, double unit,
+        double quotient) const {
+      uint64_t below_top = math::subtract(maximum, x);
+      uint64_t above_bottom = math::subtract(x, minimum);
+      double offsets = math::cast<double>(math::where(test2, below_top, above_bottom));
+      double shifted = math::subtract(math::divide(math::cast<double>(x), unit), quotient);
+      return {offsets, shifted};
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<double, double, double, double, bool, double, double>(
+        double, double, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double, double, double, bool, double, double> map(
+        double row_sum, double row_max3, double row_min3, double squares, double product,
+        double row_sum2) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(row_sum, converted);
+      double high = math::maximum(row_max3, math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min3, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test2 = math::bitwise_and(
+          math::less(product, product2),
+          math::less(product2, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test2);
+      return {
+          centre, math::multiply(converted, math::multiply(centre, centre)), unit,
+          math::divide(math::where(test, centre, high), unit), math::bitwise_invert(is_plain),
+          math::divide(row_sum2, converted),
+          math::divide(squares, math::subtract(converted, correction))};
+    }
+  };
+
+  struct Step9 {
+    using Signature = Tuple<double, double, double>(double, double, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2, 3, 5};
+
+    OPWEAVE_INLINE Tuple<double, double, double> map(
+        double offsets, double centre2, double unit2, double quotient2, double shifted,
+        double quotient3) const {
+      double difference = math::subtract(offsets, centre2);
+      double shifted2 = math::subtract(math::divide(offsets, unit2), quotient2);
+      double scaled = math::subtract(shifted, quotient3);
+      return {math::multiply(difference, difference), shifted2, math::multiply(scaled, scaled)};
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<bool, double, double, double>(
+        double, double, double, bool, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, double, double, double> map(
+        double squares2, double product3, double row_sum3, bool test3, double row_sum4, double unit,
+        double quotient4) const {
+      double product = math::multiply(math::cast<double>(1000000.0), squares2);
+      bool test = math::bitwise_and(
+          math::less(product3, product), math::less(product, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares2, math::cast<double>(0)), test);
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      double careful = math::multiply(
+          math::multiply(math::divide(row_sum4, difference), unit), unit);
+      double plain = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test3, careful, quotient4),
+          math::cast<double>(math::not_a_number()));
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
+          math::divide(squares2, difference), plain};
+    }
+  };
+
+  struct Step11 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double shifted2, double quotient5) const {
+      double scaled = math::subtract(shifted2, quotient5);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step12 {
+    using Signature = double(bool, bool, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(
+        bool test, bool test4, double row_sum5, double unit2, double quotient6,
+        double plain2) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double careful = math::multiply(
+          math::multiply(math::divide(row_sum5, difference), unit2), unit2);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test4, careful, quotient6),
+          math::cast<double>(math::not_a_number()));
+      return math::where(test, chosen, plain2);
+    }
+  };
+
+  enum {
+      x, converted, total_, centre, test, product, product2, squares, plain, is_rare, converted2,
+      row_max, row_min, row_max2, row_min2, test2, maximum, minimum, unit, quotient, offsets,
+      shifted, row_sum, row_max3, row_min3, row_sum2, centre2, product3, unit2, quotient2, test3,
+      quotient3, quotient4, product4, shifted2, product5, squares2, row_sum3, row_sum4, test4,
+      quotient5, quotient6, plain2, product6, row_sum5, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<uint64_t>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
+      cpu::per_row<uint64_t>, cpu::per_row<uint64_t>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_row<uint64_t>, cpu::per_row<uint64_t>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>};
+  static constexpr int kOperands = 1;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<converted>),
+      cpu::fold<Reduction::sum, converted, total_>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<total_>, cpu::out<centre, test, product>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<squares, test, product>, cpu::out<plain, is_rare>),
+      cpu::store<plain, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<x>, cpu::out<converted2>),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+      cpu::fold<Reduction::max, converted2, row_max2>(),
+      cpu::fold<Reduction::min, converted2, row_min2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(
+          cpu::in<total_, row_max, row_min, row_max2, row_min2, centre>, cpu::out<test2, maximum,
+          minimum, unit, quotient>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(
+          cpu::in<test2, maximum, x, minimum, unit, quotient>, cpu::out<offsets, shifted>),
+      cpu::fold<Reduction::sum, offsets, row_sum>(),
+      cpu::fold<Reduction::max, offsets, row_max3>(),
+      cpu::fold<Reduction::min, offsets, row_min3>(),
+      cpu::fold<Reduction::sum, shifted, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(
+          cpu::in<row_sum, row_max3, row_min3, squares, product, row_sum2>, cpu::out<centre2,
+          product3, unit2, quotient2, test3, quotient3, quotient4>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step7>(
+              cpu::in<test2, maximum, x, minimum, unit, quotient>, cpu::out<offsets, shifted>)),
+      cpu::map<Step9>(
+          cpu::in<offsets, centre2, unit2, quotient2, shifted, quotient3>, cpu::out<product4,
+          shifted2, product5>),
+      cpu::fold<Reduction::sum, product4, squares2>(),
+      cpu::fold<Reduction::sum, shifted2, row_sum3>(),
+      cpu::fold<Reduction::sum, product5, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step10>(
+          cpu::in<squares2, product3, row_sum3, test3, row_sum4, unit, quotient4>, cpu::out<test4,
+          quotient5, quotient6, plain2>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step7>(
+              cpu::in<test2, maximum, x, minimum, unit, quotient>, cpu::out<offsets, shifted>)),
+      cpu::again(
+          cpu::map<Step9>(
+              cpu::in<offsets, centre2, unit2, quotient2, shifted, quotient3>, cpu::out<product4,
+              shifted2, product5>)),
+      cpu::map<Step11>(cpu::in<shifted2, quotient5>, cpu::out<product6>),
+      cpu::fold<Reduction::sum, product6, row_sum5>(),
+
+      cpu::over_rows(),
+      cpu::map<Step12>(cpu::in<test, test4, row_sum5, unit2, quotient6, plain2>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// centre = sum(x) / count()
+// squares = sum(square(x - centre))
+// # The squares may overflow, or be so small that the centre's rounding error shows in them.
+// is_plain = squares == 0 or count() * square(centre) < 1e6 * squares < inf
+// # Then the row is scaled to about 1, and centred twice.
+// high = max(x, initial=-inf)
+// low = min(x, initial=inf)
+// unit = binade(maximum(high, -low))
+// shifted = x / unit - where(low < centre < high, centre, high) / unit
+// scaled = shifted - sum(shifted) / count()
+// freedom = count() - correction
+// careful = sum(square(scaled)) / freedom * unit * unit
+// where(freedom > 0, where(rare(not is_plain), careful, squares / freedom), nan)
+// For float16, bfloat16, float32.
+struct var_Form4 {
+  struct Step1 {
+    using Signature = Tuple<float, float>(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum) const {
+      float converted = math::cast<float>(count);
+      float centre = math::divide(row_sum, converted);
+      return {centre, math::multiply(converted, math::multiply(centre, centre))};
     }
   };
 
@@ -211,198 +1041,682 @@ struct var_Form2 {
     using Signature = float(float, float);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float x, float quotient) const {
-      float deviation = math::subtract(x, quotient);
-      return math::multiply(deviation, deviation);
+    OPWEAVE_INLINE float map(float x, float centre) const {
+      float difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
     }
   };
 
   struct Step3 {
-    using Signature = float(float);
+    using Signature = Tuple<float, bool>(float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum2) const {
-      bool test = math::less(
-          math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
+    OPWEAVE_INLINE Tuple<float, bool> map(float squares, float product) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float chosen = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::divide(squares, math::cast<float>(difference)),
+          math::cast<float>(math::not_a_number()));
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test);
+      return {chosen, math::bitwise_invert(is_plain)};
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<float, float>(float, float, float);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Tuple<float, float> map(float row_max, float row_min, float centre) const {
+      float high = math::maximum(
+          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
+      float unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      return {unit, math::divide(math::where(test, centre, high), unit)};
+    }
+  };
+
+  struct Step5 {
+    using Signature = float(float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE float map(float x, float unit, float quotient) const {
+      return math::subtract(math::divide(x, unit), quotient);
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<float, float>(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum2, float squares) const {
+      float converted = math::cast<float>(math::subtract(math::cast<double>(count), correction));
+      return {math::divide(row_sum2, math::cast<float>(count)), math::divide(squares, converted)};
+    }
+  };
+
+  struct Step7 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float shifted, float quotient2) const {
+      float scaled = math::subtract(shifted, quotient2);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step8 {
+    using Signature = float(bool, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(bool is_rare, float row_sum3, float unit, float quotient3) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float product = math::multiply(math::divide(row_sum3, math::cast<float>(difference)), unit);
+      float careful = math::multiply(product, unit);
       return math::where(
-          test, math::divide(row_sum2, difference), math::cast<float>(math::not_a_number()));
+          math::less(math::cast<double>(0), difference), math::where(is_rare, careful, quotient3),
+          math::cast<float>(math::not_a_number()));
     }
   };
 
-  enum { x, row_sum, quotient, product, row_sum2, result };
+  enum {
+      x, row_sum, centre, product, product2, squares, result, is_rare, row_max, row_min, unit,
+      quotient, shifted, row_sum2, quotient2, quotient3, product3, row_sum3, result2 };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>};
-  static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
-  static constexpr Step kSteps[] = {
-      cpu::over_elements(),
-      cpu::fold<Reduction::sum, x, row_sum>(),
-
-      cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
-
-      cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, quotient>, cpu::out<product>),
-      cpu::fold<Reduction::sum, product, row_sum2>(),
-
-      cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<result>),
-      cpu::store<result, 0>(),
-  };
-};
-
-// deviation = x - mean(x)
-// freedom = count() - correction
-// squares = square(real(deviation)) + square(imag(deviation))
-// where(freedom > 0, sum(squares) / freedom, nan)
-// For complex64.
-struct var_Form3 {
-  struct Step1 {
-    using Signature = Complex64(Complex64);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
-
-    OPWEAVE_INLINE Complex64 map(Complex64 row_sum) const {
-      float converted = math::cast<float>(count);
-      return math::complex(
-          math::divide(math::real(row_sum), converted),
-          math::divide(math::imag(row_sum), converted));
-    }
-  };
-
-  struct Step2 {
-    using Signature = float(Complex64, Complex64);
-
-    OPWEAVE_INLINE float map(Complex64 x, Complex64 complex) const {
-      Complex64 deviation = math::subtract(x, complex);
-      float real = math::real(deviation);
-      float imag = math::imag(deviation);
-      return math::add(math::multiply(real, real), math::multiply(imag, imag));
-    }
-  };
-
-  struct Step3 {
-    using Signature = float(float);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
-
-    OPWEAVE_INLINE float map(float row_sum2) const {
-      bool test = math::less(
-          math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
-      return math::where(
-          test, math::divide(row_sum2, difference), math::cast<float>(math::not_a_number()));
-    }
-  };
-
-  enum { x, row_sum, complex, squares, row_sum2, result };
-  static constexpr Variable kVariables[] = {
-      cpu::per_element<Complex64>, cpu::per_row<Complex64>, cpu::per_row<Complex64>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<complex>),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, complex>, cpu::out<squares>),
-      cpu::fold<Reduction::sum, squares, row_sum2>(),
+      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, squares>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<result>),
+      cpu::map<Step3>(cpu::in<squares, product>, cpu::out<result, is_rare>),
       cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient>),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<x, unit, quotient>, cpu::out<shifted>),
+      cpu::fold<Reduction::sum, shifted, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(cpu::in<row_sum2, squares>, cpu::out<quotient2, quotient3>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step5>(cpu::in<x, unit, quotient>, cpu::out<shifted>)),
+      cpu::map<Step7>(cpu::in<shifted, quotient2>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(cpu::in<is_rare, row_sum3, unit, quotient3>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
   };
 };
 
-// deviation = x - mean(x)
-// freedom = count() - correction
-// squares = square(real(deviation)) + square(imag(deviation))
-// where(freedom > 0, sum(squares) / freedom, nan)
-// For complex128.
-struct var_Form4 {
+// var(real(x), correction=correction) + var(imag(x), correction=correction)
+// For complex64.
+struct var_Form5 {
   struct Step1 {
-    using Signature = Complex128(Complex128);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
+    using Signature = Tuple<float, float>(Complex64);
 
-    OPWEAVE_INLINE Complex128 map(Complex128 row_sum) const {
-      double converted = math::cast<double>(count);
-      return math::complex(
-          math::divide(math::real(row_sum), converted),
-          math::divide(math::imag(row_sum), converted));
+    OPWEAVE_INLINE Tuple<float, float> map(Complex64 x) const {
+      return {math::real(x), math::imag(x)};
     }
   };
 
   struct Step2 {
-    using Signature = double(Complex128, Complex128);
+    using Signature = Tuple<float, float, float, float>(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(Complex128 x, Complex128 complex) const {
-      Complex128 deviation = math::subtract(x, complex);
-      double real = math::real(deviation);
-      double imag = math::imag(deviation);
-      return math::add(math::multiply(real, real), math::multiply(imag, imag));
+    OPWEAVE_INLINE Tuple<float, float, float, float> map(float row_sum, float row_sum2) const {
+      float converted = math::cast<float>(count);
+      float centre = math::divide(row_sum, converted);
+      float centre2 = math::divide(row_sum2, converted);
+      return {
+          centre, centre2, math::multiply(converted, math::multiply(centre, centre)),
+          math::multiply(converted, math::multiply(centre2, centre2))};
     }
   };
 
   struct Step3 {
-    using Signature = double(double);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
+    using Signature = Tuple<float, float>(Complex64, float, float);
+    static constexpr int kUniformInputs[] = {1, 2};
 
-    OPWEAVE_INLINE double map(double row_sum2) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      return math::where(
-          math::less(math::cast<double>(0), difference), math::divide(row_sum2, difference),
-          math::cast<double>(math::not_a_number()));
+    OPWEAVE_INLINE Tuple<float, float> map(Complex64 x, float centre, float centre2) const {
+      float difference = math::subtract(math::real(x), centre);
+      float difference2 = math::subtract(math::imag(x), centre2);
+      return {math::multiply(difference, difference), math::multiply(difference2, difference2)};
     }
   };
 
-  enum { x, row_sum, complex, squares, row_sum2, result };
-  static constexpr Variable kVariables[] = {
-      cpu::per_element<Complex128>, cpu::per_row<Complex128>, cpu::per_row<Complex128>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
-  static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
-  static constexpr Step kSteps[] = {
-      cpu::over_elements(),
-      cpu::fold<Reduction::sum, x, row_sum>(),
-
-      cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<complex>),
-
-      cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, complex>, cpu::out<squares>),
-      cpu::fold<Reduction::sum, squares, row_sum2>(),
-
-      cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<result>),
-      cpu::store<result, 0>(),
-  };
-};
-
-// sqrt(var(x, correction=correction))
-// For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float64.
-struct std_Form1 {
-  struct Step1 {
-    using Signature = double(double);
+  struct Step4 {
+    using Signature = Tuple<float, bool>(float, float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double row_sum) const {
-      return math::divide(row_sum, math::cast<double>(count));
+    OPWEAVE_INLINE Tuple<float, bool> map(
+        float squares, float squares2, float product, float product2) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      bool test = math::less(math::cast<double>(0), difference);
+      float converted = math::cast<float>(difference);
+      float sum = math::add(
+          math::where(
+              test, math::divide(squares, converted), math::cast<float>(math::not_a_number())),
+          math::where(
+              test, math::divide(squares2, converted), math::cast<float>(math::not_a_number())));
+      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test2 = math::bitwise_and(
+          math::less(product, product3), math::less(product3, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test2);
+      float product4 = math::multiply(math::cast<float>(1000000.0), squares2);
+      bool test3 = math::bitwise_and(
+          math::less(product2, product4),
+          math::less(product4, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_or(math::equal(squares2, math::cast<float>(0)), test3);
+      bool test4 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      return {sum, test4};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<float, float>(Complex64);
+
+    OPWEAVE_INLINE Tuple<float, float> map(Complex64 x) const {
+      return {math::real(x), math::imag(x)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<float, float, float, float>(float, float, float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Tuple<float, float, float, float> map(
+        float row_max, float row_min, float centre, float row_max2, float row_min2,
+        float centre2) const {
+      float converted = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
+      float high = math::maximum(row_max, converted);
+      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
+      float unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      float high2 = math::maximum(row_max2, converted);
+      float low2 = math::minimum(row_min2, math::cast<float>(math::infinity()));
+      float unit2 = math::binade(math::maximum(high2, math::negative(low2)));
+      bool test2 = math::bitwise_and(math::less(low2, centre2), math::less(centre2, high2));
+      return {
+          unit, math::divide(math::where(test, centre, high), unit), unit2,
+          math::divide(math::where(test2, centre2, high2), unit2)};
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<float, float>(Complex64, float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2, 3, 4};
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        Complex64 x, float unit, float quotient, float unit2, float quotient2) const {
+      float shifted = math::subtract(math::divide(math::real(x), unit), quotient);
+      float shifted2 = math::subtract(math::divide(math::imag(x), unit2), quotient2);
+      return {shifted, shifted2};
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<bool, float, float, bool, float, float>(
+        float, float, float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, float, float, bool, float, float> map(
+        float squares, float product, float row_sum3, float squares2, float product2,
+        float row_sum4) const {
+      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test = math::bitwise_and(
+          math::less(product, product3), math::less(product3, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test);
+      float converted = math::cast<float>(count);
+      float converted2 = math::cast<float>(math::subtract(math::cast<double>(count), correction));
+      float product4 = math::multiply(math::cast<float>(1000000.0), squares2);
+      bool test2 = math::bitwise_and(
+          math::less(product2, product4),
+          math::less(product4, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_or(math::equal(squares2, math::cast<float>(0)), test2);
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
+          math::divide(squares, converted2), math::bitwise_invert(is_plain2),
+          math::divide(row_sum4, converted), math::divide(squares2, converted2)};
+    }
+  };
+
+  struct Step9 {
+    using Signature = Tuple<float, float>(float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 3};
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float shifted, float quotient3, float shifted2, float quotient5) const {
+      float scaled = math::subtract(shifted, quotient3);
+      float scaled2 = math::subtract(shifted2, quotient5);
+      return {math::multiply(scaled, scaled), math::multiply(scaled2, scaled2)};
+    }
+  };
+
+  struct Step10 {
+    using Signature = float(bool, float, float, float, bool, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(
+        bool test, float row_sum5, float unit, float quotient4, bool test2, float row_sum6,
+        float unit2, float quotient6) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      bool test3 = math::less(math::cast<double>(0), difference);
+      float converted = math::cast<float>(difference);
+      float careful = math::multiply(math::multiply(math::divide(row_sum5, converted), unit), unit);
+      float careful2 = math::multiply(
+          math::multiply(math::divide(row_sum6, converted), unit2), unit2);
+      return math::add(
+          math::where(
+              test3, math::where(test, careful, quotient4),
+              math::cast<float>(math::not_a_number())),
+          math::where(
+              test3, math::where(test2, careful2, quotient6),
+              math::cast<float>(math::not_a_number())));
+    }
+  };
+
+  enum {
+      x, real, imag, row_sum, row_sum2, centre, centre2, product, product2, product3, product4,
+      squares, squares2, result, is_rare, real2, imag2, row_max, row_min, row_max2, row_min2, unit,
+      quotient, unit2, quotient2, shifted, shifted2, row_sum3, row_sum4, test, quotient3, quotient4,
+      test2, quotient5, quotient6, product5, product6, row_sum5, row_sum6, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex64>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>};
+  static constexpr int kOperands = 1;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<real, imag>),
+      cpu::fold<Reduction::sum, real, row_sum>(),
+      cpu::fold<Reduction::sum, imag, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<centre, centre2, product, product2>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, centre, centre2>, cpu::out<product3, product4>),
+      cpu::fold<Reduction::sum, product3, squares>(),
+      cpu::fold<Reduction::sum, product4, squares2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<squares, squares2, product, product2>, cpu::out<result, is_rare>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<x>, cpu::out<real2, imag2>),
+      cpu::fold<Reduction::max, real2, row_max>(),
+      cpu::fold<Reduction::min, real2, row_min>(),
+      cpu::fold<Reduction::max, imag2, row_max2>(),
+      cpu::fold<Reduction::min, imag2, row_min2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(
+          cpu::in<row_max, row_min, centre, row_max2, row_min2, centre2>, cpu::out<unit, quotient,
+          unit2, quotient2>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(cpu::in<x, unit, quotient, unit2, quotient2>, cpu::out<shifted, shifted2>),
+      cpu::fold<Reduction::sum, shifted, row_sum3>(),
+      cpu::fold<Reduction::sum, shifted2, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(
+          cpu::in<squares, product, row_sum3, squares2, product2, row_sum4>, cpu::out<test,
+          quotient3, quotient4, test2, quotient5, quotient6>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step7>(
+              cpu::in<x, unit, quotient, unit2, quotient2>, cpu::out<shifted, shifted2>)),
+      cpu::map<Step9>(
+          cpu::in<shifted, quotient3, shifted2, quotient5>, cpu::out<product5, product6>),
+      cpu::fold<Reduction::sum, product5, row_sum5>(),
+      cpu::fold<Reduction::sum, product6, row_sum6>(),
+
+      cpu::over_rows(),
+      cpu::map<Step10>(
+          cpu::in<test, row_sum5, unit, quotient4, test2, row_sum6, unit2, quotient6>,
+          cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// var(real(x), correction=correction) + var(imag(x), correction=correction)
+// For complex128.
+struct var_Form6 {
+  struct Step1 {
+    using Signature = Tuple<double, double>(Complex128);
+
+    OPWEAVE_INLINE Tuple<double, double> map(Complex128 x) const {
+      return {math::real(x), math::imag(x)};
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<double, double, double, double>(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double, double, double> map(
+        double row_sum, double row_sum2) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(row_sum, converted);
+      double centre2 = math::divide(row_sum2, converted);
+      return {
+          centre, centre2, math::multiply(converted, math::multiply(centre, centre)),
+          math::multiply(converted, math::multiply(centre2, centre2))};
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<double, double>(Complex128, double, double);
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE Tuple<double, double> map(Complex128 x, double centre, double centre2) const {
+      double difference = math::subtract(math::real(x), centre);
+      double difference2 = math::subtract(math::imag(x), centre2);
+      return {math::multiply(difference, difference), math::multiply(difference2, difference2)};
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<double, bool>(double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, bool> map(
+        double squares, double squares2, double product, double product2) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      bool test = math::less(math::cast<double>(0), difference);
+      double sum = math::add(
+          math::where(
+              test, math::divide(squares, difference), math::cast<double>(math::not_a_number())),
+          math::where(
+              test, math::divide(squares2, difference), math::cast<double>(math::not_a_number())));
+      double product3 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test2 = math::bitwise_and(
+          math::less(product, product3),
+          math::less(product3, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test2);
+      double product4 = math::multiply(math::cast<double>(1000000.0), squares2);
+      bool test3 = math::bitwise_and(
+          math::less(product2, product4),
+          math::less(product4, math::cast<double>(math::infinity())));
+      bool is_plain2 = math::bitwise_or(math::equal(squares2, math::cast<double>(0)), test3);
+      bool test4 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      return {sum, test4};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<double, double>(Complex128);
+
+    OPWEAVE_INLINE Tuple<double, double> map(Complex128 x) const {
+      return {math::real(x), math::imag(x)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<double, double, double, double>(
+        double, double, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Tuple<double, double, double, double> map(
+        double row_max, double row_min, double centre, double row_max2, double row_min2,
+        double centre2) const {
+      double negated = math::negative(math::cast<double>(math::infinity()));
+      double high = math::maximum(row_max, negated);
+      double low = math::minimum(row_min, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      double high2 = math::maximum(row_max2, negated);
+      double low2 = math::minimum(row_min2, math::cast<double>(math::infinity()));
+      double unit2 = math::binade(math::maximum(high2, math::negative(low2)));
+      bool test2 = math::bitwise_and(math::less(low2, centre2), math::less(centre2, high2));
+      return {
+          unit, math::divide(math::where(test, centre, high), unit), unit2,
+          math::divide(math::where(test2, centre2, high2), unit2)};
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<double, double>(Complex128, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2, 3, 4};
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        Complex128 x, double unit, double quotient, double unit2, double quotient2) const {
+      double shifted = math::subtract(math::divide(math::real(x), unit), quotient);
+      double shifted2 = math::subtract(math::divide(math::imag(x), unit2), quotient2);
+      return {shifted, shifted2};
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<bool, double, double, bool, double, double>(
+        double, double, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, double, double, bool, double, double> map(
+        double squares, double product, double row_sum3, double squares2, double product2,
+        double row_sum4) const {
+      double product3 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test = math::bitwise_and(
+          math::less(product, product3),
+          math::less(product3, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test);
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      double product4 = math::multiply(math::cast<double>(1000000.0), squares2);
+      bool test2 = math::bitwise_and(
+          math::less(product2, product4),
+          math::less(product4, math::cast<double>(math::infinity())));
+      bool is_plain2 = math::bitwise_or(math::equal(squares2, math::cast<double>(0)), test2);
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
+          math::divide(squares, difference), math::bitwise_invert(is_plain2),
+          math::divide(row_sum4, converted), math::divide(squares2, difference)};
+    }
+  };
+
+  struct Step9 {
+    using Signature = Tuple<double, double>(double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 3};
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        double shifted, double quotient3, double shifted2, double quotient5) const {
+      double scaled = math::subtract(shifted, quotient3);
+      double scaled2 = math::subtract(shifted2, quotient5);
+      return {math::multiply(scaled, scaled), math::multiply(scaled2, scaled2)};
+    }
+  };
+
+  struct Step10 {
+    using Signature = double(bool, double, double, double, bool, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(
+        bool test, double row_sum5, double unit, double quotient4, bool test2, double row_sum6,
+        double unit2, double quotient6) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      bool test3 = math::less(math::cast<double>(0), difference);
+      double careful = math::multiply(
+          math::multiply(math::divide(row_sum5, difference), unit), unit);
+      double careful2 = math::multiply(
+          math::multiply(math::divide(row_sum6, difference), unit2), unit2);
+      return math::add(
+          math::where(
+              test3, math::where(test, careful, quotient4),
+              math::cast<double>(math::not_a_number())),
+          math::where(
+              test3, math::where(test2, careful2, quotient6),
+              math::cast<double>(math::not_a_number())));
+    }
+  };
+
+  enum {
+      x, real, imag, row_sum, row_sum2, centre, centre2, product, product2, product3, product4,
+      squares, squares2, result, is_rare, real2, imag2, row_max, row_min, row_max2, row_min2, unit,
+      quotient, unit2, quotient2, shifted, shifted2, row_sum3, row_sum4, test, quotient3, quotient4,
+      test2, quotient5, quotient6, product5, product6, row_sum5, row_sum6, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex128>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>};
+  static constexpr int kOperands = 1;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<real, imag>),
+      cpu::fold<Reduction::sum, real, row_sum>(),
+      cpu::fold<Reduction::sum, imag, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<centre, centre2, product, product2>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, centre, centre2>, cpu::out<product3, product4>),
+      cpu::fold<Reduction::sum, product3, squares>(),
+      cpu::fold<Reduction::sum, product4, squares2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<squares, squares2, product, product2>, cpu::out<result, is_rare>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<x>, cpu::out<real2, imag2>),
+      cpu::fold<Reduction::max, real2, row_max>(),
+      cpu::fold<Reduction::min, real2, row_min>(),
+      cpu::fold<Reduction::max, imag2, row_max2>(),
+      cpu::fold<Reduction::min, imag2, row_min2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(
+          cpu::in<row_max, row_min, centre, row_max2, row_min2, centre2>, cpu::out<unit, quotient,
+          unit2, quotient2>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(cpu::in<x, unit, quotient, unit2, quotient2>, cpu::out<shifted, shifted2>),
+      cpu::fold<Reduction::sum, shifted, row_sum3>(),
+      cpu::fold<Reduction::sum, shifted2, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(
+          cpu::in<squares, product, row_sum3, squares2, product2, row_sum4>, cpu::out<test,
+          quotient3, quotient4, test2, quotient5, quotient6>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step7>(
+              cpu::in<x, unit, quotient, unit2, quotient2>, cpu::out<shifted, shifted2>)),
+      cpu::map<Step9>(
+          cpu::in<shifted, quotient3, shifted2, quotient5>, cpu::out<product5, product6>),
+      cpu::fold<Reduction::sum, product5, row_sum5>(),
+      cpu::fold<Reduction::sum, product6, row_sum6>(),
+
+      cpu::over_rows(),
+      cpu::map<Step10>(
+          cpu::in<test, row_sum5, unit, quotient4, test2, row_sum6, unit2, quotient6>,
+          cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// std(float64(x), correction=correction)
+// centre = sum(x) / count()
+// squares = sum(square(x - centre))
+// # As in var, but here squares that underflow matter too.
+// is_plain = 1e-30 * count() < squares and count() * square(centre) < 1e6 * squares < inf
+// high = max(x, initial=-inf)
+// low = min(x, initial=inf)
+// unit = binade(maximum(high, -low))
+// shifted = x / unit - where(low < centre < high, centre, high) / unit
+// scaled = shifted - sum(shifted) / count()
+// freedom = count() - correction
+// careful = sqrt(sum(square(scaled)) / freedom) * unit
+// where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
+// For bool, int8, int16, int32, uint8, uint16, uint32, float64.
+struct std_Form1 {
+  struct Step1 {
+    using Signature = Tuple<double, double>(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double> map(double row_sum) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(row_sum, converted);
+      return {centre, math::multiply(converted, math::multiply(centre, centre))};
     }
   };
 
@@ -410,61 +1724,774 @@ struct std_Form1 {
     using Signature = double(double, double);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE double map(double x, double quotient) const {
-      double deviation = math::subtract(x, quotient);
-      return math::multiply(deviation, deviation);
+    OPWEAVE_INLINE double map(double x, double centre) const {
+      double difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
     }
   };
 
   struct Step3 {
-    using Signature = double(double);
+    using Signature = Tuple<double, bool>(double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double row_sum2) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
+    OPWEAVE_INLINE Tuple<double, bool> map(double squares, double product) const {
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(row_sum2, difference),
-          math::cast<double>(math::not_a_number()));
-      return math::sqrt(chosen);
+          math::less(math::cast<double>(0), difference),
+          math::sqrt(math::divide(squares, difference)), math::cast<double>(math::not_a_number()));
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test = math::bitwise_and(
+          math::less(product, product2),
+          math::less(product2, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares), test);
+      return {chosen, math::bitwise_invert(is_plain)};
     }
   };
 
-  enum { x, row_sum, quotient, product, row_sum2, result };
+  struct Step4 {
+    using Signature = Tuple<double, double>(double, double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Tuple<double, double> map(double row_max, double row_min, double centre) const {
+      double high = math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      return {unit, math::divide(math::where(test, centre, high), unit)};
+    }
+  };
+
+  struct Step5 {
+    using Signature = double(double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE double map(double x, double unit, double quotient) const {
+      return math::subtract(math::divide(x, unit), quotient);
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<double, double>(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double> map(double row_sum2, double squares) const {
+      double converted = math::cast<double>(count);
+      double sqrt = math::sqrt(math::divide(squares, math::subtract(converted, correction)));
+      return {math::divide(row_sum2, converted), sqrt};
+    }
+  };
+
+  struct Step7 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double shifted, double quotient2) const {
+      double scaled = math::subtract(shifted, quotient2);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step8 {
+    using Signature = double(bool, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(bool is_rare, double row_sum3, double unit, double sqrt) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum3, difference)), unit);
+      return math::where(
+          math::less(math::cast<double>(0), difference), math::where(is_rare, careful, sqrt),
+          math::cast<double>(math::not_a_number()));
+    }
+  };
+
+  enum {
+      x, row_sum, centre, product, product2, squares, result, is_rare, row_max, row_min, unit,
+      quotient, shifted, row_sum2, quotient2, sqrt, product3, row_sum3, result2 };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, quotient>, cpu::out<product>),
-      cpu::fold<Reduction::sum, product, row_sum2>(),
+      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, squares>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<result>),
+      cpu::map<Step3>(cpu::in<squares, product>, cpu::out<result, is_rare>),
       cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient>),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<x, unit, quotient>, cpu::out<shifted>),
+      cpu::fold<Reduction::sum, shifted, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(cpu::in<row_sum2, squares>, cpu::out<quotient2, sqrt>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step5>(cpu::in<x, unit, quotient>, cpu::out<shifted>)),
+      cpu::map<Step7>(cpu::in<shifted, quotient2>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(cpu::in<is_rare, row_sum3, unit, sqrt>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
   };
 };
 
-// sqrt(var(x, correction=correction))
-// For float16, bfloat16, float32.
+// # float64 would round away the differences between large integers.
+// total = sum(float64(x))
+// below_top = uint64(max(x, initial=0)) - uint64(x)
+// above_bottom = uint64(x) - uint64(min(x, initial=0))
+// offsets = float64(where(total > 0, below_top, above_bottom))
+// plain = std(float64(x), correction=correction)
+// where(rare(abs(total) > 1e15 * count()), std(offsets, correction=correction), plain)
+// For int64.
 struct std_Form2 {
   struct Step1 {
-    using Signature = float(float);
+    using Signature = double(int64_t);
+
+    OPWEAVE_INLINE double map(int64_t x) const { return math::cast<double>(x); }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<double, bool, double>(double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum) const {
-      return math::divide(row_sum, math::cast<float>(count));
+    OPWEAVE_INLINE Tuple<double, bool, double> map(double total_) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(total_, converted);
+      bool test = math::less(
+          math::multiply(math::cast<double>(1000000000000000.0), converted), math::abs(total_));
+      return {centre, test, math::multiply(converted, math::multiply(centre, centre))};
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(int64_t, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(int64_t x, double centre) const {
+      double difference = math::subtract(math::cast<double>(x), centre);
+      return math::multiply(difference, difference);
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<double, bool>(double, bool, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, bool> map(double squares, bool test, double product) const {
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      double plain = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::sqrt(math::divide(squares, difference)), math::cast<double>(math::not_a_number()));
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test2 = math::bitwise_and(
+          math::less(product, product2),
+          math::less(product2, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares), test2);
+      return {plain, math::bitwise_or(test, math::bitwise_invert(is_plain))};
+    }
+  };
+
+  struct Step5 {
+    using Signature = double(int64_t);
+
+    OPWEAVE_INLINE double map(int64_t x) const { return math::cast<double>(x); }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<bool, uint64_t, uint64_t, double, double>(
+        double, int64_t, int64_t, double, double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Tuple<bool, uint64_t, uint64_t, double, double> map(
+        double total_, int64_t row_max, int64_t row_min, double row_max2, double row_min2,
+        double centre) const {
+      double high = math::maximum(row_max2, math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min2, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      return {
+          math::less(math::cast<double>(0), total_),
+          math::cast<uint64_t>(math::maximum(row_max, math::cast<int64_t>(0))),
+          math::cast<uint64_t>(math::minimum(row_min, math::cast<int64_t>(0))), unit,
+          math::divide(math::where(test, centre, high), unit)};
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<double, double>(bool, uint64_t, int64_t, uint64_t, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 3, 4, 5};
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        bool test2, uint64_t converted3, int64_t x, uint64_t converted4, double unit,
+        double quotient) const {
+      uint64_t converted = math::cast<uint64_t>(x);
+      uint64_t below_top = math::subtract(converted3, converted);
+      uint64_t above_bottom = math::subtract(converted, converted4);
+      double offsets = math::cast<double>(math::where(test2, below_top, above_bottom));
+      double shifted = math::subtract(math::divide(math::cast<double>(x), unit), quotient);
+      return {offsets, shifted};
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<double, double, double, double, bool, double, double>(
+        double, double, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double, double, double, bool, double, double> map(
+        double row_sum, double row_max3, double row_min3, double squares, double product,
+        double row_sum2) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(row_sum, converted);
+      double high = math::maximum(row_max3, math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min3, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test2 = math::bitwise_and(
+          math::less(product, product2),
+          math::less(product2, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares), test2);
+      double sqrt = math::sqrt(math::divide(squares, math::subtract(converted, correction)));
+      return {
+          centre, math::multiply(converted, math::multiply(centre, centre)), unit,
+          math::divide(math::where(test, centre, high), unit), math::bitwise_invert(is_plain),
+          math::divide(row_sum2, converted), sqrt};
+    }
+  };
+
+  struct Step9 {
+    using Signature = Tuple<double, double, double>(double, double, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2, 3, 5};
+
+    OPWEAVE_INLINE Tuple<double, double, double> map(
+        double offsets, double centre2, double unit2, double quotient2, double shifted,
+        double quotient3) const {
+      double difference = math::subtract(offsets, centre2);
+      double shifted2 = math::subtract(math::divide(offsets, unit2), quotient2);
+      double scaled = math::subtract(shifted, quotient3);
+      return {math::multiply(difference, difference), shifted2, math::multiply(scaled, scaled)};
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<bool, double, double, double>(
+        double, double, double, bool, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, double, double, double> map(
+        double squares2, double product3, double row_sum3, bool test3, double row_sum4, double unit,
+        double sqrt) const {
+      double converted = math::cast<double>(count);
+      double product = math::multiply(math::cast<double>(1000000.0), squares2);
+      bool test = math::bitwise_and(
+          math::less(product3, product), math::less(product, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares2), test);
+      double difference = math::subtract(converted, correction);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum4, difference)), unit);
+      double plain = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test3, careful, sqrt),
+          math::cast<double>(math::not_a_number()));
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
+          math::sqrt(math::divide(squares2, difference)), plain};
+    }
+  };
+
+  struct Step11 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double shifted2, double quotient4) const {
+      double scaled = math::subtract(shifted2, quotient4);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step12 {
+    using Signature = double(bool, bool, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(
+        bool test, bool test4, double row_sum5, double unit2, double sqrt2, double plain2) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum5, difference)), unit2);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test4, careful, sqrt2),
+          math::cast<double>(math::not_a_number()));
+      return math::where(test, chosen, plain2);
+    }
+  };
+
+  enum {
+      x, converted, total_, centre, test, product, product2, squares, plain, is_rare, converted2,
+      row_max, row_min, row_max2, row_min2, test2, converted3, converted4, unit, quotient, offsets,
+      shifted, row_sum, row_max3, row_min3, row_sum2, centre2, product3, unit2, quotient2, test3,
+      quotient3, sqrt, product4, shifted2, product5, squares2, row_sum3, row_sum4, test4, quotient4,
+      sqrt2, plain2, product6, row_sum5, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<int64_t>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
+      cpu::per_row<int64_t>, cpu::per_row<int64_t>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_row<uint64_t>, cpu::per_row<uint64_t>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>};
+  static constexpr int kOperands = 1;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<converted>),
+      cpu::fold<Reduction::sum, converted, total_>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<total_>, cpu::out<centre, test, product>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<squares, test, product>, cpu::out<plain, is_rare>),
+      cpu::store<plain, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<x>, cpu::out<converted2>),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+      cpu::fold<Reduction::max, converted2, row_max2>(),
+      cpu::fold<Reduction::min, converted2, row_min2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(
+          cpu::in<total_, row_max, row_min, row_max2, row_min2, centre>, cpu::out<test2, converted3,
+          converted4, unit, quotient>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(
+          cpu::in<test2, converted3, x, converted4, unit, quotient>, cpu::out<offsets, shifted>),
+      cpu::fold<Reduction::sum, offsets, row_sum>(),
+      cpu::fold<Reduction::max, offsets, row_max3>(),
+      cpu::fold<Reduction::min, offsets, row_min3>(),
+      cpu::fold<Reduction::sum, shifted, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(
+          cpu::in<row_sum, row_max3, row_min3, squares, product, row_sum2>, cpu::out<centre2,
+          product3, unit2, quotient2, test3, quotient3, sqrt>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step7>(
+              cpu::in<test2, converted3, x, converted4, unit, quotient>, cpu::out<offsets,
+              shifted>)),
+      cpu::map<Step9>(
+          cpu::in<offsets, centre2, unit2, quotient2, shifted, quotient3>, cpu::out<product4,
+          shifted2, product5>),
+      cpu::fold<Reduction::sum, product4, squares2>(),
+      cpu::fold<Reduction::sum, shifted2, row_sum3>(),
+      cpu::fold<Reduction::sum, product5, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step10>(
+          cpu::in<squares2, product3, row_sum3, test3, row_sum4, unit, sqrt>, cpu::out<test4,
+          quotient4, sqrt2, plain2>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step7>(
+              cpu::in<test2, converted3, x, converted4, unit, quotient>, cpu::out<offsets,
+              shifted>)),
+      cpu::again(
+          cpu::map<Step9>(
+              cpu::in<offsets, centre2, unit2, quotient2, shifted, quotient3>, cpu::out<product4,
+              shifted2, product5>)),
+      cpu::map<Step11>(cpu::in<shifted2, quotient4>, cpu::out<product6>),
+      cpu::fold<Reduction::sum, product6, row_sum5>(),
+
+      cpu::over_rows(),
+      cpu::map<Step12>(cpu::in<test, test4, row_sum5, unit2, sqrt2, plain2>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// # float64 would round away the differences between large integers.
+// total = sum(float64(x))
+// below_top = uint64(max(x, initial=0)) - uint64(x)
+// above_bottom = uint64(x) - uint64(min(x, initial=0))
+// offsets = float64(where(total > 0, below_top, above_bottom))
+// plain = std(float64(x), correction=correction)
+// where(rare(abs(total) > 1e15 * count()), std(offsets, correction=correction), plain)
+// For uint64.
+struct std_Form3 {
+  struct Step1 {
+    using Signature = double(uint64_t);
+
+    OPWEAVE_INLINE double map(uint64_t x) const { return math::cast<double>(x); }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<double, bool, double>(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, bool, double> map(double total_) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(total_, converted);
+      bool test = math::less(
+          math::multiply(math::cast<double>(1000000000000000.0), converted), math::abs(total_));
+      return {centre, test, math::multiply(converted, math::multiply(centre, centre))};
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(uint64_t, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(uint64_t x, double centre) const {
+      double difference = math::subtract(math::cast<double>(x), centre);
+      return math::multiply(difference, difference);
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<double, bool>(double, bool, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, bool> map(double squares, bool test, double product) const {
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      double plain = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::sqrt(math::divide(squares, difference)), math::cast<double>(math::not_a_number()));
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test2 = math::bitwise_and(
+          math::less(product, product2),
+          math::less(product2, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares), test2);
+      return {plain, math::bitwise_or(test, math::bitwise_invert(is_plain))};
+    }
+  };
+
+  struct Step5 {
+    using Signature = double(uint64_t);
+
+    OPWEAVE_INLINE double map(uint64_t x) const { return math::cast<double>(x); }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<bool, uint64_t, uint64_t, double, double>(
+        double, uint64_t, uint64_t, double, double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Tuple<bool, uint64_t, uint64_t, double, double> map(
+        double total_, uint64_t row_max, uint64_t row_min, double row_max2, double row_min2,
+        double centre) const {
+      double high = math::maximum(row_max2, math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min2, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      return {
+          math::less(math::cast<double>(0), total_),
+          math::maximum(row_max, math::cast<uint64_t>(0)),
+          math::minimum(row_min, math::cast<uint64_t>(0)), unit,
+          math::divide(math::where(test, centre, high), unit)};
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<double, double>(bool, uint64_t, uint64_t, uint64_t, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 3, 4, 5};
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        bool test2, uint64_t maximum, uint64_t x, uint64_t minimum, double unit,
+        double quotient) const {
+      uint64_t below_top = math::subtract(maximum, x);
+      uint64_t above_bottom = math::subtract(x, minimum);
+      double offsets = math::cast<double>(math::where(test2, below_top, above_bottom));
+      double shifted = math::subtract(math::divide(math::cast<double>(x), unit), quotient);
+      return {offsets, shifted};
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<double, double, double, double, bool, double, double>(
+        double, double, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double, double, double, bool, double, double> map(
+        double row_sum, double row_max3, double row_min3, double squares, double product,
+        double row_sum2) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(row_sum, converted);
+      double high = math::maximum(row_max3, math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min3, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test2 = math::bitwise_and(
+          math::less(product, product2),
+          math::less(product2, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares), test2);
+      double sqrt = math::sqrt(math::divide(squares, math::subtract(converted, correction)));
+      return {
+          centre, math::multiply(converted, math::multiply(centre, centre)), unit,
+          math::divide(math::where(test, centre, high), unit), math::bitwise_invert(is_plain),
+          math::divide(row_sum2, converted), sqrt};
+    }
+  };
+
+  struct Step9 {
+    using Signature = Tuple<double, double, double>(double, double, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2, 3, 5};
+
+    OPWEAVE_INLINE Tuple<double, double, double> map(
+        double offsets, double centre2, double unit2, double quotient2, double shifted,
+        double quotient3) const {
+      double difference = math::subtract(offsets, centre2);
+      double shifted2 = math::subtract(math::divide(offsets, unit2), quotient2);
+      double scaled = math::subtract(shifted, quotient3);
+      return {math::multiply(difference, difference), shifted2, math::multiply(scaled, scaled)};
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<bool, double, double, double>(
+        double, double, double, bool, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, double, double, double> map(
+        double squares2, double product3, double row_sum3, bool test3, double row_sum4, double unit,
+        double sqrt) const {
+      double converted = math::cast<double>(count);
+      double product = math::multiply(math::cast<double>(1000000.0), squares2);
+      bool test = math::bitwise_and(
+          math::less(product3, product), math::less(product, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares2), test);
+      double difference = math::subtract(converted, correction);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum4, difference)), unit);
+      double plain = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test3, careful, sqrt),
+          math::cast<double>(math::not_a_number()));
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
+          math::sqrt(math::divide(squares2, difference)), plain};
+    }
+  };
+
+  struct Step11 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double shifted2, double quotient4) const {
+      double scaled = math::subtract(shifted2, quotient4);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step12 {
+    using Signature = double(bool, bool, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(
+        bool test, bool test4, double row_sum5, double unit2, double sqrt2, double plain2) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum5, difference)), unit2);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test4, careful, sqrt2),
+          math::cast<double>(math::not_a_number()));
+      return math::where(test, chosen, plain2);
+    }
+  };
+
+  enum {
+      x, converted, total_, centre, test, product, product2, squares, plain, is_rare, converted2,
+      row_max, row_min, row_max2, row_min2, test2, maximum, minimum, unit, quotient, offsets,
+      shifted, row_sum, row_max3, row_min3, row_sum2, centre2, product3, unit2, quotient2, test3,
+      quotient3, sqrt, product4, shifted2, product5, squares2, row_sum3, row_sum4, test4, quotient4,
+      sqrt2, plain2, product6, row_sum5, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<uint64_t>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
+      cpu::per_row<uint64_t>, cpu::per_row<uint64_t>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_row<uint64_t>, cpu::per_row<uint64_t>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>};
+  static constexpr int kOperands = 1;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<converted>),
+      cpu::fold<Reduction::sum, converted, total_>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<total_>, cpu::out<centre, test, product>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<squares, test, product>, cpu::out<plain, is_rare>),
+      cpu::store<plain, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<x>, cpu::out<converted2>),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+      cpu::fold<Reduction::max, converted2, row_max2>(),
+      cpu::fold<Reduction::min, converted2, row_min2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(
+          cpu::in<total_, row_max, row_min, row_max2, row_min2, centre>, cpu::out<test2, maximum,
+          minimum, unit, quotient>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(
+          cpu::in<test2, maximum, x, minimum, unit, quotient>, cpu::out<offsets, shifted>),
+      cpu::fold<Reduction::sum, offsets, row_sum>(),
+      cpu::fold<Reduction::max, offsets, row_max3>(),
+      cpu::fold<Reduction::min, offsets, row_min3>(),
+      cpu::fold<Reduction::sum, shifted, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(
+          cpu::in<row_sum, row_max3, row_min3, squares, product, row_sum2>, cpu::out<centre2,
+          product3, unit2, quotient2, test3, quotient3, sqrt>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step7>(
+              cpu::in<test2, maximum, x, minimum, unit, quotient>, cpu::out<offsets, shifted>)),
+      cpu::map<Step9>(
+          cpu::in<offsets, centre2, unit2, quotient2, shifted, quotient3>, cpu::out<product4,
+          shifted2, product5>),
+      cpu::fold<Reduction::sum, product4, squares2>(),
+      cpu::fold<Reduction::sum, shifted2, row_sum3>(),
+      cpu::fold<Reduction::sum, product5, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step10>(
+          cpu::in<squares2, product3, row_sum3, test3, row_sum4, unit, sqrt>, cpu::out<test4,
+          quotient4, sqrt2, plain2>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step7>(
+              cpu::in<test2, maximum, x, minimum, unit, quotient>, cpu::out<offsets, shifted>)),
+      cpu::again(
+          cpu::map<Step9>(
+              cpu::in<offsets, centre2, unit2, quotient2, shifted, quotient3>, cpu::out<product4,
+              shifted2, product5>)),
+      cpu::map<Step11>(cpu::in<shifted2, quotient4>, cpu::out<product6>),
+      cpu::fold<Reduction::sum, product6, row_sum5>(),
+
+      cpu::over_rows(),
+      cpu::map<Step12>(cpu::in<test, test4, row_sum5, unit2, sqrt2, plain2>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// centre = sum(x) / count()
+// squares = sum(square(x - centre))
+// # As in var, but here squares that underflow matter too.
+// is_plain = 1e-30 * count() < squares and count() * square(centre) < 1e6 * squares < inf
+// high = max(x, initial=-inf)
+// low = min(x, initial=inf)
+// unit = binade(maximum(high, -low))
+// shifted = x / unit - where(low < centre < high, centre, high) / unit
+// scaled = shifted - sum(shifted) / count()
+// freedom = count() - correction
+// careful = sqrt(sum(square(scaled)) / freedom) * unit
+// where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
+// For float16, bfloat16, float32.
+struct std_Form4 {
+  struct Step1 {
+    using Signature = Tuple<float, float>(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum) const {
+      float converted = math::cast<float>(count);
+      float centre = math::divide(row_sum, converted);
+      return {centre, math::multiply(converted, math::multiply(centre, centre))};
     }
   };
 
@@ -472,186 +2499,748 @@ struct std_Form2 {
     using Signature = float(float, float);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float x, float quotient) const {
-      float deviation = math::subtract(x, quotient);
-      return math::multiply(deviation, deviation);
+    OPWEAVE_INLINE float map(float x, float centre) const {
+      float difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
     }
   };
 
   struct Step3 {
-    using Signature = float(float);
+    using Signature = Tuple<float, bool>(float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum2) const {
+    OPWEAVE_INLINE Tuple<float, bool> map(float squares, float product) const {
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      float sqrt = math::sqrt(math::divide(squares, math::cast<float>(difference)));
       bool test = math::less(
-          math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
-      return math::sqrt(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares);
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test2 = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_and(test, test2);
+      return {
           math::where(
-              test, math::divide(row_sum2, difference), math::cast<float>(math::not_a_number())));
+              math::less(math::cast<double>(0), difference), sqrt,
+              math::cast<float>(math::not_a_number())),
+          math::bitwise_invert(is_plain)};
     }
   };
 
-  enum { x, row_sum, quotient, product, row_sum2, result };
-  static constexpr Variable kVariables[] = {
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>};
-  static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
-  static constexpr Step kSteps[] = {
-      cpu::over_elements(),
-      cpu::fold<Reduction::sum, x, row_sum>(),
+  struct Step4 {
+    using Signature = Tuple<float, float>(float, float, float);
+    static constexpr bool kHasLongChain = true;
 
-      cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
-
-      cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, quotient>, cpu::out<product>),
-      cpu::fold<Reduction::sum, product, row_sum2>(),
-
-      cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<result>),
-      cpu::store<result, 0>(),
+    OPWEAVE_INLINE Tuple<float, float> map(float row_max, float row_min, float centre) const {
+      float high = math::maximum(
+          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
+      float unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      return {unit, math::divide(math::where(test, centre, high), unit)};
+    }
   };
-};
 
-// sqrt(var(x, correction=correction))
-// For complex64.
-struct std_Form3 {
-  struct Step1 {
-    using Signature = Complex64(Complex64);
+  struct Step5 {
+    using Signature = float(float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE float map(float x, float unit, float quotient) const {
+      return math::subtract(math::divide(x, unit), quotient);
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<float, float>(float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Complex64 map(Complex64 row_sum) const {
-      float converted = math::cast<float>(count);
-      return math::complex(
-          math::divide(math::real(row_sum), converted),
-          math::divide(math::imag(row_sum), converted));
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum2, float squares) const {
+      float converted = math::cast<float>(math::subtract(math::cast<double>(count), correction));
+      return {
+          math::divide(row_sum2, math::cast<float>(count)),
+          math::sqrt(math::divide(squares, converted))};
     }
   };
 
-  struct Step2 {
-    using Signature = float(Complex64, Complex64);
+  struct Step7 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(Complex64 x, Complex64 complex) const {
-      Complex64 deviation = math::subtract(x, complex);
-      float real = math::real(deviation);
-      float imag = math::imag(deviation);
-      return math::add(math::multiply(real, real), math::multiply(imag, imag));
+    OPWEAVE_INLINE float map(float shifted, float quotient2) const {
+      float scaled = math::subtract(shifted, quotient2);
+      return math::multiply(scaled, scaled);
     }
   };
 
-  struct Step3 {
-    using Signature = float(float);
+  struct Step8 {
+    using Signature = float(bool, float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum2) const {
-      bool test = math::less(
-          math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
-      return math::sqrt(
-          math::where(
-              test, math::divide(row_sum2, difference), math::cast<float>(math::not_a_number())));
+    OPWEAVE_INLINE float map(bool is_rare, float row_sum3, float unit, float sqrt) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float sqrt2 = math::sqrt(math::divide(row_sum3, math::cast<float>(difference)));
+      float careful = math::multiply(sqrt2, unit);
+      return math::where(
+          math::less(math::cast<double>(0), difference), math::where(is_rare, careful, sqrt),
+          math::cast<float>(math::not_a_number()));
     }
   };
 
-  enum { x, row_sum, complex, squares, row_sum2, result };
+  enum {
+      x, row_sum, centre, product, product2, squares, result, is_rare, row_max, row_min, unit,
+      quotient, shifted, row_sum2, quotient2, sqrt, product3, row_sum3, result2 };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<Complex64>, cpu::per_row<Complex64>, cpu::per_row<Complex64>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<complex>),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, complex>, cpu::out<squares>),
-      cpu::fold<Reduction::sum, squares, row_sum2>(),
+      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, squares>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<result>),
+      cpu::map<Step3>(cpu::in<squares, product>, cpu::out<result, is_rare>),
       cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient>),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<x, unit, quotient>, cpu::out<shifted>),
+      cpu::fold<Reduction::sum, shifted, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(cpu::in<row_sum2, squares>, cpu::out<quotient2, sqrt>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step5>(cpu::in<x, unit, quotient>, cpu::out<shifted>)),
+      cpu::map<Step7>(cpu::in<shifted, quotient2>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(cpu::in<is_rare, row_sum3, unit, sqrt>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
   };
 };
 
-// sqrt(var(x, correction=correction))
-// For complex128.
-struct std_Form4 {
+// hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
+// For complex64.
+struct std_Form5 {
   struct Step1 {
-    using Signature = Complex128(Complex128);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
+    using Signature = Tuple<float, float>(Complex64);
 
-    OPWEAVE_INLINE Complex128 map(Complex128 row_sum) const {
-      double converted = math::cast<double>(count);
-      return math::complex(
-          math::divide(math::real(row_sum), converted),
-          math::divide(math::imag(row_sum), converted));
+    OPWEAVE_INLINE Tuple<float, float> map(Complex64 x) const {
+      return {math::real(x), math::imag(x)};
     }
   };
 
   struct Step2 {
-    using Signature = double(Complex128, Complex128);
-
-    OPWEAVE_INLINE double map(Complex128 x, Complex128 complex) const {
-      Complex128 deviation = math::subtract(x, complex);
-      double real = math::real(deviation);
-      double imag = math::imag(deviation);
-      return math::add(math::multiply(real, real), math::multiply(imag, imag));
-    }
-  };
-
-  struct Step3 {
-    using Signature = double(double);
+    using Signature = Tuple<float, float, float, float>(float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double row_sum2) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(row_sum2, difference),
-          math::cast<double>(math::not_a_number()));
-      return math::sqrt(chosen);
+    OPWEAVE_INLINE Tuple<float, float, float, float> map(float row_sum, float row_sum2) const {
+      float converted = math::cast<float>(count);
+      float centre = math::divide(row_sum, converted);
+      float centre2 = math::divide(row_sum2, converted);
+      return {
+          centre, centre2, math::multiply(converted, math::multiply(centre, centre)),
+          math::multiply(converted, math::multiply(centre2, centre2))};
     }
   };
 
-  enum { x, row_sum, complex, squares, row_sum2, result };
+  struct Step3 {
+    using Signature = Tuple<float, float>(Complex64, float, float);
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE Tuple<float, float> map(Complex64 x, float centre, float centre2) const {
+      float difference = math::subtract(math::real(x), centre);
+      float difference2 = math::subtract(math::imag(x), centre2);
+      return {math::multiply(difference, difference), math::multiply(difference2, difference2)};
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<float, bool>(float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, bool> map(
+        float squares, float squares2, float product, float product2) const {
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      bool test = math::less(math::cast<double>(0), difference);
+      float converted2 = math::cast<float>(difference);
+      float chosen = math::where(
+          test, math::sqrt(math::divide(squares, converted2)),
+          math::cast<float>(math::not_a_number()));
+      double a = math::cast<double>(chosen);
+      float chosen2 = math::where(
+          test, math::sqrt(math::divide(squares2, converted2)),
+          math::cast<float>(math::not_a_number()));
+      double b = math::cast<double>(chosen2);
+      bool test2 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum = math::add(math::multiply(a, a), math::multiply(b, b));
+      float converted3 = math::cast<float>(
+          math::where(test2, math::cast<double>(math::infinity()), math::sqrt(sum)));
+      float converted4 = math::cast<float>(math::multiply(math::cast<double>(1e-30), converted));
+      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test3 = math::bitwise_and(
+          math::less(product, product3), math::less(product3, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_and(math::less(converted4, squares), test3);
+      float product4 = math::multiply(math::cast<float>(1000000.0), squares2);
+      bool test4 = math::bitwise_and(
+          math::less(product2, product4),
+          math::less(product4, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(math::less(converted4, squares2), test4);
+      bool test5 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      return {converted3, test5};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<float, float>(Complex64);
+
+    OPWEAVE_INLINE Tuple<float, float> map(Complex64 x) const {
+      return {math::real(x), math::imag(x)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<float, float, float, float>(float, float, float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Tuple<float, float, float, float> map(
+        float row_max, float row_min, float centre, float row_max2, float row_min2,
+        float centre2) const {
+      float converted = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
+      float high = math::maximum(row_max, converted);
+      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
+      float unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      float high2 = math::maximum(row_max2, converted);
+      float low2 = math::minimum(row_min2, math::cast<float>(math::infinity()));
+      float unit2 = math::binade(math::maximum(high2, math::negative(low2)));
+      bool test2 = math::bitwise_and(math::less(low2, centre2), math::less(centre2, high2));
+      return {
+          unit, math::divide(math::where(test, centre, high), unit), unit2,
+          math::divide(math::where(test2, centre2, high2), unit2)};
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<float, float>(Complex64, float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2, 3, 4};
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        Complex64 x, float unit, float quotient, float unit2, float quotient2) const {
+      float shifted = math::subtract(math::divide(math::real(x), unit), quotient);
+      float shifted2 = math::subtract(math::divide(math::imag(x), unit2), quotient2);
+      return {shifted, shifted2};
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<bool, float, float, bool, float, float>(
+        float, float, float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, float, float, bool, float, float> map(
+        float squares, float product, float row_sum3, float squares2, float product2,
+        float row_sum4) const {
+      double converted = math::cast<double>(count);
+      float converted2 = math::cast<float>(math::multiply(math::cast<double>(1e-30), converted));
+      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test = math::bitwise_and(
+          math::less(product, product3), math::less(product3, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_and(math::less(converted2, squares), test);
+      float converted3 = math::cast<float>(count);
+      float converted4 = math::cast<float>(math::subtract(converted, correction));
+      float product4 = math::multiply(math::cast<float>(1000000.0), squares2);
+      bool test2 = math::bitwise_and(
+          math::less(product2, product4),
+          math::less(product4, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(math::less(converted2, squares2), test2);
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum3, converted3),
+          math::sqrt(math::divide(squares, converted4)), math::bitwise_invert(is_plain2),
+          math::divide(row_sum4, converted3), math::sqrt(math::divide(squares2, converted4))};
+    }
+  };
+
+  struct Step9 {
+    using Signature = Tuple<float, float>(float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 3};
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float shifted, float quotient3, float shifted2, float quotient4) const {
+      float scaled = math::subtract(shifted, quotient3);
+      float scaled2 = math::subtract(shifted2, quotient4);
+      return {math::multiply(scaled, scaled), math::multiply(scaled2, scaled2)};
+    }
+  };
+
+  struct Step10 {
+    using Signature = float(bool, float, float, float, bool, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(
+        bool test, float row_sum5, float unit, float sqrt, bool test2, float row_sum6, float unit2,
+        float sqrt2) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      bool test3 = math::less(math::cast<double>(0), difference);
+      float converted = math::cast<float>(difference);
+      float careful = math::multiply(math::sqrt(math::divide(row_sum5, converted)), unit);
+      double a = math::cast<double>(
+          math::where(
+              test3, math::where(test, careful, sqrt), math::cast<float>(math::not_a_number())));
+      float careful2 = math::multiply(math::sqrt(math::divide(row_sum6, converted)), unit2);
+      double b = math::cast<double>(
+          math::where(
+              test3, math::where(test2, careful2, sqrt2),
+              math::cast<float>(math::not_a_number())));
+      bool test4 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum = math::add(math::multiply(a, a), math::multiply(b, b));
+      return math::cast<float>(
+          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum)));
+    }
+  };
+
+  enum {
+      x, real, imag, row_sum, row_sum2, centre, centre2, product, product2, product3, product4,
+      squares, squares2, result, is_rare, real2, imag2, row_max, row_min, row_max2, row_min2, unit,
+      quotient, unit2, quotient2, shifted, shifted2, row_sum3, row_sum4, test, quotient3, sqrt,
+      test2, quotient4, sqrt2, product5, product6, row_sum5, row_sum6, result2 };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<Complex128>, cpu::per_row<Complex128>, cpu::per_row<Complex128>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
+      cpu::per_element<Complex64>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::fold<Reduction::sum, x, row_sum>(),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<real, imag>),
+      cpu::fold<Reduction::sum, real, row_sum>(),
+      cpu::fold<Reduction::sum, imag, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<complex>),
+      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<centre, centre2, product, product2>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, complex>, cpu::out<squares>),
-      cpu::fold<Reduction::sum, squares, row_sum2>(),
+      cpu::map<Step3>(cpu::in<x, centre, centre2>, cpu::out<product3, product4>),
+      cpu::fold<Reduction::sum, product3, squares>(),
+      cpu::fold<Reduction::sum, product4, squares2>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum2>, cpu::out<result>),
+      cpu::map<Step4>(cpu::in<squares, squares2, product, product2>, cpu::out<result, is_rare>),
       cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<x>, cpu::out<real2, imag2>),
+      cpu::fold<Reduction::max, real2, row_max>(),
+      cpu::fold<Reduction::min, real2, row_min>(),
+      cpu::fold<Reduction::max, imag2, row_max2>(),
+      cpu::fold<Reduction::min, imag2, row_min2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(
+          cpu::in<row_max, row_min, centre, row_max2, row_min2, centre2>, cpu::out<unit, quotient,
+          unit2, quotient2>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(cpu::in<x, unit, quotient, unit2, quotient2>, cpu::out<shifted, shifted2>),
+      cpu::fold<Reduction::sum, shifted, row_sum3>(),
+      cpu::fold<Reduction::sum, shifted2, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(
+          cpu::in<squares, product, row_sum3, squares2, product2, row_sum4>, cpu::out<test,
+          quotient3, sqrt, test2, quotient4, sqrt2>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step7>(
+              cpu::in<x, unit, quotient, unit2, quotient2>, cpu::out<shifted, shifted2>)),
+      cpu::map<Step9>(
+          cpu::in<shifted, quotient3, shifted2, quotient4>, cpu::out<product5, product6>),
+      cpu::fold<Reduction::sum, product5, row_sum5>(),
+      cpu::fold<Reduction::sum, product6, row_sum6>(),
+
+      cpu::over_rows(),
+      cpu::map<Step10>(
+          cpu::in<test, row_sum5, unit, sqrt, test2, row_sum6, unit2, sqrt2>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
+// For complex128.
+struct std_Form6 {
+  struct Step1 {
+    using Signature = Tuple<double, double>(Complex128);
+
+    OPWEAVE_INLINE Tuple<double, double> map(Complex128 x) const {
+      return {math::real(x), math::imag(x)};
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<double, double, double, double>(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double, double, double> map(
+        double row_sum, double row_sum2) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(row_sum, converted);
+      double centre2 = math::divide(row_sum2, converted);
+      return {
+          centre, centre2, math::multiply(converted, math::multiply(centre, centre)),
+          math::multiply(converted, math::multiply(centre2, centre2))};
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<double, double>(Complex128, double, double);
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE Tuple<double, double> map(Complex128 x, double centre, double centre2) const {
+      double difference = math::subtract(math::real(x), centre);
+      double difference2 = math::subtract(math::imag(x), centre2);
+      return {math::multiply(difference, difference), math::multiply(difference2, difference2)};
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<double, bool>(double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, bool> map(
+        double squares, double squares2, double product, double product2) const {
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      bool test = math::less(math::cast<double>(0), difference);
+      double chosen = math::where(
+          test, math::sqrt(math::divide(squares, difference)),
+          math::cast<double>(math::not_a_number()));
+      double abs = math::abs(chosen);
+      double chosen2 = math::where(
+          test, math::sqrt(math::divide(squares2, difference)),
+          math::cast<double>(math::not_a_number()));
+      double abs2 = math::abs(chosen2);
+      bool test2 = math::bitwise_or(
+          math::equal(abs, math::cast<double>(math::infinity())),
+          math::equal(abs2, math::cast<double>(math::infinity())));
+      double larger = math::maximum(abs, abs2);
+      double chosen3 = math::where(
+          math::less(math::cast<double>(1e+150), larger),
+          math::cast<double>(2.409919865102884e-181),
+          math::where(
+              math::less(larger, math::cast<double>(1e-140)),
+              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+      double a = math::multiply(larger, chosen3);
+      double smaller = math::minimum(abs, abs2);
+      double b = math::multiply(smaller, chosen3);
+      double sqrt = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      double product3 = math::multiply(math::cast<double>(1e-30), converted);
+      double product4 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test3 = math::bitwise_and(
+          math::less(product, product4),
+          math::less(product4, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(math::less(product3, squares), test3);
+      double product5 = math::multiply(math::cast<double>(1000000.0), squares2);
+      bool test4 = math::bitwise_and(
+          math::less(product2, product5),
+          math::less(product5, math::cast<double>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(math::less(product3, squares2), test4);
+      bool test5 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      return {
+          math::where(test2, math::cast<double>(math::infinity()), math::divide(sqrt, chosen3)),
+          test5};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<double, double>(Complex128);
+
+    OPWEAVE_INLINE Tuple<double, double> map(Complex128 x) const {
+      return {math::real(x), math::imag(x)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<double, double, double, double>(
+        double, double, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Tuple<double, double, double, double> map(
+        double row_max, double row_min, double centre, double row_max2, double row_min2,
+        double centre2) const {
+      double negated = math::negative(math::cast<double>(math::infinity()));
+      double high = math::maximum(row_max, negated);
+      double low = math::minimum(row_min, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      double high2 = math::maximum(row_max2, negated);
+      double low2 = math::minimum(row_min2, math::cast<double>(math::infinity()));
+      double unit2 = math::binade(math::maximum(high2, math::negative(low2)));
+      bool test2 = math::bitwise_and(math::less(low2, centre2), math::less(centre2, high2));
+      return {
+          unit, math::divide(math::where(test, centre, high), unit), unit2,
+          math::divide(math::where(test2, centre2, high2), unit2)};
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<double, double>(Complex128, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2, 3, 4};
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        Complex128 x, double unit, double quotient, double unit2, double quotient2) const {
+      double shifted = math::subtract(math::divide(math::real(x), unit), quotient);
+      double shifted2 = math::subtract(math::divide(math::imag(x), unit2), quotient2);
+      return {shifted, shifted2};
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<bool, double, double, bool, double, double>(
+        double, double, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, double, double, bool, double, double> map(
+        double squares, double product, double row_sum3, double squares2, double product2,
+        double row_sum4) const {
+      double converted = math::cast<double>(count);
+      double product3 = math::multiply(math::cast<double>(1e-30), converted);
+      double product4 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test = math::bitwise_and(
+          math::less(product, product4),
+          math::less(product4, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(math::less(product3, squares), test);
+      double difference = math::subtract(converted, correction);
+      double product5 = math::multiply(math::cast<double>(1000000.0), squares2);
+      bool test2 = math::bitwise_and(
+          math::less(product2, product5),
+          math::less(product5, math::cast<double>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(math::less(product3, squares2), test2);
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
+          math::sqrt(math::divide(squares, difference)), math::bitwise_invert(is_plain2),
+          math::divide(row_sum4, converted), math::sqrt(math::divide(squares2, difference))};
+    }
+  };
+
+  struct Step9 {
+    using Signature = Tuple<double, double>(double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 3};
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        double shifted, double quotient3, double shifted2, double quotient4) const {
+      double scaled = math::subtract(shifted, quotient3);
+      double scaled2 = math::subtract(shifted2, quotient4);
+      return {math::multiply(scaled, scaled), math::multiply(scaled2, scaled2)};
+    }
+  };
+
+  struct Step10 {
+    using Signature = double(bool, double, double, double, bool, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(
+        bool test, double row_sum5, double unit, double sqrt, bool test2, double row_sum6,
+        double unit2, double sqrt2) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      bool test3 = math::less(math::cast<double>(0), difference);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum5, difference)), unit);
+      double abs = math::abs(
+          math::where(
+              test3, math::where(test, careful, sqrt), math::cast<double>(math::not_a_number())));
+      double careful2 = math::multiply(math::sqrt(math::divide(row_sum6, difference)), unit2);
+      double abs2 = math::abs(
+          math::where(
+              test3, math::where(test2, careful2, sqrt2),
+              math::cast<double>(math::not_a_number())));
+      bool test4 = math::bitwise_or(
+          math::equal(abs, math::cast<double>(math::infinity())),
+          math::equal(abs2, math::cast<double>(math::infinity())));
+      double larger = math::maximum(abs, abs2);
+      double chosen = math::where(
+          math::less(math::cast<double>(1e+150), larger),
+          math::cast<double>(2.409919865102884e-181),
+          math::where(
+              math::less(larger, math::cast<double>(1e-140)),
+              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+      double a = math::multiply(larger, chosen);
+      double smaller = math::minimum(abs, abs2);
+      double b = math::multiply(smaller, chosen);
+      double sqrt3 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      return math::where(test4, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen));
+    }
+  };
+
+  enum {
+      x, real, imag, row_sum, row_sum2, centre, centre2, product, product2, product3, product4,
+      squares, squares2, result, is_rare, real2, imag2, row_max, row_min, row_max2, row_min2, unit,
+      quotient, unit2, quotient2, shifted, shifted2, row_sum3, row_sum4, test, quotient3, sqrt,
+      test2, quotient4, sqrt2, product5, product6, row_sum5, row_sum6, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex128>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>};
+  static constexpr int kOperands = 1;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<real, imag>),
+      cpu::fold<Reduction::sum, real, row_sum>(),
+      cpu::fold<Reduction::sum, imag, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<centre, centre2, product, product2>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, centre, centre2>, cpu::out<product3, product4>),
+      cpu::fold<Reduction::sum, product3, squares>(),
+      cpu::fold<Reduction::sum, product4, squares2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<squares, squares2, product, product2>, cpu::out<result, is_rare>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<x>, cpu::out<real2, imag2>),
+      cpu::fold<Reduction::max, real2, row_max>(),
+      cpu::fold<Reduction::min, real2, row_min>(),
+      cpu::fold<Reduction::max, imag2, row_max2>(),
+      cpu::fold<Reduction::min, imag2, row_min2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(
+          cpu::in<row_max, row_min, centre, row_max2, row_min2, centre2>, cpu::out<unit, quotient,
+          unit2, quotient2>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(cpu::in<x, unit, quotient, unit2, quotient2>, cpu::out<shifted, shifted2>),
+      cpu::fold<Reduction::sum, shifted, row_sum3>(),
+      cpu::fold<Reduction::sum, shifted2, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(
+          cpu::in<squares, product, row_sum3, squares2, product2, row_sum4>, cpu::out<test,
+          quotient3, sqrt, test2, quotient4, sqrt2>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step7>(
+              cpu::in<x, unit, quotient, unit2, quotient2>, cpu::out<shifted, shifted2>)),
+      cpu::map<Step9>(
+          cpu::in<shifted, quotient3, shifted2, quotient4>, cpu::out<product5, product6>),
+      cpu::fold<Reduction::sum, product5, row_sum5>(),
+      cpu::fold<Reduction::sum, product6, row_sum6>(),
+
+      cpu::over_rows(),
+      cpu::map<Step10>(
+          cpu::in<test, row_sum5, unit, sqrt, test2, row_sum6, unit2, sqrt2>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
   };
 };
 
 }  // namespace
 }  // namespace opweave::programs
+
+namespace opweave::checks {
+namespace {
+
+struct max_Check {
+  alignas(kValueBytes) int64_t count;
+
+  const Refusal* operator()() const {
+    if (math::equal(count, math::cast<int64_t>(0))) {
+      static constexpr Refusal kRefusal{
+          Failure::value, "the rows are empty, so they have no largest or smallest element"};
+      return &kRefusal;
+    }
+    return nullptr;
+  }
+};
+
+struct min_Check {
+  alignas(kValueBytes) int64_t count;
+
+  const Refusal* operator()() const {
+    if (math::equal(count, math::cast<int64_t>(0))) {
+      static constexpr Refusal kRefusal{
+          Failure::value, "the rows are empty, so they have no largest or smallest element"};
+      return &kRefusal;
+    }
+    return nullptr;
+  }
+};
+
+}  // namespace
+}  // namespace opweave::checks
 
 // A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
@@ -701,55 +3290,81 @@ extern constinit const Kernel prod[] = {
 };
 
 extern constinit const Kernel mean[] = {
-    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_bool", DType::bool_),
-    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_int8", DType::int8),
-    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_int16", DType::int16),
-    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_int32", DType::int32),
-    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_int64", DType::int64),
-    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_uint8", DType::uint8),
-    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_uint16", DType::uint16),
-    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_uint32", DType::uint32),
-    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_uint64", DType::uint64),
-    cpu::row_kernel<programs::mean_Form1<float>, DType::float16>("mean_float16", DType::float16),
-    cpu::row_kernel<programs::mean_Form1<float>, DType::bfloat16>("mean_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::mean_Form1<float>, DType::float32>("mean_float32", DType::float32),
-    cpu::row_kernel<programs::mean_Form1<double>, DType::float64>("mean_float64", DType::float64),
-    cpu::row_kernel<programs::mean_Form2<Complex64, float>, DType::complex64>(
+    cpu::row_kernel<programs::mean_Form1, DType::float64>("mean_bool", DType::bool_),
+    cpu::row_kernel<programs::mean_Form1, DType::float64>("mean_int8", DType::int8),
+    cpu::row_kernel<programs::mean_Form1, DType::float64>("mean_int16", DType::int16),
+    cpu::row_kernel<programs::mean_Form1, DType::float64>("mean_int32", DType::int32),
+    cpu::row_kernel<programs::mean_Form1, DType::float64>("mean_int64", DType::int64),
+    cpu::row_kernel<programs::mean_Form1, DType::float64>("mean_uint8", DType::uint8),
+    cpu::row_kernel<programs::mean_Form1, DType::float64>("mean_uint16", DType::uint16),
+    cpu::row_kernel<programs::mean_Form1, DType::float64>("mean_uint32", DType::uint32),
+    cpu::row_kernel<programs::mean_Form1, DType::float64>("mean_uint64", DType::uint64),
+    cpu::row_kernel<programs::mean_Form2<float>, DType::float16>("mean_float16", DType::float16),
+    cpu::row_kernel<programs::mean_Form2<float>, DType::bfloat16>("mean_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::mean_Form2<float>, DType::float32>("mean_float32", DType::float32),
+    cpu::row_kernel<programs::mean_Form2<double>, DType::float64>("mean_float64", DType::float64),
+    cpu::row_kernel<programs::mean_Form3<Complex64, float>, DType::complex64>(
         "mean_complex64", DType::complex64),
-    cpu::row_kernel<programs::mean_Form2<Complex128, double>, DType::complex128>(
+    cpu::row_kernel<programs::mean_Form3<Complex128, double>, DType::complex128>(
         "mean_complex128", DType::complex128),
 };
 
 extern constinit const Kernel max[] = {
-    cpu::row_kernel<programs::max<bool>, DType::bool_>("max_bool", DType::bool_),
-    cpu::row_kernel<programs::max<int8_t>, DType::int8>("max_int8", DType::int8),
-    cpu::row_kernel<programs::max<int16_t>, DType::int16>("max_int16", DType::int16),
-    cpu::row_kernel<programs::max<int32_t>, DType::int32>("max_int32", DType::int32),
-    cpu::row_kernel<programs::max<int64_t>, DType::int64>("max_int64", DType::int64),
-    cpu::row_kernel<programs::max<uint8_t>, DType::uint8>("max_uint8", DType::uint8),
-    cpu::row_kernel<programs::max<uint16_t>, DType::uint16>("max_uint16", DType::uint16),
-    cpu::row_kernel<programs::max<uint32_t>, DType::uint32>("max_uint32", DType::uint32),
-    cpu::row_kernel<programs::max<uint64_t>, DType::uint64>("max_uint64", DType::uint64),
-    cpu::row_kernel<programs::max<float>, DType::float16>("max_float16", DType::float16),
-    cpu::row_kernel<programs::max<float>, DType::bfloat16>("max_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::max<float>, DType::float32>("max_float32", DType::float32),
-    cpu::row_kernel<programs::max<double>, DType::float64>("max_float64", DType::float64),
+    cpu::row_kernel<programs::max<bool>, DType::bool_>(
+        "max_bool", DType::bool_, {.refusal = cpu::refusal<checks::max_Check>}),
+    cpu::row_kernel<programs::max<int8_t>, DType::int8>(
+        "max_int8", DType::int8, {.refusal = cpu::refusal<checks::max_Check>}),
+    cpu::row_kernel<programs::max<int16_t>, DType::int16>(
+        "max_int16", DType::int16, {.refusal = cpu::refusal<checks::max_Check>}),
+    cpu::row_kernel<programs::max<int32_t>, DType::int32>(
+        "max_int32", DType::int32, {.refusal = cpu::refusal<checks::max_Check>}),
+    cpu::row_kernel<programs::max<int64_t>, DType::int64>(
+        "max_int64", DType::int64, {.refusal = cpu::refusal<checks::max_Check>}),
+    cpu::row_kernel<programs::max<uint8_t>, DType::uint8>(
+        "max_uint8", DType::uint8, {.refusal = cpu::refusal<checks::max_Check>}),
+    cpu::row_kernel<programs::max<uint16_t>, DType::uint16>(
+        "max_uint16", DType::uint16, {.refusal = cpu::refusal<checks::max_Check>}),
+    cpu::row_kernel<programs::max<uint32_t>, DType::uint32>(
+        "max_uint32", DType::uint32, {.refusal = cpu::refusal<checks::max_Check>}),
+    cpu::row_kernel<programs::max<uint64_t>, DType::uint64>(
+        "max_uint64", DType::uint64, {.refusal = cpu::refusal<checks::max_Check>}),
+    cpu::row_kernel<programs::max<float>, DType::float16>(
+        "max_float16", DType::float16, {.refusal = cpu::refusal<checks::max_Check>}),
+    cpu::row_kernel<programs::max<float>, DType::bfloat16>(
+        "max_bfloat16", DType::bfloat16, {.refusal = cpu::refusal<checks::max_Check>}),
+    cpu::row_kernel<programs::max<float>, DType::float32>(
+        "max_float32", DType::float32, {.refusal = cpu::refusal<checks::max_Check>}),
+    cpu::row_kernel<programs::max<double>, DType::float64>(
+        "max_float64", DType::float64, {.refusal = cpu::refusal<checks::max_Check>}),
 };
 
 extern constinit const Kernel min[] = {
-    cpu::row_kernel<programs::min<bool>, DType::bool_>("min_bool", DType::bool_),
-    cpu::row_kernel<programs::min<int8_t>, DType::int8>("min_int8", DType::int8),
-    cpu::row_kernel<programs::min<int16_t>, DType::int16>("min_int16", DType::int16),
-    cpu::row_kernel<programs::min<int32_t>, DType::int32>("min_int32", DType::int32),
-    cpu::row_kernel<programs::min<int64_t>, DType::int64>("min_int64", DType::int64),
-    cpu::row_kernel<programs::min<uint8_t>, DType::uint8>("min_uint8", DType::uint8),
-    cpu::row_kernel<programs::min<uint16_t>, DType::uint16>("min_uint16", DType::uint16),
-    cpu::row_kernel<programs::min<uint32_t>, DType::uint32>("min_uint32", DType::uint32),
-    cpu::row_kernel<programs::min<uint64_t>, DType::uint64>("min_uint64", DType::uint64),
-    cpu::row_kernel<programs::min<float>, DType::float16>("min_float16", DType::float16),
-    cpu::row_kernel<programs::min<float>, DType::bfloat16>("min_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::min<float>, DType::float32>("min_float32", DType::float32),
-    cpu::row_kernel<programs::min<double>, DType::float64>("min_float64", DType::float64),
+    cpu::row_kernel<programs::min<bool>, DType::bool_>(
+        "min_bool", DType::bool_, {.refusal = cpu::refusal<checks::min_Check>}),
+    cpu::row_kernel<programs::min<int8_t>, DType::int8>(
+        "min_int8", DType::int8, {.refusal = cpu::refusal<checks::min_Check>}),
+    cpu::row_kernel<programs::min<int16_t>, DType::int16>(
+        "min_int16", DType::int16, {.refusal = cpu::refusal<checks::min_Check>}),
+    cpu::row_kernel<programs::min<int32_t>, DType::int32>(
+        "min_int32", DType::int32, {.refusal = cpu::refusal<checks::min_Check>}),
+    cpu::row_kernel<programs::min<int64_t>, DType::int64>(
+        "min_int64", DType::int64, {.refusal = cpu::refusal<checks::min_Check>}),
+    cpu::row_kernel<programs::min<uint8_t>, DType::uint8>(
+        "min_uint8", DType::uint8, {.refusal = cpu::refusal<checks::min_Check>}),
+    cpu::row_kernel<programs::min<uint16_t>, DType::uint16>(
+        "min_uint16", DType::uint16, {.refusal = cpu::refusal<checks::min_Check>}),
+    cpu::row_kernel<programs::min<uint32_t>, DType::uint32>(
+        "min_uint32", DType::uint32, {.refusal = cpu::refusal<checks::min_Check>}),
+    cpu::row_kernel<programs::min<uint64_t>, DType::uint64>(
+        "min_uint64", DType::uint64, {.refusal = cpu::refusal<checks::min_Check>}),
+    cpu::row_kernel<programs::min<float>, DType::float16>(
+        "min_float16", DType::float16, {.refusal = cpu::refusal<checks::min_Check>}),
+    cpu::row_kernel<programs::min<float>, DType::bfloat16>(
+        "min_bfloat16", DType::bfloat16, {.refusal = cpu::refusal<checks::min_Check>}),
+    cpu::row_kernel<programs::min<float>, DType::float32>(
+        "min_float32", DType::float32, {.refusal = cpu::refusal<checks::min_Check>}),
+    cpu::row_kernel<programs::min<double>, DType::float64>(
+        "min_float64", DType::float64, {.refusal = cpu::refusal<checks::min_Check>}),
 };
 
 extern constinit const Kernel var[] = {
@@ -757,17 +3372,17 @@ extern constinit const Kernel var[] = {
     cpu::row_kernel<programs::var_Form1, DType::float64>("var_int8", DType::int8),
     cpu::row_kernel<programs::var_Form1, DType::float64>("var_int16", DType::int16),
     cpu::row_kernel<programs::var_Form1, DType::float64>("var_int32", DType::int32),
-    cpu::row_kernel<programs::var_Form1, DType::float64>("var_int64", DType::int64),
+    cpu::row_kernel<programs::var_Form2, DType::float64>("var_int64", DType::int64),
     cpu::row_kernel<programs::var_Form1, DType::float64>("var_uint8", DType::uint8),
     cpu::row_kernel<programs::var_Form1, DType::float64>("var_uint16", DType::uint16),
     cpu::row_kernel<programs::var_Form1, DType::float64>("var_uint32", DType::uint32),
-    cpu::row_kernel<programs::var_Form1, DType::float64>("var_uint64", DType::uint64),
-    cpu::row_kernel<programs::var_Form2, DType::float16>("var_float16", DType::float16),
-    cpu::row_kernel<programs::var_Form2, DType::bfloat16>("var_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::var_Form2, DType::float32>("var_float32", DType::float32),
+    cpu::row_kernel<programs::var_Form3, DType::float64>("var_uint64", DType::uint64),
+    cpu::row_kernel<programs::var_Form4, DType::float16>("var_float16", DType::float16),
+    cpu::row_kernel<programs::var_Form4, DType::bfloat16>("var_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::var_Form4, DType::float32>("var_float32", DType::float32),
     cpu::row_kernel<programs::var_Form1, DType::float64>("var_float64", DType::float64),
-    cpu::row_kernel<programs::var_Form3, DType::float32>("var_complex64", DType::complex64),
-    cpu::row_kernel<programs::var_Form4, DType::float64>("var_complex128", DType::complex128),
+    cpu::row_kernel<programs::var_Form5, DType::float32>("var_complex64", DType::complex64),
+    cpu::row_kernel<programs::var_Form6, DType::float64>("var_complex128", DType::complex128),
 };
 
 extern constinit const Kernel std_[] = {
@@ -775,17 +3390,17 @@ extern constinit const Kernel std_[] = {
     cpu::row_kernel<programs::std_Form1, DType::float64>("std_int8", DType::int8),
     cpu::row_kernel<programs::std_Form1, DType::float64>("std_int16", DType::int16),
     cpu::row_kernel<programs::std_Form1, DType::float64>("std_int32", DType::int32),
-    cpu::row_kernel<programs::std_Form1, DType::float64>("std_int64", DType::int64),
+    cpu::row_kernel<programs::std_Form2, DType::float64>("std_int64", DType::int64),
     cpu::row_kernel<programs::std_Form1, DType::float64>("std_uint8", DType::uint8),
     cpu::row_kernel<programs::std_Form1, DType::float64>("std_uint16", DType::uint16),
     cpu::row_kernel<programs::std_Form1, DType::float64>("std_uint32", DType::uint32),
-    cpu::row_kernel<programs::std_Form1, DType::float64>("std_uint64", DType::uint64),
-    cpu::row_kernel<programs::std_Form2, DType::float16>("std_float16", DType::float16),
-    cpu::row_kernel<programs::std_Form2, DType::bfloat16>("std_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::std_Form2, DType::float32>("std_float32", DType::float32),
+    cpu::row_kernel<programs::std_Form3, DType::float64>("std_uint64", DType::uint64),
+    cpu::row_kernel<programs::std_Form4, DType::float16>("std_float16", DType::float16),
+    cpu::row_kernel<programs::std_Form4, DType::bfloat16>("std_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::std_Form4, DType::float32>("std_float32", DType::float32),
     cpu::row_kernel<programs::std_Form1, DType::float64>("std_float64", DType::float64),
-    cpu::row_kernel<programs::std_Form3, DType::float32>("std_complex64", DType::complex64),
-    cpu::row_kernel<programs::std_Form4, DType::float64>("std_complex128", DType::complex128),
+    cpu::row_kernel<programs::std_Form5, DType::float32>("std_complex64", DType::complex64),
+    cpu::row_kernel<programs::std_Form6, DType::float64>("std_complex128", DType::complex128),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

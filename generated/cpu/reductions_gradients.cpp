@@ -19,7 +19,6 @@ struct sum_Gradient_ {
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_element<T>};
   static constexpr int kOperands = 2;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::map<Step1>(cpu::in<grad>, cpu::out<result>),
@@ -31,41 +30,124 @@ struct sum_Gradient_ {
 template <class T>
 struct prod_Gradient_ {
   struct Step1 {
-    using Signature = Tuple<bool, T>(T);
+    using Signature = bool(T);
 
-    OPWEAVE_INLINE Tuple<bool, T> map(T x) const {
-      bool test = math::equal(x, math::cast<T>(0));
-      return {test, math::where(test, math::cast<T>(1), x)};
+    OPWEAVE_INLINE bool map(T row_prod) const {
+      T abs = math::abs(row_prod);
+      bool test = math::bitwise_and(
+          math::less_equal(math::binade(row_prod), abs),
+          math::less(abs, math::cast<T>(math::infinity())));
+      return math::bitwise_invert(test);
     }
   };
 
   struct Step2 {
-    using Signature = T(int64_t, T, T, T);
+    using Signature = T(T, T, T);
     static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {0, 2, 3};
+    static constexpr int kUniformInputs[] = {0, 1};
 
-    OPWEAVE_INLINE T map(int64_t zeros, T x, T others, T grad) const {
-      bool test = math::equal(x, math::cast<T>(0));
-      T product = math::multiply(math::where(test, others, math::divide(others, x)), grad);
-      return math::where(math::equal(zeros, math::cast<int64_t>(test)), product, math::cast<T>(0));
+    OPWEAVE_INLINE T map(T grad, T row_prod, T x) const {
+      return math::multiply(grad, math::divide(row_prod, x));
     }
   };
 
-  enum { x, grad, test, chosen, zeros, others, result };
+  struct Step3 {
+    using Signature = T(T);
+
+    OPWEAVE_INLINE T map(T x) const { return math::abs(x); }
+  };
+
+  struct Step4 {
+    using Signature = int64_t(T, int64_t, int64_t);
+
+    OPWEAVE_INLINE int64_t map(T row_prod, int64_t row_argmin, int64_t row_argmax) const {
+      return math::where(math::less(math::abs(row_prod), math::cast<T>(1)), row_argmin, row_argmax);
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<T, T, T>(int64_t, T);
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<T, T, T> map(int64_t pivot, T row_gather) const {
+      bool test = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), pivot), math::less(pivot, count));
+      T factor = math::where(test, row_gather, math::cast<T>(math::not_a_number()));
+      return {factor, math::abs(factor), math::copysign(math::cast<T>(1), factor)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = T(int64_t, int64_t, T);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE T map(int64_t row_index, int64_t pivot, T x) const {
+      return math::where(math::equal(row_index, pivot), math::cast<T>(1), x);
+    }
+  };
+
+  struct Step7 {
+    using Signature = T(T, bool, int64_t, int64_t, T, T, T, T, T, T);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {0, 3, 5, 6, 7, 8, 9};
+
+    OPWEAVE_INLINE T map(
+        T grad, bool is_rare, int64_t row_index, int64_t pivot, T x, T abs, T copysign, T factor,
+        T others, T row_prod) const {
+      T size = math::abs(x);
+      bool is_alike = math::bitwise_or(math::equal(row_index, pivot), math::equal(size, abs));
+      T ratio = math::where(
+          is_alike, math::multiply(copysign, math::copysign(math::cast<T>(1), x)),
+          math::divide(factor, x));
+      T careful = math::where(
+          math::equal(ratio, math::cast<T>(0)), math::cast<T>(0), math::multiply(others, ratio));
+      return math::multiply(grad, math::where(is_rare, careful, math::divide(row_prod, x)));
+    }
+  };
+
+  enum {
+      x, grad, row_prod, is_rare, result, size, row_argmin, row_argmax, pivot, row_gather, factor,
+      abs, copysign, row_index, chosen, others, result2 };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<T>, cpu::per_row<T>, cpu::per_element<bool>, cpu::per_element<T>,
-      cpu::per_row<int64_t>, cpu::per_row<T>, cpu::per_element<T>};
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<bool>,
+      cpu::per_element<T>, cpu::per_element<T>, cpu::per_row<int64_t>, cpu::per_row<int64_t>,
+      cpu::per_row<int64_t>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>,
+      cpu::per_element<int64_t>, cpu::per_element<T>, cpu::per_row<T>, cpu::per_element<T>};
   static constexpr int kOperands = 2;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<x>, cpu::out<test, chosen>),
-      cpu::fold<Reduction::sum, test, zeros>(),
+      cpu::fold<Reduction::prod, x, row_prod>(),
+
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<row_prod>, cpu::out<is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<grad, row_prod, x>, cpu::out<result>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x>, cpu::out<size>),
+      cpu::fold<Reduction::argmin, size, row_argmin>(),
+      cpu::fold<Reduction::argmax, size, row_argmax>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<row_prod, row_argmin, row_argmax>, cpu::out<pivot>),
+      cpu::gather<x, pivot, row_gather>(),
+      cpu::map<Step5>(cpu::in<pivot, row_gather>, cpu::out<factor, abs, copysign>),
+
+      cpu::over_elements(),
+      cpu::index<row_index>(),
+      cpu::map<Step6>(cpu::in<row_index, pivot, x>, cpu::out<chosen>),
       cpu::fold<Reduction::prod, chosen, others>(),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<zeros, x, others, grad>, cpu::out<result>),
-      cpu::store<result, 0>(),
+      cpu::again(cpu::index<row_index>()),
+      cpu::map<Step7>(
+          cpu::in<grad, is_rare, row_index, pivot, x, abs, copysign, factor, others, row_prod>,
+          cpu::out<result2>),
+      cpu::store<result2, 0>(),
   };
 };
 
@@ -90,7 +172,6 @@ struct mean_Gradient_ {
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>};
   static constexpr int kOperands = 2;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
       cpu::map<Step1>(cpu::in<grad>, cpu::out<result>),
@@ -137,7 +218,6 @@ struct max_Gradient_ {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<bool>,
       cpu::per_row<int64_t>, cpu::per_row<T>, cpu::per_element<T>};
   static constexpr int kOperands = 2;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::max, x, row_max>(),
@@ -191,7 +271,6 @@ struct min_Gradient_ {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<bool>,
       cpu::per_row<int64_t>, cpu::per_row<T>, cpu::per_element<T>};
   static constexpr int kOperands = 2;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::min, x, row_min>(),
@@ -219,87 +298,174 @@ struct var_Gradient_Form1 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE float map(float grad) const {
-      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
-      return math::divide(grad, difference);
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float chosen = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::cast<float>(math::divide(math::cast<double>(4), difference)),
+          math::cast<float>(math::not_a_number()));
+      return math::multiply(grad, chosen);
     }
   };
 
   struct Step2 {
-    using Signature = float(float);
+    using Signature = Tuple<float, bool>(float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum) const {
-      return math::divide(row_sum, math::cast<float>(count));
+    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum) const {
+      float centre = math::divide(row_sum, math::cast<float>(count));
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum), math::cast<float>(math::infinity())));
+      return {math::multiply(math::cast<float>(0.5), centre), test};
     }
   };
 
   struct Step3 {
-    using Signature = float(float, float, float);
-    static constexpr int kUniformInputs[] = {0, 2};
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float quotient, float x, float quotient2) const {
-      float deviation = math::subtract(x, quotient2);
-      float product = math::multiply(quotient, deviation);
-      return math::add(product, product);
+    OPWEAVE_INLINE float map(float x, float product2) const {
+      return math::subtract(math::multiply(math::cast<float>(0.5), x), product2);
     }
   };
 
   struct Step4 {
-    using Signature = float(float);
+    using Signature = Tuple<float, bool>(float, bool);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum2) const {
-      return math::divide(math::negative(row_sum2), math::cast<float>(count));
+    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum2, bool test) const {
+      bool test2 = math::bitwise_invert(
+          math::less(math::abs(row_sum2), math::cast<float>(math::infinity())));
+      return {math::divide(row_sum2, math::cast<float>(count)), math::bitwise_or(test, test2)};
     }
   };
 
   struct Step5 {
     using Signature = float(float, float, float, float);
-    static constexpr int kUniformInputs[] = {0, 2, 3};
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
+    static constexpr int kUniformInputs[] = {1, 2, 3};
 
-    OPWEAVE_INLINE float map(float quotient, float x, float quotient2, float quotient3) const {
-      bool test = math::less(
-          math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float deviation = math::subtract(x, quotient2);
-      float product = math::multiply(quotient, deviation);
-      float grad_deviation = math::add(product, product);
-      return math::where(test, math::add(grad_deviation, quotient3), math::cast<float>(0));
+    OPWEAVE_INLINE float map(float x, float product2, float quotient, float product) const {
+      float rough = math::subtract(math::multiply(math::cast<float>(0.5), x), product2);
+      return math::multiply(math::subtract(rough, quotient), product);
     }
   };
 
-  enum { x, grad, quotient, row_sum, quotient2, grad_deviation, row_sum2, quotient3, result };
+  struct Step6 {
+    using Signature = float(float);
+
+    OPWEAVE_INLINE float map(float x) const {
+      return math::multiply(x, math::cast<float>(5.421010862427522e-20));
+    }
+  };
+
+  struct Step7 {
+    using Signature = float(bool, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(bool test, float row_sum3, float row_sum) const {
+      float converted = math::cast<float>(count);
+      float centre = math::divide(row_sum, converted);
+      float chosen = math::where(
+          test,
+          math::divide(math::divide(row_sum3, converted), math::cast<float>(5.421010862427522e-20)),
+          centre);
+      return math::multiply(math::cast<float>(0.5), chosen);
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<float, float>(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE Tuple<float, float> map(float x, float product4) const {
+      float rough = math::subtract(math::multiply(math::cast<float>(0.5), x), product4);
+      return {rough, math::multiply(rough, math::cast<float>(5.421010862427522e-20))};
+    }
+  };
+
+  struct Step9 {
+    using Signature = float(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float row_sum4, float row_sum5) const {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum4), math::cast<float>(math::infinity())));
+      float converted = math::cast<float>(count);
+      return math::where(
+          test,
+          math::divide(math::divide(row_sum5, converted), math::cast<float>(5.421010862427522e-20)),
+          math::divide(row_sum4, converted));
+    }
+  };
+
+  struct Step10 {
+    using Signature = float(float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 2, 3};
+
+    OPWEAVE_INLINE float map(float x, float product4, float chosen, float product) const {
+      float rough = math::subtract(math::multiply(math::cast<float>(0.5), x), product4);
+      return math::multiply(math::subtract(rough, chosen), product);
+    }
+  };
+
+  enum {
+      x, grad, product, row_sum, product2, test, rough, row_sum2, quotient, is_rare, result,
+      product3, row_sum3, product4, rough2, product5, row_sum4, row_sum5, chosen, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>};
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>};
   static constexpr int kOperands = 2;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<grad>, cpu::out<quotient>),
+      cpu::map<Step1>(cpu::in<grad>, cpu::out<product>),
 
       cpu::over_elements(),
       cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<quotient2>),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<product2, test>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<quotient, x, quotient2>, cpu::out<grad_deviation>),
-      cpu::fold<Reduction::sum, grad_deviation, row_sum2>(),
+      cpu::map<Step3>(cpu::in<x, product2>, cpu::out<rough>),
+      cpu::fold<Reduction::sum, rough, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step4>(cpu::in<row_sum2>, cpu::out<quotient3>),
+      cpu::map<Step4>(cpu::in<row_sum2, test>, cpu::out<quotient, is_rare>),
 
       cpu::over_elements(),
-      cpu::map<Step5>(cpu::in<quotient, x, quotient2, quotient3>, cpu::out<result>),
+      cpu::map<Step5>(cpu::in<x, product2, quotient, product>, cpu::out<result>),
       cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<test, row_sum3, row_sum>, cpu::out<product4>),
+
+      cpu::over_elements(),
+      cpu::map<Step8>(cpu::in<x, product4>, cpu::out<rough2, product5>),
+      cpu::fold<Reduction::sum, rough2, row_sum4>(),
+      cpu::fold<Reduction::sum, product5, row_sum5>(),
+
+      cpu::over_rows(),
+      cpu::map<Step9>(cpu::in<row_sum4, row_sum5>, cpu::out<chosen>),
+
+      cpu::over_elements(),
+      cpu::map<Step10>(cpu::in<x, product4, chosen, product>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
   };
 };
 
@@ -313,66 +479,397 @@ struct var_Gradient_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(double grad) const {
-      return math::divide(grad, math::subtract(math::cast<double>(count), correction));
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::divide(math::cast<double>(4), difference),
+          math::cast<double>(math::not_a_number()));
+      return math::multiply(grad, chosen);
     }
   };
 
   struct Step2 {
-    using Signature = double(double);
+    using Signature = Tuple<double, bool>(double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double row_sum) const {
-      return math::divide(row_sum, math::cast<double>(count));
+    OPWEAVE_INLINE Tuple<double, bool> map(double row_sum) const {
+      double centre = math::divide(row_sum, math::cast<double>(count));
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum), math::cast<double>(math::infinity())));
+      return {math::multiply(math::cast<double>(0.5), centre), test};
     }
   };
 
   struct Step3 {
-    using Signature = double(double, double, double);
-    static constexpr int kUniformInputs[] = {0, 2};
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE double map(double quotient, double x, double quotient2) const {
-      double deviation = math::subtract(x, quotient2);
-      double product = math::multiply(quotient, deviation);
-      return math::add(product, product);
+    OPWEAVE_INLINE double map(double x, double product2) const {
+      return math::subtract(math::multiply(math::cast<double>(0.5), x), product2);
     }
   };
 
   struct Step4 {
-    using Signature = double(double);
+    using Signature = Tuple<double, bool>(double, bool);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double row_sum2) const {
-      return math::divide(math::negative(row_sum2), math::cast<double>(count));
+    OPWEAVE_INLINE Tuple<double, bool> map(double row_sum2, bool test) const {
+      bool test2 = math::bitwise_invert(
+          math::less(math::abs(row_sum2), math::cast<double>(math::infinity())));
+      return {math::divide(row_sum2, math::cast<double>(count)), math::bitwise_or(test, test2)};
     }
   };
 
   struct Step5 {
     using Signature = double(double, double, double, double);
-    static constexpr int kUniformInputs[] = {0, 2, 3};
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
+    static constexpr int kUniformInputs[] = {1, 2, 3};
 
-    OPWEAVE_INLINE double map(double quotient, double x, double quotient2, double quotient3) const {
-      bool test = math::less(
-          math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      double deviation = math::subtract(x, quotient2);
-      double product = math::multiply(quotient, deviation);
-      double grad_deviation = math::add(product, product);
-      return math::where(test, math::add(grad_deviation, quotient3), math::cast<double>(0));
+    OPWEAVE_INLINE double map(double x, double product2, double quotient, double product) const {
+      double rough = math::subtract(math::multiply(math::cast<double>(0.5), x), product2);
+      return math::multiply(math::subtract(rough, quotient), product);
     }
   };
 
-  enum { x, grad, quotient, row_sum, quotient2, grad_deviation, row_sum2, quotient3, result };
+  struct Step6 {
+    using Signature = double(double);
+
+    OPWEAVE_INLINE double map(double x) const {
+      return math::multiply(x, math::cast<double>(5.421010862427522e-20));
+    }
+  };
+
+  struct Step7 {
+    using Signature = double(bool, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(bool test, double row_sum3, double row_sum) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(row_sum, converted);
+      double chosen = math::where(
+          test,
+          math::divide(
+              math::divide(row_sum3, converted), math::cast<double>(5.421010862427522e-20)),
+          centre);
+      return math::multiply(math::cast<double>(0.5), chosen);
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<double, double>(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE Tuple<double, double> map(double x, double product4) const {
+      double rough = math::subtract(math::multiply(math::cast<double>(0.5), x), product4);
+      return {rough, math::multiply(rough, math::cast<double>(5.421010862427522e-20))};
+    }
+  };
+
+  struct Step9 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double row_sum4, double row_sum5) const {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum4), math::cast<double>(math::infinity())));
+      double converted = math::cast<double>(count);
+      return math::where(
+          test,
+          math::divide(
+              math::divide(row_sum5, converted), math::cast<double>(5.421010862427522e-20)),
+          math::divide(row_sum4, converted));
+    }
+  };
+
+  struct Step10 {
+    using Signature = double(double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 2, 3};
+
+    OPWEAVE_INLINE double map(double x, double product4, double chosen, double product) const {
+      double rough = math::subtract(math::multiply(math::cast<double>(0.5), x), product4);
+      return math::multiply(math::subtract(rough, chosen), product);
+    }
+  };
+
+  enum {
+      x, grad, product, row_sum, product2, test, rough, row_sum2, quotient, is_rare, result,
+      product3, row_sum3, product4, rough2, product5, row_sum4, row_sum5, chosen, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>};
   static constexpr int kOperands = 2;
-  static constexpr bool kNeedsElements = false;
+  static constexpr Step kSteps[] = {
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<grad>, cpu::out<product>),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::sum, x, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<product2, test>),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, product2>, cpu::out<rough>),
+      cpu::fold<Reduction::sum, rough, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<row_sum2, test>, cpu::out<quotient, is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(cpu::in<x, product2, quotient, product>, cpu::out<result>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(cpu::in<x>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<test, row_sum3, row_sum>, cpu::out<product4>),
+
+      cpu::over_elements(),
+      cpu::map<Step8>(cpu::in<x, product4>, cpu::out<rough2, product5>),
+      cpu::fold<Reduction::sum, rough2, row_sum4>(),
+      cpu::fold<Reduction::sum, product5, row_sum5>(),
+
+      cpu::over_rows(),
+      cpu::map<Step9>(cpu::in<row_sum4, row_sum5>, cpu::out<chosen>),
+
+      cpu::over_elements(),
+      cpu::map<Step10>(cpu::in<x, product4, chosen, product>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// The gradient of std.
+// For float16, bfloat16.
+template <class T>
+struct std_Gradient_Form1 {
+  struct Step1 {
+    using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float grad) const {
+      double converted = math::cast<double>(count);
+      double sqrt = math::sqrt(math::multiply(converted, math::subtract(converted, correction)));
+      return math::divide(grad, math::cast<float>(sqrt));
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<float, float, float>(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float, float> map(float row_sum) const {
+      float converted = math::cast<float>(count);
+      float centre = math::divide(row_sum, converted);
+      return {centre, math::multiply(converted, math::multiply(centre, centre)), math::abs(centre)};
+    }
+  };
+
+  struct Step3 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float x, float centre) const {
+      float difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<bool, float, bool>(float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, float, bool> map(float squares, float product, float abs) const {
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      float sqrt = math::sqrt(math::divide(squares, math::cast<float>(difference)));
+      bool test = math::equal(
+          math::where(
+              math::less(math::cast<double>(0), difference), sqrt,
+              math::cast<float>(math::not_a_number())),
+          math::cast<float>(0));
+      float variance = math::divide(squares, math::cast<float>(count));
+      float sum = math::add(variance, math::cast<float>(0));
+      bool test2 = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares);
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test3 = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_and(test2, test3);
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test5 = math::less_equal(
+          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain2 = math::bitwise_and(test4, test5);
+      bool test6 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      return {test, math::divide(math::cast<float>(1), math::sqrt(sum)), test6};
+    }
+  };
+
+  struct Step5 {
+    using Signature = float(bool, float, float, float, float);
+    static constexpr int kUniformInputs[] = {2, 3, 4};
+
+    OPWEAVE_INLINE float map(
+        bool test, float x, float centre, float quotient2, float quotient) const {
+      float weighted = math::multiply(math::subtract(x, centre), quotient2);
+      float slope = math::multiply(weighted, quotient);
+      return math::where(test, math::cast<float>(0), slope);
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<float, float, bool, double>(float, float, float);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Tuple<float, float, bool, double> map(
+        float row_max, float row_min, float centre) const {
+      float high = math::maximum(
+          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
+      float unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      float quotient = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), unit);
+      double b = math::cast<double>(quotient);
+      return {
+          unit, math::divide(math::where(test, centre, high), unit),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())), math::multiply(b, b)};
+    }
+  };
+
+  struct Step7 {
+    using Signature = float(float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE float map(float x, float unit, float quotient3) const {
+      return math::subtract(math::divide(x, unit), quotient3);
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<bool, float, float, bool>(float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, float, float, bool> map(
+        float squares, float product, float row_sum2, float abs) const {
+      double converted = math::cast<double>(count);
+      bool test = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares);
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test2 = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_and(test, test2);
+      float converted2 = math::cast<float>(count);
+      float quotient = math::divide(
+          squares, math::cast<float>(math::subtract(converted, correction)));
+      float variance = math::divide(squares, converted2);
+      float sum = math::add(variance, math::cast<float>(0));
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test4 = math::less_equal(
+          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain2 = math::bitwise_and(test3, test4);
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum2, converted2), math::sqrt(quotient),
+          math::bitwise_invert(is_plain2)};
+    }
+  };
+
+  struct Step9 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float shifted, float quotient4) const {
+      float scaled = math::subtract(shifted, quotient4);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<bool, float>(bool, float, float, float, bool, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, float> map(
+        bool test3, float row_sum3, float unit, float sqrt, bool test2, double product3) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float sqrt2 = math::sqrt(math::divide(row_sum3, math::cast<float>(difference)));
+      float careful = math::multiply(sqrt2, unit);
+      float chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test3, careful, sqrt),
+          math::cast<float>(math::not_a_number()));
+      float sqrt3 = math::sqrt(math::divide(row_sum3, math::cast<float>(count)));
+      double a = math::cast<double>(sqrt3);
+      bool test = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())), test2);
+      double sqrt4 = math::sqrt(math::add(math::multiply(a, a), product3));
+      float root = math::cast<float>(
+          math::cast<T>(math::where(test, math::cast<double>(math::infinity()), sqrt4)));
+      float chosen2 = math::where(
+          math::less(math::cast<double>(0), math::cast<double>(0)),
+          math::maximum(root, math::cast<float>(1e-30)), root);
+      return {math::equal(chosen, math::cast<float>(0)), chosen2};
+    }
+  };
+
+  struct Step11 {
+    using Signature = float(bool, bool, float, float, float, float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {3, 4, 6, 7, 8};
+
+    OPWEAVE_INLINE float map(
+        bool test5, bool test4, float shifted, float quotient4, float chosen, float x, float centre,
+        float quotient2, float quotient) const {
+      float scaled = math::subtract(shifted, quotient4);
+      float careful = math::divide(scaled, chosen);
+      float weighted = math::multiply(math::subtract(x, centre), quotient2);
+      float weighted2 = math::where(test4, careful, weighted);
+      float slope = math::multiply(weighted2, quotient);
+      return math::where(test5, math::cast<float>(0), slope);
+    }
+  };
+
+  enum {
+      x, grad, quotient, row_sum, centre, product, abs, product2, squares, test, quotient2, is_rare,
+      result, row_max, row_min, unit, quotient3, test2, product3, shifted, row_sum2, test3,
+      quotient4, sqrt, test4, product4, row_sum3, test5, chosen, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_row<float>, cpu::per_element<float>};
+  static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
       cpu::map<Step1>(cpu::in<grad>, cpu::out<quotient>),
@@ -381,177 +878,599 @@ struct var_Gradient_Form2 {
       cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<quotient2>),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<centre, product, abs>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<quotient, x, quotient2>, cpu::out<grad_deviation>),
-      cpu::fold<Reduction::sum, grad_deviation, row_sum2>(),
+      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, squares>(),
 
       cpu::over_rows(),
-      cpu::map<Step4>(cpu::in<row_sum2>, cpu::out<quotient3>),
+      cpu::map<Step4>(cpu::in<squares, product, abs>, cpu::out<test, quotient2, is_rare>),
 
       cpu::over_elements(),
-      cpu::map<Step5>(cpu::in<quotient, x, quotient2, quotient3>, cpu::out<result>),
+      cpu::map<Step5>(cpu::in<test, x, centre, quotient2, quotient>, cpu::out<result>),
       cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(
+          cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, test2, product3>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>),
+      cpu::fold<Reduction::sum, shifted, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(
+          cpu::in<squares, product, row_sum2, abs>, cpu::out<test3, quotient4, sqrt, test4>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
+      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product4>),
+      cpu::fold<Reduction::sum, product4, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step10>(
+          cpu::in<test3, row_sum3, unit, sqrt, test2, product3>, cpu::out<test5, chosen>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
+      cpu::map<Step11>(
+          cpu::in<test5, test4, shifted, quotient4, chosen, x, centre, quotient2, quotient>,
+          cpu::out<result2>),
+      cpu::store<result2, 0>(),
   };
 };
 
 // The gradient of std.
-// For float16, bfloat16, float32.
-struct std_Gradient_Form1 {
+// For float32.
+struct std_Gradient_Form2 {
   struct Step1 {
     using Signature = float(float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum) const {
-      return math::divide(row_sum, math::cast<float>(count));
+    OPWEAVE_INLINE float map(float grad) const {
+      double converted = math::cast<double>(count);
+      double sqrt = math::sqrt(math::multiply(converted, math::subtract(converted, correction)));
+      return math::divide(grad, math::cast<float>(sqrt));
     }
   };
 
   struct Step2 {
-    using Signature = float(float, float);
-    static constexpr int kUniformInputs[] = {1};
-
-    OPWEAVE_INLINE float map(float x, float quotient) const {
-      float deviation = math::subtract(x, quotient);
-      return math::multiply(deviation, deviation);
-    }
-  };
-
-  struct Step3 {
-    using Signature = Tuple<bool, float>(float, float);
+    using Signature = Tuple<float, float, float>(float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, float> map(float row_sum2, float grad) const {
-      bool test = math::less(
-          math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
-      float sqrt = math::sqrt(
-          math::where(
-              test, math::divide(row_sum2, difference), math::cast<float>(math::not_a_number())));
-      return {
-          math::equal(sqrt, math::cast<float>(0)),
-          math::divide(grad, math::multiply(sqrt, difference))};
+    OPWEAVE_INLINE Tuple<float, float, float> map(float row_sum) const {
+      float converted = math::cast<float>(count);
+      float centre = math::divide(row_sum, converted);
+      return {centre, math::multiply(converted, math::multiply(centre, centre)), math::abs(centre)};
+    }
+  };
+
+  struct Step3 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float x, float centre) const {
+      float difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
     }
   };
 
   struct Step4 {
-    using Signature = float(bool, float, float, float);
-    static constexpr int kUniformInputs[] = {2, 3};
+    using Signature = Tuple<bool, float, bool>(float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(bool test, float x, float quotient, float quotient2) const {
-      float deviation = math::subtract(x, quotient);
-      return math::where(test, math::cast<float>(0), math::multiply(deviation, quotient2));
+    OPWEAVE_INLINE Tuple<bool, float, bool> map(float squares, float product, float abs) const {
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      float sqrt = math::sqrt(math::divide(squares, math::cast<float>(difference)));
+      bool test = math::equal(
+          math::where(
+              math::less(math::cast<double>(0), difference), sqrt,
+              math::cast<float>(math::not_a_number())),
+          math::cast<float>(0));
+      float variance = math::divide(squares, math::cast<float>(count));
+      float sum = math::add(variance, math::cast<float>(0));
+      bool test2 = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares);
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test3 = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_and(test2, test3);
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test5 = math::less_equal(
+          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain2 = math::bitwise_and(test4, test5);
+      bool test6 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      return {test, math::divide(math::cast<float>(1), math::sqrt(sum)), test6};
     }
   };
 
-  enum { x, grad, row_sum, quotient, product, row_sum2, test, quotient2, result };
+  struct Step5 {
+    using Signature = float(bool, float, float, float, float);
+    static constexpr int kUniformInputs[] = {2, 3, 4};
+
+    OPWEAVE_INLINE float map(
+        bool test, float x, float centre, float quotient2, float quotient) const {
+      float weighted = math::multiply(math::subtract(x, centre), quotient2);
+      float slope = math::multiply(weighted, quotient);
+      return math::where(test, math::cast<float>(0), slope);
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<float, float, bool, double>(float, float, float);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Tuple<float, float, bool, double> map(
+        float row_max, float row_min, float centre) const {
+      float high = math::maximum(
+          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
+      float unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      float quotient = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), unit);
+      double b = math::cast<double>(quotient);
+      return {
+          unit, math::divide(math::where(test, centre, high), unit),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())), math::multiply(b, b)};
+    }
+  };
+
+  struct Step7 {
+    using Signature = float(float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE float map(float x, float unit, float quotient3) const {
+      return math::subtract(math::divide(x, unit), quotient3);
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<bool, float, float, bool>(float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, float, float, bool> map(
+        float squares, float product, float row_sum2, float abs) const {
+      double converted = math::cast<double>(count);
+      bool test = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares);
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test2 = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_and(test, test2);
+      float converted2 = math::cast<float>(count);
+      float quotient = math::divide(
+          squares, math::cast<float>(math::subtract(converted, correction)));
+      float variance = math::divide(squares, converted2);
+      float sum = math::add(variance, math::cast<float>(0));
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test4 = math::less_equal(
+          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain2 = math::bitwise_and(test3, test4);
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum2, converted2), math::sqrt(quotient),
+          math::bitwise_invert(is_plain2)};
+    }
+  };
+
+  struct Step9 {
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE float map(float shifted, float quotient4) const {
+      float scaled = math::subtract(shifted, quotient4);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<bool, float>(bool, float, float, float, bool, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, float> map(
+        bool test3, float row_sum3, float unit, float sqrt, bool test2, double product3) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float sqrt2 = math::sqrt(math::divide(row_sum3, math::cast<float>(difference)));
+      float careful = math::multiply(sqrt2, unit);
+      float chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test3, careful, sqrt),
+          math::cast<float>(math::not_a_number()));
+      float sqrt3 = math::sqrt(math::divide(row_sum3, math::cast<float>(count)));
+      double a = math::cast<double>(sqrt3);
+      bool test = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())), test2);
+      double sqrt4 = math::sqrt(math::add(math::multiply(a, a), product3));
+      float root = math::cast<float>(
+          math::where(test, math::cast<double>(math::infinity()), sqrt4));
+      float chosen2 = math::where(
+          math::less(math::cast<double>(0), math::cast<double>(0)),
+          math::maximum(root, math::cast<float>(1e-30)), root);
+      return {math::equal(chosen, math::cast<float>(0)), chosen2};
+    }
+  };
+
+  struct Step11 {
+    using Signature = float(bool, bool, float, float, float, float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {3, 4, 6, 7, 8};
+
+    OPWEAVE_INLINE float map(
+        bool test5, bool test4, float shifted, float quotient4, float chosen, float x, float centre,
+        float quotient2, float quotient) const {
+      float scaled = math::subtract(shifted, quotient4);
+      float careful = math::divide(scaled, chosen);
+      float weighted = math::multiply(math::subtract(x, centre), quotient2);
+      float weighted2 = math::where(test4, careful, weighted);
+      float slope = math::multiply(weighted2, quotient);
+      return math::where(test5, math::cast<float>(0), slope);
+    }
+  };
+
+  enum {
+      x, grad, quotient, row_sum, centre, product, abs, product2, squares, test, quotient2, is_rare,
+      result, row_max, row_min, unit, quotient3, test2, product3, shifted, row_sum2, test3,
+      quotient4, sqrt, test4, product4, row_sum3, test5, chosen, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
-      cpu::per_element<float>};
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_row<float>, cpu::per_element<float>};
   static constexpr int kOperands = 2;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<grad>, cpu::out<quotient>),
+
       cpu::over_elements(),
       cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<centre, product, abs>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, quotient>, cpu::out<product>),
-      cpu::fold<Reduction::sum, product, row_sum2>(),
+      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, squares>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum2, grad>, cpu::out<test, quotient2>),
+      cpu::map<Step4>(cpu::in<squares, product, abs>, cpu::out<test, quotient2, is_rare>),
 
       cpu::over_elements(),
-      cpu::map<Step4>(cpu::in<test, x, quotient, quotient2>, cpu::out<result>),
+      cpu::map<Step5>(cpu::in<test, x, centre, quotient2, quotient>, cpu::out<result>),
       cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(
+          cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, test2, product3>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>),
+      cpu::fold<Reduction::sum, shifted, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(
+          cpu::in<squares, product, row_sum2, abs>, cpu::out<test3, quotient4, sqrt, test4>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
+      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product4>),
+      cpu::fold<Reduction::sum, product4, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step10>(
+          cpu::in<test3, row_sum3, unit, sqrt, test2, product3>, cpu::out<test5, chosen>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
+      cpu::map<Step11>(
+          cpu::in<test5, test4, shifted, quotient4, chosen, x, centre, quotient2, quotient>,
+          cpu::out<result2>),
+      cpu::store<result2, 0>(),
   };
 };
 
 // The gradient of std.
 // For float64.
-struct std_Gradient_Form2 {
+struct std_Gradient_Form3 {
   struct Step1 {
     using Signature = double(double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double row_sum) const {
-      return math::divide(row_sum, math::cast<double>(count));
+    OPWEAVE_INLINE double map(double grad) const {
+      double converted = math::cast<double>(count);
+      double sqrt = math::sqrt(math::multiply(converted, math::subtract(converted, correction)));
+      return math::divide(grad, sqrt);
     }
   };
 
   struct Step2 {
-    using Signature = double(double, double);
-    static constexpr int kUniformInputs[] = {1};
-
-    OPWEAVE_INLINE double map(double x, double quotient) const {
-      double deviation = math::subtract(x, quotient);
-      return math::multiply(deviation, deviation);
-    }
-  };
-
-  struct Step3 {
-    using Signature = Tuple<bool, double>(double, double);
+    using Signature = Tuple<double, double, double>(double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, double> map(double row_sum2, double grad) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(row_sum2, difference),
-          math::cast<double>(math::not_a_number()));
-      double sqrt = math::sqrt(chosen);
-      return {
-          math::equal(sqrt, math::cast<double>(0)),
-          math::divide(grad, math::multiply(sqrt, difference))};
+    OPWEAVE_INLINE Tuple<double, double, double> map(double row_sum) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(row_sum, converted);
+      return {centre, math::multiply(converted, math::multiply(centre, centre)), math::abs(centre)};
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double x, double centre) const {
+      double difference = math::subtract(x, centre);
+      return math::multiply(difference, difference);
     }
   };
 
   struct Step4 {
-    using Signature = double(bool, double, double, double);
-    static constexpr int kUniformInputs[] = {2, 3};
+    using Signature = Tuple<bool, double, bool>(double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(bool test, double x, double quotient, double quotient2) const {
-      double deviation = math::subtract(x, quotient);
-      return math::where(test, math::cast<double>(0), math::multiply(deviation, quotient2));
+    OPWEAVE_INLINE Tuple<bool, double, bool> map(double squares, double product, double abs) const {
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::sqrt(math::divide(squares, difference)), math::cast<double>(math::not_a_number()));
+      double variance = math::divide(squares, converted);
+      double sum = math::add(variance, math::cast<double>(0));
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test = math::bitwise_and(
+          math::less(product, product2),
+          math::less(product2, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares), test);
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum),
+          math::less(sum, math::cast<double>(math::infinity())));
+      bool test3 = math::less_equal(
+          abs, math::multiply(math::cast<double>(32), math::sqrt(variance)));
+      bool is_plain2 = math::bitwise_and(test2, test3);
+      bool test4 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      return {
+          math::equal(chosen, math::cast<double>(0)),
+          math::divide(math::cast<double>(1), math::sqrt(sum)), test4};
     }
   };
 
-  enum { x, grad, row_sum, quotient, product, row_sum2, test, quotient2, result };
+  struct Step5 {
+    using Signature = double(bool, double, double, double, double);
+    static constexpr int kUniformInputs[] = {2, 3, 4};
+
+    OPWEAVE_INLINE double map(
+        bool test, double x, double centre, double quotient2, double quotient) const {
+      double weighted = math::multiply(math::subtract(x, centre), quotient2);
+      double slope = math::multiply(weighted, quotient);
+      return math::where(test, math::cast<double>(0), slope);
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<double, double, double, bool>(double, double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Tuple<double, double, double, bool> map(
+        double row_max, double row_min, double centre) const {
+      double high = math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      double abs = math::abs(math::divide(math::sqrt(math::cast<double>(0)), unit));
+      return {
+          unit, math::divide(math::where(test, centre, high), unit), abs,
+          math::equal(abs, math::cast<double>(math::infinity()))};
+    }
+  };
+
+  struct Step7 {
+    using Signature = double(double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE double map(double x, double unit, double quotient3) const {
+      return math::subtract(math::divide(x, unit), quotient3);
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<bool, double, double, bool>(double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, double, double, bool> map(
+        double squares, double product, double row_sum2, double abs) const {
+      double converted = math::cast<double>(count);
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test = math::bitwise_and(
+          math::less(product, product2),
+          math::less(product2, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares), test);
+      double sqrt = math::sqrt(math::divide(squares, math::subtract(converted, correction)));
+      double variance = math::divide(squares, converted);
+      double sum = math::add(variance, math::cast<double>(0));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum),
+          math::less(sum, math::cast<double>(math::infinity())));
+      bool test3 = math::less_equal(
+          abs, math::multiply(math::cast<double>(32), math::sqrt(variance)));
+      bool is_plain2 = math::bitwise_and(test2, test3);
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum2, converted), sqrt,
+          math::bitwise_invert(is_plain2)};
+    }
+  };
+
+  struct Step9 {
+    using Signature = double(double, double);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE double map(double shifted, double quotient4) const {
+      double scaled = math::subtract(shifted, quotient4);
+      return math::multiply(scaled, scaled);
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<bool, double>(bool, double, double, double, bool, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, double> map(
+        bool test3, double row_sum3, double unit, double sqrt, bool test2, double abs2) const {
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum3, difference)), unit);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test3, careful, sqrt),
+          math::cast<double>(math::not_a_number()));
+      double abs = math::abs(math::sqrt(math::divide(row_sum3, converted)));
+      double larger = math::maximum(abs, abs2);
+      double chosen2 = math::where(
+          math::less(math::cast<double>(1e+150), larger),
+          math::cast<double>(2.409919865102884e-181),
+          math::where(
+              math::less(larger, math::cast<double>(1e-140)),
+              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+      double a = math::multiply(larger, chosen2);
+      double smaller = math::minimum(abs, abs2);
+      double b = math::multiply(smaller, chosen2);
+      double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      double root = math::where(
+          math::bitwise_or(math::equal(abs, math::cast<double>(math::infinity())), test2),
+          math::cast<double>(math::infinity()), math::divide(sqrt2, chosen2));
+      double chosen3 = math::where(
+          math::less(math::cast<double>(0), math::cast<double>(0)),
+          math::maximum(root, math::cast<double>(1e-30)), root);
+      return {math::equal(chosen, math::cast<double>(0)), chosen3};
+    }
+  };
+
+  struct Step11 {
+    using Signature = double(bool, bool, double, double, double, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {3, 4, 6, 7, 8};
+
+    OPWEAVE_INLINE double map(
+        bool test5, bool test4, double shifted, double quotient4, double chosen, double x,
+        double centre, double quotient2, double quotient) const {
+      double scaled = math::subtract(shifted, quotient4);
+      double careful = math::divide(scaled, chosen);
+      double weighted = math::multiply(math::subtract(x, centre), quotient2);
+      double weighted2 = math::where(test4, careful, weighted);
+      double slope = math::multiply(weighted2, quotient);
+      return math::where(test5, math::cast<double>(0), slope);
+    }
+  };
+
+  enum {
+      x, grad, quotient, row_sum, centre, product, abs, product2, squares, test, quotient2, is_rare,
+      result, row_max, row_min, unit, quotient3, abs2, test2, shifted, row_sum2, test3, quotient4,
+      sqrt, test4, product3, row_sum3, test5, chosen, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
-      cpu::per_element<double>};
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_row<double>, cpu::per_element<double>};
   static constexpr int kOperands = 2;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<grad>, cpu::out<quotient>),
+
       cpu::over_elements(),
       cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<quotient>),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<centre, product, abs>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, quotient>, cpu::out<product>),
-      cpu::fold<Reduction::sum, product, row_sum2>(),
+      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, squares>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum2, grad>, cpu::out<test, quotient2>),
+      cpu::map<Step4>(cpu::in<squares, product, abs>, cpu::out<test, quotient2, is_rare>),
 
       cpu::over_elements(),
-      cpu::map<Step4>(cpu::in<test, x, quotient, quotient2>, cpu::out<result>),
+      cpu::map<Step5>(cpu::in<test, x, centre, quotient2, quotient>, cpu::out<result>),
       cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, abs2, test2>),
+
+      cpu::over_elements(),
+      cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>),
+      cpu::fold<Reduction::sum, shifted, row_sum2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step8>(
+          cpu::in<squares, product, row_sum2, abs>, cpu::out<test3, quotient4, sqrt, test4>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
+      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum3>(),
+
+      cpu::over_rows(),
+      cpu::map<Step10>(cpu::in<test3, row_sum3, unit, sqrt, test2, abs2>, cpu::out<test5, chosen>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
+      cpu::map<Step11>(
+          cpu::in<test5, test4, shifted, quotient4, chosen, x, centre, quotient2, quotient>,
+          cpu::out<result2>),
+      cpu::store<result2, 0>(),
   };
 };
 
@@ -628,13 +1547,13 @@ extern constinit const Kernel var_Gradient_[] = {
 };
 
 extern constinit const Kernel std_Gradient_[] = {
-    cpu::row_kernel<programs::std_Gradient_Form1, DType::float16>(
+    cpu::row_kernel<programs::std_Gradient_Form1<Float16>, DType::float16>(
         "std_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::std_Gradient_Form1, DType::bfloat16>(
+    cpu::row_kernel<programs::std_Gradient_Form1<BFloat16>, DType::bfloat16>(
         "std_Gradient_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::std_Gradient_Form1, DType::float32>(
+    cpu::row_kernel<programs::std_Gradient_Form2, DType::float32>(
         "std_Gradient_float32", DType::float32),
-    cpu::row_kernel<programs::std_Gradient_Form2, DType::float64>(
+    cpu::row_kernel<programs::std_Gradient_Form3, DType::float64>(
         "std_Gradient_float64", DType::float64),
 };
 

@@ -12,7 +12,6 @@ struct cumulative_sum {
   enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_element<U>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::scan<Reduction::sum, x, result>(),
@@ -26,7 +25,6 @@ struct cumulative_prod {
   enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_element<U>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::scan<Reduction::prod, x, result>(),

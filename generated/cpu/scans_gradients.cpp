@@ -12,7 +12,6 @@ struct cumulative_sum_Gradient_ {
   enum { x, grad };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_element<T>};
   static constexpr int kOperands = 2;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::store<grad, 0>(),
@@ -34,7 +33,6 @@ struct cumulative_sum_Gradient2_ {
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>};
   static constexpr int kOperands = 3;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::map<Step1>(cpu::in<suffix_sum1>, cpu::out<result>),
@@ -43,95 +41,606 @@ struct cumulative_sum_Gradient2_ {
 };
 
 // The gradient of cumulative_prod.
-template <class T>
-struct cumulative_prod_Gradient_ {
+// For float16, bfloat16, float32.
+struct cumulative_prod_Gradient_Form1 {
   struct Step1 {
-    using Signature = T(T, T);
+    using Signature = int64_t();
 
-    OPWEAVE_INLINE T map(T grad, T row_prod) const {
-      return math::where(
-          math::equal(grad, math::cast<T>(0)), math::cast<T>(0), math::multiply(grad, row_prod));
+    OPWEAVE_INLINE int64_t map() const { return math::cast<int64_t>(0); }
+  };
+
+  struct Step2 {
+    using Signature = double(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) bool include_initial;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(float row_gather) const {
+      bool test = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
+          math::less(math::cast<int64_t>(0), count));
+      double binade = math::binade(
+          math::cast<double>(
+              math::where(test, row_gather, math::cast<float>(math::not_a_number()))));
+      return math::maximum(
+          math::cast<double>(1.1830521861667747e-271),
+          math::divide(math::cast<double>(9.332636185032189e-302), binade));
     }
   };
 
-  enum { x, grad, row_prod, result };
+  struct Step3 {
+    using Signature = bool(float);
+
+    OPWEAVE_INLINE bool map(float x) const { return math::equal(x, math::cast<float>(0)); }
+  };
+
+  struct Step4 {
+    using Signature = double(bool, int64_t, float);
+
+    OPWEAVE_INLINE double map(bool test, int64_t zeros, float x) const {
+      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
+      return math::where(is_first_zero, math::cast<double>(1), math::cast<double>(x));
+    }
+  };
+
+  struct Step5 {
+    using Signature = double(float, int64_t, double);
+
+    OPWEAVE_INLINE double map(float grad, int64_t row_index, double row_prod) const {
+      bool is_used = math::bitwise_or(
+          math::not_equal(grad, math::cast<float>(0)),
+          math::equal(row_index, math::cast<int64_t>(0)));
+      return math::where(is_used, math::abs(row_prod), math::cast<double>(0));
+    }
+  };
+
+  struct Step6 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE double map(double row_max, double shrink) const {
+      double largest = math::maximum(row_max, math::cast<double>(0));
+      double binade = math::binade(
+          math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
+      return math::where(math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+    }
+  };
+
+  struct Step7 {
+    using Signature = double(int64_t, bool, int64_t, float, double);
+    static constexpr int kUniformInputs[] = {4};
+
+    OPWEAVE_INLINE double map(
+        int64_t row_index, bool test, int64_t zeros, float x, double scale) const {
+      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
+      double factors = math::where(is_first_zero, math::cast<double>(1), math::cast<double>(x));
+      return math::where(
+          math::equal(row_index, math::cast<int64_t>(0)), math::multiply(factors, scale), factors);
+    }
+  };
+
+  struct Step8 {
+    using Signature = double(int64_t, float, double);
+
+    OPWEAVE_INLINE double map(int64_t zeros, float grad, double products) const {
+      double terms = math::where(
+          math::equal(grad, math::cast<float>(0)), math::cast<double>(0),
+          math::multiply(math::cast<double>(grad), products));
+      return math::where(math::less(math::cast<int64_t>(0), zeros), math::cast<double>(0), terms);
+    }
+  };
+
+  enum {
+      x, grad, value, row_gather, shrink, row_index, test, zeros, factors, row_prod, chosen,
+      row_max, scale, chosen2, products, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>};
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<int64_t>, cpu::per_row<float>,
+      cpu::per_row<double>, cpu::per_element<int64_t>, cpu::per_element<bool>,
+      cpu::per_element<int64_t>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>};
   static constexpr int kOperands = 2;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<>, cpu::out<value>),
+      cpu::gather<x, value, row_gather>(),
+      cpu::map<Step2>(cpu::in<row_gather>, cpu::out<shrink>),
+
       cpu::over_elements(),
-      cpu::scan<Reduction::prod, x, row_prod>(),
-      cpu::map<Step1>(cpu::in<grad, row_prod>, cpu::out<result>),
+      cpu::index<row_index>(),
+      cpu::map<Step3>(cpu::in<x>, cpu::out<test>),
+      cpu::scan<Reduction::sum, test, zeros>(),
+      cpu::map<Step4>(cpu::in<test, zeros, x>, cpu::out<factors>),
+      cpu::scan<Reduction::prod, factors, row_prod>(),
+      cpu::map<Step5>(cpu::in<grad, row_index, row_prod>, cpu::out<chosen>),
+      cpu::fold<Reduction::max, chosen, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(cpu::in<row_max, shrink>, cpu::out<scale>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step3>(cpu::in<x>, cpu::out<test>)),
+      cpu::again(cpu::scan<Reduction::sum, test, zeros>()),
+      cpu::again(cpu::index<row_index>()),
+      cpu::map<Step7>(cpu::in<row_index, test, zeros, x, scale>, cpu::out<chosen2>),
+      cpu::scan<Reduction::prod, chosen2, products>(),
+      cpu::map<Step8>(cpu::in<zeros, grad, products>, cpu::out<result>),
       cpu::store<result, 0>(),
   };
 };
 
 // The gradient of cumulative_prod.
-template <class T>
-struct cumulative_prod_Gradient2_ {
+// For float64.
+struct cumulative_prod_Gradient_Form2 {
   struct Step1 {
-    using Signature = bool(T);
+    using Signature = int64_t();
 
-    OPWEAVE_INLINE bool map(T x) const { return math::equal(x, math::cast<T>(0)); }
+    OPWEAVE_INLINE int64_t map() const { return math::cast<int64_t>(0); }
   };
 
   struct Step2 {
-    using Signature = T(bool, int64_t, T);
+    using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) bool include_initial;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE T map(bool test, int64_t zeros, T x) const {
-      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
-      return math::where(is_first_zero, math::cast<T>(1), x);
+    OPWEAVE_INLINE double map(double row_gather) const {
+      bool test = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
+          math::less(math::cast<int64_t>(0), count));
+      double quotient = math::divide(
+          math::cast<double>(9.332636185032189e-302),
+          math::binade(math::where(test, row_gather, math::cast<double>(math::not_a_number()))));
+      return math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
     }
   };
 
   struct Step3 {
-    using Signature = T(int64_t, T, T);
+    using Signature = bool(double);
 
-    OPWEAVE_INLINE T map(int64_t zeros, T grad, T others) const {
-      bool test = math::bitwise_and(
-          math::less(math::cast<int64_t>(0), zeros), math::not_equal(grad, math::cast<T>(0)));
-      return math::where(test, math::multiply(grad, others), math::cast<T>(0));
-    }
+    OPWEAVE_INLINE bool map(double x) const { return math::equal(x, math::cast<double>(0)); }
   };
 
   struct Step4 {
-    using Signature = T(int64_t, T, bool, T, T);
-    static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {3};
+    using Signature = double(bool, int64_t, double);
 
-    OPWEAVE_INLINE T map(int64_t zeros, T suffix_sum1, bool test, T at_zero, T x) const {
-      bool test2 = math::bitwise_and(
-          math::equal(zeros, math::cast<int64_t>(0)),
-          math::not_equal(suffix_sum1, math::cast<T>(0)));
+    OPWEAVE_INLINE double map(bool test, int64_t zeros, double x) const {
       bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
-      bool has_slope = math::bitwise_or(test2, is_first_zero);
-      return math::where(
-          has_slope, math::where(is_first_zero, at_zero, math::divide(suffix_sum1, x)),
-          math::cast<T>(0));
+      return math::where(is_first_zero, math::cast<double>(1), x);
     }
   };
 
-  enum { x, grad, suffix_sum1, test, zeros, chosen, others, chosen2, at_zero, result };
+  struct Step5 {
+    using Signature = double(double, int64_t, double);
+
+    OPWEAVE_INLINE double map(double grad, int64_t row_index, double row_prod) const {
+      bool is_used = math::bitwise_or(
+          math::not_equal(grad, math::cast<double>(0)),
+          math::equal(row_index, math::cast<int64_t>(0)));
+      return math::where(is_used, math::abs(row_prod), math::cast<double>(0));
+    }
+  };
+
+  struct Step6 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE double map(double row_max, double shrink) const {
+      double largest = math::maximum(row_max, math::cast<double>(0));
+      double binade = math::binade(
+          math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
+      return math::where(math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+    }
+  };
+
+  struct Step7 {
+    using Signature = double(int64_t, bool, int64_t, double, double);
+    static constexpr int kUniformInputs[] = {4};
+
+    OPWEAVE_INLINE double map(
+        int64_t row_index, bool test, int64_t zeros, double x, double scale) const {
+      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
+      double factors = math::where(is_first_zero, math::cast<double>(1), x);
+      return math::where(
+          math::equal(row_index, math::cast<int64_t>(0)), math::multiply(factors, scale), factors);
+    }
+  };
+
+  struct Step8 {
+    using Signature = double(int64_t, double, double);
+
+    OPWEAVE_INLINE double map(int64_t zeros, double grad, double products) const {
+      double terms = math::where(
+          math::equal(grad, math::cast<double>(0)), math::cast<double>(0),
+          math::multiply(grad, products));
+      return math::where(math::less(math::cast<int64_t>(0), zeros), math::cast<double>(0), terms);
+    }
+  };
+
+  enum {
+      x, grad, value, row_gather, shrink, row_index, test, zeros, factors, row_prod, chosen,
+      row_max, scale, chosen2, products, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<bool>,
-      cpu::per_element<int64_t>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>,
-      cpu::per_row<T>, cpu::per_element<T>};
-  static constexpr int kOperands = 3;
-  static constexpr bool kNeedsElements = false;
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<int64_t>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<int64_t>, cpu::per_element<bool>,
+      cpu::per_element<int64_t>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>};
+  static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
-      cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<x>, cpu::out<test>),
-      cpu::scan<Reduction::sum, test, zeros>(),
-      cpu::map<Step2>(cpu::in<test, zeros, x>, cpu::out<chosen>),
-      cpu::scan<Reduction::prod, chosen, others>(),
-      cpu::map<Step3>(cpu::in<zeros, grad, others>, cpu::out<chosen2>),
-      cpu::fold<Reduction::sum, chosen2, at_zero>(),
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<>, cpu::out<value>),
+      cpu::gather<x, value, row_gather>(),
+      cpu::map<Step2>(cpu::in<row_gather>, cpu::out<shrink>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step1>(cpu::in<x>, cpu::out<test>)),
+      cpu::index<row_index>(),
+      cpu::map<Step3>(cpu::in<x>, cpu::out<test>),
+      cpu::scan<Reduction::sum, test, zeros>(),
+      cpu::map<Step4>(cpu::in<test, zeros, x>, cpu::out<factors>),
+      cpu::scan<Reduction::prod, factors, row_prod>(),
+      cpu::map<Step5>(cpu::in<grad, row_index, row_prod>, cpu::out<chosen>),
+      cpu::fold<Reduction::max, chosen, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(cpu::in<row_max, shrink>, cpu::out<scale>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step3>(cpu::in<x>, cpu::out<test>)),
       cpu::again(cpu::scan<Reduction::sum, test, zeros>()),
-      cpu::map<Step4>(cpu::in<zeros, suffix_sum1, test, at_zero, x>, cpu::out<result>),
+      cpu::again(cpu::index<row_index>()),
+      cpu::map<Step7>(cpu::in<row_index, test, zeros, x, scale>, cpu::out<chosen2>),
+      cpu::scan<Reduction::prod, chosen2, products>(),
+      cpu::map<Step8>(cpu::in<zeros, grad, products>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// The gradient of cumulative_prod.
+// For float16, bfloat16, float32.
+struct cumulative_prod_Gradient2_Form1 {
+  struct Step1 {
+    using Signature = int64_t();
+
+    OPWEAVE_INLINE int64_t map() const { return math::cast<int64_t>(0); }
+  };
+
+  struct Step2 {
+    using Signature = double(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) bool include_initial;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(float row_gather) const {
+      bool test = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
+          math::less(math::cast<int64_t>(0), count));
+      double binade = math::binade(
+          math::cast<double>(
+              math::where(test, row_gather, math::cast<float>(math::not_a_number()))));
+      return math::maximum(
+          math::cast<double>(1.1830521861667747e-271),
+          math::divide(math::cast<double>(9.332636185032189e-302), binade));
+    }
+  };
+
+  struct Step3 {
+    using Signature = bool(float);
+
+    OPWEAVE_INLINE bool map(float x) const { return math::equal(x, math::cast<float>(0)); }
+  };
+
+  struct Step4 {
+    using Signature = double(bool, int64_t, float);
+
+    OPWEAVE_INLINE double map(bool test, int64_t zeros, float x) const {
+      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
+      return math::where(is_first_zero, math::cast<double>(1), math::cast<double>(x));
+    }
+  };
+
+  struct Step5 {
+    using Signature = double(float, int64_t, double);
+
+    OPWEAVE_INLINE double map(float grad, int64_t row_index, double row_prod) const {
+      bool is_used = math::bitwise_or(
+          math::not_equal(grad, math::cast<float>(0)),
+          math::equal(row_index, math::cast<int64_t>(0)));
+      return math::where(is_used, math::abs(row_prod), math::cast<double>(0));
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<double, bool>(double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Tuple<double, bool> map(double row_max, double shrink) const {
+      double largest = math::maximum(row_max, math::cast<double>(0));
+      double binade = math::binade(
+          math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
+      double scale = math::where(
+          math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+      return {scale, math::less(math::cast<double>(1), scale)};
+    }
+  };
+
+  struct Step7 {
+    using Signature = double(int64_t, bool, int64_t, float, double);
+    static constexpr int kUniformInputs[] = {4};
+
+    OPWEAVE_INLINE double map(
+        int64_t row_index, bool test, int64_t zeros, float x, double scale) const {
+      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
+      double factors = math::where(is_first_zero, math::cast<double>(1), math::cast<double>(x));
+      return math::where(
+          math::equal(row_index, math::cast<int64_t>(0)), math::multiply(factors, scale), factors);
+    }
+  };
+
+  struct Step8 {
+    using Signature = double(int64_t, float, double);
+
+    OPWEAVE_INLINE double map(int64_t zeros, float grad, double products) const {
+      double terms = math::where(
+          math::equal(grad, math::cast<float>(0)), math::cast<double>(0),
+          math::multiply(math::cast<double>(grad), products));
+      return math::where(math::less(math::cast<int64_t>(0), zeros), terms, math::cast<double>(0));
+    }
+  };
+
+  struct Step9 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE double map(double row_sum, double scale) const {
+      return math::divide(row_sum, scale);
+    }
+  };
+
+  struct Step10 {
+    using Signature = float(int64_t, double, bool, double, float, bool, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {3, 6};
+
+    OPWEAVE_INLINE float map(
+        int64_t zeros, double suffix_sum1, bool test, double at_zero, float x, bool test2,
+        double scale) const {
+      bool test3 = math::bitwise_and(
+          math::equal(zeros, math::cast<int64_t>(0)),
+          math::not_equal(suffix_sum1, math::cast<double>(0)));
+      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
+      bool has_slope = math::bitwise_or(test3, is_first_zero);
+      bool is_opposed = math::equal(math::less(math::abs(x), math::cast<float>(1)), test2);
+      double factors = math::where(is_first_zero, math::cast<double>(1), math::cast<double>(x));
+      double slope = math::where(
+          is_opposed, math::divide(suffix_sum1, math::multiply(factors, scale)),
+          math::divide(math::divide(suffix_sum1, factors), scale));
+      return math::cast<float>(
+          math::where(
+              has_slope, math::where(is_first_zero, at_zero, slope), math::cast<double>(0)));
+    }
+  };
+
+  enum {
+      x, grad, suffix_sum1, value, row_gather, shrink, row_index, test, zeros, factors, row_prod,
+      chosen, row_max, scale, test2, chosen2, products, chosen3, row_sum, at_zero, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<double>,
+      cpu::per_row<int64_t>, cpu::per_row<float>, cpu::per_row<double>, cpu::per_element<int64_t>,
+      cpu::per_element<bool>, cpu::per_element<int64_t>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<float>};
+  static constexpr int kOperands = 3;
+  static constexpr Step kSteps[] = {
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<>, cpu::out<value>),
+      cpu::gather<x, value, row_gather>(),
+      cpu::map<Step2>(cpu::in<row_gather>, cpu::out<shrink>),
+
+      cpu::over_elements(),
+      cpu::index<row_index>(),
+      cpu::map<Step3>(cpu::in<x>, cpu::out<test>),
+      cpu::scan<Reduction::sum, test, zeros>(),
+      cpu::map<Step4>(cpu::in<test, zeros, x>, cpu::out<factors>),
+      cpu::scan<Reduction::prod, factors, row_prod>(),
+      cpu::map<Step5>(cpu::in<grad, row_index, row_prod>, cpu::out<chosen>),
+      cpu::fold<Reduction::max, chosen, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(cpu::in<row_max, shrink>, cpu::out<scale, test2>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step3>(cpu::in<x>, cpu::out<test>)),
+      cpu::again(cpu::scan<Reduction::sum, test, zeros>()),
+      cpu::again(cpu::index<row_index>()),
+      cpu::map<Step7>(cpu::in<row_index, test, zeros, x, scale>, cpu::out<chosen2>),
+      cpu::scan<Reduction::prod, chosen2, products>(),
+      cpu::map<Step8>(cpu::in<zeros, grad, products>, cpu::out<chosen3>),
+      cpu::fold<Reduction::sum, chosen3, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step9>(cpu::in<row_sum, scale>, cpu::out<at_zero>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step3>(cpu::in<x>, cpu::out<test>)),
+      cpu::again(cpu::scan<Reduction::sum, test, zeros>()),
+      cpu::map<Step10>(
+          cpu::in<zeros, suffix_sum1, test, at_zero, x, test2, scale>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// The gradient of cumulative_prod.
+// For float64.
+struct cumulative_prod_Gradient2_Form2 {
+  struct Step1 {
+    using Signature = int64_t();
+
+    OPWEAVE_INLINE int64_t map() const { return math::cast<int64_t>(0); }
+  };
+
+  struct Step2 {
+    using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) bool include_initial;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double row_gather) const {
+      bool test = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
+          math::less(math::cast<int64_t>(0), count));
+      double quotient = math::divide(
+          math::cast<double>(9.332636185032189e-302),
+          math::binade(math::where(test, row_gather, math::cast<double>(math::not_a_number()))));
+      return math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
+    }
+  };
+
+  struct Step3 {
+    using Signature = bool(double);
+
+    OPWEAVE_INLINE bool map(double x) const { return math::equal(x, math::cast<double>(0)); }
+  };
+
+  struct Step4 {
+    using Signature = double(bool, int64_t, double);
+
+    OPWEAVE_INLINE double map(bool test, int64_t zeros, double x) const {
+      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
+      return math::where(is_first_zero, math::cast<double>(1), x);
+    }
+  };
+
+  struct Step5 {
+    using Signature = double(double, int64_t, double);
+
+    OPWEAVE_INLINE double map(double grad, int64_t row_index, double row_prod) const {
+      bool is_used = math::bitwise_or(
+          math::not_equal(grad, math::cast<double>(0)),
+          math::equal(row_index, math::cast<int64_t>(0)));
+      return math::where(is_used, math::abs(row_prod), math::cast<double>(0));
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<double, bool>(double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Tuple<double, bool> map(double row_max, double shrink) const {
+      double largest = math::maximum(row_max, math::cast<double>(0));
+      double binade = math::binade(
+          math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
+      double scale = math::where(
+          math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+      return {scale, math::less(math::cast<double>(1), scale)};
+    }
+  };
+
+  struct Step7 {
+    using Signature = double(int64_t, bool, int64_t, double, double);
+    static constexpr int kUniformInputs[] = {4};
+
+    OPWEAVE_INLINE double map(
+        int64_t row_index, bool test, int64_t zeros, double x, double scale) const {
+      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
+      double factors = math::where(is_first_zero, math::cast<double>(1), x);
+      return math::where(
+          math::equal(row_index, math::cast<int64_t>(0)), math::multiply(factors, scale), factors);
+    }
+  };
+
+  struct Step8 {
+    using Signature = double(int64_t, double, double);
+
+    OPWEAVE_INLINE double map(int64_t zeros, double grad, double products) const {
+      double terms = math::where(
+          math::equal(grad, math::cast<double>(0)), math::cast<double>(0),
+          math::multiply(grad, products));
+      return math::where(math::less(math::cast<int64_t>(0), zeros), terms, math::cast<double>(0));
+    }
+  };
+
+  struct Step9 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE double map(double row_sum, double scale) const {
+      return math::divide(row_sum, scale);
+    }
+  };
+
+  struct Step10 {
+    using Signature = double(int64_t, double, bool, double, double, bool, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {3, 6};
+
+    OPWEAVE_INLINE double map(
+        int64_t zeros, double suffix_sum1, bool test, double at_zero, double x, bool test2,
+        double scale) const {
+      bool test3 = math::bitwise_and(
+          math::equal(zeros, math::cast<int64_t>(0)),
+          math::not_equal(suffix_sum1, math::cast<double>(0)));
+      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
+      bool has_slope = math::bitwise_or(test3, is_first_zero);
+      bool is_opposed = math::equal(math::less(math::abs(x), math::cast<double>(1)), test2);
+      double factors = math::where(is_first_zero, math::cast<double>(1), x);
+      double slope = math::where(
+          is_opposed, math::divide(suffix_sum1, math::multiply(factors, scale)),
+          math::divide(math::divide(suffix_sum1, factors), scale));
+      return math::where(
+          has_slope, math::where(is_first_zero, at_zero, slope), math::cast<double>(0));
+    }
+  };
+
+  enum {
+      x, grad, suffix_sum1, value, row_gather, shrink, row_index, test, zeros, factors, row_prod,
+      chosen, row_max, scale, test2, chosen2, products, chosen3, row_sum, at_zero, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<int64_t>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<int64_t>,
+      cpu::per_element<bool>, cpu::per_element<int64_t>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>};
+  static constexpr int kOperands = 3;
+  static constexpr Step kSteps[] = {
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<>, cpu::out<value>),
+      cpu::gather<x, value, row_gather>(),
+      cpu::map<Step2>(cpu::in<row_gather>, cpu::out<shrink>),
+
+      cpu::over_elements(),
+      cpu::index<row_index>(),
+      cpu::map<Step3>(cpu::in<x>, cpu::out<test>),
+      cpu::scan<Reduction::sum, test, zeros>(),
+      cpu::map<Step4>(cpu::in<test, zeros, x>, cpu::out<factors>),
+      cpu::scan<Reduction::prod, factors, row_prod>(),
+      cpu::map<Step5>(cpu::in<grad, row_index, row_prod>, cpu::out<chosen>),
+      cpu::fold<Reduction::max, chosen, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step6>(cpu::in<row_max, shrink>, cpu::out<scale, test2>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step3>(cpu::in<x>, cpu::out<test>)),
+      cpu::again(cpu::scan<Reduction::sum, test, zeros>()),
+      cpu::again(cpu::index<row_index>()),
+      cpu::map<Step7>(cpu::in<row_index, test, zeros, x, scale>, cpu::out<chosen2>),
+      cpu::scan<Reduction::prod, chosen2, products>(),
+      cpu::map<Step8>(cpu::in<zeros, grad, products>, cpu::out<chosen3>),
+      cpu::fold<Reduction::sum, chosen3, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step9>(cpu::in<row_sum, scale>, cpu::out<at_zero>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step3>(cpu::in<x>, cpu::out<test>)),
+      cpu::again(cpu::scan<Reduction::sum, test, zeros>()),
+      cpu::map<Step10>(
+          cpu::in<zeros, suffix_sum1, test, at_zero, x, test2, scale>, cpu::out<result>),
       cpu::store<result, 0>(),
   };
 };
@@ -165,24 +674,24 @@ extern constinit const Kernel cumulative_sum_Gradient2_[] = {
 };
 
 extern constinit const Kernel cumulative_prod_Gradient_[] = {
-    cpu::row_kernel<programs::cumulative_prod_Gradient_<float>, DType::float32>(
+    cpu::row_kernel<programs::cumulative_prod_Gradient_Form1, DType::float64>(
         "cumulative_prod_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::cumulative_prod_Gradient_<float>, DType::float32>(
+    cpu::row_kernel<programs::cumulative_prod_Gradient_Form1, DType::float64>(
         "cumulative_prod_Gradient_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::cumulative_prod_Gradient_<float>, DType::float32>(
+    cpu::row_kernel<programs::cumulative_prod_Gradient_Form1, DType::float64>(
         "cumulative_prod_Gradient_float32", DType::float32),
-    cpu::row_kernel<programs::cumulative_prod_Gradient_<double>, DType::float64>(
+    cpu::row_kernel<programs::cumulative_prod_Gradient_Form2, DType::float64>(
         "cumulative_prod_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel cumulative_prod_Gradient2_[] = {
-    cpu::row_kernel<programs::cumulative_prod_Gradient2_<float>, DType::float16>(
+    cpu::row_kernel<programs::cumulative_prod_Gradient2_Form1, DType::float16>(
         "cumulative_prod_Gradient2_float16", DType::float16),
-    cpu::row_kernel<programs::cumulative_prod_Gradient2_<float>, DType::bfloat16>(
+    cpu::row_kernel<programs::cumulative_prod_Gradient2_Form1, DType::bfloat16>(
         "cumulative_prod_Gradient2_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::cumulative_prod_Gradient2_<float>, DType::float32>(
+    cpu::row_kernel<programs::cumulative_prod_Gradient2_Form1, DType::float32>(
         "cumulative_prod_Gradient2_float32", DType::float32),
-    cpu::row_kernel<programs::cumulative_prod_Gradient2_<double>, DType::float64>(
+    cpu::row_kernel<programs::cumulative_prod_Gradient2_Form2, DType::float64>(
         "cumulative_prod_Gradient2_float64", DType::float64),
 };
 

@@ -11,7 +11,6 @@ struct all {
   enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<bool>, cpu::per_row<bool>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::min, x, result>(),
@@ -26,7 +25,6 @@ struct any {
   enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<bool>, cpu::per_row<bool>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::max, x, result>(),
@@ -41,7 +39,6 @@ struct count_nonzero {
   enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<bool>, cpu::per_row<int64_t>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = false;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::sum, x, result>(),
@@ -57,7 +54,6 @@ struct argmax {
   enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<int64_t>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = true;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::argmax, x, result>(),
@@ -73,7 +69,6 @@ struct argmin {
   enum { x, result };
   static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_row<int64_t>};
   static constexpr int kOperands = 1;
-  static constexpr bool kNeedsElements = true;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::argmin, x, result>(),
@@ -85,6 +80,38 @@ struct argmin {
 
 }  // namespace
 }  // namespace opweave::programs
+
+namespace opweave::checks {
+namespace {
+
+struct argmax_Check {
+  alignas(kValueBytes) int64_t count;
+
+  const Refusal* operator()() const {
+    if (math::equal(count, math::cast<int64_t>(0))) {
+      static constexpr Refusal kRefusal{
+          Failure::value, "the rows are empty, so they have no largest or smallest element"};
+      return &kRefusal;
+    }
+    return nullptr;
+  }
+};
+
+struct argmin_Check {
+  alignas(kValueBytes) int64_t count;
+
+  const Refusal* operator()() const {
+    if (math::equal(count, math::cast<int64_t>(0))) {
+      static constexpr Refusal kRefusal{
+          Failure::value, "the rows are empty, so they have no largest or smallest element"};
+      return &kRefusal;
+    }
+    return nullptr;
+  }
+};
+
+}  // namespace
+}  // namespace opweave::checks
 
 // A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
@@ -147,35 +174,61 @@ extern constinit const Kernel count_nonzero[] = {
 };
 
 extern constinit const Kernel argmax[] = {
-    cpu::row_kernel<programs::argmax<bool>, DType::int64>("argmax_bool", DType::bool_),
-    cpu::row_kernel<programs::argmax<int8_t>, DType::int64>("argmax_int8", DType::int8),
-    cpu::row_kernel<programs::argmax<int16_t>, DType::int64>("argmax_int16", DType::int16),
-    cpu::row_kernel<programs::argmax<int32_t>, DType::int64>("argmax_int32", DType::int32),
-    cpu::row_kernel<programs::argmax<int64_t>, DType::int64>("argmax_int64", DType::int64),
-    cpu::row_kernel<programs::argmax<uint8_t>, DType::int64>("argmax_uint8", DType::uint8),
-    cpu::row_kernel<programs::argmax<uint16_t>, DType::int64>("argmax_uint16", DType::uint16),
-    cpu::row_kernel<programs::argmax<uint32_t>, DType::int64>("argmax_uint32", DType::uint32),
-    cpu::row_kernel<programs::argmax<uint64_t>, DType::int64>("argmax_uint64", DType::uint64),
-    cpu::row_kernel<programs::argmax<float>, DType::int64>("argmax_float16", DType::float16),
-    cpu::row_kernel<programs::argmax<float>, DType::int64>("argmax_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::argmax<float>, DType::int64>("argmax_float32", DType::float32),
-    cpu::row_kernel<programs::argmax<double>, DType::int64>("argmax_float64", DType::float64),
+    cpu::row_kernel<programs::argmax<bool>, DType::int64>(
+        "argmax_bool", DType::bool_, {.refusal = cpu::refusal<checks::argmax_Check>}),
+    cpu::row_kernel<programs::argmax<int8_t>, DType::int64>(
+        "argmax_int8", DType::int8, {.refusal = cpu::refusal<checks::argmax_Check>}),
+    cpu::row_kernel<programs::argmax<int16_t>, DType::int64>(
+        "argmax_int16", DType::int16, {.refusal = cpu::refusal<checks::argmax_Check>}),
+    cpu::row_kernel<programs::argmax<int32_t>, DType::int64>(
+        "argmax_int32", DType::int32, {.refusal = cpu::refusal<checks::argmax_Check>}),
+    cpu::row_kernel<programs::argmax<int64_t>, DType::int64>(
+        "argmax_int64", DType::int64, {.refusal = cpu::refusal<checks::argmax_Check>}),
+    cpu::row_kernel<programs::argmax<uint8_t>, DType::int64>(
+        "argmax_uint8", DType::uint8, {.refusal = cpu::refusal<checks::argmax_Check>}),
+    cpu::row_kernel<programs::argmax<uint16_t>, DType::int64>(
+        "argmax_uint16", DType::uint16, {.refusal = cpu::refusal<checks::argmax_Check>}),
+    cpu::row_kernel<programs::argmax<uint32_t>, DType::int64>(
+        "argmax_uint32", DType::uint32, {.refusal = cpu::refusal<checks::argmax_Check>}),
+    cpu::row_kernel<programs::argmax<uint64_t>, DType::int64>(
+        "argmax_uint64", DType::uint64, {.refusal = cpu::refusal<checks::argmax_Check>}),
+    cpu::row_kernel<programs::argmax<float>, DType::int64>(
+        "argmax_float16", DType::float16, {.refusal = cpu::refusal<checks::argmax_Check>}),
+    cpu::row_kernel<programs::argmax<float>, DType::int64>(
+        "argmax_bfloat16", DType::bfloat16, {.refusal = cpu::refusal<checks::argmax_Check>}),
+    cpu::row_kernel<programs::argmax<float>, DType::int64>(
+        "argmax_float32", DType::float32, {.refusal = cpu::refusal<checks::argmax_Check>}),
+    cpu::row_kernel<programs::argmax<double>, DType::int64>(
+        "argmax_float64", DType::float64, {.refusal = cpu::refusal<checks::argmax_Check>}),
 };
 
 extern constinit const Kernel argmin[] = {
-    cpu::row_kernel<programs::argmin<bool>, DType::int64>("argmin_bool", DType::bool_),
-    cpu::row_kernel<programs::argmin<int8_t>, DType::int64>("argmin_int8", DType::int8),
-    cpu::row_kernel<programs::argmin<int16_t>, DType::int64>("argmin_int16", DType::int16),
-    cpu::row_kernel<programs::argmin<int32_t>, DType::int64>("argmin_int32", DType::int32),
-    cpu::row_kernel<programs::argmin<int64_t>, DType::int64>("argmin_int64", DType::int64),
-    cpu::row_kernel<programs::argmin<uint8_t>, DType::int64>("argmin_uint8", DType::uint8),
-    cpu::row_kernel<programs::argmin<uint16_t>, DType::int64>("argmin_uint16", DType::uint16),
-    cpu::row_kernel<programs::argmin<uint32_t>, DType::int64>("argmin_uint32", DType::uint32),
-    cpu::row_kernel<programs::argmin<uint64_t>, DType::int64>("argmin_uint64", DType::uint64),
-    cpu::row_kernel<programs::argmin<float>, DType::int64>("argmin_float16", DType::float16),
-    cpu::row_kernel<programs::argmin<float>, DType::int64>("argmin_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::argmin<float>, DType::int64>("argmin_float32", DType::float32),
-    cpu::row_kernel<programs::argmin<double>, DType::int64>("argmin_float64", DType::float64),
+    cpu::row_kernel<programs::argmin<bool>, DType::int64>(
+        "argmin_bool", DType::bool_, {.refusal = cpu::refusal<checks::argmin_Check>}),
+    cpu::row_kernel<programs::argmin<int8_t>, DType::int64>(
+        "argmin_int8", DType::int8, {.refusal = cpu::refusal<checks::argmin_Check>}),
+    cpu::row_kernel<programs::argmin<int16_t>, DType::int64>(
+        "argmin_int16", DType::int16, {.refusal = cpu::refusal<checks::argmin_Check>}),
+    cpu::row_kernel<programs::argmin<int32_t>, DType::int64>(
+        "argmin_int32", DType::int32, {.refusal = cpu::refusal<checks::argmin_Check>}),
+    cpu::row_kernel<programs::argmin<int64_t>, DType::int64>(
+        "argmin_int64", DType::int64, {.refusal = cpu::refusal<checks::argmin_Check>}),
+    cpu::row_kernel<programs::argmin<uint8_t>, DType::int64>(
+        "argmin_uint8", DType::uint8, {.refusal = cpu::refusal<checks::argmin_Check>}),
+    cpu::row_kernel<programs::argmin<uint16_t>, DType::int64>(
+        "argmin_uint16", DType::uint16, {.refusal = cpu::refusal<checks::argmin_Check>}),
+    cpu::row_kernel<programs::argmin<uint32_t>, DType::int64>(
+        "argmin_uint32", DType::uint32, {.refusal = cpu::refusal<checks::argmin_Check>}),
+    cpu::row_kernel<programs::argmin<uint64_t>, DType::int64>(
+        "argmin_uint64", DType::uint64, {.refusal = cpu::refusal<checks::argmin_Check>}),
+    cpu::row_kernel<programs::argmin<float>, DType::int64>(
+        "argmin_float16", DType::float16, {.refusal = cpu::refusal<checks::argmin_Check>}),
+    cpu::row_kernel<programs::argmin<float>, DType::int64>(
+        "argmin_bfloat16", DType::bfloat16, {.refusal = cpu::refusal<checks::argmin_Check>}),
+    cpu::row_kernel<programs::argmin<float>, DType::int64>(
+        "argmin_float32", DType::float32, {.refusal = cpu::refusal<checks::argmin_Check>}),
+    cpu::row_kernel<programs::argmin<double>, DType::int64>(
+        "argmin_float64", DType::float64, {.refusal = cpu::refusal<checks::argmin_Check>}),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

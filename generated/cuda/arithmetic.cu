@@ -5,20 +5,21 @@
 
 namespace opweave::kernels {
 
-using add_int8 = formulas::add<int8_t>;
-using add_int16 = formulas::add<int16_t>;
-using add_int32 = formulas::add<int32_t>;
-using add_int64 = formulas::add<int64_t>;
-using add_uint8 = formulas::add<uint8_t>;
-using add_uint16 = formulas::add<uint16_t>;
-using add_uint32 = formulas::add<uint32_t>;
-using add_uint64 = formulas::add<uint64_t>;
-using add_float16 = formulas::add<float>;
-using add_bfloat16 = formulas::add<float>;
-using add_float32 = formulas::add<float>;
-using add_float64 = formulas::add<double>;
-using add_complex64 = formulas::add<Complex64>;
-using add_complex128 = formulas::add<Complex128>;
+using add_bool = formulas::add_Form1;
+using add_int8 = formulas::add_Form2<int8_t>;
+using add_int16 = formulas::add_Form2<int16_t>;
+using add_int32 = formulas::add_Form2<int32_t>;
+using add_int64 = formulas::add_Form2<int64_t>;
+using add_uint8 = formulas::add_Form2<uint8_t>;
+using add_uint16 = formulas::add_Form2<uint16_t>;
+using add_uint32 = formulas::add_Form2<uint32_t>;
+using add_uint64 = formulas::add_Form2<uint64_t>;
+using add_float16 = formulas::add_Form2<float>;
+using add_bfloat16 = formulas::add_Form2<float>;
+using add_float32 = formulas::add_Form2<float>;
+using add_float64 = formulas::add_Form2<double>;
+using add_complex64 = formulas::add_Form2<Complex64>;
+using add_complex128 = formulas::add_Form2<Complex128>;
 
 using subtract_int8 = formulas::subtract<int8_t>;
 using subtract_int16 = formulas::subtract<int16_t>;
@@ -35,21 +36,23 @@ using subtract_float64 = formulas::subtract<double>;
 using subtract_complex64 = formulas::subtract<Complex64>;
 using subtract_complex128 = formulas::subtract<Complex128>;
 
-using multiply_int8 = formulas::multiply<int8_t>;
-using multiply_int16 = formulas::multiply<int16_t>;
-using multiply_int32 = formulas::multiply<int32_t>;
-using multiply_int64 = formulas::multiply<int64_t>;
-using multiply_uint8 = formulas::multiply<uint8_t>;
-using multiply_uint16 = formulas::multiply<uint16_t>;
-using multiply_uint32 = formulas::multiply<uint32_t>;
-using multiply_uint64 = formulas::multiply<uint64_t>;
-using multiply_float16 = formulas::multiply<float>;
-using multiply_bfloat16 = formulas::multiply<float>;
-using multiply_float32 = formulas::multiply<float>;
-using multiply_float64 = formulas::multiply<double>;
-using multiply_complex64 = formulas::multiply<Complex64>;
-using multiply_complex128 = formulas::multiply<Complex128>;
+using multiply_bool = formulas::multiply_Form1;
+using multiply_int8 = formulas::multiply_Form2<int8_t>;
+using multiply_int16 = formulas::multiply_Form2<int16_t>;
+using multiply_int32 = formulas::multiply_Form2<int32_t>;
+using multiply_int64 = formulas::multiply_Form2<int64_t>;
+using multiply_uint8 = formulas::multiply_Form2<uint8_t>;
+using multiply_uint16 = formulas::multiply_Form2<uint16_t>;
+using multiply_uint32 = formulas::multiply_Form2<uint32_t>;
+using multiply_uint64 = formulas::multiply_Form2<uint64_t>;
+using multiply_float16 = formulas::multiply_Form2<float>;
+using multiply_bfloat16 = formulas::multiply_Form2<float>;
+using multiply_float32 = formulas::multiply_Form2<float>;
+using multiply_float64 = formulas::multiply_Form2<double>;
+using multiply_complex64 = formulas::multiply_Form2<Complex64>;
+using multiply_complex128 = formulas::multiply_Form2<Complex128>;
 
+using divide_bool = formulas::divide<double>;
 using divide_int8 = formulas::divide<double>;
 using divide_int16 = formulas::divide<double>;
 using divide_int32 = formulas::divide<double>;

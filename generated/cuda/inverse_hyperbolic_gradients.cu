@@ -5,10 +5,10 @@
 
 namespace opweave::kernels {
 
-using asinh_Gradient_float16 = formulas::asinh_Gradient_<float>;
-using asinh_Gradient_bfloat16 = formulas::asinh_Gradient_<float>;
-using asinh_Gradient_float32 = formulas::asinh_Gradient_<float>;
-using asinh_Gradient_float64 = formulas::asinh_Gradient_<double>;
+using asinh_Gradient_float16 = formulas::asinh_Gradient_Form1<Float16>;
+using asinh_Gradient_bfloat16 = formulas::asinh_Gradient_Form1<BFloat16>;
+using asinh_Gradient_float32 = formulas::asinh_Gradient_Form2;
+using asinh_Gradient_float64 = formulas::asinh_Gradient_Form3;
 
 using acosh_Gradient_float16 = formulas::acosh_Gradient_<float>;
 using acosh_Gradient_bfloat16 = formulas::acosh_Gradient_<float>;

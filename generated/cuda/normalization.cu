@@ -7,30 +7,31 @@ namespace opweave::formulas {
 
 // weight = exp(x - max(x, initial=-inf))
 // weight * (1 / sum(weight))
-template <class T>
-struct softmax {
-  using Signature = T(T);
+// For float16, bfloat16, float32.
+struct softmax_Form1 {
+  using Signature = float(float);
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto max_fold = rows.fold(math::Max<T>{});
+    auto max_fold = rows.fold(math::Max<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       max_fold.add(tile, x);
     }
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<T, Rows> maximum;
+    cuda::PerRow<float, Rows> maximum;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      maximum[i] = math::maximum(row_max[i], math::negative(math::cast<T>(math::infinity())));
+      maximum[i] = math::maximum(
+          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
     }
 
-    auto sum_fold = rows.fold(math::Sum<T>{});
+    auto sum_fold = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> weight;
+      cuda::PerElement<float, Rows> weight;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         weight[i] = math::exp(math::subtract(x[i], maximum[i]));
@@ -39,18 +40,71 @@ struct softmax {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<T, Rows> quotient;
+    cuda::PerRow<float, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(math::cast<T>(1), row_sum[i]);
+      quotient[i] = math::divide(math::cast<float>(1), row_sum[i]);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> result;
+      cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T weight = math::exp(math::subtract(x[i], maximum[i]));
+        float weight = math::exp(math::subtract(x[i], maximum[i]));
+        result[i] = math::multiply(weight, quotient[i]);
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
+// weight = exp(x - max(x, initial=-inf))
+// weight * (1 / sum(weight))
+// For float64.
+struct softmax_Form2 {
+  using Signature = double(double);
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto max_fold = rows.fold(math::Max<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<double, Rows> maximum;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      maximum[i] = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
+    }
+
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> weight;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        weight[i] = math::exp(math::subtract(x[i], maximum[i]));
+      }
+      sum_fold.add(tile, weight);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<double, Rows> quotient;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient[i] = math::divide(math::cast<double>(1), row_sum[i]);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double weight = math::exp(math::subtract(x[i], maximum[i]));
         result[i] = math::multiply(weight, quotient[i]);
       }
       tile.template store<0>(result);
@@ -60,40 +114,41 @@ struct softmax {
 
 // shifted = x - max(x, initial=-inf)
 // shifted - log(sum(exp(shifted)))
-template <class T>
-struct log_softmax {
-  using Signature = T(T);
+// For float16, bfloat16, float32.
+struct log_softmax_Form1 {
+  using Signature = float(float);
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto max_fold = rows.fold(math::Max<T>{});
+    auto max_fold = rows.fold(math::Max<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       max_fold.add(tile, x);
     }
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<T, Rows> maximum;
+    cuda::PerRow<float, Rows> maximum;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      maximum[i] = math::maximum(row_max[i], math::negative(math::cast<T>(math::infinity())));
+      maximum[i] = math::maximum(
+          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
     }
 
-    auto sum_fold = rows.fold(math::Sum<T>{});
+    auto sum_fold = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> exp;
+      cuda::PerElement<float, Rows> exp;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T shifted = math::subtract(x[i], maximum[i]);
+        float shifted = math::subtract(x[i], maximum[i]);
         exp[i] = math::exp(shifted);
       }
       sum_fold.add(tile, exp);
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<T, Rows> log;
+    cuda::PerRow<float, Rows> log;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       log[i] = math::log(row_sum[i]);
@@ -101,10 +156,64 @@ struct log_softmax {
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> result;
+      cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T shifted = math::subtract(x[i], maximum[i]);
+        float shifted = math::subtract(x[i], maximum[i]);
+        result[i] = math::subtract(shifted, log[i]);
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
+// shifted = x - max(x, initial=-inf)
+// shifted - log(sum(exp(shifted)))
+// For float64.
+struct log_softmax_Form2 {
+  using Signature = double(double);
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto max_fold = rows.fold(math::Max<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<double, Rows> maximum;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      maximum[i] = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
+    }
+
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> exp;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double shifted = math::subtract(x[i], maximum[i]);
+        exp[i] = math::exp(shifted);
+      }
+      sum_fold.add(tile, exp);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<double, Rows> log;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      log[i] = math::log(row_sum[i]);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double shifted = math::subtract(x[i], maximum[i]);
         result[i] = math::subtract(shifted, log[i]);
       }
       tile.template store<0>(result);
@@ -115,33 +224,34 @@ struct log_softmax {
 // largest = max(x, initial=-inf)
 // shift = where(isfinite(largest), largest, 0)  # Since inf - inf is NaN.
 // shift + log(sum(exp(x - shift)))
-template <class T>
-struct logsumexp {
-  using Signature = T(T);
+// For float16, bfloat16, float32.
+struct logsumexp_Form1 {
+  using Signature = float(float);
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto max_fold = rows.fold(math::Max<T>{});
+    auto max_fold = rows.fold(math::Max<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       max_fold.add(tile, x);
     }
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<T, Rows> shift;
+    cuda::PerRow<float, Rows> shift;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      T largest = math::maximum(row_max[i], math::negative(math::cast<T>(math::infinity())));
+      float largest = math::maximum(
+          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
       shift[i] = math::where(
-          math::less(math::abs(largest), math::cast<T>(math::infinity())), largest,
-          math::cast<T>(0));
+          math::less(math::abs(largest), math::cast<float>(math::infinity())), largest,
+          math::cast<float>(0));
     }
 
-    auto sum_fold = rows.fold(math::Sum<T>{});
+    auto sum_fold = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> exp;
+      cuda::PerElement<float, Rows> exp;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         exp[i] = math::exp(math::subtract(x[i], shift[i]));
@@ -150,7 +260,7 @@ struct logsumexp {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<T, Rows> result;
+    cuda::PerRow<float, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       result[i] = math::add(shift[i], math::log(row_sum[i]));
@@ -159,7 +269,60 @@ struct logsumexp {
   }
 };
 
-// scaled = x * rsqrt(mean(x * x) + eps)
+// largest = max(x, initial=-inf)
+// shift = where(isfinite(largest), largest, 0)  # Since inf - inf is NaN.
+// shift + log(sum(exp(x - shift)))
+// For float64.
+struct logsumexp_Form2 {
+  using Signature = double(double);
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto max_fold = rows.fold(math::Max<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<double, Rows> shift;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double largest = math::maximum(
+          row_max[i], math::negative(math::cast<double>(math::infinity())));
+      shift[i] = math::where(
+          math::less(math::abs(largest), math::cast<double>(math::infinity())), largest,
+          math::cast<double>(0));
+    }
+
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> exp;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        exp[i] = math::exp(math::subtract(x[i], shift[i]));
+      }
+      sum_fold.add(tile, exp);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<double, Rows> result;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      result[i] = math::add(shift[i], math::log(row_sum[i]));
+    }
+    rows.template store<0>(result);
+  }
+};
+
+// spread = sum(x * x) / count() + eps
+// # A row whose squares leave the range is scaled to about 1 first.
+// unit = binade(max(abs(x), initial=sqrt(eps)))
+// near_one = x / unit
+// careful = near_one * rsqrt(sum(square(near_one)) / count() + square(sqrt(eps) / unit))
+// scaled = where(rare(not 1e-24 < spread < 1e24), careful, x * rsqrt(spread))
 // scaled if weight is None else scaled * weight
 // For float16, bfloat16, float32.
 struct rms_norm_Form1 {
@@ -182,11 +345,13 @@ struct rms_norm_Form1 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
+    cuda::PerRow<float, Rows> spread;
     cuda::PerRow<float, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float sum = math::add(
           math::divide(row_sum[i], math::cast<float>(count)), math::cast<float>(eps));
+      spread[i] = sum;
       quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
     }
 
@@ -202,10 +367,84 @@ struct rms_norm_Form1 {
       }
       tile.template store<0>(result);
     }
+    if (!rows.end_pass()) return;
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), spread[i]),
+          math::less(spread[i], math::cast<float>(1e+24)));
+      is_rare[i] = math::bitwise_invert(test);
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> abs;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        abs[i] = math::abs(x[i]);
+      }
+      max_fold.add(tile, abs);
+    }
+    if (!rows.end_pass(max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<float, Rows> unit;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float maximum = math::maximum(row_max[i], math::cast<float>(math::sqrt(eps)));
+      unit[i] = math::binade(maximum);
+    }
+
+    auto sum_fold2 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float near_one = math::divide(x[i], unit[i]);
+        product[i] = math::multiply(near_one, near_one);
+      }
+      sum_fold2.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<float, Rows> quotient2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float quotient3 = math::divide(math::cast<float>(math::sqrt(eps)), unit[i]);
+      float sum = math::add(
+          math::divide(row_sum2[i], math::cast<float>(count)),
+          math::multiply(quotient3, quotient3));
+      quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto weight = tile.template load<1>();
+      cuda::PerElement<float, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float near_one = math::divide(x[i], unit[i]);
+        float careful = math::multiply(near_one, quotient2[i]);
+        float scaled = math::multiply(x[i], quotient[i]);
+        float scaled2 = math::where(is_rare[i], careful, scaled);
+        result[i] = math::where(
+            math::bitwise_invert(has_weight), scaled2, math::multiply(scaled2, weight[i]));
+      }
+      tile.template store<0>(result);
+    }
   }
 };
 
-// scaled = x * rsqrt(mean(x * x) + eps)
+// spread = sum(x * x) / count() + eps
+// # A row whose squares leave the range is scaled to about 1 first.
+// unit = binade(max(abs(x), initial=sqrt(eps)))
+// near_one = x / unit
+// careful = near_one * rsqrt(sum(square(near_one)) / count() + square(sqrt(eps) / unit))
+// scaled = where(rare(not 1e-24 < spread < 1e24), careful, x * rsqrt(spread))
 // scaled if weight is None else scaled * weight
 // For float64.
 struct rms_norm_Form2 {
@@ -228,10 +467,12 @@ struct rms_norm_Form2 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
+    cuda::PerRow<double, Rows> spread;
     cuda::PerRow<double, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double sum = math::add(math::divide(row_sum[i], math::cast<double>(count)), eps);
+      spread[i] = sum;
       quotient[i] = math::divide(math::cast<double>(1), math::sqrt(sum));
     }
 
@@ -247,14 +488,94 @@ struct rms_norm_Form2 {
       }
       tile.template store<0>(result);
     }
+    if (!rows.end_pass()) return;
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), spread[i]),
+          math::less(spread[i], math::cast<double>(1e+24)));
+      is_rare[i] = math::bitwise_invert(test);
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> abs;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        abs[i] = math::abs(x[i]);
+      }
+      max_fold.add(tile, abs);
+    }
+    if (!rows.end_pass(max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<double, Rows> unit;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      unit[i] = math::binade(math::maximum(row_max[i], math::sqrt(eps)));
+    }
+
+    auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double near_one = math::divide(x[i], unit[i]);
+        product[i] = math::multiply(near_one, near_one);
+      }
+      sum_fold2.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<double, Rows> quotient2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double quotient3 = math::divide(math::sqrt(eps), unit[i]);
+      double sum = math::add(
+          math::divide(row_sum2[i], math::cast<double>(count)),
+          math::multiply(quotient3, quotient3));
+      quotient2[i] = math::divide(math::cast<double>(1), math::sqrt(sum));
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto weight = tile.template load<1>();
+      cuda::PerElement<double, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double near_one = math::divide(x[i], unit[i]);
+        double careful = math::multiply(near_one, quotient2[i]);
+        double scaled = math::multiply(x[i], quotient[i]);
+        double scaled2 = math::where(is_rare[i], careful, scaled);
+        result[i] = math::where(
+            math::bitwise_invert(has_weight), scaled2, math::multiply(scaled2, weight[i]));
+      }
+      tile.template store<0>(result);
+    }
   }
 };
 
-// centred = x - mean(x)
-// standard = centred * rsqrt(mean(centred * centred) + eps)
-// scaled = standard if weight is None else standard * weight
-// scaled if bias is None else scaled + bias
-// For float16, bfloat16, float32.
+// centre = sum(x) / count()
+// variance = sum(square(x - centre)) / count()
+// # The squares may leave the range, or the centre's rounding error show beside the spread.
+// is_plain = 1e-30 < variance + eps < inf and abs(centre) <= 32 * sqrt(variance)
+// # Then the row is scaled to about 1, and centred twice.
+// high = max(x, initial=-inf)
+// low = min(x, initial=inf)
+// unit = binade(maximum(high, -low))
+// shifted = x / unit - where(low < centre < high, centre, high) / unit
+// scaled = shifted - sum(shifted) / count()
+// root = hypot(sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit)
+// careful = scaled / (maximum(root, 1e-30) if eps > 0 else root)
+// standard = where(rare(not is_plain), careful, (x - centre) * rsqrt(variance + eps))
+// weighted = standard if weight is None else standard * weight
+// weighted if bias is None else weighted + bias
+// For float16, bfloat16.
+template <class T>
 struct layer_norm_Form1 {
   using Signature = float(float, float, float);
   alignas(kValueBytes) double eps;
@@ -271,10 +592,10 @@ struct layer_norm_Form1 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<float, Rows> centre;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(row_sum[i], math::cast<float>(count));
+      centre[i] = math::divide(row_sum[i], math::cast<float>(count));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
@@ -283,19 +604,23 @@ struct layer_norm_Form1 {
       cuda::PerElement<float, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float centred = math::subtract(x[i], quotient[i]);
-        product[i] = math::multiply(centred, centred);
+        float difference = math::subtract(x[i], centre[i]);
+        product[i] = math::multiply(difference, difference);
       }
       sum_fold2.add(tile, product);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<float, Rows> quotient2;
+    cuda::PerRow<float, Rows> variance;
+    cuda::PerRow<float, Rows> sum;
+    cuda::PerRow<float, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float sum = math::add(
-          math::divide(row_sum2[i], math::cast<float>(count)), math::cast<float>(eps));
-      quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
+      float quotient2 = math::divide(row_sum2[i], math::cast<float>(count));
+      float sum2 = math::add(quotient2, math::cast<float>(eps));
+      variance[i] = quotient2;
+      sum[i] = sum2;
+      quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -305,23 +630,330 @@ struct layer_norm_Form1 {
       cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float centred = math::subtract(x[i], quotient[i]);
-        float standard = math::multiply(centred, quotient2[i]);
-        float scaled = math::where(
+        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        float weighted = math::where(
             math::bitwise_invert(has_weight), standard, math::multiply(standard, weight[i]));
-        result[i] = math::where(math::bitwise_invert(has_bias), scaled, math::add(scaled, bias[i]));
+        result[i] = math::where(
+            math::bitwise_invert(has_bias), weighted, math::add(weighted, bias[i]));
+      }
+      tile.template store<0>(result);
+    }
+    if (!rows.end_pass()) return;
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum[i]),
+          math::less(sum[i], math::cast<float>(math::infinity())));
+      bool test2 = math::less_equal(
+          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
+      bool is_plain = math::bitwise_and(test, test2);
+      is_rare[i] = math::bitwise_invert(is_plain);
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    auto min_fold = rows.fold(math::Min<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+      min_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold, min_fold)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<float, Rows> quotient2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float high = math::maximum(
+          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
+      float binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      unit[i] = binade;
+      quotient2[i] = math::divide(math::where(test, centre[i], high), binade);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
+      }
+      sum_fold3.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto row_sum3 = sum_fold3.result();
+    cuda::PerRow<float, Rows> quotient3;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient3[i] = math::divide(row_sum3[i], math::cast<float>(count));
+    }
+
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
+        float scaled = math::subtract(shifted, quotient3[i]);
+        product[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold4)) return;
+    const auto row_sum4 = sum_fold4.result();
+    cuda::PerRow<float, Rows> chosen;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float sqrt = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
+      double a = math::cast<double>(sqrt);
+      float quotient4 = math::divide(math::cast<float>(math::sqrt(eps)), unit[i]);
+      double b = math::cast<double>(quotient4);
+      bool test = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
+      T converted = math::cast<T>(
+          math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+      float root = math::cast<float>(converted);
+      chosen[i] = math::where(
+          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
+          root);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto weight = tile.template load<1>();
+      const auto bias = tile.template load<2>();
+      cuda::PerElement<float, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
+        float scaled = math::subtract(shifted, quotient3[i]);
+        float careful = math::divide(scaled, chosen[i]);
+        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        float standard2 = math::where(is_rare[i], careful, standard);
+        float weighted = math::where(
+            math::bitwise_invert(has_weight), standard2, math::multiply(standard2, weight[i]));
+        result[i] = math::where(
+            math::bitwise_invert(has_bias), weighted, math::add(weighted, bias[i]));
       }
       tile.template store<0>(result);
     }
   }
 };
 
-// centred = x - mean(x)
-// standard = centred * rsqrt(mean(centred * centred) + eps)
-// scaled = standard if weight is None else standard * weight
-// scaled if bias is None else scaled + bias
-// For float64.
+// centre = sum(x) / count()
+// variance = sum(square(x - centre)) / count()
+// # The squares may leave the range, or the centre's rounding error show beside the spread.
+// is_plain = 1e-30 < variance + eps < inf and abs(centre) <= 32 * sqrt(variance)
+// # Then the row is scaled to about 1, and centred twice.
+// high = max(x, initial=-inf)
+// low = min(x, initial=inf)
+// unit = binade(maximum(high, -low))
+// shifted = x / unit - where(low < centre < high, centre, high) / unit
+// scaled = shifted - sum(shifted) / count()
+// root = hypot(sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit)
+// careful = scaled / (maximum(root, 1e-30) if eps > 0 else root)
+// standard = where(rare(not is_plain), careful, (x - centre) * rsqrt(variance + eps))
+// weighted = standard if weight is None else standard * weight
+// weighted if bias is None else weighted + bias
+// For float32.
 struct layer_norm_Form2 {
+  using Signature = float(float, float, float);
+  alignas(kValueBytes) double eps;
+  alignas(kValueBytes) bool has_weight;
+  alignas(kValueBytes) bool has_bias;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      sum_fold.add(tile, x);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<float, Rows> centre;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      centre[i] = math::divide(row_sum[i], math::cast<float>(count));
+    }
+
+    auto sum_fold2 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float difference = math::subtract(x[i], centre[i]);
+        product[i] = math::multiply(difference, difference);
+      }
+      sum_fold2.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<float, Rows> variance;
+    cuda::PerRow<float, Rows> sum;
+    cuda::PerRow<float, Rows> quotient;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float quotient2 = math::divide(row_sum2[i], math::cast<float>(count));
+      float sum2 = math::add(quotient2, math::cast<float>(eps));
+      variance[i] = quotient2;
+      sum[i] = sum2;
+      quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto weight = tile.template load<1>();
+      const auto bias = tile.template load<2>();
+      cuda::PerElement<float, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        float weighted = math::where(
+            math::bitwise_invert(has_weight), standard, math::multiply(standard, weight[i]));
+        result[i] = math::where(
+            math::bitwise_invert(has_bias), weighted, math::add(weighted, bias[i]));
+      }
+      tile.template store<0>(result);
+    }
+    if (!rows.end_pass()) return;
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum[i]),
+          math::less(sum[i], math::cast<float>(math::infinity())));
+      bool test2 = math::less_equal(
+          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
+      bool is_plain = math::bitwise_and(test, test2);
+      is_rare[i] = math::bitwise_invert(is_plain);
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    auto min_fold = rows.fold(math::Min<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+      min_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold, min_fold)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<float, Rows> quotient2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float high = math::maximum(
+          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
+      float binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      unit[i] = binade;
+      quotient2[i] = math::divide(math::where(test, centre[i], high), binade);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
+      }
+      sum_fold3.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto row_sum3 = sum_fold3.result();
+    cuda::PerRow<float, Rows> quotient3;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient3[i] = math::divide(row_sum3[i], math::cast<float>(count));
+    }
+
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
+        float scaled = math::subtract(shifted, quotient3[i]);
+        product[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold4)) return;
+    const auto row_sum4 = sum_fold4.result();
+    cuda::PerRow<float, Rows> chosen;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float sqrt = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
+      double a = math::cast<double>(sqrt);
+      float quotient4 = math::divide(math::cast<float>(math::sqrt(eps)), unit[i]);
+      double b = math::cast<double>(quotient4);
+      bool test = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
+      float root = math::cast<float>(
+          math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+      chosen[i] = math::where(
+          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
+          root);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto weight = tile.template load<1>();
+      const auto bias = tile.template load<2>();
+      cuda::PerElement<float, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
+        float scaled = math::subtract(shifted, quotient3[i]);
+        float careful = math::divide(scaled, chosen[i]);
+        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        float standard2 = math::where(is_rare[i], careful, standard);
+        float weighted = math::where(
+            math::bitwise_invert(has_weight), standard2, math::multiply(standard2, weight[i]));
+        result[i] = math::where(
+            math::bitwise_invert(has_bias), weighted, math::add(weighted, bias[i]));
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
+// centre = sum(x) / count()
+// variance = sum(square(x - centre)) / count()
+// # The squares may leave the range, or the centre's rounding error show beside the spread.
+// is_plain = 1e-30 < variance + eps < inf and abs(centre) <= 32 * sqrt(variance)
+// # Then the row is scaled to about 1, and centred twice.
+// high = max(x, initial=-inf)
+// low = min(x, initial=inf)
+// unit = binade(maximum(high, -low))
+// shifted = x / unit - where(low < centre < high, centre, high) / unit
+// scaled = shifted - sum(shifted) / count()
+// root = hypot(sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit)
+// careful = scaled / (maximum(root, 1e-30) if eps > 0 else root)
+// standard = where(rare(not is_plain), careful, (x - centre) * rsqrt(variance + eps))
+// weighted = standard if weight is None else standard * weight
+// weighted if bias is None else weighted + bias
+// For float64.
+struct layer_norm_Form3 {
   using Signature = double(double, double, double);
   alignas(kValueBytes) double eps;
   alignas(kValueBytes) bool has_weight;
@@ -337,10 +969,10 @@ struct layer_norm_Form2 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> quotient;
+    cuda::PerRow<double, Rows> centre;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(row_sum[i], math::cast<double>(count));
+      centre[i] = math::divide(row_sum[i], math::cast<double>(count));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
@@ -349,18 +981,23 @@ struct layer_norm_Form2 {
       cuda::PerElement<double, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double centred = math::subtract(x[i], quotient[i]);
-        product[i] = math::multiply(centred, centred);
+        double difference = math::subtract(x[i], centre[i]);
+        product[i] = math::multiply(difference, difference);
       }
       sum_fold2.add(tile, product);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<double, Rows> variance;
+    cuda::PerRow<double, Rows> sum;
+    cuda::PerRow<double, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double sum = math::add(math::divide(row_sum2[i], math::cast<double>(count)), eps);
-      quotient2[i] = math::divide(math::cast<double>(1), math::sqrt(sum));
+      double quotient2 = math::divide(row_sum2[i], math::cast<double>(count));
+      double sum2 = math::add(quotient2, eps);
+      variance[i] = quotient2;
+      sum[i] = sum2;
+      quotient[i] = math::divide(math::cast<double>(1), math::sqrt(sum2));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -370,11 +1007,126 @@ struct layer_norm_Form2 {
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double centred = math::subtract(x[i], quotient[i]);
-        double standard = math::multiply(centred, quotient2[i]);
-        double scaled = math::where(
+        double standard = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        double weighted = math::where(
             math::bitwise_invert(has_weight), standard, math::multiply(standard, weight[i]));
-        result[i] = math::where(math::bitwise_invert(has_bias), scaled, math::add(scaled, bias[i]));
+        result[i] = math::where(
+            math::bitwise_invert(has_bias), weighted, math::add(weighted, bias[i]));
+      }
+      tile.template store<0>(result);
+    }
+    if (!rows.end_pass()) return;
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum[i]),
+          math::less(sum[i], math::cast<double>(math::infinity())));
+      bool test2 = math::less_equal(
+          math::abs(centre[i]), math::multiply(math::cast<double>(32), math::sqrt(variance[i])));
+      bool is_plain = math::bitwise_and(test, test2);
+      is_rare[i] = math::bitwise_invert(is_plain);
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<double>{});
+    auto min_fold = rows.fold(math::Min<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+      min_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold, min_fold)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    cuda::PerRow<double, Rows> unit;
+    cuda::PerRow<double, Rows> quotient2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double high = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
+      double binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      unit[i] = binade;
+      quotient2[i] = math::divide(math::where(test, centre[i], high), binade);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
+      }
+      sum_fold3.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto row_sum3 = sum_fold3.result();
+    cuda::PerRow<double, Rows> quotient3;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient3[i] = math::divide(row_sum3[i], math::cast<double>(count));
+    }
+
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double shifted = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
+        double scaled = math::subtract(shifted, quotient3[i]);
+        product[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold4)) return;
+    const auto row_sum4 = sum_fold4.result();
+    cuda::PerRow<double, Rows> chosen;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double sqrt = math::sqrt(math::divide(row_sum4[i], math::cast<double>(count)));
+      double abs = math::abs(sqrt);
+      double abs2 = math::abs(math::divide(math::sqrt(eps), unit[i]));
+      bool test = math::bitwise_or(
+          math::equal(abs, math::cast<double>(math::infinity())),
+          math::equal(abs2, math::cast<double>(math::infinity())));
+      double larger = math::maximum(abs, abs2);
+      double chosen2 = math::where(
+          math::less(math::cast<double>(1e+150), larger),
+          math::cast<double>(2.409919865102884e-181),
+          math::where(
+              math::less(larger, math::cast<double>(1e-140)),
+              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+      double a = math::multiply(larger, chosen2);
+      double smaller = math::minimum(abs, abs2);
+      double b = math::multiply(smaller, chosen2);
+      double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      double root = math::where(
+          test, math::cast<double>(math::infinity()), math::divide(sqrt2, chosen2));
+      chosen[i] = math::where(
+          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<double>(1e-30)),
+          root);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto weight = tile.template load<1>();
+      const auto bias = tile.template load<2>();
+      cuda::PerElement<double, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double shifted = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
+        double scaled = math::subtract(shifted, quotient3[i]);
+        double careful = math::divide(scaled, chosen[i]);
+        double standard = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        double standard2 = math::where(is_rare[i], careful, standard);
+        double weighted = math::where(
+            math::bitwise_invert(has_weight), standard2, math::multiply(standard2, weight[i]));
+        result[i] = math::where(
+            math::bitwise_invert(has_bias), weighted, math::add(weighted, bias[i]));
       }
       tile.template store<0>(result);
     }
@@ -385,29 +1137,29 @@ struct layer_norm_Form2 {
 
 namespace opweave::kernels {
 
-using softmax_float16 = formulas::softmax<float>;
-using softmax_bfloat16 = formulas::softmax<float>;
-using softmax_float32 = formulas::softmax<float>;
-using softmax_float64 = formulas::softmax<double>;
+using softmax_float16 = formulas::softmax_Form1;
+using softmax_bfloat16 = formulas::softmax_Form1;
+using softmax_float32 = formulas::softmax_Form1;
+using softmax_float64 = formulas::softmax_Form2;
 
-using log_softmax_float16 = formulas::log_softmax<float>;
-using log_softmax_bfloat16 = formulas::log_softmax<float>;
-using log_softmax_float32 = formulas::log_softmax<float>;
-using log_softmax_float64 = formulas::log_softmax<double>;
+using log_softmax_float16 = formulas::log_softmax_Form1;
+using log_softmax_bfloat16 = formulas::log_softmax_Form1;
+using log_softmax_float32 = formulas::log_softmax_Form1;
+using log_softmax_float64 = formulas::log_softmax_Form2;
 
-using logsumexp_float16 = formulas::logsumexp<float>;
-using logsumexp_bfloat16 = formulas::logsumexp<float>;
-using logsumexp_float32 = formulas::logsumexp<float>;
-using logsumexp_float64 = formulas::logsumexp<double>;
+using logsumexp_float16 = formulas::logsumexp_Form1;
+using logsumexp_bfloat16 = formulas::logsumexp_Form1;
+using logsumexp_float32 = formulas::logsumexp_Form1;
+using logsumexp_float64 = formulas::logsumexp_Form2;
 
 using rms_norm_float16 = formulas::rms_norm_Form1;
 using rms_norm_bfloat16 = formulas::rms_norm_Form1;
 using rms_norm_float32 = formulas::rms_norm_Form1;
 using rms_norm_float64 = formulas::rms_norm_Form2;
 
-using layer_norm_float16 = formulas::layer_norm_Form1;
-using layer_norm_bfloat16 = formulas::layer_norm_Form1;
-using layer_norm_float32 = formulas::layer_norm_Form1;
-using layer_norm_float64 = formulas::layer_norm_Form2;
+using layer_norm_float16 = formulas::layer_norm_Form1<Float16>;
+using layer_norm_bfloat16 = formulas::layer_norm_Form1<BFloat16>;
+using layer_norm_float32 = formulas::layer_norm_Form2;
+using layer_norm_float64 = formulas::layer_norm_Form3;
 
 }  // namespace opweave::kernels

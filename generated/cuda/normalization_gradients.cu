@@ -6,101 +6,126 @@
 namespace opweave::formulas {
 
 // The gradient of softmax.
-template <class T>
-struct softmax_Gradient_ {
-  using Signature = T(T, T);
+// For float16, bfloat16, float32.
+struct softmax_Gradient_Form1 {
+  using Signature = float(float, float);
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto max_fold = rows.fold(math::Max<T>{});
+    auto max_fold = rows.fold(math::Max<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       max_fold.add(tile, x);
     }
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<T, Rows> maximum;
+    cuda::PerRow<float, Rows> maximum;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      maximum[i] = math::maximum(row_max[i], math::negative(math::cast<T>(math::infinity())));
+      maximum[i] = math::maximum(
+          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
     }
 
-    auto sum_fold = rows.fold(math::Sum<T>{});
-    auto sum_fold2 = rows.fold(math::Sum<T>{});
-    auto sum_fold3 = rows.fold(math::Sum<int64_t>{});
+    auto sum_fold = rows.fold(math::Sum<float>{});
+    auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       const auto grad = tile.template load<1>();
-      cuda::PerElement<T, Rows> weight;
-      cuda::PerElement<T, Rows> product;
-      cuda::PerElement<bool, Rows> is_chosen;
+      cuda::PerElement<float, Rows> weight;
+      cuda::PerElement<float, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T exp = math::exp(math::subtract(x[i], maximum[i]));
-        bool test = math::bitwise_or(math::equal(x[i], row_max[i]), math::not_equal(x[i], x[i]));
+        float exp = math::exp(math::subtract(x[i], maximum[i]));
         weight[i] = exp;
         product[i] = math::multiply(grad[i], exp);
-        is_chosen[i] = test;
       }
       sum_fold.add(tile, weight);
       sum_fold2.add(tile, product);
-      sum_fold3.add(tile, is_chosen);
     }
-    if (!rows.end_pass(sum_fold, sum_fold2, sum_fold3)) return;
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
     const auto row_sum = sum_fold.result();
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<T, Rows> quotient;
-    cuda::PerRow<T, Rows> product;
+    cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<float, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      T quotient2 = math::divide(math::cast<T>(1), row_sum[i]);
-      T product2 = math::multiply(math::negative(math::divide(row_sum2[i], row_sum[i])), quotient2);
-      quotient[i] = quotient2;
-      product[i] = product2;
+      quotient[i] = math::divide(math::cast<float>(1), row_sum[i]);
+      quotient2[i] = math::divide(row_sum2[i], row_sum[i]);
     }
 
-    auto sum_fold4 = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> product2;
+      const auto grad = tile.template load<1>();
+      cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T grad_weight = math::add(math::multiply(grad[i], quotient[i]), product[i]);
-        T weight = math::exp(math::subtract(x[i], maximum[i]));
-        product2[i] = math::multiply(grad_weight, weight);
+        float weight = math::exp(math::subtract(x[i], maximum[i]));
+        result[i] = math::multiply(
+            math::multiply(weight, quotient[i]), math::subtract(grad[i], quotient2[i]));
       }
-      sum_fold4.add(tile, product2);
+      tile.template store<0>(result);
     }
-    if (!rows.end_pass(sum_fold4)) return;
-    const auto row_sum3 = sum_fold4.result();
-    const auto row_sum4 = sum_fold3.result();
-    cuda::PerRow<T, Rows> chosen;
+  }
+};
+
+// The gradient of softmax.
+// For float64.
+struct softmax_Gradient_Form2 {
+  using Signature = double(double, double);
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto max_fold = rows.fold(math::Max<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<double, Rows> maximum;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      T negated = math::negative(math::cast<T>(math::infinity()));
-      T negated2 = math::negative(row_sum3[i]);
-      T chosen2 = math::where(
-          math::equal(row_max[i], negated), math::divide(negated2, math::cast<T>(2)), negated2);
-      chosen[i] = math::where(
-          math::less(row_max[i], negated), math::cast<T>(0),
-          math::divide(chosen2, math::cast<T>(row_sum4[i])));
+      maximum[i] = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
+    }
+
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto grad = tile.template load<1>();
+      cuda::PerElement<double, Rows> weight;
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double exp = math::exp(math::subtract(x[i], maximum[i]));
+        weight[i] = exp;
+        product[i] = math::multiply(grad[i], exp);
+      }
+      sum_fold.add(tile, weight);
+      sum_fold2.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto row_sum = sum_fold.result();
+    const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<double, Rows> quotient;
+    cuda::PerRow<double, Rows> quotient2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient[i] = math::divide(math::cast<double>(1), row_sum[i]);
+      quotient2[i] = math::divide(row_sum2[i], row_sum[i]);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> result;
+      const auto grad = tile.template load<1>();
+      cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T grad_weight = math::add(math::multiply(grad[i], quotient[i]), product[i]);
-        T weight = math::exp(math::subtract(x[i], maximum[i]));
-        bool is_chosen = math::bitwise_or(
-            math::equal(x[i], row_max[i]), math::not_equal(x[i], x[i]));
-        result[i] = math::add(
-            math::multiply(grad_weight, weight),
-            math::where(is_chosen, chosen[i], math::cast<T>(0)));
+        double weight = math::exp(math::subtract(x[i], maximum[i]));
+        result[i] = math::multiply(
+            math::multiply(weight, quotient[i]), math::subtract(grad[i], quotient2[i]));
       }
       tile.template store<0>(result);
     }
@@ -108,92 +133,118 @@ struct softmax_Gradient_ {
 };
 
 // The gradient of log_softmax.
-template <class T>
-struct log_softmax_Gradient_ {
-  using Signature = T(T, T);
+// For float16, bfloat16, float32.
+struct log_softmax_Gradient_Form1 {
+  using Signature = float(float, float);
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto sum_fold = rows.fold(math::Sum<T>{});
-    auto max_fold = rows.fold(math::Max<T>{});
+    auto max_fold = rows.fold(math::Max<float>{});
+    auto sum_fold = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<1>();
       const auto x = tile.template load<0>();
-      sum_fold.add(tile, grad);
+      const auto grad = tile.template load<1>();
       max_fold.add(tile, x);
+      sum_fold.add(tile, grad);
     }
-    if (!rows.end_pass(sum_fold, max_fold)) return;
+    if (!rows.end_pass(max_fold, sum_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<T, Rows> maximum;
+    cuda::PerRow<float, Rows> maximum;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      maximum[i] = math::maximum(row_max[i], math::negative(math::cast<T>(math::infinity())));
+      maximum[i] = math::maximum(
+          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
     }
 
-    auto sum_fold2 = rows.fold(math::Sum<T>{});
-    auto sum_fold3 = rows.fold(math::Sum<int64_t>{});
+    auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> exp;
-      cuda::PerElement<bool, Rows> is_chosen;
+      cuda::PerElement<float, Rows> weight;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T shifted = math::subtract(x[i], maximum[i]);
-        bool test = math::bitwise_or(math::equal(x[i], row_max[i]), math::not_equal(x[i], x[i]));
-        exp[i] = math::exp(shifted);
-        is_chosen[i] = test;
+        float shifted = math::subtract(x[i], maximum[i]);
+        weight[i] = math::exp(shifted);
       }
-      sum_fold2.add(tile, exp);
-      sum_fold3.add(tile, is_chosen);
+      sum_fold2.add(tile, weight);
     }
-    if (!rows.end_pass(sum_fold2, sum_fold3)) return;
+    if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum = sum_fold.result();
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<T, Rows> quotient;
+    cuda::PerRow<float, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(math::negative(row_sum[i]), row_sum2[i]);
+      quotient[i] = math::divide(row_sum[i], row_sum2[i]);
     }
 
-    auto sum_fold4 = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto grad = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> grad_shifted;
+      cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T shifted = math::subtract(x[i], maximum[i]);
-        grad_shifted[i] = math::add(grad[i], math::multiply(quotient[i], math::exp(shifted)));
+        float shifted = math::subtract(x[i], maximum[i]);
+        float weight = math::exp(shifted);
+        result[i] = math::subtract(grad[i], math::multiply(weight, quotient[i]));
       }
-      sum_fold4.add(tile, grad_shifted);
+      tile.template store<0>(result);
     }
-    if (!rows.end_pass(sum_fold4)) return;
-    const auto row_sum3 = sum_fold4.result();
-    const auto row_sum4 = sum_fold3.result();
-    cuda::PerRow<T, Rows> chosen;
+  }
+};
+
+// The gradient of log_softmax.
+// For float64.
+struct log_softmax_Gradient_Form2 {
+  using Signature = double(double, double);
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto max_fold = rows.fold(math::Max<double>{});
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto grad = tile.template load<1>();
+      max_fold.add(tile, x);
+      sum_fold.add(tile, grad);
+    }
+    if (!rows.end_pass(max_fold, sum_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<double, Rows> maximum;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      T negated = math::negative(math::cast<T>(math::infinity()));
-      T negated2 = math::negative(row_sum3[i]);
-      T chosen2 = math::where(
-          math::equal(row_max[i], negated), math::divide(negated2, math::cast<T>(2)), negated2);
-      chosen[i] = math::where(
-          math::less(row_max[i], negated), math::cast<T>(0),
-          math::divide(chosen2, math::cast<T>(row_sum4[i])));
+      maximum[i] = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
+    }
+
+    auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> weight;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double shifted = math::subtract(x[i], maximum[i]);
+        weight[i] = math::exp(shifted);
+      }
+      sum_fold2.add(tile, weight);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto row_sum = sum_fold.result();
+    const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<double, Rows> quotient;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient[i] = math::divide(row_sum[i], row_sum2[i]);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto grad = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> result;
+      cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T shifted = math::subtract(x[i], maximum[i]);
-        T grad_shifted = math::add(grad[i], math::multiply(quotient[i], math::exp(shifted)));
-        bool is_chosen = math::bitwise_or(
-            math::equal(x[i], row_max[i]), math::not_equal(x[i], x[i]));
-        result[i] = math::add(grad_shifted, math::where(is_chosen, chosen[i], math::cast<T>(0)));
+        double shifted = math::subtract(x[i], maximum[i]);
+        double weight = math::exp(shifted);
+        result[i] = math::subtract(grad[i], math::multiply(weight, quotient[i]));
       }
       tile.template store<0>(result);
     }
@@ -201,52 +252,118 @@ struct log_softmax_Gradient_ {
 };
 
 // The gradient of logsumexp.
-template <class T>
-struct logsumexp_Gradient_ {
-  using Signature = T(T, T);
+// For float16, bfloat16, float32.
+struct logsumexp_Gradient_Form1 {
+  using Signature = float(float, float);
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto max_fold = rows.fold(math::Max<T>{});
+    auto max_fold = rows.fold(math::Max<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       max_fold.add(tile, x);
     }
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<T, Rows> largest;
+    cuda::PerRow<float, Rows> largest;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      largest[i] = math::maximum(row_max[i], math::negative(math::cast<T>(math::infinity())));
+      largest[i] = math::maximum(
+          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
     }
 
-    auto sum_fold = rows.fold(math::Sum<T>{});
+    auto sum_fold = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> e;
+      cuda::PerElement<float, Rows> weight;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        e[i] = math::exp(math::subtract(x[i], largest[i]));
+        float chosen = math::where(
+            math::equal(x[i], largest[i]), math::cast<float>(0), math::subtract(x[i], largest[i]));
+        weight[i] = math::exp(chosen);
       }
-      sum_fold.add(tile, e);
+      sum_fold.add(tile, weight);
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto grad = rows.template load<1>();
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<T, Rows> quotient;
+    cuda::PerRow<float, Rows> chosen;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(grad[i], row_sum[i]);
+      bool test = math::equal(
+          largest[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      chosen[i] = math::where(test, math::cast<float>(0), math::divide(grad[i], row_sum[i]));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> result;
+      cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T e = math::exp(math::subtract(x[i], largest[i]));
-        result[i] = math::multiply(e, quotient[i]);
+        float chosen2 = math::where(
+            math::equal(x[i], largest[i]), math::cast<float>(0), math::subtract(x[i], largest[i]));
+        float weight = math::exp(chosen2);
+        result[i] = math::multiply(weight, chosen[i]);
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
+// The gradient of logsumexp.
+// For float64.
+struct logsumexp_Gradient_Form2 {
+  using Signature = double(double, double);
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto max_fold = rows.fold(math::Max<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<double, Rows> largest;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      largest[i] = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
+    }
+
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> weight;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double chosen = math::where(
+            math::equal(x[i], largest[i]), math::cast<double>(0), math::subtract(x[i], largest[i]));
+        weight[i] = math::exp(chosen);
+      }
+      sum_fold.add(tile, weight);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto grad = rows.template load<1>();
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<double, Rows> chosen;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      chosen[i] = math::where(
+          math::equal(largest[i], math::negative(math::cast<double>(math::infinity()))),
+          math::cast<double>(0), math::divide(grad[i], row_sum[i]));
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double chosen2 = math::where(
+            math::equal(x[i], largest[i]), math::cast<double>(0), math::subtract(x[i], largest[i]));
+        double weight = math::exp(chosen2);
+        result[i] = math::multiply(weight, chosen[i]);
       }
       tile.template store<0>(result);
     }
@@ -284,6 +401,7 @@ struct rms_norm_Gradient_Form1 {
     if (!rows.end_pass(sum_fold, sum_fold2)) return;
     const auto row_sum = sum_fold.result();
     const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<float, Rows> spread;
     cuda::PerRow<float, Rows> quotient;
     cuda::PerRow<float, Rows> quotient2;
 #pragma unroll
@@ -293,10 +411,11 @@ struct rms_norm_Gradient_Form1 {
       float sqrt = math::sqrt(sum);
       float quotient3 = math::divide(math::cast<float>(1), sqrt);
       float product = math::multiply(math::negative(math::divide(row_sum2[i], sqrt)), quotient3);
-      float quotient4 = math::divide(
-          math::divide(product, math::multiply(math::cast<float>(2), sqrt)), converted);
+      float grad_spread = math::divide(
+          product, math::multiply(math::cast<float>(2), math::abs(sqrt)));
+      spread[i] = sum;
       quotient[i] = quotient3;
-      quotient2[i] = quotient4;
+      quotient2[i] = math::divide(grad_spread, converted);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -315,6 +434,102 @@ struct rms_norm_Gradient_Form1 {
         float scaled = math::multiply(x[i], quotient[i]);
         result[i] = sum;
         result2[i] = math::where(test, math::cast<float>(0), math::multiply(grad[i], scaled));
+      }
+      tile.template store<0>(result);
+      tile.template store<1>(result2);
+    }
+    if (!rows.end_pass()) return;
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), spread[i]),
+          math::less(spread[i], math::cast<float>(1e+24)));
+      is_rare[i] = math::bitwise_invert(test);
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> abs;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        abs[i] = math::abs(x[i]);
+      }
+      max_fold.add(tile, abs);
+    }
+    if (!rows.end_pass(max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<float, Rows> unit;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float maximum = math::maximum(row_max[i], math::cast<float>(math::sqrt(eps)));
+      unit[i] = math::binade(maximum);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto grad = tile.template load<2>();
+      const auto weight = tile.template load<1>();
+      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float near_one = math::divide(x[i], unit[i]);
+        float grad_scaled = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        product[i] = math::multiply(near_one, near_one);
+        product2[i] = math::multiply(grad_scaled, near_one);
+      }
+      sum_fold3.add(tile, product);
+      sum_fold4.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
+    const auto row_sum3 = sum_fold3.result();
+    const auto row_sum4 = sum_fold4.result();
+    cuda::PerRow<float, Rows> quotient3;
+    cuda::PerRow<float, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(count);
+      float quotient5 = math::divide(math::cast<float>(math::sqrt(eps)), unit[i]);
+      float sum = math::add(
+          math::divide(row_sum3[i], converted), math::multiply(quotient5, quotient5));
+      float sqrt = math::sqrt(sum);
+      float quotient6 = math::divide(math::cast<float>(1), sqrt);
+      float product = math::multiply(math::negative(math::divide(row_sum4[i], sqrt)), quotient6);
+      float quotient7 = math::divide(
+          product, math::multiply(math::cast<float>(2), math::abs(sqrt)));
+      quotient3[i] = quotient6;
+      quotient4[i] = math::divide(quotient7, converted);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<2>();
+      const auto weight = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> result;
+      cuda::PerElement<float, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool test = math::bitwise_invert(has_weight);
+        float grad_scaled = math::where(test, grad[i], math::multiply(grad[i], weight[i]));
+        float near_one = math::divide(x[i], unit[i]);
+        float product = math::multiply(quotient4[i], near_one);
+        float grad_near_one = math::add(
+            math::add(math::multiply(grad_scaled, quotient3[i]), product), product);
+        float product2 = math::multiply(quotient2[i], x[i]);
+        float sum = math::add(
+            math::add(math::multiply(grad_scaled, quotient[i]), product2), product2);
+        float careful = math::multiply(near_one, quotient3[i]);
+        float scaled = math::multiply(x[i], quotient[i]);
+        float scaled2 = math::where(is_rare[i], careful, scaled);
+        result[i] = math::where(is_rare[i], math::divide(grad_near_one, unit[i]), sum);
+        result2[i] = math::where(test, math::cast<float>(0), math::multiply(grad[i], scaled2));
       }
       tile.template store<0>(result);
       tile.template store<1>(result2);
@@ -353,18 +568,21 @@ struct rms_norm_Gradient_Form2 {
     if (!rows.end_pass(sum_fold, sum_fold2)) return;
     const auto row_sum = sum_fold.result();
     const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<double, Rows> spread;
     cuda::PerRow<double, Rows> quotient;
     cuda::PerRow<double, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      double sqrt = math::sqrt(math::add(math::divide(row_sum[i], converted), eps));
+      double sum = math::add(math::divide(row_sum[i], converted), eps);
+      double sqrt = math::sqrt(sum);
       double quotient3 = math::divide(math::cast<double>(1), sqrt);
       double product = math::multiply(math::negative(math::divide(row_sum2[i], sqrt)), quotient3);
-      double quotient4 = math::divide(
-          math::divide(product, math::multiply(math::cast<double>(2), sqrt)), converted);
+      double grad_spread = math::divide(
+          product, math::multiply(math::cast<double>(2), math::abs(sqrt)));
+      spread[i] = sum;
       quotient[i] = quotient3;
-      quotient2[i] = quotient4;
+      quotient2[i] = math::divide(grad_spread, converted);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -387,11 +605,107 @@ struct rms_norm_Gradient_Form2 {
       tile.template store<0>(result);
       tile.template store<1>(result2);
     }
+    if (!rows.end_pass()) return;
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), spread[i]),
+          math::less(spread[i], math::cast<double>(1e+24)));
+      is_rare[i] = math::bitwise_invert(test);
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> abs;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        abs[i] = math::abs(x[i]);
+      }
+      max_fold.add(tile, abs);
+    }
+    if (!rows.end_pass(max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<double, Rows> unit;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      unit[i] = math::binade(math::maximum(row_max[i], math::sqrt(eps)));
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto grad = tile.template load<2>();
+      const auto weight = tile.template load<1>();
+      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double near_one = math::divide(x[i], unit[i]);
+        double grad_scaled = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        product[i] = math::multiply(near_one, near_one);
+        product2[i] = math::multiply(grad_scaled, near_one);
+      }
+      sum_fold3.add(tile, product);
+      sum_fold4.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
+    const auto row_sum3 = sum_fold3.result();
+    const auto row_sum4 = sum_fold4.result();
+    cuda::PerRow<double, Rows> quotient3;
+    cuda::PerRow<double, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double quotient5 = math::divide(math::sqrt(eps), unit[i]);
+      double sum = math::add(
+          math::divide(row_sum3[i], converted), math::multiply(quotient5, quotient5));
+      double sqrt = math::sqrt(sum);
+      double quotient6 = math::divide(math::cast<double>(1), sqrt);
+      double product = math::multiply(math::negative(math::divide(row_sum4[i], sqrt)), quotient6);
+      double quotient7 = math::divide(
+          product, math::multiply(math::cast<double>(2), math::abs(sqrt)));
+      quotient3[i] = quotient6;
+      quotient4[i] = math::divide(quotient7, converted);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<2>();
+      const auto weight = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> result;
+      cuda::PerElement<double, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool test = math::bitwise_invert(has_weight);
+        double grad_scaled = math::where(test, grad[i], math::multiply(grad[i], weight[i]));
+        double near_one = math::divide(x[i], unit[i]);
+        double product = math::multiply(quotient4[i], near_one);
+        double grad_near_one = math::add(
+            math::add(math::multiply(grad_scaled, quotient3[i]), product), product);
+        double product2 = math::multiply(quotient2[i], x[i]);
+        double sum = math::add(
+            math::add(math::multiply(grad_scaled, quotient[i]), product2), product2);
+        double careful = math::multiply(near_one, quotient3[i]);
+        double scaled = math::multiply(x[i], quotient[i]);
+        double scaled2 = math::where(is_rare[i], careful, scaled);
+        result[i] = math::where(is_rare[i], math::divide(grad_near_one, unit[i]), sum);
+        result2[i] = math::where(test, math::cast<double>(0), math::multiply(grad[i], scaled2));
+      }
+      tile.template store<0>(result);
+      tile.template store<1>(result2);
+    }
   }
 };
 
 // The gradient of layer_norm.
-// For float16, bfloat16, float32.
+// For float16, bfloat16.
+template <class T>
 struct layer_norm_Gradient_Form1 {
   using Signature = Tuple<float, float, float>(float, float, float, float);
   alignas(kValueBytes) double eps;
@@ -402,53 +716,51 @@ struct layer_norm_Gradient_Form1 {
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
     auto sum_fold = rows.fold(math::Sum<float>{});
+    auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
       const auto x = tile.template load<0>();
-      sum_fold.add(tile, x);
+      cuda::PerElement<float, Rows> weighted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        weighted[i] = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+      }
+      sum_fold.add(tile, weighted);
+      sum_fold2.add(tile, x);
     }
-    if (!rows.end_pass(sum_fold)) return;
-    const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> quotient;
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto row_sum = sum_fold2.result();
+    cuda::PerRow<float, Rows> centre;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(row_sum[i], math::cast<float>(count));
+      centre[i] = math::divide(row_sum[i], math::cast<float>(count));
     }
 
-    auto sum_fold2 = rows.fold(math::Sum<float>{});
     auto sum_fold3 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      const auto grad = tile.template load<3>();
-      const auto weight = tile.template load<1>();
       cuda::PerElement<float, Rows> product;
-      cuda::PerElement<float, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float centred = math::subtract(x[i], quotient[i]);
-        float grad_standard = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        product[i] = math::multiply(centred, centred);
-        product2[i] = math::multiply(grad_standard, centred);
+        float difference = math::subtract(x[i], centre[i]);
+        product[i] = math::multiply(difference, difference);
       }
-      sum_fold2.add(tile, product);
-      sum_fold3.add(tile, product2);
+      sum_fold3.add(tile, product);
     }
-    if (!rows.end_pass(sum_fold2, sum_fold3)) return;
-    const auto row_sum2 = sum_fold2.result();
-    const auto row_sum3 = sum_fold3.result();
-    cuda::PerRow<float, Rows> quotient2;
-    cuda::PerRow<float, Rows> quotient3;
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto squares = sum_fold3.result();
+    cuda::PerRow<float, Rows> variance;
+    cuda::PerRow<float, Rows> sum;
+    cuda::PerRow<float, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(count);
-      float sum = math::add(math::divide(row_sum2[i], converted), math::cast<float>(eps));
-      float sqrt = math::sqrt(sum);
-      float quotient4 = math::divide(math::cast<float>(1), sqrt);
-      float product = math::multiply(math::negative(math::divide(row_sum3[i], sqrt)), quotient4);
-      float quotient5 = math::divide(
-          math::divide(product, math::multiply(math::cast<float>(2), sqrt)), converted);
-      quotient2[i] = quotient4;
-      quotient3[i] = quotient5;
+      float quotient2 = math::divide(squares[i], math::cast<float>(count));
+      float sum2 = math::add(quotient2, math::cast<float>(eps));
+      variance[i] = quotient2;
+      sum[i] = sum2;
+      quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
@@ -456,24 +768,41 @@ struct layer_norm_Gradient_Form1 {
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> grad_centred;
+      cuda::PerElement<float, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float grad_standard = math::where(
+        float weighted = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        float centred = math::subtract(x[i], quotient[i]);
-        float product = math::multiply(quotient3[i], centred);
-        grad_centred[i] = math::add(
-            math::add(math::multiply(grad_standard, quotient2[i]), product), product);
+        float weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        product[i] = math::multiply(weighted, weighted2);
       }
-      sum_fold4.add(tile, grad_centred);
+      sum_fold4.add(tile, product);
     }
     if (!rows.end_pass(sum_fold4)) return;
-    const auto row_sum4 = sum_fold4.result();
+    const auto row_sum2 = sum_fold.result();
+    const auto row_sum3 = sum_fold4.result();
+    cuda::PerRow<float, Rows> quotient2;
+    cuda::PerRow<float, Rows> quotient3;
     cuda::PerRow<float, Rows> quotient4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient4[i] = math::divide(math::negative(row_sum4[i]), math::cast<float>(count));
+      float converted = math::cast<float>(count);
+      double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
+      float sqrt = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
+      double a = math::cast<double>(
+          math::where(
+              math::less(math::cast<double>(0), difference), sqrt,
+              math::cast<float>(math::not_a_number())));
+      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
+      bool test = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
+      T converted2 = math::cast<T>(
+          math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+      quotient2[i] = math::divide(row_sum2[i], converted);
+      quotient3[i] = math::divide(row_sum3[i], converted);
+      quotient4[i] = math::divide(math::cast<float>(1), math::cast<float>(converted2));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -482,30 +811,521 @@ struct layer_norm_Gradient_Form1 {
       const auto x = tile.template load<0>();
       cuda::PerElement<float, Rows> result;
       cuda::PerElement<float, Rows> result2;
-      cuda::PerElement<float, Rows> result3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool test = math::bitwise_invert(has_weight);
-        float grad_standard = math::where(test, grad[i], math::multiply(grad[i], weight[i]));
-        float centred = math::subtract(x[i], quotient[i]);
-        float product = math::multiply(quotient3[i], centred);
-        float grad_centred = math::add(
-            math::add(math::multiply(grad_standard, quotient2[i]), product), product);
-        float standard = math::multiply(centred, quotient2[i]);
-        result[i] = math::add(grad_centred, quotient4[i]);
-        result2[i] = math::where(test, math::cast<float>(0), math::multiply(grad[i], standard));
-        result3[i] = math::where(math::bitwise_invert(has_bias), math::cast<float>(0), grad[i]);
+        float weighted = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        float across = math::subtract(
+            math::subtract(weighted, quotient2[i]), math::multiply(weighted2, quotient3[i]));
+        result[i] = math::multiply(across, quotient4[i]);
+        result2[i] = math::multiply(grad[i], weighted2);
       }
       tile.template store<0>(result);
       tile.template store<1>(result2);
-      tile.template store<2>(result3);
+      tile.template store<2>(grad);
+    }
+    if (!rows.end_pass()) return;
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum[i]),
+          math::less(sum[i], math::cast<float>(math::infinity())));
+      bool test2 = math::less_equal(
+          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
+      bool is_plain = math::bitwise_and(test, test2);
+      float converted = math::cast<float>(
+          math::multiply(math::cast<double>(1e-30), math::cast<double>(count)));
+      float product = math::multiply(
+          math::cast<float>(count), math::multiply(centre[i], centre[i]));
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test3 = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(math::less(converted, squares[i]), test3);
+      is_rare[i] = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    auto min_fold = rows.fold(math::Min<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+      min_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold, min_fold)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<float, Rows> quotient5;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float high = math::maximum(
+          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
+      float binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      unit[i] = binade;
+      quotient5[i] = math::divide(math::where(test, centre[i], high), binade);
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+      }
+      sum_fold5.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold5)) return;
+    const auto row_sum4 = sum_fold5.result();
+    cuda::PerRow<float, Rows> quotient6;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient6[i] = math::divide(row_sum4[i], math::cast<float>(count));
+    }
+
+    auto sum_fold6 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+        float scaled = math::subtract(shifted, quotient6[i]);
+        product[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold6.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold6)) return;
+    const auto row_sum5 = sum_fold6.result();
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<float, Rows> chosen;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum[i]),
+          math::less(sum[i], math::cast<float>(math::infinity())));
+      bool test3 = math::less_equal(
+          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
+      bool is_plain = math::bitwise_and(test2, test3);
+      float sqrt = math::sqrt(math::divide(row_sum5[i], math::cast<float>(count)));
+      double a = math::cast<double>(sqrt);
+      float quotient7 = math::divide(math::cast<float>(math::sqrt(eps)), unit[i]);
+      double b = math::cast<double>(quotient7);
+      bool test4 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
+      T converted = math::cast<T>(
+          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+      float root = math::cast<float>(converted);
+      float chosen2 = math::where(
+          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
+          root);
+      test[i] = math::bitwise_invert(is_plain);
+      chosen[i] = chosen2;
+    }
+
+    auto sum_fold7 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float weighted = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+        float scaled = math::subtract(shifted, quotient6[i]);
+        float careful = math::divide(scaled, chosen[i]);
+        float weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        float weighted3 = math::where(test[i], careful, weighted2);
+        product[i] = math::multiply(weighted, weighted3);
+      }
+      sum_fold7.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold7)) return;
+    const auto row_sum6 = sum_fold7.result();
+    cuda::PerRow<float, Rows> quotient7;
+    cuda::PerRow<float, Rows> quotient8;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(count);
+      double converted2 = math::cast<double>(count);
+      double difference = math::subtract(converted2, math::cast<double>(0.0));
+      bool test2 = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted2)), squares[i]);
+      float product = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test3 = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
+      bool is_plain = math::bitwise_and(
+          test2,
+          math::bitwise_and(test3, math::less(product, math::cast<float>(math::infinity()))));
+      float converted3 = math::cast<float>(difference);
+      float careful = math::multiply(math::sqrt(math::divide(row_sum5[i], converted3)), unit[i]);
+      float chosen2 = math::where(
+          math::bitwise_invert(is_plain), careful,
+          math::sqrt(math::divide(squares[i], converted3)));
+      double a = math::cast<double>(
+          math::where(
+              math::less(math::cast<double>(0), difference), chosen2,
+              math::cast<float>(math::not_a_number())));
+      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
+      bool test4 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
+      T converted4 = math::cast<T>(
+          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+      quotient7[i] = math::divide(row_sum6[i], converted);
+      quotient8[i] = math::divide(math::cast<float>(1), math::cast<float>(converted4));
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> result;
+      cuda::PerElement<float, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float weighted = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+        float scaled = math::subtract(shifted, quotient6[i]);
+        float careful = math::divide(scaled, chosen[i]);
+        float weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        float weighted3 = math::where(test[i], careful, weighted2);
+        float across = math::subtract(
+            math::subtract(weighted, quotient2[i]), math::multiply(weighted3, quotient7[i]));
+        result[i] = math::multiply(across, quotient8[i]);
+        result2[i] = math::multiply(grad[i], weighted3);
+      }
+      tile.template store<0>(result);
+      tile.template store<1>(result2);
+    }
+  }
+};
+
+// The gradient of layer_norm.
+// For float32.
+struct layer_norm_Gradient_Form2 {
+  using Signature = Tuple<float, float, float>(float, float, float, float);
+  alignas(kValueBytes) double eps;
+  alignas(kValueBytes) bool has_weight;
+  alignas(kValueBytes) bool has_bias;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<float>{});
+    auto sum_fold2 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> weighted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        weighted[i] = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+      }
+      sum_fold.add(tile, weighted);
+      sum_fold2.add(tile, x);
+    }
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto row_sum = sum_fold2.result();
+    cuda::PerRow<float, Rows> centre;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      centre[i] = math::divide(row_sum[i], math::cast<float>(count));
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float difference = math::subtract(x[i], centre[i]);
+        product[i] = math::multiply(difference, difference);
+      }
+      sum_fold3.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto squares = sum_fold3.result();
+    cuda::PerRow<float, Rows> variance;
+    cuda::PerRow<float, Rows> sum;
+    cuda::PerRow<float, Rows> quotient;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float quotient2 = math::divide(squares[i], math::cast<float>(count));
+      float sum2 = math::add(quotient2, math::cast<float>(eps));
+      variance[i] = quotient2;
+      sum[i] = sum2;
+      quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
+    }
+
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float weighted = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        product[i] = math::multiply(weighted, weighted2);
+      }
+      sum_fold4.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold4)) return;
+    const auto row_sum2 = sum_fold.result();
+    const auto row_sum3 = sum_fold4.result();
+    cuda::PerRow<float, Rows> quotient2;
+    cuda::PerRow<float, Rows> quotient3;
+    cuda::PerRow<float, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(count);
+      double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
+      float sqrt = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
+      double a = math::cast<double>(
+          math::where(
+              math::less(math::cast<double>(0), difference), sqrt,
+              math::cast<float>(math::not_a_number())));
+      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
+      bool test = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
+      float converted2 = math::cast<float>(
+          math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+      quotient2[i] = math::divide(row_sum2[i], converted);
+      quotient3[i] = math::divide(row_sum3[i], converted);
+      quotient4[i] = math::divide(math::cast<float>(1), converted2);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> result;
+      cuda::PerElement<float, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float weighted = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        float across = math::subtract(
+            math::subtract(weighted, quotient2[i]), math::multiply(weighted2, quotient3[i]));
+        result[i] = math::multiply(across, quotient4[i]);
+        result2[i] = math::multiply(grad[i], weighted2);
+      }
+      tile.template store<0>(result);
+      tile.template store<1>(result2);
+      tile.template store<2>(grad);
+    }
+    if (!rows.end_pass()) return;
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum[i]),
+          math::less(sum[i], math::cast<float>(math::infinity())));
+      bool test2 = math::less_equal(
+          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
+      bool is_plain = math::bitwise_and(test, test2);
+      float converted = math::cast<float>(
+          math::multiply(math::cast<double>(1e-30), math::cast<double>(count)));
+      float product = math::multiply(
+          math::cast<float>(count), math::multiply(centre[i], centre[i]));
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test3 = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(math::less(converted, squares[i]), test3);
+      is_rare[i] = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    auto min_fold = rows.fold(math::Min<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+      min_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold, min_fold)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<float, Rows> quotient5;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float high = math::maximum(
+          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
+      float binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      unit[i] = binade;
+      quotient5[i] = math::divide(math::where(test, centre[i], high), binade);
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+      }
+      sum_fold5.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold5)) return;
+    const auto row_sum4 = sum_fold5.result();
+    cuda::PerRow<float, Rows> quotient6;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient6[i] = math::divide(row_sum4[i], math::cast<float>(count));
+    }
+
+    auto sum_fold6 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+        float scaled = math::subtract(shifted, quotient6[i]);
+        product[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold6.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold6)) return;
+    const auto row_sum5 = sum_fold6.result();
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<float, Rows> chosen;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum[i]),
+          math::less(sum[i], math::cast<float>(math::infinity())));
+      bool test3 = math::less_equal(
+          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
+      bool is_plain = math::bitwise_and(test2, test3);
+      float sqrt = math::sqrt(math::divide(row_sum5[i], math::cast<float>(count)));
+      double a = math::cast<double>(sqrt);
+      float quotient7 = math::divide(math::cast<float>(math::sqrt(eps)), unit[i]);
+      double b = math::cast<double>(quotient7);
+      bool test4 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
+      float root = math::cast<float>(
+          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+      float chosen2 = math::where(
+          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
+          root);
+      test[i] = math::bitwise_invert(is_plain);
+      chosen[i] = chosen2;
+    }
+
+    auto sum_fold7 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float weighted = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+        float scaled = math::subtract(shifted, quotient6[i]);
+        float careful = math::divide(scaled, chosen[i]);
+        float weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        float weighted3 = math::where(test[i], careful, weighted2);
+        product[i] = math::multiply(weighted, weighted3);
+      }
+      sum_fold7.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold7)) return;
+    const auto row_sum6 = sum_fold7.result();
+    cuda::PerRow<float, Rows> quotient7;
+    cuda::PerRow<float, Rows> quotient8;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(count);
+      double converted2 = math::cast<double>(count);
+      double difference = math::subtract(converted2, math::cast<double>(0.0));
+      bool test2 = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted2)), squares[i]);
+      float product = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test3 = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
+      bool is_plain = math::bitwise_and(
+          test2,
+          math::bitwise_and(test3, math::less(product, math::cast<float>(math::infinity()))));
+      float converted3 = math::cast<float>(difference);
+      float careful = math::multiply(math::sqrt(math::divide(row_sum5[i], converted3)), unit[i]);
+      float chosen2 = math::where(
+          math::bitwise_invert(is_plain), careful,
+          math::sqrt(math::divide(squares[i], converted3)));
+      double a = math::cast<double>(
+          math::where(
+              math::less(math::cast<double>(0), difference), chosen2,
+              math::cast<float>(math::not_a_number())));
+      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
+      bool test4 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
+      float converted4 = math::cast<float>(
+          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+      quotient7[i] = math::divide(row_sum6[i], converted);
+      quotient8[i] = math::divide(math::cast<float>(1), converted4);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> result;
+      cuda::PerElement<float, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float weighted = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+        float scaled = math::subtract(shifted, quotient6[i]);
+        float careful = math::divide(scaled, chosen[i]);
+        float weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        float weighted3 = math::where(test[i], careful, weighted2);
+        float across = math::subtract(
+            math::subtract(weighted, quotient2[i]), math::multiply(weighted3, quotient7[i]));
+        result[i] = math::multiply(across, quotient8[i]);
+        result2[i] = math::multiply(grad[i], weighted3);
+      }
+      tile.template store<0>(result);
+      tile.template store<1>(result2);
     }
   }
 };
 
 // The gradient of layer_norm.
 // For float64.
-struct layer_norm_Gradient_Form2 {
+struct layer_norm_Gradient_Form3 {
   using Signature = Tuple<double, double, double>(double, double, double, double);
   alignas(kValueBytes) double eps;
   alignas(kValueBytes) bool has_weight;
@@ -515,52 +1335,51 @@ struct layer_norm_Gradient_Form2 {
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
     auto sum_fold = rows.fold(math::Sum<double>{});
+    auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
       const auto x = tile.template load<0>();
-      sum_fold.add(tile, x);
+      cuda::PerElement<double, Rows> weighted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        weighted[i] = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+      }
+      sum_fold.add(tile, weighted);
+      sum_fold2.add(tile, x);
     }
-    if (!rows.end_pass(sum_fold)) return;
-    const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> quotient;
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto row_sum = sum_fold2.result();
+    cuda::PerRow<double, Rows> centre;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(row_sum[i], math::cast<double>(count));
+      centre[i] = math::divide(row_sum[i], math::cast<double>(count));
     }
 
-    auto sum_fold2 = rows.fold(math::Sum<double>{});
     auto sum_fold3 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      const auto grad = tile.template load<3>();
-      const auto weight = tile.template load<1>();
       cuda::PerElement<double, Rows> product;
-      cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double centred = math::subtract(x[i], quotient[i]);
-        double grad_standard = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        product[i] = math::multiply(centred, centred);
-        product2[i] = math::multiply(grad_standard, centred);
+        double difference = math::subtract(x[i], centre[i]);
+        product[i] = math::multiply(difference, difference);
       }
-      sum_fold2.add(tile, product);
-      sum_fold3.add(tile, product2);
+      sum_fold3.add(tile, product);
     }
-    if (!rows.end_pass(sum_fold2, sum_fold3)) return;
-    const auto row_sum2 = sum_fold2.result();
-    const auto row_sum3 = sum_fold3.result();
-    cuda::PerRow<double, Rows> quotient2;
-    cuda::PerRow<double, Rows> quotient3;
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto squares = sum_fold3.result();
+    cuda::PerRow<double, Rows> variance;
+    cuda::PerRow<double, Rows> sum;
+    cuda::PerRow<double, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double sqrt = math::sqrt(math::add(math::divide(row_sum2[i], converted), eps));
-      double quotient4 = math::divide(math::cast<double>(1), sqrt);
-      double product = math::multiply(math::negative(math::divide(row_sum3[i], sqrt)), quotient4);
-      double quotient5 = math::divide(
-          math::divide(product, math::multiply(math::cast<double>(2), sqrt)), converted);
-      quotient2[i] = quotient4;
-      quotient3[i] = quotient5;
+      double quotient2 = math::divide(squares[i], math::cast<double>(count));
+      double sum2 = math::add(quotient2, eps);
+      variance[i] = quotient2;
+      sum[i] = sum2;
+      quotient[i] = math::divide(math::cast<double>(1), math::sqrt(sum2));
     }
 
     auto sum_fold4 = rows.fold(math::Sum<double>{});
@@ -568,24 +1387,52 @@ struct layer_norm_Gradient_Form2 {
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> grad_centred;
+      cuda::PerElement<double, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double grad_standard = math::where(
+        double weighted = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        double centred = math::subtract(x[i], quotient[i]);
-        double product = math::multiply(quotient3[i], centred);
-        grad_centred[i] = math::add(
-            math::add(math::multiply(grad_standard, quotient2[i]), product), product);
+        double weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        product[i] = math::multiply(weighted, weighted2);
       }
-      sum_fold4.add(tile, grad_centred);
+      sum_fold4.add(tile, product);
     }
     if (!rows.end_pass(sum_fold4)) return;
-    const auto row_sum4 = sum_fold4.result();
+    const auto row_sum2 = sum_fold.result();
+    const auto row_sum3 = sum_fold4.result();
+    cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<double, Rows> quotient3;
     cuda::PerRow<double, Rows> quotient4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient4[i] = math::divide(math::negative(row_sum4[i]), math::cast<double>(count));
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, math::cast<double>(0.0));
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::sqrt(math::divide(squares[i], difference)),
+          math::cast<double>(math::not_a_number()));
+      double abs = math::abs(chosen);
+      double abs2 = math::abs(math::sqrt(eps));
+      bool test = math::bitwise_or(
+          math::equal(abs, math::cast<double>(math::infinity())),
+          math::equal(abs2, math::cast<double>(math::infinity())));
+      double larger = math::maximum(abs, abs2);
+      double chosen2 = math::where(
+          math::less(math::cast<double>(1e+150), larger),
+          math::cast<double>(2.409919865102884e-181),
+          math::where(
+              math::less(larger, math::cast<double>(1e-140)),
+              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+      double a = math::multiply(larger, chosen2);
+      double smaller = math::minimum(abs, abs2);
+      double b = math::multiply(smaller, chosen2);
+      double sqrt = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      double quotient5 = math::divide(
+          math::cast<double>(1),
+          math::where(test, math::cast<double>(math::infinity()), math::divide(sqrt, chosen2)));
+      quotient2[i] = math::divide(row_sum2[i], converted);
+      quotient3[i] = math::divide(row_sum3[i], converted);
+      quotient4[i] = quotient5;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -594,23 +1441,218 @@ struct layer_norm_Gradient_Form2 {
       const auto x = tile.template load<0>();
       cuda::PerElement<double, Rows> result;
       cuda::PerElement<double, Rows> result2;
-      cuda::PerElement<double, Rows> result3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool test = math::bitwise_invert(has_weight);
-        double grad_standard = math::where(test, grad[i], math::multiply(grad[i], weight[i]));
-        double centred = math::subtract(x[i], quotient[i]);
-        double product = math::multiply(quotient3[i], centred);
-        double grad_centred = math::add(
-            math::add(math::multiply(grad_standard, quotient2[i]), product), product);
-        double standard = math::multiply(centred, quotient2[i]);
-        result[i] = math::add(grad_centred, quotient4[i]);
-        result2[i] = math::where(test, math::cast<double>(0), math::multiply(grad[i], standard));
-        result3[i] = math::where(math::bitwise_invert(has_bias), math::cast<double>(0), grad[i]);
+        double weighted = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        double weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        double across = math::subtract(
+            math::subtract(weighted, quotient2[i]), math::multiply(weighted2, quotient3[i]));
+        result[i] = math::multiply(across, quotient4[i]);
+        result2[i] = math::multiply(grad[i], weighted2);
       }
       tile.template store<0>(result);
       tile.template store<1>(result2);
-      tile.template store<2>(result3);
+      tile.template store<2>(grad);
+    }
+    if (!rows.end_pass()) return;
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum[i]),
+          math::less(sum[i], math::cast<double>(math::infinity())));
+      bool test2 = math::less_equal(
+          math::abs(centre[i]), math::multiply(math::cast<double>(32), math::sqrt(variance[i])));
+      bool is_plain = math::bitwise_and(test, test2);
+      double converted = math::cast<double>(count);
+      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test3 = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
+      bool is_plain2 = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]),
+          math::bitwise_and(test3, math::less(product, math::cast<double>(math::infinity()))));
+      is_rare[i] = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<double>{});
+    auto min_fold = rows.fold(math::Min<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+      min_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold, min_fold)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    cuda::PerRow<double, Rows> unit;
+    cuda::PerRow<double, Rows> quotient5;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double high = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
+      double binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      unit[i] = binade;
+      quotient5[i] = math::divide(math::where(test, centre[i], high), binade);
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+      }
+      sum_fold5.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold5)) return;
+    const auto row_sum4 = sum_fold5.result();
+    cuda::PerRow<double, Rows> quotient6;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient6[i] = math::divide(row_sum4[i], math::cast<double>(count));
+    }
+
+    auto sum_fold6 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double shifted = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+        double scaled = math::subtract(shifted, quotient6[i]);
+        product[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold6.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold6)) return;
+    const auto row_sum5 = sum_fold6.result();
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<double, Rows> chosen;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum[i]),
+          math::less(sum[i], math::cast<double>(math::infinity())));
+      bool test3 = math::less_equal(
+          math::abs(centre[i]), math::multiply(math::cast<double>(32), math::sqrt(variance[i])));
+      bool is_plain = math::bitwise_and(test2, test3);
+      double sqrt = math::sqrt(math::divide(row_sum5[i], math::cast<double>(count)));
+      double abs = math::abs(sqrt);
+      double abs2 = math::abs(math::divide(math::sqrt(eps), unit[i]));
+      bool test4 = math::bitwise_or(
+          math::equal(abs, math::cast<double>(math::infinity())),
+          math::equal(abs2, math::cast<double>(math::infinity())));
+      double larger = math::maximum(abs, abs2);
+      double chosen2 = math::where(
+          math::less(math::cast<double>(1e+150), larger),
+          math::cast<double>(2.409919865102884e-181),
+          math::where(
+              math::less(larger, math::cast<double>(1e-140)),
+              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+      double a = math::multiply(larger, chosen2);
+      double smaller = math::minimum(abs, abs2);
+      double b = math::multiply(smaller, chosen2);
+      double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      double root = math::where(
+          test4, math::cast<double>(math::infinity()), math::divide(sqrt2, chosen2));
+      double chosen3 = math::where(
+          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<double>(1e-30)),
+          root);
+      test[i] = math::bitwise_invert(is_plain);
+      chosen[i] = chosen3;
+    }
+
+    auto sum_fold7 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double weighted = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        double shifted = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+        double scaled = math::subtract(shifted, quotient6[i]);
+        double careful = math::divide(scaled, chosen[i]);
+        double weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        double weighted3 = math::where(test[i], careful, weighted2);
+        product[i] = math::multiply(weighted, weighted3);
+      }
+      sum_fold7.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold7)) return;
+    const auto row_sum6 = sum_fold7.result();
+    cuda::PerRow<double, Rows> quotient7;
+    cuda::PerRow<double, Rows> quotient8;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, math::cast<double>(0.0));
+      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test2 = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]),
+          math::bitwise_and(test2, math::less(product, math::cast<double>(math::infinity()))));
+      double careful = math::multiply(math::sqrt(math::divide(row_sum5[i], difference)), unit[i]);
+      double chosen2 = math::where(
+          math::bitwise_invert(is_plain), careful,
+          math::sqrt(math::divide(squares[i], difference)));
+      double abs = math::abs(
+          math::where(
+              math::less(math::cast<double>(0), difference), chosen2,
+              math::cast<double>(math::not_a_number())));
+      double abs2 = math::abs(math::sqrt(eps));
+      bool test3 = math::bitwise_or(
+          math::equal(abs, math::cast<double>(math::infinity())),
+          math::equal(abs2, math::cast<double>(math::infinity())));
+      double larger = math::maximum(abs, abs2);
+      double chosen3 = math::where(
+          math::less(math::cast<double>(1e+150), larger),
+          math::cast<double>(2.409919865102884e-181),
+          math::where(
+              math::less(larger, math::cast<double>(1e-140)),
+              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+      double a = math::multiply(larger, chosen3);
+      double smaller = math::minimum(abs, abs2);
+      double b = math::multiply(smaller, chosen3);
+      double sqrt = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      double quotient9 = math::divide(
+          math::cast<double>(1),
+          math::where(test3, math::cast<double>(math::infinity()), math::divide(sqrt, chosen3)));
+      quotient7[i] = math::divide(row_sum6[i], converted);
+      quotient8[i] = quotient9;
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> result;
+      cuda::PerElement<double, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double weighted = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        double shifted = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+        double scaled = math::subtract(shifted, quotient6[i]);
+        double careful = math::divide(scaled, chosen[i]);
+        double weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        double weighted3 = math::where(test[i], careful, weighted2);
+        double across = math::subtract(
+            math::subtract(weighted, quotient2[i]), math::multiply(weighted3, quotient7[i]));
+        result[i] = math::multiply(across, quotient8[i]);
+        result2[i] = math::multiply(grad[i], weighted3);
+      }
+      tile.template store<0>(result);
+      tile.template store<1>(result2);
     }
   }
 };
@@ -619,29 +1661,29 @@ struct layer_norm_Gradient_Form2 {
 
 namespace opweave::kernels {
 
-using softmax_Gradient_float16 = formulas::softmax_Gradient_<float>;
-using softmax_Gradient_bfloat16 = formulas::softmax_Gradient_<float>;
-using softmax_Gradient_float32 = formulas::softmax_Gradient_<float>;
-using softmax_Gradient_float64 = formulas::softmax_Gradient_<double>;
+using softmax_Gradient_float16 = formulas::softmax_Gradient_Form1;
+using softmax_Gradient_bfloat16 = formulas::softmax_Gradient_Form1;
+using softmax_Gradient_float32 = formulas::softmax_Gradient_Form1;
+using softmax_Gradient_float64 = formulas::softmax_Gradient_Form2;
 
-using log_softmax_Gradient_float16 = formulas::log_softmax_Gradient_<float>;
-using log_softmax_Gradient_bfloat16 = formulas::log_softmax_Gradient_<float>;
-using log_softmax_Gradient_float32 = formulas::log_softmax_Gradient_<float>;
-using log_softmax_Gradient_float64 = formulas::log_softmax_Gradient_<double>;
+using log_softmax_Gradient_float16 = formulas::log_softmax_Gradient_Form1;
+using log_softmax_Gradient_bfloat16 = formulas::log_softmax_Gradient_Form1;
+using log_softmax_Gradient_float32 = formulas::log_softmax_Gradient_Form1;
+using log_softmax_Gradient_float64 = formulas::log_softmax_Gradient_Form2;
 
-using logsumexp_Gradient_float16 = formulas::logsumexp_Gradient_<float>;
-using logsumexp_Gradient_bfloat16 = formulas::logsumexp_Gradient_<float>;
-using logsumexp_Gradient_float32 = formulas::logsumexp_Gradient_<float>;
-using logsumexp_Gradient_float64 = formulas::logsumexp_Gradient_<double>;
+using logsumexp_Gradient_float16 = formulas::logsumexp_Gradient_Form1;
+using logsumexp_Gradient_bfloat16 = formulas::logsumexp_Gradient_Form1;
+using logsumexp_Gradient_float32 = formulas::logsumexp_Gradient_Form1;
+using logsumexp_Gradient_float64 = formulas::logsumexp_Gradient_Form2;
 
 using rms_norm_Gradient_float16 = formulas::rms_norm_Gradient_Form1;
 using rms_norm_Gradient_bfloat16 = formulas::rms_norm_Gradient_Form1;
 using rms_norm_Gradient_float32 = formulas::rms_norm_Gradient_Form1;
 using rms_norm_Gradient_float64 = formulas::rms_norm_Gradient_Form2;
 
-using layer_norm_Gradient_float16 = formulas::layer_norm_Gradient_Form1;
-using layer_norm_Gradient_bfloat16 = formulas::layer_norm_Gradient_Form1;
-using layer_norm_Gradient_float32 = formulas::layer_norm_Gradient_Form1;
-using layer_norm_Gradient_float64 = formulas::layer_norm_Gradient_Form2;
+using layer_norm_Gradient_float16 = formulas::layer_norm_Gradient_Form1<Float16>;
+using layer_norm_Gradient_bfloat16 = formulas::layer_norm_Gradient_Form1<BFloat16>;
+using layer_norm_Gradient_float32 = formulas::layer_norm_Gradient_Form2;
+using layer_norm_Gradient_float64 = formulas::layer_norm_Gradient_Form3;
 
 }  // namespace opweave::kernels

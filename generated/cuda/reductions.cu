@@ -65,10 +65,33 @@ struct prod_Form2 {
 };
 
 // mean(x)
-// For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
-// float64.
-template <class T>
+// For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.
 struct mean_Form1 {
+  using Signature = double(double);
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      sum_fold.add(tile, x);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<double, Rows> result;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      result[i] = math::divide(row_sum[i], math::cast<double>(count));
+    }
+    rows.template store<0>(result);
+  }
+};
+
+// mean(x)
+// For float16, bfloat16, float32, float64.
+template <class T>
+struct mean_Form2 {
   using Signature = T(T);
   alignas(kValueBytes) int64_t count;
 
@@ -87,13 +110,42 @@ struct mean_Form1 {
       result[i] = math::divide(row_sum[i], math::cast<T>(count));
     }
     rows.template store<0>(result);
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      is_rare[i] = math::bitwise_invert(
+          math::less(math::abs(row_sum[i]), math::cast<T>(math::infinity())));
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto sum_fold2 = rows.fold(math::Sum<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<T, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        product[i] = math::multiply(x[i], math::cast<T>(5.421010862427522e-20));
+      }
+      sum_fold2.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<T, Rows> result2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      T quotient = math::divide(
+          math::divide(row_sum2[i], math::cast<T>(count)), math::cast<T>(5.421010862427522e-20));
+      result2[i] = math::where(is_rare[i], quotient, result[i]);
+    }
+    rows.template store<0>(result2);
   }
 };
 
 // mean(x)
 // For complex64, complex128.
 template <class T, class U>
-struct mean_Form2 {
+struct mean_Form3 {
   using Signature = T(T);
   alignas(kValueBytes) int64_t count;
 
@@ -106,15 +158,63 @@ struct mean_Form2 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
+    cuda::PerRow<U, Rows> real;
+    cuda::PerRow<U, Rows> imag;
     cuda::PerRow<T, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
+      U real2 = math::real(row_sum[i]);
+      U imag2 = math::imag(row_sum[i]);
       U converted = math::cast<U>(count);
-      result[i] = math::complex(
-          math::divide(math::real(row_sum[i]), converted),
-          math::divide(math::imag(row_sum[i]), converted));
+      T complex = math::complex(math::divide(real2, converted), math::divide(imag2, converted));
+      real[i] = real2;
+      imag[i] = imag2;
+      result[i] = complex;
     }
     rows.template store<0>(result);
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(real[i]), math::cast<U>(math::infinity())));
+      bool test2 = math::bitwise_invert(
+          math::less(math::abs(imag[i]), math::cast<U>(math::infinity())));
+      is_rare[i] = math::bitwise_or(test, test2);
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto sum_fold2 = rows.fold(math::Sum<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<T, Rows> complex;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        complex[i] = math::complex(
+            math::multiply(math::real(x[i]), math::cast<U>(5.421010862427522e-20)),
+            math::multiply(math::imag(x[i]), math::cast<U>(5.421010862427522e-20)));
+      }
+      sum_fold2.add(tile, complex);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<T, Rows> result2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(real[i]), math::cast<U>(math::infinity())));
+      U converted = math::cast<U>(count);
+      U quotient = math::divide(
+          math::divide(math::real(row_sum2[i]), converted), math::cast<U>(5.421010862427522e-20));
+      bool test2 = math::bitwise_invert(
+          math::less(math::abs(imag[i]), math::cast<U>(math::infinity())));
+      U quotient2 = math::divide(
+          math::divide(math::imag(row_sum2[i]), converted), math::cast<U>(5.421010862427522e-20));
+      result2[i] = math::complex(
+          math::where(test, quotient, math::divide(real[i], converted)),
+          math::where(test2, quotient2, math::divide(imag[i], converted)));
+    }
+    rows.template store<0>(result2);
   }
 };
 
@@ -156,10 +256,21 @@ struct min {
   }
 };
 
-// deviation = x - mean(x)
+// var(float64(x), correction=correction)
+// centre = sum(x) / count()
+// squares = sum(square(x - centre))
+// # The squares may overflow, or be so small that the centre's rounding error shows in them.
+// is_plain = squares == 0 or count() * square(centre) < 1e6 * squares < inf
+// # Then the row is scaled to about 1, and centred twice.
+// high = max(x, initial=-inf)
+// low = min(x, initial=inf)
+// unit = binade(maximum(high, -low))
+// shifted = x / unit - where(low < centre < high, centre, high) / unit
+// scaled = shifted - sum(shifted) / count()
 // freedom = count() - correction
-// where(freedom > 0, sum(deviation * deviation) / freedom, nan)
-// For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float64.
+// careful = sum(square(scaled)) / freedom * unit * unit
+// where(freedom > 0, where(rare(not is_plain), careful, squares / freedom), nan)
+// For bool, int8, int16, int32, uint8, uint16, uint32, float64.
 struct var_Form1 {
   using Signature = double(double);
   alignas(kValueBytes) double correction;
@@ -174,10 +285,10 @@ struct var_Form1 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> quotient;
+    cuda::PerRow<double, Rows> centre;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(row_sum[i], math::cast<double>(count));
+      centre[i] = math::divide(row_sum[i], math::cast<double>(count));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
@@ -186,30 +297,616 @@ struct var_Form1 {
       cuda::PerElement<double, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double deviation = math::subtract(x[i], quotient[i]);
-        product[i] = math::multiply(deviation, deviation);
+        double difference = math::subtract(x[i], centre[i]);
+        product[i] = math::multiply(difference, difference);
       }
       sum_fold2.add(tile, product);
     }
     if (!rows.end_pass(sum_fold2)) return;
-    const auto row_sum2 = sum_fold2.result();
+    const auto squares = sum_fold2.result();
     cuda::PerRow<double, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double difference = math::subtract(math::cast<double>(count), correction);
       result[i] = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(row_sum2[i], difference),
+          math::less(math::cast<double>(0), difference), math::divide(squares[i], difference),
           math::cast<double>(math::not_a_number()));
+    }
+    rows.template store<0>(result);
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double product = math::multiply(
+          math::cast<double>(count), math::multiply(centre[i], centre[i]));
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test = math::bitwise_and(
+          math::less(product, product2),
+          math::less(product2, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test);
+      is_rare[i] = math::bitwise_invert(is_plain);
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<double>{});
+    auto min_fold = rows.fold(math::Min<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+      min_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold, min_fold)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    cuda::PerRow<double, Rows> unit;
+    cuda::PerRow<double, Rows> quotient;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double high = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
+      double binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      unit[i] = binade;
+      quotient[i] = math::divide(math::where(test, centre[i], high), binade);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
+      }
+      sum_fold3.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto row_sum2 = sum_fold3.result();
+    cuda::PerRow<double, Rows> quotient2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient2[i] = math::divide(row_sum2[i], math::cast<double>(count));
+    }
+
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double shifted = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
+        double scaled = math::subtract(shifted, quotient2[i]);
+        product[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold4)) return;
+    const auto row_sum3 = sum_fold4.result();
+    cuda::PerRow<double, Rows> result2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double careful = math::multiply(
+          math::multiply(math::divide(row_sum3[i], difference), unit[i]), unit[i]);
+      result2[i] = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::where(is_rare[i], careful, math::divide(squares[i], difference)),
+          math::cast<double>(math::not_a_number()));
+    }
+    rows.template store<0>(result2);
+  }
+};
+
+// # float64 would round away the differences between large integers.
+// total = sum(float64(x))
+// below_top = uint64(max(x, initial=0)) - uint64(x)
+// above_bottom = uint64(x) - uint64(min(x, initial=0))
+// offsets = float64(where(total > 0, below_top, above_bottom))
+// plain = var(float64(x), correction=correction)
+// where(rare(abs(total) > 1e15 * count()), var(offsets, correction=correction), plain)
+// For int64.
+struct var_Form2 {
+  using Signature = double(int64_t);
+  alignas(kValueBytes) double correction;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> converted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        converted[i] = math::cast<double>(x[i]);
+      }
+      sum_fold.add(tile, converted);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto total_ = sum_fold.result();
+    cuda::PerRow<double, Rows> centre;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      centre[i] = math::divide(total_[i], math::cast<double>(count));
+    }
+
+    auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double difference = math::subtract(math::cast<double>(x[i]), centre[i]);
+        product[i] = math::multiply(difference, difference);
+      }
+      sum_fold2.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto squares = sum_fold2.result();
+    cuda::PerRow<double, Rows> plain;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      plain[i] = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(squares[i], difference),
+          math::cast<double>(math::not_a_number()));
+    }
+    rows.template store<0>(plain);
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      bool test = math::less(
+          math::multiply(math::cast<double>(1000000000000000.0), converted), math::abs(total_[i]));
+      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test2 = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
+      bool is_plain = math::bitwise_or(
+          math::equal(squares[i], math::cast<double>(0)),
+          math::bitwise_and(test2, math::less(product, math::cast<double>(math::infinity()))));
+      is_rare[i] = math::bitwise_or(test, math::bitwise_invert(is_plain));
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<int64_t>{});
+    auto min_fold = rows.fold(math::Min<int64_t>{});
+    auto max_fold2 = rows.fold(math::Max<double>{});
+    auto min_fold2 = rows.fold(math::Min<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> converted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        converted[i] = math::cast<double>(x[i]);
+      }
+      max_fold.add(tile, x);
+      min_fold.add(tile, x);
+      max_fold2.add(tile, converted);
+      min_fold2.add(tile, converted);
+    }
+    if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    const auto row_max2 = max_fold2.result();
+    const auto row_min2 = min_fold2.result();
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<uint64_t, Rows> converted;
+    cuda::PerRow<uint64_t, Rows> converted2;
+    cuda::PerRow<double, Rows> unit;
+    cuda::PerRow<double, Rows> quotient;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double high = math::maximum(
+          row_max2[i], math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
+      double binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      test[i] = math::less(math::cast<double>(0), total_[i]);
+      converted[i] = math::cast<uint64_t>(math::maximum(row_max[i], math::cast<int64_t>(0)));
+      converted2[i] = math::cast<uint64_t>(math::minimum(row_min[i], math::cast<int64_t>(0)));
+      unit[i] = binade;
+      quotient[i] = math::divide(math::where(test2, centre[i], high), binade);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    auto max_fold3 = rows.fold(math::Max<double>{});
+    auto min_fold3 = rows.fold(math::Min<double>{});
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> offsets;
+      cuda::PerElement<double, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        uint64_t converted3 = math::cast<uint64_t>(x[i]);
+        uint64_t below_top = math::subtract(converted[i], converted3);
+        uint64_t above_bottom = math::subtract(converted3, converted2[i]);
+        double difference = math::subtract(
+            math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
+        offsets[i] = math::cast<double>(math::where(test[i], below_top, above_bottom));
+        shifted[i] = difference;
+      }
+      sum_fold3.add(tile, offsets);
+      max_fold3.add(tile, offsets);
+      min_fold3.add(tile, offsets);
+      sum_fold4.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold3, max_fold3, min_fold3, sum_fold4)) return;
+    const auto row_sum = sum_fold3.result();
+    const auto row_max3 = max_fold3.result();
+    const auto row_min3 = min_fold3.result();
+    const auto row_sum2 = sum_fold4.result();
+    cuda::PerRow<double, Rows> centre2;
+    cuda::PerRow<double, Rows> unit2;
+    cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<double, Rows> quotient3;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted3 = math::cast<double>(count);
+      double quotient4 = math::divide(row_sum[i], converted3);
+      double high = math::maximum(
+          row_max3[i], math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min3[i], math::cast<double>(math::infinity()));
+      double binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test2 = math::bitwise_and(math::less(low, quotient4), math::less(quotient4, high));
+      centre2[i] = quotient4;
+      unit2[i] = binade;
+      quotient2[i] = math::divide(math::where(test2, quotient4, high), binade);
+      quotient3[i] = math::divide(row_sum2[i], converted3);
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<double>{});
+    auto sum_fold6 = rows.fold(math::Sum<double>{});
+    auto sum_fold7 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> shifted;
+      cuda::PerElement<double, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        uint64_t converted3 = math::cast<uint64_t>(x[i]);
+        uint64_t below_top = math::subtract(converted[i], converted3);
+        uint64_t above_bottom = math::subtract(converted3, converted2[i]);
+        double offsets = math::cast<double>(math::where(test[i], below_top, above_bottom));
+        double difference = math::subtract(offsets, centre2[i]);
+        double shifted2 = math::subtract(
+            math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
+        double scaled = math::subtract(shifted2, quotient3[i]);
+        product[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(offsets, unit2[i]), quotient2[i]);
+        product2[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold5.add(tile, product);
+      sum_fold6.add(tile, shifted);
+      sum_fold7.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold5, sum_fold6, sum_fold7)) return;
+    const auto row_sum3 = sum_fold6.result();
+    cuda::PerRow<double, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient4[i] = math::divide(row_sum3[i], math::cast<double>(count));
+    }
+
+    auto sum_fold8 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        uint64_t converted3 = math::cast<uint64_t>(x[i]);
+        uint64_t below_top = math::subtract(converted[i], converted3);
+        uint64_t above_bottom = math::subtract(converted3, converted2[i]);
+        double offsets = math::cast<double>(math::where(test[i], below_top, above_bottom));
+        double shifted = math::subtract(math::divide(offsets, unit2[i]), quotient2[i]);
+        double scaled = math::subtract(shifted, quotient4[i]);
+        product[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold8.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold8)) return;
+    const auto squares2 = sum_fold5.result();
+    const auto row_sum4 = sum_fold8.result();
+    const auto row_sum5 = sum_fold7.result();
+    cuda::PerRow<double, Rows> result;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted3 = math::cast<double>(count);
+      bool test2 = math::less(
+          math::multiply(math::cast<double>(1000000000000000.0), converted3), math::abs(total_[i]));
+      double difference = math::subtract(converted3, correction);
+      bool test3 = math::less(math::cast<double>(0), difference);
+      double product = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      bool test4 = math::less(
+          math::multiply(converted3, math::multiply(centre2[i], centre2[i])), product);
+      bool is_plain = math::bitwise_or(
+          math::equal(squares2[i], math::cast<double>(0)),
+          math::bitwise_and(test4, math::less(product, math::cast<double>(math::infinity()))));
+      double careful = math::multiply(
+          math::multiply(math::divide(row_sum4[i], difference), unit2[i]), unit2[i]);
+      double chosen = math::where(
+          math::bitwise_invert(is_plain), careful, math::divide(squares2[i], difference));
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test5 = math::less(
+          math::multiply(converted3, math::multiply(centre[i], centre[i])), product2);
+      bool is_plain2 = math::bitwise_or(
+          math::equal(squares[i], math::cast<double>(0)),
+          math::bitwise_and(test5, math::less(product2, math::cast<double>(math::infinity()))));
+      double careful2 = math::multiply(
+          math::multiply(math::divide(row_sum5[i], difference), unit[i]), unit[i]);
+      double chosen2 = math::where(
+          math::bitwise_invert(is_plain2), careful2, math::divide(squares[i], difference));
+      double plain2 = math::where(test3, chosen2, math::cast<double>(math::not_a_number()));
+      result[i] = math::where(
+          test2, math::where(test3, chosen, math::cast<double>(math::not_a_number())), plain2);
     }
     rows.template store<0>(result);
   }
 };
 
-// deviation = x - mean(x)
+// # float64 would round away the differences between large integers.
+// total = sum(float64(x))
+// below_top = uint64(max(x, initial=0)) - uint64(x)
+// above_bottom = uint64(x) - uint64(min(x, initial=0))
+// offsets = float64(where(total > 0, below_top, above_bottom))
+// plain = var(float64(x), correction=correction)
+// where(rare(abs(total) > 1e15 * count()), var(offsets, correction=correction), plain)
+// For uint64.
+struct var_Form3 {
+  using Signature = double(uint64_t);
+  alignas(kValueBytes) double correction;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> converted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        converted[i] = math::cast<double>(x[i]);
+      }
+      sum_fold.add(tile, converted);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto total_ = sum_fold.result();
+    cuda::PerRow<double, Rows> centre;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      centre[i] = math::divide(total_[i], math::cast<double>(count));
+    }
+
+    auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double difference = math::subtract(math::cast<double>(x[i]), centre[i]);
+        product[i] = math::multiply(difference, difference);
+      }
+      sum_fold2.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto squares = sum_fold2.result();
+    cuda::PerRow<double, Rows> plain;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      plain[i] = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(squares[i], difference),
+          math::cast<double>(math::not_a_number()));
+    }
+    rows.template store<0>(plain);
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      bool test = math::less(
+          math::multiply(math::cast<double>(1000000000000000.0), converted), math::abs(total_[i]));
+      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test2 = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
+      bool is_plain = math::bitwise_or(
+          math::equal(squares[i], math::cast<double>(0)),
+          math::bitwise_and(test2, math::less(product, math::cast<double>(math::infinity()))));
+      is_rare[i] = math::bitwise_or(test, math::bitwise_invert(is_plain));
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<uint64_t>{});
+    auto min_fold = rows.fold(math::Min<uint64_t>{});
+    auto max_fold2 = rows.fold(math::Max<double>{});
+    auto min_fold2 = rows.fold(math::Min<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> converted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        converted[i] = math::cast<double>(x[i]);
+      }
+      max_fold.add(tile, x);
+      min_fold.add(tile, x);
+      max_fold2.add(tile, converted);
+      min_fold2.add(tile, converted);
+    }
+    if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    const auto row_max2 = max_fold2.result();
+    const auto row_min2 = min_fold2.result();
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<uint64_t, Rows> maximum;
+    cuda::PerRow<uint64_t, Rows> minimum;
+    cuda::PerRow<double, Rows> unit;
+    cuda::PerRow<double, Rows> quotient;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double high = math::maximum(
+          row_max2[i], math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
+      double binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      test[i] = math::less(math::cast<double>(0), total_[i]);
+      maximum[i] = math::maximum(row_max[i], math::cast<uint64_t>(0));
+      minimum[i] = math::minimum(row_min[i], math::cast<uint64_t>(0));
+      unit[i] = binade;
+      quotient[i] = math::divide(math::where(test2, centre[i], high), binade);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    auto max_fold3 = rows.fold(math::Max<double>{});
+    auto min_fold3 = rows.fold(math::Min<double>{});
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> offsets;
+      cuda::PerElement<double, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        uint64_t below_top = math::subtract(maximum[i], x[i]);
+        uint64_t above_bottom = math::subtract(x[i], minimum[i]);
+        double difference = math::subtract(
+            math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
+        offsets[i] = math::cast<double>(math::where(test[i], below_top, above_bottom));
+        shifted[i] = difference;
+      }
+      sum_fold3.add(tile, offsets);
+      max_fold3.add(tile, offsets);
+      min_fold3.add(tile, offsets);
+      sum_fold4.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold3, max_fold3, min_fold3, sum_fold4)) return;
+    const auto row_sum = sum_fold3.result();
+    const auto row_max3 = max_fold3.result();
+    const auto row_min3 = min_fold3.result();
+    const auto row_sum2 = sum_fold4.result();
+    cuda::PerRow<double, Rows> centre2;
+    cuda::PerRow<double, Rows> unit2;
+    cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<double, Rows> quotient3;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double quotient4 = math::divide(row_sum[i], converted);
+      double high = math::maximum(
+          row_max3[i], math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min3[i], math::cast<double>(math::infinity()));
+      double binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test2 = math::bitwise_and(math::less(low, quotient4), math::less(quotient4, high));
+      centre2[i] = quotient4;
+      unit2[i] = binade;
+      quotient2[i] = math::divide(math::where(test2, quotient4, high), binade);
+      quotient3[i] = math::divide(row_sum2[i], converted);
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<double>{});
+    auto sum_fold6 = rows.fold(math::Sum<double>{});
+    auto sum_fold7 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> shifted;
+      cuda::PerElement<double, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        uint64_t below_top = math::subtract(maximum[i], x[i]);
+        uint64_t above_bottom = math::subtract(x[i], minimum[i]);
+        double offsets = math::cast<double>(math::where(test[i], below_top, above_bottom));
+        double difference = math::subtract(offsets, centre2[i]);
+        double shifted2 = math::subtract(
+            math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
+        double scaled = math::subtract(shifted2, quotient3[i]);
+        product[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(offsets, unit2[i]), quotient2[i]);
+        product2[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold5.add(tile, product);
+      sum_fold6.add(tile, shifted);
+      sum_fold7.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold5, sum_fold6, sum_fold7)) return;
+    const auto row_sum3 = sum_fold6.result();
+    cuda::PerRow<double, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient4[i] = math::divide(row_sum3[i], math::cast<double>(count));
+    }
+
+    auto sum_fold8 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        uint64_t below_top = math::subtract(maximum[i], x[i]);
+        uint64_t above_bottom = math::subtract(x[i], minimum[i]);
+        double offsets = math::cast<double>(math::where(test[i], below_top, above_bottom));
+        double shifted = math::subtract(math::divide(offsets, unit2[i]), quotient2[i]);
+        double scaled = math::subtract(shifted, quotient4[i]);
+        product[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold8.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold8)) return;
+    const auto squares2 = sum_fold5.result();
+    const auto row_sum4 = sum_fold8.result();
+    const auto row_sum5 = sum_fold7.result();
+    cuda::PerRow<double, Rows> result;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      bool test2 = math::less(
+          math::multiply(math::cast<double>(1000000000000000.0), converted), math::abs(total_[i]));
+      double difference = math::subtract(converted, correction);
+      bool test3 = math::less(math::cast<double>(0), difference);
+      double product = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      bool test4 = math::less(
+          math::multiply(converted, math::multiply(centre2[i], centre2[i])), product);
+      bool is_plain = math::bitwise_or(
+          math::equal(squares2[i], math::cast<double>(0)),
+          math::bitwise_and(test4, math::less(product, math::cast<double>(math::infinity()))));
+      double careful = math::multiply(
+          math::multiply(math::divide(row_sum4[i], difference), unit2[i]), unit2[i]);
+      double chosen = math::where(
+          math::bitwise_invert(is_plain), careful, math::divide(squares2[i], difference));
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test5 = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product2);
+      bool is_plain2 = math::bitwise_or(
+          math::equal(squares[i], math::cast<double>(0)),
+          math::bitwise_and(test5, math::less(product2, math::cast<double>(math::infinity()))));
+      double careful2 = math::multiply(
+          math::multiply(math::divide(row_sum5[i], difference), unit[i]), unit[i]);
+      double chosen2 = math::where(
+          math::bitwise_invert(is_plain2), careful2, math::divide(squares[i], difference));
+      double plain2 = math::where(test3, chosen2, math::cast<double>(math::not_a_number()));
+      result[i] = math::where(
+          test2, math::where(test3, chosen, math::cast<double>(math::not_a_number())), plain2);
+    }
+    rows.template store<0>(result);
+  }
+};
+
+// centre = sum(x) / count()
+// squares = sum(square(x - centre))
+// # The squares may overflow, or be so small that the centre's rounding error shows in them.
+// is_plain = squares == 0 or count() * square(centre) < 1e6 * squares < inf
+// # Then the row is scaled to about 1, and centred twice.
+// high = max(x, initial=-inf)
+// low = min(x, initial=inf)
+// unit = binade(maximum(high, -low))
+// shifted = x / unit - where(low < centre < high, centre, high) / unit
+// scaled = shifted - sum(shifted) / count()
 // freedom = count() - correction
-// where(freedom > 0, sum(deviation * deviation) / freedom, nan)
+// careful = sum(square(scaled)) / freedom * unit * unit
+// where(freedom > 0, where(rare(not is_plain), careful, squares / freedom), nan)
 // For float16, bfloat16, float32.
-struct var_Form2 {
+struct var_Form4 {
   using Signature = float(float);
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
@@ -223,10 +920,10 @@ struct var_Form2 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<float, Rows> centre;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(row_sum[i], math::cast<float>(count));
+      centre[i] = math::divide(row_sum[i], math::cast<float>(count));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
@@ -235,139 +932,556 @@ struct var_Form2 {
       cuda::PerElement<float, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float deviation = math::subtract(x[i], quotient[i]);
-        product[i] = math::multiply(deviation, deviation);
+        float difference = math::subtract(x[i], centre[i]);
+        product[i] = math::multiply(difference, difference);
       }
       sum_fold2.add(tile, product);
     }
     if (!rows.end_pass(sum_fold2)) return;
-    const auto row_sum2 = sum_fold2.result();
+    const auto squares = sum_fold2.result();
     cuda::PerRow<float, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::less(
-          math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
+      double difference = math::subtract(math::cast<double>(count), correction);
       result[i] = math::where(
-          test, math::divide(row_sum2[i], difference), math::cast<float>(math::not_a_number()));
+          math::less(math::cast<double>(0), difference),
+          math::divide(squares[i], math::cast<float>(difference)),
+          math::cast<float>(math::not_a_number()));
     }
     rows.template store<0>(result);
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float product = math::multiply(
+          math::cast<float>(count), math::multiply(centre[i], centre[i]));
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test);
+      is_rare[i] = math::bitwise_invert(is_plain);
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    auto min_fold = rows.fold(math::Min<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+      min_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold, min_fold)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<float, Rows> quotient;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float high = math::maximum(
+          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
+      float binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      unit[i] = binade;
+      quotient[i] = math::divide(math::where(test, centre[i], high), binade);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
+      }
+      sum_fold3.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto row_sum2 = sum_fold3.result();
+    cuda::PerRow<float, Rows> quotient2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient2[i] = math::divide(row_sum2[i], math::cast<float>(count));
+    }
+
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
+        float scaled = math::subtract(shifted, quotient2[i]);
+        product[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold4)) return;
+    const auto row_sum3 = sum_fold4.result();
+    cuda::PerRow<float, Rows> result2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float converted = math::cast<float>(difference);
+      float careful = math::multiply(
+          math::multiply(math::divide(row_sum3[i], converted), unit[i]), unit[i]);
+      result2[i] = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::where(is_rare[i], careful, math::divide(squares[i], converted)),
+          math::cast<float>(math::not_a_number()));
+    }
+    rows.template store<0>(result2);
   }
 };
 
-// deviation = x - mean(x)
-// freedom = count() - correction
-// squares = square(real(deviation)) + square(imag(deviation))
-// where(freedom > 0, sum(squares) / freedom, nan)
+// var(real(x), correction=correction) + var(imag(x), correction=correction)
 // For complex64.
-struct var_Form3 {
+struct var_Form5 {
   using Signature = float(Complex64);
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto sum_fold = rows.fold(math::Sum<Complex64>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      sum_fold.add(tile, x);
-    }
-    if (!rows.end_pass(sum_fold)) return;
-    const auto row_sum = sum_fold.result();
-    cuda::PerRow<Complex64, Rows> complex;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(count);
-      complex[i] = math::complex(
-          math::divide(math::real(row_sum[i]), converted),
-          math::divide(math::imag(row_sum[i]), converted));
-    }
-
+    auto sum_fold = rows.fold(math::Sum<float>{});
     auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> squares;
+      cuda::PerElement<float, Rows> real;
+      cuda::PerElement<float, Rows> imag;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        Complex64 deviation = math::subtract(x[i], complex[i]);
-        float real = math::real(deviation);
-        float imag = math::imag(deviation);
-        squares[i] = math::add(math::multiply(real, real), math::multiply(imag, imag));
+        real[i] = math::real(x[i]);
+        imag[i] = math::imag(x[i]);
       }
-      sum_fold2.add(tile, squares);
+      sum_fold.add(tile, real);
+      sum_fold2.add(tile, imag);
     }
-    if (!rows.end_pass(sum_fold2)) return;
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto row_sum = sum_fold.result();
     const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<float, Rows> centre;
+    cuda::PerRow<float, Rows> centre2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(count);
+      centre[i] = math::divide(row_sum[i], converted);
+      centre2[i] = math::divide(row_sum2[i], converted);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float difference = math::subtract(math::real(x[i]), centre[i]);
+        float difference2 = math::subtract(math::imag(x[i]), centre2[i]);
+        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference2, difference2);
+      }
+      sum_fold3.add(tile, product);
+      sum_fold4.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
+    const auto squares = sum_fold3.result();
+    const auto squares2 = sum_fold4.result();
     cuda::PerRow<float, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::less(
-          math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
-      result[i] = math::where(
-          test, math::divide(row_sum2[i], difference), math::cast<float>(math::not_a_number()));
+      double difference = math::subtract(math::cast<double>(count), correction);
+      bool test = math::less(math::cast<double>(0), difference);
+      float converted = math::cast<float>(difference);
+      result[i] = math::add(
+          math::where(
+              test, math::divide(squares[i], converted), math::cast<float>(math::not_a_number())),
+          math::where(
+              test, math::divide(squares2[i], converted),
+              math::cast<float>(math::not_a_number())));
     }
     rows.template store<0>(result);
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(count);
+      float product = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
+      bool is_plain = math::bitwise_or(
+          math::equal(squares[i], math::cast<float>(0)),
+          math::bitwise_and(test, math::less(product, math::cast<float>(math::infinity()))));
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares2[i]);
+      bool test2 = math::less(
+          math::multiply(converted, math::multiply(centre2[i], centre2[i])), product2);
+      bool is_plain2 = math::bitwise_or(
+          math::equal(squares2[i], math::cast<float>(0)),
+          math::bitwise_and(test2, math::less(product2, math::cast<float>(math::infinity()))));
+      is_rare[i] = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    auto min_fold = rows.fold(math::Min<float>{});
+    auto max_fold2 = rows.fold(math::Max<float>{});
+    auto min_fold2 = rows.fold(math::Min<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> real;
+      cuda::PerElement<float, Rows> imag;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        real[i] = math::real(x[i]);
+        imag[i] = math::imag(x[i]);
+      }
+      max_fold.add(tile, real);
+      min_fold.add(tile, real);
+      max_fold2.add(tile, imag);
+      min_fold2.add(tile, imag);
+    }
+    if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    const auto row_max2 = max_fold2.result();
+    const auto row_min2 = min_fold2.result();
+    cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<float, Rows> unit2;
+    cuda::PerRow<float, Rows> quotient2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
+      float high = math::maximum(row_max[i], converted);
+      float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
+      float binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      float high2 = math::maximum(row_max2[i], converted);
+      float low2 = math::minimum(row_min2[i], math::cast<float>(math::infinity()));
+      float binade2 = math::binade(math::maximum(high2, math::negative(low2)));
+      bool test2 = math::bitwise_and(math::less(low2, centre2[i]), math::less(centre2[i], high2));
+      unit[i] = binade;
+      quotient[i] = math::divide(math::where(test, centre[i], high), binade);
+      unit2[i] = binade2;
+      quotient2[i] = math::divide(math::where(test2, centre2[i], high2), binade2);
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<float>{});
+    auto sum_fold6 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> shifted;
+      cuda::PerElement<float, Rows> shifted2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float difference = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
+        float difference2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
+        shifted[i] = difference;
+        shifted2[i] = difference2;
+      }
+      sum_fold5.add(tile, shifted);
+      sum_fold6.add(tile, shifted2);
+    }
+    if (!rows.end_pass(sum_fold5, sum_fold6)) return;
+    const auto row_sum3 = sum_fold5.result();
+    const auto row_sum4 = sum_fold6.result();
+    cuda::PerRow<float, Rows> quotient3;
+    cuda::PerRow<float, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(count);
+      quotient3[i] = math::divide(row_sum3[i], converted);
+      quotient4[i] = math::divide(row_sum4[i], converted);
+    }
+
+    auto sum_fold7 = rows.fold(math::Sum<float>{});
+    auto sum_fold8 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float shifted = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
+        float scaled = math::subtract(shifted, quotient3[i]);
+        float shifted2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
+        float scaled2 = math::subtract(shifted2, quotient4[i]);
+        product[i] = math::multiply(scaled, scaled);
+        product2[i] = math::multiply(scaled2, scaled2);
+      }
+      sum_fold7.add(tile, product);
+      sum_fold8.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold7, sum_fold8)) return;
+    const auto row_sum5 = sum_fold7.result();
+    const auto row_sum6 = sum_fold8.result();
+    cuda::PerRow<float, Rows> result2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      bool test = math::less(math::cast<double>(0), difference);
+      float converted = math::cast<float>(count);
+      float product = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test2 = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
+      bool is_plain = math::bitwise_or(
+          math::equal(squares[i], math::cast<float>(0)),
+          math::bitwise_and(test2, math::less(product, math::cast<float>(math::infinity()))));
+      float converted2 = math::cast<float>(difference);
+      float careful = math::multiply(
+          math::multiply(math::divide(row_sum5[i], converted2), unit[i]), unit[i]);
+      float chosen = math::where(
+          math::bitwise_invert(is_plain), careful, math::divide(squares[i], converted2));
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares2[i]);
+      bool test3 = math::less(
+          math::multiply(converted, math::multiply(centre2[i], centre2[i])), product2);
+      bool is_plain2 = math::bitwise_or(
+          math::equal(squares2[i], math::cast<float>(0)),
+          math::bitwise_and(test3, math::less(product2, math::cast<float>(math::infinity()))));
+      float careful2 = math::multiply(
+          math::multiply(math::divide(row_sum6[i], converted2), unit2[i]), unit2[i]);
+      float chosen2 = math::where(
+          math::bitwise_invert(is_plain2), careful2, math::divide(squares2[i], converted2));
+      result2[i] = math::add(
+          math::where(test, chosen, math::cast<float>(math::not_a_number())),
+          math::where(test, chosen2, math::cast<float>(math::not_a_number())));
+    }
+    rows.template store<0>(result2);
   }
 };
 
-// deviation = x - mean(x)
-// freedom = count() - correction
-// squares = square(real(deviation)) + square(imag(deviation))
-// where(freedom > 0, sum(squares) / freedom, nan)
+// var(real(x), correction=correction) + var(imag(x), correction=correction)
 // For complex128.
-struct var_Form4 {
+struct var_Form6 {
   using Signature = double(Complex128);
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto sum_fold = rows.fold(math::Sum<Complex128>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      sum_fold.add(tile, x);
-    }
-    if (!rows.end_pass(sum_fold)) return;
-    const auto row_sum = sum_fold.result();
-    cuda::PerRow<Complex128, Rows> complex;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      complex[i] = math::complex(
-          math::divide(math::real(row_sum[i]), converted),
-          math::divide(math::imag(row_sum[i]), converted));
-    }
-
+    auto sum_fold = rows.fold(math::Sum<double>{});
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> squares;
+      cuda::PerElement<double, Rows> real;
+      cuda::PerElement<double, Rows> imag;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        Complex128 deviation = math::subtract(x[i], complex[i]);
-        double real = math::real(deviation);
-        double imag = math::imag(deviation);
-        squares[i] = math::add(math::multiply(real, real), math::multiply(imag, imag));
+        real[i] = math::real(x[i]);
+        imag[i] = math::imag(x[i]);
       }
-      sum_fold2.add(tile, squares);
+      sum_fold.add(tile, real);
+      sum_fold2.add(tile, imag);
     }
-    if (!rows.end_pass(sum_fold2)) return;
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto row_sum = sum_fold.result();
     const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<double, Rows> centre;
+    cuda::PerRow<double, Rows> centre2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      centre[i] = math::divide(row_sum[i], converted);
+      centre2[i] = math::divide(row_sum2[i], converted);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double difference = math::subtract(math::real(x[i]), centre[i]);
+        double difference2 = math::subtract(math::imag(x[i]), centre2[i]);
+        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference2, difference2);
+      }
+      sum_fold3.add(tile, product);
+      sum_fold4.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
+    const auto squares = sum_fold3.result();
+    const auto squares2 = sum_fold4.result();
     cuda::PerRow<double, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double difference = math::subtract(math::cast<double>(count), correction);
-      result[i] = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(row_sum2[i], difference),
-          math::cast<double>(math::not_a_number()));
+      bool test = math::less(math::cast<double>(0), difference);
+      result[i] = math::add(
+          math::where(
+              test, math::divide(squares[i], difference), math::cast<double>(math::not_a_number())),
+          math::where(
+              test, math::divide(squares2[i], difference),
+              math::cast<double>(math::not_a_number())));
     }
     rows.template store<0>(result);
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
+      bool is_plain = math::bitwise_or(
+          math::equal(squares[i], math::cast<double>(0)),
+          math::bitwise_and(test, math::less(product, math::cast<double>(math::infinity()))));
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      bool test2 = math::less(
+          math::multiply(converted, math::multiply(centre2[i], centre2[i])), product2);
+      bool is_plain2 = math::bitwise_or(
+          math::equal(squares2[i], math::cast<double>(0)),
+          math::bitwise_and(test2, math::less(product2, math::cast<double>(math::infinity()))));
+      is_rare[i] = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<double>{});
+    auto min_fold = rows.fold(math::Min<double>{});
+    auto max_fold2 = rows.fold(math::Max<double>{});
+    auto min_fold2 = rows.fold(math::Min<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> real;
+      cuda::PerElement<double, Rows> imag;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        real[i] = math::real(x[i]);
+        imag[i] = math::imag(x[i]);
+      }
+      max_fold.add(tile, real);
+      min_fold.add(tile, real);
+      max_fold2.add(tile, imag);
+      min_fold2.add(tile, imag);
+    }
+    if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    const auto row_max2 = max_fold2.result();
+    const auto row_min2 = min_fold2.result();
+    cuda::PerRow<double, Rows> unit;
+    cuda::PerRow<double, Rows> quotient;
+    cuda::PerRow<double, Rows> unit2;
+    cuda::PerRow<double, Rows> quotient2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double negated = math::negative(math::cast<double>(math::infinity()));
+      double high = math::maximum(row_max[i], negated);
+      double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
+      double binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      double high2 = math::maximum(row_max2[i], negated);
+      double low2 = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
+      double binade2 = math::binade(math::maximum(high2, math::negative(low2)));
+      bool test2 = math::bitwise_and(math::less(low2, centre2[i]), math::less(centre2[i], high2));
+      unit[i] = binade;
+      quotient[i] = math::divide(math::where(test, centre[i], high), binade);
+      unit2[i] = binade2;
+      quotient2[i] = math::divide(math::where(test2, centre2[i], high2), binade2);
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<double>{});
+    auto sum_fold6 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> shifted;
+      cuda::PerElement<double, Rows> shifted2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double difference = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
+        double difference2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
+        shifted[i] = difference;
+        shifted2[i] = difference2;
+      }
+      sum_fold5.add(tile, shifted);
+      sum_fold6.add(tile, shifted2);
+    }
+    if (!rows.end_pass(sum_fold5, sum_fold6)) return;
+    const auto row_sum3 = sum_fold5.result();
+    const auto row_sum4 = sum_fold6.result();
+    cuda::PerRow<double, Rows> quotient3;
+    cuda::PerRow<double, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      quotient3[i] = math::divide(row_sum3[i], converted);
+      quotient4[i] = math::divide(row_sum4[i], converted);
+    }
+
+    auto sum_fold7 = rows.fold(math::Sum<double>{});
+    auto sum_fold8 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double shifted = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
+        double scaled = math::subtract(shifted, quotient3[i]);
+        double shifted2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
+        double scaled2 = math::subtract(shifted2, quotient4[i]);
+        product[i] = math::multiply(scaled, scaled);
+        product2[i] = math::multiply(scaled2, scaled2);
+      }
+      sum_fold7.add(tile, product);
+      sum_fold8.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold7, sum_fold8)) return;
+    const auto row_sum5 = sum_fold7.result();
+    const auto row_sum6 = sum_fold8.result();
+    cuda::PerRow<double, Rows> result2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      bool test = math::less(math::cast<double>(0), difference);
+      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test2 = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
+      bool is_plain = math::bitwise_or(
+          math::equal(squares[i], math::cast<double>(0)),
+          math::bitwise_and(test2, math::less(product, math::cast<double>(math::infinity()))));
+      double careful = math::multiply(
+          math::multiply(math::divide(row_sum5[i], difference), unit[i]), unit[i]);
+      double chosen = math::where(
+          math::bitwise_invert(is_plain), careful, math::divide(squares[i], difference));
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      bool test3 = math::less(
+          math::multiply(converted, math::multiply(centre2[i], centre2[i])), product2);
+      bool is_plain2 = math::bitwise_or(
+          math::equal(squares2[i], math::cast<double>(0)),
+          math::bitwise_and(test3, math::less(product2, math::cast<double>(math::infinity()))));
+      double careful2 = math::multiply(
+          math::multiply(math::divide(row_sum6[i], difference), unit2[i]), unit2[i]);
+      double chosen2 = math::where(
+          math::bitwise_invert(is_plain2), careful2, math::divide(squares2[i], difference));
+      result2[i] = math::add(
+          math::where(test, chosen, math::cast<double>(math::not_a_number())),
+          math::where(test, chosen2, math::cast<double>(math::not_a_number())));
+    }
+    rows.template store<0>(result2);
   }
 };
 
-// sqrt(var(x, correction=correction))
-// For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float64.
+// std(float64(x), correction=correction)
+// centre = sum(x) / count()
+// squares = sum(square(x - centre))
+// # As in var, but here squares that underflow matter too.
+// is_plain = 1e-30 * count() < squares and count() * square(centre) < 1e6 * squares < inf
+// high = max(x, initial=-inf)
+// low = min(x, initial=inf)
+// unit = binade(maximum(high, -low))
+// shifted = x / unit - where(low < centre < high, centre, high) / unit
+// scaled = shifted - sum(shifted) / count()
+// freedom = count() - correction
+// careful = sqrt(sum(square(scaled)) / freedom) * unit
+// where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
+// For bool, int8, int16, int32, uint8, uint16, uint32, float64.
 struct std_Form1 {
   using Signature = double(double);
   alignas(kValueBytes) double correction;
@@ -382,10 +1496,10 @@ struct std_Form1 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> quotient;
+    cuda::PerRow<double, Rows> centre;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(row_sum[i], math::cast<double>(count));
+      centre[i] = math::divide(row_sum[i], math::cast<double>(count));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
@@ -394,29 +1508,620 @@ struct std_Form1 {
       cuda::PerElement<double, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double deviation = math::subtract(x[i], quotient[i]);
-        product[i] = math::multiply(deviation, deviation);
+        double difference = math::subtract(x[i], centre[i]);
+        product[i] = math::multiply(difference, difference);
       }
       sum_fold2.add(tile, product);
     }
     if (!rows.end_pass(sum_fold2)) return;
-    const auto row_sum2 = sum_fold2.result();
+    const auto squares = sum_fold2.result();
     cuda::PerRow<double, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double difference = math::subtract(math::cast<double>(count), correction);
-      double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(row_sum2[i], difference),
+      result[i] = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::sqrt(math::divide(squares[i], difference)),
           math::cast<double>(math::not_a_number()));
-      result[i] = math::sqrt(chosen);
+    }
+    rows.template store<0>(result);
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]),
+          math::bitwise_and(test, math::less(product, math::cast<double>(math::infinity()))));
+      is_rare[i] = math::bitwise_invert(is_plain);
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<double>{});
+    auto min_fold = rows.fold(math::Min<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+      min_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold, min_fold)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    cuda::PerRow<double, Rows> unit;
+    cuda::PerRow<double, Rows> quotient;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double high = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
+      double binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      unit[i] = binade;
+      quotient[i] = math::divide(math::where(test, centre[i], high), binade);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
+      }
+      sum_fold3.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto row_sum2 = sum_fold3.result();
+    cuda::PerRow<double, Rows> quotient2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient2[i] = math::divide(row_sum2[i], math::cast<double>(count));
+    }
+
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double shifted = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
+        double scaled = math::subtract(shifted, quotient2[i]);
+        product[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold4)) return;
+    const auto row_sum3 = sum_fold4.result();
+    cuda::PerRow<double, Rows> result2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum3[i], difference)), unit[i]);
+      double chosen = math::where(
+          is_rare[i], careful, math::sqrt(math::divide(squares[i], difference)));
+      result2[i] = math::where(
+          math::less(math::cast<double>(0), difference), chosen,
+          math::cast<double>(math::not_a_number()));
+    }
+    rows.template store<0>(result2);
+  }
+};
+
+// # float64 would round away the differences between large integers.
+// total = sum(float64(x))
+// below_top = uint64(max(x, initial=0)) - uint64(x)
+// above_bottom = uint64(x) - uint64(min(x, initial=0))
+// offsets = float64(where(total > 0, below_top, above_bottom))
+// plain = std(float64(x), correction=correction)
+// where(rare(abs(total) > 1e15 * count()), std(offsets, correction=correction), plain)
+// For int64.
+struct std_Form2 {
+  using Signature = double(int64_t);
+  alignas(kValueBytes) double correction;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> converted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        converted[i] = math::cast<double>(x[i]);
+      }
+      sum_fold.add(tile, converted);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto total_ = sum_fold.result();
+    cuda::PerRow<double, Rows> centre;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      centre[i] = math::divide(total_[i], math::cast<double>(count));
+    }
+
+    auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double difference = math::subtract(math::cast<double>(x[i]), centre[i]);
+        product[i] = math::multiply(difference, difference);
+      }
+      sum_fold2.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto squares = sum_fold2.result();
+    cuda::PerRow<double, Rows> plain;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      plain[i] = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::sqrt(math::divide(squares[i], difference)),
+          math::cast<double>(math::not_a_number()));
+    }
+    rows.template store<0>(plain);
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      bool test = math::less(
+          math::multiply(math::cast<double>(1000000000000000.0), converted), math::abs(total_[i]));
+      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test2 = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]),
+          math::bitwise_and(test2, math::less(product, math::cast<double>(math::infinity()))));
+      is_rare[i] = math::bitwise_or(test, math::bitwise_invert(is_plain));
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<int64_t>{});
+    auto min_fold = rows.fold(math::Min<int64_t>{});
+    auto max_fold2 = rows.fold(math::Max<double>{});
+    auto min_fold2 = rows.fold(math::Min<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> converted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        converted[i] = math::cast<double>(x[i]);
+      }
+      max_fold.add(tile, x);
+      min_fold.add(tile, x);
+      max_fold2.add(tile, converted);
+      min_fold2.add(tile, converted);
+    }
+    if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    const auto row_max2 = max_fold2.result();
+    const auto row_min2 = min_fold2.result();
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<uint64_t, Rows> converted;
+    cuda::PerRow<uint64_t, Rows> converted2;
+    cuda::PerRow<double, Rows> unit;
+    cuda::PerRow<double, Rows> quotient;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double high = math::maximum(
+          row_max2[i], math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
+      double binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      test[i] = math::less(math::cast<double>(0), total_[i]);
+      converted[i] = math::cast<uint64_t>(math::maximum(row_max[i], math::cast<int64_t>(0)));
+      converted2[i] = math::cast<uint64_t>(math::minimum(row_min[i], math::cast<int64_t>(0)));
+      unit[i] = binade;
+      quotient[i] = math::divide(math::where(test2, centre[i], high), binade);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    auto max_fold3 = rows.fold(math::Max<double>{});
+    auto min_fold3 = rows.fold(math::Min<double>{});
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> offsets;
+      cuda::PerElement<double, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        uint64_t converted3 = math::cast<uint64_t>(x[i]);
+        uint64_t below_top = math::subtract(converted[i], converted3);
+        uint64_t above_bottom = math::subtract(converted3, converted2[i]);
+        double difference = math::subtract(
+            math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
+        offsets[i] = math::cast<double>(math::where(test[i], below_top, above_bottom));
+        shifted[i] = difference;
+      }
+      sum_fold3.add(tile, offsets);
+      max_fold3.add(tile, offsets);
+      min_fold3.add(tile, offsets);
+      sum_fold4.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold3, max_fold3, min_fold3, sum_fold4)) return;
+    const auto row_sum = sum_fold3.result();
+    const auto row_max3 = max_fold3.result();
+    const auto row_min3 = min_fold3.result();
+    const auto row_sum2 = sum_fold4.result();
+    cuda::PerRow<double, Rows> centre2;
+    cuda::PerRow<double, Rows> unit2;
+    cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<double, Rows> quotient3;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted3 = math::cast<double>(count);
+      double quotient4 = math::divide(row_sum[i], converted3);
+      double high = math::maximum(
+          row_max3[i], math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min3[i], math::cast<double>(math::infinity()));
+      double binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test2 = math::bitwise_and(math::less(low, quotient4), math::less(quotient4, high));
+      centre2[i] = quotient4;
+      unit2[i] = binade;
+      quotient2[i] = math::divide(math::where(test2, quotient4, high), binade);
+      quotient3[i] = math::divide(row_sum2[i], converted3);
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<double>{});
+    auto sum_fold6 = rows.fold(math::Sum<double>{});
+    auto sum_fold7 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> shifted;
+      cuda::PerElement<double, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        uint64_t converted3 = math::cast<uint64_t>(x[i]);
+        uint64_t below_top = math::subtract(converted[i], converted3);
+        uint64_t above_bottom = math::subtract(converted3, converted2[i]);
+        double offsets = math::cast<double>(math::where(test[i], below_top, above_bottom));
+        double difference = math::subtract(offsets, centre2[i]);
+        double shifted2 = math::subtract(
+            math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
+        double scaled = math::subtract(shifted2, quotient3[i]);
+        product[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(offsets, unit2[i]), quotient2[i]);
+        product2[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold5.add(tile, product);
+      sum_fold6.add(tile, shifted);
+      sum_fold7.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold5, sum_fold6, sum_fold7)) return;
+    const auto row_sum3 = sum_fold6.result();
+    cuda::PerRow<double, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient4[i] = math::divide(row_sum3[i], math::cast<double>(count));
+    }
+
+    auto sum_fold8 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        uint64_t converted3 = math::cast<uint64_t>(x[i]);
+        uint64_t below_top = math::subtract(converted[i], converted3);
+        uint64_t above_bottom = math::subtract(converted3, converted2[i]);
+        double offsets = math::cast<double>(math::where(test[i], below_top, above_bottom));
+        double shifted = math::subtract(math::divide(offsets, unit2[i]), quotient2[i]);
+        double scaled = math::subtract(shifted, quotient4[i]);
+        product[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold8.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold8)) return;
+    const auto squares2 = sum_fold5.result();
+    const auto row_sum4 = sum_fold8.result();
+    const auto row_sum5 = sum_fold7.result();
+    cuda::PerRow<double, Rows> result;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted3 = math::cast<double>(count);
+      bool test2 = math::less(
+          math::multiply(math::cast<double>(1000000000000000.0), converted3), math::abs(total_[i]));
+      double difference = math::subtract(converted3, correction);
+      bool test3 = math::less(math::cast<double>(0), difference);
+      double product = math::multiply(math::cast<double>(1e-30), converted3);
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      bool test4 = math::less(
+          math::multiply(converted3, math::multiply(centre2[i], centre2[i])), product2);
+      bool is_plain = math::bitwise_and(
+          math::less(product, squares2[i]),
+          math::bitwise_and(test4, math::less(product2, math::cast<double>(math::infinity()))));
+      double careful = math::multiply(math::sqrt(math::divide(row_sum4[i], difference)), unit2[i]);
+      double chosen = math::where(
+          math::bitwise_invert(is_plain), careful,
+          math::sqrt(math::divide(squares2[i], difference)));
+      double product3 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test5 = math::less(
+          math::multiply(converted3, math::multiply(centre[i], centre[i])), product3);
+      bool is_plain2 = math::bitwise_and(
+          math::less(product, squares[i]),
+          math::bitwise_and(test5, math::less(product3, math::cast<double>(math::infinity()))));
+      double careful2 = math::multiply(math::sqrt(math::divide(row_sum5[i], difference)), unit[i]);
+      double chosen2 = math::where(
+          math::bitwise_invert(is_plain2), careful2,
+          math::sqrt(math::divide(squares[i], difference)));
+      double plain2 = math::where(test3, chosen2, math::cast<double>(math::not_a_number()));
+      result[i] = math::where(
+          test2, math::where(test3, chosen, math::cast<double>(math::not_a_number())), plain2);
     }
     rows.template store<0>(result);
   }
 };
 
-// sqrt(var(x, correction=correction))
+// # float64 would round away the differences between large integers.
+// total = sum(float64(x))
+// below_top = uint64(max(x, initial=0)) - uint64(x)
+// above_bottom = uint64(x) - uint64(min(x, initial=0))
+// offsets = float64(where(total > 0, below_top, above_bottom))
+// plain = std(float64(x), correction=correction)
+// where(rare(abs(total) > 1e15 * count()), std(offsets, correction=correction), plain)
+// For uint64.
+struct std_Form3 {
+  using Signature = double(uint64_t);
+  alignas(kValueBytes) double correction;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> converted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        converted[i] = math::cast<double>(x[i]);
+      }
+      sum_fold.add(tile, converted);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto total_ = sum_fold.result();
+    cuda::PerRow<double, Rows> centre;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      centre[i] = math::divide(total_[i], math::cast<double>(count));
+    }
+
+    auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double difference = math::subtract(math::cast<double>(x[i]), centre[i]);
+        product[i] = math::multiply(difference, difference);
+      }
+      sum_fold2.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto squares = sum_fold2.result();
+    cuda::PerRow<double, Rows> plain;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      plain[i] = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::sqrt(math::divide(squares[i], difference)),
+          math::cast<double>(math::not_a_number()));
+    }
+    rows.template store<0>(plain);
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      bool test = math::less(
+          math::multiply(math::cast<double>(1000000000000000.0), converted), math::abs(total_[i]));
+      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test2 = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]),
+          math::bitwise_and(test2, math::less(product, math::cast<double>(math::infinity()))));
+      is_rare[i] = math::bitwise_or(test, math::bitwise_invert(is_plain));
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<uint64_t>{});
+    auto min_fold = rows.fold(math::Min<uint64_t>{});
+    auto max_fold2 = rows.fold(math::Max<double>{});
+    auto min_fold2 = rows.fold(math::Min<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> converted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        converted[i] = math::cast<double>(x[i]);
+      }
+      max_fold.add(tile, x);
+      min_fold.add(tile, x);
+      max_fold2.add(tile, converted);
+      min_fold2.add(tile, converted);
+    }
+    if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    const auto row_max2 = max_fold2.result();
+    const auto row_min2 = min_fold2.result();
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<uint64_t, Rows> maximum;
+    cuda::PerRow<uint64_t, Rows> minimum;
+    cuda::PerRow<double, Rows> unit;
+    cuda::PerRow<double, Rows> quotient;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double high = math::maximum(
+          row_max2[i], math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
+      double binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      test[i] = math::less(math::cast<double>(0), total_[i]);
+      maximum[i] = math::maximum(row_max[i], math::cast<uint64_t>(0));
+      minimum[i] = math::minimum(row_min[i], math::cast<uint64_t>(0));
+      unit[i] = binade;
+      quotient[i] = math::divide(math::where(test2, centre[i], high), binade);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    auto max_fold3 = rows.fold(math::Max<double>{});
+    auto min_fold3 = rows.fold(math::Min<double>{});
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> offsets;
+      cuda::PerElement<double, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        uint64_t below_top = math::subtract(maximum[i], x[i]);
+        uint64_t above_bottom = math::subtract(x[i], minimum[i]);
+        double difference = math::subtract(
+            math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
+        offsets[i] = math::cast<double>(math::where(test[i], below_top, above_bottom));
+        shifted[i] = difference;
+      }
+      sum_fold3.add(tile, offsets);
+      max_fold3.add(tile, offsets);
+      min_fold3.add(tile, offsets);
+      sum_fold4.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold3, max_fold3, min_fold3, sum_fold4)) return;
+    const auto row_sum = sum_fold3.result();
+    const auto row_max3 = max_fold3.result();
+    const auto row_min3 = min_fold3.result();
+    const auto row_sum2 = sum_fold4.result();
+    cuda::PerRow<double, Rows> centre2;
+    cuda::PerRow<double, Rows> unit2;
+    cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<double, Rows> quotient3;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double quotient4 = math::divide(row_sum[i], converted);
+      double high = math::maximum(
+          row_max3[i], math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min3[i], math::cast<double>(math::infinity()));
+      double binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test2 = math::bitwise_and(math::less(low, quotient4), math::less(quotient4, high));
+      centre2[i] = quotient4;
+      unit2[i] = binade;
+      quotient2[i] = math::divide(math::where(test2, quotient4, high), binade);
+      quotient3[i] = math::divide(row_sum2[i], converted);
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<double>{});
+    auto sum_fold6 = rows.fold(math::Sum<double>{});
+    auto sum_fold7 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> shifted;
+      cuda::PerElement<double, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        uint64_t below_top = math::subtract(maximum[i], x[i]);
+        uint64_t above_bottom = math::subtract(x[i], minimum[i]);
+        double offsets = math::cast<double>(math::where(test[i], below_top, above_bottom));
+        double difference = math::subtract(offsets, centre2[i]);
+        double shifted2 = math::subtract(
+            math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
+        double scaled = math::subtract(shifted2, quotient3[i]);
+        product[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(offsets, unit2[i]), quotient2[i]);
+        product2[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold5.add(tile, product);
+      sum_fold6.add(tile, shifted);
+      sum_fold7.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold5, sum_fold6, sum_fold7)) return;
+    const auto row_sum3 = sum_fold6.result();
+    cuda::PerRow<double, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient4[i] = math::divide(row_sum3[i], math::cast<double>(count));
+    }
+
+    auto sum_fold8 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        uint64_t below_top = math::subtract(maximum[i], x[i]);
+        uint64_t above_bottom = math::subtract(x[i], minimum[i]);
+        double offsets = math::cast<double>(math::where(test[i], below_top, above_bottom));
+        double shifted = math::subtract(math::divide(offsets, unit2[i]), quotient2[i]);
+        double scaled = math::subtract(shifted, quotient4[i]);
+        product[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold8.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold8)) return;
+    const auto squares2 = sum_fold5.result();
+    const auto row_sum4 = sum_fold8.result();
+    const auto row_sum5 = sum_fold7.result();
+    cuda::PerRow<double, Rows> result;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      bool test2 = math::less(
+          math::multiply(math::cast<double>(1000000000000000.0), converted), math::abs(total_[i]));
+      double difference = math::subtract(converted, correction);
+      bool test3 = math::less(math::cast<double>(0), difference);
+      double product = math::multiply(math::cast<double>(1e-30), converted);
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      bool test4 = math::less(
+          math::multiply(converted, math::multiply(centre2[i], centre2[i])), product2);
+      bool is_plain = math::bitwise_and(
+          math::less(product, squares2[i]),
+          math::bitwise_and(test4, math::less(product2, math::cast<double>(math::infinity()))));
+      double careful = math::multiply(math::sqrt(math::divide(row_sum4[i], difference)), unit2[i]);
+      double chosen = math::where(
+          math::bitwise_invert(is_plain), careful,
+          math::sqrt(math::divide(squares2[i], difference)));
+      double product3 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test5 = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product3);
+      bool is_plain2 = math::bitwise_and(
+          math::less(product, squares[i]),
+          math::bitwise_and(test5, math::less(product3, math::cast<double>(math::infinity()))));
+      double careful2 = math::multiply(math::sqrt(math::divide(row_sum5[i], difference)), unit[i]);
+      double chosen2 = math::where(
+          math::bitwise_invert(is_plain2), careful2,
+          math::sqrt(math::divide(squares[i], difference)));
+      double plain2 = math::where(test3, chosen2, math::cast<double>(math::not_a_number()));
+      result[i] = math::where(
+          test2, math::where(test3, chosen, math::cast<double>(math::not_a_number())), plain2);
+    }
+    rows.template store<0>(result);
+  }
+};
+
+// centre = sum(x) / count()
+// squares = sum(square(x - centre))
+// # As in var, but here squares that underflow matter too.
+// is_plain = 1e-30 * count() < squares and count() * square(centre) < 1e6 * squares < inf
+// high = max(x, initial=-inf)
+// low = min(x, initial=inf)
+// unit = binade(maximum(high, -low))
+// shifted = x / unit - where(low < centre < high, centre, high) / unit
+// scaled = shifted - sum(shifted) / count()
+// freedom = count() - correction
+// careful = sqrt(sum(square(scaled)) / freedom) * unit
+// where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
 // For float16, bfloat16, float32.
-struct std_Form2 {
+struct std_Form4 {
   using Signature = float(float);
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
@@ -430,10 +2135,10 @@ struct std_Form2 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<float, Rows> centre;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(row_sum[i], math::cast<float>(count));
+      centre[i] = math::divide(row_sum[i], math::cast<float>(count));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
@@ -442,133 +2147,595 @@ struct std_Form2 {
       cuda::PerElement<float, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float deviation = math::subtract(x[i], quotient[i]);
-        product[i] = math::multiply(deviation, deviation);
+        float difference = math::subtract(x[i], centre[i]);
+        product[i] = math::multiply(difference, difference);
       }
       sum_fold2.add(tile, product);
     }
     if (!rows.end_pass(sum_fold2)) return;
-    const auto row_sum2 = sum_fold2.result();
+    const auto squares = sum_fold2.result();
     cuda::PerRow<float, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::less(
-          math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
-      result[i] = math::sqrt(
-          math::where(
-              test, math::divide(row_sum2[i], difference),
-              math::cast<float>(math::not_a_number())));
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float sqrt = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
+      result[i] = math::where(
+          math::less(math::cast<double>(0), difference), sqrt,
+          math::cast<float>(math::not_a_number()));
     }
     rows.template store<0>(result);
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(
+          math::multiply(math::cast<double>(1e-30), math::cast<double>(count)));
+      float product = math::multiply(
+          math::cast<float>(count), math::multiply(centre[i], centre[i]));
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_and(math::less(converted, squares[i]), test);
+      is_rare[i] = math::bitwise_invert(is_plain);
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    auto min_fold = rows.fold(math::Min<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+      min_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold, min_fold)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<float, Rows> quotient;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float high = math::maximum(
+          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
+      float binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      unit[i] = binade;
+      quotient[i] = math::divide(math::where(test, centre[i], high), binade);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
+      }
+      sum_fold3.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto row_sum2 = sum_fold3.result();
+    cuda::PerRow<float, Rows> quotient2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient2[i] = math::divide(row_sum2[i], math::cast<float>(count));
+    }
+
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
+        float scaled = math::subtract(shifted, quotient2[i]);
+        product[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold4)) return;
+    const auto row_sum3 = sum_fold4.result();
+    cuda::PerRow<float, Rows> result2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float converted = math::cast<float>(difference);
+      float careful = math::multiply(math::sqrt(math::divide(row_sum3[i], converted)), unit[i]);
+      float chosen = math::where(
+          is_rare[i], careful, math::sqrt(math::divide(squares[i], converted)));
+      result2[i] = math::where(
+          math::less(math::cast<double>(0), difference), chosen,
+          math::cast<float>(math::not_a_number()));
+    }
+    rows.template store<0>(result2);
   }
 };
 
-// sqrt(var(x, correction=correction))
+// hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
 // For complex64.
-struct std_Form3 {
+struct std_Form5 {
   using Signature = float(Complex64);
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto sum_fold = rows.fold(math::Sum<Complex64>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      sum_fold.add(tile, x);
-    }
-    if (!rows.end_pass(sum_fold)) return;
-    const auto row_sum = sum_fold.result();
-    cuda::PerRow<Complex64, Rows> complex;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(count);
-      complex[i] = math::complex(
-          math::divide(math::real(row_sum[i]), converted),
-          math::divide(math::imag(row_sum[i]), converted));
-    }
-
+    auto sum_fold = rows.fold(math::Sum<float>{});
     auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> squares;
+      cuda::PerElement<float, Rows> real;
+      cuda::PerElement<float, Rows> imag;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        Complex64 deviation = math::subtract(x[i], complex[i]);
-        float real = math::real(deviation);
-        float imag = math::imag(deviation);
-        squares[i] = math::add(math::multiply(real, real), math::multiply(imag, imag));
+        real[i] = math::real(x[i]);
+        imag[i] = math::imag(x[i]);
       }
-      sum_fold2.add(tile, squares);
+      sum_fold.add(tile, real);
+      sum_fold2.add(tile, imag);
     }
-    if (!rows.end_pass(sum_fold2)) return;
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto row_sum = sum_fold.result();
     const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<float, Rows> centre;
+    cuda::PerRow<float, Rows> centre2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(count);
+      centre[i] = math::divide(row_sum[i], converted);
+      centre2[i] = math::divide(row_sum2[i], converted);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float difference = math::subtract(math::real(x[i]), centre[i]);
+        float difference2 = math::subtract(math::imag(x[i]), centre2[i]);
+        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference2, difference2);
+      }
+      sum_fold3.add(tile, product);
+      sum_fold4.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
+    const auto squares = sum_fold3.result();
+    const auto squares2 = sum_fold4.result();
     cuda::PerRow<float, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::less(
-          math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
-      result[i] = math::sqrt(
-          math::where(
-              test, math::divide(row_sum2[i], difference),
-              math::cast<float>(math::not_a_number())));
+      double difference = math::subtract(math::cast<double>(count), correction);
+      bool test = math::less(math::cast<double>(0), difference);
+      float converted = math::cast<float>(difference);
+      float chosen = math::where(
+          test, math::sqrt(math::divide(squares[i], converted)),
+          math::cast<float>(math::not_a_number()));
+      double a = math::cast<double>(chosen);
+      float chosen2 = math::where(
+          test, math::sqrt(math::divide(squares2[i], converted)),
+          math::cast<float>(math::not_a_number()));
+      double b = math::cast<double>(chosen2);
+      bool test2 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum = math::add(math::multiply(a, a), math::multiply(b, b));
+      result[i] = math::cast<float>(
+          math::where(test2, math::cast<double>(math::infinity()), math::sqrt(sum)));
     }
     rows.template store<0>(result);
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(
+          math::multiply(math::cast<double>(1e-30), math::cast<double>(count)));
+      float converted2 = math::cast<float>(count);
+      float product = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test = math::less(
+          math::multiply(converted2, math::multiply(centre[i], centre[i])), product);
+      bool is_plain = math::bitwise_and(
+          math::less(converted, squares[i]),
+          math::bitwise_and(test, math::less(product, math::cast<float>(math::infinity()))));
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares2[i]);
+      bool test2 = math::less(
+          math::multiply(converted2, math::multiply(centre2[i], centre2[i])), product2);
+      bool is_plain2 = math::bitwise_and(
+          math::less(converted, squares2[i]),
+          math::bitwise_and(test2, math::less(product2, math::cast<float>(math::infinity()))));
+      is_rare[i] = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    auto min_fold = rows.fold(math::Min<float>{});
+    auto max_fold2 = rows.fold(math::Max<float>{});
+    auto min_fold2 = rows.fold(math::Min<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> real;
+      cuda::PerElement<float, Rows> imag;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        real[i] = math::real(x[i]);
+        imag[i] = math::imag(x[i]);
+      }
+      max_fold.add(tile, real);
+      min_fold.add(tile, real);
+      max_fold2.add(tile, imag);
+      min_fold2.add(tile, imag);
+    }
+    if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    const auto row_max2 = max_fold2.result();
+    const auto row_min2 = min_fold2.result();
+    cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<float, Rows> unit2;
+    cuda::PerRow<float, Rows> quotient2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
+      float high = math::maximum(row_max[i], converted);
+      float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
+      float binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      float high2 = math::maximum(row_max2[i], converted);
+      float low2 = math::minimum(row_min2[i], math::cast<float>(math::infinity()));
+      float binade2 = math::binade(math::maximum(high2, math::negative(low2)));
+      bool test2 = math::bitwise_and(math::less(low2, centre2[i]), math::less(centre2[i], high2));
+      unit[i] = binade;
+      quotient[i] = math::divide(math::where(test, centre[i], high), binade);
+      unit2[i] = binade2;
+      quotient2[i] = math::divide(math::where(test2, centre2[i], high2), binade2);
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<float>{});
+    auto sum_fold6 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> shifted;
+      cuda::PerElement<float, Rows> shifted2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float difference = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
+        float difference2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
+        shifted[i] = difference;
+        shifted2[i] = difference2;
+      }
+      sum_fold5.add(tile, shifted);
+      sum_fold6.add(tile, shifted2);
+    }
+    if (!rows.end_pass(sum_fold5, sum_fold6)) return;
+    const auto row_sum3 = sum_fold5.result();
+    const auto row_sum4 = sum_fold6.result();
+    cuda::PerRow<float, Rows> quotient3;
+    cuda::PerRow<float, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(count);
+      quotient3[i] = math::divide(row_sum3[i], converted);
+      quotient4[i] = math::divide(row_sum4[i], converted);
+    }
+
+    auto sum_fold7 = rows.fold(math::Sum<float>{});
+    auto sum_fold8 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float shifted = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
+        float scaled = math::subtract(shifted, quotient3[i]);
+        float shifted2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
+        float scaled2 = math::subtract(shifted2, quotient4[i]);
+        product[i] = math::multiply(scaled, scaled);
+        product2[i] = math::multiply(scaled2, scaled2);
+      }
+      sum_fold7.add(tile, product);
+      sum_fold8.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold7, sum_fold8)) return;
+    const auto row_sum5 = sum_fold7.result();
+    const auto row_sum6 = sum_fold8.result();
+    cuda::PerRow<float, Rows> result2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      bool test = math::less(math::cast<double>(0), difference);
+      float converted2 = math::cast<float>(math::multiply(math::cast<double>(1e-30), converted));
+      float converted3 = math::cast<float>(count);
+      float product = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test2 = math::less(
+          math::multiply(converted3, math::multiply(centre[i], centre[i])), product);
+      bool is_plain = math::bitwise_and(
+          math::less(converted2, squares[i]),
+          math::bitwise_and(test2, math::less(product, math::cast<float>(math::infinity()))));
+      float converted4 = math::cast<float>(difference);
+      float careful = math::multiply(math::sqrt(math::divide(row_sum5[i], converted4)), unit[i]);
+      float chosen = math::where(
+          math::bitwise_invert(is_plain), careful,
+          math::sqrt(math::divide(squares[i], converted4)));
+      double a = math::cast<double>(
+          math::where(test, chosen, math::cast<float>(math::not_a_number())));
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares2[i]);
+      bool test3 = math::less(
+          math::multiply(converted3, math::multiply(centre2[i], centre2[i])), product2);
+      bool is_plain2 = math::bitwise_and(
+          math::less(converted2, squares2[i]),
+          math::bitwise_and(test3, math::less(product2, math::cast<float>(math::infinity()))));
+      float careful2 = math::multiply(math::sqrt(math::divide(row_sum6[i], converted4)), unit2[i]);
+      float chosen2 = math::where(
+          math::bitwise_invert(is_plain2), careful2,
+          math::sqrt(math::divide(squares2[i], converted4)));
+      double b = math::cast<double>(
+          math::where(test, chosen2, math::cast<float>(math::not_a_number())));
+      bool test4 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum = math::add(math::multiply(a, a), math::multiply(b, b));
+      result2[i] = math::cast<float>(
+          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum)));
+    }
+    rows.template store<0>(result2);
   }
 };
 
-// sqrt(var(x, correction=correction))
+// hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
 // For complex128.
-struct std_Form4 {
+struct std_Form6 {
   using Signature = double(Complex128);
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto sum_fold = rows.fold(math::Sum<Complex128>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      sum_fold.add(tile, x);
-    }
-    if (!rows.end_pass(sum_fold)) return;
-    const auto row_sum = sum_fold.result();
-    cuda::PerRow<Complex128, Rows> complex;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      complex[i] = math::complex(
-          math::divide(math::real(row_sum[i]), converted),
-          math::divide(math::imag(row_sum[i]), converted));
-    }
-
+    auto sum_fold = rows.fold(math::Sum<double>{});
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> squares;
+      cuda::PerElement<double, Rows> real;
+      cuda::PerElement<double, Rows> imag;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        Complex128 deviation = math::subtract(x[i], complex[i]);
-        double real = math::real(deviation);
-        double imag = math::imag(deviation);
-        squares[i] = math::add(math::multiply(real, real), math::multiply(imag, imag));
+        real[i] = math::real(x[i]);
+        imag[i] = math::imag(x[i]);
       }
-      sum_fold2.add(tile, squares);
+      sum_fold.add(tile, real);
+      sum_fold2.add(tile, imag);
     }
-    if (!rows.end_pass(sum_fold2)) return;
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto row_sum = sum_fold.result();
     const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<double, Rows> centre;
+    cuda::PerRow<double, Rows> centre2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      centre[i] = math::divide(row_sum[i], converted);
+      centre2[i] = math::divide(row_sum2[i], converted);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double difference = math::subtract(math::real(x[i]), centre[i]);
+        double difference2 = math::subtract(math::imag(x[i]), centre2[i]);
+        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference2, difference2);
+      }
+      sum_fold3.add(tile, product);
+      sum_fold4.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
+    const auto squares = sum_fold3.result();
+    const auto squares2 = sum_fold4.result();
     cuda::PerRow<double, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double difference = math::subtract(math::cast<double>(count), correction);
+      bool test = math::less(math::cast<double>(0), difference);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(row_sum2[i], difference),
+          test, math::sqrt(math::divide(squares[i], difference)),
           math::cast<double>(math::not_a_number()));
-      result[i] = math::sqrt(chosen);
+      double abs = math::abs(chosen);
+      double chosen2 = math::where(
+          test, math::sqrt(math::divide(squares2[i], difference)),
+          math::cast<double>(math::not_a_number()));
+      double abs2 = math::abs(chosen2);
+      bool test2 = math::bitwise_or(
+          math::equal(abs, math::cast<double>(math::infinity())),
+          math::equal(abs2, math::cast<double>(math::infinity())));
+      double larger = math::maximum(abs, abs2);
+      double chosen3 = math::where(
+          math::less(math::cast<double>(1e+150), larger),
+          math::cast<double>(2.409919865102884e-181),
+          math::where(
+              math::less(larger, math::cast<double>(1e-140)),
+              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+      double a = math::multiply(larger, chosen3);
+      double smaller = math::minimum(abs, abs2);
+      double b = math::multiply(smaller, chosen3);
+      double sqrt = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      result[i] = math::where(
+          test2, math::cast<double>(math::infinity()), math::divide(sqrt, chosen3));
     }
     rows.template store<0>(result);
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double product = math::multiply(math::cast<double>(1e-30), converted);
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product2);
+      bool is_plain = math::bitwise_and(
+          math::less(product, squares[i]),
+          math::bitwise_and(test, math::less(product2, math::cast<double>(math::infinity()))));
+      double product3 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      bool test2 = math::less(
+          math::multiply(converted, math::multiply(centre2[i], centre2[i])), product3);
+      bool is_plain2 = math::bitwise_and(
+          math::less(product, squares2[i]),
+          math::bitwise_and(test2, math::less(product3, math::cast<double>(math::infinity()))));
+      is_rare[i] = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<double>{});
+    auto min_fold = rows.fold(math::Min<double>{});
+    auto max_fold2 = rows.fold(math::Max<double>{});
+    auto min_fold2 = rows.fold(math::Min<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> real;
+      cuda::PerElement<double, Rows> imag;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        real[i] = math::real(x[i]);
+        imag[i] = math::imag(x[i]);
+      }
+      max_fold.add(tile, real);
+      min_fold.add(tile, real);
+      max_fold2.add(tile, imag);
+      min_fold2.add(tile, imag);
+    }
+    if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    const auto row_max2 = max_fold2.result();
+    const auto row_min2 = min_fold2.result();
+    cuda::PerRow<double, Rows> unit;
+    cuda::PerRow<double, Rows> quotient;
+    cuda::PerRow<double, Rows> unit2;
+    cuda::PerRow<double, Rows> quotient2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double negated = math::negative(math::cast<double>(math::infinity()));
+      double high = math::maximum(row_max[i], negated);
+      double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
+      double binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      double high2 = math::maximum(row_max2[i], negated);
+      double low2 = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
+      double binade2 = math::binade(math::maximum(high2, math::negative(low2)));
+      bool test2 = math::bitwise_and(math::less(low2, centre2[i]), math::less(centre2[i], high2));
+      unit[i] = binade;
+      quotient[i] = math::divide(math::where(test, centre[i], high), binade);
+      unit2[i] = binade2;
+      quotient2[i] = math::divide(math::where(test2, centre2[i], high2), binade2);
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<double>{});
+    auto sum_fold6 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> shifted;
+      cuda::PerElement<double, Rows> shifted2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double difference = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
+        double difference2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
+        shifted[i] = difference;
+        shifted2[i] = difference2;
+      }
+      sum_fold5.add(tile, shifted);
+      sum_fold6.add(tile, shifted2);
+    }
+    if (!rows.end_pass(sum_fold5, sum_fold6)) return;
+    const auto row_sum3 = sum_fold5.result();
+    const auto row_sum4 = sum_fold6.result();
+    cuda::PerRow<double, Rows> quotient3;
+    cuda::PerRow<double, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      quotient3[i] = math::divide(row_sum3[i], converted);
+      quotient4[i] = math::divide(row_sum4[i], converted);
+    }
+
+    auto sum_fold7 = rows.fold(math::Sum<double>{});
+    auto sum_fold8 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double shifted = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
+        double scaled = math::subtract(shifted, quotient3[i]);
+        double shifted2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
+        double scaled2 = math::subtract(shifted2, quotient4[i]);
+        product[i] = math::multiply(scaled, scaled);
+        product2[i] = math::multiply(scaled2, scaled2);
+      }
+      sum_fold7.add(tile, product);
+      sum_fold8.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold7, sum_fold8)) return;
+    const auto row_sum5 = sum_fold7.result();
+    const auto row_sum6 = sum_fold8.result();
+    cuda::PerRow<double, Rows> result2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      bool test = math::less(math::cast<double>(0), difference);
+      double product = math::multiply(math::cast<double>(1e-30), converted);
+      double product2 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test2 = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product2);
+      bool is_plain = math::bitwise_and(
+          math::less(product, squares[i]),
+          math::bitwise_and(test2, math::less(product2, math::cast<double>(math::infinity()))));
+      double careful = math::multiply(math::sqrt(math::divide(row_sum5[i], difference)), unit[i]);
+      double chosen = math::where(
+          math::bitwise_invert(is_plain), careful,
+          math::sqrt(math::divide(squares[i], difference)));
+      double abs = math::abs(math::where(test, chosen, math::cast<double>(math::not_a_number())));
+      double product3 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      bool test3 = math::less(
+          math::multiply(converted, math::multiply(centre2[i], centre2[i])), product3);
+      bool is_plain2 = math::bitwise_and(
+          math::less(product, squares2[i]),
+          math::bitwise_and(test3, math::less(product3, math::cast<double>(math::infinity()))));
+      double careful2 = math::multiply(math::sqrt(math::divide(row_sum6[i], difference)), unit2[i]);
+      double chosen2 = math::where(
+          math::bitwise_invert(is_plain2), careful2,
+          math::sqrt(math::divide(squares2[i], difference)));
+      double abs2 = math::abs(math::where(test, chosen2, math::cast<double>(math::not_a_number())));
+      bool test4 = math::bitwise_or(
+          math::equal(abs, math::cast<double>(math::infinity())),
+          math::equal(abs2, math::cast<double>(math::infinity())));
+      double larger = math::maximum(abs, abs2);
+      double chosen3 = math::where(
+          math::less(math::cast<double>(1e+150), larger),
+          math::cast<double>(2.409919865102884e-181),
+          math::where(
+              math::less(larger, math::cast<double>(1e-140)),
+              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+      double a = math::multiply(larger, chosen3);
+      double smaller = math::minimum(abs, abs2);
+      double b = math::multiply(smaller, chosen3);
+      double sqrt = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      result2[i] = math::where(
+          test4, math::cast<double>(math::infinity()), math::divide(sqrt, chosen3));
+    }
+    rows.template store<0>(result2);
   }
 };
 
@@ -608,21 +2775,21 @@ using prod_float64 = formulas::prod_Form2<double>;
 using prod_complex64 = formulas::prod_Form2<Complex64>;
 using prod_complex128 = formulas::prod_Form2<Complex128>;
 
-using mean_bool = formulas::mean_Form1<double>;
-using mean_int8 = formulas::mean_Form1<double>;
-using mean_int16 = formulas::mean_Form1<double>;
-using mean_int32 = formulas::mean_Form1<double>;
-using mean_int64 = formulas::mean_Form1<double>;
-using mean_uint8 = formulas::mean_Form1<double>;
-using mean_uint16 = formulas::mean_Form1<double>;
-using mean_uint32 = formulas::mean_Form1<double>;
-using mean_uint64 = formulas::mean_Form1<double>;
-using mean_float16 = formulas::mean_Form1<float>;
-using mean_bfloat16 = formulas::mean_Form1<float>;
-using mean_float32 = formulas::mean_Form1<float>;
-using mean_float64 = formulas::mean_Form1<double>;
-using mean_complex64 = formulas::mean_Form2<Complex64, float>;
-using mean_complex128 = formulas::mean_Form2<Complex128, double>;
+using mean_bool = formulas::mean_Form1;
+using mean_int8 = formulas::mean_Form1;
+using mean_int16 = formulas::mean_Form1;
+using mean_int32 = formulas::mean_Form1;
+using mean_int64 = formulas::mean_Form1;
+using mean_uint8 = formulas::mean_Form1;
+using mean_uint16 = formulas::mean_Form1;
+using mean_uint32 = formulas::mean_Form1;
+using mean_uint64 = formulas::mean_Form1;
+using mean_float16 = formulas::mean_Form2<float>;
+using mean_bfloat16 = formulas::mean_Form2<float>;
+using mean_float32 = formulas::mean_Form2<float>;
+using mean_float64 = formulas::mean_Form2<double>;
+using mean_complex64 = formulas::mean_Form3<Complex64, float>;
+using mean_complex128 = formulas::mean_Form3<Complex128, double>;
 
 using max_bool = formulas::max<bool>;
 using max_int8 = formulas::max<int8_t>;
@@ -656,32 +2823,32 @@ using var_bool = formulas::var_Form1;
 using var_int8 = formulas::var_Form1;
 using var_int16 = formulas::var_Form1;
 using var_int32 = formulas::var_Form1;
-using var_int64 = formulas::var_Form1;
+using var_int64 = formulas::var_Form2;
 using var_uint8 = formulas::var_Form1;
 using var_uint16 = formulas::var_Form1;
 using var_uint32 = formulas::var_Form1;
-using var_uint64 = formulas::var_Form1;
-using var_float16 = formulas::var_Form2;
-using var_bfloat16 = formulas::var_Form2;
-using var_float32 = formulas::var_Form2;
+using var_uint64 = formulas::var_Form3;
+using var_float16 = formulas::var_Form4;
+using var_bfloat16 = formulas::var_Form4;
+using var_float32 = formulas::var_Form4;
 using var_float64 = formulas::var_Form1;
-using var_complex64 = formulas::var_Form3;
-using var_complex128 = formulas::var_Form4;
+using var_complex64 = formulas::var_Form5;
+using var_complex128 = formulas::var_Form6;
 
 using std_bool = formulas::std_Form1;
 using std_int8 = formulas::std_Form1;
 using std_int16 = formulas::std_Form1;
 using std_int32 = formulas::std_Form1;
-using std_int64 = formulas::std_Form1;
+using std_int64 = formulas::std_Form2;
 using std_uint8 = formulas::std_Form1;
 using std_uint16 = formulas::std_Form1;
 using std_uint32 = formulas::std_Form1;
-using std_uint64 = formulas::std_Form1;
-using std_float16 = formulas::std_Form2;
-using std_bfloat16 = formulas::std_Form2;
-using std_float32 = formulas::std_Form2;
+using std_uint64 = formulas::std_Form3;
+using std_float16 = formulas::std_Form4;
+using std_bfloat16 = formulas::std_Form4;
+using std_float32 = formulas::std_Form4;
 using std_float64 = formulas::std_Form1;
-using std_complex64 = formulas::std_Form3;
-using std_complex128 = formulas::std_Form4;
+using std_complex64 = formulas::std_Form5;
+using std_complex128 = formulas::std_Form6;
 
 }  // namespace opweave::kernels

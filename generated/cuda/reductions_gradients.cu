@@ -29,36 +29,105 @@ struct prod_Gradient_ {
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto sum_fold = rows.fold(math::Sum<int64_t>{});
     auto prod_fold = rows.fold(math::ScaledProd<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
-      cuda::PerElement<T, Rows> chosen;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        bool test2 = math::equal(x[i], math::cast<T>(0));
-        test[i] = test2;
-        chosen[i] = math::where(test2, math::cast<T>(1), x[i]);
-      }
-      sum_fold.add(tile, test);
-      prod_fold.add(tile, chosen);
+      prod_fold.add(tile, x);
     }
-    if (!rows.end_pass(sum_fold, prod_fold)) return;
-    const auto zeros = sum_fold.result();
-    const auto others = prod_fold.result();
+    if (!rows.end_pass(prod_fold)) return;
     const auto grad = rows.template load<1>();
+    const auto row_prod = prod_fold.result();
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool test = math::equal(x[i], math::cast<T>(0));
-        T product = math::multiply(
-            math::where(test, others[i], math::divide(others[i], x[i])), grad[i]);
-        result[i] = math::where(
-            math::equal(zeros[i], math::cast<int64_t>(test)), product, math::cast<T>(0));
+        result[i] = math::multiply(grad[i], math::divide(row_prod[i], x[i]));
+      }
+      tile.template store<0>(result);
+    }
+    if (!rows.end_pass()) return;
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      T abs = math::abs(row_prod[i]);
+      bool test = math::bitwise_and(
+          math::less_equal(math::binade(row_prod[i]), abs),
+          math::less(abs, math::cast<T>(math::infinity())));
+      is_rare[i] = math::bitwise_invert(test);
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto argmin_fold = rows.fold(math::ArgMin<T>{});
+    auto argmax_fold = rows.fold(math::ArgMax<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<T, Rows> size;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        size[i] = math::abs(x[i]);
+      }
+      argmin_fold.add(tile, size);
+      argmax_fold.add(tile, size);
+    }
+    if (!rows.end_pass(argmin_fold, argmax_fold)) return;
+    const auto row_argmin = argmin_fold.result();
+    const auto row_argmax = argmax_fold.result();
+    cuda::PerRow<T, Rows> abs;
+    cuda::PerRow<int64_t, Rows> pivot;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      T abs2 = math::abs(row_prod[i]);
+      abs[i] = abs2;
+      pivot[i] = math::where(math::less(abs2, math::cast<T>(1)), row_argmin[i], row_argmax[i]);
+    }
+
+    auto prod_fold2 = rows.fold(math::ScaledProd<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto row_index = tile.positions();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<T, Rows> chosen;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        chosen[i] = math::where(math::equal(row_index[i], pivot[i]), math::cast<T>(1), x[i]);
+      }
+      prod_fold2.add(tile, chosen);
+    }
+    if (!rows.end_pass(prod_fold2)) return;
+    const auto row_gather = rows.template gather<0>(pivot);
+    const auto others = prod_fold2.result();
+    cuda::PerRow<T, Rows> factor;
+    cuda::PerRow<T, Rows> abs2;
+    cuda::PerRow<T, Rows> copysign;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), pivot[i]), math::less(pivot[i], count));
+      T chosen = math::where(test, row_gather[i], math::cast<T>(math::not_a_number()));
+      factor[i] = chosen;
+      abs2[i] = math::abs(chosen);
+      copysign[i] = math::copysign(math::cast<T>(1), chosen);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto row_index = tile.positions();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<T, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        T size = math::abs(x[i]);
+        bool is_alike = math::bitwise_or(
+            math::equal(row_index[i], pivot[i]), math::equal(size, abs2[i]));
+        T ratio = math::where(
+            is_alike, math::multiply(copysign[i], math::copysign(math::cast<T>(1), x[i])),
+            math::divide(factor[i], x[i]));
+        T careful = math::where(
+            math::equal(ratio, math::cast<T>(0)), math::cast<T>(0),
+            math::multiply(others[i], ratio));
+        result[i] = math::multiply(
+            grad[i], math::where(is_rare[i], careful, math::divide(row_prod[i], x[i])));
       }
       tile.template store<0>(result);
     }
@@ -199,37 +268,38 @@ struct var_Gradient_Form1 {
       sum_fold.add(tile, x);
     }
     if (!rows.end_pass(sum_fold)) return;
-    const auto grad = rows.template load<1>();
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> quotient;
-    cuda::PerRow<float, Rows> quotient2;
+    cuda::PerRow<float, Rows> product;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(count);
-      float quotient3 = math::divide(
-          grad[i], math::subtract(converted, math::cast<float>(correction)));
-      quotient[i] = quotient3;
-      quotient2[i] = math::divide(row_sum[i], converted);
+      float centre = math::divide(row_sum[i], math::cast<float>(count));
+      product[i] = math::multiply(math::cast<float>(0.5), centre);
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> grad_deviation;
+      cuda::PerElement<float, Rows> rough;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float deviation = math::subtract(x[i], quotient2[i]);
-        float product = math::multiply(quotient[i], deviation);
-        grad_deviation[i] = math::add(product, product);
+        rough[i] = math::subtract(math::multiply(math::cast<float>(0.5), x[i]), product[i]);
       }
-      sum_fold2.add(tile, grad_deviation);
+      sum_fold2.add(tile, rough);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<float, Rows> quotient3;
+    const auto grad = rows.template load<1>();
+    cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<float, Rows> product2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient3[i] = math::divide(math::negative(row_sum2[i]), math::cast<float>(count));
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float chosen = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::cast<float>(math::divide(math::cast<double>(4), difference)),
+          math::cast<float>(math::not_a_number()));
+      quotient[i] = math::divide(row_sum2[i], math::cast<float>(count));
+      product2[i] = math::multiply(grad[i], chosen);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -237,13 +307,90 @@ struct var_Gradient_Form1 {
       cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool test = math::less(
-            math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-        float deviation = math::subtract(x[i], quotient2[i]);
-        float product = math::multiply(quotient[i], deviation);
-        float grad_deviation = math::add(product, product);
-        result[i] = math::where(
-            test, math::add(grad_deviation, quotient3[i]), math::cast<float>(0));
+        float rough = math::subtract(math::multiply(math::cast<float>(0.5), x[i]), product[i]);
+        result[i] = math::multiply(math::subtract(rough, quotient[i]), product2[i]);
+      }
+      tile.template store<0>(result);
+    }
+    if (!rows.end_pass()) return;
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum[i]), math::cast<float>(math::infinity())));
+      bool test2 = math::bitwise_invert(
+          math::less(math::abs(row_sum2[i]), math::cast<float>(math::infinity())));
+      is_rare[i] = math::bitwise_or(test, test2);
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product3;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        product3[i] = math::multiply(x[i], math::cast<float>(5.421010862427522e-20));
+      }
+      sum_fold3.add(tile, product3);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto row_sum3 = sum_fold3.result();
+    cuda::PerRow<float, Rows> product3;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum[i]), math::cast<float>(math::infinity())));
+      float converted = math::cast<float>(count);
+      float centre = math::divide(row_sum[i], converted);
+      float chosen = math::where(
+          test,
+          math::divide(
+              math::divide(row_sum3[i], converted), math::cast<float>(5.421010862427522e-20)),
+          centre);
+      product3[i] = math::multiply(math::cast<float>(0.5), chosen);
+    }
+
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    auto sum_fold5 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> rough;
+      cuda::PerElement<float, Rows> product4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float difference = math::subtract(
+            math::multiply(math::cast<float>(0.5), x[i]), product3[i]);
+        rough[i] = difference;
+        product4[i] = math::multiply(difference, math::cast<float>(5.421010862427522e-20));
+      }
+      sum_fold4.add(tile, rough);
+      sum_fold5.add(tile, product4);
+    }
+    if (!rows.end_pass(sum_fold4, sum_fold5)) return;
+    const auto row_sum4 = sum_fold4.result();
+    const auto row_sum5 = sum_fold5.result();
+    cuda::PerRow<float, Rows> chosen;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum4[i]), math::cast<float>(math::infinity())));
+      float converted = math::cast<float>(count);
+      chosen[i] = math::where(
+          test,
+          math::divide(
+              math::divide(row_sum5[i], converted), math::cast<float>(5.421010862427522e-20)),
+          math::divide(row_sum4[i], converted));
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float rough = math::subtract(math::multiply(math::cast<float>(0.5), x[i]), product3[i]);
+        result[i] = math::multiply(math::subtract(rough, chosen[i]), product2[i]);
       }
       tile.template store<0>(result);
     }
@@ -265,35 +412,39 @@ struct var_Gradient_Form2 {
       sum_fold.add(tile, x);
     }
     if (!rows.end_pass(sum_fold)) return;
-    const auto grad = rows.template load<1>();
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> quotient;
-    cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<double, Rows> product;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      quotient[i] = math::divide(grad[i], math::subtract(converted, correction));
-      quotient2[i] = math::divide(row_sum[i], converted);
+      double centre = math::divide(row_sum[i], math::cast<double>(count));
+      product[i] = math::multiply(math::cast<double>(0.5), centre);
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> grad_deviation;
+      cuda::PerElement<double, Rows> rough;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double deviation = math::subtract(x[i], quotient2[i]);
-        double product = math::multiply(quotient[i], deviation);
-        grad_deviation[i] = math::add(product, product);
+        rough[i] = math::subtract(math::multiply(math::cast<double>(0.5), x[i]), product[i]);
       }
-      sum_fold2.add(tile, grad_deviation);
+      sum_fold2.add(tile, rough);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<double, Rows> quotient3;
+    const auto grad = rows.template load<1>();
+    cuda::PerRow<double, Rows> quotient;
+    cuda::PerRow<double, Rows> product2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient3[i] = math::divide(math::negative(row_sum2[i]), math::cast<double>(count));
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::divide(math::cast<double>(4), difference),
+          math::cast<double>(math::not_a_number()));
+      quotient[i] = math::divide(row_sum2[i], converted);
+      product2[i] = math::multiply(grad[i], chosen);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -301,13 +452,90 @@ struct var_Gradient_Form2 {
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool test = math::less(
-            math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-        double deviation = math::subtract(x[i], quotient2[i]);
-        double product = math::multiply(quotient[i], deviation);
-        double grad_deviation = math::add(product, product);
-        result[i] = math::where(
-            test, math::add(grad_deviation, quotient3[i]), math::cast<double>(0));
+        double rough = math::subtract(math::multiply(math::cast<double>(0.5), x[i]), product[i]);
+        result[i] = math::multiply(math::subtract(rough, quotient[i]), product2[i]);
+      }
+      tile.template store<0>(result);
+    }
+    if (!rows.end_pass()) return;
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum[i]), math::cast<double>(math::infinity())));
+      bool test2 = math::bitwise_invert(
+          math::less(math::abs(row_sum2[i]), math::cast<double>(math::infinity())));
+      is_rare[i] = math::bitwise_or(test, test2);
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product3;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        product3[i] = math::multiply(x[i], math::cast<double>(5.421010862427522e-20));
+      }
+      sum_fold3.add(tile, product3);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto row_sum3 = sum_fold3.result();
+    cuda::PerRow<double, Rows> product3;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum[i]), math::cast<double>(math::infinity())));
+      double converted = math::cast<double>(count);
+      double centre = math::divide(row_sum[i], converted);
+      double chosen = math::where(
+          test,
+          math::divide(
+              math::divide(row_sum3[i], converted), math::cast<double>(5.421010862427522e-20)),
+          centre);
+      product3[i] = math::multiply(math::cast<double>(0.5), chosen);
+    }
+
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    auto sum_fold5 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> rough;
+      cuda::PerElement<double, Rows> product4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double difference = math::subtract(
+            math::multiply(math::cast<double>(0.5), x[i]), product3[i]);
+        rough[i] = difference;
+        product4[i] = math::multiply(difference, math::cast<double>(5.421010862427522e-20));
+      }
+      sum_fold4.add(tile, rough);
+      sum_fold5.add(tile, product4);
+    }
+    if (!rows.end_pass(sum_fold4, sum_fold5)) return;
+    const auto row_sum4 = sum_fold4.result();
+    const auto row_sum5 = sum_fold5.result();
+    cuda::PerRow<double, Rows> chosen;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_invert(
+          math::less(math::abs(row_sum4[i]), math::cast<double>(math::infinity())));
+      double converted = math::cast<double>(count);
+      chosen[i] = math::where(
+          test,
+          math::divide(
+              math::divide(row_sum5[i], converted), math::cast<double>(5.421010862427522e-20)),
+          math::divide(row_sum4[i], converted));
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double rough = math::subtract(math::multiply(math::cast<double>(0.5), x[i]), product3[i]);
+        result[i] = math::multiply(math::subtract(rough, chosen[i]), product2[i]);
       }
       tile.template store<0>(result);
     }
@@ -315,7 +543,8 @@ struct var_Gradient_Form2 {
 };
 
 // The gradient of std.
-// For float16, bfloat16, float32.
+// For float16, bfloat16.
+template <class T>
 struct std_Gradient_Form1 {
   using Signature = float(float, float);
   alignas(kValueBytes) double correction;
@@ -330,10 +559,10 @@ struct std_Gradient_Form1 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<float, Rows> centre;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(row_sum[i], math::cast<float>(count));
+      centre[i] = math::divide(row_sum[i], math::cast<float>(count));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
@@ -342,27 +571,37 @@ struct std_Gradient_Form1 {
       cuda::PerElement<float, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float deviation = math::subtract(x[i], quotient[i]);
-        product[i] = math::multiply(deviation, deviation);
+        float difference = math::subtract(x[i], centre[i]);
+        product[i] = math::multiply(difference, difference);
       }
       sum_fold2.add(tile, product);
     }
     if (!rows.end_pass(sum_fold2)) return;
-    const auto row_sum2 = sum_fold2.result();
+    const auto squares = sum_fold2.result();
     const auto grad = rows.template load<1>();
     cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<float, Rows> variance;
+    cuda::PerRow<float, Rows> sum;
+    cuda::PerRow<float, Rows> quotient;
     cuda::PerRow<float, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test2 = math::less(
-          math::cast<double>(0), math::subtract(math::cast<double>(count), correction));
-      float difference = math::subtract(math::cast<float>(count), math::cast<float>(correction));
-      float sqrt = math::sqrt(
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      float sqrt = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
+      bool test2 = math::equal(
           math::where(
-              test2, math::divide(row_sum2[i], difference),
-              math::cast<float>(math::not_a_number())));
-      test[i] = math::equal(sqrt, math::cast<float>(0));
-      quotient2[i] = math::divide(grad[i], math::multiply(sqrt, difference));
+              math::less(math::cast<double>(0), difference), sqrt,
+              math::cast<float>(math::not_a_number())),
+          math::cast<float>(0));
+      float quotient3 = math::divide(squares[i], math::cast<float>(count));
+      float sum2 = math::add(quotient3, math::cast<float>(0));
+      float converted2 = math::cast<float>(math::sqrt(math::multiply(converted, difference)));
+      test[i] = test2;
+      variance[i] = quotient3;
+      sum[i] = sum2;
+      quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
+      quotient2[i] = math::divide(grad[i], converted2);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -370,9 +609,371 @@ struct std_Gradient_Form1 {
       cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float deviation = math::subtract(x[i], quotient[i]);
-        result[i] = math::where(
-            test[i], math::cast<float>(0), math::multiply(deviation, quotient2[i]));
+        float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        float slope = math::multiply(weighted, quotient2[i]);
+        result[i] = math::where(test[i], math::cast<float>(0), slope);
+      }
+      tile.template store<0>(result);
+    }
+    if (!rows.end_pass()) return;
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(
+          math::multiply(math::cast<double>(1e-30), math::cast<double>(count)));
+      float product = math::multiply(
+          math::cast<float>(count), math::multiply(centre[i], centre[i]));
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test2 = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_and(math::less(converted, squares[i]), test2);
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum[i]),
+          math::less(sum[i], math::cast<float>(math::infinity())));
+      bool test4 = math::less_equal(
+          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
+      bool is_plain2 = math::bitwise_and(test3, test4);
+      is_rare[i] = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    auto min_fold = rows.fold(math::Min<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+      min_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold, min_fold)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<float, Rows> quotient3;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float high = math::maximum(
+          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
+      float binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      unit[i] = binade;
+      quotient3[i] = math::divide(math::where(test2, centre[i], high), binade);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+      }
+      sum_fold3.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto row_sum2 = sum_fold3.result();
+    cuda::PerRow<float, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient4[i] = math::divide(row_sum2[i], math::cast<float>(count));
+    }
+
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+        float scaled = math::subtract(shifted, quotient4[i]);
+        product[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold4)) return;
+    const auto row_sum3 = sum_fold4.result();
+    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<float, Rows> chosen;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      bool test4 = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
+      float converted2 = math::cast<float>(count);
+      float product = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test5 = math::less(
+          math::multiply(converted2, math::multiply(centre[i], centre[i])), product);
+      bool is_plain = math::bitwise_and(
+          test4,
+          math::bitwise_and(test5, math::less(product, math::cast<float>(math::infinity()))));
+      float converted3 = math::cast<float>(difference);
+      float careful = math::multiply(math::sqrt(math::divide(row_sum3[i], converted3)), unit[i]);
+      float chosen2 = math::where(
+          math::bitwise_invert(is_plain), careful,
+          math::sqrt(math::divide(squares[i], converted3)));
+      bool test6 = math::equal(
+          math::where(
+              math::less(math::cast<double>(0), difference), chosen2,
+              math::cast<float>(math::not_a_number())),
+          math::cast<float>(0));
+      bool test7 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum[i]),
+          math::less(sum[i], math::cast<float>(math::infinity())));
+      bool test8 = math::less_equal(
+          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
+      bool is_plain2 = math::bitwise_and(test7, test8);
+      double a = math::cast<double>(math::sqrt(math::divide(row_sum3[i], converted2)));
+      float quotient5 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), unit[i]);
+      double b = math::cast<double>(quotient5);
+      bool test9 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
+      T converted4 = math::cast<T>(
+          math::where(test9, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+      float root = math::cast<float>(converted4);
+      float chosen3 = math::where(
+          math::less(math::cast<double>(0), math::cast<double>(0)),
+          math::maximum(root, math::cast<float>(1e-30)), root);
+      test2[i] = test6;
+      test3[i] = math::bitwise_invert(is_plain2);
+      chosen[i] = chosen3;
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+        float scaled = math::subtract(shifted, quotient4[i]);
+        float careful = math::divide(scaled, chosen[i]);
+        float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        float weighted2 = math::where(test3[i], careful, weighted);
+        float slope = math::multiply(weighted2, quotient2[i]);
+        result[i] = math::where(test2[i], math::cast<float>(0), slope);
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
+// The gradient of std.
+// For float32.
+struct std_Gradient_Form2 {
+  using Signature = float(float, float);
+  alignas(kValueBytes) double correction;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      sum_fold.add(tile, x);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<float, Rows> centre;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      centre[i] = math::divide(row_sum[i], math::cast<float>(count));
+    }
+
+    auto sum_fold2 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float difference = math::subtract(x[i], centre[i]);
+        product[i] = math::multiply(difference, difference);
+      }
+      sum_fold2.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto squares = sum_fold2.result();
+    const auto grad = rows.template load<1>();
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<float, Rows> variance;
+    cuda::PerRow<float, Rows> sum;
+    cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<float, Rows> quotient2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      float sqrt = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
+      bool test2 = math::equal(
+          math::where(
+              math::less(math::cast<double>(0), difference), sqrt,
+              math::cast<float>(math::not_a_number())),
+          math::cast<float>(0));
+      float quotient3 = math::divide(squares[i], math::cast<float>(count));
+      float sum2 = math::add(quotient3, math::cast<float>(0));
+      float converted2 = math::cast<float>(math::sqrt(math::multiply(converted, difference)));
+      test[i] = test2;
+      variance[i] = quotient3;
+      sum[i] = sum2;
+      quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
+      quotient2[i] = math::divide(grad[i], converted2);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        float slope = math::multiply(weighted, quotient2[i]);
+        result[i] = math::where(test[i], math::cast<float>(0), slope);
+      }
+      tile.template store<0>(result);
+    }
+    if (!rows.end_pass()) return;
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(
+          math::multiply(math::cast<double>(1e-30), math::cast<double>(count)));
+      float product = math::multiply(
+          math::cast<float>(count), math::multiply(centre[i], centre[i]));
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test2 = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_and(math::less(converted, squares[i]), test2);
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum[i]),
+          math::less(sum[i], math::cast<float>(math::infinity())));
+      bool test4 = math::less_equal(
+          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
+      bool is_plain2 = math::bitwise_and(test3, test4);
+      is_rare[i] = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    auto min_fold = rows.fold(math::Min<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+      min_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold, min_fold)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<float, Rows> quotient3;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float high = math::maximum(
+          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
+      float binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      unit[i] = binade;
+      quotient3[i] = math::divide(math::where(test2, centre[i], high), binade);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+      }
+      sum_fold3.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto row_sum2 = sum_fold3.result();
+    cuda::PerRow<float, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient4[i] = math::divide(row_sum2[i], math::cast<float>(count));
+    }
+
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+        float scaled = math::subtract(shifted, quotient4[i]);
+        product[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold4)) return;
+    const auto row_sum3 = sum_fold4.result();
+    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<float, Rows> chosen;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      bool test4 = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
+      float converted2 = math::cast<float>(count);
+      float product = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test5 = math::less(
+          math::multiply(converted2, math::multiply(centre[i], centre[i])), product);
+      bool is_plain = math::bitwise_and(
+          test4,
+          math::bitwise_and(test5, math::less(product, math::cast<float>(math::infinity()))));
+      float converted3 = math::cast<float>(difference);
+      float careful = math::multiply(math::sqrt(math::divide(row_sum3[i], converted3)), unit[i]);
+      float chosen2 = math::where(
+          math::bitwise_invert(is_plain), careful,
+          math::sqrt(math::divide(squares[i], converted3)));
+      bool test6 = math::equal(
+          math::where(
+              math::less(math::cast<double>(0), difference), chosen2,
+              math::cast<float>(math::not_a_number())),
+          math::cast<float>(0));
+      bool test7 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum[i]),
+          math::less(sum[i], math::cast<float>(math::infinity())));
+      bool test8 = math::less_equal(
+          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
+      bool is_plain2 = math::bitwise_and(test7, test8);
+      double a = math::cast<double>(math::sqrt(math::divide(row_sum3[i], converted2)));
+      float quotient5 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), unit[i]);
+      double b = math::cast<double>(quotient5);
+      bool test9 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
+      float root = math::cast<float>(
+          math::where(test9, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+      float chosen3 = math::where(
+          math::less(math::cast<double>(0), math::cast<double>(0)),
+          math::maximum(root, math::cast<float>(1e-30)), root);
+      test2[i] = test6;
+      test3[i] = math::bitwise_invert(is_plain2);
+      chosen[i] = chosen3;
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+        float scaled = math::subtract(shifted, quotient4[i]);
+        float careful = math::divide(scaled, chosen[i]);
+        float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        float weighted2 = math::where(test3[i], careful, weighted);
+        float slope = math::multiply(weighted2, quotient2[i]);
+        result[i] = math::where(test2[i], math::cast<float>(0), slope);
       }
       tile.template store<0>(result);
     }
@@ -381,7 +982,7 @@ struct std_Gradient_Form1 {
 
 // The gradient of std.
 // For float64.
-struct std_Gradient_Form2 {
+struct std_Gradient_Form3 {
   using Signature = double(double, double);
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
@@ -395,10 +996,10 @@ struct std_Gradient_Form2 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> quotient;
+    cuda::PerRow<double, Rows> centre;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(row_sum[i], math::cast<double>(count));
+      centre[i] = math::divide(row_sum[i], math::cast<double>(count));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
@@ -407,25 +1008,35 @@ struct std_Gradient_Form2 {
       cuda::PerElement<double, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double deviation = math::subtract(x[i], quotient[i]);
-        product[i] = math::multiply(deviation, deviation);
+        double difference = math::subtract(x[i], centre[i]);
+        product[i] = math::multiply(difference, difference);
       }
       sum_fold2.add(tile, product);
     }
     if (!rows.end_pass(sum_fold2)) return;
-    const auto row_sum2 = sum_fold2.result();
+    const auto squares = sum_fold2.result();
     const auto grad = rows.template load<1>();
     cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<double, Rows> variance;
+    cuda::PerRow<double, Rows> sum;
+    cuda::PerRow<double, Rows> quotient;
     cuda::PerRow<double, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(row_sum2[i], difference),
+          math::less(math::cast<double>(0), difference),
+          math::sqrt(math::divide(squares[i], difference)),
           math::cast<double>(math::not_a_number()));
-      double sqrt = math::sqrt(chosen);
-      test[i] = math::equal(sqrt, math::cast<double>(0));
-      quotient2[i] = math::divide(grad[i], math::multiply(sqrt, difference));
+      double quotient3 = math::divide(squares[i], converted);
+      double sum2 = math::add(quotient3, math::cast<double>(0));
+      double quotient4 = math::divide(grad[i], math::sqrt(math::multiply(converted, difference)));
+      test[i] = math::equal(chosen, math::cast<double>(0));
+      variance[i] = quotient3;
+      sum[i] = sum2;
+      quotient[i] = math::divide(math::cast<double>(1), math::sqrt(sum2));
+      quotient2[i] = quotient4;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -433,9 +1044,155 @@ struct std_Gradient_Form2 {
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double deviation = math::subtract(x[i], quotient[i]);
-        result[i] = math::where(
-            test[i], math::cast<double>(0), math::multiply(deviation, quotient2[i]));
+        double weighted = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        double slope = math::multiply(weighted, quotient2[i]);
+        result[i] = math::where(test[i], math::cast<double>(0), slope);
+      }
+      tile.template store<0>(result);
+    }
+    if (!rows.end_pass()) return;
+
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test2 = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]),
+          math::bitwise_and(test2, math::less(product, math::cast<double>(math::infinity()))));
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum[i]),
+          math::less(sum[i], math::cast<double>(math::infinity())));
+      bool test4 = math::less_equal(
+          math::abs(centre[i]), math::multiply(math::cast<double>(32), math::sqrt(variance[i])));
+      bool is_plain2 = math::bitwise_and(test3, test4);
+      is_rare[i] = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+    }
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<double>{});
+    auto min_fold = rows.fold(math::Min<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+      min_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold, min_fold)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    cuda::PerRow<double, Rows> unit;
+    cuda::PerRow<double, Rows> quotient3;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double high = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
+      double binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      unit[i] = binade;
+      quotient3[i] = math::divide(math::where(test2, centre[i], high), binade);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+      }
+      sum_fold3.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto row_sum2 = sum_fold3.result();
+    cuda::PerRow<double, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient4[i] = math::divide(row_sum2[i], math::cast<double>(count));
+    }
+
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double shifted = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+        double scaled = math::subtract(shifted, quotient4[i]);
+        product[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product);
+    }
+    if (!rows.end_pass(sum_fold4)) return;
+    const auto row_sum3 = sum_fold4.result();
+    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<double, Rows> chosen;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test4 = math::less(
+          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]),
+          math::bitwise_and(test4, math::less(product, math::cast<double>(math::infinity()))));
+      double careful = math::multiply(math::sqrt(math::divide(row_sum3[i], difference)), unit[i]);
+      double chosen2 = math::where(
+          math::bitwise_invert(is_plain), careful,
+          math::sqrt(math::divide(squares[i], difference)));
+      bool test5 = math::equal(
+          math::where(
+              math::less(math::cast<double>(0), difference), chosen2,
+              math::cast<double>(math::not_a_number())),
+          math::cast<double>(0));
+      bool test6 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum[i]),
+          math::less(sum[i], math::cast<double>(math::infinity())));
+      bool test7 = math::less_equal(
+          math::abs(centre[i]), math::multiply(math::cast<double>(32), math::sqrt(variance[i])));
+      bool is_plain2 = math::bitwise_and(test6, test7);
+      double abs = math::abs(math::sqrt(math::divide(row_sum3[i], converted)));
+      double abs2 = math::abs(math::divide(math::sqrt(math::cast<double>(0)), unit[i]));
+      bool test8 = math::bitwise_or(
+          math::equal(abs, math::cast<double>(math::infinity())),
+          math::equal(abs2, math::cast<double>(math::infinity())));
+      double larger = math::maximum(abs, abs2);
+      double chosen3 = math::where(
+          math::less(math::cast<double>(1e+150), larger),
+          math::cast<double>(2.409919865102884e-181),
+          math::where(
+              math::less(larger, math::cast<double>(1e-140)),
+              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+      double a = math::multiply(larger, chosen3);
+      double smaller = math::minimum(abs, abs2);
+      double b = math::multiply(smaller, chosen3);
+      double sqrt = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      double root = math::where(
+          test8, math::cast<double>(math::infinity()), math::divide(sqrt, chosen3));
+      double chosen4 = math::where(
+          math::less(math::cast<double>(0), math::cast<double>(0)),
+          math::maximum(root, math::cast<double>(1e-30)), root);
+      test2[i] = test5;
+      test3[i] = math::bitwise_invert(is_plain2);
+      chosen[i] = chosen4;
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double shifted = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+        double scaled = math::subtract(shifted, quotient4[i]);
+        double careful = math::divide(scaled, chosen[i]);
+        double weighted = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        double weighted2 = math::where(test3[i], careful, weighted);
+        double slope = math::multiply(weighted2, quotient2[i]);
+        result[i] = math::where(test2[i], math::cast<double>(0), slope);
       }
       tile.template store<0>(result);
     }
@@ -476,9 +1233,9 @@ using var_Gradient_bfloat16 = formulas::var_Gradient_Form1;
 using var_Gradient_float32 = formulas::var_Gradient_Form1;
 using var_Gradient_float64 = formulas::var_Gradient_Form2;
 
-using std_Gradient_float16 = formulas::std_Gradient_Form1;
-using std_Gradient_bfloat16 = formulas::std_Gradient_Form1;
-using std_Gradient_float32 = formulas::std_Gradient_Form1;
-using std_Gradient_float64 = formulas::std_Gradient_Form2;
+using std_Gradient_float16 = formulas::std_Gradient_Form1<Float16>;
+using std_Gradient_bfloat16 = formulas::std_Gradient_Form1<BFloat16>;
+using std_Gradient_float32 = formulas::std_Gradient_Form2;
+using std_Gradient_float64 = formulas::std_Gradient_Form3;
 
 }  // namespace opweave::kernels

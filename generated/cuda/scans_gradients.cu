@@ -44,37 +44,9 @@ struct cumulative_sum_Gradient2_ {
 };
 
 // The gradient of cumulative_prod.
-template <class T>
-struct cumulative_prod_Gradient_ {
-  using Signature = T(T, T);
-  static constexpr bool kScans = true;
-  alignas(kValueBytes) bool include_initial;
-  alignas(kValueBytes) int64_t count;
-
-  template <class Rows>
-  OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto prod_scan = rows.scan(math::ScaledProd<T>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<1>();
-      const auto x = tile.template load<0>();
-      const auto row_prod = prod_scan.next(x);
-      cuda::PerElement<T, Rows> result;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        result[i] = math::where(
-            math::equal(grad[i], math::cast<T>(0)), math::cast<T>(0),
-            math::multiply(grad[i], row_prod[i]));
-      }
-      tile.template store<0>(result);
-    }
-    rows.end_pass(prod_scan);
-  }
-};
-
-// The gradient of cumulative_prod.
-template <class T>
-struct cumulative_prod_Gradient2_ {
-  using Signature = T(T, T, T);
+// For float16, bfloat16, float32.
+struct cumulative_prod_Gradient_Form1 {
+  using Signature = double(float, float);
   static constexpr bool kScans = true;
   alignas(kValueBytes) bool include_initial;
   alignas(kValueBytes) int64_t count;
@@ -82,60 +54,493 @@ struct cumulative_prod_Gradient2_ {
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
     auto sum_scan = rows.scan(math::Sum<int64_t>{});
-    auto prod_scan = rows.scan(math::ScaledProd<T>{});
-    auto sum_fold = rows.fold(math::Sum<T>{});
+    auto prod_scan = rows.scan(math::ScaledProd<double>{});
+    auto max_fold = rows.fold(math::Max<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<1>();
+      const auto row_index = tile.positions();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<bool, Rows> test;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        test[i] = math::equal(x[i], math::cast<float>(0));
+      }
+      const auto zeros = sum_scan.next(test);
+      cuda::PerElement<double, Rows> factors;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_first_zero = math::bitwise_and(
+            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+        factors[i] = math::where(is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
+      }
+      const auto row_prod = prod_scan.next(factors);
+      cuda::PerElement<double, Rows> chosen;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_used = math::bitwise_or(
+            math::not_equal(grad[i], math::cast<float>(0)),
+            math::equal(row_index[i], math::cast<int64_t>(0)));
+        chosen[i] = math::where(is_used, math::abs(row_prod[i]), math::cast<double>(0));
+      }
+      max_fold.add(tile, chosen);
+    }
+    if (!rows.end_pass(sum_scan, prod_scan, max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<int64_t, Rows> value;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      value[i] = math::cast<int64_t>(0);
+    }
+    const auto row_gather = rows.template gather<0>(value);
+    cuda::PerRow<double, Rows> scale;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double largest = math::maximum(row_max[i], math::cast<double>(0));
+      double binade = math::binade(
+          math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
+      bool test = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
+          math::less(math::cast<int64_t>(0), count));
+      double binade2 = math::binade(
+          math::cast<double>(
+              math::where(test, row_gather[i], math::cast<float>(math::not_a_number()))));
+      double shrink = math::maximum(
+          math::cast<double>(1.1830521861667747e-271),
+          math::divide(math::cast<double>(9.332636185032189e-302), binade2));
+      scale[i] = math::where(
+          math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+    }
+
+    sum_scan.restart();
+    auto prod_scan2 = rows.scan(math::ScaledProd<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<bool, Rows> test;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<T>(0));
+        test[i] = math::equal(x[i], math::cast<float>(0));
       }
       const auto zeros = sum_scan.next(test);
       const auto grad = tile.template load<1>();
-      cuda::PerElement<T, Rows> chosen;
+      const auto row_index = tile.positions();
+      cuda::PerElement<double, Rows> chosen;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool is_first_zero = math::bitwise_and(
             test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        chosen[i] = math::where(is_first_zero, math::cast<T>(1), x[i]);
+        double factors = math::where(
+            is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
+        chosen[i] = math::where(
+            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors, scale[i]),
+            factors);
       }
-      const auto others = prod_scan.next(chosen);
-      cuda::PerElement<T, Rows> chosen2;
+      const auto products = prod_scan2.next(chosen);
+      cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool test2 = math::bitwise_and(
-            math::less(math::cast<int64_t>(0), zeros[i]),
-            math::not_equal(grad[i], math::cast<T>(0)));
-        chosen2[i] = math::where(test2, math::multiply(grad[i], others[i]), math::cast<T>(0));
+        double terms = math::where(
+            math::equal(grad[i], math::cast<float>(0)), math::cast<double>(0),
+            math::multiply(math::cast<double>(grad[i]), products[i]));
+        result[i] = math::where(
+            math::less(math::cast<int64_t>(0), zeros[i]), math::cast<double>(0), terms);
+      }
+      tile.template store<0>(result);
+    }
+    rows.end_pass(prod_scan2);
+  }
+};
+
+// The gradient of cumulative_prod.
+// For float64.
+struct cumulative_prod_Gradient_Form2 {
+  using Signature = double(double, double);
+  static constexpr bool kScans = true;
+  alignas(kValueBytes) bool include_initial;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_scan = rows.scan(math::Sum<int64_t>{});
+    auto prod_scan = rows.scan(math::ScaledProd<double>{});
+    auto max_fold = rows.fold(math::Max<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<1>();
+      const auto row_index = tile.positions();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<bool, Rows> test;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        test[i] = math::equal(x[i], math::cast<double>(0));
+      }
+      const auto zeros = sum_scan.next(test);
+      cuda::PerElement<double, Rows> factors;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_first_zero = math::bitwise_and(
+            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+        factors[i] = math::where(is_first_zero, math::cast<double>(1), x[i]);
+      }
+      const auto row_prod = prod_scan.next(factors);
+      cuda::PerElement<double, Rows> chosen;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_used = math::bitwise_or(
+            math::not_equal(grad[i], math::cast<double>(0)),
+            math::equal(row_index[i], math::cast<int64_t>(0)));
+        chosen[i] = math::where(is_used, math::abs(row_prod[i]), math::cast<double>(0));
+      }
+      max_fold.add(tile, chosen);
+    }
+    if (!rows.end_pass(sum_scan, prod_scan, max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<int64_t, Rows> value;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      value[i] = math::cast<int64_t>(0);
+    }
+    const auto row_gather = rows.template gather<0>(value);
+    cuda::PerRow<double, Rows> scale;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double largest = math::maximum(row_max[i], math::cast<double>(0));
+      double binade = math::binade(
+          math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
+      bool test = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
+          math::less(math::cast<int64_t>(0), count));
+      double quotient = math::divide(
+          math::cast<double>(9.332636185032189e-302),
+          math::binade(
+              math::where(test, row_gather[i], math::cast<double>(math::not_a_number()))));
+      double shrink = math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
+      scale[i] = math::where(
+          math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+    }
+
+    sum_scan.restart();
+    auto prod_scan2 = rows.scan(math::ScaledProd<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<bool, Rows> test;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        test[i] = math::equal(x[i], math::cast<double>(0));
+      }
+      const auto zeros = sum_scan.next(test);
+      const auto grad = tile.template load<1>();
+      const auto row_index = tile.positions();
+      cuda::PerElement<double, Rows> chosen;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_first_zero = math::bitwise_and(
+            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+        double factors = math::where(is_first_zero, math::cast<double>(1), x[i]);
+        chosen[i] = math::where(
+            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors, scale[i]),
+            factors);
+      }
+      const auto products = prod_scan2.next(chosen);
+      cuda::PerElement<double, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double terms = math::where(
+            math::equal(grad[i], math::cast<double>(0)), math::cast<double>(0),
+            math::multiply(grad[i], products[i]));
+        result[i] = math::where(
+            math::less(math::cast<int64_t>(0), zeros[i]), math::cast<double>(0), terms);
+      }
+      tile.template store<0>(result);
+    }
+    rows.end_pass(prod_scan2);
+  }
+};
+
+// The gradient of cumulative_prod.
+// For float16, bfloat16, float32.
+struct cumulative_prod_Gradient2_Form1 {
+  using Signature = float(float, float, double);
+  static constexpr bool kScans = true;
+  alignas(kValueBytes) bool include_initial;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_scan = rows.scan(math::Sum<int64_t>{});
+    auto prod_scan = rows.scan(math::ScaledProd<double>{});
+    auto max_fold = rows.fold(math::Max<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<1>();
+      const auto row_index = tile.positions();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<bool, Rows> test;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        test[i] = math::equal(x[i], math::cast<float>(0));
+      }
+      const auto zeros = sum_scan.next(test);
+      cuda::PerElement<double, Rows> factors;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_first_zero = math::bitwise_and(
+            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+        factors[i] = math::where(is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
+      }
+      const auto row_prod = prod_scan.next(factors);
+      cuda::PerElement<double, Rows> chosen;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_used = math::bitwise_or(
+            math::not_equal(grad[i], math::cast<float>(0)),
+            math::equal(row_index[i], math::cast<int64_t>(0)));
+        chosen[i] = math::where(is_used, math::abs(row_prod[i]), math::cast<double>(0));
+      }
+      max_fold.add(tile, chosen);
+    }
+    if (!rows.end_pass(sum_scan, prod_scan, max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<int64_t, Rows> value;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      value[i] = math::cast<int64_t>(0);
+    }
+    const auto row_gather = rows.template gather<0>(value);
+    cuda::PerRow<double, Rows> scale;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double largest = math::maximum(row_max[i], math::cast<double>(0));
+      double binade = math::binade(
+          math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
+      bool test = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
+          math::less(math::cast<int64_t>(0), count));
+      double binade2 = math::binade(
+          math::cast<double>(
+              math::where(test, row_gather[i], math::cast<float>(math::not_a_number()))));
+      double shrink = math::maximum(
+          math::cast<double>(1.1830521861667747e-271),
+          math::divide(math::cast<double>(9.332636185032189e-302), binade2));
+      scale[i] = math::where(
+          math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+    }
+
+    sum_scan.restart();
+    auto prod_scan2 = rows.scan(math::ScaledProd<double>{});
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<bool, Rows> test;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        test[i] = math::equal(x[i], math::cast<float>(0));
+      }
+      const auto zeros = sum_scan.next(test);
+      const auto grad = tile.template load<1>();
+      const auto row_index = tile.positions();
+      cuda::PerElement<double, Rows> chosen;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_first_zero = math::bitwise_and(
+            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+        double factors = math::where(
+            is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
+        chosen[i] = math::where(
+            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors, scale[i]),
+            factors);
+      }
+      const auto products = prod_scan2.next(chosen);
+      cuda::PerElement<double, Rows> chosen2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double terms = math::where(
+            math::equal(grad[i], math::cast<float>(0)), math::cast<double>(0),
+            math::multiply(math::cast<double>(grad[i]), products[i]));
+        chosen2[i] = math::where(
+            math::less(math::cast<int64_t>(0), zeros[i]), terms, math::cast<double>(0));
       }
       sum_fold.add(tile, chosen2);
     }
-    if (!rows.end_pass(sum_scan, prod_scan, sum_fold)) return;
-    const auto at_zero = sum_fold.result();
+    if (!rows.end_pass(prod_scan2, sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<double, Rows> at_zero;
+    cuda::PerRow<bool, Rows> test;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      at_zero[i] = math::divide(row_sum[i], scale[i]);
+      test[i] = math::less(math::cast<double>(1), scale[i]);
+    }
 
     sum_scan.restart();
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<bool, Rows> test2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        test2[i] = math::equal(x[i], math::cast<float>(0));
+      }
+      const auto zeros = sum_scan.next(test2);
+      const auto suffix_sum1 = tile.template load<2>();
+      cuda::PerElement<float, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool test3 = math::bitwise_and(
+            math::equal(zeros[i], math::cast<int64_t>(0)),
+            math::not_equal(suffix_sum1[i], math::cast<double>(0)));
+        bool is_first_zero = math::bitwise_and(
+            test2[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+        bool has_slope = math::bitwise_or(test3, is_first_zero);
+        bool is_opposed = math::equal(math::less(math::abs(x[i]), math::cast<float>(1)), test[i]);
+        double factors = math::where(
+            is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
+        double slope = math::where(
+            is_opposed, math::divide(suffix_sum1[i], math::multiply(factors, scale[i])),
+            math::divide(math::divide(suffix_sum1[i], factors), scale[i]));
+        result[i] = math::cast<float>(
+            math::where(
+                has_slope, math::where(is_first_zero, at_zero[i], slope), math::cast<double>(0)));
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
+// The gradient of cumulative_prod.
+// For float64.
+struct cumulative_prod_Gradient2_Form2 {
+  using Signature = double(double, double, double);
+  static constexpr bool kScans = true;
+  alignas(kValueBytes) bool include_initial;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_scan = rows.scan(math::Sum<int64_t>{});
+    auto prod_scan = rows.scan(math::ScaledProd<double>{});
+    auto max_fold = rows.fold(math::Max<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto grad = tile.template load<1>();
+      const auto row_index = tile.positions();
+      const auto x = tile.template load<0>();
       cuda::PerElement<bool, Rows> test;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<T>(0));
+        test[i] = math::equal(x[i], math::cast<double>(0));
       }
       const auto zeros = sum_scan.next(test);
-      const auto suffix_sum1 = tile.template load<2>();
-      cuda::PerElement<T, Rows> result;
+      cuda::PerElement<double, Rows> factors;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool test2 = math::bitwise_and(
-            math::equal(zeros[i], math::cast<int64_t>(0)),
-            math::not_equal(suffix_sum1[i], math::cast<T>(0)));
         bool is_first_zero = math::bitwise_and(
             test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        bool has_slope = math::bitwise_or(test2, is_first_zero);
+        factors[i] = math::where(is_first_zero, math::cast<double>(1), x[i]);
+      }
+      const auto row_prod = prod_scan.next(factors);
+      cuda::PerElement<double, Rows> chosen;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_used = math::bitwise_or(
+            math::not_equal(grad[i], math::cast<double>(0)),
+            math::equal(row_index[i], math::cast<int64_t>(0)));
+        chosen[i] = math::where(is_used, math::abs(row_prod[i]), math::cast<double>(0));
+      }
+      max_fold.add(tile, chosen);
+    }
+    if (!rows.end_pass(sum_scan, prod_scan, max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<int64_t, Rows> value;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      value[i] = math::cast<int64_t>(0);
+    }
+    const auto row_gather = rows.template gather<0>(value);
+    cuda::PerRow<double, Rows> scale;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double largest = math::maximum(row_max[i], math::cast<double>(0));
+      double binade = math::binade(
+          math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
+      bool test = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
+          math::less(math::cast<int64_t>(0), count));
+      double quotient = math::divide(
+          math::cast<double>(9.332636185032189e-302),
+          math::binade(
+              math::where(test, row_gather[i], math::cast<double>(math::not_a_number()))));
+      double shrink = math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
+      scale[i] = math::where(
+          math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+    }
+
+    sum_scan.restart();
+    auto prod_scan2 = rows.scan(math::ScaledProd<double>{});
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<bool, Rows> test;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        test[i] = math::equal(x[i], math::cast<double>(0));
+      }
+      const auto zeros = sum_scan.next(test);
+      const auto grad = tile.template load<1>();
+      const auto row_index = tile.positions();
+      cuda::PerElement<double, Rows> chosen;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_first_zero = math::bitwise_and(
+            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+        double factors = math::where(is_first_zero, math::cast<double>(1), x[i]);
+        chosen[i] = math::where(
+            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors, scale[i]),
+            factors);
+      }
+      const auto products = prod_scan2.next(chosen);
+      cuda::PerElement<double, Rows> chosen2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double terms = math::where(
+            math::equal(grad[i], math::cast<double>(0)), math::cast<double>(0),
+            math::multiply(grad[i], products[i]));
+        chosen2[i] = math::where(
+            math::less(math::cast<int64_t>(0), zeros[i]), terms, math::cast<double>(0));
+      }
+      sum_fold.add(tile, chosen2);
+    }
+    if (!rows.end_pass(prod_scan2, sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<double, Rows> at_zero;
+    cuda::PerRow<bool, Rows> test;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      at_zero[i] = math::divide(row_sum[i], scale[i]);
+      test[i] = math::less(math::cast<double>(1), scale[i]);
+    }
+
+    sum_scan.restart();
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<bool, Rows> test2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        test2[i] = math::equal(x[i], math::cast<double>(0));
+      }
+      const auto zeros = sum_scan.next(test2);
+      const auto suffix_sum1 = tile.template load<2>();
+      cuda::PerElement<double, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool test3 = math::bitwise_and(
+            math::equal(zeros[i], math::cast<int64_t>(0)),
+            math::not_equal(suffix_sum1[i], math::cast<double>(0)));
+        bool is_first_zero = math::bitwise_and(
+            test2[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+        bool has_slope = math::bitwise_or(test3, is_first_zero);
+        bool is_opposed = math::equal(math::less(math::abs(x[i]), math::cast<double>(1)), test[i]);
+        double factors = math::where(is_first_zero, math::cast<double>(1), x[i]);
+        double slope = math::where(
+            is_opposed, math::divide(suffix_sum1[i], math::multiply(factors, scale[i])),
+            math::divide(math::divide(suffix_sum1[i], factors), scale[i]));
         result[i] = math::where(
-            has_slope, math::where(is_first_zero, at_zero[i], math::divide(suffix_sum1[i], x[i])),
-            math::cast<T>(0));
+            has_slope, math::where(is_first_zero, at_zero[i], slope), math::cast<double>(0));
       }
       tile.template store<0>(result);
     }
@@ -156,14 +561,14 @@ using cumulative_sum_Gradient2_bfloat16 = formulas::cumulative_sum_Gradient2_<fl
 using cumulative_sum_Gradient2_float32 = formulas::cumulative_sum_Gradient2_<float>;
 using cumulative_sum_Gradient2_float64 = formulas::cumulative_sum_Gradient2_<double>;
 
-using cumulative_prod_Gradient_float16 = formulas::cumulative_prod_Gradient_<float>;
-using cumulative_prod_Gradient_bfloat16 = formulas::cumulative_prod_Gradient_<float>;
-using cumulative_prod_Gradient_float32 = formulas::cumulative_prod_Gradient_<float>;
-using cumulative_prod_Gradient_float64 = formulas::cumulative_prod_Gradient_<double>;
+using cumulative_prod_Gradient_float16 = formulas::cumulative_prod_Gradient_Form1;
+using cumulative_prod_Gradient_bfloat16 = formulas::cumulative_prod_Gradient_Form1;
+using cumulative_prod_Gradient_float32 = formulas::cumulative_prod_Gradient_Form1;
+using cumulative_prod_Gradient_float64 = formulas::cumulative_prod_Gradient_Form2;
 
-using cumulative_prod_Gradient2_float16 = formulas::cumulative_prod_Gradient2_<float>;
-using cumulative_prod_Gradient2_bfloat16 = formulas::cumulative_prod_Gradient2_<float>;
-using cumulative_prod_Gradient2_float32 = formulas::cumulative_prod_Gradient2_<float>;
-using cumulative_prod_Gradient2_float64 = formulas::cumulative_prod_Gradient2_<double>;
+using cumulative_prod_Gradient2_float16 = formulas::cumulative_prod_Gradient2_Form1;
+using cumulative_prod_Gradient2_bfloat16 = formulas::cumulative_prod_Gradient2_Form1;
+using cumulative_prod_Gradient2_float32 = formulas::cumulative_prod_Gradient2_Form1;
+using cumulative_prod_Gradient2_float64 = formulas::cumulative_prod_Gradient2_Form2;
 
 }  // namespace opweave::kernels

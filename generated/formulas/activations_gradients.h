@@ -10,12 +10,9 @@ namespace opweave::formulas {
 template <class T>
 struct relu_Gradient_ {
   using Signature = T(T, T);
-  static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
-    T chosen = math::where(
-        math::equal(x, math::cast<T>(0)), math::divide(grad, math::cast<T>(2)), grad);
-    return math::where(math::less(x, math::cast<T>(0)), math::cast<T>(0), chosen);
+    return math::where(math::less_equal(x, math::cast<T>(0)), math::cast<T>(0), grad);
   }
 };
 
@@ -40,17 +37,15 @@ struct silu_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
-    bool test = math::less(x, math::cast<T>(0));
-    T e = math::exp(math::where(test, x, math::negative(x)));
-    T numerator = math::where(test, e, math::cast<T>(1));
+    T raised = math::maximum(x, math::cast<T>(-1000));
+    T near = math::minimum(raised, math::cast<T>(1000));
+    T e = math::exp(math::negative(math::abs(near)));
     T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
-    T rough = math::multiply(numerator, inverse);
-    T fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
-    T product = math::multiply(
-        math::multiply(grad, x), math::multiply(math::multiply(e, inverse), inverse));
-    T sum = math::add(math::multiply(grad, math::fma(fma, inverse, rough)), product);
-    return math::where(
-        math::equal(x, math::negative(math::cast<T>(math::infinity()))), math::cast<T>(0), sum);
+    T chosen = math::where(
+        math::less(x, math::cast<T>(0)),
+        math::multiply(e, math::fma(near, inverse, math::cast<T>(1))),
+        math::fma(math::multiply(near, e), inverse, math::cast<T>(1)));
+    return math::multiply(math::multiply(grad, inverse), chosen);
   }
 };
 
@@ -73,32 +68,13 @@ struct gelu_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
-    bool test = math::less(x, math::cast<T>(0));
-    T half = math::multiply(math::cast<T>(0.5), x);
-    T product = math::multiply(grad, half);
-    T t = math::multiply(x, math::cast<T>(-0.7071067811865476));
-    T tail = math::erfc(t);
-    T grad_drift = math::multiply(product, tail);
-    T negated = math::negative(grad_drift);
-    T negated2 = math::negative(math::add(negated, grad_drift));
-    T sum = math::add(math::multiply(negated, half), math::multiply(negated2, half));
-    T product2 = math::multiply(grad_drift, t);
-    T negated3 = math::negative(math::multiply(half, x));
-    T drift = math::subtract(math::fma(t, t, negated3), math::fma(half, x, negated3));
-    T grad_tail = math::where(test, math::add(math::multiply(product, drift), product), product);
-    T exp = math::exp(math::multiply(math::negative(t), t));
-    T grad_t_ = math::add(
-        math::where(test, math::add(product2, product2), math::cast<T>(0)),
-        math::multiply(math::multiply(grad_tail, math::cast<T>(-1.1283791670955126)), exp));
-    T sum2 = math::add(
-        math::where(test, sum, math::cast<T>(0)),
-        math::multiply(grad_t_, math::cast<T>(-0.7071067811865476)));
-    T product3 = math::multiply(grad, math::where(test, math::fma(tail, drift, tail), tail));
-    T sum3 = math::add(product3, math::where(test, math::multiply(negated, x), math::cast<T>(0)));
-    T grad_half = math::add(sum3, math::where(test, math::multiply(negated2, x), math::cast<T>(0)));
-    return math::where(
-        math::less(x, math::cast<T>(-40)), math::cast<T>(0),
-        math::add(sum2, math::multiply(grad_half, math::cast<T>(0.5))));
+    T raised = math::maximum(x, math::cast<T>(-40));
+    T near = math::minimum(raised, math::cast<T>(40));
+    T exp = math::exp(math::multiply(math::multiply(math::cast<T>(-0.5), near), near));
+    T density = math::multiply(math::cast<T>(0.3989422804014327), exp);
+    T product = math::multiply(
+        math::cast<T>(0.5), math::erfc(math::multiply(near, math::cast<T>(-0.7071067811865476))));
+    return math::multiply(grad, math::fma(near, density, product));
   }
 };
 

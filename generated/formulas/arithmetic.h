@@ -6,9 +6,19 @@
 
 namespace opweave::formulas {
 
+// x1 | x2
+// For bool.
+struct add_Form1 {
+  using Signature = bool(bool, bool);
+
+  OPWEAVE_INLINE bool map(bool x1, bool x2) const { return math::bitwise_or(x1, x2); }
+};
+
 // x1 + x2
+// For int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
+// float64, complex64, complex128.
 template <class T>
-struct add {
+struct add_Form2 {
   using Signature = T(T, T);
 
   OPWEAVE_INLINE T map(T x1, T x2) const { return math::add(x1, x2); }
@@ -22,14 +32,25 @@ struct subtract {
   OPWEAVE_INLINE T map(T x1, T x2) const { return math::subtract(x1, x2); }
 };
 
+// x1 & x2
+// For bool.
+struct multiply_Form1 {
+  using Signature = bool(bool, bool);
+
+  OPWEAVE_INLINE bool map(bool x1, bool x2) const { return math::bitwise_and(x1, x2); }
+};
+
 // x1 * x2
+// For int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
+// float64, complex64, complex128.
 template <class T>
-struct multiply {
+struct multiply_Form2 {
   using Signature = T(T, T);
 
   OPWEAVE_INLINE T map(T x1, T x2) const { return math::multiply(x1, x2); }
 };
 
+// float64(x1) / float64(x2)
 // x1 / x2
 template <class T>
 struct divide {

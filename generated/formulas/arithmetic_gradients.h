@@ -41,9 +41,8 @@ struct divide_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
-    T quotient = math::divide(grad, x2);
-    T product = math::multiply(math::negative(quotient), math::divide(x1, x2));
-    return {quotient, product};
+    T product = math::multiply(math::negative(grad), math::divide(math::divide(x1, x2), x2));
+    return {math::divide(grad, x2), product};
   }
 };
 

@@ -26,7 +26,7 @@ struct exp_Form1 {
 // has_no_angle = isinf(a) and not isfinite(b)
 // re = where(has_no_angle, first, first * cos(b) * second)
 // im = where(b == 0 and not isfinite(first), b, first * sin(b) * second)
-// astype(complex(re, where(has_no_angle and a < 0, copysign(0, b), im)), x.dtype)
+// astype(complex(re, where(has_no_angle and a < 0, copysign(0, b), im)), dtype)
 // For complex64, complex128.
 struct exp_Form2 {
   using Signature = Complex128(Complex128);
@@ -75,7 +75,7 @@ struct expm1_Form1 {
 // power = exp(z)
 // # cos(b) - 1 is -2 sin(b / 2)^2, which does not cancel. Adding 0 turns -0 into +0.
 // near_zero = fma(expm1(a), cos(b), -2 * square(sin(0.5 * b))) + 0
-// astype(complex(where(abs(a) < 1, near_zero, real(power) - 1), imag(power)), x.dtype)
+// astype(complex(where(abs(a) < 1, near_zero, real(power) - 1), imag(power)), dtype)
 // For complex64, complex128.
 struct expm1_Form2 {
   using Signature = Complex128(Complex128);
@@ -137,7 +137,7 @@ struct log_Form1 {
 // # Elsewhere |z| = a sqrt(1 + (b / a)^2), which cannot overflow.
 // ratio = where(a == 0, 0, b / a)
 // re = fma(0.5, log1p(where(is_near, excess, ratio * ratio)), where(is_near, 0, log(a)))
-// astype(complex(where(isinf(z), inf, re), atan2(imag(z), real(z))), x.dtype)
+// astype(complex(where(isinf(z), inf, re), atan2(imag(z), real(z))), dtype)
 // For complex64, complex128.
 struct log_Form2 {
   using Signature = Complex128(Complex128);
@@ -189,7 +189,7 @@ struct log1p_Form1 {
 // # |1 + z|^2 - 1, without rounding 1 + a.
 // excess = fma(a, a, fma(b, b, 2 * a))
 // re = where(a > -0.5 and excess < inf, 0.5 * log1p(excess), real(shifted))
-// astype(complex(re, imag(shifted)), x.dtype)
+// astype(complex(re, imag(shifted)), dtype)
 // For complex64, complex128.
 struct log1p_Form2 {
   using Signature = Complex128(Complex128);
@@ -246,7 +246,7 @@ struct log2_Form1 {
 
 // natural = log(complex128(x))
 // log2_e = 1.4426950408889634
-// astype(complex(real(natural) * log2_e, imag(natural) * log2_e), x.dtype)
+// astype(complex(real(natural) * log2_e, imag(natural) * log2_e), dtype)
 // For complex64, complex128.
 struct log2_Form2 {
   using Signature = Complex128(Complex128);
@@ -296,7 +296,7 @@ struct log10_Form1 {
 
 // natural = log(complex128(x))
 // log10_e = 0.4342944819032518
-// astype(complex(real(natural) * log10_e, imag(natural) * log10_e), x.dtype)
+// astype(complex(real(natural) * log10_e, imag(natural) * log10_e), dtype)
 // For complex64, complex128.
 struct log10_Form2 {
   using Signature = Complex128(Complex128);

@@ -13,26 +13,53 @@ namespace opweave::formulas {
 // large = fma(t, 0.00021221695488736491, t)
 // ratio = t / (t + 1)
 // side * where(a > 40, large, where(a < 1, fma(-0.5 * t, ratio, t), 0.5 * (t + ratio)))
-// For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
-// float64.
-template <class T>
+// For bool, int8, int16, uint8, uint16, float16, bfloat16, float32.
 struct sinh_Form1 {
-  using Signature = T(T);
+  using Signature = float(float);
   static constexpr bool kHasLongChain = true;
 
-  OPWEAVE_INLINE T map(T x) const {
-    T side = math::copysign(math::cast<T>(1), x);
-    T a = math::multiply(side, x);
-    bool test = math::less(math::cast<T>(40), a);
-    T chosen = math::where(
-        test, math::subtract(a, math::divide(math::cast<T>(355), math::cast<T>(512))), a);
-    T t = math::expm1(chosen);
-    T large = math::fma(t, math::cast<T>(0.00021221695488736491), t);
-    T ratio = math::divide(t, math::add(t, math::cast<T>(1)));
-    T chosen2 = math::where(
-        math::less(a, math::cast<T>(1)),
-        math::fma(math::multiply(math::cast<T>(-0.5), t), ratio, t),
-        math::multiply(math::cast<T>(0.5), math::add(t, ratio)));
+  OPWEAVE_INLINE float map(float x) const {
+    float side = math::copysign(math::cast<float>(1), x);
+    float a = math::multiply(side, x);
+    bool test = math::less(math::cast<float>(40), a);
+    float difference = math::subtract(
+        a, math::cast<float>(math::divide(math::cast<double>(355), math::cast<double>(512))));
+    float t = math::expm1(math::where(test, difference, a));
+    float large = math::fma(t, math::cast<float>(0.00021221695488736491), t);
+    float ratio = math::divide(t, math::add(t, math::cast<float>(1)));
+    float chosen = math::where(
+        math::less(a, math::cast<float>(1)),
+        math::fma(math::multiply(math::cast<float>(-0.5), t), ratio, t),
+        math::multiply(math::cast<float>(0.5), math::add(t, ratio)));
+    return math::multiply(side, math::where(test, large, chosen));
+  }
+};
+
+// side = copysign(1, x)
+// a = side * x
+// # exp(a) overflows before sinh does. Subtracting 355/512 is exact, and all but halves it.
+// t = expm1(where(a > 40, a - 355 / 512, a))
+// large = fma(t, 0.00021221695488736491, t)
+// ratio = t / (t + 1)
+// side * where(a > 40, large, where(a < 1, fma(-0.5 * t, ratio, t), 0.5 * (t + ratio)))
+// For int32, int64, uint32, uint64, float64.
+struct sinh_Form2 {
+  using Signature = double(double);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE double map(double x) const {
+    double side = math::copysign(math::cast<double>(1), x);
+    double a = math::multiply(side, x);
+    bool test = math::less(math::cast<double>(40), a);
+    double chosen = math::where(
+        test, math::subtract(a, math::divide(math::cast<double>(355), math::cast<double>(512))), a);
+    double t = math::expm1(chosen);
+    double large = math::fma(t, math::cast<double>(0.00021221695488736491), t);
+    double ratio = math::divide(t, math::add(t, math::cast<double>(1)));
+    double chosen2 = math::where(
+        math::less(a, math::cast<double>(1)),
+        math::fma(math::multiply(math::cast<double>(-0.5), t), ratio, t),
+        math::multiply(math::cast<double>(0.5), math::add(t, ratio)));
     return math::multiply(side, math::where(test, large, chosen2));
   }
 };
@@ -45,9 +72,9 @@ struct sinh_Form1 {
 // rest = where(abs(a) > 709, 2 * cosh(part), 1)
 // re = where((a == 0 or isinf(a)) and not isfinite(b), a, sinh(part) * cos(b) * rest)
 // im = where(b == 0 and not abs(a) < 1400, b, cosh(part) * sin(b) * rest)
-// astype(complex(re, im), x.dtype)
+// astype(complex(re, im), dtype)
 // For complex64, complex128.
-struct sinh_Form2 {
+struct sinh_Form3 {
   using Signature = Complex128(Complex128);
   static constexpr bool kHasRareInputs = true;
   static constexpr bool kHasLongChain = true;
@@ -99,22 +126,41 @@ struct sinh_Form2 {
 // # exp(a) overflows before cosh does. Subtracting 355/512 is exact, and all but halves it.
 // e = exp(where(a > 40, a - 355 / 512, a))
 // where(a > 40, fma(e, 0.00021221695488736491, e), fma(0.5, e, 0.5 / e))
-// For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
-// float64.
-template <class T>
+// For bool, int8, int16, uint8, uint16, float16, bfloat16, float32.
 struct cosh_Form1 {
-  using Signature = T(T);
+  using Signature = float(float);
   static constexpr bool kHasLongChain = true;
 
-  OPWEAVE_INLINE T map(T x) const {
-    T a = math::abs(x);
-    bool test = math::less(math::cast<T>(40), a);
-    T chosen = math::where(
-        test, math::subtract(a, math::divide(math::cast<T>(355), math::cast<T>(512))), a);
-    T e = math::exp(chosen);
+  OPWEAVE_INLINE float map(float x) const {
+    float a = math::abs(x);
+    bool test = math::less(math::cast<float>(40), a);
+    float difference = math::subtract(
+        a, math::cast<float>(math::divide(math::cast<double>(355), math::cast<double>(512))));
+    float e = math::exp(math::where(test, difference, a));
     return math::where(
-        test, math::fma(e, math::cast<T>(0.00021221695488736491), e),
-        math::fma(math::cast<T>(0.5), e, math::divide(math::cast<T>(0.5), e)));
+        test, math::fma(e, math::cast<float>(0.00021221695488736491), e),
+        math::fma(math::cast<float>(0.5), e, math::divide(math::cast<float>(0.5), e)));
+  }
+};
+
+// a = abs(x)
+// # exp(a) overflows before cosh does. Subtracting 355/512 is exact, and all but halves it.
+// e = exp(where(a > 40, a - 355 / 512, a))
+// where(a > 40, fma(e, 0.00021221695488736491, e), fma(0.5, e, 0.5 / e))
+// For int32, int64, uint32, uint64, float64.
+struct cosh_Form2 {
+  using Signature = double(double);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE double map(double x) const {
+    double a = math::abs(x);
+    bool test = math::less(math::cast<double>(40), a);
+    double chosen = math::where(
+        test, math::subtract(a, math::divide(math::cast<double>(355), math::cast<double>(512))), a);
+    double e = math::exp(chosen);
+    return math::where(
+        test, math::fma(e, math::cast<double>(0.00021221695488736491), e),
+        math::fma(math::cast<double>(0.5), e, math::divide(math::cast<double>(0.5), e)));
   }
 };
 
@@ -128,9 +174,9 @@ struct cosh_Form1 {
 // # A zero factor wins over an infinite or undefined one.
 // is_zero = (a == 0 and not isfinite(b)) or (b == 0 and not abs(a) < 1400)
 // zero = copysign(0, a) * copysign(1, b)
-// astype(complex(re, where(is_zero, zero, sinh(part) * sin(b) * rest)), x.dtype)
+// astype(complex(re, where(is_zero, zero, sinh(part) * sin(b) * rest)), dtype)
 // For complex64, complex128.
-struct cosh_Form2 {
+struct cosh_Form3 {
   using Signature = Complex128(Complex128);
   static constexpr bool kHasRareInputs = true;
   static constexpr bool kHasLongChain = true;
@@ -201,7 +247,7 @@ struct tanh_Form1 {
 // re = where(isinf(a) or (a == 0 and isnan(t)), s, s * (fma(t, t, 1) / divisor))
 // is_real = isinf(a) or (b == 0 and isnan(a))
 // im = where(is_real, copysign(0, b), t / divisor / cosh(a) / cosh(a))
-// astype(complex(re, im), x.dtype)
+// astype(complex(re, im), dtype)
 // For complex64, complex128.
 struct tanh_Form2 {
   using Signature = Complex128(Complex128);

@@ -7,67 +7,86 @@
 namespace opweave::formulas {
 
 // The gradient of sinh.
-template <class T>
-struct sinh_Gradient_ {
-  using Signature = T(T, T);
+// For float16, bfloat16, float32.
+struct sinh_Gradient_Form1 {
+  using Signature = float(float, float);
   static constexpr bool kHasLongChain = true;
 
-  OPWEAVE_INLINE T map(T x, T grad) const {
-    T side = math::copysign(math::cast<T>(1), x);
-    T a = math::multiply(side, x);
-    bool test = math::less(a, math::cast<T>(1));
-    bool test2 = math::less(math::cast<T>(40), a);
-    T grad_large = math::multiply(grad, side);
-    T product = math::multiply(grad_large, math::cast<T>(0.5));
-    T chosen = math::where(
-        test, math::where(test2, math::cast<T>(0), grad_large),
-        math::where(test2, math::cast<T>(0), product));
-    T chosen2 = math::where(
-        test2, math::subtract(a, math::divide(math::cast<T>(355), math::cast<T>(512))), a);
-    T t = math::expm1(chosen2);
-    T grad_ratio = math::where(
-        test, math::multiply(grad_large, math::multiply(math::cast<T>(-0.5), t)), product);
-    T sum = math::add(t, math::cast<T>(1));
-    T quotient = math::divide(grad_ratio, sum);
-    T ratio = math::divide(t, sum);
-    T chosen3 = math::where(
-        test2, math::cast<T>(0), math::multiply(math::negative(quotient), ratio));
-    T sum2 = math::add(math::add(chosen, math::where(test2, math::cast<T>(0), quotient)), chosen3);
-    T chosen4 = math::where(
-        test2, math::cast<T>(0),
-        math::multiply(math::multiply(grad_large, ratio), math::cast<T>(-0.5)));
-    T sum3 = math::add(
-        math::add(sum2, math::where(test, chosen4, math::cast<T>(0))),
-        math::where(
-            test2, math::multiply(grad_large, math::cast<T>(0.00021221695488736491)),
-            math::cast<T>(0)));
-    T grad_t_ = math::add(sum3, math::where(test2, grad_large, math::cast<T>(0)));
-    T grad_a = math::multiply(grad_t_, math::exp(chosen2));
-    return math::multiply(grad_a, side);
+  OPWEAVE_INLINE float map(float x, float grad) const {
+    float a = math::abs(x);
+    bool test = math::less(math::cast<float>(40), a);
+    float difference = math::subtract(
+        a, math::cast<float>(math::divide(math::cast<double>(355), math::cast<double>(512))));
+    float e = math::exp(math::where(test, difference, a));
+    float chosen = math::where(
+        test, math::fma(e, math::cast<float>(0.00021221695488736491), e),
+        math::fma(math::cast<float>(0.5), e, math::divide(math::cast<float>(0.5), e)));
+    return math::multiply(grad, chosen);
+  }
+};
+
+// The gradient of sinh.
+// For float64.
+struct sinh_Gradient_Form2 {
+  using Signature = double(double, double);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE double map(double x, double grad) const {
+    double a = math::abs(x);
+    bool test = math::less(math::cast<double>(40), a);
+    double chosen = math::where(
+        test, math::subtract(a, math::divide(math::cast<double>(355), math::cast<double>(512))), a);
+    double e = math::exp(chosen);
+    double chosen2 = math::where(
+        test, math::fma(e, math::cast<double>(0.00021221695488736491), e),
+        math::fma(math::cast<double>(0.5), e, math::divide(math::cast<double>(0.5), e)));
+    return math::multiply(grad, chosen2);
   }
 };
 
 // The gradient of cosh.
-template <class T>
-struct cosh_Gradient_ {
-  using Signature = T(T, T);
+// For float16, bfloat16, float32.
+struct cosh_Gradient_Form1 {
+  using Signature = float(float, float);
   static constexpr bool kHasLongChain = true;
 
-  OPWEAVE_INLINE T map(T x, T grad) const {
-    T a = math::abs(x);
-    bool test = math::less(math::cast<T>(40), a);
-    T chosen = math::where(
-        test, math::subtract(a, math::divide(math::cast<T>(355), math::cast<T>(512))), a);
-    T e = math::exp(chosen);
-    T product = math::multiply(
-        math::negative(math::divide(grad, e)), math::divide(math::cast<T>(0.5), e));
-    T grad_e = math::where(
-        test, math::add(math::multiply(grad, math::cast<T>(0.00021221695488736491)), grad),
-        math::add(math::multiply(grad, math::cast<T>(0.5)), product));
-    T grad_a = math::multiply(grad_e, e);
-    return math::where(
-        math::equal(x, math::cast<T>(0)), math::cast<T>(0),
-        math::multiply(grad_a, math::copysign(math::cast<T>(1), x)));
+  OPWEAVE_INLINE float map(float x, float grad) const {
+    float side = math::copysign(math::cast<float>(1), x);
+    float a = math::multiply(side, x);
+    bool test = math::less(math::cast<float>(40), a);
+    float difference = math::subtract(
+        a, math::cast<float>(math::divide(math::cast<double>(355), math::cast<double>(512))));
+    float t = math::expm1(math::where(test, difference, a));
+    float large = math::fma(t, math::cast<float>(0.00021221695488736491), t);
+    float ratio = math::divide(t, math::add(t, math::cast<float>(1)));
+    float chosen = math::where(
+        math::less(a, math::cast<float>(1)),
+        math::fma(math::multiply(math::cast<float>(-0.5), t), ratio, t),
+        math::multiply(math::cast<float>(0.5), math::add(t, ratio)));
+    return math::multiply(grad, math::multiply(side, math::where(test, large, chosen)));
+  }
+};
+
+// The gradient of cosh.
+// For float64.
+struct cosh_Gradient_Form2 {
+  using Signature = double(double, double);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE double map(double x, double grad) const {
+    double side = math::copysign(math::cast<double>(1), x);
+    double a = math::multiply(side, x);
+    bool test = math::less(math::cast<double>(40), a);
+    double chosen = math::where(
+        test, math::subtract(a, math::divide(math::cast<double>(355), math::cast<double>(512))), a);
+    double t = math::expm1(chosen);
+    double large = math::fma(t, math::cast<double>(0.00021221695488736491), t);
+    double ratio = math::divide(t, math::add(t, math::cast<double>(1)));
+    double chosen2 = math::where(
+        math::less(a, math::cast<double>(1)),
+        math::fma(math::multiply(math::cast<double>(-0.5), t), ratio, t),
+        math::multiply(math::cast<double>(0.5), math::add(t, ratio)));
+    return math::multiply(grad, math::multiply(side, math::where(test, large, chosen2)));
   }
 };
 
@@ -78,10 +97,10 @@ struct tanh_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
-    T tanh = math::tanh(x);
-    T product = math::multiply(
-        math::subtract(math::cast<T>(1), tanh), math::add(math::cast<T>(1), tanh));
-    return math::multiply(grad, product);
+    T e = math::exp(math::multiply(math::cast<T>(-2), math::abs(x)));
+    T sum = math::add(math::cast<T>(1), e);
+    T quotient = math::divide(math::multiply(math::cast<T>(4), e), math::multiply(sum, sum));
+    return math::multiply(grad, quotient);
   }
 };
 

@@ -45,7 +45,7 @@ struct asinh_Form1 {
 // side = copysign(1, a)
 // logarithm = log(complex(side * a, b))
 // far = complex(side * (real(logarithm) + 0.6931471805599453), imag(logarithm))
-// astype(where(abs(a) > 1e9 or abs(b) > 1e9, far, moderate), x.dtype)
+// astype(where(abs(a) > 1e9 or abs(b) > 1e9, far, moderate), dtype)
 // For complex64, complex128.
 struct asinh_Form2 {
   using Signature = Complex128(Complex128);
@@ -197,7 +197,7 @@ struct asinh_Form2 {
 // # Near 1 the result is about the root, so what rounding took from that is put back.
 // lost = where(t > 0, fma(t, t, fma(-root, root, 2 * t)) / (2 * root), 0)
 // # Where t * t might overflow, the result is log(x) + log(2).
-// is_huge = x > 1e18
+// is_huge = t > 1e18
 // logarithm = log1p(where(is_huge, t, root + (t + lost)))
 // where(x < 1, nan, where(is_huge, logarithm + 0.6931471805599453, logarithm))
 // For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
@@ -208,8 +208,8 @@ struct acosh_Form1 {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x) const {
-    bool is_huge = math::less(math::cast<T>(1e+18), x);
     T t = math::subtract(x, math::cast<T>(1));
+    bool is_huge = math::less(math::cast<T>(1e+18), t);
     T product = math::multiply(math::cast<T>(2), t);
     T root = math::sqrt(math::fma(t, t, product));
     T fma = math::fma(t, t, math::fma(math::negative(root), root, product));
@@ -227,7 +227,7 @@ struct acosh_Form1 {
 // z = complex128(x)
 // angle = acos(z)
 // side = copysign(1, imag(z))
-// astype(complex(-side * imag(angle), side * real(angle)), x.dtype)
+// astype(complex(-side * imag(angle), side * real(angle)), dtype)
 // For complex64, complex128.
 struct acosh_Form2 {
   using Signature = Complex128(Complex128);
@@ -510,7 +510,7 @@ struct atanh_Form1 {
 // re = where(a == 1 and abs(b) < 1e-9, at_pole, where(half_length > 1e9, far, moderate))
 // re = where(isinf(z) or (a == 0 and isnan(b)), 0, re)
 // im = where(isinf(b), copysign(pi, b), atan2(b, 0.5 * fma(-b, b, fma(-a, a, 1))))
-// astype(complex(side * re, 0.5 * im), x.dtype)
+// astype(complex(side * re, 0.5 * im), dtype)
 // For complex64, complex128.
 struct atanh_Form2 {
   using Signature = Complex128(Complex128);

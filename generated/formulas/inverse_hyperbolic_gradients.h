@@ -7,29 +7,68 @@
 namespace opweave::formulas {
 
 // The gradient of asinh.
+// For float16, bfloat16.
 template <class T>
-struct asinh_Gradient_ {
-  using Signature = T(T, T);
+struct asinh_Gradient_Form1 {
+  using Signature = float(float, float);
   static constexpr bool kHasLongChain = true;
 
-  OPWEAVE_INLINE T map(T x, T grad) const {
-    T side = math::copysign(math::cast<T>(1), x);
-    T a = math::multiply(side, x);
-    bool is_huge = math::less(math::cast<T>(1e+18), a);
-    T grad_logarithm = math::multiply(grad, side);
-    T sqrt = math::sqrt(math::fma(a, a, math::cast<T>(1)));
-    T sum = math::add(math::cast<T>(1), sqrt);
-    T quotient = math::divide(a, sum);
-    T sum2 = math::add(math::cast<T>(1), math::where(is_huge, a, math::fma(a, quotient, a)));
-    T quotient2 = math::divide(grad_logarithm, sum2);
-    T quotient3 = math::divide(math::multiply(quotient2, a), sum);
-    T sum3 = math::add(math::add(math::multiply(quotient2, quotient), quotient2), quotient3);
-    T quotient4 = math::divide(
-        math::multiply(math::negative(quotient3), quotient),
-        math::multiply(math::cast<T>(2), sqrt));
-    T product = math::multiply(quotient4, a);
-    T grad_a = math::where(is_huge, quotient2, math::add(math::add(sum3, product), product));
-    return math::multiply(grad_a, side);
+  OPWEAVE_INLINE float map(float x, float grad) const {
+    double a = math::cast<double>(x);
+    double b = math::cast<double>(math::cast<float>(1));
+    bool test = math::bitwise_or(
+        math::equal(math::abs(a), math::cast<double>(math::infinity())),
+        math::equal(math::abs(b), math::cast<double>(math::infinity())));
+    double sum = math::add(math::multiply(a, a), math::multiply(b, b));
+    T converted = math::cast<T>(
+        math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum)));
+    return math::divide(grad, math::cast<float>(converted));
+  }
+};
+
+// The gradient of asinh.
+// For float32.
+struct asinh_Gradient_Form2 {
+  using Signature = float(float, float);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE float map(float x, float grad) const {
+    double a = math::cast<double>(x);
+    double b = math::cast<double>(math::cast<float>(1));
+    bool test = math::bitwise_or(
+        math::equal(math::abs(a), math::cast<double>(math::infinity())),
+        math::equal(math::abs(b), math::cast<double>(math::infinity())));
+    double sum = math::add(math::multiply(a, a), math::multiply(b, b));
+    float converted = math::cast<float>(
+        math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum)));
+    return math::divide(grad, converted);
+  }
+};
+
+// The gradient of asinh.
+// For float64.
+struct asinh_Gradient_Form3 {
+  using Signature = double(double, double);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE double map(double x, double grad) const {
+    double abs = math::abs(x);
+    double abs2 = math::abs(math::cast<double>(1));
+    bool test = math::bitwise_or(
+        math::equal(abs, math::cast<double>(math::infinity())),
+        math::equal(abs2, math::cast<double>(math::infinity())));
+    double larger = math::maximum(abs, abs2);
+    double chosen = math::where(
+        math::less(math::cast<double>(1e+150), larger), math::cast<double>(2.409919865102884e-181),
+        math::where(
+            math::less(larger, math::cast<double>(1e-140)),
+            math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+    double a = math::multiply(larger, chosen);
+    double smaller = math::minimum(abs, abs2);
+    double b = math::multiply(smaller, chosen);
+    double sqrt = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+    return math::divide(
+        grad, math::where(test, math::cast<double>(math::infinity()), math::divide(sqrt, chosen)));
   }
 };
 
@@ -40,37 +79,9 @@ struct acosh_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
-    bool is_huge = math::less(math::cast<T>(1e+18), x);
     T t = math::subtract(x, math::cast<T>(1));
-    T product = math::multiply(math::cast<T>(2), t);
-    T root = math::sqrt(math::fma(t, t, product));
-    bool test = math::less(math::cast<T>(0), t);
-    T negated = math::negative(root);
-    T product2 = math::multiply(math::cast<T>(2), root);
-    T quotient = math::divide(math::fma(t, t, math::fma(negated, root, product)), product2);
-    T lost = math::where(test, quotient, math::cast<T>(0));
-    T chosen = math::where(is_huge, t, math::add(root, math::add(t, lost)));
-    T grad_lost = math::divide(grad, math::add(math::cast<T>(1), chosen));
-    T quotient2 = math::divide(grad_lost, product2);
-    T chosen2 = math::where(
-        test, math::where(is_huge, math::cast<T>(0), math::multiply(quotient2, t)),
-        math::cast<T>(0));
-    T product3 = math::multiply(
-        math::multiply(math::negative(quotient2), quotient), math::cast<T>(2));
-    T sum = math::add(
-        math::add(grad_lost, math::where(test, product3, math::cast<T>(0))),
-        math::where(test, math::multiply(quotient2, negated), math::cast<T>(0)));
-    T chosen3 = math::where(
-        test, math::negative(math::multiply(quotient2, root)), math::cast<T>(0));
-    T grad_root = math::add(sum, chosen3);
-    T quotient3 = math::divide(grad_root, product2);
-    T chosen4 = math::where(is_huge, math::cast<T>(0), math::multiply(quotient3, t));
-    T sum2 = math::add(math::add(math::add(grad_lost, chosen2), chosen2), chosen4);
-    T product4 = math::multiply(
-        math::add(math::where(test, quotient2, math::cast<T>(0)), quotient3), math::cast<T>(2));
-    T grad_t_ = math::add(
-        math::add(sum2, chosen4), math::where(is_huge, math::cast<T>(0), product4));
-    return math::where(math::less(x, math::cast<T>(1)), math::cast<T>(0), grad_t_);
+    T product = math::multiply(math::sqrt(t), math::sqrt(math::add(x, math::cast<T>(1))));
+    return math::divide(grad, product);
   }
 };
 
@@ -81,22 +92,10 @@ struct atanh_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
-    T side = math::copysign(math::cast<T>(0.5), x);
-    T product = math::multiply(math::cast<T>(2), side);
-    T a = math::multiply(product, x);
-    T product2 = math::multiply(math::cast<T>(2), a);
-    T difference = math::subtract(math::cast<T>(1), a);
-    T quotient = math::divide(a, difference);
-    T quotient2 = math::divide(
-        math::multiply(grad, side),
-        math::add(math::cast<T>(1), math::fma(product2, quotient, product2)));
-    T quotient3 = math::divide(math::multiply(quotient2, product2), difference);
-    T negated = math::negative(math::multiply(math::negative(quotient3), quotient));
-    T product3 = math::multiply(
-        math::add(math::multiply(quotient2, quotient), quotient2), math::cast<T>(2));
-    T grad_a = math::add(math::add(quotient3, negated), product3);
-    return math::where(
-        math::less(math::cast<T>(1), a), math::cast<T>(0), math::multiply(grad_a, product));
+    bool test = math::bitwise_and(
+        math::less(math::cast<T>(1), math::abs(x)), math::not_equal(grad, math::cast<T>(0)));
+    T product = math::multiply(math::subtract(math::cast<T>(1), x), math::add(math::cast<T>(1), x));
+    return math::where(test, math::cast<T>(math::not_a_number()), math::divide(grad, product));
   }
 };
 

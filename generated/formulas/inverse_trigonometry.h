@@ -19,7 +19,7 @@ struct asin_Form1 {
 
 // z = complex128(x)
 // turned = asinh(complex(-imag(z), real(z)))
-// astype(complex(imag(turned), -real(turned)), x.dtype)
+// astype(complex(imag(turned), -real(turned)), dtype)
 // For complex64, complex128.
 struct asin_Form2 {
   using Signature = Complex128(Complex128);
@@ -184,7 +184,7 @@ struct acos_Form1 {
 // b = imag(z)
 // angle = 2 * atan2(real(sqrt(complex(1 - a, -b))), real(sqrt(complex(1 + a, b))))
 // re = where(isinf(b), atan2(inf, a), where(a == 0 and isnan(b), pi / 2, angle))
-// astype(complex(re, -imag(asin(z))), x.dtype)
+// astype(complex(re, -imag(asin(z))), dtype)
 // For complex64, complex128.
 struct acos_Form2 {
   using Signature = Complex128(Complex128);
@@ -444,7 +444,7 @@ struct atan_Form1 {
 
 // z = complex128(x)
 // turned = atanh(complex(-imag(z), real(z)))
-// astype(complex(imag(turned), -real(turned)), x.dtype)
+// astype(complex(imag(turned), -real(turned)), dtype)
 // For complex64, complex128.
 struct atan_Form2 {
   using Signature = Complex128(Complex128);

@@ -48,14 +48,18 @@ struct atan2_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
-    T sum = math::add(x2, math::multiply(x1, math::divide(x1, x2)));
-    T chosen = math::where(
-        math::equal(x2, math::cast<T>(0)), math::cast<T>(0), math::divide(grad, sum));
-    T sum2 = math::add(x1, math::multiply(x2, math::divide(x2, x1)));
-    T chosen2 = math::where(
-        math::equal(x1, math::cast<T>(0)), math::cast<T>(0),
-        math::divide(math::negative(grad), sum2));
-    return {chosen, chosen2};
+    T larger = math::maximum(math::abs(x2), math::abs(x1));
+    bool test = math::bitwise_or(
+        math::equal(larger, math::cast<T>(0)),
+        math::equal(larger, math::cast<T>(math::infinity())));
+    T scale = math::divide(math::cast<T>(1), math::binade(larger));
+    T product = math::multiply(x2, scale);
+    T product2 = math::multiply(x1, scale);
+    T sum = math::add(math::multiply(product, product), math::multiply(product2, product2));
+    T slope = math::divide(math::multiply(product, scale), sum);
+    T slope2 = math::divide(math::multiply(product2, scale), sum);
+    T chosen = math::where(test, math::cast<T>(0), math::multiply(math::negative(grad), slope2));
+    return {math::where(test, math::cast<T>(0), math::multiply(grad, slope)), chosen};
   }
 };
 

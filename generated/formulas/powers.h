@@ -43,7 +43,7 @@ struct pow_Form2 {
 //     product = where((bits & 1) == 1, product * factor, product)
 // multiplied = where(real(exponent) < 0, 1 / product, product)
 // is_usable = is_small and isfinite(product) and isfinite(multiplied)
-// astype(where(is_usable, multiplied, exp(exponent * log(base))), x1.dtype)
+// astype(where(is_usable, multiplied, exp(exponent * log(base))), dtype)
 // For complex64, complex128.
 struct pow_Form3 {
   using Signature = Complex128(Complex128, Complex128);
@@ -173,7 +173,7 @@ struct sqrt_Form1 {
 // minor = where(larger == 0, b, b / (2 * major))
 // side = copysign(1, b)
 // root = where(a < 0, complex(side * minor, side * major), complex(major, minor))
-// astype(where(isinf(b), complex(inf, b), root), x.dtype)
+// astype(where(isinf(b), complex(inf, b), root), dtype)
 // For complex64, complex128.
 struct sqrt_Form2 {
   using Signature = Complex128(Complex128);
@@ -234,7 +234,7 @@ struct rsqrt {
 
 // a = float64(x1)
 // b = float64(x2)
-// astype(where(isinf(a) or isinf(b), inf, sqrt(a * a + b * b)), x1.dtype)
+// astype(where(isinf(a) or isinf(b), inf, sqrt(a * a + b * b)), dtype)
 // For bool, int8, uint8, float16, bfloat16.
 struct hypot_Form1 {
   using Signature = double(float, float);
@@ -253,7 +253,7 @@ struct hypot_Form1 {
 
 // a = float64(x1)
 // b = float64(x2)
-// astype(where(isinf(a) or isinf(b), inf, sqrt(a * a + b * b)), x1.dtype)
+// astype(where(isinf(a) or isinf(b), inf, sqrt(a * a + b * b)), dtype)
 // For int16, uint16, float32.
 struct hypot_Form2 {
   using Signature = float(float, float);

@@ -13,14 +13,24 @@ struct pow_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
-    T product = math::multiply(
-        math::multiply(grad, x2), math::pow(x1, math::subtract(x2, math::cast<T>(1))));
-    bool test = math::bitwise_and(
-        math::equal(x1, math::cast<T>(0)), math::less_equal(math::cast<T>(0), x2));
-    T product2 = math::multiply(math::multiply(grad, math::pow(x1, x2)), math::log(x1));
-    return {
-        math::where(math::equal(x2, math::cast<T>(0)), math::cast<T>(0), product),
-        math::where(test, math::cast<T>(0), product2)};
+    bool test = math::equal(x2, math::cast<T>(0));
+    T pow = math::pow(x1, x2);
+    T abs = math::abs(pow);
+    bool is_normal = math::bitwise_and(
+        math::less_equal(math::binade(pow), abs), math::less(abs, math::cast<T>(math::infinity())));
+    T from_result = math::where(
+        math::less(math::abs(x2), math::cast<T>(1)), math::divide(math::multiply(x2, pow), x1),
+        math::multiply(x2, math::divide(pow, x1)));
+    T product = math::multiply(x2, math::pow(x1, math::subtract(x2, math::cast<T>(1))));
+    T chosen = math::where(
+        test, math::cast<T>(0), math::multiply(grad, math::where(is_normal, from_result, product)));
+    bool test2 = math::bitwise_or(
+        math::equal(pow, math::cast<T>(0)), math::bitwise_and(math::equal(x1, x2), test));
+    T product2 = math::multiply(math::multiply(grad, pow), math::log(x1));
+    T chosen2 = math::where(
+        math::bitwise_and(math::less_equal(math::cast<T>(0), x1), test2), math::cast<T>(0),
+        product2);
+    return {chosen, chosen2};
   }
 };
 
@@ -31,7 +41,8 @@ struct sqrt_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
-    return math::divide(grad, math::multiply(math::cast<T>(2), math::sqrt(x)));
+    T product = math::multiply(math::cast<T>(2), math::abs(math::sqrt(x)));
+    return math::divide(grad, product);
   }
 };
 
@@ -45,93 +56,43 @@ struct rsqrt_Gradient_ {
     T sqrt = math::sqrt(x);
     T product = math::multiply(
         math::negative(math::divide(grad, sqrt)), math::divide(math::cast<T>(1), sqrt));
-    return math::divide(product, math::multiply(math::cast<T>(2), sqrt));
+    return math::divide(product, math::multiply(math::cast<T>(2), math::abs(sqrt)));
   }
 };
 
 // The gradient of hypot.
-// For float16, bfloat16, float32.
-struct hypot_Gradient_Form1 {
-  using Signature = Tuple<float, float>(float, float, float);
+template <class T>
+struct hypot_Gradient_ {
+  using Signature = Tuple<T, T>(T, T, T);
   static constexpr bool kHasLongChain = true;
 
-  OPWEAVE_INLINE Tuple<float, float> map(float x1, float x2, float grad) const {
-    double a = math::cast<double>(x1);
-    double b = math::cast<double>(x2);
-    bool test = math::bitwise_or(
-        math::equal(math::abs(a), math::cast<double>(math::infinity())),
-        math::equal(math::abs(b), math::cast<double>(math::infinity())));
-    double sum = math::add(math::multiply(a, a), math::multiply(b, b));
-    double quotient = math::divide(
-        math::cast<double>(grad), math::multiply(math::cast<double>(2), math::sqrt(sum)));
-    double product = math::multiply(quotient, a);
-    double grad_a = math::add(product, product);
-    double product2 = math::multiply(quotient, b);
-    double grad_b = math::add(product2, product2);
-    return {
-        math::where(test, math::cast<float>(0), math::cast<float>(grad_a)),
-        math::where(test, math::cast<float>(0), math::cast<float>(grad_b))};
-  }
-};
-
-// The gradient of hypot.
-// For float64.
-struct hypot_Gradient_Form2 {
-  using Signature = Tuple<double, double>(double, double, double);
-  static constexpr bool kHasLongChain = true;
-
-  OPWEAVE_INLINE Tuple<double, double> map(double x1, double x2, double grad) const {
-    double abs = math::abs(x2);
-    double abs2 = math::abs(x1);
-    bool test = math::less(abs, abs2);
-    bool test2 = math::bitwise_invert(test);
-    bool test3 = math::less(abs2, abs);
-    bool test4 = math::bitwise_invert(test3);
-    bool test5 = math::bitwise_or(
-        math::equal(abs2, math::cast<double>(math::infinity())),
-        math::equal(abs, math::cast<double>(math::infinity())));
-    bool test6 = math::equal(abs2, abs);
-    double larger = math::maximum(abs2, abs);
-    double chosen = math::where(
-        math::less(math::cast<double>(1e+150), larger), math::cast<double>(2.409919865102884e-181),
-        math::where(
-            math::less(larger, math::cast<double>(1e-140)),
-            math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-    double a = math::multiply(larger, chosen);
-    double smaller = math::minimum(abs2, abs);
-    double b = math::multiply(smaller, chosen);
-    double sqrt = math::sqrt(math::fma(a, a, math::multiply(b, b)));
-    double quotient = math::divide(
-        math::divide(grad, chosen), math::multiply(math::cast<double>(2), sqrt));
-    double product = math::multiply(quotient, b);
-    double grad_b = math::add(product, product);
-    double grad_smaller = math::multiply(grad_b, chosen);
-    double chosen2 = math::where(
-        test6, math::divide(grad_smaller, math::cast<double>(2)), grad_smaller);
-    double product2 = math::multiply(quotient, a);
-    double grad_a = math::add(product2, product2);
-    double grad_larger = math::multiply(grad_a, chosen);
-    double chosen3 = math::where(
-        test6, math::divide(grad_larger, math::cast<double>(2)), grad_larger);
-    double sum = math::add(
-        math::where(test, math::cast<double>(0), chosen2),
-        math::where(test3, math::cast<double>(0), chosen3));
-    double chosen4 = math::where(
-        test5, math::cast<double>(0),
-        math::multiply(sum, math::copysign(math::cast<double>(1), x1)));
-    double chosen5 = math::where(
-        math::equal(x1, math::cast<double>(0)), math::cast<double>(0),
-        math::where(math::bitwise_or(test2, test4), chosen4, math::cast<double>(0)));
-    double sum2 = math::add(
-        math::where(test3, math::cast<double>(0), chosen2),
-        math::where(test, math::cast<double>(0), chosen3));
-    double chosen6 = math::where(
-        test5, math::cast<double>(0),
-        math::multiply(sum2, math::copysign(math::cast<double>(1), x2)));
-    double chosen7 = math::where(
-        math::equal(x2, math::cast<double>(0)), math::cast<double>(0),
-        math::where(math::bitwise_or(test4, test2), chosen6, math::cast<double>(0)));
-    return {chosen5, chosen7};
+  OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
+    T abs = math::abs(x1);
+    T abs2 = math::abs(x2);
+    T larger = math::maximum(abs, abs2);
+    bool test = math::equal(larger, math::cast<T>(0));
+    T chosen = math::where(
+        math::less(x1, math::cast<T>(0)), math::cast<T>(-1),
+        math::where(math::equal(x1, math::cast<T>(0)), math::cast<T>(0), x1));
+    T chosen2 = math::where(
+        math::equal(larger, math::cast<T>(math::infinity())), math::cast<T>(0),
+        math::divide(math::cast<T>(1), math::binade(larger)));
+    T a = math::where(
+        math::equal(abs, math::cast<T>(math::infinity())),
+        math::where(math::less(math::cast<T>(0), x1), math::cast<T>(1), chosen),
+        math::multiply(x1, chosen2));
+    T chosen3 = math::where(
+        math::less(x2, math::cast<T>(0)), math::cast<T>(-1),
+        math::where(math::equal(x2, math::cast<T>(0)), math::cast<T>(0), x2));
+    T b = math::where(
+        math::equal(abs2, math::cast<T>(math::infinity())),
+        math::where(math::less(math::cast<T>(0), x2), math::cast<T>(1), chosen3),
+        math::multiply(x2, chosen2));
+    T sum = math::add(math::multiply(a, a), math::multiply(b, b));
+    T sqrt = math::sqrt(sum);
+    T chosen4 = math::where(test, math::cast<T>(0), math::multiply(grad, math::divide(a, sqrt)));
+    T chosen5 = math::where(test, math::cast<T>(0), math::multiply(grad, math::divide(b, sqrt)));
+    return {chosen4, chosen5};
   }
 };
 

@@ -50,34 +50,20 @@ struct minimum_Gradient_ {
 template <class T>
 struct clip_Gradient_ {
   using Signature = Tuple<T, T, T>(T, T, T, T);
-  static constexpr bool kHasLongChain = true;
   alignas(kValueBytes) bool has_min;
   alignas(kValueBytes) bool has_max;
 
   OPWEAVE_INLINE Tuple<T, T, T> map(T x, T min, T max, T grad) const {
-    bool test = math::bitwise_invert(has_min);
-    bool test2 = math::less(x, min);
-    bool test3 = math::bitwise_and(math::bitwise_invert(test), math::bitwise_invert(test2));
-    bool test4 = math::bitwise_invert(has_max);
-    T raised = math::where(test, x, math::maximum(x, min));
-    bool test5 = math::less(max, raised);
-    bool test6 = math::bitwise_and(math::bitwise_invert(test4), math::bitwise_invert(test5));
-    bool test7 = math::bitwise_or(test4, test6);
-    T chosen = math::where(math::equal(raised, max), math::divide(grad, math::cast<T>(2)), grad);
-    T chosen2 = math::where(test4, math::cast<T>(0), chosen);
-    T grad_raised = math::add(
-        math::where(test4, grad, math::cast<T>(0)), math::where(test5, math::cast<T>(0), chosen2));
-    T chosen3 = math::where(
-        math::equal(x, min), math::divide(grad_raised, math::cast<T>(2)), grad_raised);
-    T sum = math::add(
-        math::where(test, grad_raised, math::cast<T>(0)),
-        math::where(test2, math::cast<T>(0), math::where(test, math::cast<T>(0), chosen3)));
-    T chosen4 = math::where(
-        math::bitwise_or(test, test3), math::where(test7, sum, math::cast<T>(0)), math::cast<T>(0));
-    T chosen5 = math::where(
-        math::less(min, x), math::cast<T>(0),
-        math::where(test, math::cast<T>(0), math::where(test7, chosen3, math::cast<T>(0))));
-    return {chosen4, chosen5, math::where(math::less(raised, max), math::cast<T>(0), chosen2)};
+    bool test = math::less(x, min);
+    bool test2 = math::less(max, x);
+    bool test3 = math::bitwise_or(
+        math::bitwise_and(has_min, test), math::bitwise_and(has_max, test2));
+    bool test4 = math::bitwise_or(math::bitwise_invert(has_max), math::less_equal(min, max));
+    bool test5 = math::bitwise_or(test2, math::bitwise_and(has_min, math::less(max, min)));
+    return {
+        math::where(test3, math::cast<T>(0), grad),
+        math::where(math::bitwise_and(test, test4), grad, math::cast<T>(0)),
+        math::where(test5, grad, math::cast<T>(0))};
   }
 };
 

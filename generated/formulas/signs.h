@@ -110,7 +110,7 @@ struct sign_Form3 {
 // length = where(larger == 0, 1, hypot(a * scale, b * scale))
 // re = where(isinf(a) and isfinite(b), copysign(1, a), a * scale / length)
 // im = where(isinf(b) and isfinite(a), copysign(1, b), b * scale / length)
-// astype(where(larger == 0, 0, complex(re, im)), x.dtype)
+// astype(where(larger == 0, 0, complex(re, im)), dtype)
 // For complex64, complex128.
 struct sign_Form4 {
   using Signature = Complex128(Complex128);

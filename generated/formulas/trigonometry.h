@@ -21,7 +21,7 @@ struct sin_Form1 {
 
 // z = complex128(x)
 // turned = sinh(complex(-imag(z), real(z)))
-// astype(complex(imag(turned), -real(turned)), x.dtype)
+// astype(complex(imag(turned), -real(turned)), dtype)
 // For complex64, complex128.
 struct sin_Form2 {
   using Signature = Complex128(Complex128);
@@ -87,7 +87,7 @@ struct cos_Form1 {
 };
 
 // z = complex128(x)
-// astype(cosh(complex(-imag(z), real(z))), x.dtype)
+// astype(cosh(complex(-imag(z), real(z))), dtype)
 // For complex64, complex128.
 struct cos_Form2 {
   using Signature = Complex128(Complex128);
@@ -155,7 +155,7 @@ struct tan_Form1 {
 
 // z = complex128(x)
 // turned = tanh(complex(-imag(z), real(z)))
-// astype(complex(imag(turned), -real(turned)), x.dtype)
+// astype(complex(imag(turned), -real(turned)), dtype)
 // For complex64, complex128.
 struct tan_Form2 {
   using Signature = Complex128(Complex128);

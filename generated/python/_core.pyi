@@ -637,14 +637,14 @@ def diff(
     """
 
 def add(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
-    """Add `x1` and `x2`, element by element.
+    """Add `x1` and `x2`, element by element. For bools, that is `or`.
 
     >>> add(asarray([[1], [2]]), asarray([10, 20]))
     Tensor([[11, 21],
             [12, 22]], dtype=int64)
 
-    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
-    float32, float64, complex64, complex128.
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
     """
 
 def subtract(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -658,23 +658,23 @@ def subtract(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) 
     """
 
 def multiply(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
-    """Multiply `x1` by `x2`, element by element.
+    """Multiply `x1` by `x2`, element by element. For bools, that is `and`.
 
     >>> multiply(asarray([1, 2], dtype=float32), 1.5)
     Tensor([1.5, 3. ], dtype=float32)
 
-    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
-    float32, float64, complex64, complex128.
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
     """
 
 def divide(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
-    """Divide `x1` by `x2`, element by element. Integers give float64.
+    """Divide `x1` by `x2`, element by element. Bools and integers give float64.
 
     >>> 3 / asarray([2, 4])
     Tensor([1.5 , 0.75], dtype=float64)
 
-    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
-    float32, float64, complex64, complex128.
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
     """
 
 def negative(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -1901,8 +1901,7 @@ def rms_norm(
     axis: AxesLike = -1, out: Tensor | None = None) -> Tensor:
     """Scale each row of `x` to a root mean square of 1, then multiply by `weight`.
 
-    `eps` is added to the mean square. The sum of squares must fit the dtype, or float32 for a
-    half type.
+    `eps` is added to the mean square.
 
     >>> rms_norm(asarray([1.0, -7.0]), asarray([10.0, 1.0]), eps=0)
     Tensor([ 2. , -1.4], dtype=float64)
@@ -1941,8 +1940,10 @@ def _plain_torch_values(
 def _to_capsule(tensor: Tensor, /) -> builtins.object: ...
 def _exported(results: builtins.object, from_capsule: builtins.object, /) -> Any: ...
 def _fitted(gradient: Tensor, argument: Tensor, /) -> Tensor: ...
-def _fitted_each(
-    results: builtins.object,
+def _snapshot(tensor: Tensor, /) -> Tensor: ...
+def _pulled_back(
+    runner: builtins.object,
+    inputs: builtins.list[Any],
     outputs: builtins.tuple[builtins.int | None, ...],
     arguments: Sequence[Any],
     wanted: Sequence[builtins.bool],

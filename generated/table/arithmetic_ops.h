@@ -34,9 +34,9 @@ constexpr Op kOp_add{
     .name = "add",
     .form = Form::formula,
     .dtypes = {
-        DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
-        DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
-        DType::float64, DType::complex64, DType::complex128},
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
     .parameters = kParametersOf_add,
     .parameter_count = 2,
     .positional_only_count = 2,
@@ -44,7 +44,7 @@ constexpr Op kOp_add{
     .output_count = 1,
     .kernels = kKernelsOf_add,
     .isa_count = std::size(kKernelsOf_add),
-    .kernel_count = 14,
+    .kernel_count = 15,
     .cuda_source = "cuda/arithmetic.cu",
 };
 
@@ -112,9 +112,9 @@ constexpr Op kOp_multiply{
     .name = "multiply",
     .form = Form::formula,
     .dtypes = {
-        DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
-        DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
-        DType::float64, DType::complex64, DType::complex128},
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
     .parameters = kParametersOf_multiply,
     .parameter_count = 2,
     .positional_only_count = 2,
@@ -122,7 +122,7 @@ constexpr Op kOp_multiply{
     .output_count = 1,
     .kernels = kKernelsOf_multiply,
     .isa_count = std::size(kKernelsOf_multiply),
-    .kernel_count = 14,
+    .kernel_count = 15,
     .cuda_source = "cuda/arithmetic.cu",
 };
 
@@ -151,9 +151,9 @@ constexpr Op kOp_divide{
     .name = "divide",
     .form = Form::formula,
     .dtypes = {
-        DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
-        DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
-        DType::float64, DType::complex64, DType::complex128},
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
     .parameters = kParametersOf_divide,
     .parameter_count = 2,
     .positional_only_count = 2,
@@ -161,7 +161,7 @@ constexpr Op kOp_divide{
     .output_count = 1,
     .kernels = kKernelsOf_divide,
     .isa_count = std::size(kKernelsOf_divide),
-    .kernel_count = 14,
+    .kernel_count = 15,
     .cuda_source = "cuda/arithmetic.cu",
 };
 

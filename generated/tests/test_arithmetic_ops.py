@@ -12,11 +12,6 @@ def test_add_matches_reference(dtype, target):
     checks.matches_reference(OPS["add"], dtype, target)
 
 
-@pytest.mark.parametrize("dtype", ["bool"])
-def test_add_refuses(dtype):
-    checks.refuses(OPS["add"], dtype)
-
-
 @pytest.mark.parametrize("target", checks.TARGETS)
 def test_add_gradient(target):
     checks.gradient_is_right(OPS["add"], target)
@@ -54,11 +49,6 @@ def test_multiply_matches_reference(dtype, target):
     checks.matches_reference(OPS["multiply"], dtype, target)
 
 
-@pytest.mark.parametrize("dtype", ["bool"])
-def test_multiply_refuses(dtype):
-    checks.refuses(OPS["multiply"], dtype)
-
-
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_multiply_gradient(target):
     checks.gradient_is_right(OPS["multiply"], target)
@@ -73,11 +63,6 @@ def test_multiply_is_documented():
 @pytest.mark.parametrize("dtype", OPS["divide"].dtypes)
 def test_divide_matches_reference(dtype, target):
     checks.matches_reference(OPS["divide"], dtype, target)
-
-
-@pytest.mark.parametrize("dtype", ["bool"])
-def test_divide_refuses(dtype):
-    checks.refuses(OPS["divide"], dtype)
 
 
 @pytest.mark.parametrize("target", checks.TARGETS[:1])

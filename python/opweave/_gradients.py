@@ -81,8 +81,8 @@ def pull_back_stages(
     for stage in op.gradient.stages[:-1]:
         assert rows
         inputs.append(rows.suffix_sum(stage.run(*inputs)))
-    computed = op.gradient.stages[-1].run(*inputs)
-    return _core._fitted_each(computed, _stage_outputs(op), arguments, wanted)
+    last = op.gradient.stages[-1].run
+    return _core._pulled_back(last, inputs, _stage_outputs(op), arguments, wanted)
 
 
 @functools.cache

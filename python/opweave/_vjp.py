@@ -21,7 +21,7 @@ def vjp(
 
     That function takes one cotangent for each output, or for each floating output. It returns a
     tuple with an entry for each of `args`: an array of that argument's kind, shape and dtype, or
-    None for an attribute or for an integer or bool argument.
+    None for an attribute or for an integer or bool argument. It keeps copies of the arguments.
 
     >>> product, pullback = vjp(multiply, asarray([1.0, 2.0]), 3)
     >>> pullback(ones(2))
@@ -86,7 +86,6 @@ class Pullback:
         self.given = given
         self.framework = _frameworks.framework_of(op, given)
         self.framework.check_untracked(op, given)
-        self.versions = list(map(self.framework.version, given))
         with self.framework.stream_of(given):
             self.arguments = self._imported()
             check_differentiable(op, self.arguments)
@@ -106,8 +105,6 @@ class Pullback:
             return self._exported(self.results, [self.framework] * len(self.results), kept)
 
     def __call__(self, *cotangents: Any) -> tuple[Any, ...]:
-        if self.versions != list(map(self.framework.version, self.given)):
-            raise RuntimeError(f"{self.op.name}: an argument was changed in place after vjp")
         _frameworks.framework_of(self.op, (*self.given, *cotangents))
         with self.framework.stream_of(self.given):
             totals: dict[int, Tensor] = {}
@@ -125,7 +122,7 @@ class Pullback:
             return self._exported(gradients, kinds, seeds)
 
     def _imported(self) -> tuple[Any, ...]:
-        """Each array and float as a Tensor of its own, even if it is given twice."""
+        """Each array and float as a Tensor of its own, which no later write can change."""
         parameters, arguments = self.op.parameters, self.framework.imported(self.op, self.given)
         arrays = [argument for argument in arguments if isinstance(argument, Tensor)]
         device = arrays[0].device if arrays else "cpu"
@@ -134,7 +131,9 @@ class Pullback:
 
         def separate(parameter: Parameter, argument: Any) -> Any:
             if isinstance(argument, Tensor):
-                return argument[...]
+                return _core._snapshot(argument)
+            if isinstance(argument, list | tuple):  # A shape or axes, which may hold tensors.
+                return tuple(separate(parameter, item) for item in argument)
             if not parameter.is_array or not _is_floating(argument):
                 return argument
             dtype = getattr(argument, "dtype", None) or parameter.dtype

@@ -3,6 +3,8 @@
 
 #include <array>
 #include <iterator>
+#include <optional>
+#include <span>
 
 #include "cpu/kernels/map_loop.h"
 
@@ -16,7 +18,6 @@ consteval RowProgram program_of() {
   program.variable_count = std::size(Tables::kVariables);
   program.steps = Tables::kSteps;
   program.step_count = std::size(Tables::kSteps);
-  program.needs_elements = Tables::kNeedsElements;
   for (const Step& step : Tables::kSteps) {
     program.scans |= step.action == Action::scan;
     program.needs_order |= step.action == Action::scan || step.action == Action::index ||
@@ -85,6 +86,11 @@ constexpr Numbers out = in<variables...>;
 constexpr Step over_rows() { return {.action = Action::over_rows}; }
 constexpr Step over_elements() { return {.action = Action::over_elements}; }
 
+template <int32_t is_rare>
+constexpr Step over_rare_rows() {
+  return step(Action::over_rare_rows, in<is_rare>, out<>);
+}
+
 template <class Formula>
 constexpr Step map(Numbers inputs, Numbers outputs) {
   Step made = step(Action::map, inputs, outputs);
@@ -126,22 +132,45 @@ constexpr Step again(Step earlier) {
   return earlier;
 }
 
+template <class Check>
+const Refusal* refusal(const Value* attributes) {
+  return with_attributes<Check>(attributes)();
+}
+
+// What only some kernels have. core/kernel.h says what each is.
+struct Extras {
+  const Refusal* (*refusal)(const Value* attributes) = nullptr;
+  std::span<const OwnDType> own_dtypes = {};
+  std::optional<DType> scalar_dtype = {};
+
+  constexpr Kernel added_to(Kernel kernel) const {
+    kernel.refusal = refusal;
+    kernel.own_dtypes = own_dtypes.data();
+    kernel.own_dtype_count = own_dtypes.size();
+    kernel.scalar_dtype = scalar_dtype.value_or(kernel.dtype);
+    return kernel;
+  }
+};
+
+template <OwnDType... dtypes>
+constexpr OwnDType own[] = {dtypes...};
+
 // Each takes the dtypes that the op returns, the name of its CUDA twin, and the dtype it serves.
 
 template <class Formula, DType... results>
-consteval Kernel map_kernel(const char* name, DType dtype) {
-  return Loop<Formula>::template kernel<results...>(name, dtype);
+consteval Kernel map_kernel(const char* name, DType dtype, Extras extras = {}) {
+  return extras.added_to(Loop<Formula>::template kernel<results...>(name, dtype));
 }
 
 template <class Tables, DType... results>
-consteval Kernel row_kernel(const char* name, DType dtype) {
-  return {.dtype = dtype,
-          .name = name,
-          .input_count = Tables::kOperands,
-          .output_count = sizeof...(results),
-          .loads = kOperandDTypes<Tables>.data(),
-          .outputs = kRowOutputs<Tables, results...>.data(),
-          .rows = &kProgram<Tables>};
+consteval Kernel row_kernel(const char* name, DType dtype, Extras extras = {}) {
+  return extras.added_to({.dtype = dtype,
+                          .name = name,
+                          .input_count = Tables::kOperands,
+                          .output_count = sizeof...(results),
+                          .loads = kOperandDTypes<Tables>.data(),
+                          .outputs = kRowOutputs<Tables, results...>.data(),
+                          .rows = &kProgram<Tables>});
 }
 
 }  // namespace opweave::cpu

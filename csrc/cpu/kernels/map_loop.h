@@ -27,6 +27,15 @@ struct Parts<Tuple<Results...>(Inputs...)> {
 };
 
 template <class Formula>
+OPWEAVE_INLINE Formula with_attributes([[maybe_unused]] const Value* attributes) {
+  Formula formula{};
+  if constexpr (!std::is_empty_v<Formula>) {
+    __builtin_memcpy(static_cast<void*>(&formula), attributes, sizeof(Formula));
+  }
+  return formula;
+}
+
+template <class Formula>
 concept HasRareInputs = Formula::kHasRareInputs;
 template <class Formula>
 concept HasLongChain = Formula::kHasLongChain;
@@ -134,14 +143,6 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
     }
   };
 
-  static OPWEAVE_INLINE Formula formula_with([[maybe_unused]] const Value* attributes) {
-    Formula formula{};
-    if constexpr (!std::is_empty_v<Formula>) {
-      __builtin_memcpy(static_cast<void*>(&formula), attributes, sizeof(Formula));
-    }
-    return formula;
-  }
-
   template <class... Path>
   static OPWEAVE_INLINE void compute(const Formula& formula, const auto& at, int64_t index,
                                      Path&... path) {
@@ -215,7 +216,7 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
 
   static void run(void* const* outputs, const void* const* inputs, int64_t count,
                   const Value* attributes) {
-    const Formula formula = formula_with(attributes);
+    const Formula formula = with_attributes<Formula>(attributes);
     if constexpr (GainsFromConstant<Formula>) {
       using Fixed = WithConstant<Formula>;
       if (Fixed::suits(inputs[1], count)) {
@@ -227,7 +228,7 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
 
   static void run_lines(const View* outputs, const View* inputs, int64_t lines, int64_t length,
                         const Value* attributes) {
-    const Formula formula = formula_with(attributes);
+    const Formula formula = with_attributes<Formula>(attributes);
     for (int64_t line = 0; line < lines; ++line) {
       const Pointers at{{outputs[R].data + line * outputs[R].stride...},
                         {inputs[I].data + line * inputs[I].stride...}};
@@ -240,7 +241,7 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
   [[gnu::noinline]] static void run_on_halves(void* const* outputs,
                                               [[maybe_unused]] const void* const* inputs,
                                               int64_t count, const Value* attributes) {
-    const Formula formula = formula_with(attributes);
+    const Formula formula = with_attributes<Formula>(attributes);
     Pointers at{{outputs[R]...}, {inputs[I]...}};
     for (; count >= kWholeVectors; count -= kWholeVectors) {
       Widened<H> wide_outputs[sizeof...(Results)];

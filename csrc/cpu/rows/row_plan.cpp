@@ -24,17 +24,19 @@ struct Use {
   int first_pass;      // Counted from 1, or 0 if none does.
   bool is_spread;      // Some step has it for each element, even in a loop by line.
   bool outlives_pass;  // Worth keeping, since a later pass reads it again.
+  bool serves_rare_rows;
 
-  bool has_tile() const { return first_pass != 0; }
+  bool has_tile() const { return first_pass != 0 || serves_rare_rows; }
 };
 
-// What planning needs to know of a program.
+// What planning needs to know of a program. The passes for rare rows get room, but no say.
 struct Survey {
   explicit Survey(const RowPlan& plan);
 
   int element_passes = 0;
   int maps = 0;  // Over elements, and without repeats.
   bool only_folds = true;
+  bool has_rare_rows = false;
   bool searches = false;  // For the position of an extreme, which takes a second reading.
   int64_t widest = 1;
   int64_t widest_input = 0;  // Before it is converted.
@@ -44,20 +46,24 @@ struct Survey {
 
  private:
   void note_step(const RowPlan& plan, const Step& step);
+  void note_rare_step(const Step& step);
   Use& note_use(int variable);
 };
 
 Survey::Survey(const RowPlan& plan) : uses(plan.program.variable_count) {
   std::fill_n(uses.data(), plan.program.variable_count, Use{});
   plan.for_each_pass([&](const Pass& pass) {
-    if (!pass.is_over_elements) return;
-    ++element_passes;
-    for (const Step& step : pass.steps) note_step(plan, step);
+    has_rare_rows = pass.gate != nullptr;
+    if (!pass.is_over_elements) return true;
+    element_passes += !has_rare_rows;
+    for (const Step& step : pass.steps) has_rare_rows ? note_rare_step(step) : note_step(plan, step);
+    return true;
   });
   for (int i = 0; i < plan.program.variable_count; ++i) {
     if (!uses[i].has_tile()) continue;
     const int64_t size = itemsize(plan.variable(i).dtype);
     widest = std::max(widest, size);
+    if (uses[i].first_pass == 0) continue;
     bytes_per_element += size;
     if (plan.variable(i).per_row && !uses[i].is_spread) uniform_bytes += size;
   }
@@ -79,6 +85,12 @@ void Survey::note_step(const RowPlan& plan, const Step& step) {
   }
   if (step.action == Action::fold || step.action == Action::store) return;
   for (int i = 0; i < step.output_count; ++i) note_use(step.outputs[i]);
+}
+
+void Survey::note_rare_step(const Step& step) {
+  for (int i = 0; i < step.input_count; ++i) uses[step.inputs[i]].serves_rare_rows = true;
+  if (step.action == Action::fold || step.action == Action::store) return;
+  for (int i = 0; i < step.output_count; ++i) uses[step.outputs[i]].serves_rare_rows = true;
 }
 
 Use& Survey::note_use(int variable) {
@@ -332,9 +344,11 @@ RowPlan::RowPlan(const Job& job, AxisSet axes)
       inputs(job.inputs.size()),
       outputs(job.outputs.size()) {
   const Survey survey(*this);
-  for (size_t i = 0; i < job.inputs.size(); ++i)
-    inputs[i].open_input(job, loops, i,
-                         survey.only_folds && !program.needs_order && !variable(i).per_row);
+  const bool pairs_inputs = !survey.only_folds || (survey.has_rare_rows && job.inputs.size() > 1);
+  for (size_t i = 0; i < job.inputs.size(); ++i) {
+    const bool is_orderless = !pairs_inputs && !program.needs_order && !variable(i).per_row;
+    inputs[i].open_input(job, loops, i, is_orderless);
+  }
   for (size_t i = 0; i < job.outputs.size(); ++i) outputs[i].open_output(job, loops, i);
   choose_tiles(*this, survey);
   choose_threads(*this, survey);

@@ -38,10 +38,11 @@ class Cuts {
   int64_t count_;
 };
 
-// The steps after an `over_rows` or `over_elements`, up to the next.
+// The steps after one that begins a pass, up to the next.
 struct Pass {
   std::span<const Step> steps;
   bool is_over_elements;
+  const Step* gate;  // The `over_rare_rows` that it or an earlier pass begins with, if any.
 };
 
 // Offsets are into a thread's scratch memory.
@@ -63,14 +64,17 @@ struct RowPlan {
 
   const Variable& variable(int number) const { return program.variables[number]; }
 
+  // Stops where `function` returns false.
   template <class Function>
   void for_each_pass(const Function& function) const {
-    const Step* end = program.steps + program.step_count;
+    const Step *end = program.steps + program.step_count, *gate = nullptr;
     for (const Step *first = program.steps, *next; first != end; first = next) {
       next = std::find_if(first + 1, end, [](const Step& step) {
-        return step.action == Action::over_rows || step.action == Action::over_elements;
+        return step.action == Action::over_rows || step.action == Action::over_elements ||
+               step.action == Action::over_rare_rows;
       });
-      function(Pass{{first + 1, next}, first->action == Action::over_elements});
+      if (first->action == Action::over_rare_rows) gate = first;
+      if (!function(Pass{{first + 1, next}, first->action == Action::over_elements, gate})) return;
     }
   }
 

@@ -61,6 +61,10 @@ void RowWorker::join(const RowWorker& leader) {
   values_ = leader.values_;
 }
 
+bool RowWorker::holds_for_some_row(int variable) const {
+  return std::memchr(values_of(variable), true, patch_.rows.count) != nullptr;
+}
+
 void RowWorker::run_over_rows(const Pass& pass) {
   patch_ = {patch_.rows, {0, 1}, false};
   is_over_elements_ = false;
@@ -82,7 +86,7 @@ int64_t RowWorker::run_over_blocks(const Pass& pass, Span blocks, const Step* sk
     is_settled = !plan_.keeps && !skimmed;
 
     for (const Step& step : pass.steps) {
-      if (step.is_repeat && plan_.keeps) continue;
+      if (step.is_repeat && plan_.keeps && !pass.gate) continue;
       if (skimmed && (step.action == Action::fold || step.action == Action::store)) continue;
 
       if (step.action == Action::fold) {

@@ -42,6 +42,7 @@ class RowWorker {
   // Works on the group that `leader` has begun, and reads its per-row variables.
   void join(const RowWorker& leader);
 
+  bool holds_for_some_row(int variable) const;
   void run_over_rows(const Pass& pass);
 
   // Goes on from the scans' states, and returns how many leaves each fold's tree then has. With

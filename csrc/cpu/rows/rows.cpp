@@ -24,8 +24,10 @@ void run_groups(const RowPlan& plan, RowWorker& worker, int64_t begin, int64_t e
     worker.begin_group(plan.groups[group]);
     if (plan.fetched_input >= 0 && group + 1 < end) worker.look_ahead(plan.groups[group + 1]);
     plan.for_each_pass([&](const Pass& pass) {
+      if (pass.gate && !worker.holds_for_some_row(pass.gate->inputs[0])) return false;
       pass.is_over_elements ? over_elements(pass, plan.groups[group].count)
                             : worker.run_over_rows(pass);
+      return true;
     });
   }
 }

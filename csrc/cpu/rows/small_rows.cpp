@@ -10,7 +10,7 @@ namespace opweave::cpu {
 namespace {
 
 constexpr int64_t kMostElements = 256;
-constexpr int64_t kRoomBytes = 64 << 10;
+constexpr int64_t kRoomBytes = 256 << 10;
 
 // The elements of every per-element variable are `lines` lines of `length`, with no gaps.
 struct Matrix {
@@ -72,10 +72,12 @@ class SmallRun {
     std::fill_n(repeated_, program_.variable_count, nullptr);
     for (size_t i = 0; i < job_.inputs.size(); ++i) load(i);
     for (const Step& step : steps()) {
+      if (step.action == Action::over_rare_rows) break;  // Those may still read what was stored.
       if (step.action == Action::store && !values_[step.inputs[0]])
         values_[step.inputs[0]] = job_.outputs[step.outputs[0]].data();
     }
     for (const Step& step : steps()) {
+      if (step.action == Action::over_rare_rows && !holds_for_some_row(step.inputs[0])) return;
       if (!step.is_repeat) run_step(step);
     }
   }
@@ -90,6 +92,10 @@ class SmallRun {
   int64_t count() const { return is_over_elements_ ? size_ : rows_; }
   int64_t count_of(int variable) const { return is_per_row(variable) ? rows_ : size_; }
   char* take(int64_t bytes) { return std::exchange(free_, free_ + padded(bytes)); }
+
+  bool holds_for_some_row(int variable) const {
+    return std::memchr(values_[variable], true, rows_) != nullptr;
+  }
 
   bool is_one_line(const Tensor& tensor) const {
     for (int axis = 0; axis < matrix_.outer_axes; ++axis) {

@@ -77,6 +77,16 @@ class Rows {
     return is_done;
   }
 
+  // The passes that follow are for rare rows, so a thread that has none stays only for the
+  // exchanges. Returns whether the block has any.
+  OPWEAVE_INLINE bool keep_only(const Items<bool, kRows>& is_rare) {
+    bool has_rare = false;
+#pragma unroll
+    for (int row = 0; row < kRows; ++row) has_rare |= has(row) && is_rare[row];
+    exist_ = has_rare;
+    return __syncthreads_or(has_rare);
+  }
+
   // An operand with one value for each row.
   template <int operand>
   OPWEAVE_INLINE auto load() const {

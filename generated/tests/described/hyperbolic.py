@@ -31,7 +31,7 @@ part = where(abs(a) > 709, 0.5 * a, a)
 rest = where(abs(a) > 709, 2 * cosh(part), 1)
 re = where((a == 0 or isinf(a)) and not isfinite(b), a, sinh(part) * cos(b) * rest)
 im = where(b == 0 and not abs(a) < 1400, b, cosh(part) * sin(b) * rest)
-astype(complex(re, im), x.dtype)
+astype(complex(re, im), dtype)
 """,
         }),
         promote="floats",
@@ -67,7 +67,7 @@ re = where(isinf(a) and not isfinite(b), inf, cosh(part) * cos(b) * rest)
 # A zero factor wins over an infinite or undefined one.
 is_zero = (a == 0 and not isfinite(b)) or (b == 0 and not abs(a) < 1400)
 zero = copysign(0, a) * copysign(1, b)
-astype(complex(re, where(is_zero, zero, sinh(part) * sin(b) * rest)), x.dtype)
+astype(complex(re, where(is_zero, zero, sinh(part) * sin(b) * rest)), dtype)
 """,
         }),
         promote="floats",
@@ -98,7 +98,7 @@ divisor = fma(s * t, s * t, 1)
 re = where(isinf(a) or (a == 0 and isnan(t)), s, s * (fma(t, t, 1) / divisor))
 is_real = isinf(a) or (b == 0 and isnan(a))
 im = where(is_real, copysign(0, b), t / divisor / cosh(a) / cosh(a))
-astype(complex(re, im), x.dtype)
+astype(complex(re, im), dtype)
 """,
         }),
         promote="floats",

@@ -35,7 +35,7 @@ moderate = complex(re, where(b == 0 and isnan(a), b, im))
 side = copysign(1, a)
 logarithm = log(complex(side * a, b))
 far = complex(side * (real(logarithm) + 0.6931471805599453), imag(logarithm))
-astype(where(abs(a) > 1e9 or abs(b) > 1e9, far, moderate), x.dtype)
+astype(where(abs(a) > 1e9 or abs(b) > 1e9, far, moderate), dtype)
 """,
         }),
         promote="floats",
@@ -60,7 +60,7 @@ root = sqrt(fma(t, t, 2 * t))
 # Near 1 the result is about the root, so what rounding took from that is put back.
 lost = where(t > 0, fma(t, t, fma(-root, root, 2 * t)) / (2 * root), 0)
 # Where t * t might overflow, the result is log(x) + log(2).
-is_huge = x > 1e18
+is_huge = t > 1e18
 logarithm = log1p(where(is_huge, t, root + (t + lost)))
 where(x < 1, nan, where(is_huge, logarithm + 0.6931471805599453, logarithm))
 """,
@@ -68,7 +68,7 @@ where(x < 1, nan, where(is_huge, logarithm + 0.6931471805599453, logarithm))
 z = complex128(x)
 angle = acos(z)
 side = copysign(1, imag(z))
-astype(complex(-side * imag(angle), side * real(angle)), x.dtype)
+astype(complex(-side * imag(angle), side * real(angle)), dtype)
 """,
         }),
         promote="floats",
@@ -105,7 +105,7 @@ far = 0.25 * (a / half_length) / half_length
 re = where(a == 1 and abs(b) < 1e-9, at_pole, where(half_length > 1e9, far, moderate))
 re = where(isinf(z) or (a == 0 and isnan(b)), 0, re)
 im = where(isinf(b), copysign(pi, b), atan2(b, 0.5 * fma(-b, b, fma(-a, a, 1))))
-astype(complex(side * re, 0.5 * im), x.dtype)
+astype(complex(side * re, 0.5 * im), dtype)
 """,
         }),
         promote="floats",

@@ -17,7 +17,7 @@ OPS = [
             "complex": """
 z = complex128(x)
 turned = asinh(complex(-imag(z), real(z)))
-astype(complex(imag(turned), -real(turned)), x.dtype)
+astype(complex(imag(turned), -real(turned)), dtype)
 """,
         }),
         promote="floats",
@@ -39,7 +39,7 @@ a = real(z)
 b = imag(z)
 angle = 2 * atan2(real(sqrt(complex(1 - a, -b))), real(sqrt(complex(1 + a, b))))
 re = where(isinf(b), atan2(inf, a), where(a == 0 and isnan(b), pi / 2, angle))
-astype(complex(re, -imag(asin(z))), x.dtype)
+astype(complex(re, -imag(asin(z))), dtype)
 """,
         }),
         promote="floats",
@@ -58,7 +58,7 @@ astype(complex(re, -imag(asin(z))), x.dtype)
             "complex": """
 z = complex128(x)
 turned = atanh(complex(-imag(z), real(z)))
-astype(complex(imag(turned), -real(turned)), x.dtype)
+astype(complex(imag(turned), -real(turned)), dtype)
 """,
         }),
         promote="floats",

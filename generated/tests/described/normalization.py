@@ -69,7 +69,12 @@ shift + log(sum(exp(x - shift)))
         dtypes=["float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({
             "floats": """
-scaled = x * rsqrt(mean(x * x) + eps)
+spread = sum(x * x) / count() + eps
+# A row whose squares leave the range is scaled to about 1 first.
+unit = binade(max(abs(x), initial=sqrt(eps)))
+near_one = x / unit
+careful = near_one * rsqrt(sum(square(near_one)) / count() + square(sqrt(eps) / unit))
+scaled = where(rare(not 1e-24 < spread < 1e24), careful, x * rsqrt(spread))
 scaled if weight is None else scaled * weight
 """,
         }),
@@ -91,10 +96,21 @@ scaled if weight is None else scaled * weight
         dtypes=["float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({
             "floats": """
-centred = x - mean(x)
-standard = centred * rsqrt(mean(centred * centred) + eps)
-scaled = standard if weight is None else standard * weight
-scaled if bias is None else scaled + bias
+centre = sum(x) / count()
+variance = sum(square(x - centre)) / count()
+# The squares may leave the range, or the centre's rounding error show beside the spread.
+is_plain = 1e-30 < variance + eps < inf and abs(centre) <= 32 * sqrt(variance)
+# Then the row is scaled to about 1, and centred twice.
+high = max(x, initial=-inf)
+low = min(x, initial=inf)
+unit = binade(maximum(high, -low))
+shifted = x / unit - where(low < centre < high, centre, high) / unit
+scaled = shifted - sum(shifted) / count()
+root = hypot(sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit)
+careful = scaled / (maximum(root, 1e-30) if eps > 0 else root)
+standard = where(rare(not is_plain), careful, (x - centre) * rsqrt(variance + eps))
+weighted = standard if weight is None else standard * weight
+weighted if bias is None else weighted + bias
 """,
         }),
         form="rows",

@@ -30,7 +30,7 @@ for _ in range(6):
     product = where((bits & 1) == 1, product * factor, product)
 multiplied = where(real(exponent) < 0, 1 / product, product)
 is_usable = is_small and isfinite(product) and isfinite(multiplied)
-astype(where(is_usable, multiplied, exp(exponent * log(base))), x1.dtype)
+astype(where(is_usable, multiplied, exp(exponent * log(base))), dtype)
 """,
         }),
         operator="**",
@@ -62,7 +62,7 @@ major = sqrt(0.5 * total) / sqrt(scale)
 minor = where(larger == 0, b, b / (2 * major))
 side = copysign(1, b)
 root = where(a < 0, complex(side * minor, side * major), complex(major, minor))
-astype(where(isinf(b), complex(inf, b), root), x.dtype)
+astype(where(isinf(b), complex(inf, b), root), dtype)
 """,
         }),
         promote="floats",
@@ -95,7 +95,7 @@ astype(where(isinf(b), complex(inf, b), root), x.dtype)
             "float16 bfloat16 float32": """
 a = float64(x1)
 b = float64(x2)
-astype(where(isinf(a) or isinf(b), inf, sqrt(a * a + b * b)), x1.dtype)
+astype(where(isinf(a) or isinf(b), inf, sqrt(a * a + b * b)), dtype)
 """,
             "float64": """
 larger = maximum(abs(x1), abs(x2))

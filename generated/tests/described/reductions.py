@@ -88,7 +88,6 @@ OPS = [
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"real bool": "max(x)"}),
         form="rows",
-        needs_elements=True,
     ),
     Op(
         opweave.min,
@@ -99,7 +98,6 @@ OPS = [
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"real bool": "min(x)"}),
         form="rows",
-        needs_elements=True,
     ),
     Op(
         opweave.var,
@@ -111,17 +109,32 @@ OPS = [
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
         formula=by_dtype({
-            "real bool": """
-deviation = x - mean(x)
-freedom = count() - correction
-where(freedom > 0, sum(deviation * deviation) / freedom, nan)
+            "bool int8 int16 int32 uint8 uint16 uint32": "var(float64(x), correction=correction)",
+            "int64 uint64": """
+# float64 would round away the differences between large integers.
+total = sum(float64(x))
+below_top = uint64(max(x, initial=0)) - uint64(x)
+above_bottom = uint64(x) - uint64(min(x, initial=0))
+offsets = float64(where(total > 0, below_top, above_bottom))
+plain = var(float64(x), correction=correction)
+where(rare(abs(total) > 1e15 * count()), var(offsets, correction=correction), plain)
 """,
-            "complex": """
-deviation = x - mean(x)
+            "floats": """
+centre = sum(x) / count()
+squares = sum(square(x - centre))
+# The squares may overflow, or be so small that the centre's rounding error shows in them.
+is_plain = squares == 0 or count() * square(centre) < 1e6 * squares < inf
+# Then the row is scaled to about 1, and centred twice.
+high = max(x, initial=-inf)
+low = min(x, initial=inf)
+unit = binade(maximum(high, -low))
+shifted = x / unit - where(low < centre < high, centre, high) / unit
+scaled = shifted - sum(shifted) / count()
 freedom = count() - correction
-squares = square(real(deviation)) + square(imag(deviation))
-where(freedom > 0, sum(squares) / freedom, nan)
+careful = sum(square(scaled)) / freedom * unit * unit
+where(freedom > 0, where(rare(not is_plain), careful, squares / freedom), nan)
 """,
+            "complex": "var(real(x), correction=correction) + var(imag(x), correction=correction)",
         }),
         form="rows",
         samples=[lambda x: {}, lambda x: {"correction": 1}, lambda x: {"correction": 2.5}],
@@ -141,7 +154,33 @@ where(freedom > 0, sum(squares) / freedom, nan)
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
-        formula=by_dtype({"all": "sqrt(var(x, correction=correction))"}),
+        formula=by_dtype({
+            "bool int8 int16 int32 uint8 uint16 uint32": "std(float64(x), correction=correction)",
+            "int64 uint64": """
+# float64 would round away the differences between large integers.
+total = sum(float64(x))
+below_top = uint64(max(x, initial=0)) - uint64(x)
+above_bottom = uint64(x) - uint64(min(x, initial=0))
+offsets = float64(where(total > 0, below_top, above_bottom))
+plain = std(float64(x), correction=correction)
+where(rare(abs(total) > 1e15 * count()), std(offsets, correction=correction), plain)
+""",
+            "floats": """
+centre = sum(x) / count()
+squares = sum(square(x - centre))
+# As in var, but here squares that underflow matter too.
+is_plain = 1e-30 * count() < squares and count() * square(centre) < 1e6 * squares < inf
+high = max(x, initial=-inf)
+low = min(x, initial=inf)
+unit = binade(maximum(high, -low))
+shifted = x / unit - where(low < centre < high, centre, high) / unit
+scaled = shifted - sum(shifted) / count()
+freedom = count() - correction
+careful = sqrt(sum(square(scaled)) / freedom) * unit
+where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
+""",
+            "complex": "hypot(std(real(x), correction=correction), std(imag(x), correction=correction))",
+        }),
         form="rows",
         samples=[lambda x: {}, lambda x: {"correction": 1}],
         domain=by_dtype({"all": (-100.0, 100.0)}),

@@ -41,7 +41,7 @@ scale = where(larger > 1e300, 0.5, where(larger < 1e-300, 2.0**54, 1.0))
 length = where(larger == 0, 1, hypot(a * scale, b * scale))
 re = where(isinf(a) and isfinite(b), copysign(1, a), a * scale / length)
 im = where(isinf(b) and isfinite(a), copysign(1, b), b * scale / length)
-astype(where(larger == 0, 0, complex(re, im)), x.dtype)
+astype(where(larger == 0, 0, complex(re, im)), dtype)
 """,
         }),
         form="map",

@@ -17,7 +17,7 @@ OPS = [
             "complex": """
 z = complex128(x)
 turned = sinh(complex(-imag(z), real(z)))
-astype(complex(imag(turned), -real(turned)), x.dtype)
+astype(complex(imag(turned), -real(turned)), dtype)
 """,
         }),
         promote="floats",
@@ -35,7 +35,7 @@ astype(complex(imag(turned), -real(turned)), x.dtype)
             "floats": "cos(x)",
             "complex": """
 z = complex128(x)
-astype(cosh(complex(-imag(z), real(z))), x.dtype)
+astype(cosh(complex(-imag(z), real(z))), dtype)
 """,
         }),
         promote="floats",
@@ -54,7 +54,7 @@ astype(cosh(complex(-imag(z), real(z))), x.dtype)
             "complex": """
 z = complex128(x)
 turned = tanh(complex(-imag(z), real(z)))
-astype(complex(imag(turned), -real(turned)), x.dtype)
+astype(complex(imag(turned), -real(turned)), dtype)
 """,
         }),
         promote="floats",

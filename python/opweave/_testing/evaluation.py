@@ -6,15 +6,16 @@ It shares no code with the generator's typer, so that each finds the other's mis
 import ast
 import math
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from .arithmetic import Arithmetic, Value, attribute, in_precision, literal, meeting
+from .. import _core
+from .arithmetic import Arithmetic
 from .description import Arguments, Op
 from .dtypes import BOOL, DEFAULTS, FLOAT64, Array, DType, as_float, cast, is_exact, kind
-from .primitives import FOLDS, ON_COMPLEX, PRIMITIVES, SCANS
+from .formula_values import ELEMENT, ROW, Value, as_number, attribute, literal, meeting
+from .primitives import FOLDS, ON_COMPLEX, ON_FLOATS, PRIMITIVES, SCANS
 from .syntax import Interpreter, operator_owner
 
 _CONSTANTS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
@@ -28,17 +29,23 @@ _BINARY = {
 }
 
 
-def evaluate(op: Op, arguments: Arguments, *, precise: bool = False) -> tuple[Array, ...]:
-    """The operands have their dtypes already. If `precise`, floating results are long double."""
+def evaluate(
+    op: Op, arguments: Arguments, *, precise: bool = False, smooth: bool = False
+) -> tuple[Array, ...]:
+    """The operands have their dtypes already. It raises what the op must.
+
+    If `precise`, floating results are long double. If `smooth`, casts between floats do not round.
+    """
     dtype, rows = op.working_dtype(arguments), _Rows(op, arguments)
-    arithmetic = Arithmetic(rows.shape, precise)
+    arithmetic = Arithmetic(rows.shape, precise, smooth)
     scope = {}
     for name, written in op.parameters.items():
         given = arguments[name]
         if name in op.promoted or name in op.fixed:
             array = np.zeros((), op.fixed.get(name, dtype)) if given is None else given
-            varies = name not in op.per_row
-            value = arithmetic.typed(rows.of(array, varies), array.dtype, varies)
+            level = ROW if name in op.per_row else ELEMENT
+            value = arithmetic.typed(rows.of(array, level == ELEMENT), array.dtype, level=level)
+            value = replace(value, is_rounded=True)
         elif written == "Scalar":
             value = arithmetic.cast(literal(0 if given is None else given), dtype)
         elif written in _NUMBER_TYPES:
@@ -49,14 +56,17 @@ def evaluate(op: Op, arguments: Arguments, *, precise: bool = False) -> tuple[Ar
             replace(value, is_given=given is not None) if op.default(name) is None else value
         )
 
-    results = []
-    for value in _Formula(arithmetic, op, dtype, scope).outputs():
-        array = arithmetic.array(value, value.dtype)
+    results, outputs = [], _Formula(arithmetic, op, dtype, scope).outputs()
+    for value in outputs:
+        array = value.array
         if not (precise and not is_exact(value.dtype)):
             array = cast(array, value.dtype)
         if arguments.get("dtype") is not None and (not precise or is_exact(dtype)):
             array = cast(array, dtype)
         results.append(rows.restored(array, value.varies))
+    for value in outputs:
+        if value.fault and any(result.size for result in results):
+            raise value.fault
     return tuple(results)
 
 
@@ -99,7 +109,12 @@ class _Formula(Interpreter):
         if op.promote == "exact" and all(is_exact(value.dtype) for value in operands.values()):
             self.dtype = dtype if is_exact(dtype) else DEFAULTS[1]
         else:
-            self.scope |= {name: arithmetic.promote(v, self.dtype) for name, v in operands.items()}
+            self.scope |= {name: self._promoted(value) for name, value in operands.items()}
+
+    def _promoted(self, operand: Value) -> Value:
+        own = self.dtype if operand.is_number else operand.own_dtype or operand.dtype
+        own = as_float(own) if self.op.promote == "floats" else own
+        return replace(self.arithmetic.promote(operand, self.dtype), own_dtype=own)
 
     def outputs(self) -> tuple[Value, ...]:
         values = self.results(self.op.formula[self.dtype.name], self.op.outputs)
@@ -129,8 +144,8 @@ class _Formula(Interpreter):
             case ast.Compare(subject, [ast.Is() | ast.IsNot() as test]):
                 value, wanted = self.value_of(subject), isinstance(test, ast.IsNot)
                 if value is None or value.is_given is None:
-                    return replace(literal((value is not None) == wanted), is_counted=True)
-                return attribute(value.is_given == wanted, is_counted=True)
+                    return replace(literal((value is not None) == wanted), stands_alone=True)
+                return attribute(value.is_given == wanted, stands_alone=True)
             case ast.Compare(left, [test, *tests], [middle, *others]) if tests:
                 links: list[ast.expr] = [ast.Compare(left, [test], [middle])]
                 return self._logic(
@@ -170,7 +185,7 @@ class _Formula(Interpreter):
         truth = self.value_of(node.operand)
         if truth.literal is None:
             return apply("bitwise_invert", truth)
-        return replace(literal(not truth.literal), is_counted=True)
+        return replace(literal(not truth.literal), stands_alone=True)
 
     def _call(self, name: str, call: ast.Call) -> Any:
         arithmetic = self.arithmetic
@@ -180,9 +195,9 @@ class _Formula(Interpreter):
         callee = self.op.spec.get(name)
         if "initial" in keywords and not (callee and "initial" in callee.parameters):
             row, initial = arithmetic.settle(values[0], self.dtype), keywords["initial"]
-            extreme = self._reduce(name, arithmetic.promote(row, meeting([row, initial])))
+            extreme = arithmetic.reduce(name, arithmetic.promote(row, meeting([row, initial])))
             return arithmetic.apply(f"{name}imum", extreme, initial)
-        if callee and callee.function is not self.op.function:
+        if callee and callee.function is not self.op.function and not _is_primitive(callee, values):
             return self._inline(callee, _with_defaults(callee, values, keywords))
         if name == "where" or (name in PRIMITIVES and _takes(name, meeting(values))):
             return arithmetic.apply(name, *values)
@@ -193,11 +208,14 @@ class _Formula(Interpreter):
             return getattr(arithmetic, name)
         if callee:
             return self._inline(callee, _with_defaults(callee, values, keywords))
+        if name == "rare":
+            return arithmetic.settle(values[0]) if values[0].level == ROW else values[0]
         return arithmetic.cast(values[0], np.dtype(name))
 
     def _dtype_named(self, node: ast.expr) -> DType:
         if isinstance(node, ast.Attribute):
-            return meeting([self.value_of(node.value)])
+            value = self.value_of(node.value)
+            return value.own_dtype or meeting([value])
         name = ast.unparse(node)
         return self.dtype if name == "dtype" else np.dtype(name)
 
@@ -205,7 +223,9 @@ class _Formula(Interpreter):
         fallback = self.dtype
         if is_exact(fallback) and name.endswith(("sum", "prod")):
             fallback = np.sum(np.zeros(1, fallback)).dtype
-        return self.arithmetic.reduce(name, self.arithmetic.settle(value, fallback))
+        is_extreme = name.endswith(("max", "min"))
+        reduce = self.arithmetic.extreme if is_extreme else self.arithmetic.reduce
+        return reduce(name, self.arithmetic.settle(value, fallback))
 
     def _inline(self, callee: Op, arguments: Arguments) -> Any:
         operands = [arguments[name] for name in callee.promoted if arguments[name] is not None]
@@ -223,18 +243,7 @@ class _Formula(Interpreter):
         (result,) = self._outputs_of(callee, arguments, widest)
         if self.arithmetic.row_uses != row_uses or result.dtype not in DEFAULTS:
             return None
-
-        @cache
-        def stored_as(storage: DType) -> Array:
-            working = in_precision(FLOAT64 if is_exact(widest) else widest, storage)
-            if is_exact(result.dtype) or working.name not in callee.dtypes:
-                return result.stored_as(storage)
-            return self._outputs_of(callee, arguments, working)[0].stored_as(storage)
-
-        is_counted = is_exact(result.dtype) and any(number.is_counted for number in numbers)
-        return Value(
-            result.dtype, stored_as, result.varies, True, is_counted or result.dtype == BOOL
-        )
+        return as_number(result, numbers)
 
     def _outputs_of(self, callee: Op, arguments: Arguments, dtype: DType) -> tuple[Value, ...]:
         scope = dict(arguments)
@@ -245,7 +254,9 @@ class _Formula(Interpreter):
             if written == "Scalar":
                 scope[name] = self.arithmetic.cast(value, dtype)
             elif written in _NUMBER_TYPES:
-                scope[name] = replace(value, dtype=np.dtype(written), is_counted=False)
+                if written == "float" and is_exact(value.dtype) and value.literal is None:
+                    value = as_number(self.arithmetic.promote(value, FLOAT64), [])
+                scope[name] = replace(value, dtype=np.dtype(written), stands_alone=False)
             elif name in callee.fixed:
                 scope[name] = self.arithmetic.promote(value, callee.fixed[name])
         return _Formula(self.arithmetic, callee, dtype, scope).outputs()
@@ -256,6 +267,17 @@ def _with_defaults(callee: Op, values: list[Value], keywords: Arguments) -> Argu
         name: literal(value) if isinstance(value, int | float) else value
         for name, value in callee.bind(*values, **keywords).items()
     }
+
+
+def _is_primitive(callee: Op, values: list[Value]) -> bool:
+    """On numbers, opweave's own op is the primitive of its name."""
+    operands = values[1:] if callee.name == "where" else values
+    is_builtin = getattr(_core, callee.name, None) is callee.function
+    if not is_builtin or not all(value.is_number for value in operands):
+        return False
+    dtype = meeting(operands)
+    is_taken = _takes(callee.name, dtype) and not (is_exact(dtype) and callee.name in ON_FLOATS)
+    return callee.name == "where" or (callee.name in PRIMITIVES and is_taken)
 
 
 def _takes(primitive: str, dtype: DType) -> bool:

@@ -41,6 +41,12 @@ def _fma(x: Array, y: Array, z: Array) -> Array:
     return _elementwise(_c_fma(x.dtype.char), x, y, z)
 
 
+def _binade(x: Array) -> Array:
+    smallest = np.finfo(x.dtype).smallest_normal
+    size = np.clip(np.nan_to_num(np.abs(x), nan=np.inf), smallest, 1 / smallest)
+    return np.asarray(np.ldexp(x.dtype.type(0.5), np.frexp(size)[1]))
+
+
 def _floor_divide(x: Array, y: Array) -> Array:
     if is_exact(x.dtype):
         return np.asarray(x // y)
@@ -86,6 +92,7 @@ ON_FLOATS: dict[str, Function] = {
     **_from_numpy("asin acos atan atan2", _rounded_once),
     "round": np.rint,
     "fma": _fma,
+    "binade": _binade,
     "complex": _complex,
     "erf": lambda x: _elementwise(math.erf, x),
     "erfc": lambda x: _elementwise(math.erfc, x),

@@ -5,6 +5,7 @@
 
 #define __CUDACC__ 1
 #define __CUDACC_RTC__ 1
+#define __CUDA_ARCH__ 750
 
 #define __global__
 #define __device__
@@ -60,6 +61,50 @@ constexpr Kernel describe(const char* name) {
 }  // namespace standin
 
 inline void __syncthreads(int line = __builtin_LINE()) { standin_machine.barrier(line); }
+
+inline int __syncthreads_or(int predicate, int line = __builtin_LINE()) {
+  __shared__ bool votes[1024];
+  votes[threadIdx.x] = predicate;
+  __syncthreads(line);
+  bool any = false;
+  for (unsigned thread = 0; thread < blockDim.x; ++thread) any |= votes[thread];
+  __syncthreads(line);
+  return any;
+}
+
+namespace standin {
+
+// cvt.f32.f16, which gives the canonical NaN for any NaN.
+template <class Half>
+void convert(float& result, Half value) {
+  const int exponent = value.bits >> 10 & 31, fraction = value.bits & 1023;
+  const int scaled = exponent ? 1024 + fraction : 2 * fraction;
+  const float size = exponent == 31 ? __builtin_inff() : scaled * 0x1p-25f * (1u << exponent);
+  result = value.bits >> 15 ? -size : size;
+  if (exponent == 31 && fraction) result = __builtin_bit_cast(float, 0x7fffffffu);
+}
+
+// cvt.rn.f16.f32, likewise.
+template <class Half>
+void convert(Half& result, float value) {
+  const float size = __builtin_fabsf(value);
+  const unsigned bits = __builtin_bit_cast(unsigned, value), field = bits >> 23 & 255;
+  const int exponent = field > 113 ? field - 113 : 0;  // Subnormals have the spacing of the first.
+  const int sign = bits >> 16 & 0x8000;
+  if (!(size < 0x1p16f)) {
+    result.bits = value != value ? 0x7fff : sign | 0x7c00;
+  } else {
+    result.bits = sign | ((exponent << 10) + int(__builtin_rintf(size * 0x1p24f / (1 << exponent))));
+  }
+}
+
+}  // namespace standin
+
+// The only PTX that kernels have is those two instructions, from `value` to `result`.
+#define asm(...)                                                                     \
+  static_assert(__builtin_strncmp(#__VA_ARGS__, "\"cvt.f32.f16 ", 13) == 0 ||        \
+                __builtin_strncmp(#__VA_ARGS__, "\"cvt.rn.f16.f32 ", 16) == 0);      \
+  standin::convert(result, value)
 
 // Overloads rather than templates: CUDA shuffles these types and no others.
 #define STANDIN_SHUFFLES(T)                                                                 \

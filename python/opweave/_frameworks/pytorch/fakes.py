@@ -94,7 +94,9 @@ def _sample(parameter: Parameter, argument: Any, is_formula: bool) -> Any:
         return [1 if is_formula else int(length) for length in shape]
 
     if isinstance(argument, torch.Tensor):
-        return _ones(lengths(argument.shape), our_dtype(argument.dtype))
+        # With lengths of 1, a per-row tensor could seem to have kept its axes.
+        shape = () if parameter.kind == "per_row" else argument.shape
+        return _ones(lengths(shape), our_dtype(argument.dtype))
     if parameter.kind == "shape" and argument is not None:
         return lengths(argument)
     if parameter.kind == "device":
@@ -124,6 +126,10 @@ def _shapes(op: Operation, arguments: Sequence[Any]) -> list[list[Any]]:
     listed = range(len(full)) if axis is None else axis if isinstance(axis, list) else [axis]
     from_end = {number % len(full) - len(full) for number in listed if full}
     kept = [full[number] for number in range(-len(full), 0) if number not in from_end]
+    for shape in shapes_of("per_row"):
+        if from_end and kept and len(shape) == len(full) and _keeps_axes(shape, full, from_end):
+            cause = f"an operand with one value for each row has shape {tuple(shape)}"
+            raise ValueError(f"{op.name}: {cause}; drop the axis of length 1, as squeeze does")
     rows = list(torch.broadcast_shapes(kept, *shapes_of("per_row")))
 
     def with_axes(length_of: Any) -> list[Any]:
@@ -135,3 +141,10 @@ def _shapes(op: Operation, arguments: Sequence[Any]) -> list[list[Any]]:
     reduced = with_axes(lambda _: 1) if named.get("keepdims") else rows
     whole = with_axes(lambda number: full[number] + 1 if has_initial else full[number])
     return [reduced if per_row else whole for per_row in op.per_row]
+
+
+def _keeps_axes(per_row: Sequence[Any], full: Sequence[Any], from_end: set[int]) -> bool:
+    return all(
+        per_row[axis] == 1 or (axis not in from_end and per_row[axis] == full[axis])
+        for axis in range(-len(full), 0)
+    )
