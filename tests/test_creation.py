@@ -27,6 +27,52 @@ def test_integer_ranges_are_exact(ends, dtype):
 
 
 @each_device
+@pytest.mark.parametrize(
+    ("ends", "expected"),
+    [
+        ((2**60 + 1, 2**60 + 4, 1.0), range(2**60 + 1, 2**60 + 4)),
+        ((0.0, 2**53 + 1, 2**53), [0, 2**53]),
+        ((2.0**53, 2**53 + 3), range(2**53, 2**53 + 3)),
+        ((2**60 + 1, 0.5, -(2**59)), [2**60 + 1, 2**59 + 1, 1]),
+    ],
+)
+def test_a_float_among_the_arguments_does_not_round_the_integers(ends, expected, device):
+    assert ow.arange(*ends, dtype="int64", device=device).tolist() == list(expected)
+    assert ow.arange(*ends, device=device).shape == (len(expected),)
+
+
+@each_device
+@pytest.mark.parametrize("endpoint", [True, False])
+@pytest.mark.parametrize(
+    ("start", "stop", "num", "dtype"),
+    [
+        (0, 2**53 + 1, 2, "uint64"),
+        (2**64 - 1, 0, 8, "uint64"),
+        (-(2**63), 2**63 - 1, 40_001, "int64"),
+        (2**62 + 1, 2**62 + 4, 10, "int64"),
+        (0.0, 1e18, 4, "int64"),
+        (127, -128, 50, "int8"),
+        (0, 1, 50, "uint8"),
+        (2**53 + 1, 2**64 - 1, 1, "int64"),
+        (0, 300, 0, "int8"),
+    ],
+)
+def test_an_integer_linspace_is_exact(start, stop, num, dtype, endpoint, device):
+    result = ow.linspace(start, stop, num, dtype=dtype, endpoint=endpoint, device=device)
+    span, steps = int(stop) - int(start), max(num - endpoint, 1)
+    assert result.tolist() == [int(start) + i * span // steps for i in range(num)]
+
+
+def test_linspace_divides_all_of_uint64_exactly():
+    thirds = ow.linspace(0, 2**64, 3, dtype="uint64", endpoint=False)
+    assert thirds.tolist() == [0, 2**64 // 3, 2**65 // 3]
+
+
+def test_a_fractional_end_does_not_round_the_other():
+    assert ow.linspace(0.5, 2**53 + 1, 2, dtype="int64").tolist() == [0, 2**53 + 1]
+
+
+@each_device
 def test_a_long_range_of_floats_is_rounded_once(device):
     result = ow.arange(0.1, 7000, 0.1, dtype=ow.float32, device=device)
     assert np.array_equal(to_array(result), (np.arange(69999) * 0.1 + 0.1).astype(np.float32))
@@ -70,6 +116,9 @@ def test_linspace_climbs_even_if_its_step_underflows():
         (lambda: ow.arange(-1, 3, dtype=ow.uint8), OverflowError, "-1 is out of range"),
         (lambda: ow.arange(300.0, dtype=ow.uint8), OverflowError, "299 is out of range"),
         (lambda: ow.arange(2**70, 2**70 + 2), OverflowError, "64 bits"),
+        (lambda: ow.arange(2**60 + 1, 2**60 + 3, 0.5, dtype="int64"), ValueError, "exactly"),
+        (lambda: ow.arange(0, 1e20, 1e19, dtype="uint64"), OverflowError, "does not fit"),
+        (lambda: ow.linspace(0, 2**63, 3, dtype="int64"), OverflowError, "out of range"),
         (lambda: ow.linspace(0, 1, -1), ValueError, "negative"),
         (lambda: ow.linspace(0, 1j, 2, dtype=ow.float32), TypeError, "imaginary"),
         (lambda: ow.eye(-1), ValueError, "negative"),

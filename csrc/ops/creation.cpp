@@ -30,9 +30,14 @@ void count_up(const Tensor& line, const Scalar& start, uint64_t step) {
   }
 }
 
-// The same for floats, in double precision. Working in blocks bounds the memory that this takes.
+// Working in blocks bounds the memory that filling a line takes.
+int64_t block_length(const Tensor& line) {
+  return std::min<int64_t>(line.size(), line.device().is_cuda() ? 1 << 22 : 1 << 15);
+}
+
+// Sets element i to start + i * step, in double precision.
 void fill_ramp(const Tensor& line, const Scalar& start, const Scalar& step) {
-  const int64_t block = std::min<int64_t>(line.size(), line.device().is_cuda() ? 1 << 22 : 1 << 15);
+  const int64_t block = block_length(line);
   const Tensor positions({block}, DType::float64, line.device());
   count_up(positions, 0, 1);
   for (int64_t done = 0; done < line.size(); done += block) {
@@ -51,27 +56,42 @@ Tensor as_integers(const Tensor& line, DType dtype) {
   return converted(line, dtype);
 }
 
+// Whether int64 or uint64 holds it exactly, even if it was given as a float.
 bool is_whole(const Scalar& number) {
-  return number.kind() <= Kind::integer &&
-         (number.fits(DType::int64) || number.fits(DType::uint64));
+  if (number.kind() <= Kind::integer)
+    return number.fits(DType::int64) || number.fits(DType::uint64);
+  const double value = number.as<double>();
+  return value == std::floor(value) && value >= -0x1p63 && value < 0x1p64;
 }
 
 Wide widened(const Scalar& whole) {
-  return whole.is_negative() ? Wide{whole.as<int64_t>()} : Wide{whole.as<uint64_t>()};
+  return whole.as<double>() < 0 ? Wide{whole.as<int64_t>()} : Wide{whole.as<uint64_t>()};
+}
+
+bool is_rounded_by_double(const Scalar& number) {
+  return is_whole(number) && static_cast<Wide>(number.as<double>()) != widened(number);
+}
+
+Scalar rounded_to_whole(const Scalar& number, bool is_upwards) {
+  if (number.kind() <= Kind::integer) return number;
+  return is_upwards ? std::ceil(number.as<double>()) : std::floor(number.as<double>());
 }
 
 Scalar narrowed(Wide whole) {
   return whole < 0 ? Scalar(static_cast<int64_t>(whole)) : Scalar(static_cast<uint64_t>(whole));
 }
 
-int64_t range_length(const Scalar& start, const Scalar& stop, const Scalar& step, bool are_whole) {
+int64_t range_length(const Scalar& start, const Scalar& stop, const Scalar& step) {
   if (!step.as<bool>()) fail(Error::Kind::value, "step cannot be zero");
+  const bool has_whole_ends = is_whole(start) && is_whole(stop);
   double length;  // Exact for all that memory can hold.
-  if (are_whole) {
+  if (has_whole_ends && is_whole(step)) {
     const Wide span = widened(stop) - widened(start), stride = widened(step);
     length = static_cast<double>((span + stride + (stride < 0 ? 1 : -1)) / stride);
   } else {
-    const double span = stop.as<double>() - start.as<double>(), stride = step.as<double>();
+    const double span = has_whole_ends ? static_cast<double>(widened(stop) - widened(start))
+                                       : stop.as<double>() - start.as<double>();
+    const double stride = step.as<double>();
     // The quotient can underflow, but the start itself is in any range that is not empty.
     const bool has_start = stride < 0 ? span < 0 : span > 0;
     length = std::max(std::ceil(span / stride), has_start ? 1.0 : 0.0);
@@ -80,6 +100,42 @@ int64_t range_length(const Scalar& start, const Scalar& stop, const Scalar& step
     fail(Error::Kind::value, "cannot count from ", start, " to ", stop, " in steps of ", step);
   }
   return length > 0 ? static_cast<int64_t>(length) : 0;
+}
+
+// Sets element i of an integer line to start + floor(i * span / steps), exactly.
+void fill_fractions(const Tensor& line, Wide start, Wide span, int64_t steps) {
+  const Wide remainder = (span % steps + steps) % steps, quotient = (span - remainder) / steps;
+  const auto at = [&](int64_t i) { return start + i * quotient + i * remainder / steps; };
+  if (line.size() > 0) {
+    for (int64_t end : {int64_t{0}, line.size() - 1}) narrowed(at(end)).to(line.dtype());
+  }
+  // Within a block the numerators fit 64 bits. The rest may wrap, since the results fit.
+  const auto bits = [](Wide whole) { return static_cast<uint64_t>(whole); };
+  const int64_t block = block_length(line);
+  const Tensor positions({block}, DType::uint64, line.device());
+  count_up(positions, 0, 1);
+  for (int64_t done = 0; done < line.size(); done += block) {
+    const Tensor i = sliced(positions, 0, 0, std::min(block, line.size() - done));
+    const Tensor numerators = i * bits(remainder) + bits(done * remainder % steps);
+    copy_into(sliced(line, 0, done, i.size()),
+              opweave::floor_divide(numerators, steps) + i * bits(quotient) + bits(at(done)));
+  }
+}
+
+Tensor integer_linspace(const Scalar& start, const Scalar& stop, int64_t num, DType dtype,
+                        std::optional<Device> device, bool endpoint) {
+  // Dropping one end's fraction errs by less than rounding the other end would.
+  const Scalar first = is_rounded_by_double(stop) ? rounded_to_whole(start, false) : start;
+  const Scalar last = is_rounded_by_double(start) ? rounded_to_whole(stop, false) : stop;
+  const bool spans_uint64 = !endpoint && !is_whole(last) && last.as<double>() == 0x1p64;
+  if (!is_whole(first) || !(is_whole(last) || spans_uint64)) {
+    const Tensor floats = native::linspace(start, stop, num, DType::float64, device, endpoint);
+    return as_integers(opweave::floor(floats), dtype);
+  }
+  const Tensor line = native::empty({num}, dtype, device);
+  const Wide end = spans_uint64 ? Wide{1} << 64 : widened(last);
+  fill_fractions(line, widened(first), end - widened(first), std::max<int64_t>(num - endpoint, 1));
+  return line;
 }
 
 Complex as_complex(const Scalar& number) {
@@ -112,15 +168,26 @@ Tensor arange(const Scalar& start, const std::optional<Scalar>& stop, const Scal
   const Kind kind = std::max({start.kind(), stop->kind(), step.kind(), Kind::integer});
   if (kind == Kind::complex) fail(Error::Kind::type, "complex numbers have no order");
   const DType wanted = dtype.value_or(default_dtype(kind));
-  const bool are_whole = is_whole(start) && is_whole(*stop) && is_whole(step);
   const bool wants_integers = kind_of(wanted) == Kind::integer;
+  const bool counts_wholes = is_whole(start) && is_whole(step);
+  const Scalar end = counts_wholes ? rounded_to_whole(*stop, step.as<double>() > 0) : *stop;
+  const bool are_whole = counts_wholes && is_whole(end);
   if (wants_integers && kind == Kind::integer && !are_whole) {
     fail(Error::Kind::overflow, "start, stop and step can have at most 64 bits");
   }
-  const int64_t length = range_length(start, *stop, step, are_whole);
+  if (wants_integers && !counts_wholes &&
+      (is_rounded_by_double(start) || is_rounded_by_double(step))) {
+    fail(Error::Kind::value, "cannot count exactly from ", start, " in steps of ", step,
+         "; make both of them integers");
+  }
+  const int64_t length = range_length(start, end, step);
 
-  if (wants_integers && are_whole) {
-    if (length > 0) narrowed(widened(start) + (length - 1) * widened(step)).to(wanted);
+  if (wants_integers && counts_wholes) {
+    const Wide last = widened(start) + (length - 1) * widened(step);
+    if (length > 0 && (last < INT64_MIN || last > Wide{UINT64_MAX})) {
+      fail(Error::Kind::overflow, "the range up to ", *stop, " does not fit ", wanted);
+    }
+    if (length > 0) narrowed(last).to(wanted);
     const Tensor line = native::empty({length}, wanted, device);
     count_up(line, start, static_cast<uint64_t>(widened(step)));
     return line;
@@ -137,8 +204,7 @@ Tensor linspace(const Scalar& start, const Scalar& stop, int64_t num, std::optio
   const DType wanted = dtype.value_or(widest);
   check_castable(widest, wanted);
   if (kind_of(wanted) == Kind::integer) {
-    const Tensor floats = native::linspace(start, stop, num, widest, device, endpoint);
-    return as_integers(opweave::floor(floats), wanted);
+    return integer_linspace(start, stop, num, wanted, device, endpoint);
   }
 
   // Between ends so far apart that their distance overflows, halves do not.
