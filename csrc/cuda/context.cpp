@@ -8,6 +8,8 @@
 namespace opweave::cuda {
 namespace {
 
+std::atomic<const Context*> contexts[Device::kMostDevices];
+
 int handle_of(Device device) {
   if (!device.is_cuda()) fail(Error::Kind::value, "expected a CUDA device, not '", device, "'");
   if (device.index() >= device_count()) {
@@ -63,7 +65,6 @@ std::string device_name(Device device) {
 }
 
 const Context& context_of(Device device) {
-  static std::atomic<const Context*> contexts[Device::kMostDevices];
   static std::mutex opening;
   if (!device.is_cuda()) handle_of(device);
   std::atomic<const Context*>& context = contexts[device.index()];
@@ -73,6 +74,8 @@ const Context& context_of(Device device) {
   }
   return *context;
 }
+
+bool is_in_use(Device device) { return contexts[device.index()] != nullptr; }
 
 ContextScope::ContextScope(Device device, const Context& context) {
   check(driver().current_context(&displaced_), "finding the current context");

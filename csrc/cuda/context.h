@@ -20,6 +20,9 @@ std::string device_name(Device device);
 // Sets the device up at first use. Throws if it does not exist.
 const Context& context_of(Device device);
 
+// Whether it has been set up. This opens no library.
+bool is_in_use(Device device);
+
 // Makes a device's context current, and afterwards restores the one that other libraries expect.
 class ContextScope {
  public:

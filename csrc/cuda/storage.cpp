@@ -35,15 +35,9 @@ struct PoolBlock : Storage {
 struct DeviceStorage : Storage {
   DeviceStorage(Stream stream, int64_t bytes) : last_use(stream), bytes(bytes) {}
 
-  // Puts the borrower's work before whatever `last_use` is given next.
-  void wait_for_borrower() const {
-    if (borrower) order(*borrower, last_use);
-  }
-
   Stream last_use;
   int64_t bytes;
-  std::optional<Stream> borrower;
-  bool has_unknown_borrower = false;
+  bool is_lent = false;
 };
 
 DeviceStorage& storage_of(const Tensor& tensor) {
@@ -54,9 +48,12 @@ struct PoolStorage : DeviceStorage {
   using DeviceStorage::DeviceStorage;
 
   ~PoolStorage() override {
-    block.stream = last_use;
+    block.stream = {last_use.device};
     ignoring_driver_errors([&] {
-      if (!has_unknown_borrower) return wait_for_borrower();
+      if (!is_lent) {
+        block.stream = surviving(last_use);
+        return;
+      }
       auto kept = std::make_shared<PoolBlock>();
       kept->address = std::exchange(block.address, 0);
       kept->stream = {last_use.device};
@@ -74,9 +71,8 @@ struct AdoptedStorage : DeviceStorage {
 
   ~AdoptedStorage() override {
     ignoring_driver_errors([&] {
-      if (has_unknown_borrower) return keep_until_idle(owner, last_use.device, bytes);
-      wait_for_borrower();
-      keep_until_done(owner, last_use);
+      if (is_lent) return keep_until_idle(owner, last_use.device, bytes);
+      keep_until_done(owner, surviving(last_use));
     });
   }
 
@@ -123,16 +119,10 @@ std::shared_ptr<Storage> adopt(std::shared_ptr<Storage> owner, Stream stream, in
 Stream lend(const Tensor& tensor, std::optional<Stream> consumer) {
   const std::lock_guard lock(submitting);
   DeviceStorage& storage = storage_of(tensor);
-  if (consumer) order(storage.last_use, *consumer);
-
-  // Another library's stream may be destroyed before the memory is freed, so it is not kept.
-  const bool will_exist = consumer && (is_permanent(*consumer) || consumer == storage.last_use);
-  if (will_exist && storage.borrower.value_or(*consumer) == consumer) {
-    storage.borrower = consumer;
-  } else {
-    storage.has_unknown_borrower = true;
-  }
-  return storage.last_use;
+  const Stream stream = surviving(storage.last_use);
+  if (consumer) order(stream, *consumer);
+  storage.is_lent = true;
+  return stream;
 }
 
 void empty_cache(Device device) {
@@ -147,7 +137,7 @@ Submission::Submission(Device device)
 
 void Submission::use(const Tensor& tensor) const {
   Stream& last_use = storage_of(tensor).last_use;
-  order(last_use, stream_);
+  if (last_use != stream_) order(surviving(last_use), stream_);
   last_use = stream_;
 }
 

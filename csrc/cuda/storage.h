@@ -18,8 +18,9 @@ Allocation allocate(int64_t bytes, Device device);
 // work on the memory has run.
 std::shared_ptr<Storage> adopt(std::shared_ptr<Storage> owner, Stream stream, int64_t bytes);
 
-// Notes that another library will use the memory, on `consumer` if that is known, and makes that
-// stream wait. Returns a stream that covers our pending work.
+// Notes that another library will use the memory, and makes `consumer` wait if that is known. The
+// library can go on to other streams unseen, so the memory is freed only when the device is idle.
+// Returns a stream that covers our pending work.
 Stream lend(const Tensor& tensor, std::optional<Stream> consumer);
 
 // Waits for the device, and gives the pool's free memory back to the driver.

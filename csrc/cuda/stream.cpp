@@ -1,7 +1,9 @@
 #include "cuda/stream.h"
 
+#include <map>
 #include <mutex>
 #include <set>
+#include <utility>
 
 #include "core/blocking.h"
 
@@ -10,24 +12,47 @@ namespace {
 
 thread_local uintptr_t current_handles[Device::kMostDevices];
 
-std::mutex permanent_mutex;
-auto& permanent_handles = *new std::set<uintptr_t>{kLegacyStream};  // Threads may run during exit.
+using StreamKey = std::pair<int, uintptr_t>;
 
-}  // namespace
+StreamKey key_of(Stream stream) { return {stream.device.index(), stream.handle}; }
 
-Stream create_stream(Device device) {
+// One of our streams, which takes over from another library's when that stops being current.
+struct Heir {
+  Stream stream;
+  int users = 0;  // The threads whose current stream is the other library's.
+};
+
+// Never destroyed, since threads may run during exit.
+auto& streams_mutex = *new std::mutex;
+auto& own_streams = *new std::set<StreamKey>;
+auto& heirs = *new std::map<StreamKey, Heir>;
+
+Stream new_stream(Device device) {
   const ContextScope scope(device);
   CUstream_st* handle = nullptr;
   check(driver().create_stream(&handle, kStreamNonBlocking), "creating a stream");
   const Stream stream{device, reinterpret_cast<uintptr_t>(handle)};
-  const std::lock_guard lock(permanent_mutex);
-  permanent_handles.insert(stream.handle);
+  own_streams.insert(key_of(stream));
+  // The driver reuses the handles of destroyed streams, and tensors may still name this one.
+  if (const auto old = heirs.find(key_of(stream)); old != heirs.end()) {
+    order(old->second.stream, stream);
+  }
   return stream;
 }
 
-bool is_permanent(Stream stream) {
-  const std::lock_guard lock(permanent_mutex);
-  return permanent_handles.contains(stream.handle);
+// Null for a stream that is never destroyed.
+Heir* heir_of(Stream stream) {
+  const StreamKey key = key_of(stream);
+  if (stream.handle == kLegacyStream || own_streams.contains(key)) return nullptr;
+  if (!heirs.contains(key)) heirs[key] = {new_stream(stream.device)};
+  return &heirs[key];
+}
+
+}  // namespace
+
+Stream create_stream(Device device) {
+  const std::lock_guard lock(streams_mutex);
+  return new_stream(device);
 }
 
 Stream current_stream(Device device) {
@@ -35,7 +60,28 @@ Stream current_stream(Device device) {
   return {device, handle != 0 ? handle : kLegacyStream};
 }
 
-void set_current_stream(Stream stream) { current_handles[stream.device.index()] = stream.handle; }
+void set_current_stream(Stream stream) {
+  const Stream previous = current_stream(stream.device);
+  if (stream == previous) return;
+  const std::lock_guard lock(streams_mutex);
+  Heir* const entered = heir_of(stream);
+  Heir* const left = heir_of(previous);
+  current_handles[stream.device.index()] = stream.handle;
+  if (entered) ++entered->users;
+  if (left) --left->users;
+  if (left) order(previous, left->stream);
+  // The handle may be that of a new stream by now, which has not seen the old one's work.
+  if (entered) order(entered->stream, stream);
+}
+
+Stream surviving(Stream stream) {
+  if (stream.handle == kLegacyStream || stream == current_stream(stream.device)) return stream;
+  const std::lock_guard lock(streams_mutex);
+  const Heir* heir = heir_of(stream);
+  if (heir == nullptr) return stream;
+  if (heir->users > 0) order(stream, heir->stream);
+  return heir->stream;
+}
 
 Event::Event(Stream stream) {
   const ContextScope scope(stream.device);

@@ -19,12 +19,14 @@ struct Stream {
 // It is never destroyed, because tensors and other libraries may remember its handle.
 Stream create_stream(Device device);
 
-// Whether it is sure to exist later: the legacy stream, or one that we created.
-bool is_permanent(Stream stream);
-
-// Each thread has one for each device: at first, the legacy default stream.
+// Each thread has one for each device: at first, the legacy default stream. Another library's
+// stream has to exist only for as long as it is current.
 Stream current_stream(Device device);
 void set_current_stream(Stream stream);
+
+// For a stream that has been current: one that surely exists, and is behind all the work that we
+// have given to that one.
+Stream surviving(Stream stream);
 
 // A point in a stream's work.
 class Event {

@@ -29,8 +29,7 @@ _entered = _Entered()
 class Stream:
     """A queue of work on one device. `with stream:` makes it this thread's current one there.
 
-    With `handle`, it stands for another library's stream, which must then outlive every tensor
-    that was used on it.
+    With `handle`, it stands for another library's stream. Tensors may outlive that stream.
     """
 
     def __init__(self, device: str = "cuda", *, handle: int | None = None) -> None:

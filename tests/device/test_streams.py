@@ -2,9 +2,10 @@
 
 import ctypes
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
-from devices import gpu, needs_two_devices
+from devices import gpu, needs_two_devices, offering
 
 import opweave as ow
 from opweave.cuda import Stream, current_stream
@@ -67,6 +68,43 @@ def test_memory_outlasts_its_use_on_another_stream():
     del x
     assert ow.full(1000, 9, device="cuda").tolist() == [9] * 1000
     assert doubled.tolist() == [6] * 1000
+
+
+@contextmanager
+def short_lived_stream():
+    """Another library's, which that library destroys."""
+    driver, handle = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+    gpu([0])  # Gives this thread a context.
+    assert driver.cuStreamCreate(ctypes.byref(handle), 1) == 0
+    with Stream(handle=handle.value):
+        yield
+    assert driver.cuStreamDestroy_v2(handle) == 0
+
+
+def test_tensors_outlive_another_librarys_stream():
+    with short_lived_stream():
+        x, y, z = (ow.full(1000, value, device="cuda") for value in (1, 2, 3))
+    with short_lived_stream():
+        doubled = y * 2
+    assert (x + 1).tolist() == [2] * 1000
+    assert doubled.tolist() == [4] * 1000
+    assert ow.asarray(offering(z.__cuda_array_interface__)).tolist() == [3] * 1000
+
+
+def test_another_thread_waits_for_another_librarys_stream_while_it_is_current():
+    with short_lived_stream(), ThreadPoolExecutor(1) as pool:
+        x = ow.full(1000, 3, device="cuda")
+        assert pool.submit(x.tolist).result() == [3] * 1000
+
+
+def test_memory_is_freed_after_its_stream_was_destroyed(simulated):
+    ow.empty_cache()
+    before = simulated.live_bytes
+    with short_lived_stream():
+        x = ow.ones(1000, device="cuda")
+    del x
+    ow.empty_cache()
+    assert simulated.live_bytes == before
 
 
 def test_synchronize_waits(simulated):

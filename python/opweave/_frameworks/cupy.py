@@ -10,9 +10,6 @@ from .. import _core, cuda
 from .._core import Tensor
 from .framework import Framework
 
-# CuPy destroys a stream with its object, but a result is freed on the stream that made it.
-_used_streams: dict[int, Any] = {}
-
 
 class _CuPy(Framework):
     name = "CuPy"
@@ -29,7 +26,6 @@ class _CuPy(Framework):
         device = next(a.device for a in arguments if isinstance(a, cupy.ndarray))
         with cupy.cuda.Device(device.id):
             stream = cupy.cuda.get_current_stream()
-            _used_streams[stream.ptr] = stream
             # We cannot use a thread's own default stream. DLPack orders it with the legacy one.
             handle = 0 if stream.ptr == cuda._PER_THREAD_STREAM else stream.ptr
             with cuda.Stream(f"cuda:{device.id}", handle=handle):
