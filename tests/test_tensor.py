@@ -1,6 +1,8 @@
 """The Tensor type: attributes, repr, conversions, iteration and pickling."""
 
 import copy
+import csv
+import io
 import math
 import operator
 import pickle
@@ -11,7 +13,7 @@ import pytest
 
 import opweave as ow
 from opweave import asarray as A
-from runtime_support import DTYPES, assert_same, output_of, scattered, small_integers
+from runtime_support import DTYPES, assert_same, each_device, output_of, scattered, small_integers
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -56,12 +58,24 @@ def test_a_tensor_without_memory_cannot_be_made(make):
     ],
 )
 def test_repr(x, text):
-    assert repr(x) == str(x) == text
+    assert repr(x) == text
+    assert x.ndim == 0 or str(x) == f"{x}" == text
 
 
 def test_repr_follows_the_print_options_of_numpy():
     with np.printoptions(precision=2):
         assert repr(A([math.pi])) == "Tensor([3.14], dtype=float64)"
+
+
+@each_device
+@pytest.mark.parametrize(
+    ("value", "dtype"),
+    [(2.5, "float64"), (0.1, "float32"), (1.5, "bfloat16"), (2**64 - 1, "uint64"), (True, "bool")],
+)
+def test_a_0d_tensor_as_text_is_its_number(value, dtype, device):
+    x, file = A(value, dtype=dtype, device=device), io.StringIO()
+    csv.writer(file).writerow([x])
+    assert f"{x}" == str(x) == file.getvalue().strip() == str(value)
 
 
 def test_a_0d_tensor_formats_as_its_number():

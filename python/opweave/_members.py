@@ -50,6 +50,7 @@ _MEMBERS = {
     "__array_ufunc__": _numpy.apply_ufunc,
     "__array_function__": _numpy.apply_function,
     "__repr__": _printing.represent,
+    "__str__": _printing.to_text,
     "__format__": _printing.format_tensor,
     "__reduce_ex__": _pickling.reduce,
     "__sizeof__": _size_in_memory,
@@ -57,6 +58,7 @@ _MEMBERS = {
     "itemsize": property(_item_size),
     "nbytes": property(_byte_count),
     "to_device": cuda._to_device,
+    "to_numpy": _numpy.to_numpy,
     "tolist": _numpy.to_list,
 }
 

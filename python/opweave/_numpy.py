@@ -32,9 +32,15 @@ def to_array(
     return np.array(tensor._numpy_view(), dtype=dtype, copy=copy)
 
 
+# Without a method of this name, matplotlib reads a matrix by rows where it reads arrays by columns.
+def to_numpy(self: Tensor) -> np.ndarray[Any, Any]:
+    """The elements as a NumPy array: a view on the CPU, and a copy from a CUDA device."""
+    return self.to_device("cpu")._numpy_view()
+
+
 def to_list(self: Tensor) -> Any:
     """The elements, as nested lists of Python numbers."""
-    return self.to_device("cpu")._numpy_view().tolist()
+    return to_numpy(self).tolist()
 
 
 def apply_ufunc(_: Tensor, /, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:

@@ -17,7 +17,7 @@ VERSION = 1
 
 
 def reduce(tensor: Tensor, protocol: int) -> tuple[Any, ...]:
-    array = tensor.to_device("cpu")._numpy_view()
+    array = tensor.to_numpy()
     elements = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
     # Protocol 5 can pass the memory on without another copy.
     data = pickle.PickleBuffer(elements.data) if protocol >= 5 else elements.tobytes()

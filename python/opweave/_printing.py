@@ -1,4 +1,4 @@
-"""A Tensor's repr, which follows NumPy's print options."""
+"""A Tensor as text. Its repr follows NumPy's print options."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ def represent(tensor: Tensor) -> str:
     # NumPy has no number format for bfloat16, and four digits tell any two apart.
     formatter = {"all": lambda x: f"{float(x):.4g}"} if tensor.dtype == bfloat16 else None
     elements = np.array2string(
-        tensor.to_device("cpu")._numpy_view(),
+        tensor.to_numpy(),
         separator=", ",
         prefix="Tensor(",
         suffix=",",
@@ -25,7 +25,12 @@ def represent(tensor: Tensor) -> str:
     return f"Tensor({elements}, {', '.join(details)})"
 
 
+def to_text(tensor: Tensor) -> str:
+    """A 0-D tensor is its bare number, with the digits that its dtype needs."""
+    return represent(tensor) if tensor.ndim else str(tensor.to_numpy()[()])
+
+
 def format_tensor(tensor: Tensor, specification: str) -> str:
     if specification and tensor.ndim != 0:
         raise TypeError(f"only a 0-D tensor takes a format, but the shape is {tensor.shape}")
-    return format(tensor.item(), specification) if specification else represent(tensor)
+    return format(tensor.item(), specification) if specification else to_text(tensor)
