@@ -33,7 +33,7 @@ TOP_KEYS = {
 # Names that the package, its stubs, its manual or the formulas have for other things.
 _RESERVED = (
     *("Tensor", "Stream", "builtins", "codegen", "cuda", "templates"),
-    *("final", "index", "np", "result_type"),
+    *("empty_cache", "final", "index", "np", "result_type"),
     *dtypes.BY_NAME,
 )
 

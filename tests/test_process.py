@@ -6,6 +6,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -158,6 +159,82 @@ def test_ever_larger_tensors_leave_no_more_than_the_cap_behind(cap):
     )
     assert cap << 19 <= cached <= cap << 20
     assert grown < (cap + 16) << 20
+
+
+@pytest.mark.counts_memory
+@pytest.mark.parametrize(("limit", "column"), [("RLIMIT_AS", 0), ("RLIMIT_DATA", 5)])
+@pytest.mark.parametrize(("count", "megabytes"), [(4, 200), (80, 10)])
+def test_the_cache_leaves_a_limited_process_its_memory(limit, column, count, megabytes):
+    code = f"""
+        import os, resource, opweave as ow
+        ballast = np.empty(4 << 30, "uint8")
+        with open("/proc/self/statm") as file:
+            used = int(file.read().split()[{column}]) * os.sysconf("SC_PAGESIZE")
+        resource.setrlimit(resource.{limit}, (used + 1000 * 10**6,) * 2)
+        tensors = [ow.empty({megabytes} * 10**6, dtype="uint8") for _ in range({count})]
+        del tensors
+        print(np.empty(700 * 10**6, "uint8").size)
+    """
+    assert output_of(code, OMP_NUM_THREADS="1") == "700000000"
+
+
+@pytest.mark.parametrize("limit_file", ["memory.max", "memory/memory.limit_in_bytes"])
+def test_the_cap_follows_the_containers_limit(limit_file):
+    """In a mount namespace of its own, the process sees made-up control groups."""
+    groups = Path("/proc/self/cgroup").read_text()
+    if ("0::" if limit_file == "memory.max" else ":memory:") not in groups:
+        pytest.skip("this version of control groups is not in use")
+    private = "unshare -rm sh -c 'mount -t tmpfs none /sys/fs/cgroup && {}'"
+    if subprocess.run(private.format("true"), shell=True, capture_output=True).returncode != 0:
+        pytest.skip("needs user namespaces")
+    limit = f"mkdir /sys/fs/cgroup/memory && echo {800 << 20} > /sys/fs/cgroup/{limit_file}"
+    command = private.format(f'{limit} && OPWEAVE_CACHE_MB= "{sys.executable}" -m opweave info')
+    assert "at most 100 MiB" in subprocess.check_output(command, shell=True, text=True)
+
+
+def test_idle_blocks_go_back_with_no_further_call_and_their_thread_ends():
+    code = """
+        import os, time, opweave as ow
+        threads = len(os.listdir("/proc/self/task"))
+        for _ in range(2):
+            ow.empty(64 << 20, dtype="uint8")
+            print(ow._core._runtime_info()["cached_bytes"] >> 20)
+            while len(os.listdir("/proc/self/task")) > threads:
+                time.sleep(0.05)
+            print(ow._core._runtime_info()["cached_bytes"])
+    """
+    assert output_of(code, OPWEAVE_CACHE_MB="256").split() == ["64", "0"] * 2
+
+
+def test_a_fork_leaves_both_sides_an_empty_cache_that_works():
+    code = """
+        import os, signal, opweave as ow
+        def cached():
+            return ow._core._runtime_info()["cached_bytes"] >> 20
+        for _ in range(20):
+            ow.empty(64 << 20, dtype="uint8")
+            pid = os.fork()
+            signal.alarm(60)
+            before = cached()
+            ow.empty(64 << 20, dtype="uint8")
+            works = (before, cached()) == (0, 64)
+            if pid == 0:
+                os._exit(not works)
+            print(works, os.waitpid(pid, 0)[1])
+    """
+    assert set(output_of(code, OPWEAVE_CACHE_MB="256").splitlines()) == {"True 0"}
+
+
+def test_empty_cache_frees_every_cached_block():
+    code = """
+        import opweave as ow
+        kept = ow.ones(1000)
+        ow.empty(2**20), ow.empty(1000)
+        print(ow._core._runtime_info()["cached_bytes"] > 2**23)
+        ow.empty_cache()
+        print(ow._core._runtime_info()["cached_bytes"], ow.sum(kept))
+    """
+    assert output_of(code).split() == ["True", "0", "1000.0"]
 
 
 def test_the_cache_is_emptied_before_an_allocation_is_refused():

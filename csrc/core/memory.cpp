@@ -7,12 +7,17 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
+#include <chrono>
+#include <condition_variable>
 #include <cstdlib>
 #include <mutex>
+#include <optional>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 #include "core/error.h"
+#include "core/memory_limits.h"
 
 namespace opweave {
 namespace {
@@ -20,6 +25,10 @@ namespace {
 constexpr size_t kCacheLine = 64;
 constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kMostCachedBlocks = 256;
+constexpr size_t kLargestDefaultCap = size_t{1} << 30;
+constexpr size_t kGrowthBetweenChecks = size_t{8} << 20;  // Of the limits, which can change.
+constexpr size_t kWorthSweeping = size_t{32} << 20;
+constexpr std::chrono::seconds kSweepPeriod{1};
 
 size_t round_up(size_t value, size_t step) { return (value + step - 1) / step * step; }
 
@@ -31,6 +40,7 @@ size_t block_size(size_t bytes) {
 struct Block {
   char* data;
   size_t bytes;
+  bool is_idle = false;  // It was already in the cache at the last sweep.
 };
 
 char* request(size_t bytes) {
@@ -59,12 +69,9 @@ void give_back(Block block) {
   }
 }
 
-size_t read_cap() {
+std::optional<size_t> chosen_cap() {
   const char* setting = std::getenv("OPWEAVE_CACHE_MB");
-  if (setting == nullptr || *setting == '\0') {
-    const size_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    return std::min(memory / 8, size_t{1} << 30);
-  }
+  if (setting == nullptr || *setting == '\0') return std::nullopt;
   const std::string_view text = setting;
   uint32_t megabytes = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), megabytes);
@@ -95,24 +102,75 @@ class BlockCache {
   }
 
   void put(Block block) {
-    if (block.bytes > cap_) return give_back(block);
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
+    if (cached_ + block.bytes > checked_up_to_) update_cap(block.bytes);
+    if (block.bytes > cap_) {
+      lock.unlock();
+      return give_back(block);
+    }
     shrink_to(cap_ - block.bytes, kMostCachedBlocks - 1);
-    blocks_.push_back(block);
+    blocks_.push_back({block.data, block.bytes});
     cached_ += block.bytes;
+    if (cached_ >= kWorthSweeping && !sweeper_.joinable()) start_sweeper();
   }
 
   CacheState state() {
     const std::lock_guard lock(mutex_);
+    update_cap(0);
     return {static_cast<int64_t>(cached_), static_cast<int64_t>(cap_)};
   }
 
  private:
   BlockCache() {
     blocks_.reserve(kMostCachedBlocks);
-    // Held across fork, so that the child never inherits it from a thread that is gone.
+    update_cap(0);
     const auto unlock = [] { instance().mutex_.unlock(); };
-    pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
+    pthread_atfork([] { instance().prepare_to_fork(); }, unlock, unlock);
+  }
+
+  // `arriving` bytes are about to be cached. With no memory even to read the limits, nothing is.
+  void update_cap(size_t arriving) {
+    try {
+      cap_ = chosen_cap_ ? *chosen_cap_
+                         : std::min(usable_memory(cached_ + arriving) / 8, kLargestDefaultCap);
+    } catch (const std::bad_alloc&) {
+      cap_ = 0;
+    }
+    shrink_to(cap_, kMostCachedBlocks);
+    checked_up_to_ = cached_ + arriving + kGrowthBetweenChecks;
+  }
+
+  // A thread, because a process that has finished with opweave makes no further call to it.
+  void start_sweeper() {
+    try {
+      sweeper_ = std::thread([this] { sweep_until_empty(); });
+    } catch (const std::exception&) {
+      shrink_to(0, 0);
+    }
+  }
+
+  void sweep_until_empty() {
+    std::unique_lock lock(mutex_);
+    const auto is_dismissed = [&] { return sweeper_.get_id() != std::this_thread::get_id(); };
+    while (!dismissal_.wait_for(lock, kSweepPeriod, is_dismissed)) {
+      shrink_to(cached_, blocks_.size() - std::ranges::count(blocks_, true, &Block::is_idle));
+      if (blocks_.empty()) return sweeper_.detach();
+      for (Block& block : blocks_) block.is_idle = true;
+    }
+  }
+
+  // Leaves the lock held, so that the child never inherits it from a thread that is gone. The
+  // blocks go too: after a fork, each of their pages would be copied at its next use.
+  void prepare_to_fork() {
+    mutex_.lock();
+    while (sweeper_.joinable()) {
+      std::thread dismissed = std::move(sweeper_);
+      mutex_.unlock();
+      dismissal_.notify_all();
+      dismissed.join();
+      mutex_.lock();
+    }
+    shrink_to(0, 0);
   }
 
   char* take_cached(size_t bytes) {
@@ -120,7 +178,10 @@ class BlockCache {
     // The newest is the likeliest to be in the processor's cache.
     const auto found = std::find_if(blocks_.rbegin(), blocks_.rend(),
                                     [&](Block block) { return block.bytes == bytes; });
-    if (found == blocks_.rend()) return nullptr;
+    if (found == blocks_.rend()) {
+      checked_up_to_ = std::min(checked_up_to_, cached_ + kGrowthBetweenChecks);
+      return nullptr;
+    }
     char* data = found->data;
     blocks_.erase(std::next(found).base());
     cached_ -= bytes;
@@ -135,10 +196,14 @@ class BlockCache {
     }
   }
 
-  const size_t cap_ = read_cap();
+  const std::optional<size_t> chosen_cap_ = chosen_cap();
   std::mutex mutex_;
   std::vector<Block> blocks_;  // Oldest first.
   size_t cached_ = 0;
+  size_t cap_ = 0;
+  size_t checked_up_to_ = 0;  // Until the cache outgrows this, the limits are not read again.
+  std::thread sweeper_;
+  std::condition_variable dismissal_;
 };
 
 // Shares one heap allocation with its reference count.

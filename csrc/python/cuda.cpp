@@ -21,12 +21,21 @@ Device existing(Device device) {
   return device;
 }
 
+std::vector<py::str> devices_in_use() {
+  std::vector<py::str> names;
+  for (int index = 0; index < Device::kMostDevices; ++index) {
+    if (cuda::is_in_use(Device::cuda(index))) names.push_back(to_python(Device::cuda(index)));
+  }
+  return names;
+}
+
 }  // namespace
 
 void bind_cuda(py::module_& module) {
   cuda::set_compiler(compile);
   module.def("_cuda_device", [](Device device) { return to_python(existing(device)); });
   module.def("_cuda_device_count", cuda::device_count);
+  module.def("_cuda_devices_in_use", devices_in_use);
   module.def("_cuda_device_name", cuda::device_name);
   module.def("_cuda_create_stream",
              [](Device device) { return cuda::create_stream(device).handle; });

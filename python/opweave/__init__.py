@@ -5,6 +5,7 @@ from . import cuda as cuda
 from ._core import *  # noqa: F403
 from ._data_types import *  # noqa: F403
 from ._dtypes import *  # noqa: F403
+from ._memory import empty_cache as empty_cache
 from ._namespace import *  # noqa: F403
 from ._packs.loading import load as load
 from ._vjp import vjp as vjp
