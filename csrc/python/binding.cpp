@@ -1,5 +1,7 @@
 #include "python/binding.h"
 
+#include "python/refusals.h"
+
 namespace opweave::python {
 
 Arguments::Arguments(const Parameters& parameters, PyObject** values, PyObject* const* given,
@@ -36,8 +38,7 @@ void Arguments::bind_keyword(PyObject* keyword, PyObject* value) {
 void Arguments::refuse(int index, const char* expected) const {
   const char* name = parameters_.names[index];
   if (values_[index] == nullptr) fail(Error::Kind::type, "missing argument '", name, "'");
-  fail(Error::Kind::type, "argument '", name, "' must be ", expected, ", not ",
-       type_name(values_[index]));
+  refuse_type(std::string("argument '") + name + "'", expected, values_[index]);
 }
 
 void check_outs(const Arguments& arguments, int index, size_t count) {
@@ -49,8 +50,8 @@ void check_outs(const Arguments& arguments, int index, size_t count) {
 }
 
 void refuse_out(size_t output, py::handle entry) {
-  fail(Error::Kind::type, "out[", output, "] must be None or ", kExpected<Tensor>, ", not ",
-       type_name(entry));
+  refuse_type("out[" + std::to_string(output) + "]", std::string("None or ") + kExpected<Tensor>,
+              entry);
 }
 
 void read_outs(const Arguments& arguments, int index, std::span<const Tensor*> outs) {

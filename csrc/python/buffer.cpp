@@ -38,6 +38,10 @@ int get_buffer(PyObject* object, Py_buffer* view, int flags) {
       fail(Error::Kind::buffer, "the buffer protocol has no ", tensor.dtype(),
            "; use numpy.asarray or DLPack");
     }
+    // torch.asarray asks in this way, and would read the bytes of any dtype as float32.
+    if (!asks_for(flags, PyBUF_FORMAT)) {
+      fail(Error::Kind::buffer, "a tensor is not raw bytes; for those, pass memoryview(tensor)");
+    }
     if (asks_for(flags, PyBUF_WRITABLE) && !tensor.is_writable()) {
       fail(Error::Kind::buffer, "the tensor is read-only");
     }
@@ -53,7 +57,7 @@ int get_buffer(PyObject* object, Py_buffer* view, int flags) {
       fail(Error::Kind::buffer, "the tensor is not contiguous");
     }
 
-    if (asks_for(flags, PyBUF_FORMAT)) view->format = const_cast<char*>(format);
+    view->format = const_cast<char*>(format);
     if (!asks_for(flags, PyBUF_STRIDES)) view->strides = nullptr;
     if (!asks_for(flags, PyBUF_ND)) {
       view->shape = nullptr;

@@ -1,6 +1,7 @@
 #include "python/casters.h"
 
 #include "core/copy.h"
+#include "python/refusals.h"
 
 namespace opweave::python {
 namespace {
@@ -112,8 +113,7 @@ bool read(py::handle object, Tensors& tensors) {
   for (py::handle item : items) {
     py::detail::make_caster<Tensor> tensor;
     if (!tensor.load(item, false)) {
-      fail(Error::Kind::type, "item ", tensors.size(), " must be ", kExpected<Tensor>, ", not ",
-           type_name(item));
+      refuse_type("item " + std::to_string(tensors.size()), kExpected<Tensor>, item);
     }
     tensors.push_back(tensor);
   }

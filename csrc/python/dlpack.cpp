@@ -6,6 +6,7 @@
 #include "cuda/storage.h"
 #include "python/dlpack_abi.h"
 #include "python/gil.h"
+#include "python/pytorch.h"
 
 namespace opweave::python {
 namespace {
@@ -25,11 +26,16 @@ DType dtype_for(dlpack::DataType type) {
        +type.bits, " bits and ", type.lanes, " lane(s)");
 }
 
-Device device_for(IntPair device) {
+std::optional<Device> known_device(IntPair device) {
   const auto [type, index] = device;
   if (type == dlpack::kCpu || type == dlpack::kCudaHost) return Device::cpu();
   if (type == dlpack::kCuda || type == dlpack::kCudaManaged) return Device::cuda(index);
-  fail(Error::Kind::buffer, "opweave cannot use memory of DLPack's device type ", type);
+  return std::nullopt;
+}
+
+Device device_for(IntPair device) {
+  if (const std::optional<Device> known = known_device(device)) return *known;
+  fail(Error::Kind::buffer, "opweave cannot use memory of DLPack's device type ", device.first);
 }
 
 // The stream on which the consumer will use the memory, or none if it takes care of the order.
@@ -43,11 +49,19 @@ std::optional<cuda::Stream> consumer_stream(py::handle stream, Device device) {
   return cuda::Stream{device, stream.cast<uintptr_t>()};
 }
 
-bool has_whole_element_strides(const Tensor& tensor) {
+// Why the memory cannot be exported as it is, or null. The consumer is unknown, and PyTorch ends
+// the process on a negative stride or a misaligned element.
+const char* obstacle_to_sharing(const Tensor& tensor, bool is_versioned) {
+  if (!is_versioned && !tensor.is_writable()) return "DLPack before 1.0 cannot mark it read-only";
+  if (tensor.size() == 0) return nullptr;
+  const int64_t width = itemsize(tensor.dtype());
   for (int axis = 0; axis < tensor.ndim(); ++axis) {
-    if (tensor.broadcast_stride(axis, tensor.ndim()) % itemsize(tensor.dtype()) != 0) return false;
+    const int64_t stride = tensor.broadcast_stride(axis, tensor.ndim());
+    if (stride % width != 0) return "DLPack needs strides of whole elements";
+    if (stride < 0) return "not every consumer survives a reversed axis";
   }
-  return true;
+  const bool is_aligned = reinterpret_cast<uintptr_t>(tensor.data()) % width == 0;
+  return is_aligned ? nullptr : "not every consumer survives misaligned elements";
 }
 
 template <class Managed>
@@ -68,7 +82,8 @@ void delete_if_unused(PyObject* capsule) {
 template <class Managed>
 py::object make_capsule(const Tensor& tensor, [[maybe_unused]] bool copied) {
   std::unique_ptr<Export<Managed>> owner(new Export<Managed>{tensor});
-  for (int64_t& stride : owner->strides) stride /= itemsize(tensor.dtype());
+  // Only a stride that is never used can be negative here.
+  for (int64_t& stride : owner->strides) stride = std::abs(stride / itemsize(tensor.dtype()));
   const auto [device_type, device_id] = dlpack_device(tensor);
 
   Managed& managed = owner->managed;
@@ -148,32 +163,54 @@ Tensor consume(py::handle capsule, Access access = Access::read_only) {
   return tensor_from(managed->view, std::move(storage), access);
 }
 
-py::object request_capsule(py::handle producer, std::optional<bool> copy) {
+py::object request_capsule(py::handle producer, std::optional<bool> copy, bool may_move) {
   const py::object method = producer.attr("__dlpack__");
-  py::dict stream;
+  py::dict stream, place;
   if (py::hasattr(producer, "__dlpack_device__")) {
-    const Device device = device_for(producer.attr("__dlpack_device__")().cast<IntPair>());
-    if (device.is_cuda()) stream["stream"] = cuda::current_stream(device).handle;
+    const auto found = producer.attr("__dlpack_device__")().cast<IntPair>();
+    if (const std::optional<Device> device = known_device(found)) {
+      if (device->is_cuda()) stream["stream"] = cuda::current_stream(*device).handle;
+    } else if (may_move) {
+      place["dl_device"] = py::make_tuple(int{dlpack::kCpu}, 0);
+    } else {
+      fail(Error::Kind::buffer, "opweave cannot use memory of DLPack's device type ", found.first,
+           "; pass device='cpu' to ask for a copy");
+    }
   }
-  py::dict keywords(**stream, py::arg("max_version") = py::make_tuple(dlpack::kMajorVersion, 0));
+  py::dict keywords(**stream, **place,
+                    py::arg("max_version") = py::make_tuple(dlpack::kMajorVersion, 0));
   if (copy) keywords["copy"] = *copy;
   try {
     return method(**keywords);
   } catch (const py::error_already_set& error) {
     // Some producers copy what they cannot share only when told to.
-    if (!copy && error.matches(PyExc_BufferError)) return request_capsule(producer, true);
+    if (!copy && error.matches(PyExc_BufferError)) return request_capsule(producer, true, may_move);
     if (!error.matches(PyExc_TypeError)) throw;
   }
   return method(**stream);  // Producers from before version 1 take only that.
 }
 
-// PyTorch can put off negating a tensor, and exports it as if it had not been negated.
-py::object with_sign_applied(py::handle producer, bool may_copy) {
-  if (!py::hasattr(producer, "is_neg") || !py::bool_(producer.attr("is_neg")())) {
-    return py::reinterpret_borrow<py::object>(producer);
+Tensor import_as_exported(py::handle producer, bool may_copy, bool may_move) {
+  const py::object capsule =
+      request_capsule(producer, may_copy ? std::nullopt : std::optional(false), may_move);
+  if (PyCapsule_IsValid(capsule.ptr(), dlpack::Versioned::kName))
+    return consume<dlpack::Versioned>(capsule);
+  if (PyCapsule_IsValid(capsule.ptr(), dlpack::Legacy::kName))
+    return consume<dlpack::Legacy>(capsule);
+  fail(Error::Kind::type, "__dlpack__ did not return an unused DLPack capsule");
+}
+
+Tensor import_from_pytorch(py::handle array, bool may_copy, bool may_move) {
+  if (pytorch::is_lazy(array)) {
+    if (!may_copy) {
+      fail(Error::Kind::value, "a lazily negated or zero tensor needs a copy, but copy=False");
+    }
+    return import_as_exported(array.attr("clone")(), may_copy, may_move);
   }
-  if (!may_copy) fail(Error::Kind::value, "a lazily negated tensor needs a copy, but copy=False");
-  return producer.attr("resolve_neg")();
+  Tensor imported = import_as_exported(array, may_copy, may_move);
+  const bool was_moved = !imported.device().is_cuda() && !array.attr("is_cpu").cast<bool>();
+  if (!was_moved) pytorch::check_memory_for(array, imported);
+  return imported;
 }
 
 }  // namespace
@@ -187,36 +224,34 @@ py::object export_dlpack(const Tensor& tensor, py::handle stream,
                          std::optional<IntPair> max_version, std::optional<IntPair> device,
                          std::optional<bool> copy) {
   const Device target = device ? device_for(*device) : tensor.device();
-  const bool copied = copy == true || target != tensor.device();
-  if (copied && copy == false)
+  const bool moves = target != tensor.device();
+  if (moves && copy == false)
     fail(Error::Kind::buffer, tensor.device(), " to ", target, " needs a copy, but copy=False");
   if (!target.is_cuda() && !stream.is_none())
     fail(Error::Kind::value, "a CPU tensor takes only stream=None");
 
-  const Tensor exported =
-      copied && target == tensor.device() ? contiguous_copy(tensor) : to_device(tensor, target);
+  const bool is_versioned = max_version && max_version->first >= 1;
+  const bool wants_copy = moves || copy == true;
+  const char* obstacle = wants_copy ? nullptr : obstacle_to_sharing(tensor, is_versioned);
+  if (obstacle && copy == false)
+    fail(Error::Kind::buffer, "the tensor needs a copy, since ", obstacle, ", but copy=False");
+
+  const bool copied = wants_copy || obstacle;
+  Tensor exported = copied && !moves ? contiguous_copy(tensor) : to_device(tensor, target);
   if (device && device != dlpack_device(exported))
     fail(Error::Kind::buffer, "cannot export as DLPack's device type ", device->first);
-  const bool is_versioned = max_version && max_version->first >= 1;
-  if (!has_whole_element_strides(exported)) {
-    fail(Error::Kind::buffer, "DLPack needs strides of whole elements; pass copy=True");
-  }
-  if (!is_versioned && !exported.is_writable()) {
-    fail(Error::Kind::buffer, "DLPack before 1.0 cannot mark a tensor read-only; pass copy=True");
-  }
+  // A write that was meant for the tensor should fail, and not vanish in a copy.
+  if (obstacle)
+    exported = exported.view(exported.shape(), exported.strides(), 0, Access::read_only);
   if (target.is_cuda()) cuda::lend(exported, consumer_stream(stream, target));
   return is_versioned ? make_capsule<dlpack::Versioned>(exported, copied)
                       : make_capsule<dlpack::Legacy>(exported, copied);
 }
 
-Tensor import_dlpack(py::handle producer, bool may_copy) {
-  const py::object capsule = request_capsule(with_sign_applied(producer, may_copy),
-                                             may_copy ? std::nullopt : std::optional(false));
-  if (PyCapsule_IsValid(capsule.ptr(), dlpack::Versioned::kName))
-    return consume<dlpack::Versioned>(capsule);
-  if (PyCapsule_IsValid(capsule.ptr(), dlpack::Legacy::kName))
-    return consume<dlpack::Legacy>(capsule);
-  fail(Error::Kind::type, "__dlpack__ did not return an unused DLPack capsule");
+Tensor import_dlpack(py::handle producer, bool may_copy, bool may_move) {
+  if (const Tensor* tensor = as_tensor(producer)) return *tensor;
+  return pytorch::is_tensor(producer) ? import_from_pytorch(producer, may_copy, may_move)
+                                      : import_as_exported(producer, may_copy, may_move);
 }
 
 Tensor from_capsule(py::handle capsule, bool is_writable) {

@@ -13,8 +13,9 @@ py::object export_dlpack(const Tensor& tensor, py::handle stream,
                          std::optional<IntPair> max_version, std::optional<IntPair> device,
                          std::optional<bool> copy);
 
-// Shares memory if the producer can. Otherwise it copies, or raises if it may not.
-Tensor import_dlpack(py::handle producer, bool may_copy);
+// Shares memory if the producer can. Otherwise it copies, or raises if it may not. With `may_move`,
+// a producer on a device that we cannot read is asked for the elements on the CPU.
+Tensor import_dlpack(py::handle producer, bool may_copy, bool may_move);
 
 // Bare capsules of the old form, for a library that works on our current stream. What is exported
 // must be writable and dense, as a new result is.

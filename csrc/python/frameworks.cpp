@@ -4,6 +4,7 @@
 #include "core/overlap.h"
 #include "python/casters.h"
 #include "python/dlpack.h"
+#include "python/pytorch.h"
 
 namespace opweave::python {
 namespace {
@@ -24,15 +25,6 @@ bool is_plain_attribute(py::handle value) {
          PyFloat_CheckExact(object) || PyTuple_CheckExact(object);
 }
 
-// PyTorch can put off negating a tensor, or give zeros no memory, and DLPack cannot say so.
-bool is_lazy(py::handle array) {
-  static PyObject* const tests[] = {PyUnicode_InternFromString("is_neg"),
-                                    PyUnicode_InternFromString("_is_zerotensor")};
-  return std::ranges::any_of(tests, [&](PyObject* test) {
-    return own(PyObject_CallMethodNoArgs(array.ptr(), test)).ptr() == Py_True;
-  });
-}
-
 // The values with a Tensor for each of PyTorch's, or None unless those are real and plain.
 py::object plain_torch_values(const py::tuple& values, const py::frozenset& tensor_types,
                               py::handle exchange_api) {
@@ -46,7 +38,8 @@ py::object plain_torch_values(const py::tuple& values, const py::frozenset& tens
     if (!tensor_types.contains(py::type::handle_of(value))) return py::none();
     std::optional<Tensor> tensor = view_on_cpu(value, exchange_api);
     // A complex one may be lazily conjugated, and only the general way refuses its gradient.
-    if (!tensor || kind_of(tensor->dtype()) == Kind::complex || is_lazy(value)) return py::none();
+    if (!tensor || kind_of(tensor->dtype()) == Kind::complex) return py::none();
+    if (pytorch::is_lazy(value) || !pytorch::has_memory_for(value, *tensor)) return py::none();
     plain[i] = own(wrap(std::move(*tensor)));
   }
   return plain;
@@ -80,6 +73,7 @@ py::object exported(const py::object& results, py::handle from_capsule) {
 
 void bind_frameworks(py::module_& module) {
   module.def("_from_capsule", from_capsule);
+  module.def("_check_torch_memory", pytorch::check_memory_for);
   module.def("_to_capsule", to_capsule);
   module.def("_plain_torch_values", plain_torch_values);
   module.def("_exported", exported);

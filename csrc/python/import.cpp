@@ -4,6 +4,8 @@
 #include "python/casters.h"
 #include "python/cuda_interface.h"
 #include "python/dlpack.h"
+#include "python/pytorch.h"
+#include "python/refusals.h"
 
 namespace opweave::native {
 namespace {
@@ -11,12 +13,13 @@ namespace {
 using namespace python;
 
 // The memory of anything that offers some.
-Tensor share(py::handle object, bool may_copy) {
+Tensor share(py::handle object, bool may_copy, bool may_move) {
   if (const Tensor* tensor = as_tensor(object)) return *tensor;
+  check_unmasked(object);
   if (is_numpy_array(object)) return from_numpy(object, may_copy);
   if (py::hasattr(object, "__dlpack__")) {
     try {
-      return import_dlpack(object, may_copy);
+      return import_dlpack(object, may_copy, may_move);
     } catch (const Error& error) {
       // Some CuPy releases garble a negative stride in DLPack, but not in the other protocol.
       if (error.kind() != Error::Kind::buffer || !py::hasattr(object, "__cuda_array_interface__"))
@@ -38,21 +41,27 @@ Tensor share(py::handle object, bool may_copy) {
                     may_copy);
 }
 
-Tensor conform(const Tensor& shared, std::optional<DType> dtype, std::optional<Device> device,
-               std::optional<bool> copy) {
+// `shared` is the memory of `object`.
+Tensor conform(py::handle object, const Tensor& shared, std::optional<DType> dtype,
+               std::optional<Device> device, std::optional<bool> copy) {
   const DType wanted = dtype.value_or(shared.dtype());
   const Device place = device.value_or(shared.device());
   if (copy == false && (wanted != shared.dtype() || place != shared.device())) {
     fail(Error::Kind::value, shared.dtype(), " on ", shared.device(), " to ", wanted, " on ", place,
          " needs a copy, but copy=False");
   }
-  return conformed(shared, wanted, place, copy == true);
+  Tensor result = conformed(shared, wanted, place, copy == true);
+  const bool views_host = result.storage() == shared.storage() && !place.is_cuda();
+  if (views_host && result.size() > 0 && pytorch::is_tensor(object)) {
+    pytorch::forbid_resizing(object);
+  }
+  return result;
 }
 
 // A number, or nested lists of numbers and arrays. Each number is rounded once, to the final dtype.
 class NestedReader {
  public:
-  explicit NestedReader(py::handle object) { visit(object, 0); }
+  NestedReader(py::handle object, bool may_move) : may_move_(may_move) { visit(object, 0); }
 
   // By default it goes where the arrays in it are.
   Tensor to_tensor(std::optional<DType> dtype, std::optional<Device> device) const {
@@ -94,7 +103,7 @@ class NestedReader {
       if (items.empty()) set_rank(depth + 1);
       for (py::handle item : items) visit(item, depth + 1);
     } else {
-      const Tensor& array = arrays_.emplace_back(share(object, true));
+      const Tensor& array = arrays_.emplace_back(share(object, true, may_move_));
       leaves_.emplace_back();
       for (int64_t length : array.shape()) add_length(length, depth++);
       add_leaf(array.dtype(), depth);
@@ -121,6 +130,7 @@ class NestedReader {
     fail(Error::Kind::value, "the nested lists differ in length at depth ", depth);
   }
 
+  const bool may_move_;
   Shape shape_;
   bool has_rank_ = false;
   std::optional<DType> dtype_;
@@ -135,13 +145,15 @@ Tensor asarray(py::handle object, std::optional<DType> dtype, std::optional<Devi
   if (Scalar number; is_sequence(object) || read_number(object, number)) {
     if (copy == false)
       fail(Error::Kind::value, "a ", type_name(object), " needs a copy, but copy=False");
-    return NestedReader(object).to_tensor(dtype, device);
+    return NestedReader(object, device.has_value()).to_tensor(dtype, device);
   }
-  return conform(share(object, copy != false), dtype, device, copy);
+  return conform(object, share(object, copy != false, device.has_value()), dtype, device, copy);
 }
 
 Tensor from_dlpack(py::handle object, std::optional<Device> device, std::optional<bool> copy) {
-  return conform(import_dlpack(object, copy != false), std::nullopt, device, copy);
+  check_unmasked(object);
+  return conform(object, import_dlpack(object, copy != false, device.has_value()), std::nullopt,
+                 device, copy);
 }
 
 }  // namespace opweave::native

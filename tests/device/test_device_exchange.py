@@ -174,7 +174,8 @@ def test_dlpack_shares_memory_across_streams():
         tensor = gpu([[1, 2], [3, 4]]) * 2
     assert tensor.__dlpack_device__() == (2, 0)
     with Stream():
-        view = ow.from_dlpack(tensor.T)
+        offered = {name: getattr(tensor.T, name) for name in ("__dlpack__", "__dlpack_device__")}
+        view = ow.from_dlpack(SimpleNamespace(**offered))
         view[0] -= 1
         assert view.tolist() == [[1, 5], [4, 8]]
     assert tensor.tolist() == [[1, 4], [5, 8]]
@@ -202,6 +203,23 @@ def test_exported_memory_is_freed_behind_the_consumers_work(stream):
         ours.synchronize()
     ow.cuda.synchronize()
     assert reused.tolist() == [8] * 50
+
+
+def test_exported_memory_outlasts_a_consumer_that_goes_on_to_another_stream():
+    later = Stream()
+    capsule = ow.full(50, 7, device="cuda").__dlpack__(stream=1)
+    ow.cuda.synchronize()
+    clear_on(later.handle, address_in(capsule), 50)
+    del capsule
+    reused = ow.full(50, 8, device="cuda")
+    ow.cuda.current_stream().synchronize()
+    ow.cuda.synchronize()
+    assert reused.tolist() == [8] * 50
+
+
+def test_a_reversed_view_is_exported_in_order():
+    capsule = gpu([1, 2, 3])[::-1].__dlpack__()
+    assert read_on(1, address_in(capsule), 3) == [3, 2, 1]
 
 
 def test_dlpack_import_names_its_stream_also_to_old_producers():

@@ -83,6 +83,7 @@ def test_imitated_pytorch_cuda_tensors(odd, simulated, monkeypatch):
     monkeypatch.setattr(
         torch._C, "_from_dlpack", lambda capsule: ow._core._from_capsule(capsule, True)
     )
+    monkeypatch.setattr(ow._core, "_check_torch_memory", lambda *_: None)
     result = tensors.MEMORY.run(odd._ops["affine"], (x, 1, None, 2))
     assert (result.device, stream_that_made(result)) == ("cuda:1", stream.handle)
     assert result.tolist() == [7] * 16

@@ -156,3 +156,16 @@ def test_vjp_takes_tensors_that_autograd_does_not_follow():
         pullback(torch.ones(2))
     with pytest.raises(RuntimeError, match="autograd cannot follow"):
         ow.vjp(ow.square, random(2))
+
+
+@pytest.mark.parametrize("bytes_left", [0, 36])
+def test_a_view_of_freed_storage_is_refused(odd, bytes_left):
+    view = torch.ones(10)[2:]
+    view.untyped_storage().resize_(bytes_left)
+    for call in odd.affine, odd.flatten, lambda out: odd.affine(torch.ones(8), out=out):
+        with pytest.raises(ValueError, match="no memory for its elements"):
+            call(view)
+
+
+def test_an_offset_view_of_zeros_without_memory(odd):
+    assert odd.affine(torch._efficientzerotensor(5)[2:], 1).tolist() == [1, 1, 1]

@@ -82,11 +82,13 @@ def _current_stream(device: torch.device) -> cuda.Stream:
 
 def _shared(tensor: torch.Tensor, writable: bool) -> Tensor:
     try:
-        return _core._from_capsule(torch._C._to_dlpack(tensor), writable)
+        shared = _core._from_capsule(torch._C._to_dlpack(tensor), writable)
     except (RuntimeError, BufferError) as error:
         our_dtype(tensor.dtype)
         taken = "dense CPU and CUDA tensors, and none that is sparse, nested or batched"
         raise TypeError(f"opweave's ops take {taken}") from error
+    _core._check_torch_memory(tensor, shared)
+    return shared
 
 
 MEMORY = Memory()
