@@ -7,6 +7,7 @@ import io
 import sys
 import threading
 import weakref
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ import torch
 import opweave as ow
 from dlpack_producer import Deleter, Legacy, Producer, Versioned, int64s, opened
 from opweave import asarray as A
-from runtime_support import DTYPES, assert_same, output_of
+from runtime_support import DTYPES, assert_same, each_device, output_of
 
 NUMPY_DTYPES = [name for name in DTYPES if name != "bfloat16"]
 READ_ONLY, COPIED = 1, 2
@@ -32,7 +33,7 @@ def test_numpy_shares_memory_both_ways(dtype):
 
 @pytest.mark.parametrize("dtype", NUMPY_DTYPES)
 def test_numpy_shares_memory_both_ways_by_dlpack(dtype):
-    x = np.zeros((3, 4), dtype).T[::-2]
+    x = np.zeros((3, 4), dtype).T[::2]
     assert np.from_dlpack(ow.from_dlpack(x)).__array_interface__ == x.__array_interface__
 
 
@@ -62,6 +63,115 @@ def test_a_reversed_array_is_imported_reversed():
 
 def test_a_lazily_negated_torch_tensor_keeps_its_sign():
     assert A(torch.tensor([1j]).conj().imag).tolist() == [-1]
+
+
+@pytest.mark.parametrize("load", [A, ow.from_dlpack])
+def test_torchs_zeros_without_memory_are_zeros(load):
+    zeros = torch._efficientzerotensor(5)
+    assert (load(zeros).tolist(), load(zeros[2:]).tolist()) == ([0] * 5, [0] * 3)
+    with pytest.raises(ValueError, match="copy=False"):
+        load(zeros[2:], copy=False)
+
+
+@pytest.mark.parametrize("load", [A, ow.from_dlpack, lambda x: A([x])])
+@pytest.mark.parametrize("bytes_left", [0, 36])
+def test_a_torch_view_of_freed_memory_is_refused(load, bytes_left):
+    view = torch.ones(10)[2:]
+    view.untyped_storage().resize_(bytes_left)
+    with pytest.raises(ValueError, match="no memory for its elements"):
+        load(view)
+
+
+@pytest.mark.filterwarnings("ignore:Accessing the data pointer")
+def test_a_fake_torch_tensor_is_refused():
+    with torch._subclasses.FakeTensorMode():
+        fake = torch.ones(10)[2:]
+    with pytest.raises(ValueError, match="no memory for its elements"):
+        A(fake)
+
+
+@pytest.mark.parametrize("load", [A, ow.from_dlpack])
+def test_torch_cannot_free_memory_that_a_tensor_views(load):
+    shared, copied = torch.ones(2, dtype=torch.bfloat16), torch.ones(2)
+    tensors = load(shared), load(copied, copy=True)
+    copied.resize_(10_000)
+    assert tensors[0][indices := torch.tensor([1])].tolist() == [1]
+    indices.resize_(10_000)
+    with pytest.raises(RuntimeError, match="not resizable"):
+        shared.resize_(10_000)
+    assert [tensor.tolist() for tensor in tensors] == [[1, 1], [1, 1]]
+
+
+def test_torch_survives_reversed_and_misaligned_tensors():
+    code = """
+        import torch, opweave as ow
+        x = ow.arange(4.0)
+        for view in ow.flip(x), ow.reshape(x, (2, 2))[:, ::-1], x[:1][::-1], x[::-1][:0]:
+            assert torch.from_dlpack(view).tolist() == view.tolist()
+        z = ow.asarray(np.ones(2001)[1:].view(complex))
+        print((torch.from_dlpack(z) * torch.from_dlpack(z)).sum().item())
+    """
+    assert output_of(code) == "2000j"
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_torch_asarray_does_not_read_raw_bytes(dtype):
+    x = ow.ones(4, dtype=dtype)
+    with pytest.raises(RuntimeError, match="could not retrieve buffer"):
+        torch.asarray(x)
+    assert torch.as_tensor(x).tolist() == torch.tensor(x).tolist() == [1] * 4
+
+
+class Remote(Producer):
+    """On a device that opweave does not know, from which it can copy."""
+
+    def __dlpack__(self, **keywords):
+        if keywords.get("dl_device") != (1, 0) or keywords.get("copy") is False:
+            raise BufferError("the elements are elsewhere")
+        return super().__dlpack__(**keywords)
+
+    def __dlpack_device__(self):
+        return 8, 0
+
+
+@each_device
+@pytest.mark.parametrize("load", [A, ow.from_dlpack])
+def test_a_producer_on_an_unknown_device_is_asked_for_a_copy(load, device):
+    assert load(Remote(), device=device).tolist() == [[0, 1, 2], [3, 4, 5]]
+    with pytest.raises(BufferError, match="pass device='cpu'"):
+        load(Remote())
+    with pytest.raises(BufferError, match="elsewhere"):
+        load(Remote(), device=device, copy=False)
+
+
+class Metres(np.ndarray):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("array", "advice"),
+    [(np.ma.array([1, 2], mask=[0, 1]), "x.filled"), (np.ones(2).view(Metres), "such as units")],
+)
+@pytest.mark.parametrize(
+    "use",
+    [
+        ow.negative,
+        lambda x: ow.concat([x]),
+        ow.ones(2).__iadd__,
+        partial(ow.ones(2).__setitem__, ...),
+    ],
+)
+def test_the_advice_for_an_array_subclass_keeps_what_it_adds(use, array, advice):
+    with pytest.raises(TypeError, match=advice) as raised:
+        use(array)
+    assert "asarray" not in str(raised.value)
+
+
+@pytest.mark.parametrize("load", [A, ow.from_dlpack, lambda x: A([x])[0]])
+def test_masked_elements_are_never_taken_for_values(load):
+    with pytest.raises(ValueError, match="has masked elements"):
+        load(np.ma.array([1, 2], mask=[0, 1]))
+    assert_same(load(np.ma.array([1, 2], mask=[0, 0])), [1, 2])
 
 
 @pytest.mark.parametrize("load", [A, ow.from_dlpack, lambda x: A(memoryview(x))])
@@ -238,11 +348,11 @@ def test_flagged_and_old_style_capsules_are_read_only(form):
     [(None, Legacy), ((0, 8), Legacy), ((1, 0), Versioned), ((2, 0), Versioned)],
 )
 def test_exports_follow_max_version_and_count_strides_in_elements(version, form):
-    x = np.zeros((4, 6), np.float32)[1:, ::-2]
+    x = np.zeros((4, 6), np.float32)[1:, ::2]
     managed = opened(A(x).__dlpack__(max_version=version), form)
     view = managed.view
     assert view.data + view.byte_offset == x.ctypes.data
-    assert (view.ndim, view.shape[:2], view.strides[:2]) == (2, [3, 3], [6, -2])
+    assert (view.ndim, view.shape[:2], view.strides[:2]) == (2, [3, 3], [6, 2])
     assert (view.code, view.bits, view.lanes) == (2, 32, 1)
     assert (view.device_type, view.device_id) == A(x).__dlpack_device__() == (1, 0)
 
@@ -260,17 +370,29 @@ def test_exports_flag_read_only_and_copied_data(writable, copy, flags):
 
 
 @pytest.mark.parametrize(
-    ("source", "keywords"),
-    [
-        (np.broadcast_to(1.0, 3), {}),
-        (np.zeros(3, "f4,u1")["f0"], {"max_version": (1, 0), "copy": False}),
-        (np.zeros(3), {"dl_device": (4, 0)}),
-    ],
-    ids=["read-only in the old form", "strides of part elements", "unknown device"],
+    "source",
+    [np.arange(3.0)[::-1], np.ones(3, "f4,u1")["f0"], np.ndarray(3, "i4", bytearray(range(13)), 1)],
+    ids=["reversed", "strides of part elements", "misaligned"],
 )
-def test_what_cannot_be_exported_raises_buffer_error(source, keywords):
-    with pytest.raises(BufferError):
-        A(source).__dlpack__(**keywords)
+def test_what_cannot_be_shared_is_exported_as_a_read_only_copy(source):
+    exported = np.from_dlpack(A(source))
+    assert (exported.tolist(), exported.flags.writeable) == (source.tolist(), False)
+    assert opened(A(source).__dlpack__(max_version=(1, 0)), Versioned).flags == COPIED | READ_ONLY
+    with pytest.raises(BufferError, match="copy=False"):
+        np.from_dlpack(A(source), copy=False)
+    assert np.shares_memory(ow.from_dlpack(A(source), copy=False), source)
+
+
+def test_the_old_form_gets_a_copy_of_read_only_memory():
+    source = np.broadcast_to(1.0, 3)
+    assert opened(A(source).__dlpack__(), Legacy).view.data != source.ctypes.data
+    with pytest.raises(BufferError, match="read-only"):
+        A(source).__dlpack__(copy=False)
+
+
+def test_an_export_to_an_unknown_device_is_refused():
+    with pytest.raises(BufferError, match="device type 4"):
+        ow.zeros(3).__dlpack__(dl_device=(4, 0))
 
 
 def test_from_dlpack_with_copy_true_takes_what_only_a_copy_can_export():
@@ -313,18 +435,18 @@ def test_bfloat16_has_no_buffer():
         memoryview(ow.ones(2, dtype="bfloat16"))
 
 
-def test_a_consumer_of_plain_bytes_gets_only_contiguous_tensors():
+def test_a_consumer_of_plain_bytes_needs_a_memoryview():
     x = A([[1, 2], [3, 4]], dtype="uint8")
-    assert hashlib.sha256(x).digest() == hashlib.sha256(b"\1\2\3\4").digest()
-    with pytest.raises(BufferError, match="contiguous"):
-        hashlib.sha256(x.T)
+    assert hashlib.sha256(memoryview(x)).digest() == hashlib.sha256(b"\1\2\3\4").digest()
+    with pytest.raises(BufferError, match=r"pass memoryview\(tensor\)"):
+        hashlib.sha256(x)
 
 
 def test_a_writer_of_bytes_gets_only_writable_tensors():
     x = ow.zeros(2, dtype="uint8")
-    io.BytesIO(b"\1\2").readinto(x)
+    io.BytesIO(b"\1\2").readinto(memoryview(x))
     with pytest.raises(TypeError, match="read-write"):
-        io.BytesIO(b"\3\4").readinto(ow.broadcast_to(x, 2))
+        io.BytesIO(b"\3\4").readinto(memoryview(ow.broadcast_to(x, 2)))
     assert x.tolist() == [1, 2]
 
 
@@ -374,7 +496,7 @@ def test_imported_memory_still_held_at_exit_is_freed_once():
     assert output_of(code).split() == ["freed"] * 3
 
 
-@pytest.mark.parametrize("step", ["ow.asarray(np.asarray(x))", "ow.from_dlpack(x)"])
+@pytest.mark.parametrize("step", ["ow.asarray(np.asarray(x))", "ow.from_dlpack(np.from_dlpack(x))"])
 def test_a_tensor_survives_any_number_of_round_trips(step):
     code = f"""
         import opweave as ow

@@ -2,13 +2,14 @@
 
 import ctypes
 import math
+import random
 
 import numpy as np
 import pytest
 
 import opweave as ow
 from opweave import asarray as A
-from runtime_support import INTEGERS, assert_same, needs_cuda, scattered
+from runtime_support import DTYPES, INTEGERS, assert_same, needs_cuda, scattered
 
 ONE_OF_EACH_SIZE = ["uint8", "int16", "float32", "int64", "complex128"]
 
@@ -301,3 +302,42 @@ def test_the_sequence_protocol_wraps_a_negative_index_only_once():
     assert get_item(ow.arange(3), -3).item() == 0
     with pytest.raises(IndexError, match="index -5 is out of range"):
         get_item(ow.arange(3), -5)
+
+
+@pytest.mark.parametrize(
+    "index", [int, np.int8, np.array, A], ids=["int", "NumPy", "0-D", "tensor"]
+)
+def test_swapping_two_elements_loses_neither(index, device):
+    line, square = A([1.0, 2.0, 3.0], device=device), A([[1, 2], [3, 4]], device=device)
+    first, second = index(0), index(1)
+    line[first], line[second] = line[second], line[first]
+    square[first, second], square[1][0] = square[1][0], square[first, second]
+    assert (line.tolist(), square.tolist()) == ([2, 1, 3], [[1, 3], [2, 4]])
+
+
+def test_every_way_to_an_element_copies_it_but_an_ellipsis(device):
+    x = A([1, 2], device=device)
+    view = x[0, ...]
+    elements = [x[0], view[()], next(iter(x)), [*reversed(x)][1], ow.unstack(x)[0], min(x)]
+    x[0] += 4
+    assert [element.item() for element in elements] == [1] * 6
+    for element in elements:
+        assert (element.shape, element.dtype, element.device) == ((), x.dtype, x.device)
+        element += 1
+    assert (x.tolist(), view.item(), x[()].shape) == ([5, 2], 5, (2,))
+
+
+def test_shuffling_keeps_every_element(device):
+    x, expected = ow.arange(20, device=device), list(range(20))
+    for sequence in (x, expected):
+        random.Random(0).shuffle(sequence)
+    assert x.tolist() == expected
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_an_element_of_unaligned_read_only_memory_is_writable(dtype):
+    memory = b"." + np.array([0, 1], dtype).tobytes()
+    element = A(np.frombuffer(memory, dtype, offset=1))[-1]
+    assert_same(element, 1, dtype)
+    element[...] = 0
+    assert_same(element, 0, dtype)

@@ -2,6 +2,7 @@
 
 import itertools
 import operator
+from collections import deque
 from unittest import mock
 
 import numpy as np
@@ -58,6 +59,29 @@ def test_a_stranger_is_unequal_and_has_no_order(stranger):
     for name in ["lt", "ge", "pow", "and"]:
         with pytest.raises(TypeError):
             function(name)(A([1]), stranger)
+
+
+@pytest.mark.parametrize("name", [*ARITHMETIC, "matmul"])
+@pytest.mark.parametrize("sequence", [[1, 2], (1, 2), deque([1, 2])], ids=type)
+def test_a_sequence_is_refused_by_name(name, sequence):
+    message = rf"\(see asarray\), not \S*{type(sequence).__name__}$"
+    for apply in function(name), function(f"i{name}"):
+        for operands in (A([1, 2]), sequence), (sequence, A([1, 2])), (A(2), sequence):
+            with pytest.raises(TypeError, match=message):
+                apply(*operands)
+
+
+def test_an_integer_element_repeats_a_sequence_as_numpys_does():
+    count = A([2])[0]
+    assert ([0] * count, "-" * count) == ([0, 0], "--")
+
+
+def test_a_sequence_with_arithmetic_of_its_own_gets_its_turn():
+    class Vector(tuple):
+        def __rmul__(self, _):
+            return "scaled"
+
+    assert A([1]) * Vector() == "scaled"
 
 
 class OtherArray:

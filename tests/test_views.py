@@ -50,9 +50,9 @@ def test_random_indices_view_what_numpy_views(seed):
     for _ in range(300):
         x = random_array(rng)
         key = random_key(rng, x.shape)
-        view = A(x)[key]
+        ours, theirs = A(x)[key], x[key]
         x += 1
-        assert_same(view, x[key])
+        assert_same(ours, theirs)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -171,8 +171,10 @@ Tensors unstack(const Tensor& x, int64_t axis) {
   if (std::cmp_greater(x.shape()[along], parts.max_size()))
     fail(Error::Kind::memory, "cannot make ", x.shape()[along], " tensors");
   parts.reserve(x.shape()[along]);
+  // Single elements never share the memory of `x`, as in indexing.
+  const Tensor source = x.ndim() == 1 ? contiguous_copy(x) : x;
   for (int64_t i = 0; i < x.shape()[along]; ++i) {
-    parts.push_back(without_axes(sliced(x, along, i, 1), AxisSet().set(along)));
+    parts.push_back(without_axes(sliced(source, along, i, 1), AxisSet().set(along)));
   }
   return parts;
 }

@@ -1,5 +1,6 @@
 #include "python/indexing.h"
 
+#include <cstring>
 #include <span>
 
 #include "core/copy.h"
@@ -7,6 +8,8 @@
 #include "ops/selection.h"
 #include "python/casters.h"
 #include "python/import.h"
+#include "python/pytorch.h"
+#include "python/refusals.h"
 
 namespace opweave::python {
 namespace {
@@ -25,6 +28,12 @@ Tensor read_list(py::handle list) {
   return array.size() == 0 && !is_mask(array) ? Tensor(array.shape(), DType::int64) : array;
 }
 
+// A PyTorch tensor is copied, since sharing it would stop it from ever growing.
+Tensor read_indices(py::handle array) {
+  const auto copy = pytorch::is_tensor(array) ? std::optional(true) : std::nullopt;
+  return native::asarray(array, std::nullopt, std::nullopt, copy);
+}
+
 // A mask or indices, or none for a single integer. Only a Tensor must be on `device` already.
 std::optional<Tensor> read_array(py::handle item, Device device) try {
   const bool is_array = as_tensor(item) || py::hasattr(item, "__dlpack__");
@@ -35,8 +44,7 @@ std::optional<Tensor> read_array(py::handle item, Device device) try {
     return std::nullopt;
   }
   // An array's own __index__ is no guide: PyTorch's would take a mask or a list of one index.
-  const Tensor array =
-      is_array ? native::asarray(item, std::nullopt, std::nullopt, std::nullopt) : read_list(item);
+  const Tensor array = is_array ? read_indices(item) : read_list(item);
   if (kind_of(array.dtype()) > Kind::integer) refuse_item("an array of ", array.dtype());
   if (array.ndim() == 0 && !is_mask(array)) return std::nullopt;
   if (as_tensor(item)) check_same_device(device, array.device());
@@ -71,6 +79,7 @@ class Subscript {
         add_axis(1, 0);
       } else if (item == Py_Ellipsis) {
         keep_axes(unnamed);
+        has_ellipsis_ = true;
       } else {
         take_slice(item);
       }
@@ -80,6 +89,15 @@ class Subscript {
 
   Tensor view() const { return base_.view(shape_, strides_, base_.size() == 0 ? 0 : offset_); }
   bool has_arrays() const { return !arrays_.empty(); }
+  bool is_element() const { return shape_.empty() && !has_ellipsis_; }
+
+  // A copy, as in NumPy. With a view, `a[0], a[1] = a[1], a[0]` would lose a value.
+  Tensor element() const {
+    if (base_.device().is_cuda()) return contiguous_copy(view());
+    Tensor copy(shape_, base_.dtype());
+    std::memcpy(copy.data(), base_.data() + offset_, itemsize(base_.dtype()));
+    return copy;
+  }
 
   // Null unless the only array is a mask with the shape of the view.
   const Tensor* whole_mask() const {
@@ -173,6 +191,7 @@ class Subscript {
   Shape shape_;
   Strides strides_;
   int64_t offset_ = 0;
+  bool has_ellipsis_ = false;
   int axis_ = 0;
   int position_ = 0;  // Where the arrays' axes go: in their place if they are together, else first.
 };
@@ -182,8 +201,7 @@ Tensor read_value(const Tensor& target, py::handle value) {
   if (Scalar number; read_number(value, number) || is_sequence(value))
     return native::asarray(value, target.dtype(), target.device(), std::nullopt);
   py::detail::make_caster<Tensor> source;
-  if (!source.load(value, false))
-    fail(Error::Kind::type, "the value must be ", kExpected<Operand>, ", not ", type_name(value));
+  if (!source.load(value, false)) refuse_type("the value", kExpected<Operand>, value);
   return static_cast<const Tensor&>(source);
 }
 
@@ -191,7 +209,8 @@ Tensor read_value(const Tensor& target, py::handle value) {
 
 Tensor indexed(const Tensor& tensor, py::handle key) {
   const Subscript subscript(tensor, key);
-  if (!subscript.has_arrays()) return subscript.view();
+  if (!subscript.has_arrays())
+    return subscript.is_element() ? subscript.element() : subscript.view();
   if (const Tensor* mask = subscript.whole_mask()) return compress(subscript.view(), *mask);
   return gather(subscript.selection());
 }

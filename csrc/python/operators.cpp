@@ -1,12 +1,34 @@
 #include "python/operators.h"
 
+#include "python/refusals.h"
+
 namespace opweave::python {
 namespace {
 
 BinaryOp* comparisons[Py_GE + 1];
 
 [[noreturn]] void refuse_operand(PyObject* object) {
-  fail(Error::Kind::type, "the operand must be ", kExpected<Operand>, ", not ", type_name(object));
+  refuse_type("the operand", kExpected<Operand>, object);
+}
+
+// A list, tuple or the like, for which Python would take `*` to repeat it and `+` to join it.
+bool only_repeats(PyObject* object) {
+  const PySequenceMethods* sequence = Py_TYPE(object)->tp_as_sequence;
+  const PyNumberMethods* number = Py_TYPE(object)->tp_as_number;
+  return sequence && sequence->sq_repeat && !(number && (number->nb_add || number->nb_multiply));
+}
+
+bool is_count(PyObject* object) {
+  const Tensor* tensor = as_tensor(object);
+  return tensor && tensor->ndim() == 0 && kind_of(tensor->dtype()) == Kind::integer;
+}
+
+PyObject* apply_to_operands(BinaryOp* op, PyObject* left, PyObject* right) {
+  return guarded(nullptr, [&] {
+    py::detail::make_caster<Operand> x, y;
+    if (!x.load(left, false) || !y.load(right, false)) return Py_NewRef(Py_NotImplemented);
+    return wrap(op(x, y, nullptr));
+  });
 }
 
 bool holds_elements(py::handle object) {
@@ -16,7 +38,7 @@ bool holds_elements(py::handle object) {
 
 PyObject* compare(PyObject* self, PyObject* other, int relation) {
   BinaryOp* op = comparisons[relation];
-  PyObject* result = op ? apply_binary(op, self, other) : Py_NewRef(Py_NotImplemented);
+  PyObject* result = op ? apply_to_operands(op, self, other) : Py_NewRef(Py_NotImplemented);
   if (result != Py_NotImplemented || (relation != Py_EQ && relation != Py_NE)) return result;
   Py_DECREF(result);
 
@@ -34,10 +56,15 @@ PyObject* compare(PyObject* self, PyObject* other, int relation) {
 }  // namespace
 
 PyObject* apply_binary(BinaryOp* op, PyObject* left, PyObject* right) {
+  PyObject* result = apply_to_operands(op, left, right);
+  if (result != Py_NotImplemented) return result;
+  Py_DECREF(result);
+
   return guarded(nullptr, [&] {
-    py::detail::make_caster<Operand> x, y;
-    if (!x.load(left, false) || !y.load(right, false)) return Py_NewRef(Py_NotImplemented);
-    return wrap(op(x, y, nullptr));
+    if (only_repeats(right)) refuse_operand(right);
+    // `[0] * count` repeats the list, as with NumPy's integer scalars.
+    if (only_repeats(left) && !is_count(right)) refuse_operand(left);
+    return Py_NewRef(Py_NotImplemented);
   });
 }
 
