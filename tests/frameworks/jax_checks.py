@@ -7,6 +7,8 @@ import pytest
 
 import opweave as ow
 
+jax.config.update("jax_num_cpu_devices", 2)
+
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_results_are_jax_arrays(fused, dtype):
@@ -51,3 +53,33 @@ def test_out_and_other_kinds_of_array_are_refused(odd):
         odd.affine(x, out=x)
     with pytest.raises(TypeError, match="cannot mix JAX and NumPy"):
         odd.affine(x, np.ones(2))
+
+
+def test_results_and_gradients_stay_on_their_device(odd, address_spy):
+    first, second = jax.devices("cpu")
+    addresses, x = address_spy(odd, "affine"), jax.device_put(jnp.ones((40, 60)), second)
+    result = odd.affine(x, np.float32(1))
+    assert addresses == [x.unsafe_buffer_pointer(), result.unsafe_buffer_pointer()]
+    out, pullback = ow.vjp(odd.affine, x)
+    for array in result, odd.affine(jnp.ones(60), x), odd.flatten(x), out, pullback(x)[0]:
+        assert array.devices() == {second}
+    with pytest.raises(ValueError, match=r"move them to one with jax\.device_put"):
+        odd.affine(x, jax.device_put(x, first))
+
+
+def test_a_read_only_or_reversed_tensor_goes_back_to_jax():
+    tensor = ow.asarray(jnp.arange(3.0))
+    assert jnp.from_dlpack(tensor).tolist() == [0, 1, 2]
+    assert jnp.from_dlpack(ow.flip(tensor)).tolist() == [2, 1, 0]
+
+
+def test_a_64_bit_result_is_narrowed_only_if_it_fits():
+    large = jnp.full(2, 2**30)
+    total = ow.vjp(ow.sum, large // 4)[0]
+    assert (total.dtype, total.item()) == ("int32", 2**29)
+    with pytest.raises(OverflowError, match=r"int64 does not fit int32.*jax_enable_x64"):
+        ow.vjp(ow.sum, large)
+    with pytest.raises(OverflowError, match="float64 does not fit float32"):
+        ow.vjp(ow.exp, large // 2**23)
+    with jax.enable_x64():
+        assert ow.vjp(ow.sum, large)[0].item() == 2**31
