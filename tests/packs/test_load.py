@@ -2,7 +2,9 @@
 
 import inspect
 import os
+import pickle
 import re
+import select
 import shutil
 import signal
 import subprocess
@@ -98,6 +100,35 @@ def test_after_a_killed_build_two_processes_both_load_and_one_builds(cache):
     (library,) = cache.glob(f"*/{_abi.LIBRARY}")
     os.truncate(library, 5000)
     assert start().communicate()[0] == "4 True\n"
+
+
+@pytest.mark.parametrize("stage", ["-c", "-shared"], ids=["compiling", "linking"])
+def test_an_interrupt_ends_the_build_and_its_compilers(stage, cache, monkeypatch):
+    write("formula: x + 7")
+    os.mkfifo("alive")
+    # This compiler's child would never finish, and holds the pipe open for as long as it lives.
+    hang = f'case " $* " in *" {stage} "*) (echo; exec sleep 600) > alive;; esac'
+    Path("hang.sh").write_text(f"{hang}\nexit 0\n")
+    monkeypatch.setenv("CXX", "sh hang.sh")
+    handled = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+    with start(handled + LOAD) as loading, open("alive") as alive:
+        alive.readline()
+        loading.send_signal(signal.SIGINT)
+        assert loading.communicate(timeout=60)[1].endswith("KeyboardInterrupt\n")
+        assert select.select([alive], [], [], 60)[0]
+        assert alive.read().strip() == ""
+    assert [path for path in cache.iterdir() if path.is_dir()] == []
+
+
+def test_an_op_unpickled_without_its_pack_says_how_to_get_it(monkeypatch):
+    write("compose: add(x, 8)")
+    Path("op.pickle").write_bytes(pickle.dumps(ow.load("ops.yaml").f))
+    monkeypatch.setenv("OPWEAVE_CACHE_DIR", "elsewhere")
+    use = "import pickle; print(pickle.load(open('op.pickle', 'rb'))(1))"
+    assert re.search(
+        r"pack tiny is not in .* opweave\.load .* install", start(use).communicate()[1]
+    )
+    assert start(f"import opweave; opweave.load(); {use}").communicate()[0] == "9\n"
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def build(project: Project, scratch: Path, progress: Progress = lambda *_: None)
     spec = project.load_spec()
     if not spec.is_pack:
         raise BadSpecError(f"{project.spec_path}: a pack needs a `package` name of its own")
-    compiler = Compiler()
+    compiler = Compiler(scratch)
     files = {path: text.encode() for path, text in render(spec).items()}
     generated, package = scratch / "generated", scratch / "built" / spec.package
     write_files(generated, files)
@@ -50,6 +50,9 @@ def build(project: Project, scratch: Path, progress: Progress = lambda *_: None)
         for done, job in enumerate(as_completed(running), start=1):
             job.result()
             progress(done, len(jobs))
+    except BaseException:
+        compiler.stop()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
     compiler.link(objects, package / LIBRARY)

@@ -1,10 +1,13 @@
 """The C++ compiler, and the flags that opweave itself was built with."""
 
+import contextlib
 import os
 import platform
 import shlex
 import shutil
+import signal
 import subprocess
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,7 +21,13 @@ class BuildError(RuntimeError):
 
 
 class Compiler:
-    def __init__(self) -> None:
+    """Threads may share it. Its temporary files go in `scratch`, as a killed one leaves them."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._environment = os.environ | {"TMPDIR": str(scratch)}
+        self._running: set[subprocess.Popen[str]] = set()
+        self._is_stopped = False
+        self._lock = threading.Lock()
         self._command = _find()
         self._flags = _read_flags()
         version = self._run(["--version"], "asking for its version")
@@ -41,22 +50,53 @@ class Compiler:
         strict = ["-Wl,--no-undefined"] * (platform.system() == "Linux")
         self._run(["-shared", *strict, *objects, "-o", target], "linking")
 
+    def stop(self) -> None:
+        """Kill what is running, and start nothing more."""
+        with self._lock:
+            self._is_stopped = True
+            for process in self._running:
+                _kill(process)
+
     def _run(self, arguments: Sequence[str | Path], doing: str) -> str:
         failed = f"`{shlex.join(self._command)}` failed while {doing}"
         try:
-            done = subprocess.run(
+            process = self._start(arguments)
+        except OSError as error:
+            raise BuildError(f"{failed}: {error.strerror}") from None
+        with process:
+            try:
+                output, _ = process.communicate()
+            finally:
+                with self._lock:
+                    self._running.remove(process)
+                    _kill(process)
+        if process.returncode != 0:
+            raise BuildError(f"{failed}, with status {process.returncode}:\n{output}".rstrip())
+        return output
+
+    def _start(self, arguments: Sequence[str | Path]) -> subprocess.Popen[str]:
+        with self._lock:
+            if self._is_stopped:
+                raise BuildError("the build was stopped")
+            process = subprocess.Popen(
                 [*self._command, *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 text=True,
                 errors="replace",
+                env=self._environment,
+                process_group=0,
             )
-        except OSError as error:
-            raise BuildError(f"{failed}: {error.strerror}") from None
-        if done.returncode != 0:
-            raise BuildError(f"{failed}, with status {done.returncode}:\n{done.stdout}".rstrip())
-        return done.stdout
+            self._running.add(process)
+            return process
+
+
+def _kill(process: subprocess.Popen[str]) -> None:
+    """With its group, since a compiler's work is done by its children."""
+    if process.returncode is None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def _find() -> list[str]:
