@@ -95,7 +95,8 @@ def test_torch_cannot_free_memory_that_a_tensor_views(load):
     shared, copied = torch.ones(2, dtype=torch.bfloat16), torch.ones(2)
     tensors = load(shared), load(copied, copy=True)
     copied.resize_(10_000)
-    assert tensors[0][indices := torch.tensor([1])].tolist() == [1]
+    indices = torch.tensor([1])
+    assert tensors[0][indices].tolist() == [1]
     indices.resize_(10_000)
     with pytest.raises(RuntimeError, match="not resizable"):
         shared.resize_(10_000)
