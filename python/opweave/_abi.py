@@ -112,7 +112,7 @@ def _open(
     for fields in _core._open_library(bytes(library), os.fsencode(sources), body_for):
         fields["parameters"] = tuple(_parameter(*record) for record in fields["parameters"])
         fields.update(origin)
-        ops[fields["name"]] = Operation(**fields)
+        ops[fields["name"]] = Operation(**fields, call_foreign=_frameworks.call)
     return ops
 
 

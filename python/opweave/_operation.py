@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from . import _core, _frameworks
+from . import _core
 
 DType: TypeAlias = np.dtype[Any]
 # Generated from a `compose` or `gradient` key. Its first argument is a Steps.
@@ -67,6 +67,8 @@ class Operation:
     # Takes every parameter by position, and then perhaps `out`. Its arrays are Tensors or NumPy's,
     # and it returns NumPy's if it is given those and no Tensor.
     run: Callable[..., Any]
+    # Takes the op and the arguments of a `call` that may hold another library's arrays.
+    call_foreign: Callable[["Operation", tuple[Any, ...]], Any]
 
     # These two are for formulas.
     per_row: tuple[bool, ...] = ()  # For each output, whether it drops the reduced axes.
@@ -91,7 +93,7 @@ class Operation:
         """What a pack's function does with its parameters and `out`, on any kind of array."""
         for argument in arguments:
             if type(argument) not in OWN_TYPES:
-                return _frameworks.call(self, arguments)
+                return self.call_foreign(self, arguments)
         return self.run(*arguments)
 
     def bind(self, positional: Sequence[Any], keywords: Mapping[str, Any]) -> tuple[Any, ...]:

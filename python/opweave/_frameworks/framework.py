@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .. import _core
 from .._core import Tensor
-
-if TYPE_CHECKING:
-    from .._operation import Operation
+from .._operation import Operation
 
 NO_STREAM = nullcontext()
 
@@ -37,14 +35,14 @@ class Framework:
         """Makes the library's current stream ours, on the arrays' device."""
         return NO_STREAM
 
-    def check_untracked(self, op: "Operation", values: Sequence[Any]) -> None:
+    def check_untracked(self, op: Operation, values: Sequence[Any]) -> None:
         """Raise if the library's own differentiation is following one of them."""
 
     def version(self, value: Any) -> int | None:
         """A number that changes with each write, if the library keeps one."""
         return None
 
-    def imported(self, op: "Operation", arguments: Sequence[Any]) -> list[Any]:
+    def imported(self, op: Operation, arguments: Sequence[Any]) -> list[Any]:
         return [
             self.to_tensor(argument)
             if isinstance(argument, self.array_types)
@@ -52,14 +50,14 @@ class Framework:
             for parameter, argument in zip(op.parameters, arguments, strict=True)
         ]
 
-    def shortcut(self, op: "Operation", arguments: tuple[Any, ...]) -> Any:
+    def shortcut(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
         """The results of a call that needs no further look, or else None."""
         return None
 
-    def call(self, op: "Operation", arguments: Sequence[Any], out: Any) -> Any:
+    def call(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
         return self.run(op, arguments) if out is None else self.run_into(op, arguments, out)
 
-    def run(self, op: "Operation", arguments: Sequence[Any]) -> Any:
+    def run(self, op: Operation, arguments: Sequence[Any]) -> Any:
         with self.stream_of(arguments):
             tensors = self.imported(op, arguments)
             results = op.run(*tensors)
@@ -72,7 +70,7 @@ class Framework:
                 return self.from_tensor(results)
             return tuple(map(self.from_tensor, results))
 
-    def run_into(self, op: "Operation", arguments: Sequence[Any], out: Any) -> Any:
+    def run_into(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
         outs = listed_outs(op, out, self)
         with self.stream_of((*arguments, *outs)):
             targets = tuple(None if array is None else self.to_target(array) for array in outs)
@@ -88,7 +86,7 @@ class Framework:
         return _core.asarray(array, copy=False)
 
 
-def listed_outs(op: "Operation", out: Any, framework: Framework) -> tuple[Any, ...]:
+def listed_outs(op: Operation, out: Any, framework: Framework) -> tuple[Any, ...]:
     """An array or None for each output."""
     if op.output_count > 1 and not isinstance(out, tuple):
         raise TypeError(f"{op.name}: argument 'out' must be a tuple with an entry for each output")

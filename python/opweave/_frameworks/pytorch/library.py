@@ -13,7 +13,7 @@ import torch
 
 from ..._gradients import is_transparent
 from ..._operation import Operation, as_tuple
-from .. import announced
+from ..builds import announced
 from .autograd import check_no_transform, checked_cotangents, is_tracked, record
 from .fakes import axis_order, fake_results
 from .schemas import BUILD, backward_schema, conformed, forward_schema
@@ -54,9 +54,7 @@ class _Registration:
         if not is_tracked(arguments):
             return self._below_autograd(op, arguments)
         if is_transparent(op):
-            from .calls import FRAMEWORK
-
-            return FRAMEWORK.call(op, arguments, None)
+            return op.call(*arguments, None)
         return record((op, self._below_autograd, arguments, pull_back), *arguments)
 
     def _below_autograd(self, op: Operation, arguments: Sequence[Any]) -> Any:

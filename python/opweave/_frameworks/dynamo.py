@@ -4,11 +4,11 @@ from typing import Any
 
 import torch
 
-from .. import announced
-from .. import call as call_op
+from .builds import announced
+from .owners import call_on_owner
 
-# After a graph break Dynamo does enter `call`, and from the op it would come back here for ever.
-_call_untraced = torch.compiler.disable(call_op)
+# After a graph break Dynamo does enter `call`, and would go on into the adapter.
+_call_untraced = torch.compiler.disable(call_on_owner)
 
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]

@@ -1,0 +1,30 @@
+"""Where a pack's ops come in, when they are loaded and when they are called."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from .._operation import Operation
+from .builds import announced
+from .owners import call_on_owner
+
+
+def announce(ops: Iterable[Operation]) -> None:
+    """Make a pack's ops those that `torch.ops` has under their names, now or once it is in use."""
+    for op in ops:
+        announced.pop((op.package, op.name, op.digest), None)
+        announced[op.package, op.name, op.digest] = op
+        if sys.modules.get("torch"):
+            from .pytorch import library
+
+            library.publish(op)
+
+
+def call(op: Operation, arguments: tuple[Any, ...]) -> Any:
+    """`arguments` has every parameter, and then `out`."""
+    torch = sys.modules.get("torch")
+    if torch is not None and torch.compiler.is_dynamo_compiling():
+        from . import dynamo
+
+        return dynamo.call(op.package, op.name, op.digest, *arguments)
+    return call_on_owner(op, arguments)
