@@ -1,8 +1,9 @@
 """Reads YAML into a tree of bounded size. Nothing is constructed, so nothing can be executed."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 import yaml
 
@@ -17,44 +18,61 @@ _HINTS = {
     "mapping values are not allowed": "check the indentation, and quote text that holds a colon",
     "sequence entries are not allowed": "put quotes around a lone -",
     "scanning an alias": "put quotes around text that starts with *",
-    "character '`'": "put quotes around text that starts with `",
+    "character '`'": "put quotes around text that starts with `, and remove the ``` lines if any",
     "unknown escape": "put text that holds a backslash in single quotes",
     "'\\t'": "indent with spaces, not tabs",
 }
 # In the indentation or after a key, as text pasted from a web page has.
-_NO_BREAK_SPACE = re.compile(r"^ *(\w+:)?\xa0", re.MULTILINE)
+_NO_BREAK_SPACE = re.compile(r"^\ufeff? *(\w+:)?\xa0", re.MULTILINE)
+# A tab that follows something on its line.
+_INNER_TABS = re.compile(r"(?<=\S)[ \t]*\t")
 
 
 class Scalar(yaml.ScalarNode):
     def __init__(self, event: yaml.ScalarEvent, document: str) -> None:
         start, end = _start(event), cast(yaml.Mark, event.end_mark)
         super().__init__(event.tag or "", event.value, start, end, event.style or None)
-        self.written = document[start.index : end.index]
+        self.written = _with_newlines(document[start.index : end.index])
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML lets a tab separate things wherever it is no indentation, but PyYAML takes only spaces.
+
+    So the scanner is shown spaces, and takes its values from the text as it was.
+    """
+
+    def __init__(self, content: bytes) -> None:
+        super().__init__(content)
+        self.text: str = self.buffer
+        self.buffer = _INNER_TABS.sub(lambda tabs: " " * len(tabs[0]), self.text)
+
+    def prefix(self, length: int = 1) -> str:
+        return self.text[self.pointer : self.pointer + length]
+
+    def scan_to_next_token(self: Any) -> None:
+        super().scan_to_next_token()
+        while self.flow_level and self.peek() == "\t":
+            self.forward()
+            super().scan_to_next_token()
 
 
 def parse_document(content: bytes) -> yaml.Node:
     if len(content) > MAX_BYTES:
         raise error_at(1, f"a spec has at most {MAX_BYTES >> 20} MiB")
-    document = _decoded(content)
     try:
-        try:
-            return _Composer(document).run(yaml.CSafeLoader)
-        except yaml.YAMLError:
-            # Ten times slower, but it takes more, such as `{a:[1]}`, and names what it refuses.
-            return _Composer(document).run(yaml.SafeLoader)
+        loader = _Loader(content)
+        return _Composer(loader).run()
+    except yaml.reader.ReaderError as error:
+        line = content.count(b"\n", 0, error.position) + 1
+        raise error_at(line, f"not valid UTF-8 text: {error.reason}") from None
     except yaml.MarkedYAMLError as error:
-        raise _explained(error, document) from None
+        raise _explained(error, _with_newlines(loader.text)) from None
     except LimitError as error:
         raise SpecError(error.problem) from None
 
 
-def _decoded(content: bytes) -> str:
-    try:
-        text: str = yaml.reader.Reader(content).buffer
-    except yaml.reader.ReaderError as error:
-        line = content.count(b"\n", 0, error.position) + 1
-        raise error_at(line, f"not valid UTF-8 text: {error.reason}") from None
-    return text.removeprefix("\ufeff").removesuffix("\0").replace("\r\n", "\n").replace("\r", "\n")
+def _with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _explained(error: yaml.MarkedYAMLError, document: str) -> SpecError:
@@ -70,8 +88,6 @@ def _explained(error: yaml.MarkedYAMLError, document: str) -> SpecError:
             number, hints = suspect, ["this line has a no-break space"]
         else:
             hints.append(f"note that line {suspect + 1} has a no-break space")
-    elif document.startswith("```"):
-        hints = ["remove the ``` lines around it"]
     return error_at(number + 1, "; ".join([f"not valid YAML: {cause}", *hints]))
 
 
@@ -85,13 +101,13 @@ class _Anchored:
 class _Composer:
     """In place of PyYAML's, which cannot be stopped at a depth or a size."""
 
-    def __init__(self, document: str) -> None:
-        self.document = document
+    def __init__(self, loader: _Loader) -> None:
+        self.document = loader.text
+        self.events: Iterator[yaml.Event] = iter(loader.get_event, None)
         self.anchors: dict[str, _Anchored | None] = {}  # None until its value ends.
         self.values = self.characters = 0  # So far, with aliases expanded.
 
-    def run(self, loader: type[yaml.SafeLoader] | type[yaml.CSafeLoader]) -> yaml.Node:
-        self.events = yaml.parse(self.document, loader)
+    def run(self) -> yaml.Node:
         root = None
         for event in self.events:
             if isinstance(event, yaml.NodeEvent):
@@ -151,7 +167,7 @@ class _Composer:
 
 
 def _start(event: yaml.Event) -> yaml.Mark:
-    return cast(yaml.Mark, event.start_mark)  # libyaml's have the same fields.
+    return cast(yaml.Mark, event.start_mark)
 
 
 def _line(event: yaml.Event) -> int:

@@ -11,6 +11,7 @@ from checkout_copy import ROOT, contents
 from spec_problems import problems_of
 
 from opweave.codegen import command, limits, linker
+from opweave.codegen.document import parse_document
 from opweave.codegen.render import render
 from opweave.codegen.spec import load_spec
 
@@ -74,6 +75,11 @@ SAME = {
     "block list": changed(("[float32]", "\n    - float32")),
     "no space": changed(("floats: [0, 1]", "floats:[0,1]")),
     "tab after a key": changed(("doc: Shift.", "doc:\tShift.\t")),
+    "tabs and no space": changed(
+        ("floats: [0, 1]", "floats:[0,\t1,\n\t\t]"),
+        ("formula: |", "formula:\t|\t# Two lines."),
+        ("dtypes: [float32]", "dtypes: &d\t[float32] \t"),
+    ),
     "not ascii": changed(("na\\u00efvely: \\u2211 \\U0001F600", "naïvely: ∑ 😀")),
     "quoted version": changed(("version: 1", 'version: "1"')),
 }
@@ -111,6 +117,18 @@ def test_a_distant_no_break_space_is_not_blamed_for_a_slip():
     problem = refusal(changed(("      y + 1", "      \xa0y + 1"), ("doc: Shift.", "doc: `x`")))
     assert problem.line == 15 and "put quotes around" in problem.cause
     assert "line 11 has a no-break space" in problem.cause
+
+
+def test_a_tab_inside_a_value_is_kept():
+    document = parse_document(b"[a\tb, 'a\t b', \"a \tb\"]")
+    assert [item.value for item in document.value] == ["a\tb", "a\t b", "a \tb"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_a_mistake_has_the_same_place_however_the_file_was_saved(encoding, end):
+    text = changed(("y + 1", "y + wrong"))
+    assert problems_of(text.replace("\n", end).encode(encoding)) == problems_of(text)
 
 
 def test_a_column_counts_characters():
