@@ -9,8 +9,8 @@ from .signature import AXIS_TYPES, Type
 
 # opweave, what it imports or serves, and what a pack's own tests import.
 _TAKEN = """
-    checks conftest cuda cupy described hatchling jax jinja2 ml_dtypes np numpy opweave pip pytest
-    scipy tests torch yaml
+    checks conftest cuda cupy described filelock hatchling jax jinja2 ml_dtypes np numpy opweave pip
+    platformdirs pytest scipy tests torch yaml
 """
 
 

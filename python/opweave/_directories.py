@@ -3,7 +3,9 @@
 import os
 from pathlib import Path
 
+import platformdirs
+
 
 def cache_directory(name: str) -> Path:
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(os.environ.get("OPWEAVE_CACHE_DIR") or Path(user_cache, "opweave"), name).absolute()
+    root = os.environ.get("OPWEAVE_CACHE_DIR") or platformdirs.user_cache_dir("opweave")
+    return Path(root, name).absolute()

@@ -120,6 +120,13 @@ def test_an_interrupt_ends_the_build_and_its_compilers(stage, cache, monkeypatch
     assert [path for path in cache.iterdir() if path.is_dir()] == []
 
 
+def test_a_cache_folder_that_cannot_be_made_is_named(monkeypatch):
+    write("formula: x + 9")
+    monkeypatch.setenv("OPWEAVE_CACHE_DIR", "ops.yaml")
+    with pytest.raises(OSError, match=r"cannot keep built packs in .* set OPWEAVE_CACHE_DIR"):
+        ow.load("ops.yaml")
+
+
 def test_an_op_unpickled_without_its_pack_says_how_to_get_it(monkeypatch):
     write("compose: add(x, 8)")
     Path("op.pickle").write_bytes(pickle.dumps(ow.load("ops.yaml").f))

@@ -5,7 +5,6 @@ and one that fails its checksum is built again. A lock only saves processes from
 """
 
 import contextlib
-import fcntl
 import importlib
 import os
 import shutil
@@ -53,12 +52,11 @@ def _checksum(entry: Path) -> bytes:
 def _add(folder: Path, digest: str, project: Project) -> Path:
     from .build import build
 
-    with _locked(folder, digest, project) as is_alone:
+    with _locked(folder, digest, project):
         if entry := _find(folder, digest):
             return entry
         for left in [*folder.glob(f"{digest}.partial-*"), *folder.glob(f"*_{digest}")]:
-            if is_alone:
-                shutil.rmtree(left, ignore_errors=True)
+            shutil.rmtree(left, ignore_errors=True)
 
         with (
             tempfile.TemporaryDirectory(dir=folder, prefix=f"{digest}.partial-") as scratch,
@@ -77,29 +75,22 @@ def _add(folder: Path, digest: str, project: Project) -> Path:
 
 
 @contextlib.contextmanager
-def _locked(folder: Path, digest: str, project: Project) -> Iterator[bool]:
-    """Yield False where the file system has no locks. A process that dies lets go of its own."""
+def _locked(folder: Path, digest: str, project: Project) -> Iterator[None]:
+    import filelock  # Slow to import, and a cached pack needs no lock.
+
+    lock = filelock.FileLock(folder / f"{digest}.lock")
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = (folder / f"{digest}.lock").open("a")
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        _say(f"opweave: waiting for another build of {project.spec_path}\n")
+        lock.acquire()
     except OSError as error:
         cause = f"cannot keep built packs in {folder} ({error.strerror}); set OPWEAVE_CACHE_DIR"
         raise OSError(error.errno, cause) from None
-    with lock:
-        is_held = True
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            _say(f"opweave: waiting for another build of {project.spec_path}\n")
-            fcntl.flock(lock, fcntl.LOCK_EX)
-        except OSError:
-            is_held = False
-        try:
-            yield is_held
-        finally:
-            # Closing is not enough if the process has forked meanwhile.
-            if is_held:
-                fcntl.flock(lock, fcntl.LOCK_UN)
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 class _Progress:
