@@ -22,6 +22,8 @@ def described(op: Op) -> Iterator[str]:
         yield _lambda("reference=", op.signature.names, ast.unparse(entry.reference), _INDENT)
     else:
         yield "reference=None"
+    if entry.scale:
+        yield _lambda("scale=", op.signature.names, op.scale_text, _INDENT)
     types = [f'"{p.name}": "{p.annotation or p.type}"' for p in parameters]
     yield listing(types, "parameters={", "}", _INDENT)
     yield listing(map(quoted, op.dtypes), "dtypes=[", "]", _INDENT)
@@ -30,6 +32,9 @@ def described(op: Op) -> Iterator[str]:
         yield _by_dtype("formula", {dtype: _text(entry.formula[dtype].text) for dtype in used})
     if entry.compose:
         yield f"compose={_text(entry.compose.text)}"
+    if entry.gradient:
+        rules = [f"{quoted(name)}: {_text(rule.text)}" for name, rule in entry.gradient.items()]
+        yield _block("rules={", rules, "}")
     if op.signature.outputs:
         yield listing(map(quoted, op.signature.outputs), "outputs=[", "]", _INDENT)
     for key, value in _facts(op).items():
@@ -46,6 +51,8 @@ def described(op: Op) -> Iterator[str]:
         yield _by_dtype("domain", {dtype: str(ends) for dtype, ends in op.domain.items()})
     if bounds := {dtype: _bound(bound) for dtype, bound in op.tolerance.items() if bound}:
         yield _by_dtype("tolerance", bounds)
+    if bounds := {dtype: _bound(bound) for dtype, bound in op.gradient_tolerance.items()}:
+        yield _by_dtype("gradient_tolerance", bounds)
 
 
 def _facts(op: Op) -> dict[str, object]:
@@ -55,9 +62,12 @@ def _facts(op: Op) -> dict[str, object]:
         "min_dimensions": op.min_dimensions,
         "leaves_unset": op.leaves_unset,
         "returns_list": op.signature.returns_list,
+        "has_default_tolerance": op.has_default_tolerance,
+        "vouches_for_gradient": op.vouches_for_gradient,
+        "is_surrogate": op.entry.surrogate,
     }
     if kernels := op.kernels:
-        facts |= {name: getattr(kernels, name) for name in ("form", "scans", "needs_elements")}
+        facts |= {"form": kernels.form, "scans": kernels.scans}
     return facts
 
 

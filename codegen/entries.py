@@ -74,6 +74,9 @@ class Entry:
     samples: tuple[Sample, ...] = ()
     domain: Mapping[DType, tuple[float, float]] = field(default_factory=dict)
     tolerance: Mapping[DType, Bound] = field(default_factory=dict)
+    scale: ast.expr | None = None
+    gradient_tolerance: Mapping[DType, Bound] = field(default_factory=dict)
+    surrogate: bool = False
 
     def promoted(self, dtype: DType) -> DType:
         """The dtype whose formula serves operands of `dtype`."""
@@ -117,6 +120,10 @@ def read_entry(op: Field, report: Report) -> Entry | None:
     if values.get("gradient") is not None:
         with report.collecting():
             values["gradient"] = _checked_rules(values.pop("gradient"), values["signature"], fields)
+    if values.get("surrogate") and not (
+        "gradient" in fields and is_mapping(fields["gradient"].node)
+    ):
+        report.add(fields["surrogate"].key.line, "`surrogate` needs rules under `gradient`")
     if symbol := values.pop("operator", None):
         with report.collecting():
             if "native" in fields and symbol.value != "@":
@@ -256,12 +263,19 @@ def read_rules(node: yaml.Node) -> dict[str, Program]:
     return rules
 
 
-def _read_reference(node: yaml.Node) -> ast.expr:
-    text = as_text(node, "`reference`")
-    match text.parse("reference"):
+def _read_expression(node: yaml.Node, key: str) -> ast.expr:
+    text = as_text(node, f"`{key}`")
+    match text.parse(key):
         case [ast.Expr(value)]:
             return value
-    raise error_at(text.line, "`reference` must be one NumPy expression")
+    raise error_at(text.line, f"`{key}` must be one NumPy expression")
+
+
+def _read_surrogate(node: yaml.Node) -> bool:
+    text = as_text(node, "`surrogate`")
+    if text.value.lower() not in ("true", "false"):
+        raise error_at(text.line, "`surrogate` is true or false")
+    return text.value.lower() == "true"
 
 
 def _read_sample(text: Text) -> Sample:
@@ -330,7 +344,11 @@ KEYS = {
         mapping(TEXT, TEXT),
         "NumPy's functions and Tensor's methods that reach the op. Not in a pack.",
     ),
-    "reference": Key(_read_reference, TEXT, "A NumPy expression that the tests compare against."),
+    "reference": Key(
+        lambda node: _read_expression(node, "reference"),
+        TEXT,
+        "A NumPy expression that the tests compare against.",
+    ),
     "min_dimensions": Key(
         _read_min_dimensions,
         one_of([*range(4), *"0123"]),
@@ -348,5 +366,20 @@ KEYS = {
     ),
     "tolerance": Key(
         read_tolerance, TOLERANCE_SHAPE, "The error allowed in floating results. A number is ULP."
+    ),
+    "scale": Key(
+        lambda node: _read_expression(node, "scale"),
+        TEXT,
+        "A NumPy expression for the size of the terms that can cancel in a result.",
+    ),
+    "gradient_tolerance": Key(
+        lambda node: read_tolerance(node, "`gradient_tolerance`"),
+        TOLERANCE_SHAPE,
+        "The error allowed in gradients. Without it, that follows from `tolerance`.",
+    ),
+    "surrogate": Key(
+        _read_surrogate,
+        either({"type": "boolean"}, in_any_case(["true", "false"])),
+        "Whether the rules under `gradient` are meant to differ from the derivative.",
     ),
 }

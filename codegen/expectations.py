@@ -1,4 +1,4 @@
-"""Checks `reference` and `samples`, so that their mistakes do not wait for the tests to run."""
+"""Checks `reference`, `scale` and `samples`, so that their mistakes do not wait for the tests."""
 
 import ast
 import builtins
@@ -27,8 +27,9 @@ def _names_in(expression: ast.expr) -> set[str]:
 
 def check_expectations(entry: Entry, report: Report) -> None:
     names = entry.signature.names
-    if entry.reference is not None:
-        _check_names(entry.reference, names, entry.lines["reference"], report)
+    for key, expression in ("reference", entry.reference), ("scale", entry.scale):
+        if expression is not None:
+            _check_names(expression, names, entry.lines[key], report)
 
     made = unsampled_arrays(entry)
     arrays = entry.signature.of_type(*_ARRAY_TYPES)

@@ -14,7 +14,7 @@ from .kernels import Kernels
 from .names import cpp_name
 from .operators import Operator
 from .signature import Parameter, Signature, Type
-from .tolerance import Bound
+from .tolerance import Bound, default_gradient_bound
 
 OPWEAVE = "opweave"
 
@@ -108,6 +108,10 @@ class Op:
         return ast.unparse(self.entry.reference) if self.entry.reference else ""
 
     @cached_property
+    def scale_text(self) -> str:
+        return ast.unparse(self.entry.scale) if self.entry.scale else ""
+
+    @cached_property
     def leaves_unset(self) -> bool:
         """Whether its reference does, so that only shapes and dtypes can be compared."""
         return self.reference_text.startswith("np.empty")
@@ -116,6 +120,33 @@ class Op:
     def tolerance(self) -> dict[DType, Bound]:
         stated = self.entry.tolerance
         return {dtype: stated.get(self.entry.promoted(dtype), Bound()) for dtype in self.dtypes}
+
+    @property
+    def has_default_tolerance(self) -> bool:
+        """Whether it is a pack's op that states none."""
+        return bool(self.entry.tolerance) and "tolerance" not in self.entry.lines
+
+    @cached_property
+    def gradient_tolerance(self) -> dict[DType, Bound]:
+        stated = self.entry.gradient_tolerance
+        return {
+            dtype: stated.get(dtype, default_gradient_bound(bound, dtype))
+            for dtype, bound in self.tolerance.items()
+            if dtype.kind == Kind.FLOAT and self.is_differentiable
+        }
+
+    @property
+    def vouches_for_gradient(self) -> bool:
+        """Whether its entry has a rule or a bound for it, and does not just leave it to be derived."""
+        return bool(self.entry.gradient or self.entry.gradient_tolerance)
+
+    @cached_property
+    def gradient_accuracy(self) -> dict[str, list[DType]]:
+        """Each bound of the gradient in words, with its dtypes."""
+        by_claim: dict[str, list[DType]] = {}
+        for dtype, bound in self.gradient_tolerance.items():
+            by_claim.setdefault(f"{bound or 'exact'}{self._on_domain(dtype)}", []).append(dtype)
+        return by_claim
 
     @cached_property
     def domain(self) -> dict[DType, tuple[float, float]]:
@@ -134,10 +165,12 @@ class Op:
             claim = str(Bound() if is_exact else bound)
             if self.leaves_unset:
                 claim = "the same shape and dtype"
-            if dtype in self.domain:
-                claim += ", on inputs from {:g} to {:g}".format(*self.domain[dtype])
-            by_claim.setdefault(claim, []).append(dtype)
+            by_claim.setdefault(claim + self._on_domain(dtype), []).append(dtype)
         return by_claim
+
+    def _on_domain(self, dtype: DType) -> str:
+        ends = self.domain.get(dtype)
+        return ", on inputs from {:g} to {:g}".format(*ends) if ends else ""
 
     def python_parameters(self, *, typed: bool = False) -> list[str]:
         signature = self.signature

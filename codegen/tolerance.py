@@ -15,6 +15,7 @@ from .schema_parts import NUMBER, TEXT, by_dtype, either, record
 
 _TERMS = ("ulp", "absolute", "relative")
 _KEYS = (*_TERMS, "reason")
+_GRADIENT_FACTOR = 4
 _SIZE = NUMBER | {"minimum": 0}
 TOLERANCE_SHAPE = by_dtype(either(_SIZE, record(dict.fromkeys(_TERMS, _SIZE) | {"reason": TEXT})))
 
@@ -59,36 +60,48 @@ def default_tolerance() -> Mapping[DType, Bound]:
     return {d: single.rounded_to(d) if d.is_half else bounds.get(d, single) for d in inexact}
 
 
-def read_tolerance(node: yaml.Node) -> Mapping[DType, Bound]:
+def default_gradient_bound(of_results: Bound, dtype: DType) -> Bound:
+    """A gradient takes more steps than its result, and a step may underflow before it does."""
+    underflow = 1e-307 if dtype == dtypes.FLOAT64 else 1e-37
+    # Halves are computed in float32, and only their last rounding counts.
+    is_rounded_once = dtype.is_half and of_results.ulp <= 1
+    return Bound(
+        ulp=1 if is_rounded_once else max(_GRADIENT_FACTOR * of_results.ulp, 8),
+        absolute=max(_GRADIENT_FACTOR * of_results.absolute, underflow),
+        relative=_GRADIENT_FACTOR * of_results.relative,
+    )
+
+
+def read_tolerance(node: yaml.Node, what: str = "`tolerance`") -> Mapping[DType, Bound]:
     """A half type that the key does not name takes its set's bound as that of float32."""
-    keys = _keys(node)
+    keys = _keys(node, what)
     if keys & set(_KEYS):
-        bounds = dict.fromkeys(dtypes.ALL, _read_bound(node))
+        bounds = dict.fromkeys(dtypes.ALL, _read_bound(node, what))
     else:
-        bounds = dict(read_by_dtype(node, _read_bound))
+        bounds = dict(read_by_dtype(node, lambda item: _read_bound(item, what)))
     return {
         dtype: bound.rounded_to(dtype) if dtype.is_half and dtype.name not in keys else bound
         for dtype, bound in bounds.items()
     }
 
 
-def _keys(node: yaml.Node) -> set[str]:
-    fields = as_fields(node, "`tolerance`", Report()) if is_mapping(node) else {}
+def _keys(node: yaml.Node, what: str) -> set[str]:
+    fields = as_fields(node, what, Report()) if is_mapping(node) else {}
     return {key.lower() for key in fields}
 
 
-def _read_bound(node: yaml.Node) -> Bound:
+def _read_bound(node: yaml.Node, what: str) -> Bound:
     if not is_mapping(node):
-        return Bound(_read_size(node))
+        return Bound(_read_size(node, what))
     report = Report()
-    fields = as_fields(node, "`tolerance`", report)
+    fields = as_fields(node, what, report)
     sizes, reason = {}, ""
     for key, field in fields.items():
         with report.collecting():
             if key == "reason":
                 reason = " ".join(as_text(field.node, "`reason`").value.split()).removesuffix(".")
             elif key in _TERMS:
-                sizes[key] = _read_size(field.node)
+                sizes[key] = _read_size(field.node, what)
             else:
                 raise error_at(field.key.line, unknown("tolerance key", key, _KEYS))
     report.raise_if_any()
@@ -97,9 +110,9 @@ def _read_bound(node: yaml.Node) -> Bound:
     return Bound(**sizes, reason=reason)
 
 
-def _read_size(node: yaml.Node) -> float:
-    text = as_text(node, "`tolerance`")
+def _read_size(node: yaml.Node, what: str) -> float:
+    text = as_text(node, what)
     size = as_number(text)
     if size < 0:
-        raise error_at(text.line, "`tolerance` cannot be negative")
+        raise error_at(text.line, f"{what} cannot be negative")
     return size

@@ -38,7 +38,7 @@ def test_sigmoid_refuses(dtype):
     checks.refuses(OPS["sigmoid"], dtype)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_sigmoid_gradient(target):
     checks.gradient_is_right(OPS["sigmoid"], target)
 

@@ -172,7 +172,7 @@ def test_triu_matches_reference(dtype, target):
     checks.matches_reference(OPS["triu"], dtype, target)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_triu_gradient(target):
     checks.gradient_is_right(OPS["triu"], target)
 

@@ -65,7 +65,7 @@ def test_logsumexp_refuses(dtype):
     checks.refuses(OPS["logsumexp"], dtype)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_logsumexp_gradient(target):
     checks.gradient_is_right(OPS["logsumexp"], target)
 

@@ -28,7 +28,7 @@ def test_reduce_as_matches_reference(dtype, target):
     checks.matches_reference(OPS["reduce_as"], dtype, target)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_reduce_as_gradient(target):
     checks.gradient_is_right(OPS["reduce_as"], target)
 
@@ -135,7 +135,7 @@ def test_std_matches_reference(dtype, target):
     checks.matches_reference(OPS["std"], dtype, target)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_std_gradient(target):
     checks.gradient_is_right(OPS["std"], target)
 

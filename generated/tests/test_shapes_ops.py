@@ -39,7 +39,7 @@ def test_matrix_transpose_matches_reference(dtype, target):
     checks.matches_reference(OPS["matrix_transpose"], dtype, target)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_matrix_transpose_gradient(target):
     checks.gradient_is_right(OPS["matrix_transpose"], target)
 
@@ -55,7 +55,7 @@ def test_moveaxis_matches_reference(dtype, target):
     checks.matches_reference(OPS["moveaxis"], dtype, target)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_moveaxis_gradient(target):
     checks.gradient_is_right(OPS["moveaxis"], target)
 
@@ -71,7 +71,7 @@ def test_expand_dims_matches_reference(dtype, target):
     checks.matches_reference(OPS["expand_dims"], dtype, target)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_expand_dims_gradient(target):
     checks.gradient_is_right(OPS["expand_dims"], target)
 
@@ -87,7 +87,7 @@ def test_squeeze_matches_reference(dtype, target):
     checks.matches_reference(OPS["squeeze"], dtype, target)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_squeeze_gradient(target):
     checks.gradient_is_right(OPS["squeeze"], target)
 
@@ -103,7 +103,7 @@ def test_flip_matches_reference(dtype, target):
     checks.matches_reference(OPS["flip"], dtype, target)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_flip_gradient(target):
     checks.gradient_is_right(OPS["flip"], target)
 
@@ -141,7 +141,7 @@ def test_broadcast_to_matches_reference(dtype, target):
     checks.matches_reference(OPS["broadcast_to"], dtype, target)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_broadcast_to_gradient(target):
     checks.gradient_is_right(OPS["broadcast_to"], target)
 

@@ -10,9 +10,9 @@ import pytest
 from described import OPS
 
 import opweave as ow
-from opweave._testing.checks import compare
+from opweave._testing.comparison import compare
 from opweave._testing.description import map_arrays
-from opweave._testing.inputs import Layout, calls_in, row_length
+from opweave._testing.inputs import Layout, calls_in
 from runtime_support import DTYPES, assert_same, random_shape, scattered
 
 every_op = pytest.mark.parametrize("op", OPS.values(), ids=OPS)
@@ -47,9 +47,7 @@ def valid_calls(op, rng, count):
             shape = (2,) * op.min_dimensions + (3,)
         dtype = np.dtype(rng.choice(op.dtypes))
         settings = list(calls_in(op, dtype, Layout(shape)))
-        arguments = settings[rng.integers(len(settings))]
-        if not (op.needs_elements and row_length(op, arguments) == 0):
-            yield dtype, arguments
+        yield dtype, settings[rng.integers(len(settings))]
 
 
 def call(op, arguments, place=np.copy):

@@ -10,9 +10,9 @@ from opweave._testing.accuracy import differs, has_wrong_zero, measure
 from opweave._testing.dtypes import is_exact, is_half
 from opweave._testing.expected import precise_results, rounded_results
 from opweave._testing.values import Values
+from opweave._testing.whole_range import draw
 
 from .arbitrary import true_values
-from .samples import draw
 
 _CHUNK = 1 << 17  # Small enough to stay in the cache, and large enough to hide Python's overhead.
 _SCREENED = 20  # Inputs tried against NumPy, for each that mpmath then judges.

@@ -5,7 +5,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import opweave as ow
-from opweave import _testing
 
 nan = np.nan
 
@@ -189,18 +188,6 @@ def test_wrong_cotangents_are_refused(cotangents, error, message):
     _, pullback = ow.vjp(ow.exp, np.ones(2))
     with pytest.raises(error, match=message):
         pullback(*cotangents)
-
-
-def test_the_generated_check_finds_a_wrong_gradient(odd):
-    def check(function, **options):
-        op = _testing.Op(function, None, {"x": "operand"}, ["float64"])
-        _testing.gradient_is_right(op, "cpu", **options)
-
-    check(odd.safe_root)
-    check(odd.snap, has_own_rule=True)
-    for function, has_own_rule in (odd.snap, False), (odd.halve, True):
-        with pytest.raises(AssertionError, match="finite differences give"):
-            check(function, has_own_rule=has_own_rule)
 
 
 def test_an_unused_output_adds_exactly_nothing(odd):

@@ -14,6 +14,11 @@ OPS = [
             "bfloat16", "float32", "float64"],
         formula=by_dtype({"real": "maximum(x, 0)"}),
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.sigmoid,
@@ -32,11 +37,24 @@ rough = numerator * inverse
 fma(fma(-rough, e, numerator - rough), inverse, rough)
 """,
         }),
+        rules={
+            "x": """
+e = exp(where(x < 0, x, -x))
+inverse = 1 / (1 + e)
+grad * (e * inverse * inverse)
+""",
+        },
         promote="floats",
+        vouches_for_gradient=True,
         form="map",
         tolerance=by_dtype({
             "bool int8 uint8 float16 bfloat16": Bound(ulp=1),
             "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=2),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
     Op(
@@ -56,6 +74,11 @@ fma(fma(-rough, e, numerator - rough), inverse, rough)
             "int16 uint16 float32": Bound(absolute=1e-42, relative=3e-07, reason="a factor underflows before the result"),
             "int32 int64 uint32 uint64 float64": Bound(absolute=1e-320, relative=6e-16, reason="a factor underflows before the result"),
         }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=1.2e-06),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=1.2e-06),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=2.4e-15),
+        }),
     ),
     Op(
         opweave.erf,
@@ -70,6 +93,11 @@ fma(fma(-rough, e, numerator - rough), inverse, rough)
         tolerance=by_dtype({
             "bool int8 uint8 float16 bfloat16": Bound(ulp=1),
             "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=1.5),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
     Op(
@@ -97,6 +125,11 @@ where(x < -40, -0.0, half * where(x < 0, fma(tail, drift, tail), tail))
                 reason="a factor underflows before the result"),
             "int16 uint16 float32": Bound(absolute=1e-42, relative=5e-07, reason="a factor underflows before the result"),
             "int32 int64 uint32 uint64 float64": Bound(absolute=1e-307, relative=1e-15, reason="a factor underflows before the result"),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=2e-06),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=2e-06),
+            "float64": Bound(ulp=8, absolute=4e-307, relative=4e-15),
         }),
     ),
 ]

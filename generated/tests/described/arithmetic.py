@@ -15,6 +15,11 @@ OPS = [
         formula=by_dtype({"numeric": "x1 + x2"}),
         operator="+",
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.subtract,
@@ -26,6 +31,11 @@ OPS = [
         formula=by_dtype({"numeric": "x1 - x2"}),
         operator="-",
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.multiply,
@@ -38,6 +48,11 @@ OPS = [
         operator="*",
         form="map",
         tolerance=by_dtype({"complex": Bound(ulp=2)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.divide,
@@ -50,6 +65,11 @@ OPS = [
         operator="/",
         form="map",
         tolerance=by_dtype({"complex": Bound(ulp=4)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.negative,
@@ -61,6 +81,11 @@ OPS = [
         formula=by_dtype({"numeric": "-x"}),
         operator="-",
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.positive,
@@ -72,6 +97,11 @@ OPS = [
         formula=by_dtype({"numeric": "x"}),
         operator="+",
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.square,
@@ -83,6 +113,11 @@ OPS = [
         formula=by_dtype({"numeric": "x * x"}),
         form="map",
         tolerance=by_dtype({"complex": Bound(ulp=2)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.reciprocal,
@@ -94,5 +129,10 @@ OPS = [
         formula=by_dtype({"numeric": "1 / x"}),
         form="map",
         tolerance=by_dtype({"complex": Bound(ulp=4)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
 ]

@@ -29,12 +29,19 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={"x": "flip(roll(flip(grad), shift, axis=axis))"},
         min_dimensions=1,
+        vouches_for_gradient=True,
         samples=[
             lambda x: {"shift": 2, "axis": None},
             lambda x: {"shift": -100, "axis": 0},
             lambda x: {"shift": (1, 5), "axis": (0, -1)},
         ],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.tile,

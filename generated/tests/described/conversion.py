@@ -34,10 +34,17 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={"x": "grad"},
+        vouches_for_gradient=True,
         samples=[
             lambda x: {"dtype": x.dtype, "copy": False},
             lambda x: {"dtype": np.complex128},
             lambda x: {"dtype": bool},
         ],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
 ]

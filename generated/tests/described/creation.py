@@ -147,7 +147,9 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={"x": "tril(grad, k=k)"},
         min_dimensions=2,
+        vouches_for_gradient=True,
         samples=[
             lambda x: {"k": 0},
             lambda x: {"k": 2},
@@ -155,6 +157,11 @@ OPS = [
             lambda x: {"k": 100},
             lambda x: {"k": -100},
         ],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.triu,
@@ -163,7 +170,9 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={"x": "triu(grad, k=k)"},
         min_dimensions=2,
+        vouches_for_gradient=True,
         samples=[
             lambda x: {"k": 0},
             lambda x: {"k": 2},
@@ -171,6 +180,11 @@ OPS = [
             lambda x: {"k": 100},
             lambda x: {"k": -100},
         ],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.meshgrid,

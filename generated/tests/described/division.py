@@ -17,6 +17,11 @@ OPS = [
         formula=by_dtype({"real": "x1 // x2"}),
         operator="//",
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.remainder,
@@ -28,5 +33,10 @@ OPS = [
         formula=by_dtype({"real": "x1 % x2"}),
         operator="%",
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
 ]

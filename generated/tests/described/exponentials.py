@@ -30,6 +30,11 @@ astype(complex(re, where(has_no_angle and a < 0, copysign(0, b), im)), x.dtype)
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=5)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.expm1,
@@ -53,6 +58,11 @@ astype(complex(where(abs(a) < 1, near_zero, real(power) - 1), imag(power)), x.dt
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=5)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.log,
@@ -79,6 +89,11 @@ astype(complex(where(isinf(z), inf, re), atan2(imag(z), real(z))), x.dtype)
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=4)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.log1p,
@@ -105,6 +120,11 @@ astype(complex(re, imag(shifted)), x.dtype)
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=4)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.log2,
@@ -124,6 +144,11 @@ astype(complex(real(natural) * log2_e, imag(natural) * log2_e), x.dtype)
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=6)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.log10,
@@ -143,6 +168,11 @@ astype(complex(real(natural) * log10_e, imag(natural) * log10_e), x.dtype)
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=6)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.logaddexp,
@@ -167,6 +197,11 @@ high + log1p(exp(gap))
                 reason="the sum cancels near a result of 0"),
             "int16 uint16 float32": Bound(absolute=1.5e-07, relative=1.5e-07, reason="the sum cancels near a result of 0"),
             "int32 int64 uint32 uint64 float64": Bound(absolute=3e-16, relative=3e-16, reason="the sum cancels near a result of 0"),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=6e-07, relative=6e-07),
+            "float32": Bound(ulp=8, absolute=6e-07, relative=6e-07),
+            "float64": Bound(ulp=8, absolute=1.2e-15, relative=1.2e-15),
         }),
     ),
 ]

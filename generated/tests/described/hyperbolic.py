@@ -41,6 +41,11 @@ astype(complex(re, im), x.dtype)
             "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=2),
             "complex128": Bound(ulp=5),
         }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.cosh,
@@ -77,6 +82,11 @@ astype(complex(re, where(is_zero, zero, sinh(part) * sin(b) * rest)), x.dtype)
             "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=2),
             "complex128": Bound(ulp=5),
         }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.tanh,
@@ -107,6 +117,11 @@ astype(complex(re, im), x.dtype)
             "bool int8 uint8 float16 bfloat16 complex64": Bound(ulp=1),
             "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=1.5),
             "complex128": Bound(ulp=6),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
 ]

@@ -45,6 +45,11 @@ astype(where(abs(a) > 1e9 or abs(b) > 1e9, far, moderate), x.dtype)
             "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=2),
             "complex128": Bound(ulp=4),
         }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.acosh,
@@ -77,6 +82,11 @@ astype(complex(-side * imag(angle), side * real(angle)), x.dtype)
             "bool int8 uint8 float16 bfloat16 complex64": Bound(ulp=1),
             "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=2),
             "complex128": Bound(ulp=4),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
     Op(
@@ -114,6 +124,11 @@ astype(complex(side * re, 0.5 * im), x.dtype)
             "bool int8 uint8 float16 bfloat16 complex64": Bound(ulp=1),
             "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=2),
             "complex128": Bound(ulp=4),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
 ]

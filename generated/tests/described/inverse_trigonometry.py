@@ -23,6 +23,11 @@ astype(complex(imag(turned), -real(turned)), x.dtype)
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=4)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.acos,
@@ -45,6 +50,11 @@ astype(complex(re, -imag(asin(z))), x.dtype)
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=4)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.atan,
@@ -64,6 +74,11 @@ astype(complex(imag(turned), -real(turned)), x.dtype)
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=4)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.atan2,
@@ -76,5 +91,10 @@ astype(complex(imag(turned), -real(turned)), x.dtype)
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool": Bound(ulp=1)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
 ]

@@ -22,6 +22,11 @@ weight * (1 / sum(weight))
             "float32": Bound(absolute=1e-08, relative=2e-06),
             "float64": Bound(absolute=1e-17, relative=4e-15),
         }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=4e-08, relative=8e-06),
+            "float32": Bound(ulp=8, absolute=4e-08, relative=8e-06),
+            "float64": Bound(ulp=8, absolute=4e-17, relative=1.6e-14),
+        }),
     ),
     Op(
         opweave.log_softmax,
@@ -40,6 +45,11 @@ shifted - log(sum(exp(shifted)))
             "float32": Bound(absolute=1e-06, relative=1e-06),
             "float64": Bound(absolute=2e-15, relative=2e-15),
         }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=4e-06, relative=4e-06),
+            "float32": Bound(ulp=8, absolute=4e-06, relative=4e-06),
+            "float64": Bound(ulp=8, absolute=8e-15, relative=8e-15),
+        }),
     ),
     Op(
         opweave.logsumexp,
@@ -53,11 +63,23 @@ shift = where(isfinite(largest), largest, 0)  # Since inf - inf is NaN.
 shift + log(sum(exp(x - shift)))
 """,
         }),
+        rules={
+            "x": """
+e = exp(x - max(x, initial=-inf))
+e * (grad / sum(e))
+""",
+        },
+        vouches_for_gradient=True,
         form="rows",
         tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, absolute=1e-06, relative=1e-06),
             "float32": Bound(absolute=1e-06, relative=1e-06),
             "float64": Bound(absolute=2e-15, relative=2e-15),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=4e-06, relative=4e-06),
+            "float32": Bound(ulp=8, absolute=4e-06, relative=4e-06),
+            "float64": Bound(ulp=8, absolute=8e-15, relative=8e-15),
         }),
     ),
     Op(
@@ -79,6 +101,11 @@ scaled if weight is None else scaled * weight
             "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=1e-06),
             "float32": Bound(absolute=1e-37, relative=1e-06),
             "float64": Bound(absolute=1e-307, relative=2e-15),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=4e-37, relative=4e-06),
+            "float32": Bound(ulp=8, absolute=4e-37, relative=4e-06),
+            "float64": Bound(ulp=8, absolute=4e-307, relative=8e-15),
         }),
     ),
     Op(
@@ -104,6 +131,11 @@ scaled if bias is None else scaled + bias
             "float16 bfloat16": Bound(ulp=1, absolute=0.0001, relative=1e-05, reason="for elements up to 2"),
             "float32": Bound(absolute=0.0001, relative=1e-05, reason="for elements up to 2"),
             "float64": Bound(absolute=2e-13, relative=2e-14, reason="for elements up to 2"),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=0.0004, relative=4e-05),
+            "float32": Bound(ulp=8, absolute=0.0004, relative=4e-05),
+            "float64": Bound(ulp=8, absolute=8e-13, relative=8e-14),
         }),
     ),
 ]

@@ -40,6 +40,11 @@ astype(where(is_usable, multiplied, exp(exponent * log(base))), x1.dtype)
             "floats complex64": Bound(ulp=1),
             "complex128": Bound(relative=2e-12, reason="for parts up to 4; it grows with x2 * log(x1)"),
         }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.sqrt,
@@ -68,6 +73,11 @@ astype(where(isinf(b), complex(inf, b), root), x.dtype)
         promote="floats",
         form="map",
         tolerance=by_dtype({"complex64": Bound(ulp=1), "complex128": Bound(ulp=2)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.rsqrt,
@@ -82,6 +92,11 @@ astype(where(isinf(b), complex(inf, b), root), x.dtype)
         tolerance=by_dtype({
             "bool int8 uint8 float16 bfloat16": Bound(ulp=1),
             "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=2),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
     Op(
@@ -112,6 +127,11 @@ where(isinf(x1) or isinf(x2), inf, sqrt(fma(a, a, b * b)) / scale)
         tolerance=by_dtype({
             "bool int8 int16 uint8 uint16 float16 bfloat16 float32": Bound(ulp=1),
             "int32 int64 uint32 uint64 float64": Bound(ulp=2),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
 ]

@@ -22,6 +22,11 @@ OPS = [
             "integers complex bool float32 float64": Bound(ulp=4),
             "float16 bfloat16": Bound(ulp=1),
         }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=16, absolute=1e-37),
+            "float64": Bound(ulp=16, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.reduce_as,
@@ -32,6 +37,8 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={"x": "broadcast_to(grad, x.shape)"},
+        vouches_for_gradient=True,
         samples=[
             lambda x: {"target": np.empty(x.shape)},
             lambda x: {"target": np.empty(x.shape[1:])},
@@ -44,6 +51,11 @@ OPS = [
         tolerance=by_dtype({
             "integers complex bool float32 float64": Bound(ulp=4),
             "float16 bfloat16": Bound(ulp=1),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=16, absolute=1e-37),
+            "float64": Bound(ulp=16, absolute=1e-307),
         }),
     ),
     Op(
@@ -63,6 +75,11 @@ OPS = [
             "float32 complex64": Bound(relative=0.0001, reason="for up to some thousands of factors"),
             "float64 complex128": Bound(relative=1e-12, reason="for up to some thousands of factors"),
         }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=0.0004),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=0.0004),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=4e-12),
+        }),
     ),
     Op(
         opweave.mean,
@@ -78,6 +95,11 @@ OPS = [
             "integers complex bool float32 float64": Bound(ulp=4),
             "float16 bfloat16": Bound(ulp=1),
         }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=16, absolute=1e-37),
+            "float64": Bound(ulp=16, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.max,
@@ -88,7 +110,11 @@ OPS = [
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"real bool": "max(x)"}),
         form="rows",
-        needs_elements=True,
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.min,
@@ -99,7 +125,11 @@ OPS = [
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"real bool": "min(x)"}),
         form="rows",
-        needs_elements=True,
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.var,
@@ -131,6 +161,11 @@ where(freedom > 0, sum(squares) / freedom, nan)
             "float16 bfloat16": Bound(ulp=1, absolute=2e-09, relative=1e-06, reason="for elements up to 100"),
             "float32 complex64": Bound(absolute=2e-09, relative=1e-06, reason="for elements up to 100"),
         }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=8e-09, relative=4e-06),
+            "float32": Bound(ulp=8, absolute=8e-09, relative=4e-06),
+            "float64": Bound(ulp=8, absolute=4e-26, relative=4e-14),
+        }),
     ),
     Op(
         opweave.std,
@@ -142,6 +177,10 @@ where(freedom > 0, sum(squares) / freedom, nan)
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
         formula=by_dtype({"all": "sqrt(var(x, correction=correction))"}),
+        rules={
+            "x": "where(result == 0, 0, (x - mean(x)) * (grad / (result * (count() - correction))))",
+        },
+        vouches_for_gradient=True,
         form="rows",
         samples=[lambda x: {}, lambda x: {"correction": 1}],
         domain=by_dtype({"all": (-100.0, 100.0)}),
@@ -149,6 +188,11 @@ where(freedom > 0, sum(squares) / freedom, nan)
             "integers bool float64 complex128": Bound(absolute=1e-13, relative=1e-14, reason="for elements up to 100"),
             "float16 bfloat16": Bound(ulp=1, absolute=5e-05, relative=1e-06, reason="for elements up to 100"),
             "float32 complex64": Bound(absolute=5e-05, relative=1e-06, reason="for elements up to 100"),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=0.0002, relative=4e-06),
+            "float32": Bound(ulp=8, absolute=0.0002, relative=4e-06),
+            "float64": Bound(ulp=8, absolute=4e-13, relative=4e-14),
         }),
     ),
 ]

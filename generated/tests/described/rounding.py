@@ -14,6 +14,11 @@ OPS = [
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"integers bool": "x", "floats": "ceil(x)"}),
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.floor,
@@ -24,6 +29,11 @@ OPS = [
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"integers bool": "x", "floats": "floor(x)"}),
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.trunc,
@@ -34,6 +44,11 @@ OPS = [
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"integers bool": "x", "floats": "trunc(x)"}),
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.round,
@@ -48,6 +63,11 @@ OPS = [
             "complex": "complex(round(real(x)), round(imag(x)))",
         }),
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.nextafter,
@@ -59,5 +79,10 @@ OPS = [
         formula=by_dtype({"floats": "nextafter(x1, x2)"}),
         promote="floats",
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
 ]

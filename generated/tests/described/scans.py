@@ -29,6 +29,11 @@ OPS = [
             "float32 complex64": Bound(relative=4e-06, reason="for terms of one sign"),
             "float64 complex128": Bound(relative=1e-14, reason="for terms of one sign"),
         }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=1.6e-05),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=1.6e-05),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=4e-14),
+        }),
     ),
     Op(
         opweave.cumulative_prod,
@@ -49,6 +54,11 @@ OPS = [
             "float16 bfloat16": Bound(ulp=1, relative=0.0001, reason="for up to some thousands of factors"),
             "float32 complex64": Bound(relative=0.0001, reason="for up to some thousands of factors"),
             "float64 complex128": Bound(relative=1e-12, reason="for up to some thousands of factors"),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=0.0004),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=0.0004),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=4e-12),
         }),
     ),
 ]

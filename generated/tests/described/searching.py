@@ -46,7 +46,6 @@ OPS = [
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"real bool": "argmax(x)"}),
         form="rows",
-        needs_elements=True,
     ),
     Op(
         opweave.argmin,
@@ -57,6 +56,5 @@ OPS = [
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"real bool": "argmin(x)"}),
         form="rows",
-        needs_elements=True,
     ),
 ]

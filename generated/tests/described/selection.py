@@ -14,6 +14,11 @@ OPS = [
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
         formula=by_dtype({"all": "where(condition, x1, x2)"}),
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.maximum,
@@ -26,6 +31,11 @@ OPS = [
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"real bool": "maximum(x1, x2)"}),
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.minimum,
@@ -38,6 +48,11 @@ OPS = [
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"real bool": "minimum(x1, x2)"}),
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.clip,
@@ -56,5 +71,10 @@ raised if max is None else minimum(raised, max)
         }),
         promote="first",
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
 ]

@@ -12,11 +12,18 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={"x": "reshape(grad, x.shape)"},
+        vouches_for_gradient=True,
         samples=[
             lambda x: {"shape": (-1,)},
             lambda x: {"shape": (1, *x.shape[::-1])},
             lambda x: {"shape": x.shape, "copy": True},
         ],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.permute_dims,
@@ -37,7 +44,14 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={"x": "matrix_transpose(grad)"},
         min_dimensions=2,
+        vouches_for_gradient=True,
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.moveaxis,
@@ -46,11 +60,18 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={"x": "moveaxis(grad, destination, source)"},
         min_dimensions=2,
+        vouches_for_gradient=True,
         samples=[
             lambda x: {"source": 0, "destination": -1},
             lambda x: {"source": (-1, 0), "destination": (0, 1)},
         ],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.expand_dims,
@@ -59,7 +80,14 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={"x": "reshape(grad, x.shape)"},
+        vouches_for_gradient=True,
         samples=[lambda x: {"axis": 0}, lambda x: {"axis": -1}, lambda x: {"axis": (-2, 0, -1)}],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.squeeze,
@@ -68,11 +96,18 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={"x": "reshape(grad, x.shape)"},
+        vouches_for_gradient=True,
         samples=[
             lambda x: {"x": x, "axis": None},
             lambda x: {"x": x[None], "axis": 0},
             lambda x: {"x": x[None, ..., None], "axis": (-1, 0)},
         ],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.flip,
@@ -81,6 +116,13 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={"x": "flip(grad, axis=axis)"},
+        vouches_for_gradient=True,
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.unstack,
@@ -113,10 +155,17 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={"x": "grad"},
+        vouches_for_gradient=True,
         samples=[
             lambda x: {"shape": x.shape},
             lambda x: {"shape": (2, *(3 if length == 1 else length for length in x.shape))},
         ],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.numel,
@@ -126,5 +175,10 @@ OPS = [
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
         compose="fill_constant((), int64, x.size, device=x.device)",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
 ]

@@ -20,6 +20,11 @@ OPS = [
         operator="abs",
         form="map",
         tolerance=by_dtype({"complex": Bound(ulp=2)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.sign,
@@ -46,6 +51,11 @@ astype(where(larger == 0, 0, complex(re, im)), x.dtype)
         }),
         form="map",
         tolerance=by_dtype({"complex64": Bound(ulp=1), "complex128": Bound(ulp=3)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.signbit,
@@ -68,6 +78,11 @@ astype(where(larger == 0, 0, complex(re, im)), x.dtype)
         formula=by_dtype({"floats": "copysign(x1, x2)"}),
         promote="floats",
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.real,
@@ -78,6 +93,11 @@ astype(where(larger == 0, 0, complex(re, im)), x.dtype)
             "bfloat16", "float32", "float64", "complex64", "complex128"],
         formula=by_dtype({"real": "x", "complex": "real(x)"}),
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.imag,
@@ -88,6 +108,11 @@ astype(where(larger == 0, 0, complex(re, im)), x.dtype)
             "bfloat16", "float32", "float64", "complex64", "complex128"],
         formula=by_dtype({"real": "0", "complex": "imag(x)"}),
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.conj,
@@ -98,5 +123,10 @@ astype(where(larger == 0, 0, complex(re, im)), x.dtype)
             "bfloat16", "float32", "float64", "complex64", "complex128"],
         formula=by_dtype({"real": "x", "complex": "complex(real(x), -imag(x))"}),
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
 ]

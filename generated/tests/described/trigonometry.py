@@ -23,6 +23,11 @@ astype(complex(imag(turned), -real(turned)), x.dtype)
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=5)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.cos,
@@ -41,6 +46,11 @@ astype(cosh(complex(-imag(z), real(z))), x.dtype)
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=5)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.tan,
@@ -60,5 +70,10 @@ astype(complex(imag(turned), -real(turned)), x.dtype)
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=6)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
 ]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._testing.checks import compare
+from .._testing.comparison import compare
 from .._testing.description import Arguments, Op, map_arrays
 from .._testing.dtypes import DType, is_exact
 from .._testing.inputs import Layout, calls_in

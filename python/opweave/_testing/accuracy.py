@@ -20,6 +20,12 @@ def differs(actual: Array, expected: Array) -> Array:
     return wrong
 
 
+def assert_alike(actual: Array, expected: Array) -> None:
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype), (
+        f"got {actual.dtype} {actual.shape}, expected {expected.dtype} {expected.shape}"
+    )
+
+
 def assert_equal(actual: Array, expected: Array, complaint: str = "differ") -> None:
     assert_none(differs(actual, expected), actual, expected, complaint)
 
@@ -38,20 +44,23 @@ class Errors:
     """How far each result is from its true value. A wrong NaN or infinity is infinitely far."""
 
     distance: Array
-    size: Array  # Of the true value, or of the smallest normal number if that is larger.
+    size: Array  # The largest of the true value, its scale and the smallest normal number.
     unit: Array  # In the last place, at that size: a complex number's is its magnitude's.
 
     @property
     def ulps(self) -> Array:
         return np.asarray(self.distance / self.unit)
 
+    def allowed_by(self, bound: Bound) -> Array:
+        return np.asarray(bound.ulp * self.unit + bound.absolute + bound.relative * self.size)
+
     def share_of(self, bound: Bound) -> Array:
         """Above 1 where the bound is broken."""
-        allowed = bound.ulp * self.unit + bound.absolute + bound.relative * self.size
-        return np.asarray(self.distance / allowed)
+        return np.asarray(self.distance / self.allowed_by(bound))
 
 
-def measure(actual: Array, precise: Array) -> Errors:
+def measure(actual: Array, precise: Array, scale: Array | None = None) -> Errors:
+    """`scale` is the size of the terms that can cancel in each result."""
     limits = ml_dtypes.finfo(actual.dtype)
     precise = precise.astype(wider(actual.dtype), copy=False)
     actual = actual.astype(precise.dtype)
@@ -65,6 +74,8 @@ def measure(actual: Array, precise: Array) -> Errors:
         distance = np.where((size > limits.max) & ~np.isfinite(actual), 0, distance)
     else:
         distance = _distance(actual, precise, ceiling)
+    if scale is not None:
+        size = np.asarray(np.fmax(size, scale.astype(real)))
     size[~np.isfinite(size)] = 0
     size = np.maximum(size, real(limits.smallest_normal))
     return Errors(distance, size, _power_of_two_below(size) * real(limits.eps))

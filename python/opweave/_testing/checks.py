@@ -1,8 +1,8 @@
 """What is checked of every op."""
 
 import doctest
-import warnings
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 from zlib import crc32
 
@@ -10,39 +10,29 @@ import numpy as np
 
 from .. import _core, _dtypes
 from .._core import Tensor
-from .accuracy import assert_equal, assert_none, differs, has_wrong_zero, measure
+from .accuracy import assert_alike, assert_equal
+from .comparison import compare
 from .description import Arguments, Op, map_arrays
-from .dtypes import Array, DType, is_exact, wider
-from .expected import Results, precise_results, rounded_results
-from .inputs import calls, contiguous_calls, row_length
-from .targets import ISAS, running_on, to_array, to_tensor
+from .dtypes import DType
+from .expected import Results, rounded_results
+from .hard_rows import hard_calls
+from .inputs import calls, contiguous_calls
+from .targets import ISAS, quietly, running_on, to_array, to_tensor
 
-# The relative error granted to a reference that has no more precision than a float64 result.
-_REFERENCE_ERROR = 1e-12
+_REFUSALS = (ValueError, OverflowError)
 
 
 def matches_reference(op: Op, dtype: str, device: str) -> None:
     # On CUDA each layout costs a compilation, so one dtype of each op meets them all.
     is_thorough = device == "cpu" or dtype == op.dtypes[crc32(op.name.encode()) % len(op.dtypes)]
-    with np.errstate(all="ignore"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # NumPy warns of an empty row's mean.
-        for layout, arguments in (calls if is_thorough else contiguous_calls)(op, np.dtype(dtype)):
-            try:
-                if op.needs_elements and row_length(op, arguments) == 0:
-                    _refuses_empty_rows(op, arguments, device)
-                    continue
-                results = _results(op, arguments, device)
-                if op.leaves_unset:
-                    compare(op, np.dtype(dtype), arguments, results)
-                    continue
-                check = _check_on_cpu if device == "cpu" else _check_on_cuda
-                check(op, np.dtype(dtype), arguments, results)
-                if is_thorough and "out" in op.signature.parameters:
-                    _check_out(op, arguments, device, results)
-            except Exception as error:
-                shown = arguments | map_arrays(np.shape, arguments)
-                error.add_note(f"layout: {layout}; arguments: {shown}")
-                raise
+    tested = np.dtype(dtype)
+    with quietly():
+        for layout, arguments in (calls if is_thorough else contiguous_calls)(op, tested):
+            with _noting(f"layout: {layout}", arguments):
+                _check_call(op, tested, arguments, device, with_out=is_thorough)
+        for kind, arguments in hard_calls(op, tested, across=is_thorough):
+            with _noting(f"rows with {kind.name}", arguments):
+                compare(op, tested, arguments, _results(op, arguments, device), kind)
 
 
 def refuses(op: Op, dtype: str) -> None:
@@ -70,6 +60,27 @@ def examples_run(op: Op, package: ModuleType) -> None:
     assert not outcome.failed, "".join(report)
 
 
+@contextmanager
+def _noting(label: str, arguments: Arguments) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"{label}; arguments: {arguments | map_arrays(np.shape, arguments)}")
+        raise
+
+
+def _check_call(op: Op, dtype: DType, arguments: Arguments, device: str, *, with_out: bool) -> None:
+    try:
+        results = _results(op, arguments, device)
+    except _REFUSALS as refusal:
+        return _check_refusal(op, arguments, refusal)
+    if op.leaves_unset:
+        return compare(op, dtype, arguments, results)
+    (_check_on_cpu if device == "cpu" else _check_on_cuda)(op, dtype, arguments, results)
+    if with_out and "out" in op.signature.parameters:
+        _check_out(op, arguments, device, results)
+
+
 def _check_on_cpu(op: Op, dtype: DType, arguments: Arguments, results: Results) -> None:
     compare(op, dtype, arguments, results)
     for isa in ISAS:
@@ -81,18 +92,19 @@ def _check_on_cpu(op: Op, dtype: DType, arguments: Arguments, results: Results) 
 def _check_on_cuda(op: Op, dtype: DType, arguments: Arguments, results: Results) -> None:
     if op.form == "map":
         for actual, on_cpu in zip(results, _results(op, arguments, "cpu"), strict=True):
-            _assert_alike(actual, on_cpu)
+            assert_alike(actual, on_cpu)
             assert_equal(actual, on_cpu, "differ from the CPU's")
     else:
         compare(op, dtype, arguments, results)
 
 
-def _refuses_empty_rows(op: Op, arguments: Arguments, device: str) -> None:
+def _check_refusal(op: Op, arguments: Arguments, refusal: Exception) -> None:
     try:
-        results = _call(op, arguments, device)
-    except ValueError:
+        rounded_results(op, arguments)
+    except _REFUSALS:
         return
-    assert not any(result.size for result in results), f"{op.name} takes an empty row"
+    judge = "reference" if op.reference else "definition"
+    raise AssertionError(f"{op.name} refuses a call that its {judge} answers: {refusal}")
 
 
 def _call(op: Op, arguments: Arguments, device: str) -> tuple[Tensor, ...]:
@@ -109,55 +121,6 @@ def _call(op: Op, arguments: Arguments, device: str) -> tuple[Tensor, ...]:
 
 def _results(op: Op, arguments: Arguments, device: str) -> Results:
     return tuple(map(to_array, _call(op, arguments, device)))
-
-
-def _assert_alike(actual: Array, expected: Array) -> None:
-    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype), (
-        f"got {actual.dtype} {actual.shape}, expected {expected.dtype} {expected.shape}"
-    )
-
-
-def compare(op: Op, dtype: DType, arguments: Arguments, results: Results) -> None:
-    """Hold the `results` of a call to the op's reference and bound."""
-    try:
-        rounded = rounded_results(op, arguments)
-    except ValueError:
-        if op.form == "rows" and op.reference and row_length(op, arguments) == 0:
-            return  # The reference takes a maximum on the way, and so has no answer.
-        raise
-    if op.promoted and arguments.get("dtype") is not None:
-        dtype = np.dtype(arguments["dtype"]) if op.formula else dtype
-    is_bounded = op.tolerance.get(dtype.name)
-    precise = precise_results(op, arguments) if is_bounded else rounded
-    for output in zip(results, rounded, precise, strict=True):
-        _compare_output(op, dtype, *output)
-
-
-def _compare_output(op: Op, dtype: DType, actual: Array, rounded: Array, precise: Array) -> None:
-    _assert_alike(actual, rounded)
-    if op.leaves_unset:
-        return
-    bound = op.bound(dtype, actual.dtype)
-    # The sign of a row's zero can depend on the order of its terms.
-    is_signed = op.form == "map" and not bound.absolute
-    if is_exact(actual.dtype) or not bound:
-        wrong = differs(actual, rounded)
-        wrong &= op.form != "rows" or actual != rounded
-        hint = "" if is_exact(actual.dtype) else "; an op that rounds its own way needs `tolerance`"
-        assert_none(wrong, actual, rounded, f"differ{hint}")
-        return
-
-    def breaks_bound(truth: Array) -> Array:
-        is_coarse = truth.real.dtype == np.float64 != wider(actual.real.dtype)
-        allowed = replace(bound, relative=bound.relative + is_coarse * _REFERENCE_ERROR)
-        is_far = measure(actual, truth).share_of(allowed) > 1
-        return np.asarray(is_far | (is_signed & has_wrong_zero(actual, truth)))
-
-    wrong = breaks_bound(precise)
-    if op.reference is None and wrong.any():
-        # In its own precision, a definition may overflow or cancel on the way.
-        wrong = wrong & breaks_bound(rounded)
-    assert_none(wrong, actual, precise, f"are not {bound}")
 
 
 def _check_out(op: Op, arguments: Arguments, device: str, expected: Results) -> None:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._abi import operation_of
 from ..codegen.dtypes import SETS
 from ..codegen.tolerance import Bound
 from .dtypes import Array, DType, as_float, is_half, result_type
@@ -24,8 +25,12 @@ class Op:
     reference: Callable[..., Any] | None  # Without one, NumPy evaluates the op's definition.
     parameters: Mapping[str, str]  # Each name, and its type in the spec.
     dtypes: Sequence[str]
+    scale: Callable[..., Any] | None = None  # The size of the terms that can cancel in a result.
     formula: Mapping[str, str] = field(default_factory=dict)
     compose: str = ""
+    rules: Mapping[str, str] = field(default_factory=dict)  # Its own, for each operand's gradient.
+    is_surrogate: bool = False  # Its rules are not meant to be the derivative.
+    vouches_for_gradient: bool = False  # Its entry has rules or a bound for it.
     outputs: Sequence[str] = ()  # Their names, if the signature gives any.
     returns_list: bool = False
     leaves_unset: bool = False  # Its results' elements can be anything.
@@ -34,16 +39,22 @@ class Op:
     form: str = ""  # Of a formula's kernels: "map" or "rows".
     scans: bool = False
     initial: int | None = None  # What `include_initial` puts before a running total.
-    needs_elements: bool = False
     min_dimensions: int = 0
     samples: Sequence[Callable[..., Arguments]] = ()
     domain: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     tolerance: Mapping[str, Bound] = field(default_factory=dict)
+    has_default_tolerance: bool = False
+    gradient_tolerance: Mapping[str, Bound] = field(default_factory=dict)
     spec: Mapping[str, "Op"] = field(default_factory=dict, repr=False)  # The ops that it can call.
 
     @property
     def name(self) -> str:
         return self.function.__name__
+
+    @cached_property
+    def is_built_in(self) -> bool:
+        operation = operation_of(self.function)
+        return operation is not None and operation.package == "opweave"
 
     @cached_property
     def signature(self) -> inspect.Signature:

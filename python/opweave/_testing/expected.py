@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from .description import Arguments, Op
 from .dtypes import (
     Array,
     DType,
+    as_float,
     cast,
     common_dtype,
     computed_as,
@@ -27,12 +29,34 @@ Results = tuple[Array, ...]
 _OWN_PRECISION = {"nextafter", "spacing"}
 
 
+@dataclass(frozen=True)
+class Unrounded:
+    """Stands for an array of `dtype`, with the digits that rounding to it would lose."""
+
+    values: Array
+    dtype: DType
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
+    @property
+    def size(self) -> int:
+        return self.values.size
+
+    def astype(self, dtype: DType, copy: bool = True) -> Array:
+        return self.values.astype(dtype, copy=copy)
+
+    def __array__(self, dtype: DType | None = None, copy: bool | None = None) -> Array:
+        return np.array(self.values, dtype, copy=copy)
+
+
 def rounded_results(op: Op, arguments: Arguments) -> Results:
     """In the results' dtypes, and computed in the op's own precision."""
     arguments = _typed(op, arguments)
     if op.reference is None:
         if op.compose:
-            return _Composition(op, arguments).results(op.compose, op.outputs)
+            return _Composition(op, arguments, _step).results(op.compose, op.outputs)
         return evaluate(op, arguments)
     floats = [arguments[name].dtype for name in _floating(op, arguments)]
     half = common_dtype([np.dtype(arguments["dtype"])] if _sets_dtype(op, arguments) else floats)
@@ -55,8 +79,45 @@ def precise_results(op: Op, arguments: Arguments) -> Results:
     arguments = _typed(op, arguments)
     if op.reference is None:
         return evaluate(op, arguments, precise=True)
+    return _precise_reference(op, arguments, wider)
+
+
+def unrounded_results(op: Op, arguments: Arguments) -> Results:
+    """In long double throughout, so that no step and no cast between floats rounds."""
+    arguments = _typed(op, arguments)
+    if op.reference:
+        if "dtype" in op.named("DType") and arguments["dtype"] is not None:
+            arguments["dtype"] = _long(np.dtype(arguments["dtype"]))
+        return _precise_reference(op, arguments, _long)
+    if op.compose:
+        steps = _Composition(op, arguments, _unrounded_step)
+        return tuple(map(np.asarray, steps.results(op.compose, op.outputs)))
+    return evaluate(op, arguments, precise=True)
+
+
+def scales(op: Op, arguments: Arguments, output_count: int) -> Results:
+    """For each output, the size of the terms that can cancel in it."""
+    sizes: Any = 0
+    if op.scale:
+        arguments = _typed(op, arguments)
+        # Integers become floats too, whose sizes do not wrap.
+        given = [name for name in op.promoted if arguments[name] is not None]
+        wide = {
+            name: arguments[name].astype(wider(as_float(arguments[name].dtype))) for name in given
+        }
+        sizes = op.scale(**arguments | wide)
+    return tuple(map(np.abs, sizes if isinstance(sizes, tuple) else [sizes] * output_count))
+
+
+def _long(dtype: DType) -> DType:
+    return dtype if is_exact(dtype) else np.promote_types(computed_as(dtype), np.longdouble)
+
+
+def _precise_reference(
+    op: Op, arguments: Arguments, precision: Callable[[DType], DType]
+) -> Results:
     try:
-        return _reference(op, arguments, wider)
+        return _reference(op, arguments, precision)
     except TypeError:  # Most of SciPy has no long double.
         return _reference(op, arguments, lambda dtype: np.promote_types(computed_as(dtype), "d"))
 
@@ -68,7 +129,13 @@ def _typed(op: Op, arguments: Arguments) -> Arguments:
     if op.promote == "exact":
         dtypes |= {n: arguments[n].dtype for n in op.promoted if _is_integer_array(arguments[n])}
     given = [name for name in dtypes if arguments[name] is not None]
-    return arguments | {name: cast(arguments[name], dtypes[name]) for name in given}
+    return arguments | {name: _as_dtype(arguments[name], dtypes[name]) for name in given}
+
+
+def _as_dtype(value: Any, dtype: DType) -> Array | Unrounded:
+    if isinstance(value, Unrounded) and not is_exact(dtype):
+        return Unrounded(value.values, dtype)
+    return cast(value, dtype)
 
 
 def _is_integer_array(value: Any) -> bool:
@@ -86,9 +153,10 @@ def _sets_dtype(op: Op, arguments: Arguments) -> bool:
 
 def _reference(op: Op, arguments: Arguments, precision: Callable[[DType], DType]) -> Results:
     assert op.reference is not None
+    unrounded = [name for name, value in arguments.items() if isinstance(value, Unrounded)]
     changed: Arguments = {
         name: arguments[name].astype(precision(arguments[name].dtype), copy=False)
-        for name in _floating(op, arguments)
+        for name in {*_floating(op, arguments), *unrounded}
     }
     if _sets_dtype(op, arguments):
         changed["dtype"] = precision(np.dtype(arguments["dtype"]))
@@ -97,11 +165,9 @@ def _reference(op: Op, arguments: Arguments, precision: Callable[[DType], DType]
 
 
 class _Composition(Interpreter):
-    """Each step is rounded to its dtype, as well as the step's own reference allows."""
-
-    def __init__(self, op: Op, arguments: Arguments) -> None:
+    def __init__(self, op: Op, arguments: Arguments, step: Callable[[Op, Arguments], Any]) -> None:
         super().__init__(arguments)
-        self.op = op
+        self.op, self.step = op, step
 
     def value_of(self, node: ast.expr) -> Any:
         match node:
@@ -119,16 +185,31 @@ class _Composition(Interpreter):
                 return result_type(*map(self.value_of, operands))
             case ast.Call(ast.Name(name)):
                 positional, keywords = self.arguments_of(node)
-                return _step(self.op.spec[name], *positional, **keywords)
+                return self._call(self.op.spec[name], *positional, **keywords)
         symbol, operands = self.operation(node)
         callee = operator_owner(self.op, symbol, len(operands))
-        return _step(callee, *map(self.value_of, operands))
+        return self._call(callee, *map(self.value_of, operands))
+
+    def _call(self, callee: Op, /, *positional: Any, **keywords: Any) -> Any:
+        results = self.step(callee, callee.bind(*positional, **keywords))
+        return results if len(results) > 1 else results[0]
 
 
-def _step(op: Op, /, *positional: Any, **keywords: Any) -> Array | Results:
-    arguments = op.bind(*positional, **keywords)
+def _step(op: Op, arguments: Arguments) -> Results:
+    """Rounded to its dtype, as well as the step's own reference allows."""
     results = rounded_results(op, arguments)
     if op.tolerance.get(op.working_dtype(arguments).name):
         pairs = zip(precise_results(op, arguments), results, strict=True)
         results = tuple(cast(precise, rounded.dtype) for precise, rounded in pairs)
-    return results if len(results) > 1 else results[0]
+    return results
+
+
+def _unrounded_step(op: Op, arguments: Arguments) -> tuple[Array | Unrounded, ...]:
+    plain = {n: cast(v.values, v.dtype) for n, v in arguments.items() if isinstance(v, Unrounded)}
+    pairs = zip(
+        unrounded_results(op, arguments), rounded_results(op, arguments | plain), strict=True
+    )
+    return tuple(
+        cast(values, own.dtype) if is_exact(own.dtype) else Unrounded(values, own.dtype)
+        for values, own in pairs
+    )

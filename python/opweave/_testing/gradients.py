@@ -1,181 +1,177 @@
-"""Checks an op's gradient against finite differences, and its other dtypes against that."""
+"""The generated test of a gradient. It starts with small tensors, for every axis and setting."""
 
 import itertools
 from collections.abc import Iterator
-from typing import Any
-from unittest import SkipTest
+from functools import partial
 
 import ml_dtypes
 import numpy as np
 
-from .._abi import operation_of
 from .._gradients import FLOATS
-from .._operation import as_tuple
-from .._vjp import Pullback
-from .description import Arguments, Op
+from .definitions import coarse_rounding, operands_reaching
+from .description import Op
 from .dtypes import Array, DType
-from .inputs import Layout, calls_in, row_length
-from .targets import to_array, to_tensor
+from .gradient_survey import SURROGATE_HINT, survey
+from .inputs import Layout, calls_in
+from .pullbacks import Call
+from .rules import is_zero_rule, rule_gradient
+from .targets import quietly
+from .values import Shape
 
 _LAYOUTS = [Layout((3, 4)), Layout((2, 1, 3), (2, 1)), Layout((5,)), Layout(())]
 # Values come from the first two of these in which the op is finite.
 _RANGES = [(-2.5, 2.5), (0.1, 0.9), (-0.9, 0.9), (1.1, 3.0), (-3.0, -1.1)]
-_EPSILONS = {2: 8, 4: 1000}  # Allowed against the widest dtype, by the size of an element.
+# Allowed on small tensors, by the size of an element: their sums and short rows may cancel.
+_EPSILONS = {2: 8, 4: 1000, 8: 1e6}
 
 
-def gradient_is_right(op: Op, target: str, *, has_own_rule: bool = False) -> None:
-    """With `has_own_rule`, an op may pass a gradient through where it is flat, as rounding may."""
-    floats = [np.dtype(name) for name in op.dtypes if np.dtype(name) in FLOATS]
-    widest, *narrower = sorted(floats, key=lambda dtype: -dtype.itemsize)
-    turns, checked = itertools.cycle(narrower or [widest]), 0
-    for call in _calls(op, widest):
+def gradient_is_right(op: Op, target: str) -> None:
+    dtypes = _float_dtypes(op)
+    with quietly():
+        # The gradients of these are not derivatives, by the choice of this op or of one it calls.
+        ruled = {name for name in op.rules if op.is_surrogate or is_zero_rule(op, name)}
+        inherited = set() if op.rules else operands_reaching(op, dtypes[0], _departs)
         if target != "cpu":
-            # Each further call would need a kernel compiled for it.
-            return call.compare(narrower[0] if narrower else widest, target)
-        checked += call.check_differences(has_own_rule)
-        for dtype in narrower if call.is_first else [next(turns)]:
-            call.compare(dtype, target)
-    if not checked:
-        raise SkipTest(f"{op.name} has no floating result, or needs a `domain` where it is finite")
+            # Each further dtype or layout would need a kernel compiled for it.
+            dtypes = dtypes[1:2] or dtypes
+        checked = 0
+        for call in itertools.islice(_calls(op, dtypes, target), None if target == "cpu" else 1):
+            checked += _check_call(call, ruled, inherited)
+        assert checked, (
+            f"no point was found at which to check the gradient of {op.name}; "
+            "state a `domain` in which it is finite and smooth, or write `gradient: none`"
+        )
+        for dtype in dtypes:
+            survey(op, dtype, target, left_out=ruled | inherited)
 
 
-def _calls(op: Op, dtype: DType) -> Iterator["_Call"]:
-    random, domain = np.random.default_rng(0), op.domain.get(dtype.name, (-np.inf, np.inf))
+def _float_dtypes(op: Op) -> list[DType]:
+    """The widest first."""
+    floats = [np.dtype(name) for name in op.dtypes if np.dtype(name) in FLOATS]
+    return sorted(floats, key=lambda dtype: -dtype.itemsize)
+
+
+def _calls(op: Op, dtypes: list[DType], device: str) -> Iterator[Call]:
+    """The first layout has every setting in the widest dtype. The others share out the rest."""
+    layouts = [
+        layout for layout in _LAYOUTS if len(layout.first) >= max(op.min_dimensions, op.scans)
+    ]
+    for number, layout in enumerate(layouts):
+        for dtype in dtypes:
+            is_thorough = number == 0 and dtype == dtypes[0]
+            every = [
+                calls_in(op, dtype, layout, partial(_draw, np.random.default_rng(number), ends))
+                for ends in _ranges(op, dtype)
+            ]
+            for turn, in_each_range in enumerate(zip(*every, strict=True)):
+                if is_thorough or turn == 0 or dtype == dtypes[_scattered(turn) % len(dtypes)]:
+                    tries = (Call(op, dtype, arguments, device) for arguments in in_each_range)
+                    yield from itertools.islice(filter(_is_usable, tries), 1 + (turn == 0))
+
+
+def _scattered(turn: int) -> int:
+    """So that no dtype keeps meeting the same value of a setting that alternates."""
+    return int(np.random.default_rng(turn).integers(1 << 16))
+
+
+def _ranges(op: Op, dtype: DType) -> list[tuple[float, float]]:
+    domain = op.domain.get(dtype.name, (-np.inf, np.inf))
     ranges = [(max(low, domain[0]), min(high, domain[1])) for low, high in _RANGES]
-    ranges = [(low, high) for low, high in [*ranges, domain] if 0 < high - low < np.inf]
-    deep = [Layout((2,) * op.min_dimensions)] * (op.min_dimensions > 3)
-    count = itertools.count()
-    for layout in (*_LAYOUTS, *deep):
-        if len(layout.first) < max(op.min_dimensions, op.scans):
+    return [(low, high) for low, high in [*ranges, domain] if 0 < high - low < np.inf]
+
+
+def _draw(random: np.random.Generator, ends: tuple[float, float], _: str, shape: Shape) -> Array:
+    return np.asarray(random.uniform(*ends, shape))
+
+
+def _is_usable(call: Call) -> bool:
+    is_finite = call.op.leaves_unset or all(np.isfinite(result).all() for result in call.results)
+    return is_finite and not call.is_complex
+
+
+def _check_call(call: Call, ruled: set[str], inherited: set[str]) -> int:
+    """Return how many elements could be checked."""
+    checked = 0
+    for name, gradient in call.gradients.items():
+        if not gradient.size:
             continue
-        for arguments in calls_in(op, dtype, layout):
-            tries = (_Call(op, _redrawn(arguments, random, *ends), dtype) for ends in ranges)
-            for call in itertools.islice((call for call in tries if call.is_finite()), 2):
-                call.is_first = next(count) == 0
-                yield call
+        if call.op.leaves_unset or not any(result.size for result in call.results):
+            checked += _hold(call, name, 0, 0, "no floating result depends on it, so it should be")
+        elif name in ruled:
+            checked += _hold(call, name, rule_gradient(call, name), 0, "its rule gives")
+        elif name in inherited:
+            checked += _check_against_widest(call, name)
+        else:
+            checked += _check_derivative(call, name)
+    return checked
 
 
-def _redrawn(arguments: Arguments, random: np.random.Generator, *ends: float) -> Arguments:
-    low, high = ends
-    return {
-        name: np.array(random.uniform(low, high, value.shape), value.dtype)
-        if _is_floating(value)
-        else value
-        for name, value in arguments.items()
-    }
+def _check_derivative(call: Call, name: str) -> int:
+    samples = call.samples(name, 2.0**-21, 5, relative=True, nudged={})
+    expected, error = samples.slope.value, samples.slope.error
+    if call.op.rules and not call.op.is_built_in and samples.is_flat.any():
+        # A rule may pass a gradient through where the op is flat, as one for rounding does.
+        expected = np.where(samples.is_flat, call.by_case(rule_gradient(call, name)), expected)
+    # A kink is for the survey, which knows what the op promises there.
+    error = np.where(samples.slope.is_kink, np.inf, error)
+    hint = SURROGATE_HINT if call.op.rules else ""
+    return _hold(call, name, expected, error, "finite differences give", hint)
 
 
-def _is_floating(value: object) -> bool:
-    return isinstance(value, np.ndarray) and value.dtype in FLOATS
+def _check_against_widest(call: Call, name: str) -> int:
+    """With no derivative to go by, the gradient must be finite and alike in each dtype."""
+    op, widest = call.op, _float_dtypes(call.op)[0]
+    expected = call.gradients[name]
+    # Steps that are rounded to halves may end on the other side of a jump.
+    if not coarse_rounding(op, call.dtype):
+        wide = {n: x.astype(widest) for n, x in call.operands.items() if n not in op.fixed}
+        expected = Call(op, widest, call.arguments | wide, "cpu").gradients[name]
+    return _hold(call, name, expected, 0, f"in {widest} on the CPU it is")
 
 
-def _epsilon(*arrays: Array) -> float:
-    return max(float(ml_dtypes.finfo(array.dtype).eps) for array in arrays)
+def _hold(
+    call: Call,
+    name: str,
+    expected: Array | float,
+    error: Array | float,
+    source: str,
+    hint: str = "",
+) -> int:
+    shape, limits = call.gradients[name].shape, ml_dtypes.finfo(call.gradients[name].dtype)
+    found = call.gradients[name].astype(np.float64).ravel()
+    wanted, margin = (
+        np.broadcast_to(np.ravel(part).astype(np.float64), found.shape)
+        for part in (expected, error)
+    )
+    is_known = np.isfinite(margin) & ~(np.abs(wanted) > float(limits.max) / 8)
+    size = np.abs(wanted).max(where=is_known & np.isfinite(wanted), initial=1)
+    bound = call.op.gradient_tolerance[call.dtype.name]
+    allowed = margin + bound.absolute + (bound.relative + _rounding(call, name)) * size
+    for place in np.flatnonzero(is_known & ~(np.abs(found - wanted) <= allowed))[:1]:
+        index = [int(i) for i in np.unravel_index(place, shape)]
+        raise AssertionError(
+            f"the gradient of {name}{index} is {found[place]}, but {source} {wanted[place]}, "
+            f"{call.describe(0)}{hint}"
+        )
+    return int(np.sum(is_known & (margin <= 1e-3 * size)))
 
 
-class _Call:
-    def __init__(self, op: Op, arguments: Arguments, dtype: DType) -> None:
-        self.op = op
-        self.arguments = op.bind(**arguments)
-        self.dtype = dtype
-        self.is_first = False
-        self.results = self._results(self.arguments)
-        random = np.random.default_rng(1)
-        # Eighths, which every dtype holds.
-        self.cotangents = [np.array(random.integers(-16, 17, r.shape) / 8) for r in self.results]
+def _rounding(call: Call, name: str) -> float:
+    """The error allowed, as a share of the largest gradient."""
+    dtypes = [array.dtype for array in (call.gradients[name], *call.results)]
+    ulp = call.op.gradient_tolerance[call.dtype.name].ulp
+    own = max(max(ulp, _EPSILONS[d.itemsize]) * float(ml_dtypes.finfo(d).eps) for d in dtypes)
+    return max(own, 16 * coarse_rounding(call.op, call.dtype))
 
-    def is_finite(self) -> bool:
-        return bool(self.results) and all(np.isfinite(result).all() for result in self.results)
 
-    def check_differences(self, has_own_rule: bool) -> int:
-        """Return how many elements were away from kinks, and so could be checked."""
-        # A spread is flat in a row of one element, but its root has no slope there.
-        is_lone = self.op.form == "rows" and row_length(self.op, self.arguments) == 1
-        checked, may_be_flat = 0, has_own_rule or is_lone
-        for name, gradient in self._gradients(self.arguments, "cpu").items():
-            values = self.arguments[name]
-            assert (gradient.shape, gradient.dtype) == (values.shape, values.dtype), name
-            epsilon = _epsilon(values, *self.results)
-            for index in np.ndindex(values.shape):
-                step = epsilon ** (1 / 3) * max(abs(float(values[index])), 0.1)
-                slopes, noise = self._slopes(name, index, step, epsilon)
-                near, far = slopes[1:3].mean(), slopes[::3].mean()
-                allowed = epsilon ** (1 / 3) * abs(near) + noise
-                # At a kink the slopes on the two sides differ as much for short steps as for long.
-                bend = (slopes[3] - slopes[0]) - 2 * (slopes[2] - slopes[1])
-                if not max(abs(near - far), abs(bend)) <= allowed:
-                    continue
-                if may_be_flat and not slopes.any():
-                    checked += 1
-                    continue
-                assert abs(float(gradient[index]) - near) <= 2 * allowed, (
-                    f"the gradient of {name}{list(index)} is {gradient[index]}, but finite "
-                    f"differences give {near}, for {self.arguments} and {self.cotangents}"
-                )
-                checked += 1
-        return checked
-
-    def compare(self, dtype: DType, device: str) -> None:
-        """The gradients in `dtype` on `device`, with those of the same values in the widest."""
-        varied = [
-            n for n, v in self.arguments.items() if _is_floating(v) and n not in self.op.fixed
-        ]
-        narrow = self.arguments | {name: self.arguments[name].astype(dtype) for name in varied}
-        wide = self.arguments | {name: narrow[name].astype(self.dtype) for name in varied}
-        expected = self._gradients(wide, "cpu")
-        results = self._results(narrow)
-        if not all(np.isfinite(result).all() for result in results):
-            return
-        for name, found in self._gradients(narrow, device).items():
-            assert (found.shape, found.dtype) == (narrow[name].shape, narrow[name].dtype), name
-            reference = expected[name].astype(np.float64)
-            fits = abs(reference) < float(ml_dtypes.finfo(found.dtype).max) / 8
-            coarsest = min(found, *results, key=lambda array: array.itemsize)
-            relative = _EPSILONS.get(coarsest.itemsize, 1e6) * _epsilon(found, *results)
-            np.testing.assert_allclose(
-                found.astype(np.float64)[fits],
-                reference[fits],
-                rtol=0,
-                atol=relative * abs(reference[fits]).max(initial=1),
-                err_msg=f"the gradient of {name} in {dtype} on {device}, for {narrow}",
-            )
-
-    def _results(self, arguments: Arguments) -> list[Array]:
-        """The floating ones. A call with a complex result has no gradient, and so none."""
-        results = [np.asarray(result) for result in as_tuple(self.op.call(arguments))]
-        is_real = all(result.dtype.kind != "c" for result in results)
-        return [result for result in results if is_real and result.dtype in FLOATS]
-
-    def _gradients(self, arguments: Arguments, device: str) -> dict[str, Array]:
-        def placed(value: Any) -> Any:
-            return to_tensor(value, device) if isinstance(value, np.ndarray) else value
-
-        operation = operation_of(self.op.function)
-        assert operation
-        try:
-            pullback = Pullback(operation, tuple(map(placed, arguments.values())), len(arguments))
-            gradients = zip(arguments, pullback(*map(placed, self.cotangents)), strict=True)
-        except NotImplementedError as error:  # A step of a composition has no gradient.
-            raise SkipTest(str(error)) from None
-        return {
-            n: to_array(g) for n, g in gradients if g is not None and _is_floating(arguments[n])
-        }
-
-    def _slopes(
-        self, name: str, index: tuple[int, ...], step: float, epsilon: float
-    ) -> tuple[Array, float]:
-        """Over -2, -1, 1 and 2 steps, and what the rounding of the results may add to them."""
-        values, slopes, moved_size = self.arguments[name], [], 0.0
-        for steps in (-2, -1, 1, 2):
-            moved = values.copy()
-            moved[index] += steps * step
-            change = 0.0
-            after = self._results(self.arguments | {name: moved})
-            for new, old, cotangent in zip(after, self.results, self.cotangents, strict=True):
-                with np.errstate(all="ignore"):
-                    change += float(np.vdot(np.float64(new) - np.float64(old), cotangent))
-                moved_size += float(np.abs(np.float64(old)).sum()) + 1
-            slopes.append(change / (float(moved[index]) - float(values[index])))
-        return np.nan_to_num(
-            slopes, posinf=np.nan, neginf=np.nan, nan=np.nan
-        ), 4 * epsilon * moved_size / step
+def _departs(op: Op) -> bool:
+    """Whether it has a rule that is not its derivative, and that its own test accepts."""
+    if op.is_built_in or not op.rules or not _float_dtypes(op):
+        return False
+    if op.is_surrogate or any(is_zero_rule(op, name) for name in op.rules):
+        return True
+    return any(
+        (call.samples(name, 2.0**-21, 5, relative=True, nudged={}).is_flat & (found != 0)).any()
+        for call in itertools.islice(_calls(op, _float_dtypes(op)[:1], "cpu"), 2)
+        for name, found in ((n, call.by_case(g)) for n, g in call.gradients.items() if g.size)
+    )

@@ -11,8 +11,11 @@ from typing import Any
 import numpy as np
 
 from .description import Arguments, Op
-from .dtypes import Array, DType
+from .dtypes import Array, DType, is_exact
 from .values import Shape, Values
+
+# Gives the floating elements of a parameter, by its name and shape.
+Draw = Callable[[str, Shape], Array]
 
 
 @dataclass(frozen=True)
@@ -60,9 +63,9 @@ def calls(op: Op, dtype: DType) -> Iterator[tuple[str, Arguments]]:
             yield f"a number as {name}", arguments
 
 
-def calls_in(op: Op, dtype: DType, layout: Layout) -> Iterator[Arguments]:
+def calls_in(op: Op, dtype: DType, layout: Layout, draw: Draw | None = None) -> Iterator[Arguments]:
     """Arguments in one layout, with every combination of settings."""
-    return _CallMaker(op, dtype).calls(layout, thorough=True)
+    return _CallMaker(op, dtype, draw).calls(layout, thorough=True)
 
 
 def contiguous_calls(op: Op, dtype: DType) -> Iterator[tuple[str, Arguments]]:
@@ -78,8 +81,9 @@ def row_length(op: Op, arguments: Arguments) -> int:
 
 
 class _CallMaker:
-    def __init__(self, op: Op, dtype: DType) -> None:
+    def __init__(self, op: Op, dtype: DType, draw: Draw | None = None) -> None:
         self.op = op
+        self.draw = draw
         self.values = Values(op, dtype)
         self.fixed = {name: Values(op, dtype, fixed) for name, fixed in op.fixed.items()}
         unsampled = inspect.signature(op.samples[0]).parameters if op.samples else op.parameters
@@ -116,6 +120,8 @@ class _CallMaker:
 
     def _draw(self, name: str, shape: Shape, row: Shape) -> Array:
         values = self.fixed.get(name, self.values)
+        if self.draw and not is_exact(values.dtype):
+            return np.array(self.draw(name, shape), values.dtype, order="C")
         if self.op.form == "rows" and name in self.fixed and values.dtype.kind in "iu":
             return values.positions(shape, math.prod(row))
         return values.array(shape)
@@ -144,7 +150,7 @@ class _CallMaker:
             case "Axes":
                 return [*axes, (), tuple(range(0, len(shape), 2))]
             case "Scalar":
-                return [self.values.number(), self.values.number(), *absent]
+                return [self._draw(name, (), ()).item() for _ in range(2)] + absent
             case "bool" if name in ("keepdims", "include_initial"):
                 return [False, True]
             case "bool" | "float" | "int" if required or (absent and op.formula):

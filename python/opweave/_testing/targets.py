@@ -1,5 +1,6 @@
 """Where a generated test runs: on each instruction set that this machine has, and on CUDA."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -23,6 +24,14 @@ def running_on(target: str) -> Iterator[str]:
         yield "cpu" if target in ISAS else target
     finally:
         _core._select_isa(before)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """References meet infinities, NaN and empty rows on purpose."""
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        yield
 
 
 def to_tensor(array: Array, device: str) -> Tensor:

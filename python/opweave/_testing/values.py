@@ -22,6 +22,12 @@ def random_bits(random: np.random.Generator, shape: Shape, dtype: DType) -> Arra
     return random.integers(0, 256**dtype.itemsize, shape, f"u{dtype.itemsize}").view(dtype)
 
 
+def edge_cases(dtype: DType) -> Array:
+    limits = ml_dtypes.finfo(dtype)
+    sizes = [0, 0.5, 1, 2, 2.5, np.inf, np.nan, limits.max, limits.smallest_subnormal]
+    return np.concatenate([np.array(sizes, dtype), -np.array(sizes, dtype)])
+
+
 class Values:
     """Elements of one dtype: its whole range and edge cases, unless the op asks for less."""
 
@@ -73,15 +79,13 @@ class Values:
         if self.domain:
             return np.array(self.random.uniform(*self.domain, shape), dtype)
         ordinary = self.random.standard_normal(shape) * 2.0 ** self.random.integers(-6, 6, shape)
-        limits = ml_dtypes.finfo(dtype)
-        sizes = [0, 0.5, 1, 2, 2.5, np.inf, np.nan, limits.max, limits.smallest_subnormal]
-        edges = np.array(sizes, dtype)
+        edges = edge_cases(dtype)
         anywhere = random_bits(self.random, shape, dtype)
         # NumPy and its C library treat a signalling NaN unlike a quiet one.
         with np.errstate(invalid="ignore"):
             anywhere = np.where(np.isnan(anywhere), edges[0], anywhere)
         values = self._mix(np.array(ordinary, dtype), anywhere, edge_share)
-        return self._mix(values, self.random.choice([*edges, *-edges], shape), edge_share)
+        return self._mix(values, self.random.choice(edges, shape), edge_share)
 
     def _mix(self, values: Array, others: Array, share: float) -> Array:
         return np.where(self.random.random(values.shape) < share, others, values)

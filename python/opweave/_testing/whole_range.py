@@ -3,10 +3,16 @@
 import ml_dtypes
 import numpy as np
 
-from opweave._testing.values import random_bits
+from .dtypes import Array, DType
+from .values import random_bits
+
+Domain = tuple[float, float] | None
+Random = np.random.Generator
 
 
-def draw(random, dtype, operand_count, count, domain=None):
+def draw(
+    random: Random, dtype: DType, operand_count: int, count: int, domain: Domain
+) -> list[Array]:
     """An array for each operand, of finite numbers whose parts are not zero."""
     is_complex = dtype.kind == "c"
     real = np.empty(0, dtype).real.dtype
@@ -18,7 +24,9 @@ def draw(random, dtype, operand_count, count, domain=None):
     return list((parts[::2] + 1j * parts[1::2]).astype(dtype) if is_complex else parts)
 
 
-def _related_parts(random, dtype, part_count, count, domain):
+def _related_parts(
+    random: Random, dtype: DType, part_count: int, count: int, domain: Domain
+) -> Array:
     first = _numbers(random, dtype, count, domain)
     parts = [random.permutation(first)]
     for _ in range(part_count - 1):
@@ -40,7 +48,7 @@ def _related_parts(random, dtype, part_count, count, domain):
     return np.array(parts)
 
 
-def _numbers(random, dtype, count, domain):
+def _numbers(random: Random, dtype: DType, count: int, domain: Domain) -> Array:
     limits = ml_dtypes.finfo(dtype)
     share = count // 10 + 1
     whole = np.ceil(2 ** random.uniform(0, 20, share))
@@ -57,16 +65,16 @@ def _numbers(random, dtype, count, domain):
     return np.concatenate([kind.astype(dtype) for kind in kinds])[:count]
 
 
-def _signed(random, sizes):
-    return sizes * random.choice([-1, 1], len(sizes))
+def _signed(random: Random, sizes: Array) -> Array:
+    return np.asarray(sizes * random.choice([-1, 1], len(sizes)))
 
 
-def _near_one(random, dtype, count):
+def _near_one(random: Random, dtype: DType, count: int) -> Array:
     gaps = 2 ** random.uniform(-ml_dtypes.finfo(dtype).nmant, 0, count)
     return _signed(random, 1 + _signed(random, gaps))
 
 
-def _logarithms(random, dtype, count):
+def _logarithms(random: Random, dtype: DType, count: int) -> Array:
     """Of every number of the dtype, and of some that overflow and underflow."""
     reach = -np.log(float(ml_dtypes.finfo(dtype).smallest_subnormal)) + 2
     return random.uniform(-reach, reach, count)

@@ -1,0 +1,105 @@
+"""What the text of an op's definition, and of the ops that it calls, tells about testing it."""
+
+import ast
+from collections.abc import Callable, Iterator
+
+import ml_dtypes
+import numpy as np
+
+from .description import Op
+from .dtypes import DType, is_half
+from .syntax import operator_owner
+
+_FLOATS = ("float16", "bfloat16", "float32", "float64")
+_INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+_STEPPING = {"floor", "ceil", "trunc", "round", "FloorDiv", "Mod", *_INTEGERS}
+_PERIODIC = {"sin", "cos", "tan"}
+# Python has these only in double precision.
+_DOUBLE_ONLY = {"erf", "erfc"}
+
+
+def goes_along_rows(op: Op, dtype: DType) -> bool:
+    if op.compose:
+        return any(goes_along_rows(callee, dtype) for callee in _callees(op, dtype))
+    return op.form == "rows"
+
+
+def is_elementwise(op: Op, dtype: DType) -> bool:
+    if op.compose:
+        return all(is_elementwise(callee, dtype) for callee in _callees(op, dtype))
+    return op.form == "map" and bool(op.promoted or op.fixed)
+
+
+def has_steps(op: Op, dtype: DType) -> bool:
+    """Whether it rounds to whole numbers on the way."""
+    return not _STEPPING.isdisjoint(_words(op, dtype))
+
+
+def is_periodic(op: Op, dtype: DType) -> bool:
+    return not _PERIODIC.isdisjoint(_words(op, dtype))
+
+
+def evaluates_in_double(op: Op, dtype: DType) -> bool:
+    return not _DOUBLE_ONLY.isdisjoint(_words(op, dtype))
+
+
+def coarse_rounding(op: Op, dtype: DType) -> float:
+    """The epsilon of a half or narrower float to which it rounds on the way, or else 0."""
+    words = _words(op, dtype)
+    casts = {np.dtype(name) for name in _FLOATS if name in words}
+    if op.compose or ("astype" in set(map(_word, _nodes(op, dtype)))):
+        casts |= {dtype, *(fixed for fixed in op.fixed.values() if fixed.name in _FLOATS)}
+    coarse = [cast for cast in casts if is_half(cast) or cast.itemsize < dtype.itemsize]
+    return max((float(ml_dtypes.finfo(cast).eps) for cast in coarse), default=0)
+
+
+def operands_reaching(op: Op, dtype: DType, is_sought: Callable[[Op], bool]) -> set[str]:
+    """The names from which an argument of a sought op is computed, however deep the call."""
+
+    def leads_to_one(callee: Op) -> bool:
+        # An op's own rule stands for all that it calls.
+        inner = () if callee.rules else _callees(callee, dtype)
+        return is_sought(callee) or any(map(leads_to_one, inner))
+
+    nodes = _nodes(op, dtype)
+    calls = [node for node in nodes if (callee := _callee(op, node)) and leads_to_one(callee)]
+    names, size = set[str]().union(*map(_names, calls)), 0
+    while size < (size := len(names)):
+        for node in nodes:
+            if isinstance(node, ast.Assign | ast.AugAssign):
+                target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+                names |= _names(node.value) if names & _names(target) else set()
+    return names
+
+
+def _nodes(op: Op, dtype: DType) -> list[ast.AST]:
+    text = op.compose or op.formula.get(dtype.name, "")
+    return list(ast.walk(ast.parse(text.strip())))
+
+
+def _names(node: ast.AST) -> set[str]:
+    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+
+
+def _word(node: ast.AST) -> str:
+    return node.id if isinstance(node, ast.Name) else type(node).__name__
+
+
+def _words(op: Op, dtype: DType) -> set[str]:
+    """Its names and operators, with those of the ops that it calls."""
+    inner = (_words(callee, dtype) for callee in _callees(op, dtype))
+    return set(map(_word, _nodes(op, dtype))).union(*inner)
+
+
+def _callees(op: Op, dtype: DType) -> Iterator[Op]:
+    found = (_callee(op, node) for node in _nodes(op, dtype))
+    return iter({callee.name: callee for callee in found if callee}.values())
+
+
+def _callee(op: Op, node: ast.AST) -> Op | None:
+    match node:
+        case ast.Call(ast.Name(name)) if name in op.spec:
+            return None if op.spec[name].function is op.function else op.spec[name]
+        case ast.BinOp(op=ast.MatMult()):  # The other operators are elementwise.
+            return operator_owner(op, "@", 2)
+    return None

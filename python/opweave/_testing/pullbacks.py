@@ -1,0 +1,153 @@
+"""One call of an op with its gradients, and the true results around its arguments."""
+
+from functools import cached_property
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from .._abi import operation_of
+from .._gradients import FLOATS
+from .._vjp import Pullback
+from .definitions import evaluates_in_double
+from .description import Arguments, Op
+from .differences import Samples, chain
+from .dtypes import Array, DType
+from .expected import Results, Unrounded, unrounded_results
+from .targets import to_array, to_tensor
+
+
+def is_floating(value: object) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype in FLOATS
+
+
+class Call:
+    """A case is a part of the call that no other part affects.
+
+    If it `is_batched`, each index of the arrays' first axis is a case. Otherwise there is just one.
+    """
+
+    def __init__(
+        self, op: Op, dtype: DType, arguments: Arguments, device: str, *, is_batched: bool = False
+    ) -> None:
+        self.op, self.dtype, self.device, self.is_batched = op, dtype, device, is_batched
+        self.arguments = op.bind(**arguments)
+        self.arrays = {n: v for n, v in self.arguments.items() if isinstance(v, np.ndarray)}
+        self.operands = {name: array for name, array in self.arrays.items() if is_floating(array)}
+        self.count = len(next(iter(self.arrays.values()))) if is_batched else 1
+        returned = op.as_tuple(op.call(self._placed()))
+        self.outputs = tuple(map(to_array, returned))
+        self.results = self._floating(self.outputs)
+
+    def with_operands(self, operands: Arguments) -> "Call":
+        arguments = self.arguments | operands
+        return Call(self.op, self.dtype, arguments, self.device, is_batched=self.is_batched)
+
+    def by_case(self, array: Array) -> Array:
+        return array.reshape(self.count, array.size // self.count)
+
+    @property
+    def is_complex(self) -> bool:
+        return any(output.dtype.kind == "c" for output in self.outputs)
+
+    @cached_property
+    def truth(self) -> Results:
+        """The floating results, in long double if the reference has it."""
+        return self._floating(unrounded_results(self.op, self.arguments))
+
+    @cached_property
+    def cotangents(self) -> list[Array]:
+        """Sixteenths, which every dtype holds. A masked part of a row gets 0, as from a loss."""
+        random, cotangents = np.random.default_rng(1), []
+        for result in self.results:
+            drawn = random.integers(8, 17, result.shape) * random.choice([-1, 1], result.shape) / 16
+            is_masked = self.by_case(np.isinf(result))
+            is_masked &= ~is_masked.all(-1, keepdims=True)
+            cotangents.append(np.where(is_masked.reshape(result.shape), 0, drawn))
+        return cotangents
+
+    @cached_property
+    def gradients(self) -> dict[str, Array]:
+        operation, placed = operation_of(self.op.function), self._placed()
+        assert operation
+        try:
+            pullback = Pullback(operation, tuple(placed.values()), len(placed))
+            found = pullback(*(to_tensor(array, self.device) for array in self.cotangents))
+        except NotImplementedError as error:
+            remedy = f"give {self.op.name} `gradient: none`, or a rule for each operand"
+            raise AssertionError(f"{error}; {remedy}") from None
+        pairs = zip(placed, found, strict=True)
+        gradients = {name: to_array(tensor) for name, tensor in pairs if name in self.operands}
+        for name, operand in self.operands.items():
+            gradient = gradients[name]
+            assert (gradient.shape, gradient.dtype) == (operand.shape, operand.dtype), (
+                f"the gradient of {name} is {gradient.dtype} {gradient.shape}"
+            )
+        return gradients
+
+    def samples(
+        self, name: str, shortest: float, count: int, *, relative: bool, nudged: Arguments
+    ) -> Samples:
+        """Of the results times their cotangents, as each element of an operand moves by itself.
+
+        The operands in `nudged` take the place of the call's own.
+        """
+        operands = {n: _wide(v) for n, v in (self.operands | nudged).items()}
+        x = self.by_case(np.asarray(operands[name]))
+        smallest = float(ml_dtypes.finfo(self.operands[name].dtype).smallest_subnormal)
+        unit = np.maximum(np.abs(x), smallest) if relative else np.ones_like(x)
+        steps = chain(x, unit, shortest, count)
+        terms = self._terms(operands, name, np.concatenate([[x], x - steps, x + steps]))
+        below, above = terms[1 : count + 1], terms[count + 1 :]
+        return Samples(steps, terms[0], below, above, self._epsilon, self._leverage)
+
+    def describe(self, case: int) -> str:
+        def part(value: Any) -> Any:
+            is_array = isinstance(value, np.ndarray)
+            return (value[case] if self.is_batched else value).tolist() if is_array else value
+
+        arguments = ", ".join(f"{name}={part(value)}" for name, value in self.arguments.items())
+        cotangents = ", ".join(str(part(cotangent)) for cotangent in self.cotangents)
+        return f"in {self.dtype} on {self.device}, for {arguments} and the cotangent {cotangents}"
+
+    def _placed(self) -> Arguments:
+        return self.arguments | {n: to_tensor(v, self.device) for n, v in self.arrays.items()}
+
+    def _floating(self, results: Results) -> Results:
+        return tuple(r for r, own in zip(results, self.outputs, strict=True) if is_floating(own))
+
+    @cached_property
+    def _epsilon(self) -> float:
+        is_double = not self.op.reference and evaluates_in_double(self.op, self.dtype)
+        dtypes = [truth.dtype for truth in self.truth if truth.dtype.kind != "i"]
+        return max(float(ml_dtypes.finfo(d).eps) for d in (*dtypes, "d" if is_double else "g"))
+
+    @cached_property
+    def _leverage(self) -> Array:
+        products = [np.abs(_wide(x) * _wide(self.gradients[n])) for n, x in self.operands.items()]
+        moves = np.concatenate([self.by_case(np.asarray(product)) for product in products], -1)
+        return np.asarray(moves.sum(-1, where=np.isfinite(moves), keepdims=True))
+
+    def _terms(self, operands: Arguments, name: str, moved: Array) -> Array:
+        """`moved` has the axes (step, case, element), to which the terms add one."""
+        step_count, _, length = moved.shape
+        shape = self.operands[name].shape
+        variants = np.where(np.eye(length, dtype=bool)[:, None], moved[:, None], moved[0])
+        if self.is_batched:
+            copies = step_count * length
+            arrays = {n: np.concatenate([v] * copies) for n, v in (self.arrays | operands).items()}
+            results = self._truth_at(arrays | {name: variants.reshape(-1, *shape[1:])})
+        else:
+            each = [self._truth_at(operands | {name: v}) for v in variants.reshape(-1, *shape)]
+            results = tuple(map(np.stack, zip(*each, strict=True)))
+        weights = np.concatenate(list(map(self.by_case, self.cotangents)), -1)
+        flat = [result.reshape(step_count, length, self.count, -1) for result in results]
+        return np.where(weights == 0, 0, _wide(np.concatenate(flat, -1)) * weights).swapaxes(1, 2)
+
+    def _truth_at(self, arrays: Arguments) -> Results:
+        held = {n: Unrounded(np.asarray(arrays[n]), x.dtype) for n, x in self.operands.items()}
+        return self._floating(unrounded_results(self.op, self.arguments | arrays | held))
+
+
+def _wide(array: Array) -> Array:
+    return array.astype(np.longdouble, copy=False)
