@@ -137,7 +137,7 @@ class Op:
 
     @property
     def vouches_for_gradient(self) -> bool:
-        """Whether its entry has a rule or a bound for it, and does not just leave it to be derived."""
+        """Whether its entry has a rule or a bound for it."""
         return bool(self.entry.gradient or self.entry.gradient_tolerance)
 
     @cached_property

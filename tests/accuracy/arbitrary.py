@@ -7,6 +7,7 @@ import math
 import operator
 from types import FunctionType, SimpleNamespace
 
+import ml_dtypes
 import mpmath
 import numpy as np
 from mpmath import mp
@@ -114,6 +115,23 @@ def true_values(op, operands):
     values.real = [_long_double(result.real) for result in results]
     values.imag = [_long_double(result.imag) for result in results]
     return values if any(isinstance(result, mp.mpc) for result in results) else values.real
+
+
+def true_slopes(op, numbers, moved=0):
+    """The derivative for each operand, at numbers that are each `1 + moved` times those given."""
+    reference = FunctionType(op.reference.__code__, dict(_STAND_INS))
+    # A slope may be far smaller than the result, as in a tail or beside a minimum.
+    with mpmath.workprec(_BITS + 5 * ml_dtypes.finfo(numbers.dtype).maxexp // 2):
+        point = [mp.mpf(float(x)) * (1 + mp.mpf(float(m))) for x, m in np.broadcast(numbers, moved)]
+        slopes = []
+        for place, x in enumerate(point):
+            step = mp.ldexp(min(abs(x), 1), -_BITS // 2 - 32)
+            above, below = (
+                reference(**op.bind(*point[:place], x + side, *point[place + 1 :]))
+                for side in (step, -step)
+            )
+            slopes.append(_long_double(mp.convert(above - below) / (2 * step)))
+    return np.array(slopes, np.longdouble)
 
 
 def _precision(numbers):

@@ -97,7 +97,7 @@ class Samples:
 
     @cached_property
     def _sizes(self) -> Array:
-        return np.asarray(np.maximum(np.abs(self.above), np.abs(self.below)).sum(-1))
+        return np.asarray(np.fmax(np.abs(self.above), np.abs(self.below)).sum(-1))
 
     @cached_property
     def _noise(self) -> Array:

@@ -38,7 +38,7 @@ class Unrounded:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.values.shape
+        return tuple(self.values.shape)
 
     @property
     def size(self) -> int:

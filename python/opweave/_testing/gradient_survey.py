@@ -26,14 +26,14 @@ _DERIVED_HINT = "; write a `gradient` rule, or state a `gradient_tolerance` or a
 
 _POINT_COUNT = 1200
 _ROWS = (4, 6)
-_ARGUMENT_ULPS = 2  # An elementwise gradient may be that of arguments so far from the true ones.
+ARGUMENT_ULPS = 2  # An elementwise gradient may be that of arguments so far from the true ones.
 _NUDGE = 2.0**-24
 # Between these sizes, the shortest differences are shorter than a step or a period of the op.
 _FINE_RANGE = (2.0**-12, 2.0**12)
 
 
 def survey(op: Op, dtype: DType, device: str, left_out: set[str]) -> None:
-    if op.leaves_unset or coarse_rounding(op, dtype) and not op.is_built_in:
+    if op.leaves_unset or (coarse_rounding(op, dtype) and not op.is_built_in):
         return
     if is_elementwise(op, dtype):
         calls = _over_the_range(op, dtype, device)
@@ -67,7 +67,8 @@ def _over_the_range(op: Op, dtype: DType, device: str) -> Iterator[tuple[Call, R
     def draw(name: str, shape: Shape) -> Array:
         if name in columns:
             return np.asarray(columns[name].astype(np.float64).reshape(shape))
-        return np.asarray(random.uniform(*domain or (0.5, 2), shape))
+        low, high = domain or (0.5, 2)
+        return np.asarray(random.uniform(low, high, shape))
 
     shape = (len(columns[names[0]]), *(1,) * (op.min_dimensions - 1))
     for arguments in _some(list(calls_in(op, dtype, Layout(shape), draw)), 8, device, random):
@@ -169,7 +170,7 @@ class _Survey:
             change = np.abs(moved.value - slope.value) + moved.error + slope.error
             epsilon = float(np.finfo(computed_as(self.call.dtype)).eps)
             is_known = np.isfinite(change) & ~slope.is_kink
-            drift += np.where(is_known, change * (_ARGUMENT_ULPS * epsilon / _NUDGE), 0)
+            drift += np.where(is_known, change * (ARGUMENT_ULPS * epsilon / _NUDGE), 0)
         return drift
 
     def _check_not_nan(self, name: str, samples: Samples) -> None:

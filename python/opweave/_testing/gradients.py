@@ -41,6 +41,9 @@ def gradient_is_right(op: Op, target: str) -> None:
             f"no point was found at which to check the gradient of {op.name}; "
             "state a `domain` in which it is finite and smooth, or write `gradient: none`"
         )
+        for call in _loss_scaled_calls(op, dtypes, target):
+            for name in call.operands.keys() - ruled - inherited:
+                _check_derivative(call, name)
         for dtype in dtypes:
             survey(op, dtype, target, left_out=ruled | inherited)
 
@@ -67,6 +70,18 @@ def _calls(op: Op, dtypes: list[DType], device: str) -> Iterator[Call]:
                 if is_thorough or turn == 0 or dtype == dtypes[_scattered(turn) % len(dtypes)]:
                     tries = (Call(op, dtype, arguments, device) for arguments in in_each_range)
                     yield from itertools.islice(filter(_is_usable, tries), 1 + (turn == 0))
+
+
+def _loss_scaled_calls(op: Op, dtypes: list[DType], device: str) -> Iterator[Call]:
+    """The terms of a broadcast operand's gradient overflow float16, though some sums do not."""
+    half, layout = np.dtype("float16"), Layout((2, 24), (24,))
+    if op.formula and half in dtypes and op.min_dimensions <= 2 and not coarse_rounding(op, half):
+        for ends in _ranges(op, half):
+            draw = partial(_draw, np.random.default_rng(0), ends)
+            call = Call(op, half, next(calls_in(op, half, layout, draw)), device, gain=2.0**16)
+            if len(call.operands) > 1 and call.results and _is_usable(call):
+                yield call
+                return
 
 
 def _scattered(turn: int) -> int:
@@ -143,8 +158,8 @@ def _hold(
         np.broadcast_to(np.ravel(part).astype(np.float64), found.shape)
         for part in (expected, error)
     )
-    is_known = np.isfinite(margin) & ~(np.abs(wanted) > float(limits.max) / 8)
-    size = np.abs(wanted).max(where=is_known & np.isfinite(wanted), initial=1)
+    is_known = np.isfinite(margin) & ~(np.abs(wanted) > float(limits.max) * 0.9)
+    size = np.abs(wanted).max(where=is_known & np.isfinite(wanted), initial=call.gain)
     bound = call.op.gradient_tolerance[call.dtype.name]
     allowed = margin + bound.absolute + (bound.relative + _rounding(call, name)) * size
     for place in np.flatnonzero(is_known & ~(np.abs(found - wanted) <= allowed))[:1]:

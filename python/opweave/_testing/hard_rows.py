@@ -90,7 +90,7 @@ def calls_on_rows(op: Op, dtype: DType, kind: RowKind, shape: Shape) -> Iterator
 
 
 def hard_calls(op: Op, dtype: DType, *, across: bool) -> Iterator[tuple[RowKind, Arguments]]:
-    """With `across`, also rows that lie along the first axis, for which kernels have other loops."""
+    """With `across`, also rows along the first axis, for which kernels have other loops."""
     turns = np.random.default_rng(0)
     for kind in hard_kinds(op, dtype):
         for length in kind.lengths:

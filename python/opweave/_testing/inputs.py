@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .definitions import goes_along_rows
 from .description import Arguments, Op
 from .dtypes import Array, DType, is_exact
 from .values import Shape, Values
@@ -57,7 +58,9 @@ def calls(op: Op, dtype: DType) -> Iterator[tuple[str, Arguments]]:
 
     rows = Layout((2,) * (op.min_dimensions - 1) + (35,))
     drawn = [name for name in op.promoted if name in (*maker.array_names, *op.per_row)]
-    for name in drawn if len(drawn) > 1 else ():
+    # A step of a composition may need the axes that a number lacks.
+    takes_numbers = len(drawn) > 1 and not (op.compose and goes_along_rows(op, dtype))
+    for name in drawn if takes_numbers else ():
         arguments = next(maker.calls(rows, thorough=True)) | {name: maker.values.number()}
         if op.form != "rows" or len(op.shape(arguments)) == len(rows.first):
             yield f"a number as {name}", arguments

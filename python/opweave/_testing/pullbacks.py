@@ -28,9 +28,18 @@ class Call:
     """
 
     def __init__(
-        self, op: Op, dtype: DType, arguments: Arguments, device: str, *, is_batched: bool = False
+        self,
+        op: Op,
+        dtype: DType,
+        arguments: Arguments,
+        device: str,
+        *,
+        is_batched: bool = False,
+        gain: float = 1,
     ) -> None:
-        self.op, self.dtype, self.device, self.is_batched = op, dtype, device, is_batched
+        """The cotangents are a little smaller than `gain`."""
+        self.op, self.dtype, self.device = op, dtype, device
+        self.is_batched, self.gain = is_batched, gain
         self.arguments = op.bind(**arguments)
         self.arrays = {n: v for n, v in self.arguments.items() if isinstance(v, np.ndarray)}
         self.operands = {name: array for name, array in self.arrays.items() if is_floating(array)}
@@ -60,7 +69,8 @@ class Call:
         """Sixteenths, which every dtype holds. A masked part of a row gets 0, as from a loss."""
         random, cotangents = np.random.default_rng(1), []
         for result in self.results:
-            drawn = random.integers(8, 17, result.shape) * random.choice([-1, 1], result.shape) / 16
+            signs = random.choice([-self.gain, self.gain], result.shape)
+            drawn = signs * random.integers(8, 16, result.shape) / 16
             is_masked = self.by_case(np.isinf(result))
             is_masked &= ~is_masked.all(-1, keepdims=True)
             cotangents.append(np.where(is_masked.reshape(result.shape), 0, drawn))

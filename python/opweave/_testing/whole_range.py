@@ -53,9 +53,10 @@ def _numbers(random: Random, dtype: DType, count: int, domain: Domain) -> Array:
     share = count // 10 + 1
     whole = np.ceil(2 ** random.uniform(0, 20, share))
     ends = np.array([limits.max, limits.smallest_normal, 1], np.float64)
+    low, high = domain or (-4, 4)
     kinds = [
-        random_bits(random, 2 * share, dtype),
-        random.uniform(*domain or (-4, 4), 2 * share),
+        random_bits(random, (2 * share,), dtype),
+        random.uniform(low, high, 2 * share),
         _signed(random, 2 ** random.uniform(-30, 12, 2 * share)),
         _near_one(random, dtype, share),
         _signed(random, whole * random.choice([1, np.pi / 2], share)),
