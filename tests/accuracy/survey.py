@@ -8,7 +8,7 @@ from described import OPS
 import opweave
 from opweave._testing.accuracy import differs, has_wrong_zero, measure
 from opweave._testing.dtypes import is_exact, is_half
-from opweave._testing.expected import precise_results, rounded_results
+from opweave._testing.expected import precise_results, rounded_results, scales
 from opweave._testing.values import Values
 from opweave._testing.whole_range import draw
 
@@ -106,8 +106,10 @@ def sample_rows(name, dtype, count):
         operands = [values.array(shape) for _ in range(operand_count(op))]
         arguments = op.bind(*operands) | dict.fromkeys(op.named("Axis", "Axes"), -1)
         results = _as_arrays(op.call(arguments))
-        for actual, truth in zip(results, precise_results(op, arguments), strict=True):
-            found = _worst(op, [], actual.ravel(), truth.ravel(), dtype)
+        expected = precise_results(op, arguments), scales(op, arguments, len(results))
+        for actual, truth, scale in zip(results, *expected, strict=True):
+            sizes = np.broadcast_to(scale, actual.shape).ravel()
+            found = _worst(op, [], actual.ravel(), truth.ravel(), dtype, sizes)
             worst = worst.joined(replace(found, at=f"a row of {length}"))
     return worst
 
@@ -120,19 +122,20 @@ def _as_arrays(results):
     return [np.asarray(result) for result in (results if isinstance(results, tuple) else [results])]
 
 
-def _shares(op, dtype, actual, truth):
+def _shares(op, dtype, actual, truth, scale=None):
     bound = op.bound(dtype, actual.dtype)
     if is_exact(actual.dtype) or not bound:
         return np.where(differs(actual, truth.astype(actual.dtype)), np.inf, 0)
-    shares = measure(actual, truth).share_of(bound)
+    shares = measure(actual, truth, scale).share_of(bound)
     if op.form == "map" and not bound.absolute:
         shares[has_wrong_zero(actual, truth)] = np.inf
     return shares
 
 
-def _worst(op, operands, actual, truth, dtype=None):
-    shares = _shares(op, operands[0].dtype if operands else dtype, actual, truth)
+def _worst(op, operands, actual, truth, dtype=None, scale=None):
+    shares = _shares(op, operands[0].dtype if operands else dtype, actual, truth, scale)
     i = np.argmax(shares)
-    ulps = shares[i] if is_exact(actual.dtype) else measure(actual[i, None], truth[i, None]).ulps[0]
+    at_worst = (array[i, None] for array in (actual, truth, scale) if array is not None)
+    ulps = shares[i] if is_exact(actual.dtype) else measure(*at_worst).ulps[0]
     at = ", ".join(str(operand[i]) for operand in operands)
     return Finding(float(shares[i]), float(ulps), at, len(actual))

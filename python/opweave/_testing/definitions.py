@@ -63,12 +63,12 @@ def operands_reaching(op: Op, dtype: DType, is_sought: Callable[[Op], bool]) -> 
 
     nodes = _nodes(op, dtype)
     calls = [node for node in nodes if (callee := _callee(op, node)) and leads_to_one(callee)]
-    names, size = set[str]().union(*map(_names, calls)), 0
-    while size < (size := len(names)):
-        for node in nodes:
-            if isinstance(node, ast.Assign | ast.AugAssign):
-                target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-                names |= _names(node.value) if names & _names(target) else set()
+    names = set[str]().union(*map(_names, calls))
+    assignments = [node for node in nodes if isinstance(node, ast.Assign | ast.AugAssign)]
+    for _ in assignments:  # Each round follows at least one more of them back.
+        for node in assignments:
+            if names & _names(node.targets[0] if isinstance(node, ast.Assign) else node.target):
+                names |= _names(node.value)
     return names
 
 

@@ -2,7 +2,8 @@
 
 import itertools
 from collections.abc import Iterator
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 
 import ml_dtypes
 import numpy as np
@@ -27,6 +28,7 @@ _DERIVED_HINT = "; write a `gradient` rule, or state a `gradient_tolerance` or a
 _POINT_COUNT = 1200
 _ROWS = (4, 6)
 ARGUMENT_ULPS = 2  # An elementwise gradient may be that of arguments so far from the true ones.
+_SHORTEST = 2.0**-30  # Of the steps that are the same for all elements.
 _NUDGE = 2.0**-24
 # Between these sizes, the shortest differences are shorter than a step or a period of the op.
 _FINE_RANGE = (2.0**-12, 2.0**12)
@@ -42,7 +44,8 @@ def survey(op: Op, dtype: DType, device: str, left_out: set[str]) -> None:
     else:
         return
     for call, kind in calls:
-        if call.results and not call.is_complex:
+        is_narrowed = any(result.itemsize < dtype.itemsize for result in call.results)
+        if call.results and not (call.is_complex or is_narrowed):
             _Survey(call, kind).check([name for name in call.operands if name not in left_out])
 
 
@@ -79,7 +82,8 @@ def _over_the_range(op: Op, dtype: DType, device: str) -> Iterator[tuple[Call, R
 def _on_rows(op: Op, dtype: DType, device: str) -> Iterator[tuple[Call, RowKind | None]]:
     kinds, random = hard_kinds(op, dtype), np.random.default_rng(0)
     if kinds:
-        kinds = [ORDINARY, *kinds, with_infinities(np.inf)]
+        # Rows are short here, so kinds that differ only in length are one.
+        kinds = [ORDINARY, *{kind.name: kind for kind in kinds}.values(), with_infinities(np.inf)]
     elif domain := op.domain.get(dtype.name):
         kinds = [RowKind("elements of its domain", lambda r, shape: r.uniform(*domain, shape))]
     # A composition's rows may lie along any axis, so it takes an evaluation for each element.
@@ -134,10 +138,10 @@ class _Survey:
             if self.has_conventions and not (self.kind or has_steps(self.op, self.call.dtype)):
                 self._check_poles(name, chains[name][0])
         if self.has_conventions and not self.kind and names == list(self.call.operands):
-            self._check_outside_domain([relative for relative, _ in chains.values()])
+            self._check_outside_domain([relative for relative, *_ in chains.values()])
 
     def _check_slope(self, name: str, chains: list[Samples]) -> None:
-        slopes = sharpest([samples.slope for samples in chains])
+        slopes = self._slopes(name, chains)
         is_judged = self._is_judged & self._results_fit & self._is_coarse_enough
         if not self.has_conventions:
             is_judged = is_judged & ~slopes[0].is_kink
@@ -152,8 +156,8 @@ class _Survey:
     def _misses(self, name: str, slopes: list[Slope], margin: Array | float) -> Array:
         found = self.call.by_case(self.call.gradients[name])
         bound = self.op.gradient_tolerance[self.call.dtype.name]
-        if name in self.op.fixed:  # It may be narrower than the call's dtype.
-            bound = Bound(max(bound.ulp, 1), bound.absolute, bound.relative)
+        if found.dtype != self.call.dtype:  # A fixed operand has digits that the op's dtype lacks.
+            bound = replace(bound, relative=bound.relative + max(bound.ulp, 8) * self._epsilon)
         misses = np.ones(found.shape, bool)
         for slope in slopes:
             errors = measure(found, slope.value, slope.size.max(-1, keepdims=True))
@@ -166,15 +170,14 @@ class _Survey:
         drift = np.zeros_like(slope.value)
         for other, operand in self.call.operands.items():
             nudged = {other: operand.astype(np.longdouble) * (1 + _NUDGE)}
-            moved, _ = sharpest([samples.slope for samples in self._chains(name, nudged)])
+            moved = self._slopes(name, self._chains(name, nudged))[0]
             change = np.abs(moved.value - slope.value) + moved.error + slope.error
-            epsilon = float(np.finfo(computed_as(self.call.dtype)).eps)
             is_known = np.isfinite(change) & ~slope.is_kink
-            drift += np.where(is_known, change * (ARGUMENT_ULPS * epsilon / _NUDGE), 0)
+            drift += np.where(is_known, change * (ARGUMENT_ULPS * self._epsilon / _NUDGE), 0)
         return drift
 
     def _check_not_nan(self, name: str, samples: Samples) -> None:
-        is_infinite = np.isinf(self.call.by_case(self.call.operands[name]))
+        is_infinite = np.isinf(self._operand(name))
         has_neighbours = is_infinite | ~samples.is_undefined_around
         is_defined = ~np.isnan(self.truth).any(-1, keepdims=True) & has_neighbours
         wrong = self._is_judged & is_defined & np.isnan(self._found(name))
@@ -216,16 +219,32 @@ class _Survey:
 
     def _chains(self, name: str, nudged: Arguments) -> list[Samples]:
         """Steps in proportion to each element, and steps that are the same for all."""
-        return [
-            self.call.samples(name, 2.0**-44, 15, relative=True, nudged=nudged),
-            self.call.samples(name, 2.0**-30, 11, relative=False, nudged=nudged),
-        ]
+        samples = partial(self.call.samples, name, nudged=nudged)
+        chains = [samples(2.0**-44, 15, relative=True), samples(_SHORTEST, 13, relative=False)]
+        if not self.op.is_built_in:
+            # A definition that cancels, even in long double, looks flat over short steps.
+            chains.append(samples(2.0**-14, 5, relative=False))
+        return chains
+
+    def _slopes(self, name: str, chains: list[Samples]) -> list[Slope]:
+        """The estimates, of which any may be the right one."""
+        slopes, size = [samples.slope for samples in chains], np.abs(self._operand(name))
+        # A step across 0 may pass a bend that is too slight for the shorter steps to see.
+        is_passed = (size != 0) & (size < _SHORTEST)
+        return [a.where(is_passed, b) for a, b in zip(slopes, sharpest(slopes), strict=True)]
+
+    def _operand(self, name: str) -> Array:
+        return self._joined(self.call.operands[name])
 
     def _found(self, name: str) -> Array:
         return self._joined(self.call.gradients[name])
 
     def _joined(self, *arrays: Array) -> Array:
         return np.concatenate([self.call.by_case(a.astype(np.longdouble)) for a in arrays], -1)
+
+    @property
+    def _epsilon(self) -> float:
+        return float(np.finfo(computed_as(self.call.dtype)).eps)
 
     @cached_property
     def _results_fit(self) -> Array:
@@ -247,15 +266,14 @@ class _Survey:
         sizes = np.abs(self.points)
         if self.is_promised:
             return np.asarray(~np.isnan(sizes).any(-1, keepdims=True))
-        reach = float(ml_dtypes.finfo(self.call.dtype).max) ** 0.25
+        reach = float(np.finfo(computed_as(self.call.dtype)).max) ** 0.25
         is_plain = (1 / reach <= sizes) & (sizes <= reach)
         if self.has_conventions:
             is_plain |= (sizes == 0) | np.isinf(sizes)
         else:
             # Kinks lie where operands are equal, and two of them may add up to look like none.
-            is_plain &= (np.diff(np.sort(sizes)) != 0).all(-1, keepdims=True) | (
-                bool(self.kind) and not (self.kind and self.kind.is_constant)
-            )
+            has_tie = (np.diff(np.sort(sizes)) == 0).any(-1, keepdims=True)
+            is_plain &= not self.kind.is_constant if self.kind else ~has_tie
         return np.asarray(is_plain.all(-1, keepdims=True) & self._results_are_right())
 
     def _results_are_right(self) -> Array:

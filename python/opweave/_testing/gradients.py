@@ -10,6 +10,7 @@ import numpy as np
 from .._gradients import FLOATS
 from .definitions import coarse_rounding, operands_reaching
 from .description import Op
+from .differences import Samples
 from .dtypes import Array, DType
 from .gradient_survey import SURROGATE_HINT, survey
 from .inputs import Layout, calls_in
@@ -122,7 +123,7 @@ def _check_call(call: Call, ruled: set[str], inherited: set[str]) -> int:
 
 
 def _check_derivative(call: Call, name: str) -> int:
-    samples = call.samples(name, 2.0**-21, 5, relative=True, nudged={})
+    samples = _samples(call, name)
     expected, error = samples.slope.value, samples.slope.error
     if call.op.rules and not call.op.is_built_in and samples.is_flat.any():
         # A rule may pass a gradient through where the op is flat, as one for rounding does.
@@ -133,8 +134,12 @@ def _check_derivative(call: Call, name: str) -> int:
     return _hold(call, name, expected, error, "finite differences give", hint)
 
 
+def _samples(call: Call, name: str) -> Samples:
+    return call.samples(name, 2.0**-21, 5, relative=True, nudged={})
+
+
 def _check_against_widest(call: Call, name: str) -> int:
-    """With no derivative to go by, the gradient must be finite and alike in each dtype."""
+    """With no derivative to go by, the gradient must be a number, and alike in each dtype."""
     op, widest = call.op, _float_dtypes(call.op)[0]
     expected = call.gradients[name]
     # Steps that are rounded to halves may end on the other side of a jump.
@@ -185,8 +190,8 @@ def _departs(op: Op) -> bool:
         return False
     if op.is_surrogate or any(is_zero_rule(op, name) for name in op.rules):
         return True
-    return any(
-        (call.samples(name, 2.0**-21, 5, relative=True, nudged={}).is_flat & (found != 0)).any()
-        for call in itertools.islice(_calls(op, _float_dtypes(op)[:1], "cpu"), 2)
-        for name, found in ((n, call.by_case(g)) for n, g in call.gradients.items() if g.size)
-    )
+    for call in itertools.islice(_calls(op, _float_dtypes(op)[:1], "cpu"), 2):
+        for name, gradient in call.gradients.items():
+            if gradient.size and call.by_case(gradient)[_samples(call, name).is_flat].any():
+                return True
+    return False

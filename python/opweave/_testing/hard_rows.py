@@ -63,11 +63,12 @@ def hard_kinds(op: Op, dtype: DType) -> list[RowKind]:
         *map(_offset, sorted(offsets)),
         _scaled(sizes.huge),
         _scaled(sizes.tiny),
-        _outliers(sizes.huge),
-        _outliers(sizes.tiny),
+        _outliers(sizes.huge, 4),
+        _outliers(sizes.tiny, 4),
     ]
     if op.reference:
-        kinds.append(_scaled(largest / 2.01))
+        # On these, even a mean may fit where its sum does not.
+        kinds += [_scaled(largest / 2.01), _outliers(sizes.huge, 1024)]
     if dtype.kind != "c":
         kinds.append(with_infinities(-np.inf))
     return kinds
@@ -144,10 +145,10 @@ def _scaled(size: float) -> RowKind:
     return RowKind(name, lambda random, shape: size * _moderate(random, shape), is_tiny=size < 1)
 
 
-def _outliers(size: float) -> RowKind:
+def _outliers(size: float, length: int) -> RowKind:
     def make(random: np.random.Generator, shape: Shape) -> Array:
         rows = _moderate(random, shape)
         rows[..., :2] *= size
         return rows
 
-    return RowKind(f"two {'tiny' if size < 1 else 'huge'} elements ({size:g})", make)
+    return RowKind(f"two {'tiny' if size < 1 else 'huge'} elements ({size:g})", make, (length,))
