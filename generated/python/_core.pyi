@@ -344,7 +344,8 @@ def linspace(
     """Return `num` evenly spaced numbers from `start` to `stop`.
 
     With `endpoint=False`, `stop` would be the next one. They are computed in double precision,
-    which is also the default dtype. An integer `dtype` rounds them down.
+    which is also the default dtype. An integer `dtype` rounds them down, and with whole ends
+    they are exact.
 
     >>> linspace(0, 1, 5)
     Tensor([0.  , 0.25, 0.5 , 0.75, 1.  ], dtype=float64)
@@ -425,6 +426,8 @@ def from_dlpack(
     x: builtins.object, /, *, device: builtins.str | None = None,
     copy: builtins.bool | None = None) -> Tensor:
     """Make a tensor that shares the memory of an object with a `__dlpack__` method.
+
+    With `device`, a producer on a device that opweave does not know is asked for a copy there.
 
     >>> import numpy as np
     >>> from_dlpack(np.arange(4.0)[::-1])
@@ -532,6 +535,8 @@ def flip(x: OperandLike, /, *, axis: AxesLike = None) -> Tensor:
 
 def unstack(x: OperandLike, /, *, axis: SupportsIndex = 0) -> builtins.tuple[Tensor, ...]:
     """Return a view of `x` for each position along `axis`, without that axis.
+
+    The elements of a 1-D tensor are copies, as `x[i]` is.
 
     >>> unstack(asarray([[1, 2], [3, 4]]), axis=1)
     (Tensor([1, 3], dtype=int64), Tensor([2, 4], dtype=int64))

@@ -38,7 +38,7 @@ def test_sigmoid_refuses(dtype):
     checks.refuses(OPS["sigmoid"], dtype)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_sigmoid_gradient(target):
     checks.gradient_is_right(OPS["sigmoid"], target)
 
@@ -59,7 +59,7 @@ def test_silu_refuses(dtype):
     checks.refuses(OPS["silu"], dtype)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_silu_gradient(target):
     checks.gradient_is_right(OPS["silu"], target)
 
@@ -101,7 +101,7 @@ def test_gelu_refuses(dtype):
     checks.refuses(OPS["gelu"], dtype)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_gelu_gradient(target):
     checks.gradient_is_right(OPS["gelu"], target)
 

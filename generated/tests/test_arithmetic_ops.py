@@ -65,7 +65,7 @@ def test_divide_matches_reference(dtype, target):
     checks.matches_reference(OPS["divide"], dtype, target)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_divide_gradient(target):
     checks.gradient_is_right(OPS["divide"], target)
 

@@ -28,7 +28,7 @@ def test_acosh_matches_reference(dtype, target):
     checks.matches_reference(OPS["acosh"], dtype, target)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_acosh_gradient(target):
     checks.gradient_is_right(OPS["acosh"], target)
 
@@ -44,7 +44,7 @@ def test_atanh_matches_reference(dtype, target):
     checks.matches_reference(OPS["atanh"], dtype, target)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_atanh_gradient(target):
     checks.gradient_is_right(OPS["atanh"], target)
 

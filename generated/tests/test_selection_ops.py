@@ -75,7 +75,7 @@ def test_clip_refuses(dtype):
     checks.refuses(OPS["clip"], dtype)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_clip_gradient(target):
     checks.gradient_is_right(OPS["clip"], target)
 

@@ -13,7 +13,14 @@ OPS = [
             "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
             "bfloat16", "float32", "float64"],
         formula=by_dtype({"real": "maximum(x, 0)"}),
+        rules={"x": "where(x <= 0, 0, grad)"},
+        vouches_for_gradient=True,
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.sigmoid,
@@ -32,11 +39,24 @@ rough = numerator * inverse
 fma(fma(-rough, e, numerator - rough), inverse, rough)
 """,
         }),
+        rules={
+            "x": """
+e = exp(where(x < 0, x, -x))
+inverse = 1 / (1 + e)
+grad * (e * inverse * inverse)
+""",
+        },
         promote="floats",
+        vouches_for_gradient=True,
         form="map",
         tolerance=by_dtype({
             "bool int8 uint8 float16 bfloat16": Bound(ulp=1),
             "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=2),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
     Op(
@@ -47,7 +67,16 @@ fma(fma(-rough, e, numerator - rough), inverse, rough)
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"floats": "where(x == -inf, -0.0, x * sigmoid(x))"}),
+        rules={
+            "x": """
+near = clip(x, -1000, 1000)  # Since inf * 0 is NaN.
+e = exp(-abs(near))
+inverse = 1 / (1 + e)
+grad * inverse * where(x < 0, e * fma(near, inverse, 1), fma(near * e, inverse, 1))
+""",
+        },
         promote="floats",
+        vouches_for_gradient=True,
         form="map",
         tolerance=by_dtype({
             "bool int8 uint8 float16 bfloat16": Bound(
@@ -55,6 +84,11 @@ fma(fma(-rough, e, numerator - rough), inverse, rough)
                 reason="a factor underflows before the result"),
             "int16 uint16 float32": Bound(absolute=1e-42, relative=3e-07, reason="a factor underflows before the result"),
             "int32 int64 uint32 uint64 float64": Bound(absolute=1e-320, relative=6e-16, reason="a factor underflows before the result"),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=1.2e-06),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=1.2e-06),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=2.4e-15),
         }),
     ),
     Op(
@@ -70,6 +104,11 @@ fma(fma(-rough, e, numerator - rough), inverse, rough)
         tolerance=by_dtype({
             "bool int8 uint8 float16 bfloat16": Bound(ulp=1),
             "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=1.5),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
     Op(
@@ -89,7 +128,15 @@ tail = erfc(t)
 where(x < -40, -0.0, half * where(x < 0, fma(tail, drift, tail), tail))
 """,
         }),
+        rules={
+            "x": """
+near = clip(x, -40, 40)  # Since inf * 0 is NaN.
+density = 0.3989422804014327 * exp(-0.5 * near * near)
+grad * fma(near, density, 0.5 * erfc(near * -0.7071067811865476))
+""",
+        },
         promote="floats",
+        vouches_for_gradient=True,
         form="map",
         tolerance=by_dtype({
             "bool int8 uint8 float16 bfloat16": Bound(
@@ -97,6 +144,11 @@ where(x < -40, -0.0, half * where(x < 0, fma(tail, drift, tail), tail))
                 reason="a factor underflows before the result"),
             "int16 uint16 float32": Bound(absolute=1e-42, relative=5e-07, reason="a factor underflows before the result"),
             "int32 int64 uint32 uint64 float64": Bound(absolute=1e-307, relative=1e-15, reason="a factor underflows before the result"),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=2e-06),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=2e-06),
+            "float64": Bound(ulp=8, absolute=4e-307, relative=4e-15),
         }),
     ),
 ]

@@ -15,6 +15,11 @@ OPS = [
         formula=by_dtype({"bool": "x1 | x2", "numeric": "x1 + x2"}),
         operator="+",
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.subtract,
@@ -26,6 +31,11 @@ OPS = [
         formula=by_dtype({"numeric": "x1 - x2"}),
         operator="-",
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.multiply,
@@ -38,6 +48,11 @@ OPS = [
         operator="*",
         form="map",
         tolerance=by_dtype({"complex": Bound(ulp=2)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.divide,
@@ -47,9 +62,16 @@ OPS = [
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
         formula=by_dtype({"bool": "float64(x1) / float64(x2)", "numeric": "x1 / x2"}),
+        rules={"x1": "grad / x2", "x2": "-grad * (result / x2)"},
         operator="/",
+        vouches_for_gradient=True,
         form="map",
         tolerance=by_dtype({"complex": Bound(ulp=4)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.negative,
@@ -61,6 +83,11 @@ OPS = [
         formula=by_dtype({"numeric": "-x"}),
         operator="-",
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.positive,
@@ -72,6 +99,11 @@ OPS = [
         formula=by_dtype({"numeric": "x"}),
         operator="+",
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.square,
@@ -83,6 +115,11 @@ OPS = [
         formula=by_dtype({"numeric": "x * x"}),
         form="map",
         tolerance=by_dtype({"complex": Bound(ulp=2)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.reciprocal,
@@ -94,5 +131,10 @@ OPS = [
         formula=by_dtype({"numeric": "1 / x"}),
         form="map",
         tolerance=by_dtype({"complex": Bound(ulp=4)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
 ]

@@ -34,12 +34,19 @@ im = where(b == 0 and not abs(a) < 1400, b, cosh(part) * sin(b) * rest)
 astype(complex(re, im), dtype)
 """,
         }),
+        rules={"x": "grad * cosh(x)"},
         promote="floats",
+        vouches_for_gradient=True,
         form="map",
         tolerance=by_dtype({
             "bool int8 uint8 float16 bfloat16 complex64": Bound(ulp=1),
             "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=2),
             "complex128": Bound(ulp=5),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
     Op(
@@ -70,12 +77,19 @@ zero = copysign(0, a) * copysign(1, b)
 astype(complex(re, where(is_zero, zero, sinh(part) * sin(b) * rest)), dtype)
 """,
         }),
+        rules={"x": "grad * sinh(x)"},
         promote="floats",
+        vouches_for_gradient=True,
         form="map",
         tolerance=by_dtype({
             "bool int8 uint8 float16 bfloat16 complex64": Bound(ulp=1),
             "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=2),
             "complex128": Bound(ulp=5),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
     Op(
@@ -107,6 +121,11 @@ astype(complex(re, im), dtype)
             "bool int8 uint8 float16 bfloat16 complex64": Bound(ulp=1),
             "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=1.5),
             "complex128": Bound(ulp=6),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
 ]

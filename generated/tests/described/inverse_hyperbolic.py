@@ -38,12 +38,19 @@ far = complex(side * (real(logarithm) + 0.6931471805599453), imag(logarithm))
 astype(where(abs(a) > 1e9 or abs(b) > 1e9, far, moderate), dtype)
 """,
         }),
+        rules={"x": "grad / hypot(x, 1)"},
         promote="floats",
+        vouches_for_gradient=True,
         form="map",
         tolerance=by_dtype({
             "bool int8 uint8 float16 bfloat16 complex64": Bound(ulp=1),
             "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=2),
             "complex128": Bound(ulp=4),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
     Op(
@@ -71,12 +78,19 @@ side = copysign(1, imag(z))
 astype(complex(-side * imag(angle), side * real(angle)), dtype)
 """,
         }),
+        rules={"x": "grad / (sqrt(x - 1) * sqrt(x + 1))"},
         promote="floats",
+        vouches_for_gradient=True,
         form="map",
         tolerance=by_dtype({
             "bool int8 uint8 float16 bfloat16 complex64": Bound(ulp=1),
             "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=2),
             "complex128": Bound(ulp=4),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
     Op(
@@ -108,12 +122,19 @@ im = where(isinf(b), copysign(pi, b), atan2(b, 0.5 * fma(-b, b, fma(-a, a, 1))))
 astype(complex(side * re, 0.5 * im), dtype)
 """,
         }),
+        rules={"x": "where(abs(x) > 1 and grad != 0, nan, grad / ((1 - x) * (1 + x)))"},
         promote="floats",
+        vouches_for_gradient=True,
         form="map",
         tolerance=by_dtype({
             "bool int8 uint8 float16 bfloat16 complex64": Bound(ulp=1),
             "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=2),
             "complex128": Bound(ulp=4),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
 ]

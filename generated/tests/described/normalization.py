@@ -16,11 +16,23 @@ weight = exp(x - max(x, initial=-inf))
 weight * (1 / sum(weight))
 """,
         }),
+        rules={
+            "x": """
+weight = exp(x - max(x, initial=-inf))
+result * (grad - sum(grad * weight) / sum(weight))
+""",
+        },
+        vouches_for_gradient=True,
         form="rows",
         tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, absolute=1e-08, relative=2e-06),
             "float32": Bound(absolute=1e-08, relative=2e-06),
             "float64": Bound(absolute=1e-17, relative=4e-15),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=4e-08, relative=8e-06),
+            "float32": Bound(ulp=8, absolute=4e-08, relative=8e-06),
+            "float64": Bound(ulp=8, absolute=4e-17, relative=1.6e-14),
         }),
     ),
     Op(
@@ -34,11 +46,23 @@ shifted = x - max(x, initial=-inf)
 shifted - log(sum(exp(shifted)))
 """,
         }),
+        rules={
+            "x": """
+weight = exp(x - max(x, initial=-inf))
+grad - weight * (sum(grad) / sum(weight))
+""",
+        },
+        vouches_for_gradient=True,
         form="rows",
         tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, absolute=1e-06, relative=1e-06),
             "float32": Bound(absolute=1e-06, relative=1e-06),
             "float64": Bound(absolute=2e-15, relative=2e-15),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=4e-06, relative=4e-06),
+            "float32": Bound(ulp=8, absolute=4e-06, relative=4e-06),
+            "float64": Bound(ulp=8, absolute=8e-15, relative=8e-15),
         }),
     ),
     Op(
@@ -53,11 +77,24 @@ shift = where(isfinite(largest), largest, 0)  # Since inf - inf is NaN.
 shift + log(sum(exp(x - shift)))
 """,
         }),
+        rules={
+            "x": """
+largest = max(x, initial=-inf)
+weight = exp(where(x == largest, 0, x - largest))
+weight * where(largest == -inf, 0, grad / sum(weight))
+""",
+        },
+        vouches_for_gradient=True,
         form="rows",
         tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, absolute=1e-06, relative=1e-06),
             "float32": Bound(absolute=1e-06, relative=1e-06),
             "float64": Bound(absolute=2e-15, relative=2e-15),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=4e-06, relative=4e-06),
+            "float32": Bound(ulp=8, absolute=4e-06, relative=4e-06),
+            "float64": Bound(ulp=8, absolute=8e-15, relative=8e-15),
         }),
     ),
     Op(
@@ -84,6 +121,11 @@ scaled if weight is None else scaled * weight
             "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=1e-06),
             "float32": Bound(absolute=1e-37, relative=1e-06),
             "float64": Bound(absolute=1e-307, relative=2e-15),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=4e-37, relative=4e-06),
+            "float32": Bound(ulp=8, absolute=4e-37, relative=4e-06),
+            "float64": Bound(ulp=8, absolute=4e-307, relative=8e-15),
         }),
     ),
     Op(
@@ -113,6 +155,17 @@ weighted = standard if weight is None else standard * weight
 weighted if bias is None else weighted + bias
 """,
         }),
+        rules={
+            "x": """
+standard = layer_norm(x, eps=eps)
+weighted = grad if weight is None else grad * weight
+across = weighted - sum(weighted) / count() - standard * (sum(weighted * standard) / count())
+across * (1 / hypot(std(x), sqrt(eps)))
+""",
+            "weight": "grad * layer_norm(x, eps=eps)",
+            "bias": "grad",
+        },
+        vouches_for_gradient=True,
         form="rows",
         samples=[lambda x, weight, bias: {}, lambda x, weight, bias: {"eps": 0.5}],
         domain=by_dtype({"floats": (-2.0, 2.0)}),
@@ -120,6 +173,11 @@ weighted if bias is None else weighted + bias
             "float16 bfloat16": Bound(ulp=1, absolute=0.0001, relative=1e-05, reason="for elements up to 2"),
             "float32": Bound(absolute=0.0001, relative=1e-05, reason="for elements up to 2"),
             "float64": Bound(absolute=2e-13, relative=2e-14, reason="for elements up to 2"),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=0.0004, relative=4e-05),
+            "float32": Bound(ulp=8, absolute=0.0004, relative=4e-05),
+            "float64": Bound(ulp=8, absolute=8e-13, relative=8e-14),
         }),
     ),
 ]

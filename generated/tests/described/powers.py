@@ -33,12 +33,27 @@ is_usable = is_small and isfinite(product) and isfinite(multiplied)
 astype(where(is_usable, multiplied, exp(exponent * log(base))), dtype)
 """,
         }),
+        rules={
+            "x1": """
+# x2 - 1 is rounded, so that power serves only where the result is out of range.
+is_normal = binade(result) <= abs(result) < inf
+from_result = where(abs(x2) < 1, x2 * result / x1, x2 * (result / x1))
+where(x2 == 0, 0, grad * where(is_normal, from_result, x2 * x1 ** (x2 - 1)))
+""",
+            "x2": "where(x1 >= 0 and (result == 0 or x1 == x2 == 0), 0, grad * result * log(x1))",
+        },
         operator="**",
+        vouches_for_gradient=True,
         form="map",
         domain=by_dtype({"complex": (-4.0, 4.0)}),
         tolerance=by_dtype({
             "floats complex64": Bound(ulp=1),
             "complex128": Bound(relative=2e-12, reason="for parts up to 4; it grows with x2 * log(x1)"),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
     Op(
@@ -68,6 +83,11 @@ astype(where(isinf(b), complex(inf, b), root), dtype)
         promote="floats",
         form="map",
         tolerance=by_dtype({"complex64": Bound(ulp=1), "complex128": Bound(ulp=2)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.rsqrt,
@@ -82,6 +102,11 @@ astype(where(isinf(b), complex(inf, b), root), dtype)
         tolerance=by_dtype({
             "bool int8 uint8 float16 bfloat16": Bound(ulp=1),
             "int16 int32 int64 uint16 uint32 uint64 float32 float64": Bound(ulp=2),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
     Op(
@@ -107,11 +132,32 @@ b = smaller * scale
 where(isinf(x1) or isinf(x2), inf, sqrt(fma(a, a, b * b)) / scale)
 """,
         }),
+        rules={
+            "x1": """
+larger = maximum(abs(x1), abs(x2))
+# Only the direction counts, so the legs are scaled to keep their squares in range.
+a = where(isinf(x1), sign(x1), x1 * where(larger == inf, 0, 1 / binade(larger)))
+b = where(isinf(x2), sign(x2), x2 * where(larger == inf, 0, 1 / binade(larger)))
+where(larger == 0, 0, grad * (a / sqrt(a * a + b * b)))
+""",
+            "x2": """
+larger = maximum(abs(x1), abs(x2))
+a = where(isinf(x1), sign(x1), x1 * where(larger == inf, 0, 1 / binade(larger)))
+b = where(isinf(x2), sign(x2), x2 * where(larger == inf, 0, 1 / binade(larger)))
+where(larger == 0, 0, grad * (b / sqrt(a * a + b * b)))
+""",
+        },
         promote="floats",
+        vouches_for_gradient=True,
         form="map",
         tolerance=by_dtype({
             "bool int8 int16 uint8 uint16 float16 bfloat16 float32": Bound(ulp=1),
             "int32 int64 uint32 uint64 float64": Bound(ulp=2),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
 ]

@@ -22,6 +22,11 @@ OPS = [
             "integers complex bool float32 float64": Bound(ulp=4),
             "float16 bfloat16": Bound(ulp=1),
         }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=16, absolute=1e-37),
+            "float64": Bound(ulp=16, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.reduce_as,
@@ -32,6 +37,8 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={"x": "broadcast_to(grad, x.shape)"},
+        vouches_for_gradient=True,
         samples=[
             lambda x: {"target": np.empty(x.shape)},
             lambda x: {"target": np.empty(x.shape[1:])},
@@ -44,6 +51,11 @@ OPS = [
         tolerance=by_dtype({
             "integers complex bool float32 float64": Bound(ulp=4),
             "float16 bfloat16": Bound(ulp=1),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=16, absolute=1e-37),
+            "float64": Bound(ulp=16, absolute=1e-307),
         }),
     ),
     Op(
@@ -63,6 +75,11 @@ OPS = [
             "float32 complex64": Bound(relative=0.0001, reason="for up to some thousands of factors"),
             "float64 complex128": Bound(relative=1e-12, reason="for up to some thousands of factors"),
         }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=0.0004),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=0.0004),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=4e-12),
+        }),
     ),
     Op(
         opweave.mean,
@@ -78,6 +95,11 @@ OPS = [
             "integers complex bool float32 float64": Bound(ulp=4),
             "float16 bfloat16": Bound(ulp=1),
         }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=16, absolute=1e-37),
+            "float64": Bound(ulp=16, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.max,
@@ -88,6 +110,11 @@ OPS = [
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"real bool": "max(x)"}),
         form="rows",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.min,
@@ -98,6 +125,11 @@ OPS = [
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"real bool": "min(x)"}),
         form="rows",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.var,
@@ -136,6 +168,14 @@ where(freedom > 0, where(rare(not is_plain), careful, squares / freedom), nan)
 """,
             "complex": "var(real(x), correction=correction) + var(imag(x), correction=correction)",
         }),
+        rules={
+            "x": """
+rough = 0.5 * x - 0.5 * mean(x)  # Halves, whose difference cannot overflow.
+freedom = count() - correction
+(rough - mean(rough)) * (grad * where(freedom > 0, 4 / freedom, nan))
+""",
+        },
+        vouches_for_gradient=True,
         form="rows",
         samples=[lambda x: {}, lambda x: {"correction": 1}, lambda x: {"correction": 2.5}],
         domain=by_dtype({"all": (-100.0, 100.0)}),
@@ -143,6 +183,11 @@ where(freedom > 0, where(rare(not is_plain), careful, squares / freedom), nan)
             "integers bool float64 complex128": Bound(absolute=1e-26, relative=1e-14, reason="for elements up to 100"),
             "float16 bfloat16": Bound(ulp=1, absolute=2e-09, relative=1e-06, reason="for elements up to 100"),
             "float32 complex64": Bound(absolute=2e-09, relative=1e-06, reason="for elements up to 100"),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=8e-09, relative=4e-06),
+            "float32": Bound(ulp=8, absolute=8e-09, relative=4e-06),
+            "float64": Bound(ulp=8, absolute=4e-26, relative=4e-14),
         }),
     ),
     Op(
@@ -181,6 +226,13 @@ where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), 
 """,
             "complex": "hypot(std(real(x), correction=correction), std(imag(x), correction=correction))",
         }),
+        rules={
+            "x": """
+slope = layer_norm(x, eps=0) * (grad / sqrt(count() * (count() - correction)))
+where(result == 0, 0, slope)
+""",
+        },
+        vouches_for_gradient=True,
         form="rows",
         samples=[lambda x: {}, lambda x: {"correction": 1}],
         domain=by_dtype({"all": (-100.0, 100.0)}),
@@ -188,6 +240,11 @@ where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), 
             "integers bool float64 complex128": Bound(absolute=1e-13, relative=1e-14, reason="for elements up to 100"),
             "float16 bfloat16": Bound(ulp=1, absolute=5e-05, relative=1e-06, reason="for elements up to 100"),
             "float32 complex64": Bound(absolute=5e-05, relative=1e-06, reason="for elements up to 100"),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=0.0002, relative=4e-06),
+            "float32": Bound(ulp=8, absolute=0.0002, relative=4e-06),
+            "float64": Bound(ulp=8, absolute=4e-13, relative=4e-14),
         }),
     ),
 ]

@@ -14,6 +14,11 @@ OPS = [
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
         formula=by_dtype({"all": "where(condition, x1, x2)"}),
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.maximum,
@@ -26,6 +31,11 @@ OPS = [
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"real bool": "maximum(x1, x2)"}),
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.minimum,
@@ -38,6 +48,11 @@ OPS = [
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"real bool": "minimum(x1, x2)"}),
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.clip,
@@ -54,7 +69,18 @@ raised = x if min is None else maximum(x, min)
 raised if max is None else minimum(raised, max)
 """,
         }),
+        rules={
+            "x": "where((min is not None and x < min) or (max is not None and x > max), 0, grad)",
+            "min": "where(min is not None and x < min and (max is None or min <= max), grad, 0)",
+            "max": "where(max is not None and (x > max or (min is not None and min > max)), grad, 0)",
+        },
         promote="first",
+        vouches_for_gradient=True,
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
 ]
