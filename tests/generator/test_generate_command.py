@@ -1,7 +1,6 @@
 """The generate command, and the folder that it owns."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -175,17 +174,10 @@ def test_it_works_with_nothing_built_and_the_installed_command_agrees(tmp_path):
     assert contents(tmp_path / "generated") == unbuilt == contents(ROOT / "generated")
 
 
-@pytest.mark.parametrize("name", ["Operands", "Outputs", "Attributes", "StepValues", "Variables"])
-def test_the_limits_are_the_runtimes(name):
-    header = (ROOT / "csrc/core/limits.h").read_text()
-    limit = getattr(limits, "MAX" + re.sub("([A-Z])", r"_\1", name).upper())
-    assert limit == int(re.search(rf"kMax{name} = (\d+);", header)[1])
-
-
-# Beside x, and beside the length of a row.
+# Beside x.
 @pytest.mark.parametrize(
     ("room", "parameter"),
-    [(limits.MAX_OPERANDS - 1, "a{}"), (limits.MAX_ATTRIBUTES - 1, "a{}: int")],
+    [(limits.MAX_OPERANDS - 1, "a{}"), (limits.MAX_ATTRIBUTES, "a{}: int")],
 )
 def test_a_formula_past_a_limit_is_refused(room, parameter):
     def load_with(count):

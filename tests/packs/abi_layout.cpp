@@ -1,5 +1,5 @@
-// Version 2 of the ABI. Packs that users have built depend on every number here.
-// Version 1 is the same, but its Step and Kernel end before the fields that are marked.
+// Version 3 of the ABI. Packs that users have built depend on every offset here. A size may grow,
+// by the rules in pack/abi.h.
 #include <cstddef>
 
 #include "cuda/kernels/arguments.h"
@@ -15,91 +15,113 @@ consteval bool count_from_zero() {
 
 #define AT(type, field, offset) static_assert(offsetof(type, field) == offset)
 
-static_assert(sizeof(abi::Table) == 16);
+static_assert(sizeof(abi::Table) == 32);
 AT(abi::Table, version, 0);
-AT(abi::Table, op_count, 4);
-AT(abi::Table, ops, 8);
+AT(abi::Table, size, 4);
+AT(abi::Table, op_count, 8);
+AT(abi::Table, ops, 16);
+AT(abi::Table, cuda_layout, 24);
 
 static_assert(sizeof(abi::Op) == 88);
-AT(abi::Op, name, 0);
-AT(abi::Op, form, 8);
-AT(abi::Op, dtypes, 12);
-AT(abi::Op, parameters, 16);
-AT(abi::Op, parameter_count, 24);
-AT(abi::Op, positional_only_count, 28);
-AT(abi::Op, positional_count, 32);
-AT(abi::Op, output_count, 36);
-AT(abi::Op, kernels, 40);
+AT(abi::Op, size, 0);
+AT(abi::Op, name, 8);
+AT(abi::Op, form, 16);
+AT(abi::Op, dtypes, 20);
+AT(abi::Op, parameters, 24);
+AT(abi::Op, parameter_count, 32);
+AT(abi::Op, positional_only_count, 36);
+AT(abi::Op, positional_count, 40);
+AT(abi::Op, output_count, 44);
+AT(abi::Op, kernels, 48);
+AT(abi::Op, isa_count, 56);
+AT(abi::Op, kernel_count, 60);
 AT(abi::Op, cuda_source, 64);
 AT(abi::Op, is_exact, 72);
 AT(abi::Op, takes_initial, 73);
 AT(abi::Op, native, 80);
 
-static_assert(sizeof(abi::Parameter) == 32);
-AT(abi::Parameter, name, 0);
-AT(abi::Parameter, type, 8);
+static_assert(sizeof(abi::Parameter) == 24);
+AT(abi::Parameter, size, 0);
+AT(abi::Parameter, type, 4);
+AT(abi::Parameter, has_dtype, 5);
+AT(abi::Parameter, dtype, 6);
+AT(abi::Parameter, name, 8);
 AT(abi::Parameter, fallback, 16);
-AT(abi::Parameter, has_dtype, 24);
-AT(abi::Parameter, dtype, 25);
 
 static_assert(sizeof(abi::Argument) == 48);
-AT(abi::Argument, is_given, 0);
-AT(abi::Argument, dtype, 1);
+AT(abi::Argument, size, 0);
+AT(abi::Argument, is_given, 4);
+AT(abi::Argument, dtype, 5);
 AT(abi::Argument, data, 8);
 AT(abi::Argument, integers, 16);
 AT(abi::Argument, integer_count, 24);
 AT(abi::Argument, integer, 32);
 AT(abi::Argument, real, 40);
 
-static_assert(sizeof(abi::Host) == 16);
-AT(abi::Host, allocate, 0);
-AT(abi::Host, fail, 8);
+static_assert(sizeof(abi::Host) == 24);
+AT(abi::Host, size, 0);
+AT(abi::Host, allocate, 8);
+AT(abi::Host, fail, 16);
 
-static_assert(sizeof(Variable) == 2);
-AT(Variable, dtype, 0);
-AT(Variable, per_row, 1);
+static_assert(sizeof(Variable) == 8);
+AT(Variable, size, 0);
+AT(Variable, dtype, 4);
+AT(Variable, per_row, 5);
 
-static_assert(sizeof(Step) == 96);
-AT(Step, action, 0);
-AT(Step, reduction, 1);
-AT(Step, is_repeat, 2);
-AT(Step, input_count, 3);
-AT(Step, output_count, 4);
-AT(Step, inputs, 5);
-AT(Step, outputs, 37);
-AT(Step, map, 72);
-AT(Step, map_lines, 80);       // Version 2.
-AT(Step, uniform_inputs, 88);  // Version 2.
+static_assert(sizeof(Step) == 56);
+AT(Step, size, 0);
+AT(Step, action, 4);
+AT(Step, reduction, 5);
+AT(Step, is_repeat, 6);
+AT(Step, input_count, 8);
+AT(Step, output_count, 12);
+AT(Step, inputs, 16);
+AT(Step, outputs, 24);
+AT(Step, map, 32);
+AT(Step, map_lines, 40);
+AT(Step, is_uniform, 48);
+
+static_assert(sizeof(RowProgram) == 32);
+AT(RowProgram, size, 0);
+AT(RowProgram, needs_order, 5);
+AT(RowProgram, scans, 6);
+AT(RowProgram, variable_count, 8);
+AT(RowProgram, step_count, 12);
+AT(RowProgram, variables, 16);
+AT(RowProgram, steps, 24);
+
+static_assert(sizeof(Output) == 8);
+AT(Output, size, 0);
+AT(Output, result, 4);
+AT(Output, stores, 5);
+AT(Output, per_row, 6);
+
+static_assert(sizeof(Kernel) == 72);
+AT(Kernel, size, 0);
+AT(Kernel, dtype, 4);
+AT(Kernel, is_costly, 5);
+AT(Kernel, name, 8);
+AT(Kernel, input_count, 16);
+AT(Kernel, output_count, 20);
+AT(Kernel, loads, 24);
+AT(Kernel, outputs, 32);
+AT(Kernel, map, 40);
+AT(Kernel, rows, 48);
+AT(Kernel, map_halves, 56);
+AT(Kernel, refusal, 64);
+
+static_assert(sizeof(CudaLayout) == 12);
+AT(CudaLayout, size, 0);
+AT(CudaLayout, geometry_size, 4);
+AT(CudaLayout, slot_size, 8);
+
+static_assert(sizeof(Refusal) == 16);
+AT(Refusal, failure, 0);
+AT(Refusal, message, 8);
 
 static_assert(sizeof(View) == 16);
 AT(View, data, 0);
 AT(View, stride, 8);
-
-static_assert(sizeof(RowProgram) == 32);
-AT(RowProgram, variables, 0);
-AT(RowProgram, variable_count, 8);
-AT(RowProgram, steps, 16);
-AT(RowProgram, step_count, 24);
-AT(RowProgram, needs_elements, 28);
-AT(RowProgram, needs_order, 29);
-AT(RowProgram, scans, 30);
-
-static_assert(sizeof(Output) == 3);
-AT(Output, result, 0);
-AT(Output, stores, 1);
-AT(Output, per_row, 2);
-
-static_assert(sizeof(Kernel) == 88);
-AT(Kernel, name, 0);
-AT(Kernel, dtype, 8);
-AT(Kernel, is_costly, 9);  // False in a pack that has only padding here.
-AT(Kernel, output_count, 12);
-AT(Kernel, outputs, 16);
-AT(Kernel, loads, 40);
-AT(Kernel, map, 56);
-AT(Kernel, rows, 64);
-AT(Kernel, map_halves, 72);  // Version 2.
-AT(Kernel, refusal, 80);
 
 static_assert(sizeof(cuda::Divisor) == 16);
 AT(cuda::Divisor, length, 0);
@@ -121,7 +143,7 @@ AT(cuda::Split, spans, 8);
 AT(cuda::Split, stage, 16);
 AT(cuda::Split, merges, 20);
 
-static_assert(sizeof(cuda::Geometry) == 216);
+static_assert(sizeof(cuda::Geometry) == 224);
 AT(cuda::Geometry, lengths, 0);
 AT(cuda::Geometry, vectorised_length, 128);
 AT(cuda::Geometry, results, 136);
@@ -131,6 +153,7 @@ AT(cuda::Geometry, span, 176);
 AT(cuda::Geometry, row_blocks, 184);
 AT(cuda::Geometry, lanes, 188);
 AT(cuda::Geometry, split, 192);
+AT(cuda::Geometry, all_slots, 216);
 
 static_assert([] {
   using enum Reduction;
@@ -160,6 +183,6 @@ static_assert([] {
 }());
 static_assert(sizeof(Value) == 16 && alignof(Value) == 16);
 static_assert(cuda::kBlockThreads == 256 && cuda::kVectorBytes == 16 && cuda::kTileVectors == 4);
-static_assert(cuda::kSubtotalBytes == 24);
+static_assert(cuda::kSubtotalBytes == 24 && cuda::kParameterBytes == 4096);
 
 }  // namespace opweave

@@ -11,7 +11,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import opweave as ow
@@ -187,8 +186,8 @@ def test_a_pack_of_another_abi_version_says_what_to_do(monkeypatch):
     operations = Path("tiny/_operations.py")
     text = operations.read_text()
 
-    operations.write_text(text.replace("open_pack(2,", "open_pack(3,"))
-    with pytest.raises(ImportError, match=r"tiny was built for .* version 3, .* upgrade opweave"):
+    operations.write_text(text.replace("open_pack(3,", "open_pack(4,"))
+    with pytest.raises(ImportError, match=r"tiny was built for .* version 4, .* rebuild it"):
         import tiny
 
     operations.write_text(text)
@@ -199,28 +198,12 @@ def test_a_pack_of_another_abi_version_says_what_to_do(monkeypatch):
 
     Path("old.cpp").write_text('extern "C" const int* opweave_pack() { static int v; return &v; }')
     subprocess.run([*COMPILER, "-shared", "-fPIC", "old.cpp", "-o", library], check=True)
-    with pytest.raises(ImportError, match=r"version 0, .* build it again"):
+    with pytest.raises(ImportError, match=r"version 0, .* rebuild it"):
         import tiny  # noqa: F401
 
 
-def test_a_pack_of_abi_version_1_still_works():
-    Path("old").mkdir()
-    Path("old", _abi.DIGEST).write_text("1")
-    source, library = Path(__file__).parent / "version1_pack.cpp", Path("old", _abi.LIBRARY)
-    subprocess.run([*COMPILER, "-std=c++20", "-shared", "-fPIC", source, "-o", library], check=True)
-    ops = _abi.open_pack(1, "version1", "version1", "old/_operations.py")
-
-    x = np.arange(40 * 256).reshape(40, 256) % 7
-    for dtype in (np.float16, np.float32, np.float64):
-        assert ops["centred"].run(x.astype(dtype)).tolist() == (x - 6).tolist()
-    signed, unsigned = np.array([-1, 2]), np.array([2**64 - 1, 1], np.uint64)
-    assert ops["below"].run(signed, unsigned).tolist() == [True, False]
-    assert ops["below"].run(unsigned, signed).tolist() == [False, True]
-    assert (ops["below"].run(x.astype(np.float16), 3) == (x < 3)).all()
-
-
 def test_the_abi_is_as_it_was_released():
-    assert ABI_VERSION == _core._ABI_VERSION == 2
+    assert ABI_VERSION == _core._ABI_VERSION == 3
     layout = Path(__file__).parent / "abi_layout.cpp"
     subprocess.run([*COMPILER, "-std=c++20", "-fsyntax-only", f"-I{INCLUDE}", layout], check=True)
 

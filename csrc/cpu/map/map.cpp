@@ -40,7 +40,7 @@ const void* read_whole(const Job& job, int index, int64_t count) {
 }
 
 // A plan costs more than a small job, so this runs one in a single call if its layout is simple.
-bool run_whole(const Job& job) {
+[[gnu::always_inline]] inline bool run_whole(const Job& job) {
   const int64_t count = job.outputs[0].size();
   if (count > kTileBytes / kValueBytes || job.slot_count() > kFewSlots) return false;
 

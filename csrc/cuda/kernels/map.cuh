@@ -6,8 +6,39 @@
 
 namespace opweave::cuda {
 
+// Operands and outputs are packs, since a recursion over many would nest too deeply for NVRTC.
+template <int... numbers>
+struct Numbers {};
+template <int count, int... later>
+struct NumbersBelow : NumbersBelow<count - 1, count - 1, later...> {};
+template <int... numbers>
+struct NumbersBelow<0, numbers...> : Numbers<numbers...> {};
+
+template <int operand, class Access, class Types, class Place>
+OPWEAVE_INLINE auto load_operand(const Slot* slots, const Place& place) {
+  constexpr int slot = Types::outputs + operand;
+  using Loaded = typename Types::template Loaded<operand>;
+  Items<Loaded, Access::width> items;
+  load<Loaded, typename Access::template Stored<slot>, Access::width, Access::aligned>(
+      items.at, slots[slot], place.offsets[slot], 0, place.valid);
+  return items;
+}
+
+template <int width, class Formula, class Result, class... Operands>
+OPWEAVE_INLINE void compute(const Formula& formula, Result* results, const Operands&... operands) {
+#pragma unroll
+  for (int i = 0; i < width; ++i) {
+    if constexpr (requires { Formula::kHasRareInputs; }) {
+      math::FullPath path;
+      results[i] = formula.map(path, operands.at[i]...);
+    } else {
+      results[i] = formula.map(operands.at[i]...);
+    }
+  }
+}
+
 template <int output, class Access, class Result, class Place>
-OPWEAVE_INLINE void store_outputs(const Slot* slots, const Place& place, const Result* results) {
+OPWEAVE_INLINE void store_output(const Slot* slots, const Place& place, const Result* results) {
   using Stored = typename Access::template Stored<output>;
   constexpr int width = Access::width;
   char* address = slots[output].data + place.offsets[output];
@@ -18,45 +49,23 @@ OPWEAVE_INLINE void store_outputs(const Slot* slots, const Place& place, const R
 #pragma unroll
     for (int i = 0; i < width; ++i) items[i] = results[i].template get<output>();
     store<Stored, width, Access::aligned>(address, items, place.valid);
-    if constexpr (output + 1 < kOutputCount<Result>) {
-      store_outputs<output + 1, Access>(slots, place, results);
-    }
   }
 }
 
-// Loads the operands that are not yet among `loaded`, then computes and stores.
-template <class Access, class Formula, class Place, class... Operands>
+template <class Access, class Formula, class Place, int... operands, int... outputs>
 OPWEAVE_INLINE void map_vector(const Formula& formula, const Slot* slots, const Place& place,
-                               const Operands*... loaded) {
+                               Numbers<operands...>, Numbers<outputs...>) {
   using Types = Traits<typename Formula::Signature>;
-  constexpr int width = Access::width;
-  constexpr int operand = sizeof...(Operands);
-  if constexpr (operand < Types::operands) {
-    constexpr int slot = Types::outputs + operand;
-    using Next = typename Types::template Loaded<operand>;
-    Next items[width];
-    load<Next, typename Access::template Stored<slot>, width, Access::aligned>(
-        items, slots[slot], place.offsets[slot], 0, place.valid);
-    map_vector<Access>(formula, slots, place, loaded..., items);
-  } else {
-    typename Types::Result results[width];
-#pragma unroll
-    for (int i = 0; i < width; ++i) {
-      if constexpr (requires { Formula::kHasRareInputs; }) {
-        math::FullPath path;
-        results[i] = formula.map(path, loaded[i]...);
-      } else {
-        results[i] = formula.map(loaded[i]...);
-      }
-    }
-    store_outputs<0, Access>(slots, place, results);
-  }
+  typename Types::Result results[Access::width];
+  compute<Access::width>(formula, results, load_operand<operands, Access, Types>(slots, place)...);
+  (store_output<outputs, Access>(slots, place, results), ...);
 }
 
 template <class Formula, class Access>
 __global__ void __launch_bounds__(kBlockThreads)
     map_kernel(const __grid_constant__ Parameter<Formula, Access> arguments) {
   using Index = typename Access::Index;
+  using Types = Traits<typename Formula::Signature>;
   const Range& results = arguments.geometry.results;
   const Index index =
       static_cast<Index>(blockIdx.x) * kBlockThreads + static_cast<Index>(threadIdx.x);
@@ -65,7 +74,8 @@ __global__ void __launch_bounds__(kBlockThreads)
   const Position<Index, Access::tensors> origin{{}, Access::width};
   const auto place =
       advance<Access::width>(origin, index, 0, results.rank, arguments.geometry, arguments.slots());
-  map_vector<Access>(functor<Formula, Access>(arguments), arguments.slots(), place);
+  map_vector<Access>(functor<Formula, Access>(arguments), arguments.slots(), place,
+                     NumbersBelow<Types::operands>(), NumbersBelow<Types::outputs>());
 }
 
 }  // namespace opweave::cuda

@@ -24,8 +24,11 @@ class Rows {
   static constexpr bool kScans = requires { Formula::kScans; };
   static constexpr int kVectorised = along ? kHalfRank : 0;
   static constexpr int kRows = along ? 1 : Access::width;
-  // More than sixteen items at once would cost more in registers than they gain.
-  static constexpr int kItems = Access::width < 4 ? kTileVectors * Access::width : 16;
+  // More than sixteen items at once would cost more in registers than they gain. Many tensors
+  // fill the registers with one vector each, and with more would take minutes to compile.
+  static constexpr int kItems = Access::tensors > 20 ? Access::width
+                                : Access::width < 4  ? kTileVectors * Access::width
+                                                     : 16;
 
   OPWEAVE_INLINE explicit Rows(const Parameter<Formula, Access>& arguments)
       : arguments_(arguments), span_(blockIdx.x / arguments.geometry.row_blocks) {

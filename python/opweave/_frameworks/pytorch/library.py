@@ -16,7 +16,7 @@ from ..._operation import Operation, as_tuple
 from ..builds import announced
 from .autograd import check_no_transform, checked_cotangents, is_tracked, record
 from .fakes import axis_order, fake_results
-from .schemas import BUILD, backward_schema, conformed, forward_schema
+from .schemas import BUILD, backward_schema, conformed, forward_schema, from_schema, to_schema
 from .tensors import MEMORY
 
 _STAGE = re.compile(r"_Gradient\d*$")  # How the generator names the hidden ops of a gradient.
@@ -44,9 +44,8 @@ class _Registration:
         return defined
 
     def _bound(self, given: Sequence[Any], keywords: dict[str, str]) -> tuple[Operation, list[Any]]:
-        """The dispatcher leaves out what equals its default."""
         op = self.builds[keywords.get(BUILD, "")]
-        return op, [*given, *(parameter.default for parameter in op.parameters[len(given) :])]
+        return op, from_schema(op, given)
 
     def _autograd(self, *given: Any, **keywords: str) -> Any:
         op, arguments = self._bound(given, keywords)
@@ -59,7 +58,7 @@ class _Registration:
 
     def _below_autograd(self, op: Operation, arguments: Sequence[Any]) -> Any:
         with torch._C._AutoDispatchBelowAutograd():
-            return self.forward(*arguments, **{BUILD: op.digest})
+            return self.forward(*to_schema(op, arguments), **{BUILD: op.digest})
 
     def _run(self, *given: Any, **keywords: str) -> Any:
         op, arguments = self._bound(given, keywords)
@@ -94,9 +93,8 @@ class _Registration:
         return separate
 
     def _fake_backward(self, _: Any, __: Any, wanted: Any, *given: Any, **___: str) -> list[Any]:
-        return [
-            a.new_empty(a.shape) for a, is_wanted in zip(given, wanted, strict=True) if is_wanted
-        ]
+        pairs = zip(from_schema(self.builds[""], given), wanted, strict=True)
+        return [argument.new_empty(argument.shape) for argument, is_wanted in pairs if is_wanted]
 
 
 _by_schema: dict[tuple[str, str], dict[str, _Registration]] = {}
@@ -122,12 +120,12 @@ def publish(op: Operation) -> None:
 
 
 def call(op: Operation, arguments: Sequence[Any]) -> Any:
-    given = conformed(op, arguments, device_of(op, arguments))
+    given = to_schema(op, conformed(op, arguments, device_of(op, arguments)))
     return _registration(op).forward(*given, **{BUILD: op.digest})
 
 
 def pull_back(op: Operation, arguments: Any, results: Any, cotangents: Any, wanted: Any) -> Any:
-    given = conformed(op, arguments, device_of(op, arguments))
+    given = to_schema(op, conformed(op, arguments, device_of(op, arguments)))
     own = list(results), checked_cotangents(op, cotangents), list(wanted)
     gradients = iter(_registration(op).backward(*own, *given, **{BUILD: op.digest}))
     return [next(gradients) if is_wanted else None for is_wanted in wanted]

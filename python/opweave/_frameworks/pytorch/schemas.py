@@ -1,5 +1,7 @@
 """An op's signature as a torch.library schema, and its arguments in the types that this takes."""
 
+import functools
+import itertools
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -15,6 +17,8 @@ from .tensors import TORCH_DTYPES, our_dtype
 # from serving an edited pack with code that was made for the old one.
 BUILD = "opweave_build"
 SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
+# The dispatcher takes 64 arguments, and the backward schema has four of its own.
+_MOST_PARAMETERS = 60
 _SAMPLES = {torch.SymInt: 1, torch.SymFloat: 1.0, torch.SymBool: True}
 _TYPES = {
     "float": "float",
@@ -36,19 +40,54 @@ def forward_schema(op: Operation) -> str:
         _declaration(parameter) + f"={parameter.default}" * (number >= required)
         for number, parameter in enumerate(op.parameters)
     ]
+    declared = _list_declarations(op) or declared
     results = ", ".join(["Tensor"] * op.output_count)
     return f'({", ".join([*declared, "*"])}, str {BUILD}="") -> ({results})'
 
 
 def backward_schema(op: Operation) -> str:
     own = "Tensor[] opweave_results, Tensor?[] opweave_cotangents, bool[] opweave_wanted"
-    return f"({', '.join([own, *map(_declaration, op.parameters)])}, *, str {BUILD}) -> Tensor[]"
+    declared = _list_declarations(op) or map(_declaration, op.parameters)
+    return f"({', '.join([own, *declared])}, *, str {BUILD}) -> Tensor[]"
+
+
+def to_schema(op: Operation, arguments: Sequence[Any]) -> Sequence[Any]:
+    """One argument for each parameter, as the op's schemas take them."""
+    lists = _lists(op).values()
+    return [[arguments[number] for number in numbers] for numbers in lists] or arguments
+
+
+def from_schema(op: Operation, given: Sequence[Any]) -> list[Any]:
+    """The reverse. The dispatcher leaves out what equals its default."""
+    if not (lists := _lists(op)):
+        return [*given, *(parameter.default for parameter in op.parameters[len(given) :])]
+    numbers, values = (itertools.chain(*each) for each in (lists.values(), given))
+    by_number = dict(zip(numbers, values, strict=True))
+    return [by_number[number] for number in range(len(op.parameters))]
+
+
+@functools.cache
+def _lists(op: Operation) -> dict[str, list[int]]:
+    """Too many parameters go in one list for each type. This has their numbers, or is empty."""
+    lists: dict[str, list[int]] = {}
+    if len(op.parameters) > _MOST_PARAMETERS:
+        for number, parameter in enumerate(op.parameters):
+            lists.setdefault(_type_of(parameter).replace("[1]", "[]"), []).append(number)
+    return lists
+
+
+def _list_declarations(op: Operation) -> list[str]:
+    return [f"{kind}[] {op.parameters[first].name}" for kind, (first, *_) in _lists(op).items()]
 
 
 def _declaration(parameter: Parameter) -> str:
+    return f"{_type_of(parameter)} {parameter.name}"
+
+
+def _type_of(parameter: Parameter) -> str:
     written = "Tensor" if parameter.is_array else _TYPES[parameter.kind]
     is_optional = not parameter.is_required and parameter.default is None
-    return f"{written.removesuffix('?') + '?' if is_optional else written} {parameter.name}"
+    return written.removesuffix("?") + "?" if is_optional else written
 
 
 def sample_of(number: Any) -> Any:
