@@ -1,7 +1,6 @@
 // A checked piece of work for a back end.
 #pragma once
 
-#include <algorithm>
 #include <span>
 
 #include "core/kernel.h"
@@ -35,8 +34,10 @@ struct Job {
 };
 
 inline bool writes_nothing(const Job& job) {
-  return std::all_of(job.outputs.begin(), job.outputs.end(),
-                     [](const Tensor& output) { return output.size() == 0; });
+  for (const Tensor& output : job.outputs) {
+    if (output.size() != 0) return false;
+  }
+  return true;
 }
 
 }  // namespace opweave

@@ -83,8 +83,8 @@ AT(Step, is_uniform, 48);
 
 static_assert(sizeof(RowProgram) == 32);
 AT(RowProgram, size, 0);
-AT(RowProgram, needs_order, 5);
-AT(RowProgram, scans, 6);
+AT(RowProgram, needs_order, 4);
+AT(RowProgram, scans, 5);
 AT(RowProgram, variable_count, 8);
 AT(RowProgram, step_count, 12);
 AT(RowProgram, variables, 16);
@@ -96,7 +96,7 @@ AT(Output, result, 4);
 AT(Output, stores, 5);
 AT(Output, per_row, 6);
 
-static_assert(sizeof(Kernel) == 72);
+static_assert(sizeof(Kernel) == 88);
 AT(Kernel, size, 0);
 AT(Kernel, dtype, 4);
 AT(Kernel, is_costly, 5);
@@ -109,6 +109,13 @@ AT(Kernel, map, 40);
 AT(Kernel, rows, 48);
 AT(Kernel, map_halves, 56);
 AT(Kernel, refusal, 64);
+AT(Kernel, own_dtypes, 72);
+AT(Kernel, own_dtype_count, 80);
+AT(Kernel, scalar_dtype, 84);
+
+static_assert(sizeof(OwnDType) == 8);
+AT(OwnDType, input, 0);
+AT(OwnDType, dtype, 4);
 
 static_assert(sizeof(CudaLayout) == 12);
 AT(CudaLayout, size, 0);
@@ -161,7 +168,7 @@ static_assert([] {
 }());
 static_assert([] {
   using enum Action;
-  return count_from_zero<over_rows, over_elements, map, fold, scan, index, gather, store>();
+  return count_from_zero<over_rows, over_elements, map, fold, scan, index, gather, store, over_rare_rows>();
 }());
 static_assert([] {
   using enum DType;

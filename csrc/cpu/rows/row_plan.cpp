@@ -18,6 +18,8 @@ constexpr int64_t kAheadBytes = 128 << 10;    // The most of an input that is fe
 constexpr int64_t kFewestElements = 512;      // A smaller tile is not worth its calls.
 constexpr int64_t kMostRows = 2048;           // In a group.
 constexpr int64_t kNarrowestBytes = 512;      // A group is not narrowed past this by choice.
+// Fewer rows than this are quicker one by one, and with more the last few hardly count.
+constexpr int64_t kFewestPaddedRows = 8, kMostPaddedRows = 256;
 
 // How the passes over elements use a variable.
 struct Use {
@@ -290,6 +292,14 @@ void place_variables(RowPlan& plan, const Survey& survey) {
   int64_t used = 0;
   const auto take = [&](int64_t bytes) { return std::exchange(used, used + padded(bytes)); };
 
+  plan.row_padding = width >= kFewestPaddedRows && width < kMostPaddedRows ? kWholeVectors / 2 : 1;
+  const int64_t values = divide_up(width, plan.row_padding) * plan.row_padding;
+  for (int i = 0; i < plan.program.variable_count; ++i) {
+    const Variable& variable = plan.variable(i);
+    plan.placements[i].values = take(variable.per_row * values * itemsize(variable.dtype));
+  }
+  plan.values_bytes = used;
+
   const Loops& lines =
       plan.orientation == Orientation::along ? plan.loops.reduced : plan.loops.kept;
   const auto is_worth_keeping = [&](int i) {
@@ -311,7 +321,6 @@ void place_variables(RowPlan& plan, const Survey& survey) {
     placement.tile_step = plan.keeps && is_worth_keeping(i) ? padded(tile * size) : 0;
     const int64_t one_tile = survey.uses[i].has_tile() ? tile * size : 0;
     placement.tile = take(placement.tile_step ? placement.tile_step * blocks : one_tile);
-    placement.values = take(plan.variable(i).per_row * width * size);
   }
 
   for (const Step& step : std::span(plan.program.steps, plan.program.step_count)) {

@@ -99,6 +99,9 @@ struct RowPlan {
   int64_t fetched_share;  // Its bytes for each advance of a Lookahead.
 
   bool keeps;  // Later passes skip the steps that they repeat.
+  // A map over rows runs on to a multiple of this, so that it computes no row by itself.
+  int64_t row_padding;
+  int64_t values_bytes;  // The per-row values come first in the scratch memory.
   int64_t conversion_scratch;
   int64_t scratch_bytes;
   SmallArray<Placement, kFewVariables> placements;

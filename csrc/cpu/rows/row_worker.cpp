@@ -43,6 +43,10 @@ RowWorker::~RowWorker() {
   if (std::ranges::any_of(outputs, &RowTensor::streams)) movers().end_streaming();
 }
 
+void RowWorker::clear_padding() {
+  if (plan_.row_padding > 1) std::memset(values_, 0, plan_.values_bytes);
+}
+
 void RowWorker::begin_group(Span rows) {
   patch_ = {rows, {0, 1}, false};
   ++group_turn_;
@@ -170,8 +174,11 @@ void RowWorker::map(const Step& step) {
 
   const Value* attributes = plan_.job.attributes.data();
   const bool fetches = is_dense && is_over_elements_ && !lookahead_.is_done();
-  if (is_dense && !fetches)
-    return step.map(outputs.data(), inputs.data(), patch_.size(), attributes);
+  if (is_dense && !fetches) {
+    const int64_t padding = is_over_elements_ ? 1 : plan_.row_padding;
+    const int64_t count = (patch_.size() + padding - 1) & -padding;
+    return step.map(outputs.data(), inputs.data(), count, attributes);
+  }
 
   // A call for each line, or else for each piece between two fetches.
   const int64_t piece = fetches ? Lookahead::kElements : patch_.length();

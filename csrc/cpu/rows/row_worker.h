@@ -37,6 +37,8 @@ class RowWorker {
   RowWorker(const RowWorker&) = delete;
   ~RowWorker();
 
+  // Whatever was there before might be slow to compute with, as subnormal numbers are.
+  void clear_padding();
   void begin_group(Span rows);
   void look_ahead(Span rows);
   // Works on the group that `leader` has begun, and reads its per-row variables.

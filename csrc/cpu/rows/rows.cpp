@@ -20,6 +20,7 @@ auto steps_that(Action action, const Pass& pass) {
 template <class OverElements>
 void run_groups(const RowPlan& plan, RowWorker& worker, int64_t begin, int64_t end,
                 const OverElements& over_elements) {
+  worker.clear_padding();
   for (int64_t group = begin; group < end; ++group) {
     worker.begin_group(plan.groups[group]);
     if (plan.fetched_input >= 0 && group + 1 < end) worker.look_ahead(plan.groups[group + 1]);
