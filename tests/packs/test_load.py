@@ -5,6 +5,7 @@ import os
 import pickle
 import re
 import select
+import shlex
 import shutil
 import signal
 import subprocess
@@ -19,6 +20,7 @@ from opweave import _abi, _core
 from opweave._operation import Operation
 from opweave._packs.project import INCLUDE
 from opweave._steps import Steps
+from opweave._testing.targets import ISAS
 from opweave.codegen.render import ABI_VERSION
 from runtime_support import COMPILER
 
@@ -72,6 +74,42 @@ def test_an_edit_gives_new_ops_and_the_old_ones_keep_working(capsys, monkeypatch
     monkeypatch.setenv("CXX", "no-such-compiler")
     assert ow.load(Path.cwd()) is second
     assert start().communicate() == ("3 False\n", "")
+
+
+def test_only_the_edited_op_is_compiled_and_only_for_this_processor(cache, monkeypatch):
+    Path("logged.sh").write_text(f'echo "$*" >> log\nexec {shlex.join(COMPILER)} "$@"\n')
+    monkeypatch.setenv("CXX", "sh logged.sh")
+
+    def load(formula):
+        write(
+            f"formula: x + 10\n  g: {{signature: (x), dtypes: int64, doc: G., formula: {formula}}}"
+        )
+        Path("log").write_text("")
+        pack = ow.load("ops.yaml")
+        built_for = re.findall(r"-DOPWEAVE_ISA=(\w+)", Path("log").read_text())
+        return pack.f(1).item(), pack.g(1).item(), built_for
+
+    isa = _core._runtime_info()["isa"]
+    assert load("x * 2") == (11, 2, [isa, isa])
+    assert load("x * 3") == (11, 3, [isa])
+    assert load("x * 2, tolerance: 0") == (11, 2, [])
+    for kept in cache.glob("objects/*"):
+        os.truncate(kept, 100)
+    assert load("x * 3, tolerance: 0") == (11, 3, [isa, isa])
+
+
+@pytest.mark.skipif(len(ISAS) == 1, reason="needs several instruction sets")
+def test_a_process_never_runs_a_build_for_a_better_processor(monkeypatch):
+    write("formula: x + 11")
+    monkeypatch.setenv("OPWEAVE_ISA", ISAS[-1])
+    dump = "import opweave, pickle; open('op', 'wb').write(pickle.dumps(opweave.load().f))"
+    use = "import pickle; print(pickle.load(open('op', 'rb'))(1))"
+    start(dump).communicate()
+    assert start(use).communicate()[0] == "12\n"
+    monkeypatch.setenv("OPWEAVE_ISA", "baseline")
+    assert "built for this processor" in start(use).communicate()[1]
+    out, err = start(f"import opweave; opweave.load(); {use}").communicate()
+    assert out == "12\n" and "building" in err
 
 
 def test_an_edit_of_native_code_is_seen_and_a_mistake_in_it_is_shown():

@@ -1,21 +1,16 @@
-"""Compiled kernels on disk.
-
-An entry is the SHA-256 of the rest, the kernel's symbol, a newline, and the cubin. It appears by
-one rename, so processes need no lock, and one that fails its checksum is compiled again.
-"""
+"""Compiled kernels on disk. An entry holds the kernel's symbol, a newline, and the cubin."""
 
 import hashlib
-import tempfile
 import warnings
 from pathlib import Path
 
+from .._checked_files import read_checked, write_checked
 from .._directories import cache_directory
 from . import nvrtc
 from .nvrtc import Binary
 from .source import load_source
 
 _FORMAT = 1
-_CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 def directory() -> Path:
@@ -27,12 +22,13 @@ def cached_binary(source_name: str, expression: str, architecture: int) -> Binar
     options = nvrtc.options_for(architecture)
     key = repr((_FORMAT, source, expression, options, nvrtc.version()))
     path = directory() / hashlib.sha256(key.encode()).hexdigest()
-    if binary := _read(path):
-        return binary
+    if content := read_checked(path):
+        symbol, _, cubin = content.partition(b"\n")
+        return Binary(cubin, symbol.decode())
 
     (binary,) = nvrtc.compile_kernels(source, [expression], options)
     try:
-        _write(path, binary)
+        write_checked(path, binary.symbol.encode() + b"\n" + binary.cubin)
     except OSError as error:
         warnings.warn(
             f"cannot cache CUDA kernels in {path.parent} ({error.strerror}); set OPWEAVE_CACHE_DIR",
@@ -40,24 +36,3 @@ def cached_binary(source_name: str, expression: str, architecture: int) -> Binar
             stacklevel=1,
         )
     return binary
-
-
-def _read(path: Path) -> Binary | None:
-    try:
-        entry = path.read_bytes()
-    except OSError:
-        return None
-    checksum, content = entry[:_CHECKSUM_BYTES], entry[_CHECKSUM_BYTES:]
-    if hashlib.sha256(content).digest() != checksum:
-        return None
-    symbol, _, cubin = content.partition(b"\n")
-    return Binary(cubin, symbol.decode())
-
-
-def _write(path: Path, binary: Binary) -> None:
-    content = binary.symbol.encode() + b"\n" + binary.cubin
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix="partial-") as staging:
-        partial = Path(staging, path.name)
-        partial.write_bytes(hashlib.sha256(content).digest() + content)
-        partial.replace(path)

@@ -1,62 +1,79 @@
 """Turns a project into an importable package. `opweave.load` and wheels both use this."""
 
-import codecs
-import json
 import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from .._abi import CUDA_SOURCES, DIGEST, LIBRARY
+from .._checked_files import read_checked, write_checked
 from .._jit.source import gather
-from ..codegen.model import Spec
-from ..codegen.render import render
-from .compiler import BuildError, Compiler
-from .project import COMPILED, INCLUDE, NATIVE, BadSpecError, Project
+from .compiler import Compiler
+from .project import INCLUDE, BadSpecError, Project, digest_of, digest_of_opweave
+from .units import Unit, kernel_units, native_units, rendered, table_unit
 
 Progress = Callable[[int, int], None]  # Steps done, and steps in all.
-Job = tuple[Path, list[str]]  # A source and its flags.
 
 
-def build(project: Project, scratch: Path, progress: Progress = lambda *_: None) -> Path:
-    """Return the package's folder, which has its name and lies within `scratch`."""
+def build(
+    project: Project,
+    scratch: Path,
+    only_isa: str | None = None,
+    store: Path | None = None,
+    progress: Progress = lambda *_: None,
+) -> Path:
+    """Return the package's folder, which has its name and lies within `scratch`.
+
+    Object files are kept in `store` for later builds, and those found there are not compiled again.
+    """
     spec = project.load_spec()
     if not spec.is_pack:
         raise BadSpecError(f"{project.spec_path}: a pack needs a `package` name of its own")
     compiler = Compiler(scratch)
-    files = {path: text.encode() for path, text in render(spec).items()}
-    generated, package = scratch / "generated", scratch / "built" / spec.package
-    write_files(generated, files)
-
+    files, package = rendered(spec), scratch / "built" / spec.package
     write_files(package, {Path(p.name): files[p] for p in files if p.parent.name == "python"})
     write_files(package, {Path("py.typed"): b"", Path(DIGEST): project.digest.encode()})
     write_files(package / CUDA_SOURCES, _cuda_sources(files))
 
-    # The longest first, so that no core is left waiting for one at the end.
-    kernels = sorted(generated.glob("cpu/*.cpp"), key=lambda path: -path.stat().st_size)
-    jobs = _native_jobs(project, spec, scratch)
-    jobs += [(k, compiler.kernel_flags(isa)) for k in kernels for isa in compiler.instruction_sets]
-    jobs.append((generated / "table/table.cpp", []))
-    objects = [scratch / f"{number}.o" for number in range(len(jobs))]
-    includes = [f"-I{generated}", f"-I{generated / 'table'}"]
+    units = [
+        *native_units(project, spec, files),
+        *kernel_units(spec, compiler, [only_isa] if only_isa else compiler.instruction_sets),
+        table_unit(files, compiler, only_isa),
+    ]
+    tools = digest_of([(compiler.identity, digest_of_opweave().encode())])
+    objects = {scratch / f"{tools}{unit.digest}.o": unit for unit in units}
+    missing = {}
+    for target, unit in objects.items():
+        if store and (content := read_checked(store / target.name)):
+            target.write_bytes(content)
+        else:
+            missing[target] = unit
+    _compile_all(compiler, missing, progress)
+    compiler.link(list(objects), package / LIBRARY)
+    if store:
+        for target in missing:
+            write_checked(store / target.name, target.read_bytes())
+    return package
+
+
+def _compile_all(compiler: Compiler, units: Mapping[Path, Unit], progress: Progress) -> None:
+    def compile_one(target: Path, unit: Unit) -> None:
+        folder = target.with_suffix("")
+        write_files(folder, unit.files)
+        compiler.compile(folder / unit.source, [f"-I{folder}", *unit.flags], target, unit.label)
 
     pool = ThreadPoolExecutor(_core_count())
     try:
-        progress(0, len(jobs))
-        running = [
-            pool.submit(compiler.compile, source, includes + flags, target)
-            for (source, flags), target in zip(jobs, objects, strict=True)
-        ]
+        progress(0, len(units))
+        running = [pool.submit(compile_one, *item) for item in units.items()]
         for done, job in enumerate(as_completed(running), start=1):
             job.result()
-            progress(done, len(jobs))
+            progress(done, len(units))
     except BaseException:
         compiler.stop()
         raise
     finally:
         pool.shutdown(cancel_futures=True)
-    compiler.link(objects, package / LIBRARY)
-    return package
 
 
 def write_files(folder: Path, files: Mapping[Path, bytes]) -> None:
@@ -77,20 +94,6 @@ def _cuda_sources(generated: Mapping[Path, bytes]) -> dict[Path, bytes]:
             source = gather(str(path), read)
             files |= {path: source.text} | {Path(name): text for name, text in source.headers}
     return files
-
-
-def _native_jobs(project: Project, spec: Spec, scratch: Path) -> list[Job]:
-    needy = next((op for op in spec.ops if op.entry.native), None)
-    if needy is None:
-        return []
-    folder = project.spec_path.parent
-    for path, content in project.native.items():
-        # Messages then name the user's own file.
-        origin = f"#line 1 {json.dumps(str(folder / path), ensure_ascii=False)}\n"
-        write_files(scratch, {path: os.fsencode(origin) + content.removeprefix(codecs.BOM_UTF8)})
-    if jobs := [(scratch / path, ["-Wall"]) for path in project.native if path.suffix in COMPILED]:
-        return jobs
-    raise BuildError(f"'{needy.name}' is a native op, but {folder / NATIVE} has no .cpp file")
 
 
 def _core_count() -> int:

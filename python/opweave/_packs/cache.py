@@ -1,7 +1,7 @@
 """Built packs on disk.
 
-An entry is a package named PACKAGE_DIGEST. It appears by one rename, so a killed build leaves none,
-and one that fails its checksum is built again. A lock only saves processes from doing work twice.
+An entry is a package named PACKAGE_DIGEST_ISA. It appears by one rename, so a killed build leaves
+none, and one that fails its checksum is built again. A lock saves processes from doing work twice.
 """
 
 import contextlib
@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
-from .. import _frameworks, _loaded
+from .. import _core, _frameworks, _loaded
 from .._directories import cache_directory
 from .project import Project, digest_of
 
@@ -24,19 +24,17 @@ _CHECKSUM = "checksum"
 
 def load_pack(path: str | os.PathLike[str]) -> ModuleType:
     project = Project.read(Path(path))
-    folder, digest = cache_directory("packs"), project.digest
-    entry = _find(folder, digest) or _add(folder, digest, project)
-    if _loaded.__path__[0] != str(folder):
-        _loaded.__path__.insert(0, str(folder))
-    # The folder's finder remembers what it held.
-    sys.path_importer_cache.pop(str(folder), None)
-    pack = importlib.import_module(f"{_loaded.__name__}.{entry.name}")
+    folder, isa = cache_directory("packs"), _core._runtime_info()["isa"]
+    entry = _find(folder, f"{project.digest}_{isa}") or _add(folder, project, isa)
+    name = f"{_loaded.__name__}.{entry.name.removesuffix(f'_{isa}')}"
+    _loaded.chosen[name] = entry
+    pack = importlib.import_module(name)
     _frameworks.announce(pack._ops.values())  # It may have been loaded before, and replaced since.
     return pack
 
 
-def _find(folder: Path, digest: str) -> Path | None:
-    for entry in folder.glob(f"*_{digest}"):
+def _find(folder: Path, key: str) -> Path | None:
+    for entry in folder.glob(f"*_{key}"):
         with contextlib.suppress(OSError):
             if (entry / _CHECKSUM).read_bytes() == _checksum(entry):
                 return entry
@@ -49,36 +47,37 @@ def _checksum(entry: Path) -> bytes:
     return digest_of((path.relative_to(entry), path.read_bytes()) for path in built).encode()
 
 
-def _add(folder: Path, digest: str, project: Project) -> Path:
+def _add(folder: Path, project: Project, isa: str) -> Path:
     from .build import build
 
-    with _locked(folder, digest, project):
-        if entry := _find(folder, digest):
+    key = f"{project.digest}_{isa}"
+    with _locked(folder, key, project):
+        if entry := _find(folder, key):
             return entry
-        for left in [*folder.glob(f"{digest}.partial-*"), *folder.glob(f"*_{digest}")]:
+        for left in [*folder.glob(f"{key}.partial-*"), *folder.glob(f"*_{key}")]:
             shutil.rmtree(left, ignore_errors=True)
 
         with (
-            tempfile.TemporaryDirectory(dir=folder, prefix=f"{digest}.partial-") as scratch,
+            tempfile.TemporaryDirectory(dir=folder, prefix=f"{key}.partial-") as scratch,
             contextlib.closing(_Progress(project)) as progress,
         ):
-            package = build(project, Path(scratch), progress.show)
+            package = build(project, Path(scratch), isa, folder / "objects", progress.show)
             (package / _CHECKSUM).write_bytes(_checksum(package))
-            entry = folder / f"{package.name}_{digest}"
+            entry = folder / f"{package.name}_{key}"
             try:
                 package.rename(entry)
             except OSError:
-                if not _find(folder, digest):
+                if not _find(folder, key):
                     raise
             progress.finish()
         return entry
 
 
 @contextlib.contextmanager
-def _locked(folder: Path, digest: str, project: Project) -> Iterator[None]:
+def _locked(folder: Path, key: str, project: Project) -> Iterator[None]:
     import filelock  # Slow to import, and a cached pack needs no lock.
 
-    lock = filelock.FileLock(folder / f"{digest}.lock")
+    lock = filelock.FileLock(folder / f"{key}.lock")
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:
@@ -102,7 +101,7 @@ class _Progress:
         self._is_open = False
 
     def show(self, done: int, total: int) -> None:
-        _say("." if done else f"{self._opening}in {total} steps ")
+        _say("." if done else f"{self._opening}in {total} step{'s' * (total != 1)} ")
         self._is_open = True
 
     def finish(self) -> None:

@@ -31,6 +31,7 @@ class Compiler:
         self._command = _find()
         self._flags = _read_flags()
         version = self._run(["--version"], "asking for its version")
+        self.identity = shlex.join([*self._command, version])
         self._family = "Clang" if "clang" in version else "GNU"
 
     @property
@@ -41,9 +42,9 @@ class Compiler:
         own = [f"-DOPWEAVE_ISA={isa}", *self._flags.get(isa, [])]
         return own + self._flags[f"kernels_{self._family}"]
 
-    def compile(self, source: Path, flags: Sequence[str], target: Path) -> None:
+    def compile(self, source: Path, flags: Sequence[str], target: Path, label: str) -> None:
         common = [*self._flags["pack"], *self._flags["all"], f"-I{INCLUDE}"]
-        self._run([*common, *flags, "-c", source, "-o", target], f"compiling {source.name}")
+        self._run([*common, *flags, "-c", source, "-o", target], f"compiling {label}")
 
     def link(self, objects: Sequence[Path], target: Path) -> None:
         # A missing native function should fail here, and not at import.

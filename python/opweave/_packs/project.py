@@ -44,7 +44,7 @@ class Project:
     @property
     def digest(self) -> str:
         """One for the project, and then one for the opweave that builds it."""
-        return digest_of([(SPEC, self.spec_text), *self.native.items()]) + _digest_of_opweave()
+        return digest_of([(SPEC, self.spec_text), *self.native.items()]) + digest_of_opweave()
 
     def load_spec(self) -> "Spec":
         from ..codegen.problems import SpecError
@@ -75,7 +75,7 @@ def digest_of(named: Iterable[tuple[object, bytes]]) -> str:
 
 
 @functools.cache
-def _digest_of_opweave() -> str:
+def digest_of_opweave() -> str:
     package = Path(__file__).parent.parent
     files = [
         package / SPEC,
