@@ -98,7 +98,7 @@ endif()
 
 if(OPWEAVE_PYTHON)
   find_package(pybind11 3 CONFIG REQUIRED)
-  file(GLOB python_sources CONFIGURE_DEPENDS csrc/python/*.cpp)
+  file(GLOB_RECURSE python_sources CONFIGURE_DEPENDS csrc/python/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${python_sources} ${GENERATED_BINDING_SOURCES})
   target_link_libraries(_core PRIVATE opweave)
   # pybind11 takes longer to compile than any of these files, so they share it.

@@ -1,6 +1,6 @@
 // The hand-written functions that `native` entries of the spec name. Their dtypes are already
-// checked. Those that take Python objects are in python/import.h, and an entry with a `header` has
-// its function there.
+// checked. Those that take Python objects are in python/exchange/import.h, and an entry with a
+// `header` has its function there.
 #pragma once
 
 #include "ops/views.h"

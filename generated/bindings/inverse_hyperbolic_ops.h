@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cpp/ops.h"
-#include "python/binding.h"
+#include "python/calls/binding.h"
 
 namespace opweave {
 

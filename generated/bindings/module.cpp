@@ -26,7 +26,7 @@
 #include "bindings/sorting_ops.h"
 #include "bindings/products_ops.h"
 #include "bindings/normalization_ops.h"
-#include "python/operators.h"
+#include "python/tensor/operators.h"
 
 PYBIND11_MODULE(_core, module) {
   using namespace opweave::python;

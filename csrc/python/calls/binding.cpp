@@ -1,0 +1,91 @@
+#include "python/calls/binding.h"
+
+#include "python/calls/refusals.h"
+
+namespace opweave::python {
+
+Arguments::Arguments(const Parameters& parameters, PyObject** values, PyObject* const* given,
+                     Py_ssize_t positional_count, PyObject* keywords)
+    : parameters_(parameters), values_(values) {
+  if (positional_count > parameters.positional) {
+    fail(Error::Kind::type, "takes at most ", parameters.positional,
+         " positional argument(s), not ", positional_count);
+  }
+  for (Py_ssize_t i = 0; i < positional_count; ++i) values[i] = given[i];
+  for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); ++i) {
+    bind_keyword(PyTuple_GET_ITEM(keywords, i), given[positional_count + i]);
+  }
+}
+
+void Arguments::bind_keyword(PyObject* keyword, PyObject* value) {
+  Py_ssize_t length;
+  const char* text = PyUnicode_AsUTF8AndSize(keyword, &length);
+  if (text == nullptr) throw py::error_already_set();
+  const std::string_view name(text, length);
+  const auto names = parameters_.names;
+  const auto found = std::find_if(names.begin(), names.end(), [&](const char* known) {
+    return known[0] == text[0] && known == name;
+  });
+  const auto index = found - names.begin();
+  if (found == names.end()) fail(Error::Kind::type, "unexpected keyword argument '", name, "'");
+  if (index < parameters_.positional_only) {
+    fail(Error::Kind::type, "argument '", name, "' can only be given by position");
+  }
+  if (values_[index]) fail(Error::Kind::type, "argument '", name, "' is given twice");
+  values_[index] = value;
+}
+
+void Arguments::refuse(int index, const char* expected) const {
+  const char* name = parameters_.names[index];
+  if (values_[index] == nullptr) fail(Error::Kind::type, "missing argument '", name, "'");
+  refuse_type(std::string("argument '") + name + "'", expected, values_[index]);
+}
+
+void check_outs(const Arguments& arguments, int index, size_t count) {
+  PyObject* given = arguments[index];
+  if (!PyTuple_Check(given)) arguments.refuse(index, "a tuple with an entry for each output");
+  if (std::cmp_not_equal(PyTuple_GET_SIZE(given), count)) {
+    fail(Error::Kind::value, "out must have ", count, " entries, not ", PyTuple_GET_SIZE(given));
+  }
+}
+
+void refuse_out(size_t output, py::handle entry) {
+  refuse_type("out[" + std::to_string(output) + "]", std::string("None or ") + kExpected<Tensor>,
+              entry);
+}
+
+void read_outs(const Arguments& arguments, int index, std::span<const Tensor*> outs) {
+  PyObject* given = arguments[index];
+  if (given == nullptr || given == Py_None) return;
+  check_outs(arguments, index, outs.size());
+  for (size_t i = 0; i < outs.size(); ++i) {
+    const py::handle entry = PyTuple_GET_ITEM(given, i);
+    outs[i] = as_tensor(entry);
+    if (outs[i] == nullptr && !entry.is_none()) refuse_out(i, entry);
+  }
+}
+
+PyObject* wrap_each(std::span<Tensor> results, PyObject* given_outs) {
+  py::tuple wrapped(results.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    PyObject* out = given_outs && given_outs != Py_None ? PyTuple_GET_ITEM(given_outs, i) : Py_None;
+    PyTuple_SET_ITEM(wrapped.ptr(), i,
+                     out == Py_None ? wrap(std::move(results[i])) : Py_NewRef(out));
+  }
+  return wrapped.release().ptr();
+}
+
+PyObject* define_named_tuple(py::module_& module, const char* name, const char* fields) {
+  const py::object make = py::module_::import("collections").attr("namedtuple");
+  py::object type = make(name, fields, py::arg("module") = module.attr("__name__"));
+  module.attr(name) = type;  // Where pickle looks for it.
+  return type.release().ptr();
+}
+
+void export_function(py::module_& module, PyMethodDef& method) {
+  const py::object module_name = module.attr("__name__");
+  module.attr(method.ml_name) = own(PyCFunction_NewEx(&method, module.ptr(), module_name.ptr()));
+  module.attr("__all__").attr("append")(method.ml_name);
+}
+
+}  // namespace opweave::python

@@ -1,0 +1,111 @@
+#include "python/packs/packs.h"
+
+#include <dlfcn.h>
+
+#include <cstring>
+
+#include "core/pack_upgrade.h"
+#include "python/calls/casters.h"
+#include "python/packs/runner.h"
+
+namespace opweave::python {
+namespace {
+
+using namespace py::literals;
+
+// In the order of abi::Type.
+constexpr const char* kTypeNames[] = {"operand", "fixed", "per_row", "tensor", "float",
+                                      "int",     "bool",  "scalar",  "shape",  "dtype",
+                                      "device",  "axis",  "axes",    "object"};
+
+// A library is never closed, so its ops outlive its module.
+const void* table_in(const std::string& path) {
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* function = library ? dlsym(library, "opweave_pack") : nullptr;
+  if (function == nullptr) {
+    PyErr_SetObject(PyExc_OSError, own(PyUnicode_DecodeFSDefault(dlerror())).ptr());
+    throw py::error_already_set();
+  }
+  return reinterpret_cast<decltype(&opweave_pack)>(function)();
+}
+
+// Nothing else is known of another version's table, not even its alignment.
+auto version_of(const void* table) {
+  decltype(abi::Table::version) version;
+  std::memcpy(&version, table, sizeof version);
+  return version;
+}
+
+py::tuple parameters_of(const abi::Op& op) {
+  py::list parameters;
+  for (const abi::Parameter& parameter : std::span(op.parameters, op.parameter_count)) {
+    const py::handle dtype = parameter.has_dtype ? dtype_object(parameter.dtype) : Py_None;
+    const char* type = kTypeNames[static_cast<int>(parameter.type)];
+    parameters.append(py::make_tuple(parameter.name, type, dtype, parameter.fallback));
+  }
+  return parameters;
+}
+
+py::tuple dtypes_of(const abi::Op& op) {
+  py::list dtypes;
+  for (int i = 0; i < kDTypeCount; ++i) {
+    const auto dtype = static_cast<DType>(i);
+    if (op.dtypes.contains(dtype)) dtypes.append(dtype_object(dtype));
+  }
+  return dtypes;
+}
+
+void describe_kernels(std::span<const Kernel> kernels, py::dict& description) {
+  py::tuple per_row(kernels[0].output_count);
+  for (size_t i = 0; i < per_row.size(); ++i) per_row[i] = kernels[0].outputs[i].per_row;
+  description["form"] = kernels[0].map ? "map" : "rows";
+  description["per_row"] = per_row;
+}
+
+// The fields of each op's Operation. `body_for` takes an op's name.
+py::list open_library(const std::string& path, const std::string& sources, py::function body_for) {
+  const void* found = table_in(path);
+  if (version_of(found) < abi::kOldestVersion || version_of(found) > abi::kVersion) {
+    throw py::value_error("the ABI version is unknown");
+  }
+  const abi::Table& table = abi::upgraded(*static_cast<const abi::Table*>(found));
+  py::list descriptions;
+  for (const abi::Op& op : std::span(table.ops, table.op_count)) {
+    py::dict description(
+        "name"_a = op.name, "form"_a = op.form == abi::Form::native ? "native" : "composed",
+        "parameters"_a = parameters_of(op), "positional_only_count"_a = op.positional_only_count,
+        "positional_count"_a = op.positional_count, "dtypes"_a = dtypes_of(op),
+        "output_count"_a = op.output_count, "takes_initial"_a = op.takes_initial,
+        "run"_a = make_runner(op, sources, body_for(op.name)));
+    if (op.form == abi::Form::formula) {
+      describe_kernels({op.kernels[0], static_cast<size_t>(op.dtypes.size())}, description);
+    }
+    descriptions.append(description);
+  }
+  return descriptions;
+}
+
+py::object promoted(const py::tuple& objects) {
+  std::vector<py::detail::make_caster<Operand>> casters(objects.size());
+  std::vector<const Operand*> operands;
+  for (size_t i = 0; i < objects.size(); ++i) {
+    if (!casters[i].load(objects[i], false)) {
+      fail(Error::Kind::type, "expected ", kExpected<Operand>, ", not ", type_name(objects[i]));
+    }
+    operands.push_back(casters[i]);
+  }
+  return py::reinterpret_borrow<py::object>(dtype_object(promoted_dtype(operands)));
+}
+
+}  // namespace
+
+void bind_packs(py::module_& module) {
+  module.attr("_ABI_VERSION") = abi::kVersion;
+  module.attr("_OLDEST_ABI_VERSION") = abi::kOldestVersion;
+  module.def("_library_version",
+             [](const std::string& path) { return version_of(table_in(path)); });
+  module.def("_open_library", open_library);
+  module.def("_result_type", promoted);
+}
+
+}  // namespace opweave::python

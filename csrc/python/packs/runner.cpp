@@ -1,0 +1,147 @@
+#include "python/packs/runner.h"
+
+#include "core/formula.h"
+#include "python/packs/native_call.h"
+
+namespace opweave::python {
+namespace {
+
+using abi::Type;
+
+bool is_input(Type type) {
+  return type == Type::operand || type == Type::fixed || type == Type::per_row;
+}
+
+bool is_number(Type type) {
+  return type == Type::float_ || type == Type::int_ || type == Type::bool_ || type == Type::scalar;
+}
+
+std::optional<DType> attribute_dtype(Type type) {
+  if (type == Type::scalar) return std::nullopt;
+  return type == Type::float_ ? DType::float64 : type == Type::int_ ? DType::int64 : DType::bool_;
+}
+
+class Runner {
+ public:
+  Runner(const abi::Op& op, const std::string& sources, py::object body)
+      : op_(op),
+        cuda_source_(op.cuda_source ? sources + op.cuda_source : ""),
+        definition_{op.name, op.dtypes, {}, cuda_source_.c_str(), op.is_exact},
+        body_(std::move(body)) {
+    std::ranges::copy(op.kernels, definition_.kernels);
+    for (int i = 0; i < op.parameter_count; ++i) {
+      const abi::Parameter& parameter = op.parameters[i];
+      const std::string_view name = names_.emplace_back(parameter.name);
+      if (name == "keepdims") keepdims_ = i;
+      if (name == "include_initial" && op.takes_initial) include_initial_ = i;
+      if (is_optional(parameter) && (is_input(parameter.type) || is_number(parameter.type))) {
+        flagged_.push_back(i);
+      }
+    }
+    names_.push_back("out");
+  }
+
+  PyObject* call(PyObject* const* objects, Py_ssize_t count) const {
+    return guarded(op_.name, [&] {
+      const Parameters parameters{names_, 0, op_.parameter_count + 1};
+      SmallVector<PyObject*, kMaxOperands> values;
+      for (size_t i = 0; i < names_.size(); ++i) values.push_back(nullptr);
+      const Arguments arguments(parameters, values.begin(), objects, count, nullptr);
+      if (count < op_.parameter_count) arguments.refuse(count, "given");
+
+      const TableArguments given(op_, arguments);
+      return op_.form == abi::Form::formula ? run_kernels(given) : run_function(given, arguments);
+    });
+  }
+
+ private:
+  PyObject* run_kernels(const TableArguments& given) const {
+    std::vector<Source> sources;
+    std::vector<Attribute> attributes;
+    sources.reserve(op_.parameter_count);
+    Axes axes = -1;
+    FormulaCall call{.axes = axes, .outs = given.outs()};
+    for (int i = 0; i < op_.parameter_count; ++i) {
+      const abi::Parameter& parameter = op_.parameters[i];
+      if (is_input(parameter.type)) {
+        Source& source = sources.emplace_back(std::optional<Operand>());
+        source.operand = given.get<Operand>(i);
+        if (parameter.has_dtype) source.fixed = Source::Fixed{parameter.dtype, parameter.name};
+      } else if (is_number(parameter.type)) {
+        const Scalar number = given.get<Scalar>(i) ? *given.get<Scalar>(i) : Scalar(0);
+        if (i == include_initial_) call.include_initial = number.as<bool>();
+        if (i == keepdims_) {
+          call.keepdims = number.as<bool>();
+        } else {
+          attributes.push_back({number, attribute_dtype(parameter.type)});
+        }
+      } else if (const Axes* listed = given.get<Axes>(i)) {
+        axes = *listed;
+      } else if (const Shape* shape = given.get<Shape>(i)) {
+        call.shape = shape;
+      } else if (const DType* dtype = given.get<DType>(i)) {
+        call.dtype = *dtype;
+      } else if (const Device* device = given.get<Device>(i)) {
+        call.device = *device;
+      }
+    }
+    for (int i : flagged_) attributes.push_back({!given.get<std::monostate>(i), DType::bool_});
+    call.sources = std::span<const Source>(sources);
+    call.attributes = std::span<const Attribute>(attributes);
+
+    Outputs results;
+    run_formula(definition_, call, results);
+    return given.wrap_results(results.all());
+  }
+
+  PyObject* run_function(const TableArguments& given, const Arguments& arguments) const {
+    std::vector<Tensor> results = op_.native ? std::vector{call_native(op_, definition_, given)}
+                                             : call_body(given, arguments);
+    deliver_each(results, given.outs());
+    return given.wrap_results(results);
+  }
+
+  std::vector<Tensor> call_body(const TableArguments& given, const Arguments& arguments) const {
+    given.check_dtypes(definition_);
+    py::list objects;
+    for (int i = 0; i < op_.parameter_count; ++i) {
+      const Tensor* tensor = given.get<Operand>(i) ? given.get<Operand>(i)->tensor() : nullptr;
+      objects.append(tensor ? own(wrap(Tensor(*tensor))) : own(Py_NewRef(arguments[i])));
+    }
+    const py::object returned = body_(*objects);
+    std::vector<Tensor> results;
+    for (int i = 0; i < op_.output_count; ++i) {
+      const py::object result = op_.output_count > 1 ? returned[py::int_(i)] : returned;
+      py::detail::make_caster<Tensor> tensor;
+      if (!tensor.load(result, false)) fail(Error::Kind::type, "a step gave ", type_name(result));
+      results.push_back(tensor);
+    }
+    return results;
+  }
+
+  const abi::Op& op_;
+  const std::string cuda_source_;
+  OpDefinition definition_;
+  const py::object body_;
+  std::vector<const char*> names_;
+  std::vector<int> flagged_;  // Parameters for which the kernel is told whether they were given.
+  int keepdims_ = -1;
+  int include_initial_ = -1;
+};
+
+PyObject* run(PyObject* capsule, PyObject* const* objects, Py_ssize_t count) {
+  return static_cast<const Runner*>(PyCapsule_GetPointer(capsule, nullptr))->call(objects, count);
+}
+
+}  // namespace
+
+py::object make_runner(const abi::Op& op, const std::string& sources, py::object body) {
+  static PyMethodDef method{"run", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(run)),
+                            METH_FASTCALL, nullptr};
+  // Never freed, like the library: loaded CUDA kernels are found by the address of its source's
+  // name.
+  const py::capsule runner(new Runner(op, sources, std::move(body)));
+  return own(PyCFunction_New(&method, runner.ptr()));
+}
+
+}  // namespace opweave::python

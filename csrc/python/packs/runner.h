@@ -1,0 +1,13 @@
+// Calls an op from its record in a table, as generated bindings call opweave's own.
+#pragma once
+
+#include "pack/abi.h"
+#include "python/tensor/tensor_object.h"
+
+namespace opweave::python {
+
+// A function of each parameter by position, and then perhaps `out`. An op with neither kernels nor
+// a native function calls `body` with the parameters. `sources` is the folder of its CUDA sources.
+py::object make_runner(const abi::Op& op, const std::string& sources, py::object body);
+
+}  // namespace opweave::python

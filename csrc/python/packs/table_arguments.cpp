@@ -1,0 +1,128 @@
+#include "python/packs/table_arguments.h"
+
+namespace opweave::python {
+
+using abi::Type;
+
+bool is_optional(const abi::Parameter& parameter) {
+  return parameter.fallback && std::string_view(parameter.fallback) == "None" &&
+         parameter.type != Type::axis && parameter.type != Type::axes;
+}
+
+TableArguments::TableArguments(const abi::Op& op, const Arguments& arguments)
+    : op_(op), arguments_(arguments) {
+  values_.reserve(op.parameter_count);
+  for (int i = 0; i < op.parameter_count; ++i) add(i);
+  add_outs();
+}
+
+void TableArguments::add(int index) {
+  const abi::Parameter& parameter = op_.parameters[index];
+  const bool is_absent = arguments_[index] == Py_None && is_optional(parameter);
+  switch (is_absent ? Type::object : parameter.type) {
+    case Type::operand:
+    case Type::fixed:
+    case Type::per_row:
+    case Type::tensor:
+      return add_array(index);
+    case Type::float_:
+      return add_as<double, Scalar>(index);
+    case Type::int_:
+      return add_as<int64_t, Scalar>(index);
+    case Type::bool_:
+      return add_as<bool, Scalar>(index);
+    case Type::scalar:
+      return add_as<Scalar>(index);
+    case Type::shape:
+      return add_as<Shape>(index);
+    case Type::dtype:
+      return add_as<DType>(index);
+    case Type::device:
+      return add_as<Device>(index);
+    case Type::axis:
+      return add_as<Axis, Axes>(index);
+    case Type::axes:
+      return add_as<Axes>(index);
+    case Type::object:
+      values_.emplace_back();
+  }
+}
+
+template <class T, class Held>
+void TableArguments::add_as(int index) {
+  values_.emplace_back(std::in_place_type<Held>, *Argument<T>(arguments_, index));
+}
+
+void TableArguments::add_array(int index) {
+  const py::handle object = arguments_[index];
+  if (const Tensor* tensor = tensor_from(object, true)) {
+    values_.emplace_back(std::in_place_type<Operand>, *tensor);
+    return;
+  }
+  if (op_.parameters[index].type == Type::tensor) arguments_.refuse(index, kExpected<Tensor>);
+  Scalar number;
+  if (!read_number(object, number)) arguments_.refuse(index, kExpected<Operand>);
+  has_numpy_ |= number.dtype().has_value();
+  values_.emplace_back(std::in_place_type<Operand>, number);
+}
+
+void TableArguments::add_outs() {
+  const int index = op_.parameter_count;
+  if (arguments_[index] && arguments_[index] != Py_None && op_.output_count > 1) {
+    check_outs(arguments_, index, op_.output_count);
+  }
+  for (int i = 0; i < op_.output_count; ++i) {
+    PyObject* object = out_object(i);
+    outs_.push_back(object ? tensor_from(object, false) : nullptr);
+    if (object == nullptr || outs_[i]) continue;
+    if (op_.output_count == 1) arguments_.refuse(index, kExpected<Tensor>);
+    refuse_out(i, object);
+  }
+}
+
+PyObject* TableArguments::out_object(int output) const {
+  PyObject* out = arguments_[op_.parameter_count];
+  if (out && out != Py_None && op_.output_count > 1) out = PyTuple_GET_ITEM(out, output);
+  return out == Py_None ? nullptr : out;
+}
+
+const Tensor* TableArguments::tensor_from(py::handle object, bool may_copy) {
+  if (const Tensor* tensor = as_tensor(object)) {
+    has_tensor_ = true;
+    return tensor;
+  }
+  if (!is_plain_numpy_array(object)) return nullptr;
+  has_numpy_ = true;
+  // Only a formula's results are sure to be no views of its arguments.
+  const auto view = op_.form == abi::Form::formula ? borrow_numpy : from_numpy;
+  return &imported_.emplace_front(view(object, may_copy));
+}
+
+std::optional<DType> TableArguments::check_dtypes(const OpDefinition& definition) const {
+  std::vector<const Operand*> operands;
+  std::optional<DType> promoted, asked;
+  for (int i = 0; i < op_.parameter_count; ++i) {
+    const Operand* operand = get<Operand>(i);  // Null for an optional one that is absent.
+    if (operand && op_.parameters[i].type == Type::operand) operands.push_back(operand);
+    if (const DType* dtype = get<DType>(i)) asked = *dtype;
+  }
+  if (!operands.empty()) promoted = definition.checked(promoted_dtype(operands));
+  // A composition with no operands checks the dtype that it passes on.
+  if (promoted || op_.form == abi::Form::native) definition.checked(asked);
+  return promoted;
+}
+
+PyObject* TableArguments::wrap_results(std::span<Tensor> results) const {
+  const auto wrap_one = [&](int i) {
+    if (PyObject* out = out_object(i)) return Py_NewRef(out);
+    const bool is_numpy = has_numpy_ && !has_tensor_ && !results[i].device().is_cuda();
+    py::object tensor = own(wrap(std::move(results[i])));
+    return (is_numpy ? to_numpy(tensor) : tensor).release().ptr();
+  };
+  if (op_.output_count == 1) return wrap_one(0);
+  py::tuple wrapped(op_.output_count);
+  for (int i = 0; i < op_.output_count; ++i) PyTuple_SET_ITEM(wrapped.ptr(), i, wrap_one(i));
+  return wrapped.release().ptr();
+}
+
+}  // namespace opweave::python

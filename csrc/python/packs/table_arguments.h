@@ -1,0 +1,55 @@
+// A call's arguments, read as an op's record in a table describes them.
+#pragma once
+
+#include <forward_list>
+#include <variant>
+
+#include "pack/abi.h"
+#include "python/calls/binding.h"
+
+namespace opweave::python {
+
+// The first stands for None and for any `object`. Numbers of every type are Scalars.
+using Given = std::variant<std::monostate, Operand, Scalar, Shape, Axes, DType, Device>;
+
+class TableArguments {
+ public:
+  // `arguments` has each parameter, and then `out`.
+  TableArguments(const abi::Op& op, const Arguments& arguments);
+
+  // Null if that argument is something else.
+  template <class T>
+  const T* get(int index) const {
+    return std::get_if<T>(&values_[index]);
+  }
+
+  const Tensor* const* outs() const { return outs_.begin(); }
+
+  // Checks the dtypes of a call that no kernel serves. Returns the operands' promoted one, if any.
+  std::optional<DType> check_dtypes(const OpDefinition& definition) const;
+
+  // A new reference to what the call returns: the caller's `out`s, or arrays of the kind it gave.
+  PyObject* wrap_results(std::span<Tensor> results) const;
+
+ private:
+  void add(int index);
+  void add_array(int index);
+  template <class T, class Held = T>
+  void add_as(int index);
+  void add_outs();
+  PyObject* out_object(int output) const;
+  const Tensor* tensor_from(py::handle object, bool may_copy);
+
+  const abi::Op& op_;
+  const Arguments& arguments_;
+  std::vector<Given> values_;
+  SmallVector<const Tensor*, kMaxOutputs> outs_;
+  std::forward_list<Tensor> imported_;
+  bool has_tensor_ = false;
+  bool has_numpy_ = false;
+};
+
+// An axis is not counted, since its own type holds None.
+bool is_optional(const abi::Parameter& parameter);
+
+}  // namespace opweave::python
