@@ -161,7 +161,9 @@ class Builder:
     def _mean_in_range(self, value: Typed, total: Typed) -> Value:
         """A row whose sum overflows is added up again, in smaller terms."""
         shrunk = self.settle(self._by_parts("multiply", value, self.literal(_SHRUNK)))
-        small = Typed(self.graph.node(Action.FOLD, total.node.dtype, "sum", shrunk.node), total.dtype)
+        small = Typed(
+            self.graph.node(Action.FOLD, total.node.dtype, "sum", shrunk.node), total.dtype
+        )
         means = []
         for plain, part in zip(self._parts(total), self._parts(small), strict=True):
             fits = self.apply("less", self.apply("abs", plain), self.literal(float("inf")))
@@ -231,7 +233,10 @@ class Builder:
         return self.apply("bitwise_and", is_from_start, self.apply("less", position, self.length()))
 
     def _read_at(self, value: Typed, position: Typed) -> Typed:
-        return Typed(self._moved(*self.graph.without(Action.OUTPUT, [value.node, position.node])), value.dtype)
+        return Typed(
+            self._moved(*self.graph.without(Action.OUTPUT, [value.node, position.node])),
+            value.dtype,
+        )
 
     def _put_back(self, cotangent: Typed, position: Typed) -> Contribution:
         """The gradient of reading at `position`, if no element can be read twice."""

@@ -71,7 +71,9 @@ class _Writer:
             (is_rare,) = self._compute([part.gate], Level.ROW)
             self._write(f"if (!{self.rows}.keep_only({is_rare})) return;")
             # The CPU's program has its scans anew, and the launcher counts them from that.
-            self.reducers = {n: name for n, name in self.reducers.items() if n.action is Action.FOLD}
+            self.reducers = {
+                n: name for n, name in self.reducers.items() if n.action is Action.FOLD
+            }
         self.needed = part.nodes
         for one_pass in part.passes:
             reducers = self._write_pass(one_pass)

@@ -173,7 +173,9 @@ def lower(entry: Entry, variant: Variant, library: Library) -> Lowered:
     )
 
 
-def evaluate(entry: Entry, variant: Variant, library: Library, *, marked: bool = False) -> Evaluated:
+def evaluate(
+    entry: Entry, variant: Variant, library: Library, *, marked: bool = False
+) -> Evaluated:
     """`marked` prepares the graph to be differentiated."""
     builder = Builder(has_guards=not marked)
     graph, signature, dtype = builder.graph, entry.signature, variant.dtype

@@ -127,7 +127,9 @@ class Numbers:
             return converted
         if node.level > Level.UNIFORM or (dtype is UINT64 and self._counts(node)):
             return converted  # It meets only a dtype that holds it, or arithmetic on uint64.
-        return self._guarded(converted, self._node("not_equal", BOOL, *self._comparable(node, dtype)))
+        return self._guarded(
+            converted, self._node("not_equal", BOOL, *self._comparable(node, dtype))
+        )
 
     def _comparable(self, node: Node, dtype: DType) -> tuple[Node, Node]:
         """The value before and after it is converted. int64 and uint64 compare as they are."""

@@ -79,7 +79,9 @@ PRIMITIVES = {
     "round": Primitive("x", FLOATS, "Rounded to the nearest integer, ties to even"),
     "nextafter": Primitive("x, y", FLOATS, "The float next to `x`, toward `y`", keeps_half=True),
     "binade": Primitive(
-        "x", FLOATS, "The power of two at or below `abs(x)`, but never so far out as to be subnormal"
+        "x",
+        FLOATS,
+        "The power of two at or below `abs(x)`, but never so far out as to be subnormal",
     ),
     "fma": Primitive("x, y, z", FLOATS, "`x * y + z`, rounded once", takes_fixed=True),
     "sqrt": Primitive("x", FLOATS, "The square root, correctly rounded", is_costly=True),

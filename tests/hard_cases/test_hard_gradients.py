@@ -22,9 +22,17 @@ def gradients(op, *arguments, **attributes):
         (ow.asinh, [[1e30, 0, -inf]], [[1e-30, 1, 0]]),
         (ow.atanh, [[2, 1, -1]], [[nan, inf, inf]]),
         (ow.log, [[-1, 0, -0.0]], [[nan, inf, inf]]),
-        (ow.hypot, [[0, 3e38, inf, 1e-45], [0, 3e38, 1, 0]], [[0, 0.5**0.5, 1, 1], [0, 0.5**0.5, 0, 0]]),
+        (
+            ow.hypot,
+            [[0, 3e38, inf, 1e-45], [0, 3e38, 1, 0]],
+            [[0, 0.5**0.5, 1, 1], [0, 0.5**0.5, 0, 0]],
+        ),
         (ow.atan2, [[0, 1e-30, inf], [0, 1e-30, inf]], [[0, 5e29, 0], [0, -5e29, 0]]),
-        (ow.logaddexp, [[-inf, 1, inf, 1e8], [-inf, inf, inf, 1e8]], [[0, 0, 0.5, 0.5], [0, 1, 0.5, 0.5]]),
+        (
+            ow.logaddexp,
+            [[-inf, 1, inf, 1e8], [-inf, inf, inf, 1e8]],
+            [[0, 0, 0.5, 0.5], [0, 1, 0.5, 0.5]],
+        ),
         (ow.silu, [[-inf, inf]], [[0, 1]]),
         (ow.gelu, [[-inf, inf, 3e38]], [[0, 1, 1]]),
         (ow.relu, [[-1, -0.0, 0, 1]], [[0, 0, 0, 1]]),
@@ -45,7 +53,8 @@ def test_special_points(put, op, arguments, expected, dtype):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "size"), [("float32", 1e-25), ("float32", 1e25), ("float64", 1e-200), ("float64", 1e200)]
+    ("dtype", "size"),
+    [("float32", 1e-25), ("float32", 1e25), ("float64", 1e-200), ("float64", 1e200)],
 )
 def test_products_that_leave_the_range(put, dtype, size):
     x = put([size, -2 * size], dtype)

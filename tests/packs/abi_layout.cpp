@@ -168,7 +168,8 @@ static_assert([] {
 }());
 static_assert([] {
   using enum Action;
-  return count_from_zero<over_rows, over_elements, map, fold, scan, index, gather, store, over_rare_rows>();
+  return count_from_zero<over_rows, over_elements, map, fold, scan, index, gather, store,
+                         over_rare_rows>();
 }());
 static_assert([] {
   using enum DType;

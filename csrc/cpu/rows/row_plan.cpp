@@ -58,7 +58,8 @@ Survey::Survey(const RowPlan& plan) : uses(plan.program.variable_count) {
     has_rare_rows = pass.gate != nullptr;
     if (!pass.is_over_elements) return true;
     element_passes += !has_rare_rows;
-    for (const Step& step : pass.steps) has_rare_rows ? note_rare_step(step) : note_step(plan, step);
+    for (const Step& step : pass.steps)
+      has_rare_rows ? note_rare_step(step) : note_step(plan, step);
     return true;
   });
   for (int i = 0; i < plan.program.variable_count; ++i) {

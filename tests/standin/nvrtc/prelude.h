@@ -94,16 +94,17 @@ void convert(Half& result, float value) {
   if (!(size < 0x1p16f)) {
     result.bits = value != value ? 0x7fff : sign | 0x7c00;
   } else {
-    result.bits = sign | ((exponent << 10) + int(__builtin_rintf(size * 0x1p24f / (1 << exponent))));
+    result.bits =
+        sign | ((exponent << 10) + int(__builtin_rintf(size * 0x1p24f / (1 << exponent))));
   }
 }
 
 }  // namespace standin
 
 // The only PTX that kernels have is those two instructions, from `value` to `result`.
-#define asm(...)                                                                     \
-  static_assert(__builtin_strncmp(#__VA_ARGS__, "\"cvt.f32.f16 ", 13) == 0 ||        \
-                __builtin_strncmp(#__VA_ARGS__, "\"cvt.rn.f16.f32 ", 16) == 0);      \
+#define asm(...)                                                                \
+  static_assert(__builtin_strncmp(#__VA_ARGS__, "\"cvt.f32.f16 ", 13) == 0 ||   \
+                __builtin_strncmp(#__VA_ARGS__, "\"cvt.rn.f16.f32 ", 16) == 0); \
   standin::convert(result, value)
 
 // Overloads rather than templates: CUDA shuffles these types and no others.
