@@ -1,4 +1,4 @@
-"""How the `tolerance` key is read."""
+"""How the keys `tolerance` and `gradient_tolerance` are read."""
 
 import pytest
 from spec_problems import problems_of
@@ -28,6 +28,21 @@ def bounds(tolerance):
 )
 def test_a_half_types_bound_follows_from_that_of_float32(written, float16, bfloat16, float32):
     assert bounds(written) == [float16, bfloat16, float32, float32]
+
+
+@pytest.mark.parametrize(
+    ("written", "float16", "float64"),
+    [
+        ("0", "1 ULP plus 1e-37 absolute", "8 ULP plus 1e-307 absolute"),
+        ("3", "1 ULP plus 1e-37 absolute", "12 ULP plus 1e-307 absolute"),
+        ("{absolute: 1e-5}", "1 ULP plus 4e-5 absolute", "8 ULP plus 4e-5 absolute"),
+        ("3, gradient_tolerance: {float64: 5}", "1 ULP plus 1e-37 absolute", "5 ULP"),
+    ],
+)
+def test_a_gradients_bound_follows_from_that_of_the_results(written, float16, float64):
+    (op,) = load_spec(spec(written).encode()).ops
+    first, *_, last = op.gradient_tolerance.values()
+    assert (str(first), str(last)) == (f"within {float16}", f"within {float64}")
 
 
 @pytest.mark.parametrize(
