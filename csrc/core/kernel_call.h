@@ -14,7 +14,7 @@ class KernelCall {
   KernelCall(const OpDefinition& op, const FormulaCall& call);
 
   const Kernel& kernel() const { return *kernel_; }
-  std::span<const Input> inputs() const { return {inputs_, input_count_}; }
+  std::span<const Input> inputs() const { return {inputs_.data(), input_count_}; }
 
   // Has the kernel read `tensor` for that input, and keeps it alive.
   void replace_input(int index, Tensor tensor) {
@@ -25,18 +25,26 @@ class KernelCall {
     attributes_[attribute_count_++] = value.to(dtype);
   }
 
+  // Throws if the kernel refuses its attributes. A job that writes nothing is never refused.
+  Job checked_job(const Shape& shape, std::span<const Tensor> outputs) const {
+    const Job made = job(shape, outputs);
+    if (kernel_->refusal && !writes_nothing(made)) check_attributes();
+    return made;
+  }
+
   Job job(const Shape& shape, std::span<const Tensor> outputs) const {
-    return {&op_, *kernel_, inputs(), {attributes_, attribute_count_}, shape, outputs};
+    return {&op_, *kernel_, inputs(), {attributes_.data(), attribute_count_}, shape, outputs};
   }
 
  private:
+  void check_attributes() const;
   bool choose_exact_kernel(const Operand& first, const Operand& second, DType promoted);
   void add_input(const Source& source, bool narrows);
 
   const OpDefinition& op_;
   const Kernel* kernel_;
-  Input inputs_[kMaxOperands];
-  Value attributes_[kMaxAttributes + 1];  // And a row's length.
+  SmallArray<Input, kFewInputs> inputs_;
+  SmallArray<Value, kFewAttributes> attributes_;  // With room for a row's length.
   size_t input_count_ = 0;
   size_t attribute_count_ = 0;
   bool saturates_ = false;  // An integer past 64 bits is read as an infinity.

@@ -11,7 +11,7 @@ namespace {
 // No exception may cross the ABI, so the first failure waits here.
 class Host : public abi::Host {
  public:
-  Host() : abi::Host{allocate_result, record_failure} {}
+  Host() : abi::Host{.allocate = allocate_result, .fail = record_failure} {}
 
   Tensor take_result() {
     if (failure_) std::rethrow_exception(failure_);
@@ -43,11 +43,8 @@ class Host : public abi::Host {
     });
   }
 
-  static void record_failure(abi::Host* host, abi::Failure failure, const char* message) {
-    using enum Error::Kind;
-    constexpr Error::Kind kinds[] = {value, type, index, overflow, memory, runtime};
-    static_cast<Host*>(host)->attempt(
-        [&] { opweave::fail(kinds[static_cast<int>(failure)], message); });
+  static void record_failure(abi::Host* host, Failure failure, const char* message) {
+    static_cast<Host*>(host)->attempt([&] { opweave::fail(kind_of(failure), message); });
   }
 
   std::optional<Tensor> result_;

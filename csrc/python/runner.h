@@ -8,6 +8,13 @@ namespace opweave::python {
 
 // A function of each parameter by position, and then perhaps `out`. An op with neither kernels nor
 // a native function calls `body` with the parameters. `sources` is the folder of its CUDA sources.
-py::object make_runner(const abi::Op& op, const std::string& sources, py::object body);
+py::object make_runner(const abi::Op& op, const CudaLayout& cuda_layout, const std::string& sources,
+                       py::object body);
+
+// For each output of a gradient's kernel, the argument whose gradient it is, or null.
+using GradientsOf = SmallVector<const Tensor*, 8>;
+
+// Calls what `make_runner` has made of a gradient's kernel.
+py::object run_gradient(py::handle runner, const py::list& inputs, GradientsOf gradients_of);
 
 }  // namespace opweave::python

@@ -183,6 +183,8 @@ struct unstack {
       "unstack(x, /, *, axis=0)\n--\n\n"
       "Return a view of `x` for each position along `axis`, without that axis.\n"
       "\n"
+      "The elements of a 1-D tensor are copies, as `x[i]` is.\n"
+      "\n"
       ">>> unstack(asarray([[1, 2], [3, 4]]), axis=1)\n"
       "(Tensor([1, 3], dtype=int64), Tensor([2, 4], dtype=int64))\n"
       "\n"

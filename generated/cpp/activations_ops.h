@@ -4,6 +4,7 @@
 
 #include "core/formula.h"
 #include "cpp/ops.h"
+#include "cpu/isa.h"
 
 namespace opweave {
 
@@ -22,6 +23,7 @@ const OpDefinition relu{
         DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
         DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(relu),
+    .kernel_count = 12,
     .cuda_source = "cuda/activations.cu",
 };
 
@@ -32,6 +34,7 @@ const OpDefinition sigmoid{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(sigmoid),
+    .kernel_count = 13,
     .cuda_source = "cuda/activations.cu",
 };
 
@@ -42,6 +45,7 @@ const OpDefinition silu{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(silu),
+    .kernel_count = 13,
     .cuda_source = "cuda/activations.cu",
 };
 
@@ -52,6 +56,7 @@ const OpDefinition erf{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(erf),
+    .kernel_count = 13,
     .cuda_source = "cuda/activations.cu",
 };
 
@@ -62,6 +67,7 @@ const OpDefinition gelu{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(gelu),
+    .kernel_count = 13,
     .cuda_source = "cuda/activations.cu",
 };
 

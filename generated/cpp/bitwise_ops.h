@@ -4,6 +4,7 @@
 
 #include "core/formula.h"
 #include "cpp/ops.h"
+#include "cpu/isa.h"
 
 namespace opweave {
 
@@ -22,6 +23,7 @@ const OpDefinition bitwise_and{
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
         DType::uint16, DType::uint32, DType::uint64},
     .kernels = OPWEAVE_KERNEL_TABLES(bitwise_and),
+    .kernel_count = 9,
     .cuda_source = "cuda/bitwise.cu",
 };
 
@@ -31,6 +33,7 @@ const OpDefinition bitwise_or{
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
         DType::uint16, DType::uint32, DType::uint64},
     .kernels = OPWEAVE_KERNEL_TABLES(bitwise_or),
+    .kernel_count = 9,
     .cuda_source = "cuda/bitwise.cu",
 };
 
@@ -40,6 +43,7 @@ const OpDefinition bitwise_xor{
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
         DType::uint16, DType::uint32, DType::uint64},
     .kernels = OPWEAVE_KERNEL_TABLES(bitwise_xor),
+    .kernel_count = 9,
     .cuda_source = "cuda/bitwise.cu",
 };
 
@@ -49,6 +53,7 @@ const OpDefinition bitwise_invert{
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
         DType::uint16, DType::uint32, DType::uint64},
     .kernels = OPWEAVE_KERNEL_TABLES(bitwise_invert),
+    .kernel_count = 9,
     .cuda_source = "cuda/bitwise.cu",
 };
 
@@ -58,6 +63,7 @@ const OpDefinition bitwise_left_shift{
         DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
         DType::uint32, DType::uint64},
     .kernels = OPWEAVE_KERNEL_TABLES(bitwise_left_shift),
+    .kernel_count = 8,
     .cuda_source = "cuda/bitwise.cu",
 };
 
@@ -67,6 +73,7 @@ const OpDefinition bitwise_right_shift{
         DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
         DType::uint32, DType::uint64},
     .kernels = OPWEAVE_KERNEL_TABLES(bitwise_right_shift),
+    .kernel_count = 8,
     .cuda_source = "cuda/bitwise.cu",
 };
 

@@ -4,6 +4,7 @@
 
 #include "core/formula.h"
 #include "cpp/ops.h"
+#include "cpu/isa.h"
 #include "ops/native.h"
 
 namespace opweave {
@@ -25,6 +26,7 @@ const OpDefinition sum{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(sum),
+    .kernel_count = 15,
     .cuda_source = "cuda/reductions.cu",
 };
 
@@ -43,6 +45,7 @@ const OpDefinition prod{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(prod),
+    .kernel_count = 15,
     .cuda_source = "cuda/reductions.cu",
 };
 
@@ -53,6 +56,7 @@ const OpDefinition mean{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(mean),
+    .kernel_count = 15,
     .cuda_source = "cuda/reductions.cu",
 };
 
@@ -63,6 +67,7 @@ const OpDefinition max{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(max),
+    .kernel_count = 13,
     .cuda_source = "cuda/reductions.cu",
 };
 
@@ -73,6 +78,7 @@ const OpDefinition min{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(min),
+    .kernel_count = 13,
     .cuda_source = "cuda/reductions.cu",
 };
 
@@ -83,6 +89,7 @@ const OpDefinition var{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(var),
+    .kernel_count = 15,
     .cuda_source = "cuda/reductions.cu",
 };
 
@@ -93,6 +100,7 @@ const OpDefinition std_{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(std_),
+    .kernel_count = 15,
     .cuda_source = "cuda/reductions.cu",
 };
 

@@ -4,6 +4,7 @@
 
 #include "core/formula.h"
 #include "cpp/ops.h"
+#include "cpu/isa.h"
 
 namespace opweave {
 
@@ -22,6 +23,7 @@ const OpDefinition ceil{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(ceil),
+    .kernel_count = 13,
     .cuda_source = "cuda/rounding.cu",
 };
 
@@ -32,6 +34,7 @@ const OpDefinition floor{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(floor),
+    .kernel_count = 13,
     .cuda_source = "cuda/rounding.cu",
 };
 
@@ -42,6 +45,7 @@ const OpDefinition trunc{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(trunc),
+    .kernel_count = 13,
     .cuda_source = "cuda/rounding.cu",
 };
 
@@ -52,6 +56,7 @@ const OpDefinition round{
         DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
         DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(round),
+    .kernel_count = 14,
     .cuda_source = "cuda/rounding.cu",
 };
 
@@ -62,6 +67,7 @@ const OpDefinition nextafter{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(nextafter),
+    .kernel_count = 13,
     .cuda_source = "cuda/rounding.cu",
 };
 

@@ -4,6 +4,7 @@
 
 #include "core/formula.h"
 #include "cpp/ops.h"
+#include "cpu/isa.h"
 #include "ops/limit.h"
 
 namespace opweave {
@@ -22,6 +23,7 @@ const OpDefinition where{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(where),
+    .kernel_count = 15,
     .cuda_source = "cuda/selection.cu",
 };
 
@@ -32,6 +34,7 @@ const OpDefinition maximum{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(maximum),
+    .kernel_count = 13,
     .cuda_source = "cuda/selection.cu",
 };
 
@@ -42,6 +45,7 @@ const OpDefinition minimum{
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(minimum),
+    .kernel_count = 13,
     .cuda_source = "cuda/selection.cu",
 };
 
@@ -52,6 +56,7 @@ const OpDefinition clip{
         DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
         DType::float64},
     .kernels = OPWEAVE_KERNEL_TABLES(clip),
+    .kernel_count = 12,
     .cuda_source = "cuda/selection.cu",
 };
 

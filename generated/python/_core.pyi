@@ -56,6 +56,7 @@ class Tensor:
     def __cuda_array_interface__(self) -> dict[str, Any]: ...
     def to_device(self, device: str, /, *, stream: Stream | None = None) -> Tensor: ...
     def item(self) -> Any: ...
+    def to_numpy(self) -> np.ndarray[Any, Any]: ...
     def tolist(self) -> Any: ...
     def __len__(self) -> int: ...
     def __iter__(self) -> Iterator[Tensor]: ...
@@ -343,7 +344,8 @@ def linspace(
     """Return `num` evenly spaced numbers from `start` to `stop`.
 
     With `endpoint=False`, `stop` would be the next one. They are computed in double precision,
-    which is also the default dtype. An integer `dtype` rounds them down.
+    which is also the default dtype. An integer `dtype` rounds them down, and with whole ends
+    they are exact.
 
     >>> linspace(0, 1, 5)
     Tensor([0.  , 0.25, 0.5 , 0.75, 1.  ], dtype=float64)
@@ -424,6 +426,8 @@ def from_dlpack(
     x: builtins.object, /, *, device: builtins.str | None = None,
     copy: builtins.bool | None = None) -> Tensor:
     """Make a tensor that shares the memory of an object with a `__dlpack__` method.
+
+    With `device`, a producer on a device that opweave does not know is asked for a copy there.
 
     >>> import numpy as np
     >>> from_dlpack(np.arange(4.0)[::-1])
@@ -532,6 +536,8 @@ def flip(x: OperandLike, /, *, axis: AxesLike = None) -> Tensor:
 def unstack(x: OperandLike, /, *, axis: SupportsIndex = 0) -> builtins.tuple[Tensor, ...]:
     """Return a view of `x` for each position along `axis`, without that axis.
 
+    The elements of a 1-D tensor are copies, as `x[i]` is.
+
     >>> unstack(asarray([[1, 2], [3, 4]]), axis=1)
     (Tensor([1, 3], dtype=int64), Tensor([2, 4], dtype=int64))
 
@@ -637,14 +643,14 @@ def diff(
     """
 
 def add(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
-    """Add `x1` and `x2`, element by element.
+    """Add `x1` and `x2`, element by element. For bools, that is `or`.
 
     >>> add(asarray([[1], [2]]), asarray([10, 20]))
     Tensor([[11, 21],
             [12, 22]], dtype=int64)
 
-    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
-    float32, float64, complex64, complex128.
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
     """
 
 def subtract(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -658,23 +664,23 @@ def subtract(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) 
     """
 
 def multiply(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
-    """Multiply `x1` by `x2`, element by element.
+    """Multiply `x1` by `x2`, element by element. For bools, that is `and`.
 
     >>> multiply(asarray([1, 2], dtype=float32), 1.5)
     Tensor([1.5, 3. ], dtype=float32)
 
-    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
-    float32, float64, complex64, complex128.
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
     """
 
 def divide(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
-    """Divide `x1` by `x2`, element by element. Integers give float64.
+    """Divide `x1` by `x2`, element by element. Bools and integers give float64.
 
     >>> 3 / asarray([2, 4])
     Tensor([1.5 , 0.75], dtype=float64)
 
-    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
-    float32, float64, complex64, complex128.
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
     """
 
 def negative(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -1901,8 +1907,7 @@ def rms_norm(
     axis: AxesLike = -1, out: Tensor | None = None) -> Tensor:
     """Scale each row of `x` to a root mean square of 1, then multiply by `weight`.
 
-    `eps` is added to the mean square. The sum of squares must fit the dtype, or float32 for a
-    half type.
+    `eps` is added to the mean square.
 
     >>> rms_norm(asarray([1.0, -7.0]), asarray([10.0, 1.0]), eps=0)
     Tensor([ 2. , -1.4], dtype=float64)
@@ -1924,7 +1929,6 @@ def layer_norm(
     """
 
 _ABI_VERSION: int
-_OLDEST_ABI_VERSION: int
 
 def _library_version(path: bytes) -> int: ...
 def _open_library(path: bytes, sources: bytes, body_for: Any) -> list[dict[str, Any]]: ...
@@ -1939,11 +1943,14 @@ def _plain_torch_values(
     exchange_api: builtins.object,
     /,
 ) -> builtins.list[Any] | None: ...
+def _check_torch_memory(array: builtins.object, imported: Tensor, /) -> None: ...
 def _to_capsule(tensor: Tensor, /) -> builtins.object: ...
 def _exported(results: builtins.object, from_capsule: builtins.object, /) -> Any: ...
 def _fitted(gradient: Tensor, argument: Tensor, /) -> Tensor: ...
-def _fitted_each(
-    results: builtins.object,
+def _snapshot(tensor: Tensor, /) -> Tensor: ...
+def _pulled_back(
+    runner: builtins.object,
+    inputs: builtins.list[Any],
     outputs: builtins.tuple[builtins.int | None, ...],
     arguments: Sequence[Any],
     wanted: Sequence[builtins.bool],
@@ -1952,6 +1959,7 @@ def _fitted_each(
 def _unshared(tensor: Tensor, others: Sequence[builtins.object], /) -> Tensor: ...
 def _cuda_device(name: str) -> str: ...
 def _cuda_device_count() -> int: ...
+def _cuda_devices_in_use() -> builtins.list[str]: ...
 def _cuda_device_name(device: str) -> str: ...
 def _cuda_create_stream(device: str) -> int: ...
 def _cuda_set_stream(device: str, handle: int) -> None: ...

@@ -113,7 +113,7 @@ def test_logaddexp_refuses(dtype):
     checks.refuses(OPS["logaddexp"], dtype)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_logaddexp_gradient(target):
     checks.gradient_is_right(OPS["logaddexp"], target)
 

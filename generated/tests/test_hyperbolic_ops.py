@@ -28,7 +28,7 @@ def test_cosh_matches_reference(dtype, target):
     checks.matches_reference(OPS["cosh"], dtype, target)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_cosh_gradient(target):
     checks.gradient_is_right(OPS["cosh"], target)
 

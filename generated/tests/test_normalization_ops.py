@@ -42,7 +42,7 @@ def test_log_softmax_refuses(dtype):
     checks.refuses(OPS["log_softmax"], dtype)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_log_softmax_gradient(target):
     checks.gradient_is_right(OPS["log_softmax"], target)
 
@@ -111,7 +111,7 @@ def test_layer_norm_refuses(dtype):
     checks.refuses(OPS["layer_norm"], dtype)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_layer_norm_gradient(target):
     checks.gradient_is_right(OPS["layer_norm"], target)
 

@@ -75,7 +75,7 @@ def test_hypot_refuses(dtype):
     checks.refuses(OPS["hypot"], dtype)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_hypot_gradient(target):
     checks.gradient_is_right(OPS["hypot"], target)
 

@@ -118,7 +118,7 @@ def test_var_matches_reference(dtype, target):
     checks.matches_reference(OPS["var"], dtype, target)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_var_gradient(target):
     checks.gradient_is_right(OPS["var"], target)
 

@@ -13,6 +13,8 @@ OPS = [
             "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
             "bfloat16", "float32", "float64"],
         formula=by_dtype({"real": "maximum(x, 0)"}),
+        rules={"x": "where(x <= 0, 0, grad)"},
+        vouches_for_gradient=True,
         form="map",
         gradient_tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
@@ -65,7 +67,16 @@ grad * (e * inverse * inverse)
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"floats": "where(x == -inf, -0.0, x * sigmoid(x))"}),
+        rules={
+            "x": """
+near = clip(x, -1000, 1000)  # Since inf * 0 is NaN.
+e = exp(-abs(near))
+inverse = 1 / (1 + e)
+grad * inverse * where(x < 0, e * fma(near, inverse, 1), fma(near * e, inverse, 1))
+""",
+        },
         promote="floats",
+        vouches_for_gradient=True,
         form="map",
         tolerance=by_dtype({
             "bool int8 uint8 float16 bfloat16": Bound(
@@ -117,7 +128,15 @@ tail = erfc(t)
 where(x < -40, -0.0, half * where(x < 0, fma(tail, drift, tail), tail))
 """,
         }),
+        rules={
+            "x": """
+near = clip(x, -40, 40)  # Since inf * 0 is NaN.
+density = 0.3989422804014327 * exp(-0.5 * near * near)
+grad * fma(near, density, 0.5 * erfc(near * -0.7071067811865476))
+""",
+        },
         promote="floats",
+        vouches_for_gradient=True,
         form="map",
         tolerance=by_dtype({
             "bool int8 uint8 float16 bfloat16": Bound(

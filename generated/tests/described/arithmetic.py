@@ -10,9 +10,9 @@ OPS = [
         reference=lambda x1, x2: np.add(x1, x2),
         parameters={"x1": "operand", "x2": "operand"},
         dtypes=[
-            "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
-            "bfloat16", "float32", "float64", "complex64", "complex128"],
-        formula=by_dtype({"numeric": "x1 + x2"}),
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        formula=by_dtype({"bool": "x1 | x2", "numeric": "x1 + x2"}),
         operator="+",
         form="map",
         gradient_tolerance=by_dtype({
@@ -42,9 +42,9 @@ OPS = [
         reference=lambda x1, x2: np.multiply(x1, x2),
         parameters={"x1": "operand", "x2": "operand"},
         dtypes=[
-            "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
-            "bfloat16", "float32", "float64", "complex64", "complex128"],
-        formula=by_dtype({"numeric": "x1 * x2"}),
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        formula=by_dtype({"bool": "x1 & x2", "numeric": "x1 * x2"}),
         operator="*",
         form="map",
         tolerance=by_dtype({"complex": Bound(ulp=2)}),
@@ -59,10 +59,12 @@ OPS = [
         reference=lambda x1, x2: np.divide(x1, x2),
         parameters={"x1": "operand", "x2": "operand"},
         dtypes=[
-            "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
-            "bfloat16", "float32", "float64", "complex64", "complex128"],
-        formula=by_dtype({"numeric": "x1 / x2"}),
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        formula=by_dtype({"bool": "float64(x1) / float64(x2)", "numeric": "x1 / x2"}),
+        rules={"x1": "grad / x2", "x2": "-grad * (result / x2)"},
         operator="/",
+        vouches_for_gradient=True,
         form="map",
         tolerance=by_dtype({"complex": Bound(ulp=4)}),
         gradient_tolerance=by_dtype({

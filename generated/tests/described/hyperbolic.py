@@ -31,10 +31,12 @@ part = where(abs(a) > 709, 0.5 * a, a)
 rest = where(abs(a) > 709, 2 * cosh(part), 1)
 re = where((a == 0 or isinf(a)) and not isfinite(b), a, sinh(part) * cos(b) * rest)
 im = where(b == 0 and not abs(a) < 1400, b, cosh(part) * sin(b) * rest)
-astype(complex(re, im), x.dtype)
+astype(complex(re, im), dtype)
 """,
         }),
+        rules={"x": "grad * cosh(x)"},
         promote="floats",
+        vouches_for_gradient=True,
         form="map",
         tolerance=by_dtype({
             "bool int8 uint8 float16 bfloat16 complex64": Bound(ulp=1),
@@ -72,10 +74,12 @@ re = where(isinf(a) and not isfinite(b), inf, cosh(part) * cos(b) * rest)
 # A zero factor wins over an infinite or undefined one.
 is_zero = (a == 0 and not isfinite(b)) or (b == 0 and not abs(a) < 1400)
 zero = copysign(0, a) * copysign(1, b)
-astype(complex(re, where(is_zero, zero, sinh(part) * sin(b) * rest)), x.dtype)
+astype(complex(re, where(is_zero, zero, sinh(part) * sin(b) * rest)), dtype)
 """,
         }),
+        rules={"x": "grad * sinh(x)"},
         promote="floats",
+        vouches_for_gradient=True,
         form="map",
         tolerance=by_dtype({
             "bool int8 uint8 float16 bfloat16 complex64": Bound(ulp=1),
@@ -108,7 +112,7 @@ divisor = fma(s * t, s * t, 1)
 re = where(isinf(a) or (a == 0 and isnan(t)), s, s * (fma(t, t, 1) / divisor))
 is_real = isinf(a) or (b == 0 and isnan(a))
 im = where(is_real, copysign(0, b), t / divisor / cosh(a) / cosh(a))
-astype(complex(re, im), x.dtype)
+astype(complex(re, im), dtype)
 """,
         }),
         promote="floats",

@@ -16,6 +16,13 @@ weight = exp(x - max(x, initial=-inf))
 weight * (1 / sum(weight))
 """,
         }),
+        rules={
+            "x": """
+weight = exp(x - max(x, initial=-inf))
+result * (grad - sum(grad * weight) / sum(weight))
+""",
+        },
+        vouches_for_gradient=True,
         form="rows",
         tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, absolute=1e-08, relative=2e-06),
@@ -39,6 +46,13 @@ shifted = x - max(x, initial=-inf)
 shifted - log(sum(exp(shifted)))
 """,
         }),
+        rules={
+            "x": """
+weight = exp(x - max(x, initial=-inf))
+grad - weight * (sum(grad) / sum(weight))
+""",
+        },
+        vouches_for_gradient=True,
         form="rows",
         tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, absolute=1e-06, relative=1e-06),
@@ -65,8 +79,9 @@ shift + log(sum(exp(x - shift)))
         }),
         rules={
             "x": """
-e = exp(x - max(x, initial=-inf))
-e * (grad / sum(e))
+largest = max(x, initial=-inf)
+weight = exp(where(x == largest, 0, x - largest))
+weight * where(largest == -inf, 0, grad / sum(weight))
 """,
         },
         vouches_for_gradient=True,
@@ -91,7 +106,12 @@ e * (grad / sum(e))
         dtypes=["float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({
             "floats": """
-scaled = x * rsqrt(mean(x * x) + eps)
+spread = sum(x * x) / count() + eps
+# A row whose squares leave the range is scaled to about 1 first.
+unit = binade(max(abs(x), initial=sqrt(eps)))
+near_one = x / unit
+careful = near_one * rsqrt(sum(square(near_one)) / count() + square(sqrt(eps) / unit))
+scaled = where(rare(not 1e-24 < spread < 1e24), careful, x * rsqrt(spread))
 scaled if weight is None else scaled * weight
 """,
         }),
@@ -118,12 +138,34 @@ scaled if weight is None else scaled * weight
         dtypes=["float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({
             "floats": """
-centred = x - mean(x)
-standard = centred * rsqrt(mean(centred * centred) + eps)
-scaled = standard if weight is None else standard * weight
-scaled if bias is None else scaled + bias
+centre = sum(x) / count()
+variance = sum(square(x - centre)) / count()
+# The squares may leave the range, or the centre's rounding error show beside the spread.
+is_plain = 1e-30 < variance + eps < inf and abs(centre) <= 32 * sqrt(variance)
+# Then the row is scaled to about 1, and centred twice.
+high = max(x, initial=-inf)
+low = min(x, initial=inf)
+unit = binade(maximum(high, -low))
+shifted = x / unit - where(low < centre < high, centre, high) / unit
+scaled = shifted - sum(shifted) / count()
+root = hypot(sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit)
+careful = scaled / (maximum(root, 1e-30) if eps > 0 else root)
+standard = where(rare(not is_plain), careful, (x - centre) * rsqrt(variance + eps))
+weighted = standard if weight is None else standard * weight
+weighted if bias is None else weighted + bias
 """,
         }),
+        rules={
+            "x": """
+standard = layer_norm(x, eps=eps)
+weighted = grad if weight is None else grad * weight
+across = weighted - sum(weighted) / count() - standard * (sum(weighted * standard) / count())
+across * (1 / hypot(std(x), sqrt(eps)))
+""",
+            "weight": "grad * layer_norm(x, eps=eps)",
+            "bias": "grad",
+        },
+        vouches_for_gradient=True,
         form="rows",
         samples=[lambda x, weight, bias: {}, lambda x, weight, bias: {"eps": 0.5}],
         domain=by_dtype({"floats": (-2.0, 2.0)}),

@@ -30,10 +30,20 @@ for _ in range(6):
     product = where((bits & 1) == 1, product * factor, product)
 multiplied = where(real(exponent) < 0, 1 / product, product)
 is_usable = is_small and isfinite(product) and isfinite(multiplied)
-astype(where(is_usable, multiplied, exp(exponent * log(base))), x1.dtype)
+astype(where(is_usable, multiplied, exp(exponent * log(base))), dtype)
 """,
         }),
+        rules={
+            "x1": """
+# x2 - 1 is rounded, so that power serves only where the result is out of range.
+is_normal = binade(result) <= abs(result) < inf
+from_result = where(abs(x2) < 1, x2 * result / x1, x2 * (result / x1))
+where(x2 == 0, 0, grad * where(is_normal, from_result, x2 * x1 ** (x2 - 1)))
+""",
+            "x2": "where(x1 >= 0 and (result == 0 or x1 == x2 == 0), 0, grad * result * log(x1))",
+        },
         operator="**",
+        vouches_for_gradient=True,
         form="map",
         domain=by_dtype({"complex": (-4.0, 4.0)}),
         tolerance=by_dtype({
@@ -67,7 +77,7 @@ major = sqrt(0.5 * total) / sqrt(scale)
 minor = where(larger == 0, b, b / (2 * major))
 side = copysign(1, b)
 root = where(a < 0, complex(side * minor, side * major), complex(major, minor))
-astype(where(isinf(b), complex(inf, b), root), x.dtype)
+astype(where(isinf(b), complex(inf, b), root), dtype)
 """,
         }),
         promote="floats",
@@ -110,7 +120,7 @@ astype(where(isinf(b), complex(inf, b), root), x.dtype)
             "float16 bfloat16 float32": """
 a = float64(x1)
 b = float64(x2)
-astype(where(isinf(a) or isinf(b), inf, sqrt(a * a + b * b)), x1.dtype)
+astype(where(isinf(a) or isinf(b), inf, sqrt(a * a + b * b)), dtype)
 """,
             "float64": """
 larger = maximum(abs(x1), abs(x2))
@@ -122,7 +132,23 @@ b = smaller * scale
 where(isinf(x1) or isinf(x2), inf, sqrt(fma(a, a, b * b)) / scale)
 """,
         }),
+        rules={
+            "x1": """
+larger = maximum(abs(x1), abs(x2))
+# Only the direction counts, so the legs are scaled to keep their squares in range.
+a = where(isinf(x1), sign(x1), x1 * where(larger == inf, 0, 1 / binade(larger)))
+b = where(isinf(x2), sign(x2), x2 * where(larger == inf, 0, 1 / binade(larger)))
+where(larger == 0, 0, grad * (a / sqrt(a * a + b * b)))
+""",
+            "x2": """
+larger = maximum(abs(x1), abs(x2))
+a = where(isinf(x1), sign(x1), x1 * where(larger == inf, 0, 1 / binade(larger)))
+b = where(isinf(x2), sign(x2), x2 * where(larger == inf, 0, 1 / binade(larger)))
+where(larger == 0, 0, grad * (b / sqrt(a * a + b * b)))
+""",
+        },
         promote="floats",
+        vouches_for_gradient=True,
         form="map",
         tolerance=by_dtype({
             "bool int8 int16 uint8 uint16 float16 bfloat16 float32": Bound(ulp=1),

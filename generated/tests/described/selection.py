@@ -69,7 +69,13 @@ raised = x if min is None else maximum(x, min)
 raised if max is None else minimum(raised, max)
 """,
         }),
+        rules={
+            "x": "where((min is not None and x < min) or (max is not None and x > max), 0, grad)",
+            "min": "where(min is not None and x < min and (max is None or min <= max), grad, 0)",
+            "max": "where(max is not None and (x > max or (min is not None and min > max)), grad, 0)",
+        },
         promote="first",
+        vouches_for_gradient=True,
         form="map",
         gradient_tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, absolute=1e-37),

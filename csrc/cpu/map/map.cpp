@@ -1,0 +1,205 @@
+// Runs an elementwise kernel.
+#include "cpu/backend.h"
+#include "cpu/map/half_job.h"
+#include "cpu/map/map_plan.h"
+#include "cpu/threads.h"
+
+namespace opweave::cpu {
+namespace {
+
+bool is_run(const Tensor& tensor) { return tensor.is_contiguous() && tensor.is_aligned(); }
+
+// Whether broadcasting only repeats the whole of `tensor`, as it does a row.
+bool repeats_whole(const Tensor& tensor, const Shape& shape) {
+  return std::equal(tensor.shape().begin(), tensor.shape().end(), shape.end() - tensor.ndim());
+}
+
+char* buffer_for_whole(int slot) { return Workspace(kFewSlots).tile(slot); }
+
+// An input of a job that is one tile, in sequence. Null if that would take a plan.
+const void* read_whole(const Job& job, int index, int64_t count) {
+  const auto& [tensor, constant] = job.inputs[index];
+  const DType loaded = job.kernel.loads[index];
+  if (tensor && !is_run(*tensor)) return nullptr;
+  if (tensor && tensor->size() == count && tensor->dtype() == loaded) return tensor->data();
+
+  char* buffer = buffer_for_whole(job.input_slot(index));
+  const int64_t size = itemsize(loaded);
+  if (tensor == nullptr) {
+    movers().repeat(buffer, reinterpret_cast<const char*>(&constant), size, count);
+  } else if (tensor->size() == count) {
+    convert_run(movers().conversion(tensor->dtype(), loaded), buffer, tensor->data(), count);
+  } else if (tensor->dtype() == loaded && repeats_whole(*tensor, job.shape)) {
+    const int64_t length = tensor->size();
+    copy_block(buffer, {length * size, size}, tensor->data(), {0, size}, count / length, length,
+               size);
+  } else {
+    return nullptr;
+  }
+  return buffer;
+}
+
+// A plan costs more than a small job, so this runs one in a single call if its layout is simple.
+bool run_whole(const Job& job) {
+  const int64_t count = job.outputs[0].size();
+  if (count > kTileBytes / kValueBytes || job.slot_count() > kFewSlots) return false;
+
+  const auto converts = [&](size_t i) {
+    return job.outputs[i].dtype() != job.kernel.outputs[i].stores;
+  };
+  void* outputs[kFewSlots];
+  for (size_t i = 0; i < job.outputs.size(); ++i) {
+    if (!is_run(job.outputs[i])) return false;
+    outputs[i] = converts(i) ? buffer_for_whole(i) : job.outputs[i].data();
+  }
+  const void* inputs[kFewSlots];
+  for (size_t i = 0; i < job.inputs.size(); ++i) {
+    inputs[i] = read_whole(job, i, count);
+    if (inputs[i] == nullptr) return false;
+  }
+  job.kernel.map(outputs, inputs, count, job.attributes.data());
+  for (size_t i = 0; i < job.outputs.size(); ++i) {
+    if (!converts(i)) continue;
+    const Tensor& output = job.outputs[i];
+    convert_run(movers().conversion(job.kernel.outputs[i].stores, output.dtype()), output.data(),
+                outputs[i], count);
+  }
+  return true;
+}
+
+// A conversion that changes no byte. One of bools makes each 0 or 1.
+bool only_copies(const Job& job) {
+  const DType dtype = job.outputs[0].dtype();
+  return job.op == nullptr && job.inputs[0].tensor->dtype() == dtype && dtype != DType::bool_;
+}
+
+// Into the L2 cache. The bytes may lie past the tensor's end, so their address is only a number.
+void prefetch(const char* data, int64_t distance, int64_t bytes) {
+  const uintptr_t first = reinterpret_cast<uintptr_t>(data) + distance;
+  for (int64_t offset = 0; offset < bytes; offset += kCacheLine)
+    __builtin_prefetch(reinterpret_cast<const void*>(first + offset), 0, 2);
+}
+
+// One thread's way through its panels.
+class MapWorker {
+ public:
+  MapWorker(const Job& job, const MapPlan& plan)
+      : job_(job),
+        plan_(plan),
+        workspace_(job.slot_count(), plan.turned_count),
+        input_count_(static_cast<int>(job.inputs.size())),
+        output_count_(static_cast<int>(job.outputs.size())),
+        only_copies_(only_copies(job)),
+        offsets_(job.slot_count()),
+        corners_(job.slot_count()),
+        readers_(input_count_),
+        writers_(output_count_),
+        inputs_(input_count_),
+        outputs_(output_count_) {
+    for (int i = 0; i < input_count_; ++i) {
+      readers_[i].open(job, i, plan.slots[job.input_slot(i)].layout, workspace_);
+    }
+    for (int i = 0; i < output_count_; ++i) {
+      writers_[i].open(job, i, plan.slots[i].layout, workspace_, plan.slots[i].streams);
+    }
+  }
+
+  void run(const Panels& panels, int64_t index) {
+    const BlockSize panel = panels.locate(index, offsets_.data());
+    find_corners(panel);
+    if (only_copies_ && !plan_.streams) {
+      return copy_block(corners_[0], steps_of(0), corners_[1], steps_of(1), panel.rows,
+                        panel.columns, itemsize(job_.outputs[0].dtype()));
+    }
+    const auto [rows, columns] = plan_.tile;
+    for (int64_t row = 0; row < panel.rows; row += rows) {
+      for (int64_t column = 0; column < panel.columns; column += columns) {
+        run_tile(row, column,
+                 {std::min(rows, panel.rows - row), std::min(columns, panel.columns - column)});
+      }
+    }
+  }
+
+ private:
+  Steps steps_of(int slot) const { return plan_.slots[slot].layout.steps; }
+
+  // Where each tensor's part of the panel begins.
+  void find_corners(BlockSize panel) {
+    for (int i = 0; i < output_count_; ++i) corners_[i] = job_.outputs[i].data() + offsets_[i];
+    for (int i = 0, turned = 0; i < input_count_; ++i) {
+      const auto& [tensor, constant] = job_.inputs[i];
+      const int slot = job_.input_slot(i);
+      corners_[slot] = tensor ? tensor->data() + offsets_[slot]
+                              : const_cast<char*>(reinterpret_cast<const char*>(&constant));
+      if (plan_.slots[slot].turns) turn(i, panel, workspace_.panel(turned++));
+    }
+  }
+
+  void turn(int index, BlockSize panel, char* buffer) {
+    const int slot = job_.input_slot(index);
+    const Steps steps{plan_.loops[1].strides[slot], plan_.loops[0].strides[slot]};
+    copy_block(buffer, steps_of(slot), corners_[slot], steps, panel.rows, panel.columns,
+               itemsize(job_.inputs[index].tensor->dtype()));
+    readers_[index].forget();
+    corners_[slot] = buffer;
+  }
+
+  void run_tile(int64_t row, int64_t column, BlockSize size) {
+    const auto tile_of = [&](int slot) {
+      const Steps steps = steps_of(slot);
+      return Place{corners_[slot] + row * steps.row + column * steps.column, size.rows,
+                   size.columns};
+    };
+    if (only_copies_) return writers_[0].write(tile_of(0), readers_[0].read(tile_of(1)));
+
+    for (int slot = output_count_; plan_.fetches && slot < plan_.loops.slots(); ++slot) {
+      if (!plan_.slots[slot].fetches) continue;
+      prefetch(tile_of(slot).data, kFetchDistance, size.columns * steps_of(slot).column);
+    }
+    for (int i = 0; i < input_count_; ++i)
+      inputs_[i] = readers_[i].read(tile_of(output_count_ + i));
+    for (int i = 0; i < output_count_; ++i) outputs_[i] = writers_[i].destination(tile_of(i));
+    job_.kernel.map(outputs_.data(), inputs_.data(), size.rows * size.columns,
+                    job_.attributes.data());
+    for (int i = 0; i < output_count_; ++i) writers_[i].commit(tile_of(i));
+  }
+
+  const Job& job_;
+  const MapPlan& plan_;
+  const Workspace workspace_;
+  const int input_count_;
+  const int output_count_;
+  const bool only_copies_;
+  SmallArray<int64_t, kFewSlots> offsets_;  // Of the current panel.
+  SmallArray<char*, kFewSlots> corners_;
+  SmallArray<TileReader, kFewInputs> readers_;
+  SmallArray<TileWriter, kFewOutputs> writers_;
+  SmallArray<const void*, kFewInputs> inputs_;  // Of the current tile.
+  SmallArray<void*, kFewOutputs> outputs_;
+};
+
+// Not inlined, or a small job would set up its frame.
+[[gnu::noinline]] void run_in_panels(const Job& job) {
+  const MapPlan plan(job);
+  const Panels panels(plan.loops, plan.panel);
+  const BlockingScope blocking(is_long(plan.bytes));
+  parallel_for(panels.count(), threads_for(plan.bytes), [&](int64_t begin, int64_t end) {
+    MapWorker worker(job, plan);
+    for (int64_t index = begin; index < end; ++index) worker.run(panels, index);
+    if (plan.streams) movers().end_streaming();
+  });
+}
+
+[[gnu::noinline]] void run_on_halves(const Job& job) {
+  const HalfJob halves(job);
+  run_in_panels(halves.is_lossless() ? halves.job() : job);
+}
+
+}  // namespace
+
+void map(const Job& job) {
+  if (run_whole(job)) return;
+  job.kernel.map_halves ? run_on_halves(job) : run_in_panels(job);
+}
+
+}  // namespace opweave::cpu

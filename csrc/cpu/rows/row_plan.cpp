@@ -1,0 +1,360 @@
+#include "cpu/rows/row_plan.h"
+
+#include <bit>
+
+#include "cpu/rows/row_lookahead.h"
+#include "cpu/threads.h"
+
+namespace opweave::cpu {
+
+namespace {
+
+constexpr int64_t kTilesBytes = 40 << 10;  // All of a program's tiles: about the L1 cache.
+// With several passes, fewer calls repay the L2 cache.
+constexpr int64_t kManyTilesBytes = 128 << 10;
+constexpr int64_t kInPlaceBytes = 128 << 10;  // A tile that is only read, and needs no buffer.
+constexpr int64_t kKeptBytes = 1 << 20;       // What a group keeps between passes.
+constexpr int64_t kAheadBytes = 128 << 10;    // The most of an input that is fetched ahead.
+constexpr int64_t kFewestElements = 512;      // A smaller tile is not worth its calls.
+constexpr int64_t kMostRows = 2048;           // In a group.
+constexpr int64_t kNarrowestBytes = 512;      // A group is not narrowed past this by choice.
+
+// How the passes over elements use a variable.
+struct Use {
+  int first_pass;      // Counted from 1, or 0 if none does.
+  bool is_spread;      // Some step has it for each element, even in a loop by line.
+  bool outlives_pass;  // Worth keeping, since a later pass reads it again.
+  bool serves_rare_rows;
+
+  bool has_tile() const { return first_pass != 0 || serves_rare_rows; }
+};
+
+// What planning needs to know of a program. The passes for rare rows get room, but no say.
+struct Survey {
+  explicit Survey(const RowPlan& plan);
+
+  int element_passes = 0;
+  int maps = 0;  // Over elements, and without repeats.
+  bool only_folds = true;
+  bool has_rare_rows = false;
+  bool searches = false;  // For the position of an extreme, which takes a second reading.
+  int64_t widest = 1;
+  int64_t widest_input = 0;  // Before it is converted.
+  int64_t bytes_per_element = 0;
+  int64_t uniform_bytes = 0;  // The part of that which loops by line do not need.
+  SmallArray<Use, kFewVariables> uses;
+
+ private:
+  void note_step(const RowPlan& plan, const Step& step);
+  void note_rare_step(const Step& step);
+  Use& note_use(int variable);
+};
+
+Survey::Survey(const RowPlan& plan) : uses(plan.program.variable_count) {
+  std::fill_n(uses.data(), plan.program.variable_count, Use{});
+  plan.for_each_pass([&](const Pass& pass) {
+    has_rare_rows = pass.gate != nullptr;
+    if (!pass.is_over_elements) return true;
+    element_passes += !has_rare_rows;
+    for (const Step& step : pass.steps) has_rare_rows ? note_rare_step(step) : note_step(plan, step);
+    return true;
+  });
+  for (int i = 0; i < plan.program.variable_count; ++i) {
+    if (!uses[i].has_tile()) continue;
+    const int64_t size = itemsize(plan.variable(i).dtype);
+    widest = std::max(widest, size);
+    if (uses[i].first_pass == 0) continue;
+    bytes_per_element += size;
+    if (plan.variable(i).per_row && !uses[i].is_spread) uniform_bytes += size;
+  }
+  for (const Input& input : plan.job.inputs) {
+    if (input.tensor) widest_input = std::max(widest_input, itemsize(input.tensor->dtype()));
+  }
+}
+
+void Survey::note_step(const RowPlan& plan, const Step& step) {
+  only_folds &= step.action == Action::fold;
+  searches |= step.reduction == Reduction::argmax || step.reduction == Reduction::argmin;
+  maps += step.action == Action::map && !step.is_repeat;
+  for (int i = step.action == Action::gather; i < step.input_count; ++i) {
+    const int input = step.inputs[i];
+    Use& use = note_use(input);
+    if (!step.map_lines || !step.is_uniform[i]) use.is_spread = true;
+    if (!step.is_repeat && use.first_pass < element_passes && !plan.variable(input).per_row)
+      use.outlives_pass = true;
+  }
+  if (step.action == Action::fold || step.action == Action::store) return;
+  for (int i = 0; i < step.output_count; ++i) note_use(step.outputs[i]);
+}
+
+void Survey::note_rare_step(const Step& step) {
+  for (int i = 0; i < step.input_count; ++i) uses[step.inputs[i]].serves_rare_rows = true;
+  if (step.action == Action::fold || step.action == Action::store) return;
+  for (int i = 0; i < step.output_count; ++i) uses[step.outputs[i]].serves_rare_rows = true;
+}
+
+Use& Survey::note_use(int variable) {
+  Use& use = uses[variable];
+  if (!use.has_tile()) use.first_pass = element_passes;
+  return use;
+}
+
+// How many of the innermost elements are evenly spaced in every input.
+int64_t input_run(const Job& job, const Loops& loops) {
+  int64_t run = loops[0].length;
+  for (int i = 1; i < loops.rank(); ++i) {
+    if (!continues(loops[i - 1], loops[i], job.input_slot(0), loops.slots())) break;
+    run *= loops[i].length;
+  }
+  return run;
+}
+
+// Alignment is left out, so that it cannot change a result.
+bool lines_are_usable(const Job& job, int input, const Dimension& line) {
+  const Tensor* tensor = job.inputs[input].tensor;
+  return tensor && tensor->dtype() == job.kernel.loads[input] &&
+         line.strides[job.input_slot(input)] == itemsize(tensor->dtype());
+}
+
+int64_t rounded_down(int64_t value, int64_t step) {
+  return value < step ? value : value / step * step;
+}
+
+// A span stays within one run if that makes a large enough tile, and else takes whole runs.
+Cuts cut(int64_t total, int64_t run, bool stays_in_run, int64_t size) {
+  if (stays_in_run || run == total) return {total, run, size};
+  return {total, total, rounded_down(size, run)};
+}
+
+// A loop's last elements are computed one by one, unless they fill its vectors.
+bool fills_vectors(int64_t length) {
+  return length >= 2 * kWholeVectors &&
+         (length % kWholeVectors == 0 || length >= 32 * kWholeVectors);
+}
+
+void choose_tiles(RowPlan& plan, const Survey& survey) {
+  const Job& job = plan.job;
+  const int64_t rows = plan.row_count, length = plan.row_length, widest = survey.widest;
+  const int64_t kept_run = input_run(job, plan.loops.kept);
+  const int64_t run = length == 0 ? 0 : input_run(job, plan.loops.reduced);
+  const bool along = length > 0 && plan.loops.reduces_innermost && run >= std::min(kShortRun, rows);
+  plan.orientation = along ? Orientation::along : Orientation::across;
+  if (rows * std::max<int64_t>(length, 1) <= kShortRun * 2) {
+    plan.groups = {rows, rows, rows};
+    plan.blocks = {length, length, kShortRun * 2};
+    plan.may_have_gaps = true;
+    return;
+  }
+
+  const bool groups_in_runs = kept_run * length >= kFewestElements;
+  const bool blocks_in_runs = run * kept_run >= kFewestElements;
+  bool in_place = survey.only_folds && (groups_in_runs || kept_run == rows) &&
+                  (blocks_in_runs || run == length);
+  for (size_t i = 0; i < job.inputs.size(); ++i) {
+    const Loops& lines = along ? plan.loops.reduced : plan.loops.kept;
+    in_place = in_place && (!survey.uses[i].has_tile() || lines_are_usable(job, i, lines[0]));
+  }
+  // A fold of an operand that is staged has one tile, which must leave room for its source.
+  const int64_t each = std::max(survey.bytes_per_element, widest + survey.widest_input);
+  const int64_t buffered = (survey.element_passes > 1 ? kManyTilesBytes : kTilesBytes) / each;
+  const int64_t capacity =
+      in_place ? kInPlaceBytes / widest : std::max(rounded_down(buffered, 256), kFewestElements);
+
+  if (along) {
+    plan.blocks = cut(length, run, blocks_in_runs, capacity);
+    plan.maps_by_lines = fills_vectors(plan.blocks.size());
+    const int64_t room =
+        plan.maps_by_lines ? capacity * each / (each - survey.uniform_bytes) : capacity;
+    const int64_t width = plan.blocks.size() < plan.blocks.period() ? 1 : room / plan.blocks.size();
+    plan.groups = cut(rows, kept_run, groups_in_runs, std::min(width, kMostRows));
+    plan.may_have_gaps = survey.only_folds || plan.blocks.size() >= 128;
+    return;
+  }
+
+  int64_t width =
+      std::min(kMostRows, rounded_down(capacity / std::clamp<int64_t>(length, 1, 4), 64));
+  const int64_t cached_width = kKeptBytes / 2 / widest / std::max<int64_t>(length, 1);
+  if (survey.element_passes > 1 && cached_width * widest >= kNarrowestBytes)
+    width = std::min(width, rounded_down(cached_width, 32));
+  plan.groups = cut(rows, kept_run, groups_in_runs, width);
+  width = plan.groups.size();
+
+  if (width * widest < kVectorizedBytes && length >= 2 * kShortRun) {
+    plan.orientation = Orientation::interleaved;
+    const int64_t lines = std::min(capacity, kMostInterleavedBytes / widest) / width;
+    plan.blocks = cut(length, run, run * width >= kFewestElements, rounded_down(lines, 64));
+    plan.may_have_gaps = false;
+  } else {
+    const int64_t lines =
+        in_place ? kMostLines : std::clamp<int64_t>(capacity / width / 4 * 4, 8, kMostLines);
+    plan.blocks = cut(length, run, blocks_in_runs, lines);
+    plan.may_have_gaps = survey.only_folds || width >= 128;
+  }
+}
+
+// A scan rounds where its segments meet, so they cannot depend on the threads. A fold's tree is
+// the same for any power of two.
+int64_t choose_segment(const RowPlan& plan) {
+  const uint64_t blocks = plan.blocks.count();
+  if (blocks <= 1) return 1;
+  if (plan.program.scans) {
+    const uint64_t fewest = std::max<int64_t>(8, divide_up(1024, plan.blocks.size()));
+    return std::max(std::bit_ceil(fewest), uint64_t{1} << std::bit_width(blocks) / 2);
+  }
+  const bool splits_evenly = std::has_single_bit(blocks) && blocks % plan.threads == 0;
+  return std::bit_ceil<uint64_t>(divide_up(blocks, (splits_evenly ? 1 : 16) * plan.threads));
+}
+
+// Narrows the groups until each thread has as many as the others. No row's bits depend on that.
+void even_out_groups(RowPlan& plan) {
+  if (plan.groups.period() != plan.row_count || plan.groups.count() < plan.threads) return;
+  const int64_t count = divide_up(plan.groups.count(), plan.threads) * plan.threads;
+  const int64_t step = plan.orientation == Orientation::along ? 1 : kShortRun;
+  const int64_t width = divide_up(divide_up(plan.row_count, count), step) * step;
+  if (width < plan.groups.size()) plan.groups = {plan.row_count, plan.row_count, width};
+}
+
+void choose_threads(RowPlan& plan, const Survey& survey) {
+  const double per_element =
+      std::max(survey.bytes_per_element, survey.widest_input) * (survey.searches ? 2 : 1);
+  plan.bytes = plan.row_count * (plan.row_length * per_element + 8);
+  plan.threads = threads_for(plan.bytes);
+  plan.segment = choose_segment(plan);
+  plan.shares_rows = false;
+  if (plan.threads == 1) return;
+
+  // Vectors across rows give the same bits in a group of any width.
+  if (plan.orientation == Orientation::across && plan.groups.count() < plan.threads &&
+      (survey.element_passes > 1 || plan.program.scans || plan.blocks.count() < plan.threads)) {
+    const int64_t share = divide_up(divide_up(plan.row_count, plan.threads), 64) * 64;
+    const int64_t width = std::max(share, kNarrowestBytes / survey.widest);
+    if (width < plan.groups.size()) plan.groups = {plan.row_count, plan.groups.period(), width};
+  }
+
+  even_out_groups(plan);
+
+  const int64_t groups = plan.groups.count();
+  const double busy_apart = static_cast<double>(groups) / divide_up(groups, plan.threads);
+  const int64_t busy_together = std::min<int64_t>(threads_for(plan.bytes / groups),
+                                                  divide_up(plan.blocks.count(), plan.segment));
+  plan.shares_rows = busy_together > 1.25 * busy_apart;
+  if (plan.shares_rows) plan.threads = busy_together;
+}
+
+// Of several large inputs, the last.
+void choose_lookahead(RowPlan& plan, const Survey& survey) {
+  plan.fetched_input = -1;
+  if (plan.bytes < kStreamingBytes || plan.orientation != Orientation::along) return;
+  if (survey.element_passes < 2 || survey.maps == 0) return;
+  for (size_t i = 0; i < plan.job.inputs.size(); ++i) {
+    const Tensor* tensor = plan.job.inputs[i].tensor;
+    if (!tensor || tensor->size() * itemsize(tensor->dtype()) < kStreamingBytes) continue;
+    const int64_t size = itemsize(tensor->dtype());
+    if (plan.groups.size() * plan.row_length * size > kAheadBytes) continue;
+    plan.fetched_input = i;
+    plan.fetched_share = divide_up(Lookahead::kElements * size, survey.maps * 64) * 64;
+  }
+}
+
+// A row too long for the scratch memory can keep one variable in an output that is not yet written.
+void keep_in_output(RowPlan& plan, const Survey& survey) {
+  if (plan.keeps || plan.orientation != Orientation::along || plan.groups.size() != 1) return;
+  const std::span uses(survey.uses.data(), plan.program.variable_count);
+  const std::span computed = uses.subspan(plan.job.inputs.size());
+  if (std::ranges::count_if(computed, &Use::outlives_pass) != 1) return;
+  const int kept = std::ranges::find_if(computed, &Use::outlives_pass) - uses.begin();
+  if (plan.placements[kept].output >= 0) return;
+
+  const Patch row{{0, 1}, {0, plan.row_length}, true};
+  for (int host = 0; host < plan.job.kernel.output_count; ++host) {
+    const Output& output = plan.job.kernel.outputs[host];
+    const RowTensor& tensor = plan.outputs[host];
+    if (output.per_row || output.stores != plan.variable(kept).dtype) continue;
+    if (!tensor.in_place(tensor.region_of(row), false)) continue;
+    plan.keeps = true;
+    plan.placements[kept].host = host;
+    // Nothing may be computed there while the variable is still read.
+    for (Placement& other : std::span(plan.placements.data(), plan.program.variable_count)) {
+      if (other.output == host) other.output = -1;
+    }
+    return;
+  }
+}
+
+// Lays out a thread's scratch memory.
+void place_variables(RowPlan& plan, const Survey& survey) {
+  const Job& job = plan.job;
+  const int64_t width = plan.groups.size(), blocks = plan.blocks.count();
+  const int64_t tile = width * plan.blocks.size();
+  const auto padded = [](int64_t bytes) { return (bytes + 63) & -64; };
+  int64_t used = 0;
+  const auto take = [&](int64_t bytes) { return std::exchange(used, used + padded(bytes)); };
+
+  const Loops& lines =
+      plan.orientation == Orientation::along ? plan.loops.reduced : plan.loops.kept;
+  const auto is_worth_keeping = [&](int i) {
+    const bool is_operand = i < static_cast<int>(job.inputs.size());
+    return survey.uses[i].outlives_pass &&
+           !(is_operand && plan.may_have_gaps && lines_are_usable(job, i, lines[0]));
+  };
+  int64_t kept_itemsizes = 0;
+  for (int i = 0; survey.element_passes > 1 && i < plan.program.variable_count; ++i) {
+    if (is_worth_keeping(i)) kept_itemsizes += itemsize(plan.variable(i).dtype);
+  }
+  plan.keeps = kept_itemsizes > 0 && !plan.shares_rows &&
+               (blocks == 1 || static_cast<double>(blocks) * tile * kept_itemsizes <= kKeptBytes);
+
+  for (int i = 0; i < plan.program.variable_count; ++i) {
+    const int64_t size = itemsize(plan.variable(i).dtype);
+    Placement& placement = plan.placements[i];
+    placement.output = placement.host = -1;
+    placement.tile_step = plan.keeps && is_worth_keeping(i) ? padded(tile * size) : 0;
+    const int64_t one_tile = survey.uses[i].has_tile() ? tile * size : 0;
+    placement.tile = take(placement.tile_step ? placement.tile_step * blocks : one_tile);
+    placement.values = take(plan.variable(i).per_row * width * size);
+  }
+
+  for (const Step& step : std::span(plan.program.steps, plan.program.step_count)) {
+    if (step.action == Action::store) plan.placements[step.inputs[0]].output = step.outputs[0];
+    if ((step.action != Action::fold && step.action != Action::scan) || step.is_repeat) continue;
+    Placement& placement = plan.placements[step.outputs[0]];
+    if (step.action == Action::fold) {
+      placement.fold = &fold_loops(plan.program, step);
+      placement.state_bytes = padded(width * placement.fold->total_bytes);
+      placement.state = take(placement.state_bytes * (std::bit_width<uint64_t>(blocks) + 1));
+    } else {
+      placement.scan = &scan_loops(plan.program, step);
+      placement.state_bytes = padded(width * placement.scan->state_bytes);
+      placement.state = take(placement.state_bytes);
+    }
+  }
+  plan.conversion_scratch = take(tile * widest_itemsize(job));
+  plan.scratch_bytes = used;
+}
+
+}  // namespace
+
+RowPlan::RowPlan(const Job& job, AxisSet axes)
+    : job(job),
+      program(*job.kernel.rows),
+      loops(row_loops(job, axes)),
+      row_count(loops.kept.size()),
+      row_length(loops.reduced.size()),
+      placements(program.variable_count),
+      inputs(job.inputs.size()),
+      outputs(job.outputs.size()) {
+  const Survey survey(*this);
+  const bool pairs_inputs = !survey.only_folds || (survey.has_rare_rows && job.inputs.size() > 1);
+  for (size_t i = 0; i < job.inputs.size(); ++i) {
+    const bool is_orderless = !pairs_inputs && !program.needs_order && !variable(i).per_row;
+    inputs[i].open_input(job, loops, i, is_orderless);
+  }
+  for (size_t i = 0; i < job.outputs.size(); ++i) outputs[i].open_output(job, loops, i);
+  choose_tiles(*this, survey);
+  choose_threads(*this, survey);
+  choose_lookahead(*this, survey);
+  place_variables(*this, survey);
+  keep_in_output(*this, survey);
+}
+
+}  // namespace opweave::cpu

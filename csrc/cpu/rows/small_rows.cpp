@@ -1,0 +1,230 @@
+// Runs a row program over one small, dense tile, where planning would cost more than the work.
+#include <bit>
+#include <cstring>
+
+#include "cpu/backend.h"
+#include "cpu/rows/row_plan.h"
+#include "cpu/scratch.h"
+
+namespace opweave::cpu {
+namespace {
+
+constexpr int64_t kMostElements = 256;
+constexpr int64_t kRoomBytes = 256 << 10;
+
+// The elements of every per-element variable are `lines` lines of `length`, with no gaps.
+struct Matrix {
+  int64_t lines = 1;
+  int64_t length = 1;
+  Orientation orientation;
+  int outer_axes = 0;  // Those that count the lines.
+};
+
+// None unless the reduced axes come first or last, and the lines suit the folds.
+std::optional<Matrix> matrix_of(const Shape& shape, AxisSet axes) {
+  const uint64_t bits = axes.to_ullong();
+  if (bits == 0 || !std::has_single_bit((bits >> std::countr_zero(bits)) + 1)) return {};
+  const bool along = static_cast<int>(std::bit_width(bits)) == shape.size();
+  if (!along && !axes[0]) return {};
+
+  Matrix matrix{.orientation = along ? Orientation::along : Orientation::across};
+  matrix.outer_axes = along ? std::countr_zero(bits) : std::bit_width(bits);
+  for (int axis = 0; axis < shape.size(); ++axis)
+    (axis < matrix.outer_axes ? matrix.lines : matrix.length) *= shape[axis];
+  if (matrix.lines * matrix.length > kMostElements || matrix.lines == 0 || matrix.length < 2)
+    return {};
+  const bool is_usual =
+      along ? matrix.length >= std::min(kShortRun, matrix.lines) : matrix.lines < 2 * kShortRun;
+  return is_usual ? std::optional(matrix) : std::nullopt;
+}
+
+class SmallRun {
+ public:
+  SmallRun(const Job& job, Matrix matrix)
+      : job_(job),
+        program_(*job.kernel.rows),
+        matrix_(matrix),
+        size_(matrix.lines * matrix.length),
+        rows_(matrix.orientation == Orientation::along ? matrix.lines : matrix.length) {}
+
+  // The alignment of inputs is left out, so that it cannot change a result.
+  bool is_possible() const {
+    if (program_.variable_count > kFewVariables) return false;
+    for (size_t i = 0; i < job_.inputs.size(); ++i) {
+      const Tensor* tensor = job_.inputs[i].tensor;
+      if (tensor == nullptr) continue;
+      if (!tensor->is_contiguous() || tensor->dtype() != job_.kernel.loads[i]) return false;
+      if (tensor->size() != count_of(i) && (is_per_row(i) || !is_one_line(*tensor))) return false;
+    }
+    for (size_t i = 0; i < job_.outputs.size(); ++i) {
+      const Tensor& output = job_.outputs[i];
+      if (!output.is_contiguous() || !is_usable_as(output, job_.kernel.outputs[i].stores))
+        return false;
+    }
+    // A per-row variable is also repeated along its rows.
+    const int64_t each = padded(size_ * sizeof(Value)) + padded(rows_ * sizeof(Value));
+    return program_.variable_count * each + rows_ * kMostStateBytes <= kRoomBytes;
+  }
+
+  void run() {
+    free_ = scratch_of_this_thread(kRoomBytes);
+    std::fill_n(values_, program_.variable_count, nullptr);
+    std::fill_n(repeated_, program_.variable_count, nullptr);
+    for (size_t i = 0; i < job_.inputs.size(); ++i) load(i);
+    for (const Step& step : steps()) {
+      if (step.action == Action::over_rare_rows) break;  // Those may still read what was stored.
+      if (step.action == Action::store && !values_[step.inputs[0]])
+        values_[step.inputs[0]] = job_.outputs[step.outputs[0]].data();
+    }
+    for (const Step& step : steps()) {
+      if (step.action == Action::over_rare_rows && !holds_for_some_row(step.inputs[0])) return;
+      if (!step.is_repeat) run_step(step);
+    }
+  }
+
+ private:
+  static int64_t padded(int64_t bytes) { return (bytes + 63) & -64; }
+
+  std::span<const Step> steps() const { return {program_.steps, size_t(program_.step_count)}; }
+  bool is_along() const { return matrix_.orientation == Orientation::along; }
+  bool is_per_row(int variable) const { return program_.variables[variable].per_row; }
+  int64_t itemsize_of(int variable) const { return itemsize(program_.variables[variable].dtype); }
+  int64_t count() const { return is_over_elements_ ? size_ : rows_; }
+  int64_t count_of(int variable) const { return is_per_row(variable) ? rows_ : size_; }
+  char* take(int64_t bytes) { return std::exchange(free_, free_ + padded(bytes)); }
+
+  bool holds_for_some_row(int variable) const {
+    return std::memchr(values_[variable], true, rows_) != nullptr;
+  }
+
+  bool is_one_line(const Tensor& tensor) const {
+    for (int axis = 0; axis < matrix_.outer_axes; ++axis) {
+      if (tensor.broadcast_stride(axis, job_.shape.size()) != 0) return false;
+    }
+    return tensor.size() == matrix_.length;
+  }
+
+  void load(int operand) {
+    const auto& [tensor, constant] = job_.inputs[operand];
+    const int64_t size = itemsize_of(operand), count = count_of(operand);
+    const int64_t given = tensor ? tensor->size() : 1;
+    if (tensor && given == count && tensor->is_aligned()) {
+      values_[operand] = tensor->data();
+      return;
+    }
+    const char* from = tensor ? tensor->data() : reinterpret_cast<const char*>(&constant);
+    copy_block(output(operand), {given * size, size}, from, {0, size}, count / given, given, size);
+  }
+
+  // Calls `visit(element, row, position)` for what the current pass is over.
+  void for_each_place(const auto& visit) const {
+    if (!is_over_elements_) {
+      for (int64_t row = 0; row < rows_; ++row) visit(row, row, int64_t{0});
+      return;
+    }
+    for (int64_t line = 0, element = 0; line < matrix_.lines; ++line) {
+      for (int64_t i = 0; i < matrix_.length; ++i, ++element)
+        is_along() ? visit(element, line, i) : visit(element, i, line);
+    }
+  }
+
+  void gather(const Step& step) {
+    const int operand = step.inputs[0];
+    const auto* wanted = reinterpret_cast<const int64_t*>(input(step.inputs[1]));
+    const int64_t size = itemsize_of(operand), row_length = size_ / rows_;
+    char* results = output(step.outputs[0]);
+    std::memset(results, 0, count() * size);
+    for_each_place([&](int64_t element, int64_t row, int64_t) {
+      const int64_t position = wanted[element];
+      if (position < 0 || position >= row_length) return;
+      const int64_t place = is_along() ? row * row_length + position : position * rows_ + row;
+      std::memcpy(results + element * size, values_[operand] + place * size, size);
+    });
+  }
+
+  void run_step(const Step& step) {
+    const int orientation = static_cast<int>(matrix_.orientation);
+    switch (step.action) {
+      case Action::map: {
+        const void* inputs[kFewVariables];
+        void* outputs[kFewVariables];
+        for (int i = 0; i < step.input_count; ++i) inputs[i] = input(step.inputs[i]);
+        for (int i = 0; i < step.output_count; ++i) outputs[i] = output(step.outputs[i]);
+        return step.map(outputs, inputs, count(), job_.attributes.data());
+      }
+      case Action::fold: {
+        const FoldLoops& loops = fold_loops(program_, step);
+        const Lines tile = lines_of(step.inputs[0]);
+        char* results = output(step.outputs[0]);
+        loops.fold[orientation](free_, tile, 0);
+        return loops.finish(results, free_, rows_);
+      }
+      case Action::scan: {
+        const ScanLoops& loops = scan_loops(program_, step);
+        const Lines tile = lines_of(step.inputs[0]);
+        char* results = output(step.outputs[0]);
+        loops.start(free_, rows_);
+        return loops.scan[orientation](free_, tile, 0, results,
+                                       matrix_.length * itemsize_of(step.outputs[0]));
+      }
+      case Action::index: {
+        auto* results = reinterpret_cast<int64_t*>(output(step.outputs[0]));
+        return for_each_place([&](int64_t i, int64_t, int64_t position) { results[i] = position; });
+      }
+      case Action::gather:
+        return gather(step);
+      case Action::store: {
+        char* place = job_.outputs[step.outputs[0]].data();
+        const char* value = input(step.inputs[0]);
+        if (value != place) std::memcpy(place, value, count() * itemsize_of(step.inputs[0]));
+        return;
+      }
+      default:
+        is_over_elements_ = step.action == Action::over_elements;
+    }
+  }
+
+  const char* input(int variable) {
+    if (!is_over_elements_ || !is_per_row(variable)) return values_[variable];
+    if (!repeated_[variable]) {
+      const int64_t size = itemsize_of(variable);
+      const Steps steps = is_along() ? Steps{size, 0} : Steps{0, size};
+      repeated_[variable] = take(size_ * size);
+      copy_block(repeated_[variable], {matrix_.length * size, size}, values_[variable], steps,
+                 matrix_.lines, matrix_.length, size);
+    }
+    return repeated_[variable];
+  }
+
+  char* output(int variable) {
+    if (!values_[variable]) values_[variable] = take(count_of(variable) * itemsize_of(variable));
+    return values_[variable];
+  }
+
+  Lines lines_of(int variable) {
+    return {input(variable), matrix_.length * itemsize_of(variable), matrix_.lines, matrix_.length};
+  }
+
+  const Job& job_;
+  const RowProgram& program_;
+  const Matrix matrix_;
+  const int64_t size_;
+  const int64_t rows_;
+  bool is_over_elements_ = false;
+  char* values_[kFewVariables];
+  char* repeated_[kFewVariables];
+  char* free_;
+};
+
+}  // namespace
+
+bool run_small_rows(const Job& job, AxisSet axes) {
+  const std::optional<Matrix> matrix = matrix_of(job.shape, axes);
+  if (!matrix) return false;
+  SmallRun small(job, *matrix);
+  if (!small.is_possible()) return false;
+  small.run();
+  return true;
+}
+
+}  // namespace opweave::cpu
