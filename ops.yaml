@@ -2272,7 +2272,7 @@ ops:
     formula: sum(x)
     reference: np.sum(x, axis=axis, dtype=dtype, keepdims=keepdims)
     samples: ["", dtype=np.complex128]
-    domain: [0, 100]
+    scale: np.sum(np.abs(x), axis=axis, keepdims=keepdims)
     tolerance: 4
     aliases:
       np.sum Tensor.sum: (a, axis=None, dtype=None, out=None, keepdims=False)
@@ -2307,7 +2307,11 @@ ops:
       - target=np.empty(x.shape[1:])
       - target=np.empty([1 if i % 2 else length for i, length in enumerate(x.shape)])
       - target=np.empty(()), dtype=np.complex128
-    domain: [0, 100]
+    scale: >
+      np.sum(
+        np.abs(x),
+        axis=tuple(i for i in range(-x.ndim, 0) if i < -target.ndim or target.shape[i] == 1),
+      ).reshape(target.shape)
     tolerance: 4
     doc: |
       Sum `x` down to the shape of `target`, undoing a broadcast.
@@ -2325,7 +2329,6 @@ ops:
     dtypes: [all]
     formula: prod(x)
     reference: np.prod(x, axis=axis, dtype=dtype, keepdims=keepdims)
-    domain: {floats: [0.99, 1.01], complex: [0.7, 0.714]}
     tolerance: &rounded_at_each_factor
       float64: &factors64 {relative: 1e-12, reason: for up to some thousands of factors}
       floats: &factors32 {relative: 1e-4, reason: for up to some thousands of factors}
@@ -2351,7 +2354,7 @@ ops:
     dtypes: [all]
     formula: mean(x)
     reference: np.mean(x, axis=axis, keepdims=keepdims)
-    domain: [0, 100]
+    scale: np.mean(np.abs(x), axis=axis, keepdims=keepdims)
     tolerance: 4
     aliases:
       np.mean Tensor.mean: |
@@ -2458,10 +2461,9 @@ ops:
       np.var(x, axis=axis, ddof=correction, keepdims=keepdims)
       * (1 if np.size(x, axis) > correction else np.nan)
     samples: ["", correction=1, correction=2.5]
-    domain: [-100, 100]
     tolerance:
-      complex64: &variance32 {relative: 1e-6, absolute: 2e-9, reason: for elements up to 100}
-      float64: &variance64 {relative: 1e-14, absolute: 1e-26, reason: for elements up to 100}
+      complex64: &variance32 {relative: 1e-6}
+      float64: &variance64 {relative: 1e-14}
       floats: *variance32
       all: *variance64
     aliases:
@@ -2527,10 +2529,9 @@ ops:
       np.std(x, axis=axis, ddof=correction, keepdims=keepdims)
       * (1 if np.size(x, axis) > correction else np.nan)
     samples: ["", correction=1]
-    domain: [-100, 100]
     tolerance:
-      complex64: &deviation32 {relative: 1e-6, absolute: 5e-5, reason: for elements up to 100}
-      float64: &deviation64 {relative: 1e-14, absolute: 1e-13, reason: for elements up to 100}
+      complex64: &deviation32 {relative: 1e-6}
+      float64: &deviation64 {relative: 1e-14}
       floats: *deviation32
       all: *deviation64
     aliases:
@@ -2652,10 +2653,10 @@ ops:
     formula: cumulative_sum(x)
     reference: np.cumulative_sum(x, axis=axis, dtype=dtype, include_initial=include_initial)
     samples: ["", include_initial=True, dtype=np.complex128]
-    domain: [0, 100]
+    scale: np.cumulative_sum(np.abs(x), axis=axis, include_initial=include_initial)
     tolerance:
-      float64: &terms64 {relative: 1e-14, reason: for terms of one sign}
-      floats: &terms32 {relative: 4e-6, reason: for terms of one sign}
+      float64: &terms64 {relative: 1e-14}
+      floats: &terms32 {relative: 4e-6}
       complex128: *terms64
       complex64: *terms32
     aliases:
@@ -2683,7 +2684,6 @@ ops:
     formula: cumulative_prod(x)
     reference: np.cumulative_prod(x, axis=axis, dtype=dtype, include_initial=include_initial)
     samples: ["", include_initial=True]
-    domain: {floats: [0.99, 1.01], complex: [0.7, 0.714]}
     tolerance: *rounded_at_each_factor
     aliases:
       np.cumulative_prod: same
@@ -2883,10 +2883,10 @@ ops:
     samples:
       - x2=np.resize(np.flip(x1), x1.shape[-1])
       - x2=np.atleast_2d(x1).mT[..., ::-2]
-    domain: &factors {floats: [0, 2], complex: [0, 2]}
+    scale: np.matmul(np.abs(x1), np.abs(x2))
     tolerance: &products
-      float64: &products64 {relative: 1e-14, reason: for some thousand terms of one sign}
-      floats: &products32 {relative: 4e-6, reason: for some thousand terms of one sign}
+      float64: &products64 {relative: 1e-14, reason: for some thousand terms}
+      floats: &products32 {relative: 4e-6, reason: for some thousand terms}
       complex128: *products64
       complex64: *products32
     aliases:
@@ -2916,7 +2916,7 @@ ops:
       - x2=np.flip(x1), axes=x1.ndim
       - x2=x1.ravel()[:2], axes=0
       - x2=np.flip(x1).T, axes=((-1,), (0,))
-    domain: *factors
+    scale: np.tensordot(np.abs(x1), np.abs(x2), axes)
     tolerance: *products
     aliases:
       np.tensordot: (a, b, axes=2)
@@ -2949,7 +2949,7 @@ ops:
     min_dimensions: 1
     reference: np.vecdot(x1, x2, axis=axis)
     samples: [x2=np.flip(x1), "x2=np.flip(x1), axis=-x1.ndim"]
-    domain: *factors
+    scale: np.vecdot(np.abs(x1), np.abs(x2), axis=axis)
     tolerance: *products
     doc: |
       Sum `conj(x1) * x2` along `axis`, which is counted in each operand.
@@ -3097,10 +3097,10 @@ ops:
         x, np.ones_like(x) if weight is None else weight, np.zeros_like(x) if bias is None else bias
       ))
     samples: ["", eps=0.5]
-    domain: [-2, 2]
+    scale: np.abs(1 if weight is None else weight)
     tolerance:
-      float64: {absolute: 2e-13, relative: 2e-14, reason: for elements up to 2}
-      floats: {absolute: 1e-4, relative: 1e-5, reason: for elements up to 2}
+      float64: {relative: 2e-14}
+      floats: {relative: 1e-5}
     doc: |
       Give each row of `x` mean 0 and variance 1, then multiply by `weight` and add `bias`.
 

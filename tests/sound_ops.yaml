@@ -24,7 +24,7 @@ ops:
   from_last:
     signature: "(x)"
     dtypes: [float16, float32]
-    formula: x - x[count() - 1]
+    formula: x - x[-1]
     doc: A difference that cancels exactly.
 
   dot:

@@ -133,6 +133,7 @@ scaled if weight is None else scaled * weight
         reference=lambda x, weight, bias, eps, axis: (
             (lambda x, weight, bias: (x - np.mean(x, axis=axis, keepdims=True)) / np.sqrt(np.var(x, axis=axis, keepdims=True) + eps) * weight + bias)(*np.broadcast_arrays(x, np.ones_like(x) if weight is None else weight, np.zeros_like(x) if bias is None else bias))
         ),
+        scale=lambda x, weight, bias, eps, axis: np.abs(1 if weight is None else weight),
         parameters={
             "x": "operand", "weight": "operand", "bias": "operand", "eps": "float", "axis": "Axes"},
         dtypes=["float16", "bfloat16", "float32", "float64"],
@@ -168,16 +169,15 @@ across * (1 / hypot(std(x), sqrt(eps)))
         vouches_for_gradient=True,
         form="rows",
         samples=[lambda x, weight, bias: {}, lambda x, weight, bias: {"eps": 0.5}],
-        domain=by_dtype({"floats": (-2.0, 2.0)}),
         tolerance=by_dtype({
-            "float16 bfloat16": Bound(ulp=1, absolute=0.0001, relative=1e-05, reason="for elements up to 2"),
-            "float32": Bound(absolute=0.0001, relative=1e-05, reason="for elements up to 2"),
-            "float64": Bound(absolute=2e-13, relative=2e-14, reason="for elements up to 2"),
+            "float16 bfloat16": Bound(ulp=1, relative=1e-05),
+            "float32": Bound(relative=1e-05),
+            "float64": Bound(relative=2e-14),
         }),
         gradient_tolerance=by_dtype({
-            "float16 bfloat16": Bound(ulp=1, absolute=0.0004, relative=4e-05),
-            "float32": Bound(ulp=8, absolute=0.0004, relative=4e-05),
-            "float64": Bound(ulp=8, absolute=8e-13, relative=8e-14),
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=4e-05),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=4e-05),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=8e-14),
         }),
     ),
 ]

@@ -8,6 +8,7 @@ OPS = [
     Op(
         opweave.matmul,
         reference=lambda x1, x2: np.matmul(x1, x2),
+        scale=lambda x1, x2: np.matmul(np.abs(x1), np.abs(x2)),
         parameters={"x1": "operand", "x2": "operand"},
         dtypes=[
             "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
@@ -18,16 +19,16 @@ OPS = [
             lambda x1: {"x2": np.resize(np.flip(x1), x1.shape[-1])},
             lambda x1: {"x2": np.atleast_2d(x1).mT[..., ::-2]},
         ],
-        domain=by_dtype({"floats complex": (0.0, 2.0)}),
         tolerance=by_dtype({
-            "float16 bfloat16": Bound(ulp=1, relative=4e-06, reason="for some thousand terms of one sign"),
-            "float32 complex64": Bound(relative=4e-06, reason="for some thousand terms of one sign"),
-            "float64 complex128": Bound(relative=1e-14, reason="for some thousand terms of one sign"),
+            "float16 bfloat16": Bound(ulp=1, relative=4e-06, reason="for some thousand terms"),
+            "float32 complex64": Bound(relative=4e-06, reason="for some thousand terms"),
+            "float64 complex128": Bound(relative=1e-14, reason="for some thousand terms"),
         }),
     ),
     Op(
         opweave.tensordot,
         reference=lambda x1, x2, axes: np.tensordot(x1, x2, axes),
+        scale=lambda x1, x2, axes: np.tensordot(np.abs(x1), np.abs(x2), axes),
         parameters={"x1": "operand", "x2": "operand", "axes": "AxisPairs"},
         dtypes=[
             "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
@@ -38,27 +39,26 @@ OPS = [
             lambda x1: {"x2": x1.ravel()[:2], "axes": 0},
             lambda x1: {"x2": np.flip(x1).T, "axes": ((-1,), (0,))},
         ],
-        domain=by_dtype({"floats complex": (0.0, 2.0)}),
         tolerance=by_dtype({
-            "float16 bfloat16": Bound(ulp=1, relative=4e-06, reason="for some thousand terms of one sign"),
-            "float32 complex64": Bound(relative=4e-06, reason="for some thousand terms of one sign"),
-            "float64 complex128": Bound(relative=1e-14, reason="for some thousand terms of one sign"),
+            "float16 bfloat16": Bound(ulp=1, relative=4e-06, reason="for some thousand terms"),
+            "float32 complex64": Bound(relative=4e-06, reason="for some thousand terms"),
+            "float64 complex128": Bound(relative=1e-14, reason="for some thousand terms"),
         }),
     ),
     Op(
         opweave.vecdot,
         reference=lambda x1, x2, axis: np.vecdot(x1, x2, axis=axis),
+        scale=lambda x1, x2, axis: np.vecdot(np.abs(x1), np.abs(x2), axis=axis),
         parameters={"x1": "operand", "x2": "operand", "axis": "int"},
         dtypes=[
             "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
             "bfloat16", "float32", "float64", "complex64", "complex128"],
         min_dimensions=1,
         samples=[lambda x1: {"x2": np.flip(x1)}, lambda x1: {"x2": np.flip(x1), "axis": -x1.ndim}],
-        domain=by_dtype({"floats complex": (0.0, 2.0)}),
         tolerance=by_dtype({
-            "float16 bfloat16": Bound(ulp=1, relative=4e-06, reason="for some thousand terms of one sign"),
-            "float32 complex64": Bound(relative=4e-06, reason="for some thousand terms of one sign"),
-            "float64 complex128": Bound(relative=1e-14, reason="for some thousand terms of one sign"),
+            "float16 bfloat16": Bound(ulp=1, relative=4e-06, reason="for some thousand terms"),
+            "float32 complex64": Bound(relative=4e-06, reason="for some thousand terms"),
+            "float64 complex128": Bound(relative=1e-14, reason="for some thousand terms"),
         }),
     ),
 ]

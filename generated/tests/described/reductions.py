@@ -10,6 +10,7 @@ OPS = [
         reference=lambda x, axis, dtype, keepdims: (
             np.sum(x, axis=axis, dtype=dtype, keepdims=keepdims)
         ),
+        scale=lambda x, axis, dtype, keepdims: np.sum(np.abs(x), axis=axis, keepdims=keepdims),
         parameters={"x": "operand", "axis": "Axes", "dtype": "DType", "keepdims": "bool"},
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
@@ -17,7 +18,6 @@ OPS = [
         formula=by_dtype({"all": "sum(x)"}),
         form="rows",
         samples=[lambda x: {}, lambda x: {"dtype": np.complex128}],
-        domain=by_dtype({"all": (0.0, 100.0)}),
         tolerance=by_dtype({
             "integers complex bool float32 float64": Bound(ulp=4),
             "float16 bfloat16": Bound(ulp=1),
@@ -33,6 +33,9 @@ OPS = [
         reference=lambda x, target, dtype: (
             np.sum(x, axis=tuple((i for i in range(-x.ndim, 0) if i < -target.ndim or target.shape[i] == 1)), dtype=dtype).reshape(target.shape)
         ),
+        scale=lambda x, target, dtype: (
+            np.sum(np.abs(x), axis=tuple((i for i in range(-x.ndim, 0) if i < -target.ndim or target.shape[i] == 1))).reshape(target.shape)
+        ),
         parameters={"x": "operand", "target": "Tensor", "dtype": "DType"},
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
@@ -47,7 +50,6 @@ OPS = [
             ),
             lambda x: {"target": np.empty(()), "dtype": np.complex128},
         ],
-        domain=by_dtype({"all": (0.0, 100.0)}),
         tolerance=by_dtype({
             "integers complex bool float32 float64": Bound(ulp=4),
             "float16 bfloat16": Bound(ulp=1),
@@ -69,7 +71,6 @@ OPS = [
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
         formula=by_dtype({"all": "prod(x)"}),
         form="rows",
-        domain=by_dtype({"floats": (0.99, 1.01), "complex": (0.7, 0.714)}),
         tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, relative=0.0001, reason="for up to some thousands of factors"),
             "float32 complex64": Bound(relative=0.0001, reason="for up to some thousands of factors"),
@@ -84,13 +85,13 @@ OPS = [
     Op(
         opweave.mean,
         reference=lambda x, axis, keepdims: np.mean(x, axis=axis, keepdims=keepdims),
+        scale=lambda x, axis, keepdims: np.mean(np.abs(x), axis=axis, keepdims=keepdims),
         parameters={"x": "operand", "axis": "Axes", "keepdims": "bool"},
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
         formula=by_dtype({"all": "mean(x)"}),
         form="rows",
-        domain=by_dtype({"all": (0.0, 100.0)}),
         tolerance=by_dtype({
             "integers complex bool float32 float64": Bound(ulp=4),
             "float16 bfloat16": Bound(ulp=1),
@@ -178,16 +179,15 @@ freedom = count() - correction
         vouches_for_gradient=True,
         form="rows",
         samples=[lambda x: {}, lambda x: {"correction": 1}, lambda x: {"correction": 2.5}],
-        domain=by_dtype({"all": (-100.0, 100.0)}),
         tolerance=by_dtype({
-            "integers bool float64 complex128": Bound(absolute=1e-26, relative=1e-14, reason="for elements up to 100"),
-            "float16 bfloat16": Bound(ulp=1, absolute=2e-09, relative=1e-06, reason="for elements up to 100"),
-            "float32 complex64": Bound(absolute=2e-09, relative=1e-06, reason="for elements up to 100"),
+            "integers bool float64 complex128": Bound(relative=1e-14),
+            "float16 bfloat16": Bound(ulp=1, relative=1e-06),
+            "float32 complex64": Bound(relative=1e-06),
         }),
         gradient_tolerance=by_dtype({
-            "float16 bfloat16": Bound(ulp=1, absolute=8e-09, relative=4e-06),
-            "float32": Bound(ulp=8, absolute=8e-09, relative=4e-06),
-            "float64": Bound(ulp=8, absolute=4e-26, relative=4e-14),
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=4e-06),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=4e-06),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=4e-14),
         }),
     ),
     Op(
@@ -235,16 +235,15 @@ where(result == 0, 0, slope)
         vouches_for_gradient=True,
         form="rows",
         samples=[lambda x: {}, lambda x: {"correction": 1}],
-        domain=by_dtype({"all": (-100.0, 100.0)}),
         tolerance=by_dtype({
-            "integers bool float64 complex128": Bound(absolute=1e-13, relative=1e-14, reason="for elements up to 100"),
-            "float16 bfloat16": Bound(ulp=1, absolute=5e-05, relative=1e-06, reason="for elements up to 100"),
-            "float32 complex64": Bound(absolute=5e-05, relative=1e-06, reason="for elements up to 100"),
+            "integers bool float64 complex128": Bound(relative=1e-14),
+            "float16 bfloat16": Bound(ulp=1, relative=1e-06),
+            "float32 complex64": Bound(relative=1e-06),
         }),
         gradient_tolerance=by_dtype({
-            "float16 bfloat16": Bound(ulp=1, absolute=0.0002, relative=4e-06),
-            "float32": Bound(ulp=8, absolute=0.0002, relative=4e-06),
-            "float64": Bound(ulp=8, absolute=4e-13, relative=4e-14),
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=4e-06),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=4e-06),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=4e-14),
         }),
     ),
 ]

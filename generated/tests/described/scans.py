@@ -10,6 +10,9 @@ OPS = [
         reference=lambda x, axis, dtype, include_initial: (
             np.cumulative_sum(x, axis=axis, dtype=dtype, include_initial=include_initial)
         ),
+        scale=lambda x, axis, dtype, include_initial: (
+            np.cumulative_sum(np.abs(x), axis=axis, include_initial=include_initial)
+        ),
         parameters={"x": "operand", "axis": "Axis", "dtype": "DType", "include_initial": "bool"},
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
@@ -23,11 +26,10 @@ OPS = [
             lambda x: {"include_initial": True},
             lambda x: {"dtype": np.complex128},
         ],
-        domain=by_dtype({"all": (0.0, 100.0)}),
         tolerance=by_dtype({
-            "float16 bfloat16": Bound(ulp=1, relative=4e-06, reason="for terms of one sign"),
-            "float32 complex64": Bound(relative=4e-06, reason="for terms of one sign"),
-            "float64 complex128": Bound(relative=1e-14, reason="for terms of one sign"),
+            "float16 bfloat16": Bound(ulp=1, relative=4e-06),
+            "float32 complex64": Bound(relative=4e-06),
+            "float64 complex128": Bound(relative=1e-14),
         }),
         gradient_tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=1.6e-05),
@@ -49,7 +51,6 @@ OPS = [
         scans=True,
         initial=1,
         samples=[lambda x: {}, lambda x: {"include_initial": True}],
-        domain=by_dtype({"floats": (0.99, 1.01), "complex": (0.7, 0.714)}),
         tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, relative=0.0001, reason="for up to some thousands of factors"),
             "float32 complex64": Bound(relative=0.0001, reason="for up to some thousands of factors"),

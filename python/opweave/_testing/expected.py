@@ -92,7 +92,7 @@ def unrounded_results(op: Op, arguments: Arguments) -> Results:
     if op.compose:
         steps = _Composition(op, arguments, _unrounded_step)
         return tuple(map(np.asarray, steps.results(op.compose, op.outputs)))
-    return evaluate(op, arguments, precise=True)
+    return evaluate(op, arguments, precise=True, smooth=True)
 
 
 def scales(op: Op, arguments: Arguments, output_count: int) -> Results:
