@@ -4,13 +4,15 @@ import argparse
 import atexit
 import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from .compiler import load_spec
+from .emit.output import compare, write
+from .emit.render import render
 from .limits import MAX_BYTES
-from .output import compare, write
 from .problems import SpecError
-from .render import render
-from .spec import load_spec
 
 DESCRIPTION = "Turn a spec into the generated/ folder beside it."
 
@@ -31,22 +33,36 @@ def run(options: argparse.Namespace) -> int:
     gc.disable()
     atexit.register(gc.freeze)
     try:
-        return _generate(options.spec, check_only=options.check)
-    except SpecError as error:
-        for problem in error.problems:
-            print(f"{options.spec}:{problem}", file=sys.stderr)
-    except OSError as error:
-        print(f"{error.filename or options.spec}: {error.strerror}", file=sys.stderr)
+        with reporting(options.spec):
+            return _generate(options.spec, check_only=options.check)
     finally:
         gc.enable()
     return 1
 
 
+@contextmanager
+def reporting(spec_path: Path) -> Iterator[None]:
+    """Prints what is wrong with a spec or its file, in place of a traceback."""
+    try:
+        yield
+    except SpecError as error:
+        for problem in error.problems:
+            print(f"{spec_path}:{problem}", file=sys.stderr)
+    except OSError as error:
+        print(f"{error.filename or spec_path}: {error.strerror}", file=sys.stderr)
+
+
+def read_spec_file(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(MAX_BYTES + 1)  # Enough to refuse a larger one.
+
+
 def _generate(spec_path: Path, *, check_only: bool) -> int:
     folder = spec_path.parent / "generated"
-    with spec_path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)  # Enough to refuse a larger one.
-    files = render(load_spec(content))
+    spec = load_spec(read_spec_file(spec_path))
+    for omission in spec.omissions:
+        print(f"{spec_path}:{omission}", file=sys.stderr)
+    files = render(spec)
     changes = compare(folder, files)
 
     if check_only:

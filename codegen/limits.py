@@ -10,7 +10,7 @@ MAX_MIXES = 1024  # Of the dtypes of the operands whose `.dtype` is read. Each m
 
 # Loops are unrolled and calls inlined, so a few lines could ask for any amount of code.
 MAX_EXPRESSIONS = 20_000
-MAX_NODES = 100_000  # Of a graph, which gradients and `v[i]` grow further.
+MAX_NODES = 250_000  # Of a graph, which lowering, gradients and `v[i]` grow further.
 
 # The file. Text and values are counted with aliases expanded.
 MAX_BYTES = 4 << 20

@@ -1,22 +1,24 @@
-"""Makes each entry an op, with its kernels or composition, its dtypes and its gradient."""
+"""Takes each entry through the stages, to an op with its program, gradient and kernels."""
 
-from . import dtypes
-from .compose import Composition, compose, compose_rule
-from .dtypes import DType
-from .entries import Entry
-from .gradient import Gradient, build_gradient
-from .kernels import Kernels, build_kernels
-from .library import Library, describe_circle
+from .autodiff.calls import calls_on_the_way
+from .autodiff.gradient import differentiate
+from .emit.kernels import write_kernel
+from .emit.model import Gradient, Op
+from .frontend.composition import Composition, compose, compose_rule
+from .frontend.formula_kernel import formula_program
+from .frontend.library import Library, describe_circle
+from .frontend.primitive_rules import primitive_rules
+from .ir import dtypes
+from .ir.dtypes import DType
+from .ir.kernel import Kernel
+from .ir.marks import NoGradientError
+from .ir.signature import AXIS_TYPES
 from .limits import MAX_NODES
-from .model import Op
-from .problems import (
-    AlreadyReportedError,
-    GraphTooLargeError,
-    LimitError,
-    error_at,
-    map_all,
-)
-from .signature import AXIS_TYPES
+from .problems import AlreadyReportedError, GraphTooLargeError, LimitError, error_at, map_all
+from .spec.entries import Entry
+
+_DECLINED = "it has `gradient: none`"
+_NO_RULE = "it is a native op with no `gradient`"
 
 
 class Linker:
@@ -46,34 +48,48 @@ class Linker:
         return self.ops[entry.name]
 
     def _build(self, entry: Entry, chain: tuple[str, ...]) -> Op:
-        kernels = composition = None
         if entry.formula is not None:
-            # With a bad `dtypes`, one dtype still finds the formula's own mistakes.
-            stand_in = dtypes.FLOAT64 if dtypes.FLOAT64 in entry.formula else [*entry.formula][-1]
-            kernels = build_kernels(entry, entry.dtypes or [stand_in], self.library)
-        listed = entry.dtypes
+            return self._formula_op(entry)
+        listed, program, dimensions, gradient = entry.dtypes, None, 0, Gradient(_NO_RULE)
         if entry.compose is not None:
             composition = compose(entry, entry.compose, self.library)
             common = self._common_dtypes(entry, composition, chain)
-            listed = listed or common
-        if not listed or not (kernels or composition or (entry.native and entry.reference)):
-            raise AlreadyReportedError
-        dimensions = max(entry.min_dimensions, self._min_dimensions(entry, kernels, composition))
-        gradient = build_gradient(entry, kernels, self.library)
-        if composition and composition.has_lists and not entry.gradient:
-            gradient = Gradient("it works on a list of tensors")
-        written = map_all(lambda r: compose_rule(entry, r, self.library), gradient.rules.values())
-        rules = dict(zip(gradient.rules, written, strict=True))
-        return Op(entry, listed, dimensions, gradient, rules, kernels, composition)
-
-    def _min_dimensions(
-        self, entry: Entry, kernels: Kernels | None, composition: Composition | None
-    ) -> int:
-        if composition:
+            listed, program = listed or common, composition.program
             inherited = (self.link(callee).min_dimensions for callee, _ in composition.calls)
-            return max(*inherited, *(max(axis + 1, -axis) for axis in composition.fixed_axes), 0)
-        reduces = kernels is not None and kernels.form == "rows"
-        return int(reduces and not entry.signature.first(*AXIS_TYPES))
+            dimensions = max(*inherited, *(max(a + 1, -a) for a in composition.fixed_axes), 0)
+            gradient = self._gradient_of_calls(entry, composition)
+        if not listed or not (program or (entry.native and entry.reference)):
+            raise AlreadyReportedError
+        if entry.declines_gradient:
+            gradient = Gradient(_DECLINED)
+        elif entry.gradient:
+            rules = map_all(lambda r: compose_rule(entry, r, self.library), entry.gradient.values())
+            gradient = Gradient(rules=dict(zip(entry.gradient, rules, strict=True)))
+        return Op(entry, listed, max(entry.min_dimensions, dimensions), program, None, gradient)
+
+    def _formula_op(self, entry: Entry) -> Op:
+        assert entry.formula is not None
+        # With a bad `dtypes`, one dtype still finds the formula's own mistakes.
+        stand_in = dtypes.FLOAT64 if dtypes.FLOAT64 in entry.formula else [*entry.formula][-1]
+        program = formula_program(entry, entry.dtypes or [stand_in], self.library)
+        if not entry.dtypes:
+            raise AlreadyReportedError
+        (kernel,) = program.kernels
+        texts = {dtype: entry.formula[entry.promoted(dtype)].text for dtype in entry.dtypes}
+        code = write_kernel(kernel, entry.group, texts)
+        has_fixed_axis = kernel.uses_rows and not entry.signature.first(*AXIS_TYPES)
+        dimensions = max(entry.min_dimensions, int(has_fixed_axis))
+        return Op(entry, entry.dtypes, dimensions, program, code, _gradient_of(entry, kernel))
+
+    def _gradient_of_calls(self, entry: Entry, composition: Composition) -> Gradient:
+        program = composition.program
+        if any(call.callee.signature.has_lists for call in program.calls):
+            return Gradient("it works on a list of tensors")
+        varied = [parameter.name for parameter in entry.signature.inputs]
+        through = [call.callee.name for call in calls_on_the_way(program, varied)]
+        ops = {callee.name: self.link(callee) for callee, _ in composition.calls}
+        gaps = (name for name in through if ops[name].gradient.obstacle or ops[name].gradient.gap)
+        return Gradient(through=tuple(through), gap=next(gaps, None))
 
     def _common_dtypes(
         self, entry: Entry, composition: Composition, chain: tuple[str, ...]
@@ -88,3 +104,18 @@ class Linker:
         if not common and not entry.dtypes:
             raise error_at(entry.lines["compose"], "the ops it calls share no dtype; list `dtypes`")
         return common
+
+
+def _gradient_of(entry: Entry, kernel: Kernel) -> Gradient:
+    if entry.declines_gradient:
+        return Gradient(_DECLINED)
+    try:
+        program = differentiate(kernel, primitive_rules())
+    except NoGradientError as error:
+        return Gradient(str(error))
+    if program is None:
+        return Gradient()
+    group = f"{entry.group}_gradients"
+    comments = dict.fromkeys(kernel.dtypes, f"The gradient of {entry.name}.")
+    kernels = tuple(write_kernel(each, group, comments) for each in program.kernels)
+    return Gradient(program=program, kernels=kernels)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from codegen.manual import sphinx_settings
+from codegen.emit.manual import sphinx_settings
 
 globals().update(sphinx_settings("opweave"))
 html_extra_path = ["../generated/ops.schema.json"]

@@ -14,9 +14,9 @@ import yaml
 
 import opweave as ow
 from opweave._cli import main
-from opweave.codegen.document import parse_document
-from opweave.codegen.entries import KEYS
-from opweave.codegen.spec import load_spec
+from opweave.codegen.compiler import load_spec
+from opweave.codegen.spec.entries import KEYS
+from opweave.codegen.spec.yaml_tree import parse_document
 
 ROOT = Path(__file__).parents[1]
 

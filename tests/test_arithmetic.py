@@ -11,7 +11,7 @@ import pytest
 import opweave as ow
 from opweave import asarray as A
 from opweave._testing.targets import ISAS, running_on
-from opweave.codegen import dtypes as model
+from opweave.codegen.ir import dtypes as model
 from runtime_support import (
     COMPLEX,
     DTYPES,

@@ -14,8 +14,8 @@ from described import OPS
 import opweave
 from opweave._testing import TARGETS, Bound, gradient_is_right, link, matches_reference
 from opweave._testing.definitions import goes_along_rows
-from opweave.codegen.render import render
-from opweave.codegen.spec import load_spec
+from opweave.codegen.compiler import load_spec
+from opweave.codegen.emit.render import render
 
 PLANTED = Path(__file__).with_name("planted_faults.yaml")
 SOUND = Path(__file__).with_name("sound_ops.yaml")

@@ -899,8 +899,8 @@ struct layer_norm_Gradient_Form1 {
         float grad, float weight, float x, float centre, float quotient2) const {
       float weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
-      return math::multiply(weighted, weighted2);
+      float standard = math::multiply(math::subtract(x, centre), quotient2);
+      return math::multiply(weighted, standard);
     }
   };
 
@@ -928,10 +928,10 @@ struct layer_norm_Gradient_Form1 {
         float quotient4, float quotient3) const {
       float weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      float standard = math::multiply(math::subtract(x, centre), quotient2);
       float across = math::subtract(
-          math::subtract(weighted, quotient), math::multiply(weighted2, quotient4));
-      return {math::multiply(across, quotient3), math::multiply(grad, weighted2)};
+          math::subtract(weighted, quotient), math::multiply(standard, quotient4));
+      return {math::multiply(across, quotient3), math::multiply(grad, standard)};
     }
   };
 
@@ -1062,9 +1062,9 @@ struct layer_norm_Gradient_Form1 {
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
       float scaled = math::subtract(shifted, quotient6);
       float careful = math::divide(scaled, chosen);
-      float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
-      float weighted3 = math::where(test2, careful, weighted2);
-      return {math::multiply(weighted, weighted3), weighted3};
+      float standard = math::multiply(math::subtract(x, centre), quotient2);
+      float weighted2 = math::where(test2, careful, standard);
+      return {math::multiply(weighted, weighted2), weighted2};
     }
   };
 
@@ -1293,8 +1293,8 @@ struct layer_norm_Gradient_Form2 {
         float grad, float weight, float x, float centre, float quotient2) const {
       float weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
-      return math::multiply(weighted, weighted2);
+      float standard = math::multiply(math::subtract(x, centre), quotient2);
+      return math::multiply(weighted, standard);
     }
   };
 
@@ -1322,10 +1322,10 @@ struct layer_norm_Gradient_Form2 {
         float quotient4, float quotient3) const {
       float weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      float standard = math::multiply(math::subtract(x, centre), quotient2);
       float across = math::subtract(
-          math::subtract(weighted, quotient), math::multiply(weighted2, quotient4));
-      return {math::multiply(across, quotient3), math::multiply(grad, weighted2)};
+          math::subtract(weighted, quotient), math::multiply(standard, quotient4));
+      return {math::multiply(across, quotient3), math::multiply(grad, standard)};
     }
   };
 
@@ -1456,9 +1456,9 @@ struct layer_norm_Gradient_Form2 {
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
       float scaled = math::subtract(shifted, quotient6);
       float careful = math::divide(scaled, chosen);
-      float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
-      float weighted3 = math::where(test2, careful, weighted2);
-      return {math::multiply(weighted, weighted3), weighted3};
+      float standard = math::multiply(math::subtract(x, centre), quotient2);
+      float weighted2 = math::where(test2, careful, standard);
+      return {math::multiply(weighted, weighted2), weighted2};
     }
   };
 
@@ -1697,8 +1697,8 @@ struct layer_norm_Gradient_Form3 {
         double grad, double weight, double x, double centre, double quotient2) const {
       double weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      double weighted2 = math::multiply(math::subtract(x, centre), quotient2);
-      return math::multiply(weighted, weighted2);
+      double standard = math::multiply(math::subtract(x, centre), quotient2);
+      return math::multiply(weighted, standard);
     }
   };
 
@@ -1727,10 +1727,10 @@ struct layer_norm_Gradient_Form3 {
         double quotient4, double quotient3) const {
       double weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      double weighted2 = math::multiply(math::subtract(x, centre), quotient2);
+      double standard = math::multiply(math::subtract(x, centre), quotient2);
       double across = math::subtract(
-          math::subtract(weighted, quotient), math::multiply(weighted2, quotient4));
-      return {math::multiply(across, quotient3), math::multiply(grad, weighted2)};
+          math::subtract(weighted, quotient), math::multiply(standard, quotient4));
+      return {math::multiply(across, quotient3), math::multiply(grad, standard)};
     }
   };
 
@@ -1877,9 +1877,9 @@ struct layer_norm_Gradient_Form3 {
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
       double scaled = math::subtract(shifted, quotient6);
       double careful = math::divide(scaled, chosen);
-      double weighted2 = math::multiply(math::subtract(x, centre), quotient2);
-      double weighted3 = math::where(test2, careful, weighted2);
-      return {math::multiply(weighted, weighted3), weighted3};
+      double standard = math::multiply(math::subtract(x, centre), quotient2);
+      double weighted2 = math::where(test2, careful, standard);
+      return {math::multiply(weighted, weighted2), weighted2};
     }
   };
 

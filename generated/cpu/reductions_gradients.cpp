@@ -165,20 +165,20 @@ struct mean_Gradient_ {
   struct Step2 {
     using Signature = T(T);
 
-    OPWEAVE_INLINE T map(T result) const { return result; }
+    OPWEAVE_INLINE T map(T quotient) const { return quotient; }
   };
 
-  enum { x, grad, result, result2 };
+  enum { x, grad, quotient, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<grad>, cpu::out<result>),
+      cpu::map<Step1>(cpu::in<grad>, cpu::out<quotient>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<result>, cpu::out<result2>),
-      cpu::store<result2, 0>(),
+      cpu::map<Step2>(cpu::in<quotient>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 

@@ -48,11 +48,15 @@ struct softmax_Form1 {
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> weight;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        weight[i] = math::exp(math::subtract(x[i], maximum[i]));
+      }
       cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weight = math::exp(math::subtract(x[i], maximum[i]));
-        result[i] = math::multiply(weight, quotient[i]);
+        result[i] = math::multiply(weight[i], quotient[i]);
       }
       tile.template store<0>(result);
     }
@@ -101,11 +105,15 @@ struct softmax_Form2 {
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> weight;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        weight[i] = math::exp(math::subtract(x[i], maximum[i]));
+      }
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double weight = math::exp(math::subtract(x[i], maximum[i]));
-        result[i] = math::multiply(weight, quotient[i]);
+        result[i] = math::multiply(weight[i], quotient[i]);
       }
       tile.template store<0>(result);
     }
@@ -345,14 +353,17 @@ struct rms_norm_Form1 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> spread;
     cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float sum = math::add(
+      float spread = math::add(
           math::divide(row_sum[i], math::cast<float>(count)), math::cast<float>(eps));
-      spread[i] = sum;
-      quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), spread),
+          math::less(spread, math::cast<float>(1e+24)));
+      quotient[i] = math::divide(math::cast<float>(1), math::sqrt(spread));
+      is_rare[i] = math::bitwise_invert(test);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -369,14 +380,6 @@ struct rms_norm_Form1 {
     }
     if (!rows.end_pass()) return;
 
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::bitwise_and(
-          math::less(math::cast<float>(1e-24), spread[i]),
-          math::less(spread[i], math::cast<float>(1e+24)));
-      is_rare[i] = math::bitwise_invert(test);
-    }
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<float>{});
@@ -392,49 +395,59 @@ struct rms_norm_Form1 {
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
     cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<float, Rows> product2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float maximum = math::maximum(row_max[i], math::cast<float>(math::sqrt(eps)));
-      unit[i] = math::binade(maximum);
+      float converted = math::cast<float>(math::sqrt(eps));
+      float binade = math::binade(math::maximum(row_max[i], converted));
+      float quotient3 = math::divide(converted, binade);
+      unit[i] = binade;
+      product2[i] = math::multiply(quotient3, quotient3);
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product3;
+      cuda::PerElement<float, Rows> near_one;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float near_one = math::divide(x[i], unit[i]);
-        product[i] = math::multiply(near_one, near_one);
+        float quotient3 = math::divide(x[i], unit[i]);
+        product3[i] = math::multiply(quotient3, quotient3);
+        near_one[i] = quotient3;
       }
-      sum_fold2.add(tile, product);
+      sum_fold2.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
     cuda::PerRow<float, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float quotient3 = math::divide(math::cast<float>(math::sqrt(eps)), unit[i]);
-      float sum = math::add(
-          math::divide(row_sum2[i], math::cast<float>(count)),
-          math::multiply(quotient3, quotient3));
+      float sum = math::add(math::divide(row_sum2[i], math::cast<float>(count)), product2[i]);
       quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      const auto weight = tile.template load<1>();
-      cuda::PerElement<float, Rows> result;
+      cuda::PerElement<float, Rows> product3;
+      cuda::PerElement<float, Rows> near_one;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float near_one = math::divide(x[i], unit[i]);
-        float careful = math::multiply(near_one, quotient2[i]);
+        float quotient3 = math::divide(x[i], unit[i]);
+        product3[i] = math::multiply(quotient3, quotient3);
+        near_one[i] = quotient3;
+      }
+      const auto weight = tile.template load<1>();
+      cuda::PerElement<float, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float careful = math::multiply(near_one[i], quotient2[i]);
         float scaled = math::multiply(x[i], quotient[i]);
         float scaled2 = math::where(is_rare[i], careful, scaled);
-        result[i] = math::where(
+        result2[i] = math::where(
             math::bitwise_invert(has_weight), scaled2, math::multiply(scaled2, weight[i]));
       }
-      tile.template store<0>(result);
+      tile.template store<0>(result2);
     }
   }
 };
@@ -467,13 +480,16 @@ struct rms_norm_Form2 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> spread;
     cuda::PerRow<double, Rows> quotient;
+    cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double sum = math::add(math::divide(row_sum[i], math::cast<double>(count)), eps);
-      spread[i] = sum;
-      quotient[i] = math::divide(math::cast<double>(1), math::sqrt(sum));
+      double spread = math::add(math::divide(row_sum[i], math::cast<double>(count)), eps);
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), spread),
+          math::less(spread, math::cast<double>(1e+24)));
+      quotient[i] = math::divide(math::cast<double>(1), math::sqrt(spread));
+      is_rare[i] = math::bitwise_invert(test);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -490,14 +506,6 @@ struct rms_norm_Form2 {
     }
     if (!rows.end_pass()) return;
 
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::bitwise_and(
-          math::less(math::cast<double>(1e-24), spread[i]),
-          math::less(spread[i], math::cast<double>(1e+24)));
-      is_rare[i] = math::bitwise_invert(test);
-    }
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<double>{});
@@ -513,48 +521,59 @@ struct rms_norm_Form2 {
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
     cuda::PerRow<double, Rows> unit;
+    cuda::PerRow<double, Rows> product2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      unit[i] = math::binade(math::maximum(row_max[i], math::sqrt(eps)));
+      double sqrt = math::sqrt(eps);
+      double binade = math::binade(math::maximum(row_max[i], sqrt));
+      double quotient3 = math::divide(sqrt, binade);
+      unit[i] = binade;
+      product2[i] = math::multiply(quotient3, quotient3);
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product3;
+      cuda::PerElement<double, Rows> near_one;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double near_one = math::divide(x[i], unit[i]);
-        product[i] = math::multiply(near_one, near_one);
+        double quotient3 = math::divide(x[i], unit[i]);
+        product3[i] = math::multiply(quotient3, quotient3);
+        near_one[i] = quotient3;
       }
-      sum_fold2.add(tile, product);
+      sum_fold2.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
     cuda::PerRow<double, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double quotient3 = math::divide(math::sqrt(eps), unit[i]);
-      double sum = math::add(
-          math::divide(row_sum2[i], math::cast<double>(count)),
-          math::multiply(quotient3, quotient3));
+      double sum = math::add(math::divide(row_sum2[i], math::cast<double>(count)), product2[i]);
       quotient2[i] = math::divide(math::cast<double>(1), math::sqrt(sum));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      const auto weight = tile.template load<1>();
-      cuda::PerElement<double, Rows> result;
+      cuda::PerElement<double, Rows> product3;
+      cuda::PerElement<double, Rows> near_one;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double near_one = math::divide(x[i], unit[i]);
-        double careful = math::multiply(near_one, quotient2[i]);
+        double quotient3 = math::divide(x[i], unit[i]);
+        product3[i] = math::multiply(quotient3, quotient3);
+        near_one[i] = quotient3;
+      }
+      const auto weight = tile.template load<1>();
+      cuda::PerElement<double, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double careful = math::multiply(near_one[i], quotient2[i]);
         double scaled = math::multiply(x[i], quotient[i]);
         double scaled2 = math::where(is_rare[i], careful, scaled);
-        result[i] = math::where(
+        result2[i] = math::where(
             math::bitwise_invert(has_weight), scaled2, math::multiply(scaled2, weight[i]));
       }
-      tile.template store<0>(result);
+      tile.template store<0>(result2);
     }
   }
 };
@@ -593,9 +612,12 @@ struct layer_norm_Form1 {
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
     cuda::PerRow<float, Rows> centre;
+    cuda::PerRow<float, Rows> abs;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      centre[i] = math::divide(row_sum[i], math::cast<float>(count));
+      float quotient4 = math::divide(row_sum[i], math::cast<float>(count));
+      centre[i] = quotient4;
+      abs[i] = math::abs(quotient4);
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
@@ -611,16 +633,20 @@ struct layer_norm_Form1 {
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<float, Rows> variance;
-    cuda::PerRow<float, Rows> sum;
     cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float quotient2 = math::divide(row_sum2[i], math::cast<float>(count));
-      float sum2 = math::add(quotient2, math::cast<float>(eps));
-      variance[i] = quotient2;
-      sum[i] = sum2;
-      quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
+      float variance = math::divide(row_sum2[i], math::cast<float>(count));
+      float sum = math::add(variance, math::cast<float>(eps));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test3 = math::less_equal(
+          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain = math::bitwise_and(test2, test3);
+      quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
+      is_rare[i] = math::bitwise_invert(is_plain);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -640,17 +666,6 @@ struct layer_norm_Form1 {
     }
     if (!rows.end_pass()) return;
 
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum[i]),
-          math::less(sum[i], math::cast<float>(math::infinity())));
-      bool test2 = math::less_equal(
-          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
-      bool is_plain = math::bitwise_and(test, test2);
-      is_rare[i] = math::bitwise_invert(is_plain);
-    }
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<float>{});
@@ -665,15 +680,21 @@ struct layer_norm_Form1 {
     const auto row_min = min_fold.result();
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient2;
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<double, Rows> product2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float high = math::maximum(
           row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      float quotient4 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
+      double b = math::cast<double>(quotient4);
       unit[i] = binade;
-      quotient2[i] = math::divide(math::where(test, centre[i], high), binade);
+      quotient2[i] = math::divide(math::where(test2, centre[i], high), binade);
+      test[i] = math::equal(math::abs(b), math::cast<double>(math::infinity()));
+      product2[i] = math::multiply(b, b);
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
@@ -697,14 +718,18 @@ struct layer_norm_Form1 {
     auto sum_fold4 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
-        float scaled = math::subtract(shifted, quotient3[i]);
-        product[i] = math::multiply(scaled, scaled);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
       }
-      sum_fold4.add(tile, product);
+      cuda::PerElement<float, Rows> product3;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float scaled = math::subtract(shifted[i], quotient3[i]);
+        product3[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum4 = sum_fold4.result();
@@ -713,15 +738,11 @@ struct layer_norm_Form1 {
     for (int i = 0; i < Rows::kRows; ++i) {
       float sqrt = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
       double a = math::cast<double>(sqrt);
-      float quotient4 = math::divide(math::cast<float>(math::sqrt(eps)), unit[i]);
-      double b = math::cast<double>(quotient4);
-      bool test = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
-      T converted = math::cast<T>(
-          math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum2)));
-      float root = math::cast<float>(converted);
+      bool test2 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())), test[i]);
+      double sqrt2 = math::sqrt(math::add(math::multiply(a, a), product2[i]));
+      float root = math::cast<float>(
+          math::cast<T>(math::where(test2, math::cast<double>(math::infinity()), sqrt2)));
       chosen[i] = math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
           root);
@@ -729,22 +750,26 @@ struct layer_norm_Form1 {
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      const auto weight = tile.template load<1>();
-      const auto bias = tile.template load<2>();
-      cuda::PerElement<float, Rows> result;
+      cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
-        float scaled = math::subtract(shifted, quotient3[i]);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
+      }
+      const auto weight = tile.template load<1>();
+      const auto bias = tile.template load<2>();
+      cuda::PerElement<float, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float scaled = math::subtract(shifted[i], quotient3[i]);
         float careful = math::divide(scaled, chosen[i]);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
         float standard2 = math::where(is_rare[i], careful, standard);
         float weighted = math::where(
             math::bitwise_invert(has_weight), standard2, math::multiply(standard2, weight[i]));
-        result[i] = math::where(
+        result2[i] = math::where(
             math::bitwise_invert(has_bias), weighted, math::add(weighted, bias[i]));
       }
-      tile.template store<0>(result);
+      tile.template store<0>(result2);
     }
   }
 };
@@ -782,9 +807,12 @@ struct layer_norm_Form2 {
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
     cuda::PerRow<float, Rows> centre;
+    cuda::PerRow<float, Rows> abs;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      centre[i] = math::divide(row_sum[i], math::cast<float>(count));
+      float quotient4 = math::divide(row_sum[i], math::cast<float>(count));
+      centre[i] = quotient4;
+      abs[i] = math::abs(quotient4);
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
@@ -800,16 +828,20 @@ struct layer_norm_Form2 {
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<float, Rows> variance;
-    cuda::PerRow<float, Rows> sum;
     cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float quotient2 = math::divide(row_sum2[i], math::cast<float>(count));
-      float sum2 = math::add(quotient2, math::cast<float>(eps));
-      variance[i] = quotient2;
-      sum[i] = sum2;
-      quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
+      float variance = math::divide(row_sum2[i], math::cast<float>(count));
+      float sum = math::add(variance, math::cast<float>(eps));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test3 = math::less_equal(
+          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain = math::bitwise_and(test2, test3);
+      quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
+      is_rare[i] = math::bitwise_invert(is_plain);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -829,17 +861,6 @@ struct layer_norm_Form2 {
     }
     if (!rows.end_pass()) return;
 
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum[i]),
-          math::less(sum[i], math::cast<float>(math::infinity())));
-      bool test2 = math::less_equal(
-          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
-      bool is_plain = math::bitwise_and(test, test2);
-      is_rare[i] = math::bitwise_invert(is_plain);
-    }
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<float>{});
@@ -854,15 +875,21 @@ struct layer_norm_Form2 {
     const auto row_min = min_fold.result();
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient2;
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<double, Rows> product2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float high = math::maximum(
           row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      float quotient4 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
+      double b = math::cast<double>(quotient4);
       unit[i] = binade;
-      quotient2[i] = math::divide(math::where(test, centre[i], high), binade);
+      quotient2[i] = math::divide(math::where(test2, centre[i], high), binade);
+      test[i] = math::equal(math::abs(b), math::cast<double>(math::infinity()));
+      product2[i] = math::multiply(b, b);
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
@@ -886,14 +913,18 @@ struct layer_norm_Form2 {
     auto sum_fold4 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
-        float scaled = math::subtract(shifted, quotient3[i]);
-        product[i] = math::multiply(scaled, scaled);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
       }
-      sum_fold4.add(tile, product);
+      cuda::PerElement<float, Rows> product3;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float scaled = math::subtract(shifted[i], quotient3[i]);
+        product3[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum4 = sum_fold4.result();
@@ -902,14 +933,11 @@ struct layer_norm_Form2 {
     for (int i = 0; i < Rows::kRows; ++i) {
       float sqrt = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
       double a = math::cast<double>(sqrt);
-      float quotient4 = math::divide(math::cast<float>(math::sqrt(eps)), unit[i]);
-      double b = math::cast<double>(quotient4);
-      bool test = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
+      bool test2 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())), test[i]);
+      double sqrt2 = math::sqrt(math::add(math::multiply(a, a), product2[i]));
       float root = math::cast<float>(
-          math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+          math::where(test2, math::cast<double>(math::infinity()), sqrt2));
       chosen[i] = math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
           root);
@@ -917,22 +945,26 @@ struct layer_norm_Form2 {
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      const auto weight = tile.template load<1>();
-      const auto bias = tile.template load<2>();
-      cuda::PerElement<float, Rows> result;
+      cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
-        float scaled = math::subtract(shifted, quotient3[i]);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
+      }
+      const auto weight = tile.template load<1>();
+      const auto bias = tile.template load<2>();
+      cuda::PerElement<float, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float scaled = math::subtract(shifted[i], quotient3[i]);
         float careful = math::divide(scaled, chosen[i]);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
         float standard2 = math::where(is_rare[i], careful, standard);
         float weighted = math::where(
             math::bitwise_invert(has_weight), standard2, math::multiply(standard2, weight[i]));
-        result[i] = math::where(
+        result2[i] = math::where(
             math::bitwise_invert(has_bias), weighted, math::add(weighted, bias[i]));
       }
-      tile.template store<0>(result);
+      tile.template store<0>(result2);
     }
   }
 };
@@ -970,9 +1002,12 @@ struct layer_norm_Form3 {
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
     cuda::PerRow<double, Rows> centre;
+    cuda::PerRow<double, Rows> abs;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      centre[i] = math::divide(row_sum[i], math::cast<double>(count));
+      double quotient4 = math::divide(row_sum[i], math::cast<double>(count));
+      centre[i] = quotient4;
+      abs[i] = math::abs(quotient4);
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
@@ -988,16 +1023,20 @@ struct layer_norm_Form3 {
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<double, Rows> variance;
-    cuda::PerRow<double, Rows> sum;
     cuda::PerRow<double, Rows> quotient;
+    cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double quotient2 = math::divide(row_sum2[i], math::cast<double>(count));
-      double sum2 = math::add(quotient2, eps);
-      variance[i] = quotient2;
-      sum[i] = sum2;
-      quotient[i] = math::divide(math::cast<double>(1), math::sqrt(sum2));
+      double variance = math::divide(row_sum2[i], math::cast<double>(count));
+      double sum = math::add(variance, eps);
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum),
+          math::less(sum, math::cast<double>(math::infinity())));
+      bool test3 = math::less_equal(
+          abs[i], math::multiply(math::cast<double>(32), math::sqrt(variance)));
+      bool is_plain = math::bitwise_and(test2, test3);
+      quotient[i] = math::divide(math::cast<double>(1), math::sqrt(sum));
+      is_rare[i] = math::bitwise_invert(is_plain);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -1017,17 +1056,6 @@ struct layer_norm_Form3 {
     }
     if (!rows.end_pass()) return;
 
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum[i]),
-          math::less(sum[i], math::cast<double>(math::infinity())));
-      bool test2 = math::less_equal(
-          math::abs(centre[i]), math::multiply(math::cast<double>(32), math::sqrt(variance[i])));
-      bool is_plain = math::bitwise_and(test, test2);
-      is_rare[i] = math::bitwise_invert(is_plain);
-    }
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<double>{});
@@ -1042,14 +1070,19 @@ struct layer_norm_Form3 {
     const auto row_min = min_fold.result();
     cuda::PerRow<double, Rows> unit;
     cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<double, Rows> abs2;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double high = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
       double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      double abs3 = math::abs(math::divide(math::sqrt(eps), binade));
       unit[i] = binade;
-      quotient2[i] = math::divide(math::where(test, centre[i], high), binade);
+      quotient2[i] = math::divide(math::where(test2, centre[i], high), binade);
+      abs2[i] = abs3;
+      test[i] = math::equal(abs3, math::cast<double>(math::infinity()));
     }
 
     auto sum_fold3 = rows.fold(math::Sum<double>{});
@@ -1073,14 +1106,18 @@ struct layer_norm_Form3 {
     auto sum_fold4 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double shifted = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
-        double scaled = math::subtract(shifted, quotient3[i]);
-        product[i] = math::multiply(scaled, scaled);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
       }
-      sum_fold4.add(tile, product);
+      cuda::PerElement<double, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double scaled = math::subtract(shifted[i], quotient3[i]);
+        product2[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum4 = sum_fold4.result();
@@ -1088,12 +1125,8 @@ struct layer_norm_Form3 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double sqrt = math::sqrt(math::divide(row_sum4[i], math::cast<double>(count)));
-      double abs = math::abs(sqrt);
-      double abs2 = math::abs(math::divide(math::sqrt(eps), unit[i]));
-      bool test = math::bitwise_or(
-          math::equal(abs, math::cast<double>(math::infinity())),
-          math::equal(abs2, math::cast<double>(math::infinity())));
-      double larger = math::maximum(abs, abs2);
+      double abs3 = math::abs(sqrt);
+      double larger = math::maximum(abs3, abs2[i]);
       double chosen2 = math::where(
           math::less(math::cast<double>(1e+150), larger),
           math::cast<double>(2.409919865102884e-181),
@@ -1101,11 +1134,12 @@ struct layer_norm_Form3 {
               math::less(larger, math::cast<double>(1e-140)),
               math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
       double a = math::multiply(larger, chosen2);
-      double smaller = math::minimum(abs, abs2);
+      double smaller = math::minimum(abs3, abs2[i]);
       double b = math::multiply(smaller, chosen2);
       double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
       double root = math::where(
-          test, math::cast<double>(math::infinity()), math::divide(sqrt2, chosen2));
+          math::bitwise_or(math::equal(abs3, math::cast<double>(math::infinity())), test[i]),
+          math::cast<double>(math::infinity()), math::divide(sqrt2, chosen2));
       chosen[i] = math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<double>(1e-30)),
           root);
@@ -1113,22 +1147,26 @@ struct layer_norm_Form3 {
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      const auto weight = tile.template load<1>();
-      const auto bias = tile.template load<2>();
-      cuda::PerElement<double, Rows> result;
+      cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double shifted = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
-        double scaled = math::subtract(shifted, quotient3[i]);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
+      }
+      const auto weight = tile.template load<1>();
+      const auto bias = tile.template load<2>();
+      cuda::PerElement<double, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double scaled = math::subtract(shifted[i], quotient3[i]);
         double careful = math::divide(scaled, chosen[i]);
         double standard = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
         double standard2 = math::where(is_rare[i], careful, standard);
         double weighted = math::where(
             math::bitwise_invert(has_weight), standard2, math::multiply(standard2, weight[i]));
-        result[i] = math::where(
+        result2[i] = math::where(
             math::bitwise_invert(has_bias), weighted, math::add(weighted, bias[i]));
       }
-      tile.template store<0>(result);
+      tile.template store<0>(result2);
     }
   }
 };

@@ -57,12 +57,19 @@ struct softmax_Gradient_Form1 {
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       const auto grad = tile.template load<1>();
+      cuda::PerElement<float, Rows> weight;
+      cuda::PerElement<float, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float exp = math::exp(math::subtract(x[i], maximum[i]));
+        weight[i] = exp;
+        product[i] = math::multiply(grad[i], exp);
+      }
       cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weight = math::exp(math::subtract(x[i], maximum[i]));
         result[i] = math::multiply(
-            math::multiply(weight, quotient[i]), math::subtract(grad[i], quotient2[i]));
+            math::multiply(weight[i], quotient[i]), math::subtract(grad[i], quotient2[i]));
       }
       tile.template store<0>(result);
     }
@@ -120,12 +127,19 @@ struct softmax_Gradient_Form2 {
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       const auto grad = tile.template load<1>();
+      cuda::PerElement<double, Rows> weight;
+      cuda::PerElement<double, Rows> product;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double exp = math::exp(math::subtract(x[i], maximum[i]));
+        weight[i] = exp;
+        product[i] = math::multiply(grad[i], exp);
+      }
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double weight = math::exp(math::subtract(x[i], maximum[i]));
         result[i] = math::multiply(
-            math::multiply(weight, quotient[i]), math::subtract(grad[i], quotient2[i]));
+            math::multiply(weight[i], quotient[i]), math::subtract(grad[i], quotient2[i]));
       }
       tile.template store<0>(result);
     }
@@ -144,8 +158,8 @@ struct log_softmax_Gradient_Form1 {
     auto sum_fold = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      const auto grad = tile.template load<1>();
       max_fold.add(tile, x);
+      const auto grad = tile.template load<1>();
       sum_fold.add(tile, grad);
     }
     if (!rows.end_pass(max_fold, sum_fold)) return;
@@ -178,14 +192,18 @@ struct log_softmax_Gradient_Form1 {
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> result;
+      cuda::PerElement<float, Rows> weight;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float shifted = math::subtract(x[i], maximum[i]);
-        float weight = math::exp(shifted);
-        result[i] = math::subtract(grad[i], math::multiply(weight, quotient[i]));
+        weight[i] = math::exp(shifted);
+      }
+      const auto grad = tile.template load<1>();
+      cuda::PerElement<float, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        result[i] = math::subtract(grad[i], math::multiply(weight[i], quotient[i]));
       }
       tile.template store<0>(result);
     }
@@ -204,8 +222,8 @@ struct log_softmax_Gradient_Form2 {
     auto sum_fold = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      const auto grad = tile.template load<1>();
       max_fold.add(tile, x);
+      const auto grad = tile.template load<1>();
       sum_fold.add(tile, grad);
     }
     if (!rows.end_pass(max_fold, sum_fold)) return;
@@ -237,14 +255,18 @@ struct log_softmax_Gradient_Form2 {
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> result;
+      cuda::PerElement<double, Rows> weight;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double shifted = math::subtract(x[i], maximum[i]);
-        double weight = math::exp(shifted);
-        result[i] = math::subtract(grad[i], math::multiply(weight, quotient[i]));
+        weight[i] = math::exp(shifted);
+      }
+      const auto grad = tile.template load<1>();
+      cuda::PerElement<double, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        result[i] = math::subtract(grad[i], math::multiply(weight[i], quotient[i]));
       }
       tile.template store<0>(result);
     }
@@ -267,10 +289,13 @@ struct logsumexp_Gradient_Form1 {
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
     cuda::PerRow<float, Rows> largest;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      largest[i] = math::maximum(
-          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float converted = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
+      float maximum = math::maximum(row_max[i], converted);
+      largest[i] = maximum;
+      test[i] = math::equal(maximum, converted);
     }
 
     auto sum_fold = rows.fold(math::Sum<float>{});
@@ -279,9 +304,9 @@ struct logsumexp_Gradient_Form1 {
       cuda::PerElement<float, Rows> weight;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float chosen = math::where(
+        float chosen2 = math::where(
             math::equal(x[i], largest[i]), math::cast<float>(0), math::subtract(x[i], largest[i]));
-        weight[i] = math::exp(chosen);
+        weight[i] = math::exp(chosen2);
       }
       sum_fold.add(tile, weight);
     }
@@ -291,20 +316,22 @@ struct logsumexp_Gradient_Form1 {
     cuda::PerRow<float, Rows> chosen;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::equal(
-          largest[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
-      chosen[i] = math::where(test, math::cast<float>(0), math::divide(grad[i], row_sum[i]));
+      chosen[i] = math::where(test[i], math::cast<float>(0), math::divide(grad[i], row_sum[i]));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> result;
+      cuda::PerElement<float, Rows> weight;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float chosen2 = math::where(
             math::equal(x[i], largest[i]), math::cast<float>(0), math::subtract(x[i], largest[i]));
-        float weight = math::exp(chosen2);
-        result[i] = math::multiply(weight, chosen[i]);
+        weight[i] = math::exp(chosen2);
+      }
+      cuda::PerElement<float, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        result[i] = math::multiply(weight[i], chosen[i]);
       }
       tile.template store<0>(result);
     }
@@ -327,9 +354,13 @@ struct logsumexp_Gradient_Form2 {
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
     cuda::PerRow<double, Rows> largest;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      largest[i] = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
+      double negated = math::negative(math::cast<double>(math::infinity()));
+      double maximum = math::maximum(row_max[i], negated);
+      largest[i] = maximum;
+      test[i] = math::equal(maximum, negated);
     }
 
     auto sum_fold = rows.fold(math::Sum<double>{});
@@ -338,9 +369,9 @@ struct logsumexp_Gradient_Form2 {
       cuda::PerElement<double, Rows> weight;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double chosen = math::where(
+        double chosen2 = math::where(
             math::equal(x[i], largest[i]), math::cast<double>(0), math::subtract(x[i], largest[i]));
-        weight[i] = math::exp(chosen);
+        weight[i] = math::exp(chosen2);
       }
       sum_fold.add(tile, weight);
     }
@@ -350,20 +381,22 @@ struct logsumexp_Gradient_Form2 {
     cuda::PerRow<double, Rows> chosen;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      chosen[i] = math::where(
-          math::equal(largest[i], math::negative(math::cast<double>(math::infinity()))),
-          math::cast<double>(0), math::divide(grad[i], row_sum[i]));
+      chosen[i] = math::where(test[i], math::cast<double>(0), math::divide(grad[i], row_sum[i]));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> result;
+      cuda::PerElement<double, Rows> weight;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double chosen2 = math::where(
             math::equal(x[i], largest[i]), math::cast<double>(0), math::subtract(x[i], largest[i]));
-        double weight = math::exp(chosen2);
-        result[i] = math::multiply(weight, chosen[i]);
+        weight[i] = math::exp(chosen2);
+      }
+      cuda::PerElement<double, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        result[i] = math::multiply(weight[i], chosen[i]);
       }
       tile.template store<0>(result);
     }
@@ -401,21 +434,24 @@ struct rms_norm_Gradient_Form1 {
     if (!rows.end_pass(sum_fold, sum_fold2)) return;
     const auto row_sum = sum_fold.result();
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<float, Rows> spread;
     cuda::PerRow<float, Rows> quotient;
     cuda::PerRow<float, Rows> quotient2;
+    cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
-      float sum = math::add(math::divide(row_sum[i], converted), math::cast<float>(eps));
-      float sqrt = math::sqrt(sum);
-      float quotient3 = math::divide(math::cast<float>(1), sqrt);
-      float product = math::multiply(math::negative(math::divide(row_sum2[i], sqrt)), quotient3);
+      float spread = math::add(math::divide(row_sum[i], converted), math::cast<float>(eps));
+      float sqrt = math::sqrt(spread);
+      float quotient5 = math::divide(math::cast<float>(1), sqrt);
+      float product6 = math::multiply(math::negative(math::divide(row_sum2[i], sqrt)), quotient5);
       float grad_spread = math::divide(
-          product, math::multiply(math::cast<float>(2), math::abs(sqrt)));
-      spread[i] = sum;
-      quotient[i] = quotient3;
+          product6, math::multiply(math::cast<float>(2), math::abs(sqrt)));
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-24), spread),
+          math::less(spread, math::cast<float>(1e+24)));
+      quotient[i] = quotient5;
       quotient2[i] = math::divide(grad_spread, converted);
+      is_rare[i] = math::bitwise_invert(test);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -428,9 +464,9 @@ struct rms_norm_Gradient_Form1 {
       for (int i = 0; i < Rows::kItems; ++i) {
         bool test = math::bitwise_invert(has_weight);
         float grad_scaled = math::where(test, grad[i], math::multiply(grad[i], weight[i]));
-        float product = math::multiply(quotient2[i], x[i]);
+        float product6 = math::multiply(quotient2[i], x[i]);
         float sum = math::add(
-            math::add(math::multiply(grad_scaled, quotient[i]), product), product);
+            math::add(math::multiply(grad_scaled, quotient[i]), product6), product6);
         float scaled = math::multiply(x[i], quotient[i]);
         result[i] = sum;
         result2[i] = math::where(test, math::cast<float>(0), math::multiply(grad[i], scaled));
@@ -440,14 +476,6 @@ struct rms_norm_Gradient_Form1 {
     }
     if (!rows.end_pass()) return;
 
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::bitwise_and(
-          math::less(math::cast<float>(1e-24), spread[i]),
-          math::less(spread[i], math::cast<float>(1e+24)));
-      is_rare[i] = math::bitwise_invert(test);
-    }
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<float>{});
@@ -463,10 +491,14 @@ struct rms_norm_Gradient_Form1 {
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
     cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<float, Rows> product3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float maximum = math::maximum(row_max[i], math::cast<float>(math::sqrt(eps)));
-      unit[i] = math::binade(maximum);
+      float converted = math::cast<float>(math::sqrt(eps));
+      float binade = math::binade(math::maximum(row_max[i], converted));
+      float quotient5 = math::divide(converted, binade);
+      unit[i] = binade;
+      product3[i] = math::multiply(quotient5, quotient5);
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
@@ -475,18 +507,20 @@ struct rms_norm_Gradient_Form1 {
       const auto x = tile.template load<0>();
       const auto grad = tile.template load<2>();
       const auto weight = tile.template load<1>();
-      cuda::PerElement<float, Rows> product;
-      cuda::PerElement<float, Rows> product2;
+      cuda::PerElement<float, Rows> product4;
+      cuda::PerElement<float, Rows> product5;
+      cuda::PerElement<float, Rows> near_one;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float near_one = math::divide(x[i], unit[i]);
+        float quotient5 = math::divide(x[i], unit[i]);
         float grad_scaled = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        product[i] = math::multiply(near_one, near_one);
-        product2[i] = math::multiply(grad_scaled, near_one);
+        product4[i] = math::multiply(quotient5, quotient5);
+        product5[i] = math::multiply(grad_scaled, quotient5);
+        near_one[i] = quotient5;
       }
-      sum_fold3.add(tile, product);
-      sum_fold4.add(tile, product2);
+      sum_fold3.add(tile, product4);
+      sum_fold4.add(tile, product5);
     }
     if (!rows.end_pass(sum_fold3, sum_fold4)) return;
     const auto row_sum3 = sum_fold3.result();
@@ -496,43 +530,51 @@ struct rms_norm_Gradient_Form1 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
-      float quotient5 = math::divide(math::cast<float>(math::sqrt(eps)), unit[i]);
-      float sum = math::add(
-          math::divide(row_sum3[i], converted), math::multiply(quotient5, quotient5));
-      float sqrt = math::sqrt(sum);
-      float quotient6 = math::divide(math::cast<float>(1), sqrt);
-      float product = math::multiply(math::negative(math::divide(row_sum4[i], sqrt)), quotient6);
-      float quotient7 = math::divide(
-          product, math::multiply(math::cast<float>(2), math::abs(sqrt)));
-      quotient3[i] = quotient6;
-      quotient4[i] = math::divide(quotient7, converted);
+      float sqrt = math::sqrt(math::add(math::divide(row_sum3[i], converted), product3[i]));
+      float quotient5 = math::divide(math::cast<float>(1), sqrt);
+      float product6 = math::multiply(math::negative(math::divide(row_sum4[i], sqrt)), quotient5);
+      float quotient6 = math::divide(
+          product6, math::multiply(math::cast<float>(2), math::abs(sqrt)));
+      quotient3[i] = quotient5;
+      quotient4[i] = math::divide(quotient6, converted);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
       const auto grad = tile.template load<2>();
       const auto weight = tile.template load<1>();
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> result;
-      cuda::PerElement<float, Rows> result2;
+      cuda::PerElement<float, Rows> product4;
+      cuda::PerElement<float, Rows> product5;
+      cuda::PerElement<float, Rows> near_one;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float quotient5 = math::divide(x[i], unit[i]);
+        float grad_scaled = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        product4[i] = math::multiply(quotient5, quotient5);
+        product5[i] = math::multiply(grad_scaled, quotient5);
+        near_one[i] = quotient5;
+      }
+      cuda::PerElement<float, Rows> result3;
+      cuda::PerElement<float, Rows> result4;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool test = math::bitwise_invert(has_weight);
         float grad_scaled = math::where(test, grad[i], math::multiply(grad[i], weight[i]));
-        float near_one = math::divide(x[i], unit[i]);
-        float product = math::multiply(quotient4[i], near_one);
+        float product6 = math::multiply(quotient4[i], near_one[i]);
         float grad_near_one = math::add(
-            math::add(math::multiply(grad_scaled, quotient3[i]), product), product);
-        float product2 = math::multiply(quotient2[i], x[i]);
+            math::add(math::multiply(grad_scaled, quotient3[i]), product6), product6);
+        float product7 = math::multiply(quotient2[i], x[i]);
         float sum = math::add(
-            math::add(math::multiply(grad_scaled, quotient[i]), product2), product2);
-        float careful = math::multiply(near_one, quotient3[i]);
+            math::add(math::multiply(grad_scaled, quotient[i]), product7), product7);
+        float careful = math::multiply(near_one[i], quotient3[i]);
         float scaled = math::multiply(x[i], quotient[i]);
         float scaled2 = math::where(is_rare[i], careful, scaled);
-        result[i] = math::where(is_rare[i], math::divide(grad_near_one, unit[i]), sum);
-        result2[i] = math::where(test, math::cast<float>(0), math::multiply(grad[i], scaled2));
+        result3[i] = math::where(is_rare[i], math::divide(grad_near_one, unit[i]), sum);
+        result4[i] = math::where(test, math::cast<float>(0), math::multiply(grad[i], scaled2));
       }
-      tile.template store<0>(result);
-      tile.template store<1>(result2);
+      tile.template store<0>(result3);
+      tile.template store<1>(result4);
     }
   }
 };
@@ -568,21 +610,24 @@ struct rms_norm_Gradient_Form2 {
     if (!rows.end_pass(sum_fold, sum_fold2)) return;
     const auto row_sum = sum_fold.result();
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<double, Rows> spread;
     cuda::PerRow<double, Rows> quotient;
     cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      double sum = math::add(math::divide(row_sum[i], converted), eps);
-      double sqrt = math::sqrt(sum);
-      double quotient3 = math::divide(math::cast<double>(1), sqrt);
-      double product = math::multiply(math::negative(math::divide(row_sum2[i], sqrt)), quotient3);
+      double spread = math::add(math::divide(row_sum[i], converted), eps);
+      double sqrt = math::sqrt(spread);
+      double quotient5 = math::divide(math::cast<double>(1), sqrt);
+      double product6 = math::multiply(math::negative(math::divide(row_sum2[i], sqrt)), quotient5);
       double grad_spread = math::divide(
-          product, math::multiply(math::cast<double>(2), math::abs(sqrt)));
-      spread[i] = sum;
-      quotient[i] = quotient3;
+          product6, math::multiply(math::cast<double>(2), math::abs(sqrt)));
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-24), spread),
+          math::less(spread, math::cast<double>(1e+24)));
+      quotient[i] = quotient5;
       quotient2[i] = math::divide(grad_spread, converted);
+      is_rare[i] = math::bitwise_invert(test);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -595,9 +640,9 @@ struct rms_norm_Gradient_Form2 {
       for (int i = 0; i < Rows::kItems; ++i) {
         bool test = math::bitwise_invert(has_weight);
         double grad_scaled = math::where(test, grad[i], math::multiply(grad[i], weight[i]));
-        double product = math::multiply(quotient2[i], x[i]);
+        double product6 = math::multiply(quotient2[i], x[i]);
         double sum = math::add(
-            math::add(math::multiply(grad_scaled, quotient[i]), product), product);
+            math::add(math::multiply(grad_scaled, quotient[i]), product6), product6);
         double scaled = math::multiply(x[i], quotient[i]);
         result[i] = sum;
         result2[i] = math::where(test, math::cast<double>(0), math::multiply(grad[i], scaled));
@@ -607,14 +652,6 @@ struct rms_norm_Gradient_Form2 {
     }
     if (!rows.end_pass()) return;
 
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::bitwise_and(
-          math::less(math::cast<double>(1e-24), spread[i]),
-          math::less(spread[i], math::cast<double>(1e+24)));
-      is_rare[i] = math::bitwise_invert(test);
-    }
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<double>{});
@@ -630,9 +667,14 @@ struct rms_norm_Gradient_Form2 {
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
     cuda::PerRow<double, Rows> unit;
+    cuda::PerRow<double, Rows> product3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      unit[i] = math::binade(math::maximum(row_max[i], math::sqrt(eps)));
+      double sqrt = math::sqrt(eps);
+      double binade = math::binade(math::maximum(row_max[i], sqrt));
+      double quotient5 = math::divide(sqrt, binade);
+      unit[i] = binade;
+      product3[i] = math::multiply(quotient5, quotient5);
     }
 
     auto sum_fold3 = rows.fold(math::Sum<double>{});
@@ -641,18 +683,20 @@ struct rms_norm_Gradient_Form2 {
       const auto x = tile.template load<0>();
       const auto grad = tile.template load<2>();
       const auto weight = tile.template load<1>();
-      cuda::PerElement<double, Rows> product;
-      cuda::PerElement<double, Rows> product2;
+      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> product5;
+      cuda::PerElement<double, Rows> near_one;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double near_one = math::divide(x[i], unit[i]);
+        double quotient5 = math::divide(x[i], unit[i]);
         double grad_scaled = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        product[i] = math::multiply(near_one, near_one);
-        product2[i] = math::multiply(grad_scaled, near_one);
+        product4[i] = math::multiply(quotient5, quotient5);
+        product5[i] = math::multiply(grad_scaled, quotient5);
+        near_one[i] = quotient5;
       }
-      sum_fold3.add(tile, product);
-      sum_fold4.add(tile, product2);
+      sum_fold3.add(tile, product4);
+      sum_fold4.add(tile, product5);
     }
     if (!rows.end_pass(sum_fold3, sum_fold4)) return;
     const auto row_sum3 = sum_fold3.result();
@@ -662,43 +706,51 @@ struct rms_norm_Gradient_Form2 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      double quotient5 = math::divide(math::sqrt(eps), unit[i]);
-      double sum = math::add(
-          math::divide(row_sum3[i], converted), math::multiply(quotient5, quotient5));
-      double sqrt = math::sqrt(sum);
-      double quotient6 = math::divide(math::cast<double>(1), sqrt);
-      double product = math::multiply(math::negative(math::divide(row_sum4[i], sqrt)), quotient6);
-      double quotient7 = math::divide(
-          product, math::multiply(math::cast<double>(2), math::abs(sqrt)));
-      quotient3[i] = quotient6;
-      quotient4[i] = math::divide(quotient7, converted);
+      double sqrt = math::sqrt(math::add(math::divide(row_sum3[i], converted), product3[i]));
+      double quotient5 = math::divide(math::cast<double>(1), sqrt);
+      double product6 = math::multiply(math::negative(math::divide(row_sum4[i], sqrt)), quotient5);
+      double quotient6 = math::divide(
+          product6, math::multiply(math::cast<double>(2), math::abs(sqrt)));
+      quotient3[i] = quotient5;
+      quotient4[i] = math::divide(quotient6, converted);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
       const auto grad = tile.template load<2>();
       const auto weight = tile.template load<1>();
-      const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> result;
-      cuda::PerElement<double, Rows> result2;
+      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> product5;
+      cuda::PerElement<double, Rows> near_one;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double quotient5 = math::divide(x[i], unit[i]);
+        double grad_scaled = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        product4[i] = math::multiply(quotient5, quotient5);
+        product5[i] = math::multiply(grad_scaled, quotient5);
+        near_one[i] = quotient5;
+      }
+      cuda::PerElement<double, Rows> result3;
+      cuda::PerElement<double, Rows> result4;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool test = math::bitwise_invert(has_weight);
         double grad_scaled = math::where(test, grad[i], math::multiply(grad[i], weight[i]));
-        double near_one = math::divide(x[i], unit[i]);
-        double product = math::multiply(quotient4[i], near_one);
+        double product6 = math::multiply(quotient4[i], near_one[i]);
         double grad_near_one = math::add(
-            math::add(math::multiply(grad_scaled, quotient3[i]), product), product);
-        double product2 = math::multiply(quotient2[i], x[i]);
+            math::add(math::multiply(grad_scaled, quotient3[i]), product6), product6);
+        double product7 = math::multiply(quotient2[i], x[i]);
         double sum = math::add(
-            math::add(math::multiply(grad_scaled, quotient[i]), product2), product2);
-        double careful = math::multiply(near_one, quotient3[i]);
+            math::add(math::multiply(grad_scaled, quotient[i]), product7), product7);
+        double careful = math::multiply(near_one[i], quotient3[i]);
         double scaled = math::multiply(x[i], quotient[i]);
         double scaled2 = math::where(is_rare[i], careful, scaled);
-        result[i] = math::where(is_rare[i], math::divide(grad_near_one, unit[i]), sum);
-        result2[i] = math::where(test, math::cast<double>(0), math::multiply(grad[i], scaled2));
+        result3[i] = math::where(is_rare[i], math::divide(grad_near_one, unit[i]), sum);
+        result4[i] = math::where(test, math::cast<double>(0), math::multiply(grad[i], scaled2));
       }
-      tile.template store<0>(result);
-      tile.template store<1>(result2);
+      tile.template store<0>(result3);
+      tile.template store<1>(result4);
     }
   }
 };
@@ -720,7 +772,6 @@ struct layer_norm_Gradient_Form1 {
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
-      const auto x = tile.template load<0>();
       cuda::PerElement<float, Rows> weighted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
@@ -728,39 +779,78 @@ struct layer_norm_Gradient_Form1 {
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
       }
       sum_fold.add(tile, weighted);
+      const auto x = tile.template load<0>();
       sum_fold2.add(tile, x);
     }
     if (!rows.end_pass(sum_fold, sum_fold2)) return;
-    const auto row_sum = sum_fold2.result();
+    const auto row_sum = sum_fold.result();
+    const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<float, Rows> quotient;
     cuda::PerRow<float, Rows> centre;
+    cuda::PerRow<float, Rows> abs;
+    cuda::PerRow<float, Rows> product;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      centre[i] = math::divide(row_sum[i], math::cast<float>(count));
+      float converted = math::cast<float>(count);
+      float quotient9 = math::divide(row_sum2[i], converted);
+      quotient[i] = math::divide(row_sum[i], converted);
+      centre[i] = quotient9;
+      abs[i] = math::abs(quotient9);
+      product[i] = math::multiply(converted, math::multiply(quotient9, quotient9));
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
-        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold3.add(tile, product);
+      sum_fold3.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold3)) return;
     const auto squares = sum_fold3.result();
-    cuda::PerRow<float, Rows> variance;
-    cuda::PerRow<float, Rows> sum;
-    cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<float, Rows> quotient2;
+    cuda::PerRow<float, Rows> quotient3;
+    cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float quotient2 = math::divide(squares[i], math::cast<float>(count));
-      float sum2 = math::add(quotient2, math::cast<float>(eps));
-      variance[i] = quotient2;
-      sum[i] = sum2;
-      quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
+      float variance = math::divide(squares[i], math::cast<float>(count));
+      float sum = math::add(variance, math::cast<float>(eps));
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, math::cast<double>(0.0));
+      float sqrt2 = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
+      double a = math::cast<double>(
+          math::where(
+              math::less(math::cast<double>(0), difference), sqrt2,
+              math::cast<float>(math::not_a_number())));
+      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
+      bool test4 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
+      T converted2 = math::cast<T>(
+          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+      bool test5 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test6 = math::less_equal(
+          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain = math::bitwise_and(test5, test6);
+      bool test7 = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
+      float product7 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test8 = math::bitwise_and(
+          math::less(product[i], product7),
+          math::less(product7, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(test7, test8);
+      bool test9 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
+      quotient3[i] = math::divide(math::cast<float>(1), math::cast<float>(converted2));
+      is_rare[i] = test9;
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
@@ -768,41 +858,22 @@ struct layer_norm_Gradient_Form1 {
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted = math::where(
+        float weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        float weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        product[i] = math::multiply(weighted, weighted2);
+        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        product3[i] = math::multiply(weighted3, standard);
       }
-      sum_fold4.add(tile, product);
+      sum_fold4.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold4)) return;
-    const auto row_sum2 = sum_fold.result();
     const auto row_sum3 = sum_fold4.result();
-    cuda::PerRow<float, Rows> quotient2;
-    cuda::PerRow<float, Rows> quotient3;
     cuda::PerRow<float, Rows> quotient4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(count);
-      double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
-      float sqrt = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
-      double a = math::cast<double>(
-          math::where(
-              math::less(math::cast<double>(0), difference), sqrt,
-              math::cast<float>(math::not_a_number())));
-      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
-      bool test = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
-      T converted2 = math::cast<T>(
-          math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum2)));
-      quotient2[i] = math::divide(row_sum2[i], converted);
-      quotient3[i] = math::divide(row_sum3[i], converted);
-      quotient4[i] = math::divide(math::cast<float>(1), math::cast<float>(converted2));
+      quotient4[i] = math::divide(row_sum3[i], math::cast<float>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -813,13 +884,13 @@ struct layer_norm_Gradient_Form1 {
       cuda::PerElement<float, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted = math::where(
+        float weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        float weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         float across = math::subtract(
-            math::subtract(weighted, quotient2[i]), math::multiply(weighted2, quotient3[i]));
-        result[i] = math::multiply(across, quotient4[i]);
-        result2[i] = math::multiply(grad[i], weighted2);
+            math::subtract(weighted3, quotient[i]), math::multiply(standard, quotient4[i]));
+        result[i] = math::multiply(across, quotient3[i]);
+        result2[i] = math::multiply(grad[i], standard);
       }
       tile.template store<0>(result);
       tile.template store<1>(result2);
@@ -827,26 +898,6 @@ struct layer_norm_Gradient_Form1 {
     }
     if (!rows.end_pass()) return;
 
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum[i]),
-          math::less(sum[i], math::cast<float>(math::infinity())));
-      bool test2 = math::less_equal(
-          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
-      bool is_plain = math::bitwise_and(test, test2);
-      float converted = math::cast<float>(
-          math::multiply(math::cast<double>(1e-30), math::cast<double>(count)));
-      float product = math::multiply(
-          math::cast<float>(count), math::multiply(centre[i], centre[i]));
-      float product2 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test3 = math::bitwise_and(
-          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(math::less(converted, squares[i]), test3);
-      is_rare[i] = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-    }
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<float>{});
@@ -861,15 +912,21 @@ struct layer_norm_Gradient_Form1 {
     const auto row_min = min_fold.result();
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient5;
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<double, Rows> product4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float high = math::maximum(
           row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test4 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      float quotient9 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
+      double b = math::cast<double>(quotient9);
       unit[i] = binade;
-      quotient5[i] = math::divide(math::where(test, centre[i], high), binade);
+      quotient5[i] = math::divide(math::where(test4, centre[i], high), binade);
+      test[i] = math::equal(math::abs(b), math::cast<double>(math::infinity()));
+      product4[i] = math::multiply(b, b);
     }
 
     auto sum_fold5 = rows.fold(math::Sum<float>{});
@@ -884,132 +941,155 @@ struct layer_norm_Gradient_Form1 {
     }
     if (!rows.end_pass(sum_fold5)) return;
     const auto row_sum4 = sum_fold5.result();
+    cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<float, Rows> quotient6;
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<float, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient6[i] = math::divide(row_sum4[i], math::cast<float>(count));
+      float converted = math::cast<float>(count);
+      float variance = math::divide(squares[i], converted);
+      float sum = math::add(variance, math::cast<float>(eps));
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test5 = math::less_equal(
+          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain = math::bitwise_and(test4, test5);
+      double converted2 = math::cast<double>(count);
+      bool test6 = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted2)), squares[i]);
+      float product7 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test7 = math::bitwise_and(
+          math::less(product[i], product7),
+          math::less(product7, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(test6, test7);
+      float quotient9 = math::divide(
+          squares[i], math::cast<float>(math::subtract(converted2, math::cast<double>(0.0))));
+      test2[i] = math::bitwise_invert(is_plain);
+      quotient6[i] = math::divide(row_sum4[i], converted);
+      test3[i] = math::bitwise_invert(is_plain2);
+      sqrt[i] = math::sqrt(quotient9);
     }
 
     auto sum_fold6 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
-        float scaled = math::subtract(shifted, quotient6[i]);
-        product[i] = math::multiply(scaled, scaled);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
       }
-      sum_fold6.add(tile, product);
+      cuda::PerElement<float, Rows> product5;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float scaled = math::subtract(shifted[i], quotient6[i]);
+        product5[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold6.add(tile, product5);
     }
     if (!rows.end_pass(sum_fold6)) return;
     const auto row_sum5 = sum_fold6.result();
-    cuda::PerRow<bool, Rows> test;
     cuda::PerRow<float, Rows> chosen;
+    cuda::PerRow<float, Rows> quotient7;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test2 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum[i]),
-          math::less(sum[i], math::cast<float>(math::infinity())));
-      bool test3 = math::less_equal(
-          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
-      bool is_plain = math::bitwise_and(test2, test3);
-      float sqrt = math::sqrt(math::divide(row_sum5[i], math::cast<float>(count)));
-      double a = math::cast<double>(sqrt);
-      float quotient7 = math::divide(math::cast<float>(math::sqrt(eps)), unit[i]);
-      double b = math::cast<double>(quotient7);
+      float sqrt2 = math::sqrt(math::divide(row_sum5[i], math::cast<float>(count)));
+      double a = math::cast<double>(sqrt2);
       bool test4 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
-      T converted = math::cast<T>(
-          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum2)));
-      float root = math::cast<float>(converted);
+          math::equal(math::abs(a), math::cast<double>(math::infinity())), test[i]);
+      double sqrt3 = math::sqrt(math::add(math::multiply(a, a), product4[i]));
+      float root = math::cast<float>(
+          math::cast<T>(math::where(test4, math::cast<double>(math::infinity()), sqrt3)));
       float chosen2 = math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
           root);
-      test[i] = math::bitwise_invert(is_plain);
+      double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
+      float sqrt4 = math::sqrt(math::divide(row_sum5[i], math::cast<float>(difference)));
+      float careful = math::multiply(sqrt4, unit[i]);
+      float chosen3 = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test3[i], careful, sqrt[i]),
+          math::cast<float>(math::not_a_number()));
+      double a2 = math::cast<double>(chosen3);
+      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
+      bool test5 = math::bitwise_or(
+          math::equal(math::abs(a2), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum = math::add(math::multiply(a2, a2), math::multiply(b, b));
+      T converted = math::cast<T>(
+          math::where(test5, math::cast<double>(math::infinity()), math::sqrt(sum)));
       chosen[i] = chosen2;
+      quotient7[i] = math::divide(math::cast<float>(1), math::cast<float>(converted));
     }
 
     auto sum_fold7 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<3>();
-      const auto weight = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
-        float scaled = math::subtract(shifted, quotient6[i]);
-        float careful = math::divide(scaled, chosen[i]);
-        float weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        float weighted3 = math::where(test[i], careful, weighted2);
-        product[i] = math::multiply(weighted, weighted3);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
       }
-      sum_fold7.add(tile, product);
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
+      cuda::PerElement<float, Rows> product6;
+      cuda::PerElement<float, Rows> weighted2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float weighted3 = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float scaled = math::subtract(shifted[i], quotient6[i]);
+        float careful = math::divide(scaled, chosen[i]);
+        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        float chosen2 = math::where(test2[i], careful, standard);
+        product6[i] = math::multiply(weighted3, chosen2);
+        weighted2[i] = chosen2;
+      }
+      sum_fold7.add(tile, product6);
     }
     if (!rows.end_pass(sum_fold7)) return;
     const auto row_sum6 = sum_fold7.result();
-    cuda::PerRow<float, Rows> quotient7;
     cuda::PerRow<float, Rows> quotient8;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(count);
-      double converted2 = math::cast<double>(count);
-      double difference = math::subtract(converted2, math::cast<double>(0.0));
-      bool test2 = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted2)), squares[i]);
-      float product = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test3 = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
-      bool is_plain = math::bitwise_and(
-          test2,
-          math::bitwise_and(test3, math::less(product, math::cast<float>(math::infinity()))));
-      float converted3 = math::cast<float>(difference);
-      float careful = math::multiply(math::sqrt(math::divide(row_sum5[i], converted3)), unit[i]);
-      float chosen2 = math::where(
-          math::bitwise_invert(is_plain), careful,
-          math::sqrt(math::divide(squares[i], converted3)));
-      double a = math::cast<double>(
-          math::where(
-              math::less(math::cast<double>(0), difference), chosen2,
-              math::cast<float>(math::not_a_number())));
-      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
-      bool test4 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
-      T converted4 = math::cast<T>(
-          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum2)));
-      quotient7[i] = math::divide(row_sum6[i], converted);
-      quotient8[i] = math::divide(math::cast<float>(1), math::cast<float>(converted4));
+      quotient8[i] = math::divide(row_sum6[i], math::cast<float>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<3>();
-      const auto weight = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> result;
-      cuda::PerElement<float, Rows> result2;
+      cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
-        float scaled = math::subtract(shifted, quotient6[i]);
-        float careful = math::divide(scaled, chosen[i]);
-        float weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        float weighted3 = math::where(test[i], careful, weighted2);
-        float across = math::subtract(
-            math::subtract(weighted, quotient2[i]), math::multiply(weighted3, quotient7[i]));
-        result[i] = math::multiply(across, quotient8[i]);
-        result2[i] = math::multiply(grad[i], weighted3);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
       }
-      tile.template store<0>(result);
-      tile.template store<1>(result2);
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
+      cuda::PerElement<float, Rows> product6;
+      cuda::PerElement<float, Rows> weighted2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float weighted3 = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float scaled = math::subtract(shifted[i], quotient6[i]);
+        float careful = math::divide(scaled, chosen[i]);
+        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        float chosen2 = math::where(test2[i], careful, standard);
+        product6[i] = math::multiply(weighted3, chosen2);
+        weighted2[i] = chosen2;
+      }
+      cuda::PerElement<float, Rows> result3;
+      cuda::PerElement<float, Rows> result4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float weighted3 = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float across = math::subtract(
+            math::subtract(weighted3, quotient[i]), math::multiply(weighted2[i], quotient8[i]));
+        result3[i] = math::multiply(across, quotient7[i]);
+        result4[i] = math::multiply(grad[i], weighted2[i]);
+      }
+      tile.template store<0>(result3);
+      tile.template store<1>(result4);
     }
   }
 };
@@ -1030,7 +1110,6 @@ struct layer_norm_Gradient_Form2 {
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
-      const auto x = tile.template load<0>();
       cuda::PerElement<float, Rows> weighted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
@@ -1038,39 +1117,78 @@ struct layer_norm_Gradient_Form2 {
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
       }
       sum_fold.add(tile, weighted);
+      const auto x = tile.template load<0>();
       sum_fold2.add(tile, x);
     }
     if (!rows.end_pass(sum_fold, sum_fold2)) return;
-    const auto row_sum = sum_fold2.result();
+    const auto row_sum = sum_fold.result();
+    const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<float, Rows> quotient;
     cuda::PerRow<float, Rows> centre;
+    cuda::PerRow<float, Rows> abs;
+    cuda::PerRow<float, Rows> product;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      centre[i] = math::divide(row_sum[i], math::cast<float>(count));
+      float converted = math::cast<float>(count);
+      float quotient9 = math::divide(row_sum2[i], converted);
+      quotient[i] = math::divide(row_sum[i], converted);
+      centre[i] = quotient9;
+      abs[i] = math::abs(quotient9);
+      product[i] = math::multiply(converted, math::multiply(quotient9, quotient9));
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
-        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold3.add(tile, product);
+      sum_fold3.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold3)) return;
     const auto squares = sum_fold3.result();
-    cuda::PerRow<float, Rows> variance;
-    cuda::PerRow<float, Rows> sum;
-    cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<float, Rows> quotient2;
+    cuda::PerRow<float, Rows> quotient3;
+    cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float quotient2 = math::divide(squares[i], math::cast<float>(count));
-      float sum2 = math::add(quotient2, math::cast<float>(eps));
-      variance[i] = quotient2;
-      sum[i] = sum2;
-      quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
+      float variance = math::divide(squares[i], math::cast<float>(count));
+      float sum = math::add(variance, math::cast<float>(eps));
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, math::cast<double>(0.0));
+      float sqrt2 = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
+      double a = math::cast<double>(
+          math::where(
+              math::less(math::cast<double>(0), difference), sqrt2,
+              math::cast<float>(math::not_a_number())));
+      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
+      bool test4 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
+      float converted2 = math::cast<float>(
+          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+      bool test5 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test6 = math::less_equal(
+          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain = math::bitwise_and(test5, test6);
+      bool test7 = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
+      float product7 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test8 = math::bitwise_and(
+          math::less(product[i], product7),
+          math::less(product7, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(test7, test8);
+      bool test9 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
+      quotient3[i] = math::divide(math::cast<float>(1), converted2);
+      is_rare[i] = test9;
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
@@ -1078,41 +1196,22 @@ struct layer_norm_Gradient_Form2 {
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted = math::where(
+        float weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        float weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        product[i] = math::multiply(weighted, weighted2);
+        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        product3[i] = math::multiply(weighted3, standard);
       }
-      sum_fold4.add(tile, product);
+      sum_fold4.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold4)) return;
-    const auto row_sum2 = sum_fold.result();
     const auto row_sum3 = sum_fold4.result();
-    cuda::PerRow<float, Rows> quotient2;
-    cuda::PerRow<float, Rows> quotient3;
     cuda::PerRow<float, Rows> quotient4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(count);
-      double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
-      float sqrt = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
-      double a = math::cast<double>(
-          math::where(
-              math::less(math::cast<double>(0), difference), sqrt,
-              math::cast<float>(math::not_a_number())));
-      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
-      bool test = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
-      float converted2 = math::cast<float>(
-          math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum2)));
-      quotient2[i] = math::divide(row_sum2[i], converted);
-      quotient3[i] = math::divide(row_sum3[i], converted);
-      quotient4[i] = math::divide(math::cast<float>(1), converted2);
+      quotient4[i] = math::divide(row_sum3[i], math::cast<float>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -1123,13 +1222,13 @@ struct layer_norm_Gradient_Form2 {
       cuda::PerElement<float, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted = math::where(
+        float weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        float weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         float across = math::subtract(
-            math::subtract(weighted, quotient2[i]), math::multiply(weighted2, quotient3[i]));
-        result[i] = math::multiply(across, quotient4[i]);
-        result2[i] = math::multiply(grad[i], weighted2);
+            math::subtract(weighted3, quotient[i]), math::multiply(standard, quotient4[i]));
+        result[i] = math::multiply(across, quotient3[i]);
+        result2[i] = math::multiply(grad[i], standard);
       }
       tile.template store<0>(result);
       tile.template store<1>(result2);
@@ -1137,26 +1236,6 @@ struct layer_norm_Gradient_Form2 {
     }
     if (!rows.end_pass()) return;
 
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum[i]),
-          math::less(sum[i], math::cast<float>(math::infinity())));
-      bool test2 = math::less_equal(
-          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
-      bool is_plain = math::bitwise_and(test, test2);
-      float converted = math::cast<float>(
-          math::multiply(math::cast<double>(1e-30), math::cast<double>(count)));
-      float product = math::multiply(
-          math::cast<float>(count), math::multiply(centre[i], centre[i]));
-      float product2 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test3 = math::bitwise_and(
-          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(math::less(converted, squares[i]), test3);
-      is_rare[i] = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-    }
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<float>{});
@@ -1171,15 +1250,21 @@ struct layer_norm_Gradient_Form2 {
     const auto row_min = min_fold.result();
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient5;
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<double, Rows> product4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float high = math::maximum(
           row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test4 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      float quotient9 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
+      double b = math::cast<double>(quotient9);
       unit[i] = binade;
-      quotient5[i] = math::divide(math::where(test, centre[i], high), binade);
+      quotient5[i] = math::divide(math::where(test4, centre[i], high), binade);
+      test[i] = math::equal(math::abs(b), math::cast<double>(math::infinity()));
+      product4[i] = math::multiply(b, b);
     }
 
     auto sum_fold5 = rows.fold(math::Sum<float>{});
@@ -1194,131 +1279,155 @@ struct layer_norm_Gradient_Form2 {
     }
     if (!rows.end_pass(sum_fold5)) return;
     const auto row_sum4 = sum_fold5.result();
+    cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<float, Rows> quotient6;
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<float, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient6[i] = math::divide(row_sum4[i], math::cast<float>(count));
+      float converted = math::cast<float>(count);
+      float variance = math::divide(squares[i], converted);
+      float sum = math::add(variance, math::cast<float>(eps));
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test5 = math::less_equal(
+          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain = math::bitwise_and(test4, test5);
+      double converted2 = math::cast<double>(count);
+      bool test6 = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted2)), squares[i]);
+      float product7 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test7 = math::bitwise_and(
+          math::less(product[i], product7),
+          math::less(product7, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(test6, test7);
+      float quotient9 = math::divide(
+          squares[i], math::cast<float>(math::subtract(converted2, math::cast<double>(0.0))));
+      test2[i] = math::bitwise_invert(is_plain);
+      quotient6[i] = math::divide(row_sum4[i], converted);
+      test3[i] = math::bitwise_invert(is_plain2);
+      sqrt[i] = math::sqrt(quotient9);
     }
 
     auto sum_fold6 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
-        float scaled = math::subtract(shifted, quotient6[i]);
-        product[i] = math::multiply(scaled, scaled);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
       }
-      sum_fold6.add(tile, product);
+      cuda::PerElement<float, Rows> product5;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float scaled = math::subtract(shifted[i], quotient6[i]);
+        product5[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold6.add(tile, product5);
     }
     if (!rows.end_pass(sum_fold6)) return;
     const auto row_sum5 = sum_fold6.result();
-    cuda::PerRow<bool, Rows> test;
     cuda::PerRow<float, Rows> chosen;
+    cuda::PerRow<float, Rows> quotient7;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test2 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum[i]),
-          math::less(sum[i], math::cast<float>(math::infinity())));
-      bool test3 = math::less_equal(
-          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
-      bool is_plain = math::bitwise_and(test2, test3);
-      float sqrt = math::sqrt(math::divide(row_sum5[i], math::cast<float>(count)));
-      double a = math::cast<double>(sqrt);
-      float quotient7 = math::divide(math::cast<float>(math::sqrt(eps)), unit[i]);
-      double b = math::cast<double>(quotient7);
+      float sqrt2 = math::sqrt(math::divide(row_sum5[i], math::cast<float>(count)));
+      double a = math::cast<double>(sqrt2);
       bool test4 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
+          math::equal(math::abs(a), math::cast<double>(math::infinity())), test[i]);
+      double sqrt3 = math::sqrt(math::add(math::multiply(a, a), product4[i]));
       float root = math::cast<float>(
-          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+          math::where(test4, math::cast<double>(math::infinity()), sqrt3));
       float chosen2 = math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
           root);
-      test[i] = math::bitwise_invert(is_plain);
+      double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
+      float sqrt4 = math::sqrt(math::divide(row_sum5[i], math::cast<float>(difference)));
+      float careful = math::multiply(sqrt4, unit[i]);
+      float chosen3 = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test3[i], careful, sqrt[i]),
+          math::cast<float>(math::not_a_number()));
+      double a2 = math::cast<double>(chosen3);
+      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
+      bool test5 = math::bitwise_or(
+          math::equal(math::abs(a2), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum = math::add(math::multiply(a2, a2), math::multiply(b, b));
+      float converted = math::cast<float>(
+          math::where(test5, math::cast<double>(math::infinity()), math::sqrt(sum)));
       chosen[i] = chosen2;
+      quotient7[i] = math::divide(math::cast<float>(1), converted);
     }
 
     auto sum_fold7 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<3>();
-      const auto weight = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
-        float scaled = math::subtract(shifted, quotient6[i]);
-        float careful = math::divide(scaled, chosen[i]);
-        float weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        float weighted3 = math::where(test[i], careful, weighted2);
-        product[i] = math::multiply(weighted, weighted3);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
       }
-      sum_fold7.add(tile, product);
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
+      cuda::PerElement<float, Rows> product6;
+      cuda::PerElement<float, Rows> weighted2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float weighted3 = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float scaled = math::subtract(shifted[i], quotient6[i]);
+        float careful = math::divide(scaled, chosen[i]);
+        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        float chosen2 = math::where(test2[i], careful, standard);
+        product6[i] = math::multiply(weighted3, chosen2);
+        weighted2[i] = chosen2;
+      }
+      sum_fold7.add(tile, product6);
     }
     if (!rows.end_pass(sum_fold7)) return;
     const auto row_sum6 = sum_fold7.result();
-    cuda::PerRow<float, Rows> quotient7;
     cuda::PerRow<float, Rows> quotient8;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(count);
-      double converted2 = math::cast<double>(count);
-      double difference = math::subtract(converted2, math::cast<double>(0.0));
-      bool test2 = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted2)), squares[i]);
-      float product = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test3 = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
-      bool is_plain = math::bitwise_and(
-          test2,
-          math::bitwise_and(test3, math::less(product, math::cast<float>(math::infinity()))));
-      float converted3 = math::cast<float>(difference);
-      float careful = math::multiply(math::sqrt(math::divide(row_sum5[i], converted3)), unit[i]);
-      float chosen2 = math::where(
-          math::bitwise_invert(is_plain), careful,
-          math::sqrt(math::divide(squares[i], converted3)));
-      double a = math::cast<double>(
-          math::where(
-              math::less(math::cast<double>(0), difference), chosen2,
-              math::cast<float>(math::not_a_number())));
-      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
-      bool test4 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
-      float converted4 = math::cast<float>(
-          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum2)));
-      quotient7[i] = math::divide(row_sum6[i], converted);
-      quotient8[i] = math::divide(math::cast<float>(1), converted4);
+      quotient8[i] = math::divide(row_sum6[i], math::cast<float>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<3>();
-      const auto weight = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> result;
-      cuda::PerElement<float, Rows> result2;
+      cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
-        float scaled = math::subtract(shifted, quotient6[i]);
-        float careful = math::divide(scaled, chosen[i]);
-        float weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        float weighted3 = math::where(test[i], careful, weighted2);
-        float across = math::subtract(
-            math::subtract(weighted, quotient2[i]), math::multiply(weighted3, quotient7[i]));
-        result[i] = math::multiply(across, quotient8[i]);
-        result2[i] = math::multiply(grad[i], weighted3);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
       }
-      tile.template store<0>(result);
-      tile.template store<1>(result2);
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
+      cuda::PerElement<float, Rows> product6;
+      cuda::PerElement<float, Rows> weighted2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float weighted3 = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float scaled = math::subtract(shifted[i], quotient6[i]);
+        float careful = math::divide(scaled, chosen[i]);
+        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        float chosen2 = math::where(test2[i], careful, standard);
+        product6[i] = math::multiply(weighted3, chosen2);
+        weighted2[i] = chosen2;
+      }
+      cuda::PerElement<float, Rows> result3;
+      cuda::PerElement<float, Rows> result4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float weighted3 = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float across = math::subtract(
+            math::subtract(weighted3, quotient[i]), math::multiply(weighted2[i], quotient8[i]));
+        result3[i] = math::multiply(across, quotient7[i]);
+        result4[i] = math::multiply(grad[i], weighted2[i]);
+      }
+      tile.template store<0>(result3);
+      tile.template store<1>(result4);
     }
   }
 };
@@ -1339,7 +1448,6 @@ struct layer_norm_Gradient_Form3 {
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
-      const auto x = tile.template load<0>();
       cuda::PerElement<double, Rows> weighted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
@@ -1347,39 +1455,88 @@ struct layer_norm_Gradient_Form3 {
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
       }
       sum_fold.add(tile, weighted);
+      const auto x = tile.template load<0>();
       sum_fold2.add(tile, x);
     }
     if (!rows.end_pass(sum_fold, sum_fold2)) return;
-    const auto row_sum = sum_fold2.result();
+    const auto row_sum = sum_fold.result();
+    const auto row_sum2 = sum_fold2.result();
+    cuda::PerRow<double, Rows> quotient;
     cuda::PerRow<double, Rows> centre;
+    cuda::PerRow<double, Rows> abs;
+    cuda::PerRow<double, Rows> product;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      centre[i] = math::divide(row_sum[i], math::cast<double>(count));
+      double converted = math::cast<double>(count);
+      double quotient9 = math::divide(row_sum2[i], converted);
+      quotient[i] = math::divide(row_sum[i], converted);
+      centre[i] = quotient9;
+      abs[i] = math::abs(quotient9);
+      product[i] = math::multiply(converted, math::multiply(quotient9, quotient9));
     }
 
     auto sum_fold3 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(x[i], centre[i]);
-        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold3.add(tile, product);
+      sum_fold3.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold3)) return;
     const auto squares = sum_fold3.result();
-    cuda::PerRow<double, Rows> variance;
-    cuda::PerRow<double, Rows> sum;
-    cuda::PerRow<double, Rows> quotient;
+    cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<double, Rows> quotient3;
+    cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double quotient2 = math::divide(squares[i], math::cast<double>(count));
-      double sum2 = math::add(quotient2, eps);
-      variance[i] = quotient2;
-      sum[i] = sum2;
-      quotient[i] = math::divide(math::cast<double>(1), math::sqrt(sum2));
+      double converted = math::cast<double>(count);
+      double variance = math::divide(squares[i], converted);
+      double sum = math::add(variance, eps);
+      double difference = math::subtract(converted, math::cast<double>(0.0));
+      double chosen2 = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::sqrt(math::divide(squares[i], difference)),
+          math::cast<double>(math::not_a_number()));
+      double abs3 = math::abs(chosen2);
+      double abs4 = math::abs(math::sqrt(eps));
+      bool test4 = math::bitwise_or(
+          math::equal(abs3, math::cast<double>(math::infinity())),
+          math::equal(abs4, math::cast<double>(math::infinity())));
+      double larger = math::maximum(abs3, abs4);
+      double chosen3 = math::where(
+          math::less(math::cast<double>(1e+150), larger),
+          math::cast<double>(2.409919865102884e-181),
+          math::where(
+              math::less(larger, math::cast<double>(1e-140)),
+              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+      double a = math::multiply(larger, chosen3);
+      double smaller = math::minimum(abs3, abs4);
+      double b = math::multiply(smaller, chosen3);
+      double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      double quotient9 = math::divide(
+          math::cast<double>(1),
+          math::where(test4, math::cast<double>(math::infinity()), math::divide(sqrt2, chosen3)));
+      bool test5 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum),
+          math::less(sum, math::cast<double>(math::infinity())));
+      bool test6 = math::less_equal(
+          abs[i], math::multiply(math::cast<double>(32), math::sqrt(variance)));
+      bool is_plain = math::bitwise_and(test5, test6);
+      double product6 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test7 = math::bitwise_and(
+          math::less(product[i], product6),
+          math::less(product6, math::cast<double>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]), test7);
+      bool test8 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      quotient2[i] = math::divide(math::cast<double>(1), math::sqrt(sum));
+      quotient3[i] = quotient9;
+      is_rare[i] = test8;
     }
 
     auto sum_fold4 = rows.fold(math::Sum<double>{});
@@ -1387,52 +1544,22 @@ struct layer_norm_Gradient_Form3 {
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double weighted = math::where(
+        double weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        double weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        product[i] = math::multiply(weighted, weighted2);
+        double standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        product3[i] = math::multiply(weighted3, standard);
       }
-      sum_fold4.add(tile, product);
+      sum_fold4.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold4)) return;
-    const auto row_sum2 = sum_fold.result();
     const auto row_sum3 = sum_fold4.result();
-    cuda::PerRow<double, Rows> quotient2;
-    cuda::PerRow<double, Rows> quotient3;
     cuda::PerRow<double, Rows> quotient4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, math::cast<double>(0.0));
-      double chosen = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::sqrt(math::divide(squares[i], difference)),
-          math::cast<double>(math::not_a_number()));
-      double abs = math::abs(chosen);
-      double abs2 = math::abs(math::sqrt(eps));
-      bool test = math::bitwise_or(
-          math::equal(abs, math::cast<double>(math::infinity())),
-          math::equal(abs2, math::cast<double>(math::infinity())));
-      double larger = math::maximum(abs, abs2);
-      double chosen2 = math::where(
-          math::less(math::cast<double>(1e+150), larger),
-          math::cast<double>(2.409919865102884e-181),
-          math::where(
-              math::less(larger, math::cast<double>(1e-140)),
-              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a = math::multiply(larger, chosen2);
-      double smaller = math::minimum(abs, abs2);
-      double b = math::multiply(smaller, chosen2);
-      double sqrt = math::sqrt(math::fma(a, a, math::multiply(b, b)));
-      double quotient5 = math::divide(
-          math::cast<double>(1),
-          math::where(test, math::cast<double>(math::infinity()), math::divide(sqrt, chosen2)));
-      quotient2[i] = math::divide(row_sum2[i], converted);
-      quotient3[i] = math::divide(row_sum3[i], converted);
-      quotient4[i] = quotient5;
+      quotient4[i] = math::divide(row_sum3[i], math::cast<double>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -1443,13 +1570,13 @@ struct layer_norm_Gradient_Form3 {
       cuda::PerElement<double, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double weighted = math::where(
+        double weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        double weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
+        double standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         double across = math::subtract(
-            math::subtract(weighted, quotient2[i]), math::multiply(weighted2, quotient3[i]));
-        result[i] = math::multiply(across, quotient4[i]);
-        result2[i] = math::multiply(grad[i], weighted2);
+            math::subtract(weighted3, quotient[i]), math::multiply(standard, quotient4[i]));
+        result[i] = math::multiply(across, quotient3[i]);
+        result2[i] = math::multiply(grad[i], standard);
       }
       tile.template store<0>(result);
       tile.template store<1>(result2);
@@ -1457,25 +1584,6 @@ struct layer_norm_Gradient_Form3 {
     }
     if (!rows.end_pass()) return;
 
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum[i]),
-          math::less(sum[i], math::cast<double>(math::infinity())));
-      bool test2 = math::less_equal(
-          math::abs(centre[i]), math::multiply(math::cast<double>(32), math::sqrt(variance[i])));
-      bool is_plain = math::bitwise_and(test, test2);
-      double converted = math::cast<double>(count);
-      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test3 = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
-      bool is_plain2 = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]),
-          math::bitwise_and(test3, math::less(product, math::cast<double>(math::infinity()))));
-      is_rare[i] = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-    }
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<double>{});
@@ -1490,14 +1598,19 @@ struct layer_norm_Gradient_Form3 {
     const auto row_min = min_fold.result();
     cuda::PerRow<double, Rows> unit;
     cuda::PerRow<double, Rows> quotient5;
+    cuda::PerRow<double, Rows> abs2;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double high = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
       double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test4 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      double abs3 = math::abs(math::divide(math::sqrt(eps), binade));
       unit[i] = binade;
-      quotient5[i] = math::divide(math::where(test, centre[i], high), binade);
+      quotient5[i] = math::divide(math::where(test4, centre[i], high), binade);
+      abs2[i] = abs3;
+      test[i] = math::equal(abs3, math::cast<double>(math::infinity()));
     }
 
     auto sum_fold5 = rows.fold(math::Sum<double>{});
@@ -1512,43 +1625,60 @@ struct layer_norm_Gradient_Form3 {
     }
     if (!rows.end_pass(sum_fold5)) return;
     const auto row_sum4 = sum_fold5.result();
+    cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<double, Rows> quotient6;
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<double, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient6[i] = math::divide(row_sum4[i], math::cast<double>(count));
+      double converted = math::cast<double>(count);
+      double variance = math::divide(squares[i], converted);
+      double sum = math::add(variance, eps);
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum),
+          math::less(sum, math::cast<double>(math::infinity())));
+      bool test5 = math::less_equal(
+          abs[i], math::multiply(math::cast<double>(32), math::sqrt(variance)));
+      bool is_plain = math::bitwise_and(test4, test5);
+      double product6 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test6 = math::bitwise_and(
+          math::less(product[i], product6),
+          math::less(product6, math::cast<double>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]), test6);
+      double sqrt2 = math::sqrt(
+          math::divide(squares[i], math::subtract(converted, math::cast<double>(0.0))));
+      test2[i] = math::bitwise_invert(is_plain);
+      quotient6[i] = math::divide(row_sum4[i], converted);
+      test3[i] = math::bitwise_invert(is_plain2);
+      sqrt[i] = sqrt2;
     }
 
     auto sum_fold6 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double shifted = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
-        double scaled = math::subtract(shifted, quotient6[i]);
-        product[i] = math::multiply(scaled, scaled);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
       }
-      sum_fold6.add(tile, product);
+      cuda::PerElement<double, Rows> product4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double scaled = math::subtract(shifted[i], quotient6[i]);
+        product4[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold6.add(tile, product4);
     }
     if (!rows.end_pass(sum_fold6)) return;
     const auto row_sum5 = sum_fold6.result();
-    cuda::PerRow<bool, Rows> test;
     cuda::PerRow<double, Rows> chosen;
+    cuda::PerRow<double, Rows> quotient7;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test2 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum[i]),
-          math::less(sum[i], math::cast<double>(math::infinity())));
-      bool test3 = math::less_equal(
-          math::abs(centre[i]), math::multiply(math::cast<double>(32), math::sqrt(variance[i])));
-      bool is_plain = math::bitwise_and(test2, test3);
-      double sqrt = math::sqrt(math::divide(row_sum5[i], math::cast<double>(count)));
-      double abs = math::abs(sqrt);
-      double abs2 = math::abs(math::divide(math::sqrt(eps), unit[i]));
-      bool test4 = math::bitwise_or(
-          math::equal(abs, math::cast<double>(math::infinity())),
-          math::equal(abs2, math::cast<double>(math::infinity())));
-      double larger = math::maximum(abs, abs2);
+      double converted = math::cast<double>(count);
+      double abs3 = math::abs(math::sqrt(math::divide(row_sum5[i], converted)));
+      double larger = math::maximum(abs3, abs2[i]);
       double chosen2 = math::where(
           math::less(math::cast<double>(1e+150), larger),
           math::cast<double>(2.409919865102884e-181),
@@ -1556,103 +1686,111 @@ struct layer_norm_Gradient_Form3 {
               math::less(larger, math::cast<double>(1e-140)),
               math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
       double a = math::multiply(larger, chosen2);
-      double smaller = math::minimum(abs, abs2);
+      double smaller = math::minimum(abs3, abs2[i]);
       double b = math::multiply(smaller, chosen2);
       double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
       double root = math::where(
-          test4, math::cast<double>(math::infinity()), math::divide(sqrt2, chosen2));
+          math::bitwise_or(math::equal(abs3, math::cast<double>(math::infinity())), test[i]),
+          math::cast<double>(math::infinity()), math::divide(sqrt2, chosen2));
       double chosen3 = math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<double>(1e-30)),
           root);
-      test[i] = math::bitwise_invert(is_plain);
+      double difference = math::subtract(converted, math::cast<double>(0.0));
+      double careful = math::multiply(math::sqrt(math::divide(row_sum5[i], difference)), unit[i]);
+      double chosen4 = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test3[i], careful, sqrt[i]),
+          math::cast<double>(math::not_a_number()));
+      double abs4 = math::abs(chosen4);
+      double abs5 = math::abs(math::sqrt(eps));
+      bool test4 = math::bitwise_or(
+          math::equal(abs4, math::cast<double>(math::infinity())),
+          math::equal(abs5, math::cast<double>(math::infinity())));
+      double larger2 = math::maximum(abs4, abs5);
+      double chosen5 = math::where(
+          math::less(math::cast<double>(1e+150), larger2),
+          math::cast<double>(2.409919865102884e-181),
+          math::where(
+              math::less(larger2, math::cast<double>(1e-140)),
+              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+      double a2 = math::multiply(larger2, chosen5);
+      double smaller2 = math::minimum(abs4, abs5);
+      double b2 = math::multiply(smaller2, chosen5);
+      double sqrt3 = math::sqrt(math::fma(a2, a2, math::multiply(b2, b2)));
+      double quotient9 = math::divide(
+          math::cast<double>(1),
+          math::where(test4, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen5)));
       chosen[i] = chosen3;
+      quotient7[i] = quotient9;
     }
 
     auto sum_fold7 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<3>();
-      const auto weight = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double weighted = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        double shifted = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
-        double scaled = math::subtract(shifted, quotient6[i]);
-        double careful = math::divide(scaled, chosen[i]);
-        double weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        double weighted3 = math::where(test[i], careful, weighted2);
-        product[i] = math::multiply(weighted, weighted3);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
       }
-      sum_fold7.add(tile, product);
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
+      cuda::PerElement<double, Rows> product5;
+      cuda::PerElement<double, Rows> weighted2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double weighted3 = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        double scaled = math::subtract(shifted[i], quotient6[i]);
+        double careful = math::divide(scaled, chosen[i]);
+        double standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        double chosen2 = math::where(test2[i], careful, standard);
+        product5[i] = math::multiply(weighted3, chosen2);
+        weighted2[i] = chosen2;
+      }
+      sum_fold7.add(tile, product5);
     }
     if (!rows.end_pass(sum_fold7)) return;
     const auto row_sum6 = sum_fold7.result();
-    cuda::PerRow<double, Rows> quotient7;
     cuda::PerRow<double, Rows> quotient8;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, math::cast<double>(0.0));
-      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test2 = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]),
-          math::bitwise_and(test2, math::less(product, math::cast<double>(math::infinity()))));
-      double careful = math::multiply(math::sqrt(math::divide(row_sum5[i], difference)), unit[i]);
-      double chosen2 = math::where(
-          math::bitwise_invert(is_plain), careful,
-          math::sqrt(math::divide(squares[i], difference)));
-      double abs = math::abs(
-          math::where(
-              math::less(math::cast<double>(0), difference), chosen2,
-              math::cast<double>(math::not_a_number())));
-      double abs2 = math::abs(math::sqrt(eps));
-      bool test3 = math::bitwise_or(
-          math::equal(abs, math::cast<double>(math::infinity())),
-          math::equal(abs2, math::cast<double>(math::infinity())));
-      double larger = math::maximum(abs, abs2);
-      double chosen3 = math::where(
-          math::less(math::cast<double>(1e+150), larger),
-          math::cast<double>(2.409919865102884e-181),
-          math::where(
-              math::less(larger, math::cast<double>(1e-140)),
-              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a = math::multiply(larger, chosen3);
-      double smaller = math::minimum(abs, abs2);
-      double b = math::multiply(smaller, chosen3);
-      double sqrt = math::sqrt(math::fma(a, a, math::multiply(b, b)));
-      double quotient9 = math::divide(
-          math::cast<double>(1),
-          math::where(test3, math::cast<double>(math::infinity()), math::divide(sqrt, chosen3)));
-      quotient7[i] = math::divide(row_sum6[i], converted);
-      quotient8[i] = quotient9;
+      quotient8[i] = math::divide(row_sum6[i], math::cast<double>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<3>();
-      const auto weight = tile.template load<1>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> result;
-      cuda::PerElement<double, Rows> result2;
+      cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double weighted = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        double shifted = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
-        double scaled = math::subtract(shifted, quotient6[i]);
-        double careful = math::divide(scaled, chosen[i]);
-        double weighted2 = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        double weighted3 = math::where(test[i], careful, weighted2);
-        double across = math::subtract(
-            math::subtract(weighted, quotient2[i]), math::multiply(weighted3, quotient7[i]));
-        result[i] = math::multiply(across, quotient8[i]);
-        result2[i] = math::multiply(grad[i], weighted3);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
       }
-      tile.template store<0>(result);
-      tile.template store<1>(result2);
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
+      cuda::PerElement<double, Rows> product5;
+      cuda::PerElement<double, Rows> weighted2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double weighted3 = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        double scaled = math::subtract(shifted[i], quotient6[i]);
+        double careful = math::divide(scaled, chosen[i]);
+        double standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        double chosen2 = math::where(test2[i], careful, standard);
+        product5[i] = math::multiply(weighted3, chosen2);
+        weighted2[i] = chosen2;
+      }
+      cuda::PerElement<double, Rows> result3;
+      cuda::PerElement<double, Rows> result4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double weighted3 = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        double across = math::subtract(
+            math::subtract(weighted3, quotient[i]), math::multiply(weighted2[i], quotient8[i]));
+        result3[i] = math::multiply(across, quotient7[i]);
+        result4[i] = math::multiply(grad[i], weighted2[i]);
+      }
+      tile.template store<0>(result3);
+      tile.template store<1>(result4);
     }
   }
 };

@@ -105,18 +105,16 @@ struct mean_Form2 {
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
     cuda::PerRow<T, Rows> result;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      result[i] = math::divide(row_sum[i], math::cast<T>(count));
-    }
-    rows.template store<0>(result);
-
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      is_rare[i] = math::bitwise_invert(
+      bool test = math::bitwise_invert(
           math::less(math::abs(row_sum[i]), math::cast<T>(math::infinity())));
+      result[i] = math::divide(row_sum[i], math::cast<T>(count));
+      is_rare[i] = test;
     }
+    rows.template store<0>(result);
+
     if (!rows.keep_only(is_rare)) return;
 
     auto sum_fold2 = rows.fold(math::Sum<T>{});
@@ -158,30 +156,23 @@ struct mean_Form3 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<U, Rows> real;
-    cuda::PerRow<U, Rows> imag;
     cuda::PerRow<T, Rows> result;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      U real2 = math::real(row_sum[i]);
-      U imag2 = math::imag(row_sum[i]);
-      U converted = math::cast<U>(count);
-      T complex = math::complex(math::divide(real2, converted), math::divide(imag2, converted));
-      real[i] = real2;
-      imag[i] = imag2;
-      result[i] = complex;
-    }
-    rows.template store<0>(result);
-
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
+      U real = math::real(row_sum[i]);
+      U converted = math::cast<U>(count);
+      U imag = math::imag(row_sum[i]);
+      T complex2 = math::complex(math::divide(real, converted), math::divide(imag, converted));
       bool test = math::bitwise_invert(
-          math::less(math::abs(real[i]), math::cast<U>(math::infinity())));
+          math::less(math::abs(real), math::cast<U>(math::infinity())));
       bool test2 = math::bitwise_invert(
-          math::less(math::abs(imag[i]), math::cast<U>(math::infinity())));
+          math::less(math::abs(imag), math::cast<U>(math::infinity())));
+      result[i] = complex2;
       is_rare[i] = math::bitwise_or(test, test2);
     }
+    rows.template store<0>(result);
+
     if (!rows.keep_only(is_rare)) return;
 
     auto sum_fold2 = rows.fold(math::Sum<T>{});
@@ -201,18 +192,20 @@ struct mean_Form3 {
     cuda::PerRow<T, Rows> result2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
+      U real = math::real(row_sum[i]);
       bool test = math::bitwise_invert(
-          math::less(math::abs(real[i]), math::cast<U>(math::infinity())));
+          math::less(math::abs(real), math::cast<U>(math::infinity())));
       U converted = math::cast<U>(count);
       U quotient = math::divide(
           math::divide(math::real(row_sum2[i]), converted), math::cast<U>(5.421010862427522e-20));
+      U imag = math::imag(row_sum[i]);
       bool test2 = math::bitwise_invert(
-          math::less(math::abs(imag[i]), math::cast<U>(math::infinity())));
+          math::less(math::abs(imag), math::cast<U>(math::infinity())));
       U quotient2 = math::divide(
           math::divide(math::imag(row_sum2[i]), converted), math::cast<U>(5.421010862427522e-20));
       result2[i] = math::complex(
-          math::where(test, quotient, math::divide(real[i], converted)),
-          math::where(test2, quotient2, math::divide(imag[i], converted)));
+          math::where(test, quotient, math::divide(real, converted)),
+          math::where(test2, quotient2, math::divide(imag, converted)));
     }
     rows.template store<0>(result2);
   }
@@ -286,46 +279,46 @@ struct var_Form1 {
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
     cuda::PerRow<double, Rows> centre;
+    cuda::PerRow<double, Rows> product;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      centre[i] = math::divide(row_sum[i], math::cast<double>(count));
+      double converted = math::cast<double>(count);
+      double quotient4 = math::divide(row_sum[i], converted);
+      centre[i] = quotient4;
+      product[i] = math::multiply(converted, math::multiply(quotient4, quotient4));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(x[i], centre[i]);
-        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold2.add(tile, product);
+      sum_fold2.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto squares = sum_fold2.result();
     cuda::PerRow<double, Rows> result;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      result[i] = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(squares[i], difference),
-          math::cast<double>(math::not_a_number()));
-    }
-    rows.template store<0>(result);
-
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double product = math::multiply(
-          math::cast<double>(count), math::multiply(centre[i], centre[i]));
-      double product2 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(squares[i], difference),
+          math::cast<double>(math::not_a_number()));
+      double product4 = math::multiply(math::cast<double>(1000000.0), squares[i]);
       bool test = math::bitwise_and(
-          math::less(product, product2),
-          math::less(product2, math::cast<double>(math::infinity())));
+          math::less(product[i], product4),
+          math::less(product4, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test);
+      result[i] = chosen;
       is_rare[i] = math::bitwise_invert(is_plain);
     }
+    rows.template store<0>(result);
+
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<double>{});
@@ -363,22 +356,29 @@ struct var_Form1 {
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum2 = sum_fold3.result();
     cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<double, Rows> quotient3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient2[i] = math::divide(row_sum2[i], math::cast<double>(count));
+      double converted = math::cast<double>(count);
+      quotient2[i] = math::divide(row_sum2[i], converted);
+      quotient3[i] = math::divide(squares[i], math::subtract(converted, correction));
     }
 
     auto sum_fold4 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double shifted = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
-        double scaled = math::subtract(shifted, quotient2[i]);
-        product[i] = math::multiply(scaled, scaled);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
       }
-      sum_fold4.add(tile, product);
+      cuda::PerElement<double, Rows> product3;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double scaled = math::subtract(shifted[i], quotient2[i]);
+        product3[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
@@ -390,8 +390,7 @@ struct var_Form1 {
           math::multiply(math::divide(row_sum3[i], difference), unit[i]), unit[i]);
       result2[i] = math::where(
           math::less(math::cast<double>(0), difference),
-          math::where(is_rare[i], careful, math::divide(squares[i], difference)),
-          math::cast<double>(math::not_a_number()));
+          math::where(is_rare[i], careful, quotient3[i]), math::cast<double>(math::not_a_number()));
     }
     rows.template store<0>(result2);
   }
@@ -425,48 +424,50 @@ struct var_Form2 {
     if (!rows.end_pass(sum_fold)) return;
     const auto total_ = sum_fold.result();
     cuda::PerRow<double, Rows> centre;
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<double, Rows> product;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      centre[i] = math::divide(total_[i], math::cast<double>(count));
+      double converted5 = math::cast<double>(count);
+      double quotient7 = math::divide(total_[i], converted5);
+      bool test5 = math::less(
+          math::multiply(math::cast<double>(1000000000000000.0), converted5), math::abs(total_[i]));
+      centre[i] = quotient7;
+      test[i] = test5;
+      product[i] = math::multiply(converted5, math::multiply(quotient7, quotient7));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(math::cast<double>(x[i]), centre[i]);
-        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold2.add(tile, product);
+      sum_fold2.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto squares = sum_fold2.result();
     cuda::PerRow<double, Rows> plain;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      plain[i] = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(squares[i], difference),
-          math::cast<double>(math::not_a_number()));
-    }
-    rows.template store<0>(plain);
-
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      bool test = math::less(
-          math::multiply(math::cast<double>(1000000000000000.0), converted), math::abs(total_[i]));
-      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test2 = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
-      bool is_plain = math::bitwise_or(
-          math::equal(squares[i], math::cast<double>(0)),
-          math::bitwise_and(test2, math::less(product, math::cast<double>(math::infinity()))));
-      is_rare[i] = math::bitwise_or(test, math::bitwise_invert(is_plain));
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(squares[i], difference),
+          math::cast<double>(math::not_a_number()));
+      double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test5 = math::bitwise_and(
+          math::less(product[i], product7),
+          math::less(product7, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test5);
+      plain[i] = chosen;
+      is_rare[i] = math::bitwise_or(test[i], math::bitwise_invert(is_plain));
     }
+    rows.template store<0>(plain);
+
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<int64_t>{});
@@ -475,24 +476,24 @@ struct var_Form2 {
     auto min_fold2 = rows.fold(math::Min<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> converted;
+      cuda::PerElement<double, Rows> converted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        converted[i] = math::cast<double>(x[i]);
+        converted2[i] = math::cast<double>(x[i]);
       }
       max_fold.add(tile, x);
       min_fold.add(tile, x);
-      max_fold2.add(tile, converted);
-      min_fold2.add(tile, converted);
+      max_fold2.add(tile, converted2);
+      min_fold2.add(tile, converted2);
     }
     if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
     const auto row_max = max_fold.result();
     const auto row_min = min_fold.result();
     const auto row_max2 = max_fold2.result();
     const auto row_min2 = min_fold2.result();
-    cuda::PerRow<bool, Rows> test;
-    cuda::PerRow<uint64_t, Rows> converted;
-    cuda::PerRow<uint64_t, Rows> converted2;
+    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<uint64_t, Rows> converted3;
+    cuda::PerRow<uint64_t, Rows> converted4;
     cuda::PerRow<double, Rows> unit;
     cuda::PerRow<double, Rows> quotient;
 #pragma unroll
@@ -501,12 +502,12 @@ struct var_Form2 {
           row_max2[i], math::negative(math::cast<double>(math::infinity())));
       double low = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      test[i] = math::less(math::cast<double>(0), total_[i]);
-      converted[i] = math::cast<uint64_t>(math::maximum(row_max[i], math::cast<int64_t>(0)));
-      converted2[i] = math::cast<uint64_t>(math::minimum(row_min[i], math::cast<int64_t>(0)));
+      bool test5 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      test2[i] = math::less(math::cast<double>(0), total_[i]);
+      converted3[i] = math::cast<uint64_t>(math::maximum(row_max[i], math::cast<int64_t>(0)));
+      converted4[i] = math::cast<uint64_t>(math::minimum(row_min[i], math::cast<int64_t>(0)));
       unit[i] = binade;
-      quotient[i] = math::divide(math::where(test2, centre[i], high), binade);
+      quotient[i] = math::divide(math::where(test5, centre[i], high), binade);
     }
 
     auto sum_fold3 = rows.fold(math::Sum<double>{});
@@ -519,12 +520,12 @@ struct var_Form2 {
       cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        uint64_t converted3 = math::cast<uint64_t>(x[i]);
-        uint64_t below_top = math::subtract(converted[i], converted3);
-        uint64_t above_bottom = math::subtract(converted3, converted2[i]);
+        uint64_t converted5 = math::cast<uint64_t>(x[i]);
+        uint64_t below_top = math::subtract(converted3[i], converted5);
+        uint64_t above_bottom = math::subtract(converted5, converted4[i]);
         double difference = math::subtract(
             math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
-        offsets[i] = math::cast<double>(math::where(test[i], below_top, above_bottom));
+        offsets[i] = math::cast<double>(math::where(test2[i], below_top, above_bottom));
         shifted[i] = difference;
       }
       sum_fold3.add(tile, offsets);
@@ -538,22 +539,33 @@ struct var_Form2 {
     const auto row_min3 = min_fold3.result();
     const auto row_sum2 = sum_fold4.result();
     cuda::PerRow<double, Rows> centre2;
+    cuda::PerRow<double, Rows> product3;
     cuda::PerRow<double, Rows> unit2;
     cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<double, Rows> quotient3;
+    cuda::PerRow<double, Rows> quotient4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted3 = math::cast<double>(count);
-      double quotient4 = math::divide(row_sum[i], converted3);
+      double converted5 = math::cast<double>(count);
+      double quotient7 = math::divide(row_sum[i], converted5);
       double high = math::maximum(
           row_max3[i], math::negative(math::cast<double>(math::infinity())));
       double low = math::minimum(row_min3[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test2 = math::bitwise_and(math::less(low, quotient4), math::less(quotient4, high));
-      centre2[i] = quotient4;
+      bool test5 = math::bitwise_and(math::less(low, quotient7), math::less(quotient7, high));
+      double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test6 = math::bitwise_and(
+          math::less(product[i], product7),
+          math::less(product7, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test6);
+      centre2[i] = quotient7;
+      product3[i] = math::multiply(converted5, math::multiply(quotient7, quotient7));
       unit2[i] = binade;
-      quotient2[i] = math::divide(math::where(test2, quotient4, high), binade);
-      quotient3[i] = math::divide(row_sum2[i], converted3);
+      quotient2[i] = math::divide(math::where(test5, quotient7, high), binade);
+      test3[i] = math::bitwise_invert(is_plain);
+      quotient3[i] = math::divide(row_sum2[i], converted5);
+      quotient4[i] = math::divide(squares[i], math::subtract(converted5, correction));
     }
 
     auto sum_fold5 = rows.fold(math::Sum<double>{});
@@ -561,86 +573,107 @@ struct var_Form2 {
     auto sum_fold7 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> offsets;
       cuda::PerElement<double, Rows> shifted;
-      cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        uint64_t converted3 = math::cast<uint64_t>(x[i]);
-        uint64_t below_top = math::subtract(converted[i], converted3);
-        uint64_t above_bottom = math::subtract(converted3, converted2[i]);
-        double offsets = math::cast<double>(math::where(test[i], below_top, above_bottom));
-        double difference = math::subtract(offsets, centre2[i]);
-        double shifted2 = math::subtract(
+        uint64_t converted5 = math::cast<uint64_t>(x[i]);
+        uint64_t below_top = math::subtract(converted3[i], converted5);
+        uint64_t above_bottom = math::subtract(converted5, converted4[i]);
+        double difference = math::subtract(
             math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
-        double scaled = math::subtract(shifted2, quotient3[i]);
-        product[i] = math::multiply(difference, difference);
-        shifted[i] = math::subtract(math::divide(offsets, unit2[i]), quotient2[i]);
-        product2[i] = math::multiply(scaled, scaled);
+        offsets[i] = math::cast<double>(math::where(test2[i], below_top, above_bottom));
+        shifted[i] = difference;
       }
-      sum_fold5.add(tile, product);
-      sum_fold6.add(tile, shifted);
-      sum_fold7.add(tile, product2);
+      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> shifted2;
+      cuda::PerElement<double, Rows> product5;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double difference = math::subtract(offsets[i], centre2[i]);
+        double scaled = math::subtract(shifted[i], quotient3[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted2[i] = math::subtract(math::divide(offsets[i], unit2[i]), quotient2[i]);
+        product5[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold5.add(tile, product4);
+      sum_fold6.add(tile, shifted2);
+      sum_fold7.add(tile, product5);
     }
     if (!rows.end_pass(sum_fold5, sum_fold6, sum_fold7)) return;
+    const auto squares2 = sum_fold5.result();
     const auto row_sum3 = sum_fold6.result();
-    cuda::PerRow<double, Rows> quotient4;
+    const auto row_sum4 = sum_fold7.result();
+    cuda::PerRow<bool, Rows> test4;
+    cuda::PerRow<double, Rows> quotient5;
+    cuda::PerRow<double, Rows> quotient6;
+    cuda::PerRow<double, Rows> plain2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient4[i] = math::divide(row_sum3[i], math::cast<double>(count));
+      double product7 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      bool test5 = math::bitwise_and(
+          math::less(product3[i], product7),
+          math::less(product7, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares2[i], math::cast<double>(0)), test5);
+      double converted5 = math::cast<double>(count);
+      double difference = math::subtract(converted5, correction);
+      double careful = math::multiply(
+          math::multiply(math::divide(row_sum4[i], difference), unit[i]), unit[i]);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::where(test3[i], careful, quotient4[i]), math::cast<double>(math::not_a_number()));
+      test4[i] = math::bitwise_invert(is_plain);
+      quotient5[i] = math::divide(row_sum3[i], converted5);
+      quotient6[i] = math::divide(squares2[i], difference);
+      plain2[i] = chosen;
     }
 
     auto sum_fold8 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> offsets;
+      cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        uint64_t converted3 = math::cast<uint64_t>(x[i]);
-        uint64_t below_top = math::subtract(converted[i], converted3);
-        uint64_t above_bottom = math::subtract(converted3, converted2[i]);
-        double offsets = math::cast<double>(math::where(test[i], below_top, above_bottom));
-        double shifted = math::subtract(math::divide(offsets, unit2[i]), quotient2[i]);
-        double scaled = math::subtract(shifted, quotient4[i]);
-        product[i] = math::multiply(scaled, scaled);
+        uint64_t converted5 = math::cast<uint64_t>(x[i]);
+        uint64_t below_top = math::subtract(converted3[i], converted5);
+        uint64_t above_bottom = math::subtract(converted5, converted4[i]);
+        double difference = math::subtract(
+            math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
+        offsets[i] = math::cast<double>(math::where(test2[i], below_top, above_bottom));
+        shifted[i] = difference;
       }
-      sum_fold8.add(tile, product);
+      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> shifted2;
+      cuda::PerElement<double, Rows> product5;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double difference = math::subtract(offsets[i], centre2[i]);
+        double scaled = math::subtract(shifted[i], quotient3[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted2[i] = math::subtract(math::divide(offsets[i], unit2[i]), quotient2[i]);
+        product5[i] = math::multiply(scaled, scaled);
+      }
+      cuda::PerElement<double, Rows> product6;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double scaled = math::subtract(shifted2[i], quotient5[i]);
+        product6[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold8.add(tile, product6);
     }
     if (!rows.end_pass(sum_fold8)) return;
-    const auto squares2 = sum_fold5.result();
-    const auto row_sum4 = sum_fold8.result();
-    const auto row_sum5 = sum_fold7.result();
+    const auto row_sum5 = sum_fold8.result();
     cuda::PerRow<double, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted3 = math::cast<double>(count);
-      bool test2 = math::less(
-          math::multiply(math::cast<double>(1000000000000000.0), converted3), math::abs(total_[i]));
-      double difference = math::subtract(converted3, correction);
-      bool test3 = math::less(math::cast<double>(0), difference);
-      double product = math::multiply(math::cast<double>(1000000.0), squares2[i]);
-      bool test4 = math::less(
-          math::multiply(converted3, math::multiply(centre2[i], centre2[i])), product);
-      bool is_plain = math::bitwise_or(
-          math::equal(squares2[i], math::cast<double>(0)),
-          math::bitwise_and(test4, math::less(product, math::cast<double>(math::infinity()))));
+      double difference = math::subtract(math::cast<double>(count), correction);
       double careful = math::multiply(
-          math::multiply(math::divide(row_sum4[i], difference), unit2[i]), unit2[i]);
+          math::multiply(math::divide(row_sum5[i], difference), unit2[i]), unit2[i]);
       double chosen = math::where(
-          math::bitwise_invert(is_plain), careful, math::divide(squares2[i], difference));
-      double product2 = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test5 = math::less(
-          math::multiply(converted3, math::multiply(centre[i], centre[i])), product2);
-      bool is_plain2 = math::bitwise_or(
-          math::equal(squares[i], math::cast<double>(0)),
-          math::bitwise_and(test5, math::less(product2, math::cast<double>(math::infinity()))));
-      double careful2 = math::multiply(
-          math::multiply(math::divide(row_sum5[i], difference), unit[i]), unit[i]);
-      double chosen2 = math::where(
-          math::bitwise_invert(is_plain2), careful2, math::divide(squares[i], difference));
-      double plain2 = math::where(test3, chosen2, math::cast<double>(math::not_a_number()));
-      result[i] = math::where(
-          test2, math::where(test3, chosen, math::cast<double>(math::not_a_number())), plain2);
+          math::less(math::cast<double>(0), difference),
+          math::where(test4[i], careful, quotient6[i]), math::cast<double>(math::not_a_number()));
+      result[i] = math::where(test[i], chosen, plain2[i]);
     }
     rows.template store<0>(result);
   }
@@ -674,48 +707,50 @@ struct var_Form3 {
     if (!rows.end_pass(sum_fold)) return;
     const auto total_ = sum_fold.result();
     cuda::PerRow<double, Rows> centre;
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<double, Rows> product;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      centre[i] = math::divide(total_[i], math::cast<double>(count));
+      double converted3 = math::cast<double>(count);
+      double quotient7 = math::divide(total_[i], converted3);
+      bool test5 = math::less(
+          math::multiply(math::cast<double>(1000000000000000.0), converted3), math::abs(total_[i]));
+      centre[i] = quotient7;
+      test[i] = test5;
+      product[i] = math::multiply(converted3, math::multiply(quotient7, quotient7));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(math::cast<double>(x[i]), centre[i]);
-        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold2.add(tile, product);
+      sum_fold2.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto squares = sum_fold2.result();
     cuda::PerRow<double, Rows> plain;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      plain[i] = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(squares[i], difference),
-          math::cast<double>(math::not_a_number()));
-    }
-    rows.template store<0>(plain);
-
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      bool test = math::less(
-          math::multiply(math::cast<double>(1000000000000000.0), converted), math::abs(total_[i]));
-      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test2 = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
-      bool is_plain = math::bitwise_or(
-          math::equal(squares[i], math::cast<double>(0)),
-          math::bitwise_and(test2, math::less(product, math::cast<double>(math::infinity()))));
-      is_rare[i] = math::bitwise_or(test, math::bitwise_invert(is_plain));
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(squares[i], difference),
+          math::cast<double>(math::not_a_number()));
+      double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test5 = math::bitwise_and(
+          math::less(product[i], product7),
+          math::less(product7, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test5);
+      plain[i] = chosen;
+      is_rare[i] = math::bitwise_or(test[i], math::bitwise_invert(is_plain));
     }
+    rows.template store<0>(plain);
+
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<uint64_t>{});
@@ -724,22 +759,22 @@ struct var_Form3 {
     auto min_fold2 = rows.fold(math::Min<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> converted;
+      cuda::PerElement<double, Rows> converted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        converted[i] = math::cast<double>(x[i]);
+        converted2[i] = math::cast<double>(x[i]);
       }
       max_fold.add(tile, x);
       min_fold.add(tile, x);
-      max_fold2.add(tile, converted);
-      min_fold2.add(tile, converted);
+      max_fold2.add(tile, converted2);
+      min_fold2.add(tile, converted2);
     }
     if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
     const auto row_max = max_fold.result();
     const auto row_min = min_fold.result();
     const auto row_max2 = max_fold2.result();
     const auto row_min2 = min_fold2.result();
-    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<uint64_t, Rows> maximum;
     cuda::PerRow<uint64_t, Rows> minimum;
     cuda::PerRow<double, Rows> unit;
@@ -750,12 +785,12 @@ struct var_Form3 {
           row_max2[i], math::negative(math::cast<double>(math::infinity())));
       double low = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      test[i] = math::less(math::cast<double>(0), total_[i]);
+      bool test5 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      test2[i] = math::less(math::cast<double>(0), total_[i]);
       maximum[i] = math::maximum(row_max[i], math::cast<uint64_t>(0));
       minimum[i] = math::minimum(row_min[i], math::cast<uint64_t>(0));
       unit[i] = binade;
-      quotient[i] = math::divide(math::where(test2, centre[i], high), binade);
+      quotient[i] = math::divide(math::where(test5, centre[i], high), binade);
     }
 
     auto sum_fold3 = rows.fold(math::Sum<double>{});
@@ -772,7 +807,7 @@ struct var_Form3 {
         uint64_t above_bottom = math::subtract(x[i], minimum[i]);
         double difference = math::subtract(
             math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
-        offsets[i] = math::cast<double>(math::where(test[i], below_top, above_bottom));
+        offsets[i] = math::cast<double>(math::where(test2[i], below_top, above_bottom));
         shifted[i] = difference;
       }
       sum_fold3.add(tile, offsets);
@@ -786,22 +821,33 @@ struct var_Form3 {
     const auto row_min3 = min_fold3.result();
     const auto row_sum2 = sum_fold4.result();
     cuda::PerRow<double, Rows> centre2;
+    cuda::PerRow<double, Rows> product3;
     cuda::PerRow<double, Rows> unit2;
     cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<double, Rows> quotient3;
+    cuda::PerRow<double, Rows> quotient4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double quotient4 = math::divide(row_sum[i], converted);
+      double converted3 = math::cast<double>(count);
+      double quotient7 = math::divide(row_sum[i], converted3);
       double high = math::maximum(
           row_max3[i], math::negative(math::cast<double>(math::infinity())));
       double low = math::minimum(row_min3[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test2 = math::bitwise_and(math::less(low, quotient4), math::less(quotient4, high));
-      centre2[i] = quotient4;
+      bool test5 = math::bitwise_and(math::less(low, quotient7), math::less(quotient7, high));
+      double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test6 = math::bitwise_and(
+          math::less(product[i], product7),
+          math::less(product7, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test6);
+      centre2[i] = quotient7;
+      product3[i] = math::multiply(converted3, math::multiply(quotient7, quotient7));
       unit2[i] = binade;
-      quotient2[i] = math::divide(math::where(test2, quotient4, high), binade);
-      quotient3[i] = math::divide(row_sum2[i], converted);
+      quotient2[i] = math::divide(math::where(test5, quotient7, high), binade);
+      test3[i] = math::bitwise_invert(is_plain);
+      quotient3[i] = math::divide(row_sum2[i], converted3);
+      quotient4[i] = math::divide(squares[i], math::subtract(converted3, correction));
     }
 
     auto sum_fold5 = rows.fold(math::Sum<double>{});
@@ -809,84 +855,105 @@ struct var_Form3 {
     auto sum_fold7 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> offsets;
       cuda::PerElement<double, Rows> shifted;
-      cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         uint64_t below_top = math::subtract(maximum[i], x[i]);
         uint64_t above_bottom = math::subtract(x[i], minimum[i]);
-        double offsets = math::cast<double>(math::where(test[i], below_top, above_bottom));
-        double difference = math::subtract(offsets, centre2[i]);
-        double shifted2 = math::subtract(
+        double difference = math::subtract(
             math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
-        double scaled = math::subtract(shifted2, quotient3[i]);
-        product[i] = math::multiply(difference, difference);
-        shifted[i] = math::subtract(math::divide(offsets, unit2[i]), quotient2[i]);
-        product2[i] = math::multiply(scaled, scaled);
+        offsets[i] = math::cast<double>(math::where(test2[i], below_top, above_bottom));
+        shifted[i] = difference;
       }
-      sum_fold5.add(tile, product);
-      sum_fold6.add(tile, shifted);
-      sum_fold7.add(tile, product2);
+      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> shifted2;
+      cuda::PerElement<double, Rows> product5;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double difference = math::subtract(offsets[i], centre2[i]);
+        double scaled = math::subtract(shifted[i], quotient3[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted2[i] = math::subtract(math::divide(offsets[i], unit2[i]), quotient2[i]);
+        product5[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold5.add(tile, product4);
+      sum_fold6.add(tile, shifted2);
+      sum_fold7.add(tile, product5);
     }
     if (!rows.end_pass(sum_fold5, sum_fold6, sum_fold7)) return;
+    const auto squares2 = sum_fold5.result();
     const auto row_sum3 = sum_fold6.result();
-    cuda::PerRow<double, Rows> quotient4;
+    const auto row_sum4 = sum_fold7.result();
+    cuda::PerRow<bool, Rows> test4;
+    cuda::PerRow<double, Rows> quotient5;
+    cuda::PerRow<double, Rows> quotient6;
+    cuda::PerRow<double, Rows> plain2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient4[i] = math::divide(row_sum3[i], math::cast<double>(count));
+      double product7 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      bool test5 = math::bitwise_and(
+          math::less(product3[i], product7),
+          math::less(product7, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares2[i], math::cast<double>(0)), test5);
+      double converted3 = math::cast<double>(count);
+      double difference = math::subtract(converted3, correction);
+      double careful = math::multiply(
+          math::multiply(math::divide(row_sum4[i], difference), unit[i]), unit[i]);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::where(test3[i], careful, quotient4[i]), math::cast<double>(math::not_a_number()));
+      test4[i] = math::bitwise_invert(is_plain);
+      quotient5[i] = math::divide(row_sum3[i], converted3);
+      quotient6[i] = math::divide(squares2[i], difference);
+      plain2[i] = chosen;
     }
 
     auto sum_fold8 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> offsets;
+      cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         uint64_t below_top = math::subtract(maximum[i], x[i]);
         uint64_t above_bottom = math::subtract(x[i], minimum[i]);
-        double offsets = math::cast<double>(math::where(test[i], below_top, above_bottom));
-        double shifted = math::subtract(math::divide(offsets, unit2[i]), quotient2[i]);
-        double scaled = math::subtract(shifted, quotient4[i]);
-        product[i] = math::multiply(scaled, scaled);
+        double difference = math::subtract(
+            math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
+        offsets[i] = math::cast<double>(math::where(test2[i], below_top, above_bottom));
+        shifted[i] = difference;
       }
-      sum_fold8.add(tile, product);
+      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> shifted2;
+      cuda::PerElement<double, Rows> product5;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double difference = math::subtract(offsets[i], centre2[i]);
+        double scaled = math::subtract(shifted[i], quotient3[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted2[i] = math::subtract(math::divide(offsets[i], unit2[i]), quotient2[i]);
+        product5[i] = math::multiply(scaled, scaled);
+      }
+      cuda::PerElement<double, Rows> product6;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double scaled = math::subtract(shifted2[i], quotient5[i]);
+        product6[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold8.add(tile, product6);
     }
     if (!rows.end_pass(sum_fold8)) return;
-    const auto squares2 = sum_fold5.result();
-    const auto row_sum4 = sum_fold8.result();
-    const auto row_sum5 = sum_fold7.result();
+    const auto row_sum5 = sum_fold8.result();
     cuda::PerRow<double, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      bool test2 = math::less(
-          math::multiply(math::cast<double>(1000000000000000.0), converted), math::abs(total_[i]));
-      double difference = math::subtract(converted, correction);
-      bool test3 = math::less(math::cast<double>(0), difference);
-      double product = math::multiply(math::cast<double>(1000000.0), squares2[i]);
-      bool test4 = math::less(
-          math::multiply(converted, math::multiply(centre2[i], centre2[i])), product);
-      bool is_plain = math::bitwise_or(
-          math::equal(squares2[i], math::cast<double>(0)),
-          math::bitwise_and(test4, math::less(product, math::cast<double>(math::infinity()))));
+      double difference = math::subtract(math::cast<double>(count), correction);
       double careful = math::multiply(
-          math::multiply(math::divide(row_sum4[i], difference), unit2[i]), unit2[i]);
+          math::multiply(math::divide(row_sum5[i], difference), unit2[i]), unit2[i]);
       double chosen = math::where(
-          math::bitwise_invert(is_plain), careful, math::divide(squares2[i], difference));
-      double product2 = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test5 = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product2);
-      bool is_plain2 = math::bitwise_or(
-          math::equal(squares[i], math::cast<double>(0)),
-          math::bitwise_and(test5, math::less(product2, math::cast<double>(math::infinity()))));
-      double careful2 = math::multiply(
-          math::multiply(math::divide(row_sum5[i], difference), unit[i]), unit[i]);
-      double chosen2 = math::where(
-          math::bitwise_invert(is_plain2), careful2, math::divide(squares[i], difference));
-      double plain2 = math::where(test3, chosen2, math::cast<double>(math::not_a_number()));
-      result[i] = math::where(
-          test2, math::where(test3, chosen, math::cast<double>(math::not_a_number())), plain2);
+          math::less(math::cast<double>(0), difference),
+          math::where(test4[i], careful, quotient6[i]), math::cast<double>(math::not_a_number()));
+      result[i] = math::where(test[i], chosen, plain2[i]);
     }
     rows.template store<0>(result);
   }
@@ -921,46 +988,47 @@ struct var_Form4 {
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
     cuda::PerRow<float, Rows> centre;
+    cuda::PerRow<float, Rows> product;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      centre[i] = math::divide(row_sum[i], math::cast<float>(count));
+      float converted = math::cast<float>(count);
+      float quotient4 = math::divide(row_sum[i], converted);
+      centre[i] = quotient4;
+      product[i] = math::multiply(converted, math::multiply(quotient4, quotient4));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
-        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold2.add(tile, product);
+      sum_fold2.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto squares = sum_fold2.result();
     cuda::PerRow<float, Rows> result;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      result[i] = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::divide(squares[i], math::cast<float>(difference)),
-          math::cast<float>(math::not_a_number()));
-    }
-    rows.template store<0>(result);
-
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float product = math::multiply(
-          math::cast<float>(count), math::multiply(centre[i], centre[i]));
-      float product2 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float chosen = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::divide(squares[i], math::cast<float>(difference)),
+          math::cast<float>(math::not_a_number()));
+      float product4 = math::multiply(math::cast<float>(1000000.0), squares[i]);
       bool test = math::bitwise_and(
-          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+          math::less(product[i], product4),
+          math::less(product4, math::cast<float>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test);
+      result[i] = chosen;
       is_rare[i] = math::bitwise_invert(is_plain);
     }
+    rows.template store<0>(result);
+
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<float>{});
@@ -999,22 +1067,29 @@ struct var_Form4 {
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum2 = sum_fold3.result();
     cuda::PerRow<float, Rows> quotient2;
+    cuda::PerRow<float, Rows> quotient3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(math::subtract(math::cast<double>(count), correction));
       quotient2[i] = math::divide(row_sum2[i], math::cast<float>(count));
+      quotient3[i] = math::divide(squares[i], converted);
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
-        float scaled = math::subtract(shifted, quotient2[i]);
-        product[i] = math::multiply(scaled, scaled);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
       }
-      sum_fold4.add(tile, product);
+      cuda::PerElement<float, Rows> product3;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float scaled = math::subtract(shifted[i], quotient2[i]);
+        product3[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
@@ -1022,13 +1097,12 @@ struct var_Form4 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double difference = math::subtract(math::cast<double>(count), correction);
-      float converted = math::cast<float>(difference);
-      float careful = math::multiply(
-          math::multiply(math::divide(row_sum3[i], converted), unit[i]), unit[i]);
+      float product4 = math::multiply(
+          math::divide(row_sum3[i], math::cast<float>(difference)), unit[i]);
+      float careful = math::multiply(product4, unit[i]);
       result2[i] = math::where(
           math::less(math::cast<double>(0), difference),
-          math::where(is_rare[i], careful, math::divide(squares[i], converted)),
-          math::cast<float>(math::not_a_number()));
+          math::where(is_rare[i], careful, quotient3[i]), math::cast<float>(math::not_a_number()));
     }
     rows.template store<0>(result2);
   }
@@ -1062,66 +1136,68 @@ struct var_Form5 {
     const auto row_sum2 = sum_fold2.result();
     cuda::PerRow<float, Rows> centre;
     cuda::PerRow<float, Rows> centre2;
+    cuda::PerRow<float, Rows> product;
+    cuda::PerRow<float, Rows> product2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
-      centre[i] = math::divide(row_sum[i], converted);
-      centre2[i] = math::divide(row_sum2[i], converted);
+      float quotient7 = math::divide(row_sum[i], converted);
+      float quotient8 = math::divide(row_sum2[i], converted);
+      centre[i] = quotient7;
+      centre2[i] = quotient8;
+      product[i] = math::multiply(converted, math::multiply(quotient7, quotient7));
+      product2[i] = math::multiply(converted, math::multiply(quotient8, quotient8));
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
     auto sum_fold4 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
-      cuda::PerElement<float, Rows> product2;
+      cuda::PerElement<float, Rows> product3;
+      cuda::PerElement<float, Rows> product4;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(math::real(x[i]), centre[i]);
         float difference2 = math::subtract(math::imag(x[i]), centre2[i]);
-        product[i] = math::multiply(difference, difference);
-        product2[i] = math::multiply(difference2, difference2);
+        product3[i] = math::multiply(difference, difference);
+        product4[i] = math::multiply(difference2, difference2);
       }
-      sum_fold3.add(tile, product);
-      sum_fold4.add(tile, product2);
+      sum_fold3.add(tile, product3);
+      sum_fold4.add(tile, product4);
     }
     if (!rows.end_pass(sum_fold3, sum_fold4)) return;
     const auto squares = sum_fold3.result();
     const auto squares2 = sum_fold4.result();
     cuda::PerRow<float, Rows> result;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      bool test = math::less(math::cast<double>(0), difference);
-      float converted = math::cast<float>(difference);
-      result[i] = math::add(
-          math::where(
-              test, math::divide(squares[i], converted), math::cast<float>(math::not_a_number())),
-          math::where(
-              test, math::divide(squares2[i], converted),
-              math::cast<float>(math::not_a_number())));
-    }
-    rows.template store<0>(result);
-
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(count);
-      float product = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
-      bool is_plain = math::bitwise_or(
-          math::equal(squares[i], math::cast<float>(0)),
-          math::bitwise_and(test, math::less(product, math::cast<float>(math::infinity()))));
-      float product2 = math::multiply(math::cast<float>(1000000.0), squares2[i]);
-      bool test2 = math::less(
-          math::multiply(converted, math::multiply(centre2[i], centre2[i])), product2);
-      bool is_plain2 = math::bitwise_or(
-          math::equal(squares2[i], math::cast<float>(0)),
-          math::bitwise_and(test2, math::less(product2, math::cast<float>(math::infinity()))));
-      is_rare[i] = math::bitwise_or(
+      double difference = math::subtract(math::cast<double>(count), correction);
+      bool test3 = math::less(math::cast<double>(0), difference);
+      float converted = math::cast<float>(difference);
+      float sum = math::add(
+          math::where(
+              test3, math::divide(squares[i], converted), math::cast<float>(math::not_a_number())),
+          math::where(
+              test3, math::divide(squares2[i], converted),
+              math::cast<float>(math::not_a_number())));
+      float product7 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test4 = math::bitwise_and(
+          math::less(product[i], product7),
+          math::less(product7, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test4);
+      float product8 = math::multiply(math::cast<float>(1000000.0), squares2[i]);
+      bool test5 = math::bitwise_and(
+          math::less(product2[i], product8),
+          math::less(product8, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_or(math::equal(squares2[i], math::cast<float>(0)), test5);
+      bool test6 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      result[i] = sum;
+      is_rare[i] = test6;
     }
+    rows.template store<0>(result);
+
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<float>{});
@@ -1130,17 +1206,17 @@ struct var_Form5 {
     auto min_fold2 = rows.fold(math::Min<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> real;
-      cuda::PerElement<float, Rows> imag;
+      cuda::PerElement<float, Rows> real2;
+      cuda::PerElement<float, Rows> imag2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        real[i] = math::real(x[i]);
-        imag[i] = math::imag(x[i]);
+        real2[i] = math::real(x[i]);
+        imag2[i] = math::imag(x[i]);
       }
-      max_fold.add(tile, real);
-      min_fold.add(tile, real);
-      max_fold2.add(tile, imag);
-      min_fold2.add(tile, imag);
+      max_fold.add(tile, real2);
+      min_fold.add(tile, real2);
+      max_fold2.add(tile, imag2);
+      min_fold2.add(tile, imag2);
     }
     if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
     const auto row_max = max_fold.result();
@@ -1157,15 +1233,15 @@ struct var_Form5 {
       float high = math::maximum(row_max[i], converted);
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test3 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
       float high2 = math::maximum(row_max2[i], converted);
       float low2 = math::minimum(row_min2[i], math::cast<float>(math::infinity()));
       float binade2 = math::binade(math::maximum(high2, math::negative(low2)));
-      bool test2 = math::bitwise_and(math::less(low2, centre2[i]), math::less(centre2[i], high2));
+      bool test4 = math::bitwise_and(math::less(low2, centre2[i]), math::less(centre2[i], high2));
       unit[i] = binade;
-      quotient[i] = math::divide(math::where(test, centre[i], high), binade);
+      quotient[i] = math::divide(math::where(test3, centre[i], high), binade);
       unit2[i] = binade2;
-      quotient2[i] = math::divide(math::where(test2, centre2[i], high2), binade2);
+      quotient2[i] = math::divide(math::where(test4, centre2[i], high2), binade2);
     }
 
     auto sum_fold5 = rows.fold(math::Sum<float>{});
@@ -1187,32 +1263,58 @@ struct var_Form5 {
     if (!rows.end_pass(sum_fold5, sum_fold6)) return;
     const auto row_sum3 = sum_fold5.result();
     const auto row_sum4 = sum_fold6.result();
+    cuda::PerRow<bool, Rows> test;
     cuda::PerRow<float, Rows> quotient3;
     cuda::PerRow<float, Rows> quotient4;
+    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<float, Rows> quotient5;
+    cuda::PerRow<float, Rows> quotient6;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
+      float product7 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test3 = math::bitwise_and(
+          math::less(product[i], product7),
+          math::less(product7, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test3);
       float converted = math::cast<float>(count);
+      float converted2 = math::cast<float>(math::subtract(math::cast<double>(count), correction));
+      float product8 = math::multiply(math::cast<float>(1000000.0), squares2[i]);
+      bool test4 = math::bitwise_and(
+          math::less(product2[i], product8),
+          math::less(product8, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_or(math::equal(squares2[i], math::cast<float>(0)), test4);
+      test[i] = math::bitwise_invert(is_plain);
       quotient3[i] = math::divide(row_sum3[i], converted);
-      quotient4[i] = math::divide(row_sum4[i], converted);
+      quotient4[i] = math::divide(squares[i], converted2);
+      test2[i] = math::bitwise_invert(is_plain2);
+      quotient5[i] = math::divide(row_sum4[i], converted);
+      quotient6[i] = math::divide(squares2[i], converted2);
     }
 
     auto sum_fold7 = rows.fold(math::Sum<float>{});
     auto sum_fold8 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
-      cuda::PerElement<float, Rows> product2;
+      cuda::PerElement<float, Rows> shifted;
+      cuda::PerElement<float, Rows> shifted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float shifted = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
-        float scaled = math::subtract(shifted, quotient3[i]);
-        float shifted2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
-        float scaled2 = math::subtract(shifted2, quotient4[i]);
-        product[i] = math::multiply(scaled, scaled);
-        product2[i] = math::multiply(scaled2, scaled2);
+        float difference = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
+        float difference2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
+        shifted[i] = difference;
+        shifted2[i] = difference2;
       }
-      sum_fold7.add(tile, product);
-      sum_fold8.add(tile, product2);
+      cuda::PerElement<float, Rows> product5;
+      cuda::PerElement<float, Rows> product6;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float scaled = math::subtract(shifted[i], quotient3[i]);
+        float scaled2 = math::subtract(shifted2[i], quotient5[i]);
+        product5[i] = math::multiply(scaled, scaled);
+        product6[i] = math::multiply(scaled2, scaled2);
+      }
+      sum_fold7.add(tile, product5);
+      sum_fold8.add(tile, product6);
     }
     if (!rows.end_pass(sum_fold7, sum_fold8)) return;
     const auto row_sum5 = sum_fold7.result();
@@ -1221,32 +1323,19 @@ struct var_Form5 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double difference = math::subtract(math::cast<double>(count), correction);
-      bool test = math::less(math::cast<double>(0), difference);
-      float converted = math::cast<float>(count);
-      float product = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test2 = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
-      bool is_plain = math::bitwise_or(
-          math::equal(squares[i], math::cast<float>(0)),
-          math::bitwise_and(test2, math::less(product, math::cast<float>(math::infinity()))));
-      float converted2 = math::cast<float>(difference);
+      bool test3 = math::less(math::cast<double>(0), difference);
+      float converted = math::cast<float>(difference);
       float careful = math::multiply(
-          math::multiply(math::divide(row_sum5[i], converted2), unit[i]), unit[i]);
-      float chosen = math::where(
-          math::bitwise_invert(is_plain), careful, math::divide(squares[i], converted2));
-      float product2 = math::multiply(math::cast<float>(1000000.0), squares2[i]);
-      bool test3 = math::less(
-          math::multiply(converted, math::multiply(centre2[i], centre2[i])), product2);
-      bool is_plain2 = math::bitwise_or(
-          math::equal(squares2[i], math::cast<float>(0)),
-          math::bitwise_and(test3, math::less(product2, math::cast<float>(math::infinity()))));
+          math::multiply(math::divide(row_sum5[i], converted), unit[i]), unit[i]);
       float careful2 = math::multiply(
-          math::multiply(math::divide(row_sum6[i], converted2), unit2[i]), unit2[i]);
-      float chosen2 = math::where(
-          math::bitwise_invert(is_plain2), careful2, math::divide(squares2[i], converted2));
+          math::multiply(math::divide(row_sum6[i], converted), unit2[i]), unit2[i]);
       result2[i] = math::add(
-          math::where(test, chosen, math::cast<float>(math::not_a_number())),
-          math::where(test, chosen2, math::cast<float>(math::not_a_number())));
+          math::where(
+              test3, math::where(test[i], careful, quotient4[i]),
+              math::cast<float>(math::not_a_number())),
+          math::where(
+              test3, math::where(test2[i], careful2, quotient6[i]),
+              math::cast<float>(math::not_a_number())));
     }
     rows.template store<0>(result2);
   }
@@ -1280,65 +1369,68 @@ struct var_Form6 {
     const auto row_sum2 = sum_fold2.result();
     cuda::PerRow<double, Rows> centre;
     cuda::PerRow<double, Rows> centre2;
+    cuda::PerRow<double, Rows> product;
+    cuda::PerRow<double, Rows> product2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      centre[i] = math::divide(row_sum[i], converted);
-      centre2[i] = math::divide(row_sum2[i], converted);
+      double quotient7 = math::divide(row_sum[i], converted);
+      double quotient8 = math::divide(row_sum2[i], converted);
+      centre[i] = quotient7;
+      centre2[i] = quotient8;
+      product[i] = math::multiply(converted, math::multiply(quotient7, quotient7));
+      product2[i] = math::multiply(converted, math::multiply(quotient8, quotient8));
     }
 
     auto sum_fold3 = rows.fold(math::Sum<double>{});
     auto sum_fold4 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
-      cuda::PerElement<double, Rows> product2;
+      cuda::PerElement<double, Rows> product3;
+      cuda::PerElement<double, Rows> product4;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(math::real(x[i]), centre[i]);
         double difference2 = math::subtract(math::imag(x[i]), centre2[i]);
-        product[i] = math::multiply(difference, difference);
-        product2[i] = math::multiply(difference2, difference2);
+        product3[i] = math::multiply(difference, difference);
+        product4[i] = math::multiply(difference2, difference2);
       }
-      sum_fold3.add(tile, product);
-      sum_fold4.add(tile, product2);
+      sum_fold3.add(tile, product3);
+      sum_fold4.add(tile, product4);
     }
     if (!rows.end_pass(sum_fold3, sum_fold4)) return;
     const auto squares = sum_fold3.result();
     const auto squares2 = sum_fold4.result();
     cuda::PerRow<double, Rows> result;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      bool test = math::less(math::cast<double>(0), difference);
-      result[i] = math::add(
-          math::where(
-              test, math::divide(squares[i], difference), math::cast<double>(math::not_a_number())),
-          math::where(
-              test, math::divide(squares2[i], difference),
-              math::cast<double>(math::not_a_number())));
-    }
-    rows.template store<0>(result);
-
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
-      bool is_plain = math::bitwise_or(
-          math::equal(squares[i], math::cast<double>(0)),
-          math::bitwise_and(test, math::less(product, math::cast<double>(math::infinity()))));
-      double product2 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
-      bool test2 = math::less(
-          math::multiply(converted, math::multiply(centre2[i], centre2[i])), product2);
-      bool is_plain2 = math::bitwise_or(
-          math::equal(squares2[i], math::cast<double>(0)),
-          math::bitwise_and(test2, math::less(product2, math::cast<double>(math::infinity()))));
-      is_rare[i] = math::bitwise_or(
+      double difference = math::subtract(math::cast<double>(count), correction);
+      bool test3 = math::less(math::cast<double>(0), difference);
+      double sum = math::add(
+          math::where(
+              test3, math::divide(squares[i], difference),
+              math::cast<double>(math::not_a_number())),
+          math::where(
+              test3, math::divide(squares2[i], difference),
+              math::cast<double>(math::not_a_number())));
+      double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test4 = math::bitwise_and(
+          math::less(product[i], product7),
+          math::less(product7, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test4);
+      double product8 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      bool test5 = math::bitwise_and(
+          math::less(product2[i], product8),
+          math::less(product8, math::cast<double>(math::infinity())));
+      bool is_plain2 = math::bitwise_or(math::equal(squares2[i], math::cast<double>(0)), test5);
+      bool test6 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      result[i] = sum;
+      is_rare[i] = test6;
     }
+    rows.template store<0>(result);
+
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<double>{});
@@ -1347,17 +1439,17 @@ struct var_Form6 {
     auto min_fold2 = rows.fold(math::Min<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> real;
-      cuda::PerElement<double, Rows> imag;
+      cuda::PerElement<double, Rows> real2;
+      cuda::PerElement<double, Rows> imag2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        real[i] = math::real(x[i]);
-        imag[i] = math::imag(x[i]);
+        real2[i] = math::real(x[i]);
+        imag2[i] = math::imag(x[i]);
       }
-      max_fold.add(tile, real);
-      min_fold.add(tile, real);
-      max_fold2.add(tile, imag);
-      min_fold2.add(tile, imag);
+      max_fold.add(tile, real2);
+      min_fold.add(tile, real2);
+      max_fold2.add(tile, imag2);
+      min_fold2.add(tile, imag2);
     }
     if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
     const auto row_max = max_fold.result();
@@ -1374,15 +1466,15 @@ struct var_Form6 {
       double high = math::maximum(row_max[i], negated);
       double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test3 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
       double high2 = math::maximum(row_max2[i], negated);
       double low2 = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
       double binade2 = math::binade(math::maximum(high2, math::negative(low2)));
-      bool test2 = math::bitwise_and(math::less(low2, centre2[i]), math::less(centre2[i], high2));
+      bool test4 = math::bitwise_and(math::less(low2, centre2[i]), math::less(centre2[i], high2));
       unit[i] = binade;
-      quotient[i] = math::divide(math::where(test, centre[i], high), binade);
+      quotient[i] = math::divide(math::where(test3, centre[i], high), binade);
       unit2[i] = binade2;
-      quotient2[i] = math::divide(math::where(test2, centre2[i], high2), binade2);
+      quotient2[i] = math::divide(math::where(test4, centre2[i], high2), binade2);
     }
 
     auto sum_fold5 = rows.fold(math::Sum<double>{});
@@ -1404,32 +1496,58 @@ struct var_Form6 {
     if (!rows.end_pass(sum_fold5, sum_fold6)) return;
     const auto row_sum3 = sum_fold5.result();
     const auto row_sum4 = sum_fold6.result();
+    cuda::PerRow<bool, Rows> test;
     cuda::PerRow<double, Rows> quotient3;
     cuda::PerRow<double, Rows> quotient4;
+    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<double, Rows> quotient5;
+    cuda::PerRow<double, Rows> quotient6;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
+      double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test3 = math::bitwise_and(
+          math::less(product[i], product7),
+          math::less(product7, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test3);
       double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      double product8 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      bool test4 = math::bitwise_and(
+          math::less(product2[i], product8),
+          math::less(product8, math::cast<double>(math::infinity())));
+      bool is_plain2 = math::bitwise_or(math::equal(squares2[i], math::cast<double>(0)), test4);
+      test[i] = math::bitwise_invert(is_plain);
       quotient3[i] = math::divide(row_sum3[i], converted);
-      quotient4[i] = math::divide(row_sum4[i], converted);
+      quotient4[i] = math::divide(squares[i], difference);
+      test2[i] = math::bitwise_invert(is_plain2);
+      quotient5[i] = math::divide(row_sum4[i], converted);
+      quotient6[i] = math::divide(squares2[i], difference);
     }
 
     auto sum_fold7 = rows.fold(math::Sum<double>{});
     auto sum_fold8 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
-      cuda::PerElement<double, Rows> product2;
+      cuda::PerElement<double, Rows> shifted;
+      cuda::PerElement<double, Rows> shifted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double shifted = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
-        double scaled = math::subtract(shifted, quotient3[i]);
-        double shifted2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
-        double scaled2 = math::subtract(shifted2, quotient4[i]);
-        product[i] = math::multiply(scaled, scaled);
-        product2[i] = math::multiply(scaled2, scaled2);
+        double difference = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
+        double difference2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
+        shifted[i] = difference;
+        shifted2[i] = difference2;
       }
-      sum_fold7.add(tile, product);
-      sum_fold8.add(tile, product2);
+      cuda::PerElement<double, Rows> product5;
+      cuda::PerElement<double, Rows> product6;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double scaled = math::subtract(shifted[i], quotient3[i]);
+        double scaled2 = math::subtract(shifted2[i], quotient5[i]);
+        product5[i] = math::multiply(scaled, scaled);
+        product6[i] = math::multiply(scaled2, scaled2);
+      }
+      sum_fold7.add(tile, product5);
+      sum_fold8.add(tile, product6);
     }
     if (!rows.end_pass(sum_fold7, sum_fold8)) return;
     const auto row_sum5 = sum_fold7.result();
@@ -1437,32 +1555,19 @@ struct var_Form6 {
     cuda::PerRow<double, Rows> result2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
-      bool test = math::less(math::cast<double>(0), difference);
-      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test2 = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
-      bool is_plain = math::bitwise_or(
-          math::equal(squares[i], math::cast<double>(0)),
-          math::bitwise_and(test2, math::less(product, math::cast<double>(math::infinity()))));
+      double difference = math::subtract(math::cast<double>(count), correction);
+      bool test3 = math::less(math::cast<double>(0), difference);
       double careful = math::multiply(
           math::multiply(math::divide(row_sum5[i], difference), unit[i]), unit[i]);
-      double chosen = math::where(
-          math::bitwise_invert(is_plain), careful, math::divide(squares[i], difference));
-      double product2 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
-      bool test3 = math::less(
-          math::multiply(converted, math::multiply(centre2[i], centre2[i])), product2);
-      bool is_plain2 = math::bitwise_or(
-          math::equal(squares2[i], math::cast<double>(0)),
-          math::bitwise_and(test3, math::less(product2, math::cast<double>(math::infinity()))));
       double careful2 = math::multiply(
           math::multiply(math::divide(row_sum6[i], difference), unit2[i]), unit2[i]);
-      double chosen2 = math::where(
-          math::bitwise_invert(is_plain2), careful2, math::divide(squares2[i], difference));
       result2[i] = math::add(
-          math::where(test, chosen, math::cast<double>(math::not_a_number())),
-          math::where(test, chosen2, math::cast<double>(math::not_a_number())));
+          math::where(
+              test3, math::where(test[i], careful, quotient4[i]),
+              math::cast<double>(math::not_a_number())),
+          math::where(
+              test3, math::where(test2[i], careful2, quotient6[i]),
+              math::cast<double>(math::not_a_number())));
     }
     rows.template store<0>(result2);
   }
@@ -1497,47 +1602,49 @@ struct std_Form1 {
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
     cuda::PerRow<double, Rows> centre;
+    cuda::PerRow<double, Rows> product;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      centre[i] = math::divide(row_sum[i], math::cast<double>(count));
+      double converted = math::cast<double>(count);
+      double quotient3 = math::divide(row_sum[i], converted);
+      centre[i] = quotient3;
+      product[i] = math::multiply(converted, math::multiply(quotient3, quotient3));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(x[i], centre[i]);
-        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold2.add(tile, product);
+      sum_fold2.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto squares = sum_fold2.result();
     cuda::PerRow<double, Rows> result;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      result[i] = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::sqrt(math::divide(squares[i], difference)),
-          math::cast<double>(math::not_a_number()));
-    }
-    rows.template store<0>(result);
-
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
+      double difference = math::subtract(converted, correction);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::sqrt(math::divide(squares[i], difference)),
+          math::cast<double>(math::not_a_number()));
+      double product4 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test = math::bitwise_and(
+          math::less(product[i], product4),
+          math::less(product4, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]),
-          math::bitwise_and(test, math::less(product, math::cast<double>(math::infinity()))));
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]), test);
+      result[i] = chosen;
       is_rare[i] = math::bitwise_invert(is_plain);
     }
+    rows.template store<0>(result);
+
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<double>{});
@@ -1575,22 +1682,30 @@ struct std_Form1 {
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum2 = sum_fold3.result();
     cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<double, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient2[i] = math::divide(row_sum2[i], math::cast<double>(count));
+      double converted = math::cast<double>(count);
+      double sqrt2 = math::sqrt(math::divide(squares[i], math::subtract(converted, correction)));
+      quotient2[i] = math::divide(row_sum2[i], converted);
+      sqrt[i] = sqrt2;
     }
 
     auto sum_fold4 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double shifted = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
-        double scaled = math::subtract(shifted, quotient2[i]);
-        product[i] = math::multiply(scaled, scaled);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
       }
-      sum_fold4.add(tile, product);
+      cuda::PerElement<double, Rows> product3;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double scaled = math::subtract(shifted[i], quotient2[i]);
+        product3[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
@@ -1599,10 +1714,8 @@ struct std_Form1 {
     for (int i = 0; i < Rows::kRows; ++i) {
       double difference = math::subtract(math::cast<double>(count), correction);
       double careful = math::multiply(math::sqrt(math::divide(row_sum3[i], difference)), unit[i]);
-      double chosen = math::where(
-          is_rare[i], careful, math::sqrt(math::divide(squares[i], difference)));
       result2[i] = math::where(
-          math::less(math::cast<double>(0), difference), chosen,
+          math::less(math::cast<double>(0), difference), math::where(is_rare[i], careful, sqrt[i]),
           math::cast<double>(math::not_a_number()));
     }
     rows.template store<0>(result2);
@@ -1637,49 +1750,53 @@ struct std_Form2 {
     if (!rows.end_pass(sum_fold)) return;
     const auto total_ = sum_fold.result();
     cuda::PerRow<double, Rows> centre;
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<double, Rows> product;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      centre[i] = math::divide(total_[i], math::cast<double>(count));
+      double converted5 = math::cast<double>(count);
+      double quotient5 = math::divide(total_[i], converted5);
+      bool test5 = math::less(
+          math::multiply(math::cast<double>(1000000000000000.0), converted5), math::abs(total_[i]));
+      centre[i] = quotient5;
+      test[i] = test5;
+      product[i] = math::multiply(converted5, math::multiply(quotient5, quotient5));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(math::cast<double>(x[i]), centre[i]);
-        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold2.add(tile, product);
+      sum_fold2.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto squares = sum_fold2.result();
     cuda::PerRow<double, Rows> plain;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      plain[i] = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::sqrt(math::divide(squares[i], difference)),
-          math::cast<double>(math::not_a_number()));
-    }
-    rows.template store<0>(plain);
-
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      bool test = math::less(
-          math::multiply(math::cast<double>(1000000000000000.0), converted), math::abs(total_[i]));
-      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test2 = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
+      double converted5 = math::cast<double>(count);
+      double difference = math::subtract(converted5, correction);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::sqrt(math::divide(squares[i], difference)),
+          math::cast<double>(math::not_a_number()));
+      double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test5 = math::bitwise_and(
+          math::less(product[i], product7),
+          math::less(product7, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]),
-          math::bitwise_and(test2, math::less(product, math::cast<double>(math::infinity()))));
-      is_rare[i] = math::bitwise_or(test, math::bitwise_invert(is_plain));
+          math::less(math::multiply(math::cast<double>(1e-30), converted5), squares[i]), test5);
+      plain[i] = chosen;
+      is_rare[i] = math::bitwise_or(test[i], math::bitwise_invert(is_plain));
     }
+    rows.template store<0>(plain);
+
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<int64_t>{});
@@ -1688,24 +1805,24 @@ struct std_Form2 {
     auto min_fold2 = rows.fold(math::Min<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> converted;
+      cuda::PerElement<double, Rows> converted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        converted[i] = math::cast<double>(x[i]);
+        converted2[i] = math::cast<double>(x[i]);
       }
       max_fold.add(tile, x);
       min_fold.add(tile, x);
-      max_fold2.add(tile, converted);
-      min_fold2.add(tile, converted);
+      max_fold2.add(tile, converted2);
+      min_fold2.add(tile, converted2);
     }
     if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
     const auto row_max = max_fold.result();
     const auto row_min = min_fold.result();
     const auto row_max2 = max_fold2.result();
     const auto row_min2 = min_fold2.result();
-    cuda::PerRow<bool, Rows> test;
-    cuda::PerRow<uint64_t, Rows> converted;
-    cuda::PerRow<uint64_t, Rows> converted2;
+    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<uint64_t, Rows> converted3;
+    cuda::PerRow<uint64_t, Rows> converted4;
     cuda::PerRow<double, Rows> unit;
     cuda::PerRow<double, Rows> quotient;
 #pragma unroll
@@ -1714,12 +1831,12 @@ struct std_Form2 {
           row_max2[i], math::negative(math::cast<double>(math::infinity())));
       double low = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      test[i] = math::less(math::cast<double>(0), total_[i]);
-      converted[i] = math::cast<uint64_t>(math::maximum(row_max[i], math::cast<int64_t>(0)));
-      converted2[i] = math::cast<uint64_t>(math::minimum(row_min[i], math::cast<int64_t>(0)));
+      bool test5 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      test2[i] = math::less(math::cast<double>(0), total_[i]);
+      converted3[i] = math::cast<uint64_t>(math::maximum(row_max[i], math::cast<int64_t>(0)));
+      converted4[i] = math::cast<uint64_t>(math::minimum(row_min[i], math::cast<int64_t>(0)));
       unit[i] = binade;
-      quotient[i] = math::divide(math::where(test2, centre[i], high), binade);
+      quotient[i] = math::divide(math::where(test5, centre[i], high), binade);
     }
 
     auto sum_fold3 = rows.fold(math::Sum<double>{});
@@ -1732,12 +1849,12 @@ struct std_Form2 {
       cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        uint64_t converted3 = math::cast<uint64_t>(x[i]);
-        uint64_t below_top = math::subtract(converted[i], converted3);
-        uint64_t above_bottom = math::subtract(converted3, converted2[i]);
+        uint64_t converted5 = math::cast<uint64_t>(x[i]);
+        uint64_t below_top = math::subtract(converted3[i], converted5);
+        uint64_t above_bottom = math::subtract(converted5, converted4[i]);
         double difference = math::subtract(
             math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
-        offsets[i] = math::cast<double>(math::where(test[i], below_top, above_bottom));
+        offsets[i] = math::cast<double>(math::where(test2[i], below_top, above_bottom));
         shifted[i] = difference;
       }
       sum_fold3.add(tile, offsets);
@@ -1751,22 +1868,35 @@ struct std_Form2 {
     const auto row_min3 = min_fold3.result();
     const auto row_sum2 = sum_fold4.result();
     cuda::PerRow<double, Rows> centre2;
+    cuda::PerRow<double, Rows> product3;
     cuda::PerRow<double, Rows> unit2;
     cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<double, Rows> quotient3;
+    cuda::PerRow<double, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted3 = math::cast<double>(count);
-      double quotient4 = math::divide(row_sum[i], converted3);
+      double converted5 = math::cast<double>(count);
+      double quotient5 = math::divide(row_sum[i], converted5);
       double high = math::maximum(
           row_max3[i], math::negative(math::cast<double>(math::infinity())));
       double low = math::minimum(row_min3[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test2 = math::bitwise_and(math::less(low, quotient4), math::less(quotient4, high));
-      centre2[i] = quotient4;
+      bool test5 = math::bitwise_and(math::less(low, quotient5), math::less(quotient5, high));
+      double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test6 = math::bitwise_and(
+          math::less(product[i], product7),
+          math::less(product7, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted5), squares[i]), test6);
+      double sqrt3 = math::sqrt(math::divide(squares[i], math::subtract(converted5, correction)));
+      centre2[i] = quotient5;
+      product3[i] = math::multiply(converted5, math::multiply(quotient5, quotient5));
       unit2[i] = binade;
-      quotient2[i] = math::divide(math::where(test2, quotient4, high), binade);
-      quotient3[i] = math::divide(row_sum2[i], converted3);
+      quotient2[i] = math::divide(math::where(test5, quotient5, high), binade);
+      test3[i] = math::bitwise_invert(is_plain);
+      quotient3[i] = math::divide(row_sum2[i], converted5);
+      sqrt[i] = sqrt3;
     }
 
     auto sum_fold5 = rows.fold(math::Sum<double>{});
@@ -1774,87 +1904,106 @@ struct std_Form2 {
     auto sum_fold7 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> offsets;
       cuda::PerElement<double, Rows> shifted;
-      cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        uint64_t converted3 = math::cast<uint64_t>(x[i]);
-        uint64_t below_top = math::subtract(converted[i], converted3);
-        uint64_t above_bottom = math::subtract(converted3, converted2[i]);
-        double offsets = math::cast<double>(math::where(test[i], below_top, above_bottom));
-        double difference = math::subtract(offsets, centre2[i]);
-        double shifted2 = math::subtract(
+        uint64_t converted5 = math::cast<uint64_t>(x[i]);
+        uint64_t below_top = math::subtract(converted3[i], converted5);
+        uint64_t above_bottom = math::subtract(converted5, converted4[i]);
+        double difference = math::subtract(
             math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
-        double scaled = math::subtract(shifted2, quotient3[i]);
-        product[i] = math::multiply(difference, difference);
-        shifted[i] = math::subtract(math::divide(offsets, unit2[i]), quotient2[i]);
-        product2[i] = math::multiply(scaled, scaled);
+        offsets[i] = math::cast<double>(math::where(test2[i], below_top, above_bottom));
+        shifted[i] = difference;
       }
-      sum_fold5.add(tile, product);
-      sum_fold6.add(tile, shifted);
-      sum_fold7.add(tile, product2);
+      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> shifted2;
+      cuda::PerElement<double, Rows> product5;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double difference = math::subtract(offsets[i], centre2[i]);
+        double scaled = math::subtract(shifted[i], quotient3[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted2[i] = math::subtract(math::divide(offsets[i], unit2[i]), quotient2[i]);
+        product5[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold5.add(tile, product4);
+      sum_fold6.add(tile, shifted2);
+      sum_fold7.add(tile, product5);
     }
     if (!rows.end_pass(sum_fold5, sum_fold6, sum_fold7)) return;
+    const auto squares2 = sum_fold5.result();
     const auto row_sum3 = sum_fold6.result();
+    const auto row_sum4 = sum_fold7.result();
+    cuda::PerRow<bool, Rows> test4;
     cuda::PerRow<double, Rows> quotient4;
+    cuda::PerRow<double, Rows> sqrt2;
+    cuda::PerRow<double, Rows> plain2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient4[i] = math::divide(row_sum3[i], math::cast<double>(count));
+      double converted5 = math::cast<double>(count);
+      double product7 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      bool test5 = math::bitwise_and(
+          math::less(product3[i], product7),
+          math::less(product7, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted5), squares2[i]), test5);
+      double difference = math::subtract(converted5, correction);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum4[i], difference)), unit[i]);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test3[i], careful, sqrt[i]),
+          math::cast<double>(math::not_a_number()));
+      test4[i] = math::bitwise_invert(is_plain);
+      quotient4[i] = math::divide(row_sum3[i], converted5);
+      sqrt2[i] = math::sqrt(math::divide(squares2[i], difference));
+      plain2[i] = chosen;
     }
 
     auto sum_fold8 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> offsets;
+      cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        uint64_t converted3 = math::cast<uint64_t>(x[i]);
-        uint64_t below_top = math::subtract(converted[i], converted3);
-        uint64_t above_bottom = math::subtract(converted3, converted2[i]);
-        double offsets = math::cast<double>(math::where(test[i], below_top, above_bottom));
-        double shifted = math::subtract(math::divide(offsets, unit2[i]), quotient2[i]);
-        double scaled = math::subtract(shifted, quotient4[i]);
-        product[i] = math::multiply(scaled, scaled);
+        uint64_t converted5 = math::cast<uint64_t>(x[i]);
+        uint64_t below_top = math::subtract(converted3[i], converted5);
+        uint64_t above_bottom = math::subtract(converted5, converted4[i]);
+        double difference = math::subtract(
+            math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
+        offsets[i] = math::cast<double>(math::where(test2[i], below_top, above_bottom));
+        shifted[i] = difference;
       }
-      sum_fold8.add(tile, product);
+      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> shifted2;
+      cuda::PerElement<double, Rows> product5;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double difference = math::subtract(offsets[i], centre2[i]);
+        double scaled = math::subtract(shifted[i], quotient3[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted2[i] = math::subtract(math::divide(offsets[i], unit2[i]), quotient2[i]);
+        product5[i] = math::multiply(scaled, scaled);
+      }
+      cuda::PerElement<double, Rows> product6;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double scaled = math::subtract(shifted2[i], quotient4[i]);
+        product6[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold8.add(tile, product6);
     }
     if (!rows.end_pass(sum_fold8)) return;
-    const auto squares2 = sum_fold5.result();
-    const auto row_sum4 = sum_fold8.result();
-    const auto row_sum5 = sum_fold7.result();
+    const auto row_sum5 = sum_fold8.result();
     cuda::PerRow<double, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted3 = math::cast<double>(count);
-      bool test2 = math::less(
-          math::multiply(math::cast<double>(1000000000000000.0), converted3), math::abs(total_[i]));
-      double difference = math::subtract(converted3, correction);
-      bool test3 = math::less(math::cast<double>(0), difference);
-      double product = math::multiply(math::cast<double>(1e-30), converted3);
-      double product2 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
-      bool test4 = math::less(
-          math::multiply(converted3, math::multiply(centre2[i], centre2[i])), product2);
-      bool is_plain = math::bitwise_and(
-          math::less(product, squares2[i]),
-          math::bitwise_and(test4, math::less(product2, math::cast<double>(math::infinity()))));
-      double careful = math::multiply(math::sqrt(math::divide(row_sum4[i], difference)), unit2[i]);
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum5[i], difference)), unit2[i]);
       double chosen = math::where(
-          math::bitwise_invert(is_plain), careful,
-          math::sqrt(math::divide(squares2[i], difference)));
-      double product3 = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test5 = math::less(
-          math::multiply(converted3, math::multiply(centre[i], centre[i])), product3);
-      bool is_plain2 = math::bitwise_and(
-          math::less(product, squares[i]),
-          math::bitwise_and(test5, math::less(product3, math::cast<double>(math::infinity()))));
-      double careful2 = math::multiply(math::sqrt(math::divide(row_sum5[i], difference)), unit[i]);
-      double chosen2 = math::where(
-          math::bitwise_invert(is_plain2), careful2,
-          math::sqrt(math::divide(squares[i], difference)));
-      double plain2 = math::where(test3, chosen2, math::cast<double>(math::not_a_number()));
-      result[i] = math::where(
-          test2, math::where(test3, chosen, math::cast<double>(math::not_a_number())), plain2);
+          math::less(math::cast<double>(0), difference), math::where(test4[i], careful, sqrt2[i]),
+          math::cast<double>(math::not_a_number()));
+      result[i] = math::where(test[i], chosen, plain2[i]);
     }
     rows.template store<0>(result);
   }
@@ -1888,49 +2037,53 @@ struct std_Form3 {
     if (!rows.end_pass(sum_fold)) return;
     const auto total_ = sum_fold.result();
     cuda::PerRow<double, Rows> centre;
+    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<double, Rows> product;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      centre[i] = math::divide(total_[i], math::cast<double>(count));
+      double converted3 = math::cast<double>(count);
+      double quotient5 = math::divide(total_[i], converted3);
+      bool test5 = math::less(
+          math::multiply(math::cast<double>(1000000000000000.0), converted3), math::abs(total_[i]));
+      centre[i] = quotient5;
+      test[i] = test5;
+      product[i] = math::multiply(converted3, math::multiply(quotient5, quotient5));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(math::cast<double>(x[i]), centre[i]);
-        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold2.add(tile, product);
+      sum_fold2.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto squares = sum_fold2.result();
     cuda::PerRow<double, Rows> plain;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      plain[i] = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::sqrt(math::divide(squares[i], difference)),
-          math::cast<double>(math::not_a_number()));
-    }
-    rows.template store<0>(plain);
-
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      bool test = math::less(
-          math::multiply(math::cast<double>(1000000000000000.0), converted), math::abs(total_[i]));
-      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test2 = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
+      double converted3 = math::cast<double>(count);
+      double difference = math::subtract(converted3, correction);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::sqrt(math::divide(squares[i], difference)),
+          math::cast<double>(math::not_a_number()));
+      double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test5 = math::bitwise_and(
+          math::less(product[i], product7),
+          math::less(product7, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]),
-          math::bitwise_and(test2, math::less(product, math::cast<double>(math::infinity()))));
-      is_rare[i] = math::bitwise_or(test, math::bitwise_invert(is_plain));
+          math::less(math::multiply(math::cast<double>(1e-30), converted3), squares[i]), test5);
+      plain[i] = chosen;
+      is_rare[i] = math::bitwise_or(test[i], math::bitwise_invert(is_plain));
     }
+    rows.template store<0>(plain);
+
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<uint64_t>{});
@@ -1939,22 +2092,22 @@ struct std_Form3 {
     auto min_fold2 = rows.fold(math::Min<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> converted;
+      cuda::PerElement<double, Rows> converted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        converted[i] = math::cast<double>(x[i]);
+        converted2[i] = math::cast<double>(x[i]);
       }
       max_fold.add(tile, x);
       min_fold.add(tile, x);
-      max_fold2.add(tile, converted);
-      min_fold2.add(tile, converted);
+      max_fold2.add(tile, converted2);
+      min_fold2.add(tile, converted2);
     }
     if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
     const auto row_max = max_fold.result();
     const auto row_min = min_fold.result();
     const auto row_max2 = max_fold2.result();
     const auto row_min2 = min_fold2.result();
-    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<uint64_t, Rows> maximum;
     cuda::PerRow<uint64_t, Rows> minimum;
     cuda::PerRow<double, Rows> unit;
@@ -1965,12 +2118,12 @@ struct std_Form3 {
           row_max2[i], math::negative(math::cast<double>(math::infinity())));
       double low = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      test[i] = math::less(math::cast<double>(0), total_[i]);
+      bool test5 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      test2[i] = math::less(math::cast<double>(0), total_[i]);
       maximum[i] = math::maximum(row_max[i], math::cast<uint64_t>(0));
       minimum[i] = math::minimum(row_min[i], math::cast<uint64_t>(0));
       unit[i] = binade;
-      quotient[i] = math::divide(math::where(test2, centre[i], high), binade);
+      quotient[i] = math::divide(math::where(test5, centre[i], high), binade);
     }
 
     auto sum_fold3 = rows.fold(math::Sum<double>{});
@@ -1987,7 +2140,7 @@ struct std_Form3 {
         uint64_t above_bottom = math::subtract(x[i], minimum[i]);
         double difference = math::subtract(
             math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
-        offsets[i] = math::cast<double>(math::where(test[i], below_top, above_bottom));
+        offsets[i] = math::cast<double>(math::where(test2[i], below_top, above_bottom));
         shifted[i] = difference;
       }
       sum_fold3.add(tile, offsets);
@@ -2001,22 +2154,35 @@ struct std_Form3 {
     const auto row_min3 = min_fold3.result();
     const auto row_sum2 = sum_fold4.result();
     cuda::PerRow<double, Rows> centre2;
+    cuda::PerRow<double, Rows> product3;
     cuda::PerRow<double, Rows> unit2;
     cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<double, Rows> quotient3;
+    cuda::PerRow<double, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double quotient4 = math::divide(row_sum[i], converted);
+      double converted3 = math::cast<double>(count);
+      double quotient5 = math::divide(row_sum[i], converted3);
       double high = math::maximum(
           row_max3[i], math::negative(math::cast<double>(math::infinity())));
       double low = math::minimum(row_min3[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test2 = math::bitwise_and(math::less(low, quotient4), math::less(quotient4, high));
-      centre2[i] = quotient4;
+      bool test5 = math::bitwise_and(math::less(low, quotient5), math::less(quotient5, high));
+      double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test6 = math::bitwise_and(
+          math::less(product[i], product7),
+          math::less(product7, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted3), squares[i]), test6);
+      double sqrt3 = math::sqrt(math::divide(squares[i], math::subtract(converted3, correction)));
+      centre2[i] = quotient5;
+      product3[i] = math::multiply(converted3, math::multiply(quotient5, quotient5));
       unit2[i] = binade;
-      quotient2[i] = math::divide(math::where(test2, quotient4, high), binade);
-      quotient3[i] = math::divide(row_sum2[i], converted);
+      quotient2[i] = math::divide(math::where(test5, quotient5, high), binade);
+      test3[i] = math::bitwise_invert(is_plain);
+      quotient3[i] = math::divide(row_sum2[i], converted3);
+      sqrt[i] = sqrt3;
     }
 
     auto sum_fold5 = rows.fold(math::Sum<double>{});
@@ -2024,85 +2190,104 @@ struct std_Form3 {
     auto sum_fold7 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> offsets;
       cuda::PerElement<double, Rows> shifted;
-      cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         uint64_t below_top = math::subtract(maximum[i], x[i]);
         uint64_t above_bottom = math::subtract(x[i], minimum[i]);
-        double offsets = math::cast<double>(math::where(test[i], below_top, above_bottom));
-        double difference = math::subtract(offsets, centre2[i]);
-        double shifted2 = math::subtract(
+        double difference = math::subtract(
             math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
-        double scaled = math::subtract(shifted2, quotient3[i]);
-        product[i] = math::multiply(difference, difference);
-        shifted[i] = math::subtract(math::divide(offsets, unit2[i]), quotient2[i]);
-        product2[i] = math::multiply(scaled, scaled);
+        offsets[i] = math::cast<double>(math::where(test2[i], below_top, above_bottom));
+        shifted[i] = difference;
       }
-      sum_fold5.add(tile, product);
-      sum_fold6.add(tile, shifted);
-      sum_fold7.add(tile, product2);
+      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> shifted2;
+      cuda::PerElement<double, Rows> product5;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double difference = math::subtract(offsets[i], centre2[i]);
+        double scaled = math::subtract(shifted[i], quotient3[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted2[i] = math::subtract(math::divide(offsets[i], unit2[i]), quotient2[i]);
+        product5[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold5.add(tile, product4);
+      sum_fold6.add(tile, shifted2);
+      sum_fold7.add(tile, product5);
     }
     if (!rows.end_pass(sum_fold5, sum_fold6, sum_fold7)) return;
+    const auto squares2 = sum_fold5.result();
     const auto row_sum3 = sum_fold6.result();
+    const auto row_sum4 = sum_fold7.result();
+    cuda::PerRow<bool, Rows> test4;
     cuda::PerRow<double, Rows> quotient4;
+    cuda::PerRow<double, Rows> sqrt2;
+    cuda::PerRow<double, Rows> plain2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient4[i] = math::divide(row_sum3[i], math::cast<double>(count));
+      double converted3 = math::cast<double>(count);
+      double product7 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      bool test5 = math::bitwise_and(
+          math::less(product3[i], product7),
+          math::less(product7, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted3), squares2[i]), test5);
+      double difference = math::subtract(converted3, correction);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum4[i], difference)), unit[i]);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test3[i], careful, sqrt[i]),
+          math::cast<double>(math::not_a_number()));
+      test4[i] = math::bitwise_invert(is_plain);
+      quotient4[i] = math::divide(row_sum3[i], converted3);
+      sqrt2[i] = math::sqrt(math::divide(squares2[i], difference));
+      plain2[i] = chosen;
     }
 
     auto sum_fold8 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> offsets;
+      cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         uint64_t below_top = math::subtract(maximum[i], x[i]);
         uint64_t above_bottom = math::subtract(x[i], minimum[i]);
-        double offsets = math::cast<double>(math::where(test[i], below_top, above_bottom));
-        double shifted = math::subtract(math::divide(offsets, unit2[i]), quotient2[i]);
-        double scaled = math::subtract(shifted, quotient4[i]);
-        product[i] = math::multiply(scaled, scaled);
+        double difference = math::subtract(
+            math::divide(math::cast<double>(x[i]), unit[i]), quotient[i]);
+        offsets[i] = math::cast<double>(math::where(test2[i], below_top, above_bottom));
+        shifted[i] = difference;
       }
-      sum_fold8.add(tile, product);
+      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> shifted2;
+      cuda::PerElement<double, Rows> product5;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double difference = math::subtract(offsets[i], centre2[i]);
+        double scaled = math::subtract(shifted[i], quotient3[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted2[i] = math::subtract(math::divide(offsets[i], unit2[i]), quotient2[i]);
+        product5[i] = math::multiply(scaled, scaled);
+      }
+      cuda::PerElement<double, Rows> product6;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double scaled = math::subtract(shifted2[i], quotient4[i]);
+        product6[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold8.add(tile, product6);
     }
     if (!rows.end_pass(sum_fold8)) return;
-    const auto squares2 = sum_fold5.result();
-    const auto row_sum4 = sum_fold8.result();
-    const auto row_sum5 = sum_fold7.result();
+    const auto row_sum5 = sum_fold8.result();
     cuda::PerRow<double, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      bool test2 = math::less(
-          math::multiply(math::cast<double>(1000000000000000.0), converted), math::abs(total_[i]));
-      double difference = math::subtract(converted, correction);
-      bool test3 = math::less(math::cast<double>(0), difference);
-      double product = math::multiply(math::cast<double>(1e-30), converted);
-      double product2 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
-      bool test4 = math::less(
-          math::multiply(converted, math::multiply(centre2[i], centre2[i])), product2);
-      bool is_plain = math::bitwise_and(
-          math::less(product, squares2[i]),
-          math::bitwise_and(test4, math::less(product2, math::cast<double>(math::infinity()))));
-      double careful = math::multiply(math::sqrt(math::divide(row_sum4[i], difference)), unit2[i]);
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum5[i], difference)), unit2[i]);
       double chosen = math::where(
-          math::bitwise_invert(is_plain), careful,
-          math::sqrt(math::divide(squares2[i], difference)));
-      double product3 = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test5 = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product3);
-      bool is_plain2 = math::bitwise_and(
-          math::less(product, squares[i]),
-          math::bitwise_and(test5, math::less(product3, math::cast<double>(math::infinity()))));
-      double careful2 = math::multiply(math::sqrt(math::divide(row_sum5[i], difference)), unit[i]);
-      double chosen2 = math::where(
-          math::bitwise_invert(is_plain2), careful2,
-          math::sqrt(math::divide(squares[i], difference)));
-      double plain2 = math::where(test3, chosen2, math::cast<double>(math::not_a_number()));
-      result[i] = math::where(
-          test2, math::where(test3, chosen, math::cast<double>(math::not_a_number())), plain2);
+          math::less(math::cast<double>(0), difference), math::where(test4[i], careful, sqrt2[i]),
+          math::cast<double>(math::not_a_number()));
+      result[i] = math::where(test[i], chosen, plain2[i]);
     }
     rows.template store<0>(result);
   }
@@ -2136,48 +2321,49 @@ struct std_Form4 {
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
     cuda::PerRow<float, Rows> centre;
+    cuda::PerRow<float, Rows> product;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      centre[i] = math::divide(row_sum[i], math::cast<float>(count));
+      float converted = math::cast<float>(count);
+      float quotient3 = math::divide(row_sum[i], converted);
+      centre[i] = quotient3;
+      product[i] = math::multiply(converted, math::multiply(quotient3, quotient3));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
-        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold2.add(tile, product);
+      sum_fold2.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto squares = sum_fold2.result();
     cuda::PerRow<float, Rows> result;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
-      result[i] = math::where(
-          math::less(math::cast<double>(0), difference), sqrt,
-          math::cast<float>(math::not_a_number()));
-    }
-    rows.template store<0>(result);
-
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(
-          math::multiply(math::cast<double>(1e-30), math::cast<double>(count)));
-      float product = math::multiply(
-          math::cast<float>(count), math::multiply(centre[i], centre[i]));
-      float product2 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test = math::bitwise_and(
-          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_and(math::less(converted, squares[i]), test);
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      float sqrt2 = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
+      bool test = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
+      float product4 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test2 = math::bitwise_and(
+          math::less(product[i], product4),
+          math::less(product4, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_and(test, test2);
+      result[i] = math::where(
+          math::less(math::cast<double>(0), difference), sqrt2,
+          math::cast<float>(math::not_a_number()));
       is_rare[i] = math::bitwise_invert(is_plain);
     }
+    rows.template store<0>(result);
+
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<float>{});
@@ -2216,22 +2402,29 @@ struct std_Form4 {
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum2 = sum_fold3.result();
     cuda::PerRow<float, Rows> quotient2;
+    cuda::PerRow<float, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(math::subtract(math::cast<double>(count), correction));
       quotient2[i] = math::divide(row_sum2[i], math::cast<float>(count));
+      sqrt[i] = math::sqrt(math::divide(squares[i], converted));
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
-        float scaled = math::subtract(shifted, quotient2[i]);
-        product[i] = math::multiply(scaled, scaled);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
       }
-      sum_fold4.add(tile, product);
+      cuda::PerElement<float, Rows> product3;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float scaled = math::subtract(shifted[i], quotient2[i]);
+        product3[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
@@ -2239,12 +2432,10 @@ struct std_Form4 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double difference = math::subtract(math::cast<double>(count), correction);
-      float converted = math::cast<float>(difference);
-      float careful = math::multiply(math::sqrt(math::divide(row_sum3[i], converted)), unit[i]);
-      float chosen = math::where(
-          is_rare[i], careful, math::sqrt(math::divide(squares[i], converted)));
+      float sqrt2 = math::sqrt(math::divide(row_sum3[i], math::cast<float>(difference)));
+      float careful = math::multiply(sqrt2, unit[i]);
       result2[i] = math::where(
-          math::less(math::cast<double>(0), difference), chosen,
+          math::less(math::cast<double>(0), difference), math::where(is_rare[i], careful, sqrt[i]),
           math::cast<float>(math::not_a_number()));
     }
     rows.template store<0>(result2);
@@ -2279,76 +2470,78 @@ struct std_Form5 {
     const auto row_sum2 = sum_fold2.result();
     cuda::PerRow<float, Rows> centre;
     cuda::PerRow<float, Rows> centre2;
+    cuda::PerRow<float, Rows> product;
+    cuda::PerRow<float, Rows> product2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
-      centre[i] = math::divide(row_sum[i], converted);
-      centre2[i] = math::divide(row_sum2[i], converted);
+      float quotient5 = math::divide(row_sum[i], converted);
+      float quotient6 = math::divide(row_sum2[i], converted);
+      centre[i] = quotient5;
+      centre2[i] = quotient6;
+      product[i] = math::multiply(converted, math::multiply(quotient5, quotient5));
+      product2[i] = math::multiply(converted, math::multiply(quotient6, quotient6));
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
     auto sum_fold4 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
-      cuda::PerElement<float, Rows> product2;
+      cuda::PerElement<float, Rows> product3;
+      cuda::PerElement<float, Rows> product4;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(math::real(x[i]), centre[i]);
         float difference2 = math::subtract(math::imag(x[i]), centre2[i]);
-        product[i] = math::multiply(difference, difference);
-        product2[i] = math::multiply(difference2, difference2);
+        product3[i] = math::multiply(difference, difference);
+        product4[i] = math::multiply(difference2, difference2);
       }
-      sum_fold3.add(tile, product);
-      sum_fold4.add(tile, product2);
+      sum_fold3.add(tile, product3);
+      sum_fold4.add(tile, product4);
     }
     if (!rows.end_pass(sum_fold3, sum_fold4)) return;
     const auto squares = sum_fold3.result();
     const auto squares2 = sum_fold4.result();
     cuda::PerRow<float, Rows> result;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      bool test = math::less(math::cast<double>(0), difference);
-      float converted = math::cast<float>(difference);
-      float chosen = math::where(
-          test, math::sqrt(math::divide(squares[i], converted)),
-          math::cast<float>(math::not_a_number()));
-      double a = math::cast<double>(chosen);
-      float chosen2 = math::where(
-          test, math::sqrt(math::divide(squares2[i], converted)),
-          math::cast<float>(math::not_a_number()));
-      double b = math::cast<double>(chosen2);
-      bool test2 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum = math::add(math::multiply(a, a), math::multiply(b, b));
-      result[i] = math::cast<float>(
-          math::where(test2, math::cast<double>(math::infinity()), math::sqrt(sum)));
-    }
-    rows.template store<0>(result);
-
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(
-          math::multiply(math::cast<double>(1e-30), math::cast<double>(count)));
-      float converted2 = math::cast<float>(count);
-      float product = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test = math::less(
-          math::multiply(converted2, math::multiply(centre[i], centre[i])), product);
-      bool is_plain = math::bitwise_and(
-          math::less(converted, squares[i]),
-          math::bitwise_and(test, math::less(product, math::cast<float>(math::infinity()))));
-      float product2 = math::multiply(math::cast<float>(1000000.0), squares2[i]);
-      bool test2 = math::less(
-          math::multiply(converted2, math::multiply(centre2[i], centre2[i])), product2);
-      bool is_plain2 = math::bitwise_and(
-          math::less(converted, squares2[i]),
-          math::bitwise_and(test2, math::less(product2, math::cast<float>(math::infinity()))));
-      is_rare[i] = math::bitwise_or(
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      bool test3 = math::less(math::cast<double>(0), difference);
+      float converted2 = math::cast<float>(difference);
+      float chosen = math::where(
+          test3, math::sqrt(math::divide(squares[i], converted2)),
+          math::cast<float>(math::not_a_number()));
+      double a = math::cast<double>(chosen);
+      float chosen2 = math::where(
+          test3, math::sqrt(math::divide(squares2[i], converted2)),
+          math::cast<float>(math::not_a_number()));
+      double b = math::cast<double>(chosen2);
+      bool test4 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum = math::add(math::multiply(a, a), math::multiply(b, b));
+      float converted3 = math::cast<float>(
+          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum)));
+      float converted4 = math::cast<float>(math::multiply(math::cast<double>(1e-30), converted));
+      float product7 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test5 = math::bitwise_and(
+          math::less(product[i], product7),
+          math::less(product7, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_and(math::less(converted4, squares[i]), test5);
+      float product8 = math::multiply(math::cast<float>(1000000.0), squares2[i]);
+      bool test6 = math::bitwise_and(
+          math::less(product2[i], product8),
+          math::less(product8, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(math::less(converted4, squares2[i]), test6);
+      bool test7 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      result[i] = converted3;
+      is_rare[i] = test7;
     }
+    rows.template store<0>(result);
+
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<float>{});
@@ -2357,17 +2550,17 @@ struct std_Form5 {
     auto min_fold2 = rows.fold(math::Min<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> real;
-      cuda::PerElement<float, Rows> imag;
+      cuda::PerElement<float, Rows> real2;
+      cuda::PerElement<float, Rows> imag2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        real[i] = math::real(x[i]);
-        imag[i] = math::imag(x[i]);
+        real2[i] = math::real(x[i]);
+        imag2[i] = math::imag(x[i]);
       }
-      max_fold.add(tile, real);
-      min_fold.add(tile, real);
-      max_fold2.add(tile, imag);
-      min_fold2.add(tile, imag);
+      max_fold.add(tile, real2);
+      min_fold.add(tile, real2);
+      max_fold2.add(tile, imag2);
+      min_fold2.add(tile, imag2);
     }
     if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
     const auto row_max = max_fold.result();
@@ -2384,15 +2577,15 @@ struct std_Form5 {
       float high = math::maximum(row_max[i], converted);
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test3 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
       float high2 = math::maximum(row_max2[i], converted);
       float low2 = math::minimum(row_min2[i], math::cast<float>(math::infinity()));
       float binade2 = math::binade(math::maximum(high2, math::negative(low2)));
-      bool test2 = math::bitwise_and(math::less(low2, centre2[i]), math::less(centre2[i], high2));
+      bool test4 = math::bitwise_and(math::less(low2, centre2[i]), math::less(centre2[i], high2));
       unit[i] = binade;
-      quotient[i] = math::divide(math::where(test, centre[i], high), binade);
+      quotient[i] = math::divide(math::where(test3, centre[i], high), binade);
       unit2[i] = binade2;
-      quotient2[i] = math::divide(math::where(test2, centre2[i], high2), binade2);
+      quotient2[i] = math::divide(math::where(test4, centre2[i], high2), binade2);
     }
 
     auto sum_fold5 = rows.fold(math::Sum<float>{});
@@ -2414,32 +2607,60 @@ struct std_Form5 {
     if (!rows.end_pass(sum_fold5, sum_fold6)) return;
     const auto row_sum3 = sum_fold5.result();
     const auto row_sum4 = sum_fold6.result();
+    cuda::PerRow<bool, Rows> test;
     cuda::PerRow<float, Rows> quotient3;
+    cuda::PerRow<float, Rows> sqrt;
+    cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<float, Rows> quotient4;
+    cuda::PerRow<float, Rows> sqrt2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(count);
-      quotient3[i] = math::divide(row_sum3[i], converted);
-      quotient4[i] = math::divide(row_sum4[i], converted);
+      double converted = math::cast<double>(count);
+      float converted2 = math::cast<float>(math::multiply(math::cast<double>(1e-30), converted));
+      float product7 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test3 = math::bitwise_and(
+          math::less(product[i], product7),
+          math::less(product7, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_and(math::less(converted2, squares[i]), test3);
+      float converted3 = math::cast<float>(count);
+      float converted4 = math::cast<float>(math::subtract(converted, correction));
+      float product8 = math::multiply(math::cast<float>(1000000.0), squares2[i]);
+      bool test4 = math::bitwise_and(
+          math::less(product2[i], product8),
+          math::less(product8, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(math::less(converted2, squares2[i]), test4);
+      test[i] = math::bitwise_invert(is_plain);
+      quotient3[i] = math::divide(row_sum3[i], converted3);
+      sqrt[i] = math::sqrt(math::divide(squares[i], converted4));
+      test2[i] = math::bitwise_invert(is_plain2);
+      quotient4[i] = math::divide(row_sum4[i], converted3);
+      sqrt2[i] = math::sqrt(math::divide(squares2[i], converted4));
     }
 
     auto sum_fold7 = rows.fold(math::Sum<float>{});
     auto sum_fold8 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
-      cuda::PerElement<float, Rows> product2;
+      cuda::PerElement<float, Rows> shifted;
+      cuda::PerElement<float, Rows> shifted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float shifted = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
-        float scaled = math::subtract(shifted, quotient3[i]);
-        float shifted2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
-        float scaled2 = math::subtract(shifted2, quotient4[i]);
-        product[i] = math::multiply(scaled, scaled);
-        product2[i] = math::multiply(scaled2, scaled2);
+        float difference = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
+        float difference2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
+        shifted[i] = difference;
+        shifted2[i] = difference2;
       }
-      sum_fold7.add(tile, product);
-      sum_fold8.add(tile, product2);
+      cuda::PerElement<float, Rows> product5;
+      cuda::PerElement<float, Rows> product6;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float scaled = math::subtract(shifted[i], quotient3[i]);
+        float scaled2 = math::subtract(shifted2[i], quotient4[i]);
+        product5[i] = math::multiply(scaled, scaled);
+        product6[i] = math::multiply(scaled2, scaled2);
+      }
+      sum_fold7.add(tile, product5);
+      sum_fold8.add(tile, product6);
     }
     if (!rows.end_pass(sum_fold7, sum_fold8)) return;
     const auto row_sum5 = sum_fold7.result();
@@ -2447,36 +2668,19 @@ struct std_Form5 {
     cuda::PerRow<float, Rows> result2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
-      bool test = math::less(math::cast<double>(0), difference);
-      float converted2 = math::cast<float>(math::multiply(math::cast<double>(1e-30), converted));
-      float converted3 = math::cast<float>(count);
-      float product = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test2 = math::less(
-          math::multiply(converted3, math::multiply(centre[i], centre[i])), product);
-      bool is_plain = math::bitwise_and(
-          math::less(converted2, squares[i]),
-          math::bitwise_and(test2, math::less(product, math::cast<float>(math::infinity()))));
-      float converted4 = math::cast<float>(difference);
-      float careful = math::multiply(math::sqrt(math::divide(row_sum5[i], converted4)), unit[i]);
-      float chosen = math::where(
-          math::bitwise_invert(is_plain), careful,
-          math::sqrt(math::divide(squares[i], converted4)));
+      double difference = math::subtract(math::cast<double>(count), correction);
+      bool test3 = math::less(math::cast<double>(0), difference);
+      float converted = math::cast<float>(difference);
+      float careful = math::multiply(math::sqrt(math::divide(row_sum5[i], converted)), unit[i]);
       double a = math::cast<double>(
-          math::where(test, chosen, math::cast<float>(math::not_a_number())));
-      float product2 = math::multiply(math::cast<float>(1000000.0), squares2[i]);
-      bool test3 = math::less(
-          math::multiply(converted3, math::multiply(centre2[i], centre2[i])), product2);
-      bool is_plain2 = math::bitwise_and(
-          math::less(converted2, squares2[i]),
-          math::bitwise_and(test3, math::less(product2, math::cast<float>(math::infinity()))));
-      float careful2 = math::multiply(math::sqrt(math::divide(row_sum6[i], converted4)), unit2[i]);
-      float chosen2 = math::where(
-          math::bitwise_invert(is_plain2), careful2,
-          math::sqrt(math::divide(squares2[i], converted4)));
+          math::where(
+              test3, math::where(test[i], careful, sqrt[i]),
+              math::cast<float>(math::not_a_number())));
+      float careful2 = math::multiply(math::sqrt(math::divide(row_sum6[i], converted)), unit2[i]);
       double b = math::cast<double>(
-          math::where(test, chosen2, math::cast<float>(math::not_a_number())));
+          math::where(
+              test3, math::where(test2[i], careful2, sqrt2[i]),
+              math::cast<float>(math::not_a_number())));
       bool test4 = math::bitwise_or(
           math::equal(math::abs(a), math::cast<double>(math::infinity())),
           math::equal(math::abs(b), math::cast<double>(math::infinity())));
@@ -2516,46 +2720,54 @@ struct std_Form6 {
     const auto row_sum2 = sum_fold2.result();
     cuda::PerRow<double, Rows> centre;
     cuda::PerRow<double, Rows> centre2;
+    cuda::PerRow<double, Rows> product;
+    cuda::PerRow<double, Rows> product2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      centre[i] = math::divide(row_sum[i], converted);
-      centre2[i] = math::divide(row_sum2[i], converted);
+      double quotient5 = math::divide(row_sum[i], converted);
+      double quotient6 = math::divide(row_sum2[i], converted);
+      centre[i] = quotient5;
+      centre2[i] = quotient6;
+      product[i] = math::multiply(converted, math::multiply(quotient5, quotient5));
+      product2[i] = math::multiply(converted, math::multiply(quotient6, quotient6));
     }
 
     auto sum_fold3 = rows.fold(math::Sum<double>{});
     auto sum_fold4 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
-      cuda::PerElement<double, Rows> product2;
+      cuda::PerElement<double, Rows> product3;
+      cuda::PerElement<double, Rows> product4;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(math::real(x[i]), centre[i]);
         double difference2 = math::subtract(math::imag(x[i]), centre2[i]);
-        product[i] = math::multiply(difference, difference);
-        product2[i] = math::multiply(difference2, difference2);
+        product3[i] = math::multiply(difference, difference);
+        product4[i] = math::multiply(difference2, difference2);
       }
-      sum_fold3.add(tile, product);
-      sum_fold4.add(tile, product2);
+      sum_fold3.add(tile, product3);
+      sum_fold4.add(tile, product4);
     }
     if (!rows.end_pass(sum_fold3, sum_fold4)) return;
     const auto squares = sum_fold3.result();
     const auto squares2 = sum_fold4.result();
     cuda::PerRow<double, Rows> result;
+    cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      bool test = math::less(math::cast<double>(0), difference);
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      bool test3 = math::less(math::cast<double>(0), difference);
       double chosen = math::where(
-          test, math::sqrt(math::divide(squares[i], difference)),
+          test3, math::sqrt(math::divide(squares[i], difference)),
           math::cast<double>(math::not_a_number()));
       double abs = math::abs(chosen);
       double chosen2 = math::where(
-          test, math::sqrt(math::divide(squares2[i], difference)),
+          test3, math::sqrt(math::divide(squares2[i], difference)),
           math::cast<double>(math::not_a_number()));
       double abs2 = math::abs(chosen2);
-      bool test2 = math::bitwise_or(
+      bool test4 = math::bitwise_or(
           math::equal(abs, math::cast<double>(math::infinity())),
           math::equal(abs2, math::cast<double>(math::infinity())));
       double larger = math::maximum(abs, abs2);
@@ -2568,32 +2780,26 @@ struct std_Form6 {
       double a = math::multiply(larger, chosen3);
       double smaller = math::minimum(abs, abs2);
       double b = math::multiply(smaller, chosen3);
-      double sqrt = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      double sqrt3 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      double product7 = math::multiply(math::cast<double>(1e-30), converted);
+      double product8 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test5 = math::bitwise_and(
+          math::less(product[i], product8),
+          math::less(product8, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(math::less(product7, squares[i]), test5);
+      double product9 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      bool test6 = math::bitwise_and(
+          math::less(product2[i], product9),
+          math::less(product9, math::cast<double>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(math::less(product7, squares2[i]), test6);
+      bool test7 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
       result[i] = math::where(
-          test2, math::cast<double>(math::infinity()), math::divide(sqrt, chosen3));
+          test4, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen3));
+      is_rare[i] = test7;
     }
     rows.template store<0>(result);
 
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double product = math::multiply(math::cast<double>(1e-30), converted);
-      double product2 = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product2);
-      bool is_plain = math::bitwise_and(
-          math::less(product, squares[i]),
-          math::bitwise_and(test, math::less(product2, math::cast<double>(math::infinity()))));
-      double product3 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
-      bool test2 = math::less(
-          math::multiply(converted, math::multiply(centre2[i], centre2[i])), product3);
-      bool is_plain2 = math::bitwise_and(
-          math::less(product, squares2[i]),
-          math::bitwise_and(test2, math::less(product3, math::cast<double>(math::infinity()))));
-      is_rare[i] = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-    }
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<double>{});
@@ -2602,17 +2808,17 @@ struct std_Form6 {
     auto min_fold2 = rows.fold(math::Min<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> real;
-      cuda::PerElement<double, Rows> imag;
+      cuda::PerElement<double, Rows> real2;
+      cuda::PerElement<double, Rows> imag2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        real[i] = math::real(x[i]);
-        imag[i] = math::imag(x[i]);
+        real2[i] = math::real(x[i]);
+        imag2[i] = math::imag(x[i]);
       }
-      max_fold.add(tile, real);
-      min_fold.add(tile, real);
-      max_fold2.add(tile, imag);
-      min_fold2.add(tile, imag);
+      max_fold.add(tile, real2);
+      min_fold.add(tile, real2);
+      max_fold2.add(tile, imag2);
+      min_fold2.add(tile, imag2);
     }
     if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
     const auto row_max = max_fold.result();
@@ -2629,15 +2835,15 @@ struct std_Form6 {
       double high = math::maximum(row_max[i], negated);
       double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test3 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
       double high2 = math::maximum(row_max2[i], negated);
       double low2 = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
       double binade2 = math::binade(math::maximum(high2, math::negative(low2)));
-      bool test2 = math::bitwise_and(math::less(low2, centre2[i]), math::less(centre2[i], high2));
+      bool test4 = math::bitwise_and(math::less(low2, centre2[i]), math::less(centre2[i], high2));
       unit[i] = binade;
-      quotient[i] = math::divide(math::where(test, centre[i], high), binade);
+      quotient[i] = math::divide(math::where(test3, centre[i], high), binade);
       unit2[i] = binade2;
-      quotient2[i] = math::divide(math::where(test2, centre2[i], high2), binade2);
+      quotient2[i] = math::divide(math::where(test4, centre2[i], high2), binade2);
     }
 
     auto sum_fold5 = rows.fold(math::Sum<double>{});
@@ -2659,32 +2865,59 @@ struct std_Form6 {
     if (!rows.end_pass(sum_fold5, sum_fold6)) return;
     const auto row_sum3 = sum_fold5.result();
     const auto row_sum4 = sum_fold6.result();
+    cuda::PerRow<bool, Rows> test;
     cuda::PerRow<double, Rows> quotient3;
+    cuda::PerRow<double, Rows> sqrt;
+    cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<double, Rows> quotient4;
+    cuda::PerRow<double, Rows> sqrt2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
+      double product7 = math::multiply(math::cast<double>(1e-30), converted);
+      double product8 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test3 = math::bitwise_and(
+          math::less(product[i], product8),
+          math::less(product8, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(math::less(product7, squares[i]), test3);
+      double difference = math::subtract(converted, correction);
+      double product9 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      bool test4 = math::bitwise_and(
+          math::less(product2[i], product9),
+          math::less(product9, math::cast<double>(math::infinity())));
+      bool is_plain2 = math::bitwise_and(math::less(product7, squares2[i]), test4);
+      test[i] = math::bitwise_invert(is_plain);
       quotient3[i] = math::divide(row_sum3[i], converted);
+      sqrt[i] = math::sqrt(math::divide(squares[i], difference));
+      test2[i] = math::bitwise_invert(is_plain2);
       quotient4[i] = math::divide(row_sum4[i], converted);
+      sqrt2[i] = math::sqrt(math::divide(squares2[i], difference));
     }
 
     auto sum_fold7 = rows.fold(math::Sum<double>{});
     auto sum_fold8 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
-      cuda::PerElement<double, Rows> product2;
+      cuda::PerElement<double, Rows> shifted;
+      cuda::PerElement<double, Rows> shifted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double shifted = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
-        double scaled = math::subtract(shifted, quotient3[i]);
-        double shifted2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
-        double scaled2 = math::subtract(shifted2, quotient4[i]);
-        product[i] = math::multiply(scaled, scaled);
-        product2[i] = math::multiply(scaled2, scaled2);
+        double difference = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
+        double difference2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
+        shifted[i] = difference;
+        shifted2[i] = difference2;
       }
-      sum_fold7.add(tile, product);
-      sum_fold8.add(tile, product2);
+      cuda::PerElement<double, Rows> product5;
+      cuda::PerElement<double, Rows> product6;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double scaled = math::subtract(shifted[i], quotient3[i]);
+        double scaled2 = math::subtract(shifted2[i], quotient4[i]);
+        product5[i] = math::multiply(scaled, scaled);
+        product6[i] = math::multiply(scaled2, scaled2);
+      }
+      sum_fold7.add(tile, product5);
+      sum_fold8.add(tile, product6);
     }
     if (!rows.end_pass(sum_fold7, sum_fold8)) return;
     const auto row_sum5 = sum_fold7.result();
@@ -2692,48 +2925,34 @@ struct std_Form6 {
     cuda::PerRow<double, Rows> result2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
-      bool test = math::less(math::cast<double>(0), difference);
-      double product = math::multiply(math::cast<double>(1e-30), converted);
-      double product2 = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test2 = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product2);
-      bool is_plain = math::bitwise_and(
-          math::less(product, squares[i]),
-          math::bitwise_and(test2, math::less(product2, math::cast<double>(math::infinity()))));
+      double difference = math::subtract(math::cast<double>(count), correction);
+      bool test3 = math::less(math::cast<double>(0), difference);
       double careful = math::multiply(math::sqrt(math::divide(row_sum5[i], difference)), unit[i]);
-      double chosen = math::where(
-          math::bitwise_invert(is_plain), careful,
-          math::sqrt(math::divide(squares[i], difference)));
-      double abs = math::abs(math::where(test, chosen, math::cast<double>(math::not_a_number())));
-      double product3 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
-      bool test3 = math::less(
-          math::multiply(converted, math::multiply(centre2[i], centre2[i])), product3);
-      bool is_plain2 = math::bitwise_and(
-          math::less(product, squares2[i]),
-          math::bitwise_and(test3, math::less(product3, math::cast<double>(math::infinity()))));
+      double abs = math::abs(
+          math::where(
+              test3, math::where(test[i], careful, sqrt[i]),
+              math::cast<double>(math::not_a_number())));
       double careful2 = math::multiply(math::sqrt(math::divide(row_sum6[i], difference)), unit2[i]);
-      double chosen2 = math::where(
-          math::bitwise_invert(is_plain2), careful2,
-          math::sqrt(math::divide(squares2[i], difference)));
-      double abs2 = math::abs(math::where(test, chosen2, math::cast<double>(math::not_a_number())));
+      double abs2 = math::abs(
+          math::where(
+              test3, math::where(test2[i], careful2, sqrt2[i]),
+              math::cast<double>(math::not_a_number())));
       bool test4 = math::bitwise_or(
           math::equal(abs, math::cast<double>(math::infinity())),
           math::equal(abs2, math::cast<double>(math::infinity())));
       double larger = math::maximum(abs, abs2);
-      double chosen3 = math::where(
+      double chosen = math::where(
           math::less(math::cast<double>(1e+150), larger),
           math::cast<double>(2.409919865102884e-181),
           math::where(
               math::less(larger, math::cast<double>(1e-140)),
               math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a = math::multiply(larger, chosen3);
+      double a = math::multiply(larger, chosen);
       double smaller = math::minimum(abs, abs2);
-      double b = math::multiply(smaller, chosen3);
-      double sqrt = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      double b = math::multiply(smaller, chosen);
+      double sqrt3 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
       result2[i] = math::where(
-          test4, math::cast<double>(math::infinity()), math::divide(sqrt, chosen3));
+          test4, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen));
     }
     rows.template store<0>(result2);
   }

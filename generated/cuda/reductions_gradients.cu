@@ -16,7 +16,12 @@ struct sum_Gradient_ {
     const auto grad = rows.template load<1>();
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      tile.template store<0>(grad);
+      cuda::PerElement<T, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        result[i] = grad[i];
+      }
+      tile.template store<0>(result);
     }
   }
 };
@@ -35,8 +40,17 @@ struct prod_Gradient_ {
       prod_fold.add(tile, x);
     }
     if (!rows.end_pass(prod_fold)) return;
-    const auto grad = rows.template load<1>();
     const auto row_prod = prod_fold.result();
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      T abs2 = math::abs(row_prod[i]);
+      bool test = math::bitwise_and(
+          math::less_equal(math::binade(row_prod[i]), abs2),
+          math::less(abs2, math::cast<T>(math::infinity())));
+      is_rare[i] = math::bitwise_invert(test);
+    }
+    const auto grad = rows.template load<1>();
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
@@ -49,15 +63,6 @@ struct prod_Gradient_ {
     }
     if (!rows.end_pass()) return;
 
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      T abs = math::abs(row_prod[i]);
-      bool test = math::bitwise_and(
-          math::less_equal(math::binade(row_prod[i]), abs),
-          math::less(abs, math::cast<T>(math::infinity())));
-      is_rare[i] = math::bitwise_invert(test);
-    }
     if (!rows.keep_only(is_rare)) return;
 
     auto argmin_fold = rows.fold(math::ArgMin<T>{});
@@ -75,13 +80,24 @@ struct prod_Gradient_ {
     if (!rows.end_pass(argmin_fold, argmax_fold)) return;
     const auto row_argmin = argmin_fold.result();
     const auto row_argmax = argmax_fold.result();
-    cuda::PerRow<T, Rows> abs;
     cuda::PerRow<int64_t, Rows> pivot;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      T abs2 = math::abs(row_prod[i]);
-      abs[i] = abs2;
-      pivot[i] = math::where(math::less(abs2, math::cast<T>(1)), row_argmin[i], row_argmax[i]);
+      pivot[i] = math::where(
+          math::less(math::abs(row_prod[i]), math::cast<T>(1)), row_argmin[i], row_argmax[i]);
+    }
+    const auto row_gather = rows.template gather<0>(pivot);
+    cuda::PerRow<T, Rows> factor;
+    cuda::PerRow<T, Rows> abs;
+    cuda::PerRow<T, Rows> copysign;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), pivot[i]), math::less(pivot[i], count));
+      T chosen2 = math::where(test, row_gather[i], math::cast<T>(math::not_a_number()));
+      factor[i] = chosen2;
+      abs[i] = math::abs(chosen2);
+      copysign[i] = math::copysign(math::cast<T>(1), chosen2);
     }
 
     auto prod_fold2 = rows.fold(math::ScaledProd<T>{});
@@ -96,40 +112,27 @@ struct prod_Gradient_ {
       prod_fold2.add(tile, chosen);
     }
     if (!rows.end_pass(prod_fold2)) return;
-    const auto row_gather = rows.template gather<0>(pivot);
     const auto others = prod_fold2.result();
-    cuda::PerRow<T, Rows> factor;
-    cuda::PerRow<T, Rows> abs2;
-    cuda::PerRow<T, Rows> copysign;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), pivot[i]), math::less(pivot[i], count));
-      T chosen = math::where(test, row_gather[i], math::cast<T>(math::not_a_number()));
-      factor[i] = chosen;
-      abs2[i] = math::abs(chosen);
-      copysign[i] = math::copysign(math::cast<T>(1), chosen);
-    }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto row_index = tile.positions();
       const auto x = tile.template load<0>();
-      cuda::PerElement<T, Rows> result;
+      cuda::PerElement<T, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T size = math::abs(x[i]);
+        T size2 = math::abs(x[i]);
         bool is_alike = math::bitwise_or(
-            math::equal(row_index[i], pivot[i]), math::equal(size, abs2[i]));
+            math::equal(row_index[i], pivot[i]), math::equal(size2, abs[i]));
         T ratio = math::where(
             is_alike, math::multiply(copysign[i], math::copysign(math::cast<T>(1), x[i])),
             math::divide(factor[i], x[i]));
         T careful = math::where(
             math::equal(ratio, math::cast<T>(0)), math::cast<T>(0),
             math::multiply(others[i], ratio));
-        result[i] = math::multiply(
+        result2[i] = math::multiply(
             grad[i], math::where(is_rare[i], careful, math::divide(row_prod[i], x[i])));
       }
-      tile.template store<0>(result);
+      tile.template store<0>(result2);
     }
   }
 };
@@ -143,13 +146,18 @@ struct mean_Gradient_ {
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
     const auto grad = rows.template load<1>();
-    cuda::PerRow<T, Rows> result;
+    cuda::PerRow<T, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      result[i] = math::divide(grad[i], math::cast<T>(count));
+      quotient[i] = math::divide(grad[i], math::cast<T>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      cuda::PerElement<T, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        result[i] = quotient[i];
+      }
       tile.template store<0>(result);
     }
   }
@@ -195,9 +203,9 @@ struct max_Gradient_ {
       cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool is_chosen = math::bitwise_or(
+        bool is_chosen2 = math::bitwise_or(
             math::equal(x[i], row_max[i]), math::not_equal(x[i], x[i]));
-        result[i] = math::where(is_chosen, quotient[i], math::cast<T>(0));
+        result[i] = math::where(is_chosen2, quotient[i], math::cast<T>(0));
       }
       tile.template store<0>(result);
     }
@@ -244,9 +252,9 @@ struct min_Gradient_ {
       cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool is_chosen = math::bitwise_or(
+        bool is_chosen2 = math::bitwise_or(
             math::equal(x[i], row_min[i]), math::not_equal(x[i], x[i]));
-        result[i] = math::where(is_chosen, quotient[i], math::cast<T>(0));
+        result[i] = math::where(is_chosen2, quotient[i], math::cast<T>(0));
       }
       tile.template store<0>(result);
     }
@@ -262,6 +270,18 @@ struct var_Gradient_Form1 {
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
+    const auto grad = rows.template load<1>();
+    cuda::PerRow<float, Rows> product;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float chosen2 = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::cast<float>(math::divide(math::cast<double>(4), difference)),
+          math::cast<float>(math::not_a_number()));
+      product[i] = math::multiply(grad[i], chosen2);
+    }
+
     auto sum_fold = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
@@ -269,11 +289,15 @@ struct var_Gradient_Form1 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> product;
+    cuda::PerRow<float, Rows> product2;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float centre = math::divide(row_sum[i], math::cast<float>(count));
-      product[i] = math::multiply(math::cast<float>(0.5), centre);
+      bool test2 = math::bitwise_invert(
+          math::less(math::abs(row_sum[i]), math::cast<float>(math::infinity())));
+      product2[i] = math::multiply(math::cast<float>(0.5), centre);
+      test[i] = test2;
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
@@ -282,24 +306,20 @@ struct var_Gradient_Form1 {
       cuda::PerElement<float, Rows> rough;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        rough[i] = math::subtract(math::multiply(math::cast<float>(0.5), x[i]), product[i]);
+        rough[i] = math::subtract(math::multiply(math::cast<float>(0.5), x[i]), product2[i]);
       }
       sum_fold2.add(tile, rough);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
-    const auto grad = rows.template load<1>();
     cuda::PerRow<float, Rows> quotient;
-    cuda::PerRow<float, Rows> product2;
+    cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float chosen = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::cast<float>(math::divide(math::cast<double>(4), difference)),
-          math::cast<float>(math::not_a_number()));
+      bool test2 = math::bitwise_invert(
+          math::less(math::abs(row_sum2[i]), math::cast<float>(math::infinity())));
       quotient[i] = math::divide(row_sum2[i], math::cast<float>(count));
-      product2[i] = math::multiply(grad[i], chosen);
+      is_rare[i] = math::bitwise_or(test[i], test2);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -307,22 +327,13 @@ struct var_Gradient_Form1 {
       cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float rough = math::subtract(math::multiply(math::cast<float>(0.5), x[i]), product[i]);
-        result[i] = math::multiply(math::subtract(rough, quotient[i]), product2[i]);
+        float rough3 = math::subtract(math::multiply(math::cast<float>(0.5), x[i]), product2[i]);
+        result[i] = math::multiply(math::subtract(rough3, quotient[i]), product[i]);
       }
       tile.template store<0>(result);
     }
     if (!rows.end_pass()) return;
 
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::bitwise_invert(
-          math::less(math::abs(row_sum[i]), math::cast<float>(math::infinity())));
-      bool test2 = math::bitwise_invert(
-          math::less(math::abs(row_sum2[i]), math::cast<float>(math::infinity())));
-      is_rare[i] = math::bitwise_or(test, test2);
-    }
     if (!rows.keep_only(is_rare)) return;
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
@@ -337,36 +348,34 @@ struct var_Gradient_Form1 {
     }
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum3 = sum_fold3.result();
-    cuda::PerRow<float, Rows> product3;
+    cuda::PerRow<float, Rows> product4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::bitwise_invert(
-          math::less(math::abs(row_sum[i]), math::cast<float>(math::infinity())));
       float converted = math::cast<float>(count);
       float centre = math::divide(row_sum[i], converted);
-      float chosen = math::where(
-          test,
+      float chosen2 = math::where(
+          test[i],
           math::divide(
               math::divide(row_sum3[i], converted), math::cast<float>(5.421010862427522e-20)),
           centre);
-      product3[i] = math::multiply(math::cast<float>(0.5), chosen);
+      product4[i] = math::multiply(math::cast<float>(0.5), chosen2);
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
     auto sum_fold5 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> rough;
-      cuda::PerElement<float, Rows> product4;
+      cuda::PerElement<float, Rows> rough2;
+      cuda::PerElement<float, Rows> product5;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(
-            math::multiply(math::cast<float>(0.5), x[i]), product3[i]);
-        rough[i] = difference;
-        product4[i] = math::multiply(difference, math::cast<float>(5.421010862427522e-20));
+            math::multiply(math::cast<float>(0.5), x[i]), product4[i]);
+        rough2[i] = difference;
+        product5[i] = math::multiply(difference, math::cast<float>(5.421010862427522e-20));
       }
-      sum_fold4.add(tile, rough);
-      sum_fold5.add(tile, product4);
+      sum_fold4.add(tile, rough2);
+      sum_fold5.add(tile, product5);
     }
     if (!rows.end_pass(sum_fold4, sum_fold5)) return;
     const auto row_sum4 = sum_fold4.result();
@@ -374,11 +383,11 @@ struct var_Gradient_Form1 {
     cuda::PerRow<float, Rows> chosen;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::bitwise_invert(
+      bool test2 = math::bitwise_invert(
           math::less(math::abs(row_sum4[i]), math::cast<float>(math::infinity())));
       float converted = math::cast<float>(count);
       chosen[i] = math::where(
-          test,
+          test2,
           math::divide(
               math::divide(row_sum5[i], converted), math::cast<float>(5.421010862427522e-20)),
           math::divide(row_sum4[i], converted));
@@ -386,13 +395,13 @@ struct var_Gradient_Form1 {
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> result;
+      cuda::PerElement<float, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float rough = math::subtract(math::multiply(math::cast<float>(0.5), x[i]), product3[i]);
-        result[i] = math::multiply(math::subtract(rough, chosen[i]), product2[i]);
+        float rough3 = math::subtract(math::multiply(math::cast<float>(0.5), x[i]), product4[i]);
+        result2[i] = math::multiply(math::subtract(rough3, chosen[i]), product[i]);
       }
-      tile.template store<0>(result);
+      tile.template store<0>(result2);
     }
   }
 };
@@ -406,6 +415,18 @@ struct var_Gradient_Form2 {
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
+    const auto grad = rows.template load<1>();
+    cuda::PerRow<double, Rows> product;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double chosen2 = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::divide(math::cast<double>(4), difference),
+          math::cast<double>(math::not_a_number()));
+      product[i] = math::multiply(grad[i], chosen2);
+    }
+
     auto sum_fold = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
@@ -413,11 +434,15 @@ struct var_Gradient_Form2 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> product;
+    cuda::PerRow<double, Rows> product2;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double centre = math::divide(row_sum[i], math::cast<double>(count));
-      product[i] = math::multiply(math::cast<double>(0.5), centre);
+      bool test2 = math::bitwise_invert(
+          math::less(math::abs(row_sum[i]), math::cast<double>(math::infinity())));
+      product2[i] = math::multiply(math::cast<double>(0.5), centre);
+      test[i] = test2;
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
@@ -426,25 +451,20 @@ struct var_Gradient_Form2 {
       cuda::PerElement<double, Rows> rough;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        rough[i] = math::subtract(math::multiply(math::cast<double>(0.5), x[i]), product[i]);
+        rough[i] = math::subtract(math::multiply(math::cast<double>(0.5), x[i]), product2[i]);
       }
       sum_fold2.add(tile, rough);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
-    const auto grad = rows.template load<1>();
     cuda::PerRow<double, Rows> quotient;
-    cuda::PerRow<double, Rows> product2;
+    cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
-      double chosen = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::divide(math::cast<double>(4), difference),
-          math::cast<double>(math::not_a_number()));
-      quotient[i] = math::divide(row_sum2[i], converted);
-      product2[i] = math::multiply(grad[i], chosen);
+      bool test2 = math::bitwise_invert(
+          math::less(math::abs(row_sum2[i]), math::cast<double>(math::infinity())));
+      quotient[i] = math::divide(row_sum2[i], math::cast<double>(count));
+      is_rare[i] = math::bitwise_or(test[i], test2);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -452,22 +472,13 @@ struct var_Gradient_Form2 {
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double rough = math::subtract(math::multiply(math::cast<double>(0.5), x[i]), product[i]);
-        result[i] = math::multiply(math::subtract(rough, quotient[i]), product2[i]);
+        double rough3 = math::subtract(math::multiply(math::cast<double>(0.5), x[i]), product2[i]);
+        result[i] = math::multiply(math::subtract(rough3, quotient[i]), product[i]);
       }
       tile.template store<0>(result);
     }
     if (!rows.end_pass()) return;
 
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::bitwise_invert(
-          math::less(math::abs(row_sum[i]), math::cast<double>(math::infinity())));
-      bool test2 = math::bitwise_invert(
-          math::less(math::abs(row_sum2[i]), math::cast<double>(math::infinity())));
-      is_rare[i] = math::bitwise_or(test, test2);
-    }
     if (!rows.keep_only(is_rare)) return;
 
     auto sum_fold3 = rows.fold(math::Sum<double>{});
@@ -482,36 +493,34 @@ struct var_Gradient_Form2 {
     }
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum3 = sum_fold3.result();
-    cuda::PerRow<double, Rows> product3;
+    cuda::PerRow<double, Rows> product4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::bitwise_invert(
-          math::less(math::abs(row_sum[i]), math::cast<double>(math::infinity())));
       double converted = math::cast<double>(count);
       double centre = math::divide(row_sum[i], converted);
-      double chosen = math::where(
-          test,
+      double chosen2 = math::where(
+          test[i],
           math::divide(
               math::divide(row_sum3[i], converted), math::cast<double>(5.421010862427522e-20)),
           centre);
-      product3[i] = math::multiply(math::cast<double>(0.5), chosen);
+      product4[i] = math::multiply(math::cast<double>(0.5), chosen2);
     }
 
     auto sum_fold4 = rows.fold(math::Sum<double>{});
     auto sum_fold5 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> rough;
-      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> rough2;
+      cuda::PerElement<double, Rows> product5;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(
-            math::multiply(math::cast<double>(0.5), x[i]), product3[i]);
-        rough[i] = difference;
-        product4[i] = math::multiply(difference, math::cast<double>(5.421010862427522e-20));
+            math::multiply(math::cast<double>(0.5), x[i]), product4[i]);
+        rough2[i] = difference;
+        product5[i] = math::multiply(difference, math::cast<double>(5.421010862427522e-20));
       }
-      sum_fold4.add(tile, rough);
-      sum_fold5.add(tile, product4);
+      sum_fold4.add(tile, rough2);
+      sum_fold5.add(tile, product5);
     }
     if (!rows.end_pass(sum_fold4, sum_fold5)) return;
     const auto row_sum4 = sum_fold4.result();
@@ -519,11 +528,11 @@ struct var_Gradient_Form2 {
     cuda::PerRow<double, Rows> chosen;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::bitwise_invert(
+      bool test2 = math::bitwise_invert(
           math::less(math::abs(row_sum4[i]), math::cast<double>(math::infinity())));
       double converted = math::cast<double>(count);
       chosen[i] = math::where(
-          test,
+          test2,
           math::divide(
               math::divide(row_sum5[i], converted), math::cast<double>(5.421010862427522e-20)),
           math::divide(row_sum4[i], converted));
@@ -531,13 +540,13 @@ struct var_Gradient_Form2 {
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> result;
+      cuda::PerElement<double, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double rough = math::subtract(math::multiply(math::cast<double>(0.5), x[i]), product3[i]);
-        result[i] = math::multiply(math::subtract(rough, chosen[i]), product2[i]);
+        double rough3 = math::subtract(math::multiply(math::cast<double>(0.5), x[i]), product4[i]);
+        result2[i] = math::multiply(math::subtract(rough3, chosen[i]), product[i]);
       }
-      tile.template store<0>(result);
+      tile.template store<0>(result2);
     }
   }
 };
@@ -552,6 +561,15 @@ struct std_Gradient_Form1 {
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
+    const auto grad = rows.template load<1>();
+    cuda::PerRow<float, Rows> quotient;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double sqrt2 = math::sqrt(math::multiply(converted, math::subtract(converted, correction)));
+      quotient[i] = math::divide(grad[i], math::cast<float>(sqrt2));
+    }
+
     auto sum_fold = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
@@ -560,48 +578,63 @@ struct std_Gradient_Form1 {
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
     cuda::PerRow<float, Rows> centre;
+    cuda::PerRow<float, Rows> product;
+    cuda::PerRow<float, Rows> abs;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      centre[i] = math::divide(row_sum[i], math::cast<float>(count));
+      float converted = math::cast<float>(count);
+      float quotient5 = math::divide(row_sum[i], converted);
+      centre[i] = quotient5;
+      product[i] = math::multiply(converted, math::multiply(quotient5, quotient5));
+      abs[i] = math::abs(quotient5);
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
-        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold2.add(tile, product);
+      sum_fold2.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto squares = sum_fold2.result();
-    const auto grad = rows.template load<1>();
     cuda::PerRow<bool, Rows> test;
-    cuda::PerRow<float, Rows> variance;
-    cuda::PerRow<float, Rows> sum;
-    cuda::PerRow<float, Rows> quotient;
     cuda::PerRow<float, Rows> quotient2;
+    cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
       double difference = math::subtract(converted, correction);
-      float sqrt = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
-      bool test2 = math::equal(
+      float sqrt2 = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
+      bool test6 = math::equal(
           math::where(
-              math::less(math::cast<double>(0), difference), sqrt,
+              math::less(math::cast<double>(0), difference), sqrt2,
               math::cast<float>(math::not_a_number())),
           math::cast<float>(0));
-      float quotient3 = math::divide(squares[i], math::cast<float>(count));
-      float sum2 = math::add(quotient3, math::cast<float>(0));
-      float converted2 = math::cast<float>(math::sqrt(math::multiply(converted, difference)));
-      test[i] = test2;
-      variance[i] = quotient3;
-      sum[i] = sum2;
-      quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
-      quotient2[i] = math::divide(grad[i], converted2);
+      float variance = math::divide(squares[i], math::cast<float>(count));
+      float sum = math::add(variance, math::cast<float>(0));
+      bool test7 = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
+      float product5 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test8 = math::bitwise_and(
+          math::less(product[i], product5),
+          math::less(product5, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_and(test7, test8);
+      bool test9 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test10 = math::less_equal(
+          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain2 = math::bitwise_and(test9, test10);
+      bool test11 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      test[i] = test6;
+      quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
+      is_rare[i] = test11;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -609,34 +642,14 @@ struct std_Gradient_Form1 {
       cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        float slope = math::multiply(weighted, quotient2[i]);
+        float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        float slope = math::multiply(weighted, quotient[i]);
         result[i] = math::where(test[i], math::cast<float>(0), slope);
       }
       tile.template store<0>(result);
     }
     if (!rows.end_pass()) return;
 
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(
-          math::multiply(math::cast<double>(1e-30), math::cast<double>(count)));
-      float product = math::multiply(
-          math::cast<float>(count), math::multiply(centre[i], centre[i]));
-      float product2 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test2 = math::bitwise_and(
-          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_and(math::less(converted, squares[i]), test2);
-      bool test3 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum[i]),
-          math::less(sum[i], math::cast<float>(math::infinity())));
-      bool test4 = math::less_equal(
-          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
-      bool is_plain2 = math::bitwise_and(test3, test4);
-      is_rare[i] = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-    }
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<float>{});
@@ -651,15 +664,21 @@ struct std_Gradient_Form1 {
     const auto row_min = min_fold.result();
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient3;
+    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<double, Rows> product3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float high = math::maximum(
           row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      float quotient5 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), binade);
+      double b = math::cast<double>(quotient5);
       unit[i] = binade;
-      quotient3[i] = math::divide(math::where(test2, centre[i], high), binade);
+      quotient3[i] = math::divide(math::where(test6, centre[i], high), binade);
+      test2[i] = math::equal(math::abs(b), math::cast<double>(math::infinity()));
+      product3[i] = math::multiply(b, b);
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
@@ -674,90 +693,97 @@ struct std_Gradient_Form1 {
     }
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum2 = sum_fold3.result();
+    cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<float, Rows> quotient4;
+    cuda::PerRow<float, Rows> sqrt;
+    cuda::PerRow<bool, Rows> test4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient4[i] = math::divide(row_sum2[i], math::cast<float>(count));
+      double converted = math::cast<double>(count);
+      bool test6 = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
+      float product5 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test7 = math::bitwise_and(
+          math::less(product[i], product5),
+          math::less(product5, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_and(test6, test7);
+      float converted2 = math::cast<float>(count);
+      float quotient5 = math::divide(
+          squares[i], math::cast<float>(math::subtract(converted, correction)));
+      float variance = math::divide(squares[i], converted2);
+      float sum = math::add(variance, math::cast<float>(0));
+      bool test8 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test9 = math::less_equal(
+          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain2 = math::bitwise_and(test8, test9);
+      test3[i] = math::bitwise_invert(is_plain);
+      quotient4[i] = math::divide(row_sum2[i], converted2);
+      sqrt[i] = math::sqrt(quotient5);
+      test4[i] = math::bitwise_invert(is_plain2);
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
-        float scaled = math::subtract(shifted, quotient4[i]);
-        product[i] = math::multiply(scaled, scaled);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
       }
-      sum_fold4.add(tile, product);
+      cuda::PerElement<float, Rows> product4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float scaled = math::subtract(shifted[i], quotient4[i]);
+        product4[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product4);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
-    cuda::PerRow<bool, Rows> test2;
-    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<bool, Rows> test5;
     cuda::PerRow<float, Rows> chosen;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
-      bool test4 = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
-      float converted2 = math::cast<float>(count);
-      float product = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test5 = math::less(
-          math::multiply(converted2, math::multiply(centre[i], centre[i])), product);
-      bool is_plain = math::bitwise_and(
-          test4,
-          math::bitwise_and(test5, math::less(product, math::cast<float>(math::infinity()))));
-      float converted3 = math::cast<float>(difference);
-      float careful = math::multiply(math::sqrt(math::divide(row_sum3[i], converted3)), unit[i]);
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float sqrt2 = math::sqrt(math::divide(row_sum3[i], math::cast<float>(difference)));
+      float careful = math::multiply(sqrt2, unit[i]);
       float chosen2 = math::where(
-          math::bitwise_invert(is_plain), careful,
-          math::sqrt(math::divide(squares[i], converted3)));
-      bool test6 = math::equal(
-          math::where(
-              math::less(math::cast<double>(0), difference), chosen2,
-              math::cast<float>(math::not_a_number())),
-          math::cast<float>(0));
-      bool test7 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum[i]),
-          math::less(sum[i], math::cast<float>(math::infinity())));
-      bool test8 = math::less_equal(
-          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
-      bool is_plain2 = math::bitwise_and(test7, test8);
-      double a = math::cast<double>(math::sqrt(math::divide(row_sum3[i], converted2)));
-      float quotient5 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), unit[i]);
-      double b = math::cast<double>(quotient5);
-      bool test9 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
-      T converted4 = math::cast<T>(
-          math::where(test9, math::cast<double>(math::infinity()), math::sqrt(sum2)));
-      float root = math::cast<float>(converted4);
+          math::less(math::cast<double>(0), difference), math::where(test3[i], careful, sqrt[i]),
+          math::cast<float>(math::not_a_number()));
+      float sqrt3 = math::sqrt(math::divide(row_sum3[i], math::cast<float>(count)));
+      double a = math::cast<double>(sqrt3);
+      bool test6 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())), test2[i]);
+      double sqrt4 = math::sqrt(math::add(math::multiply(a, a), product3[i]));
+      float root = math::cast<float>(
+          math::cast<T>(math::where(test6, math::cast<double>(math::infinity()), sqrt4)));
       float chosen3 = math::where(
           math::less(math::cast<double>(0), math::cast<double>(0)),
           math::maximum(root, math::cast<float>(1e-30)), root);
-      test2[i] = test6;
-      test3[i] = math::bitwise_invert(is_plain2);
+      test5[i] = math::equal(chosen2, math::cast<float>(0));
       chosen[i] = chosen3;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> result;
+      cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
-        float scaled = math::subtract(shifted, quotient4[i]);
-        float careful = math::divide(scaled, chosen[i]);
-        float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        float weighted2 = math::where(test3[i], careful, weighted);
-        float slope = math::multiply(weighted2, quotient2[i]);
-        result[i] = math::where(test2[i], math::cast<float>(0), slope);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
       }
-      tile.template store<0>(result);
+      cuda::PerElement<float, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float scaled = math::subtract(shifted[i], quotient4[i]);
+        float careful = math::divide(scaled, chosen[i]);
+        float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        float weighted2 = math::where(test4[i], careful, weighted);
+        float slope = math::multiply(weighted2, quotient[i]);
+        result2[i] = math::where(test5[i], math::cast<float>(0), slope);
+      }
+      tile.template store<0>(result2);
     }
   }
 };
@@ -771,6 +797,15 @@ struct std_Gradient_Form2 {
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
+    const auto grad = rows.template load<1>();
+    cuda::PerRow<float, Rows> quotient;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double sqrt2 = math::sqrt(math::multiply(converted, math::subtract(converted, correction)));
+      quotient[i] = math::divide(grad[i], math::cast<float>(sqrt2));
+    }
+
     auto sum_fold = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
@@ -779,48 +814,63 @@ struct std_Gradient_Form2 {
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
     cuda::PerRow<float, Rows> centre;
+    cuda::PerRow<float, Rows> product;
+    cuda::PerRow<float, Rows> abs;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      centre[i] = math::divide(row_sum[i], math::cast<float>(count));
+      float converted = math::cast<float>(count);
+      float quotient5 = math::divide(row_sum[i], converted);
+      centre[i] = quotient5;
+      product[i] = math::multiply(converted, math::multiply(quotient5, quotient5));
+      abs[i] = math::abs(quotient5);
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
-        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold2.add(tile, product);
+      sum_fold2.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto squares = sum_fold2.result();
-    const auto grad = rows.template load<1>();
     cuda::PerRow<bool, Rows> test;
-    cuda::PerRow<float, Rows> variance;
-    cuda::PerRow<float, Rows> sum;
-    cuda::PerRow<float, Rows> quotient;
     cuda::PerRow<float, Rows> quotient2;
+    cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
       double difference = math::subtract(converted, correction);
-      float sqrt = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
-      bool test2 = math::equal(
+      float sqrt2 = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
+      bool test6 = math::equal(
           math::where(
-              math::less(math::cast<double>(0), difference), sqrt,
+              math::less(math::cast<double>(0), difference), sqrt2,
               math::cast<float>(math::not_a_number())),
           math::cast<float>(0));
-      float quotient3 = math::divide(squares[i], math::cast<float>(count));
-      float sum2 = math::add(quotient3, math::cast<float>(0));
-      float converted2 = math::cast<float>(math::sqrt(math::multiply(converted, difference)));
-      test[i] = test2;
-      variance[i] = quotient3;
-      sum[i] = sum2;
-      quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
-      quotient2[i] = math::divide(grad[i], converted2);
+      float variance = math::divide(squares[i], math::cast<float>(count));
+      float sum = math::add(variance, math::cast<float>(0));
+      bool test7 = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
+      float product5 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test8 = math::bitwise_and(
+          math::less(product[i], product5),
+          math::less(product5, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_and(test7, test8);
+      bool test9 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test10 = math::less_equal(
+          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain2 = math::bitwise_and(test9, test10);
+      bool test11 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      test[i] = test6;
+      quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
+      is_rare[i] = test11;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -828,34 +878,14 @@ struct std_Gradient_Form2 {
       cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        float slope = math::multiply(weighted, quotient2[i]);
+        float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        float slope = math::multiply(weighted, quotient[i]);
         result[i] = math::where(test[i], math::cast<float>(0), slope);
       }
       tile.template store<0>(result);
     }
     if (!rows.end_pass()) return;
 
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(
-          math::multiply(math::cast<double>(1e-30), math::cast<double>(count)));
-      float product = math::multiply(
-          math::cast<float>(count), math::multiply(centre[i], centre[i]));
-      float product2 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test2 = math::bitwise_and(
-          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_and(math::less(converted, squares[i]), test2);
-      bool test3 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum[i]),
-          math::less(sum[i], math::cast<float>(math::infinity())));
-      bool test4 = math::less_equal(
-          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
-      bool is_plain2 = math::bitwise_and(test3, test4);
-      is_rare[i] = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-    }
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<float>{});
@@ -870,15 +900,21 @@ struct std_Gradient_Form2 {
     const auto row_min = min_fold.result();
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient3;
+    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<double, Rows> product3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float high = math::maximum(
           row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      float quotient5 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), binade);
+      double b = math::cast<double>(quotient5);
       unit[i] = binade;
-      quotient3[i] = math::divide(math::where(test2, centre[i], high), binade);
+      quotient3[i] = math::divide(math::where(test6, centre[i], high), binade);
+      test2[i] = math::equal(math::abs(b), math::cast<double>(math::infinity()));
+      product3[i] = math::multiply(b, b);
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
@@ -893,89 +929,97 @@ struct std_Gradient_Form2 {
     }
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum2 = sum_fold3.result();
+    cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<float, Rows> quotient4;
+    cuda::PerRow<float, Rows> sqrt;
+    cuda::PerRow<bool, Rows> test4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient4[i] = math::divide(row_sum2[i], math::cast<float>(count));
+      double converted = math::cast<double>(count);
+      bool test6 = math::less(
+          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
+      float product5 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test7 = math::bitwise_and(
+          math::less(product[i], product5),
+          math::less(product5, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_and(test6, test7);
+      float converted2 = math::cast<float>(count);
+      float quotient5 = math::divide(
+          squares[i], math::cast<float>(math::subtract(converted, correction)));
+      float variance = math::divide(squares[i], converted2);
+      float sum = math::add(variance, math::cast<float>(0));
+      bool test8 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum),
+          math::less(sum, math::cast<float>(math::infinity())));
+      bool test9 = math::less_equal(
+          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
+      bool is_plain2 = math::bitwise_and(test8, test9);
+      test3[i] = math::bitwise_invert(is_plain);
+      quotient4[i] = math::divide(row_sum2[i], converted2);
+      sqrt[i] = math::sqrt(quotient5);
+      test4[i] = math::bitwise_invert(is_plain2);
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
-        float scaled = math::subtract(shifted, quotient4[i]);
-        product[i] = math::multiply(scaled, scaled);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
       }
-      sum_fold4.add(tile, product);
+      cuda::PerElement<float, Rows> product4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float scaled = math::subtract(shifted[i], quotient4[i]);
+        product4[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product4);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
-    cuda::PerRow<bool, Rows> test2;
-    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<bool, Rows> test5;
     cuda::PerRow<float, Rows> chosen;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
-      bool test4 = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
-      float converted2 = math::cast<float>(count);
-      float product = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test5 = math::less(
-          math::multiply(converted2, math::multiply(centre[i], centre[i])), product);
-      bool is_plain = math::bitwise_and(
-          test4,
-          math::bitwise_and(test5, math::less(product, math::cast<float>(math::infinity()))));
-      float converted3 = math::cast<float>(difference);
-      float careful = math::multiply(math::sqrt(math::divide(row_sum3[i], converted3)), unit[i]);
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float sqrt2 = math::sqrt(math::divide(row_sum3[i], math::cast<float>(difference)));
+      float careful = math::multiply(sqrt2, unit[i]);
       float chosen2 = math::where(
-          math::bitwise_invert(is_plain), careful,
-          math::sqrt(math::divide(squares[i], converted3)));
-      bool test6 = math::equal(
-          math::where(
-              math::less(math::cast<double>(0), difference), chosen2,
-              math::cast<float>(math::not_a_number())),
-          math::cast<float>(0));
-      bool test7 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum[i]),
-          math::less(sum[i], math::cast<float>(math::infinity())));
-      bool test8 = math::less_equal(
-          math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
-      bool is_plain2 = math::bitwise_and(test7, test8);
-      double a = math::cast<double>(math::sqrt(math::divide(row_sum3[i], converted2)));
-      float quotient5 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), unit[i]);
-      double b = math::cast<double>(quotient5);
-      bool test9 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
+          math::less(math::cast<double>(0), difference), math::where(test3[i], careful, sqrt[i]),
+          math::cast<float>(math::not_a_number()));
+      float sqrt3 = math::sqrt(math::divide(row_sum3[i], math::cast<float>(count)));
+      double a = math::cast<double>(sqrt3);
+      bool test6 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())), test2[i]);
+      double sqrt4 = math::sqrt(math::add(math::multiply(a, a), product3[i]));
       float root = math::cast<float>(
-          math::where(test9, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+          math::where(test6, math::cast<double>(math::infinity()), sqrt4));
       float chosen3 = math::where(
           math::less(math::cast<double>(0), math::cast<double>(0)),
           math::maximum(root, math::cast<float>(1e-30)), root);
-      test2[i] = test6;
-      test3[i] = math::bitwise_invert(is_plain2);
+      test5[i] = math::equal(chosen2, math::cast<float>(0));
       chosen[i] = chosen3;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> result;
+      cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float shifted = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
-        float scaled = math::subtract(shifted, quotient4[i]);
-        float careful = math::divide(scaled, chosen[i]);
-        float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        float weighted2 = math::where(test3[i], careful, weighted);
-        float slope = math::multiply(weighted2, quotient2[i]);
-        result[i] = math::where(test2[i], math::cast<float>(0), slope);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
       }
-      tile.template store<0>(result);
+      cuda::PerElement<float, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float scaled = math::subtract(shifted[i], quotient4[i]);
+        float careful = math::divide(scaled, chosen[i]);
+        float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        float weighted2 = math::where(test4[i], careful, weighted);
+        float slope = math::multiply(weighted2, quotient[i]);
+        result2[i] = math::where(test5[i], math::cast<float>(0), slope);
+      }
+      tile.template store<0>(result2);
     }
   }
 };
@@ -989,6 +1033,15 @@ struct std_Gradient_Form3 {
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
+    const auto grad = rows.template load<1>();
+    cuda::PerRow<double, Rows> quotient;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double sqrt2 = math::sqrt(math::multiply(converted, math::subtract(converted, correction)));
+      quotient[i] = math::divide(grad[i], sqrt2);
+    }
+
     auto sum_fold = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
@@ -997,46 +1050,60 @@ struct std_Gradient_Form3 {
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
     cuda::PerRow<double, Rows> centre;
+    cuda::PerRow<double, Rows> product;
+    cuda::PerRow<double, Rows> abs;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      centre[i] = math::divide(row_sum[i], math::cast<double>(count));
+      double converted = math::cast<double>(count);
+      double quotient5 = math::divide(row_sum[i], converted);
+      centre[i] = quotient5;
+      product[i] = math::multiply(converted, math::multiply(quotient5, quotient5));
+      abs[i] = math::abs(quotient5);
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(x[i], centre[i]);
-        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold2.add(tile, product);
+      sum_fold2.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto squares = sum_fold2.result();
-    const auto grad = rows.template load<1>();
     cuda::PerRow<bool, Rows> test;
-    cuda::PerRow<double, Rows> variance;
-    cuda::PerRow<double, Rows> sum;
-    cuda::PerRow<double, Rows> quotient;
     cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
       double difference = math::subtract(converted, correction);
-      double chosen = math::where(
+      double chosen2 = math::where(
           math::less(math::cast<double>(0), difference),
           math::sqrt(math::divide(squares[i], difference)),
           math::cast<double>(math::not_a_number()));
-      double quotient3 = math::divide(squares[i], converted);
-      double sum2 = math::add(quotient3, math::cast<double>(0));
-      double quotient4 = math::divide(grad[i], math::sqrt(math::multiply(converted, difference)));
-      test[i] = math::equal(chosen, math::cast<double>(0));
-      variance[i] = quotient3;
-      sum[i] = sum2;
-      quotient[i] = math::divide(math::cast<double>(1), math::sqrt(sum2));
-      quotient2[i] = quotient4;
+      double variance = math::divide(squares[i], converted);
+      double sum = math::add(variance, math::cast<double>(0));
+      double product4 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test6 = math::bitwise_and(
+          math::less(product[i], product4),
+          math::less(product4, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]), test6);
+      bool test7 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum),
+          math::less(sum, math::cast<double>(math::infinity())));
+      bool test8 = math::less_equal(
+          abs[i], math::multiply(math::cast<double>(32), math::sqrt(variance)));
+      bool is_plain2 = math::bitwise_and(test7, test8);
+      bool test9 = math::bitwise_or(
+          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
+      test[i] = math::equal(chosen2, math::cast<double>(0));
+      quotient2[i] = math::divide(math::cast<double>(1), math::sqrt(sum));
+      is_rare[i] = test9;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -1044,33 +1111,14 @@ struct std_Gradient_Form3 {
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double weighted = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        double slope = math::multiply(weighted, quotient2[i]);
+        double weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        double slope = math::multiply(weighted, quotient[i]);
         result[i] = math::where(test[i], math::cast<double>(0), slope);
       }
       tile.template store<0>(result);
     }
     if (!rows.end_pass()) return;
 
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test2 = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]),
-          math::bitwise_and(test2, math::less(product, math::cast<double>(math::infinity()))));
-      bool test3 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum[i]),
-          math::less(sum[i], math::cast<double>(math::infinity())));
-      bool test4 = math::less_equal(
-          math::abs(centre[i]), math::multiply(math::cast<double>(32), math::sqrt(variance[i])));
-      bool is_plain2 = math::bitwise_and(test3, test4);
-      is_rare[i] = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-    }
     if (!rows.keep_only(is_rare)) return;
 
     auto max_fold = rows.fold(math::Max<double>{});
@@ -1085,14 +1133,19 @@ struct std_Gradient_Form3 {
     const auto row_min = min_fold.result();
     cuda::PerRow<double, Rows> unit;
     cuda::PerRow<double, Rows> quotient3;
+    cuda::PerRow<double, Rows> abs2;
+    cuda::PerRow<bool, Rows> test2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double high = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
       double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      double abs3 = math::abs(math::divide(math::sqrt(math::cast<double>(0)), binade));
       unit[i] = binade;
-      quotient3[i] = math::divide(math::where(test2, centre[i], high), binade);
+      quotient3[i] = math::divide(math::where(test6, centre[i], high), binade);
+      abs2[i] = abs3;
+      test2[i] = math::equal(abs3, math::cast<double>(math::infinity()));
     }
 
     auto sum_fold3 = rows.fold(math::Sum<double>{});
@@ -1107,60 +1160,64 @@ struct std_Gradient_Form3 {
     }
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum2 = sum_fold3.result();
+    cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<double, Rows> quotient4;
+    cuda::PerRow<double, Rows> sqrt;
+    cuda::PerRow<bool, Rows> test4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient4[i] = math::divide(row_sum2[i], math::cast<double>(count));
+      double converted = math::cast<double>(count);
+      double product4 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test6 = math::bitwise_and(
+          math::less(product[i], product4),
+          math::less(product4, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_and(
+          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]), test6);
+      double sqrt2 = math::sqrt(math::divide(squares[i], math::subtract(converted, correction)));
+      double variance = math::divide(squares[i], converted);
+      double sum = math::add(variance, math::cast<double>(0));
+      bool test7 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum),
+          math::less(sum, math::cast<double>(math::infinity())));
+      bool test8 = math::less_equal(
+          abs[i], math::multiply(math::cast<double>(32), math::sqrt(variance)));
+      bool is_plain2 = math::bitwise_and(test7, test8);
+      test3[i] = math::bitwise_invert(is_plain);
+      quotient4[i] = math::divide(row_sum2[i], converted);
+      sqrt[i] = sqrt2;
+      test4[i] = math::bitwise_invert(is_plain2);
     }
 
     auto sum_fold4 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double shifted = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
-        double scaled = math::subtract(shifted, quotient4[i]);
-        product[i] = math::multiply(scaled, scaled);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
       }
-      sum_fold4.add(tile, product);
+      cuda::PerElement<double, Rows> product3;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double scaled = math::subtract(shifted[i], quotient4[i]);
+        product3[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
-    cuda::PerRow<bool, Rows> test2;
-    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<bool, Rows> test5;
     cuda::PerRow<double, Rows> chosen;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
       double difference = math::subtract(converted, correction);
-      double product = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test4 = math::less(
-          math::multiply(converted, math::multiply(centre[i], centre[i])), product);
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]),
-          math::bitwise_and(test4, math::less(product, math::cast<double>(math::infinity()))));
       double careful = math::multiply(math::sqrt(math::divide(row_sum3[i], difference)), unit[i]);
       double chosen2 = math::where(
-          math::bitwise_invert(is_plain), careful,
-          math::sqrt(math::divide(squares[i], difference)));
-      bool test5 = math::equal(
-          math::where(
-              math::less(math::cast<double>(0), difference), chosen2,
-              math::cast<double>(math::not_a_number())),
-          math::cast<double>(0));
-      bool test6 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum[i]),
-          math::less(sum[i], math::cast<double>(math::infinity())));
-      bool test7 = math::less_equal(
-          math::abs(centre[i]), math::multiply(math::cast<double>(32), math::sqrt(variance[i])));
-      bool is_plain2 = math::bitwise_and(test6, test7);
-      double abs = math::abs(math::sqrt(math::divide(row_sum3[i], converted)));
-      double abs2 = math::abs(math::divide(math::sqrt(math::cast<double>(0)), unit[i]));
-      bool test8 = math::bitwise_or(
-          math::equal(abs, math::cast<double>(math::infinity())),
-          math::equal(abs2, math::cast<double>(math::infinity())));
-      double larger = math::maximum(abs, abs2);
+          math::less(math::cast<double>(0), difference), math::where(test3[i], careful, sqrt[i]),
+          math::cast<double>(math::not_a_number()));
+      double abs3 = math::abs(math::sqrt(math::divide(row_sum3[i], converted)));
+      double larger = math::maximum(abs3, abs2[i]);
       double chosen3 = math::where(
           math::less(math::cast<double>(1e+150), larger),
           math::cast<double>(2.409919865102884e-181),
@@ -1168,33 +1225,37 @@ struct std_Gradient_Form3 {
               math::less(larger, math::cast<double>(1e-140)),
               math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
       double a = math::multiply(larger, chosen3);
-      double smaller = math::minimum(abs, abs2);
+      double smaller = math::minimum(abs3, abs2[i]);
       double b = math::multiply(smaller, chosen3);
-      double sqrt = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
       double root = math::where(
-          test8, math::cast<double>(math::infinity()), math::divide(sqrt, chosen3));
+          math::bitwise_or(math::equal(abs3, math::cast<double>(math::infinity())), test2[i]),
+          math::cast<double>(math::infinity()), math::divide(sqrt2, chosen3));
       double chosen4 = math::where(
           math::less(math::cast<double>(0), math::cast<double>(0)),
           math::maximum(root, math::cast<double>(1e-30)), root);
-      test2[i] = test5;
-      test3[i] = math::bitwise_invert(is_plain2);
+      test5[i] = math::equal(chosen2, math::cast<double>(0));
       chosen[i] = chosen4;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> result;
+      cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double shifted = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
-        double scaled = math::subtract(shifted, quotient4[i]);
-        double careful = math::divide(scaled, chosen[i]);
-        double weighted = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        double weighted2 = math::where(test3[i], careful, weighted);
-        double slope = math::multiply(weighted2, quotient2[i]);
-        result[i] = math::where(test2[i], math::cast<double>(0), slope);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
       }
-      tile.template store<0>(result);
+      cuda::PerElement<double, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double scaled = math::subtract(shifted[i], quotient4[i]);
+        double careful = math::divide(scaled, chosen[i]);
+        double weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        double weighted2 = math::where(test4[i], careful, weighted);
+        double slope = math::multiply(weighted2, quotient[i]);
+        result2[i] = math::where(test5[i], math::cast<double>(0), slope);
+      }
+      tile.template store<0>(result2);
     }
   }
 };

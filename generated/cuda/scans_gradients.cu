@@ -53,11 +53,30 @@ struct cumulative_prod_Gradient_Form1 {
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
+    cuda::PerRow<int64_t, Rows> value;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      value[i] = math::cast<int64_t>(0);
+    }
+    const auto row_gather = rows.template gather<0>(value);
+    cuda::PerRow<double, Rows> shrink;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test2 = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
+          math::less(math::cast<int64_t>(0), count));
+      double binade = math::binade(
+          math::cast<double>(
+              math::where(test2, row_gather[i], math::cast<float>(math::not_a_number()))));
+      shrink[i] = math::maximum(
+          math::cast<double>(1.1830521861667747e-271),
+          math::divide(math::cast<double>(9.332636185032189e-302), binade));
+    }
+
     auto sum_scan = rows.scan(math::Sum<int64_t>{});
     auto prod_scan = rows.scan(math::ScaledProd<double>{});
     auto max_fold = rows.fold(math::Max<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
       const auto x = tile.template load<0>();
       cuda::PerElement<bool, Rows> test;
@@ -74,6 +93,7 @@ struct cumulative_prod_Gradient_Form1 {
         factors[i] = math::where(is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
       }
       const auto row_prod = prod_scan.next(factors);
+      const auto grad = tile.template load<1>();
       cuda::PerElement<double, Rows> chosen;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
@@ -86,29 +106,14 @@ struct cumulative_prod_Gradient_Form1 {
     }
     if (!rows.end_pass(sum_scan, prod_scan, max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<int64_t, Rows> value;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      value[i] = math::cast<int64_t>(0);
-    }
-    const auto row_gather = rows.template gather<0>(value);
     cuda::PerRow<double, Rows> scale;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double largest = math::maximum(row_max[i], math::cast<double>(0));
       double binade = math::binade(
           math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
-      bool test = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
-          math::less(math::cast<int64_t>(0), count));
-      double binade2 = math::binade(
-          math::cast<double>(
-              math::where(test, row_gather[i], math::cast<float>(math::not_a_number()))));
-      double shrink = math::maximum(
-          math::cast<double>(1.1830521861667747e-271),
-          math::divide(math::cast<double>(9.332636185032189e-302), binade2));
       scale[i] = math::where(
-          math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+          math::less(largest, math::cast<double>(math::infinity())), binade, shrink[i]);
     }
 
     sum_scan.restart();
@@ -121,20 +126,20 @@ struct cumulative_prod_Gradient_Form1 {
         test[i] = math::equal(x[i], math::cast<float>(0));
       }
       const auto zeros = sum_scan.next(test);
-      const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
-      cuda::PerElement<double, Rows> chosen;
+      cuda::PerElement<double, Rows> chosen2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool is_first_zero = math::bitwise_and(
             test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        double factors = math::where(
+        double factors2 = math::where(
             is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
-        chosen[i] = math::where(
-            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors, scale[i]),
-            factors);
+        chosen2[i] = math::where(
+            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors2, scale[i]),
+            factors2);
       }
-      const auto products = prod_scan2.next(chosen);
+      const auto products = prod_scan2.next(chosen2);
+      const auto grad = tile.template load<1>();
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
@@ -160,11 +165,29 @@ struct cumulative_prod_Gradient_Form2 {
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
+    cuda::PerRow<int64_t, Rows> value;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      value[i] = math::cast<int64_t>(0);
+    }
+    const auto row_gather = rows.template gather<0>(value);
+    cuda::PerRow<double, Rows> shrink;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test2 = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
+          math::less(math::cast<int64_t>(0), count));
+      double quotient = math::divide(
+          math::cast<double>(9.332636185032189e-302),
+          math::binade(
+              math::where(test2, row_gather[i], math::cast<double>(math::not_a_number()))));
+      shrink[i] = math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
+    }
+
     auto sum_scan = rows.scan(math::Sum<int64_t>{});
     auto prod_scan = rows.scan(math::ScaledProd<double>{});
     auto max_fold = rows.fold(math::Max<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
       const auto x = tile.template load<0>();
       cuda::PerElement<bool, Rows> test;
@@ -181,6 +204,7 @@ struct cumulative_prod_Gradient_Form2 {
         factors[i] = math::where(is_first_zero, math::cast<double>(1), x[i]);
       }
       const auto row_prod = prod_scan.next(factors);
+      const auto grad = tile.template load<1>();
       cuda::PerElement<double, Rows> chosen;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
@@ -193,28 +217,14 @@ struct cumulative_prod_Gradient_Form2 {
     }
     if (!rows.end_pass(sum_scan, prod_scan, max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<int64_t, Rows> value;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      value[i] = math::cast<int64_t>(0);
-    }
-    const auto row_gather = rows.template gather<0>(value);
     cuda::PerRow<double, Rows> scale;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double largest = math::maximum(row_max[i], math::cast<double>(0));
       double binade = math::binade(
           math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
-      bool test = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
-          math::less(math::cast<int64_t>(0), count));
-      double quotient = math::divide(
-          math::cast<double>(9.332636185032189e-302),
-          math::binade(
-              math::where(test, row_gather[i], math::cast<double>(math::not_a_number()))));
-      double shrink = math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
       scale[i] = math::where(
-          math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+          math::less(largest, math::cast<double>(math::infinity())), binade, shrink[i]);
     }
 
     sum_scan.restart();
@@ -227,19 +237,19 @@ struct cumulative_prod_Gradient_Form2 {
         test[i] = math::equal(x[i], math::cast<double>(0));
       }
       const auto zeros = sum_scan.next(test);
-      const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
-      cuda::PerElement<double, Rows> chosen;
+      cuda::PerElement<double, Rows> chosen2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool is_first_zero = math::bitwise_and(
             test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        double factors = math::where(is_first_zero, math::cast<double>(1), x[i]);
-        chosen[i] = math::where(
-            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors, scale[i]),
-            factors);
+        double factors2 = math::where(is_first_zero, math::cast<double>(1), x[i]);
+        chosen2[i] = math::where(
+            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors2, scale[i]),
+            factors2);
       }
-      const auto products = prod_scan2.next(chosen);
+      const auto products = prod_scan2.next(chosen2);
+      const auto grad = tile.template load<1>();
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
@@ -265,11 +275,30 @@ struct cumulative_prod_Gradient2_Form1 {
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
+    cuda::PerRow<int64_t, Rows> value;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      value[i] = math::cast<int64_t>(0);
+    }
+    const auto row_gather = rows.template gather<0>(value);
+    cuda::PerRow<double, Rows> shrink;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test3 = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
+          math::less(math::cast<int64_t>(0), count));
+      double binade = math::binade(
+          math::cast<double>(
+              math::where(test3, row_gather[i], math::cast<float>(math::not_a_number()))));
+      shrink[i] = math::maximum(
+          math::cast<double>(1.1830521861667747e-271),
+          math::divide(math::cast<double>(9.332636185032189e-302), binade));
+    }
+
     auto sum_scan = rows.scan(math::Sum<int64_t>{});
     auto prod_scan = rows.scan(math::ScaledProd<double>{});
     auto max_fold = rows.fold(math::Max<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
       const auto x = tile.template load<0>();
       cuda::PerElement<bool, Rows> test;
@@ -286,6 +315,7 @@ struct cumulative_prod_Gradient2_Form1 {
         factors[i] = math::where(is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
       }
       const auto row_prod = prod_scan.next(factors);
+      const auto grad = tile.template load<1>();
       cuda::PerElement<double, Rows> chosen;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
@@ -298,29 +328,17 @@ struct cumulative_prod_Gradient2_Form1 {
     }
     if (!rows.end_pass(sum_scan, prod_scan, max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<int64_t, Rows> value;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      value[i] = math::cast<int64_t>(0);
-    }
-    const auto row_gather = rows.template gather<0>(value);
     cuda::PerRow<double, Rows> scale;
+    cuda::PerRow<bool, Rows> test2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double largest = math::maximum(row_max[i], math::cast<double>(0));
       double binade = math::binade(
           math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
-      bool test = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
-          math::less(math::cast<int64_t>(0), count));
-      double binade2 = math::binade(
-          math::cast<double>(
-              math::where(test, row_gather[i], math::cast<float>(math::not_a_number()))));
-      double shrink = math::maximum(
-          math::cast<double>(1.1830521861667747e-271),
-          math::divide(math::cast<double>(9.332636185032189e-302), binade2));
-      scale[i] = math::where(
-          math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+      double chosen4 = math::where(
+          math::less(largest, math::cast<double>(math::infinity())), binade, shrink[i]);
+      scale[i] = chosen4;
+      test2[i] = math::less(math::cast<double>(1), chosen4);
     }
 
     sum_scan.restart();
@@ -334,50 +352,48 @@ struct cumulative_prod_Gradient2_Form1 {
         test[i] = math::equal(x[i], math::cast<float>(0));
       }
       const auto zeros = sum_scan.next(test);
-      const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
-      cuda::PerElement<double, Rows> chosen;
+      cuda::PerElement<double, Rows> chosen2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool is_first_zero = math::bitwise_and(
             test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        double factors = math::where(
+        double factors2 = math::where(
             is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
-        chosen[i] = math::where(
-            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors, scale[i]),
-            factors);
+        chosen2[i] = math::where(
+            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors2, scale[i]),
+            factors2);
       }
-      const auto products = prod_scan2.next(chosen);
-      cuda::PerElement<double, Rows> chosen2;
+      const auto products = prod_scan2.next(chosen2);
+      const auto grad = tile.template load<1>();
+      cuda::PerElement<double, Rows> chosen3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double terms = math::where(
             math::equal(grad[i], math::cast<float>(0)), math::cast<double>(0),
             math::multiply(math::cast<double>(grad[i]), products[i]));
-        chosen2[i] = math::where(
+        chosen3[i] = math::where(
             math::less(math::cast<int64_t>(0), zeros[i]), terms, math::cast<double>(0));
       }
-      sum_fold.add(tile, chosen2);
+      sum_fold.add(tile, chosen3);
     }
     if (!rows.end_pass(prod_scan2, sum_fold)) return;
     const auto row_sum = sum_fold.result();
     cuda::PerRow<double, Rows> at_zero;
-    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       at_zero[i] = math::divide(row_sum[i], scale[i]);
-      test[i] = math::less(math::cast<double>(1), scale[i]);
     }
 
     sum_scan.restart();
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test2;
+      cuda::PerElement<bool, Rows> test;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test2[i] = math::equal(x[i], math::cast<float>(0));
+        test[i] = math::equal(x[i], math::cast<float>(0));
       }
-      const auto zeros = sum_scan.next(test2);
+      const auto zeros = sum_scan.next(test);
       const auto suffix_sum1 = tile.template load<2>();
       cuda::PerElement<float, Rows> result;
 #pragma unroll
@@ -386,14 +402,14 @@ struct cumulative_prod_Gradient2_Form1 {
             math::equal(zeros[i], math::cast<int64_t>(0)),
             math::not_equal(suffix_sum1[i], math::cast<double>(0)));
         bool is_first_zero = math::bitwise_and(
-            test2[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
         bool has_slope = math::bitwise_or(test3, is_first_zero);
-        bool is_opposed = math::equal(math::less(math::abs(x[i]), math::cast<float>(1)), test[i]);
-        double factors = math::where(
+        bool is_opposed = math::equal(math::less(math::abs(x[i]), math::cast<float>(1)), test2[i]);
+        double factors2 = math::where(
             is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
         double slope = math::where(
-            is_opposed, math::divide(suffix_sum1[i], math::multiply(factors, scale[i])),
-            math::divide(math::divide(suffix_sum1[i], factors), scale[i]));
+            is_opposed, math::divide(suffix_sum1[i], math::multiply(factors2, scale[i])),
+            math::divide(math::divide(suffix_sum1[i], factors2), scale[i]));
         result[i] = math::cast<float>(
             math::where(
                 has_slope, math::where(is_first_zero, at_zero[i], slope), math::cast<double>(0)));
@@ -413,11 +429,29 @@ struct cumulative_prod_Gradient2_Form2 {
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
+    cuda::PerRow<int64_t, Rows> value;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      value[i] = math::cast<int64_t>(0);
+    }
+    const auto row_gather = rows.template gather<0>(value);
+    cuda::PerRow<double, Rows> shrink;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test3 = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
+          math::less(math::cast<int64_t>(0), count));
+      double quotient = math::divide(
+          math::cast<double>(9.332636185032189e-302),
+          math::binade(
+              math::where(test3, row_gather[i], math::cast<double>(math::not_a_number()))));
+      shrink[i] = math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
+    }
+
     auto sum_scan = rows.scan(math::Sum<int64_t>{});
     auto prod_scan = rows.scan(math::ScaledProd<double>{});
     auto max_fold = rows.fold(math::Max<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
       const auto x = tile.template load<0>();
       cuda::PerElement<bool, Rows> test;
@@ -434,6 +468,7 @@ struct cumulative_prod_Gradient2_Form2 {
         factors[i] = math::where(is_first_zero, math::cast<double>(1), x[i]);
       }
       const auto row_prod = prod_scan.next(factors);
+      const auto grad = tile.template load<1>();
       cuda::PerElement<double, Rows> chosen;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
@@ -446,28 +481,17 @@ struct cumulative_prod_Gradient2_Form2 {
     }
     if (!rows.end_pass(sum_scan, prod_scan, max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<int64_t, Rows> value;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      value[i] = math::cast<int64_t>(0);
-    }
-    const auto row_gather = rows.template gather<0>(value);
     cuda::PerRow<double, Rows> scale;
+    cuda::PerRow<bool, Rows> test2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double largest = math::maximum(row_max[i], math::cast<double>(0));
       double binade = math::binade(
           math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
-      bool test = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
-          math::less(math::cast<int64_t>(0), count));
-      double quotient = math::divide(
-          math::cast<double>(9.332636185032189e-302),
-          math::binade(
-              math::where(test, row_gather[i], math::cast<double>(math::not_a_number()))));
-      double shrink = math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
-      scale[i] = math::where(
-          math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+      double chosen4 = math::where(
+          math::less(largest, math::cast<double>(math::infinity())), binade, shrink[i]);
+      scale[i] = chosen4;
+      test2[i] = math::less(math::cast<double>(1), chosen4);
     }
 
     sum_scan.restart();
@@ -481,49 +505,47 @@ struct cumulative_prod_Gradient2_Form2 {
         test[i] = math::equal(x[i], math::cast<double>(0));
       }
       const auto zeros = sum_scan.next(test);
-      const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
-      cuda::PerElement<double, Rows> chosen;
+      cuda::PerElement<double, Rows> chosen2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool is_first_zero = math::bitwise_and(
             test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        double factors = math::where(is_first_zero, math::cast<double>(1), x[i]);
-        chosen[i] = math::where(
-            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors, scale[i]),
-            factors);
+        double factors2 = math::where(is_first_zero, math::cast<double>(1), x[i]);
+        chosen2[i] = math::where(
+            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors2, scale[i]),
+            factors2);
       }
-      const auto products = prod_scan2.next(chosen);
-      cuda::PerElement<double, Rows> chosen2;
+      const auto products = prod_scan2.next(chosen2);
+      const auto grad = tile.template load<1>();
+      cuda::PerElement<double, Rows> chosen3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double terms = math::where(
             math::equal(grad[i], math::cast<double>(0)), math::cast<double>(0),
             math::multiply(grad[i], products[i]));
-        chosen2[i] = math::where(
+        chosen3[i] = math::where(
             math::less(math::cast<int64_t>(0), zeros[i]), terms, math::cast<double>(0));
       }
-      sum_fold.add(tile, chosen2);
+      sum_fold.add(tile, chosen3);
     }
     if (!rows.end_pass(prod_scan2, sum_fold)) return;
     const auto row_sum = sum_fold.result();
     cuda::PerRow<double, Rows> at_zero;
-    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       at_zero[i] = math::divide(row_sum[i], scale[i]);
-      test[i] = math::less(math::cast<double>(1), scale[i]);
     }
 
     sum_scan.restart();
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test2;
+      cuda::PerElement<bool, Rows> test;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test2[i] = math::equal(x[i], math::cast<double>(0));
+        test[i] = math::equal(x[i], math::cast<double>(0));
       }
-      const auto zeros = sum_scan.next(test2);
+      const auto zeros = sum_scan.next(test);
       const auto suffix_sum1 = tile.template load<2>();
       cuda::PerElement<double, Rows> result;
 #pragma unroll
@@ -532,13 +554,13 @@ struct cumulative_prod_Gradient2_Form2 {
             math::equal(zeros[i], math::cast<int64_t>(0)),
             math::not_equal(suffix_sum1[i], math::cast<double>(0)));
         bool is_first_zero = math::bitwise_and(
-            test2[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
         bool has_slope = math::bitwise_or(test3, is_first_zero);
-        bool is_opposed = math::equal(math::less(math::abs(x[i]), math::cast<double>(1)), test[i]);
-        double factors = math::where(is_first_zero, math::cast<double>(1), x[i]);
+        bool is_opposed = math::equal(math::less(math::abs(x[i]), math::cast<double>(1)), test2[i]);
+        double factors2 = math::where(is_first_zero, math::cast<double>(1), x[i]);
         double slope = math::where(
-            is_opposed, math::divide(suffix_sum1[i], math::multiply(factors, scale[i])),
-            math::divide(math::divide(suffix_sum1[i], factors), scale[i]));
+            is_opposed, math::divide(suffix_sum1[i], math::multiply(factors2, scale[i])),
+            math::divide(math::divide(suffix_sum1[i], factors2), scale[i]));
         result[i] = math::where(
             has_slope, math::where(is_first_zero, at_zero[i], slope), math::cast<double>(0));
       }

@@ -37,12 +37,12 @@ def _compose_full_like(_steps, x, fill_value, dtype, device):
 
 
 def _compose_zeros_like(_steps, x, dtype, device):
-    _steps.checked(_ops["zeros_like"], _steps.dtype(x) if dtype is None else dtype)
+    _steps.checked(_ops["zeros_like"], (_steps.dtype(x) if dtype is None else dtype))
     return _steps.call(_ops["full_like"], x, fill_value=0, dtype=dtype, device=device)
 
 
 def _compose_ones_like(_steps, x, dtype, device):
-    _steps.checked(_ops["ones_like"], _steps.dtype(x) if dtype is None else dtype)
+    _steps.checked(_ops["ones_like"], (_steps.dtype(x) if dtype is None else dtype))
     return _steps.call(_ops["full_like"], x, fill_value=1, dtype=dtype, device=device)
 
 

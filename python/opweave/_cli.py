@@ -7,12 +7,13 @@ from . import _core, cuda
 from ._bench import command as bench
 from ._packs import docs, new
 from .codegen import command as generate
+from .codegen import explain
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="opweave")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    modules = {"new": new, "generate": generate, "docs": docs, "bench": bench}
+    modules = {"new": new, "generate": generate, "explain": explain, "docs": docs, "bench": bench}
     for name, command in modules.items():
         subparser = commands.add_parser(
             name, help=command.DESCRIPTION, description=command.DESCRIPTION

@@ -10,7 +10,7 @@ import opweave as ow
 from opweave._testing.accuracy import assert_equal
 from opweave._testing.inputs import Op, Values
 from opweave._testing.targets import to_tensor
-from opweave.codegen.dtypes import BY_NAME
+from opweave.codegen.ir.dtypes import BY_NAME
 from runtime_support import needs_cuda
 
 pytestmark = needs_cuda

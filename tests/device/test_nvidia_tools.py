@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 from devices import ROOT, run_python
 
-from opweave.codegen.dtypes import ALL, BY_NAME
-from opweave.codegen.graph import Action
-from opweave.codegen.signature import Type
-from opweave.codegen.spec import load_spec
+from opweave.codegen.compiler import load_spec
+from opweave.codegen.ir.dtypes import ALL, BY_NAME
+from opweave.codegen.ir.graph import Action
+from opweave.codegen.ir.signature import Type
 from runtime_support import COMPILER
 
 pathfinder = pytest.importorskip("cuda.pathfinder")

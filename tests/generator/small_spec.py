@@ -5,8 +5,8 @@ import ast
 import yaml
 from checkout_copy import ROOT
 
-from opweave.codegen.operators import BY_SYNTAX
-from opweave.codegen.primitives import PRIMITIVES, REDUCTIONS
+from opweave.codegen.ir.primitives import PRIMITIVES, REDUCTIONS
+from opweave.codegen.spec.operators import BY_SYNTAX
 
 # What the runtime, `vjp` and the checkers call.
 _ALWAYS = ("sum", "asarray", "astype", "reduce_as", "cumulative_sum", "add")

@@ -2,8 +2,8 @@
 
 import pytest
 
+from opweave.codegen.compiler import load_spec
 from opweave.codegen.problems import SpecError
-from opweave.codegen.spec import load_spec
 
 
 def problems_of(text):

@@ -3,8 +3,8 @@
 import pytest
 from spec_problems import problems_of
 
-from opweave.codegen.alias_api import alias_function
-from opweave.codegen.spec import load_spec
+from opweave.codegen.compiler import load_spec
+from opweave.codegen.emit.alias_api import alias_function
 
 SPEC = """\
 version: 1

@@ -9,9 +9,9 @@ import pytest
 from checkout_copy import ROOT, contents
 
 from opweave.codegen import limits
+from opweave.codegen.compiler import load_spec
+from opweave.codegen.emit.render import render
 from opweave.codegen.problems import SpecError
-from opweave.codegen.render import render
-from opweave.codegen.spec import load_spec
 
 SPEC = """\
 version: 1

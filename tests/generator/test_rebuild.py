@@ -11,8 +11,8 @@ from checkout_copy import Checkout, contents
 from random_formulas import random_ops
 from small_spec import dump, read_ops, small_spec
 
-from opweave.codegen.render import render
-from opweave.codegen.spec import load_spec
+from opweave.codegen.compiler import load_spec
+from opweave.codegen.emit.render import render
 
 pytestmark = pytest.mark.xdist_group("rebuild")
 

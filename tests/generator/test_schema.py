@@ -12,8 +12,8 @@ from spec_problems import problems_of
 from test_spec_errors import with_op
 from test_typed_specs import SAME
 
-from opweave.codegen.entries import KEYS
-from opweave.codegen.render import TEMPLATES
+from opweave.codegen.emit.render import TEMPLATES
+from opweave.codegen.spec.entries import KEYS
 
 SCHEMA = json.loads((files("opweave") / "ops.schema.json").read_text())
 

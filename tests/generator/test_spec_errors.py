@@ -6,7 +6,7 @@ import textwrap
 import pytest
 from spec_problems import problems_of
 
-from opweave.codegen.spec import load_spec
+from opweave.codegen.compiler import load_spec
 
 HEADER = """\
 version: 1

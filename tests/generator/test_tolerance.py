@@ -3,7 +3,7 @@
 import pytest
 from spec_problems import problems_of
 
-from opweave.codegen.spec import load_spec
+from opweave.codegen.compiler import load_spec
 
 
 def spec(tolerance):

@@ -11,9 +11,9 @@ from checkout_copy import ROOT, contents
 from spec_problems import problems_of
 
 from opweave.codegen import command, limits, linker
-from opweave.codegen.document import parse_document
-from opweave.codegen.render import render
-from opweave.codegen.spec import load_spec
+from opweave.codegen.compiler import load_spec
+from opweave.codegen.emit.render import render
+from opweave.codegen.spec.yaml_tree import parse_document
 
 HEADER = "version: 1\npackage: opweave\nops:\n"
 CLEAN = f"""\

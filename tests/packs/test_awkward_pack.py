@@ -11,10 +11,10 @@ import pytest
 import yaml
 
 import opweave as ow
-from opweave.codegen.manual import markdown
-from opweave.codegen.names import cpp_name
-from opweave.codegen.render import render
-from opweave.codegen.spec import load_spec
+from opweave.codegen.compiler import load_spec
+from opweave.codegen.emit.manual import markdown
+from opweave.codegen.emit.render import render
+from opweave.codegen.ir.names import cpp_name
 from runtime_support import COMPILER
 
 SPEC = Path(__file__).with_name("awkward") / "ops.yaml"

@@ -20,7 +20,7 @@ from opweave._operation import Operation
 from opweave._packs.project import INCLUDE
 from opweave._steps import Steps
 from opweave._testing.targets import ISAS
-from opweave.codegen.render import ABI_VERSION
+from opweave.codegen.emit.render import ABI_VERSION
 from runtime_support import COMPILER
 
 SPEC = """\

@@ -7,8 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ..codegen.manual import sphinx_settings
-from ..codegen.render import render
+from ..codegen.emit.manual import sphinx_settings
+from ..codegen.emit.render import render
 from .build import write_files
 from .project import SPEC, BadSpecError, Project
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import jinja2
 
-from ..codegen.packs import check_package_name
+from ..codegen.compiler import load_spec
+from ..codegen.emit.render import TEMPLATES, render
 from ..codegen.problems import SpecError
-from ..codegen.render import TEMPLATES, render
-from ..codegen.spec import load_spec
+from ..codegen.spec.packs import check_package_name
 from .build import write_files
 from .project import SPEC
 

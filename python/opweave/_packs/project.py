@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from .._abi import DIGEST
 
 if TYPE_CHECKING:
-    from ..codegen.model import Spec
+    from ..codegen.emit.model import Spec
 
 INCLUDE = Path(__file__).parent / "include"
 SPEC = "ops.yaml"
@@ -47,8 +47,8 @@ class Project:
         return digest_of([(SPEC, self.spec_text), *self.native.items()]) + digest_of_opweave()
 
     def load_spec(self) -> "Spec":
+        from ..codegen.compiler import load_spec
         from ..codegen.problems import SpecError
-        from ..codegen.spec import load_spec
 
         try:
             return load_spec(self.spec_text)
@@ -57,8 +57,8 @@ class Project:
             raise BadSpecError("\n".join(lines)) from None
 
     def has_stale_files(self) -> bool:
-        from ..codegen.output import compare
-        from ..codegen.render import render
+        from ..codegen.emit.output import compare
+        from ..codegen.emit.render import render
 
         return bool(compare(self.spec_path.parent / "generated", render(self.load_spec())))
 

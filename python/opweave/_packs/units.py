@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..codegen.model import Spec
-from ..codegen.render import render
+from ..codegen.emit.model import Spec
+from ..codegen.emit.render import render
 from .compiler import BuildError, Compiler
 from .project import COMPILED, NATIVE, Project, digest_of
 

@@ -1,6 +1,6 @@
 """The checkers that generated tests call. They ship, so that any spec's tests can run."""
 
-from ..codegen.tolerance import Bound
+from ..codegen.spec.tolerance import Bound
 from .checks import examples_run, has_signature, matches_reference, refuses
 from .description import Op, by_dtype, link, scipy
 from .gradients import gradient_is_right

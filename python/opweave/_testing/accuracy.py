@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import ml_dtypes
 import numpy as np
 
-from ..codegen.tolerance import Bound
+from ..codegen.spec.tolerance import Bound
 from .dtypes import Array, is_exact, wider
 
 

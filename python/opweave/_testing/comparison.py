@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import ml_dtypes
 import numpy as np
 
-from ..codegen.tolerance import Bound
+from ..codegen.spec.tolerance import Bound
 from .accuracy import assert_alike, assert_none, differs, has_wrong_zero, measure
 from .definitions import coarse_rounding, has_steps
 from .description import Arguments, Op

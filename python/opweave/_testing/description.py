@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._abi import operation_of
-from ..codegen.dtypes import SETS
-from ..codegen.tolerance import Bound
+from ..codegen.ir.dtypes import SETS
+from ..codegen.spec.tolerance import Bound
 from .dtypes import Array, DType, as_float, is_half, result_type
 
 Arguments = dict[str, Any]

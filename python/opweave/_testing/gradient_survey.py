@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import ml_dtypes
 import numpy as np
 
-from ..codegen.tolerance import Bound
+from ..codegen.spec.tolerance import Bound
 from . import whole_range
 from .accuracy import measure
 from .definitions import coarse_rounding, goes_along_rows, has_steps, is_elementwise, is_periodic

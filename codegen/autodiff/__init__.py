@@ -1,0 +1,1 @@
+"""From a program to its gradient, which is another program."""

@@ -1,0 +1,42 @@
+"""The calls that a program's gradient goes back through, each by its callee's own gradient."""
+
+from collections.abc import Collection, Iterator
+
+from ..ir.program import Builtin, Call, Intrinsic, Program, Property, Term, Variable, parts_of
+from ..ir.signature import INPUT_TYPES, Type
+
+
+def calls_on_the_way(program: Program, varied: Collection[str]) -> list[Call]:
+    """Those between the `varied` parameters and the results, the last one first."""
+    active: set[Variable] = {p for p in program.parameters if p.name in varied}
+    sources: dict[Variable, Term] = {}
+
+    def is_active(term: Term) -> bool:
+        return term in active if isinstance(term, Variable) else any(map(is_active, _flow(term)))
+
+    for statement in program.statements:
+        sources |= dict.fromkeys(statement.targets, statement.value)
+        active.update(statement.targets if is_active(statement.value) else ())
+
+    def calls_in(term: Term) -> Iterator[Call]:
+        if isinstance(term, Call) and is_active(term):
+            yield term
+        if isinstance(term, Variable) and term in sources:
+            yield from calls_in(sources.pop(term))
+        for part in _flow(term):
+            yield from calls_in(part)
+
+    return [call for result in program.results for call in calls_in(result)]
+
+
+def _flow(term: Term) -> tuple[Term, ...]:
+    """The parts whose elements the term's own can depend on smoothly."""
+    match term:
+        case Call(callee, arguments):
+            carriers = callee.signature.of_type(*INPUT_TYPES, Type.SCALAR, Type.TENSORS)
+            return tuple(arguments[p.name] for p in carriers if p.name in arguments)
+        case Intrinsic(Builtin.BESIDE, (value, *_)):
+            return (value,)
+        case Intrinsic(Builtin.RESULT_TYPE | Builtin.CHECKED) | Property():
+            return ()
+    return parts_of(term)

@@ -1,0 +1,163 @@
+"""The gradient of a kernel: a program from its arguments and cotangents to theirs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ..ir.builder import PrimitiveRules
+from ..ir.dtypes import FLOAT64, Kind
+from ..ir.graph import Level, Node
+from ..ir.kernel import Kernel, ScalarGraph
+from ..ir.marks import NoGradientError
+from ..ir.program import Builtin, Intrinsic, Program, Run, Statement, Variable
+from ..ir.signature import Parameter, Signature, Type
+from ..ir.values import MisuseError, Typed
+from .reverse import pull_back
+
+
+def differentiate(kernel: Kernel, rules: PrimitiveRules) -> Program | None:
+    """None if no floating result depends on a real floating operand. Raises NoGradientError.
+
+    The program takes the kernel's parameters but `keepdims`, and then a cotangent for each output
+    that can be a float. It ignores `include_initial`. A row kernel cannot scan backwards, so each
+    running total adds a kernel, and the later ones take the suffix sum of its result.
+    """
+    try:
+        return _Differentiator(kernel, rules).run()
+    except MisuseError as misuse:
+        raise NoGradientError(str(misuse)) from None
+
+
+def has_cotangent(kernel: Kernel) -> list[bool]:
+    """For each output, whether the gradient takes one."""
+    served = _served(kernel)
+    return [any(not g.results[n].is_exact for g in served) for n in range(len(kernel.per_row))]
+
+
+def outputs_of(gradient: Program) -> dict[str, int]:
+    """For each parameter that has a gradient, its number among the last kernel's outputs."""
+    computed, numbers = gradient.statements[-1].targets, {}
+    for result in gradient.results:
+        match result:
+            case Intrinsic(Builtin.SUMMED_LIKE, (Variable() as output, Variable(name))):
+                numbers[name] = computed.index(output)
+    return numbers
+
+
+def _served(kernel: Kernel) -> list[ScalarGraph]:
+    return [
+        graph
+        for graph in kernel.graphs
+        if graph.variant.dtype.kind != Kind.COMPLEX
+        and any(_is_float(parameter, graph) for parameter in kernel.signature.inputs)
+        and not all(result.is_exact for result in graph.results)
+    ]
+
+
+class _Differentiator:
+    def __init__(self, kernel: Kernel, rules: PrimitiveRules) -> None:
+        self.kernel = kernel
+        self.rules = rules
+        self.signature = signature = kernel.signature
+        self.served = _served(kernel)
+        self.varied = [p for p in signature.inputs if any(_is_float(p, g) for g in self.served)]
+        self.cotangents = {
+            number: self._extra(signature.cotangent_names[number], per_row=kernel.per_row[number])
+            for number, is_taken in enumerate(has_cotangent(kernel))
+            if is_taken
+        }
+        # With no keepdims, a per-row cotangent has one shape.
+        own = [_widened(p) for p in signature.parameters if p.name != "keepdims"]
+        self.parameters = [*own, *self.cotangents.values()]  # Of the next kernel.
+
+    def run(self) -> Program | None:
+        if not self.served:
+            return None
+        by_dtype = [self._graphs(graph) for graph in self.served]
+        if len(set(map(len, by_dtype))) > 1:
+            raise NoGradientError("its formulas have different numbers of running totals")
+        *earlier, last = zip(*by_dtype, strict=True)
+
+        variables = {parameter.name: Variable(parameter.name) for parameter in self.parameters}
+        parameters, statements = tuple(variables.values()), []
+        for number, graphs in enumerate(earlier, start=1):
+            terms = Run(self._kernel(number, graphs, [False]), tuple(variables.values()))
+            self.parameters.append(total := self._extra(f"suffix_sum{number}", per_row=False))
+            variables[total.name] = Variable(total.name)
+            suffix_sum = Intrinsic(Builtin.SUFFIX_SUM, (terms,))
+            statements.append(Statement((variables[total.name],), suffix_sum))
+
+        # Parameters whose gradient is the same share an output.
+        keys = [
+            (parameter.type == Type.PER_ROW, *(graph.outputs[number] for graph in last))
+            for number, parameter in enumerate(self.varied)
+        ]
+        outputs = {key: Variable(f"gradient{n}") for n, key in enumerate(dict.fromkeys(keys), 1)}
+        firsts = [keys.index(key) for key in outputs]
+        last = tuple(replace(g, outputs=tuple(g.outputs[n] for n in firsts)) for g in last)
+        kernel = self._kernel(len(earlier) + 1, last, [bool(key[0]) for key in outputs])
+        statements.append(Statement((*outputs.values(),), Run(kernel, (*variables.values(),))))
+        results = tuple(
+            Intrinsic(Builtin.SUMMED_LIKE, (outputs[key], variables[parameter.name]))
+            for parameter, key in zip(self.varied, keys, strict=True)
+        )
+        return Program(f"gradient of {self.kernel.name}", parameters, tuple(statements), results)
+
+    def _graphs(self, forward: ScalarGraph) -> list[ScalarGraph]:
+        """One for each kernel."""
+        builder = forward.builder
+        cotangents = {
+            number: builder.graph.operand(
+                forward.outputs[number].node.dtype,
+                parameter.cpp_name,
+                Level.ROW if parameter.type == Type.PER_ROW else Level.ELEMENT,
+            )
+            for number, parameter in self.cotangents.items()
+        }
+        inputs = dict(zip(self.signature.inputs, forward.operands, strict=True))
+        derivative = pull_back(
+            builder,
+            self.rules,
+            [(forward.outputs[number].node, node) for number, node in cotangents.items()],
+            [inputs[parameter] for parameter in self.varied if _is_float(parameter, forward)],
+        )
+
+        operands, graphs = (*forward.operands, *cotangents.values()), []
+        for total, terms in derivative.suffix_sums.items():
+            graphs.append(replace(forward, operands=operands, outputs=(Typed(terms, terms.dtype),)))
+            operands += (total,)
+        gradients = self._gradients(
+            forward, {p: derivative.gradients.get(n) for p, n in inputs.items()}
+        )
+        return [*graphs, replace(forward, operands=operands, outputs=gradients)]
+
+    def _gradients(
+        self, forward: ScalarGraph, nodes: Mapping[Parameter, Node | None]
+    ) -> tuple[Typed, ...]:
+        unused = forward.builder.convert(forward.builder.literal(0), FLOAT64)
+        return tuple(
+            Typed(node, p.dtype or forward.variant.dtype) if (node := nodes[p]) else unused
+            for p in self.varied
+        )
+
+    def _kernel(self, number: int, graphs: Sequence[ScalarGraph], per_row: list[bool]) -> Kernel:
+        # The capital keeps it apart from ops in lower case, such as NAME_gradient.
+        name = f"{self.kernel.name}_Gradient{number if number > 1 else ''}"
+        results = tuple(f"gradient{n + 1}" for n in range(len(per_row)))
+        parameters = tuple(self.parameters)
+        signature = Signature(parameters, 0, len(parameters), self.signature.line, results)
+        return Kernel(name, signature, tuple(graphs), self.kernel.uses_rows, tuple(per_row))
+
+    def _extra(self, name: str, *, per_row: bool) -> Parameter:
+        """Any real tensor casts safely to float64, and the kernel loads it as what it needs."""
+        while name in self.signature.names:
+            name += "_"
+        return Parameter(name, Type.PER_ROW if per_row else Type.FIXED, dtype=FLOAT64)
+
+
+def _widened(parameter: Parameter) -> Parameter:
+    """Where a PerRow adds dimensions, the runtime must spell out the axes that None stood for."""
+    return replace(parameter, type=Type.AXES) if parameter.type == Type.AXIS else parameter
+
+
+def _is_float(parameter: Parameter, graph: ScalarGraph) -> bool:
+    return (parameter.dtype or graph.variant.dtype).kind == Kind.FLOAT

@@ -1,0 +1,225 @@
+"""Differentiates a scalar graph in reverse."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+
+from ..ir.builder import Builder, PrimitiveRules
+from ..ir.dtypes import BOOL, Kind
+from ..ir.graph import Action, Level, Node, walk
+from ..ir.marks import NoGradientError
+from ..ir.primitives import PRIMITIVES, REDUCTIONS
+from ..ir.values import Typed, Value
+
+# Conditions, each with the outcome that it must have.
+Mask = tuple[tuple[Node, bool], ...]
+
+
+@dataclass(frozen=True)
+class _Masked:
+    """`node` where the mask holds, and elsewhere exactly 0, even if `node` is NaN there."""
+
+    node: Node
+    mask: Mask = ()
+
+
+@dataclass(frozen=True)
+class Derivative:
+    gradients: Mapping[Node, Node]  # For each operand.
+    suffix_sums: Mapping[Node, Node]  # The terms of each, by the operand that it is.
+
+
+def pull_back(
+    builder: Builder,
+    rules: PrimitiveRules,
+    cotangents: Sequence[tuple[Node, Node]],
+    operands: Sequence[Node],
+) -> Derivative:
+    """`cotangents` pairs outputs with theirs.
+
+    The result has no marks, and no guards, since the op has taken the call by then.
+    """
+    builder.marks.are_on = False
+    builder.suffix_sums = {}
+    gradients = _Sweep(builder, rules).run(cotangents, operands)
+    plain = [*gradients, *builder.suffix_sums.values()]
+    for action in (Action.OUTPUT, Action.GUARD):
+        plain = builder.graph.without(action, plain)
+    return Derivative(
+        dict(zip(operands, plain, strict=False)),
+        dict(zip(builder.suffix_sums, plain[len(operands) :], strict=True)),
+    )
+
+
+class _Sweep:
+    def __init__(self, builder: Builder, rules: PrimitiveRules) -> None:
+        self.builder = builder
+        self.rules = rules
+        self.active: set[Node] = set()  # What varies smoothly with the operands.
+        # For each node, what its users contribute, by the users' level.
+        self.parts: dict[Node, dict[Level, list[_Masked]]] = defaultdict(lambda: defaultdict(list))
+        self.at_calls: dict[Node, dict[int, _Masked]] = defaultdict(dict)
+
+    def run(self, cotangents: Sequence[tuple[Node, Node]], operands: Sequence[Node]) -> list[Node]:
+        nodes = walk(output for output, _ in cotangents)
+        self.active.update(operands)
+        for node in nodes:
+            if not node.dtype.is_exact and not self.active.isdisjoint(node.inputs):
+                self.active.add(node)
+        for output, cotangent in cotangents:
+            # An output that is not used has zeros, which must not turn the others' gradient to NaN.
+            mask = self._unless_zero(cotangent) if len(cotangents) > 1 else ()
+            self.parts[output][output.level].append(_Masked(cotangent, mask))
+
+        for node in reversed(nodes):
+            if node in self.at_calls:
+                self._through_call(node)
+            elif node.inputs and node in self.active and (total := self._total(node)):
+                self._through(node, total)
+        totals = [self._total(operand) for operand in operands]
+        return [
+            self._applied(total) if total else self.builder.numbers.constant(0, operand.dtype)
+            for operand, total in zip(operands, totals, strict=True)
+        ]
+
+    def _through(self, node: Node, total: _Masked) -> None:
+        names = self.builder.graph.names
+        if node in names:
+            names.setdefault(total.node, f"grad_{names[node]}")
+        if Kind.COMPLEX in (node.dtype.kind, node.inputs[0].dtype.kind):
+            raise NoGradientError("its formula has complex values")
+        if node.action is Action.OUTPUT:
+            self.at_calls[node.inputs[1]][int(node.label)] = total
+        elif node.action in (Action.CAST, Action.GUARD):
+            self._contribute(node.inputs[0], _typed(total.node), total.mask, node.level)
+        elif node.action is Action.APPLY:
+            parameters = PRIMITIVES[node.label].parameters.split(", ")
+            self._by_rule(node.label, parameters, node, total, node.level)
+        elif node.action is Action.FOLD:
+            self._by_rule(node.label, ["x"], node, total, Level.ELEMENT)
+        else:
+            name = next(n for n, r in REDUCTIONS.items() if r.is_running and r.fold == node.label)
+            spread = _Masked(self._applied(total), self._anywhere(total.mask))
+            self._by_rule(name, ["x"], node, spread, Level.ELEMENT)
+
+    def _by_rule(
+        self, name: str, parameters: list[str], node: Node, total: _Masked, level: Level
+    ) -> None:
+        named = dict(zip(parameters, node.inputs, strict=True))
+        values = named | {"result": node, "grad": total.node}
+        loaded = {key: self.builder.loaded(value) for key, value in values.items()}
+        for parameter, rule in self.rules[name].items():
+            if named[parameter] in self.active:
+                self._contribute(named[parameter], rule(self.builder, loaded), total.mask, level)
+
+    def _through_call(self, node: Node) -> None:
+        call, totals = self.builder.marks.calls[node], self.at_calls[node]
+        mask = self._either([total.mask for total in totals.values()])
+        mask = self._anywhere(mask) if call.mixes_elements else mask
+        cotangents = [
+            _typed(self._applied(totals[n], besides=mask))
+            if n in totals
+            else self.builder.convert(self.builder.literal(False), output.dtype)
+            for n, output in enumerate(call.outputs)
+        ]
+        for number, argument in enumerate(node.inputs):
+            if argument in self.active:
+                contribution = call.rule(cotangents, number)
+                self._contribute(argument, contribution.value, mask, contribution.level)
+
+    def _contribute(self, target: Node, value: Value, mask: Mask, level: Level) -> None:
+        node = self.builder.convert(value, target.dtype).node
+        while node.action is Action.APPLY and node.label == "where":
+            condition, *choices = node.inputs
+            others = [choice for choice in choices if not _is_zero(choice)]
+            if len(others) != 1:
+                break
+            node, mask = others[0], (*mask, (condition, others[0] is choices[0]))
+        if not _is_zero(node):
+            self.parts[target][level].append(_Masked(node, tuple(dict.fromkeys(mask))))
+
+    def _total(self, node: Node) -> _Masked | None:
+        parts = []
+        for level, some in self.parts[node].items():
+            part = self._sum(some)
+            if level > node.level:  # Its users repeated it along the row.
+                part = self._along_row(part)
+            parts.append(part)
+        return self._sum(parts) if parts else None
+
+    def _along_row(self, part: _Masked) -> _Masked:
+        steady = tuple(term for term in part.mask if term[0].level < Level.ELEMENT)
+        terms = self._applied(part, besides=steady)
+        # A row's total is cheaper to negate than its terms.
+        is_negated = terms.action is Action.APPLY and terms.label == "negative"
+        terms = terms.inputs[0] if is_negated else terms
+        total = self.builder.reduce(REDUCTIONS["sum"], _typed(terms))
+        node = self._node(self.builder.apply("negative", total) if is_negated else total)
+        return _Masked(node, steady if steady == part.mask else steady + self._unless_zero(node))
+
+    def _unless_zero(self, node: Node) -> Mask:
+        is_zero = self.builder.apply("equal", _typed(node), self.builder.literal(0))
+        return ((self._node(is_zero), False),)
+
+    def _sum(self, parts: Sequence[_Masked]) -> _Masked:
+        mask = self._either([part.mask for part in parts])
+        terms = [self._applied(part, besides=mask) for part in parts]
+        return _Masked(reduce(self._add, terms), mask)
+
+    def _add(self, first: Node, second: Node) -> Node:
+        """The two branches of a `where` become one again."""
+        node = partial(self.builder.graph.node, Action.APPLY, first.dtype)
+        if first.label == second.label == "where" and first.inputs[0] is second.inputs[0]:
+            condition, *choices = first.inputs
+            pairs = zip(choices, second.inputs[1:], strict=True)
+            taken, other = (
+                a if _is_zero(b) else b if _is_zero(a) else node("add", a, b) for a, b in pairs
+            )
+            return taken if taken is other else node("where", condition, taken, other)
+        return node("add", first, second)
+
+    def _either(self, masks: Sequence[Mask]) -> Mask:
+        common = tuple(term for term in masks[0] if all(term in mask for mask in masks))
+        rests = list(dict.fromkeys(tuple(t for t in mask if t not in common) for mask in masks))
+        is_always = any(
+            not rest or (len(rest) == 1 and ((rest[0][0], not rest[0][1]),) in rests)
+            for rest in rests
+        )
+        if is_always:
+            return common
+        return (*common, (self._joined("bitwise_or", map(self._holds, rests)), True))
+
+    def _anywhere(self, mask: Mask) -> Mask:
+        """The rows in which the mask holds for some element."""
+        varying = tuple(term for term in mask if term[0].level == Level.ELEMENT)
+        if not varying:
+            return mask
+        found = self.builder.reduce(REDUCTIONS["any"], _typed(self._holds(varying)))
+        return (*(term for term in mask if term not in varying), (self._node(found), True))
+
+    def _holds(self, mask: Mask) -> Node:
+        invert = partial(self.builder.graph.node, Action.APPLY, BOOL, "bitwise_invert")
+        return self._joined("bitwise_and", [c if outcome else invert(c) for c, outcome in mask])
+
+    def _applied(self, part: _Masked, besides: Mask = ()) -> Node:
+        node, zero = part.node, self.builder.numbers.constant(0, part.node.dtype)
+        for condition, outcome in (term for term in part.mask if term not in besides):
+            choices = (node, zero) if outcome else (zero, node)
+            node = self.builder.graph.node(Action.APPLY, node.dtype, "where", condition, *choices)
+        return node
+
+    def _joined(self, primitive: str, nodes: Iterable[Node]) -> Node:
+        join = self.builder.graph.node
+        return reduce(lambda a, b: join(Action.APPLY, a.dtype, primitive, a, b), nodes)
+
+    def _node(self, value: Value) -> Node:
+        return self.builder.settle(value).node
+
+
+def _typed(node: Node) -> Typed:
+    return Typed(node, node.dtype)
+
+
+def _is_zero(node: Node) -> bool:
+    return node.action is Action.CONSTANT and node.label in ("0", "0.0")

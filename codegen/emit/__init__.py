@@ -1,0 +1,1 @@
+"""What the templates lay out: C++, CUDA, Python, tests and pages."""

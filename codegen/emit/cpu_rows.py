@@ -1,0 +1,74 @@
+"""Writes a row kernel's steps as the tables of the CPU's RowProgram (csrc/core/kernel.h)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..ir.graph import walk
+from ..ir.names import cpp_name
+from ..schedule.lowering import Lowered
+from ..schedule.row_steps import RowPass, RowVariable, Step, StepKind
+from .functor import Functor, Spell, name_variables, new_namer, write_functor
+
+Names = Mapping[RowVariable, str]
+
+
+@dataclass(frozen=True)
+class RowProgram:
+    functors: tuple[Functor, ...]  # Step1, Step2 and so on.
+    variable_names: tuple[str, ...]
+    variables: tuple[str, ...]
+    passes: tuple[tuple[str, ...], ...]
+    operand_count: int
+
+
+def write_row_program(op: str, kernel: Lowered, spell: Spell) -> RowProgram:
+    assert kernel.rows
+    namer = new_namer(kernel)
+    namer.reserve([cpp_name(op)])  # No member may have the name of its class.
+    names = {
+        variable: namer.fresh(op) if name == cpp_name(op) else name
+        for variable, name in name_variables(kernel, namer).items()
+    }
+    maps = [step for step in kernel.rows.steps if step.kind is StepKind.MAP and not step.is_repeat]
+    return RowProgram(
+        functors=tuple(_functor(kernel, step, names, spell) for step in maps),
+        variable_names=tuple(names.values()),
+        variables=tuple(f"cpu::per_{v.level.name.lower()}<{spell(v.node.dtype)}>" for v in names),
+        passes=tuple(
+            (_opening(one_pass, names), *(_step(step, names) for step in one_pass.steps))
+            for one_pass in kernel.rows.passes
+        ),
+        operand_count=len(kernel.loads),
+    )
+
+
+def _functor(kernel: Lowered, step: Step, names: Names, spell: Spell) -> Functor:
+    given = {variable.node: names[variable] for variable in step.inputs}
+    results = [variable.node for variable in step.outputs]
+    # The runtime lays attributes out in order, so a step declares all up to the last it reads.
+    attributes, read = list(kernel.attributes), walk(results, given.__contains__)
+    while attributes and attributes[-1] not in read:
+        attributes.pop()
+    return write_functor(kernel, given, results, attributes, spell)
+
+
+def _opening(one_pass: RowPass, names: Names) -> str:
+    if one_pass.gate:
+        return f"cpu::over_rare_rows<{names[one_pass.gate]}>()"
+    return f"cpu::over_{one_pass.level.name.lower()}s()"
+
+
+def _step(step: Step, names: Names) -> str:
+    def listed(variables: Sequence[RowVariable]) -> str:
+        return ", ".join(names[variable] for variable in variables)
+
+    if step.kind is StepKind.MAP:
+        lists = f"cpu::in<{listed(step.inputs)}>, cpu::out<{listed(step.outputs)}>"
+        text = f"cpu::map<Step{step.number}>({lists})"
+    elif step.kind is StepKind.STORE:
+        text = f"cpu::store<{listed(step.inputs)}, {step.number}>()"
+    else:
+        label = step.outputs[0].node.label
+        reduction = f"Reduction::{label}, " if label else ""
+        text = f"cpu::{step.kind}<{reduction}{listed([*step.inputs, *step.outputs])}>()"
+    return f"cpu::again({text})" if step.is_repeat else text

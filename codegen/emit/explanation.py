@@ -1,0 +1,97 @@
+"""An op's program, its gradient and its kernels, as text."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..ir.dtypes import DType
+from ..ir.printing import print_graph, print_program
+from ..ir.program import Program
+from ..schedule.row_steps import RowSchedule, StepKind
+from .cpu_rows import Names
+from .functor import name_variables, new_namer
+from .kernels import KernelCode
+from .model import Op
+from .text import names
+
+
+def explain(op: Op, dtype: DType) -> str:
+    sections = {
+        "Program": _program(op, dtype),
+        "Gradient": _gradient(op, dtype),
+        "Kernels": (line for code in op.all_kernels for line in _schedule(code, dtype)),
+    }
+    parts = (
+        f"# {title}\n\n{text}" for title, lines in sections.items() if (text := _joined(lines))
+    )
+    return "\n\n".join(parts)
+
+
+def _joined(lines: Iterator[str]) -> str:
+    return "\n".join(lines).strip()
+
+
+def _program(op: Op, dtype: DType) -> Iterator[str]:
+    if op.program:
+        yield from _with_graphs(op.program, dtype)
+    else:
+        yield f"{op.name} is the hand-written C++ function `{op.entry.native}`."
+
+
+def _gradient(op: Op, dtype: DType) -> Iterator[str]:
+    gradient = op.gradient
+    if gradient.obstacle:
+        yield f"None: {gradient.obstacle}."
+    elif gradient.program and dtype in gradient.kernels[-1].dtypes:
+        yield from _with_graphs(gradient.program, dtype)
+    elif gradient.rules:
+        for parameter, rule in gradient.rules.items():
+            yield from print_program(replace(rule, name=f"gradient of {op.name} for {parameter}"))
+    elif op.composition and op.is_differentiable:
+        yield f"That of its calls, in turn: {', '.join(gradient.through) or 'none'}."
+    else:
+        yield f"None: in {dtype}, no floating result depends on a real floating operand."
+
+
+def _with_graphs(program: Program, dtype: DType) -> Iterator[str]:
+    yield from print_program(program)
+    for kernel in program.kernels:
+        yield ""
+        yield from print_graph(kernel, next(g for g in kernel.graphs if g.variant.dtype is dtype))
+
+
+def _schedule(code: KernelCode, dtype: DType) -> Iterator[str]:
+    instance = next((instance for instance in code.instances if instance.dtype is dtype), None)
+    if instance is None:
+        return
+    lowered = instance.lowered
+    yield f"{instance.name}, in cpu/{code.group}.cpp and cuda/{code.group}.cu:"
+    yield f"    loads {', '.join(f'{name} as {n.dtype}' for n, name in lowered.loads.items()) or 'nothing'}"
+    for refusal in lowered.refusals:
+        yield f"    may refuse: {refusal.message}"
+    if lowered.rows is None:
+        yield f"    one loop over the elements stores {names(n.dtype for n in lowered.stores)}"
+    else:
+        yield from _passes(lowered.rows, name_variables(lowered, new_namer(lowered)))
+    yield ""
+
+
+def _passes(rows: RowSchedule, named: Names) -> Iterator[str]:
+    for one_pass in rows.passes:
+        if one_pass.gate:
+            yield f"    the rest only if {named[one_pass.gate]} holds for some row"
+        if one_pass.steps:
+            yield f"    over {one_pass.level.name.lower()}s:"
+        for step in one_pass.steps:
+            inputs, outputs = (
+                ", ".join(map(named.__getitem__, v)) for v in (step.inputs, step.outputs)
+            )
+            if step.kind is StepKind.STORE:
+                yield f"        store {inputs} as output {step.number}"
+            else:
+                what = (
+                    step.outputs[0].node.label
+                    if step.kind in (StepKind.FOLD, StepKind.SCAN)
+                    else ""
+                )
+                again = ", unless it was kept" * step.is_repeat
+                yield f"        {outputs} = {' '.join(filter(None, [step.kind, what]))}({inputs}){again}"

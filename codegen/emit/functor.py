@@ -1,0 +1,223 @@
+"""Writes part of a formula's graph as C++ statements, or as a functor."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+
+from ..ir.dtypes import BOOL, SETS, DType
+from ..ir.graph import ROW_ACTIONS, Action, Level, Node, walk
+from ..ir.names import Namer
+from ..ir.primitives import PRIMITIVES
+from ..schedule.lowering import Lowered
+from ..schedule.row_steps import RowVariable, StepKind, is_costly
+
+Spell = Callable[[DType], str]
+
+_CALLS_PER_LINE = 3
+_NOUNS = {
+    "add": "sum",
+    "subtract": "difference",
+    "multiply": "product",
+    "divide": "quotient",
+    "negative": "negated",
+    "where": "chosen",
+}
+_SPECIAL_CONSTANTS = {
+    "inf": "math::infinity()",
+    "-inf": "-math::infinity()",
+    "nan": "math::not_a_number()",
+    "True": "true",
+    "False": "false",
+    str(-(2**63)): f"{1 - 2**63} - 1",
+}
+
+
+@dataclass(frozen=True)
+class Functor:
+    signature: str
+    attributes: tuple[str, ...]
+    returns: str
+    parameters: tuple[str, ...]
+    statements: tuple[str, ...]
+    has_rare_inputs: bool
+    has_long_chain: bool  # Its speed depends on the latency of its operations.
+    gains_from_constant: bool  # It is quicker where the second of its two operands is fixed.
+    uniform_inputs: tuple[int, ...]  # Per-row ones that a loop along a row can hold in registers.
+
+
+@dataclass(frozen=True)
+class Check:
+    """A function of a kernel's attributes that says whether a call is refused."""
+
+    attributes: tuple[str, ...]
+    statements: tuple[str, ...]
+    refusals: tuple[tuple[str, str, str], ...]  # Each condition, Failure and message.
+
+
+def write_check(kernel: Lowered) -> Check:
+    conditions = [refusal.condition for refusal in kernel.refusals]
+    spell = attrgetter("cpp")
+    statements, tests = write_statements({}, conditions, spell, kernel.names, new_namer(kernel))
+    path = ["math::FullPath path;"] * any(map(takes_path, walk(conditions)))
+    return Check(
+        attributes=tuple(f"{node.dtype.cpp} {node.label}" for node in kernel.attributes),
+        statements=(*path, *statements),
+        refusals=tuple(
+            (test, refusal.failure, refusal.message)
+            for test, refusal in zip(tests, kernel.refusals, strict=True)
+        ),
+    )
+
+
+def write_kernel_functor(kernel: Lowered, spell: Spell) -> Functor:
+    return write_functor(kernel, kernel.loads, kernel.stores, kernel.attributes, spell)
+
+
+def write_functor(
+    kernel: Lowered,
+    given: Mapping[Node, str],
+    results: Sequence[Node],
+    attributes: Sequence[Node],
+    spell: Spell,
+) -> Functor:
+    """A function from the nodes in `given`, which have those names, to `results`."""
+    nodes = walk(results, given.__contains__)
+    used = set(nodes)
+    parameters = [
+        f"{spell(node.dtype)} {name if node in used else f'/*{name}*/'}"
+        for node, name in given.items()
+    ]
+    has_rare_inputs = any(takes_path(node) for node in nodes if node not in given)
+
+    def returns() -> str:
+        types = ", ".join(spell(node.dtype) for node in results)
+        return f"Tuple<{types}>" if len(results) > 1 else types
+
+    namer = new_namer(kernel)
+    namer.reserve(given.values())
+    statements, values = write_statements(given, results, spell, kernel.names, namer)
+    returned = f"{{{', '.join(values)}}}" if len(results) > 1 else values[0]
+    return Functor(
+        signature=f"{returns()}({', '.join(spell(node.dtype) for node in given)})",
+        attributes=tuple(f"{spell(node.dtype)} {node.label}" for node in attributes),
+        returns=returns(),
+        parameters=("Path& path",) * has_rare_inputs + tuple(parameters),
+        statements=(*statements, f"return {returned};"),
+        has_rare_inputs=has_rare_inputs,
+        has_long_chain=any(is_costly(node) for node in nodes if node not in given),
+        gains_from_constant=len(given) == 2
+        and any(_gains_from_fixing(node, list(given)[1]) for node in nodes if node not in given),
+        uniform_inputs=() if has_rare_inputs else _uniform_inputs(given, nodes),
+    )
+
+
+def write_statements(
+    given: Mapping[Node, str],
+    results: Sequence[Node],
+    spell: Spell,
+    names: Mapping[Node, str],
+    namer: Namer,
+) -> tuple[list[str], list[str]]:
+    """Statements, and after them an expression for each result.
+
+    `given` spells every operand, fold, scan, index and gather that they need. A primitive that
+    takes a path gets `path`.
+    """
+    computed = [node for node in walk(results, given.__contains__) if node not in given]
+    uses = Counter([source for node in computed for source in node.inputs] + list(results))
+    only_result = results[0] if len(results) == 1 else None
+    text = dict(given)
+    calls: dict[Node, int] = {}
+    statements: list[str] = []
+    for node in computed:
+        text[node] = _expression(node, [text[source] for source in node.inputs], spell)
+        if not node.inputs or node is only_result:
+            continue
+        calls[node] = 1 + sum([calls.get(source, 0) for source in node.inputs])
+        if node in names or uses[node] > 1 or calls[node] >= _CALLS_PER_LINE:
+            local = namer.fresh(names.get(node) or _noun_for(node))
+            # Not const: GCC would keep a const complex value in memory, and the loop scalar.
+            statements.append(f"{spell(node.dtype)} {local} = {text[node]};")
+            text[node], calls[node] = local, 0
+    return statements, [text[node] for node in results]
+
+
+def new_namer(kernel: Lowered) -> Namer:
+    namer = Namer()
+    namer.reserve([*kernel.loads.values(), *(node.label for node in kernel.attributes)])
+    return namer
+
+
+def name_variables(kernel: Lowered, namer: Namer) -> dict[RowVariable, str]:
+    """What to call the values that outlast one step along a row."""
+    assert kernel.rows
+    gates = {one_pass.gate for one_pass in kernel.rows.passes}
+    stored = {step.inputs[0] for step in kernel.rows.steps if step.kind is StepKind.STORE}
+
+    def wish(variable: RowVariable) -> str:
+        noun = "result" if variable in stored else _noun_for(variable.node)
+        return "is_rare" if variable in gates else kernel.names.get(variable.node, noun)
+
+    operands = dict(zip(kernel.rows.variables, kernel.loads.values(), strict=False))
+    return {v: operands.get(v) or namer.fresh(wish(v)) for v in kernel.rows.variables}
+
+
+def _noun_for(node: Node) -> str:
+    """A name for a value that its author gave none."""
+    if node.action in ROW_ACTIONS:
+        return f"row_{node.label or node.action.name.lower()}"
+    if node.dtype is BOOL:
+        return "test"
+    if node.action is Action.APPLY:
+        return _NOUNS.get(node.label, node.label)
+    return "converted" if node.action is Action.CAST else "value"
+
+
+def _gains_from_fixing(node: Node, operand: Node) -> bool:
+    helped = PRIMITIVES[node.label].constant_helps if node.action is Action.APPLY else ()
+    return node.dtype in helped and node.inputs[-1] is operand
+
+
+def _uniform_inputs(given: Mapping[Node, str], nodes: Sequence[Node]) -> tuple[int, ...]:
+    if all(node.level < Level.ELEMENT for node in given):
+        return ()
+    tested = {
+        source for n in nodes if n not in given and not _takes_fixed(n) for source in n.inputs
+    }
+    return tuple(
+        number
+        for number, node in enumerate(given)
+        if node.level == Level.ROW and node.dtype in SETS["real"] and node not in tested
+    )
+
+
+def _takes_fixed(node: Node) -> bool:
+    """A comparison of signed with unsigned tests one operand's sign."""
+    if node.action is not Action.APPLY or not PRIMITIVES[node.label].takes_fixed:
+        return False
+    return len({source.dtype for source in node.inputs[-2:]}) == 1
+
+
+def takes_path(node: Node) -> bool:
+    return node.action is Action.APPLY and node.dtype in PRIMITIVES[node.label].path_for
+
+
+def _expression(node: Node, inputs: list[str], spell: Spell) -> str:
+    match node.action:
+        case Action.APPLY:
+            return f"math::{node.label}({', '.join(['path'] * takes_path(node) + inputs)})"
+        case Action.CONSTANT:
+            return f"math::cast<{spell(node.dtype)}>({_literal(node.label)})"
+        case Action.CAST:
+            return f"math::cast<{spell(node.dtype)}>({inputs[0]})"
+    assert node.action is Action.ATTRIBUTE, node
+    return node.label
+
+
+def _literal(spelling: str) -> str:
+    if spelling.endswith("j"):
+        return f"Complex128{{0, {_literal(repr(float(spelling[:-1])))}}}"
+    if spelling.isdigit() and int(spelling) >= 2**63:
+        return f"{spelling}u"
+    return _SPECIAL_CONSTANTS.get(spelling, spelling)

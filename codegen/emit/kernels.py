@@ -1,0 +1,111 @@
+"""A kernel's code: an instance for each dtype, over templates that dtypes share."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from ..ir.dtypes import DType
+from ..ir.graph import Action
+from ..ir.kernel import Kernel, ScalarGraph
+from ..ir.names import cpp_dtype, cpp_name
+from ..ir.signature import Signature, Type
+from ..schedule.lowering import Lowered, lower
+from .cpu_rows import RowProgram, write_row_program
+from .cuda_rows import RowFunctor, write_row_functor
+from .functor import Check, Functor, write_check, write_kernel_functor
+from .sharing import Shared, share
+
+
+@dataclass(frozen=True)
+class Instance:
+    name: str  # As in add_float32.
+    dtype: DType
+    results: tuple[DType, ...]
+    functor: str  # With its template arguments.
+    cuda_functor: str  # The same, for a map.
+    lowered: Lowered
+    extras: tuple[str, ...]  # The fields of the runtime's cpu::Extras that it sets.
+
+
+@dataclass(frozen=True)
+class KernelCode:
+    kernel: Kernel
+    group: str  # It names the files that hold the code.
+    comments: Mapping[DType, str]  # What each dtype computes.
+    functors: tuple[Shared[Functor], ...]  # Of a map.
+    programs: tuple[Shared[RowProgram], ...]  # For rows on the CPU.
+    row_functors: tuple[Shared[RowFunctor], ...]  # For rows on CUDA.
+    checks: Mapping[str, Check]  # By name.
+    instances: tuple[Instance, ...]
+
+    @property
+    def name(self) -> str:
+        return self.kernel.name
+
+    @property
+    def cpp_name(self) -> str:
+        return cpp_name(self.name)
+
+    @property
+    def signature(self) -> Signature:
+        return self.kernel.signature
+
+    @property
+    def dtypes(self) -> tuple[DType, ...]:
+        return self.kernel.dtypes
+
+    @property
+    def form(self) -> str:
+        return "rows" if self.kernel.uses_rows else "map"
+
+    @property
+    def scans(self) -> bool:
+        return any(n.action is Action.SCAN for each in self.instances for n in each.lowered.nodes)
+
+    def comments_for(self, dtypes: Sequence[DType]) -> list[str]:
+        return list(dict.fromkeys(self.comments[dtype] for dtype in dtypes))
+
+
+def write_kernel(kernel: Kernel, group: str, comments: Mapping[DType, str]) -> KernelCode:
+    name, lowered = kernel.name, lower(kernel)
+    functors: tuple[Shared[Functor], ...] = ()
+    programs: tuple[Shared[RowProgram], ...] = ()
+    row_functors: tuple[Shared[RowFunctor], ...] = ()
+    if kernel.uses_rows:
+        programs, on_cpu = share(name, lowered, partial(write_row_program, name))
+        row_functors, on_cuda = share(name, lowered, write_row_functor)
+    else:
+        functors, on_cpu = share(name, lowered, write_kernel_functor)
+        on_cuda = on_cpu
+    checks = {each: write_check(each) for each in lowered if each.refusals}
+    distinct = list(dict.fromkeys(checks.values()))
+    check_names = {
+        check: f"{name}_Check{number if len(distinct) > 1 else ''}"
+        for number, check in enumerate(distinct, start=1)
+    }
+
+    def instance(each: Lowered) -> Instance:
+        graph, check = each.graph, check_names[checks[each]] if each in checks else None
+        return Instance(
+            name=f"{name}_{graph.variant.name}",
+            dtype=each.dtype,
+            results=graph.results,
+            functor=on_cpu[each],
+            cuda_functor=on_cuda[each],
+            lowered=each,
+            extras=tuple(_extras(kernel, graph, check)),
+        )
+
+    named = {name: check for check, name in check_names.items()}
+    instances = tuple(map(instance, lowered))
+    return KernelCode(kernel, group, comments, functors, programs, row_functors, named, instances)
+
+
+def _extras(kernel: Kernel, graph: ScalarGraph, check: str | None) -> Iterable[str]:
+    if check:
+        yield f".refusal = cpu::refusal<checks::{check}>"
+    if graph.own_dtypes:
+        own = (f"OwnDType{{{n}, {cpp_dtype(dtype)}}}" for n, dtype in graph.own_dtypes.items())
+        yield f".own_dtypes = cpu::own<{', '.join(own)}>"
+    if kernel.signature.first(Type.SCALAR) and graph.working is not graph.variant.dtype:
+        yield f".scalar_dtype = {cpp_dtype(graph.working)}"

@@ -1,0 +1,1 @@
+"""Formulas, compositions and gradient rules to the IR."""

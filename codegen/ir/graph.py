@@ -1,0 +1,134 @@
+"""A typed formula, as a graph in which equal subexpressions are one node."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum, auto
+
+from ..limits import MAX_NODES
+from ..problems import GraphTooLargeError
+from .dtypes import FLOAT32, INT64, DType
+
+
+class Level(IntEnum):
+    """What a value varies with."""
+
+    UNIFORM = 0
+    ROW = 1
+    ELEMENT = 2
+
+
+class Action(IntEnum):  # Hashed far faster than a plain Enum.
+    OPERAND = auto()  # The label is its C++ name, and so is an attribute's.
+    ATTRIBUTE = auto()
+    CONSTANT = auto()  # The label is its Python spelling.
+    CAST = auto()
+    APPLY = auto()  # The label names a primitive.
+    FOLD = auto()  # The label is a Reduction of the runtime. A sum or product may widen integers.
+    SCAN = auto()  # Likewise.
+    INDEX = auto()
+    GATHER = auto()  # An operand at an int64 position. Outside the row, the value is not used.
+    # Lowering removes these two, each of which stands for its first input.
+    GUARD = auto()  # A call fails if its second input holds. See refusals.py.
+    RARE = auto()  # A test that few rows pass. See rare_rows.py.
+    CALL = auto()  # These two mark what has a gradient rule of its own. See marks.py.
+    OUTPUT = auto()
+
+
+ROW_ACTIONS = (Action.FOLD, Action.SCAN, Action.INDEX, Action.GATHER)
+
+
+@dataclass(eq=False, slots=True)  # Never changed, but a frozen one is slow to make.
+class Node:
+    action: Action
+    dtype: DType
+    label: str
+    inputs: tuple["Node", ...]
+    level: Level
+    passes: int  # How many passes along the row must end before it is known.
+
+
+class Graph:
+    def __init__(self) -> None:
+        self._nodes: dict[tuple[object, ...], Node] = {}
+        self.names: dict[Node, str] = {}  # The author's names, kept for readable C++.
+        self.labels: set[str] = set()  # Of its operands and attributes.
+        self.count = self.attribute(INT64, "count")
+
+    def operand(self, dtype: DType, name: str, level: Level) -> Node:
+        self.labels.add(name)
+        return Node(Action.OPERAND, dtype, name, (), level, 0)
+
+    def attribute(self, dtype: DType, name: str) -> Node:
+        self.labels.add(name)
+        return self.node(Action.ATTRIBUTE, dtype, name)
+
+    def node(self, action: Action, dtype: DType, label: str = "", *inputs: Node) -> Node:
+        key = (action, dtype, label, inputs)
+        if (node := self._nodes.get(key)) is None:
+            if len(self._nodes) > MAX_NODES:
+                raise GraphTooLargeError
+            node = self._nodes[key] = Node(action, dtype, label, inputs, *_timing(action, inputs))
+        return node
+
+    def cast(self, node: Node, dtype: DType) -> Node:
+        if node.dtype is dtype:
+            return node
+        # A half that was only widened to float32 is still exactly that half.
+        widened = node.action is Action.CAST and node.dtype is FLOAT32
+        if widened and dtype.is_half and node.inputs[0].dtype is dtype:
+            return node.inputs[0]
+        return self.node(Action.CAST, dtype, "", node)
+
+    def guard(self, node: Node, fails: Node, failure: str, message: str) -> Node:
+        return self.node(Action.GUARD, node.dtype, f"{failure}:{message}", node, fails)
+
+    def rebuilt(self, node: Node, inputs: Sequence[Node]) -> Node:
+        is_same = tuple(inputs) == node.inputs
+        return node if is_same else self.node(node.action, node.dtype, node.label, *inputs)
+
+    def without(self, action: Action, roots: Sequence[Node]) -> list[Node]:
+        """The same values, with each node of this action replaced by its first input."""
+        nodes = walk(roots)
+        if all(node.action is not action for node in nodes):
+            return list(roots)
+        plain: dict[Node, Node] = {}
+        for node in nodes:
+            inputs = [plain[source] for source in node.inputs]
+            plain[node] = inputs[0] if node.action is action else self.rebuilt(node, inputs)
+            if node in self.names:
+                self.names[plain[node]] = self.names[node]
+        return [plain[root] for root in roots]
+
+
+def _timing(action: Action, inputs: tuple[Node, ...]) -> tuple[Level, int]:
+    """A new node's level and passes."""
+    level, passes = Level.UNIFORM, 0
+    for source in inputs:
+        level = source.level if source.level > level else level
+        passes = source.passes if source.passes > passes else passes
+    if action in ROW_ACTIONS:
+        if action is Action.FOLD:
+            return Level.ROW, passes + 1
+        level = max(Level.ROW, inputs[1].level) if action is Action.GATHER else Level.ELEMENT
+    return inputs[0].level if action is Action.OUTPUT else level, passes
+
+
+def walk(roots: Iterable[Node], is_leaf: Callable[[Node], bool] = lambda _: False) -> list[Node]:
+    """The nodes that `roots` need, inputs first, without looking behind a leaf."""
+    ordered: dict[Node, None] = {}
+    # A stack of its own, since an unrolled loop is deeper than Python's.
+    above: list[tuple[Node, Iterator[Node]]] = []
+    siblings = iter(roots)
+    while True:
+        for node in siblings:
+            if node not in ordered:
+                if node.inputs and not is_leaf(node):
+                    above.append((node, siblings))
+                    siblings = iter(node.inputs)
+                    break
+                ordered[node] = None
+        else:
+            if not above:
+                return list(ordered)
+            node, siblings = above.pop()
+            ordered[node] = None

@@ -1,0 +1,91 @@
+"""Programs and scalar graphs as text, for people."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from .graph import Action, Level, Node, walk
+from .kernel import Kernel, ScalarGraph
+from .names import Namer
+from .program import (
+    Call,
+    Constant,
+    Fallback,
+    Intrinsic,
+    Items,
+    Program,
+    Property,
+    Run,
+    Term,
+    Variable,
+)
+
+
+def print_program(program: Program) -> Iterator[str]:
+    yield f"program {program.name}({_listed(program.parameters)}):"
+    for statement in program.statements:
+        targets = f"{_listed(statement.targets)} = " if statement.targets else ""
+        yield f"    {targets}{_term(statement.value)}"
+    yield f"    return {_listed(program.results)}"
+
+
+def print_graph(kernel: Kernel, graph: ScalarGraph) -> Iterator[str]:
+    """The values are single assignments, and each says what it varies with unless it is an element."""
+    whole = graph.builder.graph
+    outputs = whole.without(Action.OUTPUT, [output.node for output in graph.outputs])
+    given = (*graph.operands, *graph.attributes)
+    yield f"kernel {kernel.name}({', '.join(f'{node.label}: {_type(node)}' for node in given)}):"
+    text = {node: node.label for node in given} | {whole.count: "count()"}
+    namer = Namer(text.values())
+    for node in walk(outputs):
+        if node in text:
+            continue
+        if node.action is Action.CONSTANT:
+            text[node] = node.label
+            continue
+        text[node] = namer.fresh(whole.names.get(node, "v"))
+        yield f"    {text[node]}: {_type(node)} = {print_node(node, text)}"
+    results = zip(outputs, graph.results, strict=True)
+    returned = (text[n] if n.dtype is dtype else f"{dtype}({text[n]})" for n, dtype in results)
+    yield f"    return {', '.join(returned)}"
+
+
+def print_node(node: Node, text: Mapping[Node, str]) -> str:
+    inputs = [text[source] for source in node.inputs]
+    match node.action:
+        case Action.CAST:
+            return f"{node.dtype}({inputs[0]})"
+        case Action.GATHER:
+            return f"{inputs[0]}[{inputs[1]}]"
+        case Action.GUARD:
+            return f"{inputs[0]}, but if {inputs[1]} then fail: {node.label.partition(':')[2]}"
+        case Action.SCAN:
+            return f"cumulative_{node.label}({inputs[0]})"
+    return f"{node.label or node.action.name.lower()}({', '.join(inputs)})"
+
+
+def _type(node: Node) -> str:
+    each = {Level.UNIFORM: " for the call", Level.ROW: " for the row", Level.ELEMENT: ""}
+    return f"{node.dtype}{each[node.level]}"
+
+
+def _listed(terms: Sequence[Term]) -> str:
+    return ", ".join(map(_term, terms))
+
+
+def _term(term: Term) -> str:
+    match term:
+        case Variable(name):
+            return name
+        case Constant(value):
+            return repr(value) if isinstance(value, str) else str(value)
+        case Items(_, items):
+            return f"[{_listed(items)}]"
+        case Property(tensor, name):
+            return f"{_term(tensor)}.{name}"
+        case Fallback(first, otherwise):
+            return f"{_term(first)} or {_term(otherwise)}"
+        case Intrinsic(kind, operands):
+            return f"{kind}({_listed(operands)})"
+        case Run(kernel, arguments):
+            return f"kernel {kernel.name}({_listed(arguments)})"
+        case Call(callee, named):
+            return f"{callee.name}({', '.join(f'{n}={_term(v)}' for n, v in named.items())})"

@@ -1,0 +1,134 @@
+"""An op, a gradient or a gradient's rule, as statements on tensors.
+
+A statement calls an op or runs a kernel. A formula is a program of one kernel, a composition is
+one of calls, and the gradient of a formula is one of several kernels.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+from .dtypes import DType
+from .kernel import Kernel
+from .signature import Signature, Type
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A parameter, or what one statement assigns. Two may have the same name."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: bool | int | float | str | DType | None
+
+
+@dataclass(frozen=True)
+class Items:
+    """A shape or a list of tensors."""
+
+    type: Type
+    items: tuple["Term", ...]
+
+
+@dataclass(frozen=True)
+class Property:
+    tensor: "Term"
+    name: str
+
+
+@dataclass(frozen=True)
+class Fallback:
+    first: "Term"  # It may be None.
+    otherwise: "Term"
+
+
+@dataclass(frozen=True)
+class Intrinsic:
+    """What the runtime does between kernels and calls, and no op stands for."""
+
+    kind: "Builtin"
+    operands: tuple["Term", ...]
+
+
+class Builtin(StrEnum):
+    RESULT_TYPE = auto()
+    PROMOTED = auto()  # Each operand, with a number among them in their promoted dtype.
+    CHECKED = auto()  # A dtype, unless the op does not take it.
+    AS_TENSOR = auto()
+    AS_SCALAR = auto()
+    BESIDE = auto()  # The first operand, on the device of the others.
+    SUFFIX_SUM = auto()  # The running total from the end of each row.
+    SUMMED_LIKE = auto()  # The first operand, summed over the axes that broadcast the second.
+
+
+@dataclass(frozen=True)
+class Callee:
+    name: str
+    signature: Signature
+    is_inherited: bool  # It is opweave's, and the caller is a pack's.
+    has_out: bool
+
+
+@dataclass(frozen=True)
+class Call:
+    callee: Callee
+    arguments: Mapping[str, "Term"]  # Only those that are given, in the order of the parameters.
+
+
+@dataclass(frozen=True)
+class Run:
+    kernel: Kernel
+    arguments: tuple["Term", ...]
+
+
+Term = Variable | Constant | Items | Property | Fallback | Intrinsic | Call | Run
+
+
+@dataclass(frozen=True)
+class Statement:
+    targets: tuple[Variable, ...]  # With none, the value is only a check.
+    value: Term
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    parameters: tuple[Variable, ...]
+    statements: tuple[Statement, ...]
+    results: tuple[Term, ...]  # One term may give several.
+
+    @property
+    def terms(self) -> Iterator[Term]:
+        """Every term, after those that it is made of."""
+        for term in (*(statement.value for statement in self.statements), *self.results):
+            yield from within(term)
+
+    @property
+    def kernels(self) -> list[Kernel]:
+        return [term.kernel for term in self.terms if isinstance(term, Run)]
+
+    @property
+    def calls(self) -> list[Call]:
+        return [term for term in self.terms if isinstance(term, Call)]
+
+
+def parts_of(term: Term) -> tuple[Term, ...]:
+    match term:
+        case Items(_, parts) | Intrinsic(_, parts) | Run(_, parts):
+            return parts
+        case Property(tensor):
+            return (tensor,)
+        case Fallback(first, otherwise):
+            return first, otherwise
+        case Call(_, arguments):
+            return tuple(arguments.values())
+    return ()
+
+
+def within(term: Term) -> Iterator[Term]:
+    for part in parts_of(term):
+        yield from within(part)
+    yield term

@@ -1,0 +1,1 @@
+"""What a kernel loads and stores, and in which passes it computes."""

@@ -1,0 +1,1 @@
+"""YAML to checked entries, with the line and column of each mistake."""

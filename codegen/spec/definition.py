@@ -1,0 +1,96 @@
+"""The shape that formulas and compositions share: assignments and loops, then a result."""
+
+import ast
+from dataclasses import dataclass
+
+from ..problems import SpecError, error_at, map_all
+from .document import Text
+from .identifiers import check_name
+
+IGNORED = "_"
+
+
+@dataclass(frozen=True)
+class Assignment:
+    targets: tuple[str, ...]
+    value: ast.expr
+
+
+@dataclass(frozen=True)
+class Loop:
+    counter: str
+    count: int
+    body: tuple["Assignment | Loop", ...]
+    node: ast.stmt
+
+
+Line = Assignment | Loop
+
+
+@dataclass(frozen=True)
+class Definition:
+    source: Text
+    statements: tuple[Line, ...]
+    final: ast.expr | None  # The last line, if that is an expression.
+    last: ast.stmt
+    names: frozenset[str]  # All that it mentions.
+
+    @property
+    def text(self) -> str:
+        return self.source.value.strip()
+
+    def split(self, outputs: tuple[str, ...]) -> tuple[tuple[Line, ...], ast.expr]:
+        """The statements, and an expression for what an op with these named outputs returns."""
+        if self.final:
+            return self.statements, self.final
+        if outputs:
+            names: list[ast.expr] = [ast.Name(name) for name in outputs]
+            result = ast.Tuple(names) if len(names) > 1 else names[0]
+            return self.statements, ast.fix_missing_locations(ast.copy_location(result, self.last))
+        *others, last = self.statements
+        if isinstance(last, Loop):
+            raise self.source.error(self.last, "after a loop, a last line must give the result")
+        return tuple(others), last.value
+
+
+def parse_definition(source: Text, what: str) -> Definition:
+    lines = source.parse(what)
+    if not lines:
+        raise error_at(source.line, f"the {what} is empty")
+    final = lines[-1].value if isinstance(lines[-1], ast.Expr) else None
+    statements = _read_statements(lines[:-1] if final else lines, source, what)
+    names = {node.id for line in lines for node in ast.walk(line) if isinstance(node, ast.Name)}
+    return Definition(source, statements, final, lines[-1], frozenset(names))
+
+
+def _read_statements(lines: list[ast.stmt], source: Text, what: str) -> tuple[Line, ...]:
+    return tuple(map_all(lambda line: _read_statement(line, source, what), lines))
+
+
+def _read_statement(line: ast.stmt, source: Text, what: str) -> Line:
+    match line:
+        case ast.Assign([ast.Tuple([_, _, *_] as targets)], value):
+            return Assignment(tuple(_read_target(target, source) for target in targets), value)
+        case ast.Assign([target], value):
+            return Assignment((_read_target(target, source),), value)
+        case ast.AugAssign(target, op, value):
+            operation = ast.copy_location(ast.BinOp(target, op, value), target)
+            return Assignment((_read_target(target, source),), operation)
+        case ast.For(target, ast.Call(ast.Name("range"), [ast.Constant(int(n))], []), body, []):
+            return Loop(_read_target(target, source), n, _read_statements(body, source, what), line)
+        case ast.For():
+            raise source.error(line, "a loop is `for _ in range(N):`, with a literal N")
+        case ast.If():
+            raise source.error(line, "choose with `where(test, a, b)` or `a if test else b`")
+    raise source.error(line, f"each line of a {what} is `name = value`, or last, the result")
+
+
+def _read_target(target: ast.expr, source: Text) -> str:
+    if not isinstance(target, ast.Name):
+        raise source.error(target, "only a name can be assigned to")
+    try:
+        if target.id != IGNORED:
+            check_name(target.id, "name", source.line)
+    except SpecError as error:
+        raise source.error(target, error.problems[0].cause) from None
+    return target.id

@@ -1,0 +1,178 @@
+"""Reads a Python signature, and matches the arguments of a call to one."""
+
+import ast
+import math
+from dataclasses import replace
+
+from ..ir import dtypes
+from ..ir.signature import Default, Parameter, Signature, Type
+from ..problems import Report, error_at, unknown
+from .document import Text
+from .identifiers import check_name
+
+_BY_ANNOTATION = {kind.written: kind for kind in Type if kind.written.isidentifier()}
+_DEFAULT_TYPES: dict[Type, tuple[type, ...]] = {
+    Type.FLOAT: (float, int),
+    Type.INT: (int,),
+    Type.BOOL: (bool,),
+    Type.SCALAR: (bool, int, float),
+    Type.AXIS: (int,),
+    Type.AXES: (int, tuple),
+    Type.SHAPE: (tuple,),
+    Type.AXIS_PAIRS: (int,),
+    Type.LITERAL: (str,),
+}
+
+
+def bind(signature: Signature, call: ast.Call, source: Text) -> dict[str, ast.expr]:
+    """Match the arguments of a call in a formula or composition to the parameters."""
+    callee = ast.unparse(call.func)
+    if len(call.args) > signature.positional_count:
+        limit = signature.positional_count
+        raise source.error(call, f"{callee}() takes at most {limit} positional argument(s)")
+    bound = dict(zip(signature.names, call.args, strict=False))
+    keywords = signature.names[signature.positional_only_count :]
+    for keyword in call.keywords:
+        name = keyword.arg or "**"
+        if name in signature.names and name not in keywords:
+            raise source.error(call, f"{callee}() takes '{name}' only by position")
+        if name not in keywords:
+            raise source.error(call, f"{callee}(): {unknown('keyword', name, keywords)}")
+        if name in bound:
+            raise source.error(call, f"{callee}() is given '{name}' twice")
+        bound[name] = keyword.value
+    for parameter in signature.parameters:
+        if parameter.name not in bound and parameter.default is None:
+            raise source.error(call, f"{callee}() needs its argument '{parameter.name}'")
+    return bound
+
+
+def parameters_of(arguments: ast.arguments) -> list[tuple[ast.arg, ast.expr | None]]:
+    """The named parameters, each with its default."""
+    positional = arguments.posonlyargs + arguments.args
+    required = [None] * (len(positional) - len(arguments.defaults))
+    defaults = [*required, *arguments.defaults, *arguments.kw_defaults]
+    return list(zip(positional + arguments.kwonlyargs, defaults, strict=True))
+
+
+def parse_signature(text: Text) -> Signature:
+    if not text.value.startswith("("):
+        raise error_at(text.line, 'a signature starts with its parentheses, as in "(x, /)"')
+    match text.parse("signature", "def op{}: ..."):
+        case [ast.FunctionDef(args=arguments, returns=returns, body=[ast.Expr()])]:
+            pass
+        case _:
+            raise error_at(text.line, "bad signature: expected one list of parameters")
+    positional = arguments.posonlyargs + arguments.args
+    counts = len(arguments.posonlyargs), len(positional)
+    declared = parameters_of(arguments)
+    if arguments.kwarg:
+        raise error_at(text.line, "an op cannot take **kwargs")
+    if arguments.vararg:
+        annotation = arguments.vararg.annotation
+        if positional or annotation is None or ast.unparse(annotation) != "Tensor":
+            raise error_at(text.line, "*args comes first, and is written `*name: Tensor`")
+        declared, counts = [(arguments.vararg, None), *declared], (1, 1)
+
+    report = Report()
+    parameters: list[Parameter] = []
+    for argument, default in declared:
+        with report.collecting():
+            parameter = _read_parameter(argument, text)
+            if argument is arguments.vararg:
+                parameter = replace(parameter, type=Type.TENSORS, is_variadic=True)
+            if default:
+                parameter = replace(parameter, default=_read_default(parameter, default, text))
+            parameters.append(parameter)
+    returns_list = returns is not None and ast.unparse(returns) == "tuple[Tensor, ...]"
+    with report.collecting():
+        outputs = _read_outputs(returns, text) if returns and not returns_list else ()
+    report.raise_if_any()
+    return Signature(tuple(parameters), *counts, text.line, outputs, returns_list)
+
+
+def _read_outputs(returns: ast.expr, text: Text) -> tuple[str, ...]:
+    names: list[str] = []
+    for node in returns.elts if isinstance(returns, ast.Tuple) and returns.elts else [returns]:
+        if not isinstance(node, ast.Name):
+            raise text.error(node, "outputs are named, as in `-> (y, s)`")
+        check_name(node.id, "output", text.line)
+        if node.id in names:
+            raise text.error(node, f"the output '{node.id}' is repeated")
+        names.append(node.id)
+    return tuple(names)
+
+
+def _read_parameter(argument: ast.arg, text: Text) -> Parameter:
+    name = argument.arg
+    check_name(name, "parameter", text.line)
+    if name == "out":
+        raise text.error(argument, "leave `out` out of the signature; the generator adds it")
+    if name == "np":
+        raise text.error(argument, "a parameter cannot be named 'np', which references need")
+    parameter = _read_annotation(name, argument.annotation, text)
+    kind = parameter.type
+    if parameter.takes_none and kind in (Type.TENSORS, Type.LITERAL, Type.OBJECT):
+        raise text.error(argument, f"a {parameter.annotation} cannot be None")
+    if (kind == Type.DTYPE) != (name == "dtype"):
+        raise text.error(argument, "a dtype parameter is written `dtype: DType`")
+    if name == "keepdims" and kind != Type.BOOL:
+        raise text.error(argument, "`keepdims` is written `keepdims: bool`")
+    return parameter
+
+
+def _read_annotation(name: str, node: ast.expr | None, text: Text) -> Parameter:
+    match node:
+        case None:
+            return Parameter(name, Type.OPERAND)
+        case ast.BinOp(given, ast.BitOr(), ast.Constant(None)):
+            return replace(_read_annotation(name, given, text), takes_none=True)
+        case ast.Subscript(ast.Name("Tensor" | "PerRow" as generic), argument):
+            dtype = ast.unparse(argument).lower()
+            if dtype not in dtypes.BY_NAME:
+                raise text.error(argument, unknown("dtype", dtype, dtypes.BY_NAME))
+            kind = Type.FIXED if generic == "Tensor" else Type.PER_ROW
+            return Parameter(name, kind, dtype=dtypes.BY_NAME[dtype])
+        case ast.Subscript(ast.Name("list"), ast.Name("Tensor")):
+            return Parameter(name, Type.TENSORS)
+        case ast.Subscript(ast.Name("Literal"), listed):
+            items = listed.elts if isinstance(listed, ast.Tuple) and listed.elts else [listed]
+            return Parameter(name, Type.LITERAL, choices=tuple(_read_word(i, text) for i in items))
+    written = ast.unparse(node)
+    if written not in _BY_ANNOTATION:
+        raise text.error(node, unknown("parameter type", written, _BY_ANNOTATION))
+    return Parameter(name, _BY_ANNOTATION[written])
+
+
+def _read_word(node: ast.expr, text: Text) -> str:
+    match node:
+        case ast.Constant(str(word)) if word.isascii() and word.replace("-", "_").isidentifier():
+            return word
+    raise text.error(node, "a Literal lists words, as in `Literal['left', 'right']`")
+
+
+def _read_default(parameter: Parameter, node: ast.expr, text: Text) -> Default:
+    name, kind = parameter.name, parameter.type
+    if kind in (Type.TENSOR, Type.TENSORS, Type.OBJECT) and not parameter.takes_none:
+        raise text.error(node, f"'{name}: {kind}' cannot have a default")
+    try:
+        value = ast.literal_eval(node)
+    except (ValueError, TypeError):
+        value = ...
+    if kind == Type.OPERAND and type(value) in (bool, int, float):
+        annotation = "Axis" if name == "axis" else type(value).__name__
+        cause = f"a bare parameter's only default is None; write `{name}: {annotation} = {value}`"
+        raise text.error(node, cause)
+    fits = type(value) in _DEFAULT_TYPES.get(kind, ()) and _is_in_range(value, parameter)
+    if not (kind != Type.LITERAL if value is None else fits):
+        written = f"{name}: {parameter.annotation or kind}"
+        raise text.error(node, f"`{ast.unparse(node)}` cannot be the default of '{written}'")
+    return Default(value)
+
+
+def _is_in_range(value: float | str | tuple[object, ...], parameter: Parameter) -> bool:
+    if isinstance(value, tuple):
+        return all(type(item) is int and _is_in_range(item, parameter) for item in value)
+    if isinstance(value, str):
+        return value in parameter.choices
+    return math.isfinite(value) if isinstance(value, float) else abs(value) < 2**63
