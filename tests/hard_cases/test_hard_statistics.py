@@ -68,7 +68,9 @@ def test_a_scale_does_not_overflow_on_the_way(put, dtype, scale, signs):
         np.testing.assert_allclose(host(ow.mean(x)), exact.mean(), **tolerance)
     for eps in (0, 1e-5):
         standard = (exact - exact.mean()) / np.sqrt(exact.var() + eps)
-        np.testing.assert_allclose(host(ow.rms_norm(x, eps=eps)), exact / np.sqrt(np.mean(exact**2) + eps), **tolerance)
+        np.testing.assert_allclose(
+            host(ow.rms_norm(x, eps=eps)), exact / np.sqrt(np.mean(exact**2) + eps), **tolerance
+        )
         if scale > 1e-40 or eps == 0:
             np.testing.assert_allclose(host(ow.layer_norm(x, eps=eps)), standard, **tolerance)
 

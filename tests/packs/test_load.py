@@ -5,13 +5,13 @@ import os
 import pickle
 import re
 import select
+import shlex
 import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import opweave as ow
@@ -19,6 +19,7 @@ from opweave import _abi, _core
 from opweave._operation import Operation
 from opweave._packs.project import INCLUDE
 from opweave._steps import Steps
+from opweave._testing.targets import ISAS
 from opweave.codegen.render import ABI_VERSION
 from runtime_support import COMPILER
 
@@ -72,6 +73,42 @@ def test_an_edit_gives_new_ops_and_the_old_ones_keep_working(capsys, monkeypatch
     monkeypatch.setenv("CXX", "no-such-compiler")
     assert ow.load(Path.cwd()) is second
     assert start().communicate() == ("3 False\n", "")
+
+
+def test_only_the_edited_op_is_compiled_and_only_for_this_processor(cache, monkeypatch):
+    Path("logged.sh").write_text(f'echo "$*" >> log\nexec {shlex.join(COMPILER)} "$@"\n')
+    monkeypatch.setenv("CXX", "sh logged.sh")
+
+    def load(formula):
+        write(
+            f"formula: x + 10\n  g: {{signature: (x), dtypes: int64, doc: G., formula: {formula}}}"
+        )
+        Path("log").write_text("")
+        pack = ow.load("ops.yaml")
+        built_for = re.findall(r"-DOPWEAVE_ISA=(\w+)", Path("log").read_text())
+        return pack.f(1).item(), pack.g(1).item(), built_for
+
+    isa = _core._runtime_info()["isa"]
+    assert load("x * 2") == (11, 2, [isa, isa])
+    assert load("x * 3") == (11, 3, [isa])
+    assert load("x * 2, tolerance: 0") == (11, 2, [])
+    for kept in cache.glob("objects/*"):
+        os.truncate(kept, 100)
+    assert load("x * 3, tolerance: 0") == (11, 3, [isa, isa])
+
+
+@pytest.mark.skipif(len(ISAS) == 1, reason="needs several instruction sets")
+def test_a_process_never_runs_a_build_for_a_better_processor(monkeypatch):
+    write("formula: x + 11")
+    monkeypatch.setenv("OPWEAVE_ISA", ISAS[-1])
+    dump = "import opweave, pickle; open('op', 'wb').write(pickle.dumps(opweave.load().f))"
+    use = "import pickle; print(pickle.load(open('op', 'rb'))(1))"
+    start(dump).communicate()
+    assert start(use).communicate()[0] == "12\n"
+    monkeypatch.setenv("OPWEAVE_ISA", "baseline")
+    assert "built for this processor" in start(use).communicate()[1]
+    out, err = start(f"import opweave; opweave.load(); {use}").communicate()
+    assert out == "12\n" and "building" in err
 
 
 def test_an_edit_of_native_code_is_seen_and_a_mistake_in_it_is_shown():
@@ -187,8 +224,8 @@ def test_a_pack_of_another_abi_version_says_what_to_do(monkeypatch):
     operations = Path("tiny/_operations.py")
     text = operations.read_text()
 
-    operations.write_text(text.replace("open_pack(2,", "open_pack(3,"))
-    with pytest.raises(ImportError, match=r"tiny was built for .* version 3, .* upgrade opweave"):
+    operations.write_text(text.replace("open_pack(3,", "open_pack(4,"))
+    with pytest.raises(ImportError, match=r"tiny was built for .* version 4, .* rebuild it"):
         import tiny
 
     operations.write_text(text)
@@ -199,28 +236,12 @@ def test_a_pack_of_another_abi_version_says_what_to_do(monkeypatch):
 
     Path("old.cpp").write_text('extern "C" const int* opweave_pack() { static int v; return &v; }')
     subprocess.run([*COMPILER, "-shared", "-fPIC", "old.cpp", "-o", library], check=True)
-    with pytest.raises(ImportError, match=r"version 0, .* build it again"):
+    with pytest.raises(ImportError, match=r"version 0, .* rebuild it"):
         import tiny  # noqa: F401
 
 
-def test_a_pack_of_abi_version_1_still_works():
-    Path("old").mkdir()
-    Path("old", _abi.DIGEST).write_text("1")
-    source, library = Path(__file__).parent / "version1_pack.cpp", Path("old", _abi.LIBRARY)
-    subprocess.run([*COMPILER, "-std=c++20", "-shared", "-fPIC", source, "-o", library], check=True)
-    ops = _abi.open_pack(1, "version1", "version1", "old/_operations.py")
-
-    x = np.arange(40 * 256).reshape(40, 256) % 7
-    for dtype in (np.float16, np.float32, np.float64):
-        assert ops["centred"].run(x.astype(dtype)).tolist() == (x - 6).tolist()
-    signed, unsigned = np.array([-1, 2]), np.array([2**64 - 1, 1], np.uint64)
-    assert ops["below"].run(signed, unsigned).tolist() == [True, False]
-    assert ops["below"].run(unsigned, signed).tolist() == [False, True]
-    assert (ops["below"].run(x.astype(np.float16), 3) == (x < 3)).all()
-
-
 def test_the_abi_is_as_it_was_released():
-    assert ABI_VERSION == _core._ABI_VERSION == 2
+    assert ABI_VERSION == _core._ABI_VERSION == 3
     layout = Path(__file__).parent / "abi_layout.cpp"
     subprocess.run([*COMPILER, "-std=c++20", "-fsyntax-only", f"-I{INCLUDE}", layout], check=True)
 

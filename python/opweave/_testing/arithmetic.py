@@ -8,8 +8,31 @@ from typing import Any
 
 import numpy as np
 
-from .dtypes import BOOL, FLOAT64, INT64, Array, DType, as_float, cast, computed_as, is_exact, is_half
-from .formula_values import ANY_INTEGER, ELEMENT, ROW, UINT64, UNIFORM, Span, Value, as_number, holds, literal, meeting
+from .dtypes import (
+    BOOL,
+    FLOAT64,
+    INT64,
+    Array,
+    DType,
+    as_float,
+    cast,
+    computed_as,
+    is_exact,
+    is_half,
+)
+from .formula_values import (
+    ANY_INTEGER,
+    ELEMENT,
+    ROW,
+    UINT64,
+    UNIFORM,
+    Span,
+    Value,
+    as_number,
+    holds,
+    literal,
+    meeting,
+)
 from .primitives import FOLDS, ON_FLOATS, PRIMITIVES, SCANS, TESTS
 
 _RING: dict[str, Callable[..., Any]] = {
@@ -86,7 +109,9 @@ class Arithmetic:
     def cast(self, value: Value, dtype: DType) -> Value:
         source = self._exactly(value)
         is_kept = self.smooth and not is_exact(dtype)
-        converted = self.typed(source.array if is_kept else cast(source.array, dtype), dtype, source)
+        converted = self.typed(
+            source.array if is_kept else cast(source.array, dtype), dtype, source
+        )
         return replace(converted, is_given=value.is_given, is_rounded=not is_kept)
 
     def _exactly(self, value: Value) -> Value:
