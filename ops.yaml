@@ -1194,10 +1194,13 @@ ops:
     formula: |
       raised = x if min is None else maximum(x, min)
       raised if max is None else minimum(raised, max)
-    gradient:  # At a limit, all of it goes to x.
-      x: where((min is not None and x < min) or (max is not None and x > max), 0, grad)
-      min: where(min is not None and x < min and (max is None or min <= max), grad, 0)
-      max: where(max is not None and (x > max or (min is not None and min > max)), grad, 0)
+    gradient:  # At a limit, all of it goes to x, unless the limits leave x no room.
+      x: |
+        is_pinned = min is not None and max is not None and min >= max
+        is_outside = (min is not None and x < min) or (max is not None and x > max)
+        where(is_pinned or is_outside, 0, grad)
+      min: where(min is not None and x < min and (max is None or min < max), grad, 0)
+      max: where(max is not None and (x > max or (min is not None and min >= max)), grad, 0)
     reference: >
       np.clip(x, min, max) if x.dtype.kind != "f"
       else np.copysign(
@@ -1429,8 +1432,12 @@ ops:
         # x2 - 1 is rounded, so that power serves only where the result is out of range.
         is_normal = binade(result) <= abs(result) < inf
         from_result = where(abs(x2) < 1, x2 * result / x1, x2 * (result / x1))
-        where(x2 == 0, 0, grad * where(is_normal, from_result, x2 * x1 ** (x2 - 1)))
-      x2: where(x1 >= 0 and (result == 0 or x1 == x2 == 0), 0, grad * result * log(x1))
+        is_flat = x2 == 0 or (isinf(x2) and result == 0)
+        where(is_flat, 0, grad * where(is_normal, from_result, x2 * x1 ** (x2 - 1)))
+      x2: |
+        # A negative base has a slope only if it is infinite, or every exponent nearby is even.
+        base = where(isinf(x1) or abs(x2) > 2.0**53, abs(x1), x1)
+        where(base >= 0 and (result == 0 or x1 == x2 == 0), 0, grad * result * log(base))
     operator: "**"
     reference: >
       np.power(x1, x2) if np.result_type(x1).kind != "i"
@@ -1509,10 +1516,14 @@ ops:
         a = larger * scale
         b = smaller * scale
         where(isinf(x1) or isinf(x2), inf, sqrt(fma(a, a, b * b)) / scale)
-      floats: |
+      float32: |
         a = float64(x1)
         b = float64(x2)
         astype(where(isinf(a) or isinf(b), inf, sqrt(a * a + b * b)), dtype)
+      floats: |
+        # A cast would round to the half type, also inside a formula that calls this one.
+        unit = binade(maximum(abs(x1), abs(x2)))
+        where(isinf(x1) or isinf(x2), inf, unit * sqrt(square(x1 / unit) + square(x2 / unit)))
     gradient:
       x1: |
         larger = maximum(abs(x1), abs(x2))
@@ -2458,8 +2469,11 @@ ops:
         freedom = count() - correction
         (rough - mean(rough)) * (grad * where(freedom > 0, 4 / freedom, nan))
     reference: >
-      np.var(x, axis=axis, ddof=correction, keepdims=keepdims)
-      * (1 if np.size(x, axis) > correction else np.nan)
+      np.var(
+        x if x.dtype not in (np.int64, np.uint64)
+        else np.uint64(x - np.min(x, axis, keepdims=True, initial=np.iinfo(x.dtype).max)),
+        axis=axis, ddof=correction, keepdims=keepdims,
+      ) * (1 if np.size(x, axis) > correction else np.nan)
     samples: ["", correction=1, correction=2.5]
     tolerance:
       complex64: &variance32 {relative: 1e-6}
@@ -2526,8 +2540,11 @@ ops:
         slope = layer_norm(x, eps=0) * (grad / sqrt(count() * (count() - correction)))
         where(result == 0, 0, slope)
     reference: >
-      np.std(x, axis=axis, ddof=correction, keepdims=keepdims)
-      * (1 if np.size(x, axis) > correction else np.nan)
+      np.std(
+        x if x.dtype not in (np.int64, np.uint64)
+        else np.uint64(x - np.min(x, axis, keepdims=True, initial=np.iinfo(x.dtype).max)),
+        axis=axis, ddof=correction, keepdims=keepdims,
+      ) * (1 if np.size(x, axis) > correction else np.nan)
     samples: ["", correction=1]
     tolerance:
       complex64: &deviation32 {relative: 1e-6}

@@ -95,9 +95,12 @@ cumulative_sum:
     where(later == 0, 0, later)
 cumulative_prod:
   x: |
-    zeros = cumulative_sum(x == 0)
-    is_first_zero = (x == 0) & (zeros == 1)
-    factors = where(is_first_zero, 1, float64(x))
+    # No division takes a zero or an infinity out of a product, so the first is left out of it.
+    is_absorbing = (x == 0) | (abs(x) == inf)
+    absorbed = cumulative_sum(is_absorbing)
+    is_first = is_absorbing & (absorbed == 1)
+    first = sum(where(is_first, float64(x), 0))
+    factors = where(is_first, 1, float64(x))
     # A running product may be out of range where its slopes are not, so all of them are scaled.
     is_used = (grad != 0) | (index() == 0)
     largest = max(where(is_used, abs(cumulative_prod(factors)), 0), initial=0)
@@ -105,9 +108,10 @@ cumulative_prod:
     scale = where(largest < inf, binade(2.0**900 / binade(largest)), shrink)
     products = cumulative_prod(where(index() == 0, factors * scale, factors))
     terms = where(grad == 0, 0, grad * products)
-    at_zero = sum(where(zeros > 0, terms, 0)) / scale
-    later = suffix_sum(where(zeros > 0, 0, terms))
+    at_first = sum(where(absorbed > 0, terms, 0)) / scale
+    restored = where((first == 0) | (terms == 0), 0, terms * first)
+    later = suffix_sum(where(absorbed > 0, restored, terms))
+    divisor = where(abs(x) == inf, copysign(1, factors), factors)
     is_opposed = (abs(x) < 1) == (scale > 1)
-    slope = where(is_opposed, later / (factors * scale), later / factors / scale)
-    has_slope = ((zeros == 0) & (later != 0)) | is_first_zero
-    where(has_slope, where(is_first_zero, at_zero, slope), 0)
+    slope = where(is_opposed, later / (divisor * scale), later / divisor / scale)
+    where((later != 0) | is_first, where(is_first, at_first, slope), 0)

@@ -7,9 +7,9 @@
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel asinh_Gradient_[] = {
-    cpu::map_kernel<formulas::asinh_Gradient_Form1<Float16>, DType::float16>(
+    cpu::map_kernel<formulas::asinh_Gradient_Form1, DType::float16>(
         "asinh_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::asinh_Gradient_Form1<BFloat16>, DType::bfloat16>(
+    cpu::map_kernel<formulas::asinh_Gradient_Form1, DType::bfloat16>(
         "asinh_Gradient_bfloat16", DType::bfloat16),
     cpu::map_kernel<formulas::asinh_Gradient_Form2, DType::float32>(
         "asinh_Gradient_float32", DType::float32),

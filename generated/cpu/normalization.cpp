@@ -702,7 +702,6 @@ struct rms_norm_Form2 {
 // weighted = standard if weight is None else standard * weight
 // weighted if bias is None else weighted + bias
 // For float16, bfloat16.
-template <class T>
 struct layer_norm_Form1 {
   struct Step1 {
     using Signature = Tuple<float, float>(float);
@@ -766,11 +765,11 @@ struct layer_norm_Form1 {
   };
 
   struct Step5 {
-    using Signature = Tuple<float, float, bool, double>(float, float, float);
+    using Signature = Tuple<float, float, float, float, bool>(float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
 
-    OPWEAVE_INLINE Tuple<float, float, bool, double> map(
+    OPWEAVE_INLINE Tuple<float, float, float, float, bool> map(
         float row_max, float row_min, float centre) const {
       float high = math::maximum(
           row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
@@ -778,10 +777,10 @@ struct layer_norm_Form1 {
       float unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
       float quotient = math::divide(math::cast<float>(math::sqrt(eps)), unit);
-      double b = math::cast<double>(quotient);
+      float abs = math::abs(quotient);
       return {
-          unit, math::divide(math::where(test, centre, high), unit),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())), math::multiply(b, b)};
+          unit, math::divide(math::where(test, centre, high), unit), quotient, abs,
+          math::equal(abs, math::cast<float>(math::infinity()))};
     }
   };
 
@@ -812,28 +811,31 @@ struct layer_norm_Form1 {
     using Signature = float(float, float);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float shifted, float quotient3) const {
-      float scaled = math::subtract(shifted, quotient3);
+    OPWEAVE_INLINE float map(float shifted, float quotient4) const {
+      float scaled = math::subtract(shifted, quotient4);
       return math::multiply(scaled, scaled);
     }
   };
 
   struct Step9 {
-    using Signature = float(float, bool, double);
+    using Signature = float(float, bool, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum4, bool test, double product2) const {
+    OPWEAVE_INLINE float map(float row_sum4, bool test, float abs2, float quotient3) const {
       float sqrt = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
-      double a = math::cast<double>(sqrt);
-      bool test2 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())), test);
-      double sqrt2 = math::sqrt(math::add(math::multiply(a, a), product2));
-      float root = math::cast<float>(
-          math::cast<T>(math::where(test2, math::cast<double>(math::infinity()), sqrt2)));
+      float abs = math::abs(sqrt);
+      float unit = math::binade(math::maximum(abs, abs2));
+      float quotient = math::divide(sqrt, unit);
+      float quotient2 = math::divide(quotient3, unit);
+      float sum = math::add(
+          math::multiply(quotient, quotient), math::multiply(quotient2, quotient2));
+      float root = math::where(
+          math::bitwise_or(math::equal(abs, math::cast<float>(math::infinity())), test),
+          math::cast<float>(math::infinity()), math::multiply(unit, math::sqrt(sum)));
       return math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
           root);
@@ -849,9 +851,9 @@ struct layer_norm_Form1 {
     alignas(kValueBytes) bool has_bias;
 
     OPWEAVE_INLINE float map(
-        bool is_rare, float shifted, float quotient3, float chosen, float x, float centre,
+        bool is_rare, float shifted, float quotient4, float chosen, float x, float centre,
         float quotient, float weight, float bias) const {
-      float scaled = math::subtract(shifted, quotient3);
+      float scaled = math::subtract(shifted, quotient4);
       float careful = math::divide(scaled, chosen);
       float standard = math::multiply(math::subtract(x, centre), quotient);
       float standard2 = math::where(is_rare, careful, standard);
@@ -863,16 +865,16 @@ struct layer_norm_Form1 {
 
   enum {
       x, weight, bias, row_sum, centre, abs, product, row_sum2, quotient, is_rare, result, row_max,
-      row_min, unit, quotient2, test, product2, shifted, row_sum3, quotient3, product3, row_sum4,
-      chosen, result2 };
+      row_min, unit, quotient2, quotient3, abs2, test, shifted, row_sum3, quotient4, product2,
+      row_sum4, chosen, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>};
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>};
   static constexpr int kOperands = 3;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -899,27 +901,28 @@ struct layer_norm_Form1 {
       cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step5>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient2, test, product2>),
+      cpu::map<Step5>(
+          cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient2, quotient3, abs2, test>),
 
       cpu::over_elements(),
       cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>),
       cpu::fold<Reduction::sum, shifted, row_sum3>(),
 
       cpu::over_rows(),
-      cpu::map<Step7>(cpu::in<row_sum3>, cpu::out<quotient3>),
+      cpu::map<Step7>(cpu::in<row_sum3>, cpu::out<quotient4>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
-      cpu::map<Step8>(cpu::in<shifted, quotient3>, cpu::out<product3>),
-      cpu::fold<Reduction::sum, product3, row_sum4>(),
+      cpu::map<Step8>(cpu::in<shifted, quotient4>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step9>(cpu::in<row_sum4, test, product2>, cpu::out<chosen>),
+      cpu::map<Step9>(cpu::in<row_sum4, test, abs2, quotient3>, cpu::out<chosen>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
       cpu::map<Step10>(
-          cpu::in<is_rare, shifted, quotient3, chosen, x, centre, quotient, weight, bias>,
+          cpu::in<is_rare, shifted, quotient4, chosen, x, centre, quotient, weight, bias>,
           cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
@@ -1449,9 +1452,9 @@ extern constinit const Kernel rms_norm[] = {
 };
 
 extern constinit const Kernel layer_norm[] = {
-    cpu::row_kernel<programs::layer_norm_Form1<Float16>, DType::float16>(
+    cpu::row_kernel<programs::layer_norm_Form1, DType::float16>(
         "layer_norm_float16", DType::float16),
-    cpu::row_kernel<programs::layer_norm_Form1<BFloat16>, DType::bfloat16>(
+    cpu::row_kernel<programs::layer_norm_Form1, DType::bfloat16>(
         "layer_norm_bfloat16", DType::bfloat16),
     cpu::row_kernel<programs::layer_norm_Form2, DType::float32>(
         "layer_norm_float32", DType::float32),

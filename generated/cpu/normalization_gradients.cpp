@@ -805,7 +805,6 @@ struct rms_norm_Gradient_Form2 {
 
 // The gradient of layer_norm.
 // For float16, bfloat16.
-template <class T>
 struct layer_norm_Gradient_Form1 {
   struct Step1 {
     using Signature = float(float, float);
@@ -858,17 +857,22 @@ struct layer_norm_Gradient_Form1 {
       double converted = math::cast<double>(count);
       double difference = math::subtract(converted, math::cast<double>(0.0));
       float sqrt = math::sqrt(math::divide(squares, math::cast<float>(difference)));
-      double a = math::cast<double>(
-          math::where(
-              math::less(math::cast<double>(0), difference), sqrt,
-              math::cast<float>(math::not_a_number())));
-      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
+      float chosen = math::where(
+          math::less(math::cast<double>(0), difference), sqrt,
+          math::cast<float>(math::not_a_number()));
+      float abs2 = math::abs(chosen);
+      float converted2 = math::cast<float>(math::sqrt(eps));
+      float abs3 = math::abs(converted2);
       bool test = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
-      T converted2 = math::cast<T>(
-          math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+          math::equal(abs2, math::cast<float>(math::infinity())),
+          math::equal(abs3, math::cast<float>(math::infinity())));
+      float unit = math::binade(math::maximum(abs2, abs3));
+      float quotient = math::divide(chosen, unit);
+      float quotient2 = math::divide(converted2, unit);
+      float sum2 = math::add(
+          math::multiply(quotient, quotient), math::multiply(quotient2, quotient2));
+      float chosen2 = math::where(
+          test, math::cast<float>(math::infinity()), math::multiply(unit, math::sqrt(sum2)));
       bool test2 = math::bitwise_and(
           math::less(math::cast<float>(1e-30), sum),
           math::less(sum, math::cast<float>(math::infinity())));
@@ -885,7 +889,7 @@ struct layer_norm_Gradient_Form1 {
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
       return {
           math::divide(math::cast<float>(1), math::sqrt(sum)),
-          math::divide(math::cast<float>(1), math::cast<float>(converted2)), test6};
+          math::divide(math::cast<float>(1), chosen2), test6};
     }
   };
 
@@ -936,11 +940,11 @@ struct layer_norm_Gradient_Form1 {
   };
 
   struct Step8 {
-    using Signature = Tuple<float, float, bool, double>(float, float, float);
+    using Signature = Tuple<float, float, float, float, bool>(float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
 
-    OPWEAVE_INLINE Tuple<float, float, bool, double> map(
+    OPWEAVE_INLINE Tuple<float, float, float, float, bool> map(
         float row_max, float row_min, float centre) const {
       float high = math::maximum(
           row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
@@ -948,10 +952,10 @@ struct layer_norm_Gradient_Form1 {
       float unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
       float quotient = math::divide(math::cast<float>(math::sqrt(eps)), unit);
-      double b = math::cast<double>(quotient);
+      float abs = math::abs(quotient);
       return {
-          unit, math::divide(math::where(test, centre, high), unit),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())), math::multiply(b, b)};
+          unit, math::divide(math::where(test, centre, high), unit), quotient, abs,
+          math::equal(abs, math::cast<float>(math::infinity()))};
     }
   };
 
@@ -1003,14 +1007,14 @@ struct layer_norm_Gradient_Form1 {
     using Signature = float(float, float);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float shifted, float quotient6) const {
-      float scaled = math::subtract(shifted, quotient6);
+    OPWEAVE_INLINE float map(float shifted, float quotient7) const {
+      float scaled = math::subtract(shifted, quotient7);
       return math::multiply(scaled, scaled);
     }
   };
 
   struct Step12 {
-    using Signature = Tuple<float, float>(float, bool, double, bool, float, float);
+    using Signature = Tuple<float, float>(float, bool, float, float, bool, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
@@ -1018,32 +1022,41 @@ struct layer_norm_Gradient_Form1 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<float, float> map(
-        float row_sum5, bool test, double product4, bool test3, float unit, float sqrt) const {
+        float row_sum5, bool test, float abs2, float quotient6, bool test3, float unit,
+        float sqrt) const {
       float sqrt2 = math::sqrt(math::divide(row_sum5, math::cast<float>(count)));
-      double a = math::cast<double>(sqrt2);
-      bool test2 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())), test);
-      double sqrt3 = math::sqrt(math::add(math::multiply(a, a), product4));
-      float root = math::cast<float>(
-          math::cast<T>(math::where(test2, math::cast<double>(math::infinity()), sqrt3)));
+      float abs = math::abs(sqrt2);
+      float unit2 = math::binade(math::maximum(abs, abs2));
+      float quotient = math::divide(sqrt2, unit2);
+      float quotient2 = math::divide(quotient6, unit2);
+      float sum = math::add(
+          math::multiply(quotient, quotient), math::multiply(quotient2, quotient2));
+      float root = math::where(
+          math::bitwise_or(math::equal(abs, math::cast<float>(math::infinity())), test),
+          math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum)));
       float chosen = math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
           root);
       double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
-      float sqrt4 = math::sqrt(math::divide(row_sum5, math::cast<float>(difference)));
-      float careful = math::multiply(sqrt4, unit);
+      float sqrt3 = math::sqrt(math::divide(row_sum5, math::cast<float>(difference)));
+      float careful = math::multiply(sqrt3, unit);
       float chosen2 = math::where(
           math::less(math::cast<double>(0), difference), math::where(test3, careful, sqrt),
           math::cast<float>(math::not_a_number()));
-      double a2 = math::cast<double>(chosen2);
-      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
-      bool test4 = math::bitwise_or(
-          math::equal(math::abs(a2), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum = math::add(math::multiply(a2, a2), math::multiply(b, b));
-      T converted = math::cast<T>(
-          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum)));
-      return {chosen, math::divide(math::cast<float>(1), math::cast<float>(converted))};
+      float abs3 = math::abs(chosen2);
+      float converted = math::cast<float>(math::sqrt(eps));
+      float abs4 = math::abs(converted);
+      bool test2 = math::bitwise_or(
+          math::equal(abs3, math::cast<float>(math::infinity())),
+          math::equal(abs4, math::cast<float>(math::infinity())));
+      float unit3 = math::binade(math::maximum(abs3, abs4));
+      float quotient3 = math::divide(chosen2, unit3);
+      float quotient4 = math::divide(converted, unit3);
+      float sum2 = math::add(
+          math::multiply(quotient3, quotient3), math::multiply(quotient4, quotient4));
+      float chosen3 = math::where(
+          test2, math::cast<float>(math::infinity()), math::multiply(unit3, math::sqrt(sum2)));
+      return {chosen, math::divide(math::cast<float>(1), chosen3)};
     }
   };
 
@@ -1056,11 +1069,11 @@ struct layer_norm_Gradient_Form1 {
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<float, float> map(
-        float grad, float weight, bool test2, float shifted, float quotient6, float chosen, float x,
+        float grad, float weight, bool test2, float shifted, float quotient7, float chosen, float x,
         float centre, float quotient2) const {
       float weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      float scaled = math::subtract(shifted, quotient6);
+      float scaled = math::subtract(shifted, quotient7);
       float careful = math::divide(scaled, chosen);
       float weighted2 = math::multiply(math::subtract(x, centre), quotient2);
       float weighted3 = math::where(test2, careful, weighted2);
@@ -1088,21 +1101,21 @@ struct layer_norm_Gradient_Form1 {
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<float, float> map(
-        float grad, float weight, float quotient, float weighted2, float quotient8,
-        float quotient7) const {
+        float grad, float weight, float quotient, float weighted2, float quotient9,
+        float quotient8) const {
       float weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
       float across = math::subtract(
-          math::subtract(weighted, quotient), math::multiply(weighted2, quotient8));
-      return {math::multiply(across, quotient7), math::multiply(grad, weighted2)};
+          math::subtract(weighted, quotient), math::multiply(weighted2, quotient9));
+      return {math::multiply(across, quotient8), math::multiply(grad, weighted2)};
     }
   };
 
   enum {
       x, weight, bias, grad, weighted, row_sum, row_sum2, quotient, centre, abs, product, product2,
       squares, quotient2, quotient3, is_rare, product3, row_sum3, quotient4, result, result2,
-      row_max, row_min, unit, quotient5, test, product4, shifted, row_sum4, test2, quotient6, test3,
-      sqrt, product5, row_sum5, chosen, quotient7, product6, weighted2, row_sum6, quotient8,
+      row_max, row_min, unit, quotient5, quotient6, abs2, test, shifted, row_sum4, test2, quotient7,
+      test3, sqrt, product4, row_sum5, chosen, quotient8, product5, weighted2, row_sum6, quotient9,
       result3, result4 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
@@ -1111,11 +1124,12 @@ struct layer_norm_Gradient_Form1 {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<double>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>};
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_element<float>};
   static constexpr int kOperands = 4;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -1155,7 +1169,8 @@ struct layer_norm_Gradient_Form1 {
       cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step8>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient5, test, product4>),
+      cpu::map<Step8>(
+          cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient5, quotient6, abs2, test>),
 
       cpu::over_elements(),
       cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>),
@@ -1163,35 +1178,35 @@ struct layer_norm_Gradient_Form1 {
 
       cpu::over_rows(),
       cpu::map<Step10>(
-          cpu::in<squares, abs, row_sum4, product>, cpu::out<test2, quotient6, test3, sqrt>),
+          cpu::in<squares, abs, row_sum4, product>, cpu::out<test2, quotient7, test3, sqrt>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
-      cpu::map<Step11>(cpu::in<shifted, quotient6>, cpu::out<product5>),
-      cpu::fold<Reduction::sum, product5, row_sum5>(),
+      cpu::map<Step11>(cpu::in<shifted, quotient7>, cpu::out<product4>),
+      cpu::fold<Reduction::sum, product4, row_sum5>(),
 
       cpu::over_rows(),
       cpu::map<Step12>(
-          cpu::in<row_sum5, test, product4, test3, unit, sqrt>, cpu::out<chosen, quotient7>),
+          cpu::in<row_sum5, test, abs2, quotient6, test3, unit, sqrt>, cpu::out<chosen, quotient8>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
       cpu::map<Step13>(
-          cpu::in<grad, weight, test2, shifted, quotient6, chosen, x, centre, quotient2>,
-          cpu::out<product6, weighted2>),
-      cpu::fold<Reduction::sum, product6, row_sum6>(),
+          cpu::in<grad, weight, test2, shifted, quotient7, chosen, x, centre, quotient2>,
+          cpu::out<product5, weighted2>),
+      cpu::fold<Reduction::sum, product5, row_sum6>(),
 
       cpu::over_rows(),
-      cpu::map<Step14>(cpu::in<row_sum6>, cpu::out<quotient8>),
+      cpu::map<Step14>(cpu::in<row_sum6>, cpu::out<quotient9>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
       cpu::again(
           cpu::map<Step13>(
-              cpu::in<grad, weight, test2, shifted, quotient6, chosen, x, centre, quotient2>,
-              cpu::out<product6, weighted2>)),
+              cpu::in<grad, weight, test2, shifted, quotient7, chosen, x, centre, quotient2>,
+              cpu::out<product5, weighted2>)),
       cpu::map<Step15>(
-          cpu::in<grad, weight, quotient, weighted2, quotient8, quotient7>, cpu::out<result3,
+          cpu::in<grad, weight, quotient, weighted2, quotient9, quotient8>, cpu::out<result3,
           result4>),
       cpu::store<result3, 0>(),
       cpu::store<result4, 1>(),
@@ -2065,10 +2080,10 @@ extern constinit const Kernel rms_norm_Gradient_[] = {
 };
 
 extern constinit const Kernel layer_norm_Gradient_[] = {
-    cpu::row_kernel<programs::layer_norm_Gradient_Form1<Float16>,
+    cpu::row_kernel<programs::layer_norm_Gradient_Form1,
         DType::float16, DType::float16, DType::float16>(
         "layer_norm_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::layer_norm_Gradient_Form1<BFloat16>,
+    cpu::row_kernel<programs::layer_norm_Gradient_Form1,
         DType::bfloat16, DType::bfloat16, DType::bfloat16>(
         "layer_norm_Gradient_bfloat16", DType::bfloat16),
     cpu::row_kernel<programs::layer_norm_Gradient_Form2,

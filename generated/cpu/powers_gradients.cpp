@@ -40,13 +40,13 @@ extern constinit const Kernel rsqrt_Gradient_[] = {
 };
 
 extern constinit const Kernel hypot_Gradient_[] = {
-    cpu::map_kernel<formulas::hypot_Gradient_<float>, DType::float16, DType::float16>(
+    cpu::map_kernel<formulas::hypot_Gradient_Form1, DType::float16, DType::float16>(
         "hypot_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::hypot_Gradient_<float>, DType::bfloat16, DType::bfloat16>(
+    cpu::map_kernel<formulas::hypot_Gradient_Form1, DType::bfloat16, DType::bfloat16>(
         "hypot_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::hypot_Gradient_<float>, DType::float32, DType::float32>(
+    cpu::map_kernel<formulas::hypot_Gradient_Form2<float>, DType::float32, DType::float32>(
         "hypot_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::hypot_Gradient_<double>, DType::float64, DType::float64>(
+    cpu::map_kernel<formulas::hypot_Gradient_Form2<double>, DType::float64, DType::float64>(
         "hypot_Gradient_float64", DType::float64),
 };
 

@@ -655,7 +655,6 @@ struct var_Gradient_Form2 {
 
 // The gradient of std.
 // For float16, bfloat16.
-template <class T>
 struct std_Gradient_Form1 {
   struct Step1 {
     using Signature = float(float);
@@ -741,10 +740,10 @@ struct std_Gradient_Form1 {
   };
 
   struct Step6 {
-    using Signature = Tuple<float, float, bool, double>(float, float, float);
+    using Signature = Tuple<float, float, float, float, bool>(float, float, float);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE Tuple<float, float, bool, double> map(
+    OPWEAVE_INLINE Tuple<float, float, float, float, bool> map(
         float row_max, float row_min, float centre) const {
       float high = math::maximum(
           row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
@@ -752,10 +751,10 @@ struct std_Gradient_Form1 {
       float unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
       float quotient = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), unit);
-      double b = math::cast<double>(quotient);
+      float abs = math::abs(quotient);
       return {
-          unit, math::divide(math::where(test, centre, high), unit),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())), math::multiply(b, b)};
+          unit, math::divide(math::where(test, centre, high), unit), quotient, abs,
+          math::equal(abs, math::cast<float>(math::infinity()))};
     }
   };
 
@@ -805,20 +804,21 @@ struct std_Gradient_Form1 {
     using Signature = float(float, float);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float shifted, float quotient4) const {
-      float scaled = math::subtract(shifted, quotient4);
+    OPWEAVE_INLINE float map(float shifted, float quotient5) const {
+      float scaled = math::subtract(shifted, quotient5);
       return math::multiply(scaled, scaled);
     }
   };
 
   struct Step10 {
-    using Signature = Tuple<bool, float>(bool, float, float, float, bool, double);
+    using Signature = Tuple<bool, float>(bool, float, float, float, bool, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<bool, float> map(
-        bool test3, float row_sum3, float unit, float sqrt, bool test2, double product3) const {
+        bool test3, float row_sum3, float unit, float sqrt, bool test2, float abs2,
+        float quotient4) const {
       double difference = math::subtract(math::cast<double>(count), correction);
       float sqrt2 = math::sqrt(math::divide(row_sum3, math::cast<float>(difference)));
       float careful = math::multiply(sqrt2, unit);
@@ -826,12 +826,15 @@ struct std_Gradient_Form1 {
           math::less(math::cast<double>(0), difference), math::where(test3, careful, sqrt),
           math::cast<float>(math::not_a_number()));
       float sqrt3 = math::sqrt(math::divide(row_sum3, math::cast<float>(count)));
-      double a = math::cast<double>(sqrt3);
-      bool test = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())), test2);
-      double sqrt4 = math::sqrt(math::add(math::multiply(a, a), product3));
-      float root = math::cast<float>(
-          math::cast<T>(math::where(test, math::cast<double>(math::infinity()), sqrt4)));
+      float abs = math::abs(sqrt3);
+      float unit2 = math::binade(math::maximum(abs, abs2));
+      float quotient = math::divide(sqrt3, unit2);
+      float quotient2 = math::divide(quotient4, unit2);
+      float sum = math::add(
+          math::multiply(quotient, quotient), math::multiply(quotient2, quotient2));
+      float root = math::where(
+          math::bitwise_or(math::equal(abs, math::cast<float>(math::infinity())), test2),
+          math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum)));
       float chosen2 = math::where(
           math::less(math::cast<double>(0), math::cast<double>(0)),
           math::maximum(root, math::cast<float>(1e-30)), root);
@@ -845,9 +848,9 @@ struct std_Gradient_Form1 {
     static constexpr int kUniformInputs[] = {3, 4, 6, 7, 8};
 
     OPWEAVE_INLINE float map(
-        bool test5, bool test4, float shifted, float quotient4, float chosen, float x, float centre,
+        bool test5, bool test4, float shifted, float quotient5, float chosen, float x, float centre,
         float quotient2, float quotient) const {
-      float scaled = math::subtract(shifted, quotient4);
+      float scaled = math::subtract(shifted, quotient5);
       float careful = math::divide(scaled, chosen);
       float weighted = math::multiply(math::subtract(x, centre), quotient2);
       float weighted2 = math::where(test4, careful, weighted);
@@ -858,17 +861,17 @@ struct std_Gradient_Form1 {
 
   enum {
       x, grad, quotient, row_sum, centre, product, abs, product2, squares, test, quotient2, is_rare,
-      result, row_max, row_min, unit, quotient3, test2, product3, shifted, row_sum2, test3,
-      quotient4, sqrt, test4, product4, row_sum3, test5, chosen, result2 };
+      result, row_max, row_min, unit, quotient3, quotient4, abs2, test2, shifted, row_sum2, test3,
+      quotient5, sqrt, test4, product3, row_sum3, test5, chosen, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>,
-      cpu::per_row<float>, cpu::per_element<float>};
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_element<float>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
@@ -899,7 +902,7 @@ struct std_Gradient_Form1 {
 
       cpu::over_rows(),
       cpu::map<Step6>(
-          cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, test2, product3>),
+          cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, quotient4, abs2, test2>),
 
       cpu::over_elements(),
       cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>),
@@ -907,21 +910,21 @@ struct std_Gradient_Form1 {
 
       cpu::over_rows(),
       cpu::map<Step8>(
-          cpu::in<squares, product, row_sum2, abs>, cpu::out<test3, quotient4, sqrt, test4>),
+          cpu::in<squares, product, row_sum2, abs>, cpu::out<test3, quotient5, sqrt, test4>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
-      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product4>),
-      cpu::fold<Reduction::sum, product4, row_sum3>(),
+      cpu::map<Step9>(cpu::in<shifted, quotient5>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum3>(),
 
       cpu::over_rows(),
       cpu::map<Step10>(
-          cpu::in<test3, row_sum3, unit, sqrt, test2, product3>, cpu::out<test5, chosen>),
+          cpu::in<test3, row_sum3, unit, sqrt, test2, abs2, quotient4>, cpu::out<test5, chosen>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
       cpu::map<Step11>(
-          cpu::in<test5, test4, shifted, quotient4, chosen, x, centre, quotient2, quotient>,
+          cpu::in<test5, test4, shifted, quotient5, chosen, x, centre, quotient2, quotient>,
           cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
@@ -1547,9 +1550,9 @@ extern constinit const Kernel var_Gradient_[] = {
 };
 
 extern constinit const Kernel std_Gradient_[] = {
-    cpu::row_kernel<programs::std_Gradient_Form1<Float16>, DType::float16>(
+    cpu::row_kernel<programs::std_Gradient_Form1, DType::float16>(
         "std_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::std_Gradient_Form1<BFloat16>, DType::bfloat16>(
+    cpu::row_kernel<programs::std_Gradient_Form1, DType::bfloat16>(
         "std_Gradient_bfloat16", DType::bfloat16),
     cpu::row_kernel<programs::std_Gradient_Form2, DType::float32>(
         "std_Gradient_float32", DType::float32),

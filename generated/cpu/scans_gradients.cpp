@@ -71,38 +71,51 @@ struct cumulative_prod_Gradient_Form1 {
   struct Step3 {
     using Signature = bool(float);
 
-    OPWEAVE_INLINE bool map(float x) const { return math::equal(x, math::cast<float>(0)); }
+    OPWEAVE_INLINE bool map(float x) const {
+      return math::bitwise_or(
+          math::equal(x, math::cast<float>(0)),
+          math::equal(math::abs(x), math::cast<float>(math::infinity())));
+    }
   };
 
   struct Step4 {
     using Signature = double(bool, int64_t, float);
 
-    OPWEAVE_INLINE double map(bool test, int64_t zeros, float x) const {
-      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
-      return math::where(is_first_zero, math::cast<double>(1), math::cast<double>(x));
+    OPWEAVE_INLINE double map(bool is_absorbing, int64_t absorbed, float x) const {
+      bool is_first = math::bitwise_and(
+          is_absorbing, math::equal(absorbed, math::cast<int64_t>(1)));
+      return math::where(is_first, math::cast<double>(1), math::cast<double>(x));
     }
   };
 
   struct Step5 {
-    using Signature = double(float, int64_t, double);
+    using Signature = Tuple<double, double>(bool, int64_t, float, float, int64_t, double);
 
-    OPWEAVE_INLINE double map(float grad, int64_t row_index, double row_prod) const {
+    OPWEAVE_INLINE Tuple<double, double> map(
+        bool is_absorbing, int64_t absorbed, float x, float grad, int64_t row_index,
+        double row_prod) const {
+      bool is_first = math::bitwise_and(
+          is_absorbing, math::equal(absorbed, math::cast<int64_t>(1)));
       bool is_used = math::bitwise_or(
           math::not_equal(grad, math::cast<float>(0)),
           math::equal(row_index, math::cast<int64_t>(0)));
-      return math::where(is_used, math::abs(row_prod), math::cast<double>(0));
+      return {
+          math::where(is_first, math::cast<double>(x), math::cast<double>(0)),
+          math::where(is_used, math::abs(row_prod), math::cast<double>(0))};
     }
   };
 
   struct Step6 {
-    using Signature = double(double, double);
+    using Signature = Tuple<bool, double>(double, double, double);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE double map(double row_max, double shrink) const {
+    OPWEAVE_INLINE Tuple<bool, double> map(double first, double row_max, double shrink) const {
       double largest = math::maximum(row_max, math::cast<double>(0));
       double binade = math::binade(
           math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
-      return math::where(math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+      double scale = math::where(
+          math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+      return {math::equal(first, math::cast<double>(0)), scale};
     }
   };
 
@@ -111,34 +124,41 @@ struct cumulative_prod_Gradient_Form1 {
     static constexpr int kUniformInputs[] = {4};
 
     OPWEAVE_INLINE double map(
-        int64_t row_index, bool test, int64_t zeros, float x, double scale) const {
-      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
-      double factors = math::where(is_first_zero, math::cast<double>(1), math::cast<double>(x));
+        int64_t row_index, bool is_absorbing, int64_t absorbed, float x, double scale) const {
+      bool is_first = math::bitwise_and(
+          is_absorbing, math::equal(absorbed, math::cast<int64_t>(1)));
+      double factors = math::where(is_first, math::cast<double>(1), math::cast<double>(x));
       return math::where(
           math::equal(row_index, math::cast<int64_t>(0)), math::multiply(factors, scale), factors);
     }
   };
 
   struct Step8 {
-    using Signature = double(int64_t, float, double);
+    using Signature = double(int64_t, bool, float, double, double);
+    static constexpr int kUniformInputs[] = {4};
 
-    OPWEAVE_INLINE double map(int64_t zeros, float grad, double products) const {
+    OPWEAVE_INLINE double map(
+        int64_t absorbed, bool test, float grad, double products, double first) const {
       double terms = math::where(
           math::equal(grad, math::cast<float>(0)), math::cast<double>(0),
           math::multiply(math::cast<double>(grad), products));
-      return math::where(math::less(math::cast<int64_t>(0), zeros), math::cast<double>(0), terms);
+      double restored = math::where(
+          math::bitwise_or(test, math::equal(terms, math::cast<double>(0))), math::cast<double>(0),
+          math::multiply(terms, first));
+      return math::where(math::less(math::cast<int64_t>(0), absorbed), restored, terms);
     }
   };
 
   enum {
-      x, grad, value, row_gather, shrink, row_index, test, zeros, factors, row_prod, chosen,
-      row_max, scale, chosen2, products, result };
+      x, grad, value, row_gather, shrink, is_absorbing, absorbed, row_index, factors, row_prod,
+      chosen, chosen2, first, row_max, test, scale, chosen3, products, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<int64_t>, cpu::per_row<float>,
-      cpu::per_row<double>, cpu::per_element<int64_t>, cpu::per_element<bool>,
+      cpu::per_row<double>, cpu::per_element<bool>, cpu::per_element<int64_t>,
       cpu::per_element<int64_t>, cpu::per_element<double>, cpu::per_element<double>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>};
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_element<double>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
@@ -147,24 +167,26 @@ struct cumulative_prod_Gradient_Form1 {
       cpu::map<Step2>(cpu::in<row_gather>, cpu::out<shrink>),
 
       cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x>, cpu::out<is_absorbing>),
+      cpu::scan<Reduction::sum, is_absorbing, absorbed>(),
       cpu::index<row_index>(),
-      cpu::map<Step3>(cpu::in<x>, cpu::out<test>),
-      cpu::scan<Reduction::sum, test, zeros>(),
-      cpu::map<Step4>(cpu::in<test, zeros, x>, cpu::out<factors>),
+      cpu::map<Step4>(cpu::in<is_absorbing, absorbed, x>, cpu::out<factors>),
       cpu::scan<Reduction::prod, factors, row_prod>(),
-      cpu::map<Step5>(cpu::in<grad, row_index, row_prod>, cpu::out<chosen>),
-      cpu::fold<Reduction::max, chosen, row_max>(),
+      cpu::map<Step5>(
+          cpu::in<is_absorbing, absorbed, x, grad, row_index, row_prod>, cpu::out<chosen, chosen2>),
+      cpu::fold<Reduction::sum, chosen, first>(),
+      cpu::fold<Reduction::max, chosen2, row_max>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_max, shrink>, cpu::out<scale>),
+      cpu::map<Step6>(cpu::in<first, row_max, shrink>, cpu::out<test, scale>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step3>(cpu::in<x>, cpu::out<test>)),
-      cpu::again(cpu::scan<Reduction::sum, test, zeros>()),
+      cpu::again(cpu::map<Step3>(cpu::in<x>, cpu::out<is_absorbing>)),
+      cpu::again(cpu::scan<Reduction::sum, is_absorbing, absorbed>()),
       cpu::again(cpu::index<row_index>()),
-      cpu::map<Step7>(cpu::in<row_index, test, zeros, x, scale>, cpu::out<chosen2>),
-      cpu::scan<Reduction::prod, chosen2, products>(),
-      cpu::map<Step8>(cpu::in<zeros, grad, products>, cpu::out<result>),
+      cpu::map<Step7>(cpu::in<row_index, is_absorbing, absorbed, x, scale>, cpu::out<chosen3>),
+      cpu::scan<Reduction::prod, chosen3, products>(),
+      cpu::map<Step8>(cpu::in<absorbed, test, grad, products, first>, cpu::out<result>),
       cpu::store<result, 0>(),
   };
 };
@@ -198,38 +220,51 @@ struct cumulative_prod_Gradient_Form2 {
   struct Step3 {
     using Signature = bool(double);
 
-    OPWEAVE_INLINE bool map(double x) const { return math::equal(x, math::cast<double>(0)); }
+    OPWEAVE_INLINE bool map(double x) const {
+      return math::bitwise_or(
+          math::equal(x, math::cast<double>(0)),
+          math::equal(math::abs(x), math::cast<double>(math::infinity())));
+    }
   };
 
   struct Step4 {
     using Signature = double(bool, int64_t, double);
 
-    OPWEAVE_INLINE double map(bool test, int64_t zeros, double x) const {
-      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
-      return math::where(is_first_zero, math::cast<double>(1), x);
+    OPWEAVE_INLINE double map(bool is_absorbing, int64_t absorbed, double x) const {
+      bool is_first = math::bitwise_and(
+          is_absorbing, math::equal(absorbed, math::cast<int64_t>(1)));
+      return math::where(is_first, math::cast<double>(1), x);
     }
   };
 
   struct Step5 {
-    using Signature = double(double, int64_t, double);
+    using Signature = Tuple<double, double>(bool, int64_t, double, double, int64_t, double);
 
-    OPWEAVE_INLINE double map(double grad, int64_t row_index, double row_prod) const {
+    OPWEAVE_INLINE Tuple<double, double> map(
+        bool is_absorbing, int64_t absorbed, double x, double grad, int64_t row_index,
+        double row_prod) const {
+      bool is_first = math::bitwise_and(
+          is_absorbing, math::equal(absorbed, math::cast<int64_t>(1)));
       bool is_used = math::bitwise_or(
           math::not_equal(grad, math::cast<double>(0)),
           math::equal(row_index, math::cast<int64_t>(0)));
-      return math::where(is_used, math::abs(row_prod), math::cast<double>(0));
+      return {
+          math::where(is_first, x, math::cast<double>(0)),
+          math::where(is_used, math::abs(row_prod), math::cast<double>(0))};
     }
   };
 
   struct Step6 {
-    using Signature = double(double, double);
+    using Signature = Tuple<bool, double>(double, double, double);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE double map(double row_max, double shrink) const {
+    OPWEAVE_INLINE Tuple<bool, double> map(double first, double row_max, double shrink) const {
       double largest = math::maximum(row_max, math::cast<double>(0));
       double binade = math::binade(
           math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
-      return math::where(math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+      double scale = math::where(
+          math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+      return {math::equal(first, math::cast<double>(0)), scale};
     }
   };
 
@@ -238,34 +273,41 @@ struct cumulative_prod_Gradient_Form2 {
     static constexpr int kUniformInputs[] = {4};
 
     OPWEAVE_INLINE double map(
-        int64_t row_index, bool test, int64_t zeros, double x, double scale) const {
-      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
-      double factors = math::where(is_first_zero, math::cast<double>(1), x);
+        int64_t row_index, bool is_absorbing, int64_t absorbed, double x, double scale) const {
+      bool is_first = math::bitwise_and(
+          is_absorbing, math::equal(absorbed, math::cast<int64_t>(1)));
+      double factors = math::where(is_first, math::cast<double>(1), x);
       return math::where(
           math::equal(row_index, math::cast<int64_t>(0)), math::multiply(factors, scale), factors);
     }
   };
 
   struct Step8 {
-    using Signature = double(int64_t, double, double);
+    using Signature = double(int64_t, bool, double, double, double);
+    static constexpr int kUniformInputs[] = {4};
 
-    OPWEAVE_INLINE double map(int64_t zeros, double grad, double products) const {
+    OPWEAVE_INLINE double map(
+        int64_t absorbed, bool test, double grad, double products, double first) const {
       double terms = math::where(
           math::equal(grad, math::cast<double>(0)), math::cast<double>(0),
           math::multiply(grad, products));
-      return math::where(math::less(math::cast<int64_t>(0), zeros), math::cast<double>(0), terms);
+      double restored = math::where(
+          math::bitwise_or(test, math::equal(terms, math::cast<double>(0))), math::cast<double>(0),
+          math::multiply(terms, first));
+      return math::where(math::less(math::cast<int64_t>(0), absorbed), restored, terms);
     }
   };
 
   enum {
-      x, grad, value, row_gather, shrink, row_index, test, zeros, factors, row_prod, chosen,
-      row_max, scale, chosen2, products, result };
+      x, grad, value, row_gather, shrink, is_absorbing, absorbed, row_index, factors, row_prod,
+      chosen, chosen2, first, row_max, test, scale, chosen3, products, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<int64_t>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<int64_t>, cpu::per_element<bool>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<bool>, cpu::per_element<int64_t>,
       cpu::per_element<int64_t>, cpu::per_element<double>, cpu::per_element<double>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>};
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_element<double>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
@@ -274,24 +316,26 @@ struct cumulative_prod_Gradient_Form2 {
       cpu::map<Step2>(cpu::in<row_gather>, cpu::out<shrink>),
 
       cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x>, cpu::out<is_absorbing>),
+      cpu::scan<Reduction::sum, is_absorbing, absorbed>(),
       cpu::index<row_index>(),
-      cpu::map<Step3>(cpu::in<x>, cpu::out<test>),
-      cpu::scan<Reduction::sum, test, zeros>(),
-      cpu::map<Step4>(cpu::in<test, zeros, x>, cpu::out<factors>),
+      cpu::map<Step4>(cpu::in<is_absorbing, absorbed, x>, cpu::out<factors>),
       cpu::scan<Reduction::prod, factors, row_prod>(),
-      cpu::map<Step5>(cpu::in<grad, row_index, row_prod>, cpu::out<chosen>),
-      cpu::fold<Reduction::max, chosen, row_max>(),
+      cpu::map<Step5>(
+          cpu::in<is_absorbing, absorbed, x, grad, row_index, row_prod>, cpu::out<chosen, chosen2>),
+      cpu::fold<Reduction::sum, chosen, first>(),
+      cpu::fold<Reduction::max, chosen2, row_max>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_max, shrink>, cpu::out<scale>),
+      cpu::map<Step6>(cpu::in<first, row_max, shrink>, cpu::out<test, scale>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step3>(cpu::in<x>, cpu::out<test>)),
-      cpu::again(cpu::scan<Reduction::sum, test, zeros>()),
+      cpu::again(cpu::map<Step3>(cpu::in<x>, cpu::out<is_absorbing>)),
+      cpu::again(cpu::scan<Reduction::sum, is_absorbing, absorbed>()),
       cpu::again(cpu::index<row_index>()),
-      cpu::map<Step7>(cpu::in<row_index, test, zeros, x, scale>, cpu::out<chosen2>),
-      cpu::scan<Reduction::prod, chosen2, products>(),
-      cpu::map<Step8>(cpu::in<zeros, grad, products>, cpu::out<result>),
+      cpu::map<Step7>(cpu::in<row_index, is_absorbing, absorbed, x, scale>, cpu::out<chosen3>),
+      cpu::scan<Reduction::prod, chosen3, products>(),
+      cpu::map<Step8>(cpu::in<absorbed, test, grad, products, first>, cpu::out<result>),
       cpu::store<result, 0>(),
   };
 };
@@ -327,15 +371,20 @@ struct cumulative_prod_Gradient2_Form1 {
   struct Step3 {
     using Signature = bool(float);
 
-    OPWEAVE_INLINE bool map(float x) const { return math::equal(x, math::cast<float>(0)); }
+    OPWEAVE_INLINE bool map(float x) const {
+      return math::bitwise_or(
+          math::equal(x, math::cast<float>(0)),
+          math::equal(math::abs(x), math::cast<float>(math::infinity())));
+    }
   };
 
   struct Step4 {
     using Signature = double(bool, int64_t, float);
 
-    OPWEAVE_INLINE double map(bool test, int64_t zeros, float x) const {
-      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
-      return math::where(is_first_zero, math::cast<double>(1), math::cast<double>(x));
+    OPWEAVE_INLINE double map(bool is_absorbing, int64_t absorbed, float x) const {
+      bool is_first = math::bitwise_and(
+          is_absorbing, math::equal(absorbed, math::cast<int64_t>(1)));
+      return math::where(is_first, math::cast<double>(1), math::cast<double>(x));
     }
   };
 
@@ -369,9 +418,10 @@ struct cumulative_prod_Gradient2_Form1 {
     static constexpr int kUniformInputs[] = {4};
 
     OPWEAVE_INLINE double map(
-        int64_t row_index, bool test, int64_t zeros, float x, double scale) const {
-      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
-      double factors = math::where(is_first_zero, math::cast<double>(1), math::cast<double>(x));
+        int64_t row_index, bool is_absorbing, int64_t absorbed, float x, double scale) const {
+      bool is_first = math::bitwise_and(
+          is_absorbing, math::equal(absorbed, math::cast<int64_t>(1)));
+      double factors = math::where(is_first, math::cast<double>(1), math::cast<double>(x));
       return math::where(
           math::equal(row_index, math::cast<int64_t>(0)), math::multiply(factors, scale), factors);
     }
@@ -380,11 +430,12 @@ struct cumulative_prod_Gradient2_Form1 {
   struct Step8 {
     using Signature = double(int64_t, float, double);
 
-    OPWEAVE_INLINE double map(int64_t zeros, float grad, double products) const {
+    OPWEAVE_INLINE double map(int64_t absorbed, float grad, double products) const {
       double terms = math::where(
           math::equal(grad, math::cast<float>(0)), math::cast<double>(0),
           math::multiply(math::cast<double>(grad), products));
-      return math::where(math::less(math::cast<int64_t>(0), zeros), terms, math::cast<double>(0));
+      return math::where(
+          math::less(math::cast<int64_t>(0), absorbed), terms, math::cast<double>(0));
     }
   };
 
@@ -398,32 +449,35 @@ struct cumulative_prod_Gradient2_Form1 {
   };
 
   struct Step10 {
-    using Signature = float(int64_t, double, bool, double, float, bool, double);
+    using Signature = float(double, bool, int64_t, double, float, bool, double);
     static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {3, 6};
 
     OPWEAVE_INLINE float map(
-        int64_t zeros, double suffix_sum1, bool test, double at_zero, float x, bool test2,
-        double scale) const {
-      bool test3 = math::bitwise_and(
-          math::equal(zeros, math::cast<int64_t>(0)),
-          math::not_equal(suffix_sum1, math::cast<double>(0)));
-      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
-      bool has_slope = math::bitwise_or(test3, is_first_zero);
-      bool is_opposed = math::equal(math::less(math::abs(x), math::cast<float>(1)), test2);
-      double factors = math::where(is_first_zero, math::cast<double>(1), math::cast<double>(x));
+        double suffix_sum1, bool is_absorbing, int64_t absorbed, double at_first, float x,
+        bool test, double scale) const {
+      bool is_first = math::bitwise_and(
+          is_absorbing, math::equal(absorbed, math::cast<int64_t>(1)));
+      float abs = math::abs(x);
+      bool is_opposed = math::equal(math::less(abs, math::cast<float>(1)), test);
+      double factors = math::where(is_first, math::cast<double>(1), math::cast<double>(x));
+      double divisor = math::where(
+          math::equal(abs, math::cast<float>(math::infinity())),
+          math::copysign(math::cast<double>(1), factors), factors);
       double slope = math::where(
-          is_opposed, math::divide(suffix_sum1, math::multiply(factors, scale)),
-          math::divide(math::divide(suffix_sum1, factors), scale));
-      return math::cast<float>(
-          math::where(
-              has_slope, math::where(is_first_zero, at_zero, slope), math::cast<double>(0)));
+          is_opposed, math::divide(suffix_sum1, math::multiply(divisor, scale)),
+          math::divide(math::divide(suffix_sum1, divisor), scale));
+      double chosen = math::where(
+          math::bitwise_or(math::not_equal(suffix_sum1, math::cast<double>(0)), is_first),
+          math::where(is_first, at_first, slope), math::cast<double>(0));
+      return math::cast<float>(chosen);
     }
   };
 
   enum {
-      x, grad, suffix_sum1, value, row_gather, shrink, row_index, test, zeros, factors, row_prod,
-      chosen, row_max, scale, test2, chosen2, products, chosen3, row_sum, at_zero, result };
+      x, grad, suffix_sum1, value, row_gather, shrink, row_index, is_absorbing, absorbed, factors,
+      row_prod, chosen, row_max, scale, test, chosen2, products, chosen3, row_sum, at_first,
+      result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<double>,
       cpu::per_row<int64_t>, cpu::per_row<float>, cpu::per_row<double>, cpu::per_element<int64_t>,
@@ -441,33 +495,33 @@ struct cumulative_prod_Gradient2_Form1 {
 
       cpu::over_elements(),
       cpu::index<row_index>(),
-      cpu::map<Step3>(cpu::in<x>, cpu::out<test>),
-      cpu::scan<Reduction::sum, test, zeros>(),
-      cpu::map<Step4>(cpu::in<test, zeros, x>, cpu::out<factors>),
+      cpu::map<Step3>(cpu::in<x>, cpu::out<is_absorbing>),
+      cpu::scan<Reduction::sum, is_absorbing, absorbed>(),
+      cpu::map<Step4>(cpu::in<is_absorbing, absorbed, x>, cpu::out<factors>),
       cpu::scan<Reduction::prod, factors, row_prod>(),
       cpu::map<Step5>(cpu::in<grad, row_index, row_prod>, cpu::out<chosen>),
       cpu::fold<Reduction::max, chosen, row_max>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_max, shrink>, cpu::out<scale, test2>),
+      cpu::map<Step6>(cpu::in<row_max, shrink>, cpu::out<scale, test>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step3>(cpu::in<x>, cpu::out<test>)),
-      cpu::again(cpu::scan<Reduction::sum, test, zeros>()),
+      cpu::again(cpu::map<Step3>(cpu::in<x>, cpu::out<is_absorbing>)),
+      cpu::again(cpu::scan<Reduction::sum, is_absorbing, absorbed>()),
       cpu::again(cpu::index<row_index>()),
-      cpu::map<Step7>(cpu::in<row_index, test, zeros, x, scale>, cpu::out<chosen2>),
+      cpu::map<Step7>(cpu::in<row_index, is_absorbing, absorbed, x, scale>, cpu::out<chosen2>),
       cpu::scan<Reduction::prod, chosen2, products>(),
-      cpu::map<Step8>(cpu::in<zeros, grad, products>, cpu::out<chosen3>),
+      cpu::map<Step8>(cpu::in<absorbed, grad, products>, cpu::out<chosen3>),
       cpu::fold<Reduction::sum, chosen3, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step9>(cpu::in<row_sum, scale>, cpu::out<at_zero>),
+      cpu::map<Step9>(cpu::in<row_sum, scale>, cpu::out<at_first>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step3>(cpu::in<x>, cpu::out<test>)),
-      cpu::again(cpu::scan<Reduction::sum, test, zeros>()),
+      cpu::again(cpu::map<Step3>(cpu::in<x>, cpu::out<is_absorbing>)),
+      cpu::again(cpu::scan<Reduction::sum, is_absorbing, absorbed>()),
       cpu::map<Step10>(
-          cpu::in<zeros, suffix_sum1, test, at_zero, x, test2, scale>, cpu::out<result>),
+          cpu::in<suffix_sum1, is_absorbing, absorbed, at_first, x, test, scale>, cpu::out<result>),
       cpu::store<result, 0>(),
   };
 };
@@ -501,15 +555,20 @@ struct cumulative_prod_Gradient2_Form2 {
   struct Step3 {
     using Signature = bool(double);
 
-    OPWEAVE_INLINE bool map(double x) const { return math::equal(x, math::cast<double>(0)); }
+    OPWEAVE_INLINE bool map(double x) const {
+      return math::bitwise_or(
+          math::equal(x, math::cast<double>(0)),
+          math::equal(math::abs(x), math::cast<double>(math::infinity())));
+    }
   };
 
   struct Step4 {
     using Signature = double(bool, int64_t, double);
 
-    OPWEAVE_INLINE double map(bool test, int64_t zeros, double x) const {
-      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
-      return math::where(is_first_zero, math::cast<double>(1), x);
+    OPWEAVE_INLINE double map(bool is_absorbing, int64_t absorbed, double x) const {
+      bool is_first = math::bitwise_and(
+          is_absorbing, math::equal(absorbed, math::cast<int64_t>(1)));
+      return math::where(is_first, math::cast<double>(1), x);
     }
   };
 
@@ -543,9 +602,10 @@ struct cumulative_prod_Gradient2_Form2 {
     static constexpr int kUniformInputs[] = {4};
 
     OPWEAVE_INLINE double map(
-        int64_t row_index, bool test, int64_t zeros, double x, double scale) const {
-      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
-      double factors = math::where(is_first_zero, math::cast<double>(1), x);
+        int64_t row_index, bool is_absorbing, int64_t absorbed, double x, double scale) const {
+      bool is_first = math::bitwise_and(
+          is_absorbing, math::equal(absorbed, math::cast<int64_t>(1)));
+      double factors = math::where(is_first, math::cast<double>(1), x);
       return math::where(
           math::equal(row_index, math::cast<int64_t>(0)), math::multiply(factors, scale), factors);
     }
@@ -554,11 +614,12 @@ struct cumulative_prod_Gradient2_Form2 {
   struct Step8 {
     using Signature = double(int64_t, double, double);
 
-    OPWEAVE_INLINE double map(int64_t zeros, double grad, double products) const {
+    OPWEAVE_INLINE double map(int64_t absorbed, double grad, double products) const {
       double terms = math::where(
           math::equal(grad, math::cast<double>(0)), math::cast<double>(0),
           math::multiply(grad, products));
-      return math::where(math::less(math::cast<int64_t>(0), zeros), terms, math::cast<double>(0));
+      return math::where(
+          math::less(math::cast<int64_t>(0), absorbed), terms, math::cast<double>(0));
     }
   };
 
@@ -572,31 +633,34 @@ struct cumulative_prod_Gradient2_Form2 {
   };
 
   struct Step10 {
-    using Signature = double(int64_t, double, bool, double, double, bool, double);
+    using Signature = double(double, bool, int64_t, double, double, bool, double);
     static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {3, 6};
 
     OPWEAVE_INLINE double map(
-        int64_t zeros, double suffix_sum1, bool test, double at_zero, double x, bool test2,
-        double scale) const {
-      bool test3 = math::bitwise_and(
-          math::equal(zeros, math::cast<int64_t>(0)),
-          math::not_equal(suffix_sum1, math::cast<double>(0)));
-      bool is_first_zero = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
-      bool has_slope = math::bitwise_or(test3, is_first_zero);
-      bool is_opposed = math::equal(math::less(math::abs(x), math::cast<double>(1)), test2);
-      double factors = math::where(is_first_zero, math::cast<double>(1), x);
+        double suffix_sum1, bool is_absorbing, int64_t absorbed, double at_first, double x,
+        bool test, double scale) const {
+      bool is_first = math::bitwise_and(
+          is_absorbing, math::equal(absorbed, math::cast<int64_t>(1)));
+      double abs = math::abs(x);
+      bool is_opposed = math::equal(math::less(abs, math::cast<double>(1)), test);
+      double factors = math::where(is_first, math::cast<double>(1), x);
+      double divisor = math::where(
+          math::equal(abs, math::cast<double>(math::infinity())),
+          math::copysign(math::cast<double>(1), factors), factors);
       double slope = math::where(
-          is_opposed, math::divide(suffix_sum1, math::multiply(factors, scale)),
-          math::divide(math::divide(suffix_sum1, factors), scale));
+          is_opposed, math::divide(suffix_sum1, math::multiply(divisor, scale)),
+          math::divide(math::divide(suffix_sum1, divisor), scale));
       return math::where(
-          has_slope, math::where(is_first_zero, at_zero, slope), math::cast<double>(0));
+          math::bitwise_or(math::not_equal(suffix_sum1, math::cast<double>(0)), is_first),
+          math::where(is_first, at_first, slope), math::cast<double>(0));
     }
   };
 
   enum {
-      x, grad, suffix_sum1, value, row_gather, shrink, row_index, test, zeros, factors, row_prod,
-      chosen, row_max, scale, test2, chosen2, products, chosen3, row_sum, at_zero, result };
+      x, grad, suffix_sum1, value, row_gather, shrink, row_index, is_absorbing, absorbed, factors,
+      row_prod, chosen, row_max, scale, test, chosen2, products, chosen3, row_sum, at_first,
+      result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_row<int64_t>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<int64_t>,
@@ -614,33 +678,33 @@ struct cumulative_prod_Gradient2_Form2 {
 
       cpu::over_elements(),
       cpu::index<row_index>(),
-      cpu::map<Step3>(cpu::in<x>, cpu::out<test>),
-      cpu::scan<Reduction::sum, test, zeros>(),
-      cpu::map<Step4>(cpu::in<test, zeros, x>, cpu::out<factors>),
+      cpu::map<Step3>(cpu::in<x>, cpu::out<is_absorbing>),
+      cpu::scan<Reduction::sum, is_absorbing, absorbed>(),
+      cpu::map<Step4>(cpu::in<is_absorbing, absorbed, x>, cpu::out<factors>),
       cpu::scan<Reduction::prod, factors, row_prod>(),
       cpu::map<Step5>(cpu::in<grad, row_index, row_prod>, cpu::out<chosen>),
       cpu::fold<Reduction::max, chosen, row_max>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_max, shrink>, cpu::out<scale, test2>),
+      cpu::map<Step6>(cpu::in<row_max, shrink>, cpu::out<scale, test>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step3>(cpu::in<x>, cpu::out<test>)),
-      cpu::again(cpu::scan<Reduction::sum, test, zeros>()),
+      cpu::again(cpu::map<Step3>(cpu::in<x>, cpu::out<is_absorbing>)),
+      cpu::again(cpu::scan<Reduction::sum, is_absorbing, absorbed>()),
       cpu::again(cpu::index<row_index>()),
-      cpu::map<Step7>(cpu::in<row_index, test, zeros, x, scale>, cpu::out<chosen2>),
+      cpu::map<Step7>(cpu::in<row_index, is_absorbing, absorbed, x, scale>, cpu::out<chosen2>),
       cpu::scan<Reduction::prod, chosen2, products>(),
-      cpu::map<Step8>(cpu::in<zeros, grad, products>, cpu::out<chosen3>),
+      cpu::map<Step8>(cpu::in<absorbed, grad, products>, cpu::out<chosen3>),
       cpu::fold<Reduction::sum, chosen3, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step9>(cpu::in<row_sum, scale>, cpu::out<at_zero>),
+      cpu::map<Step9>(cpu::in<row_sum, scale>, cpu::out<at_first>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step3>(cpu::in<x>, cpu::out<test>)),
-      cpu::again(cpu::scan<Reduction::sum, test, zeros>()),
+      cpu::again(cpu::map<Step3>(cpu::in<x>, cpu::out<is_absorbing>)),
+      cpu::again(cpu::scan<Reduction::sum, is_absorbing, absorbed>()),
       cpu::map<Step10>(
-          cpu::in<zeros, suffix_sum1, test, at_zero, x, test2, scale>, cpu::out<result>),
+          cpu::in<suffix_sum1, is_absorbing, absorbed, at_first, x, test, scale>, cpu::out<result>),
       cpu::store<result, 0>(),
   };
 };

@@ -5,8 +5,8 @@
 
 namespace opweave::kernels {
 
-using asinh_Gradient_float16 = formulas::asinh_Gradient_Form1<Float16>;
-using asinh_Gradient_bfloat16 = formulas::asinh_Gradient_Form1<BFloat16>;
+using asinh_Gradient_float16 = formulas::asinh_Gradient_Form1;
+using asinh_Gradient_bfloat16 = formulas::asinh_Gradient_Form1;
 using asinh_Gradient_float32 = formulas::asinh_Gradient_Form2;
 using asinh_Gradient_float64 = formulas::asinh_Gradient_Form3;
 

@@ -575,7 +575,6 @@ struct rms_norm_Form2 {
 // weighted = standard if weight is None else standard * weight
 // weighted if bias is None else weighted + bias
 // For float16, bfloat16.
-template <class T>
 struct layer_norm_Form1 {
   using Signature = float(float, float, float);
   alignas(kValueBytes) double eps;
@@ -712,16 +711,19 @@ struct layer_norm_Form1 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float sqrt = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
-      double a = math::cast<double>(sqrt);
+      float abs = math::abs(sqrt);
       float quotient4 = math::divide(math::cast<float>(math::sqrt(eps)), unit[i]);
-      double b = math::cast<double>(quotient4);
+      float abs2 = math::abs(quotient4);
       bool test = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
-      T converted = math::cast<T>(
-          math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum2)));
-      float root = math::cast<float>(converted);
+          math::equal(abs, math::cast<float>(math::infinity())),
+          math::equal(abs2, math::cast<float>(math::infinity())));
+      float unit2 = math::binade(math::maximum(abs, abs2));
+      float quotient5 = math::divide(sqrt, unit2);
+      float quotient6 = math::divide(quotient4, unit2);
+      float sum2 = math::add(
+          math::multiply(quotient5, quotient5), math::multiply(quotient6, quotient6));
+      float root = math::where(
+          test, math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum2)));
       chosen[i] = math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
           root);
@@ -1157,8 +1159,8 @@ using rms_norm_bfloat16 = formulas::rms_norm_Form1;
 using rms_norm_float32 = formulas::rms_norm_Form1;
 using rms_norm_float64 = formulas::rms_norm_Form2;
 
-using layer_norm_float16 = formulas::layer_norm_Form1<Float16>;
-using layer_norm_bfloat16 = formulas::layer_norm_Form1<BFloat16>;
+using layer_norm_float16 = formulas::layer_norm_Form1;
+using layer_norm_bfloat16 = formulas::layer_norm_Form1;
 using layer_norm_float32 = formulas::layer_norm_Form2;
 using layer_norm_float64 = formulas::layer_norm_Form3;
 

@@ -705,7 +705,6 @@ struct rms_norm_Gradient_Form2 {
 
 // The gradient of layer_norm.
 // For float16, bfloat16.
-template <class T>
 struct layer_norm_Gradient_Form1 {
   using Signature = Tuple<float, float, float>(float, float, float, float);
   alignas(kValueBytes) double eps;
@@ -789,20 +788,25 @@ struct layer_norm_Gradient_Form1 {
       float converted = math::cast<float>(count);
       double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
       float sqrt = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
-      double a = math::cast<double>(
-          math::where(
-              math::less(math::cast<double>(0), difference), sqrt,
-              math::cast<float>(math::not_a_number())));
-      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
+      float chosen = math::where(
+          math::less(math::cast<double>(0), difference), sqrt,
+          math::cast<float>(math::not_a_number()));
+      float abs = math::abs(chosen);
+      float converted2 = math::cast<float>(math::sqrt(eps));
+      float abs2 = math::abs(converted2);
       bool test = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
-      T converted2 = math::cast<T>(
-          math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+          math::equal(abs, math::cast<float>(math::infinity())),
+          math::equal(abs2, math::cast<float>(math::infinity())));
+      float unit = math::binade(math::maximum(abs, abs2));
+      float quotient5 = math::divide(chosen, unit);
+      float quotient6 = math::divide(converted2, unit);
+      float sum2 = math::add(
+          math::multiply(quotient5, quotient5), math::multiply(quotient6, quotient6));
+      float chosen2 = math::where(
+          test, math::cast<float>(math::infinity()), math::multiply(unit, math::sqrt(sum2)));
       quotient2[i] = math::divide(row_sum2[i], converted);
       quotient3[i] = math::divide(row_sum3[i], converted);
-      quotient4[i] = math::divide(math::cast<float>(1), math::cast<float>(converted2));
+      quotient4[i] = math::divide(math::cast<float>(1), chosen2);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -915,16 +919,19 @@ struct layer_norm_Gradient_Form1 {
           math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
       bool is_plain = math::bitwise_and(test2, test3);
       float sqrt = math::sqrt(math::divide(row_sum5[i], math::cast<float>(count)));
-      double a = math::cast<double>(sqrt);
+      float abs = math::abs(sqrt);
       float quotient7 = math::divide(math::cast<float>(math::sqrt(eps)), unit[i]);
-      double b = math::cast<double>(quotient7);
+      float abs2 = math::abs(quotient7);
       bool test4 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
-      T converted = math::cast<T>(
-          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum2)));
-      float root = math::cast<float>(converted);
+          math::equal(abs, math::cast<float>(math::infinity())),
+          math::equal(abs2, math::cast<float>(math::infinity())));
+      float unit2 = math::binade(math::maximum(abs, abs2));
+      float quotient8 = math::divide(sqrt, unit2);
+      float quotient9 = math::divide(quotient7, unit2);
+      float sum2 = math::add(
+          math::multiply(quotient8, quotient8), math::multiply(quotient9, quotient9));
+      float root = math::where(
+          test4, math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum2)));
       float chosen2 = math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
           root);
@@ -973,19 +980,24 @@ struct layer_norm_Gradient_Form1 {
       float chosen2 = math::where(
           math::bitwise_invert(is_plain), careful,
           math::sqrt(math::divide(squares[i], converted3)));
-      double a = math::cast<double>(
-          math::where(
-              math::less(math::cast<double>(0), difference), chosen2,
-              math::cast<float>(math::not_a_number())));
-      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
+      float chosen3 = math::where(
+          math::less(math::cast<double>(0), difference), chosen2,
+          math::cast<float>(math::not_a_number()));
+      float abs = math::abs(chosen3);
+      float converted4 = math::cast<float>(math::sqrt(eps));
+      float abs2 = math::abs(converted4);
       bool test4 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
-      T converted4 = math::cast<T>(
-          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+          math::equal(abs, math::cast<float>(math::infinity())),
+          math::equal(abs2, math::cast<float>(math::infinity())));
+      float unit2 = math::binade(math::maximum(abs, abs2));
+      float quotient9 = math::divide(chosen3, unit2);
+      float quotient10 = math::divide(converted4, unit2);
+      float sum2 = math::add(
+          math::multiply(quotient9, quotient9), math::multiply(quotient10, quotient10));
+      float chosen4 = math::where(
+          test4, math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum2)));
       quotient7[i] = math::divide(row_sum6[i], converted);
-      quotient8[i] = math::divide(math::cast<float>(1), math::cast<float>(converted4));
+      quotient8[i] = math::divide(math::cast<float>(1), chosen4);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -1681,8 +1693,8 @@ using rms_norm_Gradient_bfloat16 = formulas::rms_norm_Gradient_Form1;
 using rms_norm_Gradient_float32 = formulas::rms_norm_Gradient_Form1;
 using rms_norm_Gradient_float64 = formulas::rms_norm_Gradient_Form2;
 
-using layer_norm_Gradient_float16 = formulas::layer_norm_Gradient_Form1<Float16>;
-using layer_norm_Gradient_bfloat16 = formulas::layer_norm_Gradient_Form1<BFloat16>;
+using layer_norm_Gradient_float16 = formulas::layer_norm_Gradient_Form1;
+using layer_norm_Gradient_bfloat16 = formulas::layer_norm_Gradient_Form1;
 using layer_norm_Gradient_float32 = formulas::layer_norm_Gradient_Form2;
 using layer_norm_Gradient_float64 = formulas::layer_norm_Gradient_Form3;
 

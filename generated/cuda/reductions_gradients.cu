@@ -544,7 +544,6 @@ struct var_Gradient_Form2 {
 
 // The gradient of std.
 // For float16, bfloat16.
-template <class T>
 struct std_Gradient_Form1 {
   using Signature = float(float, float);
   alignas(kValueBytes) double correction;
@@ -726,16 +725,20 @@ struct std_Gradient_Form1 {
       bool test8 = math::less_equal(
           math::abs(centre[i]), math::multiply(math::cast<float>(32), math::sqrt(variance[i])));
       bool is_plain2 = math::bitwise_and(test7, test8);
-      double a = math::cast<double>(math::sqrt(math::divide(row_sum3[i], converted2)));
+      float sqrt = math::sqrt(math::divide(row_sum3[i], converted2));
+      float abs = math::abs(sqrt);
       float quotient5 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), unit[i]);
-      double b = math::cast<double>(quotient5);
+      float abs2 = math::abs(quotient5);
       bool test9 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
-      T converted4 = math::cast<T>(
-          math::where(test9, math::cast<double>(math::infinity()), math::sqrt(sum2)));
-      float root = math::cast<float>(converted4);
+          math::equal(abs, math::cast<float>(math::infinity())),
+          math::equal(abs2, math::cast<float>(math::infinity())));
+      float unit2 = math::binade(math::maximum(abs, abs2));
+      float quotient6 = math::divide(sqrt, unit2);
+      float quotient7 = math::divide(quotient5, unit2);
+      float sum2 = math::add(
+          math::multiply(quotient6, quotient6), math::multiply(quotient7, quotient7));
+      float root = math::where(
+          test9, math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum2)));
       float chosen3 = math::where(
           math::less(math::cast<double>(0), math::cast<double>(0)),
           math::maximum(root, math::cast<float>(1e-30)), root);
@@ -1233,8 +1236,8 @@ using var_Gradient_bfloat16 = formulas::var_Gradient_Form1;
 using var_Gradient_float32 = formulas::var_Gradient_Form1;
 using var_Gradient_float64 = formulas::var_Gradient_Form2;
 
-using std_Gradient_float16 = formulas::std_Gradient_Form1<Float16>;
-using std_Gradient_bfloat16 = formulas::std_Gradient_Form1<BFloat16>;
+using std_Gradient_float16 = formulas::std_Gradient_Form1;
+using std_Gradient_bfloat16 = formulas::std_Gradient_Form1;
 using std_Gradient_float32 = formulas::std_Gradient_Form2;
 using std_Gradient_float64 = formulas::std_Gradient_Form3;
 

@@ -55,36 +55,48 @@ struct cumulative_prod_Gradient_Form1 {
   OPWEAVE_INLINE void operator()(Rows& rows) const {
     auto sum_scan = rows.scan(math::Sum<int64_t>{});
     auto prod_scan = rows.scan(math::ScaledProd<double>{});
+    auto sum_fold = rows.fold(math::Sum<double>{});
     auto max_fold = rows.fold(math::Max<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<1>();
-      const auto row_index = tile.positions();
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<float>(0));
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<float>(0)),
+            math::equal(math::abs(x[i]), math::cast<float>(math::infinity())));
       }
-      const auto zeros = sum_scan.next(test);
+      const auto absorbed = sum_scan.next(is_absorbing);
+      const auto grad = tile.template load<1>();
+      const auto row_index = tile.positions();
+      cuda::PerElement<bool, Rows> is_first;
+      cuda::PerElement<double, Rows> converted;
       cuda::PerElement<double, Rows> factors;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool is_first_zero = math::bitwise_and(
-            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        factors[i] = math::where(is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
+        bool test = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        double converted2 = math::cast<double>(x[i]);
+        is_first[i] = test;
+        converted[i] = converted2;
+        factors[i] = math::where(test, math::cast<double>(1), converted2);
       }
       const auto row_prod = prod_scan.next(factors);
       cuda::PerElement<double, Rows> chosen;
+      cuda::PerElement<double, Rows> chosen2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool is_used = math::bitwise_or(
             math::not_equal(grad[i], math::cast<float>(0)),
             math::equal(row_index[i], math::cast<int64_t>(0)));
-        chosen[i] = math::where(is_used, math::abs(row_prod[i]), math::cast<double>(0));
+        chosen[i] = math::where(is_first[i], converted[i], math::cast<double>(0));
+        chosen2[i] = math::where(is_used, math::abs(row_prod[i]), math::cast<double>(0));
       }
-      max_fold.add(tile, chosen);
+      sum_fold.add(tile, chosen);
+      max_fold.add(tile, chosen2);
     }
-    if (!rows.end_pass(sum_scan, prod_scan, max_fold)) return;
+    if (!rows.end_pass(sum_scan, prod_scan, sum_fold, max_fold)) return;
+    const auto first = sum_fold.result();
     const auto row_max = max_fold.result();
     cuda::PerRow<int64_t, Rows> value;
 #pragma unroll
@@ -92,21 +104,23 @@ struct cumulative_prod_Gradient_Form1 {
       value[i] = math::cast<int64_t>(0);
     }
     const auto row_gather = rows.template gather<0>(value);
+    cuda::PerRow<bool, Rows> test;
     cuda::PerRow<double, Rows> scale;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double largest = math::maximum(row_max[i], math::cast<double>(0));
       double binade = math::binade(
           math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
-      bool test = math::bitwise_and(
+      bool test2 = math::bitwise_and(
           math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
           math::less(math::cast<int64_t>(0), count));
       double binade2 = math::binade(
           math::cast<double>(
-              math::where(test, row_gather[i], math::cast<float>(math::not_a_number()))));
+              math::where(test2, row_gather[i], math::cast<float>(math::not_a_number()))));
       double shrink = math::maximum(
           math::cast<double>(1.1830521861667747e-271),
           math::divide(math::cast<double>(9.332636185032189e-302), binade2));
+      test[i] = math::equal(first[i], math::cast<double>(0));
       scale[i] = math::where(
           math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
     }
@@ -115,21 +129,22 @@ struct cumulative_prod_Gradient_Form1 {
     auto prod_scan2 = rows.scan(math::ScaledProd<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<float>(0));
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<float>(0)),
+            math::equal(math::abs(x[i]), math::cast<float>(math::infinity())));
       }
-      const auto zeros = sum_scan.next(test);
+      const auto absorbed = sum_scan.next(is_absorbing);
       const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
       cuda::PerElement<double, Rows> chosen;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool is_first_zero = math::bitwise_and(
-            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        double factors = math::where(
-            is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        double factors = math::where(is_first, math::cast<double>(1), math::cast<double>(x[i]));
         chosen[i] = math::where(
             math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors, scale[i]),
             factors);
@@ -141,8 +156,10 @@ struct cumulative_prod_Gradient_Form1 {
         double terms = math::where(
             math::equal(grad[i], math::cast<float>(0)), math::cast<double>(0),
             math::multiply(math::cast<double>(grad[i]), products[i]));
-        result[i] = math::where(
-            math::less(math::cast<int64_t>(0), zeros[i]), math::cast<double>(0), terms);
+        double restored = math::where(
+            math::bitwise_or(test[i], math::equal(terms, math::cast<double>(0))),
+            math::cast<double>(0), math::multiply(terms, first[i]));
+        result[i] = math::where(math::less(math::cast<int64_t>(0), absorbed[i]), restored, terms);
       }
       tile.template store<0>(result);
     }
@@ -162,36 +179,45 @@ struct cumulative_prod_Gradient_Form2 {
   OPWEAVE_INLINE void operator()(Rows& rows) const {
     auto sum_scan = rows.scan(math::Sum<int64_t>{});
     auto prod_scan = rows.scan(math::ScaledProd<double>{});
+    auto sum_fold = rows.fold(math::Sum<double>{});
     auto max_fold = rows.fold(math::Max<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<1>();
-      const auto row_index = tile.positions();
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<double>(0));
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<double>(0)),
+            math::equal(math::abs(x[i]), math::cast<double>(math::infinity())));
       }
-      const auto zeros = sum_scan.next(test);
+      const auto absorbed = sum_scan.next(is_absorbing);
+      const auto grad = tile.template load<1>();
+      const auto row_index = tile.positions();
+      cuda::PerElement<bool, Rows> is_first;
       cuda::PerElement<double, Rows> factors;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool is_first_zero = math::bitwise_and(
-            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        factors[i] = math::where(is_first_zero, math::cast<double>(1), x[i]);
+        bool test = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        is_first[i] = test;
+        factors[i] = math::where(test, math::cast<double>(1), x[i]);
       }
       const auto row_prod = prod_scan.next(factors);
       cuda::PerElement<double, Rows> chosen;
+      cuda::PerElement<double, Rows> chosen2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool is_used = math::bitwise_or(
             math::not_equal(grad[i], math::cast<double>(0)),
             math::equal(row_index[i], math::cast<int64_t>(0)));
-        chosen[i] = math::where(is_used, math::abs(row_prod[i]), math::cast<double>(0));
+        chosen[i] = math::where(is_first[i], x[i], math::cast<double>(0));
+        chosen2[i] = math::where(is_used, math::abs(row_prod[i]), math::cast<double>(0));
       }
-      max_fold.add(tile, chosen);
+      sum_fold.add(tile, chosen);
+      max_fold.add(tile, chosen2);
     }
-    if (!rows.end_pass(sum_scan, prod_scan, max_fold)) return;
+    if (!rows.end_pass(sum_scan, prod_scan, sum_fold, max_fold)) return;
+    const auto first = sum_fold.result();
     const auto row_max = max_fold.result();
     cuda::PerRow<int64_t, Rows> value;
 #pragma unroll
@@ -199,20 +225,22 @@ struct cumulative_prod_Gradient_Form2 {
       value[i] = math::cast<int64_t>(0);
     }
     const auto row_gather = rows.template gather<0>(value);
+    cuda::PerRow<bool, Rows> test;
     cuda::PerRow<double, Rows> scale;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double largest = math::maximum(row_max[i], math::cast<double>(0));
       double binade = math::binade(
           math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
-      bool test = math::bitwise_and(
+      bool test2 = math::bitwise_and(
           math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
           math::less(math::cast<int64_t>(0), count));
       double quotient = math::divide(
           math::cast<double>(9.332636185032189e-302),
           math::binade(
-              math::where(test, row_gather[i], math::cast<double>(math::not_a_number()))));
+              math::where(test2, row_gather[i], math::cast<double>(math::not_a_number()))));
       double shrink = math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
+      test[i] = math::equal(first[i], math::cast<double>(0));
       scale[i] = math::where(
           math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
     }
@@ -221,20 +249,22 @@ struct cumulative_prod_Gradient_Form2 {
     auto prod_scan2 = rows.scan(math::ScaledProd<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<double>(0));
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<double>(0)),
+            math::equal(math::abs(x[i]), math::cast<double>(math::infinity())));
       }
-      const auto zeros = sum_scan.next(test);
+      const auto absorbed = sum_scan.next(is_absorbing);
       const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
       cuda::PerElement<double, Rows> chosen;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool is_first_zero = math::bitwise_and(
-            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        double factors = math::where(is_first_zero, math::cast<double>(1), x[i]);
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        double factors = math::where(is_first, math::cast<double>(1), x[i]);
         chosen[i] = math::where(
             math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors, scale[i]),
             factors);
@@ -246,8 +276,10 @@ struct cumulative_prod_Gradient_Form2 {
         double terms = math::where(
             math::equal(grad[i], math::cast<double>(0)), math::cast<double>(0),
             math::multiply(grad[i], products[i]));
-        result[i] = math::where(
-            math::less(math::cast<int64_t>(0), zeros[i]), math::cast<double>(0), terms);
+        double restored = math::where(
+            math::bitwise_or(test[i], math::equal(terms, math::cast<double>(0))),
+            math::cast<double>(0), math::multiply(terms, first[i]));
+        result[i] = math::where(math::less(math::cast<int64_t>(0), absorbed[i]), restored, terms);
       }
       tile.template store<0>(result);
     }
@@ -272,18 +304,20 @@ struct cumulative_prod_Gradient2_Form1 {
       const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<float>(0));
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<float>(0)),
+            math::equal(math::abs(x[i]), math::cast<float>(math::infinity())));
       }
-      const auto zeros = sum_scan.next(test);
+      const auto absorbed = sum_scan.next(is_absorbing);
       cuda::PerElement<double, Rows> factors;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool is_first_zero = math::bitwise_and(
-            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        factors[i] = math::where(is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        factors[i] = math::where(is_first, math::cast<double>(1), math::cast<double>(x[i]));
       }
       const auto row_prod = prod_scan.next(factors);
       cuda::PerElement<double, Rows> chosen;
@@ -328,21 +362,22 @@ struct cumulative_prod_Gradient2_Form1 {
     auto sum_fold = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<float>(0));
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<float>(0)),
+            math::equal(math::abs(x[i]), math::cast<float>(math::infinity())));
       }
-      const auto zeros = sum_scan.next(test);
+      const auto absorbed = sum_scan.next(is_absorbing);
       const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
       cuda::PerElement<double, Rows> chosen;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool is_first_zero = math::bitwise_and(
-            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        double factors = math::where(
-            is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        double factors = math::where(is_first, math::cast<double>(1), math::cast<double>(x[i]));
         chosen[i] = math::where(
             math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors, scale[i]),
             factors);
@@ -355,48 +390,52 @@ struct cumulative_prod_Gradient2_Form1 {
             math::equal(grad[i], math::cast<float>(0)), math::cast<double>(0),
             math::multiply(math::cast<double>(grad[i]), products[i]));
         chosen2[i] = math::where(
-            math::less(math::cast<int64_t>(0), zeros[i]), terms, math::cast<double>(0));
+            math::less(math::cast<int64_t>(0), absorbed[i]), terms, math::cast<double>(0));
       }
       sum_fold.add(tile, chosen2);
     }
     if (!rows.end_pass(prod_scan2, sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> at_zero;
+    cuda::PerRow<double, Rows> at_first;
     cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      at_zero[i] = math::divide(row_sum[i], scale[i]);
+      at_first[i] = math::divide(row_sum[i], scale[i]);
       test[i] = math::less(math::cast<double>(1), scale[i]);
     }
 
     sum_scan.restart();
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto suffix_sum1 = tile.template load<2>();
       const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> abs;
       cuda::PerElement<bool, Rows> test2;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test2[i] = math::equal(x[i], math::cast<float>(0));
+        float abs2 = math::abs(x[i]);
+        bool test3 = math::equal(abs2, math::cast<float>(math::infinity()));
+        abs[i] = abs2;
+        test2[i] = test3;
+        is_absorbing[i] = math::bitwise_or(math::equal(x[i], math::cast<float>(0)), test3);
       }
-      const auto zeros = sum_scan.next(test2);
-      const auto suffix_sum1 = tile.template load<2>();
+      const auto absorbed = sum_scan.next(is_absorbing);
       cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool test3 = math::bitwise_and(
-            math::equal(zeros[i], math::cast<int64_t>(0)),
-            math::not_equal(suffix_sum1[i], math::cast<double>(0)));
-        bool is_first_zero = math::bitwise_and(
-            test2[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        bool has_slope = math::bitwise_or(test3, is_first_zero);
-        bool is_opposed = math::equal(math::less(math::abs(x[i]), math::cast<float>(1)), test[i]);
-        double factors = math::where(
-            is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        bool is_opposed = math::equal(math::less(abs[i], math::cast<float>(1)), test[i]);
+        double factors = math::where(is_first, math::cast<double>(1), math::cast<double>(x[i]));
+        double divisor = math::where(
+            test2[i], math::copysign(math::cast<double>(1), factors), factors);
         double slope = math::where(
-            is_opposed, math::divide(suffix_sum1[i], math::multiply(factors, scale[i])),
-            math::divide(math::divide(suffix_sum1[i], factors), scale[i]));
-        result[i] = math::cast<float>(
-            math::where(
-                has_slope, math::where(is_first_zero, at_zero[i], slope), math::cast<double>(0)));
+            is_opposed, math::divide(suffix_sum1[i], math::multiply(divisor, scale[i])),
+            math::divide(math::divide(suffix_sum1[i], divisor), scale[i]));
+        double chosen = math::where(
+            math::bitwise_or(math::not_equal(suffix_sum1[i], math::cast<double>(0)), is_first),
+            math::where(is_first, at_first[i], slope), math::cast<double>(0));
+        result[i] = math::cast<float>(chosen);
       }
       tile.template store<0>(result);
     }
@@ -420,18 +459,20 @@ struct cumulative_prod_Gradient2_Form2 {
       const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<double>(0));
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<double>(0)),
+            math::equal(math::abs(x[i]), math::cast<double>(math::infinity())));
       }
-      const auto zeros = sum_scan.next(test);
+      const auto absorbed = sum_scan.next(is_absorbing);
       cuda::PerElement<double, Rows> factors;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool is_first_zero = math::bitwise_and(
-            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        factors[i] = math::where(is_first_zero, math::cast<double>(1), x[i]);
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        factors[i] = math::where(is_first, math::cast<double>(1), x[i]);
       }
       const auto row_prod = prod_scan.next(factors);
       cuda::PerElement<double, Rows> chosen;
@@ -475,20 +516,22 @@ struct cumulative_prod_Gradient2_Form2 {
     auto sum_fold = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<double>(0));
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<double>(0)),
+            math::equal(math::abs(x[i]), math::cast<double>(math::infinity())));
       }
-      const auto zeros = sum_scan.next(test);
+      const auto absorbed = sum_scan.next(is_absorbing);
       const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
       cuda::PerElement<double, Rows> chosen;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool is_first_zero = math::bitwise_and(
-            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        double factors = math::where(is_first_zero, math::cast<double>(1), x[i]);
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        double factors = math::where(is_first, math::cast<double>(1), x[i]);
         chosen[i] = math::where(
             math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors, scale[i]),
             factors);
@@ -501,46 +544,51 @@ struct cumulative_prod_Gradient2_Form2 {
             math::equal(grad[i], math::cast<double>(0)), math::cast<double>(0),
             math::multiply(grad[i], products[i]));
         chosen2[i] = math::where(
-            math::less(math::cast<int64_t>(0), zeros[i]), terms, math::cast<double>(0));
+            math::less(math::cast<int64_t>(0), absorbed[i]), terms, math::cast<double>(0));
       }
       sum_fold.add(tile, chosen2);
     }
     if (!rows.end_pass(prod_scan2, sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> at_zero;
+    cuda::PerRow<double, Rows> at_first;
     cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      at_zero[i] = math::divide(row_sum[i], scale[i]);
+      at_first[i] = math::divide(row_sum[i], scale[i]);
       test[i] = math::less(math::cast<double>(1), scale[i]);
     }
 
     sum_scan.restart();
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto suffix_sum1 = tile.template load<2>();
       const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> abs;
       cuda::PerElement<bool, Rows> test2;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test2[i] = math::equal(x[i], math::cast<double>(0));
+        double abs2 = math::abs(x[i]);
+        bool test3 = math::equal(abs2, math::cast<double>(math::infinity()));
+        abs[i] = abs2;
+        test2[i] = test3;
+        is_absorbing[i] = math::bitwise_or(math::equal(x[i], math::cast<double>(0)), test3);
       }
-      const auto zeros = sum_scan.next(test2);
-      const auto suffix_sum1 = tile.template load<2>();
+      const auto absorbed = sum_scan.next(is_absorbing);
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool test3 = math::bitwise_and(
-            math::equal(zeros[i], math::cast<int64_t>(0)),
-            math::not_equal(suffix_sum1[i], math::cast<double>(0)));
-        bool is_first_zero = math::bitwise_and(
-            test2[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        bool has_slope = math::bitwise_or(test3, is_first_zero);
-        bool is_opposed = math::equal(math::less(math::abs(x[i]), math::cast<double>(1)), test[i]);
-        double factors = math::where(is_first_zero, math::cast<double>(1), x[i]);
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        bool is_opposed = math::equal(math::less(abs[i], math::cast<double>(1)), test[i]);
+        double factors = math::where(is_first, math::cast<double>(1), x[i]);
+        double divisor = math::where(
+            test2[i], math::copysign(math::cast<double>(1), factors), factors);
         double slope = math::where(
-            is_opposed, math::divide(suffix_sum1[i], math::multiply(factors, scale[i])),
-            math::divide(math::divide(suffix_sum1[i], factors), scale[i]));
+            is_opposed, math::divide(suffix_sum1[i], math::multiply(divisor, scale[i])),
+            math::divide(math::divide(suffix_sum1[i], divisor), scale[i]));
         result[i] = math::where(
-            has_slope, math::where(is_first_zero, at_zero[i], slope), math::cast<double>(0));
+            math::bitwise_or(math::not_equal(suffix_sum1[i], math::cast<double>(0)), is_first),
+            math::where(is_first, at_first[i], slope), math::cast<double>(0));
       }
       tile.template store<0>(result);
     }

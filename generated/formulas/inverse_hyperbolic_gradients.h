@@ -8,21 +8,23 @@ namespace opweave::formulas {
 
 // The gradient of asinh.
 // For float16, bfloat16.
-template <class T>
 struct asinh_Gradient_Form1 {
   using Signature = float(float, float);
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE float map(float x, float grad) const {
-    double a = math::cast<double>(x);
-    double b = math::cast<double>(math::cast<float>(1));
+    float abs = math::abs(x);
+    float abs2 = math::abs(math::cast<float>(1));
     bool test = math::bitwise_or(
-        math::equal(math::abs(a), math::cast<double>(math::infinity())),
-        math::equal(math::abs(b), math::cast<double>(math::infinity())));
-    double sum = math::add(math::multiply(a, a), math::multiply(b, b));
-    T converted = math::cast<T>(
-        math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum)));
-    return math::divide(grad, math::cast<float>(converted));
+        math::equal(abs, math::cast<float>(math::infinity())),
+        math::equal(abs2, math::cast<float>(math::infinity())));
+    float unit = math::binade(math::maximum(abs, abs2));
+    float quotient = math::divide(x, unit);
+    float quotient2 = math::divide(math::cast<float>(1), unit);
+    float sum = math::add(math::multiply(quotient, quotient), math::multiply(quotient2, quotient2));
+    float chosen = math::where(
+        test, math::cast<float>(math::infinity()), math::multiply(unit, math::sqrt(sum)));
+    return math::divide(grad, chosen);
   }
 };
 

@@ -232,22 +232,26 @@ struct rsqrt {
   OPWEAVE_INLINE T map(T x) const { return math::divide(math::cast<T>(1), math::sqrt(x)); }
 };
 
-// a = float64(x1)
-// b = float64(x2)
-// astype(where(isinf(a) or isinf(b), inf, sqrt(a * a + b * b)), dtype)
+// # A cast would round to the half type, also inside a formula that calls this one.
+// unit = binade(maximum(abs(x1), abs(x2)))
+// where(isinf(x1) or isinf(x2), inf, unit * sqrt(square(x1 / unit) + square(x2 / unit)))
 // For bool, int8, uint8, float16, bfloat16.
 struct hypot_Form1 {
-  using Signature = double(float, float);
+  using Signature = float(float, float);
   static constexpr bool kHasLongChain = true;
 
-  OPWEAVE_INLINE double map(float x1, float x2) const {
-    double a = math::cast<double>(x1);
-    double b = math::cast<double>(x2);
+  OPWEAVE_INLINE float map(float x1, float x2) const {
+    float abs = math::abs(x1);
+    float abs2 = math::abs(x2);
     bool test = math::bitwise_or(
-        math::equal(math::abs(a), math::cast<double>(math::infinity())),
-        math::equal(math::abs(b), math::cast<double>(math::infinity())));
-    double sum = math::add(math::multiply(a, a), math::multiply(b, b));
-    return math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum));
+        math::equal(abs, math::cast<float>(math::infinity())),
+        math::equal(abs2, math::cast<float>(math::infinity())));
+    float unit = math::binade(math::maximum(abs, abs2));
+    float quotient = math::divide(x1, unit);
+    float quotient2 = math::divide(x2, unit);
+    float sum = math::add(math::multiply(quotient, quotient), math::multiply(quotient2, quotient2));
+    return math::where(
+        test, math::cast<float>(math::infinity()), math::multiply(unit, math::sqrt(sum)));
   }
 };
 

@@ -14,21 +14,31 @@ struct pow_Gradient_ {
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
     bool test = math::equal(x2, math::cast<T>(0));
+    T abs = math::abs(x2);
     T pow = math::pow(x1, x2);
-    T abs = math::abs(pow);
+    bool test2 = math::equal(pow, math::cast<T>(0));
+    bool is_flat = math::bitwise_or(
+        test, math::bitwise_and(math::equal(abs, math::cast<T>(math::infinity())), test2));
+    T abs2 = math::abs(pow);
     bool is_normal = math::bitwise_and(
-        math::less_equal(math::binade(pow), abs), math::less(abs, math::cast<T>(math::infinity())));
+        math::less_equal(math::binade(pow), abs2),
+        math::less(abs2, math::cast<T>(math::infinity())));
     T from_result = math::where(
-        math::less(math::abs(x2), math::cast<T>(1)), math::divide(math::multiply(x2, pow), x1),
+        math::less(abs, math::cast<T>(1)), math::divide(math::multiply(x2, pow), x1),
         math::multiply(x2, math::divide(pow, x1)));
     T product = math::multiply(x2, math::pow(x1, math::subtract(x2, math::cast<T>(1))));
     T chosen = math::where(
-        test, math::cast<T>(0), math::multiply(grad, math::where(is_normal, from_result, product)));
-    bool test2 = math::bitwise_or(
-        math::equal(pow, math::cast<T>(0)), math::bitwise_and(math::equal(x1, x2), test));
-    T product2 = math::multiply(math::multiply(grad, pow), math::log(x1));
+        is_flat, math::cast<T>(0),
+        math::multiply(grad, math::where(is_normal, from_result, product)));
+    T abs3 = math::abs(x1);
+    bool test3 = math::bitwise_or(
+        math::equal(abs3, math::cast<T>(math::infinity())),
+        math::less(math::cast<T>(9007199254740992.0), abs));
+    T base = math::where(test3, abs3, x1);
+    bool test4 = math::bitwise_or(test2, math::bitwise_and(math::equal(x1, x2), test));
+    T product2 = math::multiply(math::multiply(grad, pow), math::log(base));
     T chosen2 = math::where(
-        math::bitwise_and(math::less_equal(math::cast<T>(0), x1), test2), math::cast<T>(0),
+        math::bitwise_and(math::less_equal(math::cast<T>(0), base), test4), math::cast<T>(0),
         product2);
     return {chosen, chosen2};
   }
@@ -61,8 +71,48 @@ struct rsqrt_Gradient_ {
 };
 
 // The gradient of hypot.
+// For float16, bfloat16.
+struct hypot_Gradient_Form1 {
+  using Signature = Tuple<float, float>(float, float, float);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE Tuple<float, float> map(float x1, float x2, float grad) const {
+    float abs = math::abs(x1);
+    float abs2 = math::abs(x2);
+    float larger = math::maximum(abs, abs2);
+    bool test = math::equal(larger, math::cast<float>(0));
+    float chosen = math::where(
+        math::less(x1, math::cast<float>(0)), math::cast<float>(-1),
+        math::where(math::equal(x1, math::cast<float>(0)), math::cast<float>(0), x1));
+    float unit = math::binade(larger);
+    float chosen2 = math::where(
+        math::equal(larger, math::cast<float>(math::infinity())), math::cast<float>(0),
+        math::divide(math::cast<float>(1), unit));
+    float a = math::where(
+        math::equal(abs, math::cast<float>(math::infinity())),
+        math::where(math::less(math::cast<float>(0), x1), math::cast<float>(1), chosen),
+        math::multiply(x1, chosen2));
+    float chosen3 = math::where(
+        math::less(x2, math::cast<float>(0)), math::cast<float>(-1),
+        math::where(math::equal(x2, math::cast<float>(0)), math::cast<float>(0), x2));
+    float b = math::where(
+        math::equal(abs2, math::cast<float>(math::infinity())),
+        math::where(math::less(math::cast<float>(0), x2), math::cast<float>(1), chosen3),
+        math::multiply(x2, chosen2));
+    float sum = math::add(math::multiply(a, a), math::multiply(b, b));
+    float sqrt = math::sqrt(sum);
+    float chosen4 = math::where(
+        test, math::cast<float>(0), math::multiply(grad, math::divide(a, sqrt)));
+    float chosen5 = math::where(
+        test, math::cast<float>(0), math::multiply(grad, math::divide(b, sqrt)));
+    return {chosen4, chosen5};
+  }
+};
+
+// The gradient of hypot.
+// For float32, float64.
 template <class T>
-struct hypot_Gradient_ {
+struct hypot_Gradient_Form2 {
   using Signature = Tuple<T, T>(T, T, T);
   static constexpr bool kHasLongChain = true;
 

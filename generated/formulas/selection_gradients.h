@@ -54,16 +54,18 @@ struct clip_Gradient_ {
   alignas(kValueBytes) bool has_max;
 
   OPWEAVE_INLINE Tuple<T, T, T> map(T x, T min, T max, T grad) const {
-    bool test = math::less(x, min);
-    bool test2 = math::less(max, x);
-    bool test3 = math::bitwise_or(
-        math::bitwise_and(has_min, test), math::bitwise_and(has_max, test2));
-    bool test4 = math::bitwise_or(math::bitwise_invert(has_max), math::less_equal(min, max));
-    bool test5 = math::bitwise_or(test2, math::bitwise_and(has_min, math::less(max, min)));
+    bool test = math::less_equal(max, min);
+    bool is_pinned = math::bitwise_and(has_min, math::bitwise_and(has_max, test));
+    bool test2 = math::less(x, min);
+    bool test3 = math::less(max, x);
+    bool is_outside = math::bitwise_or(
+        math::bitwise_and(has_min, test2), math::bitwise_and(has_max, test3));
+    bool test4 = math::bitwise_or(math::bitwise_invert(has_max), math::less(min, max));
+    T chosen = math::where(
+        math::bitwise_or(test3, math::bitwise_and(has_min, test)), grad, math::cast<T>(0));
     return {
-        math::where(test3, math::cast<T>(0), grad),
-        math::where(math::bitwise_and(test, test4), grad, math::cast<T>(0)),
-        math::where(test5, grad, math::cast<T>(0))};
+        math::where(math::bitwise_or(is_pinned, is_outside), math::cast<T>(0), grad),
+        math::where(math::bitwise_and(test2, test4), grad, math::cast<T>(0)), chosen};
   }
 };
 

@@ -38,9 +38,14 @@ astype(where(is_usable, multiplied, exp(exponent * log(base))), dtype)
 # x2 - 1 is rounded, so that power serves only where the result is out of range.
 is_normal = binade(result) <= abs(result) < inf
 from_result = where(abs(x2) < 1, x2 * result / x1, x2 * (result / x1))
-where(x2 == 0, 0, grad * where(is_normal, from_result, x2 * x1 ** (x2 - 1)))
+is_flat = x2 == 0 or (isinf(x2) and result == 0)
+where(is_flat, 0, grad * where(is_normal, from_result, x2 * x1 ** (x2 - 1)))
 """,
-            "x2": "where(x1 >= 0 and (result == 0 or x1 == x2 == 0), 0, grad * result * log(x1))",
+            "x2": """
+# A negative base has a slope only if it is infinite, or every exponent nearby is even.
+base = where(isinf(x1) or abs(x2) > 2.0**53, abs(x1), x1)
+where(base >= 0 and (result == 0 or x1 == x2 == 0), 0, grad * result * log(base))
+""",
         },
         operator="**",
         vouches_for_gradient=True,
@@ -117,7 +122,12 @@ astype(where(isinf(b), complex(inf, b), root), dtype)
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({
-            "float16 bfloat16 float32": """
+            "float16 bfloat16": """
+# A cast would round to the half type, also inside a formula that calls this one.
+unit = binade(maximum(abs(x1), abs(x2)))
+where(isinf(x1) or isinf(x2), inf, unit * sqrt(square(x1 / unit) + square(x2 / unit)))
+""",
+            "float32": """
 a = float64(x1)
 b = float64(x2)
 astype(where(isinf(a) or isinf(b), inf, sqrt(a * a + b * b)), dtype)

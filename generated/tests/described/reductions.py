@@ -135,7 +135,7 @@ OPS = [
     Op(
         opweave.var,
         reference=lambda x, axis, correction, keepdims: (
-            np.var(x, axis=axis, ddof=correction, keepdims=keepdims) * (1 if np.size(x, axis) > correction else np.nan)
+            np.var(x if x.dtype not in (np.int64, np.uint64) else np.uint64(x - np.min(x, axis, keepdims=True, initial=np.iinfo(x.dtype).max)), axis=axis, ddof=correction, keepdims=keepdims) * (1 if np.size(x, axis) > correction else np.nan)
         ),
         parameters={"x": "operand", "axis": "Axes", "correction": "float", "keepdims": "bool"},
         dtypes=[
@@ -193,7 +193,7 @@ freedom = count() - correction
     Op(
         opweave.std,
         reference=lambda x, axis, correction, keepdims: (
-            np.std(x, axis=axis, ddof=correction, keepdims=keepdims) * (1 if np.size(x, axis) > correction else np.nan)
+            np.std(x if x.dtype not in (np.int64, np.uint64) else np.uint64(x - np.min(x, axis, keepdims=True, initial=np.iinfo(x.dtype).max)), axis=axis, ddof=correction, keepdims=keepdims) * (1 if np.size(x, axis) > correction else np.nan)
         ),
         parameters={"x": "operand", "axis": "Axes", "correction": "float", "keepdims": "bool"},
         dtypes=[

@@ -70,9 +70,13 @@ raised if max is None else minimum(raised, max)
 """,
         }),
         rules={
-            "x": "where((min is not None and x < min) or (max is not None and x > max), 0, grad)",
-            "min": "where(min is not None and x < min and (max is None or min <= max), grad, 0)",
-            "max": "where(max is not None and (x > max or (min is not None and min > max)), grad, 0)",
+            "x": """
+is_pinned = min is not None and max is not None and min >= max
+is_outside = (min is not None and x < min) or (max is not None and x > max)
+where(is_pinned or is_outside, 0, grad)
+""",
+            "min": "where(min is not None and x < min and (max is None or min < max), grad, 0)",
+            "max": "where(max is not None and (x > max or (min is not None and min >= max)), grad, 0)",
         },
         promote="first",
         vouches_for_gradient=True,

@@ -9,7 +9,7 @@ from ..codegen.tolerance import Bound
 from .accuracy import assert_alike, assert_none, differs, has_wrong_zero, measure
 from .definitions import coarse_rounding, has_steps
 from .description import Arguments, Op
-from .dtypes import Array, DType, is_exact, wider
+from .dtypes import Array, DType, computed_as, is_exact, wider
 from .expected import Results, precise_results, rounded_results, scales, unrounded_results
 from .hard_rows import REMEDY, RowKind
 from .inputs import row_length
@@ -39,13 +39,14 @@ def compare(
         precise = precise_results(op, arguments)
     sizes = scales(op, arguments, len(results))
     for output in zip(results, rounded, precise, sizes, strict=True):
-        _Output(op, dtype, *output).check(kind)
+        _Output(op, dtype, arguments, *output).check(kind)
 
 
 @dataclass(frozen=True)
 class _Output:
     op: Op
     dtype: DType  # Of the call.
+    arguments: Arguments
     actual: Array
     rounded: Array
     precise: Array
@@ -98,4 +99,16 @@ class _Output:
         allowed = replace(bound, relative=bound.relative + is_coarse * _REFERENCE_ERROR)
         is_far = measure(self.actual, truth, scale).share_of(allowed) > 1
         is_signed = self.op.form == "map" and not bound.absolute
-        return np.asarray(is_far | (is_signed & has_wrong_zero(self.actual, truth)))
+        wrong = is_far | (is_signed & has_wrong_zero(self.actual, truth))
+        return np.asarray(wrong & ~self._has_left_the_range())
+
+    def _has_left_the_range(self) -> Array:
+        """Where a running total goes on from an element that has overflowed or underflowed."""
+        op, shape = self.op, self.precise.shape
+        if not (op.scans and shape and len(shape) >= len(op.shape(self.arguments))):
+            return np.zeros(shape, bool)
+        limits, size = np.finfo(computed_as(self.actual.dtype)), np.abs(self.precise)
+        is_out = (size > limits.max) | (size < limits.smallest_normal)
+        is_out &= np.isfinite(size) & (size != 0)
+        [axis] = op.axes(self.arguments, len(shape))
+        return np.asarray(np.cumsum(is_out, axis) > is_out)

@@ -32,14 +32,16 @@ class Slope:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Slope(*(np.where(condition, mine, theirs) for mine, theirs in pairs))
 
-    def agrees_with(self, other: "Slope") -> Array:
-        return np.asarray(np.abs(self.value - other.value) <= self.error + other.error)
+    def may_yield_to(self, other: "Slope") -> Array:
+        """Where the two agree. A kink does not: its error is no doubt that could be lessened."""
+        agree = np.abs(self.value - other.value) <= self.error + other.error
+        return np.asarray(agree & ~self.is_kink)
 
 
 def sharpest(slopes: list[Slope]) -> list[Slope]:
     """Each, or the one with the least error where they agree. Else any of them may be right."""
     best = reduce(lambda a, b: a.where(a.error <= b.error, b), slopes)
-    return [best.where(best.agrees_with(slope) | np.isinf(slope.error), slope) for slope in slopes]
+    return [best.where(slope.may_yield_to(best) | np.isinf(slope.error), slope) for slope in slopes]
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Samples:
         best, *longer = self._estimates()
         is_sound = is_resolved = self._is_resolved() & np.isfinite(best.error)
         for estimate in longer:
-            is_sound = is_sound & estimate.agrees_with(best) & np.isfinite(estimate.error)
+            is_sound = is_sound & best.may_yield_to(estimate) & np.isfinite(estimate.error)
             best = estimate.where(is_sound & (estimate.error < best.error), best)
         zero = np.zeros_like(best.value)
         return best.where(is_resolved, Slope(zero, zero + np.inf, zero, zero != 0))

@@ -162,7 +162,10 @@ class _Survey:
         for slope in slopes:
             errors = measure(found, slope.value, slope.size.max(-1, keepdims=True))
             allowed = errors.allowed_by(bound) + slope.error + margin
-            misses &= np.isfinite(slope.error) & ~(errors.distance <= allowed)
+            # The derivative may overflow before the cotangent, of at least 1/2, brings it back.
+            overflows = found == (2 * slope.value).astype(found.dtype)
+            is_right = (errors.distance <= allowed) | (np.isinf(found) & overflows)
+            misses &= np.isfinite(slope.error) & ~is_right
         return misses
 
     def _drift(self, name: str, slope: Slope) -> Array:

@@ -59,7 +59,7 @@ def hard_kinds(op: Op, dtype: DType) -> list[RowKind]:
         _equal(12345.678, 768),
         _equal(min(1e8, largest / 2), 2),
         _equal(sizes.huge, 7),
-        RowKind("elements near 1", lambda random, shape: random.uniform(0.99, 1.01, shape)),
+        RowKind("elements near 1", _near_one, lengths=(4, 8209)),
         *map(_offset, sorted(offsets)),
         _scaled(sizes.huge),
         _scaled(sizes.tiny),
@@ -128,6 +128,10 @@ def _calls(
 def _moderate(random: np.random.Generator, shape: Shape) -> Array:
     """Of one sign, so that no sum of them cancels, and with a product that stays in range."""
     return np.asarray(2 ** random.uniform(-1, 1, shape))
+
+
+def _near_one(random: np.random.Generator, shape: Shape) -> Array:
+    return random.uniform(0.99, 1.01, shape)
 
 
 def _equal(value: float, length: int) -> RowKind:

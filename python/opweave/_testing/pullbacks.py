@@ -72,7 +72,8 @@ class Call:
             signs = random.choice([-self.gain, self.gain], result.shape)
             drawn = signs * random.integers(8, 16, result.shape) / 16
             is_masked = self.by_case(np.isinf(result))
-            is_masked &= ~is_masked.all(-1, keepdims=True)
+            # Where all are infinite, one stays: the slopes of several could add up to NaN.
+            is_masked[:, :1] &= ~is_masked.all(-1, keepdims=True)
             cotangents.append(np.where(is_masked.reshape(result.shape), 0, drawn))
         return cotangents
 
