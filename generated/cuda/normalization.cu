@@ -594,7 +594,6 @@ struct rms_norm_Form2 {
 // weighted = standard if weight is None else standard * weight
 // weighted if bias is None else weighted + bias
 // For float16, bfloat16.
-template <class T>
 struct layer_norm_Form1 {
   using Signature = float(float, float, float);
   alignas(kValueBytes) double eps;
@@ -615,9 +614,9 @@ struct layer_norm_Form1 {
     cuda::PerRow<float, Rows> abs;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float quotient4 = math::divide(row_sum[i], math::cast<float>(count));
-      centre[i] = quotient4;
-      abs[i] = math::abs(quotient4);
+      float quotient5 = math::divide(row_sum[i], math::cast<float>(count));
+      centre[i] = quotient5;
+      abs[i] = math::abs(quotient5);
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
@@ -680,8 +679,9 @@ struct layer_norm_Form1 {
     const auto row_min = min_fold.result();
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient2;
+    cuda::PerRow<float, Rows> quotient3;
+    cuda::PerRow<float, Rows> abs2;
     cuda::PerRow<bool, Rows> test;
-    cuda::PerRow<double, Rows> product2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float high = math::maximum(
@@ -689,12 +689,13 @@ struct layer_norm_Form1 {
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
       bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      float quotient4 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
-      double b = math::cast<double>(quotient4);
+      float quotient5 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
+      float abs3 = math::abs(quotient5);
       unit[i] = binade;
       quotient2[i] = math::divide(math::where(test2, centre[i], high), binade);
-      test[i] = math::equal(math::abs(b), math::cast<double>(math::infinity()));
-      product2[i] = math::multiply(b, b);
+      quotient3[i] = quotient5;
+      abs2[i] = abs3;
+      test[i] = math::equal(abs3, math::cast<float>(math::infinity()));
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
@@ -709,10 +710,10 @@ struct layer_norm_Form1 {
     }
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum3 = sum_fold3.result();
-    cuda::PerRow<float, Rows> quotient3;
+    cuda::PerRow<float, Rows> quotient4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient3[i] = math::divide(row_sum3[i], math::cast<float>(count));
+      quotient4[i] = math::divide(row_sum3[i], math::cast<float>(count));
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
@@ -723,13 +724,13 @@ struct layer_norm_Form1 {
       for (int i = 0; i < Rows::kItems; ++i) {
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
       }
-      cuda::PerElement<float, Rows> product3;
+      cuda::PerElement<float, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float scaled = math::subtract(shifted[i], quotient3[i]);
-        product3[i] = math::multiply(scaled, scaled);
+        float scaled = math::subtract(shifted[i], quotient4[i]);
+        product2[i] = math::multiply(scaled, scaled);
       }
-      sum_fold4.add(tile, product3);
+      sum_fold4.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum4 = sum_fold4.result();
@@ -737,12 +738,15 @@ struct layer_norm_Form1 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float sqrt = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
-      double a = math::cast<double>(sqrt);
-      bool test2 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())), test[i]);
-      double sqrt2 = math::sqrt(math::add(math::multiply(a, a), product2[i]));
-      float root = math::cast<float>(
-          math::cast<T>(math::where(test2, math::cast<double>(math::infinity()), sqrt2)));
+      float abs3 = math::abs(sqrt);
+      float unit2 = math::binade(math::maximum(abs3, abs2[i]));
+      float quotient5 = math::divide(sqrt, unit2);
+      float quotient6 = math::divide(quotient3[i], unit2);
+      float sum = math::add(
+          math::multiply(quotient5, quotient5), math::multiply(quotient6, quotient6));
+      float root = math::where(
+          math::bitwise_or(math::equal(abs3, math::cast<float>(math::infinity())), test[i]),
+          math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum)));
       chosen[i] = math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
           root);
@@ -760,7 +764,7 @@ struct layer_norm_Form1 {
       cuda::PerElement<float, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float scaled = math::subtract(shifted[i], quotient3[i]);
+        float scaled = math::subtract(shifted[i], quotient4[i]);
         float careful = math::divide(scaled, chosen[i]);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
         float standard2 = math::where(is_rare[i], careful, standard);
@@ -1195,8 +1199,8 @@ using rms_norm_bfloat16 = formulas::rms_norm_Form1;
 using rms_norm_float32 = formulas::rms_norm_Form1;
 using rms_norm_float64 = formulas::rms_norm_Form2;
 
-using layer_norm_float16 = formulas::layer_norm_Form1<Float16>;
-using layer_norm_bfloat16 = formulas::layer_norm_Form1<BFloat16>;
+using layer_norm_float16 = formulas::layer_norm_Form1;
+using layer_norm_bfloat16 = formulas::layer_norm_Form1;
 using layer_norm_float32 = formulas::layer_norm_Form2;
 using layer_norm_float64 = formulas::layer_norm_Form3;
 

@@ -757,7 +757,6 @@ struct rms_norm_Gradient_Form2 {
 
 // The gradient of layer_norm.
 // For float16, bfloat16.
-template <class T>
 struct layer_norm_Gradient_Form1 {
   using Signature = Tuple<float, float, float>(float, float, float, float);
   alignas(kValueBytes) double eps;
@@ -792,11 +791,11 @@ struct layer_norm_Gradient_Form1 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
-      float quotient9 = math::divide(row_sum2[i], converted);
+      float quotient10 = math::divide(row_sum2[i], converted);
       quotient[i] = math::divide(row_sum[i], converted);
-      centre[i] = quotient9;
-      abs[i] = math::abs(quotient9);
-      product[i] = math::multiply(converted, math::multiply(quotient9, quotient9));
+      centre[i] = quotient10;
+      abs[i] = math::abs(quotient10);
+      product[i] = math::multiply(converted, math::multiply(quotient10, quotient10));
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
@@ -822,17 +821,22 @@ struct layer_norm_Gradient_Form1 {
       double converted = math::cast<double>(count);
       double difference = math::subtract(converted, math::cast<double>(0.0));
       float sqrt2 = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
-      double a = math::cast<double>(
-          math::where(
-              math::less(math::cast<double>(0), difference), sqrt2,
-              math::cast<float>(math::not_a_number())));
-      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
+      float chosen2 = math::where(
+          math::less(math::cast<double>(0), difference), sqrt2,
+          math::cast<float>(math::not_a_number()));
+      float abs3 = math::abs(chosen2);
+      float converted2 = math::cast<float>(math::sqrt(eps));
+      float abs4 = math::abs(converted2);
       bool test4 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
-      T converted2 = math::cast<T>(
-          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+          math::equal(abs3, math::cast<float>(math::infinity())),
+          math::equal(abs4, math::cast<float>(math::infinity())));
+      float unit2 = math::binade(math::maximum(abs3, abs4));
+      float quotient10 = math::divide(chosen2, unit2);
+      float quotient11 = math::divide(converted2, unit2);
+      float sum2 = math::add(
+          math::multiply(quotient10, quotient10), math::multiply(quotient11, quotient11));
+      float chosen3 = math::where(
+          test4, math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum2)));
       bool test5 = math::bitwise_and(
           math::less(math::cast<float>(1e-30), sum),
           math::less(sum, math::cast<float>(math::infinity())));
@@ -841,15 +845,15 @@ struct layer_norm_Gradient_Form1 {
       bool is_plain = math::bitwise_and(test5, test6);
       bool test7 = math::less(
           math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
-      float product7 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      float product6 = math::multiply(math::cast<float>(1000000.0), squares[i]);
       bool test8 = math::bitwise_and(
-          math::less(product[i], product7),
-          math::less(product7, math::cast<float>(math::infinity())));
+          math::less(product[i], product6),
+          math::less(product6, math::cast<float>(math::infinity())));
       bool is_plain2 = math::bitwise_and(test7, test8);
       bool test9 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
       quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
-      quotient3[i] = math::divide(math::cast<float>(1), math::cast<float>(converted2));
+      quotient3[i] = math::divide(math::cast<float>(1), chosen3);
       is_rare[i] = test9;
     }
 
@@ -912,8 +916,9 @@ struct layer_norm_Gradient_Form1 {
     const auto row_min = min_fold.result();
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient5;
+    cuda::PerRow<float, Rows> quotient6;
+    cuda::PerRow<float, Rows> abs2;
     cuda::PerRow<bool, Rows> test;
-    cuda::PerRow<double, Rows> product4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float high = math::maximum(
@@ -921,12 +926,13 @@ struct layer_norm_Gradient_Form1 {
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
       bool test4 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      float quotient9 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
-      double b = math::cast<double>(quotient9);
+      float quotient10 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
+      float abs3 = math::abs(quotient10);
       unit[i] = binade;
       quotient5[i] = math::divide(math::where(test4, centre[i], high), binade);
-      test[i] = math::equal(math::abs(b), math::cast<double>(math::infinity()));
-      product4[i] = math::multiply(b, b);
+      quotient6[i] = quotient10;
+      abs2[i] = abs3;
+      test[i] = math::equal(abs3, math::cast<float>(math::infinity()));
     }
 
     auto sum_fold5 = rows.fold(math::Sum<float>{});
@@ -942,7 +948,7 @@ struct layer_norm_Gradient_Form1 {
     if (!rows.end_pass(sum_fold5)) return;
     const auto row_sum4 = sum_fold5.result();
     cuda::PerRow<bool, Rows> test2;
-    cuda::PerRow<float, Rows> quotient6;
+    cuda::PerRow<float, Rows> quotient7;
     cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<float, Rows> sqrt;
 #pragma unroll
@@ -959,17 +965,17 @@ struct layer_norm_Gradient_Form1 {
       double converted2 = math::cast<double>(count);
       bool test6 = math::less(
           math::cast<float>(math::multiply(math::cast<double>(1e-30), converted2)), squares[i]);
-      float product7 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      float product6 = math::multiply(math::cast<float>(1000000.0), squares[i]);
       bool test7 = math::bitwise_and(
-          math::less(product[i], product7),
-          math::less(product7, math::cast<float>(math::infinity())));
+          math::less(product[i], product6),
+          math::less(product6, math::cast<float>(math::infinity())));
       bool is_plain2 = math::bitwise_and(test6, test7);
-      float quotient9 = math::divide(
+      float quotient10 = math::divide(
           squares[i], math::cast<float>(math::subtract(converted2, math::cast<double>(0.0))));
       test2[i] = math::bitwise_invert(is_plain);
-      quotient6[i] = math::divide(row_sum4[i], converted);
+      quotient7[i] = math::divide(row_sum4[i], converted);
       test3[i] = math::bitwise_invert(is_plain2);
-      sqrt[i] = math::sqrt(quotient9);
+      sqrt[i] = math::sqrt(quotient10);
     }
 
     auto sum_fold6 = rows.fold(math::Sum<float>{});
@@ -980,46 +986,54 @@ struct layer_norm_Gradient_Form1 {
       for (int i = 0; i < Rows::kItems; ++i) {
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
       }
-      cuda::PerElement<float, Rows> product5;
+      cuda::PerElement<float, Rows> product4;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float scaled = math::subtract(shifted[i], quotient6[i]);
-        product5[i] = math::multiply(scaled, scaled);
+        float scaled = math::subtract(shifted[i], quotient7[i]);
+        product4[i] = math::multiply(scaled, scaled);
       }
-      sum_fold6.add(tile, product5);
+      sum_fold6.add(tile, product4);
     }
     if (!rows.end_pass(sum_fold6)) return;
     const auto row_sum5 = sum_fold6.result();
     cuda::PerRow<float, Rows> chosen;
-    cuda::PerRow<float, Rows> quotient7;
+    cuda::PerRow<float, Rows> quotient8;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float sqrt2 = math::sqrt(math::divide(row_sum5[i], math::cast<float>(count)));
-      double a = math::cast<double>(sqrt2);
-      bool test4 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())), test[i]);
-      double sqrt3 = math::sqrt(math::add(math::multiply(a, a), product4[i]));
-      float root = math::cast<float>(
-          math::cast<T>(math::where(test4, math::cast<double>(math::infinity()), sqrt3)));
+      float abs3 = math::abs(sqrt2);
+      float unit2 = math::binade(math::maximum(abs3, abs2[i]));
+      float quotient10 = math::divide(sqrt2, unit2);
+      float quotient11 = math::divide(quotient6[i], unit2);
+      float sum = math::add(
+          math::multiply(quotient10, quotient10), math::multiply(quotient11, quotient11));
+      float root = math::where(
+          math::bitwise_or(math::equal(abs3, math::cast<float>(math::infinity())), test[i]),
+          math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum)));
       float chosen2 = math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
           root);
       double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
-      float sqrt4 = math::sqrt(math::divide(row_sum5[i], math::cast<float>(difference)));
-      float careful = math::multiply(sqrt4, unit[i]);
+      float sqrt3 = math::sqrt(math::divide(row_sum5[i], math::cast<float>(difference)));
+      float careful = math::multiply(sqrt3, unit[i]);
       float chosen3 = math::where(
           math::less(math::cast<double>(0), difference), math::where(test3[i], careful, sqrt[i]),
           math::cast<float>(math::not_a_number()));
-      double a2 = math::cast<double>(chosen3);
-      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
-      bool test5 = math::bitwise_or(
-          math::equal(math::abs(a2), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum = math::add(math::multiply(a2, a2), math::multiply(b, b));
-      T converted = math::cast<T>(
-          math::where(test5, math::cast<double>(math::infinity()), math::sqrt(sum)));
+      float abs4 = math::abs(chosen3);
+      float converted = math::cast<float>(math::sqrt(eps));
+      float abs5 = math::abs(converted);
+      bool test4 = math::bitwise_or(
+          math::equal(abs4, math::cast<float>(math::infinity())),
+          math::equal(abs5, math::cast<float>(math::infinity())));
+      float unit3 = math::binade(math::maximum(abs4, abs5));
+      float quotient12 = math::divide(chosen3, unit3);
+      float quotient13 = math::divide(converted, unit3);
+      float sum2 = math::add(
+          math::multiply(quotient12, quotient12), math::multiply(quotient13, quotient13));
+      float chosen4 = math::where(
+          test4, math::cast<float>(math::infinity()), math::multiply(unit3, math::sqrt(sum2)));
       chosen[i] = chosen2;
-      quotient7[i] = math::divide(math::cast<float>(1), math::cast<float>(converted));
+      quotient8[i] = math::divide(math::cast<float>(1), chosen4);
     }
 
     auto sum_fold7 = rows.fold(math::Sum<float>{});
@@ -1032,27 +1046,27 @@ struct layer_norm_Gradient_Form1 {
       }
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
-      cuda::PerElement<float, Rows> product6;
+      cuda::PerElement<float, Rows> product5;
       cuda::PerElement<float, Rows> weighted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        float scaled = math::subtract(shifted[i], quotient6[i]);
+        float scaled = math::subtract(shifted[i], quotient7[i]);
         float careful = math::divide(scaled, chosen[i]);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         float chosen2 = math::where(test2[i], careful, standard);
-        product6[i] = math::multiply(weighted3, chosen2);
+        product5[i] = math::multiply(weighted3, chosen2);
         weighted2[i] = chosen2;
       }
-      sum_fold7.add(tile, product6);
+      sum_fold7.add(tile, product5);
     }
     if (!rows.end_pass(sum_fold7)) return;
     const auto row_sum6 = sum_fold7.result();
-    cuda::PerRow<float, Rows> quotient8;
+    cuda::PerRow<float, Rows> quotient9;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient8[i] = math::divide(row_sum6[i], math::cast<float>(count));
+      quotient9[i] = math::divide(row_sum6[i], math::cast<float>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -1064,17 +1078,17 @@ struct layer_norm_Gradient_Form1 {
       }
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
-      cuda::PerElement<float, Rows> product6;
+      cuda::PerElement<float, Rows> product5;
       cuda::PerElement<float, Rows> weighted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        float scaled = math::subtract(shifted[i], quotient6[i]);
+        float scaled = math::subtract(shifted[i], quotient7[i]);
         float careful = math::divide(scaled, chosen[i]);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         float chosen2 = math::where(test2[i], careful, standard);
-        product6[i] = math::multiply(weighted3, chosen2);
+        product5[i] = math::multiply(weighted3, chosen2);
         weighted2[i] = chosen2;
       }
       cuda::PerElement<float, Rows> result3;
@@ -1084,8 +1098,8 @@ struct layer_norm_Gradient_Form1 {
         float weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
         float across = math::subtract(
-            math::subtract(weighted3, quotient[i]), math::multiply(weighted2[i], quotient8[i]));
-        result3[i] = math::multiply(across, quotient7[i]);
+            math::subtract(weighted3, quotient[i]), math::multiply(weighted2[i], quotient9[i]));
+        result3[i] = math::multiply(across, quotient8[i]);
         result4[i] = math::multiply(grad[i], weighted2[i]);
       }
       tile.template store<0>(result3);
@@ -1819,8 +1833,8 @@ using rms_norm_Gradient_bfloat16 = formulas::rms_norm_Gradient_Form1;
 using rms_norm_Gradient_float32 = formulas::rms_norm_Gradient_Form1;
 using rms_norm_Gradient_float64 = formulas::rms_norm_Gradient_Form2;
 
-using layer_norm_Gradient_float16 = formulas::layer_norm_Gradient_Form1<Float16>;
-using layer_norm_Gradient_bfloat16 = formulas::layer_norm_Gradient_Form1<BFloat16>;
+using layer_norm_Gradient_float16 = formulas::layer_norm_Gradient_Form1;
+using layer_norm_Gradient_bfloat16 = formulas::layer_norm_Gradient_Form1;
 using layer_norm_Gradient_float32 = formulas::layer_norm_Gradient_Form2;
 using layer_norm_Gradient_float64 = formulas::layer_norm_Gradient_Form3;
 

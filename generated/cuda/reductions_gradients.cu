@@ -553,7 +553,6 @@ struct var_Gradient_Form2 {
 
 // The gradient of std.
 // For float16, bfloat16.
-template <class T>
 struct std_Gradient_Form1 {
   using Signature = float(float, float);
   alignas(kValueBytes) double correction;
@@ -583,10 +582,10 @@ struct std_Gradient_Form1 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
-      float quotient5 = math::divide(row_sum[i], converted);
-      centre[i] = quotient5;
-      product[i] = math::multiply(converted, math::multiply(quotient5, quotient5));
-      abs[i] = math::abs(quotient5);
+      float quotient6 = math::divide(row_sum[i], converted);
+      centre[i] = quotient6;
+      product[i] = math::multiply(converted, math::multiply(quotient6, quotient6));
+      abs[i] = math::abs(quotient6);
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
@@ -619,10 +618,10 @@ struct std_Gradient_Form1 {
       float sum = math::add(variance, math::cast<float>(0));
       bool test7 = math::less(
           math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
-      float product5 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      float product4 = math::multiply(math::cast<float>(1000000.0), squares[i]);
       bool test8 = math::bitwise_and(
-          math::less(product[i], product5),
-          math::less(product5, math::cast<float>(math::infinity())));
+          math::less(product[i], product4),
+          math::less(product4, math::cast<float>(math::infinity())));
       bool is_plain = math::bitwise_and(test7, test8);
       bool test9 = math::bitwise_and(
           math::less(math::cast<float>(1e-30), sum),
@@ -664,8 +663,9 @@ struct std_Gradient_Form1 {
     const auto row_min = min_fold.result();
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient3;
+    cuda::PerRow<float, Rows> quotient4;
+    cuda::PerRow<float, Rows> abs2;
     cuda::PerRow<bool, Rows> test2;
-    cuda::PerRow<double, Rows> product3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float high = math::maximum(
@@ -673,12 +673,13 @@ struct std_Gradient_Form1 {
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
       bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      float quotient5 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), binade);
-      double b = math::cast<double>(quotient5);
+      float quotient6 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), binade);
+      float abs3 = math::abs(quotient6);
       unit[i] = binade;
       quotient3[i] = math::divide(math::where(test6, centre[i], high), binade);
-      test2[i] = math::equal(math::abs(b), math::cast<double>(math::infinity()));
-      product3[i] = math::multiply(b, b);
+      quotient4[i] = quotient6;
+      abs2[i] = abs3;
+      test2[i] = math::equal(abs3, math::cast<float>(math::infinity()));
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
@@ -694,7 +695,7 @@ struct std_Gradient_Form1 {
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum2 = sum_fold3.result();
     cuda::PerRow<bool, Rows> test3;
-    cuda::PerRow<float, Rows> quotient4;
+    cuda::PerRow<float, Rows> quotient5;
     cuda::PerRow<float, Rows> sqrt;
     cuda::PerRow<bool, Rows> test4;
 #pragma unroll
@@ -702,13 +703,13 @@ struct std_Gradient_Form1 {
       double converted = math::cast<double>(count);
       bool test6 = math::less(
           math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
-      float product5 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      float product4 = math::multiply(math::cast<float>(1000000.0), squares[i]);
       bool test7 = math::bitwise_and(
-          math::less(product[i], product5),
-          math::less(product5, math::cast<float>(math::infinity())));
+          math::less(product[i], product4),
+          math::less(product4, math::cast<float>(math::infinity())));
       bool is_plain = math::bitwise_and(test6, test7);
       float converted2 = math::cast<float>(count);
-      float quotient5 = math::divide(
+      float quotient6 = math::divide(
           squares[i], math::cast<float>(math::subtract(converted, correction)));
       float variance = math::divide(squares[i], converted2);
       float sum = math::add(variance, math::cast<float>(0));
@@ -719,8 +720,8 @@ struct std_Gradient_Form1 {
           abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
       bool is_plain2 = math::bitwise_and(test8, test9);
       test3[i] = math::bitwise_invert(is_plain);
-      quotient4[i] = math::divide(row_sum2[i], converted2);
-      sqrt[i] = math::sqrt(quotient5);
+      quotient5[i] = math::divide(row_sum2[i], converted2);
+      sqrt[i] = math::sqrt(quotient6);
       test4[i] = math::bitwise_invert(is_plain2);
     }
 
@@ -732,13 +733,13 @@ struct std_Gradient_Form1 {
       for (int i = 0; i < Rows::kItems; ++i) {
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
       }
-      cuda::PerElement<float, Rows> product4;
+      cuda::PerElement<float, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float scaled = math::subtract(shifted[i], quotient4[i]);
-        product4[i] = math::multiply(scaled, scaled);
+        float scaled = math::subtract(shifted[i], quotient5[i]);
+        product3[i] = math::multiply(scaled, scaled);
       }
-      sum_fold4.add(tile, product4);
+      sum_fold4.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
@@ -753,12 +754,15 @@ struct std_Gradient_Form1 {
           math::less(math::cast<double>(0), difference), math::where(test3[i], careful, sqrt[i]),
           math::cast<float>(math::not_a_number()));
       float sqrt3 = math::sqrt(math::divide(row_sum3[i], math::cast<float>(count)));
-      double a = math::cast<double>(sqrt3);
-      bool test6 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())), test2[i]);
-      double sqrt4 = math::sqrt(math::add(math::multiply(a, a), product3[i]));
-      float root = math::cast<float>(
-          math::cast<T>(math::where(test6, math::cast<double>(math::infinity()), sqrt4)));
+      float abs3 = math::abs(sqrt3);
+      float unit2 = math::binade(math::maximum(abs3, abs2[i]));
+      float quotient6 = math::divide(sqrt3, unit2);
+      float quotient7 = math::divide(quotient4[i], unit2);
+      float sum = math::add(
+          math::multiply(quotient6, quotient6), math::multiply(quotient7, quotient7));
+      float root = math::where(
+          math::bitwise_or(math::equal(abs3, math::cast<float>(math::infinity())), test2[i]),
+          math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum)));
       float chosen3 = math::where(
           math::less(math::cast<double>(0), math::cast<double>(0)),
           math::maximum(root, math::cast<float>(1e-30)), root);
@@ -776,7 +780,7 @@ struct std_Gradient_Form1 {
       cuda::PerElement<float, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float scaled = math::subtract(shifted[i], quotient4[i]);
+        float scaled = math::subtract(shifted[i], quotient5[i]);
         float careful = math::divide(scaled, chosen[i]);
         float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         float weighted2 = math::where(test4[i], careful, weighted);
@@ -1294,8 +1298,8 @@ using var_Gradient_bfloat16 = formulas::var_Gradient_Form1;
 using var_Gradient_float32 = formulas::var_Gradient_Form1;
 using var_Gradient_float64 = formulas::var_Gradient_Form2;
 
-using std_Gradient_float16 = formulas::std_Gradient_Form1<Float16>;
-using std_Gradient_bfloat16 = formulas::std_Gradient_Form1<BFloat16>;
+using std_Gradient_float16 = formulas::std_Gradient_Form1;
+using std_Gradient_bfloat16 = formulas::std_Gradient_Form1;
 using std_Gradient_float32 = formulas::std_Gradient_Form2;
 using std_Gradient_float64 = formulas::std_Gradient_Form3;
 

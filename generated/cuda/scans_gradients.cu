@@ -75,43 +75,54 @@ struct cumulative_prod_Gradient_Form1 {
 
     auto sum_scan = rows.scan(math::Sum<int64_t>{});
     auto prod_scan = rows.scan(math::ScaledProd<double>{});
+    auto sum_fold = rows.fold(math::Sum<double>{});
     auto max_fold = rows.fold(math::Max<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto row_index = tile.positions();
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<float>(0));
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<float>(0)),
+            math::equal(math::abs(x[i]), math::cast<float>(math::infinity())));
       }
-      const auto zeros = sum_scan.next(test);
+      const auto absorbed = sum_scan.next(is_absorbing);
+      const auto row_index = tile.positions();
       cuda::PerElement<double, Rows> factors;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool is_first_zero = math::bitwise_and(
-            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        factors[i] = math::where(is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        factors[i] = math::where(is_first, math::cast<double>(1), math::cast<double>(x[i]));
       }
       const auto row_prod = prod_scan.next(factors);
       const auto grad = tile.template load<1>();
       cuda::PerElement<double, Rows> chosen;
+      cuda::PerElement<double, Rows> chosen2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
         bool is_used = math::bitwise_or(
             math::not_equal(grad[i], math::cast<float>(0)),
             math::equal(row_index[i], math::cast<int64_t>(0)));
-        chosen[i] = math::where(is_used, math::abs(row_prod[i]), math::cast<double>(0));
+        chosen[i] = math::where(is_first, math::cast<double>(x[i]), math::cast<double>(0));
+        chosen2[i] = math::where(is_used, math::abs(row_prod[i]), math::cast<double>(0));
       }
-      max_fold.add(tile, chosen);
+      sum_fold.add(tile, chosen);
+      max_fold.add(tile, chosen2);
     }
-    if (!rows.end_pass(sum_scan, prod_scan, max_fold)) return;
+    if (!rows.end_pass(sum_scan, prod_scan, sum_fold, max_fold)) return;
+    const auto first = sum_fold.result();
     const auto row_max = max_fold.result();
+    cuda::PerRow<bool, Rows> test;
     cuda::PerRow<double, Rows> scale;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double largest = math::maximum(row_max[i], math::cast<double>(0));
       double binade = math::binade(
           math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
+      test[i] = math::equal(first[i], math::cast<double>(0));
       scale[i] = math::where(
           math::less(largest, math::cast<double>(math::infinity())), binade, shrink[i]);
     }
@@ -120,25 +131,26 @@ struct cumulative_prod_Gradient_Form1 {
     auto prod_scan2 = rows.scan(math::ScaledProd<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<float>(0));
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<float>(0)),
+            math::equal(math::abs(x[i]), math::cast<float>(math::infinity())));
       }
-      const auto zeros = sum_scan.next(test);
+      const auto absorbed = sum_scan.next(is_absorbing);
       const auto row_index = tile.positions();
-      cuda::PerElement<double, Rows> chosen2;
+      cuda::PerElement<double, Rows> chosen3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool is_first_zero = math::bitwise_and(
-            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        double factors2 = math::where(
-            is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
-        chosen2[i] = math::where(
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        double factors2 = math::where(is_first, math::cast<double>(1), math::cast<double>(x[i]));
+        chosen3[i] = math::where(
             math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors2, scale[i]),
             factors2);
       }
-      const auto products = prod_scan2.next(chosen2);
+      const auto products = prod_scan2.next(chosen3);
       const auto grad = tile.template load<1>();
       cuda::PerElement<double, Rows> result;
 #pragma unroll
@@ -146,8 +158,10 @@ struct cumulative_prod_Gradient_Form1 {
         double terms = math::where(
             math::equal(grad[i], math::cast<float>(0)), math::cast<double>(0),
             math::multiply(math::cast<double>(grad[i]), products[i]));
-        result[i] = math::where(
-            math::less(math::cast<int64_t>(0), zeros[i]), math::cast<double>(0), terms);
+        double restored = math::where(
+            math::bitwise_or(test[i], math::equal(terms, math::cast<double>(0))),
+            math::cast<double>(0), math::multiply(terms, first[i]));
+        result[i] = math::where(math::less(math::cast<int64_t>(0), absorbed[i]), restored, terms);
       }
       tile.template store<0>(result);
     }
@@ -186,43 +200,54 @@ struct cumulative_prod_Gradient_Form2 {
 
     auto sum_scan = rows.scan(math::Sum<int64_t>{});
     auto prod_scan = rows.scan(math::ScaledProd<double>{});
+    auto sum_fold = rows.fold(math::Sum<double>{});
     auto max_fold = rows.fold(math::Max<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto row_index = tile.positions();
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<double>(0));
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<double>(0)),
+            math::equal(math::abs(x[i]), math::cast<double>(math::infinity())));
       }
-      const auto zeros = sum_scan.next(test);
+      const auto absorbed = sum_scan.next(is_absorbing);
+      const auto row_index = tile.positions();
       cuda::PerElement<double, Rows> factors;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool is_first_zero = math::bitwise_and(
-            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        factors[i] = math::where(is_first_zero, math::cast<double>(1), x[i]);
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        factors[i] = math::where(is_first, math::cast<double>(1), x[i]);
       }
       const auto row_prod = prod_scan.next(factors);
       const auto grad = tile.template load<1>();
       cuda::PerElement<double, Rows> chosen;
+      cuda::PerElement<double, Rows> chosen2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
         bool is_used = math::bitwise_or(
             math::not_equal(grad[i], math::cast<double>(0)),
             math::equal(row_index[i], math::cast<int64_t>(0)));
-        chosen[i] = math::where(is_used, math::abs(row_prod[i]), math::cast<double>(0));
+        chosen[i] = math::where(is_first, x[i], math::cast<double>(0));
+        chosen2[i] = math::where(is_used, math::abs(row_prod[i]), math::cast<double>(0));
       }
-      max_fold.add(tile, chosen);
+      sum_fold.add(tile, chosen);
+      max_fold.add(tile, chosen2);
     }
-    if (!rows.end_pass(sum_scan, prod_scan, max_fold)) return;
+    if (!rows.end_pass(sum_scan, prod_scan, sum_fold, max_fold)) return;
+    const auto first = sum_fold.result();
     const auto row_max = max_fold.result();
+    cuda::PerRow<bool, Rows> test;
     cuda::PerRow<double, Rows> scale;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double largest = math::maximum(row_max[i], math::cast<double>(0));
       double binade = math::binade(
           math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
+      test[i] = math::equal(first[i], math::cast<double>(0));
       scale[i] = math::where(
           math::less(largest, math::cast<double>(math::infinity())), binade, shrink[i]);
     }
@@ -231,24 +256,26 @@ struct cumulative_prod_Gradient_Form2 {
     auto prod_scan2 = rows.scan(math::ScaledProd<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<double>(0));
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<double>(0)),
+            math::equal(math::abs(x[i]), math::cast<double>(math::infinity())));
       }
-      const auto zeros = sum_scan.next(test);
+      const auto absorbed = sum_scan.next(is_absorbing);
       const auto row_index = tile.positions();
-      cuda::PerElement<double, Rows> chosen2;
+      cuda::PerElement<double, Rows> chosen3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool is_first_zero = math::bitwise_and(
-            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        double factors2 = math::where(is_first_zero, math::cast<double>(1), x[i]);
-        chosen2[i] = math::where(
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        double factors2 = math::where(is_first, math::cast<double>(1), x[i]);
+        chosen3[i] = math::where(
             math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors2, scale[i]),
             factors2);
       }
-      const auto products = prod_scan2.next(chosen2);
+      const auto products = prod_scan2.next(chosen3);
       const auto grad = tile.template load<1>();
       cuda::PerElement<double, Rows> result;
 #pragma unroll
@@ -256,8 +283,10 @@ struct cumulative_prod_Gradient_Form2 {
         double terms = math::where(
             math::equal(grad[i], math::cast<double>(0)), math::cast<double>(0),
             math::multiply(grad[i], products[i]));
-        result[i] = math::where(
-            math::less(math::cast<int64_t>(0), zeros[i]), math::cast<double>(0), terms);
+        double restored = math::where(
+            math::bitwise_or(test[i], math::equal(terms, math::cast<double>(0))),
+            math::cast<double>(0), math::multiply(terms, first[i]));
+        result[i] = math::where(math::less(math::cast<int64_t>(0), absorbed[i]), restored, terms);
       }
       tile.template store<0>(result);
     }
@@ -284,12 +313,12 @@ struct cumulative_prod_Gradient2_Form1 {
     cuda::PerRow<double, Rows> shrink;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test3 = math::bitwise_and(
+      bool test2 = math::bitwise_and(
           math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
           math::less(math::cast<int64_t>(0), count));
       double binade = math::binade(
           math::cast<double>(
-              math::where(test3, row_gather[i], math::cast<float>(math::not_a_number()))));
+              math::where(test2, row_gather[i], math::cast<float>(math::not_a_number()))));
       shrink[i] = math::maximum(
           math::cast<double>(1.1830521861667747e-271),
           math::divide(math::cast<double>(9.332636185032189e-302), binade));
@@ -301,18 +330,20 @@ struct cumulative_prod_Gradient2_Form1 {
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto row_index = tile.positions();
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<float>(0));
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<float>(0)),
+            math::equal(math::abs(x[i]), math::cast<float>(math::infinity())));
       }
-      const auto zeros = sum_scan.next(test);
+      const auto absorbed = sum_scan.next(is_absorbing);
       cuda::PerElement<double, Rows> factors;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool is_first_zero = math::bitwise_and(
-            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        factors[i] = math::where(is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        factors[i] = math::where(is_first, math::cast<double>(1), math::cast<double>(x[i]));
       }
       const auto row_prod = prod_scan.next(factors);
       const auto grad = tile.template load<1>();
@@ -329,7 +360,7 @@ struct cumulative_prod_Gradient2_Form1 {
     if (!rows.end_pass(sum_scan, prod_scan, max_fold)) return;
     const auto row_max = max_fold.result();
     cuda::PerRow<double, Rows> scale;
-    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double largest = math::maximum(row_max[i], math::cast<double>(0));
@@ -338,7 +369,7 @@ struct cumulative_prod_Gradient2_Form1 {
       double chosen4 = math::where(
           math::less(largest, math::cast<double>(math::infinity())), binade, shrink[i]);
       scale[i] = chosen4;
-      test2[i] = math::less(math::cast<double>(1), chosen4);
+      test[i] = math::less(math::cast<double>(1), chosen4);
     }
 
     sum_scan.restart();
@@ -346,20 +377,21 @@ struct cumulative_prod_Gradient2_Form1 {
     auto sum_fold = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<float>(0));
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<float>(0)),
+            math::equal(math::abs(x[i]), math::cast<float>(math::infinity())));
       }
-      const auto zeros = sum_scan.next(test);
+      const auto absorbed = sum_scan.next(is_absorbing);
       const auto row_index = tile.positions();
       cuda::PerElement<double, Rows> chosen2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool is_first_zero = math::bitwise_and(
-            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        double factors2 = math::where(
-            is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        double factors2 = math::where(is_first, math::cast<double>(1), math::cast<double>(x[i]));
         chosen2[i] = math::where(
             math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors2, scale[i]),
             factors2);
@@ -373,46 +405,48 @@ struct cumulative_prod_Gradient2_Form1 {
             math::equal(grad[i], math::cast<float>(0)), math::cast<double>(0),
             math::multiply(math::cast<double>(grad[i]), products[i]));
         chosen3[i] = math::where(
-            math::less(math::cast<int64_t>(0), zeros[i]), terms, math::cast<double>(0));
+            math::less(math::cast<int64_t>(0), absorbed[i]), terms, math::cast<double>(0));
       }
       sum_fold.add(tile, chosen3);
     }
     if (!rows.end_pass(prod_scan2, sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> at_zero;
+    cuda::PerRow<double, Rows> at_first;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      at_zero[i] = math::divide(row_sum[i], scale[i]);
+      at_first[i] = math::divide(row_sum[i], scale[i]);
     }
 
     sum_scan.restart();
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<float>(0));
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<float>(0)),
+            math::equal(math::abs(x[i]), math::cast<float>(math::infinity())));
       }
-      const auto zeros = sum_scan.next(test);
+      const auto absorbed = sum_scan.next(is_absorbing);
       const auto suffix_sum1 = tile.template load<2>();
       cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool test3 = math::bitwise_and(
-            math::equal(zeros[i], math::cast<int64_t>(0)),
-            math::not_equal(suffix_sum1[i], math::cast<double>(0)));
-        bool is_first_zero = math::bitwise_and(
-            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        bool has_slope = math::bitwise_or(test3, is_first_zero);
-        bool is_opposed = math::equal(math::less(math::abs(x[i]), math::cast<float>(1)), test2[i]);
-        double factors2 = math::where(
-            is_first_zero, math::cast<double>(1), math::cast<double>(x[i]));
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        float abs = math::abs(x[i]);
+        bool is_opposed = math::equal(math::less(abs, math::cast<float>(1)), test[i]);
+        double factors2 = math::where(is_first, math::cast<double>(1), math::cast<double>(x[i]));
+        double divisor = math::where(
+            math::equal(abs, math::cast<float>(math::infinity())),
+            math::copysign(math::cast<double>(1), factors2), factors2);
         double slope = math::where(
-            is_opposed, math::divide(suffix_sum1[i], math::multiply(factors2, scale[i])),
-            math::divide(math::divide(suffix_sum1[i], factors2), scale[i]));
-        result[i] = math::cast<float>(
-            math::where(
-                has_slope, math::where(is_first_zero, at_zero[i], slope), math::cast<double>(0)));
+            is_opposed, math::divide(suffix_sum1[i], math::multiply(divisor, scale[i])),
+            math::divide(math::divide(suffix_sum1[i], divisor), scale[i]));
+        double chosen4 = math::where(
+            math::bitwise_or(math::not_equal(suffix_sum1[i], math::cast<double>(0)), is_first),
+            math::where(is_first, at_first[i], slope), math::cast<double>(0));
+        result[i] = math::cast<float>(chosen4);
       }
       tile.template store<0>(result);
     }
@@ -438,13 +472,13 @@ struct cumulative_prod_Gradient2_Form2 {
     cuda::PerRow<double, Rows> shrink;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test3 = math::bitwise_and(
+      bool test2 = math::bitwise_and(
           math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
           math::less(math::cast<int64_t>(0), count));
       double quotient = math::divide(
           math::cast<double>(9.332636185032189e-302),
           math::binade(
-              math::where(test3, row_gather[i], math::cast<double>(math::not_a_number()))));
+              math::where(test2, row_gather[i], math::cast<double>(math::not_a_number()))));
       shrink[i] = math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
     }
 
@@ -454,18 +488,20 @@ struct cumulative_prod_Gradient2_Form2 {
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto row_index = tile.positions();
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<double>(0));
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<double>(0)),
+            math::equal(math::abs(x[i]), math::cast<double>(math::infinity())));
       }
-      const auto zeros = sum_scan.next(test);
+      const auto absorbed = sum_scan.next(is_absorbing);
       cuda::PerElement<double, Rows> factors;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool is_first_zero = math::bitwise_and(
-            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        factors[i] = math::where(is_first_zero, math::cast<double>(1), x[i]);
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        factors[i] = math::where(is_first, math::cast<double>(1), x[i]);
       }
       const auto row_prod = prod_scan.next(factors);
       const auto grad = tile.template load<1>();
@@ -482,7 +518,7 @@ struct cumulative_prod_Gradient2_Form2 {
     if (!rows.end_pass(sum_scan, prod_scan, max_fold)) return;
     const auto row_max = max_fold.result();
     cuda::PerRow<double, Rows> scale;
-    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double largest = math::maximum(row_max[i], math::cast<double>(0));
@@ -491,7 +527,7 @@ struct cumulative_prod_Gradient2_Form2 {
       double chosen4 = math::where(
           math::less(largest, math::cast<double>(math::infinity())), binade, shrink[i]);
       scale[i] = chosen4;
-      test2[i] = math::less(math::cast<double>(1), chosen4);
+      test[i] = math::less(math::cast<double>(1), chosen4);
     }
 
     sum_scan.restart();
@@ -499,19 +535,21 @@ struct cumulative_prod_Gradient2_Form2 {
     auto sum_fold = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<double>(0));
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<double>(0)),
+            math::equal(math::abs(x[i]), math::cast<double>(math::infinity())));
       }
-      const auto zeros = sum_scan.next(test);
+      const auto absorbed = sum_scan.next(is_absorbing);
       const auto row_index = tile.positions();
       cuda::PerElement<double, Rows> chosen2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool is_first_zero = math::bitwise_and(
-            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        double factors2 = math::where(is_first_zero, math::cast<double>(1), x[i]);
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        double factors2 = math::where(is_first, math::cast<double>(1), x[i]);
         chosen2[i] = math::where(
             math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors2, scale[i]),
             factors2);
@@ -525,44 +563,47 @@ struct cumulative_prod_Gradient2_Form2 {
             math::equal(grad[i], math::cast<double>(0)), math::cast<double>(0),
             math::multiply(grad[i], products[i]));
         chosen3[i] = math::where(
-            math::less(math::cast<int64_t>(0), zeros[i]), terms, math::cast<double>(0));
+            math::less(math::cast<int64_t>(0), absorbed[i]), terms, math::cast<double>(0));
       }
       sum_fold.add(tile, chosen3);
     }
     if (!rows.end_pass(prod_scan2, sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> at_zero;
+    cuda::PerRow<double, Rows> at_first;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      at_zero[i] = math::divide(row_sum[i], scale[i]);
+      at_first[i] = math::divide(row_sum[i], scale[i]);
     }
 
     sum_scan.restart();
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<bool, Rows> test;
+      cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        test[i] = math::equal(x[i], math::cast<double>(0));
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<double>(0)),
+            math::equal(math::abs(x[i]), math::cast<double>(math::infinity())));
       }
-      const auto zeros = sum_scan.next(test);
+      const auto absorbed = sum_scan.next(is_absorbing);
       const auto suffix_sum1 = tile.template load<2>();
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool test3 = math::bitwise_and(
-            math::equal(zeros[i], math::cast<int64_t>(0)),
-            math::not_equal(suffix_sum1[i], math::cast<double>(0)));
-        bool is_first_zero = math::bitwise_and(
-            test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
-        bool has_slope = math::bitwise_or(test3, is_first_zero);
-        bool is_opposed = math::equal(math::less(math::abs(x[i]), math::cast<double>(1)), test2[i]);
-        double factors2 = math::where(is_first_zero, math::cast<double>(1), x[i]);
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
+        double abs = math::abs(x[i]);
+        bool is_opposed = math::equal(math::less(abs, math::cast<double>(1)), test[i]);
+        double factors2 = math::where(is_first, math::cast<double>(1), x[i]);
+        double divisor = math::where(
+            math::equal(abs, math::cast<double>(math::infinity())),
+            math::copysign(math::cast<double>(1), factors2), factors2);
         double slope = math::where(
-            is_opposed, math::divide(suffix_sum1[i], math::multiply(factors2, scale[i])),
-            math::divide(math::divide(suffix_sum1[i], factors2), scale[i]));
+            is_opposed, math::divide(suffix_sum1[i], math::multiply(divisor, scale[i])),
+            math::divide(math::divide(suffix_sum1[i], divisor), scale[i]));
         result[i] = math::where(
-            has_slope, math::where(is_first_zero, at_zero[i], slope), math::cast<double>(0));
+            math::bitwise_or(math::not_equal(suffix_sum1[i], math::cast<double>(0)), is_first),
+            math::where(is_first, at_first[i], slope), math::cast<double>(0));
       }
       tile.template store<0>(result);
     }
