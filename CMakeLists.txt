@@ -34,11 +34,12 @@ else()
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
 endif()
 
-# Checked before the list of sources is read, and again by every build.
+# Checked before the list of sources is read, and again by every build but that of `make op`.
 set(check_generated ${Python_EXECUTABLE} -B -m codegen --check)
 execute_process(
   COMMAND ${check_generated} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
-add_custom_target(generated_is_fresh COMMAND ${check_generated}
+add_custom_target(generated_is_fresh
+                  COMMAND printenv OPWEAVE_JUST_GENERATED > /dev/null || ${check_generated}
                   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 include(generated/sources.cmake)
 

@@ -5,14 +5,24 @@ PY := $(VENV)/bin/python
 SETTINGS := --config-settings build-dir=build/cmake --config-settings cmake.define.OPWEAVE_TESTS=ON
 UNSANITIZED = generator standin test_build.py test_manual.py test_vectorisation.py \
   device/test_nvidia_tools.py device/test_planted_faults.py
+PACKAGES = $(firstword $(wildcard $(VENV)/lib/python*/site-packages))
+IS_SET_UP = $(and $(wildcard build/cmake/build.ninja),$(wildcard $(PACKAGES)/opweave/_core.*))
 CPP_FILES = $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cc' -o -name '*.cu*')
 
-.PHONY: run test pack-test generate build fresh lint format docs docs-test clean
+.PHONY: run op test pack-test generate build fresh lint format docs docs-test clean
 .PHONY: sanitize install-test bench bench-pack accuracy gpu-check
 .NOTPARALLEL:
 
 run: generate build
 	$(PY) examples/tour.py
+
+# The edit loop. Once pip has set up the build, CMake alone is quicker.
+op: $(VENV)/op.stamp
+	$(if $(OP),,$(error name an op, as in `make op OP=fill_constant`))
+	@$(MAKE) --no-print-directory generate $(if $(IS_SET_UP),,build)
+	OPWEAVE_JUST_GENERATED=1 $(VENV)/bin/cmake --build build/cmake --target _core
+	$(VENV)/bin/cmake --install build/cmake --prefix $(PACKAGES) > /dev/null
+	$(PY) scripts/run_op_tests.py $(OP)
 
 # Does not regenerate: the build refuses stale generated code, so tests never hide it.
 # OpenMP's threads spin by default, which would starve the other test process.

@@ -21,6 +21,7 @@ _ONLY_OPWEAVE = (
     "cpp/ops.h",
     "cpp/ops.cpp",
     "bindings/module.cpp",
+    "bindings/docstrings.cpp",
     "python/_core.pyi",
     "python/_aliases.py",
 )

@@ -38,6 +38,7 @@ set(GENERATED_CPU_SOURCES
 )
 set(GENERATED_API_SOURCES ${CMAKE_CURRENT_LIST_DIR}/cpp/ops.cpp)
 set(GENERATED_BINDING_SOURCES
+    ${CMAKE_CURRENT_LIST_DIR}/bindings/docstrings.cpp
     ${CMAKE_CURRENT_LIST_DIR}/bindings/module.cpp
     ${CMAKE_CURRENT_LIST_DIR}/table/table.cpp
 )

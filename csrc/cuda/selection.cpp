@@ -2,10 +2,10 @@
 #include <bit>
 
 #include "core/copy.h"
-#include "cpp/ops.h"
 #include "cuda/backend.h"
 #include "cuda/kernels/selection_arguments.h"
 #include "cuda/launch.h"
+#include "ops/called.h"
 
 namespace opweave::cuda {
 namespace {

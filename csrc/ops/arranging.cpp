@@ -1,8 +1,8 @@
 #include "ops/arranging.h"
 
 #include "core/copy.h"
-#include "cpp/ops.h"
 #include "cpu/copies/join.h"
+#include "ops/called.h"
 #include "ops/views.h"
 
 namespace opweave::native {

@@ -1,7 +1,7 @@
 #include "ops/gathering.h"
 
 #include "core/copy.h"
-#include "cpp/ops.h"
+#include "ops/called.h"
 #include "ops/masks.h"
 #include "ops/selection.h"
 #include "ops/views.h"

@@ -1,7 +1,7 @@
 #include "ops/limit.h"
 
 #include "core/copy.h"
-#include "cpp/ops.h"
+#include "ops/called.h"
 
 namespace opweave {
 namespace {

@@ -1,9 +1,9 @@
 #include "ops/masks.h"
 
 #include "core/copy.h"
-#include "cpp/ops.h"
 #include "cpu/selection/masks.h"
 #include "cuda/backend.h"
+#include "ops/called.h"
 #include "ops/selection.h"
 
 namespace opweave {

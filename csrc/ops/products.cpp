@@ -1,9 +1,9 @@
 #include "ops/products.h"
 
 #include "core/copy.h"
-#include "cpp/ops.h"
 #include "cpu/backend.h"
 #include "cuda/backend.h"
+#include "ops/called.h"
 #include "ops/views.h"
 
 namespace opweave::native {

@@ -1,4 +1,4 @@
-#include "cpp/ops.h"
+#include "ops/called.h"
 #include "ops/native.h"
 
 namespace opweave::native {

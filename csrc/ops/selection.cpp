@@ -4,9 +4,9 @@
 
 #include "core/copy.h"
 #include "core/overlap.h"
-#include "cpp/ops.h"
 #include "cpu/selection/selection.h"
 #include "cuda/backend.h"
+#include "ops/called.h"
 
 namespace opweave {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/copy.h"
-#include "cpp/ops.h"
+#include "ops/called.h"
 #include "ops/masks.h"
 #include "ops/selection.h"
 #include "ops/sort.h"

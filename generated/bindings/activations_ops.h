@@ -7,6 +7,14 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char relu[];
+extern const char sigmoid[];
+extern const char silu[];
+extern const char erf[];
+extern const char gelu[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct relu {
@@ -14,15 +22,7 @@ struct relu {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "relu(x, /, *, out=None)\n--\n\n"
-      "Replace negative elements with 0. NaN stays.\n"
-      "\n"
-      ">>> relu(asarray([-1.5, 2.0]))\n"
-      "Tensor([0., 2.], dtype=float64)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::relu;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -36,16 +36,7 @@ struct sigmoid {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "sigmoid(x, /, *, out=None)\n--\n\n"
-      "Return the logistic function `1 / (1 + exp(-x))` of each element, accurately in both "
-      "tails.\n"
-      "\n"
-      ">>> sigmoid(asarray([0.0, 2.0]))\n"
-      "Tensor([0.5       , 0.88079708], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::sigmoid;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -59,15 +50,7 @@ struct silu {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "silu(x, /, *, out=None)\n--\n\n"
-      "Return `x * sigmoid(x)` for each element. `-inf` gives -0.\n"
-      "\n"
-      ">>> silu(asarray([0.0, 2.0]))\n"
-      "Tensor([0.        , 1.76159416], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::silu;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -81,15 +64,7 @@ struct erf {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "erf(x, /, *, out=None)\n--\n\n"
-      "Return the error function of each element.\n"
-      "\n"
-      ">>> erf(asarray([0.0, 1.0]))\n"
-      "Tensor([0.        , 0.84270079], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::erf;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -103,19 +78,7 @@ struct gelu {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "gelu(x, /, *, out=None)\n--\n\n"
-      "Return `x` times the standard normal distribution function of `x`, for each element.\n"
-      "\n"
-      "This is the exact form, not the `tanh` approximation, and keeps its relative accuracy in "
-      "the\n"
-      "negative tail. `-inf` gives -0.\n"
-      "\n"
-      ">>> gelu(asarray([1.0, -10.0]))\n"
-      "Tensor([ 8.41344746e-01, -7.61985302e-23], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::gelu;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);

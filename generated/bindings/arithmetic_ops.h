@@ -7,6 +7,17 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char add[];
+extern const char subtract[];
+extern const char multiply[];
+extern const char divide[];
+extern const char negative[];
+extern const char positive[];
+extern const char square[];
+extern const char reciprocal[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct add {
@@ -14,16 +25,7 @@ struct add {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "add(x1, x2, /, *, out=None)\n--\n\n"
-      "Add `x1` and `x2`, element by element. For bools, that is `or`.\n"
-      "\n"
-      ">>> add(asarray([[1], [2]]), asarray([10, 20]))\n"
-      "Tensor([[11, 21],\n"
-      "        [12, 22]], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::add;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -38,15 +40,7 @@ struct subtract {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "subtract(x1, x2, /, *, out=None)\n--\n\n"
-      "Subtract `x2` from `x1`, element by element.\n"
-      "\n"
-      ">>> 2 - asarray([1, 3], dtype=int8)\n"
-      "Tensor([ 1, -1], dtype=int8)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::subtract;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -61,15 +55,7 @@ struct multiply {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "multiply(x1, x2, /, *, out=None)\n--\n\n"
-      "Multiply `x1` by `x2`, element by element. For bools, that is `and`.\n"
-      "\n"
-      ">>> multiply(asarray([1, 2], dtype=float32), 1.5)\n"
-      "Tensor([1.5, 3. ], dtype=float32)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::multiply;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -84,15 +70,7 @@ struct divide {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "divide(x1, x2, /, *, out=None)\n--\n\n"
-      "Divide `x1` by `x2`, element by element. Bools and integers give float64.\n"
-      "\n"
-      ">>> 3 / asarray([2, 4])\n"
-      "Tensor([1.5 , 0.75], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::divide;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -107,15 +85,7 @@ struct negative {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "negative(x, /, *, out=None)\n--\n\n"
-      "Negate each element of `x`. Unsigned integers wrap.\n"
-      "\n"
-      ">>> -asarray([1.0, -2.0])\n"
-      "Tensor([-1.,  2.], dtype=float64)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::negative;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -129,15 +99,7 @@ struct positive {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "positive(x, /, *, out=None)\n--\n\n"
-      "Return a copy of `x`.\n"
-      "\n"
-      ">>> +asarray([1, -2])\n"
-      "Tensor([ 1, -2], dtype=int64)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::positive;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -151,15 +113,7 @@ struct square {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "square(x, /, *, out=None)\n--\n\n"
-      "Multiply each element of `x` by itself.\n"
-      "\n"
-      ">>> square(asarray([-3, 4]))\n"
-      "Tensor([ 9, 16], dtype=int64)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::square;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -173,15 +127,7 @@ struct reciprocal {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "reciprocal(x, /, *, out=None)\n--\n\n"
-      "Return `1 / x` for each element. Integers give float64.\n"
-      "\n"
-      ">>> reciprocal(asarray([2, -4]))\n"
-      "Tensor([ 0.5 , -0.25], dtype=float64)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::reciprocal;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);

@@ -7,6 +7,14 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char concat[];
+extern const char stack[];
+extern const char roll[];
+extern const char tile[];
+extern const char diff[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct concat {
@@ -14,17 +22,7 @@ struct concat {
   static constexpr const char* kParameters[] = {"arrays", "axis"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "concat(arrays, /, *, axis=0)\n--\n\n"
-      "Join tensors along an axis that they have, or flatten and join them for `None`.\n"
-      "\n"
-      "The other axes must have equal lengths. The dtypes promote.\n"
-      "\n"
-      ">>> concat([asarray([1, 2]), asarray([0.5])])\n"
-      "Tensor([1. , 2. , 0.5], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::concat;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Tensors> arrays(arguments, 0);
@@ -38,16 +36,7 @@ struct stack {
   static constexpr const char* kParameters[] = {"arrays", "axis"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "stack(arrays, /, *, axis=0)\n--\n\n"
-      "Join tensors of one shape along a new axis. The dtypes promote.\n"
-      "\n"
-      ">>> stack([asarray([1, 2]), asarray([3, 4])], axis=1)\n"
-      "Tensor([[1, 3],\n"
-      "        [2, 4]], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::stack;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Tensors> arrays(arguments, 0);
@@ -61,19 +50,7 @@ struct roll {
   static constexpr const char* kParameters[] = {"x", "shift", "axis"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "roll(x, /, shift, *, axis=None)\n--\n\n"
-      "Move elements `shift` places along `axis`. Those that leave one end enter at the other.\n"
-      "\n"
-      "There is a shift for each axis, or one for all. Without `axis`, the elements move in "
-      "row-major\n"
-      "order.\n"
-      "\n"
-      ">>> roll(asarray([1, 2, 3, 4]), 1)\n"
-      "Tensor([4, 1, 2, 3], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::roll;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -88,18 +65,7 @@ struct tile {
   static constexpr const char* kParameters[] = {"x", "repetitions"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "tile(x, repetitions, /)\n--\n\n"
-      "Repeat the whole of `x` along each axis.\n"
-      "\n"
-      "The shorter of the shape and `repetitions` gets leading ones.\n"
-      "\n"
-      ">>> tile(asarray([1, 2]), (2, 2))\n"
-      "Tensor([[1, 2, 1, 2],\n"
-      "        [1, 2, 1, 2]], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::tile;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -113,19 +79,7 @@ struct diff {
   static constexpr const char* kParameters[] = {"x", "axis", "n", "prepend", "append"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "diff(x, /, *, axis=-1, n=1, prepend=None, append=None)\n--\n\n"
-      "Return the differences of neighbours along `axis`, taken `n` times over.\n"
-      "\n"
-      "`prepend` and `append` are first joined to `x`, and a number or 0-D tensor there stands "
-      "for a\n"
-      "whole slice. For bools, the result is whether neighbours differ.\n"
-      "\n"
-      ">>> diff(asarray([1, 4, 9]), prepend=0)\n"
-      "Tensor([1, 3, 5], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::diff;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);

@@ -7,6 +7,15 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char bitwise_and[];
+extern const char bitwise_or[];
+extern const char bitwise_xor[];
+extern const char bitwise_invert[];
+extern const char bitwise_left_shift[];
+extern const char bitwise_right_shift[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct bitwise_and {
@@ -14,14 +23,7 @@ struct bitwise_and {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "bitwise_and(x1, x2, /, *, out=None)\n--\n\n"
-      "Return the bits that are set in both `x1` and `x2`.\n"
-      "\n"
-      ">>> asarray([12, 5]) & 6\n"
-      "Tensor([4, 4], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.\n";
+  static constexpr const char* kDoc = python::docstrings::bitwise_and;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -36,14 +38,7 @@ struct bitwise_or {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "bitwise_or(x1, x2, /, *, out=None)\n--\n\n"
-      "Return the bits that are set in `x1` or `x2`.\n"
-      "\n"
-      ">>> asarray([12, 5]) | 6\n"
-      "Tensor([14,  7], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.\n";
+  static constexpr const char* kDoc = python::docstrings::bitwise_or;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -58,14 +53,7 @@ struct bitwise_xor {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "bitwise_xor(x1, x2, /, *, out=None)\n--\n\n"
-      "Return the bits that are set in exactly one of `x1` and `x2`.\n"
-      "\n"
-      ">>> asarray([12, 5]) ^ 6\n"
-      "Tensor([10,  3], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.\n";
+  static constexpr const char* kDoc = python::docstrings::bitwise_xor;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -80,14 +68,7 @@ struct bitwise_invert {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "bitwise_invert(x, /, *, out=None)\n--\n\n"
-      "Flip every bit of `x`. For bool, that is `not`.\n"
-      "\n"
-      ">>> ~asarray([0, 5], dtype=uint8)\n"
-      "Tensor([255, 250], dtype=uint8)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.\n";
+  static constexpr const char* kDoc = python::docstrings::bitwise_invert;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -101,14 +82,7 @@ struct bitwise_left_shift {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "bitwise_left_shift(x1, x2, /, *, out=None)\n--\n\n"
-      "Shift `x1` left by `x2` bits. A count that is negative or past the width gives 0.\n"
-      "\n"
-      ">>> asarray([1, 3], dtype=uint8) << 7\n"
-      "Tensor([128, 128], dtype=uint8)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64.\n";
+  static constexpr const char* kDoc = python::docstrings::bitwise_left_shift;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -123,16 +97,7 @@ struct bitwise_right_shift {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "bitwise_right_shift(x1, x2, /, *, out=None)\n--\n\n"
-      "Shift `x1` right by `x2` bits, keeping its sign.\n"
-      "\n"
-      "A count that is negative or past the width gives 0, or -1 for a negative `x1`.\n"
-      "\n"
-      ">>> asarray([20, -20]) >> 3\n"
-      "Tensor([ 2, -3], dtype=int64)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64.\n";
+  static constexpr const char* kDoc = python::docstrings::bitwise_right_shift;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);

@@ -7,6 +7,15 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char equal[];
+extern const char not_equal[];
+extern const char less[];
+extern const char less_equal[];
+extern const char greater[];
+extern const char greater_equal[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct equal {
@@ -14,17 +23,7 @@ struct equal {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "equal(x1, x2, /, *, out=None)\n--\n\n"
-      "Test `x1 == x2`, element by element.\n"
-      "\n"
-      "NaN equals nothing, and -0 equals +0. Integers of any size and sign compare exactly.\n"
-      "\n"
-      ">>> asarray([1, 2, 3]) == 2\n"
-      "Tensor([False,  True, False], dtype=bool)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::equal;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -39,17 +38,7 @@ struct not_equal {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "not_equal(x1, x2, /, *, out=None)\n--\n\n"
-      "Test `x1 != x2`, element by element.\n"
-      "\n"
-      "NaN differs from everything, even itself. Integers of any size and sign compare exactly.\n"
-      "\n"
-      ">>> asarray([1, 2, 3]) != 2\n"
-      "Tensor([ True, False,  True], dtype=bool)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::not_equal;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -64,17 +53,7 @@ struct less {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "less(x1, x2, /, *, out=None)\n--\n\n"
-      "Test `x1 < x2`, element by element.\n"
-      "\n"
-      "NaN gives `False`. Integers of any size and sign compare exactly.\n"
-      "\n"
-      ">>> asarray([1, 2, 3]) < 2\n"
-      "Tensor([ True, False, False], dtype=bool)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::less;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -89,17 +68,7 @@ struct less_equal {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "less_equal(x1, x2, /, *, out=None)\n--\n\n"
-      "Test `x1 <= x2`, element by element.\n"
-      "\n"
-      "NaN gives `False`. Integers of any size and sign compare exactly.\n"
-      "\n"
-      ">>> asarray([1, 2, 3]) <= 2\n"
-      "Tensor([ True,  True, False], dtype=bool)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::less_equal;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -114,17 +83,7 @@ struct greater {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "greater(x1, x2, /, *, out=None)\n--\n\n"
-      "Test `x1 > x2`, element by element.\n"
-      "\n"
-      "NaN gives `False`. Integers of any size and sign compare exactly.\n"
-      "\n"
-      ">>> asarray([1, 2, 3]) > 2\n"
-      "Tensor([False, False,  True], dtype=bool)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::greater;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -139,17 +98,7 @@ struct greater_equal {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "greater_equal(x1, x2, /, *, out=None)\n--\n\n"
-      "Test `x1 >= x2`, element by element.\n"
-      "\n"
-      "NaN gives `False`. Integers of any size and sign compare exactly.\n"
-      "\n"
-      ">>> asarray([1, 2, 3]) >= 2\n"
-      "Tensor([False,  True,  True], dtype=bool)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::greater_equal;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);

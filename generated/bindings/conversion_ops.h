@@ -39,6 +39,12 @@ static Tensor from_dlpack(
   return definitions::from_dlpack.checked(native::from_dlpack(x, device, copy));
 }
 
+namespace python::docstrings {
+extern const char asarray[];
+extern const char from_dlpack[];
+extern const char astype[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct asarray {
@@ -46,20 +52,7 @@ struct asarray {
   static constexpr const char* kParameters[] = {"obj", "dtype", "device", "copy"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "asarray(obj, /, *, dtype=None, device=None, copy=None)\n--\n\n"
-      "Make a tensor from a number, nested sequences, or another library's array.\n"
-      "\n"
-      "Memory is shared where possible, by DLPack, the buffer protocol or `__array__`. "
-      "`copy=True`\n"
-      "always copies, and `copy=False` raises `ValueError` if a copy is needed.\n"
-      "\n"
-      ">>> asarray([[1, 2.5], [3, 4]])\n"
-      "Tensor([[1. , 2.5],\n"
-      "        [3. , 4. ]], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::asarray;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<pybind11::handle> obj(arguments, 0);
@@ -75,19 +68,7 @@ struct from_dlpack {
   static constexpr const char* kParameters[] = {"x", "device", "copy"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "from_dlpack(x, /, *, device=None, copy=None)\n--\n\n"
-      "Make a tensor that shares the memory of an object with a `__dlpack__` method.\n"
-      "\n"
-      "With `device`, a producer on a device that opweave does not know is asked for a copy "
-      "there.\n"
-      "\n"
-      ">>> import numpy as np\n"
-      ">>> from_dlpack(np.arange(4.0)[::-1])\n"
-      "Tensor([3., 2., 1., 0.], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::from_dlpack;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<pybind11::handle> x(arguments, 0);
@@ -102,20 +83,7 @@ struct astype {
   static constexpr const char* kParameters[] = {"x", "dtype", "copy", "device"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "astype(x, dtype, /, *, copy=True, device=None)\n--\n\n"
-      "Convert `x` to `dtype`, rounding once.\n"
-      "\n"
-      "Floats become integers by truncating and saturating, with NaN as 0. Integers wrap. "
-      "Complex\n"
-      "numbers convert only to complex and bool. With `copy=False`, memory is shared if nothing\n"
-      "changes.\n"
-      "\n"
-      ">>> astype(asarray([-1.5, 2.9, 1e9]), int8)\n"
-      "Tensor([ -1,   2, 127], dtype=int8)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::astype;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);

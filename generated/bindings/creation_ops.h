@@ -7,6 +7,24 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char fill_constant[];
+extern const char full[];
+extern const char zeros[];
+extern const char ones[];
+extern const char full_like[];
+extern const char zeros_like[];
+extern const char ones_like[];
+extern const char empty[];
+extern const char empty_like[];
+extern const char arange[];
+extern const char linspace[];
+extern const char eye[];
+extern const char tril[];
+extern const char triu[];
+extern const char meshgrid[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct fill_constant {
@@ -14,21 +32,7 @@ struct fill_constant {
   static constexpr const char* kParameters[] = {"shape", "dtype", "value", "device", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
-  static constexpr const char* kDoc =
-      "fill_constant(shape, dtype, value, *, device=None, out=None)\n--\n\n"
-      "Return a tensor with every element set to `value`.\n"
-      "\n"
-      "`shape` is an int, a list or tuple of ints or one-element integer tensors, or a 1-D "
-      "integer\n"
-      "tensor. `value` is a number or a one-element tensor. An integer dtype drops a fraction, "
-      "and\n"
-      "raises for NaN or a value outside its range.\n"
-      "\n"
-      ">>> fill_constant([2], \"int16\", 7)\n"
-      "Tensor([7, 7], dtype=int16)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::fill_constant;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Shape> shape(arguments, 0);
@@ -45,15 +49,7 @@ struct full {
   static constexpr const char* kParameters[] = {"shape", "fill_value", "dtype", "device", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "full(shape, fill_value, *, dtype=None, device=None, out=None)\n--\n\n"
-      "Return a tensor filled with `fill_value`, whose type decides the default dtype.\n"
-      "\n"
-      ">>> full(3, 7)\n"
-      "Tensor([7, 7, 7], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::full;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Shape> shape(arguments, 0);
@@ -70,15 +66,7 @@ struct zeros {
   static constexpr const char* kParameters[] = {"shape", "dtype", "device", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "zeros(shape, *, dtype=None, device=None, out=None)\n--\n\n"
-      "Return a tensor of zeros, float64 by default.\n"
-      "\n"
-      ">>> zeros(2)\n"
-      "Tensor([0., 0.], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::zeros;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Shape> shape(arguments, 0);
@@ -94,15 +82,7 @@ struct ones {
   static constexpr const char* kParameters[] = {"shape", "dtype", "device", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "ones(shape, *, dtype=None, device=None, out=None)\n--\n\n"
-      "Return a tensor of ones, float64 by default.\n"
-      "\n"
-      ">>> ones((1, 2), dtype=int32)\n"
-      "Tensor([[1, 1]], dtype=int32)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::ones;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Shape> shape(arguments, 0);
@@ -118,15 +98,7 @@ struct full_like {
   static constexpr const char* kParameters[] = {"x", "fill_value", "dtype", "device", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "full_like(x, /, fill_value, *, dtype=None, device=None, out=None)\n--\n\n"
-      "Return a tensor filled with `fill_value`, with the shape, dtype and device of `x`.\n"
-      "\n"
-      ">>> full_like(asarray([1.0, 2.0]), 9)\n"
-      "Tensor([9., 9.], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::full_like;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Tensor> x(arguments, 0);
@@ -143,15 +115,7 @@ struct zeros_like {
   static constexpr const char* kParameters[] = {"x", "dtype", "device", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "zeros_like(x, /, *, dtype=None, device=None, out=None)\n--\n\n"
-      "Return a tensor of zeros with the shape, dtype and device of `x`.\n"
-      "\n"
-      ">>> zeros_like(asarray([1, 2]))\n"
-      "Tensor([0, 0], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::zeros_like;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Tensor> x(arguments, 0);
@@ -167,15 +131,7 @@ struct ones_like {
   static constexpr const char* kParameters[] = {"x", "dtype", "device", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "ones_like(x, /, *, dtype=None, device=None, out=None)\n--\n\n"
-      "Return a tensor of ones with the shape, dtype and device of `x`.\n"
-      "\n"
-      ">>> ones_like(asarray([5, 6]), dtype=float32)\n"
-      "Tensor([1., 1.], dtype=float32)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::ones_like;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Tensor> x(arguments, 0);
@@ -191,15 +147,7 @@ struct empty {
   static constexpr const char* kParameters[] = {"shape", "dtype", "device"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "empty(shape, *, dtype=None, device=None)\n--\n\n"
-      "Return a tensor whose elements are not set, float64 by default.\n"
-      "\n"
-      ">>> empty((2, 3)).shape\n"
-      "(2, 3)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::empty;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Shape> shape(arguments, 0);
@@ -214,15 +162,7 @@ struct empty_like {
   static constexpr const char* kParameters[] = {"x", "dtype", "device", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "empty_like(x, /, *, dtype=None, device=None, out=None)\n--\n\n"
-      "Return a tensor whose elements are not set, with the shape, dtype and device of `x`.\n"
-      "\n"
-      ">>> empty_like(asarray([1, 2])).dtype\n"
-      "dtype('int64')\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::empty_like;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Tensor> x(arguments, 0);
@@ -238,20 +178,7 @@ struct arange {
   static constexpr const char* kParameters[] = {"start", "stop", "step", "dtype", "device"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 3;
-  static constexpr const char* kDoc =
-      "arange(start, /, stop=None, step=1, *, dtype=None, device=None)\n--\n\n"
-      "Return the numbers from `start` up to but not including `stop`, `step` apart.\n"
-      "\n"
-      "Without `stop`, they run from 0 to `start`. The dtype is int64 if all three are integers, "
-      "and\n"
-      "otherwise float64. Integers are exact, and raise `OverflowError` unless they fit `dtype`.\n"
-      "Floats are `start + i * step` in double precision, rounded to `dtype`.\n"
-      "\n"
-      ">>> arange(1, 10, 3)\n"
-      "Tensor([1, 4, 7], dtype=int64)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::arange;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Scalar> start(arguments, 0);
@@ -269,20 +196,7 @@ struct linspace {
       "start", "stop", "num", "dtype", "device", "endpoint"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 3;
-  static constexpr const char* kDoc =
-      "linspace(start, stop, /, num, *, dtype=None, device=None, endpoint=True)\n--\n\n"
-      "Return `num` evenly spaced numbers from `start` to `stop`.\n"
-      "\n"
-      "With `endpoint=False`, `stop` would be the next one. They are computed in double "
-      "precision,\n"
-      "which is also the default dtype. An integer `dtype` rounds them down, and with whole ends\n"
-      "they are exact.\n"
-      "\n"
-      ">>> linspace(0, 1, 5)\n"
-      "Tensor([0.  , 0.25, 0.5 , 0.75, 1.  ], dtype=float64)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::linspace;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Scalar> start(arguments, 0);
@@ -300,18 +214,7 @@ struct eye {
   static constexpr const char* kParameters[] = {"n_rows", "n_cols", "k", "dtype", "device"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "eye(n_rows, n_cols=None, /, *, k=0, dtype=None, device=None)\n--\n\n"
-      "Return a matrix with ones on diagonal `k` and zeros elsewhere, float64 by default.\n"
-      "\n"
-      "It is square without `n_cols`. Diagonals above the main one have a positive `k`.\n"
-      "\n"
-      ">>> eye(2, 3, k=1, dtype=int8)\n"
-      "Tensor([[0, 1, 0],\n"
-      "        [0, 0, 1]], dtype=int8)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::eye;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<int64_t> n_rows(arguments, 0);
@@ -328,16 +231,7 @@ struct tril {
   static constexpr const char* kParameters[] = {"x", "k"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "tril(x, /, *, k=0)\n--\n\n"
-      "Return the matrices of `x` with zeros above diagonal `k`.\n"
-      "\n"
-      ">>> tril(asarray([[1, 2], [3, 4]]))\n"
-      "Tensor([[1, 0],\n"
-      "        [3, 4]], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::tril;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -351,16 +245,7 @@ struct triu {
   static constexpr const char* kParameters[] = {"x", "k"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "triu(x, /, *, k=0)\n--\n\n"
-      "Return the matrices of `x` with zeros below diagonal `k`.\n"
-      "\n"
-      ">>> triu(asarray([[1, 2], [3, 4]]), k=1)\n"
-      "Tensor([[0, 2],\n"
-      "        [0, 0]], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::triu;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -375,20 +260,7 @@ struct meshgrid {
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
   static constexpr bool kIsVariadic = true;
-  static constexpr const char* kDoc =
-      "meshgrid(*arrays, indexing='xy')\n--\n\n"
-      "Return the coordinates of the grid that the 1-D `arrays` span, as a new tensor for each.\n"
-      "\n"
-      "With `'ij'`, axis `i` runs along array `i`. With `'xy'`, the first two axes change "
-      "places.\n"
-      "\n"
-      ">>> x, y = meshgrid(arange(3), arange(2))\n"
-      ">>> y\n"
-      "Tensor([[0, 0, 0],\n"
-      "        [1, 1, 1]], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::meshgrid;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Tensors> arrays(arguments, 0);

@@ -7,6 +7,11 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char floor_divide[];
+extern const char remainder[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct floor_divide {
@@ -14,20 +19,7 @@ struct floor_divide {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "floor_divide(x1, x2, /, *, out=None)\n--\n\n"
-      "Divide `x1` by `x2` and round the exact quotient down.\n"
-      "\n"
-      "An integer divided by 0 gives 0, and the lowest one divided by -1 wraps. With an infinite\n"
-      "operand the result is `x1 / x2`, as the standard prefers to Python's NaN or -1. It is "
-      "also\n"
-      "`x1 / x2` where that is too large for the dtype to hold every integer.\n"
-      "\n"
-      ">>> asarray([7, -7]) // 2\n"
-      "Tensor([ 3, -4], dtype=int64)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::floor_divide;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -42,17 +34,7 @@ struct remainder {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "remainder(x1, x2, /, *, out=None)\n--\n\n"
-      "Return what `floor_divide` leaves of `x1`. It has the sign of `x2`, as in Python.\n"
-      "\n"
-      "A divisor of 0 gives 0 for integers and NaN for floats.\n"
-      "\n"
-      ">>> asarray([7, -7]) % 3\n"
-      "Tensor([1, 2], dtype=int64)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::remainder;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);

@@ -7,6 +7,16 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char exp[];
+extern const char expm1[];
+extern const char log[];
+extern const char log1p[];
+extern const char log2[];
+extern const char log10[];
+extern const char logaddexp[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct exp {
@@ -14,15 +24,7 @@ struct exp {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "exp(x, /, *, out=None)\n--\n\n"
-      "Raise e to the power of each element.\n"
-      "\n"
-      ">>> exp(asarray([0.0, 1.0]))\n"
-      "Tensor([1.        , 2.71828183], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::exp;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -36,15 +38,7 @@ struct expm1 {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "expm1(x, /, *, out=None)\n--\n\n"
-      "Return `exp(x) - 1` for each element, accurately also near 0.\n"
-      "\n"
-      ">>> expm1(asarray([1e-20]))\n"
-      "Tensor([1.e-20], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::expm1;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -58,19 +52,7 @@ struct log {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "log(x, /, *, out=None)\n--\n\n"
-      "Return the natural logarithm of each element.\n"
-      "\n"
-      "0 gives `-inf`, and a negative real number NaN. The complex logarithm has its cut along "
-      "the\n"
-      "negative real axis, where the sign of the imaginary zero picks the side.\n"
-      "\n"
-      ">>> log(asarray([1.0, 10.0]))\n"
-      "Tensor([0.        , 2.30258509], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::log;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -84,17 +66,7 @@ struct log1p {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "log1p(x, /, *, out=None)\n--\n\n"
-      "Return `log(1 + x)` for each element, accurately also near 0.\n"
-      "\n"
-      "The complex cut is the real axis below -1.\n"
-      "\n"
-      ">>> log1p(asarray([1e-20]))\n"
-      "Tensor([1.e-20], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::log1p;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -108,16 +80,7 @@ struct log2 {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "log2(x, /, *, out=None)\n--\n\n"
-      "Return the base-2 logarithm of each element. Special values and the cut are those of "
-      "`log`.\n"
-      "\n"
-      ">>> log2(asarray([8.0, 0.5]))\n"
-      "Tensor([ 3., -1.], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::log2;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -131,16 +94,7 @@ struct log10 {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "log10(x, /, *, out=None)\n--\n\n"
-      "Return the base-10 logarithm of each element. Special values and the cut are those of "
-      "`log`.\n"
-      "\n"
-      ">>> log10(asarray([1000.0, 0.1]))\n"
-      "Tensor([ 3., -1.], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::log10;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -154,15 +108,7 @@ struct logaddexp {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "logaddexp(x1, x2, /, *, out=None)\n--\n\n"
-      "Return `log(exp(x1) + exp(x2))`, without overflow or underflow on the way.\n"
-      "\n"
-      ">>> logaddexp(asarray([1000.0]), 1000.0)\n"
-      "Tensor([1000.69314718], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::logaddexp;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);

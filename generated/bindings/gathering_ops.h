@@ -7,6 +7,13 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char take[];
+extern const char take_along_axis[];
+extern const char nonzero[];
+extern const char repeat[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct take {
@@ -14,19 +21,7 @@ struct take {
   static constexpr const char* kParameters[] = {"x", "indices", "axis"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "take(x, indices, /, *, axis=None)\n--\n\n"
-      "Return the elements of `x` at the given positions along an axis.\n"
-      "\n"
-      "The axes of `indices` take the place of that axis. With no axis, `x` is flattened first.\n"
-      "A negative index counts from the end, and one out of range raises `IndexError`.\n"
-      "\n"
-      ">>> take(asarray([[1, 2, 3], [4, 5, 6]]), asarray([2, 0]), axis=1)\n"
-      "Tensor([[3, 1],\n"
-      "        [6, 4]], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::take;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -41,19 +36,7 @@ struct take_along_axis {
   static constexpr const char* kParameters[] = {"x", "indices", "axis"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "take_along_axis(x, indices, /, *, axis=-1)\n--\n\n"
-      "Return from each row along an axis the elements at that row's own positions.\n"
-      "\n"
-      "`indices` has as many axes as `x`, and the two broadcast along all the others. A negative\n"
-      "index counts from the end, and one out of range raises `IndexError`.\n"
-      "\n"
-      ">>> take_along_axis(asarray([[1, 2, 3], [4, 5, 6]]), asarray([[2], [0]]))\n"
-      "Tensor([[3],\n"
-      "        [4]], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::take_along_axis;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -68,17 +51,7 @@ struct nonzero {
   static constexpr const char* kParameters[] = {"x"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "nonzero(x, /)\n--\n\n"
-      "Return the coordinates of the non-zero elements of `x`, in row-major order.\n"
-      "\n"
-      "There is an int64 tensor for each axis. A 0-D tensor raises `ValueError`.\n"
-      "\n"
-      ">>> nonzero(asarray([[0, 7], [8, 0]]))\n"
-      "(Tensor([0, 1], dtype=int64), Tensor([1, 0], dtype=int64))\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::nonzero;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -91,19 +64,7 @@ struct repeat {
   static constexpr const char* kParameters[] = {"x", "repeats", "axis"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "repeat(x, repeats, /, *, axis=None)\n--\n\n"
-      "Repeat each element of `x` along an axis.\n"
-      "\n"
-      "`repeats` is one count for all, or a 1-D tensor with a count for each. With no axis, `x` "
-      "is\n"
-      "flattened first.\n"
-      "\n"
-      ">>> repeat(asarray([7, 8, 9]), asarray([2, 0, 1]))\n"
-      "Tensor([7, 7, 9], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::repeat;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);

@@ -7,6 +7,12 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char sinh[];
+extern const char cosh[];
+extern const char tanh[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct sinh {
@@ -14,15 +20,7 @@ struct sinh {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "sinh(x, /, *, out=None)\n--\n\n"
-      "Return the hyperbolic sine of each element.\n"
-      "\n"
-      ">>> sinh(asarray([0.0, 1.0]))\n"
-      "Tensor([0.        , 1.17520119], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::sinh;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -36,15 +34,7 @@ struct cosh {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "cosh(x, /, *, out=None)\n--\n\n"
-      "Return the hyperbolic cosine of each element.\n"
-      "\n"
-      ">>> cosh(asarray([0.0, 1.0]))\n"
-      "Tensor([1.        , 1.54308063], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::cosh;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -58,15 +48,7 @@ struct tanh {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "tanh(x, /, *, out=None)\n--\n\n"
-      "Return the hyperbolic tangent of each element.\n"
-      "\n"
-      ">>> tanh(asarray([0.0, 1.0]))\n"
-      "Tensor([0.        , 0.76159416], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::tanh;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);

@@ -7,6 +7,12 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char asinh[];
+extern const char acosh[];
+extern const char atanh[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct asinh {
@@ -14,17 +20,7 @@ struct asinh {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "asinh(x, /, *, out=None)\n--\n\n"
-      "Return the inverse hyperbolic sine of each element.\n"
-      "\n"
-      "The complex cuts are the imaginary axis beyond ±i.\n"
-      "\n"
-      ">>> asinh(asarray([0.0, 1.0]))\n"
-      "Tensor([0.        , 0.88137359], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::asinh;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -38,17 +34,7 @@ struct acosh {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "acosh(x, /, *, out=None)\n--\n\n"
-      "Return the inverse hyperbolic cosine of each element.\n"
-      "\n"
-      "A real number below 1 gives NaN. The complex cut is the real axis below 1.\n"
-      "\n"
-      ">>> acosh(asarray([1.0, 2.0]))\n"
-      "Tensor([0.       , 1.3169579], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::acosh;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -62,19 +48,7 @@ struct atanh {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "atanh(x, /, *, out=None)\n--\n\n"
-      "Return the inverse hyperbolic tangent of each element.\n"
-      "\n"
-      "-1 and 1 give infinities, and a real number beyond them NaN. The complex cuts are the "
-      "real\n"
-      "axis outside that range.\n"
-      "\n"
-      ">>> atanh(asarray([0.0, 0.5]))\n"
-      "Tensor([0.        , 0.54930614], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::atanh;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);

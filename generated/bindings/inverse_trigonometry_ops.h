@@ -7,6 +7,13 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char asin[];
+extern const char acos[];
+extern const char atan[];
+extern const char atan2[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct asin {
@@ -14,18 +21,7 @@ struct asin {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "asin(x, /, *, out=None)\n--\n\n"
-      "Return the inverse sine of each element, from -π/2 to π/2.\n"
-      "\n"
-      "A real number outside [-1, 1] gives NaN. The complex cuts are the real axis outside that\n"
-      "range.\n"
-      "\n"
-      ">>> asin(asarray([0.0, 1.0]))\n"
-      "Tensor([0.        , 1.57079633], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::asin;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -39,18 +35,7 @@ struct acos {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "acos(x, /, *, out=None)\n--\n\n"
-      "Return the inverse cosine of each element, from 0 to π.\n"
-      "\n"
-      "A real number outside [-1, 1] gives NaN. The complex cuts are the real axis outside that\n"
-      "range.\n"
-      "\n"
-      ">>> acos(asarray([1.0, -1.0]))\n"
-      "Tensor([0.        , 3.14159265], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::acos;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -64,17 +49,7 @@ struct atan {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "atan(x, /, *, out=None)\n--\n\n"
-      "Return the inverse tangent of each element, from -π/2 to π/2.\n"
-      "\n"
-      "The complex cuts are the imaginary axis beyond ±i.\n"
-      "\n"
-      ">>> atan(asarray([0.0, 1.0]))\n"
-      "Tensor([0.        , 0.78539816], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::atan;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -88,17 +63,7 @@ struct atan2 {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "atan2(x1, x2, /, *, out=None)\n--\n\n"
-      "Return the angle of the point (`x2`, `x1`), from -π to π.\n"
-      "\n"
-      "The signs of zeros and infinities choose the quadrant.\n"
-      "\n"
-      ">>> atan2(asarray([1.0, -0.0]), -1.0)\n"
-      "Tensor([ 2.35619449, -3.14159265], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::atan2;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);

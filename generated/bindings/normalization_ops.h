@@ -7,6 +7,14 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char softmax[];
+extern const char log_softmax[];
+extern const char logsumexp[];
+extern const char rms_norm[];
+extern const char layer_norm[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct softmax {
@@ -14,17 +22,7 @@ struct softmax {
   static constexpr const char* kParameters[] = {"x", "axis", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "softmax(x, /, *, axis=-1, out=None)\n--\n\n"
-      "Turn each row of `x` into probabilities in proportion to `exp(x)`.\n"
-      "\n"
-      "Large values do not overflow. An element of `-inf` gets 0. A row that has NaN, `inf` or\n"
-      "nothing but `-inf` is all NaN.\n"
-      "\n"
-      ">>> softmax(asarray([1000.0, 1000.0, -float(\"inf\")]))\n"
-      "Tensor([0.5, 0.5, 0. ], dtype=float64)\n"
-      "\n"
-      "Dtypes: float16, bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::softmax;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -39,14 +37,7 @@ struct log_softmax {
   static constexpr const char* kParameters[] = {"x", "axis", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "log_softmax(x, /, *, axis=-1, out=None)\n--\n\n"
-      "Return the logarithm of `softmax(x)`, which stays finite where that underflows.\n"
-      "\n"
-      ">>> log_softmax(asarray([0.0, -1000.0]))\n"
-      "Tensor([    0., -1000.], dtype=float64)\n"
-      "\n"
-      "Dtypes: float16, bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::log_softmax;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -61,16 +52,7 @@ struct logsumexp {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "logsumexp(x, /, *, axis=None, keepdims=False, out=None)\n--\n\n"
-      "Return `log(sum(exp(x)))` along `axis`, or of all of `x`, without overflow.\n"
-      "\n"
-      "No elements, or nothing but `-inf`, give `-inf`.\n"
-      "\n"
-      ">>> logsumexp(asarray([1000.0, 1000.0]))\n"
-      "Tensor(1000.69314718, dtype=float64)\n"
-      "\n"
-      "Dtypes: float16, bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::logsumexp;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -86,16 +68,7 @@ struct rms_norm {
   static constexpr const char* kParameters[] = {"x", "weight", "eps", "axis", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "rms_norm(x, weight=None, *, eps=1e-06, axis=-1, out=None)\n--\n\n"
-      "Scale each row of `x` to a root mean square of 1, then multiply by `weight`.\n"
-      "\n"
-      "`eps` is added to the mean square.\n"
-      "\n"
-      ">>> rms_norm(asarray([1.0, -7.0]), asarray([10.0, 1.0]), eps=0)\n"
-      "Tensor([ 2. , -1.4], dtype=float64)\n"
-      "\n"
-      "Dtypes: float16, bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::rms_norm;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -112,16 +85,7 @@ struct layer_norm {
   static constexpr const char* kParameters[] = {"x", "weight", "bias", "eps", "axis", "out"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 3;
-  static constexpr const char* kDoc =
-      "layer_norm(x, weight=None, bias=None, *, eps=1e-05, axis=-1, out=None)\n--\n\n"
-      "Give each row of `x` mean 0 and variance 1, then multiply by `weight` and add `bias`.\n"
-      "\n"
-      "`eps` is added to the variance, which has no correction.\n"
-      "\n"
-      ">>> layer_norm(asarray([1.0, 5.0]), bias=10, eps=0)\n"
-      "Tensor([ 9., 11.], dtype=float64)\n"
-      "\n"
-      "Dtypes: float16, bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::layer_norm;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);

@@ -7,6 +7,13 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char pow[];
+extern const char sqrt[];
+extern const char rsqrt[];
+extern const char hypot[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct pow {
@@ -14,20 +21,7 @@ struct pow {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "pow(x1, x2, /, *, out=None)\n--\n\n"
-      "Raise `x1` to the power `x2`, element by element.\n"
-      "\n"
-      "Integer powers are exact until they wrap, and negative ones truncate toward zero, with 0 "
-      "for a\n"
-      "base of 0. A negative float to a fractional power is NaN. A complex power is `exp(x2 *\n"
-      "log(x1))`, but for whole exponents below 128 in size, which multiply.\n"
-      "\n"
-      ">>> 3 ** asarray([2, 5])\n"
-      "Tensor([  9, 243], dtype=int64)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::pow;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -42,19 +36,7 @@ struct sqrt {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "sqrt(x, /, *, out=None)\n--\n\n"
-      "Return the square root of each element, correctly rounded for real ones.\n"
-      "\n"
-      "A negative real number gives NaN. The complex root has its cut along the negative real "
-      "axis,\n"
-      "where the sign of the imaginary zero picks the side.\n"
-      "\n"
-      ">>> sqrt(asarray([4.0, 2.25]))\n"
-      "Tensor([2. , 1.5], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::sqrt;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -68,15 +50,7 @@ struct rsqrt {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "rsqrt(x, /, *, out=None)\n--\n\n"
-      "Return `1 / sqrt(x)` for each element.\n"
-      "\n"
-      ">>> rsqrt(asarray([4.0, 0.25]))\n"
-      "Tensor([0.5, 2. ], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::rsqrt;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -90,17 +64,7 @@ struct hypot {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "hypot(x1, x2, /, *, out=None)\n--\n\n"
-      "Return `sqrt(x1**2 + x2**2)`, without overflow or underflow on the way.\n"
-      "\n"
-      "An infinite operand gives `inf`, even beside NaN.\n"
-      "\n"
-      ">>> hypot(asarray([3.0, 5.0]), asarray([4.0, 12.0]))\n"
-      "Tensor([ 5., 13.], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::hypot;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);

@@ -7,6 +7,16 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char logical_and[];
+extern const char logical_or[];
+extern const char logical_xor[];
+extern const char logical_not[];
+extern const char isfinite[];
+extern const char isinf[];
+extern const char isnan[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct logical_and {
@@ -14,15 +24,7 @@ struct logical_and {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "logical_and(x1, x2, /, *, out=None)\n--\n\n"
-      "Test whether both `x1` and `x2` are nonzero, element by element.\n"
-      "\n"
-      ">>> logical_and(asarray([True, True, False]), asarray([True, False, False]))\n"
-      "Tensor([ True, False, False], dtype=bool)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::logical_and;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -37,15 +39,7 @@ struct logical_or {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "logical_or(x1, x2, /, *, out=None)\n--\n\n"
-      "Test whether `x1` or `x2` is nonzero, element by element.\n"
-      "\n"
-      ">>> logical_or(asarray([True, True, False]), asarray([True, False, False]))\n"
-      "Tensor([ True,  True, False], dtype=bool)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::logical_or;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -60,15 +54,7 @@ struct logical_xor {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "logical_xor(x1, x2, /, *, out=None)\n--\n\n"
-      "Test whether exactly one of `x1` and `x2` is nonzero, element by element.\n"
-      "\n"
-      ">>> logical_xor(asarray([True, True, False]), asarray([True, False, False]))\n"
-      "Tensor([False,  True, False], dtype=bool)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::logical_xor;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -83,15 +69,7 @@ struct logical_not {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "logical_not(x, /, *, out=None)\n--\n\n"
-      "Test whether each element of `x` is zero.\n"
-      "\n"
-      ">>> logical_not(asarray([True, False]))\n"
-      "Tensor([False,  True], dtype=bool)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::logical_not;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -105,15 +83,7 @@ struct isfinite {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "isfinite(x, /, *, out=None)\n--\n\n"
-      "Test whether each element is neither infinite nor NaN, in both parts if it is complex.\n"
-      "\n"
-      ">>> isfinite(asarray([1.0, float(\"inf\"), float(\"nan\")]))\n"
-      "Tensor([ True, False, False], dtype=bool)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::isfinite;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -127,15 +97,7 @@ struct isinf {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "isinf(x, /, *, out=None)\n--\n\n"
-      "Test whether each element is infinite, in either part if it is complex.\n"
-      "\n"
-      ">>> isinf(asarray([1.0, float(\"inf\"), float(\"nan\")]))\n"
-      "Tensor([False,  True, False], dtype=bool)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::isinf;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -149,15 +111,7 @@ struct isnan {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "isnan(x, /, *, out=None)\n--\n\n"
-      "Test whether each element is NaN, in either part if it is complex.\n"
-      "\n"
-      ">>> isnan(asarray([1.0, float(\"inf\"), float(\"nan\")]))\n"
-      "Tensor([False, False,  True], dtype=bool)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::isnan;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);

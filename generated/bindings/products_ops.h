@@ -7,6 +7,12 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char matmul[];
+extern const char tensordot[];
+extern const char vecdot[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct matmul {
@@ -14,21 +20,7 @@ struct matmul {
   static constexpr const char* kParameters[] = {"x1", "x2"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "matmul(x1, x2, /)\n--\n\n"
-      "Multiply the matrices in the last two axes of `x1` and `x2`. The other axes broadcast.\n"
-      "\n"
-      "A 1-D `x1` is a row and a 1-D `x2` a column, and the result lacks that axis. Integers "
-      "wrap. On\n"
-      "the CPU, floats go to the BLAS that NumPy comes with, so their last bits can depend on "
-      "the\n"
-      "processor and the number of threads.\n"
-      "\n"
-      ">>> asarray([[1, 2], [3, 4]]) @ asarray([10, 1])\n"
-      "Tensor([12, 34], dtype=int64)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::matmul;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -42,21 +34,7 @@ struct tensordot {
   static constexpr const char* kParameters[] = {"x1", "x2", "axes"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "tensordot(x1, x2, /, *, axes=2)\n--\n\n"
-      "Sum the products of `x1` and `x2` over pairs of axes, by one `matmul`.\n"
-      "\n"
-      "`axes` is a list of axes for each, or a number of the last axes of `x1` and first of `x2`. "
-      "The\n"
-      "result has the other axes of `x1`, then those of `x2`.\n"
-      "\n"
-      ">>> x = asarray([[1, 2], [3, 4]])\n"
-      ">>> tensordot(x, x, axes=([0], [0]))\n"
-      "Tensor([[10, 14],\n"
-      "        [14, 20]], dtype=int64)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::tensordot;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -71,17 +49,7 @@ struct vecdot {
   static constexpr const char* kParameters[] = {"x1", "x2", "axis"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "vecdot(x1, x2, /, *, axis=-1)\n--\n\n"
-      "Sum `conj(x1) * x2` along `axis`, which is counted in each operand.\n"
-      "\n"
-      "The other axes broadcast. The result has the promoted dtype, so integers wrap.\n"
-      "\n"
-      ">>> vecdot(asarray([[1j, 2], [0, 1]]), asarray([1j, 3]))\n"
-      "Tensor([7.+0.j, 3.+0.j], dtype=complex128)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::vecdot;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);

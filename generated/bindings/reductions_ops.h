@@ -7,6 +7,17 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char sum[];
+extern const char reduce_as[];
+extern const char prod[];
+extern const char mean[];
+extern const char max[];
+extern const char min[];
+extern const char var[];
+extern const char std_[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct sum {
@@ -14,19 +25,7 @@ struct sum {
   static constexpr const char* kParameters[] = {"x", "axis", "dtype", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "sum(x, /, *, axis=None, dtype=None, keepdims=False, out=None)\n--\n\n"
-      "Add up the elements of `x` along `axis`, or all of them.\n"
-      "\n"
-      "Bool and signed integers give int64, and unsigned integers uint64. With `dtype`, `x` is\n"
-      "converted to it first and the result has it. Floats are added in blocks and the blocks in\n"
-      "pairs, along every axis, so the error grows only with the logarithm of the length.\n"
-      "\n"
-      ">>> sum(asarray([[100, 100], [1, 2]], dtype=int8), axis=1)\n"
-      "Tensor([200,   3], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::sum;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -43,20 +42,7 @@ struct reduce_as {
   static constexpr const char* kParameters[] = {"x", "target", "dtype"};
   static constexpr int kPositionalOnly = 0;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "reduce_as(x, target, *, dtype=None)\n--\n\n"
-      "Sum `x` down to the shape of `target`, undoing a broadcast.\n"
-      "\n"
-      "The summed axes are those that broadcasting `target` to `x.shape` would add or stretch. "
-      "Only\n"
-      "the shape of `target` matters. The result has the dtype that `sum` gives, also when the\n"
-      "shapes are equal.\n"
-      "\n"
-      ">>> reduce_as(ones((3, 2), dtype=int8), zeros(2))\n"
-      "Tensor([3, 3], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::reduce_as;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -71,17 +57,7 @@ struct prod {
   static constexpr const char* kParameters[] = {"x", "axis", "dtype", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "prod(x, /, *, axis=None, dtype=None, keepdims=False, out=None)\n--\n\n"
-      "Multiply the elements of `x` along `axis`, or all of them.\n"
-      "\n"
-      "The result's dtype is that of `sum`. Integers wrap, and the product of no elements is 1.\n"
-      "\n"
-      ">>> prod(asarray([[100, 100], [1, 2]], dtype=int8), axis=1)\n"
-      "Tensor([10000,     2], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::prod;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -98,17 +74,7 @@ struct mean {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "mean(x, /, *, axis=None, keepdims=False, out=None)\n--\n\n"
-      "Return the arithmetic mean of `x` along `axis`, or of all of it.\n"
-      "\n"
-      "Bool and integers give float64. The mean of no elements is NaN.\n"
-      "\n"
-      ">>> mean(asarray([[1, 2], [3, 5]]), axis=0)\n"
-      "Tensor([2. , 3.5], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::mean;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -124,19 +90,7 @@ struct max {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "max(x, /, *, axis=None, keepdims=False, out=None)\n--\n\n"
-      "Return the largest element of `x` along `axis`, or of all of it.\n"
-      "\n"
-      "Any NaN makes the result NaN, and -0 counts as below +0. Reducing an axis of length 0 "
-      "raises\n"
-      "`ValueError`.\n"
-      "\n"
-      ">>> max(asarray([[3, 1], [2, 5]]), axis=1)\n"
-      "Tensor([3, 5], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::max;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -152,19 +106,7 @@ struct min {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "min(x, /, *, axis=None, keepdims=False, out=None)\n--\n\n"
-      "Return the smallest element of `x` along `axis`, or of all of it.\n"
-      "\n"
-      "Any NaN makes the result NaN, and -0 counts as below +0. Reducing an axis of length 0 "
-      "raises\n"
-      "`ValueError`.\n"
-      "\n"
-      ">>> min(asarray([[3, 1], [2, 5]]), axis=1)\n"
-      "Tensor([1, 2], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::min;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -180,22 +122,7 @@ struct var {
   static constexpr const char* kParameters[] = {"x", "axis", "correction", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "var(x, /, *, axis=None, correction=0.0, keepdims=False, out=None)\n--\n\n"
-      "Return the variance of `x` along `axis`, or of all of it.\n"
-      "\n"
-      "The squared distances from the mean are added and divided by their number less "
-      "`correction`,\n"
-      "which is 1 for a sample's unbiased variance. The result is NaN unless that divisor is\n"
-      "positive. The mean is found first, so a large offset does not cancel. Bool and integers "
-      "give\n"
-      "float64, and complex numbers their real dtype.\n"
-      "\n"
-      ">>> var(asarray([1, 2, 3, 6]), correction=1)\n"
-      "Tensor(4.66666667, dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::var;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -212,15 +139,7 @@ struct std_ {
   static constexpr const char* kParameters[] = {"x", "axis", "correction", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "std(x, /, *, axis=None, correction=0.0, keepdims=False, out=None)\n--\n\n"
-      "Return the standard deviation of `x` along `axis`: the square root of `var`.\n"
-      "\n"
-      ">>> std(asarray([[1.0, 3.0], [2.0, 8.0]]), axis=1)\n"
-      "Tensor([1., 3.], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::std_;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);

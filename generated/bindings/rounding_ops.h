@@ -7,6 +7,14 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char ceil[];
+extern const char floor[];
+extern const char trunc[];
+extern const char round[];
+extern const char nextafter[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct ceil {
@@ -14,15 +22,7 @@ struct ceil {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "ceil(x, /, *, out=None)\n--\n\n"
-      "Round each element up to a whole number, keeping the dtype.\n"
-      "\n"
-      ">>> ceil(asarray([-1.5, 0.25, 2.0]))\n"
-      "Tensor([-1.,  1.,  2.], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::ceil;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -36,15 +36,7 @@ struct floor {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "floor(x, /, *, out=None)\n--\n\n"
-      "Round each element down to a whole number, keeping the dtype.\n"
-      "\n"
-      ">>> floor(asarray([-1.5, 0.25, 2.0]))\n"
-      "Tensor([-2.,  0.,  2.], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::floor;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -58,15 +50,7 @@ struct trunc {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "trunc(x, /, *, out=None)\n--\n\n"
-      "Round each element toward zero to a whole number, keeping the dtype.\n"
-      "\n"
-      ">>> trunc(asarray([-1.5, 0.25, 2.0]))\n"
-      "Tensor([-1.,  0.,  2.], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::trunc;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -80,17 +64,7 @@ struct round {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "round(x, /, *, out=None)\n--\n\n"
-      "Round each element to the nearest whole number, keeping the dtype.\n"
-      "\n"
-      "Ties go to the even one. The parts of a complex number are rounded apart.\n"
-      "\n"
-      ">>> round(asarray([0.5, 1.5, -2.6]))\n"
-      "Tensor([ 0.,  2., -3.], dtype=float64)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::round;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -104,15 +78,7 @@ struct nextafter {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "nextafter(x1, x2, /, *, out=None)\n--\n\n"
-      "Return the next value of the dtype after `x1` in the direction of `x2`, or `x2` if equal.\n"
-      "\n"
-      ">>> nextafter(asarray([2**23], dtype=float32), 0)\n"
-      "Tensor([8.3886075e+06], dtype=float32)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::nextafter;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);

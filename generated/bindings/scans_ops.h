@@ -7,6 +7,11 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char cumulative_sum[];
+extern const char cumulative_prod[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct cumulative_sum {
@@ -14,19 +19,7 @@ struct cumulative_sum {
   static constexpr const char* kParameters[] = {"x", "axis", "dtype", "include_initial", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "cumulative_sum(x, /, *, axis=None, dtype=None, include_initial=False, out=None)\n--\n\n"
-      "Return the running sum of `x` along `axis`, which only a 1-D tensor may omit.\n"
-      "\n"
-      "With `include_initial`, the axis is one longer and starts with 0. The result's dtype is "
-      "that\n"
-      "of `sum`.\n"
-      "\n"
-      ">>> cumulative_sum(asarray([1, 2, 3]), include_initial=True)\n"
-      "Tensor([0, 1, 3, 6], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::cumulative_sum;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -43,19 +36,7 @@ struct cumulative_prod {
   static constexpr const char* kParameters[] = {"x", "axis", "dtype", "include_initial", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "cumulative_prod(x, /, *, axis=None, dtype=None, include_initial=False, out=None)\n--\n\n"
-      "Return the running product of `x` along `axis`, which only a 1-D tensor may omit.\n"
-      "\n"
-      "With `include_initial`, the axis is one longer and starts with 1. The result's dtype is "
-      "that\n"
-      "of `sum`.\n"
-      "\n"
-      ">>> cumulative_prod(asarray([2, 3, 4]))\n"
-      "Tensor([ 2,  6, 24], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::cumulative_prod;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);

@@ -7,6 +7,14 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char all[];
+extern const char any[];
+extern const char count_nonzero[];
+extern const char argmax[];
+extern const char argmin[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct all {
@@ -14,17 +22,7 @@ struct all {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "all(x, /, *, axis=None, keepdims=False, out=None)\n--\n\n"
-      "Test whether every element of `x` along `axis` is nonzero.\n"
-      "\n"
-      "NaN counts as nonzero. No elements give `True`.\n"
-      "\n"
-      ">>> all(asarray([[1, 2], [0, 3]]), axis=1)\n"
-      "Tensor([ True, False], dtype=bool)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::all;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -40,17 +38,7 @@ struct any {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "any(x, /, *, axis=None, keepdims=False, out=None)\n--\n\n"
-      "Test whether some element of `x` along `axis` is nonzero.\n"
-      "\n"
-      "NaN counts as nonzero. No elements give `False`.\n"
-      "\n"
-      ">>> any(asarray([[0, 0], [0, 3]]), axis=1)\n"
-      "Tensor([False,  True], dtype=bool)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::any;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -66,15 +54,7 @@ struct count_nonzero {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "count_nonzero(x, /, *, axis=None, keepdims=False, out=None)\n--\n\n"
-      "Count the nonzero elements of `x` along `axis`, as int64. NaN counts as nonzero.\n"
-      "\n"
-      ">>> count_nonzero(asarray([0.0, 2.5, -1.0]))\n"
-      "Tensor(2, dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::count_nonzero;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -90,19 +70,7 @@ struct argmax {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "argmax(x, /, *, axis=None, keepdims=False, out=None)\n--\n\n"
-      "Return the position of the largest element of `x` along `axis`, as int64.\n"
-      "\n"
-      "Without `axis`, positions count through `x` in row-major order. The first NaN wins, else "
-      "the\n"
-      "first of equal elements. An axis of length 0 raises `ValueError`.\n"
-      "\n"
-      ">>> argmax(asarray([3, 7, 1, 7, 1]))\n"
-      "Tensor(1, dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::argmax;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -118,19 +86,7 @@ struct argmin {
   static constexpr const char* kParameters[] = {"x", "axis", "keepdims", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "argmin(x, /, *, axis=None, keepdims=False, out=None)\n--\n\n"
-      "Return the position of the smallest element of `x` along `axis`, as int64.\n"
-      "\n"
-      "Without `axis`, positions count through `x` in row-major order. The first NaN wins, else "
-      "the\n"
-      "first of equal elements. An axis of length 0 raises `ValueError`.\n"
-      "\n"
-      ">>> argmin(asarray([3, 7, 1, 7, 1]))\n"
-      "Tensor(2, dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::argmin;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);

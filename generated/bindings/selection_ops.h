@@ -7,6 +7,13 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char where[];
+extern const char maximum[];
+extern const char minimum[];
+extern const char clip[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct where {
@@ -14,15 +21,7 @@ struct where {
   static constexpr const char* kParameters[] = {"condition", "x1", "x2", "out"};
   static constexpr int kPositionalOnly = 3;
   static constexpr int kPositional = 3;
-  static constexpr const char* kDoc =
-      "where(condition, x1, x2, /, *, out=None)\n--\n\n"
-      "Take each element from `x1` where `condition` is true, and else from `x2`.\n"
-      "\n"
-      ">>> where(asarray([True, False]), asarray([1, 2]), 0)\n"
-      "Tensor([1, 0], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::where;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> condition(arguments, 0);
@@ -38,15 +37,7 @@ struct maximum {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "maximum(x1, x2, /, *, out=None)\n--\n\n"
-      "Return the larger of `x1` and `x2`, or NaN if either is. -0 counts as below +0.\n"
-      "\n"
-      ">>> maximum(asarray([1, 5]), 3)\n"
-      "Tensor([3, 5], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::maximum;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -61,15 +52,7 @@ struct minimum {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "minimum(x1, x2, /, *, out=None)\n--\n\n"
-      "Return the smaller of `x1` and `x2`, or NaN if either is. -0 counts as below +0.\n"
-      "\n"
-      ">>> minimum(asarray([1, 5]), 3)\n"
-      "Tensor([1, 3], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::minimum;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -84,21 +67,7 @@ struct clip {
   static constexpr const char* kParameters[] = {"x", "min", "max", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 3;
-  static constexpr const char* kDoc =
-      "clip(x, /, min=None, max=None, *, out=None)\n--\n\n"
-      "Limit each element of `x` to the range from `min` to `max`. `None` sets no limit.\n"
-      "\n"
-      "The result has the dtype of `x`, and a limit counts as the nearest value of that dtype. "
-      "Only\n"
-      "a floating limit on integers promotes them. NaN in any of the three gives NaN. Where `min` "
-      "is\n"
-      "above `max`, the result is `max`.\n"
-      "\n"
-      ">>> clip(asarray([1, 5, 9]), 2, 6)\n"
-      "Tensor([2, 5, 6], dtype=int64)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::clip;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);

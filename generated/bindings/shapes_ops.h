@@ -7,6 +7,20 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char reshape[];
+extern const char permute_dims[];
+extern const char matrix_transpose[];
+extern const char moveaxis[];
+extern const char expand_dims[];
+extern const char squeeze[];
+extern const char flip[];
+extern const char unstack[];
+extern const char broadcast_arrays[];
+extern const char broadcast_to[];
+extern const char numel[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct reshape {
@@ -14,19 +28,7 @@ struct reshape {
   static constexpr const char* kParameters[] = {"x", "shape", "copy"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "reshape(x, /, shape, *, copy=None)\n--\n\n"
-      "Give `x` a new shape, in which one length may be -1.\n"
-      "\n"
-      "The result is a view where the strides allow, else a copy. `copy=True` always copies, and\n"
-      "`copy=False` raises `ValueError` if a copy is needed.\n"
-      "\n"
-      ">>> reshape(asarray([1, 2, 3, 4]), (2, -1))\n"
-      "Tensor([[1, 2],\n"
-      "        [3, 4]], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::reshape;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -41,15 +43,7 @@ struct permute_dims {
   static constexpr const char* kParameters[] = {"x", "axes"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "permute_dims(x, /, axes)\n--\n\n"
-      "Return a view of `x` with its axes in the given order, or reversed for `None`.\n"
-      "\n"
-      ">>> permute_dims(asarray([[1, 2, 3]]), (1, 0)).shape\n"
-      "(3, 1)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::permute_dims;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -63,15 +57,7 @@ struct matrix_transpose {
   static constexpr const char* kParameters[] = {"x"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "matrix_transpose(x, /)\n--\n\n"
-      "Return a view of `x` with its last two axes exchanged.\n"
-      "\n"
-      ">>> matrix_transpose(zeros((5, 2, 3))).shape\n"
-      "(5, 3, 2)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::matrix_transpose;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -84,17 +70,7 @@ struct moveaxis {
   static constexpr const char* kParameters[] = {"x", "source", "destination"};
   static constexpr int kPositionalOnly = 3;
   static constexpr int kPositional = 3;
-  static constexpr const char* kDoc =
-      "moveaxis(x, source, destination, /)\n--\n\n"
-      "Return a view of `x` with the axes `source` at the places `destination`.\n"
-      "\n"
-      "The other axes keep their order.\n"
-      "\n"
-      ">>> moveaxis(zeros((2, 3, 4)), 0, -1).shape\n"
-      "(3, 4, 2)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::moveaxis;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -109,17 +85,7 @@ struct expand_dims {
   static constexpr const char* kParameters[] = {"x", "axis"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "expand_dims(x, /, axis)\n--\n\n"
-      "Return a view of `x` with a new axis of length 1 at each place in `axis`.\n"
-      "\n"
-      "The places are counted in the result.\n"
-      "\n"
-      ">>> expand_dims(zeros((2, 3)), (0, -1)).shape\n"
-      "(1, 2, 3, 1)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::expand_dims;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -133,17 +99,7 @@ struct squeeze {
   static constexpr const char* kParameters[] = {"x", "axis"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "squeeze(x, /, axis)\n--\n\n"
-      "Return a view of `x` without the given axes, which must have length 1.\n"
-      "\n"
-      "`None` drops every axis of length 1.\n"
-      "\n"
-      ">>> squeeze(zeros((1, 3, 1)), 0).shape\n"
-      "(3, 1)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::squeeze;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -157,15 +113,7 @@ struct flip {
   static constexpr const char* kParameters[] = {"x", "axis"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "flip(x, /, *, axis=None)\n--\n\n"
-      "Return a view of `x` that is reversed along the given axes, or along all of them.\n"
-      "\n"
-      ">>> flip(asarray([1, 2, 3]))\n"
-      "Tensor([3, 2, 1], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::flip;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -179,17 +127,7 @@ struct unstack {
   static constexpr const char* kParameters[] = {"x", "axis"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "unstack(x, /, *, axis=0)\n--\n\n"
-      "Return a view of `x` for each position along `axis`, without that axis.\n"
-      "\n"
-      "The elements of a 1-D tensor are copies, as `x[i]` is.\n"
-      "\n"
-      ">>> unstack(asarray([[1, 2], [3, 4]]), axis=1)\n"
-      "(Tensor([1, 3], dtype=int64), Tensor([2, 4], dtype=int64))\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::unstack;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -204,17 +142,7 @@ struct broadcast_arrays {
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
   static constexpr bool kIsVariadic = true;
-  static constexpr const char* kDoc =
-      "broadcast_arrays(*arrays)\n--\n\n"
-      "Return a view of each tensor with the shape that they broadcast to.\n"
-      "\n"
-      "A view is read-only if its shape has changed.\n"
-      "\n"
-      ">>> [x.shape for x in broadcast_arrays(zeros((2, 1)), zeros(3))]\n"
-      "[(2, 3), (2, 3)]\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::broadcast_arrays;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Tensors> arrays(arguments, 0);
@@ -227,16 +155,7 @@ struct broadcast_to {
   static constexpr const char* kParameters[] = {"x", "shape"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "broadcast_to(x, /, shape)\n--\n\n"
-      "Return a read-only view of `x` stretched to `shape`.\n"
-      "\n"
-      ">>> broadcast_to(asarray([1, 2]), (2, 2))\n"
-      "Tensor([[1, 2],\n"
-      "        [1, 2]], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::broadcast_to;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -250,15 +169,7 @@ struct numel {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "numel(x, /, *, out=None)\n--\n\n"
-      "Return the number of elements of `x` as a 0-D int64 tensor. `x.size` is the Python int.\n"
-      "\n"
-      ">>> numel(zeros((2, 3)))\n"
-      "Tensor(6, dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::numel;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);

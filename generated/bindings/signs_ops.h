@@ -7,6 +7,16 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char abs[];
+extern const char sign[];
+extern const char signbit[];
+extern const char copysign[];
+extern const char real[];
+extern const char imag[];
+extern const char conj[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct abs {
@@ -14,17 +24,7 @@ struct abs {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "abs(x, /, *, out=None)\n--\n\n"
-      "Return the magnitude of each element of `x`.\n"
-      "\n"
-      "Complex numbers give their real dtype. The lowest signed integer wraps to itself.\n"
-      "\n"
-      ">>> abs(asarray([3 - 4j, -2]))\n"
-      "Tensor([5., 2.], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::abs;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -38,16 +38,7 @@ struct sign {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "sign(x, /, *, out=None)\n--\n\n"
-      "Return -1, 0 or 1 by the sign of each element, or `x / abs(x)` for complex ones. NaN "
-      "stays.\n"
-      "\n"
-      ">>> sign(asarray([-2.5, 0.0, 7.0]))\n"
-      "Tensor([-1.,  0.,  1.], dtype=float64)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::sign;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -61,15 +52,7 @@ struct signbit {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "signbit(x, /, *, out=None)\n--\n\n"
-      "Test the sign bit of each element, which -0 and some NaNs have set too.\n"
-      "\n"
-      ">>> signbit(asarray([-1.0, -0.0, 0.0]))\n"
-      "Tensor([ True,  True, False], dtype=bool)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::signbit;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -83,15 +66,7 @@ struct copysign {
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "copysign(x1, x2, /, *, out=None)\n--\n\n"
-      "Return the magnitude of `x1` with the sign bit of `x2`.\n"
-      "\n"
-      ">>> copysign(asarray([1.0, -2.0]), -0.0)\n"
-      "Tensor([-1., -2.], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::copysign;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -106,15 +81,7 @@ struct real {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "real(x, /, *, out=None)\n--\n\n"
-      "Return the real part of each element, as a new tensor of the matching real dtype.\n"
-      "\n"
-      ">>> real(asarray([1 + 2j]))\n"
-      "Tensor([1.], dtype=float64)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::real;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -128,15 +95,7 @@ struct imag {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "imag(x, /, *, out=None)\n--\n\n"
-      "Return the imaginary part of each element, as a new tensor of the matching real dtype.\n"
-      "\n"
-      ">>> imag(asarray([1 + 2j]))\n"
-      "Tensor([2.], dtype=float64)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::imag;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -150,15 +109,7 @@ struct conj {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "conj(x, /, *, out=None)\n--\n\n"
-      "Negate the imaginary part of each element. Real numbers are copied.\n"
-      "\n"
-      ">>> conj(asarray([1 + 2j]))\n"
-      "Tensor([1.-2.j], dtype=complex128)\n"
-      "\n"
-      "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
-      "float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::conj;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);

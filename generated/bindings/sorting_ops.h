@@ -7,6 +7,17 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char sort[];
+extern const char argsort[];
+extern const char searchsorted[];
+extern const char isin[];
+extern const char unique_values[];
+extern const char unique_counts[];
+extern const char unique_inverse[];
+extern const char unique_all[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct sort {
@@ -14,19 +25,7 @@ struct sort {
   static constexpr const char* kParameters[] = {"x", "axis", "descending", "stable"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "sort(x, /, *, axis=-1, descending=False, stable=True)\n--\n\n"
-      "Return a copy of `x` sorted along `axis`, or flattened and sorted for `None`.\n"
-      "\n"
-      "Equal elements keep their order in both directions, whatever `stable` says. -0 equals +0, "
-      "and\n"
-      "NaN comes last in both directions.\n"
-      "\n"
-      ">>> sort(asarray([2.0, float(\"nan\"), -1.0, 3.0]), descending=True)\n"
-      "Tensor([ 3.,  2., -1., nan], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::sort;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -42,15 +41,7 @@ struct argsort {
   static constexpr const char* kParameters[] = {"x", "axis", "descending", "stable"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "argsort(x, /, *, axis=-1, descending=False, stable=True)\n--\n\n"
-      "Return the positions along `axis` that put `x` in the order of `sort`, as int64.\n"
-      "\n"
-      ">>> argsort(asarray([5, 7, 5, 1]), descending=True)\n"
-      "Tensor([1, 0, 2, 3], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::argsort;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -66,19 +57,7 @@ struct searchsorted {
   static constexpr const char* kParameters[] = {"x1", "x2", "side", "sorter"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "searchsorted(x1, x2, /, *, side='left', sorter=None)\n--\n\n"
-      "Find where each element of `x2` would go in the ascending, 1-D `x1`.\n"
-      "\n"
-      "`side` says whether it goes before or after its equals. `sorter` holds positions that sort "
-      "an\n"
-      "unsorted `x1`. NaN comes last, and integers of any size and sign compare exactly.\n"
-      "\n"
-      ">>> searchsorted(asarray([1, 3, 3, 8]), asarray([3, 9]), side=\"right\")\n"
-      "Tensor([3, 4], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64.\n";
+  static constexpr const char* kDoc = python::docstrings::searchsorted;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -94,17 +73,7 @@ struct isin {
   static constexpr const char* kParameters[] = {"x1", "x2", "invert"};
   static constexpr int kPositionalOnly = 2;
   static constexpr int kPositional = 2;
-  static constexpr const char* kDoc =
-      "isin(x1, x2, /, *, invert=False)\n--\n\n"
-      "Test whether each element of `x1` equals some element of `x2`, or none with `invert`.\n"
-      "\n"
-      "Elements compare as in `equal`, so NaN is never found.\n"
-      "\n"
-      ">>> isin(asarray([1, 2, 3]), asarray([3, 1]))\n"
-      "Tensor([ True, False,  True], dtype=bool)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::isin;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x1(arguments, 0);
@@ -119,19 +88,7 @@ struct unique_values {
   static constexpr const char* kParameters[] = {"x"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "unique_values(x, /)\n--\n\n"
-      "Return the distinct elements of `x` in ascending order, as a 1-D tensor.\n"
-      "\n"
-      "Each NaN is distinct, and of -0 and +0 the first is kept. Complex numbers go by their real "
-      "and\n"
-      "then their imaginary parts. On CUDA it waits for the device, to learn the count.\n"
-      "\n"
-      ">>> unique_values(asarray([[3, 1], [3, 2]]))\n"
-      "Tensor([1, 2, 3], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::unique_values;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -146,15 +103,7 @@ struct unique_counts {
   static constexpr int kPositional = 1;
   static constexpr const char* kResult = "UniqueCountsResult";
   static constexpr const char* kFields = "values counts";
-  static constexpr const char* kDoc =
-      "unique_counts(x, /)\n--\n\n"
-      "Return the `unique_values` of `x`, and how often each occurs.\n"
-      "\n"
-      ">>> unique_counts(asarray([3, 1, 3])).counts\n"
-      "Tensor([1, 2], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::unique_counts;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -169,15 +118,7 @@ struct unique_inverse {
   static constexpr int kPositional = 1;
   static constexpr const char* kResult = "UniqueInverseResult";
   static constexpr const char* kFields = "values inverse_indices";
-  static constexpr const char* kDoc =
-      "unique_inverse(x, /)\n--\n\n"
-      "Return the `unique_values` of `x`, and in its shape each element's position among them.\n"
-      "\n"
-      ">>> unique_inverse(asarray([3, 1, 3])).inverse_indices\n"
-      "Tensor([1, 0, 1], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::unique_inverse;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -192,18 +133,7 @@ struct unique_all {
   static constexpr int kPositional = 1;
   static constexpr const char* kResult = "UniqueAllResult";
   static constexpr const char* kFields = "values indices inverse_indices counts";
-  static constexpr const char* kDoc =
-      "unique_all(x, /)\n--\n\n"
-      "Return all that `unique_inverse` and `unique_counts` do, and where each value first "
-      "occurs.\n"
-      "\n"
-      "`indices` are positions in the flattened `x`.\n"
-      "\n"
-      ">>> unique_all(asarray([3, 1, 3])).indices\n"
-      "Tensor([1, 0], dtype=int64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::unique_all;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);

@@ -7,6 +7,12 @@
 
 namespace opweave {
 
+namespace python::docstrings {
+extern const char sin[];
+extern const char cos[];
+extern const char tan[];
+}  // namespace python::docstrings
+
 namespace bindings {
 
 struct sin {
@@ -14,15 +20,7 @@ struct sin {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "sin(x, /, *, out=None)\n--\n\n"
-      "Return the sine of each element, in radians of any size.\n"
-      "\n"
-      ">>> sin(asarray([0.0, 1e10], dtype=float32))\n"
-      "Tensor([ 0.        , -0.48750603], dtype=float32)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::sin;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -36,15 +34,7 @@ struct cos {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "cos(x, /, *, out=None)\n--\n\n"
-      "Return the cosine of each element, in radians of any size.\n"
-      "\n"
-      ">>> cos(asarray([0.0, 1.0]))\n"
-      "Tensor([1.        , 0.54030231], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::cos;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);
@@ -58,15 +48,7 @@ struct tan {
   static constexpr const char* kParameters[] = {"x", "out"};
   static constexpr int kPositionalOnly = 1;
   static constexpr int kPositional = 1;
-  static constexpr const char* kDoc =
-      "tan(x, /, *, out=None)\n--\n\n"
-      "Return the tangent of each element, in radians of any size.\n"
-      "\n"
-      ">>> tan(asarray([0.0, 1.0]))\n"
-      "Tensor([0.        , 1.55740772], dtype=float64)\n"
-      "\n"
-      "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
-      "bfloat16, float32, float64, complex64, complex128.\n";
+  static constexpr const char* kDoc = python::docstrings::tan;
 
   static PyObject* call(const python::Arguments& arguments) {
     const python::Argument<Operand> x(arguments, 0);

@@ -141,13 +141,14 @@ def test_taking_a_dtype_off_one_line_changes_everything_that_follows_from_it(che
     checkout.generate()
     after = contents(checkout.generated)
     pages = [f"docs/{op}.md" for op in FOLLOWERS]
-    for path in ["cpu/creation.cpp", "cuda/creation.cu", "bindings/creation_ops.h", *pages]:
+    for path in ["cpu/creation.cpp", "cuda/creation.cu", "cpp/creation_ops.h", *pages]:
         assert b"uint8" in before[path] and b"uint8" not in after[path], path
     for op in FOLLOWERS:
         assert "uint8" in stub_of(before["python/_core.pyi"], op)
         assert "uint8" not in stub_of(after["python/_core.pyi"], op)
     changed = {path for path in before if before[path] != after[path]}
     assert not {path for path in changed if "others" in path or path == "cpp/ops.h"}
+    assert {path for path in changed if "bindings/" in path} == {"bindings/docstrings.cpp"}
 
     checkout.build()
     for op, call in FOLLOWERS.items():

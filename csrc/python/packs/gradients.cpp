@@ -1,7 +1,7 @@
 #include "python/packs/gradients.h"
 
 #include "core/copy.h"
-#include "cpp/ops.h"
+#include "ops/called.h"
 #include "python/calls/casters.h"
 #include "python/packs/runner.h"
 

@@ -1,0 +1,48 @@
+"""Runs one op's generated tests on the CPU, with none of the packages that other tests need."""
+
+import difflib
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).parent.parent / "generated" / "tests"
+
+
+class OneOp:
+    """A pytest plugin that drops the tests of other ops, and those on CUDA."""
+
+    def __init__(self, op: str, ops_of_file: list[str]) -> None:
+        self.op = op
+        self.ops_of_file = ops_of_file
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Function]) -> None:
+        items[:] = [item for item in items if self.owner_of(item) == self.op and is_on_cpu(item)]
+
+    def owner_of(self, item: pytest.Function) -> str:
+        # The longest that fits, or `floor` would have the tests of `floor_divide`.
+        return max((op for op in self.ops_of_file if item.name.startswith(f"test_{op}_")), key=len)
+
+
+def is_on_cpu(item: pytest.Function) -> bool:
+    return not hasattr(item, "callspec") or item.callspec.params.get("target") != "cuda"
+
+
+def main(op: str) -> int | str:
+    ops_by_file = {
+        file: re.findall(r"^def test_(\w+)_is_documented\(", file.read_text("utf-8"), re.MULTILINE)
+        for file in TESTS.glob("test_*.py")
+    }
+    for file, ops in ops_by_file.items():
+        if op in ops:
+            os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+            # conftest.py would build the stand-in for CUDA.
+            return pytest.main(["-q", "--noconftest", str(file)], plugins=[OneOp(op, ops)])
+    close = difflib.get_close_matches(op, [name for ops in ops_by_file.values() for name in ops])
+    return f"ops.yaml has no op '{op}'" + (f"; did you mean '{close[0]}'?" if close else "")
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))
