@@ -261,6 +261,7 @@ ops:
     dtypes: [all]
     native: meshgrid
     header: arranging
+    gradient: none
     reference: np.meshgrid(*arrays, indexing=indexing)
     samples: ["arrays=[x.ravel()[: 2 + i] for i, x in enumerate(arrays)]"]
     doc: |
@@ -382,6 +383,7 @@ ops:
     signature: "(x, /, axes: Axes)"
     dtypes: [all]
     native: permute_dims
+    gradient: none
     reference: np.transpose(x, axes)
     samples: [axes=None, "axes=tuple(axis - 1 for axis in range(x.ndim))"]
     aliases:
@@ -501,6 +503,7 @@ ops:
     signature: "(x, /, *, axis: int = 0) -> tuple[Tensor, ...]"
     dtypes: [all]
     native: unstack
+    gradient: none
     reference: np.unstack(x, axis=axis)
     min_dimensions: 1
     samples: ["x=x[:3], axis=0", "x=x[..., :4], axis=-1"]
@@ -519,6 +522,7 @@ ops:
     signature: "(*arrays: Tensor) -> tuple[Tensor, ...]"
     dtypes: [all]
     native: broadcast_arrays
+    gradient: none
     reference: np.broadcast_arrays(*arrays)
     samples: [arrays=arrays, "arrays=[arrays[0], np.stack(arrays), arrays[1][None]]"]
     aliases:
@@ -570,6 +574,7 @@ ops:
     dtypes: [all]
     native: concat
     header: arranging
+    gradient: none
     reference: np.concat(arrays, axis=axis)
     aliases:
       np.concatenate: (arrays, /, axis=0, out=None, *, dtype=None, casting="same_kind")
@@ -587,6 +592,7 @@ ops:
     dtypes: [all]
     native: stack
     header: arranging
+    gradient: none
     reference: np.stack(arrays, axis=axis)
     samples: [axis=0, axis=-1]
     aliases:
@@ -625,6 +631,7 @@ ops:
     dtypes: [all]
     native: tile
     header: arranging
+    gradient: none
     reference: np.tile(x, repetitions)
     samples: ["repetitions=(3,)", "repetitions=(2, 1, 1, 2)", "repetitions=(0, 1)", repetitions=()]
     aliases:
@@ -644,6 +651,7 @@ ops:
     dtypes: [all]
     native: diff
     header: arranging
+    gradient: none
     reference: >
       np.diff(np.concat([v for v in (prepend, x, append) if v is not None], axis=axis), n, axis)
     min_dimensions: 1
@@ -2178,6 +2186,7 @@ ops:
     dtypes: [all]
     native: take
     header: gathering
+    gradient: none
     reference: np.take(x, indices, axis)
     min_dimensions: 1
     samples:
@@ -2209,6 +2218,7 @@ ops:
     dtypes: [all]
     native: take_along_axis
     header: gathering
+    gradient: none
     reference: np.take_along_axis(x, indices, axis)
     min_dimensions: 1
     samples:
@@ -2234,6 +2244,7 @@ ops:
     dtypes: [all]
     native: nonzero
     header: gathering
+    gradient: none
     reference: np.nonzero(x)
     min_dimensions: 1
     aliases:
@@ -2255,6 +2266,7 @@ ops:
     dtypes: [all]
     native: repeat
     header: gathering
+    gradient: none
     reference: np.repeat(x, repeats, axis)
     samples:
       - repeats=2
@@ -2452,7 +2464,14 @@ ops:
         freedom = count() - correction
         careful = sum(square(scaled)) / freedom * unit * unit
         where(freedom > 0, where(rare(not is_plain), careful, squares / freedom), nan)
-      complex: var(real(x), correction=correction) + var(imag(x), correction=correction)
+      complex: |
+        centre = complex(real(sum(x)) / count(), imag(sum(x)) / count())
+        squares = sum(square(real(x - centre)) + square(imag(x - centre)))
+        size = count() * (square(real(centre)) + square(imag(centre)))
+        freedom = count() - correction
+        by_parts = var(real(x), correction=correction) + var(imag(x), correction=correction)
+        plain = where(freedom > 0, squares / freedom, nan)
+        where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, plain)
       int64: &var_of_wide_integers |
         # float64 would round away the differences between large integers.
         total = sum(float64(x))
@@ -2513,9 +2532,10 @@ ops:
     formula:
       floats: |
         centre = sum(x) / count()
-        squares = sum(square(x - centre))
-        # As in var, but here squares that underflow matter too.
-        is_plain = 1e-30 * count() < squares and count() * square(centre) < 1e6 * squares < inf
+        # As in var, but here squares that underflow matter too, so each leaves a trace.
+        trace = where(x == centre, 0, binade(astype(0, dtype)))
+        squares = sum(square(x - centre) + trace)
+        is_plain = squares == 0 or count() * (1e-24 + square(centre)) < 1e6 * squares < inf
         high = max(x, initial=-inf)
         low = min(x, initial=inf)
         unit = binade(maximum(high, -low))
@@ -2524,7 +2544,10 @@ ops:
         freedom = count() - correction
         careful = sqrt(sum(square(scaled)) / freedom) * unit
         where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
-      complex: hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
+      complex: |
+        variance = var(x, correction=correction)
+        by_parts = hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
+        where(rare(not 1e-30 < variance < inf), by_parts, sqrt(variance))
       int64: &std_of_wide_integers |
         # float64 would round away the differences between large integers.
         total = sum(float64(x))
@@ -2728,6 +2751,7 @@ ops:
     dtypes: [bool, real]
     native: sort
     header: sort
+    gradient: none
     reference: >
       np.sort(x, axis, stable=True) if not descending
       else -np.sort(-x, axis, stable=True) if x.dtype.kind == "f"
@@ -2758,6 +2782,7 @@ ops:
     dtypes: [bool, real]
     native: argsort
     header: sort
+    gradient: none
     reference: >
       np.argsort((-x if x.dtype.kind == "f" else ~x) if descending else x, axis, stable=True)
     samples: ["", descending=True]
@@ -2781,6 +2806,7 @@ ops:
     promote: exact
     native: searchsorted
     header: sets
+    gradient: none
     reference: np.searchsorted(x1, x2, side, sorter)
     samples:
       - x1=np.sort(x2.ravel()[::2]), sorter=None
@@ -2807,6 +2833,7 @@ ops:
     promote: exact
     native: isin
     header: sets
+    gradient: none
     reference: np.isin(x1, x2, invert=invert)
     samples: ["x2=x1.ravel()[::3]", "x2=x1.ravel()[:2], invert=True"]
     aliases:
@@ -2827,6 +2854,7 @@ ops:
     dtypes: [all]
     native: unique_values
     header: sets
+    gradient: none
     reference: np.unique_all(x).values
     aliases:
       np.unique_values: same
@@ -2845,6 +2873,7 @@ ops:
     dtypes: [all]
     native: unique_counts
     header: sets
+    gradient: none
     reference: np.unique_all(x)[::3]
     aliases:
       np.unique_counts: same
@@ -2860,6 +2889,7 @@ ops:
     dtypes: [all]
     native: unique_inverse
     header: sets
+    gradient: none
     reference: np.unique_all(x)[::2]
     aliases:
       np.unique_inverse: same
@@ -2875,6 +2905,7 @@ ops:
     dtypes: [all]
     native: unique_all
     header: sets
+    gradient: none
     reference: np.unique_all(x)
     aliases:
       np.unique_all: same
@@ -2894,6 +2925,7 @@ ops:
     dtypes: [numeric]
     native: matmul
     header: products
+    gradient: none
     operator: "@"
     min_dimensions: 1
     reference: np.matmul(x1, x2)
@@ -2927,6 +2959,7 @@ ops:
     dtypes: [numeric]
     native: tensordot
     header: products
+    gradient: none
     min_dimensions: 1
     reference: np.tensordot(x1, x2, axes)
     samples:
@@ -2963,6 +2996,7 @@ ops:
     dtypes: [numeric]
     native: vecdot
     header: products
+    gradient: none
     min_dimensions: 1
     reference: np.vecdot(x1, x2, axis=axis)
     samples: [x2=np.flip(x1), "x2=np.flip(x1), axis=-x1.ndim"]
@@ -3086,7 +3120,8 @@ ops:
       centre = sum(x) / count()
       variance = sum(square(x - centre)) / count()
       # The squares may leave the range, or the centre's rounding error show beside the spread.
-      is_plain = 1e-30 < variance + eps < inf and abs(centre) <= 32 * sqrt(variance)
+      is_centred = square(centre) < 1000 * variance or centre == 0
+      is_plain = 1e-30 < variance + eps < 1e35 and is_centred
       # Then the row is scaled to about 1, and centred twice.
       high = max(x, initial=-inf)
       low = min(x, initial=inf)
@@ -3103,7 +3138,10 @@ ops:
         standard = layer_norm(x, eps=eps)
         weighted = grad if weight is None else grad * weight
         across = weighted - sum(weighted) / count() - standard * (sum(weighted * standard) / count())
-        across * (1 / hypot(std(x), sqrt(eps)))
+        centre = sum(x) / count()
+        variance = sum(square(x - centre)) / count()
+        is_plain = 1e-30 < variance + eps < 1e35 and square(centre) <= 1000 * variance
+        across * where(rare(not is_plain), 1 / hypot(std(x), sqrt(eps)), rsqrt(variance + eps))
       weight: grad * layer_norm(x, eps=eps)
       bias: grad
     reference: >

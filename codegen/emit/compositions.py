@@ -133,7 +133,8 @@ class _Python:
             case Property(tensor, name):
                 return f"_steps.{name}({self.term(tensor)})"
             case Fallback(first, otherwise):
-                return f"({self.term(otherwise)} if {self.term(first)} is None else {self.term(first)})"
+                given = self.term(first)
+                return f"({self.term(otherwise)} if {given} is None else {given})"
             case Intrinsic(Builtin.CHECKED, (dtype,)):
                 return f'_steps.checked(_ops["{self.program.name}"], {self.term(dtype)})'
             case Intrinsic(Builtin.AS_SCALAR, (operand,)):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..ir.dtypes import DType
 from ..ir.printing import print_graph, print_program
 from ..ir.program import Program
-from ..schedule.row_steps import RowSchedule, StepKind
+from ..schedule.row_steps import RowSchedule, Step, StepKind
 from .cpu_rows import Names
 from .functor import name_variables, new_namer
 from .kernels import KernelCode
@@ -65,7 +65,8 @@ def _schedule(code: KernelCode, dtype: DType) -> Iterator[str]:
         return
     lowered = instance.lowered
     yield f"{instance.name}, in cpu/{code.group}.cpp and cuda/{code.group}.cu:"
-    yield f"    loads {', '.join(f'{name} as {n.dtype}' for n, name in lowered.loads.items()) or 'nothing'}"
+    loads = [f"{name} as {node.dtype}" for node, name in lowered.loads.items()]
+    yield f"    loads {', '.join(loads) or 'nothing'}"
     for refusal in lowered.refusals:
         yield f"    may refuse: {refusal.message}"
     if lowered.rows is None:
@@ -81,17 +82,13 @@ def _passes(rows: RowSchedule, named: Names) -> Iterator[str]:
             yield f"    the rest only if {named[one_pass.gate]} holds for some row"
         if one_pass.steps:
             yield f"    over {one_pass.level.name.lower()}s:"
-        for step in one_pass.steps:
-            inputs, outputs = (
-                ", ".join(map(named.__getitem__, v)) for v in (step.inputs, step.outputs)
-            )
-            if step.kind is StepKind.STORE:
-                yield f"        store {inputs} as output {step.number}"
-            else:
-                what = (
-                    step.outputs[0].node.label
-                    if step.kind in (StepKind.FOLD, StepKind.SCAN)
-                    else ""
-                )
-                again = ", unless it was kept" * step.is_repeat
-                yield f"        {outputs} = {' '.join(filter(None, [step.kind, what]))}({inputs}){again}"
+        yield from (f"        {_step(step, named)}" for step in one_pass.steps)
+
+
+def _step(step: Step, named: Names) -> str:
+    inputs, outputs = (", ".join(named[v] for v in side) for side in (step.inputs, step.outputs))
+    if step.kind is StepKind.STORE:
+        return f"store {inputs} as output {step.number}"
+    reduces = step.kind in (StepKind.FOLD, StepKind.SCAN)
+    action = f"{step.kind} {step.outputs[0].node.label}" if reduces else step.kind
+    return f"{outputs} = {action}({inputs})" + ", unless it was kept" * step.is_repeat

@@ -125,7 +125,7 @@ class Builder:
         return self.numbers.of(node, is_counted=any(number.is_counted for number in numbers))
 
     def _as_half(self, value: Value, node: Node, half: DType) -> Node:
-        """A number is rounded before a half is compared with it, or the two could never be equal."""
+        """A number is rounded before a half is compared with it, or they might never be equal."""
         if isinstance(value, Typed) and node.level > Level.UNIFORM:
             return node
         if node.action is Action.CONSTANT and dtypes.is_exact_in_halves(node.label):

@@ -28,7 +28,7 @@ def print_program(program: Program) -> Iterator[str]:
 
 
 def print_graph(kernel: Kernel, graph: ScalarGraph) -> Iterator[str]:
-    """The values are single assignments, and each says what it varies with unless it is an element."""
+    """Each value is assigned once, and is for an element unless its type says otherwise."""
     whole = graph.builder.graph
     outputs = whole.without(Action.OUTPUT, [output.node for output in graph.outputs])
     given = (*graph.operands, *graph.attributes)

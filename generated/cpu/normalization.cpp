@@ -689,7 +689,8 @@ struct rms_norm_Form2 {
 // centre = sum(x) / count()
 // variance = sum(square(x - centre)) / count()
 // # The squares may leave the range, or the centre's rounding error show beside the spread.
-// is_plain = 1e-30 < variance + eps < inf and abs(centre) <= 32 * sqrt(variance)
+// is_centred = square(centre) < 1000 * variance or centre == 0
+// is_plain = 1e-30 < variance + eps < 1e35 and is_centred
 // # Then the row is scaled to about 1, and centred twice.
 // high = max(x, initial=-inf)
 // low = min(x, initial=inf)
@@ -704,16 +705,16 @@ struct rms_norm_Form2 {
 // For float16, bfloat16.
 struct layer_norm_Form1 {
   struct Step1 {
-    using Signature = Tuple<float, float>(float);
+    using Signature = Tuple<float, float, bool>(float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float> map(float row_sum) const {
+    OPWEAVE_INLINE Tuple<float, float, bool> map(float row_sum) const {
       float centre = math::divide(row_sum, math::cast<float>(count));
-      return {centre, math::abs(centre)};
+      return {centre, math::multiply(centre, centre), math::equal(centre, math::cast<float>(0))};
     }
   };
 
@@ -728,22 +729,21 @@ struct layer_norm_Form1 {
   };
 
   struct Step3 {
-    using Signature = Tuple<float, bool>(float, float);
+    using Signature = Tuple<float, bool>(float, float, bool);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum2, float abs) const {
+    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum2, float product, bool test) const {
       float variance = math::divide(row_sum2, math::cast<float>(count));
       float sum = math::add(variance, math::cast<float>(eps));
-      bool test = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test2 = math::less_equal(
-          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain = math::bitwise_and(test, test2);
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product, math::multiply(math::cast<float>(1000), variance)), test);
+      bool is_plain = math::bitwise_and(test2, is_centred);
       return {math::divide(math::cast<float>(1), math::sqrt(sum)), math::bitwise_invert(is_plain)};
     }
   };
@@ -825,16 +825,16 @@ struct layer_norm_Form1 {
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum4, bool test, float abs2, float quotient3) const {
+    OPWEAVE_INLINE float map(float row_sum4, bool test2, float abs, float quotient3) const {
       float sqrt = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
-      float abs = math::abs(sqrt);
-      float unit = math::binade(math::maximum(abs, abs2));
+      float abs2 = math::abs(sqrt);
+      float unit = math::binade(math::maximum(abs2, abs));
       float quotient = math::divide(sqrt, unit);
       float quotient2 = math::divide(quotient3, unit);
       float sum = math::add(
           math::multiply(quotient, quotient), math::multiply(quotient2, quotient2));
       float root = math::where(
-          math::bitwise_or(math::equal(abs, math::cast<float>(math::infinity())), test),
+          math::bitwise_or(math::equal(abs2, math::cast<float>(math::infinity())), test2),
           math::cast<float>(math::infinity()), math::multiply(unit, math::sqrt(sum)));
       return math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
@@ -864,31 +864,31 @@ struct layer_norm_Form1 {
   };
 
   enum {
-      x, weight, bias, row_sum, centre, abs, product, row_sum2, quotient, is_rare, result, row_max,
-      row_min, unit, quotient2, quotient3, abs2, test, shifted, row_sum3, quotient4, product2,
-      row_sum4, chosen, result2 };
+      x, weight, bias, row_sum, centre, product, test, product2, row_sum2, quotient, is_rare,
+      result, row_max, row_min, unit, quotient2, quotient3, abs, test2, shifted, row_sum3,
+      quotient4, product3, row_sum4, chosen, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_element<float>};
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>};
   static constexpr int kOperands = 3;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, abs>),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product, test>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product>),
-      cpu::fold<Reduction::sum, product, row_sum2>(),
+      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum2, abs>, cpu::out<quotient, is_rare>),
+      cpu::map<Step3>(cpu::in<row_sum2, product, test>, cpu::out<quotient, is_rare>),
 
       cpu::over_elements(),
       cpu::map<Step4>(cpu::in<x, centre, quotient, weight, bias>, cpu::out<result>),
@@ -902,7 +902,7 @@ struct layer_norm_Form1 {
 
       cpu::over_rows(),
       cpu::map<Step5>(
-          cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient2, quotient3, abs2, test>),
+          cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient2, quotient3, abs, test2>),
 
       cpu::over_elements(),
       cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>),
@@ -913,11 +913,11 @@ struct layer_norm_Form1 {
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
-      cpu::map<Step8>(cpu::in<shifted, quotient4>, cpu::out<product2>),
-      cpu::fold<Reduction::sum, product2, row_sum4>(),
+      cpu::map<Step8>(cpu::in<shifted, quotient4>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step9>(cpu::in<row_sum4, test, abs2, quotient3>, cpu::out<chosen>),
+      cpu::map<Step9>(cpu::in<row_sum4, test2, abs, quotient3>, cpu::out<chosen>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
@@ -931,7 +931,8 @@ struct layer_norm_Form1 {
 // centre = sum(x) / count()
 // variance = sum(square(x - centre)) / count()
 // # The squares may leave the range, or the centre's rounding error show beside the spread.
-// is_plain = 1e-30 < variance + eps < inf and abs(centre) <= 32 * sqrt(variance)
+// is_centred = square(centre) < 1000 * variance or centre == 0
+// is_plain = 1e-30 < variance + eps < 1e35 and is_centred
 // # Then the row is scaled to about 1, and centred twice.
 // high = max(x, initial=-inf)
 // low = min(x, initial=inf)
@@ -946,16 +947,16 @@ struct layer_norm_Form1 {
 // For float32.
 struct layer_norm_Form2 {
   struct Step1 {
-    using Signature = Tuple<float, float>(float);
+    using Signature = Tuple<float, float, bool>(float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float> map(float row_sum) const {
+    OPWEAVE_INLINE Tuple<float, float, bool> map(float row_sum) const {
       float centre = math::divide(row_sum, math::cast<float>(count));
-      return {centre, math::abs(centre)};
+      return {centre, math::multiply(centre, centre), math::equal(centre, math::cast<float>(0))};
     }
   };
 
@@ -970,22 +971,21 @@ struct layer_norm_Form2 {
   };
 
   struct Step3 {
-    using Signature = Tuple<float, bool>(float, float);
+    using Signature = Tuple<float, bool>(float, float, bool);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum2, float abs) const {
+    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum2, float product, bool test) const {
       float variance = math::divide(row_sum2, math::cast<float>(count));
       float sum = math::add(variance, math::cast<float>(eps));
-      bool test = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test2 = math::less_equal(
-          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain = math::bitwise_and(test, test2);
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product, math::multiply(math::cast<float>(1000), variance)), test);
+      bool is_plain = math::bitwise_and(test2, is_centred);
       return {math::divide(math::cast<float>(1), math::sqrt(sum)), math::bitwise_invert(is_plain)};
     }
   };
@@ -1067,14 +1067,14 @@ struct layer_norm_Form2 {
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum4, bool test, double product2) const {
+    OPWEAVE_INLINE float map(float row_sum4, bool test2, double product3) const {
       float sqrt = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
       double a = math::cast<double>(sqrt);
-      bool test2 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())), test);
-      double sqrt2 = math::sqrt(math::add(math::multiply(a, a), product2));
+      bool test = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())), test2);
+      double sqrt2 = math::sqrt(math::add(math::multiply(a, a), product3));
       float root = math::cast<float>(
-          math::where(test2, math::cast<double>(math::infinity()), sqrt2));
+          math::where(test, math::cast<double>(math::infinity()), sqrt2));
       return math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
           root);
@@ -1103,31 +1103,31 @@ struct layer_norm_Form2 {
   };
 
   enum {
-      x, weight, bias, row_sum, centre, abs, product, row_sum2, quotient, is_rare, result, row_max,
-      row_min, unit, quotient2, test, product2, shifted, row_sum3, quotient3, product3, row_sum4,
-      chosen, result2 };
+      x, weight, bias, row_sum, centre, product, test, product2, row_sum2, quotient, is_rare,
+      result, row_max, row_min, unit, quotient2, test2, product3, shifted, row_sum3, quotient3,
+      product4, row_sum4, chosen, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>};
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>};
   static constexpr int kOperands = 3;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, abs>),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product, test>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product>),
-      cpu::fold<Reduction::sum, product, row_sum2>(),
+      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum2, abs>, cpu::out<quotient, is_rare>),
+      cpu::map<Step3>(cpu::in<row_sum2, product, test>, cpu::out<quotient, is_rare>),
 
       cpu::over_elements(),
       cpu::map<Step4>(cpu::in<x, centre, quotient, weight, bias>, cpu::out<result>),
@@ -1140,7 +1140,8 @@ struct layer_norm_Form2 {
       cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step5>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient2, test, product2>),
+      cpu::map<Step5>(
+          cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient2, test2, product3>),
 
       cpu::over_elements(),
       cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>),
@@ -1151,11 +1152,11 @@ struct layer_norm_Form2 {
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
-      cpu::map<Step8>(cpu::in<shifted, quotient3>, cpu::out<product3>),
-      cpu::fold<Reduction::sum, product3, row_sum4>(),
+      cpu::map<Step8>(cpu::in<shifted, quotient3>, cpu::out<product4>),
+      cpu::fold<Reduction::sum, product4, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step9>(cpu::in<row_sum4, test, product2>, cpu::out<chosen>),
+      cpu::map<Step9>(cpu::in<row_sum4, test2, product3>, cpu::out<chosen>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
@@ -1169,7 +1170,8 @@ struct layer_norm_Form2 {
 // centre = sum(x) / count()
 // variance = sum(square(x - centre)) / count()
 // # The squares may leave the range, or the centre's rounding error show beside the spread.
-// is_plain = 1e-30 < variance + eps < inf and abs(centre) <= 32 * sqrt(variance)
+// is_centred = square(centre) < 1000 * variance or centre == 0
+// is_plain = 1e-30 < variance + eps < 1e35 and is_centred
 // # Then the row is scaled to about 1, and centred twice.
 // high = max(x, initial=-inf)
 // low = min(x, initial=inf)
@@ -1184,16 +1186,16 @@ struct layer_norm_Form2 {
 // For float64.
 struct layer_norm_Form3 {
   struct Step1 {
-    using Signature = Tuple<double, double>(double);
+    using Signature = Tuple<double, double, bool>(double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double> map(double row_sum) const {
+    OPWEAVE_INLINE Tuple<double, double, bool> map(double row_sum) const {
       double centre = math::divide(row_sum, math::cast<double>(count));
-      return {centre, math::abs(centre)};
+      return {centre, math::multiply(centre, centre), math::equal(centre, math::cast<double>(0))};
     }
   };
 
@@ -1208,22 +1210,21 @@ struct layer_norm_Form3 {
   };
 
   struct Step3 {
-    using Signature = Tuple<double, bool>(double, double);
+    using Signature = Tuple<double, bool>(double, double, bool);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, bool> map(double row_sum2, double abs) const {
+    OPWEAVE_INLINE Tuple<double, bool> map(double row_sum2, double product, bool test) const {
       double variance = math::divide(row_sum2, math::cast<double>(count));
       double sum = math::add(variance, eps);
-      bool test = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum),
-          math::less(sum, math::cast<double>(math::infinity())));
-      bool test2 = math::less_equal(
-          abs, math::multiply(math::cast<double>(32), math::sqrt(variance)));
-      bool is_plain = math::bitwise_and(test, test2);
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product, math::multiply(math::cast<double>(1000), variance)), test);
+      bool is_plain = math::bitwise_and(test2, is_centred);
       return {math::divide(math::cast<double>(1), math::sqrt(sum)), math::bitwise_invert(is_plain)};
     }
   };
@@ -1303,10 +1304,10 @@ struct layer_norm_Form3 {
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double row_sum4, bool test, double abs2) const {
+    OPWEAVE_INLINE double map(double row_sum4, bool test2, double abs) const {
       double sqrt = math::sqrt(math::divide(row_sum4, math::cast<double>(count)));
-      double abs = math::abs(sqrt);
-      double larger = math::maximum(abs, abs2);
+      double abs2 = math::abs(sqrt);
+      double larger = math::maximum(abs2, abs);
       double chosen = math::where(
           math::less(math::cast<double>(1e+150), larger),
           math::cast<double>(2.409919865102884e-181),
@@ -1314,11 +1315,11 @@ struct layer_norm_Form3 {
               math::less(larger, math::cast<double>(1e-140)),
               math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
       double a = math::multiply(larger, chosen);
-      double smaller = math::minimum(abs, abs2);
+      double smaller = math::minimum(abs2, abs);
       double b = math::multiply(smaller, chosen);
       double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
       double root = math::where(
-          math::bitwise_or(math::equal(abs, math::cast<double>(math::infinity())), test),
+          math::bitwise_or(math::equal(abs2, math::cast<double>(math::infinity())), test2),
           math::cast<double>(math::infinity()), math::divide(sqrt2, chosen));
       return math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<double>(1e-30)),
@@ -1348,31 +1349,31 @@ struct layer_norm_Form3 {
   };
 
   enum {
-      x, weight, bias, row_sum, centre, abs, product, row_sum2, quotient, is_rare, result, row_max,
-      row_min, unit, quotient2, abs2, test, shifted, row_sum3, quotient3, product2, row_sum4,
-      chosen, result2 };
+      x, weight, bias, row_sum, centre, product, test, product2, row_sum2, quotient, is_rare,
+      result, row_max, row_min, unit, quotient2, abs, test2, shifted, row_sum3, quotient3, product3,
+      row_sum4, chosen, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_element<double>};
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>};
   static constexpr int kOperands = 3;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
       cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, abs>),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product, test>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product>),
-      cpu::fold<Reduction::sum, product, row_sum2>(),
+      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum2, abs>, cpu::out<quotient, is_rare>),
+      cpu::map<Step3>(cpu::in<row_sum2, product, test>, cpu::out<quotient, is_rare>),
 
       cpu::over_elements(),
       cpu::map<Step4>(cpu::in<x, centre, quotient, weight, bias>, cpu::out<result>),
@@ -1385,7 +1386,7 @@ struct layer_norm_Form3 {
       cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step5>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient2, abs2, test>),
+      cpu::map<Step5>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient2, abs, test2>),
 
       cpu::over_elements(),
       cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>),
@@ -1396,11 +1397,11 @@ struct layer_norm_Form3 {
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
-      cpu::map<Step8>(cpu::in<shifted, quotient3>, cpu::out<product2>),
-      cpu::fold<Reduction::sum, product2, row_sum4>(),
+      cpu::map<Step8>(cpu::in<shifted, quotient3>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step9>(cpu::in<row_sum4, test, abs2>, cpu::out<chosen>),
+      cpu::map<Step9>(cpu::in<row_sum4, test2, abs>, cpu::out<chosen>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),

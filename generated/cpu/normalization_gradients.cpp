@@ -805,6 +805,7 @@ struct rms_norm_Gradient_Form2 {
 
 // The gradient of layer_norm.
 // For float16, bfloat16.
+template <class T>
 struct layer_norm_Gradient_Form1 {
   struct Step1 {
     using Signature = float(float, float);
@@ -817,19 +818,19 @@ struct layer_norm_Gradient_Form1 {
   };
 
   struct Step2 {
-    using Signature = Tuple<float, float, float, float>(float, float);
+    using Signature = Tuple<float, float, float, bool>(float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float, float, float> map(float row_sum, float row_sum2) const {
+    OPWEAVE_INLINE Tuple<float, float, float, bool> map(float row_sum, float row_sum2) const {
       float converted = math::cast<float>(count);
       float centre = math::divide(row_sum2, converted);
       return {
-          math::divide(row_sum, converted), centre, math::abs(centre),
-          math::multiply(converted, math::multiply(centre, centre))};
+          math::divide(row_sum, converted), centre, math::multiply(centre, centre),
+          math::equal(centre, math::cast<float>(0))};
     }
   };
 
@@ -844,52 +845,25 @@ struct layer_norm_Gradient_Form1 {
   };
 
   struct Step4 {
-    using Signature = Tuple<float, float, bool>(float, float, float);
+    using Signature = Tuple<float, bool>(float, float, bool);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float, bool> map(float squares, float abs, float product) const {
-      float variance = math::divide(squares, math::cast<float>(count));
+    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum3, float product, bool test) const {
+      float variance = math::divide(row_sum3, math::cast<float>(count));
       float sum = math::add(variance, math::cast<float>(eps));
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, math::cast<double>(0.0));
-      float sqrt = math::sqrt(math::divide(squares, math::cast<float>(difference)));
-      float chosen = math::where(
-          math::less(math::cast<double>(0), difference), sqrt,
-          math::cast<float>(math::not_a_number()));
-      float abs2 = math::abs(chosen);
-      float converted2 = math::cast<float>(math::sqrt(eps));
-      float abs3 = math::abs(converted2);
-      bool test = math::bitwise_or(
-          math::equal(abs2, math::cast<float>(math::infinity())),
-          math::equal(abs3, math::cast<float>(math::infinity())));
-      float unit = math::binade(math::maximum(abs2, abs3));
-      float quotient = math::divide(chosen, unit);
-      float quotient2 = math::divide(converted2, unit);
-      float sum2 = math::add(
-          math::multiply(quotient, quotient), math::multiply(quotient2, quotient2));
-      float chosen2 = math::where(
-          test, math::cast<float>(math::infinity()), math::multiply(unit, math::sqrt(sum2)));
       bool test2 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test3 = math::less_equal(
-          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain = math::bitwise_and(test2, test3);
-      bool test4 = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares);
-      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
-      bool test5 = math::bitwise_and(
-          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(test4, test5);
-      bool test6 = math::bitwise_or(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      float product2 = math::multiply(math::cast<float>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product, product2), test);
+      bool is_plain = math::bitwise_and(test2, is_centred);
+      bool is_plain2 = math::bitwise_and(test2, math::less_equal(product, product2));
+      bool test3 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      return {
-          math::divide(math::cast<float>(1), math::sqrt(sum)),
-          math::divide(math::cast<float>(1), chosen2), test6};
+      return {math::divide(math::cast<float>(1), math::sqrt(sum)), test3};
     }
   };
 
@@ -916,36 +890,39 @@ struct layer_norm_Gradient_Form1 {
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum3) const {
-      return math::divide(row_sum3, math::cast<float>(count));
+    OPWEAVE_INLINE float map(float row_sum4) const {
+      return math::divide(row_sum4, math::cast<float>(count));
     }
   };
 
   struct Step7 {
-    using Signature = Tuple<float, float>(float, float, float, float, float, float, float, float);
-    static constexpr int kUniformInputs[] = {2, 4, 5, 6, 7};
+    using Signature = Tuple<float, float>(float, float, float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {2, 4, 5, 6};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<float, float> map(
         float grad, float weight, float quotient, float x, float centre, float quotient2,
-        float quotient4, float quotient3) const {
+        float quotient3) const {
       float weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
       float standard = math::multiply(math::subtract(x, centre), quotient2);
       float across = math::subtract(
-          math::subtract(weighted, quotient), math::multiply(standard, quotient4));
-      return {math::multiply(across, quotient3), math::multiply(grad, standard)};
+          math::subtract(weighted, quotient), math::multiply(standard, quotient3));
+      return {math::multiply(across, quotient2), math::multiply(grad, standard)};
     }
   };
 
   struct Step8 {
-    using Signature = Tuple<float, float, float, float, bool>(float, float, float);
+    using Signature = Tuple<float, float, float, float, bool, float>(float, float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float, float, float, bool> map(
-        float row_max, float row_min, float centre) const {
+    OPWEAVE_INLINE Tuple<float, float, float, float, bool, float> map(
+        float row_max, float row_min, float centre, float product) const {
       float high = math::maximum(
           row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
       float low = math::minimum(row_min, math::cast<float>(math::infinity()));
@@ -953,53 +930,61 @@ struct layer_norm_Gradient_Form1 {
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
       float quotient = math::divide(math::cast<float>(math::sqrt(eps)), unit);
       float abs = math::abs(quotient);
+      float product2 = math::multiply(
+          math::cast<float>(count), math::add(math::cast<float>(1e-24), product));
       return {
           unit, math::divide(math::where(test, centre, high), unit), quotient, abs,
-          math::equal(abs, math::cast<float>(math::infinity()))};
+          math::equal(abs, math::cast<float>(math::infinity())), product2};
     }
   };
 
   struct Step9 {
-    using Signature = float(float, float, float);
+    using Signature = Tuple<float, float>(float, float, float, float);
     static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {1, 2};
+    static constexpr int kUniformInputs[] = {1, 2, 3};
 
-    OPWEAVE_INLINE float map(float x, float unit, float quotient5) const {
-      return math::subtract(math::divide(x, unit), quotient5);
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float x, float unit, float quotient4, float centre) const {
+      float shifted = math::subtract(math::divide(x, unit), quotient4);
+      float difference = math::subtract(x, centre);
+      float binade = math::binade(math::cast<float>(math::cast<T>(math::cast<int64_t>(0))));
+      float trace = math::where(math::equal(x, centre), math::cast<float>(0), binade);
+      return {shifted, math::add(math::multiply(difference, difference), trace)};
     }
   };
 
   struct Step10 {
-    using Signature = Tuple<bool, float, bool, float>(float, float, float, float);
+    using Signature = Tuple<bool, float, bool, bool, float>(
+        float, float, bool, float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, float, bool, float> map(
-        float squares, float abs, float row_sum4, float product) const {
+    OPWEAVE_INLINE Tuple<bool, float, bool, bool, float> map(
+        float row_sum3, float product, bool test, float row_sum5, float squares,
+        float product4) const {
       float converted = math::cast<float>(count);
-      float variance = math::divide(squares, converted);
+      float variance = math::divide(row_sum3, converted);
       float sum = math::add(variance, math::cast<float>(eps));
-      bool test = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test2 = math::less_equal(
-          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain = math::bitwise_and(test, test2);
-      double converted2 = math::cast<double>(count);
-      bool test3 = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted2)), squares);
-      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
-      bool test4 = math::bitwise_and(
-          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(test3, test4);
-      float quotient = math::divide(
-          squares, math::cast<float>(math::subtract(converted2, math::cast<double>(0.0))));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      float product2 = math::multiply(math::cast<float>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product, product2), test);
+      bool is_plain = math::bitwise_and(test2, is_centred);
+      bool is_plain2 = math::bitwise_and(test2, math::less_equal(product, product2));
+      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test3 = math::bitwise_and(
+          math::less(product4, product3),
+          math::less(product3, math::cast<float>(math::infinity())));
+      bool is_plain3 = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test3);
+      float converted2 = math::cast<float>(
+          math::subtract(math::cast<double>(count), math::cast<double>(0.0)));
       return {
-          math::bitwise_invert(is_plain), math::divide(row_sum4, converted),
-          math::bitwise_invert(is_plain2), math::sqrt(quotient)};
+          math::bitwise_invert(is_plain), math::divide(row_sum5, converted),
+          math::bitwise_invert(is_plain2), math::bitwise_invert(is_plain3),
+          math::sqrt(math::divide(squares, converted2))};
     }
   };
 
@@ -1007,14 +992,15 @@ struct layer_norm_Gradient_Form1 {
     using Signature = float(float, float);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float shifted, float quotient7) const {
-      float scaled = math::subtract(shifted, quotient7);
+    OPWEAVE_INLINE float map(float shifted, float quotient6) const {
+      float scaled = math::subtract(shifted, quotient6);
       return math::multiply(scaled, scaled);
     }
   };
 
   struct Step12 {
-    using Signature = Tuple<float, float>(float, bool, float, float, bool, float, float);
+    using Signature = Tuple<float, float>(
+        float, bool, float, float, bool, bool, float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
@@ -1022,41 +1008,41 @@ struct layer_norm_Gradient_Form1 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<float, float> map(
-        float row_sum5, bool test, float abs2, float quotient6, bool test3, float unit,
-        float sqrt) const {
-      float sqrt2 = math::sqrt(math::divide(row_sum5, math::cast<float>(count)));
-      float abs = math::abs(sqrt2);
-      float unit2 = math::binade(math::maximum(abs, abs2));
+        float row_sum6, bool test2, float abs, float quotient5, bool test4, bool test5, float unit,
+        float sqrt, float quotient2) const {
+      float sqrt2 = math::sqrt(math::divide(row_sum6, math::cast<float>(count)));
+      float abs2 = math::abs(sqrt2);
+      float unit2 = math::binade(math::maximum(abs2, abs));
       float quotient = math::divide(sqrt2, unit2);
-      float quotient2 = math::divide(quotient6, unit2);
+      float quotient3 = math::divide(quotient5, unit2);
       float sum = math::add(
-          math::multiply(quotient, quotient), math::multiply(quotient2, quotient2));
+          math::multiply(quotient, quotient), math::multiply(quotient3, quotient3));
       float root = math::where(
-          math::bitwise_or(math::equal(abs, math::cast<float>(math::infinity())), test),
+          math::bitwise_or(math::equal(abs2, math::cast<float>(math::infinity())), test2),
           math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum)));
       float chosen = math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
           root);
       double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
-      float sqrt3 = math::sqrt(math::divide(row_sum5, math::cast<float>(difference)));
+      float sqrt3 = math::sqrt(math::divide(row_sum6, math::cast<float>(difference)));
       float careful = math::multiply(sqrt3, unit);
       float chosen2 = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test3, careful, sqrt),
+          math::less(math::cast<double>(0), difference), math::where(test5, careful, sqrt),
           math::cast<float>(math::not_a_number()));
       float abs3 = math::abs(chosen2);
       float converted = math::cast<float>(math::sqrt(eps));
       float abs4 = math::abs(converted);
-      bool test2 = math::bitwise_or(
+      bool test = math::bitwise_or(
           math::equal(abs3, math::cast<float>(math::infinity())),
           math::equal(abs4, math::cast<float>(math::infinity())));
       float unit3 = math::binade(math::maximum(abs3, abs4));
-      float quotient3 = math::divide(chosen2, unit3);
-      float quotient4 = math::divide(converted, unit3);
+      float quotient4 = math::divide(chosen2, unit3);
+      float quotient6 = math::divide(converted, unit3);
       float sum2 = math::add(
-          math::multiply(quotient3, quotient3), math::multiply(quotient4, quotient4));
+          math::multiply(quotient4, quotient4), math::multiply(quotient6, quotient6));
       float chosen3 = math::where(
-          test2, math::cast<float>(math::infinity()), math::multiply(unit3, math::sqrt(sum2)));
-      return {chosen, math::divide(math::cast<float>(1), chosen3)};
+          test, math::cast<float>(math::infinity()), math::multiply(unit3, math::sqrt(sum2)));
+      return {chosen, math::where(test4, math::divide(math::cast<float>(1), chosen3), quotient2)};
     }
   };
 
@@ -1069,14 +1055,14 @@ struct layer_norm_Gradient_Form1 {
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<float, float> map(
-        float grad, float weight, bool test2, float shifted, float quotient7, float chosen, float x,
+        float grad, float weight, bool test3, float shifted, float quotient6, float chosen, float x,
         float centre, float quotient2) const {
       float weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      float scaled = math::subtract(shifted, quotient7);
+      float scaled = math::subtract(shifted, quotient6);
       float careful = math::divide(scaled, chosen);
       float standard = math::multiply(math::subtract(x, centre), quotient2);
-      float weighted2 = math::where(test2, careful, standard);
+      float weighted2 = math::where(test3, careful, standard);
       return {math::multiply(weighted, weighted2), weighted2};
     }
   };
@@ -1089,8 +1075,8 @@ struct layer_norm_Gradient_Form1 {
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum6) const {
-      return math::divide(row_sum6, math::cast<float>(count));
+    OPWEAVE_INLINE float map(float row_sum7) const {
+      return math::divide(row_sum7, math::cast<float>(count));
     }
   };
 
@@ -1101,35 +1087,35 @@ struct layer_norm_Gradient_Form1 {
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<float, float> map(
-        float grad, float weight, float quotient, float weighted2, float quotient9,
-        float quotient8) const {
+        float grad, float weight, float quotient, float weighted2, float quotient7,
+        float chosen2) const {
       float weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
       float across = math::subtract(
-          math::subtract(weighted, quotient), math::multiply(weighted2, quotient9));
-      return {math::multiply(across, quotient8), math::multiply(grad, weighted2)};
+          math::subtract(weighted, quotient), math::multiply(weighted2, quotient7));
+      return {math::multiply(across, chosen2), math::multiply(grad, weighted2)};
     }
   };
 
   enum {
-      x, weight, bias, grad, weighted, row_sum, row_sum2, quotient, centre, abs, product, product2,
-      squares, quotient2, quotient3, is_rare, product3, row_sum3, quotient4, result, result2,
-      row_max, row_min, unit, quotient5, quotient6, abs2, test, shifted, row_sum4, test2, quotient7,
-      test3, sqrt, product4, row_sum5, chosen, quotient8, product5, weighted2, row_sum6, quotient9,
-      result3, result4 };
+      x, weight, bias, grad, weighted, row_sum, row_sum2, quotient, centre, product, test, product2,
+      row_sum3, quotient2, is_rare, product3, row_sum4, quotient3, result, result2, row_max,
+      row_min, unit, quotient4, quotient5, abs, test2, product4, shifted, sum, row_sum5, squares,
+      test3, quotient6, test4, test5, sqrt, product5, row_sum6, chosen, chosen2, product6,
+      weighted2, row_sum7, quotient7, result3, result4 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>,
-      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
-      cpu::per_element<float>};
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>};
   static constexpr int kOperands = 4;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -1138,26 +1124,26 @@ struct layer_norm_Gradient_Form1 {
       cpu::fold<Reduction::sum, x, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, centre, abs, product>),
+      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, centre, product, test>),
 
       cpu::over_elements(),
       cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
-      cpu::fold<Reduction::sum, product2, squares>(),
+      cpu::fold<Reduction::sum, product2, row_sum3>(),
 
       cpu::over_rows(),
-      cpu::map<Step4>(cpu::in<squares, abs, product>, cpu::out<quotient2, quotient3, is_rare>),
+      cpu::map<Step4>(cpu::in<row_sum3, product, test>, cpu::out<quotient2, is_rare>),
 
       cpu::over_elements(),
       cpu::map<Step5>(cpu::in<grad, weight, x, centre, quotient2>, cpu::out<product3>),
-      cpu::fold<Reduction::sum, product3, row_sum3>(),
+      cpu::fold<Reduction::sum, product3, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_sum3>, cpu::out<quotient4>),
+      cpu::map<Step6>(cpu::in<row_sum4>, cpu::out<quotient3>),
 
       cpu::over_elements(),
       cpu::map<Step7>(
-          cpu::in<grad, weight, quotient, x, centre, quotient2, quotient4, quotient3>,
-          cpu::out<result, result2>),
+          cpu::in<grad, weight, quotient, x, centre, quotient2, quotient3>, cpu::out<result,
+          result2>),
       cpu::store<result, 0>(),
       cpu::store<result2, 1>(),
       cpu::store<grad, 2>(),
@@ -1170,43 +1156,47 @@ struct layer_norm_Gradient_Form1 {
 
       cpu::over_rows(),
       cpu::map<Step8>(
-          cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient5, quotient6, abs2, test>),
+          cpu::in<row_max, row_min, centre, product>, cpu::out<unit, quotient4, quotient5, abs,
+          test2, product4>),
 
       cpu::over_elements(),
-      cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>),
-      cpu::fold<Reduction::sum, shifted, row_sum4>(),
+      cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>),
+      cpu::fold<Reduction::sum, shifted, row_sum5>(),
+      cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
       cpu::map<Step10>(
-          cpu::in<squares, abs, row_sum4, product>, cpu::out<test2, quotient7, test3, sqrt>),
+          cpu::in<row_sum3, product, test, row_sum5, squares, product4>, cpu::out<test3, quotient6,
+          test4, test5, sqrt>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
-      cpu::map<Step11>(cpu::in<shifted, quotient7>, cpu::out<product4>),
-      cpu::fold<Reduction::sum, product4, row_sum5>(),
-
-      cpu::over_rows(),
-      cpu::map<Step12>(
-          cpu::in<row_sum5, test, abs2, quotient6, test3, unit, sqrt>, cpu::out<chosen, quotient8>),
-
-      cpu::over_elements(),
-      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
-      cpu::map<Step13>(
-          cpu::in<grad, weight, test2, shifted, quotient7, chosen, x, centre, quotient2>,
-          cpu::out<product5, weighted2>),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>)),
+      cpu::map<Step11>(cpu::in<shifted, quotient6>, cpu::out<product5>),
       cpu::fold<Reduction::sum, product5, row_sum6>(),
 
       cpu::over_rows(),
-      cpu::map<Step14>(cpu::in<row_sum6>, cpu::out<quotient9>),
+      cpu::map<Step12>(
+          cpu::in<row_sum6, test2, abs, quotient5, test4, test5, unit, sqrt, quotient2>,
+          cpu::out<chosen, chosen2>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>)),
+      cpu::map<Step13>(
+          cpu::in<grad, weight, test3, shifted, quotient6, chosen, x, centre, quotient2>,
+          cpu::out<product6, weighted2>),
+      cpu::fold<Reduction::sum, product6, row_sum7>(),
+
+      cpu::over_rows(),
+      cpu::map<Step14>(cpu::in<row_sum7>, cpu::out<quotient7>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>)),
       cpu::again(
           cpu::map<Step13>(
-              cpu::in<grad, weight, test2, shifted, quotient7, chosen, x, centre, quotient2>,
-              cpu::out<product5, weighted2>)),
+              cpu::in<grad, weight, test3, shifted, quotient6, chosen, x, centre, quotient2>,
+              cpu::out<product6, weighted2>)),
       cpu::map<Step15>(
-          cpu::in<grad, weight, quotient, weighted2, quotient9, quotient8>, cpu::out<result3,
+          cpu::in<grad, weight, quotient, weighted2, quotient7, chosen2>, cpu::out<result3,
           result4>),
       cpu::store<result3, 0>(),
       cpu::store<result4, 1>(),
@@ -1227,19 +1217,19 @@ struct layer_norm_Gradient_Form2 {
   };
 
   struct Step2 {
-    using Signature = Tuple<float, float, float, float>(float, float);
+    using Signature = Tuple<float, float, float, bool>(float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float, float, float> map(float row_sum, float row_sum2) const {
+    OPWEAVE_INLINE Tuple<float, float, float, bool> map(float row_sum, float row_sum2) const {
       float converted = math::cast<float>(count);
       float centre = math::divide(row_sum2, converted);
       return {
-          math::divide(row_sum, converted), centre, math::abs(centre),
-          math::multiply(converted, math::multiply(centre, centre))};
+          math::divide(row_sum, converted), centre, math::multiply(centre, centre),
+          math::equal(centre, math::cast<float>(0))};
     }
   };
 
@@ -1254,47 +1244,25 @@ struct layer_norm_Gradient_Form2 {
   };
 
   struct Step4 {
-    using Signature = Tuple<float, float, bool>(float, float, float);
+    using Signature = Tuple<float, bool>(float, float, bool);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float, bool> map(float squares, float abs, float product) const {
-      float variance = math::divide(squares, math::cast<float>(count));
+    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum3, float product, bool test) const {
+      float variance = math::divide(row_sum3, math::cast<float>(count));
       float sum = math::add(variance, math::cast<float>(eps));
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, math::cast<double>(0.0));
-      float sqrt = math::sqrt(math::divide(squares, math::cast<float>(difference)));
-      double a = math::cast<double>(
-          math::where(
-              math::less(math::cast<double>(0), difference), sqrt,
-              math::cast<float>(math::not_a_number())));
-      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
-      bool test = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
-      float converted2 = math::cast<float>(
-          math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum2)));
       bool test2 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test3 = math::less_equal(
-          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain = math::bitwise_and(test2, test3);
-      bool test4 = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares);
-      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
-      bool test5 = math::bitwise_and(
-          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(test4, test5);
-      bool test6 = math::bitwise_or(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      float product2 = math::multiply(math::cast<float>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product, product2), test);
+      bool is_plain = math::bitwise_and(test2, is_centred);
+      bool is_plain2 = math::bitwise_and(test2, math::less_equal(product, product2));
+      bool test3 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      return {
-          math::divide(math::cast<float>(1), math::sqrt(sum)),
-          math::divide(math::cast<float>(1), converted2), test6};
+      return {math::divide(math::cast<float>(1), math::sqrt(sum)), test3};
     }
   };
 
@@ -1321,36 +1289,39 @@ struct layer_norm_Gradient_Form2 {
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum3) const {
-      return math::divide(row_sum3, math::cast<float>(count));
+    OPWEAVE_INLINE float map(float row_sum4) const {
+      return math::divide(row_sum4, math::cast<float>(count));
     }
   };
 
   struct Step7 {
-    using Signature = Tuple<float, float>(float, float, float, float, float, float, float, float);
-    static constexpr int kUniformInputs[] = {2, 4, 5, 6, 7};
+    using Signature = Tuple<float, float>(float, float, float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {2, 4, 5, 6};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<float, float> map(
         float grad, float weight, float quotient, float x, float centre, float quotient2,
-        float quotient4, float quotient3) const {
+        float quotient3) const {
       float weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
       float standard = math::multiply(math::subtract(x, centre), quotient2);
       float across = math::subtract(
-          math::subtract(weighted, quotient), math::multiply(standard, quotient4));
-      return {math::multiply(across, quotient3), math::multiply(grad, standard)};
+          math::subtract(weighted, quotient), math::multiply(standard, quotient3));
+      return {math::multiply(across, quotient2), math::multiply(grad, standard)};
     }
   };
 
   struct Step8 {
-    using Signature = Tuple<float, float, bool, double>(float, float, float);
+    using Signature = Tuple<float, float, bool, double, float>(float, float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float, bool, double> map(
-        float row_max, float row_min, float centre) const {
+    OPWEAVE_INLINE Tuple<float, float, bool, double, float> map(
+        float row_max, float row_min, float centre, float product) const {
       float high = math::maximum(
           row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
       float low = math::minimum(row_min, math::cast<float>(math::infinity()));
@@ -1358,53 +1329,63 @@ struct layer_norm_Gradient_Form2 {
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
       float quotient = math::divide(math::cast<float>(math::sqrt(eps)), unit);
       double b = math::cast<double>(quotient);
+      float product2 = math::multiply(
+          math::cast<float>(count), math::add(math::cast<float>(1e-24), product));
       return {
           unit, math::divide(math::where(test, centre, high), unit),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())), math::multiply(b, b)};
+          math::equal(math::abs(b), math::cast<double>(math::infinity())), math::multiply(b, b),
+          product2};
     }
   };
 
   struct Step9 {
-    using Signature = float(float, float, float);
+    using Signature = Tuple<float, float>(float, float, float, float);
     static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {1, 2};
+    static constexpr int kUniformInputs[] = {1, 2, 3};
 
-    OPWEAVE_INLINE float map(float x, float unit, float quotient5) const {
-      return math::subtract(math::divide(x, unit), quotient5);
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float x, float unit, float quotient4, float centre) const {
+      float shifted = math::subtract(math::divide(x, unit), quotient4);
+      float difference = math::subtract(x, centre);
+      float trace = math::where(
+          math::equal(x, centre), math::cast<float>(0),
+          math::binade(math::cast<float>(math::cast<int64_t>(0))));
+      return {shifted, math::add(math::multiply(difference, difference), trace)};
     }
   };
 
   struct Step10 {
-    using Signature = Tuple<bool, float, bool, float>(float, float, float, float);
+    using Signature = Tuple<bool, float, bool, bool, float>(
+        float, float, bool, float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, float, bool, float> map(
-        float squares, float abs, float row_sum4, float product) const {
+    OPWEAVE_INLINE Tuple<bool, float, bool, bool, float> map(
+        float row_sum3, float product, bool test, float row_sum5, float squares,
+        float product5) const {
       float converted = math::cast<float>(count);
-      float variance = math::divide(squares, converted);
+      float variance = math::divide(row_sum3, converted);
       float sum = math::add(variance, math::cast<float>(eps));
-      bool test = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test2 = math::less_equal(
-          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain = math::bitwise_and(test, test2);
-      double converted2 = math::cast<double>(count);
-      bool test3 = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted2)), squares);
-      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
-      bool test4 = math::bitwise_and(
-          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(test3, test4);
-      float quotient = math::divide(
-          squares, math::cast<float>(math::subtract(converted2, math::cast<double>(0.0))));
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      float product2 = math::multiply(math::cast<float>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product, product2), test);
+      bool is_plain = math::bitwise_and(test2, is_centred);
+      bool is_plain2 = math::bitwise_and(test2, math::less_equal(product, product2));
+      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test3 = math::bitwise_and(
+          math::less(product5, product3),
+          math::less(product3, math::cast<float>(math::infinity())));
+      bool is_plain3 = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test3);
+      float converted2 = math::cast<float>(
+          math::subtract(math::cast<double>(count), math::cast<double>(0.0)));
       return {
-          math::bitwise_invert(is_plain), math::divide(row_sum4, converted),
-          math::bitwise_invert(is_plain2), math::sqrt(quotient)};
+          math::bitwise_invert(is_plain), math::divide(row_sum5, converted),
+          math::bitwise_invert(is_plain2), math::bitwise_invert(is_plain3),
+          math::sqrt(math::divide(squares, converted2))};
     }
   };
 
@@ -1412,14 +1393,14 @@ struct layer_norm_Gradient_Form2 {
     using Signature = float(float, float);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float shifted, float quotient6) const {
-      float scaled = math::subtract(shifted, quotient6);
+    OPWEAVE_INLINE float map(float shifted, float quotient5) const {
+      float scaled = math::subtract(shifted, quotient5);
       return math::multiply(scaled, scaled);
     }
   };
 
   struct Step12 {
-    using Signature = Tuple<float, float>(float, bool, double, bool, float, float);
+    using Signature = Tuple<float, float>(float, bool, double, bool, bool, float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
@@ -1427,32 +1408,33 @@ struct layer_norm_Gradient_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<float, float> map(
-        float row_sum5, bool test, double product4, bool test3, float unit, float sqrt) const {
-      float sqrt2 = math::sqrt(math::divide(row_sum5, math::cast<float>(count)));
+        float row_sum6, bool test2, double product4, bool test4, bool test5, float unit, float sqrt,
+        float quotient2) const {
+      float sqrt2 = math::sqrt(math::divide(row_sum6, math::cast<float>(count)));
       double a = math::cast<double>(sqrt2);
-      bool test2 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())), test);
+      bool test = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())), test2);
       double sqrt3 = math::sqrt(math::add(math::multiply(a, a), product4));
       float root = math::cast<float>(
-          math::where(test2, math::cast<double>(math::infinity()), sqrt3));
+          math::where(test, math::cast<double>(math::infinity()), sqrt3));
       float chosen = math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
           root);
       double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
-      float sqrt4 = math::sqrt(math::divide(row_sum5, math::cast<float>(difference)));
+      float sqrt4 = math::sqrt(math::divide(row_sum6, math::cast<float>(difference)));
       float careful = math::multiply(sqrt4, unit);
       float chosen2 = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test3, careful, sqrt),
+          math::less(math::cast<double>(0), difference), math::where(test5, careful, sqrt),
           math::cast<float>(math::not_a_number()));
       double a2 = math::cast<double>(chosen2);
       double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
-      bool test4 = math::bitwise_or(
+      bool test3 = math::bitwise_or(
           math::equal(math::abs(a2), math::cast<double>(math::infinity())),
           math::equal(math::abs(b), math::cast<double>(math::infinity())));
       double sum = math::add(math::multiply(a2, a2), math::multiply(b, b));
       float converted = math::cast<float>(
-          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum)));
-      return {chosen, math::divide(math::cast<float>(1), converted)};
+          math::where(test3, math::cast<double>(math::infinity()), math::sqrt(sum)));
+      return {chosen, math::where(test4, math::divide(math::cast<float>(1), converted), quotient2)};
     }
   };
 
@@ -1465,14 +1447,14 @@ struct layer_norm_Gradient_Form2 {
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<float, float> map(
-        float grad, float weight, bool test2, float shifted, float quotient6, float chosen, float x,
+        float grad, float weight, bool test3, float shifted, float quotient5, float chosen, float x,
         float centre, float quotient2) const {
       float weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      float scaled = math::subtract(shifted, quotient6);
+      float scaled = math::subtract(shifted, quotient5);
       float careful = math::divide(scaled, chosen);
       float standard = math::multiply(math::subtract(x, centre), quotient2);
-      float weighted2 = math::where(test2, careful, standard);
+      float weighted2 = math::where(test3, careful, standard);
       return {math::multiply(weighted, weighted2), weighted2};
     }
   };
@@ -1485,8 +1467,8 @@ struct layer_norm_Gradient_Form2 {
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum6) const {
-      return math::divide(row_sum6, math::cast<float>(count));
+    OPWEAVE_INLINE float map(float row_sum7) const {
+      return math::divide(row_sum7, math::cast<float>(count));
     }
   };
 
@@ -1497,34 +1479,35 @@ struct layer_norm_Gradient_Form2 {
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<float, float> map(
-        float grad, float weight, float quotient, float weighted2, float quotient8,
-        float quotient7) const {
+        float grad, float weight, float quotient, float weighted2, float quotient6,
+        float chosen2) const {
       float weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
       float across = math::subtract(
-          math::subtract(weighted, quotient), math::multiply(weighted2, quotient8));
-      return {math::multiply(across, quotient7), math::multiply(grad, weighted2)};
+          math::subtract(weighted, quotient), math::multiply(weighted2, quotient6));
+      return {math::multiply(across, chosen2), math::multiply(grad, weighted2)};
     }
   };
 
   enum {
-      x, weight, bias, grad, weighted, row_sum, row_sum2, quotient, centre, abs, product, product2,
-      squares, quotient2, quotient3, is_rare, product3, row_sum3, quotient4, result, result2,
-      row_max, row_min, unit, quotient5, test, product4, shifted, row_sum4, test2, quotient6, test3,
-      sqrt, product5, row_sum5, chosen, quotient7, product6, weighted2, row_sum6, quotient8,
-      result3, result4 };
+      x, weight, bias, grad, weighted, row_sum, row_sum2, quotient, centre, product, test, product2,
+      row_sum3, quotient2, is_rare, product3, row_sum4, quotient3, result, result2, row_max,
+      row_min, unit, quotient4, test2, product4, product5, shifted, sum, row_sum5, squares, test3,
+      quotient5, test4, test5, sqrt, product6, row_sum6, chosen, chosen2, product7, weighted2,
+      row_sum7, quotient6, result3, result4 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<float>,
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<double>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>};
+      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<bool>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>};
   static constexpr int kOperands = 4;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -1533,26 +1516,26 @@ struct layer_norm_Gradient_Form2 {
       cpu::fold<Reduction::sum, x, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, centre, abs, product>),
+      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, centre, product, test>),
 
       cpu::over_elements(),
       cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
-      cpu::fold<Reduction::sum, product2, squares>(),
+      cpu::fold<Reduction::sum, product2, row_sum3>(),
 
       cpu::over_rows(),
-      cpu::map<Step4>(cpu::in<squares, abs, product>, cpu::out<quotient2, quotient3, is_rare>),
+      cpu::map<Step4>(cpu::in<row_sum3, product, test>, cpu::out<quotient2, is_rare>),
 
       cpu::over_elements(),
       cpu::map<Step5>(cpu::in<grad, weight, x, centre, quotient2>, cpu::out<product3>),
-      cpu::fold<Reduction::sum, product3, row_sum3>(),
+      cpu::fold<Reduction::sum, product3, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_sum3>, cpu::out<quotient4>),
+      cpu::map<Step6>(cpu::in<row_sum4>, cpu::out<quotient3>),
 
       cpu::over_elements(),
       cpu::map<Step7>(
-          cpu::in<grad, weight, quotient, x, centre, quotient2, quotient4, quotient3>,
-          cpu::out<result, result2>),
+          cpu::in<grad, weight, quotient, x, centre, quotient2, quotient3>, cpu::out<result,
+          result2>),
       cpu::store<result, 0>(),
       cpu::store<result2, 1>(),
       cpu::store<grad, 2>(),
@@ -1564,43 +1547,48 @@ struct layer_norm_Gradient_Form2 {
       cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step8>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient5, test, product4>),
+      cpu::map<Step8>(
+          cpu::in<row_max, row_min, centre, product>, cpu::out<unit, quotient4, test2, product4,
+          product5>),
 
       cpu::over_elements(),
-      cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>),
-      cpu::fold<Reduction::sum, shifted, row_sum4>(),
+      cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>),
+      cpu::fold<Reduction::sum, shifted, row_sum5>(),
+      cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
       cpu::map<Step10>(
-          cpu::in<squares, abs, row_sum4, product>, cpu::out<test2, quotient6, test3, sqrt>),
+          cpu::in<row_sum3, product, test, row_sum5, squares, product5>, cpu::out<test3, quotient5,
+          test4, test5, sqrt>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
-      cpu::map<Step11>(cpu::in<shifted, quotient6>, cpu::out<product5>),
-      cpu::fold<Reduction::sum, product5, row_sum5>(),
-
-      cpu::over_rows(),
-      cpu::map<Step12>(
-          cpu::in<row_sum5, test, product4, test3, unit, sqrt>, cpu::out<chosen, quotient7>),
-
-      cpu::over_elements(),
-      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
-      cpu::map<Step13>(
-          cpu::in<grad, weight, test2, shifted, quotient6, chosen, x, centre, quotient2>,
-          cpu::out<product6, weighted2>),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>)),
+      cpu::map<Step11>(cpu::in<shifted, quotient5>, cpu::out<product6>),
       cpu::fold<Reduction::sum, product6, row_sum6>(),
 
       cpu::over_rows(),
-      cpu::map<Step14>(cpu::in<row_sum6>, cpu::out<quotient8>),
+      cpu::map<Step12>(
+          cpu::in<row_sum6, test2, product4, test4, test5, unit, sqrt, quotient2>, cpu::out<chosen,
+          chosen2>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>)),
+      cpu::map<Step13>(
+          cpu::in<grad, weight, test3, shifted, quotient5, chosen, x, centre, quotient2>,
+          cpu::out<product7, weighted2>),
+      cpu::fold<Reduction::sum, product7, row_sum7>(),
+
+      cpu::over_rows(),
+      cpu::map<Step14>(cpu::in<row_sum7>, cpu::out<quotient6>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>)),
       cpu::again(
           cpu::map<Step13>(
-              cpu::in<grad, weight, test2, shifted, quotient6, chosen, x, centre, quotient2>,
-              cpu::out<product6, weighted2>)),
+              cpu::in<grad, weight, test3, shifted, quotient5, chosen, x, centre, quotient2>,
+              cpu::out<product7, weighted2>)),
       cpu::map<Step15>(
-          cpu::in<grad, weight, quotient, weighted2, quotient8, quotient7>, cpu::out<result3,
+          cpu::in<grad, weight, quotient, weighted2, quotient6, chosen2>, cpu::out<result3,
           result4>),
       cpu::store<result3, 0>(),
       cpu::store<result4, 1>(),
@@ -1621,20 +1609,19 @@ struct layer_norm_Gradient_Form3 {
   };
 
   struct Step2 {
-    using Signature = Tuple<double, double, double, double>(double, double);
+    using Signature = Tuple<double, double, double, bool>(double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double, double, double> map(
-        double row_sum, double row_sum2) const {
+    OPWEAVE_INLINE Tuple<double, double, double, bool> map(double row_sum, double row_sum2) const {
       double converted = math::cast<double>(count);
       double centre = math::divide(row_sum2, converted);
       return {
-          math::divide(row_sum, converted), centre, math::abs(centre),
-          math::multiply(converted, math::multiply(centre, centre))};
+          math::divide(row_sum, converted), centre, math::multiply(centre, centre),
+          math::equal(centre, math::cast<double>(0))};
     }
   };
 
@@ -1649,56 +1636,25 @@ struct layer_norm_Gradient_Form3 {
   };
 
   struct Step4 {
-    using Signature = Tuple<double, double, bool>(double, double, double);
+    using Signature = Tuple<double, bool>(double, double, bool);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double, bool> map(
-        double squares, double abs, double product) const {
-      double converted = math::cast<double>(count);
-      double variance = math::divide(squares, converted);
+    OPWEAVE_INLINE Tuple<double, bool> map(double row_sum3, double product, bool test) const {
+      double variance = math::divide(row_sum3, math::cast<double>(count));
       double sum = math::add(variance, eps);
-      double difference = math::subtract(converted, math::cast<double>(0.0));
-      double chosen = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::sqrt(math::divide(squares, difference)), math::cast<double>(math::not_a_number()));
-      double abs2 = math::abs(chosen);
-      double abs3 = math::abs(math::sqrt(eps));
-      bool test = math::bitwise_or(
-          math::equal(abs2, math::cast<double>(math::infinity())),
-          math::equal(abs3, math::cast<double>(math::infinity())));
-      double larger = math::maximum(abs2, abs3);
-      double chosen2 = math::where(
-          math::less(math::cast<double>(1e+150), larger),
-          math::cast<double>(2.409919865102884e-181),
-          math::where(
-              math::less(larger, math::cast<double>(1e-140)),
-              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a = math::multiply(larger, chosen2);
-      double smaller = math::minimum(abs2, abs3);
-      double b = math::multiply(smaller, chosen2);
-      double sqrt = math::sqrt(math::fma(a, a, math::multiply(b, b)));
-      double quotient = math::divide(
-          math::cast<double>(1),
-          math::where(test, math::cast<double>(math::infinity()), math::divide(sqrt, chosen2)));
       bool test2 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum),
-          math::less(sum, math::cast<double>(math::infinity())));
-      bool test3 = math::less_equal(
-          abs, math::multiply(math::cast<double>(32), math::sqrt(variance)));
-      bool is_plain = math::bitwise_and(test2, test3);
-      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
-      bool test4 = math::bitwise_and(
-          math::less(product, product2),
-          math::less(product2, math::cast<double>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares), test4);
-      bool test5 = math::bitwise_or(
+          math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
+      double product2 = math::multiply(math::cast<double>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product, product2), test);
+      bool is_plain = math::bitwise_and(test2, is_centred);
+      bool is_plain2 = math::bitwise_and(test2, math::less_equal(product, product2));
+      bool test3 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      return {math::divide(math::cast<double>(1), math::sqrt(sum)), quotient, test5};
+      return {math::divide(math::cast<double>(1), math::sqrt(sum)), test3};
     }
   };
 
@@ -1725,88 +1681,99 @@ struct layer_norm_Gradient_Form3 {
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double row_sum3) const {
-      return math::divide(row_sum3, math::cast<double>(count));
+    OPWEAVE_INLINE double map(double row_sum4) const {
+      return math::divide(row_sum4, math::cast<double>(count));
     }
   };
 
   struct Step7 {
-    using Signature = Tuple<double, double>(
-        double, double, double, double, double, double, double, double);
-    static constexpr int kUniformInputs[] = {2, 4, 5, 6, 7};
+    using Signature = Tuple<double, double>(double, double, double, double, double, double, double);
+    static constexpr int kUniformInputs[] = {2, 4, 5, 6};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<double, double> map(
         double grad, double weight, double quotient, double x, double centre, double quotient2,
-        double quotient4, double quotient3) const {
+        double quotient3) const {
       double weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
       double standard = math::multiply(math::subtract(x, centre), quotient2);
       double across = math::subtract(
-          math::subtract(weighted, quotient), math::multiply(standard, quotient4));
-      return {math::multiply(across, quotient3), math::multiply(grad, standard)};
+          math::subtract(weighted, quotient), math::multiply(standard, quotient3));
+      return {math::multiply(across, quotient2), math::multiply(grad, standard)};
     }
   };
 
   struct Step8 {
-    using Signature = Tuple<double, double, double, bool>(double, double, double);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double eps;
-
-    OPWEAVE_INLINE Tuple<double, double, double, bool> map(
-        double row_max, double row_min, double centre) const {
-      double high = math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
-      double low = math::minimum(row_min, math::cast<double>(math::infinity()));
-      double unit = math::binade(math::maximum(high, math::negative(low)));
-      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      double abs = math::abs(math::divide(math::sqrt(eps), unit));
-      return {
-          unit, math::divide(math::where(test, centre, high), unit), abs,
-          math::equal(abs, math::cast<double>(math::infinity()))};
-    }
-  };
-
-  struct Step9 {
-    using Signature = double(double, double, double);
-    static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {1, 2};
-
-    OPWEAVE_INLINE double map(double x, double unit, double quotient5) const {
-      return math::subtract(math::divide(x, unit), quotient5);
-    }
-  };
-
-  struct Step10 {
-    using Signature = Tuple<bool, double, bool, double>(double, double, double, double);
+    using Signature = Tuple<double, double, double, bool, double>(double, double, double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, double, bool, double> map(
-        double squares, double abs, double row_sum4, double product) const {
+    OPWEAVE_INLINE Tuple<double, double, double, bool, double> map(
+        double row_max, double row_min, double centre, double product) const {
+      double high = math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
+      double low = math::minimum(row_min, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      double abs = math::abs(math::divide(math::sqrt(eps), unit));
+      double product2 = math::multiply(
+          math::cast<double>(count), math::add(math::cast<double>(1e-24), product));
+      return {
+          unit, math::divide(math::where(test, centre, high), unit), abs,
+          math::equal(abs, math::cast<double>(math::infinity())), product2};
+    }
+  };
+
+  struct Step9 {
+    using Signature = Tuple<double, double>(double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2, 3};
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        double x, double unit, double quotient4, double centre) const {
+      double shifted = math::subtract(math::divide(x, unit), quotient4);
+      double difference = math::subtract(x, centre);
+      double trace = math::where(
+          math::equal(x, centre), math::cast<double>(0),
+          math::binade(math::cast<double>(math::cast<int64_t>(0))));
+      return {shifted, math::add(math::multiply(difference, difference), trace)};
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<bool, double, bool, bool, double>(
+        double, double, bool, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double eps;
+    alignas(kValueBytes) bool has_weight;
+    alignas(kValueBytes) bool has_bias;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, double, bool, bool, double> map(
+        double row_sum3, double product, bool test, double row_sum5, double squares,
+        double product4) const {
       double converted = math::cast<double>(count);
-      double variance = math::divide(squares, converted);
+      double variance = math::divide(row_sum3, converted);
       double sum = math::add(variance, eps);
-      bool test = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum),
-          math::less(sum, math::cast<double>(math::infinity())));
-      bool test2 = math::less_equal(
-          abs, math::multiply(math::cast<double>(32), math::sqrt(variance)));
-      bool is_plain = math::bitwise_and(test, test2);
-      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test2 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
+      double product2 = math::multiply(math::cast<double>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product, product2), test);
+      bool is_plain = math::bitwise_and(test2, is_centred);
+      bool is_plain2 = math::bitwise_and(test2, math::less_equal(product, product2));
+      double product3 = math::multiply(math::cast<double>(1000000.0), squares);
       bool test3 = math::bitwise_and(
-          math::less(product, product2),
-          math::less(product2, math::cast<double>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares), test3);
+          math::less(product4, product3),
+          math::less(product3, math::cast<double>(math::infinity())));
+      bool is_plain3 = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test3);
       double sqrt = math::sqrt(
           math::divide(squares, math::subtract(converted, math::cast<double>(0.0))));
       return {
-          math::bitwise_invert(is_plain), math::divide(row_sum4, converted),
-          math::bitwise_invert(is_plain2), sqrt};
+          math::bitwise_invert(is_plain), math::divide(row_sum5, converted),
+          math::bitwise_invert(is_plain2), math::bitwise_invert(is_plain3), sqrt};
     }
   };
 
@@ -1814,14 +1781,15 @@ struct layer_norm_Gradient_Form3 {
     using Signature = double(double, double);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE double map(double shifted, double quotient6) const {
-      double scaled = math::subtract(shifted, quotient6);
+    OPWEAVE_INLINE double map(double shifted, double quotient5) const {
+      double scaled = math::subtract(shifted, quotient5);
       return math::multiply(scaled, scaled);
     }
   };
 
   struct Step12 {
-    using Signature = Tuple<double, double>(double, bool, double, bool, double, double);
+    using Signature = Tuple<double, double>(
+        double, bool, double, bool, bool, double, double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
@@ -1829,10 +1797,11 @@ struct layer_norm_Gradient_Form3 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<double, double> map(
-        double row_sum5, bool test, double abs2, bool test3, double unit, double sqrt) const {
+        double row_sum6, bool test2, double abs, bool test4, bool test5, double unit, double sqrt,
+        double quotient2) const {
       double converted = math::cast<double>(count);
-      double abs = math::abs(math::sqrt(math::divide(row_sum5, converted)));
-      double larger = math::maximum(abs, abs2);
+      double abs2 = math::abs(math::sqrt(math::divide(row_sum6, converted)));
+      double larger = math::maximum(abs2, abs);
       double chosen = math::where(
           math::less(math::cast<double>(1e+150), larger),
           math::cast<double>(2.409919865102884e-181),
@@ -1840,23 +1809,23 @@ struct layer_norm_Gradient_Form3 {
               math::less(larger, math::cast<double>(1e-140)),
               math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
       double a = math::multiply(larger, chosen);
-      double smaller = math::minimum(abs, abs2);
+      double smaller = math::minimum(abs2, abs);
       double b = math::multiply(smaller, chosen);
       double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
       double root = math::where(
-          math::bitwise_or(math::equal(abs, math::cast<double>(math::infinity())), test),
+          math::bitwise_or(math::equal(abs2, math::cast<double>(math::infinity())), test2),
           math::cast<double>(math::infinity()), math::divide(sqrt2, chosen));
       double chosen2 = math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<double>(1e-30)),
           root);
       double difference = math::subtract(converted, math::cast<double>(0.0));
-      double careful = math::multiply(math::sqrt(math::divide(row_sum5, difference)), unit);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum6, difference)), unit);
       double chosen3 = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test3, careful, sqrt),
+          math::less(math::cast<double>(0), difference), math::where(test5, careful, sqrt),
           math::cast<double>(math::not_a_number()));
       double abs3 = math::abs(chosen3);
       double abs4 = math::abs(math::sqrt(eps));
-      bool test2 = math::bitwise_or(
+      bool test = math::bitwise_or(
           math::equal(abs3, math::cast<double>(math::infinity())),
           math::equal(abs4, math::cast<double>(math::infinity())));
       double larger2 = math::maximum(abs3, abs4);
@@ -1872,8 +1841,8 @@ struct layer_norm_Gradient_Form3 {
       double sqrt3 = math::sqrt(math::fma(a2, a2, math::multiply(b2, b2)));
       double quotient = math::divide(
           math::cast<double>(1),
-          math::where(test2, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen4)));
-      return {chosen2, quotient};
+          math::where(test, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen4)));
+      return {chosen2, math::where(test4, quotient, quotient2)};
     }
   };
 
@@ -1886,14 +1855,14 @@ struct layer_norm_Gradient_Form3 {
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<double, double> map(
-        double grad, double weight, bool test2, double shifted, double quotient6, double chosen,
+        double grad, double weight, bool test3, double shifted, double quotient5, double chosen,
         double x, double centre, double quotient2) const {
       double weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      double scaled = math::subtract(shifted, quotient6);
+      double scaled = math::subtract(shifted, quotient5);
       double careful = math::divide(scaled, chosen);
       double standard = math::multiply(math::subtract(x, centre), quotient2);
-      double weighted2 = math::where(test2, careful, standard);
+      double weighted2 = math::where(test3, careful, standard);
       return {math::multiply(weighted, weighted2), weighted2};
     }
   };
@@ -1906,8 +1875,8 @@ struct layer_norm_Gradient_Form3 {
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double row_sum6) const {
-      return math::divide(row_sum6, math::cast<double>(count));
+    OPWEAVE_INLINE double map(double row_sum7) const {
+      return math::divide(row_sum7, math::cast<double>(count));
     }
   };
 
@@ -1918,35 +1887,36 @@ struct layer_norm_Gradient_Form3 {
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<double, double> map(
-        double grad, double weight, double quotient, double weighted2, double quotient8,
-        double quotient7) const {
+        double grad, double weight, double quotient, double weighted2, double quotient6,
+        double chosen2) const {
       double weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
       double across = math::subtract(
-          math::subtract(weighted, quotient), math::multiply(weighted2, quotient8));
-      return {math::multiply(across, quotient7), math::multiply(grad, weighted2)};
+          math::subtract(weighted, quotient), math::multiply(weighted2, quotient6));
+      return {math::multiply(across, chosen2), math::multiply(grad, weighted2)};
     }
   };
 
   enum {
-      x, weight, bias, grad, weighted, row_sum, row_sum2, quotient, centre, abs, product, product2,
-      squares, quotient2, quotient3, is_rare, product3, row_sum3, quotient4, result, result2,
-      row_max, row_min, unit, quotient5, abs2, test, shifted, row_sum4, test2, quotient6, test3,
-      sqrt, product4, row_sum5, chosen, quotient7, product5, weighted2, row_sum6, quotient8,
-      result3, result4 };
+      x, weight, bias, grad, weighted, row_sum, row_sum2, quotient, centre, product, test, product2,
+      row_sum3, quotient2, is_rare, product3, row_sum4, quotient3, result, result2, row_max,
+      row_min, unit, quotient4, abs, test2, product4, shifted, sum, row_sum5, squares, test3,
+      quotient5, test4, test5, sqrt, product5, row_sum6, chosen, chosen2, product6, weighted2,
+      row_sum7, quotient6, result3, result4 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>};
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_element<double>};
   static constexpr int kOperands = 4;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -1955,26 +1925,26 @@ struct layer_norm_Gradient_Form3 {
       cpu::fold<Reduction::sum, x, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, centre, abs, product>),
+      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, centre, product, test>),
 
       cpu::over_elements(),
       cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
-      cpu::fold<Reduction::sum, product2, squares>(),
+      cpu::fold<Reduction::sum, product2, row_sum3>(),
 
       cpu::over_rows(),
-      cpu::map<Step4>(cpu::in<squares, abs, product>, cpu::out<quotient2, quotient3, is_rare>),
+      cpu::map<Step4>(cpu::in<row_sum3, product, test>, cpu::out<quotient2, is_rare>),
 
       cpu::over_elements(),
       cpu::map<Step5>(cpu::in<grad, weight, x, centre, quotient2>, cpu::out<product3>),
-      cpu::fold<Reduction::sum, product3, row_sum3>(),
+      cpu::fold<Reduction::sum, product3, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_sum3>, cpu::out<quotient4>),
+      cpu::map<Step6>(cpu::in<row_sum4>, cpu::out<quotient3>),
 
       cpu::over_elements(),
       cpu::map<Step7>(
-          cpu::in<grad, weight, quotient, x, centre, quotient2, quotient4, quotient3>,
-          cpu::out<result, result2>),
+          cpu::in<grad, weight, quotient, x, centre, quotient2, quotient3>, cpu::out<result,
+          result2>),
       cpu::store<result, 0>(),
       cpu::store<result2, 1>(),
       cpu::store<grad, 2>(),
@@ -1986,43 +1956,48 @@ struct layer_norm_Gradient_Form3 {
       cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step8>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient5, abs2, test>),
+      cpu::map<Step8>(
+          cpu::in<row_max, row_min, centre, product>, cpu::out<unit, quotient4, abs, test2,
+          product4>),
 
       cpu::over_elements(),
-      cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>),
-      cpu::fold<Reduction::sum, shifted, row_sum4>(),
+      cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>),
+      cpu::fold<Reduction::sum, shifted, row_sum5>(),
+      cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
       cpu::map<Step10>(
-          cpu::in<squares, abs, row_sum4, product>, cpu::out<test2, quotient6, test3, sqrt>),
+          cpu::in<row_sum3, product, test, row_sum5, squares, product4>, cpu::out<test3, quotient5,
+          test4, test5, sqrt>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
-      cpu::map<Step11>(cpu::in<shifted, quotient6>, cpu::out<product4>),
-      cpu::fold<Reduction::sum, product4, row_sum5>(),
-
-      cpu::over_rows(),
-      cpu::map<Step12>(
-          cpu::in<row_sum5, test, abs2, test3, unit, sqrt>, cpu::out<chosen, quotient7>),
-
-      cpu::over_elements(),
-      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
-      cpu::map<Step13>(
-          cpu::in<grad, weight, test2, shifted, quotient6, chosen, x, centre, quotient2>,
-          cpu::out<product5, weighted2>),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>)),
+      cpu::map<Step11>(cpu::in<shifted, quotient5>, cpu::out<product5>),
       cpu::fold<Reduction::sum, product5, row_sum6>(),
 
       cpu::over_rows(),
-      cpu::map<Step14>(cpu::in<row_sum6>, cpu::out<quotient8>),
+      cpu::map<Step12>(
+          cpu::in<row_sum6, test2, abs, test4, test5, unit, sqrt, quotient2>, cpu::out<chosen,
+          chosen2>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient5>, cpu::out<shifted>)),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>)),
+      cpu::map<Step13>(
+          cpu::in<grad, weight, test3, shifted, quotient5, chosen, x, centre, quotient2>,
+          cpu::out<product6, weighted2>),
+      cpu::fold<Reduction::sum, product6, row_sum7>(),
+
+      cpu::over_rows(),
+      cpu::map<Step14>(cpu::in<row_sum7>, cpu::out<quotient6>),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>)),
       cpu::again(
           cpu::map<Step13>(
-              cpu::in<grad, weight, test2, shifted, quotient6, chosen, x, centre, quotient2>,
-              cpu::out<product5, weighted2>)),
+              cpu::in<grad, weight, test3, shifted, quotient5, chosen, x, centre, quotient2>,
+              cpu::out<product6, weighted2>)),
       cpu::map<Step15>(
-          cpu::in<grad, weight, quotient, weighted2, quotient8, quotient7>, cpu::out<result3,
+          cpu::in<grad, weight, quotient, weighted2, quotient6, chosen2>, cpu::out<result3,
           result4>),
       cpu::store<result3, 0>(),
       cpu::store<result4, 1>(),
@@ -2080,10 +2055,10 @@ extern constinit const Kernel rms_norm_Gradient_[] = {
 };
 
 extern constinit const Kernel layer_norm_Gradient_[] = {
-    cpu::row_kernel<programs::layer_norm_Gradient_Form1,
+    cpu::row_kernel<programs::layer_norm_Gradient_Form1<Float16>,
         DType::float16, DType::float16, DType::float16>(
         "layer_norm_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::layer_norm_Gradient_Form1,
+    cpu::row_kernel<programs::layer_norm_Gradient_Form1<BFloat16>,
         DType::bfloat16, DType::bfloat16, DType::bfloat16>(
         "layer_norm_Gradient_bfloat16", DType::bfloat16),
     cpu::row_kernel<programs::layer_norm_Gradient_Form2,

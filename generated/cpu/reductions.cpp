@@ -1181,76 +1181,67 @@ struct var_Form4 {
   };
 };
 
-// var(real(x), correction=correction) + var(imag(x), correction=correction)
+// centre = complex(real(sum(x)) / count(), imag(sum(x)) / count())
+// squares = sum(square(real(x - centre)) + square(imag(x - centre)))
+// size = count() * (square(real(centre)) + square(imag(centre)))
+// freedom = count() - correction
+// by_parts = var(real(x), correction=correction) + var(imag(x), correction=correction)
+// plain = where(freedom > 0, squares / freedom, nan)
+// where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, plain)
 // For complex64.
 struct var_Form5 {
   struct Step1 {
-    using Signature = Tuple<float, float>(Complex64);
+    using Signature = Tuple<Complex64, float>(Complex64);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float> map(Complex64 x) const {
-      return {math::real(x), math::imag(x)};
+    OPWEAVE_INLINE Tuple<Complex64, float> map(Complex64 row_sum) const {
+      float converted = math::cast<float>(count);
+      Complex64 centre = math::complex(
+          math::divide(math::real(row_sum), converted),
+          math::divide(math::imag(row_sum), converted));
+      float real = math::real(centre);
+      float imag = math::imag(centre);
+      float sum = math::add(math::multiply(real, real), math::multiply(imag, imag));
+      float size = math::multiply(converted, sum);
+      return {centre, size};
     }
   };
 
   struct Step2 {
-    using Signature = Tuple<float, float, float, float>(float, float);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
+    using Signature = float(Complex64, Complex64);
 
-    OPWEAVE_INLINE Tuple<float, float, float, float> map(float row_sum, float row_sum2) const {
-      float converted = math::cast<float>(count);
-      float centre = math::divide(row_sum, converted);
-      float centre2 = math::divide(row_sum2, converted);
-      return {
-          centre, centre2, math::multiply(converted, math::multiply(centre, centre)),
-          math::multiply(converted, math::multiply(centre2, centre2))};
+    OPWEAVE_INLINE float map(Complex64 x, Complex64 centre) const {
+      Complex64 difference = math::subtract(x, centre);
+      float real = math::real(difference);
+      float imag = math::imag(difference);
+      return math::add(math::multiply(real, real), math::multiply(imag, imag));
     }
   };
 
   struct Step3 {
-    using Signature = Tuple<float, float>(Complex64, float, float);
-    static constexpr int kUniformInputs[] = {1, 2};
-
-    OPWEAVE_INLINE Tuple<float, float> map(Complex64 x, float centre, float centre2) const {
-      float difference = math::subtract(math::real(x), centre);
-      float difference2 = math::subtract(math::imag(x), centre2);
-      return {math::multiply(difference, difference), math::multiply(difference2, difference2)};
-    }
-  };
-
-  struct Step4 {
-    using Signature = Tuple<float, bool>(float, float, float, float);
+    using Signature = Tuple<float, bool>(float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, bool> map(
-        float squares, float squares2, float product, float product2) const {
+    OPWEAVE_INLINE Tuple<float, bool> map(float squares, float size) const {
       double difference = math::subtract(math::cast<double>(count), correction);
-      bool test = math::less(math::cast<double>(0), difference);
-      float converted = math::cast<float>(difference);
-      float sum = math::add(
-          math::where(
-              test, math::divide(squares, converted), math::cast<float>(math::not_a_number())),
-          math::where(
-              test, math::divide(squares2, converted), math::cast<float>(math::not_a_number())));
-      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
-      bool test2 = math::bitwise_and(
-          math::less(product, product3), math::less(product3, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test2);
-      float product4 = math::multiply(math::cast<float>(1000000.0), squares2);
-      bool test3 = math::bitwise_and(
-          math::less(product2, product4),
-          math::less(product4, math::cast<float>(math::infinity())));
-      bool is_plain2 = math::bitwise_or(math::equal(squares2, math::cast<float>(0)), test3);
-      bool test4 = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      return {sum, test4};
+      float plain = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::divide(squares, math::cast<float>(difference)),
+          math::cast<float>(math::not_a_number()));
+      float product = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test = math::bitwise_and(
+          math::less(size, product), math::less(product, math::cast<float>(math::infinity())));
+      bool test2 = math::bitwise_invert(
+          math::bitwise_or(math::equal(squares, math::cast<float>(0)), test));
+      return {plain, test2};
     }
   };
 
-  struct Step5 {
+  struct Step4 {
     using Signature = Tuple<float, float>(Complex64);
 
     OPWEAVE_INLINE Tuple<float, float> map(Complex64 x) const {
@@ -1258,42 +1249,58 @@ struct var_Form5 {
     }
   };
 
-  struct Step6 {
-    using Signature = Tuple<float, float, float, float>(float, float, float, float, float, float);
+  struct Step5 {
+    using Signature = Tuple<float, float, float, float, float, float, float, float>(
+        float, float, float, float, float, float);
     static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float, float, float> map(
-        float row_max, float row_min, float centre, float row_max2, float row_min2,
-        float centre2) const {
-      float converted = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
-      float high = math::maximum(row_max, converted);
+    OPWEAVE_INLINE Tuple<float, float, float, float, float, float, float, float> map(
+        float row_sum2, float row_max, float row_min, float row_sum3, float row_max2,
+        float row_min2) const {
+      float converted = math::cast<float>(count);
+      float centre = math::divide(row_sum2, converted);
+      float converted2 = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
+      float high = math::maximum(row_max, converted2);
       float low = math::minimum(row_min, math::cast<float>(math::infinity()));
       float unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      float high2 = math::maximum(row_max2, converted);
+      float centre2 = math::divide(row_sum3, converted);
+      float high2 = math::maximum(row_max2, converted2);
       float low2 = math::minimum(row_min2, math::cast<float>(math::infinity()));
       float unit2 = math::binade(math::maximum(high2, math::negative(low2)));
       bool test2 = math::bitwise_and(math::less(low2, centre2), math::less(centre2, high2));
       return {
-          unit, math::divide(math::where(test, centre, high), unit), unit2,
+          centre, math::multiply(converted, math::multiply(centre, centre)), unit,
+          math::divide(math::where(test, centre, high), unit), centre2,
+          math::multiply(converted, math::multiply(centre2, centre2)), unit2,
           math::divide(math::where(test2, centre2, high2), unit2)};
     }
   };
 
-  struct Step7 {
-    using Signature = Tuple<float, float>(Complex64, float, float, float, float);
+  struct Step6 {
+    using Signature = Tuple<float, float, float, float>(
+        Complex64, float, float, float, float, float, float);
     static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {1, 2, 3, 4};
+    static constexpr int kUniformInputs[] = {1, 2, 3, 4, 5, 6};
 
-    OPWEAVE_INLINE Tuple<float, float> map(
-        Complex64 x, float unit, float quotient, float unit2, float quotient2) const {
-      float shifted = math::subtract(math::divide(math::real(x), unit), quotient);
-      float shifted2 = math::subtract(math::divide(math::imag(x), unit2), quotient2);
-      return {shifted, shifted2};
+    OPWEAVE_INLINE Tuple<float, float, float, float> map(
+        Complex64 x, float centre2, float unit, float quotient, float centre3, float unit2,
+        float quotient2) const {
+      float real = math::real(x);
+      float difference = math::subtract(real, centre2);
+      float shifted = math::subtract(math::divide(real, unit), quotient);
+      float imag = math::imag(x);
+      float difference2 = math::subtract(imag, centre3);
+      float shifted2 = math::subtract(math::divide(imag, unit2), quotient2);
+      return {
+          math::multiply(difference, difference), shifted, math::multiply(difference2, difference2),
+          shifted2};
     }
   };
 
-  struct Step8 {
+  struct Step7 {
     using Signature = Tuple<bool, float, float, bool, float, float>(
         float, float, float, float, float, float);
     static constexpr bool kHasLongChain = true;
@@ -1301,27 +1308,27 @@ struct var_Form5 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<bool, float, float, bool, float, float> map(
-        float squares, float product, float row_sum3, float squares2, float product2,
-        float row_sum4) const {
-      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
+        float squares2, float product, float row_sum4, float squares3, float product2,
+        float row_sum5) const {
+      float product3 = math::multiply(math::cast<float>(1000000.0), squares2);
       bool test = math::bitwise_and(
           math::less(product, product3), math::less(product3, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test);
+      bool is_plain = math::bitwise_or(math::equal(squares2, math::cast<float>(0)), test);
       float converted = math::cast<float>(count);
       float converted2 = math::cast<float>(math::subtract(math::cast<double>(count), correction));
-      float product4 = math::multiply(math::cast<float>(1000000.0), squares2);
+      float product4 = math::multiply(math::cast<float>(1000000.0), squares3);
       bool test2 = math::bitwise_and(
           math::less(product2, product4),
           math::less(product4, math::cast<float>(math::infinity())));
-      bool is_plain2 = math::bitwise_or(math::equal(squares2, math::cast<float>(0)), test2);
+      bool is_plain2 = math::bitwise_or(math::equal(squares3, math::cast<float>(0)), test2);
       return {
-          math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
-          math::divide(squares, converted2), math::bitwise_invert(is_plain2),
-          math::divide(row_sum4, converted), math::divide(squares2, converted2)};
+          math::bitwise_invert(is_plain), math::divide(row_sum4, converted),
+          math::divide(squares2, converted2), math::bitwise_invert(is_plain2),
+          math::divide(row_sum5, converted), math::divide(squares3, converted2)};
     }
   };
 
-  struct Step9 {
+  struct Step8 {
     using Signature = Tuple<float, float>(float, float, float, float);
     static constexpr int kUniformInputs[] = {1, 3};
 
@@ -1333,44 +1340,47 @@ struct var_Form5 {
     }
   };
 
-  struct Step10 {
-    using Signature = float(bool, float, float, float, bool, float, float, float);
+  struct Step9 {
+    using Signature = float(bool, bool, float, float, float, bool, float, float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE float map(
-        bool test, float row_sum5, float unit, float quotient4, bool test2, float row_sum6,
-        float unit2, float quotient6) const {
+        bool is_rare, bool test, float row_sum6, float unit, float quotient4, bool test2,
+        float row_sum7, float unit2, float quotient6, float plain) const {
       double difference = math::subtract(math::cast<double>(count), correction);
       bool test3 = math::less(math::cast<double>(0), difference);
       float converted = math::cast<float>(difference);
-      float careful = math::multiply(math::multiply(math::divide(row_sum5, converted), unit), unit);
+      float careful = math::multiply(math::multiply(math::divide(row_sum6, converted), unit), unit);
       float careful2 = math::multiply(
-          math::multiply(math::divide(row_sum6, converted), unit2), unit2);
-      return math::add(
+          math::multiply(math::divide(row_sum7, converted), unit2), unit2);
+      float by_parts = math::add(
           math::where(
               test3, math::where(test, careful, quotient4),
               math::cast<float>(math::not_a_number())),
           math::where(
               test3, math::where(test2, careful2, quotient6),
               math::cast<float>(math::not_a_number())));
+      return math::where(is_rare, by_parts, plain);
     }
   };
 
   enum {
-      x, real, imag, row_sum, row_sum2, centre, centre2, product, product2, product3, product4,
-      squares, squares2, result, is_rare, real2, imag2, row_max, row_min, row_max2, row_min2, unit,
-      quotient, unit2, quotient2, shifted, shifted2, row_sum3, row_sum4, test, quotient3, quotient4,
-      test2, quotient5, quotient6, product5, product6, row_sum5, row_sum6, result2 };
+      x, row_sum, centre, size, sum, squares, plain, is_rare, real, imag, row_sum2, row_max,
+      row_min, row_sum3, row_max2, row_min2, centre2, product, unit, quotient, centre3, product2,
+      unit2, quotient2, product3, shifted, product4, shifted2, squares2, row_sum4, squares3,
+      row_sum5, test, quotient3, quotient4, test2, quotient5, quotient6, product5, product6,
+      row_sum6, row_sum7, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<Complex64>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_element<Complex64>, cpu::per_row<Complex64>, cpu::per_row<Complex64>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
       cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
@@ -1378,134 +1388,127 @@ struct var_Form5 {
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<x>, cpu::out<real, imag>),
-      cpu::fold<Reduction::sum, real, row_sum>(),
-      cpu::fold<Reduction::sum, imag, row_sum2>(),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<centre, centre2, product, product2>),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, size>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre, centre2>, cpu::out<product3, product4>),
-      cpu::fold<Reduction::sum, product3, squares>(),
-      cpu::fold<Reduction::sum, product4, squares2>(),
+      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<sum>),
+      cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
-      cpu::map<Step4>(cpu::in<squares, squares2, product, product2>, cpu::out<result, is_rare>),
-      cpu::store<result, 0>(),
+      cpu::map<Step3>(cpu::in<squares, size>, cpu::out<plain, is_rare>),
+      cpu::store<plain, 0>(),
 
       cpu::over_rare_rows<is_rare>(),
 
       cpu::over_elements(),
-      cpu::map<Step5>(cpu::in<x>, cpu::out<real2, imag2>),
-      cpu::fold<Reduction::max, real2, row_max>(),
-      cpu::fold<Reduction::min, real2, row_min>(),
-      cpu::fold<Reduction::max, imag2, row_max2>(),
-      cpu::fold<Reduction::min, imag2, row_min2>(),
+      cpu::map<Step4>(cpu::in<x>, cpu::out<real, imag>),
+      cpu::fold<Reduction::sum, real, row_sum2>(),
+      cpu::fold<Reduction::max, real, row_max>(),
+      cpu::fold<Reduction::min, real, row_min>(),
+      cpu::fold<Reduction::sum, imag, row_sum3>(),
+      cpu::fold<Reduction::max, imag, row_max2>(),
+      cpu::fold<Reduction::min, imag, row_min2>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(
-          cpu::in<row_max, row_min, centre, row_max2, row_min2, centre2>, cpu::out<unit, quotient,
-          unit2, quotient2>),
+      cpu::map<Step5>(
+          cpu::in<row_sum2, row_max, row_min, row_sum3, row_max2, row_min2>, cpu::out<centre2,
+          product, unit, quotient, centre3, product2, unit2, quotient2>),
 
       cpu::over_elements(),
-      cpu::map<Step7>(cpu::in<x, unit, quotient, unit2, quotient2>, cpu::out<shifted, shifted2>),
-      cpu::fold<Reduction::sum, shifted, row_sum3>(),
-      cpu::fold<Reduction::sum, shifted2, row_sum4>(),
+      cpu::map<Step6>(
+          cpu::in<x, centre2, unit, quotient, centre3, unit2, quotient2>, cpu::out<product3,
+          shifted, product4, shifted2>),
+      cpu::fold<Reduction::sum, product3, squares2>(),
+      cpu::fold<Reduction::sum, shifted, row_sum4>(),
+      cpu::fold<Reduction::sum, product4, squares3>(),
+      cpu::fold<Reduction::sum, shifted2, row_sum5>(),
 
       cpu::over_rows(),
-      cpu::map<Step8>(
-          cpu::in<squares, product, row_sum3, squares2, product2, row_sum4>, cpu::out<test,
+      cpu::map<Step7>(
+          cpu::in<squares2, product, row_sum4, squares3, product2, row_sum5>, cpu::out<test,
           quotient3, quotient4, test2, quotient5, quotient6>),
 
       cpu::over_elements(),
       cpu::again(
-          cpu::map<Step7>(
-              cpu::in<x, unit, quotient, unit2, quotient2>, cpu::out<shifted, shifted2>)),
-      cpu::map<Step9>(
+          cpu::map<Step6>(
+              cpu::in<x, centre2, unit, quotient, centre3, unit2, quotient2>, cpu::out<product3,
+              shifted, product4, shifted2>)),
+      cpu::map<Step8>(
           cpu::in<shifted, quotient3, shifted2, quotient5>, cpu::out<product5, product6>),
-      cpu::fold<Reduction::sum, product5, row_sum5>(),
-      cpu::fold<Reduction::sum, product6, row_sum6>(),
+      cpu::fold<Reduction::sum, product5, row_sum6>(),
+      cpu::fold<Reduction::sum, product6, row_sum7>(),
 
       cpu::over_rows(),
-      cpu::map<Step10>(
-          cpu::in<test, row_sum5, unit, quotient4, test2, row_sum6, unit2, quotient6>,
-          cpu::out<result2>),
-      cpu::store<result2, 0>(),
+      cpu::map<Step9>(
+          cpu::in<is_rare, test, row_sum6, unit, quotient4, test2, row_sum7, unit2, quotient6,
+          plain>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
-// var(real(x), correction=correction) + var(imag(x), correction=correction)
+// centre = complex(real(sum(x)) / count(), imag(sum(x)) / count())
+// squares = sum(square(real(x - centre)) + square(imag(x - centre)))
+// size = count() * (square(real(centre)) + square(imag(centre)))
+// freedom = count() - correction
+// by_parts = var(real(x), correction=correction) + var(imag(x), correction=correction)
+// plain = where(freedom > 0, squares / freedom, nan)
+// where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, plain)
 // For complex128.
 struct var_Form6 {
   struct Step1 {
-    using Signature = Tuple<double, double>(Complex128);
+    using Signature = Tuple<Complex128, double>(Complex128);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double> map(Complex128 x) const {
-      return {math::real(x), math::imag(x)};
+    OPWEAVE_INLINE Tuple<Complex128, double> map(Complex128 row_sum) const {
+      double converted = math::cast<double>(count);
+      Complex128 centre = math::complex(
+          math::divide(math::real(row_sum), converted),
+          math::divide(math::imag(row_sum), converted));
+      double real = math::real(centre);
+      double imag = math::imag(centre);
+      double sum = math::add(math::multiply(real, real), math::multiply(imag, imag));
+      double size = math::multiply(converted, sum);
+      return {centre, size};
     }
   };
 
   struct Step2 {
-    using Signature = Tuple<double, double, double, double>(double, double);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
+    using Signature = double(Complex128, Complex128);
 
-    OPWEAVE_INLINE Tuple<double, double, double, double> map(
-        double row_sum, double row_sum2) const {
-      double converted = math::cast<double>(count);
-      double centre = math::divide(row_sum, converted);
-      double centre2 = math::divide(row_sum2, converted);
-      return {
-          centre, centre2, math::multiply(converted, math::multiply(centre, centre)),
-          math::multiply(converted, math::multiply(centre2, centre2))};
+    OPWEAVE_INLINE double map(Complex128 x, Complex128 centre) const {
+      Complex128 difference = math::subtract(x, centre);
+      double real = math::real(difference);
+      double imag = math::imag(difference);
+      return math::add(math::multiply(real, real), math::multiply(imag, imag));
     }
   };
 
   struct Step3 {
-    using Signature = Tuple<double, double>(Complex128, double, double);
-    static constexpr int kUniformInputs[] = {1, 2};
-
-    OPWEAVE_INLINE Tuple<double, double> map(Complex128 x, double centre, double centre2) const {
-      double difference = math::subtract(math::real(x), centre);
-      double difference2 = math::subtract(math::imag(x), centre2);
-      return {math::multiply(difference, difference), math::multiply(difference2, difference2)};
-    }
-  };
-
-  struct Step4 {
-    using Signature = Tuple<double, bool>(double, double, double, double);
+    using Signature = Tuple<double, bool>(double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, bool> map(
-        double squares, double squares2, double product, double product2) const {
+    OPWEAVE_INLINE Tuple<double, bool> map(double squares, double size) const {
       double difference = math::subtract(math::cast<double>(count), correction);
-      bool test = math::less(math::cast<double>(0), difference);
-      double sum = math::add(
-          math::where(
-              test, math::divide(squares, difference), math::cast<double>(math::not_a_number())),
-          math::where(
-              test, math::divide(squares2, difference), math::cast<double>(math::not_a_number())));
-      double product3 = math::multiply(math::cast<double>(1000000.0), squares);
-      bool test2 = math::bitwise_and(
-          math::less(product, product3),
-          math::less(product3, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test2);
-      double product4 = math::multiply(math::cast<double>(1000000.0), squares2);
-      bool test3 = math::bitwise_and(
-          math::less(product2, product4),
-          math::less(product4, math::cast<double>(math::infinity())));
-      bool is_plain2 = math::bitwise_or(math::equal(squares2, math::cast<double>(0)), test3);
-      bool test4 = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      return {sum, test4};
+      double plain = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(squares, difference),
+          math::cast<double>(math::not_a_number()));
+      double product = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test = math::bitwise_and(
+          math::less(size, product), math::less(product, math::cast<double>(math::infinity())));
+      bool test2 = math::bitwise_invert(
+          math::bitwise_or(math::equal(squares, math::cast<double>(0)), test));
+      return {plain, test2};
     }
   };
 
-  struct Step5 {
+  struct Step4 {
     using Signature = Tuple<double, double>(Complex128);
 
     OPWEAVE_INLINE Tuple<double, double> map(Complex128 x) const {
@@ -1513,43 +1516,58 @@ struct var_Form6 {
     }
   };
 
-  struct Step6 {
-    using Signature = Tuple<double, double, double, double>(
+  struct Step5 {
+    using Signature = Tuple<double, double, double, double, double, double, double, double>(
         double, double, double, double, double, double);
     static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double, double, double> map(
-        double row_max, double row_min, double centre, double row_max2, double row_min2,
-        double centre2) const {
+    OPWEAVE_INLINE Tuple<double, double, double, double, double, double, double, double> map(
+        double row_sum2, double row_max, double row_min, double row_sum3, double row_max2,
+        double row_min2) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(row_sum2, converted);
       double negated = math::negative(math::cast<double>(math::infinity()));
       double high = math::maximum(row_max, negated);
       double low = math::minimum(row_min, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      double centre2 = math::divide(row_sum3, converted);
       double high2 = math::maximum(row_max2, negated);
       double low2 = math::minimum(row_min2, math::cast<double>(math::infinity()));
       double unit2 = math::binade(math::maximum(high2, math::negative(low2)));
       bool test2 = math::bitwise_and(math::less(low2, centre2), math::less(centre2, high2));
       return {
-          unit, math::divide(math::where(test, centre, high), unit), unit2,
+          centre, math::multiply(converted, math::multiply(centre, centre)), unit,
+          math::divide(math::where(test, centre, high), unit), centre2,
+          math::multiply(converted, math::multiply(centre2, centre2)), unit2,
           math::divide(math::where(test2, centre2, high2), unit2)};
     }
   };
 
-  struct Step7 {
-    using Signature = Tuple<double, double>(Complex128, double, double, double, double);
+  struct Step6 {
+    using Signature = Tuple<double, double, double, double>(
+        Complex128, double, double, double, double, double, double);
     static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {1, 2, 3, 4};
+    static constexpr int kUniformInputs[] = {1, 2, 3, 4, 5, 6};
 
-    OPWEAVE_INLINE Tuple<double, double> map(
-        Complex128 x, double unit, double quotient, double unit2, double quotient2) const {
-      double shifted = math::subtract(math::divide(math::real(x), unit), quotient);
-      double shifted2 = math::subtract(math::divide(math::imag(x), unit2), quotient2);
-      return {shifted, shifted2};
+    OPWEAVE_INLINE Tuple<double, double, double, double> map(
+        Complex128 x, double centre2, double unit, double quotient, double centre3, double unit2,
+        double quotient2) const {
+      double real = math::real(x);
+      double difference = math::subtract(real, centre2);
+      double shifted = math::subtract(math::divide(real, unit), quotient);
+      double imag = math::imag(x);
+      double difference2 = math::subtract(imag, centre3);
+      double shifted2 = math::subtract(math::divide(imag, unit2), quotient2);
+      return {
+          math::multiply(difference, difference), shifted, math::multiply(difference2, difference2),
+          shifted2};
     }
   };
 
-  struct Step8 {
+  struct Step7 {
     using Signature = Tuple<bool, double, double, bool, double, double>(
         double, double, double, double, double, double);
     static constexpr bool kHasLongChain = true;
@@ -1557,28 +1575,28 @@ struct var_Form6 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<bool, double, double, bool, double, double> map(
-        double squares, double product, double row_sum3, double squares2, double product2,
-        double row_sum4) const {
-      double product3 = math::multiply(math::cast<double>(1000000.0), squares);
+        double squares2, double product, double row_sum4, double squares3, double product2,
+        double row_sum5) const {
+      double product3 = math::multiply(math::cast<double>(1000000.0), squares2);
       bool test = math::bitwise_and(
           math::less(product, product3),
           math::less(product3, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test);
+      bool is_plain = math::bitwise_or(math::equal(squares2, math::cast<double>(0)), test);
       double converted = math::cast<double>(count);
       double difference = math::subtract(converted, correction);
-      double product4 = math::multiply(math::cast<double>(1000000.0), squares2);
+      double product4 = math::multiply(math::cast<double>(1000000.0), squares3);
       bool test2 = math::bitwise_and(
           math::less(product2, product4),
           math::less(product4, math::cast<double>(math::infinity())));
-      bool is_plain2 = math::bitwise_or(math::equal(squares2, math::cast<double>(0)), test2);
+      bool is_plain2 = math::bitwise_or(math::equal(squares3, math::cast<double>(0)), test2);
       return {
-          math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
-          math::divide(squares, difference), math::bitwise_invert(is_plain2),
-          math::divide(row_sum4, converted), math::divide(squares2, difference)};
+          math::bitwise_invert(is_plain), math::divide(row_sum4, converted),
+          math::divide(squares2, difference), math::bitwise_invert(is_plain2),
+          math::divide(row_sum5, converted), math::divide(squares3, difference)};
     }
   };
 
-  struct Step9 {
+  struct Step8 {
     using Signature = Tuple<double, double>(double, double, double, double);
     static constexpr int kUniformInputs[] = {1, 3};
 
@@ -1590,113 +1608,122 @@ struct var_Form6 {
     }
   };
 
-  struct Step10 {
-    using Signature = double(bool, double, double, double, bool, double, double, double);
+  struct Step9 {
+    using Signature = double(
+        bool, bool, double, double, double, bool, double, double, double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(
-        bool test, double row_sum5, double unit, double quotient4, bool test2, double row_sum6,
-        double unit2, double quotient6) const {
+        bool is_rare, bool test, double row_sum6, double unit, double quotient4, bool test2,
+        double row_sum7, double unit2, double quotient6, double plain) const {
       double difference = math::subtract(math::cast<double>(count), correction);
       bool test3 = math::less(math::cast<double>(0), difference);
       double careful = math::multiply(
-          math::multiply(math::divide(row_sum5, difference), unit), unit);
+          math::multiply(math::divide(row_sum6, difference), unit), unit);
       double careful2 = math::multiply(
-          math::multiply(math::divide(row_sum6, difference), unit2), unit2);
-      return math::add(
+          math::multiply(math::divide(row_sum7, difference), unit2), unit2);
+      double by_parts = math::add(
           math::where(
               test3, math::where(test, careful, quotient4),
               math::cast<double>(math::not_a_number())),
           math::where(
               test3, math::where(test2, careful2, quotient6),
               math::cast<double>(math::not_a_number())));
+      return math::where(is_rare, by_parts, plain);
     }
   };
 
   enum {
-      x, real, imag, row_sum, row_sum2, centre, centre2, product, product2, product3, product4,
-      squares, squares2, result, is_rare, real2, imag2, row_max, row_min, row_max2, row_min2, unit,
-      quotient, unit2, quotient2, shifted, shifted2, row_sum3, row_sum4, test, quotient3, quotient4,
-      test2, quotient5, quotient6, product5, product6, row_sum5, row_sum6, result2 };
+      x, row_sum, centre, size, sum, squares, plain, is_rare, real, imag, row_sum2, row_max,
+      row_min, row_sum3, row_max2, row_min2, centre2, product, unit, quotient, centre3, product2,
+      unit2, quotient2, product3, shifted, product4, shifted2, squares2, row_sum4, squares3,
+      row_sum5, test, quotient3, quotient4, test2, quotient5, quotient6, product5, product6,
+      row_sum6, row_sum7, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<Complex128>, cpu::per_element<double>, cpu::per_element<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<Complex128>, cpu::per_row<Complex128>, cpu::per_row<Complex128>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_row<bool>, cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>};
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<x>, cpu::out<real, imag>),
-      cpu::fold<Reduction::sum, real, row_sum>(),
-      cpu::fold<Reduction::sum, imag, row_sum2>(),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<centre, centre2, product, product2>),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, size>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre, centre2>, cpu::out<product3, product4>),
-      cpu::fold<Reduction::sum, product3, squares>(),
-      cpu::fold<Reduction::sum, product4, squares2>(),
+      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<sum>),
+      cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
-      cpu::map<Step4>(cpu::in<squares, squares2, product, product2>, cpu::out<result, is_rare>),
-      cpu::store<result, 0>(),
+      cpu::map<Step3>(cpu::in<squares, size>, cpu::out<plain, is_rare>),
+      cpu::store<plain, 0>(),
 
       cpu::over_rare_rows<is_rare>(),
 
       cpu::over_elements(),
-      cpu::map<Step5>(cpu::in<x>, cpu::out<real2, imag2>),
-      cpu::fold<Reduction::max, real2, row_max>(),
-      cpu::fold<Reduction::min, real2, row_min>(),
-      cpu::fold<Reduction::max, imag2, row_max2>(),
-      cpu::fold<Reduction::min, imag2, row_min2>(),
+      cpu::map<Step4>(cpu::in<x>, cpu::out<real, imag>),
+      cpu::fold<Reduction::sum, real, row_sum2>(),
+      cpu::fold<Reduction::max, real, row_max>(),
+      cpu::fold<Reduction::min, real, row_min>(),
+      cpu::fold<Reduction::sum, imag, row_sum3>(),
+      cpu::fold<Reduction::max, imag, row_max2>(),
+      cpu::fold<Reduction::min, imag, row_min2>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(
-          cpu::in<row_max, row_min, centre, row_max2, row_min2, centre2>, cpu::out<unit, quotient,
-          unit2, quotient2>),
+      cpu::map<Step5>(
+          cpu::in<row_sum2, row_max, row_min, row_sum3, row_max2, row_min2>, cpu::out<centre2,
+          product, unit, quotient, centre3, product2, unit2, quotient2>),
 
       cpu::over_elements(),
-      cpu::map<Step7>(cpu::in<x, unit, quotient, unit2, quotient2>, cpu::out<shifted, shifted2>),
-      cpu::fold<Reduction::sum, shifted, row_sum3>(),
-      cpu::fold<Reduction::sum, shifted2, row_sum4>(),
+      cpu::map<Step6>(
+          cpu::in<x, centre2, unit, quotient, centre3, unit2, quotient2>, cpu::out<product3,
+          shifted, product4, shifted2>),
+      cpu::fold<Reduction::sum, product3, squares2>(),
+      cpu::fold<Reduction::sum, shifted, row_sum4>(),
+      cpu::fold<Reduction::sum, product4, squares3>(),
+      cpu::fold<Reduction::sum, shifted2, row_sum5>(),
 
       cpu::over_rows(),
-      cpu::map<Step8>(
-          cpu::in<squares, product, row_sum3, squares2, product2, row_sum4>, cpu::out<test,
+      cpu::map<Step7>(
+          cpu::in<squares2, product, row_sum4, squares3, product2, row_sum5>, cpu::out<test,
           quotient3, quotient4, test2, quotient5, quotient6>),
 
       cpu::over_elements(),
       cpu::again(
-          cpu::map<Step7>(
-              cpu::in<x, unit, quotient, unit2, quotient2>, cpu::out<shifted, shifted2>)),
-      cpu::map<Step9>(
+          cpu::map<Step6>(
+              cpu::in<x, centre2, unit, quotient, centre3, unit2, quotient2>, cpu::out<product3,
+              shifted, product4, shifted2>)),
+      cpu::map<Step8>(
           cpu::in<shifted, quotient3, shifted2, quotient5>, cpu::out<product5, product6>),
-      cpu::fold<Reduction::sum, product5, row_sum5>(),
-      cpu::fold<Reduction::sum, product6, row_sum6>(),
+      cpu::fold<Reduction::sum, product5, row_sum6>(),
+      cpu::fold<Reduction::sum, product6, row_sum7>(),
 
       cpu::over_rows(),
-      cpu::map<Step10>(
-          cpu::in<test, row_sum5, unit, quotient4, test2, row_sum6, unit2, quotient6>,
-          cpu::out<result2>),
-      cpu::store<result2, 0>(),
+      cpu::map<Step9>(
+          cpu::in<is_rare, test, row_sum6, unit, quotient4, test2, row_sum7, unit2, quotient6,
+          plain>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
 // std(float64(x), correction=correction)
 // centre = sum(x) / count()
-// squares = sum(square(x - centre))
-// # As in var, but here squares that underflow matter too.
-// is_plain = 1e-30 * count() < squares and count() * square(centre) < 1e6 * squares < inf
+// # As in var, but here squares that underflow matter too, so each leaves a trace.
+// trace = where(x == centre, 0, binade(astype(0, dtype)))
+// squares = sum(square(x - centre) + trace)
+// is_plain = squares == 0 or count() * (1e-24 + square(centre)) < 1e6 * squares < inf
 // high = max(x, initial=-inf)
 // low = min(x, initial=inf)
 // unit = binade(maximum(high, -low))
@@ -1716,7 +1743,9 @@ struct std_Form1 {
     OPWEAVE_INLINE Tuple<double, double> map(double row_sum) const {
       double converted = math::cast<double>(count);
       double centre = math::divide(row_sum, converted);
-      return {centre, math::multiply(converted, math::multiply(centre, centre))};
+      double product = math::multiply(
+          converted, math::add(math::cast<double>(1e-24), math::multiply(centre, centre)));
+      return {centre, product};
     }
   };
 
@@ -1726,7 +1755,10 @@ struct std_Form1 {
 
     OPWEAVE_INLINE double map(double x, double centre) const {
       double difference = math::subtract(x, centre);
-      return math::multiply(difference, difference);
+      double trace = math::where(
+          math::equal(x, centre), math::cast<double>(0),
+          math::binade(math::cast<double>(math::cast<int64_t>(0))));
+      return math::add(math::multiply(difference, difference), trace);
     }
   };
 
@@ -1737,8 +1769,7 @@ struct std_Form1 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<double, bool> map(double squares, double product) const {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
+      double difference = math::subtract(math::cast<double>(count), correction);
       double chosen = math::where(
           math::less(math::cast<double>(0), difference),
           math::sqrt(math::divide(squares, difference)), math::cast<double>(math::not_a_number()));
@@ -1746,8 +1777,7 @@ struct std_Form1 {
       bool test = math::bitwise_and(
           math::less(product, product2),
           math::less(product2, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares), test);
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test);
       return {chosen, math::bitwise_invert(is_plain)};
     }
   };
@@ -1814,8 +1844,8 @@ struct std_Form1 {
   };
 
   enum {
-      x, row_sum, centre, product, product2, squares, result, is_rare, row_max, row_min, unit,
-      quotient, shifted, row_sum2, quotient2, sqrt, product3, row_sum3, result2 };
+      x, row_sum, centre, product, sum, squares, result, is_rare, row_max, row_min, unit, quotient,
+      shifted, row_sum2, quotient2, sqrt, product2, row_sum3, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
@@ -1831,8 +1861,8 @@ struct std_Form1 {
       cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product2>),
-      cpu::fold<Reduction::sum, product2, squares>(),
+      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<sum>),
+      cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
       cpu::map<Step3>(cpu::in<squares, product>, cpu::out<result, is_rare>),
@@ -1856,8 +1886,8 @@ struct std_Form1 {
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step5>(cpu::in<x, unit, quotient>, cpu::out<shifted>)),
-      cpu::map<Step7>(cpu::in<shifted, quotient2>, cpu::out<product3>),
-      cpu::fold<Reduction::sum, product3, row_sum3>(),
+      cpu::map<Step7>(cpu::in<shifted, quotient2>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, row_sum3>(),
 
       cpu::over_rows(),
       cpu::map<Step8>(cpu::in<is_rare, row_sum3, unit, sqrt>, cpu::out<result2>),
@@ -1891,7 +1921,9 @@ struct std_Form2 {
       double centre = math::divide(total_, converted);
       bool test = math::less(
           math::multiply(math::cast<double>(1000000000000000.0), converted), math::abs(total_));
-      return {centre, test, math::multiply(converted, math::multiply(centre, centre))};
+      double product = math::multiply(
+          converted, math::add(math::cast<double>(1e-24), math::multiply(centre, centre)));
+      return {centre, test, product};
     }
   };
 
@@ -1900,8 +1932,12 @@ struct std_Form2 {
     static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE double map(int64_t x, double centre) const {
-      double difference = math::subtract(math::cast<double>(x), centre);
-      return math::multiply(difference, difference);
+      double converted = math::cast<double>(x);
+      double difference = math::subtract(converted, centre);
+      double trace = math::where(
+          math::equal(converted, centre), math::cast<double>(0),
+          math::binade(math::cast<double>(math::cast<int64_t>(0))));
+      return math::add(math::multiply(difference, difference), trace);
     }
   };
 
@@ -1912,8 +1948,7 @@ struct std_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<double, bool> map(double squares, bool test, double product) const {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
+      double difference = math::subtract(math::cast<double>(count), correction);
       double plain = math::where(
           math::less(math::cast<double>(0), difference),
           math::sqrt(math::divide(squares, difference)), math::cast<double>(math::not_a_number()));
@@ -1921,8 +1956,7 @@ struct std_Form2 {
       bool test2 = math::bitwise_and(
           math::less(product, product2),
           math::less(product2, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares), test2);
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test2);
       return {plain, math::bitwise_or(test, math::bitwise_invert(is_plain))};
     }
   };
@@ -1982,21 +2016,21 @@ struct std_Form2 {
         double row_sum2) const {
       double converted = math::cast<double>(count);
       double centre = math::divide(row_sum, converted);
+      double product2 = math::multiply(
+          converted, math::add(math::cast<double>(1e-24), math::multiply(centre, centre)));
       double high = math::maximum(row_max3, math::negative(math::cast<double>(math::infinity())));
       double low = math::minimum(row_min3, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      double product3 = math::multiply(math::cast<double>(1000000.0), squares);
       bool test2 = math::bitwise_and(
-          math::less(product, product2),
-          math::less(product2, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares), test2);
+          math::less(product, product3),
+          math::less(product3, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test2);
       double sqrt = math::sqrt(math::divide(squares, math::subtract(converted, correction)));
       return {
-          centre, math::multiply(converted, math::multiply(centre, centre)), unit,
-          math::divide(math::where(test, centre, high), unit), math::bitwise_invert(is_plain),
-          math::divide(row_sum2, converted), sqrt};
+          centre, product2, unit, math::divide(math::where(test, centre, high), unit),
+          math::bitwise_invert(is_plain), math::divide(row_sum2, converted), sqrt};
     }
   };
 
@@ -2009,9 +2043,14 @@ struct std_Form2 {
         double offsets, double centre2, double unit2, double quotient2, double shifted,
         double quotient3) const {
       double difference = math::subtract(offsets, centre2);
+      double trace = math::where(
+          math::equal(offsets, centre2), math::cast<double>(0),
+          math::binade(math::cast<double>(math::cast<int64_t>(0))));
       double shifted2 = math::subtract(math::divide(offsets, unit2), quotient2);
       double scaled = math::subtract(shifted, quotient3);
-      return {math::multiply(difference, difference), shifted2, math::multiply(scaled, scaled)};
+      return {
+          math::add(math::multiply(difference, difference), trace), shifted2,
+          math::multiply(scaled, scaled)};
     }
   };
 
@@ -2023,14 +2062,13 @@ struct std_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<bool, double, double, double> map(
-        double squares2, double product3, double row_sum3, bool test3, double row_sum4, double unit,
+        double squares2, double product2, double row_sum3, bool test3, double row_sum4, double unit,
         double sqrt) const {
-      double converted = math::cast<double>(count);
       double product = math::multiply(math::cast<double>(1000000.0), squares2);
       bool test = math::bitwise_and(
-          math::less(product3, product), math::less(product, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares2), test);
+          math::less(product2, product), math::less(product, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares2, math::cast<double>(0)), test);
+      double converted = math::cast<double>(count);
       double difference = math::subtract(converted, correction);
       double careful = math::multiply(math::sqrt(math::divide(row_sum4, difference)), unit);
       double plain = math::where(
@@ -2070,11 +2108,11 @@ struct std_Form2 {
   };
 
   enum {
-      x, converted, total_, centre, test, product, product2, squares, plain, is_rare, converted2,
+      x, converted, total_, centre, test, product, sum, squares, plain, is_rare, converted2,
       row_max, row_min, row_max2, row_min2, test2, converted3, converted4, unit, quotient, offsets,
-      shifted, row_sum, row_max3, row_min3, row_sum2, centre2, product3, unit2, quotient2, test3,
-      quotient3, sqrt, product4, shifted2, product5, squares2, row_sum3, row_sum4, test4, quotient4,
-      sqrt2, plain2, product6, row_sum5, result };
+      shifted, row_sum, row_max3, row_min3, row_sum2, centre2, product2, unit2, quotient2, test3,
+      quotient3, sqrt, sum2, shifted2, product3, squares2, row_sum3, row_sum4, test4, quotient4,
+      sqrt2, plain2, product4, row_sum5, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<int64_t>, cpu::per_element<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>,
@@ -2099,8 +2137,8 @@ struct std_Form2 {
       cpu::map<Step2>(cpu::in<total_>, cpu::out<centre, test, product>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
-      cpu::fold<Reduction::sum, product2, squares>(),
+      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<sum>),
+      cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
       cpu::map<Step4>(cpu::in<squares, test, product>, cpu::out<plain, is_rare>),
@@ -2131,7 +2169,7 @@ struct std_Form2 {
       cpu::over_rows(),
       cpu::map<Step8>(
           cpu::in<row_sum, row_max3, row_min3, squares, product, row_sum2>, cpu::out<centre2,
-          product3, unit2, quotient2, test3, quotient3, sqrt>),
+          product2, unit2, quotient2, test3, quotient3, sqrt>),
 
       cpu::over_elements(),
       cpu::again(
@@ -2139,15 +2177,15 @@ struct std_Form2 {
               cpu::in<test2, converted3, x, converted4, unit, quotient>, cpu::out<offsets,
               shifted>)),
       cpu::map<Step9>(
-          cpu::in<offsets, centre2, unit2, quotient2, shifted, quotient3>, cpu::out<product4,
-          shifted2, product5>),
-      cpu::fold<Reduction::sum, product4, squares2>(),
+          cpu::in<offsets, centre2, unit2, quotient2, shifted, quotient3>, cpu::out<sum2, shifted2,
+          product3>),
+      cpu::fold<Reduction::sum, sum2, squares2>(),
       cpu::fold<Reduction::sum, shifted2, row_sum3>(),
-      cpu::fold<Reduction::sum, product5, row_sum4>(),
+      cpu::fold<Reduction::sum, product3, row_sum4>(),
 
       cpu::over_rows(),
       cpu::map<Step10>(
-          cpu::in<squares2, product3, row_sum3, test3, row_sum4, unit, sqrt>, cpu::out<test4,
+          cpu::in<squares2, product2, row_sum3, test3, row_sum4, unit, sqrt>, cpu::out<test4,
           quotient4, sqrt2, plain2>),
 
       cpu::over_elements(),
@@ -2157,10 +2195,10 @@ struct std_Form2 {
               shifted>)),
       cpu::again(
           cpu::map<Step9>(
-              cpu::in<offsets, centre2, unit2, quotient2, shifted, quotient3>, cpu::out<product4,
-              shifted2, product5>)),
-      cpu::map<Step11>(cpu::in<shifted2, quotient4>, cpu::out<product6>),
-      cpu::fold<Reduction::sum, product6, row_sum5>(),
+              cpu::in<offsets, centre2, unit2, quotient2, shifted, quotient3>, cpu::out<sum2,
+              shifted2, product3>)),
+      cpu::map<Step11>(cpu::in<shifted2, quotient4>, cpu::out<product4>),
+      cpu::fold<Reduction::sum, product4, row_sum5>(),
 
       cpu::over_rows(),
       cpu::map<Step12>(cpu::in<test, test4, row_sum5, unit2, sqrt2, plain2>, cpu::out<result>),
@@ -2194,7 +2232,9 @@ struct std_Form3 {
       double centre = math::divide(total_, converted);
       bool test = math::less(
           math::multiply(math::cast<double>(1000000000000000.0), converted), math::abs(total_));
-      return {centre, test, math::multiply(converted, math::multiply(centre, centre))};
+      double product = math::multiply(
+          converted, math::add(math::cast<double>(1e-24), math::multiply(centre, centre)));
+      return {centre, test, product};
     }
   };
 
@@ -2203,8 +2243,12 @@ struct std_Form3 {
     static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE double map(uint64_t x, double centre) const {
-      double difference = math::subtract(math::cast<double>(x), centre);
-      return math::multiply(difference, difference);
+      double converted = math::cast<double>(x);
+      double difference = math::subtract(converted, centre);
+      double trace = math::where(
+          math::equal(converted, centre), math::cast<double>(0),
+          math::binade(math::cast<double>(math::cast<int64_t>(0))));
+      return math::add(math::multiply(difference, difference), trace);
     }
   };
 
@@ -2215,8 +2259,7 @@ struct std_Form3 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<double, bool> map(double squares, bool test, double product) const {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
+      double difference = math::subtract(math::cast<double>(count), correction);
       double plain = math::where(
           math::less(math::cast<double>(0), difference),
           math::sqrt(math::divide(squares, difference)), math::cast<double>(math::not_a_number()));
@@ -2224,8 +2267,7 @@ struct std_Form3 {
       bool test2 = math::bitwise_and(
           math::less(product, product2),
           math::less(product2, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares), test2);
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test2);
       return {plain, math::bitwise_or(test, math::bitwise_invert(is_plain))};
     }
   };
@@ -2284,21 +2326,21 @@ struct std_Form3 {
         double row_sum2) const {
       double converted = math::cast<double>(count);
       double centre = math::divide(row_sum, converted);
+      double product2 = math::multiply(
+          converted, math::add(math::cast<double>(1e-24), math::multiply(centre, centre)));
       double high = math::maximum(row_max3, math::negative(math::cast<double>(math::infinity())));
       double low = math::minimum(row_min3, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
+      double product3 = math::multiply(math::cast<double>(1000000.0), squares);
       bool test2 = math::bitwise_and(
-          math::less(product, product2),
-          math::less(product2, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares), test2);
+          math::less(product, product3),
+          math::less(product3, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test2);
       double sqrt = math::sqrt(math::divide(squares, math::subtract(converted, correction)));
       return {
-          centre, math::multiply(converted, math::multiply(centre, centre)), unit,
-          math::divide(math::where(test, centre, high), unit), math::bitwise_invert(is_plain),
-          math::divide(row_sum2, converted), sqrt};
+          centre, product2, unit, math::divide(math::where(test, centre, high), unit),
+          math::bitwise_invert(is_plain), math::divide(row_sum2, converted), sqrt};
     }
   };
 
@@ -2311,9 +2353,14 @@ struct std_Form3 {
         double offsets, double centre2, double unit2, double quotient2, double shifted,
         double quotient3) const {
       double difference = math::subtract(offsets, centre2);
+      double trace = math::where(
+          math::equal(offsets, centre2), math::cast<double>(0),
+          math::binade(math::cast<double>(math::cast<int64_t>(0))));
       double shifted2 = math::subtract(math::divide(offsets, unit2), quotient2);
       double scaled = math::subtract(shifted, quotient3);
-      return {math::multiply(difference, difference), shifted2, math::multiply(scaled, scaled)};
+      return {
+          math::add(math::multiply(difference, difference), trace), shifted2,
+          math::multiply(scaled, scaled)};
     }
   };
 
@@ -2325,14 +2372,13 @@ struct std_Form3 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<bool, double, double, double> map(
-        double squares2, double product3, double row_sum3, bool test3, double row_sum4, double unit,
+        double squares2, double product2, double row_sum3, bool test3, double row_sum4, double unit,
         double sqrt) const {
-      double converted = math::cast<double>(count);
       double product = math::multiply(math::cast<double>(1000000.0), squares2);
       bool test = math::bitwise_and(
-          math::less(product3, product), math::less(product, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares2), test);
+          math::less(product2, product), math::less(product, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares2, math::cast<double>(0)), test);
+      double converted = math::cast<double>(count);
       double difference = math::subtract(converted, correction);
       double careful = math::multiply(math::sqrt(math::divide(row_sum4, difference)), unit);
       double plain = math::where(
@@ -2372,11 +2418,11 @@ struct std_Form3 {
   };
 
   enum {
-      x, converted, total_, centre, test, product, product2, squares, plain, is_rare, converted2,
+      x, converted, total_, centre, test, product, sum, squares, plain, is_rare, converted2,
       row_max, row_min, row_max2, row_min2, test2, maximum, minimum, unit, quotient, offsets,
-      shifted, row_sum, row_max3, row_min3, row_sum2, centre2, product3, unit2, quotient2, test3,
-      quotient3, sqrt, product4, shifted2, product5, squares2, row_sum3, row_sum4, test4, quotient4,
-      sqrt2, plain2, product6, row_sum5, result };
+      shifted, row_sum, row_max3, row_min3, row_sum2, centre2, product2, unit2, quotient2, test3,
+      quotient3, sqrt, sum2, shifted2, product3, squares2, row_sum3, row_sum4, test4, quotient4,
+      sqrt2, plain2, product4, row_sum5, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<uint64_t>, cpu::per_element<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>,
@@ -2401,8 +2447,8 @@ struct std_Form3 {
       cpu::map<Step2>(cpu::in<total_>, cpu::out<centre, test, product>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
-      cpu::fold<Reduction::sum, product2, squares>(),
+      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<sum>),
+      cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
       cpu::map<Step4>(cpu::in<squares, test, product>, cpu::out<plain, is_rare>),
@@ -2433,22 +2479,22 @@ struct std_Form3 {
       cpu::over_rows(),
       cpu::map<Step8>(
           cpu::in<row_sum, row_max3, row_min3, squares, product, row_sum2>, cpu::out<centre2,
-          product3, unit2, quotient2, test3, quotient3, sqrt>),
+          product2, unit2, quotient2, test3, quotient3, sqrt>),
 
       cpu::over_elements(),
       cpu::again(
           cpu::map<Step7>(
               cpu::in<test2, maximum, x, minimum, unit, quotient>, cpu::out<offsets, shifted>)),
       cpu::map<Step9>(
-          cpu::in<offsets, centre2, unit2, quotient2, shifted, quotient3>, cpu::out<product4,
-          shifted2, product5>),
-      cpu::fold<Reduction::sum, product4, squares2>(),
+          cpu::in<offsets, centre2, unit2, quotient2, shifted, quotient3>, cpu::out<sum2, shifted2,
+          product3>),
+      cpu::fold<Reduction::sum, sum2, squares2>(),
       cpu::fold<Reduction::sum, shifted2, row_sum3>(),
-      cpu::fold<Reduction::sum, product5, row_sum4>(),
+      cpu::fold<Reduction::sum, product3, row_sum4>(),
 
       cpu::over_rows(),
       cpu::map<Step10>(
-          cpu::in<squares2, product3, row_sum3, test3, row_sum4, unit, sqrt>, cpu::out<test4,
+          cpu::in<squares2, product2, row_sum3, test3, row_sum4, unit, sqrt>, cpu::out<test4,
           quotient4, sqrt2, plain2>),
 
       cpu::over_elements(),
@@ -2457,10 +2503,10 @@ struct std_Form3 {
               cpu::in<test2, maximum, x, minimum, unit, quotient>, cpu::out<offsets, shifted>)),
       cpu::again(
           cpu::map<Step9>(
-              cpu::in<offsets, centre2, unit2, quotient2, shifted, quotient3>, cpu::out<product4,
-              shifted2, product5>)),
-      cpu::map<Step11>(cpu::in<shifted2, quotient4>, cpu::out<product6>),
-      cpu::fold<Reduction::sum, product6, row_sum5>(),
+              cpu::in<offsets, centre2, unit2, quotient2, shifted, quotient3>, cpu::out<sum2,
+              shifted2, product3>)),
+      cpu::map<Step11>(cpu::in<shifted2, quotient4>, cpu::out<product4>),
+      cpu::fold<Reduction::sum, product4, row_sum5>(),
 
       cpu::over_rows(),
       cpu::map<Step12>(cpu::in<test, test4, row_sum5, unit2, sqrt2, plain2>, cpu::out<result>),
@@ -2469,9 +2515,10 @@ struct std_Form3 {
 };
 
 // centre = sum(x) / count()
-// squares = sum(square(x - centre))
-// # As in var, but here squares that underflow matter too.
-// is_plain = 1e-30 * count() < squares and count() * square(centre) < 1e6 * squares < inf
+// # As in var, but here squares that underflow matter too, so each leaves a trace.
+// trace = where(x == centre, 0, binade(astype(0, dtype)))
+// squares = sum(square(x - centre) + trace)
+// is_plain = squares == 0 or count() * (1e-24 + square(centre)) < 1e6 * squares < inf
 // high = max(x, initial=-inf)
 // low = min(x, initial=inf)
 // unit = binade(maximum(high, -low))
@@ -2480,7 +2527,8 @@ struct std_Form3 {
 // freedom = count() - correction
 // careful = sqrt(sum(square(scaled)) / freedom) * unit
 // where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
-// For float16, bfloat16, float32.
+// For float16, bfloat16.
+template <class T>
 struct std_Form4 {
   struct Step1 {
     using Signature = Tuple<float, float>(float);
@@ -2491,7 +2539,9 @@ struct std_Form4 {
     OPWEAVE_INLINE Tuple<float, float> map(float row_sum) const {
       float converted = math::cast<float>(count);
       float centre = math::divide(row_sum, converted);
-      return {centre, math::multiply(converted, math::multiply(centre, centre))};
+      float product = math::multiply(
+          converted, math::add(math::cast<float>(1e-24), math::multiply(centre, centre)));
+      return {centre, product};
     }
   };
 
@@ -2501,7 +2551,9 @@ struct std_Form4 {
 
     OPWEAVE_INLINE float map(float x, float centre) const {
       float difference = math::subtract(x, centre);
-      return math::multiply(difference, difference);
+      float binade = math::binade(math::cast<float>(math::cast<T>(math::cast<int64_t>(0))));
+      float trace = math::where(math::equal(x, centre), math::cast<float>(0), binade);
+      return math::add(math::multiply(difference, difference), trace);
     }
   };
 
@@ -2512,15 +2564,12 @@ struct std_Form4 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<float, bool> map(float squares, float product) const {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
+      double difference = math::subtract(math::cast<double>(count), correction);
       float sqrt = math::sqrt(math::divide(squares, math::cast<float>(difference)));
-      bool test = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares);
       float product2 = math::multiply(math::cast<float>(1000000.0), squares);
-      bool test2 = math::bitwise_and(
+      bool test = math::bitwise_and(
           math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_and(test, test2);
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test);
       return {
           math::where(
               math::less(math::cast<double>(0), difference), sqrt,
@@ -2594,8 +2643,8 @@ struct std_Form4 {
   };
 
   enum {
-      x, row_sum, centre, product, product2, squares, result, is_rare, row_max, row_min, unit,
-      quotient, shifted, row_sum2, quotient2, sqrt, product3, row_sum3, result2 };
+      x, row_sum, centre, product, sum, squares, result, is_rare, row_max, row_min, unit, quotient,
+      shifted, row_sum2, quotient2, sqrt, product2, row_sum3, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
@@ -2611,8 +2660,8 @@ struct std_Form4 {
       cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product>),
 
       cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product2>),
-      cpu::fold<Reduction::sum, product2, squares>(),
+      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<sum>),
+      cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
       cpu::map<Step3>(cpu::in<squares, product>, cpu::out<result, is_rare>),
@@ -2636,8 +2685,8 @@ struct std_Form4 {
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step5>(cpu::in<x, unit, quotient>, cpu::out<shifted>)),
-      cpu::map<Step7>(cpu::in<shifted, quotient2>, cpu::out<product3>),
-      cpu::fold<Reduction::sum, product3, row_sum3>(),
+      cpu::map<Step7>(cpu::in<shifted, quotient2>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, row_sum3>(),
 
       cpu::over_rows(),
       cpu::map<Step8>(cpu::in<is_rare, row_sum3, unit, sqrt>, cpu::out<result2>),
@@ -2645,369 +2694,573 @@ struct std_Form4 {
   };
 };
 
-// hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
-// For complex64.
+// centre = sum(x) / count()
+// # As in var, but here squares that underflow matter too, so each leaves a trace.
+// trace = where(x == centre, 0, binade(astype(0, dtype)))
+// squares = sum(square(x - centre) + trace)
+// is_plain = squares == 0 or count() * (1e-24 + square(centre)) < 1e6 * squares < inf
+// high = max(x, initial=-inf)
+// low = min(x, initial=inf)
+// unit = binade(maximum(high, -low))
+// shifted = x / unit - where(low < centre < high, centre, high) / unit
+// scaled = shifted - sum(shifted) / count()
+// freedom = count() - correction
+// careful = sqrt(sum(square(scaled)) / freedom) * unit
+// where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
+// For float32.
 struct std_Form5 {
   struct Step1 {
-    using Signature = Tuple<float, float>(Complex64);
+    using Signature = Tuple<float, float>(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float> map(Complex64 x) const {
-      return {math::real(x), math::imag(x)};
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum) const {
+      float converted = math::cast<float>(count);
+      float centre = math::divide(row_sum, converted);
+      float product = math::multiply(
+          converted, math::add(math::cast<float>(1e-24), math::multiply(centre, centre)));
+      return {centre, product};
     }
   };
 
   struct Step2 {
-    using Signature = Tuple<float, float, float, float>(float, float);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE Tuple<float, float, float, float> map(float row_sum, float row_sum2) const {
-      float converted = math::cast<float>(count);
-      float centre = math::divide(row_sum, converted);
-      float centre2 = math::divide(row_sum2, converted);
-      return {
-          centre, centre2, math::multiply(converted, math::multiply(centre, centre)),
-          math::multiply(converted, math::multiply(centre2, centre2))};
+    OPWEAVE_INLINE float map(float x, float centre) const {
+      float difference = math::subtract(x, centre);
+      float trace = math::where(
+          math::equal(x, centre), math::cast<float>(0),
+          math::binade(math::cast<float>(math::cast<int64_t>(0))));
+      return math::add(math::multiply(difference, difference), trace);
     }
   };
 
   struct Step3 {
-    using Signature = Tuple<float, float>(Complex64, float, float);
-    static constexpr int kUniformInputs[] = {1, 2};
+    using Signature = Tuple<float, bool>(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float> map(Complex64 x, float centre, float centre2) const {
-      float difference = math::subtract(math::real(x), centre);
-      float difference2 = math::subtract(math::imag(x), centre2);
-      return {math::multiply(difference, difference), math::multiply(difference2, difference2)};
+    OPWEAVE_INLINE Tuple<float, bool> map(float squares, float product) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float sqrt = math::sqrt(math::divide(squares, math::cast<float>(difference)));
+      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test = math::bitwise_and(
+          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test);
+      return {
+          math::where(
+              math::less(math::cast<double>(0), difference), sqrt,
+              math::cast<float>(math::not_a_number())),
+          math::bitwise_invert(is_plain)};
     }
   };
 
   struct Step4 {
-    using Signature = Tuple<float, bool>(float, float, float, float);
+    using Signature = Tuple<float, float>(float, float, float);
     static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, bool> map(
-        float squares, float squares2, float product, float product2) const {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
-      bool test = math::less(math::cast<double>(0), difference);
-      float converted2 = math::cast<float>(difference);
-      float chosen = math::where(
-          test, math::sqrt(math::divide(squares, converted2)),
-          math::cast<float>(math::not_a_number()));
-      double a = math::cast<double>(chosen);
-      float chosen2 = math::where(
-          test, math::sqrt(math::divide(squares2, converted2)),
-          math::cast<float>(math::not_a_number()));
-      double b = math::cast<double>(chosen2);
-      bool test2 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum = math::add(math::multiply(a, a), math::multiply(b, b));
-      float converted3 = math::cast<float>(
-          math::where(test2, math::cast<double>(math::infinity()), math::sqrt(sum)));
-      float converted4 = math::cast<float>(math::multiply(math::cast<double>(1e-30), converted));
-      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
-      bool test3 = math::bitwise_and(
-          math::less(product, product3), math::less(product3, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_and(math::less(converted4, squares), test3);
-      float product4 = math::multiply(math::cast<float>(1000000.0), squares2);
-      bool test4 = math::bitwise_and(
-          math::less(product2, product4),
-          math::less(product4, math::cast<float>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(math::less(converted4, squares2), test4);
-      bool test5 = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      return {converted3, test5};
+    OPWEAVE_INLINE Tuple<float, float> map(float row_max, float row_min, float centre) const {
+      float high = math::maximum(
+          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
+      float unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      return {unit, math::divide(math::where(test, centre, high), unit)};
     }
   };
 
   struct Step5 {
-    using Signature = Tuple<float, float>(Complex64);
+    using Signature = float(float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2};
 
-    OPWEAVE_INLINE Tuple<float, float> map(Complex64 x) const {
-      return {math::real(x), math::imag(x)};
+    OPWEAVE_INLINE float map(float x, float unit, float quotient) const {
+      return math::subtract(math::divide(x, unit), quotient);
     }
   };
 
   struct Step6 {
-    using Signature = Tuple<float, float, float, float>(float, float, float, float, float, float);
+    using Signature = Tuple<float, float>(float, float);
     static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float, float, float> map(
-        float row_max, float row_min, float centre, float row_max2, float row_min2,
-        float centre2) const {
-      float converted = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
-      float high = math::maximum(row_max, converted);
-      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
-      float unit = math::binade(math::maximum(high, math::negative(low)));
-      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      float high2 = math::maximum(row_max2, converted);
-      float low2 = math::minimum(row_min2, math::cast<float>(math::infinity()));
-      float unit2 = math::binade(math::maximum(high2, math::negative(low2)));
-      bool test2 = math::bitwise_and(math::less(low2, centre2), math::less(centre2, high2));
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum2, float squares) const {
+      float converted = math::cast<float>(math::subtract(math::cast<double>(count), correction));
       return {
-          unit, math::divide(math::where(test, centre, high), unit), unit2,
-          math::divide(math::where(test2, centre2, high2), unit2)};
+          math::divide(row_sum2, math::cast<float>(count)),
+          math::sqrt(math::divide(squares, converted))};
     }
   };
 
   struct Step7 {
-    using Signature = Tuple<float, float>(Complex64, float, float, float, float);
-    static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {1, 2, 3, 4};
+    using Signature = float(float, float);
+    static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE Tuple<float, float> map(
-        Complex64 x, float unit, float quotient, float unit2, float quotient2) const {
-      float shifted = math::subtract(math::divide(math::real(x), unit), quotient);
-      float shifted2 = math::subtract(math::divide(math::imag(x), unit2), quotient2);
-      return {shifted, shifted2};
+    OPWEAVE_INLINE float map(float shifted, float quotient2) const {
+      float scaled = math::subtract(shifted, quotient2);
+      return math::multiply(scaled, scaled);
     }
   };
 
   struct Step8 {
-    using Signature = Tuple<bool, float, float, bool, float, float>(
-        float, float, float, float, float, float);
+    using Signature = float(bool, float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, float, float, bool, float, float> map(
-        float squares, float product, float row_sum3, float squares2, float product2,
-        float row_sum4) const {
-      double converted = math::cast<double>(count);
-      float converted2 = math::cast<float>(math::multiply(math::cast<double>(1e-30), converted));
-      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
-      bool test = math::bitwise_and(
-          math::less(product, product3), math::less(product3, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_and(math::less(converted2, squares), test);
-      float converted3 = math::cast<float>(count);
-      float converted4 = math::cast<float>(math::subtract(converted, correction));
-      float product4 = math::multiply(math::cast<float>(1000000.0), squares2);
-      bool test2 = math::bitwise_and(
-          math::less(product2, product4),
-          math::less(product4, math::cast<float>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(math::less(converted2, squares2), test2);
-      return {
-          math::bitwise_invert(is_plain), math::divide(row_sum3, converted3),
-          math::sqrt(math::divide(squares, converted4)), math::bitwise_invert(is_plain2),
-          math::divide(row_sum4, converted3), math::sqrt(math::divide(squares2, converted4))};
-    }
-  };
-
-  struct Step9 {
-    using Signature = Tuple<float, float>(float, float, float, float);
-    static constexpr int kUniformInputs[] = {1, 3};
-
-    OPWEAVE_INLINE Tuple<float, float> map(
-        float shifted, float quotient3, float shifted2, float quotient4) const {
-      float scaled = math::subtract(shifted, quotient3);
-      float scaled2 = math::subtract(shifted2, quotient4);
-      return {math::multiply(scaled, scaled), math::multiply(scaled2, scaled2)};
-    }
-  };
-
-  struct Step10 {
-    using Signature = float(bool, float, float, float, bool, float, float, float);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
-
-    OPWEAVE_INLINE float map(
-        bool test, float row_sum5, float unit, float sqrt, bool test2, float row_sum6, float unit2,
-        float sqrt2) const {
+    OPWEAVE_INLINE float map(bool is_rare, float row_sum3, float unit, float sqrt) const {
       double difference = math::subtract(math::cast<double>(count), correction);
-      bool test3 = math::less(math::cast<double>(0), difference);
-      float converted = math::cast<float>(difference);
-      float careful = math::multiply(math::sqrt(math::divide(row_sum5, converted)), unit);
-      double a = math::cast<double>(
-          math::where(
-              test3, math::where(test, careful, sqrt), math::cast<float>(math::not_a_number())));
-      float careful2 = math::multiply(math::sqrt(math::divide(row_sum6, converted)), unit2);
-      double b = math::cast<double>(
-          math::where(
-              test3, math::where(test2, careful2, sqrt2),
-              math::cast<float>(math::not_a_number())));
-      bool test4 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum = math::add(math::multiply(a, a), math::multiply(b, b));
-      return math::cast<float>(
-          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum)));
+      float sqrt2 = math::sqrt(math::divide(row_sum3, math::cast<float>(difference)));
+      float careful = math::multiply(sqrt2, unit);
+      return math::where(
+          math::less(math::cast<double>(0), difference), math::where(is_rare, careful, sqrt),
+          math::cast<float>(math::not_a_number()));
     }
   };
 
   enum {
-      x, real, imag, row_sum, row_sum2, centre, centre2, product, product2, product3, product4,
-      squares, squares2, result, is_rare, real2, imag2, row_max, row_min, row_max2, row_min2, unit,
-      quotient, unit2, quotient2, shifted, shifted2, row_sum3, row_sum4, test, quotient3, sqrt,
-      test2, quotient4, sqrt2, product5, product6, row_sum5, row_sum6, result2 };
+      x, row_sum, centre, product, sum, squares, result, is_rare, row_max, row_min, unit, quotient,
+      shifted, row_sum2, quotient2, sqrt, product2, row_sum3, result2 };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<Complex64>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
-      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>};
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>};
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<x>, cpu::out<real, imag>),
-      cpu::fold<Reduction::sum, real, row_sum>(),
-      cpu::fold<Reduction::sum, imag, row_sum2>(),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<centre, centre2, product, product2>),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre, centre2>, cpu::out<product3, product4>),
-      cpu::fold<Reduction::sum, product3, squares>(),
-      cpu::fold<Reduction::sum, product4, squares2>(),
+      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<sum>),
+      cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
-      cpu::map<Step4>(cpu::in<squares, squares2, product, product2>, cpu::out<result, is_rare>),
+      cpu::map<Step3>(cpu::in<squares, product>, cpu::out<result, is_rare>),
       cpu::store<result, 0>(),
 
       cpu::over_rare_rows<is_rare>(),
 
       cpu::over_elements(),
-      cpu::map<Step5>(cpu::in<x>, cpu::out<real2, imag2>),
-      cpu::fold<Reduction::max, real2, row_max>(),
-      cpu::fold<Reduction::min, real2, row_min>(),
-      cpu::fold<Reduction::max, imag2, row_max2>(),
-      cpu::fold<Reduction::min, imag2, row_min2>(),
+      cpu::fold<Reduction::max, x, row_max>(),
+      cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(
-          cpu::in<row_max, row_min, centre, row_max2, row_min2, centre2>, cpu::out<unit, quotient,
-          unit2, quotient2>),
+      cpu::map<Step4>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient>),
 
       cpu::over_elements(),
-      cpu::map<Step7>(cpu::in<x, unit, quotient, unit2, quotient2>, cpu::out<shifted, shifted2>),
-      cpu::fold<Reduction::sum, shifted, row_sum3>(),
-      cpu::fold<Reduction::sum, shifted2, row_sum4>(),
+      cpu::map<Step5>(cpu::in<x, unit, quotient>, cpu::out<shifted>),
+      cpu::fold<Reduction::sum, shifted, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step8>(
-          cpu::in<squares, product, row_sum3, squares2, product2, row_sum4>, cpu::out<test,
-          quotient3, sqrt, test2, quotient4, sqrt2>),
+      cpu::map<Step6>(cpu::in<row_sum2, squares>, cpu::out<quotient2, sqrt>),
 
       cpu::over_elements(),
-      cpu::again(
-          cpu::map<Step7>(
-              cpu::in<x, unit, quotient, unit2, quotient2>, cpu::out<shifted, shifted2>)),
-      cpu::map<Step9>(
-          cpu::in<shifted, quotient3, shifted2, quotient4>, cpu::out<product5, product6>),
-      cpu::fold<Reduction::sum, product5, row_sum5>(),
-      cpu::fold<Reduction::sum, product6, row_sum6>(),
+      cpu::again(cpu::map<Step5>(cpu::in<x, unit, quotient>, cpu::out<shifted>)),
+      cpu::map<Step7>(cpu::in<shifted, quotient2>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, row_sum3>(),
 
       cpu::over_rows(),
-      cpu::map<Step10>(
-          cpu::in<test, row_sum5, unit, sqrt, test2, row_sum6, unit2, sqrt2>, cpu::out<result2>),
+      cpu::map<Step8>(cpu::in<is_rare, row_sum3, unit, sqrt>, cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
 };
 
-// hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
-// For complex128.
+// variance = var(x, correction=correction)
+// by_parts = hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
+// where(rare(not 1e-30 < variance < inf), by_parts, sqrt(variance))
+// For complex64.
 struct std_Form6 {
   struct Step1 {
-    using Signature = Tuple<double, double>(Complex128);
+    using Signature = Tuple<Complex64, float>(Complex64);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double> map(Complex128 x) const {
-      return {math::real(x), math::imag(x)};
+    OPWEAVE_INLINE Tuple<Complex64, float> map(Complex64 row_sum) const {
+      float converted = math::cast<float>(count);
+      Complex64 centre = math::complex(
+          math::divide(math::real(row_sum), converted),
+          math::divide(math::imag(row_sum), converted));
+      float real = math::real(centre);
+      float imag = math::imag(centre);
+      float sum = math::add(math::multiply(real, real), math::multiply(imag, imag));
+      float size = math::multiply(converted, sum);
+      return {centre, size};
     }
   };
 
   struct Step2 {
-    using Signature = Tuple<double, double, double, double>(double, double);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
+    using Signature = float(Complex64, Complex64);
 
-    OPWEAVE_INLINE Tuple<double, double, double, double> map(
-        double row_sum, double row_sum2) const {
-      double converted = math::cast<double>(count);
-      double centre = math::divide(row_sum, converted);
-      double centre2 = math::divide(row_sum2, converted);
-      return {
-          centre, centre2, math::multiply(converted, math::multiply(centre, centre)),
-          math::multiply(converted, math::multiply(centre2, centre2))};
+    OPWEAVE_INLINE float map(Complex64 x, Complex64 centre) const {
+      Complex64 difference = math::subtract(x, centre);
+      float real = math::real(difference);
+      float imag = math::imag(difference);
+      return math::add(math::multiply(real, real), math::multiply(imag, imag));
     }
   };
 
   struct Step3 {
-    using Signature = Tuple<double, double>(Complex128, double, double);
-    static constexpr int kUniformInputs[] = {1, 2};
-
-    OPWEAVE_INLINE Tuple<double, double> map(Complex128 x, double centre, double centre2) const {
-      double difference = math::subtract(math::real(x), centre);
-      double difference2 = math::subtract(math::imag(x), centre2);
-      return {math::multiply(difference, difference), math::multiply(difference2, difference2)};
-    }
-  };
-
-  struct Step4 {
-    using Signature = Tuple<double, bool>(double, double, double, double);
+    using Signature = Tuple<float, bool>(float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, bool> map(
-        double squares, double squares2, double product, double product2) const {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
-      bool test = math::less(math::cast<double>(0), difference);
-      double chosen = math::where(
-          test, math::sqrt(math::divide(squares, difference)),
-          math::cast<double>(math::not_a_number()));
-      double abs = math::abs(chosen);
-      double chosen2 = math::where(
-          test, math::sqrt(math::divide(squares2, difference)),
-          math::cast<double>(math::not_a_number()));
-      double abs2 = math::abs(chosen2);
-      bool test2 = math::bitwise_or(
-          math::equal(abs, math::cast<double>(math::infinity())),
-          math::equal(abs2, math::cast<double>(math::infinity())));
-      double larger = math::maximum(abs, abs2);
-      double chosen3 = math::where(
-          math::less(math::cast<double>(1e+150), larger),
-          math::cast<double>(2.409919865102884e-181),
-          math::where(
-              math::less(larger, math::cast<double>(1e-140)),
-              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a = math::multiply(larger, chosen3);
-      double smaller = math::minimum(abs, abs2);
-      double b = math::multiply(smaller, chosen3);
-      double sqrt = math::sqrt(math::fma(a, a, math::multiply(b, b)));
-      double product3 = math::multiply(math::cast<double>(1e-30), converted);
-      double product4 = math::multiply(math::cast<double>(1000000.0), squares);
+    OPWEAVE_INLINE Tuple<float, bool> map(float squares, float size) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float plain = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::divide(squares, math::cast<float>(difference)),
+          math::cast<float>(math::not_a_number()));
+      float product = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test = math::bitwise_and(
+          math::less(size, product), math::less(product, math::cast<float>(math::infinity())));
+      bool test2 = math::bitwise_invert(
+          math::bitwise_or(math::equal(squares, math::cast<float>(0)), test));
       bool test3 = math::bitwise_and(
-          math::less(product, product4),
-          math::less(product4, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(math::less(product3, squares), test3);
-      double product5 = math::multiply(math::cast<double>(1000000.0), squares2);
-      bool test4 = math::bitwise_and(
-          math::less(product2, product5),
-          math::less(product5, math::cast<double>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(math::less(product3, squares2), test4);
-      bool test5 = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      return {
-          math::where(test2, math::cast<double>(math::infinity()), math::divide(sqrt, chosen3)),
-          test5};
+          math::less(math::cast<float>(1e-30), plain),
+          math::less(plain, math::cast<float>(math::infinity())));
+      return {math::sqrt(plain), math::bitwise_or(test2, math::bitwise_invert(test3))};
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<float, float>(Complex64);
+
+    OPWEAVE_INLINE Tuple<float, float> map(Complex64 x) const {
+      return {math::real(x), math::imag(x)};
     }
   };
 
   struct Step5 {
+    using Signature = Tuple<float, float, float, float, float, float, float, float, float, float>(
+        float, float, float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float, float, float, float, float, float, float, float, float> map(
+        float row_sum2, float row_max, float row_min, float row_sum3, float row_max2,
+        float row_min2) const {
+      float converted = math::cast<float>(count);
+      float centre = math::divide(row_sum2, converted);
+      float product = math::multiply(centre, centre);
+      float converted2 = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
+      float high = math::maximum(row_max, converted2);
+      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
+      float unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      float centre2 = math::divide(row_sum3, converted);
+      float product2 = math::multiply(centre2, centre2);
+      float high2 = math::maximum(row_max2, converted2);
+      float low2 = math::minimum(row_min2, math::cast<float>(math::infinity()));
+      float unit2 = math::binade(math::maximum(high2, math::negative(low2)));
+      bool test2 = math::bitwise_and(math::less(low2, centre2), math::less(centre2, high2));
+      return {
+          centre, math::multiply(converted, product), unit,
+          math::divide(math::where(test, centre, high), unit), centre2,
+          math::multiply(converted, product2), unit2,
+          math::divide(math::where(test2, centre2, high2), unit2),
+          math::multiply(converted, math::add(math::cast<float>(1e-24), product)),
+          math::multiply(converted, math::add(math::cast<float>(1e-24), product2))};
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<float, float, float, float, float, float>(
+        Complex64, float, float, float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2, 3, 4, 5, 6};
+
+    OPWEAVE_INLINE Tuple<float, float, float, float, float, float> map(
+        Complex64 x, float centre2, float unit, float quotient, float centre3, float unit2,
+        float quotient2) const {
+      float real = math::real(x);
+      float difference = math::subtract(real, centre2);
+      float product = math::multiply(difference, difference);
+      float shifted = math::subtract(math::divide(real, unit), quotient);
+      float imag = math::imag(x);
+      float difference2 = math::subtract(imag, centre3);
+      float product2 = math::multiply(difference2, difference2);
+      float shifted2 = math::subtract(math::divide(imag, unit2), quotient2);
+      float binade = math::binade(math::cast<float>(math::cast<int64_t>(0)));
+      float trace = math::where(math::equal(real, centre2), math::cast<float>(0), binade);
+      float trace2 = math::where(math::equal(imag, centre3), math::cast<float>(0), binade);
+      return {
+          product, shifted, product2, shifted2, math::add(product, trace),
+          math::add(product2, trace2)};
+    }
+  };
+
+  struct Step7 {
+    using Signature = Tuple<bool, bool, float, float, bool, float, float, float, bool, float, bool, float>(
+        float, float, float, float, float, float, float, float, float, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, bool, float, float, bool, float, float, float, bool, float, bool, float> map(
+        float squares, float size, float squares2, float product, float row_sum4, float squares3,
+        float product2, float row_sum5, float squares4, float product3, float squares5,
+        float product4) const {
+      float product5 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test = math::bitwise_and(
+          math::less(size, product5), math::less(product5, math::cast<float>(math::infinity())));
+      bool test2 = math::bitwise_invert(
+          math::bitwise_or(math::equal(squares, math::cast<float>(0)), test));
+      float product6 = math::multiply(math::cast<float>(1000000.0), squares2);
+      bool test3 = math::bitwise_and(
+          math::less(product, product6), math::less(product6, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares2, math::cast<float>(0)), test3);
+      float converted = math::cast<float>(count);
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float converted2 = math::cast<float>(difference);
+      float product7 = math::multiply(math::cast<float>(1000000.0), squares3);
+      bool test4 = math::bitwise_and(
+          math::less(product2, product7),
+          math::less(product7, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_or(math::equal(squares3, math::cast<float>(0)), test4);
+      float plain = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(squares, converted2),
+          math::cast<float>(math::not_a_number()));
+      float product8 = math::multiply(math::cast<float>(1000000.0), squares4);
+      bool test5 = math::bitwise_and(
+          math::less(product3, product8),
+          math::less(product8, math::cast<float>(math::infinity())));
+      bool is_plain3 = math::bitwise_or(math::equal(squares4, math::cast<float>(0)), test5);
+      float product9 = math::multiply(math::cast<float>(1000000.0), squares5);
+      bool test6 = math::bitwise_and(
+          math::less(product4, product9),
+          math::less(product9, math::cast<float>(math::infinity())));
+      bool is_plain4 = math::bitwise_or(math::equal(squares5, math::cast<float>(0)), test6);
+      return {
+          test2, math::bitwise_invert(is_plain), math::divide(row_sum4, converted),
+          math::divide(squares2, converted2), math::bitwise_invert(is_plain2),
+          math::divide(row_sum5, converted), math::divide(squares3, converted2), plain,
+          math::bitwise_invert(is_plain3), math::sqrt(math::divide(squares4, converted2)),
+          math::bitwise_invert(is_plain4), math::sqrt(math::divide(squares5, converted2))};
+    }
+  };
+
+  struct Step8 {
+    using Signature = Tuple<float, float>(float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 3};
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        float shifted, float quotient3, float shifted2, float quotient5) const {
+      float scaled = math::subtract(shifted, quotient3);
+      float scaled2 = math::subtract(shifted2, quotient5);
+      return {math::multiply(scaled, scaled), math::multiply(scaled2, scaled2)};
+    }
+  };
+
+  struct Step9 {
+    using Signature = float(
+        bool, bool, float, float, float, bool, float, float, float, float, bool, float, bool,
+        float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(
+        bool test, bool test2, float row_sum6, float unit, float quotient4, bool test3,
+        float row_sum7, float unit2, float quotient6, float plain, bool test4, float sqrt,
+        bool test5, float sqrt2) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      bool test6 = math::less(math::cast<double>(0), difference);
+      float converted = math::cast<float>(difference);
+      float quotient = math::divide(row_sum6, converted);
+      float careful = math::multiply(math::multiply(quotient, unit), unit);
+      float quotient2 = math::divide(row_sum7, converted);
+      float careful2 = math::multiply(math::multiply(quotient2, unit2), unit2);
+      float by_parts = math::add(
+          math::where(
+              test6, math::where(test2, careful, quotient4),
+              math::cast<float>(math::not_a_number())),
+          math::where(
+              test6, math::where(test3, careful2, quotient6),
+              math::cast<float>(math::not_a_number())));
+      float variance = math::where(test, by_parts, plain);
+      bool test7 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), variance),
+          math::less(variance, math::cast<float>(math::infinity())));
+      float careful3 = math::multiply(math::sqrt(quotient), unit);
+      double a = math::cast<double>(
+          math::where(
+              test6, math::where(test4, careful3, sqrt), math::cast<float>(math::not_a_number())));
+      float careful4 = math::multiply(math::sqrt(quotient2), unit2);
+      double b = math::cast<double>(
+          math::where(
+              test6, math::where(test5, careful4, sqrt2),
+              math::cast<float>(math::not_a_number())));
+      bool test8 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum = math::add(math::multiply(a, a), math::multiply(b, b));
+      float by_parts2 = math::cast<float>(
+          math::where(test8, math::cast<double>(math::infinity()), math::sqrt(sum)));
+      return math::where(math::bitwise_invert(test7), by_parts2, math::sqrt(variance));
+    }
+  };
+
+  enum {
+      x, row_sum, centre, size, sum, squares, result, is_rare, real, imag, row_sum2, row_max,
+      row_min, row_sum3, row_max2, row_min2, centre2, product, unit, quotient, centre3, product2,
+      unit2, quotient2, product3, product4, product5, shifted, product6, shifted2, sum2, sum3,
+      squares2, row_sum4, squares3, row_sum5, squares4, squares5, test, test2, quotient3, quotient4,
+      test3, quotient5, quotient6, plain, test4, sqrt, test5, sqrt2, product7, product8, row_sum6,
+      row_sum7, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex64>, cpu::per_row<Complex64>, cpu::per_row<Complex64>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>};
+  static constexpr int kOperands = 1;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold<Reduction::sum, x, row_sum>(),
+
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, size>),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<sum>),
+      cpu::fold<Reduction::sum, sum, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<squares, size>, cpu::out<result, is_rare>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x>, cpu::out<real, imag>),
+      cpu::fold<Reduction::sum, real, row_sum2>(),
+      cpu::fold<Reduction::max, real, row_max>(),
+      cpu::fold<Reduction::min, real, row_min>(),
+      cpu::fold<Reduction::sum, imag, row_sum3>(),
+      cpu::fold<Reduction::max, imag, row_max2>(),
+      cpu::fold<Reduction::min, imag, row_min2>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(
+          cpu::in<row_sum2, row_max, row_min, row_sum3, row_max2, row_min2>, cpu::out<centre2,
+          product, unit, quotient, centre3, product2, unit2, quotient2, product3, product4>),
+
+      cpu::over_elements(),
+      cpu::map<Step6>(
+          cpu::in<x, centre2, unit, quotient, centre3, unit2, quotient2>, cpu::out<product5,
+          shifted, product6, shifted2, sum2, sum3>),
+      cpu::fold<Reduction::sum, product5, squares2>(),
+      cpu::fold<Reduction::sum, shifted, row_sum4>(),
+      cpu::fold<Reduction::sum, product6, squares3>(),
+      cpu::fold<Reduction::sum, shifted2, row_sum5>(),
+      cpu::fold<Reduction::sum, sum2, squares4>(),
+      cpu::fold<Reduction::sum, sum3, squares5>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(
+          cpu::in<squares, size, squares2, product, row_sum4, squares3, product2, row_sum5,
+          squares4, product3, squares5, product4>, cpu::out<test, test2, quotient3, quotient4,
+          test3, quotient5, quotient6, plain, test4, sqrt, test5, sqrt2>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step6>(
+              cpu::in<x, centre2, unit, quotient, centre3, unit2, quotient2>, cpu::out<product5,
+              shifted, product6, shifted2, sum2, sum3>)),
+      cpu::map<Step8>(
+          cpu::in<shifted, quotient3, shifted2, quotient5>, cpu::out<product7, product8>),
+      cpu::fold<Reduction::sum, product7, row_sum6>(),
+      cpu::fold<Reduction::sum, product8, row_sum7>(),
+
+      cpu::over_rows(),
+      cpu::map<Step9>(
+          cpu::in<test, test2, row_sum6, unit, quotient4, test3, row_sum7, unit2, quotient6, plain,
+          test4, sqrt, test5, sqrt2>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
+// variance = var(x, correction=correction)
+// by_parts = hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
+// where(rare(not 1e-30 < variance < inf), by_parts, sqrt(variance))
+// For complex128.
+struct std_Form7 {
+  struct Step1 {
+    using Signature = Tuple<Complex128, double>(Complex128);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<Complex128, double> map(Complex128 row_sum) const {
+      double converted = math::cast<double>(count);
+      Complex128 centre = math::complex(
+          math::divide(math::real(row_sum), converted),
+          math::divide(math::imag(row_sum), converted));
+      double real = math::real(centre);
+      double imag = math::imag(centre);
+      double sum = math::add(math::multiply(real, real), math::multiply(imag, imag));
+      double size = math::multiply(converted, sum);
+      return {centre, size};
+    }
+  };
+
+  struct Step2 {
+    using Signature = double(Complex128, Complex128);
+
+    OPWEAVE_INLINE double map(Complex128 x, Complex128 centre) const {
+      Complex128 difference = math::subtract(x, centre);
+      double real = math::real(difference);
+      double imag = math::imag(difference);
+      return math::add(math::multiply(real, real), math::multiply(imag, imag));
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<double, bool>(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, bool> map(double squares, double size) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double plain = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(squares, difference),
+          math::cast<double>(math::not_a_number()));
+      double product = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test = math::bitwise_and(
+          math::less(size, product), math::less(product, math::cast<double>(math::infinity())));
+      bool test2 = math::bitwise_invert(
+          math::bitwise_or(math::equal(squares, math::cast<double>(0)), test));
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), plain),
+          math::less(plain, math::cast<double>(math::infinity())));
+      return {math::sqrt(plain), math::bitwise_or(test2, math::bitwise_invert(test3))};
+    }
+  };
+
+  struct Step4 {
     using Signature = Tuple<double, double>(Complex128);
 
     OPWEAVE_INLINE Tuple<double, double> map(Complex128 x) const {
@@ -3015,105 +3268,169 @@ struct std_Form6 {
     }
   };
 
-  struct Step6 {
-    using Signature = Tuple<double, double, double, double>(
+  struct Step5 {
+    using Signature = Tuple<double, double, double, double, double, double, double, double, double, double>(
         double, double, double, double, double, double);
     static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double, double, double> map(
-        double row_max, double row_min, double centre, double row_max2, double row_min2,
-        double centre2) const {
+    OPWEAVE_INLINE Tuple<double, double, double, double, double, double, double, double, double, double> map(
+        double row_sum2, double row_max, double row_min, double row_sum3, double row_max2,
+        double row_min2) const {
+      double converted = math::cast<double>(count);
+      double centre = math::divide(row_sum2, converted);
+      double product = math::multiply(centre, centre);
       double negated = math::negative(math::cast<double>(math::infinity()));
       double high = math::maximum(row_max, negated);
       double low = math::minimum(row_min, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      double centre2 = math::divide(row_sum3, converted);
+      double product2 = math::multiply(centre2, centre2);
       double high2 = math::maximum(row_max2, negated);
       double low2 = math::minimum(row_min2, math::cast<double>(math::infinity()));
       double unit2 = math::binade(math::maximum(high2, math::negative(low2)));
       bool test2 = math::bitwise_and(math::less(low2, centre2), math::less(centre2, high2));
       return {
-          unit, math::divide(math::where(test, centre, high), unit), unit2,
-          math::divide(math::where(test2, centre2, high2), unit2)};
+          centre, math::multiply(converted, product), unit,
+          math::divide(math::where(test, centre, high), unit), centre2,
+          math::multiply(converted, product2), unit2,
+          math::divide(math::where(test2, centre2, high2), unit2),
+          math::multiply(converted, math::add(math::cast<double>(1e-24), product)),
+          math::multiply(converted, math::add(math::cast<double>(1e-24), product2))};
+    }
+  };
+
+  struct Step6 {
+    using Signature = Tuple<double, double, double, double, double, double>(
+        Complex128, double, double, double, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2, 3, 4, 5, 6};
+
+    OPWEAVE_INLINE Tuple<double, double, double, double, double, double> map(
+        Complex128 x, double centre2, double unit, double quotient, double centre3, double unit2,
+        double quotient2) const {
+      double real = math::real(x);
+      double difference = math::subtract(real, centre2);
+      double product = math::multiply(difference, difference);
+      double shifted = math::subtract(math::divide(real, unit), quotient);
+      double imag = math::imag(x);
+      double difference2 = math::subtract(imag, centre3);
+      double product2 = math::multiply(difference2, difference2);
+      double shifted2 = math::subtract(math::divide(imag, unit2), quotient2);
+      double binade = math::binade(math::cast<double>(math::cast<int64_t>(0)));
+      double trace = math::where(math::equal(real, centre2), math::cast<double>(0), binade);
+      double trace2 = math::where(math::equal(imag, centre3), math::cast<double>(0), binade);
+      return {
+          product, shifted, product2, shifted2, math::add(product, trace),
+          math::add(product2, trace2)};
     }
   };
 
   struct Step7 {
-    using Signature = Tuple<double, double>(Complex128, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {1, 2, 3, 4};
-
-    OPWEAVE_INLINE Tuple<double, double> map(
-        Complex128 x, double unit, double quotient, double unit2, double quotient2) const {
-      double shifted = math::subtract(math::divide(math::real(x), unit), quotient);
-      double shifted2 = math::subtract(math::divide(math::imag(x), unit2), quotient2);
-      return {shifted, shifted2};
-    }
-  };
-
-  struct Step8 {
-    using Signature = Tuple<bool, double, double, bool, double, double>(
-        double, double, double, double, double, double);
+    using Signature = Tuple<bool, bool, double, double, bool, double, double, double, bool, double, bool, double>(
+        double, double, double, double, double, double, double, double, double, double, double,
+        double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, double, double, bool, double, double> map(
-        double squares, double product, double row_sum3, double squares2, double product2,
-        double row_sum4) const {
-      double converted = math::cast<double>(count);
-      double product3 = math::multiply(math::cast<double>(1e-30), converted);
-      double product4 = math::multiply(math::cast<double>(1000000.0), squares);
+    OPWEAVE_INLINE Tuple<bool, bool, double, double, bool, double, double, double, bool, double, bool, double> map(
+        double squares, double size, double squares2, double product, double row_sum4,
+        double squares3, double product2, double row_sum5, double squares4, double product3,
+        double squares5, double product4) const {
+      double product5 = math::multiply(math::cast<double>(1000000.0), squares);
       bool test = math::bitwise_and(
-          math::less(product, product4),
-          math::less(product4, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(math::less(product3, squares), test);
+          math::less(size, product5), math::less(product5, math::cast<double>(math::infinity())));
+      bool test2 = math::bitwise_invert(
+          math::bitwise_or(math::equal(squares, math::cast<double>(0)), test));
+      double product6 = math::multiply(math::cast<double>(1000000.0), squares2);
+      bool test3 = math::bitwise_and(
+          math::less(product, product6),
+          math::less(product6, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares2, math::cast<double>(0)), test3);
+      double converted = math::cast<double>(count);
       double difference = math::subtract(converted, correction);
-      double product5 = math::multiply(math::cast<double>(1000000.0), squares2);
-      bool test2 = math::bitwise_and(
-          math::less(product2, product5),
-          math::less(product5, math::cast<double>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(math::less(product3, squares2), test2);
+      double product7 = math::multiply(math::cast<double>(1000000.0), squares3);
+      bool test4 = math::bitwise_and(
+          math::less(product2, product7),
+          math::less(product7, math::cast<double>(math::infinity())));
+      bool is_plain2 = math::bitwise_or(math::equal(squares3, math::cast<double>(0)), test4);
+      double plain = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(squares, difference),
+          math::cast<double>(math::not_a_number()));
+      double product8 = math::multiply(math::cast<double>(1000000.0), squares4);
+      bool test5 = math::bitwise_and(
+          math::less(product3, product8),
+          math::less(product8, math::cast<double>(math::infinity())));
+      bool is_plain3 = math::bitwise_or(math::equal(squares4, math::cast<double>(0)), test5);
+      double product9 = math::multiply(math::cast<double>(1000000.0), squares5);
+      bool test6 = math::bitwise_and(
+          math::less(product4, product9),
+          math::less(product9, math::cast<double>(math::infinity())));
+      bool is_plain4 = math::bitwise_or(math::equal(squares5, math::cast<double>(0)), test6);
       return {
-          math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
-          math::sqrt(math::divide(squares, difference)), math::bitwise_invert(is_plain2),
-          math::divide(row_sum4, converted), math::sqrt(math::divide(squares2, difference))};
+          test2, math::bitwise_invert(is_plain), math::divide(row_sum4, converted),
+          math::divide(squares2, difference), math::bitwise_invert(is_plain2),
+          math::divide(row_sum5, converted), math::divide(squares3, difference), plain,
+          math::bitwise_invert(is_plain3), math::sqrt(math::divide(squares4, difference)),
+          math::bitwise_invert(is_plain4), math::sqrt(math::divide(squares5, difference))};
     }
   };
 
-  struct Step9 {
+  struct Step8 {
     using Signature = Tuple<double, double>(double, double, double, double);
     static constexpr int kUniformInputs[] = {1, 3};
 
     OPWEAVE_INLINE Tuple<double, double> map(
-        double shifted, double quotient3, double shifted2, double quotient4) const {
+        double shifted, double quotient3, double shifted2, double quotient5) const {
       double scaled = math::subtract(shifted, quotient3);
-      double scaled2 = math::subtract(shifted2, quotient4);
+      double scaled2 = math::subtract(shifted2, quotient5);
       return {math::multiply(scaled, scaled), math::multiply(scaled2, scaled2)};
     }
   };
 
-  struct Step10 {
-    using Signature = double(bool, double, double, double, bool, double, double, double);
+  struct Step9 {
+    using Signature = double(
+        bool, bool, double, double, double, bool, double, double, double, double, bool, double,
+        bool, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(
-        bool test, double row_sum5, double unit, double sqrt, bool test2, double row_sum6,
-        double unit2, double sqrt2) const {
+        bool test, bool test2, double row_sum6, double unit, double quotient4, bool test3,
+        double row_sum7, double unit2, double quotient6, double plain, bool test4, double sqrt,
+        bool test5, double sqrt2) const {
       double difference = math::subtract(math::cast<double>(count), correction);
-      bool test3 = math::less(math::cast<double>(0), difference);
-      double careful = math::multiply(math::sqrt(math::divide(row_sum5, difference)), unit);
+      bool test6 = math::less(math::cast<double>(0), difference);
+      double quotient = math::divide(row_sum6, difference);
+      double careful = math::multiply(math::multiply(quotient, unit), unit);
+      double quotient2 = math::divide(row_sum7, difference);
+      double careful2 = math::multiply(math::multiply(quotient2, unit2), unit2);
+      double by_parts = math::add(
+          math::where(
+              test6, math::where(test2, careful, quotient4),
+              math::cast<double>(math::not_a_number())),
+          math::where(
+              test6, math::where(test3, careful2, quotient6),
+              math::cast<double>(math::not_a_number())));
+      double variance = math::where(test, by_parts, plain);
+      bool test7 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), variance),
+          math::less(variance, math::cast<double>(math::infinity())));
+      double careful3 = math::multiply(math::sqrt(quotient), unit);
       double abs = math::abs(
           math::where(
-              test3, math::where(test, careful, sqrt), math::cast<double>(math::not_a_number())));
-      double careful2 = math::multiply(math::sqrt(math::divide(row_sum6, difference)), unit2);
+              test6, math::where(test4, careful3, sqrt),
+              math::cast<double>(math::not_a_number())));
+      double careful4 = math::multiply(math::sqrt(quotient2), unit2);
       double abs2 = math::abs(
           math::where(
-              test3, math::where(test2, careful2, sqrt2),
+              test6, math::where(test5, careful4, sqrt2),
               math::cast<double>(math::not_a_number())));
-      bool test4 = math::bitwise_or(
+      bool test8 = math::bitwise_or(
           math::equal(abs, math::cast<double>(math::infinity())),
           math::equal(abs2, math::cast<double>(math::infinity())));
       double larger = math::maximum(abs, abs2);
@@ -3127,82 +3444,98 @@ struct std_Form6 {
       double smaller = math::minimum(abs, abs2);
       double b = math::multiply(smaller, chosen);
       double sqrt3 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
-      return math::where(test4, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen));
+      double by_parts2 = math::where(
+          test8, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen));
+      return math::where(math::bitwise_invert(test7), by_parts2, math::sqrt(variance));
     }
   };
 
   enum {
-      x, real, imag, row_sum, row_sum2, centre, centre2, product, product2, product3, product4,
-      squares, squares2, result, is_rare, real2, imag2, row_max, row_min, row_max2, row_min2, unit,
-      quotient, unit2, quotient2, shifted, shifted2, row_sum3, row_sum4, test, quotient3, sqrt,
-      test2, quotient4, sqrt2, product5, product6, row_sum5, row_sum6, result2 };
+      x, row_sum, centre, size, sum, squares, result, is_rare, real, imag, row_sum2, row_max,
+      row_min, row_sum3, row_max2, row_min2, centre2, product, unit, quotient, centre3, product2,
+      unit2, quotient2, product3, product4, product5, shifted, product6, shifted2, sum2, sum3,
+      squares2, row_sum4, squares3, row_sum5, squares4, squares5, test, test2, quotient3, quotient4,
+      test3, quotient5, quotient6, plain, test4, sqrt, test5, sqrt2, product7, product8, row_sum6,
+      row_sum7, result2 };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<Complex128>, cpu::per_element<double>, cpu::per_element<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<Complex128>, cpu::per_row<Complex128>, cpu::per_row<Complex128>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_row<bool>, cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<bool>,
       cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>};
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
-      cpu::map<Step1>(cpu::in<x>, cpu::out<real, imag>),
-      cpu::fold<Reduction::sum, real, row_sum>(),
-      cpu::fold<Reduction::sum, imag, row_sum2>(),
+      cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum, row_sum2>, cpu::out<centre, centre2, product, product2>),
+      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, size>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre, centre2>, cpu::out<product3, product4>),
-      cpu::fold<Reduction::sum, product3, squares>(),
-      cpu::fold<Reduction::sum, product4, squares2>(),
+      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<sum>),
+      cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
-      cpu::map<Step4>(cpu::in<squares, squares2, product, product2>, cpu::out<result, is_rare>),
+      cpu::map<Step3>(cpu::in<squares, size>, cpu::out<result, is_rare>),
       cpu::store<result, 0>(),
 
       cpu::over_rare_rows<is_rare>(),
 
       cpu::over_elements(),
-      cpu::map<Step5>(cpu::in<x>, cpu::out<real2, imag2>),
-      cpu::fold<Reduction::max, real2, row_max>(),
-      cpu::fold<Reduction::min, real2, row_min>(),
-      cpu::fold<Reduction::max, imag2, row_max2>(),
-      cpu::fold<Reduction::min, imag2, row_min2>(),
+      cpu::map<Step4>(cpu::in<x>, cpu::out<real, imag>),
+      cpu::fold<Reduction::sum, real, row_sum2>(),
+      cpu::fold<Reduction::max, real, row_max>(),
+      cpu::fold<Reduction::min, real, row_min>(),
+      cpu::fold<Reduction::sum, imag, row_sum3>(),
+      cpu::fold<Reduction::max, imag, row_max2>(),
+      cpu::fold<Reduction::min, imag, row_min2>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(
-          cpu::in<row_max, row_min, centre, row_max2, row_min2, centre2>, cpu::out<unit, quotient,
-          unit2, quotient2>),
+      cpu::map<Step5>(
+          cpu::in<row_sum2, row_max, row_min, row_sum3, row_max2, row_min2>, cpu::out<centre2,
+          product, unit, quotient, centre3, product2, unit2, quotient2, product3, product4>),
 
       cpu::over_elements(),
-      cpu::map<Step7>(cpu::in<x, unit, quotient, unit2, quotient2>, cpu::out<shifted, shifted2>),
-      cpu::fold<Reduction::sum, shifted, row_sum3>(),
-      cpu::fold<Reduction::sum, shifted2, row_sum4>(),
+      cpu::map<Step6>(
+          cpu::in<x, centre2, unit, quotient, centre3, unit2, quotient2>, cpu::out<product5,
+          shifted, product6, shifted2, sum2, sum3>),
+      cpu::fold<Reduction::sum, product5, squares2>(),
+      cpu::fold<Reduction::sum, shifted, row_sum4>(),
+      cpu::fold<Reduction::sum, product6, squares3>(),
+      cpu::fold<Reduction::sum, shifted2, row_sum5>(),
+      cpu::fold<Reduction::sum, sum2, squares4>(),
+      cpu::fold<Reduction::sum, sum3, squares5>(),
 
       cpu::over_rows(),
-      cpu::map<Step8>(
-          cpu::in<squares, product, row_sum3, squares2, product2, row_sum4>, cpu::out<test,
-          quotient3, sqrt, test2, quotient4, sqrt2>),
+      cpu::map<Step7>(
+          cpu::in<squares, size, squares2, product, row_sum4, squares3, product2, row_sum5,
+          squares4, product3, squares5, product4>, cpu::out<test, test2, quotient3, quotient4,
+          test3, quotient5, quotient6, plain, test4, sqrt, test5, sqrt2>),
 
       cpu::over_elements(),
       cpu::again(
-          cpu::map<Step7>(
-              cpu::in<x, unit, quotient, unit2, quotient2>, cpu::out<shifted, shifted2>)),
-      cpu::map<Step9>(
-          cpu::in<shifted, quotient3, shifted2, quotient4>, cpu::out<product5, product6>),
-      cpu::fold<Reduction::sum, product5, row_sum5>(),
-      cpu::fold<Reduction::sum, product6, row_sum6>(),
+          cpu::map<Step6>(
+              cpu::in<x, centre2, unit, quotient, centre3, unit2, quotient2>, cpu::out<product5,
+              shifted, product6, shifted2, sum2, sum3>)),
+      cpu::map<Step8>(
+          cpu::in<shifted, quotient3, shifted2, quotient5>, cpu::out<product7, product8>),
+      cpu::fold<Reduction::sum, product7, row_sum6>(),
+      cpu::fold<Reduction::sum, product8, row_sum7>(),
 
       cpu::over_rows(),
-      cpu::map<Step10>(
-          cpu::in<test, row_sum5, unit, sqrt, test2, row_sum6, unit2, sqrt2>, cpu::out<result2>),
+      cpu::map<Step9>(
+          cpu::in<test, test2, row_sum6, unit, quotient4, test3, row_sum7, unit2, quotient6, plain,
+          test4, sqrt, test5, sqrt2>, cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
 };
@@ -3395,12 +3728,13 @@ extern constinit const Kernel std_[] = {
     cpu::row_kernel<programs::std_Form1, DType::float64>("std_uint16", DType::uint16),
     cpu::row_kernel<programs::std_Form1, DType::float64>("std_uint32", DType::uint32),
     cpu::row_kernel<programs::std_Form3, DType::float64>("std_uint64", DType::uint64),
-    cpu::row_kernel<programs::std_Form4, DType::float16>("std_float16", DType::float16),
-    cpu::row_kernel<programs::std_Form4, DType::bfloat16>("std_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::std_Form4, DType::float32>("std_float32", DType::float32),
+    cpu::row_kernel<programs::std_Form4<Float16>, DType::float16>("std_float16", DType::float16),
+    cpu::row_kernel<programs::std_Form4<BFloat16>, DType::bfloat16>(
+        "std_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::std_Form5, DType::float32>("std_float32", DType::float32),
     cpu::row_kernel<programs::std_Form1, DType::float64>("std_float64", DType::float64),
-    cpu::row_kernel<programs::std_Form5, DType::float32>("std_complex64", DType::complex64),
-    cpu::row_kernel<programs::std_Form6, DType::float64>("std_complex128", DType::complex128),
+    cpu::row_kernel<programs::std_Form6, DType::float32>("std_complex64", DType::complex64),
+    cpu::row_kernel<programs::std_Form7, DType::float64>("std_complex128", DType::complex128),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

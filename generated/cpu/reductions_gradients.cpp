@@ -655,6 +655,7 @@ struct var_Gradient_Form2 {
 
 // The gradient of std.
 // For float16, bfloat16.
+template <class T>
 struct std_Gradient_Form1 {
   struct Step1 {
     using Signature = float(float);
@@ -670,60 +671,64 @@ struct std_Gradient_Form1 {
   };
 
   struct Step2 {
-    using Signature = Tuple<float, float, float>(float);
+    using Signature = Tuple<float, float, float, bool>(float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float, float> map(float row_sum) const {
+    OPWEAVE_INLINE Tuple<float, float, float, bool> map(float row_sum) const {
       float converted = math::cast<float>(count);
       float centre = math::divide(row_sum, converted);
-      return {centre, math::multiply(converted, math::multiply(centre, centre)), math::abs(centre)};
+      float product = math::multiply(centre, centre);
+      return {
+          centre, product, math::multiply(converted, math::add(math::cast<float>(1e-24), product)),
+          math::equal(centre, math::cast<float>(0))};
     }
   };
 
   struct Step3 {
-    using Signature = float(float, float);
+    using Signature = Tuple<float, float>(float, float);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float x, float centre) const {
+    OPWEAVE_INLINE Tuple<float, float> map(float x, float centre) const {
       float difference = math::subtract(x, centre);
-      return math::multiply(difference, difference);
+      float product = math::multiply(difference, difference);
+      float binade = math::binade(math::cast<float>(math::cast<T>(math::cast<int64_t>(0))));
+      float trace = math::where(math::equal(x, centre), math::cast<float>(0), binade);
+      return {math::add(product, trace), product};
     }
   };
 
   struct Step4 {
-    using Signature = Tuple<bool, float, bool>(float, float, float);
+    using Signature = Tuple<bool, float, bool>(float, float, float, float, bool);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, float, bool> map(float squares, float product, float abs) const {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
+    OPWEAVE_INLINE Tuple<bool, float, bool> map(
+        float squares, float row_sum2, float product2, float product, bool test) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
       float sqrt = math::sqrt(math::divide(squares, math::cast<float>(difference)));
-      bool test = math::equal(
+      bool test2 = math::equal(
           math::where(
               math::less(math::cast<double>(0), difference), sqrt,
               math::cast<float>(math::not_a_number())),
           math::cast<float>(0));
-      float variance = math::divide(squares, math::cast<float>(count));
+      float variance = math::divide(row_sum2, math::cast<float>(count));
       float sum = math::add(variance, math::cast<float>(0));
-      bool test2 = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares);
-      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
+      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
       bool test3 = math::bitwise_and(
-          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_and(test2, test3);
+          math::less(product2, product3),
+          math::less(product3, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test3);
       bool test4 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test5 = math::less_equal(
-          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain2 = math::bitwise_and(test4, test5);
-      bool test6 = math::bitwise_or(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product, math::multiply(math::cast<float>(1000), variance)), test);
+      bool is_plain2 = math::bitwise_and(test4, is_centred);
+      bool test5 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      return {test, math::divide(math::cast<float>(1), math::sqrt(sum)), test6};
+      return {test2, math::divide(math::cast<float>(1), math::sqrt(sum)), test5};
     }
   };
 
@@ -732,10 +737,10 @@ struct std_Gradient_Form1 {
     static constexpr int kUniformInputs[] = {2, 3, 4};
 
     OPWEAVE_INLINE float map(
-        bool test, float x, float centre, float quotient2, float quotient) const {
+        bool test2, float x, float centre, float quotient2, float quotient) const {
       float weighted = math::multiply(math::subtract(x, centre), quotient2);
       float slope = math::multiply(weighted, quotient);
-      return math::where(test, math::cast<float>(0), slope);
+      return math::where(test2, math::cast<float>(0), slope);
     }
   };
 
@@ -769,34 +774,31 @@ struct std_Gradient_Form1 {
   };
 
   struct Step8 {
-    using Signature = Tuple<bool, float, float, bool>(float, float, float, float);
+    using Signature = Tuple<bool, float, float, bool>(float, float, float, float, float, bool);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<bool, float, float, bool> map(
-        float squares, float product, float row_sum2, float abs) const {
-      double converted = math::cast<double>(count);
-      bool test = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares);
-      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
+        float squares, float product2, float row_sum3, float row_sum2, float product,
+        bool test) const {
+      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
       bool test2 = math::bitwise_and(
-          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_and(test, test2);
-      float converted2 = math::cast<float>(count);
-      float quotient = math::divide(
-          squares, math::cast<float>(math::subtract(converted, correction)));
-      float variance = math::divide(squares, converted2);
+          math::less(product2, product3),
+          math::less(product3, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test2);
+      float converted = math::cast<float>(count);
+      float converted2 = math::cast<float>(math::subtract(math::cast<double>(count), correction));
+      float variance = math::divide(row_sum2, converted);
       float sum = math::add(variance, math::cast<float>(0));
       bool test3 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test4 = math::less_equal(
-          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain2 = math::bitwise_and(test3, test4);
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product, math::multiply(math::cast<float>(1000), variance)), test);
+      bool is_plain2 = math::bitwise_and(test3, is_centred);
       return {
-          math::bitwise_invert(is_plain), math::divide(row_sum2, converted2), math::sqrt(quotient),
-          math::bitwise_invert(is_plain2)};
+          math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
+          math::sqrt(math::divide(squares, converted2)), math::bitwise_invert(is_plain2)};
     }
   };
 
@@ -817,23 +819,23 @@ struct std_Gradient_Form1 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<bool, float> map(
-        bool test3, float row_sum3, float unit, float sqrt, bool test2, float abs2,
+        bool test4, float row_sum4, float unit, float sqrt, bool test3, float abs,
         float quotient4) const {
       double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt2 = math::sqrt(math::divide(row_sum3, math::cast<float>(difference)));
+      float sqrt2 = math::sqrt(math::divide(row_sum4, math::cast<float>(difference)));
       float careful = math::multiply(sqrt2, unit);
       float chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test3, careful, sqrt),
+          math::less(math::cast<double>(0), difference), math::where(test4, careful, sqrt),
           math::cast<float>(math::not_a_number()));
-      float sqrt3 = math::sqrt(math::divide(row_sum3, math::cast<float>(count)));
-      float abs = math::abs(sqrt3);
-      float unit2 = math::binade(math::maximum(abs, abs2));
+      float sqrt3 = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
+      float abs2 = math::abs(sqrt3);
+      float unit2 = math::binade(math::maximum(abs2, abs));
       float quotient = math::divide(sqrt3, unit2);
       float quotient2 = math::divide(quotient4, unit2);
       float sum = math::add(
           math::multiply(quotient, quotient), math::multiply(quotient2, quotient2));
       float root = math::where(
-          math::bitwise_or(math::equal(abs, math::cast<float>(math::infinity())), test2),
+          math::bitwise_or(math::equal(abs2, math::cast<float>(math::infinity())), test3),
           math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum)));
       float chosen2 = math::where(
           math::less(math::cast<double>(0), math::cast<double>(0)),
@@ -848,30 +850,32 @@ struct std_Gradient_Form1 {
     static constexpr int kUniformInputs[] = {3, 4, 6, 7, 8};
 
     OPWEAVE_INLINE float map(
-        bool test5, bool test4, float shifted, float quotient5, float chosen, float x, float centre,
+        bool test6, bool test5, float shifted, float quotient5, float chosen, float x, float centre,
         float quotient2, float quotient) const {
       float scaled = math::subtract(shifted, quotient5);
       float careful = math::divide(scaled, chosen);
       float weighted = math::multiply(math::subtract(x, centre), quotient2);
-      float weighted2 = math::where(test4, careful, weighted);
+      float weighted2 = math::where(test5, careful, weighted);
       float slope = math::multiply(weighted2, quotient);
-      return math::where(test5, math::cast<float>(0), slope);
+      return math::where(test6, math::cast<float>(0), slope);
     }
   };
 
   enum {
-      x, grad, quotient, row_sum, centre, product, abs, product2, squares, test, quotient2, is_rare,
-      result, row_max, row_min, unit, quotient3, quotient4, abs2, test2, shifted, row_sum2, test3,
-      quotient5, sqrt, test4, product3, row_sum3, test5, chosen, result2 };
+      x, grad, quotient, row_sum, centre, product, product2, test, sum, product3, squares, row_sum2,
+      test2, quotient2, is_rare, result, row_max, row_min, unit, quotient3, quotient4, abs, test3,
+      shifted, row_sum3, test4, quotient5, sqrt, test5, product4, row_sum4, test6, chosen,
+      result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_element<float>};
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_row<float>, cpu::per_element<float>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
@@ -881,17 +885,19 @@ struct std_Gradient_Form1 {
       cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<centre, product, abs>),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<centre, product, product2, test>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
-      cpu::fold<Reduction::sum, product2, squares>(),
+      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<sum, product3>),
+      cpu::fold<Reduction::sum, sum, squares>(),
+      cpu::fold<Reduction::sum, product3, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step4>(cpu::in<squares, product, abs>, cpu::out<test, quotient2, is_rare>),
+      cpu::map<Step4>(
+          cpu::in<squares, row_sum2, product2, product, test>, cpu::out<test2, quotient2, is_rare>),
 
       cpu::over_elements(),
-      cpu::map<Step5>(cpu::in<test, x, centre, quotient2, quotient>, cpu::out<result>),
+      cpu::map<Step5>(cpu::in<test2, x, centre, quotient2, quotient>, cpu::out<result>),
       cpu::store<result, 0>(),
 
       cpu::over_rare_rows<is_rare>(),
@@ -902,29 +908,30 @@ struct std_Gradient_Form1 {
 
       cpu::over_rows(),
       cpu::map<Step6>(
-          cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, quotient4, abs2, test2>),
+          cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, quotient4, abs, test3>),
 
       cpu::over_elements(),
       cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>),
-      cpu::fold<Reduction::sum, shifted, row_sum2>(),
+      cpu::fold<Reduction::sum, shifted, row_sum3>(),
 
       cpu::over_rows(),
       cpu::map<Step8>(
-          cpu::in<squares, product, row_sum2, abs>, cpu::out<test3, quotient5, sqrt, test4>),
+          cpu::in<squares, product2, row_sum3, row_sum2, product, test>, cpu::out<test4, quotient5,
+          sqrt, test5>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
-      cpu::map<Step9>(cpu::in<shifted, quotient5>, cpu::out<product3>),
-      cpu::fold<Reduction::sum, product3, row_sum3>(),
+      cpu::map<Step9>(cpu::in<shifted, quotient5>, cpu::out<product4>),
+      cpu::fold<Reduction::sum, product4, row_sum4>(),
 
       cpu::over_rows(),
       cpu::map<Step10>(
-          cpu::in<test3, row_sum3, unit, sqrt, test2, abs2, quotient4>, cpu::out<test5, chosen>),
+          cpu::in<test4, row_sum4, unit, sqrt, test3, abs, quotient4>, cpu::out<test6, chosen>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
       cpu::map<Step11>(
-          cpu::in<test5, test4, shifted, quotient5, chosen, x, centre, quotient2, quotient>,
+          cpu::in<test6, test5, shifted, quotient5, chosen, x, centre, quotient2, quotient>,
           cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
@@ -947,60 +954,65 @@ struct std_Gradient_Form2 {
   };
 
   struct Step2 {
-    using Signature = Tuple<float, float, float>(float);
+    using Signature = Tuple<float, float, float, bool>(float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float, float> map(float row_sum) const {
+    OPWEAVE_INLINE Tuple<float, float, float, bool> map(float row_sum) const {
       float converted = math::cast<float>(count);
       float centre = math::divide(row_sum, converted);
-      return {centre, math::multiply(converted, math::multiply(centre, centre)), math::abs(centre)};
+      float product = math::multiply(centre, centre);
+      return {
+          centre, product, math::multiply(converted, math::add(math::cast<float>(1e-24), product)),
+          math::equal(centre, math::cast<float>(0))};
     }
   };
 
   struct Step3 {
-    using Signature = float(float, float);
+    using Signature = Tuple<float, float>(float, float);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float x, float centre) const {
+    OPWEAVE_INLINE Tuple<float, float> map(float x, float centre) const {
       float difference = math::subtract(x, centre);
-      return math::multiply(difference, difference);
+      float product = math::multiply(difference, difference);
+      float trace = math::where(
+          math::equal(x, centre), math::cast<float>(0),
+          math::binade(math::cast<float>(math::cast<int64_t>(0))));
+      return {math::add(product, trace), product};
     }
   };
 
   struct Step4 {
-    using Signature = Tuple<bool, float, bool>(float, float, float);
+    using Signature = Tuple<bool, float, bool>(float, float, float, float, bool);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, float, bool> map(float squares, float product, float abs) const {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
+    OPWEAVE_INLINE Tuple<bool, float, bool> map(
+        float squares, float row_sum2, float product2, float product, bool test) const {
+      double difference = math::subtract(math::cast<double>(count), correction);
       float sqrt = math::sqrt(math::divide(squares, math::cast<float>(difference)));
-      bool test = math::equal(
+      bool test2 = math::equal(
           math::where(
               math::less(math::cast<double>(0), difference), sqrt,
               math::cast<float>(math::not_a_number())),
           math::cast<float>(0));
-      float variance = math::divide(squares, math::cast<float>(count));
+      float variance = math::divide(row_sum2, math::cast<float>(count));
       float sum = math::add(variance, math::cast<float>(0));
-      bool test2 = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares);
-      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
+      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
       bool test3 = math::bitwise_and(
-          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_and(test2, test3);
+          math::less(product2, product3),
+          math::less(product3, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test3);
       bool test4 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test5 = math::less_equal(
-          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain2 = math::bitwise_and(test4, test5);
-      bool test6 = math::bitwise_or(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product, math::multiply(math::cast<float>(1000), variance)), test);
+      bool is_plain2 = math::bitwise_and(test4, is_centred);
+      bool test5 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      return {test, math::divide(math::cast<float>(1), math::sqrt(sum)), test6};
+      return {test2, math::divide(math::cast<float>(1), math::sqrt(sum)), test5};
     }
   };
 
@@ -1009,10 +1021,10 @@ struct std_Gradient_Form2 {
     static constexpr int kUniformInputs[] = {2, 3, 4};
 
     OPWEAVE_INLINE float map(
-        bool test, float x, float centre, float quotient2, float quotient) const {
+        bool test2, float x, float centre, float quotient2, float quotient) const {
       float weighted = math::multiply(math::subtract(x, centre), quotient2);
       float slope = math::multiply(weighted, quotient);
-      return math::where(test, math::cast<float>(0), slope);
+      return math::where(test2, math::cast<float>(0), slope);
     }
   };
 
@@ -1046,34 +1058,31 @@ struct std_Gradient_Form2 {
   };
 
   struct Step8 {
-    using Signature = Tuple<bool, float, float, bool>(float, float, float, float);
+    using Signature = Tuple<bool, float, float, bool>(float, float, float, float, float, bool);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<bool, float, float, bool> map(
-        float squares, float product, float row_sum2, float abs) const {
-      double converted = math::cast<double>(count);
-      bool test = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares);
-      float product2 = math::multiply(math::cast<float>(1000000.0), squares);
+        float squares, float product2, float row_sum3, float row_sum2, float product,
+        bool test) const {
+      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
       bool test2 = math::bitwise_and(
-          math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_and(test, test2);
-      float converted2 = math::cast<float>(count);
-      float quotient = math::divide(
-          squares, math::cast<float>(math::subtract(converted, correction)));
-      float variance = math::divide(squares, converted2);
+          math::less(product2, product3),
+          math::less(product3, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test2);
+      float converted = math::cast<float>(count);
+      float converted2 = math::cast<float>(math::subtract(math::cast<double>(count), correction));
+      float variance = math::divide(row_sum2, converted);
       float sum = math::add(variance, math::cast<float>(0));
       bool test3 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test4 = math::less_equal(
-          abs, math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain2 = math::bitwise_and(test3, test4);
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product, math::multiply(math::cast<float>(1000), variance)), test);
+      bool is_plain2 = math::bitwise_and(test3, is_centred);
       return {
-          math::bitwise_invert(is_plain), math::divide(row_sum2, converted2), math::sqrt(quotient),
-          math::bitwise_invert(is_plain2)};
+          math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
+          math::sqrt(math::divide(squares, converted2)), math::bitwise_invert(is_plain2)};
     }
   };
 
@@ -1094,18 +1103,18 @@ struct std_Gradient_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<bool, float> map(
-        bool test3, float row_sum3, float unit, float sqrt, bool test2, double product3) const {
+        bool test4, float row_sum4, float unit, float sqrt, bool test3, double product4) const {
       double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt2 = math::sqrt(math::divide(row_sum3, math::cast<float>(difference)));
+      float sqrt2 = math::sqrt(math::divide(row_sum4, math::cast<float>(difference)));
       float careful = math::multiply(sqrt2, unit);
       float chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test3, careful, sqrt),
+          math::less(math::cast<double>(0), difference), math::where(test4, careful, sqrt),
           math::cast<float>(math::not_a_number()));
-      float sqrt3 = math::sqrt(math::divide(row_sum3, math::cast<float>(count)));
+      float sqrt3 = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
       double a = math::cast<double>(sqrt3);
       bool test = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())), test2);
-      double sqrt4 = math::sqrt(math::add(math::multiply(a, a), product3));
+          math::equal(math::abs(a), math::cast<double>(math::infinity())), test3);
+      double sqrt4 = math::sqrt(math::add(math::multiply(a, a), product4));
       float root = math::cast<float>(
           math::where(test, math::cast<double>(math::infinity()), sqrt4));
       float chosen2 = math::where(
@@ -1121,30 +1130,32 @@ struct std_Gradient_Form2 {
     static constexpr int kUniformInputs[] = {3, 4, 6, 7, 8};
 
     OPWEAVE_INLINE float map(
-        bool test5, bool test4, float shifted, float quotient4, float chosen, float x, float centre,
+        bool test6, bool test5, float shifted, float quotient4, float chosen, float x, float centre,
         float quotient2, float quotient) const {
       float scaled = math::subtract(shifted, quotient4);
       float careful = math::divide(scaled, chosen);
       float weighted = math::multiply(math::subtract(x, centre), quotient2);
-      float weighted2 = math::where(test4, careful, weighted);
+      float weighted2 = math::where(test5, careful, weighted);
       float slope = math::multiply(weighted2, quotient);
-      return math::where(test5, math::cast<float>(0), slope);
+      return math::where(test6, math::cast<float>(0), slope);
     }
   };
 
   enum {
-      x, grad, quotient, row_sum, centre, product, abs, product2, squares, test, quotient2, is_rare,
-      result, row_max, row_min, unit, quotient3, test2, product3, shifted, row_sum2, test3,
-      quotient4, sqrt, test4, product4, row_sum3, test5, chosen, result2 };
+      x, grad, quotient, row_sum, centre, product, product2, test, sum, product3, squares, row_sum2,
+      test2, quotient2, is_rare, result, row_max, row_min, unit, quotient3, test3, product4,
+      shifted, row_sum3, test4, quotient4, sqrt, test5, product5, row_sum4, test6, chosen,
+      result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>,
-      cpu::per_row<float>, cpu::per_element<float>};
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
+      cpu::per_element<float>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
@@ -1154,17 +1165,19 @@ struct std_Gradient_Form2 {
       cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<centre, product, abs>),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<centre, product, product2, test>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
-      cpu::fold<Reduction::sum, product2, squares>(),
+      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<sum, product3>),
+      cpu::fold<Reduction::sum, sum, squares>(),
+      cpu::fold<Reduction::sum, product3, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step4>(cpu::in<squares, product, abs>, cpu::out<test, quotient2, is_rare>),
+      cpu::map<Step4>(
+          cpu::in<squares, row_sum2, product2, product, test>, cpu::out<test2, quotient2, is_rare>),
 
       cpu::over_elements(),
-      cpu::map<Step5>(cpu::in<test, x, centre, quotient2, quotient>, cpu::out<result>),
+      cpu::map<Step5>(cpu::in<test2, x, centre, quotient2, quotient>, cpu::out<result>),
       cpu::store<result, 0>(),
 
       cpu::over_rare_rows<is_rare>(),
@@ -1175,29 +1188,30 @@ struct std_Gradient_Form2 {
 
       cpu::over_rows(),
       cpu::map<Step6>(
-          cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, test2, product3>),
+          cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, test3, product4>),
 
       cpu::over_elements(),
       cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>),
-      cpu::fold<Reduction::sum, shifted, row_sum2>(),
+      cpu::fold<Reduction::sum, shifted, row_sum3>(),
 
       cpu::over_rows(),
       cpu::map<Step8>(
-          cpu::in<squares, product, row_sum2, abs>, cpu::out<test3, quotient4, sqrt, test4>),
+          cpu::in<squares, product2, row_sum3, row_sum2, product, test>, cpu::out<test4, quotient4,
+          sqrt, test5>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
-      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product4>),
-      cpu::fold<Reduction::sum, product4, row_sum3>(),
+      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product5>),
+      cpu::fold<Reduction::sum, product5, row_sum4>(),
 
       cpu::over_rows(),
       cpu::map<Step10>(
-          cpu::in<test3, row_sum3, unit, sqrt, test2, product3>, cpu::out<test5, chosen>),
+          cpu::in<test4, row_sum4, unit, sqrt, test3, product4>, cpu::out<test6, chosen>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
       cpu::map<Step11>(
-          cpu::in<test5, test4, shifted, quotient4, chosen, x, centre, quotient2, quotient>,
+          cpu::in<test6, test5, shifted, quotient4, chosen, x, centre, quotient2, quotient>,
           cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
@@ -1220,54 +1234,60 @@ struct std_Gradient_Form3 {
   };
 
   struct Step2 {
-    using Signature = Tuple<double, double, double>(double);
+    using Signature = Tuple<double, double, double, bool>(double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double, double> map(double row_sum) const {
+    OPWEAVE_INLINE Tuple<double, double, double, bool> map(double row_sum) const {
       double converted = math::cast<double>(count);
       double centre = math::divide(row_sum, converted);
-      return {centre, math::multiply(converted, math::multiply(centre, centre)), math::abs(centre)};
+      double product = math::multiply(centre, centre);
+      return {
+          centre, product, math::multiply(converted, math::add(math::cast<double>(1e-24), product)),
+          math::equal(centre, math::cast<double>(0))};
     }
   };
 
   struct Step3 {
-    using Signature = double(double, double);
+    using Signature = Tuple<double, double>(double, double);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE double map(double x, double centre) const {
+    OPWEAVE_INLINE Tuple<double, double> map(double x, double centre) const {
       double difference = math::subtract(x, centre);
-      return math::multiply(difference, difference);
+      double product = math::multiply(difference, difference);
+      double trace = math::where(
+          math::equal(x, centre), math::cast<double>(0),
+          math::binade(math::cast<double>(math::cast<int64_t>(0))));
+      return {math::add(product, trace), product};
     }
   };
 
   struct Step4 {
-    using Signature = Tuple<bool, double, bool>(double, double, double);
+    using Signature = Tuple<bool, double, bool>(double, double, double, double, bool);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, double, bool> map(double squares, double product, double abs) const {
+    OPWEAVE_INLINE Tuple<bool, double, bool> map(
+        double squares, double row_sum2, double product2, double product, bool test) const {
       double converted = math::cast<double>(count);
       double difference = math::subtract(converted, correction);
       double chosen = math::where(
           math::less(math::cast<double>(0), difference),
           math::sqrt(math::divide(squares, difference)), math::cast<double>(math::not_a_number()));
-      double variance = math::divide(squares, converted);
+      double variance = math::divide(row_sum2, converted);
       double sum = math::add(variance, math::cast<double>(0));
-      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
-      bool test = math::bitwise_and(
-          math::less(product, product2),
-          math::less(product2, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares), test);
+      double product3 = math::multiply(math::cast<double>(1000000.0), squares);
       bool test2 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum),
-          math::less(sum, math::cast<double>(math::infinity())));
-      bool test3 = math::less_equal(
-          abs, math::multiply(math::cast<double>(32), math::sqrt(variance)));
-      bool is_plain2 = math::bitwise_and(test2, test3);
+          math::less(product2, product3),
+          math::less(product3, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test2);
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product, math::multiply(math::cast<double>(1000), variance)), test);
+      bool is_plain2 = math::bitwise_and(test3, is_centred);
       bool test4 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
       return {
@@ -1281,10 +1301,10 @@ struct std_Gradient_Form3 {
     static constexpr int kUniformInputs[] = {2, 3, 4};
 
     OPWEAVE_INLINE double map(
-        bool test, double x, double centre, double quotient2, double quotient) const {
+        bool test2, double x, double centre, double quotient2, double quotient) const {
       double weighted = math::multiply(math::subtract(x, centre), quotient2);
       double slope = math::multiply(weighted, quotient);
-      return math::where(test, math::cast<double>(0), slope);
+      return math::where(test2, math::cast<double>(0), slope);
     }
   };
 
@@ -1316,31 +1336,31 @@ struct std_Gradient_Form3 {
   };
 
   struct Step8 {
-    using Signature = Tuple<bool, double, double, bool>(double, double, double, double);
+    using Signature = Tuple<bool, double, double, bool>(
+        double, double, double, double, double, bool);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<bool, double, double, bool> map(
-        double squares, double product, double row_sum2, double abs) const {
-      double converted = math::cast<double>(count);
-      double product2 = math::multiply(math::cast<double>(1000000.0), squares);
-      bool test = math::bitwise_and(
-          math::less(product, product2),
-          math::less(product2, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares), test);
-      double sqrt = math::sqrt(math::divide(squares, math::subtract(converted, correction)));
-      double variance = math::divide(squares, converted);
-      double sum = math::add(variance, math::cast<double>(0));
+        double squares, double product2, double row_sum3, double row_sum2, double product,
+        bool test) const {
+      double product3 = math::multiply(math::cast<double>(1000000.0), squares);
       bool test2 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum),
-          math::less(sum, math::cast<double>(math::infinity())));
-      bool test3 = math::less_equal(
-          abs, math::multiply(math::cast<double>(32), math::sqrt(variance)));
-      bool is_plain2 = math::bitwise_and(test2, test3);
+          math::less(product2, product3),
+          math::less(product3, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test2);
+      double converted = math::cast<double>(count);
+      double sqrt = math::sqrt(math::divide(squares, math::subtract(converted, correction)));
+      double variance = math::divide(row_sum2, converted);
+      double sum = math::add(variance, math::cast<double>(0));
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product, math::multiply(math::cast<double>(1000), variance)), test);
+      bool is_plain2 = math::bitwise_and(test3, is_centred);
       return {
-          math::bitwise_invert(is_plain), math::divide(row_sum2, converted), sqrt,
+          math::bitwise_invert(is_plain), math::divide(row_sum3, converted), sqrt,
           math::bitwise_invert(is_plain2)};
     }
   };
@@ -1362,15 +1382,15 @@ struct std_Gradient_Form3 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<bool, double> map(
-        bool test3, double row_sum3, double unit, double sqrt, bool test2, double abs2) const {
+        bool test4, double row_sum4, double unit, double sqrt, bool test3, double abs) const {
       double converted = math::cast<double>(count);
       double difference = math::subtract(converted, correction);
-      double careful = math::multiply(math::sqrt(math::divide(row_sum3, difference)), unit);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum4, difference)), unit);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test3, careful, sqrt),
+          math::less(math::cast<double>(0), difference), math::where(test4, careful, sqrt),
           math::cast<double>(math::not_a_number()));
-      double abs = math::abs(math::sqrt(math::divide(row_sum3, converted)));
-      double larger = math::maximum(abs, abs2);
+      double abs2 = math::abs(math::sqrt(math::divide(row_sum4, converted)));
+      double larger = math::maximum(abs2, abs);
       double chosen2 = math::where(
           math::less(math::cast<double>(1e+150), larger),
           math::cast<double>(2.409919865102884e-181),
@@ -1378,11 +1398,11 @@ struct std_Gradient_Form3 {
               math::less(larger, math::cast<double>(1e-140)),
               math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
       double a = math::multiply(larger, chosen2);
-      double smaller = math::minimum(abs, abs2);
+      double smaller = math::minimum(abs2, abs);
       double b = math::multiply(smaller, chosen2);
       double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
       double root = math::where(
-          math::bitwise_or(math::equal(abs, math::cast<double>(math::infinity())), test2),
+          math::bitwise_or(math::equal(abs2, math::cast<double>(math::infinity())), test3),
           math::cast<double>(math::infinity()), math::divide(sqrt2, chosen2));
       double chosen3 = math::where(
           math::less(math::cast<double>(0), math::cast<double>(0)),
@@ -1397,24 +1417,25 @@ struct std_Gradient_Form3 {
     static constexpr int kUniformInputs[] = {3, 4, 6, 7, 8};
 
     OPWEAVE_INLINE double map(
-        bool test5, bool test4, double shifted, double quotient4, double chosen, double x,
+        bool test6, bool test5, double shifted, double quotient4, double chosen, double x,
         double centre, double quotient2, double quotient) const {
       double scaled = math::subtract(shifted, quotient4);
       double careful = math::divide(scaled, chosen);
       double weighted = math::multiply(math::subtract(x, centre), quotient2);
-      double weighted2 = math::where(test4, careful, weighted);
+      double weighted2 = math::where(test5, careful, weighted);
       double slope = math::multiply(weighted2, quotient);
-      return math::where(test5, math::cast<double>(0), slope);
+      return math::where(test6, math::cast<double>(0), slope);
     }
   };
 
   enum {
-      x, grad, quotient, row_sum, centre, product, abs, product2, squares, test, quotient2, is_rare,
-      result, row_max, row_min, unit, quotient3, abs2, test2, shifted, row_sum2, test3, quotient4,
-      sqrt, test4, product3, row_sum3, test5, chosen, result2 };
+      x, grad, quotient, row_sum, centre, product, product2, test, sum, product3, squares, row_sum2,
+      test2, quotient2, is_rare, result, row_max, row_min, unit, quotient3, abs, test3, shifted,
+      row_sum3, test4, quotient4, sqrt, test5, product4, row_sum4, test6, chosen, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<bool>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
@@ -1430,17 +1451,19 @@ struct std_Gradient_Form3 {
       cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<centre, product, abs>),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<centre, product, product2, test>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
-      cpu::fold<Reduction::sum, product2, squares>(),
+      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<sum, product3>),
+      cpu::fold<Reduction::sum, sum, squares>(),
+      cpu::fold<Reduction::sum, product3, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step4>(cpu::in<squares, product, abs>, cpu::out<test, quotient2, is_rare>),
+      cpu::map<Step4>(
+          cpu::in<squares, row_sum2, product2, product, test>, cpu::out<test2, quotient2, is_rare>),
 
       cpu::over_elements(),
-      cpu::map<Step5>(cpu::in<test, x, centre, quotient2, quotient>, cpu::out<result>),
+      cpu::map<Step5>(cpu::in<test2, x, centre, quotient2, quotient>, cpu::out<result>),
       cpu::store<result, 0>(),
 
       cpu::over_rare_rows<is_rare>(),
@@ -1450,28 +1473,29 @@ struct std_Gradient_Form3 {
       cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, abs2, test2>),
+      cpu::map<Step6>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, abs, test3>),
 
       cpu::over_elements(),
       cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>),
-      cpu::fold<Reduction::sum, shifted, row_sum2>(),
+      cpu::fold<Reduction::sum, shifted, row_sum3>(),
 
       cpu::over_rows(),
       cpu::map<Step8>(
-          cpu::in<squares, product, row_sum2, abs>, cpu::out<test3, quotient4, sqrt, test4>),
+          cpu::in<squares, product2, row_sum3, row_sum2, product, test>, cpu::out<test4, quotient4,
+          sqrt, test5>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
-      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product3>),
-      cpu::fold<Reduction::sum, product3, row_sum3>(),
+      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product4>),
+      cpu::fold<Reduction::sum, product4, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step10>(cpu::in<test3, row_sum3, unit, sqrt, test2, abs2>, cpu::out<test5, chosen>),
+      cpu::map<Step10>(cpu::in<test4, row_sum4, unit, sqrt, test3, abs>, cpu::out<test6, chosen>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
       cpu::map<Step11>(
-          cpu::in<test5, test4, shifted, quotient4, chosen, x, centre, quotient2, quotient>,
+          cpu::in<test6, test5, shifted, quotient4, chosen, x, centre, quotient2, quotient>,
           cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
@@ -1550,9 +1574,9 @@ extern constinit const Kernel var_Gradient_[] = {
 };
 
 extern constinit const Kernel std_Gradient_[] = {
-    cpu::row_kernel<programs::std_Gradient_Form1, DType::float16>(
+    cpu::row_kernel<programs::std_Gradient_Form1<Float16>, DType::float16>(
         "std_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::std_Gradient_Form1, DType::bfloat16>(
+    cpu::row_kernel<programs::std_Gradient_Form1<BFloat16>, DType::bfloat16>(
         "std_Gradient_bfloat16", DType::bfloat16),
     cpu::row_kernel<programs::std_Gradient_Form2, DType::float32>(
         "std_Gradient_float32", DType::float32),

@@ -581,7 +581,8 @@ struct rms_norm_Form2 {
 // centre = sum(x) / count()
 // variance = sum(square(x - centre)) / count()
 // # The squares may leave the range, or the centre's rounding error show beside the spread.
-// is_plain = 1e-30 < variance + eps < inf and abs(centre) <= 32 * sqrt(variance)
+// is_centred = square(centre) < 1000 * variance or centre == 0
+// is_plain = 1e-30 < variance + eps < 1e35 and is_centred
 // # Then the row is scaled to about 1, and centred twice.
 // high = max(x, initial=-inf)
 // low = min(x, initial=inf)
@@ -611,24 +612,26 @@ struct layer_norm_Form1 {
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
     cuda::PerRow<float, Rows> centre;
-    cuda::PerRow<float, Rows> abs;
+    cuda::PerRow<float, Rows> product;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float quotient5 = math::divide(row_sum[i], math::cast<float>(count));
       centre[i] = quotient5;
-      abs[i] = math::abs(quotient5);
+      product[i] = math::multiply(quotient5, quotient5);
+      test[i] = math::equal(quotient5, math::cast<float>(0));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
-        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold2.add(tile, product);
+      sum_fold2.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
@@ -638,12 +641,11 @@ struct layer_norm_Form1 {
     for (int i = 0; i < Rows::kRows; ++i) {
       float variance = math::divide(row_sum2[i], math::cast<float>(count));
       float sum = math::add(variance, math::cast<float>(eps));
-      bool test2 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test3 = math::less_equal(
-          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain = math::bitwise_and(test2, test3);
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product[i], math::multiply(math::cast<float>(1000), variance)), test[i]);
+      bool is_plain = math::bitwise_and(test3, is_centred);
       quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
       is_rare[i] = math::bitwise_invert(is_plain);
     }
@@ -680,22 +682,22 @@ struct layer_norm_Form1 {
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient2;
     cuda::PerRow<float, Rows> quotient3;
-    cuda::PerRow<float, Rows> abs2;
-    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<float, Rows> abs;
+    cuda::PerRow<bool, Rows> test2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float high = math::maximum(
           row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test3 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
       float quotient5 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
-      float abs3 = math::abs(quotient5);
+      float abs2 = math::abs(quotient5);
       unit[i] = binade;
-      quotient2[i] = math::divide(math::where(test2, centre[i], high), binade);
+      quotient2[i] = math::divide(math::where(test3, centre[i], high), binade);
       quotient3[i] = quotient5;
-      abs2[i] = abs3;
-      test[i] = math::equal(abs3, math::cast<float>(math::infinity()));
+      abs[i] = abs2;
+      test2[i] = math::equal(abs2, math::cast<float>(math::infinity()));
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
@@ -724,13 +726,13 @@ struct layer_norm_Form1 {
       for (int i = 0; i < Rows::kItems; ++i) {
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
       }
-      cuda::PerElement<float, Rows> product2;
+      cuda::PerElement<float, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float scaled = math::subtract(shifted[i], quotient4[i]);
-        product2[i] = math::multiply(scaled, scaled);
+        product3[i] = math::multiply(scaled, scaled);
       }
-      sum_fold4.add(tile, product2);
+      sum_fold4.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum4 = sum_fold4.result();
@@ -738,14 +740,14 @@ struct layer_norm_Form1 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float sqrt = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
-      float abs3 = math::abs(sqrt);
-      float unit2 = math::binade(math::maximum(abs3, abs2[i]));
+      float abs2 = math::abs(sqrt);
+      float unit2 = math::binade(math::maximum(abs2, abs[i]));
       float quotient5 = math::divide(sqrt, unit2);
       float quotient6 = math::divide(quotient3[i], unit2);
       float sum = math::add(
           math::multiply(quotient5, quotient5), math::multiply(quotient6, quotient6));
       float root = math::where(
-          math::bitwise_or(math::equal(abs3, math::cast<float>(math::infinity())), test[i]),
+          math::bitwise_or(math::equal(abs2, math::cast<float>(math::infinity())), test2[i]),
           math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum)));
       chosen[i] = math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
@@ -781,7 +783,8 @@ struct layer_norm_Form1 {
 // centre = sum(x) / count()
 // variance = sum(square(x - centre)) / count()
 // # The squares may leave the range, or the centre's rounding error show beside the spread.
-// is_plain = 1e-30 < variance + eps < inf and abs(centre) <= 32 * sqrt(variance)
+// is_centred = square(centre) < 1000 * variance or centre == 0
+// is_plain = 1e-30 < variance + eps < 1e35 and is_centred
 // # Then the row is scaled to about 1, and centred twice.
 // high = max(x, initial=-inf)
 // low = min(x, initial=inf)
@@ -811,24 +814,26 @@ struct layer_norm_Form2 {
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
     cuda::PerRow<float, Rows> centre;
-    cuda::PerRow<float, Rows> abs;
+    cuda::PerRow<float, Rows> product;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float quotient4 = math::divide(row_sum[i], math::cast<float>(count));
       centre[i] = quotient4;
-      abs[i] = math::abs(quotient4);
+      product[i] = math::multiply(quotient4, quotient4);
+      test[i] = math::equal(quotient4, math::cast<float>(0));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<float, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
-        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold2.add(tile, product);
+      sum_fold2.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
@@ -838,12 +843,11 @@ struct layer_norm_Form2 {
     for (int i = 0; i < Rows::kRows; ++i) {
       float variance = math::divide(row_sum2[i], math::cast<float>(count));
       float sum = math::add(variance, math::cast<float>(eps));
-      bool test2 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test3 = math::less_equal(
-          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain = math::bitwise_and(test2, test3);
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product[i], math::multiply(math::cast<float>(1000), variance)), test[i]);
+      bool is_plain = math::bitwise_and(test3, is_centred);
       quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
       is_rare[i] = math::bitwise_invert(is_plain);
     }
@@ -879,21 +883,21 @@ struct layer_norm_Form2 {
     const auto row_min = min_fold.result();
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient2;
-    cuda::PerRow<bool, Rows> test;
-    cuda::PerRow<double, Rows> product2;
+    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<double, Rows> product3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float high = math::maximum(
           row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test3 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
       float quotient4 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
       double b = math::cast<double>(quotient4);
       unit[i] = binade;
-      quotient2[i] = math::divide(math::where(test2, centre[i], high), binade);
-      test[i] = math::equal(math::abs(b), math::cast<double>(math::infinity()));
-      product2[i] = math::multiply(b, b);
+      quotient2[i] = math::divide(math::where(test3, centre[i], high), binade);
+      test2[i] = math::equal(math::abs(b), math::cast<double>(math::infinity()));
+      product3[i] = math::multiply(b, b);
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
@@ -922,13 +926,13 @@ struct layer_norm_Form2 {
       for (int i = 0; i < Rows::kItems; ++i) {
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
       }
-      cuda::PerElement<float, Rows> product3;
+      cuda::PerElement<float, Rows> product4;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float scaled = math::subtract(shifted[i], quotient3[i]);
-        product3[i] = math::multiply(scaled, scaled);
+        product4[i] = math::multiply(scaled, scaled);
       }
-      sum_fold4.add(tile, product3);
+      sum_fold4.add(tile, product4);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum4 = sum_fold4.result();
@@ -937,11 +941,11 @@ struct layer_norm_Form2 {
     for (int i = 0; i < Rows::kRows; ++i) {
       float sqrt = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
       double a = math::cast<double>(sqrt);
-      bool test2 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())), test[i]);
-      double sqrt2 = math::sqrt(math::add(math::multiply(a, a), product2[i]));
+      bool test3 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())), test2[i]);
+      double sqrt2 = math::sqrt(math::add(math::multiply(a, a), product3[i]));
       float root = math::cast<float>(
-          math::where(test2, math::cast<double>(math::infinity()), sqrt2));
+          math::where(test3, math::cast<double>(math::infinity()), sqrt2));
       chosen[i] = math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
           root);
@@ -976,7 +980,8 @@ struct layer_norm_Form2 {
 // centre = sum(x) / count()
 // variance = sum(square(x - centre)) / count()
 // # The squares may leave the range, or the centre's rounding error show beside the spread.
-// is_plain = 1e-30 < variance + eps < inf and abs(centre) <= 32 * sqrt(variance)
+// is_centred = square(centre) < 1000 * variance or centre == 0
+// is_plain = 1e-30 < variance + eps < 1e35 and is_centred
 // # Then the row is scaled to about 1, and centred twice.
 // high = max(x, initial=-inf)
 // low = min(x, initial=inf)
@@ -1006,24 +1011,26 @@ struct layer_norm_Form3 {
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
     cuda::PerRow<double, Rows> centre;
-    cuda::PerRow<double, Rows> abs;
+    cuda::PerRow<double, Rows> product;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double quotient4 = math::divide(row_sum[i], math::cast<double>(count));
       centre[i] = quotient4;
-      abs[i] = math::abs(quotient4);
+      product[i] = math::multiply(quotient4, quotient4);
+      test[i] = math::equal(quotient4, math::cast<double>(0));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product;
+      cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(x[i], centre[i]);
-        product[i] = math::multiply(difference, difference);
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold2.add(tile, product);
+      sum_fold2.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum2 = sum_fold2.result();
@@ -1033,12 +1040,11 @@ struct layer_norm_Form3 {
     for (int i = 0; i < Rows::kRows; ++i) {
       double variance = math::divide(row_sum2[i], math::cast<double>(count));
       double sum = math::add(variance, eps);
-      bool test2 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum),
-          math::less(sum, math::cast<double>(math::infinity())));
-      bool test3 = math::less_equal(
-          abs[i], math::multiply(math::cast<double>(32), math::sqrt(variance)));
-      bool is_plain = math::bitwise_and(test2, test3);
+      bool test3 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product[i], math::multiply(math::cast<double>(1000), variance)), test[i]);
+      bool is_plain = math::bitwise_and(test3, is_centred);
       quotient[i] = math::divide(math::cast<double>(1), math::sqrt(sum));
       is_rare[i] = math::bitwise_invert(is_plain);
     }
@@ -1074,19 +1080,19 @@ struct layer_norm_Form3 {
     const auto row_min = min_fold.result();
     cuda::PerRow<double, Rows> unit;
     cuda::PerRow<double, Rows> quotient2;
-    cuda::PerRow<double, Rows> abs2;
-    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<double, Rows> abs;
+    cuda::PerRow<bool, Rows> test2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double high = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
       double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      double abs3 = math::abs(math::divide(math::sqrt(eps), binade));
+      bool test3 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      double abs2 = math::abs(math::divide(math::sqrt(eps), binade));
       unit[i] = binade;
-      quotient2[i] = math::divide(math::where(test2, centre[i], high), binade);
-      abs2[i] = abs3;
-      test[i] = math::equal(abs3, math::cast<double>(math::infinity()));
+      quotient2[i] = math::divide(math::where(test3, centre[i], high), binade);
+      abs[i] = abs2;
+      test2[i] = math::equal(abs2, math::cast<double>(math::infinity()));
     }
 
     auto sum_fold3 = rows.fold(math::Sum<double>{});
@@ -1115,13 +1121,13 @@ struct layer_norm_Form3 {
       for (int i = 0; i < Rows::kItems; ++i) {
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
       }
-      cuda::PerElement<double, Rows> product2;
+      cuda::PerElement<double, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double scaled = math::subtract(shifted[i], quotient3[i]);
-        product2[i] = math::multiply(scaled, scaled);
+        product3[i] = math::multiply(scaled, scaled);
       }
-      sum_fold4.add(tile, product2);
+      sum_fold4.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum4 = sum_fold4.result();
@@ -1129,8 +1135,8 @@ struct layer_norm_Form3 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double sqrt = math::sqrt(math::divide(row_sum4[i], math::cast<double>(count)));
-      double abs3 = math::abs(sqrt);
-      double larger = math::maximum(abs3, abs2[i]);
+      double abs2 = math::abs(sqrt);
+      double larger = math::maximum(abs2, abs[i]);
       double chosen2 = math::where(
           math::less(math::cast<double>(1e+150), larger),
           math::cast<double>(2.409919865102884e-181),
@@ -1138,11 +1144,11 @@ struct layer_norm_Form3 {
               math::less(larger, math::cast<double>(1e-140)),
               math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
       double a = math::multiply(larger, chosen2);
-      double smaller = math::minimum(abs3, abs2[i]);
+      double smaller = math::minimum(abs2, abs[i]);
       double b = math::multiply(smaller, chosen2);
       double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
       double root = math::where(
-          math::bitwise_or(math::equal(abs3, math::cast<double>(math::infinity())), test[i]),
+          math::bitwise_or(math::equal(abs2, math::cast<double>(math::infinity())), test2[i]),
           math::cast<double>(math::infinity()), math::divide(sqrt2, chosen2));
       chosen[i] = math::where(
           math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<double>(1e-30)),

@@ -757,6 +757,7 @@ struct rms_norm_Gradient_Form2 {
 
 // The gradient of layer_norm.
 // For float16, bfloat16.
+template <class T>
 struct layer_norm_Gradient_Form1 {
   using Signature = Tuple<float, float, float>(float, float, float, float);
   alignas(kValueBytes) double eps;
@@ -786,16 +787,16 @@ struct layer_norm_Gradient_Form1 {
     const auto row_sum2 = sum_fold2.result();
     cuda::PerRow<float, Rows> quotient;
     cuda::PerRow<float, Rows> centre;
-    cuda::PerRow<float, Rows> abs;
     cuda::PerRow<float, Rows> product;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
-      float quotient10 = math::divide(row_sum2[i], converted);
+      float quotient8 = math::divide(row_sum2[i], converted);
       quotient[i] = math::divide(row_sum[i], converted);
-      centre[i] = quotient10;
-      abs[i] = math::abs(quotient10);
-      product[i] = math::multiply(converted, math::multiply(quotient10, quotient10));
+      centre[i] = quotient8;
+      product[i] = math::multiply(quotient8, quotient8);
+      test[i] = math::equal(quotient8, math::cast<float>(0));
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
@@ -810,51 +811,23 @@ struct layer_norm_Gradient_Form1 {
       sum_fold3.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold3)) return;
-    const auto squares = sum_fold3.result();
+    const auto row_sum3 = sum_fold3.result();
     cuda::PerRow<float, Rows> quotient2;
-    cuda::PerRow<float, Rows> quotient3;
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float variance = math::divide(squares[i], math::cast<float>(count));
-      float sum = math::add(variance, math::cast<float>(eps));
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, math::cast<double>(0.0));
-      float sqrt2 = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
-      float chosen2 = math::where(
-          math::less(math::cast<double>(0), difference), sqrt2,
-          math::cast<float>(math::not_a_number()));
-      float abs3 = math::abs(chosen2);
-      float converted2 = math::cast<float>(math::sqrt(eps));
-      float abs4 = math::abs(converted2);
-      bool test4 = math::bitwise_or(
-          math::equal(abs3, math::cast<float>(math::infinity())),
-          math::equal(abs4, math::cast<float>(math::infinity())));
-      float unit2 = math::binade(math::maximum(abs3, abs4));
-      float quotient10 = math::divide(chosen2, unit2);
-      float quotient11 = math::divide(converted2, unit2);
-      float sum2 = math::add(
-          math::multiply(quotient10, quotient10), math::multiply(quotient11, quotient11));
-      float chosen3 = math::where(
-          test4, math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum2)));
-      bool test5 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test6 = math::less_equal(
-          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain = math::bitwise_and(test5, test6);
-      bool test7 = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
-      float product6 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test8 = math::bitwise_and(
-          math::less(product[i], product6),
-          math::less(product6, math::cast<float>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(test7, test8);
-      bool test9 = math::bitwise_or(
+      float variance = math::divide(row_sum3[i], math::cast<float>(count));
+      float sum2 = math::add(variance, math::cast<float>(eps));
+      bool test6 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
+      float product7 = math::multiply(math::cast<float>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product[i], product7), test[i]);
+      bool is_plain = math::bitwise_and(test6, is_centred);
+      bool is_plain2 = math::bitwise_and(test6, math::less_equal(product[i], product7));
+      bool test7 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
-      quotient3[i] = math::divide(math::cast<float>(1), chosen3);
-      is_rare[i] = test9;
+      quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
+      is_rare[i] = test7;
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
@@ -873,11 +846,11 @@ struct layer_norm_Gradient_Form1 {
       sum_fold4.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold4)) return;
-    const auto row_sum3 = sum_fold4.result();
-    cuda::PerRow<float, Rows> quotient4;
+    const auto row_sum4 = sum_fold4.result();
+    cuda::PerRow<float, Rows> quotient3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient4[i] = math::divide(row_sum3[i], math::cast<float>(count));
+      quotient3[i] = math::divide(row_sum4[i], math::cast<float>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -892,8 +865,8 @@ struct layer_norm_Gradient_Form1 {
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         float across = math::subtract(
-            math::subtract(weighted3, quotient[i]), math::multiply(standard, quotient4[i]));
-        result[i] = math::multiply(across, quotient3[i]);
+            math::subtract(weighted3, quotient[i]), math::multiply(standard, quotient3[i]));
+        result[i] = math::multiply(across, quotient2[i]);
         result2[i] = math::multiply(grad[i], standard);
       }
       tile.template store<0>(result);
@@ -915,181 +888,207 @@ struct layer_norm_Gradient_Form1 {
     const auto row_max = max_fold.result();
     const auto row_min = min_fold.result();
     cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<float, Rows> quotient4;
     cuda::PerRow<float, Rows> quotient5;
-    cuda::PerRow<float, Rows> quotient6;
-    cuda::PerRow<float, Rows> abs2;
-    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<float, Rows> abs;
+    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<float, Rows> product4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float high = math::maximum(
           row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test4 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      float quotient10 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
-      float abs3 = math::abs(quotient10);
+      bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      float quotient8 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
+      float abs2 = math::abs(quotient8);
+      float product7 = math::multiply(
+          math::cast<float>(count), math::add(math::cast<float>(1e-24), product[i]));
       unit[i] = binade;
-      quotient5[i] = math::divide(math::where(test4, centre[i], high), binade);
-      quotient6[i] = quotient10;
-      abs2[i] = abs3;
-      test[i] = math::equal(abs3, math::cast<float>(math::infinity()));
+      quotient4[i] = math::divide(math::where(test6, centre[i], high), binade);
+      quotient5[i] = quotient8;
+      abs[i] = abs2;
+      test2[i] = math::equal(abs2, math::cast<float>(math::infinity()));
+      product4[i] = product7;
     }
 
     auto sum_fold5 = rows.fold(math::Sum<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> shifted;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
-      }
-      sum_fold5.add(tile, shifted);
-    }
-    if (!rows.end_pass(sum_fold5)) return;
-    const auto row_sum4 = sum_fold5.result();
-    cuda::PerRow<bool, Rows> test2;
-    cuda::PerRow<float, Rows> quotient7;
-    cuda::PerRow<bool, Rows> test3;
-    cuda::PerRow<float, Rows> sqrt;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(count);
-      float variance = math::divide(squares[i], converted);
-      float sum = math::add(variance, math::cast<float>(eps));
-      bool test4 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test5 = math::less_equal(
-          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain = math::bitwise_and(test4, test5);
-      double converted2 = math::cast<double>(count);
-      bool test6 = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted2)), squares[i]);
-      float product6 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test7 = math::bitwise_and(
-          math::less(product[i], product6),
-          math::less(product6, math::cast<float>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(test6, test7);
-      float quotient10 = math::divide(
-          squares[i], math::cast<float>(math::subtract(converted2, math::cast<double>(0.0))));
-      test2[i] = math::bitwise_invert(is_plain);
-      quotient7[i] = math::divide(row_sum4[i], converted);
-      test3[i] = math::bitwise_invert(is_plain2);
-      sqrt[i] = math::sqrt(quotient10);
-    }
-
     auto sum_fold6 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<float, Rows> shifted;
+      cuda::PerElement<float, Rows> sum;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+        float difference = math::subtract(x[i], centre[i]);
+        float binade = math::binade(math::cast<float>(math::cast<T>(math::cast<int64_t>(0))));
+        float trace = math::where(math::equal(x[i], centre[i]), math::cast<float>(0), binade);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient4[i]);
+        sum[i] = math::add(math::multiply(difference, difference), trace);
       }
-      cuda::PerElement<float, Rows> product4;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        float scaled = math::subtract(shifted[i], quotient7[i]);
-        product4[i] = math::multiply(scaled, scaled);
-      }
-      sum_fold6.add(tile, product4);
+      sum_fold5.add(tile, shifted);
+      sum_fold6.add(tile, sum);
     }
-    if (!rows.end_pass(sum_fold6)) return;
-    const auto row_sum5 = sum_fold6.result();
-    cuda::PerRow<float, Rows> chosen;
-    cuda::PerRow<float, Rows> quotient8;
+    if (!rows.end_pass(sum_fold5, sum_fold6)) return;
+    const auto row_sum5 = sum_fold5.result();
+    const auto squares = sum_fold6.result();
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<float, Rows> quotient6;
+    cuda::PerRow<bool, Rows> test4;
+    cuda::PerRow<bool, Rows> test5;
+    cuda::PerRow<float, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float sqrt2 = math::sqrt(math::divide(row_sum5[i], math::cast<float>(count)));
-      float abs3 = math::abs(sqrt2);
-      float unit2 = math::binade(math::maximum(abs3, abs2[i]));
-      float quotient10 = math::divide(sqrt2, unit2);
-      float quotient11 = math::divide(quotient6[i], unit2);
-      float sum = math::add(
-          math::multiply(quotient10, quotient10), math::multiply(quotient11, quotient11));
-      float root = math::where(
-          math::bitwise_or(math::equal(abs3, math::cast<float>(math::infinity())), test[i]),
-          math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum)));
-      float chosen2 = math::where(
-          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
-          root);
-      double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
-      float sqrt3 = math::sqrt(math::divide(row_sum5[i], math::cast<float>(difference)));
-      float careful = math::multiply(sqrt3, unit[i]);
-      float chosen3 = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test3[i], careful, sqrt[i]),
-          math::cast<float>(math::not_a_number()));
-      float abs4 = math::abs(chosen3);
-      float converted = math::cast<float>(math::sqrt(eps));
-      float abs5 = math::abs(converted);
-      bool test4 = math::bitwise_or(
-          math::equal(abs4, math::cast<float>(math::infinity())),
-          math::equal(abs5, math::cast<float>(math::infinity())));
-      float unit3 = math::binade(math::maximum(abs4, abs5));
-      float quotient12 = math::divide(chosen3, unit3);
-      float quotient13 = math::divide(converted, unit3);
-      float sum2 = math::add(
-          math::multiply(quotient12, quotient12), math::multiply(quotient13, quotient13));
-      float chosen4 = math::where(
-          test4, math::cast<float>(math::infinity()), math::multiply(unit3, math::sqrt(sum2)));
-      chosen[i] = chosen2;
-      quotient8[i] = math::divide(math::cast<float>(1), chosen4);
+      float converted = math::cast<float>(count);
+      float variance = math::divide(row_sum3[i], converted);
+      float sum2 = math::add(variance, math::cast<float>(eps));
+      bool test6 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
+      float product7 = math::multiply(math::cast<float>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product[i], product7), test[i]);
+      bool is_plain = math::bitwise_and(test6, is_centred);
+      bool is_plain2 = math::bitwise_and(test6, math::less_equal(product[i], product7));
+      float product8 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test7 = math::bitwise_and(
+          math::less(product4[i], product8),
+          math::less(product8, math::cast<float>(math::infinity())));
+      bool is_plain3 = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test7);
+      float converted2 = math::cast<float>(
+          math::subtract(math::cast<double>(count), math::cast<double>(0.0)));
+      test3[i] = math::bitwise_invert(is_plain);
+      quotient6[i] = math::divide(row_sum5[i], converted);
+      test4[i] = math::bitwise_invert(is_plain2);
+      test5[i] = math::bitwise_invert(is_plain3);
+      sqrt[i] = math::sqrt(math::divide(squares[i], converted2));
     }
 
     auto sum_fold7 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<float, Rows> shifted;
+      cuda::PerElement<float, Rows> sum;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+        float difference = math::subtract(x[i], centre[i]);
+        float binade = math::binade(math::cast<float>(math::cast<T>(math::cast<int64_t>(0))));
+        float trace = math::where(math::equal(x[i], centre[i]), math::cast<float>(0), binade);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient4[i]);
+        sum[i] = math::add(math::multiply(difference, difference), trace);
       }
-      const auto grad = tile.template load<3>();
-      const auto weight = tile.template load<1>();
       cuda::PerElement<float, Rows> product5;
-      cuda::PerElement<float, Rows> weighted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted3 = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        float scaled = math::subtract(shifted[i], quotient7[i]);
-        float careful = math::divide(scaled, chosen[i]);
-        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        float chosen2 = math::where(test2[i], careful, standard);
-        product5[i] = math::multiply(weighted3, chosen2);
-        weighted2[i] = chosen2;
+        float scaled = math::subtract(shifted[i], quotient6[i]);
+        product5[i] = math::multiply(scaled, scaled);
       }
       sum_fold7.add(tile, product5);
     }
     if (!rows.end_pass(sum_fold7)) return;
     const auto row_sum6 = sum_fold7.result();
-    cuda::PerRow<float, Rows> quotient9;
+    cuda::PerRow<float, Rows> chosen;
+    cuda::PerRow<float, Rows> chosen2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient9[i] = math::divide(row_sum6[i], math::cast<float>(count));
+      float sqrt2 = math::sqrt(math::divide(row_sum6[i], math::cast<float>(count)));
+      float abs2 = math::abs(sqrt2);
+      float unit2 = math::binade(math::maximum(abs2, abs[i]));
+      float quotient8 = math::divide(sqrt2, unit2);
+      float quotient9 = math::divide(quotient5[i], unit2);
+      float sum2 = math::add(
+          math::multiply(quotient8, quotient8), math::multiply(quotient9, quotient9));
+      float root = math::where(
+          math::bitwise_or(math::equal(abs2, math::cast<float>(math::infinity())), test2[i]),
+          math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum2)));
+      float chosen3 = math::where(
+          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
+          root);
+      double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
+      float sqrt3 = math::sqrt(math::divide(row_sum6[i], math::cast<float>(difference)));
+      float careful = math::multiply(sqrt3, unit[i]);
+      float chosen4 = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test5[i], careful, sqrt[i]),
+          math::cast<float>(math::not_a_number()));
+      float abs3 = math::abs(chosen4);
+      float converted = math::cast<float>(math::sqrt(eps));
+      float abs4 = math::abs(converted);
+      bool test6 = math::bitwise_or(
+          math::equal(abs3, math::cast<float>(math::infinity())),
+          math::equal(abs4, math::cast<float>(math::infinity())));
+      float unit3 = math::binade(math::maximum(abs3, abs4));
+      float quotient10 = math::divide(chosen4, unit3);
+      float quotient11 = math::divide(converted, unit3);
+      float sum3 = math::add(
+          math::multiply(quotient10, quotient10), math::multiply(quotient11, quotient11));
+      float chosen5 = math::where(
+          test6, math::cast<float>(math::infinity()), math::multiply(unit3, math::sqrt(sum3)));
+      chosen[i] = chosen3;
+      chosen2[i] = math::where(test4[i], math::divide(math::cast<float>(1), chosen5), quotient2[i]);
     }
 
+    auto sum_fold8 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<float, Rows> shifted;
+      cuda::PerElement<float, Rows> sum;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+        float difference = math::subtract(x[i], centre[i]);
+        float binade = math::binade(math::cast<float>(math::cast<T>(math::cast<int64_t>(0))));
+        float trace = math::where(math::equal(x[i], centre[i]), math::cast<float>(0), binade);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient4[i]);
+        sum[i] = math::add(math::multiply(difference, difference), trace);
       }
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
-      cuda::PerElement<float, Rows> product5;
+      cuda::PerElement<float, Rows> product6;
       cuda::PerElement<float, Rows> weighted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        float scaled = math::subtract(shifted[i], quotient7[i]);
+        float scaled = math::subtract(shifted[i], quotient6[i]);
         float careful = math::divide(scaled, chosen[i]);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        float chosen2 = math::where(test2[i], careful, standard);
-        product5[i] = math::multiply(weighted3, chosen2);
-        weighted2[i] = chosen2;
+        float chosen3 = math::where(test3[i], careful, standard);
+        product6[i] = math::multiply(weighted3, chosen3);
+        weighted2[i] = chosen3;
+      }
+      sum_fold8.add(tile, product6);
+    }
+    if (!rows.end_pass(sum_fold8)) return;
+    const auto row_sum7 = sum_fold8.result();
+    cuda::PerRow<float, Rows> quotient7;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient7[i] = math::divide(row_sum7[i], math::cast<float>(count));
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> shifted;
+      cuda::PerElement<float, Rows> sum;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float difference = math::subtract(x[i], centre[i]);
+        float binade = math::binade(math::cast<float>(math::cast<T>(math::cast<int64_t>(0))));
+        float trace = math::where(math::equal(x[i], centre[i]), math::cast<float>(0), binade);
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient4[i]);
+        sum[i] = math::add(math::multiply(difference, difference), trace);
+      }
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
+      cuda::PerElement<float, Rows> product6;
+      cuda::PerElement<float, Rows> weighted2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float weighted3 = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float scaled = math::subtract(shifted[i], quotient6[i]);
+        float careful = math::divide(scaled, chosen[i]);
+        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        float chosen3 = math::where(test3[i], careful, standard);
+        product6[i] = math::multiply(weighted3, chosen3);
+        weighted2[i] = chosen3;
       }
       cuda::PerElement<float, Rows> result3;
       cuda::PerElement<float, Rows> result4;
@@ -1098,8 +1097,8 @@ struct layer_norm_Gradient_Form1 {
         float weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
         float across = math::subtract(
-            math::subtract(weighted3, quotient[i]), math::multiply(weighted2[i], quotient9[i]));
-        result3[i] = math::multiply(across, quotient8[i]);
+            math::subtract(weighted3, quotient[i]), math::multiply(weighted2[i], quotient7[i]));
+        result3[i] = math::multiply(across, chosen2[i]);
         result4[i] = math::multiply(grad[i], weighted2[i]);
       }
       tile.template store<0>(result3);
@@ -1139,16 +1138,16 @@ struct layer_norm_Gradient_Form2 {
     const auto row_sum2 = sum_fold2.result();
     cuda::PerRow<float, Rows> quotient;
     cuda::PerRow<float, Rows> centre;
-    cuda::PerRow<float, Rows> abs;
     cuda::PerRow<float, Rows> product;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
-      float quotient9 = math::divide(row_sum2[i], converted);
+      float quotient7 = math::divide(row_sum2[i], converted);
       quotient[i] = math::divide(row_sum[i], converted);
-      centre[i] = quotient9;
-      abs[i] = math::abs(quotient9);
-      product[i] = math::multiply(converted, math::multiply(quotient9, quotient9));
+      centre[i] = quotient7;
+      product[i] = math::multiply(quotient7, quotient7);
+      test[i] = math::equal(quotient7, math::cast<float>(0));
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
@@ -1163,46 +1162,23 @@ struct layer_norm_Gradient_Form2 {
       sum_fold3.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold3)) return;
-    const auto squares = sum_fold3.result();
+    const auto row_sum3 = sum_fold3.result();
     cuda::PerRow<float, Rows> quotient2;
-    cuda::PerRow<float, Rows> quotient3;
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float variance = math::divide(squares[i], math::cast<float>(count));
-      float sum = math::add(variance, math::cast<float>(eps));
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, math::cast<double>(0.0));
-      float sqrt2 = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
-      double a = math::cast<double>(
-          math::where(
-              math::less(math::cast<double>(0), difference), sqrt2,
-              math::cast<float>(math::not_a_number())));
-      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
-      bool test4 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a, a), math::multiply(b, b));
-      float converted2 = math::cast<float>(
-          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum2)));
-      bool test5 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test6 = math::less_equal(
-          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain = math::bitwise_and(test5, test6);
-      bool test7 = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
-      float product7 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test8 = math::bitwise_and(
-          math::less(product[i], product7),
-          math::less(product7, math::cast<float>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(test7, test8);
-      bool test9 = math::bitwise_or(
+      float variance = math::divide(row_sum3[i], math::cast<float>(count));
+      float sum2 = math::add(variance, math::cast<float>(eps));
+      bool test6 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
+      float product8 = math::multiply(math::cast<float>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product[i], product8), test[i]);
+      bool is_plain = math::bitwise_and(test6, is_centred);
+      bool is_plain2 = math::bitwise_and(test6, math::less_equal(product[i], product8));
+      bool test7 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
-      quotient3[i] = math::divide(math::cast<float>(1), converted2);
-      is_rare[i] = test9;
+      quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
+      is_rare[i] = test7;
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
@@ -1221,11 +1197,11 @@ struct layer_norm_Gradient_Form2 {
       sum_fold4.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold4)) return;
-    const auto row_sum3 = sum_fold4.result();
-    cuda::PerRow<float, Rows> quotient4;
+    const auto row_sum4 = sum_fold4.result();
+    cuda::PerRow<float, Rows> quotient3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient4[i] = math::divide(row_sum3[i], math::cast<float>(count));
+      quotient3[i] = math::divide(row_sum4[i], math::cast<float>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -1240,8 +1216,8 @@ struct layer_norm_Gradient_Form2 {
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         float across = math::subtract(
-            math::subtract(weighted3, quotient[i]), math::multiply(standard, quotient4[i]));
-        result[i] = math::multiply(across, quotient3[i]);
+            math::subtract(weighted3, quotient[i]), math::multiply(standard, quotient3[i]));
+        result[i] = math::multiply(across, quotient2[i]);
         result2[i] = math::multiply(grad[i], standard);
       }
       tile.template store<0>(result);
@@ -1263,171 +1239,202 @@ struct layer_norm_Gradient_Form2 {
     const auto row_max = max_fold.result();
     const auto row_min = min_fold.result();
     cuda::PerRow<float, Rows> unit;
-    cuda::PerRow<float, Rows> quotient5;
-    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<float, Rows> quotient4;
+    cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<double, Rows> product4;
+    cuda::PerRow<float, Rows> product5;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float high = math::maximum(
           row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test4 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      float quotient9 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
-      double b = math::cast<double>(quotient9);
+      bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      float quotient7 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
+      double b = math::cast<double>(quotient7);
+      float product8 = math::multiply(
+          math::cast<float>(count), math::add(math::cast<float>(1e-24), product[i]));
       unit[i] = binade;
-      quotient5[i] = math::divide(math::where(test4, centre[i], high), binade);
-      test[i] = math::equal(math::abs(b), math::cast<double>(math::infinity()));
+      quotient4[i] = math::divide(math::where(test6, centre[i], high), binade);
+      test2[i] = math::equal(math::abs(b), math::cast<double>(math::infinity()));
       product4[i] = math::multiply(b, b);
+      product5[i] = product8;
     }
 
     auto sum_fold5 = rows.fold(math::Sum<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> shifted;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
-      }
-      sum_fold5.add(tile, shifted);
-    }
-    if (!rows.end_pass(sum_fold5)) return;
-    const auto row_sum4 = sum_fold5.result();
-    cuda::PerRow<bool, Rows> test2;
-    cuda::PerRow<float, Rows> quotient6;
-    cuda::PerRow<bool, Rows> test3;
-    cuda::PerRow<float, Rows> sqrt;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(count);
-      float variance = math::divide(squares[i], converted);
-      float sum = math::add(variance, math::cast<float>(eps));
-      bool test4 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test5 = math::less_equal(
-          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain = math::bitwise_and(test4, test5);
-      double converted2 = math::cast<double>(count);
-      bool test6 = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted2)), squares[i]);
-      float product7 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test7 = math::bitwise_and(
-          math::less(product[i], product7),
-          math::less(product7, math::cast<float>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(test6, test7);
-      float quotient9 = math::divide(
-          squares[i], math::cast<float>(math::subtract(converted2, math::cast<double>(0.0))));
-      test2[i] = math::bitwise_invert(is_plain);
-      quotient6[i] = math::divide(row_sum4[i], converted);
-      test3[i] = math::bitwise_invert(is_plain2);
-      sqrt[i] = math::sqrt(quotient9);
-    }
-
     auto sum_fold6 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<float, Rows> shifted;
+      cuda::PerElement<float, Rows> sum;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+        float difference = math::subtract(x[i], centre[i]);
+        float trace = math::where(
+            math::equal(x[i], centre[i]), math::cast<float>(0),
+            math::binade(math::cast<float>(math::cast<int64_t>(0))));
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient4[i]);
+        sum[i] = math::add(math::multiply(difference, difference), trace);
       }
-      cuda::PerElement<float, Rows> product5;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        float scaled = math::subtract(shifted[i], quotient6[i]);
-        product5[i] = math::multiply(scaled, scaled);
-      }
-      sum_fold6.add(tile, product5);
+      sum_fold5.add(tile, shifted);
+      sum_fold6.add(tile, sum);
     }
-    if (!rows.end_pass(sum_fold6)) return;
-    const auto row_sum5 = sum_fold6.result();
-    cuda::PerRow<float, Rows> chosen;
-    cuda::PerRow<float, Rows> quotient7;
+    if (!rows.end_pass(sum_fold5, sum_fold6)) return;
+    const auto row_sum5 = sum_fold5.result();
+    const auto squares = sum_fold6.result();
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<float, Rows> quotient5;
+    cuda::PerRow<bool, Rows> test4;
+    cuda::PerRow<bool, Rows> test5;
+    cuda::PerRow<float, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float sqrt2 = math::sqrt(math::divide(row_sum5[i], math::cast<float>(count)));
-      double a = math::cast<double>(sqrt2);
-      bool test4 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())), test[i]);
-      double sqrt3 = math::sqrt(math::add(math::multiply(a, a), product4[i]));
-      float root = math::cast<float>(
-          math::where(test4, math::cast<double>(math::infinity()), sqrt3));
-      float chosen2 = math::where(
-          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
-          root);
-      double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
-      float sqrt4 = math::sqrt(math::divide(row_sum5[i], math::cast<float>(difference)));
-      float careful = math::multiply(sqrt4, unit[i]);
-      float chosen3 = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test3[i], careful, sqrt[i]),
-          math::cast<float>(math::not_a_number()));
-      double a2 = math::cast<double>(chosen3);
-      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
-      bool test5 = math::bitwise_or(
-          math::equal(math::abs(a2), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum = math::add(math::multiply(a2, a2), math::multiply(b, b));
-      float converted = math::cast<float>(
-          math::where(test5, math::cast<double>(math::infinity()), math::sqrt(sum)));
-      chosen[i] = chosen2;
-      quotient7[i] = math::divide(math::cast<float>(1), converted);
+      float converted = math::cast<float>(count);
+      float variance = math::divide(row_sum3[i], converted);
+      float sum2 = math::add(variance, math::cast<float>(eps));
+      bool test6 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
+      float product8 = math::multiply(math::cast<float>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product[i], product8), test[i]);
+      bool is_plain = math::bitwise_and(test6, is_centred);
+      bool is_plain2 = math::bitwise_and(test6, math::less_equal(product[i], product8));
+      float product9 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test7 = math::bitwise_and(
+          math::less(product5[i], product9),
+          math::less(product9, math::cast<float>(math::infinity())));
+      bool is_plain3 = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test7);
+      float converted2 = math::cast<float>(
+          math::subtract(math::cast<double>(count), math::cast<double>(0.0)));
+      test3[i] = math::bitwise_invert(is_plain);
+      quotient5[i] = math::divide(row_sum5[i], converted);
+      test4[i] = math::bitwise_invert(is_plain2);
+      test5[i] = math::bitwise_invert(is_plain3);
+      sqrt[i] = math::sqrt(math::divide(squares[i], converted2));
     }
 
     auto sum_fold7 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<float, Rows> shifted;
+      cuda::PerElement<float, Rows> sum;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+        float difference = math::subtract(x[i], centre[i]);
+        float trace = math::where(
+            math::equal(x[i], centre[i]), math::cast<float>(0),
+            math::binade(math::cast<float>(math::cast<int64_t>(0))));
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient4[i]);
+        sum[i] = math::add(math::multiply(difference, difference), trace);
       }
-      const auto grad = tile.template load<3>();
-      const auto weight = tile.template load<1>();
       cuda::PerElement<float, Rows> product6;
-      cuda::PerElement<float, Rows> weighted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted3 = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        float scaled = math::subtract(shifted[i], quotient6[i]);
-        float careful = math::divide(scaled, chosen[i]);
-        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        float chosen2 = math::where(test2[i], careful, standard);
-        product6[i] = math::multiply(weighted3, chosen2);
-        weighted2[i] = chosen2;
+        float scaled = math::subtract(shifted[i], quotient5[i]);
+        product6[i] = math::multiply(scaled, scaled);
       }
       sum_fold7.add(tile, product6);
     }
     if (!rows.end_pass(sum_fold7)) return;
     const auto row_sum6 = sum_fold7.result();
-    cuda::PerRow<float, Rows> quotient8;
+    cuda::PerRow<float, Rows> chosen;
+    cuda::PerRow<float, Rows> chosen2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient8[i] = math::divide(row_sum6[i], math::cast<float>(count));
+      float sqrt2 = math::sqrt(math::divide(row_sum6[i], math::cast<float>(count)));
+      double a = math::cast<double>(sqrt2);
+      bool test6 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())), test2[i]);
+      double sqrt3 = math::sqrt(math::add(math::multiply(a, a), product4[i]));
+      float root = math::cast<float>(
+          math::where(test6, math::cast<double>(math::infinity()), sqrt3));
+      float chosen3 = math::where(
+          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
+          root);
+      double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
+      float sqrt4 = math::sqrt(math::divide(row_sum6[i], math::cast<float>(difference)));
+      float careful = math::multiply(sqrt4, unit[i]);
+      float chosen4 = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test5[i], careful, sqrt[i]),
+          math::cast<float>(math::not_a_number()));
+      double a2 = math::cast<double>(chosen4);
+      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
+      bool test7 = math::bitwise_or(
+          math::equal(math::abs(a2), math::cast<double>(math::infinity())),
+          math::equal(math::abs(b), math::cast<double>(math::infinity())));
+      double sum2 = math::add(math::multiply(a2, a2), math::multiply(b, b));
+      float converted = math::cast<float>(
+          math::where(test7, math::cast<double>(math::infinity()), math::sqrt(sum2)));
+      chosen[i] = chosen3;
+      chosen2[i] = math::where(
+          test4[i], math::divide(math::cast<float>(1), converted), quotient2[i]);
     }
 
+    auto sum_fold8 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<float, Rows> shifted;
+      cuda::PerElement<float, Rows> sum;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+        float difference = math::subtract(x[i], centre[i]);
+        float trace = math::where(
+            math::equal(x[i], centre[i]), math::cast<float>(0),
+            math::binade(math::cast<float>(math::cast<int64_t>(0))));
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient4[i]);
+        sum[i] = math::add(math::multiply(difference, difference), trace);
       }
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
-      cuda::PerElement<float, Rows> product6;
+      cuda::PerElement<float, Rows> product7;
       cuda::PerElement<float, Rows> weighted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        float scaled = math::subtract(shifted[i], quotient6[i]);
+        float scaled = math::subtract(shifted[i], quotient5[i]);
         float careful = math::divide(scaled, chosen[i]);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        float chosen2 = math::where(test2[i], careful, standard);
-        product6[i] = math::multiply(weighted3, chosen2);
-        weighted2[i] = chosen2;
+        float chosen3 = math::where(test3[i], careful, standard);
+        product7[i] = math::multiply(weighted3, chosen3);
+        weighted2[i] = chosen3;
+      }
+      sum_fold8.add(tile, product7);
+    }
+    if (!rows.end_pass(sum_fold8)) return;
+    const auto row_sum7 = sum_fold8.result();
+    cuda::PerRow<float, Rows> quotient6;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient6[i] = math::divide(row_sum7[i], math::cast<float>(count));
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> shifted;
+      cuda::PerElement<float, Rows> sum;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float difference = math::subtract(x[i], centre[i]);
+        float trace = math::where(
+            math::equal(x[i], centre[i]), math::cast<float>(0),
+            math::binade(math::cast<float>(math::cast<int64_t>(0))));
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient4[i]);
+        sum[i] = math::add(math::multiply(difference, difference), trace);
+      }
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
+      cuda::PerElement<float, Rows> product7;
+      cuda::PerElement<float, Rows> weighted2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float weighted3 = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float scaled = math::subtract(shifted[i], quotient5[i]);
+        float careful = math::divide(scaled, chosen[i]);
+        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        float chosen3 = math::where(test3[i], careful, standard);
+        product7[i] = math::multiply(weighted3, chosen3);
+        weighted2[i] = chosen3;
       }
       cuda::PerElement<float, Rows> result3;
       cuda::PerElement<float, Rows> result4;
@@ -1436,8 +1443,8 @@ struct layer_norm_Gradient_Form2 {
         float weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
         float across = math::subtract(
-            math::subtract(weighted3, quotient[i]), math::multiply(weighted2[i], quotient8[i]));
-        result3[i] = math::multiply(across, quotient7[i]);
+            math::subtract(weighted3, quotient[i]), math::multiply(weighted2[i], quotient6[i]));
+        result3[i] = math::multiply(across, chosen2[i]);
         result4[i] = math::multiply(grad[i], weighted2[i]);
       }
       tile.template store<0>(result3);
@@ -1477,16 +1484,16 @@ struct layer_norm_Gradient_Form3 {
     const auto row_sum2 = sum_fold2.result();
     cuda::PerRow<double, Rows> quotient;
     cuda::PerRow<double, Rows> centre;
-    cuda::PerRow<double, Rows> abs;
     cuda::PerRow<double, Rows> product;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      double quotient9 = math::divide(row_sum2[i], converted);
+      double quotient7 = math::divide(row_sum2[i], converted);
       quotient[i] = math::divide(row_sum[i], converted);
-      centre[i] = quotient9;
-      abs[i] = math::abs(quotient9);
-      product[i] = math::multiply(converted, math::multiply(quotient9, quotient9));
+      centre[i] = quotient7;
+      product[i] = math::multiply(quotient7, quotient7);
+      test[i] = math::equal(quotient7, math::cast<double>(0));
     }
 
     auto sum_fold3 = rows.fold(math::Sum<double>{});
@@ -1501,56 +1508,23 @@ struct layer_norm_Gradient_Form3 {
       sum_fold3.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold3)) return;
-    const auto squares = sum_fold3.result();
+    const auto row_sum3 = sum_fold3.result();
     cuda::PerRow<double, Rows> quotient2;
-    cuda::PerRow<double, Rows> quotient3;
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double variance = math::divide(squares[i], converted);
-      double sum = math::add(variance, eps);
-      double difference = math::subtract(converted, math::cast<double>(0.0));
-      double chosen2 = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::sqrt(math::divide(squares[i], difference)),
-          math::cast<double>(math::not_a_number()));
-      double abs3 = math::abs(chosen2);
-      double abs4 = math::abs(math::sqrt(eps));
-      bool test4 = math::bitwise_or(
-          math::equal(abs3, math::cast<double>(math::infinity())),
-          math::equal(abs4, math::cast<double>(math::infinity())));
-      double larger = math::maximum(abs3, abs4);
-      double chosen3 = math::where(
-          math::less(math::cast<double>(1e+150), larger),
-          math::cast<double>(2.409919865102884e-181),
-          math::where(
-              math::less(larger, math::cast<double>(1e-140)),
-              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a = math::multiply(larger, chosen3);
-      double smaller = math::minimum(abs3, abs4);
-      double b = math::multiply(smaller, chosen3);
-      double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
-      double quotient9 = math::divide(
-          math::cast<double>(1),
-          math::where(test4, math::cast<double>(math::infinity()), math::divide(sqrt2, chosen3)));
-      bool test5 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum),
-          math::less(sum, math::cast<double>(math::infinity())));
-      bool test6 = math::less_equal(
-          abs[i], math::multiply(math::cast<double>(32), math::sqrt(variance)));
-      bool is_plain = math::bitwise_and(test5, test6);
-      double product6 = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test7 = math::bitwise_and(
-          math::less(product[i], product6),
-          math::less(product6, math::cast<double>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]), test7);
-      bool test8 = math::bitwise_or(
+      double variance = math::divide(row_sum3[i], math::cast<double>(count));
+      double sum2 = math::add(variance, eps);
+      bool test6 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum2), math::less(sum2, math::cast<double>(1e+35)));
+      double product7 = math::multiply(math::cast<double>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product[i], product7), test[i]);
+      bool is_plain = math::bitwise_and(test6, is_centred);
+      bool is_plain2 = math::bitwise_and(test6, math::less_equal(product[i], product7));
+      bool test7 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      quotient2[i] = math::divide(math::cast<double>(1), math::sqrt(sum));
-      quotient3[i] = quotient9;
-      is_rare[i] = test8;
+      quotient2[i] = math::divide(math::cast<double>(1), math::sqrt(sum2));
+      is_rare[i] = test7;
     }
 
     auto sum_fold4 = rows.fold(math::Sum<double>{});
@@ -1569,11 +1543,11 @@ struct layer_norm_Gradient_Form3 {
       sum_fold4.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold4)) return;
-    const auto row_sum3 = sum_fold4.result();
-    cuda::PerRow<double, Rows> quotient4;
+    const auto row_sum4 = sum_fold4.result();
+    cuda::PerRow<double, Rows> quotient3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient4[i] = math::divide(row_sum3[i], math::cast<double>(count));
+      quotient3[i] = math::divide(row_sum4[i], math::cast<double>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -1588,8 +1562,8 @@ struct layer_norm_Gradient_Form3 {
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
         double standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         double across = math::subtract(
-            math::subtract(weighted3, quotient[i]), math::multiply(standard, quotient4[i]));
-        result[i] = math::multiply(across, quotient3[i]);
+            math::subtract(weighted3, quotient[i]), math::multiply(standard, quotient3[i]));
+        result[i] = math::multiply(across, quotient2[i]);
         result2[i] = math::multiply(grad[i], standard);
       }
       tile.template store<0>(result);
@@ -1611,186 +1585,218 @@ struct layer_norm_Gradient_Form3 {
     const auto row_max = max_fold.result();
     const auto row_min = min_fold.result();
     cuda::PerRow<double, Rows> unit;
-    cuda::PerRow<double, Rows> quotient5;
-    cuda::PerRow<double, Rows> abs2;
-    cuda::PerRow<bool, Rows> test;
+    cuda::PerRow<double, Rows> quotient4;
+    cuda::PerRow<double, Rows> abs;
+    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<double, Rows> product4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double high = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
       double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test4 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      double abs3 = math::abs(math::divide(math::sqrt(eps), binade));
+      bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      double abs2 = math::abs(math::divide(math::sqrt(eps), binade));
+      double product7 = math::multiply(
+          math::cast<double>(count), math::add(math::cast<double>(1e-24), product[i]));
       unit[i] = binade;
-      quotient5[i] = math::divide(math::where(test4, centre[i], high), binade);
-      abs2[i] = abs3;
-      test[i] = math::equal(abs3, math::cast<double>(math::infinity()));
+      quotient4[i] = math::divide(math::where(test6, centre[i], high), binade);
+      abs[i] = abs2;
+      test2[i] = math::equal(abs2, math::cast<double>(math::infinity()));
+      product4[i] = product7;
     }
 
     auto sum_fold5 = rows.fold(math::Sum<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> shifted;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
-      }
-      sum_fold5.add(tile, shifted);
-    }
-    if (!rows.end_pass(sum_fold5)) return;
-    const auto row_sum4 = sum_fold5.result();
-    cuda::PerRow<bool, Rows> test2;
-    cuda::PerRow<double, Rows> quotient6;
-    cuda::PerRow<bool, Rows> test3;
-    cuda::PerRow<double, Rows> sqrt;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double variance = math::divide(squares[i], converted);
-      double sum = math::add(variance, eps);
-      bool test4 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum),
-          math::less(sum, math::cast<double>(math::infinity())));
-      bool test5 = math::less_equal(
-          abs[i], math::multiply(math::cast<double>(32), math::sqrt(variance)));
-      bool is_plain = math::bitwise_and(test4, test5);
-      double product6 = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test6 = math::bitwise_and(
-          math::less(product[i], product6),
-          math::less(product6, math::cast<double>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]), test6);
-      double sqrt2 = math::sqrt(
-          math::divide(squares[i], math::subtract(converted, math::cast<double>(0.0))));
-      test2[i] = math::bitwise_invert(is_plain);
-      quotient6[i] = math::divide(row_sum4[i], converted);
-      test3[i] = math::bitwise_invert(is_plain2);
-      sqrt[i] = sqrt2;
-    }
-
     auto sum_fold6 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<double, Rows> shifted;
+      cuda::PerElement<double, Rows> sum;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+        double difference = math::subtract(x[i], centre[i]);
+        double trace = math::where(
+            math::equal(x[i], centre[i]), math::cast<double>(0),
+            math::binade(math::cast<double>(math::cast<int64_t>(0))));
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient4[i]);
+        sum[i] = math::add(math::multiply(difference, difference), trace);
       }
-      cuda::PerElement<double, Rows> product4;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        double scaled = math::subtract(shifted[i], quotient6[i]);
-        product4[i] = math::multiply(scaled, scaled);
-      }
-      sum_fold6.add(tile, product4);
+      sum_fold5.add(tile, shifted);
+      sum_fold6.add(tile, sum);
     }
-    if (!rows.end_pass(sum_fold6)) return;
-    const auto row_sum5 = sum_fold6.result();
-    cuda::PerRow<double, Rows> chosen;
-    cuda::PerRow<double, Rows> quotient7;
+    if (!rows.end_pass(sum_fold5, sum_fold6)) return;
+    const auto row_sum5 = sum_fold5.result();
+    const auto squares = sum_fold6.result();
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<double, Rows> quotient5;
+    cuda::PerRow<bool, Rows> test4;
+    cuda::PerRow<bool, Rows> test5;
+    cuda::PerRow<double, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      double abs3 = math::abs(math::sqrt(math::divide(row_sum5[i], converted)));
-      double larger = math::maximum(abs3, abs2[i]);
-      double chosen2 = math::where(
-          math::less(math::cast<double>(1e+150), larger),
-          math::cast<double>(2.409919865102884e-181),
-          math::where(
-              math::less(larger, math::cast<double>(1e-140)),
-              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a = math::multiply(larger, chosen2);
-      double smaller = math::minimum(abs3, abs2[i]);
-      double b = math::multiply(smaller, chosen2);
-      double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
-      double root = math::where(
-          math::bitwise_or(math::equal(abs3, math::cast<double>(math::infinity())), test[i]),
-          math::cast<double>(math::infinity()), math::divide(sqrt2, chosen2));
-      double chosen3 = math::where(
-          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<double>(1e-30)),
-          root);
-      double difference = math::subtract(converted, math::cast<double>(0.0));
-      double careful = math::multiply(math::sqrt(math::divide(row_sum5[i], difference)), unit[i]);
-      double chosen4 = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test3[i], careful, sqrt[i]),
-          math::cast<double>(math::not_a_number()));
-      double abs4 = math::abs(chosen4);
-      double abs5 = math::abs(math::sqrt(eps));
-      bool test4 = math::bitwise_or(
-          math::equal(abs4, math::cast<double>(math::infinity())),
-          math::equal(abs5, math::cast<double>(math::infinity())));
-      double larger2 = math::maximum(abs4, abs5);
-      double chosen5 = math::where(
-          math::less(math::cast<double>(1e+150), larger2),
-          math::cast<double>(2.409919865102884e-181),
-          math::where(
-              math::less(larger2, math::cast<double>(1e-140)),
-              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a2 = math::multiply(larger2, chosen5);
-      double smaller2 = math::minimum(abs4, abs5);
-      double b2 = math::multiply(smaller2, chosen5);
-      double sqrt3 = math::sqrt(math::fma(a2, a2, math::multiply(b2, b2)));
-      double quotient9 = math::divide(
-          math::cast<double>(1),
-          math::where(test4, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen5)));
-      chosen[i] = chosen3;
-      quotient7[i] = quotient9;
+      double variance = math::divide(row_sum3[i], converted);
+      double sum2 = math::add(variance, eps);
+      bool test6 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum2), math::less(sum2, math::cast<double>(1e+35)));
+      double product7 = math::multiply(math::cast<double>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product[i], product7), test[i]);
+      bool is_plain = math::bitwise_and(test6, is_centred);
+      bool is_plain2 = math::bitwise_and(test6, math::less_equal(product[i], product7));
+      double product8 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test7 = math::bitwise_and(
+          math::less(product4[i], product8),
+          math::less(product8, math::cast<double>(math::infinity())));
+      bool is_plain3 = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test7);
+      double sqrt2 = math::sqrt(
+          math::divide(squares[i], math::subtract(converted, math::cast<double>(0.0))));
+      test3[i] = math::bitwise_invert(is_plain);
+      quotient5[i] = math::divide(row_sum5[i], converted);
+      test4[i] = math::bitwise_invert(is_plain2);
+      test5[i] = math::bitwise_invert(is_plain3);
+      sqrt[i] = sqrt2;
     }
 
     auto sum_fold7 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<double, Rows> shifted;
+      cuda::PerElement<double, Rows> sum;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+        double difference = math::subtract(x[i], centre[i]);
+        double trace = math::where(
+            math::equal(x[i], centre[i]), math::cast<double>(0),
+            math::binade(math::cast<double>(math::cast<int64_t>(0))));
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient4[i]);
+        sum[i] = math::add(math::multiply(difference, difference), trace);
       }
-      const auto grad = tile.template load<3>();
-      const auto weight = tile.template load<1>();
       cuda::PerElement<double, Rows> product5;
-      cuda::PerElement<double, Rows> weighted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double weighted3 = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        double scaled = math::subtract(shifted[i], quotient6[i]);
-        double careful = math::divide(scaled, chosen[i]);
-        double standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        double chosen2 = math::where(test2[i], careful, standard);
-        product5[i] = math::multiply(weighted3, chosen2);
-        weighted2[i] = chosen2;
+        double scaled = math::subtract(shifted[i], quotient5[i]);
+        product5[i] = math::multiply(scaled, scaled);
       }
       sum_fold7.add(tile, product5);
     }
     if (!rows.end_pass(sum_fold7)) return;
     const auto row_sum6 = sum_fold7.result();
-    cuda::PerRow<double, Rows> quotient8;
+    cuda::PerRow<double, Rows> chosen;
+    cuda::PerRow<double, Rows> chosen2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient8[i] = math::divide(row_sum6[i], math::cast<double>(count));
+      double converted = math::cast<double>(count);
+      double abs2 = math::abs(math::sqrt(math::divide(row_sum6[i], converted)));
+      double larger = math::maximum(abs2, abs[i]);
+      double chosen3 = math::where(
+          math::less(math::cast<double>(1e+150), larger),
+          math::cast<double>(2.409919865102884e-181),
+          math::where(
+              math::less(larger, math::cast<double>(1e-140)),
+              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+      double a = math::multiply(larger, chosen3);
+      double smaller = math::minimum(abs2, abs[i]);
+      double b = math::multiply(smaller, chosen3);
+      double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
+      double root = math::where(
+          math::bitwise_or(math::equal(abs2, math::cast<double>(math::infinity())), test2[i]),
+          math::cast<double>(math::infinity()), math::divide(sqrt2, chosen3));
+      double chosen4 = math::where(
+          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<double>(1e-30)),
+          root);
+      double difference = math::subtract(converted, math::cast<double>(0.0));
+      double careful = math::multiply(math::sqrt(math::divide(row_sum6[i], difference)), unit[i]);
+      double chosen5 = math::where(
+          math::less(math::cast<double>(0), difference), math::where(test5[i], careful, sqrt[i]),
+          math::cast<double>(math::not_a_number()));
+      double abs3 = math::abs(chosen5);
+      double abs4 = math::abs(math::sqrt(eps));
+      bool test6 = math::bitwise_or(
+          math::equal(abs3, math::cast<double>(math::infinity())),
+          math::equal(abs4, math::cast<double>(math::infinity())));
+      double larger2 = math::maximum(abs3, abs4);
+      double chosen6 = math::where(
+          math::less(math::cast<double>(1e+150), larger2),
+          math::cast<double>(2.409919865102884e-181),
+          math::where(
+              math::less(larger2, math::cast<double>(1e-140)),
+              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+      double a2 = math::multiply(larger2, chosen6);
+      double smaller2 = math::minimum(abs3, abs4);
+      double b2 = math::multiply(smaller2, chosen6);
+      double sqrt3 = math::sqrt(math::fma(a2, a2, math::multiply(b2, b2)));
+      double quotient7 = math::divide(
+          math::cast<double>(1),
+          math::where(test6, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen6)));
+      chosen[i] = chosen4;
+      chosen2[i] = math::where(test4[i], quotient7, quotient2[i]);
     }
 
+    auto sum_fold8 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<double, Rows> shifted;
+      cuda::PerElement<double, Rows> sum;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient5[i]);
+        double difference = math::subtract(x[i], centre[i]);
+        double trace = math::where(
+            math::equal(x[i], centre[i]), math::cast<double>(0),
+            math::binade(math::cast<double>(math::cast<int64_t>(0))));
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient4[i]);
+        sum[i] = math::add(math::multiply(difference, difference), trace);
       }
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
-      cuda::PerElement<double, Rows> product5;
+      cuda::PerElement<double, Rows> product6;
       cuda::PerElement<double, Rows> weighted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        double scaled = math::subtract(shifted[i], quotient6[i]);
+        double scaled = math::subtract(shifted[i], quotient5[i]);
         double careful = math::divide(scaled, chosen[i]);
         double standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        double chosen2 = math::where(test2[i], careful, standard);
-        product5[i] = math::multiply(weighted3, chosen2);
-        weighted2[i] = chosen2;
+        double chosen3 = math::where(test3[i], careful, standard);
+        product6[i] = math::multiply(weighted3, chosen3);
+        weighted2[i] = chosen3;
+      }
+      sum_fold8.add(tile, product6);
+    }
+    if (!rows.end_pass(sum_fold8)) return;
+    const auto row_sum7 = sum_fold8.result();
+    cuda::PerRow<double, Rows> quotient6;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      quotient6[i] = math::divide(row_sum7[i], math::cast<double>(count));
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> shifted;
+      cuda::PerElement<double, Rows> sum;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double difference = math::subtract(x[i], centre[i]);
+        double trace = math::where(
+            math::equal(x[i], centre[i]), math::cast<double>(0),
+            math::binade(math::cast<double>(math::cast<int64_t>(0))));
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient4[i]);
+        sum[i] = math::add(math::multiply(difference, difference), trace);
+      }
+      const auto grad = tile.template load<3>();
+      const auto weight = tile.template load<1>();
+      cuda::PerElement<double, Rows> product6;
+      cuda::PerElement<double, Rows> weighted2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double weighted3 = math::where(
+            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        double scaled = math::subtract(shifted[i], quotient5[i]);
+        double careful = math::divide(scaled, chosen[i]);
+        double standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        double chosen3 = math::where(test3[i], careful, standard);
+        product6[i] = math::multiply(weighted3, chosen3);
+        weighted2[i] = chosen3;
       }
       cuda::PerElement<double, Rows> result3;
       cuda::PerElement<double, Rows> result4;
@@ -1799,8 +1805,8 @@ struct layer_norm_Gradient_Form3 {
         double weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
         double across = math::subtract(
-            math::subtract(weighted3, quotient[i]), math::multiply(weighted2[i], quotient8[i]));
-        result3[i] = math::multiply(across, quotient7[i]);
+            math::subtract(weighted3, quotient[i]), math::multiply(weighted2[i], quotient6[i]));
+        result3[i] = math::multiply(across, chosen2[i]);
         result4[i] = math::multiply(grad[i], weighted2[i]);
       }
       tile.template store<0>(result3);
@@ -1833,8 +1839,8 @@ using rms_norm_Gradient_bfloat16 = formulas::rms_norm_Gradient_Form1;
 using rms_norm_Gradient_float32 = formulas::rms_norm_Gradient_Form1;
 using rms_norm_Gradient_float64 = formulas::rms_norm_Gradient_Form2;
 
-using layer_norm_Gradient_float16 = formulas::layer_norm_Gradient_Form1;
-using layer_norm_Gradient_bfloat16 = formulas::layer_norm_Gradient_Form1;
+using layer_norm_Gradient_float16 = formulas::layer_norm_Gradient_Form1<Float16>;
+using layer_norm_Gradient_bfloat16 = formulas::layer_norm_Gradient_Form1<BFloat16>;
 using layer_norm_Gradient_float32 = formulas::layer_norm_Gradient_Form2;
 using layer_norm_Gradient_float64 = formulas::layer_norm_Gradient_Form3;
 

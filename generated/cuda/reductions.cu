@@ -1108,7 +1108,13 @@ struct var_Form4 {
   }
 };
 
-// var(real(x), correction=correction) + var(imag(x), correction=correction)
+// centre = complex(real(sum(x)) / count(), imag(sum(x)) / count())
+// squares = sum(square(real(x - centre)) + square(imag(x - centre)))
+// size = count() * (square(real(centre)) + square(imag(centre)))
+// freedom = count() - correction
+// by_parts = var(real(x), correction=correction) + var(imag(x), correction=correction)
+// plain = where(freedom > 0, squares / freedom, nan)
+// where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, plain)
 // For complex64.
 struct var_Form5 {
   using Signature = float(Complex64);
@@ -1117,8 +1123,70 @@ struct var_Form5 {
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto sum_fold = rows.fold(math::Sum<float>{});
+    auto sum_fold = rows.fold(math::Sum<Complex64>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      sum_fold.add(tile, x);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<Complex64, Rows> centre;
+    cuda::PerRow<float, Rows> size;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(count);
+      Complex64 complex = math::complex(
+          math::divide(math::real(row_sum[i]), converted),
+          math::divide(math::imag(row_sum[i]), converted));
+      float real2 = math::real(complex);
+      float imag2 = math::imag(complex);
+      float sum2 = math::add(math::multiply(real2, real2), math::multiply(imag2, imag2));
+      centre[i] = complex;
+      size[i] = math::multiply(converted, sum2);
+    }
+
     auto sum_fold2 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> sum;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        Complex64 difference = math::subtract(x[i], centre[i]);
+        float real2 = math::real(difference);
+        float imag2 = math::imag(difference);
+        sum[i] = math::add(math::multiply(real2, real2), math::multiply(imag2, imag2));
+      }
+      sum_fold2.add(tile, sum);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto squares = sum_fold2.result();
+    cuda::PerRow<float, Rows> plain;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float chosen = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::divide(squares[i], math::cast<float>(difference)),
+          math::cast<float>(math::not_a_number()));
+      float product7 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test3 = math::bitwise_and(
+          math::less(size[i], product7), math::less(product7, math::cast<float>(math::infinity())));
+      bool test4 = math::bitwise_invert(
+          math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test3));
+      plain[i] = chosen;
+      is_rare[i] = test4;
+    }
+    rows.template store<0>(plain);
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    auto max_fold = rows.fold(math::Max<float>{});
+    auto min_fold = rows.fold(math::Min<float>{});
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    auto max_fold2 = rows.fold(math::Max<float>{});
+    auto min_fold2 = rows.fold(math::Min<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<float, Rows> real;
@@ -1128,141 +1196,83 @@ struct var_Form5 {
         real[i] = math::real(x[i]);
         imag[i] = math::imag(x[i]);
       }
-      sum_fold.add(tile, real);
-      sum_fold2.add(tile, imag);
+      sum_fold3.add(tile, real);
+      max_fold.add(tile, real);
+      min_fold.add(tile, real);
+      sum_fold4.add(tile, imag);
+      max_fold2.add(tile, imag);
+      min_fold2.add(tile, imag);
     }
-    if (!rows.end_pass(sum_fold, sum_fold2)) return;
-    const auto row_sum = sum_fold.result();
-    const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<float, Rows> centre;
-    cuda::PerRow<float, Rows> centre2;
-    cuda::PerRow<float, Rows> product;
-    cuda::PerRow<float, Rows> product2;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(count);
-      float quotient7 = math::divide(row_sum[i], converted);
-      float quotient8 = math::divide(row_sum2[i], converted);
-      centre[i] = quotient7;
-      centre2[i] = quotient8;
-      product[i] = math::multiply(converted, math::multiply(quotient7, quotient7));
-      product2[i] = math::multiply(converted, math::multiply(quotient8, quotient8));
-    }
-
-    auto sum_fold3 = rows.fold(math::Sum<float>{});
-    auto sum_fold4 = rows.fold(math::Sum<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product3;
-      cuda::PerElement<float, Rows> product4;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        float difference = math::subtract(math::real(x[i]), centre[i]);
-        float difference2 = math::subtract(math::imag(x[i]), centre2[i]);
-        product3[i] = math::multiply(difference, difference);
-        product4[i] = math::multiply(difference2, difference2);
-      }
-      sum_fold3.add(tile, product3);
-      sum_fold4.add(tile, product4);
-    }
-    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
-    const auto squares = sum_fold3.result();
-    const auto squares2 = sum_fold4.result();
-    cuda::PerRow<float, Rows> result;
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      bool test3 = math::less(math::cast<double>(0), difference);
-      float converted = math::cast<float>(difference);
-      float sum = math::add(
-          math::where(
-              test3, math::divide(squares[i], converted), math::cast<float>(math::not_a_number())),
-          math::where(
-              test3, math::divide(squares2[i], converted),
-              math::cast<float>(math::not_a_number())));
-      float product7 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test4 = math::bitwise_and(
-          math::less(product[i], product7),
-          math::less(product7, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test4);
-      float product8 = math::multiply(math::cast<float>(1000000.0), squares2[i]);
-      bool test5 = math::bitwise_and(
-          math::less(product2[i], product8),
-          math::less(product8, math::cast<float>(math::infinity())));
-      bool is_plain2 = math::bitwise_or(math::equal(squares2[i], math::cast<float>(0)), test5);
-      bool test6 = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      result[i] = sum;
-      is_rare[i] = test6;
-    }
-    rows.template store<0>(result);
-
-    if (!rows.keep_only(is_rare)) return;
-
-    auto max_fold = rows.fold(math::Max<float>{});
-    auto min_fold = rows.fold(math::Min<float>{});
-    auto max_fold2 = rows.fold(math::Max<float>{});
-    auto min_fold2 = rows.fold(math::Min<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> real2;
-      cuda::PerElement<float, Rows> imag2;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        real2[i] = math::real(x[i]);
-        imag2[i] = math::imag(x[i]);
-      }
-      max_fold.add(tile, real2);
-      min_fold.add(tile, real2);
-      max_fold2.add(tile, imag2);
-      min_fold2.add(tile, imag2);
-    }
-    if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
+    if (!rows.end_pass(sum_fold3, max_fold, min_fold, sum_fold4, max_fold2, min_fold2)) return;
+    const auto row_sum2 = sum_fold3.result();
     const auto row_max = max_fold.result();
     const auto row_min = min_fold.result();
+    const auto row_sum3 = sum_fold4.result();
     const auto row_max2 = max_fold2.result();
     const auto row_min2 = min_fold2.result();
+    cuda::PerRow<float, Rows> centre2;
+    cuda::PerRow<float, Rows> product;
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<float, Rows> centre3;
+    cuda::PerRow<float, Rows> product2;
     cuda::PerRow<float, Rows> unit2;
     cuda::PerRow<float, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
-      float high = math::maximum(row_max[i], converted);
+      float converted = math::cast<float>(count);
+      float quotient7 = math::divide(row_sum2[i], converted);
+      float converted2 = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
+      float high = math::maximum(row_max[i], converted2);
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test3 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      float high2 = math::maximum(row_max2[i], converted);
+      bool test3 = math::bitwise_and(math::less(low, quotient7), math::less(quotient7, high));
+      float quotient8 = math::divide(row_sum3[i], converted);
+      float high2 = math::maximum(row_max2[i], converted2);
       float low2 = math::minimum(row_min2[i], math::cast<float>(math::infinity()));
       float binade2 = math::binade(math::maximum(high2, math::negative(low2)));
-      bool test4 = math::bitwise_and(math::less(low2, centre2[i]), math::less(centre2[i], high2));
+      bool test4 = math::bitwise_and(math::less(low2, quotient8), math::less(quotient8, high2));
+      centre2[i] = quotient7;
+      product[i] = math::multiply(converted, math::multiply(quotient7, quotient7));
       unit[i] = binade;
-      quotient[i] = math::divide(math::where(test3, centre[i], high), binade);
+      quotient[i] = math::divide(math::where(test3, quotient7, high), binade);
+      centre3[i] = quotient8;
+      product2[i] = math::multiply(converted, math::multiply(quotient8, quotient8));
       unit2[i] = binade2;
-      quotient2[i] = math::divide(math::where(test4, centre2[i], high2), binade2);
+      quotient2[i] = math::divide(math::where(test4, quotient8, high2), binade2);
     }
 
     auto sum_fold5 = rows.fold(math::Sum<float>{});
     auto sum_fold6 = rows.fold(math::Sum<float>{});
+    auto sum_fold7 = rows.fold(math::Sum<float>{});
+    auto sum_fold8 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product3;
       cuda::PerElement<float, Rows> shifted;
+      cuda::PerElement<float, Rows> product4;
       cuda::PerElement<float, Rows> shifted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float difference = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
-        float difference2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
-        shifted[i] = difference;
-        shifted2[i] = difference2;
+        float real2 = math::real(x[i]);
+        float difference = math::subtract(real2, centre2[i]);
+        float imag2 = math::imag(x[i]);
+        float difference2 = math::subtract(imag2, centre3[i]);
+        product3[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(real2, unit[i]), quotient[i]);
+        product4[i] = math::multiply(difference2, difference2);
+        shifted2[i] = math::subtract(math::divide(imag2, unit2[i]), quotient2[i]);
       }
-      sum_fold5.add(tile, shifted);
-      sum_fold6.add(tile, shifted2);
+      sum_fold5.add(tile, product3);
+      sum_fold6.add(tile, shifted);
+      sum_fold7.add(tile, product4);
+      sum_fold8.add(tile, shifted2);
     }
-    if (!rows.end_pass(sum_fold5, sum_fold6)) return;
-    const auto row_sum3 = sum_fold5.result();
+    if (!rows.end_pass(sum_fold5, sum_fold6, sum_fold7, sum_fold8)) return;
+    const auto squares2 = sum_fold5.result();
     const auto row_sum4 = sum_fold6.result();
+    const auto squares3 = sum_fold7.result();
+    const auto row_sum5 = sum_fold8.result();
     cuda::PerRow<bool, Rows> test;
     cuda::PerRow<float, Rows> quotient3;
     cuda::PerRow<float, Rows> quotient4;
@@ -1271,38 +1281,44 @@ struct var_Form5 {
     cuda::PerRow<float, Rows> quotient6;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float product7 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      float product7 = math::multiply(math::cast<float>(1000000.0), squares2[i]);
       bool test3 = math::bitwise_and(
           math::less(product[i], product7),
           math::less(product7, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test3);
+      bool is_plain = math::bitwise_or(math::equal(squares2[i], math::cast<float>(0)), test3);
       float converted = math::cast<float>(count);
       float converted2 = math::cast<float>(math::subtract(math::cast<double>(count), correction));
-      float product8 = math::multiply(math::cast<float>(1000000.0), squares2[i]);
+      float product8 = math::multiply(math::cast<float>(1000000.0), squares3[i]);
       bool test4 = math::bitwise_and(
           math::less(product2[i], product8),
           math::less(product8, math::cast<float>(math::infinity())));
-      bool is_plain2 = math::bitwise_or(math::equal(squares2[i], math::cast<float>(0)), test4);
+      bool is_plain2 = math::bitwise_or(math::equal(squares3[i], math::cast<float>(0)), test4);
       test[i] = math::bitwise_invert(is_plain);
-      quotient3[i] = math::divide(row_sum3[i], converted);
-      quotient4[i] = math::divide(squares[i], converted2);
+      quotient3[i] = math::divide(row_sum4[i], converted);
+      quotient4[i] = math::divide(squares2[i], converted2);
       test2[i] = math::bitwise_invert(is_plain2);
-      quotient5[i] = math::divide(row_sum4[i], converted);
-      quotient6[i] = math::divide(squares2[i], converted2);
+      quotient5[i] = math::divide(row_sum5[i], converted);
+      quotient6[i] = math::divide(squares3[i], converted2);
     }
 
-    auto sum_fold7 = rows.fold(math::Sum<float>{});
-    auto sum_fold8 = rows.fold(math::Sum<float>{});
+    auto sum_fold9 = rows.fold(math::Sum<float>{});
+    auto sum_fold10 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product3;
       cuda::PerElement<float, Rows> shifted;
+      cuda::PerElement<float, Rows> product4;
       cuda::PerElement<float, Rows> shifted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float difference = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
-        float difference2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
-        shifted[i] = difference;
-        shifted2[i] = difference2;
+        float real2 = math::real(x[i]);
+        float difference = math::subtract(real2, centre2[i]);
+        float imag2 = math::imag(x[i]);
+        float difference2 = math::subtract(imag2, centre3[i]);
+        product3[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(real2, unit[i]), quotient[i]);
+        product4[i] = math::multiply(difference2, difference2);
+        shifted2[i] = math::subtract(math::divide(imag2, unit2[i]), quotient2[i]);
       }
       cuda::PerElement<float, Rows> product5;
       cuda::PerElement<float, Rows> product6;
@@ -1313,35 +1329,42 @@ struct var_Form5 {
         product5[i] = math::multiply(scaled, scaled);
         product6[i] = math::multiply(scaled2, scaled2);
       }
-      sum_fold7.add(tile, product5);
-      sum_fold8.add(tile, product6);
+      sum_fold9.add(tile, product5);
+      sum_fold10.add(tile, product6);
     }
-    if (!rows.end_pass(sum_fold7, sum_fold8)) return;
-    const auto row_sum5 = sum_fold7.result();
-    const auto row_sum6 = sum_fold8.result();
-    cuda::PerRow<float, Rows> result2;
+    if (!rows.end_pass(sum_fold9, sum_fold10)) return;
+    const auto row_sum6 = sum_fold9.result();
+    const auto row_sum7 = sum_fold10.result();
+    cuda::PerRow<float, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double difference = math::subtract(math::cast<double>(count), correction);
       bool test3 = math::less(math::cast<double>(0), difference);
       float converted = math::cast<float>(difference);
       float careful = math::multiply(
-          math::multiply(math::divide(row_sum5[i], converted), unit[i]), unit[i]);
+          math::multiply(math::divide(row_sum6[i], converted), unit[i]), unit[i]);
       float careful2 = math::multiply(
-          math::multiply(math::divide(row_sum6[i], converted), unit2[i]), unit2[i]);
-      result2[i] = math::add(
+          math::multiply(math::divide(row_sum7[i], converted), unit2[i]), unit2[i]);
+      float by_parts = math::add(
           math::where(
               test3, math::where(test[i], careful, quotient4[i]),
               math::cast<float>(math::not_a_number())),
           math::where(
               test3, math::where(test2[i], careful2, quotient6[i]),
               math::cast<float>(math::not_a_number())));
+      result[i] = math::where(is_rare[i], by_parts, plain[i]);
     }
-    rows.template store<0>(result2);
+    rows.template store<0>(result);
   }
 };
 
-// var(real(x), correction=correction) + var(imag(x), correction=correction)
+// centre = complex(real(sum(x)) / count(), imag(sum(x)) / count())
+// squares = sum(square(real(x - centre)) + square(imag(x - centre)))
+// size = count() * (square(real(centre)) + square(imag(centre)))
+// freedom = count() - correction
+// by_parts = var(real(x), correction=correction) + var(imag(x), correction=correction)
+// plain = where(freedom > 0, squares / freedom, nan)
+// where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, plain)
 // For complex128.
 struct var_Form6 {
   using Signature = double(Complex128);
@@ -1350,8 +1373,70 @@ struct var_Form6 {
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto sum_fold = rows.fold(math::Sum<double>{});
+    auto sum_fold = rows.fold(math::Sum<Complex128>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      sum_fold.add(tile, x);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<Complex128, Rows> centre;
+    cuda::PerRow<double, Rows> size;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      Complex128 complex = math::complex(
+          math::divide(math::real(row_sum[i]), converted),
+          math::divide(math::imag(row_sum[i]), converted));
+      double real2 = math::real(complex);
+      double imag2 = math::imag(complex);
+      double sum2 = math::add(math::multiply(real2, real2), math::multiply(imag2, imag2));
+      centre[i] = complex;
+      size[i] = math::multiply(converted, sum2);
+    }
+
     auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> sum;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        Complex128 difference = math::subtract(x[i], centre[i]);
+        double real2 = math::real(difference);
+        double imag2 = math::imag(difference);
+        sum[i] = math::add(math::multiply(real2, real2), math::multiply(imag2, imag2));
+      }
+      sum_fold2.add(tile, sum);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto squares = sum_fold2.result();
+    cuda::PerRow<double, Rows> plain;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(squares[i], difference),
+          math::cast<double>(math::not_a_number()));
+      double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test3 = math::bitwise_and(
+          math::less(size[i], product7),
+          math::less(product7, math::cast<double>(math::infinity())));
+      bool test4 = math::bitwise_invert(
+          math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test3));
+      plain[i] = chosen;
+      is_rare[i] = test4;
+    }
+    rows.template store<0>(plain);
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    auto max_fold = rows.fold(math::Max<double>{});
+    auto min_fold = rows.fold(math::Min<double>{});
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    auto max_fold2 = rows.fold(math::Max<double>{});
+    auto min_fold2 = rows.fold(math::Min<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<double, Rows> real;
@@ -1361,141 +1446,83 @@ struct var_Form6 {
         real[i] = math::real(x[i]);
         imag[i] = math::imag(x[i]);
       }
-      sum_fold.add(tile, real);
-      sum_fold2.add(tile, imag);
+      sum_fold3.add(tile, real);
+      max_fold.add(tile, real);
+      min_fold.add(tile, real);
+      sum_fold4.add(tile, imag);
+      max_fold2.add(tile, imag);
+      min_fold2.add(tile, imag);
     }
-    if (!rows.end_pass(sum_fold, sum_fold2)) return;
-    const auto row_sum = sum_fold.result();
-    const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<double, Rows> centre;
-    cuda::PerRow<double, Rows> centre2;
-    cuda::PerRow<double, Rows> product;
-    cuda::PerRow<double, Rows> product2;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double quotient7 = math::divide(row_sum[i], converted);
-      double quotient8 = math::divide(row_sum2[i], converted);
-      centre[i] = quotient7;
-      centre2[i] = quotient8;
-      product[i] = math::multiply(converted, math::multiply(quotient7, quotient7));
-      product2[i] = math::multiply(converted, math::multiply(quotient8, quotient8));
-    }
-
-    auto sum_fold3 = rows.fold(math::Sum<double>{});
-    auto sum_fold4 = rows.fold(math::Sum<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product3;
-      cuda::PerElement<double, Rows> product4;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        double difference = math::subtract(math::real(x[i]), centre[i]);
-        double difference2 = math::subtract(math::imag(x[i]), centre2[i]);
-        product3[i] = math::multiply(difference, difference);
-        product4[i] = math::multiply(difference2, difference2);
-      }
-      sum_fold3.add(tile, product3);
-      sum_fold4.add(tile, product4);
-    }
-    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
-    const auto squares = sum_fold3.result();
-    const auto squares2 = sum_fold4.result();
-    cuda::PerRow<double, Rows> result;
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      bool test3 = math::less(math::cast<double>(0), difference);
-      double sum = math::add(
-          math::where(
-              test3, math::divide(squares[i], difference),
-              math::cast<double>(math::not_a_number())),
-          math::where(
-              test3, math::divide(squares2[i], difference),
-              math::cast<double>(math::not_a_number())));
-      double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test4 = math::bitwise_and(
-          math::less(product[i], product7),
-          math::less(product7, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test4);
-      double product8 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
-      bool test5 = math::bitwise_and(
-          math::less(product2[i], product8),
-          math::less(product8, math::cast<double>(math::infinity())));
-      bool is_plain2 = math::bitwise_or(math::equal(squares2[i], math::cast<double>(0)), test5);
-      bool test6 = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      result[i] = sum;
-      is_rare[i] = test6;
-    }
-    rows.template store<0>(result);
-
-    if (!rows.keep_only(is_rare)) return;
-
-    auto max_fold = rows.fold(math::Max<double>{});
-    auto min_fold = rows.fold(math::Min<double>{});
-    auto max_fold2 = rows.fold(math::Max<double>{});
-    auto min_fold2 = rows.fold(math::Min<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> real2;
-      cuda::PerElement<double, Rows> imag2;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        real2[i] = math::real(x[i]);
-        imag2[i] = math::imag(x[i]);
-      }
-      max_fold.add(tile, real2);
-      min_fold.add(tile, real2);
-      max_fold2.add(tile, imag2);
-      min_fold2.add(tile, imag2);
-    }
-    if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
+    if (!rows.end_pass(sum_fold3, max_fold, min_fold, sum_fold4, max_fold2, min_fold2)) return;
+    const auto row_sum2 = sum_fold3.result();
     const auto row_max = max_fold.result();
     const auto row_min = min_fold.result();
+    const auto row_sum3 = sum_fold4.result();
     const auto row_max2 = max_fold2.result();
     const auto row_min2 = min_fold2.result();
+    cuda::PerRow<double, Rows> centre2;
+    cuda::PerRow<double, Rows> product;
     cuda::PerRow<double, Rows> unit;
     cuda::PerRow<double, Rows> quotient;
+    cuda::PerRow<double, Rows> centre3;
+    cuda::PerRow<double, Rows> product2;
     cuda::PerRow<double, Rows> unit2;
     cuda::PerRow<double, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double quotient7 = math::divide(row_sum2[i], converted);
       double negated = math::negative(math::cast<double>(math::infinity()));
       double high = math::maximum(row_max[i], negated);
       double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test3 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test3 = math::bitwise_and(math::less(low, quotient7), math::less(quotient7, high));
+      double quotient8 = math::divide(row_sum3[i], converted);
       double high2 = math::maximum(row_max2[i], negated);
       double low2 = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
       double binade2 = math::binade(math::maximum(high2, math::negative(low2)));
-      bool test4 = math::bitwise_and(math::less(low2, centre2[i]), math::less(centre2[i], high2));
+      bool test4 = math::bitwise_and(math::less(low2, quotient8), math::less(quotient8, high2));
+      centre2[i] = quotient7;
+      product[i] = math::multiply(converted, math::multiply(quotient7, quotient7));
       unit[i] = binade;
-      quotient[i] = math::divide(math::where(test3, centre[i], high), binade);
+      quotient[i] = math::divide(math::where(test3, quotient7, high), binade);
+      centre3[i] = quotient8;
+      product2[i] = math::multiply(converted, math::multiply(quotient8, quotient8));
       unit2[i] = binade2;
-      quotient2[i] = math::divide(math::where(test4, centre2[i], high2), binade2);
+      quotient2[i] = math::divide(math::where(test4, quotient8, high2), binade2);
     }
 
     auto sum_fold5 = rows.fold(math::Sum<double>{});
     auto sum_fold6 = rows.fold(math::Sum<double>{});
+    auto sum_fold7 = rows.fold(math::Sum<double>{});
+    auto sum_fold8 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product3;
       cuda::PerElement<double, Rows> shifted;
+      cuda::PerElement<double, Rows> product4;
       cuda::PerElement<double, Rows> shifted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double difference = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
-        double difference2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
-        shifted[i] = difference;
-        shifted2[i] = difference2;
+        double real2 = math::real(x[i]);
+        double difference = math::subtract(real2, centre2[i]);
+        double imag2 = math::imag(x[i]);
+        double difference2 = math::subtract(imag2, centre3[i]);
+        product3[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(real2, unit[i]), quotient[i]);
+        product4[i] = math::multiply(difference2, difference2);
+        shifted2[i] = math::subtract(math::divide(imag2, unit2[i]), quotient2[i]);
       }
-      sum_fold5.add(tile, shifted);
-      sum_fold6.add(tile, shifted2);
+      sum_fold5.add(tile, product3);
+      sum_fold6.add(tile, shifted);
+      sum_fold7.add(tile, product4);
+      sum_fold8.add(tile, shifted2);
     }
-    if (!rows.end_pass(sum_fold5, sum_fold6)) return;
-    const auto row_sum3 = sum_fold5.result();
+    if (!rows.end_pass(sum_fold5, sum_fold6, sum_fold7, sum_fold8)) return;
+    const auto squares2 = sum_fold5.result();
     const auto row_sum4 = sum_fold6.result();
+    const auto squares3 = sum_fold7.result();
+    const auto row_sum5 = sum_fold8.result();
     cuda::PerRow<bool, Rows> test;
     cuda::PerRow<double, Rows> quotient3;
     cuda::PerRow<double, Rows> quotient4;
@@ -1504,38 +1531,44 @@ struct var_Form6 {
     cuda::PerRow<double, Rows> quotient6;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      double product7 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
       bool test3 = math::bitwise_and(
           math::less(product[i], product7),
           math::less(product7, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test3);
+      bool is_plain = math::bitwise_or(math::equal(squares2[i], math::cast<double>(0)), test3);
       double converted = math::cast<double>(count);
       double difference = math::subtract(converted, correction);
-      double product8 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      double product8 = math::multiply(math::cast<double>(1000000.0), squares3[i]);
       bool test4 = math::bitwise_and(
           math::less(product2[i], product8),
           math::less(product8, math::cast<double>(math::infinity())));
-      bool is_plain2 = math::bitwise_or(math::equal(squares2[i], math::cast<double>(0)), test4);
+      bool is_plain2 = math::bitwise_or(math::equal(squares3[i], math::cast<double>(0)), test4);
       test[i] = math::bitwise_invert(is_plain);
-      quotient3[i] = math::divide(row_sum3[i], converted);
-      quotient4[i] = math::divide(squares[i], difference);
+      quotient3[i] = math::divide(row_sum4[i], converted);
+      quotient4[i] = math::divide(squares2[i], difference);
       test2[i] = math::bitwise_invert(is_plain2);
-      quotient5[i] = math::divide(row_sum4[i], converted);
-      quotient6[i] = math::divide(squares2[i], difference);
+      quotient5[i] = math::divide(row_sum5[i], converted);
+      quotient6[i] = math::divide(squares3[i], difference);
     }
 
-    auto sum_fold7 = rows.fold(math::Sum<double>{});
-    auto sum_fold8 = rows.fold(math::Sum<double>{});
+    auto sum_fold9 = rows.fold(math::Sum<double>{});
+    auto sum_fold10 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product3;
       cuda::PerElement<double, Rows> shifted;
+      cuda::PerElement<double, Rows> product4;
       cuda::PerElement<double, Rows> shifted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double difference = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
-        double difference2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
-        shifted[i] = difference;
-        shifted2[i] = difference2;
+        double real2 = math::real(x[i]);
+        double difference = math::subtract(real2, centre2[i]);
+        double imag2 = math::imag(x[i]);
+        double difference2 = math::subtract(imag2, centre3[i]);
+        product3[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(real2, unit[i]), quotient[i]);
+        product4[i] = math::multiply(difference2, difference2);
+        shifted2[i] = math::subtract(math::divide(imag2, unit2[i]), quotient2[i]);
       }
       cuda::PerElement<double, Rows> product5;
       cuda::PerElement<double, Rows> product6;
@@ -1546,38 +1579,40 @@ struct var_Form6 {
         product5[i] = math::multiply(scaled, scaled);
         product6[i] = math::multiply(scaled2, scaled2);
       }
-      sum_fold7.add(tile, product5);
-      sum_fold8.add(tile, product6);
+      sum_fold9.add(tile, product5);
+      sum_fold10.add(tile, product6);
     }
-    if (!rows.end_pass(sum_fold7, sum_fold8)) return;
-    const auto row_sum5 = sum_fold7.result();
-    const auto row_sum6 = sum_fold8.result();
-    cuda::PerRow<double, Rows> result2;
+    if (!rows.end_pass(sum_fold9, sum_fold10)) return;
+    const auto row_sum6 = sum_fold9.result();
+    const auto row_sum7 = sum_fold10.result();
+    cuda::PerRow<double, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double difference = math::subtract(math::cast<double>(count), correction);
       bool test3 = math::less(math::cast<double>(0), difference);
       double careful = math::multiply(
-          math::multiply(math::divide(row_sum5[i], difference), unit[i]), unit[i]);
+          math::multiply(math::divide(row_sum6[i], difference), unit[i]), unit[i]);
       double careful2 = math::multiply(
-          math::multiply(math::divide(row_sum6[i], difference), unit2[i]), unit2[i]);
-      result2[i] = math::add(
+          math::multiply(math::divide(row_sum7[i], difference), unit2[i]), unit2[i]);
+      double by_parts = math::add(
           math::where(
               test3, math::where(test[i], careful, quotient4[i]),
               math::cast<double>(math::not_a_number())),
           math::where(
               test3, math::where(test2[i], careful2, quotient6[i]),
               math::cast<double>(math::not_a_number())));
+      result[i] = math::where(is_rare[i], by_parts, plain[i]);
     }
-    rows.template store<0>(result2);
+    rows.template store<0>(result);
   }
 };
 
 // std(float64(x), correction=correction)
 // centre = sum(x) / count()
-// squares = sum(square(x - centre))
-// # As in var, but here squares that underflow matter too.
-// is_plain = 1e-30 * count() < squares and count() * square(centre) < 1e6 * squares < inf
+// # As in var, but here squares that underflow matter too, so each leaves a trace.
+// trace = where(x == centre, 0, binade(astype(0, dtype)))
+// squares = sum(square(x - centre) + trace)
+// is_plain = squares == 0 or count() * (1e-24 + square(centre)) < 1e6 * squares < inf
 // high = max(x, initial=-inf)
 // low = min(x, initial=inf)
 // unit = binade(maximum(high, -low))
@@ -1607,20 +1642,25 @@ struct std_Form1 {
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
       double quotient3 = math::divide(row_sum[i], converted);
+      double product3 = math::multiply(
+          converted, math::add(math::cast<double>(1e-24), math::multiply(quotient3, quotient3)));
       centre[i] = quotient3;
-      product[i] = math::multiply(converted, math::multiply(quotient3, quotient3));
+      product[i] = product3;
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product2;
+      cuda::PerElement<double, Rows> sum;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(x[i], centre[i]);
-        product2[i] = math::multiply(difference, difference);
+        double trace = math::where(
+            math::equal(x[i], centre[i]), math::cast<double>(0),
+            math::binade(math::cast<double>(math::cast<int64_t>(0))));
+        sum[i] = math::add(math::multiply(difference, difference), trace);
       }
-      sum_fold2.add(tile, product2);
+      sum_fold2.add(tile, sum);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto squares = sum_fold2.result();
@@ -1628,18 +1668,16 @@ struct std_Form1 {
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
+      double difference = math::subtract(math::cast<double>(count), correction);
       double chosen = math::where(
           math::less(math::cast<double>(0), difference),
           math::sqrt(math::divide(squares[i], difference)),
           math::cast<double>(math::not_a_number()));
-      double product4 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      double product3 = math::multiply(math::cast<double>(1000000.0), squares[i]);
       bool test = math::bitwise_and(
-          math::less(product[i], product4),
-          math::less(product4, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]), test);
+          math::less(product[i], product3),
+          math::less(product3, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test);
       result[i] = chosen;
       is_rare[i] = math::bitwise_invert(is_plain);
     }
@@ -1699,13 +1737,13 @@ struct std_Form1 {
       for (int i = 0; i < Rows::kItems; ++i) {
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
       }
-      cuda::PerElement<double, Rows> product3;
+      cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double scaled = math::subtract(shifted[i], quotient2[i]);
-        product3[i] = math::multiply(scaled, scaled);
+        product2[i] = math::multiply(scaled, scaled);
       }
-      sum_fold4.add(tile, product3);
+      sum_fold4.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
@@ -1758,21 +1796,27 @@ struct std_Form2 {
       double quotient5 = math::divide(total_[i], converted5);
       bool test5 = math::less(
           math::multiply(math::cast<double>(1000000000000000.0), converted5), math::abs(total_[i]));
+      double product5 = math::multiply(
+          converted5, math::add(math::cast<double>(1e-24), math::multiply(quotient5, quotient5)));
       centre[i] = quotient5;
       test[i] = test5;
-      product[i] = math::multiply(converted5, math::multiply(quotient5, quotient5));
+      product[i] = product5;
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product2;
+      cuda::PerElement<double, Rows> sum;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double difference = math::subtract(math::cast<double>(x[i]), centre[i]);
-        product2[i] = math::multiply(difference, difference);
+        double converted5 = math::cast<double>(x[i]);
+        double difference = math::subtract(converted5, centre[i]);
+        double trace = math::where(
+            math::equal(converted5, centre[i]), math::cast<double>(0),
+            math::binade(math::cast<double>(math::cast<int64_t>(0))));
+        sum[i] = math::add(math::multiply(difference, difference), trace);
       }
-      sum_fold2.add(tile, product2);
+      sum_fold2.add(tile, sum);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto squares = sum_fold2.result();
@@ -1780,18 +1824,16 @@ struct std_Form2 {
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted5 = math::cast<double>(count);
-      double difference = math::subtract(converted5, correction);
+      double difference = math::subtract(math::cast<double>(count), correction);
       double chosen = math::where(
           math::less(math::cast<double>(0), difference),
           math::sqrt(math::divide(squares[i], difference)),
           math::cast<double>(math::not_a_number()));
-      double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      double product5 = math::multiply(math::cast<double>(1000000.0), squares[i]);
       bool test5 = math::bitwise_and(
-          math::less(product[i], product7),
-          math::less(product7, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted5), squares[i]), test5);
+          math::less(product[i], product5),
+          math::less(product5, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test5);
       plain[i] = chosen;
       is_rare[i] = math::bitwise_or(test[i], math::bitwise_invert(is_plain));
     }
@@ -1868,7 +1910,7 @@ struct std_Form2 {
     const auto row_min3 = min_fold3.result();
     const auto row_sum2 = sum_fold4.result();
     cuda::PerRow<double, Rows> centre2;
-    cuda::PerRow<double, Rows> product3;
+    cuda::PerRow<double, Rows> product2;
     cuda::PerRow<double, Rows> unit2;
     cuda::PerRow<double, Rows> quotient2;
     cuda::PerRow<bool, Rows> test3;
@@ -1878,20 +1920,21 @@ struct std_Form2 {
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted5 = math::cast<double>(count);
       double quotient5 = math::divide(row_sum[i], converted5);
+      double product5 = math::multiply(
+          converted5, math::add(math::cast<double>(1e-24), math::multiply(quotient5, quotient5)));
       double high = math::maximum(
           row_max3[i], math::negative(math::cast<double>(math::infinity())));
       double low = math::minimum(row_min3[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
       bool test5 = math::bitwise_and(math::less(low, quotient5), math::less(quotient5, high));
-      double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      double product6 = math::multiply(math::cast<double>(1000000.0), squares[i]);
       bool test6 = math::bitwise_and(
-          math::less(product[i], product7),
-          math::less(product7, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted5), squares[i]), test6);
+          math::less(product[i], product6),
+          math::less(product6, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test6);
       double sqrt3 = math::sqrt(math::divide(squares[i], math::subtract(converted5, correction)));
       centre2[i] = quotient5;
-      product3[i] = math::multiply(converted5, math::multiply(quotient5, quotient5));
+      product2[i] = product5;
       unit2[i] = binade;
       quotient2[i] = math::divide(math::where(test5, quotient5, high), binade);
       test3[i] = math::bitwise_invert(is_plain);
@@ -1916,20 +1959,23 @@ struct std_Form2 {
         offsets[i] = math::cast<double>(math::where(test2[i], below_top, above_bottom));
         shifted[i] = difference;
       }
-      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> sum2;
       cuda::PerElement<double, Rows> shifted2;
-      cuda::PerElement<double, Rows> product5;
+      cuda::PerElement<double, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(offsets[i], centre2[i]);
+        double trace = math::where(
+            math::equal(offsets[i], centre2[i]), math::cast<double>(0),
+            math::binade(math::cast<double>(math::cast<int64_t>(0))));
         double scaled = math::subtract(shifted[i], quotient3[i]);
-        product4[i] = math::multiply(difference, difference);
+        sum2[i] = math::add(math::multiply(difference, difference), trace);
         shifted2[i] = math::subtract(math::divide(offsets[i], unit2[i]), quotient2[i]);
-        product5[i] = math::multiply(scaled, scaled);
+        product3[i] = math::multiply(scaled, scaled);
       }
-      sum_fold5.add(tile, product4);
+      sum_fold5.add(tile, sum2);
       sum_fold6.add(tile, shifted2);
-      sum_fold7.add(tile, product5);
+      sum_fold7.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold5, sum_fold6, sum_fold7)) return;
     const auto squares2 = sum_fold5.result();
@@ -1941,13 +1987,12 @@ struct std_Form2 {
     cuda::PerRow<double, Rows> plain2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted5 = math::cast<double>(count);
-      double product7 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      double product5 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
       bool test5 = math::bitwise_and(
-          math::less(product3[i], product7),
-          math::less(product7, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted5), squares2[i]), test5);
+          math::less(product2[i], product5),
+          math::less(product5, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares2[i], math::cast<double>(0)), test5);
+      double converted5 = math::cast<double>(count);
       double difference = math::subtract(converted5, correction);
       double careful = math::multiply(math::sqrt(math::divide(row_sum4[i], difference)), unit[i]);
       double chosen = math::where(
@@ -1974,24 +2019,27 @@ struct std_Form2 {
         offsets[i] = math::cast<double>(math::where(test2[i], below_top, above_bottom));
         shifted[i] = difference;
       }
-      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> sum2;
       cuda::PerElement<double, Rows> shifted2;
-      cuda::PerElement<double, Rows> product5;
+      cuda::PerElement<double, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(offsets[i], centre2[i]);
+        double trace = math::where(
+            math::equal(offsets[i], centre2[i]), math::cast<double>(0),
+            math::binade(math::cast<double>(math::cast<int64_t>(0))));
         double scaled = math::subtract(shifted[i], quotient3[i]);
-        product4[i] = math::multiply(difference, difference);
+        sum2[i] = math::add(math::multiply(difference, difference), trace);
         shifted2[i] = math::subtract(math::divide(offsets[i], unit2[i]), quotient2[i]);
-        product5[i] = math::multiply(scaled, scaled);
+        product3[i] = math::multiply(scaled, scaled);
       }
-      cuda::PerElement<double, Rows> product6;
+      cuda::PerElement<double, Rows> product4;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double scaled = math::subtract(shifted2[i], quotient4[i]);
-        product6[i] = math::multiply(scaled, scaled);
+        product4[i] = math::multiply(scaled, scaled);
       }
-      sum_fold8.add(tile, product6);
+      sum_fold8.add(tile, product4);
     }
     if (!rows.end_pass(sum_fold8)) return;
     const auto row_sum5 = sum_fold8.result();
@@ -2045,21 +2093,27 @@ struct std_Form3 {
       double quotient5 = math::divide(total_[i], converted3);
       bool test5 = math::less(
           math::multiply(math::cast<double>(1000000000000000.0), converted3), math::abs(total_[i]));
+      double product5 = math::multiply(
+          converted3, math::add(math::cast<double>(1e-24), math::multiply(quotient5, quotient5)));
       centre[i] = quotient5;
       test[i] = test5;
-      product[i] = math::multiply(converted3, math::multiply(quotient5, quotient5));
+      product[i] = product5;
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product2;
+      cuda::PerElement<double, Rows> sum;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double difference = math::subtract(math::cast<double>(x[i]), centre[i]);
-        product2[i] = math::multiply(difference, difference);
+        double converted3 = math::cast<double>(x[i]);
+        double difference = math::subtract(converted3, centre[i]);
+        double trace = math::where(
+            math::equal(converted3, centre[i]), math::cast<double>(0),
+            math::binade(math::cast<double>(math::cast<int64_t>(0))));
+        sum[i] = math::add(math::multiply(difference, difference), trace);
       }
-      sum_fold2.add(tile, product2);
+      sum_fold2.add(tile, sum);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto squares = sum_fold2.result();
@@ -2067,18 +2121,16 @@ struct std_Form3 {
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted3 = math::cast<double>(count);
-      double difference = math::subtract(converted3, correction);
+      double difference = math::subtract(math::cast<double>(count), correction);
       double chosen = math::where(
           math::less(math::cast<double>(0), difference),
           math::sqrt(math::divide(squares[i], difference)),
           math::cast<double>(math::not_a_number()));
-      double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      double product5 = math::multiply(math::cast<double>(1000000.0), squares[i]);
       bool test5 = math::bitwise_and(
-          math::less(product[i], product7),
-          math::less(product7, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted3), squares[i]), test5);
+          math::less(product[i], product5),
+          math::less(product5, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test5);
       plain[i] = chosen;
       is_rare[i] = math::bitwise_or(test[i], math::bitwise_invert(is_plain));
     }
@@ -2154,7 +2206,7 @@ struct std_Form3 {
     const auto row_min3 = min_fold3.result();
     const auto row_sum2 = sum_fold4.result();
     cuda::PerRow<double, Rows> centre2;
-    cuda::PerRow<double, Rows> product3;
+    cuda::PerRow<double, Rows> product2;
     cuda::PerRow<double, Rows> unit2;
     cuda::PerRow<double, Rows> quotient2;
     cuda::PerRow<bool, Rows> test3;
@@ -2164,20 +2216,21 @@ struct std_Form3 {
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted3 = math::cast<double>(count);
       double quotient5 = math::divide(row_sum[i], converted3);
+      double product5 = math::multiply(
+          converted3, math::add(math::cast<double>(1e-24), math::multiply(quotient5, quotient5)));
       double high = math::maximum(
           row_max3[i], math::negative(math::cast<double>(math::infinity())));
       double low = math::minimum(row_min3[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
       bool test5 = math::bitwise_and(math::less(low, quotient5), math::less(quotient5, high));
-      double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      double product6 = math::multiply(math::cast<double>(1000000.0), squares[i]);
       bool test6 = math::bitwise_and(
-          math::less(product[i], product7),
-          math::less(product7, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted3), squares[i]), test6);
+          math::less(product[i], product6),
+          math::less(product6, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test6);
       double sqrt3 = math::sqrt(math::divide(squares[i], math::subtract(converted3, correction)));
       centre2[i] = quotient5;
-      product3[i] = math::multiply(converted3, math::multiply(quotient5, quotient5));
+      product2[i] = product5;
       unit2[i] = binade;
       quotient2[i] = math::divide(math::where(test5, quotient5, high), binade);
       test3[i] = math::bitwise_invert(is_plain);
@@ -2201,20 +2254,23 @@ struct std_Form3 {
         offsets[i] = math::cast<double>(math::where(test2[i], below_top, above_bottom));
         shifted[i] = difference;
       }
-      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> sum2;
       cuda::PerElement<double, Rows> shifted2;
-      cuda::PerElement<double, Rows> product5;
+      cuda::PerElement<double, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(offsets[i], centre2[i]);
+        double trace = math::where(
+            math::equal(offsets[i], centre2[i]), math::cast<double>(0),
+            math::binade(math::cast<double>(math::cast<int64_t>(0))));
         double scaled = math::subtract(shifted[i], quotient3[i]);
-        product4[i] = math::multiply(difference, difference);
+        sum2[i] = math::add(math::multiply(difference, difference), trace);
         shifted2[i] = math::subtract(math::divide(offsets[i], unit2[i]), quotient2[i]);
-        product5[i] = math::multiply(scaled, scaled);
+        product3[i] = math::multiply(scaled, scaled);
       }
-      sum_fold5.add(tile, product4);
+      sum_fold5.add(tile, sum2);
       sum_fold6.add(tile, shifted2);
-      sum_fold7.add(tile, product5);
+      sum_fold7.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold5, sum_fold6, sum_fold7)) return;
     const auto squares2 = sum_fold5.result();
@@ -2226,13 +2282,12 @@ struct std_Form3 {
     cuda::PerRow<double, Rows> plain2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted3 = math::cast<double>(count);
-      double product7 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      double product5 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
       bool test5 = math::bitwise_and(
-          math::less(product3[i], product7),
-          math::less(product7, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted3), squares2[i]), test5);
+          math::less(product2[i], product5),
+          math::less(product5, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares2[i], math::cast<double>(0)), test5);
+      double converted3 = math::cast<double>(count);
       double difference = math::subtract(converted3, correction);
       double careful = math::multiply(math::sqrt(math::divide(row_sum4[i], difference)), unit[i]);
       double chosen = math::where(
@@ -2258,24 +2313,27 @@ struct std_Form3 {
         offsets[i] = math::cast<double>(math::where(test2[i], below_top, above_bottom));
         shifted[i] = difference;
       }
-      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> sum2;
       cuda::PerElement<double, Rows> shifted2;
-      cuda::PerElement<double, Rows> product5;
+      cuda::PerElement<double, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(offsets[i], centre2[i]);
+        double trace = math::where(
+            math::equal(offsets[i], centre2[i]), math::cast<double>(0),
+            math::binade(math::cast<double>(math::cast<int64_t>(0))));
         double scaled = math::subtract(shifted[i], quotient3[i]);
-        product4[i] = math::multiply(difference, difference);
+        sum2[i] = math::add(math::multiply(difference, difference), trace);
         shifted2[i] = math::subtract(math::divide(offsets[i], unit2[i]), quotient2[i]);
-        product5[i] = math::multiply(scaled, scaled);
+        product3[i] = math::multiply(scaled, scaled);
       }
-      cuda::PerElement<double, Rows> product6;
+      cuda::PerElement<double, Rows> product4;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double scaled = math::subtract(shifted2[i], quotient4[i]);
-        product6[i] = math::multiply(scaled, scaled);
+        product4[i] = math::multiply(scaled, scaled);
       }
-      sum_fold8.add(tile, product6);
+      sum_fold8.add(tile, product4);
     }
     if (!rows.end_pass(sum_fold8)) return;
     const auto row_sum5 = sum_fold8.result();
@@ -2294,9 +2352,10 @@ struct std_Form3 {
 };
 
 // centre = sum(x) / count()
-// squares = sum(square(x - centre))
-// # As in var, but here squares that underflow matter too.
-// is_plain = 1e-30 * count() < squares and count() * square(centre) < 1e6 * squares < inf
+// # As in var, but here squares that underflow matter too, so each leaves a trace.
+// trace = where(x == centre, 0, binade(astype(0, dtype)))
+// squares = sum(square(x - centre) + trace)
+// is_plain = squares == 0 or count() * (1e-24 + square(centre)) < 1e6 * squares < inf
 // high = max(x, initial=-inf)
 // low = min(x, initial=inf)
 // unit = binade(maximum(high, -low))
@@ -2305,7 +2364,8 @@ struct std_Form3 {
 // freedom = count() - correction
 // careful = sqrt(sum(square(scaled)) / freedom) * unit
 // where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
-// For float16, bfloat16, float32.
+// For float16, bfloat16.
+template <class T>
 struct std_Form4 {
   using Signature = float(float);
   alignas(kValueBytes) double correction;
@@ -2326,20 +2386,24 @@ struct std_Form4 {
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
       float quotient3 = math::divide(row_sum[i], converted);
+      float product3 = math::multiply(
+          converted, math::add(math::cast<float>(1e-24), math::multiply(quotient3, quotient3)));
       centre[i] = quotient3;
-      product[i] = math::multiply(converted, math::multiply(quotient3, quotient3));
+      product[i] = product3;
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product2;
+      cuda::PerElement<float, Rows> sum;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
-        product2[i] = math::multiply(difference, difference);
+        float binade = math::binade(math::cast<float>(math::cast<T>(math::cast<int64_t>(0))));
+        float trace = math::where(math::equal(x[i], centre[i]), math::cast<float>(0), binade);
+        sum[i] = math::add(math::multiply(difference, difference), trace);
       }
-      sum_fold2.add(tile, product2);
+      sum_fold2.add(tile, sum);
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto squares = sum_fold2.result();
@@ -2347,16 +2411,13 @@ struct std_Form4 {
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
+      double difference = math::subtract(math::cast<double>(count), correction);
       float sqrt2 = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
-      bool test = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
-      float product4 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test2 = math::bitwise_and(
-          math::less(product[i], product4),
-          math::less(product4, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_and(test, test2);
+      float product3 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test = math::bitwise_and(
+          math::less(product[i], product3),
+          math::less(product3, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test);
       result[i] = math::where(
           math::less(math::cast<double>(0), difference), sqrt2,
           math::cast<float>(math::not_a_number()));
@@ -2418,13 +2479,13 @@ struct std_Form4 {
       for (int i = 0; i < Rows::kItems; ++i) {
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
       }
-      cuda::PerElement<float, Rows> product3;
+      cuda::PerElement<float, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float scaled = math::subtract(shifted[i], quotient2[i]);
-        product3[i] = math::multiply(scaled, scaled);
+        product2[i] = math::multiply(scaled, scaled);
       }
-      sum_fold4.add(tile, product3);
+      sum_fold4.add(tile, product2);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
@@ -2442,17 +2503,236 @@ struct std_Form4 {
   }
 };
 
-// hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
-// For complex64.
+// centre = sum(x) / count()
+// # As in var, but here squares that underflow matter too, so each leaves a trace.
+// trace = where(x == centre, 0, binade(astype(0, dtype)))
+// squares = sum(square(x - centre) + trace)
+// is_plain = squares == 0 or count() * (1e-24 + square(centre)) < 1e6 * squares < inf
+// high = max(x, initial=-inf)
+// low = min(x, initial=inf)
+// unit = binade(maximum(high, -low))
+// shifted = x / unit - where(low < centre < high, centre, high) / unit
+// scaled = shifted - sum(shifted) / count()
+// freedom = count() - correction
+// careful = sqrt(sum(square(scaled)) / freedom) * unit
+// where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
+// For float32.
 struct std_Form5 {
-  using Signature = float(Complex64);
+  using Signature = float(float);
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
     auto sum_fold = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      sum_fold.add(tile, x);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<float, Rows> centre;
+    cuda::PerRow<float, Rows> product;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(count);
+      float quotient3 = math::divide(row_sum[i], converted);
+      float product3 = math::multiply(
+          converted, math::add(math::cast<float>(1e-24), math::multiply(quotient3, quotient3)));
+      centre[i] = quotient3;
+      product[i] = product3;
+    }
+
     auto sum_fold2 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> sum;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float difference = math::subtract(x[i], centre[i]);
+        float trace = math::where(
+            math::equal(x[i], centre[i]), math::cast<float>(0),
+            math::binade(math::cast<float>(math::cast<int64_t>(0))));
+        sum[i] = math::add(math::multiply(difference, difference), trace);
+      }
+      sum_fold2.add(tile, sum);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto squares = sum_fold2.result();
+    cuda::PerRow<float, Rows> result;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float sqrt2 = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
+      float product3 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test = math::bitwise_and(
+          math::less(product[i], product3),
+          math::less(product3, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test);
+      result[i] = math::where(
+          math::less(math::cast<double>(0), difference), sqrt2,
+          math::cast<float>(math::not_a_number()));
+      is_rare[i] = math::bitwise_invert(is_plain);
+    }
+    rows.template store<0>(result);
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    auto min_fold = rows.fold(math::Min<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      max_fold.add(tile, x);
+      min_fold.add(tile, x);
+    }
+    if (!rows.end_pass(max_fold, min_fold)) return;
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<float, Rows> quotient;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float high = math::maximum(
+          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
+      float binade = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      unit[i] = binade;
+      quotient[i] = math::divide(math::where(test, centre[i], high), binade);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
+      }
+      sum_fold3.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto row_sum2 = sum_fold3.result();
+    cuda::PerRow<float, Rows> quotient2;
+    cuda::PerRow<float, Rows> sqrt;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(math::subtract(math::cast<double>(count), correction));
+      quotient2[i] = math::divide(row_sum2[i], math::cast<float>(count));
+      sqrt[i] = math::sqrt(math::divide(squares[i], converted));
+    }
+
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient[i]);
+      }
+      cuda::PerElement<float, Rows> product2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float scaled = math::subtract(shifted[i], quotient2[i]);
+        product2[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold4.add(tile, product2);
+    }
+    if (!rows.end_pass(sum_fold4)) return;
+    const auto row_sum3 = sum_fold4.result();
+    cuda::PerRow<float, Rows> result2;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float sqrt2 = math::sqrt(math::divide(row_sum3[i], math::cast<float>(difference)));
+      float careful = math::multiply(sqrt2, unit[i]);
+      result2[i] = math::where(
+          math::less(math::cast<double>(0), difference), math::where(is_rare[i], careful, sqrt[i]),
+          math::cast<float>(math::not_a_number()));
+    }
+    rows.template store<0>(result2);
+  }
+};
+
+// variance = var(x, correction=correction)
+// by_parts = hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
+// where(rare(not 1e-30 < variance < inf), by_parts, sqrt(variance))
+// For complex64.
+struct std_Form6 {
+  using Signature = float(Complex64);
+  alignas(kValueBytes) double correction;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<Complex64>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      sum_fold.add(tile, x);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<Complex64, Rows> centre;
+    cuda::PerRow<float, Rows> size;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(count);
+      Complex64 complex = math::complex(
+          math::divide(math::real(row_sum[i]), converted),
+          math::divide(math::imag(row_sum[i]), converted));
+      float real2 = math::real(complex);
+      float imag2 = math::imag(complex);
+      float sum4 = math::add(math::multiply(real2, real2), math::multiply(imag2, imag2));
+      centre[i] = complex;
+      size[i] = math::multiply(converted, sum4);
+    }
+
+    auto sum_fold2 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> sum;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        Complex64 difference = math::subtract(x[i], centre[i]);
+        float real2 = math::real(difference);
+        float imag2 = math::imag(difference);
+        sum[i] = math::add(math::multiply(real2, real2), math::multiply(imag2, imag2));
+      }
+      sum_fold2.add(tile, sum);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto squares = sum_fold2.result();
+    cuda::PerRow<float, Rows> result;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float plain2 = math::where(
+          math::less(math::cast<double>(0), difference),
+          math::divide(squares[i], math::cast<float>(difference)),
+          math::cast<float>(math::not_a_number()));
+      float product9 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test6 = math::bitwise_and(
+          math::less(size[i], product9), math::less(product9, math::cast<float>(math::infinity())));
+      bool test7 = math::bitwise_invert(
+          math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test6));
+      bool test8 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), plain2),
+          math::less(plain2, math::cast<float>(math::infinity())));
+      result[i] = math::sqrt(plain2);
+      is_rare[i] = math::bitwise_or(test7, math::bitwise_invert(test8));
+    }
+    rows.template store<0>(result);
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    auto max_fold = rows.fold(math::Max<float>{});
+    auto min_fold = rows.fold(math::Min<float>{});
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    auto max_fold2 = rows.fold(math::Max<float>{});
+    auto min_fold2 = rows.fold(math::Min<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<float, Rows> real;
@@ -2462,247 +2742,327 @@ struct std_Form5 {
         real[i] = math::real(x[i]);
         imag[i] = math::imag(x[i]);
       }
-      sum_fold.add(tile, real);
-      sum_fold2.add(tile, imag);
+      sum_fold3.add(tile, real);
+      max_fold.add(tile, real);
+      min_fold.add(tile, real);
+      sum_fold4.add(tile, imag);
+      max_fold2.add(tile, imag);
+      min_fold2.add(tile, imag);
     }
-    if (!rows.end_pass(sum_fold, sum_fold2)) return;
-    const auto row_sum = sum_fold.result();
-    const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<float, Rows> centre;
+    if (!rows.end_pass(sum_fold3, max_fold, min_fold, sum_fold4, max_fold2, min_fold2)) return;
+    const auto row_sum2 = sum_fold3.result();
+    const auto row_max = max_fold.result();
+    const auto row_min = min_fold.result();
+    const auto row_sum3 = sum_fold4.result();
+    const auto row_max2 = max_fold2.result();
+    const auto row_min2 = min_fold2.result();
     cuda::PerRow<float, Rows> centre2;
     cuda::PerRow<float, Rows> product;
+    cuda::PerRow<float, Rows> unit;
+    cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<float, Rows> centre3;
     cuda::PerRow<float, Rows> product2;
+    cuda::PerRow<float, Rows> unit2;
+    cuda::PerRow<float, Rows> quotient2;
+    cuda::PerRow<float, Rows> product3;
+    cuda::PerRow<float, Rows> product4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
-      float quotient5 = math::divide(row_sum[i], converted);
-      float quotient6 = math::divide(row_sum2[i], converted);
-      centre[i] = quotient5;
-      centre2[i] = quotient6;
-      product[i] = math::multiply(converted, math::multiply(quotient5, quotient5));
-      product2[i] = math::multiply(converted, math::multiply(quotient6, quotient6));
-    }
-
-    auto sum_fold3 = rows.fold(math::Sum<float>{});
-    auto sum_fold4 = rows.fold(math::Sum<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product3;
-      cuda::PerElement<float, Rows> product4;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        float difference = math::subtract(math::real(x[i]), centre[i]);
-        float difference2 = math::subtract(math::imag(x[i]), centre2[i]);
-        product3[i] = math::multiply(difference, difference);
-        product4[i] = math::multiply(difference2, difference2);
-      }
-      sum_fold3.add(tile, product3);
-      sum_fold4.add(tile, product4);
-    }
-    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
-    const auto squares = sum_fold3.result();
-    const auto squares2 = sum_fold4.result();
-    cuda::PerRow<float, Rows> result;
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
-      bool test3 = math::less(math::cast<double>(0), difference);
-      float converted2 = math::cast<float>(difference);
-      float chosen = math::where(
-          test3, math::sqrt(math::divide(squares[i], converted2)),
-          math::cast<float>(math::not_a_number()));
-      double a = math::cast<double>(chosen);
-      float chosen2 = math::where(
-          test3, math::sqrt(math::divide(squares2[i], converted2)),
-          math::cast<float>(math::not_a_number()));
-      double b = math::cast<double>(chosen2);
-      bool test4 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum = math::add(math::multiply(a, a), math::multiply(b, b));
-      float converted3 = math::cast<float>(
-          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum)));
-      float converted4 = math::cast<float>(math::multiply(math::cast<double>(1e-30), converted));
-      float product7 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test5 = math::bitwise_and(
-          math::less(product[i], product7),
-          math::less(product7, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_and(math::less(converted4, squares[i]), test5);
-      float product8 = math::multiply(math::cast<float>(1000000.0), squares2[i]);
-      bool test6 = math::bitwise_and(
-          math::less(product2[i], product8),
-          math::less(product8, math::cast<float>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(math::less(converted4, squares2[i]), test6);
-      bool test7 = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      result[i] = converted3;
-      is_rare[i] = test7;
-    }
-    rows.template store<0>(result);
-
-    if (!rows.keep_only(is_rare)) return;
-
-    auto max_fold = rows.fold(math::Max<float>{});
-    auto min_fold = rows.fold(math::Min<float>{});
-    auto max_fold2 = rows.fold(math::Max<float>{});
-    auto min_fold2 = rows.fold(math::Min<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> real2;
-      cuda::PerElement<float, Rows> imag2;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        real2[i] = math::real(x[i]);
-        imag2[i] = math::imag(x[i]);
-      }
-      max_fold.add(tile, real2);
-      min_fold.add(tile, real2);
-      max_fold2.add(tile, imag2);
-      min_fold2.add(tile, imag2);
-    }
-    if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
-    const auto row_max = max_fold.result();
-    const auto row_min = min_fold.result();
-    const auto row_max2 = max_fold2.result();
-    const auto row_min2 = min_fold2.result();
-    cuda::PerRow<float, Rows> unit;
-    cuda::PerRow<float, Rows> quotient;
-    cuda::PerRow<float, Rows> unit2;
-    cuda::PerRow<float, Rows> quotient2;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
-      float high = math::maximum(row_max[i], converted);
+      float quotient7 = math::divide(row_sum2[i], converted);
+      float product9 = math::multiply(quotient7, quotient7);
+      float converted2 = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
+      float high = math::maximum(row_max[i], converted2);
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test3 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      float high2 = math::maximum(row_max2[i], converted);
+      bool test6 = math::bitwise_and(math::less(low, quotient7), math::less(quotient7, high));
+      float quotient8 = math::divide(row_sum3[i], converted);
+      float product10 = math::multiply(quotient8, quotient8);
+      float high2 = math::maximum(row_max2[i], converted2);
       float low2 = math::minimum(row_min2[i], math::cast<float>(math::infinity()));
       float binade2 = math::binade(math::maximum(high2, math::negative(low2)));
-      bool test4 = math::bitwise_and(math::less(low2, centre2[i]), math::less(centre2[i], high2));
+      bool test7 = math::bitwise_and(math::less(low2, quotient8), math::less(quotient8, high2));
+      centre2[i] = quotient7;
+      product[i] = math::multiply(converted, product9);
       unit[i] = binade;
-      quotient[i] = math::divide(math::where(test3, centre[i], high), binade);
+      quotient[i] = math::divide(math::where(test6, quotient7, high), binade);
+      centre3[i] = quotient8;
+      product2[i] = math::multiply(converted, product10);
       unit2[i] = binade2;
-      quotient2[i] = math::divide(math::where(test4, centre2[i], high2), binade2);
+      quotient2[i] = math::divide(math::where(test7, quotient8, high2), binade2);
+      product3[i] = math::multiply(converted, math::add(math::cast<float>(1e-24), product9));
+      product4[i] = math::multiply(converted, math::add(math::cast<float>(1e-24), product10));
     }
 
     auto sum_fold5 = rows.fold(math::Sum<float>{});
     auto sum_fold6 = rows.fold(math::Sum<float>{});
+    auto sum_fold7 = rows.fold(math::Sum<float>{});
+    auto sum_fold8 = rows.fold(math::Sum<float>{});
+    auto sum_fold9 = rows.fold(math::Sum<float>{});
+    auto sum_fold10 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product5;
       cuda::PerElement<float, Rows> shifted;
+      cuda::PerElement<float, Rows> product6;
       cuda::PerElement<float, Rows> shifted2;
+      cuda::PerElement<float, Rows> sum2;
+      cuda::PerElement<float, Rows> sum3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float difference = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
-        float difference2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
-        shifted[i] = difference;
-        shifted2[i] = difference2;
+        float real2 = math::real(x[i]);
+        float difference = math::subtract(real2, centre2[i]);
+        float product9 = math::multiply(difference, difference);
+        float imag2 = math::imag(x[i]);
+        float difference2 = math::subtract(imag2, centre3[i]);
+        float product10 = math::multiply(difference2, difference2);
+        float binade = math::binade(math::cast<float>(math::cast<int64_t>(0)));
+        float trace = math::where(math::equal(real2, centre2[i]), math::cast<float>(0), binade);
+        float trace2 = math::where(math::equal(imag2, centre3[i]), math::cast<float>(0), binade);
+        product5[i] = product9;
+        shifted[i] = math::subtract(math::divide(real2, unit[i]), quotient[i]);
+        product6[i] = product10;
+        shifted2[i] = math::subtract(math::divide(imag2, unit2[i]), quotient2[i]);
+        sum2[i] = math::add(product9, trace);
+        sum3[i] = math::add(product10, trace2);
       }
-      sum_fold5.add(tile, shifted);
-      sum_fold6.add(tile, shifted2);
+      sum_fold5.add(tile, product5);
+      sum_fold6.add(tile, shifted);
+      sum_fold7.add(tile, product6);
+      sum_fold8.add(tile, shifted2);
+      sum_fold9.add(tile, sum2);
+      sum_fold10.add(tile, sum3);
     }
-    if (!rows.end_pass(sum_fold5, sum_fold6)) return;
-    const auto row_sum3 = sum_fold5.result();
+    if (!rows.end_pass(sum_fold5, sum_fold6, sum_fold7, sum_fold8, sum_fold9, sum_fold10)) return;
+    const auto squares2 = sum_fold5.result();
     const auto row_sum4 = sum_fold6.result();
+    const auto squares3 = sum_fold7.result();
+    const auto row_sum5 = sum_fold8.result();
+    const auto squares4 = sum_fold9.result();
+    const auto squares5 = sum_fold10.result();
     cuda::PerRow<bool, Rows> test;
-    cuda::PerRow<float, Rows> quotient3;
-    cuda::PerRow<float, Rows> sqrt;
     cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<float, Rows> quotient3;
     cuda::PerRow<float, Rows> quotient4;
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<float, Rows> quotient5;
+    cuda::PerRow<float, Rows> quotient6;
+    cuda::PerRow<float, Rows> plain;
+    cuda::PerRow<bool, Rows> test4;
+    cuda::PerRow<float, Rows> sqrt;
+    cuda::PerRow<bool, Rows> test5;
     cuda::PerRow<float, Rows> sqrt2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      float converted2 = math::cast<float>(math::multiply(math::cast<double>(1e-30), converted));
-      float product7 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test3 = math::bitwise_and(
-          math::less(product[i], product7),
-          math::less(product7, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_and(math::less(converted2, squares[i]), test3);
-      float converted3 = math::cast<float>(count);
-      float converted4 = math::cast<float>(math::subtract(converted, correction));
-      float product8 = math::multiply(math::cast<float>(1000000.0), squares2[i]);
-      bool test4 = math::bitwise_and(
-          math::less(product2[i], product8),
-          math::less(product8, math::cast<float>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(math::less(converted2, squares2[i]), test4);
-      test[i] = math::bitwise_invert(is_plain);
-      quotient3[i] = math::divide(row_sum3[i], converted3);
-      sqrt[i] = math::sqrt(math::divide(squares[i], converted4));
-      test2[i] = math::bitwise_invert(is_plain2);
-      quotient4[i] = math::divide(row_sum4[i], converted3);
-      sqrt2[i] = math::sqrt(math::divide(squares2[i], converted4));
+      float product9 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test6 = math::bitwise_and(
+          math::less(size[i], product9), math::less(product9, math::cast<float>(math::infinity())));
+      bool test7 = math::bitwise_invert(
+          math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test6));
+      float product10 = math::multiply(math::cast<float>(1000000.0), squares2[i]);
+      bool test8 = math::bitwise_and(
+          math::less(product[i], product10),
+          math::less(product10, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares2[i], math::cast<float>(0)), test8);
+      float converted = math::cast<float>(count);
+      double difference = math::subtract(math::cast<double>(count), correction);
+      float converted2 = math::cast<float>(difference);
+      float product11 = math::multiply(math::cast<float>(1000000.0), squares3[i]);
+      bool test9 = math::bitwise_and(
+          math::less(product2[i], product11),
+          math::less(product11, math::cast<float>(math::infinity())));
+      bool is_plain2 = math::bitwise_or(math::equal(squares3[i], math::cast<float>(0)), test9);
+      float chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(squares[i], converted2),
+          math::cast<float>(math::not_a_number()));
+      float product12 = math::multiply(math::cast<float>(1000000.0), squares4[i]);
+      bool test10 = math::bitwise_and(
+          math::less(product3[i], product12),
+          math::less(product12, math::cast<float>(math::infinity())));
+      bool is_plain3 = math::bitwise_or(math::equal(squares4[i], math::cast<float>(0)), test10);
+      float product13 = math::multiply(math::cast<float>(1000000.0), squares5[i]);
+      bool test11 = math::bitwise_and(
+          math::less(product4[i], product13),
+          math::less(product13, math::cast<float>(math::infinity())));
+      bool is_plain4 = math::bitwise_or(math::equal(squares5[i], math::cast<float>(0)), test11);
+      test[i] = test7;
+      test2[i] = math::bitwise_invert(is_plain);
+      quotient3[i] = math::divide(row_sum4[i], converted);
+      quotient4[i] = math::divide(squares2[i], converted2);
+      test3[i] = math::bitwise_invert(is_plain2);
+      quotient5[i] = math::divide(row_sum5[i], converted);
+      quotient6[i] = math::divide(squares3[i], converted2);
+      plain[i] = chosen;
+      test4[i] = math::bitwise_invert(is_plain3);
+      sqrt[i] = math::sqrt(math::divide(squares4[i], converted2));
+      test5[i] = math::bitwise_invert(is_plain4);
+      sqrt2[i] = math::sqrt(math::divide(squares5[i], converted2));
     }
 
-    auto sum_fold7 = rows.fold(math::Sum<float>{});
-    auto sum_fold8 = rows.fold(math::Sum<float>{});
+    auto sum_fold11 = rows.fold(math::Sum<float>{});
+    auto sum_fold12 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product5;
       cuda::PerElement<float, Rows> shifted;
+      cuda::PerElement<float, Rows> product6;
       cuda::PerElement<float, Rows> shifted2;
+      cuda::PerElement<float, Rows> sum2;
+      cuda::PerElement<float, Rows> sum3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float difference = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
-        float difference2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
-        shifted[i] = difference;
-        shifted2[i] = difference2;
+        float real2 = math::real(x[i]);
+        float difference = math::subtract(real2, centre2[i]);
+        float product9 = math::multiply(difference, difference);
+        float imag2 = math::imag(x[i]);
+        float difference2 = math::subtract(imag2, centre3[i]);
+        float product10 = math::multiply(difference2, difference2);
+        float binade = math::binade(math::cast<float>(math::cast<int64_t>(0)));
+        float trace = math::where(math::equal(real2, centre2[i]), math::cast<float>(0), binade);
+        float trace2 = math::where(math::equal(imag2, centre3[i]), math::cast<float>(0), binade);
+        product5[i] = product9;
+        shifted[i] = math::subtract(math::divide(real2, unit[i]), quotient[i]);
+        product6[i] = product10;
+        shifted2[i] = math::subtract(math::divide(imag2, unit2[i]), quotient2[i]);
+        sum2[i] = math::add(product9, trace);
+        sum3[i] = math::add(product10, trace2);
       }
-      cuda::PerElement<float, Rows> product5;
-      cuda::PerElement<float, Rows> product6;
+      cuda::PerElement<float, Rows> product7;
+      cuda::PerElement<float, Rows> product8;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float scaled = math::subtract(shifted[i], quotient3[i]);
-        float scaled2 = math::subtract(shifted2[i], quotient4[i]);
-        product5[i] = math::multiply(scaled, scaled);
-        product6[i] = math::multiply(scaled2, scaled2);
+        float scaled2 = math::subtract(shifted2[i], quotient5[i]);
+        product7[i] = math::multiply(scaled, scaled);
+        product8[i] = math::multiply(scaled2, scaled2);
       }
-      sum_fold7.add(tile, product5);
-      sum_fold8.add(tile, product6);
+      sum_fold11.add(tile, product7);
+      sum_fold12.add(tile, product8);
     }
-    if (!rows.end_pass(sum_fold7, sum_fold8)) return;
-    const auto row_sum5 = sum_fold7.result();
-    const auto row_sum6 = sum_fold8.result();
+    if (!rows.end_pass(sum_fold11, sum_fold12)) return;
+    const auto row_sum6 = sum_fold11.result();
+    const auto row_sum7 = sum_fold12.result();
     cuda::PerRow<float, Rows> result2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double difference = math::subtract(math::cast<double>(count), correction);
-      bool test3 = math::less(math::cast<double>(0), difference);
+      bool test6 = math::less(math::cast<double>(0), difference);
       float converted = math::cast<float>(difference);
-      float careful = math::multiply(math::sqrt(math::divide(row_sum5[i], converted)), unit[i]);
+      float quotient7 = math::divide(row_sum6[i], converted);
+      float careful = math::multiply(math::multiply(quotient7, unit[i]), unit[i]);
+      float quotient8 = math::divide(row_sum7[i], converted);
+      float careful2 = math::multiply(math::multiply(quotient8, unit2[i]), unit2[i]);
+      float by_parts = math::add(
+          math::where(
+              test6, math::where(test2[i], careful, quotient4[i]),
+              math::cast<float>(math::not_a_number())),
+          math::where(
+              test6, math::where(test3[i], careful2, quotient6[i]),
+              math::cast<float>(math::not_a_number())));
+      float variance = math::where(test[i], by_parts, plain[i]);
+      bool test7 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), variance),
+          math::less(variance, math::cast<float>(math::infinity())));
+      float careful3 = math::multiply(math::sqrt(quotient7), unit[i]);
       double a = math::cast<double>(
           math::where(
-              test3, math::where(test[i], careful, sqrt[i]),
+              test6, math::where(test4[i], careful3, sqrt[i]),
               math::cast<float>(math::not_a_number())));
-      float careful2 = math::multiply(math::sqrt(math::divide(row_sum6[i], converted)), unit2[i]);
+      float careful4 = math::multiply(math::sqrt(quotient8), unit2[i]);
       double b = math::cast<double>(
           math::where(
-              test3, math::where(test2[i], careful2, sqrt2[i]),
+              test6, math::where(test5[i], careful4, sqrt2[i]),
               math::cast<float>(math::not_a_number())));
-      bool test4 = math::bitwise_or(
+      bool test8 = math::bitwise_or(
           math::equal(math::abs(a), math::cast<double>(math::infinity())),
           math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum = math::add(math::multiply(a, a), math::multiply(b, b));
-      result2[i] = math::cast<float>(
-          math::where(test4, math::cast<double>(math::infinity()), math::sqrt(sum)));
+      double sum4 = math::add(math::multiply(a, a), math::multiply(b, b));
+      float by_parts2 = math::cast<float>(
+          math::where(test8, math::cast<double>(math::infinity()), math::sqrt(sum4)));
+      result2[i] = math::where(math::bitwise_invert(test7), by_parts2, math::sqrt(variance));
     }
     rows.template store<0>(result2);
   }
 };
 
-// hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
+// variance = var(x, correction=correction)
+// by_parts = hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
+// where(rare(not 1e-30 < variance < inf), by_parts, sqrt(variance))
 // For complex128.
-struct std_Form6 {
+struct std_Form7 {
   using Signature = double(Complex128);
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto sum_fold = rows.fold(math::Sum<double>{});
+    auto sum_fold = rows.fold(math::Sum<Complex128>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      sum_fold.add(tile, x);
+    }
+    if (!rows.end_pass(sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+    cuda::PerRow<Complex128, Rows> centre;
+    cuda::PerRow<double, Rows> size;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      Complex128 complex = math::complex(
+          math::divide(math::real(row_sum[i]), converted),
+          math::divide(math::imag(row_sum[i]), converted));
+      double real2 = math::real(complex);
+      double imag2 = math::imag(complex);
+      double sum4 = math::add(math::multiply(real2, real2), math::multiply(imag2, imag2));
+      centre[i] = complex;
+      size[i] = math::multiply(converted, sum4);
+    }
+
     auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> sum;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        Complex128 difference = math::subtract(x[i], centre[i]);
+        double real2 = math::real(difference);
+        double imag2 = math::imag(difference);
+        sum[i] = math::add(math::multiply(real2, real2), math::multiply(imag2, imag2));
+      }
+      sum_fold2.add(tile, sum);
+    }
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto squares = sum_fold2.result();
+    cuda::PerRow<double, Rows> result;
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double difference = math::subtract(math::cast<double>(count), correction);
+      double plain2 = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(squares[i], difference),
+          math::cast<double>(math::not_a_number()));
+      double product9 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test6 = math::bitwise_and(
+          math::less(size[i], product9),
+          math::less(product9, math::cast<double>(math::infinity())));
+      bool test7 = math::bitwise_invert(
+          math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test6));
+      bool test8 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), plain2),
+          math::less(plain2, math::cast<double>(math::infinity())));
+      result[i] = math::sqrt(plain2);
+      is_rare[i] = math::bitwise_or(test7, math::bitwise_invert(test8));
+    }
+    rows.template store<0>(result);
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    auto max_fold = rows.fold(math::Max<double>{});
+    auto min_fold = rows.fold(math::Min<double>{});
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    auto max_fold2 = rows.fold(math::Max<double>{});
+    auto min_fold2 = rows.fold(math::Min<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<double, Rows> real;
@@ -2712,232 +3072,237 @@ struct std_Form6 {
         real[i] = math::real(x[i]);
         imag[i] = math::imag(x[i]);
       }
-      sum_fold.add(tile, real);
-      sum_fold2.add(tile, imag);
+      sum_fold3.add(tile, real);
+      max_fold.add(tile, real);
+      min_fold.add(tile, real);
+      sum_fold4.add(tile, imag);
+      max_fold2.add(tile, imag);
+      min_fold2.add(tile, imag);
     }
-    if (!rows.end_pass(sum_fold, sum_fold2)) return;
-    const auto row_sum = sum_fold.result();
-    const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<double, Rows> centre;
-    cuda::PerRow<double, Rows> centre2;
-    cuda::PerRow<double, Rows> product;
-    cuda::PerRow<double, Rows> product2;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double quotient5 = math::divide(row_sum[i], converted);
-      double quotient6 = math::divide(row_sum2[i], converted);
-      centre[i] = quotient5;
-      centre2[i] = quotient6;
-      product[i] = math::multiply(converted, math::multiply(quotient5, quotient5));
-      product2[i] = math::multiply(converted, math::multiply(quotient6, quotient6));
-    }
-
-    auto sum_fold3 = rows.fold(math::Sum<double>{});
-    auto sum_fold4 = rows.fold(math::Sum<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product3;
-      cuda::PerElement<double, Rows> product4;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        double difference = math::subtract(math::real(x[i]), centre[i]);
-        double difference2 = math::subtract(math::imag(x[i]), centre2[i]);
-        product3[i] = math::multiply(difference, difference);
-        product4[i] = math::multiply(difference2, difference2);
-      }
-      sum_fold3.add(tile, product3);
-      sum_fold4.add(tile, product4);
-    }
-    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
-    const auto squares = sum_fold3.result();
-    const auto squares2 = sum_fold4.result();
-    cuda::PerRow<double, Rows> result;
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
-      bool test3 = math::less(math::cast<double>(0), difference);
-      double chosen = math::where(
-          test3, math::sqrt(math::divide(squares[i], difference)),
-          math::cast<double>(math::not_a_number()));
-      double abs = math::abs(chosen);
-      double chosen2 = math::where(
-          test3, math::sqrt(math::divide(squares2[i], difference)),
-          math::cast<double>(math::not_a_number()));
-      double abs2 = math::abs(chosen2);
-      bool test4 = math::bitwise_or(
-          math::equal(abs, math::cast<double>(math::infinity())),
-          math::equal(abs2, math::cast<double>(math::infinity())));
-      double larger = math::maximum(abs, abs2);
-      double chosen3 = math::where(
-          math::less(math::cast<double>(1e+150), larger),
-          math::cast<double>(2.409919865102884e-181),
-          math::where(
-              math::less(larger, math::cast<double>(1e-140)),
-              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a = math::multiply(larger, chosen3);
-      double smaller = math::minimum(abs, abs2);
-      double b = math::multiply(smaller, chosen3);
-      double sqrt3 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
-      double product7 = math::multiply(math::cast<double>(1e-30), converted);
-      double product8 = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test5 = math::bitwise_and(
-          math::less(product[i], product8),
-          math::less(product8, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(math::less(product7, squares[i]), test5);
-      double product9 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
-      bool test6 = math::bitwise_and(
-          math::less(product2[i], product9),
-          math::less(product9, math::cast<double>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(math::less(product7, squares2[i]), test6);
-      bool test7 = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      result[i] = math::where(
-          test4, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen3));
-      is_rare[i] = test7;
-    }
-    rows.template store<0>(result);
-
-    if (!rows.keep_only(is_rare)) return;
-
-    auto max_fold = rows.fold(math::Max<double>{});
-    auto min_fold = rows.fold(math::Min<double>{});
-    auto max_fold2 = rows.fold(math::Max<double>{});
-    auto min_fold2 = rows.fold(math::Min<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> real2;
-      cuda::PerElement<double, Rows> imag2;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        real2[i] = math::real(x[i]);
-        imag2[i] = math::imag(x[i]);
-      }
-      max_fold.add(tile, real2);
-      min_fold.add(tile, real2);
-      max_fold2.add(tile, imag2);
-      min_fold2.add(tile, imag2);
-    }
-    if (!rows.end_pass(max_fold, min_fold, max_fold2, min_fold2)) return;
+    if (!rows.end_pass(sum_fold3, max_fold, min_fold, sum_fold4, max_fold2, min_fold2)) return;
+    const auto row_sum2 = sum_fold3.result();
     const auto row_max = max_fold.result();
     const auto row_min = min_fold.result();
+    const auto row_sum3 = sum_fold4.result();
     const auto row_max2 = max_fold2.result();
     const auto row_min2 = min_fold2.result();
+    cuda::PerRow<double, Rows> centre2;
+    cuda::PerRow<double, Rows> product;
     cuda::PerRow<double, Rows> unit;
     cuda::PerRow<double, Rows> quotient;
+    cuda::PerRow<double, Rows> centre3;
+    cuda::PerRow<double, Rows> product2;
     cuda::PerRow<double, Rows> unit2;
     cuda::PerRow<double, Rows> quotient2;
+    cuda::PerRow<double, Rows> product3;
+    cuda::PerRow<double, Rows> product4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double quotient7 = math::divide(row_sum2[i], converted);
+      double product9 = math::multiply(quotient7, quotient7);
       double negated = math::negative(math::cast<double>(math::infinity()));
       double high = math::maximum(row_max[i], negated);
       double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test3 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test6 = math::bitwise_and(math::less(low, quotient7), math::less(quotient7, high));
+      double quotient8 = math::divide(row_sum3[i], converted);
+      double product10 = math::multiply(quotient8, quotient8);
       double high2 = math::maximum(row_max2[i], negated);
       double low2 = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
       double binade2 = math::binade(math::maximum(high2, math::negative(low2)));
-      bool test4 = math::bitwise_and(math::less(low2, centre2[i]), math::less(centre2[i], high2));
+      bool test7 = math::bitwise_and(math::less(low2, quotient8), math::less(quotient8, high2));
+      centre2[i] = quotient7;
+      product[i] = math::multiply(converted, product9);
       unit[i] = binade;
-      quotient[i] = math::divide(math::where(test3, centre[i], high), binade);
+      quotient[i] = math::divide(math::where(test6, quotient7, high), binade);
+      centre3[i] = quotient8;
+      product2[i] = math::multiply(converted, product10);
       unit2[i] = binade2;
-      quotient2[i] = math::divide(math::where(test4, centre2[i], high2), binade2);
+      quotient2[i] = math::divide(math::where(test7, quotient8, high2), binade2);
+      product3[i] = math::multiply(converted, math::add(math::cast<double>(1e-24), product9));
+      product4[i] = math::multiply(converted, math::add(math::cast<double>(1e-24), product10));
     }
 
     auto sum_fold5 = rows.fold(math::Sum<double>{});
     auto sum_fold6 = rows.fold(math::Sum<double>{});
+    auto sum_fold7 = rows.fold(math::Sum<double>{});
+    auto sum_fold8 = rows.fold(math::Sum<double>{});
+    auto sum_fold9 = rows.fold(math::Sum<double>{});
+    auto sum_fold10 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product5;
       cuda::PerElement<double, Rows> shifted;
+      cuda::PerElement<double, Rows> product6;
       cuda::PerElement<double, Rows> shifted2;
+      cuda::PerElement<double, Rows> sum2;
+      cuda::PerElement<double, Rows> sum3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double difference = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
-        double difference2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
-        shifted[i] = difference;
-        shifted2[i] = difference2;
+        double real2 = math::real(x[i]);
+        double difference = math::subtract(real2, centre2[i]);
+        double product9 = math::multiply(difference, difference);
+        double imag2 = math::imag(x[i]);
+        double difference2 = math::subtract(imag2, centre3[i]);
+        double product10 = math::multiply(difference2, difference2);
+        double binade = math::binade(math::cast<double>(math::cast<int64_t>(0)));
+        double trace = math::where(math::equal(real2, centre2[i]), math::cast<double>(0), binade);
+        double trace2 = math::where(math::equal(imag2, centre3[i]), math::cast<double>(0), binade);
+        product5[i] = product9;
+        shifted[i] = math::subtract(math::divide(real2, unit[i]), quotient[i]);
+        product6[i] = product10;
+        shifted2[i] = math::subtract(math::divide(imag2, unit2[i]), quotient2[i]);
+        sum2[i] = math::add(product9, trace);
+        sum3[i] = math::add(product10, trace2);
       }
-      sum_fold5.add(tile, shifted);
-      sum_fold6.add(tile, shifted2);
+      sum_fold5.add(tile, product5);
+      sum_fold6.add(tile, shifted);
+      sum_fold7.add(tile, product6);
+      sum_fold8.add(tile, shifted2);
+      sum_fold9.add(tile, sum2);
+      sum_fold10.add(tile, sum3);
     }
-    if (!rows.end_pass(sum_fold5, sum_fold6)) return;
-    const auto row_sum3 = sum_fold5.result();
+    if (!rows.end_pass(sum_fold5, sum_fold6, sum_fold7, sum_fold8, sum_fold9, sum_fold10)) return;
+    const auto squares2 = sum_fold5.result();
     const auto row_sum4 = sum_fold6.result();
+    const auto squares3 = sum_fold7.result();
+    const auto row_sum5 = sum_fold8.result();
+    const auto squares4 = sum_fold9.result();
+    const auto squares5 = sum_fold10.result();
     cuda::PerRow<bool, Rows> test;
-    cuda::PerRow<double, Rows> quotient3;
-    cuda::PerRow<double, Rows> sqrt;
     cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<double, Rows> quotient3;
     cuda::PerRow<double, Rows> quotient4;
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<double, Rows> quotient5;
+    cuda::PerRow<double, Rows> quotient6;
+    cuda::PerRow<double, Rows> plain;
+    cuda::PerRow<bool, Rows> test4;
+    cuda::PerRow<double, Rows> sqrt;
+    cuda::PerRow<bool, Rows> test5;
     cuda::PerRow<double, Rows> sqrt2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double product7 = math::multiply(math::cast<double>(1e-30), converted);
-      double product8 = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test3 = math::bitwise_and(
-          math::less(product[i], product8),
-          math::less(product8, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(math::less(product7, squares[i]), test3);
-      double difference = math::subtract(converted, correction);
-      double product9 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
-      bool test4 = math::bitwise_and(
-          math::less(product2[i], product9),
+      double product9 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test6 = math::bitwise_and(
+          math::less(size[i], product9),
           math::less(product9, math::cast<double>(math::infinity())));
-      bool is_plain2 = math::bitwise_and(math::less(product7, squares2[i]), test4);
-      test[i] = math::bitwise_invert(is_plain);
-      quotient3[i] = math::divide(row_sum3[i], converted);
-      sqrt[i] = math::sqrt(math::divide(squares[i], difference));
-      test2[i] = math::bitwise_invert(is_plain2);
-      quotient4[i] = math::divide(row_sum4[i], converted);
-      sqrt2[i] = math::sqrt(math::divide(squares2[i], difference));
+      bool test7 = math::bitwise_invert(
+          math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test6));
+      double product10 = math::multiply(math::cast<double>(1000000.0), squares2[i]);
+      bool test8 = math::bitwise_and(
+          math::less(product[i], product10),
+          math::less(product10, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares2[i], math::cast<double>(0)), test8);
+      double converted = math::cast<double>(count);
+      double difference = math::subtract(converted, correction);
+      double product11 = math::multiply(math::cast<double>(1000000.0), squares3[i]);
+      bool test9 = math::bitwise_and(
+          math::less(product2[i], product11),
+          math::less(product11, math::cast<double>(math::infinity())));
+      bool is_plain2 = math::bitwise_or(math::equal(squares3[i], math::cast<double>(0)), test9);
+      double chosen = math::where(
+          math::less(math::cast<double>(0), difference), math::divide(squares[i], difference),
+          math::cast<double>(math::not_a_number()));
+      double product12 = math::multiply(math::cast<double>(1000000.0), squares4[i]);
+      bool test10 = math::bitwise_and(
+          math::less(product3[i], product12),
+          math::less(product12, math::cast<double>(math::infinity())));
+      bool is_plain3 = math::bitwise_or(math::equal(squares4[i], math::cast<double>(0)), test10);
+      double product13 = math::multiply(math::cast<double>(1000000.0), squares5[i]);
+      bool test11 = math::bitwise_and(
+          math::less(product4[i], product13),
+          math::less(product13, math::cast<double>(math::infinity())));
+      bool is_plain4 = math::bitwise_or(math::equal(squares5[i], math::cast<double>(0)), test11);
+      test[i] = test7;
+      test2[i] = math::bitwise_invert(is_plain);
+      quotient3[i] = math::divide(row_sum4[i], converted);
+      quotient4[i] = math::divide(squares2[i], difference);
+      test3[i] = math::bitwise_invert(is_plain2);
+      quotient5[i] = math::divide(row_sum5[i], converted);
+      quotient6[i] = math::divide(squares3[i], difference);
+      plain[i] = chosen;
+      test4[i] = math::bitwise_invert(is_plain3);
+      sqrt[i] = math::sqrt(math::divide(squares4[i], difference));
+      test5[i] = math::bitwise_invert(is_plain4);
+      sqrt2[i] = math::sqrt(math::divide(squares5[i], difference));
     }
 
-    auto sum_fold7 = rows.fold(math::Sum<double>{});
-    auto sum_fold8 = rows.fold(math::Sum<double>{});
+    auto sum_fold11 = rows.fold(math::Sum<double>{});
+    auto sum_fold12 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product5;
       cuda::PerElement<double, Rows> shifted;
+      cuda::PerElement<double, Rows> product6;
       cuda::PerElement<double, Rows> shifted2;
+      cuda::PerElement<double, Rows> sum2;
+      cuda::PerElement<double, Rows> sum3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double difference = math::subtract(math::divide(math::real(x[i]), unit[i]), quotient[i]);
-        double difference2 = math::subtract(math::divide(math::imag(x[i]), unit2[i]), quotient2[i]);
-        shifted[i] = difference;
-        shifted2[i] = difference2;
+        double real2 = math::real(x[i]);
+        double difference = math::subtract(real2, centre2[i]);
+        double product9 = math::multiply(difference, difference);
+        double imag2 = math::imag(x[i]);
+        double difference2 = math::subtract(imag2, centre3[i]);
+        double product10 = math::multiply(difference2, difference2);
+        double binade = math::binade(math::cast<double>(math::cast<int64_t>(0)));
+        double trace = math::where(math::equal(real2, centre2[i]), math::cast<double>(0), binade);
+        double trace2 = math::where(math::equal(imag2, centre3[i]), math::cast<double>(0), binade);
+        product5[i] = product9;
+        shifted[i] = math::subtract(math::divide(real2, unit[i]), quotient[i]);
+        product6[i] = product10;
+        shifted2[i] = math::subtract(math::divide(imag2, unit2[i]), quotient2[i]);
+        sum2[i] = math::add(product9, trace);
+        sum3[i] = math::add(product10, trace2);
       }
-      cuda::PerElement<double, Rows> product5;
-      cuda::PerElement<double, Rows> product6;
+      cuda::PerElement<double, Rows> product7;
+      cuda::PerElement<double, Rows> product8;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double scaled = math::subtract(shifted[i], quotient3[i]);
-        double scaled2 = math::subtract(shifted2[i], quotient4[i]);
-        product5[i] = math::multiply(scaled, scaled);
-        product6[i] = math::multiply(scaled2, scaled2);
+        double scaled2 = math::subtract(shifted2[i], quotient5[i]);
+        product7[i] = math::multiply(scaled, scaled);
+        product8[i] = math::multiply(scaled2, scaled2);
       }
-      sum_fold7.add(tile, product5);
-      sum_fold8.add(tile, product6);
+      sum_fold11.add(tile, product7);
+      sum_fold12.add(tile, product8);
     }
-    if (!rows.end_pass(sum_fold7, sum_fold8)) return;
-    const auto row_sum5 = sum_fold7.result();
-    const auto row_sum6 = sum_fold8.result();
+    if (!rows.end_pass(sum_fold11, sum_fold12)) return;
+    const auto row_sum6 = sum_fold11.result();
+    const auto row_sum7 = sum_fold12.result();
     cuda::PerRow<double, Rows> result2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double difference = math::subtract(math::cast<double>(count), correction);
-      bool test3 = math::less(math::cast<double>(0), difference);
-      double careful = math::multiply(math::sqrt(math::divide(row_sum5[i], difference)), unit[i]);
+      bool test6 = math::less(math::cast<double>(0), difference);
+      double quotient7 = math::divide(row_sum6[i], difference);
+      double careful = math::multiply(math::multiply(quotient7, unit[i]), unit[i]);
+      double quotient8 = math::divide(row_sum7[i], difference);
+      double careful2 = math::multiply(math::multiply(quotient8, unit2[i]), unit2[i]);
+      double by_parts = math::add(
+          math::where(
+              test6, math::where(test2[i], careful, quotient4[i]),
+              math::cast<double>(math::not_a_number())),
+          math::where(
+              test6, math::where(test3[i], careful2, quotient6[i]),
+              math::cast<double>(math::not_a_number())));
+      double variance = math::where(test[i], by_parts, plain[i]);
+      bool test7 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), variance),
+          math::less(variance, math::cast<double>(math::infinity())));
+      double careful3 = math::multiply(math::sqrt(quotient7), unit[i]);
       double abs = math::abs(
           math::where(
-              test3, math::where(test[i], careful, sqrt[i]),
+              test6, math::where(test4[i], careful3, sqrt[i]),
               math::cast<double>(math::not_a_number())));
-      double careful2 = math::multiply(math::sqrt(math::divide(row_sum6[i], difference)), unit2[i]);
+      double careful4 = math::multiply(math::sqrt(quotient8), unit2[i]);
       double abs2 = math::abs(
           math::where(
-              test3, math::where(test2[i], careful2, sqrt2[i]),
+              test6, math::where(test5[i], careful4, sqrt2[i]),
               math::cast<double>(math::not_a_number())));
-      bool test4 = math::bitwise_or(
+      bool test8 = math::bitwise_or(
           math::equal(abs, math::cast<double>(math::infinity())),
           math::equal(abs2, math::cast<double>(math::infinity())));
       double larger = math::maximum(abs, abs2);
@@ -2951,8 +3316,9 @@ struct std_Form6 {
       double smaller = math::minimum(abs, abs2);
       double b = math::multiply(smaller, chosen);
       double sqrt3 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
-      result2[i] = math::where(
-          test4, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen));
+      double by_parts2 = math::where(
+          test8, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen));
+      result2[i] = math::where(math::bitwise_invert(test7), by_parts2, math::sqrt(variance));
     }
     rows.template store<0>(result2);
   }
@@ -3063,11 +3429,11 @@ using std_uint8 = formulas::std_Form1;
 using std_uint16 = formulas::std_Form1;
 using std_uint32 = formulas::std_Form1;
 using std_uint64 = formulas::std_Form3;
-using std_float16 = formulas::std_Form4;
-using std_bfloat16 = formulas::std_Form4;
-using std_float32 = formulas::std_Form4;
+using std_float16 = formulas::std_Form4<Float16>;
+using std_bfloat16 = formulas::std_Form4<BFloat16>;
+using std_float32 = formulas::std_Form5;
 using std_float64 = formulas::std_Form1;
-using std_complex64 = formulas::std_Form5;
-using std_complex128 = formulas::std_Form6;
+using std_complex64 = formulas::std_Form6;
+using std_complex128 = formulas::std_Form7;
 
 }  // namespace opweave::kernels

@@ -553,6 +553,7 @@ struct var_Gradient_Form2 {
 
 // The gradient of std.
 // For float16, bfloat16.
+template <class T>
 struct std_Gradient_Form1 {
   using Signature = float(float, float);
   alignas(kValueBytes) double correction;
@@ -578,62 +579,69 @@ struct std_Gradient_Form1 {
     const auto row_sum = sum_fold.result();
     cuda::PerRow<float, Rows> centre;
     cuda::PerRow<float, Rows> product;
-    cuda::PerRow<float, Rows> abs;
+    cuda::PerRow<float, Rows> product2;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
       float quotient6 = math::divide(row_sum[i], converted);
+      float product5 = math::multiply(quotient6, quotient6);
       centre[i] = quotient6;
-      product[i] = math::multiply(converted, math::multiply(quotient6, quotient6));
-      abs[i] = math::abs(quotient6);
+      product[i] = product5;
+      product2[i] = math::multiply(converted, math::add(math::cast<float>(1e-24), product5));
+      test[i] = math::equal(quotient6, math::cast<float>(0));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product2;
+      cuda::PerElement<float, Rows> sum;
+      cuda::PerElement<float, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
-        product2[i] = math::multiply(difference, difference);
+        float product5 = math::multiply(difference, difference);
+        float binade = math::binade(math::cast<float>(math::cast<T>(math::cast<int64_t>(0))));
+        float trace = math::where(math::equal(x[i], centre[i]), math::cast<float>(0), binade);
+        sum[i] = math::add(product5, trace);
+        product3[i] = product5;
       }
-      sum_fold2.add(tile, product2);
+      sum_fold2.add(tile, sum);
+      sum_fold3.add(tile, product3);
     }
-    if (!rows.end_pass(sum_fold2)) return;
+    if (!rows.end_pass(sum_fold2, sum_fold3)) return;
     const auto squares = sum_fold2.result();
-    cuda::PerRow<bool, Rows> test;
+    const auto row_sum2 = sum_fold3.result();
+    cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<float, Rows> quotient2;
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
+      double difference = math::subtract(math::cast<double>(count), correction);
       float sqrt2 = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
-      bool test6 = math::equal(
+      bool test7 = math::equal(
           math::where(
               math::less(math::cast<double>(0), difference), sqrt2,
               math::cast<float>(math::not_a_number())),
           math::cast<float>(0));
-      float variance = math::divide(squares[i], math::cast<float>(count));
-      float sum = math::add(variance, math::cast<float>(0));
-      bool test7 = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
-      float product4 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      float variance = math::divide(row_sum2[i], math::cast<float>(count));
+      float sum2 = math::add(variance, math::cast<float>(0));
+      float product5 = math::multiply(math::cast<float>(1000000.0), squares[i]);
       bool test8 = math::bitwise_and(
-          math::less(product[i], product4),
-          math::less(product4, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_and(test7, test8);
+          math::less(product2[i], product5),
+          math::less(product5, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test8);
       bool test9 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test10 = math::less_equal(
-          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain2 = math::bitwise_and(test9, test10);
-      bool test11 = math::bitwise_or(
+          math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product[i], math::multiply(math::cast<float>(1000), variance)), test[i]);
+      bool is_plain2 = math::bitwise_and(test9, is_centred);
+      bool test10 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      test[i] = test6;
-      quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
-      is_rare[i] = test11;
+      test2[i] = test7;
+      quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
+      is_rare[i] = test10;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -643,7 +651,7 @@ struct std_Gradient_Form1 {
       for (int i = 0; i < Rows::kItems; ++i) {
         float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         float slope = math::multiply(weighted, quotient[i]);
-        result[i] = math::where(test[i], math::cast<float>(0), slope);
+        result[i] = math::where(test2[i], math::cast<float>(0), slope);
       }
       tile.template store<0>(result);
     }
@@ -664,65 +672,22 @@ struct std_Gradient_Form1 {
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient3;
     cuda::PerRow<float, Rows> quotient4;
-    cuda::PerRow<float, Rows> abs2;
-    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<float, Rows> abs;
+    cuda::PerRow<bool, Rows> test3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float high = math::maximum(
           row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test7 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
       float quotient6 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), binade);
-      float abs3 = math::abs(quotient6);
+      float abs2 = math::abs(quotient6);
       unit[i] = binade;
-      quotient3[i] = math::divide(math::where(test6, centre[i], high), binade);
+      quotient3[i] = math::divide(math::where(test7, centre[i], high), binade);
       quotient4[i] = quotient6;
-      abs2[i] = abs3;
-      test2[i] = math::equal(abs3, math::cast<float>(math::infinity()));
-    }
-
-    auto sum_fold3 = rows.fold(math::Sum<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> shifted;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
-      }
-      sum_fold3.add(tile, shifted);
-    }
-    if (!rows.end_pass(sum_fold3)) return;
-    const auto row_sum2 = sum_fold3.result();
-    cuda::PerRow<bool, Rows> test3;
-    cuda::PerRow<float, Rows> quotient5;
-    cuda::PerRow<float, Rows> sqrt;
-    cuda::PerRow<bool, Rows> test4;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      bool test6 = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
-      float product4 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test7 = math::bitwise_and(
-          math::less(product[i], product4),
-          math::less(product4, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_and(test6, test7);
-      float converted2 = math::cast<float>(count);
-      float quotient6 = math::divide(
-          squares[i], math::cast<float>(math::subtract(converted, correction)));
-      float variance = math::divide(squares[i], converted2);
-      float sum = math::add(variance, math::cast<float>(0));
-      bool test8 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test9 = math::less_equal(
-          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain2 = math::bitwise_and(test8, test9);
-      test3[i] = math::bitwise_invert(is_plain);
-      quotient5[i] = math::divide(row_sum2[i], converted2);
-      sqrt[i] = math::sqrt(quotient6);
-      test4[i] = math::bitwise_invert(is_plain2);
+      abs[i] = abs2;
+      test3[i] = math::equal(abs2, math::cast<float>(math::infinity()));
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
@@ -733,40 +698,78 @@ struct std_Gradient_Form1 {
       for (int i = 0; i < Rows::kItems; ++i) {
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
       }
-      cuda::PerElement<float, Rows> product3;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        float scaled = math::subtract(shifted[i], quotient5[i]);
-        product3[i] = math::multiply(scaled, scaled);
-      }
-      sum_fold4.add(tile, product3);
+      sum_fold4.add(tile, shifted);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
+    cuda::PerRow<bool, Rows> test4;
+    cuda::PerRow<float, Rows> quotient5;
+    cuda::PerRow<float, Rows> sqrt;
     cuda::PerRow<bool, Rows> test5;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float product5 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test7 = math::bitwise_and(
+          math::less(product2[i], product5),
+          math::less(product5, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test7);
+      float converted = math::cast<float>(count);
+      float converted2 = math::cast<float>(math::subtract(math::cast<double>(count), correction));
+      float variance = math::divide(row_sum2[i], converted);
+      float sum2 = math::add(variance, math::cast<float>(0));
+      bool test8 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product[i], math::multiply(math::cast<float>(1000), variance)), test[i]);
+      bool is_plain2 = math::bitwise_and(test8, is_centred);
+      test4[i] = math::bitwise_invert(is_plain);
+      quotient5[i] = math::divide(row_sum3[i], converted);
+      sqrt[i] = math::sqrt(math::divide(squares[i], converted2));
+      test5[i] = math::bitwise_invert(is_plain2);
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+      }
+      cuda::PerElement<float, Rows> product4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float scaled = math::subtract(shifted[i], quotient5[i]);
+        product4[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold5.add(tile, product4);
+    }
+    if (!rows.end_pass(sum_fold5)) return;
+    const auto row_sum4 = sum_fold5.result();
+    cuda::PerRow<bool, Rows> test6;
     cuda::PerRow<float, Rows> chosen;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt2 = math::sqrt(math::divide(row_sum3[i], math::cast<float>(difference)));
+      float sqrt2 = math::sqrt(math::divide(row_sum4[i], math::cast<float>(difference)));
       float careful = math::multiply(sqrt2, unit[i]);
       float chosen2 = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test3[i], careful, sqrt[i]),
+          math::less(math::cast<double>(0), difference), math::where(test4[i], careful, sqrt[i]),
           math::cast<float>(math::not_a_number()));
-      float sqrt3 = math::sqrt(math::divide(row_sum3[i], math::cast<float>(count)));
-      float abs3 = math::abs(sqrt3);
-      float unit2 = math::binade(math::maximum(abs3, abs2[i]));
+      float sqrt3 = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
+      float abs2 = math::abs(sqrt3);
+      float unit2 = math::binade(math::maximum(abs2, abs[i]));
       float quotient6 = math::divide(sqrt3, unit2);
       float quotient7 = math::divide(quotient4[i], unit2);
-      float sum = math::add(
+      float sum2 = math::add(
           math::multiply(quotient6, quotient6), math::multiply(quotient7, quotient7));
       float root = math::where(
-          math::bitwise_or(math::equal(abs3, math::cast<float>(math::infinity())), test2[i]),
-          math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum)));
+          math::bitwise_or(math::equal(abs2, math::cast<float>(math::infinity())), test3[i]),
+          math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum2)));
       float chosen3 = math::where(
           math::less(math::cast<double>(0), math::cast<double>(0)),
           math::maximum(root, math::cast<float>(1e-30)), root);
-      test5[i] = math::equal(chosen2, math::cast<float>(0));
+      test6[i] = math::equal(chosen2, math::cast<float>(0));
       chosen[i] = chosen3;
     }
 
@@ -783,9 +786,9 @@ struct std_Gradient_Form1 {
         float scaled = math::subtract(shifted[i], quotient5[i]);
         float careful = math::divide(scaled, chosen[i]);
         float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        float weighted2 = math::where(test4[i], careful, weighted);
+        float weighted2 = math::where(test5[i], careful, weighted);
         float slope = math::multiply(weighted2, quotient[i]);
-        result2[i] = math::where(test5[i], math::cast<float>(0), slope);
+        result2[i] = math::where(test6[i], math::cast<float>(0), slope);
       }
       tile.template store<0>(result2);
     }
@@ -819,62 +822,70 @@ struct std_Gradient_Form2 {
     const auto row_sum = sum_fold.result();
     cuda::PerRow<float, Rows> centre;
     cuda::PerRow<float, Rows> product;
-    cuda::PerRow<float, Rows> abs;
+    cuda::PerRow<float, Rows> product2;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
       float quotient5 = math::divide(row_sum[i], converted);
+      float product6 = math::multiply(quotient5, quotient5);
       centre[i] = quotient5;
-      product[i] = math::multiply(converted, math::multiply(quotient5, quotient5));
-      abs[i] = math::abs(quotient5);
+      product[i] = product6;
+      product2[i] = math::multiply(converted, math::add(math::cast<float>(1e-24), product6));
+      test[i] = math::equal(quotient5, math::cast<float>(0));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product2;
+      cuda::PerElement<float, Rows> sum;
+      cuda::PerElement<float, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
-        product2[i] = math::multiply(difference, difference);
+        float product6 = math::multiply(difference, difference);
+        float trace = math::where(
+            math::equal(x[i], centre[i]), math::cast<float>(0),
+            math::binade(math::cast<float>(math::cast<int64_t>(0))));
+        sum[i] = math::add(product6, trace);
+        product3[i] = product6;
       }
-      sum_fold2.add(tile, product2);
+      sum_fold2.add(tile, sum);
+      sum_fold3.add(tile, product3);
     }
-    if (!rows.end_pass(sum_fold2)) return;
+    if (!rows.end_pass(sum_fold2, sum_fold3)) return;
     const auto squares = sum_fold2.result();
-    cuda::PerRow<bool, Rows> test;
+    const auto row_sum2 = sum_fold3.result();
+    cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<float, Rows> quotient2;
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
+      double difference = math::subtract(math::cast<double>(count), correction);
       float sqrt2 = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
-      bool test6 = math::equal(
+      bool test7 = math::equal(
           math::where(
               math::less(math::cast<double>(0), difference), sqrt2,
               math::cast<float>(math::not_a_number())),
           math::cast<float>(0));
-      float variance = math::divide(squares[i], math::cast<float>(count));
-      float sum = math::add(variance, math::cast<float>(0));
-      bool test7 = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
-      float product5 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      float variance = math::divide(row_sum2[i], math::cast<float>(count));
+      float sum2 = math::add(variance, math::cast<float>(0));
+      float product6 = math::multiply(math::cast<float>(1000000.0), squares[i]);
       bool test8 = math::bitwise_and(
-          math::less(product[i], product5),
-          math::less(product5, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_and(test7, test8);
+          math::less(product2[i], product6),
+          math::less(product6, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test8);
       bool test9 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test10 = math::less_equal(
-          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain2 = math::bitwise_and(test9, test10);
-      bool test11 = math::bitwise_or(
+          math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product[i], math::multiply(math::cast<float>(1000), variance)), test[i]);
+      bool is_plain2 = math::bitwise_and(test9, is_centred);
+      bool test10 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      test[i] = test6;
-      quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
-      is_rare[i] = test11;
+      test2[i] = test7;
+      quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
+      is_rare[i] = test10;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -884,7 +895,7 @@ struct std_Gradient_Form2 {
       for (int i = 0; i < Rows::kItems; ++i) {
         float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         float slope = math::multiply(weighted, quotient[i]);
-        result[i] = math::where(test[i], math::cast<float>(0), slope);
+        result[i] = math::where(test2[i], math::cast<float>(0), slope);
       }
       tile.template store<0>(result);
     }
@@ -904,64 +915,21 @@ struct std_Gradient_Form2 {
     const auto row_min = min_fold.result();
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient3;
-    cuda::PerRow<bool, Rows> test2;
-    cuda::PerRow<double, Rows> product3;
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<double, Rows> product4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float high = math::maximum(
           row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test7 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
       float quotient5 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), binade);
       double b = math::cast<double>(quotient5);
       unit[i] = binade;
-      quotient3[i] = math::divide(math::where(test6, centre[i], high), binade);
-      test2[i] = math::equal(math::abs(b), math::cast<double>(math::infinity()));
-      product3[i] = math::multiply(b, b);
-    }
-
-    auto sum_fold3 = rows.fold(math::Sum<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> shifted;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
-      }
-      sum_fold3.add(tile, shifted);
-    }
-    if (!rows.end_pass(sum_fold3)) return;
-    const auto row_sum2 = sum_fold3.result();
-    cuda::PerRow<bool, Rows> test3;
-    cuda::PerRow<float, Rows> quotient4;
-    cuda::PerRow<float, Rows> sqrt;
-    cuda::PerRow<bool, Rows> test4;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      bool test6 = math::less(
-          math::cast<float>(math::multiply(math::cast<double>(1e-30), converted)), squares[i]);
-      float product5 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test7 = math::bitwise_and(
-          math::less(product[i], product5),
-          math::less(product5, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_and(test6, test7);
-      float converted2 = math::cast<float>(count);
-      float quotient5 = math::divide(
-          squares[i], math::cast<float>(math::subtract(converted, correction)));
-      float variance = math::divide(squares[i], converted2);
-      float sum = math::add(variance, math::cast<float>(0));
-      bool test8 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum),
-          math::less(sum, math::cast<float>(math::infinity())));
-      bool test9 = math::less_equal(
-          abs[i], math::multiply(math::cast<float>(32), math::sqrt(variance)));
-      bool is_plain2 = math::bitwise_and(test8, test9);
-      test3[i] = math::bitwise_invert(is_plain);
-      quotient4[i] = math::divide(row_sum2[i], converted2);
-      sqrt[i] = math::sqrt(quotient5);
-      test4[i] = math::bitwise_invert(is_plain2);
+      quotient3[i] = math::divide(math::where(test7, centre[i], high), binade);
+      test3[i] = math::equal(math::abs(b), math::cast<double>(math::infinity()));
+      product4[i] = math::multiply(b, b);
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
@@ -972,37 +940,75 @@ struct std_Gradient_Form2 {
       for (int i = 0; i < Rows::kItems; ++i) {
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
       }
-      cuda::PerElement<float, Rows> product4;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        float scaled = math::subtract(shifted[i], quotient4[i]);
-        product4[i] = math::multiply(scaled, scaled);
-      }
-      sum_fold4.add(tile, product4);
+      sum_fold4.add(tile, shifted);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
+    cuda::PerRow<bool, Rows> test4;
+    cuda::PerRow<float, Rows> quotient4;
+    cuda::PerRow<float, Rows> sqrt;
     cuda::PerRow<bool, Rows> test5;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float product6 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test7 = math::bitwise_and(
+          math::less(product2[i], product6),
+          math::less(product6, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test7);
+      float converted = math::cast<float>(count);
+      float converted2 = math::cast<float>(math::subtract(math::cast<double>(count), correction));
+      float variance = math::divide(row_sum2[i], converted);
+      float sum2 = math::add(variance, math::cast<float>(0));
+      bool test8 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product[i], math::multiply(math::cast<float>(1000), variance)), test[i]);
+      bool is_plain2 = math::bitwise_and(test8, is_centred);
+      test4[i] = math::bitwise_invert(is_plain);
+      quotient4[i] = math::divide(row_sum3[i], converted);
+      sqrt[i] = math::sqrt(math::divide(squares[i], converted2));
+      test5[i] = math::bitwise_invert(is_plain2);
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+      }
+      cuda::PerElement<float, Rows> product5;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float scaled = math::subtract(shifted[i], quotient4[i]);
+        product5[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold5.add(tile, product5);
+    }
+    if (!rows.end_pass(sum_fold5)) return;
+    const auto row_sum4 = sum_fold5.result();
+    cuda::PerRow<bool, Rows> test6;
     cuda::PerRow<float, Rows> chosen;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt2 = math::sqrt(math::divide(row_sum3[i], math::cast<float>(difference)));
+      float sqrt2 = math::sqrt(math::divide(row_sum4[i], math::cast<float>(difference)));
       float careful = math::multiply(sqrt2, unit[i]);
       float chosen2 = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test3[i], careful, sqrt[i]),
+          math::less(math::cast<double>(0), difference), math::where(test4[i], careful, sqrt[i]),
           math::cast<float>(math::not_a_number()));
-      float sqrt3 = math::sqrt(math::divide(row_sum3[i], math::cast<float>(count)));
+      float sqrt3 = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
       double a = math::cast<double>(sqrt3);
-      bool test6 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())), test2[i]);
-      double sqrt4 = math::sqrt(math::add(math::multiply(a, a), product3[i]));
+      bool test7 = math::bitwise_or(
+          math::equal(math::abs(a), math::cast<double>(math::infinity())), test3[i]);
+      double sqrt4 = math::sqrt(math::add(math::multiply(a, a), product4[i]));
       float root = math::cast<float>(
-          math::where(test6, math::cast<double>(math::infinity()), sqrt4));
+          math::where(test7, math::cast<double>(math::infinity()), sqrt4));
       float chosen3 = math::where(
           math::less(math::cast<double>(0), math::cast<double>(0)),
           math::maximum(root, math::cast<float>(1e-30)), root);
-      test5[i] = math::equal(chosen2, math::cast<float>(0));
+      test6[i] = math::equal(chosen2, math::cast<float>(0));
       chosen[i] = chosen3;
     }
 
@@ -1019,9 +1025,9 @@ struct std_Gradient_Form2 {
         float scaled = math::subtract(shifted[i], quotient4[i]);
         float careful = math::divide(scaled, chosen[i]);
         float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        float weighted2 = math::where(test4[i], careful, weighted);
+        float weighted2 = math::where(test5[i], careful, weighted);
         float slope = math::multiply(weighted2, quotient[i]);
-        result2[i] = math::where(test5[i], math::cast<float>(0), slope);
+        result2[i] = math::where(test6[i], math::cast<float>(0), slope);
       }
       tile.template store<0>(result2);
     }
@@ -1055,30 +1061,42 @@ struct std_Gradient_Form3 {
     const auto row_sum = sum_fold.result();
     cuda::PerRow<double, Rows> centre;
     cuda::PerRow<double, Rows> product;
-    cuda::PerRow<double, Rows> abs;
+    cuda::PerRow<double, Rows> product2;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
       double quotient5 = math::divide(row_sum[i], converted);
+      double product5 = math::multiply(quotient5, quotient5);
       centre[i] = quotient5;
-      product[i] = math::multiply(converted, math::multiply(quotient5, quotient5));
-      abs[i] = math::abs(quotient5);
+      product[i] = product5;
+      product2[i] = math::multiply(converted, math::add(math::cast<double>(1e-24), product5));
+      test[i] = math::equal(quotient5, math::cast<double>(0));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> product2;
+      cuda::PerElement<double, Rows> sum;
+      cuda::PerElement<double, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(x[i], centre[i]);
-        product2[i] = math::multiply(difference, difference);
+        double product5 = math::multiply(difference, difference);
+        double trace = math::where(
+            math::equal(x[i], centre[i]), math::cast<double>(0),
+            math::binade(math::cast<double>(math::cast<int64_t>(0))));
+        sum[i] = math::add(product5, trace);
+        product3[i] = product5;
       }
-      sum_fold2.add(tile, product2);
+      sum_fold2.add(tile, sum);
+      sum_fold3.add(tile, product3);
     }
-    if (!rows.end_pass(sum_fold2)) return;
+    if (!rows.end_pass(sum_fold2, sum_fold3)) return;
     const auto squares = sum_fold2.result();
-    cuda::PerRow<bool, Rows> test;
+    const auto row_sum2 = sum_fold3.result();
+    cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<double, Rows> quotient2;
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
@@ -1089,24 +1107,22 @@ struct std_Gradient_Form3 {
           math::less(math::cast<double>(0), difference),
           math::sqrt(math::divide(squares[i], difference)),
           math::cast<double>(math::not_a_number()));
-      double variance = math::divide(squares[i], converted);
-      double sum = math::add(variance, math::cast<double>(0));
-      double product4 = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test6 = math::bitwise_and(
-          math::less(product[i], product4),
-          math::less(product4, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]), test6);
+      double variance = math::divide(row_sum2[i], converted);
+      double sum2 = math::add(variance, math::cast<double>(0));
+      double product5 = math::multiply(math::cast<double>(1000000.0), squares[i]);
       bool test7 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum),
-          math::less(sum, math::cast<double>(math::infinity())));
-      bool test8 = math::less_equal(
-          abs[i], math::multiply(math::cast<double>(32), math::sqrt(variance)));
-      bool is_plain2 = math::bitwise_and(test7, test8);
+          math::less(product2[i], product5),
+          math::less(product5, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test7);
+      bool test8 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum2), math::less(sum2, math::cast<double>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product[i], math::multiply(math::cast<double>(1000), variance)), test[i]);
+      bool is_plain2 = math::bitwise_and(test8, is_centred);
       bool test9 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      test[i] = math::equal(chosen2, math::cast<double>(0));
-      quotient2[i] = math::divide(math::cast<double>(1), math::sqrt(sum));
+      test2[i] = math::equal(chosen2, math::cast<double>(0));
+      quotient2[i] = math::divide(math::cast<double>(1), math::sqrt(sum2));
       is_rare[i] = test9;
     }
 
@@ -1117,7 +1133,7 @@ struct std_Gradient_Form3 {
       for (int i = 0; i < Rows::kItems; ++i) {
         double weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         double slope = math::multiply(weighted, quotient[i]);
-        result[i] = math::where(test[i], math::cast<double>(0), slope);
+        result[i] = math::where(test2[i], math::cast<double>(0), slope);
       }
       tile.template store<0>(result);
     }
@@ -1137,59 +1153,19 @@ struct std_Gradient_Form3 {
     const auto row_min = min_fold.result();
     cuda::PerRow<double, Rows> unit;
     cuda::PerRow<double, Rows> quotient3;
-    cuda::PerRow<double, Rows> abs2;
-    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<double, Rows> abs;
+    cuda::PerRow<bool, Rows> test3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double high = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
       double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      double abs3 = math::abs(math::divide(math::sqrt(math::cast<double>(0)), binade));
+      bool test7 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      double abs2 = math::abs(math::divide(math::sqrt(math::cast<double>(0)), binade));
       unit[i] = binade;
-      quotient3[i] = math::divide(math::where(test6, centre[i], high), binade);
-      abs2[i] = abs3;
-      test2[i] = math::equal(abs3, math::cast<double>(math::infinity()));
-    }
-
-    auto sum_fold3 = rows.fold(math::Sum<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> shifted;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
-      }
-      sum_fold3.add(tile, shifted);
-    }
-    if (!rows.end_pass(sum_fold3)) return;
-    const auto row_sum2 = sum_fold3.result();
-    cuda::PerRow<bool, Rows> test3;
-    cuda::PerRow<double, Rows> quotient4;
-    cuda::PerRow<double, Rows> sqrt;
-    cuda::PerRow<bool, Rows> test4;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double product4 = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test6 = math::bitwise_and(
-          math::less(product[i], product4),
-          math::less(product4, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_and(
-          math::less(math::multiply(math::cast<double>(1e-30), converted), squares[i]), test6);
-      double sqrt2 = math::sqrt(math::divide(squares[i], math::subtract(converted, correction)));
-      double variance = math::divide(squares[i], converted);
-      double sum = math::add(variance, math::cast<double>(0));
-      bool test7 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum),
-          math::less(sum, math::cast<double>(math::infinity())));
-      bool test8 = math::less_equal(
-          abs[i], math::multiply(math::cast<double>(32), math::sqrt(variance)));
-      bool is_plain2 = math::bitwise_and(test7, test8);
-      test3[i] = math::bitwise_invert(is_plain);
-      quotient4[i] = math::divide(row_sum2[i], converted);
-      sqrt[i] = sqrt2;
-      test4[i] = math::bitwise_invert(is_plain2);
+      quotient3[i] = math::divide(math::where(test7, centre[i], high), binade);
+      abs[i] = abs2;
+      test3[i] = math::equal(abs2, math::cast<double>(math::infinity()));
     }
 
     auto sum_fold4 = rows.fold(math::Sum<double>{});
@@ -1200,28 +1176,66 @@ struct std_Gradient_Form3 {
       for (int i = 0; i < Rows::kItems; ++i) {
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
       }
-      cuda::PerElement<double, Rows> product3;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        double scaled = math::subtract(shifted[i], quotient4[i]);
-        product3[i] = math::multiply(scaled, scaled);
-      }
-      sum_fold4.add(tile, product3);
+      sum_fold4.add(tile, shifted);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
+    cuda::PerRow<bool, Rows> test4;
+    cuda::PerRow<double, Rows> quotient4;
+    cuda::PerRow<double, Rows> sqrt;
     cuda::PerRow<bool, Rows> test5;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double product5 = math::multiply(math::cast<double>(1000000.0), squares[i]);
+      bool test7 = math::bitwise_and(
+          math::less(product2[i], product5),
+          math::less(product5, math::cast<double>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test7);
+      double converted = math::cast<double>(count);
+      double sqrt2 = math::sqrt(math::divide(squares[i], math::subtract(converted, correction)));
+      double variance = math::divide(row_sum2[i], converted);
+      double sum2 = math::add(variance, math::cast<double>(0));
+      bool test8 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum2), math::less(sum2, math::cast<double>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product[i], math::multiply(math::cast<double>(1000), variance)), test[i]);
+      bool is_plain2 = math::bitwise_and(test8, is_centred);
+      test4[i] = math::bitwise_invert(is_plain);
+      quotient4[i] = math::divide(row_sum3[i], converted);
+      sqrt[i] = sqrt2;
+      test5[i] = math::bitwise_invert(is_plain2);
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+      }
+      cuda::PerElement<double, Rows> product4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double scaled = math::subtract(shifted[i], quotient4[i]);
+        product4[i] = math::multiply(scaled, scaled);
+      }
+      sum_fold5.add(tile, product4);
+    }
+    if (!rows.end_pass(sum_fold5)) return;
+    const auto row_sum4 = sum_fold5.result();
+    cuda::PerRow<bool, Rows> test6;
     cuda::PerRow<double, Rows> chosen;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
       double difference = math::subtract(converted, correction);
-      double careful = math::multiply(math::sqrt(math::divide(row_sum3[i], difference)), unit[i]);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum4[i], difference)), unit[i]);
       double chosen2 = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test3[i], careful, sqrt[i]),
+          math::less(math::cast<double>(0), difference), math::where(test4[i], careful, sqrt[i]),
           math::cast<double>(math::not_a_number()));
-      double abs3 = math::abs(math::sqrt(math::divide(row_sum3[i], converted)));
-      double larger = math::maximum(abs3, abs2[i]);
+      double abs2 = math::abs(math::sqrt(math::divide(row_sum4[i], converted)));
+      double larger = math::maximum(abs2, abs[i]);
       double chosen3 = math::where(
           math::less(math::cast<double>(1e+150), larger),
           math::cast<double>(2.409919865102884e-181),
@@ -1229,16 +1243,16 @@ struct std_Gradient_Form3 {
               math::less(larger, math::cast<double>(1e-140)),
               math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
       double a = math::multiply(larger, chosen3);
-      double smaller = math::minimum(abs3, abs2[i]);
+      double smaller = math::minimum(abs2, abs[i]);
       double b = math::multiply(smaller, chosen3);
       double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
       double root = math::where(
-          math::bitwise_or(math::equal(abs3, math::cast<double>(math::infinity())), test2[i]),
+          math::bitwise_or(math::equal(abs2, math::cast<double>(math::infinity())), test3[i]),
           math::cast<double>(math::infinity()), math::divide(sqrt2, chosen3));
       double chosen4 = math::where(
           math::less(math::cast<double>(0), math::cast<double>(0)),
           math::maximum(root, math::cast<double>(1e-30)), root);
-      test5[i] = math::equal(chosen2, math::cast<double>(0));
+      test6[i] = math::equal(chosen2, math::cast<double>(0));
       chosen[i] = chosen4;
     }
 
@@ -1255,9 +1269,9 @@ struct std_Gradient_Form3 {
         double scaled = math::subtract(shifted[i], quotient4[i]);
         double careful = math::divide(scaled, chosen[i]);
         double weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        double weighted2 = math::where(test4[i], careful, weighted);
+        double weighted2 = math::where(test5[i], careful, weighted);
         double slope = math::multiply(weighted2, quotient[i]);
-        result2[i] = math::where(test5[i], math::cast<double>(0), slope);
+        result2[i] = math::where(test6[i], math::cast<double>(0), slope);
       }
       tile.template store<0>(result2);
     }
@@ -1298,8 +1312,8 @@ using var_Gradient_bfloat16 = formulas::var_Gradient_Form1;
 using var_Gradient_float32 = formulas::var_Gradient_Form1;
 using var_Gradient_float64 = formulas::var_Gradient_Form2;
 
-using std_Gradient_float16 = formulas::std_Gradient_Form1;
-using std_Gradient_bfloat16 = formulas::std_Gradient_Form1;
+using std_Gradient_float16 = formulas::std_Gradient_Form1<Float16>;
+using std_Gradient_bfloat16 = formulas::std_Gradient_Form1<BFloat16>;
 using std_Gradient_float32 = formulas::std_Gradient_Form2;
 using std_Gradient_float64 = formulas::std_Gradient_Form3;
 

@@ -142,7 +142,8 @@ scaled if weight is None else scaled * weight
 centre = sum(x) / count()
 variance = sum(square(x - centre)) / count()
 # The squares may leave the range, or the centre's rounding error show beside the spread.
-is_plain = 1e-30 < variance + eps < inf and abs(centre) <= 32 * sqrt(variance)
+is_centred = square(centre) < 1000 * variance or centre == 0
+is_plain = 1e-30 < variance + eps < 1e35 and is_centred
 # Then the row is scaled to about 1, and centred twice.
 high = max(x, initial=-inf)
 low = min(x, initial=inf)
@@ -161,7 +162,10 @@ weighted if bias is None else weighted + bias
 standard = layer_norm(x, eps=eps)
 weighted = grad if weight is None else grad * weight
 across = weighted - sum(weighted) / count() - standard * (sum(weighted * standard) / count())
-across * (1 / hypot(std(x), sqrt(eps)))
+centre = sum(x) / count()
+variance = sum(square(x - centre)) / count()
+is_plain = 1e-30 < variance + eps < 1e35 and square(centre) <= 1000 * variance
+across * where(rare(not is_plain), 1 / hypot(std(x), sqrt(eps)), rsqrt(variance + eps))
 """,
             "weight": "grad * layer_norm(x, eps=eps)",
             "bias": "grad",

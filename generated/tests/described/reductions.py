@@ -167,7 +167,15 @@ freedom = count() - correction
 careful = sum(square(scaled)) / freedom * unit * unit
 where(freedom > 0, where(rare(not is_plain), careful, squares / freedom), nan)
 """,
-            "complex": "var(real(x), correction=correction) + var(imag(x), correction=correction)",
+            "complex": """
+centre = complex(real(sum(x)) / count(), imag(sum(x)) / count())
+squares = sum(square(real(x - centre)) + square(imag(x - centre)))
+size = count() * (square(real(centre)) + square(imag(centre)))
+freedom = count() - correction
+by_parts = var(real(x), correction=correction) + var(imag(x), correction=correction)
+plain = where(freedom > 0, squares / freedom, nan)
+where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, plain)
+""",
         }),
         rules={
             "x": """
@@ -212,9 +220,10 @@ where(rare(abs(total) > 1e15 * count()), std(offsets, correction=correction), pl
 """,
             "floats": """
 centre = sum(x) / count()
-squares = sum(square(x - centre))
-# As in var, but here squares that underflow matter too.
-is_plain = 1e-30 * count() < squares and count() * square(centre) < 1e6 * squares < inf
+# As in var, but here squares that underflow matter too, so each leaves a trace.
+trace = where(x == centre, 0, binade(astype(0, dtype)))
+squares = sum(square(x - centre) + trace)
+is_plain = squares == 0 or count() * (1e-24 + square(centre)) < 1e6 * squares < inf
 high = max(x, initial=-inf)
 low = min(x, initial=inf)
 unit = binade(maximum(high, -low))
@@ -224,7 +233,11 @@ freedom = count() - correction
 careful = sqrt(sum(square(scaled)) / freedom) * unit
 where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
 """,
-            "complex": "hypot(std(real(x), correction=correction), std(imag(x), correction=correction))",
+            "complex": """
+variance = var(x, correction=correction)
+by_parts = hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
+where(rare(not 1e-30 < variance < inf), by_parts, sqrt(variance))
+""",
         }),
         rules={
             "x": """

@@ -1,6 +1,7 @@
 """Turns a project into an importable package. `opweave.load` and wheels both use this."""
 
 import os
+import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
@@ -29,6 +30,8 @@ def build(
     spec = project.load_spec()
     if not spec.is_pack:
         raise BadSpecError(f"{project.spec_path}: a pack needs a `package` name of its own")
+    for omission in spec.omissions:
+        print(f"{project.spec_path}:{omission}", file=sys.stderr)
     compiler = Compiler(scratch)
     files, package = rendered(spec), scratch / "built" / spec.package
     write_files(package, {Path(p.name): files[p] for p in files if p.parent.name == "python"})
