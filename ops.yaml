@@ -1433,7 +1433,8 @@ ops:
         is_normal = binade(result) <= abs(result) < inf
         from_result = where(abs(x2) < 1, x2 * result / x1, x2 * (result / x1))
         is_flat = x2 == 0 or (isinf(x2) and result == 0)
-        where(is_flat, 0, grad * where(is_normal, from_result, x2 * x1 ** (x2 - 1)))
+        base = where(x1 == 0 and x2 != trunc(x2), 0, x1)  # -0 counts only for a whole exponent.
+        where(is_flat, 0, grad * where(is_normal, from_result, x2 * base ** (x2 - 1)))
       x2: |
         # A negative base has a slope only if it is infinite, or every exponent nearby is even.
         base = where(isinf(x1) or abs(x2) > 2.0**53, abs(x1), x1)

@@ -26,19 +26,22 @@ struct pow_Gradient_ {
     T from_result = math::where(
         math::less(abs, math::cast<T>(1)), math::divide(math::multiply(x2, pow), x1),
         math::multiply(x2, math::divide(pow, x1)));
-    T product = math::multiply(x2, math::pow(x1, math::subtract(x2, math::cast<T>(1))));
+    bool test3 = math::bitwise_and(
+        math::equal(x1, math::cast<T>(0)), math::not_equal(x2, math::trunc(x2)));
+    T base = math::where(test3, math::cast<T>(0), x1);
+    T product = math::multiply(x2, math::pow(base, math::subtract(x2, math::cast<T>(1))));
     T chosen = math::where(
         is_flat, math::cast<T>(0),
         math::multiply(grad, math::where(is_normal, from_result, product)));
     T abs3 = math::abs(x1);
-    bool test3 = math::bitwise_or(
+    bool test4 = math::bitwise_or(
         math::equal(abs3, math::cast<T>(math::infinity())),
         math::less(math::cast<T>(9007199254740992.0), abs));
-    T base = math::where(test3, abs3, x1);
-    bool test4 = math::bitwise_or(test2, math::bitwise_and(math::equal(x1, x2), test));
-    T product2 = math::multiply(math::multiply(grad, pow), math::log(base));
+    T base2 = math::where(test4, abs3, x1);
+    bool test5 = math::bitwise_or(test2, math::bitwise_and(math::equal(x1, x2), test));
+    T product2 = math::multiply(math::multiply(grad, pow), math::log(base2));
     T chosen2 = math::where(
-        math::bitwise_and(math::less_equal(math::cast<T>(0), base), test4), math::cast<T>(0),
+        math::bitwise_and(math::less_equal(math::cast<T>(0), base2), test5), math::cast<T>(0),
         product2);
     return {chosen, chosen2};
   }
