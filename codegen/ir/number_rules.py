@@ -71,7 +71,7 @@ class Numbers:
         )
 
     def _on_integers(self, name: str, numbers: Sequence[Number], is_counted: bool) -> Number:
-        literals = [number.literal for number in numbers if isinstance(number.literal, int)]
+        literals = [number.bounds.low for number in numbers if number.literal is not None]
         if len(literals) == len(numbers) and (value := folded(name, literals)) is not None:
             return self._whole(value)
         bounds = bounds_of(name, [number.bounds for number in numbers])

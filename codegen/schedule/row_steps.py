@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
-from itertools import zip_longest
 
 from ..ir.graph import ROW_ACTIONS, Action, Level, Node, walk
 from ..ir.primitives import PRIMITIVES
@@ -61,8 +60,8 @@ class RowSchedule:
 
 def schedule_rows(loads: Iterable[Node], parts: Sequence[Part]) -> RowSchedule:
     scheduler = _Scheduler(loads)
-    for part, later in zip_longest(parts, parts[1:]):
-        scheduler.add_part(part, [later.gate] if later else [])
+    for number, part in enumerate(parts, start=1):
+        scheduler.add_part(part, [later.gate for later in parts[number:] if later.gate])
     return RowSchedule(scheduler.variables, [p for p in scheduler.passes if p.steps or p.gate])
 
 
@@ -91,7 +90,8 @@ class _Scheduler:
         self.results = {*part.results, *gates}
         self.waiting = [node for node in part.nodes if node.level == Level.ROW]
         self.kept.clear()
-        self.passes.append(RowPass(Level.ROW, part.gate and self.known[part.gate, Level.ROW]))
+        gate = self.known[part.gate, Level.ROW] if part.gate else None
+        self.passes.append(RowPass(Level.ROW, gate))
         for one_pass in part.passes:
             self._compute_per_row(one_pass.number, [])
             self._pass_over_elements(one_pass)

@@ -34,6 +34,10 @@ ops:
     signature: "(logits, target: PerRow[int64], /, *, ignore_index: int = -100)"
     dtypes: [floats]
     formula: where(target == ignore_index, 0, -log_softmax(logits)[target])
+    gradient:  # The derived one is the same, but takes two more folds.
+      logits: |
+        counts = target != ignore_index and 0 <= target < count()
+        where(counts, (softmax(logits) - where(index() == target, 1.0, 0.0)) * grad, 0)
     samples: ["", ignore_index=1]
     tolerance:
       float64: {absolute: 1e-14, relative: 2e-15}

@@ -42,7 +42,7 @@ def kernel_units(spec: Spec, compiler: Compiler, isas: list[str]) -> list[Unit]:
     """One for each op and its gradient, so that an edit leaves the others as they were."""
     units = []
     for op in spec.ops:
-        if op.kernels:
+        if op.kernel:
             files = _within(rendered(Spec(spec.package, (op,))), "cpu", "formulas")
             lines = (f'#include "{path}"\n' for path in files if path.suffix == ".cpp")
             files[_SOURCE] = "".join(lines).encode()

@@ -36,8 +36,10 @@ from .formula_values import (
 from .primitives import FOLDS, ON_FLOATS, PRIMITIVES, SCANS, TESTS
 
 _RING: dict[str, Callable[..., Any]] = {
-    **{"add": operator.add, "subtract": operator.sub},
-    **{"multiply": operator.mul, "negative": operator.neg},
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "negative": operator.neg,
 }
 # On integer numbers, these have a span that follows from those of their operands.
 _SPANNED: dict[str, Callable[..., Any]] = {**_RING, "maximum": max, "minimum": min}
