@@ -81,15 +81,15 @@ def usual_instance(op, kernel, form):
     """For contiguous tensors of the kernel's own dtype."""
     inputs = op.signature.inputs
     dtypes = [*kernel.results, *(parameter.dtype or kernel.dtype for parameter in inputs)]
-    per_row = [*op.kernels.per_row, *(parameter.type == Type.PER_ROW for parameter in inputs)]
+    per_row = [*op.kernel.per_row, *(parameter.type == Type.PER_ROW for parameter in inputs)]
     width = vector_width(d for d, is_scalar in zip(dtypes, per_row, strict=True) if not is_scalar)
     return instance(kernel.name, dtypes, form=form, width=width)
 
 
 def variants(owners):
     for owner in owners:
-        forms = ["map"] if owner.kernels.form == "map" else ["along", "across"]
-        yield from ((owner, kernel, form) for kernel in owner.kernels.by_dtype for form in forms)
+        forms = ["map"] if owner.form == "map" else ["along", "across"]
+        yield from ((owner, kernel, form) for kernel in owner.instances for form in forms)
 
 
 def sample(group, choices):

@@ -4,6 +4,7 @@ import pytest
 from spec_problems import problems_of
 
 from opweave.codegen.compiler import load_spec
+from opweave.codegen.emit.compositions import cpp_statements
 
 NATIVE = "native: f, dtypes: [all], reference: '0'"
 JOIN = f"""
@@ -70,6 +71,6 @@ def test_a_composition_that_makes_a_list_has_no_gradient():
     op = load_spec(spec("opweave", "(x)", "compose: \"join([x, x @ x], end='b')\"")).ops[-1]
     assert (
         'Tensors{x.to_tensor(), beside(opweave::product(x, x), {x})}, "b"'
-        in (op.composition.statements[-1])
+        in cpp_statements(op.program)[-1]
     )
     assert op.gradient.obstacle == "it works on a list of tensors"

@@ -166,7 +166,7 @@ PAST_A_LIMIT = {
 def test_a_spec_past_a_limit_is_refused_before_any_kernel_is_built(name, monkeypatch):
     make, cause = PAST_A_LIMIT[name]
     if name != "name":
-        monkeypatch.delattr(linker, "build_kernels")
+        monkeypatch.delattr(linker, "formula_program")
     assert cause in refusal(make()).cause
 
 
