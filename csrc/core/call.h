@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/arguments.h"
+#include "core/job.h"
 
 namespace opweave {
 
@@ -37,6 +38,18 @@ struct Items : std::span<const T> {
   Items(std::initializer_list<T> items) : std::span<const T>(items.begin(), items.size()) {}
 };
 
+// Takes a gradient's outputs, some of which are summed over the axes that broadcast an argument.
+class GradientSink {
+ public:
+  // If so, the output is not rounded to a half before that.
+  virtual bool sums(int output, const Shape& shape) const = 0;
+  // `job` has no outputs. If this runs it, the call has no results.
+  virtual bool run_in_slabs(const Job& job, AxisSet axes, Device device) = 0;
+
+ protected:
+  ~GradientSink() = default;
+};
+
 struct FormulaCall {
   Items<Source> sources = std::span<const Source>();
   Items<Attribute> attributes = std::span<const Attribute>();
@@ -46,9 +59,8 @@ struct FormulaCall {
   const Axes& axes = -1;  // A copy would make the whole struct slow to clear.
   bool keepdims = false;
   bool include_initial = false;
-  const Tensor* const* outs;  // One for each output: null, or where the caller wants it.
-  // Null, or for each output of a gradient's kernel the argument that it is for, if any.
-  const Tensor* const* gradients_of = nullptr;
+  const Tensor* const* outs;     // One for each output: null, or where the caller wants it.
+  GradientSink* sink = nullptr;  // For the last kernel of a gradient.
 
   const Source& source(int index) const { return sources.begin()[index]; }
   int source_count() const { return static_cast<int>(sources.size()); }

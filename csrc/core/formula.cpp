@@ -39,6 +39,7 @@ class FormulaRun {
   void map() {
     const Shape shape = broadcast_shape();
     choose_device();
+    if (is_run_by_sink(shape, {})) return;
     for (int i = 0; i < kernel_.output_count; ++i) {
       add_result(i, shape, [&](const Tensor& out) { return can_map_into(out, i); });
     }
@@ -55,6 +56,7 @@ class FormulaRun {
       const Tensor* tensor = arguments_.inputs()[i].tensor;
       if (tensor && is_per_row(i)) arguments_.replace_input(i, shapes.across_rows(*tensor));
     }
+    if (is_run_by_sink(shapes.full(), shapes.axes())) return;
 
     for (int i = 0; i < kernel_.output_count; ++i) {
       add_result(i, shapes.of_output(kernel_.outputs[i].per_row),
@@ -114,10 +116,8 @@ class FormulaRun {
     return call_.dtype.value_or(kernel_.outputs[output].result);
   }
 
-  // The gradient of an argument that was broadcast is rounded to a half only after it is summed.
-  bool awaits_sum(int output, const Shape& shape) const {
-    const Tensor* argument = call_.gradients_of ? call_.gradients_of[output] : nullptr;
-    return argument && argument->shape() != shape;
+  bool is_run_by_sink(const Shape& shape, AxisSet axes) const {
+    return call_.sink && call_.sink->run_in_slabs(arguments_.job(shape, {}), axes, device_);
   }
 
   // The input whose order of axes in memory a new output takes, if any.
@@ -133,8 +133,8 @@ class FormulaRun {
   // The result is the caller's `out` if the kernel can write there, and otherwise a new tensor.
   template <class Predicate>
   void add_result(int output, const Shape& shape, const Predicate& can_write_into) {
-    const DType dtype =
-        awaits_sum(output, shape) ? kernel_.outputs[output].stores : result_dtype(output);
+    const bool awaits_sum = call_.sink && call_.sink->sums(output, shape);
+    const DType dtype = awaits_sum ? kernel_.outputs[output].stores : result_dtype(output);
     const Tensor* out = call_.outs[output];
     if (out) {
       check_out(*out, shape, dtype, call_.dtype.has_value());

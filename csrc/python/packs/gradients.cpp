@@ -2,41 +2,53 @@
 
 #include "core/copy.h"
 #include "ops/called.h"
+#include "ops/gradient_sums.h"
 #include "python/calls/casters.h"
 #include "python/packs/runner.h"
 
 namespace opweave::python {
 namespace {
 
+const Tensor& tensor_in(py::handle object) {
+  const Tensor* tensor = as_tensor(object);
+  if (!tensor) fail(Error::Kind::type, "a gradient and its argument must be Tensors");
+  return *tensor;
+}
+
 // With the argument's shape and dtype. It is the same object if it has those already.
 py::object fitted(const py::object& computed, py::handle argument) {
-  const Tensor *gradient = as_tensor(computed), *like = as_tensor(argument);
-  if (!gradient || !like) fail(Error::Kind::type, "a gradient and its argument must be Tensors");
-  const bool has_shape = gradient->shape() == like->shape();
-  if (has_shape && gradient->dtype() == like->dtype()) return computed;
-  const Tensor summed = has_shape ? *gradient : opweave::reduce_as(*gradient, *like);
-  return own(wrap(conformed(summed, like->dtype(), summed.device(), false)));
+  const Tensor &gradient = tensor_in(computed), &like = tensor_in(argument);
+  const bool has_shape = gradient.shape() == like.shape();
+  if (has_shape && gradient.dtype() == like.dtype()) return computed;
+  const Tensor summed = has_shape ? gradient : opweave::reduce_as(gradient, like);
+  return own(wrap(conformed(summed, like.dtype(), summed.device(), false)));
 }
 
 // Runs the last kernel of a gradient, and returns a gradient or None for each argument. `outputs`
 // says which of the kernel's results is an argument's own, if any.
 py::list pulled_back(py::handle runner, const py::list& inputs, const py::tuple& outputs,
                      const py::sequence& arguments, const py::sequence& wanted) {
-  GradientsOf gradients_of;
+  const auto is_wanted = [&](size_t i) { return !outputs[i].is_none() && py::bool_(wanted[i]); };
+  GradientSums sums;
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (outputs[i].is_none() || !py::bool_(wanted[i])) continue;
-    const int output = outputs[i].cast<int>();
-    while (gradients_of.size() <= output) gradients_of.push_back(nullptr);
-    // Of the arguments that share an output, the smallest is broadcast if any is.
-    const Tensor *argument = as_tensor(arguments[i]), *other = gradients_of[output];
-    if (!other || (argument && argument->size() < other->size())) gradients_of[output] = argument;
+    if (is_wanted(i)) sums.want(outputs[i].cast<int>(), tensor_in(arguments[i]));
   }
-  const py::object results = run_gradient(runner, inputs, gradients_of);
+  const py::object results = run_gradient(runner, inputs, sums);
 
   py::list gradients(outputs.size());
+  auto total = sums.totals().begin();
+  std::vector<py::object> objects;
+  // Arguments that have the same gradient get one object, by which callers see that they share it.
+  const auto object_for = [&](const Tensor& tensor) {
+    const auto found = std::ranges::find(
+        objects, tensor.data(), [](const py::object& object) { return as_tensor(object)->data(); });
+    return found != objects.end() ? *found : objects.emplace_back(own(wrap(Tensor(tensor))));
+  };
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (outputs[i].is_none() || !py::bool_(wanted[i])) {
+    if (!is_wanted(i)) {
       gradients[i] = py::none();
+    } else if (results.is_none()) {
+      gradients[i] = fitted(object_for(*total++), arguments[i]);
     } else {
       gradients[i] = fitted(as_tensor(results) ? results : results[outputs[i]], arguments[i]);
     }

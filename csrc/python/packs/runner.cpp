@@ -45,10 +45,7 @@ class Runner {
     names_.push_back("out");
   }
 
-  int output_count() const { return op_.output_count; }
-
-  PyObject* call(PyObject* const* objects, Py_ssize_t count,
-                 const Tensor* const* gradients_of = nullptr) const {
+  PyObject* call(PyObject* const* objects, Py_ssize_t count, GradientSink* sink = nullptr) const {
     return guarded(op_.name, [&] {
       const Parameters parameters{names_, 0, op_.parameter_count + 1};
       SmallVector<PyObject*, kFewInputs> values;
@@ -57,18 +54,18 @@ class Runner {
       if (count < op_.parameter_count) arguments.refuse(count, "given");
 
       const TableArguments given(op_, arguments);
-      return op_.form == abi::Form::formula ? run_kernels(given, gradients_of)
+      return op_.form == abi::Form::formula ? run_kernels(given, sink)
                                             : run_function(given, arguments);
     });
   }
 
  private:
-  PyObject* run_kernels(const TableArguments& given, const Tensor* const* gradients_of) const {
+  PyObject* run_kernels(const TableArguments& given, GradientSink* sink) const {
     std::vector<Source> sources;
     std::vector<Attribute> attributes;
     sources.reserve(op_.parameter_count);
     Axes axes = -1;
-    FormulaCall call{.axes = axes, .outs = given.outs(), .gradients_of = gradients_of};
+    FormulaCall call{.axes = axes, .outs = given.outs(), .sink = sink};
     for (int i = 0; i < op_.parameter_count; ++i) {
       const abi::Parameter& parameter = op_.parameters[i];
       if (is_input(parameter.type)) {
@@ -99,7 +96,7 @@ class Runner {
 
     Outputs results;
     run_formula(definition_, call, results);
-    return given.wrap_results(results.all());
+    return results.all().empty() ? Py_NewRef(Py_None) : given.wrap_results(results.all());
   }
 
   PyObject* run_function(const TableArguments& given, const Arguments& arguments) const {
@@ -147,10 +144,9 @@ PyObject* run(PyObject* capsule, PyObject* const* objects, Py_ssize_t count) {
 
 }  // namespace
 
-py::object run_gradient(py::handle runner, const py::list& inputs, GradientsOf gradients_of) {
+py::object run_gradient(py::handle runner, const py::list& inputs, GradientSink& sink) {
   const Runner& stage = runner_in(PyCFunction_GET_SELF(runner.ptr()));
-  while (gradients_of.size() < stage.output_count()) gradients_of.push_back(nullptr);
-  return own(stage.call(PySequence_Fast_ITEMS(inputs.ptr()), inputs.size(), gradients_of.begin()));
+  return own(stage.call(PySequence_Fast_ITEMS(inputs.ptr()), inputs.size(), &sink));
 }
 
 py::object make_runner(const abi::Op& op, const CudaLayout& cuda_layout, const std::string& sources,

@@ -1,6 +1,7 @@
 // Calls an op from its record in a table, as generated bindings call opweave's own.
 #pragma once
 
+#include "core/call.h"
 #include "pack/abi.h"
 #include "python/tensor/tensor_object.h"
 
@@ -11,10 +12,7 @@ namespace opweave::python {
 py::object make_runner(const abi::Op& op, const CudaLayout& cuda_layout, const std::string& sources,
                        py::object body);
 
-// For each output of a gradient's kernel, the argument whose gradient it is, or null.
-using GradientsOf = SmallVector<const Tensor*, 8>;
-
-// Calls what `make_runner` has made of a gradient's kernel.
-py::object run_gradient(py::handle runner, const py::list& inputs, GradientsOf gradients_of);
+// Calls what `make_runner` has made of a gradient's kernel. Returns None if `sink` runs it.
+py::object run_gradient(py::handle runner, const py::list& inputs, GradientSink& sink);
 
 }  // namespace opweave::python

@@ -1,0 +1,74 @@
+"""Large gradients of broadcast operands, which are summed a slab at a time."""
+
+import numpy as np
+import pytest
+
+import opweave as ow
+from opweave._testing.targets import TARGETS
+from runtime_support import on_threads, output_of
+
+
+def summed_like(array, shape):
+    added = array.ndim - len(shape)
+    axes = [axis for axis in range(array.ndim) if axis < added or shape[axis - added] == 1]
+    return array.sum(tuple(axes)).reshape(shape)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [((901, 1), (1, 777)), ((3, 500, 401), (401,)), ((700_001,), ()), ((5, 1, 900), (333, 1))],
+)
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", ["float16", "float64"])
+def test_each_operand_gets_its_own_sum(first, second, order, dtype):
+    rng, shape = np.random.default_rng(0), np.broadcast_shapes(first, second)
+    x, y, cotangent = (
+        np.asarray(rng.integers(-1, 2, s), dtype, order=order) for s in (first, second, shape)
+    )
+    for op, slopes in [(ow.multiply, (y, x)), (ow.add, (1, 1))]:
+        found = ow.vjp(op, x, y)[1](cotangent)
+        for gradient, operand, slope in zip(found, (x, y), slopes, strict=True):
+            expected = summed_like(np.float64(cotangent) * slope, operand.shape).astype(dtype)
+            np.testing.assert_array_equal(gradient, expected, strict=True)
+
+
+@pytest.mark.parametrize("device", TARGETS)
+def test_a_row_op_is_cut_between_its_rows(device):
+    rng = np.random.default_rng(0)
+    x, weight, cotangent = (rng.standard_normal(s) for s in [(2, 801, 1000), 1000, (2, 801, 1000)])
+    standard = x / np.sqrt(np.mean(x * x, -1, keepdims=True))
+    weighted = cotangent * weight
+    across = weighted - standard * np.mean(weighted * standard, -1, keepdims=True)
+
+    _, pullback = ow.vjp(ow.rms_norm, *(ow.asarray(a, device=device) for a in (x, weight)), eps=0)
+    gradients = pullback(ow.asarray(cotangent, device=device))
+    for_x, for_weight = (np.asarray(gradient.to_device("cpu")) for gradient in gradients)
+    np.testing.assert_allclose(for_x, across * standard / x, 0, 1e-12)
+    np.testing.assert_allclose(for_weight, (cotangent * standard).sum((0, 1)), 0, 1e-11)
+
+
+def test_the_sums_have_the_same_bits_on_any_number_of_threads():
+    rng = np.random.default_rng(0)
+    x, y, cotangent = (rng.standard_normal(s, np.float32) for s in [(999, 1), 1001, (999, 1001)])
+    _, pullback = ow.vjp(ow.hypot, x, y)
+    found = []
+    for count in (1, 2, 5):
+        with on_threads(count):
+            found.append([gradient.tobytes() for gradient in pullback(cotangent)])
+    assert found[0] == found[1] == found[2]
+
+
+@pytest.mark.counts_memory
+def test_an_outer_product_takes_no_memory_of_its_size():
+    code = """
+        import opweave as ow
+        def kilobytes(name):
+            lines = open("/proc/self/status").read().splitlines()
+            return next(int(line.split()[1]) for line in lines if line.startswith(name))
+        x, y = ow.ones((8192, 1), dtype="float32"), ow.ones((1, 8192), dtype="float32")
+        product, pullback = ow.vjp(ow.multiply, x, y)
+        before = kilobytes("VmRSS")
+        for_x, for_y = pullback(product)
+        print(for_x.min().item(), for_y.max().item(), kilobytes("VmHWM") - before < 16_000)
+    """
+    assert output_of(code) == "8192.0 8192.0 True"
