@@ -3,13 +3,13 @@ VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 PY := $(VENV)/bin/python
 SETTINGS := --config-settings build-dir=build/cmake --config-settings cmake.define.OPWEAVE_TESTS=ON
-UNSANITIZED = generator standin test_build.py test_manual.py test_vectorisation.py \
-  device/test_nvidia_tools.py device/test_planted_faults.py
-PACKAGES = $(firstword $(wildcard $(VENV)/lib/python*/site-packages))
-IS_SET_UP = $(and $(wildcard build/cmake/build.ninja),$(wildcard $(PACKAGES)/opweave/_core.*))
+UNSANITIZED = codegen standin docs core/test_build.py cpu/test_vectorisation.py \
+  cuda/test_nvidia_tools.py cuda/test_planted_faults.py
+QUICK = generated/tests tests/ops tests/python tests/math tests/hard_cases \
+  tests/codegen/test_spec_errors.py tests/packs/test_pack_calls.py
 CPP_FILES = $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cc' -o -name '*.cu*')
 
-.PHONY: run op test pack-test generate build fresh lint format docs docs-test clean
+.PHONY: run op quick test pack-test generate build fresh lint format docs docs-test clean
 .PHONY: sanitize install-test bench bench-pack accuracy gpu-check
 .NOTPARALLEL:
 
@@ -28,6 +28,10 @@ op: $(VENV)/op.stamp
 # OpenMP's threads spin by default, which would starve the other test process.
 test: $(VENV)/dev.stamp build
 	OMP_WAIT_POLICY=passive $(PY) -m pytest -q -n 2 --dist loadgroup
+
+# Every op on the CPU, with the runtime and a pack, but no simulated CUDA and no rebuild.
+quick: $(VENV)/dev.stamp build
+	OMP_WAIT_POLICY=passive $(PY) -m pytest -q -n 2 --dist loadgroup -k "not cuda" $(QUICK)
 
 # The wheel takes the objects that `build` has just made.
 pack-test: $(VENV)/dev.stamp build

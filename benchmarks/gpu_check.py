@@ -15,11 +15,16 @@ ROOT = Path(__file__).resolve().parents[1]
 WORK = ROOT / "build" / "gpu-check"
 PYTHON = str(WORK / "venv" / "bin" / "python")
 
-ON_EACH_DEVICE = ["creation", "elementwise", "indexing", "manipulation", "products", "sorting"]
-CUDA_TESTS = ["generated/tests", "tests/device", "tests/frameworks/test_gpu_arrays.py"]
-CUDA_TESTS += ["tests/packs/test_pack_calls.py", *(f"tests/test_{x}.py" for x in ON_EACH_DEVICE)]
+ON_EACH_DEVICE = ["creation", "elementwise", "manipulation", "products", "sorting"]
+CUDA_TESTS = ["generated/tests", "tests/cuda", "tests/frameworks/test_gpu_arrays.py"]
+CUDA_TESTS += [
+    "tests/hard_cases",
+    "tests/packs/test_pack_calls.py",
+    "tests/python/test_indexing.py",
+]
+CUDA_TESTS += [f"tests/ops/test_{name}.py" for name in ON_EACH_DEVICE]
 CUDA_TESTS += ["-k", "cuda or device or gpu_arrays"]
-SANITIZED_TESTS = [f"tests/device/test_device_{name}.py" for name in ("kernels", "rows")]
+SANITIZED_TESTS = [f"tests/cuda/test_device_{name}.py" for name in ("kernels", "rows")]
 SANITIZED_TESTS += ["-k", "anywhere or unaligned or dependent_reductions or test_scans"]
 ON_STANDIN = (
     "import runpy, sys; sys.path[:0] = ['tests', 'benchmarks']; import os, standin; "

@@ -1,4 +1,4 @@
-"""The code of the written pages that build a pack. tests/test_manual.py runs the others'."""
+"""The code of the written pages that build a pack. tests/docs/test_manual.py runs the others'."""
 
 import pytest
 

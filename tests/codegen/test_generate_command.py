@@ -42,7 +42,7 @@ def generate(spec, *options, **environment):
 
 
 def with_new_ops():
-    new_ops = (ROOT / "tests/generator/new_ops.yaml").read_bytes()
+    new_ops = (ROOT / "tests/codegen/new_ops.yaml").read_bytes()
     return (ROOT / "ops.yaml").read_bytes() + new_ops.partition(b"\nops:")[2]
 
 

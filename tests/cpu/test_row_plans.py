@@ -158,7 +158,7 @@ def test_rows_of_no_elements(dtype):
 def test_neither_threads_nor_the_instruction_set_change_a_bit():
     code = f"""
         import sys, zlib
-        sys.path.insert(0, {str(Path(__file__).parent)!r})
+        sys.path.insert(0, {str(Path(__file__).parents[1])!r})
         import opweave as ow
         from opweave._testing.targets import ISAS, running_on
         from row_plans import ONE_AXIS, PLANS

@@ -1,5 +1,5 @@
 """Row formulas that no built-in op has, on every plan. The rebuild test runs this in a copy of the
-checkout that has the ops of tests/generator/new_ops.yaml."""
+checkout that has the ops of tests/codegen/new_ops.yaml."""
 
 import numpy as np
 from devices import each_row_plan, gpu, host

@@ -95,7 +95,7 @@ def test_a_new_op_needs_only_its_entry(built):
 
 
 def test_the_runtime_takes_every_kind_of_parameter_and_several_outs(built):
-    cases = "tests/generator/parameter_cases.py"
+    cases = "tests/codegen/parameter_cases.py"
     assert " passed" in built.python("-m", "pytest", "-q", "-p", "no:cacheprovider", cases).stdout
 
 
@@ -120,7 +120,7 @@ def test_they_match_on_the_simulated_device(built, simulated, group, names):
 
 
 def test_the_new_row_ops_follow_each_cuda_plan(built):
-    built.python("-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/device/trial_rows.py")
+    built.python("-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/cuda/trial_rows.py")
 
 
 def test_a_build_refuses_stale_generated_code(checkout):

@@ -9,7 +9,7 @@ import pytest
 
 from opweave._described import OPS
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 OBJECTS = ROOT / "build" / "cmake" / "CMakeFiles" / "kernels_avx2.dir"
 LOOP = re.compile(
     r"Loop<(?P<functor>.*), [\w:{}]*Parts<(?P<signature>.*?\)) ?>.*::run(?P<form>_\w+(<.*>)?)? \("

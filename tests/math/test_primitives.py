@@ -16,7 +16,7 @@ from mpmath import mp
 import opweave as ow
 from runtime_support import COMPILER, assert_same
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 both_precisions = pytest.mark.parametrize("dtype", ["float32", "float64"])
 REFERENCES = {"log2": lambda x: mp.log(x, 2), "pow": mp.power}
 

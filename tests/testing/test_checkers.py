@@ -19,7 +19,7 @@ from opweave.codegen.emit.render import render
 
 PLANTED = Path(__file__).with_name("planted_faults.yaml")
 SOUND = Path(__file__).with_name("sound_ops.yaml")
-EXAMPLE = Path(__file__).parents[1] / "examples" / "fused_ops" / "ops.yaml"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "fused_ops" / "ops.yaml"
 # One worker runs these, so that each pack is built once.
 builds_packs = pytest.mark.xdist_group("checkers")
 

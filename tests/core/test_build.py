@@ -8,7 +8,7 @@ import pytest
 
 from opweave._testing.targets import ISAS
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 BUILD = ROOT / "build" / "cmake"
 
 
