@@ -33,7 +33,7 @@ constexpr RowProgram kProgram = program_of<Tables>();
 template <class Tables>
 constexpr auto kOperandDTypes = [] {
   std::array<DType, Tables::kOperands> dtypes{};
-  for (int i = 0; i < Tables::kOperands; ++i) dtypes[i] = Tables::kVariables[i].dtype;
+  for (int i = 0; i < Tables::kOperands; ++i) dtypes[i] = kProgram<Tables>.variables[i].dtype;
   return dtypes;
 }();
 
@@ -42,7 +42,7 @@ constexpr auto kRowOutputs = [] {
   std::array<Output, sizeof...(results)> outputs{Output{.result = results}...};
   for (const Step& step : Tables::kSteps) {
     if (step.action != Action::store) continue;
-    const Variable& stored = Tables::kVariables[step.inputs[0]];
+    const Variable& stored = kProgram<Tables>.variables[step.inputs[0]];
     outputs[step.outputs[0]].stores = stored.dtype;
     outputs[step.outputs[0]].per_row = stored.per_row;
   }
