@@ -261,6 +261,7 @@ ops:
     dtypes: [all]
     native: meshgrid
     header: arranging
+    gradient: none
     reference: np.meshgrid(*arrays, indexing=indexing)
     samples: ["arrays=[x.ravel()[: 2 + i] for i, x in enumerate(arrays)]"]
     doc: |
@@ -382,6 +383,7 @@ ops:
     signature: "(x, /, axes: Axes)"
     dtypes: [all]
     native: permute_dims
+    gradient: none
     reference: np.transpose(x, axes)
     samples: [axes=None, "axes=tuple(axis - 1 for axis in range(x.ndim))"]
     aliases:
@@ -501,6 +503,7 @@ ops:
     signature: "(x, /, *, axis: int = 0) -> tuple[Tensor, ...]"
     dtypes: [all]
     native: unstack
+    gradient: none
     reference: np.unstack(x, axis=axis)
     min_dimensions: 1
     samples: ["x=x[:3], axis=0", "x=x[..., :4], axis=-1"]
@@ -519,6 +522,7 @@ ops:
     signature: "(*arrays: Tensor) -> tuple[Tensor, ...]"
     dtypes: [all]
     native: broadcast_arrays
+    gradient: none
     reference: np.broadcast_arrays(*arrays)
     samples: [arrays=arrays, "arrays=[arrays[0], np.stack(arrays), arrays[1][None]]"]
     aliases:
@@ -570,6 +574,7 @@ ops:
     dtypes: [all]
     native: concat
     header: arranging
+    gradient: none
     reference: np.concat(arrays, axis=axis)
     aliases:
       np.concatenate: (arrays, /, axis=0, out=None, *, dtype=None, casting="same_kind")
@@ -587,6 +592,7 @@ ops:
     dtypes: [all]
     native: stack
     header: arranging
+    gradient: none
     reference: np.stack(arrays, axis=axis)
     samples: [axis=0, axis=-1]
     aliases:
@@ -625,6 +631,7 @@ ops:
     dtypes: [all]
     native: tile
     header: arranging
+    gradient: none
     reference: np.tile(x, repetitions)
     samples: ["repetitions=(3,)", "repetitions=(2, 1, 1, 2)", "repetitions=(0, 1)", repetitions=()]
     aliases:
@@ -644,6 +651,7 @@ ops:
     dtypes: [all]
     native: diff
     header: arranging
+    gradient: none
     reference: >
       np.diff(np.concat([v for v in (prepend, x, append) if v is not None], axis=axis), n, axis)
     min_dimensions: 1
@@ -1194,10 +1202,13 @@ ops:
     formula: |
       raised = x if min is None else maximum(x, min)
       raised if max is None else minimum(raised, max)
-    gradient:  # At a limit, all of it goes to x.
-      x: where((min is not None and x < min) or (max is not None and x > max), 0, grad)
-      min: where(min is not None and x < min and (max is None or min <= max), grad, 0)
-      max: where(max is not None and (x > max or (min is not None and min > max)), grad, 0)
+    gradient:  # At a limit, all of it goes to x, unless the limits leave x no room.
+      x: |
+        is_pinned = min is not None and max is not None and min >= max
+        is_outside = (min is not None and x < min) or (max is not None and x > max)
+        where(is_pinned or is_outside, 0, grad)
+      min: where(min is not None and x < min and (max is None or min < max), grad, 0)
+      max: where(max is not None and (x > max or (min is not None and min >= max)), grad, 0)
     reference: >
       np.clip(x, min, max) if x.dtype.kind != "f"
       else np.copysign(
@@ -1429,8 +1440,13 @@ ops:
         # x2 - 1 is rounded, so that power serves only where the result is out of range.
         is_normal = binade(result) <= abs(result) < inf
         from_result = where(abs(x2) < 1, x2 * result / x1, x2 * (result / x1))
-        where(x2 == 0, 0, grad * where(is_normal, from_result, x2 * x1 ** (x2 - 1)))
-      x2: where(x1 >= 0 and (result == 0 or x1 == x2 == 0), 0, grad * result * log(x1))
+        is_flat = x2 == 0 or (isinf(x2) and result == 0)
+        base = where(x1 == 0 and x2 != trunc(x2), 0, x1)  # -0 counts only for a whole exponent.
+        where(is_flat, 0, grad * where(is_normal, from_result, x2 * base ** (x2 - 1)))
+      x2: |
+        # A negative base has a slope only if it is infinite, or every exponent nearby is even.
+        base = where(isinf(x1) or abs(x2) > 2.0**53, abs(x1), x1)
+        where(base >= 0 and (result == 0 or x1 == x2 == 0), 0, grad * result * log(base))
     operator: "**"
     reference: >
       np.power(x1, x2) if np.result_type(x1).kind != "i"
@@ -1509,10 +1525,14 @@ ops:
         a = larger * scale
         b = smaller * scale
         where(isinf(x1) or isinf(x2), inf, sqrt(fma(a, a, b * b)) / scale)
-      floats: |
+      float32: |
         a = float64(x1)
         b = float64(x2)
         astype(where(isinf(a) or isinf(b), inf, sqrt(a * a + b * b)), dtype)
+      floats: |
+        # A cast would round to the half type, also inside a formula that calls this one.
+        unit = binade(maximum(abs(x1), abs(x2)))
+        where(isinf(x1) or isinf(x2), inf, unit * sqrt(square(x1 / unit) + square(x2 / unit)))
     gradient:
       x1: |
         larger = maximum(abs(x1), abs(x2))
@@ -2167,6 +2187,7 @@ ops:
     dtypes: [all]
     native: take
     header: gathering
+    gradient: none
     reference: np.take(x, indices, axis)
     min_dimensions: 1
     samples:
@@ -2198,6 +2219,7 @@ ops:
     dtypes: [all]
     native: take_along_axis
     header: gathering
+    gradient: none
     reference: np.take_along_axis(x, indices, axis)
     min_dimensions: 1
     samples:
@@ -2223,6 +2245,7 @@ ops:
     dtypes: [all]
     native: nonzero
     header: gathering
+    gradient: none
     reference: np.nonzero(x)
     min_dimensions: 1
     aliases:
@@ -2244,6 +2267,7 @@ ops:
     dtypes: [all]
     native: repeat
     header: gathering
+    gradient: none
     reference: np.repeat(x, repeats, axis)
     samples:
       - repeats=2
@@ -2272,7 +2296,7 @@ ops:
     formula: sum(x)
     reference: np.sum(x, axis=axis, dtype=dtype, keepdims=keepdims)
     samples: ["", dtype=np.complex128]
-    domain: [0, 100]
+    scale: np.sum(np.abs(x), axis=axis, keepdims=keepdims)
     tolerance: 4
     aliases:
       np.sum Tensor.sum: (a, axis=None, dtype=None, out=None, keepdims=False)
@@ -2307,7 +2331,11 @@ ops:
       - target=np.empty(x.shape[1:])
       - target=np.empty([1 if i % 2 else length for i, length in enumerate(x.shape)])
       - target=np.empty(()), dtype=np.complex128
-    domain: [0, 100]
+    scale: >
+      np.sum(
+        np.abs(x),
+        axis=tuple(i for i in range(-x.ndim, 0) if i < -target.ndim or target.shape[i] == 1),
+      ).reshape(target.shape)
     tolerance: 4
     doc: |
       Sum `x` down to the shape of `target`, undoing a broadcast.
@@ -2325,7 +2353,6 @@ ops:
     dtypes: [all]
     formula: prod(x)
     reference: np.prod(x, axis=axis, dtype=dtype, keepdims=keepdims)
-    domain: {floats: [0.99, 1.01], complex: [0.7, 0.714]}
     tolerance: &rounded_at_each_factor
       float64: &factors64 {relative: 1e-12, reason: for up to some thousands of factors}
       floats: &factors32 {relative: 1e-4, reason: for up to some thousands of factors}
@@ -2351,7 +2378,7 @@ ops:
     dtypes: [all]
     formula: mean(x)
     reference: np.mean(x, axis=axis, keepdims=keepdims)
-    domain: [0, 100]
+    scale: np.mean(np.abs(x), axis=axis, keepdims=keepdims)
     tolerance: 4
     aliases:
       np.mean Tensor.mean: |
@@ -2438,7 +2465,14 @@ ops:
         freedom = count() - correction
         careful = sum(square(scaled)) / freedom * unit * unit
         where(freedom > 0, where(rare(not is_plain), careful, squares / freedom), nan)
-      complex: var(real(x), correction=correction) + var(imag(x), correction=correction)
+      complex: |
+        centre = complex(real(sum(x)) / count(), imag(sum(x)) / count())
+        squares = sum(square(real(x - centre)) + square(imag(x - centre)))
+        size = count() * (square(real(centre)) + square(imag(centre)))
+        freedom = count() - correction
+        by_parts = var(real(x), correction=correction) + var(imag(x), correction=correction)
+        plain = where(freedom > 0, squares / freedom, nan)
+        where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, plain)
       int64: &var_of_wide_integers |
         # float64 would round away the differences between large integers.
         total = sum(float64(x))
@@ -2455,13 +2489,15 @@ ops:
         freedom = count() - correction
         (rough - mean(rough)) * (grad * where(freedom > 0, 4 / freedom, nan))
     reference: >
-      np.var(x, axis=axis, ddof=correction, keepdims=keepdims)
-      * (1 if np.size(x, axis) > correction else np.nan)
+      np.var(
+        x if x.dtype not in (np.int64, np.uint64)
+        else np.uint64(x - np.min(x, axis, keepdims=True, initial=np.iinfo(x.dtype).max)),
+        axis=axis, ddof=correction, keepdims=keepdims,
+      ) * (1 if np.size(x, axis) > correction else np.nan)
     samples: ["", correction=1, correction=2.5]
-    domain: [-100, 100]
     tolerance:
-      complex64: &variance32 {relative: 1e-6, absolute: 2e-9, reason: for elements up to 100}
-      float64: &variance64 {relative: 1e-14, absolute: 1e-26, reason: for elements up to 100}
+      complex64: &variance32 {relative: 1e-6}
+      float64: &variance64 {relative: 1e-14}
       floats: *variance32
       all: *variance64
     aliases:
@@ -2497,9 +2533,10 @@ ops:
     formula:
       floats: |
         centre = sum(x) / count()
-        squares = sum(square(x - centre))
-        # As in var, but here squares that underflow matter too.
-        is_plain = 1e-30 * count() < squares and count() * square(centre) < 1e6 * squares < inf
+        # As in var, but here squares that underflow matter too, so each leaves a trace.
+        trace = where(x == centre, 0, binade(astype(0, dtype)))
+        squares = sum(square(x - centre) + trace)
+        is_plain = squares == 0 or count() * (1e-24 + square(centre)) < 1e6 * squares < inf
         high = max(x, initial=-inf)
         low = min(x, initial=inf)
         unit = binade(maximum(high, -low))
@@ -2508,7 +2545,10 @@ ops:
         freedom = count() - correction
         careful = sqrt(sum(square(scaled)) / freedom) * unit
         where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
-      complex: hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
+      complex: |
+        variance = var(x, correction=correction)
+        by_parts = hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
+        where(rare(not 1e-30 < variance < inf), by_parts, sqrt(variance))
       int64: &std_of_wide_integers |
         # float64 would round away the differences between large integers.
         total = sum(float64(x))
@@ -2524,13 +2564,15 @@ ops:
         slope = layer_norm(x, eps=0) * (grad / sqrt(count() * (count() - correction)))
         where(result == 0, 0, slope)
     reference: >
-      np.std(x, axis=axis, ddof=correction, keepdims=keepdims)
-      * (1 if np.size(x, axis) > correction else np.nan)
+      np.std(
+        x if x.dtype not in (np.int64, np.uint64)
+        else np.uint64(x - np.min(x, axis, keepdims=True, initial=np.iinfo(x.dtype).max)),
+        axis=axis, ddof=correction, keepdims=keepdims,
+      ) * (1 if np.size(x, axis) > correction else np.nan)
     samples: ["", correction=1]
-    domain: [-100, 100]
     tolerance:
-      complex64: &deviation32 {relative: 1e-6, absolute: 5e-5, reason: for elements up to 100}
-      float64: &deviation64 {relative: 1e-14, absolute: 1e-13, reason: for elements up to 100}
+      complex64: &deviation32 {relative: 1e-6}
+      float64: &deviation64 {relative: 1e-14}
       floats: *deviation32
       all: *deviation64
     aliases:
@@ -2652,10 +2694,10 @@ ops:
     formula: cumulative_sum(x)
     reference: np.cumulative_sum(x, axis=axis, dtype=dtype, include_initial=include_initial)
     samples: ["", include_initial=True, dtype=np.complex128]
-    domain: [0, 100]
+    scale: np.cumulative_sum(np.abs(x), axis=axis, include_initial=include_initial)
     tolerance:
-      float64: &terms64 {relative: 1e-14, reason: for terms of one sign}
-      floats: &terms32 {relative: 4e-6, reason: for terms of one sign}
+      float64: &terms64 {relative: 1e-14}
+      floats: &terms32 {relative: 4e-6}
       complex128: *terms64
       complex64: *terms32
     aliases:
@@ -2683,7 +2725,6 @@ ops:
     formula: cumulative_prod(x)
     reference: np.cumulative_prod(x, axis=axis, dtype=dtype, include_initial=include_initial)
     samples: ["", include_initial=True]
-    domain: {floats: [0.99, 1.01], complex: [0.7, 0.714]}
     tolerance: *rounded_at_each_factor
     aliases:
       np.cumulative_prod: same
@@ -2711,6 +2752,7 @@ ops:
     dtypes: [bool, real]
     native: sort
     header: sort
+    gradient: none
     reference: >
       np.sort(x, axis, stable=True) if not descending
       else -np.sort(-x, axis, stable=True) if x.dtype.kind == "f"
@@ -2741,6 +2783,7 @@ ops:
     dtypes: [bool, real]
     native: argsort
     header: sort
+    gradient: none
     reference: >
       np.argsort((-x if x.dtype.kind == "f" else ~x) if descending else x, axis, stable=True)
     samples: ["", descending=True]
@@ -2764,6 +2807,7 @@ ops:
     promote: exact
     native: searchsorted
     header: sets
+    gradient: none
     reference: np.searchsorted(x1, x2, side, sorter)
     samples:
       - x1=np.sort(x2.ravel()[::2]), sorter=None
@@ -2790,6 +2834,7 @@ ops:
     promote: exact
     native: isin
     header: sets
+    gradient: none
     reference: np.isin(x1, x2, invert=invert)
     samples: ["x2=x1.ravel()[::3]", "x2=x1.ravel()[:2], invert=True"]
     aliases:
@@ -2810,6 +2855,7 @@ ops:
     dtypes: [all]
     native: unique_values
     header: sets
+    gradient: none
     reference: np.unique_all(x).values
     aliases:
       np.unique_values: same
@@ -2828,6 +2874,7 @@ ops:
     dtypes: [all]
     native: unique_counts
     header: sets
+    gradient: none
     reference: np.unique_all(x)[::3]
     aliases:
       np.unique_counts: same
@@ -2843,6 +2890,7 @@ ops:
     dtypes: [all]
     native: unique_inverse
     header: sets
+    gradient: none
     reference: np.unique_all(x)[::2]
     aliases:
       np.unique_inverse: same
@@ -2858,6 +2906,7 @@ ops:
     dtypes: [all]
     native: unique_all
     header: sets
+    gradient: none
     reference: np.unique_all(x)
     aliases:
       np.unique_all: same
@@ -2877,16 +2926,17 @@ ops:
     dtypes: [numeric]
     native: matmul
     header: products
+    gradient: none
     operator: "@"
     min_dimensions: 1
     reference: np.matmul(x1, x2)
     samples:
       - x2=np.resize(np.flip(x1), x1.shape[-1])
       - x2=np.atleast_2d(x1).mT[..., ::-2]
-    domain: &factors {floats: [0, 2], complex: [0, 2]}
+    scale: np.matmul(np.abs(x1), np.abs(x2))
     tolerance: &products
-      float64: &products64 {relative: 1e-14, reason: for some thousand terms of one sign}
-      floats: &products32 {relative: 4e-6, reason: for some thousand terms of one sign}
+      float64: &products64 {relative: 1e-14, reason: for some thousand terms}
+      floats: &products32 {relative: 4e-6, reason: for some thousand terms}
       complex128: *products64
       complex64: *products32
     aliases:
@@ -2910,13 +2960,14 @@ ops:
     dtypes: [numeric]
     native: tensordot
     header: products
+    gradient: none
     min_dimensions: 1
     reference: np.tensordot(x1, x2, axes)
     samples:
       - x2=np.flip(x1), axes=x1.ndim
       - x2=x1.ravel()[:2], axes=0
       - x2=np.flip(x1).T, axes=((-1,), (0,))
-    domain: *factors
+    scale: np.tensordot(np.abs(x1), np.abs(x2), axes)
     tolerance: *products
     aliases:
       np.tensordot: (a, b, axes=2)
@@ -2946,10 +2997,11 @@ ops:
     dtypes: [numeric]
     native: vecdot
     header: products
+    gradient: none
     min_dimensions: 1
     reference: np.vecdot(x1, x2, axis=axis)
     samples: [x2=np.flip(x1), "x2=np.flip(x1), axis=-x1.ndim"]
-    domain: *factors
+    scale: np.vecdot(np.abs(x1), np.abs(x2), axis=axis)
     tolerance: *products
     doc: |
       Sum `conj(x1) * x2` along `axis`, which is counted in each operand.
@@ -3069,7 +3121,8 @@ ops:
       centre = sum(x) / count()
       variance = sum(square(x - centre)) / count()
       # The squares may leave the range, or the centre's rounding error show beside the spread.
-      is_plain = 1e-30 < variance + eps < inf and abs(centre) <= 32 * sqrt(variance)
+      is_centred = square(centre) < 1000 * variance or centre == 0
+      is_plain = 1e-30 < variance + eps < 1e35 and is_centred
       # Then the row is scaled to about 1, and centred twice.
       high = max(x, initial=-inf)
       low = min(x, initial=inf)
@@ -3086,7 +3139,10 @@ ops:
         standard = layer_norm(x, eps=eps)
         weighted = grad if weight is None else grad * weight
         across = weighted - sum(weighted) / count() - standard * (sum(weighted * standard) / count())
-        across * (1 / hypot(std(x), sqrt(eps)))
+        centre = sum(x) / count()
+        variance = sum(square(x - centre)) / count()
+        is_plain = 1e-30 < variance + eps < 1e35 and square(centre) <= 1000 * variance
+        across * where(rare(not is_plain), 1 / hypot(std(x), sqrt(eps)), rsqrt(variance + eps))
       weight: grad * layer_norm(x, eps=eps)
       bias: grad
     reference: >
@@ -3097,10 +3153,10 @@ ops:
         x, np.ones_like(x) if weight is None else weight, np.zeros_like(x) if bias is None else bias
       ))
     samples: ["", eps=0.5]
-    domain: [-2, 2]
+    scale: np.abs(1 if weight is None else weight)
     tolerance:
-      float64: {absolute: 2e-13, relative: 2e-14, reason: for elements up to 2}
-      floats: {absolute: 1e-4, relative: 1e-5, reason: for elements up to 2}
+      float64: {relative: 2e-14}
+      floats: {relative: 1e-5}
     doc: |
       Give each row of `x` mean 0 and variance 1, then multiply by `weight` and add `bias`.
 

@@ -6,7 +6,7 @@ import textwrap
 import pytest
 from spec_problems import problems_of
 
-from opweave.codegen.spec import load_spec
+from opweave.codegen.compiler import load_spec
 
 HEADER = """\
 version: 1
@@ -107,6 +107,10 @@ def test_bytes_that_are_not_text():
         {"domain": "[2, 1] #! low below high"},
         {"domain": "[a, b] #! not 'a' #! not 'b'"},
         {"tolerance": "-1 #! cannot be negative"},
+        {"gradient_tolerance": "-1 #! `gradient_tolerance` cannot be negative"},
+        {"scale": "np.abs(xx) #! did you mean 'x'?"},
+        {"surrogate": "true #! needs rules under `gradient`"},
+        {"gradient": "{x: grad, y: 0}", "surrogate": "maybe #! is true or false"},
         {"reference": "np.add(x, yy) #! did you mean 'y'?"},
         {"reference": "numpy.add(x, y) #! unknown name 'numpy'"},
         {"reference": "(yield x) #! bad reference"},

@@ -11,9 +11,9 @@ from checkout_copy import ROOT, contents
 from spec_problems import problems_of
 
 from opweave.codegen import command, limits, linker
-from opweave.codegen.document import parse_document
-from opweave.codegen.render import render
-from opweave.codegen.spec import load_spec
+from opweave.codegen.compiler import load_spec
+from opweave.codegen.emit.render import render
+from opweave.codegen.spec.yaml_tree import parse_document
 
 HEADER = "version: 1\npackage: opweave\nops:\n"
 CLEAN = f"""\
@@ -166,7 +166,7 @@ PAST_A_LIMIT = {
 def test_a_spec_past_a_limit_is_refused_before_any_kernel_is_built(name, monkeypatch):
     make, cause = PAST_A_LIMIT[name]
     if name != "name":
-        monkeypatch.delattr(linker, "build_kernels")
+        monkeypatch.delattr(linker, "formula_program")
     assert cause in refusal(make()).cause
 
 
