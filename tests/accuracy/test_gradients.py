@@ -36,7 +36,7 @@ def check_gradients(op, dtype, count=200):
         errors = measure(gradients, truth)
         excess = errors.distance - errors.allowed_by(op.gradient_tolerance[dtype])
         if (excess > 0).any():
-            excess -= sum(np.abs(true_slopes(op, point, nudge) - truth) for nudge in nudges)
+            excess -= np.nansum([abs(true_slopes(op, point, n) - truth) for n in nudges], axis=0)
         # A slope may be undefined, as at the end of a domain.
         is_right = (excess <= 0) | np.isnan(truth)
         assert is_right.all(), f"at {point.tolist()}, {gradients} should be {truth}"
