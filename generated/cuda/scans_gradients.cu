@@ -53,6 +53,26 @@ struct cumulative_prod_Gradient_Form1 {
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
+    cuda::PerRow<int64_t, Rows> value;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      value[i] = math::cast<int64_t>(0);
+    }
+    const auto row_gather = rows.template gather<0>(value);
+    cuda::PerRow<double, Rows> shrink;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test2 = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
+          math::less(math::cast<int64_t>(0), count));
+      double binade = math::binade(
+          math::cast<double>(
+              math::where(test2, row_gather[i], math::cast<float>(math::not_a_number()))));
+      shrink[i] = math::maximum(
+          math::cast<double>(1.1830521861667747e-271),
+          math::divide(math::cast<double>(9.332636185032189e-302), binade));
+    }
+
     auto sum_scan = rows.scan(math::Sum<int64_t>{});
     auto prod_scan = rows.scan(math::ScaledProd<double>{});
     auto sum_fold = rows.fold(math::Sum<double>{});
@@ -67,29 +87,26 @@ struct cumulative_prod_Gradient_Form1 {
             math::equal(math::abs(x[i]), math::cast<float>(math::infinity())));
       }
       const auto absorbed = sum_scan.next(is_absorbing);
-      const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
-      cuda::PerElement<bool, Rows> is_first;
-      cuda::PerElement<double, Rows> converted;
       cuda::PerElement<double, Rows> factors;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool test = math::bitwise_and(
+        bool is_first = math::bitwise_and(
             is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
-        double converted2 = math::cast<double>(x[i]);
-        is_first[i] = test;
-        converted[i] = converted2;
-        factors[i] = math::where(test, math::cast<double>(1), converted2);
+        factors[i] = math::where(is_first, math::cast<double>(1), math::cast<double>(x[i]));
       }
       const auto row_prod = prod_scan.next(factors);
+      const auto grad = tile.template load<1>();
       cuda::PerElement<double, Rows> chosen;
       cuda::PerElement<double, Rows> chosen2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
         bool is_used = math::bitwise_or(
             math::not_equal(grad[i], math::cast<float>(0)),
             math::equal(row_index[i], math::cast<int64_t>(0)));
-        chosen[i] = math::where(is_first[i], converted[i], math::cast<double>(0));
+        chosen[i] = math::where(is_first, math::cast<double>(x[i]), math::cast<double>(0));
         chosen2[i] = math::where(is_used, math::abs(row_prod[i]), math::cast<double>(0));
       }
       sum_fold.add(tile, chosen);
@@ -98,12 +115,6 @@ struct cumulative_prod_Gradient_Form1 {
     if (!rows.end_pass(sum_scan, prod_scan, sum_fold, max_fold)) return;
     const auto first = sum_fold.result();
     const auto row_max = max_fold.result();
-    cuda::PerRow<int64_t, Rows> value;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      value[i] = math::cast<int64_t>(0);
-    }
-    const auto row_gather = rows.template gather<0>(value);
     cuda::PerRow<bool, Rows> test;
     cuda::PerRow<double, Rows> scale;
 #pragma unroll
@@ -111,18 +122,9 @@ struct cumulative_prod_Gradient_Form1 {
       double largest = math::maximum(row_max[i], math::cast<double>(0));
       double binade = math::binade(
           math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
-      bool test2 = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
-          math::less(math::cast<int64_t>(0), count));
-      double binade2 = math::binade(
-          math::cast<double>(
-              math::where(test2, row_gather[i], math::cast<float>(math::not_a_number()))));
-      double shrink = math::maximum(
-          math::cast<double>(1.1830521861667747e-271),
-          math::divide(math::cast<double>(9.332636185032189e-302), binade2));
       test[i] = math::equal(first[i], math::cast<double>(0));
       scale[i] = math::where(
-          math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+          math::less(largest, math::cast<double>(math::infinity())), binade, shrink[i]);
     }
 
     sum_scan.restart();
@@ -137,19 +139,19 @@ struct cumulative_prod_Gradient_Form1 {
             math::equal(math::abs(x[i]), math::cast<float>(math::infinity())));
       }
       const auto absorbed = sum_scan.next(is_absorbing);
-      const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
-      cuda::PerElement<double, Rows> chosen;
+      cuda::PerElement<double, Rows> chosen3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool is_first = math::bitwise_and(
             is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
-        double factors = math::where(is_first, math::cast<double>(1), math::cast<double>(x[i]));
-        chosen[i] = math::where(
-            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors, scale[i]),
-            factors);
+        double factors2 = math::where(is_first, math::cast<double>(1), math::cast<double>(x[i]));
+        chosen3[i] = math::where(
+            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors2, scale[i]),
+            factors2);
       }
-      const auto products = prod_scan2.next(chosen);
+      const auto products = prod_scan2.next(chosen3);
+      const auto grad = tile.template load<1>();
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
@@ -177,6 +179,25 @@ struct cumulative_prod_Gradient_Form2 {
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
+    cuda::PerRow<int64_t, Rows> value;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      value[i] = math::cast<int64_t>(0);
+    }
+    const auto row_gather = rows.template gather<0>(value);
+    cuda::PerRow<double, Rows> shrink;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test2 = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
+          math::less(math::cast<int64_t>(0), count));
+      double quotient = math::divide(
+          math::cast<double>(9.332636185032189e-302),
+          math::binade(
+              math::where(test2, row_gather[i], math::cast<double>(math::not_a_number()))));
+      shrink[i] = math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
+    }
+
     auto sum_scan = rows.scan(math::Sum<int64_t>{});
     auto prod_scan = rows.scan(math::ScaledProd<double>{});
     auto sum_fold = rows.fold(math::Sum<double>{});
@@ -191,26 +212,26 @@ struct cumulative_prod_Gradient_Form2 {
             math::equal(math::abs(x[i]), math::cast<double>(math::infinity())));
       }
       const auto absorbed = sum_scan.next(is_absorbing);
-      const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
-      cuda::PerElement<bool, Rows> is_first;
       cuda::PerElement<double, Rows> factors;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        bool test = math::bitwise_and(
+        bool is_first = math::bitwise_and(
             is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
-        is_first[i] = test;
-        factors[i] = math::where(test, math::cast<double>(1), x[i]);
+        factors[i] = math::where(is_first, math::cast<double>(1), x[i]);
       }
       const auto row_prod = prod_scan.next(factors);
+      const auto grad = tile.template load<1>();
       cuda::PerElement<double, Rows> chosen;
       cuda::PerElement<double, Rows> chosen2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_first = math::bitwise_and(
+            is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
         bool is_used = math::bitwise_or(
             math::not_equal(grad[i], math::cast<double>(0)),
             math::equal(row_index[i], math::cast<int64_t>(0)));
-        chosen[i] = math::where(is_first[i], x[i], math::cast<double>(0));
+        chosen[i] = math::where(is_first, x[i], math::cast<double>(0));
         chosen2[i] = math::where(is_used, math::abs(row_prod[i]), math::cast<double>(0));
       }
       sum_fold.add(tile, chosen);
@@ -219,12 +240,6 @@ struct cumulative_prod_Gradient_Form2 {
     if (!rows.end_pass(sum_scan, prod_scan, sum_fold, max_fold)) return;
     const auto first = sum_fold.result();
     const auto row_max = max_fold.result();
-    cuda::PerRow<int64_t, Rows> value;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      value[i] = math::cast<int64_t>(0);
-    }
-    const auto row_gather = rows.template gather<0>(value);
     cuda::PerRow<bool, Rows> test;
     cuda::PerRow<double, Rows> scale;
 #pragma unroll
@@ -232,17 +247,9 @@ struct cumulative_prod_Gradient_Form2 {
       double largest = math::maximum(row_max[i], math::cast<double>(0));
       double binade = math::binade(
           math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
-      bool test2 = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
-          math::less(math::cast<int64_t>(0), count));
-      double quotient = math::divide(
-          math::cast<double>(9.332636185032189e-302),
-          math::binade(
-              math::where(test2, row_gather[i], math::cast<double>(math::not_a_number()))));
-      double shrink = math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
       test[i] = math::equal(first[i], math::cast<double>(0));
       scale[i] = math::where(
-          math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+          math::less(largest, math::cast<double>(math::infinity())), binade, shrink[i]);
     }
 
     sum_scan.restart();
@@ -257,19 +264,19 @@ struct cumulative_prod_Gradient_Form2 {
             math::equal(math::abs(x[i]), math::cast<double>(math::infinity())));
       }
       const auto absorbed = sum_scan.next(is_absorbing);
-      const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
-      cuda::PerElement<double, Rows> chosen;
+      cuda::PerElement<double, Rows> chosen3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool is_first = math::bitwise_and(
             is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
-        double factors = math::where(is_first, math::cast<double>(1), x[i]);
-        chosen[i] = math::where(
-            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors, scale[i]),
-            factors);
+        double factors2 = math::where(is_first, math::cast<double>(1), x[i]);
+        chosen3[i] = math::where(
+            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors2, scale[i]),
+            factors2);
       }
-      const auto products = prod_scan2.next(chosen);
+      const auto products = prod_scan2.next(chosen3);
+      const auto grad = tile.template load<1>();
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
@@ -297,11 +304,30 @@ struct cumulative_prod_Gradient2_Form1 {
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
+    cuda::PerRow<int64_t, Rows> value;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      value[i] = math::cast<int64_t>(0);
+    }
+    const auto row_gather = rows.template gather<0>(value);
+    cuda::PerRow<double, Rows> shrink;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test2 = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
+          math::less(math::cast<int64_t>(0), count));
+      double binade = math::binade(
+          math::cast<double>(
+              math::where(test2, row_gather[i], math::cast<float>(math::not_a_number()))));
+      shrink[i] = math::maximum(
+          math::cast<double>(1.1830521861667747e-271),
+          math::divide(math::cast<double>(9.332636185032189e-302), binade));
+    }
+
     auto sum_scan = rows.scan(math::Sum<int64_t>{});
     auto prod_scan = rows.scan(math::ScaledProd<double>{});
     auto max_fold = rows.fold(math::Max<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
       const auto x = tile.template load<0>();
       cuda::PerElement<bool, Rows> is_absorbing;
@@ -320,6 +346,7 @@ struct cumulative_prod_Gradient2_Form1 {
         factors[i] = math::where(is_first, math::cast<double>(1), math::cast<double>(x[i]));
       }
       const auto row_prod = prod_scan.next(factors);
+      const auto grad = tile.template load<1>();
       cuda::PerElement<double, Rows> chosen;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
@@ -332,29 +359,17 @@ struct cumulative_prod_Gradient2_Form1 {
     }
     if (!rows.end_pass(sum_scan, prod_scan, max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<int64_t, Rows> value;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      value[i] = math::cast<int64_t>(0);
-    }
-    const auto row_gather = rows.template gather<0>(value);
     cuda::PerRow<double, Rows> scale;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double largest = math::maximum(row_max[i], math::cast<double>(0));
       double binade = math::binade(
           math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
-      bool test = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
-          math::less(math::cast<int64_t>(0), count));
-      double binade2 = math::binade(
-          math::cast<double>(
-              math::where(test, row_gather[i], math::cast<float>(math::not_a_number()))));
-      double shrink = math::maximum(
-          math::cast<double>(1.1830521861667747e-271),
-          math::divide(math::cast<double>(9.332636185032189e-302), binade2));
-      scale[i] = math::where(
-          math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+      double chosen4 = math::where(
+          math::less(largest, math::cast<double>(math::infinity())), binade, shrink[i]);
+      scale[i] = chosen4;
+      test[i] = math::less(math::cast<double>(1), chosen4);
     }
 
     sum_scan.restart();
@@ -370,72 +385,68 @@ struct cumulative_prod_Gradient2_Form1 {
             math::equal(math::abs(x[i]), math::cast<float>(math::infinity())));
       }
       const auto absorbed = sum_scan.next(is_absorbing);
-      const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
-      cuda::PerElement<double, Rows> chosen;
+      cuda::PerElement<double, Rows> chosen2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool is_first = math::bitwise_and(
             is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
-        double factors = math::where(is_first, math::cast<double>(1), math::cast<double>(x[i]));
-        chosen[i] = math::where(
-            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors, scale[i]),
-            factors);
+        double factors2 = math::where(is_first, math::cast<double>(1), math::cast<double>(x[i]));
+        chosen2[i] = math::where(
+            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors2, scale[i]),
+            factors2);
       }
-      const auto products = prod_scan2.next(chosen);
-      cuda::PerElement<double, Rows> chosen2;
+      const auto products = prod_scan2.next(chosen2);
+      const auto grad = tile.template load<1>();
+      cuda::PerElement<double, Rows> chosen3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double terms = math::where(
             math::equal(grad[i], math::cast<float>(0)), math::cast<double>(0),
             math::multiply(math::cast<double>(grad[i]), products[i]));
-        chosen2[i] = math::where(
+        chosen3[i] = math::where(
             math::less(math::cast<int64_t>(0), absorbed[i]), terms, math::cast<double>(0));
       }
-      sum_fold.add(tile, chosen2);
+      sum_fold.add(tile, chosen3);
     }
     if (!rows.end_pass(prod_scan2, sum_fold)) return;
     const auto row_sum = sum_fold.result();
     cuda::PerRow<double, Rows> at_first;
-    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       at_first[i] = math::divide(row_sum[i], scale[i]);
-      test[i] = math::less(math::cast<double>(1), scale[i]);
     }
 
     sum_scan.restart();
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto suffix_sum1 = tile.template load<2>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> abs;
-      cuda::PerElement<bool, Rows> test2;
       cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float abs2 = math::abs(x[i]);
-        bool test3 = math::equal(abs2, math::cast<float>(math::infinity()));
-        abs[i] = abs2;
-        test2[i] = test3;
-        is_absorbing[i] = math::bitwise_or(math::equal(x[i], math::cast<float>(0)), test3);
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<float>(0)),
+            math::equal(math::abs(x[i]), math::cast<float>(math::infinity())));
       }
       const auto absorbed = sum_scan.next(is_absorbing);
+      const auto suffix_sum1 = tile.template load<2>();
       cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool is_first = math::bitwise_and(
             is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
-        bool is_opposed = math::equal(math::less(abs[i], math::cast<float>(1)), test[i]);
-        double factors = math::where(is_first, math::cast<double>(1), math::cast<double>(x[i]));
+        float abs = math::abs(x[i]);
+        bool is_opposed = math::equal(math::less(abs, math::cast<float>(1)), test[i]);
+        double factors2 = math::where(is_first, math::cast<double>(1), math::cast<double>(x[i]));
         double divisor = math::where(
-            test2[i], math::copysign(math::cast<double>(1), factors), factors);
+            math::equal(abs, math::cast<float>(math::infinity())),
+            math::copysign(math::cast<double>(1), factors2), factors2);
         double slope = math::where(
             is_opposed, math::divide(suffix_sum1[i], math::multiply(divisor, scale[i])),
             math::divide(math::divide(suffix_sum1[i], divisor), scale[i]));
-        double chosen = math::where(
+        double chosen4 = math::where(
             math::bitwise_or(math::not_equal(suffix_sum1[i], math::cast<double>(0)), is_first),
             math::where(is_first, at_first[i], slope), math::cast<double>(0));
-        result[i] = math::cast<float>(chosen);
+        result[i] = math::cast<float>(chosen4);
       }
       tile.template store<0>(result);
     }
@@ -452,11 +463,29 @@ struct cumulative_prod_Gradient2_Form2 {
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
+    cuda::PerRow<int64_t, Rows> value;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      value[i] = math::cast<int64_t>(0);
+    }
+    const auto row_gather = rows.template gather<0>(value);
+    cuda::PerRow<double, Rows> shrink;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      bool test2 = math::bitwise_and(
+          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
+          math::less(math::cast<int64_t>(0), count));
+      double quotient = math::divide(
+          math::cast<double>(9.332636185032189e-302),
+          math::binade(
+              math::where(test2, row_gather[i], math::cast<double>(math::not_a_number()))));
+      shrink[i] = math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
+    }
+
     auto sum_scan = rows.scan(math::Sum<int64_t>{});
     auto prod_scan = rows.scan(math::ScaledProd<double>{});
     auto max_fold = rows.fold(math::Max<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
       const auto x = tile.template load<0>();
       cuda::PerElement<bool, Rows> is_absorbing;
@@ -475,6 +504,7 @@ struct cumulative_prod_Gradient2_Form2 {
         factors[i] = math::where(is_first, math::cast<double>(1), x[i]);
       }
       const auto row_prod = prod_scan.next(factors);
+      const auto grad = tile.template load<1>();
       cuda::PerElement<double, Rows> chosen;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
@@ -487,28 +517,17 @@ struct cumulative_prod_Gradient2_Form2 {
     }
     if (!rows.end_pass(sum_scan, prod_scan, max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<int64_t, Rows> value;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      value[i] = math::cast<int64_t>(0);
-    }
-    const auto row_gather = rows.template gather<0>(value);
     cuda::PerRow<double, Rows> scale;
+    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double largest = math::maximum(row_max[i], math::cast<double>(0));
       double binade = math::binade(
           math::divide(math::cast<double>(8.452712498170644e+270), math::binade(largest)));
-      bool test = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
-          math::less(math::cast<int64_t>(0), count));
-      double quotient = math::divide(
-          math::cast<double>(9.332636185032189e-302),
-          math::binade(
-              math::where(test, row_gather[i], math::cast<double>(math::not_a_number()))));
-      double shrink = math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
-      scale[i] = math::where(
-          math::less(largest, math::cast<double>(math::infinity())), binade, shrink);
+      double chosen4 = math::where(
+          math::less(largest, math::cast<double>(math::infinity())), binade, shrink[i]);
+      scale[i] = chosen4;
+      test[i] = math::less(math::cast<double>(1), chosen4);
     }
 
     sum_scan.restart();
@@ -524,65 +543,61 @@ struct cumulative_prod_Gradient2_Form2 {
             math::equal(math::abs(x[i]), math::cast<double>(math::infinity())));
       }
       const auto absorbed = sum_scan.next(is_absorbing);
-      const auto grad = tile.template load<1>();
       const auto row_index = tile.positions();
-      cuda::PerElement<double, Rows> chosen;
+      cuda::PerElement<double, Rows> chosen2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool is_first = math::bitwise_and(
             is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
-        double factors = math::where(is_first, math::cast<double>(1), x[i]);
-        chosen[i] = math::where(
-            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors, scale[i]),
-            factors);
+        double factors2 = math::where(is_first, math::cast<double>(1), x[i]);
+        chosen2[i] = math::where(
+            math::equal(row_index[i], math::cast<int64_t>(0)), math::multiply(factors2, scale[i]),
+            factors2);
       }
-      const auto products = prod_scan2.next(chosen);
-      cuda::PerElement<double, Rows> chosen2;
+      const auto products = prod_scan2.next(chosen2);
+      const auto grad = tile.template load<1>();
+      cuda::PerElement<double, Rows> chosen3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double terms = math::where(
             math::equal(grad[i], math::cast<double>(0)), math::cast<double>(0),
             math::multiply(grad[i], products[i]));
-        chosen2[i] = math::where(
+        chosen3[i] = math::where(
             math::less(math::cast<int64_t>(0), absorbed[i]), terms, math::cast<double>(0));
       }
-      sum_fold.add(tile, chosen2);
+      sum_fold.add(tile, chosen3);
     }
     if (!rows.end_pass(prod_scan2, sum_fold)) return;
     const auto row_sum = sum_fold.result();
     cuda::PerRow<double, Rows> at_first;
-    cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       at_first[i] = math::divide(row_sum[i], scale[i]);
-      test[i] = math::less(math::cast<double>(1), scale[i]);
     }
 
     sum_scan.restart();
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto suffix_sum1 = tile.template load<2>();
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> abs;
-      cuda::PerElement<bool, Rows> test2;
       cuda::PerElement<bool, Rows> is_absorbing;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double abs2 = math::abs(x[i]);
-        bool test3 = math::equal(abs2, math::cast<double>(math::infinity()));
-        abs[i] = abs2;
-        test2[i] = test3;
-        is_absorbing[i] = math::bitwise_or(math::equal(x[i], math::cast<double>(0)), test3);
+        is_absorbing[i] = math::bitwise_or(
+            math::equal(x[i], math::cast<double>(0)),
+            math::equal(math::abs(x[i]), math::cast<double>(math::infinity())));
       }
       const auto absorbed = sum_scan.next(is_absorbing);
+      const auto suffix_sum1 = tile.template load<2>();
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool is_first = math::bitwise_and(
             is_absorbing[i], math::equal(absorbed[i], math::cast<int64_t>(1)));
-        bool is_opposed = math::equal(math::less(abs[i], math::cast<double>(1)), test[i]);
-        double factors = math::where(is_first, math::cast<double>(1), x[i]);
+        double abs = math::abs(x[i]);
+        bool is_opposed = math::equal(math::less(abs, math::cast<double>(1)), test[i]);
+        double factors2 = math::where(is_first, math::cast<double>(1), x[i]);
         double divisor = math::where(
-            test2[i], math::copysign(math::cast<double>(1), factors), factors);
+            math::equal(abs, math::cast<double>(math::infinity())),
+            math::copysign(math::cast<double>(1), factors2), factors2);
         double slope = math::where(
             is_opposed, math::divide(suffix_sum1[i], math::multiply(divisor, scale[i])),
             math::divide(math::divide(suffix_sum1[i], divisor), scale[i]));

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..codegen.model import Spec
-from ..codegen.render import render
+from ..codegen.emit.model import Spec
+from ..codegen.emit.render import render
 from .compiler import BuildError, Compiler
 from .project import COMPILED, NATIVE, Project, digest_of
 
@@ -42,7 +42,7 @@ def kernel_units(spec: Spec, compiler: Compiler, isas: list[str]) -> list[Unit]:
     """One for each op and its gradient, so that an edit leaves the others as they were."""
     units = []
     for op in spec.ops:
-        if op.kernels:
+        if op.kernel:
             files = _within(rendered(Spec(spec.package, (op,))), "cpu", "formulas")
             lines = (f'#include "{path}"\n' for path in files if path.suffix == ".cpp")
             files[_SOURCE] = "".join(lines).encode()
