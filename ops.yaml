@@ -2390,7 +2390,12 @@ ops:
         assert dtype is None or np.dtype(dtype).kind not in "biu"
         dtype = dtype or (np.float64 if a.dtype.kind in "biu" else a.dtype)
         total = np.nansum(a, axis, np.promote_types(dtype, "float32"), keepdims=keepdims)
-        astype(total / count_nonzero(~isnan(a), axis=axis, keepdims=keepdims), dtype)
+        known = count_nonzero(~isnan(a), axis=axis, keepdims=keepdims)
+        if all(isfinite(total)):
+            return astype(total / known, dtype)
+        with_zeros = mean(where(isnan(a), 0, astype(a, total.dtype)), axis=axis, keepdims=keepdims)
+        in_range = with_zeros * (a.size // known.size / known)
+        astype(where(isfinite(total), total / known, in_range), dtype)
     doc: |
       Return the arithmetic mean of `x` along `axis`, or of all of it.
 
@@ -2509,18 +2514,21 @@ ops:
         var(wide, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
       np.nanvar: |
         (a, axis=None, dtype=None, out=None, ddof=0, keepdims=False)
-        wide = astype(a, np.result_type(a, np.float64 if a.dtype.kind in "biu" else np.float32))
-        errors = abs(where(isnan(a), 0, wide - np.nanmean(wide, axis, keepdims=True)))
-        total = sum(square(errors), axis=axis, keepdims=keepdims)
+        if a.dtype.kind in "biu":
+            return var(a, axis=axis, correction=ddof, keepdims=keepdims)
+        halves = astype(a, np.result_type(a, np.float32)) / 2
+        for _ in range(2):  # The second turn takes out what the first mean was off by.
+            halves = halves - np.nanmean(halves, axis, keepdims=True)
+        spread = var(where(isnan(a), 0, halves), axis=axis, keepdims=keepdims)
         freedom = count_nonzero(~isnan(a), axis=axis, keepdims=keepdims) - ddof
-        variance = where(freedom > 0, total / freedom, np.nan)
-        astype(variance, total.dtype if a.dtype.kind in "biuc" else a.dtype)
+        factor = where(freedom > 0, 4 * a.size / (spread.size or 1) / freedom, np.nan)
+        astype(spread * factor, spread.dtype if a.dtype.kind == "c" else a.dtype)
     doc: |
       Return the variance of `x` along `axis`, or of all of it.
 
       The squared distances from the mean are added and divided by their number less `correction`,
       which is 1 for a sample's unbiased variance. The result is NaN unless that divisor is
-      positive. The mean is found first, so a large offset does not cancel. Bool and integers give
+      positive. No offset cancels, and nothing overflows on the way. Bool and integers give
       float64, and complex numbers their real dtype.
 
       >>> var(asarray([1, 2, 3, 6]), correction=1)
@@ -2584,7 +2592,15 @@ ops:
         std(wide, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
       np.nanstd: |
         (a, axis=None, dtype=None, out=None, ddof=0, keepdims=False)
-        sqrt(np.nanvar(a, axis, ddof=ddof, keepdims=keepdims), out=out)
+        if a.dtype.kind in "biu":
+            return std(a, axis=axis, correction=ddof, keepdims=keepdims)
+        halves = astype(a, np.result_type(a, np.float32)) / 2
+        for _ in range(2):  # The second turn takes out what the first mean was off by.
+            halves = halves - np.nanmean(halves, axis, keepdims=True)
+        spread = std(where(isnan(a), 0, halves), axis=axis, keepdims=keepdims)
+        freedom = count_nonzero(~isnan(a), axis=axis, keepdims=keepdims) - ddof
+        factor = where(freedom > 0, 4 * a.size / (spread.size or 1) / freedom, np.nan)
+        astype(spread * sqrt(factor), spread.dtype if a.dtype.kind == "c" else a.dtype)
     doc: |
       Return the standard deviation of `x` along `axis`: the square root of `var`.
 

@@ -6,7 +6,7 @@ MAX_OPERANDS = 64
 MAX_OUTPUTS = 64
 MAX_ATTRIBUTES = 64
 
-MAX_MIXES = 1024  # Of the dtypes of the operands whose `.dtype` is read. Each may need a kernel.
+MAX_MIXES = 400  # Of the dtypes of the operands whose `.dtype` is read. Each may need a kernel.
 
 # Loops are unrolled and calls inlined, so a few lines could ask for any amount of code.
 MAX_EXPRESSIONS = 20_000

@@ -1,4 +1,4 @@
-"""Runs one op's generated tests on the CPU, with none of the packages that other tests need."""
+"""Runs one op's tests on the CPU, with none of the packages that other tests need."""
 
 import difflib
 import os
@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
-TESTS = Path(__file__).parent.parent / "generated" / "tests"
+ROOT = Path(__file__).parent.parent
+TESTS = ROOT / "generated" / "tests"
+DEMANDS = ROOT / "tests" / "ops" / "test_entries.py"  # Each of its tests takes an op's name.
 
 
 class OneOp:
@@ -22,6 +24,8 @@ class OneOp:
         items[:] = [item for item in items if self.owner_of(item) == self.op and is_on_cpu(item)]
 
     def owner_of(self, item: pytest.Function) -> str:
+        if item.path == DEMANDS:
+            return str(item.callspec.params["name"])
         # The longest that fits, or `floor` would have the tests of `floor_divide`.
         return max((op for op in self.ops_of_file if item.name.startswith(f"test_{op}_")), key=len)
 
@@ -39,7 +43,9 @@ def main(op: str) -> int | str:
         if op in ops:
             os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
             # conftest.py would build the stand-in for CUDA.
-            return pytest.main(["-q", "--noconftest", str(file)], plugins=[OneOp(op, ops)])
+            return pytest.main(
+                ["-q", "--noconftest", str(file), str(DEMANDS)], plugins=[OneOp(op, ops)]
+            )
     close = difflib.get_close_matches(op, [name for ops in ops_by_file.values() for name in ops])
     return f"ops.yaml has no op '{op}'" + (f"; did you mean '{close[0]}'?" if close else "")
 

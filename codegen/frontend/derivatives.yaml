@@ -76,7 +76,7 @@ prod:
   x: |
     # A product that is out of range comes back into it without its most extreme factor.
     size = abs(x)
-    pivot = where(abs(result) < 1, argmin(size), argmax(size))
+    pivot = where(abs(result) >= 1, argmax(size), argmin(size))
     factor = x[pivot]
     others = prod(where(index() == pivot, 1, x))
     is_alike = (index() == pivot) | (size == abs(factor))

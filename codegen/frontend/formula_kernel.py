@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial, reduce
-from itertools import product
+from itertools import islice, product
 
 from ..ir.builder import Builder
-from ..ir.dtypes import BOOL, FLOAT64, INT64, UINT64, DType, promote
+from ..ir.dtypes import BOOL, FLOAT64, INT64, UINT64, DType, Kind, promote
 from ..ir.graph import ROW_ACTIONS, Action, Level, walk
 from ..ir.kernel import Kernel, ScalarGraph, Variant
 from ..ir.names import Namer
@@ -54,7 +54,7 @@ def _graphs(entry: Entry, dtypes: Sequence[DType], library: Library) -> list[Sca
                 graphs.append(graph_for(variant))
                 failed.remove(definition)
     report.raise_if_any()
-    for variant in _mixes(entry, dtypes, graphs[: len(dtypes)]):
+    for variant in islice(_mixes(entry, dtypes, graphs[: len(dtypes)]), MAX_MIXES):
         # A mix on which the formula makes no sense has no graph, and a call with it is refused.
         with suppress(SpecError):
             graphs.append(graph_for(variant))
@@ -65,11 +65,11 @@ def _mixes(
     entry: Entry, dtypes: Sequence[DType], unmixed: Sequence[ScalarGraph]
 ) -> Iterable[Variant]:
     """A variant for each other choice of dtypes for the operands whose `.dtype` is read."""
-    if sum(len(dtypes) ** len(g.own_dtypes) for g in unmixed if g.own_dtypes) > MAX_MIXES:
-        return
-    for graph in unmixed:
+    # Floats first, in case there are more than the limit lets through.
+    for graph in sorted(unmixed, key=lambda graph: graph.variant.dtype.kind != Kind.FLOAT):
         promoted = graph.variant.dtype
         narrower = [dtype for dtype in dtypes if promote(dtype, promoted) is promoted]
+        narrower.sort(key=lambda dtype: -dtype.kind)
         for own in product(narrower, repeat=len(graph.own_dtypes)):
             has_others = len(own) < len(entry.signature.operands)
             if {*own} - {promoted} and (has_others or reduce(promote, own) is promoted):

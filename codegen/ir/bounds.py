@@ -27,6 +27,7 @@ _MONOTONIC: dict[str, Callable[..., int]] = {
     "subtract": operator.sub,
     "multiply": operator.mul,
     "negative": operator.neg,
+    "bitwise_invert": operator.invert,
     "maximum": max,
     "minimum": min,
 }
@@ -37,7 +38,6 @@ _ON_LITERALS: dict[str, Callable[..., int]] = _MONOTONIC | {
     "bitwise_and": operator.and_,
     "bitwise_or": operator.or_,
     "bitwise_xor": operator.xor,
-    "bitwise_invert": operator.invert,
     "bitwise_left_shift": lambda value, shift: value << min(shift, 64),
     "bitwise_right_shift": operator.rshift,
 }

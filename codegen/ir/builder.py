@@ -12,6 +12,7 @@ from .number_rules import Numbers
 from .primitives import PAIRWISE, PRIMITIVES, Gives, Reduction, Total
 from .values import MisuseError, Number, Typed, Value, common_dtype
 
+_MASKING = ("bitwise_and", "bitwise_or", "bitwise_xor")
 _EMPTY_ROWS = "the rows are empty, so they have no largest or smallest element"
 _SHRUNK = 2.0**-64  # No row is long enough for terms this much smaller to overflow their sum.
 
@@ -74,12 +75,18 @@ class Builder:
         if len(numbers) == len(values):
             working = dtypes.DEFAULTS[dtype.kind]
             return self.numbers.apply(name, numbers, working, dtypes.DEFAULTS[result.kind])
-        inputs = [self.convert(value, dtype).node for value in values]
+        inputs = [self._operand(name, value, dtype) for value in values]
         if primitive.keeps_half and dtype.is_half:
             inputs = [self.graph.cast(node, dtype) for node in inputs]
         computed = _result_dtype(primitive.gives, inputs[0].dtype)
         node = self.graph.node(Action.APPLY, computed, name, *inputs)
         return Typed(self.loaded(node).node, result)
+
+    def _operand(self, primitive: str, value: Value, dtype: DType) -> Node:
+        if primitive in _MASKING and isinstance(value, Number) and dtype.kind == Kind.INTEGER:
+            only_clears = primitive == "bitwise_and" and not dtype.signed
+            return self.numbers.as_mask(value, dtype, only_clears=only_clears)
+        return self.convert(value, dtype).node
 
     def rare(self, test: Value) -> Value:
         if test.kind != Kind.BOOL:
@@ -111,7 +118,11 @@ class Builder:
     def _test(self, name: str, values: Sequence[Value], dtype: DType) -> Value:
         """Integers are compared exactly, whatever their dtypes."""
         types = [dtype] * len(values)
-        if len(values) == 2 and all(value.kind <= Kind.INTEGER for value in values):
+        if dtype.is_exact and any(
+            isinstance(v, Number) and v.unchecked and v.may_wrap for v in values
+        ):
+            types = [dtypes.FLOAT64] * len(values)  # No call can refuse such a number beforehand.
+        elif len(values) == 2 and all(value.kind <= Kind.INTEGER for value in values):
             own = [_exact_dtype(value, dtype) for value in values]
             common = dtypes.promote(*own)
             types = [common if common.is_exact else INT64 if one.signed else UINT64 for one in own]
@@ -126,7 +137,7 @@ class Builder:
 
     def _as_half(self, value: Value, node: Node, half: DType) -> Node:
         """A number is rounded before a half is compared with it, or they might never be equal."""
-        if isinstance(value, Typed) and node.level > Level.UNIFORM:
+        if value.is_counted if isinstance(value, Number) else node.level > Level.UNIFORM:
             return node
         if node.action is Action.CONSTANT and dtypes.is_exact_in_halves(node.label):
             return node
@@ -229,8 +240,10 @@ class Builder:
         return self._where(self._is_inside(at), picked, missing)
 
     def _from_start(self, position: Value) -> Value:
-        """A negative number counts from the end, unless it comes from walking off the start."""
-        if isinstance(position, Typed) or position.is_counted or position.bounds.low >= 0:
+        """A negative number counts from the end, unless it may have walked off the start."""
+        if isinstance(position, Typed) or position.bounds.low >= 0:
+            return position
+        if position.is_counted and position.bounds.high >= 0:
             return position
         written = self.cast(position, INT64)
         from_end = self.apply("add", written, self.length())

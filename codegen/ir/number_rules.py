@@ -1,6 +1,7 @@
 """Numbers: values that meet each other in 64 bits, and take a dtype only from a typed value."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, partial
 
 from . import dtypes
@@ -9,8 +10,18 @@ from .dtypes import BOOL, FLOAT64, INT64, UINT64, DType, Kind
 from .graph import Action, Graph, Level, Node, walk
 from .values import MisuseError, Number
 
-# On integers, these can leave 64 bits. Worked out on floats, they show whether they have.
-_GROWING = ("add", "subtract", "multiply", "negative", "pow", "bitwise_left_shift")
+# On integers, these can leave 64 bits. The low bits are still right, and a float has the rest.
+_GROWING = (
+    "add",
+    "subtract",
+    "multiply",
+    "negative",
+    "pow",
+    "bitwise_left_shift",
+    "bitwise_invert",
+)
+# Beside a float, these are worked out on floats if an operand may have left 64 bits.
+_ALSO_ON_FLOATS = ("maximum", "minimum", "abs", "floor_divide", "remainder")
 
 
 class Numbers:
@@ -40,6 +51,7 @@ class Numbers:
             is_counted=is_counted,
             bounds=bounds,
             unchecked=bounds if is_counted or node.level > Level.UNIFORM else None,
+            low_bits=lambda: node,
         )
 
     def apply(self, name: str, numbers: Sequence[Number], working: DType, result: DType) -> Number:
@@ -75,17 +87,27 @@ class Numbers:
         if len(literals) == len(numbers) and (value := folded(name, literals)) is not None:
             return self._whole(value)
         bounds = bounds_of(name, [number.bounds for number in numbers])
-        working = INT64 if all(map(INT64.holds_integer, literals)) else UINT64
-        may_wrap = name in _GROWING and not bounds.fit(working)
+        working = INT64 if name in _GROWING or all(map(INT64.holds_integer, literals)) else UINT64
+        may_wrap = name in _GROWING and not bounds.fit(INT64)
+        is_rough = may_wrap or (name in _ALSO_ON_FLOATS and any(n.may_wrap for n in numbers))
+
+        @cache
+        def low_bits() -> Node:
+            inputs = [
+                self._low_bits(number) if name in _GROWING else number.in_dtype(working)
+                for number in numbers
+            ]
+            return self._node(name, working, *inputs)
 
         @cache
         def in_dtype(dtype: DType) -> Node:
-            if may_wrap and not dtype.is_exact:
+            if is_rough and not dtype.is_exact:
                 return self.graph.cast(self._on_floats(name, numbers), dtype)
-            node = self._node(name, working, *(number.in_dtype(working) for number in numbers))
-            if may_wrap and node.level == Level.UNIFORM:
-                node = self._unless_wrapped(node, in_dtype(FLOAT64))
-            return self._fitted(node, bounds, dtype)
+            node = low_bits()
+            if not may_wrap or node.level > Level.UNIFORM or (is_counted and dtype is UINT64):
+                return self._fitted(node, bounds, dtype)
+            wide = self.graph.cast(node, UINT64 if dtype is UINT64 else INT64)
+            return self._fitted(self._unless_wrapped(wide, in_dtype(FLOAT64)), bounds, dtype)
 
         is_varying = any(number.unchecked for number in numbers) or any(
             number.kind == Kind.BOOL and number.in_dtype(BOOL).level > Level.UNIFORM
@@ -98,10 +120,39 @@ class Numbers:
             is_counted=is_counted,
             bounds=bounds,
             unchecked=bounds if is_varying else None,
+            low_bits=low_bits,
+        )
+
+    def as_mask(self, number: Number, dtype: DType, *, only_clears: bool) -> Node:
+        """Beside `&`, `|` or `^`, a number is a pattern of bits, which may be a negative one's.
+
+        Further bits are refused, unless they could only clear those that the dtype does not have.
+        """
+        if number.low_bits is None or number.unchecked or number.bounds.fit(dtype):
+            return number.in_dtype(dtype)
+        mask, span = self.graph.cast(number.low_bits(), dtype), 2 ** (dtype.digits + dtype.signed)
+        if only_clears or -span <= number.bounds.low <= number.bounds.high < span:
+            return mask
+        # A float cannot tell 2**64 from the numbers just below it.
+        limit = self.constant(float(span) - 0.5, FLOAT64)
+        size = self._node(
+            "abs",
+            FLOAT64,
+            self._node("add", FLOAT64, number.in_dtype(FLOAT64), self.constant(0.5, FLOAT64)),
+        )
+        return self._guarded(mask, self._node("less", BOOL, limit, size))
+
+    def _low_bits(self, number: Number) -> Node:
+        if isinstance(number.literal, int):
+            return self.constant((number.literal + 2**63) % 2**64 - 2**63, INT64)
+        return (
+            self.graph.cast(number.low_bits(), INT64) if number.low_bits else number.in_dtype(INT64)
         )
 
     def _on_floats(self, name: str, numbers: Sequence[Number]) -> Node:
         inputs = [number.in_dtype(FLOAT64) for number in numbers]
+        if name == "bitwise_invert":
+            return self._node("subtract", FLOAT64, self.constant(-1, FLOAT64), *inputs)
         if name != "bitwise_left_shift":
             return self._node(name, FLOAT64, *inputs)
         factor = self._node("pow", FLOAT64, self.constant(2, FLOAT64), inputs[1])
@@ -119,7 +170,8 @@ class Numbers:
             cause = f"{value} is out of range for {dtype}"
             return self.graph.guard(wrapped, self.constant(True, BOOL), "overflow", cause)
 
-        return Number(Kind.INTEGER, in_dtype, value, bounds=Bounds(value, value))
+        number = Number(Kind.INTEGER, in_dtype, value, bounds=Bounds(value, value))
+        return replace(number, low_bits=partial(self._low_bits, number))
 
     def _fitted(self, node: Node, bounds: Bounds, dtype: DType) -> Node:
         converted = self.graph.cast(node, dtype)
@@ -146,7 +198,9 @@ class Numbers:
         nodes = walk([node])
         names = " and ".join(f"'{n.label}'" for n in nodes if n.action is Action.ATTRIBUTE)
         is_computed = any(n.action is Action.APPLY for n in nodes)
-        subject = f"a number computed from {names or 'literals'}" if is_computed else names
+        subject = (
+            f"a number computed from {names or 'literals'}" if is_computed or not names else names
+        )
         cause = f"{subject} is out of range for {node.dtype}"
         return self.graph.guard(node, fails, "overflow", cause)
 

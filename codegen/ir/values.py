@@ -43,6 +43,14 @@ class Number:
     bounds: Bounds = TRUTH  # Of an integer.
     # The values that a call cannot check beforehand, so that a dtype must widen to hold them.
     unchecked: Bounds | None = None
+    low_bits: Callable[[], Node] | None = (
+        None  # Of an integer that is computed or given: 64 of them.
+    )
+
+    @property
+    def may_wrap(self) -> bool:
+        """Whether it is an integer that 64 bits may not hold."""
+        return not (self.bounds.fit(dtypes.INT64) or self.bounds.fit(dtypes.UINT64))
 
 
 Value = Typed | Number

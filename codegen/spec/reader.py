@@ -23,9 +23,10 @@ TOP_KEYS = {
 # Names that the package, its stubs, its manual or the formulas have for other things.
 _RESERVED = (
     *("Tensor", "Stream", "builtins", "codegen", "cuda", "templates"),
-    *("empty_cache", "final", "index", "np", "result_type"),
+    *("final", "index", "np", "result_type"),
     *dtypes.BY_NAME,
 )
+_OWN_FUNCTIONS = ("empty_cache", "load", "vjp")  # Of opweave, which a pack need not avoid.
 
 
 def read_spec(content: bytes, report: Report) -> tuple[str, dict[str, Entry | None]]:
@@ -36,6 +37,8 @@ def read_spec(content: bytes, report: Report) -> tuple[str, dict[str, Entry | No
     sound = [entry for entry in entries.values() if entry]
     _check_clashes(sound, report)
     if package == OPWEAVE:
+        for entry in (entry for entry in sound if entry.name in _OWN_FUNCTIONS):
+            report.add(entry.line, f"the name '{entry.name}' is reserved")
         check_aliases([alias for entry in sound for alias in entry.aliases], entries, report)
     for entry in sound:
         check_expectations(entry, report)

@@ -60,8 +60,9 @@ struct prod_Gradient_ {
   struct Step4 {
     using Signature = int64_t(T, int64_t, int64_t);
 
-    OPWEAVE_INLINE int64_t map(T row_prod, int64_t row_argmin, int64_t row_argmax) const {
-      return math::where(math::less(math::abs(row_prod), math::cast<T>(1)), row_argmin, row_argmax);
+    OPWEAVE_INLINE int64_t map(T row_prod, int64_t row_argmax, int64_t row_argmin) const {
+      return math::where(
+          math::less_equal(math::cast<T>(1), math::abs(row_prod)), row_argmax, row_argmin);
     }
   };
 
@@ -106,7 +107,7 @@ struct prod_Gradient_ {
   };
 
   enum {
-      x, grad, row_prod, is_rare, result, size, row_argmin, row_argmax, pivot, row_gather, factor,
+      x, grad, row_prod, is_rare, result, size, row_argmax, row_argmin, pivot, row_gather, factor,
       abs, copysign, row_index, chosen, others, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<bool>,
@@ -129,11 +130,11 @@ struct prod_Gradient_ {
 
       cpu::over_elements(),
       cpu::map<Step3>(cpu::in<x>, cpu::out<size>),
-      cpu::fold<Reduction::argmin, size, row_argmin>(),
       cpu::fold<Reduction::argmax, size, row_argmax>(),
+      cpu::fold<Reduction::argmin, size, row_argmin>(),
 
       cpu::over_rows(),
-      cpu::map<Step4>(cpu::in<row_prod, row_argmin, row_argmax>, cpu::out<pivot>),
+      cpu::map<Step4>(cpu::in<row_prod, row_argmax, row_argmin>, cpu::out<pivot>),
       cpu::gather<x, pivot, row_gather>(),
       cpu::map<Step5>(cpu::in<pivot, row_gather>, cpu::out<factor, abs, copysign>),
 

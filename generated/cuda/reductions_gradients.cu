@@ -65,8 +65,8 @@ struct prod_Gradient_ {
 
     if (!rows.keep_only(is_rare)) return;
 
-    auto argmin_fold = rows.fold(math::ArgMin<T>{});
     auto argmax_fold = rows.fold(math::ArgMax<T>{});
+    auto argmin_fold = rows.fold(math::ArgMin<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       cuda::PerElement<T, Rows> size;
@@ -74,17 +74,17 @@ struct prod_Gradient_ {
       for (int i = 0; i < Rows::kItems; ++i) {
         size[i] = math::abs(x[i]);
       }
-      argmin_fold.add(tile, size);
       argmax_fold.add(tile, size);
+      argmin_fold.add(tile, size);
     }
-    if (!rows.end_pass(argmin_fold, argmax_fold)) return;
-    const auto row_argmin = argmin_fold.result();
+    if (!rows.end_pass(argmax_fold, argmin_fold)) return;
     const auto row_argmax = argmax_fold.result();
+    const auto row_argmin = argmin_fold.result();
     cuda::PerRow<int64_t, Rows> pivot;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       pivot[i] = math::where(
-          math::less(math::abs(row_prod[i]), math::cast<T>(1)), row_argmin[i], row_argmax[i]);
+          math::less_equal(math::cast<T>(1), math::abs(row_prod[i])), row_argmax[i], row_argmin[i]);
     }
     const auto row_gather = rows.template gather<0>(pivot);
     cuda::PerRow<T, Rows> factor;

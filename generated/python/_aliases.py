@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from opweave._core import (
-    abs, all, any, arange, argmax, argmin, argsort, asarray, astype, broadcast_arrays, broadcast_to,
+    all, any, arange, argmax, argmin, argsort, asarray, astype, broadcast_arrays, broadcast_to,
     clip, concat, conj, count_nonzero, cumulative_prod, cumulative_sum, diff, divide, empty,
-    expand_dims, eye, flip, full, imag, isin, isnan, logsumexp, matmul, matrix_transpose, max, mean,
-    min, moveaxis, multiply, negative, nonzero, ones, permute_dims, positive, prod, real, repeat,
-    reshape, roll, round, searchsorted, sort, sqrt, square, squeeze, stack, std, sum, take,
+    expand_dims, eye, flip, full, imag, isfinite, isin, isnan, logsumexp, matmul, matrix_transpose,
+    max, mean, min, moveaxis, multiply, negative, nonzero, ones, permute_dims, positive, prod, real,
+    repeat, reshape, roll, round, searchsorted, sort, sqrt, squeeze, stack, std, sum, take,
     take_along_axis, tensordot, tile, tril, triu, unique_all, unique_counts, unique_inverse,
     unique_values, unstack, var, where, zeros)
 
@@ -294,7 +294,12 @@ def _np_nanmean(a, axis=None, dtype=None, out=None, keepdims=False):
         raise TypeError("np.nanmean needs dtype is None or np.dtype(dtype).kind not in 'biu'")
     dtype = dtype or (np.float64 if a.dtype.kind in 'biu' else a.dtype)
     total = _np_nansum(a, axis, np.promote_types(dtype, 'float32'), keepdims=keepdims)
-    return astype(total / count_nonzero(~isnan(a), axis=axis, keepdims=keepdims), dtype)
+    known = count_nonzero(~isnan(a), axis=axis, keepdims=keepdims)
+    if all(isfinite(total)):
+        return astype(total / known, dtype)
+    with_zeros = mean(where(isnan(a), 0, astype(a, total.dtype)), axis=axis, keepdims=keepdims)
+    in_range = with_zeros * (a.size // known.size / known)
+    return astype(where(isfinite(total), total / known, in_range), dtype)
 
 
 def _np_max(a, axis=None, out=None, keepdims=False):
@@ -346,12 +351,15 @@ def _np_nanvar(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
         raise TypeError('np.nanvar needs dtype is None')
     if out is not None:
         raise TypeError('np.nanvar needs out is None')
-    wide = astype(a, np.result_type(a, np.float64 if a.dtype.kind in 'biu' else np.float32))
-    errors = abs(where(isnan(a), 0, wide - _np_nanmean(wide, axis, keepdims=True)))
-    total = sum(square(errors), axis=axis, keepdims=keepdims)
+    if a.dtype.kind in 'biu':
+        return var(a, axis=axis, correction=ddof, keepdims=keepdims)
+    halves = astype(a, np.result_type(a, np.float32)) / 2
+    for _ in range(2):
+        halves = halves - _np_nanmean(halves, axis, keepdims=True)
+    spread = var(where(isnan(a), 0, halves), axis=axis, keepdims=keepdims)
     freedom = count_nonzero(~isnan(a), axis=axis, keepdims=keepdims) - ddof
-    variance = where(freedom > 0, total / freedom, np.nan)
-    return astype(variance, total.dtype if a.dtype.kind in 'biuc' else a.dtype)
+    factor = where(freedom > 0, 4 * a.size / (spread.size or 1) / freedom, np.nan)
+    return astype(spread * factor, spread.dtype if a.dtype.kind == 'c' else a.dtype)
 
 
 def _np_std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, correction=0):
@@ -368,7 +376,17 @@ def _np_std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, corre
 def _np_nanstd(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
     if dtype is not None:
         raise TypeError('np.nanstd needs dtype is None')
-    return sqrt(_np_nanvar(a, axis, ddof=ddof, keepdims=keepdims), out=out)
+    if out is not None:
+        raise TypeError('np.nanstd needs out is None')
+    if a.dtype.kind in 'biu':
+        return std(a, axis=axis, correction=ddof, keepdims=keepdims)
+    halves = astype(a, np.result_type(a, np.float32)) / 2
+    for _ in range(2):
+        halves = halves - _np_nanmean(halves, axis, keepdims=True)
+    spread = std(where(isnan(a), 0, halves), axis=axis, keepdims=keepdims)
+    freedom = count_nonzero(~isnan(a), axis=axis, keepdims=keepdims) - ddof
+    factor = where(freedom > 0, 4 * a.size / (spread.size or 1) / freedom, np.nan)
+    return astype(spread * sqrt(factor), spread.dtype if a.dtype.kind == 'c' else a.dtype)
 
 
 def _np_all(a, axis=None, out=None, keepdims=False):

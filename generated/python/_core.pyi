@@ -1592,7 +1592,7 @@ def var(
 
     The squared distances from the mean are added and divided by their number less `correction`,
     which is 1 for a sample's unbiased variance. The result is NaN unless that divisor is
-    positive. The mean is found first, so a large offset does not cancel. Bool and integers give
+    positive. No offset cancels, and nothing overflows on the way. Bool and integers give
     float64, and complex numbers their real dtype.
 
     >>> var(asarray([1, 2, 3, 6]), correction=1)

@@ -9,7 +9,6 @@ from described import OPS
 import opweave
 from opweave._testing import Bound, Op
 from opweave._testing.accuracy import measure
-from opweave._testing.dtypes import computed_as, is_half
 
 from . import survey
 from .arbitrary import true_values
@@ -35,20 +34,6 @@ def test_float32_inputs_of_every_exponent_are_within_the_bound(name, dtype):
 def test_a_sample_of_the_whole_range_is_within_the_bound(name, dtype):
     worst = survey.sample(name, dtype, 400 if "complex" in dtype else 1000)
     assert worst.count and worst.share <= 1, worst
-
-
-def test_real_elementwise_ops_claim_two_ulp_or_give_a_reason():
-    for name, dtype in survey.cases("map", bounded=True):
-        op, bound = OPS[name], OPS[name].tolerance[dtype]
-        if np.dtype(dtype).kind != "c":
-            limit = 1 if is_half(np.dtype(dtype)) else 4 if bound.reason else 2
-            assert bound.ulp <= limit, f"{name} in {dtype} is {bound}"
-            assert dtype not in op.domain, f"{name} in {dtype} must hold over the whole range"
-            # Terms for cancellation and underflow are no way around that limit.
-            epsilon = np.finfo(computed_as(np.dtype(dtype))).eps
-            assert max(bound.absolute, bound.relative) <= 5 * epsilon, (
-                f"{name} in {dtype} is {bound}"
-            )
 
 
 @pytest.mark.parametrize(

@@ -3,39 +3,17 @@
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
+import vector_report
 from opweave._described import OPS
-
-ROOT = Path(__file__).parents[2]
-OBJECTS = ROOT / "build" / "cmake" / "CMakeFiles" / "kernels_avx2.dir"
-LOOP = re.compile(
-    r"Loop<(?P<functor>.*), [\w:{}]*Parts<(?P<signature>.*?\)) ?>.*::run(?P<form>_\w+(<.*>)?)? \("
-)
-
-
-def float_loops(report):
-    """Whether the loop of each functor that takes or gives a real float was vectorised."""
-    # A loop over chunks or lines is never vectorised, and a copy or a memset leaves no other.
-    inner_loops = set(re.findall(r"(\S+) optimized: loop vectorized", report))
-    loops = {}
-    for function in report.split(";; Function ")[1:]:
-        loop = LOOP.search(function)
-        if loop and re.search("float|double", loop["signature"]) and "Complex" not in loop[0]:
-            scalar = re.findall(r"(\S+) missed: couldn't vectorize loop", function)
-            loops[loop["functor"] + (loop["form"] or "")] = inner_loops.isdisjoint(scalar)
-    return loops
+from vector_report import ROOT, float_loops
 
 
 @pytest.fixture(scope="module")
 def built_loops():
-    objects = sorted(OBJECTS.glob("generated/cpu/*.o"))
-    if not objects or b"GCC: (" not in objects[0].read_bytes():
-        pytest.skip("needs a build for x86-64 by GCC")
-    current = [path for path in objects if (ROOT / "generated" / "cpu" / path.stem).exists()]
-    return float_loops("".join(Path(f"{path}.report").read_text() for path in current))
+    return vector_report.built_loops() or pytest.skip("needs a build for x86-64 by GCC")
 
 
 def test_no_float_loop_is_scalar(built_loops):

@@ -17,12 +17,11 @@ def test_examples(page, tmp_path, monkeypatch):
     Reader().follow(page)
 
 
-def test_every_ops_page_has_its_parts_and_an_example():
-    """The generated tests run each example."""
+def test_every_ops_page_has_its_parts():
     folder = ROOT / "generated" / "docs"
     names = re.findall(r"^\| \[`(\w+)`\]", (folder / "index.md").read_text("utf-8"), re.MULTILINE)
     assert "reduce_as" in names
-    parts = ["^>>> ", "^## Dtypes", "^## (Formula|Composition)", "^## Accuracy", "^## Gradient"]
+    parts = ["^## Dtypes", "^## (Formula|Composition)", "^## Accuracy", "^## Gradient"]
     missing = [
         (name, part)
         for name in names

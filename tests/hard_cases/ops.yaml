@@ -32,6 +32,28 @@ ops:
     formula: minimum(x, limit) if applies else x
     samples: [limit=50, limit=300, limit=-1, "limit=300, applies=False"]
     doc: Limits from above.
+  masked:
+    signature: "(x, *, k: int = 3) -> (cleared, low, marked)"
+    dtypes: [uint8, uint64]
+    formula: |
+      cleared = x & ~1 & ~((1 << k) - 1)
+      low = x & ((1 << (k + 1)) - 1)
+      marked = x | (1 << k)
+    samples: [k=3, k=8, k=63, k=70]
+    doc: Masks with numbers that are negative or fill the dtype.
+  powers:
+    signature: "(x) -> (compared, largest, mirrored)"
+    dtypes: [float32]
+    formula: |
+      compared = where(10 ** index() > 5, x, 0)
+      largest = x * maximum(10 ** index(), 1)
+      mirrored = x[-1 - index()]
+    doc: Has numbers along the row that leave 64 bits, or are all negative.
+  counted:
+    signature: "(x, length: PerRow)"
+    dtypes: [bfloat16]
+    formula: sum(index() < length)
+    doc: Compares positions with a half.
   scaled:
     signature: "(x, *, n: int = 2) -> (squared, shifted)"
     dtypes: [int8, int64, float32]

@@ -59,6 +59,25 @@ def test_what_is_computed_from_attributes_must_fit_too(pack, put):
     assert [t.item() for t in pack.scaled(put([1]), n=-3)] == [10, 0.125]
 
 
+def test_a_mask_is_a_pattern_of_bits(pack, put):
+    assert [t.item() for t in pack.masked(put([0b10111], "uint8"))] == [0b10000, 0b111, 0b11111]
+    assert [t.item() for t in pack.masked(put([77], "uint64"), k=63)] == [0, 77, 2**63 + 77]
+    for dtype, k in [("uint8", 8), ("uint64", 65)]:
+        with pytest.raises(OverflowError, match=f"computed from 'k' is out of range for {dtype}"):
+            pack.masked(put([1], dtype), k=k)
+
+
+def test_numbers_along_a_row_may_leave_64_bits(pack, put):
+    x = np.arange(1, 31)
+    compared, largest, mirrored = (t.tolist() for t in pack.powers(put(x)))
+    assert (compared, mirrored) == ([0, *x[1:]], [*x[::-1]])
+    np.testing.assert_allclose(largest, x * 10.0 ** (x - 1), 1e-6)
+
+
+def test_a_position_is_not_rounded_to_a_half(pack, put):
+    assert pack.counted(put(np.ones(1100), ow.bfloat16), put(1024, ow.bfloat16)).item() == 1024
+
+
 def test_numbers_meet_each_other_in_float64(pack, put):
     plain, called, counted = (t.tolist() for t in pack.decayed(put([1, 1])))
     np.testing.assert_allclose([plain, called], 1e-6, 1e-7)

@@ -43,6 +43,7 @@ def gradients(op, *arguments, **attributes):
         (ow.logsumexp, [[inf, inf]], [[0.5, 0.5]]),
         (ow.prod, [[0, 2, 3]], [[6, 0, 0]]),
         (ow.prod, [[0, 0, 3]], [[0, 0, 0]]),
+        (ow.prod, [[0, inf]], [[inf, 0]]),
         (ow.prod, [[inf, -2]], [[-2, inf]]),
     ],
 )

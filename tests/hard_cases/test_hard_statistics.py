@@ -81,6 +81,15 @@ def test_a_variance_fits_though_its_squares_do_not(put):
     assert ow.mean(put([3e38 + 1j, 3e38 + 2j], "complex64")).item() == np.complex64(3e38 + 1.5j)
 
 
+def test_the_forms_that_skip_nan_are_as_careful(put):
+    assert np.nanstd(put([1.81] * 1448 + [np.nan])).item() == 0
+    assert np.nanmean(put([3e38, 3e38, np.nan])).item() == pytest.approx(3e38, 1e-6)
+    for scale in (1e20, 1e-25):
+        assert np.nanstd(put([*RAMP * scale, np.nan])).item() / scale == pytest.approx(1.25**0.5)
+    x = put([*np.random.default_rng(0).standard_normal(768) + 1e6, np.nan])
+    assert np.nanvar(x).item() == pytest.approx(float(np.nanvar(host(x))), 1e-6)
+
+
 def test_the_example_loss_does_not_cancel(put):
     fused_ops = ow.load(Path(__file__).parents[2] / "examples/fused_ops")
     loss = fused_ops.cross_entropy(put([1e8, 1e8]), put(0, "int64"))

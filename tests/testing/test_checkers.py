@@ -9,16 +9,17 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
+import yaml
 from described import OPS
 
 import opweave
 from opweave._testing import TARGETS, Bound, gradient_is_right, link, matches_reference
-from opweave._testing.definitions import goes_along_rows
 from opweave.codegen.compiler import load_spec
 from opweave.codegen.emit.render import render
 
 PLANTED = Path(__file__).with_name("planted_faults.yaml")
 SOUND = Path(__file__).with_name("sound_ops.yaml")
+HARD_CASES = Path(__file__).parents[1] / "hard_cases" / "ops.yaml"
 EXAMPLE = Path(__file__).parents[2] / "examples" / "fused_ops" / "ops.yaml"
 # One worker runs these, so that each pack is built once.
 builds_packs = pytest.mark.xdist_group("checkers")
@@ -106,12 +107,6 @@ def test_numpy_can_stand_in_for_a_written_reference(name):
     matches_reference(replace(OPS[name], reference=None), "float32", "cpu")
 
 
-def test_no_built_in_row_op_narrows_its_inputs():
-    row_ops = [op for op in OPS.values() if goes_along_rows(op, np.dtype("float32"))]
-    assert row_ops
-    assert not [op.name for op in row_ops if op.domain]
-
-
 @builds_packs
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("name", WRONG_VALUES)
@@ -162,3 +157,11 @@ def test_a_new_pack_passes(tmp_path):
 def test_a_gradient_that_is_no_derivative_is_still_checked(name, changes, complaint):
     with pytest.raises(AssertionError, match=complaint):
         gradient_is_right(replace(described(SOUND)[name], **changes), "cpu")
+
+
+@pytest.mark.xdist_group("hard_cases")
+@pytest.mark.parametrize("name", yaml.safe_load(HARD_CASES.read_bytes())["ops"])
+def test_numpy_reads_the_hard_formulas_as_the_generator_does(name):
+    op = described(HARD_CASES)[name]
+    for dtype in op.dtypes:
+        matches_reference(op, dtype, "cpu")

@@ -40,6 +40,7 @@ _RING: dict[str, Callable[..., Any]] = {
     "subtract": operator.sub,
     "multiply": operator.mul,
     "negative": operator.neg,
+    "bitwise_invert": lambda value: -1 - value,
 }
 # On integer numbers, these have a span that follows from those of their operands.
 _SPANNED: dict[str, Callable[..., Any]] = {**_RING, "maximum": max, "minimum": min}
@@ -49,6 +50,8 @@ _GROWING: dict[str, Callable[..., Any]] = {
     "pow": np.power,
     "bitwise_left_shift": lambda value, shift: value * 2.0**shift,
 }
+_ALSO_ON_FLOATS = ("maximum", "minimum", "abs", "floor_divide", "remainder")
+_MASKING = ("bitwise_and", "bitwise_or", "bitwise_xor")
 _MODULAR = ("add", "subtract", "multiply", "bitwise_")
 
 
@@ -98,12 +101,19 @@ class Arithmetic:
 
     def _number_as(self, number: Value, dtype: DType) -> Value:
         if number.unwrapped is not None and not is_exact(dtype):
-            return self.typed(number.unwrapped, dtype, level=number.level)
+            return self.typed(number.unwrapped, dtype, number)
         converted = self.typed(number.array, dtype, number)
         is_checked = number.level == UNIFORM and not (number.is_counted and dtype == UINT64)
-        if is_checked and dtype.kind in "iu" and not holds(dtype, int(number.array)):
-            return replace(converted, fault=OverflowError(f"{number.array} does not fit {dtype}"))
+        if is_checked and dtype.kind in "iu" and not holds(dtype, _whole(number)):
+            return replace(converted, fault=OverflowError(f"a number does not fit {dtype}"))
         return converted
+
+    def _as_mask(self, name: str, value: Value, dtype: DType) -> Value:
+        if not value.is_number or value.choice or value.must_hold != (0, 1) or value.level:
+            return self.promote(value, dtype)
+        span, only_clears = 256**dtype.itemsize, name == "bitwise_and" and dtype.kind == "u"
+        fits = only_clears or -span <= _whole(value) < span + (span > 2**53) * 2**11
+        return self.typed(value.array, dtype, value) if fits else self.promote(value, dtype)
 
     def settle(self, value: Value, fallback: DType = BOOL) -> Value:
         return self.promote(value, meeting([value], fallback))
@@ -160,13 +170,17 @@ class Arithmetic:
 
     def _test(self, name: str, values: Sequence[Value]) -> Value:
         dtype = as_float(meeting(values))
-        if len(values) == 2 and all(is_exact(value.dtype) for value in values):
+        if is_exact(meeting(values)) and any(
+            _may_wrap(v) and v.must_hold != (0, 1) for v in values
+        ):
+            operands = [self.promote(value, FLOAT64) for value in values]
+        elif len(values) == 2 and all(is_exact(value.dtype) for value in values):
             operands = [self._exactly(value) for value in values]
         else:
             operands = [self.promote(value, dtype) for value in values]
         if is_half(dtype) and any(value.is_rounded and value.dtype == dtype for value in values):
             pairs = zip(operands, values, strict=True)
-            operands = [self.cast(o, dtype) if v.is_number or not v.level else o for o, v in pairs]
+            operands = [self.cast(o, dtype) if _is_plain_number(v) else o for o, v in pairs]
         truth = self.typed(TESTS[name](*(operand.array for operand in operands)), BOOL, *operands)
         return as_number(truth, values) if all(value.is_number for value in values) else truth
 
@@ -182,7 +196,10 @@ class Arithmetic:
             result = np.promote_types(computed_as(dtype), np.complex64)
         elif name in ("real", "imag"):
             result = np.finfo(dtype).dtype
-        operands = [self.promote(value, dtype) for value in values]
+        is_masking = name in _MASKING and dtype.kind in "iu"
+        operands = [
+            self._as_mask(name, v, dtype) if is_masking else self.promote(v, dtype) for v in values
+        ]
         arrays = [operand.array for operand in operands]
         if name == "nextafter":
             arrays = [cast(array, dtype) for array in arrays]
@@ -193,22 +210,32 @@ class Arithmetic:
         literals = [number.literal for number in numbers if number.literal is not None]
         if len(literals) == len(numbers) and (whole := _in_python(name, literals)) is not None:
             return literal(whole)
-        working = INT64 if holds(INT64, *literals) else UINT64
-        operands = [self.promote(number, working) for number in numbers]
-        value = self.typed(PRIMITIVES[name](*(o.array for o in operands)), working, *operands)
-        span = (-(2**65), 2**65) if name in _GROWING else ANY_INTEGER
+        if name in _GROWING:
+            operands = [self.typed(number.array, INT64, number) for number in numbers]
+        else:
+            working = INT64 if holds(INT64, *literals) else UINT64
+            operands = [self.promote(number, working) for number in numbers]
+        array = PRIMITIVES[name](*(operand.array for operand in operands))
+        spans = [number.span for number in numbers]
+        span = (-(2**65), 2**65) if name in _GROWING else _hull([ANY_INTEGER, *spans])
         if name in _SPANNED:
-            ends = itertools.product(*(number.span for number in numbers))
-            corners = [_SPANNED[name](*corner) for corner in ends]
+            corners = [_SPANNED[name](*corner) for corner in itertools.product(*spans)]
             span = min(corners), max(corners)
-        value = as_number(replace(value, dtype=INT64), numbers, span)
-        if name not in _GROWING or holds(working, *span):
+        value = as_number(
+            replace(self.typed(array, array.dtype, *operands), dtype=INT64), numbers, span
+        )
+        if name in _GROWING and not holds(INT64, *span):
+            function = _GROWING[name]
+        elif name in _ALSO_ON_FLOATS and any(map(_may_wrap, numbers)):
+            function = PRIMITIVES[name]
+        else:
             return value
-        floats = [self.promote(number, FLOAT64).array for number in numbers]
-        rough = np.asarray(_GROWING[name](*floats))
-        has_wrapped = value.level == UNIFORM and abs(rough - value.array) > 2**62
-        fault = OverflowError("a number needs more than 64 bits") if has_wrapped else value.fault
-        return replace(value, unwrapped=rough, fault=fault)
+        floats = [self.promote(number, FLOAT64) for number in numbers]
+        return replace(
+            value,
+            unwrapped=np.asarray(function(*(each.array for each in floats))),
+            fault=_fault_of(*floats),
+        )
 
     def reduce(self, name: str, value: Value) -> Value:
         if name == "mean":
@@ -243,11 +270,28 @@ class Arithmetic:
         missing = np.full((*kept, 1), 0 if is_exact(value.dtype) else np.nan, rows.dtype)
         place = self.cast(position, INT64)
         at = np.broadcast_to(place.array, (*kept, length if position.varies else 1))
-        if position.is_number and not position.is_counted:
+        if position.is_number and (not position.is_counted or position.span[1] < 0):
             at = np.where(at < 0, at + length, at)
         at = np.where((at >= 0) & (at < length), at, length)
         picked = np.take_along_axis(np.concatenate([rows, missing], -1), at, -1)
         return replace(self.typed(picked, value.dtype, value, place), level=max(place.level, ROW))
+
+
+def _whole(number: Value) -> int:
+    """The value of an integer number that is the same throughout a call."""
+    low_bits = int(number.array)
+    if number.unwrapped is None:
+        return low_bits
+    turns = np.clip(np.nan_to_num(number.unwrapped - low_bits) / 2**64, -9, 9)
+    return low_bits + 2**64 * int(np.rint(turns))
+
+
+def _may_wrap(value: Value) -> bool:
+    return not (holds(INT64, *value.span) or holds(UINT64, *value.span))
+
+
+def _is_plain_number(value: Value) -> bool:
+    return not value.is_counted if value.is_number else value.level == UNIFORM
 
 
 def _hull(spans: Sequence[Span]) -> Span:

@@ -42,6 +42,8 @@ def gradient_is_right(op: Op, target: str) -> None:
             f"no point was found at which to check the gradient of {op.name}; "
             "state a `domain` in which it is finite and smooth, or write `gradient: none`"
         )
+        for call in _calls_off_the_defaults(op, dtypes[0], target):
+            _check_call(call, ruled, inherited)
         for call in _loss_scaled_calls(op, dtypes, target):
             for name in call.operands.keys() - ruled - inherited:
                 _check_derivative(call, name)
@@ -71,6 +73,15 @@ def _calls(op: Op, dtypes: list[DType], device: str) -> Iterator[Call]:
                 if is_thorough or turn == 0 or dtype == dtypes[_scattered(turn) % len(dtypes)]:
                     tries = (Call(op, dtype, arguments, device) for arguments in in_each_range)
                     yield from itertools.islice(filter(_is_usable, tries), 1 + (turn == 0))
+
+
+def _calls_off_the_defaults(op: Op, dtype: DType, device: str) -> Iterator[Call]:
+    """A rule that forgets a `float` parameter is right at a default of 0 or 1."""
+    for call in itertools.islice(_calls(op, [dtype], device), 1 if op.rules else 0):
+        for name in op.named("float"):
+            if (value := call.arguments.get(name, op.default(name))) is not None:
+                moved = Call(op, dtype, call.arguments | {name: 0.75 * value + 0.125}, device)
+                yield from filter(_is_usable, [moved])
 
 
 def _loss_scaled_calls(op: Op, dtypes: list[DType], device: str) -> Iterator[Call]:
