@@ -2467,17 +2467,16 @@ ops:
         unit = binade(maximum(high, -low))
         shifted = x / unit - where(low < centre < high, centre, high) / unit
         scaled = shifted - sum(shifted) / count()
-        freedom = count() - correction
+        freedom = count() - correction if count() > correction else nan
         careful = sum(square(scaled)) / freedom * unit * unit
-        where(freedom > 0, where(rare(not is_plain), careful, squares / freedom), nan)
+        where(rare(not is_plain), careful, squares / freedom)
       complex: |
         centre = complex(real(sum(x)) / count(), imag(sum(x)) / count())
         squares = sum(square(real(x - centre)) + square(imag(x - centre)))
         size = count() * (square(real(centre)) + square(imag(centre)))
-        freedom = count() - correction
+        freedom = count() - correction if count() > correction else nan
         by_parts = var(real(x), correction=correction) + var(imag(x), correction=correction)
-        plain = where(freedom > 0, squares / freedom, nan)
-        where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, plain)
+        where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, squares / freedom)
       int64: &var_of_wide_integers |
         # float64 would round away the differences between large integers.
         total = sum(float64(x))
@@ -2491,8 +2490,8 @@ ops:
     gradient:
       x: |
         rough = 0.5 * x - 0.5 * mean(x)  # Halves, whose difference cannot overflow.
-        freedom = count() - correction
-        (rough - mean(rough)) * (grad * where(freedom > 0, 4 / freedom, nan))
+        freedom = count() - correction if count() > correction else nan
+        (rough - mean(rough)) * (grad * (4 / freedom))
     reference: >
       np.var(
         x if x.dtype not in (np.int64, np.uint64)
@@ -2550,9 +2549,9 @@ ops:
         unit = binade(maximum(high, -low))
         shifted = x / unit - where(low < centre < high, centre, high) / unit
         scaled = shifted - sum(shifted) / count()
-        freedom = count() - correction
+        freedom = count() - correction if count() > correction else nan
         careful = sqrt(sum(square(scaled)) / freedom) * unit
-        where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
+        where(rare(not is_plain), careful, sqrt(squares / freedom))
       complex: |
         variance = var(x, correction=correction)
         by_parts = hypot(std(real(x), correction=correction), std(imag(x), correction=correction))
@@ -3145,8 +3144,9 @@ ops:
       unit = binade(maximum(high, -low))
       shifted = x / unit - where(low < centre < high, centre, high) / unit
       scaled = shifted - sum(shifted) / count()
-      root = hypot(sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit)
-      careful = scaled / (maximum(root, 1e-30) if eps > 0 else root)
+      spread, floor = sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit
+      larger = maximum(maximum(spread, floor), 1e-30 if eps > 0 else 0)
+      careful = scaled / larger / sqrt(1 + square(minimum(spread, floor) / larger))
       standard = where(rare(not is_plain), careful, (x - centre) * rsqrt(variance + eps))
       weighted = standard if weight is None else standard * weight
       weighted if bias is None else weighted + bias
@@ -3158,7 +3158,9 @@ ops:
         centre = sum(x) / count()
         variance = sum(square(x - centre)) / count()
         is_plain = 1e-30 < variance + eps < 1e35 and square(centre) <= 1000 * variance
-        across * where(rare(not is_plain), 1 / hypot(std(x), sqrt(eps)), rsqrt(variance + eps))
+        larger, smaller = maximum(std(x), sqrt(eps)), minimum(std(x), sqrt(eps))
+        careful = rsqrt(1 + square(smaller / larger)) / larger
+        across * where(rare(not is_plain), careful, rsqrt(variance + eps))
       weight: grad * layer_norm(x, eps=eps)
       bias: grad
     reference: >

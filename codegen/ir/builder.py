@@ -44,6 +44,11 @@ class Builder:
     def cast(self, value: Value, dtype: DType) -> Typed:
         if value.kind == Kind.COMPLEX and dtype.kind in (Kind.INTEGER, Kind.FLOAT):
             raise MisuseError("a complex value cannot be cast to a real dtype; use real()")
+        is_literal = isinstance(value, Number) and value.literal is not None
+        if is_literal and dtype.is_half:
+            typed = self.convert(value, dtype)
+            if typed.node.action is Action.CONSTANT and dtypes.is_exact_in_halves(typed.node.label):
+                return typed
         past_int64 = isinstance(value, Number) and _exact_dtype(value, INT64) is UINT64
         source = self.settle(value, UINT64 if past_int64 else BOOL)
         return self.loaded(self.graph.cast(source.node, dtype))

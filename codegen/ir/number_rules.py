@@ -1,6 +1,8 @@
 """Numbers: values that meet each other in 64 bits, and take a dtype only from a typed value."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 
@@ -22,6 +24,14 @@ _GROWING = (
 )
 # Beside a float, these are worked out on floats if an operand may have left 64 bits.
 _ALSO_ON_FLOATS = ("maximum", "minimum", "abs", "floor_divide", "remainder")
+# Python rounds these as a kernel would. Folding them lets float32 and float64 share their code.
+_FOLDED: dict[str, Callable[..., float]] = {
+    "negative": operator.neg,
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+}
 
 
 class Numbers:
@@ -41,6 +51,8 @@ class Numbers:
 
     def of(self, node: Node, bounds: Bounds = ANY_INT64, *, is_counted: bool = False) -> Number:
         """The number that a bool or 64-bit node holds."""
+        if node.dtype is FLOAT64 and node.action is Action.CONSTANT:
+            return Number(Kind.FLOAT, partial(self.constant, float(node.label)))
         if node.dtype.kind != Kind.INTEGER:
             cast = partial(self.graph.cast, node)
             return Number(node.dtype.kind, cast, None, node.dtype is BOOL, is_counted)
@@ -60,6 +72,11 @@ class Numbers:
         if result.kind == Kind.INTEGER:
             return self._on_integers(name, numbers, is_counted)
         inputs = [number.in_dtype(working) for number in numbers]
+        are_constant = all(node.action is Action.CONSTANT for node in inputs)
+        if are_constant and result is FLOAT64 and name in _FOLDED:
+            with suppress(ZeroDivisionError, ValueError):
+                value = _FOLDED[name](*(float(node.label) for node in inputs))
+                return self.of(self.constant(value, FLOAT64))
         return self.of(self._node(name, result, *inputs), is_counted=is_counted)
 
     def choice(self, test: Node, choices: Sequence[Number]) -> Number:

@@ -38,20 +38,19 @@ extern constinit const Kernel sigmoid[] = {
 };
 
 extern constinit const Kernel silu[] = {
-    cpu::map_kernel<formulas::silu_Form1<Float16>, DType::float16>("silu_bool", DType::bool_),
-    cpu::map_kernel<formulas::silu_Form1<Float16>, DType::float16>("silu_int8", DType::int8),
-    cpu::map_kernel<formulas::silu_Form2, DType::float32>("silu_int16", DType::int16),
-    cpu::map_kernel<formulas::silu_Form3, DType::float64>("silu_int32", DType::int32),
-    cpu::map_kernel<formulas::silu_Form3, DType::float64>("silu_int64", DType::int64),
-    cpu::map_kernel<formulas::silu_Form1<Float16>, DType::float16>("silu_uint8", DType::uint8),
-    cpu::map_kernel<formulas::silu_Form2, DType::float32>("silu_uint16", DType::uint16),
-    cpu::map_kernel<formulas::silu_Form3, DType::float64>("silu_uint32", DType::uint32),
-    cpu::map_kernel<formulas::silu_Form3, DType::float64>("silu_uint64", DType::uint64),
-    cpu::map_kernel<formulas::silu_Form1<Float16>, DType::float16>("silu_float16", DType::float16),
-    cpu::map_kernel<formulas::silu_Form1<BFloat16>, DType::bfloat16>(
-        "silu_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::silu_Form2, DType::float32>("silu_float32", DType::float32),
-    cpu::map_kernel<formulas::silu_Form3, DType::float64>("silu_float64", DType::float64),
+    cpu::map_kernel<formulas::silu<float>, DType::float16>("silu_bool", DType::bool_),
+    cpu::map_kernel<formulas::silu<float>, DType::float16>("silu_int8", DType::int8),
+    cpu::map_kernel<formulas::silu<float>, DType::float32>("silu_int16", DType::int16),
+    cpu::map_kernel<formulas::silu<double>, DType::float64>("silu_int32", DType::int32),
+    cpu::map_kernel<formulas::silu<double>, DType::float64>("silu_int64", DType::int64),
+    cpu::map_kernel<formulas::silu<float>, DType::float16>("silu_uint8", DType::uint8),
+    cpu::map_kernel<formulas::silu<float>, DType::float32>("silu_uint16", DType::uint16),
+    cpu::map_kernel<formulas::silu<double>, DType::float64>("silu_uint32", DType::uint32),
+    cpu::map_kernel<formulas::silu<double>, DType::float64>("silu_uint64", DType::uint64),
+    cpu::map_kernel<formulas::silu<float>, DType::float16>("silu_float16", DType::float16),
+    cpu::map_kernel<formulas::silu<float>, DType::bfloat16>("silu_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::silu<float>, DType::float32>("silu_float32", DType::float32),
+    cpu::map_kernel<formulas::silu<double>, DType::float64>("silu_float64", DType::float64),
 };
 
 extern constinit const Kernel erf[] = {

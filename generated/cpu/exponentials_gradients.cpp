@@ -73,13 +73,13 @@ extern constinit const Kernel log10_Gradient_[] = {
 };
 
 extern constinit const Kernel logaddexp_Gradient_[] = {
-    cpu::map_kernel<formulas::logaddexp_Gradient_Form1, DType::float16, DType::float16>(
+    cpu::map_kernel<formulas::logaddexp_Gradient_<float>, DType::float16, DType::float16>(
         "logaddexp_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::logaddexp_Gradient_Form1, DType::bfloat16, DType::bfloat16>(
+    cpu::map_kernel<formulas::logaddexp_Gradient_<float>, DType::bfloat16, DType::bfloat16>(
         "logaddexp_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::logaddexp_Gradient_Form1, DType::float32, DType::float32>(
+    cpu::map_kernel<formulas::logaddexp_Gradient_<float>, DType::float32, DType::float32>(
         "logaddexp_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::logaddexp_Gradient_Form2, DType::float64, DType::float64>(
+    cpu::map_kernel<formulas::logaddexp_Gradient_<double>, DType::float64, DType::float64>(
         "logaddexp_Gradient_float64", DType::float64),
 };
 

@@ -7,24 +7,24 @@
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel sinh_Gradient_[] = {
-    cpu::map_kernel<formulas::sinh_Gradient_Form1, DType::float16>(
+    cpu::map_kernel<formulas::sinh_Gradient_<float>, DType::float16>(
         "sinh_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::sinh_Gradient_Form1, DType::bfloat16>(
+    cpu::map_kernel<formulas::sinh_Gradient_<float>, DType::bfloat16>(
         "sinh_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::sinh_Gradient_Form1, DType::float32>(
+    cpu::map_kernel<formulas::sinh_Gradient_<float>, DType::float32>(
         "sinh_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::sinh_Gradient_Form2, DType::float64>(
+    cpu::map_kernel<formulas::sinh_Gradient_<double>, DType::float64>(
         "sinh_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel cosh_Gradient_[] = {
-    cpu::map_kernel<formulas::cosh_Gradient_Form1, DType::float16>(
+    cpu::map_kernel<formulas::cosh_Gradient_<float>, DType::float16>(
         "cosh_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::cosh_Gradient_Form1, DType::bfloat16>(
+    cpu::map_kernel<formulas::cosh_Gradient_<float>, DType::bfloat16>(
         "cosh_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::cosh_Gradient_Form1, DType::float32>(
+    cpu::map_kernel<formulas::cosh_Gradient_<float>, DType::float32>(
         "cosh_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::cosh_Gradient_Form2, DType::float64>(
+    cpu::map_kernel<formulas::cosh_Gradient_<double>, DType::float64>(
         "cosh_Gradient_float64", DType::float64),
 };
 

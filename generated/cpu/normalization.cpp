@@ -8,116 +8,42 @@ namespace {
 
 // weight = exp(x - max(x, initial=-inf))
 // weight * (1 / sum(weight))
-// For float16, bfloat16, float32.
-struct softmax_Form1 {
+template <class T>
+struct softmax {
   struct Step1 {
-    using Signature = float(float);
+    using Signature = T(T);
 
-    OPWEAVE_INLINE float map(float row_max) const {
-      return math::maximum(
-          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+    OPWEAVE_INLINE T map(T row_max) const {
+      return math::maximum(row_max, math::cast<T>(-math::infinity()));
     }
   };
 
   struct Step2 {
-    using Signature = float(float, float);
+    using Signature = T(T, T);
     static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float x, float maximum) const {
-      return math::exp(math::subtract(x, maximum));
-    }
+    OPWEAVE_INLINE T map(T x, T maximum) const { return math::exp(math::subtract(x, maximum)); }
   };
 
   struct Step3 {
-    using Signature = float(float);
+    using Signature = T(T);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE float map(float row_sum) const {
-      return math::divide(math::cast<float>(1), row_sum);
-    }
+    OPWEAVE_INLINE T map(T row_sum) const { return math::divide(math::cast<T>(1), row_sum); }
   };
 
   struct Step4 {
-    using Signature = float(float, float);
+    using Signature = T(T, T);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float weight, float quotient) const {
-      return math::multiply(weight, quotient);
-    }
+    OPWEAVE_INLINE T map(T weight, T quotient) const { return math::multiply(weight, quotient); }
   };
 
   enum { x, row_max, maximum, weight, row_sum, quotient, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>};
-  static constexpr int kOperands = 1;
-  static constexpr Step kSteps[] = {
-      cpu::over_elements(),
-      cpu::fold<Reduction::max, x, row_max>(),
-
-      cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_max>, cpu::out<maximum>),
-
-      cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, maximum>, cpu::out<weight>),
-      cpu::fold<Reduction::sum, weight, row_sum>(),
-
-      cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum>, cpu::out<quotient>),
-
-      cpu::over_elements(),
-      cpu::again(cpu::map<Step2>(cpu::in<x, maximum>, cpu::out<weight>)),
-      cpu::map<Step4>(cpu::in<weight, quotient>, cpu::out<result>),
-      cpu::store<result, 0>(),
-  };
-};
-
-// weight = exp(x - max(x, initial=-inf))
-// weight * (1 / sum(weight))
-// For float64.
-struct softmax_Form2 {
-  struct Step1 {
-    using Signature = double(double);
-
-    OPWEAVE_INLINE double map(double row_max) const {
-      return math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
-    }
-  };
-
-  struct Step2 {
-    using Signature = double(double, double);
-    static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {1};
-
-    OPWEAVE_INLINE double map(double x, double maximum) const {
-      return math::exp(math::subtract(x, maximum));
-    }
-  };
-
-  struct Step3 {
-    using Signature = double(double);
-    static constexpr bool kHasLongChain = true;
-
-    OPWEAVE_INLINE double map(double row_sum) const {
-      return math::divide(math::cast<double>(1), row_sum);
-    }
-  };
-
-  struct Step4 {
-    using Signature = double(double, double);
-    static constexpr int kUniformInputs[] = {1};
-
-    OPWEAVE_INLINE double map(double weight, double quotient) const {
-      return math::multiply(weight, quotient);
-    }
-  };
-
-  enum { x, row_max, maximum, weight, row_sum, quotient, result };
-  static constexpr Variable kVariables[] = {
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_element<double>};
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>, cpu::per_row<T>,
+      cpu::per_row<T>, cpu::per_element<T>};
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -142,115 +68,48 @@ struct softmax_Form2 {
 
 // shifted = x - max(x, initial=-inf)
 // shifted - log(sum(exp(shifted)))
-// For float16, bfloat16, float32.
-struct log_softmax_Form1 {
+template <class T>
+struct log_softmax {
   struct Step1 {
-    using Signature = float(float);
+    using Signature = T(T);
 
-    OPWEAVE_INLINE float map(float row_max) const {
-      return math::maximum(
-          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+    OPWEAVE_INLINE T map(T row_max) const {
+      return math::maximum(row_max, math::cast<T>(-math::infinity()));
     }
   };
 
   struct Step2 {
-    using Signature = float(float, float);
+    using Signature = T(T, T);
     static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float x, float maximum) const {
-      float shifted = math::subtract(x, maximum);
+    OPWEAVE_INLINE T map(T x, T maximum) const {
+      T shifted = math::subtract(x, maximum);
       return math::exp(shifted);
     }
   };
 
   struct Step3 {
-    using Signature = float(float);
+    using Signature = T(T);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE float map(float row_sum) const { return math::log(row_sum); }
+    OPWEAVE_INLINE T map(T row_sum) const { return math::log(row_sum); }
   };
 
   struct Step4 {
-    using Signature = float(float, float, float);
+    using Signature = T(T, T, T);
     static constexpr int kUniformInputs[] = {1, 2};
 
-    OPWEAVE_INLINE float map(float x, float maximum, float log) const {
-      float shifted = math::subtract(x, maximum);
+    OPWEAVE_INLINE T map(T x, T maximum, T log) const {
+      T shifted = math::subtract(x, maximum);
       return math::subtract(shifted, log);
     }
   };
 
   enum { x, row_max, maximum, exp, row_sum, log, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>};
-  static constexpr int kOperands = 1;
-  static constexpr Step kSteps[] = {
-      cpu::over_elements(),
-      cpu::fold<Reduction::max, x, row_max>(),
-
-      cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_max>, cpu::out<maximum>),
-
-      cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, maximum>, cpu::out<exp>),
-      cpu::fold<Reduction::sum, exp, row_sum>(),
-
-      cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum>, cpu::out<log>),
-
-      cpu::over_elements(),
-      cpu::map<Step4>(cpu::in<x, maximum, log>, cpu::out<result>),
-      cpu::store<result, 0>(),
-  };
-};
-
-// shifted = x - max(x, initial=-inf)
-// shifted - log(sum(exp(shifted)))
-// For float64.
-struct log_softmax_Form2 {
-  struct Step1 {
-    using Signature = double(double);
-
-    OPWEAVE_INLINE double map(double row_max) const {
-      return math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
-    }
-  };
-
-  struct Step2 {
-    using Signature = double(double, double);
-    static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {1};
-
-    OPWEAVE_INLINE double map(double x, double maximum) const {
-      double shifted = math::subtract(x, maximum);
-      return math::exp(shifted);
-    }
-  };
-
-  struct Step3 {
-    using Signature = double(double);
-    static constexpr bool kHasLongChain = true;
-
-    OPWEAVE_INLINE double map(double row_sum) const { return math::log(row_sum); }
-  };
-
-  struct Step4 {
-    using Signature = double(double, double, double);
-    static constexpr int kUniformInputs[] = {1, 2};
-
-    OPWEAVE_INLINE double map(double x, double maximum, double log) const {
-      double shifted = math::subtract(x, maximum);
-      return math::subtract(shifted, log);
-    }
-  };
-
-  enum { x, row_max, maximum, exp, row_sum, log, result };
-  static constexpr Variable kVariables[] = {
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_element<double>};
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>, cpu::per_row<T>,
+      cpu::per_row<T>, cpu::per_element<T>};
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -275,100 +134,38 @@ struct log_softmax_Form2 {
 // largest = max(x, initial=-inf)
 // shift = where(isfinite(largest), largest, 0)  # Since inf - inf is NaN.
 // shift + log(sum(exp(x - shift)))
-// For float16, bfloat16, float32.
-struct logsumexp_Form1 {
+template <class T>
+struct logsumexp {
   struct Step1 {
-    using Signature = float(float);
+    using Signature = T(T);
 
-    OPWEAVE_INLINE float map(float row_max) const {
-      float largest = math::maximum(
-          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+    OPWEAVE_INLINE T map(T row_max) const {
+      T largest = math::maximum(row_max, math::cast<T>(-math::infinity()));
       return math::where(
-          math::less(math::abs(largest), math::cast<float>(math::infinity())), largest,
-          math::cast<float>(0));
+          math::less(math::abs(largest), math::cast<T>(math::infinity())), largest,
+          math::cast<T>(0));
     }
   };
 
   struct Step2 {
-    using Signature = float(float, float);
+    using Signature = T(T, T);
     static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float x, float shift) const {
-      return math::exp(math::subtract(x, shift));
-    }
+    OPWEAVE_INLINE T map(T x, T shift) const { return math::exp(math::subtract(x, shift)); }
   };
 
   struct Step3 {
-    using Signature = float(float, float);
+    using Signature = T(T, T);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE float map(float shift, float row_sum) const {
-      return math::add(shift, math::log(row_sum));
-    }
+    OPWEAVE_INLINE T map(T shift, T row_sum) const { return math::add(shift, math::log(row_sum)); }
   };
 
   enum { x, row_max, shift, exp, row_sum, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>};
-  static constexpr int kOperands = 1;
-  static constexpr Step kSteps[] = {
-      cpu::over_elements(),
-      cpu::fold<Reduction::max, x, row_max>(),
-
-      cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_max>, cpu::out<shift>),
-
-      cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, shift>, cpu::out<exp>),
-      cpu::fold<Reduction::sum, exp, row_sum>(),
-
-      cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<shift, row_sum>, cpu::out<result>),
-      cpu::store<result, 0>(),
-  };
-};
-
-// largest = max(x, initial=-inf)
-// shift = where(isfinite(largest), largest, 0)  # Since inf - inf is NaN.
-// shift + log(sum(exp(x - shift)))
-// For float64.
-struct logsumexp_Form2 {
-  struct Step1 {
-    using Signature = double(double);
-
-    OPWEAVE_INLINE double map(double row_max) const {
-      double largest = math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
-      return math::where(
-          math::less(math::abs(largest), math::cast<double>(math::infinity())), largest,
-          math::cast<double>(0));
-    }
-  };
-
-  struct Step2 {
-    using Signature = double(double, double);
-    static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {1};
-
-    OPWEAVE_INLINE double map(double x, double shift) const {
-      return math::exp(math::subtract(x, shift));
-    }
-  };
-
-  struct Step3 {
-    using Signature = double(double, double);
-    static constexpr bool kHasLongChain = true;
-
-    OPWEAVE_INLINE double map(double shift, double row_sum) const {
-      return math::add(shift, math::log(row_sum));
-    }
-  };
-
-  enum { x, row_max, shift, exp, row_sum, result };
-  static constexpr Variable kVariables[] = {
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>, cpu::per_row<T>,
+      cpu::per_row<T>};
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -697,12 +494,13 @@ struct rms_norm_Form2 {
 // unit = binade(maximum(high, -low))
 // shifted = x / unit - where(low < centre < high, centre, high) / unit
 // scaled = shifted - sum(shifted) / count()
-// root = hypot(sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit)
-// careful = scaled / (maximum(root, 1e-30) if eps > 0 else root)
+// spread, floor = sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit
+// larger = maximum(maximum(spread, floor), 1e-30 if eps > 0 else 0)
+// careful = scaled / larger / sqrt(1 + square(minimum(spread, floor) / larger))
 // standard = where(rare(not is_plain), careful, (x - centre) * rsqrt(variance + eps))
 // weighted = standard if weight is None else standard * weight
 // weighted if bias is None else weighted + bias
-// For float16, bfloat16.
+// For float16, bfloat16, float32.
 struct layer_norm_Form1 {
   struct Step1 {
     using Signature = Tuple<float, float, bool>(float);
@@ -765,264 +563,18 @@ struct layer_norm_Form1 {
   };
 
   struct Step5 {
-    using Signature = Tuple<float, float, float, float, bool>(float, float, float);
+    using Signature = Tuple<float, float, float>(float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
 
-    OPWEAVE_INLINE Tuple<float, float, float, float, bool> map(
+    OPWEAVE_INLINE Tuple<float, float, float> map(
         float row_max, float row_min, float centre) const {
-      float high = math::maximum(
-          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min, math::cast<float>(math::infinity()));
       float unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      float quotient = math::divide(math::cast<float>(math::sqrt(eps)), unit);
-      float abs = math::abs(quotient);
-      return {
-          unit, math::divide(math::where(test, centre, high), unit), quotient, abs,
-          math::equal(abs, math::cast<float>(math::infinity()))};
-    }
-  };
-
-  struct Step6 {
-    using Signature = float(float, float, float);
-    static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {1, 2};
-
-    OPWEAVE_INLINE float map(float x, float unit, float quotient2) const {
-      return math::subtract(math::divide(x, unit), quotient2);
-    }
-  };
-
-  struct Step7 {
-    using Signature = float(float);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double eps;
-    alignas(kValueBytes) bool has_weight;
-    alignas(kValueBytes) bool has_bias;
-    alignas(kValueBytes) int64_t count;
-
-    OPWEAVE_INLINE float map(float row_sum3) const {
-      return math::divide(row_sum3, math::cast<float>(count));
-    }
-  };
-
-  struct Step8 {
-    using Signature = float(float, float);
-    static constexpr int kUniformInputs[] = {1};
-
-    OPWEAVE_INLINE float map(float shifted, float quotient4) const {
-      float scaled = math::subtract(shifted, quotient4);
-      return math::multiply(scaled, scaled);
-    }
-  };
-
-  struct Step9 {
-    using Signature = float(float, bool, float, float);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double eps;
-    alignas(kValueBytes) bool has_weight;
-    alignas(kValueBytes) bool has_bias;
-    alignas(kValueBytes) int64_t count;
-
-    OPWEAVE_INLINE float map(float row_sum4, bool test2, float abs, float quotient3) const {
-      float sqrt = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
-      float abs2 = math::abs(sqrt);
-      float unit = math::binade(math::maximum(abs2, abs));
-      float quotient = math::divide(sqrt, unit);
-      float quotient2 = math::divide(quotient3, unit);
-      float sum = math::add(
-          math::multiply(quotient, quotient), math::multiply(quotient2, quotient2));
-      float root = math::where(
-          math::bitwise_or(math::equal(abs2, math::cast<float>(math::infinity())), test2),
-          math::cast<float>(math::infinity()), math::multiply(unit, math::sqrt(sum)));
-      return math::where(
-          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
-          root);
-    }
-  };
-
-  struct Step10 {
-    using Signature = float(bool, float, float, float, float, float, float, float, float);
-    static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {2, 3, 5, 6};
-    alignas(kValueBytes) double eps;
-    alignas(kValueBytes) bool has_weight;
-    alignas(kValueBytes) bool has_bias;
-
-    OPWEAVE_INLINE float map(
-        bool is_rare, float shifted, float quotient4, float chosen, float x, float centre,
-        float quotient, float weight, float bias) const {
-      float scaled = math::subtract(shifted, quotient4);
-      float careful = math::divide(scaled, chosen);
-      float standard = math::multiply(math::subtract(x, centre), quotient);
-      float standard2 = math::where(is_rare, careful, standard);
-      float weighted = math::where(
-          math::bitwise_invert(has_weight), standard2, math::multiply(standard2, weight));
-      return math::where(math::bitwise_invert(has_bias), weighted, math::add(weighted, bias));
-    }
-  };
-
-  enum {
-      x, weight, bias, row_sum, centre, product, test, product2, row_sum2, quotient, is_rare,
-      result, row_max, row_min, unit, quotient2, quotient3, abs, test2, shifted, row_sum3,
-      quotient4, product3, row_sum4, chosen, result2 };
-  static constexpr Variable kVariables[] = {
-      cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>};
-  static constexpr int kOperands = 3;
-  static constexpr Step kSteps[] = {
-      cpu::over_elements(),
-      cpu::fold<Reduction::sum, x, row_sum>(),
-
-      cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_sum>, cpu::out<centre, product, test>),
-
-      cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, centre>, cpu::out<product2>),
-      cpu::fold<Reduction::sum, product2, row_sum2>(),
-
-      cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum2, product, test>, cpu::out<quotient, is_rare>),
-
-      cpu::over_elements(),
-      cpu::map<Step4>(cpu::in<x, centre, quotient, weight, bias>, cpu::out<result>),
-      cpu::store<result, 0>(),
-
-      cpu::over_rare_rows<is_rare>(),
-
-      cpu::over_elements(),
-      cpu::fold<Reduction::max, x, row_max>(),
-      cpu::fold<Reduction::min, x, row_min>(),
-
-      cpu::over_rows(),
-      cpu::map<Step5>(
-          cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient2, quotient3, abs, test2>),
-
-      cpu::over_elements(),
-      cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>),
-      cpu::fold<Reduction::sum, shifted, row_sum3>(),
-
-      cpu::over_rows(),
-      cpu::map<Step7>(cpu::in<row_sum3>, cpu::out<quotient4>),
-
-      cpu::over_elements(),
-      cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
-      cpu::map<Step8>(cpu::in<shifted, quotient4>, cpu::out<product3>),
-      cpu::fold<Reduction::sum, product3, row_sum4>(),
-
-      cpu::over_rows(),
-      cpu::map<Step9>(cpu::in<row_sum4, test2, abs, quotient3>, cpu::out<chosen>),
-
-      cpu::over_elements(),
-      cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
-      cpu::map<Step10>(
-          cpu::in<is_rare, shifted, quotient4, chosen, x, centre, quotient, weight, bias>,
-          cpu::out<result2>),
-      cpu::store<result2, 0>(),
-  };
-};
-
-// centre = sum(x) / count()
-// variance = sum(square(x - centre)) / count()
-// # The squares may leave the range, or the centre's rounding error show beside the spread.
-// is_centred = square(centre) < 1000 * variance or centre == 0
-// is_plain = 1e-30 < variance + eps < 1e35 and is_centred
-// # Then the row is scaled to about 1, and centred twice.
-// high = max(x, initial=-inf)
-// low = min(x, initial=inf)
-// unit = binade(maximum(high, -low))
-// shifted = x / unit - where(low < centre < high, centre, high) / unit
-// scaled = shifted - sum(shifted) / count()
-// root = hypot(sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit)
-// careful = scaled / (maximum(root, 1e-30) if eps > 0 else root)
-// standard = where(rare(not is_plain), careful, (x - centre) * rsqrt(variance + eps))
-// weighted = standard if weight is None else standard * weight
-// weighted if bias is None else weighted + bias
-// For float32.
-struct layer_norm_Form2 {
-  struct Step1 {
-    using Signature = Tuple<float, float, bool>(float);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double eps;
-    alignas(kValueBytes) bool has_weight;
-    alignas(kValueBytes) bool has_bias;
-    alignas(kValueBytes) int64_t count;
-
-    OPWEAVE_INLINE Tuple<float, float, bool> map(float row_sum) const {
-      float centre = math::divide(row_sum, math::cast<float>(count));
-      return {centre, math::multiply(centre, centre), math::equal(centre, math::cast<float>(0))};
-    }
-  };
-
-  struct Step2 {
-    using Signature = float(float, float);
-    static constexpr int kUniformInputs[] = {1};
-
-    OPWEAVE_INLINE float map(float x, float centre) const {
-      float difference = math::subtract(x, centre);
-      return math::multiply(difference, difference);
-    }
-  };
-
-  struct Step3 {
-    using Signature = Tuple<float, bool>(float, float, bool);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double eps;
-    alignas(kValueBytes) bool has_weight;
-    alignas(kValueBytes) bool has_bias;
-    alignas(kValueBytes) int64_t count;
-
-    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum2, float product, bool test) const {
-      float variance = math::divide(row_sum2, math::cast<float>(count));
-      float sum = math::add(variance, math::cast<float>(eps));
-      bool test2 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
-      bool is_centred = math::bitwise_or(
-          math::less(product, math::multiply(math::cast<float>(1000), variance)), test);
-      bool is_plain = math::bitwise_and(test2, is_centred);
-      return {math::divide(math::cast<float>(1), math::sqrt(sum)), math::bitwise_invert(is_plain)};
-    }
-  };
-
-  struct Step4 {
-    using Signature = float(float, float, float, float, float);
-    static constexpr int kUniformInputs[] = {1, 2};
-    alignas(kValueBytes) double eps;
-    alignas(kValueBytes) bool has_weight;
-    alignas(kValueBytes) bool has_bias;
-
-    OPWEAVE_INLINE float map(
-        float x, float centre, float quotient, float weight, float bias) const {
-      float standard = math::multiply(math::subtract(x, centre), quotient);
-      float weighted = math::where(
-          math::bitwise_invert(has_weight), standard, math::multiply(standard, weight));
-      return math::where(math::bitwise_invert(has_bias), weighted, math::add(weighted, bias));
-    }
-  };
-
-  struct Step5 {
-    using Signature = Tuple<float, float, bool, double>(float, float, float);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double eps;
-
-    OPWEAVE_INLINE Tuple<float, float, bool, double> map(
-        float row_max, float row_min, float centre) const {
-      float high = math::maximum(
-          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
-      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
-      float unit = math::binade(math::maximum(high, math::negative(low)));
-      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      float quotient = math::divide(math::cast<float>(math::sqrt(eps)), unit);
-      double b = math::cast<double>(quotient);
-      return {
-          unit, math::divide(math::where(test, centre, high), unit),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())), math::multiply(b, b)};
+      float floor = math::divide(math::cast<float>(math::sqrt(eps)), unit);
+      return {unit, math::divide(math::where(test, centre, high), unit), floor};
     }
   };
 
@@ -1060,40 +612,39 @@ struct layer_norm_Form2 {
   };
 
   struct Step9 {
-    using Signature = float(float, bool, double);
+    using Signature = Tuple<float, float>(float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(float row_sum4, bool test2, double product3) const {
-      float sqrt = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
-      double a = math::cast<double>(sqrt);
-      bool test = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())), test2);
-      double sqrt2 = math::sqrt(math::add(math::multiply(a, a), product3));
-      float root = math::cast<float>(
-          math::where(test, math::cast<double>(math::infinity()), sqrt2));
-      return math::where(
-          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
-          root);
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum4, float floor) const {
+      float spread = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
+      float larger = math::maximum(
+          math::maximum(spread, floor),
+          math::where(
+              math::less(math::cast<double>(0), eps), math::cast<float>(1e-30),
+              math::cast<float>(0)));
+      float quotient = math::divide(math::minimum(spread, floor), larger);
+      float sqrt = math::sqrt(math::add(math::cast<float>(1), math::multiply(quotient, quotient)));
+      return {larger, sqrt};
     }
   };
 
   struct Step10 {
-    using Signature = float(bool, float, float, float, float, float, float, float, float);
+    using Signature = float(bool, float, float, float, float, float, float, float, float, float);
     static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {2, 3, 5, 6};
+    static constexpr int kUniformInputs[] = {2, 3, 4, 6, 7};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
 
     OPWEAVE_INLINE float map(
-        bool is_rare, float shifted, float quotient3, float chosen, float x, float centre,
-        float quotient, float weight, float bias) const {
+        bool is_rare, float shifted, float quotient3, float larger, float sqrt, float x,
+        float centre, float quotient, float weight, float bias) const {
       float scaled = math::subtract(shifted, quotient3);
-      float careful = math::divide(scaled, chosen);
+      float careful = math::divide(math::divide(scaled, larger), sqrt);
       float standard = math::multiply(math::subtract(x, centre), quotient);
       float standard2 = math::where(is_rare, careful, standard);
       float weighted = math::where(
@@ -1104,15 +655,15 @@ struct layer_norm_Form2 {
 
   enum {
       x, weight, bias, row_sum, centre, product, test, product2, row_sum2, quotient, is_rare,
-      result, row_max, row_min, unit, quotient2, test2, product3, shifted, row_sum3, quotient3,
-      product4, row_sum4, chosen, result2 };
+      result, row_max, row_min, unit, quotient2, floor, shifted, row_sum3, quotient3, product3,
+      row_sum4, larger, sqrt, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_row<float>, cpu::per_element<float>};
   static constexpr int kOperands = 3;
   static constexpr Step kSteps[] = {
@@ -1140,8 +691,7 @@ struct layer_norm_Form2 {
       cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step5>(
-          cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient2, test2, product3>),
+      cpu::map<Step5>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient2, floor>),
 
       cpu::over_elements(),
       cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>),
@@ -1152,16 +702,16 @@ struct layer_norm_Form2 {
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
-      cpu::map<Step8>(cpu::in<shifted, quotient3>, cpu::out<product4>),
-      cpu::fold<Reduction::sum, product4, row_sum4>(),
+      cpu::map<Step8>(cpu::in<shifted, quotient3>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step9>(cpu::in<row_sum4, test2, product3>, cpu::out<chosen>),
+      cpu::map<Step9>(cpu::in<row_sum4, floor>, cpu::out<larger, sqrt>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
       cpu::map<Step10>(
-          cpu::in<is_rare, shifted, quotient3, chosen, x, centre, quotient, weight, bias>,
+          cpu::in<is_rare, shifted, quotient3, larger, sqrt, x, centre, quotient, weight, bias>,
           cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
@@ -1178,13 +728,14 @@ struct layer_norm_Form2 {
 // unit = binade(maximum(high, -low))
 // shifted = x / unit - where(low < centre < high, centre, high) / unit
 // scaled = shifted - sum(shifted) / count()
-// root = hypot(sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit)
-// careful = scaled / (maximum(root, 1e-30) if eps > 0 else root)
+// spread, floor = sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit
+// larger = maximum(maximum(spread, floor), 1e-30 if eps > 0 else 0)
+// careful = scaled / larger / sqrt(1 + square(minimum(spread, floor) / larger))
 // standard = where(rare(not is_plain), careful, (x - centre) * rsqrt(variance + eps))
 // weighted = standard if weight is None else standard * weight
 // weighted if bias is None else weighted + bias
 // For float64.
-struct layer_norm_Form3 {
+struct layer_norm_Form2 {
   struct Step1 {
     using Signature = Tuple<double, double, bool>(double);
     static constexpr bool kHasLongChain = true;
@@ -1246,20 +797,18 @@ struct layer_norm_Form3 {
   };
 
   struct Step5 {
-    using Signature = Tuple<double, double, double, bool>(double, double, double);
+    using Signature = Tuple<double, double, double>(double, double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
 
-    OPWEAVE_INLINE Tuple<double, double, double, bool> map(
+    OPWEAVE_INLINE Tuple<double, double, double> map(
         double row_max, double row_min, double centre) const {
-      double high = math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max, math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      double abs = math::abs(math::divide(math::sqrt(eps), unit));
-      return {
-          unit, math::divide(math::where(test, centre, high), unit), abs,
-          math::equal(abs, math::cast<double>(math::infinity()))};
+      double floor = math::divide(math::sqrt(eps), unit);
+      return {unit, math::divide(math::where(test, centre, high), unit), floor};
     }
   };
 
@@ -1297,49 +846,41 @@ struct layer_norm_Form3 {
   };
 
   struct Step9 {
-    using Signature = double(double, bool, double);
+    using Signature = Tuple<double, double>(double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(double row_sum4, bool test2, double abs) const {
-      double sqrt = math::sqrt(math::divide(row_sum4, math::cast<double>(count)));
-      double abs2 = math::abs(sqrt);
-      double larger = math::maximum(abs2, abs);
-      double chosen = math::where(
-          math::less(math::cast<double>(1e+150), larger),
-          math::cast<double>(2.409919865102884e-181),
+    OPWEAVE_INLINE Tuple<double, double> map(double row_sum4, double floor) const {
+      double spread = math::sqrt(math::divide(row_sum4, math::cast<double>(count)));
+      double larger = math::maximum(
+          math::maximum(spread, floor),
           math::where(
-              math::less(larger, math::cast<double>(1e-140)),
-              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a = math::multiply(larger, chosen);
-      double smaller = math::minimum(abs2, abs);
-      double b = math::multiply(smaller, chosen);
-      double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
-      double root = math::where(
-          math::bitwise_or(math::equal(abs2, math::cast<double>(math::infinity())), test2),
-          math::cast<double>(math::infinity()), math::divide(sqrt2, chosen));
-      return math::where(
-          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<double>(1e-30)),
-          root);
+              math::less(math::cast<double>(0), eps), math::cast<double>(1e-30),
+              math::cast<double>(0)));
+      double quotient = math::divide(math::minimum(spread, floor), larger);
+      double sqrt = math::sqrt(
+          math::add(math::cast<double>(1), math::multiply(quotient, quotient)));
+      return {larger, sqrt};
     }
   };
 
   struct Step10 {
-    using Signature = double(bool, double, double, double, double, double, double, double, double);
+    using Signature = double(
+        bool, double, double, double, double, double, double, double, double, double);
     static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {2, 3, 5, 6};
+    static constexpr int kUniformInputs[] = {2, 3, 4, 6, 7};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
 
     OPWEAVE_INLINE double map(
-        bool is_rare, double shifted, double quotient3, double chosen, double x, double centre,
-        double quotient, double weight, double bias) const {
+        bool is_rare, double shifted, double quotient3, double larger, double sqrt, double x,
+        double centre, double quotient, double weight, double bias) const {
       double scaled = math::subtract(shifted, quotient3);
-      double careful = math::divide(scaled, chosen);
+      double careful = math::divide(math::divide(scaled, larger), sqrt);
       double standard = math::multiply(math::subtract(x, centre), quotient);
       double standard2 = math::where(is_rare, careful, standard);
       double weighted = math::where(
@@ -1350,15 +891,15 @@ struct layer_norm_Form3 {
 
   enum {
       x, weight, bias, row_sum, centre, product, test, product2, row_sum2, quotient, is_rare,
-      result, row_max, row_min, unit, quotient2, abs, test2, shifted, row_sum3, quotient3, product3,
-      row_sum4, chosen, result2 };
+      result, row_max, row_min, unit, quotient2, floor, shifted, row_sum3, quotient3, product3,
+      row_sum4, larger, sqrt, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_element<double>};
   static constexpr int kOperands = 3;
   static constexpr Step kSteps[] = {
@@ -1386,7 +927,7 @@ struct layer_norm_Form3 {
       cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step5>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient2, abs, test2>),
+      cpu::map<Step5>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient2, floor>),
 
       cpu::over_elements(),
       cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>),
@@ -1401,12 +942,12 @@ struct layer_norm_Form3 {
       cpu::fold<Reduction::sum, product3, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step9>(cpu::in<row_sum4, test2, abs>, cpu::out<chosen>),
+      cpu::map<Step9>(cpu::in<row_sum4, floor>, cpu::out<larger, sqrt>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step6>(cpu::in<x, unit, quotient2>, cpu::out<shifted>)),
       cpu::map<Step10>(
-          cpu::in<is_rare, shifted, quotient3, chosen, x, centre, quotient, weight, bias>,
+          cpu::in<is_rare, shifted, quotient3, larger, sqrt, x, centre, quotient, weight, bias>,
           cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
@@ -1419,29 +960,32 @@ struct layer_norm_Form3 {
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel softmax[] = {
-    cpu::row_kernel<programs::softmax_Form1, DType::float16>("softmax_float16", DType::float16),
-    cpu::row_kernel<programs::softmax_Form1, DType::bfloat16>("softmax_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::softmax_Form1, DType::float32>("softmax_float32", DType::float32),
-    cpu::row_kernel<programs::softmax_Form2, DType::float64>("softmax_float64", DType::float64),
+    cpu::row_kernel<programs::softmax<float>, DType::float16>("softmax_float16", DType::float16),
+    cpu::row_kernel<programs::softmax<float>, DType::bfloat16>("softmax_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::softmax<float>, DType::float32>("softmax_float32", DType::float32),
+    cpu::row_kernel<programs::softmax<double>, DType::float64>("softmax_float64", DType::float64),
 };
 
 extern constinit const Kernel log_softmax[] = {
-    cpu::row_kernel<programs::log_softmax_Form1, DType::float16>(
+    cpu::row_kernel<programs::log_softmax<float>, DType::float16>(
         "log_softmax_float16", DType::float16),
-    cpu::row_kernel<programs::log_softmax_Form1, DType::bfloat16>(
+    cpu::row_kernel<programs::log_softmax<float>, DType::bfloat16>(
         "log_softmax_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::log_softmax_Form1, DType::float32>(
+    cpu::row_kernel<programs::log_softmax<float>, DType::float32>(
         "log_softmax_float32", DType::float32),
-    cpu::row_kernel<programs::log_softmax_Form2, DType::float64>(
+    cpu::row_kernel<programs::log_softmax<double>, DType::float64>(
         "log_softmax_float64", DType::float64),
 };
 
 extern constinit const Kernel logsumexp[] = {
-    cpu::row_kernel<programs::logsumexp_Form1, DType::float16>("logsumexp_float16", DType::float16),
-    cpu::row_kernel<programs::logsumexp_Form1, DType::bfloat16>(
+    cpu::row_kernel<programs::logsumexp<float>, DType::float16>(
+        "logsumexp_float16", DType::float16),
+    cpu::row_kernel<programs::logsumexp<float>, DType::bfloat16>(
         "logsumexp_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::logsumexp_Form1, DType::float32>("logsumexp_float32", DType::float32),
-    cpu::row_kernel<programs::logsumexp_Form2, DType::float64>("logsumexp_float64", DType::float64),
+    cpu::row_kernel<programs::logsumexp<float>, DType::float32>(
+        "logsumexp_float32", DType::float32),
+    cpu::row_kernel<programs::logsumexp<double>, DType::float64>(
+        "logsumexp_float64", DType::float64),
 };
 
 extern constinit const Kernel rms_norm[] = {
@@ -1457,9 +1001,9 @@ extern constinit const Kernel layer_norm[] = {
         "layer_norm_float16", DType::float16),
     cpu::row_kernel<programs::layer_norm_Form1, DType::bfloat16>(
         "layer_norm_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::layer_norm_Form2, DType::float32>(
+    cpu::row_kernel<programs::layer_norm_Form1, DType::float32>(
         "layer_norm_float32", DType::float32),
-    cpu::row_kernel<programs::layer_norm_Form3, DType::float64>(
+    cpu::row_kernel<programs::layer_norm_Form2, DType::float64>(
         "layer_norm_float64", DType::float64),
 };
 

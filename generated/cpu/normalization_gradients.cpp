@@ -7,42 +7,41 @@ namespace opweave::programs {
 namespace {
 
 // The gradient of softmax.
-// For float16, bfloat16, float32.
-struct softmax_Gradient_Form1 {
+template <class T>
+struct softmax_Gradient_ {
   struct Step1 {
-    using Signature = float(float);
+    using Signature = T(T);
 
-    OPWEAVE_INLINE float map(float row_max) const {
-      return math::maximum(
-          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+    OPWEAVE_INLINE T map(T row_max) const {
+      return math::maximum(row_max, math::cast<T>(-math::infinity()));
     }
   };
 
   struct Step2 {
-    using Signature = Tuple<float, float>(float, float, float);
+    using Signature = Tuple<T, T>(T, T, T);
     static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE Tuple<float, float> map(float x, float maximum, float grad) const {
-      float weight = math::exp(math::subtract(x, maximum));
+    OPWEAVE_INLINE Tuple<T, T> map(T x, T maximum, T grad) const {
+      T weight = math::exp(math::subtract(x, maximum));
       return {weight, math::multiply(grad, weight)};
     }
   };
 
   struct Step3 {
-    using Signature = Tuple<float, float>(float, float);
+    using Signature = Tuple<T, T>(T, T);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE Tuple<float, float> map(float row_sum, float row_sum2) const {
-      return {math::divide(math::cast<float>(1), row_sum), math::divide(row_sum2, row_sum)};
+    OPWEAVE_INLINE Tuple<T, T> map(T row_sum, T row_sum2) const {
+      return {math::divide(math::cast<T>(1), row_sum), math::divide(row_sum2, row_sum)};
     }
   };
 
   struct Step4 {
-    using Signature = float(float, float, float, float);
+    using Signature = T(T, T, T, T);
     static constexpr int kUniformInputs[] = {1, 3};
 
-    OPWEAVE_INLINE float map(float weight, float quotient, float grad, float quotient2) const {
+    OPWEAVE_INLINE T map(T weight, T quotient, T grad, T quotient2) const {
       return math::multiply(math::multiply(weight, quotient), math::subtract(grad, quotient2));
     }
   };
@@ -50,79 +49,9 @@ struct softmax_Gradient_Form1 {
   enum {
       x, grad, row_max, maximum, weight, product, row_sum, row_sum2, quotient, quotient2, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>};
-  static constexpr int kOperands = 2;
-  static constexpr Step kSteps[] = {
-      cpu::over_elements(),
-      cpu::fold<Reduction::max, x, row_max>(),
-
-      cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_max>, cpu::out<maximum>),
-
-      cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, maximum, grad>, cpu::out<weight, product>),
-      cpu::fold<Reduction::sum, weight, row_sum>(),
-      cpu::fold<Reduction::sum, product, row_sum2>(),
-
-      cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum, row_sum2>, cpu::out<quotient, quotient2>),
-
-      cpu::over_elements(),
-      cpu::again(cpu::map<Step2>(cpu::in<x, maximum, grad>, cpu::out<weight, product>)),
-      cpu::map<Step4>(cpu::in<weight, quotient, grad, quotient2>, cpu::out<result>),
-      cpu::store<result, 0>(),
-  };
-};
-
-// The gradient of softmax.
-// For float64.
-struct softmax_Gradient_Form2 {
-  struct Step1 {
-    using Signature = double(double);
-
-    OPWEAVE_INLINE double map(double row_max) const {
-      return math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
-    }
-  };
-
-  struct Step2 {
-    using Signature = Tuple<double, double>(double, double, double);
-    static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {1};
-
-    OPWEAVE_INLINE Tuple<double, double> map(double x, double maximum, double grad) const {
-      double weight = math::exp(math::subtract(x, maximum));
-      return {weight, math::multiply(grad, weight)};
-    }
-  };
-
-  struct Step3 {
-    using Signature = Tuple<double, double>(double, double);
-    static constexpr bool kHasLongChain = true;
-
-    OPWEAVE_INLINE Tuple<double, double> map(double row_sum, double row_sum2) const {
-      return {math::divide(math::cast<double>(1), row_sum), math::divide(row_sum2, row_sum)};
-    }
-  };
-
-  struct Step4 {
-    using Signature = double(double, double, double, double);
-    static constexpr int kUniformInputs[] = {1, 3};
-
-    OPWEAVE_INLINE double map(double weight, double quotient, double grad, double quotient2) const {
-      return math::multiply(math::multiply(weight, quotient), math::subtract(grad, quotient2));
-    }
-  };
-
-  enum {
-      x, grad, row_max, maximum, weight, product, row_sum, row_sum2, quotient, quotient2, result };
-  static constexpr Variable kVariables[] = {
-      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_element<double>};
+      cpu::per_element<T>, cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>,
+      cpu::per_element<T>, cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>,
+      cpu::per_row<T>, cpu::per_element<T>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -147,119 +76,47 @@ struct softmax_Gradient_Form2 {
 };
 
 // The gradient of log_softmax.
-// For float16, bfloat16, float32.
-struct log_softmax_Gradient_Form1 {
+template <class T>
+struct log_softmax_Gradient_ {
   struct Step1 {
-    using Signature = float(float);
+    using Signature = T(T);
 
-    OPWEAVE_INLINE float map(float row_max) const {
-      return math::maximum(
-          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+    OPWEAVE_INLINE T map(T row_max) const {
+      return math::maximum(row_max, math::cast<T>(-math::infinity()));
     }
   };
 
   struct Step2 {
-    using Signature = float(float, float);
+    using Signature = T(T, T);
     static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float x, float maximum) const {
-      float shifted = math::subtract(x, maximum);
+    OPWEAVE_INLINE T map(T x, T maximum) const {
+      T shifted = math::subtract(x, maximum);
       return math::exp(shifted);
     }
   };
 
   struct Step3 {
-    using Signature = float(float, float);
+    using Signature = T(T, T);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE float map(float row_sum, float row_sum2) const {
-      return math::divide(row_sum, row_sum2);
-    }
+    OPWEAVE_INLINE T map(T row_sum, T row_sum2) const { return math::divide(row_sum, row_sum2); }
   };
 
   struct Step4 {
-    using Signature = float(float, float, float);
+    using Signature = T(T, T, T);
     static constexpr int kUniformInputs[] = {2};
 
-    OPWEAVE_INLINE float map(float grad, float weight, float quotient) const {
+    OPWEAVE_INLINE T map(T grad, T weight, T quotient) const {
       return math::subtract(grad, math::multiply(weight, quotient));
     }
   };
 
   enum { x, grad, row_max, row_sum, maximum, weight, row_sum2, quotient, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>};
-  static constexpr int kOperands = 2;
-  static constexpr Step kSteps[] = {
-      cpu::over_elements(),
-      cpu::fold<Reduction::max, x, row_max>(),
-      cpu::fold<Reduction::sum, grad, row_sum>(),
-
-      cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_max>, cpu::out<maximum>),
-
-      cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, maximum>, cpu::out<weight>),
-      cpu::fold<Reduction::sum, weight, row_sum2>(),
-
-      cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<row_sum, row_sum2>, cpu::out<quotient>),
-
-      cpu::over_elements(),
-      cpu::again(cpu::map<Step2>(cpu::in<x, maximum>, cpu::out<weight>)),
-      cpu::map<Step4>(cpu::in<grad, weight, quotient>, cpu::out<result>),
-      cpu::store<result, 0>(),
-  };
-};
-
-// The gradient of log_softmax.
-// For float64.
-struct log_softmax_Gradient_Form2 {
-  struct Step1 {
-    using Signature = double(double);
-
-    OPWEAVE_INLINE double map(double row_max) const {
-      return math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
-    }
-  };
-
-  struct Step2 {
-    using Signature = double(double, double);
-    static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {1};
-
-    OPWEAVE_INLINE double map(double x, double maximum) const {
-      double shifted = math::subtract(x, maximum);
-      return math::exp(shifted);
-    }
-  };
-
-  struct Step3 {
-    using Signature = double(double, double);
-    static constexpr bool kHasLongChain = true;
-
-    OPWEAVE_INLINE double map(double row_sum, double row_sum2) const {
-      return math::divide(row_sum, row_sum2);
-    }
-  };
-
-  struct Step4 {
-    using Signature = double(double, double, double);
-    static constexpr int kUniformInputs[] = {2};
-
-    OPWEAVE_INLINE double map(double grad, double weight, double quotient) const {
-      return math::subtract(grad, math::multiply(weight, quotient));
-    }
-  };
-
-  enum { x, grad, row_max, row_sum, maximum, weight, row_sum2, quotient, result };
-  static constexpr Variable kVariables[] = {
-      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_element<double>};
+      cpu::per_element<T>, cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>,
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -284,123 +141,48 @@ struct log_softmax_Gradient_Form2 {
 };
 
 // The gradient of logsumexp.
-// For float16, bfloat16, float32.
-struct logsumexp_Gradient_Form1 {
+template <class T>
+struct logsumexp_Gradient_ {
   struct Step1 {
-    using Signature = Tuple<float, bool>(float);
+    using Signature = Tuple<T, bool>(T);
 
-    OPWEAVE_INLINE Tuple<float, bool> map(float row_max) const {
-      float converted = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
-      float largest = math::maximum(row_max, converted);
-      return {largest, math::equal(largest, converted)};
+    OPWEAVE_INLINE Tuple<T, bool> map(T row_max) const {
+      T largest = math::maximum(row_max, math::cast<T>(-math::infinity()));
+      return {largest, math::equal(largest, math::cast<T>(-math::infinity()))};
     }
   };
 
   struct Step2 {
-    using Signature = float(float, float);
+    using Signature = T(T, T);
     static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float x, float largest) const {
-      float chosen = math::where(
-          math::equal(x, largest), math::cast<float>(0), math::subtract(x, largest));
+    OPWEAVE_INLINE T map(T x, T largest) const {
+      T chosen = math::where(math::equal(x, largest), math::cast<T>(0), math::subtract(x, largest));
       return math::exp(chosen);
     }
   };
 
   struct Step3 {
-    using Signature = float(bool, float, float);
+    using Signature = T(bool, T, T);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE float map(bool test, float grad, float row_sum) const {
-      return math::where(test, math::cast<float>(0), math::divide(grad, row_sum));
+    OPWEAVE_INLINE T map(bool test, T grad, T row_sum) const {
+      return math::where(test, math::cast<T>(0), math::divide(grad, row_sum));
     }
   };
 
   struct Step4 {
-    using Signature = float(float, float);
+    using Signature = T(T, T);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float weight, float chosen) const {
-      return math::multiply(weight, chosen);
-    }
+    OPWEAVE_INLINE T map(T weight, T chosen) const { return math::multiply(weight, chosen); }
   };
 
   enum { x, grad, row_max, largest, test, weight, row_sum, chosen, result };
   static constexpr Variable kVariables[] = {
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>};
-  static constexpr int kOperands = 2;
-  static constexpr Step kSteps[] = {
-      cpu::over_elements(),
-      cpu::fold<Reduction::max, x, row_max>(),
-
-      cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<row_max>, cpu::out<largest, test>),
-
-      cpu::over_elements(),
-      cpu::map<Step2>(cpu::in<x, largest>, cpu::out<weight>),
-      cpu::fold<Reduction::sum, weight, row_sum>(),
-
-      cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<test, grad, row_sum>, cpu::out<chosen>),
-
-      cpu::over_elements(),
-      cpu::again(cpu::map<Step2>(cpu::in<x, largest>, cpu::out<weight>)),
-      cpu::map<Step4>(cpu::in<weight, chosen>, cpu::out<result>),
-      cpu::store<result, 0>(),
-  };
-};
-
-// The gradient of logsumexp.
-// For float64.
-struct logsumexp_Gradient_Form2 {
-  struct Step1 {
-    using Signature = Tuple<double, bool>(double);
-
-    OPWEAVE_INLINE Tuple<double, bool> map(double row_max) const {
-      double negated = math::negative(math::cast<double>(math::infinity()));
-      double largest = math::maximum(row_max, negated);
-      return {largest, math::equal(largest, negated)};
-    }
-  };
-
-  struct Step2 {
-    using Signature = double(double, double);
-    static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {1};
-
-    OPWEAVE_INLINE double map(double x, double largest) const {
-      double chosen = math::where(
-          math::equal(x, largest), math::cast<double>(0), math::subtract(x, largest));
-      return math::exp(chosen);
-    }
-  };
-
-  struct Step3 {
-    using Signature = double(bool, double, double);
-    static constexpr bool kHasLongChain = true;
-
-    OPWEAVE_INLINE double map(bool test, double grad, double row_sum) const {
-      return math::where(test, math::cast<double>(0), math::divide(grad, row_sum));
-    }
-  };
-
-  struct Step4 {
-    using Signature = double(double, double);
-    static constexpr int kUniformInputs[] = {1};
-
-    OPWEAVE_INLINE double map(double weight, double chosen) const {
-      return math::multiply(weight, chosen);
-    }
-  };
-
-  enum { x, grad, row_max, largest, test, weight, row_sum, chosen, result };
-  static constexpr Variable kVariables[] = {
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<bool>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_element<double>};
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<bool>,
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -805,7 +587,6 @@ struct rms_norm_Gradient_Form2 {
 
 // The gradient of layer_norm.
 // For float16, bfloat16.
-template <class T>
 struct layer_norm_Gradient_Form1 {
   struct Step1 {
     using Signature = float(float, float);
@@ -914,27 +695,23 @@ struct layer_norm_Gradient_Form1 {
   };
 
   struct Step8 {
-    using Signature = Tuple<float, float, float, float, bool, float>(float, float, float, float);
+    using Signature = Tuple<float, float, float, float>(float, float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float, float, float, bool, float> map(
+    OPWEAVE_INLINE Tuple<float, float, float, float> map(
         float row_max, float row_min, float centre, float product) const {
-      float high = math::maximum(
-          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min, math::cast<float>(math::infinity()));
       float unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      float quotient = math::divide(math::cast<float>(math::sqrt(eps)), unit);
-      float abs = math::abs(quotient);
+      float floor = math::divide(math::cast<float>(math::sqrt(eps)), unit);
       float product2 = math::multiply(
           math::cast<float>(count), math::add(math::cast<float>(1e-24), product));
-      return {
-          unit, math::divide(math::where(test, centre, high), unit), quotient, abs,
-          math::equal(abs, math::cast<float>(math::infinity())), product2};
+      return {unit, math::divide(math::where(test, centre, high), unit), floor, product2};
     }
   };
 
@@ -947,8 +724,8 @@ struct layer_norm_Gradient_Form1 {
         float x, float unit, float quotient4, float centre) const {
       float shifted = math::subtract(math::divide(x, unit), quotient4);
       float difference = math::subtract(x, centre);
-      float binade = math::binade(math::cast<float>(math::cast<T>(math::cast<int64_t>(0))));
-      float trace = math::where(math::equal(x, centre), math::cast<float>(0), binade);
+      float trace = math::where(
+          math::equal(x, centre), math::cast<float>(0), math::binade(math::cast<float>(0)));
       return {shifted, math::add(math::multiply(difference, difference), trace)};
     }
   };
@@ -979,12 +756,15 @@ struct layer_norm_Gradient_Form1 {
           math::less(product4, product3),
           math::less(product3, math::cast<float>(math::infinity())));
       bool is_plain3 = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test3);
-      float converted2 = math::cast<float>(
-          math::subtract(math::cast<double>(count), math::cast<double>(0.0)));
+      double converted2 = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(math::cast<double>(0.0), converted2),
+          math::cast<float>(math::subtract(converted2, math::cast<double>(0.0))),
+          math::cast<float>(math::not_a_number()));
       return {
           math::bitwise_invert(is_plain), math::divide(row_sum5, converted),
           math::bitwise_invert(is_plain2), math::bitwise_invert(is_plain3),
-          math::sqrt(math::divide(squares, converted2))};
+          math::sqrt(math::divide(squares, chosen))};
     }
   };
 
@@ -992,77 +772,66 @@ struct layer_norm_Gradient_Form1 {
     using Signature = float(float, float);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float shifted, float quotient6) const {
-      float scaled = math::subtract(shifted, quotient6);
+    OPWEAVE_INLINE float map(float shifted, float quotient5) const {
+      float scaled = math::subtract(shifted, quotient5);
       return math::multiply(scaled, scaled);
     }
   };
 
   struct Step12 {
-    using Signature = Tuple<float, float>(
-        float, bool, float, float, bool, bool, float, float, float);
+    using Signature = Tuple<float, float, float>(float, float, bool, bool, float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float> map(
-        float row_sum6, bool test2, float abs, float quotient5, bool test4, bool test5, float unit,
-        float sqrt, float quotient2) const {
-      float sqrt2 = math::sqrt(math::divide(row_sum6, math::cast<float>(count)));
-      float abs2 = math::abs(sqrt2);
-      float unit2 = math::binade(math::maximum(abs2, abs));
-      float quotient = math::divide(sqrt2, unit2);
-      float quotient3 = math::divide(quotient5, unit2);
-      float sum = math::add(
-          math::multiply(quotient, quotient), math::multiply(quotient3, quotient3));
-      float root = math::where(
-          math::bitwise_or(math::equal(abs2, math::cast<float>(math::infinity())), test2),
-          math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum)));
+    OPWEAVE_INLINE Tuple<float, float, float> map(
+        float row_sum6, float floor, bool test3, bool test4, float unit, float sqrt,
+        float quotient2) const {
+      float spread = math::sqrt(math::divide(row_sum6, math::cast<float>(count)));
+      float larger = math::maximum(
+          math::maximum(spread, floor),
+          math::where(
+              math::less(math::cast<double>(0), eps), math::cast<float>(1e-30),
+              math::cast<float>(0)));
+      float quotient = math::divide(math::minimum(spread, floor), larger);
+      float sqrt2 = math::sqrt(math::add(math::cast<float>(1), math::multiply(quotient, quotient)));
+      double converted = math::cast<double>(count);
       float chosen = math::where(
-          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
-          root);
-      double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
-      float sqrt3 = math::sqrt(math::divide(row_sum6, math::cast<float>(difference)));
-      float careful = math::multiply(sqrt3, unit);
-      float chosen2 = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test5, careful, sqrt),
+          math::less(math::cast<double>(0.0), converted),
+          math::cast<float>(math::subtract(converted, math::cast<double>(0.0))),
           math::cast<float>(math::not_a_number()));
-      float abs3 = math::abs(chosen2);
-      float converted = math::cast<float>(math::sqrt(eps));
-      float abs4 = math::abs(converted);
-      bool test = math::bitwise_or(
-          math::equal(abs3, math::cast<float>(math::infinity())),
-          math::equal(abs4, math::cast<float>(math::infinity())));
-      float unit3 = math::binade(math::maximum(abs3, abs4));
-      float quotient4 = math::divide(chosen2, unit3);
-      float quotient6 = math::divide(converted, unit3);
-      float sum2 = math::add(
-          math::multiply(quotient4, quotient4), math::multiply(quotient6, quotient6));
-      float chosen3 = math::where(
-          test, math::cast<float>(math::infinity()), math::multiply(unit3, math::sqrt(sum2)));
-      return {chosen, math::where(test4, math::divide(math::cast<float>(1), chosen3), quotient2)};
+      float careful = math::multiply(math::sqrt(math::divide(row_sum6, chosen)), unit);
+      float chosen2 = math::where(test4, careful, sqrt);
+      float converted2 = math::cast<float>(math::sqrt(eps));
+      float smaller = math::minimum(chosen2, converted2);
+      float larger2 = math::maximum(chosen2, converted2);
+      float quotient3 = math::divide(smaller, larger2);
+      float sqrt3 = math::sqrt(
+          math::add(math::cast<float>(1), math::multiply(quotient3, quotient3)));
+      float careful2 = math::divide(math::divide(math::cast<float>(1), sqrt3), larger2);
+      return {larger, sqrt2, math::where(test3, careful2, quotient2)};
     }
   };
 
   struct Step13 {
     using Signature = Tuple<float, float>(
-        float, float, bool, float, float, float, float, float, float);
+        float, float, bool, float, float, float, float, float, float, float);
     static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {4, 5, 7, 8};
+    static constexpr int kUniformInputs[] = {4, 5, 6, 8, 9};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<float, float> map(
-        float grad, float weight, bool test3, float shifted, float quotient6, float chosen, float x,
-        float centre, float quotient2) const {
+        float grad, float weight, bool test2, float shifted, float quotient5, float larger,
+        float sqrt2, float x, float centre, float quotient2) const {
       float weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      float scaled = math::subtract(shifted, quotient6);
-      float careful = math::divide(scaled, chosen);
+      float scaled = math::subtract(shifted, quotient5);
+      float careful = math::divide(math::divide(scaled, larger), sqrt2);
       float standard = math::multiply(math::subtract(x, centre), quotient2);
-      float weighted2 = math::where(test3, careful, standard);
+      float weighted2 = math::where(test2, careful, standard);
       return {math::multiply(weighted, weighted2), weighted2};
     }
   };
@@ -1087,22 +856,22 @@ struct layer_norm_Gradient_Form1 {
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<float, float> map(
-        float grad, float weight, float quotient, float weighted2, float quotient7,
-        float chosen2) const {
+        float grad, float weight, float quotient, float weighted2, float quotient6,
+        float chosen) const {
       float weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
       float across = math::subtract(
-          math::subtract(weighted, quotient), math::multiply(weighted2, quotient7));
-      return {math::multiply(across, chosen2), math::multiply(grad, weighted2)};
+          math::subtract(weighted, quotient), math::multiply(weighted2, quotient6));
+      return {math::multiply(across, chosen), math::multiply(grad, weighted2)};
     }
   };
 
   enum {
       x, weight, bias, grad, weighted, row_sum, row_sum2, quotient, centre, product, test, product2,
       row_sum3, quotient2, is_rare, product3, row_sum4, quotient3, result, result2, row_max,
-      row_min, unit, quotient4, quotient5, abs, test2, product4, shifted, sum, row_sum5, squares,
-      test3, quotient6, test4, test5, sqrt, product5, row_sum6, chosen, chosen2, product6,
-      weighted2, row_sum7, quotient7, result3, result4 };
+      row_min, unit, quotient4, floor, product4, shifted, sum, row_sum5, squares, test2, quotient5,
+      test3, test4, sqrt, product5, row_sum6, larger, sqrt2, chosen, product6, weighted2, row_sum7,
+      quotient6, result3, result4 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
@@ -1110,12 +879,12 @@ struct layer_norm_Gradient_Form1 {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>,
-      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>};
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>};
   static constexpr int kOperands = 4;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -1156,8 +925,7 @@ struct layer_norm_Gradient_Form1 {
 
       cpu::over_rows(),
       cpu::map<Step8>(
-          cpu::in<row_max, row_min, centre, product>, cpu::out<unit, quotient4, quotient5, abs,
-          test2, product4>),
+          cpu::in<row_max, row_min, centre, product>, cpu::out<unit, quotient4, floor, product4>),
 
       cpu::over_elements(),
       cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>),
@@ -1166,37 +934,37 @@ struct layer_norm_Gradient_Form1 {
 
       cpu::over_rows(),
       cpu::map<Step10>(
-          cpu::in<row_sum3, product, test, row_sum5, squares, product4>, cpu::out<test3, quotient6,
-          test4, test5, sqrt>),
+          cpu::in<row_sum3, product, test, row_sum5, squares, product4>, cpu::out<test2, quotient5,
+          test3, test4, sqrt>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>)),
-      cpu::map<Step11>(cpu::in<shifted, quotient6>, cpu::out<product5>),
+      cpu::map<Step11>(cpu::in<shifted, quotient5>, cpu::out<product5>),
       cpu::fold<Reduction::sum, product5, row_sum6>(),
 
       cpu::over_rows(),
       cpu::map<Step12>(
-          cpu::in<row_sum6, test2, abs, quotient5, test4, test5, unit, sqrt, quotient2>,
-          cpu::out<chosen, chosen2>),
+          cpu::in<row_sum6, floor, test3, test4, unit, sqrt, quotient2>, cpu::out<larger, sqrt2,
+          chosen>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>)),
       cpu::map<Step13>(
-          cpu::in<grad, weight, test3, shifted, quotient6, chosen, x, centre, quotient2>,
+          cpu::in<grad, weight, test2, shifted, quotient5, larger, sqrt2, x, centre, quotient2>,
           cpu::out<product6, weighted2>),
       cpu::fold<Reduction::sum, product6, row_sum7>(),
 
       cpu::over_rows(),
-      cpu::map<Step14>(cpu::in<row_sum7>, cpu::out<quotient7>),
+      cpu::map<Step14>(cpu::in<row_sum7>, cpu::out<quotient6>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>)),
       cpu::again(
           cpu::map<Step13>(
-              cpu::in<grad, weight, test3, shifted, quotient6, chosen, x, centre, quotient2>,
-              cpu::out<product6, weighted2>)),
+              cpu::in<grad, weight, test2, shifted, quotient5, larger, sqrt2, x, centre,
+              quotient2>, cpu::out<product6, weighted2>)),
       cpu::map<Step15>(
-          cpu::in<grad, weight, quotient, weighted2, quotient7, chosen2>, cpu::out<result3,
+          cpu::in<grad, weight, quotient, weighted2, quotient6, chosen>, cpu::out<result3,
           result4>),
       cpu::store<result3, 0>(),
       cpu::store<result4, 1>(),
@@ -1313,28 +1081,23 @@ struct layer_norm_Gradient_Form2 {
   };
 
   struct Step8 {
-    using Signature = Tuple<float, float, bool, double, float>(float, float, float, float);
+    using Signature = Tuple<float, float, float, float>(float, float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float, bool, double, float> map(
+    OPWEAVE_INLINE Tuple<float, float, float, float> map(
         float row_max, float row_min, float centre, float product) const {
-      float high = math::maximum(
-          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min, math::cast<float>(math::infinity()));
       float unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      float quotient = math::divide(math::cast<float>(math::sqrt(eps)), unit);
-      double b = math::cast<double>(quotient);
+      float floor = math::divide(math::cast<float>(math::sqrt(eps)), unit);
       float product2 = math::multiply(
           math::cast<float>(count), math::add(math::cast<float>(1e-24), product));
-      return {
-          unit, math::divide(math::where(test, centre, high), unit),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())), math::multiply(b, b),
-          product2};
+      return {unit, math::divide(math::where(test, centre, high), unit), floor, product2};
     }
   };
 
@@ -1365,7 +1128,7 @@ struct layer_norm_Gradient_Form2 {
 
     OPWEAVE_INLINE Tuple<bool, float, bool, bool, float> map(
         float row_sum3, float product, bool test, float row_sum5, float squares,
-        float product5) const {
+        float product4) const {
       float converted = math::cast<float>(count);
       float variance = math::divide(row_sum3, converted);
       float sum = math::add(variance, math::cast<float>(eps));
@@ -1377,15 +1140,18 @@ struct layer_norm_Gradient_Form2 {
       bool is_plain2 = math::bitwise_and(test2, math::less_equal(product, product2));
       float product3 = math::multiply(math::cast<float>(1000000.0), squares);
       bool test3 = math::bitwise_and(
-          math::less(product5, product3),
+          math::less(product4, product3),
           math::less(product3, math::cast<float>(math::infinity())));
       bool is_plain3 = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test3);
-      float converted2 = math::cast<float>(
-          math::subtract(math::cast<double>(count), math::cast<double>(0.0)));
+      double converted2 = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(math::cast<double>(0.0), converted2),
+          math::cast<float>(math::subtract(converted2, math::cast<double>(0.0))),
+          math::cast<float>(math::not_a_number()));
       return {
           math::bitwise_invert(is_plain), math::divide(row_sum5, converted),
           math::bitwise_invert(is_plain2), math::bitwise_invert(is_plain3),
-          math::sqrt(math::divide(squares, converted2))};
+          math::sqrt(math::divide(squares, chosen))};
     }
   };
 
@@ -1400,61 +1166,59 @@ struct layer_norm_Gradient_Form2 {
   };
 
   struct Step12 {
-    using Signature = Tuple<float, float>(float, bool, double, bool, bool, float, float, float);
+    using Signature = Tuple<float, float, float>(float, float, bool, bool, float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float> map(
-        float row_sum6, bool test2, double product4, bool test4, bool test5, float unit, float sqrt,
+    OPWEAVE_INLINE Tuple<float, float, float> map(
+        float row_sum6, float floor, bool test3, bool test4, float unit, float sqrt,
         float quotient2) const {
-      float sqrt2 = math::sqrt(math::divide(row_sum6, math::cast<float>(count)));
-      double a = math::cast<double>(sqrt2);
-      bool test = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())), test2);
-      double sqrt3 = math::sqrt(math::add(math::multiply(a, a), product4));
-      float root = math::cast<float>(
-          math::where(test, math::cast<double>(math::infinity()), sqrt3));
+      float spread = math::sqrt(math::divide(row_sum6, math::cast<float>(count)));
+      float larger = math::maximum(
+          math::maximum(spread, floor),
+          math::where(
+              math::less(math::cast<double>(0), eps), math::cast<float>(1e-30),
+              math::cast<float>(0)));
+      float quotient = math::divide(math::minimum(spread, floor), larger);
+      float sqrt2 = math::sqrt(math::add(math::cast<float>(1), math::multiply(quotient, quotient)));
+      double converted = math::cast<double>(count);
       float chosen = math::where(
-          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
-          root);
-      double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
-      float sqrt4 = math::sqrt(math::divide(row_sum6, math::cast<float>(difference)));
-      float careful = math::multiply(sqrt4, unit);
-      float chosen2 = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test5, careful, sqrt),
+          math::less(math::cast<double>(0.0), converted),
+          math::cast<float>(math::subtract(converted, math::cast<double>(0.0))),
           math::cast<float>(math::not_a_number()));
-      double a2 = math::cast<double>(chosen2);
-      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
-      bool test3 = math::bitwise_or(
-          math::equal(math::abs(a2), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum = math::add(math::multiply(a2, a2), math::multiply(b, b));
-      float converted = math::cast<float>(
-          math::where(test3, math::cast<double>(math::infinity()), math::sqrt(sum)));
-      return {chosen, math::where(test4, math::divide(math::cast<float>(1), converted), quotient2)};
+      float careful = math::multiply(math::sqrt(math::divide(row_sum6, chosen)), unit);
+      float chosen2 = math::where(test4, careful, sqrt);
+      float converted2 = math::cast<float>(math::sqrt(eps));
+      float smaller = math::minimum(chosen2, converted2);
+      float larger2 = math::maximum(chosen2, converted2);
+      float quotient3 = math::divide(smaller, larger2);
+      float sqrt3 = math::sqrt(
+          math::add(math::cast<float>(1), math::multiply(quotient3, quotient3)));
+      float careful2 = math::divide(math::divide(math::cast<float>(1), sqrt3), larger2);
+      return {larger, sqrt2, math::where(test3, careful2, quotient2)};
     }
   };
 
   struct Step13 {
     using Signature = Tuple<float, float>(
-        float, float, bool, float, float, float, float, float, float);
+        float, float, bool, float, float, float, float, float, float, float);
     static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {4, 5, 7, 8};
+    static constexpr int kUniformInputs[] = {4, 5, 6, 8, 9};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<float, float> map(
-        float grad, float weight, bool test3, float shifted, float quotient5, float chosen, float x,
-        float centre, float quotient2) const {
+        float grad, float weight, bool test2, float shifted, float quotient5, float larger,
+        float sqrt2, float x, float centre, float quotient2) const {
       float weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
       float scaled = math::subtract(shifted, quotient5);
-      float careful = math::divide(scaled, chosen);
+      float careful = math::divide(math::divide(scaled, larger), sqrt2);
       float standard = math::multiply(math::subtract(x, centre), quotient2);
-      float weighted2 = math::where(test3, careful, standard);
+      float weighted2 = math::where(test2, careful, standard);
       return {math::multiply(weighted, weighted2), weighted2};
     }
   };
@@ -1480,21 +1244,21 @@ struct layer_norm_Gradient_Form2 {
 
     OPWEAVE_INLINE Tuple<float, float> map(
         float grad, float weight, float quotient, float weighted2, float quotient6,
-        float chosen2) const {
+        float chosen) const {
       float weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
       float across = math::subtract(
           math::subtract(weighted, quotient), math::multiply(weighted2, quotient6));
-      return {math::multiply(across, chosen2), math::multiply(grad, weighted2)};
+      return {math::multiply(across, chosen), math::multiply(grad, weighted2)};
     }
   };
 
   enum {
       x, weight, bias, grad, weighted, row_sum, row_sum2, quotient, centre, product, test, product2,
       row_sum3, quotient2, is_rare, product3, row_sum4, quotient3, result, result2, row_max,
-      row_min, unit, quotient4, test2, product4, product5, shifted, sum, row_sum5, squares, test3,
-      quotient5, test4, test5, sqrt, product6, row_sum6, chosen, chosen2, product7, weighted2,
-      row_sum7, quotient6, result3, result4 };
+      row_min, unit, quotient4, floor, product4, shifted, sum, row_sum5, squares, test2, quotient5,
+      test3, test4, sqrt, product5, row_sum6, larger, sqrt2, chosen, product6, weighted2, row_sum7,
+      quotient6, result3, result4 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_element<float>,
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
@@ -1502,10 +1266,10 @@ struct layer_norm_Gradient_Form2 {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<float>,
-      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<bool>,
-      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>,
       cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>};
   static constexpr int kOperands = 4;
@@ -1548,8 +1312,7 @@ struct layer_norm_Gradient_Form2 {
 
       cpu::over_rows(),
       cpu::map<Step8>(
-          cpu::in<row_max, row_min, centre, product>, cpu::out<unit, quotient4, test2, product4,
-          product5>),
+          cpu::in<row_max, row_min, centre, product>, cpu::out<unit, quotient4, floor, product4>),
 
       cpu::over_elements(),
       cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>),
@@ -1558,25 +1321,25 @@ struct layer_norm_Gradient_Form2 {
 
       cpu::over_rows(),
       cpu::map<Step10>(
-          cpu::in<row_sum3, product, test, row_sum5, squares, product5>, cpu::out<test3, quotient5,
-          test4, test5, sqrt>),
+          cpu::in<row_sum3, product, test, row_sum5, squares, product4>, cpu::out<test2, quotient5,
+          test3, test4, sqrt>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>)),
-      cpu::map<Step11>(cpu::in<shifted, quotient5>, cpu::out<product6>),
-      cpu::fold<Reduction::sum, product6, row_sum6>(),
+      cpu::map<Step11>(cpu::in<shifted, quotient5>, cpu::out<product5>),
+      cpu::fold<Reduction::sum, product5, row_sum6>(),
 
       cpu::over_rows(),
       cpu::map<Step12>(
-          cpu::in<row_sum6, test2, product4, test4, test5, unit, sqrt, quotient2>, cpu::out<chosen,
-          chosen2>),
+          cpu::in<row_sum6, floor, test3, test4, unit, sqrt, quotient2>, cpu::out<larger, sqrt2,
+          chosen>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>)),
       cpu::map<Step13>(
-          cpu::in<grad, weight, test3, shifted, quotient5, chosen, x, centre, quotient2>,
-          cpu::out<product7, weighted2>),
-      cpu::fold<Reduction::sum, product7, row_sum7>(),
+          cpu::in<grad, weight, test2, shifted, quotient5, larger, sqrt2, x, centre, quotient2>,
+          cpu::out<product6, weighted2>),
+      cpu::fold<Reduction::sum, product6, row_sum7>(),
 
       cpu::over_rows(),
       cpu::map<Step14>(cpu::in<row_sum7>, cpu::out<quotient6>),
@@ -1585,10 +1348,10 @@ struct layer_norm_Gradient_Form2 {
       cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>)),
       cpu::again(
           cpu::map<Step13>(
-              cpu::in<grad, weight, test3, shifted, quotient5, chosen, x, centre, quotient2>,
-              cpu::out<product7, weighted2>)),
+              cpu::in<grad, weight, test2, shifted, quotient5, larger, sqrt2, x, centre,
+              quotient2>, cpu::out<product6, weighted2>)),
       cpu::map<Step15>(
-          cpu::in<grad, weight, quotient, weighted2, quotient6, chosen2>, cpu::out<result3,
+          cpu::in<grad, weight, quotient, weighted2, quotient6, chosen>, cpu::out<result3,
           result4>),
       cpu::store<result3, 0>(),
       cpu::store<result4, 1>(),
@@ -1705,25 +1468,23 @@ struct layer_norm_Gradient_Form3 {
   };
 
   struct Step8 {
-    using Signature = Tuple<double, double, double, bool, double>(double, double, double, double);
+    using Signature = Tuple<double, double, double, double>(double, double, double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double, double, bool, double> map(
+    OPWEAVE_INLINE Tuple<double, double, double, double> map(
         double row_max, double row_min, double centre, double product) const {
-      double high = math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max, math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      double abs = math::abs(math::divide(math::sqrt(eps), unit));
+      double floor = math::divide(math::sqrt(eps), unit);
       double product2 = math::multiply(
           math::cast<double>(count), math::add(math::cast<double>(1e-24), product));
-      return {
-          unit, math::divide(math::where(test, centre, high), unit), abs,
-          math::equal(abs, math::cast<double>(math::infinity())), product2};
+      return {unit, math::divide(math::where(test, centre, high), unit), floor, product2};
     }
   };
 
@@ -1769,11 +1530,14 @@ struct layer_norm_Gradient_Form3 {
           math::less(product4, product3),
           math::less(product3, math::cast<double>(math::infinity())));
       bool is_plain3 = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test3);
-      double sqrt = math::sqrt(
-          math::divide(squares, math::subtract(converted, math::cast<double>(0.0))));
+      double chosen = math::where(
+          math::less(math::cast<double>(0.0), converted),
+          math::subtract(converted, math::cast<double>(0.0)),
+          math::cast<double>(math::not_a_number()));
       return {
           math::bitwise_invert(is_plain), math::divide(row_sum5, converted),
-          math::bitwise_invert(is_plain2), math::bitwise_invert(is_plain3), sqrt};
+          math::bitwise_invert(is_plain2), math::bitwise_invert(is_plain3),
+          math::sqrt(math::divide(squares, chosen))};
     }
   };
 
@@ -1788,81 +1552,61 @@ struct layer_norm_Gradient_Form3 {
   };
 
   struct Step12 {
-    using Signature = Tuple<double, double>(
-        double, bool, double, bool, bool, double, double, double);
+    using Signature = Tuple<double, double, double>(
+        double, double, bool, bool, double, double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double> map(
-        double row_sum6, bool test2, double abs, bool test4, bool test5, double unit, double sqrt,
+    OPWEAVE_INLINE Tuple<double, double, double> map(
+        double row_sum6, double floor, bool test3, bool test4, double unit, double sqrt,
         double quotient2) const {
       double converted = math::cast<double>(count);
-      double abs2 = math::abs(math::sqrt(math::divide(row_sum6, converted)));
-      double larger = math::maximum(abs2, abs);
+      double spread = math::sqrt(math::divide(row_sum6, converted));
+      double larger = math::maximum(
+          math::maximum(spread, floor),
+          math::where(
+              math::less(math::cast<double>(0), eps), math::cast<double>(1e-30),
+              math::cast<double>(0)));
+      double quotient = math::divide(math::minimum(spread, floor), larger);
+      double sqrt2 = math::sqrt(
+          math::add(math::cast<double>(1), math::multiply(quotient, quotient)));
       double chosen = math::where(
-          math::less(math::cast<double>(1e+150), larger),
-          math::cast<double>(2.409919865102884e-181),
-          math::where(
-              math::less(larger, math::cast<double>(1e-140)),
-              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a = math::multiply(larger, chosen);
-      double smaller = math::minimum(abs2, abs);
-      double b = math::multiply(smaller, chosen);
-      double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
-      double root = math::where(
-          math::bitwise_or(math::equal(abs2, math::cast<double>(math::infinity())), test2),
-          math::cast<double>(math::infinity()), math::divide(sqrt2, chosen));
-      double chosen2 = math::where(
-          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<double>(1e-30)),
-          root);
-      double difference = math::subtract(converted, math::cast<double>(0.0));
-      double careful = math::multiply(math::sqrt(math::divide(row_sum6, difference)), unit);
-      double chosen3 = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test5, careful, sqrt),
+          math::less(math::cast<double>(0.0), converted),
+          math::subtract(converted, math::cast<double>(0.0)),
           math::cast<double>(math::not_a_number()));
-      double abs3 = math::abs(chosen3);
-      double abs4 = math::abs(math::sqrt(eps));
-      bool test = math::bitwise_or(
-          math::equal(abs3, math::cast<double>(math::infinity())),
-          math::equal(abs4, math::cast<double>(math::infinity())));
-      double larger2 = math::maximum(abs3, abs4);
-      double chosen4 = math::where(
-          math::less(math::cast<double>(1e+150), larger2),
-          math::cast<double>(2.409919865102884e-181),
-          math::where(
-              math::less(larger2, math::cast<double>(1e-140)),
-              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a2 = math::multiply(larger2, chosen4);
-      double smaller2 = math::minimum(abs3, abs4);
-      double b2 = math::multiply(smaller2, chosen4);
-      double sqrt3 = math::sqrt(math::fma(a2, a2, math::multiply(b2, b2)));
-      double quotient = math::divide(
-          math::cast<double>(1),
-          math::where(test, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen4)));
-      return {chosen2, math::where(test4, quotient, quotient2)};
+      double careful = math::multiply(math::sqrt(math::divide(row_sum6, chosen)), unit);
+      double chosen2 = math::where(test4, careful, sqrt);
+      double sqrt3 = math::sqrt(eps);
+      double smaller = math::minimum(chosen2, sqrt3);
+      double larger2 = math::maximum(chosen2, sqrt3);
+      double quotient3 = math::divide(smaller, larger2);
+      double sqrt4 = math::sqrt(
+          math::add(math::cast<double>(1), math::multiply(quotient3, quotient3)));
+      double careful2 = math::divide(math::divide(math::cast<double>(1), sqrt4), larger2);
+      return {larger, sqrt2, math::where(test3, careful2, quotient2)};
     }
   };
 
   struct Step13 {
     using Signature = Tuple<double, double>(
-        double, double, bool, double, double, double, double, double, double);
+        double, double, bool, double, double, double, double, double, double, double);
     static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {4, 5, 7, 8};
+    static constexpr int kUniformInputs[] = {4, 5, 6, 8, 9};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<double, double> map(
-        double grad, double weight, bool test3, double shifted, double quotient5, double chosen,
-        double x, double centre, double quotient2) const {
+        double grad, double weight, bool test2, double shifted, double quotient5, double larger,
+        double sqrt2, double x, double centre, double quotient2) const {
       double weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
       double scaled = math::subtract(shifted, quotient5);
-      double careful = math::divide(scaled, chosen);
+      double careful = math::divide(math::divide(scaled, larger), sqrt2);
       double standard = math::multiply(math::subtract(x, centre), quotient2);
-      double weighted2 = math::where(test3, careful, standard);
+      double weighted2 = math::where(test2, careful, standard);
       return {math::multiply(weighted, weighted2), weighted2};
     }
   };
@@ -1888,21 +1632,21 @@ struct layer_norm_Gradient_Form3 {
 
     OPWEAVE_INLINE Tuple<double, double> map(
         double grad, double weight, double quotient, double weighted2, double quotient6,
-        double chosen2) const {
+        double chosen) const {
       double weighted = math::where(
           math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
       double across = math::subtract(
           math::subtract(weighted, quotient), math::multiply(weighted2, quotient6));
-      return {math::multiply(across, chosen2), math::multiply(grad, weighted2)};
+      return {math::multiply(across, chosen), math::multiply(grad, weighted2)};
     }
   };
 
   enum {
       x, weight, bias, grad, weighted, row_sum, row_sum2, quotient, centre, product, test, product2,
       row_sum3, quotient2, is_rare, product3, row_sum4, quotient3, result, result2, row_max,
-      row_min, unit, quotient4, abs, test2, product4, shifted, sum, row_sum5, squares, test3,
-      quotient5, test4, test5, sqrt, product5, row_sum6, chosen, chosen2, product6, weighted2,
-      row_sum7, quotient6, result3, result4 };
+      row_min, unit, quotient4, floor, product4, shifted, sum, row_sum5, squares, test2, quotient5,
+      test3, test4, sqrt, product5, row_sum6, larger, sqrt2, chosen, product6, weighted2, row_sum7,
+      quotient6, result3, result4 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
@@ -1911,12 +1655,12 @@ struct layer_norm_Gradient_Form3 {
       cpu::per_row<bool>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
       cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_element<double>, cpu::per_element<double>};
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>};
   static constexpr int kOperands = 4;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -1957,8 +1701,7 @@ struct layer_norm_Gradient_Form3 {
 
       cpu::over_rows(),
       cpu::map<Step8>(
-          cpu::in<row_max, row_min, centre, product>, cpu::out<unit, quotient4, abs, test2,
-          product4>),
+          cpu::in<row_max, row_min, centre, product>, cpu::out<unit, quotient4, floor, product4>),
 
       cpu::over_elements(),
       cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>),
@@ -1967,8 +1710,8 @@ struct layer_norm_Gradient_Form3 {
 
       cpu::over_rows(),
       cpu::map<Step10>(
-          cpu::in<row_sum3, product, test, row_sum5, squares, product4>, cpu::out<test3, quotient5,
-          test4, test5, sqrt>),
+          cpu::in<row_sum3, product, test, row_sum5, squares, product4>, cpu::out<test2, quotient5,
+          test3, test4, sqrt>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>)),
@@ -1977,13 +1720,13 @@ struct layer_norm_Gradient_Form3 {
 
       cpu::over_rows(),
       cpu::map<Step12>(
-          cpu::in<row_sum6, test2, abs, test4, test5, unit, sqrt, quotient2>, cpu::out<chosen,
-          chosen2>),
+          cpu::in<row_sum6, floor, test3, test4, unit, sqrt, quotient2>, cpu::out<larger, sqrt2,
+          chosen>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>)),
       cpu::map<Step13>(
-          cpu::in<grad, weight, test3, shifted, quotient5, chosen, x, centre, quotient2>,
+          cpu::in<grad, weight, test2, shifted, quotient5, larger, sqrt2, x, centre, quotient2>,
           cpu::out<product6, weighted2>),
       cpu::fold<Reduction::sum, product6, row_sum7>(),
 
@@ -1994,10 +1737,10 @@ struct layer_norm_Gradient_Form3 {
       cpu::again(cpu::map<Step9>(cpu::in<x, unit, quotient4, centre>, cpu::out<shifted, sum>)),
       cpu::again(
           cpu::map<Step13>(
-              cpu::in<grad, weight, test3, shifted, quotient5, chosen, x, centre, quotient2>,
-              cpu::out<product6, weighted2>)),
+              cpu::in<grad, weight, test2, shifted, quotient5, larger, sqrt2, x, centre,
+              quotient2>, cpu::out<product6, weighted2>)),
       cpu::map<Step15>(
-          cpu::in<grad, weight, quotient, weighted2, quotient6, chosen2>, cpu::out<result3,
+          cpu::in<grad, weight, quotient, weighted2, quotient6, chosen>, cpu::out<result3,
           result4>),
       cpu::store<result3, 0>(),
       cpu::store<result4, 1>(),
@@ -2011,35 +1754,35 @@ struct layer_norm_Gradient_Form3 {
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel softmax_Gradient_[] = {
-    cpu::row_kernel<programs::softmax_Gradient_Form1, DType::float16>(
+    cpu::row_kernel<programs::softmax_Gradient_<float>, DType::float16>(
         "softmax_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::softmax_Gradient_Form1, DType::bfloat16>(
+    cpu::row_kernel<programs::softmax_Gradient_<float>, DType::bfloat16>(
         "softmax_Gradient_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::softmax_Gradient_Form1, DType::float32>(
+    cpu::row_kernel<programs::softmax_Gradient_<float>, DType::float32>(
         "softmax_Gradient_float32", DType::float32),
-    cpu::row_kernel<programs::softmax_Gradient_Form2, DType::float64>(
+    cpu::row_kernel<programs::softmax_Gradient_<double>, DType::float64>(
         "softmax_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel log_softmax_Gradient_[] = {
-    cpu::row_kernel<programs::log_softmax_Gradient_Form1, DType::float16>(
+    cpu::row_kernel<programs::log_softmax_Gradient_<float>, DType::float16>(
         "log_softmax_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::log_softmax_Gradient_Form1, DType::bfloat16>(
+    cpu::row_kernel<programs::log_softmax_Gradient_<float>, DType::bfloat16>(
         "log_softmax_Gradient_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::log_softmax_Gradient_Form1, DType::float32>(
+    cpu::row_kernel<programs::log_softmax_Gradient_<float>, DType::float32>(
         "log_softmax_Gradient_float32", DType::float32),
-    cpu::row_kernel<programs::log_softmax_Gradient_Form2, DType::float64>(
+    cpu::row_kernel<programs::log_softmax_Gradient_<double>, DType::float64>(
         "log_softmax_Gradient_float64", DType::float64),
 };
 
 extern constinit const Kernel logsumexp_Gradient_[] = {
-    cpu::row_kernel<programs::logsumexp_Gradient_Form1, DType::float16>(
+    cpu::row_kernel<programs::logsumexp_Gradient_<float>, DType::float16>(
         "logsumexp_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::logsumexp_Gradient_Form1, DType::bfloat16>(
+    cpu::row_kernel<programs::logsumexp_Gradient_<float>, DType::bfloat16>(
         "logsumexp_Gradient_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::logsumexp_Gradient_Form1, DType::float32>(
+    cpu::row_kernel<programs::logsumexp_Gradient_<float>, DType::float32>(
         "logsumexp_Gradient_float32", DType::float32),
-    cpu::row_kernel<programs::logsumexp_Gradient_Form2, DType::float64>(
+    cpu::row_kernel<programs::logsumexp_Gradient_<double>, DType::float64>(
         "logsumexp_Gradient_float64", DType::float64),
 };
 
@@ -2055,10 +1798,10 @@ extern constinit const Kernel rms_norm_Gradient_[] = {
 };
 
 extern constinit const Kernel layer_norm_Gradient_[] = {
-    cpu::row_kernel<programs::layer_norm_Gradient_Form1<Float16>,
+    cpu::row_kernel<programs::layer_norm_Gradient_Form1,
         DType::float16, DType::float16, DType::float16>(
         "layer_norm_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::layer_norm_Gradient_Form1<BFloat16>,
+    cpu::row_kernel<programs::layer_norm_Gradient_Form1,
         DType::bfloat16, DType::bfloat16, DType::bfloat16>(
         "layer_norm_Gradient_bfloat16", DType::bfloat16),
     cpu::row_kernel<programs::layer_norm_Gradient_Form2,

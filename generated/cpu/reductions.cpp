@@ -245,9 +245,9 @@ struct min {
 // unit = binade(maximum(high, -low))
 // shifted = x / unit - where(low < centre < high, centre, high) / unit
 // scaled = shifted - sum(shifted) / count()
-// freedom = count() - correction
+// freedom = count() - correction if count() > correction else nan
 // careful = sum(square(scaled)) / freedom * unit * unit
-// where(freedom > 0, where(rare(not is_plain), careful, squares / freedom), nan)
+// where(rare(not is_plain), careful, squares / freedom)
 // For bool, int8, int16, int32, uint8, uint16, uint32, float64.
 struct var_Form1 {
   struct Step1 {
@@ -280,16 +280,16 @@ struct var_Form1 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<double, bool> map(double squares, double product) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
+      double converted = math::cast<double>(count);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(squares, difference),
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
       double product2 = math::multiply(math::cast<double>(1000000.0), squares);
       bool test = math::bitwise_and(
           math::less(product, product2),
           math::less(product2, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test);
-      return {chosen, math::bitwise_invert(is_plain)};
+      return {math::divide(squares, chosen), math::bitwise_invert(is_plain)};
     }
   };
 
@@ -298,7 +298,7 @@ struct var_Form1 {
     static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<double, double> map(double row_max, double row_min, double centre) const {
-      double high = math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max, math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
@@ -317,16 +317,13 @@ struct var_Form1 {
   };
 
   struct Step6 {
-    using Signature = Tuple<double, double>(double, double);
+    using Signature = double(double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double> map(double row_sum2, double squares) const {
-      double converted = math::cast<double>(count);
-      return {
-          math::divide(row_sum2, converted),
-          math::divide(squares, math::subtract(converted, correction))};
+    OPWEAVE_INLINE double map(double row_sum2) const {
+      return math::divide(row_sum2, math::cast<double>(count));
     }
   };
 
@@ -346,24 +343,24 @@ struct var_Form1 {
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(bool is_rare, double row_sum3, double unit, double quotient3) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double careful = math::multiply(
-          math::multiply(math::divide(row_sum3, difference), unit), unit);
-      return math::where(
-          math::less(math::cast<double>(0), difference), math::where(is_rare, careful, quotient3),
+    OPWEAVE_INLINE double map(bool is_rare, double row_sum3, double unit, double result) const {
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
+      double careful = math::multiply(math::multiply(math::divide(row_sum3, chosen), unit), unit);
+      return math::where(is_rare, careful, result);
     }
   };
 
   enum {
       x, row_sum, centre, product, product2, squares, result, is_rare, row_max, row_min, unit,
-      quotient, shifted, row_sum2, quotient2, quotient3, product3, row_sum3, result2 };
+      quotient, shifted, row_sum2, quotient2, product3, row_sum3, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
@@ -395,7 +392,7 @@ struct var_Form1 {
       cpu::fold<Reduction::sum, shifted, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_sum2, squares>, cpu::out<quotient2, quotient3>),
+      cpu::map<Step6>(cpu::in<row_sum2>, cpu::out<quotient2>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step5>(cpu::in<x, unit, quotient>, cpu::out<shifted>)),
@@ -403,7 +400,7 @@ struct var_Form1 {
       cpu::fold<Reduction::sum, product3, row_sum3>(),
 
       cpu::over_rows(),
-      cpu::map<Step8>(cpu::in<is_rare, row_sum3, unit, quotient3>, cpu::out<result2>),
+      cpu::map<Step8>(cpu::in<is_rare, row_sum3, unit, result>, cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
 };
@@ -455,10 +452,11 @@ struct var_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<double, bool> map(double squares, bool test, double product) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double plain = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(squares, difference),
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
+      double plain = math::divide(squares, chosen);
       double product2 = math::multiply(math::cast<double>(1000000.0), squares);
       bool test2 = math::bitwise_and(
           math::less(product, product2),
@@ -482,7 +480,7 @@ struct var_Form2 {
     OPWEAVE_INLINE Tuple<bool, uint64_t, uint64_t, double, double> map(
         double total_, int64_t row_max, int64_t row_min, double row_max2, double row_min2,
         double centre) const {
-      double high = math::maximum(row_max2, math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max2, math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min2, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
@@ -512,18 +510,18 @@ struct var_Form2 {
   };
 
   struct Step8 {
-    using Signature = Tuple<double, double, double, double, bool, double, double>(
+    using Signature = Tuple<double, double, double, double, bool, double>(
         double, double, double, double, double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double, double, double, bool, double, double> map(
+    OPWEAVE_INLINE Tuple<double, double, double, double, bool, double> map(
         double row_sum, double row_max3, double row_min3, double squares, double product,
         double row_sum2) const {
       double converted = math::cast<double>(count);
       double centre = math::divide(row_sum, converted);
-      double high = math::maximum(row_max3, math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max3, math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min3, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
@@ -535,8 +533,7 @@ struct var_Form2 {
       return {
           centre, math::multiply(converted, math::multiply(centre, centre)), unit,
           math::divide(math::where(test, centre, high), unit), math::bitwise_invert(is_plain),
-          math::divide(row_sum2, converted),
-          math::divide(squares, math::subtract(converted, correction))};
+          math::divide(row_sum2, converted)};
     }
   };
 
@@ -564,21 +561,20 @@ struct var_Form2 {
 
     OPWEAVE_INLINE Tuple<bool, double, double, double> map(
         double squares2, double product3, double row_sum3, bool test3, double row_sum4, double unit,
-        double quotient4) const {
+        double plain) const {
       double product = math::multiply(math::cast<double>(1000000.0), squares2);
       bool test = math::bitwise_and(
           math::less(product3, product), math::less(product, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares2, math::cast<double>(0)), test);
       double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
-      double careful = math::multiply(
-          math::multiply(math::divide(row_sum4, difference), unit), unit);
-      double plain = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test3, careful, quotient4),
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
+      double careful = math::multiply(math::multiply(math::divide(row_sum4, chosen), unit), unit);
+      double plain2 = math::where(test3, careful, plain);
       return {
           math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
-          math::divide(squares2, difference), plain};
+          math::divide(squares2, chosen), plain2};
     }
   };
 
@@ -586,8 +582,8 @@ struct var_Form2 {
     using Signature = double(double, double);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE double map(double shifted2, double quotient5) const {
-      double scaled = math::subtract(shifted2, quotient5);
+    OPWEAVE_INLINE double map(double shifted2, double quotient4) const {
+      double scaled = math::subtract(shifted2, quotient4);
       return math::multiply(scaled, scaled);
     }
   };
@@ -599,15 +595,14 @@ struct var_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(
-        bool test, bool test4, double row_sum5, double unit2, double quotient6,
+        bool test, bool test4, double row_sum5, double unit2, double quotient5,
         double plain2) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double careful = math::multiply(
-          math::multiply(math::divide(row_sum5, difference), unit2), unit2);
+      double converted = math::cast<double>(count);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test4, careful, quotient6),
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
-      return math::where(test, chosen, plain2);
+      double careful = math::multiply(math::multiply(math::divide(row_sum5, chosen), unit2), unit2);
+      return math::where(test, math::where(test4, careful, quotient5), plain2);
     }
   };
 
@@ -615,8 +610,8 @@ struct var_Form2 {
       x, converted, total_, centre, test, product, product2, squares, plain, is_rare, converted2,
       row_max, row_min, row_max2, row_min2, test2, converted3, converted4, unit, quotient, offsets,
       shifted, row_sum, row_max3, row_min3, row_sum2, centre2, product3, unit2, quotient2, test3,
-      quotient3, quotient4, product4, shifted2, product5, squares2, row_sum3, row_sum4, test4,
-      quotient5, quotient6, plain2, product6, row_sum5, result };
+      quotient3, product4, shifted2, product5, squares2, row_sum3, row_sum4, test4, quotient4,
+      quotient5, plain2, product6, row_sum5, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<int64_t>, cpu::per_element<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>,
@@ -626,11 +621,10 @@ struct var_Form2 {
       cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
-      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<double>};
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -673,7 +667,7 @@ struct var_Form2 {
       cpu::over_rows(),
       cpu::map<Step8>(
           cpu::in<row_sum, row_max3, row_min3, squares, product, row_sum2>, cpu::out<centre2,
-          product3, unit2, quotient2, test3, quotient3, quotient4>),
+          product3, unit2, quotient2, test3, quotient3>),
 
       cpu::over_elements(),
       cpu::again(
@@ -689,8 +683,8 @@ struct var_Form2 {
 
       cpu::over_rows(),
       cpu::map<Step10>(
-          cpu::in<squares2, product3, row_sum3, test3, row_sum4, unit, quotient4>, cpu::out<test4,
-          quotient5, quotient6, plain2>),
+          cpu::in<squares2, product3, row_sum3, test3, row_sum4, unit, plain>, cpu::out<test4,
+          quotient4, quotient5, plain2>),
 
       cpu::over_elements(),
       cpu::again(
@@ -701,11 +695,11 @@ struct var_Form2 {
           cpu::map<Step9>(
               cpu::in<offsets, centre2, unit2, quotient2, shifted, quotient3>, cpu::out<product4,
               shifted2, product5>)),
-      cpu::map<Step11>(cpu::in<shifted2, quotient5>, cpu::out<product6>),
+      cpu::map<Step11>(cpu::in<shifted2, quotient4>, cpu::out<product6>),
       cpu::fold<Reduction::sum, product6, row_sum5>(),
 
       cpu::over_rows(),
-      cpu::map<Step12>(cpu::in<test, test4, row_sum5, unit2, quotient6, plain2>, cpu::out<result>),
+      cpu::map<Step12>(cpu::in<test, test4, row_sum5, unit2, quotient5, plain2>, cpu::out<result>),
       cpu::store<result, 0>(),
   };
 };
@@ -757,10 +751,11 @@ struct var_Form3 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<double, bool> map(double squares, bool test, double product) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double plain = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(squares, difference),
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
+      double plain = math::divide(squares, chosen);
       double product2 = math::multiply(math::cast<double>(1000000.0), squares);
       bool test2 = math::bitwise_and(
           math::less(product, product2),
@@ -784,7 +779,7 @@ struct var_Form3 {
     OPWEAVE_INLINE Tuple<bool, uint64_t, uint64_t, double, double> map(
         double total_, uint64_t row_max, uint64_t row_min, double row_max2, double row_min2,
         double centre) const {
-      double high = math::maximum(row_max2, math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max2, math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min2, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
@@ -813,18 +808,18 @@ struct var_Form3 {
   };
 
   struct Step8 {
-    using Signature = Tuple<double, double, double, double, bool, double, double>(
+    using Signature = Tuple<double, double, double, double, bool, double>(
         double, double, double, double, double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double, double, double, bool, double, double> map(
+    OPWEAVE_INLINE Tuple<double, double, double, double, bool, double> map(
         double row_sum, double row_max3, double row_min3, double squares, double product,
         double row_sum2) const {
       double converted = math::cast<double>(count);
       double centre = math::divide(row_sum, converted);
-      double high = math::maximum(row_max3, math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max3, math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min3, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
@@ -836,8 +831,7 @@ struct var_Form3 {
       return {
           centre, math::multiply(converted, math::multiply(centre, centre)), unit,
           math::divide(math::where(test, centre, high), unit), math::bitwise_invert(is_plain),
-          math::divide(row_sum2, converted),
-          math::divide(squares, math::subtract(converted, correction))};
+          math::divide(row_sum2, converted)};
     }
   };
 
@@ -865,21 +859,20 @@ struct var_Form3 {
 
     OPWEAVE_INLINE Tuple<bool, double, double, double> map(
         double squares2, double product3, double row_sum3, bool test3, double row_sum4, double unit,
-        double quotient4) const {
+        double plain) const {
       double product = math::multiply(math::cast<double>(1000000.0), squares2);
       bool test = math::bitwise_and(
           math::less(product3, product), math::less(product, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares2, math::cast<double>(0)), test);
       double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
-      double careful = math::multiply(
-          math::multiply(math::divide(row_sum4, difference), unit), unit);
-      double plain = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test3, careful, quotient4),
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
+      double careful = math::multiply(math::multiply(math::divide(row_sum4, chosen), unit), unit);
+      double plain2 = math::where(test3, careful, plain);
       return {
           math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
-          math::divide(squares2, difference), plain};
+          math::divide(squares2, chosen), plain2};
     }
   };
 
@@ -887,8 +880,8 @@ struct var_Form3 {
     using Signature = double(double, double);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE double map(double shifted2, double quotient5) const {
-      double scaled = math::subtract(shifted2, quotient5);
+    OPWEAVE_INLINE double map(double shifted2, double quotient4) const {
+      double scaled = math::subtract(shifted2, quotient4);
       return math::multiply(scaled, scaled);
     }
   };
@@ -900,15 +893,14 @@ struct var_Form3 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(
-        bool test, bool test4, double row_sum5, double unit2, double quotient6,
+        bool test, bool test4, double row_sum5, double unit2, double quotient5,
         double plain2) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double careful = math::multiply(
-          math::multiply(math::divide(row_sum5, difference), unit2), unit2);
+      double converted = math::cast<double>(count);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test4, careful, quotient6),
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
-      return math::where(test, chosen, plain2);
+      double careful = math::multiply(math::multiply(math::divide(row_sum5, chosen), unit2), unit2);
+      return math::where(test, math::where(test4, careful, quotient5), plain2);
     }
   };
 
@@ -916,8 +908,8 @@ struct var_Form3 {
       x, converted, total_, centre, test, product, product2, squares, plain, is_rare, converted2,
       row_max, row_min, row_max2, row_min2, test2, maximum, minimum, unit, quotient, offsets,
       shifted, row_sum, row_max3, row_min3, row_sum2, centre2, product3, unit2, quotient2, test3,
-      quotient3, quotient4, product4, shifted2, product5, squares2, row_sum3, row_sum4, test4,
-      quotient5, quotient6, plain2, product6, row_sum5, result };
+      quotient3, product4, shifted2, product5, squares2, row_sum3, row_sum4, test4, quotient4,
+      quotient5, plain2, product6, row_sum5, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<uint64_t>, cpu::per_element<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>,
@@ -927,11 +919,10 @@ struct var_Form3 {
       cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
-      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<double>};
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -974,7 +965,7 @@ struct var_Form3 {
       cpu::over_rows(),
       cpu::map<Step8>(
           cpu::in<row_sum, row_max3, row_min3, squares, product, row_sum2>, cpu::out<centre2,
-          product3, unit2, quotient2, test3, quotient3, quotient4>),
+          product3, unit2, quotient2, test3, quotient3>),
 
       cpu::over_elements(),
       cpu::again(
@@ -989,8 +980,8 @@ struct var_Form3 {
 
       cpu::over_rows(),
       cpu::map<Step10>(
-          cpu::in<squares2, product3, row_sum3, test3, row_sum4, unit, quotient4>, cpu::out<test4,
-          quotient5, quotient6, plain2>),
+          cpu::in<squares2, product3, row_sum3, test3, row_sum4, unit, plain>, cpu::out<test4,
+          quotient4, quotient5, plain2>),
 
       cpu::over_elements(),
       cpu::again(
@@ -1000,11 +991,11 @@ struct var_Form3 {
           cpu::map<Step9>(
               cpu::in<offsets, centre2, unit2, quotient2, shifted, quotient3>, cpu::out<product4,
               shifted2, product5>)),
-      cpu::map<Step11>(cpu::in<shifted2, quotient5>, cpu::out<product6>),
+      cpu::map<Step11>(cpu::in<shifted2, quotient4>, cpu::out<product6>),
       cpu::fold<Reduction::sum, product6, row_sum5>(),
 
       cpu::over_rows(),
-      cpu::map<Step12>(cpu::in<test, test4, row_sum5, unit2, quotient6, plain2>, cpu::out<result>),
+      cpu::map<Step12>(cpu::in<test, test4, row_sum5, unit2, quotient5, plain2>, cpu::out<result>),
       cpu::store<result, 0>(),
   };
 };
@@ -1019,9 +1010,9 @@ struct var_Form3 {
 // unit = binade(maximum(high, -low))
 // shifted = x / unit - where(low < centre < high, centre, high) / unit
 // scaled = shifted - sum(shifted) / count()
-// freedom = count() - correction
+// freedom = count() - correction if count() > correction else nan
 // careful = sum(square(scaled)) / freedom * unit * unit
-// where(freedom > 0, where(rare(not is_plain), careful, squares / freedom), nan)
+// where(rare(not is_plain), careful, squares / freedom)
 // For float16, bfloat16, float32.
 struct var_Form4 {
   struct Step1 {
@@ -1054,16 +1045,16 @@ struct var_Form4 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<float, bool> map(float squares, float product) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
+      double converted = math::cast<double>(count);
       float chosen = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::divide(squares, math::cast<float>(difference)),
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
           math::cast<float>(math::not_a_number()));
       float product2 = math::multiply(math::cast<float>(1000000.0), squares);
       bool test = math::bitwise_and(
           math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test);
-      return {chosen, math::bitwise_invert(is_plain)};
+      return {math::divide(squares, chosen), math::bitwise_invert(is_plain)};
     }
   };
 
@@ -1072,8 +1063,7 @@ struct var_Form4 {
     static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<float, float> map(float row_max, float row_min, float centre) const {
-      float high = math::maximum(
-          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min, math::cast<float>(math::infinity()));
       float unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
@@ -1092,14 +1082,13 @@ struct var_Form4 {
   };
 
   struct Step6 {
-    using Signature = Tuple<float, float>(float, float);
+    using Signature = float(float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float> map(float row_sum2, float squares) const {
-      float converted = math::cast<float>(math::subtract(math::cast<double>(count), correction));
-      return {math::divide(row_sum2, math::cast<float>(count)), math::divide(squares, converted)};
+    OPWEAVE_INLINE float map(float row_sum2) const {
+      return math::divide(row_sum2, math::cast<float>(count));
     }
   };
 
@@ -1119,25 +1108,26 @@ struct var_Form4 {
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(bool is_rare, float row_sum3, float unit, float quotient3) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float product = math::multiply(math::divide(row_sum3, math::cast<float>(difference)), unit);
-      float careful = math::multiply(product, unit);
-      return math::where(
-          math::less(math::cast<double>(0), difference), math::where(is_rare, careful, quotient3),
+    OPWEAVE_INLINE float map(bool is_rare, float row_sum3, float unit, float result) const {
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
           math::cast<float>(math::not_a_number()));
+      float careful = math::multiply(math::multiply(math::divide(row_sum3, chosen), unit), unit);
+      return math::where(is_rare, careful, result);
     }
   };
 
   enum {
       x, row_sum, centre, product, product2, squares, result, is_rare, row_max, row_min, unit,
-      quotient, shifted, row_sum2, quotient2, quotient3, product3, row_sum3, result2 };
+      quotient, shifted, row_sum2, quotient2, product3, row_sum3, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>};
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>};
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -1168,7 +1158,7 @@ struct var_Form4 {
       cpu::fold<Reduction::sum, shifted, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_sum2, squares>, cpu::out<quotient2, quotient3>),
+      cpu::map<Step6>(cpu::in<row_sum2>, cpu::out<quotient2>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step5>(cpu::in<x, unit, quotient>, cpu::out<shifted>)),
@@ -1176,7 +1166,7 @@ struct var_Form4 {
       cpu::fold<Reduction::sum, product3, row_sum3>(),
 
       cpu::over_rows(),
-      cpu::map<Step8>(cpu::in<is_rare, row_sum3, unit, quotient3>, cpu::out<result2>),
+      cpu::map<Step8>(cpu::in<is_rare, row_sum3, unit, result>, cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
 };
@@ -1184,10 +1174,9 @@ struct var_Form4 {
 // centre = complex(real(sum(x)) / count(), imag(sum(x)) / count())
 // squares = sum(square(real(x - centre)) + square(imag(x - centre)))
 // size = count() * (square(real(centre)) + square(imag(centre)))
-// freedom = count() - correction
+// freedom = count() - correction if count() > correction else nan
 // by_parts = var(real(x), correction=correction) + var(imag(x), correction=correction)
-// plain = where(freedom > 0, squares / freedom, nan)
-// where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, plain)
+// where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, squares / freedom)
 // For complex64.
 struct var_Form5 {
   struct Step1 {
@@ -1227,17 +1216,17 @@ struct var_Form5 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<float, bool> map(float squares, float size) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float plain = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::divide(squares, math::cast<float>(difference)),
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
           math::cast<float>(math::not_a_number()));
       float product = math::multiply(math::cast<float>(1000000.0), squares);
       bool test = math::bitwise_and(
           math::less(size, product), math::less(product, math::cast<float>(math::infinity())));
       bool test2 = math::bitwise_invert(
           math::bitwise_or(math::equal(squares, math::cast<float>(0)), test));
-      return {plain, test2};
+      return {math::divide(squares, chosen), test2};
     }
   };
 
@@ -1261,13 +1250,12 @@ struct var_Form5 {
         float row_min2) const {
       float converted = math::cast<float>(count);
       float centre = math::divide(row_sum2, converted);
-      float converted2 = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
-      float high = math::maximum(row_max, converted2);
+      float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min, math::cast<float>(math::infinity()));
       float unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
       float centre2 = math::divide(row_sum3, converted);
-      float high2 = math::maximum(row_max2, converted2);
+      float high2 = math::maximum(row_max2, math::cast<float>(-math::infinity()));
       float low2 = math::minimum(row_min2, math::cast<float>(math::infinity()));
       float unit2 = math::binade(math::maximum(high2, math::negative(low2)));
       bool test2 = math::bitwise_and(math::less(low2, centre2), math::less(centre2, high2));
@@ -1315,7 +1303,11 @@ struct var_Form5 {
           math::less(product, product3), math::less(product3, math::cast<float>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares2, math::cast<float>(0)), test);
       float converted = math::cast<float>(count);
-      float converted2 = math::cast<float>(math::subtract(math::cast<double>(count), correction));
+      double converted2 = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted2),
+          math::cast<float>(math::subtract(converted2, correction)),
+          math::cast<float>(math::not_a_number()));
       float product4 = math::multiply(math::cast<float>(1000000.0), squares3);
       bool test2 = math::bitwise_and(
           math::less(product2, product4),
@@ -1323,8 +1315,8 @@ struct var_Form5 {
       bool is_plain2 = math::bitwise_or(math::equal(squares3, math::cast<float>(0)), test2);
       return {
           math::bitwise_invert(is_plain), math::divide(row_sum4, converted),
-          math::divide(squares2, converted2), math::bitwise_invert(is_plain2),
-          math::divide(row_sum5, converted), math::divide(squares3, converted2)};
+          math::divide(squares2, chosen), math::bitwise_invert(is_plain2),
+          math::divide(row_sum5, converted), math::divide(squares3, chosen)};
     }
   };
 
@@ -1348,30 +1340,26 @@ struct var_Form5 {
 
     OPWEAVE_INLINE float map(
         bool is_rare, bool test, float row_sum6, float unit, float quotient4, bool test2,
-        float row_sum7, float unit2, float quotient6, float plain) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      bool test3 = math::less(math::cast<double>(0), difference);
-      float converted = math::cast<float>(difference);
-      float careful = math::multiply(math::multiply(math::divide(row_sum6, converted), unit), unit);
-      float careful2 = math::multiply(
-          math::multiply(math::divide(row_sum7, converted), unit2), unit2);
+        float row_sum7, float unit2, float quotient6, float result) const {
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
+          math::cast<float>(math::not_a_number()));
+      float careful = math::multiply(math::multiply(math::divide(row_sum6, chosen), unit), unit);
+      float careful2 = math::multiply(math::multiply(math::divide(row_sum7, chosen), unit2), unit2);
       float by_parts = math::add(
-          math::where(
-              test3, math::where(test, careful, quotient4),
-              math::cast<float>(math::not_a_number())),
-          math::where(
-              test3, math::where(test2, careful2, quotient6),
-              math::cast<float>(math::not_a_number())));
-      return math::where(is_rare, by_parts, plain);
+          math::where(test, careful, quotient4), math::where(test2, careful2, quotient6));
+      return math::where(is_rare, by_parts, result);
     }
   };
 
   enum {
-      x, row_sum, centre, size, sum, squares, plain, is_rare, real, imag, row_sum2, row_max,
+      x, row_sum, centre, size, sum, squares, result, is_rare, real, imag, row_sum2, row_max,
       row_min, row_sum3, row_max2, row_min2, centre2, product, unit, quotient, centre3, product2,
       unit2, quotient2, product3, shifted, product4, shifted2, squares2, row_sum4, squares3,
       row_sum5, test, quotient3, quotient4, test2, quotient5, quotient6, product5, product6,
-      row_sum6, row_sum7, result };
+      row_sum6, row_sum7, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<Complex64>, cpu::per_row<Complex64>, cpu::per_row<Complex64>,
       cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
@@ -1398,8 +1386,8 @@ struct var_Form5 {
       cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<squares, size>, cpu::out<plain, is_rare>),
-      cpu::store<plain, 0>(),
+      cpu::map<Step3>(cpu::in<squares, size>, cpu::out<result, is_rare>),
+      cpu::store<result, 0>(),
 
       cpu::over_rare_rows<is_rare>(),
 
@@ -1444,18 +1432,17 @@ struct var_Form5 {
       cpu::over_rows(),
       cpu::map<Step9>(
           cpu::in<is_rare, test, row_sum6, unit, quotient4, test2, row_sum7, unit2, quotient6,
-          plain>, cpu::out<result>),
-      cpu::store<result, 0>(),
+          result>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
   };
 };
 
 // centre = complex(real(sum(x)) / count(), imag(sum(x)) / count())
 // squares = sum(square(real(x - centre)) + square(imag(x - centre)))
 // size = count() * (square(real(centre)) + square(imag(centre)))
-// freedom = count() - correction
+// freedom = count() - correction if count() > correction else nan
 // by_parts = var(real(x), correction=correction) + var(imag(x), correction=correction)
-// plain = where(freedom > 0, squares / freedom, nan)
-// where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, plain)
+// where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, squares / freedom)
 // For complex128.
 struct var_Form6 {
   struct Step1 {
@@ -1495,16 +1482,16 @@ struct var_Form6 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<double, bool> map(double squares, double size) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double plain = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(squares, difference),
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
       double product = math::multiply(math::cast<double>(1000000.0), squares);
       bool test = math::bitwise_and(
           math::less(size, product), math::less(product, math::cast<double>(math::infinity())));
       bool test2 = math::bitwise_invert(
           math::bitwise_or(math::equal(squares, math::cast<double>(0)), test));
-      return {plain, test2};
+      return {math::divide(squares, chosen), test2};
     }
   };
 
@@ -1528,13 +1515,12 @@ struct var_Form6 {
         double row_min2) const {
       double converted = math::cast<double>(count);
       double centre = math::divide(row_sum2, converted);
-      double negated = math::negative(math::cast<double>(math::infinity()));
-      double high = math::maximum(row_max, negated);
+      double high = math::maximum(row_max, math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
       double centre2 = math::divide(row_sum3, converted);
-      double high2 = math::maximum(row_max2, negated);
+      double high2 = math::maximum(row_max2, math::cast<double>(-math::infinity()));
       double low2 = math::minimum(row_min2, math::cast<double>(math::infinity()));
       double unit2 = math::binade(math::maximum(high2, math::negative(low2)));
       bool test2 = math::bitwise_and(math::less(low2, centre2), math::less(centre2, high2));
@@ -1583,7 +1569,9 @@ struct var_Form6 {
           math::less(product3, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares2, math::cast<double>(0)), test);
       double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
       double product4 = math::multiply(math::cast<double>(1000000.0), squares3);
       bool test2 = math::bitwise_and(
           math::less(product2, product4),
@@ -1591,8 +1579,8 @@ struct var_Form6 {
       bool is_plain2 = math::bitwise_or(math::equal(squares3, math::cast<double>(0)), test2);
       return {
           math::bitwise_invert(is_plain), math::divide(row_sum4, converted),
-          math::divide(squares2, difference), math::bitwise_invert(is_plain2),
-          math::divide(row_sum5, converted), math::divide(squares3, difference)};
+          math::divide(squares2, chosen), math::bitwise_invert(is_plain2),
+          math::divide(row_sum5, converted), math::divide(squares3, chosen)};
     }
   };
 
@@ -1617,30 +1605,26 @@ struct var_Form6 {
 
     OPWEAVE_INLINE double map(
         bool is_rare, bool test, double row_sum6, double unit, double quotient4, bool test2,
-        double row_sum7, double unit2, double quotient6, double plain) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      bool test3 = math::less(math::cast<double>(0), difference);
-      double careful = math::multiply(
-          math::multiply(math::divide(row_sum6, difference), unit), unit);
+        double row_sum7, double unit2, double quotient6, double result) const {
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      double careful = math::multiply(math::multiply(math::divide(row_sum6, chosen), unit), unit);
       double careful2 = math::multiply(
-          math::multiply(math::divide(row_sum7, difference), unit2), unit2);
+          math::multiply(math::divide(row_sum7, chosen), unit2), unit2);
       double by_parts = math::add(
-          math::where(
-              test3, math::where(test, careful, quotient4),
-              math::cast<double>(math::not_a_number())),
-          math::where(
-              test3, math::where(test2, careful2, quotient6),
-              math::cast<double>(math::not_a_number())));
-      return math::where(is_rare, by_parts, plain);
+          math::where(test, careful, quotient4), math::where(test2, careful2, quotient6));
+      return math::where(is_rare, by_parts, result);
     }
   };
 
   enum {
-      x, row_sum, centre, size, sum, squares, plain, is_rare, real, imag, row_sum2, row_max,
+      x, row_sum, centre, size, sum, squares, result, is_rare, real, imag, row_sum2, row_max,
       row_min, row_sum3, row_max2, row_min2, centre2, product, unit, quotient, centre3, product2,
       unit2, quotient2, product3, shifted, product4, shifted2, squares2, row_sum4, squares3,
       row_sum5, test, quotient3, quotient4, test2, quotient5, quotient6, product5, product6,
-      row_sum6, row_sum7, result };
+      row_sum6, row_sum7, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<Complex128>, cpu::per_row<Complex128>, cpu::per_row<Complex128>,
       cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
@@ -1667,8 +1651,8 @@ struct var_Form6 {
       cpu::fold<Reduction::sum, sum, squares>(),
 
       cpu::over_rows(),
-      cpu::map<Step3>(cpu::in<squares, size>, cpu::out<plain, is_rare>),
-      cpu::store<plain, 0>(),
+      cpu::map<Step3>(cpu::in<squares, size>, cpu::out<result, is_rare>),
+      cpu::store<result, 0>(),
 
       cpu::over_rare_rows<is_rare>(),
 
@@ -1713,8 +1697,8 @@ struct var_Form6 {
       cpu::over_rows(),
       cpu::map<Step9>(
           cpu::in<is_rare, test, row_sum6, unit, quotient4, test2, row_sum7, unit2, quotient6,
-          plain>, cpu::out<result>),
-      cpu::store<result, 0>(),
+          result>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
   };
 };
 
@@ -1729,9 +1713,9 @@ struct var_Form6 {
 // unit = binade(maximum(high, -low))
 // shifted = x / unit - where(low < centre < high, centre, high) / unit
 // scaled = shifted - sum(shifted) / count()
-// freedom = count() - correction
+// freedom = count() - correction if count() > correction else nan
 // careful = sqrt(sum(square(scaled)) / freedom) * unit
-// where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
+// where(rare(not is_plain), careful, sqrt(squares / freedom))
 // For bool, int8, int16, int32, uint8, uint16, uint32, float64.
 struct std_Form1 {
   struct Step1 {
@@ -1769,16 +1753,16 @@ struct std_Form1 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<double, bool> map(double squares, double product) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
+      double converted = math::cast<double>(count);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::sqrt(math::divide(squares, difference)), math::cast<double>(math::not_a_number()));
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
       double product2 = math::multiply(math::cast<double>(1000000.0), squares);
       bool test = math::bitwise_and(
           math::less(product, product2),
           math::less(product2, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test);
-      return {chosen, math::bitwise_invert(is_plain)};
+      return {math::sqrt(math::divide(squares, chosen)), math::bitwise_invert(is_plain)};
     }
   };
 
@@ -1787,7 +1771,7 @@ struct std_Form1 {
     static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<double, double> map(double row_max, double row_min, double centre) const {
-      double high = math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max, math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
@@ -1806,15 +1790,13 @@ struct std_Form1 {
   };
 
   struct Step6 {
-    using Signature = Tuple<double, double>(double, double);
+    using Signature = double(double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double> map(double row_sum2, double squares) const {
-      double converted = math::cast<double>(count);
-      double sqrt = math::sqrt(math::divide(squares, math::subtract(converted, correction)));
-      return {math::divide(row_sum2, converted), sqrt};
+    OPWEAVE_INLINE double map(double row_sum2) const {
+      return math::divide(row_sum2, math::cast<double>(count));
     }
   };
 
@@ -1834,23 +1816,24 @@ struct std_Form1 {
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE double map(bool is_rare, double row_sum3, double unit, double sqrt) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double careful = math::multiply(math::sqrt(math::divide(row_sum3, difference)), unit);
-      return math::where(
-          math::less(math::cast<double>(0), difference), math::where(is_rare, careful, sqrt),
+    OPWEAVE_INLINE double map(bool is_rare, double row_sum3, double unit, double result) const {
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
+      double careful = math::multiply(math::sqrt(math::divide(row_sum3, chosen)), unit);
+      return math::where(is_rare, careful, result);
     }
   };
 
   enum {
       x, row_sum, centre, product, sum, squares, result, is_rare, row_max, row_min, unit, quotient,
-      shifted, row_sum2, quotient2, sqrt, product2, row_sum3, result2 };
+      shifted, row_sum2, quotient2, product2, row_sum3, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
@@ -1882,7 +1865,7 @@ struct std_Form1 {
       cpu::fold<Reduction::sum, shifted, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_sum2, squares>, cpu::out<quotient2, sqrt>),
+      cpu::map<Step6>(cpu::in<row_sum2>, cpu::out<quotient2>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step5>(cpu::in<x, unit, quotient>, cpu::out<shifted>)),
@@ -1890,7 +1873,7 @@ struct std_Form1 {
       cpu::fold<Reduction::sum, product2, row_sum3>(),
 
       cpu::over_rows(),
-      cpu::map<Step8>(cpu::in<is_rare, row_sum3, unit, sqrt>, cpu::out<result2>),
+      cpu::map<Step8>(cpu::in<is_rare, row_sum3, unit, result>, cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
 };
@@ -1948,10 +1931,11 @@ struct std_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<double, bool> map(double squares, bool test, double product) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double plain = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::sqrt(math::divide(squares, difference)), math::cast<double>(math::not_a_number()));
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      double plain = math::sqrt(math::divide(squares, chosen));
       double product2 = math::multiply(math::cast<double>(1000000.0), squares);
       bool test2 = math::bitwise_and(
           math::less(product, product2),
@@ -1975,7 +1959,7 @@ struct std_Form2 {
     OPWEAVE_INLINE Tuple<bool, uint64_t, uint64_t, double, double> map(
         double total_, int64_t row_max, int64_t row_min, double row_max2, double row_min2,
         double centre) const {
-      double high = math::maximum(row_max2, math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max2, math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min2, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
@@ -2005,20 +1989,20 @@ struct std_Form2 {
   };
 
   struct Step8 {
-    using Signature = Tuple<double, double, double, double, bool, double, double>(
+    using Signature = Tuple<double, double, double, double, bool, double>(
         double, double, double, double, double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double, double, double, bool, double, double> map(
+    OPWEAVE_INLINE Tuple<double, double, double, double, bool, double> map(
         double row_sum, double row_max3, double row_min3, double squares, double product,
         double row_sum2) const {
       double converted = math::cast<double>(count);
       double centre = math::divide(row_sum, converted);
       double product2 = math::multiply(
           converted, math::add(math::cast<double>(1e-24), math::multiply(centre, centre)));
-      double high = math::maximum(row_max3, math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max3, math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min3, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
@@ -2027,10 +2011,9 @@ struct std_Form2 {
           math::less(product, product3),
           math::less(product3, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test2);
-      double sqrt = math::sqrt(math::divide(squares, math::subtract(converted, correction)));
       return {
           centre, product2, unit, math::divide(math::where(test, centre, high), unit),
-          math::bitwise_invert(is_plain), math::divide(row_sum2, converted), sqrt};
+          math::bitwise_invert(is_plain), math::divide(row_sum2, converted)};
     }
   };
 
@@ -2063,20 +2046,20 @@ struct std_Form2 {
 
     OPWEAVE_INLINE Tuple<bool, double, double, double> map(
         double squares2, double product2, double row_sum3, bool test3, double row_sum4, double unit,
-        double sqrt) const {
+        double plain) const {
       double product = math::multiply(math::cast<double>(1000000.0), squares2);
       bool test = math::bitwise_and(
           math::less(product2, product), math::less(product, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares2, math::cast<double>(0)), test);
       double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
-      double careful = math::multiply(math::sqrt(math::divide(row_sum4, difference)), unit);
-      double plain = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test3, careful, sqrt),
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
+      double careful = math::multiply(math::sqrt(math::divide(row_sum4, chosen)), unit);
+      double plain2 = math::where(test3, careful, plain);
       return {
           math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
-          math::sqrt(math::divide(squares2, difference)), plain};
+          math::sqrt(math::divide(squares2, chosen)), plain2};
     }
   };
 
@@ -2097,13 +2080,13 @@ struct std_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(
-        bool test, bool test4, double row_sum5, double unit2, double sqrt2, double plain2) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double careful = math::multiply(math::sqrt(math::divide(row_sum5, difference)), unit2);
+        bool test, bool test4, double row_sum5, double unit2, double sqrt, double plain2) const {
+      double converted = math::cast<double>(count);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test4, careful, sqrt2),
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
-      return math::where(test, chosen, plain2);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum5, chosen)), unit2);
+      return math::where(test, math::where(test4, careful, sqrt), plain2);
     }
   };
 
@@ -2111,8 +2094,8 @@ struct std_Form2 {
       x, converted, total_, centre, test, product, sum, squares, plain, is_rare, converted2,
       row_max, row_min, row_max2, row_min2, test2, converted3, converted4, unit, quotient, offsets,
       shifted, row_sum, row_max3, row_min3, row_sum2, centre2, product2, unit2, quotient2, test3,
-      quotient3, sqrt, sum2, shifted2, product3, squares2, row_sum3, row_sum4, test4, quotient4,
-      sqrt2, plain2, product4, row_sum5, result };
+      quotient3, sum2, shifted2, product3, squares2, row_sum3, row_sum4, test4, quotient4, sqrt,
+      plain2, product4, row_sum5, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<int64_t>, cpu::per_element<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>,
@@ -2122,11 +2105,10 @@ struct std_Form2 {
       cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
-      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<double>};
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -2169,7 +2151,7 @@ struct std_Form2 {
       cpu::over_rows(),
       cpu::map<Step8>(
           cpu::in<row_sum, row_max3, row_min3, squares, product, row_sum2>, cpu::out<centre2,
-          product2, unit2, quotient2, test3, quotient3, sqrt>),
+          product2, unit2, quotient2, test3, quotient3>),
 
       cpu::over_elements(),
       cpu::again(
@@ -2185,8 +2167,8 @@ struct std_Form2 {
 
       cpu::over_rows(),
       cpu::map<Step10>(
-          cpu::in<squares2, product2, row_sum3, test3, row_sum4, unit, sqrt>, cpu::out<test4,
-          quotient4, sqrt2, plain2>),
+          cpu::in<squares2, product2, row_sum3, test3, row_sum4, unit, plain>, cpu::out<test4,
+          quotient4, sqrt, plain2>),
 
       cpu::over_elements(),
       cpu::again(
@@ -2201,7 +2183,7 @@ struct std_Form2 {
       cpu::fold<Reduction::sum, product4, row_sum5>(),
 
       cpu::over_rows(),
-      cpu::map<Step12>(cpu::in<test, test4, row_sum5, unit2, sqrt2, plain2>, cpu::out<result>),
+      cpu::map<Step12>(cpu::in<test, test4, row_sum5, unit2, sqrt, plain2>, cpu::out<result>),
       cpu::store<result, 0>(),
   };
 };
@@ -2259,10 +2241,11 @@ struct std_Form3 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<double, bool> map(double squares, bool test, double product) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double plain = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::sqrt(math::divide(squares, difference)), math::cast<double>(math::not_a_number()));
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      double plain = math::sqrt(math::divide(squares, chosen));
       double product2 = math::multiply(math::cast<double>(1000000.0), squares);
       bool test2 = math::bitwise_and(
           math::less(product, product2),
@@ -2286,7 +2269,7 @@ struct std_Form3 {
     OPWEAVE_INLINE Tuple<bool, uint64_t, uint64_t, double, double> map(
         double total_, uint64_t row_max, uint64_t row_min, double row_max2, double row_min2,
         double centre) const {
-      double high = math::maximum(row_max2, math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max2, math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min2, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
@@ -2315,20 +2298,20 @@ struct std_Form3 {
   };
 
   struct Step8 {
-    using Signature = Tuple<double, double, double, double, bool, double, double>(
+    using Signature = Tuple<double, double, double, double, bool, double>(
         double, double, double, double, double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double, double, double, bool, double, double> map(
+    OPWEAVE_INLINE Tuple<double, double, double, double, bool, double> map(
         double row_sum, double row_max3, double row_min3, double squares, double product,
         double row_sum2) const {
       double converted = math::cast<double>(count);
       double centre = math::divide(row_sum, converted);
       double product2 = math::multiply(
           converted, math::add(math::cast<double>(1e-24), math::multiply(centre, centre)));
-      double high = math::maximum(row_max3, math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max3, math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min3, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
@@ -2337,10 +2320,9 @@ struct std_Form3 {
           math::less(product, product3),
           math::less(product3, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test2);
-      double sqrt = math::sqrt(math::divide(squares, math::subtract(converted, correction)));
       return {
           centre, product2, unit, math::divide(math::where(test, centre, high), unit),
-          math::bitwise_invert(is_plain), math::divide(row_sum2, converted), sqrt};
+          math::bitwise_invert(is_plain), math::divide(row_sum2, converted)};
     }
   };
 
@@ -2373,20 +2355,20 @@ struct std_Form3 {
 
     OPWEAVE_INLINE Tuple<bool, double, double, double> map(
         double squares2, double product2, double row_sum3, bool test3, double row_sum4, double unit,
-        double sqrt) const {
+        double plain) const {
       double product = math::multiply(math::cast<double>(1000000.0), squares2);
       bool test = math::bitwise_and(
           math::less(product2, product), math::less(product, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares2, math::cast<double>(0)), test);
       double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
-      double careful = math::multiply(math::sqrt(math::divide(row_sum4, difference)), unit);
-      double plain = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test3, careful, sqrt),
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
+      double careful = math::multiply(math::sqrt(math::divide(row_sum4, chosen)), unit);
+      double plain2 = math::where(test3, careful, plain);
       return {
           math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
-          math::sqrt(math::divide(squares2, difference)), plain};
+          math::sqrt(math::divide(squares2, chosen)), plain2};
     }
   };
 
@@ -2407,13 +2389,13 @@ struct std_Form3 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(
-        bool test, bool test4, double row_sum5, double unit2, double sqrt2, double plain2) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double careful = math::multiply(math::sqrt(math::divide(row_sum5, difference)), unit2);
+        bool test, bool test4, double row_sum5, double unit2, double sqrt, double plain2) const {
+      double converted = math::cast<double>(count);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test4, careful, sqrt2),
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
-      return math::where(test, chosen, plain2);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum5, chosen)), unit2);
+      return math::where(test, math::where(test4, careful, sqrt), plain2);
     }
   };
 
@@ -2421,8 +2403,8 @@ struct std_Form3 {
       x, converted, total_, centre, test, product, sum, squares, plain, is_rare, converted2,
       row_max, row_min, row_max2, row_min2, test2, maximum, minimum, unit, quotient, offsets,
       shifted, row_sum, row_max3, row_min3, row_sum2, centre2, product2, unit2, quotient2, test3,
-      quotient3, sqrt, sum2, shifted2, product3, squares2, row_sum3, row_sum4, test4, quotient4,
-      sqrt2, plain2, product4, row_sum5, result };
+      quotient3, sum2, shifted2, product3, squares2, row_sum3, row_sum4, test4, quotient4, sqrt,
+      plain2, product4, row_sum5, result };
   static constexpr Variable kVariables[] = {
       cpu::per_element<uint64_t>, cpu::per_element<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>,
@@ -2432,11 +2414,10 @@ struct std_Form3 {
       cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
-      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<double>};
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>};
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -2479,7 +2460,7 @@ struct std_Form3 {
       cpu::over_rows(),
       cpu::map<Step8>(
           cpu::in<row_sum, row_max3, row_min3, squares, product, row_sum2>, cpu::out<centre2,
-          product2, unit2, quotient2, test3, quotient3, sqrt>),
+          product2, unit2, quotient2, test3, quotient3>),
 
       cpu::over_elements(),
       cpu::again(
@@ -2494,8 +2475,8 @@ struct std_Form3 {
 
       cpu::over_rows(),
       cpu::map<Step10>(
-          cpu::in<squares2, product2, row_sum3, test3, row_sum4, unit, sqrt>, cpu::out<test4,
-          quotient4, sqrt2, plain2>),
+          cpu::in<squares2, product2, row_sum3, test3, row_sum4, unit, plain>, cpu::out<test4,
+          quotient4, sqrt, plain2>),
 
       cpu::over_elements(),
       cpu::again(
@@ -2509,7 +2490,7 @@ struct std_Form3 {
       cpu::fold<Reduction::sum, product4, row_sum5>(),
 
       cpu::over_rows(),
-      cpu::map<Step12>(cpu::in<test, test4, row_sum5, unit2, sqrt2, plain2>, cpu::out<result>),
+      cpu::map<Step12>(cpu::in<test, test4, row_sum5, unit2, sqrt, plain2>, cpu::out<result>),
       cpu::store<result, 0>(),
   };
 };
@@ -2524,11 +2505,10 @@ struct std_Form3 {
 // unit = binade(maximum(high, -low))
 // shifted = x / unit - where(low < centre < high, centre, high) / unit
 // scaled = shifted - sum(shifted) / count()
-// freedom = count() - correction
+// freedom = count() - correction if count() > correction else nan
 // careful = sqrt(sum(square(scaled)) / freedom) * unit
-// where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
+// where(rare(not is_plain), careful, sqrt(squares / freedom))
 // For float16, bfloat16.
-template <class T>
 struct std_Form4 {
   struct Step1 {
     using Signature = Tuple<float, float>(float);
@@ -2551,8 +2531,8 @@ struct std_Form4 {
 
     OPWEAVE_INLINE float map(float x, float centre) const {
       float difference = math::subtract(x, centre);
-      float binade = math::binade(math::cast<float>(math::cast<T>(math::cast<int64_t>(0))));
-      float trace = math::where(math::equal(x, centre), math::cast<float>(0), binade);
+      float trace = math::where(
+          math::equal(x, centre), math::cast<float>(0), math::binade(math::cast<float>(0)));
       return math::add(math::multiply(difference, difference), trace);
     }
   };
@@ -2564,17 +2544,16 @@ struct std_Form4 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<float, bool> map(float squares, float product) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt = math::sqrt(math::divide(squares, math::cast<float>(difference)));
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
+          math::cast<float>(math::not_a_number()));
       float product2 = math::multiply(math::cast<float>(1000000.0), squares);
       bool test = math::bitwise_and(
           math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test);
-      return {
-          math::where(
-              math::less(math::cast<double>(0), difference), sqrt,
-              math::cast<float>(math::not_a_number())),
-          math::bitwise_invert(is_plain)};
+      return {math::sqrt(math::divide(squares, chosen)), math::bitwise_invert(is_plain)};
     }
   };
 
@@ -2583,8 +2562,7 @@ struct std_Form4 {
     static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<float, float> map(float row_max, float row_min, float centre) const {
-      float high = math::maximum(
-          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min, math::cast<float>(math::infinity()));
       float unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
@@ -2603,16 +2581,13 @@ struct std_Form4 {
   };
 
   struct Step6 {
-    using Signature = Tuple<float, float>(float, float);
+    using Signature = float(float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float> map(float row_sum2, float squares) const {
-      float converted = math::cast<float>(math::subtract(math::cast<double>(count), correction));
-      return {
-          math::divide(row_sum2, math::cast<float>(count)),
-          math::sqrt(math::divide(squares, converted))};
+    OPWEAVE_INLINE float map(float row_sum2) const {
+      return math::divide(row_sum2, math::cast<float>(count));
     }
   };
 
@@ -2632,25 +2607,26 @@ struct std_Form4 {
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(bool is_rare, float row_sum3, float unit, float sqrt) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt2 = math::sqrt(math::divide(row_sum3, math::cast<float>(difference)));
-      float careful = math::multiply(sqrt2, unit);
-      return math::where(
-          math::less(math::cast<double>(0), difference), math::where(is_rare, careful, sqrt),
+    OPWEAVE_INLINE float map(bool is_rare, float row_sum3, float unit, float result) const {
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
           math::cast<float>(math::not_a_number()));
+      float careful = math::multiply(math::sqrt(math::divide(row_sum3, chosen)), unit);
+      return math::where(is_rare, careful, result);
     }
   };
 
   enum {
       x, row_sum, centre, product, sum, squares, result, is_rare, row_max, row_min, unit, quotient,
-      shifted, row_sum2, quotient2, sqrt, product2, row_sum3, result2 };
+      shifted, row_sum2, quotient2, product2, row_sum3, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>};
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>};
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -2681,7 +2657,7 @@ struct std_Form4 {
       cpu::fold<Reduction::sum, shifted, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_sum2, squares>, cpu::out<quotient2, sqrt>),
+      cpu::map<Step6>(cpu::in<row_sum2>, cpu::out<quotient2>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step5>(cpu::in<x, unit, quotient>, cpu::out<shifted>)),
@@ -2689,7 +2665,7 @@ struct std_Form4 {
       cpu::fold<Reduction::sum, product2, row_sum3>(),
 
       cpu::over_rows(),
-      cpu::map<Step8>(cpu::in<is_rare, row_sum3, unit, sqrt>, cpu::out<result2>),
+      cpu::map<Step8>(cpu::in<is_rare, row_sum3, unit, result>, cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
 };
@@ -2704,9 +2680,9 @@ struct std_Form4 {
 // unit = binade(maximum(high, -low))
 // shifted = x / unit - where(low < centre < high, centre, high) / unit
 // scaled = shifted - sum(shifted) / count()
-// freedom = count() - correction
+// freedom = count() - correction if count() > correction else nan
 // careful = sqrt(sum(square(scaled)) / freedom) * unit
-// where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
+// where(rare(not is_plain), careful, sqrt(squares / freedom))
 // For float32.
 struct std_Form5 {
   struct Step1 {
@@ -2744,17 +2720,16 @@ struct std_Form5 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<float, bool> map(float squares, float product) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt = math::sqrt(math::divide(squares, math::cast<float>(difference)));
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
+          math::cast<float>(math::not_a_number()));
       float product2 = math::multiply(math::cast<float>(1000000.0), squares);
       bool test = math::bitwise_and(
           math::less(product, product2), math::less(product2, math::cast<float>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test);
-      return {
-          math::where(
-              math::less(math::cast<double>(0), difference), sqrt,
-              math::cast<float>(math::not_a_number())),
-          math::bitwise_invert(is_plain)};
+      return {math::sqrt(math::divide(squares, chosen)), math::bitwise_invert(is_plain)};
     }
   };
 
@@ -2763,8 +2738,7 @@ struct std_Form5 {
     static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<float, float> map(float row_max, float row_min, float centre) const {
-      float high = math::maximum(
-          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min, math::cast<float>(math::infinity()));
       float unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
@@ -2783,16 +2757,13 @@ struct std_Form5 {
   };
 
   struct Step6 {
-    using Signature = Tuple<float, float>(float, float);
+    using Signature = float(float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float> map(float row_sum2, float squares) const {
-      float converted = math::cast<float>(math::subtract(math::cast<double>(count), correction));
-      return {
-          math::divide(row_sum2, math::cast<float>(count)),
-          math::sqrt(math::divide(squares, converted))};
+    OPWEAVE_INLINE float map(float row_sum2) const {
+      return math::divide(row_sum2, math::cast<float>(count));
     }
   };
 
@@ -2812,25 +2783,26 @@ struct std_Form5 {
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE float map(bool is_rare, float row_sum3, float unit, float sqrt) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt2 = math::sqrt(math::divide(row_sum3, math::cast<float>(difference)));
-      float careful = math::multiply(sqrt2, unit);
-      return math::where(
-          math::less(math::cast<double>(0), difference), math::where(is_rare, careful, sqrt),
+    OPWEAVE_INLINE float map(bool is_rare, float row_sum3, float unit, float result) const {
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
           math::cast<float>(math::not_a_number()));
+      float careful = math::multiply(math::sqrt(math::divide(row_sum3, chosen)), unit);
+      return math::where(is_rare, careful, result);
     }
   };
 
   enum {
       x, row_sum, centre, product, sum, squares, result, is_rare, row_max, row_min, unit, quotient,
-      shifted, row_sum2, quotient2, sqrt, product2, row_sum3, result2 };
+      shifted, row_sum2, quotient2, product2, row_sum3, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>};
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>};
   static constexpr int kOperands = 1;
   static constexpr Step kSteps[] = {
       cpu::over_elements(),
@@ -2861,7 +2833,7 @@ struct std_Form5 {
       cpu::fold<Reduction::sum, shifted, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_sum2, squares>, cpu::out<quotient2, sqrt>),
+      cpu::map<Step6>(cpu::in<row_sum2>, cpu::out<quotient2>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step5>(cpu::in<x, unit, quotient>, cpu::out<shifted>)),
@@ -2869,7 +2841,7 @@ struct std_Form5 {
       cpu::fold<Reduction::sum, product2, row_sum3>(),
 
       cpu::over_rows(),
-      cpu::map<Step8>(cpu::in<is_rare, row_sum3, unit, sqrt>, cpu::out<result2>),
+      cpu::map<Step8>(cpu::in<is_rare, row_sum3, unit, result>, cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
 };
@@ -2916,20 +2888,21 @@ struct std_Form6 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<float, bool> map(float squares, float size) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float plain = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::divide(squares, math::cast<float>(difference)),
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
           math::cast<float>(math::not_a_number()));
+      float variance = math::divide(squares, chosen);
       float product = math::multiply(math::cast<float>(1000000.0), squares);
       bool test = math::bitwise_and(
           math::less(size, product), math::less(product, math::cast<float>(math::infinity())));
       bool test2 = math::bitwise_invert(
           math::bitwise_or(math::equal(squares, math::cast<float>(0)), test));
       bool test3 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), plain),
-          math::less(plain, math::cast<float>(math::infinity())));
-      return {math::sqrt(plain), math::bitwise_or(test2, math::bitwise_invert(test3))};
+          math::less(math::cast<float>(1e-30), variance),
+          math::less(variance, math::cast<float>(math::infinity())));
+      return {math::sqrt(variance), math::bitwise_or(test2, math::bitwise_invert(test3))};
     }
   };
 
@@ -2954,14 +2927,13 @@ struct std_Form6 {
       float converted = math::cast<float>(count);
       float centre = math::divide(row_sum2, converted);
       float product = math::multiply(centre, centre);
-      float converted2 = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
-      float high = math::maximum(row_max, converted2);
+      float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min, math::cast<float>(math::infinity()));
       float unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
       float centre2 = math::divide(row_sum3, converted);
       float product2 = math::multiply(centre2, centre2);
-      float high2 = math::maximum(row_max2, converted2);
+      float high2 = math::maximum(row_max2, math::cast<float>(-math::infinity()));
       float low2 = math::minimum(row_min2, math::cast<float>(math::infinity()));
       float unit2 = math::binade(math::maximum(high2, math::negative(low2)));
       bool test2 = math::bitwise_and(math::less(low2, centre2), math::less(centre2, high2));
@@ -3022,16 +2994,17 @@ struct std_Form6 {
           math::less(product, product6), math::less(product6, math::cast<float>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares2, math::cast<float>(0)), test3);
       float converted = math::cast<float>(count);
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float converted2 = math::cast<float>(difference);
+      double converted2 = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted2),
+          math::cast<float>(math::subtract(converted2, correction)),
+          math::cast<float>(math::not_a_number()));
       float product7 = math::multiply(math::cast<float>(1000000.0), squares3);
       bool test4 = math::bitwise_and(
           math::less(product2, product7),
           math::less(product7, math::cast<float>(math::infinity())));
       bool is_plain2 = math::bitwise_or(math::equal(squares3, math::cast<float>(0)), test4);
-      float plain = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(squares, converted2),
-          math::cast<float>(math::not_a_number()));
+      float variance = math::divide(squares, chosen);
       float product8 = math::multiply(math::cast<float>(1000000.0), squares4);
       bool test5 = math::bitwise_and(
           math::less(product3, product8),
@@ -3044,10 +3017,10 @@ struct std_Form6 {
       bool is_plain4 = math::bitwise_or(math::equal(squares5, math::cast<float>(0)), test6);
       return {
           test2, math::bitwise_invert(is_plain), math::divide(row_sum4, converted),
-          math::divide(squares2, converted2), math::bitwise_invert(is_plain2),
-          math::divide(row_sum5, converted), math::divide(squares3, converted2), plain,
-          math::bitwise_invert(is_plain3), math::sqrt(math::divide(squares4, converted2)),
-          math::bitwise_invert(is_plain4), math::sqrt(math::divide(squares5, converted2))};
+          math::divide(squares2, chosen), math::bitwise_invert(is_plain2),
+          math::divide(row_sum5, converted), math::divide(squares3, chosen), variance,
+          math::bitwise_invert(is_plain3), math::sqrt(math::divide(squares4, chosen)),
+          math::bitwise_invert(is_plain4), math::sqrt(math::divide(squares5, chosen))};
     }
   };
 
@@ -3073,42 +3046,34 @@ struct std_Form6 {
 
     OPWEAVE_INLINE float map(
         bool test, bool test2, float row_sum6, float unit, float quotient4, bool test3,
-        float row_sum7, float unit2, float quotient6, float plain, bool test4, float sqrt,
+        float row_sum7, float unit2, float quotient6, float variance, bool test4, float sqrt,
         bool test5, float sqrt2) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      bool test6 = math::less(math::cast<double>(0), difference);
-      float converted = math::cast<float>(difference);
-      float quotient = math::divide(row_sum6, converted);
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
+          math::cast<float>(math::not_a_number()));
+      float quotient = math::divide(row_sum6, chosen);
       float careful = math::multiply(math::multiply(quotient, unit), unit);
-      float quotient2 = math::divide(row_sum7, converted);
+      float quotient2 = math::divide(row_sum7, chosen);
       float careful2 = math::multiply(math::multiply(quotient2, unit2), unit2);
       float by_parts = math::add(
-          math::where(
-              test6, math::where(test2, careful, quotient4),
-              math::cast<float>(math::not_a_number())),
-          math::where(
-              test6, math::where(test3, careful2, quotient6),
-              math::cast<float>(math::not_a_number())));
-      float variance = math::where(test, by_parts, plain);
-      bool test7 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), variance),
-          math::less(variance, math::cast<float>(math::infinity())));
+          math::where(test2, careful, quotient4), math::where(test3, careful2, quotient6));
+      float variance2 = math::where(test, by_parts, variance);
+      bool test6 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), variance2),
+          math::less(variance2, math::cast<float>(math::infinity())));
       float careful3 = math::multiply(math::sqrt(quotient), unit);
-      double a = math::cast<double>(
-          math::where(
-              test6, math::where(test4, careful3, sqrt), math::cast<float>(math::not_a_number())));
+      double a = math::cast<double>(math::where(test4, careful3, sqrt));
       float careful4 = math::multiply(math::sqrt(quotient2), unit2);
-      double b = math::cast<double>(
-          math::where(
-              test6, math::where(test5, careful4, sqrt2),
-              math::cast<float>(math::not_a_number())));
-      bool test8 = math::bitwise_or(
+      double b = math::cast<double>(math::where(test5, careful4, sqrt2));
+      bool test7 = math::bitwise_or(
           math::equal(math::abs(a), math::cast<double>(math::infinity())),
           math::equal(math::abs(b), math::cast<double>(math::infinity())));
       double sum = math::add(math::multiply(a, a), math::multiply(b, b));
       float by_parts2 = math::cast<float>(
-          math::where(test8, math::cast<double>(math::infinity()), math::sqrt(sum)));
-      return math::where(math::bitwise_invert(test7), by_parts2, math::sqrt(variance));
+          math::where(test7, math::cast<double>(math::infinity()), math::sqrt(sum)));
+      return math::where(math::bitwise_invert(test6), by_parts2, math::sqrt(variance2));
     }
   };
 
@@ -3117,8 +3082,8 @@ struct std_Form6 {
       row_min, row_sum3, row_max2, row_min2, centre2, product, unit, quotient, centre3, product2,
       unit2, quotient2, product3, product4, product5, shifted, product6, shifted2, sum2, sum3,
       squares2, row_sum4, squares3, row_sum5, squares4, squares5, test, test2, quotient3, quotient4,
-      test3, quotient5, quotient6, plain, test4, sqrt, test5, sqrt2, product7, product8, row_sum6,
-      row_sum7, result2 };
+      test3, quotient5, quotient6, variance, test4, sqrt, test5, sqrt2, product7, product8,
+      row_sum6, row_sum7, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<Complex64>, cpu::per_row<Complex64>, cpu::per_row<Complex64>,
       cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
@@ -3182,7 +3147,7 @@ struct std_Form6 {
       cpu::map<Step7>(
           cpu::in<squares, size, squares2, product, row_sum4, squares3, product2, row_sum5,
           squares4, product3, squares5, product4>, cpu::out<test, test2, quotient3, quotient4,
-          test3, quotient5, quotient6, plain, test4, sqrt, test5, sqrt2>),
+          test3, quotient5, quotient6, variance, test4, sqrt, test5, sqrt2>),
 
       cpu::over_elements(),
       cpu::again(
@@ -3196,8 +3161,8 @@ struct std_Form6 {
 
       cpu::over_rows(),
       cpu::map<Step9>(
-          cpu::in<test, test2, row_sum6, unit, quotient4, test3, row_sum7, unit2, quotient6, plain,
-          test4, sqrt, test5, sqrt2>, cpu::out<result2>),
+          cpu::in<test, test2, row_sum6, unit, quotient4, test3, row_sum7, unit2, quotient6,
+          variance, test4, sqrt, test5, sqrt2>, cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
 };
@@ -3244,19 +3209,20 @@ struct std_Form7 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE Tuple<double, bool> map(double squares, double size) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double plain = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(squares, difference),
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
+      double variance = math::divide(squares, chosen);
       double product = math::multiply(math::cast<double>(1000000.0), squares);
       bool test = math::bitwise_and(
           math::less(size, product), math::less(product, math::cast<double>(math::infinity())));
       bool test2 = math::bitwise_invert(
           math::bitwise_or(math::equal(squares, math::cast<double>(0)), test));
       bool test3 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), plain),
-          math::less(plain, math::cast<double>(math::infinity())));
-      return {math::sqrt(plain), math::bitwise_or(test2, math::bitwise_invert(test3))};
+          math::less(math::cast<double>(1e-30), variance),
+          math::less(variance, math::cast<double>(math::infinity())));
+      return {math::sqrt(variance), math::bitwise_or(test2, math::bitwise_invert(test3))};
     }
   };
 
@@ -3281,14 +3247,13 @@ struct std_Form7 {
       double converted = math::cast<double>(count);
       double centre = math::divide(row_sum2, converted);
       double product = math::multiply(centre, centre);
-      double negated = math::negative(math::cast<double>(math::infinity()));
-      double high = math::maximum(row_max, negated);
+      double high = math::maximum(row_max, math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
       double centre2 = math::divide(row_sum3, converted);
       double product2 = math::multiply(centre2, centre2);
-      double high2 = math::maximum(row_max2, negated);
+      double high2 = math::maximum(row_max2, math::cast<double>(-math::infinity()));
       double low2 = math::minimum(row_min2, math::cast<double>(math::infinity()));
       double unit2 = math::binade(math::maximum(high2, math::negative(low2)));
       bool test2 = math::bitwise_and(math::less(low2, centre2), math::less(centre2, high2));
@@ -3351,15 +3316,15 @@ struct std_Form7 {
           math::less(product6, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares2, math::cast<double>(0)), test3);
       double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
       double product7 = math::multiply(math::cast<double>(1000000.0), squares3);
       bool test4 = math::bitwise_and(
           math::less(product2, product7),
           math::less(product7, math::cast<double>(math::infinity())));
       bool is_plain2 = math::bitwise_or(math::equal(squares3, math::cast<double>(0)), test4);
-      double plain = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(squares, difference),
-          math::cast<double>(math::not_a_number()));
+      double variance = math::divide(squares, chosen);
       double product8 = math::multiply(math::cast<double>(1000000.0), squares4);
       bool test5 = math::bitwise_and(
           math::less(product3, product8),
@@ -3372,10 +3337,10 @@ struct std_Form7 {
       bool is_plain4 = math::bitwise_or(math::equal(squares5, math::cast<double>(0)), test6);
       return {
           test2, math::bitwise_invert(is_plain), math::divide(row_sum4, converted),
-          math::divide(squares2, difference), math::bitwise_invert(is_plain2),
-          math::divide(row_sum5, converted), math::divide(squares3, difference), plain,
-          math::bitwise_invert(is_plain3), math::sqrt(math::divide(squares4, difference)),
-          math::bitwise_invert(is_plain4), math::sqrt(math::divide(squares5, difference))};
+          math::divide(squares2, chosen), math::bitwise_invert(is_plain2),
+          math::divide(row_sum5, converted), math::divide(squares3, chosen), variance,
+          math::bitwise_invert(is_plain3), math::sqrt(math::divide(squares4, chosen)),
+          math::bitwise_invert(is_plain4), math::sqrt(math::divide(squares5, chosen))};
     }
   };
 
@@ -3401,52 +3366,43 @@ struct std_Form7 {
 
     OPWEAVE_INLINE double map(
         bool test, bool test2, double row_sum6, double unit, double quotient4, bool test3,
-        double row_sum7, double unit2, double quotient6, double plain, bool test4, double sqrt,
+        double row_sum7, double unit2, double quotient6, double variance, bool test4, double sqrt,
         bool test5, double sqrt2) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      bool test6 = math::less(math::cast<double>(0), difference);
-      double quotient = math::divide(row_sum6, difference);
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      double quotient = math::divide(row_sum6, chosen);
       double careful = math::multiply(math::multiply(quotient, unit), unit);
-      double quotient2 = math::divide(row_sum7, difference);
+      double quotient2 = math::divide(row_sum7, chosen);
       double careful2 = math::multiply(math::multiply(quotient2, unit2), unit2);
       double by_parts = math::add(
-          math::where(
-              test6, math::where(test2, careful, quotient4),
-              math::cast<double>(math::not_a_number())),
-          math::where(
-              test6, math::where(test3, careful2, quotient6),
-              math::cast<double>(math::not_a_number())));
-      double variance = math::where(test, by_parts, plain);
-      bool test7 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), variance),
-          math::less(variance, math::cast<double>(math::infinity())));
+          math::where(test2, careful, quotient4), math::where(test3, careful2, quotient6));
+      double variance2 = math::where(test, by_parts, variance);
+      bool test6 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), variance2),
+          math::less(variance2, math::cast<double>(math::infinity())));
       double careful3 = math::multiply(math::sqrt(quotient), unit);
-      double abs = math::abs(
-          math::where(
-              test6, math::where(test4, careful3, sqrt),
-              math::cast<double>(math::not_a_number())));
+      double abs = math::abs(math::where(test4, careful3, sqrt));
       double careful4 = math::multiply(math::sqrt(quotient2), unit2);
-      double abs2 = math::abs(
-          math::where(
-              test6, math::where(test5, careful4, sqrt2),
-              math::cast<double>(math::not_a_number())));
-      bool test8 = math::bitwise_or(
+      double abs2 = math::abs(math::where(test5, careful4, sqrt2));
+      bool test7 = math::bitwise_or(
           math::equal(abs, math::cast<double>(math::infinity())),
           math::equal(abs2, math::cast<double>(math::infinity())));
       double larger = math::maximum(abs, abs2);
-      double chosen = math::where(
+      double chosen2 = math::where(
           math::less(math::cast<double>(1e+150), larger),
           math::cast<double>(2.409919865102884e-181),
           math::where(
               math::less(larger, math::cast<double>(1e-140)),
               math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a = math::multiply(larger, chosen);
+      double a = math::multiply(larger, chosen2);
       double smaller = math::minimum(abs, abs2);
-      double b = math::multiply(smaller, chosen);
+      double b = math::multiply(smaller, chosen2);
       double sqrt3 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
       double by_parts2 = math::where(
-          test8, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen));
-      return math::where(math::bitwise_invert(test7), by_parts2, math::sqrt(variance));
+          test7, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen2));
+      return math::where(math::bitwise_invert(test6), by_parts2, math::sqrt(variance2));
     }
   };
 
@@ -3455,8 +3411,8 @@ struct std_Form7 {
       row_min, row_sum3, row_max2, row_min2, centre2, product, unit, quotient, centre3, product2,
       unit2, quotient2, product3, product4, product5, shifted, product6, shifted2, sum2, sum3,
       squares2, row_sum4, squares3, row_sum5, squares4, squares5, test, test2, quotient3, quotient4,
-      test3, quotient5, quotient6, plain, test4, sqrt, test5, sqrt2, product7, product8, row_sum6,
-      row_sum7, result2 };
+      test3, quotient5, quotient6, variance, test4, sqrt, test5, sqrt2, product7, product8,
+      row_sum6, row_sum7, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<Complex128>, cpu::per_row<Complex128>, cpu::per_row<Complex128>,
       cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
@@ -3520,7 +3476,7 @@ struct std_Form7 {
       cpu::map<Step7>(
           cpu::in<squares, size, squares2, product, row_sum4, squares3, product2, row_sum5,
           squares4, product3, squares5, product4>, cpu::out<test, test2, quotient3, quotient4,
-          test3, quotient5, quotient6, plain, test4, sqrt, test5, sqrt2>),
+          test3, quotient5, quotient6, variance, test4, sqrt, test5, sqrt2>),
 
       cpu::over_elements(),
       cpu::again(
@@ -3534,8 +3490,8 @@ struct std_Form7 {
 
       cpu::over_rows(),
       cpu::map<Step9>(
-          cpu::in<test, test2, row_sum6, unit, quotient4, test3, row_sum7, unit2, quotient6, plain,
-          test4, sqrt, test5, sqrt2>, cpu::out<result2>),
+          cpu::in<test, test2, row_sum6, unit, quotient4, test3, row_sum7, unit2, quotient6,
+          variance, test4, sqrt, test5, sqrt2>, cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
 };
@@ -3728,9 +3684,8 @@ extern constinit const Kernel std_[] = {
     cpu::row_kernel<programs::std_Form1, DType::float64>("std_uint16", DType::uint16),
     cpu::row_kernel<programs::std_Form1, DType::float64>("std_uint32", DType::uint32),
     cpu::row_kernel<programs::std_Form3, DType::float64>("std_uint64", DType::uint64),
-    cpu::row_kernel<programs::std_Form4<Float16>, DType::float16>("std_float16", DType::float16),
-    cpu::row_kernel<programs::std_Form4<BFloat16>, DType::bfloat16>(
-        "std_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::std_Form4, DType::float16>("std_float16", DType::float16),
+    cpu::row_kernel<programs::std_Form4, DType::bfloat16>("std_bfloat16", DType::bfloat16),
     cpu::row_kernel<programs::std_Form5, DType::float32>("std_float32", DType::float32),
     cpu::row_kernel<programs::std_Form1, DType::float64>("std_float64", DType::float64),
     cpu::row_kernel<programs::std_Form6, DType::float32>("std_complex64", DType::complex64),

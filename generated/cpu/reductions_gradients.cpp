@@ -299,12 +299,11 @@ struct var_Gradient_Form1 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE float map(float grad) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float chosen = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::cast<float>(math::divide(math::cast<double>(4), difference)),
-          math::cast<float>(math::not_a_number()));
-      return math::multiply(grad, chosen);
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      return math::multiply(grad, math::cast<float>(math::divide(math::cast<double>(4), chosen)));
     }
   };
 
@@ -480,12 +479,11 @@ struct var_Gradient_Form2 {
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(double grad) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
+      double converted = math::cast<double>(count);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::divide(math::cast<double>(4), difference),
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
-      return math::multiply(grad, chosen);
+      return math::multiply(grad, math::divide(math::cast<double>(4), chosen));
     }
   };
 
@@ -656,7 +654,6 @@ struct var_Gradient_Form2 {
 
 // The gradient of std.
 // For float16, bfloat16.
-template <class T>
 struct std_Gradient_Form1 {
   struct Step1 {
     using Signature = float(float);
@@ -694,8 +691,8 @@ struct std_Gradient_Form1 {
     OPWEAVE_INLINE Tuple<float, float> map(float x, float centre) const {
       float difference = math::subtract(x, centre);
       float product = math::multiply(difference, difference);
-      float binade = math::binade(math::cast<float>(math::cast<T>(math::cast<int64_t>(0))));
-      float trace = math::where(math::equal(x, centre), math::cast<float>(0), binade);
+      float trace = math::where(
+          math::equal(x, centre), math::cast<float>(0), math::binade(math::cast<float>(0)));
       return {math::add(product, trace), product};
     }
   };
@@ -708,13 +705,12 @@ struct std_Gradient_Form1 {
 
     OPWEAVE_INLINE Tuple<bool, float, bool> map(
         float squares, float row_sum2, float product2, float product, bool test) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt = math::sqrt(math::divide(squares, math::cast<float>(difference)));
-      bool test2 = math::equal(
-          math::where(
-              math::less(math::cast<double>(0), difference), sqrt,
-              math::cast<float>(math::not_a_number())),
-          math::cast<float>(0));
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
+          math::cast<float>(math::not_a_number()));
+      bool test2 = math::equal(math::sqrt(math::divide(squares, chosen)), math::cast<float>(0));
       float variance = math::divide(row_sum2, math::cast<float>(count));
       float sum = math::add(variance, math::cast<float>(0));
       float product3 = math::multiply(math::cast<float>(1000000.0), squares);
@@ -746,21 +742,17 @@ struct std_Gradient_Form1 {
   };
 
   struct Step6 {
-    using Signature = Tuple<float, float, float, float, bool>(float, float, float);
+    using Signature = Tuple<float, float, float>(float, float, float);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE Tuple<float, float, float, float, bool> map(
+    OPWEAVE_INLINE Tuple<float, float, float> map(
         float row_max, float row_min, float centre) const {
-      float high = math::maximum(
-          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min, math::cast<float>(math::infinity()));
       float unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      float quotient = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), unit);
-      float abs = math::abs(quotient);
-      return {
-          unit, math::divide(math::where(test, centre, high), unit), quotient, abs,
-          math::equal(abs, math::cast<float>(math::infinity()))};
+      float floor = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), unit);
+      return {unit, math::divide(math::where(test, centre, high), unit), floor};
     }
   };
 
@@ -789,7 +781,11 @@ struct std_Gradient_Form1 {
           math::less(product3, math::cast<float>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test2);
       float converted = math::cast<float>(count);
-      float converted2 = math::cast<float>(math::subtract(math::cast<double>(count), correction));
+      double converted2 = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted2),
+          math::cast<float>(math::subtract(converted2, correction)),
+          math::cast<float>(math::not_a_number()));
       float variance = math::divide(row_sum2, converted);
       float sum = math::add(variance, math::cast<float>(0));
       bool test3 = math::bitwise_and(
@@ -799,7 +795,7 @@ struct std_Gradient_Form1 {
       bool is_plain2 = math::bitwise_and(test3, is_centred);
       return {
           math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
-          math::sqrt(math::divide(squares, converted2)), math::bitwise_invert(is_plain2)};
+          math::sqrt(math::divide(squares, chosen)), math::bitwise_invert(is_plain2)};
     }
   };
 
@@ -807,76 +803,69 @@ struct std_Gradient_Form1 {
     using Signature = float(float, float);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE float map(float shifted, float quotient5) const {
-      float scaled = math::subtract(shifted, quotient5);
+    OPWEAVE_INLINE float map(float shifted, float quotient4) const {
+      float scaled = math::subtract(shifted, quotient4);
       return math::multiply(scaled, scaled);
     }
   };
 
   struct Step10 {
-    using Signature = Tuple<bool, float>(bool, float, float, float, bool, float, float);
+    using Signature = Tuple<bool, float, float>(bool, float, float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, float> map(
-        bool test4, float row_sum4, float unit, float sqrt, bool test3, float abs,
-        float quotient4) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt2 = math::sqrt(math::divide(row_sum4, math::cast<float>(difference)));
-      float careful = math::multiply(sqrt2, unit);
+    OPWEAVE_INLINE Tuple<bool, float, float> map(
+        bool test3, float row_sum4, float unit, float sqrt, float floor) const {
+      double converted = math::cast<double>(count);
       float chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test4, careful, sqrt),
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
           math::cast<float>(math::not_a_number()));
-      float sqrt3 = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
-      float abs2 = math::abs(sqrt3);
-      float unit2 = math::binade(math::maximum(abs2, abs));
-      float quotient = math::divide(sqrt3, unit2);
-      float quotient2 = math::divide(quotient4, unit2);
-      float sum = math::add(
-          math::multiply(quotient, quotient), math::multiply(quotient2, quotient2));
-      float root = math::where(
-          math::bitwise_or(math::equal(abs2, math::cast<float>(math::infinity())), test3),
-          math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum)));
-      float chosen2 = math::where(
-          math::less(math::cast<double>(0), math::cast<double>(0)),
-          math::maximum(root, math::cast<float>(1e-30)), root);
-      return {math::equal(chosen, math::cast<float>(0)), chosen2};
+      float careful = math::multiply(math::sqrt(math::divide(row_sum4, chosen)), unit);
+      float spread = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
+      float larger = math::maximum(
+          math::maximum(spread, floor),
+          math::where(
+              math::less(math::cast<double>(0), math::cast<double>(0)), math::cast<float>(1e-30),
+              math::cast<float>(0)));
+      float quotient = math::divide(math::minimum(spread, floor), larger);
+      float sqrt2 = math::sqrt(math::add(math::cast<float>(1), math::multiply(quotient, quotient)));
+      return {math::equal(math::where(test3, careful, sqrt), math::cast<float>(0)), larger, sqrt2};
     }
   };
 
   struct Step11 {
-    using Signature = float(bool, bool, float, float, float, float, float, float, float);
+    using Signature = float(bool, bool, float, float, float, float, float, float, float, float);
     static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {3, 4, 6, 7, 8};
+    static constexpr int kUniformInputs[] = {3, 4, 5, 7, 8, 9};
 
     OPWEAVE_INLINE float map(
-        bool test6, bool test5, float shifted, float quotient5, float chosen, float x, float centre,
-        float quotient2, float quotient) const {
-      float scaled = math::subtract(shifted, quotient5);
-      float careful = math::divide(scaled, chosen);
+        bool test5, bool test4, float shifted, float quotient4, float larger, float sqrt2, float x,
+        float centre, float quotient2, float quotient) const {
+      float scaled = math::subtract(shifted, quotient4);
+      float careful = math::divide(math::divide(scaled, larger), sqrt2);
       float weighted = math::multiply(math::subtract(x, centre), quotient2);
-      float weighted2 = math::where(test5, careful, weighted);
+      float weighted2 = math::where(test4, careful, weighted);
       float slope = math::multiply(weighted2, quotient);
-      return math::where(test6, math::cast<float>(0), slope);
+      return math::where(test5, math::cast<float>(0), slope);
     }
   };
 
   enum {
       x, grad, quotient, row_sum, centre, product, product2, test, sum, product3, squares, row_sum2,
-      test2, quotient2, is_rare, result, row_max, row_min, unit, quotient3, quotient4, abs, test3,
-      shifted, row_sum3, test4, quotient5, sqrt, test5, product4, row_sum4, test6, chosen,
-      result2 };
+      test2, quotient2, is_rare, result, row_max, row_min, unit, quotient3, floor, shifted,
+      row_sum3, test3, quotient4, sqrt, test4, product4, row_sum4, test5, larger, sqrt2, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>,
-      cpu::per_row<float>, cpu::per_element<float>};
+      cpu::per_element<float>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
@@ -908,8 +897,7 @@ struct std_Gradient_Form1 {
       cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(
-          cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, quotient4, abs, test3>),
+      cpu::map<Step6>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, floor>),
 
       cpu::over_elements(),
       cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>),
@@ -917,22 +905,21 @@ struct std_Gradient_Form1 {
 
       cpu::over_rows(),
       cpu::map<Step8>(
-          cpu::in<squares, product2, row_sum3, row_sum2, product, test>, cpu::out<test4, quotient5,
-          sqrt, test5>),
+          cpu::in<squares, product2, row_sum3, row_sum2, product, test>, cpu::out<test3, quotient4,
+          sqrt, test4>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
-      cpu::map<Step9>(cpu::in<shifted, quotient5>, cpu::out<product4>),
+      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product4>),
       cpu::fold<Reduction::sum, product4, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step10>(
-          cpu::in<test4, row_sum4, unit, sqrt, test3, abs, quotient4>, cpu::out<test6, chosen>),
+      cpu::map<Step10>(cpu::in<test3, row_sum4, unit, sqrt, floor>, cpu::out<test5, larger, sqrt2>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
       cpu::map<Step11>(
-          cpu::in<test6, test5, shifted, quotient5, chosen, x, centre, quotient2, quotient>,
+          cpu::in<test5, test4, shifted, quotient4, larger, sqrt2, x, centre, quotient2, quotient>,
           cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
@@ -992,13 +979,12 @@ struct std_Gradient_Form2 {
 
     OPWEAVE_INLINE Tuple<bool, float, bool> map(
         float squares, float row_sum2, float product2, float product, bool test) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt = math::sqrt(math::divide(squares, math::cast<float>(difference)));
-      bool test2 = math::equal(
-          math::where(
-              math::less(math::cast<double>(0), difference), sqrt,
-              math::cast<float>(math::not_a_number())),
-          math::cast<float>(0));
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
+          math::cast<float>(math::not_a_number()));
+      bool test2 = math::equal(math::sqrt(math::divide(squares, chosen)), math::cast<float>(0));
       float variance = math::divide(row_sum2, math::cast<float>(count));
       float sum = math::add(variance, math::cast<float>(0));
       float product3 = math::multiply(math::cast<float>(1000000.0), squares);
@@ -1030,21 +1016,17 @@ struct std_Gradient_Form2 {
   };
 
   struct Step6 {
-    using Signature = Tuple<float, float, bool, double>(float, float, float);
+    using Signature = Tuple<float, float, float>(float, float, float);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE Tuple<float, float, bool, double> map(
+    OPWEAVE_INLINE Tuple<float, float, float> map(
         float row_max, float row_min, float centre) const {
-      float high = math::maximum(
-          row_max, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min, math::cast<float>(math::infinity()));
       float unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      float quotient = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), unit);
-      double b = math::cast<double>(quotient);
-      return {
-          unit, math::divide(math::where(test, centre, high), unit),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())), math::multiply(b, b)};
+      float floor = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), unit);
+      return {unit, math::divide(math::where(test, centre, high), unit), floor};
     }
   };
 
@@ -1073,7 +1055,11 @@ struct std_Gradient_Form2 {
           math::less(product3, math::cast<float>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test2);
       float converted = math::cast<float>(count);
-      float converted2 = math::cast<float>(math::subtract(math::cast<double>(count), correction));
+      double converted2 = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted2),
+          math::cast<float>(math::subtract(converted2, correction)),
+          math::cast<float>(math::not_a_number()));
       float variance = math::divide(row_sum2, converted);
       float sum = math::add(variance, math::cast<float>(0));
       bool test3 = math::bitwise_and(
@@ -1083,7 +1069,7 @@ struct std_Gradient_Form2 {
       bool is_plain2 = math::bitwise_and(test3, is_centred);
       return {
           math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
-          math::sqrt(math::divide(squares, converted2)), math::bitwise_invert(is_plain2)};
+          math::sqrt(math::divide(squares, chosen)), math::bitwise_invert(is_plain2)};
     }
   };
 
@@ -1098,64 +1084,61 @@ struct std_Gradient_Form2 {
   };
 
   struct Step10 {
-    using Signature = Tuple<bool, float>(bool, float, float, float, bool, double);
+    using Signature = Tuple<bool, float, float>(bool, float, float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, float> map(
-        bool test4, float row_sum4, float unit, float sqrt, bool test3, double product4) const {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt2 = math::sqrt(math::divide(row_sum4, math::cast<float>(difference)));
-      float careful = math::multiply(sqrt2, unit);
+    OPWEAVE_INLINE Tuple<bool, float, float> map(
+        bool test3, float row_sum4, float unit, float sqrt, float floor) const {
+      double converted = math::cast<double>(count);
       float chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test4, careful, sqrt),
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
           math::cast<float>(math::not_a_number()));
-      float sqrt3 = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
-      double a = math::cast<double>(sqrt3);
-      bool test = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())), test3);
-      double sqrt4 = math::sqrt(math::add(math::multiply(a, a), product4));
-      float root = math::cast<float>(
-          math::where(test, math::cast<double>(math::infinity()), sqrt4));
-      float chosen2 = math::where(
-          math::less(math::cast<double>(0), math::cast<double>(0)),
-          math::maximum(root, math::cast<float>(1e-30)), root);
-      return {math::equal(chosen, math::cast<float>(0)), chosen2};
+      float careful = math::multiply(math::sqrt(math::divide(row_sum4, chosen)), unit);
+      float spread = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
+      float larger = math::maximum(
+          math::maximum(spread, floor),
+          math::where(
+              math::less(math::cast<double>(0), math::cast<double>(0)), math::cast<float>(1e-30),
+              math::cast<float>(0)));
+      float quotient = math::divide(math::minimum(spread, floor), larger);
+      float sqrt2 = math::sqrt(math::add(math::cast<float>(1), math::multiply(quotient, quotient)));
+      return {math::equal(math::where(test3, careful, sqrt), math::cast<float>(0)), larger, sqrt2};
     }
   };
 
   struct Step11 {
-    using Signature = float(bool, bool, float, float, float, float, float, float, float);
+    using Signature = float(bool, bool, float, float, float, float, float, float, float, float);
     static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {3, 4, 6, 7, 8};
+    static constexpr int kUniformInputs[] = {3, 4, 5, 7, 8, 9};
 
     OPWEAVE_INLINE float map(
-        bool test6, bool test5, float shifted, float quotient4, float chosen, float x, float centre,
-        float quotient2, float quotient) const {
+        bool test5, bool test4, float shifted, float quotient4, float larger, float sqrt2, float x,
+        float centre, float quotient2, float quotient) const {
       float scaled = math::subtract(shifted, quotient4);
-      float careful = math::divide(scaled, chosen);
+      float careful = math::divide(math::divide(scaled, larger), sqrt2);
       float weighted = math::multiply(math::subtract(x, centre), quotient2);
-      float weighted2 = math::where(test5, careful, weighted);
+      float weighted2 = math::where(test4, careful, weighted);
       float slope = math::multiply(weighted2, quotient);
-      return math::where(test6, math::cast<float>(0), slope);
+      return math::where(test5, math::cast<float>(0), slope);
     }
   };
 
   enum {
       x, grad, quotient, row_sum, centre, product, product2, test, sum, product3, squares, row_sum2,
-      test2, quotient2, is_rare, result, row_max, row_min, unit, quotient3, test3, product4,
-      shifted, row_sum3, test4, quotient4, sqrt, test5, product5, row_sum4, test6, chosen,
-      result2 };
+      test2, quotient2, is_rare, result, row_max, row_min, unit, quotient3, floor, shifted,
+      row_sum3, test3, quotient4, sqrt, test4, product4, row_sum4, test5, larger, sqrt2, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
       cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<float>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_element<float>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
@@ -1188,8 +1171,7 @@ struct std_Gradient_Form2 {
       cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(
-          cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, test3, product4>),
+      cpu::map<Step6>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, floor>),
 
       cpu::over_elements(),
       cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>),
@@ -1197,22 +1179,21 @@ struct std_Gradient_Form2 {
 
       cpu::over_rows(),
       cpu::map<Step8>(
-          cpu::in<squares, product2, row_sum3, row_sum2, product, test>, cpu::out<test4, quotient4,
-          sqrt, test5>),
+          cpu::in<squares, product2, row_sum3, row_sum2, product, test>, cpu::out<test3, quotient4,
+          sqrt, test4>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
-      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product5>),
-      cpu::fold<Reduction::sum, product5, row_sum4>(),
+      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product4>),
+      cpu::fold<Reduction::sum, product4, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step10>(
-          cpu::in<test4, row_sum4, unit, sqrt, test3, product4>, cpu::out<test6, chosen>),
+      cpu::map<Step10>(cpu::in<test3, row_sum4, unit, sqrt, floor>, cpu::out<test5, larger, sqrt2>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
       cpu::map<Step11>(
-          cpu::in<test6, test5, shifted, quotient4, chosen, x, centre, quotient2, quotient>,
+          cpu::in<test5, test4, shifted, quotient4, larger, sqrt2, x, centre, quotient2, quotient>,
           cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
@@ -1273,27 +1254,25 @@ struct std_Gradient_Form3 {
     OPWEAVE_INLINE Tuple<bool, double, bool> map(
         double squares, double row_sum2, double product2, double product, bool test) const {
       double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::sqrt(math::divide(squares, difference)), math::cast<double>(math::not_a_number()));
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      bool test2 = math::equal(math::sqrt(math::divide(squares, chosen)), math::cast<double>(0));
       double variance = math::divide(row_sum2, converted);
       double sum = math::add(variance, math::cast<double>(0));
       double product3 = math::multiply(math::cast<double>(1000000.0), squares);
-      bool test2 = math::bitwise_and(
+      bool test3 = math::bitwise_and(
           math::less(product2, product3),
           math::less(product3, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test2);
-      bool test3 = math::bitwise_and(
+      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test3);
+      bool test4 = math::bitwise_and(
           math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
       bool is_centred = math::bitwise_or(
           math::less(product, math::multiply(math::cast<double>(1000), variance)), test);
-      bool is_plain2 = math::bitwise_and(test3, is_centred);
-      bool test4 = math::bitwise_or(
+      bool is_plain2 = math::bitwise_and(test4, is_centred);
+      bool test5 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      return {
-          math::equal(chosen, math::cast<double>(0)),
-          math::divide(math::cast<double>(1), math::sqrt(sum)), test4};
+      return {test2, math::divide(math::cast<double>(1), math::sqrt(sum)), test5};
     }
   };
 
@@ -1310,19 +1289,17 @@ struct std_Gradient_Form3 {
   };
 
   struct Step6 {
-    using Signature = Tuple<double, double, double, bool>(double, double, double);
+    using Signature = Tuple<double, double, double>(double, double, double);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE Tuple<double, double, double, bool> map(
+    OPWEAVE_INLINE Tuple<double, double, double> map(
         double row_max, double row_min, double centre) const {
-      double high = math::maximum(row_max, math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max, math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min, math::cast<double>(math::infinity()));
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      double abs = math::abs(math::divide(math::sqrt(math::cast<double>(0)), unit));
-      return {
-          unit, math::divide(math::where(test, centre, high), unit), abs,
-          math::equal(abs, math::cast<double>(math::infinity()))};
+      double floor = math::divide(math::sqrt(math::cast<double>(0)), unit);
+      return {unit, math::divide(math::where(test, centre, high), unit), floor};
     }
   };
 
@@ -1352,7 +1329,9 @@ struct std_Gradient_Form3 {
           math::less(product3, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test2);
       double converted = math::cast<double>(count);
-      double sqrt = math::sqrt(math::divide(squares, math::subtract(converted, correction)));
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
       double variance = math::divide(row_sum2, converted);
       double sum = math::add(variance, math::cast<double>(0));
       bool test3 = math::bitwise_and(
@@ -1361,8 +1340,8 @@ struct std_Gradient_Form3 {
           math::less(product, math::multiply(math::cast<double>(1000), variance)), test);
       bool is_plain2 = math::bitwise_and(test3, is_centred);
       return {
-          math::bitwise_invert(is_plain), math::divide(row_sum3, converted), sqrt,
-          math::bitwise_invert(is_plain2)};
+          math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
+          math::sqrt(math::divide(squares, chosen)), math::bitwise_invert(is_plain2)};
     }
   };
 
@@ -1377,71 +1356,62 @@ struct std_Gradient_Form3 {
   };
 
   struct Step10 {
-    using Signature = Tuple<bool, double>(bool, double, double, double, bool, double);
+    using Signature = Tuple<bool, double, double>(bool, double, double, double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, double> map(
-        bool test4, double row_sum4, double unit, double sqrt, bool test3, double abs) const {
+    OPWEAVE_INLINE Tuple<bool, double, double> map(
+        bool test3, double row_sum4, double unit, double sqrt, double floor) const {
       double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
-      double careful = math::multiply(math::sqrt(math::divide(row_sum4, difference)), unit);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test4, careful, sqrt),
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
-      double abs2 = math::abs(math::sqrt(math::divide(row_sum4, converted)));
-      double larger = math::maximum(abs2, abs);
-      double chosen2 = math::where(
-          math::less(math::cast<double>(1e+150), larger),
-          math::cast<double>(2.409919865102884e-181),
+      double careful = math::multiply(math::sqrt(math::divide(row_sum4, chosen)), unit);
+      double spread = math::sqrt(math::divide(row_sum4, converted));
+      double larger = math::maximum(
+          math::maximum(spread, floor),
           math::where(
-              math::less(larger, math::cast<double>(1e-140)),
-              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a = math::multiply(larger, chosen2);
-      double smaller = math::minimum(abs2, abs);
-      double b = math::multiply(smaller, chosen2);
-      double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
-      double root = math::where(
-          math::bitwise_or(math::equal(abs2, math::cast<double>(math::infinity())), test3),
-          math::cast<double>(math::infinity()), math::divide(sqrt2, chosen2));
-      double chosen3 = math::where(
-          math::less(math::cast<double>(0), math::cast<double>(0)),
-          math::maximum(root, math::cast<double>(1e-30)), root);
-      return {math::equal(chosen, math::cast<double>(0)), chosen3};
+              math::less(math::cast<double>(0), math::cast<double>(0)), math::cast<double>(1e-30),
+              math::cast<double>(0)));
+      double quotient = math::divide(math::minimum(spread, floor), larger);
+      double sqrt2 = math::sqrt(
+          math::add(math::cast<double>(1), math::multiply(quotient, quotient)));
+      return {math::equal(math::where(test3, careful, sqrt), math::cast<double>(0)), larger, sqrt2};
     }
   };
 
   struct Step11 {
-    using Signature = double(bool, bool, double, double, double, double, double, double, double);
+    using Signature = double(
+        bool, bool, double, double, double, double, double, double, double, double);
     static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {3, 4, 6, 7, 8};
+    static constexpr int kUniformInputs[] = {3, 4, 5, 7, 8, 9};
 
     OPWEAVE_INLINE double map(
-        bool test6, bool test5, double shifted, double quotient4, double chosen, double x,
-        double centre, double quotient2, double quotient) const {
+        bool test5, bool test4, double shifted, double quotient4, double larger, double sqrt2,
+        double x, double centre, double quotient2, double quotient) const {
       double scaled = math::subtract(shifted, quotient4);
-      double careful = math::divide(scaled, chosen);
+      double careful = math::divide(math::divide(scaled, larger), sqrt2);
       double weighted = math::multiply(math::subtract(x, centre), quotient2);
-      double weighted2 = math::where(test5, careful, weighted);
+      double weighted2 = math::where(test4, careful, weighted);
       double slope = math::multiply(weighted2, quotient);
-      return math::where(test6, math::cast<double>(0), slope);
+      return math::where(test5, math::cast<double>(0), slope);
     }
   };
 
   enum {
       x, grad, quotient, row_sum, centre, product, product2, test, sum, product3, squares, row_sum2,
-      test2, quotient2, is_rare, result, row_max, row_min, unit, quotient3, abs, test3, shifted,
-      row_sum3, test4, quotient4, sqrt, test5, product4, row_sum4, test6, chosen, result2 };
+      test2, quotient2, is_rare, result, row_max, row_min, unit, quotient3, floor, shifted,
+      row_sum3, test3, quotient4, sqrt, test4, product4, row_sum4, test5, larger, sqrt2, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
       cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<bool>,
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
-      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<bool>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_element<double>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
@@ -1474,7 +1444,7 @@ struct std_Gradient_Form3 {
       cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, abs, test3>),
+      cpu::map<Step6>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, floor>),
 
       cpu::over_elements(),
       cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>),
@@ -1482,8 +1452,8 @@ struct std_Gradient_Form3 {
 
       cpu::over_rows(),
       cpu::map<Step8>(
-          cpu::in<squares, product2, row_sum3, row_sum2, product, test>, cpu::out<test4, quotient4,
-          sqrt, test5>),
+          cpu::in<squares, product2, row_sum3, row_sum2, product, test>, cpu::out<test3, quotient4,
+          sqrt, test4>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
@@ -1491,12 +1461,12 @@ struct std_Gradient_Form3 {
       cpu::fold<Reduction::sum, product4, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step10>(cpu::in<test4, row_sum4, unit, sqrt, test3, abs>, cpu::out<test6, chosen>),
+      cpu::map<Step10>(cpu::in<test3, row_sum4, unit, sqrt, floor>, cpu::out<test5, larger, sqrt2>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
       cpu::map<Step11>(
-          cpu::in<test6, test5, shifted, quotient4, chosen, x, centre, quotient2, quotient>,
+          cpu::in<test5, test4, shifted, quotient4, larger, sqrt2, x, centre, quotient2, quotient>,
           cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
@@ -1575,9 +1545,9 @@ extern constinit const Kernel var_Gradient_[] = {
 };
 
 extern constinit const Kernel std_Gradient_[] = {
-    cpu::row_kernel<programs::std_Gradient_Form1<Float16>, DType::float16>(
+    cpu::row_kernel<programs::std_Gradient_Form1, DType::float16>(
         "std_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::std_Gradient_Form1<BFloat16>, DType::bfloat16>(
+    cpu::row_kernel<programs::std_Gradient_Form1, DType::bfloat16>(
         "std_Gradient_bfloat16", DType::bfloat16),
     cpu::row_kernel<programs::std_Gradient_Form2, DType::float32>(
         "std_Gradient_float32", DType::float32),

@@ -35,9 +35,9 @@ using log10_Gradient_bfloat16 = formulas::log10_Gradient_<float>;
 using log10_Gradient_float32 = formulas::log10_Gradient_<float>;
 using log10_Gradient_float64 = formulas::log10_Gradient_<double>;
 
-using logaddexp_Gradient_float16 = formulas::logaddexp_Gradient_Form1;
-using logaddexp_Gradient_bfloat16 = formulas::logaddexp_Gradient_Form1;
-using logaddexp_Gradient_float32 = formulas::logaddexp_Gradient_Form1;
-using logaddexp_Gradient_float64 = formulas::logaddexp_Gradient_Form2;
+using logaddexp_Gradient_float16 = formulas::logaddexp_Gradient_<float>;
+using logaddexp_Gradient_bfloat16 = formulas::logaddexp_Gradient_<float>;
+using logaddexp_Gradient_float32 = formulas::logaddexp_Gradient_<float>;
+using logaddexp_Gradient_float64 = formulas::logaddexp_Gradient_<double>;
 
 }  // namespace opweave::kernels

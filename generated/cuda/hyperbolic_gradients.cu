@@ -5,15 +5,15 @@
 
 namespace opweave::kernels {
 
-using sinh_Gradient_float16 = formulas::sinh_Gradient_Form1;
-using sinh_Gradient_bfloat16 = formulas::sinh_Gradient_Form1;
-using sinh_Gradient_float32 = formulas::sinh_Gradient_Form1;
-using sinh_Gradient_float64 = formulas::sinh_Gradient_Form2;
+using sinh_Gradient_float16 = formulas::sinh_Gradient_<float>;
+using sinh_Gradient_bfloat16 = formulas::sinh_Gradient_<float>;
+using sinh_Gradient_float32 = formulas::sinh_Gradient_<float>;
+using sinh_Gradient_float64 = formulas::sinh_Gradient_<double>;
 
-using cosh_Gradient_float16 = formulas::cosh_Gradient_Form1;
-using cosh_Gradient_bfloat16 = formulas::cosh_Gradient_Form1;
-using cosh_Gradient_float32 = formulas::cosh_Gradient_Form1;
-using cosh_Gradient_float64 = formulas::cosh_Gradient_Form2;
+using cosh_Gradient_float16 = formulas::cosh_Gradient_<float>;
+using cosh_Gradient_bfloat16 = formulas::cosh_Gradient_<float>;
+using cosh_Gradient_float32 = formulas::cosh_Gradient_<float>;
+using cosh_Gradient_float64 = formulas::cosh_Gradient_<double>;
 
 using tanh_Gradient_float16 = formulas::tanh_Gradient_<float>;
 using tanh_Gradient_bfloat16 = formulas::tanh_Gradient_<float>;

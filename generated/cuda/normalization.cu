@@ -7,31 +7,30 @@ namespace opweave::formulas {
 
 // weight = exp(x - max(x, initial=-inf))
 // weight * (1 / sum(weight))
-// For float16, bfloat16, float32.
-struct softmax_Form1 {
-  using Signature = float(float);
+template <class T>
+struct softmax {
+  using Signature = T(T);
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto max_fold = rows.fold(math::Max<float>{});
+    auto max_fold = rows.fold(math::Max<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       max_fold.add(tile, x);
     }
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<float, Rows> maximum;
+    cuda::PerRow<T, Rows> maximum;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      maximum[i] = math::maximum(
-          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      maximum[i] = math::maximum(row_max[i], math::cast<T>(-math::infinity()));
     }
 
-    auto sum_fold = rows.fold(math::Sum<float>{});
+    auto sum_fold = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> weight;
+      cuda::PerElement<T, Rows> weight;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         weight[i] = math::exp(math::subtract(x[i], maximum[i]));
@@ -40,77 +39,20 @@ struct softmax_Form1 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<T, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(math::cast<float>(1), row_sum[i]);
+      quotient[i] = math::divide(math::cast<T>(1), row_sum[i]);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> weight;
+      cuda::PerElement<T, Rows> weight;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         weight[i] = math::exp(math::subtract(x[i], maximum[i]));
       }
-      cuda::PerElement<float, Rows> result;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        result[i] = math::multiply(weight[i], quotient[i]);
-      }
-      tile.template store<0>(result);
-    }
-  }
-};
-
-// weight = exp(x - max(x, initial=-inf))
-// weight * (1 / sum(weight))
-// For float64.
-struct softmax_Form2 {
-  using Signature = double(double);
-  alignas(kValueBytes) int64_t count;
-
-  template <class Rows>
-  OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto max_fold = rows.fold(math::Max<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      max_fold.add(tile, x);
-    }
-    if (!rows.end_pass(max_fold)) return;
-    const auto row_max = max_fold.result();
-    cuda::PerRow<double, Rows> maximum;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      maximum[i] = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
-    }
-
-    auto sum_fold = rows.fold(math::Sum<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> weight;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        weight[i] = math::exp(math::subtract(x[i], maximum[i]));
-      }
-      sum_fold.add(tile, weight);
-    }
-    if (!rows.end_pass(sum_fold)) return;
-    const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> quotient;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(math::cast<double>(1), row_sum[i]);
-    }
-
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> weight;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        weight[i] = math::exp(math::subtract(x[i], maximum[i]));
-      }
-      cuda::PerElement<double, Rows> result;
+      cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         result[i] = math::multiply(weight[i], quotient[i]);
@@ -122,41 +64,40 @@ struct softmax_Form2 {
 
 // shifted = x - max(x, initial=-inf)
 // shifted - log(sum(exp(shifted)))
-// For float16, bfloat16, float32.
-struct log_softmax_Form1 {
-  using Signature = float(float);
+template <class T>
+struct log_softmax {
+  using Signature = T(T);
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto max_fold = rows.fold(math::Max<float>{});
+    auto max_fold = rows.fold(math::Max<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       max_fold.add(tile, x);
     }
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<float, Rows> maximum;
+    cuda::PerRow<T, Rows> maximum;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      maximum[i] = math::maximum(
-          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      maximum[i] = math::maximum(row_max[i], math::cast<T>(-math::infinity()));
     }
 
-    auto sum_fold = rows.fold(math::Sum<float>{});
+    auto sum_fold = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> exp;
+      cuda::PerElement<T, Rows> exp;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float shifted = math::subtract(x[i], maximum[i]);
+        T shifted = math::subtract(x[i], maximum[i]);
         exp[i] = math::exp(shifted);
       }
       sum_fold.add(tile, exp);
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> log;
+    cuda::PerRow<T, Rows> log;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       log[i] = math::log(row_sum[i]);
@@ -164,64 +105,10 @@ struct log_softmax_Form1 {
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> result;
+      cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float shifted = math::subtract(x[i], maximum[i]);
-        result[i] = math::subtract(shifted, log[i]);
-      }
-      tile.template store<0>(result);
-    }
-  }
-};
-
-// shifted = x - max(x, initial=-inf)
-// shifted - log(sum(exp(shifted)))
-// For float64.
-struct log_softmax_Form2 {
-  using Signature = double(double);
-  alignas(kValueBytes) int64_t count;
-
-  template <class Rows>
-  OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto max_fold = rows.fold(math::Max<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      max_fold.add(tile, x);
-    }
-    if (!rows.end_pass(max_fold)) return;
-    const auto row_max = max_fold.result();
-    cuda::PerRow<double, Rows> maximum;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      maximum[i] = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
-    }
-
-    auto sum_fold = rows.fold(math::Sum<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> exp;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        double shifted = math::subtract(x[i], maximum[i]);
-        exp[i] = math::exp(shifted);
-      }
-      sum_fold.add(tile, exp);
-    }
-    if (!rows.end_pass(sum_fold)) return;
-    const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> log;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      log[i] = math::log(row_sum[i]);
-    }
-
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> result;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        double shifted = math::subtract(x[i], maximum[i]);
+        T shifted = math::subtract(x[i], maximum[i]);
         result[i] = math::subtract(shifted, log[i]);
       }
       tile.template store<0>(result);
@@ -232,34 +119,33 @@ struct log_softmax_Form2 {
 // largest = max(x, initial=-inf)
 // shift = where(isfinite(largest), largest, 0)  # Since inf - inf is NaN.
 // shift + log(sum(exp(x - shift)))
-// For float16, bfloat16, float32.
-struct logsumexp_Form1 {
-  using Signature = float(float);
+template <class T>
+struct logsumexp {
+  using Signature = T(T);
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto max_fold = rows.fold(math::Max<float>{});
+    auto max_fold = rows.fold(math::Max<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       max_fold.add(tile, x);
     }
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<float, Rows> shift;
+    cuda::PerRow<T, Rows> shift;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float largest = math::maximum(
-          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      T largest = math::maximum(row_max[i], math::cast<T>(-math::infinity()));
       shift[i] = math::where(
-          math::less(math::abs(largest), math::cast<float>(math::infinity())), largest,
-          math::cast<float>(0));
+          math::less(math::abs(largest), math::cast<T>(math::infinity())), largest,
+          math::cast<T>(0));
     }
 
-    auto sum_fold = rows.fold(math::Sum<float>{});
+    auto sum_fold = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> exp;
+      cuda::PerElement<T, Rows> exp;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         exp[i] = math::exp(math::subtract(x[i], shift[i]));
@@ -268,55 +154,7 @@ struct logsumexp_Form1 {
     }
     if (!rows.end_pass(sum_fold)) return;
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> result;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      result[i] = math::add(shift[i], math::log(row_sum[i]));
-    }
-    rows.template store<0>(result);
-  }
-};
-
-// largest = max(x, initial=-inf)
-// shift = where(isfinite(largest), largest, 0)  # Since inf - inf is NaN.
-// shift + log(sum(exp(x - shift)))
-// For float64.
-struct logsumexp_Form2 {
-  using Signature = double(double);
-  alignas(kValueBytes) int64_t count;
-
-  template <class Rows>
-  OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto max_fold = rows.fold(math::Max<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      max_fold.add(tile, x);
-    }
-    if (!rows.end_pass(max_fold)) return;
-    const auto row_max = max_fold.result();
-    cuda::PerRow<double, Rows> shift;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double largest = math::maximum(
-          row_max[i], math::negative(math::cast<double>(math::infinity())));
-      shift[i] = math::where(
-          math::less(math::abs(largest), math::cast<double>(math::infinity())), largest,
-          math::cast<double>(0));
-    }
-
-    auto sum_fold = rows.fold(math::Sum<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> exp;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        exp[i] = math::exp(math::subtract(x[i], shift[i]));
-      }
-      sum_fold.add(tile, exp);
-    }
-    if (!rows.end_pass(sum_fold)) return;
-    const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> result;
+    cuda::PerRow<T, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       result[i] = math::add(shift[i], math::log(row_sum[i]));
@@ -589,215 +427,14 @@ struct rms_norm_Form2 {
 // unit = binade(maximum(high, -low))
 // shifted = x / unit - where(low < centre < high, centre, high) / unit
 // scaled = shifted - sum(shifted) / count()
-// root = hypot(sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit)
-// careful = scaled / (maximum(root, 1e-30) if eps > 0 else root)
+// spread, floor = sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit
+// larger = maximum(maximum(spread, floor), 1e-30 if eps > 0 else 0)
+// careful = scaled / larger / sqrt(1 + square(minimum(spread, floor) / larger))
 // standard = where(rare(not is_plain), careful, (x - centre) * rsqrt(variance + eps))
 // weighted = standard if weight is None else standard * weight
 // weighted if bias is None else weighted + bias
-// For float16, bfloat16.
+// For float16, bfloat16, float32.
 struct layer_norm_Form1 {
-  using Signature = float(float, float, float);
-  alignas(kValueBytes) double eps;
-  alignas(kValueBytes) bool has_weight;
-  alignas(kValueBytes) bool has_bias;
-  alignas(kValueBytes) int64_t count;
-
-  template <class Rows>
-  OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto sum_fold = rows.fold(math::Sum<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      sum_fold.add(tile, x);
-    }
-    if (!rows.end_pass(sum_fold)) return;
-    const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> centre;
-    cuda::PerRow<float, Rows> product;
-    cuda::PerRow<bool, Rows> test;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      float quotient5 = math::divide(row_sum[i], math::cast<float>(count));
-      centre[i] = quotient5;
-      product[i] = math::multiply(quotient5, quotient5);
-      test[i] = math::equal(quotient5, math::cast<float>(0));
-    }
-
-    auto sum_fold2 = rows.fold(math::Sum<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> product2;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        float difference = math::subtract(x[i], centre[i]);
-        product2[i] = math::multiply(difference, difference);
-      }
-      sum_fold2.add(tile, product2);
-    }
-    if (!rows.end_pass(sum_fold2)) return;
-    const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<float, Rows> quotient;
-    cuda::PerRow<bool, Rows> is_rare;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      float variance = math::divide(row_sum2[i], math::cast<float>(count));
-      float sum = math::add(variance, math::cast<float>(eps));
-      bool test3 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
-      bool is_centred = math::bitwise_or(
-          math::less(product[i], math::multiply(math::cast<float>(1000), variance)), test[i]);
-      bool is_plain = math::bitwise_and(test3, is_centred);
-      quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
-      is_rare[i] = math::bitwise_invert(is_plain);
-    }
-
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      const auto weight = tile.template load<1>();
-      const auto bias = tile.template load<2>();
-      cuda::PerElement<float, Rows> result;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        float weighted = math::where(
-            math::bitwise_invert(has_weight), standard, math::multiply(standard, weight[i]));
-        result[i] = math::where(
-            math::bitwise_invert(has_bias), weighted, math::add(weighted, bias[i]));
-      }
-      tile.template store<0>(result);
-    }
-    if (!rows.end_pass()) return;
-
-    if (!rows.keep_only(is_rare)) return;
-
-    auto max_fold = rows.fold(math::Max<float>{});
-    auto min_fold = rows.fold(math::Min<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      max_fold.add(tile, x);
-      min_fold.add(tile, x);
-    }
-    if (!rows.end_pass(max_fold, min_fold)) return;
-    const auto row_max = max_fold.result();
-    const auto row_min = min_fold.result();
-    cuda::PerRow<float, Rows> unit;
-    cuda::PerRow<float, Rows> quotient2;
-    cuda::PerRow<float, Rows> quotient3;
-    cuda::PerRow<float, Rows> abs;
-    cuda::PerRow<bool, Rows> test2;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      float high = math::maximum(
-          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
-      float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
-      float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test3 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      float quotient5 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
-      float abs2 = math::abs(quotient5);
-      unit[i] = binade;
-      quotient2[i] = math::divide(math::where(test3, centre[i], high), binade);
-      quotient3[i] = quotient5;
-      abs[i] = abs2;
-      test2[i] = math::equal(abs2, math::cast<float>(math::infinity()));
-    }
-
-    auto sum_fold3 = rows.fold(math::Sum<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> shifted;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
-      }
-      sum_fold3.add(tile, shifted);
-    }
-    if (!rows.end_pass(sum_fold3)) return;
-    const auto row_sum3 = sum_fold3.result();
-    cuda::PerRow<float, Rows> quotient4;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      quotient4[i] = math::divide(row_sum3[i], math::cast<float>(count));
-    }
-
-    auto sum_fold4 = rows.fold(math::Sum<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> shifted;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
-      }
-      cuda::PerElement<float, Rows> product3;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        float scaled = math::subtract(shifted[i], quotient4[i]);
-        product3[i] = math::multiply(scaled, scaled);
-      }
-      sum_fold4.add(tile, product3);
-    }
-    if (!rows.end_pass(sum_fold4)) return;
-    const auto row_sum4 = sum_fold4.result();
-    cuda::PerRow<float, Rows> chosen;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      float sqrt = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
-      float abs2 = math::abs(sqrt);
-      float unit2 = math::binade(math::maximum(abs2, abs[i]));
-      float quotient5 = math::divide(sqrt, unit2);
-      float quotient6 = math::divide(quotient3[i], unit2);
-      float sum = math::add(
-          math::multiply(quotient5, quotient5), math::multiply(quotient6, quotient6));
-      float root = math::where(
-          math::bitwise_or(math::equal(abs2, math::cast<float>(math::infinity())), test2[i]),
-          math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum)));
-      chosen[i] = math::where(
-          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
-          root);
-    }
-
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> shifted;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
-      }
-      const auto weight = tile.template load<1>();
-      const auto bias = tile.template load<2>();
-      cuda::PerElement<float, Rows> result2;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        float scaled = math::subtract(shifted[i], quotient4[i]);
-        float careful = math::divide(scaled, chosen[i]);
-        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        float standard2 = math::where(is_rare[i], careful, standard);
-        float weighted = math::where(
-            math::bitwise_invert(has_weight), standard2, math::multiply(standard2, weight[i]));
-        result2[i] = math::where(
-            math::bitwise_invert(has_bias), weighted, math::add(weighted, bias[i]));
-      }
-      tile.template store<0>(result2);
-    }
-  }
-};
-
-// centre = sum(x) / count()
-// variance = sum(square(x - centre)) / count()
-// # The squares may leave the range, or the centre's rounding error show beside the spread.
-// is_centred = square(centre) < 1000 * variance or centre == 0
-// is_plain = 1e-30 < variance + eps < 1e35 and is_centred
-// # Then the row is scaled to about 1, and centred twice.
-// high = max(x, initial=-inf)
-// low = min(x, initial=inf)
-// unit = binade(maximum(high, -low))
-// shifted = x / unit - where(low < centre < high, centre, high) / unit
-// scaled = shifted - sum(shifted) / count()
-// root = hypot(sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit)
-// careful = scaled / (maximum(root, 1e-30) if eps > 0 else root)
-// standard = where(rare(not is_plain), careful, (x - centre) * rsqrt(variance + eps))
-// weighted = standard if weight is None else standard * weight
-// weighted if bias is None else weighted + bias
-// For float32.
-struct layer_norm_Form2 {
   using Signature = float(float, float, float);
   alignas(kValueBytes) double eps;
   alignas(kValueBytes) bool has_weight;
@@ -843,11 +480,11 @@ struct layer_norm_Form2 {
     for (int i = 0; i < Rows::kRows; ++i) {
       float variance = math::divide(row_sum2[i], math::cast<float>(count));
       float sum = math::add(variance, math::cast<float>(eps));
-      bool test3 = math::bitwise_and(
+      bool test2 = math::bitwise_and(
           math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
       bool is_centred = math::bitwise_or(
           math::less(product[i], math::multiply(math::cast<float>(1000), variance)), test[i]);
-      bool is_plain = math::bitwise_and(test3, is_centred);
+      bool is_plain = math::bitwise_and(test2, is_centred);
       quotient[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
       is_rare[i] = math::bitwise_invert(is_plain);
     }
@@ -883,21 +520,17 @@ struct layer_norm_Form2 {
     const auto row_min = min_fold.result();
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient2;
-    cuda::PerRow<bool, Rows> test2;
-    cuda::PerRow<double, Rows> product3;
+    cuda::PerRow<float, Rows> floor;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float high = math::maximum(
-          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float high = math::maximum(row_max[i], math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test3 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
       float quotient4 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
-      double b = math::cast<double>(quotient4);
       unit[i] = binade;
-      quotient2[i] = math::divide(math::where(test3, centre[i], high), binade);
-      test2[i] = math::equal(math::abs(b), math::cast<double>(math::infinity()));
-      product3[i] = math::multiply(b, b);
+      quotient2[i] = math::divide(math::where(test2, centre[i], high), binade);
+      floor[i] = quotient4;
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
@@ -926,29 +559,31 @@ struct layer_norm_Form2 {
       for (int i = 0; i < Rows::kItems; ++i) {
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient2[i]);
       }
-      cuda::PerElement<float, Rows> product4;
+      cuda::PerElement<float, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float scaled = math::subtract(shifted[i], quotient3[i]);
-        product4[i] = math::multiply(scaled, scaled);
+        product3[i] = math::multiply(scaled, scaled);
       }
-      sum_fold4.add(tile, product4);
+      sum_fold4.add(tile, product3);
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum4 = sum_fold4.result();
-    cuda::PerRow<float, Rows> chosen;
+    cuda::PerRow<float, Rows> larger;
+    cuda::PerRow<float, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float sqrt = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
-      double a = math::cast<double>(sqrt);
-      bool test3 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())), test2[i]);
-      double sqrt2 = math::sqrt(math::add(math::multiply(a, a), product3[i]));
-      float root = math::cast<float>(
-          math::where(test3, math::cast<double>(math::infinity()), sqrt2));
-      chosen[i] = math::where(
-          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
-          root);
+      float spread = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
+      float maximum = math::maximum(
+          math::maximum(spread, floor[i]),
+          math::where(
+              math::less(math::cast<double>(0), eps), math::cast<float>(1e-30),
+              math::cast<float>(0)));
+      float quotient4 = math::divide(math::minimum(spread, floor[i]), maximum);
+      float sqrt2 = math::sqrt(
+          math::add(math::cast<float>(1), math::multiply(quotient4, quotient4)));
+      larger[i] = maximum;
+      sqrt[i] = sqrt2;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -964,7 +599,7 @@ struct layer_norm_Form2 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float scaled = math::subtract(shifted[i], quotient3[i]);
-        float careful = math::divide(scaled, chosen[i]);
+        float careful = math::divide(math::divide(scaled, larger[i]), sqrt[i]);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
         float standard2 = math::where(is_rare[i], careful, standard);
         float weighted = math::where(
@@ -988,13 +623,14 @@ struct layer_norm_Form2 {
 // unit = binade(maximum(high, -low))
 // shifted = x / unit - where(low < centre < high, centre, high) / unit
 // scaled = shifted - sum(shifted) / count()
-// root = hypot(sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit)
-// careful = scaled / (maximum(root, 1e-30) if eps > 0 else root)
+// spread, floor = sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit
+// larger = maximum(maximum(spread, floor), 1e-30 if eps > 0 else 0)
+// careful = scaled / larger / sqrt(1 + square(minimum(spread, floor) / larger))
 // standard = where(rare(not is_plain), careful, (x - centre) * rsqrt(variance + eps))
 // weighted = standard if weight is None else standard * weight
 // weighted if bias is None else weighted + bias
 // For float64.
-struct layer_norm_Form3 {
+struct layer_norm_Form2 {
   using Signature = double(double, double, double);
   alignas(kValueBytes) double eps;
   alignas(kValueBytes) bool has_weight;
@@ -1040,11 +676,11 @@ struct layer_norm_Form3 {
     for (int i = 0; i < Rows::kRows; ++i) {
       double variance = math::divide(row_sum2[i], math::cast<double>(count));
       double sum = math::add(variance, eps);
-      bool test3 = math::bitwise_and(
+      bool test2 = math::bitwise_and(
           math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
       bool is_centred = math::bitwise_or(
           math::less(product[i], math::multiply(math::cast<double>(1000), variance)), test[i]);
-      bool is_plain = math::bitwise_and(test3, is_centred);
+      bool is_plain = math::bitwise_and(test2, is_centred);
       quotient[i] = math::divide(math::cast<double>(1), math::sqrt(sum));
       is_rare[i] = math::bitwise_invert(is_plain);
     }
@@ -1080,19 +716,16 @@ struct layer_norm_Form3 {
     const auto row_min = min_fold.result();
     cuda::PerRow<double, Rows> unit;
     cuda::PerRow<double, Rows> quotient2;
-    cuda::PerRow<double, Rows> abs;
-    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<double, Rows> floor;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double high = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max[i], math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test3 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      double abs2 = math::abs(math::divide(math::sqrt(eps), binade));
+      bool test2 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
       unit[i] = binade;
-      quotient2[i] = math::divide(math::where(test3, centre[i], high), binade);
-      abs[i] = abs2;
-      test2[i] = math::equal(abs2, math::cast<double>(math::infinity()));
+      quotient2[i] = math::divide(math::where(test2, centre[i], high), binade);
+      floor[i] = math::divide(math::sqrt(eps), binade);
     }
 
     auto sum_fold3 = rows.fold(math::Sum<double>{});
@@ -1131,28 +764,21 @@ struct layer_norm_Form3 {
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum4 = sum_fold4.result();
-    cuda::PerRow<double, Rows> chosen;
+    cuda::PerRow<double, Rows> larger;
+    cuda::PerRow<double, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double sqrt = math::sqrt(math::divide(row_sum4[i], math::cast<double>(count)));
-      double abs2 = math::abs(sqrt);
-      double larger = math::maximum(abs2, abs[i]);
-      double chosen2 = math::where(
-          math::less(math::cast<double>(1e+150), larger),
-          math::cast<double>(2.409919865102884e-181),
+      double spread = math::sqrt(math::divide(row_sum4[i], math::cast<double>(count)));
+      double maximum = math::maximum(
+          math::maximum(spread, floor[i]),
           math::where(
-              math::less(larger, math::cast<double>(1e-140)),
-              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a = math::multiply(larger, chosen2);
-      double smaller = math::minimum(abs2, abs[i]);
-      double b = math::multiply(smaller, chosen2);
-      double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
-      double root = math::where(
-          math::bitwise_or(math::equal(abs2, math::cast<double>(math::infinity())), test2[i]),
-          math::cast<double>(math::infinity()), math::divide(sqrt2, chosen2));
-      chosen[i] = math::where(
-          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<double>(1e-30)),
-          root);
+              math::less(math::cast<double>(0), eps), math::cast<double>(1e-30),
+              math::cast<double>(0)));
+      double quotient4 = math::divide(math::minimum(spread, floor[i]), maximum);
+      double sqrt2 = math::sqrt(
+          math::add(math::cast<double>(1), math::multiply(quotient4, quotient4)));
+      larger[i] = maximum;
+      sqrt[i] = sqrt2;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -1168,7 +794,7 @@ struct layer_norm_Form3 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double scaled = math::subtract(shifted[i], quotient3[i]);
-        double careful = math::divide(scaled, chosen[i]);
+        double careful = math::divide(math::divide(scaled, larger[i]), sqrt[i]);
         double standard = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
         double standard2 = math::where(is_rare[i], careful, standard);
         double weighted = math::where(
@@ -1185,20 +811,20 @@ struct layer_norm_Form3 {
 
 namespace opweave::kernels {
 
-using softmax_float16 = formulas::softmax_Form1;
-using softmax_bfloat16 = formulas::softmax_Form1;
-using softmax_float32 = formulas::softmax_Form1;
-using softmax_float64 = formulas::softmax_Form2;
+using softmax_float16 = formulas::softmax<float>;
+using softmax_bfloat16 = formulas::softmax<float>;
+using softmax_float32 = formulas::softmax<float>;
+using softmax_float64 = formulas::softmax<double>;
 
-using log_softmax_float16 = formulas::log_softmax_Form1;
-using log_softmax_bfloat16 = formulas::log_softmax_Form1;
-using log_softmax_float32 = formulas::log_softmax_Form1;
-using log_softmax_float64 = formulas::log_softmax_Form2;
+using log_softmax_float16 = formulas::log_softmax<float>;
+using log_softmax_bfloat16 = formulas::log_softmax<float>;
+using log_softmax_float32 = formulas::log_softmax<float>;
+using log_softmax_float64 = formulas::log_softmax<double>;
 
-using logsumexp_float16 = formulas::logsumexp_Form1;
-using logsumexp_bfloat16 = formulas::logsumexp_Form1;
-using logsumexp_float32 = formulas::logsumexp_Form1;
-using logsumexp_float64 = formulas::logsumexp_Form2;
+using logsumexp_float16 = formulas::logsumexp<float>;
+using logsumexp_bfloat16 = formulas::logsumexp<float>;
+using logsumexp_float32 = formulas::logsumexp<float>;
+using logsumexp_float64 = formulas::logsumexp<double>;
 
 using rms_norm_float16 = formulas::rms_norm_Form1;
 using rms_norm_bfloat16 = formulas::rms_norm_Form1;
@@ -1207,7 +833,7 @@ using rms_norm_float64 = formulas::rms_norm_Form2;
 
 using layer_norm_float16 = formulas::layer_norm_Form1;
 using layer_norm_bfloat16 = formulas::layer_norm_Form1;
-using layer_norm_float32 = formulas::layer_norm_Form2;
-using layer_norm_float64 = formulas::layer_norm_Form3;
+using layer_norm_float32 = formulas::layer_norm_Form1;
+using layer_norm_float64 = formulas::layer_norm_Form2;
 
 }  // namespace opweave::kernels

@@ -6,37 +6,36 @@
 namespace opweave::formulas {
 
 // The gradient of softmax.
-// For float16, bfloat16, float32.
-struct softmax_Gradient_Form1 {
-  using Signature = float(float, float);
+template <class T>
+struct softmax_Gradient_ {
+  using Signature = T(T, T);
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto max_fold = rows.fold(math::Max<float>{});
+    auto max_fold = rows.fold(math::Max<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       max_fold.add(tile, x);
     }
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<float, Rows> maximum;
+    cuda::PerRow<T, Rows> maximum;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      maximum[i] = math::maximum(
-          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      maximum[i] = math::maximum(row_max[i], math::cast<T>(-math::infinity()));
     }
 
-    auto sum_fold = rows.fold(math::Sum<float>{});
-    auto sum_fold2 = rows.fold(math::Sum<float>{});
+    auto sum_fold = rows.fold(math::Sum<T>{});
+    auto sum_fold2 = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       const auto grad = tile.template load<1>();
-      cuda::PerElement<float, Rows> weight;
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<T, Rows> weight;
+      cuda::PerElement<T, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float exp = math::exp(math::subtract(x[i], maximum[i]));
+        T exp = math::exp(math::subtract(x[i], maximum[i]));
         weight[i] = exp;
         product[i] = math::multiply(grad[i], exp);
       }
@@ -46,96 +45,26 @@ struct softmax_Gradient_Form1 {
     if (!rows.end_pass(sum_fold, sum_fold2)) return;
     const auto row_sum = sum_fold.result();
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<float, Rows> quotient;
-    cuda::PerRow<float, Rows> quotient2;
+    cuda::PerRow<T, Rows> quotient;
+    cuda::PerRow<T, Rows> quotient2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(math::cast<float>(1), row_sum[i]);
+      quotient[i] = math::divide(math::cast<T>(1), row_sum[i]);
       quotient2[i] = math::divide(row_sum2[i], row_sum[i]);
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       const auto grad = tile.template load<1>();
-      cuda::PerElement<float, Rows> weight;
-      cuda::PerElement<float, Rows> product;
+      cuda::PerElement<T, Rows> weight;
+      cuda::PerElement<T, Rows> product;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float exp = math::exp(math::subtract(x[i], maximum[i]));
+        T exp = math::exp(math::subtract(x[i], maximum[i]));
         weight[i] = exp;
         product[i] = math::multiply(grad[i], exp);
       }
-      cuda::PerElement<float, Rows> result;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        result[i] = math::multiply(
-            math::multiply(weight[i], quotient[i]), math::subtract(grad[i], quotient2[i]));
-      }
-      tile.template store<0>(result);
-    }
-  }
-};
-
-// The gradient of softmax.
-// For float64.
-struct softmax_Gradient_Form2 {
-  using Signature = double(double, double);
-  alignas(kValueBytes) int64_t count;
-
-  template <class Rows>
-  OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto max_fold = rows.fold(math::Max<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      max_fold.add(tile, x);
-    }
-    if (!rows.end_pass(max_fold)) return;
-    const auto row_max = max_fold.result();
-    cuda::PerRow<double, Rows> maximum;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      maximum[i] = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
-    }
-
-    auto sum_fold = rows.fold(math::Sum<double>{});
-    auto sum_fold2 = rows.fold(math::Sum<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      const auto grad = tile.template load<1>();
-      cuda::PerElement<double, Rows> weight;
-      cuda::PerElement<double, Rows> product;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        double exp = math::exp(math::subtract(x[i], maximum[i]));
-        weight[i] = exp;
-        product[i] = math::multiply(grad[i], exp);
-      }
-      sum_fold.add(tile, weight);
-      sum_fold2.add(tile, product);
-    }
-    if (!rows.end_pass(sum_fold, sum_fold2)) return;
-    const auto row_sum = sum_fold.result();
-    const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<double, Rows> quotient;
-    cuda::PerRow<double, Rows> quotient2;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(math::cast<double>(1), row_sum[i]);
-      quotient2[i] = math::divide(row_sum2[i], row_sum[i]);
-    }
-
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      const auto grad = tile.template load<1>();
-      cuda::PerElement<double, Rows> weight;
-      cuda::PerElement<double, Rows> product;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        double exp = math::exp(math::subtract(x[i], maximum[i]));
-        weight[i] = exp;
-        product[i] = math::multiply(grad[i], exp);
-      }
-      cuda::PerElement<double, Rows> result;
+      cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         result[i] = math::multiply(
@@ -147,15 +76,15 @@ struct softmax_Gradient_Form2 {
 };
 
 // The gradient of log_softmax.
-// For float16, bfloat16, float32.
-struct log_softmax_Gradient_Form1 {
-  using Signature = float(float, float);
+template <class T>
+struct log_softmax_Gradient_ {
+  using Signature = T(T, T);
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto max_fold = rows.fold(math::Max<float>{});
-    auto sum_fold = rows.fold(math::Sum<float>{});
+    auto max_fold = rows.fold(math::Max<T>{});
+    auto sum_fold = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       max_fold.add(tile, x);
@@ -164,20 +93,19 @@ struct log_softmax_Gradient_Form1 {
     }
     if (!rows.end_pass(max_fold, sum_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<float, Rows> maximum;
+    cuda::PerRow<T, Rows> maximum;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      maximum[i] = math::maximum(
-          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      maximum[i] = math::maximum(row_max[i], math::cast<T>(-math::infinity()));
     }
 
-    auto sum_fold2 = rows.fold(math::Sum<float>{});
+    auto sum_fold2 = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> weight;
+      cuda::PerElement<T, Rows> weight;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float shifted = math::subtract(x[i], maximum[i]);
+        T shifted = math::subtract(x[i], maximum[i]);
         weight[i] = math::exp(shifted);
       }
       sum_fold2.add(tile, weight);
@@ -185,7 +113,7 @@ struct log_softmax_Gradient_Form1 {
     if (!rows.end_pass(sum_fold2)) return;
     const auto row_sum = sum_fold.result();
     const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<float, Rows> quotient;
+    cuda::PerRow<T, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       quotient[i] = math::divide(row_sum[i], row_sum2[i]);
@@ -193,77 +121,14 @@ struct log_softmax_Gradient_Form1 {
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> weight;
+      cuda::PerElement<T, Rows> weight;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float shifted = math::subtract(x[i], maximum[i]);
+        T shifted = math::subtract(x[i], maximum[i]);
         weight[i] = math::exp(shifted);
       }
       const auto grad = tile.template load<1>();
-      cuda::PerElement<float, Rows> result;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        result[i] = math::subtract(grad[i], math::multiply(weight[i], quotient[i]));
-      }
-      tile.template store<0>(result);
-    }
-  }
-};
-
-// The gradient of log_softmax.
-// For float64.
-struct log_softmax_Gradient_Form2 {
-  using Signature = double(double, double);
-  alignas(kValueBytes) int64_t count;
-
-  template <class Rows>
-  OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto max_fold = rows.fold(math::Max<double>{});
-    auto sum_fold = rows.fold(math::Sum<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      max_fold.add(tile, x);
-      const auto grad = tile.template load<1>();
-      sum_fold.add(tile, grad);
-    }
-    if (!rows.end_pass(max_fold, sum_fold)) return;
-    const auto row_max = max_fold.result();
-    cuda::PerRow<double, Rows> maximum;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      maximum[i] = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
-    }
-
-    auto sum_fold2 = rows.fold(math::Sum<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> weight;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        double shifted = math::subtract(x[i], maximum[i]);
-        weight[i] = math::exp(shifted);
-      }
-      sum_fold2.add(tile, weight);
-    }
-    if (!rows.end_pass(sum_fold2)) return;
-    const auto row_sum = sum_fold.result();
-    const auto row_sum2 = sum_fold2.result();
-    cuda::PerRow<double, Rows> quotient;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      quotient[i] = math::divide(row_sum[i], row_sum2[i]);
-    }
-
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> weight;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        double shifted = math::subtract(x[i], maximum[i]);
-        weight[i] = math::exp(shifted);
-      }
-      const auto grad = tile.template load<1>();
-      cuda::PerElement<double, Rows> result;
+      cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         result[i] = math::subtract(grad[i], math::multiply(weight[i], quotient[i]));
@@ -274,38 +139,37 @@ struct log_softmax_Gradient_Form2 {
 };
 
 // The gradient of logsumexp.
-// For float16, bfloat16, float32.
-struct logsumexp_Gradient_Form1 {
-  using Signature = float(float, float);
+template <class T>
+struct logsumexp_Gradient_ {
+  using Signature = T(T, T);
   alignas(kValueBytes) int64_t count;
 
   template <class Rows>
   OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto max_fold = rows.fold(math::Max<float>{});
+    auto max_fold = rows.fold(math::Max<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
       max_fold.add(tile, x);
     }
     if (!rows.end_pass(max_fold)) return;
     const auto row_max = max_fold.result();
-    cuda::PerRow<float, Rows> largest;
+    cuda::PerRow<T, Rows> largest;
     cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
-      float maximum = math::maximum(row_max[i], converted);
+      T maximum = math::maximum(row_max[i], math::cast<T>(-math::infinity()));
       largest[i] = maximum;
-      test[i] = math::equal(maximum, converted);
+      test[i] = math::equal(maximum, math::cast<T>(-math::infinity()));
     }
 
-    auto sum_fold = rows.fold(math::Sum<float>{});
+    auto sum_fold = rows.fold(math::Sum<T>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> weight;
+      cuda::PerElement<T, Rows> weight;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float chosen2 = math::where(
-            math::equal(x[i], largest[i]), math::cast<float>(0), math::subtract(x[i], largest[i]));
+        T chosen2 = math::where(
+            math::equal(x[i], largest[i]), math::cast<T>(0), math::subtract(x[i], largest[i]));
         weight[i] = math::exp(chosen2);
       }
       sum_fold.add(tile, weight);
@@ -313,87 +177,22 @@ struct logsumexp_Gradient_Form1 {
     if (!rows.end_pass(sum_fold)) return;
     const auto grad = rows.template load<1>();
     const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> chosen;
+    cuda::PerRow<T, Rows> chosen;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      chosen[i] = math::where(test[i], math::cast<float>(0), math::divide(grad[i], row_sum[i]));
+      chosen[i] = math::where(test[i], math::cast<T>(0), math::divide(grad[i], row_sum[i]));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> weight;
+      cuda::PerElement<T, Rows> weight;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float chosen2 = math::where(
-            math::equal(x[i], largest[i]), math::cast<float>(0), math::subtract(x[i], largest[i]));
+        T chosen2 = math::where(
+            math::equal(x[i], largest[i]), math::cast<T>(0), math::subtract(x[i], largest[i]));
         weight[i] = math::exp(chosen2);
       }
-      cuda::PerElement<float, Rows> result;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        result[i] = math::multiply(weight[i], chosen[i]);
-      }
-      tile.template store<0>(result);
-    }
-  }
-};
-
-// The gradient of logsumexp.
-// For float64.
-struct logsumexp_Gradient_Form2 {
-  using Signature = double(double, double);
-  alignas(kValueBytes) int64_t count;
-
-  template <class Rows>
-  OPWEAVE_INLINE void operator()(Rows& rows) const {
-    auto max_fold = rows.fold(math::Max<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      max_fold.add(tile, x);
-    }
-    if (!rows.end_pass(max_fold)) return;
-    const auto row_max = max_fold.result();
-    cuda::PerRow<double, Rows> largest;
-    cuda::PerRow<bool, Rows> test;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double negated = math::negative(math::cast<double>(math::infinity()));
-      double maximum = math::maximum(row_max[i], negated);
-      largest[i] = maximum;
-      test[i] = math::equal(maximum, negated);
-    }
-
-    auto sum_fold = rows.fold(math::Sum<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> weight;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        double chosen2 = math::where(
-            math::equal(x[i], largest[i]), math::cast<double>(0), math::subtract(x[i], largest[i]));
-        weight[i] = math::exp(chosen2);
-      }
-      sum_fold.add(tile, weight);
-    }
-    if (!rows.end_pass(sum_fold)) return;
-    const auto grad = rows.template load<1>();
-    const auto row_sum = sum_fold.result();
-    cuda::PerRow<double, Rows> chosen;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      chosen[i] = math::where(test[i], math::cast<double>(0), math::divide(grad[i], row_sum[i]));
-    }
-
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> weight;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        double chosen2 = math::where(
-            math::equal(x[i], largest[i]), math::cast<double>(0), math::subtract(x[i], largest[i]));
-        weight[i] = math::exp(chosen2);
-      }
-      cuda::PerElement<double, Rows> result;
+      cuda::PerElement<T, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         result[i] = math::multiply(weight[i], chosen[i]);
@@ -757,7 +556,6 @@ struct rms_norm_Gradient_Form2 {
 
 // The gradient of layer_norm.
 // For float16, bfloat16.
-template <class T>
 struct layer_norm_Gradient_Form1 {
   using Signature = Tuple<float, float, float>(float, float, float, float);
   alignas(kValueBytes) double eps;
@@ -792,11 +590,11 @@ struct layer_norm_Gradient_Form1 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
-      float quotient8 = math::divide(row_sum2[i], converted);
+      float quotient7 = math::divide(row_sum2[i], converted);
       quotient[i] = math::divide(row_sum[i], converted);
-      centre[i] = quotient8;
-      product[i] = math::multiply(quotient8, quotient8);
-      test[i] = math::equal(quotient8, math::cast<float>(0));
+      centre[i] = quotient7;
+      product[i] = math::multiply(quotient7, quotient7);
+      test[i] = math::equal(quotient7, math::cast<float>(0));
     }
 
     auto sum_fold3 = rows.fold(math::Sum<float>{});
@@ -818,16 +616,16 @@ struct layer_norm_Gradient_Form1 {
     for (int i = 0; i < Rows::kRows; ++i) {
       float variance = math::divide(row_sum3[i], math::cast<float>(count));
       float sum2 = math::add(variance, math::cast<float>(eps));
-      bool test6 = math::bitwise_and(
+      bool test5 = math::bitwise_and(
           math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
       float product7 = math::multiply(math::cast<float>(1000), variance);
       bool is_centred = math::bitwise_or(math::less(product[i], product7), test[i]);
-      bool is_plain = math::bitwise_and(test6, is_centred);
-      bool is_plain2 = math::bitwise_and(test6, math::less_equal(product[i], product7));
-      bool test7 = math::bitwise_or(
+      bool is_plain = math::bitwise_and(test5, is_centred);
+      bool is_plain2 = math::bitwise_and(test5, math::less_equal(product[i], product7));
+      bool test6 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
       quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
-      is_rare[i] = test7;
+      is_rare[i] = test6;
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
@@ -889,26 +687,20 @@ struct layer_norm_Gradient_Form1 {
     const auto row_min = min_fold.result();
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient4;
-    cuda::PerRow<float, Rows> quotient5;
-    cuda::PerRow<float, Rows> abs;
-    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<float, Rows> floor;
     cuda::PerRow<float, Rows> product4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float high = math::maximum(
-          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float high = math::maximum(row_max[i], math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      float quotient8 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
-      float abs2 = math::abs(quotient8);
+      bool test5 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      float quotient7 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
       float product7 = math::multiply(
           math::cast<float>(count), math::add(math::cast<float>(1e-24), product[i]));
       unit[i] = binade;
-      quotient4[i] = math::divide(math::where(test6, centre[i], high), binade);
-      quotient5[i] = quotient8;
-      abs[i] = abs2;
-      test2[i] = math::equal(abs2, math::cast<float>(math::infinity()));
+      quotient4[i] = math::divide(math::where(test5, centre[i], high), binade);
+      floor[i] = quotient7;
       product4[i] = product7;
     }
 
@@ -921,8 +713,8 @@ struct layer_norm_Gradient_Form1 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
-        float binade = math::binade(math::cast<float>(math::cast<T>(math::cast<int64_t>(0))));
-        float trace = math::where(math::equal(x[i], centre[i]), math::cast<float>(0), binade);
+        float trace = math::where(
+            math::equal(x[i], centre[i]), math::cast<float>(0), math::binade(math::cast<float>(0)));
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient4[i]);
         sum[i] = math::add(math::multiply(difference, difference), trace);
       }
@@ -932,34 +724,37 @@ struct layer_norm_Gradient_Form1 {
     if (!rows.end_pass(sum_fold5, sum_fold6)) return;
     const auto row_sum5 = sum_fold5.result();
     const auto squares = sum_fold6.result();
+    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<float, Rows> quotient5;
     cuda::PerRow<bool, Rows> test3;
-    cuda::PerRow<float, Rows> quotient6;
     cuda::PerRow<bool, Rows> test4;
-    cuda::PerRow<bool, Rows> test5;
     cuda::PerRow<float, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
       float variance = math::divide(row_sum3[i], converted);
       float sum2 = math::add(variance, math::cast<float>(eps));
-      bool test6 = math::bitwise_and(
+      bool test5 = math::bitwise_and(
           math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
       float product7 = math::multiply(math::cast<float>(1000), variance);
       bool is_centred = math::bitwise_or(math::less(product[i], product7), test[i]);
-      bool is_plain = math::bitwise_and(test6, is_centred);
-      bool is_plain2 = math::bitwise_and(test6, math::less_equal(product[i], product7));
+      bool is_plain = math::bitwise_and(test5, is_centred);
+      bool is_plain2 = math::bitwise_and(test5, math::less_equal(product[i], product7));
       float product8 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test7 = math::bitwise_and(
+      bool test6 = math::bitwise_and(
           math::less(product4[i], product8),
           math::less(product8, math::cast<float>(math::infinity())));
-      bool is_plain3 = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test7);
-      float converted2 = math::cast<float>(
-          math::subtract(math::cast<double>(count), math::cast<double>(0.0)));
-      test3[i] = math::bitwise_invert(is_plain);
-      quotient6[i] = math::divide(row_sum5[i], converted);
-      test4[i] = math::bitwise_invert(is_plain2);
-      test5[i] = math::bitwise_invert(is_plain3);
-      sqrt[i] = math::sqrt(math::divide(squares[i], converted2));
+      bool is_plain3 = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test6);
+      double converted2 = math::cast<double>(count);
+      float chosen2 = math::where(
+          math::less(math::cast<double>(0.0), converted2),
+          math::cast<float>(math::subtract(converted2, math::cast<double>(0.0))),
+          math::cast<float>(math::not_a_number()));
+      test2[i] = math::bitwise_invert(is_plain);
+      quotient5[i] = math::divide(row_sum5[i], converted);
+      test3[i] = math::bitwise_invert(is_plain2);
+      test4[i] = math::bitwise_invert(is_plain3);
+      sqrt[i] = math::sqrt(math::divide(squares[i], chosen2));
     }
 
     auto sum_fold7 = rows.fold(math::Sum<float>{});
@@ -970,59 +765,52 @@ struct layer_norm_Gradient_Form1 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
-        float binade = math::binade(math::cast<float>(math::cast<T>(math::cast<int64_t>(0))));
-        float trace = math::where(math::equal(x[i], centre[i]), math::cast<float>(0), binade);
+        float trace = math::where(
+            math::equal(x[i], centre[i]), math::cast<float>(0), math::binade(math::cast<float>(0)));
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient4[i]);
         sum[i] = math::add(math::multiply(difference, difference), trace);
       }
       cuda::PerElement<float, Rows> product5;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float scaled = math::subtract(shifted[i], quotient6[i]);
+        float scaled = math::subtract(shifted[i], quotient5[i]);
         product5[i] = math::multiply(scaled, scaled);
       }
       sum_fold7.add(tile, product5);
     }
     if (!rows.end_pass(sum_fold7)) return;
     const auto row_sum6 = sum_fold7.result();
+    cuda::PerRow<float, Rows> larger;
+    cuda::PerRow<float, Rows> sqrt2;
     cuda::PerRow<float, Rows> chosen;
-    cuda::PerRow<float, Rows> chosen2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float sqrt2 = math::sqrt(math::divide(row_sum6[i], math::cast<float>(count)));
-      float abs2 = math::abs(sqrt2);
-      float unit2 = math::binade(math::maximum(abs2, abs[i]));
-      float quotient8 = math::divide(sqrt2, unit2);
-      float quotient9 = math::divide(quotient5[i], unit2);
-      float sum2 = math::add(
-          math::multiply(quotient8, quotient8), math::multiply(quotient9, quotient9));
-      float root = math::where(
-          math::bitwise_or(math::equal(abs2, math::cast<float>(math::infinity())), test2[i]),
-          math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum2)));
-      float chosen3 = math::where(
-          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
-          root);
-      double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
-      float sqrt3 = math::sqrt(math::divide(row_sum6[i], math::cast<float>(difference)));
-      float careful = math::multiply(sqrt3, unit[i]);
-      float chosen4 = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test5[i], careful, sqrt[i]),
+      float spread = math::sqrt(math::divide(row_sum6[i], math::cast<float>(count)));
+      float maximum = math::maximum(
+          math::maximum(spread, floor[i]),
+          math::where(
+              math::less(math::cast<double>(0), eps), math::cast<float>(1e-30),
+              math::cast<float>(0)));
+      float quotient7 = math::divide(math::minimum(spread, floor[i]), maximum);
+      float sqrt3 = math::sqrt(
+          math::add(math::cast<float>(1), math::multiply(quotient7, quotient7)));
+      double converted = math::cast<double>(count);
+      float chosen2 = math::where(
+          math::less(math::cast<double>(0.0), converted),
+          math::cast<float>(math::subtract(converted, math::cast<double>(0.0))),
           math::cast<float>(math::not_a_number()));
-      float abs3 = math::abs(chosen4);
-      float converted = math::cast<float>(math::sqrt(eps));
-      float abs4 = math::abs(converted);
-      bool test6 = math::bitwise_or(
-          math::equal(abs3, math::cast<float>(math::infinity())),
-          math::equal(abs4, math::cast<float>(math::infinity())));
-      float unit3 = math::binade(math::maximum(abs3, abs4));
-      float quotient10 = math::divide(chosen4, unit3);
-      float quotient11 = math::divide(converted, unit3);
-      float sum3 = math::add(
-          math::multiply(quotient10, quotient10), math::multiply(quotient11, quotient11));
-      float chosen5 = math::where(
-          test6, math::cast<float>(math::infinity()), math::multiply(unit3, math::sqrt(sum3)));
-      chosen[i] = chosen3;
-      chosen2[i] = math::where(test4[i], math::divide(math::cast<float>(1), chosen5), quotient2[i]);
+      float careful = math::multiply(math::sqrt(math::divide(row_sum6[i], chosen2)), unit[i]);
+      float chosen3 = math::where(test4[i], careful, sqrt[i]);
+      float converted2 = math::cast<float>(math::sqrt(eps));
+      float smaller = math::minimum(chosen3, converted2);
+      float larger2 = math::maximum(chosen3, converted2);
+      float quotient8 = math::divide(smaller, larger2);
+      float sqrt4 = math::sqrt(
+          math::add(math::cast<float>(1), math::multiply(quotient8, quotient8)));
+      float careful2 = math::divide(math::divide(math::cast<float>(1), sqrt4), larger2);
+      larger[i] = maximum;
+      sqrt2[i] = sqrt3;
+      chosen[i] = math::where(test3[i], careful2, quotient2[i]);
     }
 
     auto sum_fold8 = rows.fold(math::Sum<float>{});
@@ -1033,8 +821,8 @@ struct layer_norm_Gradient_Form1 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
-        float binade = math::binade(math::cast<float>(math::cast<T>(math::cast<int64_t>(0))));
-        float trace = math::where(math::equal(x[i], centre[i]), math::cast<float>(0), binade);
+        float trace = math::where(
+            math::equal(x[i], centre[i]), math::cast<float>(0), math::binade(math::cast<float>(0)));
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient4[i]);
         sum[i] = math::add(math::multiply(difference, difference), trace);
       }
@@ -1046,21 +834,21 @@ struct layer_norm_Gradient_Form1 {
       for (int i = 0; i < Rows::kItems; ++i) {
         float weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        float scaled = math::subtract(shifted[i], quotient6[i]);
-        float careful = math::divide(scaled, chosen[i]);
+        float scaled = math::subtract(shifted[i], quotient5[i]);
+        float careful = math::divide(math::divide(scaled, larger[i]), sqrt2[i]);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        float chosen3 = math::where(test3[i], careful, standard);
-        product6[i] = math::multiply(weighted3, chosen3);
-        weighted2[i] = chosen3;
+        float chosen2 = math::where(test2[i], careful, standard);
+        product6[i] = math::multiply(weighted3, chosen2);
+        weighted2[i] = chosen2;
       }
       sum_fold8.add(tile, product6);
     }
     if (!rows.end_pass(sum_fold8)) return;
     const auto row_sum7 = sum_fold8.result();
-    cuda::PerRow<float, Rows> quotient7;
+    cuda::PerRow<float, Rows> quotient6;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      quotient7[i] = math::divide(row_sum7[i], math::cast<float>(count));
+      quotient6[i] = math::divide(row_sum7[i], math::cast<float>(count));
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -1070,8 +858,8 @@ struct layer_norm_Gradient_Form1 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
-        float binade = math::binade(math::cast<float>(math::cast<T>(math::cast<int64_t>(0))));
-        float trace = math::where(math::equal(x[i], centre[i]), math::cast<float>(0), binade);
+        float trace = math::where(
+            math::equal(x[i], centre[i]), math::cast<float>(0), math::binade(math::cast<float>(0)));
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient4[i]);
         sum[i] = math::add(math::multiply(difference, difference), trace);
       }
@@ -1083,12 +871,12 @@ struct layer_norm_Gradient_Form1 {
       for (int i = 0; i < Rows::kItems; ++i) {
         float weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
-        float scaled = math::subtract(shifted[i], quotient6[i]);
-        float careful = math::divide(scaled, chosen[i]);
+        float scaled = math::subtract(shifted[i], quotient5[i]);
+        float careful = math::divide(math::divide(scaled, larger[i]), sqrt2[i]);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        float chosen3 = math::where(test3[i], careful, standard);
-        product6[i] = math::multiply(weighted3, chosen3);
-        weighted2[i] = chosen3;
+        float chosen2 = math::where(test2[i], careful, standard);
+        product6[i] = math::multiply(weighted3, chosen2);
+        weighted2[i] = chosen2;
       }
       cuda::PerElement<float, Rows> result3;
       cuda::PerElement<float, Rows> result4;
@@ -1097,8 +885,8 @@ struct layer_norm_Gradient_Form1 {
         float weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
         float across = math::subtract(
-            math::subtract(weighted3, quotient[i]), math::multiply(weighted2[i], quotient7[i]));
-        result3[i] = math::multiply(across, chosen2[i]);
+            math::subtract(weighted3, quotient[i]), math::multiply(weighted2[i], quotient6[i]));
+        result3[i] = math::multiply(across, chosen[i]);
         result4[i] = math::multiply(grad[i], weighted2[i]);
       }
       tile.template store<0>(result3);
@@ -1169,16 +957,16 @@ struct layer_norm_Gradient_Form2 {
     for (int i = 0; i < Rows::kRows; ++i) {
       float variance = math::divide(row_sum3[i], math::cast<float>(count));
       float sum2 = math::add(variance, math::cast<float>(eps));
-      bool test6 = math::bitwise_and(
+      bool test5 = math::bitwise_and(
           math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
-      float product8 = math::multiply(math::cast<float>(1000), variance);
-      bool is_centred = math::bitwise_or(math::less(product[i], product8), test[i]);
-      bool is_plain = math::bitwise_and(test6, is_centred);
-      bool is_plain2 = math::bitwise_and(test6, math::less_equal(product[i], product8));
-      bool test7 = math::bitwise_or(
+      float product7 = math::multiply(math::cast<float>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product[i], product7), test[i]);
+      bool is_plain = math::bitwise_and(test5, is_centred);
+      bool is_plain2 = math::bitwise_and(test5, math::less_equal(product[i], product7));
+      bool test6 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
       quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
-      is_rare[i] = test7;
+      is_rare[i] = test6;
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
@@ -1240,25 +1028,21 @@ struct layer_norm_Gradient_Form2 {
     const auto row_min = min_fold.result();
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient4;
-    cuda::PerRow<bool, Rows> test2;
-    cuda::PerRow<double, Rows> product4;
-    cuda::PerRow<float, Rows> product5;
+    cuda::PerRow<float, Rows> floor;
+    cuda::PerRow<float, Rows> product4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float high = math::maximum(
-          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float high = math::maximum(row_max[i], math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test5 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
       float quotient7 = math::divide(math::cast<float>(math::sqrt(eps)), binade);
-      double b = math::cast<double>(quotient7);
-      float product8 = math::multiply(
+      float product7 = math::multiply(
           math::cast<float>(count), math::add(math::cast<float>(1e-24), product[i]));
       unit[i] = binade;
-      quotient4[i] = math::divide(math::where(test6, centre[i], high), binade);
-      test2[i] = math::equal(math::abs(b), math::cast<double>(math::infinity()));
-      product4[i] = math::multiply(b, b);
-      product5[i] = product8;
+      quotient4[i] = math::divide(math::where(test5, centre[i], high), binade);
+      floor[i] = quotient7;
+      product4[i] = product7;
     }
 
     auto sum_fold5 = rows.fold(math::Sum<float>{});
@@ -1282,34 +1066,37 @@ struct layer_norm_Gradient_Form2 {
     if (!rows.end_pass(sum_fold5, sum_fold6)) return;
     const auto row_sum5 = sum_fold5.result();
     const auto squares = sum_fold6.result();
-    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<float, Rows> quotient5;
+    cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<bool, Rows> test4;
-    cuda::PerRow<bool, Rows> test5;
     cuda::PerRow<float, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
       float variance = math::divide(row_sum3[i], converted);
       float sum2 = math::add(variance, math::cast<float>(eps));
-      bool test6 = math::bitwise_and(
+      bool test5 = math::bitwise_and(
           math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
-      float product8 = math::multiply(math::cast<float>(1000), variance);
-      bool is_centred = math::bitwise_or(math::less(product[i], product8), test[i]);
-      bool is_plain = math::bitwise_and(test6, is_centred);
-      bool is_plain2 = math::bitwise_and(test6, math::less_equal(product[i], product8));
-      float product9 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test7 = math::bitwise_and(
-          math::less(product5[i], product9),
-          math::less(product9, math::cast<float>(math::infinity())));
-      bool is_plain3 = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test7);
-      float converted2 = math::cast<float>(
-          math::subtract(math::cast<double>(count), math::cast<double>(0.0)));
-      test3[i] = math::bitwise_invert(is_plain);
+      float product7 = math::multiply(math::cast<float>(1000), variance);
+      bool is_centred = math::bitwise_or(math::less(product[i], product7), test[i]);
+      bool is_plain = math::bitwise_and(test5, is_centred);
+      bool is_plain2 = math::bitwise_and(test5, math::less_equal(product[i], product7));
+      float product8 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test6 = math::bitwise_and(
+          math::less(product4[i], product8),
+          math::less(product8, math::cast<float>(math::infinity())));
+      bool is_plain3 = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test6);
+      double converted2 = math::cast<double>(count);
+      float chosen2 = math::where(
+          math::less(math::cast<double>(0.0), converted2),
+          math::cast<float>(math::subtract(converted2, math::cast<double>(0.0))),
+          math::cast<float>(math::not_a_number()));
+      test2[i] = math::bitwise_invert(is_plain);
       quotient5[i] = math::divide(row_sum5[i], converted);
-      test4[i] = math::bitwise_invert(is_plain2);
-      test5[i] = math::bitwise_invert(is_plain3);
-      sqrt[i] = math::sqrt(math::divide(squares[i], converted2));
+      test3[i] = math::bitwise_invert(is_plain2);
+      test4[i] = math::bitwise_invert(is_plain3);
+      sqrt[i] = math::sqrt(math::divide(squares[i], chosen2));
     }
 
     auto sum_fold7 = rows.fold(math::Sum<float>{});
@@ -1326,47 +1113,47 @@ struct layer_norm_Gradient_Form2 {
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient4[i]);
         sum[i] = math::add(math::multiply(difference, difference), trace);
       }
-      cuda::PerElement<float, Rows> product6;
+      cuda::PerElement<float, Rows> product5;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float scaled = math::subtract(shifted[i], quotient5[i]);
-        product6[i] = math::multiply(scaled, scaled);
+        product5[i] = math::multiply(scaled, scaled);
       }
-      sum_fold7.add(tile, product6);
+      sum_fold7.add(tile, product5);
     }
     if (!rows.end_pass(sum_fold7)) return;
     const auto row_sum6 = sum_fold7.result();
+    cuda::PerRow<float, Rows> larger;
+    cuda::PerRow<float, Rows> sqrt2;
     cuda::PerRow<float, Rows> chosen;
-    cuda::PerRow<float, Rows> chosen2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float sqrt2 = math::sqrt(math::divide(row_sum6[i], math::cast<float>(count)));
-      double a = math::cast<double>(sqrt2);
-      bool test6 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())), test2[i]);
-      double sqrt3 = math::sqrt(math::add(math::multiply(a, a), product4[i]));
-      float root = math::cast<float>(
-          math::where(test6, math::cast<double>(math::infinity()), sqrt3));
-      float chosen3 = math::where(
-          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<float>(1e-30)),
-          root);
-      double difference = math::subtract(math::cast<double>(count), math::cast<double>(0.0));
-      float sqrt4 = math::sqrt(math::divide(row_sum6[i], math::cast<float>(difference)));
-      float careful = math::multiply(sqrt4, unit[i]);
-      float chosen4 = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test5[i], careful, sqrt[i]),
+      float spread = math::sqrt(math::divide(row_sum6[i], math::cast<float>(count)));
+      float maximum = math::maximum(
+          math::maximum(spread, floor[i]),
+          math::where(
+              math::less(math::cast<double>(0), eps), math::cast<float>(1e-30),
+              math::cast<float>(0)));
+      float quotient7 = math::divide(math::minimum(spread, floor[i]), maximum);
+      float sqrt3 = math::sqrt(
+          math::add(math::cast<float>(1), math::multiply(quotient7, quotient7)));
+      double converted = math::cast<double>(count);
+      float chosen2 = math::where(
+          math::less(math::cast<double>(0.0), converted),
+          math::cast<float>(math::subtract(converted, math::cast<double>(0.0))),
           math::cast<float>(math::not_a_number()));
-      double a2 = math::cast<double>(chosen4);
-      double b = math::cast<double>(math::cast<float>(math::sqrt(eps)));
-      bool test7 = math::bitwise_or(
-          math::equal(math::abs(a2), math::cast<double>(math::infinity())),
-          math::equal(math::abs(b), math::cast<double>(math::infinity())));
-      double sum2 = math::add(math::multiply(a2, a2), math::multiply(b, b));
-      float converted = math::cast<float>(
-          math::where(test7, math::cast<double>(math::infinity()), math::sqrt(sum2)));
-      chosen[i] = chosen3;
-      chosen2[i] = math::where(
-          test4[i], math::divide(math::cast<float>(1), converted), quotient2[i]);
+      float careful = math::multiply(math::sqrt(math::divide(row_sum6[i], chosen2)), unit[i]);
+      float chosen3 = math::where(test4[i], careful, sqrt[i]);
+      float converted2 = math::cast<float>(math::sqrt(eps));
+      float smaller = math::minimum(chosen3, converted2);
+      float larger2 = math::maximum(chosen3, converted2);
+      float quotient8 = math::divide(smaller, larger2);
+      float sqrt4 = math::sqrt(
+          math::add(math::cast<float>(1), math::multiply(quotient8, quotient8)));
+      float careful2 = math::divide(math::divide(math::cast<float>(1), sqrt4), larger2);
+      larger[i] = maximum;
+      sqrt2[i] = sqrt3;
+      chosen[i] = math::where(test3[i], careful2, quotient2[i]);
     }
 
     auto sum_fold8 = rows.fold(math::Sum<float>{});
@@ -1385,20 +1172,20 @@ struct layer_norm_Gradient_Form2 {
       }
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
-      cuda::PerElement<float, Rows> product7;
+      cuda::PerElement<float, Rows> product6;
       cuda::PerElement<float, Rows> weighted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
         float scaled = math::subtract(shifted[i], quotient5[i]);
-        float careful = math::divide(scaled, chosen[i]);
+        float careful = math::divide(math::divide(scaled, larger[i]), sqrt2[i]);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        float chosen3 = math::where(test3[i], careful, standard);
-        product7[i] = math::multiply(weighted3, chosen3);
-        weighted2[i] = chosen3;
+        float chosen2 = math::where(test2[i], careful, standard);
+        product6[i] = math::multiply(weighted3, chosen2);
+        weighted2[i] = chosen2;
       }
-      sum_fold8.add(tile, product7);
+      sum_fold8.add(tile, product6);
     }
     if (!rows.end_pass(sum_fold8)) return;
     const auto row_sum7 = sum_fold8.result();
@@ -1423,18 +1210,18 @@ struct layer_norm_Gradient_Form2 {
       }
       const auto grad = tile.template load<3>();
       const auto weight = tile.template load<1>();
-      cuda::PerElement<float, Rows> product7;
+      cuda::PerElement<float, Rows> product6;
       cuda::PerElement<float, Rows> weighted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
         float scaled = math::subtract(shifted[i], quotient5[i]);
-        float careful = math::divide(scaled, chosen[i]);
+        float careful = math::divide(math::divide(scaled, larger[i]), sqrt2[i]);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        float chosen3 = math::where(test3[i], careful, standard);
-        product7[i] = math::multiply(weighted3, chosen3);
-        weighted2[i] = chosen3;
+        float chosen2 = math::where(test2[i], careful, standard);
+        product6[i] = math::multiply(weighted3, chosen2);
+        weighted2[i] = chosen2;
       }
       cuda::PerElement<float, Rows> result3;
       cuda::PerElement<float, Rows> result4;
@@ -1444,7 +1231,7 @@ struct layer_norm_Gradient_Form2 {
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
         float across = math::subtract(
             math::subtract(weighted3, quotient[i]), math::multiply(weighted2[i], quotient6[i]));
-        result3[i] = math::multiply(across, chosen2[i]);
+        result3[i] = math::multiply(across, chosen[i]);
         result4[i] = math::multiply(grad[i], weighted2[i]);
       }
       tile.template store<0>(result3);
@@ -1515,16 +1302,16 @@ struct layer_norm_Gradient_Form3 {
     for (int i = 0; i < Rows::kRows; ++i) {
       double variance = math::divide(row_sum3[i], math::cast<double>(count));
       double sum2 = math::add(variance, eps);
-      bool test6 = math::bitwise_and(
+      bool test5 = math::bitwise_and(
           math::less(math::cast<double>(1e-30), sum2), math::less(sum2, math::cast<double>(1e+35)));
       double product7 = math::multiply(math::cast<double>(1000), variance);
       bool is_centred = math::bitwise_or(math::less(product[i], product7), test[i]);
-      bool is_plain = math::bitwise_and(test6, is_centred);
-      bool is_plain2 = math::bitwise_and(test6, math::less_equal(product[i], product7));
-      bool test7 = math::bitwise_or(
+      bool is_plain = math::bitwise_and(test5, is_centred);
+      bool is_plain2 = math::bitwise_and(test5, math::less_equal(product[i], product7));
+      bool test6 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
       quotient2[i] = math::divide(math::cast<double>(1), math::sqrt(sum2));
-      is_rare[i] = test7;
+      is_rare[i] = test6;
     }
 
     auto sum_fold4 = rows.fold(math::Sum<double>{});
@@ -1586,22 +1373,19 @@ struct layer_norm_Gradient_Form3 {
     const auto row_min = min_fold.result();
     cuda::PerRow<double, Rows> unit;
     cuda::PerRow<double, Rows> quotient4;
-    cuda::PerRow<double, Rows> abs;
-    cuda::PerRow<bool, Rows> test2;
+    cuda::PerRow<double, Rows> floor;
     cuda::PerRow<double, Rows> product4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double high = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max[i], math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      double abs2 = math::abs(math::divide(math::sqrt(eps), binade));
+      bool test5 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
       double product7 = math::multiply(
           math::cast<double>(count), math::add(math::cast<double>(1e-24), product[i]));
       unit[i] = binade;
-      quotient4[i] = math::divide(math::where(test6, centre[i], high), binade);
-      abs[i] = abs2;
-      test2[i] = math::equal(abs2, math::cast<double>(math::infinity()));
+      quotient4[i] = math::divide(math::where(test5, centre[i], high), binade);
+      floor[i] = math::divide(math::sqrt(eps), binade);
       product4[i] = product7;
     }
 
@@ -1626,34 +1410,36 @@ struct layer_norm_Gradient_Form3 {
     if (!rows.end_pass(sum_fold5, sum_fold6)) return;
     const auto row_sum5 = sum_fold5.result();
     const auto squares = sum_fold6.result();
-    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<double, Rows> quotient5;
+    cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<bool, Rows> test4;
-    cuda::PerRow<bool, Rows> test5;
     cuda::PerRow<double, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
       double variance = math::divide(row_sum3[i], converted);
       double sum2 = math::add(variance, eps);
-      bool test6 = math::bitwise_and(
+      bool test5 = math::bitwise_and(
           math::less(math::cast<double>(1e-30), sum2), math::less(sum2, math::cast<double>(1e+35)));
       double product7 = math::multiply(math::cast<double>(1000), variance);
       bool is_centred = math::bitwise_or(math::less(product[i], product7), test[i]);
-      bool is_plain = math::bitwise_and(test6, is_centred);
-      bool is_plain2 = math::bitwise_and(test6, math::less_equal(product[i], product7));
+      bool is_plain = math::bitwise_and(test5, is_centred);
+      bool is_plain2 = math::bitwise_and(test5, math::less_equal(product[i], product7));
       double product8 = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test7 = math::bitwise_and(
+      bool test6 = math::bitwise_and(
           math::less(product4[i], product8),
           math::less(product8, math::cast<double>(math::infinity())));
-      bool is_plain3 = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test7);
-      double sqrt2 = math::sqrt(
-          math::divide(squares[i], math::subtract(converted, math::cast<double>(0.0))));
-      test3[i] = math::bitwise_invert(is_plain);
+      bool is_plain3 = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test6);
+      double chosen2 = math::where(
+          math::less(math::cast<double>(0.0), converted),
+          math::subtract(converted, math::cast<double>(0.0)),
+          math::cast<double>(math::not_a_number()));
+      test2[i] = math::bitwise_invert(is_plain);
       quotient5[i] = math::divide(row_sum5[i], converted);
-      test4[i] = math::bitwise_invert(is_plain2);
-      test5[i] = math::bitwise_invert(is_plain3);
-      sqrt[i] = sqrt2;
+      test3[i] = math::bitwise_invert(is_plain2);
+      test4[i] = math::bitwise_invert(is_plain3);
+      sqrt[i] = math::sqrt(math::divide(squares[i], chosen2));
     }
 
     auto sum_fold7 = rows.fold(math::Sum<double>{});
@@ -1680,55 +1466,37 @@ struct layer_norm_Gradient_Form3 {
     }
     if (!rows.end_pass(sum_fold7)) return;
     const auto row_sum6 = sum_fold7.result();
+    cuda::PerRow<double, Rows> larger;
+    cuda::PerRow<double, Rows> sqrt2;
     cuda::PerRow<double, Rows> chosen;
-    cuda::PerRow<double, Rows> chosen2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      double abs2 = math::abs(math::sqrt(math::divide(row_sum6[i], converted)));
-      double larger = math::maximum(abs2, abs[i]);
-      double chosen3 = math::where(
-          math::less(math::cast<double>(1e+150), larger),
-          math::cast<double>(2.409919865102884e-181),
+      double spread = math::sqrt(math::divide(row_sum6[i], converted));
+      double maximum = math::maximum(
+          math::maximum(spread, floor[i]),
           math::where(
-              math::less(larger, math::cast<double>(1e-140)),
-              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a = math::multiply(larger, chosen3);
-      double smaller = math::minimum(abs2, abs[i]);
-      double b = math::multiply(smaller, chosen3);
-      double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
-      double root = math::where(
-          math::bitwise_or(math::equal(abs2, math::cast<double>(math::infinity())), test2[i]),
-          math::cast<double>(math::infinity()), math::divide(sqrt2, chosen3));
-      double chosen4 = math::where(
-          math::less(math::cast<double>(0), eps), math::maximum(root, math::cast<double>(1e-30)),
-          root);
-      double difference = math::subtract(converted, math::cast<double>(0.0));
-      double careful = math::multiply(math::sqrt(math::divide(row_sum6[i], difference)), unit[i]);
-      double chosen5 = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test5[i], careful, sqrt[i]),
+              math::less(math::cast<double>(0), eps), math::cast<double>(1e-30),
+              math::cast<double>(0)));
+      double quotient7 = math::divide(math::minimum(spread, floor[i]), maximum);
+      double sqrt3 = math::sqrt(
+          math::add(math::cast<double>(1), math::multiply(quotient7, quotient7)));
+      double chosen2 = math::where(
+          math::less(math::cast<double>(0.0), converted),
+          math::subtract(converted, math::cast<double>(0.0)),
           math::cast<double>(math::not_a_number()));
-      double abs3 = math::abs(chosen5);
-      double abs4 = math::abs(math::sqrt(eps));
-      bool test6 = math::bitwise_or(
-          math::equal(abs3, math::cast<double>(math::infinity())),
-          math::equal(abs4, math::cast<double>(math::infinity())));
-      double larger2 = math::maximum(abs3, abs4);
-      double chosen6 = math::where(
-          math::less(math::cast<double>(1e+150), larger2),
-          math::cast<double>(2.409919865102884e-181),
-          math::where(
-              math::less(larger2, math::cast<double>(1e-140)),
-              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a2 = math::multiply(larger2, chosen6);
-      double smaller2 = math::minimum(abs3, abs4);
-      double b2 = math::multiply(smaller2, chosen6);
-      double sqrt3 = math::sqrt(math::fma(a2, a2, math::multiply(b2, b2)));
-      double quotient7 = math::divide(
-          math::cast<double>(1),
-          math::where(test6, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen6)));
-      chosen[i] = chosen4;
-      chosen2[i] = math::where(test4[i], quotient7, quotient2[i]);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum6[i], chosen2)), unit[i]);
+      double chosen3 = math::where(test4[i], careful, sqrt[i]);
+      double sqrt4 = math::sqrt(eps);
+      double smaller = math::minimum(chosen3, sqrt4);
+      double larger2 = math::maximum(chosen3, sqrt4);
+      double quotient8 = math::divide(smaller, larger2);
+      double sqrt5 = math::sqrt(
+          math::add(math::cast<double>(1), math::multiply(quotient8, quotient8)));
+      double careful2 = math::divide(math::divide(math::cast<double>(1), sqrt5), larger2);
+      larger[i] = maximum;
+      sqrt2[i] = sqrt3;
+      chosen[i] = math::where(test3[i], careful2, quotient2[i]);
     }
 
     auto sum_fold8 = rows.fold(math::Sum<double>{});
@@ -1754,11 +1522,11 @@ struct layer_norm_Gradient_Form3 {
         double weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
         double scaled = math::subtract(shifted[i], quotient5[i]);
-        double careful = math::divide(scaled, chosen[i]);
+        double careful = math::divide(math::divide(scaled, larger[i]), sqrt2[i]);
         double standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        double chosen3 = math::where(test3[i], careful, standard);
-        product6[i] = math::multiply(weighted3, chosen3);
-        weighted2[i] = chosen3;
+        double chosen2 = math::where(test2[i], careful, standard);
+        product6[i] = math::multiply(weighted3, chosen2);
+        weighted2[i] = chosen2;
       }
       sum_fold8.add(tile, product6);
     }
@@ -1792,11 +1560,11 @@ struct layer_norm_Gradient_Form3 {
         double weighted3 = math::where(
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
         double scaled = math::subtract(shifted[i], quotient5[i]);
-        double careful = math::divide(scaled, chosen[i]);
+        double careful = math::divide(math::divide(scaled, larger[i]), sqrt2[i]);
         double standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        double chosen3 = math::where(test3[i], careful, standard);
-        product6[i] = math::multiply(weighted3, chosen3);
-        weighted2[i] = chosen3;
+        double chosen2 = math::where(test2[i], careful, standard);
+        product6[i] = math::multiply(weighted3, chosen2);
+        weighted2[i] = chosen2;
       }
       cuda::PerElement<double, Rows> result3;
       cuda::PerElement<double, Rows> result4;
@@ -1806,7 +1574,7 @@ struct layer_norm_Gradient_Form3 {
             math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
         double across = math::subtract(
             math::subtract(weighted3, quotient[i]), math::multiply(weighted2[i], quotient6[i]));
-        result3[i] = math::multiply(across, chosen2[i]);
+        result3[i] = math::multiply(across, chosen[i]);
         result4[i] = math::multiply(grad[i], weighted2[i]);
       }
       tile.template store<0>(result3);
@@ -1819,28 +1587,28 @@ struct layer_norm_Gradient_Form3 {
 
 namespace opweave::kernels {
 
-using softmax_Gradient_float16 = formulas::softmax_Gradient_Form1;
-using softmax_Gradient_bfloat16 = formulas::softmax_Gradient_Form1;
-using softmax_Gradient_float32 = formulas::softmax_Gradient_Form1;
-using softmax_Gradient_float64 = formulas::softmax_Gradient_Form2;
+using softmax_Gradient_float16 = formulas::softmax_Gradient_<float>;
+using softmax_Gradient_bfloat16 = formulas::softmax_Gradient_<float>;
+using softmax_Gradient_float32 = formulas::softmax_Gradient_<float>;
+using softmax_Gradient_float64 = formulas::softmax_Gradient_<double>;
 
-using log_softmax_Gradient_float16 = formulas::log_softmax_Gradient_Form1;
-using log_softmax_Gradient_bfloat16 = formulas::log_softmax_Gradient_Form1;
-using log_softmax_Gradient_float32 = formulas::log_softmax_Gradient_Form1;
-using log_softmax_Gradient_float64 = formulas::log_softmax_Gradient_Form2;
+using log_softmax_Gradient_float16 = formulas::log_softmax_Gradient_<float>;
+using log_softmax_Gradient_bfloat16 = formulas::log_softmax_Gradient_<float>;
+using log_softmax_Gradient_float32 = formulas::log_softmax_Gradient_<float>;
+using log_softmax_Gradient_float64 = formulas::log_softmax_Gradient_<double>;
 
-using logsumexp_Gradient_float16 = formulas::logsumexp_Gradient_Form1;
-using logsumexp_Gradient_bfloat16 = formulas::logsumexp_Gradient_Form1;
-using logsumexp_Gradient_float32 = formulas::logsumexp_Gradient_Form1;
-using logsumexp_Gradient_float64 = formulas::logsumexp_Gradient_Form2;
+using logsumexp_Gradient_float16 = formulas::logsumexp_Gradient_<float>;
+using logsumexp_Gradient_bfloat16 = formulas::logsumexp_Gradient_<float>;
+using logsumexp_Gradient_float32 = formulas::logsumexp_Gradient_<float>;
+using logsumexp_Gradient_float64 = formulas::logsumexp_Gradient_<double>;
 
 using rms_norm_Gradient_float16 = formulas::rms_norm_Gradient_Form1;
 using rms_norm_Gradient_bfloat16 = formulas::rms_norm_Gradient_Form1;
 using rms_norm_Gradient_float32 = formulas::rms_norm_Gradient_Form1;
 using rms_norm_Gradient_float64 = formulas::rms_norm_Gradient_Form2;
 
-using layer_norm_Gradient_float16 = formulas::layer_norm_Gradient_Form1<Float16>;
-using layer_norm_Gradient_bfloat16 = formulas::layer_norm_Gradient_Form1<BFloat16>;
+using layer_norm_Gradient_float16 = formulas::layer_norm_Gradient_Form1;
+using layer_norm_Gradient_bfloat16 = formulas::layer_norm_Gradient_Form1;
 using layer_norm_Gradient_float32 = formulas::layer_norm_Gradient_Form2;
 using layer_norm_Gradient_float64 = formulas::layer_norm_Gradient_Form3;
 

@@ -260,9 +260,9 @@ struct min {
 // unit = binade(maximum(high, -low))
 // shifted = x / unit - where(low < centre < high, centre, high) / unit
 // scaled = shifted - sum(shifted) / count()
-// freedom = count() - correction
+// freedom = count() - correction if count() > correction else nan
 // careful = sum(square(scaled)) / freedom * unit * unit
-// where(freedom > 0, where(rare(not is_plain), careful, squares / freedom), nan)
+// where(rare(not is_plain), careful, squares / freedom)
 // For bool, int8, int16, int32, uint8, uint16, uint32, float64.
 struct var_Form1 {
   using Signature = double(double);
@@ -283,9 +283,9 @@ struct var_Form1 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      double quotient4 = math::divide(row_sum[i], converted);
-      centre[i] = quotient4;
-      product[i] = math::multiply(converted, math::multiply(quotient4, quotient4));
+      double quotient3 = math::divide(row_sum[i], converted);
+      centre[i] = quotient3;
+      product[i] = math::multiply(converted, math::multiply(quotient3, quotient3));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
@@ -305,16 +305,16 @@ struct var_Form1 {
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
+      double converted = math::cast<double>(count);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(squares[i], difference),
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
       double product4 = math::multiply(math::cast<double>(1000000.0), squares[i]);
       bool test = math::bitwise_and(
           math::less(product[i], product4),
           math::less(product4, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test);
-      result[i] = chosen;
+      result[i] = math::divide(squares[i], chosen);
       is_rare[i] = math::bitwise_invert(is_plain);
     }
     rows.template store<0>(result);
@@ -335,7 +335,7 @@ struct var_Form1 {
     cuda::PerRow<double, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double high = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max[i], math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
@@ -356,12 +356,9 @@ struct var_Form1 {
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum2 = sum_fold3.result();
     cuda::PerRow<double, Rows> quotient2;
-    cuda::PerRow<double, Rows> quotient3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      quotient2[i] = math::divide(row_sum2[i], converted);
-      quotient3[i] = math::divide(squares[i], math::subtract(converted, correction));
+      quotient2[i] = math::divide(row_sum2[i], math::cast<double>(count));
     }
 
     auto sum_fold4 = rows.fold(math::Sum<double>{});
@@ -385,12 +382,13 @@ struct var_Form1 {
     cuda::PerRow<double, Rows> result2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
       double careful = math::multiply(
-          math::multiply(math::divide(row_sum3[i], difference), unit[i]), unit[i]);
-      result2[i] = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::where(is_rare[i], careful, quotient3[i]), math::cast<double>(math::not_a_number()));
+          math::multiply(math::divide(row_sum3[i], chosen), unit[i]), unit[i]);
+      result2[i] = math::where(is_rare[i], careful, result[i]);
     }
     rows.template store<0>(result2);
   }
@@ -429,12 +427,12 @@ struct var_Form2 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted5 = math::cast<double>(count);
-      double quotient7 = math::divide(total_[i], converted5);
+      double quotient6 = math::divide(total_[i], converted5);
       bool test5 = math::less(
           math::multiply(math::cast<double>(1000000000000000.0), converted5), math::abs(total_[i]));
-      centre[i] = quotient7;
+      centre[i] = quotient6;
       test[i] = test5;
-      product[i] = math::multiply(converted5, math::multiply(quotient7, quotient7));
+      product[i] = math::multiply(converted5, math::multiply(quotient6, quotient6));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
@@ -454,16 +452,16 @@ struct var_Form2 {
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
+      double converted5 = math::cast<double>(count);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(squares[i], difference),
+          math::less(correction, converted5), math::subtract(converted5, correction),
           math::cast<double>(math::not_a_number()));
       double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
       bool test5 = math::bitwise_and(
           math::less(product[i], product7),
           math::less(product7, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test5);
-      plain[i] = chosen;
+      plain[i] = math::divide(squares[i], chosen);
       is_rare[i] = math::bitwise_or(test[i], math::bitwise_invert(is_plain));
     }
     rows.template store<0>(plain);
@@ -498,8 +496,7 @@ struct var_Form2 {
     cuda::PerRow<double, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double high = math::maximum(
-          row_max2[i], math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max2[i], math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
       bool test5 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
@@ -544,28 +541,25 @@ struct var_Form2 {
     cuda::PerRow<double, Rows> quotient2;
     cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<double, Rows> quotient3;
-    cuda::PerRow<double, Rows> quotient4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted5 = math::cast<double>(count);
-      double quotient7 = math::divide(row_sum[i], converted5);
-      double high = math::maximum(
-          row_max3[i], math::negative(math::cast<double>(math::infinity())));
+      double quotient6 = math::divide(row_sum[i], converted5);
+      double high = math::maximum(row_max3[i], math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min3[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test5 = math::bitwise_and(math::less(low, quotient7), math::less(quotient7, high));
+      bool test5 = math::bitwise_and(math::less(low, quotient6), math::less(quotient6, high));
       double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
       bool test6 = math::bitwise_and(
           math::less(product[i], product7),
           math::less(product7, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test6);
-      centre2[i] = quotient7;
-      product3[i] = math::multiply(converted5, math::multiply(quotient7, quotient7));
+      centre2[i] = quotient6;
+      product3[i] = math::multiply(converted5, math::multiply(quotient6, quotient6));
       unit2[i] = binade;
-      quotient2[i] = math::divide(math::where(test5, quotient7, high), binade);
+      quotient2[i] = math::divide(math::where(test5, quotient6, high), binade);
       test3[i] = math::bitwise_invert(is_plain);
       quotient3[i] = math::divide(row_sum2[i], converted5);
-      quotient4[i] = math::divide(squares[i], math::subtract(converted5, correction));
     }
 
     auto sum_fold5 = rows.fold(math::Sum<double>{});
@@ -605,8 +599,8 @@ struct var_Form2 {
     const auto row_sum3 = sum_fold6.result();
     const auto row_sum4 = sum_fold7.result();
     cuda::PerRow<bool, Rows> test4;
+    cuda::PerRow<double, Rows> quotient4;
     cuda::PerRow<double, Rows> quotient5;
-    cuda::PerRow<double, Rows> quotient6;
     cuda::PerRow<double, Rows> plain2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
@@ -616,16 +610,15 @@ struct var_Form2 {
           math::less(product7, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares2[i], math::cast<double>(0)), test5);
       double converted5 = math::cast<double>(count);
-      double difference = math::subtract(converted5, correction);
-      double careful = math::multiply(
-          math::multiply(math::divide(row_sum4[i], difference), unit[i]), unit[i]);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::where(test3[i], careful, quotient4[i]), math::cast<double>(math::not_a_number()));
+          math::less(correction, converted5), math::subtract(converted5, correction),
+          math::cast<double>(math::not_a_number()));
+      double careful = math::multiply(
+          math::multiply(math::divide(row_sum4[i], chosen), unit[i]), unit[i]);
       test4[i] = math::bitwise_invert(is_plain);
-      quotient5[i] = math::divide(row_sum3[i], converted5);
-      quotient6[i] = math::divide(squares2[i], difference);
-      plain2[i] = chosen;
+      quotient4[i] = math::divide(row_sum3[i], converted5);
+      quotient5[i] = math::divide(squares2[i], chosen);
+      plain2[i] = math::where(test3[i], careful, plain[i]);
     }
 
     auto sum_fold8 = rows.fold(math::Sum<double>{});
@@ -657,7 +650,7 @@ struct var_Form2 {
       cuda::PerElement<double, Rows> product6;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double scaled = math::subtract(shifted2[i], quotient5[i]);
+        double scaled = math::subtract(shifted2[i], quotient4[i]);
         product6[i] = math::multiply(scaled, scaled);
       }
       sum_fold8.add(tile, product6);
@@ -667,13 +660,13 @@ struct var_Form2 {
     cuda::PerRow<double, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double careful = math::multiply(
-          math::multiply(math::divide(row_sum5[i], difference), unit2[i]), unit2[i]);
+      double converted5 = math::cast<double>(count);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::where(test4[i], careful, quotient6[i]), math::cast<double>(math::not_a_number()));
-      result[i] = math::where(test[i], chosen, plain2[i]);
+          math::less(correction, converted5), math::subtract(converted5, correction),
+          math::cast<double>(math::not_a_number()));
+      double careful = math::multiply(
+          math::multiply(math::divide(row_sum5[i], chosen), unit2[i]), unit2[i]);
+      result[i] = math::where(test[i], math::where(test4[i], careful, quotient5[i]), plain2[i]);
     }
     rows.template store<0>(result);
   }
@@ -712,12 +705,12 @@ struct var_Form3 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted3 = math::cast<double>(count);
-      double quotient7 = math::divide(total_[i], converted3);
+      double quotient6 = math::divide(total_[i], converted3);
       bool test5 = math::less(
           math::multiply(math::cast<double>(1000000000000000.0), converted3), math::abs(total_[i]));
-      centre[i] = quotient7;
+      centre[i] = quotient6;
       test[i] = test5;
-      product[i] = math::multiply(converted3, math::multiply(quotient7, quotient7));
+      product[i] = math::multiply(converted3, math::multiply(quotient6, quotient6));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
@@ -737,16 +730,16 @@ struct var_Form3 {
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
+      double converted3 = math::cast<double>(count);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(squares[i], difference),
+          math::less(correction, converted3), math::subtract(converted3, correction),
           math::cast<double>(math::not_a_number()));
       double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
       bool test5 = math::bitwise_and(
           math::less(product[i], product7),
           math::less(product7, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test5);
-      plain[i] = chosen;
+      plain[i] = math::divide(squares[i], chosen);
       is_rare[i] = math::bitwise_or(test[i], math::bitwise_invert(is_plain));
     }
     rows.template store<0>(plain);
@@ -781,8 +774,7 @@ struct var_Form3 {
     cuda::PerRow<double, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double high = math::maximum(
-          row_max2[i], math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max2[i], math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
       bool test5 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
@@ -826,28 +818,25 @@ struct var_Form3 {
     cuda::PerRow<double, Rows> quotient2;
     cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<double, Rows> quotient3;
-    cuda::PerRow<double, Rows> quotient4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted3 = math::cast<double>(count);
-      double quotient7 = math::divide(row_sum[i], converted3);
-      double high = math::maximum(
-          row_max3[i], math::negative(math::cast<double>(math::infinity())));
+      double quotient6 = math::divide(row_sum[i], converted3);
+      double high = math::maximum(row_max3[i], math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min3[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test5 = math::bitwise_and(math::less(low, quotient7), math::less(quotient7, high));
+      bool test5 = math::bitwise_and(math::less(low, quotient6), math::less(quotient6, high));
       double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
       bool test6 = math::bitwise_and(
           math::less(product[i], product7),
           math::less(product7, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test6);
-      centre2[i] = quotient7;
-      product3[i] = math::multiply(converted3, math::multiply(quotient7, quotient7));
+      centre2[i] = quotient6;
+      product3[i] = math::multiply(converted3, math::multiply(quotient6, quotient6));
       unit2[i] = binade;
-      quotient2[i] = math::divide(math::where(test5, quotient7, high), binade);
+      quotient2[i] = math::divide(math::where(test5, quotient6, high), binade);
       test3[i] = math::bitwise_invert(is_plain);
       quotient3[i] = math::divide(row_sum2[i], converted3);
-      quotient4[i] = math::divide(squares[i], math::subtract(converted3, correction));
     }
 
     auto sum_fold5 = rows.fold(math::Sum<double>{});
@@ -886,8 +875,8 @@ struct var_Form3 {
     const auto row_sum3 = sum_fold6.result();
     const auto row_sum4 = sum_fold7.result();
     cuda::PerRow<bool, Rows> test4;
+    cuda::PerRow<double, Rows> quotient4;
     cuda::PerRow<double, Rows> quotient5;
-    cuda::PerRow<double, Rows> quotient6;
     cuda::PerRow<double, Rows> plain2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
@@ -897,16 +886,15 @@ struct var_Form3 {
           math::less(product7, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares2[i], math::cast<double>(0)), test5);
       double converted3 = math::cast<double>(count);
-      double difference = math::subtract(converted3, correction);
-      double careful = math::multiply(
-          math::multiply(math::divide(row_sum4[i], difference), unit[i]), unit[i]);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::where(test3[i], careful, quotient4[i]), math::cast<double>(math::not_a_number()));
+          math::less(correction, converted3), math::subtract(converted3, correction),
+          math::cast<double>(math::not_a_number()));
+      double careful = math::multiply(
+          math::multiply(math::divide(row_sum4[i], chosen), unit[i]), unit[i]);
       test4[i] = math::bitwise_invert(is_plain);
-      quotient5[i] = math::divide(row_sum3[i], converted3);
-      quotient6[i] = math::divide(squares2[i], difference);
-      plain2[i] = chosen;
+      quotient4[i] = math::divide(row_sum3[i], converted3);
+      quotient5[i] = math::divide(squares2[i], chosen);
+      plain2[i] = math::where(test3[i], careful, plain[i]);
     }
 
     auto sum_fold8 = rows.fold(math::Sum<double>{});
@@ -937,7 +925,7 @@ struct var_Form3 {
       cuda::PerElement<double, Rows> product6;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double scaled = math::subtract(shifted2[i], quotient5[i]);
+        double scaled = math::subtract(shifted2[i], quotient4[i]);
         product6[i] = math::multiply(scaled, scaled);
       }
       sum_fold8.add(tile, product6);
@@ -947,13 +935,13 @@ struct var_Form3 {
     cuda::PerRow<double, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double careful = math::multiply(
-          math::multiply(math::divide(row_sum5[i], difference), unit2[i]), unit2[i]);
+      double converted3 = math::cast<double>(count);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::where(test4[i], careful, quotient6[i]), math::cast<double>(math::not_a_number()));
-      result[i] = math::where(test[i], chosen, plain2[i]);
+          math::less(correction, converted3), math::subtract(converted3, correction),
+          math::cast<double>(math::not_a_number()));
+      double careful = math::multiply(
+          math::multiply(math::divide(row_sum5[i], chosen), unit2[i]), unit2[i]);
+      result[i] = math::where(test[i], math::where(test4[i], careful, quotient5[i]), plain2[i]);
     }
     rows.template store<0>(result);
   }
@@ -969,9 +957,9 @@ struct var_Form3 {
 // unit = binade(maximum(high, -low))
 // shifted = x / unit - where(low < centre < high, centre, high) / unit
 // scaled = shifted - sum(shifted) / count()
-// freedom = count() - correction
+// freedom = count() - correction if count() > correction else nan
 // careful = sum(square(scaled)) / freedom * unit * unit
-// where(freedom > 0, where(rare(not is_plain), careful, squares / freedom), nan)
+// where(rare(not is_plain), careful, squares / freedom)
 // For float16, bfloat16, float32.
 struct var_Form4 {
   using Signature = float(float);
@@ -992,9 +980,9 @@ struct var_Form4 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
-      float quotient4 = math::divide(row_sum[i], converted);
-      centre[i] = quotient4;
-      product[i] = math::multiply(converted, math::multiply(quotient4, quotient4));
+      float quotient3 = math::divide(row_sum[i], converted);
+      centre[i] = quotient3;
+      product[i] = math::multiply(converted, math::multiply(quotient3, quotient3));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
@@ -1014,17 +1002,17 @@ struct var_Form4 {
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
+      double converted = math::cast<double>(count);
       float chosen = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::divide(squares[i], math::cast<float>(difference)),
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
           math::cast<float>(math::not_a_number()));
       float product4 = math::multiply(math::cast<float>(1000000.0), squares[i]);
       bool test = math::bitwise_and(
           math::less(product[i], product4),
           math::less(product4, math::cast<float>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test);
-      result[i] = chosen;
+      result[i] = math::divide(squares[i], chosen);
       is_rare[i] = math::bitwise_invert(is_plain);
     }
     rows.template store<0>(result);
@@ -1045,8 +1033,7 @@ struct var_Form4 {
     cuda::PerRow<float, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float high = math::maximum(
-          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float high = math::maximum(row_max[i], math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
@@ -1067,12 +1054,9 @@ struct var_Form4 {
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum2 = sum_fold3.result();
     cuda::PerRow<float, Rows> quotient2;
-    cuda::PerRow<float, Rows> quotient3;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(math::subtract(math::cast<double>(count), correction));
       quotient2[i] = math::divide(row_sum2[i], math::cast<float>(count));
-      quotient3[i] = math::divide(squares[i], converted);
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
@@ -1096,13 +1080,14 @@ struct var_Form4 {
     cuda::PerRow<float, Rows> result2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float product4 = math::multiply(
-          math::divide(row_sum3[i], math::cast<float>(difference)), unit[i]);
-      float careful = math::multiply(product4, unit[i]);
-      result2[i] = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::where(is_rare[i], careful, quotient3[i]), math::cast<float>(math::not_a_number()));
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
+          math::cast<float>(math::not_a_number()));
+      float careful = math::multiply(
+          math::multiply(math::divide(row_sum3[i], chosen), unit[i]), unit[i]);
+      result2[i] = math::where(is_rare[i], careful, result[i]);
     }
     rows.template store<0>(result2);
   }
@@ -1111,10 +1096,9 @@ struct var_Form4 {
 // centre = complex(real(sum(x)) / count(), imag(sum(x)) / count())
 // squares = sum(square(real(x - centre)) + square(imag(x - centre)))
 // size = count() * (square(real(centre)) + square(imag(centre)))
-// freedom = count() - correction
+// freedom = count() - correction if count() > correction else nan
 // by_parts = var(real(x), correction=correction) + var(imag(x), correction=correction)
-// plain = where(freedom > 0, squares / freedom, nan)
-// where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, plain)
+// where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, squares / freedom)
 // For complex64.
 struct var_Form5 {
   using Signature = float(Complex64);
@@ -1160,24 +1144,24 @@ struct var_Form5 {
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto squares = sum_fold2.result();
-    cuda::PerRow<float, Rows> plain;
+    cuda::PerRow<float, Rows> result;
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
+      double converted = math::cast<double>(count);
       float chosen = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::divide(squares[i], math::cast<float>(difference)),
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
           math::cast<float>(math::not_a_number()));
       float product7 = math::multiply(math::cast<float>(1000000.0), squares[i]);
       bool test3 = math::bitwise_and(
           math::less(size[i], product7), math::less(product7, math::cast<float>(math::infinity())));
       bool test4 = math::bitwise_invert(
           math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test3));
-      plain[i] = chosen;
+      result[i] = math::divide(squares[i], chosen);
       is_rare[i] = test4;
     }
-    rows.template store<0>(plain);
+    rows.template store<0>(result);
 
     if (!rows.keep_only(is_rare)) return;
 
@@ -1222,13 +1206,12 @@ struct var_Form5 {
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
       float quotient7 = math::divide(row_sum2[i], converted);
-      float converted2 = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
-      float high = math::maximum(row_max[i], converted2);
+      float high = math::maximum(row_max[i], math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
       bool test3 = math::bitwise_and(math::less(low, quotient7), math::less(quotient7, high));
       float quotient8 = math::divide(row_sum3[i], converted);
-      float high2 = math::maximum(row_max2[i], converted2);
+      float high2 = math::maximum(row_max2[i], math::cast<float>(-math::infinity()));
       float low2 = math::minimum(row_min2[i], math::cast<float>(math::infinity()));
       float binade2 = math::binade(math::maximum(high2, math::negative(low2)));
       bool test4 = math::bitwise_and(math::less(low2, quotient8), math::less(quotient8, high2));
@@ -1287,7 +1270,11 @@ struct var_Form5 {
           math::less(product7, math::cast<float>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares2[i], math::cast<float>(0)), test3);
       float converted = math::cast<float>(count);
-      float converted2 = math::cast<float>(math::subtract(math::cast<double>(count), correction));
+      double converted2 = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted2),
+          math::cast<float>(math::subtract(converted2, correction)),
+          math::cast<float>(math::not_a_number()));
       float product8 = math::multiply(math::cast<float>(1000000.0), squares3[i]);
       bool test4 = math::bitwise_and(
           math::less(product2[i], product8),
@@ -1295,10 +1282,10 @@ struct var_Form5 {
       bool is_plain2 = math::bitwise_or(math::equal(squares3[i], math::cast<float>(0)), test4);
       test[i] = math::bitwise_invert(is_plain);
       quotient3[i] = math::divide(row_sum4[i], converted);
-      quotient4[i] = math::divide(squares2[i], converted2);
+      quotient4[i] = math::divide(squares2[i], chosen);
       test2[i] = math::bitwise_invert(is_plain2);
       quotient5[i] = math::divide(row_sum5[i], converted);
-      quotient6[i] = math::divide(squares3[i], converted2);
+      quotient6[i] = math::divide(squares3[i], chosen);
     }
 
     auto sum_fold9 = rows.fold(math::Sum<float>{});
@@ -1335,36 +1322,33 @@ struct var_Form5 {
     if (!rows.end_pass(sum_fold9, sum_fold10)) return;
     const auto row_sum6 = sum_fold9.result();
     const auto row_sum7 = sum_fold10.result();
-    cuda::PerRow<float, Rows> result;
+    cuda::PerRow<float, Rows> result2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      bool test3 = math::less(math::cast<double>(0), difference);
-      float converted = math::cast<float>(difference);
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
+          math::cast<float>(math::not_a_number()));
       float careful = math::multiply(
-          math::multiply(math::divide(row_sum6[i], converted), unit[i]), unit[i]);
+          math::multiply(math::divide(row_sum6[i], chosen), unit[i]), unit[i]);
       float careful2 = math::multiply(
-          math::multiply(math::divide(row_sum7[i], converted), unit2[i]), unit2[i]);
+          math::multiply(math::divide(row_sum7[i], chosen), unit2[i]), unit2[i]);
       float by_parts = math::add(
-          math::where(
-              test3, math::where(test[i], careful, quotient4[i]),
-              math::cast<float>(math::not_a_number())),
-          math::where(
-              test3, math::where(test2[i], careful2, quotient6[i]),
-              math::cast<float>(math::not_a_number())));
-      result[i] = math::where(is_rare[i], by_parts, plain[i]);
+          math::where(test[i], careful, quotient4[i]),
+          math::where(test2[i], careful2, quotient6[i]));
+      result2[i] = math::where(is_rare[i], by_parts, result[i]);
     }
-    rows.template store<0>(result);
+    rows.template store<0>(result2);
   }
 };
 
 // centre = complex(real(sum(x)) / count(), imag(sum(x)) / count())
 // squares = sum(square(real(x - centre)) + square(imag(x - centre)))
 // size = count() * (square(real(centre)) + square(imag(centre)))
-// freedom = count() - correction
+// freedom = count() - correction if count() > correction else nan
 // by_parts = var(real(x), correction=correction) + var(imag(x), correction=correction)
-// plain = where(freedom > 0, squares / freedom, nan)
-// where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, plain)
+// where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, squares / freedom)
 // For complex128.
 struct var_Form6 {
   using Signature = double(Complex128);
@@ -1410,13 +1394,13 @@ struct var_Form6 {
     }
     if (!rows.end_pass(sum_fold2)) return;
     const auto squares = sum_fold2.result();
-    cuda::PerRow<double, Rows> plain;
+    cuda::PerRow<double, Rows> result;
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
+      double converted = math::cast<double>(count);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(squares[i], difference),
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
       double product7 = math::multiply(math::cast<double>(1000000.0), squares[i]);
       bool test3 = math::bitwise_and(
@@ -1424,10 +1408,10 @@ struct var_Form6 {
           math::less(product7, math::cast<double>(math::infinity())));
       bool test4 = math::bitwise_invert(
           math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test3));
-      plain[i] = chosen;
+      result[i] = math::divide(squares[i], chosen);
       is_rare[i] = test4;
     }
-    rows.template store<0>(plain);
+    rows.template store<0>(result);
 
     if (!rows.keep_only(is_rare)) return;
 
@@ -1472,13 +1456,12 @@ struct var_Form6 {
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
       double quotient7 = math::divide(row_sum2[i], converted);
-      double negated = math::negative(math::cast<double>(math::infinity()));
-      double high = math::maximum(row_max[i], negated);
+      double high = math::maximum(row_max[i], math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
       bool test3 = math::bitwise_and(math::less(low, quotient7), math::less(quotient7, high));
       double quotient8 = math::divide(row_sum3[i], converted);
-      double high2 = math::maximum(row_max2[i], negated);
+      double high2 = math::maximum(row_max2[i], math::cast<double>(-math::infinity()));
       double low2 = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
       double binade2 = math::binade(math::maximum(high2, math::negative(low2)));
       bool test4 = math::bitwise_and(math::less(low2, quotient8), math::less(quotient8, high2));
@@ -1537,7 +1520,9 @@ struct var_Form6 {
           math::less(product7, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares2[i], math::cast<double>(0)), test3);
       double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
       double product8 = math::multiply(math::cast<double>(1000000.0), squares3[i]);
       bool test4 = math::bitwise_and(
           math::less(product2[i], product8),
@@ -1545,10 +1530,10 @@ struct var_Form6 {
       bool is_plain2 = math::bitwise_or(math::equal(squares3[i], math::cast<double>(0)), test4);
       test[i] = math::bitwise_invert(is_plain);
       quotient3[i] = math::divide(row_sum4[i], converted);
-      quotient4[i] = math::divide(squares2[i], difference);
+      quotient4[i] = math::divide(squares2[i], chosen);
       test2[i] = math::bitwise_invert(is_plain2);
       quotient5[i] = math::divide(row_sum5[i], converted);
-      quotient6[i] = math::divide(squares3[i], difference);
+      quotient6[i] = math::divide(squares3[i], chosen);
     }
 
     auto sum_fold9 = rows.fold(math::Sum<double>{});
@@ -1585,25 +1570,23 @@ struct var_Form6 {
     if (!rows.end_pass(sum_fold9, sum_fold10)) return;
     const auto row_sum6 = sum_fold9.result();
     const auto row_sum7 = sum_fold10.result();
-    cuda::PerRow<double, Rows> result;
+    cuda::PerRow<double, Rows> result2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      bool test3 = math::less(math::cast<double>(0), difference);
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
       double careful = math::multiply(
-          math::multiply(math::divide(row_sum6[i], difference), unit[i]), unit[i]);
+          math::multiply(math::divide(row_sum6[i], chosen), unit[i]), unit[i]);
       double careful2 = math::multiply(
-          math::multiply(math::divide(row_sum7[i], difference), unit2[i]), unit2[i]);
+          math::multiply(math::divide(row_sum7[i], chosen), unit2[i]), unit2[i]);
       double by_parts = math::add(
-          math::where(
-              test3, math::where(test[i], careful, quotient4[i]),
-              math::cast<double>(math::not_a_number())),
-          math::where(
-              test3, math::where(test2[i], careful2, quotient6[i]),
-              math::cast<double>(math::not_a_number())));
-      result[i] = math::where(is_rare[i], by_parts, plain[i]);
+          math::where(test[i], careful, quotient4[i]),
+          math::where(test2[i], careful2, quotient6[i]));
+      result2[i] = math::where(is_rare[i], by_parts, result[i]);
     }
-    rows.template store<0>(result);
+    rows.template store<0>(result2);
   }
 };
 
@@ -1618,9 +1601,9 @@ struct var_Form6 {
 // unit = binade(maximum(high, -low))
 // shifted = x / unit - where(low < centre < high, centre, high) / unit
 // scaled = shifted - sum(shifted) / count()
-// freedom = count() - correction
+// freedom = count() - correction if count() > correction else nan
 // careful = sqrt(sum(square(scaled)) / freedom) * unit
-// where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
+// where(rare(not is_plain), careful, sqrt(squares / freedom))
 // For bool, int8, int16, int32, uint8, uint16, uint32, float64.
 struct std_Form1 {
   using Signature = double(double);
@@ -1668,17 +1651,16 @@ struct std_Form1 {
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
+      double converted = math::cast<double>(count);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::sqrt(math::divide(squares[i], difference)),
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
       double product3 = math::multiply(math::cast<double>(1000000.0), squares[i]);
       bool test = math::bitwise_and(
           math::less(product[i], product3),
           math::less(product3, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test);
-      result[i] = chosen;
+      result[i] = math::sqrt(math::divide(squares[i], chosen));
       is_rare[i] = math::bitwise_invert(is_plain);
     }
     rows.template store<0>(result);
@@ -1699,7 +1681,7 @@ struct std_Form1 {
     cuda::PerRow<double, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double high = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max[i], math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
@@ -1720,13 +1702,9 @@ struct std_Form1 {
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum2 = sum_fold3.result();
     cuda::PerRow<double, Rows> quotient2;
-    cuda::PerRow<double, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double sqrt2 = math::sqrt(math::divide(squares[i], math::subtract(converted, correction)));
-      quotient2[i] = math::divide(row_sum2[i], converted);
-      sqrt[i] = sqrt2;
+      quotient2[i] = math::divide(row_sum2[i], math::cast<double>(count));
     }
 
     auto sum_fold4 = rows.fold(math::Sum<double>{});
@@ -1750,11 +1728,12 @@ struct std_Form1 {
     cuda::PerRow<double, Rows> result2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double careful = math::multiply(math::sqrt(math::divide(row_sum3[i], difference)), unit[i]);
-      result2[i] = math::where(
-          math::less(math::cast<double>(0), difference), math::where(is_rare[i], careful, sqrt[i]),
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
+      double careful = math::multiply(math::sqrt(math::divide(row_sum3[i], chosen)), unit[i]);
+      result2[i] = math::where(is_rare[i], careful, result[i]);
     }
     rows.template store<0>(result2);
   }
@@ -1824,17 +1803,16 @@ struct std_Form2 {
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
+      double converted5 = math::cast<double>(count);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::sqrt(math::divide(squares[i], difference)),
+          math::less(correction, converted5), math::subtract(converted5, correction),
           math::cast<double>(math::not_a_number()));
       double product5 = math::multiply(math::cast<double>(1000000.0), squares[i]);
       bool test5 = math::bitwise_and(
           math::less(product[i], product5),
           math::less(product5, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test5);
-      plain[i] = chosen;
+      plain[i] = math::sqrt(math::divide(squares[i], chosen));
       is_rare[i] = math::bitwise_or(test[i], math::bitwise_invert(is_plain));
     }
     rows.template store<0>(plain);
@@ -1869,8 +1847,7 @@ struct std_Form2 {
     cuda::PerRow<double, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double high = math::maximum(
-          row_max2[i], math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max2[i], math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
       bool test5 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
@@ -1915,15 +1892,13 @@ struct std_Form2 {
     cuda::PerRow<double, Rows> quotient2;
     cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<double, Rows> quotient3;
-    cuda::PerRow<double, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted5 = math::cast<double>(count);
       double quotient5 = math::divide(row_sum[i], converted5);
       double product5 = math::multiply(
           converted5, math::add(math::cast<double>(1e-24), math::multiply(quotient5, quotient5)));
-      double high = math::maximum(
-          row_max3[i], math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max3[i], math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min3[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
       bool test5 = math::bitwise_and(math::less(low, quotient5), math::less(quotient5, high));
@@ -1932,14 +1907,12 @@ struct std_Form2 {
           math::less(product[i], product6),
           math::less(product6, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test6);
-      double sqrt3 = math::sqrt(math::divide(squares[i], math::subtract(converted5, correction)));
       centre2[i] = quotient5;
       product2[i] = product5;
       unit2[i] = binade;
       quotient2[i] = math::divide(math::where(test5, quotient5, high), binade);
       test3[i] = math::bitwise_invert(is_plain);
       quotient3[i] = math::divide(row_sum2[i], converted5);
-      sqrt[i] = sqrt3;
     }
 
     auto sum_fold5 = rows.fold(math::Sum<double>{});
@@ -1983,7 +1956,7 @@ struct std_Form2 {
     const auto row_sum4 = sum_fold7.result();
     cuda::PerRow<bool, Rows> test4;
     cuda::PerRow<double, Rows> quotient4;
-    cuda::PerRow<double, Rows> sqrt2;
+    cuda::PerRow<double, Rows> sqrt;
     cuda::PerRow<double, Rows> plain2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
@@ -1993,15 +1966,14 @@ struct std_Form2 {
           math::less(product5, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares2[i], math::cast<double>(0)), test5);
       double converted5 = math::cast<double>(count);
-      double difference = math::subtract(converted5, correction);
-      double careful = math::multiply(math::sqrt(math::divide(row_sum4[i], difference)), unit[i]);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test3[i], careful, sqrt[i]),
+          math::less(correction, converted5), math::subtract(converted5, correction),
           math::cast<double>(math::not_a_number()));
+      double careful = math::multiply(math::sqrt(math::divide(row_sum4[i], chosen)), unit[i]);
       test4[i] = math::bitwise_invert(is_plain);
       quotient4[i] = math::divide(row_sum3[i], converted5);
-      sqrt2[i] = math::sqrt(math::divide(squares2[i], difference));
-      plain2[i] = chosen;
+      sqrt[i] = math::sqrt(math::divide(squares2[i], chosen));
+      plain2[i] = math::where(test3[i], careful, plain[i]);
     }
 
     auto sum_fold8 = rows.fold(math::Sum<double>{});
@@ -2046,12 +2018,12 @@ struct std_Form2 {
     cuda::PerRow<double, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double careful = math::multiply(math::sqrt(math::divide(row_sum5[i], difference)), unit2[i]);
+      double converted5 = math::cast<double>(count);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test4[i], careful, sqrt2[i]),
+          math::less(correction, converted5), math::subtract(converted5, correction),
           math::cast<double>(math::not_a_number()));
-      result[i] = math::where(test[i], chosen, plain2[i]);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum5[i], chosen)), unit2[i]);
+      result[i] = math::where(test[i], math::where(test4[i], careful, sqrt[i]), plain2[i]);
     }
     rows.template store<0>(result);
   }
@@ -2121,17 +2093,16 @@ struct std_Form3 {
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
+      double converted3 = math::cast<double>(count);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::sqrt(math::divide(squares[i], difference)),
+          math::less(correction, converted3), math::subtract(converted3, correction),
           math::cast<double>(math::not_a_number()));
       double product5 = math::multiply(math::cast<double>(1000000.0), squares[i]);
       bool test5 = math::bitwise_and(
           math::less(product[i], product5),
           math::less(product5, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test5);
-      plain[i] = chosen;
+      plain[i] = math::sqrt(math::divide(squares[i], chosen));
       is_rare[i] = math::bitwise_or(test[i], math::bitwise_invert(is_plain));
     }
     rows.template store<0>(plain);
@@ -2166,8 +2137,7 @@ struct std_Form3 {
     cuda::PerRow<double, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double high = math::maximum(
-          row_max2[i], math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max2[i], math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
       bool test5 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
@@ -2211,15 +2181,13 @@ struct std_Form3 {
     cuda::PerRow<double, Rows> quotient2;
     cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<double, Rows> quotient3;
-    cuda::PerRow<double, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted3 = math::cast<double>(count);
       double quotient5 = math::divide(row_sum[i], converted3);
       double product5 = math::multiply(
           converted3, math::add(math::cast<double>(1e-24), math::multiply(quotient5, quotient5)));
-      double high = math::maximum(
-          row_max3[i], math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max3[i], math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min3[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
       bool test5 = math::bitwise_and(math::less(low, quotient5), math::less(quotient5, high));
@@ -2228,14 +2196,12 @@ struct std_Form3 {
           math::less(product[i], product6),
           math::less(product6, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test6);
-      double sqrt3 = math::sqrt(math::divide(squares[i], math::subtract(converted3, correction)));
       centre2[i] = quotient5;
       product2[i] = product5;
       unit2[i] = binade;
       quotient2[i] = math::divide(math::where(test5, quotient5, high), binade);
       test3[i] = math::bitwise_invert(is_plain);
       quotient3[i] = math::divide(row_sum2[i], converted3);
-      sqrt[i] = sqrt3;
     }
 
     auto sum_fold5 = rows.fold(math::Sum<double>{});
@@ -2278,7 +2244,7 @@ struct std_Form3 {
     const auto row_sum4 = sum_fold7.result();
     cuda::PerRow<bool, Rows> test4;
     cuda::PerRow<double, Rows> quotient4;
-    cuda::PerRow<double, Rows> sqrt2;
+    cuda::PerRow<double, Rows> sqrt;
     cuda::PerRow<double, Rows> plain2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
@@ -2288,15 +2254,14 @@ struct std_Form3 {
           math::less(product5, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares2[i], math::cast<double>(0)), test5);
       double converted3 = math::cast<double>(count);
-      double difference = math::subtract(converted3, correction);
-      double careful = math::multiply(math::sqrt(math::divide(row_sum4[i], difference)), unit[i]);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test3[i], careful, sqrt[i]),
+          math::less(correction, converted3), math::subtract(converted3, correction),
           math::cast<double>(math::not_a_number()));
+      double careful = math::multiply(math::sqrt(math::divide(row_sum4[i], chosen)), unit[i]);
       test4[i] = math::bitwise_invert(is_plain);
       quotient4[i] = math::divide(row_sum3[i], converted3);
-      sqrt2[i] = math::sqrt(math::divide(squares2[i], difference));
-      plain2[i] = chosen;
+      sqrt[i] = math::sqrt(math::divide(squares2[i], chosen));
+      plain2[i] = math::where(test3[i], careful, plain[i]);
     }
 
     auto sum_fold8 = rows.fold(math::Sum<double>{});
@@ -2340,12 +2305,12 @@ struct std_Form3 {
     cuda::PerRow<double, Rows> result;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double careful = math::multiply(math::sqrt(math::divide(row_sum5[i], difference)), unit2[i]);
+      double converted3 = math::cast<double>(count);
       double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test4[i], careful, sqrt2[i]),
+          math::less(correction, converted3), math::subtract(converted3, correction),
           math::cast<double>(math::not_a_number()));
-      result[i] = math::where(test[i], chosen, plain2[i]);
+      double careful = math::multiply(math::sqrt(math::divide(row_sum5[i], chosen)), unit2[i]);
+      result[i] = math::where(test[i], math::where(test4[i], careful, sqrt[i]), plain2[i]);
     }
     rows.template store<0>(result);
   }
@@ -2361,11 +2326,10 @@ struct std_Form3 {
 // unit = binade(maximum(high, -low))
 // shifted = x / unit - where(low < centre < high, centre, high) / unit
 // scaled = shifted - sum(shifted) / count()
-// freedom = count() - correction
+// freedom = count() - correction if count() > correction else nan
 // careful = sqrt(sum(square(scaled)) / freedom) * unit
-// where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
+// where(rare(not is_plain), careful, sqrt(squares / freedom))
 // For float16, bfloat16.
-template <class T>
 struct std_Form4 {
   using Signature = float(float);
   alignas(kValueBytes) double correction;
@@ -2399,8 +2363,8 @@ struct std_Form4 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
-        float binade = math::binade(math::cast<float>(math::cast<T>(math::cast<int64_t>(0))));
-        float trace = math::where(math::equal(x[i], centre[i]), math::cast<float>(0), binade);
+        float trace = math::where(
+            math::equal(x[i], centre[i]), math::cast<float>(0), math::binade(math::cast<float>(0)));
         sum[i] = math::add(math::multiply(difference, difference), trace);
       }
       sum_fold2.add(tile, sum);
@@ -2411,16 +2375,17 @@ struct std_Form4 {
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt2 = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
+          math::cast<float>(math::not_a_number()));
       float product3 = math::multiply(math::cast<float>(1000000.0), squares[i]);
       bool test = math::bitwise_and(
           math::less(product[i], product3),
           math::less(product3, math::cast<float>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test);
-      result[i] = math::where(
-          math::less(math::cast<double>(0), difference), sqrt2,
-          math::cast<float>(math::not_a_number()));
+      result[i] = math::sqrt(math::divide(squares[i], chosen));
       is_rare[i] = math::bitwise_invert(is_plain);
     }
     rows.template store<0>(result);
@@ -2441,8 +2406,7 @@ struct std_Form4 {
     cuda::PerRow<float, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float high = math::maximum(
-          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float high = math::maximum(row_max[i], math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
@@ -2463,12 +2427,9 @@ struct std_Form4 {
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum2 = sum_fold3.result();
     cuda::PerRow<float, Rows> quotient2;
-    cuda::PerRow<float, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(math::subtract(math::cast<double>(count), correction));
       quotient2[i] = math::divide(row_sum2[i], math::cast<float>(count));
-      sqrt[i] = math::sqrt(math::divide(squares[i], converted));
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
@@ -2492,12 +2453,13 @@ struct std_Form4 {
     cuda::PerRow<float, Rows> result2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt2 = math::sqrt(math::divide(row_sum3[i], math::cast<float>(difference)));
-      float careful = math::multiply(sqrt2, unit[i]);
-      result2[i] = math::where(
-          math::less(math::cast<double>(0), difference), math::where(is_rare[i], careful, sqrt[i]),
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
           math::cast<float>(math::not_a_number()));
+      float careful = math::multiply(math::sqrt(math::divide(row_sum3[i], chosen)), unit[i]);
+      result2[i] = math::where(is_rare[i], careful, result[i]);
     }
     rows.template store<0>(result2);
   }
@@ -2513,9 +2475,9 @@ struct std_Form4 {
 // unit = binade(maximum(high, -low))
 // shifted = x / unit - where(low < centre < high, centre, high) / unit
 // scaled = shifted - sum(shifted) / count()
-// freedom = count() - correction
+// freedom = count() - correction if count() > correction else nan
 // careful = sqrt(sum(square(scaled)) / freedom) * unit
-// where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
+// where(rare(not is_plain), careful, sqrt(squares / freedom))
 // For float32.
 struct std_Form5 {
   using Signature = float(float);
@@ -2563,16 +2525,17 @@ struct std_Form5 {
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt2 = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
+          math::cast<float>(math::not_a_number()));
       float product3 = math::multiply(math::cast<float>(1000000.0), squares[i]);
       bool test = math::bitwise_and(
           math::less(product[i], product3),
           math::less(product3, math::cast<float>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test);
-      result[i] = math::where(
-          math::less(math::cast<double>(0), difference), sqrt2,
-          math::cast<float>(math::not_a_number()));
+      result[i] = math::sqrt(math::divide(squares[i], chosen));
       is_rare[i] = math::bitwise_invert(is_plain);
     }
     rows.template store<0>(result);
@@ -2593,8 +2556,7 @@ struct std_Form5 {
     cuda::PerRow<float, Rows> quotient;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float high = math::maximum(
-          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float high = math::maximum(row_max[i], math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
@@ -2615,12 +2577,9 @@ struct std_Form5 {
     if (!rows.end_pass(sum_fold3)) return;
     const auto row_sum2 = sum_fold3.result();
     cuda::PerRow<float, Rows> quotient2;
-    cuda::PerRow<float, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(math::subtract(math::cast<double>(count), correction));
       quotient2[i] = math::divide(row_sum2[i], math::cast<float>(count));
-      sqrt[i] = math::sqrt(math::divide(squares[i], converted));
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
@@ -2644,12 +2603,13 @@ struct std_Form5 {
     cuda::PerRow<float, Rows> result2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt2 = math::sqrt(math::divide(row_sum3[i], math::cast<float>(difference)));
-      float careful = math::multiply(sqrt2, unit[i]);
-      result2[i] = math::where(
-          math::less(math::cast<double>(0), difference), math::where(is_rare[i], careful, sqrt[i]),
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
           math::cast<float>(math::not_a_number()));
+      float careful = math::multiply(math::sqrt(math::divide(row_sum3[i], chosen)), unit[i]);
+      result2[i] = math::where(is_rare[i], careful, result[i]);
     }
     rows.template store<0>(result2);
   }
@@ -2707,20 +2667,21 @@ struct std_Form6 {
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float plain2 = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::divide(squares[i], math::cast<float>(difference)),
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
           math::cast<float>(math::not_a_number()));
+      float variance2 = math::divide(squares[i], chosen);
       float product9 = math::multiply(math::cast<float>(1000000.0), squares[i]);
       bool test6 = math::bitwise_and(
           math::less(size[i], product9), math::less(product9, math::cast<float>(math::infinity())));
       bool test7 = math::bitwise_invert(
           math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test6));
       bool test8 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), plain2),
-          math::less(plain2, math::cast<float>(math::infinity())));
-      result[i] = math::sqrt(plain2);
+          math::less(math::cast<float>(1e-30), variance2),
+          math::less(variance2, math::cast<float>(math::infinity())));
+      result[i] = math::sqrt(variance2);
       is_rare[i] = math::bitwise_or(test7, math::bitwise_invert(test8));
     }
     rows.template store<0>(result);
@@ -2771,14 +2732,13 @@ struct std_Form6 {
       float converted = math::cast<float>(count);
       float quotient7 = math::divide(row_sum2[i], converted);
       float product9 = math::multiply(quotient7, quotient7);
-      float converted2 = math::cast<float>(math::negative(math::cast<double>(math::infinity())));
-      float high = math::maximum(row_max[i], converted2);
+      float high = math::maximum(row_max[i], math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
       bool test6 = math::bitwise_and(math::less(low, quotient7), math::less(quotient7, high));
       float quotient8 = math::divide(row_sum3[i], converted);
       float product10 = math::multiply(quotient8, quotient8);
-      float high2 = math::maximum(row_max2[i], converted2);
+      float high2 = math::maximum(row_max2[i], math::cast<float>(-math::infinity()));
       float low2 = math::minimum(row_min2[i], math::cast<float>(math::infinity()));
       float binade2 = math::binade(math::maximum(high2, math::negative(low2)));
       bool test7 = math::bitwise_and(math::less(low2, quotient8), math::less(quotient8, high2));
@@ -2847,7 +2807,7 @@ struct std_Form6 {
     cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<float, Rows> quotient5;
     cuda::PerRow<float, Rows> quotient6;
-    cuda::PerRow<float, Rows> plain;
+    cuda::PerRow<float, Rows> variance;
     cuda::PerRow<bool, Rows> test4;
     cuda::PerRow<float, Rows> sqrt;
     cuda::PerRow<bool, Rows> test5;
@@ -2865,16 +2825,16 @@ struct std_Form6 {
           math::less(product10, math::cast<float>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares2[i], math::cast<float>(0)), test8);
       float converted = math::cast<float>(count);
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float converted2 = math::cast<float>(difference);
+      double converted2 = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted2),
+          math::cast<float>(math::subtract(converted2, correction)),
+          math::cast<float>(math::not_a_number()));
       float product11 = math::multiply(math::cast<float>(1000000.0), squares3[i]);
       bool test9 = math::bitwise_and(
           math::less(product2[i], product11),
           math::less(product11, math::cast<float>(math::infinity())));
       bool is_plain2 = math::bitwise_or(math::equal(squares3[i], math::cast<float>(0)), test9);
-      float chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(squares[i], converted2),
-          math::cast<float>(math::not_a_number()));
       float product12 = math::multiply(math::cast<float>(1000000.0), squares4[i]);
       bool test10 = math::bitwise_and(
           math::less(product3[i], product12),
@@ -2888,15 +2848,15 @@ struct std_Form6 {
       test[i] = test7;
       test2[i] = math::bitwise_invert(is_plain);
       quotient3[i] = math::divide(row_sum4[i], converted);
-      quotient4[i] = math::divide(squares2[i], converted2);
+      quotient4[i] = math::divide(squares2[i], chosen);
       test3[i] = math::bitwise_invert(is_plain2);
       quotient5[i] = math::divide(row_sum5[i], converted);
-      quotient6[i] = math::divide(squares3[i], converted2);
-      plain[i] = chosen;
+      quotient6[i] = math::divide(squares3[i], chosen);
+      variance[i] = math::divide(squares[i], chosen);
       test4[i] = math::bitwise_invert(is_plain3);
-      sqrt[i] = math::sqrt(math::divide(squares4[i], converted2));
+      sqrt[i] = math::sqrt(math::divide(squares4[i], chosen));
       test5[i] = math::bitwise_invert(is_plain4);
-      sqrt2[i] = math::sqrt(math::divide(squares5[i], converted2));
+      sqrt2[i] = math::sqrt(math::divide(squares5[i], chosen));
     }
 
     auto sum_fold11 = rows.fold(math::Sum<float>{});
@@ -2945,41 +2905,33 @@ struct std_Form6 {
     cuda::PerRow<float, Rows> result2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      bool test6 = math::less(math::cast<double>(0), difference);
-      float converted = math::cast<float>(difference);
-      float quotient7 = math::divide(row_sum6[i], converted);
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
+          math::cast<float>(math::not_a_number()));
+      float quotient7 = math::divide(row_sum6[i], chosen);
       float careful = math::multiply(math::multiply(quotient7, unit[i]), unit[i]);
-      float quotient8 = math::divide(row_sum7[i], converted);
+      float quotient8 = math::divide(row_sum7[i], chosen);
       float careful2 = math::multiply(math::multiply(quotient8, unit2[i]), unit2[i]);
       float by_parts = math::add(
-          math::where(
-              test6, math::where(test2[i], careful, quotient4[i]),
-              math::cast<float>(math::not_a_number())),
-          math::where(
-              test6, math::where(test3[i], careful2, quotient6[i]),
-              math::cast<float>(math::not_a_number())));
-      float variance = math::where(test[i], by_parts, plain[i]);
-      bool test7 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), variance),
-          math::less(variance, math::cast<float>(math::infinity())));
+          math::where(test2[i], careful, quotient4[i]),
+          math::where(test3[i], careful2, quotient6[i]));
+      float variance2 = math::where(test[i], by_parts, variance[i]);
+      bool test6 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), variance2),
+          math::less(variance2, math::cast<float>(math::infinity())));
       float careful3 = math::multiply(math::sqrt(quotient7), unit[i]);
-      double a = math::cast<double>(
-          math::where(
-              test6, math::where(test4[i], careful3, sqrt[i]),
-              math::cast<float>(math::not_a_number())));
+      double a = math::cast<double>(math::where(test4[i], careful3, sqrt[i]));
       float careful4 = math::multiply(math::sqrt(quotient8), unit2[i]);
-      double b = math::cast<double>(
-          math::where(
-              test6, math::where(test5[i], careful4, sqrt2[i]),
-              math::cast<float>(math::not_a_number())));
-      bool test8 = math::bitwise_or(
+      double b = math::cast<double>(math::where(test5[i], careful4, sqrt2[i]));
+      bool test7 = math::bitwise_or(
           math::equal(math::abs(a), math::cast<double>(math::infinity())),
           math::equal(math::abs(b), math::cast<double>(math::infinity())));
       double sum4 = math::add(math::multiply(a, a), math::multiply(b, b));
       float by_parts2 = math::cast<float>(
-          math::where(test8, math::cast<double>(math::infinity()), math::sqrt(sum4)));
-      result2[i] = math::where(math::bitwise_invert(test7), by_parts2, math::sqrt(variance));
+          math::where(test7, math::cast<double>(math::infinity()), math::sqrt(sum4)));
+      result2[i] = math::where(math::bitwise_invert(test6), by_parts2, math::sqrt(variance2));
     }
     rows.template store<0>(result2);
   }
@@ -3037,10 +2989,11 @@ struct std_Form7 {
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      double plain2 = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(squares[i], difference),
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
+      double variance2 = math::divide(squares[i], chosen);
       double product9 = math::multiply(math::cast<double>(1000000.0), squares[i]);
       bool test6 = math::bitwise_and(
           math::less(size[i], product9),
@@ -3048,9 +3001,9 @@ struct std_Form7 {
       bool test7 = math::bitwise_invert(
           math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test6));
       bool test8 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), plain2),
-          math::less(plain2, math::cast<double>(math::infinity())));
-      result[i] = math::sqrt(plain2);
+          math::less(math::cast<double>(1e-30), variance2),
+          math::less(variance2, math::cast<double>(math::infinity())));
+      result[i] = math::sqrt(variance2);
       is_rare[i] = math::bitwise_or(test7, math::bitwise_invert(test8));
     }
     rows.template store<0>(result);
@@ -3101,14 +3054,13 @@ struct std_Form7 {
       double converted = math::cast<double>(count);
       double quotient7 = math::divide(row_sum2[i], converted);
       double product9 = math::multiply(quotient7, quotient7);
-      double negated = math::negative(math::cast<double>(math::infinity()));
-      double high = math::maximum(row_max[i], negated);
+      double high = math::maximum(row_max[i], math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
       bool test6 = math::bitwise_and(math::less(low, quotient7), math::less(quotient7, high));
       double quotient8 = math::divide(row_sum3[i], converted);
       double product10 = math::multiply(quotient8, quotient8);
-      double high2 = math::maximum(row_max2[i], negated);
+      double high2 = math::maximum(row_max2[i], math::cast<double>(-math::infinity()));
       double low2 = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
       double binade2 = math::binade(math::maximum(high2, math::negative(low2)));
       bool test7 = math::bitwise_and(math::less(low2, quotient8), math::less(quotient8, high2));
@@ -3177,7 +3129,7 @@ struct std_Form7 {
     cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<double, Rows> quotient5;
     cuda::PerRow<double, Rows> quotient6;
-    cuda::PerRow<double, Rows> plain;
+    cuda::PerRow<double, Rows> variance;
     cuda::PerRow<bool, Rows> test4;
     cuda::PerRow<double, Rows> sqrt;
     cuda::PerRow<bool, Rows> test5;
@@ -3196,15 +3148,14 @@ struct std_Form7 {
           math::less(product10, math::cast<double>(math::infinity())));
       bool is_plain = math::bitwise_or(math::equal(squares2[i], math::cast<double>(0)), test8);
       double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
       double product11 = math::multiply(math::cast<double>(1000000.0), squares3[i]);
       bool test9 = math::bitwise_and(
           math::less(product2[i], product11),
           math::less(product11, math::cast<double>(math::infinity())));
       bool is_plain2 = math::bitwise_or(math::equal(squares3[i], math::cast<double>(0)), test9);
-      double chosen = math::where(
-          math::less(math::cast<double>(0), difference), math::divide(squares[i], difference),
-          math::cast<double>(math::not_a_number()));
       double product12 = math::multiply(math::cast<double>(1000000.0), squares4[i]);
       bool test10 = math::bitwise_and(
           math::less(product3[i], product12),
@@ -3218,15 +3169,15 @@ struct std_Form7 {
       test[i] = test7;
       test2[i] = math::bitwise_invert(is_plain);
       quotient3[i] = math::divide(row_sum4[i], converted);
-      quotient4[i] = math::divide(squares2[i], difference);
+      quotient4[i] = math::divide(squares2[i], chosen);
       test3[i] = math::bitwise_invert(is_plain2);
       quotient5[i] = math::divide(row_sum5[i], converted);
-      quotient6[i] = math::divide(squares3[i], difference);
-      plain[i] = chosen;
+      quotient6[i] = math::divide(squares3[i], chosen);
+      variance[i] = math::divide(squares[i], chosen);
       test4[i] = math::bitwise_invert(is_plain3);
-      sqrt[i] = math::sqrt(math::divide(squares4[i], difference));
+      sqrt[i] = math::sqrt(math::divide(squares4[i], chosen));
       test5[i] = math::bitwise_invert(is_plain4);
-      sqrt2[i] = math::sqrt(math::divide(squares5[i], difference));
+      sqrt2[i] = math::sqrt(math::divide(squares5[i], chosen));
     }
 
     auto sum_fold11 = rows.fold(math::Sum<double>{});
@@ -3275,50 +3226,42 @@ struct std_Form7 {
     cuda::PerRow<double, Rows> result2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      bool test6 = math::less(math::cast<double>(0), difference);
-      double quotient7 = math::divide(row_sum6[i], difference);
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      double quotient7 = math::divide(row_sum6[i], chosen);
       double careful = math::multiply(math::multiply(quotient7, unit[i]), unit[i]);
-      double quotient8 = math::divide(row_sum7[i], difference);
+      double quotient8 = math::divide(row_sum7[i], chosen);
       double careful2 = math::multiply(math::multiply(quotient8, unit2[i]), unit2[i]);
       double by_parts = math::add(
-          math::where(
-              test6, math::where(test2[i], careful, quotient4[i]),
-              math::cast<double>(math::not_a_number())),
-          math::where(
-              test6, math::where(test3[i], careful2, quotient6[i]),
-              math::cast<double>(math::not_a_number())));
-      double variance = math::where(test[i], by_parts, plain[i]);
-      bool test7 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), variance),
-          math::less(variance, math::cast<double>(math::infinity())));
+          math::where(test2[i], careful, quotient4[i]),
+          math::where(test3[i], careful2, quotient6[i]));
+      double variance2 = math::where(test[i], by_parts, variance[i]);
+      bool test6 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), variance2),
+          math::less(variance2, math::cast<double>(math::infinity())));
       double careful3 = math::multiply(math::sqrt(quotient7), unit[i]);
-      double abs = math::abs(
-          math::where(
-              test6, math::where(test4[i], careful3, sqrt[i]),
-              math::cast<double>(math::not_a_number())));
+      double abs = math::abs(math::where(test4[i], careful3, sqrt[i]));
       double careful4 = math::multiply(math::sqrt(quotient8), unit2[i]);
-      double abs2 = math::abs(
-          math::where(
-              test6, math::where(test5[i], careful4, sqrt2[i]),
-              math::cast<double>(math::not_a_number())));
-      bool test8 = math::bitwise_or(
+      double abs2 = math::abs(math::where(test5[i], careful4, sqrt2[i]));
+      bool test7 = math::bitwise_or(
           math::equal(abs, math::cast<double>(math::infinity())),
           math::equal(abs2, math::cast<double>(math::infinity())));
       double larger = math::maximum(abs, abs2);
-      double chosen = math::where(
+      double chosen2 = math::where(
           math::less(math::cast<double>(1e+150), larger),
           math::cast<double>(2.409919865102884e-181),
           math::where(
               math::less(larger, math::cast<double>(1e-140)),
               math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a = math::multiply(larger, chosen);
+      double a = math::multiply(larger, chosen2);
       double smaller = math::minimum(abs, abs2);
-      double b = math::multiply(smaller, chosen);
+      double b = math::multiply(smaller, chosen2);
       double sqrt3 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
       double by_parts2 = math::where(
-          test8, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen));
-      result2[i] = math::where(math::bitwise_invert(test7), by_parts2, math::sqrt(variance));
+          test7, math::cast<double>(math::infinity()), math::divide(sqrt3, chosen2));
+      result2[i] = math::where(math::bitwise_invert(test6), by_parts2, math::sqrt(variance2));
     }
     rows.template store<0>(result2);
   }
@@ -3429,8 +3372,8 @@ using std_uint8 = formulas::std_Form1;
 using std_uint16 = formulas::std_Form1;
 using std_uint32 = formulas::std_Form1;
 using std_uint64 = formulas::std_Form3;
-using std_float16 = formulas::std_Form4<Float16>;
-using std_bfloat16 = formulas::std_Form4<BFloat16>;
+using std_float16 = formulas::std_Form4;
+using std_bfloat16 = formulas::std_Form4;
 using std_float32 = formulas::std_Form5;
 using std_float64 = formulas::std_Form1;
 using std_complex64 = formulas::std_Form6;

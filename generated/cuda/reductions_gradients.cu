@@ -274,12 +274,12 @@ struct var_Gradient_Form1 {
     cuda::PerRow<float, Rows> product;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float chosen2 = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::cast<float>(math::divide(math::cast<double>(4), difference)),
-          math::cast<float>(math::not_a_number()));
-      product[i] = math::multiply(grad[i], chosen2);
+      double converted = math::cast<double>(count);
+      double chosen2 = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      product[i] = math::multiply(
+          grad[i], math::cast<float>(math::divide(math::cast<double>(4), chosen2)));
     }
 
     auto sum_fold = rows.fold(math::Sum<float>{});
@@ -419,12 +419,11 @@ struct var_Gradient_Form2 {
     cuda::PerRow<double, Rows> product;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
+      double converted = math::cast<double>(count);
       double chosen2 = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::divide(math::cast<double>(4), difference),
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
-      product[i] = math::multiply(grad[i], chosen2);
+      product[i] = math::multiply(grad[i], math::divide(math::cast<double>(4), chosen2));
     }
 
     auto sum_fold = rows.fold(math::Sum<double>{});
@@ -553,7 +552,6 @@ struct var_Gradient_Form2 {
 
 // The gradient of std.
 // For float16, bfloat16.
-template <class T>
 struct std_Gradient_Form1 {
   using Signature = float(float, float);
   alignas(kValueBytes) double correction;
@@ -566,8 +564,8 @@ struct std_Gradient_Form1 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      double sqrt2 = math::sqrt(math::multiply(converted, math::subtract(converted, correction)));
-      quotient[i] = math::divide(grad[i], math::cast<float>(sqrt2));
+      double sqrt3 = math::sqrt(math::multiply(converted, math::subtract(converted, correction)));
+      quotient[i] = math::divide(grad[i], math::cast<float>(sqrt3));
     }
 
     auto sum_fold = rows.fold(math::Sum<float>{});
@@ -584,12 +582,12 @@ struct std_Gradient_Form1 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
-      float quotient6 = math::divide(row_sum[i], converted);
-      float product5 = math::multiply(quotient6, quotient6);
-      centre[i] = quotient6;
+      float quotient5 = math::divide(row_sum[i], converted);
+      float product5 = math::multiply(quotient5, quotient5);
+      centre[i] = quotient5;
       product[i] = product5;
       product2[i] = math::multiply(converted, math::add(math::cast<float>(1e-24), product5));
-      test[i] = math::equal(quotient6, math::cast<float>(0));
+      test[i] = math::equal(quotient5, math::cast<float>(0));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
@@ -602,8 +600,8 @@ struct std_Gradient_Form1 {
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
         float product5 = math::multiply(difference, difference);
-        float binade = math::binade(math::cast<float>(math::cast<T>(math::cast<int64_t>(0))));
-        float trace = math::where(math::equal(x[i], centre[i]), math::cast<float>(0), binade);
+        float trace = math::where(
+            math::equal(x[i], centre[i]), math::cast<float>(0), math::binade(math::cast<float>(0)));
         sum[i] = math::add(product5, trace);
         product3[i] = product5;
       }
@@ -618,30 +616,29 @@ struct std_Gradient_Form1 {
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt2 = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
-      bool test7 = math::equal(
-          math::where(
-              math::less(math::cast<double>(0), difference), sqrt2,
-              math::cast<float>(math::not_a_number())),
-          math::cast<float>(0));
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
+          math::cast<float>(math::not_a_number()));
+      bool test6 = math::equal(math::sqrt(math::divide(squares[i], chosen)), math::cast<float>(0));
       float variance = math::divide(row_sum2[i], math::cast<float>(count));
       float sum2 = math::add(variance, math::cast<float>(0));
       float product5 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test8 = math::bitwise_and(
+      bool test7 = math::bitwise_and(
           math::less(product2[i], product5),
           math::less(product5, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test8);
-      bool test9 = math::bitwise_and(
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test7);
+      bool test8 = math::bitwise_and(
           math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
       bool is_centred = math::bitwise_or(
           math::less(product[i], math::multiply(math::cast<float>(1000), variance)), test[i]);
-      bool is_plain2 = math::bitwise_and(test9, is_centred);
-      bool test10 = math::bitwise_or(
+      bool is_plain2 = math::bitwise_and(test8, is_centred);
+      bool test9 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      test2[i] = test7;
+      test2[i] = test6;
       quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
-      is_rare[i] = test10;
+      is_rare[i] = test9;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -671,23 +668,17 @@ struct std_Gradient_Form1 {
     const auto row_min = min_fold.result();
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient3;
-    cuda::PerRow<float, Rows> quotient4;
-    cuda::PerRow<float, Rows> abs;
-    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<float, Rows> floor;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float high = math::maximum(
-          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float high = math::maximum(row_max[i], math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test7 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      float quotient6 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), binade);
-      float abs2 = math::abs(quotient6);
+      bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      float quotient5 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), binade);
       unit[i] = binade;
-      quotient3[i] = math::divide(math::where(test7, centre[i], high), binade);
-      quotient4[i] = quotient6;
-      abs[i] = abs2;
-      test3[i] = math::equal(abs2, math::cast<float>(math::infinity()));
+      quotient3[i] = math::divide(math::where(test6, centre[i], high), binade);
+      floor[i] = quotient5;
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
@@ -702,30 +693,34 @@ struct std_Gradient_Form1 {
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
-    cuda::PerRow<bool, Rows> test4;
-    cuda::PerRow<float, Rows> quotient5;
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<float, Rows> quotient4;
     cuda::PerRow<float, Rows> sqrt;
-    cuda::PerRow<bool, Rows> test5;
+    cuda::PerRow<bool, Rows> test4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       float product5 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test7 = math::bitwise_and(
+      bool test6 = math::bitwise_and(
           math::less(product2[i], product5),
           math::less(product5, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test7);
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test6);
       float converted = math::cast<float>(count);
-      float converted2 = math::cast<float>(math::subtract(math::cast<double>(count), correction));
+      double converted2 = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted2),
+          math::cast<float>(math::subtract(converted2, correction)),
+          math::cast<float>(math::not_a_number()));
       float variance = math::divide(row_sum2[i], converted);
       float sum2 = math::add(variance, math::cast<float>(0));
-      bool test8 = math::bitwise_and(
+      bool test7 = math::bitwise_and(
           math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
       bool is_centred = math::bitwise_or(
           math::less(product[i], math::multiply(math::cast<float>(1000), variance)), test[i]);
-      bool is_plain2 = math::bitwise_and(test8, is_centred);
-      test4[i] = math::bitwise_invert(is_plain);
-      quotient5[i] = math::divide(row_sum3[i], converted);
-      sqrt[i] = math::sqrt(math::divide(squares[i], converted2));
-      test5[i] = math::bitwise_invert(is_plain2);
+      bool is_plain2 = math::bitwise_and(test7, is_centred);
+      test3[i] = math::bitwise_invert(is_plain);
+      quotient4[i] = math::divide(row_sum3[i], converted);
+      sqrt[i] = math::sqrt(math::divide(squares[i], chosen));
+      test4[i] = math::bitwise_invert(is_plain2);
     }
 
     auto sum_fold5 = rows.fold(math::Sum<float>{});
@@ -739,38 +734,36 @@ struct std_Gradient_Form1 {
       cuda::PerElement<float, Rows> product4;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float scaled = math::subtract(shifted[i], quotient5[i]);
+        float scaled = math::subtract(shifted[i], quotient4[i]);
         product4[i] = math::multiply(scaled, scaled);
       }
       sum_fold5.add(tile, product4);
     }
     if (!rows.end_pass(sum_fold5)) return;
     const auto row_sum4 = sum_fold5.result();
-    cuda::PerRow<bool, Rows> test6;
-    cuda::PerRow<float, Rows> chosen;
+    cuda::PerRow<bool, Rows> test5;
+    cuda::PerRow<float, Rows> larger;
+    cuda::PerRow<float, Rows> sqrt2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt2 = math::sqrt(math::divide(row_sum4[i], math::cast<float>(difference)));
-      float careful = math::multiply(sqrt2, unit[i]);
-      float chosen2 = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test4[i], careful, sqrt[i]),
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
           math::cast<float>(math::not_a_number()));
-      float sqrt3 = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
-      float abs2 = math::abs(sqrt3);
-      float unit2 = math::binade(math::maximum(abs2, abs[i]));
-      float quotient6 = math::divide(sqrt3, unit2);
-      float quotient7 = math::divide(quotient4[i], unit2);
-      float sum2 = math::add(
-          math::multiply(quotient6, quotient6), math::multiply(quotient7, quotient7));
-      float root = math::where(
-          math::bitwise_or(math::equal(abs2, math::cast<float>(math::infinity())), test3[i]),
-          math::cast<float>(math::infinity()), math::multiply(unit2, math::sqrt(sum2)));
-      float chosen3 = math::where(
-          math::less(math::cast<double>(0), math::cast<double>(0)),
-          math::maximum(root, math::cast<float>(1e-30)), root);
-      test6[i] = math::equal(chosen2, math::cast<float>(0));
-      chosen[i] = chosen3;
+      float careful = math::multiply(math::sqrt(math::divide(row_sum4[i], chosen)), unit[i]);
+      float spread = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
+      float maximum = math::maximum(
+          math::maximum(spread, floor[i]),
+          math::where(
+              math::less(math::cast<double>(0), math::cast<double>(0)), math::cast<float>(1e-30),
+              math::cast<float>(0)));
+      float quotient5 = math::divide(math::minimum(spread, floor[i]), maximum);
+      float sqrt3 = math::sqrt(
+          math::add(math::cast<float>(1), math::multiply(quotient5, quotient5)));
+      test5[i] = math::equal(math::where(test3[i], careful, sqrt[i]), math::cast<float>(0));
+      larger[i] = maximum;
+      sqrt2[i] = sqrt3;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -783,12 +776,12 @@ struct std_Gradient_Form1 {
       cuda::PerElement<float, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float scaled = math::subtract(shifted[i], quotient5[i]);
-        float careful = math::divide(scaled, chosen[i]);
+        float scaled = math::subtract(shifted[i], quotient4[i]);
+        float careful = math::divide(math::divide(scaled, larger[i]), sqrt2[i]);
         float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        float weighted2 = math::where(test5[i], careful, weighted);
+        float weighted2 = math::where(test4[i], careful, weighted);
         float slope = math::multiply(weighted2, quotient[i]);
-        result2[i] = math::where(test6[i], math::cast<float>(0), slope);
+        result2[i] = math::where(test5[i], math::cast<float>(0), slope);
       }
       tile.template store<0>(result2);
     }
@@ -809,8 +802,8 @@ struct std_Gradient_Form2 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      double sqrt2 = math::sqrt(math::multiply(converted, math::subtract(converted, correction)));
-      quotient[i] = math::divide(grad[i], math::cast<float>(sqrt2));
+      double sqrt3 = math::sqrt(math::multiply(converted, math::subtract(converted, correction)));
+      quotient[i] = math::divide(grad[i], math::cast<float>(sqrt3));
     }
 
     auto sum_fold = rows.fold(math::Sum<float>{});
@@ -828,10 +821,10 @@ struct std_Gradient_Form2 {
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
       float quotient5 = math::divide(row_sum[i], converted);
-      float product6 = math::multiply(quotient5, quotient5);
+      float product5 = math::multiply(quotient5, quotient5);
       centre[i] = quotient5;
-      product[i] = product6;
-      product2[i] = math::multiply(converted, math::add(math::cast<float>(1e-24), product6));
+      product[i] = product5;
+      product2[i] = math::multiply(converted, math::add(math::cast<float>(1e-24), product5));
       test[i] = math::equal(quotient5, math::cast<float>(0));
     }
 
@@ -844,12 +837,12 @@ struct std_Gradient_Form2 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
-        float product6 = math::multiply(difference, difference);
+        float product5 = math::multiply(difference, difference);
         float trace = math::where(
             math::equal(x[i], centre[i]), math::cast<float>(0),
             math::binade(math::cast<float>(math::cast<int64_t>(0))));
-        sum[i] = math::add(product6, trace);
-        product3[i] = product6;
+        sum[i] = math::add(product5, trace);
+        product3[i] = product5;
       }
       sum_fold2.add(tile, sum);
       sum_fold3.add(tile, product3);
@@ -862,30 +855,29 @@ struct std_Gradient_Form2 {
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt2 = math::sqrt(math::divide(squares[i], math::cast<float>(difference)));
-      bool test7 = math::equal(
-          math::where(
-              math::less(math::cast<double>(0), difference), sqrt2,
-              math::cast<float>(math::not_a_number())),
-          math::cast<float>(0));
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
+          math::cast<float>(math::not_a_number()));
+      bool test6 = math::equal(math::sqrt(math::divide(squares[i], chosen)), math::cast<float>(0));
       float variance = math::divide(row_sum2[i], math::cast<float>(count));
       float sum2 = math::add(variance, math::cast<float>(0));
-      float product6 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      float product5 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test7 = math::bitwise_and(
+          math::less(product2[i], product5),
+          math::less(product5, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test7);
       bool test8 = math::bitwise_and(
-          math::less(product2[i], product6),
-          math::less(product6, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test8);
-      bool test9 = math::bitwise_and(
           math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
       bool is_centred = math::bitwise_or(
           math::less(product[i], math::multiply(math::cast<float>(1000), variance)), test[i]);
-      bool is_plain2 = math::bitwise_and(test9, is_centred);
-      bool test10 = math::bitwise_or(
+      bool is_plain2 = math::bitwise_and(test8, is_centred);
+      bool test9 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      test2[i] = test7;
+      test2[i] = test6;
       quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
-      is_rare[i] = test10;
+      is_rare[i] = test9;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -915,21 +907,17 @@ struct std_Gradient_Form2 {
     const auto row_min = min_fold.result();
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient3;
-    cuda::PerRow<bool, Rows> test3;
-    cuda::PerRow<double, Rows> product4;
+    cuda::PerRow<float, Rows> floor;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float high = math::maximum(
-          row_max[i], math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+      float high = math::maximum(row_max[i], math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test7 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
       float quotient5 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), binade);
-      double b = math::cast<double>(quotient5);
       unit[i] = binade;
-      quotient3[i] = math::divide(math::where(test7, centre[i], high), binade);
-      test3[i] = math::equal(math::abs(b), math::cast<double>(math::infinity()));
-      product4[i] = math::multiply(b, b);
+      quotient3[i] = math::divide(math::where(test6, centre[i], high), binade);
+      floor[i] = quotient5;
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
@@ -944,30 +932,34 @@ struct std_Gradient_Form2 {
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
-    cuda::PerRow<bool, Rows> test4;
+    cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<float, Rows> quotient4;
     cuda::PerRow<float, Rows> sqrt;
-    cuda::PerRow<bool, Rows> test5;
+    cuda::PerRow<bool, Rows> test4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float product6 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test7 = math::bitwise_and(
-          math::less(product2[i], product6),
-          math::less(product6, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test7);
+      float product5 = math::multiply(math::cast<float>(1000000.0), squares[i]);
+      bool test6 = math::bitwise_and(
+          math::less(product2[i], product5),
+          math::less(product5, math::cast<float>(math::infinity())));
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test6);
       float converted = math::cast<float>(count);
-      float converted2 = math::cast<float>(math::subtract(math::cast<double>(count), correction));
+      double converted2 = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted2),
+          math::cast<float>(math::subtract(converted2, correction)),
+          math::cast<float>(math::not_a_number()));
       float variance = math::divide(row_sum2[i], converted);
       float sum2 = math::add(variance, math::cast<float>(0));
-      bool test8 = math::bitwise_and(
+      bool test7 = math::bitwise_and(
           math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
       bool is_centred = math::bitwise_or(
           math::less(product[i], math::multiply(math::cast<float>(1000), variance)), test[i]);
-      bool is_plain2 = math::bitwise_and(test8, is_centred);
-      test4[i] = math::bitwise_invert(is_plain);
+      bool is_plain2 = math::bitwise_and(test7, is_centred);
+      test3[i] = math::bitwise_invert(is_plain);
       quotient4[i] = math::divide(row_sum3[i], converted);
-      sqrt[i] = math::sqrt(math::divide(squares[i], converted2));
-      test5[i] = math::bitwise_invert(is_plain2);
+      sqrt[i] = math::sqrt(math::divide(squares[i], chosen));
+      test4[i] = math::bitwise_invert(is_plain2);
     }
 
     auto sum_fold5 = rows.fold(math::Sum<float>{});
@@ -978,38 +970,39 @@ struct std_Gradient_Form2 {
       for (int i = 0; i < Rows::kItems; ++i) {
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
       }
-      cuda::PerElement<float, Rows> product5;
+      cuda::PerElement<float, Rows> product4;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float scaled = math::subtract(shifted[i], quotient4[i]);
-        product5[i] = math::multiply(scaled, scaled);
+        product4[i] = math::multiply(scaled, scaled);
       }
-      sum_fold5.add(tile, product5);
+      sum_fold5.add(tile, product4);
     }
     if (!rows.end_pass(sum_fold5)) return;
     const auto row_sum4 = sum_fold5.result();
-    cuda::PerRow<bool, Rows> test6;
-    cuda::PerRow<float, Rows> chosen;
+    cuda::PerRow<bool, Rows> test5;
+    cuda::PerRow<float, Rows> larger;
+    cuda::PerRow<float, Rows> sqrt2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double difference = math::subtract(math::cast<double>(count), correction);
-      float sqrt2 = math::sqrt(math::divide(row_sum4[i], math::cast<float>(difference)));
-      float careful = math::multiply(sqrt2, unit[i]);
-      float chosen2 = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test4[i], careful, sqrt[i]),
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
           math::cast<float>(math::not_a_number()));
-      float sqrt3 = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
-      double a = math::cast<double>(sqrt3);
-      bool test7 = math::bitwise_or(
-          math::equal(math::abs(a), math::cast<double>(math::infinity())), test3[i]);
-      double sqrt4 = math::sqrt(math::add(math::multiply(a, a), product4[i]));
-      float root = math::cast<float>(
-          math::where(test7, math::cast<double>(math::infinity()), sqrt4));
-      float chosen3 = math::where(
-          math::less(math::cast<double>(0), math::cast<double>(0)),
-          math::maximum(root, math::cast<float>(1e-30)), root);
-      test6[i] = math::equal(chosen2, math::cast<float>(0));
-      chosen[i] = chosen3;
+      float careful = math::multiply(math::sqrt(math::divide(row_sum4[i], chosen)), unit[i]);
+      float spread = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
+      float maximum = math::maximum(
+          math::maximum(spread, floor[i]),
+          math::where(
+              math::less(math::cast<double>(0), math::cast<double>(0)), math::cast<float>(1e-30),
+              math::cast<float>(0)));
+      float quotient5 = math::divide(math::minimum(spread, floor[i]), maximum);
+      float sqrt3 = math::sqrt(
+          math::add(math::cast<float>(1), math::multiply(quotient5, quotient5)));
+      test5[i] = math::equal(math::where(test3[i], careful, sqrt[i]), math::cast<float>(0));
+      larger[i] = maximum;
+      sqrt2[i] = sqrt3;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -1023,11 +1016,11 @@ struct std_Gradient_Form2 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float scaled = math::subtract(shifted[i], quotient4[i]);
-        float careful = math::divide(scaled, chosen[i]);
+        float careful = math::divide(math::divide(scaled, larger[i]), sqrt2[i]);
         float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        float weighted2 = math::where(test5[i], careful, weighted);
+        float weighted2 = math::where(test4[i], careful, weighted);
         float slope = math::multiply(weighted2, quotient[i]);
-        result2[i] = math::where(test6[i], math::cast<float>(0), slope);
+        result2[i] = math::where(test5[i], math::cast<float>(0), slope);
       }
       tile.template store<0>(result2);
     }
@@ -1048,8 +1041,8 @@ struct std_Gradient_Form3 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      double sqrt2 = math::sqrt(math::multiply(converted, math::subtract(converted, correction)));
-      quotient[i] = math::divide(grad[i], sqrt2);
+      double sqrt3 = math::sqrt(math::multiply(converted, math::subtract(converted, correction)));
+      quotient[i] = math::divide(grad[i], sqrt3);
     }
 
     auto sum_fold = rows.fold(math::Sum<double>{});
@@ -1102,11 +1095,10 @@ struct std_Gradient_Form3 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
-      double chosen2 = math::where(
-          math::less(math::cast<double>(0), difference),
-          math::sqrt(math::divide(squares[i], difference)),
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
+      bool test6 = math::equal(math::sqrt(math::divide(squares[i], chosen)), math::cast<double>(0));
       double variance = math::divide(row_sum2[i], converted);
       double sum2 = math::add(variance, math::cast<double>(0));
       double product5 = math::multiply(math::cast<double>(1000000.0), squares[i]);
@@ -1121,7 +1113,7 @@ struct std_Gradient_Form3 {
       bool is_plain2 = math::bitwise_and(test8, is_centred);
       bool test9 = math::bitwise_or(
           math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      test2[i] = math::equal(chosen2, math::cast<double>(0));
+      test2[i] = test6;
       quotient2[i] = math::divide(math::cast<double>(1), math::sqrt(sum2));
       is_rare[i] = test9;
     }
@@ -1153,19 +1145,16 @@ struct std_Gradient_Form3 {
     const auto row_min = min_fold.result();
     cuda::PerRow<double, Rows> unit;
     cuda::PerRow<double, Rows> quotient3;
-    cuda::PerRow<double, Rows> abs;
-    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<double, Rows> floor;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double high = math::maximum(row_max[i], math::negative(math::cast<double>(math::infinity())));
+      double high = math::maximum(row_max[i], math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test7 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      double abs2 = math::abs(math::divide(math::sqrt(math::cast<double>(0)), binade));
+      bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
       unit[i] = binade;
-      quotient3[i] = math::divide(math::where(test7, centre[i], high), binade);
-      abs[i] = abs2;
-      test3[i] = math::equal(abs2, math::cast<double>(math::infinity()));
+      quotient3[i] = math::divide(math::where(test6, centre[i], high), binade);
+      floor[i] = math::divide(math::sqrt(math::cast<double>(0)), binade);
     }
 
     auto sum_fold4 = rows.fold(math::Sum<double>{});
@@ -1180,30 +1169,32 @@ struct std_Gradient_Form3 {
     }
     if (!rows.end_pass(sum_fold4)) return;
     const auto row_sum3 = sum_fold4.result();
-    cuda::PerRow<bool, Rows> test4;
+    cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<double, Rows> quotient4;
     cuda::PerRow<double, Rows> sqrt;
-    cuda::PerRow<bool, Rows> test5;
+    cuda::PerRow<bool, Rows> test4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double product5 = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test7 = math::bitwise_and(
+      bool test6 = math::bitwise_and(
           math::less(product2[i], product5),
           math::less(product5, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test7);
+      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test6);
       double converted = math::cast<double>(count);
-      double sqrt2 = math::sqrt(math::divide(squares[i], math::subtract(converted, correction)));
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
       double variance = math::divide(row_sum2[i], converted);
       double sum2 = math::add(variance, math::cast<double>(0));
-      bool test8 = math::bitwise_and(
+      bool test7 = math::bitwise_and(
           math::less(math::cast<double>(1e-30), sum2), math::less(sum2, math::cast<double>(1e+35)));
       bool is_centred = math::bitwise_or(
           math::less(product[i], math::multiply(math::cast<double>(1000), variance)), test[i]);
-      bool is_plain2 = math::bitwise_and(test8, is_centred);
-      test4[i] = math::bitwise_invert(is_plain);
+      bool is_plain2 = math::bitwise_and(test7, is_centred);
+      test3[i] = math::bitwise_invert(is_plain);
       quotient4[i] = math::divide(row_sum3[i], converted);
-      sqrt[i] = sqrt2;
-      test5[i] = math::bitwise_invert(is_plain2);
+      sqrt[i] = math::sqrt(math::divide(squares[i], chosen));
+      test4[i] = math::bitwise_invert(is_plain2);
     }
 
     auto sum_fold5 = rows.fold(math::Sum<double>{});
@@ -1224,36 +1215,28 @@ struct std_Gradient_Form3 {
     }
     if (!rows.end_pass(sum_fold5)) return;
     const auto row_sum4 = sum_fold5.result();
-    cuda::PerRow<bool, Rows> test6;
-    cuda::PerRow<double, Rows> chosen;
+    cuda::PerRow<bool, Rows> test5;
+    cuda::PerRow<double, Rows> larger;
+    cuda::PerRow<double, Rows> sqrt2;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      double difference = math::subtract(converted, correction);
-      double careful = math::multiply(math::sqrt(math::divide(row_sum4[i], difference)), unit[i]);
-      double chosen2 = math::where(
-          math::less(math::cast<double>(0), difference), math::where(test4[i], careful, sqrt[i]),
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
           math::cast<double>(math::not_a_number()));
-      double abs2 = math::abs(math::sqrt(math::divide(row_sum4[i], converted)));
-      double larger = math::maximum(abs2, abs[i]);
-      double chosen3 = math::where(
-          math::less(math::cast<double>(1e+150), larger),
-          math::cast<double>(2.409919865102884e-181),
+      double careful = math::multiply(math::sqrt(math::divide(row_sum4[i], chosen)), unit[i]);
+      double spread = math::sqrt(math::divide(row_sum4[i], converted));
+      double maximum = math::maximum(
+          math::maximum(spread, floor[i]),
           math::where(
-              math::less(larger, math::cast<double>(1e-140)),
-              math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
-      double a = math::multiply(larger, chosen3);
-      double smaller = math::minimum(abs2, abs[i]);
-      double b = math::multiply(smaller, chosen3);
-      double sqrt2 = math::sqrt(math::fma(a, a, math::multiply(b, b)));
-      double root = math::where(
-          math::bitwise_or(math::equal(abs2, math::cast<double>(math::infinity())), test3[i]),
-          math::cast<double>(math::infinity()), math::divide(sqrt2, chosen3));
-      double chosen4 = math::where(
-          math::less(math::cast<double>(0), math::cast<double>(0)),
-          math::maximum(root, math::cast<double>(1e-30)), root);
-      test6[i] = math::equal(chosen2, math::cast<double>(0));
-      chosen[i] = chosen4;
+              math::less(math::cast<double>(0), math::cast<double>(0)), math::cast<double>(1e-30),
+              math::cast<double>(0)));
+      double quotient5 = math::divide(math::minimum(spread, floor[i]), maximum);
+      double sqrt3 = math::sqrt(
+          math::add(math::cast<double>(1), math::multiply(quotient5, quotient5)));
+      test5[i] = math::equal(math::where(test3[i], careful, sqrt[i]), math::cast<double>(0));
+      larger[i] = maximum;
+      sqrt2[i] = sqrt3;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -1267,11 +1250,11 @@ struct std_Gradient_Form3 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double scaled = math::subtract(shifted[i], quotient4[i]);
-        double careful = math::divide(scaled, chosen[i]);
+        double careful = math::divide(math::divide(scaled, larger[i]), sqrt2[i]);
         double weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        double weighted2 = math::where(test5[i], careful, weighted);
+        double weighted2 = math::where(test4[i], careful, weighted);
         double slope = math::multiply(weighted2, quotient[i]);
-        result2[i] = math::where(test6[i], math::cast<double>(0), slope);
+        result2[i] = math::where(test5[i], math::cast<double>(0), slope);
       }
       tile.template store<0>(result2);
     }
@@ -1312,8 +1295,8 @@ using var_Gradient_bfloat16 = formulas::var_Gradient_Form1;
 using var_Gradient_float32 = formulas::var_Gradient_Form1;
 using var_Gradient_float64 = formulas::var_Gradient_Form2;
 
-using std_Gradient_float16 = formulas::std_Gradient_Form1<Float16>;
-using std_Gradient_bfloat16 = formulas::std_Gradient_Form1<BFloat16>;
+using std_Gradient_float16 = formulas::std_Gradient_Form1;
+using std_Gradient_bfloat16 = formulas::std_Gradient_Form1;
 using std_Gradient_float32 = formulas::std_Gradient_Form2;
 using std_Gradient_float64 = formulas::std_Gradient_Form3;
 

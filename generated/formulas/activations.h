@@ -37,63 +37,21 @@ struct sigmoid {
 };
 
 // where(x == -inf, -0.0, x * sigmoid(x))
-// For bool, int8, uint8, float16, bfloat16.
 template <class T>
-struct silu_Form1 {
-  using Signature = float(float);
+struct silu {
+  using Signature = T(T);
   static constexpr bool kHasLongChain = true;
 
-  OPWEAVE_INLINE float map(float x) const {
-    T converted = math::cast<T>(
-        math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
-    bool test = math::less(x, math::cast<float>(0));
-    float e = math::exp(math::where(test, x, math::negative(x)));
-    float numerator = math::where(test, e, math::cast<float>(1));
-    float inverse = math::divide(math::cast<float>(1), math::add(math::cast<float>(1), e));
-    float rough = math::multiply(numerator, inverse);
-    float fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
+  OPWEAVE_INLINE T map(T x) const {
+    bool test = math::less(x, math::cast<T>(0));
+    T e = math::exp(math::where(test, x, math::negative(x)));
+    T numerator = math::where(test, e, math::cast<T>(1));
+    T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
+    T rough = math::multiply(numerator, inverse);
+    T fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
     return math::where(
-        math::equal(x, math::cast<float>(converted)), math::cast<float>(-0.0),
+        math::equal(x, math::cast<T>(-math::infinity())), math::cast<T>(-0.0),
         math::multiply(x, math::fma(fma, inverse, rough)));
-  }
-};
-
-// where(x == -inf, -0.0, x * sigmoid(x))
-// For int16, uint16, float32.
-struct silu_Form2 {
-  using Signature = float(float);
-  static constexpr bool kHasLongChain = true;
-
-  OPWEAVE_INLINE float map(float x) const {
-    bool test = math::equal(
-        x, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
-    bool test2 = math::less(x, math::cast<float>(0));
-    float e = math::exp(math::where(test2, x, math::negative(x)));
-    float numerator = math::where(test2, e, math::cast<float>(1));
-    float inverse = math::divide(math::cast<float>(1), math::add(math::cast<float>(1), e));
-    float rough = math::multiply(numerator, inverse);
-    float fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
-    return math::where(
-        test, math::cast<float>(-0.0), math::multiply(x, math::fma(fma, inverse, rough)));
-  }
-};
-
-// where(x == -inf, -0.0, x * sigmoid(x))
-// For int32, int64, uint32, uint64, float64.
-struct silu_Form3 {
-  using Signature = double(double);
-  static constexpr bool kHasLongChain = true;
-
-  OPWEAVE_INLINE double map(double x) const {
-    bool test = math::less(x, math::cast<double>(0));
-    double e = math::exp(math::where(test, x, math::negative(x)));
-    double numerator = math::where(test, e, math::cast<double>(1));
-    double inverse = math::divide(math::cast<double>(1), math::add(math::cast<double>(1), e));
-    double rough = math::multiply(numerator, inverse);
-    double fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
-    return math::where(
-        math::equal(x, math::negative(math::cast<double>(math::infinity()))),
-        math::cast<double>(-0.0), math::multiply(x, math::fma(fma, inverse, rough)));
   }
 };
 

@@ -83,78 +83,39 @@ struct log10_Gradient_ {
 };
 
 // The gradient of logaddexp.
-// For float16, bfloat16, float32.
-struct logaddexp_Gradient_Form1 {
-  using Signature = Tuple<float, float>(float, float, float);
+template <class T>
+struct logaddexp_Gradient_ {
+  using Signature = Tuple<T, T>(T, T, T);
   static constexpr bool kHasLongChain = true;
 
-  OPWEAVE_INLINE Tuple<float, float> map(float x1, float x2, float grad) const {
+  OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
     bool test = math::less(x2, x1);
-    float high = math::where(test, x1, x2);
-    float low = math::where(test, x2, x1);
+    T high = math::where(test, x1, x2);
+    T low = math::where(test, x2, x1);
     bool test2 = math::bitwise_and(
-        math::equal(math::abs(high), math::cast<float>(math::infinity())), math::equal(low, high));
-    float gap = math::where(test2, math::cast<float>(0), math::subtract(low, high));
-    float sum = math::add(high, math::log1p(math::exp(gap)));
-    bool test3 = math::equal(
-        sum, math::cast<float>(math::negative(math::cast<double>(math::infinity()))));
+        math::equal(math::abs(high), math::cast<T>(math::infinity())), math::equal(low, high));
+    T gap = math::where(test2, math::cast<T>(0), math::subtract(low, high));
+    T sum = math::add(high, math::log1p(math::exp(gap)));
+    bool test3 = math::equal(sum, math::cast<T>(-math::infinity()));
     bool test4 = math::equal(x1, x2);
-    float chosen = math::where(test4, math::cast<float>(0), math::subtract(x1, x2));
-    bool test5 = math::less(chosen, math::cast<float>(0));
-    float e = math::exp(math::where(test5, chosen, math::negative(chosen)));
-    float numerator = math::where(test5, e, math::cast<float>(1));
-    float inverse = math::divide(math::cast<float>(1), math::add(math::cast<float>(1), e));
-    float rough = math::multiply(numerator, inverse);
-    float fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
-    float chosen2 = math::where(
-        test3, math::cast<float>(0), math::multiply(grad, math::fma(fma, inverse, rough)));
-    float chosen3 = math::where(test4, math::cast<float>(0), math::subtract(x2, x1));
-    bool test6 = math::less(chosen3, math::cast<float>(0));
-    float e2 = math::exp(math::where(test6, chosen3, math::negative(chosen3)));
-    float numerator2 = math::where(test6, e2, math::cast<float>(1));
-    float inverse2 = math::divide(math::cast<float>(1), math::add(math::cast<float>(1), e2));
-    float rough2 = math::multiply(numerator2, inverse2);
-    float fma2 = math::fma(math::negative(rough2), e2, math::subtract(numerator2, rough2));
-    float chosen4 = math::where(
-        test3, math::cast<float>(0), math::multiply(grad, math::fma(fma2, inverse2, rough2)));
-    return {chosen2, chosen4};
-  }
-};
-
-// The gradient of logaddexp.
-// For float64.
-struct logaddexp_Gradient_Form2 {
-  using Signature = Tuple<double, double>(double, double, double);
-  static constexpr bool kHasLongChain = true;
-
-  OPWEAVE_INLINE Tuple<double, double> map(double x1, double x2, double grad) const {
-    bool test = math::less(x2, x1);
-    double high = math::where(test, x1, x2);
-    double low = math::where(test, x2, x1);
-    bool test2 = math::bitwise_and(
-        math::equal(math::abs(high), math::cast<double>(math::infinity())), math::equal(low, high));
-    double gap = math::where(test2, math::cast<double>(0), math::subtract(low, high));
-    double sum = math::add(high, math::log1p(math::exp(gap)));
-    bool test3 = math::equal(sum, math::negative(math::cast<double>(math::infinity())));
-    bool test4 = math::equal(x1, x2);
-    double chosen = math::where(test4, math::cast<double>(0), math::subtract(x1, x2));
-    bool test5 = math::less(chosen, math::cast<double>(0));
-    double e = math::exp(math::where(test5, chosen, math::negative(chosen)));
-    double numerator = math::where(test5, e, math::cast<double>(1));
-    double inverse = math::divide(math::cast<double>(1), math::add(math::cast<double>(1), e));
-    double rough = math::multiply(numerator, inverse);
-    double fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
-    double chosen2 = math::where(
-        test3, math::cast<double>(0), math::multiply(grad, math::fma(fma, inverse, rough)));
-    double chosen3 = math::where(test4, math::cast<double>(0), math::subtract(x2, x1));
-    bool test6 = math::less(chosen3, math::cast<double>(0));
-    double e2 = math::exp(math::where(test6, chosen3, math::negative(chosen3)));
-    double numerator2 = math::where(test6, e2, math::cast<double>(1));
-    double inverse2 = math::divide(math::cast<double>(1), math::add(math::cast<double>(1), e2));
-    double rough2 = math::multiply(numerator2, inverse2);
-    double fma2 = math::fma(math::negative(rough2), e2, math::subtract(numerator2, rough2));
-    double chosen4 = math::where(
-        test3, math::cast<double>(0), math::multiply(grad, math::fma(fma2, inverse2, rough2)));
+    T chosen = math::where(test4, math::cast<T>(0), math::subtract(x1, x2));
+    bool test5 = math::less(chosen, math::cast<T>(0));
+    T e = math::exp(math::where(test5, chosen, math::negative(chosen)));
+    T numerator = math::where(test5, e, math::cast<T>(1));
+    T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
+    T rough = math::multiply(numerator, inverse);
+    T fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
+    T chosen2 = math::where(
+        test3, math::cast<T>(0), math::multiply(grad, math::fma(fma, inverse, rough)));
+    T chosen3 = math::where(test4, math::cast<T>(0), math::subtract(x2, x1));
+    bool test6 = math::less(chosen3, math::cast<T>(0));
+    T e2 = math::exp(math::where(test6, chosen3, math::negative(chosen3)));
+    T numerator2 = math::where(test6, e2, math::cast<T>(1));
+    T inverse2 = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e2));
+    T rough2 = math::multiply(numerator2, inverse2);
+    T fma2 = math::fma(math::negative(rough2), e2, math::subtract(numerator2, rough2));
+    T chosen4 = math::where(
+        test3, math::cast<T>(0), math::multiply(grad, math::fma(fma2, inverse2, rough2)));
     return {chosen2, chosen4};
   }
 };

@@ -13,54 +13,25 @@ namespace opweave::formulas {
 // large = fma(t, 0.00021221695488736491, t)
 // ratio = t / (t + 1)
 // side * where(a > 40, large, where(a < 1, fma(-0.5 * t, ratio, t), 0.5 * (t + ratio)))
-// For bool, int8, int16, uint8, uint16, float16, bfloat16, float32.
+// For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
+// float64.
+template <class T>
 struct sinh_Form1 {
-  using Signature = float(float);
+  using Signature = T(T);
   static constexpr bool kHasLongChain = true;
 
-  OPWEAVE_INLINE float map(float x) const {
-    float side = math::copysign(math::cast<float>(1), x);
-    float a = math::multiply(side, x);
-    bool test = math::less(math::cast<float>(40), a);
-    float difference = math::subtract(
-        a, math::cast<float>(math::divide(math::cast<double>(355), math::cast<double>(512))));
-    float t = math::expm1(math::where(test, difference, a));
-    float large = math::fma(t, math::cast<float>(0.00021221695488736491), t);
-    float ratio = math::divide(t, math::add(t, math::cast<float>(1)));
-    float chosen = math::where(
-        math::less(a, math::cast<float>(1)),
-        math::fma(math::multiply(math::cast<float>(-0.5), t), ratio, t),
-        math::multiply(math::cast<float>(0.5), math::add(t, ratio)));
+  OPWEAVE_INLINE T map(T x) const {
+    T side = math::copysign(math::cast<T>(1), x);
+    T a = math::multiply(side, x);
+    bool test = math::less(math::cast<T>(40), a);
+    T t = math::expm1(math::where(test, math::subtract(a, math::cast<T>(0.693359375)), a));
+    T large = math::fma(t, math::cast<T>(0.00021221695488736491), t);
+    T ratio = math::divide(t, math::add(t, math::cast<T>(1)));
+    T chosen = math::where(
+        math::less(a, math::cast<T>(1)),
+        math::fma(math::multiply(math::cast<T>(-0.5), t), ratio, t),
+        math::multiply(math::cast<T>(0.5), math::add(t, ratio)));
     return math::multiply(side, math::where(test, large, chosen));
-  }
-};
-
-// side = copysign(1, x)
-// a = side * x
-// # exp(a) overflows before sinh does. Subtracting 355/512 is exact, and all but halves it.
-// t = expm1(where(a > 40, a - 355 / 512, a))
-// large = fma(t, 0.00021221695488736491, t)
-// ratio = t / (t + 1)
-// side * where(a > 40, large, where(a < 1, fma(-0.5 * t, ratio, t), 0.5 * (t + ratio)))
-// For int32, int64, uint32, uint64, float64.
-struct sinh_Form2 {
-  using Signature = double(double);
-  static constexpr bool kHasLongChain = true;
-
-  OPWEAVE_INLINE double map(double x) const {
-    double side = math::copysign(math::cast<double>(1), x);
-    double a = math::multiply(side, x);
-    bool test = math::less(math::cast<double>(40), a);
-    double chosen = math::where(
-        test, math::subtract(a, math::divide(math::cast<double>(355), math::cast<double>(512))), a);
-    double t = math::expm1(chosen);
-    double large = math::fma(t, math::cast<double>(0.00021221695488736491), t);
-    double ratio = math::divide(t, math::add(t, math::cast<double>(1)));
-    double chosen2 = math::where(
-        math::less(a, math::cast<double>(1)),
-        math::fma(math::multiply(math::cast<double>(-0.5), t), ratio, t),
-        math::multiply(math::cast<double>(0.5), math::add(t, ratio)));
-    return math::multiply(side, math::where(test, large, chosen2));
   }
 };
 
@@ -74,7 +45,7 @@ struct sinh_Form2 {
 // im = where(b == 0 and not abs(a) < 1400, b, cosh(part) * sin(b) * rest)
 // astype(complex(re, im), dtype)
 // For complex64, complex128.
-struct sinh_Form3 {
+struct sinh_Form2 {
   using Signature = Complex128(Complex128);
   static constexpr bool kHasRareInputs = true;
   static constexpr bool kHasLongChain = true;
@@ -94,8 +65,8 @@ struct sinh_Form3 {
     double side = math::copysign(math::cast<double>(1), part);
     double a2 = math::multiply(side, part);
     bool test4 = math::less(math::cast<double>(40), a2);
-    double quotient = math::divide(math::cast<double>(355), math::cast<double>(512));
-    double t = math::expm1(math::where(test4, math::subtract(a2, quotient), a2));
+    double t = math::expm1(
+        math::where(test4, math::subtract(a2, math::cast<double>(0.693359375)), a2));
     double large = math::fma(t, math::cast<double>(0.00021221695488736491), t);
     double ratio = math::divide(t, math::add(t, math::cast<double>(1)));
     double chosen = math::where(
@@ -106,7 +77,8 @@ struct sinh_Form3 {
         math::multiply(side, math::where(test4, large, chosen)), math::cos(path, b));
     double a3 = math::abs(part);
     bool test5 = math::less(math::cast<double>(40), a3);
-    double e = math::exp(math::where(test5, math::subtract(a3, quotient), a3));
+    double e = math::exp(
+        math::where(test5, math::subtract(a3, math::cast<double>(0.693359375)), a3));
     double chosen2 = math::where(
         test5, math::fma(e, math::cast<double>(0.00021221695488736491), e),
         math::fma(math::cast<double>(0.5), e, math::divide(math::cast<double>(0.5), e)));
@@ -126,41 +98,20 @@ struct sinh_Form3 {
 // # exp(a) overflows before cosh does. Subtracting 355/512 is exact, and all but halves it.
 // e = exp(where(a > 40, a - 355 / 512, a))
 // where(a > 40, fma(e, 0.00021221695488736491, e), fma(0.5, e, 0.5 / e))
-// For bool, int8, int16, uint8, uint16, float16, bfloat16, float32.
+// For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
+// float64.
+template <class T>
 struct cosh_Form1 {
-  using Signature = float(float);
+  using Signature = T(T);
   static constexpr bool kHasLongChain = true;
 
-  OPWEAVE_INLINE float map(float x) const {
-    float a = math::abs(x);
-    bool test = math::less(math::cast<float>(40), a);
-    float difference = math::subtract(
-        a, math::cast<float>(math::divide(math::cast<double>(355), math::cast<double>(512))));
-    float e = math::exp(math::where(test, difference, a));
+  OPWEAVE_INLINE T map(T x) const {
+    T a = math::abs(x);
+    bool test = math::less(math::cast<T>(40), a);
+    T e = math::exp(math::where(test, math::subtract(a, math::cast<T>(0.693359375)), a));
     return math::where(
-        test, math::fma(e, math::cast<float>(0.00021221695488736491), e),
-        math::fma(math::cast<float>(0.5), e, math::divide(math::cast<float>(0.5), e)));
-  }
-};
-
-// a = abs(x)
-// # exp(a) overflows before cosh does. Subtracting 355/512 is exact, and all but halves it.
-// e = exp(where(a > 40, a - 355 / 512, a))
-// where(a > 40, fma(e, 0.00021221695488736491, e), fma(0.5, e, 0.5 / e))
-// For int32, int64, uint32, uint64, float64.
-struct cosh_Form2 {
-  using Signature = double(double);
-  static constexpr bool kHasLongChain = true;
-
-  OPWEAVE_INLINE double map(double x) const {
-    double a = math::abs(x);
-    bool test = math::less(math::cast<double>(40), a);
-    double chosen = math::where(
-        test, math::subtract(a, math::divide(math::cast<double>(355), math::cast<double>(512))), a);
-    double e = math::exp(chosen);
-    return math::where(
-        test, math::fma(e, math::cast<double>(0.00021221695488736491), e),
-        math::fma(math::cast<double>(0.5), e, math::divide(math::cast<double>(0.5), e)));
+        test, math::fma(e, math::cast<T>(0.00021221695488736491), e),
+        math::fma(math::cast<T>(0.5), e, math::divide(math::cast<T>(0.5), e)));
   }
 };
 
@@ -176,7 +127,7 @@ struct cosh_Form2 {
 // zero = copysign(0, a) * copysign(1, b)
 // astype(complex(re, where(is_zero, zero, sinh(part) * sin(b) * rest)), dtype)
 // For complex64, complex128.
-struct cosh_Form3 {
+struct cosh_Form2 {
   using Signature = Complex128(Complex128);
   static constexpr bool kHasRareInputs = true;
   static constexpr bool kHasLongChain = true;
@@ -192,8 +143,8 @@ struct cosh_Form3 {
     double part = math::where(test2, math::multiply(math::cast<double>(0.5), a), a);
     double a2 = math::abs(part);
     bool test3 = math::less(math::cast<double>(40), a2);
-    double quotient = math::divide(math::cast<double>(355), math::cast<double>(512));
-    double e = math::exp(math::where(test3, math::subtract(a2, quotient), a2));
+    double e = math::exp(
+        math::where(test3, math::subtract(a2, math::cast<double>(0.693359375)), a2));
     double chosen = math::where(
         test3, math::fma(e, math::cast<double>(0.00021221695488736491), e),
         math::fma(math::cast<double>(0.5), e, math::divide(math::cast<double>(0.5), e)));
@@ -213,7 +164,8 @@ struct cosh_Form3 {
     double side = math::copysign(math::cast<double>(1), part);
     double a3 = math::multiply(side, part);
     bool test5 = math::less(math::cast<double>(40), a3);
-    double t = math::expm1(math::where(test5, math::subtract(a3, quotient), a3));
+    double t = math::expm1(
+        math::where(test5, math::subtract(a3, math::cast<double>(0.693359375)), a3));
     double large = math::fma(t, math::cast<double>(0.00021221695488736491), t);
     double ratio = math::divide(t, math::add(t, math::cast<double>(1)));
     double chosen2 = math::where(
@@ -271,14 +223,12 @@ struct tanh_Form2 {
     bool test3 = math::bitwise_and(math::equal(b, math::cast<double>(0)), math::not_equal(a, a));
     bool is_real = math::bitwise_or(test, test3);
     bool test4 = math::less(math::cast<double>(40), a2);
+    double e = math::exp(
+        math::where(test4, math::subtract(a2, math::cast<double>(0.693359375)), a2));
     double chosen = math::where(
-        test4, math::subtract(a2, math::divide(math::cast<double>(355), math::cast<double>(512))),
-        a2);
-    double e = math::exp(chosen);
-    double chosen2 = math::where(
         test4, math::fma(e, math::cast<double>(0.00021221695488736491), e),
         math::fma(math::cast<double>(0.5), e, math::divide(math::cast<double>(0.5), e)));
-    double quotient = math::divide(math::divide(math::divide(t, divisor), chosen2), chosen2);
+    double quotient = math::divide(math::divide(math::divide(t, divisor), chosen), chosen);
     double im = math::where(is_real, math::copysign(math::cast<double>(0), b), quotient);
     return math::complex(re, im);
   }

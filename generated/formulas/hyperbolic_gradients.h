@@ -7,86 +7,40 @@
 namespace opweave::formulas {
 
 // The gradient of sinh.
-// For float16, bfloat16, float32.
-struct sinh_Gradient_Form1 {
-  using Signature = float(float, float);
+template <class T>
+struct sinh_Gradient_ {
+  using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
 
-  OPWEAVE_INLINE float map(float x, float grad) const {
-    float a = math::abs(x);
-    bool test = math::less(math::cast<float>(40), a);
-    float difference = math::subtract(
-        a, math::cast<float>(math::divide(math::cast<double>(355), math::cast<double>(512))));
-    float e = math::exp(math::where(test, difference, a));
-    float chosen = math::where(
-        test, math::fma(e, math::cast<float>(0.00021221695488736491), e),
-        math::fma(math::cast<float>(0.5), e, math::divide(math::cast<float>(0.5), e)));
+  OPWEAVE_INLINE T map(T x, T grad) const {
+    T a = math::abs(x);
+    bool test = math::less(math::cast<T>(40), a);
+    T e = math::exp(math::where(test, math::subtract(a, math::cast<T>(0.693359375)), a));
+    T chosen = math::where(
+        test, math::fma(e, math::cast<T>(0.00021221695488736491), e),
+        math::fma(math::cast<T>(0.5), e, math::divide(math::cast<T>(0.5), e)));
     return math::multiply(grad, chosen);
   }
 };
 
-// The gradient of sinh.
-// For float64.
-struct sinh_Gradient_Form2 {
-  using Signature = double(double, double);
-  static constexpr bool kHasLongChain = true;
-
-  OPWEAVE_INLINE double map(double x, double grad) const {
-    double a = math::abs(x);
-    bool test = math::less(math::cast<double>(40), a);
-    double chosen = math::where(
-        test, math::subtract(a, math::divide(math::cast<double>(355), math::cast<double>(512))), a);
-    double e = math::exp(chosen);
-    double chosen2 = math::where(
-        test, math::fma(e, math::cast<double>(0.00021221695488736491), e),
-        math::fma(math::cast<double>(0.5), e, math::divide(math::cast<double>(0.5), e)));
-    return math::multiply(grad, chosen2);
-  }
-};
-
 // The gradient of cosh.
-// For float16, bfloat16, float32.
-struct cosh_Gradient_Form1 {
-  using Signature = float(float, float);
+template <class T>
+struct cosh_Gradient_ {
+  using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
 
-  OPWEAVE_INLINE float map(float x, float grad) const {
-    float side = math::copysign(math::cast<float>(1), x);
-    float a = math::multiply(side, x);
-    bool test = math::less(math::cast<float>(40), a);
-    float difference = math::subtract(
-        a, math::cast<float>(math::divide(math::cast<double>(355), math::cast<double>(512))));
-    float t = math::expm1(math::where(test, difference, a));
-    float large = math::fma(t, math::cast<float>(0.00021221695488736491), t);
-    float ratio = math::divide(t, math::add(t, math::cast<float>(1)));
-    float chosen = math::where(
-        math::less(a, math::cast<float>(1)),
-        math::fma(math::multiply(math::cast<float>(-0.5), t), ratio, t),
-        math::multiply(math::cast<float>(0.5), math::add(t, ratio)));
+  OPWEAVE_INLINE T map(T x, T grad) const {
+    T side = math::copysign(math::cast<T>(1), x);
+    T a = math::multiply(side, x);
+    bool test = math::less(math::cast<T>(40), a);
+    T t = math::expm1(math::where(test, math::subtract(a, math::cast<T>(0.693359375)), a));
+    T large = math::fma(t, math::cast<T>(0.00021221695488736491), t);
+    T ratio = math::divide(t, math::add(t, math::cast<T>(1)));
+    T chosen = math::where(
+        math::less(a, math::cast<T>(1)),
+        math::fma(math::multiply(math::cast<T>(-0.5), t), ratio, t),
+        math::multiply(math::cast<T>(0.5), math::add(t, ratio)));
     return math::multiply(grad, math::multiply(side, math::where(test, large, chosen)));
-  }
-};
-
-// The gradient of cosh.
-// For float64.
-struct cosh_Gradient_Form2 {
-  using Signature = double(double, double);
-  static constexpr bool kHasLongChain = true;
-
-  OPWEAVE_INLINE double map(double x, double grad) const {
-    double side = math::copysign(math::cast<double>(1), x);
-    double a = math::multiply(side, x);
-    bool test = math::less(math::cast<double>(40), a);
-    double chosen = math::where(
-        test, math::subtract(a, math::divide(math::cast<double>(355), math::cast<double>(512))), a);
-    double t = math::expm1(chosen);
-    double large = math::fma(t, math::cast<double>(0.00021221695488736491), t);
-    double ratio = math::divide(t, math::add(t, math::cast<double>(1)));
-    double chosen2 = math::where(
-        math::less(a, math::cast<double>(1)),
-        math::fma(math::multiply(math::cast<double>(-0.5), t), ratio, t),
-        math::multiply(math::cast<double>(0.5), math::add(t, ratio)));
-    return math::multiply(grad, math::multiply(side, math::where(test, large, chosen2)));
   }
 };
 

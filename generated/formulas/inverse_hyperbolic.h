@@ -327,9 +327,7 @@ struct acosh_Form2 {
     double re = math::where(
         math::equal(math::abs(b), math::cast<double>(math::infinity())),
         math::atan2(math::cast<double>(math::infinity()), a),
-        math::where(
-            test, math::divide(math::cast<double>(3.141592653589793), math::cast<double>(2)),
-            angle));
+        math::where(test, math::cast<double>(1.5707963267948966), angle));
     Complex128 z3 = math::complex(negated, a);
     double a6 = math::real(z3);
     double b6 = math::imag(z3);

@@ -44,8 +44,8 @@ struct sin_Form2 {
     double side = math::copysign(math::cast<double>(1), part);
     double a2 = math::multiply(side, part);
     bool test4 = math::less(math::cast<double>(40), a2);
-    double quotient = math::divide(math::cast<double>(355), math::cast<double>(512));
-    double t = math::expm1(math::where(test4, math::subtract(a2, quotient), a2));
+    double t = math::expm1(
+        math::where(test4, math::subtract(a2, math::cast<double>(0.693359375)), a2));
     double large = math::fma(t, math::cast<double>(0.00021221695488736491), t);
     double ratio = math::divide(t, math::add(t, math::cast<double>(1)));
     double chosen = math::where(
@@ -56,7 +56,8 @@ struct sin_Form2 {
         math::multiply(side, math::where(test4, large, chosen)), math::cos(path, b));
     double a3 = math::abs(part);
     bool test5 = math::less(math::cast<double>(40), a3);
-    double e = math::exp(math::where(test5, math::subtract(a3, quotient), a3));
+    double e = math::exp(
+        math::where(test5, math::subtract(a3, math::cast<double>(0.693359375)), a3));
     double chosen2 = math::where(
         test5, math::fma(e, math::cast<double>(0.00021221695488736491), e),
         math::fma(math::cast<double>(0.5), e, math::divide(math::cast<double>(0.5), e)));
@@ -106,8 +107,8 @@ struct cos_Form2 {
     double part = math::where(test2, math::multiply(math::cast<double>(0.5), a), a);
     double a2 = math::abs(part);
     bool test3 = math::less(math::cast<double>(40), a2);
-    double quotient = math::divide(math::cast<double>(355), math::cast<double>(512));
-    double e = math::exp(math::where(test3, math::subtract(a2, quotient), a2));
+    double e = math::exp(
+        math::where(test3, math::subtract(a2, math::cast<double>(0.693359375)), a2));
     double chosen = math::where(
         test3, math::fma(e, math::cast<double>(0.00021221695488736491), e),
         math::fma(math::cast<double>(0.5), e, math::divide(math::cast<double>(0.5), e)));
@@ -127,7 +128,8 @@ struct cos_Form2 {
     double side = math::copysign(math::cast<double>(1), part);
     double a3 = math::multiply(side, part);
     bool test5 = math::less(math::cast<double>(40), a3);
-    double t = math::expm1(math::where(test5, math::subtract(a3, quotient), a3));
+    double t = math::expm1(
+        math::where(test5, math::subtract(a3, math::cast<double>(0.693359375)), a3));
     double large = math::fma(t, math::cast<double>(0.00021221695488736491), t);
     double ratio = math::divide(t, math::add(t, math::cast<double>(1)));
     double chosen2 = math::where(
@@ -180,14 +182,12 @@ struct tan_Form2 {
     bool test3 = math::bitwise_and(math::equal(b, math::cast<double>(0)), math::not_equal(a, a));
     bool is_real = math::bitwise_or(test, test3);
     bool test4 = math::less(math::cast<double>(40), a2);
+    double e = math::exp(
+        math::where(test4, math::subtract(a2, math::cast<double>(0.693359375)), a2));
     double chosen = math::where(
-        test4, math::subtract(a2, math::divide(math::cast<double>(355), math::cast<double>(512))),
-        a2);
-    double e = math::exp(chosen);
-    double chosen2 = math::where(
         test4, math::fma(e, math::cast<double>(0.00021221695488736491), e),
         math::fma(math::cast<double>(0.5), e, math::divide(math::cast<double>(0.5), e)));
-    double quotient = math::divide(math::divide(math::divide(t, divisor), chosen2), chosen2);
+    double quotient = math::divide(math::divide(math::divide(t, divisor), chosen), chosen);
     double im = math::where(is_real, math::copysign(math::cast<double>(0), b), quotient);
     Complex128 turned = math::complex(re, im);
     return math::complex(math::imag(turned), math::negative(math::real(turned)));

@@ -48,6 +48,7 @@ ops:
       compared = where(10 ** index() > 5, x, 0)
       largest = x * maximum(10 ** index(), 1)
       mirrored = x[-1 - index()]
+    domain: [1, 2]
     doc: Has numbers along the row that leave 64 bits, or are all negative.
   counted:
     signature: "(x, length: PerRow)"

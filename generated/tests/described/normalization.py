@@ -150,8 +150,9 @@ low = min(x, initial=inf)
 unit = binade(maximum(high, -low))
 shifted = x / unit - where(low < centre < high, centre, high) / unit
 scaled = shifted - sum(shifted) / count()
-root = hypot(sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit)
-careful = scaled / (maximum(root, 1e-30) if eps > 0 else root)
+spread, floor = sqrt(sum(square(scaled)) / count()), sqrt(eps) / unit
+larger = maximum(maximum(spread, floor), 1e-30 if eps > 0 else 0)
+careful = scaled / larger / sqrt(1 + square(minimum(spread, floor) / larger))
 standard = where(rare(not is_plain), careful, (x - centre) * rsqrt(variance + eps))
 weighted = standard if weight is None else standard * weight
 weighted if bias is None else weighted + bias
@@ -165,7 +166,9 @@ across = weighted - sum(weighted) / count() - standard * (sum(weighted * standar
 centre = sum(x) / count()
 variance = sum(square(x - centre)) / count()
 is_plain = 1e-30 < variance + eps < 1e35 and square(centre) <= 1000 * variance
-across * where(rare(not is_plain), 1 / hypot(std(x), sqrt(eps)), rsqrt(variance + eps))
+larger, smaller = maximum(std(x), sqrt(eps)), minimum(std(x), sqrt(eps))
+careful = rsqrt(1 + square(smaller / larger)) / larger
+across * where(rare(not is_plain), careful, rsqrt(variance + eps))
 """,
             "weight": "grad * layer_norm(x, eps=eps)",
             "bias": "grad",

@@ -163,25 +163,24 @@ low = min(x, initial=inf)
 unit = binade(maximum(high, -low))
 shifted = x / unit - where(low < centre < high, centre, high) / unit
 scaled = shifted - sum(shifted) / count()
-freedom = count() - correction
+freedom = count() - correction if count() > correction else nan
 careful = sum(square(scaled)) / freedom * unit * unit
-where(freedom > 0, where(rare(not is_plain), careful, squares / freedom), nan)
+where(rare(not is_plain), careful, squares / freedom)
 """,
             "complex": """
 centre = complex(real(sum(x)) / count(), imag(sum(x)) / count())
 squares = sum(square(real(x - centre)) + square(imag(x - centre)))
 size = count() * (square(real(centre)) + square(imag(centre)))
-freedom = count() - correction
+freedom = count() - correction if count() > correction else nan
 by_parts = var(real(x), correction=correction) + var(imag(x), correction=correction)
-plain = where(freedom > 0, squares / freedom, nan)
-where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, plain)
+where(rare(not (squares == 0 or size < 1e6 * squares < inf)), by_parts, squares / freedom)
 """,
         }),
         rules={
             "x": """
 rough = 0.5 * x - 0.5 * mean(x)  # Halves, whose difference cannot overflow.
-freedom = count() - correction
-(rough - mean(rough)) * (grad * where(freedom > 0, 4 / freedom, nan))
+freedom = count() - correction if count() > correction else nan
+(rough - mean(rough)) * (grad * (4 / freedom))
 """,
         },
         vouches_for_gradient=True,
@@ -229,9 +228,9 @@ low = min(x, initial=inf)
 unit = binade(maximum(high, -low))
 shifted = x / unit - where(low < centre < high, centre, high) / unit
 scaled = shifted - sum(shifted) / count()
-freedom = count() - correction
+freedom = count() - correction if count() > correction else nan
 careful = sqrt(sum(square(scaled)) / freedom) * unit
-where(freedom > 0, where(rare(not is_plain), careful, sqrt(squares / freedom)), nan)
+where(rare(not is_plain), careful, sqrt(squares / freedom))
 """,
             "complex": """
 variance = var(x, correction=correction)
