@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "core/small_array.h"
+#include "core/promotion.h"
 
 namespace opweave {
 
@@ -15,22 +15,15 @@ Tensor Operand::to_tensor(std::optional<DType> dtype_for_number) const {
 }
 
 DType promoted_dtype(std::span<const Operand* const> operands) {
-  DType dtype = DType::bool_;
-  Kind number_kind = Kind::boolean;
-  for (const Operand* operand : operands) {
-    if (const std::optional<DType> own = operand->own_dtype()) {
-      dtype = promote(dtype, *own);
-    } else {
-      number_kind = std::max(number_kind, operand->number().kind());
-    }
-  }
-  return promote(dtype, number_kind);
+  Promotion promotion;
+  for (const Operand* operand : operands) promotion.add(*operand);
+  return promotion.dtype();
 }
 
 DType result_type(std::initializer_list<Operand> operands) {
-  SmallVector<const Operand*, kFewInputs> pointers;
-  for (const Operand& operand : operands) pointers.push_back(&operand);
-  return promoted_dtype({pointers.begin(), pointers.end()});
+  Promotion promotion;
+  for (const Operand& operand : operands) promotion.add(operand);
+  return promotion.dtype();
 }
 
 }  // namespace opweave

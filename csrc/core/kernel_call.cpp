@@ -5,6 +5,7 @@
 
 #include "core/backend.h"
 #include "core/copy.h"
+#include "core/promotion.h"
 
 namespace opweave {
 namespace {
@@ -18,13 +19,14 @@ const Kernel* kernel_for(const OpDefinition& op, DType dtype) {
 
 // None if no operand that promotes was given.
 std::optional<DType> promoted_dtype(const FormulaCall& call) {
-  SmallArray<const Operand*, kFewInputs> operands(call.sources.size());
-  size_t count = 0;
+  Promotion promotion;
+  bool has_operand = false;
   for (const Source& source : call.sources) {
-    if (source.operand && !source.fixed) operands[count++] = source.operand;
+    if (!source.operand || source.fixed) continue;
+    promotion.add(*source.operand);
+    has_operand = true;
   }
-  if (count == 0) return std::nullopt;
-  return opweave::promoted_dtype({operands.data(), count});
+  return has_operand ? std::optional(promotion.dtype()) : std::nullopt;
 }
 
 // The same, for a formula that reads the dtypes which operands have before they are promoted.
