@@ -68,8 +68,8 @@ class SmallRun {
 
   void run() {
     free_ = scratch_of_this_thread(kRoomBytes);
-    std::fill_n(values_, program_.variable_count, nullptr);
-    std::fill_n(repeated_, program_.variable_count, nullptr);
+    repeated_ = values_ + program_.variable_count;
+    std::fill_n(values_, 2 * program_.variable_count, nullptr);
     for (size_t i = 0; i < job_.inputs.size(); ++i) load(i);
     for (const Step& step : steps()) {
       if (step.action == Action::over_rare_rows) break;  // Those may still read what was stored.
@@ -211,8 +211,8 @@ class SmallRun {
   const int64_t size_;
   const int64_t rows_;
   bool is_over_elements_ = false;
-  char* values_[kFewVariables];
-  char* repeated_[kFewVariables];
+  char* values_[2 * kFewVariables];  // `repeated_` follows, so that one call clears both.
+  char** repeated_;
   char* free_;
 };
 
