@@ -2739,7 +2739,8 @@ ops:
       Return the running product of `x` along `axis`, which only a 1-D tensor may omit.
 
       With `include_initial`, the axis is one longer and starts with 1. The result's dtype is that
-      of `sum`.
+      of `sum`. Each element is the one before it times the next factor, so as in NumPy an overflow
+      or underflow carries on along the row.
 
       >>> cumulative_prod(asarray([2, 3, 4]))
       Tensor([ 2,  6, 24], dtype=int64)

@@ -38,6 +38,7 @@ ops:
       float32: 2 * pi / 7 * x + 1 / inf + 1e-3
       complex: x + pi
       all: x * -inf + nan
+    gradient: none  # In float64 it is NaN everywhere.
     doc: Literals and constants, in a formula for each set of dtypes.
 
   casts:
@@ -133,6 +134,7 @@ ops:
       for _ in range(6):
         root = (root + x / root) / 2
       is_exact = root * root == x
+    domain: {float64: [0.1, 9]}  # Far out, its derived gradient overflows on the way.
     doc: A loop, and two outputs of different dtypes.
 
   masked:

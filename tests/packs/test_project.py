@@ -55,7 +55,7 @@ def test_an_op_has_a_loose_bound_unless_it_states_one(opweave):
     assert opweave("generate")[0] == 0
     assert "within 1e-10 absolute" in Path("generated/docs/loose.md").read_text()
     assert "the same bits" in Path("generated/docs/strict.md").read_text()
-    assert Path("generated/tests/described/ops.py").read_text().count("tolerance=") == 1
+    assert Path("generated/tests/described/ops.py").read_text().count(" tolerance=") == 1
 
 
 def test_docs_needs_a_sound_spec(opweave):

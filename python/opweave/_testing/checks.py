@@ -32,7 +32,8 @@ def matches_reference(op: Op, dtype: str, device: str) -> None:
                 _check_call(op, tested, arguments, device, with_out=is_thorough)
         for kind, arguments in hard_calls(op, tested, across=is_thorough):
             with _noting(f"rows with {kind.name}", arguments):
-                compare(op, tested, arguments, _results(op, arguments, device), kind)
+                if results := _results_unless_refused(op, arguments, device):
+                    compare(op, tested, arguments, results, kind)
 
 
 def refuses(op: Op, dtype: str) -> None:
@@ -70,10 +71,8 @@ def _noting(label: str, arguments: Arguments) -> Iterator[None]:
 
 
 def _check_call(op: Op, dtype: DType, arguments: Arguments, device: str, *, with_out: bool) -> None:
-    try:
-        results = _results(op, arguments, device)
-    except _REFUSALS as refusal:
-        return _check_refusal(op, arguments, refusal)
+    if (results := _results_unless_refused(op, arguments, device)) is None:
+        return
     if op.leaves_unset:
         return compare(op, dtype, arguments, results)
     (_check_on_cpu if device == "cpu" else _check_on_cuda)(op, dtype, arguments, results)
@@ -98,11 +97,16 @@ def _check_on_cuda(op: Op, dtype: DType, arguments: Arguments, results: Results)
         compare(op, dtype, arguments, results)
 
 
-def _check_refusal(op: Op, arguments: Arguments, refusal: Exception) -> None:
+def _results_unless_refused(op: Op, arguments: Arguments, device: str) -> Results | None:
+    """None if the op refuses the call, as its reference then must."""
+    try:
+        return _results(op, arguments, device)
+    except _REFUSALS as error:
+        refusal = error
     try:
         rounded_results(op, arguments)
     except _REFUSALS:
-        return
+        return None
     judge = "reference" if op.reference else "definition"
     raise AssertionError(f"{op.name} refuses a call that its {judge} answers: {refusal}")
 

@@ -100,15 +100,16 @@ class _Output:
         is_far = measure(self.actual, truth, scale).share_of(allowed) > 1
         is_signed = self.op.form == "map" and not bound.absolute
         wrong = is_far | (is_signed & has_wrong_zero(self.actual, truth))
-        return np.asarray(wrong & ~self._has_left_the_range())
+        is_lost = has_left_the_range(self.op, self.arguments, self.precise, self.actual.dtype)
+        return np.asarray(wrong & ~is_lost)
 
-    def _has_left_the_range(self) -> Array:
-        """Where a running total goes on from an element that has overflowed or underflowed."""
-        op, shape = self.op, self.precise.shape
-        if not (op.scans and shape and len(shape) >= len(op.shape(self.arguments))):
-            return np.zeros(shape, bool)
-        limits, size = np.finfo(computed_as(self.actual.dtype)), np.abs(self.precise)
-        is_out = (size > limits.max) | (size < limits.smallest_normal)
-        is_out &= np.isfinite(size) & (size != 0)
-        [axis] = op.axes(self.arguments, len(shape))
-        return np.asarray(np.cumsum(is_out, axis) > is_out)
+
+def has_left_the_range(op: Op, arguments: Arguments, precise: Array, dtype: DType) -> Array:
+    """Where a running total in `dtype` goes on from an element that overflowed or underflowed."""
+    if not (op.scans and precise.ndim >= max(len(op.shape(arguments)), 1)):
+        return np.zeros(precise.shape, bool)
+    limits, size = np.finfo(computed_as(dtype)), np.abs(precise)
+    is_out = (size > limits.max) | (size < limits.smallest_normal)
+    is_out &= np.isfinite(size) & (size != 0)
+    [axis] = op.axes(arguments, precise.ndim)
+    return np.asarray(np.cumsum(is_out, axis) > is_out)

@@ -148,12 +148,27 @@ class Call:
             copies = step_count * length
             arrays = {n: np.concatenate([v] * copies) for n, v in (self.arrays | operands).items()}
             results = self._truth_at(arrays | {name: variants.reshape(-1, *shape[1:])})
+        elif self.op.formula and not self.op.reference:
+            results = self._truth_of_stack(operands, name, variants.reshape(-1, *shape))
         else:
             each = [self._truth_at(operands | {name: v}) for v in variants.reshape(-1, *shape)]
             results = tuple(map(np.stack, zip(*each, strict=True)))
         weights = np.concatenate(list(map(self.by_case, self.cotangents)), -1)
         flat = [result.reshape(step_count, length, self.count, -1) for result in results]
         return np.where(weights == 0, 0, _wide(np.concatenate(flat, -1)) * weights).swapaxes(1, 2)
+
+    def _truth_of_stack(self, operands: Arguments, name: str, variants: Array) -> Results:
+        """In one evaluation of the formula, with the variants along a new first axis."""
+        op, full = self.op, self.op.shape(self.arguments)
+        axes = op.axes(self.arguments, len(full)) if op.form == "rows" else ()
+        kept = tuple(length for axis, length in enumerate(full) if axis not in axes)
+        stacked: Arguments = dict.fromkeys(op.named("Axis", "Axes"), tuple(a + 1 for a in axes))
+        for other, array in (self.arrays | operands).items():
+            stack = variants if other == name else np.expand_dims(array, 0)
+            shape = kept if other in op.per_row else full
+            padded = np.expand_dims(stack, tuple(range(1, 2 + len(shape) - stack.ndim)))
+            stacked[other] = np.broadcast_to(padded, (len(variants), *shape))
+        return self._truth_at(stacked)
 
     def _truth_at(self, arrays: Arguments) -> Results:
         held = {n: Unrounded(np.asarray(arrays[n]), x.dtype) for n, x in self.operands.items()}
