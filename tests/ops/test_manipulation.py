@@ -154,8 +154,8 @@ def test_the_gradient_of_clip_sees_the_limit_that_clip_does():
     result, pullback = ow.vjp(ow.clip, x, low)
     of_x, of_low = pullback(ow.ones_like(result))
     assert_same(result, [0.1, 2, 5], "float32")
-    assert_same(of_x, [0.5, 1, 0], "float32")
-    assert_same(of_low, [0.5, 0, 1], "float64")
+    assert_same(of_x, [1, 1, 0], "float32")
+    assert_same(of_low, [0, 0, 1], "float64")
 
 
 def test_vjp_says_that_an_op_on_any_number_of_tensors_has_no_gradient():

@@ -70,6 +70,15 @@ OPWEAVE_INLINE double sum_four_batches(const float* in, float* out, double earli
 
 #endif
 
+// By how much `sum`, the rounded a + b, is too large. 0 if it is not finite.
+OPWEAVE_INLINE double excess_of(double sum, double a, double b) {
+  const double part = sum - a, excess = ((sum - part) - a) + (part - b);
+  return math::where(excess - excess == 0, excess, 0.0);
+}
+OPWEAVE_INLINE Complex128 excess_of(Complex128 sum, Complex128 a, Complex128 b) {
+  return {excess_of(sum.real, a.real, b.real), excess_of(sum.imag, a.imag, b.imag)};
+}
+
 // A float result is the total of the earlier segments plus that of this one so far. Each total is
 // the very number that the last result used, so a sum of positive numbers never steps down.
 template <class T>
@@ -77,11 +86,15 @@ struct FloatSum {
   using Element = T;
   using Result = T;
   using Wide = math::InDouble<T>;
-  enum { before, within };
-  static constexpr int64_t kStateBytes = 2 * sizeof(Wide);
+  enum { before, within, excess };
+  static constexpr int64_t kStateBytes = 3 * sizeof(Wide);
   static constexpr bool kMustAlsoSkim = false;
-  // Shorter rows of doubles are added in plain order, which cannot overflow where that does not.
-  static constexpr int64_t kFewestInBatches = is_same<T, Wide> ? 512 : 0;
+  // Doubles have no wider type to be added in. Along a row they are added in runs, and across rows
+  // their rounding errors are kept beside the totals.
+  static constexpr bool kIsDouble = is_same<T, Wide>;
+  static constexpr int64_t kRun = 128;
+  // A short row of doubles is added in plain order, which cannot overflow where that does not.
+  static constexpr int64_t kFewestInBatches = kIsDouble ? kRun + 1 : 0;
   static constexpr int kBatch = 8;
 
   // Adding this changes nothing, not even a -0.
@@ -91,15 +104,34 @@ struct FloatSum {
   }
 
   static void start(void* state, int64_t rows) {
-    for (int64_t i = 0; i < 2 * rows; ++i) store(state, i, nothing());
+    for (int64_t i = 0; i < 3 * rows; ++i) store(state, i, i < 2 * rows ? nothing() : Wide{});
   }
 
   static void pass_segment(void* state, const void* finished, int64_t rows) {
     const auto earlier = field<Wide>(state, before, rows);
     for (int64_t i = 0; i < rows; ++i) {
-      earlier.set(i, math::add(earlier[i], field<Wide>(finished, within, rows)[i]));
+      const Wide segment = math::subtract(field<Wide>(finished, within, rows)[i],
+                                          field<Wide>(finished, excess, rows)[i]);
+      earlier.set(i, math::add(earlier[i], segment));
+      field<Wide>(state, excess, rows).set(i, Wide{});
       field<Wide>(state, within, rows).set(i, nothing());
     }
+  }
+
+  // Adds the elements from `i` to `end` to `total`, and gives `write` each sum on the way.
+  static OPWEAVE_INLINE Wide add_up(Wide total, Row row, int64_t i, int64_t end, auto write) {
+    // A batch does not wait for the one before it.
+    for (; row.count >= kFewestInBatches && i + kBatch <= end; i += kBatch) {
+      Wide batch = nothing();
+#pragma GCC unroll 8
+      for (int j = 0; j < kBatch; ++j) {
+        batch = math::add(batch, at(row.in, (i + j) * row.in_step));
+        write(i + j, math::add(total, batch));
+      }
+      total = math::add(total, batch);
+    }
+    for (; i < end; ++i) write(i, total = math::add(total, at(row.in, i * row.in_step)));
+    return total;
   }
 
   template <bool writes>
@@ -120,28 +152,33 @@ struct FloatSum {
       }
     }
 #endif
-    // A batch does not wait for the one before it.
-    for (; row.count >= kFewestInBatches && i + kBatch <= row.count; i += kBatch) {
-      Wide batch = nothing();
-#pragma GCC unroll 8
-      for (int j = 0; j < kBatch; ++j) {
-        batch = math::add(batch, at(row.in, (i + j) * row.in_step));
-        write(i + j, math::add(total, batch));
+    if constexpr (kIsDouble) {
+      const auto write_run = [&](int64_t at, Wide run) { write(at, math::add(total, run)); };
+      for (; i < row.count; i += kRun) {
+        const int64_t end = i + kRun < row.count ? i + kRun : row.count;
+        total = math::add(total, add_up(nothing(), row, i, end, write_run));
       }
-      total = math::add(total, batch);
+    } else {
+      total = add_up(total, row, i, row.count, write);
     }
-    for (; i < row.count; ++i) write(i, total = math::add(total, at(row.in, i * row.in_step)));
     field<Wide>(state, within, rows).set(index, total);
   }
 
   template <bool writes>
   static OPWEAVE_INLINE void one_line(void* state, const char* in, char* out, int64_t rows, bool) {
     const auto earlier = field<Wide>(state, before, rows),
-               totals = field<Wide>(state, within, rows);
+               totals = field<Wide>(state, within, rows),
+               excesses = field<Wide>(state, excess, rows);
     OPWEAVE_INDEPENDENT
     for (int64_t i = 0; i < rows; ++i) {
-      const Wide total = math::add(totals[i], at(in, i));
+      const Wide old = totals[i], term = at(in, i);
+      Wide total = math::add(old, term);
       totals.set(i, total);
+      if constexpr (kIsDouble) {
+        const Wide too_much = math::add(excesses[i], excess_of(total, old, term));
+        excesses.set(i, too_much);
+        total = math::subtract(total, too_much);
+      }
       if constexpr (writes) store(out, i, math::cast<T>(math::add(earlier[i], total)));
     }
   }
