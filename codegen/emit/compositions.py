@@ -1,4 +1,4 @@
-"""The filters that write a program of calls as C++, and as Python over `_steps`."""
+"""The filters that write a program of calls as C++, and as Python over `_calls`."""
 
 from collections.abc import Iterable, Iterator
 
@@ -131,17 +131,17 @@ class _Python:
             case Items(_, items):
                 return self.as_tuple(items)
             case Property(tensor, name):
-                return f"_steps.{name}({self.term(tensor)})"
+                return f"_calls.{name}({self.term(tensor)})"
             case Fallback(first, otherwise):
                 given = self.term(first)
                 return f"({self.term(otherwise)} if {given} is None else {given})"
             case Intrinsic(Builtin.CHECKED, (dtype,)):
-                return f'_steps.checked(_ops["{self.program.name}"], {self.term(dtype)})'
+                return f'_calls.checked(_ops["{self.program.name}"], {self.term(dtype)})'
             case Intrinsic(Builtin.AS_SCALAR, (operand,)):
                 return self.term(operand)
             case Intrinsic(kind, operands):
                 method = {Builtin.PROMOTED: "typed", Builtin.AS_TENSOR: "as_array"}.get(kind, kind)
-                return f"_steps.{method}({self.listed(operands)})"
+                return f"_calls.{method}({self.listed(operands)})"
         assert isinstance(term, Call), term
         # Only what is given, since a later opweave may have further parameters.
         callee = term.callee
@@ -151,4 +151,4 @@ class _Python:
             for name, value in term.arguments.items()
         ]
         op = f'{"_opweave" if callee.is_inherited else "_ops"}["{callee.name}"]'
-        return f"_steps.call({', '.join([op, *arguments])})"
+        return f"_calls.call({', '.join([op, *arguments])})"

@@ -75,11 +75,11 @@ def gradient_facts(op: Op) -> list[str]:
     if gradient.obstacle:
         return [f"obstacle={quoted(gradient.obstacle)}"]
     if gradient.program and op.kernel:
-        stages = ", ".join(f'_ops["{kernel.name}"]' for kernel in gradient.kernels)
+        kernels = ", ".join(f'_ops["{kernel.name}"]' for kernel in gradient.kernels)
         taken = has_cotangent(op.kernel.kernel)
         outputs = ", ".join(f'"{name}": {n}' for name, n in outputs_of(gradient.program).items())
         return [
-            f"stages=[{stages}]",
+            f"kernels=[{kernels}]",
             f"cotangents={[number for number, is_taken in enumerate(taken) if is_taken]}",
             f"outputs={{{outputs}}}",
         ]

@@ -7,108 +7,108 @@ from opweave import _abi
 _ops = _abi.open_builtins()
 
 
-def _compose_full(_steps, shape, fill_value, dtype, device):
-    return _steps.call(
+def _compose_full(_calls, shape, fill_value, dtype, device):
+    return _calls.call(
         _ops["fill_constant"], shape=shape,
-        dtype=_steps.checked(
-            _ops["full"], (_steps.result_type(fill_value) if dtype is None else dtype)),
+        dtype=_calls.checked(
+            _ops["full"], (_calls.result_type(fill_value) if dtype is None else dtype)),
         value=fill_value, device=device)
 
 
-def _compose_zeros(_steps, shape, dtype, device):
-    return _steps.call(
+def _compose_zeros(_calls, shape, dtype, device):
+    return _calls.call(
         _ops["fill_constant"], shape=shape,
-        dtype=_steps.checked(_ops["zeros"], ("float64" if dtype is None else dtype)), value=0,
+        dtype=_calls.checked(_ops["zeros"], ("float64" if dtype is None else dtype)), value=0,
         device=device)
 
 
-def _compose_ones(_steps, shape, dtype, device):
-    return _steps.call(
+def _compose_ones(_calls, shape, dtype, device):
+    return _calls.call(
         _ops["fill_constant"], shape=shape,
-        dtype=_steps.checked(_ops["ones"], ("float64" if dtype is None else dtype)), value=1,
+        dtype=_calls.checked(_ops["ones"], ("float64" if dtype is None else dtype)), value=1,
         device=device)
 
 
-def _compose_full_like(_steps, x, fill_value, dtype, device):
-    return _steps.call(
-        _ops["fill_constant"], shape=_steps.shape(x),
-        dtype=_steps.checked(_ops["full_like"], (_steps.dtype(x) if dtype is None else dtype)),
-        value=fill_value, device=(_steps.device(x) if device is None else device))
+def _compose_full_like(_calls, x, fill_value, dtype, device):
+    return _calls.call(
+        _ops["fill_constant"], shape=_calls.shape(x),
+        dtype=_calls.checked(_ops["full_like"], (_calls.dtype(x) if dtype is None else dtype)),
+        value=fill_value, device=(_calls.device(x) if device is None else device))
 
 
-def _compose_zeros_like(_steps, x, dtype, device):
-    _steps.checked(_ops["zeros_like"], (_steps.dtype(x) if dtype is None else dtype))
-    return _steps.call(_ops["full_like"], x, fill_value=0, dtype=dtype, device=device)
+def _compose_zeros_like(_calls, x, dtype, device):
+    _calls.checked(_ops["zeros_like"], (_calls.dtype(x) if dtype is None else dtype))
+    return _calls.call(_ops["full_like"], x, fill_value=0, dtype=dtype, device=device)
 
 
-def _compose_ones_like(_steps, x, dtype, device):
-    _steps.checked(_ops["ones_like"], (_steps.dtype(x) if dtype is None else dtype))
-    return _steps.call(_ops["full_like"], x, fill_value=1, dtype=dtype, device=device)
+def _compose_ones_like(_calls, x, dtype, device):
+    _calls.checked(_ops["ones_like"], (_calls.dtype(x) if dtype is None else dtype))
+    return _calls.call(_ops["full_like"], x, fill_value=1, dtype=dtype, device=device)
 
 
-def _compose_empty_like(_steps, x, dtype, device):
-    return _steps.call(
-        _ops["empty"], shape=_steps.shape(x),
-        dtype=_steps.checked(_ops["empty_like"], (_steps.dtype(x) if dtype is None else dtype)),
-        device=(_steps.device(x) if device is None else device))
+def _compose_empty_like(_calls, x, dtype, device):
+    return _calls.call(
+        _ops["empty"], shape=_calls.shape(x),
+        dtype=_calls.checked(_ops["empty_like"], (_calls.dtype(x) if dtype is None else dtype)),
+        device=(_calls.device(x) if device is None else device))
 
 
-def _rule1_of_tril(_steps, x, k, result, grad):
-    return _steps.beside(_steps.call(_ops["tril"], grad, k=k), x)
+def _rule1_of_tril(_calls, x, k, result, grad):
+    return _calls.beside(_calls.call(_ops["tril"], grad, k=k), x)
 
 
-def _rule1_of_triu(_steps, x, k, result, grad):
-    return _steps.beside(_steps.call(_ops["triu"], grad, k=k), x)
+def _rule1_of_triu(_calls, x, k, result, grad):
+    return _calls.beside(_calls.call(_ops["triu"], grad, k=k), x)
 
 
-def _rule1_of_astype(_steps, x, dtype, copy, device, result, grad):
+def _rule1_of_astype(_calls, x, dtype, copy, device, result, grad):
     return grad
 
 
-def _rule1_of_reshape(_steps, x, shape, copy, result, grad):
-    return _steps.beside(_steps.call(_ops["reshape"], grad, shape=_steps.shape(x)), x)
+def _rule1_of_reshape(_calls, x, shape, copy, result, grad):
+    return _calls.beside(_calls.call(_ops["reshape"], grad, shape=_calls.shape(x)), x)
 
 
-def _rule1_of_matrix_transpose(_steps, x, result, grad):
-    return _steps.beside(_steps.call(_ops["matrix_transpose"], grad), x)
+def _rule1_of_matrix_transpose(_calls, x, result, grad):
+    return _calls.beside(_calls.call(_ops["matrix_transpose"], grad), x)
 
 
-def _rule1_of_moveaxis(_steps, x, source, destination, result, grad):
-    return _steps.beside(_steps.call(_ops["moveaxis"], grad, destination, source), x)
+def _rule1_of_moveaxis(_calls, x, source, destination, result, grad):
+    return _calls.beside(_calls.call(_ops["moveaxis"], grad, destination, source), x)
 
 
-def _rule1_of_expand_dims(_steps, x, axis, result, grad):
-    return _steps.beside(_steps.call(_ops["reshape"], grad, shape=_steps.shape(x)), x)
+def _rule1_of_expand_dims(_calls, x, axis, result, grad):
+    return _calls.beside(_calls.call(_ops["reshape"], grad, shape=_calls.shape(x)), x)
 
 
-def _rule1_of_squeeze(_steps, x, axis, result, grad):
-    return _steps.beside(_steps.call(_ops["reshape"], grad, shape=_steps.shape(x)), x)
+def _rule1_of_squeeze(_calls, x, axis, result, grad):
+    return _calls.beside(_calls.call(_ops["reshape"], grad, shape=_calls.shape(x)), x)
 
 
-def _rule1_of_flip(_steps, x, axis, result, grad):
-    return _steps.beside(_steps.call(_ops["flip"], grad, axis=axis), x)
+def _rule1_of_flip(_calls, x, axis, result, grad):
+    return _calls.beside(_calls.call(_ops["flip"], grad, axis=axis), x)
 
 
-def _rule1_of_broadcast_to(_steps, x, shape, result, grad):
+def _rule1_of_broadcast_to(_calls, x, shape, result, grad):
     return grad
 
 
-def _compose_numel(_steps, x):
-    return _steps.call(
-        _ops["fill_constant"], shape=(), dtype="int64", value=_steps.size(x),
-        device=_steps.device(x))
+def _compose_numel(_calls, x):
+    return _calls.call(
+        _ops["fill_constant"], shape=(), dtype="int64", value=_calls.size(x),
+        device=_calls.device(x))
 
 
-def _rule1_of_roll(_steps, x, shift, axis, result, grad):
-    return _steps.call(
+def _rule1_of_roll(_calls, x, shift, axis, result, grad):
+    return _calls.call(
         _ops["flip"],
-        _steps.call(
-            _ops["roll"], _steps.beside(_steps.call(_ops["flip"], grad), x), shift=shift,
+        _calls.call(
+            _ops["roll"], _calls.beside(_calls.call(_ops["flip"], grad), x), shift=shift,
             axis=axis))
 
 
-def _rule1_of_reduce_as(_steps, x, target, dtype, result, grad):
-    return _steps.beside(_steps.call(_ops["broadcast_to"], grad, shape=_steps.shape(x)), x, target)
+def _rule1_of_reduce_as(_calls, x, target, dtype, result, grad):
+    return _calls.beside(_calls.call(_ops["broadcast_to"], grad, shape=_calls.shape(x)), x, target)
 
 
 _abi.define(_ops["full"], composition=_compose_full)
@@ -144,102 +144,102 @@ _abi.define(_ops["stack"], obstacle="it has `gradient: none`")
 _abi.define(_ops["roll"], rules={"x": _rule1_of_roll})
 _abi.define(_ops["tile"], obstacle="it has `gradient: none`")
 _abi.define(_ops["diff"], obstacle="it has `gradient: none`")
-_abi.define(_ops["add"], stages=[_ops["add_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 0})
+_abi.define(_ops["add"], kernels=[_ops["add_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 0})
 _abi.define(
-    _ops["subtract"], stages=[_ops["subtract_Gradient"]], cotangents=[0],
+    _ops["subtract"], kernels=[_ops["subtract_Gradient"]], cotangents=[0],
     outputs={"x1": 0, "x2": 1})
 _abi.define(
-    _ops["multiply"], stages=[_ops["multiply_Gradient"]], cotangents=[0],
+    _ops["multiply"], kernels=[_ops["multiply_Gradient"]], cotangents=[0],
     outputs={"x1": 0, "x2": 1})
 _abi.define(
-    _ops["divide"], stages=[_ops["divide_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
-_abi.define(_ops["negative"], stages=[_ops["negative_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["positive"], stages=[_ops["positive_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["square"], stages=[_ops["square_Gradient"]], cotangents=[0], outputs={"x": 0})
+    _ops["divide"], kernels=[_ops["divide_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
+_abi.define(_ops["negative"], kernels=[_ops["negative_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["positive"], kernels=[_ops["positive_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["square"], kernels=[_ops["square_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["reciprocal"], stages=[_ops["reciprocal_Gradient"]], cotangents=[0], outputs={"x": 0})
+    _ops["reciprocal"], kernels=[_ops["reciprocal_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["floor_divide"], stages=[_ops["floor_divide_Gradient"]], cotangents=[0],
+    _ops["floor_divide"], kernels=[_ops["floor_divide_Gradient"]], cotangents=[0],
     outputs={"x1": 0, "x2": 0})
 _abi.define(
-    _ops["remainder"], stages=[_ops["remainder_Gradient"]], cotangents=[0],
+    _ops["remainder"], kernels=[_ops["remainder_Gradient"]], cotangents=[0],
     outputs={"x1": 0, "x2": 1})
-_abi.define(_ops["abs"], stages=[_ops["abs_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["sign"], stages=[_ops["sign_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["abs"], kernels=[_ops["abs_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["sign"], kernels=[_ops["sign_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["copysign"], stages=[_ops["copysign_Gradient"]], cotangents=[0],
+    _ops["copysign"], kernels=[_ops["copysign_Gradient"]], cotangents=[0],
     outputs={"x1": 0, "x2": 1})
-_abi.define(_ops["real"], stages=[_ops["real_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["imag"], stages=[_ops["imag_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["conj"], stages=[_ops["conj_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["ceil"], stages=[_ops["ceil_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["floor"], stages=[_ops["floor_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["trunc"], stages=[_ops["trunc_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["round"], stages=[_ops["round_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["real"], kernels=[_ops["real_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["imag"], kernels=[_ops["imag_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["conj"], kernels=[_ops["conj_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["ceil"], kernels=[_ops["ceil_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["floor"], kernels=[_ops["floor_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["trunc"], kernels=[_ops["trunc_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["round"], kernels=[_ops["round_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["nextafter"], stages=[_ops["nextafter_Gradient"]], cotangents=[0],
+    _ops["nextafter"], kernels=[_ops["nextafter_Gradient"]], cotangents=[0],
     outputs={"x1": 0, "x2": 1})
 _abi.define(
-    _ops["where"], stages=[_ops["where_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
+    _ops["where"], kernels=[_ops["where_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
 _abi.define(
-    _ops["maximum"], stages=[_ops["maximum_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
+    _ops["maximum"], kernels=[_ops["maximum_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
 _abi.define(
-    _ops["minimum"], stages=[_ops["minimum_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
+    _ops["minimum"], kernels=[_ops["minimum_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
 _abi.define(
-    _ops["clip"], stages=[_ops["clip_Gradient"]], cotangents=[0],
+    _ops["clip"], kernels=[_ops["clip_Gradient"]], cotangents=[0],
     outputs={"x": 0, "min": 1, "max": 2}, casts_limits=True)
-_abi.define(_ops["pow"], stages=[_ops["pow_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
-_abi.define(_ops["sqrt"], stages=[_ops["sqrt_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["rsqrt"], stages=[_ops["rsqrt_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["pow"], kernels=[_ops["pow_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
+_abi.define(_ops["sqrt"], kernels=[_ops["sqrt_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["rsqrt"], kernels=[_ops["rsqrt_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["hypot"], stages=[_ops["hypot_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
-_abi.define(_ops["exp"], stages=[_ops["exp_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["expm1"], stages=[_ops["expm1_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["log"], stages=[_ops["log_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["log1p"], stages=[_ops["log1p_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["log2"], stages=[_ops["log2_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["log10"], stages=[_ops["log10_Gradient"]], cotangents=[0], outputs={"x": 0})
+    _ops["hypot"], kernels=[_ops["hypot_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
+_abi.define(_ops["exp"], kernels=[_ops["exp_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["expm1"], kernels=[_ops["expm1_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["log"], kernels=[_ops["log_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["log1p"], kernels=[_ops["log1p_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["log2"], kernels=[_ops["log2_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["log10"], kernels=[_ops["log10_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["logaddexp"], stages=[_ops["logaddexp_Gradient"]], cotangents=[0],
+    _ops["logaddexp"], kernels=[_ops["logaddexp_Gradient"]], cotangents=[0],
     outputs={"x1": 0, "x2": 1})
-_abi.define(_ops["sin"], stages=[_ops["sin_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["cos"], stages=[_ops["cos_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["tan"], stages=[_ops["tan_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["asin"], stages=[_ops["asin_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["acos"], stages=[_ops["acos_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["atan"], stages=[_ops["atan_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["sin"], kernels=[_ops["sin_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["cos"], kernels=[_ops["cos_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["tan"], kernels=[_ops["tan_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["asin"], kernels=[_ops["asin_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["acos"], kernels=[_ops["acos_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["atan"], kernels=[_ops["atan_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["atan2"], stages=[_ops["atan2_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
-_abi.define(_ops["sinh"], stages=[_ops["sinh_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["cosh"], stages=[_ops["cosh_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["tanh"], stages=[_ops["tanh_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["asinh"], stages=[_ops["asinh_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["acosh"], stages=[_ops["acosh_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["atanh"], stages=[_ops["atanh_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["relu"], stages=[_ops["relu_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["sigmoid"], stages=[_ops["sigmoid_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["silu"], stages=[_ops["silu_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["erf"], stages=[_ops["erf_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["gelu"], stages=[_ops["gelu_Gradient"]], cotangents=[0], outputs={"x": 0})
+    _ops["atan2"], kernels=[_ops["atan2_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
+_abi.define(_ops["sinh"], kernels=[_ops["sinh_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["cosh"], kernels=[_ops["cosh_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["tanh"], kernels=[_ops["tanh_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["asinh"], kernels=[_ops["asinh_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["acosh"], kernels=[_ops["acosh_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["atanh"], kernels=[_ops["atanh_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["relu"], kernels=[_ops["relu_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["sigmoid"], kernels=[_ops["sigmoid_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["silu"], kernels=[_ops["silu_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["erf"], kernels=[_ops["erf_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["gelu"], kernels=[_ops["gelu_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["take"], obstacle="it has `gradient: none`")
 _abi.define(_ops["take_along_axis"], obstacle="it has `gradient: none`")
 _abi.define(_ops["nonzero"], obstacle="it has `gradient: none`")
 _abi.define(_ops["repeat"], obstacle="it has `gradient: none`")
-_abi.define(_ops["sum"], stages=[_ops["sum_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["sum"], kernels=[_ops["sum_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["reduce_as"], rules={"x": _rule1_of_reduce_as})
-_abi.define(_ops["prod"], stages=[_ops["prod_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["mean"], stages=[_ops["mean_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["max"], stages=[_ops["max_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["min"], stages=[_ops["min_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["var"], stages=[_ops["var_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["std"], stages=[_ops["std_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["prod"], kernels=[_ops["prod_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["mean"], kernels=[_ops["mean_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["max"], kernels=[_ops["max_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["min"], kernels=[_ops["min_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["var"], kernels=[_ops["var_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["std"], kernels=[_ops["std_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
     _ops["cumulative_sum"],
-    stages=[_ops["cumulative_sum_Gradient"], _ops["cumulative_sum_Gradient2"]], cotangents=[0],
+    kernels=[_ops["cumulative_sum_Gradient"], _ops["cumulative_sum_Gradient2"]], cotangents=[0],
     outputs={"x": 0})
 _abi.define(
     _ops["cumulative_prod"],
-    stages=[_ops["cumulative_prod_Gradient"], _ops["cumulative_prod_Gradient2"]], cotangents=[0],
+    kernels=[_ops["cumulative_prod_Gradient"], _ops["cumulative_prod_Gradient2"]], cotangents=[0],
     outputs={"x": 0})
 _abi.define(_ops["sort"], obstacle="it has `gradient: none`")
 _abi.define(_ops["argsort"], obstacle="it has `gradient: none`")
@@ -252,14 +252,14 @@ _abi.define(_ops["unique_all"], obstacle="it has `gradient: none`")
 _abi.define(_ops["matmul"], obstacle="it has `gradient: none`")
 _abi.define(_ops["tensordot"], obstacle="it has `gradient: none`")
 _abi.define(_ops["vecdot"], obstacle="it has `gradient: none`")
-_abi.define(_ops["softmax"], stages=[_ops["softmax_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["softmax"], kernels=[_ops["softmax_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["log_softmax"], stages=[_ops["log_softmax_Gradient"]], cotangents=[0], outputs={"x": 0})
+    _ops["log_softmax"], kernels=[_ops["log_softmax_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["logsumexp"], stages=[_ops["logsumexp_Gradient"]], cotangents=[0], outputs={"x": 0})
+    _ops["logsumexp"], kernels=[_ops["logsumexp_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["rms_norm"], stages=[_ops["rms_norm_Gradient"]], cotangents=[0],
+    _ops["rms_norm"], kernels=[_ops["rms_norm_Gradient"]], cotangents=[0],
     outputs={"x": 0, "weight": 1})
 _abi.define(
-    _ops["layer_norm"], stages=[_ops["layer_norm_Gradient"]], cotangents=[0],
+    _ops["layer_norm"], kernels=[_ops["layer_norm_Gradient"]], cotangents=[0],
     outputs={"x": 0, "weight": 1, "bias": 2})

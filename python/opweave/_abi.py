@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from . import _core, _frameworks
+from ._calls import Calls
 from ._operation import OWN_TYPES, DType, Gradient, Operation, Parameter, Program
 from ._operation import builtins as builtins
-from ._steps import Steps
 
 # In a built pack's folder.
 LIBRARY = "libops.so"
@@ -24,7 +24,7 @@ CUDA_SOURCES = "sources"
 DIGEST = "digest"
 
 PLAIN_TYPES = OWN_TYPES
-_STEPS = Steps()
+_CALLS = Calls()
 _REBUILD = "rebuild it, with `pip install` in its project or `opweave.load` on its spec"
 
 
@@ -42,7 +42,7 @@ def open_pack(version: int, package: str, *place: str) -> dict[str, Operation]:
 
     def compose(op: Operation, arguments: tuple[Any, ...]) -> Any:
         assert op.composition
-        return op.composition(_STEPS, *arguments)
+        return op.composition(_CALLS, *arguments)
 
     try:
         ops = _open(folder / LIBRARY, compose, package=package, module=module, digest=digest)
@@ -71,7 +71,7 @@ def define(
     *,
     composition: Program | None = None,
     obstacle: str | None = None,
-    stages: Sequence[Operation] = (),
+    kernels: Sequence[Operation] = (),
     cotangents: Sequence[int] = (),
     outputs: Mapping[str, int] | None = None,
     rules: Mapping[str, Program] | None = None,
@@ -79,7 +79,7 @@ def define(
 ) -> None:
     op.composition = composition
     op.casts_limits = casts_limits
-    op.gradient = Gradient(obstacle, tuple(stages), tuple(cotangents), outputs or {}, rules or {})
+    op.gradient = Gradient(obstacle, tuple(kernels), tuple(cotangents), outputs or {}, rules or {})
 
 
 def operation_of(function: object) -> Operation | None:

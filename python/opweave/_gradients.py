@@ -1,4 +1,4 @@
-"""The gradients of one call, on Tensors: from a formula's stages, or from an op's rules."""
+"""The gradients of one call, on Tensors: from a formula's kernels, or from an op's rules."""
 
 import functools
 from collections.abc import Sequence
@@ -7,26 +7,26 @@ from typing import Any
 import numpy as np
 
 from . import _core
+from ._calls import Calls
 from ._core import Tensor
 from ._dtypes import bfloat16, float16, float32, float64
 from ._operation import Operation
-from ._steps import Steps
 
 FLOATS = frozenset((float16, bfloat16, float32, float64))
 _COMPLEX = (complex, np.complexfloating)
 
 
 def is_transparent(op: Operation) -> bool:
-    """Whether it is differentiated step by step."""
+    """Whether it is differentiated call by call."""
     return op.composition is not None and not (op.gradient.obstacle or op.gradient.rules)
 
 
-def run_steps(op: Operation, steps: Steps, arguments: Sequence[Any]) -> Any:
+def run_composition(op: Operation, calls: Calls, arguments: Sequence[Any]) -> Any:
     assert op.composition
     pairs = zip(op.parameters, arguments, strict=True)
     if operands := [a for parameter, a in pairs if parameter.promotes and a is not None]:
-        steps.checked(op, steps.result_type(*operands))
-    return op.composition(steps, *arguments)
+        calls.checked(op, calls.result_type(*operands))
+    return op.composition(calls, *arguments)
 
 
 def check_differentiable(op: Operation, values: Sequence[Any]) -> None:
@@ -50,8 +50,8 @@ def pull_back(
     Only rules read `results`. Two gradients may be one object, and otherwise share no memory.
     """
     check_differentiable(op, (*arguments, *cotangents))
-    if op.gradient.stages:
-        return pull_back_stages(op, arguments, cotangents, wanted)
+    if op.gradient.kernels:
+        return pull_back_kernels(op, arguments, cotangents, wanted)
     gradients: list[Tensor | None] = [None] * len(arguments)
     if op.gradient.rules:
         pairs = zip(results, cotangents, strict=True)
@@ -59,12 +59,12 @@ def pull_back(
         known = (*arguments, *results, *filled)
         for number, parameter in enumerate(op.parameters):
             if wanted[number] and (rule := op.gradient.rules.get(parameter.name)):
-                gradient = _fitted_rule(rule(Steps(), *known), arguments[number])
+                gradient = _fitted_rule(rule(Calls(), *known), arguments[number])
                 gradients[number] = _core._unshared(gradient, (*known, *gradients))
     return gradients
 
 
-def pull_back_stages(
+def pull_back_kernels(
     op: Operation,
     arguments: Sequence[Any],
     cotangents: Sequence[Tensor | None],
@@ -75,33 +75,33 @@ def pull_back_stages(
     if _has_row_settings(op):
         rows = _Rows(op, arguments)
         cotangents = list(map(rows.prepared, cotangents, range(op.output_count)))
-        inputs = rows.stage_arguments()
+        inputs = rows.kernel_arguments()
     for number in op.gradient.cotangents:
         inputs.append(0 if cotangents[number] is None else cotangents[number])
-    for stage in op.gradient.stages[:-1]:
+    for kernel in op.gradient.kernels[:-1]:
         assert rows
-        inputs.append(rows.suffix_sum(stage.run(*inputs)))
-    last = op.gradient.stages[-1].run
-    return _core._pulled_back(last, inputs, _stage_outputs(op), arguments, wanted)
+        inputs.append(rows.suffix_sum(kernel.run(*inputs)))
+    last = op.gradient.kernels[-1].run
+    return _core._pulled_back(last, inputs, _kernel_outputs(op), arguments, wanted)
 
 
 @functools.cache
-def _stage_outputs(op: Operation) -> tuple[int | None, ...]:
-    """For each parameter, the number of its gradient among the last stage's results."""
+def _kernel_outputs(op: Operation) -> tuple[int | None, ...]:
+    """For each parameter, the number of its gradient among the last kernel's results."""
     return tuple(op.gradient.outputs.get(parameter.name) for parameter in op.parameters)
 
 
 @functools.cache
 def _has_row_settings(op: Operation) -> bool:
     has_parameter = any(p.kind in ("axis", "axes") or p.name == "keepdims" for p in op.parameters)
-    return op.form == "rows" and (has_parameter or op.takes_initial or len(op.gradient.stages) > 1)
+    return op.form == "rows" and (has_parameter or op.takes_initial or len(op.gradient.kernels) > 1)
 
 
 class _Rows:
-    """Stages know neither keepdims nor include_initial.
+    """Its kernels know neither keepdims nor include_initial.
 
     A PerRow input can add dimensions. Cotangents and suffix sums then have those too, and in a
-    stage they would shift an axis that is counted from the start.
+    kernel they would shift an axis that is counted from the start.
     """
 
     def __init__(self, op: Operation, arguments: Sequence[Any]) -> None:
@@ -121,7 +121,7 @@ class _Rows:
                 self.axis_name = parameter.name
         self.keepdims = self.arguments.pop("keepdims", False)
         self.has_initial = op.takes_initial and self.arguments["include_initial"]
-        if op.takes_initial or len(op.gradient.stages) > 1:
+        if op.takes_initial or len(op.gradient.kernels) > 1:
             ndim = max(ndim, 1)  # A running total makes a 0-D tensor 1-D.
         axis = self.arguments[self.axis_name] if self.axis_name else -1
         listed = range(ndim) if axis is None else _listed(axis)
@@ -135,7 +135,7 @@ class _Rows:
             return self._along(cotangent, 0) if self.keepdims else cotangent
         return self._along(cotangent, slice(1, None)) if self.has_initial else cotangent
 
-    def stage_arguments(self) -> list[Any]:
+    def kernel_arguments(self) -> list[Any]:
         arguments = self.arguments
         if self.has_initial:
             arguments = arguments | {"include_initial": False}

@@ -11,7 +11,7 @@ import numpy as np
 from . import _core
 
 DType: TypeAlias = np.dtype[Any]
-# Generated from a `compose` or `gradient` key. Its first argument is a Steps.
+# Generated from a `compose` or `gradient` key. Its first argument is a Calls.
 Program: TypeAlias = Callable[..., Any]
 
 # An operand promotes with the others, as does a per-row input that has no dtype of its own.
@@ -42,12 +42,12 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Gradient:
-    """A composed op may have none of these: its steps are differentiated instead."""
+    """A composed op may have none of these: its calls are differentiated instead."""
 
     obstacle: str | None = None  # Why there is none.
-    stages: tuple["Operation", ...] = ()  # Of a formula.
-    cotangents: tuple[int, ...] = ()  # The outputs for which a stage takes one.
-    outputs: Mapping[str, int] = field(default_factory=dict)  # Of the last stage, by parameter.
+    kernels: tuple["Operation", ...] = ()  # Of a formula.
+    cotangents: tuple[int, ...] = ()  # The outputs for which a kernel takes one.
+    outputs: Mapping[str, int] = field(default_factory=dict)  # Of the last kernel, by parameter.
     # By parameter. Each takes the op's arguments, then its results, then their cotangents.
     rules: Mapping[str, Program] = field(default_factory=dict)
 

@@ -1,4 +1,4 @@
-"""opweave.vjp: runs an op, and keeps a tape of its steps to go back through."""
+"""opweave.vjp: runs an op, and keeps a tape of its calls to go back through."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -7,11 +7,11 @@ import numpy as np
 
 from . import _core, _frameworks
 from ._abi import operation_of
+from ._calls import Calls
 from ._core import Tensor
 from ._frameworks.framework import Framework
-from ._gradients import FLOATS, check_differentiable, is_transparent, pull_back, run_steps
+from ._gradients import FLOATS, check_differentiable, is_transparent, pull_back, run_composition
 from ._operation import Operation, Parameter, as_tuple
-from ._steps import Steps
 
 
 def vjp(
@@ -36,31 +36,31 @@ def vjp(
     return outputs if operation.output_count > 1 else outputs[0], pullback
 
 
-class _Step(NamedTuple):
+class _Call(NamedTuple):
     op: Operation
     arguments: tuple[Any, ...]
     results: tuple[Tensor, ...]
 
 
-class _Tape(Steps):
-    """Tensors are known by their ids, which the steps keep in use."""
+class _Tape(Calls):
+    """Tensors are known by their ids, which the calls keep in use."""
 
     def __init__(self, varied: Sequence[Tensor]) -> None:
-        self.steps: list[_Step] = []
+        self.calls: list[_Call] = []
         self.varied = set(map(id, varied))
 
     def run(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
         if is_transparent(op):
-            return run_steps(op, self, arguments)
+            return run_composition(op, self, arguments)
         results = op.run(*arguments)
         if not self.varied.isdisjoint(map(id, arguments)):
-            self.steps.append(_Step(op, arguments, as_tuple(results)))
+            self.calls.append(_Call(op, arguments, as_tuple(results)))
             self.varied.update(id(r) for r in as_tuple(results) if r.dtype.kind not in "biu")
         return results
 
     def rewind(self, totals: dict[int, Tensor]) -> None:
         """`totals` holds the results' cotangents by id, and is left with the arguments'."""
-        for op, arguments, results in reversed(self.steps):
+        for op, arguments, results in reversed(self.calls):
             cotangents = [totals.pop(id(result), None) for result in results]
             if all(cotangent is None for cotangent in cotangents):
                 continue
@@ -99,8 +99,8 @@ class Pullback:
 
     def outputs(self) -> tuple[Any, ...]:
         # Rules read results later, and the caller may have written to its own by then.
-        kept = [t for step in self.tape.steps if not step.op.gradient.stages for t in step.results]
-        kept += [a for step in self.tape.steps[1:] for a in step.arguments]
+        kept = [t for call in self.tape.calls if not call.op.gradient.kernels for t in call.results]
+        kept += [a for call in self.tape.calls[1:] for a in call.arguments]
         with self.framework.stream_of(self.given):
             return self._exported(self.results, [self.framework] * len(self.results), kept)
 

@@ -154,10 +154,10 @@ ops:
     signature: "(x) -> (values, counts)"
     compose: unique_counts(x)
     gradient: none
-    doc: The same, in a composition whose steps PyTorch does not see.
+    doc: The same, in a composition whose calls PyTorch does not see.
 
   ranked_rows:
     signature: "(x, rows: Tensor)"
     dtypes: [float64]
     compose: sort(take(x, rows, axis=0)) @ matrix_transpose(x)
-    doc: Native steps with shapes of their own, and no gradients.
+    doc: Native calls with shapes of their own, and no gradients.

@@ -30,7 +30,7 @@ def with_gradients(function, *inputs):
     return results, torch.autograd.grad(total, inputs)
 
 
-# opcheck itself reads .grad of a step's result.
+# opcheck itself reads .grad of a call's result.
 @pytest.mark.filterwarnings("ignore:The .grad attribute of a Tensor that is not a leaf")
 def test_opcheck(odd):
     x, ops = random(3, 2).detach().T.requires_grad_(), torch.ops.odd_ops
@@ -134,7 +134,7 @@ def test_an_op_that_breaks_the_graph_runs_eagerly(odd):
         count(odd.safe_root, torch.tensor([1]))
 
 
-def test_native_steps_have_their_own_shapes(odd):
+def test_native_calls_have_their_own_shapes(odd):
     x, rows = random(1, 3), torch.tensor([0, 0])
     result = compiled(lambda x, rows: odd.ranked_rows(x, rows).flatten())(x, rows)
     assert_close(result, (x[rows].sort().values @ x.T).flatten())

@@ -122,7 +122,7 @@ def test_an_entry_can_give_its_own_rule(odd):
     assert gradients(ow.reduce_as, [[1.0, 2], [3, 4]], [0.0, 0]) == [[[1, 1], [1, 1]], [0, 0]]
 
 
-def test_a_composition_is_differentiated_through_its_steps(odd):
+def test_a_composition_is_differentiated_through_its_calls(odd):
     x, w = np.arange(6.0).reshape(2, 3), np.array([1.0, 2, 3])
     for_y = 1 + 2 * (3 * x + w)
     for_x, for_w = gradients(odd.layer, x, w)

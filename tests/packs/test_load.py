@@ -16,9 +16,9 @@ import pytest
 
 import opweave as ow
 from opweave import _abi, _core
+from opweave._calls import Calls
 from opweave._operation import Operation
 from opweave._packs.project import INCLUDE
-from opweave._steps import Steps
 from opweave._testing.targets import ISAS
 from opweave.codegen.emit.render import ABI_VERSION
 from runtime_support import COMPILER
@@ -139,12 +139,12 @@ def test_after_a_killed_build_two_processes_both_load_and_one_builds(cache):
     assert start().communicate()[0] == "4 True\n"
 
 
-@pytest.mark.parametrize("stage", ["-c", "-shared"], ids=["compiling", "linking"])
-def test_an_interrupt_ends_the_build_and_its_compilers(stage, cache, monkeypatch):
+@pytest.mark.parametrize("kernel", ["-c", "-shared"], ids=["compiling", "linking"])
+def test_an_interrupt_ends_the_build_and_its_compilers(kernel, cache, monkeypatch):
     write("formula: x + 7")
     os.mkfifo("alive")
     # This compiler's child would never finish, and holds the pipe open for as long as it lives.
-    hang = f'case " $* " in *" {stage} "*) (echo; exec sleep 600) > alive;; esac'
+    hang = f'case " $* " in *" {kernel} "*) (echo; exec sleep 600) > alive;; esac'
     Path("hang.sh").write_text(f"{hang}\nexit 0\n")
     monkeypatch.setenv("CXX", "sh hang.sh")
     handled = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
@@ -250,14 +250,14 @@ def test_the_python_that_built_packs_call_is_as_it_was_released():
     released = {
         _abi.open_pack: "version package place",
         _abi.builtins: "",
-        _abi.define: "op composition obstacle stages cotangents outputs rules casts_limits",
+        _abi.define: "op composition obstacle kernels cotangents outputs rules casts_limits",
         Operation.call: "self arguments",
-        Steps.call: "self op positional keywords",
-        Steps.checked: "self op dtype",
-        Steps.beside: "self step operands",
-        **dict.fromkeys([Steps.typed, Steps.result_type], "self operands"),
-        **dict.fromkeys([Steps.shape, Steps.size, Steps.dtype, Steps.device], "self operand"),
-        Steps.as_array: "self operand",
+        Calls.call: "self op positional keywords",
+        Calls.checked: "self op dtype",
+        Calls.beside: "self result operands",
+        **dict.fromkeys([Calls.typed, Calls.result_type], "self operands"),
+        **dict.fromkeys([Calls.shape, Calls.size, Calls.dtype, Calls.device], "self operand"),
+        Calls.as_array: "self operand",
     }
     assert {f: " ".join(inspect.signature(f).parameters) for f in released} == released
     assert ow.Tensor in _abi.PLAIN_TYPES

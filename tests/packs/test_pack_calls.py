@@ -12,8 +12,8 @@ from numpy.testing import assert_array_equal
 
 import opweave as ow
 from opweave import _abi
+from opweave._calls import Calls
 from opweave._jit import cache
-from opweave._steps import Steps
 from runtime_support import needs_cuda
 
 pytestmark = pytest.mark.xdist_group("trial_pack")
@@ -190,15 +190,15 @@ def test_cuda_tensors_run_the_packs_own_kernels(ops, monkeypatch):
         ops.window_sums(x)
 
 
-def test_the_description_has_stages_and_rules(ops):
+def test_the_description_has_kernels_and_rules(ops):
     gradient = _abi.operation_of(ops.centre).gradient
     assert gradient.outputs.keys() == {"x", "shift"}
-    (stage,) = gradient.stages
-    by_x = stage.run(X, 0, -1, 0, np.float32([1, 2]))[gradient.outputs["x"]]
+    (kernel,) = gradient.kernels
+    by_x = kernel.run(X, 0, -1, 0, np.float32([1, 2]))[gradient.outputs["x"]]
     assert by_x.tolist() == [[0, 0, 1], [0, 0, 2]]
 
     rule = _abi.operation_of(ops.window_sums).gradient.rules["x"]
-    assert rule(Steps(), ow.asarray(X), 1, None, None, ow.ones(6)).shape == (2, 3)
+    assert rule(Calls(), ow.asarray(X), 1, None, None, ow.ones(6)).shape == (2, 3)
     assert _abi.operation_of(ow.add).name == "add"
     assert _abi.operation_of(len) is _abi.operation_of(None) is None
 
@@ -221,7 +221,7 @@ def test_the_library_exports_one_function_and_needs_no_python(ops):
     assert not [name for name in symbols("--undefined-only") if "Py" in name or "opweave" in name]
 
 
-def test_a_step_can_leave_out_an_optional_operand():
+def test_a_call_can_leave_out_an_optional_operand():
     diff, x = _abi.builtins()["diff"], ow.asarray([1, 4, 9])
-    assert Steps().call(diff, x).tolist() == [3, 5]
-    assert Steps().call(diff, x, append=x[:1]).tolist() == [3, 5, -8]
+    assert Calls().call(diff, x).tolist() == [3, 5]
+    assert Calls().call(diff, x, append=x[:1]).tolist() == [3, 5, -8]

@@ -215,12 +215,12 @@ def test_scratch_memory_stays_small(spec: Path, name: str) -> None:
         import opweave as ow
         def resident():
             return int(open("/proc/self/statm").read().split()[1]) * {os.sysconf("SC_PAGE_SIZE")}
-        stage, = ow.load({str(spec)!r})._ops[{name!r}].gradient.stages
+        kernel, = ow.load({str(spec)!r})._ops[{name!r}].gradient.kernels
         x = np.ones((256, 256))
-        given = [x.T if p.is_array else p.default for p in stage.parameters]
-        outs = tuple(x.copy() for _ in range(stage.output_count))
+        given = [x.T if p.is_array else p.default for p in kernel.parameters]
+        outs = tuple(x.copy() for _ in range(kernel.output_count))
         before = resident()
-        stage.run(x, *given[1:], outs)
+        kernel.run(x, *given[1:], outs)
         print(resident() - before)
     """
     cache = os.environ.get("OPWEAVE_CACHE_DIR", "")

@@ -56,7 +56,7 @@ def rounded_results(op: Op, arguments: Arguments) -> Results:
     arguments = _typed(op, arguments)
     if op.reference is None:
         if op.compose:
-            return _Composition(op, arguments, _step).results(op.compose, op.outputs)
+            return _Composition(op, arguments, _rounded_call).results(op.compose, op.outputs)
         return evaluate(op, arguments)
     floats = [arguments[name].dtype for name in _floating(op, arguments)]
     half = common_dtype([np.dtype(arguments["dtype"])] if _sets_dtype(op, arguments) else floats)
@@ -83,15 +83,15 @@ def precise_results(op: Op, arguments: Arguments) -> Results:
 
 
 def unrounded_results(op: Op, arguments: Arguments) -> Results:
-    """In long double throughout, so that no step and no cast between floats rounds."""
+    """In long double throughout, so that no call and no cast between floats rounds."""
     arguments = _typed(op, arguments)
     if op.reference:
         if "dtype" in op.named("DType") and arguments["dtype"] is not None:
             arguments["dtype"] = _long(np.dtype(arguments["dtype"]))
         return _precise_reference(op, arguments, _long)
     if op.compose:
-        steps = _Composition(op, arguments, _unrounded_step)
-        return tuple(map(np.asarray, steps.results(op.compose, op.outputs)))
+        calls = _Composition(op, arguments, _unrounded_call)
+        return tuple(map(np.asarray, calls.results(op.compose, op.outputs)))
     return evaluate(op, arguments, precise=True, smooth=True)
 
 
@@ -165,9 +165,11 @@ def _reference(op: Op, arguments: Arguments, precision: Callable[[DType], DType]
 
 
 class _Composition(Interpreter):
-    def __init__(self, op: Op, arguments: Arguments, step: Callable[[Op, Arguments], Any]) -> None:
+    def __init__(
+        self, op: Op, arguments: Arguments, make_call: Callable[[Op, Arguments], Any]
+    ) -> None:
         super().__init__(arguments)
-        self.op, self.step = op, step
+        self.op, self.make_call = op, make_call
 
     def value_of(self, node: ast.expr) -> Any:
         match node:
@@ -191,12 +193,12 @@ class _Composition(Interpreter):
         return self._call(callee, *map(self.value_of, operands))
 
     def _call(self, callee: Op, /, *positional: Any, **keywords: Any) -> Any:
-        results = self.step(callee, callee.bind(*positional, **keywords))
+        results = self.make_call(callee, callee.bind(*positional, **keywords))
         return results if len(results) > 1 else results[0]
 
 
-def _step(op: Op, arguments: Arguments) -> Results:
-    """Rounded to its dtype, as well as the step's own reference allows."""
+def _rounded_call(op: Op, arguments: Arguments) -> Results:
+    """Rounded to its dtype, as well as the callee's own reference allows."""
     results = rounded_results(op, arguments)
     if op.tolerance.get(op.working_dtype(arguments).name):
         pairs = zip(precise_results(op, arguments), results, strict=True)
@@ -204,7 +206,7 @@ def _step(op: Op, arguments: Arguments) -> Results:
     return results
 
 
-def _unrounded_step(op: Op, arguments: Arguments) -> tuple[Array | Unrounded, ...]:
+def _unrounded_call(op: Op, arguments: Arguments) -> tuple[Array | Unrounded, ...]:
     plain = {n: cast(v.values, v.dtype) for n, v in arguments.items() if isinstance(v, Unrounded)}
     pairs = zip(
         unrounded_results(op, arguments), rounded_results(op, arguments | plain), strict=True

@@ -58,7 +58,7 @@ def calls(op: Op, dtype: DType) -> Iterator[tuple[str, Arguments]]:
 
     rows = Layout((2,) * (op.min_dimensions - 1) + (35,))
     drawn = [name for name in op.promoted if name in (*maker.array_names, *op.per_row)]
-    # A step of a composition may need the axes that a number lacks.
+    # A call of a composition may need the axes that a number lacks.
     takes_numbers = len(drawn) > 1 and not (op.compose and goes_along_rows(op, dtype))
     for name in drawn if takes_numbers else ():
         arguments = next(maker.calls(rows, thorough=True)) | {name: maker.values.number()}

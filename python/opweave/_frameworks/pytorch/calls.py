@@ -10,10 +10,10 @@ from typing import Any
 import torch
 from torch._C import _from_dlpack
 
+from ..._calls import Calls
 from ..._core import _exported
-from ..._gradients import is_transparent, pull_back_stages, run_steps
+from ..._gradients import is_transparent, pull_back_kernels, run_composition
 from ..._operation import DType, Operation, as_tuple
-from ..._steps import Steps
 from ..framework import listed_outs
 from . import library, shortcut
 from .autograd import check_no_transform, checked_cotangents, is_tracked, record
@@ -94,8 +94,8 @@ def _is_plain_eager(values: Sequence[Any]) -> bool:
 
 def _pull_back(op: Operation, arguments: Any, results: Any, cotangents: Any, wanted: Any) -> Any:
     """The backward pass can be traced even if the forward pass was not."""
-    if op.gradient.stages and (tensors := shortcut.imported((*arguments, *cotangents))):
-        gradients = pull_back_stages(op, tensors[: len(wanted)], tensors[len(wanted) :], wanted)
+    if op.gradient.kernels and (tensors := shortcut.imported((*arguments, *cotangents))):
+        gradients = pull_back_kernels(op, tensors[: len(wanted)], tensors[len(wanted) :], wanted)
         return _exported(gradients, _from_dlpack)
     way = MEMORY.pull_back if _is_plain_eager(cotangents) else library.pull_back
     return way(op, arguments, results, checked_cotangents(op, cotangents), wanted)
@@ -123,11 +123,11 @@ def _compose(op: Operation, arguments: Sequence[Any]) -> Any:
 
     pairs = zip(op.parameters, arguments, strict=True)
     ours = [MEMORY.to_attribute(parameter.kind, argument) for parameter, argument in pairs]
-    return run_steps(op, _TorchSteps(library.device_of(op, arguments)), ours)
+    return run_composition(op, _TorchCalls(library.device_of(op, arguments)), ours)
 
 
-class _TorchSteps(Steps):
-    """Each step of a composition is a call of its own, for autograd and the compiler."""
+class _TorchCalls(Calls):
+    """Autograd and the compiler see each call of a composition."""
 
     def __init__(self, home: torch.device) -> None:
         self.home = home

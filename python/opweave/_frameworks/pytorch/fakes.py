@@ -6,10 +6,10 @@ from typing import Any
 import torch
 
 from ... import _core
+from ..._calls import Calls
 from ..._core import Tensor
-from ..._gradients import run_steps
+from ..._gradients import run_composition
 from ..._operation import DType, Operation, Parameter, as_tuple
-from ..._steps import Steps
 from .schemas import SYMBOLS, sample_of
 from .tensors import MEMORY, TORCH_DTYPES, our_dtype
 
@@ -46,12 +46,12 @@ def axis_order(op: Operation, arguments: Sequence[Any], output: int, shape: Any)
     return order
 
 
-class _Trial(Steps):
+class _Trial(Calls):
     """Tries opweave's own native ops on two sets of values, since those may decide a shape."""
 
     def run(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
         if op.composition:
-            return run_steps(op, self, arguments)
+            return run_composition(op, self, arguments)
         if op.form != "native" or op.package != "opweave":
             return super().run(op, arguments)
         # A tensor that is no operand may hold positions, and 0 is the one that always fits.

@@ -19,7 +19,9 @@ from .fakes import axis_order, fake_results
 from .schemas import BUILD, backward_schema, conformed, forward_schema, from_schema, to_schema
 from .tensors import MEMORY
 
-_STAGE = re.compile(r"_Gradient\d*$")  # How the generator names the hidden ops of a gradient.
+_GRADIENT_KERNEL = re.compile(
+    r"_Gradient\d*$"
+)  # How the generator names the hidden ops of a gradient.
 _EVERY_DEVICE = "CompositeExplicitAutograd"
 # Results come from opweave's own pool, which a CUDA graph cannot capture.
 _TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides, torch.Tag.cudagraph_unsafe)
@@ -115,7 +117,7 @@ def _registration(op: Operation) -> _Registration:
 
 def publish(op: Operation) -> None:
     """Make this build the one that a call with no `opweave_build` runs."""
-    if not _STAGE.search(op.name):
+    if not _GRADIENT_KERNEL.search(op.name):
         _registration(op).builds[""] = op
 
 

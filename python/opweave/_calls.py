@@ -12,11 +12,11 @@ from . import _core
 from ._operation import DType, Operation, builtins
 
 
-class Steps:
+class Calls:
     """Works on Tensors. A subclass serves another kind of array, or records what is called."""
 
     def run(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
-        # A step on NumPy scalars alone gives NumPy's arrays.
+        # A call on NumPy scalars alone gives NumPy's arrays.
         results = op.run(*arguments)
         if op.output_count > 1:
             return tuple(map(_as_tensor, results))
@@ -29,13 +29,13 @@ class Steps:
         return self.apply(op, op.bind(positional, keywords))
 
     def apply(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
-        """`run`, after the steps that a direct call takes before the kernel."""
+        """`run`, after the calls that a direct call takes before the kernel."""
         if op.casts_limits:
             arguments = self._with_limits_cast(op, arguments)
         return self.run(op, arguments)
 
     def _with_limits_cast(self, op: Operation, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        """What csrc/ops/limit.h does, as steps that can be differentiated."""
+        """What csrc/ops/limit.h does, as calls that can be differentiated."""
         pairs = enumerate(zip(op.parameters, arguments, strict=True))
         first, *limits = [n for n, (p, argument) in pairs if p.promotes and argument is not None]
         if not hasattr(arguments[first], "dtype"):
@@ -88,7 +88,7 @@ class Steps:
         return dtype
 
     def typed(self, *operands: Any) -> tuple[Any, ...]:
-        """Give numbers the promoted dtype. In a step by itself, one would become 64 bits wide."""
+        """Give numbers the promoted dtype. In a call by itself, one would become 64 bits wide."""
         dtype = self.result_type(*operands)
         return tuple(x if self.is_array(x) else self.number(x, dtype) for x in operands)
 
@@ -98,11 +98,11 @@ class Steps:
     def as_array(self, operand: Any) -> Any:
         return operand if self.is_array(operand) else _core.asarray(operand)
 
-    def beside(self, step: Any, *operands: Any) -> Any:
-        """The result of a step on numbers alone, moved to the device of the op's arrays."""
+    def beside(self, result: Any, *operands: Any) -> Any:
+        """The result of a call on numbers alone, moved to the device of the op's arrays."""
         devices = {self.device(x) for x in operands if self.is_array(x)}
-        # If there are several, the next step refuses the mix.
-        return self.moved(step, devices.pop()) if len(devices) == 1 else step
+        # If there are several, the next call refuses the mix.
+        return self.moved(result, devices.pop()) if len(devices) == 1 else result
 
     def moved(self, array: Any, device: str) -> Any:
         return array if self.device(array) == device else array.to_device(device)
