@@ -21,7 +21,7 @@ from .tensors import MEMORY
 
 _GRADIENT_KERNEL = re.compile(
     r"_Gradient\d*$"
-)  # How the generator names the hidden ops of a gradient.
+)  # As the generator names them.
 _EVERY_DEVICE = "CompositeExplicitAutograd"
 # Results come from opweave's own pool, which a CUDA graph cannot capture.
 _TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides, torch.Tag.cudagraph_unsafe)

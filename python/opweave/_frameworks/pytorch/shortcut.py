@@ -1,6 +1,6 @@
 """The common call, in as little Python as it can take: a formula on real, plain CPU tensors.
 
-Between two kernels each line misses the cache, so on small tensors Python costs more than the kernels.
+Between two kernels each line misses the cache, so on small tensors it costs more than they do.
 """
 
 from collections.abc import Sequence
