@@ -114,7 +114,9 @@ ops:
     dtypes: [all]
     native: empty
     header: creation
+    shape: shape
     reference: np.empty(shape, dtype)
+    leaves_unset: true
     aliases:
       np.empty: (shape, dtype=None, order="C", *, device=None)
     doc: |
@@ -150,6 +152,14 @@ ops:
     dtypes: [numeric]
     native: arange
     header: creation
+    shape: |
+      assert step != 0, "step cannot be zero"
+      first, last = (0, start) if stop is None else (start, stop)
+      span, is_whole = last - first, first % 1 == 0 and step % 1 == 0
+      end = ceil(last) if step > 0 else -ceil(-last)  # Whole numbers are counted exactly.
+      count = -((ceil(first) - end) // ceil(step)) if is_whole else ceil(span / step)
+      (max(count, 1) if (span > 0 if step > 0 else span < 0) else 0,)
+    result_dtype: dtype or result_type(start, 0 if stop is None else stop, step, 0)
     reference: (np.arange(start) if stop is None else np.arange(start, stop, step)).astype(dtype)
     samples:
       - start=100, stop=None, step=1
@@ -178,6 +188,8 @@ ops:
     dtypes: [numeric]
     native: linspace
     header: creation
+    shape: (num,)
+    result_dtype: dtype or result_type(start, stop, 0.0)
     reference: np.linspace(start, stop, num, endpoint).astype(dtype)
     samples:
       - start=0, stop=100, num=37
@@ -202,6 +214,7 @@ ops:
     dtypes: [all]
     native: eye
     header: creation
+    shape: (n_rows, n_rows if n_cols is None else n_cols)
     reference: np.eye(n_rows, n_cols, k, dtype)
     samples: [k=0, "n_cols=5, k=3", "n_rows=9, n_cols=4, k=-6", k=-3, "n_rows=0, k=0"]
     aliases:
@@ -223,6 +236,9 @@ ops:
     dtypes: [all]
     native: tril
     header: creation
+    shape: |
+      assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+      x.shape
     gradient: {x: "tril(grad, k=k)"}
     reference: np.tril(x, k)
     min_dimensions: 2
@@ -242,6 +258,9 @@ ops:
     dtypes: [all]
     native: triu
     header: creation
+    shape: |
+      assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+      x.shape
     gradient: {x: "triu(grad, k=k)"}
     reference: np.triu(x, k)
     min_dimensions: 2
@@ -261,6 +280,10 @@ ops:
     dtypes: [all]
     native: meshgrid
     header: arranging
+    shape: |
+      sizes = [x.size for x in arrays]
+      [sizes[1::-1] + sizes[2:] if indexing == "xy" else sizes] * len(arrays)
+    result_dtype: "[x.dtype for x in arrays]"
     gradient: none
     reference: np.meshgrid(*arrays, indexing=indexing)
     samples: ["arrays=[x.ravel()[: 2 + i] for i, x in enumerate(arrays)]"]
@@ -324,6 +347,7 @@ ops:
     signature: "(x, dtype: DType, /, *, copy: bool = True, device: Device = None)"
     dtypes: [all]
     native: astype
+    shape: x.shape
     gradient: {x: grad}
     reference: x.astype(dtype)
     samples: ["dtype=x.dtype, copy=False", dtype=np.complex128, dtype=bool]
@@ -352,6 +376,12 @@ ops:
     signature: "(x, /, shape: Shape, *, copy: bool = None)"
     dtypes: [all]
     native: reshape
+    shape: |
+      known = [length for length in shape if length != -1]
+      assert len(known) >= len(shape) - 1, f"shape {shape} has more than one -1"
+      lengths = [x.size // prod(known) if length == -1 else length for length in shape]
+      assert prod(lengths) == x.size, f"cannot reshape {x.shape} to {shape}"
+      lengths
     gradient: {x: "reshape(grad, x.shape)"}
     reference: np.reshape(x, shape)
     samples: ["shape=(-1,)", "shape=(1, *x.shape[::-1])", "shape=x.shape, copy=True"]
@@ -383,6 +413,10 @@ ops:
     signature: "(x, /, axes: Axes)"
     dtypes: [all]
     native: permute_dims
+    shape: |
+      order = range(x.ndim)[::-1] if axes is None else axis_indices(axes, x.ndim)
+      assert len(order) == x.ndim, f"axes {axes} must name each of the {x.ndim} axes"
+      [x.shape[axis] for axis in order]
     gradient: none
     reference: np.transpose(x, axes)
     samples: [axes=None, "axes=tuple(axis - 1 for axis in range(x.ndim))"]
@@ -411,6 +445,9 @@ ops:
     signature: "(x, /)"
     dtypes: [all]
     native: matrix_transpose
+    shape: |
+      assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+      (*x.shape[:-2], x.shape[-1], x.shape[-2])
     gradient: {x: matrix_transpose(grad)}
     reference: np.matrix_transpose(x)
     min_dimensions: 2
@@ -428,6 +465,12 @@ ops:
     signature: "(x, source: Shape, destination: Shape, /)"
     dtypes: [all]
     native: moveaxis
+    shape: |
+      assert len(source) == len(destination), "source and destination must have as many axes"
+      moved, places = axis_indices(source, x.ndim), axis_indices(destination, x.ndim)
+      order = [*moved, *(axis for axis in range(x.ndim) if axis not in moved)]
+      places = [*places, *(axis for axis in range(x.ndim) if axis not in places)]
+      [x.shape[axis] for _, axis in sorted(zip(places, order))]
     gradient: {x: "moveaxis(grad, destination, source)"}
     reference: np.moveaxis(x, source, destination)
     min_dimensions: 2
@@ -447,6 +490,10 @@ ops:
     signature: "(x, /, axis: Shape)"
     dtypes: [all]
     native: expand_dims
+    shape: |
+      ndim = x.ndim + len(axis)
+      added = axis_indices(axis, ndim)
+      [1 if i in added else x.shape[i - sum(a < i for a in added)] for i in range(ndim)]
     gradient: {x: "reshape(grad, x.shape)"}
     reference: np.expand_dims(x, axis)
     samples: [axis=0, axis=-1, "axis=(-2, 0, -1)"]
@@ -467,6 +514,10 @@ ops:
     signature: "(x, /, axis: Axes)"
     dtypes: [all]
     native: squeeze
+    shape: |
+      axes = axis_indices(axis, x.ndim)
+      assert axis is None or all(x.shape[i] == 1 for i in axes), f"axis {axis} must have length 1"
+      [length for i, length in enumerate(x.shape) if i not in axes or length != 1]
     gradient: {x: "reshape(grad, x.shape)"}
     reference: np.squeeze(x, axis)
     samples: ["x=x, axis=None", "x=x[None], axis=0", "x=x[None, ..., None], axis=(-1, 0)"]
@@ -488,6 +539,7 @@ ops:
     signature: "(x, /, *, axis: Axes = None)"
     dtypes: [all]
     native: flip
+    shape: x.shape
     gradient: {x: "flip(grad, axis=axis)"}
     reference: np.flip(x, axis)
     aliases:
@@ -503,6 +555,7 @@ ops:
     signature: "(x, /, *, axis: int = 0) -> tuple[Tensor, ...]"
     dtypes: [all]
     native: unstack
+    shape: "[replaced(x.shape, axis)] * x.shape[axis]"
     gradient: none
     reference: np.unstack(x, axis=axis)
     min_dimensions: 1
@@ -522,6 +575,8 @@ ops:
     signature: "(*arrays: Tensor) -> tuple[Tensor, ...]"
     dtypes: [all]
     native: broadcast_arrays
+    shape: "[broadcast(*(x.shape for x in arrays))] * len(arrays)"
+    result_dtype: "[x.dtype for x in arrays]"
     gradient: none
     reference: np.broadcast_arrays(*arrays)
     samples: [arrays=arrays, "arrays=[arrays[0], np.stack(arrays), arrays[1][None]]"]
@@ -542,6 +597,9 @@ ops:
     signature: "(x, /, shape: Shape)"
     dtypes: [all]
     native: broadcast_to
+    shape: |
+      assert broadcast(x.shape, shape) == shape, f"cannot broadcast shape {x.shape} to {shape}"
+      shape
     gradient: {x: grad}
     reference: np.broadcast_to(x, shape)
     samples: [shape=x.shape, "shape=(2, *(3 if length == 1 else length for length in x.shape))"]
@@ -574,6 +632,12 @@ ops:
     dtypes: [all]
     native: concat
     header: arranging
+    shape: |
+      assert arrays, "expected at least one tensor"
+      shapes, along = [(x.size,) if axis is None else x.shape for x in arrays], axis or 0
+      others = [replaced(shape, along) for shape in shapes]
+      assert all(other == others[0] for other in others), f"shapes {shapes} differ off the axis"
+      replaced(shapes[0], along, sum(shape[along] for shape in shapes))
     gradient: none
     reference: np.concat(arrays, axis=axis)
     aliases:
@@ -592,6 +656,12 @@ ops:
     dtypes: [all]
     native: stack
     header: arranging
+    shape: |
+      assert arrays, "expected at least one tensor"
+      shape = arrays[0].shape
+      assert all(x.shape == shape for x in arrays), "the tensors must have one shape"
+      [place] = axis_indices(axis, len(shape) + 1)
+      (*shape[:place], len(arrays), *shape[place:])
     gradient: none
     reference: np.stack(arrays, axis=axis)
     samples: [axis=0, axis=-1]
@@ -610,6 +680,7 @@ ops:
     dtypes: [all]
     native: roll
     header: arranging
+    shape: x.shape
     gradient: {x: "flip(roll(flip(grad), shift, axis=axis))"}
     reference: np.roll(x, shift, axis)
     min_dimensions: 1
@@ -631,6 +702,10 @@ ops:
     dtypes: [all]
     native: tile
     header: arranging
+    shape: |
+      assert all(n >= 0 for n in repetitions), f"repetitions {repetitions} has a negative count"
+      extra = len(repetitions) - x.ndim
+      [length * n for length, n in zip((1,) * extra + x.shape, (1,) * -extra + repetitions)]
     gradient: none
     reference: np.tile(x, repetitions)
     samples: ["repetitions=(3,)", "repetitions=(2, 1, 1, 2)", "repetitions=(0, 1)", repetitions=()]
@@ -651,6 +726,10 @@ ops:
     dtypes: [all]
     native: diff
     header: arranging
+    shape: |
+      assert n >= 0, f"n cannot be negative, as {n} is"
+      ends = [end.shape[axis] if end.ndim else 1 for end in (prepend, append) if end is not None]
+      replaced(x.shape, axis, max(x.shape[axis] + sum(ends) - n, 0))
     gradient: none
     reference: >
       np.diff(np.concat([v for v in (prepend, x, append) if v is not None], axis=axis), n, axis)
@@ -1048,6 +1127,7 @@ ops:
     promote: floats
     formula: nextafter(x1, x2)
     reference: np.where(x1 == x2, x2, np.nextafter(x1, x2))
+    depends_on_precision: true
     doc: |
       Return the next value of the dtype after `x1` in the direction of `x2`, or `x2` if equal.
 
@@ -2187,6 +2267,7 @@ ops:
     dtypes: [all]
     native: take
     header: gathering
+    shape: indices.shape if axis is None else replaced(x.shape, axis, *indices.shape)
     gradient: none
     reference: np.take(x, indices, axis)
     min_dimensions: 1
@@ -2219,6 +2300,9 @@ ops:
     dtypes: [all]
     native: take_along_axis
     header: gathering
+    shape: |
+      assert indices.ndim == x.ndim, "indices must have as many dimensions as x"
+      broadcast(replaced(x.shape, axis, 1), indices.shape)
     gradient: none
     reference: np.take_along_axis(x, indices, axis)
     min_dimensions: 1
@@ -2267,6 +2351,7 @@ ops:
     dtypes: [all]
     native: repeat
     header: gathering
+    shape: (x.size * repeats,) if axis is None else replaced(x.shape, axis, x.shape[axis] * repeats)
     gradient: none
     reference: np.repeat(x, repeats, axis)
     samples:
@@ -2319,6 +2404,11 @@ ops:
     signature: "(x, target: Tensor, *, dtype: DType = None)"
     dtypes: [all]
     native: reduce_as
+    shape: |
+      assert broadcast(target.shape, x.shape) == x.shape, "the target does not broadcast to x"
+      target.shape
+    result_dtype: |
+      dtype or (uint64 if x.dtype.kind == "u" else int64 if x.dtype.kind in "bi" else x.dtype)
     gradient: {x: "broadcast_to(grad, x.shape)"}
     reference: >
       np.sum(
@@ -2752,6 +2842,7 @@ ops:
     dtypes: [bool, real]
     native: sort
     header: sort
+    shape: (x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])
     gradient: none
     reference: >
       np.sort(x, axis, stable=True) if not descending
@@ -2783,6 +2874,8 @@ ops:
     dtypes: [bool, real]
     native: argsort
     header: sort
+    shape: (x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])
+    result_dtype: int64
     gradient: none
     reference: >
       np.argsort((-x if x.dtype.kind == "f" else ~x) if descending else x, axis, stable=True)
@@ -2807,6 +2900,10 @@ ops:
     promote: exact
     native: searchsorted
     header: sets
+    shape: |
+      assert x1.ndim == 1, f"x1 must be 1-D, but has shape {x1.shape}"
+      x2.shape
+    result_dtype: int64
     gradient: none
     reference: np.searchsorted(x1, x2, side, sorter)
     samples:
@@ -2834,6 +2931,8 @@ ops:
     promote: exact
     native: isin
     header: sets
+    shape: x1.shape
+    result_dtype: bool
     gradient: none
     reference: np.isin(x1, x2, invert=invert)
     samples: ["x2=x1.ravel()[::3]", "x2=x1.ravel()[:2], invert=True"]
@@ -2926,6 +3025,11 @@ ops:
     dtypes: [numeric]
     native: matmul
     header: products
+    shape: |
+      fits = x1.ndim and x2.ndim and x1.shape[-1] == x2.shape[max(x2.ndim - 2, 0)]
+      assert fits, f"cannot multiply shapes {x1.shape} and {x2.shape} as matrices"
+      columns = x2.shape[-1:] if x2.ndim > 1 else ()
+      (*broadcast(x1.shape[:-2], x2.shape[:-2]), *x1.shape[-2:-1], *columns)
     gradient: none
     operator: "@"
     min_dimensions: 1
@@ -2960,6 +3064,12 @@ ops:
     dtypes: [numeric]
     native: tensordot
     header: products
+    shape: |
+      summed1, summed2 = axis_indices(axes[0], x1.ndim), axis_indices(axes[1], x2.ndim)
+      fits = [x1.shape[i] for i in summed1] == [x2.shape[i] for i in summed2]
+      assert fits, "the axes to sum over have other lengths in x1 than in x2"
+      kept1 = [length for i, length in enumerate(x1.shape) if i not in summed1]
+      kept1 + [length for i, length in enumerate(x2.shape) if i not in summed2]
     gradient: none
     min_dimensions: 1
     reference: np.tensordot(x1, x2, axes)
@@ -2997,6 +3107,10 @@ ops:
     dtypes: [numeric]
     native: vecdot
     header: products
+    shape: |
+      shape = broadcast(replaced(x1.shape, axis), replaced(x2.shape, axis))
+      assert x1.shape[axis] == x2.shape[axis], f"the lengths along axis {axis} differ"
+      shape
     gradient: none
     min_dimensions: 1
     reference: np.vecdot(x1, x2, axis=axis)

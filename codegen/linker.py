@@ -1,5 +1,7 @@
 """Takes each entry through the stages, to an op with its program, gradient and kernels."""
 
+from dataclasses import replace
+
 from .autodiff.calls import calls_on_the_way
 from .autodiff.gradient import differentiate
 from .emit.kernels import write_kernel
@@ -12,6 +14,7 @@ from .ir import dtypes
 from .ir.dtypes import DType
 from .ir.kernel import Kernel
 from .ir.marks import NoGradientError
+from .ir.program import Call
 from .ir.signature import AXIS_TYPES
 from .limits import MAX_NODES
 from .problems import AlreadyReportedError, GraphTooLargeError, LimitError, error_at, map_all
@@ -38,7 +41,7 @@ class Linker:
         if entry.name not in self.ops:
             self._failed.add(entry.name)
             try:
-                self.ops[entry.name] = self._build(entry, (*callers, entry.name))
+                self.ops[entry.name] = self._with_flags(self._build(entry, (*callers, entry.name)))
             except GraphTooLargeError:
                 cause = f"a formula, or its gradient, has at most {MAX_NODES} operations"
                 raise LimitError(entry.line, cause) from None
@@ -46,6 +49,15 @@ class Linker:
                 raise LimitError(entry.line, f"op '{entry.name}' is nested too deeply") from None
             self._failed.remove(entry.name)
         return self.ops[entry.name]
+
+    def _with_flags(self, op: Op) -> Op:
+        is_unset = op.entry.leaves_unset
+        match op.composition and op.composition.results:
+            case (Call(callee),):
+                owner = self.parent if self.parent and callee.is_inherited else self
+                is_unset |= owner.ops[callee.name].leaves_unset
+        is_precise = _depends_on_precision(op.entry, self.library, set())
+        return replace(op, leaves_unset=is_unset, depends_on_precision=is_precise)
 
     def _build(self, entry: Entry, chain: tuple[str, ...]) -> Op:
         if entry.formula is not None:
@@ -104,6 +116,21 @@ class Linker:
         if not common and not entry.dtypes:
             raise error_at(entry.lines["compose"], "the ops it calls share no dtype; list `dtypes`")
         return common
+
+
+def _depends_on_precision(entry: Entry, library: Library, seen: set[Entry]) -> bool:
+    """Whether it says so, or an op that its definition names does."""
+    seen.add(entry)
+    library = library.seen_from(entry)
+    definitions = [*(entry.formula or {}).values(), entry.compose]
+    names = {name for each in definitions if each for name in each.names} - {*entry.signature.names}
+    # In its own definition, an op's name is that of the one which it hides.
+    callees = ((library.parent or library if n == entry.name else library).get(n) for n in names)
+    return entry.depends_on_precision or any(
+        _depends_on_precision(callee, library, seen)
+        for callee in callees
+        if callee and callee not in seen
+    )
 
 
 def _gradient_of(entry: Entry, kernel: Kernel) -> Gradient:

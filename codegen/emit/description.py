@@ -61,6 +61,7 @@ def _facts(op: Op) -> dict[str, object]:
         "promote": op.entry.promote,
         "min_dimensions": op.min_dimensions,
         "leaves_unset": op.leaves_unset,
+        "depends_on_precision": op.depends_on_precision,
         "returns_list": op.signature.returns_list,
         "has_default_tolerance": op.has_default_tolerance,
         "vouches_for_gradient": op.vouches_for_gradient,

@@ -38,6 +38,9 @@ class Op:
     program: Program | None  # None for a native op.
     kernel: KernelCode | None  # That of a formula.
     gradient: Gradient
+    # As the keys of these names say, of this op or of one that it calls.
+    leaves_unset: bool = False
+    depends_on_precision: bool = False
 
     @property
     def composition(self) -> Program | None:
@@ -139,11 +142,6 @@ class Op:
     @cached_property
     def scale_text(self) -> str:
         return ast.unparse(self.entry.scale) if self.entry.scale else ""
-
-    @cached_property
-    def leaves_unset(self) -> bool:
-        """Whether its reference does, so that only shapes and dtypes can be compared."""
-        return self.reference_text.startswith("np.empty")
 
     @cached_property
     def tolerance(self) -> dict[DType, Bound]:

@@ -2,9 +2,9 @@
 
 from ..autodiff.gradient import has_cotangent, outputs_of
 from ..ir.names import Namer, cpp_dtype
-from ..ir.signature import INPUT_TYPES, Parameter, Type
+from ..ir.signature import INPUT_TYPES, NON_FORMULA_TYPES, Default, Parameter, Type
 from .model import Op, Spec
-from .text import WIDTH, quoted
+from .text import WIDTH, in_triple_quotes, quoted
 
 __all__ = [
     "calls_opweave",
@@ -13,13 +13,17 @@ __all__ = [
     "native_types",
     "parameter_record",
     "plain_tests",
+    "shape_facts",
     "stub_parameters",
     "stub_result",
 ]
 
 _NATIVE_TYPES = {
-    Type.OPERAND: "Array",
-    Type.TENSOR: "Array",
+    **dict.fromkeys((Type.OPERAND, Type.TENSOR, Type.SCALAR, Type.COUNTS), "Array"),
+    Type.TENSORS: "Arrays",
+    Type.LITERAL: "std::string_view",
+    Type.DEVICE: "std::string_view",
+    Type.AXIS_PAIRS: "AxisPairs",
     Type.FLOAT: "double",
     Type.INT: "int64_t",
     Type.BOOL: "bool",
@@ -39,21 +43,37 @@ _STUB_TYPES = {
     Type.DEVICE: "_Any",
     Type.AXIS: "_SupportsIndex | None",
     Type.AXES: "_Axes",
+    Type.TENSORS: "_Sequence[_AnyArray]",
+    Type.AXIS_PAIRS: "_AxisPairs",
+    Type.COUNTS: "_AnyArray | _SupportsIndex",
 }
 
 
-def parameter_record(parameter: Parameter) -> str:
-    # The runtime passes an object on unread, to opweave's own binding.
-    kind = parameter.type if parameter.fits_table else Type.OBJECT
+def parameter_record(parameter: Parameter, form: str) -> str:
+    kind, traits = parameter.type, _traits(parameter, form)
     fields = [
         quoted(parameter.name),
         f"Type::{kind.name.lower()}{'_' * (kind in (Type.FLOAT, Type.INT, Type.BOOL))}",
     ]
-    if parameter.default or parameter.dtype:
+    if parameter.default or parameter.dtype or traits:
         fields.append(quoted(parameter.default) if parameter.default else "nullptr")
     if parameter.dtype:
         fields += ["true", cpp_dtype(parameter.dtype)]
+    if traits:
+        fields.append(f"Traits{{{', '.join(traits)}}}")
     return f"{{{', '.join(fields)}}}"
+
+
+def _traits(parameter: Parameter, form: str) -> list[str]:
+    is_new_to_native = form == "native" and parameter.type in (Type.SCALAR, Type.DEVICE)
+    flags = {
+        "has_later_type": parameter.type in NON_FORMULA_TYPES or is_new_to_native,
+        "takes_none": parameter.optional and parameter.default != Default(None),
+        "is_variadic": parameter.is_variadic,
+    }
+    words = "".join(f"{word} " for word in parameter.choices)
+    choices = [f".choices = {quoted(words)}"] * bool(words)
+    return [f".{name} = true" for name, is_set in flags.items() if is_set] + choices
 
 
 def native_types(op: Op) -> list[str]:
@@ -65,12 +85,15 @@ def native_types(op: Op) -> list[str]:
 
 def native_parameters(op: Op) -> list[str]:
     pairs = zip(native_types(op), op.signature.parameters, strict=True)
-    result = Namer(op.signature.names).fresh("result")
-    return [f"{kind} {parameter.cpp_name}" for kind, parameter in pairs] + [f"Result& {result}"]
+    given = [f"{kind} {parameter.cpp_name}" for kind, parameter in pairs]
+    namer = Namer(op.signature.names)
+    if op.signature.returns_list:
+        return [*given, f"Results& {namer.fresh('results')}"]
+    return given + [f"Result& {namer.fresh(name)}" for name in op.signature.result_names]
 
 
 def gradient_facts(op: Op) -> list[str]:
-    """The keyword arguments of `opweave._abi.define`, but for `composition`."""
+    """The keyword arguments of `opweave._abi.define`, that describe the gradient."""
     gradient = op.gradient
     if gradient.obstacle:
         return [f"obstacle={quoted(gradient.obstacle)}"]
@@ -89,6 +112,16 @@ def gradient_facts(op: Op) -> list[str]:
     return [f"rules={{{rules}}}"] if rules else []
 
 
+def shape_facts(op: Op) -> list[str]:
+    """The keyword arguments of `opweave._abi.define` that hold a native op's shape rule."""
+    rules = {"shape": op.entry.shape, "result_dtype": op.entry.result_dtype}
+    texts = {key: rule.text for key, rule in rules.items() if rule}
+    return [
+        f'{key}="""\n{in_triple_quotes(text)}\n"""' if "\n" in text else f"{key}={quoted(text)}"
+        for key, text in texts.items()
+    ]
+
+
 def calls_opweave(spec: Spec) -> bool:
     programs = [p for op in spec.ops for p in (op.program, *op.gradient.rules.values()) if p]
     return any(call.callee.is_inherited for program in programs for call in program.calls)
@@ -96,8 +129,8 @@ def calls_opweave(spec: Spec) -> bool:
 
 def plain_tests(op: Op) -> str:
     """Whether a call can skip the frameworks' adapters. torch.compile can follow such a test."""
-    arrays = op.signature.of_type(*INPUT_TYPES, Type.TENSOR, Type.SCALAR, Type.SHAPE)
-    if not _first_array(op):
+    arrays = op.signature.of_type(*INPUT_TYPES, Type.TENSOR, Type.SCALAR, Type.SHAPE, Type.COUNTS)
+    if not _first_array(op) or op.signature.first(Type.TENSORS):
         return ""
     tests = [f"_type({p.name}) in _PLAIN" for p in arrays] + ["out is None"] * op.has_out
     if len(line := " and ".join(tests)) + len("    if :") <= WIDTH:
@@ -107,9 +140,10 @@ def plain_tests(op: Op) -> str:
 
 def stub_parameters(op: Op) -> list[str]:
     """The first array's type is taken for that of the results."""
-    types = {p.name: _STUB_TYPES[p.type] + " | None" * p.optional for p in op.signature.parameters}
+    types = {"*" * p.is_variadic + p.name: _stub_type(p) for p in op.signature.parameters}
     if first := _first_array(op):
-        types[first.name] = types[first.name].replace("_AnyArray", "_Array")
+        key = "*" * first.is_variadic + first.name
+        types[key] = types[key].replace("_AnyArray", "_Array")
     types["out"] = f"{_one_or_tuple('_AnyArray', op, ' | None')} | None"
     parts = []
     for part in op.python_parameters():
@@ -120,11 +154,22 @@ def stub_parameters(op: Op) -> list[str]:
 
 
 def stub_result(op: Op) -> str:
-    return _one_or_tuple("_Array" if _first_array(op) else "_Tensor", op)
+    item = "_Array" if _first_array(op) else "_Tensor"
+    if op.signature.returns_list:
+        return f"tuple[{item}, ...]"
+    return f"{op.result_class}[{item}]" if op.result_class else _one_or_tuple(item, op)
+
+
+def _stub_type(parameter: Parameter) -> str:
+    if parameter.choices:
+        return f"_{parameter.annotation}"
+    kind = Type.TENSOR if parameter.is_variadic else parameter.type
+    return _STUB_TYPES[kind] + " | None" * parameter.optional
 
 
 def _first_array(op: Op) -> Parameter | None:
-    return op.signature.first(*INPUT_TYPES, Type.TENSOR)
+    signature = op.signature
+    return signature.first(*INPUT_TYPES, Type.TENSOR) or signature.first(Type.TENSORS)
 
 
 def _one_or_tuple(item: str, op: Op, in_tuple: str = "") -> str:

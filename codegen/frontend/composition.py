@@ -260,9 +260,6 @@ class _Composer:
             raise self.error(
                 node, f"a composition cannot call {name}(), whose tensors vary in number"
             )
-        is_foreign = library.seen_from(callee) is not self.library
-        if is_foreign and not all(p.fits_table for p in callee.signature.parameters):
-            raise self.error(node, f"a pack cannot call {name}(), for the types of its parameters")
         return callee
 
     def _call(self, op: Entry, given: dict[str, ast.expr], node: ast.expr, is_last: bool) -> _Value:

@@ -44,6 +44,7 @@ class Type(Enum):
 INPUT_TYPES = (Type.OPERAND, Type.FIXED, Type.PER_ROW)
 NUMBER_TYPES = (Type.FLOAT, Type.INT, Type.BOOL, Type.SCALAR)
 AXIS_TYPES = (Type.AXIS, Type.AXES)
+NON_FORMULA_TYPES = (Type.TENSORS, Type.LITERAL, Type.AXIS_PAIRS, Type.COUNTS)
 ATTRIBUTE_DTYPES = {Type.FLOAT: dtypes.FLOAT64, Type.INT: dtypes.INT64, Type.BOOL: dtypes.BOOL}
 _PASSED_BY_REFERENCE = (
     *(*INPUT_TYPES, Type.TENSOR, Type.TENSORS),
@@ -86,16 +87,6 @@ class Parameter:
     def optional(self) -> bool:
         """Whether it may be None. An axis is not counted, since its own type holds None."""
         return (self.takes_none or self.default == Default(None)) and self.type not in AXIS_TYPES
-
-    @property
-    def fits_table(self) -> bool:
-        """Whether the table of csrc/pack/abi.h can describe it, as kernels and packs need."""
-        default = self.default.value if self.default else ...
-        return not (
-            self.type in (Type.TENSORS, Type.LITERAL, Type.AXIS_PAIRS, Type.COUNTS)
-            or isinstance(default, tuple)
-            or (self.optional and default is not None)
-        )
 
     @property
     def stub_type(self) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 import yaml
 
 from ..ir.dtypes import DType, Kind, as_float
-from ..ir.signature import Signature, Type
+from ..ir.signature import NON_FORMULA_TYPES, Signature, Type
 from ..problems import Report, error_at, map_all, unknown
 from .aliases import Alias, complete, read_aliases
 from .definition import Definition, parse_definition
@@ -35,6 +35,7 @@ from .schema_parts import (
     one_or_list,
     pair,
 )
+from .shape_rules import Rule, read_rule
 from .signatures import parse_signature
 from .tolerance import TOLERANCE_SHAPE, Bound, read_tolerance
 
@@ -67,6 +68,8 @@ class Entry:
     compose: Definition | None = None
     native: str | None = None
     header: str = "native"
+    shape: Rule | None = None
+    result_dtype: Rule | None = None
     gradient: Mapping[str, Definition] | None = None  # Also None for `gradient: none`.
     operator: Operator | None = None
     aliases: tuple[Alias, ...] = ()
@@ -78,6 +81,8 @@ class Entry:
     scale: ast.expr | None = None
     gradient_tolerance: Mapping[DType, Bound] = field(default_factory=dict)
     surrogate: bool = False
+    leaves_unset: bool = False
+    depends_on_precision: bool = False
 
     def promoted(self, dtype: DType) -> DType:
         """The dtype whose formula serves operands of `dtype`."""
@@ -122,6 +127,10 @@ def read_entry(op: Field, report: Report) -> Entry | None:
         _check_needs_no_formula(values, fields, report)
     if "native" not in fields:
         _check_needs_no_native(values["signature"], fields, report)
+    elif "result_dtype" in fields and "shape" not in fields:
+        report.add(fields["result_dtype"].key.line, "`result_dtype` needs `shape`")
+    for key in {"shape", "result_dtype"} & values.keys():
+        values[key].check_names(values["signature"].names, report)
     if values.get("gradient") is not None:
         with report.collecting():
             values["gradient"] = _checked_rules(values.pop("gradient"), values["signature"], fields)
@@ -151,7 +160,12 @@ def _check_keys_present(name: str, line: int, fields: Mapping[str, Field], repor
 
 def _check_fits_formula(signature: Signature) -> None:
     for parameter in signature.parameters:
-        if not parameter.fits_table:
+        default = parameter.default.value if parameter.default else ...
+        if (
+            parameter.type in NON_FORMULA_TYPES
+            or isinstance(default, tuple)
+            or (parameter.optional and default is not None)
+        ):
             cause = f"the type or default of '{parameter.name}' needs `compose` or `native`"
             raise error_at(signature.line, cause)
 
@@ -175,6 +189,8 @@ def _check_needs_no_native(
 ) -> None:
     if "header" in fields:
         report.add(fields["header"].key.line, "`header` needs `native`")
+    for key in {"shape", "result_dtype"} & fields.keys():
+        report.add(fields[key].key.line, f"`{key}` needs `native`; any other op's is derived")
     if signature.returns_list:
         report.add(signature.line, "only `native` can return `tuple[Tensor, ...]`")
 
@@ -276,10 +292,10 @@ def _read_expression(node: yaml.Node, key: str) -> ast.expr:
     raise error_at(text.line, f"`{key}` must be one NumPy expression")
 
 
-def _read_surrogate(node: yaml.Node) -> bool:
-    text = as_text(node, "`surrogate`")
+def _read_flag(node: yaml.Node, key: str) -> bool:
+    text = as_text(node, f"`{key}`")
     if text.value.lower() not in ("true", "false"):
-        raise error_at(text.line, "`surrogate` is true or false")
+        raise error_at(text.line, f"`{key}` is true or false")
     return text.value.lower() == "true"
 
 
@@ -302,6 +318,11 @@ def _read_domain(node: yaml.Node) -> tuple[float, float]:
         case [low, high] if 0 < high - low < math.inf:
             return low, high
     raise error_at(line_of(node), "`domain` is [low, high], with low below high")
+
+
+def _flag(key: str, meaning: str) -> Key:
+    shape = either({"type": "boolean"}, in_any_case(["true", "false"]))
+    return Key(lambda node: _read_flag(node, key), shape, meaning)
 
 
 KEYS = {
@@ -333,6 +354,16 @@ KEYS = {
         lambda node: _read_name(node, "header"),
         NAME,
         "The file in csrc/ops/ that declares the native function. Not in a pack.",
+    ),
+    "shape": Key(
+        lambda node: read_rule(node, "shape"),
+        TEXT,
+        "The shape of a native op's result, as in x.shape[:-1]. Without it, that depends on data.",
+    ),
+    "result_dtype": Key(
+        lambda node: read_rule(node, "result_dtype"),
+        TEXT,
+        "The dtype of a native op's result, if it is not `dtype` or else the promoted one.",
     ),
     "gradient": Key(
         _read_gradient,
@@ -382,9 +413,13 @@ KEYS = {
         TOLERANCE_SHAPE,
         "The error allowed in gradients. Without it, that follows from `tolerance`.",
     ),
-    "surrogate": Key(
-        _read_surrogate,
-        either({"type": "boolean"}, in_any_case(["true", "false"])),
-        "Whether the rules under `gradient` are meant to differ from the derivative.",
+    "surrogate": _flag(
+        "surrogate", "Whether the rules under `gradient` are meant to differ from the derivative."
+    ),
+    "leaves_unset": _flag(
+        "leaves_unset", "Whether its results can hold anything, so tests compare no elements."
+    ),
+    "depends_on_precision": _flag(
+        "depends_on_precision", "Whether `reference` must get halves as they are, not as float32."
     ),
 }

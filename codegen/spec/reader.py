@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 from ..ir import dtypes
+from ..ir.signature import AXIS_TYPES, Type
 from ..problems import Report, error_at, unknown
 from .aliases import check_aliases
 from .document import Field, as_fields, as_text
 from .entries import Entry, read_entry
 from .expectations import check_expectations
-from .packs import check_pack_entry, check_package_name
+from .identifiers import check_package_name
 from .schema_parts import NAME, OP, mapping, one_of
 from .tolerance import default_tolerance
 from .yaml_tree import parse_document
@@ -40,7 +41,7 @@ def read_spec(content: bytes, report: Report) -> tuple[str, dict[str, Entry | No
     for entry in sound:
         check_expectations(entry, report)
         if package != OPWEAVE:
-            check_pack_entry(entry, report)
+            _check_in_pack(entry, report)
             if "tolerance" not in entry.lines:
                 entries[entry.name] = replace(entry, tolerance=default_tolerance())
     return package, entries
@@ -92,3 +93,29 @@ def _check_clashes(entries: list[Entry], report: Report) -> None:
         if entry.operator and (owner := owners.setdefault(entry.operator, entry)) is not entry:
             cause = f"operator '{entry.operator.symbol}' already belongs to '{owner.name}'"
             report.add(entry.lines["operator"], cause)
+
+
+def _check_in_pack(entry: Entry, report: Report) -> None:
+    """A pack cannot change `Tensor`, and its library has no Python in it."""
+    if entry.name in ("complex", "float", "tuple"):
+        report.add(entry.line, f"the name '{entry.name}' is reserved, for the pack's stubs")
+    if "operator" in entry.lines:
+        report.add(entry.lines["operator"], "a pack cannot claim an operator")
+    if "aliases" in entry.lines:
+        report.add(entry.lines["aliases"], "a pack cannot claim aliases")
+    if "header" in entry.lines:
+        report.add(entry.lines["header"], "a pack's native functions need no `header`")
+    for parameter in entry.signature.of_type(Type.OBJECT) if entry.native else ():
+        cause = f"a pack's native op cannot take '{parameter.name}: object'"
+        report.add(entry.signature.line, f"{cause}, since its C++ has no Python")
+    if _ignores_axis(entry):
+        cause = "the formula never reads 'axis'; to choose its rows, write `axis: Axis`"
+        report.add(entry.signature.line, cause)
+
+
+def _ignores_axis(entry: Entry) -> bool:
+    """With `axis: int`, an op would take any axis and always work along the last."""
+    axis = entry.signature.named("axis")
+    if axis is None or axis.type in AXIS_TYPES or not entry.formula:
+        return False
+    return not any("axis" in program.names for program in entry.formula.values())

@@ -29,13 +29,16 @@ Tensor saturated(const Tensor& tensor, DType dtype) {
 
 }  // namespace
 
-Limit::Limit(const std::optional<Operand>& given, std::initializer_list<Operand> operands)
-    : operand_(given) {
-  const std::optional<DType> dtype = operands.begin()->own_dtype();
-  if (!given || !dtype) return;
+std::optional<DType> limit_dtype(std::span<const Operand> operands) {
+  const std::optional<DType> dtype = operands.front().own_dtype();
   for (const Operand& operand : operands) {
-    if (kind_of(operand.dtype()) > kind_of(*dtype)) return;
+    if (dtype && kind_of(operand.dtype()) > kind_of(*dtype)) return std::nullopt;
   }
+  return dtype;
+}
+
+Limit::Limit(const std::optional<Operand>& given, std::optional<DType> dtype) : operand_(given) {
+  if (!given || !dtype) return;
   if (const Tensor* tensor = given->tensor(); tensor == nullptr) {
     operand_ = saturated(given->number(), *dtype);
   } else if (promote(tensor->dtype(), *dtype) != *dtype) {

@@ -5,11 +5,16 @@
 
 namespace opweave {
 
-// Holds the operand as the nearest value of the first one's dtype. If one of `operands` is of a
-// higher kind than the first, that dtype cannot stand for it, and all promote as usual.
+// The dtype of the first of `operands`. None if it has none, or if another is of a higher kind, for
+// which that dtype cannot stand: then all promote as usual.
+std::optional<DType> limit_dtype(std::span<const Operand> operands);
+
+// Holds the operand as the nearest value of the operands' `limit_dtype`, if they have one.
 class Limit {
  public:
-  Limit(const std::optional<Operand>& given, std::initializer_list<Operand> operands);
+  Limit(const std::optional<Operand>& given, std::optional<DType> dtype);
+  Limit(const std::optional<Operand>& given, std::initializer_list<Operand> operands)
+      : Limit(given, limit_dtype({operands.begin(), operands.size()})) {}
   Limit(const Limit&) = delete;
 
   const std::optional<Operand>& operator*() const { return operand_; }

@@ -7,7 +7,7 @@
 namespace opweave {
 
 void check_choice(const char* parameter, std::string_view given,
-                  std::initializer_list<std::string_view> choices) {
+                  std::span<const std::string_view> choices) {
   if (std::ranges::find(choices, given) != choices.end()) return;
   std::string listed;
   for (std::string_view choice : choices) {
@@ -16,14 +16,14 @@ void check_choice(const char* parameter, std::string_view given,
   fail(Error::Kind::value, parameter, " must be ", listed, ", not '", given, "'");
 }
 
-Tensor beside(Tensor step, std::initializer_list<Operand> operands) {
+Tensor beside(Tensor result, std::initializer_list<Operand> operands) {
   std::optional<Device> device;
   for (const Operand& operand : operands) {
     if (operand.tensor() == nullptr) continue;
-    if (device && operand.device() != device) return step;  // The next step refuses the mix.
+    if (device && operand.device() != device) return result;  // The next call refuses the mix.
     device = operand.device();
   }
-  return device ? to_device(step, *device) : step;
+  return device ? to_device(result, *device) : result;
 }
 
 Tensor tensor_among(const Operand& operand, std::initializer_list<Operand> operands) {

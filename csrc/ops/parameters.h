@@ -16,10 +16,14 @@ using AxisPairs = std::variant<int64_t, std::pair<Shape, Shape>>;
 
 // Throws unless the argument for the Literal `parameter` is one of its choices.
 void check_choice(const char* parameter, std::string_view given,
-                  std::initializer_list<std::string_view> choices);
+                  std::span<const std::string_view> choices);
+inline void check_choice(const char* parameter, std::string_view given,
+                         std::initializer_list<std::string_view> choices) {
+  check_choice(parameter, given, std::span(choices.begin(), choices.size()));
+}
 
-// A step of a composition, moved to the device that all the tensors among `operands` share.
-Tensor beside(Tensor step, std::initializer_list<Operand> operands);
+// A call's result in a composition, moved to the device that the tensors among `operands` share.
+Tensor beside(Tensor result, std::initializer_list<Operand> operands);
 
 // One of `operands` as a tensor. A number takes their promoted dtype and their device.
 Tensor tensor_among(const Operand& operand, std::initializer_list<Operand> operands);

@@ -34,6 +34,20 @@ enum class Type : uint8_t {
   axis,
   axes,
   object,
+  // These set `Traits::has_later_type`, as `scalar` and `device` do for a native function.
+  tensors,
+  literal,
+  axis_pairs,
+  counts,
+};
+
+// What few parameters have.
+struct Traits {
+  bool has_later_type = false;
+  bool takes_none = false;        // Although None is not its default.
+  bool is_variadic = false;       // Its list is written `*name`.
+  uint8_t unused[5] = {};         // Padding could be taken for a field that is set.
+  const char* choices = nullptr;  // The words of a Literal, with a space after each.
 };
 
 struct Parameter {
@@ -41,6 +55,8 @@ struct Parameter {
   constexpr Parameter(const char* name, Type type, const char* fallback = nullptr,
                       bool has_dtype = false, DType dtype = {})
       : type(type), has_dtype(has_dtype), dtype(dtype), name(name), fallback(fallback) {}
+  constexpr Parameter(const char* name, Type type, const char* fallback, Traits traits)
+      : type(type), name(name), fallback(fallback), traits(traits) {}
 
   uint32_t size = sizeof(Parameter);
   Type type = {};
@@ -48,6 +64,7 @@ struct Parameter {
   DType dtype = {};
   const char* name = nullptr;
   const char* fallback = nullptr;  // Its default as a Python literal, or null if it is required.
+  Traits traits;                   // It is part of this record, so it cannot grow.
 };
 
 // An argument of a native function. Only the fields that its type needs are set.
@@ -56,19 +73,22 @@ struct Argument {
   uint32_t size = sizeof(Argument);
   bool is_given = false;  // False for None.
   DType dtype = {};
-  const void* data = nullptr;         // Aligned and row-major.
+  const void* data = nullptr;         // Aligned and row-major, or a word that ends in a zero.
   const int64_t* integers = nullptr;  // A shape, or axes.
   int64_t integer_count = 0;
   int64_t integer = 0;
   double real = 0;
+  const Argument* items = nullptr;  // The tensors of a list, or the two lists of axis pairs.
+  int64_t item_count = 0;
 };
 
 // What a native function can ask of the runtime. Neither function throws.
 struct Host {
   uint32_t size = sizeof(Host);
-  // Makes the result, filled with zeros. If it returns false, the call has failed.
+  // Makes a result, filled with zeros. If it returns false, the call has failed.
   bool (*allocate)(Host* host, DType dtype, const int64_t* shape, int64_t ndim, void** data);
   void (*fail)(Host* host, Failure failure, const char* message);
+  int64_t output = 0;  // The pack sets it, to the number of the result that `allocate` is to make.
 };
 
 using NativeFunction = void(const Argument* arguments, Host* host);
@@ -96,6 +116,11 @@ struct Op {
   bool takes_initial = false;  // The runtime serves its `include_initial`.
 
   NativeFunction* native = nullptr;  // Null too for opweave's own, which have bindings.
+  bool has_several_results = false;  // The native function sets `Host::output`.
+  bool returns_list = false;         // It decides how many results it has.
+  bool keeps_dtypes = false;         // It has `promote: exact`, so no operand is converted.
+  bool has_limits = false;  // A formula with `promote: first`, or a kernel of its gradient.
+  uint8_t unused[4] = {};
 };
 
 struct Table {

@@ -9,6 +9,8 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <string_view>
+#include <variant>
 #include <vector>
 
 #include "pack/abi.h"
@@ -16,6 +18,8 @@
 namespace opweave::native {
 
 using Shape = std::vector<int64_t>;
+// The axes of two arrays that go together: the last and first so many, or two lists.
+using AxisPairs = std::variant<int64_t, std::pair<Shape, Shape>>;
 
 // Becomes Python's.
 struct TypeError : std::runtime_error {
@@ -57,14 +61,17 @@ class Array {
   Shape shape_;
 };
 
+using Arrays = std::vector<Array>;
+
 class Result {
  public:
-  explicit Result(abi::Host* host) : host_(host) {}
+  Result(abi::Host* host, int64_t output) : host_(host), output_(output) {}
 
   // Call it once. The elements are row-major, and start as zeros.
   template <class T>
   std::span<T> allocate(const Shape& shape) {
     void* data = nullptr;
+    if (host_->size >= sizeof(abi::Host)) host_->output = output_;
     if (!host_->allocate(host_, dtype_of<T>(), shape.data(), std::ssize(shape), &data)) {
       throw std::runtime_error("the result was not allocated");
     }
@@ -73,6 +80,23 @@ class Result {
 
  private:
   abi::Host* host_;
+  int64_t output_;
+};
+
+// Those of an op that returns `tuple[Tensor, ...]`.
+class Results {
+ public:
+  explicit Results(abi::Host* host) : host_(host) {}
+
+  // Adds one, as `Result::allocate` makes it.
+  template <class T>
+  std::span<T> append(const Shape& shape) {
+    return Result(host_, count_++).allocate<T>(shape);
+  }
+
+ private:
+  abi::Host* host_;
+  int64_t count_ = 0;
 };
 
 // Calls `body<T>()` for that one of the types whose dtype is `dtype`.

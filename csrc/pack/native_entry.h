@@ -1,17 +1,31 @@
 // Gives a pack's native function the form that the ABI has for it.
 #pragma once
 
+#include <tuple>
+
 #include "pack/native.h"
 
 namespace opweave::abi {
 
 using native::Array;
+using native::Arrays;
+using native::AxisPairs;
 using native::Shape;
 
 template <class T>
 T read(const Argument& argument) {
   if constexpr (is_same<T, Array>) {
     return Array(argument);
+  } else if constexpr (is_same<T, Arrays>) {
+    Arrays arrays;
+    for (int64_t i = 0; i < argument.item_count; ++i)
+      arrays.emplace_back(*record_at(argument.items, i));
+    return arrays;
+  } else if constexpr (is_same<T, AxisPairs>) {
+    if (argument.item_count == 0) return argument.integer;
+    return std::pair(read<Shape>(*argument.items), read<Shape>(*record_at(argument.items, 1)));
+  } else if constexpr (is_same<T, std::string_view>) {
+    return static_cast<const char*>(argument.data);
   } else if constexpr (is_same<T, Shape>) {
     return T(argument.integers, argument.integers + argument.integer_count);
   } else if constexpr (is_same<T, DType>) {
@@ -25,15 +39,35 @@ T read(const Argument& argument) {
   }
 }
 
-// `Parameters` are those before the result.
-template <class... Parameters>
+// With no `outputs`, the function returns a list.
+template <size_t... outputs>
+auto results_for(Host* host, std::index_sequence<outputs...>) {
+  if constexpr (sizeof...(outputs) == 0) {
+    return std::tuple(native::Results(host));
+  } else {
+    return std::tuple(native::Result(host, outputs)...);
+  }
+}
+
+// `Parameters` are those before the results, of which there are `count`, or 0 for a list.
+template <size_t count, class... Parameters>
 struct Entry {
-  template <void (*function)(Parameters..., native::Result&)>
+  using Results = decltype(results_for(nullptr, std::make_index_sequence<count>()));
+
+  // Its type chooses among functions of the same name.
+  template <class... Each>
+  static auto pointer_for(std::tuple<Each...>) -> void (*)(Parameters..., Each&...);
+
+  template <decltype(pointer_for(std::declval<Results>())) function>
   static void to(const Argument* arguments, Host* host) {
     try {
-      native::Result result(host);
+      Results results = results_for(host, std::make_index_sequence<count>());
       [&]<size_t... I>(std::index_sequence<I...>) {
-        function(read<Parameters>(*record_at(arguments, I))..., result);
+        std::apply(
+            [&](auto&... each) {
+              function(read<Parameters>(*record_at(arguments, I))..., each...);
+            },
+            results);
       }(std::index_sequence_for<Parameters...>());
     } catch (const native::TypeError& error) {
       host->fail(host, Failure::type, error.what());

@@ -117,33 +117,140 @@ _abi.define(_ops["ones"], composition=_compose_ones)
 _abi.define(_ops["full_like"], composition=_compose_full_like)
 _abi.define(_ops["zeros_like"], composition=_compose_zeros_like)
 _abi.define(_ops["ones_like"], composition=_compose_ones_like)
-_abi.define(_ops["empty"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["empty"], obstacle="it is a native op with no `gradient`", shape="shape")
 _abi.define(_ops["empty_like"], composition=_compose_empty_like)
-_abi.define(_ops["arange"], obstacle="it is a native op with no `gradient`")
-_abi.define(_ops["linspace"], obstacle="it is a native op with no `gradient`")
-_abi.define(_ops["eye"], obstacle="it is a native op with no `gradient`")
-_abi.define(_ops["tril"], rules={"x": _rule1_of_tril})
-_abi.define(_ops["triu"], rules={"x": _rule1_of_triu})
-_abi.define(_ops["meshgrid"], obstacle="it has `gradient: none`")
+_abi.define(
+    _ops["arange"], obstacle="it is a native op with no `gradient`",
+    shape="""
+assert step != 0, "step cannot be zero"
+first, last = (0, start) if stop is None else (start, stop)
+span, is_whole = last - first, first % 1 == 0 and step % 1 == 0
+end = ceil(last) if step > 0 else -ceil(-last)  # Whole numbers are counted exactly.
+count = -((ceil(first) - end) // ceil(step)) if is_whole else ceil(span / step)
+(max(count, 1) if (span > 0 if step > 0 else span < 0) else 0,)
+""",
+    result_dtype="dtype or result_type(start, 0 if stop is None else stop, step, 0)")
+_abi.define(
+    _ops["linspace"], obstacle="it is a native op with no `gradient`", shape="(num,)",
+    result_dtype="dtype or result_type(start, stop, 0.0)")
+_abi.define(
+    _ops["eye"], obstacle="it is a native op with no `gradient`",
+    shape="(n_rows, n_rows if n_cols is None else n_cols)")
+_abi.define(
+    _ops["tril"], rules={"x": _rule1_of_tril},
+    shape="""
+assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+x.shape
+""")
+_abi.define(
+    _ops["triu"], rules={"x": _rule1_of_triu},
+    shape="""
+assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+x.shape
+""")
+_abi.define(
+    _ops["meshgrid"], obstacle="it has `gradient: none`",
+    shape="""
+sizes = [x.size for x in arrays]
+[sizes[1::-1] + sizes[2:] if indexing == "xy" else sizes] * len(arrays)
+""",
+    result_dtype="[x.dtype for x in arrays]")
 _abi.define(_ops["asarray"], obstacle="it is a native op with no `gradient`")
 _abi.define(_ops["from_dlpack"], obstacle="it is a native op with no `gradient`")
-_abi.define(_ops["astype"], rules={"x": _rule1_of_astype})
-_abi.define(_ops["reshape"], rules={"x": _rule1_of_reshape})
-_abi.define(_ops["permute_dims"], obstacle="it has `gradient: none`")
-_abi.define(_ops["matrix_transpose"], rules={"x": _rule1_of_matrix_transpose})
-_abi.define(_ops["moveaxis"], rules={"x": _rule1_of_moveaxis})
-_abi.define(_ops["expand_dims"], rules={"x": _rule1_of_expand_dims})
-_abi.define(_ops["squeeze"], rules={"x": _rule1_of_squeeze})
-_abi.define(_ops["flip"], rules={"x": _rule1_of_flip})
-_abi.define(_ops["unstack"], obstacle="it has `gradient: none`")
-_abi.define(_ops["broadcast_arrays"], obstacle="it has `gradient: none`")
-_abi.define(_ops["broadcast_to"], rules={"x": _rule1_of_broadcast_to})
+_abi.define(_ops["astype"], rules={"x": _rule1_of_astype}, shape="x.shape")
+_abi.define(
+    _ops["reshape"], rules={"x": _rule1_of_reshape},
+    shape="""
+known = [length for length in shape if length != -1]
+assert len(known) >= len(shape) - 1, f"shape {shape} has more than one -1"
+lengths = [x.size // prod(known) if length == -1 else length for length in shape]
+assert prod(lengths) == x.size, f"cannot reshape {x.shape} to {shape}"
+lengths
+""")
+_abi.define(
+    _ops["permute_dims"], obstacle="it has `gradient: none`",
+    shape="""
+order = range(x.ndim)[::-1] if axes is None else axis_indices(axes, x.ndim)
+assert len(order) == x.ndim, f"axes {axes} must name each of the {x.ndim} axes"
+[x.shape[axis] for axis in order]
+""")
+_abi.define(
+    _ops["matrix_transpose"], rules={"x": _rule1_of_matrix_transpose},
+    shape="""
+assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+(*x.shape[:-2], x.shape[-1], x.shape[-2])
+""")
+_abi.define(
+    _ops["moveaxis"], rules={"x": _rule1_of_moveaxis},
+    shape="""
+assert len(source) == len(destination), "source and destination must have as many axes"
+moved, places = axis_indices(source, x.ndim), axis_indices(destination, x.ndim)
+order = [*moved, *(axis for axis in range(x.ndim) if axis not in moved)]
+places = [*places, *(axis for axis in range(x.ndim) if axis not in places)]
+[x.shape[axis] for _, axis in sorted(zip(places, order))]
+""")
+_abi.define(
+    _ops["expand_dims"], rules={"x": _rule1_of_expand_dims},
+    shape="""
+ndim = x.ndim + len(axis)
+added = axis_indices(axis, ndim)
+[1 if i in added else x.shape[i - sum(a < i for a in added)] for i in range(ndim)]
+""")
+_abi.define(
+    _ops["squeeze"], rules={"x": _rule1_of_squeeze},
+    shape="""
+axes = axis_indices(axis, x.ndim)
+assert axis is None or all(x.shape[i] == 1 for i in axes), f"axis {axis} must have length 1"
+[length for i, length in enumerate(x.shape) if i not in axes or length != 1]
+""")
+_abi.define(_ops["flip"], rules={"x": _rule1_of_flip}, shape="x.shape")
+_abi.define(
+    _ops["unstack"], obstacle="it has `gradient: none`",
+    shape="[replaced(x.shape, axis)] * x.shape[axis]")
+_abi.define(
+    _ops["broadcast_arrays"], obstacle="it has `gradient: none`",
+    shape="[broadcast(*(x.shape for x in arrays))] * len(arrays)",
+    result_dtype="[x.dtype for x in arrays]")
+_abi.define(
+    _ops["broadcast_to"], rules={"x": _rule1_of_broadcast_to},
+    shape="""
+assert broadcast(x.shape, shape) == shape, f"cannot broadcast shape {x.shape} to {shape}"
+shape
+""")
 _abi.define(_ops["numel"], composition=_compose_numel)
-_abi.define(_ops["concat"], obstacle="it has `gradient: none`")
-_abi.define(_ops["stack"], obstacle="it has `gradient: none`")
-_abi.define(_ops["roll"], rules={"x": _rule1_of_roll})
-_abi.define(_ops["tile"], obstacle="it has `gradient: none`")
-_abi.define(_ops["diff"], obstacle="it has `gradient: none`")
+_abi.define(
+    _ops["concat"], obstacle="it has `gradient: none`",
+    shape="""
+assert arrays, "expected at least one tensor"
+shapes, along = [(x.size,) if axis is None else x.shape for x in arrays], axis or 0
+others = [replaced(shape, along) for shape in shapes]
+assert all(other == others[0] for other in others), f"shapes {shapes} differ off the axis"
+replaced(shapes[0], along, sum(shape[along] for shape in shapes))
+""")
+_abi.define(
+    _ops["stack"], obstacle="it has `gradient: none`",
+    shape="""
+assert arrays, "expected at least one tensor"
+shape = arrays[0].shape
+assert all(x.shape == shape for x in arrays), "the tensors must have one shape"
+[place] = axis_indices(axis, len(shape) + 1)
+(*shape[:place], len(arrays), *shape[place:])
+""")
+_abi.define(_ops["roll"], rules={"x": _rule1_of_roll}, shape="x.shape")
+_abi.define(
+    _ops["tile"], obstacle="it has `gradient: none`",
+    shape="""
+assert all(n >= 0 for n in repetitions), f"repetitions {repetitions} has a negative count"
+extra = len(repetitions) - x.ndim
+[length * n for length, n in zip((1,) * extra + x.shape, (1,) * -extra + repetitions)]
+""")
+_abi.define(
+    _ops["diff"], obstacle="it has `gradient: none`",
+    shape="""
+assert n >= 0, f"n cannot be negative, as {n} is"
+ends = [end.shape[axis] if end.ndim else 1 for end in (prepend, append) if end is not None]
+replaced(x.shape, axis, max(x.shape[axis] + sum(ends) - n, 0))
+""")
 _abi.define(_ops["add"], kernels=[_ops["add_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 0})
 _abi.define(
     _ops["subtract"], kernels=[_ops["subtract_Gradient"]], cotangents=[0],
@@ -187,7 +294,7 @@ _abi.define(
     _ops["minimum"], kernels=[_ops["minimum_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
 _abi.define(
     _ops["clip"], kernels=[_ops["clip_Gradient"]], cotangents=[0],
-    outputs={"x": 0, "min": 1, "max": 2}, casts_limits=True)
+    outputs={"x": 0, "min": 1, "max": 2})
 _abi.define(_ops["pow"], kernels=[_ops["pow_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
 _abi.define(_ops["sqrt"], kernels=[_ops["sqrt_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["rsqrt"], kernels=[_ops["rsqrt_Gradient"]], cotangents=[0], outputs={"x": 0})
@@ -221,12 +328,27 @@ _abi.define(_ops["sigmoid"], kernels=[_ops["sigmoid_Gradient"]], cotangents=[0],
 _abi.define(_ops["silu"], kernels=[_ops["silu_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["erf"], kernels=[_ops["erf_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["gelu"], kernels=[_ops["gelu_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["take"], obstacle="it has `gradient: none`")
-_abi.define(_ops["take_along_axis"], obstacle="it has `gradient: none`")
+_abi.define(
+    _ops["take"], obstacle="it has `gradient: none`",
+    shape="indices.shape if axis is None else replaced(x.shape, axis, *indices.shape)")
+_abi.define(
+    _ops["take_along_axis"], obstacle="it has `gradient: none`",
+    shape="""
+assert indices.ndim == x.ndim, "indices must have as many dimensions as x"
+broadcast(replaced(x.shape, axis, 1), indices.shape)
+""")
 _abi.define(_ops["nonzero"], obstacle="it has `gradient: none`")
-_abi.define(_ops["repeat"], obstacle="it has `gradient: none`")
+_abi.define(
+    _ops["repeat"], obstacle="it has `gradient: none`",
+    shape="(x.size * repeats,) if axis is None else replaced(x.shape, axis, x.shape[axis] * repeats)")
 _abi.define(_ops["sum"], kernels=[_ops["sum_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["reduce_as"], rules={"x": _rule1_of_reduce_as})
+_abi.define(
+    _ops["reduce_as"], rules={"x": _rule1_of_reduce_as},
+    shape="""
+assert broadcast(target.shape, x.shape) == x.shape, "the target does not broadcast to x"
+target.shape
+""",
+    result_dtype="dtype or (uint64 if x.dtype.kind == \"u\" else int64 if x.dtype.kind in \"bi\" else x.dtype)")
 _abi.define(_ops["prod"], kernels=[_ops["prod_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["mean"], kernels=[_ops["mean_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["max"], kernels=[_ops["max_Gradient"]], cotangents=[0], outputs={"x": 0})
@@ -241,17 +363,49 @@ _abi.define(
     _ops["cumulative_prod"],
     kernels=[_ops["cumulative_prod_Gradient"], _ops["cumulative_prod_Gradient2"]], cotangents=[0],
     outputs={"x": 0})
-_abi.define(_ops["sort"], obstacle="it has `gradient: none`")
-_abi.define(_ops["argsort"], obstacle="it has `gradient: none`")
-_abi.define(_ops["searchsorted"], obstacle="it has `gradient: none`")
-_abi.define(_ops["isin"], obstacle="it has `gradient: none`")
+_abi.define(
+    _ops["sort"], obstacle="it has `gradient: none`",
+    shape="(x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])")
+_abi.define(
+    _ops["argsort"], obstacle="it has `gradient: none`",
+    shape="(x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])",
+    result_dtype="int64")
+_abi.define(
+    _ops["searchsorted"], obstacle="it has `gradient: none`",
+    shape="""
+assert x1.ndim == 1, f"x1 must be 1-D, but has shape {x1.shape}"
+x2.shape
+""",
+    result_dtype="int64")
+_abi.define(_ops["isin"], obstacle="it has `gradient: none`", shape="x1.shape", result_dtype="bool")
 _abi.define(_ops["unique_values"], obstacle="it has `gradient: none`")
 _abi.define(_ops["unique_counts"], obstacle="it has `gradient: none`")
 _abi.define(_ops["unique_inverse"], obstacle="it has `gradient: none`")
 _abi.define(_ops["unique_all"], obstacle="it has `gradient: none`")
-_abi.define(_ops["matmul"], obstacle="it has `gradient: none`")
-_abi.define(_ops["tensordot"], obstacle="it has `gradient: none`")
-_abi.define(_ops["vecdot"], obstacle="it has `gradient: none`")
+_abi.define(
+    _ops["matmul"], obstacle="it has `gradient: none`",
+    shape="""
+fits = x1.ndim and x2.ndim and x1.shape[-1] == x2.shape[max(x2.ndim - 2, 0)]
+assert fits, f"cannot multiply shapes {x1.shape} and {x2.shape} as matrices"
+columns = x2.shape[-1:] if x2.ndim > 1 else ()
+(*broadcast(x1.shape[:-2], x2.shape[:-2]), *x1.shape[-2:-1], *columns)
+""")
+_abi.define(
+    _ops["tensordot"], obstacle="it has `gradient: none`",
+    shape="""
+summed1, summed2 = axis_indices(axes[0], x1.ndim), axis_indices(axes[1], x2.ndim)
+fits = [x1.shape[i] for i in summed1] == [x2.shape[i] for i in summed2]
+assert fits, "the axes to sum over have other lengths in x1 than in x2"
+kept1 = [length for i, length in enumerate(x1.shape) if i not in summed1]
+kept1 + [length for i, length in enumerate(x2.shape) if i not in summed2]
+""")
+_abi.define(
+    _ops["vecdot"], obstacle="it has `gradient: none`",
+    shape="""
+shape = broadcast(replaced(x1.shape, axis), replaced(x2.shape, axis))
+assert x1.shape[axis] == x2.shape[axis], f"the lengths along axis {axis} differ"
+shape
+""")
 _abi.define(_ops["softmax"], kernels=[_ops["softmax_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
     _ops["log_softmax"], kernels=[_ops["log_softmax_Gradient"]], cotangents=[0], outputs={"x": 0})

@@ -12,7 +12,8 @@ namespace opweave {
 
 namespace opweave::abi::records {
 
-constexpr Parameter kParametersOf_concat[] = {{"arrays", Type::object}, {"axis", Type::axis, "0"}};
+constexpr Parameter kParametersOf_concat[] = {
+    {"arrays", Type::tensors, nullptr, Traits{.has_later_type = true}}, {"axis", Type::axis, "0"}};
 constexpr Op kOp_concat{
     .name = "concat",
     .form = Form::native,
@@ -27,7 +28,8 @@ constexpr Op kOp_concat{
     .output_count = 1,
 };
 
-constexpr Parameter kParametersOf_stack[] = {{"arrays", Type::object}, {"axis", Type::int_, "0"}};
+constexpr Parameter kParametersOf_stack[] = {
+    {"arrays", Type::tensors, nullptr, Traits{.has_later_type = true}}, {"axis", Type::int_, "0"}};
 constexpr Op kOp_stack{
     .name = "stack",
     .form = Form::native,

@@ -13,7 +13,8 @@ namespace opweave {
 namespace opweave::abi::records {
 
 constexpr Parameter kParametersOf_asarray[] = {
-    {"obj", Type::object}, {"dtype", Type::dtype, "None"}, {"device", Type::device, "None"},
+    {"obj", Type::object}, {"dtype", Type::dtype, "None"},
+    {"device", Type::device, "None", Traits{.has_later_type = true}},
     {"copy", Type::bool_, "None"}};
 constexpr Op kOp_asarray{
     .name = "asarray",
@@ -30,7 +31,8 @@ constexpr Op kOp_asarray{
 };
 
 constexpr Parameter kParametersOf_from_dlpack[] = {
-    {"x", Type::object}, {"device", Type::device, "None"}, {"copy", Type::bool_, "None"}};
+    {"x", Type::object}, {"device", Type::device, "None", Traits{.has_later_type = true}},
+    {"copy", Type::bool_, "None"}};
 constexpr Op kOp_from_dlpack{
     .name = "from_dlpack",
     .form = Form::native,
@@ -47,7 +49,7 @@ constexpr Op kOp_from_dlpack{
 
 constexpr Parameter kParametersOf_astype[] = {
     {"x", Type::operand}, {"dtype", Type::dtype}, {"copy", Type::bool_, "True"},
-    {"device", Type::device, "None"}};
+    {"device", Type::device, "None", Traits{.has_later_type = true}}};
 constexpr Op kOp_astype{
     .name = "astype",
     .form = Form::native,

@@ -134,7 +134,8 @@ constexpr Op kOp_ones_like{
 };
 
 constexpr Parameter kParametersOf_empty[] = {
-    {"shape", Type::shape}, {"dtype", Type::dtype, "None"}, {"device", Type::device, "None"}};
+    {"shape", Type::shape}, {"dtype", Type::dtype, "None"},
+    {"device", Type::device, "None", Traits{.has_later_type = true}}};
 constexpr Op kOp_empty{
     .name = "empty",
     .form = Form::native,
@@ -166,8 +167,10 @@ constexpr Op kOp_empty_like{
 };
 
 constexpr Parameter kParametersOf_arange[] = {
-    {"start", Type::scalar}, {"stop", Type::scalar, "None"}, {"step", Type::scalar, "1"},
-    {"dtype", Type::dtype, "None"}, {"device", Type::device, "None"}};
+    {"start", Type::scalar, nullptr, Traits{.has_later_type = true}},
+    {"stop", Type::scalar, "None", Traits{.has_later_type = true}},
+    {"step", Type::scalar, "1", Traits{.has_later_type = true}}, {"dtype", Type::dtype, "None"},
+    {"device", Type::device, "None", Traits{.has_later_type = true}}};
 constexpr Op kOp_arange{
     .name = "arange",
     .form = Form::native,
@@ -183,8 +186,10 @@ constexpr Op kOp_arange{
 };
 
 constexpr Parameter kParametersOf_linspace[] = {
-    {"start", Type::scalar}, {"stop", Type::scalar}, {"num", Type::int_},
-    {"dtype", Type::dtype, "None"}, {"device", Type::device, "None"},
+    {"start", Type::scalar, nullptr, Traits{.has_later_type = true}},
+    {"stop", Type::scalar, nullptr, Traits{.has_later_type = true}}, {"num", Type::int_},
+    {"dtype", Type::dtype, "None"},
+    {"device", Type::device, "None", Traits{.has_later_type = true}},
     {"endpoint", Type::bool_, "True"}};
 constexpr Op kOp_linspace{
     .name = "linspace",
@@ -201,8 +206,9 @@ constexpr Op kOp_linspace{
 };
 
 constexpr Parameter kParametersOf_eye[] = {
-    {"n_rows", Type::int_}, {"n_cols", Type::int_, "None"}, {"k", Type::scalar, "0"},
-    {"dtype", Type::dtype, "None"}, {"device", Type::device, "None"}};
+    {"n_rows", Type::int_}, {"n_cols", Type::int_, "None"},
+    {"k", Type::scalar, "0", Traits{.has_later_type = true}}, {"dtype", Type::dtype, "None"},
+    {"device", Type::device, "None", Traits{.has_later_type = true}}};
 constexpr Op kOp_eye{
     .name = "eye",
     .form = Form::native,
@@ -248,7 +254,8 @@ constexpr Op kOp_triu{
 };
 
 constexpr Parameter kParametersOf_meshgrid[] = {
-    {"arrays", Type::object}, {"indexing", Type::object, "'xy'"}};
+    {"arrays", Type::tensors, nullptr, Traits{.has_later_type = true, .is_variadic = true}},
+    {"indexing", Type::literal, "'xy'", Traits{.has_later_type = true, .choices = "xy ij "}}};
 constexpr Op kOp_meshgrid{
     .name = "meshgrid",
     .form = Form::native,
@@ -261,6 +268,7 @@ constexpr Op kOp_meshgrid{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
+    .returns_list = true,
 };
 
 }  // namespace opweave::abi::records

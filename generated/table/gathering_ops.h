@@ -57,10 +57,12 @@ constexpr Op kOp_nonzero{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
+    .returns_list = true,
 };
 
 constexpr Parameter kParametersOf_repeat[] = {
-    {"x", Type::operand}, {"repeats", Type::object}, {"axis", Type::axis, "None"}};
+    {"x", Type::operand}, {"repeats", Type::counts, nullptr, Traits{.has_later_type = true}},
+    {"axis", Type::axis, "None"}};
 constexpr Op kOp_repeat{
     .name = "repeat",
     .form = Form::native,

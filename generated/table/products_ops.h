@@ -28,7 +28,8 @@ constexpr Op kOp_matmul{
 };
 
 constexpr Parameter kParametersOf_tensordot[] = {
-    {"x1", Type::operand}, {"x2", Type::operand}, {"axes", Type::object, "2"}};
+    {"x1", Type::operand}, {"x2", Type::operand},
+    {"axes", Type::axis_pairs, "2", Traits{.has_later_type = true}}};
 constexpr Op kOp_tensordot{
     .name = "tensordot",
     .form = Form::native,

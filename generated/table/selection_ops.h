@@ -158,6 +158,7 @@ constexpr Op kOp_clip{
     .isa_count = std::size(kKernelsOf_clip),
     .kernel_count = 12,
     .cuda_source = "cuda/selection.cu",
+    .has_limits = true,
 };
 
 constexpr Parameter kParametersOf_clip_Gradient[] = {
@@ -177,6 +178,7 @@ constexpr Op kOp_clip_Gradient{
     .isa_count = std::size(kKernelsOf_clip_Gradient),
     .kernel_count = 4,
     .cuda_source = "cuda/selection_gradients.cu",
+    .has_limits = true,
 };
 
 }  // namespace opweave::abi::records

@@ -132,9 +132,11 @@ constexpr Op kOp_unstack{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
+    .returns_list = true,
 };
 
-constexpr Parameter kParametersOf_broadcast_arrays[] = {{"arrays", Type::object}};
+constexpr Parameter kParametersOf_broadcast_arrays[] = {
+    {"arrays", Type::tensors, nullptr, Traits{.has_later_type = true, .is_variadic = true}}};
 constexpr Op kOp_broadcast_arrays{
     .name = "broadcast_arrays",
     .form = Form::native,
@@ -147,6 +149,7 @@ constexpr Op kOp_broadcast_arrays{
     .positional_only_count = 1,
     .positional_count = 1,
     .output_count = 1,
+    .returns_list = true,
 };
 
 constexpr Parameter kParametersOf_broadcast_to[] = {{"x", Type::operand}, {"shape", Type::shape}};

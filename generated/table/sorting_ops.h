@@ -47,7 +47,8 @@ constexpr Op kOp_argsort{
 };
 
 constexpr Parameter kParametersOf_searchsorted[] = {
-    {"x1", Type::operand}, {"x2", Type::operand}, {"side", Type::object, "'left'"},
+    {"x1", Type::operand}, {"x2", Type::operand},
+    {"side", Type::literal, "'left'", Traits{.has_later_type = true, .choices = "left right "}},
     {"sorter", Type::tensor, "None"}};
 constexpr Op kOp_searchsorted{
     .name = "searchsorted",
@@ -61,6 +62,7 @@ constexpr Op kOp_searchsorted{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
+    .keeps_dtypes = true,
 };
 
 constexpr Parameter kParametersOf_isin[] = {
@@ -77,6 +79,7 @@ constexpr Op kOp_isin{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
+    .keeps_dtypes = true,
 };
 
 constexpr Parameter kParametersOf_unique_values[] = {{"x", Type::operand}};

@@ -59,7 +59,8 @@ def open_builtins() -> dict[str, Operation]:
         keywords = {
             p.name: a for p, a in zip(op.parameters[count:], arguments[count:], strict=True)
         }
-        return getattr(_core, op.name)(*arguments[:count], **keywords)
+        positional = arguments[0] if op.parameters[0].is_variadic else arguments[:count]
+        return getattr(_core, op.name)(*positional, **keywords)
 
     library = Path(_core.__file__)
     digest = f"{library.stat().st_mtime_ns:x}"
@@ -75,10 +76,11 @@ def define(
     cotangents: Sequence[int] = (),
     outputs: Mapping[str, int] | None = None,
     rules: Mapping[str, Program] | None = None,
-    casts_limits: bool = False,
+    shape: str | None = None,
+    result_dtype: str | None = None,
 ) -> None:
     op.composition = composition
-    op.casts_limits = casts_limits
+    op.shape_rule, op.dtype_rule = shape, result_dtype
     op.gradient = Gradient(obstacle, tuple(kernels), tuple(cotangents), outputs or {}, rules or {})
 
 
@@ -121,5 +123,9 @@ def _open(
 
 
 @functools.cache
-def _parameter(name: str, kind: str, dtype: DType | None, default: str | None) -> Parameter:
-    return Parameter(name, kind, dtype, default is None, ast.literal_eval(default or "None"))
+def _parameter(
+    name: str, kind: str, dtype: DType | None, default: str | None, *traits: bool
+) -> Parameter:
+    return Parameter(
+        name, kind, dtype, default is None, ast.literal_eval(default or "None"), *traits
+    )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._operation import DType, Operation, builtins
+from ._operation import DType, Operation
 
 
 class Calls:
@@ -18,7 +18,7 @@ class Calls:
     def run(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
         # A call on NumPy scalars alone gives NumPy's arrays.
         results = op.run(*arguments)
-        if op.output_count > 1:
+        if op.returns_tuple:
             return tuple(map(_as_tensor, results))
         return _as_tensor(results)
 
@@ -26,40 +26,7 @@ class Calls:
         return isinstance(value, _core.Tensor)
 
     def call(self, op: Operation, /, *positional: Any, **keywords: Any) -> Any:
-        return self.apply(op, op.bind(positional, keywords))
-
-    def apply(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
-        """`run`, after the calls that a direct call takes before the kernel."""
-        if op.casts_limits:
-            arguments = self._with_limits_cast(op, arguments)
-        return self.run(op, arguments)
-
-    def _with_limits_cast(self, op: Operation, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        """What csrc/ops/limit.h does, as calls that can be differentiated."""
-        pairs = enumerate(zip(op.parameters, arguments, strict=True))
-        first, *limits = [n for n, (p, argument) in pairs if p.promotes and argument is not None]
-        if not hasattr(arguments[first], "dtype"):
-            return arguments
-        dtype = self.dtype(arguments[first])
-        if any(_rank(self.dtype(arguments[n])) > _rank(dtype) for n in limits):
-            return arguments
-        return tuple(
-            self._nearest(op, argument, dtype) if n in limits else argument
-            for n, argument in enumerate(arguments)
-        )
-
-    def _nearest(self, op: Operation, limit: Any, dtype: DType) -> Any:
-        if not self.is_array(limit):
-            number = limit.item() if isinstance(limit, np.generic) else limit
-            if dtype.kind not in "iu":
-                return number
-            low, high = _range(dtype)
-            return min(max(number, low), high)
-        if self.dtype(limit) == dtype:
-            return limit
-        if dtype.kind in "iu" and self.dtype(limit).kind in "iu":
-            limit = self.call(op, limit, *_range(dtype))
-        return self.call(builtins()["astype"], limit, dtype)
+        return self.run(op, op.bind(positional, keywords))
 
     # An operand may be a number.
 
@@ -106,15 +73,6 @@ class Calls:
 
     def moved(self, array: Any, device: str) -> Any:
         return array if self.device(array) == device else array.to_device(device)
-
-
-def _rank(dtype: DType) -> int:
-    return {"b": 0, "i": 1, "u": 1, "c": 3}.get(dtype.kind, 2)
-
-
-def _range(integers: DType) -> tuple[int, int]:
-    count = 1 << 8 * integers.itemsize
-    return (0, count - 1) if integers.kind == "u" else (-count // 2, count // 2 - 1)
 
 
 def _as_tensor(result: Any) -> Any:

@@ -25,11 +25,14 @@ OWN_TYPES = frozenset(
 @dataclass(frozen=True)
 class Parameter:
     name: str
-    # One of ARRAY_KINDS, or float, int, bool, scalar, shape, dtype, device, axis, axes or object.
+    # One of ARRAY_KINDS, or float, int, bool, scalar, shape, dtype, device, axis, axes, object,
+    # tensors, literal, axis_pairs or counts.
     kind: str
     dtype: DType | None  # As in Tensor[bool] and PerRow[int64].
     is_required: bool
-    default: bool | int | float | None
+    default: bool | int | float | str | tuple[int, ...] | None
+    takes_none: bool  # Not counting an axis, whose own type holds None.
+    is_variadic: bool  # It is written `*name: Tensor`, and is given as one list.
 
     @property
     def is_array(self) -> bool:
@@ -70,13 +73,26 @@ class Operation:
     # Takes the op and the arguments of a `call` that may hold another library's arrays.
     call_foreign: Callable[["Operation", tuple[Any, ...]], Any]
 
-    # These two are for formulas.
+    # These three are for formulas.
     per_row: tuple[bool, ...] = ()  # For each output, whether it drops the reduced axes.
     takes_initial: bool = False  # Its `include_initial` makes the axis one longer.
+    has_limits: bool = False  # It has `promote: first`.
+
+    # These four are for native ops.
+    returns_list: bool = False  # It returns a tuple of any length.
+    keeps_dtypes: bool = False  # It has `promote: exact`.
+    shape_rule: str | None = None  # Its `shape`. With none, its shapes depend on its data.
+    dtype_rule: str | None = None  # Its `result_dtype`.
 
     composition: Program | None = None  # Takes every parameter by position.
     gradient: Gradient = Gradient()
-    casts_limits: bool = False  # It has `promote: first`. `run` alone promotes as usual.
+
+    list_numbers: tuple[int, ...] = field(
+        init=False
+    )  # Of the parameters that are lists of tensors.
+
+    def __post_init__(self) -> None:
+        self.list_numbers = tuple(n for n, p in enumerate(self.parameters) if p.kind == "tensors")
 
     def __repr__(self) -> str:
         return f"<op {self.module}.{self.name}>"
@@ -89,9 +105,23 @@ class Operation:
     def attribute_numbers(self) -> tuple[int, ...]:
         return tuple(n for n, parameter in enumerate(self.parameters) if not parameter.is_array)
 
+    @functools.cached_property
+    def returns_tuple(self) -> bool:
+        return self.returns_list or self.output_count > 1
+
+    def flattened(self, arguments: Sequence[Any]) -> Sequence[Any]:
+        """A call's arguments, with the items of each list of tensors in its place."""
+        if not self.list_numbers:
+            return arguments
+        flat: list[Any] = []
+        for number, argument in enumerate(arguments):
+            is_list = number in self.list_numbers and isinstance(argument, list | tuple)
+            flat += argument if is_list else [argument]
+        return flat
+
     def call(self, *arguments: Any) -> Any:
         """What a pack's function does with its parameters and `out`, on any kind of array."""
-        for argument in arguments:
+        for argument in self.flattened(arguments) if self.list_numbers else arguments:
             if type(argument) not in OWN_TYPES:
                 return self.call_foreign(self, arguments)
         return self.run(*arguments)

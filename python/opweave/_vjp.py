@@ -94,7 +94,7 @@ class Pullback:
                 for parameter, argument in zip(op.parameters[:count], self.arguments, strict=False)
             ]
             self.tape = _Tape([tensor for tensor in self.varied if tensor is not None])
-            self.results = as_tuple(self.tape.apply(op, self.arguments))
+            self.results = as_tuple(self.tape.run(op, self.arguments))
         check_differentiable(op, self.results)
 
     def outputs(self) -> tuple[Any, ...]:

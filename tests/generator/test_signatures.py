@@ -1,10 +1,12 @@
-"""The signatures that only opweave's own native and composed ops can have."""
+"""The signatures and keys that only native and composed ops can have."""
 
 import pytest
 from spec_problems import problems_of
 
+from opweave import _shape_rules
 from opweave.codegen.compiler import load_spec
 from opweave.codegen.emit.compositions import cpp_statements
+from opweave.codegen.spec.shape_rules import FUNCTIONS
 
 NATIVE = "native: f, dtypes: [all], reference: '0'"
 JOIN = f"""
@@ -23,33 +25,33 @@ def assert_refused(text, message):
     assert any(message in cause for cause in causes), causes
 
 
-@pytest.mark.parametrize(
-    ("signature", "message"),
-    [
-        ("(xs: list[Tensor])", "only opweave's own ops"),
-        ("(*xs: Tensor)", "only opweave's own ops"),
-        ("(x, end: Literal['a', 'b'])", "only opweave's own ops"),
-        ("(x, n: int | None = 1)", "only opweave's own ops"),
-        ("(x, axes: Axes = (0, 1))", "only opweave's own ops"),
-        ("(x, axes: AxisPairs = 2)", "only opweave's own ops"),
-        ("(x, y=None)", "optional only with `formula`"),
-        ("(x, y: Tensor | None = None)", "optional only with `formula`"),
-        ("(x) -> (a, b)", "has one output"),
-        ("(x) -> tuple[Tensor, ...]", "has one output"),
-    ],
-)
-def test_what_a_pack_s_table_cannot_describe_is_refused_only_there(signature, message):
-    assert load_spec(spec("opweave", signature, NATIVE)).ops[-1].name == "op"
-    assert_refused(spec("pack", signature, NATIVE), message)
+def test_the_runtime_has_each_function_of_a_shape_rule():
+    assert {*FUNCTIONS} == {*_shape_rules.FUNCTIONS, "broadcast", "result_type"}
+
+
+def test_the_text_of_a_reference_says_nothing_of_its_op():
+    body = "native: f, dtypes: [all], reference: 'np.empty_like(x) * 0 + np.nextafter(x, x)'"
+    op = load_spec(spec("pack", "(x)", body)).ops[-1]
+    assert not (op.leaves_unset or op.depends_on_precision)
+    flags = "leaves_unset: true, depends_on_precision: true"
+    op = load_spec(spec("pack", "(x)", f"{NATIVE}, {flags}")).ops[-1]
+    assert op.leaves_unset and op.depends_on_precision
 
 
 @pytest.mark.parametrize(
     ("package", "signature", "body", "message"),
     [
-        ("pack", "(x)", "compose: 'concat([x, x])'", "a pack cannot call concat()"),
+        ("pack", "(x: object)", NATIVE, "its C++ has no Python"),
+        ("pack", "(x)", f"{NATIVE}, shape: y.shape", "unknown name 'y'"),
+        ("pack", "(x)", f"{NATIVE}, shape: x.shap", "did you mean 'shape'"),
+        ("pack", "(x)", f"{NATIVE}, shape: open(x)", "unknown function 'open'"),
+        ("pack", "(x)", f"{NATIVE}, shape: n = 1", "the last is its value"),
+        ("pack", "(x)", f"{NATIVE}, shape: assert x.ndim; x.shape", "needs a message"),
+        ("pack", "(x)", f"{NATIVE}, shape: 'lambda: 1'", "is not supported in `shape`"),
+        ("pack", "(x)", f"{NATIVE}, result_dtype: int64", "`result_dtype` needs `shape`"),
+        ("pack", "(x)", "compose: x + x, shape: x.shape", "`shape` needs `native`"),
         ("pack", "(x)", f"{NATIVE}, header: mine", "need no `header`"),
-        ("pack", "(x, y)", f"{NATIVE}, promote: exact", "`promote` needs `formula`"),
-        ("pack", "(x, y)", "formula: x + y, dtypes: [real], promote: first", "promote: first"),
+        ("pack", "(x, y)", f"{NATIVE}, promote: first", "`promote` needs `formula`"),
         ("opweave", "(x, y)", "formula: x @ y, dtypes: [real]", "not part of the formula language"),
         ("opweave", "(x)", "compose: split(x)", "vary in number"),
         ("opweave", "(x)", "compose: \"join([x], 'c')\"", "unknown end 'c'"),

@@ -22,7 +22,7 @@ AT(abi::Table, op_count, 8);
 AT(abi::Table, ops, 16);
 AT(abi::Table, cuda_layout, 24);
 
-static_assert(sizeof(abi::Op) == 88);
+static_assert(sizeof(abi::Op) == 96);
 AT(abi::Op, size, 0);
 AT(abi::Op, name, 8);
 AT(abi::Op, form, 16);
@@ -39,16 +39,25 @@ AT(abi::Op, cuda_source, 64);
 AT(abi::Op, is_exact, 72);
 AT(abi::Op, takes_initial, 73);
 AT(abi::Op, native, 80);
+AT(abi::Op, has_several_results, 88);
+AT(abi::Op, returns_list, 89);
+AT(abi::Op, keeps_dtypes, 90);
+AT(abi::Op, has_limits, 91);
 
-static_assert(sizeof(abi::Parameter) == 24);
+static_assert(sizeof(abi::Parameter) == 40);
 AT(abi::Parameter, size, 0);
 AT(abi::Parameter, type, 4);
 AT(abi::Parameter, has_dtype, 5);
 AT(abi::Parameter, dtype, 6);
 AT(abi::Parameter, name, 8);
 AT(abi::Parameter, fallback, 16);
+AT(abi::Parameter, traits, 24);
+AT(abi::Traits, has_later_type, 0);
+AT(abi::Traits, takes_none, 1);
+AT(abi::Traits, is_variadic, 2);
+AT(abi::Traits, choices, 8);
 
-static_assert(sizeof(abi::Argument) == 48);
+static_assert(sizeof(abi::Argument) == 64);
 AT(abi::Argument, size, 0);
 AT(abi::Argument, is_given, 4);
 AT(abi::Argument, dtype, 5);
@@ -57,11 +66,14 @@ AT(abi::Argument, integers, 16);
 AT(abi::Argument, integer_count, 24);
 AT(abi::Argument, integer, 32);
 AT(abi::Argument, real, 40);
+AT(abi::Argument, items, 48);
+AT(abi::Argument, item_count, 56);
 
-static_assert(sizeof(abi::Host) == 24);
+static_assert(sizeof(abi::Host) == 32);
 AT(abi::Host, size, 0);
 AT(abi::Host, allocate, 8);
 AT(abi::Host, fail, 16);
+AT(abi::Host, output, 24);
 
 static_assert(sizeof(Variable) == 8);
 AT(Variable, size, 0);
@@ -179,7 +191,7 @@ static_assert([] {
 static_assert([] {
   using enum abi::Type;
   return count_from_zero<operand, fixed, per_row, tensor, float_, int_, bool_, scalar, shape, dtype,
-                         device, axis, axes, object>();
+                         device, axis, axes, object, tensors, literal, axis_pairs, counts>();
 }());
 static_assert([] {
   using enum Failure;

@@ -5,6 +5,6 @@
 
 namespace opweave::python {
 
-Tensor call_native(const abi::Op& op, const OpDefinition& definition, const TableArguments& given);
+Tensors call_native(const abi::Op& op, const OpDefinition& definition, const TableArguments& given);
 
 }  // namespace opweave::python

@@ -2,9 +2,11 @@
 
 #include <dlfcn.h>
 
+#include "ops/limit.h"
 #include "pack/reader.h"
 #include "python/calls/casters.h"
 #include "python/packs/runner.h"
+#include "python/packs/table_arguments.h"
 
 namespace opweave::python {
 namespace {
@@ -12,9 +14,10 @@ namespace {
 using namespace py::literals;
 
 // In the order of abi::Type.
-constexpr const char* kTypeNames[] = {"operand", "fixed", "per_row", "tensor", "float",
-                                      "int",     "bool",  "scalar",  "shape",  "dtype",
-                                      "device",  "axis",  "axes",    "object"};
+constexpr const char* kTypeNames[] = {"operand", "fixed",      "per_row", "tensor", "float",
+                                      "int",     "bool",       "scalar",  "shape",  "dtype",
+                                      "device",  "axis",       "axes",    "object", "tensors",
+                                      "literal", "axis_pairs", "counts"};
 
 // A library is never closed, so its ops outlive its module.
 const void* table_in(const std::string& path) {
@@ -42,7 +45,8 @@ py::tuple parameters_of(const abi::Op& op) {
   for (const abi::Parameter& parameter : std::span(op.parameters, op.parameter_count)) {
     const py::handle dtype = parameter.has_dtype ? dtype_object(parameter.dtype) : Py_None;
     const char* type = kTypeNames[static_cast<int>(parameter.type)];
-    parameters.append(py::make_tuple(parameter.name, type, dtype, parameter.fallback));
+    parameters.append(py::make_tuple(parameter.name, type, dtype, parameter.fallback,
+                                     is_optional(parameter), parameter.traits.is_variadic));
   }
   return parameters;
 }
@@ -73,6 +77,8 @@ py::list open_library(const std::string& path, const std::string& sources, py::f
         "parameters"_a = parameters_of(op), "positional_only_count"_a = op.positional_only_count,
         "positional_count"_a = op.positional_count, "dtypes"_a = dtypes_of(op),
         "output_count"_a = op.output_count, "takes_initial"_a = op.takes_initial,
+        "returns_list"_a = op.returns_list, "has_limits"_a = op.has_limits,
+        "keeps_dtypes"_a = op.keeps_dtypes,
         "run"_a = make_runner(op, *table.cuda_layout, sources, body_for(op.name)));
     if (op.form == abi::Form::formula) describe_kernel(*op.kernels[0], description);
     descriptions.append(description);
@@ -92,6 +98,24 @@ py::object promoted(const py::tuple& objects) {
   return py::reinterpret_borrow<py::object>(dtype_object(promoted_dtype(operands)));
 }
 
+// The numbers that these become in an op with `promote: first`, or None if they promote as usual.
+py::object nearest_limits(const py::tuple& numbers) {
+  std::vector<Operand> operands;
+  for (py::handle object : numbers) {
+    Scalar number;
+    if (!read_number(object, number)) {
+      fail(Error::Kind::type, "expected ", kExpected<Operand>, ", not ", type_name(object));
+    }
+    operands.emplace_back(number);
+  }
+  const std::optional<DType> dtype = limit_dtype(operands);
+  if (!dtype) return py::none();
+  py::list nearest;
+  for (const Operand& operand : operands)
+    nearest.append(to_python((*Limit(operand, dtype))->number()));
+  return nearest;
+}
+
 }  // namespace
 
 void bind_packs(py::module_& module) {
@@ -100,6 +124,8 @@ void bind_packs(py::module_& module) {
              [](const std::string& path) { return abi::version_of(table_in(path)); });
   module.def("_open_library", open_library);
   module.def("_result_type", promoted);
+  module.def("_nearest_limits", nearest_limits);
+  module.def("_formula_outlines", outline_formula);
 }
 
 }  // namespace opweave::python

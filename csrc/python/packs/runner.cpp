@@ -1,6 +1,8 @@
 #include "python/packs/runner.h"
 
 #include "core/formula.h"
+#include "ops/limit.h"
+#include "python/packs/formula_outlines.h"
 #include "python/packs/native_call.h"
 
 namespace opweave::python {
@@ -19,6 +21,21 @@ bool is_number(Type type) {
 std::optional<DType> attribute_dtype(Type type) {
   if (type == Type::scalar) return std::nullopt;
   return type == Type::float_ ? DType::float64 : type == Type::int_ ? DType::int64 : DType::bool_;
+}
+
+// Points each source that promotes, after the first, at its Limit.
+void convert_limits(std::span<Source> sources, std::forward_list<Limit>& limits) {
+  std::vector<Operand> operands;
+  for (const Source& source : sources) {
+    if (!source.fixed) operands.push_back(source.operand ? *source.operand : Operand(false));
+  }
+  if (operands.empty()) return;
+  const std::optional<DType> dtype = limit_dtype(operands);
+  bool is_first = true;
+  for (Source& source : sources) {
+    if (source.fixed || std::exchange(is_first, false) || !source.operand) continue;
+    source.operand = &**limits.emplace_front(*source.operand, dtype);
+  }
 }
 
 class Runner {
@@ -49,21 +66,44 @@ class Runner {
 
   PyObject* call(PyObject* const* objects, Py_ssize_t count,
                  const Tensor* const* gradients_of = nullptr) const {
+    return with_arguments(
+        objects, count, [&](const TableArguments& given, const Arguments& arguments) {
+          if (op_.form != abi::Form::formula) return run_function(given, arguments);
+          return with_formula_call(given, gradients_of, [&](const FormulaCall& call) {
+            Outputs results;
+            run_formula(definition_, call, results);
+            return given.wrap_results(results.all());
+          });
+        });
+  }
+
+  PyObject* outlines(const py::tuple& objects, const py::tuple& shapes,
+                     const py::function& broadcast) const {
+    return with_arguments(
+        PySequence_Fast_ITEMS(objects.ptr()), objects.size(),
+        [&](const TableArguments& given, const Arguments&) {
+          return with_formula_call(given, nullptr, [&](const FormulaCall& call) {
+            return formula_outlines(op_, definition_, call, shapes, broadcast).release().ptr();
+          });
+        });
+  }
+
+ private:
+  template <class Use>
+  PyObject* with_arguments(PyObject* const* objects, Py_ssize_t count, const Use& use) const {
     return guarded(op_.name, [&] {
       const Parameters parameters{names_, 0, op_.parameter_count + 1};
       SmallVector<PyObject*, kFewInputs> values;
       for (size_t i = 0; i < names_.size(); ++i) values.push_back(nullptr);
       const Arguments arguments(parameters, values.begin(), objects, count, nullptr);
       if (count < op_.parameter_count) arguments.refuse(count, "given");
-
-      const TableArguments given(op_, arguments);
-      return op_.form == abi::Form::formula ? run_kernels(given, gradients_of)
-                                            : run_function(given, arguments);
+      return use(TableArguments(op_, arguments), arguments);
     });
   }
 
- private:
-  PyObject* run_kernels(const TableArguments& given, const Tensor* const* gradients_of) const {
+  template <class Use>
+  PyObject* with_formula_call(const TableArguments& given, const Tensor* const* gradients_of,
+                              const Use& use) const {
     std::vector<Source> sources;
     std::vector<Attribute> attributes;
     sources.reserve(op_.parameter_count);
@@ -94,34 +134,37 @@ class Runner {
       }
     }
     for (int i : flagged_) attributes.push_back({!given.get<std::monostate>(i), DType::bool_});
+    std::forward_list<Limit> limits;
+    if (op_.has_limits) convert_limits(sources, limits);
     call.sources = std::span<const Source>(sources);
     call.attributes = std::span<const Attribute>(attributes);
-
-    Outputs results;
-    run_formula(definition_, call, results);
-    return given.wrap_results(results.all());
+    return use(call);
   }
 
   PyObject* run_function(const TableArguments& given, const Arguments& arguments) const {
-    std::vector<Tensor> results = op_.native ? std::vector{call_native(op_, definition_, given)}
-                                             : call_body(given, arguments);
-    deliver_each(results, given.outs());
+    Tensors results =
+        op_.native ? call_native(op_, definition_, given) : call_body(given, arguments);
+    if (!op_.returns_list) deliver_each(results, given.outs());
     return given.wrap_results(results);
   }
 
-  std::vector<Tensor> call_body(const TableArguments& given, const Arguments& arguments) const {
+  Tensors call_body(const TableArguments& given, const Arguments& arguments) const {
     given.check_dtypes(definition_);
     py::list objects;
     for (int i = 0; i < op_.parameter_count; ++i) {
       const Tensor* tensor = given.get<Operand>(i) ? given.get<Operand>(i)->tensor() : nullptr;
-      objects.append(tensor ? own(wrap(Tensor(*tensor))) : own(Py_NewRef(arguments[i])));
+      if (const Tensors* list = given.get<Tensors>(i)) {
+        objects.append(own(wrap_all(Tensors(*list))));
+      } else {
+        objects.append(tensor ? own(wrap(Tensor(*tensor))) : own(Py_NewRef(arguments[i])));
+      }
     }
     const py::object returned = body_(*objects);
-    std::vector<Tensor> results;
-    for (int i = 0; i < op_.output_count; ++i) {
-      const py::object result = op_.output_count > 1 ? returned[py::int_(i)] : returned;
+    const bool is_tuple = op_.output_count > 1 || op_.returns_list;
+    Tensors results;
+    for (py::handle result : is_tuple ? py::tuple(returned) : py::tuple(py::make_tuple(returned))) {
       py::detail::make_caster<Tensor> tensor;
-      if (!tensor.load(result, false)) fail(Error::Kind::type, "a step gave ", type_name(result));
+      if (!tensor.load(result, false)) fail(Error::Kind::type, "a call gave ", type_name(result));
       results.push_back(tensor);
     }
     return results;
@@ -148,9 +191,14 @@ PyObject* run(PyObject* capsule, PyObject* const* objects, Py_ssize_t count) {
 }  // namespace
 
 py::object run_gradient(py::handle runner, const py::list& inputs, GradientsOf gradients_of) {
-  const Runner& stage = runner_in(PyCFunction_GET_SELF(runner.ptr()));
-  while (gradients_of.size() < stage.output_count()) gradients_of.push_back(nullptr);
-  return own(stage.call(PySequence_Fast_ITEMS(inputs.ptr()), inputs.size(), gradients_of.begin()));
+  const Runner& kernel = runner_in(PyCFunction_GET_SELF(runner.ptr()));
+  while (gradients_of.size() < kernel.output_count()) gradients_of.push_back(nullptr);
+  return own(kernel.call(PySequence_Fast_ITEMS(inputs.ptr()), inputs.size(), gradients_of.begin()));
+}
+
+py::object outline_formula(py::handle runner, const py::tuple& arguments, const py::tuple& shapes,
+                           const py::function& broadcast) {
+  return own(runner_in(PyCFunction_GET_SELF(runner.ptr())).outlines(arguments, shapes, broadcast));
 }
 
 py::object make_runner(const abi::Op& op, const CudaLayout& cuda_layout, const std::string& sources,

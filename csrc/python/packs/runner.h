@@ -11,6 +11,10 @@ namespace opweave::python {
 py::object make_runner(const abi::Op& op, const CudaLayout& cuda_layout, const std::string& sources,
                        py::object body);
 
+// `formula_outlines` for what `make_runner` has made of a formula.
+py::object outline_formula(py::handle runner, const py::tuple& arguments, const py::tuple& shapes,
+                           const py::function& broadcast);
+
 // For each output of a gradient's kernel, the argument whose gradient it is, or null.
 using GradientsOf = SmallVector<const Tensor*, 8>;
 

@@ -5,8 +5,10 @@ namespace opweave::python {
 using abi::Type;
 
 bool is_optional(const abi::Parameter& parameter) {
-  return parameter.fallback && std::string_view(parameter.fallback) == "None" &&
-         parameter.type != Type::axis && parameter.type != Type::axes;
+  const bool defaults_to_none =
+      parameter.fallback && std::string_view(parameter.fallback) == "None";
+  return (defaults_to_none || parameter.traits.takes_none) && parameter.type != Type::axis &&
+         parameter.type != Type::axes;
 }
 
 TableArguments::TableArguments(const abi::Op& op, const Arguments& arguments)
@@ -24,7 +26,14 @@ void TableArguments::add(int index) {
     case Type::fixed:
     case Type::per_row:
     case Type::tensor:
+    case Type::counts:
       return add_array(index);
+    case Type::tensors:
+      return add_list(index);
+    case Type::literal:
+      return add_word(index);
+    case Type::axis_pairs:
+      return add_as<AxisPairs>(index);
     case Type::float_:
       return add_as<double, Scalar>(index);
     case Type::int_:
@@ -66,6 +75,23 @@ void TableArguments::add_array(int index) {
   values_.emplace_back(std::in_place_type<Operand>, number);
 }
 
+void TableArguments::add_list(int index) {
+  add_as<Tensors>(index);
+  for (py::handle item : py::handle(arguments_[index]))
+    (as_tensor(item) ? has_tensor_ : has_numpy_) = true;
+}
+
+void TableArguments::add_word(int index) {
+  const abi::Parameter& parameter = op_.parameters[index];
+  std::vector<std::string_view> choices;
+  for (std::string_view rest = parameter.traits.choices; !rest.empty();) {
+    choices.push_back(rest.substr(0, rest.find(' ')));
+    rest.remove_prefix(choices.back().size() + 1);
+  }
+  add_as<std::string_view>(index);
+  check_choice(parameter.name, *get<std::string_view>(index), choices);
+}
+
 void TableArguments::add_outs() {
   const int index = op_.parameter_count;
   if (arguments_[index] && arguments_[index] != Py_None && op_.output_count > 1) {
@@ -105,6 +131,9 @@ std::optional<DType> TableArguments::check_dtypes(const OpDefinition& definition
     const Operand* operand = get<Operand>(i);  // Null for an optional one that is absent.
     if (operand && op_.parameters[i].type == Type::operand) operands.push_back(operand);
     if (const DType* dtype = get<DType>(i)) asked = *dtype;
+    if (const Tensors* list = get<Tensors>(i)) {
+      for (const Tensor& item : *list) definition.checked(item.dtype());
+    }
   }
   if (!operands.empty()) promoted = definition.checked(promoted_dtype(operands));
   // A composition with no operands checks the dtype that it passes on.
@@ -114,14 +143,14 @@ std::optional<DType> TableArguments::check_dtypes(const OpDefinition& definition
 
 PyObject* TableArguments::wrap_results(std::span<Tensor> results) const {
   const auto wrap_one = [&](int i) {
-    if (PyObject* out = out_object(i)) return Py_NewRef(out);
+    if (PyObject* out = op_.returns_list ? nullptr : out_object(i)) return Py_NewRef(out);
     const bool is_numpy = has_numpy_ && !has_tensor_ && !results[i].device().is_cuda();
     py::object tensor = own(wrap(std::move(results[i])));
     return (is_numpy ? to_numpy(tensor) : tensor).release().ptr();
   };
-  if (op_.output_count == 1) return wrap_one(0);
-  py::tuple wrapped(op_.output_count);
-  for (int i = 0; i < op_.output_count; ++i) PyTuple_SET_ITEM(wrapped.ptr(), i, wrap_one(i));
+  if (op_.output_count == 1 && !op_.returns_list) return wrap_one(0);
+  py::tuple wrapped(results.size());
+  for (int i = 0; i < std::ssize(results); ++i) PyTuple_SET_ITEM(wrapped.ptr(), i, wrap_one(i));
   return wrapped.release().ptr();
 }
 

@@ -10,7 +10,8 @@
 namespace opweave::python {
 
 // The first stands for None and for any `object`. Numbers of every type are Scalars.
-using Given = std::variant<std::monostate, Operand, Scalar, Shape, Axes, DType, Device>;
+using Given = std::variant<std::monostate, Operand, Scalar, Shape, Axes, DType, Device, Tensors,
+                           AxisPairs, std::string_view>;
 
 class TableArguments {
  public:
@@ -34,6 +35,8 @@ class TableArguments {
  private:
   void add(int index);
   void add_array(int index);
+  void add_list(int index);
+  void add_word(int index);
   template <class T, class Held = T>
   void add_as(int index);
   void add_outs();

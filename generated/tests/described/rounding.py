@@ -78,6 +78,7 @@ OPS = [
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"floats": "nextafter(x1, x2)"}),
         promote="floats",
+        depends_on_precision=True,
         form="map",
         gradient_tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, absolute=1e-37),

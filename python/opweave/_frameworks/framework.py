@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _core
 from .._core import Tensor
-from .._operation import Operation
+from .._operation import Operation, as_tuple
 
 NO_STREAM = nullcontext()
 
@@ -43,12 +43,17 @@ class Framework:
         return None
 
     def imported(self, op: Operation, arguments: Sequence[Any]) -> list[Any]:
-        return [
+        imported = [
             self.to_tensor(argument)
             if isinstance(argument, self.array_types)
             else self.to_attribute(parameter.kind, argument)
             for parameter, argument in zip(op.parameters, arguments, strict=True)
         ]
+        for number in op.list_numbers:
+            if isinstance(items := imported[number], list | tuple):
+                own = self.array_types
+                imported[number] = [self.to_tensor(x) if isinstance(x, own) else x for x in items]
+        return imported
 
     def shortcut(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
         """The results of a call that needs no further look, or else None."""
@@ -58,21 +63,23 @@ class Framework:
         return self.run(op, arguments) if out is None else self.run_into(op, arguments, out)
 
     def run(self, op: Operation, arguments: Sequence[Any]) -> Any:
-        with self.stream_of(arguments):
+        with self.stream_of(op.flattened(arguments)):
             tensors = self.imported(op, arguments)
             results = op.run(*tensors)
             if not op.is_formula:
                 # These can be views, of whose sharing the library would not know.
-                for result in results if op.output_count > 1 else (results,):
-                    tensors.append(_core._unshared(result, tensors))
-                results = tensors[len(arguments) :] if op.output_count > 1 else tensors[-1]
-            if op.output_count == 1:
-                return self.from_tensor(results)
-            return tuple(map(self.from_tensor, results))
+                taken = list(op.flattened(tensors))
+                count = len(taken)
+                for result in as_tuple(results):
+                    taken.append(_core._unshared(result, taken))
+                results = taken[count:] if op.returns_tuple else taken[-1]
+            if op.returns_tuple:
+                return tuple(map(self.from_tensor, results))
+            return self.from_tensor(results)
 
     def run_into(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
         outs = listed_outs(op, out, self)
-        with self.stream_of((*arguments, *outs)):
+        with self.stream_of((*op.flattened(arguments), *outs)):
             targets = tuple(None if array is None else self.to_target(array) for array in outs)
             several = op.output_count > 1
             results = op.run(*self.imported(op, arguments), targets if several else targets[0])

@@ -60,7 +60,7 @@ class _Jax(Framework):
             )
 
     def call(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
-        self.check_untracked(op, arguments)
+        self.check_untracked(op, op.flattened(arguments))
         if out is not None:
             raise TypeError(f"{op.name}: JAX arrays are immutable, so there can be no `out`")
         return self.run(op, arguments)

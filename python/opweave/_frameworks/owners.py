@@ -27,7 +27,8 @@ def call_on_owner(op: Operation, arguments: tuple[Any, ...]) -> Any:
     likely = _owners.get(type(arguments[0]))
     if likely is not None and out is None and (results := likely.shortcut(op, given)) is not None:
         return results
-    framework = framework_of(op, (*arguments, *out) if type(out) is tuple else arguments)
+    flat = op.flattened(arguments)
+    framework = framework_of(op, (*flat, *out) if type(out) is tuple else flat)
     if framework is OPWEAVE or framework is NUMPY:
         return op.run(*arguments)
     return framework.call(op, given, out)

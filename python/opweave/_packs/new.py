@@ -11,7 +11,7 @@ import jinja2
 from ..codegen.compiler import load_spec
 from ..codegen.emit.render import TEMPLATES, render
 from ..codegen.problems import SpecError
-from ..codegen.spec.packs import check_package_name
+from ..codegen.spec.identifiers import check_package_name
 from .build import write_files
 from .project import SPEC
 

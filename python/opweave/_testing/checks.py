@@ -9,7 +9,10 @@ from zlib import crc32
 import numpy as np
 
 from .. import _core, _dtypes
+from .._abi import operation_of
 from .._core import Tensor
+from .._operation import as_tuple
+from .._outlines import DependsOnDataError, Outline, Outliner
 from .accuracy import assert_alike, assert_equal
 from .comparison import compare
 from .description import Arguments, Op, map_arrays
@@ -74,11 +77,31 @@ def _check_call(op: Op, dtype: DType, arguments: Arguments, device: str, *, with
         results = _results(op, arguments, device)
     except _REFUSALS as refusal:
         return _check_refusal(op, arguments, refusal)
+    if device == "cpu":
+        _check_shape_rule(op, arguments, results)
     if op.leaves_unset:
         return compare(op, dtype, arguments, results)
     (_check_on_cpu if device == "cpu" else _check_on_cuda)(op, dtype, arguments, results)
     if with_out and "out" in op.signature.parameters:
         _check_out(op, arguments, device, results)
+
+
+def _check_shape_rule(op: Op, arguments: Arguments, results: Results) -> None:
+    operation = operation_of(op.function)
+    if operation is None:  # A stand-in for the op.
+        return
+    outlines = map_arrays(lambda array: Outline(array.shape, array.dtype), arguments)
+    bound = op.bind(**arguments)
+    given = (
+        (outlines if p.kind not in ("shape", "axes") else {}).get(p.name, bound[p.name])
+        for p in operation.parameters
+    )
+    try:
+        declared = as_tuple(Outliner().run(operation, tuple(given)))
+    except DependsOnDataError:
+        return
+    found = tuple(Outline(result.shape, result.dtype) for result in results)
+    assert found == declared, f"its shape rule gives {declared}, but it returns {found}"
 
 
 def _check_on_cpu(op: Op, dtype: DType, arguments: Arguments, results: Results) -> None:

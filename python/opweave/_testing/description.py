@@ -34,6 +34,7 @@ class Op:
     outputs: Sequence[str] = ()  # Their names, if the signature gives any.
     returns_list: bool = False
     leaves_unset: bool = False  # Its results' elements can be anything.
+    depends_on_precision: bool = False  # Its reference gets halves as they are.
     operator: str = ""
     promote: str = ""
     form: str = ""  # Of a formula's kernels: "map" or "rows".

@@ -17,6 +17,7 @@ from .dtypes import (
     computed_as,
     is_exact,
     is_half,
+    kind,
     result_type,
     wider,
 )
@@ -24,9 +25,6 @@ from .evaluation import evaluate
 from .syntax import Interpreter, operator_owner
 
 Results = tuple[Array, ...]
-
-# What these NumPy functions mean depends on the precision that they are given.
-_OWN_PRECISION = {"nextafter", "spacing"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ def rounded_results(op: Op, arguments: Arguments) -> Results:
         return evaluate(op, arguments)
     floats = [arguments[name].dtype for name in _floating(op, arguments)]
     half = common_dtype([np.dtype(arguments["dtype"])] if _sets_dtype(op, arguments) else floats)
-    if _OWN_PRECISION.intersection(op.reference.__code__.co_names):
+    if op.depends_on_precision:
         return _reference(op, arguments, lambda dtype: dtype)
     results = _reference(op, arguments, computed_as)
     if not is_half(half) or all(result.dtype != np.float32 for result in results):
@@ -125,11 +123,27 @@ def _precise_reference(
 def _typed(op: Op, arguments: Arguments) -> Arguments:
     """Every parameter's value, with each operand as an array of the dtype that it starts in."""
     arguments = op.bind(**arguments)
+    if op.promote == "first":
+        arguments |= _nearest_limits(op, arguments)
     dtypes = dict.fromkeys(op.promoted, op.working_dtype(arguments)) | op.fixed
     if op.promote == "exact":
         dtypes |= {n: arguments[n].dtype for n in op.promoted if _is_integer_array(arguments[n])}
     given = [name for name in dtypes if arguments[name] is not None]
     return arguments | {name: _as_dtype(arguments[name], dtypes[name]) for name in given}
+
+
+def _nearest_limits(op: Op, arguments: Arguments) -> Arguments:
+    """The operands after the first, in its dtype, unless one of them is of a higher kind."""
+    first, *others = op.promoted
+    limits = {name: arguments[name] for name in others if arguments[name] is not None}
+    dtype = getattr(arguments[first], "dtype", None)
+    if dtype is None or any(kind(result_type(limit)) > kind(dtype) for limit in limits.values()):
+        return {}
+    if dtype.kind in "iu":
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        exact = {name: np.asarray(limit).astype(object) for name, limit in limits.items()}
+        return {name: np.array(np.clip(limit, low, high), dtype) for name, limit in exact.items()}
+    return {name: _as_dtype(limit, dtype) for name, limit in limits.items()}
 
 
 def _as_dtype(value: Any, dtype: DType) -> Array | Unrounded:

@@ -1,5 +1,6 @@
 """Puts a call on autograd's tape, and refuses every kind of derivative that it cannot give."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -81,6 +82,23 @@ class OpweaveGradient(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *_: Any) -> Any:
         raise NotImplementedError(f"{ctx.op.name} has no second derivative")
+
+
+def record_call(op: Operation, forward: Forward, arguments: Sequence[Any], back: Backward) -> Any:
+    """`record`, for an op that may take lists. Autograd sees only what is an argument by itself."""
+    if not op.list_numbers:
+        return record((op, forward, arguments, back), *arguments)
+    lengths = {number: len(arguments[number]) for number in op.list_numbers}
+
+    def back_with_lists(op: Operation, flat: Sequence[Any], *others: Any) -> Any:
+        items = iter(flat)
+        regrouped = [
+            list(itertools.islice(items, lengths[number])) if number in lengths else next(items)
+            for number in range(len(op.parameters))
+        ]
+        return back(op, regrouped, *others)
+
+    return record((op, forward, arguments, back_with_lists), *op.flattened(arguments))
 
 
 # Function.apply adds only the handling of transforms, which callers have refused by now.

@@ -16,7 +16,7 @@ from ..._gradients import is_transparent, pull_back_kernels, run_composition
 from ..._operation import DType, Operation, as_tuple
 from ..framework import listed_outs
 from . import library, shortcut
-from .autograd import check_no_transform, checked_cotangents, is_tracked, record
+from .autograd import check_no_transform, checked_cotangents, is_tracked, record, record_call
 from .schemas import SYMBOLS, number_as_tensor, result_type
 from .tensors import DEVICE_TYPES, MEMORY, Memory, is_lazy
 
@@ -34,11 +34,12 @@ class _PyTorch(Memory):
     def call(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
         if out is not None:
             return self._call_into(op, arguments, out)
-        check_no_transform(op, arguments)
-        is_followed = is_tracked(arguments)
+        flat = op.flattened(arguments)
+        check_no_transform(op, flat)
+        is_followed = is_tracked(flat)
         if is_followed:
             _check_attributes(op, arguments)
-        if not _is_plain_eager(arguments):
+        if not _is_plain_eager(flat):
             if is_transparent(op):
                 return _compose(op, arguments)
             return library.call(op, arguments)
@@ -46,7 +47,7 @@ class _PyTorch(Memory):
             return self.run(op, arguments)
         if is_transparent(op):
             return _compose(op, arguments)
-        return record((op, self.run, arguments, _pull_back), *arguments)
+        return record_call(op, self.run, arguments, _pull_back)
 
     def check_untracked(self, op: Operation, values: Sequence[Any]) -> None:
         check_no_transform(op, values)
@@ -60,7 +61,7 @@ class _PyTorch(Memory):
 
     def _call_into(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
         outs = listed_outs(op, out, self)
-        targets, everything = [o for o in outs if o is not None], (*arguments, *outs)
+        targets, everything = [o for o in outs if o is not None], (*op.flattened(arguments), *outs)
         check_no_transform(op, everything)
         if is_tracked(everything):
             raise RuntimeError(

@@ -14,14 +14,12 @@ import torch
 from ..._gradients import is_transparent
 from ..._operation import Operation, as_tuple
 from ..builds import announced
-from .autograd import check_no_transform, checked_cotangents, is_tracked, record
-from .fakes import axis_order, fake_results
+from .autograd import check_no_transform, checked_cotangents, is_tracked, record_call
+from .fakes import axis_order, check_as_declared, fake_results
 from .schemas import BUILD, backward_schema, conformed, forward_schema, from_schema, to_schema
 from .tensors import MEMORY
 
-_GRADIENT_KERNEL = re.compile(
-    r"_Gradient\d*$"
-)  # As the generator names them.
+_GRADIENT_KERNEL = re.compile(r"_Gradient\d*$")  # As the generator names them.
 _EVERY_DEVICE = "CompositeExplicitAutograd"
 # Results come from opweave's own pool, which a CUDA graph cannot capture.
 _TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides, torch.Tag.cudagraph_unsafe)
@@ -51,31 +49,34 @@ class _Registration:
 
     def _autograd(self, *given: Any, **keywords: str) -> Any:
         op, arguments = self._bound(given, keywords)
-        check_no_transform(op, arguments)
-        if not is_tracked(arguments):
+        check_no_transform(op, op.flattened(arguments))
+        if not is_tracked(op.flattened(arguments)):
             return self._below_autograd(op, arguments)
         if is_transparent(op):
             return op.call(*arguments, None)
-        return record((op, self._below_autograd, arguments, pull_back), *arguments)
+        return record_call(op, self._below_autograd, arguments, pull_back)
 
     def _below_autograd(self, op: Operation, arguments: Sequence[Any]) -> Any:
         with torch._C._AutoDispatchBelowAutograd():
-            return self.forward(*to_schema(op, arguments), **{BUILD: op.digest})
+            results = self.forward(*to_schema(op, arguments), **{BUILD: op.digest})
+        return tuple(results) if op.returns_list else results
 
     def _run(self, *given: Any, **keywords: str) -> Any:
         op, arguments = self._bound(given, keywords)
         if device_of(op, arguments).type == "meta":  # With no tensor, the dispatcher cannot tell.
             return self._fake(*given, **keywords)
+        made = as_tuple(MEMORY.run(op, arguments))
+        if not op.is_formula and op.package != "opweave":
+            check_as_declared(op, arguments, made)
         results = [
             _in_order(result, axis_order(op, arguments, number, result.shape))
-            for number, result in enumerate(as_tuple(MEMORY.run(op, arguments)))
+            for number, result in enumerate(made)
         ]
-        return tuple(results) if op.output_count > 1 else results[0]
+        return _returned(op, results)
 
     def _fake(self, *given: Any, **keywords: str) -> Any:
         op, arguments = self._bound(given, keywords)
-        results = fake_results(op, arguments, device_of(op, arguments))
-        return tuple(results) if op.output_count > 1 else results[0]
+        return _returned(op, fake_results(op, arguments, device_of(op, arguments)))
 
     def _run_backward(
         self, results: Any, cotangents: Any, wanted: Any, *given: Any, **keywords: str
@@ -95,7 +96,8 @@ class _Registration:
         return separate
 
     def _fake_backward(self, _: Any, __: Any, wanted: Any, *given: Any, **___: str) -> list[Any]:
-        pairs = zip(from_schema(self.builds[""], given), wanted, strict=True)
+        op = self.builds[""]
+        pairs = zip(op.flattened(from_schema(op, given)), wanted, strict=True)
         return [argument.new_empty(argument.shape) for argument, is_wanted in pairs if is_wanted]
 
 
@@ -123,7 +125,8 @@ def publish(op: Operation) -> None:
 
 def call(op: Operation, arguments: Sequence[Any]) -> Any:
     given = to_schema(op, conformed(op, arguments, device_of(op, arguments)))
-    return _registration(op).forward(*given, **{BUILD: op.digest})
+    results = _registration(op).forward(*given, **{BUILD: op.digest})
+    return tuple(results) if op.returns_list else results
 
 
 def pull_back(op: Operation, arguments: Any, results: Any, cotangents: Any, wanted: Any) -> Any:
@@ -138,7 +141,14 @@ def device_of(op: Operation, arguments: Sequence[Any]) -> torch.device:
     pairs = [(p, a) for p, a in zip(op.parameters, arguments, strict=True) if a is not None]
     stated = [torch.device(argument) for p, argument in pairs if p.kind == "device"]
     found = [a.device for p, a in pairs if p.is_array and isinstance(a, torch.Tensor)]
+    found += [
+        x.device for n in op.list_numbers for x in arguments[n] if isinstance(x, torch.Tensor)
+    ]
     return [*stated, *found, torch.device("cpu")][0]
+
+
+def _returned(op: Operation, results: list[torch.Tensor]) -> Any:
+    return tuple(results) if op.returns_tuple else results[0]
 
 
 def _in_order(result: torch.Tensor, order: list[int]) -> torch.Tensor:

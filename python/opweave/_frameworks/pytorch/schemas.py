@@ -4,6 +4,7 @@ import functools
 import itertools
 import operator
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,54 +31,111 @@ _TYPES = {
     "device": "Device",
     "axis": "int?",
     "axes": "int[1]?",
+    "tensors": "Tensor[]",
+    "literal": "str",
+    "axis_pairs": "int[]",  # A count, or the first list and then the second.
 }
 
 
 def forward_schema(op: Operation) -> str:
     """Nothing is keyword-only, so only the parameters after the last required one have defaults."""
-    required = max((n + 1 for n, p in enumerate(op.parameters) if p.is_required), default=0)
+    required = max((n + 1 for n, p in enumerate(_slots(op)) if _lacks_default(p)), default=0)
     declared = [
-        _declaration(parameter) + f"={parameter.default}" * (number >= required)
-        for number, parameter in enumerate(op.parameters)
+        _declaration(parameter) + f"={_default(parameter)!r}" * (number >= required)
+        for number, parameter in enumerate(_slots(op))
     ]
     declared = _list_declarations(op) or declared
-    results = ", ".join(["Tensor"] * op.output_count)
-    return f'({", ".join([*declared, "*"])}, str {BUILD}="") -> ({results})'
+    results = "Tensor[]" if op.returns_list else f"({', '.join(['Tensor'] * op.output_count)})"
+    return f'({", ".join([*declared, "*"])}, str {BUILD}="") -> {results}'
 
 
 def backward_schema(op: Operation) -> str:
     own = "Tensor[] opweave_results, Tensor?[] opweave_cotangents, bool[] opweave_wanted"
-    declared = _list_declarations(op) or map(_declaration, op.parameters)
+    declared = _list_declarations(op) or map(_declaration, _slots(op))
     return f"({', '.join([own, *declared])}, *, str {BUILD}) -> Tensor[]"
 
 
 def to_schema(op: Operation, arguments: Sequence[Any]) -> Sequence[Any]:
     """One argument for each parameter, as the op's schemas take them."""
-    lists = _lists(op).values()
-    return [[arguments[number] for number in numbers] for numbers in lists] or arguments
+    values: list[Any] = []
+    for parameter, argument in zip(op.parameters, arguments, strict=True):
+        if parameter.kind == "counts":
+            values += [argument, None] if isinstance(argument, torch.Tensor) else [None, argument]
+        elif parameter.kind == "axis_pairs" and argument is not None:
+            values.append(_joined_pairs(op, parameter, argument))
+        else:
+            values.append(argument)
+    return [[values[number] for number in numbers] for numbers in _lists(op).values()] or values
 
 
 def from_schema(op: Operation, given: Sequence[Any]) -> list[Any]:
     """The reverse. The dispatcher leaves out what equals its default."""
-    if not (lists := _lists(op)):
-        return [*given, *(parameter.default for parameter in op.parameters[len(given) :])]
-    numbers, values = (itertools.chain(*each) for each in (lists.values(), given))
-    by_number = dict(zip(numbers, values, strict=True))
-    return [by_number[number] for number in range(len(op.parameters))]
+    if lists := _lists(op):
+        numbers, listed = (itertools.chain(*each) for each in (lists.values(), given))
+        by_number = dict(zip(numbers, listed, strict=True))
+        given = [by_number[number] for number in range(len(by_number))]
+    values = itertools.chain(given, map(_default, _slots(op)[len(given) :]))
+    arguments = []
+    for parameter in op.parameters:
+        value = next(values)
+        if parameter.kind == "counts":
+            count = next(values)
+            value = count if value is None else value
+        elif parameter.kind == "axis_pairs" and value is not None:
+            half = len(value) // 2
+            value = value[0] if len(value) == 1 else (value[:half], value[half:])
+        arguments.append(value)
+    return arguments
+
+
+def _joined_pairs(op: Operation, parameter: Parameter, pairs: Any) -> list[int]:
+    if not isinstance(pairs, Sequence):
+        return [operator.index(pairs)]
+    lists = [_attribute("axes", axes) for axes in pairs]
+    if len(lists) != 2 or len(lists[0]) != len(lists[1]):
+        expected = "an int or two sequences of as many axes"
+        raise ValueError(f"{op.name}: argument '{parameter.name}' must be {expected}")
+    return [*lists[0], *lists[1]]
+
+
+@functools.cache
+def _slots(op: Operation) -> tuple[Parameter, ...]:
+    """The schema's parameters. It has no type for an int or a tensor, so Counts take two."""
+    slots: list[Parameter] = []
+    for p in op.parameters:
+        if p.kind == "counts":
+            slots.append(replace(p, kind="tensor", takes_none=True))
+            slots.append(replace(p, name=f"opweave_{p.name}_int", kind="int", takes_none=True))
+        else:
+            slots.append(p)
+    return tuple(slots)
+
+
+def _lacks_default(parameter: Parameter) -> bool:
+    """A schema cannot give a list as the default of what may be None."""
+    is_list = isinstance(_default(parameter), list)
+    return parameter.is_required or (is_list and _type_of(parameter).endswith("?"))
+
+
+def _default(parameter: Parameter) -> Any:
+    default = parameter.default
+    if parameter.kind == "axis_pairs" and default is not None:
+        return [default]
+    return list(default) if isinstance(default, tuple) else default
 
 
 @functools.cache
 def _lists(op: Operation) -> dict[str, list[int]]:
     """Too many parameters go in one list for each type. This has their numbers, or is empty."""
     lists: dict[str, list[int]] = {}
-    if len(op.parameters) > _MOST_PARAMETERS:
-        for number, parameter in enumerate(op.parameters):
+    if len(_slots(op)) > _MOST_PARAMETERS:
+        for number, parameter in enumerate(_slots(op)):
             lists.setdefault(_type_of(parameter).replace("[1]", "[]"), []).append(number)
     return lists
 
 
 def _list_declarations(op: Operation) -> list[str]:
-    return [f"{kind}[] {op.parameters[first].name}" for kind, (first, *_) in _lists(op).items()]
+    return [f"{kind}[] {_slots(op)[first].name}" for kind, (first, *_) in _lists(op).items()]
 
 
 def _declaration(parameter: Parameter) -> str:
@@ -86,8 +144,7 @@ def _declaration(parameter: Parameter) -> str:
 
 def _type_of(parameter: Parameter) -> str:
     written = "Tensor" if parameter.is_array else _TYPES[parameter.kind]
-    is_optional = not parameter.is_required and parameter.default is None
-    return written.removesuffix("?") + "?" if is_optional else written
+    return written + "?" * parameter.takes_none
 
 
 def sample_of(number: Any) -> Any:
@@ -96,11 +153,11 @@ def sample_of(number: Any) -> Any:
 
 
 def result_type(operands: Sequence[Any]) -> DType:
-    samples = [
-        our_dtype(x.dtype).type(0) if isinstance(x, torch.Tensor) else sample_of(x)
-        for x in operands
-    ]
-    return _core._result_type(tuple(samples))
+    return _core._result_type(tuple(map(_stand_in, operands)))
+
+
+def _stand_in(x: Any) -> Any:
+    return our_dtype(x.dtype).type(0) if isinstance(x, torch.Tensor) else sample_of(x)
 
 
 def number_as_tensor(number: Any, dtype: DType, device: torch.device) -> torch.Tensor:
@@ -110,12 +167,16 @@ def number_as_tensor(number: Any, dtype: DType, device: torch.device) -> torch.T
 
 
 def conformed(op: Operation, arguments: Sequence[Any], device: torch.device) -> list[Any]:
+    if op.has_limits:
+        arguments = _with_nearest_limits(op, arguments, device)
     pairs = list(zip(op.parameters, arguments, strict=True))
     promoted = result_type([a for p, a in pairs if p.promotes and a is not None])
 
     def conform(parameter: Parameter, argument: Any) -> Any:
         if argument is None or (parameter.is_array and isinstance(argument, torch.Tensor)):
             return argument
+        if parameter.kind == "tensors":
+            return list(argument) if isinstance(argument, tuple) else argument
         if not parameter.is_array:
             return _attribute(parameter.kind, argument)
         if parameter.promotes:
@@ -127,7 +188,25 @@ def conformed(op: Operation, arguments: Sequence[Any], device: torch.device) -> 
     return [conform(*pair) for pair in pairs]
 
 
+def _with_nearest_limits(
+    op: Operation, arguments: Sequence[Any], device: torch.device
+) -> list[Any]:
+    """A number among them may not fit the promoted dtype, in which it is about to be a tensor."""
+    given = list(arguments)
+    numbers = [n for n, parameter in enumerate(op.parameters) if parameter.promotes]
+    samples = (False if given[n] is None else _stand_in(given[n]) for n in numbers)
+    nearest = _core._nearest_limits(tuple(samples)) if numbers else None
+    for n, limit in zip(numbers[1:], nearest[1:], strict=True) if nearest else ():
+        if isinstance(given[n], SYMBOLS):
+            given[n] = number_as_tensor(given[n], result_type([given[n]]), device)
+        elif given[n] is not None and not isinstance(given[n], torch.Tensor):
+            given[n] = limit
+    return given
+
+
 def _attribute(kind: str, value: Any) -> Any:
+    if kind == "counts" and isinstance(value, torch.Tensor):
+        return value
     if isinstance(value, torch.Tensor):
         value = value.item() if kind == "scalar" else value.tolist()
     elif isinstance(value, np.generic):
