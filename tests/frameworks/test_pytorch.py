@@ -152,8 +152,7 @@ def test_vjp_takes_tensors_that_autograd_does_not_follow():
     out, pullback = ow.vjp(ow.square, x)
     assert_close((out, *pullback(torch.ones(2))), (x * x, 2 * x))
     x += 1
-    with pytest.raises(RuntimeError, match="changed in place"):
-        pullback(torch.ones(2))
+    assert pullback(torch.ones(2))[0].tolist() == [2, 4]  # It has kept a copy.
     with pytest.raises(RuntimeError, match="autograd cannot follow"):
         ow.vjp(ow.square, random(2))
 

@@ -148,12 +148,12 @@ def test_cotangents_of_integer_outputs_are_optional_and_none_is_zero(odd):
 )
 @pytest.mark.parametrize("keepdims", [False, True])
 def test_a_per_row_input_may_add_dimensions(odd, name, shape, axis, keepdims):
-    op, weights = getattr(odd, name), np.array([[2.0], [5.0]])
+    op, weights = getattr(odd, name), np.array([[2.0], [5.0], [3.0]])
     x = np.random.default_rng(0).standard_normal(shape)
     together = gradients(op, x, weights, axis=axis, keepdims=keepdims)
     apart = [gradients(op, x, weight, axis=axis) for weight in weights]
-    assert_allclose(together[0], np.add(apart[0][0], apart[1][0]))
-    assert_allclose(together[1], [apart[0][1], apart[1][1]])
+    assert_allclose(together[0], sum(by_x for by_x, _ in apart))
+    assert_allclose(together[1], [by_weight for _, by_weight in apart])
 
 
 def test_what_has_no_gradient_is_refused(fused, odd):
