@@ -152,7 +152,7 @@ def test_a_per_row_input_may_add_dimensions(odd, name, shape, axis, keepdims):
     x = np.random.default_rng(0).standard_normal(shape)
     together = gradients(op, x, weights, axis=axis, keepdims=keepdims)
     apart = [gradients(op, x, weight, axis=axis) for weight in weights]
-    assert_allclose(together[0], sum(by_x for by_x, _ in apart))
+    assert_allclose(together[0], np.sum([by_x for by_x, _ in apart], axis=0))
     assert_allclose(together[1], [by_weight for _, by_weight in apart])
 
 
