@@ -92,7 +92,7 @@ ops:
       before = x[index() - 1]
     doc: Reads from the end.
   picked:
-    signature: "(x, at: PerRow[int64], *, axis: Axis = -1)"
+    signature: "(x, at: PerRow[int64], *, axis: Axes = -1)"
     dtypes: [float32]
     formula: x[at]
     doc: Reads one element of each row.

@@ -107,7 +107,13 @@ def test_so_does_its_gradient(pack, put):
 
 @pytest.mark.parametrize(
     ("shape", "kept", "axis"),
-    [((4, 8), (4, 1), -1), ((4, 4, 8), (4, 4, 1), 2), ((8, 4), (1, 4), 0), ((1, 8), (1, 1), 1)],
+    [
+        ((4, 8), (4, 1), -1),
+        ((4, 4, 8), (4, 4, 1), 2),
+        ((8, 4), (1, 4), 0),
+        ((1, 8), (1, 1), 1),
+        ((4, 8, 3), (4, 1), (1, 2)),
+    ],
 )
 def test_a_per_row_operand_must_drop_its_axis(pack, put, shape, kept, axis):
     with pytest.raises(ValueError, match="drop the axis"):

@@ -12,6 +12,10 @@ namespace opweave::python {
 py::object make_runner(const abi::Op& op, const CudaLayout& cuda_layout, const std::string& sources,
                        py::object body);
 
+// `formula_outlines` for what `make_runner` has made of a formula.
+py::object outline_formula(py::handle runner, const py::tuple& arguments, const py::tuple& shapes,
+                           const py::function& broadcast);
+
 // Calls what `make_runner` has made of a gradient's kernel. Returns None if `sink` runs it.
 py::object run_gradient(py::handle runner, const py::list& inputs, GradientSink& sink);
 

@@ -17,6 +17,7 @@ from .dtypes import (
     computed_as,
     is_exact,
     is_half,
+    kind,
     result_type,
     wider,
 )
@@ -24,9 +25,6 @@ from .evaluation import evaluate
 from .syntax import Interpreter, operator_owner
 
 Results = tuple[Array, ...]
-
-# What these NumPy functions mean depends on the precision that they are given.
-_OWN_PRECISION = {"nextafter", "spacing"}
 
 
 @dataclass(frozen=True)
@@ -56,11 +54,11 @@ def rounded_results(op: Op, arguments: Arguments) -> Results:
     arguments = _typed(op, arguments)
     if op.reference is None:
         if op.compose:
-            return _Composition(op, arguments, _step).results(op.compose, op.outputs)
+            return _Composition(op, arguments, _rounded_call).results(op.compose, op.outputs)
         return evaluate(op, arguments)
     floats = [arguments[name].dtype for name in _floating(op, arguments)]
     half = common_dtype([np.dtype(arguments["dtype"])] if _sets_dtype(op, arguments) else floats)
-    if _OWN_PRECISION.intersection(op.reference.__code__.co_names):
+    if op.depends_on_precision:
         return _reference(op, arguments, lambda dtype: dtype)
     results = _reference(op, arguments, computed_as)
     if not is_half(half) or all(result.dtype != np.float32 for result in results):
@@ -83,15 +81,15 @@ def precise_results(op: Op, arguments: Arguments) -> Results:
 
 
 def unrounded_results(op: Op, arguments: Arguments) -> Results:
-    """In long double throughout, so that no step and no cast between floats rounds."""
+    """In long double throughout, so that no call and no cast between floats rounds."""
     arguments = _typed(op, arguments)
     if op.reference:
         if "dtype" in op.named("DType") and arguments["dtype"] is not None:
             arguments["dtype"] = _long(np.dtype(arguments["dtype"]))
         return _precise_reference(op, arguments, _long)
     if op.compose:
-        steps = _Composition(op, arguments, _unrounded_step)
-        return tuple(map(np.asarray, steps.results(op.compose, op.outputs)))
+        calls = _Composition(op, arguments, _unrounded_call)
+        return tuple(map(np.asarray, calls.results(op.compose, op.outputs)))
     return evaluate(op, arguments, precise=True, smooth=True)
 
 
@@ -125,11 +123,27 @@ def _precise_reference(
 def _typed(op: Op, arguments: Arguments) -> Arguments:
     """Every parameter's value, with each operand as an array of the dtype that it starts in."""
     arguments = op.bind(**arguments)
+    if op.promote == "first":
+        arguments |= _nearest_limits(op, arguments)
     dtypes = dict.fromkeys(op.promoted, op.working_dtype(arguments)) | op.fixed
     if op.promote == "exact":
         dtypes |= {n: arguments[n].dtype for n in op.promoted if _is_integer_array(arguments[n])}
     given = [name for name in dtypes if arguments[name] is not None]
     return arguments | {name: _as_dtype(arguments[name], dtypes[name]) for name in given}
+
+
+def _nearest_limits(op: Op, arguments: Arguments) -> Arguments:
+    """The operands after the first, in its dtype, unless one of them is of a higher kind."""
+    first, *others = op.promoted
+    limits = {name: arguments[name] for name in others if arguments[name] is not None}
+    dtype = getattr(arguments[first], "dtype", None)
+    if dtype is None or any(kind(result_type(limit)) > kind(dtype) for limit in limits.values()):
+        return {}
+    if dtype.kind in "iu":
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        exact = {name: np.asarray(limit).astype(object) for name, limit in limits.items()}
+        return {name: np.array(np.clip(limit, low, high), dtype) for name, limit in exact.items()}
+    return {name: _as_dtype(limit, dtype) for name, limit in limits.items()}
 
 
 def _as_dtype(value: Any, dtype: DType) -> Array | Unrounded:
@@ -165,9 +179,11 @@ def _reference(op: Op, arguments: Arguments, precision: Callable[[DType], DType]
 
 
 class _Composition(Interpreter):
-    def __init__(self, op: Op, arguments: Arguments, step: Callable[[Op, Arguments], Any]) -> None:
+    def __init__(
+        self, op: Op, arguments: Arguments, make_call: Callable[[Op, Arguments], Any]
+    ) -> None:
         super().__init__(arguments)
-        self.op, self.step = op, step
+        self.op, self.make_call = op, make_call
 
     def value_of(self, node: ast.expr) -> Any:
         match node:
@@ -191,12 +207,12 @@ class _Composition(Interpreter):
         return self._call(callee, *map(self.value_of, operands))
 
     def _call(self, callee: Op, /, *positional: Any, **keywords: Any) -> Any:
-        results = self.step(callee, callee.bind(*positional, **keywords))
+        results = self.make_call(callee, callee.bind(*positional, **keywords))
         return results if len(results) > 1 else results[0]
 
 
-def _step(op: Op, arguments: Arguments) -> Results:
-    """Rounded to its dtype, as well as the step's own reference allows."""
+def _rounded_call(op: Op, arguments: Arguments) -> Results:
+    """Rounded to its dtype, as well as the callee's own reference allows."""
     results = rounded_results(op, arguments)
     if op.tolerance.get(op.working_dtype(arguments).name):
         pairs = zip(precise_results(op, arguments), results, strict=True)
@@ -204,7 +220,7 @@ def _step(op: Op, arguments: Arguments) -> Results:
     return results
 
 
-def _unrounded_step(op: Op, arguments: Arguments) -> tuple[Array | Unrounded, ...]:
+def _unrounded_call(op: Op, arguments: Arguments) -> tuple[Array | Unrounded, ...]:
     plain = {n: cast(v.values, v.dtype) for n, v in arguments.items() if isinstance(v, Unrounded)}
     pairs = zip(
         unrounded_results(op, arguments), rounded_results(op, arguments | plain), strict=True

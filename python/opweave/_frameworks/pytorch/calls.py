@@ -10,13 +10,13 @@ from typing import Any
 import torch
 from torch._C import _from_dlpack
 
+from ..._calls import Calls
 from ..._core import _exported
-from ..._gradients import is_transparent, pull_back_stages, run_steps
+from ..._gradients import is_transparent, pull_back_kernels, run_composition
 from ..._operation import DType, Operation, as_tuple
-from ..._steps import Steps
 from ..framework import listed_outs
 from . import library, shortcut
-from .autograd import check_no_transform, checked_cotangents, is_tracked, record
+from .autograd import check_no_transform, checked_cotangents, is_tracked, record, record_call
 from .schemas import SYMBOLS, number_as_tensor, result_type
 from .tensors import DEVICE_TYPES, MEMORY, Memory, is_lazy
 
@@ -34,11 +34,12 @@ class _PyTorch(Memory):
     def call(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
         if out is not None:
             return self._call_into(op, arguments, out)
-        check_no_transform(op, arguments)
-        is_followed = is_tracked(arguments)
+        flat = op.flattened(arguments)
+        check_no_transform(op, flat)
+        is_followed = is_tracked(flat)
         if is_followed:
             _check_attributes(op, arguments)
-        if not _is_plain_eager(arguments):
+        if not _is_plain_eager(flat):
             if is_transparent(op):
                 return _compose(op, arguments)
             return library.call(op, arguments)
@@ -46,7 +47,7 @@ class _PyTorch(Memory):
             return self.run(op, arguments)
         if is_transparent(op):
             return _compose(op, arguments)
-        return record((op, self.run, arguments, _pull_back), *arguments)
+        return record_call(op, self.run, arguments, _pull_back)
 
     def check_untracked(self, op: Operation, values: Sequence[Any]) -> None:
         check_no_transform(op, values)
@@ -56,7 +57,7 @@ class _PyTorch(Memory):
 
     def _call_into(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
         outs = listed_outs(op, out, self)
-        targets, everything = [o for o in outs if o is not None], (*arguments, *outs)
+        targets, everything = [o for o in outs if o is not None], (*op.flattened(arguments), *outs)
         check_no_transform(op, everything)
         if is_tracked(everything):
             raise RuntimeError(
@@ -90,8 +91,8 @@ def _is_plain_eager(values: Sequence[Any]) -> bool:
 
 def _pull_back(op: Operation, arguments: Any, results: Any, cotangents: Any, wanted: Any) -> Any:
     """The backward pass can be traced even if the forward pass was not."""
-    if op.gradient.stages and (tensors := shortcut.imported((*arguments, *cotangents))):
-        gradients = pull_back_stages(op, tensors[: len(wanted)], tensors[len(wanted) :], wanted)
+    if op.gradient.kernels and (tensors := shortcut.imported((*arguments, *cotangents))):
+        gradients = pull_back_kernels(op, tensors[: len(wanted)], tensors[len(wanted) :], wanted)
         return _exported(gradients, _from_dlpack)
     way = MEMORY.pull_back if _is_plain_eager(cotangents) else library.pull_back
     return way(op, arguments, results, checked_cotangents(op, cotangents), wanted)
@@ -119,11 +120,11 @@ def _compose(op: Operation, arguments: Sequence[Any]) -> Any:
 
     pairs = zip(op.parameters, arguments, strict=True)
     ours = [MEMORY.to_attribute(parameter.kind, argument) for parameter, argument in pairs]
-    return run_steps(op, _TorchSteps(library.device_of(op, arguments)), ours)
+    return run_composition(op, _TorchCalls(library.device_of(op, arguments)), ours)
 
 
-class _TorchSteps(Steps):
-    """Each step of a composition is a call of its own, for autograd and the compiler."""
+class _TorchCalls(Calls):
+    """Autograd and the compiler see each call of a composition."""
 
     def __init__(self, home: torch.device) -> None:
         self.home = home
