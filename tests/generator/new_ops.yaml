@@ -134,7 +134,7 @@ ops:
       for _ in range(6):
         root = (root + x / root) / 2
       is_exact = root * root == x
-    domain: {float64: [0.1, 9]}  # Far out, its derived gradient overflows on the way.
+    domain: [0.1, 9]  # Elsewhere, its derived gradient overflows on the way.
     doc: A loop, and two outputs of different dtypes.
 
   masked:
