@@ -31,6 +31,8 @@ int64_t RowShapes::row_length() const {
   return length;
 }
 
+Shape RowShapes::of_output(bool per_row) const { return RowRule::of_output(per_row); }
+
 Tensor RowShapes::across_rows(const Tensor& per_row) const {
   Shape shape = Shape::filled(rank(), 1);
   Strides strides = Strides::filled(rank(), 0);

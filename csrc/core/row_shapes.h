@@ -12,6 +12,7 @@ class RowShapes : public RowRule<Shape> {
   RowShapes(const RowProgram& program, const FormulaCall& call, Shape elements);
 
   int64_t row_length() const;
+  Shape of_output(bool per_row) const;  // Inlined, it would crowd out more of a small call's path.
 
   // A tensor without the reduced axes, seen with a length of 1 along each.
   Tensor across_rows(const Tensor& per_row) const;

@@ -37,6 +37,11 @@ std::optional<DType> limit_dtype(std::span<const Operand> operands) {
   return dtype;
 }
 
+// Flat, since an optional that passes through memory makes a small call slower.
+[[gnu::flatten]] Limit::Limit(const std::optional<Operand>& given,
+                              std::initializer_list<Operand> operands)
+    : Limit(given, limit_dtype({operands.begin(), operands.size()})) {}
+
 Limit::Limit(const std::optional<Operand>& given, std::optional<DType> dtype) : operand_(given) {
   if (!given || !dtype) return;
   if (const Tensor* tensor = given->tensor(); tensor == nullptr) {

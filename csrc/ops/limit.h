@@ -13,8 +13,7 @@ std::optional<DType> limit_dtype(std::span<const Operand> operands);
 class Limit {
  public:
   Limit(const std::optional<Operand>& given, std::optional<DType> dtype);
-  Limit(const std::optional<Operand>& given, std::initializer_list<Operand> operands)
-      : Limit(given, limit_dtype({operands.begin(), operands.size()})) {}
+  Limit(const std::optional<Operand>& given, std::initializer_list<Operand> operands);
   Limit(const Limit&) = delete;
 
   const std::optional<Operand>& operator*() const { return operand_; }

@@ -104,8 +104,8 @@ class Runner {
   template <class Use>
   PyObject* with_formula_call(const TableArguments& given, const Tensor* const* gradients_of,
                               const Use& use) const {
-    std::vector<Source> sources;
-    std::vector<Attribute> attributes;
+    std::pmr::vector<Source> sources(given.memory());
+    std::pmr::vector<Attribute> attributes(given.memory());
     sources.reserve(op_.parameter_count);
     Axes axes = -1;
     FormulaCall call{.axes = axes, .outs = given.outs(), .gradients_of = gradients_of};

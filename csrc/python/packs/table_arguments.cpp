@@ -75,13 +75,13 @@ void TableArguments::add_array(int index) {
   values_.emplace_back(std::in_place_type<Operand>, number);
 }
 
-void TableArguments::add_list(int index) {
+[[gnu::noinline]] void TableArguments::add_list(int index) {
   add_as<Tensors>(index);
   for (py::handle item : py::handle(arguments_[index]))
     (as_tensor(item) ? has_tensor_ : has_numpy_) = true;
 }
 
-void TableArguments::add_word(int index) {
+[[gnu::noinline]] void TableArguments::add_word(int index) {
   const abi::Parameter& parameter = op_.parameters[index];
   std::vector<std::string_view> choices;
   for (std::string_view rest = parameter.traits.choices; !rest.empty();) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <forward_list>
+#include <memory_resource>
 #include <variant>
 
 #include "pack/abi.h"
@@ -26,6 +27,9 @@ class TableArguments {
 
   const Tensor* const* outs() const { return outs_.begin(); }
 
+  // For lists that last as long as the call. A small call gets it all from the stack.
+  std::pmr::memory_resource* memory() const { return &memory_; }
+
   // Checks the dtypes of a call that no kernel serves. Returns the operands' promoted one, if any.
   std::optional<DType> check_dtypes(const OpDefinition& definition) const;
 
@@ -45,7 +49,10 @@ class TableArguments {
 
   const abi::Op& op_;
   const Arguments& arguments_;
-  std::vector<Given> values_;
+  alignas(std::max_align_t) std::byte room_[2048];
+  mutable std::pmr::monotonic_buffer_resource memory_{room_, sizeof room_,
+                                                      std::pmr::new_delete_resource()};
+  std::pmr::vector<Given> values_{&memory_};
   SmallVector<const Tensor*, kFewOutputs> outs_;
   std::forward_list<Tensor> imported_;
   bool has_tensor_ = false;

@@ -38,10 +38,6 @@ class Framework:
     def check_untracked(self, op: Operation, values: Sequence[Any]) -> None:
         """Raise if the library's own differentiation is following one of them."""
 
-    def version(self, value: Any) -> int | None:
-        """A number that changes with each write, if the library keeps one."""
-        return None
-
     def imported(self, op: Operation, arguments: Sequence[Any]) -> list[Any]:
         imported = [
             self.to_tensor(argument)

@@ -55,10 +55,6 @@ class _PyTorch(Memory):
             cause = "autograd cannot follow opweave.vjp; detach the tensors, or just call the op"
             raise RuntimeError(f"{op.name}: {cause}")
 
-    def version(self, value: Any) -> int | None:
-        has_one = isinstance(value, torch.Tensor) and not value.is_inference()
-        return value._version if has_one else None
-
     def _call_into(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
         outs = listed_outs(op, out, self)
         targets, everything = [o for o in outs if o is not None], (*op.flattened(arguments), *outs)
