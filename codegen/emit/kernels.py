@@ -59,8 +59,10 @@ class KernelCode:
         return "rows" if self.kernel.uses_rows else "map"
 
     @property
-    def scans(self) -> bool:
-        return any(n.action is Action.SCAN for each in self.instances for n in each.lowered.nodes)
+    def scans(self) -> list[str]:
+        """The reductions that it keeps a running total of."""
+        nodes = (node for each in self.instances for node in each.lowered.nodes)
+        return sorted({node.label for node in nodes if node.action is Action.SCAN})
 
     def comments_for(self, dtypes: Sequence[DType]) -> list[str]:
         return list(dict.fromkeys(self.comments[dtype] for dtype in dtypes))

@@ -43,7 +43,7 @@ def valid_calls(op, rng, count):
     for _ in range(count):
         # A product's samples make it as large as the square of this.
         shape = random_shape(rng, 300 if op.samples else 3000)
-        if len(shape) < max(op.min_dimensions, op.scans) or 0 in shape:
+        if len(shape) < op.fewest_axes or 0 in shape:
             shape = (2,) * op.min_dimensions + (3,)
         dtype = np.dtype(rng.choice(op.dtypes))
         settings = list(calls_in(op, dtype, Layout(shape)))

@@ -7,7 +7,7 @@ from described import OPS
 
 import opweave
 from opweave._testing.accuracy import differs, has_wrong_zero, measure
-from opweave._testing.comparison import has_left_the_range
+from opweave._testing.comparison import follows_overflow
 from opweave._testing.dtypes import is_exact, is_half
 from opweave._testing.expected import precise_results, rounded_results, scales
 from opweave._testing.values import Values
@@ -109,7 +109,7 @@ def sample_rows(name, dtype, count):
         results = _as_arrays(op.call(arguments))
         expected = precise_results(op, arguments), scales(op, arguments, len(results))
         for actual, truth, scale in zip(results, *expected, strict=True):
-            judged = ~has_left_the_range(op, arguments, truth, actual.dtype)
+            judged = ~follows_overflow(op, arguments, truth, actual.dtype)
             sizes = np.broadcast_to(scale, actual.shape)[judged]
             found = _worst(op, [], actual[judged], truth[judged], dtype, sizes)
             worst = worst.joined(replace(found, at=f"a row of {length}"))

@@ -111,3 +111,15 @@ def test_a_half_keeps_the_sign_of_a_nan(put):
     assert ow.signbit(nans).tolist() == [False, True] * 9
     assert ow.copysign(1, nans).tolist() == [1, -1] * 9
     assert ow.signbit(ow.copysign(nans, -1)).tolist() == [True] * 18
+
+
+@pytest.mark.parametrize("shape", [(4,), (4, 3), (4, 70), (100_000,)])
+@pytest.mark.parametrize(
+    ("dtype", "power"), [("float32", 100), ("float64", 1000), ("complex128", 1000)]
+)
+def test_a_running_product_comes_back_into_range(put, dtype, power, shape):
+    for large, lost in [(2.0**power, np.inf), (2.0**-power, 0)]:
+        factors = np.resize([large, large, 1 / large, 1 / large], shape[::-1]).T
+        expected = np.resize([large, lost, large, 1], shape[::-1]).T
+        found = ow.cumulative_prod(put(factors.copy(), dtype), axis=0).to_device("cpu")
+        np.testing.assert_array_equal(found, expected)

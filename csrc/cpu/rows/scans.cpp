@@ -184,111 +184,121 @@ struct FloatSum {
   }
 };
 
-// Goes through a segment in plain order, from a value that `Segment`, a fold, carries to it.
-template <class Fold, class T, class Stored = typename Fold::Total, class Segment = Fold>
+// Goes through a segment in plain order, from the total that the fold carries to it.
+template <class Fold, class T, class Stored = typename Fold::Total>
 struct InOrder {
   using Element = T;
   using Result = Stored;
-  using Running = typename Fold::Total;
-  using Total = typename Segment::Total;
+  using Total = typename Fold::Total;
+  static constexpr bool kIsScaled = Float<T> || ComplexFloat<T>;
   // With rounding, a thread that started here would not have had the value that a scan reaches.
-  static constexpr bool kMustAlsoSkim = !is_same<Segment, Fold>;
-  static constexpr int64_t kStateBytes = 2 * sizeof(Total) + 2 * sizeof(Running);
-  enum { running, before };
-
-  static OPWEAVE_INLINE Totals<Total> within(const void* state, int64_t rows) {
-    return {state, rows};
-  }
-  static OPWEAVE_INLINE void* spare(const void* state, int64_t rows) {
-    return static_cast<Total*>(const_cast<void*>(state)) + rows;
-  }
-  static OPWEAVE_INLINE Totals<Running> values(const void* state, int index, int64_t rows) {
-    return field<Running>(static_cast<const Total*>(state) + 2 * rows, index, rows);
-  }
+  static constexpr bool kMustAlsoSkim = kIsScaled;
+  static constexpr int64_t kStateBytes = 4 * sizeof(Total);
+  enum { within, spare, running, before };
 
   static void start(void* state, int64_t rows) {
     OPWEAVE_INDEPENDENT
     for (int64_t i = 0; i < rows; ++i) {
-      within(state, rows).set(i, Segment::identity());
-      values(state, running, rows).set(i, Fold::identity());
-      values(state, before, rows).set(i, Fold::identity());
+      field<Total>(state, within, rows).set(i, Fold::identity());
+      field<Total>(state, running, rows).set(i, Fold::identity());
+      field<Total>(state, before, rows).set(i, Fold::identity());
     }
   }
 
   static void pass_segment(void* state, const void* finished, int64_t rows) {
+    const auto earlier = field<Total>(state, kMustAlsoSkim ? before : running, rows);
     for (int64_t i = 0; i < rows; ++i) {
-      const Total segment = within(finished, rows)[i];
-      Running carried;
-      if constexpr (kMustAlsoSkim) {
-        const Total earlier = Segment::of(values(state, before, rows)[i]);
-        carried = Segment::result(Segment::combine(earlier, segment));
-      } else {
-        carried = Fold::combine(values(state, running, rows)[i], segment);
-      }
-      within(state, rows).set(i, Segment::identity());
-      values(state, running, rows).set(i, carried);
-      values(state, before, rows).set(i, carried);
+      const Total carried = Fold::combine(earlier[i], field<Total>(finished, within, rows)[i]);
+      field<Total>(state, within, rows).set(i, Fold::identity());
+      field<Total>(state, running, rows).set(i, carried);
+      field<Total>(state, before, rows).set(i, carried);
     }
   }
 
-  static OPWEAVE_INLINE Running at(const char* run, int64_t index) {
-    return math::cast<Running>(load<T>(run, index));
+  static OPWEAVE_INLINE Total term_of(T element) {
+    if constexpr (kIsScaled) {
+      return Fold::of(element);
+    } else {
+      return math::cast<Total>(element);
+    }
+  }
+
+  static OPWEAVE_INLINE Result result_of(Total total) {
+    if constexpr (kIsScaled) {
+      return Fold::result(total);
+    } else {
+      return math::cast<Result>(total);
+    }
   }
 
   // Multiplying by one would change a complex infinity.
-  static OPWEAVE_INLINE Running next(Running value, Running element, bool is_first) {
+  static OPWEAVE_INLINE Total next(Total total, T element, bool is_first) {
+    const Total term = term_of(element), combined = Fold::combine(total, term);
     if constexpr (ComplexFloat<T>) {
-      return math::where(is_first, element, Fold::combine(value, element));
+      return {math::where(is_first, term.value, combined.value),
+              math::where(is_first, term.exponent, combined.exponent)};
     } else {
-      return Fold::combine(value, element);
+      return combined;
     }
+  }
+
+  // Along a row each product waits for the last, so a real one is scaled only when it must be.
+  // Scaling is exact, and the bits agree.
+  static OPWEAVE_INLINE Total next_in_row(Total total, T element) {
+    if constexpr (Float<T>) {
+      const double product = total.value * element, size = math::abs(product);
+      if (size > 0x1p-500 && size < 0x1p500) [[likely]] {
+        return {product, total.exponent};
+      }
+    }
+    return next(total, element, false);
   }
 
   template <bool>
   static OPWEAVE_INLINE void one_row(void* state, int64_t index, int64_t rows, Row row,
                                      bool is_first) {
-    Running value = next(values(state, running, rows)[index], at(row.in, 0), is_first);
-
-    const auto write = [&](int64_t i, Running result) {
-      store(row.out, i * row.out_step, math::cast<Result>(result));
+    const auto at = [&](int64_t i) { return load<T>(row.in, i * row.in_step); };
+    const auto write = [&](int64_t i, Total total) {
+      store(row.out, i * row.out_step, result_of(total));
     };
-    write(0, value);
+    Total total = next(field<Total>(state, running, rows)[index], at(0), is_first);
+    write(0, total);
     int64_t i = 1;
     // Exact in any order, so a pair need not wait for the product before it.
     if constexpr (is_same<Fold, math::Prod<uint64_t>>) {
       for (; i + 2 <= row.count; i += 2) {
-        const Running first = at(row.in, i * row.in_step);
-        const Running pair = opaque(first * at(row.in, (i + 1) * row.in_step));
-        write(i, value * first);
-        write(i + 1, value *= pair);
+        const Total first = term_of(at(i)), pair = opaque(first * term_of(at(i + 1)));
+        write(i, total * first);
+        write(i + 1, total *= pair);
       }
     }
 #pragma GCC unroll 4
-    for (; i < row.count; ++i) write(i, value = Fold::combine(value, at(row.in, i * row.in_step)));
-    values(state, running, rows).set(index, value);
+    for (; i < row.count; ++i) write(i, total = next_in_row(total, at(i)));
+    field<Total>(state, running, rows).set(index, total);
   }
 
   template <bool>
   static OPWEAVE_INLINE void one_line(void* state, const char* in, char* out, int64_t rows,
                                       bool is_first) {
-    const auto current = values(state, running, rows);
+    const auto totals = field<Total>(state, running, rows);
     OPWEAVE_INDEPENDENT
     for (int64_t i = 0; i < rows; ++i) {
-      const Running value = next(current[i], at(in, i), is_first);
-      current.set(i, value);
-      store(out, i, math::cast<Result>(value));
+      const Total total = next(totals[i], load<T>(in, i), is_first);
+      totals.set(i, total);
+      store(out, i, result_of(total));
     }
   }
 
   template <Orientation orientation>
   static void skim(void* state, const Lines& tile) {
     constexpr Reduction reduction =
-        is_same<Fold, math::Sum<Running>> ? Reduction::sum : Reduction::prod;
+        is_same<Fold, math::Sum<Total>> ? Reduction::sum : Reduction::prod;
     constexpr int dtype = static_cast<int>(dtype_of<T>());
-    const FoldLoops& loops = *kFolds.entries[static_cast<int>(reduction)][dtype][Integer<Running>];
+    const FoldLoops& loops = *kFolds.entries[static_cast<int>(reduction)][dtype][Integer<Total>];
     const int64_t rows = orientation == Orientation::along ? tile.count : tile.length;
-    loops.fold[static_cast<int>(orientation)](spare(state, rows), tile, 0);
-    loops.merge(state, spare(state, rows), rows);
+    void* of_tile = static_cast<Total*>(state) + spare * rows;
+    loops.fold[static_cast<int>(orientation)](of_tile, tile, 0);
+    loops.merge(state, of_tile, rows);
   }
 };
 
@@ -346,7 +356,7 @@ struct ScansOf {
     using enum Reduction;
     if constexpr (Float<T> || ComplexFloat<T>) {
       set(sum, false, Loops<FloatSum<T>>::kAll);
-      set(prod, false, Loops<InOrder<math::Prod<T>, T, T, math::ScaledProd<T>>>::kAll);
+      set(prod, false, Loops<InOrder<math::ScaledProd<T>, T, T>>::kAll);
     } else if constexpr (!Half<T>) {
       using Widened = std::conditional_t<sizeof(T) == 8, uint64_t, T>;
       using Total = std::conditional_t<is_same<T, bool>, bool, uint64_t>;

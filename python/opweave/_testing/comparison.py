@@ -100,16 +100,14 @@ class _Output:
         is_far = measure(self.actual, truth, scale).share_of(allowed) > 1
         is_signed = self.op.form == "map" and not bound.absolute
         wrong = is_far | (is_signed & has_wrong_zero(self.actual, truth))
-        is_lost = has_left_the_range(self.op, self.arguments, self.precise, self.actual.dtype)
+        is_lost = follows_overflow(self.op, self.arguments, self.precise, self.actual.dtype)
         return np.asarray(wrong & ~is_lost)
 
 
-def has_left_the_range(op: Op, arguments: Arguments, precise: Array, dtype: DType) -> Array:
-    """Where a running total in `dtype` goes on from an element that overflowed or underflowed."""
-    if not (op.scans and precise.ndim >= max(len(op.shape(arguments)), 1)):
+def follows_overflow(op: Op, arguments: Arguments, precise: Array, dtype: DType) -> Array:
+    """Where a running sum in `dtype` goes on from an element that overflowed."""
+    if not ("sum" in op.scans and precise.ndim >= max(len(op.shape(arguments)), 1)):
         return np.zeros(precise.shape, bool)
-    limits, size = np.finfo(computed_as(dtype)), np.abs(precise)
-    is_out = (size > limits.max) | (size < limits.smallest_normal)
-    is_out &= np.isfinite(size) & (size != 0)
+    is_out = np.isfinite(precise) & (np.abs(precise) > np.finfo(computed_as(dtype)).max)
     [axis] = op.axes(arguments, precise.ndim)
     return np.asarray(np.cumsum(is_out, axis) > is_out)

@@ -38,7 +38,7 @@ class Op:
     operator: str = ""
     promote: str = ""
     form: str = ""  # Of a formula's kernels: "map" or "rows".
-    scans: bool = False
+    scans: Sequence[str] = ()  # The reductions that it keeps a running total of.
     initial: int | None = None  # What `include_initial` puts before a running total.
     min_dimensions: int = 0
     samples: Sequence[Callable[..., Arguments]] = ()
@@ -51,6 +51,10 @@ class Op:
     @property
     def name(self) -> str:
         return self.function.__name__
+
+    @property
+    def fewest_axes(self) -> int:
+        return max(self.min_dimensions, bool(self.scans))
 
     @cached_property
     def is_built_in(self) -> bool:

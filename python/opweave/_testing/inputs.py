@@ -52,7 +52,7 @@ def calls(op: Op, dtype: DType) -> Iterator[tuple[str, Arguments]]:
     """Each layout's name with arguments in it, as NumPy arrays and plain values."""
     maker = _CallMaker(op, dtype)
     for label, layout in LAYOUTS.items():
-        if len(layout.first) >= max(op.min_dimensions, op.scans):
+        if len(layout.first) >= op.fewest_axes:
             for arguments in maker.calls(layout, thorough=label == _THOROUGH):
                 yield label, arguments
 
