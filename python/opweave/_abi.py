@@ -1,8 +1,9 @@
 """Makes Operations from a library's table.
 
-Built packs use `open_pack`, `builtins`, `define` and `PLAIN_TYPES`, and an Operation's `run` and
-`call`, so those must stay as they are. A pack of any version imports `PLAIN_TYPES` and then calls
-`open_pack` before all else, which is how one of another version is refused.
+Built packs use `open_pack`, `builtins`, `define` and `PLAIN_TYPES`, and an Operation's `run`,
+`call` and `call_with_lists`, so those must stay as they are. A pack of any version imports
+`PLAIN_TYPES` and then calls `open_pack` before all else, which is how one of another version is
+refused.
 """
 
 import ast

@@ -121,10 +121,16 @@ class Operation:
 
     def call(self, *arguments: Any) -> Any:
         """What a pack's function does with its parameters and `out`, on any kind of array."""
-        for argument in self.flattened(arguments) if self.list_numbers else arguments:
+        for argument in arguments:
             if type(argument) not in OWN_TYPES:
                 return self.call_foreign(self, arguments)
         return self.run(*arguments)
+
+    def call_with_lists(self, *arguments: Any) -> Any:
+        """`call`, for an op that takes a list of tensors."""
+        if OWN_TYPES.issuperset(map(type, self.flattened(arguments))):
+            return self.run(*arguments)
+        return self.call_foreign(self, arguments)
 
     def bind(self, positional: Sequence[Any], keywords: Mapping[str, Any]) -> tuple[Any, ...]:
         """A call's arguments in the order of the parameters, with the defaults filled in."""

@@ -251,7 +251,7 @@ def test_the_python_that_built_packs_call_is_as_it_was_released():
         _abi.open_pack: "version package place",
         _abi.builtins: "",
         _abi.define: "op composition obstacle kernels cotangents outputs rules shape result_dtype",
-        Operation.call: "self arguments",
+        **dict.fromkeys([Operation.call, Operation.call_with_lists], "self arguments"),
         Calls.call: "self op positional keywords",
         Calls.checked: "self op dtype",
         Calls.beside: "self result operands",

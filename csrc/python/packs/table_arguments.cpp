@@ -53,7 +53,7 @@ void TableArguments::add(int index) {
     case Type::axes:
       return add_as<Axes>(index);
     case Type::object:
-      values_.emplace_back();
+      values_.emplace_back(std::monostate());  // With no argument, all of it would be zeroed.
   }
 }
 
