@@ -35,6 +35,9 @@ def listing(items: Iterable[str], before: str, after: str, indent: int = 0, shif
     items, width = list(items), WIDTH - shift
     if indent + len(line := f"{before}{', '.join(items)}{after}") <= width and "\n" not in line:
         return line
+    head, bracket, types = before.partition("<")
+    if indent + len(before) > width and ", " in types:
+        before = listing(types.split(", "), head + bracket, "", indent, shift)
     margin = " " * (indent + 4)
     lines = [before, margin]
     for item in [f"{item}," for item in items[:-1]] + [f"{item}{after}" for item in items[-1:]]:

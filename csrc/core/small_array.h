@@ -13,7 +13,7 @@ inline constexpr int kFewOutputs = 8;
 inline constexpr int kFewSlots = kFewOutputs + kFewInputs;
 inline constexpr int kFewAttributes = 16;
 inline constexpr int kFewStepValues = 32;
-inline constexpr int kFewVariables = 128;
+inline constexpr int kFewVariables = 48;  // Each takes room on a stack that may have only 32 KiB.
 
 template <class T, size_t N>
 class SmallArray {

@@ -147,7 +147,7 @@ def test_a_per_row_operand_broadcasts_against_the_rows_and_may_add_some():
     assert_same(ow.pick(x, A([[0], [1]]), axis=0), x)
     assert_same(ow.pick(x[:1], A([2, 1, 0, 2])), [2, 1, 0, 2], "int32")
     assert_same(ow.pick(x, A([5, 1]), axis=None), [5, 1], "int32")
-    assert_same(ow.pick(x, 1, A([[10], [20]])), [[11, 14], [21, 24]], "int64")
+    assert_same(ow.pick(x, 1, A([[[10]], [[20]]])), [[[11, 14]], [[21, 24]]], "int64")
     with pytest.raises(ValueError, match="broadcast"):
         ow.pick(x, A([0, 1, 2]))
     with pytest.raises(ValueError, match="at most 64 dimensions"):

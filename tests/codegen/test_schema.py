@@ -42,7 +42,7 @@ def test_our_specs_fit(path):
 
 def test_specs_as_people_type_them_fit():
     # libyaml, which stands in for an editor's parser here, cannot read "no space".
-    assert not [name for name, text in SAME.items() if name != "no space" and mistakes(text)]
+    assert not [name for name, text in SAME.items() if "no space" not in name and mistakes(text)]
 
 
 def test_a_new_project_fits_and_names_the_schema():

@@ -290,6 +290,7 @@ def test_ops_run_on_a_small_thread_stack():
         x = ow.ones((700, 700), dtype="float16")
         threading.Thread(target=lambda: print(ow.sum(x.T + x, dtype="int64").item())).start()
         threading.Thread(target=ow.sum, args=[ow.ones(3)]).start()
+        threading.Thread(target=ow.layer_norm, args=[x]).start()
     """
     assert output_of(code) == "980000"
 

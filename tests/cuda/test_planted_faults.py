@@ -79,7 +79,8 @@ def test_a_missing_wait_gives_a_wrong_answer(simulated, tmp_path):
         environment = {**os.environ, "LD_LIBRARY_PATH": str(simulated.directory)}
         return subprocess.check_output([tmp_path / "a.out"], env=environment, text=True)
 
-    original, wait = (ROOT / "csrc/cuda/storage.cpp").read_text(), "order(last_use, stream_);"
+    original = (ROOT / "csrc/cuda/storage.cpp").read_text()
+    wait = "if (last_use != stream_) order(surviving(last_use), stream_);"
     assert original.count(wait) == 1
     (tmp_path / "broken.cpp").write_text(original.replace(wait, ""))
     assert (run(), run("broken.cpp")) == ("2", "1")

@@ -57,7 +57,8 @@ def test_the_doc_stays_text_in_the_other_python_files():
 
 def test_the_doc_stays_text_in_cpp(tmp_path):
     files = render(load_spec(SPEC.read_bytes().replace(b"package: awkward", b"package: opweave")))
-    literal = re.search(r'kDoc =(.*?");\n', files[Path("bindings/ops_ops.h")], re.DOTALL)[1]
+    source = files[Path("bindings/docstrings.cpp")]
+    literal = re.search(r'\[\] =(.*?");\n', source, re.DOTALL)[1]
     program = f'extern "C" int puts(const char*); int main() {{ puts({literal}); }}'
     subprocess.run([*COMPILE, "-", "-o", tmp_path / "show"], input=program.encode(), check=True)
     assert DOC in subprocess.check_output(tmp_path / "show").decode()

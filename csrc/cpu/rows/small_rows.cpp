@@ -10,6 +10,7 @@ namespace opweave::cpu {
 namespace {
 
 constexpr int64_t kMostElements = 256;
+constexpr int kMostVariables = 128;
 constexpr int64_t kRoomBytes = 256 << 10;
 
 // The elements of every per-element variable are `lines` lines of `length`, with no gaps.
@@ -49,7 +50,7 @@ class SmallRun {
 
   // The alignment of inputs is left out, so that it cannot change a result.
   bool is_possible() const {
-    if (program_.variable_count > kFewVariables) return false;
+    if (program_.variable_count > kMostVariables) return false;
     for (size_t i = 0; i < job_.inputs.size(); ++i) {
       const Tensor* tensor = job_.inputs[i].tensor;
       if (tensor == nullptr) continue;
@@ -146,8 +147,8 @@ class SmallRun {
     const int orientation = static_cast<int>(matrix_.orientation);
     switch (step.action) {
       case Action::map: {
-        const void* inputs[kFewVariables];
-        void* outputs[kFewVariables];
+        const void* inputs[kMostVariables];
+        void* outputs[kMostVariables];
         for (int i = 0; i < step.input_count; ++i) inputs[i] = input(step.inputs[i]);
         for (int i = 0; i < step.output_count; ++i) outputs[i] = output(step.outputs[i]);
         return step.map(outputs, inputs, count(), job_.attributes.data());
@@ -211,7 +212,7 @@ class SmallRun {
   const int64_t size_;
   const int64_t rows_;
   bool is_over_elements_ = false;
-  char* values_[2 * kFewVariables];  // `repeated_` follows, so that one call clears both.
+  char* values_[2 * kMostVariables];  // `repeated_` follows, so that one call clears both.
   char** repeated_;
   char* free_;
 };
