@@ -2974,13 +2974,15 @@ struct std_Form6 {
   };
 
   struct Step7 {
-    using Signature = Tuple<bool, bool, float, float, bool, float, float, float, bool, float, bool, float>(
+    using Signature = Tuple<
+        bool, bool, float, float, bool, float, float, float, bool, float, bool, float>(
         float, float, float, float, float, float, float, float, float, float, float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, bool, float, float, bool, float, float, float, bool, float, bool, float> map(
+    OPWEAVE_INLINE Tuple<
+        bool, bool, float, float, bool, float, float, float, bool, float, bool, float> map(
         float squares, float size, float squares2, float product, float row_sum4, float squares3,
         float product2, float row_sum5, float squares4, float product3, float squares5,
         float product4) const {
@@ -3235,13 +3237,15 @@ struct std_Form7 {
   };
 
   struct Step5 {
-    using Signature = Tuple<double, double, double, double, double, double, double, double, double, double>(
+    using Signature = Tuple<
+        double, double, double, double, double, double, double, double, double, double>(
         double, double, double, double, double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double, double, double, double, double, double, double, double, double> map(
+    OPWEAVE_INLINE Tuple<
+        double, double, double, double, double, double, double, double, double, double> map(
         double row_sum2, double row_max, double row_min, double row_sum3, double row_max2,
         double row_min2) const {
       double converted = math::cast<double>(count);
@@ -3294,14 +3298,16 @@ struct std_Form7 {
   };
 
   struct Step7 {
-    using Signature = Tuple<bool, bool, double, double, bool, double, double, double, bool, double, bool, double>(
+    using Signature = Tuple<
+        bool, bool, double, double, bool, double, double, double, bool, double, bool, double>(
         double, double, double, double, double, double, double, double, double, double, double,
         double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, bool, double, double, bool, double, double, double, bool, double, bool, double> map(
+    OPWEAVE_INLINE Tuple<
+        bool, bool, double, double, bool, double, double, double, bool, double, bool, double> map(
         double squares, double size, double squares2, double product, double row_sum4,
         double squares3, double product2, double row_sum5, double squares4, double product3,
         double squares5, double product4) const {

@@ -1705,8 +1705,7 @@ def cumulative_prod(
     """Return the running product of `x` along `axis`, which only a 1-D tensor may omit.
 
     With `include_initial`, the axis is one longer and starts with 1. The result's dtype is that
-    of `sum`. Each element is the one before it times the next factor, so as in NumPy an overflow
-    or underflow carries on along the row.
+    of `sum`.
 
     >>> cumulative_prod(asarray([2, 3, 4]))
     Tensor([ 2,  6, 24], dtype=int64)

@@ -19,7 +19,7 @@ OPS = [
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
         formula=by_dtype({"all": "cumulative_sum(x)"}),
         form="rows",
-        scans=True,
+        scans=['sum'],
         initial=0,
         samples=[
             lambda x: {},
@@ -48,7 +48,7 @@ OPS = [
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
         formula=by_dtype({"all": "cumulative_prod(x)"}),
         form="rows",
-        scans=True,
+        scans=['prod'],
         initial=1,
         samples=[lambda x: {}, lambda x: {"include_initial": True}],
         tolerance=by_dtype({
