@@ -1,6 +1,7 @@
 """Streams. The stand-in runs work as late as it may, so a missing wait gives a wrong answer."""
 
 import ctypes
+import gc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -98,6 +99,7 @@ def test_another_thread_waits_for_another_librarys_stream_while_it_is_current():
 
 
 def test_memory_is_freed_after_its_stream_was_destroyed(simulated):
+    gc.collect()
     ow.empty_cache()
     before = simulated.live_bytes
     with short_lived_stream():
