@@ -36,7 +36,7 @@ def listing(items: Iterable[str], before: str, after: str, indent: int = 0, shif
     if indent + len(line := f"{before}{', '.join(items)}{after}") <= width and "\n" not in line:
         return line
     head, bracket, types = before.partition("<")
-    if indent + len(before) > width and ", " in types:
+    if indent + len(before) > width and ", " in types and "\n" not in before:
         before = listing(types.split(", "), head + bracket, "", indent, shift)
     margin = " " * (indent + 4)
     lines = [before, margin]

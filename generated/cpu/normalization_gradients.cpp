@@ -1798,25 +1798,17 @@ extern constinit const Kernel rms_norm_Gradient_[] = {
 };
 
 extern constinit const Kernel layer_norm_Gradient_[] = {
-    cpu::row_kernel<
-        programs::layer_norm_Gradient_Form1,
-        DType::float16, DType::float16,
-        DType::float16>(
+    cpu::row_kernel<programs::layer_norm_Gradient_Form1,
+        DType::float16, DType::float16, DType::float16>(
         "layer_norm_Gradient_float16", DType::float16),
-    cpu::row_kernel<
-        programs::layer_norm_Gradient_Form1,
-        DType::bfloat16, DType::bfloat16,
-        DType::bfloat16>(
+    cpu::row_kernel<programs::layer_norm_Gradient_Form1,
+        DType::bfloat16, DType::bfloat16, DType::bfloat16>(
         "layer_norm_Gradient_bfloat16", DType::bfloat16),
-    cpu::row_kernel<
-        programs::layer_norm_Gradient_Form2,
-        DType::float32, DType::float32,
-        DType::float32>(
+    cpu::row_kernel<programs::layer_norm_Gradient_Form2,
+        DType::float32, DType::float32, DType::float32>(
         "layer_norm_Gradient_float32", DType::float32),
-    cpu::row_kernel<
-        programs::layer_norm_Gradient_Form3,
-        DType::float64, DType::float64,
-        DType::float64>(
+    cpu::row_kernel<programs::layer_norm_Gradient_Form3,
+        DType::float64, DType::float64, DType::float64>(
         "layer_norm_Gradient_float64", DType::float64),
 };
 

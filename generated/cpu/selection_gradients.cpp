@@ -40,20 +40,16 @@ extern constinit const Kernel minimum_Gradient_[] = {
 };
 
 extern constinit const Kernel clip_Gradient_[] = {
-    cpu::map_kernel<
-        formulas::clip_Gradient_<float>,
+    cpu::map_kernel<formulas::clip_Gradient_<float>,
         DType::float16, DType::float16, DType::float16>(
         "clip_Gradient_float16", DType::float16),
-    cpu::map_kernel<
-        formulas::clip_Gradient_<float>,
+    cpu::map_kernel<formulas::clip_Gradient_<float>,
         DType::bfloat16, DType::bfloat16, DType::bfloat16>(
         "clip_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<
-        formulas::clip_Gradient_<float>,
+    cpu::map_kernel<formulas::clip_Gradient_<float>,
         DType::float32, DType::float32, DType::float32>(
         "clip_Gradient_float32", DType::float32),
-    cpu::map_kernel<
-        formulas::clip_Gradient_<double>,
+    cpu::map_kernel<formulas::clip_Gradient_<double>,
         DType::float64, DType::float64, DType::float64>(
         "clip_Gradient_float64", DType::float64),
 };
