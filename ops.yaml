@@ -2658,8 +2658,11 @@ ops:
       all: std(float64(x), correction=correction)
     gradient:  # The root's infinite slope at 0 would make it NaN for equal elements.
       x: |
-        slope = layer_norm(x, eps=0) * (grad / sqrt(count() * (count() - correction)))
-        where(result == 0, 0, slope)
+        centre = sum(x) / count()
+        variance = sum(square(x - centre)) / count()
+        width = max(x, initial=-inf) - min(x, initial=inf)
+        is_level = where(rare(not square(centre) < 1000 * variance), width == 0, False)
+        where(is_level, 0, layer_norm(x, eps=0)) * (grad / sqrt(count() * (count() - correction)))
     reference: >
       np.std(
         x if x.dtype not in (np.int64, np.uint64)

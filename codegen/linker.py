@@ -98,8 +98,9 @@ class Linker:
         if any(call.callee.signature.has_lists for call in program.calls):
             return Gradient("it works on a list of tensors")
         varied = [parameter.name for parameter in entry.signature.inputs]
-        through = [call.callee.name for call in calls_on_the_way(program, varied)]
         ops = {callee.name: self.link(callee) for callee, _ in composition.calls}
+        exact = [name for name, op in ops.items() if op.has_exact_results]
+        through = [call.callee.name for call in calls_on_the_way(program, varied, exact)]
         gaps = (name for name in through if ops[name].gradient.obstacle or ops[name].gradient.gap)
         return Gradient(through=tuple(through), gap=next(gaps, None))
 

@@ -6,12 +6,19 @@ from ..ir.program import Builtin, Call, Intrinsic, Program, Property, Term, Vari
 from ..ir.signature import INPUT_TYPES, Type
 
 
-def calls_on_the_way(program: Program, varied: Collection[str]) -> list[Call]:
-    """Those between the `varied` parameters and the results, the last one first."""
+def calls_on_the_way(
+    program: Program, varied: Collection[str], exact: Collection[str]
+) -> list[Call]:
+    """Those between the `varied` parameters and the results, the last one first.
+
+    The way ends at the `exact` ops, which give only bools and integers.
+    """
     active: set[Variable] = {p for p in program.parameters if p.name in varied}
     sources: dict[Variable, Term] = {}
 
     def is_active(term: Term) -> bool:
+        if isinstance(term, Call) and term.callee.name in exact:
+            return False
         return term in active if isinstance(term, Variable) else any(map(is_active, _flow(term)))
 
     for statement in program.statements:
@@ -19,7 +26,9 @@ def calls_on_the_way(program: Program, varied: Collection[str]) -> list[Call]:
         active.update(statement.targets if is_active(statement.value) else ())
 
     def calls_in(term: Term) -> Iterator[Call]:
-        if isinstance(term, Call) and is_active(term):
+        if not is_active(term):
+            return
+        if isinstance(term, Call):
             yield term
         if isinstance(term, Variable) and term in sources:
             yield from calls_in(sources.pop(term))

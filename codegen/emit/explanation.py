@@ -1,9 +1,10 @@
-"""An op's program, its gradient and its kernels, as text."""
+"""An op's program, its shapes, its gradient and its kernels, as text."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from textwrap import indent
 
-from ..ir.dtypes import DType
+from ..ir.dtypes import DType, Kind
 from ..ir.printing import print_graph, print_program
 from ..ir.program import Program
 from ..schedule.row_steps import RowSchedule, Step, StepKind
@@ -17,6 +18,7 @@ from .text import names
 def explain(op: Op, dtype: DType) -> str:
     sections = {
         "Program": _program(op, dtype),
+        "Shapes": _shapes(op),
         "Gradient": _gradient(op, dtype),
         "Kernels": (line for code in op.all_kernels for line in _schedule(code, dtype)),
     }
@@ -37,6 +39,19 @@ def _program(op: Op, dtype: DType) -> Iterator[str]:
         yield f"{op.name} is the hand-written C++ function `{op.entry.native}`."
 
 
+def _shapes(op: Op) -> Iterator[str]:
+    if op.kernel:
+        rows = ", and a result for each row drops the reduced axes" * (op.kernel.form == "rows")
+        yield f"The operands broadcast{rows}."
+    elif op.composition:
+        yield "They follow from its calls."
+    elif not op.entry.shape:
+        yield "They depend on the data."
+    for key, rule in {"shape": op.entry.shape, "result_dtype": op.entry.result_dtype}.items():
+        if rule:
+            yield f"{key}:\n{indent(rule.text, '    ')}"
+
+
 def _gradient(op: Op, dtype: DType) -> Iterator[str]:
     gradient = op.gradient
     if gradient.obstacle:
@@ -46,8 +61,10 @@ def _gradient(op: Op, dtype: DType) -> Iterator[str]:
     elif gradient.rules:
         for parameter, rule in gradient.rules.items():
             yield from print_program(replace(rule, name=f"gradient of {op.name} for {parameter}"))
-    elif op.composition and op.is_differentiable:
-        yield f"That of its calls, in turn: {', '.join(gradient.through) or 'none'}."
+    elif gradient.through and dtype.kind == Kind.FLOAT:
+        yield f"That of its calls, in turn: {', '.join(gradient.through)}."
+        if gradient.gap:
+            yield f"But {gradient.gap} has none."
     else:
         yield f"None: in {dtype}, no floating result depends on a real floating operand."
 

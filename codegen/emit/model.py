@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ..ir.dtypes import DType, Kind
+from ..ir.dtypes import BY_NAME, DType, Kind
 from ..ir.names import cpp_name
 from ..ir.program import Program
 from ..ir.signature import INPUT_TYPES, Parameter, Signature, Type
@@ -27,7 +27,7 @@ class Gradient:
     kernels: tuple[KernelCode, ...] = ()  # Those of that program.
     rules: Mapping[str, Program] = field(default_factory=dict)  # Or one for each parameter.
     through: tuple[str, ...] = ()  # Or the ops that a composition calls on the way, last first.
-    gap: str | None = None  # One of those that has no gradient, should its result be a float.
+    gap: str | None = None  # One of those that has no gradient. The other ways back stay open.
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,14 @@ class Op:
     def takes_initial(self) -> bool:
         """Whether the runtime serves its `include_initial`."""
         return bool(self.entry.initial_parameter and self.kernel and self.kernel.scans)
+
+    @property
+    def has_exact_results(self) -> bool:
+        """Whether they are known to be bools or integers in every call."""
+        if self.kernel:
+            return all(dtype.is_exact for each in self.kernel.instances for dtype in each.results)
+        declared = self.entry.result_dtype and BY_NAME.get(self.entry.result_dtype.text)
+        return bool(declared and declared.is_exact)
 
     @property
     def omission(self) -> str | None:
@@ -250,12 +258,12 @@ class Spec:
     @property
     def omissions(self) -> list[Problem]:
         """The ops that have no gradient, although their entries do not say so."""
-        remedy = "write a `gradient` for it, or `gradient: none`"
-        return [
-            Problem(op.entry.line, 0, f"'{op.name}' has no gradient: {op.omission}; {remedy}")
-            for op in self.ops
-            if op.omission
-        ]
+        problems = []
+        for op in (op for op in self.ops if op.omission):
+            rule = "" if op.signature.has_lists else "a `gradient` for it, or "
+            cause = f"'{op.name}' has no gradient: {op.omission}; write {rule}`gradient: none`"
+            problems.append(Problem(op.entry.line, 0, cause))
+        return problems
 
     @property
     def operator_ops(self) -> list[Op]:

@@ -295,6 +295,10 @@ class _Composer:
         match given[parameter.name]:
             case ast.Constant(str(word)) as node if word not in (parameter.choices or (word,)):
                 raise self.error(node, unknown(parameter.name, word, parameter.choices))
+            case ast.Name(name) as node if parameter.choices and name in self.parameters:
+                [own] = (p for p in self.entry.signature.parameters if p.name == name)
+                if refused := [word for word in own.choices if word not in parameter.choices]:
+                    raise self.error(node, f"'{name}' can be '{refused[0]}', which {place} cannot")
         value = self._convert(given[parameter.name], parameter.type, place, takes_none)
         self.fixed_axes += value.integers if is_axis else ()
         if value.from_dtype and not self.entry.signature.operands:

@@ -43,6 +43,10 @@ class Rule:
                 with report.collecting():
                     if name.id not in known | counters:
                         raise self.source.error(name, unknown("name", name.id, known))
+            for call in (node for node in ast.walk(line) if isinstance(node, ast.Call)):
+                if (function := ast.unparse(call.func)) in parameters:
+                    with report.collecting():
+                        raise self.source.error(call, f"a parameter hides {function}()")
             targets = line.targets if isinstance(line, ast.Assign) else []
             known |= {name.id for target in targets for name in _names(target, ast.Store)}
 
@@ -58,6 +62,10 @@ def read_rule(node: yaml.Node, key: str) -> Rule:
             raise source.error(line, cause)
         for part in ast.walk(line):
             _check_syntax(part, source, key)
+    match lines[-1]:
+        case ast.Expr(ast.Constant(int() | float()) | ast.Attribute(_, "size" | "ndim") as number):
+            wanted = f"a tuple, such as `({ast.unparse(number)},)`" if key == "shape" else "a dtype"
+            raise source.error(number, f"`{key}` must give {wanted}, and not a number")
     return Rule(source, tuple(lines))
 
 

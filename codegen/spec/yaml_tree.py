@@ -64,7 +64,7 @@ def parse_document(content: bytes) -> yaml.Node:
         return _Composer(loader).run()
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
-        raise error_at(line, f"not valid UTF-8 text: {error.reason}") from None
+        raise error_at(line, f"not valid UTF-8 text: {error.reason}; save it as UTF-8") from None
     except yaml.MarkedYAMLError as error:
         raise _explained(error, _with_newlines(loader.text)) from None
     except LimitError as error:

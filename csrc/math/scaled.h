@@ -51,6 +51,11 @@ struct ScaledProd {
     return cast<T>(times(nearly, power_of_two(exponent - 2 * third)));
   }
 
+  // The same, for a value and a scale that both lie between 2^-500 and 2^500.
+  static OPWEAVE_INLINE T moderate_result(Total total) {
+    return cast<T>(times(total.value, power_of_two(total.exponent)));
+  }
+
  private:
   static OPWEAVE_INLINE double power_of_two(int64_t exponent) {
     return bit_cast<double>(static_cast<uint64_t>(exponent + 1023) << 52);

@@ -653,7 +653,7 @@ struct var_Gradient_Form2 {
 };
 
 // The gradient of std.
-// For float16, bfloat16.
+// For float16, bfloat16, float32.
 struct std_Gradient_Form1 {
   struct Step1 {
     using Signature = float(float);
@@ -669,90 +669,71 @@ struct std_Gradient_Form1 {
   };
 
   struct Step2 {
-    using Signature = Tuple<float, float, float, bool>(float);
+    using Signature = Tuple<float, float, bool>(float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float, float, bool> map(float row_sum) const {
-      float converted = math::cast<float>(count);
-      float centre = math::divide(row_sum, converted);
-      float product = math::multiply(centre, centre);
-      return {
-          centre, product, math::multiply(converted, math::add(math::cast<float>(1e-24), product)),
-          math::equal(centre, math::cast<float>(0))};
+    OPWEAVE_INLINE Tuple<float, float, bool> map(float row_sum) const {
+      float centre = math::divide(row_sum, math::cast<float>(count));
+      return {centre, math::multiply(centre, centre), math::equal(centre, math::cast<float>(0))};
     }
   };
 
   struct Step3 {
-    using Signature = Tuple<float, float>(float, float);
+    using Signature = float(float, float);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE Tuple<float, float> map(float x, float centre) const {
+    OPWEAVE_INLINE float map(float x, float centre) const {
       float difference = math::subtract(x, centre);
-      float product = math::multiply(difference, difference);
-      float trace = math::where(
-          math::equal(x, centre), math::cast<float>(0), math::binade(math::cast<float>(0)));
-      return {math::add(product, trace), product};
+      return math::multiply(difference, difference);
     }
   };
 
   struct Step4 {
-    using Signature = Tuple<bool, float, bool>(float, float, float, float, bool);
+    using Signature = Tuple<float, bool>(float, float, bool);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, float, bool> map(
-        float squares, float row_sum2, float product2, float product, bool test) const {
-      double converted = math::cast<double>(count);
-      float chosen = math::where(
-          math::less(correction, converted),
-          math::cast<float>(math::subtract(converted, correction)),
-          math::cast<float>(math::not_a_number()));
-      bool test2 = math::equal(math::sqrt(math::divide(squares, chosen)), math::cast<float>(0));
+    OPWEAVE_INLINE Tuple<float, bool> map(float row_sum2, float product, bool test) const {
       float variance = math::divide(row_sum2, math::cast<float>(count));
       float sum = math::add(variance, math::cast<float>(0));
-      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
+      bool test2 = math::less(product, math::multiply(math::cast<float>(1000), variance));
       bool test3 = math::bitwise_and(
-          math::less(product2, product3),
-          math::less(product3, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test3);
-      bool test4 = math::bitwise_and(
           math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
-      bool is_centred = math::bitwise_or(
-          math::less(product, math::multiply(math::cast<float>(1000), variance)), test);
-      bool is_plain2 = math::bitwise_and(test4, is_centred);
-      bool test5 = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      return {test2, math::divide(math::cast<float>(1), math::sqrt(sum)), test5};
+      bool is_centred = math::bitwise_or(test2, test);
+      bool is_plain = math::bitwise_and(test3, is_centred);
+      bool test4 = math::bitwise_or(math::bitwise_invert(test2), math::bitwise_invert(is_plain));
+      return {math::divide(math::cast<float>(1), math::sqrt(sum)), test4};
     }
   };
 
   struct Step5 {
-    using Signature = float(bool, float, float, float, float);
-    static constexpr int kUniformInputs[] = {2, 3, 4};
+    using Signature = float(float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 2, 3};
 
-    OPWEAVE_INLINE float map(
-        bool test2, float x, float centre, float quotient2, float quotient) const {
+    OPWEAVE_INLINE float map(float x, float centre, float quotient2, float quotient) const {
       float weighted = math::multiply(math::subtract(x, centre), quotient2);
-      float slope = math::multiply(weighted, quotient);
-      return math::where(test2, math::cast<float>(0), slope);
+      return math::multiply(weighted, quotient);
     }
   };
 
   struct Step6 {
-    using Signature = Tuple<float, float, float>(float, float, float);
+    using Signature = Tuple<bool, float, float, float>(float, float, float);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE Tuple<float, float, float> map(
+    OPWEAVE_INLINE Tuple<bool, float, float, float> map(
         float row_max, float row_min, float centre) const {
       float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min, math::cast<float>(math::infinity()));
+      float width = math::subtract(high, low);
       float unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
       float floor = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), unit);
-      return {unit, math::divide(math::where(test, centre, high), unit), floor};
+      return {
+          math::equal(width, math::cast<float>(0)), unit,
+          math::divide(math::where(test, centre, high), unit), floor};
     }
   };
 
@@ -767,309 +748,23 @@ struct std_Gradient_Form1 {
   };
 
   struct Step8 {
-    using Signature = Tuple<bool, float, float, bool>(float, float, float, float, float, bool);
+    using Signature = Tuple<bool, bool, float>(float, float, bool, bool, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, float, float, bool> map(
-        float squares, float product2, float row_sum3, float row_sum2, float product,
-        bool test) const {
-      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
-      bool test2 = math::bitwise_and(
-          math::less(product2, product3),
-          math::less(product3, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test2);
+    OPWEAVE_INLINE Tuple<bool, bool, float> map(
+        float product, float row_sum2, bool test2, bool test, float row_sum3) const {
       float converted = math::cast<float>(count);
-      double converted2 = math::cast<double>(count);
-      float chosen = math::where(
-          math::less(correction, converted2),
-          math::cast<float>(math::subtract(converted2, correction)),
-          math::cast<float>(math::not_a_number()));
       float variance = math::divide(row_sum2, converted);
+      bool test3 = math::less(product, math::multiply(math::cast<float>(1000), variance));
+      bool is_level = math::where(math::bitwise_invert(test3), test2, math::cast<bool>(false));
       float sum = math::add(variance, math::cast<float>(0));
-      bool test3 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
-      bool is_centred = math::bitwise_or(
-          math::less(product, math::multiply(math::cast<float>(1000), variance)), test);
-      bool is_plain2 = math::bitwise_and(test3, is_centred);
-      return {
-          math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
-          math::sqrt(math::divide(squares, chosen)), math::bitwise_invert(is_plain2)};
-    }
-  };
-
-  struct Step9 {
-    using Signature = float(float, float);
-    static constexpr int kUniformInputs[] = {1};
-
-    OPWEAVE_INLINE float map(float shifted, float quotient4) const {
-      float scaled = math::subtract(shifted, quotient4);
-      return math::multiply(scaled, scaled);
-    }
-  };
-
-  struct Step10 {
-    using Signature = Tuple<bool, float, float>(bool, float, float, float, float);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
-
-    OPWEAVE_INLINE Tuple<bool, float, float> map(
-        bool test3, float row_sum4, float unit, float sqrt, float floor) const {
-      double converted = math::cast<double>(count);
-      float chosen = math::where(
-          math::less(correction, converted),
-          math::cast<float>(math::subtract(converted, correction)),
-          math::cast<float>(math::not_a_number()));
-      float careful = math::multiply(math::sqrt(math::divide(row_sum4, chosen)), unit);
-      float spread = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
-      float larger = math::maximum(
-          math::maximum(spread, floor),
-          math::where(
-              math::less(math::cast<double>(0), math::cast<double>(0)), math::cast<float>(1e-30),
-              math::cast<float>(0)));
-      float quotient = math::divide(math::minimum(spread, floor), larger);
-      float sqrt2 = math::sqrt(math::add(math::cast<float>(1), math::multiply(quotient, quotient)));
-      return {math::equal(math::where(test3, careful, sqrt), math::cast<float>(0)), larger, sqrt2};
-    }
-  };
-
-  struct Step11 {
-    using Signature = float(bool, bool, float, float, float, float, float, float, float, float);
-    static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {3, 4, 5, 7, 8, 9};
-
-    OPWEAVE_INLINE float map(
-        bool test5, bool test4, float shifted, float quotient4, float larger, float sqrt2, float x,
-        float centre, float quotient2, float quotient) const {
-      float scaled = math::subtract(shifted, quotient4);
-      float careful = math::divide(math::divide(scaled, larger), sqrt2);
-      float weighted = math::multiply(math::subtract(x, centre), quotient2);
-      float weighted2 = math::where(test4, careful, weighted);
-      float slope = math::multiply(weighted2, quotient);
-      return math::where(test5, math::cast<float>(0), slope);
-    }
-  };
-
-  enum {
-      x, grad, quotient, row_sum, centre, product, product2, test, sum, product3, squares, row_sum2,
-      test2, quotient2, is_rare, result, row_max, row_min, unit, quotient3, floor, shifted,
-      row_sum3, test3, quotient4, sqrt, test4, product4, row_sum4, test5, larger, sqrt2, result2 };
-  static constexpr Variable kVariables[] = {
-      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
-      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>};
-  static constexpr int kOperands = 2;
-  static constexpr Step kSteps[] = {
-      cpu::over_rows(),
-      cpu::map<Step1>(cpu::in<grad>, cpu::out<quotient>),
-
-      cpu::over_elements(),
-      cpu::fold<Reduction::sum, x, row_sum>(),
-
-      cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<centre, product, product2, test>),
-
-      cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<sum, product3>),
-      cpu::fold<Reduction::sum, sum, squares>(),
-      cpu::fold<Reduction::sum, product3, row_sum2>(),
-
-      cpu::over_rows(),
-      cpu::map<Step4>(
-          cpu::in<squares, row_sum2, product2, product, test>, cpu::out<test2, quotient2, is_rare>),
-
-      cpu::over_elements(),
-      cpu::map<Step5>(cpu::in<test2, x, centre, quotient2, quotient>, cpu::out<result>),
-      cpu::store<result, 0>(),
-
-      cpu::over_rare_rows<is_rare>(),
-
-      cpu::over_elements(),
-      cpu::fold<Reduction::max, x, row_max>(),
-      cpu::fold<Reduction::min, x, row_min>(),
-
-      cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, floor>),
-
-      cpu::over_elements(),
-      cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>),
-      cpu::fold<Reduction::sum, shifted, row_sum3>(),
-
-      cpu::over_rows(),
-      cpu::map<Step8>(
-          cpu::in<squares, product2, row_sum3, row_sum2, product, test>, cpu::out<test3, quotient4,
-          sqrt, test4>),
-
-      cpu::over_elements(),
-      cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
-      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product4>),
-      cpu::fold<Reduction::sum, product4, row_sum4>(),
-
-      cpu::over_rows(),
-      cpu::map<Step10>(cpu::in<test3, row_sum4, unit, sqrt, floor>, cpu::out<test5, larger, sqrt2>),
-
-      cpu::over_elements(),
-      cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
-      cpu::map<Step11>(
-          cpu::in<test5, test4, shifted, quotient4, larger, sqrt2, x, centre, quotient2, quotient>,
-          cpu::out<result2>),
-      cpu::store<result2, 0>(),
-  };
-};
-
-// The gradient of std.
-// For float32.
-struct std_Gradient_Form2 {
-  struct Step1 {
-    using Signature = float(float);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
-
-    OPWEAVE_INLINE float map(float grad) const {
-      double converted = math::cast<double>(count);
-      double sqrt = math::sqrt(math::multiply(converted, math::subtract(converted, correction)));
-      return math::divide(grad, math::cast<float>(sqrt));
-    }
-  };
-
-  struct Step2 {
-    using Signature = Tuple<float, float, float, bool>(float);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
-
-    OPWEAVE_INLINE Tuple<float, float, float, bool> map(float row_sum) const {
-      float converted = math::cast<float>(count);
-      float centre = math::divide(row_sum, converted);
-      float product = math::multiply(centre, centre);
-      return {
-          centre, product, math::multiply(converted, math::add(math::cast<float>(1e-24), product)),
-          math::equal(centre, math::cast<float>(0))};
-    }
-  };
-
-  struct Step3 {
-    using Signature = Tuple<float, float>(float, float);
-    static constexpr int kUniformInputs[] = {1};
-
-    OPWEAVE_INLINE Tuple<float, float> map(float x, float centre) const {
-      float difference = math::subtract(x, centre);
-      float product = math::multiply(difference, difference);
-      float trace = math::where(
-          math::equal(x, centre), math::cast<float>(0),
-          math::binade(math::cast<float>(math::cast<int64_t>(0))));
-      return {math::add(product, trace), product};
-    }
-  };
-
-  struct Step4 {
-    using Signature = Tuple<bool, float, bool>(float, float, float, float, bool);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
-
-    OPWEAVE_INLINE Tuple<bool, float, bool> map(
-        float squares, float row_sum2, float product2, float product, bool test) const {
-      double converted = math::cast<double>(count);
-      float chosen = math::where(
-          math::less(correction, converted),
-          math::cast<float>(math::subtract(converted, correction)),
-          math::cast<float>(math::not_a_number()));
-      bool test2 = math::equal(math::sqrt(math::divide(squares, chosen)), math::cast<float>(0));
-      float variance = math::divide(row_sum2, math::cast<float>(count));
-      float sum = math::add(variance, math::cast<float>(0));
-      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
-      bool test3 = math::bitwise_and(
-          math::less(product2, product3),
-          math::less(product3, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test3);
       bool test4 = math::bitwise_and(
           math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
-      bool is_centred = math::bitwise_or(
-          math::less(product, math::multiply(math::cast<float>(1000), variance)), test);
-      bool is_plain2 = math::bitwise_and(test4, is_centred);
-      bool test5 = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      return {test2, math::divide(math::cast<float>(1), math::sqrt(sum)), test5};
-    }
-  };
-
-  struct Step5 {
-    using Signature = float(bool, float, float, float, float);
-    static constexpr int kUniformInputs[] = {2, 3, 4};
-
-    OPWEAVE_INLINE float map(
-        bool test2, float x, float centre, float quotient2, float quotient) const {
-      float weighted = math::multiply(math::subtract(x, centre), quotient2);
-      float slope = math::multiply(weighted, quotient);
-      return math::where(test2, math::cast<float>(0), slope);
-    }
-  };
-
-  struct Step6 {
-    using Signature = Tuple<float, float, float>(float, float, float);
-    static constexpr bool kHasLongChain = true;
-
-    OPWEAVE_INLINE Tuple<float, float, float> map(
-        float row_max, float row_min, float centre) const {
-      float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
-      float low = math::minimum(row_min, math::cast<float>(math::infinity()));
-      float unit = math::binade(math::maximum(high, math::negative(low)));
-      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      float floor = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), unit);
-      return {unit, math::divide(math::where(test, centre, high), unit), floor};
-    }
-  };
-
-  struct Step7 {
-    using Signature = float(float, float, float);
-    static constexpr bool kHasLongChain = true;
-    static constexpr int kUniformInputs[] = {1, 2};
-
-    OPWEAVE_INLINE float map(float x, float unit, float quotient3) const {
-      return math::subtract(math::divide(x, unit), quotient3);
-    }
-  };
-
-  struct Step8 {
-    using Signature = Tuple<bool, float, float, bool>(float, float, float, float, float, bool);
-    static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) double correction;
-    alignas(kValueBytes) int64_t count;
-
-    OPWEAVE_INLINE Tuple<bool, float, float, bool> map(
-        float squares, float product2, float row_sum3, float row_sum2, float product,
-        bool test) const {
-      float product3 = math::multiply(math::cast<float>(1000000.0), squares);
-      bool test2 = math::bitwise_and(
-          math::less(product2, product3),
-          math::less(product3, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<float>(0)), test2);
-      float converted = math::cast<float>(count);
-      double converted2 = math::cast<double>(count);
-      float chosen = math::where(
-          math::less(correction, converted2),
-          math::cast<float>(math::subtract(converted2, correction)),
-          math::cast<float>(math::not_a_number()));
-      float variance = math::divide(row_sum2, converted);
-      float sum = math::add(variance, math::cast<float>(0));
-      bool test3 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
-      bool is_centred = math::bitwise_or(
-          math::less(product, math::multiply(math::cast<float>(1000), variance)), test);
-      bool is_plain2 = math::bitwise_and(test3, is_centred);
-      return {
-          math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
-          math::sqrt(math::divide(squares, chosen)), math::bitwise_invert(is_plain2)};
+      bool is_centred = math::bitwise_or(test3, test);
+      bool is_plain = math::bitwise_and(test4, is_centred);
+      return {is_level, math::bitwise_invert(is_plain), math::divide(row_sum3, converted)};
     }
   };
 
@@ -1084,19 +779,12 @@ struct std_Gradient_Form2 {
   };
 
   struct Step10 {
-    using Signature = Tuple<bool, float, float>(bool, float, float, float, float);
+    using Signature = Tuple<float, float>(float, float);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, float, float> map(
-        bool test3, float row_sum4, float unit, float sqrt, float floor) const {
-      double converted = math::cast<double>(count);
-      float chosen = math::where(
-          math::less(correction, converted),
-          math::cast<float>(math::subtract(converted, correction)),
-          math::cast<float>(math::not_a_number()));
-      float careful = math::multiply(math::sqrt(math::divide(row_sum4, chosen)), unit);
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum4, float floor) const {
       float spread = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
       float larger = math::maximum(
           math::maximum(spread, floor),
@@ -1104,8 +792,8 @@ struct std_Gradient_Form2 {
               math::less(math::cast<double>(0), math::cast<double>(0)), math::cast<float>(1e-30),
               math::cast<float>(0)));
       float quotient = math::divide(math::minimum(spread, floor), larger);
-      float sqrt2 = math::sqrt(math::add(math::cast<float>(1), math::multiply(quotient, quotient)));
-      return {math::equal(math::where(test3, careful, sqrt), math::cast<float>(0)), larger, sqrt2};
+      float sqrt = math::sqrt(math::add(math::cast<float>(1), math::multiply(quotient, quotient)));
+      return {larger, sqrt};
     }
   };
 
@@ -1115,31 +803,28 @@ struct std_Gradient_Form2 {
     static constexpr int kUniformInputs[] = {3, 4, 5, 7, 8, 9};
 
     OPWEAVE_INLINE float map(
-        bool test5, bool test4, float shifted, float quotient4, float larger, float sqrt2, float x,
-        float centre, float quotient2, float quotient) const {
+        bool is_level, bool test3, float shifted, float quotient4, float larger, float sqrt,
+        float x, float centre, float quotient2, float quotient) const {
       float scaled = math::subtract(shifted, quotient4);
-      float careful = math::divide(math::divide(scaled, larger), sqrt2);
+      float careful = math::divide(math::divide(scaled, larger), sqrt);
       float weighted = math::multiply(math::subtract(x, centre), quotient2);
-      float weighted2 = math::where(test4, careful, weighted);
-      float slope = math::multiply(weighted2, quotient);
-      return math::where(test5, math::cast<float>(0), slope);
+      float weighted2 = math::where(test3, careful, weighted);
+      return math::multiply(math::where(is_level, math::cast<float>(0), weighted2), quotient);
     }
   };
 
   enum {
-      x, grad, quotient, row_sum, centre, product, product2, test, sum, product3, squares, row_sum2,
-      test2, quotient2, is_rare, result, row_max, row_min, unit, quotient3, floor, shifted,
-      row_sum3, test3, quotient4, sqrt, test4, product4, row_sum4, test5, larger, sqrt2, result2 };
+      x, grad, quotient, row_sum, centre, product, test, product2, row_sum2, quotient2, is_rare,
+      result, row_max, row_min, test2, unit, quotient3, floor, shifted, row_sum3, is_level, test3,
+      quotient4, product3, row_sum4, larger, sqrt, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>,
-      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<bool>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>,
-      cpu::per_element<float>};
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
@@ -1149,19 +834,17 @@ struct std_Gradient_Form2 {
       cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<centre, product, product2, test>),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<centre, product, test>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<sum, product3>),
-      cpu::fold<Reduction::sum, sum, squares>(),
-      cpu::fold<Reduction::sum, product3, row_sum2>(),
+      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step4>(
-          cpu::in<squares, row_sum2, product2, product, test>, cpu::out<test2, quotient2, is_rare>),
+      cpu::map<Step4>(cpu::in<row_sum2, product, test>, cpu::out<quotient2, is_rare>),
 
       cpu::over_elements(),
-      cpu::map<Step5>(cpu::in<test2, x, centre, quotient2, quotient>, cpu::out<result>),
+      cpu::map<Step5>(cpu::in<x, centre, quotient2, quotient>, cpu::out<result>),
       cpu::store<result, 0>(),
 
       cpu::over_rare_rows<is_rare>(),
@@ -1171,7 +854,7 @@ struct std_Gradient_Form2 {
       cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, floor>),
+      cpu::map<Step6>(cpu::in<row_max, row_min, centre>, cpu::out<test2, unit, quotient3, floor>),
 
       cpu::over_elements(),
       cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>),
@@ -1179,29 +862,28 @@ struct std_Gradient_Form2 {
 
       cpu::over_rows(),
       cpu::map<Step8>(
-          cpu::in<squares, product2, row_sum3, row_sum2, product, test>, cpu::out<test3, quotient4,
-          sqrt, test4>),
+          cpu::in<product, row_sum2, test2, test, row_sum3>, cpu::out<is_level, test3, quotient4>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
-      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product4>),
-      cpu::fold<Reduction::sum, product4, row_sum4>(),
+      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step10>(cpu::in<test3, row_sum4, unit, sqrt, floor>, cpu::out<test5, larger, sqrt2>),
+      cpu::map<Step10>(cpu::in<row_sum4, floor>, cpu::out<larger, sqrt>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
       cpu::map<Step11>(
-          cpu::in<test5, test4, shifted, quotient4, larger, sqrt2, x, centre, quotient2, quotient>,
-          cpu::out<result2>),
+          cpu::in<is_level, test3, shifted, quotient4, larger, sqrt, x, centre, quotient2,
+          quotient>, cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
 };
 
 // The gradient of std.
 // For float64.
-struct std_Gradient_Form3 {
+struct std_Gradient_Form2 {
   struct Step1 {
     using Signature = double(double);
     static constexpr bool kHasLongChain = true;
@@ -1216,90 +898,71 @@ struct std_Gradient_Form3 {
   };
 
   struct Step2 {
-    using Signature = Tuple<double, double, double, bool>(double);
+    using Signature = Tuple<double, double, bool>(double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double, double, bool> map(double row_sum) const {
-      double converted = math::cast<double>(count);
-      double centre = math::divide(row_sum, converted);
-      double product = math::multiply(centre, centre);
-      return {
-          centre, product, math::multiply(converted, math::add(math::cast<double>(1e-24), product)),
-          math::equal(centre, math::cast<double>(0))};
+    OPWEAVE_INLINE Tuple<double, double, bool> map(double row_sum) const {
+      double centre = math::divide(row_sum, math::cast<double>(count));
+      return {centre, math::multiply(centre, centre), math::equal(centre, math::cast<double>(0))};
     }
   };
 
   struct Step3 {
-    using Signature = Tuple<double, double>(double, double);
+    using Signature = double(double, double);
     static constexpr int kUniformInputs[] = {1};
 
-    OPWEAVE_INLINE Tuple<double, double> map(double x, double centre) const {
+    OPWEAVE_INLINE double map(double x, double centre) const {
       double difference = math::subtract(x, centre);
-      double product = math::multiply(difference, difference);
-      double trace = math::where(
-          math::equal(x, centre), math::cast<double>(0),
-          math::binade(math::cast<double>(math::cast<int64_t>(0))));
-      return {math::add(product, trace), product};
+      return math::multiply(difference, difference);
     }
   };
 
   struct Step4 {
-    using Signature = Tuple<bool, double, bool>(double, double, double, double, bool);
+    using Signature = Tuple<double, bool>(double, double, bool);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, double, bool> map(
-        double squares, double row_sum2, double product2, double product, bool test) const {
-      double converted = math::cast<double>(count);
-      double chosen = math::where(
-          math::less(correction, converted), math::subtract(converted, correction),
-          math::cast<double>(math::not_a_number()));
-      bool test2 = math::equal(math::sqrt(math::divide(squares, chosen)), math::cast<double>(0));
-      double variance = math::divide(row_sum2, converted);
+    OPWEAVE_INLINE Tuple<double, bool> map(double row_sum2, double product, bool test) const {
+      double variance = math::divide(row_sum2, math::cast<double>(count));
       double sum = math::add(variance, math::cast<double>(0));
-      double product3 = math::multiply(math::cast<double>(1000000.0), squares);
+      bool test2 = math::less(product, math::multiply(math::cast<double>(1000), variance));
       bool test3 = math::bitwise_and(
-          math::less(product2, product3),
-          math::less(product3, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test3);
-      bool test4 = math::bitwise_and(
           math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
-      bool is_centred = math::bitwise_or(
-          math::less(product, math::multiply(math::cast<double>(1000), variance)), test);
-      bool is_plain2 = math::bitwise_and(test4, is_centred);
-      bool test5 = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      return {test2, math::divide(math::cast<double>(1), math::sqrt(sum)), test5};
+      bool is_centred = math::bitwise_or(test2, test);
+      bool is_plain = math::bitwise_and(test3, is_centred);
+      bool test4 = math::bitwise_or(math::bitwise_invert(test2), math::bitwise_invert(is_plain));
+      return {math::divide(math::cast<double>(1), math::sqrt(sum)), test4};
     }
   };
 
   struct Step5 {
-    using Signature = double(bool, double, double, double, double);
-    static constexpr int kUniformInputs[] = {2, 3, 4};
+    using Signature = double(double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 2, 3};
 
-    OPWEAVE_INLINE double map(
-        bool test2, double x, double centre, double quotient2, double quotient) const {
+    OPWEAVE_INLINE double map(double x, double centre, double quotient2, double quotient) const {
       double weighted = math::multiply(math::subtract(x, centre), quotient2);
-      double slope = math::multiply(weighted, quotient);
-      return math::where(test2, math::cast<double>(0), slope);
+      return math::multiply(weighted, quotient);
     }
   };
 
   struct Step6 {
-    using Signature = Tuple<double, double, double>(double, double, double);
+    using Signature = Tuple<bool, double, double, double>(double, double, double);
     static constexpr bool kHasLongChain = true;
 
-    OPWEAVE_INLINE Tuple<double, double, double> map(
+    OPWEAVE_INLINE Tuple<bool, double, double, double> map(
         double row_max, double row_min, double centre) const {
       double high = math::maximum(row_max, math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min, math::cast<double>(math::infinity()));
+      double width = math::subtract(high, low);
       double unit = math::binade(math::maximum(high, math::negative(low)));
       bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
       double floor = math::divide(math::sqrt(math::cast<double>(0)), unit);
-      return {unit, math::divide(math::where(test, centre, high), unit), floor};
+      return {
+          math::equal(width, math::cast<double>(0)), unit,
+          math::divide(math::where(test, centre, high), unit), floor};
     }
   };
 
@@ -1314,34 +977,23 @@ struct std_Gradient_Form3 {
   };
 
   struct Step8 {
-    using Signature = Tuple<bool, double, double, bool>(
-        double, double, double, double, double, bool);
+    using Signature = Tuple<bool, bool, double>(double, double, bool, bool, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, double, double, bool> map(
-        double squares, double product2, double row_sum3, double row_sum2, double product,
-        bool test) const {
-      double product3 = math::multiply(math::cast<double>(1000000.0), squares);
-      bool test2 = math::bitwise_and(
-          math::less(product2, product3),
-          math::less(product3, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares, math::cast<double>(0)), test2);
+    OPWEAVE_INLINE Tuple<bool, bool, double> map(
+        double product, double row_sum2, bool test2, bool test, double row_sum3) const {
       double converted = math::cast<double>(count);
-      double chosen = math::where(
-          math::less(correction, converted), math::subtract(converted, correction),
-          math::cast<double>(math::not_a_number()));
       double variance = math::divide(row_sum2, converted);
+      bool test3 = math::less(product, math::multiply(math::cast<double>(1000), variance));
+      bool is_level = math::where(math::bitwise_invert(test3), test2, math::cast<bool>(false));
       double sum = math::add(variance, math::cast<double>(0));
-      bool test3 = math::bitwise_and(
+      bool test4 = math::bitwise_and(
           math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
-      bool is_centred = math::bitwise_or(
-          math::less(product, math::multiply(math::cast<double>(1000), variance)), test);
-      bool is_plain2 = math::bitwise_and(test3, is_centred);
-      return {
-          math::bitwise_invert(is_plain), math::divide(row_sum3, converted),
-          math::sqrt(math::divide(squares, chosen)), math::bitwise_invert(is_plain2)};
+      bool is_centred = math::bitwise_or(test3, test);
+      bool is_plain = math::bitwise_and(test4, is_centred);
+      return {is_level, math::bitwise_invert(is_plain), math::divide(row_sum3, converted)};
     }
   };
 
@@ -1356,28 +1008,22 @@ struct std_Gradient_Form3 {
   };
 
   struct Step10 {
-    using Signature = Tuple<bool, double, double>(bool, double, double, double, double);
+    using Signature = Tuple<double, double>(double, double);
     static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, double, double> map(
-        bool test3, double row_sum4, double unit, double sqrt, double floor) const {
-      double converted = math::cast<double>(count);
-      double chosen = math::where(
-          math::less(correction, converted), math::subtract(converted, correction),
-          math::cast<double>(math::not_a_number()));
-      double careful = math::multiply(math::sqrt(math::divide(row_sum4, chosen)), unit);
-      double spread = math::sqrt(math::divide(row_sum4, converted));
+    OPWEAVE_INLINE Tuple<double, double> map(double row_sum4, double floor) const {
+      double spread = math::sqrt(math::divide(row_sum4, math::cast<double>(count)));
       double larger = math::maximum(
           math::maximum(spread, floor),
           math::where(
               math::less(math::cast<double>(0), math::cast<double>(0)), math::cast<double>(1e-30),
               math::cast<double>(0)));
       double quotient = math::divide(math::minimum(spread, floor), larger);
-      double sqrt2 = math::sqrt(
+      double sqrt = math::sqrt(
           math::add(math::cast<double>(1), math::multiply(quotient, quotient)));
-      return {math::equal(math::where(test3, careful, sqrt), math::cast<double>(0)), larger, sqrt2};
+      return {larger, sqrt};
     }
   };
 
@@ -1388,31 +1034,28 @@ struct std_Gradient_Form3 {
     static constexpr int kUniformInputs[] = {3, 4, 5, 7, 8, 9};
 
     OPWEAVE_INLINE double map(
-        bool test5, bool test4, double shifted, double quotient4, double larger, double sqrt2,
+        bool is_level, bool test3, double shifted, double quotient4, double larger, double sqrt,
         double x, double centre, double quotient2, double quotient) const {
       double scaled = math::subtract(shifted, quotient4);
-      double careful = math::divide(math::divide(scaled, larger), sqrt2);
+      double careful = math::divide(math::divide(scaled, larger), sqrt);
       double weighted = math::multiply(math::subtract(x, centre), quotient2);
-      double weighted2 = math::where(test4, careful, weighted);
-      double slope = math::multiply(weighted2, quotient);
-      return math::where(test5, math::cast<double>(0), slope);
+      double weighted2 = math::where(test3, careful, weighted);
+      return math::multiply(math::where(is_level, math::cast<double>(0), weighted2), quotient);
     }
   };
 
   enum {
-      x, grad, quotient, row_sum, centre, product, product2, test, sum, product3, squares, row_sum2,
-      test2, quotient2, is_rare, result, row_max, row_min, unit, quotient3, floor, shifted,
-      row_sum3, test3, quotient4, sqrt, test4, product4, row_sum4, test5, larger, sqrt2, result2 };
+      x, grad, quotient, row_sum, centre, product, test, product2, row_sum2, quotient2, is_rare,
+      result, row_max, row_min, test2, unit, quotient3, floor, shifted, row_sum3, is_level, test3,
+      quotient4, product3, row_sum4, larger, sqrt, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
-      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<bool>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>,
-      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_element<double>};
+      cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
@@ -1422,19 +1065,17 @@ struct std_Gradient_Form3 {
       cpu::fold<Reduction::sum, x, row_sum>(),
 
       cpu::over_rows(),
-      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<centre, product, product2, test>),
+      cpu::map<Step2>(cpu::in<row_sum>, cpu::out<centre, product, test>),
 
       cpu::over_elements(),
-      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<sum, product3>),
-      cpu::fold<Reduction::sum, sum, squares>(),
-      cpu::fold<Reduction::sum, product3, row_sum2>(),
+      cpu::map<Step3>(cpu::in<x, centre>, cpu::out<product2>),
+      cpu::fold<Reduction::sum, product2, row_sum2>(),
 
       cpu::over_rows(),
-      cpu::map<Step4>(
-          cpu::in<squares, row_sum2, product2, product, test>, cpu::out<test2, quotient2, is_rare>),
+      cpu::map<Step4>(cpu::in<row_sum2, product, test>, cpu::out<quotient2, is_rare>),
 
       cpu::over_elements(),
-      cpu::map<Step5>(cpu::in<test2, x, centre, quotient2, quotient>, cpu::out<result>),
+      cpu::map<Step5>(cpu::in<x, centre, quotient2, quotient>, cpu::out<result>),
       cpu::store<result, 0>(),
 
       cpu::over_rare_rows<is_rare>(),
@@ -1444,7 +1085,7 @@ struct std_Gradient_Form3 {
       cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_max, row_min, centre>, cpu::out<unit, quotient3, floor>),
+      cpu::map<Step6>(cpu::in<row_max, row_min, centre>, cpu::out<test2, unit, quotient3, floor>),
 
       cpu::over_elements(),
       cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>),
@@ -1452,22 +1093,21 @@ struct std_Gradient_Form3 {
 
       cpu::over_rows(),
       cpu::map<Step8>(
-          cpu::in<squares, product2, row_sum3, row_sum2, product, test>, cpu::out<test3, quotient4,
-          sqrt, test4>),
+          cpu::in<product, row_sum2, test2, test, row_sum3>, cpu::out<is_level, test3, quotient4>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
-      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product4>),
-      cpu::fold<Reduction::sum, product4, row_sum4>(),
+      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product3>),
+      cpu::fold<Reduction::sum, product3, row_sum4>(),
 
       cpu::over_rows(),
-      cpu::map<Step10>(cpu::in<test3, row_sum4, unit, sqrt, floor>, cpu::out<test5, larger, sqrt2>),
+      cpu::map<Step10>(cpu::in<row_sum4, floor>, cpu::out<larger, sqrt>),
 
       cpu::over_elements(),
       cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
       cpu::map<Step11>(
-          cpu::in<test5, test4, shifted, quotient4, larger, sqrt2, x, centre, quotient2, quotient>,
-          cpu::out<result2>),
+          cpu::in<is_level, test3, shifted, quotient4, larger, sqrt, x, centre, quotient2,
+          quotient>, cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
 };
@@ -1549,9 +1189,9 @@ extern constinit const Kernel std_Gradient_[] = {
         "std_Gradient_float16", DType::float16),
     cpu::row_kernel<programs::std_Gradient_Form1, DType::bfloat16>(
         "std_Gradient_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::std_Gradient_Form2, DType::float32>(
+    cpu::row_kernel<programs::std_Gradient_Form1, DType::float32>(
         "std_Gradient_float32", DType::float32),
-    cpu::row_kernel<programs::std_Gradient_Form3, DType::float64>(
+    cpu::row_kernel<programs::std_Gradient_Form2, DType::float64>(
         "std_Gradient_float64", DType::float64),
 };
 

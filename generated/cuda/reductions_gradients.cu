@@ -551,7 +551,7 @@ struct var_Gradient_Form2 {
 };
 
 // The gradient of std.
-// For float16, bfloat16.
+// For float16, bfloat16, float32.
 struct std_Gradient_Form1 {
   using Signature = float(float, float);
   alignas(kValueBytes) double correction;
@@ -564,8 +564,8 @@ struct std_Gradient_Form1 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      double sqrt3 = math::sqrt(math::multiply(converted, math::subtract(converted, correction)));
-      quotient[i] = math::divide(grad[i], math::cast<float>(sqrt3));
+      double sqrt2 = math::sqrt(math::multiply(converted, math::subtract(converted, correction)));
+      quotient[i] = math::divide(grad[i], math::cast<float>(sqrt2));
     }
 
     auto sum_fold = rows.fold(math::Sum<float>{});
@@ -577,68 +577,42 @@ struct std_Gradient_Form1 {
     const auto row_sum = sum_fold.result();
     cuda::PerRow<float, Rows> centre;
     cuda::PerRow<float, Rows> product;
-    cuda::PerRow<float, Rows> product2;
     cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(count);
-      float quotient5 = math::divide(row_sum[i], converted);
-      float product5 = math::multiply(quotient5, quotient5);
+      float quotient5 = math::divide(row_sum[i], math::cast<float>(count));
       centre[i] = quotient5;
-      product[i] = product5;
-      product2[i] = math::multiply(converted, math::add(math::cast<float>(1e-24), product5));
+      product[i] = math::multiply(quotient5, quotient5);
       test[i] = math::equal(quotient5, math::cast<float>(0));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
-    auto sum_fold3 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> sum;
-      cuda::PerElement<float, Rows> product3;
+      cuda::PerElement<float, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float difference = math::subtract(x[i], centre[i]);
-        float product5 = math::multiply(difference, difference);
-        float trace = math::where(
-            math::equal(x[i], centre[i]), math::cast<float>(0), math::binade(math::cast<float>(0)));
-        sum[i] = math::add(product5, trace);
-        product3[i] = product5;
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold2.add(tile, sum);
-      sum_fold3.add(tile, product3);
+      sum_fold2.add(tile, product2);
     }
-    if (!rows.end_pass(sum_fold2, sum_fold3)) return;
-    const auto squares = sum_fold2.result();
-    const auto row_sum2 = sum_fold3.result();
-    cuda::PerRow<bool, Rows> test2;
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto row_sum2 = sum_fold2.result();
     cuda::PerRow<float, Rows> quotient2;
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      float chosen = math::where(
-          math::less(correction, converted),
-          math::cast<float>(math::subtract(converted, correction)),
-          math::cast<float>(math::not_a_number()));
-      bool test6 = math::equal(math::sqrt(math::divide(squares[i], chosen)), math::cast<float>(0));
       float variance = math::divide(row_sum2[i], math::cast<float>(count));
-      float sum2 = math::add(variance, math::cast<float>(0));
-      float product5 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test7 = math::bitwise_and(
-          math::less(product2[i], product5),
-          math::less(product5, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test7);
-      bool test8 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
-      bool is_centred = math::bitwise_or(
-          math::less(product[i], math::multiply(math::cast<float>(1000), variance)), test[i]);
-      bool is_plain2 = math::bitwise_and(test8, is_centred);
-      bool test9 = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      test2[i] = test6;
-      quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
-      is_rare[i] = test9;
+      float sum = math::add(variance, math::cast<float>(0));
+      bool test4 = math::less(product[i], math::multiply(math::cast<float>(1000), variance));
+      bool test5 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(test4, test[i]);
+      bool is_plain = math::bitwise_and(test5, is_centred);
+      bool test6 = math::bitwise_or(math::bitwise_invert(test4), math::bitwise_invert(is_plain));
+      quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
+      is_rare[i] = test6;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -647,8 +621,7 @@ struct std_Gradient_Form1 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        float slope = math::multiply(weighted, quotient[i]);
-        result[i] = math::where(test2[i], math::cast<float>(0), slope);
+        result[i] = math::multiply(weighted, quotient[i]);
       }
       tile.template store<0>(result);
     }
@@ -666,6 +639,7 @@ struct std_Gradient_Form1 {
     if (!rows.end_pass(max_fold, min_fold)) return;
     const auto row_max = max_fold.result();
     const auto row_min = min_fold.result();
+    cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient3;
     cuda::PerRow<float, Rows> floor;
@@ -673,251 +647,44 @@ struct std_Gradient_Form1 {
     for (int i = 0; i < Rows::kRows; ++i) {
       float high = math::maximum(row_max[i], math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
+      float width = math::subtract(high, low);
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test4 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
       float quotient5 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), binade);
+      test2[i] = math::equal(width, math::cast<float>(0));
       unit[i] = binade;
-      quotient3[i] = math::divide(math::where(test6, centre[i], high), binade);
+      quotient3[i] = math::divide(math::where(test4, centre[i], high), binade);
       floor[i] = quotient5;
     }
 
-    auto sum_fold4 = rows.fold(math::Sum<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> shifted;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
-      }
-      sum_fold4.add(tile, shifted);
-    }
-    if (!rows.end_pass(sum_fold4)) return;
-    const auto row_sum3 = sum_fold4.result();
-    cuda::PerRow<bool, Rows> test3;
-    cuda::PerRow<float, Rows> quotient4;
-    cuda::PerRow<float, Rows> sqrt;
-    cuda::PerRow<bool, Rows> test4;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      float product5 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test6 = math::bitwise_and(
-          math::less(product2[i], product5),
-          math::less(product5, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test6);
-      float converted = math::cast<float>(count);
-      double converted2 = math::cast<double>(count);
-      float chosen = math::where(
-          math::less(correction, converted2),
-          math::cast<float>(math::subtract(converted2, correction)),
-          math::cast<float>(math::not_a_number()));
-      float variance = math::divide(row_sum2[i], converted);
-      float sum2 = math::add(variance, math::cast<float>(0));
-      bool test7 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
-      bool is_centred = math::bitwise_or(
-          math::less(product[i], math::multiply(math::cast<float>(1000), variance)), test[i]);
-      bool is_plain2 = math::bitwise_and(test7, is_centred);
-      test3[i] = math::bitwise_invert(is_plain);
-      quotient4[i] = math::divide(row_sum3[i], converted);
-      sqrt[i] = math::sqrt(math::divide(squares[i], chosen));
-      test4[i] = math::bitwise_invert(is_plain2);
-    }
-
-    auto sum_fold5 = rows.fold(math::Sum<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> shifted;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
-      }
-      cuda::PerElement<float, Rows> product4;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        float scaled = math::subtract(shifted[i], quotient4[i]);
-        product4[i] = math::multiply(scaled, scaled);
-      }
-      sum_fold5.add(tile, product4);
-    }
-    if (!rows.end_pass(sum_fold5)) return;
-    const auto row_sum4 = sum_fold5.result();
-    cuda::PerRow<bool, Rows> test5;
-    cuda::PerRow<float, Rows> larger;
-    cuda::PerRow<float, Rows> sqrt2;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      float chosen = math::where(
-          math::less(correction, converted),
-          math::cast<float>(math::subtract(converted, correction)),
-          math::cast<float>(math::not_a_number()));
-      float careful = math::multiply(math::sqrt(math::divide(row_sum4[i], chosen)), unit[i]);
-      float spread = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
-      float maximum = math::maximum(
-          math::maximum(spread, floor[i]),
-          math::where(
-              math::less(math::cast<double>(0), math::cast<double>(0)), math::cast<float>(1e-30),
-              math::cast<float>(0)));
-      float quotient5 = math::divide(math::minimum(spread, floor[i]), maximum);
-      float sqrt3 = math::sqrt(
-          math::add(math::cast<float>(1), math::multiply(quotient5, quotient5)));
-      test5[i] = math::equal(math::where(test3[i], careful, sqrt[i]), math::cast<float>(0));
-      larger[i] = maximum;
-      sqrt2[i] = sqrt3;
-    }
-
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> shifted;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
-      }
-      cuda::PerElement<float, Rows> result2;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        float scaled = math::subtract(shifted[i], quotient4[i]);
-        float careful = math::divide(math::divide(scaled, larger[i]), sqrt2[i]);
-        float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        float weighted2 = math::where(test4[i], careful, weighted);
-        float slope = math::multiply(weighted2, quotient[i]);
-        result2[i] = math::where(test5[i], math::cast<float>(0), slope);
-      }
-      tile.template store<0>(result2);
-    }
-  }
-};
-
-// The gradient of std.
-// For float32.
-struct std_Gradient_Form2 {
-  using Signature = float(float, float);
-  alignas(kValueBytes) double correction;
-  alignas(kValueBytes) int64_t count;
-
-  template <class Rows>
-  OPWEAVE_INLINE void operator()(Rows& rows) const {
-    const auto grad = rows.template load<1>();
-    cuda::PerRow<float, Rows> quotient;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double sqrt3 = math::sqrt(math::multiply(converted, math::subtract(converted, correction)));
-      quotient[i] = math::divide(grad[i], math::cast<float>(sqrt3));
-    }
-
-    auto sum_fold = rows.fold(math::Sum<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      sum_fold.add(tile, x);
-    }
-    if (!rows.end_pass(sum_fold)) return;
-    const auto row_sum = sum_fold.result();
-    cuda::PerRow<float, Rows> centre;
-    cuda::PerRow<float, Rows> product;
-    cuda::PerRow<float, Rows> product2;
-    cuda::PerRow<bool, Rows> test;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(count);
-      float quotient5 = math::divide(row_sum[i], converted);
-      float product5 = math::multiply(quotient5, quotient5);
-      centre[i] = quotient5;
-      product[i] = product5;
-      product2[i] = math::multiply(converted, math::add(math::cast<float>(1e-24), product5));
-      test[i] = math::equal(quotient5, math::cast<float>(0));
-    }
-
-    auto sum_fold2 = rows.fold(math::Sum<float>{});
     auto sum_fold3 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> sum;
-      cuda::PerElement<float, Rows> product3;
+      cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float difference = math::subtract(x[i], centre[i]);
-        float product5 = math::multiply(difference, difference);
-        float trace = math::where(
-            math::equal(x[i], centre[i]), math::cast<float>(0),
-            math::binade(math::cast<float>(math::cast<int64_t>(0))));
-        sum[i] = math::add(product5, trace);
-        product3[i] = product5;
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
       }
-      sum_fold2.add(tile, sum);
-      sum_fold3.add(tile, product3);
+      sum_fold3.add(tile, shifted);
     }
-    if (!rows.end_pass(sum_fold2, sum_fold3)) return;
-    const auto squares = sum_fold2.result();
-    const auto row_sum2 = sum_fold3.result();
-    cuda::PerRow<bool, Rows> test2;
-    cuda::PerRow<float, Rows> quotient2;
-    cuda::PerRow<bool, Rows> is_rare;
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto row_sum3 = sum_fold3.result();
+    cuda::PerRow<bool, Rows> is_level;
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<float, Rows> quotient4;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      float chosen = math::where(
-          math::less(correction, converted),
-          math::cast<float>(math::subtract(converted, correction)),
-          math::cast<float>(math::not_a_number()));
-      bool test6 = math::equal(math::sqrt(math::divide(squares[i], chosen)), math::cast<float>(0));
-      float variance = math::divide(row_sum2[i], math::cast<float>(count));
-      float sum2 = math::add(variance, math::cast<float>(0));
-      float product5 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test7 = math::bitwise_and(
-          math::less(product2[i], product5),
-          math::less(product5, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test7);
-      bool test8 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
-      bool is_centred = math::bitwise_or(
-          math::less(product[i], math::multiply(math::cast<float>(1000), variance)), test[i]);
-      bool is_plain2 = math::bitwise_and(test8, is_centred);
-      bool test9 = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      test2[i] = test6;
-      quotient2[i] = math::divide(math::cast<float>(1), math::sqrt(sum2));
-      is_rare[i] = test9;
-    }
-
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> result;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        float slope = math::multiply(weighted, quotient[i]);
-        result[i] = math::where(test2[i], math::cast<float>(0), slope);
-      }
-      tile.template store<0>(result);
-    }
-    if (!rows.end_pass()) return;
-
-    if (!rows.keep_only(is_rare)) return;
-
-    auto max_fold = rows.fold(math::Max<float>{});
-    auto min_fold = rows.fold(math::Min<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      max_fold.add(tile, x);
-      min_fold.add(tile, x);
-    }
-    if (!rows.end_pass(max_fold, min_fold)) return;
-    const auto row_max = max_fold.result();
-    const auto row_min = min_fold.result();
-    cuda::PerRow<float, Rows> unit;
-    cuda::PerRow<float, Rows> quotient3;
-    cuda::PerRow<float, Rows> floor;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      float high = math::maximum(row_max[i], math::cast<float>(-math::infinity()));
-      float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
-      float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      float quotient5 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), binade);
-      unit[i] = binade;
-      quotient3[i] = math::divide(math::where(test6, centre[i], high), binade);
-      floor[i] = quotient5;
+      float converted = math::cast<float>(count);
+      float variance = math::divide(row_sum2[i], converted);
+      bool test4 = math::less(product[i], math::multiply(math::cast<float>(1000), variance));
+      float sum = math::add(variance, math::cast<float>(0));
+      bool test5 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(test4, test[i]);
+      bool is_plain = math::bitwise_and(test5, is_centred);
+      is_level[i] = math::where(math::bitwise_invert(test4), test2[i], math::cast<bool>(false));
+      test3[i] = math::bitwise_invert(is_plain);
+      quotient4[i] = math::divide(row_sum3[i], converted);
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
@@ -928,69 +695,20 @@ struct std_Gradient_Form2 {
       for (int i = 0; i < Rows::kItems; ++i) {
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
       }
-      sum_fold4.add(tile, shifted);
-    }
-    if (!rows.end_pass(sum_fold4)) return;
-    const auto row_sum3 = sum_fold4.result();
-    cuda::PerRow<bool, Rows> test3;
-    cuda::PerRow<float, Rows> quotient4;
-    cuda::PerRow<float, Rows> sqrt;
-    cuda::PerRow<bool, Rows> test4;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      float product5 = math::multiply(math::cast<float>(1000000.0), squares[i]);
-      bool test6 = math::bitwise_and(
-          math::less(product2[i], product5),
-          math::less(product5, math::cast<float>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<float>(0)), test6);
-      float converted = math::cast<float>(count);
-      double converted2 = math::cast<double>(count);
-      float chosen = math::where(
-          math::less(correction, converted2),
-          math::cast<float>(math::subtract(converted2, correction)),
-          math::cast<float>(math::not_a_number()));
-      float variance = math::divide(row_sum2[i], converted);
-      float sum2 = math::add(variance, math::cast<float>(0));
-      bool test7 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum2), math::less(sum2, math::cast<float>(1e+35)));
-      bool is_centred = math::bitwise_or(
-          math::less(product[i], math::multiply(math::cast<float>(1000), variance)), test[i]);
-      bool is_plain2 = math::bitwise_and(test7, is_centred);
-      test3[i] = math::bitwise_invert(is_plain);
-      quotient4[i] = math::divide(row_sum3[i], converted);
-      sqrt[i] = math::sqrt(math::divide(squares[i], chosen));
-      test4[i] = math::bitwise_invert(is_plain2);
-    }
-
-    auto sum_fold5 = rows.fold(math::Sum<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> shifted;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
-      }
-      cuda::PerElement<float, Rows> product4;
+      cuda::PerElement<float, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float scaled = math::subtract(shifted[i], quotient4[i]);
-        product4[i] = math::multiply(scaled, scaled);
+        product3[i] = math::multiply(scaled, scaled);
       }
-      sum_fold5.add(tile, product4);
+      sum_fold4.add(tile, product3);
     }
-    if (!rows.end_pass(sum_fold5)) return;
-    const auto row_sum4 = sum_fold5.result();
-    cuda::PerRow<bool, Rows> test5;
+    if (!rows.end_pass(sum_fold4)) return;
+    const auto row_sum4 = sum_fold4.result();
     cuda::PerRow<float, Rows> larger;
-    cuda::PerRow<float, Rows> sqrt2;
+    cuda::PerRow<float, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      float chosen = math::where(
-          math::less(correction, converted),
-          math::cast<float>(math::subtract(converted, correction)),
-          math::cast<float>(math::not_a_number()));
-      float careful = math::multiply(math::sqrt(math::divide(row_sum4[i], chosen)), unit[i]);
       float spread = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
       float maximum = math::maximum(
           math::maximum(spread, floor[i]),
@@ -998,11 +716,10 @@ struct std_Gradient_Form2 {
               math::less(math::cast<double>(0), math::cast<double>(0)), math::cast<float>(1e-30),
               math::cast<float>(0)));
       float quotient5 = math::divide(math::minimum(spread, floor[i]), maximum);
-      float sqrt3 = math::sqrt(
+      float sqrt2 = math::sqrt(
           math::add(math::cast<float>(1), math::multiply(quotient5, quotient5)));
-      test5[i] = math::equal(math::where(test3[i], careful, sqrt[i]), math::cast<float>(0));
       larger[i] = maximum;
-      sqrt2[i] = sqrt3;
+      sqrt[i] = sqrt2;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -1016,11 +733,11 @@ struct std_Gradient_Form2 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float scaled = math::subtract(shifted[i], quotient4[i]);
-        float careful = math::divide(math::divide(scaled, larger[i]), sqrt2[i]);
+        float careful = math::divide(math::divide(scaled, larger[i]), sqrt[i]);
         float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        float weighted2 = math::where(test4[i], careful, weighted);
-        float slope = math::multiply(weighted2, quotient[i]);
-        result2[i] = math::where(test5[i], math::cast<float>(0), slope);
+        float weighted2 = math::where(test3[i], careful, weighted);
+        result2[i] = math::multiply(
+            math::where(is_level[i], math::cast<float>(0), weighted2), quotient[i]);
       }
       tile.template store<0>(result2);
     }
@@ -1029,7 +746,7 @@ struct std_Gradient_Form2 {
 
 // The gradient of std.
 // For float64.
-struct std_Gradient_Form3 {
+struct std_Gradient_Form2 {
   using Signature = double(double, double);
   alignas(kValueBytes) double correction;
   alignas(kValueBytes) int64_t count;
@@ -1041,8 +758,8 @@ struct std_Gradient_Form3 {
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      double sqrt3 = math::sqrt(math::multiply(converted, math::subtract(converted, correction)));
-      quotient[i] = math::divide(grad[i], sqrt3);
+      double sqrt2 = math::sqrt(math::multiply(converted, math::subtract(converted, correction)));
+      quotient[i] = math::divide(grad[i], sqrt2);
     }
 
     auto sum_fold = rows.fold(math::Sum<double>{});
@@ -1054,68 +771,42 @@ struct std_Gradient_Form3 {
     const auto row_sum = sum_fold.result();
     cuda::PerRow<double, Rows> centre;
     cuda::PerRow<double, Rows> product;
-    cuda::PerRow<double, Rows> product2;
     cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double quotient5 = math::divide(row_sum[i], converted);
-      double product5 = math::multiply(quotient5, quotient5);
+      double quotient5 = math::divide(row_sum[i], math::cast<double>(count));
       centre[i] = quotient5;
-      product[i] = product5;
-      product2[i] = math::multiply(converted, math::add(math::cast<double>(1e-24), product5));
+      product[i] = math::multiply(quotient5, quotient5);
       test[i] = math::equal(quotient5, math::cast<double>(0));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
-    auto sum_fold3 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> sum;
-      cuda::PerElement<double, Rows> product3;
+      cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double difference = math::subtract(x[i], centre[i]);
-        double product5 = math::multiply(difference, difference);
-        double trace = math::where(
-            math::equal(x[i], centre[i]), math::cast<double>(0),
-            math::binade(math::cast<double>(math::cast<int64_t>(0))));
-        sum[i] = math::add(product5, trace);
-        product3[i] = product5;
+        product2[i] = math::multiply(difference, difference);
       }
-      sum_fold2.add(tile, sum);
-      sum_fold3.add(tile, product3);
+      sum_fold2.add(tile, product2);
     }
-    if (!rows.end_pass(sum_fold2, sum_fold3)) return;
-    const auto squares = sum_fold2.result();
-    const auto row_sum2 = sum_fold3.result();
-    cuda::PerRow<bool, Rows> test2;
+    if (!rows.end_pass(sum_fold2)) return;
+    const auto row_sum2 = sum_fold2.result();
     cuda::PerRow<double, Rows> quotient2;
     cuda::PerRow<bool, Rows> is_rare;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double chosen = math::where(
-          math::less(correction, converted), math::subtract(converted, correction),
-          math::cast<double>(math::not_a_number()));
-      bool test6 = math::equal(math::sqrt(math::divide(squares[i], chosen)), math::cast<double>(0));
-      double variance = math::divide(row_sum2[i], converted);
-      double sum2 = math::add(variance, math::cast<double>(0));
-      double product5 = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test7 = math::bitwise_and(
-          math::less(product2[i], product5),
-          math::less(product5, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test7);
-      bool test8 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum2), math::less(sum2, math::cast<double>(1e+35)));
-      bool is_centred = math::bitwise_or(
-          math::less(product[i], math::multiply(math::cast<double>(1000), variance)), test[i]);
-      bool is_plain2 = math::bitwise_and(test8, is_centred);
-      bool test9 = math::bitwise_or(
-          math::bitwise_invert(is_plain), math::bitwise_invert(is_plain2));
-      test2[i] = test6;
-      quotient2[i] = math::divide(math::cast<double>(1), math::sqrt(sum2));
-      is_rare[i] = test9;
+      double variance = math::divide(row_sum2[i], math::cast<double>(count));
+      double sum = math::add(variance, math::cast<double>(0));
+      bool test4 = math::less(product[i], math::multiply(math::cast<double>(1000), variance));
+      bool test5 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
+      bool is_centred = math::bitwise_or(test4, test[i]);
+      bool is_plain = math::bitwise_and(test5, is_centred);
+      bool test6 = math::bitwise_or(math::bitwise_invert(test4), math::bitwise_invert(is_plain));
+      quotient2[i] = math::divide(math::cast<double>(1), math::sqrt(sum));
+      is_rare[i] = test6;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -1124,8 +815,7 @@ struct std_Gradient_Form3 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        double slope = math::multiply(weighted, quotient[i]);
-        result[i] = math::where(test2[i], math::cast<double>(0), slope);
+        result[i] = math::multiply(weighted, quotient[i]);
       }
       tile.template store<0>(result);
     }
@@ -1143,6 +833,7 @@ struct std_Gradient_Form3 {
     if (!rows.end_pass(max_fold, min_fold)) return;
     const auto row_max = max_fold.result();
     const auto row_min = min_fold.result();
+    cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<double, Rows> unit;
     cuda::PerRow<double, Rows> quotient3;
     cuda::PerRow<double, Rows> floor;
@@ -1150,11 +841,43 @@ struct std_Gradient_Form3 {
     for (int i = 0; i < Rows::kRows; ++i) {
       double high = math::maximum(row_max[i], math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
+      double width = math::subtract(high, low);
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test6 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      bool test4 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
+      test2[i] = math::equal(width, math::cast<double>(0));
       unit[i] = binade;
-      quotient3[i] = math::divide(math::where(test6, centre[i], high), binade);
+      quotient3[i] = math::divide(math::where(test4, centre[i], high), binade);
       floor[i] = math::divide(math::sqrt(math::cast<double>(0)), binade);
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+      }
+      sum_fold3.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold3)) return;
+    const auto row_sum3 = sum_fold3.result();
+    cuda::PerRow<bool, Rows> is_level;
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<double, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double variance = math::divide(row_sum2[i], converted);
+      bool test4 = math::less(product[i], math::multiply(math::cast<double>(1000), variance));
+      double sum = math::add(variance, math::cast<double>(0));
+      bool test5 = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
+      bool is_centred = math::bitwise_or(test4, test[i]);
+      bool is_plain = math::bitwise_and(test5, is_centred);
+      is_level[i] = math::where(math::bitwise_invert(test4), test2[i], math::cast<bool>(false));
+      test3[i] = math::bitwise_invert(is_plain);
+      quotient4[i] = math::divide(row_sum3[i], converted);
     }
 
     auto sum_fold4 = rows.fold(math::Sum<double>{});
@@ -1165,78 +888,31 @@ struct std_Gradient_Form3 {
       for (int i = 0; i < Rows::kItems; ++i) {
         shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
       }
-      sum_fold4.add(tile, shifted);
-    }
-    if (!rows.end_pass(sum_fold4)) return;
-    const auto row_sum3 = sum_fold4.result();
-    cuda::PerRow<bool, Rows> test3;
-    cuda::PerRow<double, Rows> quotient4;
-    cuda::PerRow<double, Rows> sqrt;
-    cuda::PerRow<bool, Rows> test4;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      double product5 = math::multiply(math::cast<double>(1000000.0), squares[i]);
-      bool test6 = math::bitwise_and(
-          math::less(product2[i], product5),
-          math::less(product5, math::cast<double>(math::infinity())));
-      bool is_plain = math::bitwise_or(math::equal(squares[i], math::cast<double>(0)), test6);
-      double converted = math::cast<double>(count);
-      double chosen = math::where(
-          math::less(correction, converted), math::subtract(converted, correction),
-          math::cast<double>(math::not_a_number()));
-      double variance = math::divide(row_sum2[i], converted);
-      double sum2 = math::add(variance, math::cast<double>(0));
-      bool test7 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum2), math::less(sum2, math::cast<double>(1e+35)));
-      bool is_centred = math::bitwise_or(
-          math::less(product[i], math::multiply(math::cast<double>(1000), variance)), test[i]);
-      bool is_plain2 = math::bitwise_and(test7, is_centred);
-      test3[i] = math::bitwise_invert(is_plain);
-      quotient4[i] = math::divide(row_sum3[i], converted);
-      sqrt[i] = math::sqrt(math::divide(squares[i], chosen));
-      test4[i] = math::bitwise_invert(is_plain2);
-    }
-
-    auto sum_fold5 = rows.fold(math::Sum<double>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<double, Rows> shifted;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
-      }
-      cuda::PerElement<double, Rows> product4;
+      cuda::PerElement<double, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double scaled = math::subtract(shifted[i], quotient4[i]);
-        product4[i] = math::multiply(scaled, scaled);
+        product3[i] = math::multiply(scaled, scaled);
       }
-      sum_fold5.add(tile, product4);
+      sum_fold4.add(tile, product3);
     }
-    if (!rows.end_pass(sum_fold5)) return;
-    const auto row_sum4 = sum_fold5.result();
-    cuda::PerRow<bool, Rows> test5;
+    if (!rows.end_pass(sum_fold4)) return;
+    const auto row_sum4 = sum_fold4.result();
     cuda::PerRow<double, Rows> larger;
-    cuda::PerRow<double, Rows> sqrt2;
+    cuda::PerRow<double, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double converted = math::cast<double>(count);
-      double chosen = math::where(
-          math::less(correction, converted), math::subtract(converted, correction),
-          math::cast<double>(math::not_a_number()));
-      double careful = math::multiply(math::sqrt(math::divide(row_sum4[i], chosen)), unit[i]);
-      double spread = math::sqrt(math::divide(row_sum4[i], converted));
+      double spread = math::sqrt(math::divide(row_sum4[i], math::cast<double>(count)));
       double maximum = math::maximum(
           math::maximum(spread, floor[i]),
           math::where(
               math::less(math::cast<double>(0), math::cast<double>(0)), math::cast<double>(1e-30),
               math::cast<double>(0)));
       double quotient5 = math::divide(math::minimum(spread, floor[i]), maximum);
-      double sqrt3 = math::sqrt(
+      double sqrt2 = math::sqrt(
           math::add(math::cast<double>(1), math::multiply(quotient5, quotient5)));
-      test5[i] = math::equal(math::where(test3[i], careful, sqrt[i]), math::cast<double>(0));
       larger[i] = maximum;
-      sqrt2[i] = sqrt3;
+      sqrt[i] = sqrt2;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -1250,11 +926,11 @@ struct std_Gradient_Form3 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double scaled = math::subtract(shifted[i], quotient4[i]);
-        double careful = math::divide(math::divide(scaled, larger[i]), sqrt2[i]);
+        double careful = math::divide(math::divide(scaled, larger[i]), sqrt[i]);
         double weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        double weighted2 = math::where(test4[i], careful, weighted);
-        double slope = math::multiply(weighted2, quotient[i]);
-        result2[i] = math::where(test5[i], math::cast<double>(0), slope);
+        double weighted2 = math::where(test3[i], careful, weighted);
+        result2[i] = math::multiply(
+            math::where(is_level[i], math::cast<double>(0), weighted2), quotient[i]);
       }
       tile.template store<0>(result2);
     }
@@ -1297,7 +973,7 @@ using var_Gradient_float64 = formulas::var_Gradient_Form2;
 
 using std_Gradient_float16 = formulas::std_Gradient_Form1;
 using std_Gradient_bfloat16 = formulas::std_Gradient_Form1;
-using std_Gradient_float32 = formulas::std_Gradient_Form2;
-using std_Gradient_float64 = formulas::std_Gradient_Form3;
+using std_Gradient_float32 = formulas::std_Gradient_Form1;
+using std_Gradient_float64 = formulas::std_Gradient_Form2;
 
 }  // namespace opweave::kernels

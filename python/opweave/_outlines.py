@@ -110,6 +110,8 @@ class Outliner(Calls):
             dtypes = _shape_rules.evaluate(op.dtype_rule, values) if op.dtype_rule else asked
         except (ArithmeticError, LookupError, ValueError) as error:
             raise ValueError(f"{op.name}: {error}") from error
+        except (AttributeError, TypeError) as error:
+            raise TypeError(f"{op.name}: its shape rule is at fault: {error}") from error
         if shapes is None:
             raise DependsOnDataError(op)
         return _paired(op, shapes, promoted if dtypes is None else dtypes)

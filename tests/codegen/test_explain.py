@@ -44,6 +44,16 @@ ops:
     compose: sort(x)
     gradient: none
     doc: And this one says so.
+  weighted:
+    signature: "(x)"
+    dtypes: [float32]
+    compose: multiply(x, sum(argsort(x)))
+    doc: Positions are integers, and need no gradient.
+  joined:
+    signature: "(arrays: list[Tensor])"
+    dtypes: [float32]
+    compose: concat(arrays)
+    doc: A list can have no rule.
 """
 
 
@@ -68,8 +78,8 @@ def sections(text):
 
 def test_a_formula_shows_its_graph_its_gradient_and_its_passes(opweave, spec):
     status, out, _ = opweave("explain", "centred", "--spec", spec)
-    program, gradient, kernels = sections(out).values()
-    assert status == 0
+    program, shapes, gradient, kernels = sections(out).values()
+    assert status == 0 and "operands broadcast" in shapes
     assert "kernel centred(x: float32, shift: float64 for the call):" in program
     assert "float32 for the row = max(x)" in program
     assert "suffix_sum1 = suffix_sum(kernel centred_Gradient(x, shift, grad))" in gradient
@@ -92,9 +102,19 @@ def test_a_composition_shows_its_calls(opweave, spec):
     assert "Kernels" not in found
 
 
+def test_it_claims_no_gradient_that_a_composition_lacks(opweave, spec):
+    def gradient(*arguments):
+        return sections(opweave("explain", *arguments, "--spec", spec)[1])["Gradient"].strip()
+
+    assert gradient("ranked").endswith("But sort has none.")
+    assert gradient("weighted") == "That of its calls, in turn: multiply."
+    assert gradient("doubled", "--dtype", "int8").startswith("None: in int8")
+
+
 def test_the_built_in_ops_need_no_spec(opweave):
     found = sections(opweave("explain", "reshape")[1])
     assert "hand-written C++ function `reshape`" in found["Program"]
+    assert found["Shapes"].strip().startswith("shape:")
     assert "reshape(x=grad, shape=x.shape)" in found["Gradient"]
 
 
@@ -120,6 +140,7 @@ OMISSIONS = [
     "write a `gradient` for it, or `gradient: none`",
     "20: 'ranked' has no gradient: it calls sort, which has none; "
     "write a `gradient` for it, or `gradient: none`",
+    "41: 'joined' has no gradient: it works on a list of tensors; write `gradient: none`",
 ]
 
 

@@ -123,3 +123,15 @@ def test_a_running_product_comes_back_into_range(put, dtype, power, shape):
         expected = np.resize([large, lost, large, 1], shape[::-1]).T
         found = ow.cumulative_prod(put(factors.copy(), dtype), axis=0).to_device("cpu")
         np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("count", [1, 7, 400])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_rare_rows_among_many_short_ones(put, count, axis):
+    rows = np.resize(np.float32([1, 2, 6]), (20_000, 3))
+    rare = np.linspace(0, len(rows) - 1, count).astype(int)
+    rows[rare] += 1e7
+    x = put(np.ascontiguousarray(np.moveaxis(rows, 1, axis)), "float32")
+    np.testing.assert_allclose(host(ow.var(x, axis=axis)), 14 / 3, 1e-6)
+    found = np.moveaxis(host(ow.layer_norm(x, eps=0, axis=axis)), axis, 1)
+    np.testing.assert_allclose(found, np.resize([-2, -1, 3], rows.shape) / (14 / 3) ** 0.5, 1e-5)

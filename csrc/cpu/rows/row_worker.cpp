@@ -65,10 +65,6 @@ void RowWorker::join(const RowWorker& leader) {
   values_ = leader.values_;
 }
 
-bool RowWorker::holds_for_some_row(int variable) const {
-  return std::memchr(values_of(variable), true, patch_.rows.count) != nullptr;
-}
-
 void RowWorker::run_over_rows(const Pass& pass) {
   patch_ = {patch_.rows, {0, 1}, false};
   is_over_elements_ = false;

@@ -44,7 +44,7 @@ class RowWorker {
   // Works on the group that `leader` has begun, and reads its per-row variables.
   void join(const RowWorker& leader);
 
-  bool holds_for_some_row(int variable) const;
+  char* values_of(int variable) const { return values_ + plan_.placements[variable].values; }
   void run_over_rows(const Pass& pass);
 
   // Goes on from the scans' states, and returns how many leaves each fold's tree then has. With
@@ -99,7 +99,6 @@ class RowWorker {
   View repeated(int variable);
   View own_tile(int variable) const;
   Lines lines_of(int variable);
-  char* values_of(int variable) const { return values_ + plan_.placements[variable].values; }
   char* conversion_scratch() const { return scratch_ + plan_.conversion_scratch; }
   int64_t itemsize_of(int variable) const { return itemsize(plan_.variable(variable).dtype); }
 

@@ -16,7 +16,42 @@ auto steps_that(Action action, const Pass& pass) {
   return found;
 }
 
+// Where a group of many short rows has its rare ones, if they are few. Else nothing.
+auto rare_windows(const char* is_rare, Span rows) {
+  constexpr int64_t kWindow = 16, kRowsForEach = 256, kMostWindows = 8;
+  SmallVector<Span, kMostWindows> windows;
+  const int64_t most = std::min(rows.count / kRowsForEach, kMostWindows);
+  for (int64_t next = 0; next < rows.count; next += kWindow) {
+    const void* found = std::memchr(is_rare + next, true, rows.count - next);
+    if (!found) break;
+    if (std::ssize(windows) == most) return decltype(windows){};
+    next = static_cast<const char*>(found) - is_rare;
+    windows.push_back({rows.begin + next, std::min(kWindow, rows.count - next)});
+  }
+  return windows;
+}
+
 // `over_elements(pass, rows)` must finish the pass's folds.
+template <class OverElements>
+void run_passes(const RowPlan& plan, RowWorker& worker, Span rows,
+                const OverElements& over_elements) {
+  plan.for_each_pass([&](const Pass& pass) {
+    if (pass.gate) {
+      const char* is_rare = worker.values_of(pass.gate->inputs[0]);
+      if (!std::memchr(is_rare, true, rows.count)) return false;
+      // Starting over on a few rows is less work than going on with all.
+      const auto windows = rare_windows(is_rare, rows);
+      for (const Span& window : windows) {
+        worker.begin_group(window);
+        run_passes(plan, worker, window, over_elements);
+      }
+      if (!windows.empty()) return false;
+    }
+    pass.is_over_elements ? over_elements(pass, rows.count) : worker.run_over_rows(pass);
+    return true;
+  });
+}
+
 template <class OverElements>
 void run_groups(const RowPlan& plan, RowWorker& worker, int64_t begin, int64_t end,
                 const OverElements& over_elements) {
@@ -24,12 +59,7 @@ void run_groups(const RowPlan& plan, RowWorker& worker, int64_t begin, int64_t e
   for (int64_t group = begin; group < end; ++group) {
     worker.begin_group(plan.groups[group]);
     if (plan.fetched_input >= 0 && group + 1 < end) worker.look_ahead(plan.groups[group + 1]);
-    plan.for_each_pass([&](const Pass& pass) {
-      if (pass.gate && !worker.holds_for_some_row(pass.gate->inputs[0])) return false;
-      pass.is_over_elements ? over_elements(pass, plan.groups[group].count)
-                            : worker.run_over_rows(pass);
-      return true;
-    });
+    run_passes(plan, worker, plan.groups[group], over_elements);
   }
 }
 

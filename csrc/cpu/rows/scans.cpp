@@ -242,18 +242,6 @@ struct InOrder {
     }
   }
 
-  // Along a row each product waits for the last, so a real one is scaled only when it must be.
-  // Scaling is exact, and the bits agree.
-  static OPWEAVE_INLINE Total next_in_row(Total total, T element) {
-    if constexpr (Float<T>) {
-      const double product = total.value * element, size = math::abs(product);
-      if (size > 0x1p-500 && size < 0x1p500) [[likely]] {
-        return {product, total.exponent};
-      }
-    }
-    return next(total, element, false);
-  }
-
   template <bool>
   static OPWEAVE_INLINE void one_row(void* state, int64_t index, int64_t rows, Row row,
                                      bool is_first) {
@@ -272,8 +260,21 @@ struct InOrder {
         write(i + 1, total *= pair);
       }
     }
+    // Each product waits for the last, so it is scaled only when it must be. That is exact.
+    if constexpr (Float<T>) {
+      for (; i < row.count; ++i) {
+        for (; i < row.count && math::abs(total.exponent) < 500; ++i) {
+          const double product = total.value * at(i), size = math::abs(product);
+          if (!(size > 0x1p-500 && size < 0x1p500)) break;
+          total.value = product;
+          store(row.out, i * row.out_step, Fold::moderate_result(total));
+        }
+        if (i < row.count) write(i, total = next(total, at(i), false));
+      }
+    } else {
 #pragma GCC unroll 4
-    for (; i < row.count; ++i) write(i, total = next_in_row(total, at(i)));
+      for (; i < row.count; ++i) write(i, total = next(total, at(i), false));
+    }
     field<Total>(state, running, rows).set(index, total);
   }
 

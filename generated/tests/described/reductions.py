@@ -240,8 +240,11 @@ where(rare(not 1e-30 < variance < inf), by_parts, sqrt(variance))
         }),
         rules={
             "x": """
-slope = layer_norm(x, eps=0) * (grad / sqrt(count() * (count() - correction)))
-where(result == 0, 0, slope)
+centre = sum(x) / count()
+variance = sum(square(x - centre)) / count()
+width = max(x, initial=-inf) - min(x, initial=inf)
+is_level = where(rare(not square(centre) < 1000 * variance), width == 0, False)
+where(is_level, 0, layer_norm(x, eps=0)) * (grad / sqrt(count() * (count() - correction)))
 """,
         },
         vouches_for_gradient=True,

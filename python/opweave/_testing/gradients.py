@@ -59,9 +59,7 @@ def _float_dtypes(op: Op) -> list[DType]:
 
 def _calls(op: Op, dtypes: list[DType], device: str) -> Iterator[Call]:
     """The first layout has every setting in the widest dtype. The others share out the rest."""
-    layouts = [
-        layout for layout in _LAYOUTS if len(layout.first) >= op.fewest_axes
-    ]
+    layouts = [layout for layout in _LAYOUTS if len(layout.first) >= op.fewest_axes]
     for number, layout in enumerate(layouts):
         for dtype in dtypes:
             is_thorough = number == 0 and dtype == dtypes[0]
