@@ -3,6 +3,8 @@ VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 PY := $(VENV)/bin/python
 SETTINGS := --config-settings build-dir=build/cmake --config-settings cmake.define.OPWEAVE_TESTS=ON
+PACKAGES = $(firstword $(wildcard $(VENV)/lib/python*/site-packages))
+IS_SET_UP = $(and $(wildcard build/cmake/build.ninja),$(wildcard $(PACKAGES)/opweave/_core.*))
 UNSANITIZED = codegen standin docs core/test_build.py cpu/test_vectorisation.py \
   cuda/test_nvidia_tools.py cuda/test_planted_faults.py
 QUICK = generated/tests tests/ops tests/python tests/math tests/hard_cases \
