@@ -13,7 +13,7 @@ from .compiler import Compiler
 from .project import INCLUDE, BadSpecError, Project, digest_of, digest_of_opweave
 from .units import Unit, kernel_units, native_units, rendered, table_unit
 
-Progress = Callable[[int, int], None]  # Steps done, and steps in all.
+Progress = Callable[[int, int], None]  # Units compiled, and units in all.
 
 
 def build(

@@ -101,7 +101,7 @@ class _Progress:
         self._is_open = False
 
     def show(self, done: int, total: int) -> None:
-        _say("." if done else f"{self._opening}in {total} step{'s' * (total != 1)} ")
+        _say("." if done else f"{self._opening}in {total} part{'s' * (total != 1)} ")
         self._is_open = True
 
     def finish(self) -> None:
