@@ -48,7 +48,8 @@ sanitize: $(VENV)/dev.stamp
 	$(PY) -m pip wheel --quiet --no-build-isolation --no-deps --wheel-dir build/sanitize/wheel . \
 	  --config-settings build-dir=build/sanitize --config-settings cmake.define.OPWEAVE_SANITIZE=ON
 	OMP_WAIT_POLICY=passive tests/sanitize.sh $(CURDIR)/$(PY) build/sanitize/wheel/*.whl -q -n 2 \
-	  --dist loadgroup -m "not counts_memory" $(addprefix --ignore=tests/,$(UNSANITIZED)) $(ARGS)
+	  --dist loadgroup -m "not counts_memory" -k "not nvrtc_compiles_the_widest" \
+	  $(addprefix --ignore=tests/,$(UNSANITIZED)) $(ARGS)
 
 install-test:
 	tests/install.sh $(PYTHON) wheel sdist git

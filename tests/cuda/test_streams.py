@@ -1,7 +1,6 @@
 """Streams. The stand-in runs work as late as it may, so a missing wait gives a wrong answer."""
 
 import ctypes
-import gc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -99,14 +98,14 @@ def test_another_thread_waits_for_another_librarys_stream_while_it_is_current():
 
 
 def test_memory_is_freed_after_its_stream_was_destroyed(simulated):
-    gc.collect()
     ow.empty_cache()
     before = simulated.live_bytes
     with short_lived_stream():
-        x = ow.ones(1000, device="cuda")
+        x = ow.ones(100_000, device="cuda")
+    assert simulated.live_bytes > before
     del x
     ow.empty_cache()
-    assert simulated.live_bytes == before
+    assert simulated.live_bytes <= before  # What earlier tests left may have gone too.
 
 
 def test_synchronize_waits(simulated):
