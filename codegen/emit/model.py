@@ -56,6 +56,10 @@ class Op:
         return bool(self.entry.initial_parameter and self.kernel and self.kernel.scans)
 
     @property
+    def takes_floats(self) -> bool:
+        return any(dtype.kind == Kind.FLOAT for dtype in self.dtypes)
+
+    @property
     def has_exact_results(self) -> bool:
         """Whether they are known to be bools or integers in every call."""
         if self.kernel:
@@ -66,9 +70,8 @@ class Op:
     @property
     def omission(self) -> str | None:
         """Why it has no gradient, if one would expect one and its entry does not say `none`."""
-        takes_floats = any(dtype.kind == Kind.FLOAT for dtype in self.dtypes)
         has_operands = self.signature.first(*INPUT_TYPES, Type.TENSORS) is not None
-        is_expected = takes_floats and has_operands and not self.entry.declines_gradient
+        is_expected = self.takes_floats and has_operands and not self.entry.declines_gradient
         gap = self.gradient.gap and f"it calls {self.gradient.gap}, which has none"
         return self.gradient.obstacle or gap if is_expected else None
 
@@ -116,8 +119,7 @@ class Op:
             or self.gradient.rules
             or (self.composition and self.signature.inputs)
         )
-        takes_floats = any(dtype.kind == Kind.FLOAT for dtype in self.dtypes)
-        return bool(has_way and takes_floats and not self.gradient.obstacle)
+        return bool(has_way and self.takes_floats and not self.gradient.obstacle)
 
     @property
     def needs_python(self) -> bool:

@@ -7,6 +7,7 @@
 #include "core/backend.h"
 #include "core/copy.h"
 #include "ops/called.h"
+#include "ops/views.h"
 
 namespace opweave {
 namespace {
@@ -16,12 +17,10 @@ constexpr int64_t kSlabBytes = 1 << 20, kCudaSlabBytes = 12 << 20;
 constexpr int64_t kFewestElements = 1 << 15;
 
 // Its part of a slab of the shape that it broadcasts to. `axis` is counted from the end.
-Tensor sliced(const Tensor& tensor, int axis, int64_t begin, int64_t length) {
+Tensor share_of(const Tensor& tensor, int axis, int64_t begin, int64_t length) {
   axis += tensor.ndim();
   if (axis < 0 || tensor.shape()[axis] == 1) return tensor;
-  Shape shape = tensor.shape();
-  shape[axis] = length;
-  return tensor.view(std::move(shape), tensor.strides(), begin * tensor.strides()[axis]);
+  return native::sliced(tensor, axis, begin, length);
 }
 
 // The first of `tensors` whose order in memory a result of this shape can take.
@@ -132,7 +131,7 @@ class GradientSums::SlabRun {
     part.shape[axis] = length;
     for (Tensors* tensors : {&part.inputs, &part.outputs, &part.totals}) {
       for (Tensor& tensor : *tensors)
-        tensor = sliced(tensor, axis - slab.shape.size(), begin, length);
+        tensor = share_of(tensor, axis - slab.shape.size(), begin, length);
     }
     return part;
   }
