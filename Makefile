@@ -90,7 +90,7 @@ accuracy: $(VENV)/dev.stamp build
 	PYTHONPATH=tests:generated/tests $(PY) -m accuracy $(ARGS)
 
 bench-pack: $(VENV)/dev.stamp build
-	PYTHONPATH=examples $(PY) benchmarks/example_pack.py
+	PYTHONPATH=examples $(PY) benchmarks/example_pack.py $(ARGS)
 
 # Needs no network, and uses the packages that $(PYTHON) already has.
 gpu-check:

@@ -1,4 +1,4 @@
-"""Times the ops of fused_ops beside PyTorch eager, torch.compile and jax.jit, in float32.
+"""Times the example packs' ops beside PyTorch eager, torch.compile and jax.jit, in float32.
 
 opweave is called on PyTorch tensors, and its backward pass runs through PyTorch's autograd. A
 backward row includes the forward pass, as no library can do the one without the other.
@@ -6,121 +6,114 @@ backward row includes the forward pass, as no library can do the one without the
 
 import argparse
 import statistics
-import timeit
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 import jax
-import numpy as np
 import plain
+import plain_indexed
 import plain_jax
+import plain_jax_indexed
 import torch
+import yaml
 from operators import describe_machine
-from turns import repeated, take_turns
+from pack_peers import LIBRARIES, Call, check, fastest_peer, measure, turns_for
 
 import opweave
 from opweave._bench.timing import duration
 
-SHAPES = [(256, 256), (4096, 8192)]
-LIBRARIES = ["opweave", "PyTorch", "torch.compile", "jax.jit"]
-NO_GRADIENT = {"quantize"}
+EXAMPLES = Path(__file__).parents[1] / "examples"
+PEERS = {"fused_ops": (plain, plain_jax), "indexed_ops": (plain_indexed, plain_jax_indexed)}
+FUSED_SHAPES = [(256, 256), (4096, 8192)]
+NO_GRADIENT = {"quantize", "quantize_blocks"}
+PASSES = ["forward", "and backward"]
 
-Op = Callable[..., Any]
-Turn = Callable[[], Any]  # Returns the results, and then any gradients.
-
-
-def torch_turn(op: Op, arguments: Sequence[torch.Tensor], cotangents: Sequence[Any]) -> Turn:
-    if not cotangents:
-        return lambda: op(*arguments)
-    inputs = [tensor.detach().requires_grad_(tensor.is_floating_point()) for tensor in arguments]
-    varied = [tensor for tensor in inputs if tensor.requires_grad]
-
-    def turn() -> Any:
-        results = op(*inputs)
-        return results, torch.autograd.grad(results, varied, cotangents)
-
-    return turn
+Ratios = dict[tuple[str, str, str], float]  # By op, pass and shape.
 
 
-def jax_turn(op: Op, arguments: Sequence[torch.Tensor], cotangents: Sequence[Any]) -> Turn:
-    def with_gradients(inputs: list[Any], seeds: list[Any]) -> Any:
-        results, pullback = jax.vjp(lambda *given: jax.tree.leaves(op(*given)), *inputs)
-        return results, [g for g in pullback(seeds) if g.dtype != jax.dtypes.float0]
-
-    inputs, seeds = ([jax.numpy.array(t.numpy()) for t in ts] for ts in (arguments, cotangents))
-    compiled, given = (jax.jit(with_gradients), (inputs, seeds)) if seeds else (jax.jit(op), inputs)
-
-    def turn() -> Any:
-        results = compiled(*given)
-        # One computation makes them all, and a wait for the whole tree would cost JAX more.
-        last = results
-        while isinstance(last, tuple | list):
-            last = last[-1]
-        last.block_until_ready()
-        return results
-
-    return turn
+def fused_calls(shapes: Sequence[Sequence[int]]) -> Iterator[Call]:
+    for rows, columns in shapes:
+        for name, operands in plain.sample_arguments(rows, columns, torch.float32).items():
+            yield Call(name, f"{rows}x{columns}", operands)
 
 
-def check(turns: Sequence[Turn]) -> None:
-    def arrays(turn: Turn) -> list[Any]:
-        leaves = jax.tree.leaves(turn())
-        return [x.detach() if torch.is_tensor(x) else torch.tensor(np.asarray(x)) for x in leaves]
+def indexed_calls() -> Iterator[Call]:
+    def batch(*shape: int) -> plain_indexed.Samples:
+        return plain_indexed.Samples(torch.float32, [shape])
 
-    ours = arrays(turns[0])
-    for peer in turns[1:]:
-        for found, expected in zip(ours, arrays(peer), strict=True):
-            # A quotient that is near a tie may be rounded to either integer.
-            allowed = 1e-4 * float(expected.abs().max()) if found.is_floating_point() else 1
-            torch.testing.assert_close(found, expected, rtol=0, atol=allowed)
+    yield Call("silu_and_mul", "1024x8192", batch(1024).silu_and_mul(4096))
+    yield Call("rope", "2x16x2048x128", batch(2, 16).rope(2048, 64), constants={1, 2})
+    operands = batch(8).grouped_norm(256, 4096)
+    yield Call("grouped_norm", "8x256x4096, 32 groups", operands, {"groups": 32})
+    yield Call("causal_conv1d", "2x1536x2048, 4 taps", batch(2).causal_conv1d(1536, 2048, 4))
+    operands = batch(2).selective_scan(512, 768, 16)
+    # torch.compile would unroll all 512 steps.
+    yield Call("selective_scan", "2x512x768, 16 states", operands, compiles=False)
+    operands = batch().bag_sum(50_000, 64, 300_000, 10_000)
+    yield Call("bag_sum", "50,000x64, 300,000 ids in 10,000 bags", operands)
+    yield Call("propagate", "20,000x64, 300,000 edges", batch().propagate(20_000, 64, 300_000))
+    yield Call("box_iou", "2000x2000", batch().box_iou(2000, 2000))
+    yield Call("nearest", "4096x4096", batch().nearest(4096, 4096))
+    yield Call("window_max", "8x64x112x112", batch(8, 64).window_max(112, 112))
+    operands = batch(4).sample_bilinear(128, 128, 32, 32_768)
+    yield Call("sample_bilinear", "4x128x128x32, 32,768 points each", operands)
+    yield Call("heat_step", "200x200x200", batch().heat_step(200, 200, 200))
+    yield Call("gravity", "4096 bodies", batch().gravity(4096))
+    yield Call("quantize_blocks", "2048x4096", batch(2048).quantize_blocks(4096))
 
 
-def turns_for(op: Op, arguments: Sequence[torch.Tensor], backward: bool) -> list[Turn]:
-    eager, name = getattr(plain, op.__name__), op.__name__
-    cotangents = [torch.randn_like(r) for r in jax.tree.leaves(op(*arguments)) if backward]
-    compiled = torch.compile(eager, fullgraph=True, dynamic=False)
-    turns = [torch_turn(version, arguments, cotangents) for version in (op, eager, compiled)]
-    return [*turns, jax_turn(getattr(plain_jax, name), arguments, cotangents)]
+def print_table(calls: Iterable[Call], versions: Sequence[ModuleType]) -> Ratios:
+    print(f"| Op | Pass | Shape | {' | '.join(LIBRARIES)} | Times as fast |")
+    print("|---|---|---|--:|--:|--:|--:|--:|")
+    ratios = {}
+    for call in calls:
+        for which_pass in PASSES[:1] if call.name in NO_GRADIENT else PASSES:
+            turns = turns_for(call, versions, backward=which_pass != "forward")
+            check(turns)
+            times = measure(turns)
+            row = f"`{call.name}`", which_pass, call.shape.replace("x", "\N{MULTIPLICATION SIGN}")
+            ratios[row] = fastest_peer(times) / times["opweave"]
+            durations = [duration(times[name]) if name in times else "" for name in LIBRARIES]
+            print(f"| {' | '.join([*row, *durations, f'{ratios[row]:.2f}'])} |", flush=True)
+    return ratios
 
 
-def measure(turns: Sequence[Turn]) -> list[float]:
-    """A peer that takes seconds, and twice as long as another, is timed only once."""
-    timers = {name: timeit.Timer(turn) for name, turn in zip(LIBRARIES, turns, strict=True)}
-    once = {name: timer.timeit(1) for name, timer in timers.items()}
-    limit = max(1, 2 * min(once[name] for name in LIBRARIES[1:]))
-    close = {name: repeated(timers[name]) for name in LIBRARIES if once[name] <= limit}
-    return list((once | take_turns(close)).values())
+def print_summary(ratios: Ratios) -> None:
+    print(f"\nGeometric mean: {statistics.geometric_mean(ratios.values()):.2f}")
+    for which_pass, label in zip(PASSES, ["forward", "with the backward pass"], strict=True):
+        if chosen := [ratio for row, ratio in ratios.items() if row[1] == which_pass]:
+            print(f"Geometric mean, {label}: {statistics.geometric_mean(chosen):.2f}")
+    worst = min(ratios, key=ratios.__getitem__)
+    print(f"Worst row: {ratios[worst]:.2f} ({', '.join(worst)})")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shape", type=int, nargs=2, metavar=("ROWS", "COLUMNS"))
-    parser.add_argument("--op", help="only this one")
+    parser.add_argument("--pack", choices=PEERS, help="only this one")
+    parser.add_argument("--op", action="append", help="only this one; may be repeated")
+    parser.add_argument(
+        "--shape", type=int, nargs=2, metavar=("ROWS", "COLUMNS"), help="for fused_ops"
+    )
     options = parser.parse_args()
-    pack = opweave.load(Path(__file__).parents[1] / "examples" / "fused_ops" / "ops.yaml")
-    print(f"{describe_machine()}, JAX {jax.__version__}\n")
-    print(f"| Op | Pass | Shape | {' | '.join(LIBRARIES)} | Times as fast |")
-    print("|---|---|---|--:|--:|--:|--:|--:|")
+    calls = {
+        "fused_ops": fused_calls([options.shape] if options.shape else FUSED_SHAPES),
+        "indexed_ops": indexed_calls(),
+    }
+    packs = [options.pack] if options.pack else list(PEERS)
+    specs = {pack: EXAMPLES / pack / "ops.yaml" for pack in packs}
+    if options.op:
+        ops = {pack: yaml.safe_load(spec.read_text())["ops"] for pack, spec in specs.items()}
+        if unknown := set(options.op).difference(*ops.values()):
+            parser.error(f"no op named {min(unknown)} in {' or '.join(packs)}")
+        packs = [pack for pack in packs if ops[pack].keys() & options.op]
 
-    ratios = {}
-    for rows, columns in [options.shape] if options.shape else SHAPES:
-        for name, arguments in plain.sample_arguments(rows, columns, torch.float32).items():
-            for backward in [False] + [True] * (name not in NO_GRADIENT):
-                if options.op not in (None, name):
-                    continue
-                turns = turns_for(getattr(pack, name), arguments, backward)
-                check(turns)
-                times = measure(turns)
-                shape = f"{rows}\N{MULTIPLICATION SIGN}{columns}"
-                row = f"`{name}`", "and backward" if backward else "forward", shape
-                ratios[row] = min(times[1:]) / times[0]
-                cells = [*row, *map(duration, times), f"{ratios[row]:.2f}"]
-                print(f"| {' | '.join(cells)} |", flush=True)
-
-    worst = min(ratios, key=ratios.__getitem__)
-    print(f"\nGeometric mean: {statistics.geometric_mean(ratios.values()):.2f}")
-    print(f"Worst row: {ratios[worst]:.2f} ({', '.join(worst)})")
+    print(f"{describe_machine()}, JAX {jax.__version__}")
+    for pack in packs:
+        print(f"\n{pack}\n")
+        chosen = (call for call in calls[pack] if not options.op or call.name in options.op)
+        versions = [opweave.load(specs[pack]), *PEERS[pack]]
+        print_summary(print_table(chosen, versions))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,9 @@ MAX_OPERANDS = 64
 MAX_OUTPUTS = 64
 MAX_ATTRIBUTES = 64
 
+MAX_SUBSCRIPTS = 16  # Of one tensor in an indexed formula.
+MAX_LENGTH = 2**48  # Of one of its axes. The runtime has the same.
+
 MAX_MIXES = 400  # Of the dtypes of the operands whose `.dtype` is read. Each may need a kernel.
 
 # Loops are unrolled and calls inlined, so a few lines could ask for any amount of code.

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from .autodiff.calls import calls_on_the_way
 from .autodiff.gradient import differentiate
+from .autodiff.indexed.gradient import differentiate_indexed
 from .emit.kernels import write_kernel
 from .emit.model import Gradient, Op
 from .frontend.composition import Composition, compose, compose_rule
@@ -138,7 +139,8 @@ def _gradient_of(entry: Entry, kernel: Kernel) -> Gradient:
     if entry.declines_gradient:
         return Gradient(_DECLINED)
     try:
-        program = differentiate(kernel, primitive_rules())
+        derive = differentiate_indexed if kernel.signature.is_indexed else differentiate
+        program = derive(kernel, primitive_rules())
     except NoGradientError as error:
         return Gradient(str(error))
     if program is None:

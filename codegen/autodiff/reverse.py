@@ -1,7 +1,7 @@
 """Differentiates a scalar graph in reverse."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 
@@ -42,7 +42,7 @@ def pull_back(
     """
     builder.marks.are_on = False
     builder.suffix_sums = {}
-    gradients = _Sweep(builder, rules).run(cotangents, operands)
+    gradients = Sweep(builder, rules).run(cotangents, operands)
     plain = [*gradients, *builder.suffix_sums.values()]
     for action in (Action.OUTPUT, Action.GUARD):
         plain = builder.graph.without(action, plain)
@@ -52,7 +52,7 @@ def pull_back(
     )
 
 
-class _Sweep:
+class Sweep:
     def __init__(self, builder: Builder, rules: PrimitiveRules) -> None:
         self.builder = builder
         self.rules = rules
@@ -62,26 +62,41 @@ class _Sweep:
         self.at_calls: dict[Node, dict[int, _Masked]] = defaultdict(dict)
 
     def run(self, cotangents: Sequence[tuple[Node, Node]], operands: Sequence[Node]) -> list[Node]:
-        nodes = walk(output for output, _ in cotangents)
-        self.active.update(operands)
-        for node in nodes:
-            if not node.dtype.is_exact and not self.active.isdisjoint(node.inputs):
-                self.active.add(node)
         for output, cotangent in cotangents:
             # An output that is not used has zeros, which must not turn the others' gradient to NaN.
             mask = self._unless_zero(cotangent) if len(cotangents) > 1 else ()
             self.parts[output][output.level].append(_Masked(cotangent, mask))
+        totals = self._back(walk(output for output, _ in cotangents), operands)
+        return [
+            self._applied(total) if total else self.builder.numbers.constant(0, operand.dtype)
+            for operand, total in zip(operands, totals, strict=True)
+        ]
 
+    def shares(
+        self, output: Node, cotangent: Node, leaves: Sequence[Node], is_leaf: Callable[[Node], bool]
+    ) -> dict[Node, tuple[Node, Mask]]:
+        """For each of the leaves that has one, its cotangent and where that counts."""
+        self.parts[output][output.level].append(_Masked(cotangent))
+        totals = self._back([n for n in walk([output], is_leaf) if not is_leaf(n)], leaves)
+        return {leaf: (t.node, t.mask) for leaf, t in zip(leaves, totals, strict=True) if t}
+
+    def common(self, masks: Sequence[Mask]) -> Mask:
+        return tuple(term for term in masks[0] if all(term in mask for mask in masks))
+
+    def inside_out(self, mask: Mask) -> Mask:
+        return mask
+
+    def _back(self, nodes: Sequence[Node], operands: Sequence[Node]) -> list[_Masked | None]:
+        self.active.update(operands)
+        for node in nodes:
+            if not node.dtype.is_exact and not self.active.isdisjoint(node.inputs):
+                self.active.add(node)
         for node in reversed(nodes):
             if node in self.at_calls:
                 self._through_call(node)
             elif node.inputs and node in self.active and (total := self._total(node)):
                 self._through(node, total)
-        totals = [self._total(operand) for operand in operands]
-        return [
-            self._applied(total) if total else self.builder.numbers.constant(0, operand.dtype)
-            for operand, total in zip(operands, totals, strict=True)
-        ]
+        return [self._total(operand) for operand in operands]
 
     def _through(self, node: Node, total: _Masked) -> None:
         names = self.builder.graph.names
@@ -180,7 +195,7 @@ class _Sweep:
         return node("add", first, second)
 
     def _either(self, masks: Sequence[Mask]) -> Mask:
-        common = tuple(term for term in masks[0] if all(term in mask for mask in masks))
+        common = self.common(masks)
         rests = list(dict.fromkeys(tuple(t for t in mask if t not in common) for mask in masks))
         is_always = any(
             not rest or (len(rest) == 1 and ((rest[0][0], not rest[0][1]),) in rests)
@@ -204,7 +219,7 @@ class _Sweep:
 
     def _applied(self, part: _Masked, besides: Mask = ()) -> Node:
         node, zero = part.node, self.builder.numbers.constant(0, part.node.dtype)
-        for condition, outcome in (term for term in part.mask if term not in besides):
+        for condition, outcome in (t for t in self.inside_out(part.mask) if t not in besides):
             choices = (node, zero) if outcome else (zero, node)
             node = self.builder.graph.node(Action.APPLY, node.dtype, "where", condition, *choices)
         return node

@@ -131,12 +131,12 @@ def write_statements(
     calls: dict[Node, int] = {}
     statements: list[str] = []
     for node in computed:
-        text[node] = _expression(node, [text[source] for source in node.inputs], spell)
+        text[node] = spell_node(node, [text[source] for source in node.inputs], spell)
         if not node.inputs or node is only_result:
             continue
         calls[node] = 1 + sum([calls.get(source, 0) for source in node.inputs])
         if node in names or uses[node] > 1 or calls[node] >= _CALLS_PER_LINE:
-            local = namer.fresh(names.get(node) or _noun_for(node))
+            local = namer.fresh(names.get(node) or noun_for(node))
             # Not const: GCC would keep a const complex value in memory, and the loop scalar.
             statements.append(f"{spell(node.dtype)} {local} = {text[node]};")
             text[node], calls[node] = local, 0
@@ -156,14 +156,14 @@ def name_variables(kernel: Lowered, namer: Namer) -> dict[RowVariable, str]:
     stored = {step.inputs[0] for step in kernel.rows.steps if step.kind is StepKind.STORE}
 
     def wish(variable: RowVariable) -> str:
-        noun = "result" if variable in stored else _noun_for(variable.node)
+        noun = "result" if variable in stored else noun_for(variable.node)
         return "is_rare" if variable in gates else kernel.names.get(variable.node, noun)
 
     operands = dict(zip(kernel.rows.variables, kernel.loads.values(), strict=False))
     return {v: operands.get(v) or namer.fresh(wish(v)) for v in kernel.rows.variables}
 
 
-def _noun_for(node: Node) -> str:
+def noun_for(node: Node) -> str:
     """A name for a value that its author gave none."""
     if node.action in ROW_ACTIONS:
         return f"row_{node.label or node.action.name.lower()}"
@@ -203,7 +203,7 @@ def takes_path(node: Node) -> bool:
     return node.action is Action.APPLY and node.dtype in PRIMITIVES[node.label].path_for
 
 
-def _expression(node: Node, inputs: list[str], spell: Spell) -> str:
+def spell_node(node: Node, inputs: list[str], spell: Spell) -> str:
     match node.action:
         case Action.APPLY:
             return f"math::{node.label}({', '.join(['path'] * takes_path(node) + inputs)})"

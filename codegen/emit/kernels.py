@@ -13,6 +13,7 @@ from ..schedule.lowering import Lowered, lower
 from .cpu_rows import RowProgram, write_row_program
 from .cuda_rows import RowFunctor, write_row_functor
 from .functor import Check, Functor, write_check, write_kernel_functor
+from .nests.loops import Loops, write_cpu_loops, write_cuda_loops
 from .sharing import Shared, share
 
 
@@ -35,6 +36,8 @@ class KernelCode:
     functors: tuple[Shared[Functor], ...]  # Of a map.
     programs: tuple[Shared[RowProgram], ...]  # For rows on the CPU.
     row_functors: tuple[Shared[RowFunctor], ...]  # For rows on CUDA.
+    cpu_loops: tuple[Shared[Loops], ...]  # Of an indexed kernel.
+    cuda_loops: tuple[Shared[Loops], ...]
     checks: Mapping[str, Check]  # By name.
     instances: tuple[Instance, ...]
 
@@ -56,6 +59,8 @@ class KernelCode:
 
     @property
     def form(self) -> str:
+        if self.signature.is_indexed:
+            return "indexed"
         return "rows" if self.kernel.uses_rows else "map"
 
     @property
@@ -73,7 +78,14 @@ def write_kernel(kernel: Kernel, group: str, comments: Mapping[DType, str]) -> K
     functors: tuple[Shared[Functor], ...] = ()
     programs: tuple[Shared[RowProgram], ...] = ()
     row_functors: tuple[Shared[RowFunctor], ...] = ()
-    if kernel.uses_rows:
+    cpu_loops: tuple[Shared[Loops], ...] = ()
+    cuda_loops: tuple[Shared[Loops], ...] = ()
+    if kernel.signature.is_indexed:
+        cpu_loops, on_cpu = share(
+            f"{name}_Loops", lowered, partial(write_cpu_loops, kernel.signature)
+        )
+        cuda_loops, on_cuda = share(f"{name}_Loops", lowered, write_cuda_loops)
+    elif kernel.uses_rows:
         programs, on_cpu = share(name, lowered, partial(write_row_program, name))
         row_functors, on_cuda = share(name, lowered, write_row_functor)
     else:
@@ -100,7 +112,8 @@ def write_kernel(kernel: Kernel, group: str, comments: Mapping[DType, str]) -> K
 
     named = {name: check for check, name in check_names.items()}
     instances = tuple(map(instance, lowered))
-    return KernelCode(kernel, group, comments, functors, programs, row_functors, named, instances)
+    templates = functors, programs, row_functors, cpu_loops, cuda_loops
+    return KernelCode(kernel, group, comments, *templates, named, instances)
 
 
 def _extras(kernel: Kernel, graph: ScalarGraph, check: str | None) -> Iterable[str]:

@@ -1,12 +1,12 @@
 """The filters with which templates lay out text and keep it text."""
 
-import json
 import re
 import textwrap
 from collections.abc import Iterable
 
 from ..ir.dtypes import ALL, SETS, DType, as_sets
 from ..ir.names import cpp_dtype
+from .literals import quoted
 from .model import Op
 
 __all__ = [
@@ -82,11 +82,6 @@ def names(dtypes: Iterable[DType]) -> str:
 def set_names(dtypes: Iterable[DType]) -> str:
     """The same dtypes, by the names of as few sets as will do."""
     return ", ".join(sorted(as_sets(dtypes), key=lambda name: ALL.index(SETS[name][0])))
-
-
-def quoted(text: object) -> str:
-    """A string literal that means the same in C++ and Python."""
-    return json.dumps(str(text), ensure_ascii=False)
 
 
 def string_pieces(line: str, indent: int) -> str:

@@ -26,10 +26,12 @@ _BUILT_IN = ("astype", "count", "index", "rare")
 
 
 def run_formula(frame: Frame, scope: Scope) -> list[Value]:
-    return _Typer(frame, scope).run()
+    return Typer(frame, scope).run()
 
 
-class _Typer:
+class Typer:
+    tests_anything = False  # With `a if test else b`.
+
     def __init__(self, frame: Frame, scope: Scope) -> None:
         self.frame = frame
         self.typing = frame.typing
@@ -227,34 +229,36 @@ class _Typer:
         is_known = isinstance(first, Number) and first.literal is not None
         if len(parts) == 1 or (isinstance(first, Number) and first.literal is (not goes_on)):
             return first
-        with self._knowing(parts[0], goes_on):
+        with self.scoped(self.given_by(parts[0], goes_on)):
             rest = self._connect(connective, parts[1:])
         name = BY_SYNTAX[ast.BitAnd if goes_on else ast.BitOr].primitive
         return rest if is_known else self.builder.apply(name, first, rest)
 
     def _choose(self, choice: ast.IfExp) -> Value:
         def branch(taken: bool) -> Value:
-            with self._knowing(choice.test, taken):
+            with self.scoped(self.given_by(choice.test, taken)):
                 return self.value(choice.body if taken else choice.orelse)
 
         test = self.value(choice.test)
         if isinstance(test, Number) and test.literal is not None:
             return branch(bool(test.literal))
         test = self.builder.cast(test, BOOL)
-        if test.node.level != Level.UNIFORM:
+        if test.node.level != Level.UNIFORM and not self.tests_anything:
             cause = "`if` can test only attributes and `is None`; use where(test, a, b)"
             raise self.error(choice.test, cause)
         return self.builder.apply("where", test, *map_all(branch, [True, False]))
 
-    @contextmanager
-    def _knowing(self, test: ast.expr, outcome: bool) -> Iterator[None]:
-        """Makes readable the optional parameters that this outcome shows to be given."""
-        outer = self.scope
-        self.scope = outer | {
+    def given_by(self, test: ast.expr, outcome: bool) -> Scope:
+        """The scope in which the optional parameters that this outcome shows given can be read."""
+        return self.scope | {
             name: meaning.value
             for name in _shown_given(test, outcome)
-            if isinstance(meaning := outer.get(name), Maybe)
+            if isinstance(meaning := self.scope.get(name), Maybe)
         }
+
+    @contextmanager
+    def scoped(self, scope: Scope) -> Iterator[None]:
+        outer, self.scope = self.scope, scope
         try:
             yield
         finally:
@@ -347,17 +351,19 @@ class _Typer:
         return self._reduce(name, *self._arguments(call, "value"))
 
     def _reduce(self, name: str, value: Value, initial: Value | None = None) -> Value:
-        rule = REDUCTIONS[name]
-        fallback = self.dtype
-        if rule.total is Total.WIDE and fallback.is_exact and isinstance(value, Number):
+        return self.builder.reduce(REDUCTIONS[name], self.term(value, name), initial)
+
+    def term(self, value: Value, reduction: str) -> Typed:
+        fallback, rule = self.dtype, REDUCTIONS.get(reduction)
+        if rule and rule.total is Total.WIDE and fallback.is_exact and isinstance(value, Number):
             fallback = dtypes.UINT64 if fallback in dtypes.UNSIGNED else dtypes.INT64
-        return self.builder.reduce(rule, self.builder.settle(value, fallback), initial)
+        return self.builder.settle(value, fallback)
 
     def _call_op(self, callee: Entry | None, call: ast.Call) -> Meaning:
         if callee is None:
             raise AlreadyReportedError
         signature = callee.signature
-        if "formula" not in callee.lines or not signature.operands:
+        if "formula" not in callee.lines or not signature.operands or signature.is_indexed:
             raise MisuseError(f"a formula cannot call {callee.name}(); use `compose`")
         given = bind(signature, call, self.definition.source)
         readable = {p.name: p for p in signature.inputs + signature.attributes}

@@ -7,19 +7,19 @@ from functools import cache, partial, reduce
 from itertools import islice, product
 
 from ..ir.builder import Builder
-from ..ir.dtypes import BOOL, FLOAT64, INT64, UINT64, DType, Kind, promote
+from ..ir.dtypes import FLOAT64, INT64, UINT64, DType, Kind, promote
 from ..ir.graph import ROW_ACTIONS, Action, Level, walk
 from ..ir.kernel import Kernel, ScalarGraph, Variant
-from ..ir.names import Namer
 from ..ir.program import Program, Run, Variable
-from ..ir.signature import ATTRIBUTE_DTYPES, AXIS_TYPES, Type
-from ..ir.values import Maybe, Origin, Typed, Value
+from ..ir.signature import AXIS_TYPES, Type
 from ..limits import MAX_ATTRIBUTES, MAX_MIXES, MAX_OPERANDS, MAX_OUTPUTS
 from ..problems import Report, SpecError, error_at
 from ..spec.entries import Entry, Promotion
 from .formula import run_formula
-from .inlining import Scope, Typing, evaluate_op
+from .indexed.system import evaluate_indexed
+from .inlining import Typing, evaluate_op
 from .library import Library
+from .parameters import parameter_values
 
 
 def formula_program(entry: Entry, dtypes: Sequence[DType], library: Library) -> Program:
@@ -77,34 +77,17 @@ def _mixes(
 
 
 def _evaluate(entry: Entry, library: Library, variant: Variant) -> ScalarGraph:
-    builder = Builder()
-    graph, signature, dtype = builder.graph, entry.signature, variant.dtype
-    unpromoted = dict(zip(signature.operands, variant.unpromoted, strict=False))
-    own_dtypes = dict.fromkeys(range(len(signature.inputs)), dtype) | dict(variant.own)
-    values: dict[str, Value] = {}
-    operands, attributes = [], []
-    for number, parameter in enumerate(signature.inputs):
-        stored = parameter.dtype or unpromoted.get(parameter, dtype)
-        level = Level.ROW if parameter.type == Type.PER_ROW else Level.ELEMENT
-        operands.append(graph.operand(stored.computed_as, parameter.cpp_name, level))
-        is_mixed = parameter in signature.operands and len(signature.operands) > 1
-        origin = Origin(own_dtypes[number], number) if is_mixed else None
-        values[parameter.name] = Typed(operands[-1], stored, origin)
-    for parameter in signature.attributes:
-        passed_as = ATTRIBUTE_DTYPES.get(parameter.type)
-        node = graph.attribute(passed_as or dtype, parameter.cpp_name)
-        attributes.append(node)
-        values[parameter.name] = builder.numbers.of(node) if passed_as else builder.loaded(node)
-
-    scope: Scope = dict(values)
-    namer = Namer(signature.names)
-    for parameter in signature.flagged:
-        attributes.append(graph.attribute(BOOL, namer.fresh(f"has_{parameter.name}")))
-        scope[parameter.name] = Maybe(values[parameter.name], attributes[-1])
-
-    outputs = tuple(evaluate_op(Typing(builder, run_formula), library, entry, dtype, scope))
-    read = {number: own_dtypes[number] for number in sorted(builder.dtypes_read)}
-    return ScalarGraph(variant, dtype, builder, tuple(operands), tuple(attributes), outputs, read)
+    if entry.signature.is_indexed:
+        graph = evaluate_indexed(entry, library, variant)
+    else:
+        graph, scope = parameter_values(Builder(), entry.signature, variant)
+        typing = Typing(graph.builder, run_formula)
+        graph = replace(
+            graph, outputs=(*evaluate_op(typing, library, entry, variant.dtype, scope),)
+        )
+    own = dict(variant.own)
+    read = {number: own.get(number, variant.dtype) for number in sorted(graph.builder.dtypes_read)}
+    return replace(graph, own_dtypes=read)
 
 
 def _shape_of(entry: Entry, graphs: Sequence[ScalarGraph]) -> tuple[bool, tuple[bool, ...]]:
@@ -155,7 +138,7 @@ def _check_parameters(entry: Entry, dtypes: Sequence[DType], report: Report) -> 
     has_dtype = any(p in signature.operands or p.type == Type.DTYPE for p in required)
     if signature.inputs and signature.first(Type.SHAPE, Type.DEVICE):
         report.add(signature.line, "a formula with operands has their shape and device")
-    if not has_shape or not has_dtype:
+    if not signature.is_indexed and not (has_shape and has_dtype):
         cause = "a formula needs operands (one bare and required), or a Shape and a required dtype"
         report.add(signature.line, cause)
 

@@ -64,7 +64,7 @@ def evaluate_op(
             for name, meaning in operands.items()
         }
 
-    definition = _definition_for(entry, dtype, is_inlined=caller is not None)
+    definition = definition_for(entry, dtype, is_inlined=caller is not None)
     outputs = entry.signature.outputs
     frame = Frame(typing, library.seen_from(entry), entry, definition, outputs, dtype, caller)
     # By formula and not by op, so that a complex formula can use the real one.
@@ -194,7 +194,7 @@ def _with_own_gradient(
     return builder.marks.mark(results, nodes, rule, mixes_elements=uses_rows)
 
 
-def _definition_for(entry: Entry, dtype: DType, *, is_inlined: bool) -> Definition:
+def definition_for(entry: Entry, dtype: DType, *, is_inlined: bool) -> Definition:
     if entry.formula is None or (is_inlined and not entry.dtypes):
         raise AlreadyReportedError
     if dtype not in entry.formula:

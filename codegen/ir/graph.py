@@ -32,6 +32,11 @@ class Action(IntEnum):  # Hashed far faster than a plain Enum.
     RARE = auto()  # A test that few rows pass. See rare_rows.py.
     CALL = auto()  # These two mark what has a gradient rule of its own. See marks.py.
     OUTPUT = auto()
+    # These are for indexed formulas. See indexed/.
+    COUNTER = auto()  # It runs from its first input to just below its second.
+    POSITION = auto()  # As APPLY, for arithmetic on subscripts and lengths.
+    READ = auto()  # The label names a tensor, and the inputs are its subscripts.
+    TOTAL = auto()  # Of a term over a counter. The label starts with a Reduction of the runtime.
 
 
 ROW_ACTIONS = (Action.FOLD, Action.SCAN, Action.INDEX, Action.GATHER)
@@ -106,6 +111,8 @@ def _timing(action: Action, inputs: tuple[Node, ...]) -> tuple[Level, int]:
     for source in inputs:
         level = source.level if source.level > level else level
         passes = source.passes if source.passes > passes else passes
+    if action in (Action.COUNTER, Action.READ):
+        return Level.ELEMENT, passes
     if action in ROW_ACTIONS:
         if action is Action.FOLD:
             return Level.ROW, passes + 1

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from .builder import Builder
 from .dtypes import DType
 from .graph import Node
+from .indexed.equations import System
 from .signature import Signature
 from .values import Typed
 
@@ -33,6 +34,8 @@ class ScalarGraph:
     outputs: tuple[Typed, ...]
     # By input, the dtype before promotion of each operand whose `.dtype` the formula reads.
     own_dtypes: Mapping[int, DType] = field(default_factory=dict)
+    # Of an indexed kernel. Its operands and outputs then only stand for tensors.
+    system: System | None = None
 
     @property
     def results(self) -> tuple[DType, ...]:

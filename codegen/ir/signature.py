@@ -6,6 +6,7 @@ from enum import Enum
 from functools import cached_property
 
 from . import dtypes
+from .dimensions import Dimensions
 from .dtypes import DType
 from .names import cpp_name
 
@@ -75,6 +76,7 @@ class Parameter:
     choices: tuple[str, ...] = ()  # Of a Literal.
     takes_none: bool = False  # It is written `T | None`.
     is_variadic: bool = False  # It is written `*name: Tensor`, and holds a list.
+    dimensions: Dimensions | None = None  # Of an indexed op's operand.
 
     @property
     def annotation(self) -> str:
@@ -116,6 +118,12 @@ class Signature:
     line: int
     outputs: tuple[str, ...] = ()  # Their names, if it gives any.
     returns_list: bool = False  # It is written `-> tuple[Tensor, ...]`.
+    output_dimensions: tuple[Dimensions, ...] = ()  # Of an indexed op.
+    text: str = ""  # As it is written.
+
+    @property
+    def is_indexed(self) -> bool:
+        return bool(self.output_dimensions)
 
     def of_type(self, *types: Type) -> tuple[Parameter, ...]:
         return tuple(parameter for parameter in self.parameters if parameter.type in types)

@@ -11,7 +11,7 @@ from functools import cached_property
 from ..ir.dtypes import BOOL, COMPLEX64, COMPLEX128, DType, Kind
 from ..ir.graph import Action, Node, walk
 from ..ir.kernel import Kernel, ScalarGraph
-from ..ir.values import Typed
+from .nests.plan import Nest, schedule_nest
 from .passes import split_into_parts
 from .refusals import Refusal, split_off_refusals
 from .row_steps import RowSchedule, schedule_rows
@@ -26,6 +26,7 @@ class Lowered:
     refusals: tuple[Refusal, ...]
     names: Mapping[Node, str]  # The author's.
     rows: RowSchedule | None  # None for a map, which is one loop.
+    nest: Nest | None = None  # Of an indexed kernel, which needs none of the three fields above.
 
     @property
     def dtype(self) -> DType:
@@ -39,14 +40,30 @@ class Lowered:
 
 def lower(kernel: Kernel) -> list[Lowered]:
     """One for each of its graphs."""
-    done: dict[tuple[Typed, ...], Lowered] = {}  # Integers that become floats share a graph.
-    for graph in kernel.graphs:
-        if graph.outputs not in done:
-            done[graph.outputs] = _lower(kernel, graph)
-    return [replace(done[graph.outputs], graph=graph) for graph in kernel.graphs]
+    done: dict[
+        object, Lowered
+    ] = {}  # Integers that become floats share a graph, and halves a nest.
+    keys = [
+        (graph.system.outline, *(n.dtype for n in graph.attributes))
+        if graph.system
+        else graph.outputs
+        for graph in kernel.graphs
+    ]
+    for key, graph in zip(keys, kernel.graphs, strict=True):
+        if key not in done:
+            done[key] = _lower(kernel, graph)
+    return [replace(done[key], graph=graph) for key, graph in zip(keys, kernel.graphs, strict=True)]
 
 
 def _lower(kernel: Kernel, scalar: ScalarGraph) -> Lowered:
+    if scalar.system:
+        loaded, stored = (
+            {n: n.label for n in scalar.operands},
+            tuple(o.node for o in scalar.outputs),
+        )
+        return Lowered(
+            scalar, loaded, scalar.attributes, stored, (), {}, None, schedule_nest(scalar.system)
+        )
     graph = scalar.builder.graph
     unmarked = graph.without(Action.OUTPUT, [output.node for output in scalar.outputs])
     values, refusals = split_off_refusals(graph, unmarked)

@@ -34,6 +34,7 @@ class Definition:
     final: ast.expr | None  # The last line, if that is an expression.
     last: ast.stmt
     names: frozenset[str]  # All that it mentions.
+    indexed_lines: tuple[ast.stmt, ...] = ()  # An indexed formula has these, and no statements.
 
     @property
     def text(self) -> str:
@@ -53,31 +54,33 @@ class Definition:
         return tuple(others), last.value
 
 
-def parse_definition(source: Text, what: str) -> Definition:
+def parse_definition(source: Text, what: str, *, is_indexed: bool = False) -> Definition:
     lines = source.parse(what)
     if not lines:
         raise error_at(source.line, f"the {what} is empty")
+    names = {node.id for line in lines for node in ast.walk(line) if isinstance(node, ast.Name)}
+    if is_indexed:
+        return Definition(source, (), None, lines[-1], frozenset(names), tuple(lines))
     final = lines[-1].value if isinstance(lines[-1], ast.Expr) else None
     statements = _read_statements(lines[:-1] if final else lines, source, what)
-    names = {node.id for line in lines for node in ast.walk(line) if isinstance(node, ast.Name)}
     return Definition(source, statements, final, lines[-1], frozenset(names))
 
 
 def _read_statements(lines: list[ast.stmt], source: Text, what: str) -> tuple[Line, ...]:
-    return tuple(map_all(lambda line: _read_statement(line, source, what), lines))
+    return tuple(map_all(lambda line: read_statement(line, source, what), lines))
 
 
-def _read_statement(line: ast.stmt, source: Text, what: str) -> Line:
+def read_statement(line: ast.stmt, source: Text, what: str) -> Line:
     match line:
         case ast.Assign([ast.Tuple([_, _, *_] as targets)], value):
-            return Assignment(tuple(_read_target(target, source) for target in targets), value)
+            return Assignment(tuple(read_target(target, source) for target in targets), value)
         case ast.Assign([target], value):
-            return Assignment((_read_target(target, source),), value)
+            return Assignment((read_target(target, source),), value)
         case ast.AugAssign(target, op, value):
             operation = ast.copy_location(ast.BinOp(target, op, value), target)
-            return Assignment((_read_target(target, source),), operation)
+            return Assignment((read_target(target, source),), operation)
         case ast.For(target, ast.Call(ast.Name("range"), [ast.Constant(int(n))], []), body, []):
-            return Loop(_read_target(target, source), n, _read_statements(body, source, what), line)
+            return Loop(read_target(target, source), n, _read_statements(body, source, what), line)
         case ast.For():
             raise source.error(line, "a loop is `for _ in range(N):`, with a literal N")
         case ast.If():
@@ -85,9 +88,11 @@ def _read_statement(line: ast.stmt, source: Text, what: str) -> Line:
     raise source.error(line, f"each line of a {what} is `name = value`, or last, the result")
 
 
-def _read_target(target: ast.expr, source: Text) -> str:
+def read_target(target: ast.expr, source: Text) -> str:
     if not isinstance(target, ast.Name):
-        raise source.error(target, "only a name can be assigned to")
+        is_element = isinstance(target, ast.Subscript)
+        hint = "; for subscripts, give the signature shapes, as in `(x: [N]) -> y[N]`" * is_element
+        raise source.error(target, f"only a name can be assigned to{hint}")
     try:
         if target.id != IGNORED:
             check_name(target.id, "name", source.line)

@@ -40,6 +40,14 @@ class Text:
         line = self._code.split("\n")[node.lineno - 1]
         return self._place(node.lineno, len(line.encode()[: node.col_offset].decode()))
 
+    def code_from(self, node: ast.expr) -> str:
+        """The text from a node that `parse` made to the end."""
+        return (
+            "\n".join(self._code.split("\n")[node.lineno - 1 :])
+            .encode()[node.col_offset :]
+            .decode()
+        )
+
     def parse(self, what: str, template: str = "{}") -> list[ast.stmt]:
         """Parse as Python, after putting the text in `template`. Nothing is executed."""
         if len(self.value) > MAX_CODE_LENGTH:

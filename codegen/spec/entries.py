@@ -13,7 +13,7 @@ from typing import Any
 import yaml
 
 from ..ir.dtypes import DType, Kind, as_float
-from ..ir.signature import NON_FORMULA_TYPES, Signature, Type
+from ..ir.signature import AXIS_TYPES, NON_FORMULA_TYPES, Signature, Type
 from ..problems import Report, error_at, map_all, unknown
 from .aliases import Alias, complete, read_aliases
 from .definition import Definition, parse_definition
@@ -110,17 +110,22 @@ def read_entry(op: Field, report: Report) -> Entry | None:
     fields = as_fields(op.node, f"op '{name}'", report)
 
     values: dict[str, Any] = {}
-    for key, item in fields.items():
+    for key, item in sorted(fields.items(), key=lambda field: field[0] != "signature"):
         with report.collecting():
             if key not in KEYS:
                 raise error_at(item.key.line, unknown("key", key, KEYS))
-            values[key] = KEYS[key].read(item.node)
+            # With a bad signature, no statement is held against a formula that may be indexed.
+            is_indexed = "signature" not in values or values["signature"].is_indexed
+            read = _read_indexed_formula if key == "formula" and is_indexed else KEYS[key].read
+            values[key] = read(item.node)
 
     # A misspelt key is one mistake, so what seems to be missing then goes unmentioned.
     if fields.keys() <= KEYS.keys():
         _check_keys_present(name, line, fields, report)
     if "signature" not in values:
         return None
+    if values["signature"].is_indexed:
+        _check_fits_indexed(values, fields, report)
     if "formula" in fields:
         _check_fits_formula(values["signature"])
     else:
@@ -168,6 +173,23 @@ def _check_fits_formula(signature: Signature) -> None:
         ):
             cause = f"the type or default of '{parameter.name}' needs `compose` or `native`"
             raise error_at(signature.line, cause)
+
+
+def _check_fits_indexed(
+    values: Mapping[str, Any], fields: Mapping[str, Field], report: Report
+) -> None:
+    signature: Signature = values["signature"]
+    for key in {"compose", "native"} & fields.keys():
+        cause = f"a signature with shapes needs `formula`; for `{key}`, leave the shapes out"
+        report.add(fields[key].key.line, cause)
+    for parameter in signature.of_type(*AXIS_TYPES, Type.PER_ROW, Type.SHAPE):
+        cause = f"an indexed op cannot take '{parameter.name}: {parameter.annotation}'"
+        report.add(signature.line, f"{cause}, since its signature has its axes and lengths")
+    if values.get("promote", Promotion.FLOATS) is not Promotion.FLOATS:
+        report.add(fields["promote"].key.line, "an indexed op can have only `promote: floats`")
+    if values.get("gradient"):
+        cause = "an indexed op's gradient is derived; give the rule to an elementwise op that it"
+        report.add(fields["gradient"].key.line, f"{cause} calls, or to a composition that calls it")
 
 
 def _check_needs_no_formula(
@@ -264,6 +286,12 @@ def _read_promotion(node: yaml.Node) -> Promotion:
 
 def _read_formula(node: yaml.Node) -> Definition:
     return parse_definition(as_text(node, "`formula`"), "formula")
+
+
+def _read_indexed_formula(node: yaml.Node) -> dict[DType, Definition]:
+    return read_by_dtype(
+        node, lambda item: parse_definition(as_text(item, "`formula`"), "formula", is_indexed=True)
+    )
 
 
 def _read_gradient(node: yaml.Node) -> dict[str, Definition] | None:

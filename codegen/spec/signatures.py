@@ -5,8 +5,10 @@ import math
 from dataclasses import replace
 
 from ..ir import dtypes
+from ..ir.dimensions import ONE_PER_ELEMENT, Dimensions
 from ..ir.signature import Default, Parameter, Signature, Type
 from ..problems import Report, error_at, unknown
+from .dimensions import check_lengths, fixed_names, read_dimensions, subscripts_of
 from .document import Text
 from .identifiers import check_name
 
@@ -86,21 +88,63 @@ def parse_signature(text: Text) -> Signature:
             parameters.append(parameter)
     returns_list = returns is not None and ast.unparse(returns) == "tuple[Tensor, ...]"
     with report.collecting():
-        outputs = _read_outputs(returns, text) if returns and not returns_list else ()
+        outputs = _read_outputs(returns, text) if returns and not returns_list else {}
     report.raise_if_any()
-    return Signature(tuple(parameters), *counts, text.line, outputs, returns_list)
+    written = " ".join(text.value.split())
+    signature = Signature(
+        tuple(parameters), *counts, text.line, tuple(outputs), returns_list, text=written
+    )
+    if not any(outputs.values()) and not any(p.dimensions for p in parameters):
+        return signature
+    annotations = [argument.annotation for argument, _ in declared if argument.annotation]
+    return _indexed(signature, outputs, [*annotations, *([returns] if returns else [])], text)
 
 
-def _read_outputs(returns: ast.expr, text: Text) -> tuple[str, ...]:
-    names: list[str] = []
+def _read_outputs(returns: ast.expr, text: Text) -> dict[str, Dimensions | None]:
+    outputs: dict[str, Dimensions | None] = {}
     for node in returns.elts if isinstance(returns, ast.Tuple) and returns.elts else [returns]:
-        if not isinstance(node, ast.Name):
-            raise text.error(node, "outputs are named, as in `-> (y, s)`")
-        check_name(node.id, "output", text.line)
-        if node.id in names:
-            raise text.error(node, f"the output '{node.id}' is repeated")
-        names.append(node.id)
-    return tuple(names)
+        match node:
+            case ast.Name(name):
+                dimensions = None
+            case ast.Subscript(ast.Name(name)) if name != "tuple":
+                dimensions = read_dimensions(subscripts_of(node, text), text)
+            case _:
+                raise text.error(node, "outputs are named, as in `-> (y, s)`")
+        check_name(name, "output", text.line)
+        if name in outputs:
+            raise text.error(node, f"the output '{name}' is repeated")
+        outputs[name] = dimensions
+    return outputs
+
+
+def _indexed(
+    signature: Signature, outputs: dict[str, Dimensions | None], nodes: list[ast.expr], text: Text
+) -> Signature:
+    """A signature that names dimensions, with those of its bare operands and outputs."""
+    if not outputs:
+        raise error_at(text.line, "an indexed op names its outputs, as in `-> y[..., N]`")
+    parameters = tuple(
+        replace(p, dimensions=p.dimensions or ONE_PER_ELEMENT) if p in signature.inputs else p
+        for p in signature.parameters
+    )
+    report, fixed = Report(), fixed_names(parameters)
+    has_batch = any(p.dimensions and p.dimensions.has_batch for p in parameters)
+    for node in (node for root in nodes for node in ast.walk(root)):
+        with report.collecting():
+            match node:
+                case ast.List():
+                    check_lengths(node, parameters, fixed, text)
+                case ast.Subscript(ast.Name(name)) if name in outputs or name in dtypes.BY_NAME:
+                    check_lengths(node.slice, parameters, fixed, text)
+                    shape = outputs.get(name)
+                    if has_batch and shape and not shape.has_batch:
+                        cause = f"an operand has a batch, so '{name}' has it too"
+                        raise text.error(node, f"{cause}; write `{name}[..., ` before its lengths")
+    for name in outputs.keys() & {*signature.names, *fixed}:
+        report.add(text.line, f"the output '{name}' has the name of a parameter or length")
+    report.raise_if_any()
+    shapes = tuple(shape or ONE_PER_ELEMENT for shape in outputs.values())
+    return replace(signature, parameters=parameters, output_dimensions=shapes)
 
 
 def _read_parameter(argument: ast.arg, text: Text) -> Parameter:
@@ -127,6 +171,11 @@ def _read_annotation(name: str, node: ast.expr | None, text: Text) -> Parameter:
             return Parameter(name, Type.OPERAND)
         case ast.BinOp(given, ast.BitOr(), ast.Constant(None)):
             return replace(_read_annotation(name, given, text), takes_none=True)
+        case ast.List(items):
+            return Parameter(name, Type.OPERAND, dimensions=read_dimensions(items, text))
+        case ast.Subscript(ast.Name(dtype)) if dtype in dtypes.BY_NAME:
+            dimensions = read_dimensions(subscripts_of(node, text), text)
+            return Parameter(name, Type.FIXED, dtype=dtypes.BY_NAME[dtype], dimensions=dimensions)
         case ast.Subscript(ast.Name("Tensor" | "PerRow" as generic), argument):
             dtype = ast.unparse(argument).lower()
             if dtype not in dtypes.BY_NAME:

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "core/job.h"
+#include "core/nest_job.h"
 
 namespace opweave {
 
 void run_map(const Job& job);
 void run_rows(const Job& job, AxisSet axes);
+nests::Fault run_nest(const NestJob& job);
 
 // A quicker way for a few elements, on which per-row outputs need not have the reduced axes.
 // Returns false, with nothing written, for any other job.

@@ -41,6 +41,7 @@ struct Items : std::span<const T> {
 // Takes a gradient's outputs, some of which are summed over the axes that broadcast an argument.
 class GradientSink {
  public:
+  virtual bool wants(int output) const = 0;
   // If so, the output is not rounded to a half before that.
   virtual bool sums(int output, const Shape& shape) const = 0;
   // `job` has no outputs. If this runs it, the call has no results.

@@ -3,6 +3,7 @@
 #include "core/backend.h"
 #include "core/copy.h"
 #include "core/kernel_call.h"
+#include "core/nest_call.h"
 #include "core/overlap.h"
 #include "core/row_shapes.h"
 
@@ -28,7 +29,7 @@ class FormulaRun {
   }
 
   void run() {
-    kernel_.map ? map() : rows();
+    kernel_.map ? map() : kernel_.rows ? rows() : nest();
     for (const int i : staged_) {
       copy_into(*call_.outs[i], results_[i]);
       results_[i] = *call_.outs[i];
@@ -79,6 +80,11 @@ class FormulaRun {
       const Tensor identity = Operand(identity_of_scan(program)).to_tensor(results_[0].dtype());
       copy_into(shapes.along_scan(results_[0], 0, 1), to_device(identity, device_));
     }
+  }
+
+  void nest() {
+    choose_device();
+    run_nest_call(call_, arguments_, device_, results_);
   }
 
   bool is_per_row(int input) const {

@@ -104,6 +104,8 @@ struct OwnDType {
   DType dtype;
 };
 
+struct Nest;  // In core/nest.h.
+
 struct Kernel {
   uint32_t size = sizeof(Kernel);
   DType dtype = {};            // The promoted dtype that it serves.
@@ -113,7 +115,8 @@ struct Kernel {
   int32_t output_count = 0;
   const DType* loads = nullptr;  // For each input.
   const Output* outputs = nullptr;
-  // One of these is null. After its own attributes, a row program gets a row's length as int64.
+  // At most one of these is set. After its own attributes, a row program gets a row's length as
+  // int64.
   MapFunction* map = nullptr;
   const RowProgram* rows = nullptr;
   // Null, or `map` with the kernel's half dtype for every float32 that it loads and stores.
@@ -124,7 +127,8 @@ struct Kernel {
   // A formula that reads `x.dtype` has several kernels for one `dtype`, which differ in these.
   const OwnDType* own_dtypes = nullptr;
   int32_t own_dtype_count = 0;
-  DType scalar_dtype = {};  // In which it gets a Scalar.
+  DType scalar_dtype = {};     // In which it gets a Scalar.
+  const Nest* nest = nullptr;  // Of an indexed formula, which has neither `map` nor `rows`.
 };
 
 // The sizes of the records in cuda/kernels/arguments.h, as a pack's CUDA sources have them. A

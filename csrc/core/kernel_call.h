@@ -13,8 +13,10 @@ class KernelCall {
  public:
   KernelCall(const OpDefinition& op, const FormulaCall& call);
 
+  const OpDefinition& op() const { return op_; }
   const Kernel& kernel() const { return *kernel_; }
   std::span<const Input> inputs() const { return {inputs_.data(), input_count_}; }
+  std::span<const Value> attributes() const { return {attributes_.data(), attribute_count_}; }
 
   // Has the kernel read `tensor` for that input, and keeps it alive.
   void replace_input(int index, Tensor tensor) {
@@ -33,7 +35,7 @@ class KernelCall {
   }
 
   Job job(const Shape& shape, std::span<const Tensor> outputs) const {
-    return {&op_, *kernel_, inputs(), {attributes_.data(), attribute_count_}, shape, outputs};
+    return {&op_, *kernel_, inputs(), attributes(), shape, outputs};
   }
 
  private:

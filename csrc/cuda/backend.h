@@ -1,6 +1,7 @@
 // The CUDA back end. Work is queued on the current stream of the outputs' device.
 #pragma once
 
+#include "core/nest_job.h"
 #include "core/product_job.h"
 #include "core/selection.h"
 #include "core/sort_job.h"
@@ -10,6 +11,7 @@ namespace opweave::cuda {
 // A job's outputs must not all be empty.
 void map(const Job& job);
 void rows(const Job& job, AxisSet axes);
+nests::Fault nest(const NestJob& job);
 
 void sort(const SortJob& job);
 void matmul(const ProductJob& job);

@@ -87,7 +87,7 @@ CUfunc_st* function_for(const Variant& variant) {
 }
 
 CUfunc_st* function_for(const KernelName& name, Device device) {
-  return loaded_once(std::pair(device.index(), name.expression),
+  return loaded_once(std::tuple(device.index(), name.source, name.expression),
                      [&] { return compile_and_load(device, name.source, name.expression); });
 }
 

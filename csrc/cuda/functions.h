@@ -27,7 +27,7 @@ struct Variant {
   auto operator<=>(const Variant&) const = default;
 };
 
-// A hand-written kernel.
+// Any other kernel. Its source is known by the address of its name.
 struct KernelName {
   const char* source;      // Such as "cuda/kernels/selection.cu".
   std::string expression;  // With its namespace and template arguments.

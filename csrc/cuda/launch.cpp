@@ -48,7 +48,7 @@ Divisor divisor_for(int64_t length) {
 }
 
 void launch(const KernelName& name, int64_t blocks, const void* parameter,
-            std::initializer_list<const Tensor*> tensors) {
+            Items<const Tensor*> tensors) {
   if (blocks == 0) return;
   submit(function_for(name, (*tensors.begin())->device()), blocks, parameter, tensors);
 }

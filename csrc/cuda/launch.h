@@ -1,6 +1,7 @@
 // Builds a launch: a kernel's parameter and the choice of its variant.
 #pragma once
 
+#include "core/call.h"
 #include "cuda/functions.h"
 #include "cuda/kernels/arguments.h"
 
@@ -12,10 +13,10 @@ inline constexpr int64_t kNarrowLimit = (int64_t{1} << 31) - (1 << 20);
 // Its multiplier is not set for lengths past kNarrowLimit.
 Divisor divisor_for(int64_t length);
 
-// Queues blocks of kBlockThreads threads of a hand-written kernel, which has one parameter.
+// Queues blocks of kBlockThreads threads of a kernel that has one parameter.
 // `tensors` are all that it reads or writes.
 void launch(const KernelName& name, int64_t blocks, const void* parameter,
-            std::initializer_list<const Tensor*> tensors);
+            Items<const Tensor*> tensors);
 
 // How many dimensions the kernel must step through: at least one, and none of the padding.
 int rank_of(const Loops& loops);

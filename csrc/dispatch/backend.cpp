@@ -17,6 +17,10 @@ void run_rows(const Job& job, AxisSet axes) {
   if (!writes_nothing(job)) (job.device().is_cuda() ? cuda::rows : cpu::rows)(job, axes);
 }
 
+nests::Fault run_nest(const NestJob& job) {
+  return (job.device.is_cuda() ? cuda::nest : cpu::nest)(job);
+}
+
 bool run_small_rows(const Job& job, AxisSet axes) {
   return !job.device().is_cuda() && cpu::run_small_rows(job, axes);
 }

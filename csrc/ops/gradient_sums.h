@@ -12,6 +12,9 @@ class GradientSums final : public GradientSink {
   // Asks for the kernel's output number `output`, with the shape of `argument`.
   void want(int output, const Tensor& argument) { wanted_.push_back({output, &argument}); }
 
+  bool wants(int output) const override {
+    return std::ranges::any_of(wanted_, [&](const Wanted& each) { return each.output == output; });
+  }
   bool sums(int output, const Shape& shape) const override;
   bool run_in_slabs(const Job& job, AxisSet axes, Device device) override;
 

@@ -1,6 +1,6 @@
 // All that a built pack and the runtime know of each other: one C function, and plain data.
 //
-// Built packs must open in later releases. So the records here, in core/kernel.h and in
+// Built packs must open in later releases. So the records here, in core/kernel.h, core/nest.h and
 // cuda/kernels/arguments.h grow by these rules, and tests/packs/abi_layout.cpp holds their layout:
 //
 // - A list is a pointer with a count, so it has no limit.

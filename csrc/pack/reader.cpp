@@ -4,6 +4,7 @@
 #include <cstring>
 #include <functional>
 
+#include "core/nest.h"
 #include "cuda/kernels/arguments.h"
 
 namespace opweave::abi {
@@ -11,6 +12,8 @@ namespace {
 
 // Each replaces the lists that a record points to with copies.
 void read_lists(RowProgram& program);
+void read_lists(NestPlan& plan);
+void read_lists(Nest& nest);
 void read_lists(Kernel& kernel);
 void read_lists(Op& op);
 void read_lists(Table& table);
@@ -37,7 +40,21 @@ void read_lists(RowProgram& program) {
   program.steps = read_records(program.steps, program.step_count);
 }
 
+template <class... Records>
+void read_each(List<Records>&... lists) {
+  ((lists.data = read_records(lists.data, lists.count)), ...);
+}
+
+void read_lists(NestPlan& plan) { read_each(plan.locals, plan.parts, plan.stages); }
+
+void read_lists(Nest& nest) {
+  read_each(nest.lengths, nest.outputs, nest.inputs);
+  nest.cpu = read_records(nest.cpu, 1);
+  nest.cuda = read_records(nest.cuda, 1);
+}
+
 void read_lists(Kernel& kernel) {
+  kernel.nest = read_records(kernel.nest, 1);
   kernel.outputs = read_records(kernel.outputs, kernel.output_count);
   kernel.rows = read_records(kernel.rows, 1);
 }

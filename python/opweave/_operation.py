@@ -61,7 +61,7 @@ class Operation:
     module: str  # Where it is imported from. No two packs in a process have the same.
     digest: str  # Of the pack's content.
     name: str
-    form: Literal["map", "rows", "composed", "native"]
+    form: Literal["map", "rows", "indexed", "composed", "native"]
     parameters: tuple[Parameter, ...]
     positional_only_count: int
     positional_count: int
@@ -99,7 +99,7 @@ class Operation:
 
     @functools.cached_property
     def is_formula(self) -> bool:
-        return self.form in ("map", "rows")
+        return self.form in ("map", "rows", "indexed")
 
     @functools.cached_property
     def attribute_numbers(self) -> tuple[int, ...]:

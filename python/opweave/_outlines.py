@@ -91,6 +91,10 @@ class Outliner(Calls):
                 shape, argument = _lengths(argument), ()
             elif parameter.kind == "device":
                 argument = "cpu"
+            elif parameter.kind == "int" and op.form == "indexed" and argument is not None:
+                if self.is_array(argument):
+                    raise DependsOnDataError(op)
+                shape = _lengths(argument)  # It may be a length, and a symbol.
             given.append(self.stand_in(argument))
             shapes.append(shape)
         found = _core._formula_outlines(op.run, tuple(given), tuple(shapes), self.broadcast)

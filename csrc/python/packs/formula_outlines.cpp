@@ -4,8 +4,10 @@
 
 #include "core/copy.h"
 #include "core/kernel_call.h"
+#include "core/nest_rule.h"
 #include "core/row_rule.h"
 #include "python/exchange/numpy.h"
+#include "python/packs/table_arguments.h"
 
 namespace opweave::python {
 namespace {
@@ -16,6 +18,7 @@ struct Length {
   explicit Length(py::handle given) : value(py::reinterpret_borrow<py::object>(given)) {}
 
   bool operator==(const Length& other) const { return value.equal(other.value); }
+  bool operator<(const Length& other) const { return value < other.value; }
   Length operator+(const Length& other) const { return Length(value + other.value); }
 
   py::object value;
@@ -39,14 +42,58 @@ std::ostream& operator<<(std::ostream& stream, const Lengths& lengths) {
   return stream << std::string(py::str(as_tuple(lengths)));
 }
 
-}  // namespace
+std::ostream& operator<<(std::ostream& stream, const Length& length) {
+  return stream << std::string(py::str(length.value));
+}
 
-py::list formula_outlines(const abi::Op& op, const OpDefinition& definition,
-                          const FormulaCall& call, const py::tuple& shapes,
-                          const py::function& broadcast) {
-  const Kernel& kernel = KernelCall(definition, call).kernel();
+struct Symbols {
+  using Number = Length;
+  using Shape = Lengths;
+
+  const py::function& broadcast_function;
+
+  Lengths broadcast(const Lengths& first, const Lengths& second) const {
+    return lengths_of(broadcast_function(as_tuple(first), as_tuple(second)));
+  }
+  static std::string text(const Lengths& shape) { return py::str(as_tuple(shape)); }
+
+  static Length apply(NestLength::Kind kind, const Length& x, const Length& y) {
+    using enum NestLength::Kind;
+    if (kind == minimum || kind == maximum) return (kind == minimum) == (x < y) ? x : y;
+    const auto function = kind == add         ? PyNumber_Add
+                          : kind == subtract  ? PyNumber_Subtract
+                          : kind == multiply  ? PyNumber_Multiply
+                          : kind == remainder ? PyNumber_Remainder
+                                              : PyNumber_FloorDivide;
+    return Length(own(function(x.value.ptr(), y.value.ptr())));
+  }
+};
+
+// For an `int` parameter, `shapes` has its value, in a tuple.
+std::vector<Lengths> indexed_shapes(const abi::Op& op, const Nest& nest, const FormulaCall& call,
+                                    const py::tuple& shapes, const Symbols& symbols) {
+  std::vector<Lengths> of_inputs, of_attributes;
+  for (int i = 0; i < op.parameter_count; ++i) {
+    const Lengths own = shapes[i].is_none() ? Lengths() : lengths_of(shapes[i]);
+    if (is_input(op.parameters[i].type)) of_inputs.push_back(own);
+    if (is_number(op.parameters[i].type)) of_attributes.push_back(own);
+  }
+  std::vector<const Lengths*> given;
+  for (int i = 0; i < call.source_count(); ++i) {
+    given.push_back(call.source(i).operand ? &of_inputs[i] : nullptr);
+  }
+  const NestRule rule(nest, symbols, given,
+                      [&](int number) { return of_attributes[number].at(0); });
+  std::vector<Lengths> results;
+  for (const NestTensor& output : nest.outputs) results.push_back(rule.shape_of(output));
+  return results;
+}
+
+std::vector<Lengths> broadcasting_shapes(const abi::Op& op, const Kernel& kernel,
+                                         const FormulaCall& call, const py::tuple& shapes,
+                                         const Symbols& symbols) {
   const auto joined = [&](const Lengths& first, const Lengths& second) {
-    return lengths_of(broadcast(as_tuple(first), as_tuple(second)));
+    return symbols.broadcast(first, second);
   };
   const auto for_each = [&](bool per_row, const auto& visit) {
     for (int i = 0; i < op.parameter_count; ++i) {
@@ -64,12 +111,29 @@ py::list formula_outlines(const abi::Op& op, const OpDefinition& definition,
     rows->add_per_row([&](const auto& visit) { for_each(true, visit); }, joined);
   }
 
-  py::list outlines;
+  std::vector<Lengths> results;
   for (const Output& output : std::span(kernel.outputs, kernel.output_count)) {
-    if (call.dtype) check_castable(output.result, *call.dtype);
-    const py::handle dtype = dtype_object(call.dtype.value_or(output.result));
+    results.push_back(rows ? rows->of_output(output.per_row) : elements);
+  }
+  return results;
+}
+
+}  // namespace
+
+py::list formula_outlines(const abi::Op& op, const OpDefinition& definition,
+                          const FormulaCall& call, const py::tuple& shapes,
+                          const py::function& broadcast) {
+  const Kernel& kernel = KernelCall(definition, call).kernel();
+  const Symbols symbols{broadcast};
+  const std::vector<Lengths> results = kernel.nest
+                                           ? indexed_shapes(op, *kernel.nest, call, shapes, symbols)
+                                           : broadcasting_shapes(op, kernel, call, shapes, symbols);
+  py::list outlines;
+  for (int i = 0; i < kernel.output_count; ++i) {
+    const DType result = kernel.outputs[i].result;
+    if (call.dtype) check_castable(result, *call.dtype);
     outlines.append(
-        py::make_tuple(as_tuple(rows ? rows->of_output(output.per_row) : elements), dtype));
+        py::make_tuple(as_tuple(results[i]), dtype_object(call.dtype.value_or(result))));
   }
   return outlines;
 }

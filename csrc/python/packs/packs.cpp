@@ -63,7 +63,7 @@ py::tuple dtypes_of(const abi::Op& op) {
 void describe_kernel(const Kernel& kernel, py::dict& description) {
   py::tuple per_row(kernel.output_count);
   for (size_t i = 0; i < per_row.size(); ++i) per_row[i] = kernel.outputs[i].per_row;
-  description["form"] = kernel.map ? "map" : "rows";
+  description["form"] = kernel.map ? "map" : kernel.rows ? "rows" : "indexed";
   description["per_row"] = per_row;
 }
 

@@ -10,14 +10,6 @@ namespace {
 
 using abi::Type;
 
-bool is_input(Type type) {
-  return type == Type::operand || type == Type::fixed || type == Type::per_row;
-}
-
-bool is_number(Type type) {
-  return type == Type::float_ || type == Type::int_ || type == Type::bool_ || type == Type::scalar;
-}
-
 std::optional<DType> attribute_dtype(Type type) {
   if (type == Type::scalar) return std::nullopt;
   return type == Type::float_ ? DType::float64 : type == Type::int_ ? DType::int64 : DType::bool_;

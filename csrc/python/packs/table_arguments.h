@@ -59,6 +59,15 @@ class TableArguments {
   bool has_numpy_ = false;
 };
 
+inline bool is_input(abi::Type type) {
+  return type == abi::Type::operand || type == abi::Type::fixed || type == abi::Type::per_row;
+}
+
+inline bool is_number(abi::Type type) {
+  using enum abi::Type;
+  return type == float_ || type == int_ || type == bool_ || type == scalar;
+}
+
 // An axis is not counted, since its own type holds None.
 bool is_optional(const abi::Parameter& parameter);
 

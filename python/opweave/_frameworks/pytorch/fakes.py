@@ -66,7 +66,7 @@ def _outline(value: Any) -> Any:
 def axis_order(op: Operation, arguments: Sequence[Any], output: int, shape: Any) -> list[int]:
     """From the largest stride to the smallest: that of a formula's first full-sized input."""
     order = list(range(len(shape)))
-    if not op.is_formula or op.per_row[output]:
+    if op.form not in ("map", "rows") or op.per_row[output]:
         return order
     inputs = [argument for argument in arguments if isinstance(argument, torch.Tensor)]
     if all(tensor.is_contiguous() for tensor in inputs):

@@ -1,0 +1,1 @@
+"""The gradient of a system of equations, which is another system."""

@@ -1,0 +1,168 @@
+"""The gradient of an indexed kernel: one more, from its arguments and cotangents to theirs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ...ir.builder import PrimitiveRules
+from ...ir.dtypes import BOOL, FLOAT64, Kind
+from ...ir.graph import Action, Level, Node, walk
+from ...ir.indexed.dependence import step_counters
+from ...ir.indexed.equations import Equation, Role, System, Tensor
+from ...ir.indexed.simplify import simplify
+from ...ir.kernel import Kernel, ScalarGraph
+from ...ir.marks import NoGradientError
+from ...ir.primitives import PRIMITIVES
+from ...ir.program import Builtin, Intrinsic, Program, Run, Statement, Variable
+from ...ir.signature import Parameter, Signature, Type
+from ...ir.values import MisuseError, Typed
+from ..gradient import has_cotangent
+from .inversion import Inverter
+from .shares import Shares
+
+_CHEAP_NODES = 24
+
+
+def differentiate_indexed(kernel: Kernel, rules: PrimitiveRules) -> Program | None:
+    """As `differentiate`."""
+    signature = kernel.signature
+    served = [
+        graph
+        for graph in kernel.graphs
+        if graph.variant.dtype.kind != Kind.COMPLEX
+        and any(operand.dtype.kind == Kind.FLOAT for operand in graph.operands)
+        and not all(result.is_exact for result in graph.results)
+    ]
+    if not served:
+        return None
+    varied = [
+        parameter
+        for number, parameter in enumerate(signature.inputs)
+        if any(graph.operands[number].dtype.kind == Kind.FLOAT for graph in served)
+    ]
+    # No name of the author's has a space, and any real tensor casts safely to float64.
+    cotangents = {
+        name: Parameter(f"cotangent of {name}", Type.FIXED, dtype=FLOAT64, dimensions=shape)
+        for name, shape, is_taken in zip(
+            signature.outputs, signature.output_dimensions, has_cotangent(kernel), strict=True
+        )
+        if is_taken
+    }
+    try:
+        graphs = tuple(_graph(graph, rules, varied, cotangents) for graph in served)
+    except MisuseError as misuse:
+        raise NoGradientError(str(misuse)) from None
+
+    parameters = (*signature.parameters, *cotangents.values())
+    outputs = tuple(f"gradient of {parameter.name}" for parameter in varied)
+    shapes = tuple(parameter.dimensions for parameter in varied if parameter.dimensions)
+    own = Signature(parameters, 0, len(parameters), signature.line, outputs, False, shapes)
+    last = Kernel(f"{kernel.name}_Gradient", own, graphs, False, (False,) * len(outputs))
+    given = {parameter.name: Variable(parameter.name) for parameter in parameters}
+    computed = tuple(map(Variable, outputs))
+    return Program(
+        f"gradient of {kernel.name}",
+        tuple(given.values()),
+        (Statement(computed, Run(last, tuple(given.values()))),),
+        tuple(
+            Intrinsic(Builtin.SUMMED_LIKE, (output, given[parameter.name]))
+            for output, parameter in zip(computed, varied, strict=True)
+        ),
+    )
+
+
+def _graph(
+    forward: ScalarGraph,
+    rules: PrimitiveRules,
+    varied: Sequence[Parameter],
+    cotangents: Mapping[str, Parameter],
+) -> ScalarGraph:
+    assert forward.system
+    system, space, graph = forward.system, forward.system.space, forward.builder.graph
+    forward.builder.marks.are_on = False
+    seeds = {
+        name: replace(
+            system.tensors[name],
+            name=space.namer.fresh(f"{name}_cotangent"),
+            role=Role.INPUT,
+            is_cotangent=True,
+        )
+        for name in cotangents
+    }
+    shares = Shares(forward.builder, rules, system, seeds)
+    shares.run()
+
+    outputs = []
+    for parameter in varied:
+        operand = system.tensors[parameter.name]
+        own = shares.cotangents.get(operand.name)
+        name = own.name if own else space.namer.fresh(f"grad_{operand.name}")
+        flags = (
+            graph.attribute(BOOL, f"{verb}_{operand.name}#flag") for verb in ("wants", "shares")
+        )
+        outputs.append(
+            Tensor(name, Role.OUTPUT, operand.dtype, operand.shape, False, *flags, operand.name)
+        )
+    inputs = [*system.of_role(Role.INPUT), *seeds.values()]
+    tensors = {tensor.name: tensor for tensor in (*outputs, *inputs)}
+    for tensor in (*system.tensors.values(), *shares.tensors.values()):
+        tensors.setdefault(tensor.name, replace(tensor, role=Role.LOCAL))
+    gradient = _gathered(replace(system, tensors=tensors), shares)
+
+    results = tuple(
+        Typed(space.read(tensor.name, tensor.dtype, ()), parameter.dtype or forward.variant.dtype)
+        for tensor, parameter in zip(outputs, varied, strict=True)
+    )
+    loads = (graph.operand(seed.dtype, seed.name, Level.ELEMENT) for seed in seeds.values())
+    return replace(forward, operands=(*forward.operands, *loads), outputs=results, system=gradient)
+
+
+def _gathered(system: System, shares: Shares) -> System:
+    space = system.space
+
+    def settled(equation: Equation) -> Equation:  # The op has taken the call, so no guard fails.
+        return equation.mapped(
+            lambda roots: space.settled(space.graph.without(Action.GUARD, roots))
+        )
+
+    forward, updates = [*map(settled, shares.forward)], [*map(settled, shares.updates)]
+    recurrent = {equation.target for equation in step_counters(space, forward)}
+    cotangents = {own.name for name, own in shares.cotangents.items() if name in recurrent}
+    inverter = Inverter(system, frozenset(step.label for step in shares.steps), cotangents)
+    targets = [
+        *(update.target for update in updates),
+        *(t.name for t in system.of_role(Role.OUTPUT)),
+    ]
+    equations = forward
+    for name in dict.fromkeys(targets):
+        own = [update for update in updates if update.target == name]
+        equations += inverter.equations_of(system.tensors[name], own)
+    system = system.with_equations(equations, *inverter.tensors).without_dead()
+    for name in dict.fromkeys(update.target for update in updates):
+        system = _inlined_if_cheap(system, name)
+    return simplify(system)
+
+
+def _inlined_if_cheap(system: System, name: str) -> System:
+    """A cotangent that is little more than a copy needs no tensor."""
+    space = system.space
+    match [equation for equation in system.equations if equation.target == name]:
+        case [only] if system.tensors[name].role is Role.LOCAL and _is_cheap(only.value):
+            if name in system.needed_for(read.label for read in only.reads):
+                return system
+        case _:
+            return system
+
+    def inline(_: Node, node: Node) -> Node:
+        if node.action is not Action.READ or node.label != name:
+            return node
+        return space.substitute([only.value], dict(zip(only.counters, node.inputs, strict=True)))[0]
+
+    equations = (e.mapped(lambda roots: space.rewrite(roots, inline)) for e in system.equations)
+    return system.with_equations(equations).without_dead()
+
+
+def _is_cheap(value: Node) -> bool:
+    nodes = [node for node in walk([value]) if node.action in (Action.APPLY, Action.TOTAL)]
+    return len(nodes) <= _CHEAP_NODES and not any(
+        node.action is Action.TOTAL or PRIMITIVES[node.label].is_costly for node in nodes
+    )

@@ -1,0 +1,274 @@
+"""Goes back through each equation. Every read gives its tensor's cotangent a share, as a `+=`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ...ir.builder import Builder, PrimitiveRules
+from ...ir.dtypes import FLOAT32, FLOAT64, Kind
+from ...ir.graph import Action, Node, walk
+from ...ir.indexed.dependence import step_counters
+from ...ir.indexed.equations import Equation, Role, System, Tensor
+from ...ir.indexed.facts import Facts
+from ...ir.indexed.keeping import Place, common_start, keep, keepable_totals
+from ...ir.indexed.simplify import is_unrolled
+from ...ir.indexed.space import kind_of, totals_in
+from ...ir.marks import NoGradientError
+from ..reverse import Mask, Sweep
+from .totals import Nest, share_of_term
+
+
+@dataclass(frozen=True)
+class _Region:
+    """Values of some counters, at which a cotangent counts."""
+
+    counters: tuple[Node, ...]
+    tests: tuple[Node, ...]
+
+    def narrowed(self, *tests: Node) -> "_Region":
+        return replace(self, tests=(*self.tests, *tests))
+
+
+class _OrderedSweep(Sweep):
+    """A test may read what only the tests before it have shown to be in range."""
+
+    def common(self, masks: Sequence[Mask]) -> Mask:
+        return common_start(masks)
+
+    def inside_out(self, mask: Mask) -> Mask:
+        return mask[::-1]
+
+
+class Shares:
+    """Afterwards `forward` and `updates` are the equations of the gradient, not yet settled."""
+
+    def __init__(
+        self, builder: Builder, rules: PrimitiveRules, system: System, seeds: Mapping[str, Tensor]
+    ) -> None:
+        """`seeds` has the cotangent that is given for each output."""
+        self.builder = builder
+        self.rules = rules
+        self.system = system
+        self.space = system.space
+        self.facts = Facts(system)
+        self.tensors: dict[str, Tensor] = {}  # Those that it adds.
+        self.cotangents: dict[str, Tensor] = {}  # By the tensor that each belongs to.
+        self.forward: list[Equation] = []
+        self.updates: list[Equation] = []
+        steps = step_counters(self.space, system.equations)
+        self.steps = frozenset(steps.values())
+        self._active = self._varying()
+        self._seeds = seeds
+        self._kept: dict[Node, Node] = {}  # The read for each total of the current equation.
+        self._compared: set[Node] = set()  # Sums whose bits must not depend on how they are looped.
+        # Those whose every element counts. In the others, 0 says that an element was not used.
+        read = {read.label for equation in system.equations for read in equation.reads}
+        self._dense = {*seeds} - read if len(seeds) == 1 else set()
+
+    def run(self) -> None:
+        for name, seed in self._seeds.items():
+            if name in self._active:
+                counters = self.space.counters_over(seed.shape)
+                given = self.space.read(seed.name, seed.dtype, counters)
+                self._add(name, counters, given, _Region(counters, ()))
+        for equation in self.system.equations:
+            if equation.target in self._active:
+                self._through_equation(equation)
+            else:
+                self.forward.append(equation)
+        self.forward, self.updates = self._in_order(self.forward), self._in_order(self.updates)
+
+    def _varying(self) -> set[str]:
+        """The tensors that depend smoothly on an operand."""
+        system = self.system
+        active = {t.name for t in system.of_role(Role.INPUT) if t.dtype.kind == Kind.FLOAT}
+        for _ in system.tensors:
+            active |= {e.target for e in system.equations if _active_in(e.value, active)}
+        return active
+
+    def _cotangent_of(self, name: str) -> Tensor:
+        if name not in self.cotangents:
+            own = self.tensors.get(name) or self.system.tensors[name]
+            if own.dtype.kind == Kind.COMPLEX:
+                raise NoGradientError("its formula has complex values")
+            new = Tensor(self.space.namer.fresh(f"grad_{name}"), Role.LOCAL, own.dtype, own.shape)
+            self.cotangents[name] = self.tensors[new.name] = new
+        return self.cotangents[name]
+
+    def _add(self, name: str, subscripts: Sequence[Node], value: Node, region: _Region) -> None:
+        target, condition = self._cotangent_of(name).name, self.space.all_of(region.tests)
+        self.updates.append(
+            Equation(target, (*subscripts,), value, region.counters, condition, "sum")
+        )
+
+    def _keep(self, name: str, value: Node, place: Place) -> Node:
+        tensor, equation, read = keep(self.space, name, value, place)
+        self.tensors[tensor.name] = tensor
+        self.forward.append(equation)
+        return read
+
+    def _seed(self, name: str, subscripts: Sequence[Node], region: _Region) -> tuple[Node, _Region]:
+        cotangent = self._cotangent_of(name)
+        seed = self.space.read(cotangent.name, cotangent.dtype, subscripts)
+        return seed, region if name in self._dense else region.narrowed(self._is_used(seed))
+
+    def _is_used(self, cotangent: Node) -> Node:
+        nothing = self.space.identity("sum", cotangent.dtype)
+        return self.space.compare("not_equal", cotangent, nothing)
+
+    def _through_equation(self, equation: Equation) -> None:
+        """Each total that fits in a tensor is computed once, and so is its cotangent."""
+        space, firsts = self.space, (len(self.forward), len(self.updates))
+        places = keepable_totals(self.system, equation, self.facts)
+        places = {
+            total: place for total, place in places.items() if not _is_continued(total, places)
+        }
+        self._kept = {}
+        for total, place in places.items():
+            name = space.graph.names.get(total, f"{equation.target}_{kind_of(total)}")
+            self._kept[total] = self._keep(name, total, place)
+        own = {each: total for each, total in zip(self.forward[firsts[0] :], places, strict=True)}
+        self.forward.append(equation)
+
+        region = _Region(equation.counters, (equation.condition,))
+        seed, region = self._seed(equation.target, equation.subscripts, region)
+        if ties := self._ties_of(equation.target):
+            seed, region = self._among_ties(equation, ties, seed, region)
+        self._through(equation.value, seed, region)
+        for total, place in reversed(places.items()):
+            if (name := self._kept[total].label) in self.cotangents:
+                self._reuse_share(name, place, firsts[1])
+                region = _Region(place.counters, (place.condition,))
+                self._into(total, *self._seed(name, place.counters, region), place)
+
+        for equations, first in zip((self.forward, self.updates), firsts, strict=True):
+            for number, each in enumerate(equations[first:], first):
+                reads = {t: read for t, read in self._kept.items() if t is not own.get(each)}
+                equations[number] = each.mapped(partial(space.replace, values=reads))
+
+    def _reuse_share(self, name: str, place: Place, first: int) -> None:
+        """A term that is added to a total has the same cotangent, which is then not computed twice."""
+        cotangent = self.cotangents[name]
+        (share, *others) = (u for u in self.updates[first:] if u.target == cotangent.name)
+        if others or share.counters != place.counters:
+            return
+        if share.condition is self.space.true:
+            self._dense.add(name)
+        read = self.space.read(cotangent.name, cotangent.dtype, place.counters)
+        for number, other in enumerate(self.updates[first:], first):
+            is_alike = (other.value, other.condition) == (share.value, share.condition)
+            if is_alike and other is not share and other.counters == share.counters:
+                self.updates[number] = replace(other, value=read)
+
+    def _through(self, value: Node, seed: Node, region: _Region) -> None:
+        leaves = _active_in(value, self._active)
+        sweep = _OrderedSweep(self.builder, self.rules)
+        for leaf, (share, mask) in sweep.shares(value, seed, leaves, _is_leaf).items():
+            where = region.narrowed(self.space.passes(mask))
+            read = self._kept.get(leaf, leaf)
+            if read.action is Action.READ:
+                self._add(read.label, read.inputs, share, where)
+            else:
+                self._into(leaf, *self._summed_for(leaf, share, where), None)
+
+    def _summed_for(self, total: Node, share: Node, region: _Region) -> tuple[Node, _Region]:
+        """Over the counters that the total does not vary with, before it is entered."""
+        space, free = self.space, self.space.free(total)
+        others = [counter for counter in region.counters if counter not in free]
+        if not others:
+            return share, region
+        share = space.filtered("sum", space.all_of(region.tests), share)
+        for counter in reversed(others):
+            share = space.total("sum", share, counter)
+        own = _Region(tuple(counter for counter in region.counters if counter in free), ())
+        is_always = space.all_of(region.tests) is space.true and self.facts.is_safe(total)
+        return share, own if is_always else own.narrowed(self._is_used(share))
+
+    def _into(self, total: Node, seed: Node, region: _Region, place: Place | None) -> None:
+        nest = Nest.of(self.space, total)
+        if nest.kind != "sum":
+            self._compared.update(t for t in totals_in([nest.term]) if t not in self._kept)
+
+        def kept(name: str, value: Node) -> Node:
+            return self._keep(name, value, place) if place else value
+
+        share, tests = share_of_term(nest, seed, kept)
+        inner = _Region(region.counters + nest.counters, (*region.tests, *nest.tests, *tests))
+        self._through(nest.term, share, inner)
+
+    # A tensor that is updated with maximum() or minimum() shares each cotangent among the ties.
+
+    def _ties_of(self, name: str) -> Tensor | None:
+        own = [equation for equation in self.system.equations if equation.target == name]
+        if own[-1].update not in ("max", "min"):
+            return None
+        if (key := f"{name} ties") not in self.cotangents:
+            like = self.system.tensors[name]
+            ties = Tensor(
+                self.space.namer.fresh(f"{name}_ties"), Role.LOCAL, like.dtype, like.shape
+            )
+            self.cotangents[key] = self.tensors[ties.name] = ties
+        return self.cotangents[key]
+
+    def _among_ties(
+        self, equation: Equation, ties: Tensor, seed: Node, region: _Region
+    ) -> tuple[Node, _Region]:
+        space, value, subscripts = self.space, equation.value, equation.subscripts
+        self._compared.update(t for t in totals_in([value]) if t not in self._kept)
+        is_chosen = Nest.is_chosen(
+            space, value, space.read(equation.target, ties.dtype, subscripts)
+        )
+        count = space.filtered("sum", is_chosen, space.constant(1, ties.dtype))
+        update = "sum" if equation.update else ""
+        self.forward.append(replace(equation, target=ties.name, value=count, update=update))
+        share = space.apply("divide", seed, space.read(ties.name, ties.dtype, subscripts))
+        return share, region.narrowed(is_chosen)
+
+    def _in_order(self, equations: list[Equation]) -> list[Equation]:
+        """A term is compared with its extreme, so each kernel must give it the same bits."""
+        space = self.space
+        compared = {(total.label, total.inputs[1]) for total in self._compared}
+
+        def change(old: Node, new: Node) -> Node:
+            if old.action is not Action.TOTAL or (old.label, old.inputs[1]) not in compared:
+                return new
+            term, counter = new.inputs
+            if new.label not in ("sum", "prod") or new.dtype.is_exact or is_unrolled(counter):
+                return new
+            wide = space.graph.cast(term, FLOAT64 if term.dtype is FLOAT32 else term.dtype)
+            return space.graph.cast(space.total(f"{new.label} in order", wide, counter), new.dtype)
+
+        return [each.mapped(lambda roots: space.rewrite(roots, change)) for each in equations]
+
+
+def _is_leaf(node: Node) -> bool:
+    return node.action in (Action.READ, Action.TOTAL, Action.COUNTER)
+
+
+def _is_continued(total: Node, others: Mapping[Node, Place]) -> bool:
+    """Whether it is an inner clause of an extreme, whose ties must all be counted together."""
+    return kind_of(total) != "sum" and any(
+        other.label == total.label and total in _clauses_in(other) for other in others
+    )
+
+
+def _clauses_in(total: Node) -> list[Node]:
+    term = total.inputs[0]
+    while term.action is Action.APPLY and term.label == "where":
+        term = term.inputs[1]
+    return [term, *_clauses_in(term)] if term.action is Action.TOTAL else []
+
+
+def _active_in(value: Node, tensors: set[str]) -> list[Node]:
+    """The reads and totals that the value is a smooth function of."""
+    nodes = walk([value], lambda node: node.dtype.is_exact or _is_leaf(node))
+    leaves = [node for node in nodes if _is_leaf(node) and not node.dtype.is_exact]
+    return [
+        leaf
+        for leaf in leaves
+        if (
+            leaf.label in tensors
+            if leaf.action is Action.READ
+            else _active_in(leaf.inputs[0], tensors)
+        )
+    ]

@@ -1,0 +1,123 @@
+"""Spells a node as a C++ expression, given what the nodes that have a name are called."""
+
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+
+from ...ir.dtypes import BOOL, INT64
+from ...ir.graph import Action, Node
+from ...ir.indexed.positions import is_tame, literal_of
+from ...ir.indexed.space import NOTHING
+from ...schedule.nests.plan import Plan
+from ..functor import Spell, spell_node
+
+# Each with how tightly it binds.
+_INFIX = {"add": ("+", 2), "subtract": ("-", 2), "multiply": ("*", 3)}
+_COMPARISONS = {"less": "<", "less_equal": "<=", "equal": "==", "not_equal": "!="}
+_OPPOSITES = {"less": ">=", "less_equal": ">", "equal": "!=", "not_equal": "=="}
+_CONNECTIVES = {"bitwise_and": "&", "bitwise_or": "|"}
+_FUNCTIONS = {
+    **{"floor_divide": "quotient", "remainder": "modulo"},
+    **{"minimum": "least", "maximum": "greatest", "abs": "math::abs"},
+}
+_ATOM = 4
+
+
+def is_written_in_place(node: Node) -> bool:
+    """Sums of positions and their comparisons read better so, and a compiler shares them."""
+    if node.action is Action.POSITION:
+        return node.label not in ("floor_divide", "remainder")
+    return node.action is Action.GUARD or _is_position_test(node)
+
+
+def _is_position_test(node: Node) -> bool:
+    if node.action is not Action.APPLY or node.dtype is not BOOL:
+        return False
+    if node.label in _COMPARISONS:
+        return all(map(is_tame, node.inputs))
+    return (
+        node.label == "bitwise_invert"
+        and node.inputs[0].label in _COMPARISONS
+        and _is_position_test(node.inputs[0])
+    )
+
+
+class Expressions:
+    def __init__(self, plan: Plan, spell: Spell, tensors: Mapping[str, str]) -> None:
+        self.plan = plan
+        self.spell = spell
+        self.tensors = tensors
+        self.names: ChainMap[Node, str] = ChainMap()
+        self.origins: dict[Node, str] = {}  # For a counter of lanes, the first of its strip.
+        self.flags: set[str] = set()  # Arrays of bools, which are as wide as floats.
+
+    def of(self, node: Node, binding: int = 0) -> str:
+        """In brackets, if it binds less tightly than that."""
+        text, own = self._spelled(node) if node not in self.names else self._named(node)
+        return f"({text})" if own < binding else text
+
+    def computing(self, node: Node) -> str:
+        return self._spelled(node)[0]
+
+    def position(self, node: Node) -> str:
+        literal = literal_of(node)
+        return str(literal) if literal is not None and is_tame(node) else self.of(node)
+
+    def element(self, tensor: str, subscripts: Sequence[Node]) -> str:
+        storage, parts = self.plan.storage.get(tensor), []
+        for axis, subscript in enumerate(subscripts):
+            ring = storage.rings.get(axis) if storage else None
+            if ring:
+                parts.append(f"{self.of(subscript, _ATOM)} & {ring - 1}" if ring > 1 else "0")
+            elif storage and axis in storage.strips:
+                parts.append(f"{self.of(subscript)} - {self.origins[storage.strips[axis]]}")
+            else:
+                parts.append(self.position(subscript))
+        return f"{self.tensors[tensor]}({', '.join(parts)})"
+
+    def _named(self, node: Node) -> tuple[str, int]:
+        name = self.names[node]
+        return (f"{name} != 0", 1) if name in self.flags else (name, _ATOM)
+
+    def _spelled(self, node: Node) -> tuple[str, int]:
+        if node.action is Action.GUARD:
+            return self.of(node.inputs[0], _ATOM), _ATOM
+        if node.action is Action.READ:
+            element = self.element(node.label, node.inputs)
+            return (f"{element} != 0", 1) if node.dtype is BOOL else (element, _ATOM)
+        if node.action is Action.POSITION:
+            return self._arithmetic(node)
+        if _is_position_test(node):
+            is_negated = node.label == "bitwise_invert"
+            test = node.inputs[0] if is_negated else node
+            symbol = (_OPPOSITES if is_negated else _COMPARISONS)[test.label]
+            return f" {symbol} ".join(map(self.position, test.inputs)), 1
+        if node.action is Action.APPLY and node.dtype is BOOL and node.label in _CONNECTIVES:
+            symbol = _CONNECTIVES[node.label]
+            first, second = node.inputs
+            return (
+                f"{self.of(first, 0 if first.label == node.label else _ATOM)} {symbol} {self.of(second, _ATOM)}",
+                0,
+            )
+        if node.action is Action.CONSTANT and node.dtype is INT64 and is_tame(node):
+            return f"int64_t{{{literal_of(node)}}}", _ATOM
+        if node.action is Action.CONSTANT and node.label == NOTHING:
+            return f"math::cast<{self.spell(node.dtype)}>(0)", _ATOM
+        return spell_node(node, [self.of(source) for source in node.inputs], self.spell), _ATOM
+
+    def _arithmetic(self, node: Node) -> tuple[str, int]:
+        def part(source: Node, binding: int) -> str:
+            return (
+                self.position(source)
+                if literal_of(source) is not None
+                else self.of(source, binding)
+            )
+
+        if node.label == "negative":
+            return f"-{part(node.inputs[0], _ATOM)}", 3
+        if node.label in _INFIX:
+            symbol, binding = _INFIX[node.label]
+            return (
+                f"{part(node.inputs[0], binding)} {symbol} {part(node.inputs[1], binding + 1)}",
+                binding,
+            )
+        return f"{_FUNCTIONS[node.label]}({', '.join(part(s, 0) for s in node.inputs)})", _ATOM

@@ -1,0 +1,106 @@
+"""An indexed kernel as a C++ class, with a function for each stage."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass
+
+from ...ir.dtypes import BOOL
+from ...ir.graph import Action, Node, walk
+from ...ir.indexed.equations import Role
+from ...ir.indexed.space import name_of
+from ...ir.names import Namer
+from ...ir.signature import Signature
+from ...schedule.lowering import Lowered
+from ...schedule.nests.instructions import Block, Let, Store, everything_in, operands_of
+from ...schedule.nests.plan import Plan
+from ...schedule.nests.storage import STRIP
+from ...schedule.nests.strips import takes_path
+from ..functor import Spell
+from .expressions import Expressions
+from .statements import Line, Statements
+from .tables import Table, write_tables
+
+# What the generated code calls, besides the names that any kernel avoids.
+_HELPERS = """
+    across check_each check_ends greatest is_outside keep_first_extreme least lengths modulo quotient
+    with_rare_inputs work attribute literal named dtype_of
+"""
+
+
+@dataclass(frozen=True)
+class Function:
+    comment: str
+    parameters: str
+    lines: tuple[Line, ...]
+
+
+@dataclass(frozen=True)
+class Loops:
+    constants: tuple[tuple[str, int], ...]
+    attributes: tuple[str, ...]
+    functions: tuple[Function, ...]
+    tables: tuple[Table, ...] = ()
+
+
+def write_cpu_loops(signature: Signature, kernel: Lowered, spell: Spell) -> Loops:
+    assert kernel.nest
+    writer = _Writer(kernel, kernel.nest.cpu, spell)
+    lines = writer.lines_of(kernel.nest.admission, {})
+    functions = Function("What the host checks first.", "Admit", lines), *writer.stages()
+    tables = write_tables(kernel.nest, signature, kernel.attributes, spell)
+    return Loops((("kStrip", STRIP),), writer.attributes, functions, tables)
+
+
+def write_cuda_loops(kernel: Lowered, spell: Spell) -> Loops:
+    assert kernel.nest
+    plan = kernel.nest.cuda
+    parts = sum(len(stage.parts) for stage in plan.stages)
+    writer = _Writer(kernel, plan, spell)
+    constants = ("kTensorCount", len(plan.system.tensors)), ("kPartCount", parts)
+    return Loops(constants, writer.attributes, tuple(writer.stages()))
+
+
+class _Writer:
+    def __init__(self, kernel: Lowered, plan: Plan, spell: Spell) -> None:
+        self.plan = plan
+        self.spell = spell
+        self.namer = Namer(_HELPERS.split())
+        system = plan.system
+        flags = [f for t in system.of_role(Role.OUTPUT) for f in (t.is_wanted, t.is_shared) if f]
+        nodes = [*kernel.attributes, *system.lengths, *flags]
+        self.given = {node: self.namer.fresh(name_of(node).rstrip("_")) for node in nodes}
+        self.attributes = tuple(f"{spell(node.dtype)} {name}" for node, name in self.given.items())
+        self.tensors = {name: self.namer.fresh(name) for name in system.tensors}
+
+    def stages(self) -> Iterator[Function]:
+        first_part = 0
+        for number, stage in enumerate(self.plan.stages):
+            ends = {}
+            for place, part in enumerate(stage.parts, first_part):
+                ends |= {
+                    part.begin: f"work.parts[{place}].begin",
+                    part.end: f"work.parts[{place}].end",
+                }
+            first_part += len(stage.parts)
+            comment = f"Computes {', '.join(stage.targets)}."
+            yield Function(
+                comment, f"Stage<{number}>, const Work work", self.lines_of(stage.body, ends)
+            )
+
+    def lines_of(self, body: Block, ends: dict[Node, str]) -> tuple[Line, ...]:
+        instructions = [*everything_in(body)]
+        nodes = walk(node for each in instructions for node in operands_of(each))
+        written = {each.tensor for each in instructions if isinstance(each, Store)}
+        used = written | {node.label for node in nodes if node.action is Action.READ}
+        lines = []
+        for number, tensor in enumerate(self.plan.system.tensors.values()):
+            if tensor.name in used:
+                element = "uint8_t" if tensor.dtype is BOOL else self.spell(tensor.dtype)
+                kind = f"Elements<{'const ' * (tensor.name not in written)}{element}, {len(tensor.shape)}>"
+                lines.append(f"const {kind} {self.tensors[tensor.name]} = work.tensors[{number}];")
+        if any(isinstance(each, Let) and takes_path(each.node) for each in instructions):
+            lines.append("[[maybe_unused]] math::FullPath path;")
+        expressions = Expressions(self.plan, self.spell, self.tensors)
+        expressions.names.update(self.given | ends)
+        statements = Statements(expressions, deepcopy(self.namer), body).lines
+        return (*((0, line) for line in lines), *statements, (0, "return {};"))

@@ -1,0 +1,118 @@
+"""Spells the records of core/nest.h: an indexed kernel's lengths, tensors and stages."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from ...ir.dimensions import Dimensions
+from ...ir.graph import Action, Node
+from ...ir.indexed.equations import Role, System, Tensor
+from ...ir.indexed.positions import literal_of
+from ...ir.indexed.printing import print_expression
+from ...ir.signature import Signature
+from ...schedule.nests.plan import Nest, Plan
+from ..functor import Spell
+from ..literals import quoted
+
+
+@dataclass(frozen=True)
+class Table:
+    record: str
+    name: str
+    rows: tuple[tuple[str, ...], ...]  # The fields of each.
+
+
+def write_tables(
+    nest: Nest, signature: Signature, attributes: Sequence[Node], spell: Spell
+) -> tuple[Table, ...]:
+    system = nest.cuda.system
+    writer = _Tables(system, attributes, spell)
+    inputs = zip(system.of_role(Role.INPUT), signature.inputs, strict=True)
+    outputs = zip(system.of_role(Role.OUTPUT), signature.output_dimensions, strict=True)
+    faults = ((f"Failure::{fault.failure}", quoted(fault.message)) for fault in nest.faults)
+    tables = [
+        Table("NestTensor", "kInputs", (*(writer.argument(t, p.dimensions) for t, p in inputs),)),
+        Table("NestTensor", "kOutputs", (*(writer.argument(*pair) for pair in outputs),)),
+        *writer.of_plan(nest.cpu, "kCpu"),
+        *writer.of_plan(nest.cuda, "kCuda"),
+        Table("Refusal", "kFaults", tuple(faults)),
+    ]
+    return Table("NestLength", "kLengths", tuple(writer.rows)), *tables
+
+
+class _Tables:
+    def __init__(self, system: System, attributes: Sequence[Node], spell: Spell) -> None:
+        self.system = system
+        self.attributes = attributes
+        self.spell = spell
+        self.numbers: dict[Node, int] = {}
+        self.rows: list[tuple[str, ...]] = []
+        for length in system.lengths:
+            self._number_of(length)
+
+    def _number_of(self, node: Node) -> int:
+        if node not in self.numbers:
+            kind, fields = self._length(node)
+            self.numbers[node] = len(self.rows)
+            self.rows.append(
+                (f".kind = {kind}", f".text = {quoted(print_expression(node))}", *fields)
+            )
+        return self.numbers[node]
+
+    def _length(self, node: Node) -> tuple[str, list[str]]:
+        if node in self.system.lengths:
+            return "named", []
+        if node.action is Action.ATTRIBUTE:
+            return "attribute", [f".value = {self.attributes.index(node)}"]
+        if node.action is Action.CONSTANT:
+            return "literal", [f".value = {literal_of(node)}"]
+        is_negation = node.label == "negative"
+        left, right = map(
+            self._number_of, (self.system.space.integer(0),) * is_negation + node.inputs
+        )
+        kind = "subtract" if is_negation else node.label
+        return f"NestLength::Kind::{kind}", [f".left = {left}", f".right = {right}"]
+
+    def _lengths(self, nodes: Iterable[Node]) -> str:
+        return f"lengths<{', '.join(str(self._number_of(node)) for node in nodes)}>"
+
+    def _tensor(self, tensor: Tensor, shape: Sequence[Node], **flags: bool) -> tuple[str, ...]:
+        return (
+            f".dtype = dtype_of<{self.spell(tensor.dtype)}>()",
+            *(f".{name} = true" for name, is_set in flags.items() if is_set),
+            f".name = {quoted(tensor.name)}",
+            f".lengths = {self._lengths(shape)}",
+        )
+
+    def argument(self, tensor: Tensor, dimensions: Dimensions | None) -> tuple[str, ...]:
+        assert dimensions
+        flags = {"has_batch": dimensions.has_batch, "is_cotangent": tensor.is_cotangent}
+        fields = self._tensor(tensor, tensor.shape, **flags)
+        continues = [number > 0 for axis in dimensions.axes for number in range(len(axis))]
+        if mask := sum(bit << number for number, bit in enumerate(continues)):
+            fields += (f".continued = {mask:#b}",)
+        if tensor.operand:
+            operands = [each.name for each in self.system.of_role(Role.INPUT)]
+            fields += (f".operand = {operands.index(tensor.operand)}",)
+        return fields
+
+    def of_plan(self, plan: Plan, prefix: str) -> Iterator[Table]:
+        tensors = plan.system.tensors
+        locals_ = (
+            self._tensor(tensors[name], storage.shape, is_per_thread=storage.is_per_thread)
+            for name, storage in plan.storage.items()
+        )
+        yield Table("NestTensor", f"{prefix}Locals", tuple(locals_))
+        parts: list[tuple[str, ...]] = []
+        stages = []
+        for stage in plan.stages:
+            fields = [f".first_part = {len(parts)}", f".part_count = {len(stage.parts)}"]
+            fields += [".writes_gradient = true"] * any(tensors[t].operand for t in stage.targets)
+            stages.append(
+                (*fields, f".turns = {self._lengths(stage.turns)}", f".cost = {stage.cost}")
+            )
+            for part in stage.parts:
+                step = [f".step = {part.step}"] * (part.step > 1)
+                kind = [".is_of_target = true"] * part.is_of_target
+                parts.append((f".length = {self._number_of(part.length)}", *step, *kind))
+        yield Table("NestPart", f"{prefix}Parts", tuple(parts))
+        yield Table("NestStage", f"{prefix}Stages", tuple(stages))

@@ -1,0 +1,1 @@
+"""From an indexed formula to a system of equations."""

@@ -1,0 +1,252 @@
+"""Types the expressions that only an indexed formula has: reads, abbreviations and generators."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from ...ir.bounds import ANY_INT64, hull
+from ...ir.dtypes import BOOL, DType
+from ...ir.graph import Node
+from ...ir.indexed.equations import Tensor
+from ...ir.primitives import PAIRWISE
+from ...ir.values import Maybe, Meaning, MisuseError, Number, Typed, Value
+from ...problems import AlreadyReportedError, map_all
+from ...spec.definition import read_target
+from ..formula import Typer
+from ..inlining import Frame, Scope
+from . import totals
+from .builder import IndexedBuilder
+from .totals import Clause, Terms
+
+COUNTERS = "ijklmnopqrstuvwx"  # For messages.
+_ALONG_ROWS = (
+    "this works along a row, but an indexed formula has none; "
+    "name the positions, as in `sum(x[i] for i in range(N))`"
+)
+
+
+@dataclass(frozen=True)
+class Abbreviation:
+    names: Sequence[str]
+    value: ast.expr
+    scope: Scope
+
+
+class ExpressionTyper(Typer):
+    tests_anything = True
+    builder: IndexedBuilder
+
+    def __init__(self, frame: Frame, scope: Scope, tensors: dict[str, Tensor]) -> None:
+        """For each operand, the scope has a value with its dtype, which no read depends on."""
+        super().__init__(frame, scope)
+        self.space = self.builder.space
+        self.tensors = tensors
+        self.abbreviations: dict[str, Abbreviation] = {}
+        self.defining: str | None = None  # An abbreviation.
+
+    def element(self, name: str, subscripts: Sequence[Node]) -> Value:
+        """Of an output or a local tensor."""
+        raise NotImplementedError
+
+    def _dispatch(self, node: ast.expr) -> Meaning:
+        match node:
+            case ast.Subscript(ast.Name(name)) if name in self.abbreviations:
+                return self._expand(name, node)
+            case ast.Subscript(ast.Name(name)) if name in self.tensors:
+                return self._read(name, node)
+            case ast.Subscript(ast.Name(name)) if name == self.defining:
+                remedy = f"for a recurrence, declare it first, as in `{name}: [T]`"
+                raise MisuseError(f"the abbreviation '{name}' cannot read itself; {remedy}")
+            case ast.Subscript(value):
+                self.value(value)
+                cause = "only an operand, an output, a declared tensor or an abbreviation has them"
+                raise MisuseError(f"`{ast.unparse(value)}` takes no subscripts; {cause}")
+            case ast.Compare(ast.Name(name), [ast.Is() | ast.IsNot() as how], [ast.Constant(None)]):
+                given = self._is_given(super()._look_up(name, node))
+                return given if isinstance(how, ast.IsNot) else self._negate(given)
+            case ast.GeneratorExp() | ast.ListComp():
+                raise MisuseError(f"a generator must be the argument of {', '.join(totals.NAMES)}")
+            case ast.Attribute(_, "shape" | "size"):
+                raise MisuseError("a length has the name that the signature gives it")
+        row_uses = self.builder.row_uses
+        meaning = super()._dispatch(node)
+        if self.builder.row_uses != row_uses:
+            self.builder.row_uses = row_uses
+            raise MisuseError(_ALONG_ROWS)
+        return meaning
+
+    def _look_up(self, name: str, node: ast.expr) -> Meaning:
+        if name in self.broken:
+            raise AlreadyReportedError
+        if name in self.abbreviations or (name in self.tensors and self.tensors[name].shape):
+            raise MisuseError(f"'{name}' needs {self._subscripts_wanted(name)}")
+        if name in self.tensors and name not in self.scope:
+            return self.element(name, ())
+        meaning = super()._look_up(name, node)
+        # Whoever uses an abbreviation may have tested for None.
+        return meaning.value if self.defining and isinstance(meaning, Maybe) else meaning
+
+    def _dtype_named(self, node: ast.expr) -> DType:
+        match node:
+            case ast.Attribute(ast.Name(name), "dtype") if name in self.tensors:
+                given = self.scope.get(name) or self.element(name, ())
+                return self._own_dtype(self._as_value(getattr(given, "value", given), node))
+        return super()._dtype_named(node)
+
+    # Reads
+
+    def _subscripts_wanted(self, name: str) -> str:
+        is_tensor = name in self.tensors
+        count = len(self.tensors[name].shape if is_tensor else self.abbreviations[name].names)
+        example = f"{name}[{', '.join(COUNTERS[:count])}]" if count else name
+        return f"{count or 'no'} subscript{'s' * (count != 1)}, as in `{example}`"
+
+    def written_subscripts(self, name: str, node: ast.Subscript, count: int) -> list[ast.expr]:
+        parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+        if any(isinstance(part, ast.Slice) for part in parts):
+            raise self.error(node, "a formula has no slices; name the position, as in `x[i]`")
+        if any(ast.unparse(part) == "..." for part in parts):
+            raise self.error(node, "a formula never indexes the batch; leave `...` out")
+        if len(parts) != count:
+            cause = f"'{name}' takes {self._subscripts_wanted(name)}, not {len(parts)}"
+            raise self.error(node, f"{cause}; a split axis takes one for each part, `...` none")
+        return parts
+
+    def subscript(self, node: ast.expr, length: Node) -> Node:
+        value = self.value(node)
+        position = self.position(node, value)
+        # Only one that is written so: an abbreviation's subscript may have walked off the start.
+        is_from_end = isinstance(node, ast.UnaryOp) and isinstance(node.operand, ast.Constant)
+        if is_from_end and isinstance(value, Number) and value.bounds.high < 0:
+            return self.space.positions.apply("add", length, position)
+        return position
+
+    def position(self, node: ast.expr, value: Value, what: str = "a subscript") -> Node:
+        try:
+            return self.builder.position(value, what)
+        except MisuseError as misuse:
+            raise self.error(node, str(misuse)) from None
+
+    def _read(self, name: str, node: ast.Subscript) -> Value:
+        if name in self.broken:
+            raise AlreadyReportedError
+        tensor = self.tensors[name]
+        pairs = zip(
+            self.written_subscripts(name, node, len(tensor.shape)), tensor.shape, strict=True
+        )
+        subscripts = map_all(lambda pair: self.subscript(*pair), pairs)
+        if name not in self.scope:
+            return self.element(name, subscripts)
+        operand = self.scope[name]
+        if isinstance(operand, Maybe):
+            operand = operand.value if self.defining else self._as_value(operand, node.value)
+        assert isinstance(operand, Typed)
+        return Typed(self.space.read(name, tensor.dtype, subscripts), operand.dtype, operand.origin)
+
+    def _expand(self, name: str, node: ast.Subscript) -> Meaning:
+        abbreviation = self.abbreviations[name]
+        parts = self.written_subscripts(name, node, len(abbreviation.names))
+        values = map_all(self.value, parts)
+        given = [self._as_counted(*pair) for pair in zip(parts, values, strict=True)]
+        # An optional operand may have been tested here, and not where the abbreviation stands.
+        tested = {
+            key: self.scope[key]
+            for key, meaning in abbreviation.scope.items()
+            if isinstance(meaning, Maybe) and self.scope.get(key) is meaning.value
+        }
+        tested |= dict(zip(abbreviation.names, given, strict=True))
+        with self.scoped(abbreviation.scope | tested):
+            return self.value(abbreviation.value)
+
+    def _as_counted(self, node: ast.expr, value: Value) -> Number:
+        bounds = value.bounds if isinstance(value, Number) else ANY_INT64
+        return self.builder.counted(self.position(node, value), bounds)
+
+    # Generators
+
+    def _call(self, name: str, call: ast.Call) -> Meaning:
+        match call:
+            case ast.Call(_, [ast.GeneratorExp() | ast.ListComp() as generator]) if (
+                name in totals.NAMES
+            ):
+                keywords = {keyword.arg: keyword.value for keyword in call.keywords}
+                initial = keywords.pop("initial", None) if name in PAIRWISE else None
+                if keywords:
+                    takes = "only the keyword `initial`" if name in PAIRWISE else "no keyword"
+                    raise MisuseError(f"over a generator, {name}() takes {takes}")
+                return self._terms(generator, name).reduce(name, initial and self.value(initial))
+        return super()._call(name, call)
+
+    def _terms(self, generator: ast.GeneratorExp | ast.ListComp, reduction: str) -> Terms:
+        clauses = []
+        with self.scoped(dict(self.scope)):
+            for written in generator.generators:
+                counter, tests = self.loop(written.target, written.iter), []
+                for test in written.ifs:
+                    tests.append(self.truth(test))
+                    self.scope = self.given_by(test, True)
+                clauses.append(Clause(counter, self.space.all_of(tests)))
+            return Terms(self.builder, clauses, self.term(self.value(generator.elt), reduction))
+
+    def truth(self, test: ast.expr) -> Node:
+        return self.builder.cast(self.value(test), BOOL).node
+
+    def loop(self, target: ast.expr, source: ast.expr) -> Node:
+        """Gives the name its value in the scope, and returns the counter that this follows."""
+        name = self.new_name(target)
+        match source:
+            case ast.Call(ast.Name("range"), [_] | [_, _] | [_, _, _] as ends, []):
+                counter, self.scope[name] = self._over_range(name, ends)
+            case ast.Tuple([_, *_] as items) | ast.List([_, *_] as items):
+                counter, self.scope[name] = self._over_items(name, map_all(self.value, items))
+            case _:
+                raise self.error(
+                    source, "a loop goes over `range(...)`, or a tuple such as (-1, 1)"
+                )
+        return counter
+
+    def new_name(self, target: ast.expr) -> str:
+        name = read_target(target, self.definition.source)
+        if name in self.tensors or name in self.abbreviations:
+            raise self.error(target, f"'{name}' is the name of a tensor; choose another")
+        return name
+
+    def _over_range(self, name: str, written: list[ast.expr]) -> tuple[Node, Value]:
+        values = map_all(self.value, written)
+        ends = [self.position(*pair, "a range's end") for pair in zip(written, values, strict=True)]
+        low, high = ends[:2] if len(ends) > 1 else (self.space.integer(0), ends[0])
+        step = getattr(values[2], "literal", None) if len(ends) > 2 else 1
+        if not step:
+            remedy = "count the turns, and multiply, as in `x[i * step]`"
+            raise self.error(written[2], f"a range's step is a literal other than 0; {remedy}")
+        bounds = [v.bounds if isinstance(v, Number) else ANY_INT64 for v in values]
+        if step == 1:
+            counter = self.space.counter(name, low, high)
+            return counter, self.builder.counted(counter, *bounds)
+        apply, integer = self.space.positions.apply, self.space.integer
+        reach = apply("subtract", high, low) if step > 0 else apply("subtract", low, high)
+        count = apply(
+            "floor_divide", apply("add", reach, integer(abs(step) - 1)), integer(abs(step))
+        )
+        counter = self.space.counter(name, integer(0), count)
+        return counter, self.builder.counted(self._stepped(low, step, counter), *bounds)
+
+    def _over_items(self, name: str, items: list[Value]) -> tuple[Node, Value]:
+        space = self.space
+        counter = space.counter(name, space.integer(0), space.integer(len(items)))
+        numbers = [i for i in items if isinstance(i, Number) and type(i.literal) is int]
+        steps = {b.bounds.low - a.bounds.low for a, b in pairwise(numbers)}
+        if len(numbers) == len(items) and len(steps) == 1:
+            node = self._stepped(self.builder.position(items[0]), steps.pop(), counter)
+            bounds = hull(number.bounds for number in numbers)
+            return counter, replace(self.builder.numbers.of(node, bounds), is_counted=True)
+        value = items[-1]
+        for number, item in reversed([*enumerate(items[:-1])]):
+            is_turn = Typed(space.compare("equal", counter, space.integer(number)), BOOL)
+            value = self.builder.apply("where", is_turn, item, value)
+        return counter, value
+
+    def _stepped(self, start: Node, step: int, counter: Node) -> Node:
+        apply = self.space.positions.apply
+        return apply("add", start, apply("multiply", self.space.integer(step), counter))

@@ -1,0 +1,1 @@
+"""From a system of equations to loops: the schedule of an indexed kernel."""

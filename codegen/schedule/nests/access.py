@@ -1,0 +1,59 @@
+"""How a read or a store moves through memory from one lane to the next."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from ...ir.dtypes import INT64
+from ...ir.graph import Action, Node
+from ...ir.indexed.positions import literal_of
+from ...ir.indexed.space import Space
+
+
+class Access(Enum):
+    UNIFORM = auto()
+    CONTIGUOUS = auto()
+    STRIDED = auto()  # Along the last axis.
+    ACROSS = auto()  # Along one other axis, a step at a time.
+    SCATTERED = auto()
+
+
+def slope_of(space: Space, node: Node, lanes: Node) -> Node | None:
+    """What an integer grows by from lane to lane, if that is the same in all."""
+    if node is lanes or lanes not in space.free(node):
+        return space.integer(int(node is lanes))
+    if node.action not in (Action.POSITION, Action.APPLY) or node.dtype is not INT64:
+        return None
+    if node.label not in ("add", "subtract", "negative", "multiply"):
+        return None
+    parts = []
+    for source in node.inputs:
+        is_factor = node.label == "multiply" and lanes not in space.free(source)
+        if (part := source if is_factor else slope_of(space, source, lanes)) is None:
+            return None
+        parts.append(part)
+    if node.label == "multiply" and all(lanes in space.free(source) for source in node.inputs):
+        return None
+    return space.positions.apply(node.label, *parts)
+
+
+def literal_slope(space: Space, node: Node, lanes: Node) -> int | None:
+    slope = slope_of(space, node, lanes)
+    step = slope and literal_of(slope)
+    return step if step is not None and abs(step) < 2**32 else None
+
+
+def access_of(space: Space, subscripts: Sequence[Node], lanes: Node) -> Access:
+    match [subscript for subscript in subscripts if lanes in space.free(subscript)]:
+        case []:
+            return Access.UNIFORM
+        case [only] if slope_of(space, only, lanes):
+            is_unit = abs(literal_slope(space, only, lanes) or 0) == 1
+            if only is subscripts[-1]:
+                return Access.CONTIGUOUS if is_unit else Access.STRIDED
+            return Access.ACROSS if is_unit else Access.SCATTERED
+    return Access.SCATTERED
+
+
+def are_lanes_apart(space: Space, subscripts: Sequence[Node], lanes: Node) -> bool:
+    """Whether no two lanes have the same element."""
+    return any(literal_slope(space, subscript, lanes) for subscript in subscripts)

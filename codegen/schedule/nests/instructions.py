@@ -1,0 +1,195 @@
+"""A stage as structured code. A variable is known by the node whose value it ends up with."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ...ir.graph import Node
+
+
+@dataclass(frozen=True)
+class Fault:
+    failure: str  # A Failure of the runtime.
+    message: str
+
+
+@dataclass(frozen=True)
+class Limits:
+    """A counter is at least each low and below each high."""
+
+    lows: tuple[Node, ...] = ()
+    highs: tuple[Node, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.nodes)
+
+    def __add__(self, other: "Limits") -> "Limits":
+        return Limits(self.lows + other.lows, self.highs + other.highs)
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        return self.lows + self.highs
+
+
+@dataclass
+class Let:
+    node: Node
+
+
+@dataclass
+class Declare:
+    variable: Node
+    is_blocked: bool = False  # It is a long sum.
+    is_strip: bool = False  # It has a value for each lane.
+
+
+@dataclass
+class Assign:
+    variable: Node
+    value: Node
+
+
+@dataclass
+class Reset:
+    """Makes a total that of no terms."""
+
+    variable: Node
+
+
+@dataclass
+class Add:
+    """A term to a total of any kind."""
+
+    variable: Node
+    kind: str
+    term: Node
+    counter: Node | None = None  # For argmax and argmin.
+
+
+@dataclass
+class Tick:
+    """Counts a term of a blocked sum, or if `is_last` ends it."""
+
+    variable: Node
+    is_last: bool = False
+
+
+@dataclass
+class Check:
+    position: Node
+    length: Node
+    fault: int  # From 1.
+
+
+@dataclass
+class Refuse:
+    test: Node
+    fault: int
+
+
+@dataclass
+class Store:
+    tensor: str
+    subscripts: tuple[Node, ...]
+    value: Node
+    update: str
+
+
+@dataclass
+class For:
+    counter: Node
+    limits: Limits
+    body: "Block" = field(default_factory=list)
+    is_reversed: bool = False
+    has_lanes: bool = False  # Its body then is for a strip of them.
+    # Further limits, which vary with the lanes around it. It runs as far as any lane needs.
+    loose: Limits = Limits()
+
+
+@dataclass
+class If:
+    test: Node
+    limits: Limits  # On the lanes.
+    then: "Block" = field(default_factory=list)
+    otherwise: "Block" = field(default_factory=list)
+    splits_lanes: bool = False  # It is in a strip, and each side is for some of its lanes.
+
+
+@dataclass
+class Totals:
+    """All that computes these variables."""
+
+    variables: list[Node]
+    body: "Block"
+
+
+# The rest is only in the body of a strip.
+
+
+@dataclass
+class EachLane:
+    body: "Block"
+    is_independent: bool = True  # No lane reads or writes what another writes.
+    has_rare_inputs: bool = False  # It may be run again. See csrc/math/paths.h.
+
+
+@dataclass
+class Collect:
+    """The term of a total along the lanes, which `Combine` then takes with the other lanes'."""
+
+    add: Add
+
+
+@dataclass
+class Combine:
+    add: Add
+
+
+@dataclass
+class CheckLanes:
+    check: Check
+    is_straight: bool  # Then the first and the last lane tell.
+
+
+Instruction = (
+    Let | Declare | Assign | Reset | Add | Tick | Check | Refuse | Store | For | If | Totals
+    | EachLane | Collect | Combine | CheckLanes
+)  # fmt: skip
+Block = list[Instruction]
+
+
+def blocks_of(instruction: Instruction) -> list[Block]:
+    match instruction:
+        case For(body=body) | Totals(body=body) | EachLane(body=body):
+            return [body]
+        case If(then=then, otherwise=otherwise):
+            return [then, otherwise]
+    return []
+
+
+def everything_in(block: Block) -> Iterator[Instruction]:
+    for instruction in block:
+        yield instruction
+        for inner in blocks_of(instruction):
+            yield from everything_in(inner)
+
+
+def operands_of(instruction: Instruction) -> tuple[Node, ...]:
+    """The values and variables that it uses itself, and not in its blocks."""
+    match instruction:
+        case Let(node):
+            return node.inputs
+        case Assign(variable, value) | Add(variable, _, value):
+            return variable, value
+        case Reset(variable) | Tick(variable):
+            return (variable,)
+        case Check(position, length) | CheckLanes(Check(position, length)):
+            return position, length
+        case Refuse(test) | Collect(Add(term=test)):
+            return (test,)
+        case Store(_, subscripts, value):
+            return *subscripts, value
+        case For(_, limits, loose=loose):
+            return limits.nodes + loose.nodes
+        case If(test, limits):
+            return test, *limits.nodes
+    return ()

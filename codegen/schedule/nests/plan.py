@@ -1,0 +1,57 @@
+"""Takes a system through the passes, to a plan for the CPU and one for a GPU."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ...ir.graph import Node
+from ...ir.indexed.equations import Equation, System
+from ...ir.indexed.facts import Facts
+from ...ir.indexed.simplify import simplify
+from .admission import is_too_large, may_fail
+from .fusion import fuse
+from .hoisting import hoist_totals
+from .instructions import Block, Fault
+from .lanes import choose_lanes
+from .stages import Stage, StageWriter
+from .storage import Storage, plan_storage
+from .values import Values
+
+
+@dataclass(frozen=True)
+class Plan:
+    system: System
+    storage: Mapping[str, Storage]  # Of the locals.
+    stages: tuple[Stage, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Nest:
+    cpu: Plan
+    cuda: Plan
+    faults: tuple[Fault, ...]
+    admission: Block  # Its faults are the runtime's Admission.
+
+
+def schedule_nest(system: System) -> Nest:
+    settled = system.with_equations(each.mapped(system.space.settled) for each in system.equations)
+    system, faults = hoist_totals(simplify(settled)), list[Fault]()
+    cpu = _plan(*choose_lanes(system), faults, for_gpu=False)
+    cuda = _plan(system, {}, faults, for_gpu=True)
+
+    verdicts = [Fault("too_large", ""), Fault("may_fail", "")]
+    doubts = [doubt for stage in cuda.stages for doubt in stage.doubts]
+    host = Values(Facts(system), verdicts)
+    for test, verdict in zip(
+        (is_too_large(system), may_fail(system, doubts)), verdicts, strict=True
+    ):
+        if test is not system.space.false:
+            host.refuse(test, verdict)
+    return Nest(cpu, cuda, tuple(faults), host.scopes.current.block)
+
+
+def _plan(
+    system: System, lanes: Mapping[Equation, Node], faults: list[Fault], *, for_gpu: bool
+) -> Plan:
+    trees = fuse(system, lanes, for_gpu=for_gpu)
+    stages = tuple(StageWriter(system, faults, for_gpu=for_gpu).stage(tree) for tree in trees)
+    return Plan(system, plan_storage(system, trees, for_gpu=for_gpu), stages)

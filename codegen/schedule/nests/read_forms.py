@@ -1,0 +1,78 @@
+"""Gives the common cases of an awkward subscript reads that vectorise."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...ir.graph import Action, Node, walk
+from ...ir.indexed.equations import Equation
+from ...ir.indexed.facts import Facts
+from ...ir.indexed.space import Space, totals_in
+from .access import literal_slope, slope_of
+
+_STRIDES = (2, 1)
+
+
+def straightened(facts: Facts, read: Node, lanes: Node) -> Node:
+    """A read whose last subscript is clipped or wraps, as a choice between straight ones."""
+    space = facts.space
+    if not read.inputs or any(lanes in space.free(at) for at in read.inputs[:-1]):
+        return read
+    apply, position = space.positions.apply, read.inputs[-1]
+
+    def at(atom: Node, value: Node) -> Node:
+        moved = space.replace([position], {atom: value})
+        return space.read(read.label, read.dtype, (*read.inputs[:-1], *moved))
+
+    for atom in walk([position], lambda node: node.action is not Action.POSITION):
+        varying = [source for source in atom.inputs if lanes in space.free(source)]
+        if atom.action is not Action.POSITION or len(varying) != 1:
+            continue
+        (moving,), slope = varying, literal_slope(space, varying[0], lanes)
+        fixed = atom.inputs[atom.inputs[0] is moving] if len(atom.inputs) > 1 else moving
+        if atom.label in ("minimum", "maximum") and slope in (1, -1):
+            sides = (moving, fixed) if atom.label == "minimum" else (fixed, moving)
+            inner = straightened(facts, at(atom, moving), lanes)
+            return space.where(space.compare("less_equal", *sides), inner, at(atom, fixed))
+        is_wrap = atom.label == "remainder" and moving is atom.inputs[0] and slope == 1
+        if is_wrap and facts.is_inside(lanes, fixed):
+            ahead = apply("add", lanes, apply("remainder", apply("subtract", moving, lanes), fixed))
+            wrapped = at(atom, apply("subtract", ahead, fixed))
+            return space.where(space.compare("less", ahead, fixed), at(atom, ahead), wrapped)
+    return read
+
+
+def with_literal_strides(
+    space: Space, equation: Equation, lanes: Node | None, mark: str
+) -> list[Equation]:
+    """With a case for each common value of an `int` parameter that is a stride between lanes."""
+    counters = [
+        total.inputs[1] for total in totals_in(equation.roots) if total.label.endswith(mark)
+    ]
+    lasts = [read.inputs[-1] for read in equation.reads if read.inputs] + [
+        *equation.subscripts[-1:]
+    ]
+    slopes = (
+        slope_of(space, at, c) for at in lasts for c in (*counters, *[lanes] * bool(lanes)) if c
+    )
+    stride = next((slope for slope in slopes if slope and slope.action is Action.ATTRIBUTE), None)
+    if stride is None:
+        return [equation]
+
+    def case(value: int) -> tuple[Node, Equation]:
+        def change(roots: Sequence[Node]) -> list[Node]:  # Ranges stay, so that loops still fuse.
+            return space.rewrite(
+                roots,
+                lambda old, new: space.integer(value) if old is stride else new,
+                lambda node: node.action is Action.COUNTER,
+            )
+
+        return space.compare("equal", stride, space.integer(value)), equation.mapped(change)
+
+    cases = [case(value) for value in _STRIDES]
+    if not equation.update:
+        value = equation.value
+        for test, special in reversed(cases):
+            value = space.where(test, special.value, value)
+        return [replace(equation, value=value)]
+    cases.append((space.all_of(space.negate(test) for test, _ in cases), equation))
+    return [replace(each, condition=space.all_of([test, each.condition])) for test, each in cases]

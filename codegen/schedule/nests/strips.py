@@ -1,0 +1,238 @@
+"""Moves a loop over lanes inward, past every loop and test that is the same for all of them.
+
+What is left are short, straight loops, which a compiler vectorises. Each lane still computes what
+it would have by itself. A value that passes from one such loop to another gets an array.
+"""
+
+from dataclasses import replace
+
+from ...ir.graph import Action, Node, walk
+from ...ir.indexed.space import Space
+from ...ir.primitives import PRIMITIVES
+from .access import Access, access_of, are_lanes_apart, literal_slope, slope_of
+from .instructions import (
+    Add,
+    Assign,
+    Block,
+    Check,
+    CheckLanes,
+    Collect,
+    Combine,
+    Declare,
+    EachLane,
+    For,
+    If,
+    Instruction,
+    Let,
+    Refuse,
+    Reset,
+    Store,
+    Tick,
+    Totals,
+    blocks_of,
+    everything_in,
+    operands_of,
+)
+
+
+def in_strips(space: Space, loop: For) -> For:
+    strips = _Strips(space, loop.counter)
+    body = strips.distribute(loop.body)
+    strips.give_arrays(body)
+    return replace(loop, body=body)
+
+
+def takes_path(node: Node) -> bool:
+    return node.action is Action.APPLY and node.dtype in PRIMITIVES[node.label].path_for
+
+
+class _Strips:
+    def __init__(self, space: Space, lanes: Node) -> None:
+        self.space = space
+        self.lanes = lanes
+        self.respelled: set[Node] = set()  # Cheaper to write again at each use than to keep.
+        self.loops: list[EachLane] = []
+
+    def _varies(self, *nodes: Node) -> bool:
+        return any(self.lanes in self.space.free(node) for node in nodes)
+
+    def _involves_lanes(self, instruction: Instruction) -> bool:
+        return any(
+            self._varies(
+                each.variable if isinstance(each, Declare) else self.space.true, *operands_of(each)
+            )
+            or isinstance(each, Store | Add)
+            for each in everything_in([instruction])
+        ) and not (isinstance(instruction, Totals) and not self._varies(*instruction.variables))
+
+    def _can_enter(self, instruction: Instruction) -> bool:
+        """Whether all the lanes can go through it together."""
+        match instruction:
+            case For(_, limits):
+                return not self._varies(*limits.nodes)
+            case If(test):
+                return not self._varies(test)
+            case Totals(_, body):  # A strip's sums count their terms together.
+                return not any(map(self._hides_tick, body))
+        return False
+
+    def _hides_tick(self, instruction: Instruction) -> bool:
+        inner = [each for block in blocks_of(instruction) for each in block]
+        if isinstance(instruction, Totals):
+            return False
+        if self._can_enter(instruction):
+            return any(map(self._hides_tick, inner))
+        return any(isinstance(each, Tick) for each in everything_in(inner))
+
+    def distribute(self, block: Block) -> Block:
+        done: Block = []
+        loop, after = EachLane([]), list[Instruction]()
+
+        def close() -> None:
+            nonlocal loop
+            if loop.body:
+                self.loops.append(loop)
+                done.extend([loop, *after])
+            loop = EachLane([])
+            after.clear()
+
+        pending = list(reversed(block))
+        while pending:
+            instruction = pending.pop()
+            match instruction:
+                case Tick():
+                    close()
+                    done.append(instruction)
+                case _ if not self._involves_lanes(instruction):
+                    done.append(instruction)
+                case Let(node) if self._is_respelled(node):
+                    self.respelled.add(node)
+                case Check(position):
+                    is_straight = literal_slope(self.space, position, self.lanes) is not None
+                    is_straight |= position.action is Action.POSITION and position in self.respelled
+                    if not is_straight:
+                        close()
+                    done.append(CheckLanes(instruction, is_straight))
+                case Totals(_, body) if self._can_enter(instruction):
+                    pending += [
+                        replace(i, is_strip=True) if isinstance(i, Declare) else i
+                        for i in reversed(body)
+                    ]
+                case Declare(is_strip=True):
+                    done.append(instruction)
+                case For() if self._can_enter(instruction):
+                    close()
+                    done.append(replace(instruction, body=self.distribute(instruction.body)))
+                case If(_, limits, then, otherwise) if self._can_enter(instruction):
+                    close()
+                    sides = self.distribute(then), self.distribute(otherwise)
+                    done.append(If(instruction.test, limits, *sides, splits_lanes=bool(limits)))
+                case _:
+                    if isinstance(instruction, Add) and not self._varies(instruction.variable):
+                        instruction, combine = Collect(instruction), [Combine(instruction)]
+                    else:
+                        combine = []
+                    if not self._fits(loop, instruction):
+                        close()
+                    loop.body.append(instruction)
+                    after.extend(combine)
+                    loop.is_independent &= self._is_independent(instruction)
+                    loop.has_rare_inputs |= isinstance(instruction, Let) and takes_path(
+                        instruction.node
+                    )
+        close()
+        return done
+
+    def _is_respelled(self, node: Node) -> bool:
+        if node.action is Action.READ:
+            is_contiguous = access_of(self.space, node.inputs, self.lanes) is Access.CONTIGUOUS
+            return is_contiguous
+        return (
+            node.action is not Action.GUARD and slope_of(self.space, node, self.lanes) is not None
+        )
+
+    def _is_independent(self, instruction: Instruction) -> bool:
+        for each in everything_in([instruction]):
+            if isinstance(each, Store) and not are_lanes_apart(
+                self.space, each.subscripts, self.lanes
+            ):
+                return False
+            if isinstance(each, Add) and not self._varies(each.variable):
+                return False
+        return True
+
+    def _is_scalar(self, instruction: Instruction) -> bool:
+        """Whether it would keep a whole loop from vectorising."""
+        if isinstance(instruction, Store):
+            return (
+                access_of(self.space, instruction.subscripts, self.lanes) is not Access.CONTIGUOUS
+            )
+        return isinstance(instruction, For | If | Totals | Refuse)
+
+    def _fits(self, loop: EachLane, instruction: Instruction) -> bool:
+        def can_repeat(each: Instruction) -> bool:
+            is_plain_store = isinstance(each, Store) and not each.update
+            return is_plain_store or isinstance(each, Let | Declare | Assign | Reset | Collect)
+
+        is_rare = isinstance(instruction, Let) and takes_path(instruction.node)
+        if (loop.has_rare_inputs or is_rare) and not all(
+            map(can_repeat, [*loop.body, instruction])
+        ):
+            return False
+        return not loop.body or self._is_scalar(instruction) == self._is_scalar(loop.body[-1])
+
+    def give_arrays(self, body: Block) -> None:
+        """To each value that is used outside the loop over lanes that computes it."""
+        own = {id(loop) for loop in self.loops}
+        passed: set[Node] = set()
+
+        def visit(block: Block) -> None:
+            for instruction in block:
+                if id(instruction) in own:
+                    inner = [*everything_in([instruction])]
+                    defined = {_defined_by(each) for each in inner}
+                    passed.update(
+                        {node for each in inner for node in self._used_by(each)} - defined
+                    )
+                elif isinstance(instruction, CheckLanes):
+                    passed.update(self._used_by(instruction))
+                for each in () if id(instruction) in own else blocks_of(instruction):
+                    visit(each)
+
+        def declare(block: Block) -> None:
+            for instruction in block.copy():
+                if not isinstance(instruction, EachLane) or id(instruction) not in own:
+                    for each in blocks_of(instruction):
+                        declare(each)
+                    continue
+                place = next(n for n, each in enumerate(block) if each is instruction)
+                arrays = [
+                    node
+                    for node in map(_defined_by, self._flat(instruction.body))
+                    if node in passed
+                ]
+                block[place:place] = [Declare(node, is_strip=True) for node in arrays if node]
+                instruction.body = [
+                    each
+                    for each in instruction.body
+                    if not (isinstance(each, Declare) and each.variable in passed)
+                ]
+                if not instruction.body:
+                    del block[place + len(arrays)]
+
+        visit(body)
+        declare(body)
+
+    @staticmethod
+    def _flat(block: Block) -> list[Instruction]:
+        return [i for each in block for i in (each.body if isinstance(each, Totals) else [each])]
+
+    def _used_by(self, instruction: Instruction) -> list[Node]:
+        return walk(operands_of(instruction), lambda node: node not in self.respelled)
+
+
+def _defined_by(instruction: Instruction) -> Node | None:
+    match instruction:
+        case Let(node) | Declare(node):
+            return node
+    return None

@@ -1,0 +1,294 @@
+#include "core/nest_call.h"
+
+#include <cstring>
+#include <deque>
+
+#include "core/backend.h"
+#include "core/copy.h"
+#include "core/nest_job.h"
+#include "core/nest_rule.h"
+#include "core/overlap.h"
+
+namespace opweave {
+namespace {
+
+constexpr int64_t kMaxLength = int64_t{1} << 48;  // The generator counts on it.
+
+// The elements of a batch that share a gradient are put in groups, so that threads can share them
+// and the sum is in blocks. Only shapes decide how, or the bits would depend on the threads.
+constexpr int64_t kFewGroups = 16;
+constexpr int64_t kElementsPerGroup = 32;
+constexpr int64_t kBytesPerCopiedByte = 8;
+constexpr int64_t kFreeBytes = 64 << 10;
+
+struct Integers {
+  using Number = int64_t;
+  using Shape = opweave::Shape;
+
+  static Shape broadcast(const Shape& first, const Shape& second) {
+    return broadcast_shapes(first, second);
+  }
+  static const Shape& text(const Shape& shape) { return shape; }
+
+  static int64_t apply(NestLength::Kind kind, int64_t x, int64_t y) {
+    using enum NestLength::Kind;
+    if (kind == minimum || kind == maximum) return (kind == minimum) == (x < y) ? x : y;
+    if (kind == remainder) return nests::modulo(x, y);
+    if (kind == floor_divide) return nests::quotient(x, y);
+    int64_t result;
+    if (kind == add        ? __builtin_add_overflow(x, y, &result)
+        : kind == subtract ? __builtin_sub_overflow(x, y, &result)
+                           : __builtin_mul_overflow(x, y, &result)) {
+      fail(Error::Kind::overflow, "a length needs more than 64 bits");
+    }
+    return result;
+  }
+};
+
+using Rule = NestRule<Integers>;
+
+Tensor filled(const Shape& shape, const Value& value, DType dtype, Device device) {
+  const Tensor one({}, dtype);
+  std::memcpy(one.data(), &value, itemsize(dtype));
+  return to_device(one, device).view(shape, Strides::filled(shape.size(), 0));
+}
+
+// With this dtype, and a last axis without gaps. What else is broadcast stays so.
+Tensor readable(const Tensor& tensor, DType dtype, bool has_axes) {
+  const int last = tensor.ndim() - 1;
+  bool suits = tensor.dtype() == dtype && tensor.is_aligned();
+  Shape distinct = tensor.shape();
+  for (int axis = 0; axis <= last; ++axis) {
+    const int64_t stride = tensor.strides()[axis];
+    if (distinct[axis] <= 1) continue;
+    const bool is_innermost = has_axes && axis == last;
+    suits &= is_innermost ? stride == itemsize(dtype) : stride % itemsize(dtype) == 0;
+    if (stride == 0 && !is_innermost) distinct[axis] = 1;
+  }
+  if (suits) return tensor;
+  const Tensor copy(distinct, dtype, tensor.device());
+  copy_into(copy, tensor.view(distinct, tensor.strides()));
+  Strides strides;
+  for (int axis = 0; axis <= last; ++axis) strides.push_back(copy.broadcast_stride(axis, last + 1));
+  return copy.view(tensor.shape(), strides);
+}
+
+class NestCall {
+ public:
+  NestCall(const FormulaCall& call, const KernelCall& arguments, Device device)
+      : call_(call),
+        arguments_(arguments),
+        kernel_(arguments.kernel()),
+        nest_(*kernel_.nest),
+        rule_(find_lengths()),
+        job_{arguments.op(), kernel_, device} {
+    job_.batch = rule_.batch();
+    job_.groups = job_.elements = checked_size(job_.batch, 1);
+    job_.attributes.assign(arguments.attributes().begin(), arguments.attributes().end());
+    for (int i = 0; i < nest_.lengths.count; ++i) {
+      const int64_t length = job_.lengths.emplace_back(rule_.length(i));
+      if (nest_.lengths[i].kind != NestLength::Kind::named) continue;
+      if (length > kMaxLength) fail(Error::Kind::value, "a length can be at most 2**48");
+      add_attribute(length, DType::int64);
+    }
+  }
+
+  void run(Outputs& results) {
+    const bool is_gradient = nest_.outputs[0].operand >= 0;
+    if (is_gradient) plan_gradients();
+    const Admission admission = nest_.admit(job_.attributes.data());
+    if (admission == Admission::too_large) {
+      fail(Error::Kind::overflow,
+           "an integer argument is so large that positions could pass 2**60");
+    }
+    job_.may_fail = admission == Admission::may_fail;
+    for (int i = 0; i < nest_.outputs.count; ++i) {
+      results.add([&] { return is_gradient ? new_gradient(i) : new_output(i); });
+    }
+    const auto is_empty = [](const Tensor& result) { return result.size() == 0; };
+    const bool has_effect = job_.may_fail || !std::ranges::all_of(results.all(), is_empty);
+    if (job_.elements > 0 && has_effect) compute(results);
+    for (int i = 0; !is_gradient && i < nest_.outputs.count; ++i) deliver(results[i], i);
+  }
+
+ private:
+  Rule find_lengths() const {
+    static const Shape kNoAxes;
+    std::vector<const Shape*> shapes;
+    for (int i = 0; i < nest_.inputs.count; ++i) {
+      const Tensor* tensor = arguments_.inputs()[i].tensor;
+      const bool is_number = call_.source(i).operand && !nest_.inputs[i].is_cotangent;
+      shapes.push_back(tensor ? &tensor->shape() : is_number ? &kNoAxes : nullptr);
+    }
+    static constexpr Integers kIntegers;
+    return Rule(nest_, kIntegers, shapes, [&](int number) {
+      return Scalar::load(DType::int64, &arguments_.attributes()[number]).as<int64_t>();
+    });
+  }
+
+  void add_attribute(const Scalar& value, DType dtype) {
+    job_.attributes.push_back(value.to(dtype));
+  }
+
+  // Null if the gradient is not wanted.
+  const Tensor* operand_of(int output) const {
+    const bool is_wanted = call_.sink && call_.sink->wants(output);
+    return is_wanted ? arguments_.inputs()[nest_.outputs[output].operand].tensor : nullptr;
+  }
+
+  bool is_shared(int output) const {
+    const Tensor* operand = operand_of(output);
+    int64_t elements = 1;
+    for (int axis = 0; operand && axis < operand->ndim() - Rule::rank_of(nest_.outputs[output]);) {
+      elements *= operand->shape()[axis++];
+    }
+    return operand && elements != job_.elements;
+  }
+
+  void plan_gradients() {
+    double shared_bytes = 0, all_bytes = 0;
+    for (int i = 0; i < nest_.outputs.count; ++i) {
+      add_attribute(operand_of(i) != nullptr, DType::bool_);
+      add_attribute(is_shared(i), DType::bool_);
+      job_.shares_gradient |= is_shared(i);
+      if (is_shared(i))
+        shared_bytes += 1.0 * operand_of(i)->size() * itemsize(kernel_.outputs[i].stores);
+    }
+    if (!job_.shares_gradient) return;
+    for (int i = 0; i < nest_.inputs.count; ++i) {
+      const Tensor* tensor = arguments_.inputs()[i].tensor;
+      all_bytes += tensor ? 1.0 * tensor->size() * itemsize(kernel_.loads[i]) : 0;
+    }
+    const double affordable = (kFreeBytes + all_bytes / kBytesPerCopiedByte) / (shared_bytes + 1);
+    const int64_t useful = std::max(kFewGroups, job_.elements / kElementsPerGroup);
+    job_.groups =
+        std::max<int64_t>(std::min<double>(std::min(job_.elements, useful), affordable), 1);
+  }
+
+  Tensor new_gradient(int output) const {
+    const DType dtype = kernel_.outputs[output].stores;
+    const Tensor* operand = operand_of(output);
+    if (!is_shared(output))
+      return Tensor(operand ? operand->shape() : Shape{0}, dtype, job_.device);
+    Shape shape = job_.groups > 1 ? Shape{job_.groups} : Shape();
+    for (const int64_t length : operand->shape()) shape.push_back(length);
+    const Tensor sums(shape, dtype, job_.device);
+    copy_into(sums, filled({}, Value{}, dtype, job_.device));
+    return sums;
+  }
+
+  DType result_dtype(int output) const {
+    return call_.dtype.value_or(kernel_.outputs[output].result);
+  }
+
+  // The caller's `out` if the kernel can write there, which it must not if it may then fail.
+  Tensor new_output(int output) const {
+    const Shape shape = rule_.shape_of(nest_.outputs[output]);
+    const DType stored = kernel_.outputs[output].stores;
+    if (const Tensor* out = call_.outs[output]) {
+      check_out(*out, shape, result_dtype(output), call_.dtype.has_value());
+      check_distinct({call_.outs, static_cast<size_t>(output + 1)});
+      const bool disturbs = std::ranges::any_of(arguments_.inputs(), [&](const Input& input) {
+        return input.tensor && may_overlap(*out, *input.tensor);
+      });
+      const bool is_like_new = out->dtype() == stored && stored == result_dtype(output) &&
+                               out->is_contiguous() && out->is_aligned();
+      if (is_like_new && !disturbs && !job_.may_fail) return *out;
+    }
+    return Tensor(shape, stored, job_.device);
+  }
+
+  void deliver(Tensor& result, int output) const {
+    const Tensor* out = call_.outs[output];
+    const DType dtype = result_dtype(output);
+    if (result.dtype() != dtype && !(out && out->dtype() == dtype))
+      result = converted(result, dtype);
+    if (out && out->data() != result.data()) copy_into(*out, result);
+    if (out) result = *out;
+  }
+
+  void compute(Outputs& results) {
+    for (int i = 0; i < nest_.outputs.count; ++i) {
+      const bool is_gradient = nest_.outputs[i].operand >= 0;
+      if (is_gradient && !operand_of(i)) {
+        job_.arguments.push_back({nullptr, Strides::filled(job_.batch.size(), 0),
+                                  Strides::filled(nest_.outputs[i].lengths.count, 0)});
+      } else {
+        add_argument(nest_.outputs[i], results[i], is_gradient && is_shared(i) && job_.groups > 1);
+      }
+    }
+    std::deque<Tensor> inputs;
+    for (int i = 0; i < nest_.inputs.count; ++i) {
+      const NestTensor& own = nest_.inputs[i];
+      const auto& [tensor, constant] = arguments_.inputs()[i];
+      const DType dtype = kernel_.loads[i];
+      const Tensor given =
+          tensor ? *tensor : filled(rule_.shape_of(own), constant, dtype, job_.device);
+      add_argument(own, inputs.emplace_back(readable(given, dtype, own.lengths.count > 0)), false);
+    }
+    merge_batch();
+    if (const nests::Fault fault = run_nest(job_); fault.number) raise(fault);
+  }
+
+  void add_argument(const NestTensor& own, const Tensor& tensor, bool has_groups) {
+    NestArgument& argument = job_.arguments.emplace_back(&tensor);
+    const int leading = tensor.ndim() - Rule::rank_of(own);
+    for (int axis = leading - job_.batch.size(); axis < leading; ++axis) {
+      const bool has_axis = axis >= has_groups && tensor.shape()[axis] != 1;
+      argument.batch_strides.push_back(has_axis ? tensor.strides()[axis] : 0);
+    }
+    argument.group_stride = has_groups ? tensor.strides()[0] : 0;
+    argument.strides.resize(own.lengths.count);
+    for (int i = own.lengths.count - 1, axis = tensor.ndim(); i >= 0; --i) {
+      argument.strides[i] =
+          Rule::continues(own, i + 1)
+              ? math::multiply(argument.strides[i + 1], rule_.length(own.lengths[i + 1]))
+              : tensor.strides()[--axis] / itemsize(tensor.dtype());
+    }
+  }
+
+  // So that a kernel gets long runs of elements.
+  void merge_batch() {
+    Shape& batch = job_.batch;
+    int count = 0;
+    for (int axis = 0; axis < batch.size(); ++axis) {
+      if (batch[axis] == 1) continue;
+      const auto follows = [&](const NestArgument& argument) {
+        return argument.batch_strides[count - 1] == argument.batch_strides[axis] * batch[axis];
+      };
+      const bool merges = count > 0 && std::ranges::all_of(job_.arguments, follows);
+      const int64_t length = merges ? batch[--count] * batch[axis] : batch[axis];
+      for (NestArgument& each : job_.arguments)
+        each.batch_strides[count] = each.batch_strides[axis];
+      batch[count++] = length;
+    }
+    batch.resize(count);
+    for (NestArgument& argument : job_.arguments) argument.batch_strides.resize(count);
+    if (count > 0) return;
+    batch.push_back(1);
+    for (NestArgument& argument : job_.arguments) argument.batch_strides.push_back(0);
+  }
+
+  [[noreturn]] void raise(const nests::Fault& fault) const {
+    const Refusal& refusal = nest_.faults[fault.number - 1];
+    if (refusal.failure != Failure::index) fail(kind_of(refusal.failure), refusal.message);
+    fail(Error::Kind::index, "position ", fault.position, " is outside '", refusal.message,
+         "', on an axis of length ", fault.length);
+  }
+
+  const FormulaCall& call_;
+  const KernelCall& arguments_;
+  const Kernel& kernel_;
+  const Nest& nest_;
+  const Rule rule_;
+  NestJob job_;
+};
+
+}  // namespace
+
+void run_nest_call(const FormulaCall& call, const KernelCall& arguments, Device device,
+                   Outputs& results) {
+  NestCall(call, arguments, device).run(results);
+}
+
+}  // namespace opweave

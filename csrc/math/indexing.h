@@ -1,0 +1,135 @@
+// What the loops of an indexed formula are written with, on the CPU and on CUDA.
+#pragma once
+
+#include "math/folds.h"
+
+namespace opweave::nests {
+
+// Packs and the runtime exchange these three, so they never change.
+
+struct Span {
+  int64_t begin;
+  int64_t end;
+
+  OPWEAVE_INLINE bool has_any() const { return begin < end; }
+  OPWEAVE_INLINE Span from(int64_t low) const { return {math::maximum(begin, low), end}; }
+  OPWEAVE_INLINE Span below(int64_t high) const { return {begin, math::minimum(end, high)}; }
+  OPWEAVE_INLINE Span only_if(bool test) const { return {begin, test ? end : begin}; }
+};
+
+// A tensor in one element of the batch. The stride of its last subscript is always 1.
+struct Place {
+  char* data;
+  const int64_t* strides;  // In elements.
+};
+
+struct Fault {
+  int64_t number = 0;  // From 1, in the kernel's list.
+  int64_t position = 0;
+  int64_t length = 0;
+};
+
+// What a thread is to do in a stage.
+struct Work {
+  const Place* tensors;
+  const Span* parts;
+};
+
+// These choose among the functions of a kernel.
+template <int number>
+struct Stage {};
+struct Admit {};
+
+template <class T, int rank>
+class Elements {
+ public:
+  OPWEAVE_INLINE Elements(Place place) : data_(reinterpret_cast<T*>(place.data)) {
+    for (int axis = 0; axis + 1 < rank; ++axis) strides_[axis] = place.strides[axis];
+  }
+
+  template <class... Positions>
+  OPWEAVE_INLINE T& operator()(Positions... positions) const {
+    static_assert(sizeof...(positions) == rank);
+    [[maybe_unused]] int axis = 0;
+    int64_t offset = 0;
+    ((offset += axis + 1 < rank ? positions * strides_[axis] : positions, ++axis), ...);
+    return data_[offset];
+  }
+
+ private:
+  T* data_;
+  int64_t strides_[rank + 1];
+};
+
+OPWEAVE_INLINE bool is_outside(int64_t position, int64_t length) {
+  return (position < 0) | (position >= length);
+}
+
+OPWEAVE_INLINE int64_t quotient(int64_t x, int64_t y) {
+  return math::floor_divide_as_integers(x, y);
+}
+OPWEAVE_INLINE int64_t modulo(int64_t x, int64_t y) {
+  return math::left_over(x, y, quotient(x, y));
+}
+OPWEAVE_INLINE int64_t least(int64_t x, int64_t y) { return math::minimum(x, y); }
+OPWEAVE_INLINE int64_t greatest(int64_t x, int64_t y) { return math::maximum(x, y); }
+
+template <class Extreme, class T>
+OPWEAVE_INLINE void keep_first_extreme(T& best, int64_t& position, T term, int64_t counter) {
+  const bool wins = Extreme::beats(term, best);
+  best = wins ? term : best;
+  position = wins ? counter : position;
+}
+
+// Keeps a long sum accurate. Every 32 terms it moves them up a level, and so on for each level.
+template <class T, int width = 1>
+class Blocks {
+ public:
+  // Each takes the totals of the lanes from `first` to `last`.
+
+  OPWEAVE_INLINE bool count() { return ++terms_ % kTerms == 0; }
+
+  OPWEAVE_INLINE void carry(T* totals, int first = 0, int last = 1) {
+    int level = 0;
+    for (; level + 1 < kLevels && held(level) == 0; ++level) add(level, totals, first, last);
+    if (held(level) > 1) add(level, totals, first, last);
+    for (int lane = first; lane < last; ++lane) {
+      levels_[level][lane] = totals[lane];
+      totals[lane] = math::Sum<T>::identity();
+    }
+  }
+
+  OPWEAVE_INLINE bool has_any() const { return terms_ >= kTerms; }
+
+  OPWEAVE_INLINE void finish(T* totals, int first = 0, int last = 1) const {
+    for (int level = 0; level < kLevels && terms_ >> kBits * (level + 1); ++level) {
+      if (held(level) > 0) add(level, totals, first, last);
+    }
+  }
+
+  OPWEAVE_INLINE void count(T& total) {
+    if (count()) carry(&total);
+  }
+  OPWEAVE_INLINE void finish(T& total) const { finish(&total); }
+
+ private:
+  static constexpr int kBits = 5;
+  static constexpr int kTerms = 1 << kBits;
+  static constexpr int kLevels = 6;  // The last takes any number.
+
+  OPWEAVE_INLINE uint64_t held(int level) const {
+    const uint64_t blocks = terms_ >> kBits * (level + 1);
+    return level + 1 < kLevels ? blocks % kTerms : blocks;
+  }
+
+  OPWEAVE_INLINE void add(int level, T* totals, int first, int last) const {
+    for (int lane = first; lane < last; ++lane) {
+      totals[lane] = math::add(levels_[level][lane], totals[lane]);
+    }
+  }
+
+  uint64_t terms_ = 0;
+  T levels_[kLevels][width];
+};
+
+}  // namespace opweave::nests

@@ -1,0 +1,10 @@
+from pathlib import Path
+
+import pytest
+
+import opweave as ow
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return ow.load(Path(__file__).parents[2] / "examples" / "indexed_ops" / "ops.yaml")
