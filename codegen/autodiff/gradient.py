@@ -18,8 +18,8 @@ def differentiate(kernel: Kernel, rules: PrimitiveRules) -> Program | None:
     """None if no floating result depends on a real floating operand. Raises NoGradientError.
 
     The program takes the kernel's parameters but `keepdims`, and then a cotangent for each output
-    that can be a float. It ignores `include_initial`. A row kernel cannot scan backwards, so each
-    running total adds a kernel, and the later ones take the suffix sum of its result.
+    that can be a float. It ignores `include_initial`. A row kernel can neither scan backwards nor
+    scatter, so each suffix or scatter sum adds a kernel that writes its inputs for the runtime.
     """
     try:
         return _Differentiator(kernel, rules).run()
@@ -72,19 +72,19 @@ class _Differentiator:
     def run(self) -> Program | None:
         if not self.served:
             return None
-        by_dtype = [self._graphs(graph) for graph in self.served]
-        if len(set(map(len, by_dtype))) > 1:
-            raise NoGradientError("its formulas have different numbers of running totals")
+        sums, by_dtype = zip(*map(self._graphs, self.served), strict=True)
+        if len(set(sums)) > 1:
+            raise NoGradientError("its formulas differ in their running totals or their positions")
         *earlier, last = zip(*by_dtype, strict=True)
 
         variables = {parameter.name: Variable(parameter.name) for parameter in self.parameters}
         parameters, statements = tuple(variables.values()), []
-        for number, graphs in enumerate(earlier, start=1):
-            terms = Run(self._kernel(number, graphs, [False]), tuple(variables.values()))
-            self.parameters.append(total := self._extra(f"suffix_sum{number}", per_row=False))
+        for number, (kind, graphs) in enumerate(zip(sums[0], earlier, strict=True), start=1):
+            kernel = self._kernel(number, graphs, [False] * len(graphs[0].outputs))
+            row_sum = Intrinsic(kind, (Run(kernel, tuple(variables.values())),))
+            self.parameters.append(total := self._extra(f"{kind}{number}", per_row=False))
             variables[total.name] = Variable(total.name)
-            suffix_sum = Intrinsic(Builtin.SUFFIX_SUM, (terms,))
-            statements.append(Statement((variables[total.name],), suffix_sum))
+            statements.append(Statement((variables[total.name],), row_sum))
 
         # Parameters whose gradient is the same share an output.
         keys = [
@@ -102,8 +102,8 @@ class _Differentiator:
         )
         return Program(f"gradient of {self.kernel.name}", parameters, tuple(statements), results)
 
-    def _graphs(self, forward: ScalarGraph) -> list[ScalarGraph]:
-        """One for each kernel."""
+    def _graphs(self, forward: ScalarGraph) -> tuple[tuple[Builtin, ...], list[ScalarGraph]]:
+        """The sums between the kernels, and a graph for each kernel."""
         builder = forward.builder
         cotangents = {
             number: builder.graph.operand(
@@ -122,13 +122,15 @@ class _Differentiator:
         )
 
         operands, graphs = (*forward.operands, *cotangents.values()), []
-        for total, terms in derivative.suffix_sums.items():
-            graphs.append(replace(forward, operands=operands, outputs=(Typed(terms, terms.dtype),)))
+        for total, row_sum in derivative.row_sums.items():
+            outputs = tuple(Typed(node, node.dtype) for node in row_sum.inputs)
+            graphs.append(replace(forward, operands=operands, outputs=outputs))
             operands += (total,)
         gradients = self._gradients(
             forward, {p: derivative.gradients.get(n) for p, n in inputs.items()}
         )
-        return [*graphs, replace(forward, operands=operands, outputs=gradients)]
+        sums = tuple(Builtin(row_sum.name) for row_sum in derivative.row_sums.values())
+        return sums, [*graphs, replace(forward, operands=operands, outputs=gradients)]
 
     def _gradients(
         self, forward: ScalarGraph, nodes: Mapping[Parameter, Node | None]

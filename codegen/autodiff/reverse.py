@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 
-from ..ir.builder import Builder, PrimitiveRules
+from ..ir.builder import Builder, PrimitiveRules, RowSum
 from ..ir.dtypes import BOOL, Kind
 from ..ir.graph import Action, Level, Node, walk
 from ..ir.marks import NoGradientError
@@ -27,7 +27,7 @@ class _Masked:
 @dataclass(frozen=True)
 class Derivative:
     gradients: Mapping[Node, Node]  # For each operand.
-    suffix_sums: Mapping[Node, Node]  # The terms of each, by the operand that it is.
+    row_sums: Mapping[Node, RowSum]  # By the operand that each is.
 
 
 def pull_back(
@@ -41,14 +41,15 @@ def pull_back(
     The result has no marks, and no guards, since the op has taken the call by then.
     """
     builder.marks.are_on = False
-    builder.suffix_sums = {}
+    builder.row_sums = {}
     gradients = _Sweep(builder, rules).run(cotangents, operands)
-    plain = [*gradients, *builder.suffix_sums.values()]
-    for action in (Action.OUTPUT, Action.GUARD):
-        plain = builder.graph.without(action, plain)
+
+    def plain(nodes: Sequence[Node]) -> list[Node]:
+        return builder.graph.without(Action.GUARD, builder.graph.without(Action.OUTPUT, nodes))
+
     return Derivative(
-        dict(zip(operands, plain, strict=False)),
-        dict(zip(builder.suffix_sums, plain[len(operands) :], strict=True)),
+        dict(zip(operands, plain(gradients), strict=True)),
+        {node: replace(s, inputs=(*plain(s.inputs),)) for node, s in builder.row_sums.items()},
     )
 
 

@@ -68,7 +68,7 @@ def _step(step: Step, names: Names) -> str:
     elif step.kind is StepKind.STORE:
         text = f"cpu::store<{listed(step.inputs)}, {step.number}>()"
     else:
-        label = step.outputs[0].node.label
-        reduction = f"Reduction::{label}, " if label else ""
+        reduces = step.kind in (StepKind.FOLD, StepKind.SCAN)
+        reduction = f"Reduction::{step.outputs[0].node.label}, " if reduces else ""
         text = f"cpu::{step.kind}<{reduction}{listed([*step.inputs, *step.outputs])}>()"
     return f"cpu::again({text})" if step.is_repeat else text

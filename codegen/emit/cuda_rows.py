@@ -138,6 +138,9 @@ class _Writer:
             case StepKind.GATHER, [operand, positions], [values]:
                 gather = f"{self.rows}.template gather<{self.operands.index(operand)}>"
                 self._define(values, f"{gather}({self._read(positions)})")
+            case StepKind.SHIFT | StepKind.REVERSE, [operand, start], [values]:
+                move = f"{self.rows}.template {step.kind}<{self.operands.index(operand)}>"
+                self._define(values, f"{move}({self.tile}, {self._read(start)})")
 
     def _write_loop(self, step: Step, level: Level) -> None:
         kind, count = ("PerRow", "kRows") if level == Level.ROW else ("PerElement", "kItems")

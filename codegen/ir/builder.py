@@ -1,20 +1,30 @@
 """Applies casts, primitives and reductions to values, choosing their dtypes."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from . import dtypes
 from .bounds import LENGTH
 from .dtypes import BOOL, INT64, UINT64, DType, Kind
 from .graph import Action, Graph, Level, Node, walk
-from .marks import Contribution, Marks, NoGradientError
+from .marks import Contribution, Marks
 from .names import Namer
 from .number_rules import Numbers
 from .primitives import PAIRWISE, PRIMITIVES, Gives, Reduction, Total
+from .shifts import as_shift
 from .values import MisuseError, Number, Typed, Value, common_dtype
 
 _MASKING = ("bitwise_and", "bitwise_or", "bitwise_xor")
 _EMPTY_ROWS = "the rows are empty, so they have no largest or smallest element"
 _SHRUNK = 2.0**-64  # No row is long enough for terms this much smaller to overflow their sum.
+
+
+@dataclass(frozen=True)
+class RowSum:
+    """What no row kernel can add up. One kernel writes its inputs, and a later one reads it."""
+
+    name: str  # That of its Builtin.
+    inputs: tuple[Node, ...]
 
 
 class Builder:
@@ -25,7 +35,7 @@ class Builder:
         self.marks = Marks(self.graph)
         self.row_uses = 0  # How often a formula has worked along the row.
         self.dtypes_read: set[int] = set()  # The inputs whose `.dtype` it has read.
-        self.suffix_sums: dict[Node, Node] = {}  # The terms of each, by the operand that it is.
+        self.row_sums: dict[Node, RowSum] = {}  # By the operand that each is.
 
     def loaded(self, node: Node) -> Typed:
         return Typed(self.graph.cast(node, node.dtype.computed_as), node.dtype)
@@ -221,11 +231,12 @@ class Builder:
         return self.numbers.of(self.graph.node(Action.INDEX, INT64), LENGTH, is_counted=True)
 
     def suffix_sum(self, value: Value) -> Value:
-        """A row kernel cannot scan backwards, so this is an operand, from a kernel before it."""
-        terms = self.settle(value).node
-        name = Namer(self.graph.labels).fresh(f"suffix_sum{len(self.suffix_sums) + 1}")
-        operand = self.graph.operand(terms.dtype, name, Level.ELEMENT)
-        self.suffix_sums[operand] = terms
+        return self._row_sum("suffix_sum", self.settle(value).node)
+
+    def _row_sum(self, name: str, terms: Node, *others: Node) -> Typed:
+        label = Namer(self.graph.labels).fresh(f"{name}{len(self.row_sums) + 1}")
+        operand = self.graph.operand(terms.dtype, label, Level.ELEMENT)
+        self.row_sums[operand] = RowSum(name, (terms, *others))
         return Typed(operand, operand.dtype)
 
     def pick(self, value: Typed, position: Value) -> Value:
@@ -241,6 +252,11 @@ class Builder:
                 lambda cotangents, _: self._put_back(self.settle(cotangents[0]), at),
                 mixes_elements=True,
             )
+        is_in_memory = value.node.action is Action.OPERAND and value.node.level == Level.ELEMENT
+        # A gather itself gives what is missing. But a bool's byte must still become 0 or 1.
+        if is_in_memory and value.dtype is not BOOL:
+            self.row_uses += 1
+            return picked
         missing = self.literal(False if value.dtype.is_exact else float("nan"))
         return self._where(self._is_inside(at), picked, missing)
 
@@ -267,29 +283,21 @@ class Builder:
         )
 
     def _put_back(self, cotangent: Typed, position: Typed) -> Contribution:
-        """The gradient of reading at `position`, if no element can be read twice."""
+        """The gradient of reading at `position`."""
         zero = self.literal(0)
         if position.node.level < Level.ELEMENT:
             is_there = self.apply("equal", self.index(), position)
             return Contribution(self._where(is_there, cotangent, zero), Level.ELEMENT)
         (plain,) = self.graph.without(Action.GUARD, [position.node])
-        reader = Typed(self._inverse(plain, self.settle(self.index()).node), INT64)
+        shift = as_shift(self.graph, plain)
+        if shift is None or _follows_running_total(cotangent.node):
+            return Contribution(self._row_sum("scatter_sum", cotangent.node, plain), Level.ELEMENT)
+        # Each element is read at most once, so it can fetch the cotangent of its reader.
+        start, index = Typed(shift.start, INT64), self.index()
+        ends = (start, index) if shift.is_reversed else (index, start)
+        reader = self.settle(self.apply("subtract", *ends))
         returned = self._where(self._is_inside(reader), self._read_at(cotangent, reader), zero)
         return Contribution(returned, Level.ELEMENT)
-
-    def _inverse(self, position: Node, value: Node) -> Node:
-        """The index at which `position` has this value."""
-        if position.action is Action.INDEX:
-            return value
-        varying = [source for source in position.inputs if source.level == Level.ELEMENT]
-        if position.label not in ("add", "subtract") or len(varying) != 1:
-            raise NoGradientError("it reads at positions that are not a shift or a reversal")
-        left, right = position.inputs
-        if position.label == "add":
-            undone = ("subtract", value, right if left in varying else left)
-        else:
-            undone = ("add", value, right) if left in varying else ("subtract", left, value)
-        return self._inverse(varying[0], self.graph.node(Action.APPLY, INT64, *undone))
 
     def _moved(self, root: Node, position: Node) -> Node:
         """The same expression at another position, for which only its operands are read there."""
@@ -321,6 +329,12 @@ class Builder:
 
 # By primitive and then by parameter. A rule gets the parameters, `result` and its cotangent `grad`.
 PrimitiveRules = Mapping[str, Mapping[str, Callable[[Builder, Mapping[str, Typed]], Value]]]
+
+
+def _follows_running_total(node: Node) -> bool:
+    """If so, it cannot be read at a position for each element."""
+    varying = walk([node], lambda source: source.level < Level.ELEMENT)
+    return any(source.action is Action.SCAN for source in varying)
 
 
 def _result_dtype(gives: Gives, dtype: DType) -> DType:

@@ -26,7 +26,7 @@ class Action(IntEnum):  # Hashed far faster than a plain Enum.
     FOLD = auto()  # The label is a Reduction of the runtime. A sum or product may widen integers.
     SCAN = auto()  # Likewise.
     INDEX = auto()
-    GATHER = auto()  # An operand at an int64 position. Outside the row, the value is not used.
+    GATHER = auto()  # An operand at an int64 position. Outside the row it is NaN, or 0.
     # Lowering removes these two, each of which stands for its first input.
     GUARD = auto()  # A call fails if its second input holds. See refusals.py.
     RARE = auto()  # A test that few rows pass. See rare_rows.py.

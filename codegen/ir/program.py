@@ -61,6 +61,7 @@ class Builtin(StrEnum):
     AS_SCALAR = auto()
     BESIDE = auto()  # The first operand, on the device of the others.
     SUFFIX_SUM = auto()  # The running total from the end of each row.
+    SCATTER_SUM = auto()  # Of a kernel's terms and positions: what each place in a row is sent.
     SUMMED_LIKE = auto()  # The first operand, summed over the axes that broadcast the second.
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..ir.graph import Action, Graph, Node, walk
+from ..ir.shifts import as_shift
 from .rare_rows import split_off_rare_rows
 
 
@@ -34,7 +35,7 @@ def split_into_parts(
     graph: Graph, stores: Sequence[Node], per_row: Sequence[bool], loads: Collection[Node]
 ) -> list[Part]:
     """What is done for every row, and then perhaps what is done for rare ones."""
-    split = split_off_rare_rows(graph, stores)
+    split = split_off_rare_rows(graph, _with_shifts(graph, stores))
     tests = [split.is_rare] if split.is_rare else []
     ordinary = _part(dict(enumerate(split.ordinary)), per_row, tests, {*loads})
     changed = {n: node for n, node in enumerate(split.general) if node is not split.ordinary[n]}
@@ -42,6 +43,22 @@ def split_into_parts(
         return [ordinary]
     totals = [node for node in ordinary.nodes if node.action is Action.FOLD]
     return [ordinary, replace(_part(changed, per_row, [], {*loads, *totals}), gate=split.is_rare)]
+
+
+def _with_shifts(graph: Graph, roots: Sequence[Node]) -> list[Node]:
+    """A gather that can move whole runs gets its step's name, the index, and where it starts."""
+    new: dict[Node, Node] = {}
+    for node in walk(roots):
+        inputs = [new[source] for source in node.inputs]
+        if node.action is Action.GATHER and (shift := as_shift(graph, inputs[1])):
+            index = graph.node(Action.INDEX, shift.start.dtype)
+            step = "reverse" if shift.is_reversed else "shift"
+            new[node] = graph.node(Action.GATHER, node.dtype, step, inputs[0], index, shift.start)
+        else:
+            new[node] = graph.rebuilt(node, inputs)
+        if node in graph.names:
+            graph.names.setdefault(new[node], graph.names[node])
+    return [new[root] for root in roots]
 
 
 def _part(

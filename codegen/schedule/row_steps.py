@@ -23,6 +23,8 @@ class StepKind(StrEnum):
     SCAN = auto()
     INDEX = auto()
     GATHER = auto()
+    SHIFT = auto()
+    REVERSE = auto()
     STORE = auto()
 
 
@@ -92,8 +94,10 @@ class _Scheduler:
         self.kept.clear()
         gate = self.known[part.gate, Level.ROW] if part.gate else None
         self.passes.append(RowPass(Level.ROW, gate))
+        shifts = list(filter(_is_shift, part.nodes))
         for one_pass in part.passes:
-            self._compute_per_row(one_pass.number, [])
+            starts = [node.inputs[-1] for node in shifts if node.passes < one_pass.number]
+            self._compute_per_row(one_pass.number, starts)
             self._pass_over_elements(one_pass)
             self.passes.append(RowPass(Level.ROW))
         self._compute_per_row(math.inf, [*(node for _, node in part.row_stores), *gates])
@@ -179,13 +183,16 @@ class _Scheduler:
         operand = (
             [self.known[node.inputs[0], Level.ELEMENT]] if node.action is Action.GATHER else []
         )
-        computed = node.inputs[len(operand) :]
-        self._compute(computed, level)
-        inputs = operand + [self.known[source, level] for source in computed]
+        if _is_shift(node):
+            kind, inputs = StepKind(node.label), [self.known[node.inputs[-1], Level.ROW]]
+        else:
+            computed = node.inputs[len(operand) :]
+            self._compute(computed, level)
+            kind, inputs = StepKind[node.action.name], [self.known[n, level] for n in computed]
         output = self._new_variable(node, node.level)
         if node.level == Level.ELEMENT:
             self.kept[node] = output
-        self._add(Step(StepKind[node.action.name], tuple(inputs), (output,)))
+        self._add(Step(kind, (*operand, *inputs), (output,)))
 
     def _repeat(self, step: Step) -> None:
         for variable in step.inputs:
@@ -204,6 +211,10 @@ class _Scheduler:
     def _new_variable(self, node: Node, level: Level) -> RowVariable:
         self.variables.append(RowVariable(node, level))
         return self.variables[-1]
+
+
+def _is_shift(node: Node) -> bool:
+    return node.action is Action.GATHER and bool(node.label)
 
 
 def is_costly(node: Node) -> bool:

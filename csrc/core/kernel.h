@@ -44,12 +44,17 @@ enum class Action : uint8_t {
   fold,    // outputs[0] = the reduction of inputs[0], ready when the pass ends.
   scan,    // outputs[0] = the running sum or product of inputs[0], this element included.
   index,   // outputs[0] = the element's position in its row, as int64.
-  gather,  // outputs[0] = the operand inputs[0] at the position inputs[1], or 0 outside the row.
+  gather,  // outputs[0] = the operand inputs[0] at the position inputs[1].
   store,   // The op's output number outputs[0] = inputs[0].
 
   // Begins a pass as `over_rows` does. It and the rest of the program are needed only by the rows
   // for which the bool inputs[0] holds. They store again, and read no earlier per-element variable.
   over_rare_rows,
+
+  // Gathers at the per-row inputs[1] plus, or minus, the element's position.
+  // Outside the row, all three give NaN, or 0 for integers.
+  shift,
+  reverse,
 };
 
 // Inputs and outputs are numbers of variables, none twice. Each variable is written by one step,

@@ -67,14 +67,10 @@ struct prod_Gradient_ {
   };
 
   struct Step5 {
-    using Signature = Tuple<T, T, T>(int64_t, T);
-    alignas(kValueBytes) int64_t count;
+    using Signature = Tuple<T, T>(T);
 
-    OPWEAVE_INLINE Tuple<T, T, T> map(int64_t pivot, T row_gather) const {
-      bool test = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), pivot), math::less(pivot, count));
-      T factor = math::where(test, row_gather, math::cast<T>(math::not_a_number()));
-      return {factor, math::abs(factor), math::copysign(math::cast<T>(1), factor)};
+    OPWEAVE_INLINE Tuple<T, T> map(T factor) const {
+      return {math::abs(factor), math::copysign(math::cast<T>(1), factor)};
     }
   };
 
@@ -107,12 +103,12 @@ struct prod_Gradient_ {
   };
 
   enum {
-      x, grad, row_prod, is_rare, result, size, row_argmax, row_argmin, pivot, row_gather, factor,
-      abs, copysign, row_index, chosen, others, result2 };
+      x, grad, row_prod, is_rare, result, size, row_argmax, row_argmin, pivot, factor, abs,
+      copysign, row_index, chosen, others, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<bool>,
       cpu::per_element<T>, cpu::per_element<T>, cpu::per_row<int64_t>, cpu::per_row<int64_t>,
-      cpu::per_row<int64_t>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>,
+      cpu::per_row<int64_t>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<T>,
       cpu::per_element<int64_t>, cpu::per_element<T>, cpu::per_row<T>, cpu::per_element<T>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
@@ -135,8 +131,8 @@ struct prod_Gradient_ {
 
       cpu::over_rows(),
       cpu::map<Step4>(cpu::in<row_prod, row_argmax, row_argmin>, cpu::out<pivot>),
-      cpu::gather<x, pivot, row_gather>(),
-      cpu::map<Step5>(cpu::in<pivot, row_gather>, cpu::out<factor, abs, copysign>),
+      cpu::gather<x, pivot, factor>(),
+      cpu::map<Step5>(cpu::in<factor>, cpu::out<abs, copysign>),
 
       cpu::over_elements(),
       cpu::index<row_index>(),

@@ -52,19 +52,11 @@ struct cumulative_prod_Gradient_Form1 {
   struct Step2 {
     using Signature = double(float);
     static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) bool include_initial;
-    alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(float row_gather) const {
-      bool test = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
-          math::less(math::cast<int64_t>(0), count));
-      double binade = math::binade(
-          math::cast<double>(
-              math::where(test, row_gather, math::cast<float>(math::not_a_number()))));
-      return math::maximum(
-          math::cast<double>(1.1830521861667747e-271),
-          math::divide(math::cast<double>(9.332636185032189e-302), binade));
+      double quotient = math::divide(
+          math::cast<double>(9.332636185032189e-302), math::binade(math::cast<double>(row_gather)));
+      return math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
     }
   };
 
@@ -203,17 +195,11 @@ struct cumulative_prod_Gradient_Form2 {
   struct Step2 {
     using Signature = double(double);
     static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) bool include_initial;
-    alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(double row_gather) const {
-      bool test = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
-          math::less(math::cast<int64_t>(0), count));
-      double quotient = math::divide(
-          math::cast<double>(9.332636185032189e-302),
-          math::binade(math::where(test, row_gather, math::cast<double>(math::not_a_number()))));
-      return math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
+      return math::maximum(
+          math::cast<double>(1.1830521861667747e-271),
+          math::divide(math::cast<double>(9.332636185032189e-302), math::binade(row_gather)));
     }
   };
 
@@ -352,19 +338,11 @@ struct cumulative_prod_Gradient2_Form1 {
   struct Step2 {
     using Signature = double(float);
     static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) bool include_initial;
-    alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(float row_gather) const {
-      bool test = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
-          math::less(math::cast<int64_t>(0), count));
-      double binade = math::binade(
-          math::cast<double>(
-              math::where(test, row_gather, math::cast<float>(math::not_a_number()))));
-      return math::maximum(
-          math::cast<double>(1.1830521861667747e-271),
-          math::divide(math::cast<double>(9.332636185032189e-302), binade));
+      double quotient = math::divide(
+          math::cast<double>(9.332636185032189e-302), math::binade(math::cast<double>(row_gather)));
+      return math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
     }
   };
 
@@ -538,17 +516,11 @@ struct cumulative_prod_Gradient2_Form2 {
   struct Step2 {
     using Signature = double(double);
     static constexpr bool kHasLongChain = true;
-    alignas(kValueBytes) bool include_initial;
-    alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE double map(double row_gather) const {
-      bool test = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
-          math::less(math::cast<int64_t>(0), count));
-      double quotient = math::divide(
-          math::cast<double>(9.332636185032189e-302),
-          math::binade(math::where(test, row_gather, math::cast<double>(math::not_a_number()))));
-      return math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
+      return math::maximum(
+          math::cast<double>(1.1830521861667747e-271),
+          math::divide(math::cast<double>(9.332636185032189e-302), math::binade(row_gather)));
     }
   };
 

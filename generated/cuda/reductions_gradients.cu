@@ -86,18 +86,13 @@ struct prod_Gradient_ {
       pivot[i] = math::where(
           math::less_equal(math::cast<T>(1), math::abs(row_prod[i])), row_argmax[i], row_argmin[i]);
     }
-    const auto row_gather = rows.template gather<0>(pivot);
-    cuda::PerRow<T, Rows> factor;
+    const auto factor = rows.template gather<0>(pivot);
     cuda::PerRow<T, Rows> abs;
     cuda::PerRow<T, Rows> copysign;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), pivot[i]), math::less(pivot[i], count));
-      T chosen2 = math::where(test, row_gather[i], math::cast<T>(math::not_a_number()));
-      factor[i] = chosen2;
-      abs[i] = math::abs(chosen2);
-      copysign[i] = math::copysign(math::cast<T>(1), chosen2);
+      abs[i] = math::abs(factor[i]);
+      copysign[i] = math::copysign(math::cast<T>(1), factor[i]);
     }
 
     auto prod_fold2 = rows.fold(math::ScaledProd<T>{});

@@ -62,15 +62,10 @@ struct cumulative_prod_Gradient_Form1 {
     cuda::PerRow<double, Rows> shrink;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test2 = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
-          math::less(math::cast<int64_t>(0), count));
-      double binade = math::binade(
-          math::cast<double>(
-              math::where(test2, row_gather[i], math::cast<float>(math::not_a_number()))));
-      shrink[i] = math::maximum(
-          math::cast<double>(1.1830521861667747e-271),
-          math::divide(math::cast<double>(9.332636185032189e-302), binade));
+      double quotient = math::divide(
+          math::cast<double>(9.332636185032189e-302),
+          math::binade(math::cast<double>(row_gather[i])));
+      shrink[i] = math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
     }
 
     auto sum_scan = rows.scan(math::Sum<int64_t>{});
@@ -188,14 +183,9 @@ struct cumulative_prod_Gradient_Form2 {
     cuda::PerRow<double, Rows> shrink;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test2 = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
-          math::less(math::cast<int64_t>(0), count));
-      double quotient = math::divide(
-          math::cast<double>(9.332636185032189e-302),
-          math::binade(
-              math::where(test2, row_gather[i], math::cast<double>(math::not_a_number()))));
-      shrink[i] = math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
+      shrink[i] = math::maximum(
+          math::cast<double>(1.1830521861667747e-271),
+          math::divide(math::cast<double>(9.332636185032189e-302), math::binade(row_gather[i])));
     }
 
     auto sum_scan = rows.scan(math::Sum<int64_t>{});
@@ -313,15 +303,10 @@ struct cumulative_prod_Gradient2_Form1 {
     cuda::PerRow<double, Rows> shrink;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test2 = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
-          math::less(math::cast<int64_t>(0), count));
-      double binade = math::binade(
-          math::cast<double>(
-              math::where(test2, row_gather[i], math::cast<float>(math::not_a_number()))));
-      shrink[i] = math::maximum(
-          math::cast<double>(1.1830521861667747e-271),
-          math::divide(math::cast<double>(9.332636185032189e-302), binade));
+      double quotient = math::divide(
+          math::cast<double>(9.332636185032189e-302),
+          math::binade(math::cast<double>(row_gather[i])));
+      shrink[i] = math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
     }
 
     auto sum_scan = rows.scan(math::Sum<int64_t>{});
@@ -472,14 +457,9 @@ struct cumulative_prod_Gradient2_Form2 {
     cuda::PerRow<double, Rows> shrink;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      bool test2 = math::bitwise_and(
-          math::less_equal(math::cast<int64_t>(0), math::cast<int64_t>(0)),
-          math::less(math::cast<int64_t>(0), count));
-      double quotient = math::divide(
-          math::cast<double>(9.332636185032189e-302),
-          math::binade(
-              math::where(test2, row_gather[i], math::cast<double>(math::not_a_number()))));
-      shrink[i] = math::maximum(math::cast<double>(1.1830521861667747e-271), quotient);
+      shrink[i] = math::maximum(
+          math::cast<double>(1.1830521861667747e-271),
+          math::divide(math::cast<double>(9.332636185032189e-302), math::binade(row_gather[i])));
     }
 
     auto sum_scan = rows.scan(math::Sum<int64_t>{});

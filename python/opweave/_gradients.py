@@ -80,9 +80,15 @@ def pull_back_kernels(
         inputs.append(0 if cotangents[number] is None else cotangents[number])
     for kernel in op.gradient.kernels[:-1]:
         assert rows
-        inputs.append(rows.suffix_sum(kernel.run(*inputs)))
+        written = kernel.run(*inputs)
+        inputs.append(rows.scatter_sum(*written) if _scatters(kernel) else rows.suffix_sum(written))
     last = op.gradient.kernels[-1].run
     return _core._pulled_back(last, inputs, _kernel_outputs(op), arguments, wanted)
+
+
+def _scatters(kernel: Operation) -> bool:
+    """Each kernel but the last writes a sum's terms, and for a scatter also their positions."""
+    return kernel.output_count == 2
 
 
 @functools.cache
@@ -100,7 +106,7 @@ def _has_row_settings(op: Operation) -> bool:
 class _Rows:
     """Its kernels know neither keepdims nor include_initial.
 
-    A PerRow input can add dimensions. Cotangents and suffix sums then have those too, and in a
+    A PerRow input can add dimensions. Cotangents and sums then have those too, and in a
     kernel they would shift an axis that is counted from the start.
     """
 
@@ -121,7 +127,7 @@ class _Rows:
                 self.axis_name = parameter.name
         self.keepdims = self.arguments.pop("keepdims", False)
         self.has_initial = op.takes_initial and self.arguments["include_initial"]
-        if op.takes_initial or len(op.gradient.kernels) > 1:
+        if op.takes_initial or not all(map(_scatters, op.gradient.kernels[:-1])):
             ndim = max(ndim, 1)  # A running total makes a 0-D tensor 1-D.
         axis = self.arguments[self.axis_name] if self.axis_name else -1
         listed = range(ndim) if axis is None else _listed(axis)
@@ -149,6 +155,9 @@ class _Rows:
         return self._along(
             _core.cumulative_sum(self._along(terms, backwards), axis=axis), backwards
         )
+
+    def scatter_sum(self, terms: Tensor, positions: Tensor) -> Tensor:
+        return _core._scatter_sum(terms, positions, self.axes if terms.ndim else [])
 
     def _along(self, tensor: Tensor, part: int | slice) -> Tensor:
         every = range(-tensor.ndim, 0)

@@ -23,10 +23,10 @@ ops:
     signature: "(x)"
     compose: multiply(centred(x), 2)
     doc: A composition.
-  shuffled:
-    signature: "(x, at: Tensor[int64])"
+  modulus:
+    signature: "(x, y)"
     dtypes: [float32]
-    formula: x[at]
+    formula: abs(complex(x, y))
     doc: It has no gradient.
   ranked:
     signature: "(x)"
@@ -136,7 +136,7 @@ def named(errors):
 
 
 OMISSIONS = [
-    "15: 'shuffled' has no gradient: it reads at positions that are not a shift or a reversal; "
+    "15: 'modulus' has no gradient: its formula has complex values; "
     "write a `gradient` for it, or `gradient: none`",
     "20: 'ranked' has no gradient: it calls sort, which has none; "
     "write a `gradient` for it, or `gradient: none`",

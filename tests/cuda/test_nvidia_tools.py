@@ -183,6 +183,12 @@ def test_selection_kernels_compile(compile_to_ptx):
     assert not any(".local" in body for body in bodies)
 
 
+def test_the_scatter_sum_compiles(compile_to_ptx):
+    names = [f"opweave::cuda::scatter_sum_kernel<{each}>" for each in ("float", "double")]
+    bodies = compile_to_ptx({"cuda/kernels/scatter_sum.cu": names})
+    assert not any(".local" in body for body in bodies)
+
+
 def test_driver_declarations_match_cuda_h():
     headers = pathfinder.find_nvidia_header_directory("cudart")
     command = [*COMPILER, "-std=c++20", "-fsyntax-only", f"-I{ROOT}/csrc"]

@@ -21,7 +21,8 @@ consteval RowProgram program_of() {
   for (const Step& step : Tables::kSteps) {
     program.scans |= step.action == Action::scan;
     program.needs_order |= step.action == Action::scan || step.action == Action::index ||
-                           step.action == Action::gather || step.reduction == Reduction::argmax ||
+                           step.action == Action::gather || step.action == Action::shift ||
+                           step.action == Action::reverse || step.reduction == Reduction::argmax ||
                            step.reduction == Reduction::argmin;
   }
   return program;
@@ -120,6 +121,16 @@ constexpr Step index() {
 template <int32_t operand, int32_t position, int32_t output>
 constexpr Step gather() {
   return step(Action::gather, in<operand, position>, out<output>);
+}
+
+template <int32_t operand, int32_t start, int32_t output>
+constexpr Step shift() {
+  return step(Action::shift, in<operand, start>, out<output>);
+}
+
+template <int32_t operand, int32_t start, int32_t output>
+constexpr Step reverse() {
+  return step(Action::reverse, in<operand, start>, out<output>);
 }
 
 template <int32_t input, int32_t output_number>

@@ -79,7 +79,8 @@ void Survey::note_step(const RowPlan& plan, const Step& step) {
   only_folds &= step.action == Action::fold;
   searches |= step.reduction == Reduction::argmax || step.reduction == Reduction::argmin;
   maps += step.action == Action::map && !step.is_repeat;
-  for (int i = step.action == Action::gather; i < step.input_count; ++i) {
+  // An operand that is read elsewhere needs no tile, and nor does a shift's start.
+  for (int i = is_shift(step) ? 2 : step.action == Action::gather; i < step.input_count; ++i) {
     const int input = step.inputs[i];
     Use& use = note_use(input);
     if (!step.map_lines || !step.is_uniform[i]) use.is_spread = true;

@@ -1,9 +1,30 @@
 #include "cpu/rows/row_tensor.h"
 
 #include <array>
+#include <cmath>
 #include <cstring>
 
+#include "cpu/selection/runs.h"
+
 namespace opweave::cpu {
+namespace {
+
+// A shorter part of a row costs more to start than to read one by one.
+constexpr int64_t kShortCopy = 32;
+
+bool starts_alike(Shift shift, int64_t rows) {
+  return std::memcmp(shift.starts, shift.starts + 1, (rows - 1) * sizeof(int64_t)) == 0;
+}
+
+}  // namespace
+
+Value missing_value(DType dtype) {
+  Value value{};
+  const float nan = NAN;
+  if (kind_of(dtype) > Kind::integer)
+    convert_run(movers().conversion(DType::float32, dtype), &value, &nan, 1);
+  return value;
+}
 
 void Walk::open(const Loops& loops, int slot) {
   loops_ = &loops;
@@ -49,6 +70,8 @@ void RowTensor::open(const RowLoops& loops, int slot, const char* base, DType st
   reduced_.open(loops.reduced, slot);
   itemsize_ = itemsize(stored);
   computed_itemsize_ = itemsize(computed);
+  computed_ = computed;
+  row_length_ = loops.reduced.size();
   aligned_ = aligned;
   is_usable_ = aligned && !convert_ && !streams_;
 }
@@ -90,14 +113,21 @@ void RowTensor::convert(const Patch& patch, View to, int64_t to_itemsize, View f
 }
 
 // Between the tensor and a tile of its own dtype. A piece of the rows by a piece of the positions
-// has four dimensions, of which the two longest go to each call.
-void RowTensor::copy(const Patch& patch, View tile, bool is_read) const {
+// has four dimensions, of which the two longest go to each call. With a `direction` of -1, the
+// positions run backwards from the start of the tile's view.
+void RowTensor::copy(const Patch& patch, View tile, bool is_read, int64_t direction) const {
   struct Extent {
     int64_t length;
     int64_t in_tensor;
     int64_t in_tile;
   };
   const auto copy_plane = [&](char* tensor, char* dense, Extent down, Extent sideways) {
+    // The quick copies go forwards through the tile.
+    for (Extent* extent : {&down, &sideways}) {
+      if (extent->in_tile >= 0) continue;
+      tensor += (extent->length - 1) * std::exchange(extent->in_tensor, -extent->in_tensor);
+      dense += (extent->length - 1) * std::exchange(extent->in_tile, -extent->in_tile);
+    }
     if (down.in_tile < sideways.in_tile) std::swap(down, sideways);
     const Steps in_tensor{down.in_tensor, sideways.in_tensor};
     const Steps in_tile{down.in_tile, sideways.in_tile};
@@ -107,14 +137,16 @@ void RowTensor::copy(const Patch& patch, View tile, bool is_read) const {
       copy_block(tensor, in_tensor, dense, in_tile, down.length, sideways.length, itemsize_);
     }
   };
+  const int64_t line_step = tile.stride * (patch.along ? 1 : direction);
+  const int64_t element_step = itemsize_ * (patch.along ? direction : 1);
   if (const auto region = region_of(patch)) {
     return copy_plane(base_ + region->offset, tile.data,
-                      {region->rows, region->row_stride, tile.stride},
-                      {region->columns, region->column_stride, itemsize_});
+                      {region->rows, region->row_stride, line_step},
+                      {region->columns, region->column_stride, element_step});
   }
 
-  const int64_t row_step = patch.along ? tile.stride : itemsize_;
-  const int64_t position_step = patch.along ? itemsize_ : tile.stride;
+  const int64_t row_step = patch.along ? line_step : element_step;
+  const int64_t position_step = patch.along ? element_step : line_step;
   for (int64_t row = 0; row < patch.rows.count;) {
     const Walk::Piece rows = kept_.piece_of(patch.rows, row);
     for (int64_t position = 0; position < patch.positions.count;) {
@@ -174,22 +206,129 @@ void RowTensor::write(const Patch& patch, View from, char* scratch) const {
   }
 }
 
-void RowTensor::gather(const Patch& patch, View positions, int64_t row_length, char* to,
-                       char* scratch) const {
-  static constexpr Value kZero{};
-  char* next = convert_ ? scratch : to;
-  for (int64_t line = 0; line < patch.lines(); ++line) {
-    const auto* wanted = reinterpret_cast<const int64_t*>(positions.data + line * positions.stride);
-    for (int64_t i = 0; i < patch.length(); ++i, next += itemsize_) {
-      const void* element = &kZero;
-      if (wanted[i] >= 0 && wanted[i] < row_length) {
-        const int64_t row = patch.rows.begin + (patch.along ? line : i);
-        element = base_ + kept_.offset(row) + reduced_.offset(wanted[i]);
+// `position_at(line, i)` is that of the element that is wanted there.
+void RowTensor::read_one_by_one(const Patch& patch, const auto& position_at, View to,
+                                char* scratch) const {
+  const View stored = convert_ ? View{scratch, patch.length() * itemsize_} : to;
+  const auto is_outside = [length = row_length_](int64_t position) {
+    return static_cast<uint64_t>(position) >= static_cast<uint64_t>(length);
+  };
+  // All is captured by value, as the compiler must assume that a store of bytes changes memory.
+  const auto read_line = [=, length = patch.length()]<int size>(FixedRun<size> run, int64_t line,
+                                                                auto address_at) {
+    char* const results = stored.data + line * stored.stride;
+    bool has_gap = false;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < length; ++i) {
+      if (const int64_t position = position_at(line, i); is_outside(position)) [[unlikely]] {
+        std::memset(results + i * size, 0, size);
+        has_gap = true;
+      } else {
+        run.copy(results + i * size, address_at(i, position));
       }
-      std::memcpy(next, element, itemsize_);
     }
+    return has_gap;
+  };
+
+  const bool is_regular =
+      kept_.is_in_one_run(patch.rows) && reduced_.is_in_one_run({0, row_length_});
+  const int64_t row_stride = kept_.stride(), stride = reduced_.stride();
+  const char* const first = base_ + kept_.offset(patch.rows.begin);
+  const auto read_any_line = [&](auto run, int64_t line) {
+    if (!is_regular) {
+      return read_line(run, line, [&](int64_t i, int64_t position) {
+        const int64_t row = patch.rows.begin + (patch.along ? line : i);
+        return base_ + kept_.offset(row) + reduced_.offset(position);
+      });
+    }
+    if (patch.along) {
+      const char* const row = first + line * row_stride;
+      return read_line(run, line, [=](int64_t, int64_t at) { return row + at * stride; });
+    }
+    return read_line(run, line,
+                     [=](int64_t i, int64_t at) { return first + i * row_stride + at * stride; });
+  };
+
+  // The lines from `begin` up to `end` cover those that have a position outside the row.
+  int64_t begin = patch.lines(), end = 0;
+  with_element_run(itemsize_, [&](auto run) {
+    for (int64_t line = 0; line < patch.lines(); ++line) {
+      if (!read_any_line(run, line)) continue;
+      begin = std::min(begin, line);
+      end = line + 1;
+    }
+  });
+  if (convert_) convert(patch, to, computed_itemsize_, stored, itemsize_);
+  if (begin >= end || kind_of(computed_) <= Kind::integer) return;
+
+  const Value missing = missing_value(computed_);
+  with_element_run(computed_itemsize_, [&]<int size>(FixedRun<size> run) {
+    for (int64_t line = begin, length = patch.length(); line < end; ++line) {
+      for (int64_t i = 0; i < length; ++i) {
+        if (!is_outside(position_at(line, i))) continue;
+        run.copy(to.data + line * to.stride + i * size, reinterpret_cast<const char*>(&missing));
+      }
+    }
+  });
+}
+
+void RowTensor::gather(const Patch& patch, View positions, View to, char* scratch) const {
+  const auto position_at = [=](int64_t line, int64_t i) {
+    return reinterpret_cast<const int64_t*>(positions.data + line * positions.stride)[i];
+  };
+  read_one_by_one(patch, position_at, to, scratch);
+}
+
+std::optional<View> RowTensor::shifted_in_place(const Patch& patch, Shift shift,
+                                                bool may_have_gaps) const {
+  const int64_t first = shift.position(0, patch.positions.begin), count = patch.positions.count;
+  if (shift.direction < 0 || first < 0 || first > row_length_ - count) return {};
+  if (!starts_alike(shift, patch.rows.count)) return {};
+  return in_place(region_of({patch.rows, {first, count}, patch.along}), may_have_gaps);
+}
+
+void RowTensor::read_shifted(const Patch& patch, Shift shift, View to, char* scratch) const {
+  if (starts_alike(shift, patch.rows.count)) return read_shifted_alike(patch, shift, to, scratch);
+  if (!patch.along || patch.length() < kShortCopy) {
+    const auto position_at = [=](int64_t line, int64_t i) {
+      return shift.position(patch.along ? line : i,
+                            patch.positions.begin + (patch.along ? i : line));
+    };
+    return read_one_by_one(patch, position_at, to, scratch);
   }
-  if (convert_) convert_run(convert_, to, scratch, patch.size());
+  for (int64_t row = 0; row < patch.rows.count; ++row, ++shift.starts, to.data += to.stride)
+    read_shifted_alike({{patch.rows.begin + row, 1}, patch.positions, true}, shift, to, scratch);
+}
+
+// Every row has the same start, so the patch is one copy between two margins.
+void RowTensor::read_shifted_alike(const Patch& patch, Shift shift, View to, char* scratch) const {
+  const int64_t count = patch.positions.count;
+  // From further off than this, the patch is just as wholly outside.
+  const int64_t first =
+      std::clamp(shift.position(0, patch.positions.begin), -count, row_length_ + count);
+  const int64_t to_enter = shift.direction > 0 ? -first : first - (row_length_ - 1);
+  const int64_t begin = std::clamp<int64_t>(to_enter, 0, count);
+  const int64_t end = std::clamp<int64_t>(to_enter + row_length_, begin, count);
+  const auto from = [&](View view, int64_t position, int64_t itemsize) {
+    return View{view.data + position * (patch.along ? itemsize : view.stride), view.stride};
+  };
+
+  if (begin < end) {
+    const int64_t lowest = shift.direction > 0 ? begin : end - 1;  // Which reads the lowest one.
+    const Patch inside{patch.rows, {first + shift.direction * lowest, end - begin}, patch.along};
+    const View target = from(to, begin, computed_itemsize_);
+    const View stored = convert_ ? View{scratch, inside.length() * itemsize_} : target;
+    copy(inside, from(stored, lowest - begin, itemsize_), true, shift.direction);
+    if (convert_) convert(inside, target, computed_itemsize_, stored, itemsize_);
+  }
+  for (const Span margin : {Span{0, begin}, Span{end, count - end}}) {
+    if (margin.count == 0) continue;
+    const Value missing = missing_value(computed_);
+    const Patch outside{patch.rows, margin, patch.along};
+    copy_block(from(to, margin.begin, computed_itemsize_).data, {to.stride, computed_itemsize_},
+               reinterpret_cast<const char*>(&missing), {0, 0}, outside.lines(), outside.length(),
+               computed_itemsize_);
+  }
 }
 
 }  // namespace opweave::cpu

@@ -60,6 +60,28 @@ class Walk {
   int64_t stride_;
 };
 
+inline bool is_shift(const Step& step) {
+  return step.action == Action::shift || step.action == Action::reverse;
+}
+
+// A `shift` or `reverse` step's positions: each row's start plus `direction` times the own one.
+struct Shift {
+  const int64_t* starts;
+  int64_t direction;
+
+  Shift(const Step& step, const char* starts)
+      : starts(reinterpret_cast<const int64_t*>(starts)),
+        direction(step.action == Action::reverse ? -1 : 1) {}
+
+  // Unsigned, since any start is allowed.
+  int64_t position(int64_t row, int64_t own) const {
+    return static_cast<uint64_t>(starts[row]) + direction * own;
+  }
+};
+
+// What is read outside a row: NaN, or 0 for integers.
+Value missing_value(DType dtype);
+
 // Each `scratch` has room for the patch in the tensor's own dtype.
 class RowTensor {
  public:
@@ -95,9 +117,10 @@ class RowTensor {
   void read(const Patch& patch, char* to, char* scratch) const;
   void write(const Patch& patch, View from, char* scratch) const;
 
-  // Reads the patch's rows at other positions, and zeros for those outside [0, row_length).
-  void gather(const Patch& patch, View positions, int64_t row_length, char* to,
-              char* scratch) const;
+  // These read the patch's rows at other positions.
+  void gather(const Patch& patch, View positions, View to, char* scratch) const;
+  void read_shifted(const Patch& patch, Shift shift, View to, char* scratch) const;
+  std::optional<View> shifted_in_place(const Patch& patch, Shift shift, bool may_have_gaps) const;
 
   bool streams() const { return streams_; }
 
@@ -107,14 +130,18 @@ class RowTensor {
   bool has_long_lines(const std::optional<Region>& region) const;
   void convert(const Patch& patch, View to, int64_t to_itemsize, View from,
                int64_t from_itemsize) const;
-  void copy(const Patch& patch, View tile, bool is_read) const;
+  void copy(const Patch& patch, View tile, bool is_read, int64_t direction = 1) const;
+  void read_shifted_alike(const Patch& patch, Shift shift, View to, char* scratch) const;
+  void read_one_by_one(const Patch& patch, const auto& position_at, View to, char* scratch) const;
 
   char* base_;
   Walk kept_;
   Walk reduced_;
   MapFunction* convert_;
+  int64_t row_length_;
   int64_t itemsize_;
   int64_t computed_itemsize_;
+  DType computed_;
   bool aligned_;
   bool streams_;
   bool is_usable_;

@@ -137,10 +137,10 @@ void RowWorker::run_step(const Step& step) {
   } else if (step.action == Action::index) {
     number_positions(step);
   } else if (step.action == Action::gather) {
-    const int result = step.outputs[0];
-    const View view = set_view(result, is_over_elements_ ? own_tile(result) : output(result));
-    plan_.inputs[step.inputs[0]].gather(patch_, input(step.inputs[1]), plan_.row_length, view.data,
+    plan_.inputs[step.inputs[0]].gather(patch_, input(step.inputs[1]), output(step.outputs[0]),
                                         conversion_scratch());
+  } else if (is_shift(step)) {
+    shift(step);
   } else {
     const RowTensor& tensor = plan_.outputs[step.outputs[0]];
     const View value = input(step.inputs[0]);
@@ -246,6 +246,19 @@ void RowWorker::number_positions(const Step& step) {
     } else {
       std::fill_n(first, patch_.length(), patch_.positions.begin + line);
     }
+  }
+}
+
+void RowWorker::shift(const Step& step) {
+  const RowTensor& tensor = plan_.inputs[step.inputs[0]];
+  const Shift shift(step, values_of(step.inputs[1]));
+  const Placement& placement = placement_of(step);
+  const bool is_kept = placement.tile_step != 0 || placement.host >= 0;
+  if (const auto place = tensor.shifted_in_place(patch_, shift, plan_.may_have_gaps);
+      place && !is_kept) {
+    set_view(step.outputs[0], *place);
+  } else {
+    tensor.read_shifted(patch_, shift, output(step.outputs[0]), conversion_scratch());
   }
 }
 

@@ -86,6 +86,7 @@ class RowWorker {
   void map(const Step& step);
   void map_lines(const Step& step);
   void number_positions(const Step& step);
+  void shift(const Step& step);
 
   bool has_view(int variable) const { return variables_[variable].viewed_in == block_turn_; }
   View set_view(int variable, View view) {

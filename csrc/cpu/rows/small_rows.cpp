@@ -5,6 +5,7 @@
 #include "cpu/backend.h"
 #include "cpu/rows/row_plan.h"
 #include "cpu/scratch.h"
+#include "cpu/selection/runs.h"
 
 namespace opweave::cpu {
 namespace {
@@ -129,17 +130,19 @@ class SmallRun {
     }
   }
 
-  void gather(const Step& step) {
+  // `position_at(element, row, own)` is the position that is wanted there.
+  void gather(const Step& step, const auto& position_at) {
     const int operand = step.inputs[0];
-    const auto* wanted = reinterpret_cast<const int64_t*>(input(step.inputs[1]));
     const int64_t size = itemsize_of(operand), row_length = size_ / rows_;
+    const Value missing = missing_value(program_.variables[operand].dtype);
     char* results = output(step.outputs[0]);
-    std::memset(results, 0, count() * size);
-    for_each_place([&](int64_t element, int64_t row, int64_t) {
-      const int64_t position = wanted[element];
-      if (position < 0 || position >= row_length) return;
-      const int64_t place = is_along() ? row * row_length + position : position * rows_ + row;
-      std::memcpy(results + element * size, values_[operand] + place * size, size);
+    with_element_run(size, [&](auto run) {
+      for_each_place([&](int64_t element, int64_t row, int64_t own) {
+        const char* value = reinterpret_cast<const char*>(&missing);
+        if (const int64_t at = position_at(element, row, own); at >= 0 && at < row_length)
+          value = values_[operand] + (is_along() ? row * row_length + at : at * rows_ + row) * size;
+        run.copy(results + element * size, value);
+      });
     });
   }
 
@@ -172,8 +175,16 @@ class SmallRun {
         auto* results = reinterpret_cast<int64_t*>(output(step.outputs[0]));
         return for_each_place([&](int64_t i, int64_t, int64_t position) { results[i] = position; });
       }
-      case Action::gather:
-        return gather(step);
+      case Action::gather: {
+        const auto* wanted = reinterpret_cast<const int64_t*>(input(step.inputs[1]));
+        return gather(step, [=](int64_t element, int64_t, int64_t) { return wanted[element]; });
+      }
+      case Action::shift:
+      case Action::reverse: {
+        const Shift shift(step, values_[step.inputs[1]]);
+        return gather(step,
+                      [=](int64_t, int64_t row, int64_t own) { return shift.position(row, own); });
+      }
       case Action::store: {
         char* place = job_.outputs[step.outputs[0]].data();
         const char* value = input(step.inputs[0]);

@@ -101,19 +101,33 @@ class Rows {
     return values;
   }
 
-  // The operand at each of the positions in its row, or 0 outside the row.
+  // The operand at each of the positions in its row. Outside the row it is NaN, or 0.
   template <int operand, int count>
   OPWEAVE_INLINE auto gather(const Items<int64_t, count>& positions) const {
     constexpr int width = along ? Access::width : 1;
-    Items<typename Types::template Loaded<operand>, count> values{};
+    using Loaded = typename Types::template Loaded<operand>;
+    Items<Loaded, count> values{};
 #pragma unroll
     for (int i = 0; i < count; ++i) {
+      if constexpr (!Integer<Loaded> && !is_same<Loaded, bool>)
+        values[i] = math::cast<Loaded>(math::not_a_number());
       if (positions[i] < 0 || positions[i] >= geometry().row_length || !has(i % kRows)) continue;
       const Index position = static_cast<Index>(positions[i]);
       const int item = along ? static_cast<int>(position % width) : i % kRows;
       values[i] = element<operand>(place_of(position / width), item);
     }
     return values;
+  }
+
+  // Gathers at each row's start plus, or minus, the tile's positions.
+  template <int operand>
+  OPWEAVE_INLINE auto shift(const Tile<Rows>& tile, const Items<int64_t, kRows>& starts) const {
+    return gather<operand>(stepped<1>(starts, tile.positions()));
+  }
+
+  template <int operand>
+  OPWEAVE_INLINE auto reverse(const Tile<Rows>& tile, const Items<int64_t, kRows>& starts) const {
+    return gather<operand>(stepped<-1>(starts, tile.positions()));
   }
 
   // An output with one value for each row.
@@ -144,6 +158,16 @@ class Rows {
 
  private:
   OPWEAVE_INLINE bool has(int row) const { return exist_ && row < start_.valid; }
+
+  // Unsigned, since any start is allowed.
+  template <int direction>
+  static OPWEAVE_INLINE auto stepped(const Items<int64_t, kRows>& starts,
+                                     Items<int64_t, kItems> steps) {
+#pragma unroll
+    for (int i = 0; i < kItems; ++i)
+      steps[i] = static_cast<uint64_t>(starts[i % kRows]) + direction * steps[i];
+    return steps;
+  }
 
   // Of one item of the vector at `place`. The items need not be neighbours in memory.
   OPWEAVE_INLINE Index offset_of(int number, const Place& place, int item) const {

@@ -3,6 +3,7 @@
 #include "core/copy.h"
 #include "ops/called.h"
 #include "ops/gradient_sums.h"
+#include "ops/scatter_sum.h"
 #include "python/calls/casters.h"
 #include "python/packs/runner.h"
 
@@ -73,6 +74,7 @@ Tensor snapshot(const Tensor& tensor) {
 void bind_gradients(py::module_& module) {
   module.def("_fitted", fitted);
   module.def("_pulled_back", pulled_back);
+  module.def("_scatter_sum", scatter_sum);
   module.def("_snapshot", snapshot);
 }
 
