@@ -44,6 +44,7 @@ struct Survey {
   int64_t widest_input = 0;  // Before it is converted.
   int64_t bytes_per_element = 0;
   int64_t uniform_bytes = 0;  // The part of that which loops by line do not need.
+  int64_t moved_bytes = 0;    // What shifts and gathers read for each element, with no tile.
   SmallArray<Use, kFewVariables> uses;
 
  private:
@@ -79,6 +80,8 @@ void Survey::note_step(const RowPlan& plan, const Step& step) {
   only_folds &= step.action == Action::fold;
   searches |= step.reduction == Reduction::argmax || step.reduction == Reduction::argmin;
   maps += step.action == Action::map && !step.is_repeat;
+  if (is_shift(step) || step.action == Action::gather)
+    moved_bytes += itemsize(plan.variable(step.inputs[0]).dtype);
   // An operand that is read elsewhere needs no tile, and nor does a shift's start.
   for (int i = is_shift(step) ? 2 : step.action == Action::gather; i < step.input_count; ++i) {
     const int input = step.inputs[i];
@@ -220,7 +223,8 @@ void even_out_groups(RowPlan& plan) {
 
 void choose_threads(RowPlan& plan, const Survey& survey) {
   const double per_element =
-      std::max(survey.bytes_per_element, survey.widest_input) * (survey.searches ? 2 : 1);
+      std::max(survey.bytes_per_element + survey.moved_bytes, survey.widest_input) *
+      (survey.searches ? 2 : 1);
   plan.bytes = plan.row_count * (plan.row_length * per_element + 8);
   plan.threads = threads_for(plan.bytes);
   plan.segment = choose_segment(plan);

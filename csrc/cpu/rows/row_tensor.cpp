@@ -12,6 +12,10 @@ namespace {
 // A shorter part of a row costs more to start than to read one by one.
 constexpr int64_t kShortCopy = 32;
 
+bool has_nan(DType dtype) { return kind_of(dtype) > Kind::integer; }
+
+const char* bytes_in(const Value& value) { return reinterpret_cast<const char*>(&value); }
+
 bool starts_alike(Shift shift, int64_t rows) {
   return std::memcmp(shift.starts, shift.starts + 1, (rows - 1) * sizeof(int64_t)) == 0;
 }
@@ -21,8 +25,7 @@ bool starts_alike(Shift shift, int64_t rows) {
 Value missing_value(DType dtype) {
   Value value{};
   const float nan = NAN;
-  if (kind_of(dtype) > Kind::integer)
-    convert_run(movers().conversion(DType::float32, dtype), &value, &nan, 1);
+  if (has_nan(dtype)) convert_run(movers().conversion(DType::float32, dtype), &value, &nan, 1);
   return value;
 }
 
@@ -70,6 +73,7 @@ void RowTensor::open(const RowLoops& loops, int slot, const char* base, DType st
   reduced_.open(loops.reduced, slot);
   itemsize_ = itemsize(stored);
   computed_itemsize_ = itemsize(computed);
+  stored_ = stored;
   computed_ = computed;
   row_length_ = loops.reduced.size();
   aligned_ = aligned;
@@ -129,6 +133,10 @@ void RowTensor::copy(const Patch& patch, View tile, bool is_read, int64_t direct
       dense += (extent->length - 1) * std::exchange(extent->in_tile, -extent->in_tile);
     }
     if (down.in_tile < sideways.in_tile) std::swap(down, sideways);
+    // Short lines that follow each other on both sides are quicker as one.
+    if (down.in_tensor == sideways.length * sideways.in_tensor &&
+        down.in_tile == sideways.length * sideways.in_tile)
+      sideways.length *= std::exchange(down.length, 1);
     const Steps in_tensor{down.in_tensor, sideways.in_tensor};
     const Steps in_tile{down.in_tile, sideways.in_tile};
     if (is_read) {
@@ -213,21 +221,16 @@ void RowTensor::read_one_by_one(const Patch& patch, const auto& position_at, Vie
   const auto is_outside = [length = row_length_](int64_t position) {
     return static_cast<uint64_t>(position) >= static_cast<uint64_t>(length);
   };
+  const Value missing = missing_value(stored_);
   // All is captured by value, as the compiler must assume that a store of bytes changes memory.
-  const auto read_line = [=, length = patch.length()]<int size>(FixedRun<size> run, int64_t line,
-                                                                auto address_at) {
+  const auto read_line = [=, length = patch.length(), gap = bytes_in(missing)]<int size>(
+                             FixedRun<size> run, int64_t line, auto address_at) {
     char* const results = stored.data + line * stored.stride;
-    bool has_gap = false;
 #pragma GCC unroll 4
     for (int64_t i = 0; i < length; ++i) {
-      if (const int64_t position = position_at(line, i); is_outside(position)) [[unlikely]] {
-        std::memset(results + i * size, 0, size);
-        has_gap = true;
-      } else {
-        run.copy(results + i * size, address_at(i, position));
-      }
+      const int64_t position = position_at(line, i);
+      run.copy(results + i * size, is_outside(position) ? gap : address_at(i, position));
     }
-    return has_gap;
   };
 
   const bool is_regular =
@@ -249,27 +252,19 @@ void RowTensor::read_one_by_one(const Patch& patch, const auto& position_at, Vie
                      [=](int64_t i, int64_t at) { return first + i * row_stride + at * stride; });
   };
 
-  // The lines from `begin` up to `end` cover those that have a position outside the row.
-  int64_t begin = patch.lines(), end = 0;
   with_element_run(itemsize_, [&](auto run) {
-    for (int64_t line = 0; line < patch.lines(); ++line) {
-      if (!read_any_line(run, line)) continue;
-      begin = std::min(begin, line);
-      end = line + 1;
-    }
+    for (int64_t line = 0; line < patch.lines(); ++line) read_any_line(run, line);
   });
   if (convert_) convert(patch, to, computed_itemsize_, stored, itemsize_);
-  if (begin >= end || kind_of(computed_) <= Kind::integer) return;
+  if (has_nan(stored_) || !has_nan(computed_)) return;
 
-  const Value missing = missing_value(computed_);
-  with_element_run(computed_itemsize_, [&]<int size>(FixedRun<size> run) {
-    for (int64_t line = begin, length = patch.length(); line < end; ++line) {
-      for (int64_t i = 0; i < length; ++i) {
-        if (!is_outside(position_at(line, i))) continue;
-        run.copy(to.data + line * to.stride + i * size, reinterpret_cast<const char*>(&missing));
-      }
+  const Value nan = missing_value(computed_);
+  for (int64_t line = 0; line < patch.lines(); ++line) {
+    for (int64_t i = 0; i < patch.length(); ++i) {
+      if (!is_outside(position_at(line, i))) continue;
+      std::memcpy(to.data + line * to.stride + i * computed_itemsize_, &nan, computed_itemsize_);
     }
-  });
+  }
 }
 
 void RowTensor::gather(const Patch& patch, View positions, View to, char* scratch) const {
@@ -326,8 +321,7 @@ void RowTensor::read_shifted_alike(const Patch& patch, Shift shift, View to, cha
     const Value missing = missing_value(computed_);
     const Patch outside{patch.rows, margin, patch.along};
     copy_block(from(to, margin.begin, computed_itemsize_).data, {to.stride, computed_itemsize_},
-               reinterpret_cast<const char*>(&missing), {0, 0}, outside.lines(), outside.length(),
-               computed_itemsize_);
+               bytes_in(missing), {0, 0}, outside.lines(), outside.length(), computed_itemsize_);
   }
 }
 

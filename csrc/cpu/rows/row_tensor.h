@@ -141,6 +141,7 @@ class RowTensor {
   int64_t row_length_;
   int64_t itemsize_;
   int64_t computed_itemsize_;
+  DType stored_;
   DType computed_;
   bool aligned_;
   bool streams_;
