@@ -243,8 +243,12 @@ void RowWorker::number_positions(const Step& step) {
     auto* first = reinterpret_cast<int64_t*>(view.data + line * view.stride);
     if (patch_.along) {
       std::iota(first, first + patch_.length(), patch_.positions.begin);
-    } else {
-      std::fill_n(first, patch_.length(), patch_.positions.begin + line);
+    } else if (const int64_t position = patch_.positions.begin + line;
+               patch_.length() < kShortRun) {
+      std::fill_n(first, patch_.length(), position);
+    } else {  // With this processor's widest vectors.
+      movers().repeat(reinterpret_cast<char*>(first), reinterpret_cast<const char*>(&position),
+                      sizeof position, patch_.length());
     }
   }
 }
