@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <iterator>
 #include <optional>
 #include <span>
 
