@@ -10,7 +10,7 @@ from . import _core
 from ._calls import Calls
 from ._core import Tensor
 from ._dtypes import bfloat16, float16, float32, float64
-from ._operation import Operation
+from ._operation import Operation, Parameter
 
 FLOATS = frozenset((float16, bfloat16, float32, float64))
 _COMPLEX = (complex, np.complexfloating)
@@ -80,8 +80,10 @@ def pull_back_kernels(
         inputs.append(0 if cotangents[number] is None else cotangents[number])
     for kernel in op.gradient.kernels[:-1]:
         assert rows
-        written = kernel.run(*inputs)
-        inputs.append(rows.scatter_sum(*written) if _scatters(kernel) else rows.suffix_sum(written))
+        if _scatters(kernel):
+            inputs.append(rows.scatter_sum(*kernel.run(*_without_dtype(kernel, inputs))))
+        else:
+            inputs.append(rows.suffix_sum(kernel.run(*inputs)))
     last = op.gradient.kernels[-1].run
     return _core._pulled_back(last, inputs, _kernel_outputs(op), arguments, wanted)
 
@@ -89,6 +91,22 @@ def pull_back_kernels(
 def _scatters(kernel: Operation) -> bool:
     """Each kernel but the last writes a sum's terms, and for a scatter also their positions."""
     return kernel.output_count == 2
+
+
+def _without_dtype(kernel: Operation, inputs: list[Any]) -> list[Any]:
+    """A `dtype` argument would round the positions, so the operands are converted instead."""
+    pairs = list(zip(kernel.parameters, inputs, strict=True))
+    dtype = next((value for parameter, value in pairs if parameter.kind == "dtype"), None)
+    if dtype is None:
+        return inputs
+    device = next(value.device for value in inputs if type(value) is Tensor)
+
+    def given(parameter: Parameter, value: Any) -> Any:
+        if parameter.promotes and value is not None:
+            return _core.asarray(value, dtype=dtype, device=device)
+        return None if parameter.kind == "dtype" else value
+
+    return [given(*pair) for pair in pairs]
 
 
 @functools.cache

@@ -32,6 +32,12 @@ ops:
     formula: x[at]
     doc: Positions from a tensor.
 
+  taken_as:
+    signature: "(x, scale, at: Tensor[int64], dtype: DType)"
+    dtypes: [float16, float32]
+    formula: x[at] * scale
+    doc: Its dtype is not that of the positions.
+
   mixed:
     signature: "(x, weight, start: PerRow[int64], *, axis: Axis = -1)"
     dtypes: [float64]

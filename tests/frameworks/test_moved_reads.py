@@ -144,6 +144,13 @@ def test_pytorch_gets_the_gradient_of_a_broadcast_operand(pack):
     torch.testing.assert_close(found, expected)
 
 
+def test_a_dtype_argument_does_not_round_the_positions(pack):
+    x = (np.arange(5000) % 7).astype(np.float32)
+    at = np.arange(x.size)[::-1]
+    found, *_ = ow.vjp(pack.taken_as, x, 2, at, ow.float16)[1](x.astype(np.float16))
+    np.testing.assert_array_equal(found, 2 * x[::-1], strict=True)
+
+
 def gradient_of_taken(pack, shape, device):
     rng = np.random.default_rng(0)
     x, at = rng.standard_normal(shape), rng.integers(0, 5, shape)

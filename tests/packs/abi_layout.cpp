@@ -181,7 +181,7 @@ static_assert([] {
 static_assert([] {
   using enum Action;
   return count_from_zero<over_rows, over_elements, map, fold, scan, index, gather, store,
-                         over_rare_rows>();
+                         over_rare_rows, shift, reverse>();
 }());
 static_assert([] {
   using enum DType;
