@@ -49,7 +49,7 @@ def listing(items: Iterable[str], before: str, after: str, indent: int = 0, shif
 
 def break_call(statement: str, indent: int, shift: int = 0) -> str:
     """Continue a long statement on new lines, between the arguments of its outermost call."""
-    opening = re.match(r".*?[({]", statement)
+    opening = re.match(r"(\w+\([^=]*\) = )?.*?[({]", statement)
     if opening is None or indent + shift + len(statement) <= WIDTH:
         return statement
     arguments, depth = [""], 0

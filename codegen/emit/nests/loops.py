@@ -22,7 +22,7 @@ from .tables import Table, write_tables
 
 # What the generated code calls, besides the names that any kernel avoids.
 _HELPERS = """
-    across check_each check_ends greatest is_outside keep_first_extreme least lengths modulo quotient
+    across check_each check_ends greatest is_outside keep_first_across keep_first_extreme least lengths modulo quotient
     with_rare_inputs work attribute literal named dtype_of
 """
 

@@ -311,7 +311,7 @@ class Statements:
                 else:
                     best, name = self.companions[add.variable, "best"], text.names[add.variable]
                     self._line(
-                        f"keep_first_extreme<{self._fold(add)}>({best}, {name}, {terms}, {strip.span});"
+                        f"keep_first_across<{self._fold(add)}>({best}, {name}, {terms}, {strip.span});"
                     )
             case CheckLanes(Check(position, length, number), is_straight):
                 check, fault = (

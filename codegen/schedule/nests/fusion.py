@@ -75,10 +75,10 @@ class _Fusion:
             offered = {equation: self._offered(equation, values) for equation in unit}
             alignments = self._usable(extended(self.space, Alignment({}), offered, links))
             start = _Cluster(unit, alignments, bool(among(unit, links)))
-            grow = partial(self._grown, start, waiting, values, links)
-            cluster = grow(must_share=is_outermost)
+            cluster = self._grown(start, waiting, values, links, must_share=is_outermost)
             if is_outermost and start.has_recurrence and not self.for_gpu:
-                serial = grow(must_share=False)
+                steps = replace(start, alignments=[each for each in alignments if each.direction])
+                serial = self._grown(steps, waiting, values, links, must_share=False)
                 cluster = serial if self._saves_states(start, serial, cluster) else cluster
             waiting = [unit for unit in waiting if unit[0] not in cluster.equations]
             yield cluster

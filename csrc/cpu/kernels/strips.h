@@ -90,7 +90,7 @@ template <class Fold, class T>
 }
 
 template <class Extreme, class T>
-OPWEAVE_INLINE void keep_first_extreme(T& best, int64_t& position, const T* terms, Span lanes) {
+OPWEAVE_INLINE void keep_first_across(T& best, int64_t& position, const T* terms, Span lanes) {
   const T extreme = across<Extreme>(terms, lanes.end - lanes.begin);
   if (!Extreme::beats(extreme, best)) return;
   best = extreme;
