@@ -7,7 +7,7 @@ from ..ir.dtypes import DType, as_sets
 from ..spec.expectations import unsampled_arrays
 from ..spec.tolerance import Bound
 from .model import Op
-from .text import WIDTH, in_triple_quotes, listing, quoted
+from .text import WIDTH, in_triple_quotes, listing, quoted, string_pieces
 
 __all__ = ["described"]
 
@@ -40,6 +40,8 @@ def described(op: Op) -> Iterator[str]:
     for key, value in _facts(op).items():
         if value:
             yield f"{key}={quoted(value) if isinstance(value, str) else value}"
+    if op.kernel and op.kernel.form == "indexed":
+        yield _string("indexed_signature=", " ".join(op.signature.text.split()))
     if op.kernel and op.takes_initial:
         yield f"initial={_IDENTITIES[op.kernel.instances[0].lowered.stores[0].label]}"
     if entry.samples:
@@ -77,6 +79,12 @@ def _lambda(start: str, parameters: Iterable[str], body: str, indent: int) -> st
     if indent + len(line := f"{head} {body}") < WIDTH:
         return line
     return f"{head} (\n{' ' * (indent + 4)}{body}\n{' ' * indent})"
+
+
+def _string(start: str, text: str) -> str:
+    if _INDENT + len(line := start + quoted(text)) < WIDTH:
+        return line
+    return f"{start}(\n{' ' * (_INDENT + 4)}{string_pieces(text, _INDENT + 4)}\n{' ' * _INDENT})"
 
 
 def _text(text: str) -> str:

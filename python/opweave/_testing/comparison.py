@@ -71,7 +71,7 @@ class _Output:
     def _check_bits(self) -> None:
         wrong = differs(self.actual, self.rounded)
         # The sign of a row's zero can depend on the order of its terms.
-        wrong &= self.op.form != "rows" or self.actual != self.rounded
+        wrong &= self.op.form not in ("rows", "indexed") or self.actual != self.rounded
         hint = "; an op that rounds its own way needs `tolerance`"
         complaint = "differ" if is_exact(self.actual.dtype) else f"differ{hint}"
         assert_none(wrong, self.actual, self.rounded, complaint)

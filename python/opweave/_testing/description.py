@@ -37,7 +37,8 @@ class Op:
     depends_on_precision: bool = False  # Its reference gets halves as they are.
     operator: str = ""
     promote: str = ""
-    form: str = ""  # Of a formula's kernels: "map" or "rows".
+    form: str = ""  # Of a formula's kernels: "map", "rows" or "indexed".
+    indexed_signature: str = ""  # As it is written, if it names dimensions.
     scans: Sequence[str] = ()  # The reductions that it keeps a running total of.
     initial: int | None = None  # What `include_initial` puts before a running total.
     min_dimensions: int = 0

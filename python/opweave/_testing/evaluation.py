@@ -38,36 +38,47 @@ def evaluate(
     """
     dtype, rows = op.working_dtype(arguments), _Rows(op, arguments)
     arithmetic = Arithmetic(rows.shape, precise, smooth)
-    scope = {}
-    for name, written in op.parameters.items():
+    scope = attributes_of(op, arguments, arithmetic)
+    for name in (*op.promoted, *op.fixed):
         given = arguments[name]
-        if name in op.promoted or name in op.fixed:
-            array = np.zeros((), op.fixed.get(name, dtype)) if given is None else given
-            level = ROW if name in op.per_row else ELEMENT
-            value = arithmetic.typed(rows.of(array, level == ELEMENT), array.dtype, level=level)
-            value = replace(value, is_rounded=True)
-        elif written == "Scalar":
-            value = arithmetic.cast(literal(0 if given is None else given), dtype)
-        elif written in _NUMBER_TYPES:
-            value = attribute(_NUMBER_TYPES[written](0 if given is None else given))
-        else:
-            continue
-        scope[name] = (
-            replace(value, is_given=given is not None) if op.default(name) is None else value
-        )
+        array = np.zeros((), op.fixed.get(name, dtype)) if given is None else given
+        level = ROW if name in op.per_row else ELEMENT
+        value = arithmetic.typed(rows.of(array, level == ELEMENT), array.dtype, level=level)
+        scope[name] = as_parameter(op, name, given, replace(value, is_rounded=True))
 
-    results, outputs = [], _Formula(arithmetic, op, dtype, scope).outputs()
-    for value in outputs:
-        array = value.array
-        if not (precise and not is_exact(value.dtype)):
-            array = cast(array, value.dtype)
-        if arguments.get("dtype") is not None and (not precise or is_exact(dtype)):
-            array = cast(array, dtype)
-        results.append(rows.restored(array, value.varies))
+    outputs = Formula(arithmetic, op, dtype, scope).outputs()
+    results = [rows.restored(stored(v, arguments, dtype, precise), v.varies) for v in outputs]
     for value in outputs:
         if value.fault and any(result.size for result in results):
             raise value.fault
     return tuple(results)
+
+
+def attributes_of(op: Op, arguments: Arguments, arithmetic: Arithmetic) -> dict[str, Value]:
+    scope = {}
+    for name in op.named("Scalar", *_NUMBER_TYPES):
+        given, written = arguments[name], op.parameters[name]
+        number = 0 if given is None else given
+        if written == "Scalar":
+            value = arithmetic.cast(literal(number), op.working_dtype(arguments))
+        else:
+            value = attribute(_NUMBER_TYPES[written](number))
+        scope[name] = as_parameter(op, name, given, value)
+    return scope
+
+
+def as_parameter(op: Op, name: str, given: object, value: Value) -> Value:
+    return replace(value, is_given=given is not None) if op.default(name) is None else value
+
+
+def stored(output: Value, arguments: Arguments, dtype: DType, precise: bool) -> Array:
+    """An output's elements, as a call in `dtype` returns them."""
+    array = output.array
+    if not (precise and not is_exact(output.dtype)):
+        array = cast(array, output.dtype)
+    if arguments.get("dtype") is not None and (not precise or is_exact(dtype)):
+        array = cast(array, dtype)
+    return array
 
 
 class _Rows:
@@ -98,7 +109,7 @@ class _Rows:
         return array.transpose(np.argsort(self.order))
 
 
-class _Formula(Interpreter):
+class Formula(Interpreter):
     """One op's formula. A name stands for a Value, a tuple of them, or None."""
 
     def __init__(self, arithmetic: Arithmetic, op: Op, dtype: DType, scope: Arguments) -> None:
@@ -219,13 +230,17 @@ class _Formula(Interpreter):
         name = ast.unparse(node)
         return self.dtype if name == "dtype" else np.dtype(name)
 
-    def _reduce(self, name: str, value: Value) -> Value:
+    def terms_of(self, name: str, value: Value) -> Value:
+        """In the dtype in which the reduction `name` takes them."""
         fallback = self.dtype
         if is_exact(fallback) and name.endswith(("sum", "prod")):
             fallback = np.sum(np.zeros(1, fallback)).dtype
+        return self.arithmetic.settle(value, fallback)
+
+    def _reduce(self, name: str, value: Value) -> Value:
         is_extreme = name.endswith(("max", "min"))
         reduce = self.arithmetic.extreme if is_extreme else self.arithmetic.reduce
-        return reduce(name, self.arithmetic.settle(value, fallback))
+        return reduce(name, self.terms_of(name, value))
 
     def _inline(self, callee: Op, arguments: Arguments) -> Any:
         operands = [arguments[name] for name in callee.promoted if arguments[name] is not None]
@@ -259,7 +274,7 @@ class _Formula(Interpreter):
                 scope[name] = replace(value, dtype=np.dtype(written), stands_alone=False)
             elif name in callee.fixed:
                 scope[name] = self.arithmetic.promote(value, callee.fixed[name])
-        return _Formula(self.arithmetic, callee, dtype, scope).outputs()
+        return Formula(self.arithmetic, callee, dtype, scope).outputs()
 
 
 def _with_defaults(callee: Op, values: list[Value], keywords: Arguments) -> Arguments:

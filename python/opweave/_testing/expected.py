@@ -22,6 +22,7 @@ from .dtypes import (
     wider,
 )
 from .evaluation import evaluate
+from .indexed.reading import read
 from .syntax import Interpreter, operator_owner
 
 Results = tuple[Array, ...]
@@ -51,11 +52,11 @@ class Unrounded:
 
 def rounded_results(op: Op, arguments: Arguments) -> Results:
     """In the results' dtypes, and computed in the op's own precision."""
-    arguments = _typed(op, arguments)
+    arguments = typed_arguments(op, arguments)
     if op.reference is None:
         if op.compose:
             return _Composition(op, arguments, _rounded_call).results(op.compose, op.outputs)
-        return evaluate(op, arguments)
+        return _evaluated(op, arguments)
     floats = [arguments[name].dtype for name in _floating(op, arguments)]
     half = common_dtype([np.dtype(arguments["dtype"])] if _sets_dtype(op, arguments) else floats)
     if op.depends_on_precision:
@@ -74,15 +75,15 @@ def precise_results(op: Op, arguments: Arguments) -> Results:
     """Computed in a precision beyond the op's, as far as NumPy and SciPy have one."""
     if op.reference is None and op.compose:
         return rounded_results(op, arguments)
-    arguments = _typed(op, arguments)
+    arguments = typed_arguments(op, arguments)
     if op.reference is None:
-        return evaluate(op, arguments, precise=True)
+        return _evaluated(op, arguments, precise=True)
     return _precise_reference(op, arguments, wider)
 
 
 def unrounded_results(op: Op, arguments: Arguments) -> Results:
     """In long double throughout, so that no call and no cast between floats rounds."""
-    arguments = _typed(op, arguments)
+    arguments = typed_arguments(op, arguments)
     if op.reference:
         if "dtype" in op.named("DType") and arguments["dtype"] is not None:
             arguments["dtype"] = _long(np.dtype(arguments["dtype"]))
@@ -90,14 +91,14 @@ def unrounded_results(op: Op, arguments: Arguments) -> Results:
     if op.compose:
         calls = _Composition(op, arguments, _unrounded_call)
         return tuple(map(np.asarray, calls.results(op.compose, op.outputs)))
-    return evaluate(op, arguments, precise=True, smooth=True)
+    return _evaluated(op, arguments, precise=True, smooth=True)
 
 
 def scales(op: Op, arguments: Arguments, output_count: int) -> Results:
     """For each output, the size of the terms that can cancel in it."""
     sizes: Any = 0
     if op.scale:
-        arguments = _typed(op, arguments)
+        arguments = typed_arguments(op, arguments)
         # Integers become floats too, whose sizes do not wrap.
         given = [name for name in op.promoted if arguments[name] is not None]
         wide = {
@@ -105,6 +106,14 @@ def scales(op: Op, arguments: Arguments, output_count: int) -> Results:
         }
         sizes = op.scale(**arguments | wide)
     return tuple(map(np.abs, sizes if isinstance(sizes, tuple) else [sizes] * output_count))
+
+
+def _evaluated(
+    op: Op, arguments: Arguments, *, precise: bool = False, smooth: bool = False
+) -> Results:
+    if op.form == "indexed":
+        return read(op, arguments, precise=precise, smooth=smooth).results_or_raise()
+    return evaluate(op, arguments, precise=precise, smooth=smooth)
 
 
 def _long(dtype: DType) -> DType:
@@ -120,7 +129,7 @@ def _precise_reference(
         return _reference(op, arguments, lambda dtype: np.promote_types(computed_as(dtype), "d"))
 
 
-def _typed(op: Op, arguments: Arguments) -> Arguments:
+def typed_arguments(op: Op, arguments: Arguments) -> Arguments:
     """Every parameter's value, with each operand as an array of the dtype that it starts in."""
     arguments = op.bind(**arguments)
     if op.promote == "first":

@@ -13,6 +13,7 @@ from .description import Op
 from .differences import Samples
 from .dtypes import Array, DType
 from .gradient_survey import SURROGATE_HINT, survey
+from .indexed import gradients as indexed
 from .inputs import Layout, calls_in
 from .pullbacks import Call
 from .rules import is_zero_rule, rule_gradient
@@ -32,6 +33,9 @@ def gradient_is_right(op: Op, target: str) -> None:
         # The gradients of these are not derivatives, by the choice of this op or of one it calls.
         ruled = {name for name in op.rules if op.is_surrogate or is_zero_rule(op, name)}
         inherited = set() if op.rules else operands_reaching(op, dtypes[0], _departs)
+        if op.form == "indexed":
+            ranges = {dtype: _ranges(op, dtype) for dtype in dtypes}
+            return indexed.gradient_is_right(op, target, ranges, inherited)
         if target != "cpu":
             # Each further dtype or layout would need a kernel compiled for it.
             dtypes = dtypes[1:2] or dtypes
