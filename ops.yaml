@@ -1583,6 +1583,8 @@ ops:
     dtypes: [bool, real]
     promote: floats
     formula: 1 / sqrt(x)
+    gradient:  # The derived one divides twice.
+      x: grad * (-0.5 * abs(result) * result * result)
     reference: 1 / np.sqrt(x)
     tolerance: 2
     doc: |

@@ -12,6 +12,7 @@ from .cpu_rows import Names
 from .functor import name_variables, new_namer
 from .kernels import KernelCode
 from .model import Op
+from .nests.outline import describe_nest
 from .text import names
 
 
@@ -40,7 +41,9 @@ def _program(op: Op, dtype: DType) -> Iterator[str]:
 
 
 def _shapes(op: Op) -> Iterator[str]:
-    if op.kernel:
+    if op.signature.is_indexed:
+        yield op.signature.text
+    elif op.kernel:
         rows = ", and a result for each row drops the reduced axes" * (op.kernel.form == "rows")
         yield f"The operands broadcast{rows}."
     elif op.composition:
@@ -86,7 +89,9 @@ def _schedule(code: KernelCode, dtype: DType) -> Iterator[str]:
     yield f"    loads {', '.join(loads) or 'nothing'}"
     for refusal in lowered.refusals:
         yield f"    may refuse: {refusal.message}"
-    if lowered.rows is None:
+    if lowered.nest:
+        yield from (f"    {line}" for line in describe_nest(lowered.nest))
+    elif lowered.rows is None:
         yield f"    one loop over the elements stores {names(n.dtype for n in lowered.stores)}"
     else:
         yield from _passes(lowered.rows, name_variables(lowered, new_namer(lowered)))

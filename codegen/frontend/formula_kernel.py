@@ -102,7 +102,8 @@ def _shape_of(entry: Entry, graphs: Sequence[ScalarGraph]) -> tuple[bool, tuple[
     }
     if different:
         raise error_at(line, "an output must drop the axis in all the formulas, or in none")
-    if not uses_rows and (signature.first(*AXIS_TYPES) or signature.named("keepdims")):
+    has_axis = signature.first(*AXIS_TYPES) and not signature.is_indexed  # Or it is reported.
+    if not uses_rows and (has_axis or signature.named("keepdims")):
         raise error_at(signature.line, "an axis or `keepdims` needs a formula that reduces")
     if entry.initial_parameter and uses_rows and not all(map(_is_one_scan, graphs)):
         cause = "`include_initial` needs a formula whose result is a running sum or product"

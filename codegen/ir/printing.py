@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from .graph import Action, Level, Node, walk
+from .indexed.printing import print_system
 from .kernel import Kernel, ScalarGraph
 from .names import Namer
 from .program import (
@@ -29,6 +30,10 @@ def print_program(program: Program) -> Iterator[str]:
 
 def print_graph(kernel: Kernel, graph: ScalarGraph) -> Iterator[str]:
     """Each value is assigned once, and is for an element unless its type says otherwise."""
+    if graph.system:
+        yield f"kernel {kernel.name}:"
+        yield from (f"    {line}" for line in print_system(graph.system))
+        return
     whole = graph.builder.graph
     outputs = whole.without(Action.OUTPUT, [output.node for output in graph.outputs])
     given = (*graph.operands, *graph.attributes)

@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 from devices import ROOT, run_python
 
+from opweave._packs.build import cuda_sources, write_files
+from opweave._packs.units import rendered
 from opweave.codegen.compiler import load_spec
 from opweave.codegen.ir.dtypes import ALL, BY_NAME
 from opweave.codegen.ir.graph import Action
@@ -130,6 +132,23 @@ def test_generated_kernels_compile_and_move_vectors(compile_to_ptx, request):
         for fault in faults(kernel, body)
     ]
     assert not found, "\n".join(found)
+
+
+def test_every_stage_of_the_indexed_examples_compiles(compile_to_ptx, tmp_path):
+    spec = load_spec((ROOT / "examples" / "indexed_ops" / "ops.yaml").read_bytes())
+    write_files(tmp_path, cuda_sources(rendered(spec)))
+    expressions = {}
+    for group, owners in spec.kernel_groups.items():
+        listed = expressions[str(tmp_path / "cuda" / f"{group}.cu")] = []
+        for kernel in (k for owner in owners for k in owner.instances if k.dtype.name == "float32"):
+            counts = [len(stage.parts) for stage in kernel.lowered.nest.cuda.stages]
+            listed += [
+                f"opweave::cuda::nest_kernel<opweave::kernels::{kernel.name}, {stage}, "
+                f"{sum(counts[:stage])}, {count}>"
+                for stage, count in enumerate(counts)
+            ]
+    bodies = compile_to_ptx(expressions)
+    assert len(bodies) > 27 and all(re.search(r"\bst(\.global)?\.[bfsu]\d", body) for body in bodies)
 
 
 def test_sort_and_matmul_kernels_compile(compile_to_ptx):

@@ -2,7 +2,8 @@
 // by the rules in pack/abi.h.
 #include <cstddef>
 
-#include "cuda/kernels/arguments.h"
+#include "core/nest.h"
+#include "cuda/kernels/nest_arguments.h"
 #include "pack/abi.h"
 
 namespace opweave {
@@ -108,7 +109,7 @@ AT(Output, result, 4);
 AT(Output, stores, 5);
 AT(Output, per_row, 6);
 
-static_assert(sizeof(Kernel) == 88);
+static_assert(sizeof(Kernel) == 96);
 AT(Kernel, size, 0);
 AT(Kernel, dtype, 4);
 AT(Kernel, is_costly, 5);
@@ -124,6 +125,81 @@ AT(Kernel, refusal, 64);
 AT(Kernel, own_dtypes, 72);
 AT(Kernel, own_dtype_count, 80);
 AT(Kernel, scalar_dtype, 84);
+AT(Kernel, nest, 88);
+
+static_assert(sizeof(NestLength) == 32);
+AT(NestLength, size, 0);
+AT(NestLength, kind, 4);
+AT(NestLength, text, 8);
+AT(NestLength, left, 16);
+AT(NestLength, right, 20);
+AT(NestLength, value, 24);
+
+static_assert(sizeof(NestTensor) == 40);
+AT(NestTensor, size, 0);
+AT(NestTensor, dtype, 4);
+AT(NestTensor, has_batch, 5);
+AT(NestTensor, is_cotangent, 6);
+AT(NestTensor, is_per_thread, 7);
+AT(NestTensor, name, 8);
+AT(NestTensor, lengths, 16);
+AT(NestTensor, continued, 32);
+AT(NestTensor, operand, 36);
+
+static_assert(sizeof(NestPart) == 16);
+AT(NestPart, size, 0);
+AT(NestPart, length, 4);
+AT(NestPart, step, 8);
+AT(NestPart, is_of_target, 12);
+
+static_assert(sizeof(NestStage) == 40);
+AT(NestStage, size, 0);
+AT(NestStage, first_part, 4);
+AT(NestStage, part_count, 8);
+AT(NestStage, writes_gradient, 12);
+AT(NestStage, turns, 16);
+AT(NestStage, cost, 32);
+
+static_assert(sizeof(NestPlan) == 56);
+AT(NestPlan, size, 0);
+AT(NestPlan, locals, 8);
+AT(NestPlan, parts, 24);
+AT(NestPlan, stages, 40);
+
+static_assert(sizeof(NestPiece) == 56);
+AT(NestPiece, size, 0);
+AT(NestPiece, first_stage, 4);
+AT(NestPiece, end_stage, 8);
+AT(NestPiece, elements, 16);
+AT(NestPiece, attributes, 24);
+AT(NestPiece, tensors, 32);
+AT(NestPiece, steps, 40);
+AT(NestPiece, parts, 48);
+
+static_assert(sizeof(Nest) == 96);
+AT(Nest, size, 0);
+AT(Nest, lengths, 8);
+AT(Nest, outputs, 24);
+AT(Nest, inputs, 40);
+AT(Nest, cpu, 56);
+AT(Nest, cuda, 64);
+AT(Nest, faults, 72);
+AT(Nest, admit, 80);
+AT(Nest, run, 88);
+
+static_assert(sizeof(nests::Span) == 16 && sizeof(nests::Place) == 16);
+static_assert(sizeof(nests::Fault) == 24 && sizeof(List<int32_t>) == 16);
+
+static_assert(sizeof(cuda::NestArguments) == 4056);
+AT(cuda::NestArguments, threads, 0);
+AT(cuda::NestArguments, elements, 8);
+AT(cuda::NestArguments, groups, 16);
+AT(cuda::NestArguments, attribute_count, 24);
+AT(cuda::NestArguments, batch_rank, 28);
+AT(cuda::NestArguments, words_per_tensor, 32);
+AT(cuda::NestArguments, fault, 40);
+AT(cuda::NestArguments, far_words, 48);
+AT(cuda::NestArguments, words, 88);
 
 static_assert(sizeof(OwnDType) == 8);
 AT(OwnDType, input, 0);
@@ -200,6 +276,15 @@ static_assert([] {
 static_assert([] {
   using enum abi::Form;
   return count_from_zero<formula, composed, native>();
+}());
+static_assert([] {
+  using enum NestLength::Kind;
+  return count_from_zero<literal, attribute, named, add, subtract, multiply, floor_divide,
+                         remainder, minimum, maximum>();
+}());
+static_assert([] {
+  using enum Admission;
+  return count_from_zero<sure, too_large, may_fail>();
 }());
 static_assert(sizeof(Value) == 16 && alignof(Value) == 16);
 static_assert(cuda::kBlockThreads == 256 && cuda::kVectorBytes == 16 && cuda::kTileVectors == 4);

@@ -11,6 +11,7 @@ from ...ir.indexed.equations import Equation, Role, System, Tensor
 from ...ir.indexed.simplify import simplify
 from ...ir.kernel import Kernel, ScalarGraph
 from ...ir.marks import NoGradientError
+from ...ir.names import Namer
 from ...ir.primitives import PRIMITIVES
 from ...ir.program import Builtin, Intrinsic, Program, Run, Statement, Variable
 from ...ir.signature import Parameter, Signature, Type
@@ -39,9 +40,12 @@ def differentiate_indexed(kernel: Kernel, rules: PrimitiveRules) -> Program | No
         for number, parameter in enumerate(signature.inputs)
         if any(graph.operands[number].dtype.kind == Kind.FLOAT for graph in served)
     ]
-    # No name of the author's has a space, and any real tensor casts safely to float64.
+    namer = Namer(signature.names)
+    # Any real tensor casts safely to float64, and the kernel loads it as what it needs.
     cotangents = {
-        name: Parameter(f"cotangent of {name}", Type.FIXED, dtype=FLOAT64, dimensions=shape)
+        name: Parameter(
+            namer.fresh(f"{name}_cotangent"), Type.FIXED, dtype=FLOAT64, dimensions=shape
+        )
         for name, shape, is_taken in zip(
             signature.outputs, signature.output_dimensions, has_cotangent(kernel), strict=True
         )
@@ -53,7 +57,7 @@ def differentiate_indexed(kernel: Kernel, rules: PrimitiveRules) -> Program | No
         raise NoGradientError(str(misuse)) from None
 
     parameters = (*signature.parameters, *cotangents.values())
-    outputs = tuple(f"gradient of {parameter.name}" for parameter in varied)
+    outputs = tuple(namer.fresh(f"grad_{parameter.name}") for parameter in varied)
     shapes = tuple(parameter.dimensions for parameter in varied if parameter.dimensions)
     own = Signature(parameters, 0, len(parameters), signature.line, outputs, False, shapes)
     last = Kernel(f"{kernel.name}_Gradient", own, graphs, False, (False,) * len(outputs))

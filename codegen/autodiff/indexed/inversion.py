@@ -34,8 +34,7 @@ class Inverter:
             if solved.condition is space.false:
                 continue
             if solved.subscripts != axes:
-                is_safe = all(map(self.facts.within(*solved.counters).is_safe, solved.subscripts))
-                after.append(self._summed(solved, solved.subscripts) if is_safe else solved)
+                after.append(self._scattered(solved))
             elif step := self._step_of(solved):
                 gathered.append(self._step_by_step(tensor, solved, step, before))
             else:
@@ -105,6 +104,15 @@ class Inverter:
             if abs(form.terms.get(counter, 0)) == 1 and is_alone and is_longest and is_last:
                 return counter
         return None
+
+    def _scattered(self, update: Equation) -> Equation:
+        summed = self._summed(update, update.subscripts)
+        if len(summed.counters) == len(update.counters):
+            return update
+        # Its subscripts are known to be in range only if the sum has terms.
+        nothing = self.space.identity("sum", summed.value.dtype)
+        has_terms = self.space.compare("not_equal", summed.value, nothing)
+        return replace(summed, condition=self.space.all_of([summed.condition, has_terms]))
 
     def _summed(self, update: Equation, kept: Sequence[Node]) -> Equation:
         """With a total for each counter that `kept` does not vary with."""

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ...ir.builder import Builder, PrimitiveRules
-from ...ir.dtypes import FLOAT32, FLOAT64, Kind
+from ...ir.dtypes import Kind
 from ...ir.graph import Action, Node, walk
 from ...ir.indexed.dependence import step_counters
 from ...ir.indexed.equations import Equation, Role, System, Tensor
 from ...ir.indexed.facts import Facts
 from ...ir.indexed.keeping import Place, common_start, keep, keepable_totals
-from ...ir.indexed.simplify import is_unrolled
-from ...ir.indexed.space import kind_of, totals_in
+from ...ir.indexed.space import kind_of
 from ...ir.marks import NoGradientError
 from ..reverse import Mask, Sweep
 from .totals import Nest, share_of_term
@@ -60,7 +59,6 @@ class Shares:
         self._active = self._varying()
         self._seeds = seeds
         self._kept: dict[Node, Node] = {}  # The read for each total of the current equation.
-        self._compared: set[Node] = set()  # Sums whose bits must not depend on how they are looped.
         # Those whose every element counts. In the others, 0 says that an element was not used.
         read = {read.label for equation in system.equations for read in equation.reads}
         self._dense = {*seeds} - read if len(seeds) == 1 else set()
@@ -76,7 +74,7 @@ class Shares:
                 self._through_equation(equation)
             else:
                 self.forward.append(equation)
-        self.forward, self.updates = self._in_order(self.forward), self._in_order(self.updates)
+        self.updates = list(map(self._without_idle_test, self.updates))
 
     def _varying(self) -> set[str]:
         """The tensors that depend smoothly on an operand."""
@@ -100,6 +98,12 @@ class Shares:
         self.updates.append(
             Equation(target, (*subscripts,), value, region.counters, condition, "sum")
         )
+
+    def _without_idle_test(self, update: Equation) -> Equation:
+        """A cotangent that is passed on as it is need not be tested for 0."""
+        idle = self._is_used(update.value) if update.value.action is Action.READ else None
+        tests = (test for test in self.space.conjuncts(update.condition) if test is not idle)
+        return replace(update, condition=self.space.all_of(tests))
 
     def _keep(self, name: str, value: Node, place: Place) -> Node:
         tensor, equation, read = keep(self.space, name, value, place)
@@ -161,19 +165,28 @@ class Shares:
                 self.updates[number] = replace(other, value=read)
 
     def _through(self, value: Node, seed: Node, region: _Region) -> None:
-        leaves = _active_in(value, self._active)
+        """As far as the reads, the totals, and what varies with fewer of the counters."""
+        free = self.space.free
+
+        def is_leaf(node: Node) -> bool:
+            return _is_leaf(node) or len(free(node)) < len(region.counters)
+
+        nodes = walk([value], lambda node: node.dtype.is_exact or is_leaf(node))
+        leaves = [node for node in nodes if is_leaf(node) and _active_in(node, self._active)]
         sweep = _OrderedSweep(self.builder, self.rules)
-        for leaf, (share, mask) in sweep.shares(value, seed, leaves, _is_leaf).items():
+        for leaf, (share, mask) in sweep.shares(value, seed, leaves, is_leaf).items():
             where = region.narrowed(self.space.passes(mask))
             read = self._kept.get(leaf, leaf)
             if read.action is Action.READ:
                 self._add(read.label, read.inputs, share, where)
-            else:
+            elif leaf.action is Action.TOTAL:
                 self._into(leaf, *self._summed_for(leaf, share, where), None)
+            else:
+                self._through(leaf, *self._summed_for(leaf, share, where))
 
-    def _summed_for(self, total: Node, share: Node, region: _Region) -> tuple[Node, _Region]:
-        """Over the counters that the total does not vary with, before it is entered."""
-        space, free = self.space, self.space.free(total)
+    def _summed_for(self, node: Node, share: Node, region: _Region) -> tuple[Node, _Region]:
+        """Over the counters that the node does not vary with, before it goes further back."""
+        space, free = self.space, self.space.free(node)
         others = [counter for counter in region.counters if counter not in free]
         if not others:
             return share, region
@@ -181,13 +194,11 @@ class Shares:
         for counter in reversed(others):
             share = space.total("sum", share, counter)
         own = _Region(tuple(counter for counter in region.counters if counter in free), ())
-        is_always = space.all_of(region.tests) is space.true and self.facts.is_safe(total)
+        is_always = space.all_of(region.tests) is space.true and self.facts.is_safe(node)
         return share, own if is_always else own.narrowed(self._is_used(share))
 
     def _into(self, total: Node, seed: Node, region: _Region, place: Place | None) -> None:
         nest = Nest.of(self.space, total)
-        if nest.kind != "sum":
-            self._compared.update(t for t in totals_in([nest.term]) if t not in self._kept)
 
         def kept(name: str, value: Node) -> Node:
             return self._keep(name, value, place) if place else value
@@ -214,7 +225,6 @@ class Shares:
         self, equation: Equation, ties: Tensor, seed: Node, region: _Region
     ) -> tuple[Node, _Region]:
         space, value, subscripts = self.space, equation.value, equation.subscripts
-        self._compared.update(t for t in totals_in([value]) if t not in self._kept)
         is_chosen = Nest.is_chosen(
             space, value, space.read(equation.target, ties.dtype, subscripts)
         )
@@ -223,22 +233,6 @@ class Shares:
         self.forward.append(replace(equation, target=ties.name, value=count, update=update))
         share = space.apply("divide", seed, space.read(ties.name, ties.dtype, subscripts))
         return share, region.narrowed(is_chosen)
-
-    def _in_order(self, equations: list[Equation]) -> list[Equation]:
-        """A term is compared with its extreme, so each kernel must give it the same bits."""
-        space = self.space
-        compared = {(total.label, total.inputs[1]) for total in self._compared}
-
-        def change(old: Node, new: Node) -> Node:
-            if old.action is not Action.TOTAL or (old.label, old.inputs[1]) not in compared:
-                return new
-            term, counter = new.inputs
-            if new.label not in ("sum", "prod") or new.dtype.is_exact or is_unrolled(counter):
-                return new
-            wide = space.graph.cast(term, FLOAT64 if term.dtype is FLOAT32 else term.dtype)
-            return space.graph.cast(space.total(f"{new.label} in order", wide, counter), new.dtype)
-
-        return [each.mapped(lambda roots: space.rewrite(roots, change)) for each in equations]
 
 
 def _is_leaf(node: Node) -> bool:

@@ -79,13 +79,13 @@ class Terms:
         term = builder.convert(self.term, builder.dtype_for("exp", [self.term]))
         # The shift cancels, so nothing goes back through it.
         largest = self._with_rule(self._total("max", term), [], lambda cotangent: cotangent)
+        lowest, highest = (builder.literal(sign * float("inf")) for sign in (-1, 1))
         # Since inf - inf is NaN.
-        is_largest, zero = apply("equal", term, largest), builder.literal(0)
-        gap = apply("where", is_largest, zero, apply("subtract", term, largest))
+        is_end = apply("bitwise_or", apply("equal", term, highest), apply("equal", largest, lowest))
+        gap = apply("where", is_end, builder.literal(0), apply("subtract", term, largest))
         plain = builder.settle(apply("exp", gap))
         weight = self._with_rule(plain, [term.node], lambda grad: apply("multiply", grad, plain))
         total = apply("add", largest, apply("log", self._total("sum", weight)))
-        lowest = builder.literal(-float("inf"))
         return apply("where", apply("equal", largest, lowest), lowest, total)
 
     def _with_rule(self, value: Typed, inputs: list[Node], rule: Callable[[Value], Value]) -> Typed:

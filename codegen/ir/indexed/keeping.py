@@ -33,11 +33,17 @@ def keepable_totals(system: System, equation: Equation, facts: Facts) -> dict[No
     for node, path in _paths(space, equation).items():
         if node.action is not Action.TOTAL or not (free := space.free(node)) <= {*axes}:
             continue
+        if _is_count(node):
+            continue
         tests = space.conjuncts(space.passes(path.tests))
         own = [test for test in tests if space.tests_positions(test) and space.free(test) <= free]
         if facts.within(*(c for c in axes if c in free)).assuming(space.all_of(own)).is_safe(node):
             tests = own
-        elif not path.is_certain:
+        elif path.is_certain and all(len(space.free(c)) == 1 for c in equation.counters):
+            # It could fail, so it is computed only if the equation would have come to it.
+            others = (c for c in equation.counters if c not in free)
+            tests = [*(space.compare("less", *counter.inputs) for counter in others), *tests]
+        else:
             continue
         free = free.union(*map(space.free, tests))
         # A scatter's counters can be many more than any tensor's elements.
@@ -45,6 +51,12 @@ def keepable_totals(system: System, equation: Equation, facts: Facts) -> dict[No
         if free <= {*axes} and is_small:
             places[node] = Place(tuple(c for c in axes if c in free), space.all_of(tests))
     return dict(reversed(places.items()))
+
+
+def _is_count(node: Node) -> bool:
+    """Of terms that no test picks, which needs no loop."""
+    is_sum = node.action is Action.TOTAL and node.label == "sum" and node.dtype.is_exact
+    return _is_count(node.inputs[0]) if is_sum else literal_of(node) is not None
 
 
 def _paths(space: Space, equation: Equation) -> dict[Node, _Path]:

@@ -5,7 +5,7 @@ checks that those are small enough, so their sums can be rearranged. Any other i
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from ..bounds import folded
@@ -119,12 +119,15 @@ class Positions:
                     return right * left.constant
                 case "multiply", Linear() as left, Linear() as right if not right.terms:
                     return left * right.constant
-        self._ranks.setdefault(node, len(self._ranks))
-        return Linear({node: 1})
+        return Linear(dict.fromkeys(self.in_order([node]), 1))
+
+    def in_order(self, nodes: Iterable[Node]) -> list[Node]:
+        """That in which they were first met."""
+        return sorted(nodes, key=lambda node: self._ranks.setdefault(node, len(self._ranks)))
 
     def node_of(self, form: Linear) -> Node:
         """Its atoms must be tame."""
-        atoms = sorted(form.terms, key=self._ranks.__getitem__)
+        atoms = self.in_order(form.terms)
         parts = [(form.terms[atom] > 0, self._times(abs(form.terms[atom]), atom)) for atom in atoms]
         if form.constant or not parts:
             parts.append((form.constant >= 0, self.integer(abs(form.constant))))

@@ -1,10 +1,11 @@
 """Decides the tests that can be proved, and unrolls short literal ranges."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
-from ..dtypes import BOOL, INT64
+from ..dtypes import BOOL, INT64, Kind
 from ..graph import Action, Node, walk
 from .equations import Equation, System
 from .facts import Facts
@@ -88,6 +89,10 @@ def _step(node: Node, facts: Facts) -> Node:
         return _combined(space, "sum", *inputs)
     if node.action is Action.APPLY and node.label == "bitwise_invert" and node.dtype is BOOL:
         return space.negate(inputs[0])
+    is_square = node.action is Action.APPLY and node.label == "multiply" and inputs[0] is inputs[1]
+    if is_square and inputs[0].label == "subtract" and inputs[0].dtype.kind == Kind.FLOAT:
+        # A gradient has both orders of a distance between two points.
+        inputs = [space.apply("subtract", *space.positions.in_order(inputs[0].inputs))] * 2
     node = space.rebuilt(node, inputs)
     if node.action is Action.POSITION and node.label in ("minimum", "maximum"):
         for first, second in (node.inputs, node.inputs[::-1]):
@@ -115,12 +120,23 @@ def _choice(node: Node, facts: Facts) -> Node:
         return source if is_ruled_out else simplest(source, facts.assuming(test, outcome))
 
     sides = [side(source, outcome) for source, (_, outcome) in tested_inputs(node)]
-    if node.label != "where":
-        return (space.all_of if node.label == "bitwise_and" else space.any_of)([test, *sides])
-    is_own_test = test.label == "not_equal" and test.inputs[0] is sides[0]
-    if is_own_test and test.inputs[1].label == sides[1].label == NOTHING:
-        return sides[0]
+    if node.label == "bitwise_and":
+        return all_of(facts, [test, *sides])
+    if node.label == "bitwise_or":
+        return space.any_of([test, *sides])
     return space.where(test, *sides)
+
+
+def all_of(facts: Facts, tests: Iterable[Node]) -> Node:
+    """Without those on positions that the others imply, as far as no read relies on them."""
+    space = facts.space
+    kept = space.conjuncts(space.all_of(tests))
+    leading = [*takewhile(space.tests_positions, kept)]
+    for test in leading:
+        others = facts.assuming(space.all_of(t for t in kept if t is not test and t in leading))
+        if all(map(others.proves, space.positions.inequalities(test))):
+            kept.remove(test)
+    return space.all_of(kept)
 
 
 def _total(total: Node, facts: Facts) -> Node:

@@ -75,10 +75,13 @@ class _Fusion:
             offered = {equation: self._offered(equation, values) for equation in unit}
             alignments = self._usable(extended(self.space, Alignment({}), offered, links))
             start = _Cluster(unit, alignments, bool(among(unit, links)))
-            cluster = self._grown(start, waiting, values, links, must_share=is_outermost)
-            if is_outermost and start.has_recurrence and not self.for_gpu:
-                steps = replace(start, alignments=[each for each in alignments if each.direction])
-                serial = self._grown(steps, waiting, values, links, must_share=False)
+            grow = partial(self._grown, waiting=waiting, values=values, links=links)
+            # The loops that threads can share, of which a GPU needs all and the CPU one.
+            shared = sum(each.is_parallel for each in alignments) if is_outermost else 0
+            cluster = grow(start, shared=shared if self.for_gpu else min(shared, 1))
+            if is_outermost and start.has_recurrence:
+                steps = [each for each in alignments if each.direction or self.for_gpu]
+                serial = grow(replace(start, alignments=steps), shared=min(shared, self.for_gpu))
                 cluster = serial if self._saves_states(start, serial, cluster) else cluster
             waiting = [unit for unit in waiting if unit[0] not in cluster.equations]
             yield cluster
@@ -108,12 +111,12 @@ class _Fusion:
         values: _Values,
         links: Sequence[Dependence],
         *,
-        must_share: bool,
+        shared: int,
     ) -> _Cluster:
         outside = [equation for unit in waiting for equation in unit]
         for unit in waiting:
             is_ready = not any(k.later is unit[0] and k.earlier in outside for k in links)
-            if is_ready and (joined := self._joined(cluster, unit[0], values, links, must_share)):
+            if is_ready and (joined := self._joined(cluster, unit[0], values, links, shared)):
                 cluster = joined
                 outside.remove(unit[0])
         return cluster
@@ -124,7 +127,7 @@ class _Fusion:
         equation: Equation,
         values: _Values,
         links: Sequence[Dependence],
-        must_share: bool,
+        shared: int,
     ) -> _Cluster | None:
         offered, members = self._offered(equation, values), cluster.equations
         joined = replace(cluster, equations=[*members, equation])
@@ -141,7 +144,7 @@ class _Fusion:
             # A GPU needs a thread for each element.
             is_whole = len(parallel) >= max(len(self._offered(e, values)) for e in joined.equations)
             alignments = parallel if is_whole or not self.for_gpu else []
-        elif must_share and not parallel and any(each.is_parallel for each in cluster.alignments):
+        elif len(parallel) < shared:
             return None
         return replace(joined, alignments=alignments) if alignments else None
 

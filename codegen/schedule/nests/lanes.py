@@ -11,7 +11,7 @@ from ...ir.indexed.facts import Facts
 from ...ir.indexed.simplify import simplify_equation
 from ...ir.primitives import PRIMITIVES
 from .access import Access, access_of
-from .read_forms import straightened, with_literal_strides
+from .read_forms import straightened, with_interior, with_literal_strides
 
 IN_LANES = "in lanes"  # In the label of a total whose own counter is the vectors'.
 
@@ -20,6 +20,7 @@ _WIDTH = 16
 _COSTLY = 8
 _IN_VECTORS = {Access.CONTIGUOUS: 1, Access.STRIDED: 3}
 _BY_LANE = 1.5  # Worse than a scalar loop, which would go through memory in its order.
+_LIGHT = 16
 _ACROSS_LANES = 16  # To combine the lanes of a total.
 
 
@@ -41,11 +42,20 @@ class _Strips:
 
 def choose_lanes(system: System) -> tuple[System, dict[Equation, Node]]:
     chooser, steps = _Chooser(system), step_counters(system.space, system.equations)
-    chosen = [chooser.equation(each, steps.get(each)) for each in system.equations]
+    best = {each: chooser.best(each, steps.get(each)) for each in system.equations}
+    # What takes little time does as the heaviest equation does, and so can share its loops.
+    heaviest = max(best, key=lambda each: chooser.cost_of(each, best[each]))
+    limit, leader = chooser.cost_of(heaviest, best[heaviest]) / _LIGHT, best[heaviest]
+    for equation, own in best.items():
+        follows = own and leader and own.lanes.inputs == leader.lanes.inputs
+        if not follows and chooser.cost_of(equation, None) <= limit:
+            best[equation] = None
+    chosen = [chooser.marked(*pair) for pair in best.items()]
     pairs = [*chooser.copies, *(pair for pairs in chosen for pair in pairs)]
     system = system.with_equations((each for each, _ in pairs), *chooser.turned.values())
     facts = Facts(system)
     pairs = [(simplify_equation(each, facts), lanes) for each, lanes in pairs]
+    pairs = [(with_interior(facts, each, lanes), lanes) for each, lanes in pairs]
     lanes = {equation: counter for equation, counter in pairs if counter}
     return system.with_equations(each for each, _ in pairs), lanes
 
@@ -59,7 +69,7 @@ class _Chooser:
         self.copies: list[tuple[Equation, Node | None]] = []
         self._totals: dict[Node, tuple[float, _Strips | None]] = {}
 
-    def equation(self, equation: Equation, step: Node | None) -> list[tuple[Equation, Node | None]]:
+    def best(self, equation: Equation, step: Node | None) -> _Strips | None:
         counters, free = equation.counters, self.space.free
         options: list[_Strips | None] = [None]
         for counter in counters:
@@ -67,14 +77,18 @@ class _Chooser:
                 counter in free(c) for c in counters if c is not counter
             ):
                 options.append(_Strips(counter, frozenset(counters)))
-        best = min(options, key=lambda strips: self._cost_of(equation, strips))
+        return min(options, key=lambda strips: self.cost_of(equation, strips))
+
+    def marked(
+        self, equation: Equation, best: _Strips | None
+    ) -> list[tuple[Equation, Node | None]]:
         marked = equation.mapped(lambda roots: self._marked(roots, best))
         lanes = best.lanes if best else None
         return [(each, lanes) for each in with_literal_strides(self.space, marked, lanes, IN_LANES)]
 
     # Costs
 
-    def _cost_of(self, equation: Equation, strips: _Strips | None) -> float:
+    def cost_of(self, equation: Equation, strips: _Strips | None) -> float:
         store = (
             self._unit(access_of(self.space, equation.subscripts, strips.lanes), strips)
             if strips

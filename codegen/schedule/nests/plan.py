@@ -1,6 +1,6 @@
 """Takes a system through the passes, to a plan for the CPU and one for a GPU."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...ir.graph import Node
@@ -8,10 +8,11 @@ from ...ir.indexed.equations import Equation, System
 from ...ir.indexed.facts import Facts
 from ...ir.indexed.simplify import simplify
 from .admission import is_too_large, may_fail
-from .fusion import fuse
+from .fusion import Item, fuse
 from .hoisting import hoist_totals
 from .instructions import Block, Fault
 from .lanes import choose_lanes
+from .ordering import fix_compared_sums
 from .stages import Stage, StageWriter
 from .storage import Storage, plan_storage
 from .values import Values
@@ -21,6 +22,7 @@ from .values import Values
 class Plan:
     system: System
     storage: Mapping[str, Storage]  # Of the locals.
+    trees: Sequence[Sequence[Item]]  # Of each stage, its loops around its equations.
     stages: tuple[Stage, ...]
 
 
@@ -34,7 +36,7 @@ class Nest:
 
 def schedule_nest(system: System) -> Nest:
     settled = system.with_equations(each.mapped(system.space.settled) for each in system.equations)
-    system, faults = hoist_totals(simplify(settled)), list[Fault]()
+    system, faults = hoist_totals(fix_compared_sums(simplify(settled))), list[Fault]()
     cpu = _plan(*choose_lanes(system), faults, for_gpu=False)
     cuda = _plan(system, {}, faults, for_gpu=True)
 
@@ -54,4 +56,4 @@ def _plan(
 ) -> Plan:
     trees = fuse(system, lanes, for_gpu=for_gpu)
     stages = tuple(StageWriter(system, faults, for_gpu=for_gpu).stage(tree) for tree in trees)
-    return Plan(system, plan_storage(system, trees, for_gpu=for_gpu), stages)
+    return Plan(system, plan_storage(system, trees, for_gpu=for_gpu), trees, stages)

@@ -6,7 +6,8 @@ from dataclasses import replace
 from ...ir.graph import Action, Node, walk
 from ...ir.indexed.equations import Equation
 from ...ir.indexed.facts import Facts
-from ...ir.indexed.space import Space, totals_in
+from ...ir.indexed.simplify import all_of, simplest
+from ...ir.indexed.space import Space, tested_inputs, totals_in
 from .access import literal_slope, slope_of
 
 _STRIDES = (2, 1)
@@ -39,6 +40,36 @@ def straightened(facts: Facts, read: Node, lanes: Node) -> Node:
             wrapped = at(atom, apply("subtract", ahead, fixed))
             return space.where(space.compare("less", ahead, fixed), at(atom, ahead), wrapped)
     return read
+
+
+def with_interior(facts: Facts, equation: Equation, lanes: Node | None) -> Equation:
+    """With a case that has no tests, for the usual turn, at which no read is near an edge."""
+    space, inner = facts.space, facts.of(equation)
+
+    def is_usual(test: Node) -> bool:
+        if space.tests_positions(test):
+            return _is_edge(space, test, equation.counters)
+        is_outer = space.free(test) <= {*equation.counters} - {lanes}
+        return is_outer and len(space.positions.inequalities(test)) == 1 and inner.is_safe(test)
+
+    choices = [n for n in walk([equation.value]) if n.label == "where" and tested_inputs(n)]
+    guards = [choice.inputs[0] for choice in choices if not inner.is_safe(choice.inputs[1])]
+    usual = all_of(inner, filter(is_usual, (t for guard in guards for t in space.conjuncts(guard))))
+    if usual is space.true or guards == [*equation.value.inputs[:1]]:
+        return equation
+    interior = simplest(equation.value, inner.assuming(usual))
+    return replace(equation, value=space.where(usual, interior, equation.value))
+
+
+def _is_edge(space: Space, test: Node, counters: Sequence[Node]) -> bool:
+    linear = space.positions.linear
+    gaps = [
+        form - end
+        for form in space.positions.inequalities(test)
+        for c in counters
+        for end in (linear(c) - linear(c.inputs[0]), linear(c.inputs[1]) - linear(c))
+    ]
+    return test.label != "equal" and any(not gap.terms for gap in gaps)
 
 
 def with_literal_strides(

@@ -20,6 +20,7 @@ from .strips import in_strips
 from .values import Values, certain_parts
 
 _VECTOR = 16
+_WORTH_WRITING_TWICE = 32  # Up to this weight, a pass through an array would cost more.
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ class StageWriter:
         shared = self.system.tensors[equation.target].is_shared
         if shared and self.space.is_identity(equation.value, "sum"):
             tests.append(self.space.negate(shared))
-        facts = self.scopes.current.facts
+        facts = self.scopes.current.facts.root
         return [test for test in tests if not self.space.free(test) and facts.is_safe(test)]
 
     def _expect(self, equations: list[Equation], flags: list[Node]) -> None:
@@ -110,7 +111,7 @@ class StageWriter:
         uses: Counter[object] = Counter()
         parts = []
         for equation in equations:
-            is_always = equation.condition is self.space.true
+            is_always = equation.condition is self.space.true and not equation.is_scatter
             own = certain_parts([equation.value if is_always else equation.condition])
             if self._flags_of(equation.target) == flags:
                 self.scopes.current.certain |= dict.fromkeys(own)
@@ -168,7 +169,9 @@ class StageWriter:
             else:
                 self._store(equation, value)
 
-        values.filtering(space.conjuncts(equation.condition), is_harmless, write)
+        fixed = self._fixed_tests(equation) if self.is_alone else []
+        tests = [test for test in space.conjuncts(equation.condition) if test not in fixed]
+        values.filtering(tests, is_harmless, write)
         values.unwritten.discard(equation.target)
 
     def _is_own(self, equation: Equation) -> list[Node]:
@@ -194,18 +197,25 @@ class StageWriter:
         return []
 
     def _store(self, equation: Equation, value: Node) -> None:
-        def store(update: str) -> None:
-            self.scopes.add(Store(equation.target, equation.subscripts, value, update))
+        values, shared = self.values, self.system.tensors[equation.target].is_shared
 
-        self.values.expect(value)
-        self.values.need(value)
-        shared = self.system.tensors[equation.target].is_shared
+        def store(value: Node, update: str) -> None:
+            target = equation.target, equation.subscripts
+            values.deliver(value, lambda side: self.scopes.add(Store(*target, side, update)))
+
+        def add_or_store(value: Node) -> None:
+            assert shared
+            if values.weight_left(value) > _WORTH_WRITING_TWICE:
+                values.expect(value)
+                values.need(value)
+            values.branch([shared], lambda _: store(value, "sum"), lambda: store(value, ""))
+
         if shared is None or equation.update:
-            store(equation.update)
+            store(value, equation.update)
         elif self.is_alone and self.space.is_identity(value, "sum"):
-            store("")
+            store(value, "")
         else:
-            self.values.branch([shared], lambda _: store("sum"), lambda: store(""))
+            values.each_side(value, add_or_store)
 
     def _work_of(self, equation: Equation) -> tuple[int, tuple[Node, ...], int]:
         """A guess at its turns, the lengths of its deepest loops, and what a turn of those costs."""

@@ -28,11 +28,13 @@ from .instructions import (
 )
 from .lanes import IN_LANES, is_loop, weight_of
 from .limits import limits_on
+from .ordering import IN_ORDER
 from .scopes import Scopes
 from .strips import in_strips
 
 _BLOCK = 32  # A sum of no more terms needs no blocks.
 _WORTH_A_BRANCH = 8
+_LOOP_WEIGHT = 1000
 
 
 @dataclass(frozen=True)
@@ -142,19 +144,30 @@ class Values:
     def should_branch(self, test: Node, sides: Sequence[Node]) -> bool:
         """Otherwise both sides are computed, and one is selected."""
         scopes = self.scopes
-        if not all(scopes.has(side) or scopes.current.facts.is_safe(side) for side in sides):
+        if self._may_fail(sides, after=test):
             return True
         uniform, limits, _ = self._split(self.space.conjuncts(test))
-        # GCC leaves a loop scalar that tests a fixed value.
-        if scopes.current.lanes and uniform and any(map(scopes.varies, (test, *sides))):
+        if _is_mask(test):
+            return False
+        # GCC leaves a loop scalar that joins a fixed test to another.
+        if uniform and any(map(scopes.varies, (test, *sides))):
             return True
         if scopes.varies(test) and not limits:
             return False
-        nodes = [node for node in walk(sides, scopes.has) if not scopes.has(node)]
-        if any(node.action is Action.TOTAL for node in nodes):
-            return True
         is_on_data = any(node.action is Action.READ for node in walk([test]))
-        return not is_on_data and sum(map(weight_of, nodes)) > _WORTH_A_BRANCH
+        return self.weight_left(*sides) >= (_LOOP_WEIGHT if is_on_data else _WORTH_A_BRANCH)
+
+    def _may_fail(self, roots: Sequence[Node], after: Node) -> bool:
+        facts = self.scopes.current.facts
+        if all(map(facts.is_safe, roots)):
+            return False
+        done = {*certain_parts([after])}
+
+        def is_settled(node: Node) -> bool:
+            return node in done or self.scopes.has(node) or facts.is_safe(node)
+
+        left = (n for n in walk(roots, lambda n: is_settled(n) or is_loop(n)) if not is_settled(n))
+        return any(node.action in (Action.READ, Action.GUARD, Action.TOTAL) for node in left)
 
     def _split(self, tests: Sequence[Node]) -> tuple[list[Node], list[Node], list[Node]]:
         """Those that hold for a whole strip, those that hold for a run of lanes, and the others."""
@@ -194,11 +207,23 @@ class Values:
         self.scopes.add(branch)
 
     def _assign(self, variable: Node, value: Node) -> None:
+        self.deliver(value, lambda side: self.scopes.add(Assign(variable, side)))
+
+    def deliver(self, value: Node, use: Callable[[Node], None]) -> None:
+        """Has `use` run with the value, or in each branch of a choice with that branch's."""
+
+        def compute(side: Node) -> None:
+            self.expect(side)
+            self.need(side)
+            use(side)
+
+        self.each_side(value, compute)
+
+    def each_side(self, value: Node, use: Callable[[Node], None]) -> None:
+        """As `deliver`, but `use` must compute what it gets."""
         space = self.space
-        if value is not variable and (self.scopes.has(value) or not self._is_branch(value)):
-            self.expect(value)
-            self.need(value)
-            return self.scopes.add(Assign(variable, value))
+        if self.scopes.has(value) or not self._is_branch(value):
+            return use(value)
         test, chosen, *rest = value.inputs
         if value.label == "where":
             (other,) = rest
@@ -211,9 +236,14 @@ class Values:
             test, chosen, other = space.negate(test), other, chosen
         self.branch(
             space.conjuncts(test),
-            lambda left: self._assign(variable, space.where(space.all_of(left), chosen, other)),
-            lambda: self._assign(variable, other),
+            lambda left: self.each_side(space.where(space.all_of(left), chosen, other), use),
+            lambda: self.each_side(other, use),
         )
+
+    def weight_left(self, *roots: Node) -> int:
+        """Of what has yet to be computed for these. A loop counts as much."""
+        nodes = [node for node in walk(roots, self.scopes.has) if not self.scopes.has(node)]
+        return sum(_LOOP_WEIGHT if n.action is Action.TOTAL else weight_of(n) for n in nodes)
 
     def filtering(
         self,
@@ -253,29 +283,29 @@ class Values:
     def _siblings(self, total: Node) -> list[Node]:
         """The totals that the block will need anyway, and that can share this one's loop."""
         scopes = self.scopes
-        return [
+        waiting = [
+            n for n in scopes.current.certain if n.action is Action.TOTAL and not scopes.has(n)
+        ]
+        alike = [
             other
-            for other in scopes.current.certain
-            if other.action is Action.TOTAL
-            and other is not total
-            and not scopes.has(other)
+            for other in waiting
+            if other is not total
             and _loop_of(other) == _loop_of(total)
             and scopes.varies(other) == scopes.varies(total)
             and scopes.depth_for(other) == len(scopes.open) - 1
-            and not any(
-                node is not other
-                and node.action is Action.TOTAL
-                and node in scopes.current.certain
-                and not scopes.has(node)
-                or node.action is Action.READ
-                and node.label in self.unwritten
-                for node in walk([other])
-            )
-            and other not in walk([total])
         ]
+
+        def is_ready(other: Node) -> bool:
+            inner = walk(other.inputs)
+            reads = {node.label for node in inner if node.action is Action.READ}
+            return reads.isdisjoint(self.unwritten) and {total, *waiting}.isdisjoint(inner)
+
+        return [other for other in alike if is_ready(other) and other not in walk([total])]
 
     def _totals(self, totals: list[Node]) -> None:
         scopes = self.scopes
+        for total in totals:  # No total within them may take one along.
+            scopes.current.certain.pop(total, None)
         self.need(*totals[0].inputs[1].inputs)
         loops: Block = []
         blocked = self._loop([_Term(total, total.label, total) for total in totals], loops)
@@ -316,7 +346,7 @@ class Values:
                 if (
                     term.variable in added
                     and is_rounded
-                    and "order" not in term.label
+                    and IN_ORDER not in term.label
                     and not is_short
                 ):
                     loop.body.append(Tick(term.variable))
@@ -381,6 +411,15 @@ class Values:
         return (
             is_alike and not term.kind.startswith("arg") and term.counter in self.space.free(node)
         )
+
+
+def _is_mask(test: Node) -> bool:
+    """Whether it says that a float is not 0, as a gradient's tests do, which mostly hold."""
+    is_negated = test.label == "bitwise_invert"
+    test = test.inputs[0] if is_negated else test
+    if test.label != ("equal" if is_negated else "not_equal") or test.inputs[1].dtype.is_exact:
+        return False
+    return test.inputs[1].label in (NOTHING, "0")
 
 
 def _loop_of(total: Node) -> object:

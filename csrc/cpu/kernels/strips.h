@@ -2,6 +2,8 @@
 // time. Compiled once for each instruction set.
 #pragma once
 
+#include <type_traits>
+
 #include "cpu/kernels/elements.h"
 #include "math/indexing.h"
 
@@ -63,30 +65,67 @@ class StripBlocks {
   Blocks<T, width> blocks_;
 };
 
-// The total of at least one term, in an order that is the same for vectors of any width.
+// Floats as integers of the same order, whose extremes a compiler can find in vectors.
+template <Float T>
+OPWEAVE_INLINE auto in_order(T x) {
+  using Key = std::make_signed_t<math::BitsOf<T>>;
+  const Key bits = math::bit_cast<Key>(x);
+  return bits ^ (math::sign_mask(bits) & math::highest<Key>());
+}
+
+template <bool is_max, Float T>
+OPWEAVE_INLINE T float_extreme(const T* terms, int64_t count) {
+  auto least = in_order(terms[0]), most = least;
+  for (int64_t i = 0; i < count; ++i) {
+    least = math::minimum(least, in_order(terms[i]));
+    most = math::maximum(most, in_order(terms[i]));
+  }
+  const T end = math::infinity();
+  if ((least < in_order(-end)) | (most > in_order(end))) return math::not_a_number();
+  return math::bit_cast<T>(in_order(math::bit_cast<T>(is_max ? most : least)));
+}
+
+// In an order that is the same for vectors of any width.
+template <Float T>
+OPWEAVE_INLINE T float_sum(const T* terms, int64_t count) {
+  using Eight [[gnu::vector_size(8 * sizeof(T))]] = T;
+  T total = 0;
+  int64_t done = 0;
+  if (count >= 8) {
+    Eight even = {}, odd = {}, next;
+    for (; done + 16 <= count; done += 16) {
+      __builtin_memcpy(&next, terms + done, sizeof next);
+      even += next;
+      __builtin_memcpy(&next, terms + done + 8, sizeof next);
+      odd += next;
+    }
+    if (done + 8 <= count) {
+      __builtin_memcpy(&next, terms + done, sizeof next);
+      even += next;
+      done += 8;
+    }
+    even += odd;
+    const auto four = __builtin_shufflevector(even, even, 0, 1, 2, 3) +
+                      __builtin_shufflevector(even, even, 4, 5, 6, 7);
+    total = (four[0] + four[2]) + (four[1] + four[3]);
+  }
+#pragma GCC unroll 1
+  for (; done < count; ++done) total += terms[done];
+  return total;
+}
+
+// The total of at least one term.
 template <class Fold, class T>
 [[gnu::noinline]] T across(const T* terms, int64_t count) {
-  constexpr int kLanes = 16;
-  T total = terms[0];
-  int64_t done = 1;
-  if (count >= kLanes) {
-    T lanes[kLanes];
-#pragma GCC unroll 1
-    for (int lane = 0; lane < kLanes; ++lane) lanes[lane] = terms[lane];
-    for (done = kLanes; done + kLanes <= count; done += kLanes) {
-#pragma GCC unroll 1
-      for (int lane = 0; lane < kLanes; ++lane) {
-        lanes[lane] = Fold::combine(lanes[lane], terms[done + lane]);
-      }
-    }
-#pragma GCC unroll 1
-    for (int lane = 0; lane < 8; ++lane) lanes[lane] = Fold::combine(lanes[lane], lanes[lane + 8]);
-#pragma GCC unroll 1
-    for (int lane = 0; lane < 4; ++lane) lanes[lane] = Fold::combine(lanes[lane], lanes[lane + 4]);
-    total = Fold::combine(Fold::combine(lanes[0], lanes[2]), Fold::combine(lanes[1], lanes[3]));
+  if constexpr (Float<T> && is_same<Fold, math::Sum<T>>) {
+    return float_sum(terms, count);
+  } else if constexpr (Float<T> && !is_same<Fold, math::Prod<T>>) {
+    return float_extreme<is_same<Fold, math::Max<T>>>(terms, count);
+  } else {
+    T total = Fold::identity();
+    for (int64_t i = 0; i < count; ++i) total = Fold::combine(total, terms[i]);
+    return total;
   }
-  for (; done < count; ++done) total = Fold::combine(total, terms[done]);
-  return total;
 }
 
 template <class Extreme, class T>

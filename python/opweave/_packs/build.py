@@ -36,7 +36,7 @@ def build(
     files, package = rendered(spec), scratch / "built" / spec.package
     write_files(package, {Path(p.name): files[p] for p in files if p.parent.name == "python"})
     write_files(package, {Path("py.typed"): b"", Path(DIGEST): project.digest.encode()})
-    write_files(package / CUDA_SOURCES, _cuda_sources(files))
+    write_files(package / CUDA_SOURCES, cuda_sources(files))
 
     units = [
         *native_units(project, spec, files),
@@ -85,7 +85,7 @@ def write_files(folder: Path, files: Mapping[Path, bytes]) -> None:
         (folder / path).write_bytes(content)
 
 
-def _cuda_sources(generated: Mapping[Path, bytes]) -> dict[Path, bytes]:
+def cuda_sources(generated: Mapping[Path, bytes]) -> dict[Path, bytes]:
     """With the headers that they were generated for, which a later opweave may have changed."""
 
     def read(name: str) -> bytes:

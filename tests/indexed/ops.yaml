@@ -1,0 +1,98 @@
+# Indexed formulas that take the paths which the example pack does not.
+version: 1
+package: nests
+
+ops:
+  total:
+    signature: "(x: [..., N], scale: []) -> y[...]"
+    dtypes: [float32]
+    formula: y = sum(x[i] * scale for i in range(N))
+    doc: A long sum along lanes, with an operand that the whole batch shares.
+
+  column_sums:
+    signature: "(x: [N, M]) -> y[M]"
+    dtypes: [float32]
+    formula: y[j] = sum(x[i, j] for i in range(N))
+    doc: A long sum for each lane.
+
+  norm:
+    signature: "(x: [..., N], weight: [N], bias: [N] = None, *, eps: float = 1e-5) -> y[..., N]"
+    dtypes: [bfloat16, float32]
+    formula: |
+      centre = mean(x[i] for i in range(N))
+      scale = rsqrt(mean((x[i] - centre) ** 2 for i in range(N)) + eps)
+      y[i] = (x[i] - centre) * scale * weight[i] + (0 if bias is None else bias[i])
+    doc: Values for the batch element, and an optional operand.
+
+  blur:
+    signature: "(x: [..., H, W]) -> y[..., H, W]"
+    dtypes: [float32]
+    formula: y[i, j] = mean(x[clip(i + p, 0, H - 1), (j + q) % W] for p in (-1, 0, 1) for q in (-1, 0, 1))
+    doc: One edge repeats and the other wraps.
+
+  depthwise:
+    signature: "(x: [..., C, H, W], weight: [C, K, K], *, pad: int = 1) -> y[..., C, H, W]"
+    dtypes: [float32]
+    formula: |
+      y[c, i, j] = sum(
+          weight[c, p, q] * x[c, i + p - pad, j + q - pad]
+          for p in range(K) for q in range(K)
+          if 0 <= i + p - pad < H and 0 <= j + q - pad < W
+      )
+    doc: Padding by a test.
+
+  closest_count:
+    signature: "(a: [N, D], b: [M, D]) -> (best[N], ties[N])"
+    dtypes: [float32]
+    formula: |
+      apart[i, j] = sum((a[i, d] - b[j, d]) ** 2 for d in range(D))
+      best[i] = min(apart[i, j] for j in range(M))
+      ties[i] = sum(apart[i, j] == best[i] for j in range(M))
+    doc: Compares a sum with its own extreme.
+
+  smooth:
+    signature: "(x: [..., T, D], decay: [D]) -> y[..., T, D]"
+    dtypes: [float32]
+    formula: y[t, d] = x[t, d] + (decay[d] * y[t - 1, d] if t > 0 else 0)
+    domain: [-1, 1]
+    doc: An output that reads itself.
+
+  lookup:
+    signature: "(table: [V, F], ids: int64[..., L]) -> y[..., L, F]"
+    dtypes: [uint8, float32]
+    formula: y[l, f] = table[ids[l], f]
+    doc: The batch shares the gradient of a gather.
+
+  highest:
+    signature: "(x: [E], ids: int64[E], *, bins: int) -> y[bins]"
+    dtypes: [float32]
+    formula: |
+      y[b] = -inf
+      for e in range(E):
+          y[ids[e]] = maximum(y[ids[e]], x[e])
+    doc: A scatter of extremes.
+
+  every_nth:
+    signature: "(x: [N], *, length: int, step: int = 1, start: int = 0) -> y[length]"
+    dtypes: [uint8]
+    formula: y[i] = x[start + i * step]
+    samples: ["length=0", "length=1, step=0"]
+    doc: Attributes decide whether it stays inside.
+
+  cross:
+    signature: "(a: [..., 3], b: [..., 3]) -> y[..., 3]"
+    dtypes: [float32]
+    formula: y[k] = a[(k + 1) % 3] * b[(k + 2) % 3] - a[(k + 2) % 3] * b[(k + 1) % 3]
+    doc: Tiny elements.
+
+  waves:
+    signature: "(angle: [N], *, count: int = 3) -> y[N]"
+    dtypes: [float32]
+    formula: y[i] = sum(sin(angle[i] * k) for k in range(count))
+    doc: A primitive with rare inputs, within a total.
+
+  ramp:
+    signature: "(n: int, *, dtype: DType) -> y[n, n]"
+    dtypes: [int32, float32]
+    formula: y[i, j] = astype(i - j, dtype)
+    doc: No operands.
