@@ -22,7 +22,7 @@ from .dtypes import (
     wider,
 )
 from .evaluation import evaluate
-from .indexed.reading import read
+from .literal.reading import read
 from .syntax import Interpreter, operator_owner
 
 Results = tuple[Array, ...]

@@ -1,1 +1,1 @@
-"""The checkers of indexed ops, and the literal reading of a formula that they go by."""
+"""The checkers of indexed ops, and the calls that they make."""

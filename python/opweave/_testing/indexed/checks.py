@@ -11,10 +11,10 @@ from ..comparison import compare
 from ..description import Arguments, Op
 from ..dtypes import Array, DType, is_exact
 from ..expected import Results, scales, typed_arguments
+from ..literal.points import TooManyPointsError
+from ..literal.reading import Reading, read
 from ..targets import ISAS, quietly, running_on
 from .inputs import CallMaker, Case, cases, with_a_longer_axis
-from .points import TooManyPointsError
-from .reading import Reading, read
 
 _REFUSALS = (ValueError, IndexError, OverflowError)
 _REORDERINGS = 12

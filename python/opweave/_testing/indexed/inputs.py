@@ -16,9 +16,9 @@ import numpy as np
 
 from ..description import Arguments, Op
 from ..dtypes import Array, DType, is_exact
+from ..literal.shapes import Lengths, names_in, shapes_of
 from ..values import Shape, Values
 from .positions import Positions
-from .shapes import Lengths, names_in, shapes_of
 
 _AROUND_A_VECTOR = (17, 33, 16, 15)
 _PAST_A_STRIP = 259  # The CPU computes 256 positions of an axis at a time.

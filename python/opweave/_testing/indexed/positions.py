@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 
 from ..description import Op
 from ..dtypes import DType
-from .shapes import Lengths, items_of, length_of, shapes_of
-from .statements import Update, name_of, statements_of, subscripts_of
+from ..literal.shapes import Lengths, items_of, length_of, shapes_of
+from ..literal.statements import Update, name_of, statements_of, subscripts_of
 
 Sources = frozenset[str]  # The operands that a value is computed from.
 _Names = Mapping[str, Sources]
