@@ -72,7 +72,9 @@ class Reader:
     def yaml(self, code):
         """A whole spec, some ops, or some keys of one op."""
         keys = {key.value: node for key, node in parse_document(code.encode()).value}
-        if keys.keys() <= KEYS.keys():
+        if keys.keys() == {"signature", "formula"}:
+            code = "op:\n" + textwrap.indent(f"{code}dtypes: [float32]\ndoc: An op.", "  ")
+        elif keys.keys() <= KEYS.keys():
             for key, node in keys.items():
                 KEYS[key].read(node)
             return

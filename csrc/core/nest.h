@@ -49,6 +49,7 @@ struct NestTensor {
   DType dtype = {};
   bool has_batch = false;
   bool is_cotangent = false;   // A number stands for a tensor that is filled with it.
+  bool is_packed = false;      // Its last two subscripts leave no gaps, and not only the last.
   bool is_per_thread = false;  // A local is otherwise one for each element that is under way.
   const char* name = nullptr;
   List<int32_t> lengths = {};  // One for each subscript.

@@ -53,23 +53,31 @@ Tensor filled(const Shape& shape, const Value& value, DType dtype, Device device
   return to_device(one, device).view(shape, Strides::filled(shape.size(), 0));
 }
 
-// With this dtype, and a last axis without gaps. What else is broadcast stays so.
-Tensor readable(const Tensor& tensor, DType dtype, bool has_axes) {
-  const int last = tensor.ndim() - 1;
+// With its dtype, and without the gaps that the kernel rules out. What else is broadcast stays so.
+Tensor readable(const Tensor& tensor, const NestTensor& own) {
+  const DType dtype = own.dtype;
+  const int last = tensor.ndim() - 1, subscripts = own.lengths.count;
+  const int dense_axes =
+      own.is_packed && !Rule::continues(own, subscripts - 1) ? 2 : subscripts > 0;
   bool suits = tensor.dtype() == dtype && tensor.is_aligned();
   Shape distinct = tensor.shape();
   for (int axis = 0; axis <= last; ++axis) {
     const int64_t stride = tensor.strides()[axis];
     if (distinct[axis] <= 1) continue;
-    const bool is_innermost = has_axes && axis == last;
-    suits &= is_innermost ? stride == itemsize(dtype) : stride % itemsize(dtype) == 0;
-    if (stride == 0 && !is_innermost) distinct[axis] = 1;
+    if (axis > last - dense_axes) {
+      suits &= stride == itemsize(dtype) * (axis < last ? distinct[last] : 1);
+    } else {
+      suits &= stride % itemsize(dtype) == 0;
+      if (stride == 0) distinct[axis] = 1;
+    }
   }
   if (suits) return tensor;
   const Tensor copy(distinct, dtype, tensor.device());
   copy_into(copy, tensor.view(distinct, tensor.strides()));
-  Strides strides;
-  for (int axis = 0; axis <= last; ++axis) strides.push_back(copy.broadcast_stride(axis, last + 1));
+  Strides strides = copy.strides();
+  for (int axis = 0; axis <= last; ++axis) {
+    if (distinct[axis] != tensor.shape()[axis]) strides[axis] = 0;
+  }
   return copy.view(tensor.shape(), strides);
 }
 
@@ -224,7 +232,7 @@ class NestCall {
       const DType dtype = kernel_.loads[i];
       const Tensor given =
           tensor ? *tensor : filled(rule_.shape_of(own), constant, dtype, job_.device);
-      add_argument(own, inputs.emplace_back(readable(given, dtype, own.lengths.count > 0)), false);
+      add_argument(own, inputs.emplace_back(readable(given, own)), false);
     }
     merge_batch();
     if (const nests::Fault fault = run_nest(job_); fault.number) raise(fault);

@@ -40,11 +40,13 @@ template <int number>
 struct Stage {};
 struct Admit {};
 
-template <class T, int rank>
+// If `packed` is not 0, it is the length of the last axis, and rows have no gaps between them.
+template <class T, int rank, int packed = 0>
 class Elements {
  public:
   OPWEAVE_INLINE Elements(Place place) : data_(reinterpret_cast<T*>(place.data)) {
     for (int axis = 0; axis + 1 < rank; ++axis) strides_[axis] = place.strides[axis];
+    if constexpr (packed > 0) strides_[rank - 2] = packed;
   }
 
   template <class... Positions>

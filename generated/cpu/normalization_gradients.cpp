@@ -230,11 +230,10 @@ struct rms_norm_Gradient_Form1 {
     OPWEAVE_INLINE Tuple<float, float, bool> map(float row_sum, float row_sum2) const {
       float converted = math::cast<float>(count);
       float spread = math::add(math::divide(row_sum, converted), math::cast<float>(eps));
-      float sqrt = math::sqrt(spread);
-      float quotient = math::divide(math::cast<float>(1), sqrt);
-      float product = math::multiply(math::negative(math::divide(row_sum2, sqrt)), quotient);
-      float grad_spread = math::divide(
-          product, math::multiply(math::cast<float>(2), math::abs(sqrt)));
+      float quotient = math::divide(math::cast<float>(1), math::sqrt(spread));
+      float product = math::multiply(
+          math::multiply(math::cast<float>(-0.5), math::abs(quotient)), quotient);
+      float grad_spread = math::multiply(row_sum2, math::multiply(product, quotient));
       bool test = math::bitwise_and(
           math::less(math::cast<float>(1e-24), spread),
           math::less(spread, math::cast<float>(1e+24)));
@@ -305,10 +304,11 @@ struct rms_norm_Gradient_Form1 {
       float converted = math::cast<float>(count);
       float sqrt = math::sqrt(math::add(math::divide(row_sum3, converted), product3));
       float quotient = math::divide(math::cast<float>(1), sqrt);
-      float product = math::multiply(math::negative(math::divide(row_sum4, sqrt)), quotient);
+      float product = math::multiply(
+          math::multiply(math::cast<float>(-0.5), math::abs(quotient)), quotient);
       float quotient2 = math::divide(
-          product, math::multiply(math::cast<float>(2), math::abs(sqrt)));
-      return {quotient, math::divide(quotient2, converted)};
+          math::multiply(row_sum4, math::multiply(product, quotient)), converted);
+      return {quotient, quotient2};
     }
   };
 
@@ -419,11 +419,10 @@ struct rms_norm_Gradient_Form2 {
     OPWEAVE_INLINE Tuple<double, double, bool> map(double row_sum, double row_sum2) const {
       double converted = math::cast<double>(count);
       double spread = math::add(math::divide(row_sum, converted), eps);
-      double sqrt = math::sqrt(spread);
-      double quotient = math::divide(math::cast<double>(1), sqrt);
-      double product = math::multiply(math::negative(math::divide(row_sum2, sqrt)), quotient);
-      double grad_spread = math::divide(
-          product, math::multiply(math::cast<double>(2), math::abs(sqrt)));
+      double quotient = math::divide(math::cast<double>(1), math::sqrt(spread));
+      double product = math::multiply(
+          math::multiply(math::cast<double>(-0.5), math::abs(quotient)), quotient);
+      double grad_spread = math::multiply(row_sum2, math::multiply(product, quotient));
       bool test = math::bitwise_and(
           math::less(math::cast<double>(1e-24), spread),
           math::less(spread, math::cast<double>(1e+24)));
@@ -495,10 +494,11 @@ struct rms_norm_Gradient_Form2 {
       double converted = math::cast<double>(count);
       double sqrt = math::sqrt(math::add(math::divide(row_sum3, converted), product3));
       double quotient = math::divide(math::cast<double>(1), sqrt);
-      double product = math::multiply(math::negative(math::divide(row_sum4, sqrt)), quotient);
+      double product = math::multiply(
+          math::multiply(math::cast<double>(-0.5), math::abs(quotient)), quotient);
       double quotient2 = math::divide(
-          product, math::multiply(math::cast<double>(2), math::abs(sqrt)));
-      return {quotient, math::divide(quotient2, converted)};
+          math::multiply(row_sum4, math::multiply(product, quotient)), converted);
+      return {quotient, quotient2};
     }
   };
 

@@ -240,11 +240,10 @@ struct rms_norm_Gradient_Form1 {
     for (int i = 0; i < Rows::kRows; ++i) {
       float converted = math::cast<float>(count);
       float spread = math::add(math::divide(row_sum[i], converted), math::cast<float>(eps));
-      float sqrt = math::sqrt(spread);
-      float quotient5 = math::divide(math::cast<float>(1), sqrt);
-      float product6 = math::multiply(math::negative(math::divide(row_sum2[i], sqrt)), quotient5);
-      float grad_spread = math::divide(
-          product6, math::multiply(math::cast<float>(2), math::abs(sqrt)));
+      float quotient5 = math::divide(math::cast<float>(1), math::sqrt(spread));
+      float product6 = math::multiply(
+          math::multiply(math::cast<float>(-0.5), math::abs(quotient5)), quotient5);
+      float grad_spread = math::multiply(row_sum2[i], math::multiply(product6, quotient5));
       bool test = math::bitwise_and(
           math::less(math::cast<float>(1e-24), spread),
           math::less(spread, math::cast<float>(1e+24)));
@@ -331,11 +330,12 @@ struct rms_norm_Gradient_Form1 {
       float converted = math::cast<float>(count);
       float sqrt = math::sqrt(math::add(math::divide(row_sum3[i], converted), product3[i]));
       float quotient5 = math::divide(math::cast<float>(1), sqrt);
-      float product6 = math::multiply(math::negative(math::divide(row_sum4[i], sqrt)), quotient5);
+      float product6 = math::multiply(
+          math::multiply(math::cast<float>(-0.5), math::abs(quotient5)), quotient5);
       float quotient6 = math::divide(
-          product6, math::multiply(math::cast<float>(2), math::abs(sqrt)));
+          math::multiply(row_sum4[i], math::multiply(product6, quotient5)), converted);
       quotient3[i] = quotient5;
-      quotient4[i] = math::divide(quotient6, converted);
+      quotient4[i] = quotient6;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
@@ -416,11 +416,10 @@ struct rms_norm_Gradient_Form2 {
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
       double spread = math::add(math::divide(row_sum[i], converted), eps);
-      double sqrt = math::sqrt(spread);
-      double quotient5 = math::divide(math::cast<double>(1), sqrt);
-      double product6 = math::multiply(math::negative(math::divide(row_sum2[i], sqrt)), quotient5);
-      double grad_spread = math::divide(
-          product6, math::multiply(math::cast<double>(2), math::abs(sqrt)));
+      double quotient5 = math::divide(math::cast<double>(1), math::sqrt(spread));
+      double product6 = math::multiply(
+          math::multiply(math::cast<double>(-0.5), math::abs(quotient5)), quotient5);
+      double grad_spread = math::multiply(row_sum2[i], math::multiply(product6, quotient5));
       bool test = math::bitwise_and(
           math::less(math::cast<double>(1e-24), spread),
           math::less(spread, math::cast<double>(1e+24)));
@@ -507,11 +506,12 @@ struct rms_norm_Gradient_Form2 {
       double converted = math::cast<double>(count);
       double sqrt = math::sqrt(math::add(math::divide(row_sum3[i], converted), product3[i]));
       double quotient5 = math::divide(math::cast<double>(1), sqrt);
-      double product6 = math::multiply(math::negative(math::divide(row_sum4[i], sqrt)), quotient5);
+      double product6 = math::multiply(
+          math::multiply(math::cast<double>(-0.5), math::abs(quotient5)), quotient5);
       double quotient6 = math::divide(
-          product6, math::multiply(math::cast<double>(2), math::abs(sqrt)));
+          math::multiply(row_sum4[i], math::multiply(product6, quotient5)), converted);
       quotient3[i] = quotient5;
-      quotient4[i] = math::divide(quotient6, converted);
+      quotient4[i] = quotient6;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {

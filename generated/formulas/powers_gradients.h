@@ -66,10 +66,9 @@ struct rsqrt_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
-    T sqrt = math::sqrt(x);
-    T product = math::multiply(
-        math::negative(math::divide(grad, sqrt)), math::divide(math::cast<T>(1), sqrt));
-    return math::divide(product, math::multiply(math::cast<T>(2), math::abs(sqrt)));
+    T quotient = math::divide(math::cast<T>(1), math::sqrt(x));
+    T product = math::multiply(math::multiply(math::cast<T>(-0.5), math::abs(quotient)), quotient);
+    return math::multiply(grad, math::multiply(product, quotient));
   }
 };
 

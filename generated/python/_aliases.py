@@ -7,121 +7,60 @@ from typing import Any
 import numpy as np
 
 from opweave._core import (
-    all,
-    any,
-    arange,
-    argmax,
-    argmin,
-    argsort,
-    asarray,
-    astype,
-    broadcast_arrays,
-    broadcast_to,
-    clip,
-    concat,
-    conj,
-    count_nonzero,
-    cumulative_prod,
-    cumulative_sum,
-    diff,
-    divide,
-    empty,
-    expand_dims,
-    eye,
-    flip,
-    full,
-    imag,
-    isfinite,
-    isin,
-    isnan,
-    logsumexp,
-    matmul,
-    matrix_transpose,
-    max,
-    mean,
-    min,
-    moveaxis,
-    multiply,
-    negative,
-    nonzero,
-    ones,
-    permute_dims,
-    positive,
-    prod,
-    real,
-    repeat,
-    reshape,
-    roll,
-    round,
-    searchsorted,
-    sort,
-    sqrt,
-    squeeze,
-    stack,
-    std,
-    sum,
-    take,
-    take_along_axis,
-    tensordot,
-    tile,
-    tril,
-    triu,
-    unique_all,
-    unique_counts,
-    unique_inverse,
-    unique_values,
-    unstack,
-    var,
-    where,
-    zeros,
-)
+    all, any, arange, argmax, argmin, argsort, asarray, astype, broadcast_arrays, broadcast_to,
+    clip, concat, conj, count_nonzero, cumulative_prod, cumulative_sum, diff, divide, empty,
+    expand_dims, eye, flip, full, imag, isfinite, isin, isnan, logsumexp, matmul, matrix_transpose,
+    max, mean, min, moveaxis, multiply, negative, nonzero, ones, permute_dims, positive, prod, real,
+    repeat, reshape, roll, round, searchsorted, sort, sqrt, squeeze, stack, std, sum, take,
+    take_along_axis, tensordot, tile, tril, triu, unique_all, unique_counts, unique_inverse,
+    unique_values, unstack, var, where, zeros)
 
 
-def _np_full(shape, fill_value, dtype=None, order="C", *, device=None):
-    if order != "C":
+def _np_full(shape, fill_value, dtype=None, order='C', *, device=None):
+    if order != 'C':
         raise TypeError("np.full needs order == 'C'")
     return full(shape, fill_value, dtype=dtype, device=device)
 
 
-def _np_zeros(shape, dtype=None, order="C", *, device=None):
-    if order != "C":
+def _np_zeros(shape, dtype=None, order='C', *, device=None):
+    if order != 'C':
         raise TypeError("np.zeros needs order == 'C'")
     return zeros(shape, dtype=dtype, device=device)
 
 
-def _np_ones(shape, dtype=None, order="C", *, device=None):
-    if order != "C":
+def _np_ones(shape, dtype=None, order='C', *, device=None):
+    if order != 'C':
         raise TypeError("np.ones needs order == 'C'")
     return ones(shape, dtype=dtype, device=device)
 
 
-def _np_full_like(a, fill_value, dtype=None, order="K", subok=True, shape=None, *, device=None):
+def _np_full_like(a, fill_value, dtype=None, order='K', subok=True, shape=None, *, device=None):
     if subok is not True:
-        raise TypeError("np.full_like needs subok is True")
-    if order not in ("C", "K"):
+        raise TypeError('np.full_like needs subok is True')
+    if order not in ('C', 'K'):
         raise TypeError("np.full_like needs order in ('C', 'K')")
     shape = a.shape if shape is None else shape
     return full(shape, fill_value, dtype=dtype or a.dtype, device=device or a.device)
 
 
-def _np_zeros_like(a, dtype=None, order="K", subok=True, shape=None, *, device=None):
+def _np_zeros_like(a, dtype=None, order='K', subok=True, shape=None, *, device=None):
     return _np_full_like(a, 0, dtype, order, subok, shape, device=device)
 
 
-def _np_ones_like(a, dtype=None, order="K", subok=True, shape=None, *, device=None):
+def _np_ones_like(a, dtype=None, order='K', subok=True, shape=None, *, device=None):
     return _np_full_like(a, 1, dtype, order, subok, shape, device=device)
 
 
-def _np_empty(shape, dtype=None, order="C", *, device=None):
-    if order != "C":
+def _np_empty(shape, dtype=None, order='C', *, device=None):
+    if order != 'C':
         raise TypeError("np.empty needs order == 'C'")
     return empty(shape, dtype=dtype, device=device)
 
 
-def _np_empty_like(a, /, dtype=None, order="K", subok=True, shape=None, *, device=None):
+def _np_empty_like(a, /, dtype=None, order='K', subok=True, shape=None, *, device=None):
     if subok is not True:
-        raise TypeError("np.empty_like needs subok is True")
-    if order not in ("C", "K"):
+        raise TypeError('np.empty_like needs subok is True')
+    if order not in ('C', 'K'):
         raise TypeError("np.empty_like needs order in ('C', 'K')")
     shape = a.shape if shape is None else shape
     return empty(shape, dtype=dtype or a.dtype, device=device or a.device)
@@ -131,8 +70,8 @@ def _np_arange(start, /, stop=None, step=1, dtype=None, *, device=None):
     return arange(start, stop, step, dtype=dtype, device=device)
 
 
-def _np_eye(N, M=None, k=0, dtype=None, order="C", *, device=None):
-    if order != "C":
+def _np_eye(N, M=None, k=0, dtype=None, order='C', *, device=None):
+    if order != 'C':
         raise TypeError("np.eye needs order == 'C'")
     return eye(N, M, k=k, dtype=dtype, device=device)
 
@@ -147,38 +86,38 @@ def _np_triu(m, k=0):
 
 def _np_asarray(a, dtype=None, order=None, *, device=None, copy=None):
     if order is not None:
-        raise TypeError("np.asarray needs order is None")
+        raise TypeError('np.asarray needs order is None')
     return asarray(a, dtype=dtype, device=device, copy=copy)
 
 
-def _np_array(object, dtype=None, *, copy=True, order="K", subok=False, ndmin=0):
-    if order != "K":
+def _np_array(object, dtype=None, *, copy=True, order='K', subok=False, ndmin=0):
+    if order != 'K':
         raise TypeError("np.array needs order == 'K'")
     if subok is not False:
-        raise TypeError("np.array needs subok is False")
+        raise TypeError('np.array needs subok is False')
     if ndmin != 0:
-        raise TypeError("np.array needs ndmin == 0")
+        raise TypeError('np.array needs ndmin == 0')
     return asarray(object, dtype=dtype, copy=copy)
 
 
-def _np_copy(a, order="K"):
-    if order not in ("C", "K"):
+def _np_copy(a, order='K'):
+    if order not in ('C', 'K'):
         raise TypeError("np.copy needs order in ('C', 'K')")
-    return asarray(a, copy=True) if order == "K" else reshape(a, a.shape, copy=True)
+    return asarray(a, copy=True) if order == 'K' else reshape(a, a.shape, copy=True)
 
 
-def _np_reshape(a, /, shape, order="C", *, copy=None):
-    if order != "C":
+def _np_reshape(a, /, shape, order='C', *, copy=None):
+    if order != 'C':
         raise TypeError("np.reshape needs order == 'C'")
     return reshape(a, shape, copy=copy)
 
 
-def _np_ravel(a, order="C"):
-    if order != "C":
+def _np_ravel(a, order='C'):
+    if order != 'C':
         raise TypeError("np.ravel needs order == 'C'")
     flat = reshape(a, -1)
-    has_gaps = flat.device == "cpu" and (not flat._numpy_view().flags.c_contiguous)
-    return _np_copy(flat, "C") if has_gaps else flat
+    has_gaps = flat.device == 'cpu' and (not flat._numpy_view().flags.c_contiguous)
+    return _np_copy(flat, 'C') if has_gaps else flat
 
 
 def _np_transpose(a, axes=None):
@@ -212,32 +151,32 @@ def _np_flip(m, axis=None):
 
 def _np_broadcast_arrays(first, /, *others, subok=False):
     if subok is not False:
-        raise TypeError("np.broadcast_arrays needs subok is False")
+        raise TypeError('np.broadcast_arrays needs subok is False')
     return tuple(broadcast_arrays(first, *others))
 
 
 def _np_broadcast_to(array, shape, subok=False):
     if subok is not False:
-        raise TypeError("np.broadcast_to needs subok is False")
+        raise TypeError('np.broadcast_to needs subok is False')
     return broadcast_to(array, shape)
 
 
-def _np_concatenate(arrays, /, axis=0, out=None, *, dtype=None, casting="same_kind"):
+def _np_concatenate(arrays, /, axis=0, out=None, *, dtype=None, casting='same_kind'):
     if out is not None:
-        raise TypeError("np.concatenate needs out is None")
+        raise TypeError('np.concatenate needs out is None')
     if dtype is not None:
-        raise TypeError("np.concatenate needs dtype is None")
-    if casting != "same_kind":
+        raise TypeError('np.concatenate needs dtype is None')
+    if casting != 'same_kind':
         raise TypeError("np.concatenate needs casting == 'same_kind'")
     return concat(arrays, axis=axis)
 
 
-def _np_stack(arrays, axis=0, out=None, *, dtype=None, casting="same_kind"):
+def _np_stack(arrays, axis=0, out=None, *, dtype=None, casting='same_kind'):
     if out is not None:
-        raise TypeError("np.stack needs out is None")
+        raise TypeError('np.stack needs out is None')
     if dtype is not None:
-        raise TypeError("np.stack needs dtype is None")
-    if casting != "same_kind":
+        raise TypeError('np.stack needs dtype is None')
+    if casting != 'same_kind':
         raise TypeError("np.stack needs casting == 'same_kind'")
     return stack(arrays, axis=axis)
 
@@ -266,9 +205,9 @@ def _np_imag(val):
 
 
 def _np_round(a, decimals=0, out=None):
-    if decimals == 0 or (decimals > 0 and a.dtype.kind in "iu"):
+    if decimals == 0 or (decimals > 0 and a.dtype.kind in 'iu'):
         return round(a, out=out)
-    if not a.dtype.kind not in "biuc":
+    if not a.dtype.kind not in 'biuc':
         raise TypeError("np.round needs a.dtype.kind not in 'biuc'")
     if decimals < 0:
         return multiply(round(a / 10.0 ** (-int(decimals))), 10.0 ** (-int(decimals)), out=out)
@@ -276,29 +215,29 @@ def _np_round(a, decimals=0, out=None):
 
 
 def _np_where(condition, x, y, /):
-    return where(astype(condition, "bool", copy=False), x, y)
+    return where(astype(condition, 'bool', copy=False), x, y)
 
 
 def _np_clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
     if not (a_min is a_max is None or min is max is None):
-        raise TypeError("np.clip needs a_min is a_max is None or min is max is None")
+        raise TypeError('np.clip needs a_min is a_max is None or min is max is None')
     low, high = (min if a_min is None else a_min, max if a_max is None else a_max)
-    dtypes = [bound.dtype for bound in (low, high) if hasattr(bound, "dtype")]
+    dtypes = [bound.dtype for bound in (low, high) if hasattr(bound, 'dtype')]
     return clip(astype(a, np.result_type(a, *dtypes), copy=False), low, high, out=out)
 
 
-def _np_take(a, indices, axis=None, out=None, mode="raise"):
+def _np_take(a, indices, axis=None, out=None, mode='raise'):
     if out is not None:
-        raise TypeError("np.take needs out is None")
-    if mode != "raise":
+        raise TypeError('np.take needs out is None')
+    if mode != 'raise':
         raise TypeError("np.take needs mode == 'raise'")
     positions = asarray(indices, device=a.device)
-    if positions.dtype.kind not in "iu":
+    if positions.dtype.kind not in 'iu':
         raise TypeError("np.take needs positions.dtype.kind in 'iu'")
     source = reshape(a, -1) if axis is None else a
     axis = np.lib.array_utils.normalize_axis_index(0 if axis is None else axis, source.ndim)
     taken = take(source, reshape(positions, -1), axis=axis)
-    return reshape(taken, source.shape[:axis] + positions.shape + source.shape[axis + 1 :])
+    return reshape(taken, source.shape[:axis] + positions.shape + source.shape[axis + 1:])
 
 
 def _np_take_along_axis(arr, indices, axis=-1):
@@ -343,18 +282,18 @@ def _np_nanprod(a, axis=None, dtype=None, out=None, keepdims=False):
 
 
 def _np_mean(a, axis=None, dtype=None, out=None, keepdims=False):
-    if not (dtype is None or np.dtype(dtype).kind not in "biu"):
+    if not (dtype is None or np.dtype(dtype).kind not in 'biu'):
         raise TypeError("np.mean needs dtype is None or np.dtype(dtype).kind not in 'biu'")
     return mean(astype(a, dtype or a.dtype, copy=False), axis=axis, keepdims=keepdims, out=out)
 
 
 def _np_nanmean(a, axis=None, dtype=None, out=None, keepdims=False):
     if out is not None:
-        raise TypeError("np.nanmean needs out is None")
-    if not (dtype is None or np.dtype(dtype).kind not in "biu"):
+        raise TypeError('np.nanmean needs out is None')
+    if not (dtype is None or np.dtype(dtype).kind not in 'biu'):
         raise TypeError("np.nanmean needs dtype is None or np.dtype(dtype).kind not in 'biu'")
-    dtype = dtype or (np.float64 if a.dtype.kind in "biu" else a.dtype)
-    total = _np_nansum(a, axis, np.promote_types(dtype, "float32"), keepdims=keepdims)
+    dtype = dtype or (np.float64 if a.dtype.kind in 'biu' else a.dtype)
+    total = _np_nansum(a, axis, np.promote_types(dtype, 'float32'), keepdims=keepdims)
     known = count_nonzero(~isnan(a), axis=axis, keepdims=keepdims)
     if all(isfinite(total)):
         return astype(total / known, dtype)
@@ -369,12 +308,12 @@ def _np_max(a, axis=None, out=None, keepdims=False):
 
 def _np_maximum_reduce(a, axis=0, dtype=None, out=None, keepdims=False):
     if dtype is not None:
-        raise TypeError("np.maximum.reduce needs dtype is None")
+        raise TypeError('np.maximum.reduce needs dtype is None')
     return max(a, axis=axis, out=out, keepdims=keepdims)
 
 
 def _np_nanmax(a, axis=None, out=None, keepdims=False):
-    if a.dtype.kind in "biu":
+    if a.dtype.kind in 'biu':
         return max(a, axis=axis, keepdims=keepdims, out=out)
     largest = max(where(isnan(a), -np.inf, a), axis=axis, keepdims=keepdims)
     return where(all(isnan(a), axis=axis, keepdims=keepdims), np.nan, largest, out=out)
@@ -386,34 +325,33 @@ def _np_min(a, axis=None, out=None, keepdims=False):
 
 def _np_minimum_reduce(a, axis=0, dtype=None, out=None, keepdims=False):
     if dtype is not None:
-        raise TypeError("np.minimum.reduce needs dtype is None")
+        raise TypeError('np.minimum.reduce needs dtype is None')
     return min(a, axis=axis, out=out, keepdims=keepdims)
 
 
 def _np_nanmin(a, axis=None, out=None, keepdims=False):
-    if a.dtype.kind in "biu":
+    if a.dtype.kind in 'biu':
         return min(a, axis=axis, keepdims=keepdims, out=out)
     return negative(_np_nanmax(-a, axis, keepdims=keepdims), out=out)
 
 
 def _np_var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, correction=0):
     if ddof and correction:
-        raise TypeError("np.var needs not (ddof and correction)")
-    if not (dtype is None or (np.dtype(dtype).kind == "f" and np.can_cast(a.dtype, dtype))):
+        raise TypeError('np.var needs not (ddof and correction)')
+    if not (dtype is None or (np.dtype(dtype).kind == 'f' and np.can_cast(a.dtype, dtype))):
         raise TypeError(
             "np.var needs dtype is None or (np.dtype(dtype).kind == 'f' and np.can_cast(a.dtype, "
-            "dtype))"
-        )
+            "dtype))")
     wide = astype(a, dtype or a.dtype, copy=False)
     return var(wide, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
 
 
 def _np_nanvar(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
     if dtype is not None:
-        raise TypeError("np.nanvar needs dtype is None")
+        raise TypeError('np.nanvar needs dtype is None')
     if out is not None:
-        raise TypeError("np.nanvar needs out is None")
-    if a.dtype.kind in "biu":
+        raise TypeError('np.nanvar needs out is None')
+    if a.dtype.kind in 'biu':
         return var(a, axis=axis, correction=ddof, keepdims=keepdims)
     halves = astype(a, np.result_type(a, np.float32)) / 2
     for _ in range(2):
@@ -421,27 +359,26 @@ def _np_nanvar(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
     spread = var(where(isnan(a), 0, halves), axis=axis, keepdims=keepdims)
     freedom = count_nonzero(~isnan(a), axis=axis, keepdims=keepdims) - ddof
     factor = where(freedom > 0, 4 * a.size / (spread.size or 1) / freedom, np.nan)
-    return astype(spread * factor, spread.dtype if a.dtype.kind == "c" else a.dtype)
+    return astype(spread * factor, spread.dtype if a.dtype.kind == 'c' else a.dtype)
 
 
 def _np_std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, correction=0):
     if ddof and correction:
-        raise TypeError("np.std needs not (ddof and correction)")
-    if not (dtype is None or (np.dtype(dtype).kind == "f" and np.can_cast(a.dtype, dtype))):
+        raise TypeError('np.std needs not (ddof and correction)')
+    if not (dtype is None or (np.dtype(dtype).kind == 'f' and np.can_cast(a.dtype, dtype))):
         raise TypeError(
             "np.std needs dtype is None or (np.dtype(dtype).kind == 'f' and np.can_cast(a.dtype, "
-            "dtype))"
-        )
+            "dtype))")
     wide = astype(a, dtype or a.dtype, copy=False)
     return std(wide, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
 
 
 def _np_nanstd(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
     if dtype is not None:
-        raise TypeError("np.nanstd needs dtype is None")
+        raise TypeError('np.nanstd needs dtype is None')
     if out is not None:
-        raise TypeError("np.nanstd needs out is None")
-    if a.dtype.kind in "biu":
+        raise TypeError('np.nanstd needs out is None')
+    if a.dtype.kind in 'biu':
         return std(a, axis=axis, correction=ddof, keepdims=keepdims)
     halves = astype(a, np.result_type(a, np.float32)) / 2
     for _ in range(2):
@@ -449,7 +386,7 @@ def _np_nanstd(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
     spread = std(where(isnan(a), 0, halves), axis=axis, keepdims=keepdims)
     freedom = count_nonzero(~isnan(a), axis=axis, keepdims=keepdims) - ddof
     factor = where(freedom > 0, 4 * a.size / (spread.size or 1) / freedom, np.nan)
-    return astype(spread * sqrt(factor), spread.dtype if a.dtype.kind == "c" else a.dtype)
+    return astype(spread * sqrt(factor), spread.dtype if a.dtype.kind == 'c' else a.dtype)
 
 
 def _np_all(a, axis=None, out=None, keepdims=False):
@@ -458,7 +395,7 @@ def _np_all(a, axis=None, out=None, keepdims=False):
 
 def _np_logical_and_reduce(a, axis=0, dtype=None, out=None, keepdims=False):
     if dtype is not None:
-        raise TypeError("np.logical_and.reduce needs dtype is None")
+        raise TypeError('np.logical_and.reduce needs dtype is None')
     return all(a, axis=axis, out=out, keepdims=keepdims)
 
 
@@ -468,7 +405,7 @@ def _np_any(a, axis=None, out=None, keepdims=False):
 
 def _np_logical_or_reduce(a, axis=0, dtype=None, out=None, keepdims=False):
     if dtype is not None:
-        raise TypeError("np.logical_or.reduce needs dtype is None")
+        raise TypeError('np.logical_or.reduce needs dtype is None')
     return any(a, axis=axis, out=out, keepdims=keepdims)
 
 
@@ -482,8 +419,8 @@ def _np_argmax(a, axis=None, out=None, *, keepdims=False):
 
 def _np_nanargmax(a, axis=None, out=None, *, keepdims=False):
     if any(all(isnan(a), axis=axis)):
-        raise TypeError("np.nanargmax needs not any(all(isnan(a), axis=axis))")
-    filled = a if a.dtype.kind in "biu" else where(isnan(a), -np.inf, a)
+        raise TypeError('np.nanargmax needs not any(all(isnan(a), axis=axis))')
+    filled = a if a.dtype.kind in 'biu' else where(isnan(a), -np.inf, a)
     return argmax(filled, axis=axis, keepdims=keepdims, out=out)
 
 
@@ -493,8 +430,8 @@ def _np_argmin(a, axis=None, out=None, *, keepdims=False):
 
 def _np_nanargmin(a, axis=None, out=None, *, keepdims=False):
     if any(all(isnan(a), axis=axis)):
-        raise TypeError("np.nanargmin needs not any(all(isnan(a), axis=axis))")
-    filled = a if a.dtype.kind in "biu" else where(isnan(a), np.inf, a)
+        raise TypeError('np.nanargmin needs not any(all(isnan(a), axis=axis))')
+    filled = a if a.dtype.kind in 'biu' else where(isnan(a), np.inf, a)
     return argmin(filled, axis=axis, keepdims=keepdims, out=out)
 
 
@@ -524,38 +461,36 @@ def _np_nancumprod(a, axis=None, dtype=None, out=None):
 
 def _np_sort(a, axis=-1, kind=None, order=None, *, stable=None):
     if order is not None:
-        raise TypeError("np.sort needs order is None")
-    if kind not in (None, "quicksort", "mergesort", "heapsort", "stable"):
+        raise TypeError('np.sort needs order is None')
+    if kind not in (None, 'quicksort', 'mergesort', 'heapsort', 'stable'):
         raise TypeError(
-            "np.sort needs kind in (None, 'quicksort', 'mergesort', 'heapsort', 'stable')"
-        )
+            "np.sort needs kind in (None, 'quicksort', 'mergesort', 'heapsort', 'stable')")
     if not (kind is None or stable is None):
-        raise TypeError("np.sort needs kind is None or stable is None")
+        raise TypeError('np.sort needs kind is None or stable is None')
     return sort(a, axis=axis)
 
 
 def _np_argsort(a, axis=-1, kind=None, order=None, *, stable=None):
     if order is not None:
-        raise TypeError("np.argsort needs order is None")
-    if kind not in (None, "quicksort", "mergesort", "heapsort", "stable"):
+        raise TypeError('np.argsort needs order is None')
+    if kind not in (None, 'quicksort', 'mergesort', 'heapsort', 'stable'):
         raise TypeError(
-            "np.argsort needs kind in (None, 'quicksort', 'mergesort', 'heapsort', 'stable')"
-        )
+            "np.argsort needs kind in (None, 'quicksort', 'mergesort', 'heapsort', 'stable')")
     if not (kind is None or stable is None):
-        raise TypeError("np.argsort needs kind is None or stable is None")
+        raise TypeError('np.argsort needs kind is None or stable is None')
     return argsort(a, axis=axis)
 
 
-def _np_searchsorted(a, v, side="left", sorter=None):
+def _np_searchsorted(a, v, side='left', sorter=None):
     sought = asarray(v, device=a.device) if isinstance(v, list | tuple) else v
     return searchsorted(a, sought, side=side, sorter=sorter)
 
 
 def _np_isin(element, test_elements, assume_unique=False, invert=False, *, kind=None):
     if assume_unique is not False:
-        raise TypeError("np.isin needs assume_unique is False")
+        raise TypeError('np.isin needs assume_unique is False')
     if kind is not None:
-        raise TypeError("np.isin needs kind is None")
+        raise TypeError('np.isin needs kind is None')
     return isin(element, asarray(test_elements, device=element.device), invert=invert)
 
 
@@ -570,8 +505,8 @@ def _np_tensordot(a, b, axes=2):
 
 def _np_dot(a, b, out=None):
     if out is not None:
-        raise TypeError("np.dot needs out is None")
-    b = b if hasattr(b, "dtype") else asarray(b, device=a.device)
+        raise TypeError('np.dot needs out is None')
+    b = b if hasattr(b, 'dtype') else asarray(b, device=a.device)
     if a.ndim == 0 or b.ndim == 0:
         return multiply(a, b)
     return tensordot(a, b, axes=([-1], [-2 if b.ndim > 1 else 0]))
@@ -583,7 +518,7 @@ def _np_outer(a, b, out=None):
 
 def _np_logaddexp_reduce(a, axis=0, dtype=None, out=None, keepdims=False):
     if dtype is not None:
-        raise TypeError("np.logaddexp.reduce needs dtype is None")
+        raise TypeError('np.logaddexp.reduce needs dtype is None')
     return logsumexp(a, axis=axis, out=out, keepdims=keepdims)
 
 
@@ -689,37 +624,37 @@ FUNCTIONS: dict[object, Any] = {
 class Members:
     """Each becomes a member of Tensor."""
 
-    def copy(self, order="C"):
+    def copy(self, order='C'):
         """Like `numpy.ndarray.copy`. See `opweave.asarray`."""
         return _np_copy(self, order)
 
-    def astype(self, dtype, order="K", casting="unsafe", subok=True, copy=True):
+    def astype(self, dtype, order='K', casting='unsafe', subok=True, copy=True):
         """Like `numpy.ndarray.astype`. See `opweave.astype`."""
         if subok is not True:
-            raise TypeError("Tensor.astype needs subok is True")
+            raise TypeError('Tensor.astype needs subok is True')
         if not np.can_cast(self.dtype, dtype, casting):
-            raise TypeError("Tensor.astype needs np.can_cast(self.dtype, dtype, casting)")
-        if order != "K":
+            raise TypeError('Tensor.astype needs np.can_cast(self.dtype, dtype, casting)')
+        if order != 'K':
             return _np_copy(astype(self, dtype, copy=False), order)
         return self if not copy and self.dtype == dtype else astype(self, dtype)
 
-    def reshape(self, /, *shape, order="C", copy=None):
+    def reshape(self, /, *shape, order='C', copy=None):
         """Like `numpy.ndarray.reshape`. See `opweave.reshape`."""
-        if order != "C":
+        if order != 'C':
             raise TypeError("Tensor.reshape needs order == 'C'")
         return reshape(self, shape[0] if len(shape) == 1 else shape, copy=copy)
 
-    def ravel(self, order="C"):
+    def ravel(self, order='C'):
         """Like `numpy.ndarray.ravel`. See `opweave.reshape`."""
-        if order != "C":
+        if order != 'C':
             raise TypeError("Tensor.ravel needs order == 'C'")
         flat = reshape(self, -1)
-        has_gaps = flat.device == "cpu" and (not flat._numpy_view().flags.c_contiguous)
-        return _np_copy(flat, "C") if has_gaps else flat
+        has_gaps = flat.device == 'cpu' and (not flat._numpy_view().flags.c_contiguous)
+        return _np_copy(flat, 'C') if has_gaps else flat
 
-    def flatten(self, order="C"):
+    def flatten(self, order='C'):
         """Like `numpy.ndarray.flatten`. See `opweave.reshape`."""
-        if order != "C":
+        if order != 'C':
             raise TypeError("Tensor.flatten needs order == 'C'")
         return reshape(self, -1, copy=True)
 
@@ -748,54 +683,53 @@ class Members:
     @property
     def real(self):
         """Like `numpy.ndarray.real`. See `opweave.real`."""
-        if self.dtype.kind != "c":
+        if self.dtype.kind != 'c':
             return self
-        return asarray(self._numpy_view().real) if self.device == "cpu" else real(self)
+        return asarray(self._numpy_view().real) if self.device == 'cpu' else real(self)
 
     @property
     def imag(self):
         """Like `numpy.ndarray.imag`. See `opweave.imag`."""
-        if self.dtype.kind != "c":
+        if self.dtype.kind != 'c':
             return broadcast_to(zeros((), dtype=self.dtype, device=self.device), self.shape)
-        return asarray(self._numpy_view().imag) if self.device == "cpu" else imag(self)
+        return asarray(self._numpy_view().imag) if self.device == 'cpu' else imag(self)
 
     def conj(self, /):
         """Like `numpy.ndarray.conj`. See `opweave.conj`."""
-        return conj(self) if self.dtype.kind == "c" else _np_copy(self)
+        return conj(self) if self.dtype.kind == 'c' else _np_copy(self)
 
     def conjugate(self, /):
         """Like `numpy.ndarray.conjugate`. See `opweave.conj`."""
-        return conj(self) if self.dtype.kind == "c" else _np_copy(self)
+        return conj(self) if self.dtype.kind == 'c' else _np_copy(self)
 
     def round(self, decimals=0, out=None):
         """Like `numpy.ndarray.round`. See `opweave.round`."""
-        if decimals == 0 or (decimals > 0 and self.dtype.kind in "iu"):
+        if decimals == 0 or (decimals > 0 and self.dtype.kind in 'iu'):
             return round(self, out=out)
-        if not self.dtype.kind not in "biuc":
+        if not self.dtype.kind not in 'biuc':
             raise TypeError("Tensor.round needs self.dtype.kind not in 'biuc'")
         if decimals < 0:
             return multiply(
-                round(self / 10.0 ** (-int(decimals))), 10.0 ** (-int(decimals)), out=out
-            )
+                round(self / 10.0 ** (-int(decimals))), 10.0 ** (-int(decimals)), out=out)
         return divide(round(self * 10.0 ** int(decimals)), 10.0 ** int(decimals), out=out)
 
     def clip(self, min=None, max=None, out=None):
         """Like `numpy.ndarray.clip`. See `opweave.clip`."""
         return _np_clip(self, min, max, out)
 
-    def take(self, indices, axis=None, out=None, mode="raise"):
+    def take(self, indices, axis=None, out=None, mode='raise'):
         """Like `numpy.ndarray.take`. See `opweave.take`."""
         if out is not None:
-            raise TypeError("Tensor.take needs out is None")
-        if mode != "raise":
+            raise TypeError('Tensor.take needs out is None')
+        if mode != 'raise':
             raise TypeError("Tensor.take needs mode == 'raise'")
         positions = asarray(indices, device=self.device)
-        if positions.dtype.kind not in "iu":
+        if positions.dtype.kind not in 'iu':
             raise TypeError("Tensor.take needs positions.dtype.kind in 'iu'")
         source = reshape(self, -1) if axis is None else self
         axis = np.lib.array_utils.normalize_axis_index(0 if axis is None else axis, source.ndim)
         taken = take(source, reshape(positions, -1), axis=axis)
-        return reshape(taken, source.shape[:axis] + positions.shape + source.shape[axis + 1 :])
+        return reshape(taken, source.shape[:axis] + positions.shape + source.shape[axis + 1:])
 
     def nonzero(self):
         """Like `numpy.ndarray.nonzero`. See `opweave.nonzero`."""
@@ -816,11 +750,10 @@ class Members:
 
     def mean(self, axis=None, dtype=None, out=None, keepdims=False):
         """Like `numpy.ndarray.mean`. See `opweave.mean`."""
-        if not (dtype is None or np.dtype(dtype).kind not in "biu"):
+        if not (dtype is None or np.dtype(dtype).kind not in 'biu'):
             raise TypeError("Tensor.mean needs dtype is None or np.dtype(dtype).kind not in 'biu'")
         return mean(
-            astype(self, dtype or self.dtype, copy=False), axis=axis, keepdims=keepdims, out=out
-        )
+            astype(self, dtype or self.dtype, copy=False), axis=axis, keepdims=keepdims, out=out)
 
     def max(self, axis=None, out=None, keepdims=False):
         """Like `numpy.ndarray.max`. See `opweave.max`."""
@@ -833,24 +766,22 @@ class Members:
     def var(self, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, correction=0):
         """Like `numpy.ndarray.var`. See `opweave.var`."""
         if ddof and correction:
-            raise TypeError("Tensor.var needs not (ddof and correction)")
-        if not (dtype is None or (np.dtype(dtype).kind == "f" and np.can_cast(self.dtype, dtype))):
+            raise TypeError('Tensor.var needs not (ddof and correction)')
+        if not (dtype is None or (np.dtype(dtype).kind == 'f' and np.can_cast(self.dtype, dtype))):
             raise TypeError(
                 "Tensor.var needs dtype is None or (np.dtype(dtype).kind == 'f' and "
-                "np.can_cast(self.dtype, dtype))"
-            )
+                "np.can_cast(self.dtype, dtype))")
         wide = astype(self, dtype or self.dtype, copy=False)
         return var(wide, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
 
     def std(self, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, correction=0):
         """Like `numpy.ndarray.std`. See `opweave.std`."""
         if ddof and correction:
-            raise TypeError("Tensor.std needs not (ddof and correction)")
-        if not (dtype is None or (np.dtype(dtype).kind == "f" and np.can_cast(self.dtype, dtype))):
+            raise TypeError('Tensor.std needs not (ddof and correction)')
+        if not (dtype is None or (np.dtype(dtype).kind == 'f' and np.can_cast(self.dtype, dtype))):
             raise TypeError(
                 "Tensor.std needs dtype is None or (np.dtype(dtype).kind == 'f' and "
-                "np.can_cast(self.dtype, dtype))"
-            )
+                "np.can_cast(self.dtype, dtype))")
         wide = astype(self, dtype or self.dtype, copy=False)
         return std(wide, axis=axis, correction=ddof or correction, keepdims=keepdims, out=out)
 
@@ -873,37 +804,34 @@ class Members:
     def cumsum(self, axis=None, dtype=None, out=None):
         """Like `numpy.ndarray.cumsum`. See `opweave.cumulative_sum`."""
         return cumulative_sum(
-            reshape(self, -1) if axis is None else self, axis=axis, dtype=dtype, out=out
-        )
+            reshape(self, -1) if axis is None else self, axis=axis, dtype=dtype, out=out)
 
     def cumprod(self, axis=None, dtype=None, out=None):
         """Like `numpy.ndarray.cumprod`. See `opweave.cumulative_prod`."""
         return cumulative_prod(
-            reshape(self, -1) if axis is None else self, axis=axis, dtype=dtype, out=out
-        )
+            reshape(self, -1) if axis is None else self, axis=axis, dtype=dtype, out=out)
 
     def sort(self, axis=-1, kind=None, order=None, *, stable=None):
         """Like `numpy.ndarray.sort`. See `opweave.sort`."""
         if order is not None:
-            raise TypeError("Tensor.sort needs order is None")
+            raise TypeError('Tensor.sort needs order is None')
         if axis is None:
-            raise TypeError("Tensor.sort needs axis is not None")
+            raise TypeError('Tensor.sort needs axis is not None')
         self[...] = _np_sort(self, axis, kind, stable=stable)
 
     def argsort(self, axis=-1, kind=None, order=None, *, stable=None):
         """Like `numpy.ndarray.argsort`. See `opweave.argsort`."""
         if order is not None:
-            raise TypeError("Tensor.argsort needs order is None")
-        if kind not in (None, "quicksort", "mergesort", "heapsort", "stable"):
+            raise TypeError('Tensor.argsort needs order is None')
+        if kind not in (None, 'quicksort', 'mergesort', 'heapsort', 'stable'):
             raise TypeError(
                 "Tensor.argsort needs kind in (None, 'quicksort', 'mergesort', 'heapsort', "
-                "'stable')"
-            )
+                "'stable')")
         if not (kind is None or stable is None):
-            raise TypeError("Tensor.argsort needs kind is None or stable is None")
+            raise TypeError('Tensor.argsort needs kind is None or stable is None')
         return argsort(self, axis=axis)
 
-    def searchsorted(self, v, side="left", sorter=None):
+    def searchsorted(self, v, side='left', sorter=None):
         """Like `numpy.ndarray.searchsorted`. See `opweave.searchsorted`."""
         sought = asarray(v, device=self.device) if isinstance(v, list | tuple) else v
         return searchsorted(self, sought, side=side, sorter=sorter)
@@ -911,8 +839,8 @@ class Members:
     def dot(self, b, out=None):
         """Like `numpy.ndarray.dot`. See `opweave.tensordot`."""
         if out is not None:
-            raise TypeError("Tensor.dot needs out is None")
-        b = b if hasattr(b, "dtype") else asarray(b, device=self.device)
+            raise TypeError('Tensor.dot needs out is None')
+        b = b if hasattr(b, 'dtype') else asarray(b, device=self.device)
         if self.ndim == 0 or b.ndim == 0:
             return multiply(self, b)
         return tensordot(self, b, axes=([-1], [-2 if b.ndim > 1 else 0]))

@@ -9,44 +9,31 @@ _ops = _abi.open_builtins()
 
 def _compose_full(_calls, shape, fill_value, dtype, device):
     return _calls.call(
-        _ops["fill_constant"],
-        shape=shape,
+        _ops["fill_constant"], shape=shape,
         dtype=_calls.checked(
-            _ops["full"], (_calls.result_type(fill_value) if dtype is None else dtype)
-        ),
-        value=fill_value,
-        device=device,
-    )
+            _ops["full"], (_calls.result_type(fill_value) if dtype is None else dtype)),
+        value=fill_value, device=device)
 
 
 def _compose_zeros(_calls, shape, dtype, device):
     return _calls.call(
-        _ops["fill_constant"],
-        shape=shape,
-        dtype=_calls.checked(_ops["zeros"], ("float64" if dtype is None else dtype)),
-        value=0,
-        device=device,
-    )
+        _ops["fill_constant"], shape=shape,
+        dtype=_calls.checked(_ops["zeros"], ("float64" if dtype is None else dtype)), value=0,
+        device=device)
 
 
 def _compose_ones(_calls, shape, dtype, device):
     return _calls.call(
-        _ops["fill_constant"],
-        shape=shape,
-        dtype=_calls.checked(_ops["ones"], ("float64" if dtype is None else dtype)),
-        value=1,
-        device=device,
-    )
+        _ops["fill_constant"], shape=shape,
+        dtype=_calls.checked(_ops["ones"], ("float64" if dtype is None else dtype)), value=1,
+        device=device)
 
 
 def _compose_full_like(_calls, x, fill_value, dtype, device):
     return _calls.call(
-        _ops["fill_constant"],
-        shape=_calls.shape(x),
+        _ops["fill_constant"], shape=_calls.shape(x),
         dtype=_calls.checked(_ops["full_like"], (_calls.dtype(x) if dtype is None else dtype)),
-        value=fill_value,
-        device=(_calls.device(x) if device is None else device),
-    )
+        value=fill_value, device=(_calls.device(x) if device is None else device))
 
 
 def _compose_zeros_like(_calls, x, dtype, device):
@@ -61,11 +48,9 @@ def _compose_ones_like(_calls, x, dtype, device):
 
 def _compose_empty_like(_calls, x, dtype, device):
     return _calls.call(
-        _ops["empty"],
-        shape=_calls.shape(x),
+        _ops["empty"], shape=_calls.shape(x),
         dtype=_calls.checked(_ops["empty_like"], (_calls.dtype(x) if dtype is None else dtype)),
-        device=(_calls.device(x) if device is None else device),
-    )
+        device=(_calls.device(x) if device is None else device))
 
 
 def _rule1_of_tril(_calls, x, k, result, grad):
@@ -110,21 +95,16 @@ def _rule1_of_broadcast_to(_calls, x, shape, result, grad):
 
 def _compose_numel(_calls, x):
     return _calls.call(
-        _ops["fill_constant"],
-        shape=(),
-        dtype="int64",
-        value=_calls.size(x),
-        device=_calls.device(x),
-    )
+        _ops["fill_constant"], shape=(), dtype="int64", value=_calls.size(x),
+        device=_calls.device(x))
 
 
 def _rule1_of_roll(_calls, x, shift, axis, result, grad):
     return _calls.call(
         _ops["flip"],
         _calls.call(
-            _ops["roll"], _calls.beside(_calls.call(_ops["flip"], grad), x), shift=shift, axis=axis
-        ),
-    )
+            _ops["roll"], _calls.beside(_calls.call(_ops["flip"], grad), x), shift=shift,
+            axis=axis))
 
 
 def _rule1_of_reduce_as(_calls, x, target, dtype, result, grad):
@@ -140,8 +120,7 @@ _abi.define(_ops["ones_like"], composition=_compose_ones_like)
 _abi.define(_ops["empty"], obstacle="it is a native op with no `gradient`", shape="shape")
 _abi.define(_ops["empty_like"], composition=_compose_empty_like)
 _abi.define(
-    _ops["arange"],
-    obstacle="it is a native op with no `gradient`",
+    _ops["arange"], obstacle="it is a native op with no `gradient`",
     shape="""
 assert step != 0, "step cannot be zero"
 first, last = (0, start) if stop is None else (start, stop)
@@ -150,208 +129,153 @@ end = ceil(last) if step > 0 else -ceil(-last)  # Whole numbers are counted exac
 count = -((ceil(first) - end) // ceil(step)) if is_whole else ceil(span / step)
 (max(count, 1) if (span > 0 if step > 0 else span < 0) else 0,)
 """,
-    result_dtype="dtype or result_type(start, 0 if stop is None else stop, step, 0)",
-)
+    result_dtype="dtype or result_type(start, 0 if stop is None else stop, step, 0)")
 _abi.define(
-    _ops["linspace"],
-    obstacle="it is a native op with no `gradient`",
-    shape="(num,)",
-    result_dtype="dtype or result_type(start, stop, 0.0)",
-)
+    _ops["linspace"], obstacle="it is a native op with no `gradient`", shape="(num,)",
+    result_dtype="dtype or result_type(start, stop, 0.0)")
 _abi.define(
-    _ops["eye"],
-    obstacle="it is a native op with no `gradient`",
-    shape="(n_rows, n_rows if n_cols is None else n_cols)",
-)
+    _ops["eye"], obstacle="it is a native op with no `gradient`",
+    shape="(n_rows, n_rows if n_cols is None else n_cols)")
 _abi.define(
-    _ops["tril"],
-    rules={"x": _rule1_of_tril},
+    _ops["tril"], rules={"x": _rule1_of_tril},
     shape="""
 assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
 x.shape
-""",
-)
+""")
 _abi.define(
-    _ops["triu"],
-    rules={"x": _rule1_of_triu},
+    _ops["triu"], rules={"x": _rule1_of_triu},
     shape="""
 assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
 x.shape
-""",
-)
+""")
 _abi.define(
-    _ops["meshgrid"],
-    obstacle="it has `gradient: none`",
+    _ops["meshgrid"], obstacle="it has `gradient: none`",
     shape="""
 sizes = [x.size for x in arrays]
 [sizes[1::-1] + sizes[2:] if indexing == "xy" else sizes] * len(arrays)
 """,
-    result_dtype="[x.dtype for x in arrays]",
-)
+    result_dtype="[x.dtype for x in arrays]")
 _abi.define(_ops["asarray"], obstacle="it is a native op with no `gradient`")
 _abi.define(_ops["from_dlpack"], obstacle="it is a native op with no `gradient`")
 _abi.define(_ops["astype"], rules={"x": _rule1_of_astype}, shape="x.shape")
 _abi.define(
-    _ops["reshape"],
-    rules={"x": _rule1_of_reshape},
+    _ops["reshape"], rules={"x": _rule1_of_reshape},
     shape="""
 known = [length for length in shape if length != -1]
 assert len(known) >= len(shape) - 1, f"shape {shape} has more than one -1"
 lengths = [x.size // prod(known) if length == -1 else length for length in shape]
 assert prod(lengths) == x.size, f"cannot reshape {x.shape} to {shape}"
 lengths
-""",
-)
+""")
 _abi.define(
-    _ops["permute_dims"],
-    obstacle="it has `gradient: none`",
+    _ops["permute_dims"], obstacle="it has `gradient: none`",
     shape="""
 order = range(x.ndim)[::-1] if axes is None else axis_indices(axes, x.ndim)
 assert len(order) == x.ndim, f"axes {axes} must name each of the {x.ndim} axes"
 [x.shape[axis] for axis in order]
-""",
-)
+""")
 _abi.define(
-    _ops["matrix_transpose"],
-    rules={"x": _rule1_of_matrix_transpose},
+    _ops["matrix_transpose"], rules={"x": _rule1_of_matrix_transpose},
     shape="""
 assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
 (*x.shape[:-2], x.shape[-1], x.shape[-2])
-""",
-)
+""")
 _abi.define(
-    _ops["moveaxis"],
-    rules={"x": _rule1_of_moveaxis},
+    _ops["moveaxis"], rules={"x": _rule1_of_moveaxis},
     shape="""
 assert len(source) == len(destination), "source and destination must have as many axes"
 moved, places = axis_indices(source, x.ndim), axis_indices(destination, x.ndim)
 order = [*moved, *(axis for axis in range(x.ndim) if axis not in moved)]
 places = [*places, *(axis for axis in range(x.ndim) if axis not in places)]
 [x.shape[axis] for _, axis in sorted(zip(places, order))]
-""",
-)
+""")
 _abi.define(
-    _ops["expand_dims"],
-    rules={"x": _rule1_of_expand_dims},
+    _ops["expand_dims"], rules={"x": _rule1_of_expand_dims},
     shape="""
 ndim = x.ndim + len(axis)
 added = axis_indices(axis, ndim)
 [1 if i in added else x.shape[i - sum(a < i for a in added)] for i in range(ndim)]
-""",
-)
+""")
 _abi.define(
-    _ops["squeeze"],
-    rules={"x": _rule1_of_squeeze},
+    _ops["squeeze"], rules={"x": _rule1_of_squeeze},
     shape="""
 axes = axis_indices(axis, x.ndim)
 assert axis is None or all(x.shape[i] == 1 for i in axes), f"axis {axis} must have length 1"
 [length for i, length in enumerate(x.shape) if i not in axes or length != 1]
-""",
-)
+""")
 _abi.define(_ops["flip"], rules={"x": _rule1_of_flip}, shape="x.shape")
 _abi.define(
-    _ops["unstack"],
-    obstacle="it has `gradient: none`",
-    shape="[replaced(x.shape, axis)] * x.shape[axis]",
-)
+    _ops["unstack"], obstacle="it has `gradient: none`",
+    shape="[replaced(x.shape, axis)] * x.shape[axis]")
 _abi.define(
-    _ops["broadcast_arrays"],
-    obstacle="it has `gradient: none`",
+    _ops["broadcast_arrays"], obstacle="it has `gradient: none`",
     shape="[broadcast(*(x.shape for x in arrays))] * len(arrays)",
-    result_dtype="[x.dtype for x in arrays]",
-)
+    result_dtype="[x.dtype for x in arrays]")
 _abi.define(
-    _ops["broadcast_to"],
-    rules={"x": _rule1_of_broadcast_to},
+    _ops["broadcast_to"], rules={"x": _rule1_of_broadcast_to},
     shape="""
 assert broadcast(x.shape, shape) == shape, f"cannot broadcast shape {x.shape} to {shape}"
 shape
-""",
-)
+""")
 _abi.define(_ops["numel"], composition=_compose_numel)
 _abi.define(
-    _ops["concat"],
-    obstacle="it has `gradient: none`",
+    _ops["concat"], obstacle="it has `gradient: none`",
     shape="""
 assert arrays, "expected at least one tensor"
 shapes, along = [(x.size,) if axis is None else x.shape for x in arrays], axis or 0
 others = [replaced(shape, along) for shape in shapes]
 assert all(other == others[0] for other in others), f"shapes {shapes} differ off the axis"
 replaced(shapes[0], along, sum(shape[along] for shape in shapes))
-""",
-)
+""")
 _abi.define(
-    _ops["stack"],
-    obstacle="it has `gradient: none`",
+    _ops["stack"], obstacle="it has `gradient: none`",
     shape="""
 assert arrays, "expected at least one tensor"
 shape = arrays[0].shape
 assert all(x.shape == shape for x in arrays), "the tensors must have one shape"
 [place] = axis_indices(axis, len(shape) + 1)
 (*shape[:place], len(arrays), *shape[place:])
-""",
-)
+""")
 _abi.define(_ops["roll"], rules={"x": _rule1_of_roll}, shape="x.shape")
 _abi.define(
-    _ops["tile"],
-    obstacle="it has `gradient: none`",
+    _ops["tile"], obstacle="it has `gradient: none`",
     shape="""
 assert all(n >= 0 for n in repetitions), f"repetitions {repetitions} has a negative count"
 extra = len(repetitions) - x.ndim
 [length * n for length, n in zip((1,) * extra + x.shape, (1,) * -extra + repetitions)]
-""",
-)
+""")
 _abi.define(
-    _ops["diff"],
-    obstacle="it has `gradient: none`",
+    _ops["diff"], obstacle="it has `gradient: none`",
     shape="""
 assert n >= 0, f"n cannot be negative, as {n} is"
 ends = [end.shape[axis] if end.ndim else 1 for end in (prepend, append) if end is not None]
 replaced(x.shape, axis, max(x.shape[axis] + sum(ends) - n, 0))
-""",
-)
+""")
 _abi.define(_ops["add"], kernels=[_ops["add_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 0})
 _abi.define(
-    _ops["subtract"],
-    kernels=[_ops["subtract_Gradient"]],
-    cotangents=[0],
-    outputs={"x1": 0, "x2": 1},
-)
+    _ops["subtract"], kernels=[_ops["subtract_Gradient"]], cotangents=[0],
+    outputs={"x1": 0, "x2": 1})
 _abi.define(
-    _ops["multiply"],
-    kernels=[_ops["multiply_Gradient"]],
-    cotangents=[0],
-    outputs={"x1": 0, "x2": 1},
-)
+    _ops["multiply"], kernels=[_ops["multiply_Gradient"]], cotangents=[0],
+    outputs={"x1": 0, "x2": 1})
 _abi.define(
-    _ops["divide"], kernels=[_ops["divide_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1}
-)
+    _ops["divide"], kernels=[_ops["divide_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
 _abi.define(_ops["negative"], kernels=[_ops["negative_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["positive"], kernels=[_ops["positive_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["square"], kernels=[_ops["square_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["reciprocal"], kernels=[_ops["reciprocal_Gradient"]], cotangents=[0], outputs={"x": 0}
-)
+    _ops["reciprocal"], kernels=[_ops["reciprocal_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["floor_divide"],
-    kernels=[_ops["floor_divide_Gradient"]],
-    cotangents=[0],
-    outputs={"x1": 0, "x2": 0},
-)
+    _ops["floor_divide"], kernels=[_ops["floor_divide_Gradient"]], cotangents=[0],
+    outputs={"x1": 0, "x2": 0})
 _abi.define(
-    _ops["remainder"],
-    kernels=[_ops["remainder_Gradient"]],
-    cotangents=[0],
-    outputs={"x1": 0, "x2": 1},
-)
+    _ops["remainder"], kernels=[_ops["remainder_Gradient"]], cotangents=[0],
+    outputs={"x1": 0, "x2": 1})
 _abi.define(_ops["abs"], kernels=[_ops["abs_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["sign"], kernels=[_ops["sign_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["copysign"],
-    kernels=[_ops["copysign_Gradient"]],
-    cotangents=[0],
-    outputs={"x1": 0, "x2": 1},
-)
+    _ops["copysign"], kernels=[_ops["copysign_Gradient"]], cotangents=[0],
+    outputs={"x1": 0, "x2": 1})
 _abi.define(_ops["real"], kernels=[_ops["real_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["imag"], kernels=[_ops["imag_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["conj"], kernels=[_ops["conj_Gradient"]], cotangents=[0], outputs={"x": 0})
@@ -360,32 +284,22 @@ _abi.define(_ops["floor"], kernels=[_ops["floor_Gradient"]], cotangents=[0], out
 _abi.define(_ops["trunc"], kernels=[_ops["trunc_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["round"], kernels=[_ops["round_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["nextafter"],
-    kernels=[_ops["nextafter_Gradient"]],
-    cotangents=[0],
-    outputs={"x1": 0, "x2": 1},
-)
+    _ops["nextafter"], kernels=[_ops["nextafter_Gradient"]], cotangents=[0],
+    outputs={"x1": 0, "x2": 1})
 _abi.define(
-    _ops["where"], kernels=[_ops["where_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1}
-)
+    _ops["where"], kernels=[_ops["where_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
 _abi.define(
-    _ops["maximum"], kernels=[_ops["maximum_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1}
-)
+    _ops["maximum"], kernels=[_ops["maximum_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
 _abi.define(
-    _ops["minimum"], kernels=[_ops["minimum_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1}
-)
+    _ops["minimum"], kernels=[_ops["minimum_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
 _abi.define(
-    _ops["clip"],
-    kernels=[_ops["clip_Gradient"]],
-    cotangents=[0],
-    outputs={"x": 0, "min": 1, "max": 2},
-)
+    _ops["clip"], kernels=[_ops["clip_Gradient"]], cotangents=[0],
+    outputs={"x": 0, "min": 1, "max": 2})
 _abi.define(_ops["pow"], kernels=[_ops["pow_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
 _abi.define(_ops["sqrt"], kernels=[_ops["sqrt_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["rsqrt"], kernels=[_ops["rsqrt_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["hypot"], kernels=[_ops["hypot_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1}
-)
+    _ops["hypot"], kernels=[_ops["hypot_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
 _abi.define(_ops["exp"], kernels=[_ops["exp_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["expm1"], kernels=[_ops["expm1_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["log"], kernels=[_ops["log_Gradient"]], cotangents=[0], outputs={"x": 0})
@@ -393,11 +307,8 @@ _abi.define(_ops["log1p"], kernels=[_ops["log1p_Gradient"]], cotangents=[0], out
 _abi.define(_ops["log2"], kernels=[_ops["log2_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["log10"], kernels=[_ops["log10_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["logaddexp"],
-    kernels=[_ops["logaddexp_Gradient"]],
-    cotangents=[0],
-    outputs={"x1": 0, "x2": 1},
-)
+    _ops["logaddexp"], kernels=[_ops["logaddexp_Gradient"]], cotangents=[0],
+    outputs={"x1": 0, "x2": 1})
 _abi.define(_ops["sin"], kernels=[_ops["sin_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["cos"], kernels=[_ops["cos_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["tan"], kernels=[_ops["tan_Gradient"]], cotangents=[0], outputs={"x": 0})
@@ -405,8 +316,7 @@ _abi.define(_ops["asin"], kernels=[_ops["asin_Gradient"]], cotangents=[0], outpu
 _abi.define(_ops["acos"], kernels=[_ops["acos_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["atan"], kernels=[_ops["atan_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["atan2"], kernels=[_ops["atan2_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1}
-)
+    _ops["atan2"], kernels=[_ops["atan2_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
 _abi.define(_ops["sinh"], kernels=[_ops["sinh_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["cosh"], kernels=[_ops["cosh_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["tanh"], kernels=[_ops["tanh_Gradient"]], cotangents=[0], outputs={"x": 0})
@@ -419,34 +329,26 @@ _abi.define(_ops["silu"], kernels=[_ops["silu_Gradient"]], cotangents=[0], outpu
 _abi.define(_ops["erf"], kernels=[_ops["erf_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["gelu"], kernels=[_ops["gelu_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["take"],
-    obstacle="it has `gradient: none`",
-    shape="indices.shape if axis is None else replaced(x.shape, axis, *indices.shape)",
-)
+    _ops["take"], obstacle="it has `gradient: none`",
+    shape="indices.shape if axis is None else replaced(x.shape, axis, *indices.shape)")
 _abi.define(
-    _ops["take_along_axis"],
-    obstacle="it has `gradient: none`",
+    _ops["take_along_axis"], obstacle="it has `gradient: none`",
     shape="""
 assert indices.ndim == x.ndim, "indices must have as many dimensions as x"
 broadcast(replaced(x.shape, axis, 1), indices.shape)
-""",
-)
+""")
 _abi.define(_ops["nonzero"], obstacle="it has `gradient: none`")
 _abi.define(
-    _ops["repeat"],
-    obstacle="it has `gradient: none`",
-    shape="(x.size * repeats,) if axis is None else replaced(x.shape, axis, x.shape[axis] * repeats)",
-)
+    _ops["repeat"], obstacle="it has `gradient: none`",
+    shape="(x.size * repeats,) if axis is None else replaced(x.shape, axis, x.shape[axis] * repeats)")
 _abi.define(_ops["sum"], kernels=[_ops["sum_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["reduce_as"],
-    rules={"x": _rule1_of_reduce_as},
+    _ops["reduce_as"], rules={"x": _rule1_of_reduce_as},
     shape="""
 assert broadcast(target.shape, x.shape) == x.shape, "the target does not broadcast to x"
 target.shape
 """,
-    result_dtype='dtype or (uint64 if x.dtype.kind == "u" else int64 if x.dtype.kind in "bi" else x.dtype)',
-)
+    result_dtype="dtype or (uint64 if x.dtype.kind == \"u\" else int64 if x.dtype.kind in \"bi\" else x.dtype)")
 _abi.define(_ops["prod"], kernels=[_ops["prod_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["mean"], kernels=[_ops["mean_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["max"], kernels=[_ops["max_Gradient"]], cotangents=[0], outputs={"x": 0})
@@ -455,87 +357,63 @@ _abi.define(_ops["var"], kernels=[_ops["var_Gradient"]], cotangents=[0], outputs
 _abi.define(_ops["std"], kernels=[_ops["std_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
     _ops["cumulative_sum"],
-    kernels=[_ops["cumulative_sum_Gradient"], _ops["cumulative_sum_Gradient2"]],
-    cotangents=[0],
-    outputs={"x": 0},
-)
+    kernels=[_ops["cumulative_sum_Gradient"], _ops["cumulative_sum_Gradient2"]], cotangents=[0],
+    outputs={"x": 0})
 _abi.define(
     _ops["cumulative_prod"],
-    kernels=[_ops["cumulative_prod_Gradient"], _ops["cumulative_prod_Gradient2"]],
-    cotangents=[0],
-    outputs={"x": 0},
-)
+    kernels=[_ops["cumulative_prod_Gradient"], _ops["cumulative_prod_Gradient2"]], cotangents=[0],
+    outputs={"x": 0})
 _abi.define(
-    _ops["sort"],
-    obstacle="it has `gradient: none`",
+    _ops["sort"], obstacle="it has `gradient: none`",
+    shape="(x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])")
+_abi.define(
+    _ops["argsort"], obstacle="it has `gradient: none`",
     shape="(x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])",
-)
+    result_dtype="int64")
 _abi.define(
-    _ops["argsort"],
-    obstacle="it has `gradient: none`",
-    shape="(x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])",
-    result_dtype="int64",
-)
-_abi.define(
-    _ops["searchsorted"],
-    obstacle="it has `gradient: none`",
+    _ops["searchsorted"], obstacle="it has `gradient: none`",
     shape="""
 assert x1.ndim == 1, f"x1 must be 1-D, but has shape {x1.shape}"
 x2.shape
 """,
-    result_dtype="int64",
-)
+    result_dtype="int64")
 _abi.define(_ops["isin"], obstacle="it has `gradient: none`", shape="x1.shape", result_dtype="bool")
 _abi.define(_ops["unique_values"], obstacle="it has `gradient: none`")
 _abi.define(_ops["unique_counts"], obstacle="it has `gradient: none`")
 _abi.define(_ops["unique_inverse"], obstacle="it has `gradient: none`")
 _abi.define(_ops["unique_all"], obstacle="it has `gradient: none`")
 _abi.define(
-    _ops["matmul"],
-    obstacle="it has `gradient: none`",
+    _ops["matmul"], obstacle="it has `gradient: none`",
     shape="""
 fits = x1.ndim and x2.ndim and x1.shape[-1] == x2.shape[max(x2.ndim - 2, 0)]
 assert fits, f"cannot multiply shapes {x1.shape} and {x2.shape} as matrices"
 columns = x2.shape[-1:] if x2.ndim > 1 else ()
 (*broadcast(x1.shape[:-2], x2.shape[:-2]), *x1.shape[-2:-1], *columns)
-""",
-)
+""")
 _abi.define(
-    _ops["tensordot"],
-    obstacle="it has `gradient: none`",
+    _ops["tensordot"], obstacle="it has `gradient: none`",
     shape="""
 summed1, summed2 = axis_indices(axes[0], x1.ndim), axis_indices(axes[1], x2.ndim)
 fits = [x1.shape[i] for i in summed1] == [x2.shape[i] for i in summed2]
 assert fits, "the axes to sum over have other lengths in x1 than in x2"
 kept1 = [length for i, length in enumerate(x1.shape) if i not in summed1]
 kept1 + [length for i, length in enumerate(x2.shape) if i not in summed2]
-""",
-)
+""")
 _abi.define(
-    _ops["vecdot"],
-    obstacle="it has `gradient: none`",
+    _ops["vecdot"], obstacle="it has `gradient: none`",
     shape="""
 shape = broadcast(replaced(x1.shape, axis), replaced(x2.shape, axis))
 assert x1.shape[axis] == x2.shape[axis], f"the lengths along axis {axis} differ"
 shape
-""",
-)
+""")
 _abi.define(_ops["softmax"], kernels=[_ops["softmax_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["log_softmax"], kernels=[_ops["log_softmax_Gradient"]], cotangents=[0], outputs={"x": 0}
-)
+    _ops["log_softmax"], kernels=[_ops["log_softmax_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["logsumexp"], kernels=[_ops["logsumexp_Gradient"]], cotangents=[0], outputs={"x": 0}
-)
+    _ops["logsumexp"], kernels=[_ops["logsumexp_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["rms_norm"],
-    kernels=[_ops["rms_norm_Gradient"]],
-    cotangents=[0],
-    outputs={"x": 0, "weight": 1},
-)
+    _ops["rms_norm"], kernels=[_ops["rms_norm_Gradient"]], cotangents=[0],
+    outputs={"x": 0, "weight": 1})
 _abi.define(
-    _ops["layer_norm"],
-    kernels=[_ops["layer_norm_Gradient"]],
-    cotangents=[0],
-    outputs={"x": 0, "weight": 1, "bias": 2},
-)
+    _ops["layer_norm"], kernels=[_ops["layer_norm_Gradient"]], cotangents=[0],
+    outputs={"x": 0, "weight": 1, "bias": 2})

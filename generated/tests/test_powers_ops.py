@@ -54,7 +54,7 @@ def test_rsqrt_refuses(dtype):
     checks.refuses(OPS["rsqrt"], dtype)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_rsqrt_gradient(target):
     checks.gradient_is_right(OPS["rsqrt"], target)
 

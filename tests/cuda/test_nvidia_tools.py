@@ -148,7 +148,8 @@ def test_every_stage_of_the_indexed_examples_compiles(compile_to_ptx, tmp_path):
                 for stage, count in enumerate(counts)
             ]
     bodies = compile_to_ptx(expressions)
-    assert len(bodies) > 27 and all(re.search(r"\bst(\.global)?\.[bfsu]\d", body) for body in bodies)
+    assert len(bodies) > 27
+    assert all(re.search(r"\bst(\.global)?\.[bfsu]\d", body) for body in bodies)
 
 
 def test_sort_and_matmul_kernels_compile(compile_to_ptx):

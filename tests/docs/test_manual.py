@@ -7,8 +7,9 @@ import re
 import runpy
 
 import pytest
+import yaml
 
-from page_code import ROOT, Reader, pages
+from page_code import ROOT, Reader, blocks, pages
 
 
 @pytest.mark.parametrize("page", pages(building=False))
@@ -29,6 +30,13 @@ def test_every_ops_page_has_its_parts():
         if not re.search(part, (folder / f"{name}.md").read_text("utf-8"), re.MULTILINE)
     ]
     assert not missing
+
+
+def test_the_gallery_shows_the_example_pack():
+    shown = [yaml.safe_load(code) for _, code in blocks(ROOT / "docs" / "gallery.md")]
+    ops = yaml.safe_load((ROOT / "examples" / "indexed_ops" / "ops.yaml").read_bytes())["ops"]
+    entries = [{key: op[key] for key in ("signature", "formula")} for op in ops.values()]
+    assert sorted(shown, key=str) == sorted(entries, key=str)
 
 
 def test_the_tour_reaches_its_end(capsys):

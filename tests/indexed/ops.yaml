@@ -96,3 +96,9 @@ ops:
     dtypes: [int32, float32]
     formula: y[i, j] = astype(i - j, dtype)
     doc: No operands.
+
+  against_first:
+    signature: "(x: [N, M], offsets: int64[E]) -> y[E - 1, M]"
+    dtypes: [float64]
+    formula: y[b, j] = sum(x[k, j] * x[0, j] for k in range(offsets[b], offsets[b + 1]))
+    doc: Its gradient has a total whose range differs from lane to lane, within one along lanes.

@@ -33,7 +33,7 @@ def test_a_position_outside_names_the_op_and_the_operand(examples, nests, device
         message = f"^{op.__name__}: position {position} is outside '{name}', on an axis of length 5"
         with pytest.raises(IndexError, match=message):
             op(*operands)
-    with pytest.raises(IndexError, match="^highest: .* is outside 'y'"):
+    with pytest.raises(IndexError, match=r"^highest: .* is outside 'y'"):
         nests.highest(weight, bad, bins=5)
 
 

@@ -135,16 +135,17 @@ AT(NestLength, left, 16);
 AT(NestLength, right, 20);
 AT(NestLength, value, 24);
 
-static_assert(sizeof(NestTensor) == 40);
+static_assert(sizeof(NestTensor) == 48);
 AT(NestTensor, size, 0);
 AT(NestTensor, dtype, 4);
 AT(NestTensor, has_batch, 5);
 AT(NestTensor, is_cotangent, 6);
-AT(NestTensor, is_per_thread, 7);
-AT(NestTensor, name, 8);
-AT(NestTensor, lengths, 16);
-AT(NestTensor, continued, 32);
-AT(NestTensor, operand, 36);
+AT(NestTensor, is_packed, 7);
+AT(NestTensor, is_per_thread, 8);
+AT(NestTensor, name, 16);
+AT(NestTensor, lengths, 24);
+AT(NestTensor, continued, 40);
+AT(NestTensor, operand, 44);
 
 static_assert(sizeof(NestPart) == 16);
 AT(NestPart, size, 0);

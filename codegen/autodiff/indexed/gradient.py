@@ -100,24 +100,23 @@ def _graph(
         operand = system.tensors[parameter.name]
         own = shares.cotangents.get(operand.name)
         name = own.name if own else space.namer.fresh(f"grad_{operand.name}")
-        flags = (
+        wanted, shared = (
             graph.attribute(BOOL, f"{verb}_{operand.name}#flag") for verb in ("wants", "shares")
         )
-        outputs.append(
-            Tensor(name, Role.OUTPUT, operand.dtype, operand.shape, False, *flags, operand.name)
-        )
+        gradient = Tensor(name, Role.OUTPUT, operand.dtype, operand.shape, operand=operand.name)
+        outputs.append(replace(gradient, is_wanted=wanted, is_shared=shared))
     inputs = [*system.of_role(Role.INPUT), *seeds.values()]
     tensors = {tensor.name: tensor for tensor in (*outputs, *inputs)}
     for tensor in (*system.tensors.values(), *shares.tensors.values()):
         tensors.setdefault(tensor.name, replace(tensor, role=Role.LOCAL))
-    gradient = _gathered(replace(system, tensors=tensors), shares)
+    gathered = _gathered(replace(system, tensors=tensors), shares)
 
     results = tuple(
         Typed(space.read(tensor.name, tensor.dtype, ()), parameter.dtype or forward.variant.dtype)
         for tensor, parameter in zip(outputs, varied, strict=True)
     )
     loads = (graph.operand(seed.dtype, seed.name, Level.ELEMENT) for seed in seeds.values())
-    return replace(forward, operands=(*forward.operands, *loads), outputs=results, system=gradient)
+    return replace(forward, operands=(*forward.operands, *loads), outputs=results, system=gathered)
 
 
 def _gathered(system: System, shares: Shares) -> System:

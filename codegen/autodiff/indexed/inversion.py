@@ -28,7 +28,7 @@ class Inverter:
         """One equation for all that can be gathered, and then the updates that are left."""
         space = self.space
         axes = self._counters_for(tensor, updates)
-        gathered, before, after = [], [], []
+        gathered, before, after = [], list[Equation](), []
         for update in updates:
             solved = simplify_equation(self._solved(update, axes), self.facts)
             if solved.condition is space.false:
@@ -54,7 +54,7 @@ class Inverter:
 
     def _solved(self, update: Equation, axes: tuple[Node, ...]) -> Equation:
         """In terms of `axes`, as far as it can be. They come before its other counters."""
-        space, positions = self.space, self.space.positions
+        space = self.space
         solved: list[Node] = []
         for number, axis in enumerate(axes):
             subscript = update.subscripts[number]
@@ -63,10 +63,8 @@ class Inverter:
                 continue
             if not unknown:
                 tests = [space.compare("equal", axis, subscript)]
-            elif counter := self._solvable(subscript, unknown, update):
-                form = positions.linear(subscript)
-                gap = positions.linear(axis) - form.without(counter)
-                value = positions.node_of(gap * form.terms[counter])
+            elif solution := self._solution(subscript, axis, unknown, update):
+                counter, value = solution
                 low, high = counter.inputs
                 tests = [
                     space.compare("less_equal", low, value),
@@ -89,6 +87,22 @@ class Inverter:
         if any(not space.free(c).isdisjoint(last) for c in others):
             last = []
         return replace(update, counters=(*(c for c in solved if c not in last), *others, *last))
+
+    def _solution(
+        self, subscript: Node, axis: Node, unknown: Sequence[Node], update: Equation
+    ) -> tuple[Node, Node] | None:
+        """A counter, and its value where the subscript is `axis`."""
+        positions, length = self.space.positions, axis.inputs[1]
+        wraps = subscript.label == "remainder" and subscript.inputs[1] is length
+        unwrapped = subscript.inputs[0] if wraps else subscript
+        counter = self._solvable(unwrapped, unknown, update)
+        if counter is None or (wraps and counter.inputs != axis.inputs):
+            return None
+        form = positions.linear(unwrapped)
+        value = positions.node_of(
+            (positions.linear(axis) - form.without(counter)) * form.terms[counter]
+        )
+        return counter, positions.apply("remainder", value, length) if wraps else value
 
     def _solvable(self, subscript: Node, unknown: Sequence[Node], update: Equation) -> Node | None:
         """The longest, since solving for another would leave a long loop that mostly misses."""

@@ -131,7 +131,7 @@ class Shares:
         for total, place in places.items():
             name = space.graph.names.get(total, f"{equation.target}_{kind_of(total)}")
             self._kept[total] = self._keep(name, total, place)
-        own = {each: total for each, total in zip(self.forward[firsts[0] :], places, strict=True)}
+        own = dict(zip(self.forward[firsts[0] :], places, strict=True))
         self.forward.append(equation)
 
         region = _Region(equation.counters, (equation.condition,))
@@ -151,7 +151,7 @@ class Shares:
                 equations[number] = each.mapped(partial(space.replace, values=reads))
 
     def _reuse_share(self, name: str, place: Place, first: int) -> None:
-        """A term that is added to a total has the same cotangent, which is then not computed twice."""
+        """What is added to a total has the same cotangent, which need not be computed twice."""
         cotangent = self.cotangents[name]
         (share, *others) = (u for u in self.updates[first:] if u.target == cotangent.name)
         if others or share.counters != place.counters:

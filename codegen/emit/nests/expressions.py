@@ -92,12 +92,9 @@ class Expressions:
             symbol = (_OPPOSITES if is_negated else _COMPARISONS)[test.label]
             return f" {symbol} ".join(map(self.position, test.inputs)), 1
         if node.action is Action.APPLY and node.dtype is BOOL and node.label in _CONNECTIVES:
-            symbol = _CONNECTIVES[node.label]
             first, second = node.inputs
-            return (
-                f"{self.of(first, 0 if first.label == node.label else _ATOM)} {symbol} {self.of(second, _ATOM)}",
-                0,
-            )
+            left = self.of(first, 0 if first.label == node.label else _ATOM)
+            return f"{left} {_CONNECTIVES[node.label]} {self.of(second, _ATOM)}", 0
         if node.action is Action.CONSTANT and node.dtype is INT64 and is_tame(node):
             return f"int64_t{{{literal_of(node)}}}", _ATOM
         if node.action is Action.CONSTANT and node.label == NOTHING:

@@ -11,9 +11,9 @@ from ...ir.indexed.space import name_of
 from ...ir.names import Namer
 from ...ir.signature import Signature
 from ...schedule.lowering import Lowered
-from ...schedule.nests.instructions import Block, Let, Store, everything_in, operands_of
+from ...schedule.nests.access import packed_length
+from ...schedule.nests.instructions import STRIP, Block, Let, Store, everything_in, operands_of
 from ...schedule.nests.plan import Plan
-from ...schedule.nests.storage import STRIP
 from ...schedule.nests.strips import takes_path
 from ..functor import Spell
 from .expressions import Expressions
@@ -22,8 +22,8 @@ from .tables import Table, write_tables
 
 # What the generated code calls, besides the names that any kernel avoids.
 _HELPERS = """
-    across check_each check_ends greatest is_outside keep_first_across keep_first_extreme least lengths modulo quotient
-    with_rare_inputs work attribute literal named dtype_of
+    across attribute check_each check_ends dtype_of greatest is_outside keep_first_across
+    keep_first_extreme least lengths literal modulo named quotient with_rare_inputs work
 """
 
 
@@ -75,7 +75,7 @@ class _Writer:
     def stages(self) -> Iterator[Function]:
         first_part = 0
         for number, stage in enumerate(self.plan.stages):
-            ends = {}
+            ends: dict[Node, str] = {}
             for place, part in enumerate(stage.parts, first_part):
                 ends |= {
                     part.begin: f"work.parts[{place}].begin",
@@ -96,7 +96,10 @@ class _Writer:
         for number, tensor in enumerate(self.plan.system.tensors.values()):
             if tensor.name in used:
                 element = "uint8_t" if tensor.dtype is BOOL else self.spell(tensor.dtype)
-                kind = f"Elements<{'const ' * (tensor.name not in written)}{element}, {len(tensor.shape)}>"
+                storage = self.plan.storage.get(tensor.name)
+                packed = packed_length(storage.shape if storage else tensor.shape)
+                types = [f"{'const ' * (tensor.name not in written)}{element}", len(tensor.shape)]
+                kind = f"Elements<{', '.join(map(str, types + [packed] * bool(packed)))}>"
                 lines.append(f"const {kind} {self.tensors[tensor.name]} = work.tensors[{number}];")
         if any(isinstance(each, Let) and takes_path(each.node) for each in instructions):
             lines.append("[[maybe_unused]] math::FullPath path;")

@@ -41,15 +41,18 @@ def _items(plan: Plan, items: Sequence[Item], names: dict[Node, str], margin: st
             ways = {
                 "backwards": item.is_reversed,
                 "shared by threads": item.is_parallel,
-                "in vectors": item.has_lanes,
+                "in vectors": item.width,
             }
             how = "".join(f", {way}" for way, holds in ways.items() if holds)
             yield f"{margin}for {inner[item.counter]} from {low} to {high}{how}:"
             yield from _items(plan, item.body, inner, margin + "    ")
         else:
-            named = plan.system.space.graph.names
-            totals = dict.fromkeys(
-                f"{kind_of(total)} over {named[total.inputs[1]]}{' in vectors' * total.label.endswith(IN_LANES)}"
-                for total in totals_in(item.roots)
+            totals = dict.fromkeys(_total(plan, total) for total in totals_in(item.roots))
+            yield ", ".join(
+                [f"{margin}{'update' if item.update else 'compute'} {item.target}", *totals]
             )
-            yield f"{margin}{'update' if item.update else 'compute'} {item.target}{''.join(f', with {t}' for t in totals)}"
+
+
+def _total(plan: Plan, total: Node) -> str:
+    counter = plan.system.space.graph.names[total.inputs[1]]
+    return f"{kind_of(total)} over {counter}{' in vectors' * total.label.endswith(IN_LANES)}"

@@ -13,6 +13,7 @@ from ...ir.indexed.space import COMBINING, kind_of, name_of
 from ...ir.names import Namer
 from ...schedule.nests.access import literal_slope
 from ...schedule.nests.instructions import (
+    STRIP,
     Add,
     Assign,
     Block,
@@ -125,11 +126,8 @@ class Statements:
             case Add():
                 self._add(instruction)
             case Tick(variable, is_last):
-                name = text.names[variable]
-                method = "finish" if is_last else "count"
-                self._line(
-                    f"{self.companions[variable, 'blocks']}.{method}({self.arrays.get(name, name)});"
-                )
+                blocks, total = (self.companions[variable, part] for part in ("blocks", "sum"))
+                self._line(f"{blocks}.{'finish' if is_last else 'count'}({total});")
             case Check(position, length, fault):
                 place = f"{text.position(position)}, {text.position(length)}"
                 self._line(f"if (is_outside({place})) return {{{fault}, {place}}};")
@@ -168,18 +166,19 @@ class Statements:
     def _declare(self, declare: Declare) -> None:
         node, is_strip = declare.variable, declare.is_strip
         name = self._fresh(node)
-        self.text.names[node] = self._variable(name, node.dtype, is_strip=is_strip)
+        if not declare.has_array:
+            self.text.names[node] = self._variable(name, node.dtype, is_strip=is_strip)
         if node.action is Action.TOTAL and node.label.startswith("arg"):
             best, dtype = self.namer.fresh(f"{name}_value"), node.inputs[0].dtype
             dtype = INT32 if dtype is BOOL else dtype
             self.companions[node, "best"] = self._variable(best, dtype, is_strip=is_strip)
         if declare.is_blocked:
             blocks = self.companions[node, "blocks"] = self.namer.fresh(f"{name}_blocks")
+            self.companions[node, "sum"] = name if is_strip else self.text.names[node]
             element = self.text.spell(node.dtype)
             if is_strip and self.strip:
-                self._line(
-                    f"StripBlocks<{element}, kStrip> {blocks}({self.strip.span}, {self.strip.origin});"
-                )
+                lanes = f"{self.strip.span}, {self.strip.origin}"
+                self._line(f"StripBlocks<{element}, kStrip> {blocks}({lanes});")
             else:
                 self._line(f"Blocks<{element}> {blocks};")
 
@@ -203,10 +202,11 @@ class Statements:
         if add.kind in COMBINING:
             self._line(f"{name} = {self._combined(add.kind, text.of(add.variable), term)};")
         elif add.counter:
-            best = self.companions[add.variable, "best"]
-            self._line(
-                f"keep_first_extreme<{self._fold(add)}>({best}, {name}, {term}, {text.of(add.counter)});"
-            )
+            self._keep_first("extreme", add, term, text.of(add.counter))
+
+    def _keep_first(self, how: str, add: Add, terms: str, where: str) -> None:
+        kept = f"{self.companions[add.variable, 'best']}, {self.text.names[add.variable]}"
+        self._line(f"keep_first_{how}<{self._fold(add)}>({kept}, {terms}, {where});")
 
     # Loops and branches
 
@@ -241,8 +241,9 @@ class Statements:
         namer = deepcopy(self.namer)
         name = namer.fresh(name_of(loop.counter))
         span, origin, end = (namer.fresh(f"{name}{part}") for part in ("_strip", "0", "_end"))
-        if loop.has_lanes:
-            opening = f"for (const Span {span} : Strips<kStrip>({low}, {high}))"
+        if loop.width:
+            width = "kStrip" if loop.width == STRIP else loop.width
+            opening = f"for (const Span {span} : Strips<{width}>({low}, {high}))"
         elif loop.is_reversed:
             opening = f"for (int64_t {name} = {high} - 1; {name} >= {low}; --{name})"
         elif "(" in high:
@@ -252,7 +253,7 @@ class Statements:
         with self._braces(opening):
             self.namer = namer
             self.text.names[loop.counter] = name
-            if loop.has_lanes:
+            if loop.width:
                 self.strip = _Strip(loop.counter, name, origin, span)
                 self.text.origins[loop.counter] = origin
                 self._line(f"[[maybe_unused]] const int64_t {origin} = {span}.begin;")
@@ -309,19 +310,13 @@ class Statements:
                     )
                     self._add(add, f"{total} != 0" if add.term.dtype is BOOL else total)
                 else:
-                    best, name = self.companions[add.variable, "best"], text.names[add.variable]
-                    self._line(
-                        f"keep_first_across<{self._fold(add)}>({best}, {name}, {terms}, {strip.span});"
-                    )
+                    self._keep_first("across", add, terms, strip.span)
             case CheckLanes(Check(position, length, number), is_straight):
-                check, fault = (
-                    "check_ends" if is_straight else "check_each",
-                    self.namer.fresh("fault"),
-                )
+                check = "check_ends" if is_straight else "check_each"
                 at = f"[&](int64_t {strip.name}) {{ return {text.of(position)}; }}"
-                self._line(
-                    f"const Fault {fault} = {check}({number}, {strip.span}, {text.position(length)}, {at});"
-                )
+                arguments = f"{number}, {strip.span}, {text.position(length)}, {at}"
+                fault = self.namer.fresh("fault")
+                self._line(f"const Fault {fault} = {check}({arguments});")
                 self._line(f"if ({fault}.number) return {fault};")
 
     def _each_lane(self, loop: EachLane, strip: _Strip) -> None:

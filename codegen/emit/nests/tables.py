@@ -9,6 +9,7 @@ from ...ir.indexed.equations import Role, System, Tensor
 from ...ir.indexed.positions import literal_of
 from ...ir.indexed.printing import print_expression
 from ...ir.signature import Signature
+from ...schedule.nests.access import packed_length
 from ...schedule.nests.plan import Nest, Plan
 from ..functor import Spell
 from ..literals import quoted
@@ -86,6 +87,7 @@ class _Tables:
     def argument(self, tensor: Tensor, dimensions: Dimensions | None) -> tuple[str, ...]:
         assert dimensions
         flags = {"has_batch": dimensions.has_batch, "is_cotangent": tensor.is_cotangent}
+        flags["is_packed"] = packed_length(tensor.shape) > 0
         fields = self._tensor(tensor, tensor.shape, **flags)
         continues = [number > 0 for axis in dimensions.axes for number in range(len(axis))]
         if mask := sum(bit << number for number, bit in enumerate(continues)):
@@ -108,7 +110,11 @@ class _Tables:
             fields = [f".first_part = {len(parts)}", f".part_count = {len(stage.parts)}"]
             fields += [".writes_gradient = true"] * any(tensors[t].operand for t in stage.targets)
             stages.append(
-                (*fields, f".turns = {self._lengths(stage.turns)}", f".cost = {stage.cost}")
+                (
+                    *fields,
+                    f".turns = {self._lengths(stage.effort.turns)}",
+                    f".cost = {stage.effort.cost}",
+                )
             )
             for part in stage.parts:
                 step = [f".step = {part.step}"] * (part.step > 1)

@@ -2,10 +2,9 @@
 
 import ast
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import dataclass
 
-from ...ir.bounds import ANY_INT64, hull
+from ...ir.bounds import ANY_INT64
 from ...ir.dtypes import BOOL, DType
 from ...ir.graph import Node
 from ...ir.indexed.equations import Tensor
@@ -17,7 +16,8 @@ from ..formula import Typer
 from ..inlining import Frame, Scope
 from . import totals
 from .builder import IndexedBuilder
-from .totals import Clause, Terms
+from .clauses import Clause, over_items, over_range
+from .totals import Terms
 
 COUNTERS = "ijklmnopqrstuvwx"  # For messages.
 _ALONG_ROWS = (
@@ -175,36 +175,40 @@ class ExpressionTyper(Typer):
                 if keywords:
                     takes = "only the keyword `initial`" if name in PAIRWISE else "no keyword"
                     raise MisuseError(f"over a generator, {name}() takes {takes}")
-                return self._terms(generator, name).reduce(name, initial and self.value(initial))
+                start = self.value(initial) if initial else None
+                return self._terms(generator, name).reduce(name, start)
         return super()._call(name, call)
 
     def _terms(self, generator: ast.GeneratorExp | ast.ListComp, reduction: str) -> Terms:
         clauses = []
         with self.scoped(dict(self.scope)):
             for written in generator.generators:
-                counter, tests = self.loop(written.target, written.iter), []
+                clause = self.loop(written.target, written.iter)
+                tests = [clause.condition]
                 for test in written.ifs:
                     tests.append(self.truth(test))
                     self.scope = self.given_by(test, True)
-                clauses.append(Clause(counter, self.space.all_of(tests)))
+                clauses.append(Clause(clause.counter, self.space.all_of(tests)))
             return Terms(self.builder, clauses, self.term(self.value(generator.elt), reduction))
 
     def truth(self, test: ast.expr) -> Node:
         return self.builder.cast(self.value(test), BOOL).node
 
-    def loop(self, target: ast.expr, source: ast.expr) -> Node:
-        """Gives the name its value in the scope, and returns the counter that this follows."""
+    def loop(self, target: ast.expr, source: ast.expr) -> Clause:
+        """Gives the name its value in the scope, for each turn of what it returns."""
         name = self.new_name(target)
         match source:
             case ast.Call(ast.Name("range"), [_] | [_, _] | [_, _, _] as ends, []):
-                counter, self.scope[name] = self._over_range(name, ends)
+                clause, self.scope[name] = self._range(name, ends)
             case ast.Tuple([_, *_] as items) | ast.List([_, *_] as items):
-                counter, self.scope[name] = self._over_items(name, map_all(self.value, items))
+                clause, self.scope[name] = over_items(
+                    self.builder, name, map_all(self.value, items)
+                )
             case _:
                 raise self.error(
                     source, "a loop goes over `range(...)`, or a tuple such as (-1, 1)"
                 )
-        return counter
+        return clause
 
     def new_name(self, target: ast.expr) -> str:
         name = read_target(target, self.definition.source)
@@ -212,7 +216,7 @@ class ExpressionTyper(Typer):
             raise self.error(target, f"'{name}' is the name of a tensor; choose another")
         return name
 
-    def _over_range(self, name: str, written: list[ast.expr]) -> tuple[Node, Value]:
+    def _range(self, name: str, written: list[ast.expr]) -> tuple[Clause, Value]:
         values = map_all(self.value, written)
         ends = [self.position(*pair, "a range's end") for pair in zip(written, values, strict=True)]
         low, high = ends[:2] if len(ends) > 1 else (self.space.integer(0), ends[0])
@@ -220,33 +224,6 @@ class ExpressionTyper(Typer):
         if not step:
             remedy = "count the turns, and multiply, as in `x[i * step]`"
             raise self.error(written[2], f"a range's step is a literal other than 0; {remedy}")
-        bounds = [v.bounds if isinstance(v, Number) else ANY_INT64 for v in values]
-        if step == 1:
-            counter = self.space.counter(name, low, high)
-            return counter, self.builder.counted(counter, *bounds)
-        apply, integer = self.space.positions.apply, self.space.integer
-        reach = apply("subtract", high, low) if step > 0 else apply("subtract", low, high)
-        count = apply(
-            "floor_divide", apply("add", reach, integer(abs(step) - 1)), integer(abs(step))
-        )
-        counter = self.space.counter(name, integer(0), count)
-        return counter, self.builder.counted(self._stepped(low, step, counter), *bounds)
-
-    def _over_items(self, name: str, items: list[Value]) -> tuple[Node, Value]:
-        space = self.space
-        counter = space.counter(name, space.integer(0), space.integer(len(items)))
-        numbers = [i for i in items if isinstance(i, Number) and type(i.literal) is int]
-        steps = {b.bounds.low - a.bounds.low for a, b in pairwise(numbers)}
-        if len(numbers) == len(items) and len(steps) == 1:
-            node = self._stepped(self.builder.position(items[0]), steps.pop(), counter)
-            bounds = hull(number.bounds for number in numbers)
-            return counter, replace(self.builder.numbers.of(node, bounds), is_counted=True)
-        value = items[-1]
-        for number, item in reversed([*enumerate(items[:-1])]):
-            is_turn = Typed(space.compare("equal", counter, space.integer(number)), BOOL)
-            value = self.builder.apply("where", is_turn, item, value)
-        return counter, value
-
-    def _stepped(self, start: Node, step: int, counter: Node) -> Node:
-        apply = self.space.positions.apply
-        return apply("add", start, apply("multiply", self.space.integer(step), counter))
+        clause, node = over_range(self.space, name, low, high, step)
+        bounds = [value.bounds if isinstance(value, Number) else ANY_INT64 for value in values]
+        return clause, self.builder.counted(node, *bounds)

@@ -104,7 +104,8 @@ class StatementTyper(ExpressionTyper):
                 self._abbreviate(target, value)
             case ast.For(target, source, body, []) if self._has_elements(body):
                 with self.scoped(dict(self.scope)):
-                    self._nested(body, counters=[self.loop(target, source)])
+                    clause = self.loop(target, source)
+                    self._nested(body, [clause.counter], [clause.condition])
             case ast.If(test, body, otherwise) if is_in_loop:
                 truth = self.truth(test)
                 for lines, outcome in (body, True), (otherwise, False):

@@ -10,14 +10,9 @@ from ...ir.marks import Contribution
 from ...ir.primitives import PAIRWISE, REDUCTIONS
 from ...ir.values import MisuseError, Typed, Value
 from .builder import IndexedBuilder
+from .clauses import Clause
 
 NAMES = (*(name for name, rule in REDUCTIONS.items() if not rule.is_running), "logsumexp")
-
-
-@dataclass(frozen=True)
-class Clause:
-    counter: Node
-    condition: Node
 
 
 @dataclass(frozen=True)

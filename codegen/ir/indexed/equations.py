@@ -91,6 +91,10 @@ class System:
             tuple((equation.target, equation.update) for equation in self.equations),
         )
 
+    @cached_property
+    def axis_lengths(self) -> set[Node]:
+        return {length for tensor in self.tensors.values() for length in tensor.shape}
+
     def of_role(self, *roles: Role) -> list[Tensor]:
         return [tensor for tensor in self.tensors.values() if tensor.role in roles]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..graph import Action, Node, walk
 from .equations import Equation, Role, System
-from .positions import Linear, Positions, literal_of
+from .positions import Linear, Positions, is_tame, literal_of
 from .space import tested_inputs
 
 # Past these a proof is given up, which costs only a check at run time.
@@ -86,7 +86,8 @@ class Facts:
             return node.action is Action.COUNTER
         if node.action is Action.TOTAL:
             term, counter = node.inputs
-            return all(map(self.is_safe, counter.inputs)) and self.within(counter).is_safe(term)
+            # A range from data could be so long that its loop never ends.
+            return is_tame(counter) and self.within(counter).is_safe(term)
         if tested := tested_inputs(node):
             sides = (self.assuming(*test).is_safe(side) for side, test in tested)
             return self.is_safe(node.inputs[0]) and all(sides)

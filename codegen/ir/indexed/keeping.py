@@ -27,8 +27,11 @@ class _Path:
 def keepable_totals(system: System, equation: Equation, facts: Facts) -> dict[Node, Place]:
     """Inner ones first."""
     space = system.space
-    lengths = {length for tensor in system.tensors.values() for length in tensor.shape}
-    axes = [c for c in equation.counters if literal_of(c.inputs[0]) == 0 and c.inputs[1] in lengths]
+    axes = [
+        c
+        for c in equation.counters
+        if literal_of(c.inputs[0]) == 0 and c.inputs[1] in system.axis_lengths
+    ]
     places = {}
     for node, path in _paths(space, equation).items():
         if node.action is not Action.TOTAL or not (free := space.free(node)) <= {*axes}:

@@ -10,7 +10,7 @@ from ..graph import Action, Node, walk
 from .equations import Equation, System
 from .facts import Facts
 from .positions import literal_of
-from .space import COMBINING, NOTHING, Space, kind_of, tested_inputs
+from .space import COMBINING, Space, kind_of, tested_inputs
 
 _LONGEST_TOTAL = 8
 _LONGEST_AXIS = 4
@@ -155,15 +155,11 @@ def _total(total: Node, facts: Facts) -> Node:
     term = simplest(term, facts.within(counter))
     if kind in COMBINING and space.is_identity(term, kind):
         return term
-    if kind == "sum" and term.dtype is INT64 and counter not in space.free(term):
-        if facts.is_safe(term):
-            apply = space.positions.apply
-            is_any = space.compare("less", low, high)
-            count = apply("subtract", apply("maximum", high, low), low)
-            count = (
-                count if count.action is not Action.APPLY else space.filtered(kind, is_any, count)
-            )
-            return simplest(apply("multiply", count, term), facts)
+    is_count = kind == "sum" and term.dtype is INT64 and counter not in space.free(term)
+    if is_count and facts.is_safe(term):
+        apply = space.positions.apply
+        count = apply("subtract", apply("maximum", high, low), low)
+        return simplest(apply("multiply", count, term), facts)
     if kind not in COMBINING:
         return space.closed(total.label, term, counter)
     # A test of positions that does not vary with the counter is made once.

@@ -5,8 +5,11 @@ from enum import Enum, auto
 
 from ...ir.dtypes import INT64
 from ...ir.graph import Action, Node
+from ...ir.indexed.equations import Equation, System
 from ...ir.indexed.positions import literal_of
 from ...ir.indexed.space import Space
+
+_LONGEST_PACKED = 8
 
 
 class Access(Enum):
@@ -38,7 +41,7 @@ def slope_of(space: Space, node: Node, lanes: Node) -> Node | None:
 
 def literal_slope(space: Space, node: Node, lanes: Node) -> int | None:
     slope = slope_of(space, node, lanes)
-    step = slope and literal_of(slope)
+    step = literal_of(slope) if slope else None
     return step if step is not None and abs(step) < 2**32 else None
 
 
@@ -52,6 +55,31 @@ def access_of(space: Space, subscripts: Sequence[Node], lanes: Node) -> Access:
                 return Access.CONTIGUOUS if is_unit else Access.STRIDED
             return Access.ACROSS if is_unit else Access.SCATTERED
     return Access.SCATTERED
+
+
+def packed_length(shape: Sequence[Node]) -> int:
+    """That of a short, literal last axis, whose rows then lie without gaps. Otherwise 0."""
+    length = literal_of(shape[-1]) if len(shape) > 1 else None
+    return length if length and length <= _LONGEST_PACKED else 0
+
+
+def access_in(system: System, tensor: str, subscripts: Sequence[Node], lanes: Node) -> Access:
+    """As `access_of`, but across packed rows is only a stride."""
+    access = access_of(system.space, subscripts, lanes)
+    is_packed = access is Access.ACROSS and packed_length(system.tensors[tensor].shape)
+    return Access.STRIDED if is_packed and lanes in system.space.free(subscripts[-2]) else access
+
+
+def crossed_counters(system: System, equation: Equation, lanes: Node) -> set[Node]:
+    """Those that go along the rows which the lanes go across, as in a transpose."""
+    uses = [(equation.target, equation.subscripts), *((r.label, r.inputs) for r in equation.reads)]
+    rows = (at[-1] for tensor, at in uses if access_in(system, tensor, at, lanes) is Access.ACROSS)
+    return {
+        counter
+        for row in rows
+        for counter in equation.counters
+        if counter in system.space.free(row)
+    }
 
 
 def are_lanes_apart(space: Space, subscripts: Sequence[Node], lanes: Node) -> bool:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import cache, reduce
+from functools import cache, partial, reduce
+from itertools import permutations
 
 from ...ir.dtypes import BOOL, FLOAT64
 from ...ir.graph import Action, Level, Node, walk
@@ -33,17 +34,26 @@ def is_too_large(system: System) -> Node:
                 "add", apply("abs", space.graph.cast(node, FLOAT64)), size_of(space.integer(1))[1]
             )
             return MAX_LENGTH if node in system.lengths else math.inf, size
-        bounds, sizes = zip(*map(size_of, node.inputs), strict=True)
+        bounds, sizes = zip(*map(size_of, _clipped_to(node) or node.inputs), strict=True)
         if node.label == "multiply":
             return math.prod(bounds), apply("multiply", *sizes)
-        return sum(bounds), reduce(lambda a, b: apply("add", a, b), sizes)
+        return sum(bounds), reduce(partial(apply, "add"), sizes)
 
     outermost = [size_of(node) for node in tame if node not in inner]
     sizes = dict.fromkeys(size for bound, size in outermost if bound >= LARGEST)
     if not sizes:
         return space.false
-    largest = reduce(lambda a, b: apply("maximum", a, b), sizes)
+    largest = reduce(partial(apply, "maximum"), sizes)
     return space.compare("less_equal", space.constant(float(LARGEST), FLOAT64), largest)
+
+
+def _clipped_to(node: Node) -> tuple[Node, Node] | None:
+    """The ends, if it clips a parameter, which can then be any integer."""
+    for inner, high in permutations(node.inputs) if node.label == "minimum" else ():
+        for value, low in permutations(inner.inputs) if inner.label == "maximum" else ():
+            if value.action is Action.ATTRIBUTE:
+                return low, high
+    return None
 
 
 def may_fail(system: System, doubts: Iterable[Check | Refuse]) -> Node:
@@ -78,16 +88,12 @@ def _ends_of(system: System, node: Node) -> Sequence[Node] | None:
         case "add" | "minimum" | "maximum" as name, [low, high], [least, most]:
             return apply(name, low, least), apply(name, high, most)
         case "remainder", _, [least, most]:
-            zero, one = space.integer(0), space.integer(1)
-            return apply("minimum", apply("add", least, one), zero), apply(
-                "maximum", apply("subtract", most, one), zero
+            low = apply("minimum", apply("add", least, space.integer(1)), space.integer(0))
+            return low, apply(
+                "maximum", apply("subtract", most, space.integer(1)), space.integer(0)
             )
-        case "multiply" | "floor_divide" as name, [*first], [*second] if (
-            name == "multiply" or second[0] is second[1]
-        ):
-            corners = [*dict.fromkeys(apply(name, a, b) for a in first for b in second)]
-            return [
-                reduce(lambda a, b, e=end: apply(e, a, b), corners)
-                for end in ("minimum", "maximum")
-            ]  # type: ignore[misc]
+        case "multiply" | "floor_divide" as name, [*lefts], [*rights]:
+            if name == "multiply" or rights[0] is rights[1]:
+                corners = [*dict.fromkeys(apply(name, a, b) for a in lefts for b in rights)]
+                return [reduce(partial(apply, end), corners) for end in ("minimum", "maximum")]
     return None

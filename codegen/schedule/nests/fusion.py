@@ -17,6 +17,8 @@ from ...ir.indexed.dependence import (
 from ...ir.indexed.equations import Equation, Role, System
 from ...ir.indexed.positions import literal_of
 from ...ir.indexed.space import name_of
+from .access import crossed_counters
+from .instructions import STRIP, VECTOR
 
 _MOST_ALIGNMENTS = 32
 
@@ -25,7 +27,7 @@ _MOST_ALIGNMENTS = 32
 class Loop:
     counter: Node
     is_reversed: bool
-    has_lanes: bool
+    width: int  # Of its strips, or 0 if it has no lanes.
     is_parallel: bool  # Threads can share its range, wherever in its stage it lies.
     body: tuple["Loop | Equation", ...]
 
@@ -61,6 +63,7 @@ class _Fusion:
         self.system = system
         self.space = system.space
         self.lanes = lanes
+        self.crossed = {each: crossed_counters(system, each, own) for each, own in lanes.items()}
         self.for_gpu = for_gpu
         self.links = dependences(system.equations)
         self.stage: list[Equation] = []
@@ -87,10 +90,11 @@ class _Fusion:
             yield cluster
 
     def _offered(self, equation: Equation, values: _Values) -> list[Node]:
-        """Its counters that could have the next loop. Lanes come last."""
+        """Its counters that could have the next loop. Lanes come last, but for those they cross."""
         left = [counter for counter in equation.counters if counter not in values[equation]]
         ready = [c for c in left if self.space.free(c).isdisjoint({*left} - {c})]
-        return sorted(ready, key=lambda counter: counter is self.lanes.get(equation))
+        lanes, crossed = self.lanes.get(equation), self.crossed.get(equation, ())
+        return sorted(ready, key=lambda counter: (counter in crossed, counter is lanes))
 
     def _has_lanes(self, alignment: Alignment) -> set[bool]:
         return {self.lanes.get(each) is counter for each, counter in alignment.counters.items()}
@@ -173,13 +177,18 @@ class _Fusion:
         left = within_turn(space, alignment, links)
         clusters = self.clusters(inner, left, is_outermost=False)
         body = tuple(item for each in clusters for item in self.items_of(each, inner, left))
-        has_lanes = self._has_lanes(alignment) == {True}
-        return [Loop(counter, alignment.direction < 0, has_lanes, self._can_share(alignment), body)]
+        width = STRIP if self._has_lanes(alignment) == {True} else 0
+        if width and any(self.crossed[each] - {*values[each]} for each in cluster.equations):
+            width = VECTOR  # The lines that it crosses then stay in the cache until used up.
+        return [Loop(counter, alignment.direction < 0, width, self._can_share(alignment), body)]
 
     def _can_share(self, alignment: Alignment) -> bool:
-        lengths = {length for tensor in self.system.tensors.values() for length in tensor.shape}
         low, high = next(iter(alignment.counters.values())).inputs
-        if {*alignment.counters} != {*self.stage} or literal_of(low) != 0 or high not in lengths:
+        if (
+            {*alignment.counters} != {*self.stage}
+            or literal_of(low) != 0
+            or high not in self.system.axis_lengths
+        ):
             return False
         links = among(self.stage, self.links)
         is_apart = all(link.distance(self.space, alignment.counters) == 0 for link in links)

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 
 from ...ir.graph import Node
 
+# In lanes. Several arrays of a strip fit in the first cache, and its loops start seldom.
+STRIP, VECTOR = 256, 16
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -40,6 +43,7 @@ class Declare:
     variable: Node
     is_blocked: bool = False  # It is a long sum.
     is_strip: bool = False  # It has a value for each lane.
+    has_array: bool = False  # One lane's total, which is summed in an array declared further out.
 
 
 @dataclass
@@ -100,7 +104,7 @@ class For:
     limits: Limits
     body: "Block" = field(default_factory=list)
     is_reversed: bool = False
-    has_lanes: bool = False  # Its body then is for a strip of them.
+    width: int = 0  # If it has lanes, its body is for a strip of so many.
     # Further limits, which vary with the lanes around it. It runs as far as any lane needs.
     loose: Limits = Limits()
 

@@ -10,7 +10,7 @@ from ...ir.indexed.extents import LONG, likely_extent, likely_turns
 from ...ir.indexed.facts import Facts
 from ...ir.indexed.simplify import simplify_equation
 from ...ir.primitives import PRIMITIVES
-from .access import Access, access_of
+from .access import Access, access_in, access_of
 from .read_forms import straightened, with_interior, with_literal_strides
 
 IN_LANES = "in lanes"  # In the label of a total whose own counter is the vectors'.
@@ -90,7 +90,9 @@ class _Chooser:
 
     def cost_of(self, equation: Equation, strips: _Strips | None) -> float:
         store = (
-            self._unit(access_of(self.space, equation.subscripts, strips.lanes), strips)
+            self._unit(
+                access_in(self.system, equation.target, equation.subscripts, strips.lanes), strips
+            )
             if strips
             else 1
         )
@@ -141,7 +143,7 @@ class _Chooser:
             return Access.CONTIGUOUS
         if straightened(self.facts, node, strips.lanes) is not node:
             return Access.STRIDED
-        return access_of(self.space, node.inputs, strips.lanes)
+        return access_in(self.system, node.label, node.inputs, strips.lanes)
 
     def _axis_to_turn(self, read: Node, strips: _Strips) -> int | None:
         """An operand that is read across its rows, and many times, is turned into columns first."""

@@ -13,9 +13,9 @@ from .hoisting import hoist_totals
 from .instructions import Block, Fault
 from .lanes import choose_lanes
 from .ordering import fix_compared_sums
-from .stages import Stage, StageWriter
+from .stages import Stage, lay_out
 from .storage import Storage, plan_storage
-from .values import Values
+from .totals import ValuesWithTotals
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def schedule_nest(system: System) -> Nest:
 
     verdicts = [Fault("too_large", ""), Fault("may_fail", "")]
     doubts = [doubt for stage in cuda.stages for doubt in stage.doubts]
-    host = Values(Facts(system), verdicts)
+    host = ValuesWithTotals(Facts(system), verdicts)
     for test, verdict in zip(
         (is_too_large(system), may_fail(system, doubts)), verdicts, strict=True
     ):
@@ -55,5 +55,5 @@ def _plan(
     system: System, lanes: Mapping[Equation, Node], faults: list[Fault], *, for_gpu: bool
 ) -> Plan:
     trees = fuse(system, lanes, for_gpu=for_gpu)
-    stages = tuple(StageWriter(system, faults, for_gpu=for_gpu).stage(tree) for tree in trees)
+    stages = tuple(lay_out(system, tree, faults, for_gpu=for_gpu) for tree in trees)
     return Plan(system, plan_storage(system, trees, for_gpu=for_gpu), trees, stages)

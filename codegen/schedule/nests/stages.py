@@ -1,6 +1,5 @@
 """Lays out a stage's loops and stores, and finds the ranges that threads can share."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,17 +8,29 @@ from itertools import groupby
 from ...ir.dtypes import INT64
 from ...ir.graph import Action, Node, walk
 from ...ir.indexed.equations import Equation, Role, System
-from ...ir.indexed.extents import likely_extent, likely_turns
 from ...ir.indexed.facts import Facts
-from ...ir.indexed.space import totals_in
+from .access import Access, access_of
+from .effort import Effort, effort_of
 from .fusion import Item, Loop, equations_in
-from .instructions import Block, Check, Fault, For, If, Limits, Refuse, Store, Tick, everything_in
-from .lanes import weight_of
-from .storage import STRIP
+from .instructions import (
+    VECTOR,
+    Assign,
+    Block,
+    Check,
+    Declare,
+    Fault,
+    For,
+    If,
+    Limits,
+    Refuse,
+    Store,
+    Tick,
+    everything_in,
+)
 from .strips import in_strips
-from .values import Values, certain_parts
+from .totals import ValuesWithTotals
+from .values import certain_parts
 
-_VECTOR = 16
 _WORTH_WRITING_TWICE = 32  # Up to this weight, a pass through an array would cost more.
 
 
@@ -37,126 +48,159 @@ class Part:
 @dataclass(frozen=True)
 class Stage:
     targets: tuple[str, ...]
-    parts: tuple[Part, ...]  # The best to share first.
+    parts: tuple[Part, ...]  # The CPU shares the first, and a GPU's neighbours differ in the last.
     body: Block
     doubts: tuple[Check | Refuse, ...]
-    # It takes about as long as going through memory of `cost` bytes times these lengths.
-    turns: tuple[Node, ...]
-    cost: int
+    effort: Effort
 
 
-class StageWriter:
-    def __init__(self, system: System, faults: list[Fault], *, for_gpu: bool) -> None:
+def lay_out(system: System, items: Sequence[Item], faults: list[Fault], *, for_gpu: bool) -> Stage:
+    """It adds to `faults`."""
+    equations = [*equations_in(*items)]
+    writer = _Writer(system, faults, for_gpu, equations[0] if len(equations) == 1 else None)
+    writer.items(items, list(writer.sources))
+    parts = sorted(writer.parts, key=lambda part: (part.step > 1, part.is_of_target != for_gpu))
+    return Stage(
+        tuple(dict.fromkeys(equation.target for equation in equations)),
+        tuple(parts),
+        writer.scopes.current.block,
+        tuple(writer.values.doubts),
+        effort_of(system, equations),
+    )
+
+
+class _Writer:
+    """A list of `flags` says of some gradients that a call wants one of them."""
+
+    def __init__(
+        self, system: System, faults: list[Fault], for_gpu: bool, only: Equation | None
+    ) -> None:
         self.system = system
         self.space = system.space
         self.for_gpu = for_gpu
-        self.values = Values(Facts(system), faults)
+        self.only = only  # The stage's equation, if it has no other.
+        self.values = ValuesWithTotals(Facts(system), faults)
         self.scopes = self.values.scopes
         self.parts: list[Part] = []
-        self.is_alone = False  # The stage has one equation.
-        gradients = [tensor for tensor in system.of_role(Role.OUTPUT) if tensor.is_wanted]
-        self.all_flags = [tensor.is_wanted for tensor in gradients if tensor.is_wanted]
-        self.sources = {t.is_wanted: system.needed_for([t.name]) for t in gradients}
-
-    def stage(self, items: Sequence[Item]) -> Stage:
-        equations = [*equations_in(*items)]
-        self.is_alone = len(equations) == 1
-        self._items(items, self.all_flags)
-        parts = sorted(self.parts, key=lambda part: (part.step > 1, part.is_of_target))
-        heaviest = max(map(self._work_of, equations), key=lambda work: work[0])
-        return Stage(
-            tuple(dict.fromkeys(equation.target for equation in equations)),
-            tuple(parts),
-            self.scopes.current.block,
-            tuple(self.values.doubts),
-            heaviest[1],
-            heaviest[2] * len(equations),
-        )
+        outputs = system.of_role(Role.OUTPUT)
+        self.sources = {t.is_wanted: system.needed_for([t.name]) for t in outputs if t.is_wanted}
+        self.fixed_tests = self._fixed_tests(only) if only else []
 
     def _flags_of(self, *names: str) -> list[Node]:
         """Of the gradients that need any of these tensors."""
-        return [flag for flag in self.all_flags if not self.sources[flag].isdisjoint(names)]
+        return [flag for flag, sources in self.sources.items() if not sources.isdisjoint(names)]
 
-    def _items(self, items: Sequence[Item], flags: list[Node]) -> None:
-        """One of `flags` holds."""
-        for is_loop, run in groupby(items, key=lambda item: isinstance(item, Loop)):
-            some = list(run)
-            if not is_loop:
-                self._expect([*equations_in(*some)], flags)
-            for item in some:
-                own = self._flags_of(*(equation.target for equation in equations_in(item)))
-                tests = [self.space.any_of(own)] * (own != flags)
-                tests += (
-                    self._fixed_tests(item) if self.is_alone and len(self.scopes.open) == 1 else []
-                )
-                write = self._loop if isinstance(item, Loop) else self._equation
-                if tests:
-                    self.values.branch(tests, lambda _, w=write, i=item, f=own: w(i, f))  # type: ignore[misc]
-                else:
-                    write(item, own)  # type: ignore[arg-type]
-
-    def _fixed_tests(self, item: Item) -> list[Node]:
-        """Those that can rule out all the turns at once."""
-        (equation,) = equations_in(item)
+    def _fixed_tests(self, equation: Equation) -> list[Node]:
+        """Those that can rule out all its turns at once."""
         tests = self.space.conjuncts(equation.condition)
         shared = self.system.tensors[equation.target].is_shared
         if shared and self.space.is_identity(equation.value, "sum"):
             tests.append(self.space.negate(shared))
-        facts = self.scopes.current.facts.root
+        facts = self.scopes.current.facts
         return [test for test in tests if not self.space.free(test) and facts.is_safe(test)]
+
+    def items(self, items: Sequence[Item], flags: list[Node]) -> None:
+        for is_loop, run in groupby(items, key=lambda item: isinstance(item, Loop)):
+            some = list(run)
+            if not is_loop:
+                self._expect([*equations_in(*some)], flags)
+                self._compute_together([*equations_in(*some)])
+            for item in some:
+                self._item(item, flags)
+
+    def _item(self, item: Item, outer: list[Node]) -> None:
+        flags = self._flags_of(*(equation.target for equation in equations_in(item)))
+        tests = [self.space.any_of(flags)] * (flags != outer)
+        tests += self.fixed_tests if len(self.scopes.open) == 1 else []
+
+        def write(_: object = None) -> None:
+            self._loop(item, flags) if isinstance(item, Loop) else self._equation(item)
+
+        self.values.branch(tests, write) if tests else write()
 
     def _expect(self, equations: list[Equation], flags: list[Node]) -> None:
         """Of gradients that a call may not want, only what they share is computed for them all."""
-        self.values.unwritten = {equation.target for equation in equations}
+        self.values.unwritten = [equation.target for equation in equations]
+        parts: list[tuple[Node, object, bool]] = []
         uses: Counter[object] = Counter()
-        parts = []
         for equation in equations:
             is_always = equation.condition is self.space.true and not equation.is_scatter
-            own = certain_parts([equation.value if is_always else equation.condition])
-            if self._flags_of(equation.target) == flags:
-                self.scopes.current.certain |= dict.fromkeys(own)
-            parts += own
-            uses.update(
-                {node.inputs[1].inputs if self._can_merge(node, flags) else node for node in own}
-            )
-        for node in parts:
-            if uses[node.inputs[1].inputs if self._can_merge(node, flags) else node] > 1:
-                self.scopes.current.certain[node] = None
+            nodes = certain_parts([equation.value if is_always else equation.condition])
+            keys = [n.inputs[1].inputs if self._can_merge(n, flags) else n for n in nodes]
+            is_wanted = self._flags_of(equation.target) == flags
+            parts += [(node, key, is_wanted) for node, key in zip(nodes, keys, strict=True)]
+            uses.update({*keys})
+        certain = (node for node, key, is_wanted in parts if is_wanted or uses[key] > 1)
+        self.scopes.current.certain |= dict.fromkeys(certain)
 
     def _can_merge(self, node: Node, flags: list[Node]) -> bool:
         """Whether it is a total that reads nothing which a call may have left unset."""
-        reads = (n.label for n in walk([node]) if n.action is Action.READ)
-        locals_read = (name for name in reads if self.system.tensors[name].role is Role.LOCAL)
-        return node.action is Action.TOTAL and all(
-            {*flags} <= {*self._flags_of(n)} for n in locals_read
-        )
+        if node.action is not Action.TOTAL:
+            return False
+        read = (self.system.tensors[n.label] for n in walk([node]) if n.action is Action.READ)
+        return all({*flags} <= {*self._flags_of(t.name)} for t in read if t.role is Role.LOCAL)
 
-    def _part(self, name: str, length: Node, *, is_of_target: bool = False) -> Part:
-        ends = (self.space.graph.attribute(INT64, f"{name}#{end}") for end in ("begin", "end"))
-        return Part(length, next(ends), next(ends), is_of_target=is_of_target)
+    def _compute_together(self, equations: list[Equation]) -> None:
+        """Stores that fill each other's gaps vectorise only if they are side by side."""
+        lanes, certain = self.scopes.current.lanes, self.scopes.current.certain
+        for equation in equations if len(equations) > 1 else ():
+            is_ready = not any(read.label in self.values.unwritten for read in equation.reads)
+            has_gaps = lanes and access_of(self.space, equation.subscripts, lanes) is Access.ACROSS
+            if has_gaps and is_ready and equation.value in certain:
+                self.values.need(equation.value)
+
+    # Loops
+
+    def _part(self, name: str, length: Node) -> Part:
+        begin, end = (self.space.graph.attribute(INT64, f"{name}#{n}") for n in ("begin", "end"))
+        return Part(length, begin, end)
 
     def _loop(self, item: Loop, flags: list[Node]) -> None:
-        counter = item.counter
+        counter, scopes = item.counter, self.scopes
         low, high = counter.inputs
         part = self._part(counter.label, high) if item.is_parallel else None
         limits = Limits((part.begin,), (part.end,)) if part else Limits((low,), (high,))
-        loop = For(counter, limits, is_reversed=item.is_reversed, has_lanes=item.has_lanes)
+        loop = For(counter, limits, is_reversed=item.is_reversed, width=item.width)
         self.values.need(*limits.nodes)
-        with self.scopes.loop(loop.body, counter, has_lanes=item.has_lanes, test=self.space.true):
-            self._items(item.body, flags)
-        loop = in_strips(self.space, loop) if item.has_lanes else loop
-        self.scopes.add(loop)
+        carried = self._carried(item)
+        for earlier in carried:
+            scopes.add(Declare(earlier))
+            scopes.add(Assign(earlier, self.space.constant(0, earlier.dtype)))
+        with scopes.loop(loop.body, counter, has_lanes=item.width > 0, test=self.space.true):
+            scopes.current.known.update(carried)
+            self.items(item.body, flags)
+            for earlier, latest in carried.items():
+                self.values.assign(earlier, latest)
+        loop = in_strips(self.space, loop) if item.width else loop
+        scopes.add(loop)
         if part:
-            step = STRIP if _counts_by_strip(loop.body) else _VECTOR
-            self.parts.insert(0, replace(part, step=step) if item.has_lanes else part)
+            step = item.width if _counts_by_strip(loop.body) else VECTOR
+            self.parts.insert(0, replace(part, step=step) if item.width else part)
 
-    def _equation(self, equation: Equation, _: list[Node]) -> None:
+    def _carried(self, loop: Loop) -> dict[Node, Node]:
+        """Reads of the turn before, which a register can hold, each with the same of this turn."""
+        space, scope = self.space, self.scopes.current
+        equations = [item for item in loop.body if isinstance(item, Equation)]
+        if len(equations) < len(loop.body) or loop.width or scope.lanes:
+            return {}
+        if not all(scope.facts.of(e).is_safe(root) for e in equations for root in e.roots):
+            return {}
+        step = space.integer(1 if loop.is_reversed else -1)
+        plain = (equation for equation in equations if not equation.is_scatter)
+        latest = [space.read(e.target, e.value.dtype, e.subscripts) for e in plain]
+        before = {loop.counter: space.positions.apply("add", loop.counter, step)}
+        pairs = zip(space.substitute(latest, before), latest, strict=True)
+        reads = {read for equation in equations for read in equation.reads}
+        return {old: new for old, new in pairs if old in reads and old is not new}
+
+    # Stores
+
+    def _equation(self, equation: Equation) -> None:
         values, space = self.values, self.space
 
         def is_harmless(test: Node) -> bool:
             """To add 0 where the test fails."""
-            facts = self.scopes.current.facts
-            is_inside = not facts.doubtful(equation.target, equation.subscripts)
+            is_inside = not self.scopes.current.facts.doubtful(equation.target, equation.subscripts)
             sides = [equation.value, *equation.subscripts]
             return equation.update == "sum" and is_inside and not values.should_branch(test, sides)
 
@@ -169,31 +213,24 @@ class StageWriter:
             else:
                 self._store(equation, value)
 
-        fixed = self._fixed_tests(equation) if self.is_alone else []
-        tests = [test for test in space.conjuncts(equation.condition) if test not in fixed]
+        tests = [
+            test for test in space.conjuncts(equation.condition) if test not in self.fixed_tests
+        ]
         values.filtering(tests, is_harmless, write)
-        values.unwritten.discard(equation.target)
+        values.unwritten.remove(equation.target)
 
     def _is_own(self, equation: Equation) -> list[Node]:
         """Threads share a scatter by ranges of its target, which keeps the order of its updates."""
-        shape = self.system.tensors[equation.target].shape
+        space, shape = self.space, self.system.tensors[equation.target].shape
         for position, length in zip(equation.subscripts, shape, strict=True):
-            if position.action in (Action.COUNTER, Action.CONSTANT) or not self.space.free(
-                position
-            ):
+            if position.action is Action.COUNTER or not space.free(position):
                 continue
-            has_work = self.for_gpu or (
-                self.scopes.current.lanes and not self.scopes.varies(position)
-            )
-            if not self.is_alone or not has_work:
+            moves_rows = self.scopes.current.lanes and not self.scopes.varies(position)
+            if not self.only or not (self.for_gpu or moves_rows):
                 break
-            part = self._part(f"own#{len(self.parts)}", length, is_of_target=True)
-            self.parts.append(part)
-            compare = self.space.compare
-            return [
-                compare("less_equal", part.begin, position),
-                compare("less", position, part.end),
-            ]
+            self.parts.append(part := replace(self._part("own", length), is_of_target=True))
+            is_from_begin = space.compare("less_equal", part.begin, position)
+            return [is_from_begin, space.compare("less", position, part.end)]
         return []
 
     def _store(self, equation: Equation, value: Node) -> None:
@@ -210,29 +247,10 @@ class StageWriter:
                 values.need(value)
             values.branch([shared], lambda _: store(value, "sum"), lambda: store(value, ""))
 
-        if shared is None or equation.update:
+        if shared is None or equation.update or self.space.negate(shared) in self.fixed_tests:
             store(value, equation.update)
-        elif self.is_alone and self.space.is_identity(value, "sum"):
-            store(value, "")
         else:
             values.each_side(value, add_or_store)
-
-    def _work_of(self, equation: Equation) -> tuple[int, tuple[Node, ...], int]:
-        """A guess at its turns, the lengths of its deepest loops, and what a turn of those costs."""
-        system = self.system
-        nests = [
-            self.space.free(total.inputs[0]) | {total.inputs[1]}
-            for total in totals_in(equation.roots)
-        ]
-        deepest = max(nests, key=lambda nest: likely_turns(system, nest), default=frozenset())
-        counters = [n for n in walk(equation.roots) if n in deepest or n in equation.counters]
-        lengths = {length for tensor in system.tensors.values() for length in tensor.shape}
-        known = [c for c in counters if c.inputs[1] in lengths]
-        guessed = math.prod(
-            min(likely_extent(system, c), _VECTOR) for c in counters if c not in known
-        )
-        weight = max(sum(map(weight_of, walk(equation.roots))), 8)
-        return likely_turns(system, counters), tuple(c.inputs[1] for c in known), guessed * weight
 
 
 def _counts_by_strip(body: Block) -> bool:

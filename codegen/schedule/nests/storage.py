@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from ...ir.graph import Node
 from ...ir.indexed.equations import Equation, Role, System, Tensor
 from .fusion import Item, Loop, equations_in
-
-STRIP = 256  # Lanes. Several arrays of them fit in the first cache, and loops start seldom.
+from .instructions import STRIP
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def _storage_of(
         reach = max(distances) - min(distances)
         if reach > STRIP:
             break
-        if loop.has_lanes:
+        if loop.width:
             strips[axis], shape[axis] = loop.counter, space.integer(STRIP)
         elif not (for_gpu and loop.is_parallel):  # There, threads next to each other share lines.
             rings[axis] = 1 << reach.bit_length()

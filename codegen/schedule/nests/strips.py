@@ -4,8 +4,10 @@ What is left are short, straight loops, which a compiler vectorises. Each lane s
 it would have by itself. A value that passes from one such loop to another gets an array.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
+from ...ir.dtypes import INT64
 from ...ir.graph import Action, Node, walk
 from ...ir.indexed.space import Space
 from ...ir.primitives import PRIMITIVES
@@ -57,13 +59,15 @@ class _Strips:
         return any(self.lanes in self.space.free(node) for node in nodes)
 
     def _involves_lanes(self, instruction: Instruction) -> bool:
-        return any(
-            self._varies(
-                each.variable if isinstance(each, Declare) else self.space.true, *operands_of(each)
-            )
-            or isinstance(each, Store | Add)
-            for each in everything_in([instruction])
-        ) and not (isinstance(instruction, Totals) and not self._varies(*instruction.variables))
+        match instruction:
+            case Totals(variables, _):
+                return self._varies(*variables)
+            case Declare(variable):
+                return self._varies(variable)
+            case Store() | Add():
+                return True
+        inner = (each for block in blocks_of(instruction) for each in block)
+        return self._varies(*operands_of(instruction)) or any(map(self._involves_lanes, inner))
 
     def _can_enter(self, instruction: Instruction) -> bool:
         """Whether all the lanes can go through it together."""
@@ -96,6 +100,13 @@ class _Strips:
             loop = EachLane([])
             after.clear()
 
+        def join(instruction: Instruction) -> None:
+            if not self._fits(loop, instruction):
+                close()
+            loop.body.append(instruction)
+            loop.is_independent &= self._is_independent(instruction)
+            loop.has_rare_inputs |= _has_rare_inputs(instruction)
+
         pending = list(reversed(block))
         while pending:
             instruction = pending.pop()
@@ -127,38 +138,28 @@ class _Strips:
                     close()
                     sides = self.distribute(then), self.distribute(otherwise)
                     done.append(If(instruction.test, limits, *sides, splits_lanes=bool(limits)))
+                case Add(variable) if not self._varies(variable):
+                    join(Collect(instruction))
+                    after.append(Combine(instruction))
                 case _:
-                    if isinstance(instruction, Add) and not self._varies(instruction.variable):
-                        instruction, combine = Collect(instruction), [Combine(instruction)]
-                    else:
-                        combine = []
-                    if not self._fits(loop, instruction):
-                        close()
-                    loop.body.append(instruction)
-                    after.extend(combine)
-                    loop.is_independent &= self._is_independent(instruction)
-                    loop.has_rare_inputs |= isinstance(instruction, Let) and takes_path(
-                        instruction.node
-                    )
+                    join(instruction)
         close()
         return done
 
     def _is_respelled(self, node: Node) -> bool:
-        if node.action is Action.READ:
-            is_contiguous = access_of(self.space, node.inputs, self.lanes) is Access.CONTIGUOUS
-            return is_contiguous
-        return (
-            node.action is not Action.GUARD and slope_of(self.space, node, self.lanes) is not None
-        )
+        if node.action is not Action.READ:
+            return slope_of(self.space, node, self.lanes) is not None
+        # A position is read once, so that what is checked is what is used.
+        is_contiguous = access_of(self.space, node.inputs, self.lanes) is Access.CONTIGUOUS
+        return is_contiguous and node.dtype is not INT64
 
     def _is_independent(self, instruction: Instruction) -> bool:
         for each in everything_in([instruction]):
-            if isinstance(each, Store) and not are_lanes_apart(
-                self.space, each.subscripts, self.lanes
-            ):
-                return False
-            if isinstance(each, Add) and not self._varies(each.variable):
-                return False
+            match each:
+                case Store(_, at) if not are_lanes_apart(self.space, at, self.lanes):
+                    return False
+                case Add(variable) if not self._varies(variable):
+                    return False
         return True
 
     def _is_scalar(self, instruction: Instruction) -> bool:
@@ -174,7 +175,7 @@ class _Strips:
             is_plain_store = isinstance(each, Store) and not each.update
             return is_plain_store or isinstance(each, Let | Declare | Assign | Reset | Collect)
 
-        is_rare = isinstance(instruction, Let) and takes_path(instruction.node)
+        is_rare = _has_rare_inputs(instruction)
         if (loop.has_rare_inputs or is_rare) and not all(
             map(can_repeat, [*loop.body, instruction])
         ):
@@ -206,29 +207,21 @@ class _Strips:
                         declare(each)
                     continue
                 place = next(n for n, each in enumerate(block) if each is instruction)
-                arrays = [
-                    node
-                    for node in map(_defined_by, self._flat(instruction.body))
-                    if node in passed
-                ]
-                block[place:place] = [Declare(node, is_strip=True) for node in arrays if node]
-                instruction.body = [
-                    each
-                    for each in instruction.body
-                    if not (isinstance(each, Declare) and each.variable in passed)
-                ]
+                arrays = [node for node in _defined_in(instruction.body) if node in passed]
+                block[place:place] = [Declare(node, is_strip=True) for node in arrays]
+                instruction.body = _without_declarations(instruction.body, passed)
                 if not instruction.body:
                     del block[place + len(arrays)]
 
         visit(body)
         declare(body)
 
-    @staticmethod
-    def _flat(block: Block) -> list[Instruction]:
-        return [i for each in block for i in (each.body if isinstance(each, Totals) else [each])]
-
     def _used_by(self, instruction: Instruction) -> list[Node]:
         return walk(operands_of(instruction), lambda node: node not in self.respelled)
+
+
+def _has_rare_inputs(instruction: Instruction) -> bool:
+    return isinstance(instruction, Let) and takes_path(instruction.node)
 
 
 def _defined_by(instruction: Instruction) -> Node | None:
@@ -236,3 +229,25 @@ def _defined_by(instruction: Instruction) -> Node | None:
         case Let(node) | Declare(node):
             return node
     return None
+
+
+def _defined_in(block: Block) -> Iterator[Node]:
+    """What is still known at its end."""
+    for instruction in block:
+        if isinstance(instruction, Totals):
+            yield from _defined_in(instruction.body)
+        elif node := _defined_by(instruction):
+            yield node
+
+
+def _without_declarations(block: Block, variables: set[Node]) -> Block:
+    """A total keeps its declaration for what else it needs, such as its blocks."""
+    kept: Block = []
+    for each in block:
+        if isinstance(each, Totals):
+            kept.append(replace(each, body=_without_declarations(each.body, variables)))
+        elif not isinstance(each, Declare) or each.variable not in variables:
+            kept.append(each)
+        elif each.variable.action is Action.TOTAL:
+            kept.append(replace(each, has_array=True))
+    return kept

@@ -36,6 +36,10 @@ OPWEAVE_INLINE Fault run_stages(const Loops& loops, const NestPiece& piece, cons
 }
 
 template <class Loops>
+#if !defined(__clang__) && __GNUC__ >= 12
+// A call to memset or memcpy would take longer than a strip. Older versions drop the other flags.
+[[gnu::optimize("no-tree-loop-distribute-patterns")]]
+#endif
 Fault run(const NestPiece& given) {
   constexpr int count = Loops::kOutputs.size() + Loops::kInputs.size() + Loops::kCpuLocals.size();
   // Copies, which no store can change.

@@ -103,7 +103,9 @@ astype(where(isinf(b), complex(inf, b), root), dtype)
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"floats": "1 / sqrt(x)"}),
+        rules={"x": "grad * (-0.5 * abs(result) * result * result)"},
         promote="floats",
+        vouches_for_gradient=True,
         form="map",
         tolerance=by_dtype({
             "bool int8 uint8 float16 bfloat16": Bound(ulp=1),
