@@ -58,6 +58,11 @@ class Elements {
     return data_[offset];
   }
 
+  // As an integer, so that the position may be any.
+  OPWEAVE_INLINE uint64_t address_of_row(uint64_t position) const {
+    return reinterpret_cast<uint64_t>(data_) + position * strides_[0] * sizeof(T);
+  }
+
  private:
   T* data_;
   int64_t strides_[rank + 1];

@@ -102,3 +102,9 @@ ops:
     dtypes: [float64]
     formula: y[b, j] = sum(x[k, j] * x[0, j] for k in range(offsets[b], offsets[b + 1]))
     doc: Its gradient has a total whose range differs from lane to lane, within one along lanes.
+
+  lower:
+    signature: "(x: [..., M, N], *, k: int = 0) -> y[..., M, N]"
+    dtypes: [int32]
+    formula: y[i, j] = x[i, j] if j - i <= clip(k, -M, N) else 0
+    doc: Any integer is safe once it is clipped.

@@ -144,3 +144,15 @@ def test_memory_follows_the_job(examples, call, megabytes):
         OPWEAVE_CACHE_DIR=str(Path(examples.__file__).parents[2]),
     ).split()
     assert int(forward) < 8 and int(backward) < megabytes
+
+
+def test_a_total_of_each_lane_reaches_the_next_loop(nests):
+    x = RNG.standard_normal((4, 3))
+    found = ow.vjp(nests.against_first, x, np.array([1, 3, 4]))[1](np.ones((2, 3)))[0]
+    np.testing.assert_allclose(found, [x[1:].sum(0), x[0], x[0], x[0]])
+
+
+@pytest.mark.parametrize("k", [-(2**63), -1, 0, 2**63 - 1])
+def test_a_clipped_parameter_can_be_any_integer(nests, k):
+    x = np.ones((3, 40), np.int32)
+    np.testing.assert_array_equal(nests.lower(x, k=k), np.tril(x, np.clip(k, -99, 99)))

@@ -27,6 +27,7 @@ from ...schedule.nests.instructions import (
     If,
     Instruction,
     Let,
+    Prefetch,
     Refuse,
     Reset,
     Store,
@@ -311,6 +312,13 @@ class Statements:
                     self._add(add, f"{total} != 0" if add.term.dtype is BOOL else total)
                 else:
                     self._keep_first("across", add, terms, strip.span)
+            case Prefetch(tensor, row, length):
+                ahead = self.namer.fresh("ahead")
+                self._line(f"const int64_t {ahead} = {text.position(row.inputs[-1])};")
+                with self._braces(f"if ({ahead} < {text.position(length)})"):
+                    text.names[row.inputs[-1]] = ahead
+                    arguments = f"{text.tensors[tensor]}, {text.computing(row)}, {strip.span}"
+                    self._line(f"prefetch({arguments});")
             case CheckLanes(Check(position, length, number), is_straight):
                 check = "check_ends" if is_straight else "check_each"
                 at = f"[&](int64_t {strip.name}) {{ return {text.of(position)}; }}"

@@ -126,8 +126,17 @@ class _Attempt:
             Typed(space.read(name, tensors[name].dtype, ()), dtypes[name])
             for name in self.signature.outputs
         )
-        system = replace(system, windows=windows_of(system))
+        system = replace(system, windows=windows_of(system), defaults=self._defaults())
         return replace(self.unfinished, outputs=outputs, system=system)
+
+    def _defaults(self) -> dict[Node, int]:
+        given = ((p.name, p.default.value) for p in self.signature.of_type(Type.INT) if p.default)
+        lengths = self.builder.lengths
+        return {
+            lengths[name]: value
+            for name, value in given
+            if name in lengths and isinstance(value, int) and value > 0
+        }
 
     def _zeros(self, tensor: Tensor) -> Equation:
         space, counters = self.space, self.space.counters_over(tensor.shape)

@@ -1,7 +1,7 @@
 """The body of an indexed kernel: tensors, and the equations that give their elements."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 
@@ -77,6 +77,7 @@ class System:
     equations: tuple[Equation, ...]
     lengths: tuple[Node, ...]  # Those that have a name in the signature.
     windows: frozenset[Node] = frozenset()  # Lengths that are probably short. See extents.py.
+    defaults: Mapping[Node, int] = field(default_factory=dict)  # Of `int` parameters, if positive.
 
     @property
     def outline(self) -> Hashable:

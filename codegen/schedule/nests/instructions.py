@@ -154,9 +154,18 @@ class CheckLanes:
     is_straight: bool  # Then the first and the last lane tell.
 
 
+@dataclass
+class Prefetch:
+    """The lanes of a row that a later turn will use."""
+
+    tensor: str
+    row: Node  # A read, whose last subscript may have passed the length.
+    length: Node
+
+
 Instruction = (
     Let | Declare | Assign | Reset | Add | Tick | Check | Refuse | Store | For | If | Totals
-    | EachLane | Collect | Combine | CheckLanes
+    | EachLane | Collect | Combine | CheckLanes | Prefetch
 )  # fmt: skip
 Block = list[Instruction]
 

@@ -11,7 +11,7 @@ from ...ir.indexed.facts import Facts
 from ...ir.indexed.simplify import simplify_equation
 from ...ir.primitives import PRIMITIVES
 from .access import Access, access_in, access_of
-from .read_forms import straightened, with_interior, with_literal_strides
+from .read_forms import straightened, with_interior, with_literal_cases
 
 IN_LANES = "in lanes"  # In the label of a total whose own counter is the vectors'.
 
@@ -84,7 +84,7 @@ class _Chooser:
     ) -> list[tuple[Equation, Node | None]]:
         marked = equation.mapped(lambda roots: self._marked(roots, best))
         lanes = best.lanes if best else None
-        return [(each, lanes) for each in with_literal_strides(self.space, marked, lanes, IN_LANES)]
+        return [(each, lanes) for each in with_literal_cases(self.system, marked, lanes, IN_LANES)]
 
     # Costs
 

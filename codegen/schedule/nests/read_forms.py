@@ -1,14 +1,15 @@
 """Gives the common cases of an awkward subscript reads that vectorise."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ...ir.graph import Action, Node, walk
-from ...ir.indexed.equations import Equation
+from ...ir.indexed.equations import Equation, System
 from ...ir.indexed.facts import Facts
 from ...ir.indexed.simplify import all_of, simplest
 from ...ir.indexed.space import Space, tested_inputs, totals_in
 from .access import literal_slope, slope_of
+from .instructions import STRIP
 
 _STRIDES = (2, 1)
 
@@ -72,38 +73,47 @@ def _is_edge(space: Space, test: Node, counters: Sequence[Node]) -> bool:
     return test.label != "equal" and any(not gap.terms for gap in gaps)
 
 
-def with_literal_strides(
-    space: Space, equation: Equation, lanes: Node | None, mark: str
+def with_literal_cases(
+    system: System, equation: Equation, lanes: Node | None, mark: str
 ) -> list[Equation]:
-    """With a case for each common value of an `int` parameter that is a stride between lanes."""
-    counters = [
-        total.inputs[1] for total in totals_in(equation.roots) if total.label.endswith(mark)
-    ]
-    lasts = [read.inputs[-1] for read in equation.reads if read.inputs] + [
-        *equation.subscripts[-1:]
-    ]
-    slopes = (
-        slope_of(space, at, c) for at in lasts for c in (*counters, *[lanes] * bool(lanes)) if c
-    )
-    stride = next((slope for slope in slopes if slope and slope.action is Action.ATTRIBUTE), None)
-    if stride is None:
-        return [equation]
+    """With a case for each likely value of the `int` parameters that its inner loops go by."""
+    space = system.space
+    counters = [total.inputs[1] for total in totals_in(equation.roots)]
+    in_lanes = [t.inputs[1] for t in totals_in(equation.roots) if t.label.endswith(mark)]
+    stride = _stride_in(space, equation, [*in_lanes, lanes] if lanes else in_lanes)
+    likely = [{stride: value} for value in _STRIDES if stride]
+    ends = walk(counters, lambda node: node in equation.counters)
+    defaults = {node: system.defaults[node] for node in ends if node in system.defaults}
+    if defaults and not equation.update and max(defaults.values()) <= STRIP:
+        own = {stride: system.defaults[stride]} if stride in system.defaults and stride else {}
+        likely.insert(0, defaults | own)
 
-    def case(value: int) -> tuple[Node, Equation]:
-        def change(roots: Sequence[Node]) -> list[Node]:  # Ranges stay, so that loops still fuse.
+    def case(values: Mapping[Node, int]) -> tuple[Node, Equation]:
+        literals = {node: space.integer(value) for node, value in values.items()}
+
+        def change(roots: Sequence[Node]) -> list[Node]:  # Its ranges stay, so that loops fuse.
             return space.rewrite(
-                roots,
-                lambda old, new: space.integer(value) if old is stride else new,
-                lambda node: node.action is Action.COUNTER,
+                roots, lambda old, new: literals.get(old, new), equation.counters.__contains__
             )
 
-        return space.compare("equal", stride, space.integer(value)), equation.mapped(change)
+        tests = (space.compare("equal", *pair) for pair in literals.items())
+        return space.all_of(tests), equation.mapped(change)
 
-    cases = [case(value) for value in _STRIDES]
-    if not equation.update:
+    cases = [*map(case, likely)]
+    if not cases or not equation.update:
         value = equation.value
         for test, special in reversed(cases):
             value = space.where(test, special.value, value)
         return [replace(equation, value=value)]
     cases.append((space.all_of(space.negate(test) for test, _ in cases), equation))
     return [replace(each, condition=space.all_of([test, each.condition])) for test, each in cases]
+
+
+def _stride_in(space: Space, equation: Equation, lanes: Sequence[Node]) -> Node | None:
+    """A parameter that is the distance between neighbouring lanes in memory."""
+    lasts = [
+        *(read.inputs[-1] for read in equation.reads if read.inputs),
+        *equation.subscripts[-1:],
+    ]
+    slopes = (slope_of(space, at, counter) for at in lasts for counter in lanes)
+    return next((slope for slope in slopes if slope and slope.action is Action.ATTRIBUTE), None)

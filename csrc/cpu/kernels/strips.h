@@ -114,9 +114,8 @@ OPWEAVE_INLINE T float_sum(const T* terms, int64_t count) {
   return total;
 }
 
-// The total of at least one term.
 template <class Fold, class T>
-[[gnu::noinline]] T across(const T* terms, int64_t count) {
+OPWEAVE_INLINE T total_of(const T* terms, int64_t count) {
   if constexpr (Float<T> && is_same<Fold, math::Sum<T>>) {
     return float_sum(terms, count);
   } else if constexpr (Float<T> && !is_same<Fold, math::Prod<T>>) {
@@ -128,6 +127,18 @@ template <class Fold, class T>
   }
 }
 
+template <class Fold, class T>
+[[gnu::noinline]] T total_of_any_number(const T* terms, int64_t count) {
+  return total_of<Fold>(terms, count);
+}
+
+// The total of at least one term. Only for a known count is its code short enough to repeat.
+template <class Fold, class T>
+OPWEAVE_INLINE T across(const T* terms, int64_t count) {
+  return __builtin_constant_p(count) ? total_of<Fold>(terms, count)
+                                     : total_of_any_number<Fold>(terms, count);
+}
+
 template <class Extreme, class T>
 OPWEAVE_INLINE void keep_first_across(T& best, int64_t& position, const T* terms, Span lanes) {
   const T extreme = across<Extreme>(terms, lanes.end - lanes.begin);
@@ -135,6 +146,17 @@ OPWEAVE_INLINE void keep_first_across(T& best, int64_t& position, const T* terms
   best = extreme;
   position = lanes.begin;
   for (const T* term = terms; Extreme::beats(extreme, *term); ++term) ++position;
+}
+
+// The row need not exist.
+template <class T, int packed>
+OPWEAVE_INLINE void prefetch(const Elements<T, 2, packed>& tensor, int64_t row, Span lanes) {
+  constexpr int kCacheLine = 64;
+  const uint64_t first = tensor.address_of_row(row) + lanes.begin * sizeof(T);
+  const int64_t bytes = (lanes.end - lanes.begin) * sizeof(T);
+  for (int64_t done = 0; done < bytes; done += kCacheLine) {
+    __builtin_prefetch(reinterpret_cast<const void*>(first + done));
+  }
 }
 
 // Each of these two gives the fault of a lane whose position is outside the length, if any.
