@@ -16,7 +16,7 @@ from .instructions import (
     operands_of,
 )
 
-_TURNS_AHEAD = 12
+_TURNS_AHEAD = 24
 
 
 def add_prefetches(system: System, block: Block, loops: Sequence[For] = ()) -> None:
