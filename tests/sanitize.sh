@@ -14,6 +14,9 @@ compiler=$(command -v c++)
 printf '#!/bin/sh\nunset LD_PRELOAD\nexec %s "$@"\n' "$compiler" >"$work/venv/bin/c++"
 chmod +x "$work/venv/bin/c++"
 
+# The kernels of packs are checked too.
+export CXX="c++ -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+
 # Python is not instrumented, so the runtimes must come first. It frees little at exit. A report
 # ends the process, so pytest must not be holding it.
 LD_PRELOAD="$($compiler -print-file-name=libasan.so) $($compiler -print-file-name=libstdc++.so)" \

@@ -92,7 +92,7 @@ def check_lengths(
             continue
         parameter = by_name.get(node.id)
         if parameter is None:
-            remedy = f"make it the length of an operand's axis, or add `{node.id}: int`"
+            remedy = f"make it, by itself, the length of an operand's axis, or add `{node.id}: int`"
             raise text.error(node, f"nothing fixes the length '{node.id}'; {remedy}")
         if parameter.type != Type.INT or parameter.optional:
             remedy = f"write `{node.id}: int`, or choose another name for the length"

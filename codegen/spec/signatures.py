@@ -121,7 +121,7 @@ def _indexed(
     signature: Signature, outputs: dict[str, Dimensions | None], nodes: list[ast.expr], text: Text
 ) -> Signature:
     """A signature that names dimensions, with those of its bare operands and outputs."""
-    if not outputs:
+    if not outputs or "Tensor" in outputs:
         raise error_at(text.line, "an indexed op names its outputs, as in `-> y[..., N]`")
     parameters = tuple(
         replace(p, dimensions=p.dimensions or ONE_PER_ELEMENT) if p in signature.inputs else p
@@ -176,6 +176,10 @@ def _read_annotation(name: str, node: ast.expr | None, text: Text) -> Parameter:
         case ast.Subscript(ast.Name(dtype)) if dtype in dtypes.BY_NAME:
             dimensions = read_dimensions(subscripts_of(node, text), text)
             return Parameter(name, Type.FIXED, dtype=dtypes.BY_NAME[dtype], dimensions=dimensions)
+        case ast.Subscript(ast.Name("int" | "float" as number)):
+            raise text.error(
+                node, f"`{number}` is for one number; name a dtype, such as {number}64"
+            )
         case ast.Subscript(ast.Name("Tensor" | "PerRow" as generic), argument):
             dtype = ast.unparse(argument).lower()
             if dtype not in dtypes.BY_NAME:

@@ -14,6 +14,8 @@ nests::Fault run_nest(const NestJob& job);
 // Returns false, with nothing written, for any other job.
 bool run_small_rows(const Job& job, AxisSet axes);
 
+int host_threads();
+
 // Those of the op's kernels that suit this processor.
 const Kernel* kernel_table(const OpDefinition& op);
 Kernel conversion_kernel(DType from, DType to);

@@ -55,6 +55,9 @@ struct NestTensor {
   List<int32_t> lengths = {};  // One for each subscript.
   uint32_t continued = 0;      // A bit for each that is on the same axis as the one before.
   int32_t operand = -1;        // The input whose gradient it is.
+
+  bool continues(int subscript) const { return continued >> subscript & 1; }
+  int rank() const { return lengths.count - __builtin_popcount(continued); }
 };
 
 // A range that threads can share, in whole steps.

@@ -1,12 +1,10 @@
 #include "core/nest_call.h"
 
 #include <cstring>
-#include <deque>
 
-#include "core/backend.h"
 #include "core/copy.h"
-#include "core/nest_job.h"
 #include "core/nest_rule.h"
+#include "core/nest_run.h"
 #include "core/overlap.h"
 
 namespace opweave {
@@ -51,34 +49,6 @@ Tensor filled(const Shape& shape, const Value& value, DType dtype, Device device
   const Tensor one({}, dtype);
   std::memcpy(one.data(), &value, itemsize(dtype));
   return to_device(one, device).view(shape, Strides::filled(shape.size(), 0));
-}
-
-// With its dtype, and without the gaps that the kernel rules out. What else is broadcast stays so.
-Tensor readable(const Tensor& tensor, const NestTensor& own) {
-  const DType dtype = own.dtype;
-  const int last = tensor.ndim() - 1, subscripts = own.lengths.count;
-  const int dense_axes =
-      own.is_packed && !Rule::continues(own, subscripts - 1) ? 2 : subscripts > 0;
-  bool suits = tensor.dtype() == dtype && tensor.is_aligned();
-  Shape distinct = tensor.shape();
-  for (int axis = 0; axis <= last; ++axis) {
-    const int64_t stride = tensor.strides()[axis];
-    if (distinct[axis] <= 1) continue;
-    if (axis > last - dense_axes) {
-      suits &= stride == itemsize(dtype) * (axis < last ? distinct[last] : 1);
-    } else {
-      suits &= stride % itemsize(dtype) == 0;
-      if (stride == 0) distinct[axis] = 1;
-    }
-  }
-  if (suits) return tensor;
-  const Tensor copy(distinct, dtype, tensor.device());
-  copy_into(copy, tensor.view(distinct, tensor.strides()));
-  Strides strides = copy.strides();
-  for (int axis = 0; axis <= last; ++axis) {
-    if (distinct[axis] != tensor.shape()[axis]) strides[axis] = 0;
-  }
-  return copy.view(tensor.shape(), strides);
 }
 
 class NestCall {
@@ -147,7 +117,7 @@ class NestCall {
   bool is_shared(int output) const {
     const Tensor* operand = operand_of(output);
     int64_t elements = 1;
-    for (int axis = 0; operand && axis < operand->ndim() - Rule::rank_of(nest_.outputs[output]);) {
+    for (int axis = 0; operand && axis < operand->ndim() - nest_.outputs[output].rank();) {
       elements *= operand->shape()[axis++];
     }
     return operand && elements != job_.elements;
@@ -176,9 +146,17 @@ class NestCall {
   Tensor new_gradient(int output) const {
     const DType dtype = kernel_.outputs[output].stores;
     const Tensor* operand = operand_of(output);
-    if (!is_shared(output))
-      return Tensor(operand ? operand->shape() : Shape{0}, dtype, job_.device);
-    Shape shape = job_.groups > 1 ? Shape{job_.groups} : Shape();
+    if (!operand) return Tensor({0}, dtype, job_.device);
+    if (!is_shared(output)) {
+      const bool is_float = kind_of(operand->dtype()) == Kind::floating;
+      return Tensor(operand->shape(), is_float ? operand->dtype() : dtype, job_.device);
+    }
+    Shape shape;
+    if (job_.groups > 1) {  // A copy for each group, along an axis before those of the batch.
+      const int missing = job_.batch.size() + nest_.outputs[output].rank() - operand->ndim();
+      shape = Shape::filled(1 + missing, 1);
+      shape[0] = job_.groups;
+    }
     for (const int64_t length : operand->shape()) shape.push_back(length);
     const Tensor sums(shape, dtype, job_.device);
     copy_into(sums, filled({}, Value{}, dtype, job_.device));
@@ -192,89 +170,40 @@ class NestCall {
   // The caller's `out` if the kernel can write there, which it must not if it may then fail.
   Tensor new_output(int output) const {
     const Shape shape = rule_.shape_of(nest_.outputs[output]);
-    const DType stored = kernel_.outputs[output].stores;
+    const DType dtype = result_dtype(output);
     if (const Tensor* out = call_.outs[output]) {
-      check_out(*out, shape, result_dtype(output), call_.dtype.has_value());
+      check_out(*out, shape, dtype, call_.dtype.has_value());
       check_distinct({call_.outs, static_cast<size_t>(output + 1)});
       const bool disturbs = std::ranges::any_of(arguments_.inputs(), [&](const Input& input) {
         return input.tensor && may_overlap(*out, *input.tensor);
       });
-      const bool is_like_new = out->dtype() == stored && stored == result_dtype(output) &&
-                               out->is_contiguous() && out->is_aligned();
+      const bool is_like_new = out->dtype() == dtype && out->is_contiguous() && out->is_aligned();
       if (is_like_new && !disturbs && !job_.may_fail) return *out;
     }
-    return Tensor(shape, stored, job_.device);
+    return Tensor(shape, dtype, job_.device);
   }
 
   void deliver(Tensor& result, int output) const {
     const Tensor* out = call_.outs[output];
-    const DType dtype = result_dtype(output);
-    if (result.dtype() != dtype && !(out && out->dtype() == dtype))
-      result = converted(result, dtype);
     if (out && out->data() != result.data()) copy_into(*out, result);
     if (out) result = *out;
   }
 
-  void compute(Outputs& results) {
+  void compute(Outputs& results) const {
+    NestTensors tensors;
+    tensors.reserve(nest_.outputs.count + nest_.inputs.count);
     for (int i = 0; i < nest_.outputs.count; ++i) {
-      const bool is_gradient = nest_.outputs[i].operand >= 0;
-      if (is_gradient && !operand_of(i)) {
-        job_.arguments.push_back({nullptr, Strides::filled(job_.batch.size(), 0),
-                                  Strides::filled(nest_.outputs[i].lengths.count, 0)});
-      } else {
-        add_argument(nest_.outputs[i], results[i], is_gradient && is_shared(i) && job_.groups > 1);
-      }
+      const bool is_wanted = nest_.outputs[i].operand < 0 || operand_of(i);
+      tensors.push_back(is_wanted ? std::optional(results[i]) : std::nullopt);
     }
-    std::deque<Tensor> inputs;
     for (int i = 0; i < nest_.inputs.count; ++i) {
-      const NestTensor& own = nest_.inputs[i];
       const auto& [tensor, constant] = arguments_.inputs()[i];
-      const DType dtype = kernel_.loads[i];
-      const Tensor given =
-          tensor ? *tensor : filled(rule_.shape_of(own), constant, dtype, job_.device);
-      add_argument(own, inputs.emplace_back(readable(given, own)), false);
+      tensors.push_back(tensor ? *tensor
+                               : filled(rule_.shape_of(nest_.inputs[i]), constant, kernel_.loads[i],
+                                        job_.device));
     }
-    merge_batch();
-    if (const nests::Fault fault = run_nest(job_); fault.number) raise(fault);
-  }
-
-  void add_argument(const NestTensor& own, const Tensor& tensor, bool has_groups) {
-    NestArgument& argument = job_.arguments.emplace_back(&tensor);
-    const int leading = tensor.ndim() - Rule::rank_of(own);
-    for (int axis = leading - job_.batch.size(); axis < leading; ++axis) {
-      const bool has_axis = axis >= has_groups && tensor.shape()[axis] != 1;
-      argument.batch_strides.push_back(has_axis ? tensor.strides()[axis] : 0);
-    }
-    argument.group_stride = has_groups ? tensor.strides()[0] : 0;
-    argument.strides.resize(own.lengths.count);
-    for (int i = own.lengths.count - 1, axis = tensor.ndim(); i >= 0; --i) {
-      argument.strides[i] =
-          Rule::continues(own, i + 1)
-              ? math::multiply(argument.strides[i + 1], rule_.length(own.lengths[i + 1]))
-              : tensor.strides()[--axis] / itemsize(tensor.dtype());
-    }
-  }
-
-  // So that a kernel gets long runs of elements.
-  void merge_batch() {
-    Shape& batch = job_.batch;
-    int count = 0;
-    for (int axis = 0; axis < batch.size(); ++axis) {
-      if (batch[axis] == 1) continue;
-      const auto follows = [&](const NestArgument& argument) {
-        return argument.batch_strides[count - 1] == argument.batch_strides[axis] * batch[axis];
-      };
-      const bool merges = count > 0 && std::ranges::all_of(job_.arguments, follows);
-      const int64_t length = merges ? batch[--count] * batch[axis] : batch[axis];
-      for (NestArgument& each : job_.arguments)
-        each.batch_strides[count] = each.batch_strides[axis];
-      batch[count++] = length;
-    }
-    batch.resize(count);
-    for (NestArgument& argument : job_.arguments) argument.batch_strides.resize(count);
-    if (count > 0) return;
-    batch.push_back(1);
-    for (NestArgument& argument : job_.arguments) argument.batch_strides.push_back(0);
+    if (const nests::Fault fault = run_nest_on(job_, std::move(tensors)); fault.number)
+      raise(fault);
   }
 
   [[noreturn]] void raise(const nests::Fault& fault) const {

@@ -58,20 +58,13 @@ class NestRule {
     Shape shape = tensor.has_batch ? batch_ : Shape();
     for (int i = 0; i < tensor.lengths.count; ++i) {
       const Number& own = length(tensor.lengths[i]);
-      if (continues(tensor, i)) {
+      if (tensor.continues(i)) {
         shape.back() = arithmetic_.apply(Kind::multiply, shape.back(), own);
       } else {
         shape.push_back(own);
       }
     }
     return shape;
-  }
-
-  static bool continues(const NestTensor& tensor, int subscript) {
-    return tensor.continued >> subscript & 1;
-  }
-  static int rank_of(const NestTensor& tensor) {
-    return tensor.lengths.count - __builtin_popcount(tensor.continued);
   }
 
  private:
@@ -88,7 +81,7 @@ class NestRule {
   };
 
   void add_batch(const NestTensor& tensor, const Shape& shape) {
-    const int rank = rank_of(tensor), further = static_cast<int>(shape.size()) - rank;
+    const int rank = tensor.rank(), further = static_cast<int>(shape.size()) - rank;
     if (further < 0 || (further > 0 && !tensor.has_batch)) {
       fail(Error::Kind::value, "'", tensor.name, "' must have ",
            tensor.has_batch ? "at least " : "", rank, rank == 1 ? " axis" : " axes",
@@ -99,9 +92,9 @@ class NestRule {
   }
 
   static void for_axes_of(const NestTensor& tensor, const Shape& shape, const auto& visit) {
-    int axis = static_cast<int>(shape.size()) - rank_of(tensor);
+    int axis = static_cast<int>(shape.size()) - tensor.rank();
     for (int first = 0, last = 1; first < tensor.lengths.count; first = last++, ++axis) {
-      while (continues(tensor, last)) ++last;
+      while (tensor.continues(last)) ++last;
       visit(Axis{tensor, axis, shape[axis], {&tensor.lengths[first], tensor.lengths.data + last}});
     }
   }

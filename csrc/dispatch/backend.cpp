@@ -4,6 +4,7 @@
 #include "core/definition.h"
 #include "cpu/backend.h"
 #include "cpu/isa.h"
+#include "cpu/threads.h"
 #include "cuda/backend.h"
 #include "cuda/storage.h"
 
@@ -20,6 +21,8 @@ void run_rows(const Job& job, AxisSet axes) {
 nests::Fault run_nest(const NestJob& job) {
   return (job.device.is_cuda() ? cuda::nest : cpu::nest)(job);
 }
+
+int host_threads() { return cpu::max_threads(); }
 
 bool run_small_rows(const Job& job, AxisSet axes) {
   return !job.device().is_cuda() && cpu::run_small_rows(job, axes);

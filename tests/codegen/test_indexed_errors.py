@@ -34,6 +34,9 @@ def check(signature, formula, message):
     [
         ("y[i] = ^x[i, 0]", "'x' takes 1 subscript, as in `x[i]`, not 2"),
         ("^y[i, j] = x[i]", "'y' takes 1 subscript"),
+        ("y[^i + 1] = x[i]", "a new name stands alone"),
+        ("y[i] = x[i] / ^len(x)", "the name that the signature gives it"),
+        ("y[i] = sum(x[i] for ^a, b in ((0, 1), (1, 2)))", "a loop has one name"),
         ("y[i] = ^x", "'x' needs 1 subscript"),
         ("y[i] = x[^j]", "unknown name 'j'"),
         ("y[i] = ^x[..., i]", "leave `...` out"),

@@ -108,3 +108,32 @@ ops:
     dtypes: [int32]
     formula: y[i, j] = x[i, j] if j - i <= clip(k, -M, N) else 0
     doc: Any integer is safe once it is clipped.
+
+  histogram:
+    signature: "(x: [E], *, bins: int = 512) -> y[bins]"
+    dtypes: [uint8]
+    formula: |
+      for e in range(E):
+          y[2 * x[e] + 1] += 1
+    doc: Neither a position nor a count fits the operand's dtype.
+
+  stretched:
+    signature: "(x: [..., T], *, s: int = 2) -> y[..., T]"
+    dtypes: [float64]
+    formula: y[t] = x[t * s] if 0 <= t * s < T else x[t]
+    doc: Its gradient negates two tests together.
+
+  looked_up_state:
+    signature: "(x: [T], ids: int64[T]) -> y[T]"
+    dtypes: [float64]
+    formula: |
+      h: [T]
+      h[t] = x[t] + (x[t] * h[t - 1] if t > 0 else 0)
+      y[t] = h[ids[t]] + h[t // 2]
+    doc: A recurrence that is read at any step.
+
+  feedback:
+    signature: "(x: [..., T], a: [3]) -> y[..., T]"
+    dtypes: [float64]
+    formula: y[t] = x[t] + sum(0.1 * a[k - 1] * y[t - k] for k in range(1, 4) if t >= k)
+    doc: A recurrence over a sum of its steps.

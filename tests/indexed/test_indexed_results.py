@@ -156,3 +156,21 @@ def test_a_total_of_each_lane_reaches_the_next_loop(nests):
 def test_a_clipped_parameter_can_be_any_integer(nests, k):
     x = np.ones((3, 40), np.int32)
     np.testing.assert_array_equal(nests.lower(x, k=k), np.tril(x, np.clip(k, -99, 99)))
+
+
+def test_positions_and_counts_outgrow_narrow_integers(nests):
+    counts = nests.histogram(np.full(300, 255, np.uint8))
+    assert counts.dtype == np.int64 and counts.tolist() == [0] * 511 + [300]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_halves_are_converted_in_slabs_to_the_same_results(examples, threads):
+    x, cos, sin = (torch.randn(shape).bfloat16() for shape in [(3, 37, 500, 64), *[(500, 32)] * 2])
+
+    def results(dtype):
+        given = x.to(dtype).requires_grad_()
+        y = examples.rope(given, cos.to(dtype), sin.to(dtype))
+        return y.bfloat16(), torch.autograd.grad(y, given, x.to(dtype))[0].bfloat16()
+
+    with on_threads(threads):
+        assert all(map(torch.equal, results(torch.bfloat16), results(torch.float32)))

@@ -128,8 +128,12 @@ def _gathered(system: System, shares: Shares) -> System:
         )
 
     forward, updates = [*map(settled, shares.forward)], [*map(settled, shares.updates)]
-    recurrent = {equation.target for equation in step_counters(space, forward)}
-    cotangents = {own.name for name, own in shares.cotangents.items() if name in recurrent}
+    axes = {
+        equation.target: equation.subscripts.index(counter)
+        for equation, counter in step_counters(space, forward).items()
+        if counter in equation.subscripts
+    }
+    cotangents = {own.name: axes[name] for name, own in shares.cotangents.items() if name in axes}
     inverter = Inverter(system, frozenset(step.label for step in shares.steps), cotangents)
     targets = [
         *(update.target for update in updates),

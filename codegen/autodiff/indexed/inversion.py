@@ -1,6 +1,6 @@
 """Turns a `+=` back into a gather, along each axis whose subscript can be solved for a counter."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
@@ -15,8 +15,8 @@ from ...ir.indexed.space import Space, name_of
 
 
 class Inverter:
-    def __init__(self, system: System, steps: frozenset[str], recurrent: set[str]) -> None:
-        """`steps` are the labels of the counters that the `recurrent` cotangents step along."""
+    def __init__(self, system: System, steps: frozenset[str], recurrent: Mapping[str, int]) -> None:
+        """`recurrent` has the axis that some cotangents step along, and `steps` its counters."""
         self.system = system
         self.space = system.space
         self.facts = Facts(system)
@@ -28,20 +28,39 @@ class Inverter:
         """One equation for all that can be gathered, and then the updates that are left."""
         space = self.space
         axes = self._counters_for(tensor, updates)
-        gathered, before, after = [], list[Equation](), []
+        gathered, before, after, at_any_step = [], list[Equation](), [], []
+        step_axis = self.recurrent.get(tensor.name)
         for update in updates:
             solved = simplify_equation(self._solved(update, axes), self.facts)
             if solved.condition is space.false:
                 continue
-            if solved.subscripts != axes:
+            if step_axis is not None and solved.subscripts[step_axis] is not axes[step_axis]:
+                at_any_step.append(self._scattered(solved))
+            elif solved.subscripts != axes:
                 after.append(self._scattered(solved))
             elif step := self._step_of(solved):
                 gathered.append(self._step_by_step(tensor, solved, step, before))
             else:
                 summed = self._summed(solved, axes)
                 gathered.append(space.filtered("sum", summed.condition, summed.value))
+        if at_any_step:
+            gathered.append(self._collected(tensor, axes, at_any_step, before))
         value = _added(space, gathered) if gathered else space.identity("sum", tensor.dtype)
         return [*before, Equation(tensor.name, axes, value, axes, space.true), *after]
+
+    def _collected(
+        self,
+        tensor: Tensor,
+        axes: tuple[Node, ...],
+        updates: Sequence[Equation],
+        equations: list[Equation],
+    ) -> Node:
+        """A read of what the updates add, which must be whole before a recurrence takes a step."""
+        space, name = self.space, self.space.namer.fresh(f"{tensor.name}_given")
+        self.tensors.append(Tensor(name, Role.LOCAL, tensor.dtype, tensor.shape))
+        zeros = Equation(name, axes, space.identity("sum", tensor.dtype), axes, space.true)
+        equations += [zeros, *(replace(update, target=name) for update in updates)]
+        return space.read(name, tensor.dtype, axes)
 
     def _counters_for(self, tensor: Tensor, updates: Sequence[Equation]) -> tuple[Node, ...]:
         """With the author's names, where a read has a plain one."""
@@ -157,7 +176,7 @@ class Inverter:
 
     def _step_of(self, update: Equation) -> Node | None:
         """The counter of a recurrence, if a total over it would need all of the steps at once."""
-        if self.recurrent.isdisjoint(read.label for read in update.reads):
+        if self.recurrent.keys().isdisjoint(read.label for read in update.reads):
             return None
         steps = [c for c in update.counters if c.label in self.steps]
         return steps[0] if steps and update.target not in self.recurrent else None

@@ -41,6 +41,10 @@ def _is_position_test(node: Node) -> bool:
     )
 
 
+def _is_connective(node: Node) -> bool:
+    return node.action is Action.APPLY and node.dtype is BOOL and node.label in _CONNECTIVES
+
+
 class Expressions:
     def __init__(self, plan: Plan, spell: Spell, tensors: Mapping[str, str]) -> None:
         self.plan = plan
@@ -50,8 +54,13 @@ class Expressions:
         self.origins: dict[Node, str] = {}  # For a counter of lanes, the first of its strip.
         self.flags: set[str] = set()  # Arrays of bools, which are as wide as floats.
 
-    def of(self, node: Node, binding: int = 0) -> str:
-        """In brackets, if it binds less tightly than that."""
+    def of(self, node: Node) -> str:
+        """With its own type, where C++ would make an int of `&` and `|` on bools."""
+        is_connective = node not in self.names and _is_connective(node)
+        return f"bool({self.term(node)})" if is_connective else self.term(node)
+
+    def term(self, node: Node, binding: int = 0) -> str:
+        """For an operator or a test. In brackets, if it binds less tightly than that."""
         text, own = self._spelled(node) if node not in self.names else self._named(node)
         return f"({text})" if own < binding else text
 
@@ -67,7 +76,7 @@ class Expressions:
         for axis, subscript in enumerate(subscripts):
             ring = storage.rings.get(axis) if storage else None
             if ring:
-                parts.append(f"{self.of(subscript, _ATOM)} & {ring - 1}" if ring > 1 else "0")
+                parts.append(f"{self.term(subscript, _ATOM)} & {ring - 1}" if ring > 1 else "0")
             elif storage and axis in storage.strips:
                 parts.append(f"{self.of(subscript)} - {self.origins[storage.strips[axis]]}")
             else:
@@ -80,7 +89,8 @@ class Expressions:
 
     def _spelled(self, node: Node) -> tuple[str, int]:
         if node.action is Action.GUARD:
-            return self.of(node.inputs[0], _ATOM), _ATOM
+            value = node.inputs[0]
+            return (self.of(value) if _is_connective(value) else self.term(value, _ATOM)), _ATOM
         if node.action is Action.READ:
             element = self.element(node.label, node.inputs)
             return (f"{element} != 0", 1) if node.dtype is BOOL else (element, _ATOM)
@@ -91,10 +101,10 @@ class Expressions:
             test = node.inputs[0] if is_negated else node
             symbol = (_OPPOSITES if is_negated else _COMPARISONS)[test.label]
             return f" {symbol} ".join(map(self.position, test.inputs)), 1
-        if node.action is Action.APPLY and node.dtype is BOOL and node.label in _CONNECTIVES:
+        if _is_connective(node):
             first, second = node.inputs
-            left = self.of(first, 0 if first.label == node.label else _ATOM)
-            return f"{left} {_CONNECTIVES[node.label]} {self.of(second, _ATOM)}", 0
+            left = self.term(first, 0 if first.label == node.label else _ATOM)
+            return f"{left} {_CONNECTIVES[node.label]} {self.term(second, _ATOM)}", 0
         if node.action is Action.CONSTANT and node.dtype is INT64 and is_tame(node):
             return f"int64_t{{{literal_of(node)}}}", _ATOM
         if node.action is Action.CONSTANT and node.label == NOTHING:
@@ -106,7 +116,7 @@ class Expressions:
             return (
                 self.position(source)
                 if literal_of(source) is not None
-                else self.of(source, binding)
+                else self.term(source, binding)
             )
 
         if node.label == "negative":

@@ -133,7 +133,7 @@ class Statements:
                 place = f"{text.position(position)}, {text.position(length)}"
                 self._line(f"if (is_outside({place})) return {{{fault}, {place}}};")
             case Refuse(test, fault):
-                self._line(f"if ({text.of(test)}) return {{{fault}}};")
+                self._line(f"if ({text.term(test)}) return {{{fault}}};")
             case Store(tensor, subscripts, value, update):
                 element = text.element(tensor, subscripts)
                 old = f"{element} != 0" if value.dtype is BOOL else element
@@ -262,7 +262,7 @@ class Statements:
 
     def _if(self, branch: If) -> None:
         text, strip = self.text, self.strip
-        tests = [text.of(branch.test, 1 if branch.limits else 0)] * (
+        tests = [text.term(branch.test, 1 if branch.limits else 0)] * (
             branch.test is not self.space.true
         )
         if strip and branch.splits_lanes:

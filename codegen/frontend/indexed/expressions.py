@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...ir.bounds import ANY_INT64
-from ...ir.dtypes import BOOL, DType
+from ...ir.dtypes import BOOL, INT64, SIGNED, UNSIGNED, DType
 from ...ir.graph import Node
 from ...ir.indexed.equations import Tensor
 from ...ir.primitives import PAIRWISE
@@ -20,6 +20,7 @@ from .clauses import Clause, over_items, over_range
 from .totals import Terms
 
 COUNTERS = "ijklmnopqrstuvwx"  # For messages.
+_NARROW = (*SIGNED[:-1], *UNSIGNED[:-1])
 _ALONG_ROWS = (
     "this works along a row, but an indexed formula has none; "
     "name the positions, as in `sum(x[i] for i in range(N))`"
@@ -44,12 +45,28 @@ class ExpressionTyper(Typer):
         self.tensors = tensors
         self.abbreviations: dict[str, Abbreviation] = {}
         self.defining: str | None = None  # An abbreviation.
+        self._is_in_position = False
 
     def element(self, name: str, subscripts: Sequence[Node]) -> Value:
         """Of an output or a local tensor."""
         raise NotImplementedError
 
+    def _unwrapped(self, node: ast.expr) -> Value:
+        """Of a position. Narrow integers are read as int64, so that its arithmetic cannot wrap."""
+        outer, self._is_in_position = self._is_in_position, True
+        try:
+            return self.value(node)
+        finally:
+            self._is_in_position = outer
+
     def _dispatch(self, node: ast.expr) -> Meaning:
+        meaning = self._meaning_of(node)
+        widens = self._is_in_position and isinstance(node, ast.Subscript | ast.Name)
+        if widens and isinstance(meaning, Typed) and meaning.dtype in _NARROW:
+            return self.builder.cast(meaning, INT64)
+        return meaning
+
+    def _meaning_of(self, node: ast.expr) -> Meaning:
         match node:
             case ast.Subscript(ast.Name(name)) if name in self.abbreviations:
                 return self._expand(name, node)
@@ -67,7 +84,7 @@ class ExpressionTyper(Typer):
                 return given if isinstance(how, ast.IsNot) else self._negate(given)
             case ast.GeneratorExp() | ast.ListComp():
                 raise MisuseError(f"a generator must be the argument of {', '.join(totals.NAMES)}")
-            case ast.Attribute(_, "shape" | "size"):
+            case ast.Attribute(_, "shape" | "size") | ast.Call(ast.Name("len")):
                 raise MisuseError("a length has the name that the signature gives it")
         row_uses = self.builder.row_uses
         meaning = super()._dispatch(node)
@@ -114,7 +131,7 @@ class ExpressionTyper(Typer):
         return parts
 
     def subscript(self, node: ast.expr, length: Node) -> Node:
-        value = self.value(node)
+        value = self._unwrapped(node)
         position = self.position(node, value)
         # Only one that is written so: an abbreviation's subscript may have walked off the start.
         is_from_end = isinstance(node, ast.UnaryOp) and isinstance(node.operand, ast.Constant)
@@ -147,7 +164,7 @@ class ExpressionTyper(Typer):
     def _expand(self, name: str, node: ast.Subscript) -> Meaning:
         abbreviation = self.abbreviations[name]
         parts = self.written_subscripts(name, node, len(abbreviation.names))
-        values = map_all(self.value, parts)
+        values = map_all(self._unwrapped, parts)
         given = [self._as_counted(*pair) for pair in zip(parts, values, strict=True)]
         # An optional operand may have been tested here, and not where the abbreviation stands.
         tested = {
@@ -196,6 +213,8 @@ class ExpressionTyper(Typer):
 
     def loop(self, target: ast.expr, source: ast.expr) -> Clause:
         """Gives the name its value in the scope, for each turn of what it returns."""
+        if isinstance(target, ast.Tuple | ast.List):
+            raise self.error(target, "a loop has one name; write a `for` for each")
         name = self.new_name(target)
         match source:
             case ast.Call(ast.Name("range"), [_] | [_, _] | [_, _, _] as ends, []):
@@ -217,7 +236,7 @@ class ExpressionTyper(Typer):
         return name
 
     def _range(self, name: str, written: list[ast.expr]) -> tuple[Clause, Value]:
-        values = map_all(self.value, written)
+        values = map_all(self._unwrapped, written)
         ends = [self.position(*pair, "a range's end") for pair in zip(written, values, strict=True)]
         low, high = ends[:2] if len(ends) > 1 else (self.space.integer(0), ends[0])
         step = getattr(values[2], "literal", None) if len(ends) > 2 else 1

@@ -5,12 +5,12 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from ...ir.dtypes import BOOL, DType, Kind
+from ...ir.dtypes import BOOL, INT64, DType, Kind
 from ...ir.graph import Action, Node
 from ...ir.indexed.dependence import are_apart
 from ...ir.indexed.equations import Equation, Role, Tensor
 from ...ir.indexed.positions import literal_of
-from ...ir.values import MisuseError, Typed, Value, common_dtype
+from ...ir.values import MisuseError, Number, Typed, Value, common_dtype
 from ...problems import Report
 from ...spec.definition import read_statement
 from ...spec.dimensions import read_dimensions
@@ -76,8 +76,12 @@ class StatementTyper(ExpressionTyper):
         report.raise_if_any()
 
     def dtype_of(self, name: str) -> DType | None:
-        values = [each.value for each in self.written if each.equation.target == name]
-        return common_dtype(values, self.dtype) if values else None
+        own = [each for each in self.written if each.equation.target == name]
+        dtype = common_dtype([each.value for each in own], self.dtype) if own else None
+        # Numbers that are added up count something, which may not fit the operands' integers.
+        is_count = all(isinstance(each.value, Number) for each in own)
+        is_count &= any(each.equation.update == "sum" for each in own)
+        return INT64 if is_count and dtype and dtype.kind == Kind.INTEGER else dtype
 
     def element(self, name: str, subscripts: Sequence[Node]) -> Value:
         dtype = self.assumed.get(name) or self.dtype_of(name)
@@ -203,7 +207,7 @@ class StatementTyper(ExpressionTyper):
         name = ast.unparse(target.value if isinstance(target, ast.Subscript) else target)
         shape = self.tensors[name].shape
         if not update and self.loops.outer_names is not None:
-            remedy = "for an equation, leave the loop out"
+            remedy = "write `+=` if no position repeats, or for an equation leave the loop out"
             raise MisuseError(f"in a loop, `+=`, maximum() or minimum() updates a tensor; {remedy}")
         parts: list[ast.expr] = []
         if isinstance(target, ast.Subscript):
@@ -216,12 +220,20 @@ class StatementTyper(ExpressionTyper):
                 if isinstance(part, ast.Name) and part.id not in self.scope:
                     counters.append(self.space.counter(self.new_name(part), zero, length))
                     self.scope[part.id] = self.builder.counted(counters[-1])
+            for part in () if update else parts:
+                if self._has_new_name(part):
+                    remedy = "shift the reads instead, as in `y[t] = x[t - 1]`"
+                    raise self.error(part, f"on the left of `=`, a new name stands alone; {remedy}")
             subscripts = tuple(map(self.subscript, parts, shape))
             value = self.value(written)
         condition = self.space.all_of(self.loops.tests)
         equation = Equation(name, subscripts, self.space.false, tuple(counters), condition, update)
         (self._check_update if update else self._check_equation)(equation, parts, value)
         self.written.append(Written(equation, value, self.line))
+
+    def _has_new_name(self, subscript: ast.expr) -> bool:
+        names = (node.id for node in ast.walk(subscript) if isinstance(node, ast.Name))
+        return isinstance(subscript, ast.BinOp) and any(name not in self.scope for name in names)
 
     def _check_update(self, update: Equation, _: Sequence[ast.expr], value: Value) -> None:
         name = update.target

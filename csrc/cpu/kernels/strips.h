@@ -159,14 +159,14 @@ OPWEAVE_INLINE void prefetch(const Elements<T, 2, packed>& tensor, int64_t row, 
   }
 }
 
-// Each of these two gives the fault of a lane whose position is outside the length, if any.
+// Each of these two gives the fault of the first lane whose position is outside the length, if any.
 
 // For positions that rise or fall steadily.
 template <class Position>
 OPWEAVE_INLINE Fault check_ends(int number, Span lanes, int64_t length, const Position& at) {
-  if (is_outside(at(lanes.begin), length)) return {number, at(lanes.begin), length};
-  if (is_outside(at(lanes.end - 1), length)) return {number, at(lanes.end - 1), length};
-  return {};
+  if (!is_outside(at(lanes.begin), length) && !is_outside(at(lanes.end - 1), length)) return {};
+  while (!is_outside(at(lanes.begin), length)) ++lanes.begin;
+  return {number, at(lanes.begin), length};
 }
 
 template <class Position>

@@ -121,6 +121,7 @@ class _IndexedFormula(Formula):
         self.statements = statements_of(op, dtype)
         self.points = Points(_NOWHERE)
         self.faults: list[Exception] = []
+        self._is_in_position = False
         self._remembered: dict[tuple[str, bytes], Value] = {}
 
     def outputs(self) -> tuple[Value, ...]:
@@ -131,6 +132,18 @@ class _IndexedFormula(Formula):
         return tuple(elements for elements in found if elements)
 
     def value_of(self, node: ast.expr) -> Any:
+        value = self._as_written(node)
+        is_read = isinstance(node, ast.Name | ast.Subscript) and isinstance(value, Value)
+        if (
+            self._is_in_position
+            and is_read
+            and value.dtype.kind in "iu"
+            and value.dtype.itemsize < 8
+        ):
+            return self.arithmetic.cast(value, INT64)
+        return value
+
+    def _as_written(self, node: ast.expr) -> Any:
         match node:
             case ast.Name(name) if name in self.points.names:
                 return self.points.names[name]
@@ -174,7 +187,11 @@ class _IndexedFormula(Formula):
             return self.value_of(node)
 
     def _integers(self, node: ast.expr) -> Array:
-        return self.points.each(self.arithmetic.cast(self.value_of(node), INT64).array)
+        outer, self._is_in_position = self._is_in_position, True
+        try:
+            return self.points.each(self.arithmetic.cast(self.value_of(node), INT64).array)
+        finally:
+            self._is_in_position = outer
 
     def _subscript(self, positions: Array) -> Value:
         return replace(self.arithmetic.index, array=positions)
@@ -312,7 +329,10 @@ class _IndexedFormula(Formula):
         definition = tensor.definition
         values = [self._equation(tensor, each, _NOWHERE)[1] for each in definition.equations]
         values += [self._update(each, _NOWHERE)[1] for each in definition.updates]
-        return meeting(values, self.dtype)
+        dtype = meeting(values, self.dtype)
+        is_added = any(update.fold == "sum" for update in definition.updates)
+        is_count = is_added and dtype.kind in "iu" and all(value.is_number for value in values)
+        return INT64 if is_count else dtype
 
     def _complete(self, tensor: _Tensor) -> None:
         """A stack stands in for recursion, which would go as deep as a recurrence is long."""
