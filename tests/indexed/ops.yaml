@@ -137,3 +137,23 @@ ops:
     dtypes: [float64]
     formula: y[t] = x[t] + sum(0.1 * a[k - 1] * y[t - k] for k in range(1, 4) if t >= k)
     doc: A recurrence over a sum of its steps.
+
+  mean_by_id:
+    signature: "(x: [E], ids: uint8[E], *, n: int = 4) -> (mean[n], members[n])"
+    dtypes: [float16, float32]
+    formula: |
+      total: [n]
+      for e in range(E):
+          members[ids[e]] += 1
+          total[ids[e]] += x[e]
+      mean[i] = total[i] / maximum(members[i], 1)
+    doc: A count in an op on floats.
+
+  masked_ends:
+    signature: "(x: [T], m: bool[T]) -> y[T]"
+    dtypes: [float32]
+    formula: |
+      inside[t] = 1 < t < T - 1
+      late[t] = m[t] if t < 2 else 2 < t < 5
+      y[t] = x[t] * (not inside[t]) + (2 * x[t] if (0 < t < 4) ^ m[t] else late[t])
+    doc: Joined tests as values.

@@ -116,6 +116,8 @@ class RandomOp:
         subscripts = [self.subscript(axis, indices, guards) for axis in self.readable[name]]
         element = f"{name}[{', '.join(subscripts)}]"
         padding = self.deal(["0", "0.5"])
+        if guards and len(element) % 2:
+            return f"({padding} if not ({' and '.join(guards)}) else {element})"
         return f"({element} if {' and '.join(guards)} else {padding})" if guards else element
 
     def expression(self, indices, depth):

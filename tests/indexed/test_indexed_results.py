@@ -174,3 +174,9 @@ def test_halves_are_converted_in_slabs_to_the_same_results(examples, threads):
 
     with on_threads(threads):
         assert all(map(torch.equal, results(torch.bfloat16), results(torch.float32)))
+
+
+def test_a_float_count_does_not_stall(nests):
+    count = 2**24 + 1000
+    _, members = nests.mean_by_id(np.zeros(count, np.float32), np.zeros(count, np.uint8))
+    assert members.dtype == np.float32 and members[0] == count

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from ...ir.dtypes import BOOL, INT64, DType, Kind
+from ...ir.dtypes import BOOL, FLOAT64, INT64, DType, Kind
 from ...ir.graph import Action, Node
 from ...ir.indexed.dependence import are_apart
 from ...ir.indexed.equations import Equation, Role, Tensor
@@ -76,12 +76,18 @@ class StatementTyper(ExpressionTyper):
         report.raise_if_any()
 
     def dtype_of(self, name: str) -> DType | None:
+        values = [each.value for each in self.written if each.equation.target == name]
+        dtype = common_dtype(values, self.dtype) if values else None
+        return INT64 if dtype and dtype.kind == Kind.INTEGER and self._is_count(name) else dtype
+
+    def kept_as(self, name: str, dtype: DType) -> DType:
+        return FLOAT64 if dtype.kind == Kind.FLOAT and self._is_count(name) else dtype.computed_as
+
+    def _is_count(self, name: str) -> bool:
+        """Whether it adds up numbers, which would wrap or stall in the operands' dtype."""
         own = [each for each in self.written if each.equation.target == name]
-        dtype = common_dtype([each.value for each in own], self.dtype) if own else None
-        # Numbers that are added up count something, which may not fit the operands' integers.
-        is_count = all(isinstance(each.value, Number) for each in own)
-        is_count &= any(each.equation.update == "sum" for each in own)
-        return INT64 if is_count and dtype and dtype.kind == Kind.INTEGER else dtype
+        is_added = any(each.equation.update == "sum" for each in own)
+        return is_added and all(isinstance(each.value, Number) for each in own)
 
     def element(self, name: str, subscripts: Sequence[Node]) -> Value:
         dtype = self.assumed.get(name) or self.dtype_of(name)
@@ -90,7 +96,8 @@ class StatementTyper(ExpressionTyper):
             self.first_reads.setdefault(name, self.line)
         if dtype is None:
             return self.guess
-        return Typed(self.space.read(name, dtype.computed_as, subscripts), dtype)
+        kept = self.space.read(name, self.kept_as(name, dtype), subscripts)
+        return Typed(self.space.graph.cast(kept, dtype.computed_as), dtype)
 
     def _statement(self, line: ast.stmt) -> None:
         is_in_loop = self.loops.outer_names is not None
@@ -291,9 +298,11 @@ class StatementTyper(ExpressionTyper):
 
     def equation_of(self, written: Written, dtype: DType) -> Equation:
         try:
-            return replace(written.equation, value=self.builder.convert(written.value, dtype).node)
+            value = self.builder.convert(written.value, dtype).node
         except MisuseError as misuse:
             raise self.error(written.line, str(misuse)) from None
+        kept = self.kept_as(written.equation.target, dtype)
+        return replace(written.equation, value=self.space.graph.cast(value, kept))
 
 
 def _as_update(target: ast.expr, value: ast.expr) -> tuple[ast.expr, str]:

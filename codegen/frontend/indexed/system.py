@@ -113,7 +113,7 @@ class _Attempt:
     def graph(self, dtypes: Mapping[str, DType]) -> ScalarGraph:
         space, typer = self.space, self.typer
         tensors = self.tensors | {
-            name: replace(self.tensors[name], dtype=dtype.computed_as)
+            name: replace(self.tensors[name], dtype=typer.kept_as(name, dtype))
             for name, dtype in dtypes.items()
         }
         space.namer.reserve(tensors)
