@@ -66,7 +66,8 @@ class StandIn:
 def install() -> StandIn:
     """Build the stand-in if need be, and make it this process's driver and NVRTC for good."""
     headers = _cuda_headers()
-    compiler = shlex.split(os.environ.get("CXX") or "c++")
+    # AddressSanitizer cannot follow the fibers.
+    compiler = [*shlex.split(os.environ.get("CXX") or "c++"), "-fno-sanitize=all"]
     version = _cuda_version(headers)
     directory = _BUILDS / _build_key(compiler, version)
     driver = directory / "libcuda.so.1"
