@@ -41,14 +41,12 @@ NestArgument argument_for(const NestJob& job, const NestTensor& own, const Tenso
   NestArgument argument{tensor, Strides::filled(job.batch.size(), 0),
                         Strides::filled(own.lengths.count, 0)};
   if (!tensor) return argument;
-  // The copies of a shared gradient lie along one more axis, before the others.
-  const bool has_groups = own.operand >= 0 && job.shares_gradient && tensor->ndim() > 0 &&
-                          tensor->ndim() > job.batch.size() + own.rank();
   const int leading = tensor->ndim() - own.rank();
   for (int i = job.batch.size() - 1, axis = leading - 1; i >= 0 && axis >= 0; --i, --axis) {
     if (tensor->shape()[axis] != 1) argument.batch_strides[i] = tensor->strides()[axis];
   }
-  argument.group_stride = has_groups ? tensor->strides()[0] : 0;
+  // The copies of a shared gradient lie along one more axis, before those of the batch.
+  if (leading > job.batch.size()) argument.group_stride = tensor->strides()[0];
   for (int i = own.lengths.count - 1, axis = tensor->ndim(); i >= 0; --i) {
     argument.strides[i] =
         own.continues(i + 1)
@@ -94,8 +92,9 @@ nests::Fault run_whole(NestJob job, NestTensors tensors) {
     if (i >= output_count) {
       tensor = readable(*tensor, own);
     } else if (tensor && tensor->dtype() != own.dtype) {
-      tensor =
-          deliveries.emplace_back(*tensor, Tensor(tensor->shape(), own.dtype, job.device)).second;
+      const Tensor computed(tensor->shape(), own.dtype, job.device);
+      deliveries.emplace_back(*tensor, computed);
+      tensor = computed;
     }
     job.arguments.push_back(argument_for(job, own, tensor ? &*tensor : nullptr));
   }

@@ -55,7 +55,8 @@ def _limits(space: Space, end: Node, extreme: str) -> list[Node]:
 def over_items(builder: IndexedBuilder, name: str, items: list[Value]) -> tuple[Clause, Value]:
     space = builder.space
     counter = space.counter(name, space.integer(0), space.integer(len(items)))
-    whole = [n.bounds.low for n in items if isinstance(n, Number) and type(n.literal) is int]
+    numbers = [item for item in items if isinstance(item, Number)]
+    whole = [number.bounds.low for number in numbers if type(number.literal) is int]
     steps = {second - first for first, second in pairwise(whole)}
     value = items[-1]
     if len(whole) == len(items) and len(steps) == 1:
