@@ -106,7 +106,7 @@ def _read_outputs(returns: ast.expr, text: Text) -> dict[str, Dimensions | None]
         match node:
             case ast.Name(name):
                 dimensions = None
-            case ast.Subscript(ast.Name(name)) if name != "tuple":
+            case ast.Subscript(ast.Name(name)) if name not in ("tuple", "list"):
                 dimensions = read_dimensions(subscripts_of(node, text), text)
             case _:
                 raise text.error(node, "outputs are named, as in `-> (y, s)`")
