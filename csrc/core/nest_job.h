@@ -29,9 +29,7 @@ struct NestJob {
   bool shares_gradient = false;  // Otherwise each element is a group.
   bool may_fail = false;
 
-  int64_t first_of(int64_t group) const {
-    return elements / groups * group + std::min(group, elements % groups);
-  }
+  int64_t first_of(int64_t group) const { return nests::boundary(elements, groups, group); }
 
   // A declared length may be negative, and then nothing loops over it.
   int64_t extent(int32_t length) const { return std::max<int64_t>(lengths[length], 0); }

@@ -2,6 +2,8 @@
 
 #include "core/backend.h"
 #include "core/copy.h"
+#include "core/iteration.h"
+#include "core/slices.h"
 
 namespace opweave {
 namespace {
@@ -123,8 +125,7 @@ int64_t slab_length(const NestJob& job, const NestTensors& tensors, int axis) {
   const int64_t length = job.batch[axis], threads = host_threads();
   if (bytes <= kSlabBytes * threads) return length;
   const auto each = std::max<int64_t>(kSlabBytes / bytes * job.elements, 1);
-  const int64_t inner = job.elements / length;
-  return (each * threads + inner - 1) / inner;
+  return divide_up(each * threads, job.elements / length);
 }
 
 }  // namespace
@@ -146,10 +147,7 @@ nests::Fault run_nest_on(NestJob job, NestTensors tensors) {
     NestTensors parts = tensors;
     for (int i = 0; i < std::ssize(tensors); ++i) {
       const int own = own_axis(job, tensors, i, axis);
-      if (own < 0) continue;
-      Shape shape = tensors[i]->shape();
-      shape[own] = slab.batch[axis];
-      parts[i] = tensors[i]->view(shape, tensors[i]->strides(), first * tensors[i]->strides()[own]);
+      if (own >= 0) parts[i] = sliced(*tensors[i], own, first, slab.batch[axis]);
     }
     const nests::Fault fault = run_nest_on(std::move(slab), std::move(parts));
     if (fault.number) return fault;

@@ -81,6 +81,12 @@ OPWEAVE_INLINE int64_t modulo(int64_t x, int64_t y) {
 OPWEAVE_INLINE int64_t least(int64_t x, int64_t y) { return math::minimum(x, y); }
 OPWEAVE_INLINE int64_t greatest(int64_t x, int64_t y) { return math::maximum(x, y); }
 
+// Where a piece begins, if `count` is cut as evenly as it can be.
+OPWEAVE_INLINE int64_t boundary(int64_t count, int64_t pieces, int64_t piece) {
+  if (count == pieces) return piece;
+  return count / pieces * piece + least(piece, count % pieces);
+}
+
 template <class Extreme, class T>
 OPWEAVE_INLINE void keep_first_extreme(T& best, int64_t& position, T term, int64_t counter) {
   const bool wins = Extreme::beats(term, best);

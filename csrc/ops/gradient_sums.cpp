@@ -20,7 +20,7 @@ constexpr int64_t kFewestElements = 1 << 15;
 Tensor share_of(const Tensor& tensor, int axis, int64_t begin, int64_t length) {
   axis += tensor.ndim();
   if (axis < 0 || tensor.shape()[axis] == 1) return tensor;
-  return native::sliced(tensor, axis, begin, length);
+  return sliced(tensor, axis, begin, length);
 }
 
 // The first of `tensors` whose order in memory a result of this shape can take.

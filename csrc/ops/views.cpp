@@ -179,11 +179,4 @@ Tensors unstack(const Tensor& x, int64_t axis) {
   return parts;
 }
 
-Tensor sliced(const Tensor& x, int axis, int64_t start, int64_t length) {
-  Shape shape = x.shape();
-  shape[axis] = length;
-  const bool is_empty = length == 0 || x.size() == 0;  // Its pointer must stay in the memory.
-  return x.view(std::move(shape), x.strides(), is_empty ? 0 : start * x.strides()[axis]);
-}
-
 }  // namespace opweave::native

@@ -1,6 +1,7 @@
 // The native ops that give the same memory another shape.
 #pragma once
 
+#include "core/slices.h"
 #include "ops/parameters.h"
 
 namespace opweave::native {
@@ -15,9 +16,6 @@ Tensor flip(const Tensor& x, const Axes& axes);
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
 Tensors broadcast_arrays(const Tensors& arrays);
 Tensors unstack(const Tensor& x, int64_t axis);
-
-// x[start : start + length] along `axis`. Nothing is checked.
-Tensor sliced(const Tensor& x, int axis, int64_t start, int64_t length);
 
 // A view where the strides allow, else a copy.
 inline Tensor flattened(const Tensor& x) { return reshape(x, {x.size()}, std::nullopt); }

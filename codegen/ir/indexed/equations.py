@@ -51,6 +51,11 @@ class Equation:
         return [node for node in walk(self.roots) if node.action is Action.READ]
 
     @property
+    def uses(self) -> list[tuple[str, tuple[Node, ...]]]:
+        """The tensor and subscripts of each read, and then of what it writes."""
+        return [*((read.label, read.inputs) for read in self.reads), (self.target, self.subscripts)]
+
+    @property
     def is_scatter(self) -> bool:
         """Whether some subscript is neither a counter nor a literal."""
         return any(s.action not in (Action.COUNTER, Action.CONSTANT) for s in self.subscripts)

@@ -19,8 +19,7 @@ def windows_of(system: System) -> frozenset[Node]:
     """In `x[t - k]`, the lengths that bound `k` are short if those of `t` are those of the axis."""
     windows: set[Node] = set()
     for equation in system.equations:
-        uses = [(read.label, read.inputs) for read in equation.reads]
-        for tensor, subscripts in (*uses, (equation.target, equation.subscripts)):
+        for tensor, subscripts in equation.uses:
             for subscript, length in zip(subscripts, system.tensors[tensor].shape, strict=True):
                 counters = system.space.free(subscript) if is_tame(subscript) else ()
                 ranges = [_names_in(*counter.inputs) for counter in counters]

@@ -72,8 +72,9 @@ def access_in(system: System, tensor: str, subscripts: Sequence[Node], lanes: No
 
 def crossed_counters(system: System, equation: Equation, lanes: Node) -> set[Node]:
     """Those that go along the rows which the lanes go across, as in a transpose."""
-    uses = [(equation.target, equation.subscripts), *((r.label, r.inputs) for r in equation.reads)]
-    rows = (at[-1] for tensor, at in uses if access_in(system, tensor, at, lanes) is Access.ACROSS)
+    rows = (
+        at[-1] for name, at in equation.uses if access_in(system, name, at, lanes) is Access.ACROSS
+    )
     return {
         counter
         for row in rows

@@ -196,4 +196,4 @@ class _Fusion:
 
 
 def _tensors_of(equation: Equation) -> set[str]:
-    return {equation.target, *(read.label for read in equation.reads)}
+    return {tensor for tensor, _ in equation.uses}

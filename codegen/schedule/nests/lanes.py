@@ -11,12 +11,12 @@ from ...ir.indexed.facts import Facts
 from ...ir.indexed.simplify import simplify_equation
 from ...ir.primitives import PRIMITIVES
 from .access import Access, access_in, access_of
+from .instructions import VECTOR
 from .read_forms import straightened, with_interior, with_literal_cases
 
 IN_LANES = "in lanes"  # In the label of a total whose own counter is the vectors'.
 
 # A scalar operation takes 1.
-_WIDTH = 16
 _COSTLY = 8
 _IN_VECTORS = {Access.CONTIGUOUS: 1, Access.STRIDED: 3}
 _BY_LANE = 1.5  # Worse than a scalar loop, which would go through memory in its order.
@@ -135,7 +135,7 @@ class _Chooser:
         return self._totals[total]
 
     def _unit(self, access: Access, strips: _Strips) -> float:
-        width = min(_WIDTH, likely_extent(self.system, strips.lanes))
+        width = min(VECTOR, likely_extent(self.system, strips.lanes))
         return _IN_VECTORS[access] / width if access in _IN_VECTORS else _BY_LANE
 
     def _access(self, node: Node, strips: _Strips) -> Access:

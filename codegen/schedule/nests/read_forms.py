@@ -78,8 +78,9 @@ def with_literal_cases(
 ) -> list[Equation]:
     """With a case for each likely value of the `int` parameters that its inner loops go by."""
     space = system.space
-    counters = [total.inputs[1] for total in totals_in(equation.roots)]
-    in_lanes = [t.inputs[1] for t in totals_in(equation.roots) if t.label.endswith(mark)]
+    totals = [*totals_in(equation.roots)]
+    counters = [total.inputs[1] for total in totals]
+    in_lanes = [total.inputs[1] for total in totals if total.label.endswith(mark)]
     stride = _stride_in(space, equation, [*in_lanes, lanes] if lanes else in_lanes)
     likely = [{stride: value} for value in _STRIDES if stride]
     ends = walk(counters, lambda node: node in equation.counters)
@@ -111,9 +112,6 @@ def with_literal_cases(
 
 def _stride_in(space: Space, equation: Equation, lanes: Sequence[Node]) -> Node | None:
     """A parameter that is the distance between neighbouring lanes in memory."""
-    lasts = [
-        *(read.inputs[-1] for read in equation.reads if read.inputs),
-        *equation.subscripts[-1:],
-    ]
+    lasts = (subscripts[-1] for _, subscripts in equation.uses if subscripts)
     slopes = (slope_of(space, at, counter) for at in lasts for counter in lanes)
     return next((slope for slope in slopes if slope and slope.action is Action.ATTRIBUTE), None)

@@ -61,5 +61,4 @@ def _storage_of(
 
 
 def _uses(equation: Equation, name: str) -> list[tuple[Node, ...]]:
-    reads = [read.inputs for read in equation.reads if read.label == name]
-    return reads + [equation.subscripts] * (equation.target == name)
+    return [subscripts for tensor, subscripts in equation.uses if tensor == name]

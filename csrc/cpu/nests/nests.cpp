@@ -2,22 +2,20 @@
 // and then by parts of each stage. Neither changes the order in which a result is computed.
 #include <mutex>
 
+#include "core/iteration.h"
 #include "cpu/backend.h"
+#include "cpu/copies/movers.h"
 #include "cpu/threads.h"
 
 namespace opweave::cpu {
 namespace {
 
+using nests::boundary;
 using nests::Fault;
 using nests::Place;
 using nests::Span;
 
-constexpr int64_t kCacheLine = 64;
 constexpr int kEvenShare = 8;  // With this many for each thread, one more hardly matters.
-
-int64_t boundary(int64_t count, int64_t pieces, int64_t piece) {
-  return count / pieces * piece + std::min(piece, count % pieces);
-}
 
 // The local tensors of one kind, side by side, and several times over.
 class Locals {
@@ -141,7 +139,7 @@ class NestRun {
 
   int64_t steps_in(int part) const {
     const NestPart& own = plan_.parts[part];
-    return (job_.extent(own.length) + own.step - 1) / own.step;
+    return divide_up(job_.extent(own.length), own.step);
   }
 
   void note(const Fault& fault) {

@@ -6,10 +6,7 @@
 
 namespace opweave::cuda {
 
-OPWEAVE_INLINE int64_t boundary(int64_t count, int64_t pieces, int64_t piece) {
-  if (count == pieces) return piece;
-  return count / pieces * piece + math::minimum(piece, count % pieces);
-}
+using nests::boundary;
 
 // Takes the last digit off `number`. Most fit in 32 bits, where a device divides far faster.
 OPWEAVE_INLINE int64_t take_digit(int64_t& number, int64_t base) {
