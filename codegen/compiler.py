@@ -5,6 +5,7 @@ from pathlib import Path
 
 from .emit.model import Op, Spec
 from .frontend.growth import check_growth
+from .ir.names import flat_name
 from .linker import Linker
 from .problems import LimitError, Report, SpecError
 from .spec.entries import Entry
@@ -27,9 +28,10 @@ def _load(content: bytes, report: Report) -> Spec:
     sound = [entry for entry in entries.values() if entry]
     check_growth(sound)
     linker = Linker(entries, None if package == OPWEAVE else _own_linker())
+    by_flat_name = {flat_name(entry.name): entry for entry in sound}
     for entry in sound:
         with report.collecting():
-            _check_kernel_names(linker.link(entry), entries, report)
+            _check_kernel_names(linker.link(entry), by_flat_name, report)
     report.raise_if_any()
     return Spec(package, tuple(linker.ops[name] for name in entries))
 
@@ -40,8 +42,8 @@ def _own_linker() -> Linker:
     return Linker(read_spec(OWN_SPEC.read_bytes(), Report())[1], None)
 
 
-def _check_kernel_names(op: Op, entries: dict[str, Entry | None], report: Report) -> None:
+def _check_kernel_names(op: Op, by_flat_name: dict[str, Entry], report: Report) -> None:
     for kernel in op.gradient.kernels:
-        if namesake := entries.get(kernel.name):
-            cause = f"the name '{kernel.name}' is reserved, for the gradient of '{op.name}'"
+        if namesake := by_flat_name.get(flat_name(kernel.name)):
+            cause = f"the name '{namesake.name}' is reserved, for the gradient of '{op.name}'"
             report.add(namesake.line, cause)

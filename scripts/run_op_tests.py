@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+import opweave
+
 ROOT = Path(__file__).parent.parent
 TESTS = ROOT / "generated" / "tests"
 DEMANDS = ROOT / "tests" / "ops" / "test_entries.py"  # Each of its tests takes an op's name.
@@ -27,7 +29,8 @@ class OneOp:
         if item.path == DEMANDS:
             return str(item.callspec.params["name"])
         # The longest that fits, or `floor` would have the tests of `floor_divide`.
-        return max((op for op in self.ops_of_file if item.name.startswith(f"test_{op}_")), key=len)
+        starts = {op: f"test_{op.replace('.', '_')}_" for op in self.ops_of_file}
+        return max((op for op, start in starts.items() if item.name.startswith(start)), key=len)
 
 
 def is_on_cpu(item: pytest.Function) -> bool:
@@ -36,11 +39,17 @@ def is_on_cpu(item: pytest.Function) -> bool:
 
 def main(op: str) -> int | str:
     ops_by_file = {
-        file: re.findall(r"^def test_(\w+)_is_documented\(", file.read_text("utf-8"), re.MULTILINE)
+        file: re.findall(r'has_signature\(\s*OPS\["(.+?)"\]', file.read_text("utf-8"))
         for file in TESTS.glob("test_*.py")
     }
     for file, ops in ops_by_file.items():
         if op in ops:
+            namespace = op.rpartition(".")[0]
+            if namespace and not hasattr(opweave, namespace):
+                return (
+                    f"opweave has no module '{namespace}' yet; write python/opweave/{namespace}.py "
+                    'as "Adding a namespace" in docs/architecture.md says'
+                )
             os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
             # conftest.py would build the stand-in for CUDA.
             return pytest.main(

@@ -10,16 +10,25 @@ from ..spec.signatures import parameters_of
 from .model import Op, Spec
 from .text import WIDTH, break_call, listing, string_pieces
 
-__all__ = ["alias_function", "alias_imports", "alias_member", "alias_stub", "alias_targets"]
+__all__ = [
+    "alias_function",
+    "alias_imports",
+    "alias_member",
+    "alias_namespaces",
+    "alias_stub",
+    "alias_targets",
+]
 
 _REFUSAL = "raise TypeError("
 _OPPOSITES = {ast.Is: ast.IsNot, ast.IsNot: ast.Is, ast.Eq: ast.NotEq, ast.In: ast.NotIn}
 
 
 def alias_imports(spec: Spec) -> list[str]:
-    owners = [op for op in spec.ops if op.entry.aliases]
-    read = {name for op in owners for alias in op.entry.aliases for name in free_names(alias)}
-    return sorted(op.name for op in spec.ops if op.name in read or _has_same(op))
+    return sorted(_names_read(spec) & {op.name for op in spec.top_level_ops})
+
+
+def alias_namespaces(spec: Spec) -> list[str]:
+    return sorted(_names_read(spec) & spec.namespaces.keys())
 
 
 def alias_targets(spec: Spec) -> dict[str, str]:
@@ -56,6 +65,11 @@ def alias_stub(alias: Alias, name: str, op: Op) -> str:
         " = ".join(parameter.split("=")) for parameter in ast.unparse(definition.args).split(", ")
     ]
     return listing(parameters, f"def {name}(", f") -> {result}: ...", shift=4)
+
+
+def _names_read(spec: Spec) -> set[str]:
+    read = {name for op in spec.ops for alias in op.entry.aliases for name in free_names(alias)}
+    return read | {op.namespace or op.name for op in spec.ops if _has_same(op)}
 
 
 def _has_same(op: Op) -> bool:

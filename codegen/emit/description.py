@@ -59,6 +59,7 @@ def described(op: Op) -> Iterator[str]:
 
 def _facts(op: Op) -> dict[str, object]:
     facts: dict[str, object] = {
+        "namespace": op.namespace,
         "operator": op.operator and op.operator.symbol,
         "promote": op.entry.promote,
         "min_dimensions": op.min_dimensions,

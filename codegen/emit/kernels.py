@@ -7,7 +7,7 @@ from functools import partial
 from ..ir.dtypes import DType
 from ..ir.graph import Action
 from ..ir.kernel import Kernel, ScalarGraph
-from ..ir.names import cpp_dtype, cpp_name
+from ..ir.names import cpp_dtype, cpp_name, flat_name
 from ..ir.signature import Signature, Type
 from ..schedule.lowering import Lowered, lower
 from .cpu_rows import RowProgram, write_row_program
@@ -46,6 +46,10 @@ class KernelCode:
         return self.kernel.name
 
     @property
+    def flat_name(self) -> str:
+        return flat_name(self.name)
+
+    @property
     def cpp_name(self) -> str:
         return cpp_name(self.name)
 
@@ -74,7 +78,7 @@ class KernelCode:
 
 
 def write_kernel(kernel: Kernel, group: str, comments: Mapping[DType, str]) -> KernelCode:
-    name, lowered = kernel.name, lower(kernel)
+    name, lowered = flat_name(kernel.name), lower(kernel)
     functors: tuple[Shared[Functor], ...] = ()
     programs: tuple[Shared[RowProgram], ...] = ()
     row_functors: tuple[Shared[RowFunctor], ...] = ()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..ir.dtypes import BY_NAME, DType, Kind
-from ..ir.names import cpp_name
+from ..ir.names import cpp_name, flat_name, namespace_of, short_name
 from ..ir.program import Program
 from ..ir.signature import INPUT_TYPES, Parameter, Signature, Type
 from ..problems import Problem
@@ -80,6 +80,18 @@ class Op:
         return self.entry.name
 
     @property
+    def namespace(self) -> str:
+        return namespace_of(self.name)
+
+    @property
+    def short_name(self) -> str:
+        return short_name(self.name)
+
+    @property
+    def flat_name(self) -> str:
+        return flat_name(self.name)
+
+    @property
     def cpp_name(self) -> str:
         return cpp_name(self.name)
 
@@ -103,7 +115,7 @@ class Op:
     def result_class(self) -> str | None:
         """The name of the named tuple in which a native op returns several outputs."""
         is_named = self.entry.native and self.output_count > 1
-        return f"{self.name.title().replace('_', '')}Result" if is_named else None
+        return f"{self.short_name.title().replace('_', '')}Result" if is_named else None
 
     @property
     def stub_result(self) -> str:
@@ -248,6 +260,17 @@ class Spec:
         for op in self.ops:
             groups.setdefault(op.entry.group, []).append(op)
         return groups
+
+    @cached_property
+    def top_level_ops(self) -> list[Op]:
+        return [op for op in self.ops if not op.namespace]
+
+    @cached_property
+    def namespaces(self) -> Mapping[str, list[Op]]:
+        namespaces: dict[str, list[Op]] = {}
+        for op in (op for op in self.ops if op.namespace):
+            namespaces.setdefault(op.namespace, []).append(op)
+        return namespaces
 
     @cached_property
     def kernel_groups(self) -> Mapping[str, list[KernelCode]]:

@@ -107,7 +107,7 @@ def gradient_facts(op: Op) -> list[str]:
             f"outputs={{{outputs}}}",
         ]
     rules = ", ".join(
-        f'"{name}": _rule{n}_of_{op.name}' for n, name in enumerate(gradient.rules, start=1)
+        f'"{name}": _rule{n}_of_{op.flat_name}' for n, name in enumerate(gradient.rules, start=1)
     )
     return [f"rules={{{rules}}}"] if rules else []
 

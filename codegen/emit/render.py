@@ -17,6 +17,8 @@ TEMPLATES = Path(__file__).parents[2] / "templates"
 
 ABI_VERSION = 3  # As in csrc/pack/abi.h.
 
+_File = tuple[str, str, dict[str, object]]  # Its path, its template and what that is given.
+
 _ONLY_OPWEAVE = (
     "sources.cmake",
     "cpp/ops.h",
@@ -25,12 +27,8 @@ _ONLY_OPWEAVE = (
     "bindings/docstrings.cpp",
     "python/_core.pyi",
     "python/_aliases.py",
+    "python/_namespaced/__init__.py",
 )
-_ONLY_PACKS = {
-    "python/__init__.py": "pack/__init__.py",
-    "python/__init__.pyi": "pack/__init__.pyi",
-    "tests/test_fresh.py": "pack/test_fresh.py",
-}
 _ONCE = (
     "table/table.cpp",
     "python/_operations.py",
@@ -67,11 +65,23 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def _plan(spec: Spec) -> Iterator[tuple[str, str, dict[str, object]]]:
+def _modules(spec: Spec) -> Iterator[_File]:
+    """Those of the namespaces, and a pack's own. Each has a stub."""
+    modules = {"": spec.top_level_ops, **spec.namespaces} if spec.is_pack else spec.namespaces
+    folder = "python" if spec.is_pack else "python/_namespaced"
+    template = "pack/module" if spec.is_pack else "python/_namespaced/module"
+    for namespace, ops in modules.items():
+        context: dict[str, object] = {"namespace": namespace, "ops": ops}
+        for suffix in (".py", ".pyi"):
+            yield f"{folder}/{namespace or '__init__'}{suffix}", template + suffix, context
+
+
+def _plan(spec: Spec) -> Iterator[_File]:
     for path in _ONCE if spec.is_pack else _ONCE + _ONLY_OPWEAVE:
         yield path, path, {}
-    for path, template in _ONLY_PACKS.items() if spec.is_pack else ():
-        yield path, template, {}
+    yield from _modules(spec)
+    if spec.is_pack:
+        yield "tests/test_fresh.py", "pack/test_fresh.py", {}
     if spec.is_pack and any(op.entry.native for op in spec.ops):
         yield "table/native.h", "table/native.h", {}
     for group, ops in spec.groups.items():

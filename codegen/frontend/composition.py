@@ -24,6 +24,7 @@ from ..spec.definition import IGNORED, Assignment, Definition, Loop
 from ..spec.entries import Entry
 from ..spec.operators import split_operation
 from ..spec.signatures import bind
+from . import hints
 from .library import Library
 
 _TENSOR_TYPES = (Type.OPERAND, Type.TENSOR)
@@ -253,6 +254,8 @@ class _Composer:
         if name == self.entry.name and library.parent and name in library.parent:
             library = library.parent
         if name not in library:
+            if hint := hints.dotted_call(name, library.namespaces, self.scope):
+                raise self.error(node, f"unknown op '{name}'; {hint}")
             raise self.error(node, unknown("op", name, [*library, "result_type"]))
         if (callee := library[name]) is None:
             raise AlreadyReportedError

@@ -294,8 +294,9 @@ class Typer:
             return self.typing.functions[name](*self._arguments(call, "value"))
         if is_own:
             return self._call_op(self.entry, call)
-        if name in hints.FUNCTIONS:
-            raise MisuseError(f"unknown function '{name}'; {hints.FUNCTIONS[name]}")
+        values = {*self.scope, *self.broken, *(self.entry.signature.names if self.entry else ())}
+        if hint := hints.FUNCTIONS.get(name) or hints.dotted_call(name, library.namespaces, values):
+            raise MisuseError(f"unknown function '{name}'; {hint}")
 
         known = [*library, *dtypes.BY_NAME, *PRIMITIVES, *REDUCTIONS, *_BUILT_IN]
         report = Report()

@@ -1,6 +1,7 @@
 """What to write in a formula in place of a habit from Python or NumPy."""
 
 import ast
+from collections.abc import Collection
 
 _MODULES = ("np", "numpy", "math", "torch", "jnp", "opweave", "ow")
 _LENGTH = "count() is the length of a row"
@@ -15,13 +16,25 @@ FUNCTIONS = {
 }
 
 
+def dotted_call(name: str, namespaces: Collection[str], values: Collection[str]) -> str | None:
+    """What is wrong with calling `name`, if it is a method or is in one of Python's modules."""
+    owner, _, function = name.rpartition(".")
+    if not owner or owner in namespaces:
+        return None
+    if owner in values:
+        return f"there are no methods, so write {function}({owner}, ...)"
+    if owner in _MODULES:
+        return f"write {function}(...) without `{owner}.`"
+    return f"no op is in a namespace '{owner}'"
+
+
 def hint_for(node: ast.expr) -> str:
     """The end of a message about syntax that formulas lack."""
     match node:
-        case ast.Call(ast.Attribute(ast.Name(module), name)) if module in _MODULES:
-            return f"; write {name}(...) without `{module}.`"
         case ast.Attribute(ast.Name(module), name) if module in _MODULES:
             return f"; write {name} without `{module}.`"
+        case ast.Call(ast.Attribute(ast.Attribute(ast.Name("opweave" | "ow" as top), inner), name)):
+            return f"; write {inner}.{name}(...) without `{top}.`"
         case ast.Call(ast.Attribute(value, name)):
             return f"; there are no methods, so write {name}({ast.unparse(value)}, ...)"
         case ast.Attribute(_, "shape" | "size"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from ..ir.names import namespace_of
 from ..spec.entries import Entry
 from ..spec.operators import Operator
 
@@ -26,6 +27,10 @@ class Library(Mapping[str, Entry | None]):
 
     def __len__(self) -> int:
         return len(self._all)
+
+    @property
+    def namespaces(self) -> set[str]:
+        return set(map(namespace_of, self)) - {""}
 
     def seen_from(self, entry: Entry) -> "Library":
         """The library in which the names in this op's definition are looked up."""

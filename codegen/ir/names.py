@@ -1,4 +1,4 @@
-"""How names are spelled in C++, and kept apart there."""
+"""The parts of an op's name, and how names are spelled in C++ and kept apart there."""
 
 import re
 from collections.abc import Iterable
@@ -29,8 +29,23 @@ _USED_BY_GENERATED_CODE = """
 _TAKEN = frozenset((_CPP_KEYWORDS + _MACROS + _USED_BY_GENERATED_CODE).split())
 
 
+def namespace_of(name: str) -> str:
+    """`nn` of `nn.relu`, and nothing of `relu`."""
+    return name.rpartition(".")[0]
+
+
+def short_name(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+def flat_name(name: str) -> str:
+    """For where a name can have no dot. No two ops of a spec have the same."""
+    return name.replace(".", "_")
+
+
 @cache
 def cpp_name(name: str) -> str:
+    name = flat_name(name)
     # Types and macros have capitals. A name that already ends in _ gets another, to stay distinct.
     may_clash = name in _TAKEN or name != name.lower() or name.endswith(("_", "_t"))
     return f"{name}_" if may_clash or _MACRO_FAMILIES.fullmatch(name) else name

@@ -74,7 +74,7 @@ def free_names(alias: Alias) -> set[str]:
     names = list(_names(alias.definition.body))
     bound = {name.id for name in names if isinstance(getattr(name, "ctx", None), ast.Store)}
     bound |= {node.arg for node in ast.walk(alias.definition.args) if isinstance(node, ast.arg)}
-    return {name.id for name in names} - bound
+    return {name.id.partition(".")[0] for name in names} - bound
 
 
 def _read_alias(field: Field) -> Alias:

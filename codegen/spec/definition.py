@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..problems import SpecError, error_at, map_all
 from .document import Text
-from .identifiers import check_name
+from .identifiers import check_name, with_dotted_calls
 
 IGNORED = "_"
 
@@ -55,7 +55,7 @@ class Definition:
 
 
 def parse_definition(source: Text, what: str, *, is_indexed: bool = False) -> Definition:
-    lines = source.parse(what)
+    lines = with_dotted_calls(source.parse(what))
     if not lines:
         raise error_at(source.line, f"the {what} is empty")
     names = {node.id for line in lines for node in ast.walk(line) if isinstance(node, ast.Name)}

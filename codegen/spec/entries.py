@@ -13,13 +13,14 @@ from typing import Any
 import yaml
 
 from ..ir.dtypes import DType, Kind, as_float
+from ..ir.names import namespace_of
 from ..ir.signature import AXIS_TYPES, NON_FORMULA_TYPES, Signature, Type
 from ..problems import Report, error_at, map_all, unknown
 from .aliases import Alias, complete, read_aliases
 from .definition import Definition, parse_definition
 from .document import Field, Text, as_fields, as_number, as_text, as_texts, is_mapping, line_of
 from .dtype_keys import read_by_dtype, read_dtypes
-from .identifiers import check_name
+from .identifiers import check_name, check_op_name
 from .operators import BY_SYMBOL, OPERATORS, Operator
 from .schema_parts import (
     DTYPE,
@@ -106,7 +107,7 @@ def read_entry(op: Field, report: Report) -> Entry | None:
     """Report every bad key. Return what is left to check further, if the signature is sound."""
     name, line = op.key.value, op.key.line
     with report.collecting():
-        check_name(name, "op name", line)
+        check_op_name(name, line)
     fields = as_fields(op.node, f"op '{name}'", report)
 
     values: dict[str, Any] = {}
@@ -151,6 +152,8 @@ def read_entry(op: Field, report: Report) -> Entry | None:
     with report.collecting():
         call = name, values["signature"], "native" not in fields
         values["aliases"] = tuple(complete(alias, *call) for alias in values.pop("aliases", ()))
+    if namespace := namespace_of(name):
+        values.setdefault("group", _as_group(namespace))
     return Entry(name, line, {key: item.key.line for key, item in fields.items()}, **values)
 
 
@@ -260,7 +263,11 @@ def _read_name(node: yaml.Node, what: str) -> str:
 
 
 def _read_group(node: yaml.Node) -> str:
-    group = _read_name(node, "group").lower()
+    return _as_group(_read_name(node, "group"))
+
+
+def _as_group(name: str) -> str:
+    group = name.lower()
     return f"{group}_" if keyword.iskeyword(group) else group  # `Class` has become one.
 
 

@@ -1,5 +1,6 @@
 """Which names a spec may use."""
 
+import ast
 import keyword
 import re
 import sys
@@ -21,6 +22,30 @@ def check_name(name: str, what: str, line: int) -> None:
         raise error_at(line, f"{what} '{name}' must be ASCII letters, digits and _, letter first")
     if len(name) > MAX_NAME_LENGTH:
         raise error_at(line, f"{what} '{name[:20]}...' has over {MAX_NAME_LENGTH} characters")
+
+
+def check_op_name(name: str, line: int) -> None:
+    *namespaces, own = name.split(".")
+    if len(namespaces) > 1:
+        remedy = f"write '{'_'.join(namespaces)}.{own}'"
+        raise error_at(line, f"op name '{name}' can have only one namespace; {remedy}")
+    if namespaces and len(name) > MAX_NAME_LENGTH:
+        raise error_at(line, f"op name '{name[:20]}...' has over {MAX_NAME_LENGTH} characters")
+    for namespace in namespaces:
+        check_name(namespace, "namespace", line)
+    check_name(own, "op name", line)
+
+
+def with_dotted_calls(lines: list[ast.stmt]) -> list[ast.stmt]:
+    """Makes one name of the `nn.relu` in `nn.relu(x)`, in place.
+
+    Values have no methods, so a parameter or local never hides a namespace.
+    """
+    for node in (node for line in lines for node in ast.walk(line)):
+        match node:
+            case ast.Call(ast.Attribute(ast.Name(namespace), name) as function):
+                node.func = ast.copy_location(ast.Name(f"{namespace}.{name}", ast.Load()), function)
+    return lines
 
 
 def check_package_name(name: str, line: int) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..ir import dtypes
+from ..ir.names import namespace_of
 from ..ir.signature import AXIS_TYPES, Type
 from ..problems import Report, error_at, unknown
 from .aliases import check_aliases
@@ -10,7 +10,8 @@ from .document import Field, as_fields, as_text
 from .entries import Entry, read_entry
 from .expectations import check_expectations
 from .identifiers import check_package_name
-from .schema_parts import NAME, OP, mapping, one_of
+from .op_names import check_op_names
+from .schema_parts import NAME, OP, OP_NAME, mapping, one_of
 from .tolerance import default_tolerance
 from .yaml_tree import parse_document
 
@@ -19,15 +20,9 @@ OPWEAVE = "opweave"
 TOP_KEYS = {
     "version": one_of([int(VERSION), VERSION]) | {"description": "Of the spec's format."},
     "package": NAME | {"description": "The Python package that the ops become."},
-    "ops": mapping(NAME, OP) | {"description": "Each op's entry, by its name."},
+    "ops": mapping(OP_NAME, OP)
+    | {"description": "Each op's entry, by a name like relu or nn.relu."},
 }
-# Names that the package, its stubs, its manual or the formulas have for other things.
-_RESERVED = (
-    *("Tensor", "Stream", "builtins", "codegen", "cuda", "templates"),
-    *("final", "index", "np", "result_type"),
-    *dtypes.BY_NAME,
-)
-_OWN_FUNCTIONS = ("empty_cache", "load", "vjp")  # Of opweave, which a pack need not avoid.
 
 
 def read_spec(content: bytes, report: Report) -> tuple[str, dict[str, Entry | None]]:
@@ -36,11 +31,11 @@ def read_spec(content: bytes, report: Report) -> tuple[str, dict[str, Entry | No
     package = _read_header(fields, report)
     entries = _read_entries(fields, report)
     sound = [entry for entry in entries.values() if entry]
-    _check_clashes(sound, report)
+    check_op_names(sound, report, is_pack=package != OPWEAVE)
+    _check_operators(sound, report)
     if package == OPWEAVE:
-        for entry in (entry for entry in sound if entry.name in _OWN_FUNCTIONS):
-            report.add(entry.line, f"the name '{entry.name}' is reserved")
-        check_aliases([alias for entry in sound for alias in entry.aliases], entries, report)
+        known = {namespace_of(name) or name for name in entries}
+        check_aliases([alias for entry in sound for alias in entry.aliases], known, report)
     for entry in sound:
         check_expectations(entry, report)
         if package != OPWEAVE:
@@ -85,14 +80,9 @@ def _read_header(fields: dict[str, Field], report: Report) -> str:
     return ""
 
 
-def _check_clashes(entries: list[Entry], report: Report) -> None:
+def _check_operators(entries: list[Entry], report: Report) -> None:
     owners: dict[object, Entry] = {}
     for entry in entries:
-        if entry.name in _RESERVED:
-            report.add(entry.line, f"the name '{entry.name}' is reserved")
-        # Each op has a page, and many file systems ignore case.
-        if (owner := owners.setdefault(entry.name.lower(), entry)) is not entry:
-            report.add(entry.line, f"'{entry.name}' differs from '{owner.name}' only in case")
         if entry.operator and (owner := owners.setdefault(entry.operator, entry)) is not entry:
             cause = f"operator '{entry.operator.symbol}' already belongs to '{owner.name}'"
             report.add(entry.lines["operator"], cause)
@@ -100,8 +90,6 @@ def _check_clashes(entries: list[Entry], report: Report) -> None:
 
 def _check_in_pack(entry: Entry, report: Report) -> None:
     """A pack cannot change `Tensor`, and its library has no Python in it."""
-    if entry.name in ("complex", "float", "tuple"):
-        report.add(entry.line, f"the name '{entry.name}' is reserved, for the pack's stubs")
     if "operator" in entry.lines:
         report.add(entry.lines["operator"], "a pack cannot claim an operator")
     if "aliases" in entry.lines:

@@ -26,6 +26,7 @@ NAME: Shape = {
     "pattern": "^[A-Za-z][A-Za-z0-9_]*$",
     "maxLength": MAX_NAME_LENGTH,
 }
+OP_NAME: Shape = NAME | {"pattern": r"^([A-Za-z][A-Za-z0-9_]*\.)?[A-Za-z][A-Za-z0-9_]*$"}
 # These two are spelled out once, in the schema's definitions.
 DTYPE: Shape = {"$ref": "#/definitions/dtype"}
 OP: Shape = {"$ref": "#/definitions/op"}

@@ -87,14 +87,16 @@ def define(
 
 def operation_of(function: object) -> Operation | None:
     """None unless it is one of opweave's ops or of a pack's."""
-    name = getattr(function, "__name__", "")
-    if getattr(_core, name, None) is function:
-        return builtins().get(name)
-    module = sys.modules.get(getattr(function, "__module__", ""))
+    name, home = getattr(function, "__name__", ""), getattr(function, "__module__", "") or ""
+    for spelled in name, f"{home.rpartition('.')[2]}.{name}":
+        if getattr(_core, spelled, None) is function:
+            return builtins().get(spelled)
+    module = sys.modules.get(home)
     ops = getattr(module, "_ops", None)
-    op = (
-        ops.get(name) if isinstance(ops, dict) and getattr(module, name, None) is function else None
-    )
+    if not isinstance(ops, dict) or getattr(module, name, None) is not function:
+        return None
+    # The module is a pack, or a namespace in one.
+    op = ops.get(f"{home}.{name}".removeprefix(f"{getattr(module, '__package__', '')}."))
     return op if isinstance(op, Operation) else None
 
 

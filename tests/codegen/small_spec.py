@@ -54,7 +54,8 @@ def _callees(op, every):
     bodies = [op.get(key, "") for key in ("formula", "compose", "gradient")]
     texts = [text for body in bodies for text in (body.values() if type(body) is dict else [body])]
     for node in ast.walk(ast.parse("\n".join(texts))):
-        if isinstance(node, ast.Call) and (composes or node.func.id not in PRIMITIVES | REDUCTIONS):
-            yield node.func.id
+        if isinstance(node, ast.Call):
+            if (name := ast.unparse(node.func)) not in PRIMITIVES | REDUCTIONS or composes:
+                yield name
         elif composes and (operator := BY_SYNTAX.get(type(node))):
             yield from (name for name in every if every[name].get("operator") == operator.symbol)

@@ -85,6 +85,19 @@ def test_bytes_that_are_not_text():
         {"name": "float32: #! is reserved"},
         {"name": "Scale: #! only in case"},
         {"name": "scale: #! is repeated"},
+        {"name": "a.b.op: #! only one namespace; write 'a_b.op'"},
+        {"name": "class.op: #! namespace 'class' is a Python keyword"},
+        {"name": "nn.: #! op name '' must be ASCII letters"},
+        {"name": "cuda.op: #! 'cuda' is reserved"},
+        {"name": "load.op: #! 'load' is reserved"},
+        {"name": "nn.Tensor: #! 'Tensor' is reserved"},
+        {"name": "scale.op: #! 'scale' is also an op, on line 4; rename"},
+        {"name": "nn.op:", "formula": "nn.op(x, y) #! nn.op -> nn.op"},
+        {"name": "nn.op:", "formula": "nn.opp(x, y) #! did you mean 'nn.op'?"},
+        {"name": "nn.op:", "formula": "opweave.nn.op(x, y) #! write nn.op(...) without"},
+        {"formula": "nn.op(x, y) #! no op is in a namespace 'nn'"},
+        {"formula": "x.sum() #! no methods, so write sum(x, ...)"},
+        {"compose": "x.scale(y) #! no methods, so write scale(x, ...)"},
         {"name": "op: #! needs the key `doc`", "doc": None},
         {"name": "op: #! exactly one of", "formula": None},
         {"name": "op: #! needs the key `reference`", "formula": None, "native": "op"},
@@ -123,6 +136,18 @@ def test_bytes_that_are_not_text():
 )
 def test_entry(keys):
     assert_marked_errors(with_op(**keys))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "nn_op: #! 'nn_op' and 'nn.op' would both be nn_op in C++",
+        "NN.other: #! namespace 'NN' differs from 'nn' only in case",
+        "nn_op_Gradient: #! for the gradient of 'nn.op'",
+    ],
+)
+def test_a_name_that_clashes_with_a_namespace(name):
+    assert_marked_errors(with_op("nn.op:") + with_op(name).removeprefix(HEADER))
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ def test_examples(page, tmp_path, monkeypatch):
 
 def test_every_ops_page_has_its_parts():
     folder = ROOT / "generated" / "docs"
-    names = re.findall(r"^\| \[`(\w+)`\]", (folder / "index.md").read_text("utf-8"), re.MULTILINE)
+    names = re.findall(r"^\| \[`(\S+)`\]", (folder / "index.md").read_text("utf-8"), re.MULTILINE)
     assert "reduce_as" in names
     parts = ["^## Dtypes", "^## (Formula|Composition)", "^## Accuracy", "^## Gradient"]
     missing = [

@@ -1,17 +1,28 @@
 """What is asked of each entry of ops.yaml beyond its generated tests. `make op` runs these too."""
 
+import pickle
 import re
+from importlib import import_module
 
 import numpy as np
 import pytest
 
+from opweave._abi import operation_of
 from opweave._described import OPS
 from opweave._operation import builtins
 from opweave._testing.definitions import goes_along_rows
 from opweave._testing.dtypes import computed_as, is_exact, is_half
+from opweave.codegen.ir.names import flat_name
 from vector_report import built_loops
 
 pytestmark = pytest.mark.parametrize("name", OPS)
+
+
+def test_it_is_found_by_its_name(name):
+    function, (module, _, own) = OPS[name].function, f"opweave.{name}".rpartition(".")
+    assert getattr(import_module(module), own) is function
+    assert pickle.loads(pickle.dumps(function)) is function
+    assert operation_of(function).name == name
 
 
 def test_it_has_an_example(name):
@@ -45,7 +56,8 @@ def test_it_claims_two_ulp_or_gives_a_reason(name):
 
 
 def test_its_float_loops_are_vectorised(name):
-    own = re.compile(rf"::{name}(_|_Form\d+|_Gradient\d*_?(_Form\d+)?)?(<|::|$|_on_|_lines)")
+    flat = flat_name(name)
+    own = re.compile(rf"::{flat}(_|_Form\d+|_Gradient\d*_?(_Form\d+)?)?(<|::|$|_on_|_lines)")
     scalar = [
         loop for loop, is_vector in built_loops().items() if own.search(loop) and not is_vector
     ]

@@ -1,8 +1,25 @@
 #include "python/calls/binding.h"
 
+#include <cstring>
+
 #include "python/calls/refusals.h"
 
 namespace opweave::python {
+namespace {
+
+// `random.uniform` has that name in the extension, and calls itself `uniform` of opweave.random.
+py::object home_of(const py::module_& module, std::string_view name) {
+  const size_t dot = name.find('.');
+  if (dot == name.npos) return module.attr("__name__");
+  return py::str(std::string("opweave.").append(name.substr(0, dot)));
+}
+
+const char* short_name(const char* name) {
+  const char* dot = std::strchr(name, '.');
+  return dot ? dot + 1 : name;
+}
+
+}  // namespace
 
 Arguments::Arguments(const Parameters& parameters, PyObject** values, PyObject* const* given,
                      Py_ssize_t positional_count, PyObject* keywords)
@@ -77,15 +94,16 @@ PyObject* wrap_each(std::span<Tensor> results, PyObject* given_outs) {
 
 PyObject* define_named_tuple(py::module_& module, const char* name, const char* fields) {
   const py::object make = py::module_::import("collections").attr("namedtuple");
-  py::object type = make(name, fields, py::arg("module") = module.attr("__name__"));
+  py::object type = make(short_name(name), fields, py::arg("module") = home_of(module, name));
   module.attr(name) = type;  // Where pickle looks for it.
   return type.release().ptr();
 }
 
 void export_function(py::module_& module, PyMethodDef& method) {
-  const py::object module_name = module.attr("__name__");
-  module.attr(method.ml_name) = own(PyCFunction_NewEx(&method, module.ptr(), module_name.ptr()));
-  module.attr("__all__").attr("append")(method.ml_name);
+  const char* name = method.ml_name;
+  method.ml_name = short_name(name);
+  module.attr(name) = own(PyCFunction_NewEx(&method, module.ptr(), home_of(module, name).ptr()));
+  if (method.ml_name == name) module.attr("__all__").attr("append")(name);
 }
 
 }  // namespace opweave::python

@@ -131,6 +131,7 @@ Tensor with_out(const Operand& x, const Operand& y, const Tensor* out) {
   return deliver(op(x, y), out);
 }
 
+// Takes any namespace off the method's name.
 void export_function(py::module_& module, PyMethodDef& method);
 
 template <class Op>

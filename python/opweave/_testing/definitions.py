@@ -8,7 +8,7 @@ import numpy as np
 
 from .description import Op
 from .dtypes import DType, is_half
-from .syntax import operator_owner
+from .syntax import operator_owner, parse
 
 _FLOATS = ("float16", "bfloat16", "float32", "float64")
 _INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
@@ -74,7 +74,7 @@ def operands_reaching(op: Op, dtype: DType, is_sought: Callable[[Op], bool]) -> 
 
 def _nodes(op: Op, dtype: DType) -> list[ast.AST]:
     text = op.compose or op.formula.get(dtype.name, "")
-    return list(ast.walk(ast.parse(text.strip())))
+    return [node for line in parse(text) for node in ast.walk(line)]
 
 
 def _names(node: ast.AST) -> set[str]:

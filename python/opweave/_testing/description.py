@@ -35,6 +35,7 @@ class Op:
     returns_list: bool = False
     leaves_unset: bool = False  # Its results' elements can be anything.
     depends_on_precision: bool = False  # Its reference gets halves as they are.
+    namespace: str = ""
     operator: str = ""
     promote: str = ""
     form: str = ""  # Of a formula's kernels: "map", "rows" or "indexed".
@@ -51,7 +52,7 @@ class Op:
 
     @property
     def name(self) -> str:
-        return self.function.__name__
+        return f"{self.namespace}.{self.function.__name__}".removeprefix(".")
 
     @property
     def fewest_axes(self) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+from ..codegen.spec.identifiers import with_dotted_calls
 from .description import Op
 
 _SYMBOLS: dict[type[ast.AST], str] = {
@@ -16,8 +17,8 @@ _SYMBOLS: dict[type[ast.AST], str] = {
 
 
 @cache
-def _parse(text: str) -> list[ast.stmt]:
-    return ast.parse(text.strip()).body
+def parse(text: str) -> list[ast.stmt]:
+    return with_dotted_calls(ast.parse(text.strip()).body)
 
 
 def operator_owner(caller: Op, symbol: str, arity: int) -> Op:
@@ -40,7 +41,7 @@ class Interpreter:
 
     def results(self, text: str, outputs: Sequence[str]) -> tuple[Any, ...]:
         """The named `outputs`, unless the last line is the result."""
-        lines = _parse(text)
+        lines = parse(text)
         last = self._run_lines(lines)
         if outputs and not isinstance(lines[-1], ast.Expr):
             return tuple(self.scope[name] for name in outputs)

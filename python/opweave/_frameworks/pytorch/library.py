@@ -30,9 +30,9 @@ class _Registration:
         self.builds: dict[str, Operation] = {"": op}
         self.library = torch.library.Library(op.package, "FRAGMENT")
         self.overload = overload
-        self.forward = self._define(op.name, forward_schema(op), self._run, self._fake)
+        self.forward = self._define(_name(op), forward_schema(op), self._run, self._fake)
         self.library.impl(self.forward, self._autograd, "Autograd")
-        name, schema = f"{op.name}_Gradient", backward_schema(op)
+        name, schema = f"{_name(op)}_Gradient", backward_schema(op)
         self.backward = self._define(name, schema, self._run_backward, self._fake_backward)
 
     def _define(self, name: str, schema: str, kernel: Any, fake: Any) -> Any:
@@ -106,10 +106,16 @@ _by_op: dict[Operation, _Registration] = {}
 _registering = threading.Lock()
 
 
+def _name(op: Operation) -> str:
+    """There a dot starts an overload, so `linalg.norm` is `linalg_norm`, as among PyTorch's own."""
+    return op.name.replace(".", "_")
+
+
 def _registration(op: Operation) -> _Registration:
     with _registering:
         if op not in _by_op:
-            overloads, schema = _by_schema.setdefault((op.package, op.name), {}), forward_schema(op)
+            overloads = _by_schema.setdefault((op.package, _name(op)), {})
+            schema = forward_schema(op)
             if schema not in overloads:
                 overloads[schema] = _Registration(op, f"v{len(overloads) + 1}" if overloads else "")
             overloads[schema].builds[op.digest] = op

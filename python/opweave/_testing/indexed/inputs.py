@@ -279,7 +279,7 @@ def _stays_exact(op: Op, dtype: DType) -> bool:
     allowed |= {"maximum", "minimum", "where", "abs", "clip"}
     for node in ast.walk(ast.parse(op.formula[dtype.name].strip())):
         match node:
-            case ast.Div() | ast.Constant(float()):
+            case ast.Div() | ast.Constant(float()) | ast.Call(ast.Attribute()):
                 return False
             case ast.Call(ast.Name(name)) if name not in allowed:
                 return False

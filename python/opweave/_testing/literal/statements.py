@@ -11,6 +11,7 @@ from functools import cache
 
 from ..description import Op
 from ..dtypes import DType
+from ..syntax import parse
 from .shapes import Dimensions, dimensions_in, items_of, shapes_of
 
 # On the way to an update: a loop, a test, or an assignment within a loop.
@@ -49,7 +50,7 @@ class Statements:
         self.abbreviations: dict[str, Equation] = {}
         # A name that is assigned again gains a prime, so that each has one meaning.
         self._latest = {name: name for name in parameters}
-        for line in self._plain(ast.parse(text.strip()).body):
+        for line in self._plain(deepcopy(parse(text))):
             self._add(self._renamed(line))
 
     def _plain(self, lines: list[ast.stmt]) -> Iterator[ast.stmt]:
