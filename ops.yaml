@@ -3301,3 +3301,127 @@ ops:
 
       >>> layer_norm(asarray([1.0, 5.0]), bias=10, eps=0)
       Tensor([ 9., 11.], dtype=float64)
+
+  # ---- Random numbers ----------------------------------------------------------------------
+
+  random.uniform:
+    signature: >
+      (shape: Shape = (), low: float = 0.0, high: float = 1.0, *,
+       dtype: DType = None, seed: Seed = None, device: Device = None)
+    dtypes: [floats]
+    formula: |
+      assert -inf < low <= high < inf, "low and high must be finite, and low at most high"
+      u = uniform(seed)
+      # Rounding could reach `high`, and high - low could overflow.
+      last = nextafter(astype(high, dtype), astype(low, dtype))
+      maximum(minimum((1 - u) * low + u * high, last), low)
+    samples: ["shape=(3, 67)", "shape=(5000,), low=-2.5, high=7.0", "shape=(0, 2)", "low=1.0"]
+    doc: |
+      Draw numbers evenly from `low` up to, but not including, `high`.
+
+      >>> random.uniform(3, seed=0)
+      Tensor([0., 0., 0.], dtype=float64)
+
+  random.normal:
+    signature: >
+      (shape: Shape = (), mean: float = 0.0, std: float = 1.0, *,
+       dtype: DType = None, seed: Seed = None, device: Device = None)
+    dtypes: [floats]
+    formula: |
+      assert std >= 0, "std must be at least 0"
+      fma(normal(seed), std, mean)
+    samples: ["shape=(3, 67)", "shape=(5000,), mean=20.0, std=0.5", "shape=(0, 2)"]
+    tolerance: {ulp: 4, reason: "it is a product of a root, a sine and a cosine"}
+    doc: |
+      Draw from the normal distribution with this mean and standard deviation.
+
+      >>> random.normal(3, seed=0)
+      Tensor([0., 0., 0.], dtype=float64)
+
+  random.exponential:
+    signature: >
+      (shape: Shape = (), scale: float = 1.0, *,
+       dtype: DType = None, seed: Seed = None, device: Device = None)
+    dtypes: [floats]
+    formula: |
+      assert scale >= 0, "scale must be at least 0"
+      scale * (0 - log(1 - uniform(seed)))
+    samples: ["shape=(3, 67)", "shape=(5000,), scale=0.25", "shape=(0, 2)"]
+    tolerance: 2
+    doc: |
+      Draw from the exponential distribution whose mean is `scale`.
+
+      >>> random.exponential(3, seed=0)
+      Tensor([0., 0., 0.], dtype=float64)
+
+  random.integers:
+    signature: >
+      (low: int, high: int = None, shape: Shape = (), *,
+       dtype: DType = None, seed: Seed = None, device: Device = None)
+    dtypes: [integers]
+    formula: |
+      first = 0 if high is None else low
+      end = low if high is None else high
+      assert first < end, "there is no integer from low up to high"
+      # The whole part of a 128-bit fraction of the span, so no value is likelier by 2**-64.
+      span, leading = uint64(end) - uint64(first), random_bits(seed)
+      below = leading * span
+      carry = below + multiply_high(random_bits(seed), span) < below
+      offset = multiply_high(leading, span) + uint64(carry)
+      # This changes no value, but refuses a range that the dtype cannot hold.
+      minimum(astype(offset, dtype) + first, end - 1)
+    samples: ["low=7, shape=(3, 67)", "low=3, high=128, shape=(5000,)", "low=1, shape=(0, 2)"]
+    doc: |
+      Draw integers evenly from `low` up to, but not including, `high`.
+
+      Without `high`, they are from 0 up to `low`. The default dtype is int64. A range that the dtype
+      cannot hold raises `OverflowError`.
+
+      >>> random.integers(1, 7, 5, seed=0)
+      Tensor([0, 0, 0], dtype=int64)
+
+  random.bernoulli:
+    signature: "(p, /, shape: Shape = (), *, seed: Seed = None, device: Device = None)"
+    dtypes: [floats, int64]
+    promote: floats
+    formula: uniform(seed) < p
+    samples: ["shape=()", "shape=(2, 1, 1, 1)"]
+    doc: |
+      Draw bools, each true with the probability `p`.
+
+      `p` broadcasts with `shape`. At or below 0, or if it is NaN, none is true, and from 1 on all are.
+
+      >>> random.bernoulli(0.5, 4, seed=0)
+      Tensor([0, 0, 0], dtype=bool)
+
+  random.categorical:
+    signature: "(logits, /, *, axis: Axis = -1, keepdims: bool = False, seed: Seed = None)"
+    dtypes: [floats]
+    # The first of exponential clocks to ring. An early one needs more bits than uniform() has.
+    formula:
+      float64: argmax(logits - max(logits) - log(-log1p(-uniform(seed) - 2.0**-55)))
+      floats: |
+        u = minimum(float32(random_bits(seed) | 1) * 2.0**-64, 1 - 2.0**-24)
+        argmax(logits - max(logits) - log(-log1p(-u)))
+    doc: |
+      Draw a position along `axis`, with the probabilities that `softmax` of the logits gives.
+
+      A logit of `-inf` is never drawn, unless the whole row is.
+
+      >>> random.categorical(asarray([[0.0, -inf], [-inf, 5.0]]))
+      Tensor([0, 1], dtype=int64)
+
+  random.permutation:
+    signature: "(n: int, /, *, dtype: DType = None, seed: Seed = None, device: Device = None)"
+    dtypes: [integers]
+    compose: |
+      keys = random.integers(-9223372036854775807, 9223372036854775807, n, seed=seed, device=device)
+      take(arange(n, dtype=dtype or int64, device=device), argsort(keys))
+    samples: ["n=0", "n=1", "n=100"]
+    doc: |
+      Draw an order of the integers from 0 up to `n`.
+
+      To shuffle the rows of `x`, write `x[random.permutation(len(x))]`.
+
+      >>> random.permutation(5, seed=0)
+      Tensor([0, 0, 0], dtype=int64)

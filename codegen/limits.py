@@ -11,6 +11,11 @@ MAX_LENGTH = 2**48  # Of one of its axes. The runtime has the same.
 
 MAX_MIXES = 400  # Of the dtypes of the operands whose `.dtype` is read. Each may need a kernel.
 
+# A literal loop of more turns stays a loop, if it can. On integers it goes further, since the dtype
+# that a number takes beside them depends on its value.
+LONGEST_UNROLLED = 8
+LONGEST_UNROLLED_ON_INTEGERS = 64
+
 # Loops are unrolled and calls inlined, so a few lines could ask for any amount of code.
 MAX_EXPRESSIONS = 20_000
 MAX_NODES = 250_000  # Of a graph, which lowering, gradients and `v[i]` grow further.

@@ -35,6 +35,7 @@ set(GENERATED_CPU_SOURCES
     ${CMAKE_CURRENT_LIST_DIR}/cpu/scans_gradients.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/normalization.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/normalization_gradients.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/cpu/random.cpp
 )
 set(GENERATED_API_SOURCES ${CMAKE_CURRENT_LIST_DIR}/cpp/ops.cpp)
 set(GENERATED_BINDING_SOURCES

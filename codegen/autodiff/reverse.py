@@ -8,9 +8,11 @@ from functools import partial, reduce
 from ..ir.builder import Builder, PrimitiveRules, RowSum
 from ..ir.dtypes import BOOL, Kind
 from ..ir.graph import Action, Level, Node, walk
+from ..ir.loops import opened, results_of
 from ..ir.marks import NoGradientError
 from ..ir.primitives import PRIMITIVES, REDUCTIONS
 from ..ir.values import Typed, Value
+from .loops import product, with_slopes
 
 # Conditions, each with the outcome that it must have.
 Mask = tuple[tuple[Node, bool], ...]
@@ -42,10 +44,13 @@ def pull_back(
     """
     builder.marks.are_on = False
     builder.row_sums = {}
-    gradients = Sweep(builder, rules).run(cotangents, operands)
+    graph, sweep = builder.graph, Sweep(builder, rules)
+    gradients = sweep.run(cotangents, operands)
 
     def plain(nodes: Sequence[Node]) -> list[Node]:
-        return builder.graph.without(Action.GUARD, builder.graph.without(Action.OUTPUT, nodes))
+        for results in sweep.results_beside_slopes:
+            nodes = graph.substituted(nodes, results)
+        return graph.without(Action.GUARD, graph.without(Action.OUTPUT, nodes))
 
     return Derivative(
         dict(zip(operands, plain(gradients), strict=True)),
@@ -61,6 +66,8 @@ class Sweep:
         # For each node, what its users contribute, by the users' level.
         self.parts: dict[Node, dict[Level, list[_Masked]]] = defaultdict(lambda: defaultdict(list))
         self.at_calls: dict[Node, dict[int, _Masked]] = defaultdict(dict)
+        # For each loop, its results as the loop with the slopes has them, so that one of them runs.
+        self.results_beside_slopes: list[dict[Node, Node]] = []
 
     def run(self, cotangents: Sequence[tuple[Node, Node]], operands: Sequence[Node]) -> list[Node]:
         for output, cotangent in cotangents:
@@ -94,7 +101,7 @@ class Sweep:
                 self.active.add(node)
         for node in reversed(nodes):
             if node in self.at_calls:
-                self._through_call(node)
+                (self._through_loop if node.action is Action.LOOP else self._through_call)(node)
             elif node.inputs and node in self.active and (total := self._total(node)):
                 self._through(node, total)
         return [self._total(operand) for operand in operands]
@@ -105,8 +112,8 @@ class Sweep:
             names.setdefault(total.node, f"grad_{names[node]}")
         if Kind.COMPLEX in (node.dtype.kind, node.inputs[0].dtype.kind):
             raise NoGradientError("its formula has complex values")
-        if node.action is Action.OUTPUT:
-            self.at_calls[node.inputs[1]][int(node.label)] = total
+        if node.action in (Action.OUTPUT, Action.RESULT):
+            self.at_calls[node.inputs[-1]][int(node.label)] = total
         elif node.action in (Action.CAST, Action.GUARD):
             self._contribute(node.inputs[0], _typed(total.node), total.mask, node.level)
         elif node.action is Action.APPLY:
@@ -143,6 +150,26 @@ class Sweep:
             if argument in self.active:
                 contribution = call.rule(cotangents, number)
                 self._contribute(argument, contribution.value, mask, contribution.level)
+
+    def _through_loop(self, node: Node) -> None:
+        graph, totals = self.builder.graph, self.at_calls[node]
+        loop = opened(graph, node).pruned(totals)
+
+        def slopes_of(output: Node, leaves: Sequence[Node]) -> dict[Node, Node]:
+            sweep, one = _Pointwise(self.builder, self.rules), self.builder.literal(1)
+            shares = sweep.shares(output, one.in_dtype(output.dtype), leaves, loop.body.is_outer)
+            return {leaf: sweep._applied(_Masked(*share)) for leaf, share in shares.items()}
+
+        extended, pairs = with_slopes(graph, loop, self.active, slopes_of)
+        results, before = extended.results(graph), results_of(graph, node)
+        self.results_beside_slopes.append(
+            dict(zip((before[n] for n in totals), results, strict=False))
+        )
+        cotangents = list(totals.values())
+        for (number, source), slope in zip(pairs, results[len(loop.starts) :], strict=True):
+            if number < len(cotangents):
+                share = product(graph, cotangents[number].node, slope, slope.dtype)
+                self._contribute(source, _typed(share), cotangents[number].mask, node.level)
 
     def _contribute(self, target: Node, value: Value, mask: Mask, level: Level) -> None:
         node = self.builder.convert(value, target.dtype).node
@@ -231,6 +258,13 @@ class Sweep:
 
     def _node(self, value: Value) -> Node:
         return self.builder.settle(value).node
+
+
+class _Pointwise(Sweep):
+    """For slopes at one element, even by a value that a whole row shares."""
+
+    def _along_row(self, part: _Masked) -> _Masked:
+        return part
 
 
 def _typed(node: Node) -> Typed:

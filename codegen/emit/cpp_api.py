@@ -7,7 +7,7 @@ from ..ir.names import cpp_dtype
 from ..ir.signature import ATTRIBUTE_DTYPES, AXIS_TYPES, Parameter, Type
 from ..spec.entries import Promotion
 from .model import Op
-from .text import WIDTH
+from .text import WIDTH, quoted
 
 __all__ = [
     "cpp_function",
@@ -30,6 +30,7 @@ def cpp_result(op: Op) -> str:
 def cpp_headers(ops: list[Op]) -> list[str]:
     """The files of csrc/ops that the definitions of these ops need."""
     headers = {op.entry.header for op in ops if op.entry.native}
+    headers |= {"parameters" for op in ops if op.kernel and op.signature.first(Type.LITERAL)}
     return sorted(headers | {"limit" for op in ops if op.entry.promote is Promotion.FIRST})
 
 
@@ -98,7 +99,7 @@ def formula_call(op: Op) -> list[str]:
     }
     # A long list is broken between its items.
     written = ", ".join(f".{name} = {value}" for name, value in fields.items() if value)
-    return re.split(r", (?=[.*])" if "*Limit" in written else r", (?=[.{])", written)
+    return re.split(r", (?=[.*])" if "*Limit" in written else r', (?=\.|\{(?!"))', written)
 
 
 def _source(op: Op, parameter: Parameter) -> str:
@@ -110,6 +111,12 @@ def _source(op: Op, parameter: Parameter) -> str:
 
 
 def _attribute(parameter: Parameter) -> str:
+    if parameter.choices:
+        words = _braced(list(map(quoted, parameter.choices)))
+        place = f"check_choice({quoted(parameter.name)}, {parameter.cpp_name}, {words})"
+        return _braced([place, "DType::int64"])
+    if parameter.type == Type.SEED:
+        return _braced([f"{parameter.cpp_name}.value()", "DType::uint64"])
     value = parameter.cpp_name + ".value_or(0)" * parameter.optional
     dtype = ATTRIBUTE_DTYPES.get(parameter.type)
     return _braced([value, cpp_dtype(dtype)] if dtype else [value])

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..ir.graph import walk
+from ..ir.graph import Action, Node, walk
 from ..ir.names import cpp_name
 from ..schedule.lowering import Lowered
 from ..schedule.row_steps import RowPass, RowVariable, Step, StepKind
@@ -19,10 +19,12 @@ class RowProgram:
     variables: tuple[str, ...]
     passes: tuple[tuple[str, ...], ...]
     operand_count: int
+    needs_one_axis: bool  # It has no running total, but another case of its kernel does.
 
 
 def write_row_program(op: str, kernel: Lowered, spell: Spell) -> RowProgram:
     assert kernel.rows
+    scans = _scans(walk(output.node for output in kernel.graph.outputs))
     namer = new_namer(kernel)
     namer.reserve([cpp_name(op)])  # No member may have the name of its class.
     names = {
@@ -39,7 +41,12 @@ def write_row_program(op: str, kernel: Lowered, spell: Spell) -> RowProgram:
             for one_pass in kernel.rows.passes
         ),
         operand_count=len(kernel.loads),
+        needs_one_axis=scans and not _scans(kernel.nodes),
     )
+
+
+def _scans(nodes: Sequence[Node]) -> bool:
+    return any(node.action is Action.SCAN for node in nodes)
 
 
 def _functor(kernel: Lowered, step: Step, names: Names, spell: Spell) -> Functor:

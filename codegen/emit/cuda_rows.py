@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 from ..ir.dtypes import DType
 from ..ir.graph import Level, Node
+from ..schedule.costs import takes_path
 from ..schedule.lowering import Lowered
 from ..schedule.row_steps import RowVariable, Step, StepKind
-from .functor import Spell, name_variables, new_namer, takes_path, write_statements
+from .functor import LoopBodies, LoopBody, Spell, name_variables, new_namer, write_statements
 
 
 class IndentedLine(NamedTuple):
@@ -29,6 +30,7 @@ class RowFunctor:
     scans: bool
     rows: str  # The name of its parameter.
     lines: tuple[IndentedLine, ...]
+    loops: tuple[LoopBody, ...]
 
 
 def write_row_functor(kernel: Lowered, spell: Spell) -> RowFunctor:
@@ -41,6 +43,7 @@ class _Writer:
         self.kernel = kernel
         self.schedule = kernel.rows
         self.spell = spell
+        self.loops = LoopBodies(kernel.graph.builder.graph, spell)
         self.namer = new_namer(kernel)
         self.rows, self.tile, self.item = map(self.namer.fresh, ("rows", "tile", "i"))
         self.names = name_variables(kernel, self.namer)
@@ -74,6 +77,7 @@ class _Writer:
             scans=any(step.kind is StepKind.SCAN for step in self.schedule.steps),
             rows=self.rows,
             lines=tuple(self.lines),
+            loops=self.loops.written,
         )
 
     def _write_pass(self, steps: Sequence[Step], *, is_last: bool) -> None:
@@ -153,7 +157,7 @@ class _Writer:
         names = {node: name for node, name in self.kernel.names.items() if node not in results}
         self._write("#pragma unroll")
         with self._block(f"for (int {i} = 0; {i} < Rows::{count}; ++{i})"):
-            statements, values = write_statements(given, results, self.spell, names, self.namer)
+            statements, values = write_statements(given, results, self.loops, names, self.namer)
             for statement in statements:
                 self._write(statement)
             for variable, value in zip(step.outputs, values, strict=True):

@@ -10,7 +10,7 @@ from ..ir.program import Program
 from ..schedule.row_steps import RowSchedule, Step, StepKind
 from .cpu_rows import Names
 from .functor import name_variables, new_namer
-from .kernels import KernelCode
+from .kernels import Instance, KernelCode
 from .model import Op
 from .nests.outline import describe_nest
 from .text import names
@@ -81,8 +81,11 @@ def _with_graphs(program: Program, dtype: DType) -> Iterator[str]:
 
 def _schedule(code: KernelCode, dtype: DType) -> Iterator[str]:
     instance = next((instance for instance in code.instances if instance.dtype is dtype), None)
-    if instance is None:
-        return
+    for each in (*instance.cases, instance) if instance else ():
+        yield from _instance(code, each)
+
+
+def _instance(code: KernelCode, instance: Instance) -> Iterator[str]:
     lowered = instance.lowered
     yield f"{instance.name}, in cpu/{code.group}.cpp and cuda/{code.group}.cu:"
     loads = [f"{name} as {node.dtype}" for node, name in lowered.loads.items()]

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 
 from ..ir.dtypes import BOOL, SETS, DType
-from ..ir.graph import ROW_ACTIONS, Action, Level, Node, walk
+from ..ir.graph import ROW_ACTIONS, Action, Graph, Level, Node, walk
+from ..ir.loops import Body
 from ..ir.names import Namer
-from ..ir.primitives import PRIMITIVES
+from ..ir.primitives import DRAWS, PRIMITIVES
+from ..schedule.costs import is_costly, takes_path
 from ..schedule.lowering import Lowered
-from ..schedule.row_steps import RowVariable, StepKind, is_costly
+from ..schedule.row_steps import RowVariable, StepKind
 
 Spell = Callable[[DType], str]
 
@@ -34,6 +35,68 @@ _SPECIAL_CONSTANTS = {
 
 
 @dataclass(frozen=True)
+class LoopBody:
+    """A class whose function makes one turn. See csrc/math/paths.h."""
+
+    name: str
+    signature: str
+    returns: str
+    parameters: tuple[str, ...]
+    statements: tuple[str, ...]
+    can_break: bool
+    loops: tuple["LoopBody", ...]
+
+
+class LoopBodies:
+    """Those of the loops in one function or class."""
+
+    def __init__(self, graph: Graph, spell: Spell, prefix: str = "") -> None:
+        self.graph = graph
+        self.spell = spell
+        self.prefix = prefix
+        self._bodies: dict[Node, LoopBody] = {}
+
+    @property
+    def written(self) -> tuple[LoopBody, ...]:
+        return tuple(self._bodies.values())
+
+    def name_of(self, loop: Node) -> str:
+        if loop not in self._bodies:
+            name = f"{self.prefix}Loop{len(self._bodies) + 1}"
+            self._bodies[loop] = self._write(name, self.graph.bodies[loop.label])
+        return self._bodies[loop].name
+
+    def call(self, loop: Node, inputs: Sequence[str]) -> str:
+        carried = 1 + len(self.graph.bodies[loop.label].states)
+        arguments = [inputs[0], f"{{{', '.join(inputs[1:carried])}}}", *inputs[carried:]]
+        return f"math::repeat<{self.name_of(loop)}>(path, {', '.join(arguments)})"
+
+    def _write(self, name: str, body: Body) -> LoopBody:
+        names, namer, spell = self.graph.names, Namer(), self.spell
+        given = {
+            node: namer.fresh(_own_name(node) or names.get(node) or noun_for(node))
+            for node in body.parameters
+        }
+        results = [body.stop, *body.nexts]
+        inner = LoopBodies(self.graph, spell, f"Inner{self.prefix}")
+        wishes = {
+            new: f"next_{given[old]}" for old, new in zip(body.states, body.nexts, strict=True)
+        }
+        wishes = {node: wish for node, wish in wishes.items() if node in names}
+        statements, values = write_statements(given, results, inner, names | wishes, namer)
+        path = "path" if any(map(takes_path, body.inner)) else "/*path*/"
+        return LoopBody(
+            name,
+            signature=_signature(results, given, spell),
+            returns=_returns(results, spell),
+            parameters=(f"Path& {path}", *_parameters(given, results, spell)),
+            statements=(*statements, f"return {{{', '.join(values)}}};"),
+            can_break=body.stop.action is not Action.CONSTANT or body.stop.label != "False",
+            loops=inner.written,
+        )
+
+
+@dataclass(frozen=True)
 class Functor:
     signature: str
     attributes: tuple[str, ...]
@@ -44,30 +107,7 @@ class Functor:
     has_long_chain: bool  # Its speed depends on the latency of its operations.
     gains_from_constant: bool  # It is quicker where the second of its two operands is fixed.
     uniform_inputs: tuple[int, ...]  # Per-row ones that a loop along a row can hold in registers.
-
-
-@dataclass(frozen=True)
-class Check:
-    """A function of a kernel's attributes that says whether a call is refused."""
-
-    attributes: tuple[str, ...]
-    statements: tuple[str, ...]
-    refusals: tuple[tuple[str, str, str], ...]  # Each condition, Failure and message.
-
-
-def write_check(kernel: Lowered) -> Check:
-    conditions = [refusal.condition for refusal in kernel.refusals]
-    spell = attrgetter("cpp")
-    statements, tests = write_statements({}, conditions, spell, kernel.names, new_namer(kernel))
-    path = ["math::FullPath path;"] * any(map(takes_path, walk(conditions)))
-    return Check(
-        attributes=tuple(f"{node.dtype.cpp} {node.label}" for node in kernel.attributes),
-        statements=(*path, *statements),
-        refusals=tuple(
-            (test, refusal.failure, refusal.message)
-            for test, refusal in zip(tests, kernel.refusals, strict=True)
-        ),
-    )
+    loops: tuple[LoopBody, ...]
 
 
 def write_kernel_functor(kernel: Lowered, spell: Spell) -> Functor:
@@ -83,39 +123,52 @@ def write_functor(
 ) -> Functor:
     """A function from the nodes in `given`, which have those names, to `results`."""
     nodes = walk(results, given.__contains__)
-    used = set(nodes)
-    parameters = [
-        f"{spell(node.dtype)} {name if node in used else f'/*{name}*/'}"
-        for node, name in given.items()
-    ]
     has_rare_inputs = any(takes_path(node) for node in nodes if node not in given)
-
-    def returns() -> str:
-        types = ", ".join(spell(node.dtype) for node in results)
-        return f"Tuple<{types}>" if len(results) > 1 else types
-
+    parameters = _parameters(given, results, spell)
+    loops = LoopBodies(kernel.graph.builder.graph, spell)
     namer = new_namer(kernel)
     namer.reserve(given.values())
-    statements, values = write_statements(given, results, spell, kernel.names, namer)
+    statements, values = write_statements(given, results, loops, kernel.names, namer)
     returned = f"{{{', '.join(values)}}}" if len(results) > 1 else values[0]
     return Functor(
-        signature=f"{returns()}({', '.join(spell(node.dtype) for node in given)})",
+        signature=_signature(results, given, spell),
         attributes=tuple(f"{spell(node.dtype)} {node.label}" for node in attributes),
-        returns=returns(),
-        parameters=("Path& path",) * has_rare_inputs + tuple(parameters),
+        returns=_returns(results, spell),
+        parameters=("Path& path",) * has_rare_inputs + parameters,
         statements=(*statements, f"return {returned};"),
         has_rare_inputs=has_rare_inputs,
         has_long_chain=any(is_costly(node) for node in nodes if node not in given),
         gains_from_constant=len(given) == 2
+        and not loops.written
         and any(_gains_from_fixing(node, list(given)[1]) for node in nodes if node not in given),
         uniform_inputs=() if has_rare_inputs else _uniform_inputs(given, nodes),
+        loops=loops.written,
+    )
+
+
+def _returns(results: Sequence[Node], spell: Spell) -> str:
+    types = ", ".join(spell(node.dtype) for node in results)
+    return f"Tuple<{types}>" if len(results) > 1 else types
+
+
+def _signature(results: Sequence[Node], given: Mapping[Node, str], spell: Spell) -> str:
+    return f"{_returns(results, spell)}({', '.join(spell(node.dtype) for node in given)})"
+
+
+def _parameters(
+    given: Mapping[Node, str], results: Sequence[Node], spell: Spell
+) -> tuple[str, ...]:
+    used = set(walk(results, given.__contains__))
+    return tuple(
+        f"{spell(node.dtype)} {name if node in used else f'/*{name}*/'}"
+        for node, name in given.items()
     )
 
 
 def write_statements(
     given: Mapping[Node, str],
     results: Sequence[Node],
-    spell: Spell,
+    loops: LoopBodies,
     names: Mapping[Node, str],
     namer: Namer,
 ) -> tuple[list[str], list[str]]:
@@ -131,14 +184,15 @@ def write_statements(
     calls: dict[Node, int] = {}
     statements: list[str] = []
     for node in computed:
-        text[node] = spell_node(node, [text[source] for source in node.inputs], spell)
+        text[node] = spell_node(node, [text[source] for source in node.inputs], loops)
         if not node.inputs or node is only_result:
             continue
         calls[node] = 1 + sum([calls.get(source, 0) for source in node.inputs])
-        if node in names or uses[node] > 1 or calls[node] >= _CALLS_PER_LINE:
+        is_long = calls[node] >= _CALLS_PER_LINE or node.action is Action.LOOP
+        if node in names or uses[node] > 1 or is_long:
             local = namer.fresh(names.get(node) or noun_for(node))
             # Not const: GCC would keep a const complex value in memory, and the loop scalar.
-            statements.append(f"{spell(node.dtype)} {local} = {text[node]};")
+            statements.append(f"{type_of(node, loops.spell)} {local} = {text[node]};")
             text[node], calls[node] = local, 0
     return statements, [text[node] for node in results]
 
@@ -163,8 +217,15 @@ def name_variables(kernel: Lowered, namer: Namer) -> dict[RowVariable, str]:
     return {v: operands.get(v) or namer.fresh(wish(v)) for v in kernel.rows.variables}
 
 
+def _own_name(node: Node) -> str:
+    is_given = node.action in (Action.OPERAND, Action.ATTRIBUTE)
+    return node.label.partition("#")[0].rstrip("_") if is_given else ""
+
+
 def noun_for(node: Node) -> str:
     """A name for a value that its author gave none."""
+    if node.action is Action.LOOP:
+        return "loop"
     if node.action in ROW_ACTIONS:
         return f"row_{node.label or node.action.name.lower()}"
     if node.dtype is BOOL:
@@ -199,14 +260,22 @@ def _takes_fixed(node: Node) -> bool:
     return len({source.dtype for source in node.inputs[-2:]}) == 1
 
 
-def takes_path(node: Node) -> bool:
-    return node.action is Action.APPLY and node.dtype in PRIMITIVES[node.label].path_for
+def type_of(node: Node, spell: Spell) -> str:
+    return "auto" if node.action is Action.LOOP else spell(node.dtype)
 
 
-def spell_node(node: Node, inputs: list[str], spell: Spell) -> str:
+def spell_node(node: Node, inputs: list[str], loops: LoopBodies) -> str:
+    spell = loops.spell
     match node.action:
         case Action.APPLY:
-            return f"math::{node.label}({', '.join(['path'] * takes_path(node) + inputs)})"
+            gives = (
+                f"<{spell(node.dtype)}>" if node.label in DRAWS and not node.dtype.is_exact else ""
+            )
+            return f"math::{node.label}{gives}({', '.join(['path'] * takes_path(node) + inputs)})"
+        case Action.LOOP:
+            return loops.call(node, inputs)
+        case Action.RESULT:
+            return f"{inputs[0]}.template get<{node.label}>()"
         case Action.CONSTANT:
             return f"math::cast<{spell(node.dtype)}>({_literal(node.label)})"
         case Action.CAST:

@@ -10,9 +10,10 @@ from ..ir.kernel import Kernel, ScalarGraph
 from ..ir.names import cpp_dtype, cpp_name, flat_name
 from ..ir.signature import Signature, Type
 from ..schedule.lowering import Lowered, lower
+from .checks import Check, write_check, write_choice
 from .cpu_rows import RowProgram, write_row_program
 from .cuda_rows import RowFunctor, write_row_functor
-from .functor import Check, Functor, write_check, write_kernel_functor
+from .functor import Functor, write_kernel_functor
 from .nests.loops import Loops, write_cpu_loops, write_cuda_loops
 from .sharing import Shared, share
 
@@ -26,6 +27,7 @@ class Instance:
     cuda_functor: str  # The same, for a map.
     lowered: Lowered
     extras: tuple[str, ...]  # The fields of the runtime's cpu::Extras that it sets.
+    cases: tuple["Instance", ...] = ()  # For some values of the attributes, one runs in its place.
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,13 @@ class KernelCode:
         return "rows" if self.kernel.uses_rows else "map"
 
     @property
+    def all_instances(self) -> list[Instance]:
+        return [each for instance in self.instances for each in (instance, *instance.cases)]
+
+    @property
     def scans(self) -> list[str]:
         """The reductions that it keeps a running total of."""
-        nodes = (node for each in self.instances for node in each.lowered.nodes)
+        nodes = (node for each in self.all_instances for node in each.lowered.nodes)
         return sorted({node.label for node in nodes if node.action is Action.SCAN})
 
     def comments_for(self, dtypes: Sequence[DType]) -> list[str]:
@@ -78,7 +84,8 @@ class KernelCode:
 
 
 def write_kernel(kernel: Kernel, group: str, comments: Mapping[DType, str]) -> KernelCode:
-    name, lowered = flat_name(kernel.name), lower(kernel)
+    name, by_graph = flat_name(kernel.name), lower(kernel)
+    lowered = [variant for each in by_graph for variant in each.variants]
     functors: tuple[Shared[Functor], ...] = ()
     programs: tuple[Shared[RowProgram], ...] = ()
     row_functors: tuple[Shared[RowFunctor], ...] = ()
@@ -95,29 +102,46 @@ def write_kernel(kernel: Kernel, group: str, comments: Mapping[DType, str]) -> K
     else:
         functors, on_cpu = share(name, lowered, write_kernel_functor)
         on_cuda = on_cpu
-    checks = {each: write_check(each) for each in lowered if each.refusals}
-    distinct = list(dict.fromkeys(checks.values()))
-    check_names = {
-        check: f"{name}_Check{number if len(distinct) > 1 else ''}"
-        for number, check in enumerate(distinct, start=1)
-    }
+    checks, check_names = _named(
+        {e: write_check(e) for e in lowered if e.refusals}, f"{name}_Check"
+    )
+    choices, choice_names = _named(
+        {e: write_choice(e) for e in lowered if e.cases}, f"{name}_Choice"
+    )
 
-    def instance(each: Lowered) -> Instance:
-        graph, check = each.graph, check_names[checks[each]] if each in checks else None
+    def instance(each: Lowered, suffix: str = "") -> Instance:
+        graph, own = each.graph, f"{name}_{each.graph.variant.name}{suffix}"
+        extras = [*_extras(kernel, graph, check_names.get(each))]
+        if any(node.action is Action.LOOP for node in each.nodes):
+            extras.append(".has_loop = true")
+        if each.cases:
+            extras += [
+                f".choose = cpu::choice<checks::{choice_names[each]}>",
+                f".cases = {own}_Cases",
+            ]
         return Instance(
-            name=f"{name}_{graph.variant.name}",
+            name=own,
             dtype=each.dtype,
             results=graph.results,
             functor=on_cpu[each],
             cuda_functor=on_cuda[each],
             lowered=each,
-            extras=tuple(_extras(kernel, graph, check)),
+            extras=tuple(extras),
+            cases=tuple(instance(case, f"_Case{n}") for n, (_, case) in enumerate(each.cases, 1)),
         )
 
-    named = {name: check for check, name in check_names.items()}
-    instances = tuple(map(instance, lowered))
+    named, instances = checks | choices, tuple(map(instance, by_graph))
     templates = functors, programs, row_functors, cpu_loops, cuda_loops
     return KernelCode(kernel, group, comments, *templates, named, instances)
+
+
+def _named(
+    checks: Mapping[Lowered, Check], stem: str
+) -> tuple[dict[str, Check], dict[Lowered, str]]:
+    """The distinct ones by name, and the name of each kernel's."""
+    distinct = list(dict.fromkeys(checks.values()))
+    names = {c: f"{stem}{n if len(distinct) > 1 else ''}" for n, c in enumerate(distinct, start=1)}
+    return {name: c for c, name in names.items()}, {each: names[c] for each, c in checks.items()}
 
 
 def _extras(kernel: Kernel, graph: ScalarGraph, check: str | None) -> Iterable[str]:
@@ -128,3 +152,5 @@ def _extras(kernel: Kernel, graph: ScalarGraph, check: str | None) -> Iterable[s
         yield f".own_dtypes = cpu::own<{', '.join(own)}>"
     if kernel.signature.first(Type.SCALAR) and graph.working is not graph.variant.dtype:
         yield f".scalar_dtype = {cpp_dtype(graph.working)}"
+    if graph.positions:
+        yield ".takes_positions = true"

@@ -1,6 +1,9 @@
 """The filters that spell an op's record in the table, and a pack's functions and stubs."""
 
+import json
+
 from ..autodiff.gradient import has_cotangent, outputs_of
+from ..autodiff.sources import sources_of
 from ..ir.names import Namer, cpp_dtype
 from ..ir.signature import INPUT_TYPES, NON_FORMULA_TYPES, Default, Parameter, Type
 from .model import Op, Spec
@@ -18,6 +21,7 @@ __all__ = [
     "stub_result",
 ]
 
+_LATER_TYPES = (*NON_FORMULA_TYPES, Type.LITERAL, Type.SEED)
 _NATIVE_TYPES = {
     **dict.fromkeys((Type.OPERAND, Type.TENSOR, Type.SCALAR, Type.COUNTS), "Array"),
     Type.TENSORS: "Arrays",
@@ -26,6 +30,7 @@ _NATIVE_TYPES = {
     Type.AXIS_PAIRS: "AxisPairs",
     Type.FLOAT: "double",
     Type.INT: "int64_t",
+    Type.SEED: "int64_t",
     Type.BOOL: "bool",
     Type.SHAPE: "Shape",
     Type.DTYPE: "DType",
@@ -46,6 +51,7 @@ _STUB_TYPES = {
     Type.TENSORS: "_Sequence[_AnyArray]",
     Type.AXIS_PAIRS: "_AxisPairs",
     Type.COUNTS: "_AnyArray | _SupportsIndex",
+    Type.SEED: "_AnyArray | _SupportsIndex | None",
 }
 
 
@@ -67,7 +73,7 @@ def parameter_record(parameter: Parameter, form: str) -> str:
 def _traits(parameter: Parameter, form: str) -> list[str]:
     is_new_to_native = form == "native" and parameter.type in (Type.SCALAR, Type.DEVICE)
     flags = {
-        "has_later_type": parameter.type in NON_FORMULA_TYPES or is_new_to_native,
+        "has_later_type": parameter.type in _LATER_TYPES or is_new_to_native,
         "takes_none": parameter.optional and parameter.default != Default(None),
         "is_variadic": parameter.is_variadic,
     }
@@ -100,11 +106,13 @@ def gradient_facts(op: Op) -> list[str]:
     if gradient.program and op.kernel:
         kernels = ", ".join(f'_ops["{kernel.name}"]' for kernel in gradient.kernels)
         taken = has_cotangent(op.kernel.kernel)
+        sources = sources_of(op.kernel.kernel)
         outputs = ", ".join(f'"{name}": {n}' for name, n in outputs_of(gradient.program).items())
         return [
             f"kernels=[{kernels}]",
             f"cotangents={[number for number, is_taken in enumerate(taken) if is_taken]}",
             f"outputs={{{outputs}}}",
+            *[f"sources={json.dumps(sources)}"] * any(own != sources[0] for own in sources),
         ]
     rules = ", ".join(
         f'"{name}": _rule{n}_of_{op.flat_name}' for n, name in enumerate(gradient.rules, start=1)
@@ -129,7 +137,8 @@ def calls_opweave(spec: Spec) -> bool:
 
 def plain_tests(op: Op) -> str:
     """Whether a call can skip the frameworks' adapters. torch.compile can follow such a test."""
-    arrays = op.signature.of_type(*INPUT_TYPES, Type.TENSOR, Type.SCALAR, Type.SHAPE, Type.COUNTS)
+    others = Type.TENSOR, Type.SCALAR, Type.SHAPE, Type.COUNTS, Type.SEED
+    arrays = op.signature.of_type(*INPUT_TYPES, *others)
     if not _first_array(op) or op.signature.first(Type.TENSORS):
         return ""
     tests = [f"_type({p.name}) in _PLAIN" for p in arrays] + ["out is None"] * op.has_out

@@ -20,7 +20,7 @@ from ..ir.program import (
 )
 from ..ir.signature import AXIS_TYPES, INPUT_TYPES, NUMBER_TYPES, Parameter, Type
 from ..problems import AlreadyReportedError, Report, map_all, unknown
-from ..spec.definition import IGNORED, Assignment, Definition, Loop
+from ..spec.definition import IGNORED, Assignment, Definition
 from ..spec.entries import Entry
 from ..spec.operators import split_operation
 from ..spec.signatures import bind
@@ -36,6 +36,7 @@ _ALSO_ACCEPTS = {
     **dict.fromkeys(INPUT_TYPES, (*_TENSOR_TYPES, *NUMBER_TYPES)),
     Type.SCALAR: NUMBER_TYPES,
     Type.FLOAT: (Type.INT,),
+    Type.SEED: (Type.INT,),
     Type.AXIS: (Type.INT,),
     Type.AXES: (Type.INT, Type.AXIS),
     Type.AXIS_PAIRS: (Type.INT,),
@@ -132,8 +133,8 @@ class _Composer:
         lines, final = self.definition.split(outputs)
         for line in lines:
             with report.collecting():
-                if isinstance(line, Loop):
-                    raise self.error(line.node, "only a formula can have a loop")
+                if not isinstance(line, Assignment):
+                    raise self.error(line.node, "only a formula can have a loop, `if` or `assert`")
                 self._assign(line)
         return final
 

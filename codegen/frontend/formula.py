@@ -1,20 +1,19 @@
-"""Walks a formula's syntax for one dtype, and says where its mistakes are."""
+"""Types a formula's expressions for one dtype, and says where their mistakes are."""
 
 import ast
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 from ..ir import dtypes
 from ..ir.dtypes import BOOL, DType, Kind
-from ..ir.graph import Level, Node
-from ..ir.primitives import CONSTANTS, PAIRWISE, PRIMITIVES, REDUCTIONS, Total
-from ..ir.signature import AXIS_TYPES, Parameter
-from ..ir.values import Maybe, Meaning, MisuseError, Number, Typed, Value, common_dtype
+from ..ir.graph import Node
+from ..ir.primitives import CONSTANTS, DRAWS, PAIRWISE, PRIMITIVES, REDUCTIONS, Total
+from ..ir.signature import AXIS_TYPES, Parameter, Type
+from ..ir.values import Maybe, Meaning, MisuseError, Number, Seed, Typed, Value, Word, common_dtype
 from ..limits import MAX_EXPRESSIONS
 from ..problems import AlreadyReportedError, Report, map_all, unknown
-from ..spec.definition import IGNORED, Assignment, Line
 from ..spec.entries import Entry
 from ..spec.operators import BY_SYNTAX, Operator, split_operation
 from ..spec.signatures import bind
@@ -22,82 +21,27 @@ from . import hints
 from .growth import too_many_expressions
 from .inlining import Frame, Scope, inline
 
-_BUILT_IN = ("astype", "count", "index", "rare")
+_BUILT_IN = ("astype", "count", "index", "rare", "stop_gradient")
 
 
-def run_formula(frame: Frame, scope: Scope) -> list[Value]:
-    return Typer(frame, scope).run()
-
-
-class Typer:
-    tests_anything = False  # With `a if test else b`.
-
+class ExpressionTyper:
     def __init__(self, frame: Frame, scope: Scope) -> None:
         self.frame = frame
         self.typing = frame.typing
         self.builder = frame.typing.builder
+        self.graph = self.builder.graph
         self.entry = frame.entry
         self.dtype = frame.dtype
         self.definition = frame.definition
         self.error = frame.definition.source.error
         self.scope = scope
         self.broken: set[str] = set()  # Names whose assignment had a mistake.
-
-    # Statements
-
-    def run(self) -> list[Value]:
-        names = self.frame.outputs
-        statements, result = self.definition.split(names)
-        report = Report()
-        self._execute(statements, report)
-        for name in () if self.definition.final else names:
-            if self.entry and name not in self.scope and name not in self.broken:
-                report.add(
-                    self.entry.signature.line, f"the formula never assigns the output '{name}'"
-                )
-                self.broken.add(name)
-        with report.collecting():
-            outputs = self._several(result, len(names) or 1, "the signature names")
-        report.raise_if_any()
-        return outputs
-
-    def _execute(self, statements: Sequence[Line], report: Report) -> None:
-        for statement in statements:
-            if isinstance(statement, Assignment):
-                self.broken.update(self._assign(statement, report))
-                continue
-            for turn in range(statement.count):
-                self._spend()
-                self.scope[statement.counter] = self._literal(turn, statement.node)
-                self._execute(statement.body, report)
-                if report.has_failed:
-                    break
-
-    def _assign(self, statement: Assignment, report: Report) -> tuple[str, ...]:
-        """Returns the names that it failed to assign."""
-        with report.collecting():
-            values = self._several(statement.value, len(statement.targets), "this line assigns")
-            for name, value in zip(statement.targets, values, strict=True):
-                self.scope[name] = value
-                self.broken.discard(name)
-                if isinstance(value, Typed) and name != IGNORED:
-                    self.builder.graph.names[value.node] = name
-            return ()
-        return statement.targets
-
-    def _several(self, node: ast.expr, count: int, who: str) -> list[Value]:
-        meaning = self._evaluate(node)
-        values = list(meaning) if isinstance(meaning, tuple) else [self._as_value(meaning, node)]
-        if len(values) != count:
-            raise self.error(node, f"this gives {len(values)} value(s), but {who} {count}")
-        return values
+        self.unsure: dict[str, str] = {}  # Those that only some paths assign, each with a message.
 
     def _spend(self) -> None:
         self.typing.expressions += 1
         if self.typing.expressions > MAX_EXPRESSIONS and (entry := self.frame.chain[0].entry):
             raise too_many_expressions(entry)
-
-    # Expressions
 
     def value(self, node: ast.expr) -> Value:
         return self._as_value(self._evaluate(node), node)
@@ -108,6 +52,10 @@ class Typer:
         written = ast.unparse(node)
         if isinstance(meaning, tuple):
             raise self.error(node, f"`{written}` is several values; unpack them with `a, b = ...`")
+        if isinstance(meaning, Seed):
+            raise self.error(node, f"`{written}` is a seed; draw with it, as in uniform({written})")
+        if isinstance(meaning, Word):
+            raise self.error(node, f"`{written}` is a word; test it, as in `mode == 'mean'`")
         if isinstance(node, ast.Constant):
             raise self.error(node, "None is not a value; test for it with `is None`")
         guard = f"; write `... if {written} is None else ...`" if meaning else ""
@@ -130,6 +78,8 @@ class Typer:
                 return self._operate(operator, map_all(self.value, [node.left, node.right]), node)
             case ast.Constant(None):
                 return None
+            case ast.Constant(str(word)):
+                return Word({word: self._truth_of(True)})
             case ast.Constant(int() | float() | complex() as number):
                 return self._literal(number, node)
             case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
@@ -144,6 +94,11 @@ class Typer:
             case ast.Compare(subject, [ast.Is() | ast.IsNot() as test], [ast.Constant(None)]):
                 given = self._is_given(self._evaluate(subject))
                 return given if isinstance(test, ast.IsNot) else self._negate(given)
+            case ast.Compare(
+                left, [ast.Eq() | ast.In() | ast.NotEq() | ast.NotIn() as how], [right]
+            ) if words := _words_in(right) or _words_in(left):
+                holds = self._is_among(left if _words_in(right) else right, words)
+                return holds if isinstance(how, ast.Eq | ast.In) else self._negate(holds)
             case ast.Compare(first, [_, _, *_] as tests, others):
                 pairs = zip([first, *others], tests, others, strict=False)
                 links = [ast.Compare(left, [test], [right]) for left, test, right in pairs]
@@ -176,12 +131,21 @@ class Typer:
         if name in self.broken:
             raise AlreadyReportedError
         if name in self.scope:
-            return self.scope[name]
+            meaning = self.scope[name]
+            return self._drawn_here(meaning, name, node) if isinstance(meaning, Seed) else meaning
+        if name in self.unsure:
+            raise MisuseError(self.unsure[name])
         if name in CONSTANTS:
             return self._literal(CONSTANTS[name], node)
         if self.entry and (parameter := self.entry.signature.named(name)):
             raise MisuseError(f"'{name}: {parameter.type}' is not a value in a formula")
         raise MisuseError(unknown("name", name, [*self.scope, *CONSTANTS]))
+
+    def _drawn_here(self, seed: Seed, name: str, node: ast.expr) -> Seed:
+        """Each mention of a seed is a stream of its own, and so is each turn of a loop."""
+        place = [mention for mention in self.definition.mentions if mention.id == name].index(node)
+        steps = [self.builder.numbers.constant(place, dtypes.INT64), *seed.turns]
+        return Seed(reduce(self.builder.random_bits, steps, seed.key), seed.position)
 
     def _operate(self, operator: Operator, values: list[Value], node: ast.expr) -> Meaning:
         name = operator.primitive
@@ -206,10 +170,31 @@ class Typer:
 
     # Conditions
 
-    def _is_given(self, meaning: Meaning) -> Number:
+    def _is_given(self, meaning: Meaning) -> Value:
         if isinstance(meaning, Maybe):
             return self.builder.numbers.of(meaning.is_given)
-        return replace(self.builder.literal(meaning is not None), stands_alone=True)
+        if isinstance(meaning, Seed):
+            raise MisuseError("a seed is never None here, since the call has replaced that")
+        return self._truth_of(meaning is not None)
+
+    def _truth_of(self, truth: bool) -> Value:
+        return replace(self.builder.literal(truth), stands_alone=True)
+
+    def _is_among(self, subject: ast.expr, words: list[str]) -> Value:
+        word = self._evaluate(subject)
+        if not isinstance(word, Word):
+            raise MisuseError("only a parameter such as `mode: Literal['a', 'b']` holds a word")
+        if word.choices and (other := next((w for w in words if w not in word.choices), None)):
+            raise MisuseError(unknown(ast.unparse(subject), other, word.choices))
+        tests = [test for each, test in word.tests.items() if each in words]
+        return reduce(partial(self.builder.apply, "bitwise_or"), tests or [self._truth_of(False)])
+
+    def _condition(self, node: ast.expr) -> Value:
+        """As in Python, anything but 0 holds."""
+        value = self.value(node)
+        if isinstance(value, Number) and value.literal is not None:
+            return self._truth_of(bool(value.literal))
+        return self.builder.cast(value, BOOL)
 
     def _truth(self, node: ast.expr) -> Value:
         value = self.value(node)
@@ -219,7 +204,7 @@ class Typer:
 
     def _negate(self, truth: Value) -> Value:
         if isinstance(truth, Number) and truth.literal is not None:
-            return replace(self.builder.literal(not truth.literal), stands_alone=True)
+            return self._truth_of(not truth.literal)
         return self.builder.apply("bitwise_invert", truth)
 
     def _connect(self, connective: ast.boolop, parts: Sequence[ast.expr]) -> Value:
@@ -239,13 +224,9 @@ class Typer:
             with self.scoped(self.given_by(choice.test, taken)):
                 return self.value(choice.body if taken else choice.orelse)
 
-        test = self.value(choice.test)
-        if isinstance(test, Number) and test.literal is not None:
+        test = self._condition(choice.test)
+        if isinstance(test, Number):
             return branch(bool(test.literal))
-        test = self.builder.cast(test, BOOL)
-        if test.node.level != Level.UNIFORM and not self.tests_anything:
-            cause = "`if` can test only attributes and `is None`; use where(test, a, b)"
-            raise self.error(choice.test, cause)
         return self.builder.apply("where", test, *map_all(branch, [True, False]))
 
     def given_by(self, test: ast.expr, outcome: bool) -> Scope:
@@ -281,6 +262,10 @@ class Typer:
             return self._extreme(name, call)
         if is_op:
             return self._call_op(entries[name], call)
+        if name in DRAWS:
+            return self.builder.draw(name, self._seed(*_positional(call, "seed")), self.dtype)
+        if name == "stop_gradient":
+            return self.builder.as_constant(*self._arguments(call, "value"))
         if name in PRIMITIVES:
             return self._call_primitive(name, self._arguments(call, PRIMITIVES[name].parameters))
         if name in REDUCTIONS:
@@ -305,6 +290,20 @@ class Typer:
         with report.collecting():
             map_all(self._evaluate, call.args)
         raise report.error()
+
+    def _seed(self, node: ast.expr) -> Seed:
+        if not isinstance(seed := self._evaluate(node), Seed):
+            raise self.error(node, "this must be a parameter that is written `seed: Seed`")
+        return seed
+
+    def _word(self, node: ast.expr, parameter: Parameter) -> Word:
+        if not isinstance(word := self._evaluate(node), Word):
+            raise self.error(
+                node, f"'{parameter.name}' takes a word, as in {parameter.choices[0]!r}"
+            )
+        if other := next((each for each in word.tests if each not in parameter.choices), None):
+            raise self.error(node, unknown(parameter.name, other, parameter.choices))
+        return replace(word, choices=parameter.choices)
 
     def _call_primitive(self, name: str, values: list[Value]) -> Meaning:
         entry, takes = self.entry, PRIMITIVES[name].takes
@@ -376,12 +375,17 @@ class Typer:
                 raise MisuseError(f"{cause} in a formula{hint}")
 
         def argument(parameter: Parameter) -> Meaning:
-            if parameter.name not in given:
-                assert parameter.default is not None
-                default = parameter.default.value
-                assert not isinstance(default, str | tuple)
-                return None if default is None else self._literal(default, call)
-            node = given[parameter.name]
+            if parameter.type == Type.SEED:
+                if parameter.name not in given:
+                    raise self.error(call, f"give {callee.name}() this op's `seed: Seed`")
+                return self._seed(given[parameter.name])
+            if parameter.name in given:
+                node = given[parameter.name]
+            else:
+                assert parameter.default and not isinstance(parameter.default.value, tuple)
+                node = ast.copy_location(ast.Constant(parameter.default.value), call)
+            if parameter.choices:
+                return self._word(node, parameter)
             meaning = self._evaluate(node)
             may_be_none = parameter.optional and not isinstance(meaning, tuple)
             return meaning if may_be_none else self._as_value(meaning, node)
@@ -415,6 +419,13 @@ def _positional(call: ast.Call, parameters: str) -> list[ast.expr]:
     if len(call.args) != len(parameters.split()) or call.keywords:
         raise MisuseError(f"expected {ast.unparse(call.func)}({parameters})")
     return call.args
+
+
+def _words_in(node: ast.expr) -> list[str]:
+    """Empty unless it is a word, or a tuple or list of them."""
+    items = node.elts if isinstance(node, ast.Tuple | ast.List | ast.Set) else [node]
+    words = [n.value for n in items if isinstance(n, ast.Constant) and isinstance(n.value, str)]
+    return words if len(words) == len(items) else []
 
 
 def _shown_given(test: ast.expr, outcome: bool) -> set[str]:

@@ -15,7 +15,7 @@ from ..ir.signature import AXIS_TYPES, Type
 from ..limits import MAX_ATTRIBUTES, MAX_MIXES, MAX_OPERANDS, MAX_OUTPUTS
 from ..problems import Report, SpecError, error_at
 from ..spec.entries import Entry, Promotion
-from .formula import run_formula
+from .control import run_formula
 from .indexed.system import evaluate_indexed
 from .inlining import Typing, evaluate_op
 from .library import Library
@@ -136,11 +136,12 @@ def _check_parameters(entry: Entry, dtypes: Sequence[DType], report: Report) -> 
 
     required = [parameter for parameter in signature.parameters if not parameter.optional]
     has_shape = any(p.type in (Type.OPERAND, Type.FIXED, Type.SHAPE) for p in required)
-    has_dtype = any(p in signature.operands or p.type == Type.DTYPE for p in required)
-    if signature.inputs and signature.first(Type.SHAPE, Type.DEVICE):
-        report.add(signature.line, "a formula with operands has their shape and device")
-    if not signature.is_indexed and not (has_shape and has_dtype):
-        cause = "a formula needs operands (one bare and required), or a Shape and a required dtype"
+    has_dtype = signature.named("dtype") or any(p in signature.operands for p in required)
+    if signature.is_indexed:
+        if signature.inputs and signature.first(Type.DEVICE):
+            report.add(signature.line, "an indexed formula with operands has their device")
+    elif not (has_shape and has_dtype):
+        cause = "a formula needs operands (one bare and required), or a Shape and a dtype"
         report.add(signature.line, cause)
 
     for what, count, limit in [

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from ..ir import dtypes
 from ..ir.primitives import PAIRWISE
-from ..limits import MAX_EXPRESSIONS
+from ..limits import LONGEST_UNROLLED, MAX_EXPRESSIONS
 from ..problems import LimitError
-from ..spec.definition import Assignment, Definition, Line
+from ..spec.definition import Assignment, Definition, For, Line
 from ..spec.entries import Entry
 
 _NEVER_OPS = {"astype", *dtypes.BY_NAME, *PAIRWISE}
@@ -50,12 +50,18 @@ class _Sizes:
         return self._of_statements(definition.statements) + final
 
     def _of_statements(self, statements: Sequence[Line]) -> int:
-        return sum(
-            self._of_expression(statement.value)
-            if isinstance(statement, Assignment)
-            else statement.count * (1 + self._of_statements(statement.body))
-            for statement in statements
-        )
+        return sum(map(self._of_statement, statements))
+
+    def _of_statement(self, statement: Line) -> int:
+        match statement:
+            case Assignment(_, value):
+                return self._of_expression(value)
+            case For(_, (ast.Constant(int(low)), ast.Constant(int(high))), step, body):
+                values = range(low, high, step)
+                turns = 1 if values[LONGEST_UNROLLED:] else len(values)
+                is_whole = all(isinstance(line, Assignment | For) for line in body)
+                return turns * (1 + self._of_statements(body)) if is_whole else 0
+        return 0
 
     def _of_expression(self, node: ast.expr) -> int:
         match node:

@@ -107,6 +107,8 @@ def _inline_on_numbers(
     builder, widest = frame.typing.builder, common_dtype(numbers)
     if widest not in (callee.dtypes or ()) or callee.signature.output_count > 1:
         return None
+    if callee.signature.first(Type.SEED):
+        return None
     row_uses = builder.row_uses
     (result,) = _inline_in(frame, callee, arguments, widest)
     if builder.row_uses != row_uses or result.dtype not in dtypes.DEFAULTS.values():
@@ -209,8 +211,8 @@ def _is_exact(meaning: Meaning) -> bool:
 
 
 def _present(meaning: Meaning) -> Value | None:
-    assert not isinstance(meaning, tuple)
-    return meaning.value if isinstance(meaning, Maybe) else meaning
+    value = meaning.value if isinstance(meaning, Maybe) else meaning
+    return value if isinstance(value, Typed | Number) else None
 
 
 def _holding(meaning: Meaning, value: Value) -> Meaning:

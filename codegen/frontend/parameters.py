@@ -1,13 +1,15 @@
 """The values that a formula's parameters have as it starts."""
 
 from ..ir.builder import Builder
-from ..ir.dtypes import BOOL
-from ..ir.graph import Level
+from ..ir.dtypes import BOOL, INT64, UINT64
+from ..ir.graph import Level, Node
 from ..ir.kernel import ScalarGraph, Variant
 from ..ir.names import Namer
 from ..ir.signature import ATTRIBUTE_DTYPES, Signature, Type
-from ..ir.values import Maybe, Origin, Typed, Value
+from ..ir.values import Maybe, Origin, Seed, Typed, Value, Word
 from .inlining import Scope
+
+_OTHERS = {Type.LITERAL: INT64, Type.SEED: UINT64}
 
 
 def parameter_values(
@@ -26,15 +28,30 @@ def parameter_values(
         is_mixed = parameter in signature.operands and len(signature.operands) > 1
         origin = Origin(own_dtypes[number], number) if is_mixed else None
         values[parameter.name] = Typed(operands[-1], stored, origin)
-    for parameter in signature.attributes:
-        passed_as = ATTRIBUTE_DTYPES.get(parameter.type)
-        node = graph.attribute(passed_as or dtype, parameter.cpp_name)
-        attributes.append(node)
-        values[parameter.name] = builder.numbers.of(node) if passed_as else builder.loaded(node)
 
     scope: Scope = dict(values)
-    namer = Namer(signature.names)
+    namer, positions = Namer(signature.names), None
+    if signature.first(Type.SEED):
+        positions = graph.operand(INT64, namer.fresh("position"), Level.ELEMENT)
+    for parameter in signature.attributes:
+        passed_as = ATTRIBUTE_DTYPES.get(parameter.type)
+        node = graph.attribute(passed_as or _OTHERS.get(parameter.type, dtype), parameter.cpp_name)
+        attributes.append(node)
+        if parameter.choices:
+            scope[parameter.name] = _word(builder, node, parameter.choices)
+        elif positions and parameter.type == Type.SEED:
+            scope[parameter.name] = Seed(node, positions)
+        else:
+            value = builder.numbers.of(node) if passed_as else builder.loaded(node)
+            scope[parameter.name] = values[parameter.name] = value
     for parameter in signature.flagged:
         attributes.append(graph.attribute(BOOL, namer.fresh(f"has_{parameter.name}")))
         scope[parameter.name] = Maybe(values[parameter.name], attributes[-1])
-    return ScalarGraph(variant, dtype, builder, tuple(operands), tuple(attributes), ()), scope
+    given = tuple(operands), tuple(attributes)
+    return ScalarGraph(variant, dtype, builder, *given, (), positions=positions), scope
+
+
+def _word(builder: Builder, node: Node, choices: tuple[str, ...]) -> Word:
+    place = builder.numbers.of(node)
+    tests = {w: builder.apply("equal", place, builder.literal(choices.index(w))) for w in choices}
+    return Word(tests, choices)

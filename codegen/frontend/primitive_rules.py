@@ -11,7 +11,7 @@ from ..spec.definition import Definition
 from ..spec.document import as_fields
 from ..spec.entries import read_rules
 from ..spec.yaml_tree import parse_document
-from .formula import run_formula
+from .control import run_formula
 from .inlining import Frame, Typing
 from .library import Library
 

@@ -19,7 +19,7 @@ class Bounds(NamedTuple):
 TRUTH = Bounds(0, 1)
 ANY_INT64 = Bounds(-(2**63), 2**63 - 1)
 LENGTH = Bounds(0, 2**48)  # No longer row could be walked in a day.
-_PAST_64_BITS = Bounds(-(2**65), 2**65)
+PAST_64_BITS = Bounds(-(2**65), 2**65)
 
 # These take their extremes where their operands do.
 _MONOTONIC: dict[str, Callable[..., int]] = {
@@ -51,9 +51,9 @@ def hull(parts: Iterable[Bounds]) -> Bounds:
 def bounds_of(primitive: str, operands: Sequence[Bounds]) -> Bounds:
     if primitive in _MONOTONIC:
         corners = [_MONOTONIC[primitive](*ends) for ends in product(*operands)]
-        return Bounds(max(min(corners), _PAST_64_BITS.low), min(max(corners), _PAST_64_BITS.high))
+        return Bounds(max(min(corners), PAST_64_BITS.low), min(max(corners), PAST_64_BITS.high))
     if primitive in ("pow", "bitwise_left_shift"):
-        return _PAST_64_BITS
+        return PAST_64_BITS
     return hull([ANY_INT64, *(ends for ends in operands if not ends.fit(INT64))])
 
 

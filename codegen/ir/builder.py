@@ -12,7 +12,7 @@ from .names import Namer
 from .number_rules import Numbers
 from .primitives import PAIRWISE, PRIMITIVES, Gives, Reduction, Total
 from .shifts import as_shift
-from .values import MisuseError, Number, Typed, Value, common_dtype
+from .values import MisuseError, Number, Seed, Typed, Value, common_dtype
 
 _MASKING = ("bitwise_and", "bitwise_or", "bitwise_xor")
 _EMPTY_ROWS = "the rows are empty, so they have no largest or smallest element"
@@ -110,6 +110,23 @@ class Builder:
         if node.level != Level.ROW:
             return test
         return Typed(self.graph.node(Action.RARE, BOOL, "", node), BOOL)
+
+    def random_bits(self, key: Node, position: Node) -> Node:
+        return self.graph.node(Action.APPLY, UINT64, "random_bits", key, position)
+
+    def draw(self, name: str, seed: Seed, beside: DType) -> Typed:
+        """A float has the precision of `beside`, or 64 bits if that is no float."""
+        floating = dtypes.FLOAT64 if beside.is_exact else beside
+        if floating.kind == Kind.COMPLEX:
+            floating = dtypes.of_kind(Kind.FLOAT, floating)
+        dtype = floating if floating in PRIMITIVES[name].takes else UINT64
+        node = self.graph.node(Action.APPLY, dtype.computed_as, name, seed.key, seed.position)
+        return Typed(node, dtype)
+
+    def as_constant(self, value: Value) -> Value:
+        if isinstance(value, Number) or value.dtype.is_exact or not self.marks.are_on:
+            return value
+        return self.marks.constant(value)
 
     def _where(self, condition: Value, *choices: Value) -> Value:
         if condition.kind != Kind.BOOL:
@@ -305,7 +322,7 @@ class Builder:
         for node in walk([root], lambda n: n.level < Level.ELEMENT or n.action is Action.SCAN):
             if node.level < Level.ELEMENT:
                 moved[node] = node
-            elif node.action is Action.OPERAND:
+            elif node.action in (Action.OPERAND, Action.VARIABLE):
                 moved[node] = self.graph.node(Action.GATHER, node.dtype, "", node, position)
             elif node.action is Action.INDEX:
                 moved[node] = position

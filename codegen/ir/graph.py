@@ -1,12 +1,16 @@
 """A typed formula, as a graph in which equal subexpressions are one node."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
+from typing import TYPE_CHECKING
 
 from ..limits import MAX_NODES
 from ..problems import GraphTooLargeError
 from .dtypes import FLOAT32, INT64, DType
+
+if TYPE_CHECKING:
+    from .loops import Body
 
 
 class Level(IntEnum):
@@ -27,6 +31,9 @@ class Action(IntEnum):  # Hashed far faster than a plain Enum.
     SCAN = auto()  # Likewise.
     INDEX = auto()
     GATHER = auto()  # An operand at an int64 position. Outside the row it is NaN, or 0.
+    LOOP = auto()  # See loops.py for these three.
+    RESULT = auto()
+    VARIABLE = auto()  # What a loop's body is given.
     # Lowering removes these two, each of which stands for its first input.
     GUARD = auto()  # A call fails if its second input holds. See refusals.py.
     RARE = auto()  # A test that few rows pass. See rare_rows.py.
@@ -57,11 +64,15 @@ class Graph:
         self._nodes: dict[tuple[object, ...], Node] = {}
         self.names: dict[Node, str] = {}  # The author's names, kept for readable C++.
         self.labels: set[str] = set()  # Of its operands and attributes.
+        self.bodies: dict[str, Body] = {}  # Of its loops.
         self.count = self.attribute(INT64, "count")
 
     def operand(self, dtype: DType, name: str, level: Level) -> Node:
         self.labels.add(name)
         return Node(Action.OPERAND, dtype, name, (), level, 0)
+
+    def variable(self, dtype: DType, level: Level) -> Node:
+        return Node(Action.VARIABLE, dtype, "", (), level, 0)
 
     def attribute(self, dtype: DType, name: str) -> Node:
         self.labels.add(name)
@@ -90,6 +101,15 @@ class Graph:
     def rebuilt(self, node: Node, inputs: Sequence[Node]) -> Node:
         is_same = tuple(inputs) == node.inputs
         return node if is_same else self.node(node.action, node.dtype, node.label, *inputs)
+
+    def substituted(self, roots: Sequence[Node], values: Mapping[Node, Node]) -> list[Node]:
+        new = dict(values)
+        for node in walk(roots, values.__contains__):
+            if node not in values:
+                new[node] = self.rebuilt(node, [new[source] for source in node.inputs])
+            if node in self.names and new[node].inputs:
+                self.names.setdefault(new[node], self.names[node])
+        return [new[root] for root in roots]
 
     def without(self, action: Action, roots: Sequence[Node]) -> list[Node]:
         """The same values, with each node of this action replaced by its first input."""

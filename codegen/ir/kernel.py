@@ -36,6 +36,9 @@ class ScalarGraph:
     own_dtypes: Mapping[int, DType] = field(default_factory=dict)
     # Of an indexed kernel. Its operands and outputs then only stand for tensors.
     system: System | None = None
+    # If it has a seed: a last operand that the runtime supplies, with each element's position in
+    # row-major order. In an indexed kernel, that is the position in the batch.
+    positions: Node | None = None
 
     @property
     def results(self) -> tuple[DType, ...]:

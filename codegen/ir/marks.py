@@ -50,3 +50,11 @@ class Marks:
         ]
         self.calls[call] = MarkedCall(rule, outputs, mixes_elements)
         return outputs
+
+    def constant(self, value: Typed) -> Typed:
+        """Nothing goes back through it."""
+
+        def rule(*_: object) -> Contribution:
+            raise AssertionError("it has no arguments")
+
+        return self.mark([value], [], rule, mixes_elements=False)[0]

@@ -111,7 +111,7 @@ class Numbers:
         @cache
         def low_bits() -> Node:
             inputs = [
-                self._low_bits(number) if name in _GROWING else number.in_dtype(working)
+                self.low_bits(number) if name in _GROWING else number.in_dtype(working)
                 for number in numbers
             ]
             return self._node(name, working, *inputs)
@@ -159,7 +159,7 @@ class Numbers:
         )
         return self._guarded(mask, self._node("less", BOOL, limit, size))
 
-    def _low_bits(self, number: Number) -> Node:
+    def low_bits(self, number: Number) -> Node:
         if isinstance(number.literal, int):
             return self.constant((number.literal + 2**63) % 2**64 - 2**63, INT64)
         return (
@@ -188,7 +188,7 @@ class Numbers:
             return self.graph.guard(wrapped, self.constant(True, BOOL), "overflow", cause)
 
         number = Number(Kind.INTEGER, in_dtype, value, bounds=Bounds(value, value))
-        return replace(number, low_bits=partial(self._low_bits, number))
+        return replace(number, low_bits=partial(self.low_bits, number))
 
     def _fitted(self, node: Node, bounds: Bounds, dtype: DType) -> Node:
         converted = self.graph.cast(node, dtype)

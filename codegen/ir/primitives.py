@@ -65,6 +65,7 @@ PRIMITIVES = {
     "bitwise_invert": Primitive("x", _BITS, "`~x`"),
     "bitwise_left_shift": Primitive("x, y", _INTEGERS, "`x << y`", is_modular=True),
     "bitwise_right_shift": Primitive("x, y", _INTEGERS, "`x >> y`", is_modular=True),
+    "multiply_high": Primitive("x, y", (UINT64,), "The upper 64 bits of the whole product"),
     "where": Primitive(
         "condition, x, y", ALL, "`x` where the bool `condition` holds, else `y`", takes_fixed=True
     ),
@@ -105,6 +106,13 @@ PRIMITIVES = {
     "erf": _approximated("x", "The error function"),
     "erfc": _approximated("x", "`1 - erf(x)`, accurate for large `x`"),
 }
+# The IR gives each a key and a position. `takes` is here what it can give.
+DRAWS = {
+    "uniform": Primitive("seed", FLOATS, "A random number, at least 0 and below 1", is_costly=True),
+    "normal": Primitive("seed", FLOATS, "A standard normal random number", is_costly=True),
+    "random_bits": Primitive("seed", (UINT64,), "64 random bits", is_costly=True),
+}
+PRIMITIVES |= DRAWS
 
 
 class Total(Enum):

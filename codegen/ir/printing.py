@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from .graph import Action, Level, Node, walk
+from .graph import Action, Graph, Level, Node, walk
 from .indexed.printing import print_system
 from .kernel import Kernel, ScalarGraph
+from .loops import opened, results_of
 from .names import Namer
 from .program import (
     Call,
@@ -39,18 +40,44 @@ def print_graph(kernel: Kernel, graph: ScalarGraph) -> Iterator[str]:
     given = (*graph.operands, *graph.attributes)
     yield f"kernel {kernel.name}({', '.join(f'{node.label}: {_type(node)}' for node in given)}):"
     text = {node: node.label for node in given} | {whole.count: "count()"}
-    namer = Namer(text.values())
-    for node in walk(outputs):
+    if graph.positions:
+        text[graph.positions] = "position()"
+    yield from _assignments(whole, outputs, text, Namer(text.values()))
+    results = zip(outputs, graph.results, strict=True)
+    returned = (text[n] if n.dtype is dtype else f"{dtype}({text[n]})" for n, dtype in results)
+    yield f"    return {', '.join(returned)}"
+
+
+def _assignments(
+    graph: Graph, roots: Sequence[Node], text: dict[Node, str], namer: Namer
+) -> Iterator[str]:
+    for node in walk(roots, text.__contains__):
         if node in text:
             continue
         if node.action is Action.CONSTANT:
             text[node] = node.label
-            continue
-        text[node] = namer.fresh(whole.names.get(node, "v"))
-        yield f"    {text[node]}: {_type(node)} = {print_node(node, text)}"
-    results = zip(outputs, graph.results, strict=True)
-    returned = (text[n] if n.dtype is dtype else f"{dtype}({text[n]})" for n, dtype in results)
-    yield f"    return {', '.join(returned)}"
+        elif node.action is Action.LOOP:
+            yield from _loop(graph, node, text, namer)
+            text[node] = ""
+        else:
+            text[node] = namer.fresh(graph.names.get(node, "v"))
+            yield f"    {text[node]}: {_type(node)} = {print_node(node, text)}"
+
+
+def _loop(graph: Graph, node: Node, text: dict[Node, str], namer: Namer) -> Iterator[str]:
+    loop = opened(graph, node)
+    body, inner = loop.body, dict(text)
+    inner |= {each: namer.fresh(graph.names.get(each, "v")) for each in (body.turn, *body.states)}
+    for state, start in zip(body.states, loop.starts, strict=True):
+        yield f"    {inner[state]}: {state.dtype} = {text[start]}"
+    yield f"    for {inner[body.turn]} in range({text[loop.count]}):"
+    roots = graph.without(Action.OUTPUT, body.roots)
+    yield from (f"    {line}" for line in _assignments(graph, roots, inner, namer))
+    states, nexts = (", ".join(map(inner.__getitem__, n)) for n in (body.states, roots[:-1]))
+    yield f"        {states} = {nexts}"
+    if inner[roots[-1]] != "False":
+        yield f"        if {inner[roots[-1]]}: break"
+    text |= zip(results_of(graph, node), map(inner.__getitem__, body.states), strict=False)
 
 
 def print_node(node: Node, text: Mapping[Node, str]) -> str:

@@ -32,6 +32,7 @@ class Type(Enum):
     LITERAL = ("Literal[]", "std::string_view", "builtins.str")
     AXIS_PAIRS = ("AxisPairs", "AxisPairs", "AxisPairsLike")
     COUNTS = ("Counts", "Operand", "OperandLike")
+    SEED = ("Seed", "Seed", "SeedLike")
 
     def __init__(self, written: str, cpp: str, stub: str) -> None:
         self.written = written
@@ -45,7 +46,7 @@ class Type(Enum):
 INPUT_TYPES = (Type.OPERAND, Type.FIXED, Type.PER_ROW)
 NUMBER_TYPES = (Type.FLOAT, Type.INT, Type.BOOL, Type.SCALAR)
 AXIS_TYPES = (Type.AXIS, Type.AXES)
-NON_FORMULA_TYPES = (Type.TENSORS, Type.LITERAL, Type.AXIS_PAIRS, Type.COUNTS)
+NON_FORMULA_TYPES = (Type.TENSORS, Type.AXIS_PAIRS, Type.COUNTS)
 ATTRIBUTE_DTYPES = {Type.FLOAT: dtypes.FLOAT64, Type.INT: dtypes.INT64, Type.BOOL: dtypes.BOOL}
 _PASSED_BY_REFERENCE = (
     *(*INPUT_TYPES, Type.TENSOR, Type.TENSORS),
@@ -87,8 +88,9 @@ class Parameter:
 
     @property
     def optional(self) -> bool:
-        """Whether it may be None. An axis is not counted, since its own type holds None."""
-        return (self.takes_none or self.default == Default(None)) and self.type not in AXIS_TYPES
+        """Whether it may be None. An axis or a seed is not counted, whose own type holds None."""
+        is_own = self.type in (*AXIS_TYPES, Type.SEED)
+        return (self.takes_none or self.default == Default(None)) and not is_own
 
     @property
     def stub_type(self) -> str:
@@ -179,5 +181,6 @@ class Signature:
 
     @cached_property
     def attributes(self) -> tuple[Parameter, ...]:
-        """The numbers that a formula can read."""
-        return tuple(p for p in self.of_type(*NUMBER_TYPES) if p.name != "keepdims")
+        """The numbers that a kernel gets. For a word, that is its place among the choices."""
+        numbers = self.of_type(*NUMBER_TYPES, Type.LITERAL, Type.SEED)
+        return tuple(parameter for parameter in numbers if parameter.name != "keepdims")

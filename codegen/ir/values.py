@@ -1,6 +1,6 @@
 """The values of a formula, and how their dtypes combine."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from . import dtypes
@@ -64,8 +64,23 @@ class Maybe:
     is_given: Node
 
 
+@dataclass(frozen=True)
+class Seed:
+    key: Node  # Of a stream of random numbers.
+    position: Node  # The current element's, in that stream.
+    turns: tuple[Node, ...] = ()  # The counters of the loops around, as int64.
+
+
+@dataclass(frozen=True)
+class Word:
+    """The value of a Literal."""
+
+    tests: Mapping[str, Value]  # For each word that it can be, whether it is.
+    choices: tuple[str, ...] = ()  # What its parameter lists.
+
+
 # What a name or an expression can stand for. None is an argument that was left out.
-Meaning = Value | Maybe | tuple[Value, ...] | None
+Meaning = Value | Maybe | Seed | Word | tuple[Value, ...] | None
 
 
 class MisuseError(Exception):

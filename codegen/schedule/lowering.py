@@ -11,6 +11,7 @@ from functools import cached_property
 from ..ir.dtypes import BOOL, COMPLEX64, COMPLEX128, DType, Kind
 from ..ir.graph import Action, Node, walk
 from ..ir.kernel import Kernel, ScalarGraph
+from .cases import split_into_cases
 from .nests.plan import Nest, schedule_nest
 from .passes import split_into_parts
 from .refusals import Refusal, split_off_refusals
@@ -27,10 +28,16 @@ class Lowered:
     names: Mapping[Node, str]  # The author's.
     rows: RowSchedule | None  # None for a map, which is one loop.
     nest: Nest | None = None  # Of an indexed kernel, which needs none of the three fields above.
+    # For some values of the attributes, one of these runs in its place.
+    cases: tuple[tuple[Node, "Lowered"], ...] = ()
 
     @property
     def dtype(self) -> DType:
         return self.graph.variant.dtype
+
+    @property
+    def variants(self) -> list["Lowered"]:
+        return [self, *(case for _, case in self.cases)]
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -40,9 +47,8 @@ class Lowered:
 
 def lower(kernel: Kernel) -> list[Lowered]:
     """One for each of its graphs."""
-    done: dict[
-        object, Lowered
-    ] = {}  # Integers that become floats share a graph, and halves a nest.
+    # Integers that become floats share a graph, and halves a nest.
+    done: dict[object, Lowered] = {}
     keys = [
         (graph.system.outline, *(n.dtype for n in graph.attributes))
         if graph.system
@@ -52,7 +58,12 @@ def lower(kernel: Kernel) -> list[Lowered]:
     for key, graph in zip(keys, kernel.graphs, strict=True):
         if key not in done:
             done[key] = _lower(kernel, graph)
-    return [replace(done[key], graph=graph) for key, graph in zip(keys, kernel.graphs, strict=True)]
+    return [_serving(done[key], graph) for key, graph in zip(keys, kernel.graphs, strict=True)]
+
+
+def _serving(lowered: Lowered, graph: ScalarGraph) -> Lowered:
+    cases = tuple((test, replace(case, graph=graph)) for test, case in lowered.cases)
+    return replace(lowered, graph=graph, cases=cases)
 
 
 def _lower(kernel: Kernel, scalar: ScalarGraph) -> Lowered:
@@ -67,17 +78,30 @@ def _lower(kernel: Kernel, scalar: ScalarGraph) -> Lowered:
     graph = scalar.builder.graph
     unmarked = graph.without(Action.OUTPUT, [output.node for output in scalar.outputs])
     values, refusals = split_off_refusals(graph, unmarked)
+    *others, last = split_into_cases(graph, values)
+    whole = replace(_lower_case(kernel, scalar, last.roots), refusals=tuple(refusals))
+    cases = (
+        (case.condition, replace(_lower_case(kernel, scalar, case.roots), refusals=whole.refusals))
+        for case in others
+    )
+    return replace(whole, cases=tuple(cases))
+
+
+def _lower_case(kernel: Kernel, scalar: ScalarGraph, values: list[Node]) -> Lowered:
+    graph = scalar.builder.graph
     pairs = zip(values, scalar.results, strict=True)
     stores = tuple(_as_stored(graph.cast(node, dtype)) for node, dtype in pairs)
     nodes = walk(stores)
     # Among several operands, a Python number could be zero only once it is promoted.
     as_bool = kernel.uses_rows and len(scalar.operands) == 1
     loads = {_as_loaded(n, nodes, stores, as_bool=as_bool): n.label for n in scalar.operands}
+    if scalar.positions:
+        loads[scalar.positions] = scalar.positions.label
     attributes, rows = scalar.attributes, None
     if kernel.uses_rows:
         attributes += (graph.count,)
         rows = schedule_rows(loads, split_into_parts(graph, stores, kernel.per_row, loads))
-    return Lowered(scalar, loads, attributes, stores, tuple(refusals), dict(graph.names), rows)
+    return Lowered(scalar, loads, attributes, stores, (), dict(graph.names), rows)
 
 
 def _as_loaded(

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 
 from ..ir.graph import ROW_ACTIONS, Action, Level, Node, walk
-from ..ir.primitives import PRIMITIVES
+from .costs import is_costly
 from .passes import Part, Pass
 
 # Computing this many cheap primitives again costs about as much as keeping a value in memory.
@@ -173,7 +173,7 @@ class _Scheduler:
             own = _WORTH_KEEPING if is_costly(node) else 1
             costs[node] = own + sum(costs.get(source, 0) for source in node.inputs)
             is_read_again = node in self.results or not inside.issuperset(self.consumers[node])
-            if is_read_again and costs[node] >= _WORTH_KEEPING:
+            if is_read_again and node.action is not Action.LOOP and costs[node] >= _WORTH_KEEPING:
                 chosen.append(node)
                 costs[node] = 0
         return chosen
@@ -215,7 +215,3 @@ class _Scheduler:
 
 def _is_shift(node: Node) -> bool:
     return node.action is Action.GATHER and bool(node.label)
-
-
-def is_costly(node: Node) -> bool:
-    return node.action is Action.APPLY and PRIMITIVES[node.label].is_costly

@@ -55,7 +55,8 @@ class Text:
         margin = template.index("{}")
         try:
             with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse(template.format(self._code))
+                # A long signature is often broken before its arrow.
+                tree = ast.parse(template.format(re.sub(r"\n(?= *->)", r" \\\n", self._code)))
                 if _depth(tree) > MAX_CODE_DEPTH:
                     raise error_at(self.line, f"this {what} is nested too deeply; split it up")
                 if tree.body and isinstance(tree.body[-1], ast.Return):

@@ -171,7 +171,7 @@ def _check_fits_formula(signature: Signature) -> None:
         default = parameter.default.value if parameter.default else ...
         if (
             parameter.type in NON_FORMULA_TYPES
-            or isinstance(default, tuple)
+            or (isinstance(default, tuple) and parameter.type != Type.SHAPE)
             or (parameter.optional and default is not None)
         ):
             cause = f"the type or default of '{parameter.name}' needs `compose` or `native`"

@@ -23,6 +23,7 @@ _DEFAULT_TYPES: dict[Type, tuple[type, ...]] = {
     Type.SHAPE: (tuple,),
     Type.AXIS_PAIRS: (int,),
     Type.LITERAL: (str,),
+    Type.SEED: (int,),
 }
 
 

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/error.h"
+#include "core/seed.h"
 #include "core/tensor.h"
 
 namespace opweave {

@@ -54,7 +54,7 @@ class GradientSink {
 struct FormulaCall {
   Items<Source> sources = std::span<const Source>();
   Items<Attribute> attributes = std::span<const Attribute>();
-  const Shape* shape = nullptr;  // Where there are no sources.
+  const Shape* shape = nullptr;  // It broadcasts with the sources.
   std::optional<DType> dtype = std::nullopt;
   std::optional<Device> device = std::nullopt;
   const Axes& axes = -1;  // A copy would make the whole struct slow to clear.

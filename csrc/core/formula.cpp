@@ -40,6 +40,7 @@ class FormulaRun {
   void map() {
     const Shape shape = broadcast_shape();
     choose_device();
+    arguments_.add_positions(shape, device_);
     if (is_run_by_sink(shape, {})) return;
     for (int i = 0; i < kernel_.output_count; ++i) {
       add_result(i, shape, [&](const Tensor& out) { return can_map_into(out, i); });
@@ -57,6 +58,7 @@ class FormulaRun {
       const Tensor* tensor = arguments_.inputs()[i].tensor;
       if (tensor && is_per_row(i)) arguments_.replace_input(i, shapes.across_rows(*tensor));
     }
+    arguments_.add_positions(shapes.full(), device_);
     if (is_run_by_sink(shapes.full(), shapes.axes())) return;
 
     for (int i = 0; i < kernel_.output_count; ++i) {
@@ -92,8 +94,7 @@ class FormulaRun {
   }
 
   Shape broadcast_shape() const {
-    if (call_.shape) return *call_.shape;
-    Shape shape;
+    Shape shape = call_.shape ? *call_.shape : Shape();
     for (int i = 0; i < call_.source_count(); ++i) {
       const Tensor* tensor = call_.source(i).tensor();
       if (tensor == nullptr || tensor->shape() == shape || is_per_row(i)) continue;
@@ -170,9 +171,9 @@ class FormulaRun {
   }
 
   bool disturbs_input(const Tensor& out, bool (*disturbs)(const Tensor&, const Tensor&)) const {
-    return std::ranges::any_of(arguments_.inputs(), [&](const Input& input) {
-      return input.tensor && disturbs(out, *input.tensor);
-    });
+    return std::ranges::any_of(
+        arguments_.inputs().first(call_.source_count()),
+        [&](const Input& input) { return input.tensor && disturbs(out, *input.tensor); });
   }
 
   const FormulaCall& call_;
@@ -185,9 +186,8 @@ class FormulaRun {
 
 // In the commonest call, the first tensor settles the result's shape, layout and device.
 const Tensor* sole_model(const FormulaCall& call, const KernelCall& arguments) {
-  if (!arguments.kernel().map || call.outs[0] || call.shape || call.dtype || call.device) {
-    return nullptr;
-  }
+  if (!arguments.kernel().map || arguments.kernel().takes_positions) return nullptr;
+  if (call.outs[0] || call.shape || call.dtype || call.device) return nullptr;
   const Tensor* model = nullptr;
   for (const auto& [tensor, constant] : arguments.inputs()) {
     if (tensor == nullptr) continue;

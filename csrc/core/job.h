@@ -33,6 +33,12 @@ struct Job {
   int slot_count() const { return input_slot(static_cast<int>(inputs.size())); }
 };
 
+// Whether the input is one with no memory. See core/positions.h.
+inline bool is_positions(const Job& job, int input) {
+  const bool is_last = job.kernel.takes_positions && input + 1 == job.kernel.input_count;
+  return is_last && !job.inputs[input].tensor->is_aligned();
+}
+
 inline bool writes_nothing(const Job& job) {
   for (const Tensor& output : job.outputs) {
     if (output.size() != 0) return false;

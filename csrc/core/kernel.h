@@ -134,6 +134,12 @@ struct Kernel {
   int32_t own_dtype_count = 0;
   DType scalar_dtype = {};     // In which it gets a Scalar.
   const Nest* nest = nullptr;  // Of an indexed formula, which has neither `map` nor `rows`.
+  // Null, or a function of the op's attributes. If it gives n above 0, `cases[n - 1]` runs instead.
+  int (*choose)(const Value* attributes) = nullptr;
+  const Kernel* cases = nullptr;
+  bool takes_positions = false;  // As its last input. See core/positions.h.
+  bool has_loop = false;         // So an element may take any time. Only a hint.
+  uint8_t unused[6] = {};
 };
 
 // The sizes of the records in cuda/kernels/arguments.h, as a pack's CUDA sources have them. A

@@ -44,8 +44,10 @@ const Kernel* kernel_for_own_dtypes(const OpDefinition& op, const FormulaCall& c
 }
 
 DType dtype_without_operands(const OpDefinition& op) {
-  const DType usual = default_dtype(Kind::floating);
-  return op.dtypes.contains(usual) ? usual : kernel_table(op)->dtype;
+  for (const Kind kind : {Kind::floating, Kind::integer}) {
+    if (op.dtypes.contains(default_dtype(kind))) return default_dtype(kind);
+  }
+  return kernel_table(op)->dtype;
 }
 
 bool fits(const Operand& integers, DType dtype) {
@@ -69,7 +71,7 @@ Value rounded_then_loaded(const Scalar& number, DType dtype, DType loaded) {
 }  // namespace
 
 KernelCall::KernelCall(const OpDefinition& op, const FormulaCall& call)
-    : op_(op), inputs_(call.sources.size()), attributes_(call.attributes.size() + 1) {
+    : op_(op), inputs_(call.sources.size() + 1), attributes_(call.attributes.size() + 1) {
   const std::optional<DType> promoted = promoted_dtype(call);
   if (call.dtype) {
     if (promoted) op.checked(*promoted);
@@ -82,10 +84,13 @@ KernelCall::KernelCall(const OpDefinition& op, const FormulaCall& call)
     kernel_ = kernel_for(op, *promoted);
     if (kernel_->own_dtypes) kernel_ = kernel_for_own_dtypes(op, call, *promoted);
   }
-  for (const Source& source : call.sources) add_input(source, call.dtype.has_value());
   for (const Attribute& attribute : call.attributes) {
     add_attribute(attribute.value, attribute.dtype.value_or(kernel_->scalar_dtype));
   }
+  if (const int number = kernel_->choose ? kernel_->choose(attributes_.data()) : 0) {
+    kernel_ = kernel_->cases + (number - 1);
+  }
+  for (const Source& source : call.sources) add_input(source, call.dtype.has_value());
 }
 
 void KernelCall::check_attributes() const {

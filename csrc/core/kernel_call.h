@@ -6,6 +6,7 @@
 #include "core/call.h"
 #include "core/definition.h"
 #include "core/job.h"
+#include "core/positions.h"
 
 namespace opweave {
 
@@ -21,6 +22,11 @@ class KernelCall {
   // Has the kernel read `tensor` for that input, and keeps it alive.
   void replace_input(int index, Tensor tensor) {
     inputs_[index].tensor = &kept_.emplace_front(std::move(tensor));
+  }
+
+  // Gives the kernel its last input, if it takes positions.
+  void add_positions(const Shape& shape, Device device) {
+    if (kernel_->takes_positions) replace_input(input_count_++, positions_in(shape, device));
   }
 
   void add_attribute(const Scalar& value, DType dtype) {
@@ -45,7 +51,7 @@ class KernelCall {
 
   const OpDefinition& op_;
   const Kernel* kernel_;
-  SmallArray<Input, kFewInputs> inputs_;
+  SmallArray<Input, kFewInputs> inputs_;          // With room for the positions.
   SmallArray<Value, kFewAttributes> attributes_;  // With room for a row's length.
   size_t input_count_ = 0;
   size_t attribute_count_ = 0;

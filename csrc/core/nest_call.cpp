@@ -93,11 +93,12 @@ class NestCall {
   Rule find_lengths() const {
     static const Shape kNoAxes;
     std::vector<const Shape*> shapes;
-    for (int i = 0; i < nest_.inputs.count; ++i) {
+    for (int i = 0; i < call_.source_count(); ++i) {
       const Tensor* tensor = arguments_.inputs()[i].tensor;
       const bool is_number = call_.source(i).operand && !nest_.inputs[i].is_cotangent;
       shapes.push_back(tensor ? &tensor->shape() : is_number ? &kNoAxes : nullptr);
     }
+    shapes.resize(nest_.inputs.count);
     static constexpr Integers kIntegers;
     return Rule(nest_, kIntegers, shapes, [&](int number) {
       return Scalar::load(DType::int64, &arguments_.attributes()[number]).as<int64_t>();
@@ -133,7 +134,7 @@ class NestCall {
         shared_bytes += 1.0 * operand_of(i)->size() * itemsize(kernel_.outputs[i].stores);
     }
     if (!job_.shares_gradient) return;
-    for (int i = 0; i < nest_.inputs.count; ++i) {
+    for (int i = 0; i < call_.source_count(); ++i) {
       const Tensor* tensor = arguments_.inputs()[i].tensor;
       all_bytes += tensor ? 1.0 * tensor->size() * itemsize(kernel_.loads[i]) : 0;
     }
@@ -196,11 +197,14 @@ class NestCall {
       const bool is_wanted = nest_.outputs[i].operand < 0 || operand_of(i);
       tensors.push_back(is_wanted ? std::optional(results[i]) : std::nullopt);
     }
-    for (int i = 0; i < nest_.inputs.count; ++i) {
+    for (int i = 0; i < call_.source_count(); ++i) {
       const auto& [tensor, constant] = arguments_.inputs()[i];
       tensors.push_back(tensor ? *tensor
                                : filled(rule_.shape_of(nest_.inputs[i]), constant, kernel_.loads[i],
                                         job_.device));
+    }
+    if (kernel_.takes_positions) {
+      tensors.push_back(stored_positions(positions_in(job_.batch, job_.device)));
     }
     if (const nests::Fault fault = run_nest_on(job_, std::move(tensors)); fault.number)
       raise(fault);

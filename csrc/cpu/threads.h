@@ -10,6 +10,9 @@ namespace opweave::cpu {
 
 int max_threads();
 
+// A kernel with a loop is taken to be this many times the work, since its turns are not known.
+inline constexpr double kLoopWeight = 64;
+
 // How many threads are worth waking for work that touches this many bytes.
 int threads_for(double bytes);
 

@@ -5,6 +5,7 @@
 
 #include "core/copy.h"
 #include "core/definition.h"
+#include "core/positions.h"
 #include "cuda/storage.h"
 
 namespace opweave::cuda {
@@ -78,8 +79,9 @@ Launch::Launch(const Job& job, Form form)
     slots_.push_back({{}, output.data(), {}});
   }
   for (const auto& [tensor, constant] : job.inputs) {
-    variant_.types[slots_.size()] = stored_type(job, slots_.size() - job.input_slot(0));
-    tensors_.push_back(tensor);
+    const int input = slots_.size() - job.input_slot(0);
+    variant_.types[slots_.size()] = stored_type(job, input);
+    tensors_.push_back(is_positions(job, input) ? nullptr : tensor);
     slots_.push_back(tensor ? Slot{{}, tensor->data(), {}} : Slot{constant, nullptr, {}});
   }
   for (const Value& attribute : job.attributes) slots_.push_back({attribute, nullptr, {}});
@@ -109,16 +111,24 @@ bool Launch::suits_vectors(int index, int dimension, int width) const {
   return slot.strides[dimension] == size && bits % (size * width) == 0;
 }
 
+bool Launch::has_positions(int index) const {
+  return index >= job_.input_slot(0) && is_positions(job_, index - job_.input_slot(0));
+}
+
+bool Launch::moves_vectors(int index) const {
+  return !is_per_row(job_, index) && !has_positions(index);
+}
+
 void Launch::try_vectors(int dimension, Range& range) {
   int64_t widest = 1;
   for (int i = 0; i < job_.slot_count(); ++i) {
-    if (!is_per_row(job_, i)) widest = std::max(widest, itemsize(variant_.types[i]));
+    if (moves_vectors(i)) widest = std::max(widest, itemsize(variant_.types[i]));
   }
   const int width = kVectorBytes / widest;
   const int64_t length = geometry().lengths[dimension].length;
   if (length < width || range.count == 0) return;
   for (int i = 0; i < job_.slot_count(); ++i) {
-    if (!is_per_row(job_, i) && !suits_vectors(i, dimension, width)) return;
+    if (moves_vectors(i) && !suits_vectors(i, dimension, width)) return;
   }
 
   const int64_t vectors = divide_up(length, width);
@@ -157,6 +167,10 @@ void Launch::upload_slots(size_t slot_size) {
 void Launch::run(int64_t blocks) {
   for (int i = 0; i < job_.slot_count(); ++i) variant_.aligned = variant_.aligned && is_aligned(i);
   CUfunc_st* const function = function_for(variant_);
+  // To the kernel, positions are a constant with strides.
+  if (Slot& last = slot(job_.slot_count() - 1); has_positions(job_.slot_count() - 1) && last.data) {
+    last.value = Scalar(position_at(std::exchange(last.data, nullptr))).to(DType::int64);
+  }
 
   const CudaLayout layout = layout_for(job_);
   const int room = (kParameterBytes - layout.geometry_size) / layout.slot_size;

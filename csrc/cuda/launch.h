@@ -45,6 +45,8 @@ class Launch {
   int width() const { return variant_.width; }
 
  private:
+  bool has_positions(int index) const;
+  bool moves_vectors(int index) const;
   bool suits_vectors(int slot, int dimension, int width) const;
   bool is_aligned(int slot) const;
   void pack_slots(char* to, int count, size_t slot_size) const;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/copy.h"
+#include "core/positions.h"
 #include "cuda/backend.h"
 #include "cuda/launch.h"
 
@@ -148,7 +149,8 @@ void run_on_copies(const Job& job, AxisSet axes) {
   std::vector<Input> inputs(job.inputs.begin(), job.inputs.end());
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Tensor*& tensor = inputs[i].tensor;
-    if (tensor) tensor = &copies.emplace_front(contiguous_copy(view(*tensor, job.input_slot(i))));
+    const auto copy = is_positions(job, i) ? stored_positions : contiguous_copy;
+    if (tensor) tensor = &copies.emplace_front(copy(view(*tensor, job.input_slot(i))));
   }
   std::vector<Tensor> outputs;
   for (const Tensor& output : job.outputs) {

@@ -29,6 +29,13 @@ OPWEAVE_INLINE T bitwise_invert(T x) {
   }
 }
 
+OPWEAVE_INLINE uint64_t multiply_high(uint64_t x, uint64_t y) {
+  const uint64_t x_low = x & 0xffffffff, x_high = x >> 32, y_low = y & 0xffffffff, y_high = y >> 32;
+  const uint64_t first = x_high * y_low + (x_low * y_low >> 32);
+  const uint64_t second = x_low * y_high + (first & 0xffffffff);
+  return x_high * y_high + (first >> 32) + (second >> 32);
+}
+
 // Narrow types shift as 32 bits, where 31 places are enough to clear them.
 template <Integer T>
 OPWEAVE_INLINE uint32_t narrow_count(T count) {

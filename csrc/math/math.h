@@ -10,5 +10,6 @@
 #include "math/integer_power.h"
 #include "math/parts.h"
 #include "math/paths.h"
+#include "math/random.h"
 #include "math/transcendental.h"
 #include "math/tuple.h"

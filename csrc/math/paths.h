@@ -1,9 +1,10 @@
-// How a function with rare, slow inputs stays out of the way of vectorisation.
+// How what cannot be in a straight run of vector code stays out of its way.
 //
-// Such a function takes a path, and calls its slow code only `if (path.leaves(is_rare))`.
+// A function with rare, slow inputs takes a path, and calls its slow code only
+// `if (path.leaves(is_rare))`. A formula's loop is `repeat`, which the path carries out.
 #pragma once
 
-#include "math/types.h"
+#include "math/tuple.h"
 
 namespace opweave::math {
 
@@ -17,8 +18,42 @@ struct FastPath {
   }
 };
 
+// A loop's `turn` takes a path, the number of the turn, what the loop carries and what stays fixed.
+// It returns whether to stop, and then what the loop carries on.
+template <class Signature>
+struct LoopTraits;
+
+template <class... Types, class... Parameters>
+struct LoopTraits<Tuple<bool, Types...>(Parameters...)> {
+  using Carried = Tuple<Types...>;
+  using CarriedIndices = IndicesBelow<sizeof...(Types)>;
+};
+
+template <class Loop>
+using Carried = typename LoopTraits<typename Loop::Signature>::Carried;
+
+// For one element by itself.
 struct FullPath {
   OPWEAVE_INLINE bool leaves(bool is_rare) const { return is_rare; }
+
+  template <class Loop, int... numbers, class... Fixed>
+  OPWEAVE_INLINE auto repeat(Indices<numbers...>, int64_t count, Carried<Loop> carried,
+                             Fixed... fixed) {
+    for (int64_t turn = 0; turn < count; ++turn) {
+      const auto next = Loop::turn(*this, turn, carried.template get<numbers>()..., fixed...);
+      carried = next.rest;
+      if (next.first) break;
+    }
+    return carried;
+  }
 };
+
+// Returns what the loop carries at its end.
+template <class Loop, class Path, class... Fixed>
+OPWEAVE_INLINE Carried<Loop> repeat(Path& path, int64_t count, Carried<Loop> start,
+                                    Fixed... fixed) {
+  const typename LoopTraits<typename Loop::Signature>::CarriedIndices numbers;
+  return path.template repeat<Loop>(numbers, count, start, fixed...);
+}
 
 }  // namespace opweave::math

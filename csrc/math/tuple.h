@@ -26,4 +26,12 @@ struct Tuple<First, Rest...> {
   }
 };
 
+// A pack of numbers, since a recursion over many values would nest too deeply for NVRTC.
+template <int... numbers>
+struct Indices {};
+template <int count, int... later>
+struct IndicesBelow : IndicesBelow<count - 1, count - 1, later...> {};
+template <int... numbers>
+struct IndicesBelow<0, numbers...> : Indices<numbers...> {};
+
 }  // namespace opweave

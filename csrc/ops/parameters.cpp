@@ -6,9 +6,10 @@
 
 namespace opweave {
 
-void check_choice(const char* parameter, std::string_view given,
-                  std::span<const std::string_view> choices) {
-  if (std::ranges::find(choices, given) != choices.end()) return;
+int64_t check_choice(const char* parameter, std::string_view given,
+                     std::span<const std::string_view> choices) {
+  const auto found = std::ranges::find(choices, given);
+  if (found != choices.end()) return found - choices.begin();
   std::string listed;
   for (std::string_view choice : choices) {
     listed.append(listed.empty() ? "'" : " or '").append(choice).append("'");

@@ -15,11 +15,12 @@ using Tensors = std::vector<Tensor>;
 using AxisPairs = std::variant<int64_t, std::pair<Shape, Shape>>;
 
 // Throws unless the argument for the Literal `parameter` is one of its choices.
-void check_choice(const char* parameter, std::string_view given,
-                  std::span<const std::string_view> choices);
-inline void check_choice(const char* parameter, std::string_view given,
-                         std::initializer_list<std::string_view> choices) {
-  check_choice(parameter, given, std::span(choices.begin(), choices.size()));
+// It returns the word's place among the choices.
+int64_t check_choice(const char* parameter, std::string_view given,
+                     std::span<const std::string_view> choices);
+inline int64_t check_choice(const char* parameter, std::string_view given,
+                            std::initializer_list<std::string_view> choices) {
+  return check_choice(parameter, given, std::span(choices.begin(), choices.size()));
 }
 
 // A call's result in a composition, moved to the device that the tensors among `operands` share.

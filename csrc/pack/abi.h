@@ -39,6 +39,7 @@ enum class Type : uint8_t {
   literal,
   axis_pairs,
   counts,
+  seed,
 };
 
 // What few parameters have.

@@ -1650,4 +1650,78 @@ extern const char layer_norm[] =
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
+extern const char random_uniform[] =
+    "uniform(shape=(), low=0.0, high=1.0, *, dtype=None, seed=None, device=None, out=None)\n--\n\n"
+    "Draw numbers evenly from `low` up to, but not including, `high`.\n"
+    "\n"
+    ">>> random.uniform(3, seed=0)\n"
+    "Tensor([0., 0., 0.], dtype=float64)\n"
+    "\n"
+    "Dtypes: float16, bfloat16, float32, float64.\n";
+
+extern const char random_normal[] =
+    "normal(shape=(), mean=0.0, std=1.0, *, dtype=None, seed=None, device=None, out=None)\n--\n\n"
+    "Draw from the normal distribution with this mean and standard deviation.\n"
+    "\n"
+    ">>> random.normal(3, seed=0)\n"
+    "Tensor([0., 0., 0.], dtype=float64)\n"
+    "\n"
+    "Dtypes: float16, bfloat16, float32, float64.\n";
+
+extern const char random_exponential[] =
+    "exponential(shape=(), scale=1.0, *, dtype=None, seed=None, device=None, out=None)\n--\n\n"
+    "Draw from the exponential distribution whose mean is `scale`.\n"
+    "\n"
+    ">>> random.exponential(3, seed=0)\n"
+    "Tensor([0., 0., 0.], dtype=float64)\n"
+    "\n"
+    "Dtypes: float16, bfloat16, float32, float64.\n";
+
+extern const char random_integers[] =
+    "integers(low, high=None, shape=(), *, dtype=None, seed=None, device=None, out=None)\n--\n\n"
+    "Draw integers evenly from `low` up to, but not including, `high`.\n"
+    "\n"
+    "Without `high`, they are from 0 up to `low`. The default dtype is int64. A range that the "
+    "dtype\n"
+    "cannot hold raises `OverflowError`.\n"
+    "\n"
+    ">>> random.integers(1, 7, 5, seed=0)\n"
+    "Tensor([0, 0, 0], dtype=int64)\n"
+    "\n"
+    "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64.\n";
+
+extern const char random_bernoulli[] =
+    "bernoulli(p, /, shape=(), *, seed=None, device=None, out=None)\n--\n\n"
+    "Draw bools, each true with the probability `p`.\n"
+    "\n"
+    "`p` broadcasts with `shape`. At or below 0, or if it is NaN, none is true, and from 1 on all "
+    "are.\n"
+    "\n"
+    ">>> random.bernoulli(0.5, 4, seed=0)\n"
+    "Tensor([0, 0, 0], dtype=bool)\n"
+    "\n"
+    "Dtypes: int64, float16, bfloat16, float32, float64.\n";
+
+extern const char random_categorical[] =
+    "categorical(logits, /, *, axis=-1, keepdims=False, seed=None, out=None)\n--\n\n"
+    "Draw a position along `axis`, with the probabilities that `softmax` of the logits gives.\n"
+    "\n"
+    "A logit of `-inf` is never drawn, unless the whole row is.\n"
+    "\n"
+    ">>> random.categorical(asarray([[0.0, -inf], [-inf, 5.0]]))\n"
+    "Tensor([0, 1], dtype=int64)\n"
+    "\n"
+    "Dtypes: float16, bfloat16, float32, float64.\n";
+
+extern const char random_permutation[] =
+    "permutation(n, /, *, dtype=None, seed=None, device=None, out=None)\n--\n\n"
+    "Draw an order of the integers from 0 up to `n`.\n"
+    "\n"
+    "To shuffle the rows of `x`, write `x[random.permutation(len(x))]`.\n"
+    "\n"
+    ">>> random.permutation(5, seed=0)\n"
+    "Tensor([0, 0, 0], dtype=int64)\n"
+    "\n"
+    "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64.\n";
+
 }  // namespace opweave::python::docstrings

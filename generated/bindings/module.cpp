@@ -26,6 +26,7 @@
 #include "bindings/sorting_ops.h"
 #include "bindings/products_ops.h"
 #include "bindings/normalization_ops.h"
+#include "bindings/random_ops.h"
 #include "python/tensor/operators.h"
 
 PYBIND11_MODULE(_core, module) {
@@ -97,4 +98,5 @@ PYBIND11_MODULE(_core, module) {
   opweave::bind_sorting_ops(module);
   opweave::bind_products_ops(module);
   opweave::bind_normalization_ops(module);
+  opweave::bind_random_ops(module);
 }

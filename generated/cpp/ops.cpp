@@ -26,3 +26,4 @@
 #include "cpp/sorting_ops.h"
 #include "cpp/products_ops.h"
 #include "cpp/normalization_ops.h"
+#include "cpp/random_ops.h"

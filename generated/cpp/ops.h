@@ -497,6 +497,45 @@ Tensor layer_norm(
     const std::optional<Operand>& bias = std::nullopt, double eps = 1e-05, const Axes& axis = -1,
     const Tensor* out = nullptr);
 
+// Draw numbers evenly from `low` up to, but not including, `high`.
+Tensor random_uniform(
+    const Shape& shape = Shape{}, double low = 0.0, double high = 1.0,
+    std::optional<DType> dtype = std::nullopt, Seed seed = std::nullopt,
+    std::optional<Device> device = std::nullopt, const Tensor* out = nullptr);
+
+// Draw from the normal distribution with this mean and standard deviation.
+Tensor random_normal(
+    const Shape& shape = Shape{}, double mean = 0.0, double std_ = 1.0,
+    std::optional<DType> dtype = std::nullopt, Seed seed = std::nullopt,
+    std::optional<Device> device = std::nullopt, const Tensor* out = nullptr);
+
+// Draw from the exponential distribution whose mean is `scale`.
+Tensor random_exponential(
+    const Shape& shape = Shape{}, double scale = 1.0, std::optional<DType> dtype = std::nullopt,
+    Seed seed = std::nullopt, std::optional<Device> device = std::nullopt,
+    const Tensor* out = nullptr);
+
+// Draw integers evenly from `low` up to, but not including, `high`.
+Tensor random_integers(
+    int64_t low, std::optional<int64_t> high = std::nullopt, const Shape& shape = Shape{},
+    std::optional<DType> dtype = std::nullopt, Seed seed = std::nullopt,
+    std::optional<Device> device = std::nullopt, const Tensor* out = nullptr);
+
+// Draw bools, each true with the probability `p`.
+Tensor random_bernoulli(
+    const Operand& p, const Shape& shape = Shape{}, Seed seed = std::nullopt,
+    std::optional<Device> device = std::nullopt, const Tensor* out = nullptr);
+
+// Draw a position along `axis`, with the probabilities that `softmax` of the logits gives.
+Tensor random_categorical(
+    const Operand& logits, Axis axis = -1, bool keepdims = false, Seed seed = std::nullopt,
+    const Tensor* out = nullptr);
+
+// Draw an order of the integers from 0 up to `n`.
+Tensor random_permutation(
+    int64_t n, std::optional<DType> dtype = std::nullopt, Seed seed = std::nullopt,
+    std::optional<Device> device = std::nullopt, const Tensor* out = nullptr);
+
 inline Tensor operator+(const Operand& x, const Operand& y) { return add(x, y); }
 inline Tensor operator+=(const Tensor& x, const Operand& y) { return add(x, y, &x); }
 

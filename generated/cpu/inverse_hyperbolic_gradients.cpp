@@ -3,18 +3,83 @@
 #include "cpu/kernels/loops.h"
 #include "formulas/inverse_hyperbolic_gradients.h"
 
+namespace opweave::checks {
+namespace {
+
+struct asinh_Gradient_Choice1 {
+
+  int operator()() const {
+    if (math::equal(math::abs(math::cast<float>(1)), math::cast<float>(math::infinity()))) return 1;
+    return 0;
+  }
+};
+
+struct asinh_Gradient_Choice2 {
+
+  int operator()() const {
+    double b = math::cast<double>(math::cast<float>(1));
+    if (math::equal(math::abs(b), math::cast<double>(math::infinity()))) return 1;
+    return 0;
+  }
+};
+
+struct asinh_Gradient_Choice3 {
+
+  int operator()() const {
+    if (
+        math::equal(
+            math::abs(math::cast<double>(1)), math::cast<double>(math::infinity()))) return 1;
+    return 0;
+  }
+};
+
+}  // namespace
+}  // namespace opweave::checks
+
 // A row is: code, dtypes returned, name, dtype taken.
 namespace opweave::kernels::OPWEAVE_ISA {
 
+constexpr Kernel asinh_Gradient_float16_Cases[] = {
+    cpu::map_kernel<formulas::asinh_Gradient_Form2<float>, DType::float16>(
+        "asinh_Gradient_float16_Case1", DType::float16),
+};
+
+constexpr Kernel asinh_Gradient_bfloat16_Cases[] = {
+    cpu::map_kernel<formulas::asinh_Gradient_Form2<float>, DType::bfloat16>(
+        "asinh_Gradient_bfloat16_Case1", DType::bfloat16),
+};
+
+constexpr Kernel asinh_Gradient_float32_Cases[] = {
+    cpu::map_kernel<formulas::asinh_Gradient_Form4, DType::float32>(
+        "asinh_Gradient_float32_Case1", DType::float32),
+};
+
+constexpr Kernel asinh_Gradient_float64_Cases[] = {
+    cpu::map_kernel<formulas::asinh_Gradient_Form2<double>, DType::float64>(
+        "asinh_Gradient_float64_Case1", DType::float64),
+};
+
 extern constinit const Kernel asinh_Gradient_[] = {
     cpu::map_kernel<formulas::asinh_Gradient_Form1, DType::float16>(
-        "asinh_Gradient_float16", DType::float16),
+        "asinh_Gradient_float16", DType::float16,
+        {
+            .choose = cpu::choice<checks::asinh_Gradient_Choice1>,
+            .cases = asinh_Gradient_float16_Cases}),
     cpu::map_kernel<formulas::asinh_Gradient_Form1, DType::bfloat16>(
-        "asinh_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::asinh_Gradient_Form2, DType::float32>(
-        "asinh_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::asinh_Gradient_Form3, DType::float64>(
-        "asinh_Gradient_float64", DType::float64),
+        "asinh_Gradient_bfloat16", DType::bfloat16,
+        {
+            .choose = cpu::choice<checks::asinh_Gradient_Choice1>,
+            .cases = asinh_Gradient_bfloat16_Cases}),
+    cpu::map_kernel<formulas::asinh_Gradient_Form3, DType::float32>(
+        "asinh_Gradient_float32", DType::float32,
+        {
+            .choose = cpu::choice<checks::asinh_Gradient_Choice2>,
+            .cases = asinh_Gradient_float32_Cases}),
+    cpu::map_kernel<formulas::asinh_Gradient_Form5, DType::float64>(
+        "asinh_Gradient_float64", DType::float64,
+        {
+            .choose = cpu::choice<checks::asinh_Gradient_Choice3>,
+            .cases = asinh_Gradient_float64_Cases}),
 };
 
 extern constinit const Kernel acosh_Gradient_[] = {

@@ -556,9 +556,9 @@ struct layer_norm_Form1 {
     OPWEAVE_INLINE float map(
         float x, float centre, float quotient, float weight, float bias) const {
       float standard = math::multiply(math::subtract(x, centre), quotient);
-      float weighted = math::where(
-          math::bitwise_invert(has_weight), standard, math::multiply(standard, weight));
-      return math::where(math::bitwise_invert(has_bias), weighted, math::add(weighted, bias));
+      float weighted = math::multiply(standard, weight);
+      float weighted2 = math::where(math::bitwise_invert(has_weight), standard, weighted);
+      return math::where(math::bitwise_invert(has_bias), weighted2, math::add(weighted2, bias));
     }
   };
 
@@ -647,9 +647,9 @@ struct layer_norm_Form1 {
       float careful = math::divide(math::divide(scaled, larger), sqrt);
       float standard = math::multiply(math::subtract(x, centre), quotient);
       float standard2 = math::where(is_rare, careful, standard);
-      float weighted = math::where(
-          math::bitwise_invert(has_weight), standard2, math::multiply(standard2, weight));
-      return math::where(math::bitwise_invert(has_bias), weighted, math::add(weighted, bias));
+      float weighted = math::multiply(standard2, weight);
+      float weighted2 = math::where(math::bitwise_invert(has_weight), standard2, weighted);
+      return math::where(math::bitwise_invert(has_bias), weighted2, math::add(weighted2, bias));
     }
   };
 
@@ -790,9 +790,9 @@ struct layer_norm_Form2 {
     OPWEAVE_INLINE double map(
         double x, double centre, double quotient, double weight, double bias) const {
       double standard = math::multiply(math::subtract(x, centre), quotient);
-      double weighted = math::where(
-          math::bitwise_invert(has_weight), standard, math::multiply(standard, weight));
-      return math::where(math::bitwise_invert(has_bias), weighted, math::add(weighted, bias));
+      double weighted = math::multiply(standard, weight);
+      double weighted2 = math::where(math::bitwise_invert(has_weight), standard, weighted);
+      return math::where(math::bitwise_invert(has_bias), weighted2, math::add(weighted2, bias));
     }
   };
 
@@ -883,9 +883,9 @@ struct layer_norm_Form2 {
       double careful = math::divide(math::divide(scaled, larger), sqrt);
       double standard = math::multiply(math::subtract(x, centre), quotient);
       double standard2 = math::where(is_rare, careful, standard);
-      double weighted = math::where(
-          math::bitwise_invert(has_weight), standard2, math::multiply(standard2, weight));
-      return math::where(math::bitwise_invert(has_bias), weighted, math::add(weighted, bias));
+      double weighted = math::multiply(standard2, weight);
+      double weighted2 = math::where(math::bitwise_invert(has_weight), standard2, weighted);
+      return math::where(math::bitwise_invert(has_bias), weighted2, math::add(weighted2, bias));
     }
   };
 

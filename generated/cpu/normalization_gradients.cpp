@@ -214,9 +214,9 @@ struct rms_norm_Gradient_Form1 {
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<float, float> map(float x, float grad, float weight) const {
-      float grad_scaled = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      return {math::multiply(x, x), math::multiply(grad_scaled, x)};
+      float grad_scaled = math::multiply(grad, weight);
+      float grad_scaled2 = math::where(math::bitwise_invert(has_weight), grad, grad_scaled);
+      return {math::multiply(x, x), math::multiply(grad_scaled2, x)};
     }
   };
 
@@ -250,9 +250,10 @@ struct rms_norm_Gradient_Form1 {
     OPWEAVE_INLINE Tuple<float, float> map(
         float grad, float weight, float quotient, float quotient2, float x) const {
       bool test = math::bitwise_invert(has_weight);
-      float grad_scaled = math::where(test, grad, math::multiply(grad, weight));
+      float grad_scaled = math::multiply(grad, weight);
+      float grad_scaled2 = math::where(test, grad, grad_scaled);
       float product = math::multiply(quotient2, x);
-      float sum = math::add(math::add(math::multiply(grad_scaled, quotient), product), product);
+      float sum = math::add(math::add(math::multiply(grad_scaled2, quotient), product), product);
       float scaled = math::multiply(x, quotient);
       return {sum, math::where(test, math::cast<float>(0), math::multiply(grad, scaled))};
     }
@@ -287,9 +288,9 @@ struct rms_norm_Gradient_Form1 {
     OPWEAVE_INLINE Tuple<float, float, float> map(
         float x, float unit, float grad, float weight) const {
       float near_one = math::divide(x, unit);
-      float grad_scaled = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      return {math::multiply(near_one, near_one), math::multiply(grad_scaled, near_one), near_one};
+      float grad_scaled = math::multiply(grad, weight);
+      float grad_scaled2 = math::where(math::bitwise_invert(has_weight), grad, grad_scaled);
+      return {math::multiply(near_one, near_one), math::multiply(grad_scaled2, near_one), near_one};
     }
   };
 
@@ -324,12 +325,13 @@ struct rms_norm_Gradient_Form1 {
         bool is_rare, float grad, float weight, float quotient3, float quotient4, float near_one,
         float unit, float quotient, float quotient2, float x) const {
       bool test = math::bitwise_invert(has_weight);
-      float grad_scaled = math::where(test, grad, math::multiply(grad, weight));
+      float grad_scaled = math::multiply(grad, weight);
+      float grad_scaled2 = math::where(test, grad, grad_scaled);
       float product = math::multiply(quotient4, near_one);
       float grad_near_one = math::add(
-          math::add(math::multiply(grad_scaled, quotient3), product), product);
+          math::add(math::multiply(grad_scaled2, quotient3), product), product);
       float product2 = math::multiply(quotient2, x);
-      float sum = math::add(math::add(math::multiply(grad_scaled, quotient), product2), product2);
+      float sum = math::add(math::add(math::multiply(grad_scaled2, quotient), product2), product2);
       float careful = math::multiply(near_one, quotient3);
       float scaled = math::multiply(x, quotient);
       float scaled2 = math::where(is_rare, careful, scaled);
@@ -403,9 +405,9 @@ struct rms_norm_Gradient_Form2 {
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE Tuple<double, double> map(double x, double grad, double weight) const {
-      double grad_scaled = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      return {math::multiply(x, x), math::multiply(grad_scaled, x)};
+      double grad_scaled = math::multiply(grad, weight);
+      double grad_scaled2 = math::where(math::bitwise_invert(has_weight), grad, grad_scaled);
+      return {math::multiply(x, x), math::multiply(grad_scaled2, x)};
     }
   };
 
@@ -439,9 +441,10 @@ struct rms_norm_Gradient_Form2 {
     OPWEAVE_INLINE Tuple<double, double> map(
         double grad, double weight, double quotient, double quotient2, double x) const {
       bool test = math::bitwise_invert(has_weight);
-      double grad_scaled = math::where(test, grad, math::multiply(grad, weight));
+      double grad_scaled = math::multiply(grad, weight);
+      double grad_scaled2 = math::where(test, grad, grad_scaled);
       double product = math::multiply(quotient2, x);
-      double sum = math::add(math::add(math::multiply(grad_scaled, quotient), product), product);
+      double sum = math::add(math::add(math::multiply(grad_scaled2, quotient), product), product);
       double scaled = math::multiply(x, quotient);
       return {sum, math::where(test, math::cast<double>(0), math::multiply(grad, scaled))};
     }
@@ -476,9 +479,9 @@ struct rms_norm_Gradient_Form2 {
     OPWEAVE_INLINE Tuple<double, double, double> map(
         double x, double unit, double grad, double weight) const {
       double near_one = math::divide(x, unit);
-      double grad_scaled = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
-      return {math::multiply(near_one, near_one), math::multiply(grad_scaled, near_one), near_one};
+      double grad_scaled = math::multiply(grad, weight);
+      double grad_scaled2 = math::where(math::bitwise_invert(has_weight), grad, grad_scaled);
+      return {math::multiply(near_one, near_one), math::multiply(grad_scaled2, near_one), near_one};
     }
   };
 
@@ -514,12 +517,13 @@ struct rms_norm_Gradient_Form2 {
         bool is_rare, double grad, double weight, double quotient3, double quotient4,
         double near_one, double unit, double quotient, double quotient2, double x) const {
       bool test = math::bitwise_invert(has_weight);
-      double grad_scaled = math::where(test, grad, math::multiply(grad, weight));
+      double grad_scaled = math::multiply(grad, weight);
+      double grad_scaled2 = math::where(test, grad, grad_scaled);
       double product = math::multiply(quotient4, near_one);
       double grad_near_one = math::add(
-          math::add(math::multiply(grad_scaled, quotient3), product), product);
+          math::add(math::multiply(grad_scaled2, quotient3), product), product);
       double product2 = math::multiply(quotient2, x);
-      double sum = math::add(math::add(math::multiply(grad_scaled, quotient), product2), product2);
+      double sum = math::add(math::add(math::multiply(grad_scaled2, quotient), product2), product2);
       double careful = math::multiply(near_one, quotient3);
       double scaled = math::multiply(x, quotient);
       double scaled2 = math::where(is_rare, careful, scaled);
@@ -594,7 +598,8 @@ struct layer_norm_Gradient_Form1 {
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE float map(float grad, float weight) const {
-      return math::where(math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float weighted = math::multiply(grad, weight);
+      return math::where(math::bitwise_invert(has_weight), grad, weighted);
     }
   };
 
@@ -656,10 +661,10 @@ struct layer_norm_Gradient_Form1 {
 
     OPWEAVE_INLINE float map(
         float grad, float weight, float x, float centre, float quotient2) const {
-      float weighted = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float weighted = math::multiply(grad, weight);
+      float weighted2 = math::where(math::bitwise_invert(has_weight), grad, weighted);
       float standard = math::multiply(math::subtract(x, centre), quotient2);
-      return math::multiply(weighted, standard);
+      return math::multiply(weighted2, standard);
     }
   };
 
@@ -685,11 +690,11 @@ struct layer_norm_Gradient_Form1 {
     OPWEAVE_INLINE Tuple<float, float> map(
         float grad, float weight, float quotient, float x, float centre, float quotient2,
         float quotient3) const {
-      float weighted = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float weighted = math::multiply(grad, weight);
+      float weighted2 = math::where(math::bitwise_invert(has_weight), grad, weighted);
       float standard = math::multiply(math::subtract(x, centre), quotient2);
       float across = math::subtract(
-          math::subtract(weighted, quotient), math::multiply(standard, quotient3));
+          math::subtract(weighted2, quotient), math::multiply(standard, quotient3));
       return {math::multiply(across, quotient2), math::multiply(grad, standard)};
     }
   };
@@ -826,13 +831,13 @@ struct layer_norm_Gradient_Form1 {
     OPWEAVE_INLINE Tuple<float, float> map(
         float grad, float weight, bool test2, float shifted, float quotient5, float larger,
         float sqrt2, float x, float centre, float quotient2) const {
-      float weighted = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float weighted = math::multiply(grad, weight);
+      float weighted2 = math::where(math::bitwise_invert(has_weight), grad, weighted);
       float scaled = math::subtract(shifted, quotient5);
       float careful = math::divide(math::divide(scaled, larger), sqrt2);
       float standard = math::multiply(math::subtract(x, centre), quotient2);
-      float weighted2 = math::where(test2, careful, standard);
-      return {math::multiply(weighted, weighted2), weighted2};
+      float weighted3 = math::where(test2, careful, standard);
+      return {math::multiply(weighted2, weighted3), weighted3};
     }
   };
 
@@ -858,10 +863,10 @@ struct layer_norm_Gradient_Form1 {
     OPWEAVE_INLINE Tuple<float, float> map(
         float grad, float weight, float quotient, float weighted2, float quotient6,
         float chosen) const {
-      float weighted = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float weighted = math::multiply(grad, weight);
+      float weighted3 = math::where(math::bitwise_invert(has_weight), grad, weighted);
       float across = math::subtract(
-          math::subtract(weighted, quotient), math::multiply(weighted2, quotient6));
+          math::subtract(weighted3, quotient), math::multiply(weighted2, quotient6));
       return {math::multiply(across, chosen), math::multiply(grad, weighted2)};
     }
   };
@@ -980,7 +985,8 @@ struct layer_norm_Gradient_Form2 {
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE float map(float grad, float weight) const {
-      return math::where(math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float weighted = math::multiply(grad, weight);
+      return math::where(math::bitwise_invert(has_weight), grad, weighted);
     }
   };
 
@@ -1042,10 +1048,10 @@ struct layer_norm_Gradient_Form2 {
 
     OPWEAVE_INLINE float map(
         float grad, float weight, float x, float centre, float quotient2) const {
-      float weighted = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float weighted = math::multiply(grad, weight);
+      float weighted2 = math::where(math::bitwise_invert(has_weight), grad, weighted);
       float standard = math::multiply(math::subtract(x, centre), quotient2);
-      return math::multiply(weighted, standard);
+      return math::multiply(weighted2, standard);
     }
   };
 
@@ -1071,11 +1077,11 @@ struct layer_norm_Gradient_Form2 {
     OPWEAVE_INLINE Tuple<float, float> map(
         float grad, float weight, float quotient, float x, float centre, float quotient2,
         float quotient3) const {
-      float weighted = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float weighted = math::multiply(grad, weight);
+      float weighted2 = math::where(math::bitwise_invert(has_weight), grad, weighted);
       float standard = math::multiply(math::subtract(x, centre), quotient2);
       float across = math::subtract(
-          math::subtract(weighted, quotient), math::multiply(standard, quotient3));
+          math::subtract(weighted2, quotient), math::multiply(standard, quotient3));
       return {math::multiply(across, quotient2), math::multiply(grad, standard)};
     }
   };
@@ -1213,13 +1219,13 @@ struct layer_norm_Gradient_Form2 {
     OPWEAVE_INLINE Tuple<float, float> map(
         float grad, float weight, bool test2, float shifted, float quotient5, float larger,
         float sqrt2, float x, float centre, float quotient2) const {
-      float weighted = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float weighted = math::multiply(grad, weight);
+      float weighted2 = math::where(math::bitwise_invert(has_weight), grad, weighted);
       float scaled = math::subtract(shifted, quotient5);
       float careful = math::divide(math::divide(scaled, larger), sqrt2);
       float standard = math::multiply(math::subtract(x, centre), quotient2);
-      float weighted2 = math::where(test2, careful, standard);
-      return {math::multiply(weighted, weighted2), weighted2};
+      float weighted3 = math::where(test2, careful, standard);
+      return {math::multiply(weighted2, weighted3), weighted3};
     }
   };
 
@@ -1245,10 +1251,10 @@ struct layer_norm_Gradient_Form2 {
     OPWEAVE_INLINE Tuple<float, float> map(
         float grad, float weight, float quotient, float weighted2, float quotient6,
         float chosen) const {
-      float weighted = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      float weighted = math::multiply(grad, weight);
+      float weighted3 = math::where(math::bitwise_invert(has_weight), grad, weighted);
       float across = math::subtract(
-          math::subtract(weighted, quotient), math::multiply(weighted2, quotient6));
+          math::subtract(weighted3, quotient), math::multiply(weighted2, quotient6));
       return {math::multiply(across, chosen), math::multiply(grad, weighted2)};
     }
   };
@@ -1367,7 +1373,8 @@ struct layer_norm_Gradient_Form3 {
     alignas(kValueBytes) bool has_weight;
 
     OPWEAVE_INLINE double map(double grad, double weight) const {
-      return math::where(math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      double weighted = math::multiply(grad, weight);
+      return math::where(math::bitwise_invert(has_weight), grad, weighted);
     }
   };
 
@@ -1429,10 +1436,10 @@ struct layer_norm_Gradient_Form3 {
 
     OPWEAVE_INLINE double map(
         double grad, double weight, double x, double centre, double quotient2) const {
-      double weighted = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      double weighted = math::multiply(grad, weight);
+      double weighted2 = math::where(math::bitwise_invert(has_weight), grad, weighted);
       double standard = math::multiply(math::subtract(x, centre), quotient2);
-      return math::multiply(weighted, standard);
+      return math::multiply(weighted2, standard);
     }
   };
 
@@ -1458,11 +1465,11 @@ struct layer_norm_Gradient_Form3 {
     OPWEAVE_INLINE Tuple<double, double> map(
         double grad, double weight, double quotient, double x, double centre, double quotient2,
         double quotient3) const {
-      double weighted = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      double weighted = math::multiply(grad, weight);
+      double weighted2 = math::where(math::bitwise_invert(has_weight), grad, weighted);
       double standard = math::multiply(math::subtract(x, centre), quotient2);
       double across = math::subtract(
-          math::subtract(weighted, quotient), math::multiply(standard, quotient3));
+          math::subtract(weighted2, quotient), math::multiply(standard, quotient3));
       return {math::multiply(across, quotient2), math::multiply(grad, standard)};
     }
   };
@@ -1601,13 +1608,13 @@ struct layer_norm_Gradient_Form3 {
     OPWEAVE_INLINE Tuple<double, double> map(
         double grad, double weight, bool test2, double shifted, double quotient5, double larger,
         double sqrt2, double x, double centre, double quotient2) const {
-      double weighted = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      double weighted = math::multiply(grad, weight);
+      double weighted2 = math::where(math::bitwise_invert(has_weight), grad, weighted);
       double scaled = math::subtract(shifted, quotient5);
       double careful = math::divide(math::divide(scaled, larger), sqrt2);
       double standard = math::multiply(math::subtract(x, centre), quotient2);
-      double weighted2 = math::where(test2, careful, standard);
-      return {math::multiply(weighted, weighted2), weighted2};
+      double weighted3 = math::where(test2, careful, standard);
+      return {math::multiply(weighted2, weighted3), weighted3};
     }
   };
 
@@ -1633,10 +1640,10 @@ struct layer_norm_Gradient_Form3 {
     OPWEAVE_INLINE Tuple<double, double> map(
         double grad, double weight, double quotient, double weighted2, double quotient6,
         double chosen) const {
-      double weighted = math::where(
-          math::bitwise_invert(has_weight), grad, math::multiply(grad, weight));
+      double weighted = math::multiply(grad, weight);
+      double weighted3 = math::where(math::bitwise_invert(has_weight), grad, weighted);
       double across = math::subtract(
-          math::subtract(weighted, quotient), math::multiply(weighted2, quotient6));
+          math::subtract(weighted3, quotient), math::multiply(weighted2, quotient6));
       return {math::multiply(across, chosen), math::multiply(grad, weighted2)};
     }
   };

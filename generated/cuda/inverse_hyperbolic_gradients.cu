@@ -6,9 +6,13 @@
 namespace opweave::kernels {
 
 using asinh_Gradient_float16 = formulas::asinh_Gradient_Form1;
+using asinh_Gradient_float16_Case1 = formulas::asinh_Gradient_Form2<float>;
 using asinh_Gradient_bfloat16 = formulas::asinh_Gradient_Form1;
-using asinh_Gradient_float32 = formulas::asinh_Gradient_Form2;
-using asinh_Gradient_float64 = formulas::asinh_Gradient_Form3;
+using asinh_Gradient_bfloat16_Case1 = formulas::asinh_Gradient_Form2<float>;
+using asinh_Gradient_float32 = formulas::asinh_Gradient_Form3;
+using asinh_Gradient_float32_Case1 = formulas::asinh_Gradient_Form4;
+using asinh_Gradient_float64 = formulas::asinh_Gradient_Form5;
+using asinh_Gradient_float64_Case1 = formulas::asinh_Gradient_Form2<double>;
 
 using acosh_Gradient_float16 = formulas::acosh_Gradient_<float>;
 using acosh_Gradient_bfloat16 = formulas::acosh_Gradient_<float>;

@@ -497,10 +497,10 @@ struct layer_norm_Form1 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        float weighted = math::where(
-            math::bitwise_invert(has_weight), standard, math::multiply(standard, weight[i]));
+        float weighted = math::multiply(standard, weight[i]);
+        float weighted2 = math::where(math::bitwise_invert(has_weight), standard, weighted);
         result[i] = math::where(
-            math::bitwise_invert(has_bias), weighted, math::add(weighted, bias[i]));
+            math::bitwise_invert(has_bias), weighted2, math::add(weighted2, bias[i]));
       }
       tile.template store<0>(result);
     }
@@ -602,10 +602,10 @@ struct layer_norm_Form1 {
         float careful = math::divide(math::divide(scaled, larger[i]), sqrt[i]);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
         float standard2 = math::where(is_rare[i], careful, standard);
-        float weighted = math::where(
-            math::bitwise_invert(has_weight), standard2, math::multiply(standard2, weight[i]));
+        float weighted = math::multiply(standard2, weight[i]);
+        float weighted2 = math::where(math::bitwise_invert(has_weight), standard2, weighted);
         result2[i] = math::where(
-            math::bitwise_invert(has_bias), weighted, math::add(weighted, bias[i]));
+            math::bitwise_invert(has_bias), weighted2, math::add(weighted2, bias[i]));
       }
       tile.template store<0>(result2);
     }
@@ -693,10 +693,10 @@ struct layer_norm_Form2 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double standard = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
-        double weighted = math::where(
-            math::bitwise_invert(has_weight), standard, math::multiply(standard, weight[i]));
+        double weighted = math::multiply(standard, weight[i]);
+        double weighted2 = math::where(math::bitwise_invert(has_weight), standard, weighted);
         result[i] = math::where(
-            math::bitwise_invert(has_bias), weighted, math::add(weighted, bias[i]));
+            math::bitwise_invert(has_bias), weighted2, math::add(weighted2, bias[i]));
       }
       tile.template store<0>(result);
     }
@@ -797,10 +797,10 @@ struct layer_norm_Form2 {
         double careful = math::divide(math::divide(scaled, larger[i]), sqrt[i]);
         double standard = math::multiply(math::subtract(x[i], centre[i]), quotient[i]);
         double standard2 = math::where(is_rare[i], careful, standard);
-        double weighted = math::where(
-            math::bitwise_invert(has_weight), standard2, math::multiply(standard2, weight[i]));
+        double weighted = math::multiply(standard2, weight[i]);
+        double weighted2 = math::where(math::bitwise_invert(has_weight), standard2, weighted);
         result2[i] = math::where(
-            math::bitwise_invert(has_bias), weighted, math::add(weighted, bias[i]));
+            math::bitwise_invert(has_bias), weighted2, math::add(weighted2, bias[i]));
       }
       tile.template store<0>(result2);
     }

@@ -222,10 +222,10 @@ struct rms_norm_Gradient_Form1 {
       cuda::PerElement<float, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float grad_scaled = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float grad_scaled = math::multiply(grad[i], weight[i]);
+        float grad_scaled2 = math::where(math::bitwise_invert(has_weight), grad[i], grad_scaled);
         product[i] = math::multiply(x[i], x[i]);
-        product2[i] = math::multiply(grad_scaled, x[i]);
+        product2[i] = math::multiply(grad_scaled2, x[i]);
       }
       sum_fold.add(tile, product);
       sum_fold2.add(tile, product2);
@@ -261,10 +261,11 @@ struct rms_norm_Gradient_Form1 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool test = math::bitwise_invert(has_weight);
-        float grad_scaled = math::where(test, grad[i], math::multiply(grad[i], weight[i]));
+        float grad_scaled = math::multiply(grad[i], weight[i]);
+        float grad_scaled2 = math::where(test, grad[i], grad_scaled);
         float product6 = math::multiply(quotient2[i], x[i]);
         float sum = math::add(
-            math::add(math::multiply(grad_scaled, quotient[i]), product6), product6);
+            math::add(math::multiply(grad_scaled2, quotient[i]), product6), product6);
         float scaled = math::multiply(x[i], quotient[i]);
         result[i] = sum;
         result2[i] = math::where(test, math::cast<float>(0), math::multiply(grad[i], scaled));
@@ -311,10 +312,10 @@ struct rms_norm_Gradient_Form1 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float quotient5 = math::divide(x[i], unit[i]);
-        float grad_scaled = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float grad_scaled = math::multiply(grad[i], weight[i]);
+        float grad_scaled2 = math::where(math::bitwise_invert(has_weight), grad[i], grad_scaled);
         product4[i] = math::multiply(quotient5, quotient5);
-        product5[i] = math::multiply(grad_scaled, quotient5);
+        product5[i] = math::multiply(grad_scaled2, quotient5);
         near_one[i] = quotient5;
       }
       sum_fold3.add(tile, product4);
@@ -348,10 +349,10 @@ struct rms_norm_Gradient_Form1 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float quotient5 = math::divide(x[i], unit[i]);
-        float grad_scaled = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float grad_scaled = math::multiply(grad[i], weight[i]);
+        float grad_scaled2 = math::where(math::bitwise_invert(has_weight), grad[i], grad_scaled);
         product4[i] = math::multiply(quotient5, quotient5);
-        product5[i] = math::multiply(grad_scaled, quotient5);
+        product5[i] = math::multiply(grad_scaled2, quotient5);
         near_one[i] = quotient5;
       }
       cuda::PerElement<float, Rows> result3;
@@ -359,13 +360,14 @@ struct rms_norm_Gradient_Form1 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool test = math::bitwise_invert(has_weight);
-        float grad_scaled = math::where(test, grad[i], math::multiply(grad[i], weight[i]));
+        float grad_scaled = math::multiply(grad[i], weight[i]);
+        float grad_scaled2 = math::where(test, grad[i], grad_scaled);
         float product6 = math::multiply(quotient4[i], near_one[i]);
         float grad_near_one = math::add(
-            math::add(math::multiply(grad_scaled, quotient3[i]), product6), product6);
+            math::add(math::multiply(grad_scaled2, quotient3[i]), product6), product6);
         float product7 = math::multiply(quotient2[i], x[i]);
         float sum = math::add(
-            math::add(math::multiply(grad_scaled, quotient[i]), product7), product7);
+            math::add(math::multiply(grad_scaled2, quotient[i]), product7), product7);
         float careful = math::multiply(near_one[i], quotient3[i]);
         float scaled = math::multiply(x[i], quotient[i]);
         float scaled2 = math::where(is_rare[i], careful, scaled);
@@ -398,10 +400,10 @@ struct rms_norm_Gradient_Form2 {
       cuda::PerElement<double, Rows> product2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double grad_scaled = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        double grad_scaled = math::multiply(grad[i], weight[i]);
+        double grad_scaled2 = math::where(math::bitwise_invert(has_weight), grad[i], grad_scaled);
         product[i] = math::multiply(x[i], x[i]);
-        product2[i] = math::multiply(grad_scaled, x[i]);
+        product2[i] = math::multiply(grad_scaled2, x[i]);
       }
       sum_fold.add(tile, product);
       sum_fold2.add(tile, product2);
@@ -437,10 +439,11 @@ struct rms_norm_Gradient_Form2 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool test = math::bitwise_invert(has_weight);
-        double grad_scaled = math::where(test, grad[i], math::multiply(grad[i], weight[i]));
+        double grad_scaled = math::multiply(grad[i], weight[i]);
+        double grad_scaled2 = math::where(test, grad[i], grad_scaled);
         double product6 = math::multiply(quotient2[i], x[i]);
         double sum = math::add(
-            math::add(math::multiply(grad_scaled, quotient[i]), product6), product6);
+            math::add(math::multiply(grad_scaled2, quotient[i]), product6), product6);
         double scaled = math::multiply(x[i], quotient[i]);
         result[i] = sum;
         result2[i] = math::where(test, math::cast<double>(0), math::multiply(grad[i], scaled));
@@ -487,10 +490,10 @@ struct rms_norm_Gradient_Form2 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double quotient5 = math::divide(x[i], unit[i]);
-        double grad_scaled = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        double grad_scaled = math::multiply(grad[i], weight[i]);
+        double grad_scaled2 = math::where(math::bitwise_invert(has_weight), grad[i], grad_scaled);
         product4[i] = math::multiply(quotient5, quotient5);
-        product5[i] = math::multiply(grad_scaled, quotient5);
+        product5[i] = math::multiply(grad_scaled2, quotient5);
         near_one[i] = quotient5;
       }
       sum_fold3.add(tile, product4);
@@ -524,10 +527,10 @@ struct rms_norm_Gradient_Form2 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double quotient5 = math::divide(x[i], unit[i]);
-        double grad_scaled = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        double grad_scaled = math::multiply(grad[i], weight[i]);
+        double grad_scaled2 = math::where(math::bitwise_invert(has_weight), grad[i], grad_scaled);
         product4[i] = math::multiply(quotient5, quotient5);
-        product5[i] = math::multiply(grad_scaled, quotient5);
+        product5[i] = math::multiply(grad_scaled2, quotient5);
         near_one[i] = quotient5;
       }
       cuda::PerElement<double, Rows> result3;
@@ -535,13 +538,14 @@ struct rms_norm_Gradient_Form2 {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         bool test = math::bitwise_invert(has_weight);
-        double grad_scaled = math::where(test, grad[i], math::multiply(grad[i], weight[i]));
+        double grad_scaled = math::multiply(grad[i], weight[i]);
+        double grad_scaled2 = math::where(test, grad[i], grad_scaled);
         double product6 = math::multiply(quotient4[i], near_one[i]);
         double grad_near_one = math::add(
-            math::add(math::multiply(grad_scaled, quotient3[i]), product6), product6);
+            math::add(math::multiply(grad_scaled2, quotient3[i]), product6), product6);
         double product7 = math::multiply(quotient2[i], x[i]);
         double sum = math::add(
-            math::add(math::multiply(grad_scaled, quotient[i]), product7), product7);
+            math::add(math::multiply(grad_scaled2, quotient[i]), product7), product7);
         double careful = math::multiply(near_one[i], quotient3[i]);
         double scaled = math::multiply(x[i], quotient[i]);
         double scaled2 = math::where(is_rare[i], careful, scaled);
@@ -573,8 +577,8 @@ struct layer_norm_Gradient_Form1 {
       cuda::PerElement<float, Rows> weighted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        weighted[i] = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float weighted3 = math::multiply(grad[i], weight[i]);
+        weighted[i] = math::where(math::bitwise_invert(has_weight), grad[i], weighted3);
       }
       sum_fold.add(tile, weighted);
       const auto x = tile.template load<0>();
@@ -636,10 +640,10 @@ struct layer_norm_Gradient_Form1 {
       cuda::PerElement<float, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted3 = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float weighted3 = math::multiply(grad[i], weight[i]);
+        float weighted4 = math::where(math::bitwise_invert(has_weight), grad[i], weighted3);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        product3[i] = math::multiply(weighted3, standard);
+        product3[i] = math::multiply(weighted4, standard);
       }
       sum_fold4.add(tile, product3);
     }
@@ -659,11 +663,11 @@ struct layer_norm_Gradient_Form1 {
       cuda::PerElement<float, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted3 = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float weighted3 = math::multiply(grad[i], weight[i]);
+        float weighted4 = math::where(math::bitwise_invert(has_weight), grad[i], weighted3);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         float across = math::subtract(
-            math::subtract(weighted3, quotient[i]), math::multiply(standard, quotient3[i]));
+            math::subtract(weighted4, quotient[i]), math::multiply(standard, quotient3[i]));
         result[i] = math::multiply(across, quotient2[i]);
         result2[i] = math::multiply(grad[i], standard);
       }
@@ -832,13 +836,13 @@ struct layer_norm_Gradient_Form1 {
       cuda::PerElement<float, Rows> weighted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted3 = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float weighted3 = math::multiply(grad[i], weight[i]);
+        float weighted4 = math::where(math::bitwise_invert(has_weight), grad[i], weighted3);
         float scaled = math::subtract(shifted[i], quotient5[i]);
         float careful = math::divide(math::divide(scaled, larger[i]), sqrt2[i]);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         float chosen2 = math::where(test2[i], careful, standard);
-        product6[i] = math::multiply(weighted3, chosen2);
+        product6[i] = math::multiply(weighted4, chosen2);
         weighted2[i] = chosen2;
       }
       sum_fold8.add(tile, product6);
@@ -869,23 +873,23 @@ struct layer_norm_Gradient_Form1 {
       cuda::PerElement<float, Rows> weighted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted3 = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float weighted3 = math::multiply(grad[i], weight[i]);
+        float weighted4 = math::where(math::bitwise_invert(has_weight), grad[i], weighted3);
         float scaled = math::subtract(shifted[i], quotient5[i]);
         float careful = math::divide(math::divide(scaled, larger[i]), sqrt2[i]);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         float chosen2 = math::where(test2[i], careful, standard);
-        product6[i] = math::multiply(weighted3, chosen2);
+        product6[i] = math::multiply(weighted4, chosen2);
         weighted2[i] = chosen2;
       }
       cuda::PerElement<float, Rows> result3;
       cuda::PerElement<float, Rows> result4;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted3 = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float weighted3 = math::multiply(grad[i], weight[i]);
+        float weighted4 = math::where(math::bitwise_invert(has_weight), grad[i], weighted3);
         float across = math::subtract(
-            math::subtract(weighted3, quotient[i]), math::multiply(weighted2[i], quotient6[i]));
+            math::subtract(weighted4, quotient[i]), math::multiply(weighted2[i], quotient6[i]));
         result3[i] = math::multiply(across, chosen[i]);
         result4[i] = math::multiply(grad[i], weighted2[i]);
       }
@@ -914,8 +918,8 @@ struct layer_norm_Gradient_Form2 {
       cuda::PerElement<float, Rows> weighted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        weighted[i] = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float weighted3 = math::multiply(grad[i], weight[i]);
+        weighted[i] = math::where(math::bitwise_invert(has_weight), grad[i], weighted3);
       }
       sum_fold.add(tile, weighted);
       const auto x = tile.template load<0>();
@@ -977,10 +981,10 @@ struct layer_norm_Gradient_Form2 {
       cuda::PerElement<float, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted3 = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float weighted3 = math::multiply(grad[i], weight[i]);
+        float weighted4 = math::where(math::bitwise_invert(has_weight), grad[i], weighted3);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        product3[i] = math::multiply(weighted3, standard);
+        product3[i] = math::multiply(weighted4, standard);
       }
       sum_fold4.add(tile, product3);
     }
@@ -1000,11 +1004,11 @@ struct layer_norm_Gradient_Form2 {
       cuda::PerElement<float, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted3 = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float weighted3 = math::multiply(grad[i], weight[i]);
+        float weighted4 = math::where(math::bitwise_invert(has_weight), grad[i], weighted3);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         float across = math::subtract(
-            math::subtract(weighted3, quotient[i]), math::multiply(standard, quotient3[i]));
+            math::subtract(weighted4, quotient[i]), math::multiply(standard, quotient3[i]));
         result[i] = math::multiply(across, quotient2[i]);
         result2[i] = math::multiply(grad[i], standard);
       }
@@ -1176,13 +1180,13 @@ struct layer_norm_Gradient_Form2 {
       cuda::PerElement<float, Rows> weighted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted3 = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float weighted3 = math::multiply(grad[i], weight[i]);
+        float weighted4 = math::where(math::bitwise_invert(has_weight), grad[i], weighted3);
         float scaled = math::subtract(shifted[i], quotient5[i]);
         float careful = math::divide(math::divide(scaled, larger[i]), sqrt2[i]);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         float chosen2 = math::where(test2[i], careful, standard);
-        product6[i] = math::multiply(weighted3, chosen2);
+        product6[i] = math::multiply(weighted4, chosen2);
         weighted2[i] = chosen2;
       }
       sum_fold8.add(tile, product6);
@@ -1214,23 +1218,23 @@ struct layer_norm_Gradient_Form2 {
       cuda::PerElement<float, Rows> weighted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted3 = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float weighted3 = math::multiply(grad[i], weight[i]);
+        float weighted4 = math::where(math::bitwise_invert(has_weight), grad[i], weighted3);
         float scaled = math::subtract(shifted[i], quotient5[i]);
         float careful = math::divide(math::divide(scaled, larger[i]), sqrt2[i]);
         float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         float chosen2 = math::where(test2[i], careful, standard);
-        product6[i] = math::multiply(weighted3, chosen2);
+        product6[i] = math::multiply(weighted4, chosen2);
         weighted2[i] = chosen2;
       }
       cuda::PerElement<float, Rows> result3;
       cuda::PerElement<float, Rows> result4;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted3 = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        float weighted3 = math::multiply(grad[i], weight[i]);
+        float weighted4 = math::where(math::bitwise_invert(has_weight), grad[i], weighted3);
         float across = math::subtract(
-            math::subtract(weighted3, quotient[i]), math::multiply(weighted2[i], quotient6[i]));
+            math::subtract(weighted4, quotient[i]), math::multiply(weighted2[i], quotient6[i]));
         result3[i] = math::multiply(across, chosen[i]);
         result4[i] = math::multiply(grad[i], weighted2[i]);
       }
@@ -1259,8 +1263,8 @@ struct layer_norm_Gradient_Form3 {
       cuda::PerElement<double, Rows> weighted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        weighted[i] = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        double weighted3 = math::multiply(grad[i], weight[i]);
+        weighted[i] = math::where(math::bitwise_invert(has_weight), grad[i], weighted3);
       }
       sum_fold.add(tile, weighted);
       const auto x = tile.template load<0>();
@@ -1322,10 +1326,10 @@ struct layer_norm_Gradient_Form3 {
       cuda::PerElement<double, Rows> product3;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double weighted3 = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        double weighted3 = math::multiply(grad[i], weight[i]);
+        double weighted4 = math::where(math::bitwise_invert(has_weight), grad[i], weighted3);
         double standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        product3[i] = math::multiply(weighted3, standard);
+        product3[i] = math::multiply(weighted4, standard);
       }
       sum_fold4.add(tile, product3);
     }
@@ -1345,11 +1349,11 @@ struct layer_norm_Gradient_Form3 {
       cuda::PerElement<double, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double weighted3 = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        double weighted3 = math::multiply(grad[i], weight[i]);
+        double weighted4 = math::where(math::bitwise_invert(has_weight), grad[i], weighted3);
         double standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         double across = math::subtract(
-            math::subtract(weighted3, quotient[i]), math::multiply(standard, quotient3[i]));
+            math::subtract(weighted4, quotient[i]), math::multiply(standard, quotient3[i]));
         result[i] = math::multiply(across, quotient2[i]);
         result2[i] = math::multiply(grad[i], standard);
       }
@@ -1519,13 +1523,13 @@ struct layer_norm_Gradient_Form3 {
       cuda::PerElement<double, Rows> weighted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double weighted3 = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        double weighted3 = math::multiply(grad[i], weight[i]);
+        double weighted4 = math::where(math::bitwise_invert(has_weight), grad[i], weighted3);
         double scaled = math::subtract(shifted[i], quotient5[i]);
         double careful = math::divide(math::divide(scaled, larger[i]), sqrt2[i]);
         double standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         double chosen2 = math::where(test2[i], careful, standard);
-        product6[i] = math::multiply(weighted3, chosen2);
+        product6[i] = math::multiply(weighted4, chosen2);
         weighted2[i] = chosen2;
       }
       sum_fold8.add(tile, product6);
@@ -1557,23 +1561,23 @@ struct layer_norm_Gradient_Form3 {
       cuda::PerElement<double, Rows> weighted2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double weighted3 = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        double weighted3 = math::multiply(grad[i], weight[i]);
+        double weighted4 = math::where(math::bitwise_invert(has_weight), grad[i], weighted3);
         double scaled = math::subtract(shifted[i], quotient5[i]);
         double careful = math::divide(math::divide(scaled, larger[i]), sqrt2[i]);
         double standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
         double chosen2 = math::where(test2[i], careful, standard);
-        product6[i] = math::multiply(weighted3, chosen2);
+        product6[i] = math::multiply(weighted4, chosen2);
         weighted2[i] = chosen2;
       }
       cuda::PerElement<double, Rows> result3;
       cuda::PerElement<double, Rows> result4;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double weighted3 = math::where(
-            math::bitwise_invert(has_weight), grad[i], math::multiply(grad[i], weight[i]));
+        double weighted3 = math::multiply(grad[i], weight[i]);
+        double weighted4 = math::where(math::bitwise_invert(has_weight), grad[i], weighted3);
         double across = math::subtract(
-            math::subtract(weighted3, quotient[i]), math::multiply(weighted2[i], quotient6[i]));
+            math::subtract(weighted4, quotient[i]), math::multiply(weighted2[i], quotient6[i]));
         result3[i] = math::multiply(across, chosen[i]);
         result4[i] = math::multiply(grad[i], weighted2[i]);
       }

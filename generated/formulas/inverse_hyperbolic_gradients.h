@@ -14,51 +14,66 @@ struct asinh_Gradient_Form1 {
 
   OPWEAVE_INLINE float map(float x, float grad) const {
     float abs = math::abs(x);
-    float abs2 = math::abs(math::cast<float>(1));
-    bool test = math::bitwise_or(
-        math::equal(abs, math::cast<float>(math::infinity())),
-        math::equal(abs2, math::cast<float>(math::infinity())));
-    float unit = math::binade(math::maximum(abs, abs2));
+    float unit = math::binade(math::maximum(abs, math::abs(math::cast<float>(1))));
     float quotient = math::divide(x, unit);
     float quotient2 = math::divide(math::cast<float>(1), unit);
     float sum = math::add(math::multiply(quotient, quotient), math::multiply(quotient2, quotient2));
     float chosen = math::where(
-        test, math::cast<float>(math::infinity()), math::multiply(unit, math::sqrt(sum)));
+        math::equal(abs, math::cast<float>(math::infinity())), math::cast<float>(math::infinity()),
+        math::multiply(unit, math::sqrt(sum)));
     return math::divide(grad, chosen);
   }
 };
 
 // The gradient of asinh.
-// For float32.
+// For float16, bfloat16, float64.
+template <class T>
 struct asinh_Gradient_Form2 {
+  using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE T map(T /*x*/, T grad) const {
+    return math::divide(grad, math::cast<T>(math::infinity()));
+  }
+};
+
+// The gradient of asinh.
+// For float32.
+struct asinh_Gradient_Form3 {
   using Signature = float(float, float);
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE float map(float x, float grad) const {
     double a = math::cast<double>(x);
     double b = math::cast<double>(math::cast<float>(1));
-    bool test = math::bitwise_or(
-        math::equal(math::abs(a), math::cast<double>(math::infinity())),
-        math::equal(math::abs(b), math::cast<double>(math::infinity())));
     double sum = math::add(math::multiply(a, a), math::multiply(b, b));
-    float converted = math::cast<float>(
-        math::where(test, math::cast<double>(math::infinity()), math::sqrt(sum)));
-    return math::divide(grad, converted);
+    double chosen = math::where(
+        math::equal(math::abs(a), math::cast<double>(math::infinity())),
+        math::cast<double>(math::infinity()), math::sqrt(sum));
+    return math::divide(grad, math::cast<float>(chosen));
+  }
+};
+
+// The gradient of asinh.
+// For float32.
+struct asinh_Gradient_Form4 {
+  using Signature = float(float, float);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE float map(float /*x*/, float grad) const {
+    return math::divide(grad, math::cast<float>(math::cast<double>(math::infinity())));
   }
 };
 
 // The gradient of asinh.
 // For float64.
-struct asinh_Gradient_Form3 {
+struct asinh_Gradient_Form5 {
   using Signature = double(double, double);
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE double map(double x, double grad) const {
     double abs = math::abs(x);
     double abs2 = math::abs(math::cast<double>(1));
-    bool test = math::bitwise_or(
-        math::equal(abs, math::cast<double>(math::infinity())),
-        math::equal(abs2, math::cast<double>(math::infinity())));
     double larger = math::maximum(abs, abs2);
     double chosen = math::where(
         math::less(math::cast<double>(1e+150), larger), math::cast<double>(2.409919865102884e-181),
@@ -69,8 +84,10 @@ struct asinh_Gradient_Form3 {
     double smaller = math::minimum(abs, abs2);
     double b = math::multiply(smaller, chosen);
     double sqrt = math::sqrt(math::fma(a, a, math::multiply(b, b)));
-    return math::divide(
-        grad, math::where(test, math::cast<double>(math::infinity()), math::divide(sqrt, chosen)));
+    double chosen2 = math::where(
+        math::equal(abs, math::cast<double>(math::infinity())),
+        math::cast<double>(math::infinity()), math::divide(sqrt, chosen));
+    return math::divide(grad, chosen2);
   }
 };
 

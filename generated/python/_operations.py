@@ -111,6 +111,20 @@ def _rule1_of_reduce_as(_calls, x, target, dtype, result, grad):
     return _calls.beside(_calls.call(_ops["broadcast_to"], grad, shape=_calls.shape(x)), x, target)
 
 
+def _compose_random_permutation(_calls, n, dtype, seed, device):
+    keys = _calls.call(
+        _ops["random.integers"], low=-9223372036854775807, high=9223372036854775807, shape=(n,),
+        seed=seed, device=device)
+    return _calls.call(
+        _ops["take"],
+        _calls.call(
+            _ops["arange"], n,
+            dtype=_calls.checked(
+                _ops["random.permutation"], ("int64" if dtype is None else dtype)),
+            device=device),
+        _calls.call(_ops["argsort"], keys))
+
+
 _abi.define(_ops["full"], composition=_compose_full)
 _abi.define(_ops["zeros"], composition=_compose_zeros)
 _abi.define(_ops["ones"], composition=_compose_ones)
@@ -417,3 +431,4 @@ _abi.define(
 _abi.define(
     _ops["layer_norm"], kernels=[_ops["layer_norm_Gradient"]], cotangents=[0],
     outputs={"x": 0, "weight": 1, "bias": 2})
+_abi.define(_ops["random.permutation"], composition=_compose_random_permutation)

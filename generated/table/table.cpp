@@ -28,10 +28,11 @@
 #include "table/sorting_ops.h"
 #include "table/products_ops.h"
 #include "table/normalization_ops.h"
+#include "table/random_ops.h"
 
 const opweave::abi::Table* opweave_pack() {
   using namespace opweave::abi;
-  static constexpr std::array<Op, 213> kOps = {
+  static constexpr std::array<Op, 220> kOps = {
       records::kOp_fill_constant,
       records::kOp_full,
       records::kOp_zeros,
@@ -245,6 +246,13 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_rms_norm_Gradient,
       records::kOp_layer_norm,
       records::kOp_layer_norm_Gradient,
+      records::kOp_random_uniform,
+      records::kOp_random_normal,
+      records::kOp_random_exponential,
+      records::kOp_random_integers,
+      records::kOp_random_bernoulli,
+      records::kOp_random_categorical,
+      records::kOp_random_permutation,
   };
   static constexpr opweave::CudaLayout kCuda{.geometry_size = sizeof(opweave::cuda::Geometry),
                                              .slot_size = sizeof(opweave::cuda::Slot)};

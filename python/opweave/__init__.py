@@ -2,6 +2,7 @@
 
 from . import _members as _members
 from . import cuda as cuda
+from . import random as random
 from ._core import *  # noqa: F403
 from ._data_types import *  # noqa: F403
 from ._dtypes import *  # noqa: F403

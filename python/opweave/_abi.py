@@ -76,13 +76,18 @@ def define(
     kernels: Sequence[Operation] = (),
     cotangents: Sequence[int] = (),
     outputs: Mapping[str, int] | None = None,
+    sources: Sequence[Sequence[str]] = (),
     rules: Mapping[str, Program] | None = None,
     shape: str | None = None,
     result_dtype: str | None = None,
 ) -> None:
     op.composition = composition
     op.shape_rule, op.dtype_rule = shape, result_dtype
-    op.gradient = Gradient(obstacle, tuple(kernels), tuple(cotangents), outputs or {}, rules or {})
+    names = [parameter.name for parameter in op.parameters]
+    numbers = tuple(tuple(map(names.index, own)) for own in sources)
+    op.gradient = Gradient(
+        obstacle, tuple(kernels), tuple(cotangents), outputs or {}, numbers, rules or {}
+    )
 
 
 def operation_of(function: object) -> Operation | None:

@@ -26,12 +26,12 @@ OWN_TYPES = frozenset(
 class Parameter:
     name: str
     # One of ARRAY_KINDS, or float, int, bool, scalar, shape, dtype, device, axis, axes, object,
-    # tensors, literal, axis_pairs or counts.
+    # tensors, literal, axis_pairs, counts or seed.
     kind: str
     dtype: DType | None  # As in Tensor[bool] and PerRow[int64].
     is_required: bool
     default: bool | int | float | str | tuple[int, ...] | None
-    takes_none: bool  # Not counting an axis, whose own type holds None.
+    takes_none: bool  # Not counting an axis or a seed, whose own type holds None.
     is_variadic: bool  # It is written `*name: Tensor`, and is given as one list.
 
     @property
@@ -51,6 +51,8 @@ class Gradient:
     kernels: tuple["Operation", ...] = ()  # Of a formula.
     cotangents: tuple[int, ...] = ()  # The outputs for which a kernel takes one.
     outputs: Mapping[str, int] = field(default_factory=dict)  # Of the last kernel, by parameter.
+    # Empty, or for each output the numbers of the parameters that its gradient can reach.
+    sources: tuple[tuple[int, ...], ...] = ()
     # By parameter. Each takes the op's arguments, then its results, then their cotangents.
     rules: Mapping[str, Program] = field(default_factory=dict)
 
@@ -104,6 +106,17 @@ class Operation:
     @functools.cached_property
     def attribute_numbers(self) -> tuple[int, ...]:
         return tuple(n for n, parameter in enumerate(self.parameters) if not parameter.is_array)
+
+    @functools.cached_property
+    def seed_numbers(self) -> tuple[int, ...]:
+        return tuple(n for n, parameter in enumerate(self.parameters) if parameter.kind == "seed")
+
+    def seeded(self, arguments: Sequence[Any], next_seed: Callable[[], Any]) -> tuple[Any, ...]:
+        """With a seed in the place of each None, so that a gradient can draw the same numbers."""
+        return tuple(
+            next_seed() if argument is None and number in self.seed_numbers else argument
+            for number, argument in enumerate(arguments)
+        )
 
     @functools.cached_property
     def returns_tuple(self) -> bool:

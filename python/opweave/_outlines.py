@@ -91,6 +91,8 @@ class Outliner(Calls):
                 shape, argument = _lengths(argument), ()
             elif parameter.kind == "device":
                 argument = "cpu"
+            elif parameter.kind == "seed":
+                argument = 0
             elif parameter.kind == "int" and op.form == "indexed" and argument is not None:
                 if self.is_array(argument):
                     raise DependsOnDataError(op)

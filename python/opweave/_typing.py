@@ -13,6 +13,7 @@ OperandLike: TypeAlias = TensorLike | np.generic | complex
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | TensorLike
 AxesLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 AxisPairsLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex | Sequence[SupportsIndex]]
+SeedLike: TypeAlias = SupportsIndex | TensorLike | None
 DTypeLike: TypeAlias = np.dtype[Any] | type | str
 IndexItem: TypeAlias = SupportsIndex | slice | EllipsisType | TensorLike | Sequence[Any] | None
 Index: TypeAlias = IndexItem | tuple[IndexItem, ...]

@@ -50,6 +50,7 @@ class _Tape(Calls):
         self.varied = set(map(id, varied))
 
     def run(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
+        arguments = op.seeded(arguments, _core._next_seed)
         if is_transparent(op):
             return run_composition(op, self, arguments)
         results = op.run(*arguments)
@@ -83,8 +84,8 @@ class Pullback:
     def __init__(self, op: Operation, given: tuple[Any, ...], count: int) -> None:
         """The first `count` arguments are differentiated."""
         self.op = op
-        self.given = given
         self.framework = _frameworks.framework_of(op, given)
+        self.given = given = self.framework.seeded(op, given)
         self.framework.check_untracked(op, given)
         with self.framework.stream_of(given):
             self.arguments = self._imported()

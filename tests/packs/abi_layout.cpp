@@ -109,7 +109,7 @@ AT(Output, result, 4);
 AT(Output, stores, 5);
 AT(Output, per_row, 6);
 
-static_assert(sizeof(Kernel) == 96);
+static_assert(sizeof(Kernel) == 120);
 AT(Kernel, size, 0);
 AT(Kernel, dtype, 4);
 AT(Kernel, is_costly, 5);

@@ -105,7 +105,8 @@ def _graph(
         )
         gradient = Tensor(name, Role.OUTPUT, operand.dtype, operand.shape, operand=operand.name)
         outputs.append(replace(gradient, is_wanted=wanted, is_shared=shared))
-    inputs = [*system.of_role(Role.INPUT), *seeds.values()]
+    inputs, count = system.of_role(Role.INPUT), len(forward.operands)
+    inputs[count:count] = seeds.values()  # The positions stay last.
     tensors = {tensor.name: tensor for tensor in (*outputs, *inputs)}
     for tensor in (*system.tensors.values(), *shares.tensors.values()):
         tensors.setdefault(tensor.name, replace(tensor, role=Role.LOCAL))
@@ -169,7 +170,8 @@ def _inlined_if_cheap(system: System, name: str) -> System:
 
 
 def _is_cheap(value: Node) -> bool:
-    nodes = [node for node in walk([value]) if node.action in (Action.APPLY, Action.TOTAL)]
+    working = (Action.APPLY, Action.TOTAL, Action.LOOP)
+    nodes = [node for node in walk([value]) if node.action in working]
     return len(nodes) <= _CHEAP_NODES and not any(
-        node.action is Action.TOTAL or PRIMITIVES[node.label].is_costly for node in nodes
+        node.action is not Action.APPLY or PRIMITIVES[node.label].is_costly for node in nodes
     )

@@ -8,7 +8,7 @@ from ...ir.graph import Action, Node
 from ...ir.indexed.positions import is_tame, literal_of
 from ...ir.indexed.space import NOTHING
 from ...schedule.nests.plan import Plan
-from ..functor import Spell, spell_node
+from ..functor import LoopBodies, spell_node
 
 # Each with how tightly it binds.
 _INFIX = {"add": ("+", 2), "subtract": ("-", 2), "multiply": ("*", 3)}
@@ -46,9 +46,10 @@ def _is_connective(node: Node) -> bool:
 
 
 class Expressions:
-    def __init__(self, plan: Plan, spell: Spell, tensors: Mapping[str, str]) -> None:
+    def __init__(self, plan: Plan, loops: LoopBodies, tensors: Mapping[str, str]) -> None:
         self.plan = plan
-        self.spell = spell
+        self.loops = loops
+        self.spell = loops.spell
         self.tensors = tensors
         self.names: ChainMap[Node, str] = ChainMap()
         self.origins: dict[Node, str] = {}  # For a counter of lanes, the first of its strip.
@@ -109,7 +110,7 @@ class Expressions:
             return f"int64_t{{{literal_of(node)}}}", _ATOM
         if node.action is Action.CONSTANT and node.label == NOTHING:
             return f"math::cast<{self.spell(node.dtype)}>(0)", _ATOM
-        return spell_node(node, [self.of(source) for source in node.inputs], self.spell), _ATOM
+        return spell_node(node, [self.of(source) for source in node.inputs], self.loops), _ATOM
 
     def _arithmetic(self, node: Node) -> tuple[str, int]:
         def part(source: Node, binding: int) -> str:

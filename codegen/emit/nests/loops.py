@@ -10,12 +10,12 @@ from ...ir.indexed.equations import Role
 from ...ir.indexed.space import name_of
 from ...ir.names import Namer
 from ...ir.signature import Signature
+from ...schedule.costs import takes_path
 from ...schedule.lowering import Lowered
 from ...schedule.nests.access import packed_length
 from ...schedule.nests.instructions import STRIP, Block, Let, Store, everything_in, operands_of
 from ...schedule.nests.plan import Plan
-from ...schedule.nests.strips import takes_path
-from ..functor import Spell
+from ..functor import LoopBodies, LoopBody, Spell
 from .expressions import Expressions
 from .statements import Line, Statements
 from .tables import Table, write_tables
@@ -23,7 +23,8 @@ from .tables import Table, write_tables
 # What the generated code calls, besides the names that any kernel avoids.
 _HELPERS = """
     across attribute check_each check_ends dtype_of greatest is_outside keep_first_across
-    keep_first_extreme least lengths literal modulo named prefetch quotient with_rare_inputs work
+    keep_first_extreme least lengths literal modulo named prefetch quotient with_loop
+    with_rare_inputs work
 """
 
 
@@ -39,6 +40,7 @@ class Loops:
     constants: tuple[tuple[str, int], ...]
     attributes: tuple[str, ...]
     functions: tuple[Function, ...]
+    loops: tuple[LoopBody, ...]
     tables: tuple[Table, ...] = ()
 
 
@@ -48,7 +50,7 @@ def write_cpu_loops(signature: Signature, kernel: Lowered, spell: Spell) -> Loop
     lines = writer.lines_of(kernel.nest.admission, {})
     functions = Function("What the host checks first.", "Admit", lines), *writer.stages()
     tables = write_tables(kernel.nest, signature, kernel.attributes, spell)
-    return Loops((("kStrip", STRIP),), writer.attributes, functions, tables)
+    return Loops((("kStrip", STRIP),), writer.attributes, functions, writer.loops.written, tables)
 
 
 def write_cuda_loops(kernel: Lowered, spell: Spell) -> Loops:
@@ -57,13 +59,14 @@ def write_cuda_loops(kernel: Lowered, spell: Spell) -> Loops:
     parts = sum(len(stage.parts) for stage in plan.stages)
     writer = _Writer(kernel, plan, spell)
     constants = ("kTensorCount", len(plan.system.tensors)), ("kPartCount", parts)
-    return Loops(constants, writer.attributes, tuple(writer.stages()))
+    return Loops(constants, writer.attributes, tuple(writer.stages()), writer.loops.written)
 
 
 class _Writer:
     def __init__(self, kernel: Lowered, plan: Plan, spell: Spell) -> None:
         self.plan = plan
         self.spell = spell
+        self.loops = LoopBodies(plan.system.space.graph, spell)
         self.namer = Namer(_HELPERS.split())
         system = plan.system
         flags = [f for t in system.of_role(Role.OUTPUT) for f in (t.is_wanted, t.is_shared) if f]
@@ -103,7 +106,7 @@ class _Writer:
                 lines.append(f"const {kind} {self.tensors[tensor.name]} = work.tensors[{number}];")
         if any(isinstance(each, Let) and takes_path(each.node) for each in instructions):
             lines.append("[[maybe_unused]] math::FullPath path;")
-        expressions = Expressions(self.plan, self.spell, self.tensors)
+        expressions = Expressions(self.plan, self.loops, self.tensors)
         expressions.names.update(self.given | ends)
         statements = Statements(expressions, deepcopy(self.namer), body).lines
         return (*((0, line) for line in lines), *statements, (0, "return {};"))

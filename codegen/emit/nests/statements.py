@@ -36,7 +36,8 @@ from ...schedule.nests.instructions import (
     everything_in,
     operands_of,
 )
-from ..functor import noun_for
+from ...schedule.nests.strips import repeats
+from ..functor import noun_for, type_of
 from .expressions import Expressions, is_written_in_place
 
 _CALLS_PER_LINE = 3
@@ -100,6 +101,7 @@ class Statements:
                 if is_written_in_place(node):
                     calls[node] -= 1
                     continue
+                is_once &= node.action not in (Action.LOOP, Action.RESULT)
                 if is_once and node not in self.space.graph.names and not self._is_position(node):
                     continue
                 calls[node] = 0
@@ -116,7 +118,7 @@ class Statements:
                 self._line(f"{text.names[node]} = {text.computing(node)};")
             case Let(node):
                 value, name = text.computing(node), self._fresh(node)
-                self._line(f"{text.spell(node.dtype)} {name} = {value};")
+                self._line(f"{type_of(node, text.spell)} {name} = {value};")
                 text.names[node] = name
             case Declare():
                 self._declare(instruction)
@@ -334,6 +336,12 @@ class Statements:
                 element = self._variable(name, each.add.term.dtype, is_strip=True)
                 self.companions[each.add.variable, "terms"] = element
         name, span = strip.name, strip.span
+        if repeats(first := loop.body[0]) and isinstance(first, Let):
+            body = self.text.loops.name_of(first.node)
+            opening = f"with_loop<{body}>({span}, [&](auto& path, int64_t {name}) OPWEAVE_LAMBDA"
+            with self._braces(opening, "});"):
+                self.strip = replace(strip, is_in_lane=True)
+                return self._block(loop.body)
 
         def write() -> None:
             if loop.is_independent:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ...ir.dimensions import Dimensions
+from ...ir.dimensions import ONE_PER_ELEMENT, Dimensions
 from ...ir.graph import Action, Node
 from ...ir.indexed.equations import Role, System, Tensor
 from ...ir.indexed.positions import literal_of
 from ...ir.indexed.printing import print_expression
-from ...ir.signature import Signature
+from ...ir.signature import Signature, Type
 from ...schedule.nests.access import packed_length
 from ...schedule.nests.plan import Nest, Plan
 from ..functor import Spell
@@ -27,11 +27,13 @@ def write_tables(
 ) -> tuple[Table, ...]:
     system = nest.cuda.system
     writer = _Tables(system, attributes, spell)
-    inputs = zip(system.of_role(Role.INPUT), signature.inputs, strict=True)
+    shapes = [parameter.dimensions for parameter in signature.inputs]
+    shapes += [ONE_PER_ELEMENT] * bool(signature.first(Type.SEED))  # The positions.
+    inputs = zip(system.of_role(Role.INPUT), shapes, strict=True)
     outputs = zip(system.of_role(Role.OUTPUT), signature.output_dimensions, strict=True)
     faults = ((f"Failure::{fault.failure}", quoted(fault.message)) for fault in nest.faults)
     tables = [
-        Table("NestTensor", "kInputs", (*(writer.argument(t, p.dimensions) for t, p in inputs),)),
+        Table("NestTensor", "kInputs", (*(writer.argument(*pair) for pair in inputs),)),
         Table("NestTensor", "kOutputs", (*(writer.argument(*pair) for pair in outputs),)),
         *writer.of_plan(nest.cpu, "kCpu"),
         *writer.of_plan(nest.cuda, "kCuda"),

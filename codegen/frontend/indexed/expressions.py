@@ -12,7 +12,7 @@ from ...ir.primitives import PAIRWISE
 from ...ir.values import Maybe, Meaning, MisuseError, Number, Typed, Value
 from ...problems import AlreadyReportedError, map_all
 from ...spec.definition import read_target
-from ..formula import Typer
+from ..control import Typer, seeds_at
 from ..inlining import Frame, Scope
 from . import totals
 from .builder import IndexedBuilder
@@ -34,8 +34,7 @@ class Abbreviation:
     scope: Scope
 
 
-class ExpressionTyper(Typer):
-    tests_anything = True
+class IndexedTyper(Typer):
     builder: IndexedBuilder
 
     def __init__(self, frame: Frame, scope: Scope, tensors: dict[str, Tensor]) -> None:
@@ -174,6 +173,8 @@ class ExpressionTyper(Typer):
         }
         tested |= dict(zip(abbreviation.names, given, strict=True))
         with self.scoped(abbreviation.scope | tested):
+            for part, value in zip(parts, given, strict=True):
+                self.scope |= seeds_at(self.scope, self.position(part, value))
             return self.value(abbreviation.value)
 
     def _as_counted(self, node: ast.expr, value: Value) -> Number:
@@ -218,11 +219,13 @@ class ExpressionTyper(Typer):
         name = self.new_name(target)
         match source:
             case ast.Call(ast.Name("range"), [_] | [_, _] | [_, _, _] as ends, []):
-                clause, self.scope[name] = self._range(name, ends)
+                clause, self.scope[name] = _, value = self._range(name, ends)
+                self.scope |= seeds_at(self.scope, self.builder.position(value))
             case ast.Tuple([_, *_] as items) | ast.List([_, *_] as items):
                 clause, self.scope[name] = over_items(
                     self.builder, name, map_all(self.value, items)
                 )
+                self.scope |= seeds_at(self.scope, clause.counter)
             case _:
                 raise self.error(
                     source, "a loop goes over `range(...)`, or a tuple such as (-1, 1)"

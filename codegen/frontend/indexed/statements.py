@@ -10,12 +10,15 @@ from ...ir.graph import Action, Node
 from ...ir.indexed.dependence import are_apart
 from ...ir.indexed.equations import Equation, Role, Tensor
 from ...ir.indexed.positions import literal_of
-from ...ir.values import MisuseError, Number, Typed, Value, common_dtype
+from ...ir.values import MisuseError, Number, Seed, Typed, Value, common_dtype
 from ...problems import Report
-from ...spec.definition import read_statement
+from ...spec.definition import For, read_statement
 from ...spec.dimensions import read_dimensions
+from ..control import seeds_at
 from ..inlining import Frame, Scope
-from .expressions import COUNTERS, Abbreviation, ExpressionTyper
+from ..loops import Range
+from .expressions import COUNTERS, Abbreviation, IndexedTyper
+from .loops import ReadsTensorsError, Recurrence, ScalarRepetition
 
 _EXTREMES = {"maximum": "max", "minimum": "min"}
 _LINES = (
@@ -42,7 +45,7 @@ class _Loops:
     outer_names: set[str] | None = None  # Those known before the innermost. None outside.
 
 
-class StatementTyper(ExpressionTyper):
+class StatementTyper(IndexedTyper):
     def __init__(
         self,
         frame: Frame,
@@ -61,6 +64,8 @@ class StatementTyper(ExpressionTyper):
         self.first_reads: dict[str, ast.stmt] = {}
         self.loops = _Loops()
         self.line = self.definition.last
+        self.recurrences: list[tuple[Recurrence, ast.stmt]] = []  # Loops that carry values.
+        self._is_in_recurrence = False
 
     def type_lines(self, lines: Sequence[ast.stmt]) -> None:
         report = Report()
@@ -127,7 +132,11 @@ class StatementTyper(ExpressionTyper):
             ):
                 remedy = f"declare it first, as in `{name}: [N]`"
                 raise MisuseError(f"only an output or a declared tensor can be updated; {remedy}")
+            case ast.If() if self._has_elements([line]):
+                raise MisuseError("an equation is not under `if`; write `y[i] = a if test else b`")
             case ast.Assign() | ast.AugAssign() | ast.For() | ast.If():
+                self._assign_values(line)
+            case ast.Assert() if not is_in_loop:
                 self._assign_values(line)
             case _:
                 raise MisuseError(_LINES)
@@ -164,15 +173,23 @@ class StatementTyper(ExpressionTyper):
             elif ast.unparse(target) in (self.loops.outer_names or ()):
                 remedy = "write a sum() over a generator, or a recurrence"
                 raise self.error(target, f"a value cannot be carried out of a loop; {remedy}")
-        match line:
-            case ast.For(iter=ast.Call(ast.Name("range"), [ast.Constant(int())], [])):
-                pass
-            case ast.For():
-                remedy = "for a total write `sum(... for i in range(N))`"
-                raise MisuseError(f"this loop must update a tensor, as in `y[i] += ...`; {remedy}")
         report = Report()
-        self._execute([read_statement(line, self.definition.source, "formula")], report)
+        self.execute([read_statement(line, self.definition.source, "formula")], report)
         report.raise_if_any()
+
+    def repeat(self, line: For, span: Range) -> None:
+        try:
+            return self.carry_through(line, ScalarRepetition(self.builder, span))
+        except ReadsTensorsError:
+            if self.loops.outer_names is not None or self._is_in_recurrence:
+                remedy = "write a sum() over a generator, or a recurrence"
+                raise MisuseError(f"an inner loop cannot carry what it reads; {remedy}") from None
+        recurrence, self._is_in_recurrence = Recurrence(self.builder, span), True
+        try:
+            self.carry_through(line, recurrence)
+        finally:
+            self._is_in_recurrence = False
+        self.recurrences.append((recurrence, line.node))
 
     def _unused_name(self, target: ast.expr) -> str:
         name = self.new_name(target)
@@ -232,11 +249,25 @@ class StatementTyper(ExpressionTyper):
                     remedy = "shift the reads instead, as in `y[t] = x[t - 1]`"
                     raise self.error(part, f"on the left of `=`, a new name stands alone; {remedy}")
             subscripts = tuple(map(self.subscript, parts, shape))
+            self._place_seeds(counters[len(self.loops.counters) :], subscripts, shape, update)
             value = self.value(written)
         condition = self.space.all_of(self.loops.tests)
         equation = Equation(name, subscripts, self.space.false, tuple(counters), condition, update)
         (self._check_update if update else self._check_equation)(equation, parts, value)
         self.written.append(Written(equation, value, self.line))
+
+    def _place_seeds(
+        self, new: Sequence[Node], subscripts: Sequence[Node], shape: Sequence[Node], update: str
+    ) -> None:
+        """An equation draws by its element's position. An update has loops, whose turns count."""
+        for counter in new if update else ():
+            self.scope |= seeds_at(self.scope, counter)
+        for name, seed in () if update else self.scope.items():
+            if isinstance(seed, Seed):
+                position, apply = seed.position, self.space.apply
+                for subscript, length in zip(subscripts, shape, strict=True):
+                    position = apply("add", apply("multiply", position, length), subscript)
+                self.scope[name] = replace(seed, position=position)
 
     def _has_new_name(self, subscript: ast.expr) -> bool:
         names = (node.id for node in ast.walk(subscript) if isinstance(node, ast.Name))
@@ -298,7 +329,7 @@ class StatementTyper(ExpressionTyper):
 
     def equation_of(self, written: Written, dtype: DType) -> Equation:
         try:
-            value = self.builder.convert(written.value, dtype).node
+            value = self.asserted(self.builder.convert(written.value, dtype)).node
         except MisuseError as misuse:
             raise self.error(written.line, str(misuse)) from None
         kept = self.kept_as(written.equation.target, dtype)

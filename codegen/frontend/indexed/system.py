@@ -14,11 +14,11 @@ from ...ir.indexed.simplify import literal_range
 from ...ir.indexed.space import Space
 from ...ir.kernel import ScalarGraph, Variant
 from ...ir.signature import Type
-from ...ir.values import Maybe, Typed
+from ...ir.values import Maybe, Seed, Typed
 from ...problems import Report, SpecError, error_at
 from ...spec.dimensions import fixed_names
 from ...spec.entries import Entry
-from ..formula import run_formula
+from ..control import run_formula
 from ..inlining import Frame, Scope, Typing, definition_for
 from ..library import Library
 from ..parameters import parameter_values
@@ -69,8 +69,10 @@ class _Attempt:
             name: Tensor(name, Role.OUTPUT, BOOL, tuple(map(builder.length_node, shape.lengths)))
             for name, shape in zip(signature.outputs, signature.output_dimensions, strict=True)
         }
-        self._add_operands(scope)
         definition = definition_for(entry, variant.dtype, is_inlined=False)
+        self.space.namer.reserve([*signature.names, *signature.outputs, *definition.names])
+        self.positions: dict[str, Tensor] = {}  # The last input, if there is a seed.
+        self._add_operands(scope)
         typing, own = Typing(builder, run_formula), library.seen_from(entry)
         frame = Frame(typing, own, entry, definition, signature.outputs, variant.dtype)
         self.typer = StatementTyper(frame, scope, self.tensors, assumed, builder.literal(guess))
@@ -96,6 +98,12 @@ class _Attempt:
             assert isinstance(operand, Typed)
             read = replace(operand, node=self.space.read(name, node.dtype, ()))
             scope[name] = replace(meaning, value=read) if isinstance(meaning, Maybe) else read
+        if positions := self.unfinished.positions:
+            name = self.space.namer.fresh(positions.label)
+            self.positions[name] = Tensor(name, Role.INPUT, INT64, ())
+            for key, seed in scope.items():
+                if isinstance(seed, Seed):
+                    scope[key] = replace(seed, position=self.space.read(name, INT64, ()))
 
     def dtypes(self) -> dict[str, DType]:
         """Of the outputs and the declared tensors."""
@@ -116,8 +124,11 @@ class _Attempt:
             name: replace(self.tensors[name], dtype=typer.kept_as(name, dtype))
             for name, dtype in dtypes.items()
         }
-        space.namer.reserve(tensors)
+        tensors |= self.positions
         lines = {typer.equation_of(w, dtypes[w.equation.target]): w.line for w in typer.written}
+        for recurrence, line in typer.recurrences:
+            tensors |= recurrence.tensors
+            lines |= dict.fromkeys(recurrence.equations, line)
         lines = {_with_steps_written_out(space, each): line for each, line in lines.items()}
         links = dependences([*lines])
         for cycle in (unit for unit in units([*lines], links) if among(unit, links)):

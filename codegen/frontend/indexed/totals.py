@@ -73,7 +73,7 @@ class Terms:
         builder, apply = self.builder, self.builder.apply
         term = builder.convert(self.term, builder.dtype_for("exp", [self.term]))
         # The shift cancels, so nothing goes back through it.
-        largest = self._with_rule(self._total("max", term), [], lambda cotangent: cotangent)
+        largest = builder.marks.constant(self._total("max", term))
         lowest, highest = (builder.literal(sign * float("inf")) for sign in (-1, 1))
         # Since inf - inf is NaN.
         is_end = apply("bitwise_or", apply("equal", term, highest), apply("equal", largest, lowest))

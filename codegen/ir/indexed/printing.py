@@ -37,6 +37,10 @@ def _spelled(node: Node, names: Mapping[Node, str]) -> tuple[str, int]:
                 f"{kind_of(node)}({print_expression(term, names)} {_clause(counter, names)})",
                 _ATOM,
             )
+        case Action.RESULT, (loop,):
+            return f"{print_expression(loop, names, _ATOM)}[{node.label}]", _ATOM
+        case Action.LOOP, inputs:
+            return f"loop({listed(inputs)})", _ATOM
         case Action.GUARD, (value, _):
             return print_expression(value, names, _ATOM), _ATOM
         case ((Action.APPLY | Action.POSITION), (left, right)) if node.label in _INFIX:

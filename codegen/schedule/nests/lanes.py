@@ -9,7 +9,7 @@ from ...ir.indexed.equations import Equation, Role, System, Tensor
 from ...ir.indexed.extents import LONG, likely_extent, likely_turns
 from ...ir.indexed.facts import Facts
 from ...ir.indexed.simplify import simplify_equation
-from ...ir.primitives import PRIMITIVES
+from ..costs import is_costly
 from .access import Access, access_in, access_of
 from .instructions import VECTOR
 from .read_forms import straightened, with_interior, with_literal_cases
@@ -17,6 +17,7 @@ from .read_forms import straightened, with_interior, with_literal_cases
 IN_LANES = "in lanes"  # In the label of a total whose own counter is the vectors'.
 
 # A scalar operation takes 1.
+_LIKELY_TURNS = 32  # Of a loop that carries values.
 _COSTLY = 8
 _IN_VECTORS = {Access.CONTIGUOUS: 1, Access.STRIDED: 3}
 _BY_LANE = 1.5  # Worse than a scalar loop, which would go through memory in its order.
@@ -25,9 +26,9 @@ _ACROSS_LANES = 16  # To combine the lanes of a total.
 
 
 def weight_of(node: Node) -> int:
-    if node.action is Action.APPLY:
-        return _COSTLY if PRIMITIVES[node.label].is_costly else 1
-    return int(node.action in (Action.READ, Action.CAST, Action.TOTAL))
+    if is_costly(node):
+        return _COSTLY * (_LIKELY_TURNS if node.action is Action.LOOP else 1)
+    return int(node.action in (Action.APPLY, Action.READ, Action.CAST, Action.TOTAL))
 
 
 def is_loop(node: Node) -> bool:

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from ...ir.graph import Node
 from ...ir.indexed.equations import Equation, System
 from ...ir.indexed.facts import Facts
 from ...ir.indexed.simplify import simplify
+from ...ir.loops import with_loops_trimmed
 from .admission import is_too_large, may_fail
 from .fusion import Item, fuse
 from .hoisting import hoist_totals
@@ -36,6 +38,8 @@ class Nest:
 
 def schedule_nest(system: System) -> Nest:
     settled = system.with_equations(each.mapped(system.space.settled) for each in system.equations)
+    trimmed = partial(with_loops_trimmed, system.space.graph)
+    settled = settled.with_equations(each.mapped(trimmed) for each in settled.equations)
     system, faults = hoist_totals(fix_compared_sums(simplify(settled))), list[Fault]()
     cpu = _plan(*choose_lanes(system), faults, for_gpu=False)
     cuda = _plan(system, {}, faults, for_gpu=True)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from ...ir.dtypes import INT64
 from ...ir.graph import Action, Node, walk
 from ...ir.indexed.space import Space
-from ...ir.primitives import PRIMITIVES
+from ..costs import takes_path
 from .access import Access, access_of, are_lanes_apart, literal_slope, slope_of
 from .instructions import (
     Add,
@@ -42,10 +42,6 @@ def in_strips(space: Space, loop: For) -> For:
     body = strips.distribute(loop.body)
     strips.give_arrays(body)
     return replace(loop, body=body)
-
-
-def takes_path(node: Node) -> bool:
-    return node.action is Action.APPLY and node.dtype in PRIMITIVES[node.label].path_for
 
 
 class _Strips:
@@ -175,6 +171,8 @@ class _Strips:
             is_plain_store = isinstance(each, Store) and not each.update
             return is_plain_store or isinstance(each, Let | Declare | Assign | Reset | Collect)
 
+        if loop.body and (repeats(loop.body[0]) or repeats(instruction)):
+            return isinstance(instruction, Let) and instruction.node.action is Action.RESULT
         is_rare = _has_rare_inputs(instruction)
         if (loop.has_rare_inputs or is_rare) and not all(
             map(can_repeat, [*loop.body, instruction])
@@ -218,6 +216,11 @@ class _Strips:
 
     def _used_by(self, instruction: Instruction) -> list[Node]:
         return walk(operands_of(instruction), lambda node: node not in self.respelled)
+
+
+def repeats(instruction: Instruction) -> bool:
+    """Such a loop has an EachLane for just itself and its results."""
+    return isinstance(instruction, Let) and instruction.node.action is Action.LOOP
 
 
 def _has_rare_inputs(instruction: Instruction) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from ...ir.graph import Action, Node, walk
 from ...ir.indexed.facts import Facts
 from ...ir.indexed.space import NOTHING, tested_inputs
+from ...ir.loops import results_of
 from .instructions import Assign, Check, Declare, Fault, If, Let, Limits, Refuse
 from .lanes import is_loop, weight_of
 from .limits import limits_on
@@ -13,6 +14,7 @@ from .scopes import Scopes
 
 _WORTH_A_BRANCH = 8
 _LOOP_WEIGHT = 1000
+_LOOPS = (Action.TOTAL, Action.LOOP)
 
 
 def certain_parts(roots: Iterable[Node]) -> list[Node]:
@@ -90,6 +92,9 @@ class Values:
         if node.action is Action.READ:
             self.check(node.label, node.inputs)
         self.scopes.add(Let(node))
+        for result in results_of(self.space.graph, node) if node.action is Action.LOOP else ():
+            self.scopes.add(Let(result))  # At once, since a strip has no array for the loop itself.
+            self.scopes.current.known.add(result)
 
     # Choices
 
@@ -206,7 +211,7 @@ class Values:
     def weight_left(self, *roots: Node) -> int:
         """Of what has yet to be computed for these. A loop counts as much."""
         nodes = [node for node in walk(roots, self.scopes.has) if not self.scopes.has(node)]
-        return sum(_LOOP_WEIGHT if n.action is Action.TOTAL else weight_of(n) for n in nodes)
+        return sum(_LOOP_WEIGHT if n.action in _LOOPS else weight_of(n) for n in nodes)
 
     def filtering(
         self,

@@ -5,6 +5,7 @@
 #include <immintrin.h>
 #endif
 
+#include "core/positions.h"
 #include "cpu/copies/block_copies.h"
 #include "cpu/kernels/elements.h"
 #include "cpu/kernels/half_conversions.h"
@@ -161,6 +162,16 @@ void repeat(char* destination, const char* element, int64_t itemsize, int64_t co
   }
 }
 
+void copy_positions(char* to, Steps to_steps, const char* from, Steps from_steps, int64_t rows,
+                    int64_t columns) {
+  const int64_t step = from_steps.column >> kPositionShift, gap = to_steps.column / sizeof(int64_t);
+  for (int64_t row = 0; row < rows; ++row) {
+    int64_t* line = reinterpret_cast<int64_t*>(to + row * to_steps.row);
+    int64_t position = position_at(from + row * from_steps.row);
+    for (int64_t i = 0; i < columns; ++i, position += step) line[i * gap] = position;
+  }
+}
+
 template <class... Types>
 consteval Movers make_movers(std::type_identity<std::tuple<Types...>>) {
   return {{conversions_from<Types, Types...>()...},
@@ -168,7 +179,8 @@ consteval Movers make_movers(std::type_identity<std::tuple<Types...>>) {
           end_streaming,
           repeat,
           {BlockCopy<uint8_t>::run, BlockCopy<uint16_t>::run, BlockCopy<uint32_t>::run,
-           BlockCopy<uint64_t>::run, BlockCopy<Value>::run}};
+           BlockCopy<uint64_t>::run, BlockCopy<Value>::run},
+          copy_positions};
 }
 
 }  // namespace

@@ -27,7 +27,8 @@ struct Movers {
   void (*end_streaming)();
   // Writes `count` copies of one element.
   void (*repeat)(char* destination, const char* element, int64_t itemsize, int64_t count);
-  BlockFunction* copy_block[5];  // For elements of 1, 2, 4, 8 and 16 bytes.
+  BlockFunction* copy_block[5];   // For elements of 1, 2, 4, 8 and 16 bytes.
+  BlockFunction* copy_positions;  // The same from an input that has no memory: core/positions.h.
 
   MapFunction* conversion(DType source, DType target) const {
     return from[static_cast<int>(source)].to[static_cast<int>(target)];

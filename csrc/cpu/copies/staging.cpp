@@ -69,6 +69,7 @@ void TileReader::open(const Job& job, int index, TileLayout layout, const Worksp
   itemsize_ = itemsize(stored);
   is_run_ = layout.is_dense && (!tensor || tensor->is_aligned());
   is_usable_ = is_run_ && !convert_;
+  is_positions_ = is_positions(job, index);
   staged_ = nullptr;
   staged_size_ = 0;
 }
@@ -77,7 +78,9 @@ void TileReader::stage(char* data, int64_t rows, int64_t columns) {
   staged_ = data;
   staged_size_ = rows * columns;
   char* run = is_run_ ? data : convert_ ? scratch_ : buffer_;
-  if (rows == 1 && steps_.column == 0) {
+  if (is_positions_) {
+    movers().copy_positions(run, {columns * itemsize_, itemsize_}, data, steps_, rows, columns);
+  } else if (rows == 1 && steps_.column == 0) {
     movers().repeat(run, data, itemsize_, columns);
   } else if (!is_run_) {
     copy_block(run, {columns * itemsize_, itemsize_}, data, steps_, rows, columns, itemsize_);

@@ -107,6 +107,7 @@ class TileReader {
   int64_t itemsize_;
   bool is_run_;  // A tile is aligned and in sequence.
   bool is_usable_;
+  bool is_positions_;
   const char* staged_;
   int64_t staged_size_;
 };

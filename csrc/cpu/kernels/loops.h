@@ -17,6 +17,7 @@ consteval RowProgram program_of() {
   program.variable_count = std::size(Tables::kVariables);
   program.steps = Tables::kSteps;
   program.step_count = std::size(Tables::kSteps);
+  program.scans = requires { Tables::kScans; };
   for (const Step& step : Tables::kSteps) {
     program.scans |= step.action == Action::scan;
     program.needs_order |= step.action == Action::scan || step.action == Action::index ||
@@ -147,17 +148,30 @@ const Refusal* refusal(const Value* attributes) {
   return with_attributes<Check>(attributes)();
 }
 
+template <class Choice>
+int choice(const Value* attributes) {
+  return with_attributes<Choice>(attributes)();
+}
+
 // What only some kernels have. core/kernel.h says what each is.
 struct Extras {
   const Refusal* (*refusal)(const Value* attributes) = nullptr;
   std::span<const OwnDType> own_dtypes = {};
   std::optional<DType> scalar_dtype = {};
+  bool takes_positions = false;
+  bool has_loop = false;
+  int (*choose)(const Value* attributes) = nullptr;
+  const Kernel* cases = nullptr;
 
   constexpr Kernel added_to(Kernel kernel) const {
     kernel.refusal = refusal;
     kernel.own_dtypes = own_dtypes.data();
     kernel.own_dtype_count = own_dtypes.size();
     kernel.scalar_dtype = scalar_dtype.value_or(kernel.dtype);
+    kernel.takes_positions = takes_positions;
+    kernel.has_loop = has_loop;
+    kernel.choose = choose;
+    kernel.cases = cases;
     return kernel;
   }
 };

@@ -5,6 +5,7 @@
 
 #include "core/kernel.h"
 #include "cpu/kernels/half_conversions.h"
+#include "cpu/kernels/lanes.h"
 #include "math/paths.h"
 #include "math/tuple.h"
 
@@ -148,6 +149,10 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
                                      Path&... path) {
     // Not const, which would keep a tuple in memory and the loop scalar.
     auto results = formula.map(path..., at.template input<I, Inputs>(index)...);
+    write(at, index, results);
+  }
+
+  static OPWEAVE_INLINE void write(const auto& at, int64_t index, auto& results) {
     if constexpr (sizeof...(Results) == 1) {
       (store<Results>(at.outputs[R], index, results), ...);
     } else {
@@ -169,6 +174,18 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
       if constexpr (interleaves) digest ^= counter++;
     }
     if constexpr (interleaves) asm volatile("" : : "r"(digest));
+  }
+
+  static OPWEAVE_INLINE void compute_run(const Formula& formula, const auto& at, int64_t count,
+                                         math::FastPath& path)
+    requires HasLoops<Formula>
+  {
+    in_blocks<typename Formula::Loops>(
+        path, count,
+        [&](auto& lane_path, int64_t index) OPWEAVE_LAMBDA {
+          return formula.map(lane_path, at.template input<I, Inputs>(index)...);
+        },
+        [&](int64_t index, auto results) OPWEAVE_LAMBDA { write(at, index, results); });
   }
 
   [[gnu::noinline]] static void on_full_path(const Formula& formula, const Pointers& at,

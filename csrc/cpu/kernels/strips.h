@@ -4,7 +4,7 @@
 
 #include <type_traits>
 
-#include "cpu/kernels/elements.h"
+#include "cpu/kernels/lanes.h"
 #include "math/indexing.h"
 
 namespace opweave::nests {
@@ -184,6 +184,18 @@ OPWEAVE_INLINE Fault check_each(int number, Span lanes, int64_t length, const Po
 template <class Loop>
 OPWEAVE_INLINE void with_rare_inputs(const Loop& loop) {
   if (loop(math::FastPath()).met_rare) loop(math::FullPath());
+}
+
+// Runs one of a formula's own loops. `each(path, lane)` calls it, and keeps its results.
+template <class Loop, class Each>
+OPWEAVE_INLINE void with_loop(Span lanes, const Each& each) {
+  math::FastPath fast;
+  cpu::in_blocks<Tuple<Loop>>(
+      fast, lanes.end - lanes.begin,
+      [&](auto& path, int64_t lane) OPWEAVE_LAMBDA { return each(path, lanes.begin + lane), 0; },
+      [](int64_t, int) {});
+  math::FullPath full;
+  for (int64_t lane = lanes.begin; fast.met_rare && lane < lanes.end; ++lane) each(full, lane);
 }
 
 }  // namespace

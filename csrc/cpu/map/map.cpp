@@ -1,4 +1,6 @@
 // Runs an elementwise kernel.
+#include <atomic>
+
 #include "cpu/backend.h"
 #include "cpu/map/half_job.h"
 #include "cpu/map/map_plan.h"
@@ -183,9 +185,14 @@ class MapWorker {
   const MapPlan plan(job);
   const Panels panels(plan.loops, plan.panel);
   const BlockingScope blocking(is_long(plan.bytes));
+  std::atomic<int64_t> taken = 0;
   parallel_for(panels.count(), threads_for(plan.bytes), [&](int64_t begin, int64_t end) {
     MapWorker worker(job, plan);
-    for (int64_t index = begin; index < end; ++index) worker.run(panels, index);
+    if (job.kernel.has_loop) {  // Some panels may take far longer than others.
+      for (int64_t index; (index = taken++) < panels.count();) worker.run(panels, index);
+    } else {
+      for (int64_t index = begin; index < end; ++index) worker.run(panels, index);
+    }
     if (plan.streams) movers().end_streaming();
   });
 }
@@ -198,7 +205,7 @@ class MapWorker {
 }  // namespace
 
 void map(const Job& job) {
-  if (run_whole(job)) return;
+  if (!job.kernel.has_loop && run_whole(job)) return;
   job.kernel.map_halves ? run_on_halves(job) : run_in_panels(job);
 }
 

@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstdlib>
 
+#include "cpu/threads.h"
+
 namespace opweave::cpu {
 namespace {
 
@@ -27,9 +29,11 @@ constexpr int64_t kEnoughPanels = 64;
 // More panels than this would push each other out of the cache, so the rest are gathered by tile.
 constexpr int kMostTurned = 12;
 
+// Null if the slot has no memory.
 const Tensor* tensor_in(const Job& job, int slot) {
   const int input = slot - job.input_slot(0);
-  return input < 0 ? &job.outputs[slot] : job.inputs[input].tensor;
+  if (input < 0) return &job.outputs[slot];
+  return is_positions(job, input) ? nullptr : job.inputs[input].tensor;
 }
 
 DType kernel_dtype(const Job& job, int slot) {
@@ -47,8 +51,9 @@ bool is_closer(const Dimension& first, const Dimension& second, int slot) {
 }
 
 // Makes the dimension along which a transposed input runs the panels' second.
-void bring_in_transposed_dimension(Loops& loops, int first_input) {
-  for (int slot = first_input; slot < loops.slots(); ++slot) {
+void bring_in_transposed_dimension(const Job& job, Loops& loops) {
+  for (int slot = job.input_slot(0); slot < loops.slots(); ++slot) {
+    if (!tensor_in(job, slot)) continue;
     int closest = 0;
     for (int i = 1; i < loops.rank(); ++i) {
       if (is_closer(loops[i], loops[closest], slot)) closest = i;
@@ -124,8 +129,8 @@ BlockSize choose_panel(const Job& job, const MapPlan& plan, int64_t widest) {
     return {rows, std::min(plan.loops[0].length, columns)};
   }
   const int64_t share = std::bit_floor<uint64_t>(job.outputs[0].size() / kEnoughPanels);
-  return rows_within(plan.loops,
-                     std::clamp(share, kPlainPanelBytes / widest, kMostPanelBytes / widest));
+  const int64_t fewest = job.kernel.has_loop ? 2 * kWholeVectors : kPlainPanelBytes / widest;
+  return rows_within(plan.loops, std::clamp(share, fewest, kMostPanelBytes / widest));
 }
 
 // Whether the kernel can use all memory as it is, so that a tile may be as large as a panel.
@@ -146,11 +151,12 @@ MapPlan::MapPlan(const Job& job) : loops(elementwise_loops(job)), slots(loops.sl
   const int first_input = job.input_slot(0);
   bytes = static_cast<double>(job.outputs[0].size()) * widest * loops.slots();
   if (job.kernel.is_costly) bytes *= kCostlyWeight;
-  if (row_bytes >= kCacheLine) bring_in_transposed_dimension(loops, first_input);
+  if (job.kernel.has_loop) bytes *= kLoopWeight;
+  if (row_bytes >= kCacheLine) bring_in_transposed_dimension(job, loops);
 
   for (int slot = 0; slot < loops.slots(); ++slot) {
     const Steps steps{loops[1].strides[slot], loops[0].strides[slot]};
-    const bool turns = slot >= first_input && row_bytes >= kLongRowBytes &&
+    const bool turns = slot >= first_input && tensor_in(job, slot) && row_bytes >= kLongRowBytes &&
                        turned_count < kMostTurned && is_closer(loops[1], loops[0], slot);
     slots[slot] = {{steps, steps.column == stored_itemsize(job, slot)}, turns, false, false};
     turned_count += turns;

@@ -226,6 +226,7 @@ void choose_threads(RowPlan& plan, const Survey& survey) {
       std::max(survey.bytes_per_element + survey.moved_bytes, survey.widest_input) *
       (survey.searches ? 2 : 1);
   plan.bytes = plan.row_count * (plan.row_length * per_element + 8);
+  if (plan.job.kernel.has_loop) plan.bytes *= kLoopWeight;
   plan.threads = threads_for(plan.bytes);
   plan.segment = choose_segment(plan);
   plan.shares_rows = false;
@@ -257,6 +258,7 @@ void choose_lookahead(RowPlan& plan, const Survey& survey) {
   for (size_t i = 0; i < plan.job.inputs.size(); ++i) {
     const Tensor* tensor = plan.job.inputs[i].tensor;
     if (!tensor || tensor->size() * itemsize(tensor->dtype()) < kStreamingBytes) continue;
+    if (is_positions(plan.job, i)) continue;
     const int64_t size = itemsize(tensor->dtype());
     if (plan.groups.size() * plan.row_length * size > kAheadBytes) continue;
     plan.fetched_input = i;
@@ -298,7 +300,9 @@ void place_variables(RowPlan& plan, const Survey& survey) {
   int64_t used = 0;
   const auto take = [&](int64_t bytes) { return std::exchange(used, used + padded(bytes)); };
 
-  plan.row_padding = width >= kFewestPaddedRows && width < kMostPaddedRows ? kWholeVectors / 2 : 1;
+  // A row that does not exist might never leave a loop.
+  const bool pads = width >= kFewestPaddedRows && width < kMostPaddedRows && !job.kernel.has_loop;
+  plan.row_padding = pads ? kWholeVectors / 2 : 1;
   const int64_t values = divide_up(width, plan.row_padding) * plan.row_padding;
   for (int i = 0; i < plan.program.variable_count; ++i) {
     const Variable& variable = plan.variable(i);

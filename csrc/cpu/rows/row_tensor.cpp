@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/positions.h"
 #include "cpu/selection/runs.h"
 
 namespace opweave::cpu {
@@ -87,6 +88,7 @@ void RowTensor::open_input(const Job& job, const RowLoops& loops, int index, boo
   const bool is_bool = is_only_folded && loaded == DType::bool_ && itemsize(stored) == 1;
   convert_ = is_bool ? nullptr : conversion_or_null(stored, loaded);
   streams_ = false;
+  is_positions_ = is_positions(job, index);
   open(loops, job.input_slot(index),
        tensor ? tensor->data() : reinterpret_cast<const char*>(&constant), stored, loaded,
        !tensor || tensor->is_aligned());
@@ -97,6 +99,7 @@ void RowTensor::open_output(const Job& job, const RowLoops& loops, int index) {
   const DType computed = job.kernel.outputs[index].stores;
   convert_ = conversion_or_null(computed, tensor.dtype());
   streams_ = tensor.size() * itemsize(tensor.dtype()) >= kStreamingBytes;
+  is_positions_ = false;
   open(loops, index, tensor.data(), tensor.dtype(), computed, tensor.is_aligned());
 }
 
@@ -139,7 +142,9 @@ void RowTensor::copy(const Patch& patch, View tile, bool is_read, int64_t direct
       sideways.length *= std::exchange(down.length, 1);
     const Steps in_tensor{down.in_tensor, sideways.in_tensor};
     const Steps in_tile{down.in_tile, sideways.in_tile};
-    if (is_read) {
+    if (is_positions_) {
+      movers().copy_positions(dense, in_tile, tensor, in_tensor, down.length, sideways.length);
+    } else if (is_read) {
       copy_block(dense, in_tile, tensor, in_tensor, down.length, sideways.length, itemsize_);
     } else {
       copy_block(tensor, in_tensor, dense, in_tile, down.length, sideways.length, itemsize_);
@@ -223,9 +228,19 @@ void RowTensor::read_one_by_one(const Patch& patch, const auto& position_at, Vie
   };
   const Value missing = missing_value(stored_);
   // All is captured by value, as the compiler must assume that a store of bytes changes memory.
-  const auto read_line = [=, length = patch.length(), gap = bytes_in(missing)]<int size>(
-                             FixedRun<size> run, int64_t line, auto address_at) {
+  const auto read_line = [=, is_positions = is_positions_, length = patch.length(),
+                          gap = bytes_in(missing)]<int size>(FixedRun<size> run, int64_t line,
+                                                             auto address_at) {
     char* const results = stored.data + line * stored.stride;
+    if (is_positions) {
+      for (int64_t i = 0; i < length; ++i) {
+        const int64_t position = position_at(line, i);
+        const int64_t own =
+            is_outside(position) ? 0 : opweave::position_at(address_at(i, position));
+        reinterpret_cast<int64_t*>(results)[i] = own;
+      }
+      return;
+    }
 #pragma GCC unroll 4
     for (int64_t i = 0; i < length; ++i) {
       const int64_t position = position_at(line, i);

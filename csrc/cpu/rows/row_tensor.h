@@ -146,6 +146,7 @@ class RowTensor {
   bool aligned_;
   bool streams_;
   bool is_usable_;
+  bool is_positions_;
 };
 
 }  // namespace opweave::cpu

@@ -52,6 +52,7 @@ class SmallRun {
   // The alignment of inputs is left out, so that it cannot change a result.
   bool is_possible() const {
     if (program_.variable_count > kMostVariables) return false;
+    if (job_.kernel.takes_positions || job_.kernel.has_loop) return false;
     for (size_t i = 0; i < job_.inputs.size(); ++i) {
       const Tensor* tensor = job_.inputs[i].tensor;
       if (tensor == nullptr) continue;

@@ -128,6 +128,12 @@ OPWEAVE_INLINE void load(Loaded* items, const Slot& slot, Index offset, int dime
     if (slot.data == nullptr) {
 #pragma unroll
       for (int i = 0; i < width; ++i) memcpy(items + i, &slot.value, sizeof(Loaded));
+      if constexpr (is_same<Loaded, int64_t>) {  // Of constants, only positions have strides.
+#pragma unroll
+        for (int i = 0; i < width; ++i) {
+          items[i] += (offset + i * (slot.strides[dimension] / width)) / int64_t{sizeof(int64_t)};
+        }
+      }
       return;
     }
   }

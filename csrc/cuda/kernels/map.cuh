@@ -6,14 +6,6 @@
 
 namespace opweave::cuda {
 
-// Operands and outputs are packs, since a recursion over many would nest too deeply for NVRTC.
-template <int... numbers>
-struct Numbers {};
-template <int count, int... later>
-struct NumbersBelow : NumbersBelow<count - 1, count - 1, later...> {};
-template <int... numbers>
-struct NumbersBelow<0, numbers...> : Numbers<numbers...> {};
-
 template <int operand, class Access, class Types, class Place>
 OPWEAVE_INLINE auto load_operand(const Slot* slots, const Place& place) {
   constexpr int slot = Types::outputs + operand;
@@ -54,7 +46,7 @@ OPWEAVE_INLINE void store_output(const Slot* slots, const Place& place, const Re
 
 template <class Access, class Formula, class Place, int... operands, int... outputs>
 OPWEAVE_INLINE void map_vector(const Formula& formula, const Slot* slots, const Place& place,
-                               Numbers<operands...>, Numbers<outputs...>) {
+                               Indices<operands...>, Indices<outputs...>) {
   using Types = Traits<typename Formula::Signature>;
   typename Types::Result results[Access::width];
   compute<Access::width>(formula, results, load_operand<operands, Access, Types>(slots, place)...);
@@ -75,7 +67,7 @@ __global__ void __launch_bounds__(kBlockThreads)
   const auto place =
       advance<Access::width>(origin, index, 0, results.rank, arguments.geometry, arguments.slots());
   map_vector<Access>(functor<Formula, Access>(arguments), arguments.slots(), place,
-                     NumbersBelow<Types::operands>(), NumbersBelow<Types::outputs>());
+                     IndicesBelow<Types::operands>(), IndicesBelow<Types::outputs>());
 }
 
 }  // namespace opweave::cuda

@@ -79,6 +79,20 @@ bool read(py::handle object, Scalar& scalar) {
   return true;
 }
 
+bool read(py::handle object, Seed& seed) {
+  if (object.is_none()) {
+    seed = std::nullopt;
+    return true;
+  }
+  Scalar number;
+  if (!read(object, number) || number.kind() != Kind::integer) return false;
+  if (!number.fits(DType::int64) && !number.fits(DType::uint64)) {
+    fail(Error::Kind::overflow, "a seed has at most 64 bits");
+  }
+  seed = number.is_negative() ? Seed(number.as<int64_t>()) : Seed(number.as<uint64_t>());
+  return true;
+}
+
 bool read(py::handle object, Shape& shape) {
   int64_t length = 0;
   if (is_sequence(object)) {

@@ -15,6 +15,7 @@ bool is_sequence(py::handle object);
 
 bool read_number(py::handle object, Scalar& number);
 bool read(py::handle object, Scalar& scalar);
+bool read(py::handle object, Seed& seed);
 bool read(py::handle object, Shape& shape);
 bool read(py::handle object, Axes& axes);
 bool read(py::handle object, Tensors& tensors);
@@ -36,6 +37,8 @@ template <>
 inline constexpr const char* kExpected<Tensor> = "a tensor (see asarray)";
 template <>
 inline constexpr const char* kExpected<Scalar> = "a number or a one-element tensor";
+template <>
+inline constexpr const char* kExpected<Seed> = "an int, a one-element integer tensor or None";
 template <>
 inline constexpr const char* kExpected<Shape> =
     "an int, a sequence of ints or a 1-D integer tensor";
@@ -68,6 +71,8 @@ struct opweave_value_caster {
 
 template <>
 struct type_caster<opweave::Scalar> : opweave_value_caster<opweave::Scalar> {};
+template <>
+struct type_caster<opweave::Seed> : opweave_value_caster<opweave::Seed> {};
 template <>
 struct type_caster<opweave::Shape> : opweave_value_caster<opweave::Shape> {};
 template <>

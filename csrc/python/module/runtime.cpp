@@ -22,6 +22,14 @@ py::dict runtime_info() {
                   "cache_cap_bytes"_a = cache.cap_bytes);
 }
 
+uint64_t bits_of(py::handle given) {
+  Seed seed;
+  if (!read(given, seed)) {
+    fail(Error::Kind::type, "a seed must be ", kExpected<Seed>, ", not ", type_name(given));
+  }
+  return seed.value();
+}
+
 }  // namespace
 
 void bind_runtime(py::module_& module, std::vector<PyType_Slot> operators) {
@@ -36,6 +44,11 @@ void bind_runtime(py::module_& module, std::vector<PyType_Slot> operators) {
   module.def("_runtime_info", runtime_info);
   module.def("_free_cached_memory", free_cached_memory);
   module.def("_select_isa", cpu::select_isa);
+  module.def("_next_seed", next_seed);
+  module.def("_seed_bits", [](py::handle seed) { return static_cast<int64_t>(bits_of(seed)); });
+  module.def("_seed", [](py::handle seed) {
+    seed_generator(seed.is_none() ? std::nullopt : std::optional(bits_of(seed)));
+  });
   bind_cuda(module);
   bind_frameworks(module);
   bind_gradients(module);

@@ -76,12 +76,13 @@ std::vector<Lengths> indexed_shapes(const abi::Op& op, const Nest& nest, const F
   for (int i = 0; i < op.parameter_count; ++i) {
     const Lengths own = shapes[i].is_none() ? Lengths() : lengths_of(shapes[i]);
     if (is_input(op.parameters[i].type)) of_inputs.push_back(own);
-    if (is_number(op.parameters[i].type)) of_attributes.push_back(own);
+    if (is_attribute(op.parameters[i].type)) of_attributes.push_back(own);
   }
   std::vector<const Lengths*> given;
   for (int i = 0; i < call.source_count(); ++i) {
     given.push_back(call.source(i).operand ? &of_inputs[i] : nullptr);
   }
+  given.resize(nest.inputs.count);
   const NestRule rule(nest, symbols, given,
                       [&](int number) { return of_attributes[number].at(0); });
   std::vector<Lengths> results;

@@ -17,7 +17,7 @@ using namespace py::literals;
 constexpr const char* kTypeNames[] = {"operand", "fixed",      "per_row", "tensor", "float",
                                       "int",     "bool",       "scalar",  "shape",  "dtype",
                                       "device",  "axis",       "axes",    "object", "tensors",
-                                      "literal", "axis_pairs", "counts"};
+                                      "literal", "axis_pairs", "counts",  "seed"};
 
 // A library is never closed, so its ops outlive its module.
 const void* table_in(const std::string& path) {

@@ -12,7 +12,7 @@ using abi::Type;
 
 std::optional<DType> attribute_dtype(Type type) {
   if (type == Type::scalar) return std::nullopt;
-  return type == Type::float_ ? DType::float64 : type == Type::int_ ? DType::int64 : DType::bool_;
+  return type == Type::float_ ? DType::float64 : type == Type::bool_ ? DType::bool_ : DType::int64;
 }
 
 // Points each source that promotes, after the first, at its Limit.
@@ -104,7 +104,7 @@ class Runner {
         Source& source = sources.emplace_back(std::optional<Operand>());
         source.operand = given.get<Operand>(i);
         if (parameter.has_dtype) source.fixed = Source::Fixed{parameter.dtype, parameter.name};
-      } else if (is_number(parameter.type)) {
+      } else if (is_attribute(parameter.type)) {
         const Scalar number = given.get<Scalar>(i) ? *given.get<Scalar>(i) : Scalar(0);
         if (i == include_initial_) call.include_initial = number.as<bool>();
         if (i == keepdims_) {
@@ -144,6 +144,8 @@ class Runner {
       const Tensor* tensor = given.get<Operand>(i) ? given.get<Operand>(i)->tensor() : nullptr;
       if (const Tensors* list = given.get<Tensors>(i)) {
         objects.append(own(wrap_all(Tensors(*list))));
+      } else if (op_.parameters[i].type == Type::seed) {
+        objects.append(to_python(*given.get<Scalar>(i)));
       } else {
         objects.append(tensor ? own(wrap(Tensor(*tensor))) : own(Py_NewRef(arguments[i])));
       }

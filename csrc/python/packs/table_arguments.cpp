@@ -8,7 +8,7 @@ bool is_optional(const abi::Parameter& parameter) {
   const bool defaults_to_none =
       parameter.fallback && std::string_view(parameter.fallback) == "None";
   return (defaults_to_none || parameter.traits.takes_none) && parameter.type != Type::axis &&
-         parameter.type != Type::axes;
+         parameter.type != Type::axes && parameter.type != Type::seed;
 }
 
 TableArguments::TableArguments(const abi::Op& op, const Arguments& arguments)
@@ -42,6 +42,8 @@ void TableArguments::add(int index) {
       return add_as<bool, Scalar>(index);
     case Type::scalar:
       return add_as<Scalar>(index);
+    case Type::seed:
+      return add_seed(index);
     case Type::shape:
       return add_as<Shape>(index);
     case Type::dtype:
@@ -89,7 +91,12 @@ void TableArguments::add_array(int index) {
     rest.remove_prefix(choices.back().size() + 1);
   }
   add_as<std::string_view>(index);
-  check_choice(parameter.name, *get<std::string_view>(index), choices);
+  const int64_t place = check_choice(parameter.name, *get<std::string_view>(index), choices);
+  if (op_.form == abi::Form::formula) values_.back() = Scalar(place);
+}
+
+[[gnu::noinline]] void TableArguments::add_seed(int index) {
+  values_.emplace_back(Scalar(static_cast<int64_t>((*Argument<Seed>(arguments_, index)).value())));
 }
 
 void TableArguments::add_outs() {

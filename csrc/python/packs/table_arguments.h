@@ -10,7 +10,8 @@
 
 namespace opweave::python {
 
-// The first stands for None and for any `object`. Numbers of every type are Scalars.
+// The first stands for None and for any `object`. Numbers of every type are Scalars, and so are a
+// seed's bits as int64 and a formula's word as its place among the choices.
 using Given = std::variant<std::monostate, Operand, Scalar, Shape, Axes, DType, Device, Tensors,
                            AxisPairs, std::string_view>;
 
@@ -41,6 +42,7 @@ class TableArguments {
   void add_array(int index);
   void add_list(int index);
   void add_word(int index);
+  void add_seed(int index);
   template <class T, class Held = T>
   void add_as(int index);
   void add_outs();
@@ -68,7 +70,11 @@ inline bool is_number(abi::Type type) {
   return type == float_ || type == int_ || type == bool_ || type == scalar;
 }
 
-// An axis is not counted, since its own type holds None.
+inline bool is_attribute(abi::Type type) {
+  return is_number(type) || type == abi::Type::literal || type == abi::Type::seed;
+}
+
+// An axis or a seed is not counted, since its own type holds None.
 bool is_optional(const abi::Parameter& parameter);
 
 }  // namespace opweave::python

@@ -27,6 +27,7 @@ from .scans import OPS as _scans
 from .sorting import OPS as _sorting
 from .products import OPS as _products
 from .normalization import OPS as _normalization
+from .random import OPS as _random
 
 # Last, since importing a group binds its name too.
 from opweave._testing import link
@@ -35,4 +36,4 @@ OPS = link(
     *_creation, *_conversion, *_shapes, *_arranging, *_arithmetic, *_division, *_signs, *_rounding,
     *_comparisons, *_selection, *_predicates, *_bitwise, *_powers, *_exponentials, *_trigonometry,
     *_inverse_trigonometry, *_hyperbolic, *_inverse_hyperbolic, *_activations, *_gathering,
-    *_reductions, *_searching, *_scans, *_sorting, *_products, *_normalization)
+    *_reductions, *_searching, *_scans, *_sorting, *_products, *_normalization, *_random)

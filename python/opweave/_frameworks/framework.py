@@ -38,6 +38,12 @@ class Framework:
     def check_untracked(self, op: Operation, values: Sequence[Any]) -> None:
         """Raise if the library's own differentiation is following one of them."""
 
+    def next_seed(self, op: Operation) -> Any:
+        return _core._next_seed()
+
+    def seeded(self, op: Operation, arguments: Sequence[Any]) -> tuple[Any, ...]:
+        return op.seeded(arguments, lambda: self.next_seed(op))
+
     def imported(self, op: Operation, arguments: Sequence[Any]) -> list[Any]:
         imported = [
             self.to_tensor(argument)

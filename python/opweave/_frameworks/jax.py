@@ -59,11 +59,14 @@ class _Jax(Framework):
                 "jax.vmap; call it outside them, and use opweave.vjp for its gradient"
             )
 
+    def next_seed(self, op: Operation) -> Any:
+        raise TypeError(f"{op.name}: JAX has no global generator, so give a seed: an int or an array")
+
     def call(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
         self.check_untracked(op, op.flattened(arguments))
         if out is not None:
             raise TypeError(f"{op.name}: JAX arrays are immutable, so there can be no `out`")
-        return self.run(op, arguments)
+        return self.run(op, self.seeded(op, arguments))
 
 
 def _device_of(arrays: Sequence[jax.Array]) -> Any:

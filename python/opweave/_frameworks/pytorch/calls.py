@@ -26,12 +26,17 @@ class _PyTorch(Memory):
         tensors = shortcut.imported(arguments) if op.is_formula else None
         if tensors is None:
             return None
+        if op.seed_numbers:
+            arguments = op.seeded(arguments, lambda: self.next_seed(op).item())
+            tensors = [a if t is None else t for t, a in zip(tensors, arguments, strict=True)]
         if not is_tracked(arguments):
             return shortcut.run(op, tensors)
         _check_attributes(op, arguments)
         return record((op, shortcut.run, tensors, _pull_back), *arguments)
 
     def call(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
+        if op.seed_numbers:
+            arguments = self.seeded(op, arguments)
         if out is not None:
             return self._call_into(op, arguments, out)
         flat = op.flattened(arguments)
@@ -59,11 +64,12 @@ class _PyTorch(Memory):
         outs = listed_outs(op, out, self)
         targets, everything = [o for o in outs if o is not None], (*op.flattened(arguments), *outs)
         check_no_transform(op, everything)
+        if is_tracked(targets):
+            raise RuntimeError(f"{op.name}: autograd cannot follow `out=`, which requires grad")
         if is_tracked(everything):
-            raise RuntimeError(
-                f"{op.name}: autograd cannot follow `out=`, but a tensor requires grad"
-            )
-        if _is_plain_eager(everything) and not any(map(is_lazy, targets)):
+            # The backward pass needs them as they are now.
+            arguments = [a.clone() if _is_among(a, targets) else a for a in arguments]
+        elif _is_plain_eager(everything) and not any(map(is_lazy, targets)):
             results = self.run_into(op, arguments, out)
             torch.autograd.graph.increment_version(targets)
             return results
@@ -106,7 +112,19 @@ def _check_attributes(op: Operation, arguments: Sequence[Any]) -> None:
             raise NotImplementedError(f"{op.name}: {cause}; detach it, or make it an operand")
 
 
+def _is_among(argument: Any, targets: Sequence[torch.Tensor]) -> bool:
+    """Of other ways to share memory, autograd finds out by itself, and raises."""
+
+    def base(tensor: torch.Tensor) -> torch.Tensor:
+        return tensor if tensor._base is None else tensor._base
+
+    return isinstance(argument, torch.Tensor) and any(base(argument) is base(t) for t in targets)
+
+
 def _check_out(op: Operation, out: torch.Tensor, result: torch.Tensor) -> None:
+    if result.requires_grad:
+        remedy = "only an output that has none, as after stop_gradient(), can be written there"
+        raise RuntimeError(f"{op.name}: autograd cannot follow a gradient into `out=`; {remedy}")
     for what in ("shape", "device"):
         if (found := getattr(out, what)) != (expected := getattr(result, what)):
             raise ValueError(f"{op.name}: the result has {what} {expected}, but out has {found}")

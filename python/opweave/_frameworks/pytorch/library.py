@@ -49,6 +49,8 @@ class _Registration:
 
     def _autograd(self, *given: Any, **keywords: str) -> Any:
         op, arguments = self._bound(given, keywords)
+        if op.seed_numbers:
+            arguments = list(MEMORY.seeded(op, arguments))
         check_no_transform(op, op.flattened(arguments))
         if not is_tracked(op.flattened(arguments)):
             return self._below_autograd(op, arguments)
@@ -65,7 +67,7 @@ class _Registration:
         op, arguments = self._bound(given, keywords)
         if device_of(op, arguments).type == "meta":  # With no tensor, the dispatcher cannot tell.
             return self._fake(*given, **keywords)
-        made = as_tuple(MEMORY.run(op, arguments))
+        made = as_tuple(MEMORY.run(op, MEMORY.seeded(op, arguments)))
         if not op.is_formula and op.package != "opweave":
             check_as_declared(op, arguments, made)
         results = [

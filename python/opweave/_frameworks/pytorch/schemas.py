@@ -33,6 +33,7 @@ _TYPES = {
     "axes": "int[1]?",
     "tensors": "Tensor[]",
     "literal": "str",
+    "seed": "Tensor?",
     "axis_pairs": "int[]",  # A count, or the first list and then the second.
 }
 
@@ -114,6 +115,8 @@ def _slots(op: Operation) -> tuple[Parameter, ...]:
 def _lacks_default(parameter: Parameter) -> bool:
     """A schema cannot give a list as the default of what may be None."""
     is_list = isinstance(_default(parameter), list)
+    if parameter.kind == "seed" and parameter.default is not None:
+        return True  # Nor can it give a tensor.
     return parameter.is_required or (is_list and _type_of(parameter).endswith("?"))
 
 
@@ -205,8 +208,11 @@ def _with_nearest_limits(
 
 
 def _attribute(kind: str, value: Any) -> Any:
-    if kind == "counts" and isinstance(value, torch.Tensor):
+    if kind in ("counts", "seed") and isinstance(value, torch.Tensor):
         return value
+    if kind == "seed":
+        bits = value if isinstance(value, SYMBOLS) else _core._seed_bits(value)
+        return torch.full((), bits, dtype=torch.int64, device="cpu")
     if isinstance(value, torch.Tensor):
         value = value.item() if kind == "scalar" else value.tolist()
     elif isinstance(value, np.generic):

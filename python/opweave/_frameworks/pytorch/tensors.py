@@ -48,6 +48,10 @@ class Memory(Framework):
             return our_dtype(value)
         return str(value) if kind == "device" and isinstance(value, torch.device) else value
 
+    def next_seed(self, op: Operation) -> Any:
+        """On the CPU, whatever the device, so that reading it waits for nothing."""
+        return torch.randint(2**63 - 1, (), device="cpu")
+
     def stream_of(self, arguments: Sequence[Any]) -> AbstractContextManager[Any]:
         for argument in arguments:
             if isinstance(argument, torch.Tensor):

@@ -1,0 +1,125 @@
+"""Types a loop that is not unrolled."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from ..ir.bounds import Bounds, hull
+from ..ir.builder import Builder
+from ..ir.dtypes import BOOL, INT64
+from ..ir.graph import Level, Node
+from ..ir.loops import Body, Loop, goes_along_rows
+from ..ir.values import MisuseError, Number, Value
+from .carrying import Carried
+
+_MOST_ROUNDS = 16
+
+Values = Mapping[str, Value]
+# Takes the values at its start, the counter, and perhaps a test on which the loop ends before it.
+# Gives the values at its end, and whether the loop then stops.
+Turn = Callable[[Values, Number, Value | None], tuple[Values, Value]]
+
+
+@dataclass(frozen=True)
+class Range:
+    low: Number
+    high: Number
+    step: int
+
+    def count(self, builder: Builder) -> Value:
+        apply, one = builder.apply, builder.literal(1)
+        first, last = (self.low, self.high) if self.step > 0 else (self.high, self.low)
+        reach = last if first.literal == 0 else apply("subtract", last, first)
+        if abs(self.step) == 1:
+            return reach
+        steps = apply(
+            "floor_divide", apply("subtract", reach, one), builder.literal(abs(self.step))
+        )
+        return apply("add", steps, one)
+
+    def at(self, builder: Builder, turn: Node) -> Number:
+        value: Value = builder.numbers.of(turn)
+        if self.step != 1:
+            value = builder.apply("multiply", value, builder.literal(self.step))
+        if self.low.literal != 0:
+            value = builder.apply("add", self.low, value)
+        assert isinstance(value, Number)
+        first = self.low.bounds
+        last = self.high.bounds.high - 1 if self.step > 0 else self.high.bounds.low + 1
+        return builder.numbers.of(
+            builder.numbers.low_bits(value), hull([first, Bounds(last, last)])
+        )
+
+
+class Repetition:
+    def __init__(self, builder: Builder, span: Range) -> None:
+        self.builder = builder
+        self.graph = builder.graph
+        self.span = span
+        self.count = span.count(builder)
+        self.count_node = builder.convert(self.count, INT64).node
+
+    def run(self, starts: Values, type_turn: Turn) -> dict[str, Value]:
+        """The values after the loop. One that has no start is there only if a turn is sure to be."""
+        builder, turn = self.builder, self.turn()
+        is_own_count = self.count_node.level > Level.UNIFORM
+        is_over = builder.apply("less_equal", self.count, builder.numbers.of(turn))
+
+        # A name keeps one type, so the body is typed until that settles. The first rounds have the
+        # real values, in which a literal can still take any dtype.
+        carried = {name: Carried.of(value) for name, value in starts.items()}
+        values, has_variables = dict(starts), False
+        for _ in range(_MOST_ROUNDS):
+            given = {name: self.variables(name, carried[name]) for name in starts if has_variables}
+            values |= {name: carried[name].value(builder, given[name]) for name in given}
+            nexts, stop = type_turn(values, self.counter(turn), is_over if is_own_count else None)
+            ends = builder.convert(stop, BOOL).node
+            wider = {n: carried[n].widened(values[n], nexts[n], ends.level) for n in starts}
+            if wider == carried and has_variables:
+                break
+            has_variables |= wider == carried
+            carried, values = wider, {name: nexts[name] for name in starts}
+        else:
+            raise MisuseError("the dtypes that this loop carries keep changing; cast them")
+
+        starts = dict(starts)
+        is_sure = isinstance(self.count, Number) and self.count.literal is not None
+        for name, value in nexts.items() if is_sure else ():
+            if name not in starts:
+                starts[name] = builder.literal(False)
+                carried[name] = Carried.of(value).widened(value, value, ends.level)
+                given[name] = self.variables(name, carried[name])
+
+        def nodes(values: Values) -> tuple[Node, ...]:
+            return tuple(n for name in given for n in carried[name].nodes(builder, values[name]))
+
+        states = tuple(node for variables in given.values() for node in variables)
+        body = Body(turn, states, nodes(nexts), ends, len(states))
+        most = builder.numbers.constant(2**63 - 1, INT64) if is_own_count else self.count_node
+        results = self.results(Loop(most, nodes(starts), body))
+        return {n: carried[n].value(builder, [results[v] for v in given[n]]) for n in given}
+
+    def turn(self) -> Node:
+        return self._named(self.graph.variable(INT64, Level.ROW), "turn")
+
+    def counter(self, turn: Node) -> Number:
+        return self.span.at(self.builder, turn)
+
+    def variables(self, name: str, carried: Carried) -> list[Node]:
+        return [self._named(self.graph.variable(d, carried.level), name) for d in carried.kept]
+
+    def _named(self, variable: Node, name: str) -> Node:
+        self.graph.names[variable] = name
+        return variable
+
+    def results(self, loop: Loop) -> dict[Node, Node]:
+        """For each state. Those that are one for a row get a loop by themselves, and so stay so."""
+        if goes_along_rows(loop.body):
+            raise MisuseError(
+                "a loop that goes along the row at each turn is unrolled, and so needs a literal "
+                "range; for any other, name the positions in an indexed formula"
+            )
+        results: dict[Node, Node] = {}
+        for level in Level:
+            if own := {n: s for n, s in enumerate(loop.body.states) if s.level == level}:
+                results |= zip(own.values(), loop.pruned(own).results(self.graph), strict=True)
+        return results

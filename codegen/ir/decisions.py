@@ -1,0 +1,37 @@
+"""What is left of a graph once some of its tests are known."""
+
+from collections.abc import Mapping, Sequence
+
+from .dtypes import BOOL
+from .graph import Action, Graph, Node, walk
+
+
+def truths(graph: Graph) -> tuple[Node, Node]:
+    return graph.node(Action.CONSTANT, BOOL, "True"), graph.node(Action.CONSTANT, BOOL, "False")
+
+
+def decided(graph: Graph, roots: Sequence[Node], outcomes: Mapping[Node, bool] = {}) -> list[Node]:
+    true, false = truths(graph)
+    new = {test: true if outcome else false for test, outcome in outcomes.items()}
+    for node in walk(roots, outcomes.__contains__):
+        if node not in outcomes:
+            new[node] = with_inputs(graph, node, [new[source] for source in node.inputs])
+            if node in graph.names and new[node].inputs:
+                graph.names.setdefault(new[node], graph.names[node])
+    return [new[root] for root in roots]
+
+
+def with_inputs(graph: Graph, node: Node, inputs: list[Node]) -> Node:
+    """The node on other inputs, without the logic that a known truth among them settles."""
+    if node.action is not Action.APPLY or inputs[0].dtype is not BOOL:
+        return graph.rebuilt(node, inputs)
+    true, false = truths(graph)
+    match node.label, *inputs:
+        case "where", test, chosen, other if test in (true, false) or chosen is other:
+            return other if test is false else chosen
+        case "bitwise_invert", test if test in (true, false):
+            return false if test is true else true
+        case "bitwise_and" | "bitwise_or", first, second if {true, false} & {first, second}:
+            deciding, neutral = (false, true) if node.label == "bitwise_and" else (true, false)
+            return deciding if deciding in inputs else second if first is neutral else first
+    return graph.rebuilt(node, inputs)

@@ -1,0 +1,125 @@
+# Each op tries a part of loops, choices, words or seeds.
+version: 1
+package: language
+
+ops:
+  collatz:  # Each element has its own count, and the loop is under `if`.
+    signature: "(n, limit: Tensor[int64]) -> (taken, last)"
+    dtypes: [int64]
+    formula: |
+      taken, last = 0, n
+      if n > 0:
+          for turn in range(minimum(limit, 200)):
+              if last == 1:
+                  taken = turn
+                  break
+              last = last // 2 if last % 2 == 0 else 3 * last + 1
+    domain: [-5, 300]
+    doc: The turn at which the sequence reaches 1.
+
+  series:  # The factorial leaves 64 bits.
+    signature: "(x, terms: int = 30)"
+    dtypes: [float32, float64]
+    formula: |
+      total, power, factorial = 0, 1, 1
+      for k in range(terms):
+          total += power / factorial
+          power, factorial = power * x, factorial * (k + 1)
+      total
+    samples: ["terms=30", "terms=0", "terms=-3", "terms=1"]
+    domain: [-2, 2]
+    doc: The first terms of `exp(x)`.
+
+  pendulum:  # Nested, coupled, backwards, and with a rare input in the inner loop.
+    signature: "(angle, pull, *, frames: int = 3, steps: int = 4) -> (position, speed)"
+    dtypes: [float64]
+    formula: |
+      position, speed = angle, 0
+      for frame in range(frames, 0, -1):
+          for _ in range(steps):
+              speed -= 0.05 * pull * sin(position) / frame
+              position += 0.05 * speed
+          if position > 1.5: break
+    domain: [-2, 2]
+    doc: Swing.
+
+  soft_steps:  # One loop for each element and one for each row, between passes.
+    signature: "(x, *, steps: int = 5, axis: Axis = -1) -> (y, root)"
+    dtypes: [float64]
+    formula: |
+      top = max(x, initial=0)
+      y, root = x, 1 + top
+      for _ in range(steps):
+          y = tanh(y + top)
+          root = (root + (1 + top) / root) / 2
+      y = y - mean(y)
+    domain: [-2, 2]
+    doc: Squash.
+
+  reduced:
+    signature: "(x, mode: Literal['sum', 'max', 'none-of-it'] = 'sum', *, scale: float = 1.0)"
+    dtypes: [float32]
+    formula: |
+      assert mode != 'max' or scale > 0, "a maximum needs a positive scale"
+      if mode in ('sum', 'none-of-it'):
+          y = sum(x) if mode == 'sum' else 0
+      else:
+          y = max(x)
+      y * scale
+    domain: [-2, 2]
+    doc: Reduce.
+
+  jitter:  # Draws in a loop, and twice in a turn.
+    signature: "(x, *, steps: int = 3, seed: Seed = None)"
+    dtypes: [float32, float64]
+    formula: |
+      for _ in range(steps):
+          x = x * (1 + uniform(seed)) + normal(seed)
+      x
+    domain: [-2, 2]
+    doc: Walk.
+
+  row_noise:  # A callee's draws, and a draw at another position.
+    signature: "(x, *, axis: Axes = -1, seed: Seed = None) -> (y, first)"
+    dtypes: [float32]
+    formula: |
+      y = jitter(x, steps=2, seed=seed) - stop_gradient(mean(x))
+      first = uniform(seed)[0] + sum(x)
+    domain: [-2, 2]
+    doc: Walk, and pick.
+
+  horner:  # A loop that reads a tensor.
+    signature: "(coefficients: [..., K], t) -> value[...]"
+    dtypes: [float64]
+    formula: |
+      total = 0
+      for k in range(K):
+          total = total * t + coefficients[k]
+      value = total
+    domain: [-1, 1]
+    doc: Evaluate.
+
+  threshold:  # A total in a loop with a break.
+    signature: "(x: [..., N], *, steps: int = 12) -> y[..., N]"
+    dtypes: [float64]
+    formula: |
+      assert steps < 1000, "so many steps change nothing"
+      level = min((x[i] for i in range(N)), initial=0) - 1
+      for _ in range(steps):
+          above = sum(1 for i in range(N) if x[i] > level)
+          excess = sum(x[i] - level for i in range(N) if x[i] > level) - 1
+          if excess <= 1e-12: break
+          level += excess / above
+      y[i] = maximum(x[i] - level, 0)
+    domain: [0, 1]
+    doc: Sparsemax, by Newton's method.
+
+  noisy_table:  # A callee's loop in a strip, and draws in an equation, an abbreviation and a total.
+    signature: "(x: [..., N], w: [M], *, terms: int = 6, seed: Seed = None) -> y[..., M, N]"
+    dtypes: [float32, float64]
+    formula: |
+      keep[n] = uniform(seed) < 0.5
+      shake = sum(w[m] * normal(seed) for m in range(M))
+      y[m, n] = series(x[n] * w[m], terms) + (uniform(seed) if keep[n] else shake)
+    domain: [-1, 1]
+    doc: Tabulate.
