@@ -3320,7 +3320,7 @@ ops:
       Draw numbers evenly from `low` up to, but not including, `high`.
 
       >>> random.uniform(3, seed=0)
-      Tensor([0., 0., 0.], dtype=float64)
+      Tensor([0.18724662, 0.09591472, 0.19900292], dtype=float64)
 
   random.normal:
     signature: >
@@ -3336,7 +3336,7 @@ ops:
       Draw from the normal distribution with this mean and standard deviation.
 
       >>> random.normal(3, seed=0)
-      Tensor([0., 0., 0.], dtype=float64)
+      Tensor([ 1.828441  , -1.2342572 ,  1.14792033], dtype=float64)
 
   random.exponential:
     signature: >
@@ -3352,7 +3352,7 @@ ops:
       Draw from the exponential distribution whose mean is `scale`.
 
       >>> random.exponential(3, seed=0)
-      Tensor([0., 0., 0.], dtype=float64)
+      Tensor([0.20732756, 0.10083159, 0.22189797], dtype=float64)
 
   random.integers:
     signature: >
@@ -3378,7 +3378,7 @@ ops:
       cannot hold raises `OverflowError`.
 
       >>> random.integers(1, 7, 5, seed=0)
-      Tensor([0, 0, 0], dtype=int64)
+      Tensor([2, 1, 2, 2, 4], dtype=int64)
 
   random.bernoulli:
     signature: "(p, /, shape: Shape = (), *, seed: Seed = None, device: Device = None)"
@@ -3391,8 +3391,8 @@ ops:
 
       `p` broadcasts with `shape`. At or below 0, or if it is NaN, none is true, and from 1 on all are.
 
-      >>> random.bernoulli(0.5, 4, seed=0)
-      Tensor([0, 0, 0], dtype=bool)
+      >>> random.bernoulli(asarray([0.0, 1.0, 0.5]), seed=0)
+      Tensor([False,  True,  True], dtype=bool)
 
   random.categorical:
     signature: "(logits, /, *, axis: Axis = -1, keepdims: bool = False, seed: Seed = None)"
@@ -3424,4 +3424,4 @@ ops:
       To shuffle the rows of `x`, write `x[random.permutation(len(x))]`.
 
       >>> random.permutation(5, seed=0)
-      Tensor([0, 0, 0], dtype=int64)
+      Tensor([1, 0, 2, 3, 4], dtype=int64)

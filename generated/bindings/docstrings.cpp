@@ -1655,7 +1655,7 @@ extern const char random_uniform[] =
     "Draw numbers evenly from `low` up to, but not including, `high`.\n"
     "\n"
     ">>> random.uniform(3, seed=0)\n"
-    "Tensor([0., 0., 0.], dtype=float64)\n"
+    "Tensor([0.18724662, 0.09591472, 0.19900292], dtype=float64)\n"
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
@@ -1664,7 +1664,7 @@ extern const char random_normal[] =
     "Draw from the normal distribution with this mean and standard deviation.\n"
     "\n"
     ">>> random.normal(3, seed=0)\n"
-    "Tensor([0., 0., 0.], dtype=float64)\n"
+    "Tensor([ 1.828441  , -1.2342572 ,  1.14792033], dtype=float64)\n"
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
@@ -1673,7 +1673,7 @@ extern const char random_exponential[] =
     "Draw from the exponential distribution whose mean is `scale`.\n"
     "\n"
     ">>> random.exponential(3, seed=0)\n"
-    "Tensor([0., 0., 0.], dtype=float64)\n"
+    "Tensor([0.20732756, 0.10083159, 0.22189797], dtype=float64)\n"
     "\n"
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
@@ -1686,7 +1686,7 @@ extern const char random_integers[] =
     "cannot hold raises `OverflowError`.\n"
     "\n"
     ">>> random.integers(1, 7, 5, seed=0)\n"
-    "Tensor([0, 0, 0], dtype=int64)\n"
+    "Tensor([2, 1, 2, 2, 4], dtype=int64)\n"
     "\n"
     "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64.\n";
 
@@ -1697,8 +1697,8 @@ extern const char random_bernoulli[] =
     "`p` broadcasts with `shape`. At or below 0, or if it is NaN, none is true, and from 1 on all "
     "are.\n"
     "\n"
-    ">>> random.bernoulli(0.5, 4, seed=0)\n"
-    "Tensor([0, 0, 0], dtype=bool)\n"
+    ">>> random.bernoulli(asarray([0.0, 1.0, 0.5]), seed=0)\n"
+    "Tensor([False,  True,  True], dtype=bool)\n"
     "\n"
     "Dtypes: int64, float16, bfloat16, float32, float64.\n";
 
@@ -1720,7 +1720,7 @@ extern const char random_permutation[] =
     "To shuffle the rows of `x`, write `x[random.permutation(len(x))]`.\n"
     "\n"
     ">>> random.permutation(5, seed=0)\n"
-    "Tensor([0, 0, 0], dtype=int64)\n"
+    "Tensor([1, 0, 2, 3, 4], dtype=int64)\n"
     "\n"
     "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64.\n";
 

@@ -16,7 +16,7 @@ def uniform(
     """Draw numbers evenly from `low` up to, but not including, `high`.
 
     >>> random.uniform(3, seed=0)
-    Tensor([0., 0., 0.], dtype=float64)
+    Tensor([0.18724662, 0.09591472, 0.19900292], dtype=float64)
 
     Dtypes: float16, bfloat16, float32, float64.
     """
@@ -28,7 +28,7 @@ def normal(
     """Draw from the normal distribution with this mean and standard deviation.
 
     >>> random.normal(3, seed=0)
-    Tensor([0., 0., 0.], dtype=float64)
+    Tensor([ 1.828441  , -1.2342572 ,  1.14792033], dtype=float64)
 
     Dtypes: float16, bfloat16, float32, float64.
     """
@@ -39,7 +39,7 @@ def exponential(
     """Draw from the exponential distribution whose mean is `scale`.
 
     >>> random.exponential(3, seed=0)
-    Tensor([0., 0., 0.], dtype=float64)
+    Tensor([0.20732756, 0.10083159, 0.22189797], dtype=float64)
 
     Dtypes: float16, bfloat16, float32, float64.
     """
@@ -54,7 +54,7 @@ def integers(
     cannot hold raises `OverflowError`.
 
     >>> random.integers(1, 7, 5, seed=0)
-    Tensor([0, 0, 0], dtype=int64)
+    Tensor([2, 1, 2, 2, 4], dtype=int64)
 
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64.
     """
@@ -66,8 +66,8 @@ def bernoulli(
 
     `p` broadcasts with `shape`. At or below 0, or if it is NaN, none is true, and from 1 on all are.
 
-    >>> random.bernoulli(0.5, 4, seed=0)
-    Tensor([0, 0, 0], dtype=bool)
+    >>> random.bernoulli(asarray([0.0, 1.0, 0.5]), seed=0)
+    Tensor([False,  True,  True], dtype=bool)
 
     Dtypes: int64, float16, bfloat16, float32, float64.
     """
@@ -93,7 +93,7 @@ def permutation(
     To shuffle the rows of `x`, write `x[random.permutation(len(x))]`.
 
     >>> random.permutation(5, seed=0)
-    Tensor([0, 0, 0], dtype=int64)
+    Tensor([1, 0, 2, 3, 4], dtype=int64)
 
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64.
     """
