@@ -34,6 +34,7 @@ from .formula_values import (
     meeting,
 )
 from .primitives import FOLDS, ON_FLOATS, PRIMITIVES, SCANS, TESTS
+from .shaking import shaken
 
 _RING: dict[str, Callable[..., Any]] = {
     "add": operator.add,
@@ -185,6 +186,8 @@ class Arithmetic:
         return as_number(truth, values) if all(value.is_number for value in values) else truth
 
     def _combine(self, name: str, values: Sequence[Value]) -> Value:
+        if name == "multiply_high":
+            values = [self.promote(value, UINT64) for value in values]
         are_numbers = all(value.is_number for value in values)
         dtype = meeting(values, is_modular=name.startswith(_MODULAR))
         if is_exact(dtype) and (name in ON_FLOATS or name == "divide"):
@@ -203,7 +206,7 @@ class Arithmetic:
         arrays = [operand.array for operand in operands]
         if name == "nextafter":
             arrays = [cast(array, dtype) for array in arrays]
-        combined = self.typed(PRIMITIVES[name](*arrays), result, *operands)
+        combined = self.typed(shaken(name, PRIMITIVES[name](*arrays)), result, *operands)
         return as_number(combined, values) if are_numbers else combined
 
     def _on_integers(self, name: str, numbers: Sequence[Value]) -> Value:
@@ -241,7 +244,7 @@ class Arithmetic:
         if name == "mean":
             return self._mean(value)
         self.row_uses += 1
-        total = (FOLDS | SCANS)[name](np.broadcast_to(value.array, self.shape))
+        total = shaken(name, (FOLDS | SCANS)[name](np.broadcast_to(value.array, self.shape)))
         dtype = total.dtype if is_exact(total.dtype) else value.dtype
         result = self.typed(total, dtype, value)
         return replace(result, level=ELEMENT if name in SCANS else ROW)

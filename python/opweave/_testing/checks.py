@@ -11,12 +11,13 @@ from .. import _core, _dtypes
 from .accuracy import assert_alike, assert_equal
 from .calling import check_out, check_shape_rule, noting, results_of, tensors_of
 from .comparison import compare
+from .definitions import has_assertion
 from .description import Arguments, Op
 from .dtypes import DType
-from .expected import Results, rounded_results
+from .expected import Results, fails_assertion, rounded_results
 from .hard_rows import hard_calls
 from .indexed import checks as indexed
-from .inputs import calls, contiguous_calls
+from .inputs import NO_CALL, calls, contiguous_calls
 from .targets import ISAS, quietly, running_on
 
 _REFUSALS = (ValueError, OverflowError)
@@ -27,14 +28,15 @@ def matches_reference(op: Op, dtype: str, device: str) -> None:
         return indexed.matches_reference(op, np.dtype(dtype), device)
     # On CUDA each layout costs a compilation, so one dtype of each op meets them all.
     is_thorough = device == "cpu" or dtype == op.dtypes[crc32(op.name.encode()) % len(op.dtypes)]
-    tested = np.dtype(dtype)
+    tested, answered = np.dtype(dtype), 0
     with quietly():
         for layout, arguments in (calls if is_thorough else contiguous_calls)(op, tested):
             with noting(f"layout: {layout}", arguments):
-                _check_call(op, tested, arguments, device, with_out=is_thorough)
+                answered += _check_call(op, tested, arguments, device, with_out=is_thorough)
+        assert answered or not has_assertion(op, tested), NO_CALL.format(op.name)
         for kind, arguments in hard_calls(op, tested, across=is_thorough):
             with noting(f"rows with {kind.name}", arguments):
-                if results := _results_unless_refused(op, arguments, device):
+                if results := _results_unless_refused(op, tested, arguments, device):
                     compare(op, tested, arguments, results, kind)
 
 
@@ -68,16 +70,19 @@ def examples_run(op: Op, package: ModuleType) -> None:
     assert not outcome.failed, "".join(report)
 
 
-def _check_call(op: Op, dtype: DType, arguments: Arguments, device: str, *, with_out: bool) -> None:
-    if (results := _results_unless_refused(op, arguments, device)) is None:
-        return
+def _check_call(op: Op, dtype: DType, arguments: Arguments, device: str, *, with_out: bool) -> bool:
+    """Whether the op has computed anything."""
+    if (results := _results_unless_refused(op, dtype, arguments, device)) is None:
+        return False
     if device == "cpu":
         check_shape_rule(op, arguments, results)
     if op.leaves_unset:
-        return compare(op, dtype, arguments, results)
+        compare(op, dtype, arguments, results)
+        return True
     (_check_on_cpu if device == "cpu" else _check_on_cuda)(op, dtype, arguments, results)
     if with_out and "out" in op.signature.parameters:
         check_out(op, arguments, device, results)
+    return any(result.size for result in results)
 
 
 def _check_on_cpu(op: Op, dtype: DType, arguments: Arguments, results: Results) -> None:
@@ -97,12 +102,20 @@ def _check_on_cuda(op: Op, dtype: DType, arguments: Arguments, results: Results)
         compare(op, dtype, arguments, results)
 
 
-def _results_unless_refused(op: Op, arguments: Arguments, device: str) -> Results | None:
-    """None if the op refuses the call, as its reference then must."""
+def _results_unless_refused(
+    op: Op, dtype: DType, arguments: Arguments, device: str
+) -> Results | None:
+    """None if the op refuses the call, as its reference or an `assert` then must."""
+    is_ruled_out = fails_assertion(op, dtype, arguments)
     try:
-        return results_of(op, arguments, device)
+        results = results_of(op, arguments, device)
     except _REFUSALS as error:
         refusal = error
+    else:
+        assert not is_ruled_out, f"{op.name} answers a call that fails an `assert`"
+        return results
+    if is_ruled_out:
+        return None
     try:
         rounded_results(op, arguments)
     except _REFUSALS:

@@ -13,6 +13,7 @@ from .dtypes import Array, DType, computed_as, is_exact, wider
 from .expected import Results, precise_results, rounded_results, scales, unrounded_results
 from .hard_rows import REMEDY, RowKind
 from .inputs import row_length
+from .unsettled import less_unsettled
 
 # The relative error granted to a reference that has no more precision than a float64 result.
 _REFERENCE_ERROR = 1e-12
@@ -38,8 +39,8 @@ def compare(
     else:
         precise = precise_results(op, arguments)
     sizes = scales(op, arguments, len(results))
-    for output in zip(results, rounded, precise, sizes, strict=True):
-        _Output(op, dtype, arguments, *output).check(kind)
+    for number, output in enumerate(zip(results, rounded, precise, sizes, strict=True)):
+        _Output(op, dtype, arguments, number, *output).check(kind)
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class _Output:
     op: Op
     dtype: DType  # Of the call.
     arguments: Arguments
+    number: int
     actual: Array
     rounded: Array
     precise: Array
@@ -66,7 +68,11 @@ class _Output:
             if self.op.reference is None and wrong.any():
                 # In its own precision, a definition may overflow or cancel on the way.
                 wrong &= self._breaks(bound, self.rounded, self.scale)
-            assert_none(wrong, self.actual, self.precise, f"are not {bound}")
+            self._assert_none(wrong, self.precise, f"are not {bound}")
+
+    def _assert_none(self, wrong: Array, expected: Array, complaint: str) -> None:
+        wrong = less_unsettled(self.op, self.dtype, self.arguments, self.number, self.actual, wrong)
+        assert_none(wrong, self.actual, expected, complaint)
 
     def _check_bits(self) -> None:
         wrong = differs(self.actual, self.rounded)
@@ -74,7 +80,7 @@ class _Output:
         wrong &= self.op.form not in ("rows", "indexed") or self.actual != self.rounded
         hint = "; an op that rounds its own way needs `tolerance`"
         complaint = "differ" if is_exact(self.actual.dtype) else f"differ{hint}"
-        assert_none(wrong, self.actual, self.rounded, complaint)
+        self._assert_none(wrong, self.rounded, complaint)
 
     def _check_hard_rows(self, bound: Bound, kind: RowKind) -> None:
         op, limits, size = self.op, ml_dtypes.finfo(self.actual.dtype), np.abs(self.precise)
@@ -92,7 +98,7 @@ class _Output:
             # An absolute term would let the whole result vanish.
             wrong |= size >= float(limits.smallest_normal)
         complaint = f"are not {bound}, on rows with {kind.name}; {REMEDY}"
-        assert_none(wrong & (fits | kind.has_infinities), self.actual, self.precise, complaint)
+        self._assert_none(wrong & (fits | kind.has_infinities), self.precise, complaint)
 
     def _breaks(self, bound: Bound, truth: Array, scale: Array) -> Array:
         is_coarse = truth.real.dtype == np.float64 != wider(self.actual.real.dtype)

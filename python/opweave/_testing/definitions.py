@@ -1,6 +1,7 @@
 """What the text of an op's definition, and of the ops that it calls, tells about testing it."""
 
 import ast
+import re
 from collections.abc import Callable, Iterator
 
 import ml_dtypes
@@ -16,6 +17,7 @@ _STEPPING = {"floor", "ceil", "trunc", "round", "FloorDiv", "Mod", *_INTEGERS}
 _PERIODIC = {"sin", "cos", "tan"}
 # Python has these only in double precision.
 _DOUBLE_ONLY = {"erf", "erfc"}
+_NUMBER = re.compile(r"-?(inf|\d+(\.\d*)?(e[-+]\d+)?)")
 
 
 def goes_along_rows(op: Op, dtype: DType) -> bool:
@@ -43,6 +45,43 @@ def evaluates_in_double(op: Op, dtype: DType) -> bool:
     return not _DOUBLE_ONLY.isdisjoint(_words(op, dtype))
 
 
+def has_loop(op: Op, dtype: DType) -> bool:
+    return "For" in _words(op, dtype)
+
+
+def has_assertion(op: Op, dtype: DType) -> bool:
+    return "Assert" in _words(op, dtype)
+
+
+def stops_gradient(op: Op, dtype: DType) -> bool:
+    return "stop_gradient" in _words(op, dtype)
+
+
+def numbers_tested(op: Op, dtype: DType, name: str) -> list[float]:
+    """Those that a parameter is found equal or unequal to, as in `p == 2`."""
+    found = []
+    for node in _nodes(op, dtype):
+        match node:
+            case ast.Compare(ast.Name(subject), [ast.Eq() | ast.NotEq()], [other]):
+                if subject == name and _NUMBER.fullmatch(text := ast.unparse(other)):
+                    found.append(float(text))
+    is_float = op.parameters[name] == "float"
+    return [n if is_float else int(n) for n in dict.fromkeys(found) if is_float or n.is_integer()]
+
+
+def names_counting_turns(op: Op, dtype: DType) -> set[str]:
+    """Those from which the range of a loop is computed, however deep the call."""
+    nodes, sources = _nodes(op, dtype), list[ast.AST]()
+    for node in nodes:
+        if isinstance(node, ast.For):
+            sources.append(node.iter)
+        elif isinstance(node, ast.Call) and (callee := _callee(op, node)):
+            given = callee.bind(*node.args, **{str(k.arg): k.value for k in node.keywords})
+            counting = names_counting_turns(callee, dtype) & given.keys()
+            sources += [given[name] for name in counting if isinstance(given[name], ast.AST)]
+    return _with_their_sources(set[str]().union(*map(_names, sources)), nodes)
+
+
 def coarse_rounding(op: Op, dtype: DType) -> float:
     """The epsilon of a half or narrower float to which it rounds on the way, or else 0."""
     words = _words(op, dtype)
@@ -63,7 +102,10 @@ def operands_reaching(op: Op, dtype: DType, is_sought: Callable[[Op], bool]) -> 
 
     nodes = _nodes(op, dtype)
     calls = [node for node in nodes if (callee := _callee(op, node)) and leads_to_one(callee)]
-    names = set[str]().union(*map(_names, calls))
+    return _with_their_sources(set[str]().union(*map(_names, calls)), nodes)
+
+
+def _with_their_sources(names: set[str], nodes: list[ast.AST]) -> set[str]:
     assignments = [node for node in nodes if isinstance(node, ast.Assign | ast.AugAssign)]
     for _ in assignments:  # Each round follows at least one more of them back.
         for node in assignments:

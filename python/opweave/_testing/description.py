@@ -122,7 +122,8 @@ class Op:
     def shape(self, arguments: Arguments) -> tuple[int, ...]:
         """That which a formula works on."""
         shapes = [np.shape(arguments.get(name, 0)) for name in self.named("operand", "Tensor[]")]
-        return np.broadcast_shapes(*shapes, *(arguments[name] for name in self.named("Shape")))
+        stated = [arguments.get(name, self.default(name)) for name in self.named("Shape")]
+        return np.broadcast_shapes(*shapes, *stated)
 
     def axes(self, arguments: Arguments, dimensions: int) -> tuple[int, ...]:
         """Those that a row spans, in order."""
@@ -135,6 +136,8 @@ class Op:
         """The dtype in which the operands start."""
         if arguments.get("dtype") is not None and (self.formula or not self.promoted):
             dtype = np.dtype(arguments["dtype"])
+        elif self.formula and self.named("DType") and not self.promoted:
+            dtype = np.dtype(next(d for d in ("float64", "int64", *self.dtypes) if d in self.dtypes))
         else:
             given = (arguments.get(name) for name in self.promoted)
             dtype = result_type(*(operand for operand in given if operand is not None))

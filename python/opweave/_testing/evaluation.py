@@ -5,6 +5,7 @@ It shares no code with the generator's typer, so that each finds the other's mis
 
 import ast
 import math
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -12,11 +13,26 @@ import numpy as np
 
 from .. import _core
 from .arithmetic import Arithmetic
+from .constants import held
+from .control import Control, Place
 from .description import Arguments, Op
-from .dtypes import BOOL, DEFAULTS, FLOAT64, Array, DType, as_float, cast, is_exact, kind
-from .formula_values import ELEMENT, ROW, Value, as_number, attribute, literal, meeting
+from .draws import Stream
+from .dtypes import (
+    BOOL,
+    DEFAULTS,
+    FLOAT64,
+    Array,
+    DType,
+    as_float,
+    cast,
+    computed_as,
+    is_exact,
+    kind,
+)
+from .formula_values import ELEMENT, ROW, UINT64, Value, as_number, attribute, literal, meeting
 from .primitives import FOLDS, ON_COMPLEX, ON_FLOATS, PRIMITIVES, SCANS
-from .syntax import Interpreter, operator_owner
+from .shaking import shaken
+from .syntax import Interpreter, mentions_in, operator_owner
 
 _CONSTANTS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
 _NUMBER_TYPES = {"bool": bool, "int": int, "float": float}
@@ -45,6 +61,9 @@ def evaluate(
         level = ROW if name in op.per_row else ELEMENT
         value = arithmetic.typed(rows.of(array, level == ELEMENT), array.dtype, level=level)
         scope[name] = as_parameter(op, name, given, replace(value, is_rounded=True))
+    for name in op.named("Seed"):
+        positions = np.arange(math.prod(rows.full)).reshape(rows.full)
+        scope[name] = Stream.of(arguments[name], rows.of(positions, varies=True))
 
     outputs = Formula(arithmetic, op, dtype, scope).outputs()
     results = [rows.restored(stored(v, arguments, dtype, precise), v.varies) for v in outputs]
@@ -54,8 +73,12 @@ def evaluate(
     return tuple(results)
 
 
-def attributes_of(op: Op, arguments: Arguments, arithmetic: Arithmetic) -> dict[str, Value]:
-    scope = {}
+class _GivenWord(str):
+    """Unlike a word in the text, it is known only at the call."""
+
+
+def attributes_of(op: Op, arguments: Arguments, arithmetic: Arithmetic) -> Arguments:
+    scope: Arguments = {name: _GivenWord(arguments[name]) for name in op.named("Literal[]")}
     for name in op.named("Scalar", *_NUMBER_TYPES):
         given, written = arguments[name], op.parameters[name]
         number = 0 if given is None else given
@@ -110,11 +133,22 @@ class _Rows:
 
 
 class Formula(Interpreter):
-    """One op's formula. A name stands for a Value, a tuple of them, or None."""
+    """One op's formula. A name stands for a Value, a tuple of them, a word, a Stream or None."""
 
-    def __init__(self, arithmetic: Arithmetic, op: Op, dtype: DType, scope: Arguments) -> None:
+    def __init__(
+        self,
+        arithmetic: Arithmetic,
+        op: Op,
+        dtype: DType,
+        scope: Arguments,
+        callers: Hashable = (),
+    ) -> None:
+        """`callers` tells this call from others. It is None where a rule gives the gradient."""
         super().__init__(scope)
         self.arithmetic, self.op = arithmetic, op
+        self.callers = None if op.rules else callers
+        self.place = Place({}, np.ones((), BOOL))
+        self.control = Control(self)
         self.dtype = as_float(dtype) if op.promote == "floats" else dtype
         operands = {name: scope[name] for name in op.promoted if scope[name] is not None}
         if op.promote == "exact" and all(is_exact(value.dtype) for value in operands.values()):
@@ -129,21 +163,38 @@ class Formula(Interpreter):
 
     def outputs(self) -> tuple[Value, ...]:
         values = self.results(self.op.formula[self.dtype.name], self.op.outputs)
-        return tuple(self.arithmetic.settle(value, self.dtype) for value in values)
+        settled = (self.arithmetic.settle(value, self.dtype) for value in values)
+        return tuple(replace(v, fault=self.control.refusal or v.fault) for v in settled)
 
-    def number(self, number: int) -> Value:
-        return literal(number)
+    def _run_lines(self, lines: list[ast.stmt]) -> Any:
+        start = replace(self.place, names=self.scope)
+        end = start.naming(self.control.run(lines, start))
+        self.scope, self.place = end.names, end
+        match lines[-1]:
+            case ast.Expr(node) | ast.Assign([node]) | ast.AugAssign(node):
+                return self.value_of(node)
+        return None
+
+    def value_in(self, place: Place, node: ast.expr) -> Any:
+        self.scope, self.place = place.names, place
+        return self.value_of(node)
+
+    def counts_positions(self, loop: ast.For) -> bool:
+        return False
 
     def value_of(self, node: ast.expr) -> Any:
         arithmetic = self.arithmetic
         match node:
-            case ast.Constant(None):
-                return None
+            case ast.Constant(None | str() as word):
+                return word
+            case ast.Name(name) if isinstance(stream := self.scope.get(name), Stream):
+                mentions = mentions_in(self.op.formula[self.dtype.name], name)
+                return self._at_mention(stream, mentions.index((node.lineno, node.col_offset)))
             case ast.Constant() | ast.UnaryOp(ast.USub(), ast.Constant(int() | float())):
                 return literal(ast.literal_eval(node))
             case ast.Name(name):
                 return self.scope[name] if name in self.scope else literal(_CONSTANTS[name])
-            case ast.Tuple(items):
+            case ast.Tuple(items) | ast.List(items) | ast.Set(items):
                 return tuple(map(self.value_of, items))
             case ast.Subscript(rows, position):
                 settled = arithmetic.settle(self.value_of(rows), self.dtype)
@@ -157,13 +208,35 @@ class Formula(Interpreter):
                 if value is None or value.is_given is None:
                     return replace(literal((value is not None) == wanted), stands_alone=True)
                 return attribute(value.is_given == wanted, stands_alone=True)
+            case ast.Compare(subject, [ast.In() | ast.NotIn() as test], [listed]):
+                words = self.value_of(listed)
+                words = [words] if isinstance(words, str) else words
+                return _word_test(self.value_of(subject), words, isinstance(test, ast.In))
             case ast.Compare(left, [test, *tests], [middle, *others]) if tests:
                 links: list[ast.expr] = [ast.Compare(left, [test], [middle])]
                 return self._logic(
                     ast.BoolOp(ast.And(), [*links, ast.Compare(middle, tests, others)])
                 )
         symbol, operands = self.operation(node)
-        return self._operate(symbol, [self.value_of(operand) for operand in operands])
+        values = [self.value_of(operand) for operand in operands]
+        if isinstance(values[0], str):
+            return _word_test(values[0], values[1:], symbol == "==")
+        return self._operate(symbol, values)
+
+    def _at_mention(self, stream: Stream, mention: int) -> Stream:
+        return stream.at(mention, self.place.counters)
+
+    def _draw(self, name: str, stream: Stream) -> Value:
+        if name == "random_bits":
+            return self.arithmetic.typed(stream.bits(), UINT64, level=ELEMENT)
+        dtype = FLOAT64 if is_exact(self.dtype) else self.dtype
+        dtype = np.finfo(dtype).dtype if dtype.kind == "c" else dtype
+        drawn = self.arithmetic.typed(getattr(stream, name)(computed_as(dtype)), dtype)
+        array = shaken(name, drawn.array) if name == "normal" else drawn.array
+        return replace(drawn, array=array, level=ELEMENT)
+
+    def _here(self, name: str) -> Hashable:
+        return None if self.callers is None else (self.callers, self.place.turns, name)
 
     def _operate(self, symbol: str, values: list[Value]) -> Any:
         name = (_UNARY if len(values) == 1 else _BINARY)[symbol]
@@ -219,6 +292,11 @@ class Formula(Interpreter):
             return getattr(arithmetic, name)
         if callee:
             return self._inline(callee, _with_defaults(callee, values, keywords))
+        if name in ("uniform", "normal", "random_bits"):
+            return self._draw(name, *values)
+        if name == "stop_gradient":
+            here = self._here(f"{call.lineno}:{call.col_offset}")
+            return held(here, *values) if here and not values[0].is_number else values[0]
         if name == "rare":
             return arithmetic.settle(values[0]) if values[0].level == ROW else values[0]
         return arithmetic.cast(values[0], np.dtype(name))
@@ -274,7 +352,14 @@ class Formula(Interpreter):
                 scope[name] = replace(value, dtype=np.dtype(written), stands_alone=False)
             elif name in callee.fixed:
                 scope[name] = self.arithmetic.promote(value, callee.fixed[name])
-        return Formula(self.arithmetic, callee, dtype, scope).outputs()
+        return Formula(self.arithmetic, callee, dtype, scope, self._here(callee.name)).outputs()
+
+
+def _word_test(word: str, words: list[str], is_among: bool) -> Value:
+    holds = (word in words) == is_among
+    if any(isinstance(each, _GivenWord) for each in (word, *words)):
+        return attribute(holds, stands_alone=True)
+    return replace(literal(holds), stands_alone=True)
 
 
 def _with_defaults(callee: Op, values: list[Value], keywords: Arguments) -> Arguments:

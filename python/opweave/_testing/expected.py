@@ -2,11 +2,14 @@
 
 import ast
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from .constants import are_held
+from .control import FailedAssertionError
+from .definitions import has_assertion, stops_gradient
 from .description import Arguments, Op
 from .dtypes import (
     Array,
@@ -84,7 +87,8 @@ def precise_results(op: Op, arguments: Arguments) -> Results:
 def unrounded_results(op: Op, arguments: Arguments) -> Results:
     """In long double throughout, so that no call and no cast between floats rounds."""
     arguments = typed_arguments(op, arguments)
-    if op.reference:
+    # A reference cannot tell which of its values are constants.
+    if op.reference and not (are_held() and stops_gradient(op, op.working_dtype(arguments))):
         if "dtype" in op.named("DType") and arguments["dtype"] is not None:
             arguments["dtype"] = _long(np.dtype(arguments["dtype"]))
         return _precise_reference(op, arguments, _long)
@@ -92,6 +96,17 @@ def unrounded_results(op: Op, arguments: Arguments) -> Results:
         calls = _Composition(op, arguments, _unrounded_call)
         return tuple(map(np.asarray, calls.results(op.compose, op.outputs)))
     return _evaluated(op, arguments, precise=True, smooth=True)
+
+
+def fails_assertion(op: Op, dtype: DType, arguments: Arguments) -> bool:
+    """Whether an `assert` refuses the call, of which a reference need know nothing."""
+    if not has_assertion(op, dtype):
+        return False
+    try:
+        rounded_results(replace(op, reference=None), arguments)
+    except (ValueError, OverflowError) as refusal:
+        return isinstance(refusal, FailedAssertionError)
+    return False
 
 
 def scales(op: Op, arguments: Arguments, output_count: int) -> Results:

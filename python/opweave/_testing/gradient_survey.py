@@ -11,7 +11,14 @@ import numpy as np
 from ..codegen.spec.tolerance import Bound
 from . import whole_range
 from .accuracy import measure
-from .definitions import coarse_rounding, goes_along_rows, has_steps, is_elementwise, is_periodic
+from .definitions import (
+    coarse_rounding,
+    goes_along_rows,
+    has_loop,
+    has_steps,
+    is_elementwise,
+    is_periodic,
+)
 from .description import Arguments, Op
 from .differences import Samples, Slope, sharpest
 from .dtypes import Array, DType, computed_as
@@ -26,6 +33,7 @@ SURROGATE_HINT = (
 _DERIVED_HINT = "; write a `gradient` rule, or state a `gradient_tolerance` or a `domain`"
 
 _POINT_COUNT = 1200
+_POINT_COUNT_IN_LOOPS = 120  # NumPy makes every turn for each step of each difference.
 _ROWS = (4, 6)
 ARGUMENT_ULPS = 2  # An elementwise gradient may be that of arguments so far from the true ones.
 _SHORTEST = 2.0**-30  # Of the steps that are the same for all elements.
@@ -52,9 +60,10 @@ def survey(op: Op, dtype: DType, device: str, left_out: set[str]) -> None:
 def _over_the_range(op: Op, dtype: DType, device: str) -> Iterator[tuple[Call, RowKind | None]]:
     names, domain = op.named("operand", "Tensor[]"), op.domain.get(dtype.name)
     random = np.random.default_rng(0)
-    points = np.array(whole_range.draw(random, dtype, len(names), _POINT_COUNT, domain))
+    count = _POINT_COUNT_IN_LOOPS if has_loop(op, dtype) and not op.is_built_in else _POINT_COUNT
+    points = np.array(whole_range.draw(random, dtype, len(names), count, domain))
     if domain:
-        special = random.uniform(*domain, (len(names), _POINT_COUNT // 4)).astype(dtype)
+        special = random.uniform(*domain, (len(names), count // 4)).astype(dtype)
     else:
         # Every pair of edge cases, and each of them beside other numbers.
         edges = edge_cases(dtype)

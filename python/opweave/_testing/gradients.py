@@ -2,16 +2,18 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import ml_dtypes
 import numpy as np
 
 from .._gradients import FLOATS
-from .definitions import coarse_rounding, operands_reaching
+from .definitions import coarse_rounding, operands_reaching, stops_gradient
 from .description import Op
 from .differences import Samples
 from .dtypes import Array, DType
+from .expected import fails_assertion
 from .gradient_survey import SURROGATE_HINT, survey
 from .indexed import gradients as indexed
 from .inputs import Layout, calls_in
@@ -29,6 +31,8 @@ _EPSILONS = {2: 8, 4: 1000, 8: 1e6}
 
 def gradient_is_right(op: Op, target: str) -> None:
     dtypes = _float_dtypes(op)
+    if stops_gradient(op, dtypes[0]):
+        op = replace(op, reference=None)
     with quietly():
         # The gradients of these are not derivatives, by the choice of this op or of one it calls.
         ruled = {name for name in op.rules if op.is_surrogate or is_zero_rule(op, name)}
@@ -82,8 +86,9 @@ def _calls_off_the_defaults(op: Op, dtype: DType, device: str) -> Iterator[Call]
     for call in itertools.islice(_calls(op, [dtype], device), 1 if op.rules else 0):
         for name in op.named("float"):
             if (value := call.arguments.get(name, op.default(name))) is not None:
-                moved = Call(op, dtype, call.arguments | {name: 0.75 * value + 0.125}, device)
-                yield from filter(_is_usable, [moved])
+                moved = call.arguments | {name: 0.75 * value + 0.125}
+                if not fails_assertion(op, dtype, moved):
+                    yield from filter(_is_usable, [Call(op, dtype, moved, device)])
 
 
 def _loss_scaled_calls(op: Op, dtypes: list[DType], device: str) -> Iterator[Call]:

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from .definitions import goes_along_rows
+from .definitions import goes_along_rows, has_assertion, names_counting_turns, numbers_tested
 from .description import Arguments, Op
 from .dtypes import Array, DType, is_exact
+from .expected import fails_assertion
 from .values import Shape, Values
 
 # Gives the floating elements of a parameter, by its name and shape.
@@ -44,6 +45,11 @@ LAYOUTS = {
     "with gaps": Layout((9, 80), view=lambda array: array[1::2, 1::3]),
 }
 _NUMBERS: dict[str, list[Any]] = {"bool": [False, True], "float": [1.5], "int": [3]}
+# For an op whose `assert` may refuse the first.
+_FURTHER_NUMBERS: dict[str, list[Any]] = {"bool": [], "float": [0.5, -1.5], "int": [2, -1]}
+SEEDS = (20260101, 0, -3, 2**63 + 2**40 + 5)
+_TURNS = (-2, 20)  # The range of an operand that says how long a loop is.
+NO_CALL = "no call was found that {} answers; give it `samples` or a `domain`"
 # This layout gets every combination of settings. The others take them in turn.
 _THOROUGH = "whole vectors"
 
@@ -61,14 +67,23 @@ def calls(op: Op, dtype: DType) -> Iterator[tuple[str, Arguments]]:
     # A call of a composition may need the axes that a number lacks.
     takes_numbers = len(drawn) > 1 and not (op.compose and goes_along_rows(op, dtype))
     for name in drawn if takes_numbers else ():
-        arguments = next(maker.calls(rows, thorough=True)) | {name: maker.values.number()}
+        arguments = next(maker.calls(rows, thorough=True)) | {name: maker.number(name)}
         if op.form != "rows" or len(op.shape(arguments)) == len(rows.first):
             yield f"a number as {name}", arguments
 
 
 def calls_in(op: Op, dtype: DType, layout: Layout, draw: Draw | None = None) -> Iterator[Arguments]:
-    """Arguments in one layout, with every combination of settings."""
-    return _CallMaker(op, dtype, draw).calls(layout, thorough=True)
+    """Arguments in one layout, with every combination of settings that no `assert` refuses."""
+    made = _CallMaker(op, dtype, draw).calls(layout, thorough=True)
+    return (arguments for arguments in made if not fails_assertion(op, dtype, arguments))
+
+
+def values_to_try(op: Op, dtype: DType, name: str) -> list[Any]:
+    """For a `bool`, `float` or `int` parameter that has a default. The first is that."""
+    if not op.formula or op.default(name) is None:
+        return [op.default(name)]
+    others = [False, True] if op.parameters[name] == "bool" else numbers_tested(op, dtype, name)
+    return [*dict.fromkeys([op.default(name), *others])]
 
 
 def contiguous_calls(op: Op, dtype: DType) -> Iterator[tuple[str, Arguments]]:
@@ -85,7 +100,7 @@ def row_length(op: Op, arguments: Arguments) -> int:
 
 class _CallMaker:
     def __init__(self, op: Op, dtype: DType, draw: Draw | None = None) -> None:
-        self.op = op
+        self.op, self.dtype = op, dtype
         self.draw = draw
         self.values = Values(op, dtype)
         self.fixed = {name: Values(op, dtype, fixed) for name, fixed in op.fixed.items()}
@@ -93,6 +108,11 @@ class _CallMaker:
         tensors = op.named("operand", "Tensor", "Tensor[]", "list[Tensor]", "object")
         self.array_names = [name for name in tensors if name in unsampled]
         self.turns = np.random.default_rng(0)
+        self.seeds = itertools.cycle(SEEDS)
+        self.counting = set() if dtype.name in op.domain else names_counting_turns(op, dtype)
+
+    def number(self, name: str) -> Any:
+        return self._draw(name, (), ()).item() if name in self.counting else self.values.number()
 
     def calls(self, layout: Layout, thorough: bool) -> Iterator[Arguments]:
         shape = layout.view(np.empty(layout.first)).shape
@@ -123,6 +143,10 @@ class _CallMaker:
 
     def _draw(self, name: str, shape: Shape, row: Shape) -> Array:
         values = self.fixed.get(name, self.values)
+        if name in self.counting and values.dtype.kind != "b":
+            low, high = _TURNS
+            turns = values.random.uniform(low * (values.dtype.kind != "u"), high, shape)
+            return np.array(turns, values.dtype)
         if self.draw and not is_exact(values.dtype):
             return np.array(self.draw(name, shape), values.dtype, order="C")
         if self.op.form == "rows" and name in self.fixed and values.dtype.kind in "iu":
@@ -140,10 +164,13 @@ class _CallMaker:
             return list(ast.literal_eval(written.removeprefix("Literal")))
         axes: list[Any] = [None, *range(-len(shape), 0)]
         match written:
-            case "Shape" if required or absent:
+            case "Shape" if required or absent or op.formula:
                 return [shape]
+            case "Seed":
+                return [next(self.seeds)]
             case "DType" if required or not op.named("operand", "Tensor", "list[Tensor]", "object"):
-                return [self.values.dtype]
+                is_default = bool(op.formula) and op.working_dtype({}) == self.dtype
+                return [self.dtype, *absent * is_default]
             case "Device" if required:
                 return ["cpu"]
             case "Axis" | "Axes" if op.scans:
@@ -157,7 +184,11 @@ class _CallMaker:
             case "bool" if name in ("keepdims", "include_initial"):
                 return [False, True]
             case "bool" | "float" | "int" if required or (absent and op.formula):
-                return _NUMBERS[written] + absent
+                further = _FURTHER_NUMBERS[written] * has_assertion(op, self.dtype)
+                tested = numbers_tested(op, self.dtype, name) if written != "bool" else []
+                return [*dict.fromkeys([*_NUMBERS[written], *further, *tested, *absent])]
+            case "bool" | "float" | "int" if len(tried := values_to_try(op, self.dtype, name)) > 1:
+                return tried
         return []
 
     def _one_for_each_axis(self, settings: list[Arguments]) -> Iterator[Arguments]:

@@ -62,6 +62,10 @@ def _power(x: Array, y: Array) -> Array:
     return np.where(survives, np.power(x, np.where(y < 0, y & 1, y)), x.dtype.type(0))
 
 
+def _multiply_high(x: Array, y: Array) -> Array:
+    return _elementwise(lambda first, second: int(first) * int(second) >> 64, x, y)
+
+
 def _extreme(choose: Function) -> Function:
     """As `choose`, with -0 below +0."""
 
@@ -110,6 +114,7 @@ PRIMITIVES: dict[str, Function] = {
     **_from_numpy("maximum minimum", _extreme),
     "floor_divide": _floor_divide,
     "pow": _power,
+    "multiply_high": _multiply_high,
 }
 
 

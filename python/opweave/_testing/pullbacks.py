@@ -1,6 +1,8 @@
 """One call of an op with its gradients, and the true results around its arguments."""
 
-from functools import cached_property
+import math
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import ml_dtypes
@@ -9,9 +11,11 @@ import numpy as np
 from .._abi import operation_of
 from .._gradients import FLOATS
 from .._vjp import Pullback
-from .definitions import evaluates_in_double
+from .constants import with_constants_of
+from .definitions import evaluates_in_double, stops_gradient
 from .description import Arguments, Op
 from .differences import Samples, chain
+from .draws import RepeatingSeed
 from .dtypes import Array, DType
 from .expected import Results, Unrounded, unrounded_results
 from .targets import to_array, to_tensor
@@ -112,6 +116,14 @@ class Call:
         below, above = terms[1 : count + 1], terms[count + 1 :]
         return Samples(steps, terms[0], below, above, self._epsilon, self._leverage)
 
+    def around(self, unmoved: Callable[[], Results], moved: Callable[[], Results]) -> Results:
+        """The `moved` results, with whatever passes no gradient held as it is when `unmoved`."""
+        return with_constants_of(unmoved, moved) if self._has_constants else moved()
+
+    @cached_property
+    def _has_constants(self) -> bool:
+        return stops_gradient(self.op, self.dtype)
+
     def describe(self, case: int) -> str:
         def part(value: Any) -> Any:
             is_array = isinstance(value, np.ndarray)
@@ -122,7 +134,9 @@ class Call:
         return f"in {self.dtype} on {self.device}, for {arguments} and the cotangent {cotangents}"
 
     def _placed(self) -> Arguments:
-        return self.arguments | {n: to_tensor(v, self.device) for n, v in self.arrays.items()}
+        tensors = {name: to_tensor(array, self.device) for name, array in self.arrays.items()}
+        devices = [name for name in self.op.named("Device") if self.arguments[name] is not None]
+        return self.arguments | tensors | dict.fromkeys(devices, self.device)
 
     def _floating(self, results: Results) -> Results:
         return tuple(r for r, own in zip(results, self.outputs, strict=True) if is_floating(own))
@@ -142,20 +156,30 @@ class Call:
     def _terms(self, operands: Arguments, name: str, moved: Array) -> Array:
         """`moved` has the axes (step, case, element), to which the terms add one."""
         step_count, _, length = moved.shape
-        shape = self.operands[name].shape
         variants = np.where(np.eye(length, dtype=bool)[:, None], moved[:, None], moved[0])
-        if self.is_batched:
-            copies = step_count * length
-            arrays = {n: np.concatenate([v] * copies) for n, v in (self.arrays | operands).items()}
-            results = self._truth_at(arrays | {name: variants.reshape(-1, *shape[1:])})
-        elif self.op.formula and not self.op.reference:
-            results = self._truth_of_stack(operands, name, variants.reshape(-1, *shape))
-        else:
-            each = [self._truth_at(operands | {name: v}) for v in variants.reshape(-1, *shape)]
-            results = tuple(map(np.stack, zip(*each, strict=True)))
+        unmoved = np.broadcast_to(moved[0], variants.shape)
+        truth_of = partial(self._truth_of_variants, operands, name)
+        results = self.around(partial(truth_of, unmoved), partial(truth_of, variants))
         weights = np.concatenate(list(map(self.by_case, self.cotangents)), -1)
         flat = [result.reshape(step_count, length, self.count, -1) for result in results]
         return np.where(weights == 0, 0, _wide(np.concatenate(flat, -1)) * weights).swapaxes(1, 2)
+
+    def _truth_of_variants(self, operands: Arguments, name: str, variants: Array) -> Results:
+        shape = self.operands[name].shape
+        if self.is_batched:
+            copies = math.prod(variants.shape[:2])
+            arrays = {n: np.concatenate([v] * copies) for n, v in (self.arrays | operands).items()}
+            return self._truth_at(arrays | self._seeds | {name: variants.reshape(-1, *shape[1:])})
+        if self.op.formula and not self.op.reference:
+            return self._truth_of_stack(operands, name, variants.reshape(-1, *shape))
+        each = [self._truth_at(operands | {name: v}) for v in variants.reshape(-1, *shape)]
+        return tuple(map(np.stack, zip(*each, strict=True)))
+
+    @property
+    def _seeds(self) -> Arguments:
+        """For copies of the call in one evaluation."""
+        size = math.prod(self.op.shape(self.arguments))
+        return {name: RepeatingSeed(self.arguments[name], size) for name in self.op.named("Seed")}
 
     def _truth_of_stack(self, operands: Arguments, name: str, variants: Array) -> Results:
         """In one evaluation of the formula, with the variants along a new first axis."""
@@ -168,7 +192,7 @@ class Call:
             shape = kept if other in op.per_row else full
             padded = np.expand_dims(stack, tuple(range(1, 2 + len(shape) - stack.ndim)))
             stacked[other] = np.broadcast_to(padded, (len(variants), *shape))
-        return self._truth_at(stacked)
+        return self._truth_at(stacked | self._seeds)
 
     def _truth_at(self, arrays: Arguments) -> Results:
         held = {n: Unrounded(np.asarray(arrays[n]), x.dtype) for n, x in self.operands.items()}

@@ -21,6 +21,14 @@ def parse(text: str) -> list[ast.stmt]:
     return with_dotted_calls(ast.parse(text.strip()).body)
 
 
+@cache
+def mentions_in(text: str, name: str) -> list[tuple[int, int]]:
+    """The line and column of each, in order."""
+    nodes = (node for line in parse(text) for node in ast.walk(line))
+    named = (node for node in nodes if isinstance(node, ast.Name) and node.id == name)
+    return sorted((node.lineno, node.col_offset) for node in named)
+
+
 def operator_owner(caller: Op, symbol: str, arity: int) -> Op:
     claimants = (op for op in caller.spec.values() if op.operator == symbol)
     return next(op for op in claimants if len(op.parameters) == arity)

@@ -11,9 +11,11 @@ from ..comparison import compare
 from ..description import Arguments, Op
 from ..dtypes import Array, DType, is_exact
 from ..expected import Results, scales, typed_arguments
+from ..inputs import NO_CALL
 from ..literal.points import TooManyPointsError
 from ..literal.reading import Reading, read
 from ..targets import ISAS, quietly, running_on
+from ..unsettled import less_unsettled
 from .inputs import CallMaker, Case, cases, with_a_longer_axis
 
 _REFUSALS = (ValueError, IndexError, OverflowError)
@@ -30,9 +32,7 @@ def matches_reference(op: Op, dtype: DType, device: str) -> None:
                 with noting(f"case: {case.label}", arguments):
                     _check_call(judged, dtype, arguments, reading, device)
                 answered += [arguments] * is_answered(reading)
-        assert answered, (
-            f"no call was found that {op.name} answers; give it `samples` or a `domain`"
-        )
+        assert answered, NO_CALL.format(op.name)
         for arguments in with_a_longer_axis(op, answered[0]):
             with noting("case: one axis longer", arguments):
                 reading = _read(op, arguments)
@@ -73,7 +73,7 @@ def _check_call(op: Op, dtype: DType, arguments: Arguments, reading: Reading, de
     try:
         results = results_of(op, arguments, device)
     except _REFUSALS as refusal:
-        if any(isinstance(refusal, type(fault)) for fault in reading.faults):
+        if any(_are_alike(refusal, fault) for fault in reading.faults):
             assert op.name in str(refusal), f"{refusal!r} does not name the op"
             return
         outcome = f"raises {reading.faults[0]!r}" if reading.faults else "answers"
@@ -98,6 +98,10 @@ def _check_call(op: Op, dtype: DType, arguments: Arguments, reading: Reading, de
                     assert_equal(actual, first, f"change with the instruction set {isa}")
 
 
+def _are_alike(first: Exception, second: Exception) -> bool:
+    return any(isinstance(first, kind) and isinstance(second, kind) for kind in _REFUSALS)
+
+
 def _compare_with_reading(
     op: Op, dtype: DType, arguments: Arguments, results: Results, reading: Reading
 ) -> None:
@@ -109,6 +113,7 @@ def _compare_with_reading(
         others = _other_readings(op, typed_arguments(op, arguments), actual.dtype)
         while wrong.any() and (other := next(others, None)):
             wrong &= _is_wrong(op, dtype, actual, other.results[number], sizes[number])
+        wrong = less_unsettled(replace(op, reference=None), dtype, arguments, number, actual, wrong)
         bound = op.bound(dtype, actual.dtype)
         complaint = f"are not {bound}" if bound and not is_exact(actual.dtype) else "differ"
         assert_none(wrong, actual, expected, f"of output {number} {complaint}")

@@ -216,7 +216,11 @@ def _terms(call: Call, names: list[str], moves: Array) -> Array:
         x = call.operands[name]
         own, moves = np.split(moves, [x.size])
         moved[name] = Unrounded(np.asarray(x.astype(own.dtype) + own.reshape(x.shape)), x.dtype)
-    pairs = zip(unrounded_results(call.op, call.arguments | moved), call.outputs, strict=True)
+    results = call.around(
+        lambda: unrounded_results(call.op, call.arguments),
+        lambda: unrounded_results(call.op, call.arguments | moved),
+    )
+    pairs = zip(results, call.outputs, strict=True)
     truth = _joined([result for result, output in pairs if is_floating(output)])
     return np.where(weights == 0, 0, truth * weights)
 

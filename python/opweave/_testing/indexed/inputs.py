@@ -7,15 +7,17 @@ from bold to timid, and the op must refuse those that the literal reading refuse
 import ast
 import inspect
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 from zlib import crc32
 
 import numpy as np
 
+from ..definitions import has_assertion
 from ..description import Arguments, Op
 from ..dtypes import Array, DType, is_exact
+from ..inputs import SEEDS, values_to_try
 from ..literal.shapes import Lengths, names_in, shapes_of
 from ..values import Shape, Values
 from .positions import Positions
@@ -158,6 +160,9 @@ class CallMaker:
         """The parameters that are not tensors, and None for each tensor that is left out."""
         op, settings = self.op, Arguments()
         optional = [name for name in op.parameters if op.default(name) is None]
+        optional = [name for name in optional if name not in op.named("Seed")]
+        # Its digits choose among the values of each parameter, so that all combinations come.
+        digits = turn
         for name, written in op.parameters.items():
             if name in optional and (turn % 2 if len(optional) == 1 else self._is_absent(turn)):
                 settings[name] = None
@@ -165,16 +170,25 @@ class CallMaker:
                 continue
             elif name in op.named("Literal[]"):
                 choices = ast.literal_eval(written.removeprefix("Literal"))
-                settings[name] = choices[turn % len(choices)]
+                digits, settings[name] = _chosen(digits, choices)
+            elif written == "Seed":
+                settings[name] = SEEDS[turn % len(SEEDS)]
             elif not (op.is_required(name) or name in optional):
-                settings[name] = op.default(name)
+                is_number = written in ("bool", "float", "int")
+                tried = values_to_try(op, self.dtype, name) if is_number else [op.default(name)]
+                digits, settings[name] = _chosen(digits, tried)
+            elif written == "bool" and name in optional:
+                settings[name] = turn // 2 % 2 == 0
+            elif written == "bool":
+                digits, settings[name] = _chosen(digits, [True, False])
+            elif written == "float" and has_assertion(op, self.dtype):
+                digits, settings[name] = _chosen(digits, [0.5, 1.5])
             elif written == "int":
                 settings[name] = lengths.get(name, int(self.random.integers(1, 4)))
             elif written == "Scalar":
                 settings[name] = self._elements(self.dtype, ()).item()
             else:
-                plain = {"float": 1.5, "bool": turn % 2 == 0, "DType": self.dtype}
-                settings[name] = plain.get(written)
+                settings[name] = {"float": 1.5, "DType": self.dtype}.get(written)
         return settings
 
     def _is_absent(self, turn: int) -> bool:
@@ -263,6 +277,10 @@ class CallMaker:
             array.flat[random.integers(array.size)] = -1 if next(self._sides[name]) else high + 1
         array = array.clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
         return np.asarray(np.sort(array, -1) if is_offsets else array, dtype)
+
+
+def _chosen(digits: int, choices: Sequence[Any]) -> tuple[int, Any]:
+    return digits // len(choices), choices[digits % len(choices)]
 
 
 def _drawn_names(op: Op) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from ..description import Op
 from ..dtypes import DType
 from ..literal.shapes import Lengths, items_of, length_of, shapes_of
-from ..literal.statements import Update, name_of, statements_of, subscripts_of
+from ..literal.statements import Block, Update, name_of, statements_of, subscripts_of
 
 Sources = frozenset[str]  # The operands that a value is computed from.
 _Names = Mapping[str, Sources]
@@ -52,6 +52,8 @@ class Positions:
                     return self._sources(equation.value, dict(zip(own, subscripts, strict=True)))
                 self._note(name, subscripts)
                 return self._held.get(name, frozenset())
+            case Block():
+                return self._of_block(node, names)
             case ast.GeneratorExp(element, clauses) | ast.ListComp(element, clauses):
                 for clause in clauses:
                     names = self._in_loop(clause.target, clause.iter, names)
@@ -61,6 +63,17 @@ class Positions:
         found = _union(self._sources(child, names) for child in ast.iter_child_nodes(node))
         is_safe = isinstance(node, ast.Call) and ast.unparse(node.func) in _SAFE_CALLS
         return frozenset() if is_safe or isinstance(node, ast.Compare | ast.Attribute) else found
+
+    def _of_block(self, block: Block, names: _Names) -> Sources:
+        """Any of its values may flow into any other, but not into its counters."""
+        found = _union(self._sources(start, names) for start in block.starts.values())
+        loops = [node for node in ast.walk(block.line) if isinstance(node, ast.For)]
+        for _ in range(2):
+            inner: _Names = {**names, **dict.fromkeys(block.names, found)}
+            for loop in loops:
+                inner = self._in_loop(loop.target, loop.iter, inner)
+            found |= self._sources(block.line, inner)
+        return found
 
     def _in_loop(self, target: ast.expr, sequence: ast.expr, names: _Names) -> _Names:
         if not isinstance(sequence, ast.Call):

@@ -22,15 +22,25 @@ class TooManyPointsError(Exception):
 class Points:
     batch: Array  # The batch element of each, in row-major order.
     names: Mapping[str, Value] = field(default_factory=dict)
+    counters: tuple[Array, ...] = ()  # Of the loops around each, which its random numbers follow.
+    places: Array | None = None  # Of the elements that an equation defines.
 
     def __len__(self) -> int:
         return len(self.batch)
 
     def at(self, chosen: Array) -> "Points":
-        return Points(self.batch[chosen], {n: taken(v, chosen) for n, v in self.names.items()})
+        return Points(
+            self.batch[chosen],
+            {name: taken(value, chosen) for name, value in self.names.items()},
+            tuple(self.each(counter)[chosen] for counter in self.counters),
+            None if self.places is None else self.places[chosen],
+        )
 
     def naming(self, name: str, value: Value) -> "Points":
-        return Points(self.batch, {**self.names, name: value})
+        return replace(self, names={**self.names, name: value})
+
+    def counting(self, *counters: Array) -> "Points":
+        return replace(self, counters=(*self.counters, *counters))
 
     def each(self, array: Array) -> Array:
         return np.broadcast_to(array, self.batch.shape)

@@ -14,7 +14,9 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic import Arithmetic
+from ..control import Place
 from ..description import Arguments, Op
+from ..draws import Stream
 from ..dtypes import BOOL, INT64, Array, DType
 from ..evaluation import Formula, as_parameter, attributes_of, stored
 from ..formula_values import ELEMENT, Value, attribute, meeting
@@ -22,7 +24,7 @@ from ..values import Shape
 from .points import Points, check_size, spread, taken, turns_of
 from .reductions import Reducer
 from .shapes import batch_of, items_of, lengths_in, shapes_of
-from .statements import Definition, Equation, Update, name_of, statements_of, subscripts_of
+from .statements import Block, Definition, Equation, Update, name_of, statements_of, subscripts_of
 
 _ARITHMETIC = ("+", "-", "*", "/", "//", "%", "**")
 _NOWHERE = np.zeros(0, INT64)
@@ -104,8 +106,9 @@ class _IndexedFormula(Formula):
         tensors: dict[str, _Tensor],
     ) -> None:
         arithmetic, dtype = reducer.arithmetic, op.working_dtype(arguments)
-        scope = {n: replace(arithmetic.count, array=np.asarray(v)) for n, v in lengths.items()}
-        scope |= attributes_of(op, arguments, arithmetic)
+        counts = {n: replace(arithmetic.count, array=np.asarray(v)) for n, v in lengths.items()}
+        scope = counts | attributes_of(op, arguments, arithmetic)
+        scope |= {name: Stream.of(arguments[name], _NOWHERE) for name in op.named("Seed")}
         self.operands = {}
         for name, stated in shapes_of(op).operands.items():
             given = arguments[name]
@@ -122,12 +125,15 @@ class _IndexedFormula(Formula):
         self.points = Points(_NOWHERE)
         self.faults: list[Exception] = []
         self._is_in_position = False
-        self._remembered: dict[tuple[str, bytes], Value] = {}
+        self._remembered: dict[tuple[ast.expr, bytes], Any] = {}
 
     def outputs(self) -> tuple[Value, ...]:
         self._find_dtypes()
         for tensor in self.tensors.values():
             self._complete(tensor)
+        for block in self.statements.assertions:
+            self._value_at(Points(np.arange(self.batch_size)), block)
+        self.faults += filter(None, [self.control.refusal])
         found = (self.tensors[name].elements for name in shapes_of(self.op).outputs)
         return tuple(elements for elements in found if elements)
 
@@ -145,6 +151,8 @@ class _IndexedFormula(Formula):
 
     def _as_written(self, node: ast.expr) -> Any:
         match node:
+            case Block():
+                return self._block(node)
             case ast.Name(name) if name in self.points.names:
                 return self.points.names[name]
             case ast.Name(name) | ast.Subscript(ast.Name(name)):
@@ -225,6 +233,35 @@ class _IndexedFormula(Formula):
     def _only_where(self, mask: Array, node: ast.expr) -> Value:
         return spread(self._value_at(self.points.at(mask), node), mask)
 
+    # Lines that assign values.
+
+    def _block(self, block: Block) -> tuple[Value | None, ...]:
+        outer, self._is_in_position = (self.place, self._is_in_position), False
+        try:
+            starts = {name: self.value_of(node) for name, node in block.starts.items()}
+            place = Place({**self.points.names, **starts}, np.ones(len(self.points), BOOL))
+            return tuple(map(self.control.run([block.line], place).get, block.names))
+        finally:
+            self.place, self._is_in_position = outer
+
+    def value_in(self, place: Place, node: ast.expr) -> Any:
+        """A line that an element does not reach reads nothing."""
+        self.place, mask = place, self.points.each(place.is_reached)
+        points = replace(self.points, names=place.names).counting(*place.counters)
+        value = self._value_at(points.at(mask), node)
+        if isinstance(value, tuple):
+            return tuple(spread(part, mask) for part in value)
+        return spread(value, mask)
+
+    def counts_positions(self, loop: ast.For) -> bool:
+        named = (node for line in loop.body for node in ast.walk(line))
+        return any(isinstance(node, ast.Subscript | ast.GeneratorExp) for node in named)
+
+    def _at_mention(self, stream: Stream, mention: int) -> Stream:
+        points = self.points
+        positions = points.batch if points.places is None else points.places
+        return replace(stream, positions=positions).at(mention, points.counters)
+
     # Reads.
 
     def _places(self, name: str, subscripts: list[ast.expr]) -> tuple[Array, Array]:
@@ -258,11 +295,13 @@ class _IndexedFormula(Formula):
         if subscripts:
             pairs = zip(equation.subscripts, subscripts, strict=True)
             names = {name_of(own): self._subscript(self._integers(given)) for own, given in pairs}
-            return self._right_side(equation, Points(self.points.batch, names))
+            counters = tuple(value.array for value in names.values())
+            return self._right_side(equation, Points(self.points.batch, names, counters))
         batch, owners = np.unique(self.points.batch, return_inverse=True)
-        if (key := (name, batch.tobytes())) not in self._remembered:
-            self._remembered[key] = self._right_side(equation, Points(batch))
-        return taken(self._remembered[key], owners)
+        if (key := (equation.value, batch.tobytes())) not in self._remembered:
+            self._remembered[key] = self._value_at(Points(batch), equation.value)
+        value = self._remembered[key]
+        return taken(value[equation.output] if isinstance(value, tuple) else value, owners)
 
     def _right_side(self, equation: Equation, points: Points) -> Value:
         value: Value | tuple[Value, ...] = self._value_at(points, equation.value)
@@ -277,7 +316,8 @@ class _IndexedFormula(Formula):
             start, stop = bounds if len(bounds) == 2 else (np.zeros_like(bounds[0]), bounds[0])
             step = ast.literal_eval(sequence.args[2]) if len(sequence.args) == 3 else 1
             owners, turns = turns_of(np.maximum(-((start - stop) // step), 0))
-            counter = self._subscript(start[owners] + step * turns)
+            turns = start[owners] + step * turns
+            counter = self._subscript(turns)
         else:
             items = [self.value_of(item) for item in items_of(sequence)]
             owners, turns = turns_of(np.full(len(self.points), len(items)))
@@ -285,7 +325,7 @@ class _IndexedFormula(Formula):
             for turn, item in enumerate(others):
                 is_turn = Value(turns == turn, BOOL, ELEMENT)
                 counter = self.arithmetic.apply("where", is_turn, item, counter)
-        return self.points.at(owners).naming(name_of(target), counter), owners
+        return self.points.at(owners).naming(name_of(target), counter).counting(turns), owners
 
     def _reduction(
         self, name: str, generator: ast.GeneratorExp | ast.ListComp, initial: list[ast.expr]
@@ -381,7 +421,8 @@ class _IndexedFormula(Formula):
             else:
                 wanted = ast.literal_eval(subscript)
                 is_covered &= along == wanted + size * (wanted < 0)
-        return places[is_covered], self._right_side(equation, Points(batch, names).at(is_covered))
+        points = Points(batch, names, places=places).at(is_covered)
+        return places[is_covered], self._right_side(equation, points)
 
     def _update(self, update: Update, batch: Array) -> tuple[Array, Value]:
         """The places that it changes, in order, and what it brings to each."""
@@ -394,7 +435,8 @@ class _IndexedFormula(Formula):
                     values = self.value_of(clause.value)
                     values = values if isinstance(values, tuple) else (values,)
                     for target, value in zip(items_of(clause.targets[0]), values, strict=True):
-                        self.points = self.points.naming(name_of(target), value)
+                        if value is not None:
+                            self.points = self.points.naming(name_of(target), value)
                 else:
                     self.points = self.points.at(self._truths(self.value_of(clause)))
             for subscript, length in zip(update.subscripts, shape, strict=True):

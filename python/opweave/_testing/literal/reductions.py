@@ -8,6 +8,7 @@ from ..arithmetic import Arithmetic
 from ..dtypes import FLOAT64, Array, as_float, is_exact, wider
 from ..formula_values import ELEMENT, Value
 from ..primitives import FOLDS
+from ..shaking import shaken
 from .points import check_size
 
 
@@ -33,7 +34,7 @@ class Reducer:
         else:
             folded = self.fold(name, terms.array, counts)
         dtype = folded.dtype if is_exact(folded.dtype) else terms.dtype
-        return arithmetic.typed(folded, dtype, terms, level=ELEMENT)
+        return arithmetic.typed(shaken(name, folded), dtype, terms, level=ELEMENT)
 
     def fold(self, name: str, terms: Array, counts: Array) -> Array:
         longest = int(counts.max(initial=0))

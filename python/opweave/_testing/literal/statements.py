@@ -9,6 +9,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cache
 
+from ..control import assigned_in
 from ..description import Op
 from ..dtypes import DType
 from ..syntax import parse
@@ -16,6 +17,16 @@ from .shapes import Dimensions, dimensions_in, items_of, shapes_of
 
 # On the way to an update: a loop, a test, or an assignment within a loop.
 Clause = ast.For | ast.expr | ast.Assign
+
+
+class Block(ast.expr):
+    """A `for`, `if` or `assert` on values. It gives those of the names that it assigns."""
+
+    _fields = ("line",)
+
+    def __init__(self, line: ast.stmt) -> None:
+        self.line, self.names = line, assigned_in(line)
+        self.starts: dict[str, ast.expr] = {}  # Of those that have a value before it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,22 +61,25 @@ class Statements:
         self.abbreviations: dict[str, Equation] = {}
         # A name that is assigned again gains a prime, so that each has one meaning.
         self._latest = {name: name for name in parameters}
+        self.assertions: list[Block] = []
         for line in self._plain(deepcopy(parse(text))):
             self._add(self._renamed(line))
 
-    def _plain(self, lines: list[ast.stmt]) -> Iterator[ast.stmt]:
-        """With `+=` on a value written out, and loops that only assign values unrolled."""
+    def _plain(self, lines: list[ast.stmt], is_in_loop: bool = False) -> Iterator[ast.stmt]:
+        """Whatever assigns only values becomes one assignment."""
         for line in lines:
             match line:
                 case ast.AugAssign(ast.Name(name), op, value) if name not in self.tensors:
                     total = ast.BinOp(ast.Name(name, ast.Load()), op, value)
                     yield ast.Assign([ast.Name(name, ast.Store())], total)
-                case ast.For(target, ast.Call(_, [ast.Constant(int(times))]), body) if (
-                    not self._writes_elements(line)
-                ):
-                    for turn in range(times):
-                        yield ast.Assign([target], ast.Constant(turn))
-                        yield from self._plain(deepcopy(body))
+                case ast.If() if is_in_loop:
+                    yield line
+                case ast.For() | ast.If() | ast.Assert() if not self._writes_elements(line):
+                    block = Block(line)
+                    if not is_in_loop and any(type(n) is ast.Assert for n in ast.walk(line)):
+                        self.assertions.append(block)
+                    names: list[ast.expr] = [ast.Name(name, ast.Store()) for name in block.names]
+                    yield ast.Assign([ast.Tuple(names, ast.Store())], block)
                 case _:
                     yield line
 
@@ -74,10 +88,14 @@ class Statements:
         return any(type(n.ctx) is ast.Store and name_of(n) in self.tensors for n in named)
 
     def _renamed(self, line: ast.stmt) -> ast.stmt:
-        is_assignment = isinstance(line, ast.Assign)
+        latest = self._latest
+        targets = items_of(line.targets[0]) if isinstance(line, ast.Assign) else []
+        if isinstance(line, ast.Assign) and isinstance(block := line.value, Block):
+            block.starts = {name: ast.Name(latest[name]) for name in block.names if name in latest}
+            latest = {name: latest[name] for name in latest.keys() - block.names}
         for node in ast.walk(line):
-            if isinstance(node, ast.Name) and not (is_assignment and type(node.ctx) is ast.Store):
-                node.id = self._latest.get(node.id, node.id)
+            if isinstance(node, ast.Name) and node not in targets:
+                node.id = latest.get(node.id, node.id)
         return line
 
     def _add(self, line: ast.stmt) -> None:
@@ -102,7 +120,7 @@ class Statements:
         self.abbreviations[self._latest.get(name, name)] = equation
 
     def _add_updates(self, lines: list[ast.stmt], clauses: tuple[Clause, ...]) -> None:
-        for line in self._plain(lines):
+        for line in self._plain(lines, is_in_loop=True):
             match line:
                 case ast.For(body=body):
                     self._add_updates(body, (*clauses, line))
