@@ -79,9 +79,8 @@ Launch::Launch(const Job& job, Form form)
     slots_.push_back({{}, output.data(), {}});
   }
   for (const auto& [tensor, constant] : job.inputs) {
-    const int input = slots_.size() - job.input_slot(0);
-    variant_.types[slots_.size()] = stored_type(job, input);
-    tensors_.push_back(is_positions(job, input) ? nullptr : tensor);
+    variant_.types[slots_.size()] = stored_type(job, slots_.size() - job.input_slot(0));
+    tensors_.push_back(tensor && tensor->storage() ? tensor : nullptr);  // Positions have none.
     slots_.push_back(tensor ? Slot{{}, tensor->data(), {}} : Slot{constant, nullptr, {}});
   }
   for (const Value& attribute : job.attributes) slots_.push_back({attribute, nullptr, {}});
