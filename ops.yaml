@@ -417,7 +417,8 @@ ops:
       order = range(x.ndim)[::-1] if axes is None else axis_indices(axes, x.ndim)
       assert len(order) == x.ndim, f"axes {axes} must name each of the {x.ndim} axes"
       [x.shape[axis] for axis in order]
-    gradient: none
+    gradient:
+      x: permute_dims(grad, None) if axes is None else moveaxis(grad, range(x.ndim), axes)
     reference: np.transpose(x, axes)
     samples: [axes=None, "axes=tuple(axis - 1 for axis in range(x.ndim))"]
     aliases:
@@ -556,7 +557,7 @@ ops:
     dtypes: [all]
     native: unstack
     shape: "[replaced(x.shape, axis)] * x.shape[axis]"
-    gradient: none
+    gradient: {x: "stack(grad, axis=axis)"}
     reference: np.unstack(x, axis=axis)
     min_dimensions: 1
     samples: ["x=x[:3], axis=0", "x=x[..., :4], axis=-1"]
@@ -577,7 +578,7 @@ ops:
     native: broadcast_arrays
     shape: "[broadcast(*(x.shape for x in arrays))] * len(arrays)"
     result_dtype: "[x.dtype for x in arrays]"
-    gradient: none
+    gradient: {arrays: grad}
     reference: np.broadcast_arrays(*arrays)
     samples: [arrays=arrays, "arrays=[arrays[0], np.stack(arrays), arrays[1][None]]"]
     aliases:
@@ -638,7 +639,14 @@ ops:
       others = [replaced(shape, along) for shape in shapes]
       assert all(other == others[0] for other in others), f"shapes {shapes} differ off the axis"
       replaced(shapes[0], along, sum(shape[along] for shape in shapes))
-    gradient: none
+    gradient:
+      arrays: |
+        along = 0 if axis is None else axis
+        lengths = [x.size if axis is None else x.shape[axis] for x in arrays]
+        ends = [sum(lengths[:i]) for i in range(len(arrays) + 1)]
+        front = moveaxis(grad, along, 0)
+        parts = [moveaxis(front[ends[i] : ends[i + 1]], 0, along) for i in range(len(arrays))]
+        [reshape(parts[i], arrays[i].shape) for i in range(len(arrays))]
     reference: np.concat(arrays, axis=axis)
     aliases:
       np.concatenate: (arrays, /, axis=0, out=None, *, dtype=None, casting="same_kind")
@@ -662,7 +670,7 @@ ops:
       assert all(x.shape == shape for x in arrays), "the tensors must have one shape"
       [place] = axis_indices(axis, len(shape) + 1)
       (*shape[:place], len(arrays), *shape[place:])
-    gradient: none
+    gradient: {arrays: "unstack(grad, axis=axis)"}
     reference: np.stack(arrays, axis=axis)
     samples: [axis=0, axis=-1]
     aliases:

@@ -7,7 +7,7 @@ from .autodiff.gradient import differentiate
 from .autodiff.indexed.gradient import differentiate_indexed
 from .emit.kernels import write_kernel
 from .emit.model import Gradient, Op
-from .frontend.composition import Composition, compose, compose_rule
+from .frontend.composition.composer import Composition, compose, compose_rule
 from .frontend.formula_kernel import formula_program
 from .frontend.library import Library, describe_circle
 from .frontend.primitive_rules import primitive_rules
@@ -21,6 +21,7 @@ from .limits import MAX_NODES
 from .problems import AlreadyReportedError, GraphTooLargeError, LimitError, error_at, map_all
 from .spec.entries import Entry
 
+_MOST_TESTED_DIMENSIONS = 3  # For more, an op's samples must make its inputs.
 _DECLINED = "it has `gradient: none`"
 _NO_RULE = "it is a native op with no `gradient`"
 
@@ -68,15 +69,16 @@ class Linker:
             composition = compose(entry, entry.compose, self.library)
             common = self._common_dtypes(entry, composition, chain)
             listed, program = listed or common, composition.program
-            inherited = (self.link(callee).min_dimensions for callee, _ in composition.calls)
-            dimensions = max(*inherited, *(max(a + 1, -a) for a in composition.fixed_axes), 0)
+            inherited = (self.link(callee).min_dimensions for callee in composition.ranked_callees)
+            needed = [*inherited, *(max(axis + 1, -axis) for axis in composition.fixed_axes)]
+            dimensions = min(max(needed, default=0), _MOST_TESTED_DIMENSIONS)
             gradient = self._gradient_of_calls(entry, composition)
         if not listed or not (program or (entry.native and entry.reference)):
             raise AlreadyReportedError
         if entry.declines_gradient:
             gradient = Gradient(_DECLINED)
         elif entry.gradient:
-            rules = map_all(lambda r: compose_rule(entry, r, self.library), entry.gradient.values())
+            rules = map_all(lambda name: compose_rule(entry, name, self.library), entry.gradient)
             gradient = Gradient(rules=dict(zip(entry.gradient, rules, strict=True)))
         return Op(entry, listed, max(entry.min_dimensions, dimensions), program, None, gradient)
 
@@ -96,9 +98,7 @@ class Linker:
 
     def _gradient_of_calls(self, entry: Entry, composition: Composition) -> Gradient:
         program = composition.program
-        if any(call.callee.signature.has_lists for call in program.calls):
-            return Gradient("it works on a list of tensors")
-        varied = [parameter.name for parameter in entry.signature.inputs]
+        varied = [parameter.name for parameter in entry.signature.varied]
         ops = {callee.name: self.link(callee) for callee, _ in composition.calls}
         exact = [name for name, op in ops.items() if op.has_exact_results]
         through = [call.callee.name for call in calls_on_the_way(program, varied, exact)]

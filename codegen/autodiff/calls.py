@@ -2,7 +2,22 @@
 
 from collections.abc import Collection, Iterator
 
-from ..ir.program import Builtin, Call, Intrinsic, Program, Property, Term, Variable, parts_of
+from ..ir.program import (
+    Builtin,
+    Call,
+    Choice,
+    Comprehension,
+    Function,
+    Intrinsic,
+    Operation,
+    Program,
+    Property,
+    Term,
+    Test,
+    Variable,
+    parts_of,
+    within,
+)
 from ..ir.signature import INPUT_TYPES, Type
 
 
@@ -21,9 +36,17 @@ def calls_on_the_way(
             return False
         return term in active if isinstance(term, Variable) else any(map(is_active, _flow(term)))
 
+    def bind(targets: tuple[Variable, ...], value: Term) -> None:
+        for term in reversed([*within(value)]):  # Outer comprehensions first.
+            if isinstance(term, Comprehension):
+                bind((term.variable,), term.source)
+        sources.update(dict.fromkeys(targets, value))
+        active.update(targets if is_active(value) else ())
+
     for statement in program.statements:
-        sources |= dict.fromkeys(statement.targets, statement.value)
-        active.update(statement.targets if is_active(statement.value) else ())
+        bind(statement.targets, statement.value)
+    for result in program.results:
+        bind((), result)
 
     def calls_in(term: Term) -> Iterator[Call]:
         if not is_active(term):
@@ -44,8 +67,12 @@ def _flow(term: Term) -> tuple[Term, ...]:
         case Call(callee, arguments):
             carriers = callee.signature.of_type(*INPUT_TYPES, Type.SCALAR, Type.TENSORS)
             return tuple(arguments[p.name] for p in carriers if p.name in arguments)
-        case Intrinsic(Builtin.BESIDE, (value, *_)):
+        case Intrinsic(Builtin.BESIDE, (value, *_)) | Comprehension(item=value):
             return (value,)
+        case Choice(_, chosen, otherwise):
+            return chosen, otherwise
+        case Operation(Function.LENGTH | Function.IS_NONE) | Test():
+            return ()
         case Intrinsic(Builtin.RESULT_TYPE | Builtin.CHECKED) | Property():
             return ()
     return parts_of(term)

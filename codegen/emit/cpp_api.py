@@ -4,6 +4,7 @@ import itertools
 import re
 
 from ..ir.names import cpp_dtype
+from ..ir.program import Shaping
 from ..ir.signature import ATTRIBUTE_DTYPES, AXIS_TYPES, Parameter, Type
 from ..spec.entries import Promotion
 from .model import Op
@@ -30,6 +31,8 @@ def cpp_result(op: Op) -> str:
 def cpp_headers(ops: list[Op]) -> list[str]:
     """The files of csrc/ops that the definitions of these ops need."""
     headers = {op.entry.header for op in ops if op.entry.native}
+    terms = (term for op in ops if op.composition for term in op.composition.terms)
+    headers |= {"checked" for term in terms if isinstance(term, Shaping)}
     return sorted(headers | {"limit" for op in ops if op.entry.promote is Promotion.FIRST})
 
 

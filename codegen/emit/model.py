@@ -9,7 +9,7 @@ from functools import cached_property
 from ..ir.dtypes import BY_NAME, DType, Kind
 from ..ir.names import cpp_name, flat_name, namespace_of, short_name
 from ..ir.program import Program
-from ..ir.signature import INPUT_TYPES, Parameter, Signature, Type
+from ..ir.signature import Parameter, Signature, Type
 from ..problems import Problem
 from ..spec.entries import Entry
 from ..spec.operators import Operator
@@ -70,7 +70,7 @@ class Op:
     @property
     def omission(self) -> str | None:
         """Why it has no gradient, if one would expect one and its entry does not say `none`."""
-        has_operands = self.signature.first(*INPUT_TYPES, Type.TENSORS) is not None
+        has_operands = bool(self.signature.varied)
         is_expected = self.takes_floats and has_operands and not self.entry.declines_gradient
         gap = self.gradient.gap and f"it calls {self.gradient.gap}, which has none"
         return self.gradient.obstacle or gap if is_expected else None
@@ -109,7 +109,7 @@ class Op:
 
     @property
     def has_out(self) -> bool:
-        return self.entry.native is None
+        return self.entry.has_out
 
     @property
     def result_class(self) -> str | None:
@@ -129,7 +129,7 @@ class Op:
         has_way = (
             self.gradient.program
             or self.gradient.rules
-            or (self.composition and self.signature.inputs)
+            or (self.composition and self.signature.varied)
         )
         return bool(has_way and self.takes_floats and not self.gradient.obstacle)
 
@@ -285,8 +285,8 @@ class Spec:
         """The ops that have no gradient, although their entries do not say so."""
         problems = []
         for op in (op for op in self.ops if op.omission):
-            rule = "" if op.signature.has_lists else "a `gradient` for it, or "
-            cause = f"'{op.name}' has no gradient: {op.omission}; write {rule}`gradient: none`"
+            remedy = "write a `gradient` for it, or `gradient: none`"
+            cause = f"'{op.name}' has no gradient: {op.omission}; {remedy}"
             problems.append(Problem(op.entry.line, 0, cause))
         return problems
 

@@ -8,7 +8,17 @@ import jinja2
 
 from ..ir import dtypes
 from ..ir.primitives import PRIMITIVES, REDUCTIONS
-from . import alias_api, compositions, cpp_api, description, manual, pack_api, text
+from . import (
+    alias_api,
+    cpp_api,
+    cpp_compositions,
+    description,
+    manual,
+    pack_api,
+    python_compositions,
+    text,
+    wrapping,
+)
 from .model import Spec
 from .output import BANNER
 from .schema import schema_text
@@ -19,6 +29,10 @@ ABI_VERSION = 3  # As in csrc/pack/abi.h.
 
 _File = tuple[str, str, dict[str, object]]  # Its path, its template and what that is given.
 
+_FILTERS = (
+    *(alias_api, cpp_api, cpp_compositions, description, manual, pack_api),
+    *(python_compositions, text, wrapping),
+)
 _ONLY_OPWEAVE = (
     "sources.cmake",
     "cpp/ops.h",
@@ -59,7 +73,7 @@ def _environment() -> jinja2.Environment:
         optimized=False,  # Folding constants takes longer than it saves.
         auto_reload=False,
     )
-    for module in (alias_api, compositions, cpp_api, description, manual, pack_api, text):
+    for module in _FILTERS:
         environment.filters.update({name: getattr(module, name) for name in module.__all__})
     environment.globals.update(all_dtypes=dtypes.ALL, abi_version=ABI_VERSION)
     return environment

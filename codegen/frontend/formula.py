@@ -4,7 +4,6 @@ import ast
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import reduce
 
 from ..ir import dtypes
 from ..ir.dtypes import BOOL, DType, Kind
@@ -20,6 +19,7 @@ from ..spec.operators import BY_SYNTAX, Operator, split_operation
 from ..spec.signatures import bind
 from . import hints
 from .growth import too_many_expressions
+from .guards import shown_given
 from .inlining import Frame, Scope, inline
 
 _BUILT_IN = ("astype", "count", "index", "rare")
@@ -252,7 +252,7 @@ class Typer:
         """The scope in which the optional parameters that this outcome shows given can be read."""
         return self.scope | {
             name: meaning.value
-            for name in _shown_given(test, outcome)
+            for name in shown_given(test, outcome)
             if isinstance(meaning := self.scope.get(name), Maybe)
         }
 
@@ -415,15 +415,3 @@ def _positional(call: ast.Call, parameters: str) -> list[ast.expr]:
     if len(call.args) != len(parameters.split()) or call.keywords:
         raise MisuseError(f"expected {ast.unparse(call.func)}({parameters})")
     return call.args
-
-
-def _shown_given(test: ast.expr, outcome: bool) -> set[str]:
-    """The names that cannot be None if `test` has this outcome."""
-    match test:
-        case ast.Compare(ast.Name(name), [ast.Is() | ast.IsNot() as how], [ast.Constant(None)]):
-            return {name} if isinstance(how, ast.IsNot) == outcome else set()
-        case ast.UnaryOp(ast.Not(), operand):
-            return _shown_given(operand, not outcome)
-        case ast.BoolOp(connective, parts) if isinstance(connective, ast.And) == outcome:
-            return reduce(set.union, (_shown_given(part, outcome) for part in parts))
-    return set()

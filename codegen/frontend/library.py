@@ -32,6 +32,19 @@ class Library(Mapping[str, Entry | None]):
     def namespaces(self) -> set[str]:
         return set(map(namespace_of, self)) - {""}
 
+    @property
+    def properties(self) -> dict[str, Entry]:
+        """The ops behind a Tensor's properties, such as `mT`."""
+        own = {
+            name: op
+            for op in self.own.values()
+            if op and len(op.signature.parameters) == 1
+            for alias in op.aliases
+            if alias.is_property
+            for name in alias.members
+        }
+        return (self.parent.properties if self.parent else {}) | own
+
     def seen_from(self, entry: Entry) -> "Library":
         """The library in which the names in this op's definition are looked up."""
         is_inherited = self.parent is not None and self.own.get(entry.name) is not entry

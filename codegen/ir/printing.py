@@ -1,22 +1,32 @@
 """Programs and scalar graphs as text, for people."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from types import EllipsisType
 
 from .graph import Action, Level, Node, walk
 from .indexed.printing import print_system
 from .kernel import Kernel, ScalarGraph
 from .names import Namer
 from .program import (
+    Assertion,
     Call,
+    Choice,
+    Comprehension,
     Constant,
     Fallback,
     Intrinsic,
     Items,
+    Lookup,
+    Operation,
     Program,
     Property,
     Run,
+    Slice,
+    Spread,
     Term,
+    Test,
     Variable,
+    View,
 )
 
 
@@ -80,6 +90,8 @@ def _term(term: Term) -> str:
     match term:
         case Variable(name):
             return name
+        case Constant(EllipsisType()):
+            return "..."
         case Constant(value):
             return repr(value) if isinstance(value, str) else str(value)
         case Items(_, items):
@@ -88,7 +100,27 @@ def _term(term: Term) -> str:
             return f"{_term(tensor)}.{name}"
         case Fallback(first, otherwise):
             return f"{_term(first)} or {_term(otherwise)}"
-        case Intrinsic(kind, operands):
+        case Spread(items):
+            return f"*{_term(items)}"
+        case Comprehension(_, variable, source, test, item):
+            condition = f" if {_term(test)}" if test else ""
+            return f"[{_term(item)} for {variable.name} in {_term(source)}{condition}]"
+        case Slice(start, stop, step):
+            parts = ("" if part == Constant(None) else _term(part) for part in (start, stop, step))
+            return ":".join(parts).removesuffix(":")
+        case Lookup(items, index):
+            return f"{_term(items)}[{_term(index)}]"
+        case View(tensor, key):
+            return f"{_term(tensor)}[{_listed(key)}]"
+        case Test(operator, (operand,)):
+            return f"{operator} {_term(operand)}"
+        case Test(operator, operands):
+            return f"({f' {operator} '.join(map(_term, operands))})"
+        case Choice(test, chosen, otherwise):
+            return f"({_term(chosen)} if {_term(test)} else {_term(otherwise)})"
+        case Assertion(test, message):
+            return f"assert {_term(test)}, {_listed(message)}"
+        case Intrinsic(kind, operands) | Operation(kind, operands):
             return f"{kind}({_listed(operands)})"
         case Run(kernel, arguments):
             return f"kernel {kernel.name}({_listed(arguments)})"

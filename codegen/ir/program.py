@@ -7,6 +7,7 @@ one of calls, and the gradient of a formula is one of several kernels.
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum, auto
+from types import EllipsisType
 
 from .dtypes import DType
 from .kernel import Kernel
@@ -22,7 +23,7 @@ class Variable:
 
 @dataclass(frozen=True)
 class Constant:
-    value: bool | int | float | str | DType | None
+    value: bool | int | float | str | DType | EllipsisType | None
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,93 @@ class Items:
 
     type: Type
     items: tuple["Term", ...]
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Among the items of a list, all those of another."""
+
+    items: "Term"
+
+
+@dataclass(frozen=True)
+class Comprehension:
+    type: Type
+    variable: Variable
+    source: "Term"
+    test: "Term | None"
+    item: "Term"  # For a further `for`, a Spread of another comprehension.
+
+
+@dataclass(frozen=True)
+class Slice:
+    start: "Term"
+    stop: "Term"
+    step: "Term"
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """An item of a list, or with a Slice a part of it."""
+
+    items: "Term"
+    index: "Term"
+
+
+@dataclass(frozen=True)
+class View:
+    tensor: "Term"
+    key: tuple["Term", ...]  # Integers, slices, None and `...`.
+
+
+@dataclass(frozen=True)
+class Operation:
+    function: "Function"
+    operands: tuple["Term", ...]
+
+
+class Function(StrEnum):
+    """Of integers and lists. csrc/ops/checked.h and opweave._checked have them by these names."""
+
+    ADD = auto()
+    SUBTRACT = auto()
+    MULTIPLY = auto()
+    QUOTIENT = auto()
+    REMAINDER = auto()
+    POWER = auto()
+    SUM = auto()
+    PROD = auto()
+    MIN = auto()
+    MAX = auto()
+    AXIS_INDEX = auto()
+    LENGTH = auto()
+    RANGE = auto()
+    REPEATED = auto()
+    EXACTLY = auto()  # A list, unless it has another number of items.
+    AT_LEAST = auto()
+    IS_NONE = auto()
+    GIVEN = auto()  # What a test has shown not to be None.
+
+
+@dataclass(frozen=True)
+class Test:
+    operator: str  # A comparison, `and`, `or` or `not`.
+    operands: tuple["Term", ...]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Only the side that is chosen is evaluated."""
+
+    test: "Term"
+    chosen: "Term"
+    otherwise: "Term"
+
+
+@dataclass(frozen=True)
+class Assertion:
+    test: "Term"
+    message: tuple["Term", ...]
 
 
 @dataclass(frozen=True)
@@ -58,6 +146,7 @@ class Builtin(StrEnum):
     PROMOTED = auto()  # Each operand, with a number among them in their promoted dtype.
     CHECKED = auto()  # A dtype, unless the op does not take it.
     AS_TENSOR = auto()
+    NUMBER_AS_TENSOR = auto()
     AS_SCALAR = auto()
     BESIDE = auto()  # The first operand, on the device of the others.
     SUFFIX_SUM = auto()  # The running total from the end of each row.
@@ -85,7 +174,9 @@ class Run:
     arguments: tuple["Term", ...]
 
 
-Term = Variable | Constant | Items | Property | Fallback | Intrinsic | Call | Run
+# What works on integers and lists, or depends on them. It reads no tensor's elements.
+Shaping = Spread | Comprehension | Slice | Lookup | View | Operation | Test | Choice | Assertion
+Term = Variable | Constant | Items | Property | Fallback | Intrinsic | Call | Run | Shaping
 
 
 @dataclass(frozen=True)
@@ -120,10 +211,18 @@ def parts_of(term: Term) -> tuple[Term, ...]:
     match term:
         case Items(_, parts) | Intrinsic(_, parts) | Run(_, parts):
             return parts
-        case Property(tensor):
-            return (tensor,)
-        case Fallback(first, otherwise):
-            return first, otherwise
+        case Operation(_, parts) | Test(_, parts):
+            return parts
+        case Property(part) | Spread(part):
+            return (part,)
+        case Fallback(first, second) | Lookup(first, second):
+            return first, second
+        case Slice(first, second, third) | Choice(first, second, third):
+            return first, second, third
+        case View(first, parts) | Assertion(first, parts):
+            return first, *parts
+        case Comprehension(_, _, source, test, item):
+            return (source, test, item) if test else (source, item)
         case Call(_, arguments):
             return tuple(arguments.values())
     return ()

@@ -148,8 +148,13 @@ class Signature:
 
     @cached_property
     def has_lists(self) -> bool:
-        """Whether it takes or returns any number of tensors, which gradients cannot follow."""
+        """Whether it takes or returns any number of tensors."""
         return self.returns_list or self.first(Type.TENSORS) is not None
+
+    @cached_property
+    def varied(self) -> tuple[Parameter, ...]:
+        """Those that can have a gradient."""
+        return self.of_type(*INPUT_TYPES, Type.TENSORS)
 
     @cached_property
     def result_names(self) -> tuple[str, ...]:

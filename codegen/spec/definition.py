@@ -14,6 +14,11 @@ IGNORED = "_"
 class Assignment:
     targets: tuple[str, ...]
     value: ast.expr
+    # These two are for compositions.
+    unpacks: bool = False  # A target may then start with `*`.
+    message: ast.expr | None = (
+        None  # With one, it is an assertion of the value, and has no targets.
+    )
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,8 @@ class Definition:
         *others, last = self.statements
         if isinstance(last, Loop):
             raise self.source.error(self.last, "after a loop, a last line must give the result")
+        if last.message:
+            raise self.source.error(self.last, "after an assertion, a line must give the result")
         return tuple(others), last.value
 
 
@@ -72,8 +79,18 @@ def _read_statements(lines: list[ast.stmt], source: Text, what: str) -> tuple[Li
 
 def read_statement(line: ast.stmt, source: Text, what: str) -> Line:
     match line:
+        case ast.Assert(test, message) if what == "composition":
+            if message is None:
+                raise source.error(
+                    line, 'an assertion needs a message, as in `assert n > 0, "..."`'
+                )
+            return Assignment((), test, message=message)
+        case ast.Assign([ast.Tuple([_, *_] as targets) | ast.List([_, *_] as targets)], value) if (
+            what == "composition"
+        ):
+            return Assignment(tuple(_read_starred(t, source) for t in targets), value, unpacks=True)
         case ast.Assign([ast.Tuple([_, _, *_] as targets)], value):
-            return Assignment(tuple(read_target(target, source) for target in targets), value)
+            return Assignment(tuple(read_target(t, source) for t in targets), value, unpacks=True)
         case ast.Assign([target], value):
             return Assignment((read_target(target, source),), value)
         case ast.AugAssign(target, op, value):
@@ -86,6 +103,12 @@ def read_statement(line: ast.stmt, source: Text, what: str) -> Line:
         case ast.If():
             raise source.error(line, "choose with `where(test, a, b)` or `a if test else b`")
     raise source.error(line, f"each line of a {what} is `name = value`, or last, the result")
+
+
+def _read_starred(target: ast.expr, source: Text) -> str:
+    if isinstance(target, ast.Starred):
+        return f"*{read_target(target.value, source)}"
+    return read_target(target, source)
 
 
 def read_target(target: ast.expr, source: Text) -> str:

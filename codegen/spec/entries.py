@@ -90,6 +90,10 @@ class Entry:
         return as_float(dtype) if self.promote is Promotion.FLOATS else dtype
 
     @property
+    def has_out(self) -> bool:
+        return "native" not in self.lines and not self.signature.returns_list
+
+    @property
     def declines_gradient(self) -> bool:
         return "gradient" in self.lines and self.gradient is None
 
@@ -150,7 +154,8 @@ def read_entry(op: Field, report: Report) -> Entry | None:
                 raise error_at(symbol.line, "an operator needs `formula` or `compose`, for `out`")
             values["operator"] = _find_operator(symbol, values["signature"])
     with report.collecting():
-        call = name, values["signature"], "native" not in fields
+        has_out = "native" not in fields and not values["signature"].returns_list
+        call = name, values["signature"], has_out
         values["aliases"] = tuple(complete(alias, *call) for alias in values.pop("aliases", ()))
     if namespace := namespace_of(name):
         values.setdefault("group", _as_group(namespace))
@@ -216,17 +221,15 @@ def _check_needs_no_native(
         report.add(fields["header"].key.line, "`header` needs `native`")
     for key in {"shape", "result_dtype"} & fields.keys():
         report.add(fields[key].key.line, f"`{key}` needs `native`; any other op's is derived")
-    if signature.returns_list:
-        report.add(signature.line, "only `native` can return `tuple[Tensor, ...]`")
+    if signature.returns_list and "compose" not in fields:
+        report.add(signature.line, "only `compose` and `native` can return `tuple[Tensor, ...]`")
 
 
 def _checked_rules(
     rules: dict[str, Definition], signature: Signature, fields: Mapping[str, Field]
 ) -> dict[str, Definition]:
     report, line = Report(), fields["gradient"].key.line
-    if signature.has_lists:
-        raise error_at(line, "an op with a list of tensors cannot have a `gradient`")
-    floating = [p.name for p in signature.inputs if not p.dtype or p.dtype.kind == Kind.FLOAT]
+    floating = [p.name for p in signature.varied if not p.dtype or p.dtype.kind == Kind.FLOAT]
     for name in rules.keys() - floating:
         report.add(rules[name].source.line, unknown("floating operand", name, floating))
     for name in () if report.has_failed else set(floating) - rules.keys():
@@ -241,7 +244,12 @@ def _find_operator(symbol: Text, signature: Signature) -> Operator:
     arity = len(signature.parameters)
     operator = BY_SYMBOL.get((symbol.value, arity))
     bare = [parameter for parameter in signature.of_type(Type.OPERAND) if not parameter.optional]
-    if operator is None or len(bare) != arity or signature.output_count > 1:
+    if (
+        operator is None
+        or len(bare) != arity
+        or signature.output_count > 1
+        or signature.returns_list
+    ):
         raise error_at(
             symbol.line, f"operator '{symbol.value}' does not fit the signature's parameters"
         )

@@ -69,6 +69,17 @@ def _rule1_of_reshape(_calls, x, shape, copy, result, grad):
     return _calls.beside(_calls.call(_ops["reshape"], grad, shape=_calls.shape(x)), x)
 
 
+def _rule1_of_permute_dims(_calls, x, axes, result, grad):
+    _checked = _calls.checks_of("permute_dims")
+    axes = (None if axes is None else _checked.integers("axes", axes))
+    return (
+        _calls.beside(_calls.call(_ops["permute_dims"], grad, axes=None), x) if (axes is None)
+        else _calls.beside(
+            _calls.call(
+                _ops["moveaxis"], grad, _checked.range(_checked.length(_calls.shape(x))), axes),
+            x))
+
+
 def _rule1_of_matrix_transpose(_calls, x, result, grad):
     return _calls.beside(_calls.call(_ops["matrix_transpose"], grad), x)
 
@@ -89,6 +100,14 @@ def _rule1_of_flip(_calls, x, axis, result, grad):
     return _calls.beside(_calls.call(_ops["flip"], grad, axis=axis), x)
 
 
+def _rule1_of_unstack(_calls, x, axis, result, grad):
+    return _calls.call(_ops["stack"], grad, axis=axis)
+
+
+def _rule1_of_broadcast_arrays(_calls, arrays, result, grad):
+    return grad
+
+
 def _rule1_of_broadcast_to(_calls, x, shape, result, grad):
     return grad
 
@@ -97,6 +116,34 @@ def _compose_numel(_calls, x):
     return _calls.call(
         _ops["fill_constant"], shape=(), dtype="int64", value=_calls.size(x),
         device=_calls.device(x))
+
+
+def _rule1_of_concat(_calls, arrays, axis, result, grad):
+    _checked = _calls.checks_of("concat")
+    axis = (None if axis is None else _checked.integer("axis", axis))
+    along = (0 if (axis is None) else axis)
+    lengths = _checked.each(
+        (_calls.size(x) if (axis is None) else _checked.items(_calls.shape(x))[axis])
+        for x in arrays)
+    ends = _checked.each(
+        _checked.sum(_checked.items(lengths)[:i])
+        for i in _checked.range(_checked.add(_checked.length(arrays), 1)))
+    front = _calls.call(_ops["moveaxis"], grad, (along,), (0,))
+    parts = _checked.each(
+        _calls.call(
+            _ops["moveaxis"],
+            _checked.view(front)[_checked.items(ends)[i]:_checked.items(ends)[_checked.add(i, 1)]],
+            (0,), (along,))
+        for i in _checked.range(_checked.length(arrays)))
+    return _checked.each(
+        _calls.call(
+            _ops["reshape"], _checked.items(parts)[i],
+            shape=_calls.shape(_checked.items(arrays)[i]))
+        for i in _checked.range(_checked.length(arrays)))
+
+
+def _rule1_of_stack(_calls, arrays, axis, result, grad):
+    return _calls.call(_ops["unstack"], grad, axis=axis)
 
 
 def _rule1_of_roll(_calls, x, shift, axis, result, grad):
@@ -168,7 +215,7 @@ assert prod(lengths) == x.size, f"cannot reshape {x.shape} to {shape}"
 lengths
 """)
 _abi.define(
-    _ops["permute_dims"], obstacle="it has `gradient: none`",
+    _ops["permute_dims"], rules={"x": _rule1_of_permute_dims},
     shape="""
 order = range(x.ndim)[::-1] if axes is None else axis_indices(axes, x.ndim)
 assert len(order) == x.ndim, f"axes {axes} must name each of the {x.ndim} axes"
@@ -205,10 +252,10 @@ assert axis is None or all(x.shape[i] == 1 for i in axes), f"axis {axis} must ha
 """)
 _abi.define(_ops["flip"], rules={"x": _rule1_of_flip}, shape="x.shape")
 _abi.define(
-    _ops["unstack"], obstacle="it has `gradient: none`",
+    _ops["unstack"], rules={"x": _rule1_of_unstack},
     shape="[replaced(x.shape, axis)] * x.shape[axis]")
 _abi.define(
-    _ops["broadcast_arrays"], obstacle="it has `gradient: none`",
+    _ops["broadcast_arrays"], rules={"arrays": _rule1_of_broadcast_arrays},
     shape="[broadcast(*(x.shape for x in arrays))] * len(arrays)",
     result_dtype="[x.dtype for x in arrays]")
 _abi.define(
@@ -219,7 +266,7 @@ shape
 """)
 _abi.define(_ops["numel"], composition=_compose_numel)
 _abi.define(
-    _ops["concat"], obstacle="it has `gradient: none`",
+    _ops["concat"], rules={"arrays": _rule1_of_concat},
     shape="""
 assert arrays, "expected at least one tensor"
 shapes, along = [(x.size,) if axis is None else x.shape for x in arrays], axis or 0
@@ -228,7 +275,7 @@ assert all(other == others[0] for other in others), f"shapes {shapes} differ off
 replaced(shapes[0], along, sum(shape[along] for shape in shapes))
 """)
 _abi.define(
-    _ops["stack"], obstacle="it has `gradient: none`",
+    _ops["stack"], rules={"arrays": _rule1_of_stack},
     shape="""
 assert arrays, "expected at least one tensor"
 shape = arrays[0].shape

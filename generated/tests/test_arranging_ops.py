@@ -12,6 +12,11 @@ def test_concat_matches_reference(dtype, target):
     checks.matches_reference(OPS["concat"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_concat_gradient(target):
+    checks.gradient_is_right(OPS["concat"], target)
+
+
 def test_concat_is_documented():
     checks.has_signature(OPS["concat"], "(arrays, /, *, axis=0)")
     checks.examples_run(OPS["concat"], opweave)
@@ -21,6 +26,11 @@ def test_concat_is_documented():
 @pytest.mark.parametrize("dtype", OPS["stack"].dtypes)
 def test_stack_matches_reference(dtype, target):
     checks.matches_reference(OPS["stack"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_stack_gradient(target):
+    checks.gradient_is_right(OPS["stack"], target)
 
 
 def test_stack_is_documented():

@@ -28,6 +28,11 @@ def test_permute_dims_matches_reference(dtype, target):
     checks.matches_reference(OPS["permute_dims"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_permute_dims_gradient(target):
+    checks.gradient_is_right(OPS["permute_dims"], target)
+
+
 def test_permute_dims_is_documented():
     checks.has_signature(OPS["permute_dims"], "(x, /, axes)")
     checks.examples_run(OPS["permute_dims"], opweave)
@@ -119,6 +124,11 @@ def test_unstack_matches_reference(dtype, target):
     checks.matches_reference(OPS["unstack"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_unstack_gradient(target):
+    checks.gradient_is_right(OPS["unstack"], target)
+
+
 def test_unstack_is_documented():
     checks.has_signature(OPS["unstack"], "(x, /, *, axis=0)")
     checks.examples_run(OPS["unstack"], opweave)
@@ -128,6 +138,11 @@ def test_unstack_is_documented():
 @pytest.mark.parametrize("dtype", OPS["broadcast_arrays"].dtypes)
 def test_broadcast_arrays_matches_reference(dtype, target):
     checks.matches_reference(OPS["broadcast_arrays"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_broadcast_arrays_gradient(target):
+    checks.gradient_is_right(OPS["broadcast_arrays"], target)
 
 
 def test_broadcast_arrays_is_documented():

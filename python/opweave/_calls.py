@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from . import _core
+from ._checked import Checks, Key
 from ._operation import DType, Operation
 
 
 class Calls:
     """Works on Tensors. A subclass serves another kind of array, or records what is called."""
+
+    symbols: tuple[type, ...] = ()  # The types in which a compiler gives numbers.
 
     def run(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
         # A call on NumPy scalars alone gives NumPy's arrays.
@@ -27,6 +30,12 @@ class Calls:
 
     def call(self, op: Operation, /, *positional: Any, **keywords: Any) -> Any:
         return self.run(op, op.bind(positional, keywords))
+
+    def checks_of(self, op: str) -> Checks:
+        return Checks(op, self)
+
+    def view(self, array: Any, key: Key) -> Any:
+        return array[key]
 
     # An operand may be a number.
 

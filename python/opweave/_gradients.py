@@ -1,7 +1,7 @@
 """The gradients of one call, on Tensors: from a formula's kernels, or from an op's rules."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,15 @@ def run_composition(op: Operation, calls: Calls, arguments: Sequence[Any]) -> An
     pairs = zip(op.parameters, arguments, strict=True)
     if operands := [a for parameter, a in pairs if parameter.promotes and a is not None]:
         calls.checked(op, calls.result_type(*operands))
-    return op.composition(calls, *arguments)
+    for number in op.list_numbers:
+        items = arguments[number]
+        if not (isinstance(items, list | tuple) and all(map(calls.is_array, items))):
+            name = op.parameters[number].name
+            raise TypeError(f"{op.name}: argument '{name}' must be a list or tuple of tensors")
+        for item in items:
+            calls.checked(op, calls.dtype(item))
+    results = op.composition(calls, *arguments)
+    return tuple(results) if op.returns_list else results
 
 
 def check_differentiable(op: Operation, values: Sequence[Any]) -> None:
@@ -47,21 +55,41 @@ def pull_back(
 ) -> list[Tensor | None]:
     """For each `wanted` argument, a gradient of its shape and dtype. None stands for zeros.
 
+    In `wanted` and in the gradients, the items of a list stand in its place.
     Only rules read `results`. Two gradients may be one object, and otherwise share no memory.
     """
-    check_differentiable(op, (*arguments, *cotangents))
+    flat = op.flattened(arguments)
+    check_differentiable(op, (*flat, *cotangents))
     if op.gradient.kernels:
         return pull_back_kernels(op, arguments, cotangents, wanted)
-    gradients: list[Tensor | None] = [None] * len(arguments)
+    gradients: list[Tensor | None] = [None] * len(flat)
     if op.gradient.rules:
         pairs = zip(results, cotangents, strict=True)
         filled = [_core.zeros_like(r) if cotangent is None else cotangent for r, cotangent in pairs]
-        known = (*arguments, *results, *filled)
-        for number, parameter in enumerate(op.parameters):
-            if wanted[number] and (rule := op.gradient.rules.get(parameter.name)):
-                gradient = _fitted_rule(rule(Calls(), *known), arguments[number])
-                gradients[number] = _core._unshared(gradient, (*known, *gradients))
+        outputs = (tuple(results), tuple(filled)) if op.returns_list else (*results, *filled)
+        taken = [*flat, *results, *filled]
+        for number, value in _values_of_rules(op, arguments, outputs, wanted):
+            gradients[number] = _core._unshared(_fitted_rule(value, flat[number]), taken)
+            taken.append(gradients[number])
     return gradients
+
+
+def _values_of_rules(
+    op: Operation, arguments: Sequence[Any], outputs: Sequence[Any], wanted: Sequence[bool]
+) -> Iterator[tuple[int, Any]]:
+    """Each with the number of the wanted tensor that it is for."""
+    places = op.regrouped(range(len(wanted)), arguments)
+    for parameter, place in zip(op.parameters, places, strict=True):
+        is_list, rule = parameter.kind == "tensors", op.gradient.rules.get(parameter.name)
+        numbers = place if is_list else [place]
+        if rule is None or not any(wanted[number] for number in numbers):
+            continue
+        value = rule(Calls(), *arguments, *outputs)
+        values = value if isinstance(value, list | tuple) else [value] * len(numbers)
+        if len(values) != len(numbers):
+            counts = f"{len(values)} gradient(s) for {len(numbers)} tensor(s)"
+            raise ValueError(f"{op.name}: the rule for '{parameter.name}' gives {counts}")
+        yield from (pair for pair in zip(numbers, values, strict=True) if wanted[pair[0]])
 
 
 def pull_back_kernels(

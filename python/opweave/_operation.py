@@ -2,7 +2,7 @@
 
 import functools
 import importlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
@@ -78,8 +78,9 @@ class Operation:
     takes_initial: bool = False  # Its `include_initial` makes the axis one longer.
     has_limits: bool = False  # It has `promote: first`.
 
-    # These four are for native ops.
     returns_list: bool = False  # It returns a tuple of any length.
+
+    # These three are for native ops.
     keeps_dtypes: bool = False  # It has `promote: exact`.
     shape_rule: str | None = None  # Its `shape`. With none, its shapes depend on its data.
     dtype_rule: str | None = None  # Its `result_dtype`.
@@ -118,6 +119,14 @@ class Operation:
             is_list = number in self.list_numbers and isinstance(argument, list | tuple)
             flat += argument if is_list else [argument]
         return flat
+
+    def regrouped(self, flat: Iterable[Any], like: Sequence[Any]) -> list[Any]:
+        """The reverse of `flattened(like)`, for anything that goes with each of its items."""
+        items = iter(flat)
+        return [
+            [next(items) for _ in argument] if number in self.list_numbers else next(items)
+            for number, argument in enumerate(like)
+        ]
 
     def call(self, *arguments: Any) -> Any:
         """What a pack's function does with its parameters and `out`, on any kind of array."""

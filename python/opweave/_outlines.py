@@ -14,6 +14,7 @@ import numpy as np
 
 from . import _core, _shape_rules
 from ._calls import Calls
+from ._checked import Key, span_of
 from ._gradients import run_composition
 from ._operation import DType, Operation, Parameter
 
@@ -69,6 +70,14 @@ class Outliner(Calls):
 
     def is_array(self, value: object) -> bool:
         return isinstance(value, Outline)
+
+    def view(self, array: Any, key: Key) -> Outline:
+        lengths, shape = iter(array.shape), []
+        for index in (index for index in key if index is not ...):
+            length = 1 if index is None else next(lengths)
+            if index is None or isinstance(index, slice):
+                shape.append(span_of(index or slice(None), length).length)
+        return Outline(tuple(shape), array.dtype)
 
     def device(self, operand: Any) -> str:
         return "cpu"

@@ -16,8 +16,11 @@ def read_ops(path):
     return yaml.load(path.read_text("utf-8"), yaml.BaseLoader)["ops"]
 
 
-def small_spec(new_ops, apart=()):
-    """Its text. The ops in `apart` keep their group. The rest share one, as each costs seconds."""
+def small_spec(new_ops, apart=(), callees=None):
+    """Its text. The ops in `apart` keep their group. The rest share one, as each costs seconds.
+
+    `callees` has those of the ops whose operators and functions are mostly on integers.
+    """
     built_in = read_ops(ROOT / "ops.yaml")
     for op in built_in.values():
         op.pop("aliases", None)  # They would bring in further ops.
@@ -27,7 +30,7 @@ def small_spec(new_ops, apart=()):
     while pending:
         if (name := pending.pop()) in every and name not in needed:
             needed.add(name)
-            pending += _callees(every[name], every)
+            pending += (callees or {}).get(name) or _callees(every[name], every)
     kept = {
         name: op | {"group": op["group"] if name in apart else "others"}
         for name, op in built_in.items()

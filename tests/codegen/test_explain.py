@@ -52,8 +52,8 @@ ops:
   joined:
     signature: "(arrays: list[Tensor])"
     dtypes: [float32]
-    compose: concat(arrays)
-    doc: A list can have no rule.
+    compose: concat([sort(x)[1:] for x in arrays])
+    doc: The way goes through lists and slices.
 """
 
 
@@ -140,7 +140,8 @@ OMISSIONS = [
     "write a `gradient` for it, or `gradient: none`",
     "20: 'ranked' has no gradient: it calls sort, which has none; "
     "write a `gradient` for it, or `gradient: none`",
-    "41: 'joined' has no gradient: it works on a list of tensors; write `gradient: none`",
+    "41: 'joined' has no gradient: it calls sort, which has none; "
+    "write a `gradient` for it, or `gradient: none`",
 ]
 
 

@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 import pytest
-from checkout_copy import Checkout, contents
+from checkout_copy import ROOT, Checkout, contents
 from random_formulas import random_ops
 from small_spec import dump, read_ops, small_spec
 
@@ -18,6 +18,16 @@ pytestmark = pytest.mark.xdist_group("rebuild")
 
 NEW_OPS = read_ops(Path(__file__).with_name("new_ops.yaml"))
 PARAMETER_OPS = read_ops(Path(__file__).with_name("parameter_ops.yaml"))
+# The other ops of that pack are for namespaces, or need an alias.
+COMPOSED_OPS = {
+    name: op | {"group": "composed"}
+    for name, op in read_ops(ROOT / "tests/composed/ops.yaml").items()
+    if "." not in name and name not in ("relu", "mirrored")
+}
+COMPOSED_CALLEES = [
+    *("broadcast_arrays", "concat", "moveaxis", "reshape", "stack"),
+    *("divide", "multiply", "negative", "sigmoid"),
+]
 RANDOM_OPS = random_ops(int(os.environ.get("FORMULA_SEED", 0)), 24)
 # Optimising one takes GCC seconds, so only every fourth is. See quick_build.cmake.
 for _name in RANDOM_OPS.keys() - list(RANDOM_OPS)[::4]:
@@ -42,7 +52,9 @@ def built(tmp_path_factory):
         name: op | {"gradient": "none"} for name, op in (RANDOM_OPS | PARAMETER_OPS).items()
     }
     filling = [*FOLLOWERS, "full_like", "ones_like"]
-    checkout.spec.write_text(small_spec(NEW_OPS | forward_only, apart=filling), "utf-8")
+    callees = dict.fromkeys(COMPOSED_OPS, COMPOSED_CALLEES)
+    spec = small_spec(NEW_OPS | COMPOSED_OPS | forward_only, filling, callees)
+    checkout.spec.write_text(spec, "utf-8")
     checkout.generate()
     checkout.configure()
     checkout.build()
@@ -97,6 +109,10 @@ def test_a_new_op_needs_only_its_entry(built):
 def test_the_runtime_takes_every_kind_of_parameter_and_several_outs(built):
     cases = "tests/codegen/parameter_cases.py"
     assert " passed" in built.python("-m", "pytest", "-q", "-p", "no:cacheprovider", cases).stdout
+
+
+def test_compositions_go_in_cpp_as_they_do_in_a_pack(built):
+    built.python("tests/composed/composition_cases.py")
 
 
 @pytest.mark.parametrize("seed", range(1, 4))

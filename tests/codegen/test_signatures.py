@@ -5,7 +5,7 @@ from spec_problems import problems_of
 
 from opweave import _shape_rules
 from opweave.codegen.compiler import load_spec
-from opweave.codegen.emit.compositions import cpp_statements
+from opweave.codegen.emit.cpp_compositions import cpp_statements
 from opweave.codegen.spec.shape_rules import FUNCTIONS
 
 NATIVE = "native: f, dtypes: [all], reference: '0'"
@@ -56,26 +56,26 @@ def test_the_text_of_a_reference_says_nothing_of_its_op():
         ("pack", "(x)", f"{NATIVE}, header: mine", "need no `header`"),
         ("pack", "(x, y)", f"{NATIVE}, promote: first", "`promote` needs `formula`"),
         ("opweave", "(x, y)", "formula: x @ y, dtypes: [real]", "not part of the formula language"),
-        ("opweave", "(x)", "compose: split(x)", "vary in number"),
+        ("opweave", "(x)", "compose: split(x)", "end the signature with `-> tuple[Tensor, ...]`"),
         ("opweave", "(x)", "compose: \"join([x], 'c')\"", "unknown end 'c'"),
         ("opweave", "(x, y=None)", "compose: x @ y", "cannot be None"),
-        ("opweave", "(x) -> tuple[Tensor, ...]", "compose: x @ x", "only `native` can return"),
+        ("opweave", "(x) -> tuple[Tensor, ...]", "compose: x @ x", "takes list[Tensor]"),
+        ("pack", "(x) -> tuple[Tensor, ...]", "formula: x, dtypes: [real]", "only `compose` and"),
         ("opweave", "(x, end: Literal['a'] = 'b')", NATIVE, "cannot be the default"),
         ("opweave", "(x, end: Literal[1])", NATIVE, "a Literal lists words"),
         ("opweave", "(x, axes: Axes = (0.5,))", NATIVE, "cannot be the default"),
         ("opweave", "(x, **more)", NATIVE, "**kwargs"),
-        ("opweave", "(x, xs: list[Tensor])", f"{NATIVE}, gradient: {{x: grad}}", "list of tensors"),
+        ("opweave", "(x, xs: list[Tensor])", f"{NATIVE}, gradient: {{x: grad}}", "a rule for 'xs'"),
     ],
 )
 def test_mistakes(package, signature, body, message):
     assert_refused(spec(package, signature, body), message)
 
 
-def test_a_composition_that_makes_a_list_has_no_gradient():
-    """The tape would not see into the list, and so would give zeros."""
+def test_a_gradient_goes_through_a_list():
     op = load_spec(spec("opweave", "(x)", "compose: \"join([x, x @ x], end='b')\"")).ops[-1]
     assert (
         'Tensors{x.to_tensor(), beside(opweave::product(x, x), {x})}, "b"'
-        in cpp_statements(op.program)[-1]
+        in cpp_statements(op.program, op.has_out)[-1]
     )
-    assert op.gradient.obstacle == "it works on a list of tensors"
+    assert (op.gradient.through, op.gradient.gap) == (("join", "product"), "join")

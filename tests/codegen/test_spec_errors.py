@@ -248,7 +248,7 @@ def test_formula(formula):
     "keys",
     [
         {"compose": "scael(x) #! did you mean 'scale'?"},
-        {"compose": "x #! ends with a call"},
+        {"compose": "x.shape #! the result takes Tensor, not Shape"},
         {"compose": "op(x, y) #! op -> op"},
         {"compose": "x + y #! no op has `operator: +`"},
         {"compose": "fill(x.shap, flaot32, 1) #! 'shape'? #! 'float32'?"},

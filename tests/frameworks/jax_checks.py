@@ -1,5 +1,7 @@
 """A pack's ops on JAX arrays. test_jax.py runs these."""
 
+from pathlib import Path
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -28,6 +30,14 @@ def test_memory_is_shared_both_ways(odd, address_spy):
 
 def test_a_composition_may_end_in_a_view(odd):
     assert odd.flatten(jnp.eye(2)).tolist() == [1, 0, 0, 1]
+
+
+def test_a_composition_may_slice_and_give_a_list():
+    composed = ow.load(Path(__file__).parents[1] / "composed")
+    assert composed.rotate_half(jnp.arange(4.0)).tolist() == [-2, -3, 0, 1]
+    with jax.enable_x64():
+        parts = composed.split(jnp.arange(3.0), 2)
+    assert [(isinstance(p, jax.Array), p.tolist()) for p in parts] == [(True, [0, 1]), (True, [2])]
 
 
 def test_vjp_agrees_with_jax(fused):

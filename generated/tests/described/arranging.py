@@ -12,6 +12,22 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={
+            "arrays": """
+along = 0 if axis is None else axis
+lengths = [x.size if axis is None else x.shape[axis] for x in arrays]
+ends = [sum(lengths[:i]) for i in range(len(arrays) + 1)]
+front = moveaxis(grad, along, 0)
+parts = [moveaxis(front[ends[i] : ends[i + 1]], 0, along) for i in range(len(arrays))]
+[reshape(parts[i], arrays[i].shape) for i in range(len(arrays))]
+""",
+        },
+        vouches_for_gradient=True,
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.stack,
@@ -20,7 +36,14 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={"arrays": "unstack(grad, axis=axis)"},
+        vouches_for_gradient=True,
         samples=[lambda arrays: {"axis": 0}, lambda arrays: {"axis": -1}],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.roll,

@@ -32,10 +32,19 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={
+            "x": "permute_dims(grad, None) if axes is None else moveaxis(grad, range(x.ndim), axes)",
+        },
+        vouches_for_gradient=True,
         samples=[
             lambda x: {"axes": None},
             lambda x: {"axes": tuple((axis - 1 for axis in range(x.ndim)))},
         ],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.matrix_transpose,
@@ -131,9 +140,16 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={"x": "stack(grad, axis=axis)"},
         min_dimensions=1,
         returns_list=True,
+        vouches_for_gradient=True,
         samples=[lambda x: {"x": x[:3], "axis": 0}, lambda x: {"x": x[..., :4], "axis": -1}],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.broadcast_arrays,
@@ -142,11 +158,18 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={"arrays": "grad"},
         returns_list=True,
+        vouches_for_gradient=True,
         samples=[
             lambda arrays: {"arrays": arrays},
             lambda arrays: {"arrays": [arrays[0], np.stack(arrays), arrays[1][None]]},
         ],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.broadcast_to,

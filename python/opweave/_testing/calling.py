@@ -14,6 +14,8 @@ from .description import Arguments, Op, map_arrays
 from .expected import Results
 from .targets import to_array, to_tensor
 
+REFUSALS = (ValueError, IndexError, OverflowError, ZeroDivisionError)
+
 
 @contextmanager
 def noting(label: str, arguments: Arguments) -> Iterator[None]:

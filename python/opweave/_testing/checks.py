@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core, _dtypes
 from .accuracy import assert_alike, assert_equal
-from .calling import check_out, check_shape_rule, noting, results_of, tensors_of
+from .calling import REFUSALS, check_out, check_shape_rule, noting, results_of, tensors_of
 from .comparison import compare
 from .description import Arguments, Op
 from .dtypes import DType
@@ -19,8 +19,6 @@ from .indexed import checks as indexed
 from .inputs import calls, contiguous_calls
 from .targets import ISAS, quietly, running_on
 
-_REFUSALS = (ValueError, OverflowError)
-
 
 def matches_reference(op: Op, dtype: str, device: str) -> None:
     if op.form == "indexed":
@@ -29,9 +27,13 @@ def matches_reference(op: Op, dtype: str, device: str) -> None:
     is_thorough = device == "cpu" or dtype == op.dtypes[crc32(op.name.encode()) % len(op.dtypes)]
     tested = np.dtype(dtype)
     with quietly():
+        is_answered = False
         for layout, arguments in (calls if is_thorough else contiguous_calls)(op, tested):
             with noting(f"layout: {layout}", arguments):
-                _check_call(op, tested, arguments, device, with_out=is_thorough)
+                is_answered |= _check_call(op, tested, arguments, device, with_out=is_thorough)
+        assert is_answered or not (op.compose and is_thorough), (
+            f"{op.name} refuses every call that was tried; give it `samples` that it takes"
+        )
         for kind, arguments in hard_calls(op, tested, across=is_thorough):
             with noting(f"rows with {kind.name}", arguments):
                 if results := _results_unless_refused(op, arguments, device):
@@ -68,16 +70,19 @@ def examples_run(op: Op, package: ModuleType) -> None:
     assert not outcome.failed, "".join(report)
 
 
-def _check_call(op: Op, dtype: DType, arguments: Arguments, device: str, *, with_out: bool) -> None:
+def _check_call(op: Op, dtype: DType, arguments: Arguments, device: str, *, with_out: bool) -> bool:
+    """Return whether the op has answered it."""
     if (results := _results_unless_refused(op, arguments, device)) is None:
-        return
+        return False
     if device == "cpu":
         check_shape_rule(op, arguments, results)
     if op.leaves_unset:
-        return compare(op, dtype, arguments, results)
+        compare(op, dtype, arguments, results)
+        return True
     (_check_on_cpu if device == "cpu" else _check_on_cuda)(op, dtype, arguments, results)
     if with_out and "out" in op.signature.parameters:
         check_out(op, arguments, device, results)
+    return True
 
 
 def _check_on_cpu(op: Op, dtype: DType, arguments: Arguments, results: Results) -> None:
@@ -101,11 +106,11 @@ def _results_unless_refused(op: Op, arguments: Arguments, device: str) -> Result
     """None if the op refuses the call, as its reference then must."""
     try:
         return results_of(op, arguments, device)
-    except _REFUSALS as error:
+    except REFUSALS as error:
         refusal = error
     try:
         rounded_results(op, arguments)
-    except _REFUSALS:
+    except REFUSALS:
         return None
     judge = "reference" if op.reference else "definition"
     raise AssertionError(f"{op.name} refuses a call that its {judge} answers: {refusal}")

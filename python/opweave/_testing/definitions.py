@@ -26,7 +26,8 @@ def goes_along_rows(op: Op, dtype: DType) -> bool:
 
 def is_elementwise(op: Op, dtype: DType) -> bool:
     if op.compose:
-        return all(is_elementwise(callee, dtype) for callee in _callees(op, dtype))
+        callees = _callees(op, dtype)
+        return all(is_elementwise(callee, dtype) for callee in callees) and not _reshapes(op, dtype)
     return op.form == "map" and bool(op.promoted or op.fixed)
 
 
@@ -70,6 +71,19 @@ def operands_reaching(op: Op, dtype: DType, is_sought: Callable[[Op], bool]) -> 
             if names & _names(node.targets[0] if isinstance(node, ast.Assign) else node.target):
                 names |= _names(node.value)
     return names
+
+
+def _reshapes(op: Op, dtype: DType) -> bool:
+    """Whether a composition itself moves elements, or computes with lengths."""
+    return (
+        op.returns_list
+        or bool(op.named("list[Tensor]"))
+        or any(
+            isinstance(node, ast.Subscript | ast.Assert | ast.comprehension)
+            or (isinstance(node, ast.Attribute) and node.attr not in ("dtype", "device"))
+            for node in _nodes(op, dtype)
+        )
+    )
 
 
 def _nodes(op: Op, dtype: DType) -> list[ast.AST]:

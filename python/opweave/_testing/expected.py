@@ -1,12 +1,11 @@
 """What a call of an op must return: by its reference, or else by its own definition."""
 
-import ast
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from .composition import Composition
 from .description import Arguments, Op
 from .dtypes import (
     Array,
@@ -23,31 +22,9 @@ from .dtypes import (
 )
 from .evaluation import evaluate
 from .literal.reading import read
-from .syntax import Interpreter, operator_owner
+from .unrounded import Unrounded, each_unrounded
 
 Results = tuple[Array, ...]
-
-
-@dataclass(frozen=True)
-class Unrounded:
-    """Stands for an array of `dtype`, with the digits that rounding to it would lose."""
-
-    values: Array
-    dtype: DType
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self.values.shape)
-
-    @property
-    def size(self) -> int:
-        return self.values.size
-
-    def astype(self, dtype: DType, copy: bool = True) -> Array:
-        return self.values.astype(dtype, copy=copy)
-
-    def __array__(self, dtype: DType | None = None, copy: bool | None = None) -> Array:
-        return np.array(self.values, dtype, copy=copy)
 
 
 def rounded_results(op: Op, arguments: Arguments) -> Results:
@@ -55,7 +32,7 @@ def rounded_results(op: Op, arguments: Arguments) -> Results:
     arguments = typed_arguments(op, arguments)
     if op.reference is None:
         if op.compose:
-            return _Composition(op, arguments, _rounded_call).results(op.compose, op.outputs)
+            return Composition(op, arguments, _rounded_call).outputs()
         return _evaluated(op, arguments)
     floats = [arguments[name].dtype for name in _floating(op, arguments)]
     half = common_dtype([np.dtype(arguments["dtype"])] if _sets_dtype(op, arguments) else floats)
@@ -89,8 +66,8 @@ def unrounded_results(op: Op, arguments: Arguments) -> Results:
             arguments["dtype"] = _long(np.dtype(arguments["dtype"]))
         return _precise_reference(op, arguments, _long)
     if op.compose:
-        calls = _Composition(op, arguments, _unrounded_call)
-        return tuple(map(np.asarray, calls.results(op.compose, op.outputs)))
+        calls = Composition(op, arguments, _unrounded_call)
+        return tuple(map(np.asarray, calls.outputs()))
     return _evaluated(op, arguments, precise=True, smooth=True)
 
 
@@ -176,48 +153,16 @@ def _sets_dtype(op: Op, arguments: Arguments) -> bool:
 
 def _reference(op: Op, arguments: Arguments, precision: Callable[[DType], DType]) -> Results:
     assert op.reference is not None
-    unrounded = [name for name, value in arguments.items() if isinstance(value, Unrounded)]
-    changed: Arguments = {
-        name: arguments[name].astype(precision(arguments[name].dtype), copy=False)
-        for name in {*_floating(op, arguments), *unrounded}
-    }
+
+    def widened(array: Array | Unrounded) -> Array:
+        return array.astype(precision(array.dtype), copy=False)
+
+    changed: Arguments = {name: widened(arguments[name]) for name in _floating(op, arguments)}
+    changed |= each_unrounded(widened, arguments)
     if _sets_dtype(op, arguments):
         changed["dtype"] = precision(np.dtype(arguments["dtype"]))
     results = op.reference(**arguments | changed)
     return tuple(map(np.asarray, op.as_tuple(results)))
-
-
-class _Composition(Interpreter):
-    def __init__(
-        self, op: Op, arguments: Arguments, make_call: Callable[[Op, Arguments], Any]
-    ) -> None:
-        super().__init__(arguments)
-        self.op, self.make_call = op, make_call
-
-    def value_of(self, node: ast.expr) -> Any:
-        match node:
-            case ast.Constant() | ast.UnaryOp(ast.USub(), ast.Constant()):
-                return ast.literal_eval(node)
-            case ast.Name(name):
-                return self.scope[name] if name in self.scope else np.dtype(name)
-            case ast.Tuple(items) | ast.List(items):
-                return tuple(map(self.value_of, items))
-            case ast.Attribute(owner, name):
-                return "cpu" if name == "device" else getattr(self.value_of(owner), name)
-            case ast.BoolOp(_, choices):
-                return next(value for value in map(self.value_of, choices) if value is not None)
-            case ast.Call(ast.Name("result_type"), operands):
-                return result_type(*map(self.value_of, operands))
-            case ast.Call(ast.Name(name)):
-                positional, keywords = self.arguments_of(node)
-                return self._call(self.op.spec[name], *positional, **keywords)
-        symbol, operands = self.operation(node)
-        callee = operator_owner(self.op, symbol, len(operands))
-        return self._call(callee, *map(self.value_of, operands))
-
-    def _call(self, callee: Op, /, *positional: Any, **keywords: Any) -> Any:
-        results = self.make_call(callee, callee.bind(*positional, **keywords))
-        return results if len(results) > 1 else results[0]
 
 
 def _rounded_call(op: Op, arguments: Arguments) -> Results:
@@ -230,7 +175,7 @@ def _rounded_call(op: Op, arguments: Arguments) -> Results:
 
 
 def _unrounded_call(op: Op, arguments: Arguments) -> tuple[Array | Unrounded, ...]:
-    plain = {n: cast(v.values, v.dtype) for n, v in arguments.items() if isinstance(v, Unrounded)}
+    plain = each_unrounded(lambda value: cast(value.values, value.dtype), arguments)
     pairs = zip(
         unrounded_results(op, arguments), rounded_results(op, arguments | plain), strict=True
     )

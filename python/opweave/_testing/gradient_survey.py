@@ -17,7 +17,7 @@ from .differences import Samples, Slope, sharpest
 from .dtypes import Array, DType, computed_as
 from .hard_rows import ORDINARY, RowKind, calls_on_rows, hard_kinds, with_infinities
 from .inputs import Layout, calls_in
-from .pullbacks import Call
+from .pullbacks import Call, answered_call, parameter_of
 from .values import Shape, edge_cases
 
 SURROGATE_HINT = (
@@ -46,7 +46,7 @@ def survey(op: Op, dtype: DType, device: str, left_out: set[str]) -> None:
     for call, kind in calls:
         is_narrowed = any(result.itemsize < dtype.itemsize for result in call.results)
         if call.results and not (call.is_complex or is_narrowed):
-            _Survey(call, kind).check([name for name in call.operands if name not in left_out])
+            _Survey(call, kind).check([n for n in call.operands if parameter_of(n) not in left_out])
 
 
 def _over_the_range(op: Op, dtype: DType, device: str) -> Iterator[tuple[Call, RowKind | None]]:
@@ -93,7 +93,7 @@ def _on_rows(op: Op, dtype: DType, device: str) -> Iterator[tuple[Call, RowKind 
         for settings in calls_on_rows(op, dtype, kind, shape):
             for arguments in _some(settings, 1 if op.compose else 3, device, random):
                 if op.compose:
-                    yield Call(op, dtype, arguments, device), kind
+                    yield from ((c, kind) for c in answered_call(op, dtype, arguments, device))
                 elif batch := _as_batch(op, arguments, shape):
                     yield Call(op, dtype, batch, device, is_batched=True), kind
 

@@ -15,7 +15,7 @@ from .dtypes import Array, DType
 from .gradient_survey import SURROGATE_HINT, survey
 from .indexed import gradients as indexed
 from .inputs import Layout, calls_in
-from .pullbacks import Call
+from .pullbacks import Call, answered_call, parameter_of
 from .rules import is_zero_rule, rule_gradient
 from .targets import quietly
 from .values import Shape
@@ -44,7 +44,8 @@ def gradient_is_right(op: Op, target: str) -> None:
             checked += _check_call(call, ruled, inherited)
         assert checked, (
             f"no point was found at which to check the gradient of {op.name}; "
-            "state a `domain` in which it is finite and smooth, or write `gradient: none`"
+            "state a `domain` in which it is finite and smooth, give `samples` that it takes, "
+            "or write `gradient: none`"
         )
         for call in _calls_off_the_defaults(op, dtypes[0], target):
             _check_call(call, ruled, inherited)
@@ -73,7 +74,7 @@ def _calls(op: Op, dtypes: list[DType], device: str) -> Iterator[Call]:
             ]
             for turn, in_each_range in enumerate(zip(*every, strict=True)):
                 if is_thorough or turn == 0 or dtype == dtypes[_scattered(turn) % len(dtypes)]:
-                    tries = (Call(op, dtype, arguments, device) for arguments in in_each_range)
+                    tries = (c for a in in_each_range for c in answered_call(op, dtype, a, device))
                     yield from itertools.islice(filter(_is_usable, tries), 1 + (turn == 0))
 
 
@@ -126,9 +127,9 @@ def _check_call(call: Call, ruled: set[str], inherited: set[str]) -> int:
             continue
         if call.op.leaves_unset or not any(result.size for result in call.results):
             checked += _hold(call, name, 0, 0, "no floating result depends on it, so it should be")
-        elif name in ruled:
+        elif parameter_of(name) in ruled:
             checked += _hold(call, name, rule_gradient(call, name), 0, "its rule gives")
-        elif name in inherited:
+        elif parameter_of(name) in inherited:
             checked += _check_against_widest(call, name)
         else:
             checked += _check_derivative(call, name)
@@ -158,7 +159,7 @@ def _check_against_widest(call: Call, name: str) -> int:
     # Steps that are rounded to halves may end on the other side of a jump.
     if not coarse_rounding(op, call.dtype):
         wide = {n: x.astype(widest) for n, x in call.operands.items() if n not in op.fixed}
-        expected = Call(op, widest, call.arguments | wide, "cpu").gradients[name]
+        expected = Call(op, widest, call.arguments_with(wide), "cpu").gradients[name]
     return _hold(call, name, expected, 0, f"in {widest} on the CPU it is")
 
 

@@ -115,7 +115,7 @@ class _CallMaker:
     def _array(self, name: str, layout: Layout) -> Array | list[Array]:
         if name in self.op.named("list[Tensor]"):
             views = [layout.view, layout.other_view or layout.view, layout.view]
-            return [view(self.values.array(layout.first)) for view in views]
+            return [view(self._draw(name, layout.first, layout.first[-1:])) for view in views]
         if name == self.array_names[0]:
             return layout.view(self._draw(name, layout.first, layout.first[-1:]))
         view = layout.other_view or layout.view

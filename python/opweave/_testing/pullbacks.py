@@ -1,5 +1,6 @@
 """One call of an op with its gradients, and the true results around its arguments."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -9,22 +10,30 @@ import numpy as np
 from .._abi import operation_of
 from .._gradients import FLOATS
 from .._vjp import Pullback
+from .calling import REFUSALS
 from .definitions import evaluates_in_double
 from .description import Arguments, Op
 from .differences import Samples, chain
 from .dtypes import Array, DType
-from .expected import Results, Unrounded, unrounded_results
+from .expected import Results, unrounded_results
 from .targets import to_array, to_tensor
+from .unrounded import Unrounded
 
 
 def is_floating(value: object) -> bool:
     return isinstance(value, np.ndarray) and value.dtype in FLOATS
 
 
+def parameter_of(name: str) -> str:
+    """`arrays` of `arrays[0]`."""
+    return name.partition("[")[0]
+
+
 class Call:
     """A case is a part of the call that no other part affects.
 
     If it `is_batched`, each index of the arrays' first axis is a case. Otherwise there is just one.
+    Among its `arrays` and `operands`, the items of a list have names like `arrays[0]`.
     """
 
     def __init__(
@@ -41,7 +50,8 @@ class Call:
         self.op, self.dtype, self.device = op, dtype, device
         self.is_batched, self.gain = is_batched, gain
         self.arguments = op.bind(**arguments)
-        self.arrays = {n: v for n, v in self.arguments.items() if isinstance(v, np.ndarray)}
+        named = self._itemised(self.arguments).items()
+        self.arrays = {name: value for name, value in named if isinstance(value, np.ndarray)}
         self.operands = {name: array for name, array in self.arrays.items() if is_floating(array)}
         self.count = len(next(iter(self.arrays.values()))) if is_batched else 1
         returned = op.as_tuple(op.call(self._placed()))
@@ -49,8 +59,15 @@ class Call:
         self.results = self._floating(self.outputs)
 
     def with_operands(self, operands: Arguments) -> "Call":
-        arguments = self.arguments | operands
+        arguments = self.arguments_with(operands)
         return Call(self.op, self.dtype, arguments, self.device, is_batched=self.is_batched)
+
+    def arguments_with(self, arrays: Arguments) -> Arguments:
+        lists = {
+            name: [arrays.get(f"{name}[{n}]", item) for n, item in enumerate(self.arguments[name])]
+            for name in self.op.named("list[Tensor]")
+        }
+        return {name: arrays.get(name, value) for name, value in self.arguments.items()} | lists
 
     def by_case(self, array: Array) -> Array:
         return array.reshape(self.count, array.size // self.count)
@@ -87,7 +104,8 @@ class Call:
         except NotImplementedError as error:
             remedy = f"give {self.op.name} `gradient: none`, or a rule for each operand"
             raise AssertionError(f"{error}; {remedy}") from None
-        pairs = zip(placed, found, strict=True)
+        listed = [found] if self.op.is_variadic else found
+        pairs = self._itemised(dict(zip(placed, listed, strict=False))).items()
         gradients = {name: to_array(tensor) for name, tensor in pairs if name in self.operands}
         for name, operand in self.operands.items():
             gradient = gradients[name]
@@ -114,6 +132,8 @@ class Call:
 
     def describe(self, case: int) -> str:
         def part(value: Any) -> Any:
+            if isinstance(value, list):
+                return list(map(part, value))
             is_array = isinstance(value, np.ndarray)
             return (value[case] if self.is_batched else value).tolist() if is_array else value
 
@@ -122,7 +142,15 @@ class Call:
         return f"in {self.dtype} on {self.device}, for {arguments} and the cotangent {cotangents}"
 
     def _placed(self) -> Arguments:
-        return self.arguments | {n: to_tensor(v, self.device) for n, v in self.arrays.items()}
+        return self.arguments_with({n: to_tensor(v, self.device) for n, v in self.arrays.items()})
+
+    def _itemised(self, arguments: Arguments) -> Arguments:
+        lists, items = self.op.named("list[Tensor]"), dict[str, Any]()
+        for name, value in arguments.items():
+            items |= (
+                {f"{name}[{n}]": x for n, x in enumerate(value)} if name in lists else {name: value}
+            )
+        return items
 
     def _floating(self, results: Results) -> Results:
         return tuple(r for r, own in zip(results, self.outputs, strict=True) if is_floating(own))
@@ -172,8 +200,19 @@ class Call:
 
     def _truth_at(self, arrays: Arguments) -> Results:
         held = {n: Unrounded(np.asarray(arrays[n]), x.dtype) for n, x in self.operands.items()}
-        return self._floating(unrounded_results(self.op, self.arguments | arrays | held))
+        return self._floating(unrounded_results(self.op, self.arguments_with(arrays | held)))
 
 
 def _wide(array: Array) -> Array:
     return array.astype(np.longdouble, copy=False)
+
+
+def answered_call(op: Op, dtype: DType, arguments: Arguments, device: str) -> Iterator[Call]:
+    """That call, unless it is a composition's and is refused, as some shapes may be."""
+    try:
+        call = Call(op, dtype, arguments, device)
+    except REFUSALS:
+        if not op.compose:
+            raise
+    else:
+        yield call

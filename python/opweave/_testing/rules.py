@@ -10,7 +10,7 @@ import numpy as np
 from .description import Arguments, Op
 from .dtypes import Array
 from .expected import unrounded_results
-from .pullbacks import Call, is_floating
+from .pullbacks import Call, is_floating, parameter_of
 
 
 class _Rule(Op):
@@ -28,15 +28,17 @@ def is_zero_rule(op: Op, name: str) -> bool:
 
 
 def rule_gradient(call: Call, name: str) -> Array:
-    op, shape = call.op, call.operands[name].shape
-    if is_zero_rule(op, name):
+    op, shape, parameter = call.op, call.operands[name].shape, parameter_of(name)
+    if is_zero_rule(op, parameter):
         return np.zeros(shape)
     if op.formula:
         return _summed_to(_of_formula(call, name), shape)
     added = _results_and_cotangents(call)
-    rule = replace(_as_op(op, dict.fromkeys(added, "Tensor")), compose=op.rules[name])
-    [terms] = unrounded_results(rule, call.arguments | added)
-    return _summed_to(terms, shape)
+    types = dict.fromkeys(added, "list[Tensor]" if op.returns_list else "Tensor")
+    rule = replace(_as_op(op, types), compose=op.rules[parameter])
+    each = unrounded_results(rule, call.arguments | added)
+    names = [other for other in call.arrays if parameter_of(other) == parameter]
+    return _summed_to(each[names.index(name)], shape)
 
 
 def _of_formula(call: Call, name: str) -> Array:
@@ -61,7 +63,13 @@ def _of_formula(call: Call, name: str) -> Array:
 
 def _results_and_cotangents(call: Call) -> Arguments:
     names, cotangents = call.op.outputs or ["result"], iter(call.cotangents)
-    added = dict(zip(names, call.outputs, strict=True))
+    if call.op.returns_list:
+        grads = [
+            np.asarray(next(cotangents)).astype(x.dtype) if is_floating(x) else np.zeros_like(x)
+            for x in call.outputs
+        ]
+        return {"result": list(call.outputs), "grad": grads}
+    added: Arguments = dict(zip(names, call.outputs, strict=True))
     for name, output in zip(names, call.outputs, strict=True):
         if is_floating(output):
             cotangent = np.asarray(next(cotangents)).astype(output.dtype)

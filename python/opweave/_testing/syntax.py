@@ -65,6 +65,8 @@ class Interpreter:
             match line:
                 case ast.Expr(node):
                     value = self.value_of(node)
+                case ast.Assert(test) if not self.value_of(test):
+                    raise ValueError(f"`{ast.unparse(test)}` does not hold")
                 case ast.Assign([target], node):
                     self._assign(target, value := self.value_of(node))
                 case ast.AugAssign(target, op, node):

@@ -1,6 +1,5 @@
 """Puts a call on autograd's tape, and refuses every kind of derivative that it cannot give."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -88,15 +87,11 @@ def record_call(op: Operation, forward: Forward, arguments: Sequence[Any], back:
     """`record`, for an op that may take lists. Autograd sees only what is an argument by itself."""
     if not op.list_numbers:
         return record((op, forward, arguments, back), *arguments)
-    lengths = {number: len(arguments[number]) for number in op.list_numbers}
+    # Only the lengths are kept, or the tensors would outlive autograd's hold on them.
+    like = [range(len(a)) if n in op.list_numbers else None for n, a in enumerate(arguments)]
 
     def back_with_lists(op: Operation, flat: Sequence[Any], *others: Any) -> Any:
-        items = iter(flat)
-        regrouped = [
-            list(itertools.islice(items, lengths[number])) if number in lengths else next(items)
-            for number in range(len(op.parameters))
-        ]
-        return back(op, regrouped, *others)
+        return back(op, op.regrouped(flat, like), *others)
 
     return record((op, forward, arguments, back_with_lists), *op.flattened(arguments))
 

@@ -6,11 +6,13 @@ Plain eager tensors skip the dispatcher, whose round trips through Python would 
 
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakValueDictionary
 
 import torch
 from torch._C import _from_dlpack
 
 from ..._calls import Calls
+from ..._checked import Key, span_of
 from ..._core import _exported
 from ..._gradients import is_transparent, pull_back_kernels, run_composition
 from ..._operation import DType, Operation, as_tuple
@@ -117,20 +119,47 @@ def _check_out(op: Operation, out: torch.Tensor, result: torch.Tensor) -> None:
 
 
 def _compose(op: Operation, arguments: Sequence[Any]) -> Any:
-
     pairs = zip(op.parameters, arguments, strict=True)
     ours = [MEMORY.to_attribute(parameter.kind, argument) for parameter, argument in pairs]
-    return run_composition(op, _TorchCalls(library.device_of(op, arguments)), ours)
+    calls = _TorchCalls(library.device_of(op, arguments))
+    results = tuple(map(calls.unshared, as_tuple(run_composition(op, calls, ours))))
+    return results if op.returns_tuple else results[0]
 
 
 class _TorchCalls(Calls):
     """Autograd and the compiler see each call of a composition."""
 
+    symbols = SYMBOLS
+
     def __init__(self, home: torch.device) -> None:
         self.home = home
+        self.made: WeakValueDictionary[int, torch.Tensor] = WeakValueDictionary()  # By id.
 
     def run(self, op: Operation, arguments: tuple[Any, ...]) -> Any:
-        return FRAMEWORK.call(op, arguments, None)
+        results = FRAMEWORK.call(op, arguments, None)
+        self.made.update({id(result): result for result in as_tuple(results)})
+        return results
+
+    def unshared(self, result: torch.Tensor) -> torch.Tensor:
+        """An op's schema promises that no result is an argument, a view or another result."""
+        if self.made.pop(id(result), None) is result:
+            return result
+        return result.clone(memory_format=torch.contiguous_format)
+
+    def view(self, array: Any, key: Key) -> Any:
+        """PyTorch's slices cannot go backwards."""
+        lengths, forwards, flipped = iter(array.shape), list[Any](), []
+        for index in (index for index in key if index is not ...):
+            length = 1 if index is None else next(lengths)
+            if isinstance(index, slice) and index.step is not None:
+                start, count, step = span_of(index, length)
+                last = start + (count - 1) * step
+                if step < 0:
+                    flipped.append(sum(i is None or isinstance(i, slice) for i in forwards))
+                    start, last, step = last, start, -step
+                index = slice(start, last + 1, step if count > 1 else 1) if count > 0 else slice(0)
+            forwards.append(index)
+        return array[tuple(forwards)].flip(flipped) if flipped else array[tuple(forwards)]
 
     def is_array(self, value: object) -> bool:
         return isinstance(value, torch.Tensor)

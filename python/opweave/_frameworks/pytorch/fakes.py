@@ -7,11 +7,13 @@ import torch
 
 from ..._operation import Operation, as_tuple
 from ..._outlines import DependsOnDataError, Outline, Outliner, Shape
-from .schemas import sample_of
+from .schemas import SYMBOLS, sample_of
 from .tensors import MEMORY, TORCH_DTYPES, our_dtype
 
 
 class _SymbolicOutliner(Outliner):
+    symbols = SYMBOLS
+
     def broadcast(self, *shapes: Sequence[Any]) -> Shape:
         return tuple(torch.broadcast_shapes((), *shapes))
 

@@ -86,8 +86,9 @@ class _Registration:
         if op.gradient.obstacle and not any(c is not None and c.any() for c in cotangents):
             return [t.zero_() for t in self._fake_backward(results, cotangents, wanted, *given)]
         gradients = MEMORY.pull_back(op, arguments, results, cotangents, wanted)
+        flat = op.flattened(arguments)
         separate: list[torch.Tensor] = []
-        for argument, gradient, is_wanted in zip(arguments, gradients, wanted, strict=True):
+        for argument, gradient, is_wanted in zip(flat, gradients, wanted, strict=True):
             if gradient is not None:
                 is_shared = any(gradient is earlier for earlier in separate)
                 separate.append((gradient.clone() if is_shared else gradient).contiguous())

@@ -17,9 +17,10 @@ from ..calling import noting
 from ..definitions import coarse_rounding, evaluates_in_double
 from ..description import Arguments, Op
 from ..dtypes import Array, DType, computed_as
-from ..expected import Unrounded, unrounded_results
+from ..expected import unrounded_results
 from ..pullbacks import Call, is_floating
 from ..targets import ISAS, running_on
+from ..unrounded import Unrounded
 from .checks import is_answered, readings
 from .inputs import CallMaker, Case, cases
 

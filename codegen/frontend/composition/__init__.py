@@ -1,0 +1,1 @@
+"""A composition, or the gradient rule of a composed or native op, as a program of calls."""

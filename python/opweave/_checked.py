@@ -1,0 +1,221 @@
+"""What a composition does with integers, lists and subscripts: what Python does, but in 64 bits.
+
+csrc/ops/checked.h is the same for opweave's own ops, with the same messages. Built packs call the
+methods of `Checks`, so their names and meanings are part of the ABI.
+"""
+
+import functools
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, NoReturn, Protocol
+
+import numpy as np
+
+Integer = Any  # An int, or a compiler's symbol for one.
+Items = tuple[Any, ...]  # Of integers or of arrays.
+# An integer or a slice for every axis, with any None between them, and perhaps a final `...`.
+Key = tuple[Any, ...]
+
+_MOST_ITEMS = 1 << 24
+
+
+class Arrays(Protocol):
+    symbols: tuple[type, ...]
+
+    def shape(self, operand: Any) -> tuple[int, ...]: ...
+
+    def view(self, array: Any, key: Key) -> Any: ...
+
+
+class Span(NamedTuple):
+    start: Integer
+    length: Integer
+    step: Integer
+
+
+def span_of(part: slice, length: Integer) -> Span:
+    """The positions that a slice takes of so many. `slice.indices` would make ints of symbols."""
+    if part.start is part.stop is part.step is None:
+        return Span(0, length, 1)
+    step = 1 if part.step is None else part.step
+    low, high = (0, length) if step > 0 else (-1, length - 1)
+
+    def placed(end: Integer | None, fallback: Integer) -> Integer:
+        if end is None:
+            return fallback
+        return max(end + length, low) if end < 0 else min(end, high)
+
+    start = placed(part.start, low if step > 0 else high)
+    stop = placed(part.stop, high if step > 0 else low)
+    return Span(start, _count_between(start, stop, step), step)
+
+
+def _count_between(start: Integer, stop: Integer, step: Integer) -> Integer:
+    distance, stride = (stop - start, step) if step > 0 else (start - stop, -step)
+    return (distance + stride - 1) // stride if distance > 0 else 0
+
+
+@dataclass(frozen=True, slots=True)
+class _Subscripted:
+    read: Callable[[Any], Any]
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.read(key)
+
+
+@dataclass(frozen=True, slots=True)
+class Checks:
+    """Its errors have the name of the op."""
+
+    op: str
+    arrays: Arrays
+
+    def refuse(self, *parts: object, error: type[Exception] = ValueError) -> NoReturn:
+        raise error(f"{self.op}: {''.join(map(str, parts))}") from None
+
+    # Arguments
+
+    def integer(self, parameter: str, value: Any) -> Integer:
+        if isinstance(value, self.arrays.symbols):
+            return value
+        try:
+            return self._fitting(operator.index(value))
+        except TypeError:
+            cause = f"argument '{parameter}' takes integers, not {type(value).__name__}"
+            self.refuse(cause, error=TypeError)
+
+    def integers(self, parameter: str, value: Any) -> Items:
+        plain = value.tolist() if hasattr(value, "tolist") else value
+        listed = plain if isinstance(plain, Sequence) else [plain]
+        return tuple(self.integer(parameter, item) for item in listed)
+
+    def word(self, parameter: str, value: Any, *choices: str) -> None:
+        if value not in choices:
+            self.refuse(f"{parameter} must be {' or '.join(map(repr, choices))}, not {value!r}")
+
+    # Integers
+
+    def add(self, a: Integer, b: Integer) -> Integer:
+        return self._fitting(a + b)
+
+    def subtract(self, a: Integer, b: Integer) -> Integer:
+        return self._fitting(a - b)
+
+    def multiply(self, a: Integer, b: Integer) -> Integer:
+        return self._fitting(a * b)
+
+    def quotient(self, a: Integer, b: Integer) -> Integer:
+        return self._fitting(a // self._divisor(b))
+
+    def remainder(self, a: Integer, b: Integer) -> Integer:
+        return a % self._divisor(b)
+
+    def power(self, base: Integer, exponent: Integer) -> Integer:
+        if exponent < 0:
+            self.refuse("an integer has no negative power")
+        # Past 64 only its parity can matter, and a huge one would take for ever.
+        return self._fitting(base ** min(int(exponent), 64 + int(exponent) % 2))
+
+    def sum(self, items: Items) -> Integer:
+        return self._fitting(sum(items))
+
+    def prod(self, items: Items) -> Integer:
+        return functools.reduce(self.multiply, items, 1)
+
+    def min(self, items: Items) -> Integer:
+        return min(self._not_empty(items))
+
+    def max(self, items: Items) -> Integer:
+        return max(self._not_empty(items))
+
+    def axis_index(self, axis: Integer, ndim: Integer) -> Integer:
+        if not -ndim <= axis < ndim:
+            cause = f"axis {axis} is out of range for a {ndim}-D tensor"
+            self.refuse(cause, error=np.exceptions.AxisError)
+        return axis + ndim if axis < 0 else axis
+
+    def _fitting(self, number: Integer) -> Integer:
+        if type(number) is int and not -(2**63) <= number < 2**63:
+            self.refuse("an integer does not fit in 64 bits", error=OverflowError)
+        return number
+
+    def _divisor(self, number: Integer) -> Integer:
+        return number if number != 0 else self.refuse("an integer is divided by zero")
+
+    def _not_empty(self, items: Items) -> Items:
+        return items or self.refuse("there is no least or greatest of no integers")
+
+    # Lists
+
+    def length(self, items: Items) -> int:
+        return len(items)
+
+    def each(self, items: Iterable[Any]) -> Items:
+        return tuple(items)
+
+    def range(self, start: Integer, stop: Integer | None = None, step: Integer = 1) -> Items:
+        """A compiler is held to the number of items, and not to their values."""
+        start, stop = (0, start) if stop is None else (start, stop)
+        self._check_step(step)
+        return tuple(
+            start + i * step for i in range(self._count(_count_between(start, stop, step)))
+        )
+
+    def repeated(self, items: Items, times: Integer) -> Items:
+        if times <= 0 or not items:
+            return ()
+        self._count(times * len(items))
+        return tuple(items) * int(times)
+
+    def exactly(self, items: Items, count: int) -> Items:
+        if len(items) != count:
+            self.refuse(f"expected {count} item(s), not {len(items)}")
+        return items
+
+    def at_least(self, items: Items, count: int) -> Items:
+        if len(items) < count:
+            self.refuse(f"expected at least {count} item(s), not {len(items)}")
+        return items
+
+    def _count(self, count: Integer) -> int:
+        if count > _MOST_ITEMS:
+            self.refuse(f"a list can have at most {_MOST_ITEMS} items")
+        return int(count)
+
+    def _check_step(self, step: Integer | None) -> None:
+        if step is not None and step == 0:
+            self.refuse("a step cannot be zero")
+
+    # Subscripts
+
+    def items(self, items: Items) -> _Subscripted:
+        return _Subscripted(functools.partial(self._look_up, items))
+
+    def view(self, array: Any) -> _Subscripted:
+        shape = self.arrays.shape(array)
+        return _Subscripted(lambda key: self.arrays.view(array, self._whole_key(shape, key)))
+
+    def _look_up(self, items: Items, index: Any) -> Any:
+        if isinstance(index, slice):
+            self._check_step(index.step)
+            return tuple(items[index])
+        if not -len(items) <= index < len(items):
+            self.refuse(f"index {index} is out of range for {len(items)} item(s)", error=IndexError)
+        return items[index]
+
+    def _whole_key(self, shape: Items, key: Any) -> Key:
+        given = key if type(key) is tuple else (key,)
+        named = sum(index is not None and index is not ... for index in given)
+        if named > len(shape):
+            cause = f"{named} indices are too many for a {len(shape)}-D tensor"
+            self.refuse(cause, error=IndexError)
+        gap = next((n for n, index in enumerate(given) if index is ...), len(given))
+        whole = (*given[:gap], *[slice(None)] * (len(shape) - named), *given[gap + 1 :])
+        for axis, index in enumerate(index for index in whole if index is not None):
+            if isinstance(index, slice):
+                self._check_step(index.step)
+            elif not -shape[axis] <= index < shape[axis]:
+                cause = f"index {index} is out of range for axis {axis} of length {shape[axis]}"
+                self.refuse(cause, error=IndexError)
+        return (*whole, ...) if gap < len(given) else whole
