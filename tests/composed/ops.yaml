@@ -125,6 +125,12 @@ ops:
       [reshape(product, shape) for product in products] + [first] * (len(arrays) - 2)
     doc: It takes and returns any number of tensors.
 
+  shifted:
+    signature: "(x, value: Scalar)"
+    dtypes: [int8]
+    compose: x + (value + 1)
+    doc: A Scalar is no integer, whatever it holds.
+
   scaled:
     signature: "(x, bias=None, /, *, count: int = 1, axis: Axis = None) -> (by_length, by_count)"
     dtypes: [float32]

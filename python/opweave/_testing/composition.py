@@ -36,6 +36,10 @@ class _Operated(_Attribute):
     """What an operator makes of those alone, which is int64 as an operand."""
 
 
+class _Untyped(int):
+    """The argument for a `Scalar`, `Counts` or `float`, on which an operator calls an op."""
+
+
 class Composition(Interpreter):
     """Every list is a tuple."""
 
@@ -164,9 +168,13 @@ class Composition(Interpreter):
 
 
 def _read(written: str, value: Any) -> Any:
-    if value is None or written not in ("Shape", "Axes", "list[Tensor]"):
-        return _marked(value) if written in ("int", "Axis") else value
-    return tuple(value) if written == "list[Tensor]" else tuple(map(int, np.ravel(value)))
+    if value is None or written in ("int", "Axis"):
+        return _marked(value)
+    if written in ("Shape", "Axes"):
+        return tuple(map(int, np.ravel(value)))
+    if written == "list[Tensor]":
+        return tuple(value)
+    return _Untyped(value) if type(value) is int else value
 
 
 def _is_operand(arguments: list[Any]) -> bool:
@@ -180,7 +188,7 @@ def _marked(value: Any) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    return int(value) if isinstance(value, _Attribute) else value
+    return int(value) if isinstance(value, _Attribute | _Untyped) else value
 
 
 def _as_operand(value: Any) -> Any:

@@ -112,8 +112,22 @@ def _callees(op: Op, dtype: DType) -> Iterator[Op]:
 
 def _callee(op: Op, node: ast.AST) -> Op | None:
     match node:
+        case ast.Call(ast.Name("sum" | "prod" | "min" | "max"), given) if (
+            op.compose and _are_integers(given)
+        ):
+            return None
         case ast.Call(ast.Name(name)) if name in op.spec:
             return None if op.spec[name].function is op.function else op.spec[name]
         case ast.BinOp(op=ast.MatMult()):  # The other operators are elementwise.
             return operator_owner(op, "@", 2)
     return None
+
+
+def _are_integers(arguments: list[ast.expr]) -> bool:
+    """As far as the text shows. A wrong False only gives the op more tests."""
+    match arguments:
+        case [ast.Attribute(_, "shape") | ast.Subscript(ast.Attribute(_, "shape"))]:
+            return True
+        case [ast.Tuple() | ast.List() | ast.ListComp() | ast.GeneratorExp()] | [_, _, *_]:
+            return True
+    return False

@@ -61,6 +61,8 @@ def precise_results(op: Op, arguments: Arguments) -> Results:
 def unrounded_results(op: Op, arguments: Arguments) -> Results:
     """In long double throughout, so that no call and no cast between floats rounds."""
     arguments = typed_arguments(op, arguments)
+    for name in op.named("list[Tensor]"):
+        arguments[name] = list(map(_as_unrounded, arguments[name]))
     if op.reference:
         if "dtype" in op.named("DType") and arguments["dtype"] is not None:
             arguments["dtype"] = _long(np.dtype(arguments["dtype"]))
@@ -136,6 +138,10 @@ def _as_dtype(value: Any, dtype: DType) -> Array | Unrounded:
     if isinstance(value, Unrounded) and not is_exact(dtype):
         return Unrounded(value.values, dtype)
     return cast(value, dtype)
+
+
+def _as_unrounded(array: Array | Unrounded) -> Array | Unrounded:
+    return array if is_exact(array.dtype) else Unrounded(np.asarray(array), array.dtype)
 
 
 def _is_integer_array(value: Any) -> bool:
