@@ -12,13 +12,14 @@ from .functor import LoopBodies, LoopBody, new_namer, write_statements
 
 @dataclass(frozen=True)
 class Check:
-    """It has either refusals or cases."""
+    """It has refusals, cases or a count."""
 
     attributes: tuple[str, ...]
     loops: tuple[LoopBody, ...]
     statements: tuple[str, ...]
     refusals: tuple[tuple[str, str, str], ...] = ()  # Each condition, Failure and message.
     cases: tuple[str, ...] = ()  # Each condition.
+    count: str = ""  # Of a loop's turns.
 
 
 def write_check(kernel: Lowered) -> Check:
@@ -30,6 +31,11 @@ def write_check(kernel: Lowered) -> Check:
 def write_choice(kernel: Lowered) -> Check:
     check, tests = _testing(kernel, kernel.graph.attributes, [test for test, _ in kernel.cases])
     return replace(check, cases=tuple(tests))
+
+
+def write_count(kernel: Lowered, count: Node) -> Check:
+    check, (value,) = _testing(kernel, kernel.attributes, [count])
+    return replace(check, count=value)
 
 
 def _testing(

@@ -91,7 +91,7 @@ class LoopBodies:
             returns=_returns(results, spell),
             parameters=(f"Path& {path}", *_parameters(given, results, spell)),
             statements=(*statements, f"return {{{', '.join(values)}}};"),
-            can_break=body.stop.action is not Action.CONSTANT or body.stop.label != "False",
+            can_break=body.can_break,
             loops=inner.written,
         )
 

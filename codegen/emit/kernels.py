@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 from ..ir.dtypes import DType
 from ..ir.graph import Action
@@ -10,12 +11,16 @@ from ..ir.kernel import Kernel, ScalarGraph
 from ..ir.names import cpp_dtype, cpp_name, flat_name
 from ..ir.signature import Signature, Type
 from ..schedule.lowering import Lowered, lower
-from .checks import Check, write_check, write_choice
+from ..schedule.sequences import Repeat, steps_in
+from .checks import Check, write_check, write_choice, write_count
 from .cpu_rows import RowProgram, write_row_program
 from .cuda_rows import RowFunctor, write_row_functor
 from .functor import Functor, write_kernel_functor
 from .nests.loops import Loops, write_cpu_loops, write_cuda_loops
+from .sequences import write_sequence
 from .sharing import Shared, share
+
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,13 @@ class Instance:
     lowered: Lowered
     extras: tuple[str, ...]  # The fields of the runtime's cpu::Extras that it sets.
     cases: tuple["Instance", ...] = ()  # For some values of the attributes, one runs in its place.
+    parts: tuple["Instance", ...] = ()  # If it is a sequence of kernels, those before its own.
+    steps: tuple[str, ...] = ()
+
+    @property
+    def all(self) -> list["Instance"]:
+        """Each after those that it needs."""
+        return [*(each for other in self.parts + self.cases for each in other.all), self]
 
 
 @dataclass(frozen=True)
@@ -71,7 +83,7 @@ class KernelCode:
 
     @property
     def all_instances(self) -> list[Instance]:
-        return [each for instance in self.instances for each in (instance, *instance.cases)]
+        return [each for instance in self.instances for each in instance.all]
 
     @property
     def scans(self) -> list[str]:
@@ -109,8 +121,13 @@ def write_kernel(kernel: Kernel, group: str, comments: Mapping[DType, str]) -> K
         {e: write_choice(e) for e in lowered if e.cases}, f"{name}_Choice"
     )
 
-    def instance(each: Lowered, suffix: str = "") -> Instance:
-        graph, own = each.graph, f"{name}_{each.graph.variant.name}{suffix}"
+    loops = ((e, step) for e in lowered for step in steps_in(e.steps) if isinstance(step, Repeat))
+    counts, count_names = _named(
+        {s.count: write_count(e, s.count) for e, s in loops}, f"{name}_Turns"
+    )
+
+    def instance(each: Lowered, own: str) -> Instance:
+        graph = each.graph
         extras = [*_extras(kernel, graph, check_names.get(each))]
         if any(node.action is Action.LOOP for node in each.nodes):
             extras.append(".has_loop = true")
@@ -119,6 +136,8 @@ def write_kernel(kernel: Kernel, group: str, comments: Mapping[DType, str]) -> K
                 f".choose = cpu::choice<checks::{choice_names[each]}>",
                 f".cases = {own}_Cases",
             ]
+        if each.steps:
+            extras.append(f".sequence = {own}_Steps")
         return Instance(
             name=own,
             dtype=each.dtype,
@@ -127,17 +146,20 @@ def write_kernel(kernel: Kernel, group: str, comments: Mapping[DType, str]) -> K
             cuda_functor=on_cuda[each],
             lowered=each,
             extras=tuple(extras),
-            cases=tuple(instance(case, f"_Case{n}") for n, (_, case) in enumerate(each.cases, 1)),
+            cases=tuple(instance(c, f"{own}_Case{n}") for n, (_, c) in enumerate(each.cases, 1)),
+            parts=tuple(
+                instance(p, f"{own}_Part{n}") for n, p in enumerate(each.parts.values(), 1)
+            ),
+            steps=write_sequence(each, f"{own}_Parts", count_names) if each.steps else (),
         )
 
-    named, instances = checks | choices, tuple(map(instance, by_graph))
+    named = checks | choices | counts
+    instances = tuple(instance(each, f"{name}_{each.graph.variant.name}") for each in by_graph)
     templates = functors, programs, row_functors, cpu_loops, cuda_loops
     return KernelCode(kernel, group, comments, *templates, named, instances)
 
 
-def _named(
-    checks: Mapping[Lowered, Check], stem: str
-) -> tuple[dict[str, Check], dict[Lowered, str]]:
+def _named(checks: Mapping[Key, Check], stem: str) -> tuple[dict[str, Check], dict[Key, str]]:
     """The distinct ones by name, and the name of each kernel's."""
     distinct = list(dict.fromkeys(checks.values()))
     names = {c: f"{stem}{n if len(distinct) > 1 else ''}" for n, c in enumerate(distinct, start=1)}

@@ -31,9 +31,9 @@ def share(
     alike: dict[Body, dict[Lowered, list[DType]]] = defaultdict(dict)
     outlines: dict[object, tuple[Body, list[DType]]] = {}
     for kernel in kernels:
-        if kernel.stores not in outlines:
-            outlines[kernel.stores] = _outline(kernel, write)
-        outline, types = outlines[kernel.stores]
+        if (key := (kernel.stores, id(kernel.rows))) not in outlines:
+            outlines[key] = _outline(kernel, write)
+        outline, types = outlines[key]
         alike[outline][kernel] = types
 
     templates: list[Shared[Body]] = []

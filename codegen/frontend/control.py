@@ -82,12 +82,14 @@ class Typer(ExpressionTyper):
                 values = self._several(written, len(targets), "this line assigns")
                 for name, value in zip(targets, values, strict=True):
                     self._assign(name, value)
-            case Assertion(test, message):
+            case Assertion(test, ast.Constant(str(message))):
                 fails = self._both(self.is_reached, self._negate(self._condition(test)))
                 node = self.builder.convert(fails, BOOL).node
                 if node.level != Level.UNIFORM or self.exits:
                     raise MisuseError("`assert` can test only attributes, before the kernel runs")
                 self.assertions.append((node, message))
+            case Assertion(_, text):
+                raise self.error(text, "in a formula, an assertion's message is a plain text")
             case Branch():
                 return self._branch(line)
             case For():

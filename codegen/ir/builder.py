@@ -319,10 +319,10 @@ class Builder:
     def _moved(self, root: Node, position: Node) -> Node:
         """The same expression at another position, for which only its operands are read there."""
         moved: dict[Node, Node] = {}
-        for node in walk([root], lambda n: n.level < Level.ELEMENT or n.action is Action.SCAN):
+        for node in walk([root], _ends_a_move):
             if node.level < Level.ELEMENT:
                 moved[node] = node
-            elif node.action in (Action.OPERAND, Action.VARIABLE):
+            elif _is_in_memory(node):
                 moved[node] = self.graph.node(Action.GATHER, node.dtype, "", node, position)
             elif node.action is Action.INDEX:
                 moved[node] = position
@@ -346,6 +346,16 @@ class Builder:
 
 # By primitive and then by parameter. A rule gets the parameters, `result` and its cotangent `grad`.
 PrimitiveRules = Mapping[str, Mapping[str, Callable[[Builder, Mapping[str, Typed]], Value]]]
+
+
+def _is_in_memory(node: Node) -> bool:
+    """What a loop along the row carries is there too."""
+    is_result = node.action is Action.RESULT and node.inputs[0].action is Action.ROW_LOOP
+    return is_result or node.action in (Action.OPERAND, Action.VARIABLE)
+
+
+def _ends_a_move(node: Node) -> bool:
+    return node.level < Level.ELEMENT or node.action is Action.SCAN or _is_in_memory(node)
 
 
 def _follows_running_total(node: Node) -> bool:

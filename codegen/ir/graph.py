@@ -31,8 +31,11 @@ class Action(IntEnum):  # Hashed far faster than a plain Enum.
     SCAN = auto()  # Likewise.
     INDEX = auto()
     GATHER = auto()  # An operand at an int64 position. Outside the row it is NaN, or 0.
-    LOOP = auto()  # See loops.py for these three.
+    LOOP = auto()  # See loops.py for these.
+    ROW_LOOP = auto()
     RESULT = auto()
+    HISTORY = auto()
+    RECALL = auto()
     VARIABLE = auto()  # What a loop's body is given.
     # Lowering removes these two, each of which stands for its first input.
     GUARD = auto()  # A call fails if its second input holds. See refusals.py.
@@ -46,7 +49,8 @@ class Action(IntEnum):  # Hashed far faster than a plain Enum.
     TOTAL = auto()  # Of a term over a counter. The label starts with a Reduction of the runtime.
 
 
-ROW_ACTIONS = (Action.FOLD, Action.SCAN, Action.INDEX, Action.GATHER)
+ROW_ACTIONS = (Action.FOLD, Action.SCAN, Action.INDEX, Action.GATHER, Action.ROW_LOOP)
+LOOPS = (Action.LOOP, Action.ROW_LOOP)
 
 
 @dataclass(eq=False, slots=True)  # Never changed, but a frozen one is slow to make.
@@ -84,6 +88,8 @@ class Graph:
             if len(self._nodes) > MAX_NODES:
                 raise GraphTooLargeError
             node = self._nodes[key] = Node(action, dtype, label, inputs, *_timing(action, inputs))
+            if inputs and inputs[0].action is Action.ROW_LOOP:
+                node.level = self.bodies[inputs[0].label].states[int(label)].level
         return node
 
     def cast(self, node: Node, dtype: DType) -> Node:

@@ -123,3 +123,29 @@ ops:
       y[m, n] = series(x[n] * w[m], terms) + (uniform(seed) if keep[n] else shake)
     domain: [-1, 1]
     doc: Tabulate.
+
+  sparsemax:  # A loop along the row that carries one value for it, and leaves early.
+    signature: "(x, *, steps: int = 12, axis: Axes = -1)"
+    dtypes: [float32, float64]
+    formula: |
+      level = min(x, initial=0) - 1
+      for _ in range(steps):
+          excess = sum(maximum(x - level, 0)) - 1
+          if excess <= 1e-5: break
+          level += excess / sum(x > level)
+      maximum(x - level, 0)
+    domain: [0, 1]
+    doc: Project on the simplex, by Newton's method.
+
+  balanced:  # Nested loops along the row, which carry a value for each element and draw.
+    signature: "(x, w, *, rounds: int = 2, seed: Seed = None) -> (y, last)"
+    dtypes: [float64]
+    formula: |
+      y, last = x, 0
+      for round_ in range(rounds):
+          for _ in range(9):
+              y = softmax(y * exp(w) + uniform(seed))
+          last = y[round_] + last
+    samples: ["rounds=2", "rounds=0"]
+    domain: [-1, 1]
+    doc: Mix.

@@ -143,7 +143,6 @@ keys = random.integers(-9223372036854775807, 9223372036854775807, n, seed=seed, 
 take(arange(n, dtype=dtype or int64, device=device), argsort(keys))
 """,
         namespace="random",
-        min_dimensions=1,
         samples=[lambda: {"n": 0}, lambda: {"n": 1}, lambda: {"n": 100}],
     ),
 ]
