@@ -1593,6 +1593,20 @@ ops:
       >>> rsqrt(asarray([4.0, 0.25]))
       Tensor([0.5, 2. ], dtype=float64)
 
+  cbrt:
+    group: powers
+    signature: "(x, /)"
+    dtypes: [bool, real]
+    promote: floats
+    formula: cbrt(x)
+    reference: np.cbrt(x)
+    tolerance: 1
+    doc: |
+      Return the real cube root of each element. That of a cube is exact.
+
+      >>> cbrt(asarray([27.0, -0.125]))
+      Tensor([ 3. , -0.5], dtype=float64)
+
   hypot:
     group: powers
     signature: "(x1, x2, /)"
@@ -1664,6 +1678,20 @@ ops:
 
       >>> exp(asarray([0.0, 1.0]))
       Tensor([1.        , 2.71828183], dtype=float64)
+
+  exp2:
+    group: exponentials
+    signature: "(x, /)"
+    dtypes: [bool, real]
+    promote: floats
+    formula: exp2(x)
+    reference: np.exp2(x)
+    tolerance: 1
+    doc: |
+      Raise 2 to the power of each element. A whole power is exact.
+
+      >>> exp2(asarray([-1.0, 0.5, 10.0]))
+      Tensor([5.00000000e-01, 1.41421356e+00, 1.02400000e+03], dtype=float64)
 
   expm1:
     group: exponentials
@@ -2261,6 +2289,92 @@ ops:
       >>> gelu(asarray([1.0, -10.0]))
       Tensor([ 8.41344746e-01, -7.61985302e-23], dtype=float64)
 
+  # ---- Special functions -------------------------------------------------------------------
+
+  erfinv:
+    group: special_functions
+    signature: "(x, /)"
+    dtypes: [bool, real]
+    promote: floats
+    formula: erfinv(x)
+    reference: np.where(x == 0, x, scipy.special.erfinv(x))
+    tolerance: 1.5
+    doc: |
+      Return the inverse error function of each element.
+
+      -1 and 1 give infinities, and a number beyond them NaN.
+
+      >>> erfinv(asarray([0.5, 1.0]))
+      Tensor([0.47693628,        inf], dtype=float64)
+
+  lgamma:
+    group: special_functions
+    signature: "(x, /)"
+    dtypes: [bool, real]
+    promote: floats
+    formula: lgamma(x)
+    reference: np.where(np.isinf(x), np.inf, scipy.special.gammaln(x))
+    scale: &one_if_negative np.where(x < 0, 1, 0)
+    tolerance: 1.5
+    doc: |
+      Return the logarithm of the magnitude of the gamma function, for each element.
+
+      1 and 2 give exactly 0. Zero, negative integers and both infinities give `inf`. For a negative
+      `x`, the error of a result between -1 and 1 is counted in the last place of 1.
+
+      >>> lgamma(asarray([1.0, 0.5, 5.0]))
+      Tensor([0.        , 0.57236494, 3.17805383], dtype=float64)
+
+  digamma:
+    group: special_functions
+    signature: "(x, /)"
+    dtypes: [bool, real]
+    promote: floats
+    formula: digamma(x)
+    reference: scipy.special.digamma(x)
+    scale: *one_if_negative
+    tolerance: 1.5
+    doc: |
+      Return the derivative of `lgamma` at each element.
+
+      0 gives `-inf` and -0 gives `inf`. Negative integers and `-inf` give NaN. For a negative `x`,
+      the error of a result between -1 and 1 is counted in the last place of 1.
+
+      >>> digamma(asarray([1.0, 10.0]))
+      Tensor([-0.57721566,  2.25175259], dtype=float64)
+
+  i0:
+    group: special_functions
+    signature: "(x, /)"
+    dtypes: [bool, real]
+    promote: floats
+    formula: i0(x)
+    reference: np.where(np.isinf(x), np.inf, scipy.special.i0(x))
+    tolerance: 1.5
+    doc: |
+      Return the modified Bessel function of the first kind and order 0, for each element.
+
+      It overflows only where the true result does. Both infinities give `inf`.
+
+      >>> i0(asarray([0.0, -2.0]))
+      Tensor([1.       , 2.2795853], dtype=float64)
+
+  i1:
+    group: special_functions
+    signature: "(x, /)"
+    dtypes: [bool, real]
+    promote: floats
+    formula: i1(x)
+    reference: np.where(np.isinf(x) | (x == 0), x, scipy.special.i1(x))
+    tolerance: 1.5
+    doc: |
+      Return the modified Bessel function of the first kind and order 1, for each element.
+
+      It overflows only where the true result does. An infinity stays.
+
+      >>> i1(asarray([0.0, -2.0]))
+      Tensor([ 0.        , -1.59063685], dtype=float64)
+
   # ---- Gathering ---------------------------------------------------------------------------
 
   take:
@@ -2853,6 +2967,40 @@ ops:
 
       >>> cumulative_prod(asarray([2, 3, 4]))
       Tensor([ 2,  6, 24], dtype=int64)
+
+  cumulative_max:
+    group: scans
+    signature: "(x, /, *, axis: Axis = None, include_initial: bool = False)"
+    dtypes: [bool, real]
+    formula: cumulative_max(x)
+    aliases:
+      np.maximum.accumulate: (a, axis=0, dtype=None, out=None)
+    doc: |
+      Return the largest element so far of `x` along `axis`, which only a 1-D tensor may omit.
+
+      From a NaN on, the result is NaN, and -0 counts as below +0. With `include_initial`, the axis
+      is one longer and starts with `-inf`, or the least value of the dtype. Of equal elements, the
+      latest gets the gradient.
+
+      >>> cumulative_max(asarray([2, 1, 4, 3]))
+      Tensor([2, 2, 4, 4], dtype=int64)
+
+  cumulative_min:
+    group: scans
+    signature: "(x, /, *, axis: Axis = None, include_initial: bool = False)"
+    dtypes: [bool, real]
+    formula: cumulative_min(x)
+    aliases:
+      np.minimum.accumulate: (a, axis=0, dtype=None, out=None)
+    doc: |
+      Return the smallest element so far of `x` along `axis`, which only a 1-D tensor may omit.
+
+      From a NaN on, the result is NaN, and -0 counts as below +0. With `include_initial`, the axis
+      is one longer and starts with `inf`, or the greatest value of the dtype. Of equal elements,
+      the latest gets the gradient.
+
+      >>> cumulative_min(asarray([2.0, 3.0, 1.0]), include_initial=True)
+      Tensor([inf,  2.,  2.,  1.], dtype=float64)
 
   # ---- Sorting and sets --------------------------------------------------------------------
 

@@ -28,6 +28,8 @@ set(GENERATED_CPU_SOURCES
     ${CMAKE_CURRENT_LIST_DIR}/cpu/inverse_hyperbolic_gradients.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/activations.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/activations_gradients.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/cpu/special_functions.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/cpu/special_functions_gradients.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/reductions.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/reductions_gradients.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/searching.cpp

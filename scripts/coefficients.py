@@ -2,19 +2,17 @@
 
 import argparse
 import sys
-import textwrap
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
-from minimax import Function, Real, fit, rounded
+import special_fits
+from fits import Constant, Polynomial, both, literal, wrapped
+from minimax import Function, Real
 from mpmath import mp
 
 HEADER = Path(__file__).resolve().parents[1] / "csrc" / "math" / "coefficients.h"
-DIGITS = {"float": 24, "double": 53}
 TWO_OVER_PI_WORDS = 20
-
-mp.prec = 320
+BERNOULLI_COUNT = 10
 
 TANH_SPLIT = mp.mpf(1)
 ERF_SPLIT = mp.mpf(15) / 16
@@ -29,75 +27,6 @@ ERFC_END = {"float": mp.mpf(10.125), "double": mp.mpf(27.25)}
 EXP_REACH = mp.ln2 / 2 * 1.001
 ANGLE_REACH = mp.pi / 4 * 1.01
 LOG_REACH = (3 - 2 * mp.sqrt(2)) * 1.001
-
-
-@dataclass(frozen=True)
-class Constant:
-    """A number as a sum of floating-point words, each the rounding of what the others left."""
-
-    name: str
-    value: Real | dict[str, Real]
-    words: int = 1
-
-    def split(self, ctype: str) -> Iterator[Real]:
-        rest = self.value[ctype] if isinstance(self.value, dict) else self.value
-        for _ in range(self.words):
-            yield (word := rounded(rest, DIGITS[ctype]))
-            rest -= word
-
-    def lines(self) -> Iterator[str]:
-        suffixes = ("", "Low", "Lowest")
-        for suffix, single, double in zip(suffixes, *map(self.split, DIGITS), strict=False):
-            value = literal(double, "double")
-            if single != double:
-                value = f"is_same<T, float> ? {literal(single, 'float')} : {value}"
-            yield "template <Float T>"
-            yield f"inline constexpr T k{self.name}{suffix} = {value};"
-
-
-@dataclass(frozen=True)
-class Polynomial:
-    """A fit to `function`. `weight` turns its error into the relative error of what it serves."""
-
-    name: str
-    variable: str
-    meaning: str
-    function: Function
-    weight: Function
-    low: Real
-    high: Real | dict[str, Real]
-    terms: dict[str, int]
-
-    def lines(self) -> Iterator[str]:
-        yield f"// {self.meaning}"
-        for ctype, terms in self.terms.items():
-            high = self.high[ctype] if isinstance(self.high, dict) else self.high
-            values, error = fit(self.function, self.weight, self.low, high, terms, DIGITS[ctype])
-            yield (
-                f"OPWEAVE_INLINE {ctype} {self.name}({ctype} {self.variable}) {{"
-                f"  // Error 2^{float(mp.log(error, 2)):.1f}."
-            )
-            arguments = [self.variable, *(literal(value, ctype) for value in values)]
-            yield from wrapped("  return polynomial(", arguments, ");")
-            yield "}"
-        yield ""
-
-
-def literal(value: Real, ctype: str) -> str:
-    mantissa, exponent = float(value).hex().split("p")
-    return f"{mantissa.rstrip('0').rstrip('.')}p{exponent}{'f' if ctype == 'float' else ''}"
-
-
-def wrapped(opening: str, items: Iterable[str], closing: str) -> list[str]:
-    text = ", ".join(items) + closing
-    return textwrap.wrap(
-        text, 100, initial_indent=opening, subsequent_indent=" " * len(opening),
-        break_on_hyphens=False,
-    )  # fmt: skip
-
-
-def both(single: int, double: int) -> dict[str, int]:
-    return {"float": single, "double": double}
 
 
 def odd_series(
@@ -256,17 +185,24 @@ def two_over_pi_table() -> Iterator[str]:
     yield from wrapped("    ", (f"{word:#018x}" for word in words), "};")
 
 
+def bernoulli_table() -> Iterator[str]:
+    ratios = (mp.bernoulli(2 * k) / mp.factorial(2 * k) for k in range(1, BERNOULLI_COUNT + 1))
+    yield "// The Bernoulli number B(2 k) over (2 k)!, from k = 1."
+    yield "OPWEAVE_TABLE double kBernoulliRatios[] = {"
+    yield from wrapped("    ", (literal(ratio, "double") for ratio in ratios), "};")
+
+
 def header_lines() -> Iterator[str]:
     yield "// Written by scripts/coefficients.py. Do not edit."
     yield from ("// clang-format off", "#pragma once", "", '#include "math/polynomial.h"', "")
     yield from ("namespace opweave::math::detail {", "")
     yield "// kNameLow is what rounding took from kName, and kNameLowest what it took from that."
-    for constant in CONSTANTS:
+    for constant in CONSTANTS + special_fits.CONSTANTS:
         yield from constant.lines()
-    yield from ("", *two_over_pi_table(), "")
+    yield from ("", *two_over_pi_table(), "", *bernoulli_table(), "")
     yield "// Each function is the P of its comment. Errors are relative to the left-hand side."
     yield from ("namespace fit {", "")
-    for polynomial in POLYNOMIALS:
+    for polynomial in POLYNOMIALS + special_fits.POLYNOMIALS:
         yield from polynomial.lines()
     yield from ("}  // namespace fit", "}  // namespace opweave::math::detail")
 

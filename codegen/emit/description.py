@@ -12,7 +12,6 @@ from .text import WIDTH, in_triple_quotes, listing, quoted, string_pieces
 __all__ = ["described"]
 
 _INDENT = 8
-_IDENTITIES = {"sum": 0, "prod": 1}
 
 
 def described(op: Op) -> Iterator[str]:
@@ -43,7 +42,7 @@ def described(op: Op) -> Iterator[str]:
     if op.kernel and op.kernel.form == "indexed":
         yield _string("indexed_signature=", " ".join(op.signature.text.split()))
     if op.kernel and op.takes_initial:
-        yield f"initial={_IDENTITIES[op.kernel.instances[0].lowered.stores[0].label]}"
+        yield f"initial={quoted(op.kernel.instances[0].lowered.stores[0].label)}"
     if entry.samples:
         arrays = unsampled_arrays(entry)
         items = ([f'"{k.arg}": {ast.unparse(k.value)}' for k in sample] for sample in entry.samples)

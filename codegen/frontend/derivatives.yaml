@@ -37,6 +37,7 @@ round: {}
 floor_divide: {}
 
 exp: {x: grad * result}
+exp2: {x: grad * (result * 0.6931471805599453)}
 expm1: {x: grad * exp(x)}
 # Outside its domain a function has no slope, but a cotangent of 0 says that it was not used there.
 log:
@@ -70,6 +71,26 @@ tanh:  # 1 - result ** 2 would cancel.
     grad * (4 * e / (1 + e) ** 2)
 erf: {x: grad * 1.1283791670955126 * exp(-x * x)}
 erfc: {x: grad * -1.1283791670955126 * exp(-x * x)}
+erfinv:
+  x: |
+    square = result * result
+    rough = exp(square)
+    # In the tails exp magnifies the roundings of the square and of the result. These undo them.
+    tail = fma(rough, fma(result, result, -square), rough) * (erfc(abs(result)) / (1 - abs(x)))
+    grad * (0.886226925452758 * where(0.5 < abs(x) < 1, tail, rough))
+cbrt: {x: grad / (3 * result * result)}
+lgamma:  # At a pole it has the slope from above, as at 0.
+  x: grad * where((x < 0) & (x == floor(x)), -inf, digamma(x))
+digamma:
+  x: grad * where((x < 0) & (x == floor(x)), nan, polygamma(1, x))
+polygamma:
+  x: grad * polygamma(order + 1, x)
+i0: {x: grad * i1(x)}
+i1:  # The quotient is 0 / 0 at 0, and its own derivatives cancel near there.
+  x: |
+    z = x * x
+    series = 1 / 2 + z * (3 / 16 + z * (5 / 384 + z * (7 / 18432 + z * (1 / 163840))))
+    grad * where(z < 1 / 256, series, where(abs(result) == inf, inf, i0(x) - result / x))
 
 sum: {x: grad}
 prod:
@@ -88,6 +109,13 @@ max: &extreme
     is_chosen = (x == result) | (x != x)
     where(is_chosen, grad / astype(sum(is_chosen), x.dtype), 0)
 min: *extreme
+cumulative_max: &running_extreme
+  x: |
+    # As in PyTorch, the latest of equal elements takes it all.
+    source = cumulative_max(where((x == result) | (x != x), index(), 0))
+    total = scatter_sum(grad, source)
+    where(total == 0, 0, total)
+cumulative_min: *running_extreme
 # In these two, the end of a row that nothing reads may hold anything, as padding does.
 cumulative_sum:
   x: |

@@ -291,7 +291,7 @@ class Typer:
             _positional(call, "")
             return self.builder.length() if name == "count" else self.builder.index()
         if name in self.typing.functions:
-            return self.typing.functions[name](*self._arguments(call, "value"))
+            return self.typing.functions[name](*map_all(self.value, call.args))
         if is_own:
             return self._call_op(self.entry, call)
         if name in hints.FUNCTIONS:

@@ -106,7 +106,7 @@ def _shape_of(entry: Entry, graphs: Sequence[ScalarGraph]) -> tuple[bool, tuple[
     if not uses_rows and (has_axis or signature.named("keepdims")):
         raise error_at(signature.line, "an axis or `keepdims` needs a formula that reduces")
     if entry.initial_parameter and uses_rows and not all(map(_is_one_scan, graphs)):
-        cause = "`include_initial` needs a formula whose result is a running sum or product"
+        cause = "`include_initial` needs a formula whose result is a running total"
         raise error_at(signature.line, cause)
     return uses_rows, per_row
 

@@ -11,6 +11,9 @@ FUNCTIONS = {
     "arange": "index() is the position in a row",
     "cumsum": "use cumulative_sum()",
     "cumprod": "use cumulative_prod()",
+    "cummax": "use cumulative_max()",
+    "cummin": "use cumulative_min()",
+    "gammaln": "use lgamma()",
     "int": "cast to a dtype, as in int64(v)",
 }
 

@@ -24,7 +24,7 @@ class Typing:
 
     builder: Builder
     run: Callable[["Frame", Scope], list[Value]]
-    functions: Mapping[str, Callable[[Value], Value]] = field(default_factory=dict)
+    functions: Mapping[str, Callable[..., Value]] = field(default_factory=dict)
     expressions: int = 0
 
 

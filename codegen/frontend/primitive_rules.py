@@ -26,6 +26,8 @@ def primitive_rules() -> PrimitiveRules:
 
 
 def _run(rule: Definition, builder: Builder, values: Mapping[str, Typed]) -> Value:
-    typing = Typing(builder, run_formula, {"suffix_sum": builder.suffix_sum})
+    typing = Typing(
+        builder, run_formula, {"suffix_sum": builder.suffix_sum, "scatter_sum": builder.scatter_sum}
+    )
     frame = Frame(typing, Library({}), None, rule, (), values["result"].dtype)
     return run_formula(frame, dict(values))[0]

@@ -179,7 +179,7 @@ class Builder:
 
         if initial is not None:
             return self.apply(PAIRWISE[rule.fold], total, initial)
-        if rule.finds_extreme:
+        if rule.finds_extreme and not rule.is_running:
             is_empty = self.settle(self.apply("equal", self.length(), self.literal(0))).node
             return Typed(self.graph.guard(total.node, is_empty, "value", _EMPTY_ROWS), dtype)
         if may_overflow:
@@ -232,6 +232,9 @@ class Builder:
 
     def suffix_sum(self, value: Value) -> Value:
         return self._row_sum("suffix_sum", self.settle(value).node)
+
+    def scatter_sum(self, terms: Value, positions: Value) -> Value:
+        return self._row_sum("scatter_sum", self.settle(terms).node, self.settle(positions).node)
 
     def _row_sum(self, name: str, terms: Node, *others: Node) -> Typed:
         label = Namer(self.graph.labels).fresh(f"{name}{len(self.row_sums) + 1}")

@@ -89,6 +89,7 @@ PRIMITIVES = {
     "imag": Primitive("z", COMPLEX, "The imaginary part", Gives.REAL),
     "complex": Primitive("re, im", FLOATS, "The complex number with these parts", Gives.COMPLEX),
     "exp": _approximated("x", "e to the power `x`"),
+    "exp2": _approximated("x", "2 to the power `x`"),
     "expm1": _approximated("x", "`exp(x) - 1`, accurate near 0"),
     "log": _approximated("x", "The natural logarithm"),
     "log1p": _approximated("x", "`log(1 + x)`, accurate near 0"),
@@ -104,6 +105,17 @@ PRIMITIVES = {
     "tanh": _approximated("x", "The hyperbolic tangent"),
     "erf": _approximated("x", "The error function"),
     "erfc": _approximated("x", "`1 - erf(x)`, accurate for large `x`"),
+    "erfinv": _approximated("x", "The inverse of `erf`"),
+    "cbrt": _approximated("x", "The real cube root"),
+    "lgamma": _approximated("x", "The logarithm of the gamma function's magnitude"),
+    "digamma": _approximated("x", "The derivative of `lgamma`"),
+    "polygamma": _approximated(
+        "order, x",
+        "A derivative of `digamma`, of a whole order from 0 to 100. Only order 1 is vectorised",
+        path_for=FLOATS,
+    ),
+    "i0": _approximated("x", "The modified Bessel function of the first kind and order 0"),
+    "i1": _approximated("x", "The same, of order 1"),
 }
 
 
@@ -145,6 +157,8 @@ REDUCTIONS = {
     "argmin": Reduction("argmin", Total.POSITION, "The position of the first smallest, or NaN"),
     "cumulative_sum": Reduction("sum", Total.WIDE, "The sum so far", is_running=True),
     "cumulative_prod": Reduction("prod", Total.WIDE, "The product so far", is_running=True),
+    "cumulative_max": Reduction("max", Total.SAME, "The largest element so far", is_running=True),
+    "cumulative_min": Reduction("min", Total.SAME, "The smallest so far", is_running=True),
 }
 # The primitive that does to two values what a fold does to a row.
 PAIRWISE = {"max": "maximum", "min": "minimum"}

@@ -6,17 +6,22 @@
 #include "core/nest_call.h"
 #include "core/overlap.h"
 #include "core/row_shapes.h"
+#include "math/folds.h"
 
 namespace opweave {
 namespace {
 
 // What a running total starts from.
-int identity_of_scan(const RowProgram& program) {
+Scalar identity_of_scan(const RowProgram& program, DType dtype) {
   Reduction last{};
   for (const Step& step : std::span(program.steps, program.step_count)) {
     if (step.action == Action::scan) last = step.reduction;
   }
-  return last == Reduction::prod;
+  if (last != Reduction::max && last != Reduction::min) return int{last == Reduction::prod};
+  return with_element_type(dtype, [&]<class T>(T) -> Scalar {
+    using Real = std::conditional_t<Half<T> || ComplexFloat<T>, float, T>;
+    return last == Reduction::max ? math::lowest<Real>() : math::highest<Real>();
+  });
 }
 
 class FormulaRun {
@@ -77,7 +82,8 @@ class FormulaRun {
     run_rows(arguments_.job(shapes.full(), written.all()), shapes.axes());
 
     if (call_.include_initial) {
-      const Tensor identity = Operand(identity_of_scan(program)).to_tensor(results_[0].dtype());
+      const DType dtype = results_[0].dtype();
+      const Tensor identity = Operand(identity_of_scan(program, dtype)).to_tensor(dtype);
       copy_into(shapes.along_scan(results_[0], 0, 1), to_device(identity, device_));
     }
   }

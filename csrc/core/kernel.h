@@ -42,7 +42,7 @@ enum class Action : uint8_t {
 
   map,     // outputs = map(inputs). Over elements, a per-row input is repeated along its row.
   fold,    // outputs[0] = the reduction of inputs[0], ready when the pass ends.
-  scan,    // outputs[0] = the running sum or product of inputs[0], this element included.
+  scan,    // outputs[0] = the running total of inputs[0], this element included.
   index,   // outputs[0] = the element's position in its row, as int64.
   gather,  // outputs[0] = the operand inputs[0] at the position inputs[1].
   store,   // The op's output number outputs[0] = inputs[0].

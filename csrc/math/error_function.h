@@ -1,7 +1,9 @@
 // erf and erfc: a series near zero, and exp(-x^2) times a slowly varying factor elsewhere.
+// erfinv: x times the root of a factor that is nearly linear in log(1 - x^2).
 #pragma once
 
 #include "math/exponential.h"
+#include "math/logarithm.h"
 
 namespace opweave::math {
 namespace detail {
@@ -11,9 +13,8 @@ namespace detail {
 template <Float T>
 OPWEAVE_INLINE T erfc_tail(T x) {
   const T q = (x - kErfcCentre<T>) / (x + kErfcCentre<T>);
-  const Extended<T> level = extended_fma(q, fit::erfc(q), kErfcLevel<T>);
-  const Extended<T> factor =
-      Extended<T>{level.high, level.low + kErfcLevelLow<T>} / ordered_sum(x, kErfcShift<T>);
+  const Extended<T> factor = around_level(kErfcLevel<T>, kErfcLevelLow<T>, q, fit::erfc(q)) /
+                             ordered_sum(x, kErfcShift<T>);
   const auto [mantissa, scale] = extended_exp(exact_product(-x, x));
   return scale.times((mantissa * factor).rounded());
 }
@@ -38,6 +39,20 @@ OPWEAVE_INLINE T erfc(T x) {
   const T near_zero = head.high + fma(-x, fit::erf(x * x), head.low);
   const T tail = size > kErfcEnd<T> ? T{0} : erfc_tail(size);
   return size < kErfcSplit<T> ? near_zero : x < 0 ? 2 - tail : tail;
+}
+
+template <Float T>
+OPWEAVE_INLINE T erfinv(T x) {
+  using namespace detail;
+  const T size = abs(x);
+  const Extended<T> w =
+      scaled(normalized(extended_log(reduce_normal_for_log(fma(-x, x, T{1})))), T{-1});
+  const T q = (w.high - kErfinvCentre<T>) / (w.high + kErfinvCentre<T>);
+  const Extended<T> slope = around_level(kErfinvLevel<T>, kErfinvLevelLow<T>, q, fit::erfinv(q));
+  const Extended<T> quarter_pi{kHalfPi<T> / 2, kHalfPiLow<T> / 2};
+  const T result = (extended_sqrt(quarter_pi + slope * w) * size).rounded();
+  const T outside = size == 1 ? T{infinity()} : T{not_a_number()};
+  return flip_sign(size < 1 ? result : outside, bits_of(x));
 }
 
 }  // namespace opweave::math

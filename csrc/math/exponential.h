@@ -1,9 +1,10 @@
-// exp, expm1 and tanh. Each writes x as k ln 2 + r, so that exp(x) = 2^k exp(r) with |r| < 0.35.
+// exp, exp2, expm1 and tanh. Each writes an exponential as 2^k exp(r), with |r| < 0.35.
 #pragma once
 
 #include "math/coefficients.h"
 #include "math/exponent_field.h"
 #include "math/extended.h"
+#include "math/logarithm.h"
 
 namespace opweave::math {
 namespace detail {
@@ -55,6 +56,14 @@ OPWEAVE_INLINE ExpArgument<T> reduce_for_exp(T x) {
   return {k.bits, {fma(k.value, -kLn2<T>, x), k.value * -kLn2Low<T>}};
 }
 
+template <Float T>
+OPWEAVE_INLINE T reduced_exp(ExpArgument<T> argument) {
+  const T r = argument.r.rounded();
+  const T excess = argument.r.high + fma(r * r, fit::exp(r), argument.r.low);
+  const Scale<T> scale = argument.scale();
+  return fma(excess, scale.first, scale.first) * scale.second;
+}
+
 // exp(r) - 1 for a reduced argument, with about four more bits than T has.
 template <Float T>
 OPWEAVE_INLINE Extended<T> reduced_expm1(Extended<T> argument) {
@@ -93,11 +102,14 @@ OPWEAVE_INLINE T quick_exp(T x) {
 template <Float T>
 OPWEAVE_INLINE T exp(T x) {
   using namespace detail;
-  const ExpArgument<T> argument = reduce_for_exp(x);
-  const T r = argument.r.rounded();
-  const T excess = argument.r.high + fma(r * r, fit::exp(r), argument.r.low);
-  const Scale<T> scale = argument.scale();
-  return with_exp_limits(x, fma(excess, scale.first, scale.first) * scale.second);
+  return with_exp_limits(x, reduced_exp(reduce_for_exp(x)));
+}
+
+template <Float T>
+OPWEAVE_INLINE T exp2(T x) {
+  using namespace detail;
+  const Rounded<T> k = round_product(x, T{1}, 2 * kBias<T>);
+  return with_exp_limits(x * kLn2<T>, reduced_exp<T>({k.bits, times_ln2(x - k.value)}));
 }
 
 template <Float T>

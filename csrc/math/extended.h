@@ -38,11 +38,24 @@ OPWEAVE_INLINE Extended<T> ordered_sum(Extended<T> larger, Extended<T> smaller) 
   return {sum.high, sum.low + (larger.low + smaller.low)};
 }
 
+template <Float T>
+OPWEAVE_INLINE Extended<T> operator+(Extended<T> x, Extended<T> y) {
+  const Extended<T> sum = exact_sum(x.high, y.high);
+  return {sum.high, sum.low + (x.low + y.low)};
+}
+
 // x * y + addend, where the product changes the addend by less than a factor of two.
 template <Float T>
 OPWEAVE_INLINE Extended<T> extended_fma(T x, T y, T addend) {
   const T sum = fma(x, y, addend);
   return {sum, fma(x, y, addend - sum)};
+}
+
+// The same for an addend of two words: the level about which a fitted factor varies.
+template <Float T>
+OPWEAVE_INLINE Extended<T> around_level(T level, T level_low, T x, T y) {
+  const Extended<T> sum = extended_fma(x, y, level);
+  return {sum.high, sum.low + level_low};
 }
 
 template <Float T>
@@ -83,6 +96,13 @@ OPWEAVE_INLINE Extended<T> operator/(Extended<T> x, Extended<T> y) {
   const T quotient = x.high * reciprocal;
   const T remainder = fma(-quotient, y.high, x.high) + fma(-quotient, y.low, x.low);
   return {quotient, remainder * reciprocal};
+}
+
+// For a positive, normal `x`.
+template <Float T>
+OPWEAVE_INLINE Extended<T> extended_sqrt(Extended<T> x) {
+  const T root = sqrt(x.high);
+  return {root, (fma(-root, root, x.high) + x.low) * (T{0.5} * (1 / root))};
 }
 
 }  // namespace opweave::math::detail

@@ -918,6 +918,16 @@ extern const char rsqrt[] =
     "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
     "bfloat16, float32, float64.\n";
 
+extern const char cbrt[] =
+    "cbrt(x, /, *, out=None)\n--\n\n"
+    "Return the real cube root of each element. That of a cube is exact.\n"
+    "\n"
+    ">>> cbrt(asarray([27.0, -0.125]))\n"
+    "Tensor([ 3. , -0.5], dtype=float64)\n"
+    "\n"
+    "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+    "bfloat16, float32, float64.\n";
+
 extern const char hypot[] =
     "hypot(x1, x2, /, *, out=None)\n--\n\n"
     "Return `sqrt(x1**2 + x2**2)`, without overflow or underflow on the way.\n"
@@ -939,6 +949,16 @@ extern const char exp[] =
     "\n"
     "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
     "bfloat16, float32, float64, complex64, complex128.\n";
+
+extern const char exp2[] =
+    "exp2(x, /, *, out=None)\n--\n\n"
+    "Raise 2 to the power of each element. A whole power is exact.\n"
+    "\n"
+    ">>> exp2(asarray([-1.0, 0.5, 10.0]))\n"
+    "Tensor([5.00000000e-01, 1.41421356e+00, 1.02400000e+03], dtype=float64)\n"
+    "\n"
+    "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+    "bfloat16, float32, float64.\n";
 
 extern const char expm1[] =
     "expm1(x, /, *, out=None)\n--\n\n"
@@ -1207,6 +1227,70 @@ extern const char gelu[] =
     "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
     "bfloat16, float32, float64.\n";
 
+extern const char erfinv[] =
+    "erfinv(x, /, *, out=None)\n--\n\n"
+    "Return the inverse error function of each element.\n"
+    "\n"
+    "-1 and 1 give infinities, and a number beyond them NaN.\n"
+    "\n"
+    ">>> erfinv(asarray([0.5, 1.0]))\n"
+    "Tensor([0.47693628,        inf], dtype=float64)\n"
+    "\n"
+    "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+    "bfloat16, float32, float64.\n";
+
+extern const char lgamma[] =
+    "lgamma(x, /, *, out=None)\n--\n\n"
+    "Return the logarithm of the magnitude of the gamma function, for each element.\n"
+    "\n"
+    "1 and 2 give exactly 0. Zero, negative integers and both infinities give `inf`. For a "
+    "negative\n"
+    "`x`, the error of a result between -1 and 1 is counted in the last place of 1.\n"
+    "\n"
+    ">>> lgamma(asarray([1.0, 0.5, 5.0]))\n"
+    "Tensor([0.        , 0.57236494, 3.17805383], dtype=float64)\n"
+    "\n"
+    "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+    "bfloat16, float32, float64.\n";
+
+extern const char digamma[] =
+    "digamma(x, /, *, out=None)\n--\n\n"
+    "Return the derivative of `lgamma` at each element.\n"
+    "\n"
+    "0 gives `-inf` and -0 gives `inf`. Negative integers and `-inf` give NaN. For a negative "
+    "`x`,\n"
+    "the error of a result between -1 and 1 is counted in the last place of 1.\n"
+    "\n"
+    ">>> digamma(asarray([1.0, 10.0]))\n"
+    "Tensor([-0.57721566,  2.25175259], dtype=float64)\n"
+    "\n"
+    "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+    "bfloat16, float32, float64.\n";
+
+extern const char i0[] =
+    "i0(x, /, *, out=None)\n--\n\n"
+    "Return the modified Bessel function of the first kind and order 0, for each element.\n"
+    "\n"
+    "It overflows only where the true result does. Both infinities give `inf`.\n"
+    "\n"
+    ">>> i0(asarray([0.0, -2.0]))\n"
+    "Tensor([1.       , 2.2795853], dtype=float64)\n"
+    "\n"
+    "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+    "bfloat16, float32, float64.\n";
+
+extern const char i1[] =
+    "i1(x, /, *, out=None)\n--\n\n"
+    "Return the modified Bessel function of the first kind and order 1, for each element.\n"
+    "\n"
+    "It overflows only where the true result does. An infinity stays.\n"
+    "\n"
+    ">>> i1(asarray([0.0, -2.0]))\n"
+    "Tensor([ 0.        , -1.59063685], dtype=float64)\n"
+    "\n"
+    "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+    "bfloat16, float32, float64.\n";
+
 extern const char take[] =
     "take(x, indices, /, *, axis=None)\n--\n\n"
     "Return the elements of `x` at the given positions along an axis.\n"
@@ -1456,6 +1540,37 @@ extern const char cumulative_prod[] =
     "\n"
     "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
     "bfloat16, float32, float64, complex64, complex128.\n";
+
+extern const char cumulative_max[] =
+    "cumulative_max(x, /, *, axis=None, include_initial=False, out=None)\n--\n\n"
+    "Return the largest element so far of `x` along `axis`, which only a 1-D tensor may omit.\n"
+    "\n"
+    "From a NaN on, the result is NaN, and -0 counts as below +0. With `include_initial`, the "
+    "axis\n"
+    "is one longer and starts with `-inf`, or the least value of the dtype. Of equal elements, "
+    "the\n"
+    "latest gets the gradient.\n"
+    "\n"
+    ">>> cumulative_max(asarray([2, 1, 4, 3]))\n"
+    "Tensor([2, 2, 4, 4], dtype=int64)\n"
+    "\n"
+    "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+    "bfloat16, float32, float64.\n";
+
+extern const char cumulative_min[] =
+    "cumulative_min(x, /, *, axis=None, include_initial=False, out=None)\n--\n\n"
+    "Return the smallest element so far of `x` along `axis`, which only a 1-D tensor may omit.\n"
+    "\n"
+    "From a NaN on, the result is NaN, and -0 counts as below +0. With `include_initial`, the "
+    "axis\n"
+    "is one longer and starts with `inf`, or the greatest value of the dtype. Of equal elements,\n"
+    "the latest gets the gradient.\n"
+    "\n"
+    ">>> cumulative_min(asarray([2.0, 3.0, 1.0]), include_initial=True)\n"
+    "Tensor([inf,  2.,  2.,  1.], dtype=float64)\n"
+    "\n"
+    "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+    "bfloat16, float32, float64.\n";
 
 extern const char sort[] =
     "sort(x, /, *, axis=-1, descending=False, stable=True)\n--\n\n"

@@ -9,6 +9,7 @@ namespace opweave {
 
 namespace python::docstrings {
 extern const char exp[];
+extern const char exp2[];
 extern const char expm1[];
 extern const char log[];
 extern const char log1p[];
@@ -30,6 +31,20 @@ struct exp {
     const python::Argument<Operand> x(arguments, 0);
     const python::Out out(arguments, 1);
     return out.or_wrap(opweave::exp(*x, *out));
+  }
+};
+
+struct exp2 {
+  static constexpr const char* kName = "exp2";
+  static constexpr const char* kParameters[] = {"x", "out"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc = python::docstrings::exp2;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Out out(arguments, 1);
+    return out.or_wrap(opweave::exp2(*x, *out));
   }
 };
 
@@ -122,6 +137,7 @@ struct logaddexp {
 
 void bind_exponentials_ops(pybind11::module_& module) {
   python::define_op<bindings::exp>(module);
+  python::define_op<bindings::exp2>(module);
   python::define_op<bindings::expm1>(module);
   python::define_op<bindings::log>(module);
   python::define_op<bindings::log1p>(module);

@@ -19,6 +19,7 @@
 #include "bindings/hyperbolic_ops.h"
 #include "bindings/inverse_hyperbolic_ops.h"
 #include "bindings/activations_ops.h"
+#include "bindings/special_functions_ops.h"
 #include "bindings/gathering_ops.h"
 #include "bindings/reductions_ops.h"
 #include "bindings/searching_ops.h"
@@ -90,6 +91,7 @@ PYBIND11_MODULE(_core, module) {
   opweave::bind_hyperbolic_ops(module);
   opweave::bind_inverse_hyperbolic_ops(module);
   opweave::bind_activations_ops(module);
+  opweave::bind_special_functions_ops(module);
   opweave::bind_gathering_ops(module);
   opweave::bind_reductions_ops(module);
   opweave::bind_searching_ops(module);

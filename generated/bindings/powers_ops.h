@@ -11,6 +11,7 @@ namespace python::docstrings {
 extern const char pow[];
 extern const char sqrt[];
 extern const char rsqrt[];
+extern const char cbrt[];
 extern const char hypot[];
 }  // namespace python::docstrings
 
@@ -59,6 +60,20 @@ struct rsqrt {
   }
 };
 
+struct cbrt {
+  static constexpr const char* kName = "cbrt";
+  static constexpr const char* kParameters[] = {"x", "out"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc = python::docstrings::cbrt;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Out out(arguments, 1);
+    return out.or_wrap(opweave::cbrt(*x, *out));
+  }
+};
+
 struct hypot {
   static constexpr const char* kName = "hypot";
   static constexpr const char* kParameters[] = {"x1", "x2", "out"};
@@ -80,6 +95,7 @@ void bind_powers_ops(pybind11::module_& module) {
   python::define_op<bindings::pow>(module);
   python::define_op<bindings::sqrt>(module);
   python::define_op<bindings::rsqrt>(module);
+  python::define_op<bindings::cbrt>(module);
   python::define_op<bindings::hypot>(module);
 }
 

@@ -10,6 +10,8 @@ namespace opweave {
 namespace python::docstrings {
 extern const char cumulative_sum[];
 extern const char cumulative_prod[];
+extern const char cumulative_max[];
+extern const char cumulative_min[];
 }  // namespace python::docstrings
 
 namespace bindings {
@@ -48,11 +50,45 @@ struct cumulative_prod {
   }
 };
 
+struct cumulative_max {
+  static constexpr const char* kName = "cumulative_max";
+  static constexpr const char* kParameters[] = {"x", "axis", "include_initial", "out"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc = python::docstrings::cumulative_max;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Axis> axis(arguments, 1, std::nullopt);
+    const python::Argument<bool> include_initial(arguments, 2, false);
+    const python::Out out(arguments, 3);
+    return out.or_wrap(opweave::cumulative_max(*x, *axis, *include_initial, *out));
+  }
+};
+
+struct cumulative_min {
+  static constexpr const char* kName = "cumulative_min";
+  static constexpr const char* kParameters[] = {"x", "axis", "include_initial", "out"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc = python::docstrings::cumulative_min;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Axis> axis(arguments, 1, std::nullopt);
+    const python::Argument<bool> include_initial(arguments, 2, false);
+    const python::Out out(arguments, 3);
+    return out.or_wrap(opweave::cumulative_min(*x, *axis, *include_initial, *out));
+  }
+};
+
 }  // namespace bindings
 
 void bind_scans_ops(pybind11::module_& module) {
   python::define_op<bindings::cumulative_sum>(module);
   python::define_op<bindings::cumulative_prod>(module);
+  python::define_op<bindings::cumulative_max>(module);
+  python::define_op<bindings::cumulative_min>(module);
 }
 
 }  // namespace opweave

@@ -9,6 +9,7 @@
 namespace opweave {
 
 OPWEAVE_DECLARE_KERNELS(exp)
+OPWEAVE_DECLARE_KERNELS(exp2)
 OPWEAVE_DECLARE_KERNELS(expm1)
 OPWEAVE_DECLARE_KERNELS(log)
 OPWEAVE_DECLARE_KERNELS(log1p)
@@ -26,6 +27,17 @@ const OpDefinition exp{
         DType::float32, DType::float64, DType::complex64, DType::complex128},
     .kernels = OPWEAVE_KERNEL_TABLES(exp),
     .kernel_count = 15,
+    .cuda_source = "cuda/exponentials.cu",
+};
+
+const OpDefinition exp2{
+    .name = "exp2",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64},
+    .kernels = OPWEAVE_KERNEL_TABLES(exp2),
+    .kernel_count = 13,
     .cuda_source = "cuda/exponentials.cu",
 };
 
@@ -99,6 +111,10 @@ const OpDefinition logaddexp{
 
 Tensor exp(const Operand& x, const Tensor* out) {
   return run_formula(definitions::exp, {.sources = {x}, .outs = &out});
+}
+
+Tensor exp2(const Operand& x, const Tensor* out) {
+  return run_formula(definitions::exp2, {.sources = {x}, .outs = &out});
 }
 
 Tensor expm1(const Operand& x, const Tensor* out) {

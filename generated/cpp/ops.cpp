@@ -19,6 +19,7 @@
 #include "cpp/hyperbolic_ops.h"
 #include "cpp/inverse_hyperbolic_ops.h"
 #include "cpp/activations_ops.h"
+#include "cpp/special_functions_ops.h"
 #include "cpp/gathering_ops.h"
 #include "cpp/reductions_ops.h"
 #include "cpp/searching_ops.h"

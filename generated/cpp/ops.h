@@ -279,11 +279,17 @@ Tensor sqrt(const Operand& x, const Tensor* out = nullptr);
 // Return `1 / sqrt(x)` for each element.
 Tensor rsqrt(const Operand& x, const Tensor* out = nullptr);
 
+// Return the real cube root of each element. That of a cube is exact.
+Tensor cbrt(const Operand& x, const Tensor* out = nullptr);
+
 // Return `sqrt(x1**2 + x2**2)`, without overflow or underflow on the way.
 Tensor hypot(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
 
 // Raise e to the power of each element.
 Tensor exp(const Operand& x, const Tensor* out = nullptr);
+
+// Raise 2 to the power of each element. A whole power is exact.
+Tensor exp2(const Operand& x, const Tensor* out = nullptr);
 
 // Return `exp(x) - 1` for each element, accurately also near 0.
 Tensor expm1(const Operand& x, const Tensor* out = nullptr);
@@ -356,6 +362,21 @@ Tensor erf(const Operand& x, const Tensor* out = nullptr);
 
 // Return `x` times the standard normal distribution function of `x`, for each element.
 Tensor gelu(const Operand& x, const Tensor* out = nullptr);
+
+// Return the inverse error function of each element.
+Tensor erfinv(const Operand& x, const Tensor* out = nullptr);
+
+// Return the logarithm of the magnitude of the gamma function, for each element.
+Tensor lgamma(const Operand& x, const Tensor* out = nullptr);
+
+// Return the derivative of `lgamma` at each element.
+Tensor digamma(const Operand& x, const Tensor* out = nullptr);
+
+// Return the modified Bessel function of the first kind and order 0, for each element.
+Tensor i0(const Operand& x, const Tensor* out = nullptr);
+
+// Return the modified Bessel function of the first kind and order 1, for each element.
+Tensor i1(const Operand& x, const Tensor* out = nullptr);
 
 // Return the elements of `x` at the given positions along an axis.
 Tensor take(const Operand& x, const Tensor& indices, Axis axis = std::nullopt);
@@ -439,6 +460,16 @@ Tensor cumulative_sum(
 Tensor cumulative_prod(
     const Operand& x, Axis axis = std::nullopt, std::optional<DType> dtype = std::nullopt,
     bool include_initial = false, const Tensor* out = nullptr);
+
+// Return the largest element so far of `x` along `axis`, which only a 1-D tensor may omit.
+Tensor cumulative_max(
+    const Operand& x, Axis axis = std::nullopt, bool include_initial = false,
+    const Tensor* out = nullptr);
+
+// Return the smallest element so far of `x` along `axis`, which only a 1-D tensor may omit.
+Tensor cumulative_min(
+    const Operand& x, Axis axis = std::nullopt, bool include_initial = false,
+    const Tensor* out = nullptr);
 
 // Return a copy of `x` sorted along `axis`, or flattened and sorted for `None`.
 Tensor sort(const Operand& x, Axis axis = -1, bool descending = false, bool stable = true);

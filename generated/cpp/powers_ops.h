@@ -11,6 +11,7 @@ namespace opweave {
 OPWEAVE_DECLARE_KERNELS(pow)
 OPWEAVE_DECLARE_KERNELS(sqrt)
 OPWEAVE_DECLARE_KERNELS(rsqrt)
+OPWEAVE_DECLARE_KERNELS(cbrt)
 OPWEAVE_DECLARE_KERNELS(hypot)
 
 namespace definitions {
@@ -48,6 +49,17 @@ const OpDefinition rsqrt{
     .cuda_source = "cuda/powers.cu",
 };
 
+const OpDefinition cbrt{
+    .name = "cbrt",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64},
+    .kernels = OPWEAVE_KERNEL_TABLES(cbrt),
+    .kernel_count = 13,
+    .cuda_source = "cuda/powers.cu",
+};
+
 const OpDefinition hypot{
     .name = "hypot",
     .dtypes = {
@@ -71,6 +83,10 @@ Tensor sqrt(const Operand& x, const Tensor* out) {
 
 Tensor rsqrt(const Operand& x, const Tensor* out) {
   return run_formula(definitions::rsqrt, {.sources = {x}, .outs = &out});
+}
+
+Tensor cbrt(const Operand& x, const Tensor* out) {
+  return run_formula(definitions::cbrt, {.sources = {x}, .outs = &out});
 }
 
 Tensor hypot(const Operand& x1, const Operand& x2, const Tensor* out) {

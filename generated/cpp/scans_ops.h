@@ -10,6 +10,8 @@ namespace opweave {
 
 OPWEAVE_DECLARE_KERNELS(cumulative_sum)
 OPWEAVE_DECLARE_KERNELS(cumulative_prod)
+OPWEAVE_DECLARE_KERNELS(cumulative_max)
+OPWEAVE_DECLARE_KERNELS(cumulative_min)
 
 namespace definitions {
 
@@ -35,6 +37,28 @@ const OpDefinition cumulative_prod{
     .cuda_source = "cuda/scans.cu",
 };
 
+const OpDefinition cumulative_max{
+    .name = "cumulative_max",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64},
+    .kernels = OPWEAVE_KERNEL_TABLES(cumulative_max),
+    .kernel_count = 13,
+    .cuda_source = "cuda/scans.cu",
+};
+
+const OpDefinition cumulative_min{
+    .name = "cumulative_min",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64},
+    .kernels = OPWEAVE_KERNEL_TABLES(cumulative_min),
+    .kernel_count = 13,
+    .cuda_source = "cuda/scans.cu",
+};
+
 }  // namespace definitions
 
 Tensor cumulative_sum(
@@ -50,6 +74,18 @@ Tensor cumulative_prod(
     const Tensor* out) {
   return run_formula(definitions::cumulative_prod, {
       .sources = {x}, .attributes = {{include_initial, DType::bool_}}, .dtype = dtype, .axes = axis,
+      .include_initial = include_initial, .outs = &out});
+}
+
+Tensor cumulative_max(const Operand& x, Axis axis, bool include_initial, const Tensor* out) {
+  return run_formula(definitions::cumulative_max, {
+      .sources = {x}, .attributes = {{include_initial, DType::bool_}}, .axes = axis,
+      .include_initial = include_initial, .outs = &out});
+}
+
+Tensor cumulative_min(const Operand& x, Axis axis, bool include_initial, const Tensor* out) {
+  return run_formula(definitions::cumulative_min, {
+      .sources = {x}, .attributes = {{include_initial, DType::bool_}}, .axes = axis,
       .include_initial = include_initial, .outs = &out});
 }
 

@@ -24,6 +24,22 @@ extern constinit const Kernel exp[] = {
     cpu::map_kernel<formulas::exp_Form2, DType::complex128>("exp_complex128", DType::complex128),
 };
 
+extern constinit const Kernel exp2[] = {
+    cpu::map_kernel<formulas::exp2<float>, DType::float16>("exp2_bool", DType::bool_),
+    cpu::map_kernel<formulas::exp2<float>, DType::float16>("exp2_int8", DType::int8),
+    cpu::map_kernel<formulas::exp2<float>, DType::float32>("exp2_int16", DType::int16),
+    cpu::map_kernel<formulas::exp2<double>, DType::float64>("exp2_int32", DType::int32),
+    cpu::map_kernel<formulas::exp2<double>, DType::float64>("exp2_int64", DType::int64),
+    cpu::map_kernel<formulas::exp2<float>, DType::float16>("exp2_uint8", DType::uint8),
+    cpu::map_kernel<formulas::exp2<float>, DType::float32>("exp2_uint16", DType::uint16),
+    cpu::map_kernel<formulas::exp2<double>, DType::float64>("exp2_uint32", DType::uint32),
+    cpu::map_kernel<formulas::exp2<double>, DType::float64>("exp2_uint64", DType::uint64),
+    cpu::map_kernel<formulas::exp2<float>, DType::float16>("exp2_float16", DType::float16),
+    cpu::map_kernel<formulas::exp2<float>, DType::bfloat16>("exp2_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::exp2<float>, DType::float32>("exp2_float32", DType::float32),
+    cpu::map_kernel<formulas::exp2<double>, DType::float64>("exp2_float64", DType::float64),
+};
+
 extern constinit const Kernel expm1[] = {
     cpu::map_kernel<formulas::expm1_Form1<float>, DType::float16>("expm1_bool", DType::bool_),
     cpu::map_kernel<formulas::expm1_Form1<float>, DType::float16>("expm1_int8", DType::int8),

@@ -17,6 +17,17 @@ extern constinit const Kernel exp_Gradient_[] = {
         "exp_Gradient_float64", DType::float64),
 };
 
+extern constinit const Kernel exp2_Gradient_[] = {
+    cpu::map_kernel<formulas::exp2_Gradient_<float>, DType::float16>(
+        "exp2_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::exp2_Gradient_<float>, DType::bfloat16>(
+        "exp2_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::exp2_Gradient_<float>, DType::float32>(
+        "exp2_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::exp2_Gradient_<double>, DType::float64>(
+        "exp2_Gradient_float64", DType::float64),
+};
+
 extern constinit const Kernel expm1_Gradient_[] = {
     cpu::map_kernel<formulas::expm1_Gradient_<float>, DType::float16>(
         "expm1_Gradient_float16", DType::float16),

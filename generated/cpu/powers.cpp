@@ -57,6 +57,22 @@ extern constinit const Kernel rsqrt[] = {
     cpu::map_kernel<formulas::rsqrt<double>, DType::float64>("rsqrt_float64", DType::float64),
 };
 
+extern constinit const Kernel cbrt[] = {
+    cpu::map_kernel<formulas::cbrt<float>, DType::float16>("cbrt_bool", DType::bool_),
+    cpu::map_kernel<formulas::cbrt<float>, DType::float16>("cbrt_int8", DType::int8),
+    cpu::map_kernel<formulas::cbrt<float>, DType::float32>("cbrt_int16", DType::int16),
+    cpu::map_kernel<formulas::cbrt<double>, DType::float64>("cbrt_int32", DType::int32),
+    cpu::map_kernel<formulas::cbrt<double>, DType::float64>("cbrt_int64", DType::int64),
+    cpu::map_kernel<formulas::cbrt<float>, DType::float16>("cbrt_uint8", DType::uint8),
+    cpu::map_kernel<formulas::cbrt<float>, DType::float32>("cbrt_uint16", DType::uint16),
+    cpu::map_kernel<formulas::cbrt<double>, DType::float64>("cbrt_uint32", DType::uint32),
+    cpu::map_kernel<formulas::cbrt<double>, DType::float64>("cbrt_uint64", DType::uint64),
+    cpu::map_kernel<formulas::cbrt<float>, DType::float16>("cbrt_float16", DType::float16),
+    cpu::map_kernel<formulas::cbrt<float>, DType::bfloat16>("cbrt_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::cbrt<float>, DType::float32>("cbrt_float32", DType::float32),
+    cpu::map_kernel<formulas::cbrt<double>, DType::float64>("cbrt_float64", DType::float64),
+};
+
 extern constinit const Kernel hypot[] = {
     cpu::map_kernel<formulas::hypot_Form1, DType::float16>("hypot_bool", DType::bool_),
     cpu::map_kernel<formulas::hypot_Form1, DType::float16>("hypot_int8", DType::int8),

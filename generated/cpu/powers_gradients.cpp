@@ -39,6 +39,17 @@ extern constinit const Kernel rsqrt_Gradient_[] = {
         "rsqrt_Gradient_float64", DType::float64),
 };
 
+extern constinit const Kernel cbrt_Gradient_[] = {
+    cpu::map_kernel<formulas::cbrt_Gradient_<float>, DType::float16>(
+        "cbrt_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::cbrt_Gradient_<float>, DType::bfloat16>(
+        "cbrt_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::cbrt_Gradient_<float>, DType::float32>(
+        "cbrt_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::cbrt_Gradient_<double>, DType::float64>(
+        "cbrt_Gradient_float64", DType::float64),
+};
+
 extern constinit const Kernel hypot_Gradient_[] = {
     cpu::map_kernel<formulas::hypot_Gradient_Form1, DType::float16, DType::float16>(
         "hypot_Gradient_float16", DType::float16),

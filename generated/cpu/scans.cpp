@@ -32,6 +32,32 @@ struct cumulative_prod {
   };
 };
 
+// cumulative_max(x)
+template <class T>
+struct cumulative_max {
+  enum { x, result };
+  static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_element<T>};
+  static constexpr int kOperands = 1;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::scan<Reduction::max, x, result>(),
+      cpu::store<result, 0>(),
+  };
+};
+
+// cumulative_min(x)
+template <class T>
+struct cumulative_min {
+  enum { x, result };
+  static constexpr Variable kVariables[] = {cpu::per_element<T>, cpu::per_element<T>};
+  static constexpr int kOperands = 1;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::scan<Reduction::min, x, result>(),
+      cpu::store<result, 0>(),
+  };
+};
+
 }  // namespace
 }  // namespace opweave::programs
 
@@ -102,6 +128,64 @@ extern constinit const Kernel cumulative_prod[] = {
         "cumulative_prod_complex64", DType::complex64),
     cpu::row_kernel<programs::cumulative_prod<Complex128, Complex128>, DType::complex128>(
         "cumulative_prod_complex128", DType::complex128),
+};
+
+extern constinit const Kernel cumulative_max[] = {
+    cpu::row_kernel<programs::cumulative_max<bool>, DType::bool_>(
+        "cumulative_max_bool", DType::bool_),
+    cpu::row_kernel<programs::cumulative_max<int8_t>, DType::int8>(
+        "cumulative_max_int8", DType::int8),
+    cpu::row_kernel<programs::cumulative_max<int16_t>, DType::int16>(
+        "cumulative_max_int16", DType::int16),
+    cpu::row_kernel<programs::cumulative_max<int32_t>, DType::int32>(
+        "cumulative_max_int32", DType::int32),
+    cpu::row_kernel<programs::cumulative_max<int64_t>, DType::int64>(
+        "cumulative_max_int64", DType::int64),
+    cpu::row_kernel<programs::cumulative_max<uint8_t>, DType::uint8>(
+        "cumulative_max_uint8", DType::uint8),
+    cpu::row_kernel<programs::cumulative_max<uint16_t>, DType::uint16>(
+        "cumulative_max_uint16", DType::uint16),
+    cpu::row_kernel<programs::cumulative_max<uint32_t>, DType::uint32>(
+        "cumulative_max_uint32", DType::uint32),
+    cpu::row_kernel<programs::cumulative_max<uint64_t>, DType::uint64>(
+        "cumulative_max_uint64", DType::uint64),
+    cpu::row_kernel<programs::cumulative_max<float>, DType::float16>(
+        "cumulative_max_float16", DType::float16),
+    cpu::row_kernel<programs::cumulative_max<float>, DType::bfloat16>(
+        "cumulative_max_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::cumulative_max<float>, DType::float32>(
+        "cumulative_max_float32", DType::float32),
+    cpu::row_kernel<programs::cumulative_max<double>, DType::float64>(
+        "cumulative_max_float64", DType::float64),
+};
+
+extern constinit const Kernel cumulative_min[] = {
+    cpu::row_kernel<programs::cumulative_min<bool>, DType::bool_>(
+        "cumulative_min_bool", DType::bool_),
+    cpu::row_kernel<programs::cumulative_min<int8_t>, DType::int8>(
+        "cumulative_min_int8", DType::int8),
+    cpu::row_kernel<programs::cumulative_min<int16_t>, DType::int16>(
+        "cumulative_min_int16", DType::int16),
+    cpu::row_kernel<programs::cumulative_min<int32_t>, DType::int32>(
+        "cumulative_min_int32", DType::int32),
+    cpu::row_kernel<programs::cumulative_min<int64_t>, DType::int64>(
+        "cumulative_min_int64", DType::int64),
+    cpu::row_kernel<programs::cumulative_min<uint8_t>, DType::uint8>(
+        "cumulative_min_uint8", DType::uint8),
+    cpu::row_kernel<programs::cumulative_min<uint16_t>, DType::uint16>(
+        "cumulative_min_uint16", DType::uint16),
+    cpu::row_kernel<programs::cumulative_min<uint32_t>, DType::uint32>(
+        "cumulative_min_uint32", DType::uint32),
+    cpu::row_kernel<programs::cumulative_min<uint64_t>, DType::uint64>(
+        "cumulative_min_uint64", DType::uint64),
+    cpu::row_kernel<programs::cumulative_min<float>, DType::float16>(
+        "cumulative_min_float16", DType::float16),
+    cpu::row_kernel<programs::cumulative_min<float>, DType::bfloat16>(
+        "cumulative_min_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::cumulative_min<float>, DType::float32>(
+        "cumulative_min_float32", DType::float32),
+    cpu::row_kernel<programs::cumulative_min<double>, DType::float64>(
+        "cumulative_min_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -681,6 +681,108 @@ struct cumulative_prod_Gradient2_Form2 {
   };
 };
 
+// The gradient of cumulative_max.
+template <class T>
+struct cumulative_max_Gradient_ {
+  struct Step1 {
+    using Signature = int64_t(T, T, int64_t);
+
+    OPWEAVE_INLINE int64_t map(T x, T row_max, int64_t row_index) const {
+      bool test = math::bitwise_or(math::equal(x, row_max), math::not_equal(x, x));
+      return math::where(test, row_index, math::cast<int64_t>(0));
+    }
+  };
+
+  enum { x, grad, row_max, row_index, chosen, source };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<int64_t>,
+      cpu::per_element<int64_t>, cpu::per_element<int64_t>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::scan<Reduction::max, x, row_max>(),
+      cpu::index<row_index>(),
+      cpu::map<Step1>(cpu::in<x, row_max, row_index>, cpu::out<chosen>),
+      cpu::scan<Reduction::max, chosen, source>(),
+      cpu::store<grad, 0>(),
+      cpu::store<source, 1>(),
+  };
+};
+
+// The gradient of cumulative_max.
+template <class T>
+struct cumulative_max_Gradient2_ {
+  struct Step1 {
+    using Signature = T(T);
+
+    OPWEAVE_INLINE T map(T scatter_sum1) const {
+      return math::where(
+          math::equal(scatter_sum1, math::cast<T>(0)), math::cast<T>(0), scatter_sum1);
+    }
+  };
+
+  enum { x, grad, scatter_sum1, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>};
+  static constexpr int kOperands = 3;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<scatter_sum1>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// The gradient of cumulative_min.
+template <class T>
+struct cumulative_min_Gradient_ {
+  struct Step1 {
+    using Signature = int64_t(T, T, int64_t);
+
+    OPWEAVE_INLINE int64_t map(T x, T row_min, int64_t row_index) const {
+      bool test = math::bitwise_or(math::equal(x, row_min), math::not_equal(x, x));
+      return math::where(test, row_index, math::cast<int64_t>(0));
+    }
+  };
+
+  enum { x, grad, row_min, row_index, chosen, source };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<int64_t>,
+      cpu::per_element<int64_t>, cpu::per_element<int64_t>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::scan<Reduction::min, x, row_min>(),
+      cpu::index<row_index>(),
+      cpu::map<Step1>(cpu::in<x, row_min, row_index>, cpu::out<chosen>),
+      cpu::scan<Reduction::max, chosen, source>(),
+      cpu::store<grad, 0>(),
+      cpu::store<source, 1>(),
+  };
+};
+
+// The gradient of cumulative_min.
+template <class T>
+struct cumulative_min_Gradient2_ {
+  struct Step1 {
+    using Signature = T(T);
+
+    OPWEAVE_INLINE T map(T scatter_sum1) const {
+      return math::where(
+          math::equal(scatter_sum1, math::cast<T>(0)), math::cast<T>(0), scatter_sum1);
+    }
+  };
+
+  enum { x, grad, scatter_sum1, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>, cpu::per_element<T>};
+  static constexpr int kOperands = 3;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<scatter_sum1>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
 }  // namespace
 }  // namespace opweave::programs
 
@@ -729,6 +831,50 @@ extern constinit const Kernel cumulative_prod_Gradient2_[] = {
         "cumulative_prod_Gradient2_float32", DType::float32),
     cpu::row_kernel<programs::cumulative_prod_Gradient2_Form2, DType::float64>(
         "cumulative_prod_Gradient2_float64", DType::float64),
+};
+
+extern constinit const Kernel cumulative_max_Gradient_[] = {
+    cpu::row_kernel<programs::cumulative_max_Gradient_<float>, DType::float32, DType::int64>(
+        "cumulative_max_Gradient_float16", DType::float16),
+    cpu::row_kernel<programs::cumulative_max_Gradient_<float>, DType::float32, DType::int64>(
+        "cumulative_max_Gradient_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::cumulative_max_Gradient_<float>, DType::float32, DType::int64>(
+        "cumulative_max_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::cumulative_max_Gradient_<double>, DType::float64, DType::int64>(
+        "cumulative_max_Gradient_float64", DType::float64),
+};
+
+extern constinit const Kernel cumulative_max_Gradient2_[] = {
+    cpu::row_kernel<programs::cumulative_max_Gradient2_<float>, DType::float16>(
+        "cumulative_max_Gradient2_float16", DType::float16),
+    cpu::row_kernel<programs::cumulative_max_Gradient2_<float>, DType::bfloat16>(
+        "cumulative_max_Gradient2_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::cumulative_max_Gradient2_<float>, DType::float32>(
+        "cumulative_max_Gradient2_float32", DType::float32),
+    cpu::row_kernel<programs::cumulative_max_Gradient2_<double>, DType::float64>(
+        "cumulative_max_Gradient2_float64", DType::float64),
+};
+
+extern constinit const Kernel cumulative_min_Gradient_[] = {
+    cpu::row_kernel<programs::cumulative_min_Gradient_<float>, DType::float32, DType::int64>(
+        "cumulative_min_Gradient_float16", DType::float16),
+    cpu::row_kernel<programs::cumulative_min_Gradient_<float>, DType::float32, DType::int64>(
+        "cumulative_min_Gradient_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::cumulative_min_Gradient_<float>, DType::float32, DType::int64>(
+        "cumulative_min_Gradient_float32", DType::float32),
+    cpu::row_kernel<programs::cumulative_min_Gradient_<double>, DType::float64, DType::int64>(
+        "cumulative_min_Gradient_float64", DType::float64),
+};
+
+extern constinit const Kernel cumulative_min_Gradient2_[] = {
+    cpu::row_kernel<programs::cumulative_min_Gradient2_<float>, DType::float16>(
+        "cumulative_min_Gradient2_float16", DType::float16),
+    cpu::row_kernel<programs::cumulative_min_Gradient2_<float>, DType::bfloat16>(
+        "cumulative_min_Gradient2_bfloat16", DType::bfloat16),
+    cpu::row_kernel<programs::cumulative_min_Gradient2_<float>, DType::float32>(
+        "cumulative_min_Gradient2_float32", DType::float32),
+    cpu::row_kernel<programs::cumulative_min_Gradient2_<double>, DType::float64>(
+        "cumulative_min_Gradient2_float64", DType::float64),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -21,6 +21,20 @@ using exp_float64 = formulas::exp_Form1<double>;
 using exp_complex64 = formulas::exp_Form2;
 using exp_complex128 = formulas::exp_Form2;
 
+using exp2_bool = formulas::exp2<float>;
+using exp2_int8 = formulas::exp2<float>;
+using exp2_int16 = formulas::exp2<float>;
+using exp2_int32 = formulas::exp2<double>;
+using exp2_int64 = formulas::exp2<double>;
+using exp2_uint8 = formulas::exp2<float>;
+using exp2_uint16 = formulas::exp2<float>;
+using exp2_uint32 = formulas::exp2<double>;
+using exp2_uint64 = formulas::exp2<double>;
+using exp2_float16 = formulas::exp2<float>;
+using exp2_bfloat16 = formulas::exp2<float>;
+using exp2_float32 = formulas::exp2<float>;
+using exp2_float64 = formulas::exp2<double>;
+
 using expm1_bool = formulas::expm1_Form1<float>;
 using expm1_int8 = formulas::expm1_Form1<float>;
 using expm1_int16 = formulas::expm1_Form1<float>;

@@ -10,6 +10,11 @@ using exp_Gradient_bfloat16 = formulas::exp_Gradient_<float>;
 using exp_Gradient_float32 = formulas::exp_Gradient_<float>;
 using exp_Gradient_float64 = formulas::exp_Gradient_<double>;
 
+using exp2_Gradient_float16 = formulas::exp2_Gradient_<float>;
+using exp2_Gradient_bfloat16 = formulas::exp2_Gradient_<float>;
+using exp2_Gradient_float32 = formulas::exp2_Gradient_<float>;
+using exp2_Gradient_float64 = formulas::exp2_Gradient_<double>;
+
 using expm1_Gradient_float16 = formulas::expm1_Gradient_<float>;
 using expm1_Gradient_bfloat16 = formulas::expm1_Gradient_<float>;
 using expm1_Gradient_float32 = formulas::expm1_Gradient_<float>;

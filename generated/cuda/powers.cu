@@ -50,6 +50,20 @@ using rsqrt_bfloat16 = formulas::rsqrt<float>;
 using rsqrt_float32 = formulas::rsqrt<float>;
 using rsqrt_float64 = formulas::rsqrt<double>;
 
+using cbrt_bool = formulas::cbrt<float>;
+using cbrt_int8 = formulas::cbrt<float>;
+using cbrt_int16 = formulas::cbrt<float>;
+using cbrt_int32 = formulas::cbrt<double>;
+using cbrt_int64 = formulas::cbrt<double>;
+using cbrt_uint8 = formulas::cbrt<float>;
+using cbrt_uint16 = formulas::cbrt<float>;
+using cbrt_uint32 = formulas::cbrt<double>;
+using cbrt_uint64 = formulas::cbrt<double>;
+using cbrt_float16 = formulas::cbrt<float>;
+using cbrt_bfloat16 = formulas::cbrt<float>;
+using cbrt_float32 = formulas::cbrt<float>;
+using cbrt_float64 = formulas::cbrt<double>;
+
 using hypot_bool = formulas::hypot_Form1;
 using hypot_int8 = formulas::hypot_Form1;
 using hypot_int16 = formulas::hypot_Form2;

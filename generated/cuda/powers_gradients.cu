@@ -20,6 +20,11 @@ using rsqrt_Gradient_bfloat16 = formulas::rsqrt_Gradient_<float>;
 using rsqrt_Gradient_float32 = formulas::rsqrt_Gradient_<float>;
 using rsqrt_Gradient_float64 = formulas::rsqrt_Gradient_<double>;
 
+using cbrt_Gradient_float16 = formulas::cbrt_Gradient_<float>;
+using cbrt_Gradient_bfloat16 = formulas::cbrt_Gradient_<float>;
+using cbrt_Gradient_float32 = formulas::cbrt_Gradient_<float>;
+using cbrt_Gradient_float64 = formulas::cbrt_Gradient_<double>;
+
 using hypot_Gradient_float16 = formulas::hypot_Gradient_Form1;
 using hypot_Gradient_bfloat16 = formulas::hypot_Gradient_Form1;
 using hypot_Gradient_float32 = formulas::hypot_Gradient_Form2<float>;

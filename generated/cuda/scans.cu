@@ -67,6 +67,46 @@ struct cumulative_prod_Form2 {
   }
 };
 
+// cumulative_max(x)
+template <class T>
+struct cumulative_max {
+  using Signature = T(T);
+  static constexpr bool kScans = true;
+  alignas(kValueBytes) bool include_initial;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto max_scan = rows.scan(math::Max<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto result = max_scan.next(x);
+      tile.template store<0>(result);
+    }
+    rows.end_pass(max_scan);
+  }
+};
+
+// cumulative_min(x)
+template <class T>
+struct cumulative_min {
+  using Signature = T(T);
+  static constexpr bool kScans = true;
+  alignas(kValueBytes) bool include_initial;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto min_scan = rows.scan(math::Min<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto result = min_scan.next(x);
+      tile.template store<0>(result);
+    }
+    rows.end_pass(min_scan);
+  }
+};
+
 }  // namespace opweave::formulas
 
 namespace opweave::kernels {
@@ -102,5 +142,33 @@ using cumulative_prod_float32 = formulas::cumulative_prod_Form2<float>;
 using cumulative_prod_float64 = formulas::cumulative_prod_Form2<double>;
 using cumulative_prod_complex64 = formulas::cumulative_prod_Form2<Complex64>;
 using cumulative_prod_complex128 = formulas::cumulative_prod_Form2<Complex128>;
+
+using cumulative_max_bool = formulas::cumulative_max<bool>;
+using cumulative_max_int8 = formulas::cumulative_max<int8_t>;
+using cumulative_max_int16 = formulas::cumulative_max<int16_t>;
+using cumulative_max_int32 = formulas::cumulative_max<int32_t>;
+using cumulative_max_int64 = formulas::cumulative_max<int64_t>;
+using cumulative_max_uint8 = formulas::cumulative_max<uint8_t>;
+using cumulative_max_uint16 = formulas::cumulative_max<uint16_t>;
+using cumulative_max_uint32 = formulas::cumulative_max<uint32_t>;
+using cumulative_max_uint64 = formulas::cumulative_max<uint64_t>;
+using cumulative_max_float16 = formulas::cumulative_max<float>;
+using cumulative_max_bfloat16 = formulas::cumulative_max<float>;
+using cumulative_max_float32 = formulas::cumulative_max<float>;
+using cumulative_max_float64 = formulas::cumulative_max<double>;
+
+using cumulative_min_bool = formulas::cumulative_min<bool>;
+using cumulative_min_int8 = formulas::cumulative_min<int8_t>;
+using cumulative_min_int16 = formulas::cumulative_min<int16_t>;
+using cumulative_min_int32 = formulas::cumulative_min<int32_t>;
+using cumulative_min_int64 = formulas::cumulative_min<int64_t>;
+using cumulative_min_uint8 = formulas::cumulative_min<uint8_t>;
+using cumulative_min_uint16 = formulas::cumulative_min<uint16_t>;
+using cumulative_min_uint32 = formulas::cumulative_min<uint32_t>;
+using cumulative_min_uint64 = formulas::cumulative_min<uint64_t>;
+using cumulative_min_float16 = formulas::cumulative_min<float>;
+using cumulative_min_bfloat16 = formulas::cumulative_min<float>;
+using cumulative_min_float32 = formulas::cumulative_min<float>;
+using cumulative_min_float64 = formulas::cumulative_min<double>;
 
 }  // namespace opweave::kernels

@@ -590,6 +590,112 @@ struct cumulative_prod_Gradient2_Form2 {
   }
 };
 
+// The gradient of cumulative_max.
+template <class T>
+struct cumulative_max_Gradient_ {
+  using Signature = Tuple<T, int64_t>(T, T);
+  static constexpr bool kScans = true;
+  alignas(kValueBytes) bool include_initial;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto max_scan = rows.scan(math::Max<T>{});
+    auto max_scan2 = rows.scan(math::Max<int64_t>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto row_max = max_scan.next(x);
+      const auto row_index = tile.positions();
+      cuda::PerElement<int64_t, Rows> chosen;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool test = math::bitwise_or(math::equal(x[i], row_max[i]), math::not_equal(x[i], x[i]));
+        chosen[i] = math::where(test, row_index[i], math::cast<int64_t>(0));
+      }
+      const auto source = max_scan2.next(chosen);
+      const auto grad = tile.template load<1>();
+      tile.template store<0>(grad);
+      tile.template store<1>(source);
+    }
+    rows.end_pass(max_scan, max_scan2);
+  }
+};
+
+// The gradient of cumulative_max.
+template <class T>
+struct cumulative_max_Gradient2_ {
+  using Signature = T(T, T, T);
+  alignas(kValueBytes) bool include_initial;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto scatter_sum1 = tile.template load<2>();
+      cuda::PerElement<T, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        result[i] = math::where(
+            math::equal(scatter_sum1[i], math::cast<T>(0)), math::cast<T>(0), scatter_sum1[i]);
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
+// The gradient of cumulative_min.
+template <class T>
+struct cumulative_min_Gradient_ {
+  using Signature = Tuple<T, int64_t>(T, T);
+  static constexpr bool kScans = true;
+  alignas(kValueBytes) bool include_initial;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto min_scan = rows.scan(math::Min<T>{});
+    auto max_scan = rows.scan(math::Max<int64_t>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      const auto row_min = min_scan.next(x);
+      const auto row_index = tile.positions();
+      cuda::PerElement<int64_t, Rows> chosen;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool test = math::bitwise_or(math::equal(x[i], row_min[i]), math::not_equal(x[i], x[i]));
+        chosen[i] = math::where(test, row_index[i], math::cast<int64_t>(0));
+      }
+      const auto source = max_scan.next(chosen);
+      const auto grad = tile.template load<1>();
+      tile.template store<0>(grad);
+      tile.template store<1>(source);
+    }
+    rows.end_pass(min_scan, max_scan);
+  }
+};
+
+// The gradient of cumulative_min.
+template <class T>
+struct cumulative_min_Gradient2_ {
+  using Signature = T(T, T, T);
+  alignas(kValueBytes) bool include_initial;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto scatter_sum1 = tile.template load<2>();
+      cuda::PerElement<T, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        result[i] = math::where(
+            math::equal(scatter_sum1[i], math::cast<T>(0)), math::cast<T>(0), scatter_sum1[i]);
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
 }  // namespace opweave::formulas
 
 namespace opweave::kernels {
@@ -613,5 +719,25 @@ using cumulative_prod_Gradient2_float16 = formulas::cumulative_prod_Gradient2_Fo
 using cumulative_prod_Gradient2_bfloat16 = formulas::cumulative_prod_Gradient2_Form1;
 using cumulative_prod_Gradient2_float32 = formulas::cumulative_prod_Gradient2_Form1;
 using cumulative_prod_Gradient2_float64 = formulas::cumulative_prod_Gradient2_Form2;
+
+using cumulative_max_Gradient_float16 = formulas::cumulative_max_Gradient_<float>;
+using cumulative_max_Gradient_bfloat16 = formulas::cumulative_max_Gradient_<float>;
+using cumulative_max_Gradient_float32 = formulas::cumulative_max_Gradient_<float>;
+using cumulative_max_Gradient_float64 = formulas::cumulative_max_Gradient_<double>;
+
+using cumulative_max_Gradient2_float16 = formulas::cumulative_max_Gradient2_<float>;
+using cumulative_max_Gradient2_bfloat16 = formulas::cumulative_max_Gradient2_<float>;
+using cumulative_max_Gradient2_float32 = formulas::cumulative_max_Gradient2_<float>;
+using cumulative_max_Gradient2_float64 = formulas::cumulative_max_Gradient2_<double>;
+
+using cumulative_min_Gradient_float16 = formulas::cumulative_min_Gradient_<float>;
+using cumulative_min_Gradient_bfloat16 = formulas::cumulative_min_Gradient_<float>;
+using cumulative_min_Gradient_float32 = formulas::cumulative_min_Gradient_<float>;
+using cumulative_min_Gradient_float64 = formulas::cumulative_min_Gradient_<double>;
+
+using cumulative_min_Gradient2_float16 = formulas::cumulative_min_Gradient2_<float>;
+using cumulative_min_Gradient2_bfloat16 = formulas::cumulative_min_Gradient2_<float>;
+using cumulative_min_Gradient2_float32 = formulas::cumulative_min_Gradient2_<float>;
+using cumulative_min_Gradient2_float64 = formulas::cumulative_min_Gradient2_<double>;
 
 }  // namespace opweave::kernels

@@ -58,6 +58,15 @@ struct exp_Form2 {
   }
 };
 
+// exp2(x)
+template <class T>
+struct exp2 {
+  using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE T map(T x) const { return math::exp2(x); }
+};
+
 // expm1(x)
 // For bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
 // float64.

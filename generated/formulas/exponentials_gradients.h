@@ -15,6 +15,17 @@ struct exp_Gradient_ {
   OPWEAVE_INLINE T map(T x, T grad) const { return math::multiply(grad, math::exp(x)); }
 };
 
+// The gradient of exp2.
+template <class T>
+struct exp2_Gradient_ {
+  using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE T map(T x, T grad) const {
+    return math::multiply(grad, math::multiply(math::exp2(x), math::cast<T>(0.6931471805599453)));
+  }
+};
+
 // The gradient of expm1.
 template <class T>
 struct expm1_Gradient_ {

@@ -232,6 +232,15 @@ struct rsqrt {
   OPWEAVE_INLINE T map(T x) const { return math::divide(math::cast<T>(1), math::sqrt(x)); }
 };
 
+// cbrt(x)
+template <class T>
+struct cbrt {
+  using Signature = T(T);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE T map(T x) const { return math::cbrt(x); }
+};
+
 // # A cast would round to the half type, also inside a formula that calls this one.
 // unit = binade(maximum(abs(x1), abs(x2)))
 // where(isinf(x1) or isinf(x2), inf, unit * sqrt(square(x1 / unit) + square(x2 / unit)))

@@ -72,6 +72,18 @@ struct rsqrt_Gradient_ {
   }
 };
 
+// The gradient of cbrt.
+template <class T>
+struct cbrt_Gradient_ {
+  using Signature = T(T, T);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE T map(T x, T grad) const {
+    T cbrt = math::cbrt(x);
+    return math::divide(grad, math::multiply(math::multiply(math::cast<T>(3), cbrt), cbrt));
+  }
+};
+
 // The gradient of hypot.
 // For float16, bfloat16.
 struct hypot_Gradient_Form1 {

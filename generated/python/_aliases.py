@@ -8,12 +8,12 @@ import numpy as np
 
 from opweave._core import (
     all, any, arange, argmax, argmin, argsort, asarray, astype, broadcast_arrays, broadcast_to,
-    clip, concat, conj, count_nonzero, cumulative_prod, cumulative_sum, diff, divide, empty,
-    expand_dims, eye, flip, full, imag, isfinite, isin, isnan, logsumexp, matmul, matrix_transpose,
-    max, mean, min, moveaxis, multiply, negative, nonzero, ones, permute_dims, positive, prod, real,
-    repeat, reshape, roll, round, searchsorted, sort, sqrt, squeeze, stack, std, sum, take,
-    take_along_axis, tensordot, tile, tril, triu, unique_all, unique_counts, unique_inverse,
-    unique_values, unstack, var, where, zeros)
+    clip, concat, conj, count_nonzero, cumulative_max, cumulative_min, cumulative_prod,
+    cumulative_sum, diff, divide, empty, expand_dims, eye, flip, full, imag, isfinite, isin, isnan,
+    logsumexp, matmul, matrix_transpose, max, mean, min, moveaxis, multiply, negative, nonzero,
+    ones, permute_dims, positive, prod, real, repeat, reshape, roll, round, searchsorted, sort,
+    sqrt, squeeze, stack, std, sum, take, take_along_axis, tensordot, tile, tril, triu, unique_all,
+    unique_counts, unique_inverse, unique_values, unstack, var, where, zeros)
 
 
 def _np_full(shape, fill_value, dtype=None, order='C', *, device=None):
@@ -459,6 +459,18 @@ def _np_nancumprod(a, axis=None, dtype=None, out=None):
     return _np_cumprod(where(isnan(a), True, a), axis, dtype, out)
 
 
+def _np_maximum_accumulate(a, axis=0, dtype=None, out=None):
+    if dtype is not None:
+        raise TypeError('np.maximum.accumulate needs dtype is None')
+    return cumulative_max(a, axis=axis, out=out)
+
+
+def _np_minimum_accumulate(a, axis=0, dtype=None, out=None):
+    if dtype is not None:
+        raise TypeError('np.minimum.accumulate needs dtype is None')
+    return cumulative_min(a, axis=axis, out=out)
+
+
 def _np_sort(a, axis=-1, kind=None, order=None, *, stable=None):
     if order is not None:
         raise TypeError('np.sort needs order is None')
@@ -605,6 +617,8 @@ FUNCTIONS: dict[object, Any] = {
     np.multiply.accumulate: _np_multiply_accumulate,
     np.cumprod: _np_cumprod,
     np.nancumprod: _np_nancumprod,
+    np.maximum.accumulate: _np_maximum_accumulate,
+    np.minimum.accumulate: _np_minimum_accumulate,
     np.sort: _np_sort,
     np.argsort: _np_argsort,
     np.searchsorted: _np_searchsorted,

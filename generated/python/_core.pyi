@@ -22,11 +22,12 @@ __all__ = [
     "not_equal", "less", "less_equal", "greater", "greater_equal", "where", "maximum", "minimum",
     "clip", "logical_and", "logical_or", "logical_xor", "logical_not", "isfinite", "isinf", "isnan",
     "bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_invert", "bitwise_left_shift",
-    "bitwise_right_shift", "pow", "sqrt", "rsqrt", "hypot", "exp", "expm1", "log", "log1p", "log2",
-    "log10", "logaddexp", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh",
-    "tanh", "asinh", "acosh", "atanh", "relu", "sigmoid", "silu", "erf", "gelu", "take",
-    "take_along_axis", "nonzero", "repeat", "sum", "reduce_as", "prod", "mean", "max", "min", "var",
-    "std", "all", "any", "count_nonzero", "argmax", "argmin", "cumulative_sum", "cumulative_prod",
+    "bitwise_right_shift", "pow", "sqrt", "rsqrt", "cbrt", "hypot", "exp", "exp2", "expm1", "log",
+    "log1p", "log2", "log10", "logaddexp", "sin", "cos", "tan", "asin", "acos", "atan", "atan2",
+    "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "relu", "sigmoid", "silu", "erf", "gelu",
+    "erfinv", "lgamma", "digamma", "i0", "i1", "take", "take_along_axis", "nonzero", "repeat",
+    "sum", "reduce_as", "prod", "mean", "max", "min", "var", "std", "all", "any", "count_nonzero",
+    "argmax", "argmin", "cumulative_sum", "cumulative_prod", "cumulative_max", "cumulative_min",
     "sort", "argsort", "searchsorted", "isin", "unique_values", "unique_counts", "unique_inverse",
     "unique_all", "matmul", "tensordot", "vecdot", "softmax", "log_softmax", "logsumexp",
     "rms_norm", "layer_norm"]
@@ -1157,6 +1158,16 @@ def rsqrt(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     bfloat16, float32, float64.
     """
 
+def cbrt(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the real cube root of each element. That of a cube is exact.
+
+    >>> cbrt(asarray([27.0, -0.125]))
+    Tensor([ 3. , -0.5], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
 def hypot(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return `sqrt(x1**2 + x2**2)`, without overflow or underflow on the way.
 
@@ -1177,6 +1188,16 @@ def exp(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
 
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
+    """
+
+def exp2(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Raise 2 to the power of each element. A whole power is exact.
+
+    >>> exp2(asarray([-1.0, 0.5, 10.0]))
+    Tensor([5.00000000e-01, 1.41421356e+00, 1.02400000e+03], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
     """
 
 def expm1(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
@@ -1439,6 +1460,68 @@ def gelu(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
 
     >>> gelu(asarray([1.0, -10.0]))
     Tensor([ 8.41344746e-01, -7.61985302e-23], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def erfinv(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the inverse error function of each element.
+
+    -1 and 1 give infinities, and a number beyond them NaN.
+
+    >>> erfinv(asarray([0.5, 1.0]))
+    Tensor([0.47693628,        inf], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def lgamma(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the logarithm of the magnitude of the gamma function, for each element.
+
+    1 and 2 give exactly 0. Zero, negative integers and both infinities give `inf`. For a negative
+    `x`, the error of a result between -1 and 1 is counted in the last place of 1.
+
+    >>> lgamma(asarray([1.0, 0.5, 5.0]))
+    Tensor([0.        , 0.57236494, 3.17805383], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def digamma(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the derivative of `lgamma` at each element.
+
+    0 gives `-inf` and -0 gives `inf`. Negative integers and `-inf` give NaN. For a negative `x`,
+    the error of a result between -1 and 1 is counted in the last place of 1.
+
+    >>> digamma(asarray([1.0, 10.0]))
+    Tensor([-0.57721566,  2.25175259], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def i0(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the modified Bessel function of the first kind and order 0, for each element.
+
+    It overflows only where the true result does. Both infinities give `inf`.
+
+    >>> i0(asarray([0.0, -2.0]))
+    Tensor([1.       , 2.2795853], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def i1(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the modified Bessel function of the first kind and order 1, for each element.
+
+    It overflows only where the true result does. An infinity stays.
+
+    >>> i1(asarray([0.0, -2.0]))
+    Tensor([ 0.        , -1.59063685], dtype=float64)
 
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
@@ -1712,6 +1795,38 @@ def cumulative_prod(
 
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
+    """
+
+def cumulative_max(
+    x: OperandLike, /, *, axis: SupportsIndex | None = None, include_initial: builtins.bool = False,
+    out: Tensor | None = None) -> Tensor:
+    """Return the largest element so far of `x` along `axis`, which only a 1-D tensor may omit.
+
+    From a NaN on, the result is NaN, and -0 counts as below +0. With `include_initial`, the axis
+    is one longer and starts with `-inf`, or the least value of the dtype. Of equal elements, the
+    latest gets the gradient.
+
+    >>> cumulative_max(asarray([2, 1, 4, 3]))
+    Tensor([2, 2, 4, 4], dtype=int64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
+    """
+
+def cumulative_min(
+    x: OperandLike, /, *, axis: SupportsIndex | None = None, include_initial: builtins.bool = False,
+    out: Tensor | None = None) -> Tensor:
+    """Return the smallest element so far of `x` along `axis`, which only a 1-D tensor may omit.
+
+    From a NaN on, the result is NaN, and -0 counts as below +0. With `include_initial`, the axis
+    is one longer and starts with `inf`, or the greatest value of the dtype. Of equal elements,
+    the latest gets the gradient.
+
+    >>> cumulative_min(asarray([2.0, 3.0, 1.0]), include_initial=True)
+    Tensor([inf,  2.,  2.,  1.], dtype=float64)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64.
     """
 
 def sort(

@@ -298,9 +298,11 @@ _abi.define(
 _abi.define(_ops["pow"], kernels=[_ops["pow_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
 _abi.define(_ops["sqrt"], kernels=[_ops["sqrt_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["rsqrt"], kernels=[_ops["rsqrt_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["cbrt"], kernels=[_ops["cbrt_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
     _ops["hypot"], kernels=[_ops["hypot_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
 _abi.define(_ops["exp"], kernels=[_ops["exp_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["exp2"], kernels=[_ops["exp2_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["expm1"], kernels=[_ops["expm1_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["log"], kernels=[_ops["log_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["log1p"], kernels=[_ops["log1p_Gradient"]], cotangents=[0], outputs={"x": 0})
@@ -328,6 +330,11 @@ _abi.define(_ops["sigmoid"], kernels=[_ops["sigmoid_Gradient"]], cotangents=[0],
 _abi.define(_ops["silu"], kernels=[_ops["silu_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["erf"], kernels=[_ops["erf_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["gelu"], kernels=[_ops["gelu_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["erfinv"], kernels=[_ops["erfinv_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["lgamma"], kernels=[_ops["lgamma_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["digamma"], kernels=[_ops["digamma_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["i0"], kernels=[_ops["i0_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(_ops["i1"], kernels=[_ops["i1_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
     _ops["take"], obstacle="it has `gradient: none`",
     shape="indices.shape if axis is None else replaced(x.shape, axis, *indices.shape)")
@@ -362,6 +369,14 @@ _abi.define(
 _abi.define(
     _ops["cumulative_prod"],
     kernels=[_ops["cumulative_prod_Gradient"], _ops["cumulative_prod_Gradient2"]], cotangents=[0],
+    outputs={"x": 0})
+_abi.define(
+    _ops["cumulative_max"],
+    kernels=[_ops["cumulative_max_Gradient"], _ops["cumulative_max_Gradient2"]], cotangents=[0],
+    outputs={"x": 0})
+_abi.define(
+    _ops["cumulative_min"],
+    kernels=[_ops["cumulative_min_Gradient"], _ops["cumulative_min_Gradient2"]], cotangents=[0],
     outputs={"x": 0})
 _abi.define(
     _ops["sort"], obstacle="it has `gradient: none`",

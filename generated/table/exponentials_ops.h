@@ -10,6 +10,8 @@
 namespace opweave {
 OPWEAVE_DECLARE_KERNELS(exp)
 OPWEAVE_DECLARE_KERNELS(exp_Gradient_)
+OPWEAVE_DECLARE_KERNELS(exp2)
+OPWEAVE_DECLARE_KERNELS(exp2_Gradient_)
 OPWEAVE_DECLARE_KERNELS(expm1)
 OPWEAVE_DECLARE_KERNELS(expm1_Gradient_)
 OPWEAVE_DECLARE_KERNELS(log)
@@ -60,6 +62,44 @@ constexpr Op kOp_exp_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_exp_Gradient,
     .isa_count = std::size(kKernelsOf_exp_Gradient),
+    .kernel_count = 4,
+    .cuda_source = "cuda/exponentials_gradients.cu",
+};
+
+constexpr Parameter kParametersOf_exp2[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_exp2[] = OPWEAVE_KERNEL_TABLES(exp2);
+constexpr Op kOp_exp2{
+    .name = "exp2",
+    .form = Form::formula,
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64},
+    .parameters = kParametersOf_exp2,
+    .parameter_count = 1,
+    .positional_only_count = 1,
+    .positional_count = 1,
+    .output_count = 1,
+    .kernels = kKernelsOf_exp2,
+    .isa_count = std::size(kKernelsOf_exp2),
+    .kernel_count = 13,
+    .cuda_source = "cuda/exponentials.cu",
+};
+
+constexpr Parameter kParametersOf_exp2_Gradient[] = {
+    {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_exp2_Gradient[] = OPWEAVE_KERNEL_TABLES(exp2_Gradient_);
+constexpr Op kOp_exp2_Gradient{
+    .name = "exp2_Gradient",
+    .form = Form::formula,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_exp2_Gradient,
+    .parameter_count = 2,
+    .positional_only_count = 0,
+    .positional_count = 2,
+    .output_count = 1,
+    .kernels = kKernelsOf_exp2_Gradient,
+    .isa_count = std::size(kKernelsOf_exp2_Gradient),
     .kernel_count = 4,
     .cuda_source = "cuda/exponentials_gradients.cu",
 };

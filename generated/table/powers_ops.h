@@ -14,6 +14,8 @@ OPWEAVE_DECLARE_KERNELS(sqrt)
 OPWEAVE_DECLARE_KERNELS(sqrt_Gradient_)
 OPWEAVE_DECLARE_KERNELS(rsqrt)
 OPWEAVE_DECLARE_KERNELS(rsqrt_Gradient_)
+OPWEAVE_DECLARE_KERNELS(cbrt)
+OPWEAVE_DECLARE_KERNELS(cbrt_Gradient_)
 OPWEAVE_DECLARE_KERNELS(hypot)
 OPWEAVE_DECLARE_KERNELS(hypot_Gradient_)
 }  // namespace opweave
@@ -131,6 +133,44 @@ constexpr Op kOp_rsqrt_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_rsqrt_Gradient,
     .isa_count = std::size(kKernelsOf_rsqrt_Gradient),
+    .kernel_count = 4,
+    .cuda_source = "cuda/powers_gradients.cu",
+};
+
+constexpr Parameter kParametersOf_cbrt[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_cbrt[] = OPWEAVE_KERNEL_TABLES(cbrt);
+constexpr Op kOp_cbrt{
+    .name = "cbrt",
+    .form = Form::formula,
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64},
+    .parameters = kParametersOf_cbrt,
+    .parameter_count = 1,
+    .positional_only_count = 1,
+    .positional_count = 1,
+    .output_count = 1,
+    .kernels = kKernelsOf_cbrt,
+    .isa_count = std::size(kKernelsOf_cbrt),
+    .kernel_count = 13,
+    .cuda_source = "cuda/powers.cu",
+};
+
+constexpr Parameter kParametersOf_cbrt_Gradient[] = {
+    {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_cbrt_Gradient[] = OPWEAVE_KERNEL_TABLES(cbrt_Gradient_);
+constexpr Op kOp_cbrt_Gradient{
+    .name = "cbrt_Gradient",
+    .form = Form::formula,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_cbrt_Gradient,
+    .parameter_count = 2,
+    .positional_only_count = 0,
+    .positional_count = 2,
+    .output_count = 1,
+    .kernels = kKernelsOf_cbrt_Gradient,
+    .isa_count = std::size(kKernelsOf_cbrt_Gradient),
     .kernel_count = 4,
     .cuda_source = "cuda/powers_gradients.cu",
 };

@@ -14,6 +14,12 @@ OPWEAVE_DECLARE_KERNELS(cumulative_sum_Gradient2_)
 OPWEAVE_DECLARE_KERNELS(cumulative_prod)
 OPWEAVE_DECLARE_KERNELS(cumulative_prod_Gradient_)
 OPWEAVE_DECLARE_KERNELS(cumulative_prod_Gradient2_)
+OPWEAVE_DECLARE_KERNELS(cumulative_max)
+OPWEAVE_DECLARE_KERNELS(cumulative_max_Gradient_)
+OPWEAVE_DECLARE_KERNELS(cumulative_max_Gradient2_)
+OPWEAVE_DECLARE_KERNELS(cumulative_min)
+OPWEAVE_DECLARE_KERNELS(cumulative_min_Gradient_)
+OPWEAVE_DECLARE_KERNELS(cumulative_min_Gradient2_)
 }  // namespace opweave
 
 namespace opweave::abi::records {
@@ -144,6 +150,132 @@ constexpr Op kOp_cumulative_prod_Gradient2{
     .output_count = 1,
     .kernels = kKernelsOf_cumulative_prod_Gradient2,
     .isa_count = std::size(kKernelsOf_cumulative_prod_Gradient2),
+    .kernel_count = 4,
+    .cuda_source = "cuda/scans_gradients.cu",
+};
+
+constexpr Parameter kParametersOf_cumulative_max[] = {
+    {"x", Type::operand}, {"axis", Type::axis, "None"}, {"include_initial", Type::bool_, "False"}};
+constexpr const Kernel* kKernelsOf_cumulative_max[] = OPWEAVE_KERNEL_TABLES(cumulative_max);
+constexpr Op kOp_cumulative_max{
+    .name = "cumulative_max",
+    .form = Form::formula,
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64},
+    .parameters = kParametersOf_cumulative_max,
+    .parameter_count = 3,
+    .positional_only_count = 1,
+    .positional_count = 1,
+    .output_count = 1,
+    .kernels = kKernelsOf_cumulative_max,
+    .isa_count = std::size(kKernelsOf_cumulative_max),
+    .kernel_count = 13,
+    .cuda_source = "cuda/scans.cu",
+    .takes_initial = true,
+};
+
+constexpr Parameter kParametersOf_cumulative_max_Gradient[] = {
+    {"x", Type::operand}, {"axis", Type::axes, "None"}, {"include_initial", Type::bool_, "False"},
+    {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_cumulative_max_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    cumulative_max_Gradient_);
+constexpr Op kOp_cumulative_max_Gradient{
+    .name = "cumulative_max_Gradient",
+    .form = Form::formula,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_cumulative_max_Gradient,
+    .parameter_count = 4,
+    .positional_only_count = 0,
+    .positional_count = 4,
+    .output_count = 2,
+    .kernels = kKernelsOf_cumulative_max_Gradient,
+    .isa_count = std::size(kKernelsOf_cumulative_max_Gradient),
+    .kernel_count = 4,
+    .cuda_source = "cuda/scans_gradients.cu",
+};
+
+constexpr Parameter kParametersOf_cumulative_max_Gradient2[] = {
+    {"x", Type::operand}, {"axis", Type::axes, "None"}, {"include_initial", Type::bool_, "False"},
+    {"grad", Type::fixed, nullptr, true, DType::float64},
+    {"scatter_sum1", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_cumulative_max_Gradient2[] = OPWEAVE_KERNEL_TABLES(
+    cumulative_max_Gradient2_);
+constexpr Op kOp_cumulative_max_Gradient2{
+    .name = "cumulative_max_Gradient2",
+    .form = Form::formula,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_cumulative_max_Gradient2,
+    .parameter_count = 5,
+    .positional_only_count = 0,
+    .positional_count = 5,
+    .output_count = 1,
+    .kernels = kKernelsOf_cumulative_max_Gradient2,
+    .isa_count = std::size(kKernelsOf_cumulative_max_Gradient2),
+    .kernel_count = 4,
+    .cuda_source = "cuda/scans_gradients.cu",
+};
+
+constexpr Parameter kParametersOf_cumulative_min[] = {
+    {"x", Type::operand}, {"axis", Type::axis, "None"}, {"include_initial", Type::bool_, "False"}};
+constexpr const Kernel* kKernelsOf_cumulative_min[] = OPWEAVE_KERNEL_TABLES(cumulative_min);
+constexpr Op kOp_cumulative_min{
+    .name = "cumulative_min",
+    .form = Form::formula,
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64},
+    .parameters = kParametersOf_cumulative_min,
+    .parameter_count = 3,
+    .positional_only_count = 1,
+    .positional_count = 1,
+    .output_count = 1,
+    .kernels = kKernelsOf_cumulative_min,
+    .isa_count = std::size(kKernelsOf_cumulative_min),
+    .kernel_count = 13,
+    .cuda_source = "cuda/scans.cu",
+    .takes_initial = true,
+};
+
+constexpr Parameter kParametersOf_cumulative_min_Gradient[] = {
+    {"x", Type::operand}, {"axis", Type::axes, "None"}, {"include_initial", Type::bool_, "False"},
+    {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_cumulative_min_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    cumulative_min_Gradient_);
+constexpr Op kOp_cumulative_min_Gradient{
+    .name = "cumulative_min_Gradient",
+    .form = Form::formula,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_cumulative_min_Gradient,
+    .parameter_count = 4,
+    .positional_only_count = 0,
+    .positional_count = 4,
+    .output_count = 2,
+    .kernels = kKernelsOf_cumulative_min_Gradient,
+    .isa_count = std::size(kKernelsOf_cumulative_min_Gradient),
+    .kernel_count = 4,
+    .cuda_source = "cuda/scans_gradients.cu",
+};
+
+constexpr Parameter kParametersOf_cumulative_min_Gradient2[] = {
+    {"x", Type::operand}, {"axis", Type::axes, "None"}, {"include_initial", Type::bool_, "False"},
+    {"grad", Type::fixed, nullptr, true, DType::float64},
+    {"scatter_sum1", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_cumulative_min_Gradient2[] = OPWEAVE_KERNEL_TABLES(
+    cumulative_min_Gradient2_);
+constexpr Op kOp_cumulative_min_Gradient2{
+    .name = "cumulative_min_Gradient2",
+    .form = Form::formula,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_cumulative_min_Gradient2,
+    .parameter_count = 5,
+    .positional_only_count = 0,
+    .positional_count = 5,
+    .output_count = 1,
+    .kernels = kKernelsOf_cumulative_min_Gradient2,
+    .isa_count = std::size(kKernelsOf_cumulative_min_Gradient2),
     .kernel_count = 4,
     .cuda_source = "cuda/scans_gradients.cu",
 };

@@ -21,6 +21,7 @@
 #include "table/hyperbolic_ops.h"
 #include "table/inverse_hyperbolic_ops.h"
 #include "table/activations_ops.h"
+#include "table/special_functions_ops.h"
 #include "table/gathering_ops.h"
 #include "table/reductions_ops.h"
 #include "table/searching_ops.h"
@@ -31,7 +32,7 @@
 
 const opweave::abi::Table* opweave_pack() {
   using namespace opweave::abi;
-  static constexpr std::array<Op, 213> kOps = {
+  static constexpr std::array<Op, 233> kOps = {
       records::kOp_fill_constant,
       records::kOp_full,
       records::kOp_zeros,
@@ -142,10 +143,14 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_sqrt_Gradient,
       records::kOp_rsqrt,
       records::kOp_rsqrt_Gradient,
+      records::kOp_cbrt,
+      records::kOp_cbrt_Gradient,
       records::kOp_hypot,
       records::kOp_hypot_Gradient,
       records::kOp_exp,
       records::kOp_exp_Gradient,
+      records::kOp_exp2,
+      records::kOp_exp2_Gradient,
       records::kOp_expm1,
       records::kOp_expm1_Gradient,
       records::kOp_log,
@@ -194,6 +199,16 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_erf_Gradient,
       records::kOp_gelu,
       records::kOp_gelu_Gradient,
+      records::kOp_erfinv,
+      records::kOp_erfinv_Gradient,
+      records::kOp_lgamma,
+      records::kOp_lgamma_Gradient,
+      records::kOp_digamma,
+      records::kOp_digamma_Gradient,
+      records::kOp_i0,
+      records::kOp_i0_Gradient,
+      records::kOp_i1,
+      records::kOp_i1_Gradient,
       records::kOp_take,
       records::kOp_take_along_axis,
       records::kOp_nonzero,
@@ -224,6 +239,12 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_cumulative_prod,
       records::kOp_cumulative_prod_Gradient,
       records::kOp_cumulative_prod_Gradient2,
+      records::kOp_cumulative_max,
+      records::kOp_cumulative_max_Gradient,
+      records::kOp_cumulative_max_Gradient2,
+      records::kOp_cumulative_min,
+      records::kOp_cumulative_min_Gradient,
+      records::kOp_cumulative_min_Gradient2,
       records::kOp_sort,
       records::kOp_argsort,
       records::kOp_searchsorted,

@@ -23,6 +23,27 @@ def test_exp_is_documented():
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["exp2"].dtypes)
+def test_exp2_matches_reference(dtype, target):
+    checks.matches_reference(OPS["exp2"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_exp2_refuses(dtype):
+    checks.refuses(OPS["exp2"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_exp2_gradient(target):
+    checks.gradient_is_right(OPS["exp2"], target)
+
+
+def test_exp2_is_documented():
+    checks.has_signature(OPS["exp2"], "(x, /, *, out=None)")
+    checks.examples_run(OPS["exp2"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
 @pytest.mark.parametrize("dtype", OPS["expm1"].dtypes)
 def test_expm1_matches_reference(dtype, target):
     checks.matches_reference(OPS["expm1"], dtype, target)

@@ -65,6 +65,27 @@ def test_rsqrt_is_documented():
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["cbrt"].dtypes)
+def test_cbrt_matches_reference(dtype, target):
+    checks.matches_reference(OPS["cbrt"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_cbrt_refuses(dtype):
+    checks.refuses(OPS["cbrt"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_cbrt_gradient(target):
+    checks.gradient_is_right(OPS["cbrt"], target)
+
+
+def test_cbrt_is_documented():
+    checks.has_signature(OPS["cbrt"], "(x, /, *, out=None)")
+    checks.examples_run(OPS["cbrt"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
 @pytest.mark.parametrize("dtype", OPS["hypot"].dtypes)
 def test_hypot_matches_reference(dtype, target):
     checks.matches_reference(OPS["hypot"], dtype, target)

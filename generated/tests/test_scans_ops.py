@@ -38,3 +38,47 @@ def test_cumulative_prod_is_documented():
     checks.has_signature(
         OPS["cumulative_prod"], "(x, /, *, axis=None, dtype=None, include_initial=False, out=None)")
     checks.examples_run(OPS["cumulative_prod"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["cumulative_max"].dtypes)
+def test_cumulative_max_matches_reference(dtype, target):
+    checks.matches_reference(OPS["cumulative_max"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_cumulative_max_refuses(dtype):
+    checks.refuses(OPS["cumulative_max"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_cumulative_max_gradient(target):
+    checks.gradient_is_right(OPS["cumulative_max"], target)
+
+
+def test_cumulative_max_is_documented():
+    checks.has_signature(
+        OPS["cumulative_max"], "(x, /, *, axis=None, include_initial=False, out=None)")
+    checks.examples_run(OPS["cumulative_max"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["cumulative_min"].dtypes)
+def test_cumulative_min_matches_reference(dtype, target):
+    checks.matches_reference(OPS["cumulative_min"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_cumulative_min_refuses(dtype):
+    checks.refuses(OPS["cumulative_min"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_cumulative_min_gradient(target):
+    checks.gradient_is_right(OPS["cumulative_min"], target)
+
+
+def test_cumulative_min_is_documented():
+    checks.has_signature(
+        OPS["cumulative_min"], "(x, /, *, axis=None, include_initial=False, out=None)")
+    checks.examples_run(OPS["cumulative_min"], opweave)

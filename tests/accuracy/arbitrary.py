@@ -45,9 +45,30 @@ def _power(x, y):
     return _exp(y * mp.log(x))
 
 
+def _with_fewer_bits(function):
+    """For a slow function whose slope is never lost beside its value, unless `x` is large."""
+
+    def quicker(x):
+        with mpmath.workprec(min(mp.prec, 2 * _BITS + max(mp.mag(x), 0))):
+            return function(x)
+
+    return quicker
+
+
+def _gammaln(x):
+    return mp.inf if mp.isint(x) and x <= 0 else mp.loggamma(x).real
+
+
+def _digamma(x):
+    """mpmath would step up from a negative number one by one."""
+    if x > 0:
+        return mp.digamma(x)
+    return mp.nan if mp.isint(x) else mp.digamma(1 - x) - mp.pi * mp.cospi(x) / mp.sinpi(x)
+
+
 _exp, _erfc = _saturating(mp.exp), _saturating(mp.erfc)
 _FUNCTIONS = {
-    **{name: getattr(mp, name) for name in ("sin", "cos", "tan", "sqrt", "cbrt", "hypot", "sign")},
+    **{name: getattr(mp, name) for name in ("sin", "cos", "tan", "sqrt", "hypot", "sign")},
     **{name: getattr(mp, name) for name in ("log", "log10", "log1p", "conj", "isnan", "isinf")},
     **{name: _saturating(getattr(mp, name)) for name in ("exp", "expm1", "sinh", "cosh", "tanh")},
     **{
@@ -71,6 +92,8 @@ _FUNCTIONS = {
     "result_type": lambda x: np.dtype(complex if isinstance(x, mp.mpc) else float),
     "square": lambda x: x * x,
     "reciprocal": lambda x: 1 / x,
+    "exp2": _saturating(lambda x: mp.power(2, x)),
+    "cbrt": lambda x: mp.sign(x) * mp.cbrt(abs(x)),
     "log2": lambda x: mp.log(x) / mp.ln2,
     "logaddexp": _logaddexp,
     "pow": _power,
@@ -88,6 +111,11 @@ _STAND_INS = {
         special=SimpleNamespace(
             erf=_saturating(mp.erf),
             erfc=_erfc,
+            erfinv=_with_fewer_bits(lambda x: mp.erfinv(x) if abs(x) <= 1 else mp.nan),
+            gammaln=_with_fewer_bits(_gammaln),
+            digamma=_with_fewer_bits(_digamma),
+            i0=_saturating(lambda x: mp.besseli(0, x)),
+            i1=_saturating(lambda x: mp.besseli(1, x)),
             expit=lambda x: 1 / (1 + _exp(-x)),
             ndtr=lambda x: _erfc(-x / mp.sqrt(2)) / 2,
             log1p=_real_or_nan(mp.log1p),

@@ -89,7 +89,7 @@ def sample(name, dtype, count, seed=0):
     outputs = list(zip(_results(op, drawn), precise_results(op, op.bind(*drawn)), strict=True))
 
     actual, screen = outputs[0]
-    suspects = np.argsort(_shares(op, dtype, actual, screen))[-count // 2 :]
+    suspects = np.argsort(_shares(op, dtype, actual, screen, _scale(op, drawn)))[-count // 2 :]
     chosen = np.union1d(suspects, np.arange(count // 2))
     operands = [operand[chosen] for operand in drawn]
     if (truth := true_values(op, operands)) is not None:
@@ -124,6 +124,10 @@ def _as_arrays(results):
     return [np.asarray(result) for result in (results if isinstance(results, tuple) else [results])]
 
 
+def _scale(op, operands):
+    return scales(op, op.bind(*operands), 1)[0] if op.scale else None
+
+
 def _shares(op, dtype, actual, truth, scale=None):
     bound = op.bound(dtype, actual.dtype)
     if is_exact(actual.dtype) or not bound:
@@ -135,6 +139,7 @@ def _shares(op, dtype, actual, truth, scale=None):
 
 
 def _worst(op, operands, actual, truth, dtype=None, scale=None):
+    scale = _scale(op, operands) if operands else scale
     shares = _shares(op, operands[0].dtype if operands else dtype, actual, truth, scale)
     i = np.argmax(shares)
     at_worst = (array[i, None] for array in (actual, truth, scale) if array is not None)

@@ -77,7 +77,7 @@ def test_a_tensor_on_a_device_stays_there(call):
 def test_numpy_reads_only_the_shape_and_dtype_of_a_tensor_on_a_device():
     x = A(np.ones((2, 3), np.float32), device="cuda")
     assert (np.shape(x), np.ndim(x), np.size(x), np.result_type(x)) == ((2, 3), 2, 6, np.float32)
-    for function in (np.median, np.cbrt):
+    for function in (np.median, np.spacing):
         with pytest.raises(TypeError, match=r"to_device\('cpu'\)"):
             function(x)
     with pytest.raises(TypeError, match="where"):

@@ -10,7 +10,7 @@ import pytest
 import opweave as ow
 from opweave import asarray as A
 from row_plans import ONE_AXIS, PLANS, as_rows
-from runtime_support import COMPLEX, DTYPES, INTEGERS, assert_same, output_of, scattered
+from runtime_support import COMPLEX, DTYPES, INTEGERS, assert_same, on_threads, output_of, scattered
 
 REAL = ["bool", *INTEGERS, "float16", "float32", "float64"]
 
@@ -85,6 +85,18 @@ def test_float_sums_and_products_that_are_exact(plan, dtype):
     for op in ["sum", "prod", *["cumulative_sum", "cumulative_prod"] * (plan in ONE_AXIS)]:
         result, expected = getattr(ow, op)(A(x), axis=axis), getattr(np, op)(x, axis=axis)
         np.testing.assert_array_equal(result, expected, strict=True)
+
+
+@pytest.mark.parametrize("plan", ONE_AXIS)
+def test_running_extremes_of_a_walk(plan):
+    rng, (shape, axis) = rng_for(plan), PLANS[plan]
+    walk = np.cumsum(rng.integers(-9, 10, shape), axis)
+    spoilt = walk.astype(np.float32)
+    spoilt.flat[spoilt.size * 3 // 4] = np.nan
+    for x in (spoilt, walk.astype(np.int16)):
+        with on_threads(3):
+            assert_same(ow.cumulative_max(A(x), axis=axis), np.maximum.accumulate(x, axis))
+        assert_same(ow.cumulative_min(A(x), axis=axis), np.minimum.accumulate(x, axis))
 
 
 @pytest.mark.parametrize("plan", PLANS)

@@ -35,6 +35,13 @@ def test_scans(shape, axis):
 
 
 @each_row_plan
+def test_running_extremes(shape, axis):
+    x = small_integers(shape).cumsum(axis)
+    found = host(ow.cumulative_min(gpu(x), axis=axis))
+    np.testing.assert_array_equal(found, np.minimum.accumulate(x, axis))
+
+
+@each_row_plan
 def test_the_first_of_equal_extremes(shape, axis):
     x = np.minimum(np.round(normal(shape)), 3)
     np.testing.assert_array_equal(host(ow.argmax(gpu(x), axis=axis)), x.argmax(axis))

@@ -119,3 +119,16 @@ ops:
       centre = mean(x)
       y = cumulative_sum(square(rms_norm(layer_norm(x, eps=0) + 1)))
     doc: Has rare rows at several depths, and a running total that both kinds of row need.
+  drawdown:
+    signature: "(x) -> (fall, trough)"
+    dtypes: [float32]
+    formula: |
+      fall = cumulative_max(cumulative_sum(x)) - cumulative_sum(x)
+      trough = cumulative_min(x)[1]
+    doc: Has running extremes of a running total, and reads one at a position.
+  digamma:
+    signature: "(x, *, order: int = 0)"
+    dtypes: [float64]
+    formula: digamma(x) if order == 0 else polygamma(order, x)
+    samples: [order=0, order=1, order=2]
+    doc: Has the name of an op and a primitive.

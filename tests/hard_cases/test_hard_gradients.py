@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from mpmath import mp
 
 import opweave as ow
 
@@ -97,3 +98,23 @@ def test_that_includes_attributes_and_broadcast_views():
     _, pullback = ow.vjp(ow.prod, np.broadcast_to(row, (2, 2)), axis=axes)
     axes[0], row[:] = 1, 9
     assert pullback(np.ones(2))[0].tolist() == [[1, 2], [1, 2]]
+
+
+def test_the_latest_of_equal_running_extremes_gets_the_gradient(put):
+    for op, sign in (ow.cumulative_max, 1), (ow.cumulative_min, -1):
+        _, pullback = ow.vjp(op, put(sign * np.array([1, 0, 1, 1, 0, np.nan, 9, np.nan])))
+        assert pullback(put(2 ** np.arange(8)))[0].tolist() == [3, 0, 4, 24, 0, 96, 0, 128]
+
+
+def test_a_gradient_goes_through_running_extremes_of_a_running_total(pack, put):
+    (fall, trough), pullback = ow.vjp(pack.drawdown, put([2, -1, -3, 5, -2]))
+    assert (fall.tolist(), trough.item()) == ([0, 1, 4, 0, 2], -1)
+    assert pullback(put(np.ones(5)), put(10))[0].tolist() == [0, 8, -1, 0, -1]
+
+
+@pytest.mark.parametrize("order", [0, 1, 2, 7])
+def test_each_derivative_of_digamma_has_the_next(pack, put, order):
+    x = [-7.3, -0.2, 1e-3, 0.9, 2.5, 40.0]
+    result, pullback = ow.vjp(pack.digamma, put(x, "float64"), order=order)
+    for found, n in (result, order), (pullback(ow.ones_like(result))[0], order + 1):
+        np.testing.assert_allclose(found.tolist(), [float(mp.psi(n, v)) for v in x], rtol=2e-15)

@@ -83,6 +83,26 @@ def test_include_initial_starts_with_the_identity(axis, length):
         assert_same(getattr(ow, name)(A(x), **keywords), getattr(np, name)(x, **keywords))
 
 
+@pytest.mark.parametrize(
+    ("dtype", "low", "high"),
+    [("bool", 0, 1), ("int8", -128, 127), ("uint64", 0, 2**64 - 1), ("bfloat16", -np.inf, np.inf)],
+)
+def test_a_running_extreme_starts_from_the_far_end_of_its_dtype(dtype, low, high):
+    for length in (0, 1):
+        x = ow.ones(length, dtype=dtype)
+        assert_same(ow.cumulative_max(x, include_initial=True), [low, 1][: length + 1], dtype)
+        assert_same(ow.cumulative_min(x, include_initial=True), [high, 1][: length + 1], dtype)
+
+
+@pytest.mark.parametrize("columns", COLUMNS)
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_a_running_extreme_orders_the_zeros_and_keeps_a_nan(columns, dtype):
+    x = in_columns([-math.inf, -0.0, 0.0, -0.0, -math.nan, math.inf], columns, dtype)
+    expected = in_columns([-math.inf, -0.0, 0.0, 0.0, math.nan, math.nan], columns, dtype)
+    assert_same(ow.cumulative_max(A(x), axis=0), expected)
+    assert_same(ow.cumulative_min(A(-x), axis=0), -expected)
+
+
 @pytest.mark.parametrize("op", [ow.softmax, ow.layer_norm, ow.cumulative_sum])
 @pytest.mark.parametrize("axis", [0, 1])
 def test_out_may_be_the_input_or_its_transpose(op, axis):

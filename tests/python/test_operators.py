@@ -150,5 +150,5 @@ def test_every_ufunc_that_opweave_has_by_any_name_gives_a_tensor():
 
 
 def test_other_ufuncs_compute_in_numpy():
-    assert type(np.cbrt(A([8.0]))) is np.ndarray
+    assert type(np.spacing(A([8.0]))) is np.ndarray
     assert [part.tolist() for part in np.divmod(A([7]), 2)] == [[3], [1]]

@@ -1,4 +1,4 @@
-// Running sums and products over a tile. Compiled once for each instruction set.
+// Running sums, products and extremes over a tile. Compiled once for each instruction set.
 #ifdef __AVX2__
 #include <immintrin.h>
 #endif
@@ -303,6 +303,70 @@ struct InOrder {
   }
 };
 
+// Floats are compared as integer keys, which is exact in any order and waits less for the last one.
+template <template <class> class Extreme, class T>
+struct RunningExtreme {
+  using Element = T;
+  using Result = T;
+  using Key = std::conditional_t<Float<T>, std::conditional_t<sizeof(T) == 4, int32_t, int64_t>, T>;
+  using Fold = Extreme<Key>;
+  static constexpr int64_t kStateBytes = sizeof(Key);
+  static constexpr bool kMustAlsoSkim = false;
+
+  // Reverses the order of the negative numbers, and is its own inverse.
+  static OPWEAVE_INLINE Key mirrored(Key bits) {
+    return bits ^ (math::sign_mask(bits) & math::highest<Key>());
+  }
+
+  // Every NaN gets the key that beats all others, which is that of a NaN.
+  static OPWEAVE_INLINE Key key_of(T element) {
+    if constexpr (Float<T>) {
+      return element == element ? mirrored(math::bit_cast<Key>(element)) : ~Fold::identity();
+    } else {
+      return element;
+    }
+  }
+
+  static OPWEAVE_INLINE T element_of(Key key) {
+    if constexpr (Float<T>) {
+      return math::bit_cast<T>(mirrored(key));
+    } else {
+      return key;
+    }
+  }
+
+  static void start(void* state, int64_t rows) {
+    for (int64_t i = 0; i < rows; ++i) store(state, i, Fold::identity());
+  }
+
+  static void pass_segment(void* state, const void* finished, int64_t rows) {
+    for (int64_t i = 0; i < rows; ++i) {
+      store(state, i, Fold::combine(load<Key>(state, i), load<Key>(finished, i)));
+    }
+  }
+
+  template <bool writes>
+  static OPWEAVE_INLINE void one_row(void* state, int64_t index, int64_t, Row row, bool) {
+    Key extreme = load<Key>(state, index);
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < row.count; ++i) {
+      extreme = Fold::combine(extreme, key_of(load<T>(row.in, i * row.in_step)));
+      if constexpr (writes) store(row.out, i * row.out_step, element_of(extreme));
+    }
+    store(state, index, extreme);
+  }
+
+  template <bool writes>
+  static OPWEAVE_INLINE void one_line(void* state, const char* in, char* out, int64_t rows, bool) {
+    OPWEAVE_INDEPENDENT
+    for (int64_t i = 0; i < rows; ++i) {
+      const Key extreme = Fold::combine(load<Key>(state, i), key_of(load<T>(in, i)));
+      store(state, i, extreme);
+      if constexpr (writes) store(out, i, element_of(extreme));
+    }
+  }
+};
+
 // The rest of a scan, from its `one_row` and `one_line`.
 template <class Kind>
 struct Loops {
@@ -365,6 +429,10 @@ struct ScansOf {
       set(prod, true, Loops<InOrder<math::Prod<uint64_t>, Widened>>::kAll);
       set(sum, false, Loops<InOrder<math::Sum<Total>, Wrapping<T>, Wrapping<T>>>::kAll);
       set(prod, false, Loops<InOrder<math::Prod<Total>, Wrapping<T>, Wrapping<T>>>::kAll);
+    }
+    if constexpr (!Half<T> && !ComplexFloat<T>) {
+      set(max, false, Loops<RunningExtreme<math::Max, T>>::kAll);
+      set(min, false, Loops<RunningExtreme<math::Min, T>>::kAll);
     }
   }
 };

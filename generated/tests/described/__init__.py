@@ -20,6 +20,7 @@ from .inverse_trigonometry import OPS as _inverse_trigonometry
 from .hyperbolic import OPS as _hyperbolic
 from .inverse_hyperbolic import OPS as _inverse_hyperbolic
 from .activations import OPS as _activations
+from .special_functions import OPS as _special_functions
 from .gathering import OPS as _gathering
 from .reductions import OPS as _reductions
 from .searching import OPS as _searching
@@ -34,5 +35,5 @@ from opweave._testing import link
 OPS = link(
     *_creation, *_conversion, *_shapes, *_arranging, *_arithmetic, *_division, *_signs, *_rounding,
     *_comparisons, *_selection, *_predicates, *_bitwise, *_powers, *_exponentials, *_trigonometry,
-    *_inverse_trigonometry, *_hyperbolic, *_inverse_hyperbolic, *_activations, *_gathering,
-    *_reductions, *_searching, *_scans, *_sorting, *_products, *_normalization)
+    *_inverse_trigonometry, *_hyperbolic, *_inverse_hyperbolic, *_activations, *_special_functions,
+    *_gathering, *_reductions, *_searching, *_scans, *_sorting, *_products, *_normalization)

@@ -37,6 +37,23 @@ astype(complex(re, where(has_no_angle and a < 0, copysign(0, b), im)), dtype)
         }),
     ),
     Op(
+        opweave.exp2,
+        reference=lambda x: np.exp2(x),
+        parameters={"x": "operand"},
+        dtypes=[
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64"],
+        formula=by_dtype({"floats": "exp2(x)"}),
+        promote="floats",
+        form="map",
+        tolerance=by_dtype({"real bool": Bound(ulp=1)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
+    ),
+    Op(
         opweave.expm1,
         reference=lambda x: np.expm1(x),
         parameters={"x": "operand"},

@@ -118,6 +118,23 @@ astype(where(isinf(b), complex(inf, b), root), dtype)
         }),
     ),
     Op(
+        opweave.cbrt,
+        reference=lambda x: np.cbrt(x),
+        parameters={"x": "operand"},
+        dtypes=[
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64"],
+        formula=by_dtype({"floats": "cbrt(x)"}),
+        promote="floats",
+        form="map",
+        tolerance=by_dtype({"real bool": Bound(ulp=1)}),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
+    ),
+    Op(
         opweave.hypot,
         reference=lambda x1, x2: np.hypot(x1, x2),
         parameters={"x1": "operand", "x2": "operand"},

@@ -20,7 +20,7 @@ OPS = [
         formula=by_dtype({"all": "cumulative_sum(x)"}),
         form="rows",
         scans=['sum'],
-        initial=0,
+        initial="sum",
         samples=[
             lambda x: {},
             lambda x: {"include_initial": True},
@@ -49,7 +49,7 @@ OPS = [
         formula=by_dtype({"all": "cumulative_prod(x)"}),
         form="rows",
         scans=['prod'],
-        initial=1,
+        initial="prod",
         samples=[lambda x: {}, lambda x: {"include_initial": True}],
         tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, relative=0.0001, reason="for up to some thousands of factors"),
@@ -60,6 +60,40 @@ OPS = [
             "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=0.0004),
             "float32": Bound(ulp=8, absolute=1e-37, relative=0.0004),
             "float64": Bound(ulp=8, absolute=1e-307, relative=4e-12),
+        }),
+    ),
+    Op(
+        opweave.cumulative_max,
+        reference=None,
+        parameters={"x": "operand", "axis": "Axis", "include_initial": "bool"},
+        dtypes=[
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64"],
+        formula=by_dtype({"real bool": "cumulative_max(x)"}),
+        form="rows",
+        scans=['max'],
+        initial="max",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
+    ),
+    Op(
+        opweave.cumulative_min,
+        reference=None,
+        parameters={"x": "operand", "axis": "Axis", "include_initial": "bool"},
+        dtypes=[
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64"],
+        formula=by_dtype({"real bool": "cumulative_min(x)"}),
+        form="rows",
+        scans=['min'],
+        initial="min",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
         }),
     ),
 ]

@@ -14,6 +14,7 @@ from .._abi import operation_of
 from ..codegen.ir.dtypes import SETS
 from ..codegen.spec.tolerance import Bound
 from .dtypes import Array, DType, as_float, is_half, result_type
+from .special_functions import WithLongDouble
 
 Arguments = dict[str, Any]
 Item = TypeVar("Item")
@@ -40,7 +41,7 @@ class Op:
     form: str = ""  # Of a formula's kernels: "map", "rows" or "indexed".
     indexed_signature: str = ""  # As it is written, if it names dimensions.
     scans: Sequence[str] = ()  # The reductions that it keeps a running total of.
-    initial: int | None = None  # What `include_initial` puts before a running total.
+    initial: str | None = None  # The reduction whose identity `include_initial` puts first.
     min_dimensions: int = 0
     samples: Sequence[Callable[..., Arguments]] = ()
     domain: Mapping[str, tuple[float, float]] = field(default_factory=dict)
@@ -152,7 +153,8 @@ class _LazySciPy:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):  # Tools such as pytest probe a module's globals.
             raise AttributeError(name)
-        return getattr(importlib.import_module("scipy"), name)
+        module = getattr(importlib.import_module("scipy"), name)
+        return WithLongDouble(module) if name == "special" else module
 
 
 scipy = _LazySciPy()

@@ -13,7 +13,18 @@ import numpy as np
 from .. import _core
 from .arithmetic import Arithmetic
 from .description import Arguments, Op
-from .dtypes import BOOL, DEFAULTS, FLOAT64, Array, DType, as_float, cast, is_exact, kind
+from .dtypes import (
+    BOOL,
+    DEFAULTS,
+    FLOAT64,
+    Array,
+    DType,
+    as_float,
+    cast,
+    computed_as,
+    is_exact,
+    kind,
+)
 from .formula_values import ELEMENT, ROW, Value, as_number, attribute, literal, meeting
 from .primitives import FOLDS, ON_COMPLEX, ON_FLOATS, PRIMITIVES, SCANS
 from .syntax import Interpreter, operator_owner
@@ -105,7 +116,8 @@ class _Rows:
         lengths = [self.full[axis] for axis in self.order]
         array = np.broadcast_to(array, self.shape).reshape(lengths)
         if self.op.initial is not None and self.arguments["include_initial"]:
-            array = np.insert(array, 0, self.op.initial, axis=-1)
+            identity = FOLDS[self.op.initial](array[..., :0].astype(computed_as(array.dtype)))
+            array = np.concatenate([identity.astype(array.dtype), array], axis=-1)
         return array.transpose(np.argsort(self.order))
 
 
@@ -238,7 +250,7 @@ class Formula(Interpreter):
         return self.arithmetic.settle(value, fallback)
 
     def _reduce(self, name: str, value: Value) -> Value:
-        is_extreme = name.endswith(("max", "min"))
+        is_extreme = name in FOLDS and name.endswith(("max", "min"))
         reduce = self.arithmetic.extreme if is_extreme else self.arithmetic.reduce
         return reduce(name, self.terms_of(name, value))
 

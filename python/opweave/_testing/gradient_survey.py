@@ -145,6 +145,9 @@ class _Survey:
         is_judged = self._is_judged & self._results_fit & self._is_coarse_enough
         if not self.has_conventions:
             is_judged = is_judged & ~slopes[0].is_kink
+        if {"max", "min"} & set(self.op.scans):
+            # A tie is a kink in many results, whose cotangents of either sign can give anything.
+            is_judged = is_judged & ~slopes[0].is_kink & ~self._has_tie
         if self.op.rules and not self.op.is_built_in:
             is_judged = is_judged & ~(chains[0].is_flat & (slopes[0].value == 0))
         wrong = is_judged & self._misses(name, slopes, 0)
@@ -250,6 +253,10 @@ class _Survey:
         return float(np.finfo(computed_as(self.call.dtype)).eps)
 
     @cached_property
+    def _has_tie(self) -> Array:
+        return np.asarray((np.diff(np.sort(np.abs(self.points))) == 0).any(-1, keepdims=True))
+
+    @cached_property
     def _results_fit(self) -> Array:
         """Or the op goes along rows: a product that overflows has gradients that do not."""
         largest = min(float(ml_dtypes.finfo(result.dtype).max) for result in self.call.results)
@@ -275,8 +282,7 @@ class _Survey:
             is_plain |= (sizes == 0) | np.isinf(sizes)
         else:
             # Kinks lie where operands are equal, and two of them may add up to look like none.
-            has_tie = (np.diff(np.sort(sizes)) == 0).any(-1, keepdims=True)
-            is_plain &= not self.kind.is_constant if self.kind else ~has_tie
+            is_plain &= not self.kind.is_constant if self.kind else ~self._has_tie
         return np.asarray(is_plain.all(-1, keepdims=True) & self._results_are_right())
 
     def _results_are_right(self) -> Array:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from . import special_functions
 from .dtypes import Array, is_exact, wider
 
 Function = Callable[..., Any]
@@ -19,6 +20,13 @@ def _rounded_once(function: Function) -> Function:
     def rounded(*arrays: Array) -> Array:
         dtype = arrays[0].dtype
         return np.asarray(function(*(array.astype(wider(dtype)) for array in arrays))).astype(dtype)
+
+    return rounded
+
+
+def _special(function: Function) -> Function:
+    def rounded(*arrays: Array) -> Array:
+        return np.asarray(function(*map(np.longdouble, arrays))).astype(arrays[0].dtype)
 
     return rounded
 
@@ -89,7 +97,11 @@ def _from_numpy(names: str, wrap: Callable[[Function], Function] = lambda f: f) 
 ON_FLOATS: dict[str, Function] = {
     **_from_numpy("copysign signbit floor ceil trunc nextafter sqrt"),
     **_from_numpy("exp expm1 log log1p log2 log10 sin cos tan tanh", _rounded_once),
-    **_from_numpy("asin acos atan atan2", _rounded_once),
+    **_from_numpy("asin acos atan atan2 exp2 cbrt", _rounded_once),
+    **{
+        name: _special(getattr(special_functions, name))
+        for name in ("erfinv", "lgamma", "digamma", "polygamma", "i0", "i1")
+    },
     "round": np.rint,
     "fma": _fma,
     "binade": _binade,
@@ -130,6 +142,16 @@ def _row_extreme(choose: np.ufunc) -> Function:
     return extreme
 
 
+def _running_extreme(choose: np.ufunc) -> Function:
+    def running(rows: Array) -> Array:
+        found = choose.accumulate(rows, -1)
+        if is_exact(rows.dtype):
+            return np.asarray(found)
+        return np.asarray(np.copysign(found, choose.accumulate(np.copysign(1, rows), -1)))
+
+    return running
+
+
 def _along_rows(function: Function) -> Function:
     return lambda rows: function(rows, axis=-1, keepdims=True)
 
@@ -154,4 +176,6 @@ FOLDS: dict[str, Function] = {
 SCANS: dict[str, Function] = {
     "cumulative_sum": _total(lambda rows: np.cumsum(rows, -1)),
     "cumulative_prod": _total(lambda rows: np.cumprod(rows, -1)),
+    "cumulative_max": _running_extreme(np.maximum),
+    "cumulative_min": _running_extreme(np.minimum),
 }
