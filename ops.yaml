@@ -2297,7 +2297,8 @@ ops:
     dtypes: [bool, real]
     promote: floats
     formula: erfinv(x)
-    reference: np.where(x == 0, x, scipy.special.erfinv(x))
+    # SciPy drops the sign of a zero, and takes microseconds to refuse a number beyond 1.
+    reference: np.where(x == 0, x, scipy.special.erfinv(np.where(np.abs(x) > 1, np.nan, x)))
     tolerance: 1.5
     doc: |
       Return the inverse error function of each element.

@@ -49,6 +49,8 @@ def _with_fewer_bits(function):
     """For a slow function whose slope is never lost beside its value, unless `x` is large."""
 
     def quicker(x):
+        if mp.isnan(x):
+            return x
         with mpmath.workprec(min(mp.prec, 2 * _BITS + max(mp.mag(x), 0))):
             return function(x)
 
@@ -111,7 +113,7 @@ _STAND_INS = {
         special=SimpleNamespace(
             erf=_saturating(mp.erf),
             erfc=_erfc,
-            erfinv=_with_fewer_bits(lambda x: mp.erfinv(x) if abs(x) <= 1 else mp.nan),
+            erfinv=_with_fewer_bits(mp.erfinv),
             gammaln=_with_fewer_bits(_gammaln),
             digamma=_with_fewer_bits(_digamma),
             i0=_saturating(lambda x: mp.besseli(0, x)),

@@ -312,6 +312,7 @@ struct RunningExtreme {
   using Fold = Extreme<Key>;
   static constexpr int64_t kStateBytes = sizeof(Key);
   static constexpr bool kMustAlsoSkim = false;
+  static constexpr int64_t kRun = 128;
 
   // Reverses the order of the negative numbers, and is its own inverse.
   static OPWEAVE_INLINE Key mirrored(Key bits) {
@@ -348,10 +349,27 @@ struct RunningExtreme {
   template <bool writes>
   static OPWEAVE_INLINE void one_row(void* state, int64_t index, int64_t, Row row, bool) {
     Key extreme = load<Key>(state, index);
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < row.count; ++i) {
-      extreme = Fold::combine(extreme, key_of(load<T>(row.in, i * row.in_step)));
+    const auto key_at = [&](int64_t i) { return key_of(load<T>(row.in, i * row.in_step)); };
+    const auto write = [&](int64_t i) {
       if constexpr (writes) store(row.out, i * row.out_step, element_of(extreme));
+    };
+    for (int64_t begin = 0; begin < row.count; begin += kRun) {
+      const int64_t end = begin + kRun < row.count ? begin + kRun : row.count;
+      // Most runs of a long row have no new extreme, and then both of their loops are vectorised.
+      Key after = extreme;
+      const bool looks_ahead = row.in_step == 1 && end - begin == kRun;
+      if (looks_ahead) {
+        for (int64_t i = begin; i < end; ++i) after = Fold::combine(after, key_at(i));
+      }
+      if (looks_ahead && after == extreme) {
+        for (int64_t i = begin; i < end; ++i) write(i);
+        continue;
+      }
+#pragma GCC unroll 4
+      for (int64_t i = begin; i < end; ++i) {
+        extreme = Fold::combine(extreme, key_at(i));
+        write(i);
+      }
     }
     store(state, index, extreme);
   }

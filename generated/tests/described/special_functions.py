@@ -7,7 +7,9 @@ from opweave._testing import Bound, Op, by_dtype, scipy
 OPS = [
     Op(
         opweave.erfinv,
-        reference=lambda x: np.where(x == 0, x, scipy.special.erfinv(x)),
+        reference=lambda x: (
+            np.where(x == 0, x, scipy.special.erfinv(np.where(np.abs(x) > 1, np.nan, x)))
+        ),
         parameters={"x": "operand"},
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",

@@ -39,8 +39,9 @@ def lgamma(x: Array) -> Array:
 
 def digamma(x: Array) -> Array:
     result = _shifted_digamma(np.where(x < 0, 1 - x, x))
-    gap = x - _DIGAMMA_ROOT[0] - _DIGAMMA_ROOT[1]
-    near = gap * polyval(gap, _taylor_terms(sum(_DIGAMMA_ROOT), 0))
+    root, root_low = _DIGAMMA_ROOT
+    gap = x - root - root_low
+    near = gap * polyval(gap, _taylor_terms(root_low + root, 0))
     reflected = np.where(x == np.rint(x), np.nan, result - _PI / np.tan(_PI * (x - np.rint(x))))
     return np.select([x == 0, x < 0, np.abs(gap) < 0.5], [-1 / x, reflected, near], result)
 
@@ -51,7 +52,8 @@ def polygamma(order: Array, x: Array) -> Array:
     sign, r = (-1) ** (n + 1), x - np.rint(x)
     across = _zeta(n + 1, 1 - r) - _zeta(n + 1, 1 - x)
     reflected = r ** -(n + 1) + _zeta(n + 1, 1 + r) + sign * across
-    total = np.where(x < 0, np.where((r == 0) & (sign < 0), np.nan, reflected), _zeta(n + 1, x))
+    direct = x ** -(n + 1) + _zeta(n + 1, x + 1)  # The sign of a zero counts.
+    total = np.where(x < 0, np.where((r == 0) & (sign < 0), np.nan, reflected), direct)
     factorials = np.cumprod(np.arange(1, _HIGHEST_ORDER + 1) * _ONE)
     result = np.where(is_valid, sign * factorials[n.astype(int) - 1] * total, np.nan)
     return np.where(order == 0, digamma(x), result)
