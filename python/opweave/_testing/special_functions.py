@@ -43,7 +43,9 @@ def digamma(x: Array) -> Array:
     gap = x - root - root_low
     near = gap * polyval(gap, _taylor_terms(root_low + root, 0))
     reflected = np.where(x == np.rint(x), np.nan, result - _PI / np.tan(_PI * (x - np.rint(x))))
-    return np.select([x == 0, x < 0, np.abs(gap) < 0.5], [-1 / x, reflected, near], result)
+    return np.asarray(
+        np.select([x == 0, x < 0, np.abs(gap) < 0.5], [-1 / x, reflected, near], result)
+    )
 
 
 def polygamma(order: Array, x: Array) -> Array:
