@@ -277,7 +277,7 @@ class ExpressionTyper:
             _positional(call, "")
             return self.builder.length() if name == "count" else self.builder.index()
         if name in self.typing.functions:
-            return self.typing.functions[name](*self._arguments(call, "value"))
+            return self.typing.functions[name](*map_all(self.value, call.args))
         if is_own:
             return self._call_op(self.entry, call)
         values = {*self.scope, *self.broken, *(self.entry.signature.names if self.entry else ())}
