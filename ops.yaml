@@ -3471,7 +3471,9 @@ ops:
       u = uniform(seed)
       # Rounding could reach `high`, and high - low could overflow.
       last = nextafter(astype(high, dtype), astype(low, dtype))
-      maximum(minimum((1 - u) * low + u * high, last), low)
+      value = (1 - u) * low + u * high
+      below = value if value < last else last
+      below if below > low else low
     samples: ["shape=(3, 67)", "shape=(5000,), low=-2.5, high=7.0", "shape=(0, 2)", "low=1.0"]
     doc: |
       Draw numbers evenly from `low` up to, but not including, `high`.

@@ -10,7 +10,9 @@ namespace opweave::formulas {
 // u = uniform(seed)
 // # Rounding could reach `high`, and high - low could overflow.
 // last = nextafter(astype(high, dtype), astype(low, dtype))
-// maximum(minimum((1 - u) * low + u * high, last), low)
+// value = (1 - u) * low + u * high
+// below = value if value < last else last
+// below if below > low else low
 // For float16, bfloat16.
 template <class T>
 struct random_uniform_Form1 {
@@ -21,14 +23,15 @@ struct random_uniform_Form1 {
   alignas(kValueBytes) uint64_t seed;
 
   OPWEAVE_INLINE float map(int64_t position) const {
-    float u = math::uniform<float>(math::random_bits(seed, math::cast<int64_t>(0)), position);
     float converted = math::cast<float>(low);
-    float sum = math::add(
+    float u = math::uniform<float>(math::random_bits(seed, math::cast<int64_t>(0)), position);
+    float value = math::add(
         math::multiply(math::subtract(math::cast<float>(1), u), converted),
         math::multiply(u, math::cast<float>(high)));
     T nextafter = math::nextafter(math::cast<T>(high), math::cast<T>(low));
     float last = math::cast<float>(nextafter);
-    return math::maximum(math::minimum(sum, last), converted);
+    float below = math::where(math::less(value, last), value, last);
+    return math::where(math::less(converted, below), below, converted);
   }
 };
 
@@ -36,7 +39,9 @@ struct random_uniform_Form1 {
 // u = uniform(seed)
 // # Rounding could reach `high`, and high - low could overflow.
 // last = nextafter(astype(high, dtype), astype(low, dtype))
-// maximum(minimum((1 - u) * low + u * high, last), low)
+// value = (1 - u) * low + u * high
+// below = value if value < last else last
+// below if below > low else low
 // For float32.
 struct random_uniform_Form2 {
   using Signature = float(int64_t);
@@ -46,14 +51,15 @@ struct random_uniform_Form2 {
   alignas(kValueBytes) uint64_t seed;
 
   OPWEAVE_INLINE float map(int64_t position) const {
-    float u = math::uniform<float>(math::random_bits(seed, math::cast<int64_t>(0)), position);
     float converted = math::cast<float>(low);
+    float u = math::uniform<float>(math::random_bits(seed, math::cast<int64_t>(0)), position);
     float converted2 = math::cast<float>(high);
-    float sum = math::add(
+    float value = math::add(
         math::multiply(math::subtract(math::cast<float>(1), u), converted),
         math::multiply(u, converted2));
     float last = math::nextafter(converted2, converted);
-    return math::maximum(math::minimum(sum, last), converted);
+    float below = math::where(math::less(value, last), value, last);
+    return math::where(math::less(converted, below), below, converted);
   }
 };
 
@@ -61,7 +67,9 @@ struct random_uniform_Form2 {
 // u = uniform(seed)
 // # Rounding could reach `high`, and high - low could overflow.
 // last = nextafter(astype(high, dtype), astype(low, dtype))
-// maximum(minimum((1 - u) * low + u * high, last), low)
+// value = (1 - u) * low + u * high
+// below = value if value < last else last
+// below if below > low else low
 // For float64.
 struct random_uniform_Form3 {
   using Signature = double(int64_t);
@@ -72,10 +80,11 @@ struct random_uniform_Form3 {
 
   OPWEAVE_INLINE double map(int64_t position) const {
     double u = math::uniform<double>(math::random_bits(seed, math::cast<int64_t>(0)), position);
-    double sum = math::add(
+    double value = math::add(
         math::multiply(math::subtract(math::cast<double>(1), u), low), math::multiply(u, high));
     double last = math::nextafter(high, low);
-    return math::maximum(math::minimum(sum, last), low);
+    double below = math::where(math::less(value, last), value, last);
+    return math::where(math::less(low, below), below, low);
   }
 };
 

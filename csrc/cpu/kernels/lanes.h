@@ -152,13 +152,12 @@ class Block<Tuple<Loops...>> : LoopLanes<Loops>... {
   template <class Loop, class Compute>
   OPWEAVE_INLINE void run_loop(math::FastPath& path, int used, const Flag* is_running,
                                const Compute& compute) {
-    // At least one lane is in use, which tells the compiler that the loop has its count.
-    int lane = 0;
+    if (used <= 0) __builtin_unreachable();  // Or the compiler would doubt that a lane is set.
     OPWEAVE_INDEPENDENT
-    do {
+    for (int lane = 0; lane < used; ++lane) {
       Path<kNumber<Loop>> noting{path, *this, lane};
       compute(noting, lane);
-    } while (++lane < used);
+    }
     LoopLanes<Loop>::run(path, used, is_running);
   }
 };

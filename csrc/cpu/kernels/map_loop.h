@@ -166,7 +166,7 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
   template <class... Path>
   static OPWEAVE_INLINE void compute_run(const Formula& formula, const auto& at, int64_t count,
                                          Path&... path) {
-    constexpr bool interleaves = HasLongChain<Formula> && (Float<Inputs> || ...);
+    constexpr bool interleaves = HasLongChain<Formula> && (Float<Inputs> || ... || (Float<Results> || ...));
     [[maybe_unused]] uint16_t counter = 0, digest = 0;
     OPWEAVE_INDEPENDENT
     for (int64_t i = 0; i < count; ++i) {

@@ -18,7 +18,9 @@ assert -inf < low <= high < inf, "low and high must be finite, and low at most h
 u = uniform(seed)
 # Rounding could reach `high`, and high - low could overflow.
 last = nextafter(astype(high, dtype), astype(low, dtype))
-maximum(minimum((1 - u) * low + u * high, last), low)
+value = (1 - u) * low + u * high
+below = value if value < last else last
+below if below > low else low
 """,
         }),
         namespace="random",
