@@ -1,17 +1,23 @@
-"""Differentiates a loop forwards: beside each state it carries its slope by each input.
+"""Differentiates loops.
 
+One that each element goes through by itself carries, beside each state, its slope by each input.
 That needs no record of the turns, so memory does not grow with them, and a `break` works as it is.
+In a loop along the row each element has a slope by every other, so there the turns are gone back
+through.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
+from ..ir.decisions import truths
 from ..ir.dtypes import BOOL, DType
 from ..ir.graph import Action, Graph, Node, walk
 from ..ir.loops import Body, Loop
 
 # The slopes of a node of the body, by those of these leaves that it depends on.
 Slopes = Callable[[Node, Sequence[Node]], Mapping[Node, Node]]
+# The cotangents of those leaves that have one, given those of some nodes of the body.
+Shares = Callable[[Sequence[tuple[Node, Node]], Sequence[Node]], Mapping[Node, Node]]
 
 
 def with_slopes(
@@ -31,8 +37,7 @@ def with_slopes(
             inputs[state] |= {n: None for other in slopes[state] for n in inputs.get(other, ())}
     carried = {(s, n): graph.variable(s.dtype, s.level) for s in states for n in inputs[s]}
     for (state, source), variable in carried.items():
-        name = source.label if source.action is Action.OPERAND else graph.names.get(source, "input")
-        graph.names[variable] = f"{graph.names[state]}_by_{name}"
+        graph.names[variable] = f"{_name_of(graph, state)}_by_{_name_of(graph, source)}"
 
     def following(state: Node, source: Node) -> Node:
         terms = [
@@ -54,6 +59,45 @@ def with_slopes(
     )
     pairs = [(body.states.index(state), source) for state, source in carried]
     return Loop(loop.count, (*loop.starts, *firsts), extended), pairs
+
+
+def in_reverse(
+    graph: Graph,
+    loop: Loop,
+    active: set[Node],
+    cotangents: Mapping[int, Node],
+    shares_of: Shares,
+) -> list[tuple[Node, Node]]:
+    """Each active input of a loop along the row, with its cotangent."""
+    body, varying = loop.body, _varying(loop, active)
+    numbers = {state: number for number, state in enumerate(body.states)}
+    leaves = [*varying, *(each for each in body.fixed if each in active)]
+    carried = {leaf: graph.variable(leaf.dtype, leaf.level) for leaf in leaves}
+    for leaf, variable in carried.items():
+        graph.names[variable] = f"grad_{_name_of(graph, leaf)}"
+    shares = shares_of([(body.nexts[numbers[s]], carried[s]) for s in varying], leaves)
+
+    starts, nexts = [], []
+    for leaf in leaves:
+        zero = graph.node(Action.CONSTANT, leaf.dtype, "0")
+        share = shares.get(leaf, zero)
+        starts.append(cotangents.get(numbers.get(leaf, -1), zero))
+        total = graph.node(Action.APPLY, leaf.dtype, "add", carried[leaf], share)
+        nexts.append(share if leaf in numbers else total)
+    whole = loop.closed(graph)
+    histories = {s: graph.node(Action.HISTORY, s.dtype, str(n), whole) for s, n in numbers.items()}
+    recalled = {
+        s: graph.node(Action.RECALL, s.dtype, "", h, body.turn) for s, h in histories.items()
+    }
+    states, nexts = tuple(carried.values()), graph.substituted(nexts, recalled)
+    back = Body(body.turn, states, tuple(nexts), truths(graph)[1], len(states), True, True)
+    ends = Loop(loop.count, tuple(starts), back).results(graph)
+    sources = [loop.starts[numbers[leaf]] if leaf in numbers else leaf for leaf in leaves]
+    return [(source, end) for source, end in zip(sources, ends, strict=True) if source in active]
+
+
+def _name_of(graph: Graph, node: Node) -> str:
+    return node.label if node.action is Action.OPERAND else graph.names.get(node, "input")
 
 
 def product(graph: Graph, first: Node, second: Node, dtype: DType) -> Node:

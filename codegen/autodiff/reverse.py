@@ -12,7 +12,7 @@ from ..ir.loops import opened, results_of
 from ..ir.marks import NoGradientError
 from ..ir.primitives import PRIMITIVES, REDUCTIONS
 from ..ir.values import Typed, Value
-from .loops import product, with_slopes
+from .loops import in_reverse, product, with_slopes
 
 # Conditions, each with the outcome that it must have.
 Mask = tuple[tuple[Node, bool], ...]
@@ -101,7 +101,8 @@ class Sweep:
                 self.active.add(node)
         for node in reversed(nodes):
             if node in self.at_calls:
-                (self._through_loop if node.action is Action.LOOP else self._through_call)(node)
+                ways = {Action.LOOP: self._through_loop, Action.ROW_LOOP: self._through_row_loop}
+                ways.get(node.action, self._through_call)(node)
             elif node.inputs and node in self.active and (total := self._total(node)):
                 self._through(node, total)
         return [self._total(operand) for operand in operands]
@@ -170,6 +171,26 @@ class Sweep:
             if number < len(cotangents):
                 share = product(graph, cotangents[number].node, slope, slope.dtype)
                 self._contribute(source, _typed(share), cotangents[number].mask, node.level)
+
+    def _through_row_loop(self, node: Node) -> None:
+        builder, graph, totals = self.builder, self.builder.graph, self.at_calls[node]
+        loop = opened(graph, node)
+
+        def back(seeds: Sequence[tuple[Node, Node]], leaves: Sequence[Node]) -> dict[Node, Node]:
+            sweep, sums = Sweep(builder, self.rules), len(builder.row_sums)
+            for output, seed in seeds:
+                sweep.parts[output][seed.level].append(_Masked(seed, sweep._unless_zero(seed)))
+            shares = sweep._back([*loop.body.inner], leaves)
+            if len(builder.row_sums) > sums:
+                cause = (
+                    "a loop whose range is not literal has a running total, or reads at positions"
+                )
+                raise NoGradientError(cause)
+            return {n: sweep._applied(s) for n, s in zip(leaves, shares, strict=True) if s}
+
+        cotangents = {number: self._applied(total) for number, total in totals.items()}
+        for source, share in in_reverse(graph, loop, self.active, cotangents, back):
+            self._contribute(source, _typed(share), self._unless_zero(share), share.level)
 
     def _contribute(self, target: Node, value: Value, mask: Mask, level: Level) -> None:
         node = self.builder.convert(value, target.dtype).node

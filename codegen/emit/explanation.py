@@ -81,7 +81,7 @@ def _with_graphs(program: Program, dtype: DType) -> Iterator[str]:
 
 def _schedule(code: KernelCode, dtype: DType) -> Iterator[str]:
     instance = next((instance for instance in code.instances if instance.dtype is dtype), None)
-    for each in (*instance.cases, instance) if instance else ():
+    for each in instance.all if instance else ():
         yield from _instance(code, each)
 
 

@@ -19,6 +19,7 @@ from ..spec.operators import BY_SYNTAX, Operator, split_operation
 from ..spec.signatures import bind
 from . import hints
 from .growth import too_many_expressions
+from .guards import shown_given
 from .inlining import Frame, Scope, inline
 
 _BUILT_IN = ("astype", "count", "index", "rare", "stop_gradient")
@@ -233,7 +234,7 @@ class ExpressionTyper:
         """The scope in which the optional parameters that this outcome shows given can be read."""
         return self.scope | {
             name: meaning.value
-            for name in _shown_given(test, outcome)
+            for name in shown_given(test, outcome)
             if isinstance(meaning := self.scope.get(name), Maybe)
         }
 
@@ -276,7 +277,7 @@ class ExpressionTyper:
             _positional(call, "")
             return self.builder.length() if name == "count" else self.builder.index()
         if name in self.typing.functions:
-            return self.typing.functions[name](*self._arguments(call, "value"))
+            return self.typing.functions[name](*map_all(self.value, call.args))
         if is_own:
             return self._call_op(self.entry, call)
         values = {*self.scope, *self.broken, *(self.entry.signature.names if self.entry else ())}
@@ -426,15 +427,3 @@ def _words_in(node: ast.expr) -> list[str]:
     items = node.elts if isinstance(node, ast.Tuple | ast.List | ast.Set) else [node]
     words = [n.value for n in items if isinstance(n, ast.Constant) and isinstance(n.value, str)]
     return words if len(words) == len(items) else []
-
-
-def _shown_given(test: ast.expr, outcome: bool) -> set[str]:
-    """The names that cannot be None if `test` has this outcome."""
-    match test:
-        case ast.Compare(ast.Name(name), [ast.Is() | ast.IsNot() as how], [ast.Constant(None)]):
-            return {name} if isinstance(how, ast.IsNot) == outcome else set()
-        case ast.UnaryOp(ast.Not(), operand):
-            return _shown_given(operand, not outcome)
-        case ast.BoolOp(connective, parts) if isinstance(connective, ast.And) == outcome:
-            return reduce(set.union, (_shown_given(part, outcome) for part in parts))
-    return set()

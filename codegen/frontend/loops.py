@@ -1,13 +1,14 @@
 """Types a loop that is not unrolled."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..ir.bounds import Bounds, hull
 from ..ir.builder import Builder
+from ..ir.decisions import truths
 from ..ir.dtypes import BOOL, INT64
-from ..ir.graph import Level, Node
-from ..ir.loops import Body, Loop, goes_along_rows
+from ..ir.graph import ROW_ACTIONS, Action, Level, Node
+from ..ir.loops import Body, Loop
 from ..ir.values import MisuseError, Number, Value
 from .carrying import Carried
 
@@ -57,6 +58,7 @@ class Repetition:
         self.span = span
         self.count = span.count(builder)
         self.count_node = builder.convert(self.count, INT64).node
+        self.is_literal = isinstance(self.count, Number) and self.count.literal is not None
 
     def run(self, starts: Values, type_turn: Turn) -> dict[str, Value]:
         """The values after the loop. One that has no start is there only if a turn is sure to be."""
@@ -82,8 +84,7 @@ class Repetition:
             raise MisuseError("the dtypes that this loop carries keep changing; cast them")
 
         starts = dict(starts)
-        is_sure = isinstance(self.count, Number) and self.count.literal is not None
-        for name, value in nexts.items() if is_sure else ():
+        for name, value in nexts.items() if self.is_literal else ():
             if name not in starts:
                 starts[name] = builder.literal(False)
                 carried[name] = Carried.of(value).widened(value, value, ends.level)
@@ -113,13 +114,26 @@ class Repetition:
 
     def results(self, loop: Loop) -> dict[Node, Node]:
         """For each state. Those that are one for a row get a loop by themselves, and so stay so."""
-        if goes_along_rows(loop.body):
-            raise MisuseError(
-                "a loop that goes along the row at each turn is unrolled, and so needs a literal "
-                "range; for any other, name the positions in an indexed formula"
+        if any(node.action in ROW_ACTIONS for node in loop.body.inner):
+            return dict(
+                zip(loop.body.states, self._along_rows(loop).results(self.graph), strict=False)
             )
         results: dict[Node, Node] = {}
         for level in Level:
             if own := {n: s for n, s in enumerate(loop.body.states) if s.level == level}:
                 results |= zip(own.values(), loop.pruned(own).results(self.graph), strict=True)
         return results
+
+    def _along_rows(self, loop: Loop) -> Loop:
+        graph, body = self.graph, replace(loop.body, along_rows=True)
+        moves = (n for n in body.inner if n.action in (Action.SCAN, Action.GATHER))
+        if self.is_literal and any(node.level == Level.ELEMENT for node in moves):
+            raise MisuseError("it has a gradient only if it is unrolled")
+        if not body.can_break:
+            return replace(loop, body=body)
+        has_left = self._named(graph.variable(BOOL, max(body.stop.level, Level.ROW)), "has_left")
+        stop = graph.node(Action.APPLY, BOOL, "bitwise_or", has_left, body.stop)
+        pairs = zip(body.states, body.nexts, strict=True)
+        nexts = (graph.node(Action.APPLY, s.dtype, "where", has_left, s, n) for s, n in pairs)
+        body = replace(body, states=(*body.states, has_left), nexts=(*nexts, stop), stop=stop)
+        return Loop(loop.count, (*loop.starts, truths(graph)[1]), body)

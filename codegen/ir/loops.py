@@ -3,18 +3,20 @@
 A LOOP node's inputs are its number of turns, what it starts from, and all else that its body reads.
 The body is kept apart, under the node's label, so other passes take a loop for any function of its
 inputs. A RESULT node is one of the values that it ends with.
+
+Each element goes through a LOOP by itself. The turns of a ROW_LOOP go along the row. Its gradient is
+another, which runs in reverse and can RECALL what a state was before a turn, from its HISTORY.
 """
 
 import hashlib
-from bisect import insort
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from .decisions import decided
 from .dtypes import FLOAT64
-from .graph import ROW_ACTIONS, Action, Graph, Node, walk
+from .graph import LOOPS, Action, Graph, Node, walk
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,12 @@ class Body:
     nexts: tuple[Node, ...]
     stop: Node
     result_count: int  # The later states only serve these.
+    along_rows: bool = False  # Then a state keeps its value by itself, once `stop` has held.
+    is_reversed: bool = False
+
+    @property
+    def can_break(self) -> bool:
+        return self.stop.action is not Action.CONSTANT or self.stop.label != "False"
 
     @property
     def roots(self) -> tuple[Node, ...]:
@@ -61,10 +69,10 @@ class Body:
         outline = [
             (n.action, n.label, n.dtype.name, *map(numbers.get, n.inputs))
             if n in self.inner or n.action is Action.CONSTANT
-            else (n.dtype.name,)
+            else (n.dtype.name, n.level if self.along_rows else None)
             for n in nodes
         ]
-        text = repr((outline, [*map(numbers.get, self.roots)], self.result_count))
+        text = repr((outline, [*map(numbers.get, self.roots)], self.result_count, self.is_reversed))
         return hashlib.sha256(text.encode()).hexdigest()
 
     def is_outer(self, node: Node) -> bool:
@@ -85,7 +93,8 @@ class Loop:
     def closed(self, graph: Graph) -> Node:
         body = self.body
         graph.bodies.setdefault(body.digest, body)
-        return graph.node(Action.LOOP, FLOAT64, body.digest, self.count, *self.starts, *body.fixed)
+        action = Action.ROW_LOOP if body.along_rows else Action.LOOP
+        return graph.node(action, FLOAT64, body.digest, self.count, *self.starts, *body.fixed)
 
     def results(self, graph: Graph) -> list[Node]:
         return results_of(graph, self.closed(graph))
@@ -102,7 +111,8 @@ class Loop:
         starts, states, nexts = (
             tuple(nodes[n] for n in kept) for nodes in (self.starts, body.states, body.nexts)
         )
-        return Loop(self.count, starts, Body(body.turn, states, nexts, body.stop, result_count))
+        body = replace(body, states=states, nexts=nexts, result_count=result_count)
+        return Loop(self.count, starts, body)
 
 
 def opened(graph: Graph, node: Node) -> Loop:
@@ -118,33 +128,44 @@ def results_of(graph: Graph, loop: Node) -> list[Node]:
     return [graph.node(Action.RESULT, s.dtype, str(n), loop) for n, s in enumerate(states)]
 
 
-def goes_along_rows(body: Body) -> bool:
-    return any(node.action in ROW_ACTIONS for node in body.inner)
+def everything_in(
+    graph: Graph, roots: Iterable[Node], is_leaf: Callable[[Node], bool] = lambda _: False
+) -> Iterator[Node]:
+    """As `walk`, with the nodes in the bodies of loops."""
+    for node in walk(roots, is_leaf):
+        yield node
+        if node.action in LOOPS:
+            body = graph.bodies[node.label]
+            yield from everything_in(graph, body.roots, body.is_outer)
 
 
 def with_loops_trimmed(graph: Graph, roots: Sequence[Node]) -> list[Node]:
     """Each body is without marks and decided tests, and carries only what the roots need."""
     nodes = walk(roots)
-    if all(node.action is not Action.LOOP for node in nodes):
+    if all(node.action not in LOOPS for node in nodes):
         return list(roots)
     needed = set(roots)
-    wanted: dict[Node, list[int]] = defaultdict(list)
-    trimmed: dict[Node, Loop] = {}
+    ends: dict[Node, list[Node]] = defaultdict(list)  # What is read of each loop.
+    trimmed: dict[Node, tuple[Loop, list[int]]] = {}
     for node in filter(needed.__contains__, reversed(nodes)):
         inputs = node.inputs
-        if node.action is Action.RESULT:
-            insort(wanted[inputs[0]], int(node.label))
-        elif node.action is Action.LOOP:
-            loop = trimmed[node] = _trimmed(graph, opened(graph, node).pruned(wanted[node]))
+        if node.action in (Action.RESULT, Action.HISTORY):
+            ends[inputs[0]].append(node)
+        elif node.action in LOOPS:
+            wanted = sorted({int(end.label) for end in ends[node]})
+            loop = _trimmed(graph, opened(graph, node).pruned(wanted))
+            trimmed[node] = loop, wanted
             inputs = (*walk([loop.count, *loop.starts, *loop.body.fixed]),)
         needed.update(inputs)
 
-    results: dict[Node, Node] = {}
-    for old, loop in reversed(trimmed.items()):
-        (new,) = graph.substituted([loop.closed(graph)], results)
-        before = results_of(graph, old)
-        results |= zip((before[n] for n in wanted[old]), results_of(graph, new), strict=True)
-    return graph.substituted(roots, results)
+    new_ends: dict[Node, Node] = {}
+    for old, (loop, wanted) in reversed(trimmed.items()):
+        (new,) = graph.substituted([loop.closed(graph)], new_ends)
+        for end in ends[old]:
+            new_ends[end] = graph.node(
+                end.action, end.dtype, str(wanted.index(int(end.label))), new
+            )
+    return graph.substituted(roots, new_ends)
 
 
 def _trimmed(graph: Graph, loop: Loop) -> Loop:
@@ -152,6 +173,7 @@ def _trimmed(graph: Graph, loop: Loop) -> Loop:
     body = loop.body
     stand_ins = {node: graph.variable(node.dtype, node.level) for node in body.fixed}
     roots = graph.without(Action.OUTPUT, graph.substituted(body.roots, stand_ins))
+    roots = roots if body.along_rows else graph.without(Action.RARE, roots)
     roots = with_loops_trimmed(graph, decided(graph, roots))
     roots = graph.substituted(roots, {new: old for old, new in stand_ins.items()})
     return replace(loop, body=body.with_roots(roots)).pruned(range(body.result_count))

@@ -1,23 +1,33 @@
 """Programs and scalar graphs as text, for people."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from types import EllipsisType
 
-from .graph import Action, Graph, Level, Node, walk
+from .graph import LOOPS, Action, Graph, Level, Node, walk
 from .indexed.printing import print_system
 from .kernel import Kernel, ScalarGraph
 from .loops import opened, results_of
 from .names import Namer
 from .program import (
+    Assertion,
     Call,
+    Choice,
+    Comprehension,
     Constant,
     Fallback,
     Intrinsic,
     Items,
+    Lookup,
+    Operation,
     Program,
     Property,
     Run,
+    Slice,
+    Spread,
     Term,
+    Test,
     Variable,
+    View,
 )
 
 
@@ -56,9 +66,12 @@ def _assignments(
             continue
         if node.action is Action.CONSTANT:
             text[node] = node.label
-        elif node.action is Action.LOOP:
+        elif node.action in LOOPS:
             yield from _loop(graph, node, text, namer)
             text[node] = ""
+        elif node.action is Action.HISTORY:
+            state = graph.bodies[node.inputs[0].label].states[int(node.label)]
+            text[node] = f"history({graph.names[state]})"
         else:
             text[node] = namer.fresh(graph.names.get(node, "v"))
             yield f"    {text[node]}: {_type(node)} = {print_node(node, text)}"
@@ -70,7 +83,8 @@ def _loop(graph: Graph, node: Node, text: dict[Node, str], namer: Namer) -> Iter
     inner |= {each: namer.fresh(graph.names.get(each, "v")) for each in (body.turn, *body.states)}
     for state, start in zip(body.states, loop.starts, strict=True):
         yield f"    {inner[state]}: {state.dtype} = {text[start]}"
-    yield f"    for {inner[body.turn]} in range({text[loop.count]}):"
+    turns = f"range({text[loop.count]})"
+    yield f"    for {inner[body.turn]} in {f'reversed({turns})' if body.is_reversed else turns}:"
     roots = graph.without(Action.OUTPUT, body.roots)
     yield from (f"    {line}" for line in _assignments(graph, roots, inner, namer))
     states, nexts = (", ".join(map(inner.__getitem__, n)) for n in (body.states, roots[:-1]))
@@ -107,6 +121,8 @@ def _term(term: Term) -> str:
     match term:
         case Variable(name):
             return name
+        case Constant(EllipsisType()):
+            return "..."
         case Constant(value):
             return repr(value) if isinstance(value, str) else str(value)
         case Items(_, items):
@@ -115,7 +131,27 @@ def _term(term: Term) -> str:
             return f"{_term(tensor)}.{name}"
         case Fallback(first, otherwise):
             return f"{_term(first)} or {_term(otherwise)}"
-        case Intrinsic(kind, operands):
+        case Spread(items):
+            return f"*{_term(items)}"
+        case Comprehension(_, variable, source, test, item):
+            condition = f" if {_term(test)}" if test else ""
+            return f"[{_term(item)} for {variable.name} in {_term(source)}{condition}]"
+        case Slice(start, stop, step):
+            parts = ("" if part == Constant(None) else _term(part) for part in (start, stop, step))
+            return ":".join(parts).removesuffix(":")
+        case Lookup(items, index):
+            return f"{_term(items)}[{_term(index)}]"
+        case View(tensor, key):
+            return f"{_term(tensor)}[{_listed(key)}]"
+        case Test(operator, (operand,)):
+            return f"{operator} {_term(operand)}"
+        case Test(operator, operands):
+            return f"({f' {operator} '.join(map(_term, operands))})"
+        case Choice(test, chosen, otherwise):
+            return f"({_term(chosen)} if {_term(test)} else {_term(otherwise)})"
+        case Assertion(test, message):
+            return f"assert {_term(test)}, {_listed(message)}"
+        case Intrinsic(kind, operands) | Operation(kind, operands):
             return f"{kind}({_listed(operands)})"
         case Run(kernel, arguments):
             return f"kernel {kernel.name}({_listed(arguments)})"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..ir.decisions import decided, truths
 from ..ir.dtypes import BOOL
-from ..ir.graph import ROW_ACTIONS, Action, Graph, Level, Node, walk
+from ..ir.graph import LOOPS, ROW_ACTIONS, Action, Graph, Level, Node, walk
 from ..ir.loops import with_loops_trimmed
 from .costs import is_costly
 
@@ -43,7 +43,7 @@ def _best_split(graph: Graph, case: Case) -> list[Case] | None:
 
 def _tests_in(graph: Graph, roots: Sequence[Node]) -> list[Node]:
     """The runtime chooses before it knows the length of a row."""
-    choosers = [n for n in walk(roots) if n.label == "where" or n.action is Action.LOOP]
+    choosers = [n for n in walk(roots) if n.label == "where" or n.action in LOOPS]
     read = (node for chooser in choosers for node in chooser.inputs if node.dtype is BOOL)
     parts = walk(read, lambda node: not node.label.startswith("bitwise_"))
     return [
@@ -63,7 +63,7 @@ def _given(graph: Graph, case: Case, test: Node, outcome: bool) -> Case:
 def _cost(graph: Graph, roots: Sequence[Node]) -> int:
     """In costly operations that are not done just once. In a loop, each operation is one."""
     nodes = [node for node in walk(roots) if node.level > Level.UNIFORM]
-    bodies = (graph.bodies[node.label] for node in nodes if node.action is Action.LOOP)
+    bodies = (graph.bodies[node.label] for node in nodes if node.action in LOOPS)
     steps = sum(node.action in ROW_ACTIONS and node.action is not Action.INDEX for node in nodes)
     costly = sum(node.level == Level.ELEMENT and is_costly(node) for node in nodes)
     return steps + costly + sum(len(body.inner) for body in bodies)

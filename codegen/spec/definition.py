@@ -16,6 +16,7 @@ class Assignment:
     targets: tuple[str, ...]
     value: ast.expr
     node: ast.stmt
+    unpacks: bool = False  # In a composition, a target may then start with `*`.
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Break:
 @dataclass(frozen=True)
 class Assertion:
     test: ast.expr
-    message: str
+    message: ast.expr
     node: ast.stmt
 
 
@@ -90,7 +91,7 @@ class Definition:
             return self.statements, ast.fix_missing_locations(ast.copy_location(result, self.last))
         *others, last = self.statements
         if not isinstance(last, Assignment):
-            what = "a loop" if isinstance(last, For) else "this"
+            what = {For: "a loop", Branch: "`if`"}.get(type(last), "an assertion")
             raise self.source.error(self.last, f"after {what}, a last line must give the result")
         return tuple(others), last.value
 
@@ -104,18 +105,20 @@ def parse_definition(source: Text, what: str, *, is_indexed: bool = False) -> De
     if is_indexed:
         return Definition(source, (), None, lines[-1], mentions, tuple(lines))
     final = lines[-1].value if isinstance(lines[-1], ast.Expr) else None
-    statements = _read_statements(lines[:-1] if final else lines, source, what, False)
+    statements = _read_statements(lines[:-1] if final else lines, source, what)
     return Definition(source, statements, final, lines[-1], mentions)
 
 
-def _read_statements(
-    lines: list[ast.stmt], source: Text, what: str, is_in_loop: bool
-) -> tuple[Line, ...]:
-    return tuple(map_all(lambda line: read_statement(line, source, what, is_in_loop), lines))
+def _read_statements(lines: list[ast.stmt], source: Text, what: str) -> tuple[Line, ...]:
+    return tuple(map_all(lambda line: read_statement(line, source, what), lines))
 
 
-def read_statement(line: ast.stmt, source: Text, what: str, is_in_loop: bool = False) -> Line:
+def read_statement(line: ast.stmt, source: Text, what: str) -> Line:
     match line:
+        case ast.Assign([ast.Tuple([_, *_] as targets) | ast.List([_, *_] as targets)], value) if (
+            what == "composition"
+        ):
+            return Assignment(tuple(_read_starred(t, source) for t in targets), value, line, True)
         case ast.Assign([ast.Tuple([_, _, *_] as targets)], value):
             return Assignment(tuple(read_target(target, source) for target in targets), value, line)
         case ast.Assign([target], value):
@@ -124,24 +127,22 @@ def read_statement(line: ast.stmt, source: Text, what: str, is_in_loop: bool = F
             operation = ast.copy_location(ast.BinOp(target, op, value), target)
             return Assignment((read_target(target, source),), operation, line)
         case ast.For(target, ast.Call(ast.Name("range"), [_, *_] as given, []), body, []):
-            counter, lines = read_target(target, source), _read_statements(body, source, what, True)
+            counter, lines = read_target(target, source), _read_statements(body, source, what)
             return For(counter, *_read_range(given, source), lines, line)
         case ast.For() | ast.While():
             cause = "a loop is `for _ in range(steps):`, which `if done: break` can leave early"
             raise source.error(line, cause)
         case ast.If(test, body, otherwise):
-            sides = (_read_statements(side, source, what, is_in_loop) for side in (body, otherwise))
+            sides = (_read_statements(side, source, what) for side in (body, otherwise))
             return Branch(test, next(sides), next(sides), line)
-        case ast.Break() if is_in_loop:
-            return Break(line)
         case ast.Break():
-            raise source.error(line, "`break` can leave only a `for` loop that assigns names")
+            return Break(line)
         case ast.Continue():
             raise source.error(line, "there is no `continue`; put the rest of the loop under `if`")
-        case ast.Assert(test, ast.Constant(str(message))):
+        case ast.Assert(test, ast.expr() as message):
             return Assertion(test, message, line)
         case ast.Assert():
-            raise source.error(line, 'give the assertion a plain text, as in `assert n > 0, "..."`')
+            raise source.error(line, 'an assertion needs a message, as in `assert n > 0, "..."`')
     raise source.error(line, f"each line of a {what} is `name = value`, or last, the result")
 
 
@@ -156,6 +157,12 @@ def _read_range(given: list[ast.expr], source: Text) -> tuple[tuple[ast.expr, as
         case [low, high, ast.UnaryOp(ast.USub(), ast.Constant(int(step)))] if 0 < step < 2**63:
             return (low, high), -step
     raise source.error(given[2], "a range's step is a literal other than 0")
+
+
+def _read_starred(target: ast.expr, source: Text) -> str:
+    if isinstance(target, ast.Starred):
+        return f"*{read_target(target.value, source)}"
+    return read_target(target, source)
 
 
 def read_target(target: ast.expr, source: Text) -> str:

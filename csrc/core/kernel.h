@@ -42,7 +42,7 @@ enum class Action : uint8_t {
 
   map,     // outputs = map(inputs). Over elements, a per-row input is repeated along its row.
   fold,    // outputs[0] = the reduction of inputs[0], ready when the pass ends.
-  scan,    // outputs[0] = the running sum or product of inputs[0], this element included.
+  scan,    // outputs[0] = the running total of inputs[0], this element included.
   index,   // outputs[0] = the element's position in its row, as int64.
   gather,  // outputs[0] = the operand inputs[0] at the position inputs[1].
   store,   // The op's output number outputs[0] = inputs[0].
@@ -110,6 +110,25 @@ struct OwnDType {
 };
 
 struct Nest;  // In core/nest.h.
+struct Kernel;
+
+// A run of a kernel, or a loop if it has a `count`. The numbers are slots. See core/sequence.h.
+struct SequenceStep {
+  uint32_t size = sizeof(SequenceStep);
+  int32_t input_count = 0;
+  int32_t output_count = 0;
+  // Before each turn, a loop adds each input to a history, which is its output. In reverse, the
+  // output becomes what the history that is its input has for that turn.
+  const int32_t* inputs = nullptr;
+  const int32_t* outputs = nullptr;
+  const Kernel* kernel = nullptr;  // Null in the last step, which runs the sequence's own.
+
+  int64_t (*count)(const Value* attributes) = nullptr;
+  int32_t turn = 0;
+  int32_t has_left = -1;  // A bool for each row, if the loop can end early.
+  int32_t length = 0;     // Its body is so many of the following steps.
+  int32_t is_reversed = false;
+};
 
 struct Kernel {
   uint32_t size = sizeof(Kernel);
@@ -139,7 +158,9 @@ struct Kernel {
   const Kernel* cases = nullptr;
   bool takes_positions = false;  // As its last input. See core/positions.h.
   bool has_loop = false;         // So an element may take any time. Only a hint.
-  uint8_t unused[6] = {};
+  uint8_t unused[2] = {};
+  int32_t step_count = 0;
+  const SequenceStep* sequence = nullptr;  // If it has one, its last inputs come from that.
 };
 
 // The sizes of the records in cuda/kernels/arguments.h, as a pack's CUDA sources have them. A

@@ -13,4 +13,11 @@ inline Tensor sliced(const Tensor& x, int axis, int64_t start, int64_t length) {
   return x.view(std::move(shape), x.strides(), is_empty ? 0 : start * x.strides()[axis]);
 }
 
+// Its part of a slab of the shape that it broadcasts to. `axis` is counted from the end.
+inline Tensor share_of(const Tensor& tensor, int axis, int64_t begin, int64_t length) {
+  axis += tensor.ndim();
+  if (axis < 0 || tensor.shape()[axis] == 1) return tensor;
+  return sliced(tensor, axis, begin, length);
+}
+
 }  // namespace opweave

@@ -2,6 +2,7 @@
 #include "core/backend.h"
 
 #include "core/definition.h"
+#include "core/sequence.h"
 #include "cpu/backend.h"
 #include "cpu/isa.h"
 #include "cpu/threads.h"
@@ -15,7 +16,9 @@ void run_map(const Job& job) {
 }
 
 void run_rows(const Job& job, AxisSet axes) {
-  if (!writes_nothing(job)) (job.device().is_cuda() ? cuda::rows : cpu::rows)(job, axes);
+  if (writes_nothing(job)) return;
+  if (job.kernel.sequence) return run_sequence(job, axes);
+  (job.device().is_cuda() ? cuda::rows : cpu::rows)(job, axes);
 }
 
 nests::Fault run_nest(const NestJob& job) {
@@ -25,7 +28,7 @@ nests::Fault run_nest(const NestJob& job) {
 int host_threads() { return cpu::max_threads(); }
 
 bool run_small_rows(const Job& job, AxisSet axes) {
-  return !job.device().is_cuda() && cpu::run_small_rows(job, axes);
+  return !job.device().is_cuda() && !job.kernel.sequence && cpu::run_small_rows(job, axes);
 }
 
 const Kernel* kernel_table(const OpDefinition& op) {

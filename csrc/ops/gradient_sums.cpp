@@ -6,6 +6,7 @@
 
 #include "core/backend.h"
 #include "core/copy.h"
+#include "core/slices.h"
 #include "ops/called.h"
 #include "ops/views.h"
 
@@ -15,13 +16,6 @@ namespace {
 // Of all the outputs that are not kept whole. A GPU needs more to repay its launches.
 constexpr int64_t kSlabBytes = 1 << 20, kCudaSlabBytes = 12 << 20;
 constexpr int64_t kFewestElements = 1 << 15;
-
-// Its part of a slab of the shape that it broadcasts to. `axis` is counted from the end.
-Tensor share_of(const Tensor& tensor, int axis, int64_t begin, int64_t length) {
-  axis += tensor.ndim();
-  if (axis < 0 || tensor.shape()[axis] == 1) return tensor;
-  return sliced(tensor, axis, begin, length);
-}
 
 // The first of `tensors` whose order in memory a result of this shape can take.
 const Tensor* model_among(const Tensors& tensors, const Shape& shape) {

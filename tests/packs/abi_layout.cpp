@@ -109,7 +109,8 @@ AT(Output, result, 4);
 AT(Output, stores, 5);
 AT(Output, per_row, 6);
 
-static_assert(sizeof(Kernel) == 120);
+static_assert(sizeof(Kernel) == 128);
+static_assert(sizeof(SequenceStep) == 64);
 AT(Kernel, size, 0);
 AT(Kernel, dtype, 4);
 AT(Kernel, is_costly, 5);

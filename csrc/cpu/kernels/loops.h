@@ -153,6 +153,33 @@ int choice(const Value* attributes) {
   return with_attributes<Choice>(attributes)();
 }
 
+// The steps of a sequence.
+
+constexpr SequenceStep with_slots(SequenceStep step, Numbers inputs, Numbers outputs) {
+  step.input_count = inputs.count;
+  step.output_count = outputs.count;
+  step.inputs = inputs.data;
+  step.outputs = outputs.data;
+  return step;
+}
+
+constexpr SequenceStep run(const Kernel& kernel, Numbers inputs, Numbers outputs) {
+  return with_slots({.kernel = &kernel}, inputs, outputs);
+}
+
+constexpr SequenceStep finish(Numbers inputs) { return with_slots({}, inputs, out<>); }
+
+template <class Count>
+int64_t turns(const Value* attributes) {
+  return with_attributes<Count>(attributes)();
+}
+
+template <class Count>
+constexpr SequenceStep repeat(SequenceStep loop, Numbers inputs, Numbers outputs) {
+  loop.count = turns<Count>;
+  return with_slots(loop, inputs, outputs);
+}
+
 // What only some kernels have. core/kernel.h says what each is.
 struct Extras {
   const Refusal* (*refusal)(const Value* attributes) = nullptr;
@@ -162,6 +189,7 @@ struct Extras {
   bool has_loop = false;
   int (*choose)(const Value* attributes) = nullptr;
   const Kernel* cases = nullptr;
+  std::span<const SequenceStep> sequence = {};
 
   constexpr Kernel added_to(Kernel kernel) const {
     kernel.refusal = refusal;
@@ -172,6 +200,8 @@ struct Extras {
     kernel.has_loop = has_loop;
     kernel.choose = choose;
     kernel.cases = cases;
+    kernel.sequence = sequence.data();
+    kernel.step_count = sequence.size();
     return kernel;
   }
 };

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core, _dtypes
 from .accuracy import assert_alike, assert_equal
-from .calling import check_out, check_shape_rule, noting, results_of, tensors_of
+from .calling import REFUSALS, check_out, check_shape_rule, noting, results_of, tensors_of
 from .comparison import compare
 from .definitions import has_assertion
 from .description import Arguments, Op
@@ -17,10 +17,8 @@ from .dtypes import DType
 from .expected import Results, fails_assertion, rounded_results
 from .hard_rows import hard_calls
 from .indexed import checks as indexed
-from .inputs import NO_CALL, calls, contiguous_calls
+from .inputs import calls, contiguous_calls
 from .targets import ISAS, quietly, running_on
-
-_REFUSALS = (ValueError, OverflowError)
 
 
 def matches_reference(op: Op, dtype: str, device: str) -> None:
@@ -28,12 +26,16 @@ def matches_reference(op: Op, dtype: str, device: str) -> None:
         return indexed.matches_reference(op, np.dtype(dtype), device)
     # On CUDA each layout costs a compilation, so one dtype of each op meets them all.
     is_thorough = device == "cpu" or dtype == op.dtypes[crc32(op.name.encode()) % len(op.dtypes)]
-    tested, answered = np.dtype(dtype), 0
+    tested = np.dtype(dtype)
     with quietly():
+        is_answered = False
         for layout, arguments in (calls if is_thorough else contiguous_calls)(op, tested):
             with noting(f"layout: {layout}", arguments):
-                answered += _check_call(op, tested, arguments, device, with_out=is_thorough)
-        assert answered or not has_assertion(op, tested), NO_CALL.format(op.name)
+                is_answered |= _check_call(op, tested, arguments, device, with_out=is_thorough)
+        may_refuse_all = (op.compose and is_thorough) or (op.formula and has_assertion(op, tested))
+        assert is_answered or not may_refuse_all, (
+            f"{op.name} refuses every call that was tried; give it `samples` that it takes"
+        )
         for kind, arguments in hard_calls(op, tested, across=is_thorough):
             with noting(f"rows with {kind.name}", arguments):
                 if results := _results_unless_refused(op, tested, arguments, device):
@@ -71,7 +73,7 @@ def examples_run(op: Op, package: ModuleType) -> None:
 
 
 def _check_call(op: Op, dtype: DType, arguments: Arguments, device: str, *, with_out: bool) -> bool:
-    """Whether the op has computed anything."""
+    """Return whether the op has answered it."""
     if (results := _results_unless_refused(op, dtype, arguments, device)) is None:
         return False
     if device == "cpu":
@@ -82,7 +84,8 @@ def _check_call(op: Op, dtype: DType, arguments: Arguments, device: str, *, with
     (_check_on_cpu if device == "cpu" else _check_on_cuda)(op, dtype, arguments, results)
     if with_out and "out" in op.signature.parameters:
         check_out(op, arguments, device, results)
-    return any(result.size for result in results)
+    # A formula's `assert` lets any call with no elements pass.
+    return not op.formula or any(result.size for result in results)
 
 
 def _check_on_cpu(op: Op, dtype: DType, arguments: Arguments, results: Results) -> None:
@@ -109,7 +112,7 @@ def _results_unless_refused(
     is_ruled_out = fails_assertion(op, dtype, arguments)
     try:
         results = results_of(op, arguments, device)
-    except _REFUSALS as error:
+    except REFUSALS as error:
         refusal = error
     else:
         assert not is_ruled_out, f"{op.name} answers a call that fails an `assert`"
@@ -118,7 +121,7 @@ def _results_unless_refused(
         return None
     try:
         rounded_results(op, arguments)
-    except _REFUSALS:
+    except REFUSALS:
         return None
     judge = "reference" if op.reference else "definition"
     raise AssertionError(f"{op.name} refuses a call that its {judge} answers: {refusal}")

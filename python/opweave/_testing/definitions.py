@@ -28,7 +28,8 @@ def goes_along_rows(op: Op, dtype: DType) -> bool:
 
 def is_elementwise(op: Op, dtype: DType) -> bool:
     if op.compose:
-        return all(is_elementwise(callee, dtype) for callee in _callees(op, dtype))
+        callees = _callees(op, dtype)
+        return all(is_elementwise(callee, dtype) for callee in callees) and not _reshapes(op, dtype)
     return op.form == "map" and bool(op.promoted or op.fixed)
 
 
@@ -114,6 +115,19 @@ def _with_their_sources(names: set[str], nodes: list[ast.AST]) -> set[str]:
     return names
 
 
+def _reshapes(op: Op, dtype: DType) -> bool:
+    """Whether a composition itself moves elements, or computes with lengths."""
+    return (
+        op.returns_list
+        or bool(op.named("list[Tensor]"))
+        or any(
+            isinstance(node, ast.Subscript | ast.Assert | ast.comprehension)
+            or (isinstance(node, ast.Attribute) and node.attr not in ("dtype", "device"))
+            for node in _nodes(op, dtype)
+        )
+    )
+
+
 def _nodes(op: Op, dtype: DType) -> list[ast.AST]:
     text = op.compose or op.formula.get(dtype.name, "")
     return [node for line in parse(text) for node in ast.walk(line)]
@@ -140,8 +154,22 @@ def _callees(op: Op, dtype: DType) -> Iterator[Op]:
 
 def _callee(op: Op, node: ast.AST) -> Op | None:
     match node:
+        case ast.Call(ast.Name("sum" | "prod" | "min" | "max"), given) if (
+            op.compose and _are_integers(given)
+        ):
+            return None
         case ast.Call(ast.Name(name)) if name in op.spec:
             return None if op.spec[name].function is op.function else op.spec[name]
         case ast.BinOp(op=ast.MatMult()):  # The other operators are elementwise.
             return operator_owner(op, "@", 2)
     return None
+
+
+def _are_integers(arguments: list[ast.expr]) -> bool:
+    """As far as the text shows. A wrong False only gives the op more tests."""
+    match arguments:
+        case [ast.Attribute(_, "shape") | ast.Subscript(ast.Attribute(_, "shape"))]:
+            return True
+        case [ast.Tuple() | ast.List() | ast.ListComp() | ast.GeneratorExp()] | [_, _, *_]:
+            return True
+    return False

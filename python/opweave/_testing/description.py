@@ -14,6 +14,7 @@ from .._abi import operation_of
 from ..codegen.ir.dtypes import SETS
 from ..codegen.spec.tolerance import Bound
 from .dtypes import Array, DType, as_float, is_half, result_type
+from .special_functions import WithLongDouble
 
 Arguments = dict[str, Any]
 Item = TypeVar("Item")
@@ -41,7 +42,7 @@ class Op:
     form: str = ""  # Of a formula's kernels: "map", "rows" or "indexed".
     indexed_signature: str = ""  # As it is written, if it names dimensions.
     scans: Sequence[str] = ()  # The reductions that it keeps a running total of.
-    initial: int | None = None  # What `include_initial` puts before a running total.
+    initial: str | None = None  # The reduction whose identity `include_initial` puts first.
     min_dimensions: int = 0
     samples: Sequence[Callable[..., Arguments]] = ()
     domain: Mapping[str, tuple[float, float]] = field(default_factory=dict)
@@ -137,7 +138,9 @@ class Op:
         if arguments.get("dtype") is not None and (self.formula or not self.promoted):
             dtype = np.dtype(arguments["dtype"])
         elif self.formula and self.named("DType") and not self.promoted:
-            dtype = np.dtype(next(d for d in ("float64", "int64", *self.dtypes) if d in self.dtypes))
+            dtype = np.dtype(
+                next(d for d in ("float64", "int64", *self.dtypes) if d in self.dtypes)
+            )
         else:
             given = (arguments.get(name) for name in self.promoted)
             dtype = result_type(*(operand for operand in given if operand is not None))
@@ -156,7 +159,8 @@ class _LazySciPy:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):  # Tools such as pytest probe a module's globals.
             raise AttributeError(name)
-        return getattr(importlib.import_module("scipy"), name)
+        module = getattr(importlib.import_module("scipy"), name)
+        return WithLongDouble(module) if name == "special" else module
 
 
 scipy = _LazySciPy()

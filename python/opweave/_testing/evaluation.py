@@ -128,7 +128,8 @@ class _Rows:
         lengths = [self.full[axis] for axis in self.order]
         array = np.broadcast_to(array, self.shape).reshape(lengths)
         if self.op.initial is not None and self.arguments["include_initial"]:
-            array = np.insert(array, 0, self.op.initial, axis=-1)
+            identity = FOLDS[self.op.initial](array[..., :0].astype(computed_as(array.dtype)))
+            array = np.concatenate([identity.astype(array.dtype), array], axis=-1)
         return array.transpose(np.argsort(self.order))
 
 
@@ -316,7 +317,7 @@ class Formula(Interpreter):
         return self.arithmetic.settle(value, fallback)
 
     def _reduce(self, name: str, value: Value) -> Value:
-        is_extreme = name.endswith(("max", "min"))
+        is_extreme = name in FOLDS and name.endswith(("max", "min"))
         reduce = self.arithmetic.extreme if is_extreme else self.arithmetic.reduce
         return reduce(name, self.terms_of(name, value))
 

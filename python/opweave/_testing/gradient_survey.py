@@ -24,7 +24,7 @@ from .differences import Samples, Slope, sharpest
 from .dtypes import Array, DType, computed_as
 from .hard_rows import ORDINARY, RowKind, calls_on_rows, hard_kinds, with_infinities
 from .inputs import Layout, calls_in
-from .pullbacks import Call
+from .pullbacks import Call, answered_call, parameter_of
 from .values import Shape, edge_cases
 
 SURROGATE_HINT = (
@@ -54,7 +54,7 @@ def survey(op: Op, dtype: DType, device: str, left_out: set[str]) -> None:
     for call, kind in calls:
         is_narrowed = any(result.itemsize < dtype.itemsize for result in call.results)
         if call.results and not (call.is_complex or is_narrowed):
-            _Survey(call, kind).check([name for name in call.operands if name not in left_out])
+            _Survey(call, kind).check([n for n in call.operands if parameter_of(n) not in left_out])
 
 
 def _over_the_range(op: Op, dtype: DType, device: str) -> Iterator[tuple[Call, RowKind | None]]:
@@ -102,7 +102,7 @@ def _on_rows(op: Op, dtype: DType, device: str) -> Iterator[tuple[Call, RowKind 
         for settings in calls_on_rows(op, dtype, kind, shape):
             for arguments in _some(settings, 1 if op.compose else 3, device, random):
                 if op.compose:
-                    yield Call(op, dtype, arguments, device), kind
+                    yield from ((c, kind) for c in answered_call(op, dtype, arguments, device))
                 elif batch := _as_batch(op, arguments, shape):
                     yield Call(op, dtype, batch, device, is_batched=True), kind
 
@@ -154,6 +154,9 @@ class _Survey:
         is_judged = self._is_judged & self._results_fit & self._is_coarse_enough
         if not self.has_conventions:
             is_judged = is_judged & ~slopes[0].is_kink
+        if {"max", "min"} & set(self.op.scans):
+            # A tie is a kink in many results, whose cotangents of either sign can give anything.
+            is_judged = is_judged & ~slopes[0].is_kink & ~self._has_tie
         if self.op.rules and not self.op.is_built_in:
             is_judged = is_judged & ~(chains[0].is_flat & (slopes[0].value == 0))
         wrong = is_judged & self._misses(name, slopes, 0)
@@ -259,6 +262,10 @@ class _Survey:
         return float(np.finfo(computed_as(self.call.dtype)).eps)
 
     @cached_property
+    def _has_tie(self) -> Array:
+        return np.asarray((np.diff(np.sort(np.abs(self.points))) == 0).any(-1, keepdims=True))
+
+    @cached_property
     def _results_fit(self) -> Array:
         """Or the op goes along rows: a product that overflows has gradients that do not."""
         largest = min(float(ml_dtypes.finfo(result.dtype).max) for result in self.call.results)
@@ -284,8 +291,7 @@ class _Survey:
             is_plain |= (sizes == 0) | np.isinf(sizes)
         else:
             # Kinks lie where operands are equal, and two of them may add up to look like none.
-            has_tie = (np.diff(np.sort(sizes)) == 0).any(-1, keepdims=True)
-            is_plain &= not self.kind.is_constant if self.kind else ~has_tie
+            is_plain &= not self.kind.is_constant if self.kind else ~self._has_tie
         return np.asarray(is_plain.all(-1, keepdims=True) & self._results_are_right())
 
     def _results_are_right(self) -> Array:

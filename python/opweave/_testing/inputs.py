@@ -49,7 +49,6 @@ _NUMBERS: dict[str, list[Any]] = {"bool": [False, True], "float": [1.5], "int": 
 _FURTHER_NUMBERS: dict[str, list[Any]] = {"bool": [], "float": [0.5, -1.5], "int": [2, -1]}
 SEEDS = (20260101, 0, -3, 2**63 + 2**40 + 5)
 _TURNS = (-2, 20)  # The range of an operand that says how long a loop is.
-NO_CALL = "no call was found that {} answers; give it `samples` or a `domain`"
 # This layout gets every combination of settings. The others take them in turn.
 _THOROUGH = "whole vectors"
 
@@ -135,7 +134,7 @@ class _CallMaker:
     def _array(self, name: str, layout: Layout) -> Array | list[Array]:
         if name in self.op.named("list[Tensor]"):
             views = [layout.view, layout.other_view or layout.view, layout.view]
-            return [view(self.values.array(layout.first)) for view in views]
+            return [view(self._draw(name, layout.first, layout.first[-1:])) for view in views]
         if name == self.array_names[0]:
             return layout.view(self._draw(name, layout.first, layout.first[-1:]))
         view = layout.other_view or layout.view

@@ -11,7 +11,6 @@ from ..comparison import compare
 from ..description import Arguments, Op
 from ..dtypes import Array, DType, is_exact
 from ..expected import Results, scales, typed_arguments
-from ..inputs import NO_CALL
 from ..literal.points import TooManyPointsError
 from ..literal.reading import Reading, read
 from ..targets import ISAS, quietly, running_on
@@ -32,7 +31,9 @@ def matches_reference(op: Op, dtype: DType, device: str) -> None:
                 with noting(f"case: {case.label}", arguments):
                     _check_call(judged, dtype, arguments, reading, device)
                 answered += [arguments] * is_answered(reading)
-        assert answered, NO_CALL.format(op.name)
+        assert answered, (
+            f"no call was found that {op.name} answers; give it `samples` or a `domain`"
+        )
         for arguments in with_a_longer_axis(op, answered[0]):
             with noting("case: one axis longer", arguments):
                 reading = _read(op, arguments)
