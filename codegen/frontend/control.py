@@ -217,9 +217,18 @@ class Typer(ExpressionTyper):
             if not isinstance(value := before[name], Typed | Number):
                 raise MisuseError(f"the loop assigns '{name}', which is no plain value before it")
             starts[name] = value
-        results = repetition.run(starts, partial(self._turn, line, [*self.assertions]))
+        earlier = [*self.assertions]
+        results = repetition.run(starts, partial(self._turn, line, earlier))
+        self._only_if_a_turn_is_made(len(earlier), repetition.count)
         for name in names:
             self._assign(name, results[name]) if name in results else self._forget(name, line)
+
+    def _only_if_a_turn_is_made(self, first: int, count: Value) -> None:
+        """For the assertions from the `first` on."""
+        for number, (fails, message) in enumerate(self.assertions[first:], first):
+            is_made = self.builder.apply("less", self.builder.literal(0), count)
+            both = self._both(is_made, Typed(fails, BOOL))
+            self.assertions[number] = self.builder.convert(both, BOOL).node, message
 
     def _turn(
         self, line: For, assertions: Assertions, values: Values, counter: Number, ends: Value | None

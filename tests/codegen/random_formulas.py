@@ -28,6 +28,8 @@ WORDS = {
     "bounded": ["sin", "cos", "atan", "tanh", "erf", "erfc"],
     "integer": ["{signed}", "{unsigned}"],
     "real": ["{bool}", "{signed}", "{unsigned}", "{float}", "{float}"],
+    "test": ["{bool}", "{bool}", "{setting}"],
+    "range": ["0", "3", "9", "gain", "gain, -2, -2", "int8({real}) % 4"],
     "small": ["{float_dtype}(int8({real}))"],  # Sums of these are exact in any order.
 }
 
@@ -181,9 +183,20 @@ class _RandomOp:
             return
         self.lines.append(f"{name} = {self._make(kind, 3)}")
         self._remember(name, kind)
-        if roll > 0.75 and kind in ("signed", "unsigned", "float"):
-            step = self._fill(f"{name} {{arithmetic}}= {{{kind}}} + turn", 1)
-            self.lines += [f"for turn in range({self.chance.randint(0, 3)}):", f"  {step}"]
+        if roll > 0.6 and kind in ("signed", "unsigned", "float"):
+            self._add_loop(name, kind)
+        elif roll > 0.45:
+            sides = ["if {test}:", "elif {test}:", "else:"]
+            for side in self.chance.choice([sides[:1], sides[::2], sides]):
+                self.lines += [self._fill(side, 1), self._fill(f"  {name} = {{{kind}}}", 2)]
+
+    def _add_loop(self, name, kind):
+        counter = "uint8(turn)" if kind == "unsigned" else "turn"  # It might be negative.
+        body = [f"{name} {{arithmetic}}= {{{kind}}} + {counter}"]
+        if self.chance.random() < 0.6:
+            body.insert(self.chance.randint(0, 1), "if {test}: break")
+        lines = ["for turn in range({range}):", *(f"  {line}" for line in body)]
+        self.lines += [self._fill(line, 1) for line in lines]
 
     def _add_call(self, name, callee):
         dtype = self.chance.choice(callee.dtypes)

@@ -65,7 +65,6 @@ def check(signature, formula, message):
         ("y[i] = 1\n^s = y[0]\ny[i] += s", "read here, before its last update"),
         ("y[i] += 1\n^y[i] = maximum(y[i], 0)", "must be of one kind"),
         ("s = 0\nfor k in range(K):\n    ^s += w[k]\n    y[ids[k]] += s", "cannot be carried"),
-        ("s = 0\n^for k in range(K):\n    s += w[k]\ny[i] = 0", "for a total write `sum("),
         ("^x[i] = 0\ny[i] = 0", "the operand 'x' cannot be written"),
         ("y[i] = x[i]\n^y", "each line of an indexed formula"),
     ],

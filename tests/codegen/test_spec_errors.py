@@ -197,7 +197,6 @@ def test_signature(signature, marks):
         "x == None #! test for it with `is None`",
         "return x #! without `return`",
         "x.real #! write `real(z)`",
-        "x if y else 0 #! use where(",
         "where(x, x, y) #! must be bool",
         "x and y > 0 #! `x` is not bool",
         "x & y #! `&` does not take float16",
@@ -232,10 +231,9 @@ def test_signature(signature, marks):
         "\n  flaots: z #! did you mean 'floats'?\n  all: x + #! bad formula",
         block("x[0] = y #! only a name", "print(a) #! each line", "_c = 1 #! letter", "a"),
         block("a, b = x #! this line assigns 2", "a + b"),
-        block("for _ in range(x): #! a literal N", "  x = y", "x"),
+        block("for _ in range(x): #! must be an integer", "  x = y", "x"),
         block("for _ in range(3): #! a last line must give", "  x = x * y"),
         block("for _ in range(3):", "  x = x * z #! unknown name 'z'", "x"),
-        block("if x > 0: #! choose with", "  x = y", "x"),
         block("a = z #! unknown name 'z'", "b = a + 1", "b * w #! unknown name 'w'"),
     ],
     ids=lambda formula: formula[:40],
@@ -286,9 +284,8 @@ def test_each_named_output_is_assigned():
     assert_marked_errors(with_op(signature=signature, formula="a = x + y"))
 
 
-@pytest.mark.parametrize("count", [10**4, 10**15])
-def test_a_formula_cannot_grow_without_bound(count):
-    lines = [f"for _ in range({count}):", f"  for _ in range({count}):", "    x = x * y", "x"]
+def test_a_formula_cannot_grow_without_bound():
+    lines = [*(f"{' ' * depth}for _ in range(8):" for depth in range(6)), "      x = x * y", "x"]
     (problem,) = problems_of(with_op(formula=block(*lines)))
     assert "at most 20000 expressions" in problem.cause
 

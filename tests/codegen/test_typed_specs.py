@@ -148,6 +148,7 @@ def aliases(first, each):
 
 
 DOUBLING = op("f0", "x") + "".join(op(f"f{n + 1}", f"f{n}(f{n}(x))") for n in range(60))
+UNROLLED = "".join(rf"{' ' * n}for _ in range(8):\n" for n in range(5)) + r"     x = -x\nx"
 PAST_A_LIMIT = {
     "size": (lambda: CLEAN + "#" * limits.MAX_BYTES, "at most 4 MiB"),
     "nesting": (lambda: "ops: " + "[" * 10**6, "nest at most"),
@@ -156,7 +157,7 @@ PAST_A_LIMIT = {
     "aliased text": (lambda: f"a: &a {'x' * 10**5}\nb: [{'*a, ' * 50}]", "with aliases expanded"),
     "formula length": (lambda: HEADER + op("f", "x + " * 10**5 + "x"), "characters"),
     "formula depth": (lambda: HEADER + op("f", "-" * 200 + "x"), "nested too deeply"),
-    "loop": (lambda: HEADER + op("f", r"for _ in range(99999): x = -x\nx"), "expressions"),
+    "loop": (lambda: HEADER + op("f", UNROLLED), "expressions"),
     "inlining": (lambda: HEADER + DOUBLING, "expressions"),
     "name": (lambda: HEADER + op("f" * 300, "x"), "200 characters"),
 }

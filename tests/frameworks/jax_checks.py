@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import jax
+import jax.extend.random
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -26,6 +27,29 @@ def test_memory_is_shared_both_ways(odd, address_spy):
     result = odd.affine(x, np.float32(1))
     assert addresses == [x.unsafe_buffer_pointer(), result.unsafe_buffer_pointer()]
     assert result.sum() == 7200
+
+
+def test_a_draw_needs_a_seed(odd):
+    x = jnp.ones(50)
+    for call in odd.dither, lambda x: ow.vjp(odd.dither, x):
+        with pytest.raises(TypeError, match="dither: JAX has no global generator"):
+            call(x)
+    expected = odd.dither(np.ones(50, np.float32), seed=7).tolist()
+    assert odd.dither(x, seed=7).tolist() == odd.dither(x, seed=jnp.array(7)).tolist() == expected
+
+
+def test_the_generator_is_jaxs():
+    """But for how each stream gets its key."""
+
+    def threefry(key, counters):
+        words = jax.extend.random.threefry_2x32(key, jnp.concatenate([counters, 0 * counters]))
+        return np.asarray(words).reshape(2, -1)
+
+    seed = 0x0123456789ABCDEF
+    key = threefry(jnp.uint32(divmod(seed, 2**32)[::-1]), jnp.zeros(1, "uint32"))[:, 0]
+    low, high = threefry(key, jnp.arange(1000, dtype="uint32")).astype(np.uint64)
+    expected = ((high << 32 | low) >> 11) / 2**53
+    assert ow.random.uniform(1000, seed=seed).tolist() == expected.tolist()
 
 
 def test_a_composition_may_end_in_a_view(odd):

@@ -161,3 +161,9 @@ ops:
     dtypes: [float64]
     compose: sort(take(x, rows, axis=0)) @ matrix_transpose(x)
     doc: Native calls with shapes of their own, and no gradients.
+
+  dither:
+    signature: "(x, *, seed: Seed = None)"
+    dtypes: [float32]
+    formula: x + uniform(seed)
+    doc: It draws.

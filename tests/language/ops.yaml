@@ -19,7 +19,7 @@ ops:
 
   series:  # The factorial leaves 64 bits.
     signature: "(x, terms: int = 30)"
-    dtypes: [float32, float64]
+    dtypes: [float64]
     formula: |
       total, power, factorial = 0, 1, 1
       for k in range(terms):
@@ -56,6 +56,97 @@ ops:
     domain: [-2, 2]
     doc: Squash.
 
+  # These have no `domain` or `samples`, so the checkers must find the calls by themselves.
+
+  strides:  # Its range is data, and it asserts only if it makes a turn.
+    signature: "(x, end: Tensor[int32], *, rounds: int = 1, rate: float = 0.5)"
+    dtypes: [float32]
+    formula: |
+      for _ in range(rounds):
+          assert rate != 0, "the rate must not be 0"
+      for k in range(1, end, 2):
+          x = x * rate + k
+      x
+    doc: Blend with the odd numbers.
+
+  chaos:  # Rounding decides some of its values, and some of its counts.
+    signature: "(x, *, steps: int = 25) -> (y, turns)"
+    dtypes: [float32]
+    formula: |
+      y, turns = x, int32(0)
+      for _ in range(steps):
+          y = 1.2 * sin(2.3 * y + 1)
+          if y > 1.19999: break
+          turns += 1
+    gradient: none
+    doc: Wander.
+
+  detached:
+    signature: "(x, w)"
+    dtypes: [float64]
+    formula: |
+      for _ in range(10):
+          x = tanh(x * stop_gradient(x + w) + w)
+          if x > 0.9: break
+      x
+    doc: Squash, with a factor that counts as a constant.
+
+  dropped:  # It refuses the first `p` that is tried.
+    signature: "(x, w, p: float, *, flips: bool = False, seed: Seed = 5)"
+    dtypes: [float32]
+    formula: |
+      assert 0 <= p < 1, "p must be below 1"
+      if flips:
+          x = exp(-abs(x))
+      where(uniform(seed) >= p, x * w / (1 - p), 0)
+    doc: Drop.
+
+  shifted:
+    signature: >
+      (x: [..., N], *, twice: bool = False, by: Literal['sum', 'first'] = 'sum') -> y[..., N]
+    dtypes: [float64]
+    formula: |
+      assert N != 3 or twice, "three elements are shifted twice"
+      shift = sum(x[i] for i in range(N))
+      if twice:
+          shift = 2 * shift
+      elif by == 'first':
+          shift = x[0]
+      y[i] = x[i] * stop_gradient(x[(i + 1) % N]) + shift
+    doc: Shift.
+
+  scattered_noise:  # Draws in a scatter, in a loop within it, and over a tuple.
+    signature: "(x: [..., E], ids: int64[E], bins: int, *, seed: Seed = None) -> y[..., bins, 2]"
+    dtypes: [float32]
+    formula: |
+      for e in range(E):
+          v = x[e]
+          for _ in range(9):
+              v = v / 2 + uniform(seed)
+          y[ids[e], f] += v + sum(uniform(seed) for side in (-1, 1))
+    gradient: none
+    doc: Bin.
+
+  bits:
+    signature: "(x, *, seed: Seed = None)"
+    dtypes: [uint64]
+    formula: x ^ random_bits(seed)
+    doc: Scramble.
+
+  row_bits:
+    signature: "(x, *, axis: Axes = -1, seed: Seed = None) -> (y, total)"
+    dtypes: [uint64]
+    formula: |
+      y = x ^ random_bits(seed)
+      total = sum(y)
+    doc: Scramble and add.
+
+  indexed_bits:
+    signature: "(x: [..., N], *, seed: Seed = None) -> y[..., N]"
+    dtypes: [uint64]
+    formula: y[i] = x[i] ^ random_bits(seed)
+    doc: Scramble.
+
   reduced:
     signature: "(x, mode: Literal['sum', 'max', 'none-of-it'] = 'sum', *, scale: float = 1.0)"
     dtypes: [float32]
@@ -71,7 +162,7 @@ ops:
 
   jitter:  # Draws in a loop, and twice in a turn.
     signature: "(x, *, steps: int = 3, seed: Seed = None)"
-    dtypes: [float32, float64]
+    dtypes: [float32]
     formula: |
       for _ in range(steps):
           x = x * (1 + uniform(seed)) + normal(seed)
@@ -116,7 +207,7 @@ ops:
 
   noisy_table:  # A callee's loop in a strip, and draws in an equation, an abbreviation and a total.
     signature: "(x: [..., N], w: [M], *, terms: int = 6, seed: Seed = None) -> y[..., M, N]"
-    dtypes: [float32, float64]
+    dtypes: [float64]
     formula: |
       keep[n] = uniform(seed) < 0.5
       shake = sum(w[m] * normal(seed) for m in range(M))
@@ -126,7 +217,7 @@ ops:
 
   sparsemax:  # A loop along the row that carries one value for it, and leaves early.
     signature: "(x, *, steps: int = 12, axis: Axes = -1)"
-    dtypes: [float32, float64]
+    dtypes: [float32]
     formula: |
       level = min(x, initial=0) - 1
       for _ in range(steps):

@@ -138,9 +138,8 @@ class Op:
         if arguments.get("dtype") is not None and (self.formula or not self.promoted):
             dtype = np.dtype(arguments["dtype"])
         elif self.formula and self.named("DType") and not self.promoted:
-            dtype = np.dtype(
-                next(d for d in ("float64", "int64", *self.dtypes) if d in self.dtypes)
-            )
+            usual = [name for name in ("float64", "int64") if name in self.dtypes]
+            dtype = np.dtype((usual or self.dtypes)[0])
         else:
             given = (arguments.get(name) for name in self.promoted)
             dtype = result_type(*(operand for operand in given if operand is not None))

@@ -84,7 +84,7 @@ def fails_assertion(op: Op, dtype: DType, arguments: Arguments) -> bool:
         return False
     try:
         rounded_results(replace(op, reference=None), arguments)
-    except (ValueError, IndexError, OverflowError) as refusal:
+    except (ValueError, IndexError, ArithmeticError) as refusal:
         return isinstance(refusal, FailedAssertionError)
     return False
 

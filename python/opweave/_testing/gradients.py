@@ -13,7 +13,6 @@ from .definitions import coarse_rounding, operands_reaching, stops_gradient
 from .description import Op
 from .differences import Samples
 from .dtypes import Array, DType
-from .expected import fails_assertion
 from .gradient_survey import SURROGATE_HINT, survey
 from .indexed import gradients as indexed
 from .inputs import Layout, calls_in
@@ -88,8 +87,7 @@ def _calls_off_the_defaults(op: Op, dtype: DType, device: str) -> Iterator[Call]
         for name in op.named("float"):
             if (value := call.arguments.get(name, op.default(name))) is not None:
                 moved = call.arguments | {name: 0.75 * value + 0.125}
-                if not fails_assertion(op, dtype, moved):
-                    yield from filter(_is_usable, [Call(op, dtype, moved, device)])
+                yield from filter(_is_usable, answered_call(op, dtype, moved, device))
 
 
 def _loss_scaled_calls(op: Op, dtypes: list[DType], device: str) -> Iterator[Call]:

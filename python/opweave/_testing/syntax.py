@@ -43,10 +43,6 @@ class Interpreter:
     def value_of(self, node: ast.expr) -> Any:
         raise NotImplementedError
 
-    def number(self, number: int) -> Any:
-        """The value of a loop's counter."""
-        raise NotImplementedError
-
     def results(self, text: str, outputs: Sequence[str]) -> tuple[Any, ...]:
         """The named `outputs`, unless the last line is the result."""
         lines = parse(text)
@@ -79,10 +75,6 @@ class Interpreter:
                     self._assign(target, value := self.value_of(node))
                 case ast.AugAssign(target, op, node):
                     self._assign(target, value := self.value_of(ast.BinOp(target, op, node)))
-                case ast.For(target, ast.Call(_, [ast.Constant(int(times))]), body):
-                    for turn in range(times):
-                        self._assign(target, self.number(turn))
-                        self._run_lines(body)
         return value
 
     def _assign(self, target: ast.expr, value: Any) -> None:
