@@ -36,8 +36,8 @@ ops:
     doc: |
       Normalize each channel over `axis`, and move its running statistics toward the batch's.
 
-      For images, `axis` is `(0, 2, 3)`. To keep the statistics in place, even while autograd follows
-      the call, give `out=(None, running_mean, running_var)`.
+      For images, `axis` is `(0, 2, 3)`. To keep the statistics in place, even while autograd
+      follows the call, give `out=(None, running_mean, running_var)`.
 
       >>> batch_norm(asarray([[1.0], [3.0]]), 1, 0, 0, 1, eps=0)[1]
       Tensor([0.2], dtype=float64)
@@ -59,17 +59,20 @@ ops:
     signature: "(x, /, p: float = 2.0, *, axis: Axes = -1, keepdims: bool = False)"
     dtypes: [floats]
     formula: |
+      assert p > 0, "p must be positive"
       size = abs(x)
       if p == 1:
           y = sum(size)
       elif p == 2:
-          y = sqrt(sum(x * x))
+          total = sum(x * x)
+          y = 0 if total == 0 else sqrt(total)  # The root's pole would make the gradient NaN.
       elif p == inf:
           y = max(size)
       else:
-          y = sum(size**p) ** (1 / p)
+          total = sum(size**p)
+          y = 0 if total == 0 else total ** (1 / p)
       y
-    samples: ["p=1", "p=2", "p=np.inf", "p=3.5"]
+    samples: ["p=1", "p=2", "p=np.inf", "p=3.5", "p=-1"]
     domain: [-8, 8]
     doc: |
       The `p`-norm of each row. A call runs the kernel for its own `p`, and nothing of the others.

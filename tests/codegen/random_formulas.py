@@ -123,7 +123,7 @@ FROM_OPERAND = {
     "bool": "({operand} > {whole})",
     "rough": "{bounded}({float})",
 }
-SAMPLES = ["", "flag=True, gain=3", "scale=-0.7, gain=-2"]
+SAMPLES = ["flag=False", "flag=True, gain=3", "flag=False, scale=-0.7, gain=-2"]
 
 
 def random_ops(seed, count):

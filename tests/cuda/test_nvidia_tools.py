@@ -85,7 +85,8 @@ def usual_instance(op, kernel, form):
     dtypes = [*kernel.results, *(parameter.dtype or kernel.dtype for parameter in inputs)]
     per_row = [*op.kernel.per_row, *(parameter.type == Type.PER_ROW for parameter in inputs)]
     width = vector_width(d for d, is_scalar in zip(dtypes, per_row, strict=True) if not is_scalar)
-    return instance(kernel.name, dtypes, form=form, width=width)
+    positions = [BY_NAME["int64"]] * (len(kernel.lowered.loads) - len(inputs))
+    return instance(kernel.name, [*dtypes, *positions], form=form, width=width)
 
 
 def variants(owners):
@@ -134,19 +135,40 @@ def test_generated_kernels_compile_and_move_vectors(compile_to_ptx, request):
     assert not found, "\n".join(found)
 
 
+def stages_of(kernel):
+    counts = [len(stage.parts) for stage in kernel.lowered.nest.cuda.stages]
+    return [
+        f"opweave::cuda::nest_kernel<opweave::kernels::{kernel.name}, {stage}, "
+        f"{sum(counts[:stage])}, {count}>"
+        for stage, count in enumerate(counts)
+    ]
+
+
+def test_loops_cases_and_draws_compile(compile_to_ptx, tmp_path):
+    spec = load_spec((ROOT / "tests" / "language" / "ops.yaml").read_bytes())
+    write_files(tmp_path, cuda_sources(rendered(spec)))
+    expressions = {}
+    for group, owners in spec.kernel_groups.items():
+        listed = expressions[str(tmp_path / "cuda" / f"{group}.cu")] = []
+        for owner, kernel, form in variants(owners):
+            if owner.form == "indexed":
+                listed += stages_of(kernel) if form == "along" else []
+            elif form != "across":
+                dtypes = [*kernel.results, *(load.dtype for load in kernel.lowered.loads)]
+                listed.append(instance(kernel.name, dtypes, form=form, width=2))
+    bodies = compile_to_ptx(expressions, assembles=False)
+    assert len(bodies) > 40
+    assert all(re.search(r"\bst(\.global)?(\.v\d)?\.[bfsu]\d", body) for body in bodies)
+
+
 def test_every_stage_of_the_indexed_examples_compiles(compile_to_ptx, tmp_path):
     spec = load_spec((ROOT / "examples" / "indexed_ops" / "ops.yaml").read_bytes())
     write_files(tmp_path, cuda_sources(rendered(spec)))
     expressions = {}
     for group, owners in spec.kernel_groups.items():
         listed = expressions[str(tmp_path / "cuda" / f"{group}.cu")] = []
-        for kernel in (k for owner in owners for k in owner.all_instances if k.dtype.name == "float32"):
-            counts = [len(stage.parts) for stage in kernel.lowered.nest.cuda.stages]
-            listed += [
-                f"opweave::cuda::nest_kernel<opweave::kernels::{kernel.name}, {stage}, "
-                f"{sum(counts[:stage])}, {count}>"
-                for stage, count in enumerate(counts)
-            ]
+        for kernel in (kernel for owner in owners for kernel in owner.all_instances):
+            listed += stages_of(kernel) if kernel.dtype.name == "float32" else []
     bodies = compile_to_ptx(expressions)
     assert len(bodies) > 27
     assert all(re.search(r"\bst(\.global)?\.[bfsu]\d", body) for body in bodies)

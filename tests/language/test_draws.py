@@ -107,7 +107,7 @@ def test_any_out(language):
             op(x, seed=SEED, out=out)
             np.testing.assert_array_equal(out, bits_for(shape))
         out = scattered(rng, x.astype(float))
-        ow.random.uniform(shape, seed=SEED, out=out)
+        ow.random.uniform(shape, seed=SEED, out=ow.asarray(out))
         np.testing.assert_array_equal(out, (bits_for(shape) >> 11) / 2**53)
 
 

@@ -7,12 +7,13 @@ import pytest
 
 from opweave._cli import main
 
+SPEC = Path(__file__).with_name("ops.yaml")
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.fixture
 def explain(monkeypatch, capsys):
-    def run(name, spec=Path(__file__).with_name("ops.yaml")):  # noqa: B008
+    def run(name, spec=SPEC):
         monkeypatch.setattr(sys, "argv", ["opweave", "explain", name, "--spec", str(spec)])
         assert main() == 0
         parts = f"\n{capsys.readouterr().out}".split("\n# ")[1:]
@@ -44,4 +45,4 @@ def test_only_one_case_of_a_norm_has_a_power(explain):
     kernels = explain("norm", EXAMPLES / "training_ops" / "ops.yaml")["Kernels"].split("\n\n")
     forward = [kernel for kernel in kernels if "Gradient" not in kernel]
     assert [kernel.count(" = fold ") for kernel in forward] == [1, 1, 1, 1]
-    assert sum("pow(" in kernel for kernel in forward) == 1
+    assert sum("pow = " in kernel for kernel in forward) == 1

@@ -48,7 +48,7 @@ def check(signature, formula, message):
         ("for _ in range(0, 9, ^n): x = -x\nx", "a literal other than 0"),
         ("for _ in range(0, 9, ^0): x = -x\nx", "a literal other than 0"),
         ("for _ in range(n):\n  if x > 0: ^continue\nx", "put the rest of the loop under `if`"),
-        ("if x > 0: ^break\nx", "only a `for` loop"),
+        ("if x > 0: ^break\nx", "'break' outside loop"),
         ("for _ in range(n): y = x\n^y", "give it one before line 14"),
         ("for _ in range(20):\n  if x > 0: break\n  y = x\n^y", "give it one before line 14"),
         ("for _ in range(n): x = x + ^y\nx", "unknown name 'y'"),
@@ -71,7 +71,7 @@ def check(signature, formula, message):
         ("callee(x, seed=^3)", "`seed: Seed`"),
         ("^callee(x)", "seed"),
         ("^stop_gradient(x, x)", "expected stop_gradient(value)"),
-        ("^multiply_high(x, x)", "uint64"),
+        ("^multiply_high(x, x)", "does not take float32"),
     ],
 )
 def test_a_mistake_in_a_formula(formula, message):
@@ -87,7 +87,7 @@ def test_a_mistake_in_a_formula(formula, message):
             "s = 0\nfor j in range(n):\n  ^for k in range(N): s = s * x[k] + x[j]\ny[i] = s",
             "write a sum() over a generator",
         ),
-        ("for k in range(N):\n  y[ids[k]] += 1\n  if k > n: ^break", "`break`"),
+        ("for k in range(N):\n  y[ids[k]] += 1\n  if k > n: ^break", "put the updates under `if`"),
         ("^assert x[0] > 0, 'positive'\ny[i] = x[i]", "only attributes"),
     ],
 )

@@ -71,12 +71,14 @@ def test_a_loop_that_reads_a_tensor(language):
     np.testing.assert_allclose(for_t, list(map(np.polyval, map(np.polyder, coefficients), t)))
 
 
-def test_a_loop_with_totals_in_both_kinds_of_formula(language):
+@each_device
+def test_a_loop_with_totals_in_both_kinds_of_formula(language, device):
     x = np.random.default_rng(0).random((40, 19))
     descending = -np.sort(-x)
     level = ((descending.cumsum(-1) - 1) / np.arange(1, 20)).max(-1, keepdims=True)
-    np.testing.assert_allclose(language.threshold(x), np.maximum(x - level, 0), atol=1e-11)
-    np.testing.assert_allclose(language.sparsemax(x.astype("f")), language.threshold(x), atol=2e-5)
+    for op, dtype, error in (language.threshold, "d", 1e-11), (language.sparsemax, "f", 2e-5):
+        found = to_array(op(to_tensor(x.astype(dtype), device)))
+        np.testing.assert_allclose(found, np.maximum(x - level, 0), atol=error)
 
 
 def test_the_side_that_is_ruled_out_raises_nothing(language):
@@ -84,7 +86,7 @@ def test_the_side_that_is_ruled_out_raises_nothing(language):
     assert language.reduced(empty, "sum", scale=-1).tolist() == [0, 0]
     with pytest.raises(ValueError, match="rows are empty"):
         language.reduced(empty, "max")
-    with pytest.raises(ValueError, match="'sum', 'max'"):
+    with pytest.raises(ValueError, match="mode must be 'sum' or 'max'"):
         language.reduced(empty, "mean")
 
 

@@ -111,9 +111,14 @@ def test_integers_at_the_ends_of_a_dtype(dtype):
         assert_frequencies((values - values.dtype.type(low)).astype(int), [0.2] * 5)
     whole = np.asarray(random.integers(least, most + 1, 5000, dtype=dtype, seed=7)).astype(object)
     assert_frequencies(((whole - least) * 8 // (most + 1 - least)).astype(int), [1 / 8] * 8)
-    for low, high in (least - 1, 5), (0, int(np.iinfo(dtype).max) + 2):
-        with pytest.raises(OverflowError):
-            random.integers(low, high, 3, dtype=dtype)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "dtype"), [(-129, 5, "int8"), (0, 129, "int8"), (-1, 5, "uint64")]
+)
+def test_a_range_that_the_dtype_cannot_hold_is_refused(low, high, dtype):
+    with pytest.raises(OverflowError):
+        random.integers(low, high, 3, dtype=dtype)
 
 
 def test_integers_of_a_wide_range_have_no_bias():

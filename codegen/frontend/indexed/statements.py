@@ -65,7 +65,7 @@ class StatementTyper(IndexedTyper):
         self.loops = _Loops()
         self.line = self.definition.last
         self.recurrences: list[tuple[Recurrence, ast.stmt]] = []  # Loops that carry values.
-        self._is_in_recurrence = False
+        self._is_repeating = False
 
     def type_lines(self, lines: Sequence[ast.stmt]) -> None:
         report = Report()
@@ -138,6 +138,8 @@ class StatementTyper(IndexedTyper):
                 self._assign_values(line)
             case ast.Assert() if not is_in_loop:
                 self._assign_values(line)
+            case ast.Break():
+                raise MisuseError("a loop of updates has no `break`; put the updates under `if`")
             case _:
                 raise MisuseError(_LINES)
 
@@ -178,17 +180,21 @@ class StatementTyper(IndexedTyper):
         report.raise_if_any()
 
     def repeat(self, line: For, span: Range) -> None:
+        was_repeating, self._is_repeating = self._is_repeating, True
+        try:
+            self._repeat(line, span, was_repeating or self.loops.outer_names is not None)
+        finally:
+            self._is_repeating = was_repeating
+
+    def _repeat(self, line: For, span: Range, is_inner: bool) -> None:
         try:
             return self.carry_through(line, ScalarRepetition(self.builder, span))
         except ReadsTensorsError:
-            if self.loops.outer_names is not None or self._is_in_recurrence:
+            if is_inner:
                 remedy = "write a sum() over a generator, or a recurrence"
                 raise MisuseError(f"an inner loop cannot carry what it reads; {remedy}") from None
-        recurrence, self._is_in_recurrence = Recurrence(self.builder, span), True
-        try:
-            self.carry_through(line, recurrence)
-        finally:
-            self._is_in_recurrence = False
+        recurrence = Recurrence(self.builder, span)
+        self.carry_through(line, recurrence)
         self.recurrences.append((recurrence, line.node))
 
     def _unused_name(self, target: ast.expr) -> str:

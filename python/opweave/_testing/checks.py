@@ -1,6 +1,7 @@
 """What is checked of every op."""
 
 import doctest
+import math
 from importlib import import_module
 from types import ModuleType
 from zlib import crc32
@@ -63,7 +64,8 @@ def has_signature(op: Op, expected: str) -> None:
 def examples_run(op: Op, package: ModuleType) -> None:
     namespaces = {name.rpartition(".")[0] for name in vars(_core)} - {""}
     modules = {name: import_module(f"opweave.{name}") for name in namespaces}
-    names = {**vars(_dtypes), **vars(_core), **modules, **vars(package)}
+    constants = {"inf": math.inf, "nan": math.nan, "pi": math.pi}
+    names = {**constants, **vars(_dtypes), **vars(_core), **modules, **vars(package)}
     text = op.function.__doc__ or ""
     examples = doctest.DocTestParser().get_doctest(text, names, op.name, None, 0)
     report: list[str] = []
