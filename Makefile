@@ -12,7 +12,7 @@ QUICK = generated/tests tests/ops tests/python tests/math tests/hard_cases \
 CPP_FILES = $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cc' -o -name '*.cu*')
 
 .PHONY: run op quick test pack-test generate build fresh lint format docs docs-test clean
-.PHONY: sanitize install-test bench bench-pack accuracy gpu-check
+.PHONY: sanitize install-test bench bench-pack bench-language accuracy gpu-check
 .NOTPARALLEL:
 
 run: generate build
@@ -91,6 +91,9 @@ accuracy: $(VENV)/dev.stamp build
 
 bench-pack: $(VENV)/dev.stamp build
 	PYTHONPATH=examples $(PY) benchmarks/example_pack.py $(ARGS)
+
+bench-language: $(VENV)/dev.stamp $(VENV)/numba.stamp build
+	$(PY) benchmarks/language.py
 
 # Needs no network, and uses the packages that $(PYTHON) already has.
 gpu-check:

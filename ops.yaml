@@ -3533,8 +3533,8 @@ ops:
     doc: |
       Draw integers evenly from `low` up to, but not including, `high`.
 
-      Without `high`, they are from 0 up to `low`. The default dtype is int64. A range that the dtype
-      cannot hold raises `OverflowError`.
+      Without `high`, they are from 0 up to `low`. The default dtype is int64. A range that the
+      dtype cannot hold raises `OverflowError`.
 
       >>> random.integers(1, 7, 5, seed=0)
       Tensor([2, 1, 2, 2, 4], dtype=int64)
@@ -3548,7 +3548,7 @@ ops:
     doc: |
       Draw bools, each true with the probability `p`.
 
-      `p` broadcasts with `shape`. At or below 0, or if it is NaN, none is true, and from 1 on all are.
+      `p` broadcasts with `shape`. None is true for 0, less or NaN, and all are for 1 or more.
 
       >>> random.bernoulli(asarray([0.0, 1.0, 0.5]), seed=0)
       Tensor([False,  True,  True], dtype=bool)

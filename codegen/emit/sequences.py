@@ -25,7 +25,8 @@ def write_sequence(kernel: Lowered, parts: str, counts: Mapping[Node, str]) -> t
                 _slots("in", [s for s, _ in step.moves]),
                 _slots("out", [s for _, s in step.moves]),
             ]
-            yield f"cpu::repeat<checks::{counts[step.count]}>({{{', '.join(fields)}}}, {', '.join(moves)})"
+            arguments = ", ".join([f"{{{', '.join(fields)}}}", *moves])
+            yield f"cpu::repeat<checks::{counts[step.count]}>({arguments})"
             yield from body
 
     return *rows(kernel.steps), f"cpu::finish({_slots('in', kernel.slots)})"

@@ -144,7 +144,8 @@ class ExpressionTyper:
 
     def _drawn_here(self, seed: Seed, name: str, node: ast.expr) -> Seed:
         """Each mention of a seed is a stream of its own, and so is each turn of a loop."""
-        place = [mention for mention in self.definition.mentions if mention.id == name].index(node)
+        mentions: list[ast.expr] = [each for each in self.definition.mentions if each.id == name]
+        place = mentions.index(node)
         steps = [self.builder.numbers.constant(place, dtypes.INT64), *seed.turns]
         return Seed(reduce(self.builder.random_bits, steps, seed.key), seed.position)
 

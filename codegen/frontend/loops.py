@@ -61,7 +61,7 @@ class Repetition:
         self.is_literal = isinstance(self.count, Number) and self.count.literal is not None
 
     def run(self, starts: Values, type_turn: Turn) -> dict[str, Value]:
-        """The values after the loop. One that has no start is there only if a turn is sure to be."""
+        """The values after the loop. One with no start is there only if the range is literal."""
         builder, turn = self.builder, self.turn()
         is_own_count = self.count_node.level > Level.UNIFORM
         is_over = builder.apply("less_equal", self.count, builder.numbers.of(turn))

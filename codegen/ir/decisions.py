@@ -26,12 +26,12 @@ def with_inputs(graph: Graph, node: Node, inputs: list[Node]) -> Node:
     if node.action is not Action.APPLY or inputs[0].dtype is not BOOL:
         return graph.rebuilt(node, inputs)
     true, false = truths(graph)
-    match node.label, *inputs:
-        case "where", test, chosen, other if test in (true, false) or chosen is other:
-            return other if test is false else chosen
-        case "bitwise_invert", test if test in (true, false):
-            return false if test is true else true
-        case "bitwise_and" | "bitwise_or", first, second if {true, false} & {first, second}:
-            deciding, neutral = (false, true) if node.label == "bitwise_and" else (true, false)
-            return deciding if deciding in inputs else second if first is neutral else first
+    first, *others = inputs
+    if node.label == "where" and (first in (true, false) or others[0] is others[1]):
+        return others[first is false]
+    if node.label == "bitwise_invert" and first in (true, false):
+        return false if first is true else true
+    if node.label in ("bitwise_and", "bitwise_or") and {true, false} & {*inputs}:
+        deciding, neutral = (false, true) if node.label == "bitwise_and" else (true, false)
+        return deciding if deciding in inputs else inputs[first is neutral]
     return graph.rebuilt(node, inputs)

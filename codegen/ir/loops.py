@@ -4,8 +4,8 @@ A LOOP node's inputs are its number of turns, what it starts from, and all else 
 The body is kept apart, under the node's label, so other passes take a loop for any function of its
 inputs. A RESULT node is one of the values that it ends with.
 
-Each element goes through a LOOP by itself. The turns of a ROW_LOOP go along the row. Its gradient is
-another, which runs in reverse and can RECALL what a state was before a turn, from its HISTORY.
+Each element goes through a LOOP by itself. The turns of a ROW_LOOP go along the row. Its gradient
+is another, which runs in reverse and can RECALL what a state was before a turn, from its HISTORY.
 """
 
 import hashlib

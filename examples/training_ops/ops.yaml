@@ -36,8 +36,8 @@ ops:
     doc: |
       Normalize each channel over `axis`, and move its running statistics toward the batch's.
 
-      For images, `axis` is `(0, 2, 3)`. To keep the statistics in place, even while autograd follows
-      the call, give `out=(None, running_mean, running_var)`.
+      For images, `axis` is `(0, 2, 3)`. To keep the statistics in place, even while autograd
+      follows the call, give `out=(None, running_mean, running_var)`.
 
       >>> batch_norm(asarray([[1.0], [3.0]]), 1, 0, 0, 1, eps=0)[1]
       Tensor([0.2], dtype=float64)

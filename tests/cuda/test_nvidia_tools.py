@@ -140,7 +140,9 @@ def test_every_stage_of_the_indexed_examples_compiles(compile_to_ptx, tmp_path):
     expressions = {}
     for group, owners in spec.kernel_groups.items():
         listed = expressions[str(tmp_path / "cuda" / f"{group}.cu")] = []
-        for kernel in (k for owner in owners for k in owner.all_instances if k.dtype.name == "float32"):
+        for kernel in (
+            k for owner in owners for k in owner.all_instances if k.dtype.name == "float32"
+        ):
             counts = [len(stage.parts) for stage in kernel.lowered.nest.cuda.stages]
             listed += [
                 f"opweave::cuda::nest_kernel<opweave::kernels::{kernel.name}, {stage}, "

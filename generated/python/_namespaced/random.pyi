@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, SupportsIndex
 
 from opweave._core import Tensor
-from opweave._typing import AxesLike, AxisPairsLike, DTypeLike, OperandLike, ShapeLike, TensorLike
+from opweave._typing import (
+    AxesLike, AxisPairsLike, DTypeLike, OperandLike, SeedLike, ShapeLike, TensorLike,
+)
 
 __all__ = [
     "uniform", "normal", "exponential", "integers", "bernoulli", "categorical", "permutation"]
@@ -50,8 +52,8 @@ def integers(
     out: Tensor | None = None) -> Tensor:
     """Draw integers evenly from `low` up to, but not including, `high`.
 
-    Without `high`, they are from 0 up to `low`. The default dtype is int64. A range that the dtype
-    cannot hold raises `OverflowError`.
+    Without `high`, they are from 0 up to `low`. The default dtype is int64. A range that the
+    dtype cannot hold raises `OverflowError`.
 
     >>> random.integers(1, 7, 5, seed=0)
     Tensor([2, 1, 2, 2, 4], dtype=int64)
@@ -64,7 +66,7 @@ def bernoulli(
     device: builtins.str | None = None, out: Tensor | None = None) -> Tensor:
     """Draw bools, each true with the probability `p`.
 
-    `p` broadcasts with `shape`. At or below 0, or if it is NaN, none is true, and from 1 on all are.
+    `p` broadcasts with `shape`. None is true for 0, less or NaN, and all are for 1 or more.
 
     >>> random.bernoulli(asarray([0.0, 1.0, 0.5]), seed=0)
     Tensor([False,  True,  True], dtype=bool)

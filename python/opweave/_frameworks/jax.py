@@ -60,7 +60,7 @@ class _Jax(Framework):
             )
 
     def next_seed(self, op: Operation) -> Any:
-        raise TypeError(f"{op.name}: JAX has no global generator, so give a seed: an int or an array")
+        raise TypeError(f"{op.name}: JAX has no generator of its own, so give the call a seed")
 
     def call(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
         self.check_untracked(op, op.flattened(arguments))

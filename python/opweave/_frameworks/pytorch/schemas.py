@@ -211,7 +211,7 @@ def _attribute(kind: str, value: Any) -> Any:
     if kind in ("counts", "seed") and isinstance(value, torch.Tensor):
         return value
     if kind == "seed":
-        bits = value if isinstance(value, SYMBOLS) else _core._seed_bits(value)
+        bits: Any = value if isinstance(value, SYMBOLS) else _core._seed_bits(value)
         return torch.full((), bits, dtype=torch.int64, device="cpu")
     if isinstance(value, torch.Tensor):
         value = value.item() if kind == "scalar" else value.tolist()
