@@ -199,7 +199,10 @@ class Control:
         So there is a first turn even if no element makes it.
         """
         arithmetic = self.arithmetic
-        values = {n: types[n].converted(arithmetic, starts.get(n, literal(False))) for n in types}
+        values: Names = {
+            name: carried.converted(arithmetic, starts.get(name, literal(False)))
+            for name, carried in types.items()
+        }
         is_running = place.is_reached
         for turn in itertools.count():
             is_running = is_running & span.has(turn)
@@ -210,7 +213,7 @@ class Control:
             if turn == 0:
                 kept = [n for n in assigned_in(line) if isinstance(names.get(n), Value)]
                 wider = {
-                    name: Carried.holding(values.get(name, names[name]), names[name], level=level)
+                    name: Carried.holding((names | values)[name], names[name], level=level)
                     for name in (kept if keeps_all else starts)
                 }
                 if types | wider != types:

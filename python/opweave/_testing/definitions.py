@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 
 import ml_dtypes
 import numpy as np
@@ -70,15 +71,17 @@ def numbers_tested(op: Op, dtype: DType, name: str) -> list[float]:
     return [n if is_float else int(n) for n in dict.fromkeys(found) if is_float or n.is_integer()]
 
 
-def names_counting_turns(op: Op, dtype: DType) -> set[str]:
+def names_counting_turns(op: Op, dtype: DType, callers: tuple[object, ...] = ()) -> set[str]:
     """Those from which the range of a loop is computed, however deep the call."""
+    if op.function in callers or not has_loop(op, dtype):
+        return set()
     nodes, sources = _nodes(op, dtype), list[ast.AST]()
     for node in nodes:
         if isinstance(node, ast.For):
             sources.append(node.iter)
         elif isinstance(node, ast.Call) and (callee := _callee(op, node)):
             given = callee.bind(*node.args, **{str(k.arg): k.value for k in node.keywords})
-            counting = names_counting_turns(callee, dtype) & given.keys()
+            counting = names_counting_turns(callee, dtype, (*callers, op.function)) & given.keys()
             sources += [given[name] for name in counting if isinstance(given[name], ast.AST)]
     return _with_their_sources(set[str]().union(*map(_names, sources)), nodes)
 
@@ -129,7 +132,15 @@ def _reshapes(op: Op, dtype: DType) -> bool:
 
 
 def _nodes(op: Op, dtype: DType) -> list[ast.AST]:
-    text = op.compose or op.formula.get(dtype.name, "")
+    return _nodes_in(_text(op, dtype))
+
+
+def _text(op: Op, dtype: DType) -> str:
+    return op.compose or op.formula.get(dtype.name, "")
+
+
+@cache
+def _nodes_in(text: str) -> list[ast.AST]:
     return [node for line in parse(text) for node in ast.walk(line)]
 
 
@@ -143,12 +154,24 @@ def _word(node: ast.AST) -> str:
 
 def _words(op: Op, dtype: DType) -> set[str]:
     """Its names and operators, with those of the ops that it calls."""
-    inner = (_words(callee, dtype) for callee in _callees(op, dtype))
-    return set(map(_word, _nodes(op, dtype))).union(*inner)
+    # Complex formulas name each other in circles, meaning the real ones.
+    words, seen, pending = set[str](), {op.function}, [op]
+    while pending:
+        caller = pending.pop()
+        words |= _words_in(_text(caller, dtype))
+        pending += [callee for callee in _callees(caller, dtype) if callee.function not in seen]
+        seen |= {callee.function for callee in pending}
+    return words
+
+
+@cache
+def _words_in(text: str) -> frozenset[str]:
+    return frozenset(map(_word, _nodes_in(text)))
 
 
 def _callees(op: Op, dtype: DType) -> Iterator[Op]:
-    found = (_callee(op, node) for node in _nodes(op, dtype))
+    calls = (node for node in _nodes(op, dtype) if isinstance(node, ast.Call | ast.BinOp))
+    found = (_callee(op, node) for node in calls)
     return iter({callee.name: callee for callee in found if callee}.values())
 
 

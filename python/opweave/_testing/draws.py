@@ -80,4 +80,4 @@ class Stream:
             return np.asarray((leading(bits) + rest) / 2**31, np.longdouble)
 
         size = np.sqrt(-2 * np.log(fraction(33))) * np.sin(fraction(1) * _QUARTER_TURN)
-        return np.where(bits % 2 == 1, -size, size)
+        return np.asarray(np.where(bits % 2 == 1, -size, size))
