@@ -32,7 +32,7 @@ def test_memory_is_shared_both_ways(odd, address_spy):
 def test_a_draw_needs_a_seed(odd):
     x = jnp.ones(50)
     for call in odd.dither, lambda x: ow.vjp(odd.dither, x):
-        with pytest.raises(TypeError, match="dither: JAX has no global generator"):
+        with pytest.raises(TypeError, match="dither: JAX has no generator"):
             call(x)
     expected = odd.dither(np.ones(50, np.float32), seed=7).tolist()
     assert odd.dither(x, seed=7).tolist() == odd.dither(x, seed=jnp.array(7)).tolist() == expected
