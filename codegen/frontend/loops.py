@@ -7,8 +7,9 @@ from ..ir.bounds import Bounds, hull
 from ..ir.builder import Builder
 from ..ir.decisions import truths
 from ..ir.dtypes import BOOL, INT64
-from ..ir.graph import ROW_ACTIONS, Action, Level, Node
+from ..ir.graph import ROW_ACTIONS, Action, Graph, Level, Node
 from ..ir.loops import Body, Loop
+from ..ir.shifts import as_shift
 from ..ir.values import MisuseError, Number, Value
 from .carrying import Carried
 
@@ -126,8 +127,7 @@ class Repetition:
 
     def _along_rows(self, loop: Loop) -> Loop:
         graph, body = self.graph, replace(loop.body, along_rows=True)
-        moves = (n for n in body.inner if n.action in (Action.SCAN, Action.GATHER))
-        if self.is_literal and any(node.level == Level.ELEMENT for node in moves):
+        if self.is_literal and any(_needs_row_sum(graph, node) for node in body.inner):
             raise MisuseError("it has a gradient only if it is unrolled")
         if not body.can_break:
             return replace(loop, body=body)
@@ -137,3 +137,10 @@ class Repetition:
         nexts = (graph.node(Action.APPLY, s.dtype, "where", has_left, s, n) for s, n in pairs)
         body = replace(body, states=(*body.states, has_left), nexts=(*nexts, stop), stop=stop)
         return Loop(loop.count, (*loop.starts, truths(graph)[1]), body)
+
+
+def _needs_row_sum(graph: Graph, node: Node) -> bool:
+    """For its gradient, which a loop's body cannot have."""
+    if node.action is Action.GATHER and node.level == Level.ELEMENT:
+        return as_shift(graph, node.inputs[1]) is None
+    return node.action is Action.SCAN

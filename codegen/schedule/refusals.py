@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 
-from ..ir.dtypes import BOOL
-from ..ir.graph import Action, Graph, Level, Node, walk
+from ..ir.dtypes import BOOL, INT64
+from ..ir.graph import LOOPS, Action, Graph, Level, Node, walk
+from ..ir.loops import Loop, opened
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class _Logic:
 
     def reads(self, node: Node) -> list[tuple[Node, Node]]:
         """Each input, and the condition under which the node's value depends on it."""
+        if node.action in LOOPS:
+            return self._reads_of(opened(self.graph, node))
         first, *others = node.inputs
         if node.action is Action.GUARD:
             others = []
@@ -63,6 +66,16 @@ class _Logic:
             chosen = {"where": [first, opposite], "bitwise_and": [first], "bitwise_or": [opposite]}
             conditions = chosen.get(node.label, conditions)
         return [(first, self.always), *zip(others, conditions, strict=True)]
+
+    def _reads_of(self, loop: Loop) -> list[tuple[Node, Node]]:
+        body = loop.body.with_roots(self.graph.without(Action.OUTPUT, loop.body.roots))
+        runs = self._apply("less", self.graph.node(Action.CONSTANT, INT64, "0"), loop.count)
+        uses: dict[Node, list[Node]] = defaultdict(list, {root: [runs] for root in body.roots})
+        for node in filter(uses.__contains__, reversed(body.inner)):
+            for source, is_read in self.reads(node):
+                uses[source].append(self.both(self.any(uses[node]), is_read))
+        given = [(node, self.always) for node in (loop.count, *loop.starts)]
+        return given + [(node, self.any(uses[node])) for node in body.fixed if node in uses]
 
     def both(self, first: Node, second: Node) -> Node:
         if self.always in (first, second):

@@ -240,3 +240,12 @@ ops:
     samples: ["rounds=2", "rounds=0"]
     domain: [-1, 1]
     doc: Mix.
+
+  capped:  # A loop that converts a number only on one side of a test.
+    signature: "(x, limit: int = 300, *, steps: int = 20, caps: bool = False)"
+    dtypes: [uint8]
+    formula: |
+      for _ in range(steps):
+          x = minimum(x + 1, limit) if caps else x + 1
+      x
+    doc: Count up.

@@ -99,6 +99,15 @@ def test_a_failed_assertion_leaves_out_untouched(language, device):
     assert language.reduced(x[:0], "max", scale=0).shape == (0,)
 
 
+def test_a_loop_refuses_a_number_only_if_a_turn_needs_it(language):
+    x = np.ones(1, np.uint8)
+    assert language.capped(x) == 21
+    assert language.capped(x, caps=True, steps=0) == 1
+    assert language.capped(x, 7, caps=True) == 7
+    with pytest.raises(OverflowError, match="'limit' is out of range for uint8"):
+        language.capped(x, caps=True)
+
+
 def test_an_assertion_in_a_loop_counts_only_if_a_turn_is_made(language):
     x, end = np.ones(1, np.float32), np.int32(4)
     assert language.strides(x, end, rounds=0, rate=0).tolist() == [3]
