@@ -248,4 +248,5 @@ ops:
       for _ in range(steps):
           x = minimum(x + 1, limit) if caps else x + 1
       x
+    samples: ["steps=20", "steps=0", "limit=200"]
     doc: Count up.

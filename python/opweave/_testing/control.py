@@ -11,7 +11,7 @@ import numpy as np
 from .arithmetic import Arithmetic
 from .carrying import Carried, advanced
 from .dtypes import BOOL, INT64, Array, DType, is_exact
-from .formula_values import ROW, Value, as_number, literal
+from .formula_values import ROW, UNIFORM, Value, as_number, literal
 
 _MOST_UNROLLED = 8
 _MOST_UNROLLED_ON_INTEGERS = 64
@@ -216,7 +216,7 @@ class Control:
                     name: Carried.holding((names | values)[name], names[name], level=level)
                     for name in (kept if keeps_all else starts)
                 }
-                if types | wider != types:
+                if types | wider != types or span.is_empty_for_the_call:
                     types |= wider
                     break
             for name, value in values.items():
@@ -236,6 +236,11 @@ class _Range:
     @property
     def level(self) -> int:
         return max(ROW, self.start.level, self.end.level)
+
+    @property
+    def is_empty_for_the_call(self) -> bool:
+        """Then nothing in the loop is refused."""
+        return self.start.level == self.end.level == UNIFORM and not self.has(0)
 
     def has(self, turn: int) -> Array:
         # Long double holds any 64-bit integer, and nothing wraps in it.
