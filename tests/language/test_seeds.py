@@ -52,12 +52,12 @@ def test_any_integer_of_64_bits_is_a_seed():
         (1.0, TypeError),
         ("1", TypeError),
         (ow.asarray(1.0), TypeError),
-        (ow.asarray([1, 2]), ValueError),
+        (ow.asarray([1, 2]), TypeError),
         (np.random.default_rng(0), TypeError),
     ],
 )
 def test_a_bad_seed_is_refused(call, seed, error):
-    with pytest.raises(error, match=r"seed|one element"):
+    with pytest.raises(error, match="seed"):
         call(seed)
 
 

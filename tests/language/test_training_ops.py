@@ -115,9 +115,9 @@ def test_batch_norm_keeps_its_statistics_in_place(training_ops, training, wrappe
 def test_an_output_with_a_gradient_is_refused_in_out(training_ops):
     x, y, mean, var = leaves((4, 3), (4, 3), (3,), (3,))
     y, before = y.detach(), mean.detach().clone()
-    with pytest.raises(RuntimeError, match="cannot follow a gradient into `out=`"):
+    with pytest.raises(RuntimeError, match="cannot follow `out=`; only an output"):
         training_ops.batch_norm(x, 1, 0, 0, 1, out=(y, mean.detach(), None))
-    with pytest.raises(RuntimeError, match="cannot follow a gradient into `out=`"):
+    with pytest.raises(RuntimeError, match="cannot follow `out=`; only an output"):
         training_ops.batch_norm(x, 1, 0, 0, var, out=(None, mean.detach(), y[0]))
     with pytest.raises(RuntimeError, match="`out=`, which requires grad"):
         training_ops.batch_norm(x, 1, 0, mean, 1, out=(None, mean, None))

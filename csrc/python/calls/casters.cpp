@@ -84,6 +84,8 @@ bool read(py::handle object, Seed& seed) {
     seed = std::nullopt;
     return true;
   }
+  py::detail::make_caster<Tensor> tensor;
+  if (tensor.load(object, false) && static_cast<const Tensor&>(tensor).size() != 1) return false;
   Scalar number;
   if (!read(object, number) || number.kind() != Kind::integer) return false;
   if (!number.fits(DType::int64) && !number.fits(DType::uint64)) {

@@ -125,8 +125,8 @@ def _is_among(argument: Any, targets: Sequence[torch.Tensor]) -> bool:
 
 def _check_out(op: Operation, out: torch.Tensor, result: torch.Tensor) -> None:
     if result.requires_grad:
-        remedy = "only an output that has none, as after stop_gradient(), can be written there"
-        raise RuntimeError(f"{op.name}: autograd cannot follow a gradient into `out=`; {remedy}")
+        remedy = "only an output with no gradient, as after stop_gradient(), can be written there"
+        raise RuntimeError(f"{op.name}: autograd cannot follow `out=`; {remedy}")
     for what in ("shape", "device"):
         if (found := getattr(out, what)) != (expected := getattr(result, what)):
             raise ValueError(f"{op.name}: the result has {what} {expected}, but out has {found}")
