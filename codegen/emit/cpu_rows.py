@@ -1,7 +1,7 @@
 """Writes a row kernel's steps as the tables of the CPU's RowProgram (csrc/core/kernel.h)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..ir.graph import walk
 from ..ir.names import cpp_name
@@ -31,9 +31,15 @@ def write_row_program(op: str, kernel: Lowered, spell: Spell) -> RowProgram:
         variable: namer.fresh(op) if name == cpp_name(op) else name
         for variable, name in name_variables(kernel, namer).items()
     }
-    maps = [step for step in kernel.rows.steps if step.kind is StepKind.MAP and not step.is_repeat]
+    functors, serves_rare_rows = [], False
+    for one_pass in kernel.rows.passes:
+        serves_rare_rows |= one_pass.gate is not None
+        for step in (s for s in one_pass.steps if s.kind is StepKind.MAP and not s.is_repeat):
+            functor = _functor(kernel, step, names, spell)
+            # Interleaved loops would be a quarter of a norm's build, for rows that seldom come.
+            functors.append(replace(functor, has_long_chain=False) if serves_rare_rows else functor)
     return RowProgram(
-        functors=tuple(_functor(kernel, step, names, spell) for step in maps),
+        functors=tuple(functors),
         variable_names=tuple(names.values()),
         variables=tuple(f"cpu::per_{v.level.name.lower()}<{spell(v.node.dtype)}>" for v in names),
         passes=tuple(

@@ -52,13 +52,17 @@ _ONCE = (
 )
 
 
-def render(spec: Spec) -> dict[Path, str]:
+def render(spec: Spec, *folders: str) -> dict[Path, str]:
+    """The files in these folders of `generated/`, or else all."""
     files = {}
     for path, name, context in _plan(spec):
+        if folders and path.partition("/")[0] not in folders:
+            continue
         banner = f"{BANNER} from the spec and templates/{name}.j2. Do not edit."
         template = _environment().get_template(f"{name}.j2")
         files[Path(path)] = template.render(context, spec=spec, banner=banner)
-    files[Path("ops.schema.json")] = schema_text()
+    if not folders:
+        files[Path("ops.schema.json")] = schema_text()
     return dict(sorted(files.items()))
 
 

@@ -48,6 +48,9 @@ struct FullPath {
   }
 };
 
+// The full path where it only follows a fast one. Its code is seldom run, and so is kept short.
+struct RetryPath : FullPath {};
+
 // Returns what the loop carries at its end.
 template <class Loop, class Path, class... Fixed>
 OPWEAVE_INLINE Carried<Loop> repeat(Path& path, int64_t count, Carried<Loop> start,

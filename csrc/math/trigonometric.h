@@ -33,17 +33,33 @@ OPWEAVE_INLINE SineAndCosine<T> sine_and_cosine(Path& path, T x) {
           {head.high, fma(z * z, fit::cos(z), fma(-r, r_low, head.low))}};
 }
 
+template <class Path, Float T>
+OPWEAVE_INLINE T turned_sine(Path& path, T x, int quarters) {
+  return sine_and_cosine(path, x).turned(quarters);
+}
+
+template <Float T>
+OPWEAVE_OUT_OF_LINE T called_turned_sine(T x, int quarters) {
+  FullPath path;
+  return turned_sine(path, x, quarters);
+}
+
+template <Float T>
+OPWEAVE_INLINE T turned_sine(RetryPath&, T x, int quarters) {
+  return called_turned_sine(x, quarters);
+}
+
 }  // namespace detail
 
 template <class Path, Float T>
 OPWEAVE_INLINE T sin(Path& path, T x) {
   using namespace detail;
-  return flip_sign(sine_and_cosine(path, abs(x)).turned(0), bits_of(x));
+  return flip_sign(turned_sine(path, abs(x), 0), bits_of(x));
 }
 
 template <class Path, Float T>
 OPWEAVE_INLINE T cos(Path& path, T x) {
-  return detail::sine_and_cosine(path, abs(x)).turned(1);
+  return detail::turned_sine(path, abs(x), 1);
 }
 
 template <class Path, Float T>

@@ -236,7 +236,6 @@ struct rms_norm_Form1 {
 
   struct Step5 {
     using Signature = Tuple<float, float>(float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
 
     OPWEAVE_INLINE Tuple<float, float> map(float row_max) const {
@@ -249,7 +248,6 @@ struct rms_norm_Form1 {
 
   struct Step6 {
     using Signature = Tuple<float, float>(float, float);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE Tuple<float, float> map(float x, float unit) const {
@@ -260,7 +258,6 @@ struct rms_norm_Form1 {
 
   struct Step7 {
     using Signature = float(float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) int64_t count;
@@ -385,7 +382,6 @@ struct rms_norm_Form2 {
 
   struct Step5 {
     using Signature = Tuple<double, double>(double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
 
     OPWEAVE_INLINE Tuple<double, double> map(double row_max) const {
@@ -398,7 +394,6 @@ struct rms_norm_Form2 {
 
   struct Step6 {
     using Signature = Tuple<double, double>(double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE Tuple<double, double> map(double x, double unit) const {
@@ -409,7 +404,6 @@ struct rms_norm_Form2 {
 
   struct Step7 {
     using Signature = double(double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) int64_t count;
@@ -564,7 +558,6 @@ struct layer_norm_Form1 {
 
   struct Step5 {
     using Signature = Tuple<float, float, float>(float, float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
 
     OPWEAVE_INLINE Tuple<float, float, float> map(
@@ -580,7 +573,6 @@ struct layer_norm_Form1 {
 
   struct Step6 {
     using Signature = float(float, float, float);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2};
 
     OPWEAVE_INLINE float map(float x, float unit, float quotient2) const {
@@ -590,7 +582,6 @@ struct layer_norm_Form1 {
 
   struct Step7 {
     using Signature = float(float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -613,7 +604,6 @@ struct layer_norm_Form1 {
 
   struct Step9 {
     using Signature = Tuple<float, float>(float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -634,7 +624,6 @@ struct layer_norm_Form1 {
 
   struct Step10 {
     using Signature = float(bool, float, float, float, float, float, float, float, float, float);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {2, 3, 4, 6, 7};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
@@ -798,7 +787,6 @@ struct layer_norm_Form2 {
 
   struct Step5 {
     using Signature = Tuple<double, double, double>(double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
 
     OPWEAVE_INLINE Tuple<double, double, double> map(
@@ -814,7 +802,6 @@ struct layer_norm_Form2 {
 
   struct Step6 {
     using Signature = double(double, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2};
 
     OPWEAVE_INLINE double map(double x, double unit, double quotient2) const {
@@ -824,7 +811,6 @@ struct layer_norm_Form2 {
 
   struct Step7 {
     using Signature = double(double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -847,7 +833,6 @@ struct layer_norm_Form2 {
 
   struct Step9 {
     using Signature = Tuple<double, double>(double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -870,7 +855,6 @@ struct layer_norm_Form2 {
   struct Step10 {
     using Signature = double(
         bool, double, double, double, double, double, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {2, 3, 4, 6, 7};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;

@@ -267,7 +267,6 @@ struct rms_norm_Gradient_Form1 {
 
   struct Step5 {
     using Signature = Tuple<float, float>(float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
 
     OPWEAVE_INLINE Tuple<float, float> map(float row_max) const {
@@ -280,7 +279,6 @@ struct rms_norm_Gradient_Form1 {
 
   struct Step6 {
     using Signature = Tuple<float, float, float>(float, float, float, float);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
@@ -296,7 +294,6 @@ struct rms_norm_Gradient_Form1 {
 
   struct Step7 {
     using Signature = Tuple<float, float>(float, float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) int64_t count;
@@ -316,7 +313,6 @@ struct rms_norm_Gradient_Form1 {
   struct Step8 {
     using Signature = Tuple<float, float>(
         bool, float, float, float, float, float, float, float, float, float);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {3, 4, 6, 7, 8};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
@@ -458,7 +454,6 @@ struct rms_norm_Gradient_Form2 {
 
   struct Step5 {
     using Signature = Tuple<double, double>(double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
 
     OPWEAVE_INLINE Tuple<double, double> map(double row_max) const {
@@ -471,7 +466,6 @@ struct rms_norm_Gradient_Form2 {
 
   struct Step6 {
     using Signature = Tuple<double, double, double>(double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
@@ -487,7 +481,6 @@ struct rms_norm_Gradient_Form2 {
 
   struct Step7 {
     using Signature = Tuple<double, double>(double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) int64_t count;
@@ -508,7 +501,6 @@ struct rms_norm_Gradient_Form2 {
   struct Step8 {
     using Signature = Tuple<double, double>(
         bool, double, double, double, double, double, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {3, 4, 6, 7, 8};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
@@ -701,7 +693,6 @@ struct layer_norm_Gradient_Form1 {
 
   struct Step8 {
     using Signature = Tuple<float, float, float, float>(float, float, float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -722,7 +713,6 @@ struct layer_norm_Gradient_Form1 {
 
   struct Step9 {
     using Signature = Tuple<float, float>(float, float, float, float);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2, 3};
 
     OPWEAVE_INLINE Tuple<float, float> map(
@@ -738,7 +728,6 @@ struct layer_norm_Gradient_Form1 {
   struct Step10 {
     using Signature = Tuple<bool, float, bool, bool, float>(
         float, float, bool, float, float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -785,7 +774,6 @@ struct layer_norm_Gradient_Form1 {
 
   struct Step12 {
     using Signature = Tuple<float, float, float>(float, float, bool, bool, float, float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -823,7 +811,6 @@ struct layer_norm_Gradient_Form1 {
   struct Step13 {
     using Signature = Tuple<float, float>(
         float, float, bool, float, float, float, float, float, float, float);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {4, 5, 6, 8, 9};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
@@ -843,7 +830,6 @@ struct layer_norm_Gradient_Form1 {
 
   struct Step14 {
     using Signature = float(float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -1088,7 +1074,6 @@ struct layer_norm_Gradient_Form2 {
 
   struct Step8 {
     using Signature = Tuple<float, float, float, float>(float, float, float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -1109,7 +1094,6 @@ struct layer_norm_Gradient_Form2 {
 
   struct Step9 {
     using Signature = Tuple<float, float>(float, float, float, float);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2, 3};
 
     OPWEAVE_INLINE Tuple<float, float> map(
@@ -1126,7 +1110,6 @@ struct layer_norm_Gradient_Form2 {
   struct Step10 {
     using Signature = Tuple<bool, float, bool, bool, float>(
         float, float, bool, float, float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -1173,7 +1156,6 @@ struct layer_norm_Gradient_Form2 {
 
   struct Step12 {
     using Signature = Tuple<float, float, float>(float, float, bool, bool, float, float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -1211,7 +1193,6 @@ struct layer_norm_Gradient_Form2 {
   struct Step13 {
     using Signature = Tuple<float, float>(
         float, float, bool, float, float, float, float, float, float, float);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {4, 5, 6, 8, 9};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
@@ -1231,7 +1212,6 @@ struct layer_norm_Gradient_Form2 {
 
   struct Step14 {
     using Signature = float(float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -1476,7 +1456,6 @@ struct layer_norm_Gradient_Form3 {
 
   struct Step8 {
     using Signature = Tuple<double, double, double, double>(double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -1497,7 +1476,6 @@ struct layer_norm_Gradient_Form3 {
 
   struct Step9 {
     using Signature = Tuple<double, double>(double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2, 3};
 
     OPWEAVE_INLINE Tuple<double, double> map(
@@ -1514,7 +1492,6 @@ struct layer_norm_Gradient_Form3 {
   struct Step10 {
     using Signature = Tuple<bool, double, bool, bool, double>(
         double, double, bool, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -1561,7 +1538,6 @@ struct layer_norm_Gradient_Form3 {
   struct Step12 {
     using Signature = Tuple<double, double, double>(
         double, double, bool, bool, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;
@@ -1600,7 +1576,6 @@ struct layer_norm_Gradient_Form3 {
   struct Step13 {
     using Signature = Tuple<double, double>(
         double, double, bool, double, double, double, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {4, 5, 6, 8, 9};
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
@@ -1620,7 +1595,6 @@ struct layer_norm_Gradient_Form3 {
 
   struct Step14 {
     using Signature = double(double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double eps;
     alignas(kValueBytes) bool has_weight;
     alignas(kValueBytes) bool has_bias;

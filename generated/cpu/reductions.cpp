@@ -89,7 +89,6 @@ struct mean_Form2 {
 
   struct Step3 {
     using Signature = T(bool, T, T);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE T map(bool is_rare, T row_sum2, T result) const {
@@ -158,7 +157,6 @@ struct mean_Form3 {
 
   struct Step3 {
     using Signature = T(T, T);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) int64_t count;
 
     OPWEAVE_INLINE T map(T row_sum, T row_sum2) const {
@@ -295,7 +293,6 @@ struct var_Form1 {
 
   struct Step4 {
     using Signature = Tuple<double, double>(double, double, double);
-    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<double, double> map(double row_max, double row_min, double centre) const {
       double high = math::maximum(row_max, math::cast<double>(-math::infinity()));
@@ -308,7 +305,6 @@ struct var_Form1 {
 
   struct Step5 {
     using Signature = double(double, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2};
 
     OPWEAVE_INLINE double map(double x, double unit, double quotient) const {
@@ -318,7 +314,6 @@ struct var_Form1 {
 
   struct Step6 {
     using Signature = double(double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -339,7 +334,6 @@ struct var_Form1 {
 
   struct Step8 {
     using Signature = double(bool, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -475,7 +469,6 @@ struct var_Form2 {
   struct Step6 {
     using Signature = Tuple<bool, uint64_t, uint64_t, double, double>(
         double, int64_t, int64_t, double, double, double);
-    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<bool, uint64_t, uint64_t, double, double> map(
         double total_, int64_t row_max, int64_t row_min, double row_max2, double row_min2,
@@ -494,7 +487,6 @@ struct var_Form2 {
 
   struct Step7 {
     using Signature = Tuple<double, double>(bool, uint64_t, int64_t, uint64_t, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 3, 4, 5};
 
     OPWEAVE_INLINE Tuple<double, double> map(
@@ -512,7 +504,6 @@ struct var_Form2 {
   struct Step8 {
     using Signature = Tuple<double, double, double, double, bool, double>(
         double, double, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -539,7 +530,6 @@ struct var_Form2 {
 
   struct Step9 {
     using Signature = Tuple<double, double, double>(double, double, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2, 3, 5};
 
     OPWEAVE_INLINE Tuple<double, double, double> map(
@@ -555,7 +545,6 @@ struct var_Form2 {
   struct Step10 {
     using Signature = Tuple<bool, double, double, double>(
         double, double, double, bool, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -590,7 +579,6 @@ struct var_Form2 {
 
   struct Step12 {
     using Signature = double(bool, bool, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -774,7 +762,6 @@ struct var_Form3 {
   struct Step6 {
     using Signature = Tuple<bool, uint64_t, uint64_t, double, double>(
         double, uint64_t, uint64_t, double, double, double);
-    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<bool, uint64_t, uint64_t, double, double> map(
         double total_, uint64_t row_max, uint64_t row_min, double row_max2, double row_min2,
@@ -793,7 +780,6 @@ struct var_Form3 {
 
   struct Step7 {
     using Signature = Tuple<double, double>(bool, uint64_t, uint64_t, uint64_t, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 3, 4, 5};
 
     OPWEAVE_INLINE Tuple<double, double> map(
@@ -810,7 +796,6 @@ struct var_Form3 {
   struct Step8 {
     using Signature = Tuple<double, double, double, double, bool, double>(
         double, double, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -837,7 +822,6 @@ struct var_Form3 {
 
   struct Step9 {
     using Signature = Tuple<double, double, double>(double, double, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2, 3, 5};
 
     OPWEAVE_INLINE Tuple<double, double, double> map(
@@ -853,7 +837,6 @@ struct var_Form3 {
   struct Step10 {
     using Signature = Tuple<bool, double, double, double>(
         double, double, double, bool, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -888,7 +871,6 @@ struct var_Form3 {
 
   struct Step12 {
     using Signature = double(bool, bool, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -1060,7 +1042,6 @@ struct var_Form4 {
 
   struct Step4 {
     using Signature = Tuple<float, float>(float, float, float);
-    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<float, float> map(float row_max, float row_min, float centre) const {
       float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
@@ -1073,7 +1054,6 @@ struct var_Form4 {
 
   struct Step5 {
     using Signature = float(float, float, float);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2};
 
     OPWEAVE_INLINE float map(float x, float unit, float quotient) const {
@@ -1083,7 +1063,6 @@ struct var_Form4 {
 
   struct Step6 {
     using Signature = float(float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -1104,7 +1083,6 @@ struct var_Form4 {
 
   struct Step8 {
     using Signature = float(bool, float, float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -1241,7 +1219,6 @@ struct var_Form5 {
   struct Step5 {
     using Signature = Tuple<float, float, float, float, float, float, float, float>(
         float, float, float, float, float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -1270,7 +1247,6 @@ struct var_Form5 {
   struct Step6 {
     using Signature = Tuple<float, float, float, float>(
         Complex64, float, float, float, float, float, float);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2, 3, 4, 5, 6};
 
     OPWEAVE_INLINE Tuple<float, float, float, float> map(
@@ -1291,7 +1267,6 @@ struct var_Form5 {
   struct Step7 {
     using Signature = Tuple<bool, float, float, bool, float, float>(
         float, float, float, float, float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -1334,7 +1309,6 @@ struct var_Form5 {
 
   struct Step9 {
     using Signature = float(bool, bool, float, float, float, bool, float, float, float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -1506,7 +1480,6 @@ struct var_Form6 {
   struct Step5 {
     using Signature = Tuple<double, double, double, double, double, double, double, double>(
         double, double, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -1535,7 +1508,6 @@ struct var_Form6 {
   struct Step6 {
     using Signature = Tuple<double, double, double, double>(
         Complex128, double, double, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2, 3, 4, 5, 6};
 
     OPWEAVE_INLINE Tuple<double, double, double, double> map(
@@ -1556,7 +1528,6 @@ struct var_Form6 {
   struct Step7 {
     using Signature = Tuple<bool, double, double, bool, double, double>(
         double, double, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -1599,7 +1570,6 @@ struct var_Form6 {
   struct Step9 {
     using Signature = double(
         bool, bool, double, double, double, bool, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -1768,7 +1738,6 @@ struct std_Form1 {
 
   struct Step4 {
     using Signature = Tuple<double, double>(double, double, double);
-    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<double, double> map(double row_max, double row_min, double centre) const {
       double high = math::maximum(row_max, math::cast<double>(-math::infinity()));
@@ -1781,7 +1750,6 @@ struct std_Form1 {
 
   struct Step5 {
     using Signature = double(double, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2};
 
     OPWEAVE_INLINE double map(double x, double unit, double quotient) const {
@@ -1791,7 +1759,6 @@ struct std_Form1 {
 
   struct Step6 {
     using Signature = double(double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -1812,7 +1779,6 @@ struct std_Form1 {
 
   struct Step8 {
     using Signature = double(bool, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -1954,7 +1920,6 @@ struct std_Form2 {
   struct Step6 {
     using Signature = Tuple<bool, uint64_t, uint64_t, double, double>(
         double, int64_t, int64_t, double, double, double);
-    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<bool, uint64_t, uint64_t, double, double> map(
         double total_, int64_t row_max, int64_t row_min, double row_max2, double row_min2,
@@ -1973,7 +1938,6 @@ struct std_Form2 {
 
   struct Step7 {
     using Signature = Tuple<double, double>(bool, uint64_t, int64_t, uint64_t, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 3, 4, 5};
 
     OPWEAVE_INLINE Tuple<double, double> map(
@@ -1991,7 +1955,6 @@ struct std_Form2 {
   struct Step8 {
     using Signature = Tuple<double, double, double, double, bool, double>(
         double, double, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -2019,7 +1982,6 @@ struct std_Form2 {
 
   struct Step9 {
     using Signature = Tuple<double, double, double>(double, double, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2, 3, 5};
 
     OPWEAVE_INLINE Tuple<double, double, double> map(
@@ -2040,7 +2002,6 @@ struct std_Form2 {
   struct Step10 {
     using Signature = Tuple<bool, double, double, double>(
         double, double, double, bool, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -2075,7 +2036,6 @@ struct std_Form2 {
 
   struct Step12 {
     using Signature = double(bool, bool, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -2264,7 +2224,6 @@ struct std_Form3 {
   struct Step6 {
     using Signature = Tuple<bool, uint64_t, uint64_t, double, double>(
         double, uint64_t, uint64_t, double, double, double);
-    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<bool, uint64_t, uint64_t, double, double> map(
         double total_, uint64_t row_max, uint64_t row_min, double row_max2, double row_min2,
@@ -2283,7 +2242,6 @@ struct std_Form3 {
 
   struct Step7 {
     using Signature = Tuple<double, double>(bool, uint64_t, uint64_t, uint64_t, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 3, 4, 5};
 
     OPWEAVE_INLINE Tuple<double, double> map(
@@ -2300,7 +2258,6 @@ struct std_Form3 {
   struct Step8 {
     using Signature = Tuple<double, double, double, double, bool, double>(
         double, double, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -2328,7 +2285,6 @@ struct std_Form3 {
 
   struct Step9 {
     using Signature = Tuple<double, double, double>(double, double, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2, 3, 5};
 
     OPWEAVE_INLINE Tuple<double, double, double> map(
@@ -2349,7 +2305,6 @@ struct std_Form3 {
   struct Step10 {
     using Signature = Tuple<bool, double, double, double>(
         double, double, double, bool, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -2384,7 +2339,6 @@ struct std_Form3 {
 
   struct Step12 {
     using Signature = double(bool, bool, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -2559,7 +2513,6 @@ struct std_Form4 {
 
   struct Step4 {
     using Signature = Tuple<float, float>(float, float, float);
-    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<float, float> map(float row_max, float row_min, float centre) const {
       float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
@@ -2572,7 +2525,6 @@ struct std_Form4 {
 
   struct Step5 {
     using Signature = float(float, float, float);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2};
 
     OPWEAVE_INLINE float map(float x, float unit, float quotient) const {
@@ -2582,7 +2534,6 @@ struct std_Form4 {
 
   struct Step6 {
     using Signature = float(float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -2603,7 +2554,6 @@ struct std_Form4 {
 
   struct Step8 {
     using Signature = float(bool, float, float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -2735,7 +2685,6 @@ struct std_Form5 {
 
   struct Step4 {
     using Signature = Tuple<float, float>(float, float, float);
-    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<float, float> map(float row_max, float row_min, float centre) const {
       float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
@@ -2748,7 +2697,6 @@ struct std_Form5 {
 
   struct Step5 {
     using Signature = float(float, float, float);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2};
 
     OPWEAVE_INLINE float map(float x, float unit, float quotient) const {
@@ -2758,7 +2706,6 @@ struct std_Form5 {
 
   struct Step6 {
     using Signature = float(float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -2779,7 +2726,6 @@ struct std_Form5 {
 
   struct Step8 {
     using Signature = float(bool, float, float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -2917,7 +2863,6 @@ struct std_Form6 {
   struct Step5 {
     using Signature = Tuple<float, float, float, float, float, float, float, float, float, float>(
         float, float, float, float, float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -2950,7 +2895,6 @@ struct std_Form6 {
   struct Step6 {
     using Signature = Tuple<float, float, float, float, float, float>(
         Complex64, float, float, float, float, float, float);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2, 3, 4, 5, 6};
 
     OPWEAVE_INLINE Tuple<float, float, float, float, float, float> map(
@@ -2977,7 +2921,6 @@ struct std_Form6 {
     using Signature = Tuple<
         bool, bool, float, float, bool, float, float, float, bool, float, bool, float>(
         float, float, float, float, float, float, float, float, float, float, float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -3042,7 +2985,6 @@ struct std_Form6 {
     using Signature = float(
         bool, bool, float, float, float, bool, float, float, float, float, bool, float, bool,
         float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -3240,7 +3182,6 @@ struct std_Form7 {
     using Signature = Tuple<
         double, double, double, double, double, double, double, double, double, double>(
         double, double, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -3274,7 +3215,6 @@ struct std_Form7 {
   struct Step6 {
     using Signature = Tuple<double, double, double, double, double, double>(
         Complex128, double, double, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2, 3, 4, 5, 6};
 
     OPWEAVE_INLINE Tuple<double, double, double, double, double, double> map(
@@ -3302,7 +3242,6 @@ struct std_Form7 {
         bool, bool, double, double, bool, double, double, double, bool, double, bool, double>(
         double, double, double, double, double, double, double, double, double, double, double,
         double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -3366,7 +3305,6 @@ struct std_Form7 {
     using Signature = double(
         bool, bool, double, double, double, bool, double, double, double, double, bool, double,
         bool, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 

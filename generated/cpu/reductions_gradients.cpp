@@ -85,7 +85,6 @@ struct prod_Gradient_ {
 
   struct Step7 {
     using Signature = T(T, bool, int64_t, int64_t, T, T, T, T, T, T);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {0, 3, 5, 6, 7, 8, 9};
 
     OPWEAVE_INLINE T map(
@@ -359,7 +358,6 @@ struct var_Gradient_Form1 {
 
   struct Step7 {
     using Signature = float(bool, float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -386,7 +384,6 @@ struct var_Gradient_Form1 {
 
   struct Step9 {
     using Signature = float(float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -539,7 +536,6 @@ struct var_Gradient_Form2 {
 
   struct Step7 {
     using Signature = double(bool, double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -567,7 +563,6 @@ struct var_Gradient_Form2 {
 
   struct Step9 {
     using Signature = double(double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -717,7 +712,6 @@ struct std_Gradient_Form1 {
 
   struct Step6 {
     using Signature = Tuple<bool, float, float, float>(float, float, float);
-    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<bool, float, float, float> map(
         float row_max, float row_min, float centre) const {
@@ -735,7 +729,6 @@ struct std_Gradient_Form1 {
 
   struct Step7 {
     using Signature = float(float, float, float);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2};
 
     OPWEAVE_INLINE float map(float x, float unit, float quotient3) const {
@@ -745,7 +738,6 @@ struct std_Gradient_Form1 {
 
   struct Step8 {
     using Signature = Tuple<bool, bool, float>(float, float, bool, bool, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -776,7 +768,6 @@ struct std_Gradient_Form1 {
 
   struct Step10 {
     using Signature = Tuple<float, float>(float, float);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -795,7 +786,6 @@ struct std_Gradient_Form1 {
 
   struct Step11 {
     using Signature = float(bool, bool, float, float, float, float, float, float, float, float);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {3, 4, 5, 7, 8, 9};
 
     OPWEAVE_INLINE float map(
@@ -946,7 +936,6 @@ struct std_Gradient_Form2 {
 
   struct Step6 {
     using Signature = Tuple<bool, double, double, double>(double, double, double);
-    static constexpr bool kHasLongChain = true;
 
     OPWEAVE_INLINE Tuple<bool, double, double, double> map(
         double row_max, double row_min, double centre) const {
@@ -964,7 +953,6 @@ struct std_Gradient_Form2 {
 
   struct Step7 {
     using Signature = double(double, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {1, 2};
 
     OPWEAVE_INLINE double map(double x, double unit, double quotient3) const {
@@ -974,7 +962,6 @@ struct std_Gradient_Form2 {
 
   struct Step8 {
     using Signature = Tuple<bool, bool, double>(double, double, bool, bool, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -1005,7 +992,6 @@ struct std_Gradient_Form2 {
 
   struct Step10 {
     using Signature = Tuple<double, double>(double, double);
-    static constexpr bool kHasLongChain = true;
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
@@ -1026,7 +1012,6 @@ struct std_Gradient_Form2 {
   struct Step11 {
     using Signature = double(
         bool, bool, double, double, double, double, double, double, double, double);
-    static constexpr bool kHasLongChain = true;
     static constexpr int kUniformInputs[] = {3, 4, 5, 7, 8, 9};
 
     OPWEAVE_INLINE double map(

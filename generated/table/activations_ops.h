@@ -2,7 +2,7 @@
 // What the runtime needs to call each op, and each kernel of its gradient.
 #pragma once
 
-#include <iterator>
+#include <array>
 
 #include "cpu/isa.h"
 #include "pack/abi.h"

@@ -7,6 +7,14 @@
 namespace opweave::cpu {
 namespace {
 
+#if defined(__AVX512F__)
+constexpr int kFloatsPerVector = 16;
+#elif defined(__AVX2__)
+constexpr int kFloatsPerVector = 8;
+#else
+constexpr int kFloatsPerVector = 4;
+#endif
+
 #ifdef __F16C__
 
 // Compilers do not vectorise float16 conversion. Its intrinsics' header is slow to compile.
@@ -31,12 +39,6 @@ struct Float16Vector {
     __builtin_memcpy(static_cast<void*>(out), &halves, sizeof halves);
   }
 };
-
-#ifdef __AVX512F__
-constexpr int kFloatsPerVector = 16;
-#else
-constexpr int kFloatsPerVector = 8;
-#endif
 
 #endif
 

@@ -123,6 +123,13 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
   // A rare input costs this many elements their vector loop.
   static constexpr int64_t kChunk = 128;
 
+  static constexpr bool kInterleaves =
+      HasLongChain<Formula> && (Float<Inputs> || ... || (Float<Results> || ...));
+  // A chunk is padded to a multiple of this. The compiler then writes no narrower loops for the
+  // last few elements, which would take as long again to build.
+  static constexpr int64_t kPaddedTo =
+      kInterleaves && !HasLoops<Formula> ? 2 * kFloatsPerVector : 1;
+
   // Local copies, which the compiler can see that no store changes.
   struct Pointers {
     void* outputs[sizeof...(Results)];
@@ -166,14 +173,13 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
   template <class... Path>
   static OPWEAVE_INLINE void compute_run(const Formula& formula, const auto& at, int64_t count,
                                          Path&... path) {
-    constexpr bool interleaves = HasLongChain<Formula> && (Float<Inputs> || ... || (Float<Results> || ...));
     [[maybe_unused]] uint16_t counter = 0, digest = 0;
     OPWEAVE_INDEPENDENT
     for (int64_t i = 0; i < count; ++i) {
       compute(formula, at, i, path...);
-      if constexpr (interleaves) digest ^= counter++;
+      if constexpr (kInterleaves) digest ^= counter++;
     }
-    if constexpr (interleaves) asm volatile("" : : "r"(digest));
+    if constexpr (kInterleaves) asm volatile("" : : "r"(digest));
   }
 
   static OPWEAVE_INLINE void compute_run(const Formula& formula, const auto& at, int64_t count,
@@ -190,18 +196,23 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
 
   [[gnu::noinline]] static void on_full_path(const Formula& formula, const Pointers& at,
                                              int64_t count) {
-    math::FullPath path;
+    math::RetryPath path;
     for (int64_t i = 0; i < count; ++i) compute(formula, at, i, path);
   }
 
   // Results wait in buffers until they are known to be good, since an output may be an input.
   static OPWEAVE_INLINE void in_chunks(const Formula& formula, Pointers at, int64_t count) {
     alignas(64) char buffers[sizeof...(Results)][kChunk * kValueBytes];
+    [[maybe_unused]] alignas(64) char padded[sizeof...(Inputs) + 1][kChunk * kValueBytes];
     for (; count > 0; count -= kChunk) {
       const int64_t length = count < kChunk ? count : kChunk;
-      const Pointers buffered{{buffers[R]...}, {at.inputs[I]...}};
+      const int64_t whole = padded_length(length);
+      Pointers buffered{{buffers[R]...}, {at.inputs[I]...}};
+      if (whole != length) {
+        ((buffered.inputs[I] = pad<Inputs, kPaddedTo>(padded[I], at.inputs[I], length)), ...);
+      }
       math::FastPath path;
-      compute_run(formula, buffered, length, path);
+      compute_run(formula, buffered, whole, path);
 
       if (path.met_rare) [[unlikely]] {
         on_full_path(Formula(formula), Pointers(at), length);
@@ -211,6 +222,12 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
       at = {{static_cast<Results*>(at.outputs[R]) + length...},
             {static_cast<const Inputs*>(at.inputs[I]) + length...}};
     }
+  }
+
+  // Where it knows that a loop is short, GCC writes out every turn.
+  static OPWEAVE_INLINE int64_t padded_length(int64_t length) {
+    if constexpr (kPaddedTo > 1) asm("" : "+r"(length));
+    return (length + kPaddedTo - 1) & -kPaddedTo;
   }
 
   // Where it knows that a copy is short, GCC uses `rep movs`, which is slow to start.
@@ -275,15 +292,18 @@ struct Loop<Formula, Of, Tuple<Results...>(Inputs...), std::index_sequence<R...>
     // The last few go through padded copies, which saves a second loop.
     alignas(64) char padded[sizeof...(Results) + sizeof...(Inputs)][kWholeVectors * kValueBytes];
     const Pointers last{{padded[R]...}, {padded[sizeof...(Results) + I]...}};
-    (pad<StoredAs<H, Inputs>>(padded[sizeof...(Results) + I], at.inputs[I], count), ...);
+    (pad<StoredAs<H, Inputs>, kWholeVectors>(padded[sizeof...(Results) + I], at.inputs[I], count),
+     ...);
     run_on_halves<H>(last.outputs, last.inputs, kWholeVectors, attributes);
     (copy<sizeof(StoredAs<H, Results>)>(at.outputs[R], padded[R], count), ...);
   }
 
-  template <class T>
-  static OPWEAVE_INLINE void pad(void* to, const void* from, int64_t count) {
-    __builtin_memset(to, 0, kWholeVectors * sizeof(T));
+  // A copy with zeros up to the next multiple. `count` is no multiple itself.
+  template <class T, int64_t multiple>
+  static OPWEAVE_INLINE const void* pad(char* to, const void* from, int64_t count) {
+    __builtin_memset(to + (count & -multiple) * sizeof(T), 0, multiple * sizeof(T));
     copy<sizeof(T)>(to, from, count);
+    return to;
   }
 
   // Beside a costly formula, conversions are too small a part to be worth more loops.

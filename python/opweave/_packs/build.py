@@ -33,7 +33,8 @@ def build(
     for omission in spec.omissions:
         print(f"{project.spec_path}:{omission}", file=sys.stderr)
     compiler = Compiler(scratch)
-    files, package = rendered(spec), scratch / "built" / spec.package
+    files = rendered(spec, "python", "table", "cuda", "formulas")
+    package = scratch / "built" / spec.package
     write_files(package, {Path(p.name): files[p] for p in files if p.parent.name == "python"})
     write_files(package, {Path("py.typed"): b"", Path(DIGEST): project.digest.encode()})
     write_files(package / CUDA_SOURCES, cuda_sources(files))

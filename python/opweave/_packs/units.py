@@ -34,8 +34,8 @@ class Unit:
         return sum(map(len, self.files.values()))
 
 
-def rendered(spec: Spec) -> Files:
-    return {path: text.encode() for path, text in render(spec).items()}
+def rendered(spec: Spec, *folders: str) -> dict[Path, bytes]:
+    return {path: text.encode() for path, text in render(spec, *folders).items()}
 
 
 def kernel_units(spec: Spec, compiler: Compiler, isas: list[str]) -> list[Unit]:
@@ -43,7 +43,7 @@ def kernel_units(spec: Spec, compiler: Compiler, isas: list[str]) -> list[Unit]:
     units = []
     for op in spec.ops:
         if op.kernel:
-            files = _within(rendered(Spec(spec.package, (op,))), "cpu", "formulas")
+            files = rendered(Spec(spec.package, (op,)), "cpu", "formulas")
             lines = (f'#include "{path}"\n' for path in files if path.suffix == ".cpp")
             files[_SOURCE] = "".join(lines).encode()
             units += [Unit(op.name, _SOURCE, files, compiler.kernel_flags(isa)) for isa in isas]
@@ -57,7 +57,8 @@ def table_unit(generated: Files, compiler: Compiler, only_isa: str | None) -> Un
         each = " ".join(f"F({only_isa}, x)" for _ in compiler.instruction_sets)
         macro = "OPWEAVE_EACH_ISA"
         lines[:0] = ['#include "cpu/isa.h"', f"#undef {macro}", f"#define {macro}(F, x) {each}"]
-    files = _within(generated, "table") | {_SOURCE: "\n".join(lines).encode()}
+    files = {path: content for path, content in generated.items() if path.parts[0] == "table"}
+    files[_SOURCE] = "\n".join(lines).encode()
     return Unit("the table of ops", _SOURCE, files, [])
 
 
@@ -74,7 +75,3 @@ def native_units(project: Project, spec: Spec, generated: Files) -> list[Unit]:
     if sources := [path for path in project.native if path.suffix in COMPILED]:
         return [Unit(path.name, path, files, ["-Wall"]) for path in sources]
     raise BuildError(f"'{needy.name}' is a native op, but {folder / NATIVE} has no .cpp file")
-
-
-def _within(files: Files, *folders: str) -> dict[Path, bytes]:
-    return {path: content for path, content in files.items() if path.parts[0] in folders}
