@@ -9,7 +9,7 @@ from ..ir.graph import Level, Node
 from ..ir.kernel import Kernel, ScalarGraph
 from ..ir.marks import NoGradientError
 from ..ir.program import Builtin, Intrinsic, Program, Run, Statement, Variable
-from ..ir.signature import Default, Parameter, Signature, Type
+from ..ir.signature import Parameter, Signature, Type
 from ..ir.values import MisuseError, Typed
 from .reverse import pull_back
 
@@ -157,12 +157,7 @@ class _Differentiator:
 
 
 def _widened(parameter: Parameter) -> Parameter:
-    """Where a PerRow adds dimensions, the runtime must spell out the axes that None stood for.
-
-    And it gives no `dtype` to a kernel that writes positions, which would have to take it.
-    """
-    if parameter.type == Type.DTYPE:
-        return replace(parameter, default=Default(None))
+    """Where a PerRow adds dimensions, the runtime must spell out the axes that None stood for."""
     return replace(parameter, type=Type.AXES) if parameter.type == Type.AXIS else parameter
 
 

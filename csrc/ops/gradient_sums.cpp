@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/backend.h"
 #include "core/copy.h"
 #include "core/slices.h"
 #include "ops/called.h"
+#include "ops/scatter_sum.h"
 #include "ops/views.h"
 
 namespace opweave {
@@ -25,27 +25,37 @@ const Tensor* model_among(const Tensors& tensors, const Shape& shape) {
   return found == tensors.end() ? nullptr : &*found;
 }
 
+Tensor suffix_sum(const Tensor& terms, int64_t axis) {
+  return native::flip(opweave::cumulative_sum(native::flip(terms, axis), axis), axis);
+}
+
 }  // namespace
 
 class GradientSums::SlabRun {
  public:
   SlabRun(const GradientSums& sums, const Job& job, AxisSet axes, Device device)
-      : wanted_(sums.wanted_), job_(job), axes_(axes), device_(device) {
+      : wanted_(sums.wanted_), earlier_(sums.earlier_), job_(job), axes_(axes), device_(device) {
     int64_t bytes_per_element = 0;
     for (int output = 0; output < job.kernel.output_count; ++output) {
       if (!is_whole(output)) bytes_per_element += itemsize(job.kernel.outputs[output].stores);
     }
+    if (bytes_per_element == 0) return;
+    for (const KeptJob& each : earlier_) {
+      const Kernel& kernel = each.kernel();
+      bytes_per_element += itemsize(kernel.outputs[0].result);  // Of the sum.
+      for (const Output& output : std::span(kernel.outputs, kernel.output_count)) {
+        bytes_per_element += itemsize(output.result);
+      }
+    }
     const int64_t room = device.is_cuda() ? kCudaSlabBytes : kSlabBytes;
-    if (bytes_per_element > 0) slab_size_ = std::max(room / bytes_per_element, kFewestElements);
+    slab_size_ = std::max(room / bytes_per_element, kFewestElements);
   }
 
-  bool is_needed() const { return checked_size(job_.shape, 1) > slab_size_; }
+  bool is_needed() const { return !earlier_.empty() || checked_size(job_.shape, 1) > slab_size_; }
 
   Tensors run() {
-    Slab whole{job_.shape, {}, {}, {}};
-    for (const Input& input : job_.inputs) {
-      if (input.tensor) whole.inputs.push_back(*input.tensor);
-    }
+    Slab whole{job_.shape, earlier_, {}, {}};
+    whole.jobs.emplace_back(job_);
     for (int output = 0; output < job_.kernel.output_count; ++output) {
       if (is_whole(output)) whole.outputs.push_back(new_output(output, whole));
     }
@@ -66,9 +76,11 @@ class GradientSums::SlabRun {
  private:
   struct Slab {
     Shape shape;
-    Tensors inputs;   // Those that are not constants.
+    std::vector<KeptJob> jobs;
     Tensors outputs;  // Those that are kept whole.
     Tensors totals;   // For each gradient that is summed.
+
+    const Tensors& inputs() const { return jobs.back().tensors; }
   };
 
   bool is_per_row(int output) const { return job_.kernel.outputs[output].per_row; }
@@ -93,8 +105,12 @@ class GradientSums::SlabRun {
     for (int axis = 0; output.per_row && axis < shape.size(); ++axis) {
       if (axes_[axis]) shape[axis] = 1;
     }
-    const Tensor* model = output.per_row ? nullptr : model_among(slab.inputs, shape);
-    return model ? Tensor::laid_out_like(*model, dtype) : Tensor(shape, dtype, device_);
+    return output.per_row ? Tensor(shape, dtype, device_) : new_tensor(dtype, slab);
+  }
+
+  Tensor new_tensor(DType dtype, const Slab& slab) const {
+    const Tensor* model = model_among(slab.inputs(), slab.shape);
+    return model ? Tensor::laid_out_like(*model, dtype) : Tensor(slab.shape, dtype, device_);
   }
 
   Tensor whole_result(int output, const Slab& whole) const {
@@ -111,7 +127,7 @@ class GradientSums::SlabRun {
   // The outermost in memory that is no part of a row, if any is left.
   std::optional<int> axis_to_cut(const Slab& slab) const {
     if (checked_size(slab.shape, 1) <= slab_size_) return {};
-    const Tensor* model = model_among(slab.inputs, slab.shape);
+    const Tensor* model = model_among(slab.inputs(), slab.shape);
     const Shape order = model ? axes_by_stride(*model) : Shape();
     for (int i = 0; i < slab.shape.size(); ++i) {
       const int axis = model ? order[i] : i;
@@ -123,16 +139,19 @@ class GradientSums::SlabRun {
   static Slab part_of(const Slab& slab, int axis, int64_t begin, int64_t length) {
     Slab part = slab;
     part.shape[axis] = length;
-    for (Tensors* tensors : {&part.inputs, &part.outputs, &part.totals}) {
-      for (Tensor& tensor : *tensors)
+    const auto cut = [&](Tensors& tensors) {
+      for (Tensor& tensor : tensors)
         tensor = share_of(tensor, axis - slab.shape.size(), begin, length);
-    }
+    };
+    for (KeptJob& job : part.jobs) cut(job.tensors);
+    cut(part.outputs);
+    cut(part.totals);
     return part;
   }
 
   void run(const Slab& slab) const {
     const std::optional<int> axis = axis_to_cut(slab);
-    if (!axis) return run_kernel(slab);
+    if (!axis) return run_kernels(slab);
     const int64_t half = slab.shape[*axis] / 2;
     run(part_of(slab, *axis, 0, half));
 
@@ -151,20 +170,30 @@ class GradientSums::SlabRun {
     }
   }
 
-  void run_kernel(const Slab& slab) const {
-    std::vector<Input> inputs(job_.inputs.begin(), job_.inputs.end());
-    auto input = slab.inputs.begin();
-    for (Input& each : inputs) {
-      if (each.tensor) each.tensor = &*input++;
+  Tensor row_sum(const KeptJob& job, const Slab& slab, const Tensors& earlier_sums) const {
+    Tensors written;
+    for (const Output& output : std::span(job.kernel().outputs, job.kernel().output_count)) {
+      written.push_back(new_tensor(output.result, slab));
     }
+    job.run(slab.shape, axes_, earlier_sums, written);
+    Shape axes;
+    for (int axis = 0; axis < slab.shape.size(); ++axis) {
+      if (axes_[axis]) axes.push_back(axis);
+    }
+    if (written.size() == 2) return scatter_sum(written[0], written[1], axes);
+    return axes.empty() ? written[0] : suffix_sum(written[0], axes[0]);
+  }
+
+  void run_kernels(const Slab& slab) const {
+    Tensors sums;
+    for (size_t i = 0; i < earlier_.size(); ++i) sums.push_back(row_sum(slab.jobs[i], slab, sums));
     Tensors outputs;
     auto kept = slab.outputs.begin();
     for (int output = 0; output < job_.kernel.output_count; ++output) {
       outputs.push_back(is_whole(output) ? *kept++ : new_output(output, slab));
     }
 
-    const Job job{job_.op, job_.kernel, inputs, job_.attributes, slab.shape, outputs};
-    job_.kernel.map ? run_map(job) : run_rows(job, axes_);
+    slab.jobs.back().run(slab.shape, axes_, sums, outputs);
     auto total = slab.totals.begin();
     for (const Wanted& each : wanted_) {
       if (!is_summed(each)) continue;
@@ -174,6 +203,7 @@ class GradientSums::SlabRun {
   }
 
   const SmallVector<Wanted, kFewInputs>& wanted_;
+  const std::vector<KeptJob>& earlier_;
   const Job& job_;
   const AxisSet axes_;
   const Device device_;
@@ -187,6 +217,11 @@ bool GradientSums::sums(int output, const Shape& shape) const {
 }
 
 bool GradientSums::run_in_slabs(const Job& job, AxisSet axes, Device device) {
+  if (earlier_.size() + 1 < kernel_count_) {
+    earlier_.emplace_back(job);
+    awaited_sum_ = opweave::broadcast_to(Tensor(Shape(), DType::float64, device), job.shape);
+    return true;
+  }
   SlabRun slabs(*this, job, axes, device);
   if (!slabs.is_needed()) return false;
   totals_ = slabs.run();

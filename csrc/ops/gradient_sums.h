@@ -1,15 +1,23 @@
-// Sums a gradient over the axes along which its argument was broadcast, as the kernel computes it.
+// Runs a gradient's kernels, and sums it over the axes along which its argument was broadcast.
 #pragma once
 
 #include <vector>
 
 #include "core/call.h"
+#include "ops/kept_job.h"
 
 namespace opweave {
 
+// Each kernel but the last writes the terms of a suffix sum, or with their positions those of a
+// scatter sum, which every later kernel reads. They all run when the last one is called.
 class GradientSums final : public GradientSink {
  public:
-  // Asks for the kernel's output number `output`, with the shape of `argument`.
+  explicit GradientSums(size_t kernel_count) : kernel_count_(kernel_count) {}
+
+  // What later kernels are called with in place of the latest one's sum. It is never read.
+  const Tensor& awaited_sum() const { return *awaited_sum_; }
+
+  // Asks for the last kernel's output number `output`, with the shape of `argument`.
   void want(int output, const Tensor& argument) { wanted_.push_back({output, &argument}); }
 
   bool wants(int output) const override {
@@ -29,6 +37,9 @@ class GradientSums final : public GradientSink {
     const Tensor* argument;
   };
 
+  const size_t kernel_count_;
+  std::vector<KeptJob> earlier_;
+  std::optional<Tensor> awaited_sum_;
   SmallVector<Wanted, kFewInputs> wanted_;
   std::vector<Tensor> totals_;
 };

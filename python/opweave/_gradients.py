@@ -1,7 +1,7 @@
 """The gradients of one call, on Tensors: from a formula's kernels, or from an op's rules."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from . import _core
 from ._calls import Calls
 from ._core import Tensor
 from ._dtypes import bfloat16, float16, float32, float64
-from ._operation import Operation, Parameter
+from ._operation import Operation
 
 FLOATS = frozenset((float16, bfloat16, float32, float64))
 _COMPLEX = (complex, np.complexfloating)
@@ -99,42 +99,19 @@ def pull_back_kernels(
     wanted: Sequence[bool],
 ) -> list[Tensor | None]:
     """`pull_back` for a formula's call that is known to have no complex value."""
-    inputs, rows = list(arguments), None
+    inputs = list(arguments)
     if _has_row_settings(op):
         rows = _Rows(op, arguments)
         cotangents = list(map(rows.prepared, cotangents, range(op.output_count)))
         inputs = rows.kernel_arguments()
     for number in op.gradient.cotangents:
         inputs.append(0 if cotangents[number] is None else cotangents[number])
-    for kernel in op.gradient.kernels[:-1]:
-        assert rows
-        if _scatters(kernel):
-            inputs.append(rows.scatter_sum(*kernel.run(*_without_dtype(kernel, inputs))))
-        else:
-            inputs.append(rows.suffix_sum(kernel.run(*inputs)))
-    last = op.gradient.kernels[-1].run
-    return _core._pulled_back(last, inputs, _kernel_outputs(op), arguments, wanted)
+    return _core._pulled_back(_kernel_runs(op), inputs, _kernel_outputs(op), arguments, wanted)
 
 
-def _scatters(kernel: Operation) -> bool:
-    """Each kernel but the last writes a sum's terms, and for a scatter also their positions."""
-    return kernel.output_count == 2
-
-
-def _without_dtype(kernel: Operation, inputs: list[Any]) -> list[Any]:
-    """A `dtype` argument would round the positions, so the operands are converted instead."""
-    pairs = list(zip(kernel.parameters, inputs, strict=True))
-    dtype = next((value for parameter, value in pairs if parameter.kind == "dtype"), None)
-    if dtype is None:
-        return inputs
-    device = next(value.device for value in inputs if type(value) is Tensor)
-
-    def given(parameter: Parameter, value: Any) -> Any:
-        if parameter.promotes and value is not None:
-            return _core.asarray(value, dtype=dtype, device=device)
-        return None if parameter.kind == "dtype" else value
-
-    return [given(*pair) for pair in pairs]
+@functools.cache
+def _kernel_runs(op: Operation) -> tuple[Callable[..., Any], ...]:
+    return tuple(kernel.run for kernel in op.gradient.kernels)
 
 
 @functools.cache
@@ -146,7 +123,7 @@ def _kernel_outputs(op: Operation) -> tuple[int | None, ...]:
 @functools.cache
 def _has_row_settings(op: Operation) -> bool:
     has_parameter = any(p.kind in ("axis", "axes") or p.name == "keepdims" for p in op.parameters)
-    return op.form == "rows" and (has_parameter or op.takes_initial or len(op.gradient.kernels) > 1)
+    return op.form == "rows" and (has_parameter or op.takes_initial)
 
 
 class _Rows:
@@ -173,7 +150,8 @@ class _Rows:
                 self.axis_name = parameter.name
         self.keepdims = self.arguments.pop("keepdims", False)
         self.has_initial = op.takes_initial and self.arguments["include_initial"]
-        if op.takes_initial or not all(map(_scatters, op.gradient.kernels[:-1])):
+        # Of the kernels before the last, one with a single output writes a suffix sum's terms.
+        if op.takes_initial or any(k.output_count == 1 for k in op.gradient.kernels[:-1]):
             ndim = max(ndim, 1)  # A running total makes a 0-D tensor 1-D.
         axis = self.arguments[self.axis_name] if self.axis_name else -1
         listed = range(ndim) if axis is None else _listed(axis)
@@ -194,16 +172,6 @@ class _Rows:
         if self.axis_name and self.has_grown:
             arguments = arguments | {self.axis_name: self.axes}
         return list(arguments.values())
-
-    def suffix_sum(self, terms: Tensor) -> Tensor:
-        backwards = slice(None, None, -1)
-        [axis] = self.axes
-        return self._along(
-            _core.cumulative_sum(self._along(terms, backwards), axis=axis), backwards
-        )
-
-    def scatter_sum(self, terms: Tensor, positions: Tensor) -> Tensor:
-        return _core._scatter_sum(terms, positions, self.axes if terms.ndim else [])
 
     def _along(self, tensor: Tensor, part: int | slice) -> Tensor:
         every = range(-tensor.ndim, 0)

@@ -1,11 +1,15 @@
 """Large gradients of broadcast operands, which are summed a slab at a time."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import opweave as ow
 from opweave._testing.targets import TARGETS
 from runtime_support import on_threads, output_of
+
+HERE = Path(__file__).parent
 
 
 def summed_like(array, shape):
@@ -58,17 +62,44 @@ def test_the_sums_have_the_same_bits_on_any_number_of_threads():
     assert found[0] == found[1] == found[2]
 
 
+def test_suffix_and_scatter_sums_are_cut_with_their_kernels():
+    mixed = ow.load(HERE / "moved_reads.yaml").mixed
+    rng, shape = np.random.default_rng(0), (500, 40, 9)
+    x, weight, cotangent = (rng.standard_normal(s) for s in [(500, 1, 9), (shape[1], 1), shape])
+    start = rng.integers(0, 9, (500, 9))
+
+    def gradients(*operands):
+        return ow.vjp(mixed, *operands, start, axis=1)[1](cotangent)[:2]
+
+    whole = gradients(*(np.broadcast_to(operand, shape).copy() for operand in (x, weight)))
+    for found, unsummed, operand in zip(gradients(x, weight), whole, (x, weight), strict=True):
+        np.testing.assert_allclose(found, summed_like(unsummed, operand.shape), 1e-10, 1e-10)
+
+
 @pytest.mark.counts_memory
-def test_an_outer_product_takes_no_memory_of_its_size():
-    code = """
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        ('ow.multiply, ones((8192, 1), "float32"), ones((1, 8192), "float32")', 8192),
+        # The sum of the squares of 1 to 8192, twice.
+        ("odd.running_total, ones((1, 8192)), ones((8192,))", 8192 * 8193 * 16385 // 3),
+    ],
+    ids=["one kernel", "a suffix sum between two"],
+)
+def test_an_outer_product_takes_no_memory_of_its_size(odd, call, expected):
+    code = f"""
         import opweave as ow
         def kilobytes(name):
             lines = open("/proc/self/status").read().splitlines()
             return next(int(line.split()[1]) for line in lines if line.startswith(name))
-        x, y = ow.ones((8192, 1), dtype="float32"), ow.ones((1, 8192), dtype="float32")
-        product, pullback = ow.vjp(ow.multiply, x, y)
+        def ones(shape, dtype="float64"):
+            return ow.ones(shape, dtype=dtype)
+        odd = ow.load({str(HERE)!r})
+        result, pullback = ow.vjp({call})
+        result[...] = 1
         before = kilobytes("VmRSS")
-        for_x, for_y = pullback(product)
-        print(for_x.min().item(), for_y.max().item(), kilobytes("VmHWM") - before < 16_000)
+        for_x, for_y = pullback(result)
+        print(for_x.mean().item(), for_y.max().item(), kilobytes("VmHWM") - before < 16_000)
     """
-    assert output_of(code) == "8192.0 8192.0 True"
+    cache = Path(odd.__path__[0]).parents[1]
+    assert output_of(code, OPWEAVE_CACHE_DIR=str(cache)) == f"{expected}.0 {expected}.0 True"

@@ -3,7 +3,6 @@
 #include "core/copy.h"
 #include "ops/called.h"
 #include "ops/gradient_sums.h"
-#include "ops/scatter_sum.h"
 #include "python/calls/casters.h"
 #include "python/packs/runner.h"
 
@@ -25,24 +24,30 @@ py::object fitted(const py::object& computed, py::handle argument) {
   return own(wrap(conformed(summed, like.dtype(), summed.device(), false)));
 }
 
-// Runs the last kernel of a gradient, and returns a gradient or None for each argument. `outputs`
-// says which of the kernel's results is an argument's own, if any.
-py::list pulled_back(py::handle runner, const py::list& inputs, const py::tuple& outputs,
+// Runs the kernels of a gradient, and returns a gradient or None for each argument. `outputs` says
+// which of the last kernel's results is an argument's own, if any. It adds to `inputs`.
+py::list pulled_back(const py::tuple& runners, py::list inputs, const py::tuple& outputs,
                      const py::sequence& arguments, const py::sequence& wanted) {
   const auto is_wanted = [&](size_t i) { return !outputs[i].is_none() && py::bool_(wanted[i]); };
-  GradientSums sums;
+  GradientSums sums(runners.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (is_wanted(i)) sums.want(outputs[i].cast<int>(), tensor_in(arguments[i]));
   }
-  const py::object results = run_gradient(runner, inputs, sums);
+  for (size_t i = 0; i + 1 < runners.size(); ++i) {
+    run_gradient(runners[i], inputs, sums);
+    inputs.append(own(wrap(Tensor(sums.awaited_sum()))));
+  }
+  const py::object results = run_gradient(runners[runners.size() - 1], inputs, sums);
 
   py::list gradients(outputs.size());
   auto total = sums.totals().begin();
   std::vector<py::object> objects;
   // Arguments that have the same gradient get one object, by which callers see that they share it.
   const auto object_for = [&](const Tensor& tensor) {
-    const auto found = std::ranges::find(
-        objects, tensor.data(), [](const py::object& object) { return as_tensor(object)->data(); });
+    const auto found = std::ranges::find_if(objects, [&](const py::object& object) {
+      const Tensor& other = *as_tensor(object);
+      return other.data() == tensor.data() && other.shape() == tensor.shape();
+    });
     return found != objects.end() ? *found : objects.emplace_back(own(wrap(Tensor(tensor))));
   };
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -74,7 +79,6 @@ Tensor snapshot(const Tensor& tensor) {
 void bind_gradients(py::module_& module) {
   module.def("_fitted", fitted);
   module.def("_pulled_back", pulled_back);
-  module.def("_scatter_sum", scatter_sum);
   module.def("_snapshot", snapshot);
 }
 
