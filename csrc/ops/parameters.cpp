@@ -17,19 +17,25 @@ int64_t check_choice(const char* parameter, std::string_view given,
   fail(Error::Kind::value, parameter, " must be ", listed, ", not '", given, "'");
 }
 
-Tensor beside(Tensor result, std::initializer_list<Operand> operands) {
+template <class Operands>
+static Tensor on_shared_device(Tensor result, const Operands& operands) {
   std::optional<Device> device;
-  for (const Operand& operand : operands) {
-    if (operand.tensor() == nullptr) continue;
-    if (device && operand.device() != device) return result;  // The next call refuses the mix.
-    device = operand.device();
+  for (const auto& given : operands) {
+    const std::optional<Operand> operand = given;
+    if (!operand || !operand->tensor()) continue;
+    if (device && operand->device() != device) return result;  // The next call refuses the mix.
+    device = operand->device();
   }
   return device ? to_device(result, *device) : result;
 }
 
+Tensor beside(Tensor result, std::initializer_list<std::optional<Operand>> operands) {
+  return on_shared_device(std::move(result), operands);
+}
+
 Tensor tensor_among(const Operand& operand, std::initializer_list<Operand> operands) {
   if (operand.tensor()) return *operand.tensor();
-  return beside(operand.to_tensor(result_type(operands)), operands);
+  return on_shared_device(operand.to_tensor(result_type(operands)), operands);
 }
 
 std::optional<Tensor> tensor_among(const std::optional<Operand>& operand,

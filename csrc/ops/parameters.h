@@ -24,7 +24,7 @@ inline int64_t check_choice(const char* parameter, std::string_view given,
 }
 
 // A call's result in a composition, moved to the device that the tensors among `operands` share.
-Tensor beside(Tensor result, std::initializer_list<Operand> operands);
+Tensor beside(Tensor result, std::initializer_list<std::optional<Operand>> operands);
 
 // One of `operands` as a tensor. A number takes their promoted dtype and their device.
 Tensor tensor_among(const Operand& operand, std::initializer_list<Operand> operands);

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import opweave as ow
+from composed.composition_cases import check_devices
 from runtime_support import assert_same, scattered
 
 A = ow.asarray
@@ -152,3 +153,7 @@ def test_a_per_row_operand_broadcasts_against_the_rows_and_may_add_some():
         ow.pick(x, A([0, 1, 2]))
     with pytest.raises(ValueError, match="at most 64 dimensions"):
         ow.pick(x, ow.zeros((1,) * 64, dtype="int64"))
+
+
+def test_a_number_joins_an_optional_tensor_on_its_device():
+    check_devices(ow)

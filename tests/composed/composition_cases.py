@@ -79,5 +79,11 @@ def check_cases(ops, load, unload=np.asarray):
             call(name, arguments)
 
 
+def check_devices(ops):
+    """The second result comes from the number alone."""
+    results = ops.scaled(6.0, ow.asarray([2.0], dtype="float32", device="cuda"))
+    assert [(str(r.device), r.tolist()) for r in results] == [("cuda:0", [4]), ("cuda:0", 3)]
+
+
 if __name__ == "__main__":
     check_cases(ow, ow.asarray)

@@ -9,12 +9,13 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from composition_cases import X, check_cases
+from composition_cases import X, check_cases, check_devices
 from described import OPS
 from torch.testing import assert_close
 
 import opweave as ow
 from opweave._testing import examples_run, gradient_is_right, link, matches_reference
+from opweave._testing.targets import TARGETS
 from opweave.codegen.compiler import load_spec
 from opweave.codegen.emit.render import render
 
@@ -85,6 +86,11 @@ def test_they_fail_if_every_call_is_refused(described):
 
 def test_the_cases_on_tensors(composed):
     check_cases(composed, ow.asarray)
+
+
+@pytest.mark.skipif("cuda" not in TARGETS, reason="needs a CUDA device")
+def test_a_number_joins_an_optional_tensor_on_its_device(composed):
+    check_devices(composed)
 
 
 def test_the_cases_under_autograd(composed):

@@ -97,7 +97,7 @@ class Evaluator:
 
     def beside_tensors(self, term: Term) -> Term:
         """What is made of numbers alone is on the CPU, and must join the op's other tensors."""
-        tensors = [p for p in self.entry.signature.of_type(*TENSOR_TYPES) if not p.optional]
+        tensors = self.entry.signature.of_type(*TENSOR_TYPES)
         others = (self.parameters[parameter.name] for parameter in tensors)
         return Intrinsic(Builtin.BESIDE, (term, *others)) if tensors else term
 
