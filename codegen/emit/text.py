@@ -21,6 +21,7 @@ __all__ = [
     "quoted",
     "set_names",
     "string_pieces",
+    "text_signature",
     "with_body",
 ]
 
@@ -98,6 +99,13 @@ def comment(text: str, indent: int = 0) -> str:
     """C++ comment lines. A final backslash is dropped, since it would join the next line."""
     lines = [part for line in text.splitlines() for part in textwrap.wrap(line, WIDTH - indent - 3)]
     return f"\n{' ' * indent}".join("// " + line.rstrip("\\ ") for line in lines)
+
+
+def text_signature(op: Op) -> str:
+    """What a built-in function's docstring starts with, for `inspect.signature`."""
+    # Python 3.11 drops the comma of `(1,)`, unless a token follows. This one means nothing.
+    parameters = ", ".join(op.python_parameters()).replace(",)", ",\r)")
+    return f"{op.short_name}({parameters})\n--\n\n"
 
 
 def docstring(op: Op) -> str:
