@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from .autodiff.calls import calls_on_the_way
+from .autodiff.composition import differentiate_composition, pulled_calls
 from .autodiff.gradient import differentiate
 from .autodiff.indexed.gradient import differentiate_indexed
 from .emit.kernels import write_kernel
@@ -97,13 +97,12 @@ class Linker:
         return Op(entry, entry.dtypes, dimensions, program, code, _gradient_of(entry, kernel))
 
     def _gradient_of_calls(self, entry: Entry, composition: Composition) -> Gradient:
-        program = composition.program
-        varied = [parameter.name for parameter in entry.signature.varied]
         ops = {callee.name: self.link(callee) for callee, _ in composition.calls}
         exact = [name for name, op in ops.items() if op.has_exact_results]
-        through = [call.callee.name for call in calls_on_the_way(program, varied, exact)]
-        gaps = (name for name in through if ops[name].gradient.obstacle or ops[name].gradient.gap)
-        return Gradient(through=tuple(through), gap=next(gaps, None))
+        program = differentiate_composition(composition.program, entry.signature, exact)
+        through = [ops[call.callee.name] for call in pulled_calls(program)] if program else []
+        gaps = (op.name for op in through if op.gradient.obstacle or op.gradient.gap)
+        return Gradient(program=program, gap=next(gaps, None))
 
     def _common_dtypes(
         self, entry: Entry, composition: Composition, chain: tuple[str, ...]

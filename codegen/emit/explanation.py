@@ -59,14 +59,15 @@ def _gradient(op: Op, dtype: DType) -> Iterator[str]:
     gradient = op.gradient
     if gradient.obstacle:
         yield f"None: {gradient.obstacle}."
-    elif gradient.program and dtype in gradient.kernels[-1].dtypes:
+    elif gradient.program and gradient.kernels and dtype in gradient.kernels[-1].dtypes:
         yield from _with_graphs(gradient.program, dtype)
     elif gradient.rules:
         for parameter, rule in gradient.rules.items():
             yield from print_program(replace(rule, name=f"gradient of {op.name} for {parameter}"))
-    elif gradient.through and dtype.kind == Kind.FLOAT:
-        yield f"That of its calls, in turn: {', '.join(gradient.through)}."
+    elif gradient.program and op.composition and dtype.kind == Kind.FLOAT:
+        yield from print_program(gradient.program)
         if gradient.gap:
+            yield ""
             yield f"But {gradient.gap} has none."
     else:
         yield f"None: in {dtype}, no floating result depends on a real floating operand."

@@ -23,11 +23,10 @@ class Gradient:
     """With none of these, no floating result depends on a real floating operand."""
 
     obstacle: str | None = None  # Why there is none.
-    program: Program | None = None  # Of a formula.
+    program: Program | None = None  # Of a formula or a composition.
     kernels: tuple[KernelCode, ...] = ()  # Those of that program.
     rules: Mapping[str, Program] = field(default_factory=dict)  # Or one for each parameter.
-    through: tuple[str, ...] = ()  # Or the ops that a composition calls on the way, last first.
-    gap: str | None = None  # One of those that has no gradient. The other ways back stay open.
+    gap: str | None = None  # A callee on the way that has none. The other ways back stay open.
 
 
 @dataclass(frozen=True)

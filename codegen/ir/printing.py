@@ -9,6 +9,7 @@ from .kernel import Kernel, ScalarGraph
 from .loops import opened, results_of
 from .names import Namer
 from .program import (
+    Apply,
     Assertion,
     Call,
     Choice,
@@ -21,6 +22,7 @@ from .program import (
     Operation,
     Program,
     Property,
+    Pullback,
     Run,
     Slice,
     Spread,
@@ -28,12 +30,15 @@ from .program import (
     Test,
     Variable,
     View,
+    inner_programs,
 )
 
 
 def print_program(program: Program) -> Iterator[str]:
     yield f"program {program.name}({_listed(program.parameters)}):"
     for statement in program.statements:
+        for inner in inner_programs(statement.value):
+            yield from (f"    {line}" for line in print_program(inner))
         targets = f"{_listed(statement.targets)} = " if statement.targets else ""
         yield f"    {targets}{_term(statement.value)}"
     yield f"    return {_listed(program.results)}"
@@ -155,5 +160,10 @@ def _term(term: Term) -> str:
             return f"{kind}({_listed(operands)})"
         case Run(kernel, arguments):
             return f"kernel {kernel.name}({_listed(arguments)})"
+        case Pullback(step, cotangents, wanted):
+            which = f" for {', '.join(wanted)}" if wanted else ""
+            return f"pullback({_term(step)}{which})({_listed(cotangents)})"
+        case Apply(program, arguments):
+            return f"{program.name}({_listed(arguments)})"
         case Call(callee, named):
             return f"{callee.name}({', '.join(f'{n}={_term(v)}' for n, v in named.items())})"

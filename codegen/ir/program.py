@@ -1,13 +1,15 @@
 """An op, a gradient or a gradient's rule, as statements on tensors.
 
 A statement calls an op or runs a kernel. A formula is a program of one kernel, a composition is
-one of calls, and the gradient of a formula is one of several kernels.
+one of calls, and the gradient of a formula is one of several kernels. That of a composition is one
+of calls and pullbacks.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from types import EllipsisType
+from typing import Any
 
 from .dtypes import DType
 from .kernel import Kernel
@@ -152,6 +154,10 @@ class Builtin(StrEnum):
     SUFFIX_SUM = auto()  # The running total from the end of each row.
     SCATTER_SUM = auto()  # Of a kernel's terms and positions: what each place in a row is sent.
     SUMMED_LIKE = auto()  # The first operand, summed over the axes that broadcast the second.
+    # These three are for cotangents, among which None stands for zeros.
+    TOTAL = auto()  # Their sum, which for lists is item by item.
+    PART = auto()  # An item or a slice of a list.
+    PLACED = auto()  # The reverse: a list with this at an index or slice, and of some length.
 
 
 @dataclass(frozen=True)
@@ -174,9 +180,27 @@ class Run:
     arguments: tuple["Term", ...]
 
 
+@dataclass(frozen=True)
+class Pullback:
+    """The gradients of a call's `wanted` arguments, or that of a view's tensor."""
+
+    step: Call | View  # It is not evaluated, but its parts are.
+    cotangents: tuple["Term", ...]
+    wanted: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Apply:
+    """Runs an inner program, which also sees the variables around it."""
+
+    program: "Program"
+    arguments: tuple["Term", ...]
+
+
 # What works on integers and lists, or depends on them. It reads no tensor's elements.
 Shaping = Spread | Comprehension | Slice | Lookup | View | Operation | Test | Choice | Assertion
-Term = Variable | Constant | Items | Property | Fallback | Intrinsic | Call | Run | Shaping
+Running = Call | Run | Pullback | Apply
+Term = Variable | Constant | Items | Property | Fallback | Intrinsic | Running | Shaping
 
 
 @dataclass(frozen=True)
@@ -225,10 +249,42 @@ def parts_of(term: Term) -> tuple[Term, ...]:
             return (source, test, item) if test else (source, item)
         case Call(_, arguments):
             return tuple(arguments.values())
+        case Pullback(step, cotangents):
+            return *parts_of(step), *cotangents
+        case Apply(Program(_, _, statements, results), arguments):
+            return *arguments, *(statement.value for statement in statements), *results
     return ()
+
+
+def with_each_part(term: Term, change: Callable[[Term], Term]) -> Term:
+    """For the terms of a composition. A comprehension's variable counts as a part."""
+
+    def changed(field: Any) -> Any:
+        if isinstance(field, tuple):
+            return tuple(map(change, field))
+        if isinstance(field, Mapping):
+            return {name: change(part) for name, part in field.items()}
+        return change(field) if isinstance(field, Term) else field
+
+    if isinstance(term, Variable | Constant):
+        return term
+    return replace(term, **{name: changed(field) for name, field in vars(term).items()})
+
+
+def substituted(term: Term, values: Mapping[Variable, Term]) -> Term:
+    if isinstance(term, Variable):
+        return values.get(term, term)
+    return with_each_part(term, lambda part: substituted(part, values))
 
 
 def within(term: Term) -> Iterator[Term]:
     for part in parts_of(term):
         yield from within(part)
     yield term
+
+
+def inner_programs(term: Term) -> list[Program]:
+    """Those that it applies itself, without the ones inside them."""
+    if isinstance(term, Apply):
+        return [term.program]
+    return [program for part in parts_of(term) for program in inner_programs(part)]

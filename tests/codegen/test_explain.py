@@ -98,7 +98,13 @@ def test_the_dtype_can_be_chosen(opweave, spec):
 def test_a_composition_shows_its_calls(opweave, spec):
     found = sections(opweave("explain", "doubled", "--spec", spec)[1])
     assert "multiply(x1=beside(centred(x=x), x), x2=2)" in found["Program"]
-    assert found["Gradient"].strip() == "That of its calls, in turn: multiply, centred."
+    assert found["Gradient"].strip().splitlines() == [
+        "program gradient of doubled(x, grad):",
+        "    v2 = centred(x=x)",
+        "    grad_v2 = pullback(multiply(x1=beside(v2, x), x2=2) for x1)(grad)",
+        "    grad_x = pullback(centred(x=x) for x)(grad_v2)",
+        "    return grad_x",
+    ]
     assert "Kernels" not in found
 
 
@@ -107,7 +113,8 @@ def test_it_claims_no_gradient_that_a_composition_lacks(opweave, spec):
         return sections(opweave("explain", *arguments, "--spec", spec)[1])["Gradient"].strip()
 
     assert gradient("ranked").endswith("But sort has none.")
-    assert gradient("weighted") == "That of its calls, in turn: multiply."
+    assert gradient("weighted").count("pullback(") == 1 and "But" not in gradient("weighted")
+    assert "    program turn(i):\n        v4 = sort(x=arrays[i])" in gradient("joined")
     assert gradient("doubled", "--dtype", "int8").startswith("None: in int8")
 
 

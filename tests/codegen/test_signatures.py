@@ -1,11 +1,15 @@
 """The signatures and keys that only native and composed ops can have."""
 
+import inspect
+
 import pytest
 from spec_problems import problems_of
 
 from opweave import _shape_rules
+from opweave.codegen.autodiff.composition import pulled_calls
 from opweave.codegen.compiler import load_spec
 from opweave.codegen.emit.cpp_compositions import cpp_statements
+from opweave.codegen.emit.text import text_signature
 from opweave.codegen.spec.shape_rules import FUNCTIONS
 
 NATIVE = "native: f, dtypes: [all], reference: '0'"
@@ -78,4 +82,12 @@ def test_a_gradient_goes_through_a_list():
         'Tensors{x.to_tensor(), beside(opweave::product(x, x), {x})}, "b"'
         in cpp_statements(op.program, op.has_out)[-1]
     )
-    assert (op.gradient.through, op.gradient.gap) == (("join", "product"), "join")
+    through = [call.callee.name for call in pulled_calls(op.gradient.program)]
+    assert (through, op.gradient.gap) == (["join", "product"], "join")
+
+
+def test_a_built_in_op_shows_a_default_of_one_length():
+    op = load_spec(spec("opweave", "(x, /, shape: Shape = (-1,))", NATIVE)).ops[-1]
+    # A class reads its signature from its docstring, as a built-in function does.
+    documented = type("op", (), {"__doc__": text_signature(op)})
+    assert str(inspect.signature(documented)) == "(x, /, shape=(-1,))"
