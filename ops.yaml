@@ -3463,7 +3463,7 @@ ops:
 
   random.uniform:
     signature: >
-      (shape: Shape = (), low: float = 0.0, high: float = 1.0, *,
+      (shape: Shape = (), *, low: float = 0.0, high: float = 1.0,
        dtype: DType = None, seed: Seed = None, device: Device = None)
     dtypes: [floats]
     formula: |
@@ -3483,7 +3483,7 @@ ops:
 
   random.normal:
     signature: >
-      (shape: Shape = (), mean: float = 0.0, std: float = 1.0, *,
+      (shape: Shape = (), *, mean: float = 0.0, std: float = 1.0,
        dtype: DType = None, seed: Seed = None, device: Device = None)
     dtypes: [floats]
     formula: |
@@ -3499,7 +3499,7 @@ ops:
 
   random.exponential:
     signature: >
-      (shape: Shape = (), scale: float = 1.0, *,
+      (shape: Shape = (), *, scale: float = 1.0,
        dtype: DType = None, seed: Seed = None, device: Device = None)
     dtypes: [floats]
     formula: |

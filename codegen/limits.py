@@ -15,6 +15,7 @@ MAX_MIXES = 400  # Of the dtypes of the operands whose `.dtype` is read. Each ma
 # that a number takes beside them depends on its value.
 LONGEST_UNROLLED = 8
 LONGEST_UNROLLED_ON_INTEGERS = 64
+LONGEST_UNROLLED_FOR_GRADIENT = 32  # Of one that has a gradient only so.
 
 # Loops are unrolled and calls inlined, so a few lines could ask for any amount of code.
 MAX_EXPRESSIONS = 20_000

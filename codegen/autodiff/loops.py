@@ -7,12 +7,13 @@ through.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
 
 from ..ir.decisions import truths
 from ..ir.dtypes import BOOL, DType
-from ..ir.graph import Action, Graph, Node, walk
-from ..ir.loops import Body, Loop
+from ..ir.graph import Action, Body, Graph, Node, walk
+from ..ir.loops import Loop
 
 # The slopes of a node of the body, by those of these leaves that it depends on.
 Slopes = Callable[[Node, Sequence[Node]], Mapping[Node, Node]]
@@ -90,7 +91,8 @@ def in_reverse(
         s: graph.node(Action.RECALL, s.dtype, "", h, body.turn) for s, h in histories.items()
     }
     states, nexts = tuple(carried.values()), graph.substituted(nexts, recalled)
-    back = Body(body.turn, states, tuple(nexts), truths(graph)[1], len(states), True, True)
+    back = Body(body.turn, states, tuple(nexts), truths(graph)[1], result_count=len(states))
+    back = replace(back, along_rows=True, is_reversed=True)
     ends = Loop(loop.count, tuple(starts), back).results(graph)
     sources = [loop.starts[numbers[leaf]] if leaf in numbers else leaf for leaf in leaves]
     return [(source, end) for source, end in zip(sources, ends, strict=True) if source in active]

@@ -182,9 +182,7 @@ class Sweep:
                 sweep.parts[output][seed.level].append(_Masked(seed, sweep._unless_zero(seed)))
             shares = sweep._back([*loop.body.inner], leaves)
             if len(builder.row_sums) > sums:
-                cause = (
-                    "a loop whose range is not literal has a running total, or reads at positions"
-                )
+                cause = "a loop that is not unrolled has a running total, or reads at positions"
                 raise NoGradientError(cause)
             return {n: sweep._applied(s) for n, s in zip(leaves, shares, strict=True) if s}
 

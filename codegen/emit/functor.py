@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..ir.dtypes import BOOL, SETS, DType
-from ..ir.graph import ROW_ACTIONS, Action, Graph, Level, Node, walk
-from ..ir.loops import Body
+from ..ir.graph import ROW_ACTIONS, Action, Body, Graph, Level, Node, walk
 from ..ir.names import Namer
 from ..ir.primitives import DRAWS, PRIMITIVES
 from ..schedule.costs import is_costly, takes_path

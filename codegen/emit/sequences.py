@@ -20,13 +20,14 @@ def write_sequence(kernel: Lowered, parts: str, counts: Mapping[Node, str]) -> t
             body = [*rows(step.steps)]
             fields = [f".turn = {step.turn}"]
             fields += [f".has_left = {step.has_left}"] * (step.has_left is not None)
-            fields += [f".length = {len(body)}", *[".is_reversed = true"] * step.is_reversed]
+            fields += [f".length = {len(body)}"]
             moves = [
                 _slots("in", [s for s, _ in step.moves]),
                 _slots("out", [s for _, s in step.moves]),
             ]
             arguments = ", ".join([f"{{{', '.join(fields)}}}", *moves])
-            yield f"cpu::repeat<checks::{counts[step.count]}>({arguments})"
+            reverses = ", /*is_reversed=*/true" * step.is_reversed
+            yield f"cpu::repeat<checks::{counts[step.count]}{reverses}>({arguments})"
             yield from body
 
     return *rows(kernel.steps), f"cpu::finish({_slots('in', kernel.slots)})"

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial, reduce
 
@@ -10,7 +10,7 @@ from ..ir.dtypes import BOOL, INT64, Kind
 from ..ir.graph import Action, Level, Node
 from ..ir.values import MisuseError, Number, Seed, Typed, Value
 from ..limits import LONGEST_UNROLLED, LONGEST_UNROLLED_ON_INTEGERS
-from ..problems import Report, SpecError, map_all
+from ..problems import LimitError, Report, SpecError, map_all
 from ..spec.definition import IGNORED, Assertion, Assignment, Branch, Break, For, Line, assigned_in
 from .formula import ExpressionTyper
 from .inlining import Frame, Scope
@@ -88,6 +88,7 @@ class Typer(ExpressionTyper):
                 if node.level != Level.UNIFORM or self.exits:
                     raise MisuseError("`assert` can test only attributes, before the kernel runs")
                 self.assertions.append((node, message))
+                self.scope |= self.given_by(test, True)
             case Assertion(_, text):
                 raise self.error(text, "in a formula, an assertion's message is a plain text")
             case Branch():
@@ -169,13 +170,18 @@ class Typer(ExpressionTyper):
         if not (isinstance(low.literal, int) and isinstance(high.literal, int)):
             return self.repeat(line, span)
         values = range(low.literal, high.literal, line.step)
-        if values[LONGEST_UNROLLED_ON_INTEGERS if self.dtype.is_exact else LONGEST_UNROLLED :]:
-            before = set(self.broken), [*self.assertions]
+        if not values[LONGEST_UNROLLED_ON_INTEGERS if self.dtype.is_exact else LONGEST_UNROLLED :]:
+            return self._unroll(line, values)
+        before = set(self.broken), [*self.assertions]
+        try:
+            return self.repeat(line, span)
+        except (SpecError, MisuseError) as obstacle:
             # Some bodies make sense only with a literal for the counter.
-            with suppress(SpecError, MisuseError):
-                return self.repeat(line, span)
             self.broken, self.assertions = before
-        return self._unroll(line, values)
+            try:
+                return self._unroll(line, values)
+            except LimitError:
+                raise obstacle from None
 
     def _end(self, node: ast.expr) -> Number:
         value = self.value(node)

@@ -189,7 +189,9 @@ class ExpressionTyper:
         if word.choices and (other := next((w for w in words if w not in word.choices), None)):
             raise MisuseError(unknown(ast.unparse(subject), other, word.choices))
         tests = [test for each, test in word.tests.items() if each in words]
-        return reduce(partial(self.builder.apply, "bitwise_or"), tests or [self._truth_of(False)])
+        if len(tests) in (0, len(word.tests)):
+            return self._truth_of(bool(tests))
+        return reduce(partial(self.builder.apply, "bitwise_or"), tests)
 
     def _condition(self, node: ast.expr) -> Value:
         """As in Python, anything but 0 holds."""
@@ -233,11 +235,25 @@ class ExpressionTyper:
 
     def given_by(self, test: ast.expr, outcome: bool) -> Scope:
         """The scope in which the optional parameters that this outcome shows given can be read."""
-        return self.scope | {
-            name: meaning.value
-            for name in shown_given(test, outcome)
-            if isinstance(meaning := self.scope.get(name), Maybe)
-        }
+        return (
+            self.scope
+            | self._words_left(test, outcome)
+            | {
+                name: meaning.value
+                for name in shown_given(test, outcome)
+                if isinstance(meaning := self.scope.get(name), Maybe)
+            }
+        )
+
+    def _words_left(self, test: ast.expr, outcome: bool) -> Scope:
+        """So that an `elif` for the last of a Literal's words needs no `else`."""
+        match test:
+            case ast.Compare(ast.Name(name), [how], [right]) if words := _words_in(right):
+                if isinstance(word := self.scope.get(name), Word):
+                    is_among = isinstance(how, ast.Eq | ast.In) == outcome
+                    tests = {w: t for w, t in word.tests.items() if (w in words) == is_among}
+                    return {name: replace(word, tests=tests)}
+        return {}
 
     @contextmanager
     def scoped(self, scope: Scope) -> Iterator[None]:
@@ -366,7 +382,10 @@ class ExpressionTyper:
             raise AlreadyReportedError
         signature = callee.signature
         if "formula" not in callee.lines or not signature.operands or signature.is_indexed:
-            raise MisuseError(f"a formula cannot call {callee.name}(); use `compose`")
+            draws = "draw with uniform(seed) or normal(seed), or " * bool(
+                signature.first(Type.SEED)
+            )
+            raise MisuseError(f"a formula cannot call {callee.name}(); {draws}use `compose`")
         given = bind(signature, call, self.definition.source)
         readable = {p.name: p for p in signature.inputs + signature.attributes}
         for name in given:

@@ -7,10 +7,11 @@ from ..ir.bounds import Bounds, hull
 from ..ir.builder import Builder
 from ..ir.decisions import truths
 from ..ir.dtypes import BOOL, INT64
-from ..ir.graph import ROW_ACTIONS, Action, Graph, Level, Node
-from ..ir.loops import Body, Loop
+from ..ir.graph import ROW_ACTIONS, Action, Body, Graph, Level, Node
+from ..ir.loops import Loop
 from ..ir.shifts import as_shift
 from ..ir.values import MisuseError, Number, Value
+from ..limits import LONGEST_UNROLLED_FOR_GRADIENT
 from .carrying import Carried
 
 _MOST_ROUNDS = 16
@@ -59,7 +60,9 @@ class Repetition:
         self.span = span
         self.count = span.count(builder)
         self.count_node = builder.convert(self.count, INT64).node
-        self.is_literal = isinstance(self.count, Number) and self.count.literal is not None
+        literal = self.count.literal if isinstance(self.count, Number) else None
+        self.is_literal = literal is not None
+        self.may_unroll = isinstance(literal, int) and literal <= LONGEST_UNROLLED_FOR_GRADIENT
 
     def run(self, starts: Values, type_turn: Turn) -> dict[str, Value]:
         """The values after the loop. One with no start is there only if the range is literal."""
@@ -127,7 +130,7 @@ class Repetition:
 
     def _along_rows(self, loop: Loop) -> Loop:
         graph, body = self.graph, replace(loop.body, along_rows=True)
-        if self.is_literal and any(_needs_row_sum(graph, node) for node in body.inner):
+        if self.may_unroll and any(_needs_row_sum(graph, node) for node in body.inner):
             raise MisuseError("it has a gradient only if it is unrolled")
         if not body.can_break:
             return replace(loop, body=body)

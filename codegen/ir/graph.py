@@ -1,16 +1,14 @@
 """A typed formula, as a graph in which equal subexpressions are one node."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, auto
-from typing import TYPE_CHECKING
+from functools import cached_property
 
 from ..limits import MAX_NODES
 from ..problems import GraphTooLargeError
 from .dtypes import FLOAT32, INT64, DType
-
-if TYPE_CHECKING:
-    from .loops import Body
 
 
 class Level(IntEnum):
@@ -61,6 +59,69 @@ class Node:
     inputs: tuple["Node", ...]
     level: Level
     passes: int  # How many passes along the row must end before it is known.
+
+
+@dataclass(frozen=True)
+class Body:
+    """A turn of a loop. Afterwards the states have their next values, and the loop ends if `stop` holds."""
+
+    turn: Node  # From 0.
+    states: tuple[Node, ...]
+    nexts: tuple[Node, ...]
+    stop: Node
+    result_count: int  # The later states only serve these.
+    along_rows: bool = False  # Then a state keeps its value by itself, once `stop` has held.
+    is_reversed: bool = False
+
+    @property
+    def can_break(self) -> bool:
+        return self.stop.action is not Action.CONSTANT or self.stop.label != "False"
+
+    @property
+    def roots(self) -> tuple[Node, ...]:
+        return *self.nexts, self.stop
+
+    @cached_property
+    def inner(self) -> dict[Node, None]:
+        """What is computed at each turn, inputs first."""
+        nodes, varying = walk(self.roots), {self.turn, *self.states}
+        for node in nodes:
+            if not varying.isdisjoint(node.inputs):
+                varying.add(node)
+        # A call's mark is no value, so it cannot be handed in.
+        varying.update([node.inputs[1] for node in varying if node.action is Action.OUTPUT])
+        return dict.fromkeys(node for node in nodes if node.inputs and node in varying)
+
+    @cached_property
+    def fixed(self) -> tuple[Node, ...]:
+        """What it reads from outside, but for constants."""
+        read = dict.fromkeys([*(n for node in self.inner for n in node.inputs), *self.roots])
+        own = {self.turn, *self.states, *self.inner}
+        return tuple(n for n in read if n not in own and n.action is not Action.CONSTANT)
+
+    @property
+    def parameters(self) -> tuple[Node, ...]:
+        return self.turn, *self.states, *self.fixed
+
+    @cached_property
+    def digest(self) -> str:
+        """The same for two bodies that compute the same, in any graph."""
+        nodes = dict.fromkeys([*self.parameters, *walk(self.roots, self.is_outer)])
+        numbers = {node: number for number, node in enumerate(nodes)}
+        outline = [
+            (n.action, n.label, n.dtype.name, *map(numbers.get, n.inputs))
+            if n in self.inner or n.action is Action.CONSTANT
+            else (n.dtype.name, n.level if self.along_rows else None)
+            for n in nodes
+        ]
+        text = repr((outline, [*map(numbers.get, self.roots)], self.result_count, self.is_reversed))
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    def is_outer(self, node: Node) -> bool:
+        return node not in self.inner
+
+    def with_roots(self, roots: Sequence[Node]) -> "Body":
+        return replace(self, nexts=tuple(roots[:-1]), stop=roots[-1])
 
 
 class Graph:

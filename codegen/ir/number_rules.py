@@ -213,7 +213,8 @@ class Numbers:
 
     def _guarded(self, node: Node, fails: Node) -> Node:
         nodes = walk([node])
-        names = " and ".join(f"'{n.label}'" for n in nodes if n.action is Action.ATTRIBUTE)
+        given = (n for n in nodes if n.action is Action.ATTRIBUTE)
+        names = " and ".join(f"'{n.label}'" for n in given if n.dtype is not BOOL)
         is_computed = any(n.action is Action.APPLY for n in nodes)
         subject = (
             f"a number computed from {names or 'literals'}" if is_computed or not names else names

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from ..ir.decisions import decided, truths
 from ..ir.dtypes import BOOL
 from ..ir.graph import LOOPS, ROW_ACTIONS, Action, Graph, Level, Node, walk
-from ..ir.loops import with_loops_trimmed
 from .costs import is_costly
+from .trimming import with_loops_trimmed
 
 # Each is compiled by itself. Past this, both sides of a test are computed.
 MOST_CASES = 12
@@ -20,7 +20,7 @@ class Case:
 
 
 def split_into_cases(graph: Graph, roots: Sequence[Node]) -> list[Case]:
-    cases, unsplit = [Case(truths(graph)[0], with_loops_trimmed(graph, roots))], [0]
+    cases, unsplit = [Case(truths(graph)[0], list(roots))], [0]
     while unsplit and len(cases) < MOST_CASES:
         place = unsplit.pop(0)
         if sides := _best_split(graph, cases[place]):

@@ -19,6 +19,7 @@ from .passes import split_into_parts
 from .refusals import Refusal, split_off_refusals
 from .row_steps import RowSchedule, schedule_rows
 from .sequences import Repeat, Run, cut_at_loops, steps_in
+from .trimming import with_loops_trimmed
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,7 @@ def _lower(kernel: Kernel, scalar: ScalarGraph) -> Lowered:
         )
     graph = scalar.builder.graph
     unmarked = graph.without(Action.OUTPUT, [output.node for output in scalar.outputs])
-    values, refusals = split_off_refusals(graph, unmarked)
+    values, refusals = split_off_refusals(graph, with_loops_trimmed(graph, unmarked))
     *others, last = split_into_cases(graph, values)
     scans = any(node.action is Action.SCAN for node in everything_in(graph, values))
 

@@ -48,6 +48,15 @@ def split_off_refusals(graph: Graph, roots: Sequence[Node]) -> tuple[list[Node],
     return plain[: len(roots)], [Refusal(node, *label.split(":", 1)) for node, label in pairs]
 
 
+def guarded_count(graph: Graph, count: Node, refusals: Sequence[Refusal]) -> Node:
+    """A loop's count, which refuses for its body if there is a turn."""
+    logic, guarded = _Logic(graph), count
+    for refusal in refusals:
+        fails = logic.both(logic.is_positive(count), refusal.condition)
+        guarded = graph.guard(guarded, fails, refusal.failure, refusal.message)
+    return guarded
+
+
 class _Logic:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -68,14 +77,16 @@ class _Logic:
         return [(first, self.always), *zip(others, conditions, strict=True)]
 
     def _reads_of(self, loop: Loop) -> list[tuple[Node, Node]]:
-        body = loop.body.with_roots(self.graph.without(Action.OUTPUT, loop.body.roots))
-        runs = self._apply("less", self.graph.node(Action.CONSTANT, INT64, "0"), loop.count)
+        body, runs = loop.body, self.is_positive(loop.count)
         uses: dict[Node, list[Node]] = defaultdict(list, {root: [runs] for root in body.roots})
         for node in filter(uses.__contains__, reversed(body.inner)):
             for source, is_read in self.reads(node):
                 uses[source].append(self.both(self.any(uses[node]), is_read))
         given = [(node, self.always) for node in (loop.count, *loop.starts)]
         return given + [(node, self.any(uses[node])) for node in body.fixed if node in uses]
+
+    def is_positive(self, count: Node) -> Node:
+        return self._apply("less", self.graph.node(Action.CONSTANT, INT64, "0"), count)
 
     def both(self, first: Node, second: Node) -> Node:
         if self.always in (first, second):

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from itertools import count
 
 from ..ir.dtypes import BOOL
-from ..ir.graph import Action, Graph, Level, Node, walk
-from ..ir.loops import Body, opened
+from ..ir.graph import Action, Body, Graph, Level, Node, walk
+from ..ir.loops import opened
 from ..ir.names import Namer
 
 Slots = Mapping[Node, int]

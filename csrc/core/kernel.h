@@ -112,22 +112,30 @@ struct OwnDType {
 struct Nest;  // In core/nest.h.
 struct Kernel;
 
-// A run of a kernel, or a loop if it has a `count`. The numbers are slots. See core/sequence.h.
+// Its numbers are those of slots. See core/sequence.h.
 struct SequenceStep {
+  enum class Kind : int32_t {
+    run,     // outputs = kernel(inputs)
+    finish,  // The job's outputs = the sequence's own kernel(inputs)
+    // Before each turn, it adds each input to the history in its output.
+    loop,
+    // Before each turn, each output becomes what the history in its input has for that turn.
+    reversed_loop,
+  };
+
   uint32_t size = sizeof(SequenceStep);
+  Kind kind = {};
   int32_t input_count = 0;
   int32_t output_count = 0;
-  // Before each turn, a loop adds each input to a history, which is its output. In reverse, the
-  // output becomes what the history that is its input has for that turn.
   const int32_t* inputs = nullptr;
   const int32_t* outputs = nullptr;
-  const Kernel* kernel = nullptr;  // Null in the last step, which runs the sequence's own.
+  const Kernel* kernel = nullptr;
 
+  // The rest is for loops.
   int64_t (*count)(const Value* attributes) = nullptr;
   int32_t turn = 0;
   int32_t has_left = -1;  // A bool for each row, if the loop can end early.
-  int32_t length = 0;     // Its body is so many of the following steps.
-  int32_t is_reversed = false;
+  int64_t length = 0;     // Its body is so many of the following steps.
 };
 
 struct Kernel {

@@ -27,11 +27,14 @@ class SequenceRun {
 
   void run(std::span<const SequenceStep> steps) {
     for (size_t i = 0; i < steps.size(); i += 1 + steps[i].length) {
-      steps[i].count ? repeat(steps[i], steps.subspan(i + 1, steps[i].length)) : launch(steps[i]);
+      const bool is_loop = steps[i].kind == Kind::loop || steps[i].kind == Kind::reversed_loop;
+      is_loop ? repeat(steps[i], steps.subspan(i + 1, steps[i].length)) : launch(steps[i]);
     }
   }
 
  private:
+  using Kind = SequenceStep::Kind;
+
   // A constant has no tensor, and a history one for each turn. No tensor is written twice.
   struct Slot {
     std::vector<Tensor> tensors;
@@ -44,11 +47,12 @@ class SequenceRun {
       const auto& [tensors, constant] = slots_[number];
       inputs.push_back({tensors.empty() ? nullptr : &tensors[0], constant});
     }
-    Kernel kernel = step.kernel ? *step.kernel : job_.kernel;
+    const bool is_last = step.kind == Kind::finish;
+    Kernel kernel = is_last ? job_.kernel : *step.kernel;
     kernel.sequence = nullptr;
     std::vector<Tensor> made;
     for (int i = 0; i < step.output_count; ++i) made.push_back(new_tensor(kernel.outputs[i]));
-    const std::span<const Tensor> outputs = step.kernel ? made : job_.outputs;
+    const std::span<const Tensor> outputs = is_last ? job_.outputs : made;
     run_rows({job_.op, kernel, inputs, job_.attributes, job_.shape, outputs}, axes_);
     for (int i = 0; i < step.output_count; ++i) slots_[step.outputs[i]].tensors = {made[i]};
   }
@@ -67,18 +71,19 @@ class SequenceRun {
   }
 
   void repeat(const SequenceStep& loop, std::span<const SequenceStep> body) {
+    const bool is_reversed = loop.kind == Kind::reversed_loop;
     int64_t count = loop.count(job_.attributes.data());
     for (int i = 0; i < loop.input_count; ++i) {
-      if (loop.is_reversed) count = std::min(count, std::ssize(slots_[loop.inputs[i]].tensors));
+      if (is_reversed) count = std::min(count, std::ssize(slots_[loop.inputs[i]].tensors));
       slots_[loop.outputs[i]].tensors.clear();
     }
     for (int64_t done = 0; done < count; ++done) {
-      const int64_t turn = loop.is_reversed ? count - 1 - done : done;
+      const int64_t turn = is_reversed ? count - 1 - done : done;
       slots_[loop.turn].constant = Scalar(turn).to(DType::int64);
       for (int i = 0; i < loop.input_count; ++i) {
         std::vector<Tensor>& target = slots_[loop.outputs[i]].tensors;
-        if (loop.is_reversed) target.clear();
-        target.push_back(slots_[loop.inputs[i]].tensors[loop.is_reversed ? turn : 0]);
+        if (is_reversed) target.clear();
+        target.push_back(slots_[loop.inputs[i]].tensors[is_reversed ? turn : 0]);
       }
       run(body);
       if (loop.has_left >= 0 && holds_throughout(slots_[loop.has_left].tensors[0])) break;

@@ -1766,7 +1766,7 @@ extern const char layer_norm[] =
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
 extern const char random_uniform[] =
-    "uniform(shape=(), low=0.0, high=1.0, *, dtype=None, seed=None, device=None, out=None)\n--\n\n"
+    "uniform(shape=(), *, low=0.0, high=1.0, dtype=None, seed=None, device=None, out=None)\n--\n\n"
     "Draw numbers evenly from `low` up to, but not including, `high`.\n"
     "\n"
     ">>> random.uniform(3, seed=0)\n"
@@ -1775,7 +1775,7 @@ extern const char random_uniform[] =
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
 extern const char random_normal[] =
-    "normal(shape=(), mean=0.0, std=1.0, *, dtype=None, seed=None, device=None, out=None)\n--\n\n"
+    "normal(shape=(), *, mean=0.0, std=1.0, dtype=None, seed=None, device=None, out=None)\n--\n\n"
     "Draw from the normal distribution with this mean and standard deviation.\n"
     "\n"
     ">>> random.normal(3, seed=0)\n"
@@ -1784,7 +1784,7 @@ extern const char random_normal[] =
     "Dtypes: float16, bfloat16, float32, float64.\n";
 
 extern const char random_exponential[] =
-    "exponential(shape=(), scale=1.0, *, dtype=None, seed=None, device=None, out=None)\n--\n\n"
+    "exponential(shape=(), *, scale=1.0, dtype=None, seed=None, device=None, out=None)\n--\n\n"
     "Draw from the exponential distribution whose mean is `scale`.\n"
     "\n"
     ">>> random.exponential(3, seed=0)\n"

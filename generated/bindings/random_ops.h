@@ -24,7 +24,7 @@ struct random_uniform {
   static constexpr const char* kParameters[] = {
       "shape", "low", "high", "dtype", "seed", "device", "out"};
   static constexpr int kPositionalOnly = 0;
-  static constexpr int kPositional = 3;
+  static constexpr int kPositional = 1;
   static constexpr const char* kDoc = python::docstrings::random_uniform;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -44,7 +44,7 @@ struct random_normal {
   static constexpr const char* kParameters[] = {
       "shape", "mean", "std", "dtype", "seed", "device", "out"};
   static constexpr int kPositionalOnly = 0;
-  static constexpr int kPositional = 3;
+  static constexpr int kPositional = 1;
   static constexpr const char* kDoc = python::docstrings::random_normal;
 
   static PyObject* call(const python::Arguments& arguments) {
@@ -63,7 +63,7 @@ struct random_exponential {
   static constexpr const char* kName = "random.exponential";
   static constexpr const char* kParameters[] = {"shape", "scale", "dtype", "seed", "device", "out"};
   static constexpr int kPositionalOnly = 0;
-  static constexpr int kPositional = 2;
+  static constexpr int kPositional = 1;
   static constexpr const char* kDoc = python::docstrings::random_exponential;
 
   static PyObject* call(const python::Arguments& arguments) {

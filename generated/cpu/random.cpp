@@ -157,14 +157,12 @@ struct random_integers_Check1 {
     }
     if (math::less(math::cast<double>(4.611686018427388e+18), math::abs(difference2))) {
       static constexpr Refusal kRefusal{
-          Failure::overflow,
-          "a number computed from 'has_high' and 'low' and 'high' is out of range for int64"};
+          Failure::overflow, "a number computed from 'low' and 'high' is out of range for int64"};
       return &kRefusal;
     }
     if (test3) {
       static constexpr Refusal kRefusal{
-          Failure::overflow,
-          "a number computed from 'has_high' and 'low' and 'high' is out of range for int8"};
+          Failure::overflow, "a number computed from 'low' and 'high' is out of range for int8"};
       return &kRefusal;
     }
     if (test4) {
@@ -198,14 +196,12 @@ struct random_integers_Check2 {
     }
     if (math::less(math::cast<double>(4.611686018427388e+18), math::abs(difference2))) {
       static constexpr Refusal kRefusal{
-          Failure::overflow,
-          "a number computed from 'has_high' and 'low' and 'high' is out of range for int64"};
+          Failure::overflow, "a number computed from 'low' and 'high' is out of range for int64"};
       return &kRefusal;
     }
     if (test3) {
       static constexpr Refusal kRefusal{
-          Failure::overflow,
-          "a number computed from 'has_high' and 'low' and 'high' is out of range for int16"};
+          Failure::overflow, "a number computed from 'low' and 'high' is out of range for int16"};
       return &kRefusal;
     }
     if (test4) {
@@ -239,14 +235,12 @@ struct random_integers_Check3 {
     }
     if (math::less(math::cast<double>(4.611686018427388e+18), math::abs(difference2))) {
       static constexpr Refusal kRefusal{
-          Failure::overflow,
-          "a number computed from 'has_high' and 'low' and 'high' is out of range for int64"};
+          Failure::overflow, "a number computed from 'low' and 'high' is out of range for int64"};
       return &kRefusal;
     }
     if (test3) {
       static constexpr Refusal kRefusal{
-          Failure::overflow,
-          "a number computed from 'has_high' and 'low' and 'high' is out of range for int32"};
+          Failure::overflow, "a number computed from 'low' and 'high' is out of range for int32"};
       return &kRefusal;
     }
     if (test4) {
@@ -274,8 +268,7 @@ struct random_integers_Check4 {
         math::less(math::where(test, math::cast<int64_t>(0), low), chosen2));
     if (math::less(math::cast<double>(4.611686018427388e+18), math::abs(difference))) {
       static constexpr Refusal kRefusal{
-          Failure::overflow,
-          "a number computed from 'has_high' and 'low' and 'high' is out of range for int64"};
+          Failure::overflow, "a number computed from 'low' and 'high' is out of range for int64"};
       return &kRefusal;
     }
     if (test2) {
@@ -309,14 +302,12 @@ struct random_integers_Check5 {
     }
     if (math::less(math::cast<double>(4.611686018427388e+18), math::abs(difference2))) {
       static constexpr Refusal kRefusal{
-          Failure::overflow,
-          "a number computed from 'has_high' and 'low' and 'high' is out of range for int64"};
+          Failure::overflow, "a number computed from 'low' and 'high' is out of range for int64"};
       return &kRefusal;
     }
     if (test3) {
       static constexpr Refusal kRefusal{
-          Failure::overflow,
-          "a number computed from 'has_high' and 'low' and 'high' is out of range for uint8"};
+          Failure::overflow, "a number computed from 'low' and 'high' is out of range for uint8"};
       return &kRefusal;
     }
     if (test4) {
@@ -351,14 +342,12 @@ struct random_integers_Check6 {
     }
     if (math::less(math::cast<double>(4.611686018427388e+18), math::abs(difference2))) {
       static constexpr Refusal kRefusal{
-          Failure::overflow,
-          "a number computed from 'has_high' and 'low' and 'high' is out of range for int64"};
+          Failure::overflow, "a number computed from 'low' and 'high' is out of range for int64"};
       return &kRefusal;
     }
     if (test3) {
       static constexpr Refusal kRefusal{
-          Failure::overflow,
-          "a number computed from 'has_high' and 'low' and 'high' is out of range for uint16"};
+          Failure::overflow, "a number computed from 'low' and 'high' is out of range for uint16"};
       return &kRefusal;
     }
     if (test4) {
@@ -393,14 +382,12 @@ struct random_integers_Check7 {
     }
     if (math::less(math::cast<double>(4.611686018427388e+18), math::abs(difference2))) {
       static constexpr Refusal kRefusal{
-          Failure::overflow,
-          "a number computed from 'has_high' and 'low' and 'high' is out of range for int64"};
+          Failure::overflow, "a number computed from 'low' and 'high' is out of range for int64"};
       return &kRefusal;
     }
     if (test3) {
       static constexpr Refusal kRefusal{
-          Failure::overflow,
-          "a number computed from 'has_high' and 'low' and 'high' is out of range for uint32"};
+          Failure::overflow, "a number computed from 'low' and 'high' is out of range for uint32"};
       return &kRefusal;
     }
     if (test4) {
@@ -435,8 +422,7 @@ struct random_integers_Check8 {
     }
     if (math::less(math::cast<double>(4.611686018427388e+18), abs)) {
       static constexpr Refusal kRefusal{
-          Failure::overflow,
-          "a number computed from 'has_high' and 'low' and 'high' is out of range for uint64"};
+          Failure::overflow, "a number computed from 'low' and 'high' is out of range for uint64"};
       return &kRefusal;
     }
     if (test3) {

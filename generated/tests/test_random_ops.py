@@ -22,7 +22,7 @@ def test_random_uniform_refuses(dtype):
 def test_random_uniform_is_documented():
     checks.has_signature(
         OPS["random.uniform"],
-        "(shape=(), low=0.0, high=1.0, *, dtype=None, seed=None, device=None, out=None)")
+        "(shape=(), *, low=0.0, high=1.0, dtype=None, seed=None, device=None, out=None)")
     checks.examples_run(OPS["random.uniform"], opweave)
 
 
@@ -42,7 +42,7 @@ def test_random_normal_refuses(dtype):
 def test_random_normal_is_documented():
     checks.has_signature(
         OPS["random.normal"],
-        "(shape=(), mean=0.0, std=1.0, *, dtype=None, seed=None, device=None, out=None)")
+        "(shape=(), *, mean=0.0, std=1.0, dtype=None, seed=None, device=None, out=None)")
     checks.examples_run(OPS["random.normal"], opweave)
 
 
@@ -62,7 +62,7 @@ def test_random_exponential_refuses(dtype):
 def test_random_exponential_is_documented():
     checks.has_signature(
         OPS["random.exponential"],
-        "(shape=(), scale=1.0, *, dtype=None, seed=None, device=None, out=None)")
+        "(shape=(), *, scale=1.0, dtype=None, seed=None, device=None, out=None)")
     checks.examples_run(OPS["random.exponential"], opweave)
 
 

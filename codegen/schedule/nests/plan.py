@@ -8,7 +8,7 @@ from ...ir.graph import Node
 from ...ir.indexed.equations import Equation, System
 from ...ir.indexed.facts import Facts
 from ...ir.indexed.simplify import simplify
-from ...ir.loops import with_loops_trimmed
+from ..trimming import with_loops_trimmed
 from .admission import is_too_large, may_fail
 from .fusion import Item, fuse
 from .hoisting import hoist_totals

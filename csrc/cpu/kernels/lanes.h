@@ -4,6 +4,9 @@
 // once for each of those, on a path that notes what the loop is given. The loop then makes its
 // turns for all the lanes together. A last run finds every loop's results waiting. From each run,
 // the compiler drops whatever does not lead to what that run is for.
+//
+// So `f(repeat(g(x)))` becomes a vector loop that stores `g(x)`, then one for each turn, and then
+// one that applies `f`.
 #pragma once
 
 #include <utility>

@@ -167,15 +167,18 @@ constexpr SequenceStep run(const Kernel& kernel, Numbers inputs, Numbers outputs
   return with_slots({.kernel = &kernel}, inputs, outputs);
 }
 
-constexpr SequenceStep finish(Numbers inputs) { return with_slots({}, inputs, out<>); }
+constexpr SequenceStep finish(Numbers inputs) {
+  return with_slots({.kind = SequenceStep::Kind::finish}, inputs, out<>);
+}
 
 template <class Count>
 int64_t turns(const Value* attributes) {
   return with_attributes<Count>(attributes)();
 }
 
-template <class Count>
+template <class Count, bool is_reversed = false>
 constexpr SequenceStep repeat(SequenceStep loop, Numbers inputs, Numbers outputs) {
+  loop.kind = is_reversed ? SequenceStep::Kind::reversed_loop : SequenceStep::Kind::loop;
   loop.count = turns<Count>;
   return with_slots(loop, inputs, outputs);
 }

@@ -12,7 +12,7 @@ __all__ = [
     "uniform", "normal", "exponential", "integers", "bernoulli", "categorical", "permutation"]
 
 def uniform(
-    shape: ShapeLike = (), low: builtins.float = 0.0, high: builtins.float = 1.0, *,
+    shape: ShapeLike = (), *, low: builtins.float = 0.0, high: builtins.float = 1.0,
     dtype: DTypeLike | None = None, seed: SeedLike = None, device: builtins.str | None = None,
     out: Tensor | None = None) -> Tensor:
     """Draw numbers evenly from `low` up to, but not including, `high`.
@@ -24,7 +24,7 @@ def uniform(
     """
 
 def normal(
-    shape: ShapeLike = (), mean: builtins.float = 0.0, std: builtins.float = 1.0, *,
+    shape: ShapeLike = (), *, mean: builtins.float = 0.0, std: builtins.float = 1.0,
     dtype: DTypeLike | None = None, seed: SeedLike = None, device: builtins.str | None = None,
     out: Tensor | None = None) -> Tensor:
     """Draw from the normal distribution with this mean and standard deviation.
@@ -36,7 +36,7 @@ def normal(
     """
 
 def exponential(
-    shape: ShapeLike = (), scale: builtins.float = 1.0, *, dtype: DTypeLike | None = None,
+    shape: ShapeLike = (), *, scale: builtins.float = 1.0, dtype: DTypeLike | None = None,
     seed: SeedLike = None, device: builtins.str | None = None, out: Tensor | None = None) -> Tensor:
     """Draw from the exponential distribution whose mean is `scale`.
 

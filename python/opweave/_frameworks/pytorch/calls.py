@@ -70,7 +70,8 @@ class _PyTorch(Memory):
             raise RuntimeError(f"{op.name}: autograd cannot follow `out=`, which requires grad")
         if is_tracked(everything):
             # The backward pass needs them as they are now.
-            arguments = [a.clone() if _is_among(a, targets) else a for a in arguments]
+            copy = torch.clone if _is_plain_eager(everything) else library.kept_copy
+            arguments = [copy(a) if _is_among(a, targets) else a for a in arguments]
         elif _is_plain_eager(everything) and not any(map(is_lazy, targets)):
             results = self.run_into(op, arguments, out)
             torch.autograd.graph.increment_version(targets)

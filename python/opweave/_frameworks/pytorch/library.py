@@ -145,6 +145,15 @@ def pull_back(op: Operation, arguments: Any, results: Any, cotangents: Any, want
     return [next(gradients) if is_wanted else None for is_wanted in wanted]
 
 
+@torch.library.custom_op("opweave::kept_copy", mutates_args=())
+def kept_copy(tensor: torch.Tensor) -> torch.Tensor:
+    """The compiler would drop a plain clone, and have the backward pass read the original."""
+    return tensor.clone()
+
+
+kept_copy.register_fake(lambda tensor: tensor.clone())
+
+
 def device_of(op: Operation, arguments: Sequence[Any]) -> torch.device:
     """Where the results go."""
     pairs = [(p, a) for p, a in zip(op.parameters, arguments, strict=True) if a is not None]
