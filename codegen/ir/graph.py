@@ -63,7 +63,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Body:
-    """A turn of a loop. Afterwards the states have their next values, and the loop ends if `stop` holds."""
+    """A turn of a loop. Then the states have their next values, and it ends if `stop` holds."""
 
     turn: Node  # From 0.
     states: tuple[Node, ...]

@@ -11,7 +11,7 @@ from .refusals import guarded_count, split_off_refusals
 
 
 def with_loops_trimmed(graph: Graph, roots: Sequence[Node]) -> list[Node]:
-    """Each body is without marks, guards and decided tests, and carries only what the roots need."""
+    """Each body has no marks, guards or decided tests, and carries only what the roots need."""
     nodes = walk(roots)
     if all(node.action not in LOOPS for node in nodes):
         return list(roots)

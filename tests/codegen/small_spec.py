@@ -8,8 +8,8 @@ from checkout_copy import ROOT
 from opweave.codegen.ir.primitives import PRIMITIVES, REDUCTIONS
 from opweave.codegen.spec.operators import BY_SYNTAX
 
-# What the runtime, `vjp` and the checkers call.
-_ALWAYS = ("sum", "asarray", "astype", "reduce_as", "cumulative_sum", "add")
+# What the runtime, `vjp` and the checkers call, and an op of each namespace that has a module.
+_ALWAYS = ("sum", "asarray", "astype", "reduce_as", "cumulative_sum", "add", "random.exponential")
 
 
 def read_ops(path):

@@ -250,3 +250,24 @@ ops:
       x
     samples: ["steps=20", "steps=0", "limit=200"]
     doc: Count up.
+
+  settled:  # A loop whose turn can refuse, and an `elif` for a Literal's last word.
+    signature: "(x, by: Literal['max', 'sum'] = 'max', *, steps: int = 30)"
+    dtypes: [float64]
+    formula: |
+      for _ in range(steps):
+          if by == 'max':
+              size = max(x)
+          elif by == 'sum':
+              size = sum(x)
+          if size < 1: break
+          x = x / 2
+      x
+    domain: [0, 3]
+    doc: Halve until it is small.
+
+  remembering:
+    signature: "(x, state) -> (y, new_state)"
+    dtypes: [float32]
+    formula: y, new_state = x * state, stop_gradient(state + 1)
+    doc: Scale by a count of the calls.

@@ -108,6 +108,12 @@ def test_a_loop_refuses_a_number_only_if_a_turn_needs_it(language):
         language.capped(x, caps=True)
 
 
+def test_an_extreme_of_what_a_loop_carries(language):
+    x = np.array([[3.0, 5.0], [0.5, 0.25]])
+    assert language.settled(x).tolist() == [[0.375, 0.625], [0.5, 0.25]]
+    assert language.settled(x, "sum").tolist() == [[0.1875, 0.3125], [0.5, 0.25]]
+
+
 def test_an_assertion_in_a_loop_counts_only_if_a_turn_is_made(language):
     x, end = np.ones(1, np.float32), np.int32(4)
     assert language.strides(x, end, rounds=0, rate=0).tolist() == [3]

@@ -97,9 +97,9 @@ def test_uniform_never_reaches_high(dtype):
     largest = float(ow.finfo(dtype).max)
     above_one = 1 + float(ow.finfo(dtype).eps)
     for low, high in (0, 1), (-1, 0), (1, above_one), (100, 101), (-largest, largest), (0.1, 0.3):
-        values = np.asarray(random.uniform(50_000, low, high, dtype=dtype, seed=5))
+        values = np.asarray(random.uniform(50_000, low=low, high=high, dtype=dtype, seed=5))
         assert values.dtype.type(low) <= values.min() and values.max() < values.dtype.type(high)
-    assert random.uniform(2, 3, 3, dtype=dtype).tolist() == [3, 3]
+    assert random.uniform(2, low=3, high=3, dtype=dtype).tolist() == [3, 3]
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)

@@ -148,3 +148,12 @@ def test_the_norm_of_zeros_has_pytorchs_gradient(training_ops):
         ours, plain = partial(training_ops.norm, p=p), partial(torch.linalg.vector_norm, ord=p)
         zeros = [torch.zeros(3, dtype=torch.float64)]
         assert_close(with_gradients(ours, zeros), with_gradients(plain, zeros))
+
+
+def test_the_compiled_backward_pass_has_the_state_as_it_was(language):
+    """Inductor, unlike the eager back ends, drops a plain copy."""
+    torch.compiler.reset()
+    step = torch.compile(lambda x, s: language.remembering(x, s, out=(None, s))[0], fullgraph=True)
+    x, state = torch.ones(3, requires_grad=True), torch.ones(3)
+    (step(x, state) + step(x, state)).sum().backward()
+    assert x.grad.tolist() == state.tolist() == [3, 3, 3]

@@ -250,7 +250,9 @@ def test_the_python_that_built_packs_call_is_as_it_was_released():
     released = {
         _abi.open_pack: "version package place",
         _abi.builtins: "",
-        _abi.define: "op composition obstacle kernels cotangents outputs sources rules shape result_dtype",
+        _abi.define: (
+            "op composition obstacle kernels cotangents outputs sources rules shape result_dtype"
+        ),
         **dict.fromkeys([Operation.call, Operation.call_with_lists], "self arguments"),
         Calls.call: "self op positional keywords",
         Calls.checked: "self op dtype",
