@@ -58,9 +58,14 @@ class Elements {
     return data_[offset];
   }
 
-  // As an integer, so that the position may be any.
-  OPWEAVE_INLINE uint64_t address_of_row(uint64_t position) const {
-    return reinterpret_cast<uint64_t>(data_) + position * strides_[0] * sizeof(T);
+  // As an integer, so that the positions may be any.
+  template <class... Positions>
+  OPWEAVE_INLINE uint64_t address_of(Positions... positions) const {
+    int axis = 0;
+    uint64_t offset = 0;
+    ((offset += static_cast<uint64_t>(positions) * (axis + 1 < rank ? strides_[axis] : 1), ++axis),
+     ...);
+    return reinterpret_cast<uint64_t>(data_) + offset * sizeof(T);
   }
 
  private:

@@ -23,8 +23,8 @@ from .tables import Table, write_tables
 # What the generated code calls, besides the names that any kernel avoids.
 _HELPERS = """
     across attribute check_each check_ends dtype_of greatest is_outside keep_first_across
-    keep_first_extreme least lengths literal modulo named prefetch quotient with_loop
-    with_rare_inputs work
+    keep_first_extreme least lengths literal modulo named prefetch prefetch_ahead quotient
+    with_loop with_rare_inputs work
 """
 
 

@@ -314,13 +314,12 @@ class Statements:
                     self._add(add, f"{total} != 0" if add.term.dtype is BOOL else total)
                 else:
                     self._keep_first("across", add, terms, strip.span)
-            case Prefetch(tensor, row, length):
-                ahead = self.namer.fresh("ahead")
-                self._line(f"const int64_t {ahead} = {text.position(row.inputs[-1])};")
-                with self._braces(f"if ({ahead} < {text.position(length)})"):
-                    text.names[row.inputs[-1]] = ahead
-                    arguments = f"{text.tensors[tensor]}, {text.computing(row)}, {strip.span}"
-                    self._line(f"prefetch({arguments});")
+            case Prefetch(tensor, subscripts, step, is_ahead):
+                text.names[strip.counter] = f"{strip.span}.begin"
+                arguments = [text.tensors[tensor], strip.span, *map(text.position, subscripts)]
+                text.names[strip.counter] = strip.name
+                function = f"prefetch{'_ahead' * is_ahead}{f'<{step}>' * (step > 1)}"
+                self._line(f"{function}({', '.join(arguments)});")
             case CheckLanes(Check(position, length, number), is_straight):
                 check = "check_ends" if is_straight else "check_each"
                 at = f"[&](int64_t {strip.name}) {{ return {text.of(position)}; }}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ...ir.graph import Node
+from ...ir.graph import Action, Node
 
 # In lanes. Several arrays of a strip fit in the first cache, and its loops start seldom.
 STRIP, VECTOR = 256, 16
@@ -154,13 +154,14 @@ class CheckLanes:
     is_straight: bool  # Then the first and the last lane tell.
 
 
-@dataclass
+@dataclass(frozen=True)
 class Prefetch:
-    """The lanes of a row that a later turn will use."""
+    """The strip's elements at these subscripts, which need not exist."""
 
     tensor: str
-    row: Node  # A read, whose last subscript may have passed the length.
-    length: Node
+    subscripts: tuple[Node, ...]
+    step: int = 1  # From lane to lane.
+    is_ahead: bool = False  # Then it is for as many, some way on in memory.
 
 
 Instruction = (
@@ -201,8 +202,19 @@ def operands_of(instruction: Instruction) -> tuple[Node, ...]:
             return (test,)
         case Store(_, subscripts, value):
             return *subscripts, value
+        case Prefetch(_, subscripts):
+            return subscripts
         case For(_, limits, loose=loose):
             return limits.nodes + loose.nodes
         case If(test, limits):
             return test, *limits.nodes
     return ()
+
+
+def uses_in(loop: EachLane) -> list[tuple[str, tuple[Node, ...]]]:
+    """The tensor and subscripts of each read and store, but for those in its inner blocks."""
+    nodes = [node for each in loop.body for node in operands_of(each)]
+    nodes += [each.node for each in loop.body if isinstance(each, Let)]
+    reads = [(node.label, node.inputs) for node in nodes if node.action is Action.READ]
+    stores = [(each.tensor, each.subscripts) for each in loop.body if isinstance(each, Store)]
+    return list(dict.fromkeys(reads + stores))

@@ -27,6 +27,7 @@ from .instructions import (
     Tick,
     everything_in,
 )
+from .lookahead import add_lookahead
 from .prefetching import add_prefetches
 from .strips import in_strips
 from .totals import ValuesWithTotals
@@ -61,6 +62,7 @@ def lay_out(system: System, items: Sequence[Item], faults: list[Fault], *, for_g
     writer = _Writer(system, faults, for_gpu, equations[0] if len(equations) == 1 else None)
     writer.items(items, list(writer.sources))
     add_prefetches(system, writer.scopes.current.block)
+    add_lookahead(system, writer.scopes.current.block)
     parts = sorted(writer.parts, key=lambda part: (part.step > 1, part.is_of_target != for_gpu))
     return Stage(
         tuple(dict.fromkeys(equation.target for equation in equations)),

@@ -148,15 +148,27 @@ OPWEAVE_INLINE void keep_first_across(T& best, int64_t& position, const T* terms
   for (const T* term = terms; Extreme::beats(extreme, *term); ++term) ++position;
 }
 
-// The row need not exist.
-template <class T, int packed>
-OPWEAVE_INLINE void prefetch(const Elements<T, 2, packed>& tensor, int64_t row, Span lanes) {
+OPWEAVE_INLINE void prefetch_bytes(uint64_t first, int64_t count) {
   constexpr int kCacheLine = 64;
-  const uint64_t first = tensor.address_of_row(row) + lanes.begin * sizeof(T);
-  const int64_t bytes = (lanes.end - lanes.begin) * sizeof(T);
-  for (int64_t done = 0; done < bytes; done += kCacheLine) {
+  for (int64_t done = 0; done < count; done += kCacheLine) {
     __builtin_prefetch(reinterpret_cast<const void*>(first + done));
   }
+}
+
+// `first` is the place of the first lane's element, which need not exist.
+template <class T, int rank, int packed, class... Positions>
+OPWEAVE_INLINE void prefetch(const Elements<T, rank, packed>& tensor, Span lanes,
+                             Positions... first) {
+  prefetch_bytes(tensor.address_of(first...), (lanes.end - lanes.begin) * sizeof(T));
+}
+
+// As much as these lanes go through, for a later strip.
+template <int step = 1, class T, int rank, int packed, class... Positions>
+OPWEAVE_INLINE void prefetch_ahead(const Elements<T, rank, packed>& tensor, Span lanes,
+                                   Positions... first) {
+  constexpr int kBytesAhead = 2048;
+  prefetch_bytes(tensor.address_of(first...) + kBytesAhead,
+                 (lanes.end - lanes.begin) * step * sizeof(T));
 }
 
 // Each of these two gives the fault of the first lane whose position is outside the length, if any.

@@ -1,0 +1,84 @@
+"""Asks the cache early for the arguments that a stage goes through in their order in memory.
+
+The processor keeps ahead of only one such stream, and of none across a page's end.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+
+from ...ir.graph import Node
+from ...ir.indexed.equations import Role, System
+from ...ir.indexed.positions import is_tame
+from .access import literal_slope
+from .instructions import Block, EachLane, For, If, Prefetch, blocks_of, uses_in
+
+_LONGEST_STEP = 4
+
+
+def add_lookahead(system: System, block: Block) -> None:
+    _Lookahead(system).add_to(block, (), set())
+
+
+class _Lookahead:
+    def __init__(self, system: System) -> None:
+        self.system = system
+        self.space = system.space
+
+    def add_to(self, block: Block, loops: Sequence[For], fetched: set[Hashable]) -> None:
+        """`loops` are those around the block. It adds to `fetched` the streams that it covers."""
+        if loops and loops[-1].width:
+            streams = self._leading(block, loops)
+            block[:0] = [use for stream, use in streams.items() if stream not in fetched]
+            fetched.update(streams)
+        for instruction in block:
+            if isinstance(instruction, If):
+                sides = fetched.copy(), fetched.copy()
+                self.add_to(instruction.then, loops, sides[0])
+                self.add_to(instruction.otherwise, loops, sides[1])
+                fetched.update(*sides)
+            elif not (loops and loops[-1].width):
+                inner = (*loops, instruction) if isinstance(instruction, For) else loops
+                for each in blocks_of(instruction):
+                    self.add_to(each, inner, fetched)
+
+    def _leading(self, block: Block, loops: Sequence[For]) -> dict[Hashable, Prefetch]:
+        """Of each stream, the use that is furthest on. A stencil's others follow in its wake."""
+        linear = self.space.positions.linear
+        uses = [use for use in self._uses(block, loops[-1].counter) if self._is_stream(use, loops)]
+        uses.sort(key=lambda use: [linear(at).constant for at in use.subscripts])
+        return {(use.tensor, *map(self._track, use.subscripts[:-1])): use for use in uses}
+
+    def _track(self, position: Node) -> Hashable:
+        """The same for two subscripts of which one goes where the other has been."""
+        form = self.space.positions.linear(position)
+        steps = [step for atom, step in form.terms.items() if self.space.free(atom)]
+        return form.constant % steps[0] if steps else position
+
+    def _uses(self, block: Block, lanes: Node) -> Iterator[Prefetch]:
+        """Not those in a case for the whole call, which has its own."""
+        space = self.space
+        for instruction in block:
+            match instruction:
+                case EachLane():
+                    for name, at in uses_in(instruction):
+                        step = literal_slope(space, at[-1], lanes) if at else None
+                        if step and 0 < step <= _LONGEST_STEP and all(map(is_tame, at)):
+                            yield Prefetch(name, at, step, is_ahead=True)
+                case For(counter, body=body):
+                    start = {counter: counter.inputs[0]}
+                    for use in self._uses(body, lanes):
+                        if all(counter not in space.free(at) for at in use.subscripts[:-1]):
+                            at = (*space.substitute(use.subscripts, start),)
+                            yield replace(use, subscripts=at)
+                case If(test, limits, then, otherwise) if limits or space.free(test):
+                    yield from self._uses([*then, *otherwise], lanes)
+
+    def _is_stream(self, use: Prefetch, loops: Sequence[For]) -> bool:
+        """Whether each strip has new elements, which follow those of the one before."""
+        *outer, lanes = (loop.counter for loop in loops)
+        *rows, last = map(self.space.free, use.subscripts)
+        if self.system.tensors[use.tensor].role is Role.LOCAL or not last <= {*outer, lanes}:
+            return False
+        if frozenset[Node]().union(*rows) != {*outer} or any(loop.is_reversed for loop in loops):
+            return False
+        return not outer or outer[-1] in [row for row in rows if row][-1]
