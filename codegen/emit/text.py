@@ -61,6 +61,8 @@ def break_call(statement: str, indent: int, shift: int = 0) -> str:
         else:
             arguments.append("")
     broken = [break_call(argument, indent + 4, shift + 1) for argument in arguments[:-1]]
+    if arguments[-1]:  # It opens the body of a lambda.
+        broken.append(arguments[-1].removesuffix(", "))
     return listing(broken, opening[0], "", indent, shift)
 
 

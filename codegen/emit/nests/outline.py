@@ -42,6 +42,7 @@ def _items(plan: Plan, items: Sequence[Item], names: dict[Node, str], margin: st
                 "backwards": item.is_reversed,
                 "shared by threads": item.is_parallel,
                 "in vectors": item.width,
+                f"{item.tile} at a time": item.tile > 1,
             }
             how = "".join(f", {way}" for way, holds in ways.items() if holds)
             yield f"{margin}for {inner[item.counter]} from {low} to {high}{how}:"

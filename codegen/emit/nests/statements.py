@@ -24,6 +24,7 @@ from ...schedule.nests.instructions import (
     Declare,
     EachLane,
     For,
+    Foresee,
     If,
     Instruction,
     Let,
@@ -247,6 +248,16 @@ class Statements:
         if loop.width:
             width = "kStrip" if loop.width == STRIP else loop.width
             opening = f"for (const Span {span} : Strips<{width}>({low}, {high}))"
+        elif sieve := loop.sieve:
+            turns = self.namer.fresh(namer.fresh(f"{name}_turns"))
+            self.companions[loop.counter, "turns"] = turns
+            own = f"{{{position(sieve.begin)}, {position(sieve.end)}}}, {position(sieve.length)}"
+            with self._braces(f"OwnTurns {turns}({{{low}, {high}}}, {own}, [&](int64_t {name})", "});"):
+                self.text.names[loop.counter] = name
+                self._line(f"return {self.text.of(sieve.position)};")
+            opening = f"for (int64_t {name}; {turns}.next({name});)"
+        elif loop.step > 1:
+            opening = f"for (int64_t {name} = {low}; {name} < {high}; {name} += {loop.step})"
         elif loop.is_reversed:
             opening = f"for (int64_t {name} = {high} - 1; {name} >= {low}; --{name})"
         elif "(" in high:
@@ -260,7 +271,17 @@ class Statements:
                 self.strip = _Strip(loop.counter, name, origin, span)
                 self.text.origins[loop.counter] = origin
                 self._line(f"[[maybe_unused]] const int64_t {origin} = {span}.begin;")
+            self._with_widths(loop) if loop.likely_widths else self._block(loop.body)
+
+    def _with_widths(self, loop: For) -> None:
+        assert self.strip
+        fault, lanes = self.namer.fresh("fault"), self.namer.fresh(f"{self.strip.name}_lanes")
+        call = f"with_widths<{', '.join(map(str, loop.likely_widths))}>({self.strip.span}"
+        with self._braces(f"const Fault {fault} = {call}, [&](Span {lanes}) OPWEAVE_LAMBDA -> Fault", "});"):
+            self.strip = replace(self.strip, span=lanes)
             self._block(loop.body)
+            self._line("return {};")
+        self._line(f"if ({fault}.number) return {fault};")
 
     def _if(self, branch: If) -> None:
         text, strip = self.text, self.strip
@@ -320,6 +341,9 @@ class Statements:
                 text.names[strip.counter] = strip.name
                 function = f"prefetch{'_ahead' * is_ahead}{f'<{step}>' * (step > 1)}"
                 self._line(f"{function}({', '.join(arguments)});")
+            case Foresee(later, counter, turns):
+                name = text.names[later] = self.namer.fresh(name_of(later))
+                self._line(f"const int64_t {name} = {self.companions[counter, 'turns']}.later({turns});")
             case CheckLanes(Check(position, length, number), is_straight):
                 check = "check_ends" if is_straight else "check_each"
                 at = f"[&](int64_t {strip.name}) {{ return {text.of(position)}; }}"

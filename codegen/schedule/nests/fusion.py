@@ -30,6 +30,7 @@ class Loop:
     width: int  # Of its strips, or 0 if it has no lanes.
     is_parallel: bool  # Threads can share its range, wherever in its stage it lies.
     body: tuple["Loop | Equation", ...]
+    tile: int = 1  # Each part of its body makes so many turns before the next part does.
 
 
 Item = Loop | Equation

@@ -98,6 +98,26 @@ class Store:
     update: str
 
 
+@dataclass(frozen=True)
+class Sieve:
+    """Leaves out the turns of a scatter whose position is in another thread's range."""
+
+    position: Node
+    length: Node
+    begin: Node
+    end: Node
+    test: Node  # That the position is this thread's. The body still makes it.
+
+
+@dataclass
+class Foresee:
+    """Makes `later` the counter of a loop with a sieve, so many turns on if it has them."""
+
+    later: Node
+    counter: Node
+    turns: int
+
+
 @dataclass
 class For:
     counter: Node
@@ -107,6 +127,9 @@ class For:
     width: int = 0  # If it has lanes, its body is for a strip of so many.
     # Further limits, which vary with the lanes around it. It runs as far as any lane needs.
     loose: Limits = Limits()
+    step: int = 1  # If more, it goes over the first turns of tiles.
+    likely_widths: tuple[int, ...] = ()  # A strip of so many lanes has code of its own.
+    sieve: Sieve | None = None
 
 
 @dataclass
@@ -166,7 +189,7 @@ class Prefetch:
 
 Instruction = (
     Let | Declare | Assign | Reset | Add | Tick | Check | Refuse | Store | For | If | Totals
-    | EachLane | Collect | Combine | CheckLanes | Prefetch
+    | EachLane | Collect | Combine | CheckLanes | Prefetch | Foresee
 )  # fmt: skip
 Block = list[Instruction]
 

@@ -37,9 +37,9 @@ class _Lookahead:
                 self.add_to(instruction.otherwise, loops, sides[1])
                 fetched.update(*sides)
             elif not (loops and loops[-1].width):
-                inner = (*loops, instruction) if isinstance(instruction, For) else loops
+                own = [instruction] if isinstance(instruction, For) and instruction.step == 1 else []
                 for each in blocks_of(instruction):
-                    self.add_to(each, inner, fetched)
+                    self.add_to(each, (*loops, *own), fetched)
 
     def _leading(self, block: Block, loops: Sequence[For]) -> dict[Hashable, Prefetch]:
         """Of each stream, the use that is furthest on. A stencil's others follow in its wake."""

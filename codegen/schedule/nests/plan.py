@@ -17,6 +17,7 @@ from .lanes import choose_lanes
 from .ordering import fix_compared_sums
 from .stages import Stage, lay_out
 from .storage import Storage, plan_storage
+from .tiling import tiled
 from .totals import ValuesWithTotals
 
 
@@ -59,5 +60,6 @@ def _plan(
     system: System, lanes: Mapping[Equation, Node], faults: list[Fault], *, for_gpu: bool
 ) -> Plan:
     trees = fuse(system, lanes, for_gpu=for_gpu)
+    trees = trees if for_gpu else [[tiled(system, item) for item in tree] for tree in trees]
     stages = tuple(lay_out(system, tree, faults, for_gpu=for_gpu) for tree in trees)
     return Plan(system, plan_storage(system, trees, for_gpu=for_gpu), trees, stages)

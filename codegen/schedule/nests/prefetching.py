@@ -4,12 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from ...ir.graph import Action, Node, walk
 from ...ir.indexed.equations import Role, System
+from ...ir.indexed.extents import LONG, likely_extent
+from ...ir.indexed.facts import Facts
+from ...ir.indexed.positions import is_tame
 from ...ir.indexed.space import tested_inputs
 from ..costs import is_costly, takes_path
 from .instructions import (
     Block,
     EachLane,
     For,
+    Foresee,
     If,
     Instruction,
     Let,
@@ -20,7 +24,6 @@ from .instructions import (
 )
 
 _ROWS_AHEAD, _LEAST_TURNS_AHEAD = 24, 8
-_PLAIN = (Action.APPLY, Action.CAST, Action.POSITION, Action.READ)
 
 
 def add_prefetches(system: System, block: Block, loops: Sequence[For] = ()) -> None:
@@ -30,18 +33,35 @@ def add_prefetches(system: System, block: Block, loops: Sequence[For] = ()) -> N
             block[place:place] = _prefetches(system, instruction, loops)
         else:
             inner = (*loops, instruction) if isinstance(instruction, For) else loops
-            for each in _usual_blocks(system, instruction):
+            for each in _usual_blocks(system, instruction, loops):
                 add_prefetches(system, each, inner)
 
 
-def _usual_blocks(system: System, instruction: Instruction) -> list[Block]:
+def is_worth_sifting(facts: Facts, position: Node, counter: Node) -> bool:
+    """Whether a long loop's position is from data, and can be found cheaply before its turn."""
+    system = facts.system
+    nodes = [n for n in walk([position], is_tame) if not is_tame(n) and n.inputs]
+    is_long = likely_extent(system, counter) >= LONG
+    is_plain = bool(nodes) and all(_is_plain(system, node) for node in nodes)
+    return is_long and is_plain and facts.is_safe(position)
+
+
+def _is_plain(system: System, node: Node) -> bool:
+    if node.action is Action.READ:
+        return system.tensors[node.label].role is Role.INPUT
+    is_arithmetic = node.action in (Action.APPLY, Action.CAST, Action.POSITION)
+    return is_arithmetic and not (tested_inputs(node) or is_costly(node) or takes_path(node))
+
+
+def _usual_blocks(system: System, instruction: Instruction, loops: Sequence[For]) -> list[Block]:
     """Behind a filter, a later turn's row may be of no use, or be another thread's to write."""
-    if isinstance(instruction, If) and system.space.free(instruction.test):
-        return [instruction.then] if instruction.otherwise else []
-    return blocks_of(instruction)
+    if not isinstance(instruction, If) or not system.space.free(instruction.test):
+        return blocks_of(instruction)
+    is_sifted = any(loop.sieve and loop.sieve.test is instruction.test for loop in loops)
+    return [instruction.then] if is_sifted or instruction.otherwise else []
 
 
-def _prefetches(system: System, body: EachLane, loops: Sequence[For]) -> Iterator[If]:
+def _prefetches(system: System, body: EachLane, loops: Sequence[For]) -> Iterator[Instruction]:
     space = system.space
     lanes = [each.counter for each in loops if each.width][-1]
     counters = {each.counter for each in loops}
@@ -60,6 +80,9 @@ def _prefetches(system: System, body: EachLane, loops: Sequence[For]) -> Iterato
             continue
         turns = max(_ROWS_AHEAD // len(foreseen), _LEAST_TURNS_AHEAD)
         later = space.positions.apply("add", counter, space.integer(turns))
+        if loop.sieve:
+            later = space.counter("later", *counter.inputs)
+            yield Foresee(later, counter, turns)
         tests = (space.compare("less", later, end) for row in foreseen for end in lengths[row])
         yield If(space.all_of(tests), Limits(), _at_turn(system, foreseen, counter, later))
 
@@ -75,11 +98,11 @@ def _lengths_along(system: System, row: Prefetch, counter: Node) -> list[Node]:
     """Of the axes that its positions are read along. None if reading ahead could fail otherwise."""
     lengths = []
     for node in _computed_from(system, row.subscripts, counter):
-        if node.action not in _PLAIN or tested_inputs(node) or is_costly(node) or takes_path(node):
+        if not _is_plain(system, node):
             return []
         if node.action is Action.READ:
             tensor = system.tensors[node.label]
-            if tensor.role is not Role.INPUT or _computed_from(system, node.inputs, counter):
+            if _computed_from(system, node.inputs, counter):
                 return []
             lengths += [n for at, n in zip(node.inputs, tensor.shape, strict=True) if at is counter]
     return lengths
@@ -91,4 +114,5 @@ def _at_turn(system: System, rows: Sequence[Prefetch], counter: Node, turn: Node
         for row in rows
     ]
     positions = [at for row in moved for at in row.subscripts[:-1]]
-    return [*map(Let, _computed_from(system, positions, counter)), *moved]
+    moving = turn if turn.action is Action.COUNTER else counter
+    return [*map(Let, _computed_from(system, positions, moving)), *moved]

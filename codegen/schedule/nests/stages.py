@@ -9,6 +9,7 @@ from ...ir.dtypes import INT64
 from ...ir.graph import Action, Node, walk
 from ...ir.indexed.equations import Equation, Role, System
 from ...ir.indexed.facts import Facts
+from ...ir.indexed.space import name_of
 from .access import Access, access_of
 from .effort import Effort, effort_of
 from .fusion import Item, Loop, equations_in
@@ -23,15 +24,17 @@ from .instructions import (
     If,
     Limits,
     Refuse,
+    Sieve,
     Store,
     Tick,
     everything_in,
 )
 from .lookahead import add_lookahead
-from .prefetching import add_prefetches
+from .prefetching import add_prefetches, is_worth_sifting
 from .strips import in_strips
 from .totals import ValuesWithTotals
 from .values import certain_parts
+from .widths import add_likely_widths
 
 _WORTH_WRITING_TWICE = 32  # Up to this weight, a pass through an array would cost more.
 
@@ -63,6 +66,7 @@ def lay_out(system: System, items: Sequence[Item], faults: list[Fault], *, for_g
     writer.items(items, list(writer.sources))
     add_prefetches(system, writer.scopes.current.block)
     add_lookahead(system, writer.scopes.current.block)
+    add_likely_widths(system, writer.scopes.current.block)
     parts = sorted(writer.parts, key=lambda part: (part.step > 1, part.is_of_target != for_gpu))
     return Stage(
         tuple(dict.fromkeys(equation.target for equation in equations)),
@@ -86,6 +90,7 @@ class _Writer:
         self.values = ValuesWithTotals(Facts(system), faults)
         self.scopes = self.values.scopes
         self.parts: list[Part] = []
+        self.sieve: Sieve | None = None  # One that has yet to find its loop.
         outputs = system.of_role(Role.OUTPUT)
         self.sources = {t.is_wanted: system.needed_for([t.name]) for t in outputs if t.is_wanted}
         self.fixed_tests = self._fixed_tests(only) if only else []
@@ -166,6 +171,8 @@ class _Writer:
         limits = Limits((part.begin,), (part.end,)) if part else Limits((low,), (high,))
         loop = For(counter, limits, is_reversed=item.is_reversed, width=item.width)
         self.values.need(*limits.nodes)
+        if part and item.tile > 1:
+            return self._tiles(item, part, flags)
         carried = self._carried(item)
         for earlier in carried:
             scopes.add(Declare(earlier))
@@ -175,11 +182,37 @@ class _Writer:
             self.items(item.body, flags)
             for earlier, latest in carried.items():
                 self.values.assign(earlier, latest)
+        loop.sieve = self._sieve_for(loop)
         loop = in_strips(self.space, loop) if item.width else loop
         scopes.add(loop)
         if part:
             step = item.width if _counts_by_strip(loop.body) else VECTOR
             self.parts.insert(0, replace(part, step=step) if item.width else part)
+
+    def _tiles(self, item: Loop, part: Part, flags: list[Node]) -> None:
+        space, counter = self.space, item.counter
+        first = space.counter(f"{name_of(counter)}_tile", part.begin, part.end)
+        tiles = For(first, Limits((part.begin,), (part.end,)), step=item.tile)
+        limits = Limits(
+            (first,), (space.positions.apply("add", first, space.integer(item.tile)), part.end)
+        )
+        for _, run in groupby(item.body, key=lambda each: isinstance(each, Loop)):
+            tiles.body.append(loop := For(counter, limits))
+            with self.scopes.loop(loop.body, counter, has_lanes=False, test=space.true):
+                self.items([*run], flags)
+        self.scopes.add(tiles)
+        self.parts.insert(0, part)
+
+    def _sieve_for(self, loop: For) -> Sieve | None:
+        """For the innermost loop that the position varies with, unless that could fail."""
+        sieve, scope = self.sieve, self.scopes.current
+        if not sieve or loop.counter not in self.space.free(sieve.position):
+            return None
+        self.sieve = None
+        can_sift = not (scope.lanes or loop.is_reversed) and is_worth_sifting(
+            scope.facts.within(loop.counter), sieve.position, loop.counter
+        )
+        return sieve if can_sift else None
 
     def _carried(self, loop: Loop) -> dict[Node, Node]:
         """Reads of the turn before, which a register can hold, each with the same of this turn."""
@@ -234,7 +267,10 @@ class _Writer:
                 break
             self.parts.append(part := replace(self._part("own", length), is_of_target=True))
             is_from_begin = space.compare("less_equal", part.begin, position)
-            return [is_from_begin, space.compare("less", position, part.end)]
+            tests = [is_from_begin, space.compare("less", position, part.end)]
+            if not self.for_gpu:
+                self.sieve = Sieve(position, length, part.begin, part.end, space.all_of(tests))
+            return tests
         return []
 
     def _store(self, equation: Equation, value: Node) -> None:

@@ -52,7 +52,7 @@ def _storage_of(
         if loop.width:
             strips[axis], shape[axis] = loop.counter, space.integer(STRIP)
         elif not (for_gpu and loop.is_parallel):  # There, threads next to each other share lines.
-            rings[axis] = 1 << reach.bit_length()
+            rings[axis] = 1 << (reach + loop.tile - 1).bit_length()
             shape[axis] = space.integer(rings[axis])
         is_per_thread |= loop.is_parallel and not for_gpu
         if reach:  # The next turn needs all that the inner loops have written.

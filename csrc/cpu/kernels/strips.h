@@ -26,6 +26,61 @@ struct Strips {
   }
 };
 
+// Calls `body(lanes)`, which is compiled once more for each of these numbers of lanes.
+template <int... widths, class Body>
+OPWEAVE_INLINE Fault with_widths(Span lanes, const Body& body) {
+  Fault fault;
+  const bool is_done = ((lanes.end - lanes.begin == widths &&
+                         (fault = body({lanes.begin, lanes.begin + widths}), true)) || ...);
+  return is_done ? fault : body(lanes);
+}
+
+// The turns of a scatter, but for those whose position is in another thread's range. A branch for
+// each would be mispredicted, and would hide which rows to fetch ahead.
+template <class Position>
+class OwnTurns {
+ public:
+  OPWEAVE_INLINE OwnTurns(Span turns, Span own, int64_t length, const Position& at)
+      : rest_(turns), own_(own), length_(length), at_(at) {}
+
+  OPWEAVE_INLINE bool next(int64_t& turn) {
+    while (found_ - taken_ <= kReserve && rest_.has_any()) sift();
+    if (taken_ == found_) return false;
+    turn = ring_[taken_++ % kRing];
+    return true;
+  }
+
+  // So many after the current one, or else the last that is known.
+  OPWEAVE_INLINE int64_t later(int turns) const {
+    return ring_[(math::minimum(taken_ + turns, found_) - 1) % kRing];
+  }
+
+ private:
+  static constexpr uint64_t kRing = 128;
+  static constexpr uint64_t kReserve = 32;
+
+  OPWEAVE_INLINE void sift() {
+    const Span some = *Strips<kRing / 2>(rest_.begin, rest_.end);
+    uint64_t found = found_;
+    for (int64_t turn = some.begin; turn < some.end; ++turn) {
+      const int64_t position = at_(turn);
+      ring_[found % kRing] = turn;
+      // A position that is nobody's must still meet its check.
+      found += ((own_.begin <= position) & (position < own_.end)) | is_outside(position, length_);
+    }
+    found_ = found;
+    rest_.begin = some.end;
+  }
+
+  Span rest_;
+  Span own_;
+  int64_t length_;
+  Position at_;
+  uint64_t found_ = 0;
+  uint64_t taken_ = 0;
+  int64_t ring_[kRing];
+};
+
 // The lanes of `whole` before and after `inner`, where there are any.
 struct Around {
   Span parts[2];
@@ -75,14 +130,18 @@ OPWEAVE_INLINE auto in_order(T x) {
 
 template <bool is_max, Float T>
 OPWEAVE_INLINE T float_extreme(const T* terms, int64_t count) {
-  auto least = in_order(terms[0]), most = least;
+  using Key = decltype(in_order(terms[0]));
+  // Moves the infinity that never wins to the end of the range. The NaNs past it wrap around.
+  const T loser = is_max ? -math::infinity() : math::infinity();
+  const Key end = is_max ? math::lowest<Key>() : math::highest<Key>();
+  const Key shift = math::subtract(end, in_order(loser));
+  Key best = end;
   for (int64_t i = 0; i < count; ++i) {
-    least = math::minimum(least, in_order(terms[i]));
-    most = math::maximum(most, in_order(terms[i]));
+    const Key key = math::add(in_order(terms[i]), shift);
+    best = is_max ? math::maximum(best, key) : math::minimum(best, key);
   }
-  const T end = math::infinity();
-  if ((least < in_order(-end)) | (most > in_order(end))) return math::not_a_number();
-  return math::bit_cast<T>(in_order(math::bit_cast<T>(is_max ? most : least)));
+  const T extreme = math::bit_cast<T>(in_order(math::bit_cast<T>(math::subtract(best, shift))));
+  return extreme == extreme ? extreme : math::not_a_number();
 }
 
 // In an order that is the same for vectors of any width.
