@@ -59,7 +59,17 @@ def with_interior(facts: Facts, equation: Equation, lanes: Node | None) -> Equat
     if usual is space.true or guards == [*equation.value.inputs[:1]]:
         return equation
     interior = simplest(equation.value, inner.assuming(usual))
-    return replace(equation, value=space.where(usual, interior, equation.value))
+    # Elsewhere, a choice that makes all the same tests is sure to fail them.
+    tests = {*space.conjuncts(usual)}
+    failing = {
+        choice
+        for choice in choices
+        if tests <= {*space.conjuncts(choice.inputs[0])} and inner.is_safe(choice.inputs[0])
+    }
+    (edge,) = space.rewrite(
+        [equation.value], lambda old, new: new.inputs[2] if old in failing else new
+    )
+    return replace(equation, value=space.where(usual, interior, edge))
 
 
 def _is_edge(space: Space, test: Node, counters: Sequence[Node]) -> bool:

@@ -225,7 +225,7 @@ OPWEAVE_INLINE void prefetch(const Elements<T, rank, packed>& tensor, Span lanes
 template <int step = 1, class T, int rank, int packed, class... Positions>
 OPWEAVE_INLINE void prefetch_ahead(const Elements<T, rank, packed>& tensor, Span lanes,
                                    Positions... first) {
-  constexpr int kBytesAhead = 2048;
+  constexpr int kBytesAhead = 4096;
   prefetch_bytes(tensor.address_of(first...) + kBytesAhead,
                  (lanes.end - lanes.begin) * step * sizeof(T));
 }
