@@ -54,6 +54,7 @@ class Expressions:
         self.names: ChainMap[Node, str] = ChainMap()
         self.origins: dict[Node, str] = {}  # For a counter of lanes, the first of its strip.
         self.flags: set[str] = set()  # Arrays of bools, which are as wide as floats.
+        self.shuffled: dict[Node, str] = {}  # Reads that were made for a whole vector.
 
     def of(self, node: Node) -> str:
         """With its own type, where C++ would make an int of `&` and `|` on bools."""
@@ -93,7 +94,7 @@ class Expressions:
             value = node.inputs[0]
             return (self.of(value) if _is_connective(value) else self.term(value, _ATOM)), _ATOM
         if node.action is Action.READ:
-            element = self.element(node.label, node.inputs)
+            element = self.shuffled.get(node) or self.element(node.label, node.inputs)
             return (f"{element} != 0", 1) if node.dtype is BOOL else (element, _ATOM)
         if node.action is Action.POSITION:
             return self._arithmetic(node)

@@ -22,9 +22,9 @@ from .tables import Table, write_tables
 
 # What the generated code calls, besides the names that any kernel avoids.
 _HELPERS = """
-    across attribute check_each check_ends dtype_of greatest is_outside keep_first_across
-    keep_first_extreme least lengths literal modulo named prefetch prefetch_ahead quotient
-    with_loop with_rare_inputs with_widths work
+    across attribute check_each check_ends dtype_of extreme_across greatest in_whole_vectors
+    is_outside keep_first_across keep_first_extreme least lengths literal modulo named prefetch
+    prefetch_ahead quotient with_loop with_rare_inputs with_widths work
 """
 
 

@@ -328,10 +328,12 @@ class Statements:
             case Combine(add):
                 terms = self.arrays[self.companions[add.variable, "terms"]]
                 terms = f"{terms} + ({strip.span}.begin - {strip.origin})"
-                if add.kind in COMBINING:
-                    total = (
-                        f"across<{self._fold(add)}>({terms}, {strip.span}.end - {strip.span}.begin)"
-                    )
+                count = f"{strip.span}.end - {strip.span}.begin"
+                if add.kind in ("max", "min") and add.term.dtype is not BOOL:
+                    name = text.names[add.variable]
+                    self._line(f"extreme_across<{self._fold(add)}>({name}, {terms}, {count});")
+                elif add.kind in COMBINING:
+                    total = f"across<{self._fold(add)}>({terms}, {count})"
                     self._add(add, f"{total} != 0" if add.term.dtype is BOOL else total)
                 else:
                     self._keep_first("across", add, terms, strip.span)
@@ -366,17 +368,31 @@ class Statements:
                 self.strip = replace(strip, is_in_lane=True)
                 return self._block(loop.body)
 
-        def write() -> None:
-            if loop.is_independent:
-                self._line("OPWEAVE_INDEPENDENT")
-            with self._braces(
-                f"for (int64_t {name} = {span}.begin; {name} < {span}.end; ++{name})"
-            ):
-                self.strip = replace(strip, is_in_lane=True)
-                self._block(loop.body)
-
+        if loop.shuffled:
+            return self._in_whole_vectors(loop, strip)
         if not loop.has_rare_inputs:
-            return write()
+            return self._lanes(loop, strip)
         with self._braces("with_rare_inputs([&](auto path)", "});"):
-            write()
+            self._lanes(loop, strip)
             self._line("return path;")
+
+    def _lanes(self, loop: EachLane, strip: _Strip) -> None:
+        name, span = strip.name, strip.span
+        if loop.is_independent:
+            self._line("OPWEAVE_ONE_VECTOR" if loop.shuffled else "OPWEAVE_INDEPENDENT")
+        with self._braces(f"for (int64_t {name} = {span}.begin; {name} < {span}.end; ++{name})"):
+            self.strip = replace(strip, is_in_lane=True)
+            self._block(loop.body)
+
+    def _in_whole_vectors(self, loop: EachLane, strip: _Strip) -> None:
+        text, vector = self.text, self.namer.fresh(f"{strip.name}_vector")
+        call = f"in_whole_vectors<{text.spell(loop.shuffled[0].dtype)}>({strip.span}"
+        with self._braces(f"{call}, [&](auto {vector}) OPWEAVE_LAMBDA", "});"):
+            text.names[strip.counter] = f"{vector}.begin"
+            for read in loop.shuffled:
+                name = self.namer.fresh(f"{text.tensors[read.label].rstrip('_')}_lanes")
+                self._line(f"const EverySecond {name}({vector}, {text.computing(read)});")
+                text.shuffled[read] = f"{name}({strip.name})"
+            text.names[strip.counter] = strip.name
+            self._lanes(loop, replace(strip, span=vector))
+            text.shuffled.clear()

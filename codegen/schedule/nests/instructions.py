@@ -157,6 +157,7 @@ class EachLane:
     body: "Block"
     is_independent: bool = True  # No lane reads or writes what another writes.
     has_rare_inputs: bool = False  # It may be run again. See csrc/math/paths.h.
+    shuffled: tuple[Node, ...] = ()  # Reads of every second element. See whole_vectors.py.
 
 
 @dataclass

@@ -23,7 +23,7 @@ from .instructions import (
     uses_in,
 )
 
-_ROWS_AHEAD, _LEAST_TURNS_AHEAD = 24, 8
+_ROWS_AHEAD, _LEAST_TURNS_AHEAD = 48, 8
 
 
 def add_prefetches(system: System, block: Block, loops: Sequence[For] = ()) -> None:

@@ -34,6 +34,7 @@ from .prefetching import add_prefetches, is_worth_sifting
 from .strips import in_strips
 from .totals import ValuesWithTotals
 from .values import certain_parts
+from .whole_vectors import add_whole_vectors
 from .widths import add_likely_widths
 
 _WORTH_WRITING_TWICE = 32  # Up to this weight, a pass through an array would cost more.
@@ -64,9 +65,8 @@ def lay_out(system: System, items: Sequence[Item], faults: list[Fault], *, for_g
     equations = [*equations_in(*items)]
     writer = _Writer(system, faults, for_gpu, equations[0] if len(equations) == 1 else None)
     writer.items(items, list(writer.sources))
-    add_prefetches(system, writer.scopes.current.block)
-    add_lookahead(system, writer.scopes.current.block)
-    add_likely_widths(system, writer.scopes.current.block)
+    for tune in add_prefetches, add_lookahead, add_whole_vectors, add_likely_widths:
+        tune(system, writer.scopes.current.block)
     parts = sorted(writer.parts, key=lambda part: (part.step > 1, part.is_of_target != for_gpu))
     return Stage(
         tuple(dict.fromkeys(equation.target for equation in equations)),

@@ -167,10 +167,6 @@ class _Strips:
         return isinstance(instruction, For | If | Totals | Refuse)
 
     def _fits(self, loop: EachLane, instruction: Instruction) -> bool:
-        def can_repeat(each: Instruction) -> bool:
-            is_plain_store = isinstance(each, Store) and not each.update
-            return is_plain_store or isinstance(each, Let | Declare | Assign | Reset | Collect)
-
         if loop.body and (repeats(loop.body[0]) or repeats(instruction)):
             return isinstance(instruction, Let) and instruction.node.action is Action.RESULT
         is_rare = _has_rare_inputs(instruction)
@@ -221,6 +217,13 @@ class _Strips:
 def repeats(instruction: Instruction) -> bool:
     """Such a loop has an EachLane for just itself and its results."""
     return isinstance(instruction, Let) and instruction.node.action is Action.LOOP
+
+
+def can_repeat(instruction: Instruction) -> bool:
+    """Whether it does no harm to run it twice for a lane."""
+    if isinstance(instruction, Store):
+        return not instruction.update
+    return isinstance(instruction, Let | Declare | Assign | Reset | Collect)
 
 
 def _has_rare_inputs(instruction: Instruction) -> bool:

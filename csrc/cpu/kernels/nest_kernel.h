@@ -4,6 +4,7 @@
 #include "core/nest.h"
 #include "cpu/kernels/loops.h"
 #include "cpu/kernels/strips.h"
+#include "cpu/kernels/whole_vectors.h"
 
 namespace opweave::nests {
 namespace {

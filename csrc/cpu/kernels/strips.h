@@ -140,8 +140,9 @@ OPWEAVE_INLINE T float_extreme(const T* terms, int64_t count) {
     const Key key = math::add(in_order(terms[i]), shift);
     best = is_max ? math::maximum(best, key) : math::minimum(best, key);
   }
-  const T extreme = math::bit_cast<T>(in_order(math::bit_cast<T>(math::subtract(best, shift))));
-  return extreme == extreme ? extreme : math::not_a_number();
+  const Key winner = math::add(in_order(-loser), shift);
+  if (is_max ? best > winner : best < winner) [[unlikely]] return math::not_a_number();
+  return math::bit_cast<T>(in_order(math::bit_cast<T>(math::subtract(best, shift))));
 }
 
 // In an order that is the same for vectors of any width.
@@ -196,6 +197,14 @@ template <class Fold, class T>
 OPWEAVE_INLINE T across(const T* terms, int64_t count) {
   return __builtin_constant_p(count) ? total_of<Fold>(terms, count)
                                      : total_of_any_number<Fold>(terms, count);
+}
+
+// For a short row, comparing with the identity would take a good part of the time.
+template <class Extreme, class T>
+OPWEAVE_INLINE void extreme_across(T& best, const T* terms, int64_t count) {
+  const T extreme = across<Extreme>(terms, count);
+  const bool is_first = best == Extreme::identity();
+  best = __builtin_constant_p(is_first) && is_first ? extreme : Extreme::combine(best, extreme);
 }
 
 template <class Extreme, class T>

@@ -1,0 +1,79 @@
+// Loops over lanes that read every second element, a whole vector at a time. Left to itself, a
+// compiler would end each with up to a vector of scalar turns, so as not to read past the last.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "cpu/kernels/lanes.h"
+#include "math/indexing.h"
+
+// Before a loop over a `WholeVector`, which is to be vectorised rather than unrolled.
+#define OPWEAVE_ONE_VECTOR OPWEAVE_INDEPENDENT _Pragma("GCC unroll 1")
+
+namespace opweave::nests {
+namespace {
+
+#if defined(__AVX512F__)
+constexpr int kRegisterBytes = 64;
+#elif defined(__AVX2__)
+constexpr int kRegisterBytes = 32;
+#else
+constexpr int kRegisterBytes = 16;
+#endif
+
+template <int width>
+struct WholeVector : Span {};
+
+template <class T, int width>
+class EverySecond {
+ public:
+  OPWEAVE_INLINE EverySecond(WholeVector<width> lanes, const T& first) : origin_(lanes.begin) {
+    if constexpr (std::is_arithmetic_v<T> && width > 1) {
+      shuffle(&first, std::make_integer_sequence<int, width>());
+    } else {
+      for (int lane = 0; lane < width; ++lane) elements_[lane] = (&first)[2 * lane];
+    }
+  }
+
+  OPWEAVE_INLINE T operator()(int64_t lane) const { return elements_[lane - origin_]; }
+
+ private:
+  // The two loads share an element, so that the second ends with the last one that is wanted.
+  template <int... lanes>
+  OPWEAVE_INLINE void shuffle(const T* first, std::integer_sequence<int, lanes...>) {
+    using Vector [[gnu::vector_size(width * sizeof(T))]] = T;
+    Vector low, high;
+    __builtin_memcpy(&low, first, sizeof low);
+    __builtin_memcpy(&high, first + width - 1, sizeof high);
+    low = __builtin_shufflevector(low, high, (2 * lanes + (2 * lanes >= width))...);
+    __builtin_memcpy(elements_, &low, sizeof low);
+  }
+
+  int64_t origin_;
+  T elements_[width];
+};
+
+template <int width, class Body>
+OPWEAVE_INLINE void in_vectors_of(Span lanes, const Body& body) {
+#pragma GCC unroll 1
+  for (int64_t next = lanes.begin; next < lanes.end; next += width) {
+    const int64_t first = width > 1 ? least(next, lanes.end - width) : next;
+    body(WholeVector<width>{{first, first + width}});
+  }
+}
+
+// The last vector overlaps the one before, so `body` must be able to do a lane twice.
+template <class T, class Body>
+OPWEAVE_INLINE void in_whole_vectors(Span lanes, const Body& body) {
+  constexpr int kWidth = kRegisterBytes / sizeof(T);
+  const int64_t count = lanes.end - lanes.begin;
+  if (count >= kWidth) return in_vectors_of<kWidth>(lanes, body);
+  if constexpr (kRegisterBytes > 16) {
+    if (count >= kWidth / 2) return in_vectors_of<kWidth / 2>(lanes, body);
+  }
+  in_vectors_of<1>(lanes, body);
+}
+
+}  // namespace
+}  // namespace opweave::nests
