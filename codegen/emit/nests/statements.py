@@ -31,6 +31,7 @@ from ...schedule.nests.instructions import (
     Prefetch,
     Refuse,
     Reset,
+    Sieve,
     Store,
     Tick,
     Totals,
@@ -242,19 +243,13 @@ class Statements:
             *(self._loose(n, is_low=False) for n in loop.loose.highs),
         ]
         low, high = self._ends("greatest", lows), self._ends("least", highs)
+        if loop.width:
+            return self._strips(loop, low, high)
+        turns = self._own_turns(loop, loop.sieve, low, high) if loop.sieve else None
         namer = deepcopy(self.namer)
         name = namer.fresh(name_of(loop.counter))
-        span, origin, end = (namer.fresh(f"{name}{part}") for part in ("_strip", "0", "_end"))
-        if loop.width:
-            width = "kStrip" if loop.width == STRIP else loop.width
-            opening = f"for (const Span {span} : Strips<{width}>({low}, {high}))"
-        elif sieve := loop.sieve:
-            turns = self.namer.fresh(namer.fresh(f"{name}_turns"))
-            self.companions[loop.counter, "turns"] = turns
-            own = f"{{{position(sieve.begin)}, {position(sieve.end)}}}, {position(sieve.length)}"
-            with self._braces(f"OwnTurns {turns}({{{low}, {high}}}, {own}, [&](int64_t {name})", "});"):
-                self.text.names[loop.counter] = name
-                self._line(f"return {self.text.of(sieve.position)};")
+        end = namer.fresh(f"{name}_end")
+        if turns:
             opening = f"for (int64_t {name}; {turns}.next({name});)"
         elif loop.step > 1:
             opening = f"for (int64_t {name} = {low}; {name} < {high}; {name} += {loop.step})"
@@ -267,21 +262,44 @@ class Statements:
         with self._braces(opening):
             self.namer = namer
             self.text.names[loop.counter] = name
-            if loop.width:
-                self.strip = _Strip(loop.counter, name, origin, span)
-                self.text.origins[loop.counter] = origin
-                self._line(f"[[maybe_unused]] const int64_t {origin} = {span}.begin;")
-            self._with_widths(loop) if loop.likely_widths else self._block(loop.body)
-
-    def _with_widths(self, loop: For) -> None:
-        assert self.strip
-        fault, lanes = self.namer.fresh("fault"), self.namer.fresh(f"{self.strip.name}_lanes")
-        call = f"with_widths<{', '.join(map(str, loop.likely_widths))}>({self.strip.span}"
-        with self._braces(f"const Fault {fault} = {call}, [&](Span {lanes}) OPWEAVE_LAMBDA -> Fault", "});"):
-            self.strip = replace(self.strip, span=lanes)
             self._block(loop.body)
-            self._line("return {};")
-        self._line(f"if ({fault}.number) return {fault};")
+
+    def _own_turns(self, loop: For, sieve: Sieve, low: str, high: str) -> str:
+        """Declares them, and returns their name."""
+        position, wish = self.text.position, name_of(loop.counter)
+        turns = self.companions[loop.counter, "turns"] = self.namer.fresh(f"{wish}_turns")
+        own = f"{{{position(sieve.begin)}, {position(sieve.end)}}}, {position(sieve.length)}"
+        name = deepcopy(self.namer).fresh(wish)
+        opening = f"OwnTurns {turns}({{{low}, {high}}}, {own}, [&](int64_t {name})"
+        with self._braces(opening, "});"):
+            self.text.names[loop.counter] = name
+            self._line(f"return {self.text.of(sieve.position)};")
+        return turns
+
+    def _strips(self, loop: For, low: str, high: str) -> None:
+        fault = self.namer.fresh("fault") if loop.likely_widths else None
+        namer = deepcopy(self.namer)
+        name = namer.fresh(name_of(loop.counter))
+        span, origin = (namer.fresh(f"{name}{part}") for part in ("_strip", "0"))
+        width = "kStrip" if loop.width == STRIP else loop.width
+        is_single = not fault and low == "0" and high.isdigit() and 0 < int(high) <= loop.width
+        if fault:
+            call = f"in_strips<{width}, {', '.join(map(str, loop.likely_widths))}>({low}, {high}"
+            opening = f"const Fault {fault} = {call}, [&](Span {span}) OPWEAVE_LAMBDA -> Fault {{"
+        else:
+            opening = f"for (const Span {span} : Strips<{width}>({low}, {high})) {{"
+        self._line("{" if is_single else opening)
+        with self._braces(None, "});" if fault else "}"):
+            self.namer, self.strip = namer, _Strip(loop.counter, name, origin, span)
+            self.text.names[loop.counter], self.text.origins[loop.counter] = name, origin
+            if is_single:
+                self._line(f"const Span {span}{{0, {high}}};")
+            self._line(f"[[maybe_unused]] const int64_t {origin} = {span}.begin;")
+            self._block(loop.body)
+            if fault:
+                self._line("return {};")
+        if fault:
+            self._line(f"if ({fault}.number) return {fault};")
 
     def _if(self, branch: If) -> None:
         text, strip = self.text, self.strip
@@ -345,7 +363,9 @@ class Statements:
                 self._line(f"{function}({', '.join(arguments)});")
             case Foresee(later, counter, turns):
                 name = text.names[later] = self.namer.fresh(name_of(later))
-                self._line(f"const int64_t {name} = {self.companions[counter, 'turns']}.later({turns});")
+                self._line(
+                    f"const int64_t {name} = {self.companions[counter, 'turns']}.later({turns});"
+                )
             case CheckLanes(Check(position, length, number), is_straight):
                 check = "check_ends" if is_straight else "check_each"
                 at = f"[&](int64_t {strip.name}) {{ return {text.of(position)}; }}"

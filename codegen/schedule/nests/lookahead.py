@@ -37,7 +37,9 @@ class _Lookahead:
                 self.add_to(instruction.otherwise, loops, sides[1])
                 fetched.update(*sides)
             elif not (loops and loops[-1].width):
-                own = [instruction] if isinstance(instruction, For) and instruction.step == 1 else []
+                own = (
+                    [instruction] if isinstance(instruction, For) and instruction.step == 1 else []
+                )
                 for each in blocks_of(instruction):
                     self.add_to(each, (*loops, *own), fetched)
 

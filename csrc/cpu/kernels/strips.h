@@ -26,13 +26,16 @@ struct Strips {
   }
 };
 
-// Calls `body(lanes)`, which is compiled once more for each of these numbers of lanes.
-template <int... widths, class Body>
-OPWEAVE_INLINE Fault with_widths(Span lanes, const Body& body) {
+// As a loop over `Strips`. `body` is compiled once more for a range of each `likely` length.
+template <int width, int... likely, class Body>
+OPWEAVE_INLINE Fault in_strips(int64_t low, int64_t high, const Body& body) {
   Fault fault;
-  const bool is_done = ((lanes.end - lanes.begin == widths &&
-                         (fault = body({lanes.begin, lanes.begin + widths}), true)) || ...);
-  return is_done ? fault : body(lanes);
+  const uint64_t length = low < high ? math::wrapping(high) - math::wrapping(low) : 0;
+  if (((length == likely && (fault = body({low, low + likely}), true)) || ...)) return fault;
+  for (const Span strip : Strips<width>(low, high)) {
+    if (fault = body(strip); fault.number) break;
+  }
+  return fault;
 }
 
 // The turns of a scatter, but for those whose position is in another thread's range. A branch for
@@ -141,7 +144,8 @@ OPWEAVE_INLINE T float_extreme(const T* terms, int64_t count) {
     best = is_max ? math::maximum(best, key) : math::minimum(best, key);
   }
   const Key winner = math::add(in_order(-loser), shift);
-  if (is_max ? best > winner : best < winner) [[unlikely]] return math::not_a_number();
+  if (is_max ? best > winner : best < winner) [[unlikely]]
+    return math::not_a_number();
   return math::bit_cast<T>(in_order(math::bit_cast<T>(math::subtract(best, shift))));
 }
 
