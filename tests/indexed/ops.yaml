@@ -157,3 +157,14 @@ ops:
       late[t] = m[t] if t < 2 else 2 < t < 5
       y[t] = x[t] * (not inside[t]) + (2 * x[t] if (0 < t < 4) ^ m[t] else late[t])
     doc: Joined tests as values.
+
+  block_ranges:
+    signature: "(x: [(B, block)], *, block: int = 32) -> (y[(B, block)], low[B])"
+    dtypes: [float32]
+    formula: |
+      high: [B]
+      high[b] = max(x[b, i] for i in range(block))
+      low[b] = min(x[b, i] for i in range(block))
+      y[b, i] = high[b] - x[b, i]
+    gradient: none
+    doc: A local that outlives its turn, since the loop is tiled.

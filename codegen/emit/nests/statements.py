@@ -357,10 +357,10 @@ class Statements:
                     self._keep_first("across", add, terms, strip.span)
             case Prefetch(tensor, subscripts, step, is_ahead):
                 text.names[strip.counter] = f"{strip.span}.begin"
-                arguments = [text.tensors[tensor], strip.span, *map(text.position, subscripts)]
+                first = ", ".join(map(text.position, subscripts))
                 text.names[strip.counter] = strip.name
                 function = f"prefetch{'_ahead' * is_ahead}{f'<{step}>' * (step > 1)}"
-                self._line(f"{function}({', '.join(arguments)});")
+                self._line(f"{function}({text.tensors[tensor]}, {strip.span}, {first});")
             case Foresee(later, counter, turns):
                 name = text.names[later] = self.namer.fresh(name_of(later))
                 self._line(

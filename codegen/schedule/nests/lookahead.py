@@ -1,4 +1,4 @@
-"""Asks the cache early for the arguments that a stage goes through in their order in memory.
+"""Asks the cache early for the arguments that a stage goes through once, row after row.
 
 The processor keeps ahead of only one such stream, and of none across a page's end.
 """
@@ -8,11 +8,13 @@ from dataclasses import replace
 
 from ...ir.graph import Node
 from ...ir.indexed.equations import Role, System
+from ...ir.indexed.extents import LONG, likely_extent
 from ...ir.indexed.positions import is_tame
 from .access import literal_slope
 from .instructions import Block, EachLane, For, If, Prefetch, blocks_of, uses_in
 
 _LONGEST_STEP = 4
+_ROWS_AHEAD = 4
 
 
 def add_lookahead(system: System, block: Block) -> None:
@@ -26,8 +28,7 @@ class _Lookahead:
 
     def add_to(self, block: Block, loops: Sequence[For], fetched: set[Hashable]) -> None:
         """`loops` are those around the block. It adds to `fetched` the streams that it covers."""
-        if loops and loops[-1].width:
-            streams = self._leading(block, loops)
+        if streams := self._streams(block, loops):
             block[:0] = [use for stream, use in streams.items() if stream not in fetched]
             fetched.update(streams)
         for instruction in block:
@@ -36,19 +37,32 @@ class _Lookahead:
                 self.add_to(instruction.then, loops, sides[0])
                 self.add_to(instruction.otherwise, loops, sides[1])
                 fetched.update(*sides)
-            elif not (loops and loops[-1].width):
+            elif not isinstance(instruction, EachLane):
                 own = (
                     [instruction] if isinstance(instruction, For) and instruction.step == 1 else []
                 )
                 for each in blocks_of(instruction):
                     self.add_to(each, (*loops, *own), fetched)
 
-    def _leading(self, block: Block, loops: Sequence[For]) -> dict[Hashable, Prefetch]:
-        """Of each stream, the use that is furthest on. A stencil's others follow in its wake."""
-        linear = self.space.positions.linear
-        uses = [use for use in self._uses(block, loops[-1].counter) if self._is_stream(use, loops)]
-        uses.sort(key=lambda use: [linear(at).constant for at in use.subscripts])
+    def _streams(self, block: Block, loops: Sequence[For]) -> dict[Hashable, Prefetch]:
+        """Of each, the use that is furthest on. A stencil's others follow in its wake."""
+        lanes = next((loop.counter for loop in loops if loop.width), None)
+        if lanes is None:
+            return {}
+        uses = [use for use in self._uses(block, lanes) if self._is_new(use, loops)]
+        if loops[-1].width:
+            uses = [use for use in uses if self._is_in_order(use, loops)]
+        else:
+            is_long = likely_extent(self.system, loops[-1].counter) >= LONG
+            uses = [self._rows_on(use, loops[-1]) for use in uses if is_long and use.step == 1]
+        uses.sort(key=lambda use: [self.space.positions.linear(p).constant for p in use.subscripts])
         return {(use.tensor, *map(self._track, use.subscripts[:-1])): use for use in uses}
+
+    def _rows_on(self, use: Prefetch, loop: For) -> Prefetch:
+        """For a strip that goes down the rows."""
+        turns = self.space.integer(-_ROWS_AHEAD if loop.is_reversed else _ROWS_AHEAD)
+        later = {loop.counter: self.space.positions.apply("add", loop.counter, turns)}
+        return Prefetch(use.tensor, (*self.space.substitute(use.subscripts, later),))
 
     def _track(self, position: Node) -> Hashable:
         """The same for two subscripts of which one goes where the other has been."""
@@ -75,12 +89,16 @@ class _Lookahead:
                 case If(test, limits, then, otherwise) if limits or space.free(test):
                     yield from self._uses([*then, *otherwise], lanes)
 
-    def _is_stream(self, use: Prefetch, loops: Sequence[For]) -> bool:
-        """Whether each strip has new elements, which follow those of the one before."""
-        *outer, lanes = (loop.counter for loop in loops)
+    def _is_new(self, use: Prefetch, loops: Sequence[For]) -> bool:
+        """Whether it is an argument's, and each turn of the loops has another row of it."""
         *rows, last = map(self.space.free, use.subscripts)
-        if self.system.tensors[use.tensor].role is Role.LOCAL or not last <= {*outer, lanes}:
-            return False
-        if frozenset[Node]().union(*rows) != {*outer} or any(loop.is_reversed for loop in loops):
-            return False
-        return not outer or outer[-1] in [row for row in rows if row][-1]
+        outer = {loop.counter for loop in loops if not loop.width}
+        is_argument = self.system.tensors[use.tensor].role is not Role.LOCAL
+        is_known = last <= {loop.counter for loop in loops}
+        return is_argument and is_known and frozenset[Node]().union(*rows) == outer
+
+    def _is_in_order(self, use: Prefetch, loops: Sequence[For]) -> bool:
+        """Whether each strip's elements follow those of the one before."""
+        rows = [free for free in map(self.space.free, use.subscripts[:-1]) if free]
+        is_forward = not any(loop.is_reversed for loop in loops)
+        return is_forward and (not rows or loops[-2].counter in rows[-1])
