@@ -34,13 +34,13 @@ def test_a_row_of_a_likely_width_has_the_bits_of_any_other(examples, width):
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_threads_that_sift_a_scatter_miss_no_update_and_no_fault(examples, threads):
-    x, weight = np.ones((96, 16), np.float32), np.ones(50_000, np.float32)
+    x, weight = np.ones((5000, 16), np.float32), np.ones(50_000, np.float32)
     sources = np.zeros(50_000, np.int64)
-    targets = np.where(RNG.random(50_000) < 0.002, 95, RNG.integers(0, 5, 50_000))
+    targets = np.where(RNG.random(50_000) < 0.002, 4999, RNG.integers(0, 5, 50_000))
     with on_threads(threads):
         counts = examples.propagate(x, weight, sources, targets)[:, 0]
         np.testing.assert_array_equal(counts, np.bincount(targets))
-        for place, outside in (0, -1), (30_001, 96), (-1, 2**63 - 1):
+        for place, outside in (0, -1), (30_001, 5000), (-1, 2**63 - 1):
             wrong = targets.copy()
             wrong[place] = outside
             with pytest.raises(IndexError):

@@ -1,6 +1,7 @@
 """Asks the cache early for rows whose positions come from data, which it cannot foresee."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial, reduce
 
 from ...ir.graph import Action, Node, walk
 from ...ir.indexed.equations import Role, System
@@ -24,6 +25,7 @@ from .instructions import (
 )
 
 _ROWS_AHEAD, _LEAST_TURNS_AHEAD = 48, 8
+_CACHED_ELEMENTS = 1 << 16  # A tensor of no more stays in the cache of a core.
 
 
 def add_prefetches(system: System, block: Block, loops: Sequence[For] = ()) -> None:
@@ -84,7 +86,15 @@ def _prefetches(system: System, body: EachLane, loops: Sequence[For]) -> Iterato
             later = space.counter("later", *counter.inputs)
             yield Foresee(later, counter, turns)
         tests = (space.compare("less", later, end) for row in foreseen for end in lengths[row])
-        yield If(space.all_of(tests), Limits(), _at_turn(system, foreseen, counter, later))
+        is_large = space.any_of(_is_large(system, row.tensor) for row in foreseen)
+        ahead = _at_turn(system, foreseen, counter, later)
+        yield If(space.all_of([is_large, *tests]), Limits(), ahead)
+
+
+def _is_large(system: System, tensor: str) -> Node:
+    space = system.space
+    size = reduce(partial(space.apply, "multiply"), system.tensors[tensor].shape)
+    return space.compare("less", space.integer(_CACHED_ELEMENTS), size)
 
 
 def _computed_from(system: System, roots: Sequence[Node], counter: Node) -> list[Node]:

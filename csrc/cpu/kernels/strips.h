@@ -47,6 +47,7 @@ class OwnTurns {
       : rest_(turns), own_(own), length_(length), at_(at) {}
 
   OPWEAVE_INLINE bool next(int64_t& turn) {
+    if (owns_all()) return (turn = rest_.begin++) < rest_.end;
     while (found_ - taken_ <= kReserve && rest_.has_any()) sift();
     if (taken_ == found_) return false;
     turn = ring_[taken_++ % kRing];
@@ -55,12 +56,15 @@ class OwnTurns {
 
   // So many after the current one, or else the last that is known.
   OPWEAVE_INLINE int64_t later(int turns) const {
+    if (owns_all()) return least(rest_.begin + turns, rest_.end) - 1;
     return ring_[(math::minimum(taken_ + turns, found_) - 1) % kRing];
   }
 
  private:
   static constexpr uint64_t kRing = 128;
   static constexpr uint64_t kReserve = 32;
+
+  OPWEAVE_INLINE bool owns_all() const { return own_.end - own_.begin == length_; }
 
   OPWEAVE_INLINE void sift() {
     const Span some = *Strips<kRing / 2>(rest_.begin, rest_.end);
@@ -239,8 +243,9 @@ template <int step = 1, class T, int rank, int packed, class... Positions>
 OPWEAVE_INLINE void prefetch_ahead(const Elements<T, rank, packed>& tensor, Span lanes,
                                    Positions... first) {
   constexpr int kBytesAhead = 4096;
-  prefetch_bytes(tensor.address_of(first...) + kBytesAhead,
-                 (lanes.end - lanes.begin) * step * sizeof(T));
+  constexpr int kLeastBytes = 128;  // For a shorter row, asking costs more than it saves.
+  const int64_t bytes = (lanes.end - lanes.begin) * step * sizeof(T);
+  if (bytes >= kLeastBytes) prefetch_bytes(tensor.address_of(first...) + kBytesAhead, bytes);
 }
 
 // Each of these two gives the fault of the first lane whose position is outside the length, if any.
