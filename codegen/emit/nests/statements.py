@@ -24,12 +24,14 @@ from ...schedule.nests.instructions import (
     Declare,
     EachLane,
     For,
+    Foresee,
     If,
     Instruction,
     Let,
     Prefetch,
     Refuse,
     Reset,
+    Sieve,
     Store,
     Tick,
     Totals,
@@ -241,12 +243,16 @@ class Statements:
             *(self._loose(n, is_low=False) for n in loop.loose.highs),
         ]
         low, high = self._ends("greatest", lows), self._ends("least", highs)
+        if loop.width:
+            return self._strips(loop, low, high)
+        turns = self._own_turns(loop, loop.sieve, low, high) if loop.sieve else None
         namer = deepcopy(self.namer)
         name = namer.fresh(name_of(loop.counter))
-        span, origin, end = (namer.fresh(f"{name}{part}") for part in ("_strip", "0", "_end"))
-        if loop.width:
-            width = "kStrip" if loop.width == STRIP else loop.width
-            opening = f"for (const Span {span} : Strips<{width}>({low}, {high}))"
+        end = namer.fresh(f"{name}_end")
+        if turns:
+            opening = f"for (int64_t {name}; {turns}.next({name});)"
+        elif loop.step > 1:
+            opening = f"for (int64_t {name} = {low}; {name} < {high}; {name} += {loop.step})"
         elif loop.is_reversed:
             opening = f"for (int64_t {name} = {high} - 1; {name} >= {low}; --{name})"
         elif "(" in high:
@@ -256,11 +262,44 @@ class Statements:
         with self._braces(opening):
             self.namer = namer
             self.text.names[loop.counter] = name
-            if loop.width:
-                self.strip = _Strip(loop.counter, name, origin, span)
-                self.text.origins[loop.counter] = origin
-                self._line(f"[[maybe_unused]] const int64_t {origin} = {span}.begin;")
             self._block(loop.body)
+
+    def _own_turns(self, loop: For, sieve: Sieve, low: str, high: str) -> str:
+        """Declares them, and returns their name."""
+        position, wish = self.text.position, name_of(loop.counter)
+        turns = self.companions[loop.counter, "turns"] = self.namer.fresh(f"{wish}_turns")
+        own = f"{{{position(sieve.begin)}, {position(sieve.end)}}}, {position(sieve.length)}"
+        name = deepcopy(self.namer).fresh(wish)
+        opening = f"OwnTurns {turns}({{{low}, {high}}}, {own}, [&](int64_t {name})"
+        with self._braces(opening, "});"):
+            self.text.names[loop.counter] = name
+            self._line(f"return {self.text.of(sieve.position)};")
+        return turns
+
+    def _strips(self, loop: For, low: str, high: str) -> None:
+        fault = self.namer.fresh("fault") if loop.likely_widths else None
+        namer = deepcopy(self.namer)
+        name = namer.fresh(name_of(loop.counter))
+        span, origin = (namer.fresh(f"{name}{part}") for part in ("_strip", "0"))
+        width = "kStrip" if loop.width == STRIP else loop.width
+        is_single = not fault and low == "0" and high.isdigit() and 0 < int(high) <= loop.width
+        if fault:
+            call = f"in_strips<{width}, {', '.join(map(str, loop.likely_widths))}>({low}, {high}"
+            opening = f"const Fault {fault} = {call}, [&](Span {span}) OPWEAVE_LAMBDA -> Fault {{"
+        else:
+            opening = f"for (const Span {span} : Strips<{width}>({low}, {high})) {{"
+        self._line("{" if is_single else opening)
+        with self._braces(None, "});" if fault else "}"):
+            self.namer, self.strip = namer, _Strip(loop.counter, name, origin, span)
+            self.text.names[loop.counter], self.text.origins[loop.counter] = name, origin
+            if is_single:
+                self._line(f"const Span {span}{{0, {high}}};")
+            self._line(f"[[maybe_unused]] const int64_t {origin} = {span}.begin;")
+            self._block(loop.body)
+            if fault:
+                self._line("return {};")
+        if fault:
+            self._line(f"if ({fault}.number) return {fault};")
 
     def _if(self, branch: If) -> None:
         text, strip = self.text, self.strip
@@ -307,20 +346,26 @@ class Statements:
             case Combine(add):
                 terms = self.arrays[self.companions[add.variable, "terms"]]
                 terms = f"{terms} + ({strip.span}.begin - {strip.origin})"
-                if add.kind in COMBINING:
-                    total = (
-                        f"across<{self._fold(add)}>({terms}, {strip.span}.end - {strip.span}.begin)"
-                    )
+                count = f"{strip.span}.end - {strip.span}.begin"
+                if add.kind in ("max", "min") and add.term.dtype is not BOOL:
+                    name = text.names[add.variable]
+                    self._line(f"extreme_across<{self._fold(add)}>({name}, {terms}, {count});")
+                elif add.kind in COMBINING:
+                    total = f"across<{self._fold(add)}>({terms}, {count})"
                     self._add(add, f"{total} != 0" if add.term.dtype is BOOL else total)
                 else:
                     self._keep_first("across", add, terms, strip.span)
-            case Prefetch(tensor, row, length):
-                ahead = self.namer.fresh("ahead")
-                self._line(f"const int64_t {ahead} = {text.position(row.inputs[-1])};")
-                with self._braces(f"if ({ahead} < {text.position(length)})"):
-                    text.names[row.inputs[-1]] = ahead
-                    arguments = f"{text.tensors[tensor]}, {text.computing(row)}, {strip.span}"
-                    self._line(f"prefetch({arguments});")
+            case Prefetch(tensor, subscripts, step, is_ahead):
+                text.names[strip.counter] = f"{strip.span}.begin"
+                first = ", ".join(map(text.position, subscripts))
+                text.names[strip.counter] = strip.name
+                function = f"prefetch{'_ahead' * is_ahead}{f'<{step}>' * (step > 1)}"
+                self._line(f"{function}({text.tensors[tensor]}, {strip.span}, {first});")
+            case Foresee(later, counter, turns):
+                name = text.names[later] = self.namer.fresh(name_of(later))
+                self._line(
+                    f"const int64_t {name} = {self.companions[counter, 'turns']}.later({turns});"
+                )
             case CheckLanes(Check(position, length, number), is_straight):
                 check = "check_ends" if is_straight else "check_each"
                 at = f"[&](int64_t {strip.name}) {{ return {text.of(position)}; }}"
@@ -343,17 +388,31 @@ class Statements:
                 self.strip = replace(strip, is_in_lane=True)
                 return self._block(loop.body)
 
-        def write() -> None:
-            if loop.is_independent:
-                self._line("OPWEAVE_INDEPENDENT")
-            with self._braces(
-                f"for (int64_t {name} = {span}.begin; {name} < {span}.end; ++{name})"
-            ):
-                self.strip = replace(strip, is_in_lane=True)
-                self._block(loop.body)
-
+        if loop.shuffled:
+            return self._in_whole_vectors(loop, strip)
         if not loop.has_rare_inputs:
-            return write()
+            return self._lanes(loop, strip)
         with self._braces("with_rare_inputs([&](auto path)", "});"):
-            write()
+            self._lanes(loop, strip)
             self._line("return path;")
+
+    def _lanes(self, loop: EachLane, strip: _Strip) -> None:
+        name, span = strip.name, strip.span
+        if loop.is_independent:
+            self._line("OPWEAVE_ONE_VECTOR" if loop.shuffled else "OPWEAVE_INDEPENDENT")
+        with self._braces(f"for (int64_t {name} = {span}.begin; {name} < {span}.end; ++{name})"):
+            self.strip = replace(strip, is_in_lane=True)
+            self._block(loop.body)
+
+    def _in_whole_vectors(self, loop: EachLane, strip: _Strip) -> None:
+        text, vector = self.text, self.namer.fresh(f"{strip.name}_vector")
+        call = f"in_whole_vectors<{text.spell(loop.shuffled[0].dtype)}>({strip.span}"
+        with self._braces(f"{call}, [&](auto {vector}) OPWEAVE_LAMBDA", "});"):
+            text.names[strip.counter] = f"{vector}.begin"
+            for read in loop.shuffled:
+                name = self.namer.fresh(f"{text.tensors[read.label].rstrip('_')}_lanes")
+                self._line(f"const EverySecond {name}({vector}, {text.computing(read)});")
+                text.shuffled[read] = f"{name}({strip.name})"
+            text.names[strip.counter] = strip.name
+            self._lanes(loop, replace(strip, span=vector))
+            text.shuffled.clear()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ...ir.graph import Node
+from ...ir.graph import Action, Node
 
 # In lanes. Several arrays of a strip fit in the first cache, and its loops start seldom.
 STRIP, VECTOR = 256, 16
@@ -98,6 +98,26 @@ class Store:
     update: str
 
 
+@dataclass(frozen=True)
+class Sieve:
+    """Leaves out the turns of a scatter whose position is in another thread's range."""
+
+    position: Node
+    length: Node
+    begin: Node
+    end: Node
+    test: Node  # That the position is this thread's. The body still makes it.
+
+
+@dataclass
+class Foresee:
+    """Makes `later` the counter of a loop with a sieve, so many turns on if it has them."""
+
+    later: Node
+    counter: Node
+    turns: int
+
+
 @dataclass
 class For:
     counter: Node
@@ -107,6 +127,9 @@ class For:
     width: int = 0  # If it has lanes, its body is for a strip of so many.
     # Further limits, which vary with the lanes around it. It runs as far as any lane needs.
     loose: Limits = Limits()
+    step: int = 1  # If more, it goes over the first turns of tiles.
+    likely_widths: tuple[int, ...] = ()  # A strip of so many lanes has code of its own.
+    sieve: Sieve | None = None
 
 
 @dataclass
@@ -134,6 +157,7 @@ class EachLane:
     body: "Block"
     is_independent: bool = True  # No lane reads or writes what another writes.
     has_rare_inputs: bool = False  # It may be run again. See csrc/math/paths.h.
+    shuffled: tuple[Node, ...] = ()  # Reads of every second element. See whole_vectors.py.
 
 
 @dataclass
@@ -154,18 +178,19 @@ class CheckLanes:
     is_straight: bool  # Then the first and the last lane tell.
 
 
-@dataclass
+@dataclass(frozen=True)
 class Prefetch:
-    """The lanes of a row that a later turn will use."""
+    """The strip's elements at these subscripts, which need not exist."""
 
     tensor: str
-    row: Node  # A read, whose last subscript may have passed the length.
-    length: Node
+    subscripts: tuple[Node, ...]
+    step: int = 1  # From lane to lane.
+    is_ahead: bool = False  # Then it is for as many, some way on in memory.
 
 
 Instruction = (
     Let | Declare | Assign | Reset | Add | Tick | Check | Refuse | Store | For | If | Totals
-    | EachLane | Collect | Combine | CheckLanes | Prefetch
+    | EachLane | Collect | Combine | CheckLanes | Prefetch | Foresee
 )  # fmt: skip
 Block = list[Instruction]
 
@@ -201,8 +226,19 @@ def operands_of(instruction: Instruction) -> tuple[Node, ...]:
             return (test,)
         case Store(_, subscripts, value):
             return *subscripts, value
+        case Prefetch(_, subscripts):
+            return subscripts
         case For(_, limits, loose=loose):
             return limits.nodes + loose.nodes
         case If(test, limits):
             return test, *limits.nodes
     return ()
+
+
+def uses_in(loop: EachLane) -> list[tuple[str, tuple[Node, ...]]]:
+    """The tensor and subscripts of each read and store, but for those in its inner blocks."""
+    nodes = [node for each in loop.body for node in operands_of(each)]
+    nodes += [each.node for each in loop.body if isinstance(each, Let)]
+    reads = [(node.label, node.inputs) for node in nodes if node.action is Action.READ]
+    stores = [(each.tensor, each.subscripts) for each in loop.body if isinstance(each, Store)]
+    return list(dict.fromkeys(reads + stores))

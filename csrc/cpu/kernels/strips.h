@@ -26,6 +26,68 @@ struct Strips {
   }
 };
 
+// As a loop over `Strips`. `body` is compiled once more for a range of each `likely` length.
+template <int width, int... likely, class Body>
+OPWEAVE_INLINE Fault in_strips(int64_t low, int64_t high, const Body& body) {
+  Fault fault;
+  const uint64_t length = low < high ? math::wrapping(high) - math::wrapping(low) : 0;
+  if (((length == likely && (fault = body({low, low + likely}), true)) || ...)) return fault;
+  for (const Span strip : Strips<width>(low, high)) {
+    if (fault = body(strip); fault.number) break;
+  }
+  return fault;
+}
+
+// The turns of a scatter, but for those whose position is in another thread's range. A branch for
+// each would be mispredicted, and would hide which rows to fetch ahead.
+template <class Position>
+class OwnTurns {
+ public:
+  OPWEAVE_INLINE OwnTurns(Span turns, Span own, int64_t length, const Position& at)
+      : rest_(turns), own_(own), length_(length), at_(at) {}
+
+  OPWEAVE_INLINE bool next(int64_t& turn) {
+    if (owns_all()) return (turn = rest_.begin++) < rest_.end;
+    while (found_ - taken_ <= kReserve && rest_.has_any()) sift();
+    if (taken_ == found_) return false;
+    turn = ring_[taken_++ % kRing];
+    return true;
+  }
+
+  // So many after the current one, or else the last that is known.
+  OPWEAVE_INLINE int64_t later(int turns) const {
+    if (owns_all()) return least(rest_.begin + turns, rest_.end) - 1;
+    return ring_[(math::minimum(taken_ + turns, found_) - 1) % kRing];
+  }
+
+ private:
+  static constexpr uint64_t kRing = 128;
+  static constexpr uint64_t kReserve = 32;
+
+  OPWEAVE_INLINE bool owns_all() const { return own_.end - own_.begin == length_; }
+
+  OPWEAVE_INLINE void sift() {
+    const Span some = *Strips<kRing / 2>(rest_.begin, rest_.end);
+    uint64_t found = found_;
+    for (int64_t turn = some.begin; turn < some.end; ++turn) {
+      const int64_t position = at_(turn);
+      ring_[found % kRing] = turn;
+      // A position that is nobody's must still meet its check.
+      found += ((own_.begin <= position) & (position < own_.end)) | is_outside(position, length_);
+    }
+    found_ = found;
+    rest_.begin = some.end;
+  }
+
+  Span rest_;
+  Span own_;
+  int64_t length_;
+  Position at_;
+  uint64_t found_ = 0;
+  uint64_t taken_ = 0;
+  int64_t ring_[kRing];
+};
+
 // The lanes of `whole` before and after `inner`, where there are any.
 struct Around {
   Span parts[2];
@@ -75,14 +137,20 @@ OPWEAVE_INLINE auto in_order(T x) {
 
 template <bool is_max, Float T>
 OPWEAVE_INLINE T float_extreme(const T* terms, int64_t count) {
-  auto least = in_order(terms[0]), most = least;
+  using Key = decltype(in_order(terms[0]));
+  // Moves the infinity that never wins to the end of the range. The NaNs past it wrap around.
+  const T loser = is_max ? -math::infinity() : math::infinity();
+  const Key end = is_max ? math::lowest<Key>() : math::highest<Key>();
+  const Key shift = math::subtract(end, in_order(loser));
+  Key best = end;
   for (int64_t i = 0; i < count; ++i) {
-    least = math::minimum(least, in_order(terms[i]));
-    most = math::maximum(most, in_order(terms[i]));
+    const Key key = math::add(in_order(terms[i]), shift);
+    best = is_max ? math::maximum(best, key) : math::minimum(best, key);
   }
-  const T end = math::infinity();
-  if ((least < in_order(-end)) | (most > in_order(end))) return math::not_a_number();
-  return math::bit_cast<T>(in_order(math::bit_cast<T>(is_max ? most : least)));
+  const Key winner = math::add(in_order(-loser), shift);
+  if (is_max ? best > winner : best < winner) [[unlikely]]
+    return math::not_a_number();
+  return math::bit_cast<T>(in_order(math::bit_cast<T>(math::subtract(best, shift))));
 }
 
 // In an order that is the same for vectors of any width.
@@ -139,6 +207,14 @@ OPWEAVE_INLINE T across(const T* terms, int64_t count) {
                                      : total_of_any_number<Fold>(terms, count);
 }
 
+// For a short row, comparing with the identity would take a good part of the time.
+template <class Extreme, class T>
+OPWEAVE_INLINE void extreme_across(T& best, const T* terms, int64_t count) {
+  const T extreme = across<Extreme>(terms, count);
+  const bool is_first = best == Extreme::identity();
+  best = __builtin_constant_p(is_first) && is_first ? extreme : Extreme::combine(best, extreme);
+}
+
 template <class Extreme, class T>
 OPWEAVE_INLINE void keep_first_across(T& best, int64_t& position, const T* terms, Span lanes) {
   const T extreme = across<Extreme>(terms, lanes.end - lanes.begin);
@@ -148,15 +224,28 @@ OPWEAVE_INLINE void keep_first_across(T& best, int64_t& position, const T* terms
   for (const T* term = terms; Extreme::beats(extreme, *term); ++term) ++position;
 }
 
-// The row need not exist.
-template <class T, int packed>
-OPWEAVE_INLINE void prefetch(const Elements<T, 2, packed>& tensor, int64_t row, Span lanes) {
+OPWEAVE_INLINE void prefetch_bytes(uint64_t first, int64_t count) {
   constexpr int kCacheLine = 64;
-  const uint64_t first = tensor.address_of_row(row) + lanes.begin * sizeof(T);
-  const int64_t bytes = (lanes.end - lanes.begin) * sizeof(T);
-  for (int64_t done = 0; done < bytes; done += kCacheLine) {
+  for (int64_t done = 0; done < count; done += kCacheLine) {
     __builtin_prefetch(reinterpret_cast<const void*>(first + done));
   }
+}
+
+// `first` is the place of the first lane's element, which need not exist.
+template <class T, int rank, int packed, class... Positions>
+OPWEAVE_INLINE void prefetch(const Elements<T, rank, packed>& tensor, Span lanes,
+                             Positions... first) {
+  prefetch_bytes(tensor.address_of(first...), (lanes.end - lanes.begin) * sizeof(T));
+}
+
+// As much as these lanes go through, for a later strip.
+template <int step = 1, class T, int rank, int packed, class... Positions>
+OPWEAVE_INLINE void prefetch_ahead(const Elements<T, rank, packed>& tensor, Span lanes,
+                                   Positions... first) {
+  constexpr int kBytesAhead = 4096;
+  constexpr int kLeastBytes = 128;  // For a shorter row, asking costs more than it saves.
+  const int64_t bytes = (lanes.end - lanes.begin) * step * sizeof(T);
+  if (bytes >= kLeastBytes) prefetch_bytes(tensor.address_of(first...) + kBytesAhead, bytes);
 }
 
 // Each of these two gives the fault of the first lane whose position is outside the length, if any.
