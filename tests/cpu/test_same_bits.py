@@ -13,7 +13,8 @@ from opweave._testing.inputs import Layout, calls_in
 from opweave._testing.targets import ISAS, running_on
 from runtime_support import on_threads, scattered
 
-MAPS = [name for name, op in OPS.items() if op.form == "map" and op.promoted]
+# A random number does depend on its position. tests/language has the tests of those.
+MAPS = [n for n, op in OPS.items() if op.form == "map" and op.promoted and not op.named("Seed")]
 ROWS = [name for name, op in OPS.items() if op.form == "rows"]
 
 

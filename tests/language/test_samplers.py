@@ -162,19 +162,28 @@ def test_a_long_permutation_has_each_integer_anywhere():
 @pytest.mark.parametrize(
     ("name", "arguments", "message"),
     [
-        ("uniform", (3, 2, 1), "low at most high"),
-        ("uniform", (3, 0, np.inf), "must be finite"),
-        ("uniform", (3, np.nan), "must be finite"),
-        ("normal", (3, 0, -1), "std must be at least 0"),
-        ("exponential", (3, np.nan), "scale must be at least 0"),
-        ("integers", (0,), "no integer"),
-        ("integers", (5, 5), "no integer"),
-        ("categorical", (np.zeros((2, 0)),), "empty"),
+        ("uniform", {"low": 2, "high": 1}, "low at most high"),
+        ("uniform", {"high": np.inf}, "must be finite"),
+        ("uniform", {"low": np.nan}, "must be finite"),
+        ("normal", {"std": -1}, "std must be at least 0"),
+        ("exponential", {"scale": np.nan}, "scale must be at least 0"),
+        ("integers", {"low": 0}, "no integer"),
+        ("integers", {"low": 5, "high": 5}, "no integer"),
     ],
 )
 def test_a_distribution_that_does_not_exist_is_refused(name, arguments, message):
     with pytest.raises(ValueError, match=f"random.{name}: .*{message}"):
-        getattr(random, name)(*arguments)
+        getattr(random, name)(shape=3, **arguments)
+
+
+def test_there_is_no_draw_from_no_categories():
+    with pytest.raises(ValueError, match=r"random\.categorical: .*empty"):
+        random.categorical(np.zeros((2, 0)))
+
+
+def test_numpys_order_of_arguments_is_not_taken_for_a_shape():
+    with pytest.raises(TypeError, match="at most 1 positional"):
+        random.uniform(0, 1, 3)
 
 
 def test_a_permutation_must_fit_its_dtype():

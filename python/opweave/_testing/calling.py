@@ -28,7 +28,7 @@ def noting(label: str, arguments: Arguments) -> Iterator[None]:
 
 def tensors_of(op: Op, arguments: Arguments, device: str) -> tuple[Tensor, ...]:
     tensors = map_arrays(lambda array: to_tensor(array, device), arguments)
-    place = {name: device for name in op.named("Device") if name in arguments or not tensors}
+    place = {n: device for n in op.named("Device") if arguments.get(n) or not tensors}
     returned = op.call(arguments | tensors | place)
     results = op.as_tuple(returned)
     assert isinstance(returned, tuple | Tensor) and all(isinstance(r, Tensor) for r in results)

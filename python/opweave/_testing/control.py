@@ -116,7 +116,8 @@ class Control:
         )
         if chosen is None or other is None:
             return chosen or other
-        names = self._merged([(test, chosen.names)], other.names)
+        # What only one side assigns is read only if no word of a Literal leads to the other.
+        names = other.names | chosen.names | self._merged([(test, chosen.names)], other.names)
         return replace(place, names=names, is_reached=chosen.is_reached | other.is_reached)
 
     def _merged(self, exits: Iterable[_Exit], last: Names) -> Names:
