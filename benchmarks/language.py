@@ -48,10 +48,8 @@ def escape_counts(re: Any, im: Any, steps: int) -> Any:
 
 
 def loop_rows() -> Iterator[Row]:
-    ops, peer = (
-        ow.load(EXAMPLES / "loop_ops" / "ops.yaml"),
-        numba.njit(parallel=True)(escape_counts),
-    )
+    ops = ow.load(EXAMPLES / "loop_ops" / "ops.yaml")
+    peer: Any = numba.njit(parallel=True)(escape_counts)
     for dtype in (np.float32, np.float64):
         grid = np.meshgrid(np.linspace(-2, 1, 1024), np.linspace(-1.5, 1.5, 1024))
         given = *(axis.astype(dtype) for axis in grid), 200
