@@ -43,7 +43,7 @@ MISTAKES = {
     "*a, b = ^x; x": "this is no tuple or list",
     "^assert n > 0; x": "needs a message",
     "assert n > 0, ^f'{x}'; x": "can show integers, shapes and words",
-    "^assert n > 0, 'small'": "a line must give the result",
+    "^assert n > 0, 'small'": "a last line must give the result",
     "^for i in range(2): x = x + x\nx": "write a comprehension",
 }
 
