@@ -21,6 +21,7 @@ from ...problems import AlreadyReportedError, map_all, unknown
 from ...spec.entries import Entry
 from ...spec.signatures import bind
 from .. import hints
+from . import seeds
 from .evaluator import Evaluator, Given
 from .lists import FUNCTIONS
 from .values import Value
@@ -56,6 +57,7 @@ def call(
     passed = [parameter for parameter in signature.parameters if parameter.name in given]
     values = map_all(lambda parameter: _argument(evaluator, op, parameter, given), passed)
     arguments = dict(zip(passed, values, strict=True))
+    seeds.spend(evaluator, op, arguments, node)
     evaluator.calls.append((op, node))
     tensors = [
         v for p, v in arguments.items() if p.type in (*INPUT_TYPES, Type.TENSOR, Type.TENSORS)
@@ -95,7 +97,8 @@ def _argument(
     evaluator: Evaluator, callee: Entry, parameter: Parameter, given: Mapping[str, Given]
 ) -> Value:
     place = f"'{parameter.name}' of {callee.name}()"
-    takes_none = parameter.optional or parameter.type in AXIS_TYPES
+    # A seed that may be None has a message of its own.
+    takes_none = parameter.optional or parameter.type in (*AXIS_TYPES, Type.SEED)
     value = evaluator.convert(given[parameter.name], parameter.type, place, takes_none)
     for word in (word for word in value.words if word not in parameter.choices):
         if isinstance(value.term, Constant):

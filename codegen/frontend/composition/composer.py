@@ -103,6 +103,7 @@ class _Composer(Evaluator):
             optional=parameter.optional,
             from_dtype=parameter.type == Type.DTYPE,
             words=parameter.choices,
+            seed=parameter.name if parameter.type == Type.SEED else None,
             source=Source.ATTRIBUTE,
             has_given_rank=parameter.type in (Type.OPERAND, Type.TENSOR, Type.TENSORS),
         )

@@ -48,11 +48,18 @@ def connected(
 
 
 def choice(evaluator: Evaluator, node: ast.IfExp) -> Value:
-    def branch(taken: bool) -> Value:
-        with evaluator.also_knowing(_given_by(evaluator, node.test, taken)):
-            return evaluator.one(node.body if taken else node.orelse)
+    test = truth(evaluator, node.test)
+    spent_before = evaluator.spent_seeds
 
-    test, sides = truth(evaluator, node.test), map_all(branch, [True, False])
+    def branch(taken: bool) -> Value:
+        # Only one side is evaluated, so both may have the same seed.
+        spent, evaluator.spent_seeds = evaluator.spent_seeds, spent_before
+        with evaluator.also_knowing(_given_by(evaluator, node.test, taken)):
+            side = evaluator.one(node.body if taken else node.orelse)
+        evaluator.spent_seeds |= spent
+        return side
+
+    sides = map_all(branch, [True, False])
     types = {Type.TENSOR if side.type == Type.OPERAND else side.type for side in sides}
     kind = next((kind for kind in _CHOSEN_TYPES if kind in types), None)
     if kind is None or (len(types) > 1 and kind not in (Type.TENSOR, Type.TENSORS, Type.INT)):

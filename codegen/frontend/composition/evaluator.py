@@ -42,6 +42,8 @@ class Evaluator:
         # None stands for a name whose assignment had a mistake.
         self.scope: dict[str, Value | None] = {}
         self.unused: dict[Variable, int] = {}  # The line of each.
+        self.spent_seeds: frozenset[str] = frozenset()  # Those that a call has been given.
+        self.is_repeating = False  # Within a comprehension.
 
     def evaluate(self, node: ast.expr) -> Value:
         raise NotImplementedError
@@ -73,6 +75,14 @@ class Evaluator:
             yield
         finally:
             self.scope = outer
+
+    @contextmanager
+    def repeating(self) -> Iterator[None]:
+        outer, self.is_repeating = self.is_repeating, True
+        try:
+            yield
+        finally:
+            self.is_repeating = outer
 
     def convert(self, given: Given, wanted: Type, place: str, takes_none: bool = False) -> Value:
         value = self.one(given)

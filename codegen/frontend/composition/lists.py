@@ -101,7 +101,8 @@ def comprehension(
         raise evaluator.error(clause.target, f"a `for` takes one name; {remedy}")
     variable = Variable(read_target(clause.target, evaluator.definition.source))
     source = as_list(evaluator, clause.iter, "`for`")
-    with evaluator.also_knowing({variable.name: item_of(source, variable, clause.target)}):
+    turn = {variable.name: item_of(source, variable, clause.target)}
+    with evaluator.also_knowing(turn), evaluator.repeating():
         test = (
             conditions.connected(evaluator, ast.And(), [*clause.ifs], node) if clause.ifs else None
         )

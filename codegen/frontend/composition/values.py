@@ -29,6 +29,7 @@ class Value:
     from_dtype: bool = False  # It is the op's `dtype` parameter, perhaps with a fallback.
     integers: tuple[int, ...] = ()  # The literals that it is made of.
     words: tuple[str, ...] = ()  # Those that a Literal can be.
+    seed: str | None = None  # The name of the Seed parameter that it is.
     count: int = 1  # How many tensors, for a call to an op with several outputs.
     source: Source = Source.OTHER
     # Whether this tensor, or the one whose shape it is, has more axes if the op's arguments do.
