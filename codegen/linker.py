@@ -113,7 +113,8 @@ class Linker:
             if callee.name in chain and self.library.seen_from(callee) is self.library:
                 raise entry.compose.source.error(call, describe_circle([*chain, callee.name]))
             taken = self.link(callee, chain).dtypes
-            common = tuple(dtype for dtype in common if dtype in taken)
+            if callee in composition.limiting_callees:
+                common = tuple(dtype for dtype in common if dtype in taken)
         if not common and not entry.dtypes:
             raise error_at(entry.lines["compose"], "the ops it calls share no dtype; list `dtypes`")
         return common

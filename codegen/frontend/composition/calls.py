@@ -62,6 +62,8 @@ def call(
     tensors = [
         v for p, v in arguments.items() if p.type in (*INPUT_TYPES, Type.TENSOR, Type.TENSORS)
     ]
+    if tensors or any(map(_brings_dtype, values)):
+        evaluator.limiting_callees.append(op)
     has_given_rank = any(tensor.has_given_rank for tensor in tensors)
     if has_given_rank:
         evaluator.ranked_callees.append(op)
@@ -79,6 +81,13 @@ def call(
         term = evaluator.beside_tensors(term)
     has_given_rank &= all(parameter.type != Type.SHAPE for parameter in passed)
     return Value(term, kind, node, count=signature.output_count, has_given_rank=has_given_rank)
+
+
+def _brings_dtype(value: Value) -> bool:
+    """Whether it is a dtype that is not spelled out, or a tensor in the place of a Scalar."""
+    if value.type == Type.DTYPE:
+        return not isinstance(value.term, Constant)
+    return isinstance(value.term, Intrinsic) and value.term.kind == Builtin.AS_SCALAR
 
 
 def _may_be_on_numbers(

@@ -34,6 +34,7 @@ _UNPACKED = "_items"  # No name in a spec starts with _.
 class Composition:
     program: Program
     calls: tuple[tuple[Entry, ast.expr], ...]  # Each callee, and where it is called.
+    limiting_callees: tuple[Entry, ...]  # Those that the op's dtype can reach.
     # The next two count only for tensors whose ranks follow from those of the arguments.
     ranked_callees: tuple[Entry, ...]
     fixed_axes: tuple[int, ...]  # Those that it spells out, or leaves to a callee's default.
@@ -76,8 +77,8 @@ class _Composer(Evaluator):
         for variable, line in self.unused.items():
             report.add(line, f"the composition never uses '{variable.name}'")
         report.raise_if_any()
-        notes = tuple(self.calls), tuple(self.ranked_callees), tuple(self.fixed_axes)
-        return Composition(self._returning(results), *notes)
+        callees = tuple(self.calls), tuple(self.limiting_callees), tuple(self.ranked_callees)
+        return Composition(self._returning(results), *callees, tuple(self.fixed_axes))
 
     def run_rule(self, gives: Type) -> Program:
         signature, report = self.entry.signature, Report()

@@ -35,6 +35,7 @@ class Evaluator:
         self.library = library
         self.error = definition.source.error
         self.calls: list[tuple[Entry, ast.expr]] = []
+        self.limiting_callees: list[Entry] = []  # Those that the op's dtype can reach.
         self.ranked_callees: list[Entry] = []  # Those whose tensors have the arguments' ranks.
         self.fixed_axes: list[int] = []
         self.checks: list[Statement] = []  # They come before all else.
