@@ -21,6 +21,7 @@ from ...problems import AlreadyReportedError, map_all, unknown
 from ...spec.entries import Entry
 from ...spec.signatures import bind
 from .. import hints
+from . import seeds
 from .evaluator import Evaluator, Given
 from .lists import FUNCTIONS
 from .values import Value
@@ -56,10 +57,13 @@ def call(
     passed = [parameter for parameter in signature.parameters if parameter.name in given]
     values = map_all(lambda parameter: _argument(evaluator, op, parameter, given), passed)
     arguments = dict(zip(passed, values, strict=True))
+    seeds.spend(evaluator, op, arguments, node)
     evaluator.calls.append((op, node))
     tensors = [
         v for p, v in arguments.items() if p.type in (*INPUT_TYPES, Type.TENSOR, Type.TENSORS)
     ]
+    if tensors or any(map(_brings_dtype, values)):
+        evaluator.limiting_callees.append(op)
     has_given_rank = any(tensor.has_given_rank for tensor in tensors)
     if has_given_rank:
         evaluator.ranked_callees.append(op)
@@ -79,6 +83,13 @@ def call(
     return Value(term, kind, node, count=signature.output_count, has_given_rank=has_given_rank)
 
 
+def _brings_dtype(value: Value) -> bool:
+    """Whether it is a dtype that is not spelled out, or a tensor in the place of a Scalar."""
+    if value.type == Type.DTYPE:
+        return not isinstance(value.term, Constant)
+    return isinstance(value.term, Intrinsic) and value.term.kind == Builtin.AS_SCALAR
+
+
 def _may_be_on_numbers(
     evaluator: Evaluator, callee: Entry, arguments: Mapping[Parameter, Value]
 ) -> bool:
@@ -95,7 +106,8 @@ def _argument(
     evaluator: Evaluator, callee: Entry, parameter: Parameter, given: Mapping[str, Given]
 ) -> Value:
     place = f"'{parameter.name}' of {callee.name}()"
-    takes_none = parameter.optional or parameter.type in AXIS_TYPES
+    # A seed that may be None has a message of its own.
+    takes_none = parameter.optional or parameter.type in (*AXIS_TYPES, Type.SEED)
     value = evaluator.convert(given[parameter.name], parameter.type, place, takes_none)
     for word in (word for word in value.words if word not in parameter.choices):
         if isinstance(value.term, Constant):

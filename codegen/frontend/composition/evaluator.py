@@ -35,6 +35,7 @@ class Evaluator:
         self.library = library
         self.error = definition.source.error
         self.calls: list[tuple[Entry, ast.expr]] = []
+        self.limiting_callees: list[Entry] = []  # Those that the op's dtype can reach.
         self.ranked_callees: list[Entry] = []  # Those whose tensors have the arguments' ranks.
         self.fixed_axes: list[int] = []
         self.checks: list[Statement] = []  # They come before all else.
@@ -42,6 +43,8 @@ class Evaluator:
         # None stands for a name whose assignment had a mistake.
         self.scope: dict[str, Value | None] = {}
         self.unused: dict[Variable, int] = {}  # The line of each.
+        self.spent_seeds: frozenset[str] = frozenset()  # Those that a call has been given.
+        self.is_repeating = False  # Within a comprehension.
 
     def evaluate(self, node: ast.expr) -> Value:
         raise NotImplementedError
@@ -73,6 +76,14 @@ class Evaluator:
             yield
         finally:
             self.scope = outer
+
+    @contextmanager
+    def repeating(self) -> Iterator[None]:
+        outer, self.is_repeating = self.is_repeating, True
+        try:
+            yield
+        finally:
+            self.is_repeating = outer
 
     def convert(self, given: Given, wanted: Type, place: str, takes_none: bool = False) -> Value:
         value = self.one(given)
