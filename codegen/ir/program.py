@@ -80,7 +80,7 @@ class Operation:
 
 
 class Function(StrEnum):
-    """Of integers and lists. csrc/ops/checked.h and opweave._checked have them by these names."""
+    """Of numbers and lists. csrc/ops/checked.h and opweave._checked have them by these names."""
 
     ADD = auto()
     SUBTRACT = auto()
@@ -88,6 +88,11 @@ class Function(StrEnum):
     QUOTIENT = auto()
     REMAINDER = auto()
     POWER = auto()
+    FLOAT_ADD = auto()
+    FLOAT_SUBTRACT = auto()
+    FLOAT_MULTIPLY = auto()
+    FLOAT_DIVIDE = auto()
+    FLOAT_POWER = auto()
     SUM = auto()
     PROD = auto()
     MIN = auto()
@@ -197,7 +202,7 @@ class Apply:
     arguments: tuple["Term", ...]
 
 
-# What works on integers and lists, or depends on them. It reads no tensor's elements.
+# What works on numbers and lists, or depends on them. It reads no tensor's elements.
 Shaping = Spread | Comprehension | Slice | Lookup | View | Operation | Test | Choice | Assertion
 Running = Call | Run | Pullback | Apply
 Term = Variable | Constant | Items | Property | Fallback | Intrinsic | Running | Shaping

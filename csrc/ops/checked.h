@@ -1,6 +1,8 @@
-// What a composition does with integers, lists and subscripts: what Python does, but in 64 bits.
+// What a composition does with numbers, lists and subscripts: what Python does, but in 64 bits.
 // opweave._checked is the same for a pack, with the same messages.
 #pragma once
+
+#include <cmath>
 
 #include "ops/parameters.h"
 
@@ -17,6 +19,13 @@ int64_t multiply(int64_t a, int64_t b);
 int64_t quotient(int64_t a, int64_t b);   // Rounded down.
 int64_t remainder(int64_t a, int64_t b);  // With the sign of `b`.
 int64_t power(int64_t base, int64_t exponent);
+
+// As in a tensor, these give an infinity or NaN where Python would raise.
+inline double float_add(double a, double b) { return a + b; }
+inline double float_subtract(double a, double b) { return a - b; }
+inline double float_multiply(double a, double b) { return a * b; }
+inline double float_divide(double a, double b) { return a / b; }
+inline double float_power(double base, double exponent) { return std::pow(base, exponent); }
 
 int64_t sum(const Shape& items);
 int64_t prod(const Shape& items);

@@ -1,4 +1,4 @@
-"""What a composition does with integers, lists and subscripts: what Python does, but in 64 bits.
+"""What a composition does with numbers, lists and subscripts: what Python does, but in 64 bits.
 
 csrc/ops/checked.h is the same for opweave's own ops, with the same messages. Built packs call the
 methods of `Checks`, so their names and meanings are part of the ABI.
@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, NoReturn, Protocol
 import numpy as np
 
 Integer = Any  # An int, or a compiler's symbol for one.
+Float = Any  # A float or an int, or a compiler's symbol for one.
 Items = tuple[Any, ...]  # Of integers or of arrays.
 # An integer or a slice for every axis, with any None between them, and perhaps a final `...`.
 Key = tuple[Any, ...]
@@ -145,6 +146,35 @@ class Checks:
 
     def _not_empty(self, items: Items) -> Items:
         return items or self.refuse("there is no least or greatest of no integers")
+
+    # Floats. As in a tensor, they give an infinity or NaN where Python would raise.
+
+    def float_add(self, a: Float, b: Float) -> Float:
+        return self._on_floats(operator.add, a, b)
+
+    def float_subtract(self, a: Float, b: Float) -> Float:
+        return self._on_floats(operator.sub, a, b)
+
+    def float_multiply(self, a: Float, b: Float) -> Float:
+        return self._on_floats(operator.mul, a, b)
+
+    def float_divide(self, a: Float, b: Float) -> Float:
+        return self._on_floats(operator.truediv, a, b, is_ordinary=b != 0)
+
+    def float_power(self, base: Float, exponent: Float) -> Float:
+        return self._on_floats(operator.pow, base, exponent, is_ordinary=base > 0)
+
+    def _on_floats(
+        self, function: Callable[..., Any], *numbers: Float, is_ordinary: bool = True
+    ) -> Float:
+        floats = [n * 1.0 if self._is_symbol(n) else float(n) for n in numbers]
+        if any(map(self._is_symbol, floats)) and is_ordinary:
+            return function(*floats)
+        with np.errstate(all="ignore"):
+            return float(function(*(np.float64(float(number)) for number in floats)))
+
+    def _is_symbol(self, number: Float) -> bool:
+        return isinstance(number, self.arrays.symbols)
 
     # Lists
 

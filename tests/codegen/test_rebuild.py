@@ -26,7 +26,7 @@ COMPOSED_OPS = {
 }
 COMPOSED_CALLEES = [
     *("broadcast_arrays", "concat", "moveaxis", "reshape", "stack"),
-    *("divide", "multiply", "negative", "sigmoid"),
+    *("divide", "multiply", "negative", "sigmoid", "sqrt", "subtract"),
 ]
 RANDOM_OPS = random_ops(int(os.environ.get("FORMULA_SEED", 0)), 24)
 # Optimising one takes GCC seconds, so only every fourth is. See quick_build.cmake.

@@ -28,6 +28,8 @@ ANSWERS = [
         ((X[0, 0] * X[0, :, :1]).ravel(), np.tile(X[0, 0] * X[0, 1], 3), np.tile(X[0, 0], (3, 1))),
     ),
     ("scaled", (np.float32([6, 3]), np.float32([3, 0])), (np.float32([3, 1]), np.array([3, 1.5]))),
+    ("tempered", (np.ones(4, "f"),), (np.full(4, 2.125, "f"), np.full(4, 0.5))),
+    ("tempered", (np.ones(0, "f"),), (np.ones(0, "f"), np.ones(0))),
     ("arithmetic", (ZERO, -2, 63, "power"), np.array([-TOP - 1])),
     ("arithmetic", (ZERO, -1, TOP, "power"), np.array([-1])),
     ("arithmetic", (ZERO, 3, -5, "product"), np.array([-15, -3, -5, 3])),

@@ -139,3 +139,17 @@ ops:
       by_length = (x if bias is None else x + bias) / (length + 1)
       by_count = x / (count + 1)
     doc: What may be None, and the dtypes of computed integers.
+
+  tempered:
+    signature: "(x, /, weight: float = 0.5, scale: float = None) -> (by_lengths, by_weight)"
+    dtypes: [float32, float64]
+    compose: |
+      n = x.shape[-1]
+      rest = 1 - weight
+      factor = 1 / sqrt(n) if scale is None else scale
+      by_lengths = x * factor + x / n**0.5 - x * -(rest / n + 0.25 * n)
+      by_weight = x * rest
+    min_dimensions: 1
+    samples: ["", "weight=0.25, scale=2.0"]
+    domain: [1, 4]
+    doc: A float that comes from a length is a Python number.

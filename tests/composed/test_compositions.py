@@ -35,6 +35,8 @@ def ours(ops, x):
         second * 2,
         ops.glu(shuffled),
         turned,
+        ops.tempered(x)[0],
+        ops.tempered(x.detach().float())[0],
         ops.mirrored(x),
         ops.sliced(x, -2, None, -2),
     )
@@ -45,7 +47,10 @@ def theirs(x):
     first, second = shuffled.flatten(1, 2).split(x.shape[-1] + 1, -1)
     low, high = x.float().tensor_split([x.shape[-1] // 2], -1)
     turned = torch.cat([-high, low], -1).double()
-    return first, second * 2, F.glu(shuffled), turned, x.mT.flip(0), x.flip(-1)[None, ..., 1::2]
+    n = x.shape[-1]
+    tempered = [each * (2 / n**0.5 + 0.5 / n + 0.25 * n) for each in (x, x.detach().float())]
+    sliced = x.flip(-1)[None, ..., 1::2]
+    return first, second * 2, F.glu(shuffled), turned, *tempered, x.mT.flip(0), sliced
 
 
 def with_gradient(function, shape):

@@ -1,7 +1,9 @@
 """Walks a composition's statements and expressions, and says where its mistakes are."""
 
 import ast
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ...ir.program import (
     Builtin,
@@ -14,6 +16,7 @@ from ...ir.program import (
     Property,
     Statement,
     Variable,
+    within,
 )
 from ...ir.signature import Parameter, Type
 from ...problems import Report, map_all, unknown
@@ -21,13 +24,13 @@ from ...spec.definition import IGNORED, Assertion, Assignment, Branch, Definitio
 from ...spec.entries import Entry
 from ...spec.operators import Operator, split_operation
 from ..library import Library
-from . import calls, conditions, lists, operators, subscripts
+from . import calls, conditions, floats, lists, operators, subscripts
 from .evaluator import Evaluator, Given
 from .values import LIST_TYPES, Source, Value, terms
 
 _LITERAL_TYPES = {bool: Type.BOOL, int: Type.INT, float: Type.FLOAT}
 _PROPERTIES = {"shape": Type.SHAPE, "dtype": Type.DTYPE, "device": Type.DEVICE, "size": Type.INT}
-_UNPACKED = "_items"  # No name in a spec starts with _.
+_UNPACKED, _AS_NUMBER = "_items", "_number_"  # No name in a spec starts with _.
 
 
 @dataclass(frozen=True)
@@ -131,7 +134,7 @@ class _Composer(Evaluator):
         return final
 
     def _returning(self, results: list[Value]) -> Program:
-        statements = (*self.checks, *self.statements)
+        statements = (*self.checks, *_without_idle_numbers(self.statements, results))
         return Program(self.entry.name, (*self.parameters.values(),), statements, terms(results))
 
     def _run_line(self, line: Assignment | Assertion) -> None:
@@ -159,6 +162,10 @@ class _Composer(Evaluator):
 
     def _assign(self, names: tuple[str, ...], value: Value) -> None:
         targets = tuple(map(Variable, names))
+        if value.number:
+            number = Variable(_AS_NUMBER + names[0])
+            self.statements.append(Statement((number,), value.number))
+            value = replace(value, number=number)
         for target in targets:
             self.scope[target.name] = replace(value, term=target, count=1)
             if target.name != IGNORED:
@@ -262,7 +269,7 @@ class _Composer(Evaluator):
         if name not in ops:
             raise self.error(node, unknown("property", name, [*_PROPERTIES, "ndim", *ops]))
         given = {ops[name].signature.names[0]: owner}
-        return calls.call(self, ops[name], given, node, node is self.last)
+        return self._call_op(ops[name], given, node)
 
     def _first_given(self, first: Value, others: list[ast.expr], node: ast.expr) -> Value:
         if not others:
@@ -284,15 +291,35 @@ class _Composer(Evaluator):
             return lists.function(self, name, [first, *node.args[1:]] if first else [], node)
         callee = calls.callee_named(self, name, node)
         given = calls.arguments_of(self, callee, node)
+        if floats.means_root(self, name, node):
+            value = given[callee.signature.names[0]] = self.one(node.args[0])
+            return floats.computed(name, [value], node, lambda: self._call_op(callee, given, node))
         if first and not callee.signature.is_variadic:
             given[callee.signature.names[0]] = first
-        return calls.call(self, callee, given, node, node is self.last)
+        return self._call_op(callee, given, node)
+
+    def _call_op(self, op: Entry, given: Mapping[str, Given], node: ast.expr) -> Value:
+        return calls.call(self, op, given, node, node is self.last)
 
     def _operate(self, operator: Operator, operands: list[ast.expr], node: ast.expr) -> Value:
         values = map_all(self.one, operands)
         if value := operators.operate(self, operator, values, node):
             return value
+        call = partial(self._call_owner, operator, values, node)
+        return floats.computed(operator.symbol, values, node, call)
+
+    def _call_owner(self, operator: Operator, values: list[Value], node: ast.expr) -> Value:
         if (op := self.library.owner_of(operator)) is None:
             raise self.error(node, f"no op has `operator: {operator.symbol}`")
-        given = dict(zip(op.signature.names, values, strict=True))
-        return calls.call(self, op, given, node, node is self.last)
+        return self._call_op(op, dict(zip(op.signature.names, values, strict=True)), node)
+
+
+def _without_idle_numbers(statements: list[Statement], results: list[Value]) -> list[Statement]:
+    """A local's number is needed only if it meets a length."""
+    kept: list[Statement] = []
+    read = {v for result in results for v in within(result.term) if isinstance(v, Variable)}
+    for statement in reversed(statements):
+        if not any(t.name.startswith(_AS_NUMBER) and t not in read for t in statement.targets):
+            read.update(v for v in within(statement.value) if isinstance(v, Variable))
+            kept.append(statement)
+    return kept[::-1]

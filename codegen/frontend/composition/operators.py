@@ -1,4 +1,4 @@
-"""Python's operators on integers, tuples, lists and words. On anything else they call ops."""
+"""Python's operators on integers, tuples, lists and words."""
 
 import ast
 
@@ -23,7 +23,7 @@ _ARITHMETIC = {
 def operate(
     evaluator: Evaluator, operator: Operator, values: list[Value], node: ast.expr
 ) -> Value | None:
-    """None if it is for an op to do."""
+    """None if it is on floats or tensors."""
     symbol, types = operator.symbol, {value.type for value in values}
 
     def operands(kind: Type) -> list[Value]:

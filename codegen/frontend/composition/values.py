@@ -29,6 +29,7 @@ class Value:
     from_dtype: bool = False  # It is the op's `dtype` parameter, perhaps with a fallback.
     integers: tuple[int, ...] = ()  # The literals that it is made of.
     words: tuple[str, ...] = ()  # Those that a Literal can be.
+    number: Term | None = None  # This 0-D tensor as a float, if it is made of numbers alone.
     seed: str | None = None  # The name of the Seed parameter that it is.
     count: int = 1  # How many tensors, for a call to an op with several outputs.
     source: Source = Source.OTHER

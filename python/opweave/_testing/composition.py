@@ -4,6 +4,7 @@ import ast
 import math
 import operator
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,10 @@ from .unrounded import Unrounded
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     **{"+": operator.add, "-": operator.sub, "*": operator.mul, "//": operator.floordiv},
     **{"%": operator.mod, "**": operator.pow},
+}
+_ON_FLOATS: dict[tuple[str, int], Callable[..., Any]] = {
+    **{(symbol, 2): _ARITHMETIC[symbol] for symbol in ("+", "-", "*", "**")},
+    **{("/", 2): operator.truediv, ("-", 1): operator.neg, ("sqrt", 1): np.sqrt},
 }
 _COMPARISONS: dict[str, Callable[..., Any]] = {
     **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
@@ -37,7 +42,31 @@ class _Operated(_Attribute):
 
 
 class _Untyped(int):
-    """The argument for a `Scalar`, `Counts` or `float`, on which an operator calls an op."""
+    """The argument for a `Scalar` or `Counts`, on which an operator calls an op."""
+
+
+class _UntypedFloat(float):
+    """The same, if it is a float."""
+
+
+class _FloatAttribute(float):
+    """A literal, or the argument for a `float`."""
+
+
+class _WholeAttribute(_Untyped):
+    """An int as the argument for a `float`."""
+
+
+@dataclass(frozen=True)
+class _Called:
+    """What an op makes of attributes alone. It is an array, unless it meets a length."""
+
+    array: Any
+    number: float
+
+
+_LENGTHS = (int, float)
+_NUMBERS = (*_LENGTHS, _Attribute, _Operated, _FloatAttribute, _WholeAttribute, _Called)
 
 
 class Composition(Interpreter):
@@ -66,6 +95,8 @@ class Composition(Interpreter):
                 return (self.value_of(left) is None) == isinstance(test, ast.Is)
             case ast.Compare(_, [_]):
                 return self._operate(node)
+            case ast.Call(ast.Name("sqrt")):
+                return self._made_by(node)
         return _plain(self._made_by(node))
 
     def _made_by(self, node: ast.expr) -> Any:
@@ -77,7 +108,7 @@ class Composition(Interpreter):
             case ast.Slice(start, stop, step):
                 return slice(*(part and self.value_of(part) for part in (start, stop, step)))
             case ast.Subscript(base, index):
-                indexed, key = self.value_of(base), self.value_of(index)
+                indexed, key = _plain(self.value_of(base)), self.value_of(index)
                 return (
                     indexed[key] if type(indexed) is tuple else _changed(indexed, lambda a: a[key])
                 )
@@ -136,7 +167,17 @@ class Composition(Interpreter):
                 raise ValueError("an integer has no negative power")
             result = _ARITHMETIC[symbol](*[0] * (len(values) == 1), *values)
             return _Operated(result) if all(isinstance(v, _Attribute) for v in values) else result
-        return self._call(operator_owner(self.op, symbol, len(values)), *values)
+        return self._computed(symbol, operator_owner(self.op, symbol, len(values)), values)
+
+    def _computed(self, symbol: str, callee: Op, values: list[Any]) -> Any:
+        function = _ON_FLOATS.get((symbol, len(values)))
+        if function is None or not all(type(value) in _NUMBERS for value in values):
+            return self._call(callee, *values)
+        with np.errstate(all="ignore"):
+            number = float(function(*(np.float64(getattr(v, "number", v)) for v in values)))
+        if any(type(value) in _LENGTHS for value in values):
+            return number
+        return _Called(self._call(callee, *values), number)
 
     def _named_call(self, name: str, node: ast.Call) -> Any:
         positional = list(self._arguments(node.args))
@@ -144,6 +185,8 @@ class Composition(Interpreter):
         if name == "result_type":
             return result_type(*map(_as_operand, positional))
         callee = self.op.spec.get(name)
+        if callee and callee.is_built_in and (name, len(positional)) in _ON_FLOATS:
+            return self._computed(name, callee, positional)
         if callee and (name not in _FUNCTIONS or not callee.is_built_in or _is_operand(positional)):
             given = [tuple(positional)] if callee.is_variadic else positional
             return self._call(callee, *given, **keywords)
@@ -174,7 +217,11 @@ def _read(written: str, value: Any) -> Any:
         return tuple(map(int, np.ravel(value)))
     if written == "list[Tensor]":
         return tuple(value)
-    return _Untyped(value) if type(value) is int else value
+    if type(value) is int:
+        return _WholeAttribute(value) if written == "float" else _Untyped(value)
+    if isinstance(value, float) and written == "float":
+        return _FloatAttribute(value)
+    return _UntypedFloat(value) if type(value) is float else value
 
 
 def _is_operand(arguments: list[Any]) -> bool:
@@ -184,10 +231,16 @@ def _is_operand(arguments: list[Any]) -> bool:
 
 
 def _marked(value: Any) -> Any:
+    if type(value) is float:
+        return _FloatAttribute(value)
     return _Attribute(value) if type(value) is int else value
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, _Called):
+        return value.array
+    if isinstance(value, _FloatAttribute | _UntypedFloat):
+        return float(value)
     return int(value) if isinstance(value, _Attribute | _Untyped) else value
 
 
@@ -196,7 +249,8 @@ def _as_operand(value: Any) -> Any:
 
 
 def _as_array(value: Any) -> Any:
-    return value if isinstance(value, Unrounded) else np.asarray(_plain(value))
+    plain = _plain(value)
+    return plain if isinstance(plain, Unrounded) else np.asarray(plain)
 
 
 def _property(array: Any, name: str) -> Any:
