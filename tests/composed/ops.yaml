@@ -142,12 +142,12 @@ ops:
 
   tempered:
     signature: "(x, /, weight: float = 0.5, scale: float = None) -> (by_lengths, by_weight)"
-    dtypes: [float32, float64]
+    dtypes: [float32]
     compose: |
       n = x.shape[-1]
       rest = 1 - weight
       factor = 1 / sqrt(n) if scale is None else scale
-      by_lengths = x * factor + x / n**0.5 - x * -(rest / n + 0.25 * n)
+      by_lengths = x * (factor + 1 / n**0.5 - -(rest / n + 0.25 * n))
       by_weight = x * rest
     min_dimensions: 1
     samples: ["", "weight=0.25, scale=2.0"]

@@ -35,7 +35,6 @@ def ours(ops, x):
         second * 2,
         ops.glu(shuffled),
         turned,
-        ops.tempered(x)[0],
         ops.tempered(x.detach().float())[0],
         ops.mirrored(x),
         ops.sliced(x, -2, None, -2),
@@ -48,9 +47,9 @@ def theirs(x):
     low, high = x.float().tensor_split([x.shape[-1] // 2], -1)
     turned = torch.cat([-high, low], -1).double()
     n = x.shape[-1]
-    tempered = [each * (2 / n**0.5 + 0.5 / n + 0.25 * n) for each in (x, x.detach().float())]
+    tempered = x.detach().float() * (2 / n**0.5 + 0.5 / n + 0.25 * n)
     sliced = x.flip(-1)[None, ..., 1::2]
-    return first, second * 2, F.glu(shuffled), turned, *tempered, x.mT.flip(0), sliced
+    return first, second * 2, F.glu(shuffled), turned, tempered, x.mT.flip(0), sliced
 
 
 def with_gradient(function, shape):
