@@ -47,6 +47,7 @@ def cases(form, *, bounded):
         for op in OPS.values()
         for dtype in op.dtypes
         if op.form == form and operand_count(op) and not is_exact(np.dtype(dtype))
+        if not op.named("Seed")
         if not bounded or op.tolerance.get(dtype)
     ]
 

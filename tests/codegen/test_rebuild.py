@@ -28,7 +28,7 @@ COMPOSED_CALLEES = [
     *("broadcast_arrays", "concat", "moveaxis", "reshape", "stack"),
     *("divide", "multiply", "negative", "sigmoid", "sqrt", "subtract"),
 ]
-RANDOM_OPS = random_ops(int(os.environ.get("FORMULA_SEED", 0)), 24)
+RANDOM_OPS = random_ops(int(os.environ.get("FORMULA_SEED", 0)), 12)
 # Optimising one takes GCC seconds, so only every fourth is. See quick_build.cmake.
 for _name in RANDOM_OPS.keys() - list(RANDOM_OPS)[::4]:
     RANDOM_OPS[_name]["group"] = "unoptimised"

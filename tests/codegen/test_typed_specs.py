@@ -172,7 +172,7 @@ def test_a_spec_past_a_limit_is_refused_before_any_kernel_is_built(name, monkeyp
 
 
 def test_growth_that_only_typing_finds_ends_the_run():
-    doubled = r"for _ in range(40): x = x[2 * index()] * x[2 * index() + 1]\nx"
+    doubled = r"for _ in range(32): x = x[2 * index()] * x[2 * index() + 1]\nx"
     problem = refusal(HEADER + op("first", doubled) + op("second", doubled))
     assert problem.line == 4 and f"{limits.MAX_NODES} operations" in problem.cause
 

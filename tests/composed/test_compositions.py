@@ -84,8 +84,9 @@ def test_an_example_can_name_a_namespace(described, composed):
 
 
 def test_they_fail_if_every_call_is_refused(described):
+    op = replace(described["pixel_shuffle"], samples=[lambda x: {"factor": 3}])
     with pytest.raises(AssertionError, match="refuses every call"):
-        matches_reference(replace(described["pixel_shuffle"], samples=[]), "float64", "cpu")
+        matches_reference(op, "float64", "cpu")
 
 
 def test_the_cases_on_tensors(composed):

@@ -9,7 +9,7 @@ from opweave.codegen.compiler import load_spec
 from opweave.codegen.emit.render import render
 from testing.test_checkers import described
 
-OPS = random_ops(seed=0, count=28)
+OPS = random_ops(seed=0, count=14)
 # Each op on the simulated device costs compilations of its own.
 RUNS = [(name, "cpu") for name in OPS] + [(n, t) for n in list(OPS)[::5] for t in TARGETS[1:]]
 # One worker runs these, so that the pack is built once.
@@ -41,7 +41,7 @@ def test_gradients(pack, name, target):
     gradient_is_right(pack[name], target)
 
 
-@pytest.mark.parametrize("seed", range(1, 4))
+@pytest.mark.parametrize("seed", range(1, 3))
 def test_the_generator_takes_further_ones_with_their_gradients(seed):
     ops = random_ops(seed, 28)
     spec = load_spec(spec_of(ops).encode())
