@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+from operator import attrgetter
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -55,7 +56,7 @@ def test_the_table_of_dtypes_agrees_with_the_ops(browser, site):
     )
     assert len(dtypes) == 15 and len(rows) > 100
     for name, *marks in rows:
-        stated = re.findall(r"\w+", getattr(ow, name).__doc__.rpartition("Dtypes:")[2])
+        stated = re.findall(r"\w+", attrgetter(name)(ow).__doc__.rpartition("Dtypes:")[2])
         assert [dtype for dtype, mark in zip(dtypes, marks, strict=True) if mark] == stated
 
 
