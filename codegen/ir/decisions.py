@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from .dtypes import BOOL
-from .graph import Action, Graph, Node, walk
+from .graph import Action, Graph, Node
 
 
 def truths(graph: Graph) -> tuple[Node, Node]:
@@ -12,13 +12,8 @@ def truths(graph: Graph) -> tuple[Node, Node]:
 
 def decided(graph: Graph, roots: Sequence[Node], outcomes: Mapping[Node, bool] = {}) -> list[Node]:
     true, false = truths(graph)
-    new = {test: true if outcome else false for test, outcome in outcomes.items()}
-    for node in walk(roots, outcomes.__contains__):
-        if node not in outcomes:
-            new[node] = with_inputs(graph, node, [new[source] for source in node.inputs])
-            if node in graph.names and new[node].inputs:
-                graph.names.setdefault(new[node], graph.names[node])
-    return [new[root] for root in roots]
+    known = {test: true if outcome else false for test, outcome in outcomes.items()}
+    return graph.substituted(roots, known, with_inputs)
 
 
 def with_inputs(graph: Graph, node: Node, inputs: list[Node]) -> Node:

@@ -169,11 +169,16 @@ class Graph:
         is_same = tuple(inputs) == node.inputs
         return node if is_same else self.node(node.action, node.dtype, node.label, *inputs)
 
-    def substituted(self, roots: Sequence[Node], values: Mapping[Node, Node]) -> list[Node]:
+    def substituted(
+        self,
+        roots: Sequence[Node],
+        values: Mapping[Node, Node],
+        rebuild: Callable[["Graph", Node, list[Node]], Node] = rebuilt,
+    ) -> list[Node]:
         new = dict(values)
         for node in walk(roots, values.__contains__):
             if node not in values:
-                new[node] = self.rebuilt(node, [new[source] for source in node.inputs])
+                new[node] = rebuild(self, node, [new[source] for source in node.inputs])
             if node in self.names and new[node].inputs:
                 self.names.setdefault(new[node], self.names[node])
         return [new[root] for root in roots]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 
+from ..ir.decisions import truths
 from ..ir.dtypes import BOOL, INT64
 from ..ir.graph import LOOPS, Action, Graph, Level, Node, walk
 from ..ir.loops import Loop, opened
@@ -60,7 +61,7 @@ def guarded_count(graph: Graph, count: Node, refusals: Sequence[Refusal]) -> Nod
 class _Logic:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.always = graph.node(Action.CONSTANT, BOOL, "True")
+        self.always = truths(graph)[0]
 
     def reads(self, node: Node) -> list[tuple[Node, Node]]:
         """Each input, and the condition under which the node's value depends on it."""

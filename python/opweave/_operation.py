@@ -114,6 +114,8 @@ class Operation:
 
     def seeded(self, arguments: Sequence[Any], next_seed: Callable[[], Any]) -> tuple[Any, ...]:
         """With a seed in the place of each None, so that a gradient can draw the same numbers."""
+        if not self.seed_numbers:
+            return tuple(arguments)
         return tuple(
             next_seed() if argument is None and number in self.seed_numbers else argument
             for number, argument in enumerate(arguments)

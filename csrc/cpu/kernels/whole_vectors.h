@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "cpu/kernels/half_conversions.h"
 #include "cpu/kernels/lanes.h"
 #include "math/indexing.h"
 
@@ -14,13 +15,7 @@
 namespace opweave::nests {
 namespace {
 
-#if defined(__AVX512F__)
-constexpr int kRegisterBytes = 64;
-#elif defined(__AVX2__)
-constexpr int kRegisterBytes = 32;
-#else
-constexpr int kRegisterBytes = 16;
-#endif
+constexpr int kRegisterBytes = cpu::kFloatsPerVector * sizeof(float);
 
 template <int width>
 struct WholeVector : Span {};

@@ -37,8 +37,7 @@ class _PyTorch(Memory):
         return record((op, shortcut.run, tensors, _pull_back), *arguments)
 
     def call(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
-        if op.seed_numbers:
-            arguments = self.seeded(op, arguments)
+        arguments = self.seeded(op, arguments)
         if out is not None:
             return self._call_into(op, arguments, out)
         flat = op.flattened(arguments)

@@ -49,8 +49,7 @@ class _Registration:
 
     def _autograd(self, *given: Any, **keywords: str) -> Any:
         op, arguments = self._bound(given, keywords)
-        if op.seed_numbers:
-            arguments = list(MEMORY.seeded(op, arguments))
+        arguments = list(MEMORY.seeded(op, arguments))
         check_no_transform(op, op.flattened(arguments))
         if not is_tracked(op.flattened(arguments)):
             return self._below_autograd(op, arguments)
