@@ -284,7 +284,12 @@ ops:
       sizes = [x.size for x in arrays]
       [sizes[1::-1] + sizes[2:] if indexing == "xy" else sizes] * len(arrays)
     result_dtype: "[x.dtype for x in arrays]"
-    gradient: none
+    gradient:
+      arrays: |
+        n = len(arrays)
+        places = [1 - i if indexing == "xy" and n > 1 and i < 2 else i for i in range(n)]
+        sums = [sum(grad[i], axis=[a for a in range(n) if a != places[i]]) for i in range(n)]
+        [reshape(sums[i], arrays[i].shape) for i in range(n)]
     reference: np.meshgrid(*arrays, indexing=indexing)
     samples: ["arrays=[x.ravel()[: 2 + i] for i, x in enumerate(arrays)]"]
     doc: |
@@ -304,6 +309,7 @@ ops:
     signature: "(obj: object, /, *, dtype: DType = None, device: Device = None, copy: bool = None)"
     dtypes: [all]
     native: asarray
+    gradient: {obj: grad}
     reference: np.asarray(obj, dtype)
     samples: [copy=True, copy=False, dtype=obj.dtype]
     aliases:
@@ -331,6 +337,7 @@ ops:
     signature: "(x: object, /, *, device: Device = None, copy: bool = None)"
     dtypes: [all]
     native: from_dlpack
+    gradient: {x: grad}
     reference: x
     samples: [copy=True, copy=False]
     doc: |
@@ -368,6 +375,18 @@ ops:
 
       >>> astype(asarray([-1.5, 2.9, 1e9]), int8)
       Tensor([ -1,   2, 127], dtype=int8)
+
+  stop_gradient:
+    group: conversion
+    signature: "(x, /)"
+    dtypes: [all]
+    formula: stop_gradient(x)
+    reference: x
+    doc: |
+      Return a copy of `x` that is a constant to every derivative.
+
+      >>> grad(lambda x: x * stop_gradient(x))(3.0)
+      Tensor(3., dtype=float64)
 
   # ---- Shapes and views --------------------------------------------------------------------
 
@@ -714,7 +733,13 @@ ops:
       assert all(n >= 0 for n in repetitions), f"repetitions {repetitions} has a negative count"
       extra = len(repetitions) - x.ndim
       [length * n for length, n in zip((1,) * extra + x.shape, (1,) * -extra + repetitions)]
-    gradient: none
+    gradient:
+      x: |
+        extra = len(repetitions) - x.ndim
+        lengths = (1,) * extra + x.shape
+        counts = (1,) * -extra + repetitions
+        pairs = [n for i in range(len(counts)) for n in (counts[i], lengths[i])]
+        reshape(sum(reshape(grad, pairs), axis=range(0, len(pairs), 2)), x.shape)
     reference: np.tile(x, repetitions)
     samples: ["repetitions=(3,)", "repetitions=(2, 1, 1, 2)", "repetitions=(0, 1)", repetitions=()]
     aliases:
@@ -738,7 +763,23 @@ ops:
       assert n >= 0, f"n cannot be negative, as {n} is"
       ends = [end.shape[axis] if end.ndim else 1 for end in (prepend, append) if end is not None]
       replaced(x.shape, axis, max(x.shape[axis] + sum(ends) - n, 0))
-    gradient: none
+    gradient:
+      x: |
+        start = 0 if prepend is None else prepend.shape[axis] if prepend.ndim > 0 else 1
+        front = moveaxis(grad, axis, 0)
+        edge = zeros((n, *front.shape[1:]), dtype=grad.dtype, device=grad.device)
+        whole = diff(front, axis=0, n=n, prepend=edge, append=edge)
+        moveaxis(whole[start : start + x.shape[axis]], 0, axis) * (-1) ** n
+      prepend: |
+        length = 0 if prepend is None else prepend.shape[axis] if prepend.ndim > 0 else 1
+        front = moveaxis(grad, axis, 0)[:length]
+        edge = zeros((n, *front.shape[1:]), dtype=grad.dtype, device=grad.device)
+        moveaxis(diff(front, axis=0, n=n, prepend=edge, append=edge)[:length], 0, axis) * (-1) ** n
+      append: |
+        length = 0 if append is None else append.shape[axis] if append.ndim > 0 else 1
+        back = moveaxis(grad, axis, 0)[::-1][:length]
+        edge = zeros((n, *back.shape[1:]), dtype=grad.dtype, device=grad.device)
+        moveaxis(diff(back, axis=0, n=n, prepend=edge, append=edge)[:length][::-1], 0, axis)
     reference: >
       np.diff(np.concat([v for v in (prepend, x, append) if v is not None], axis=axis), n, axis)
     min_dimensions: 1
@@ -1528,7 +1569,7 @@ ops:
         # x2 - 1 is rounded, so that power serves only where the result is out of range.
         is_normal = binade(result) <= abs(result) < inf
         from_result = where(abs(x2) < 1, x2 * result / x1, x2 * (result / x1))
-        is_flat = x2 == 0 or (isinf(x2) and result == 0)
+        is_flat = (x2 == 0 and not abs(x1) > 0) or (isinf(x2) and result == 0)
         base = where(x1 == 0 and x2 != trunc(x2), 0, x1)  # -0 counts only for a whole exponent.
         where(is_flat, 0, grad * where(is_normal, from_result, x2 * base ** (x2 - 1)))
       x2: |
@@ -1830,8 +1871,8 @@ ops:
       gap = where(isinf(high) and low == high, 0, low - high)
       high + log1p(exp(gap))
     gradient:
-      x1: where(result == -inf, 0, grad * sigmoid(where(x1 == x2, 0, x1 - x2)))
-      x2: where(result == -inf, 0, grad * sigmoid(where(x1 == x2, 0, x2 - x1)))
+      x1: where(result == -inf, 0, grad * sigmoid(where(isinf(x1) and x1 == x2, 0, x1 - x2)))
+      x2: where(result == -inf, 0, grad * sigmoid(where(isinf(x1) and x1 == x2, 0, x2 - x1)))
     reference: np.logaddexp(x1, x2)
     tolerance:
       float64: {absolute: 3e-16, relative: 3e-16, reason: the sum cancels near a result of 0}
@@ -2240,7 +2281,7 @@ ops:
     gradient:
       x: |
         near = clip(x, -1000, 1000)  # Since inf * 0 is NaN.
-        e = exp(-abs(near))
+        e = exp(where(x < 0, near, -near))
         inverse = 1 / (1 + e)
         grad * inverse * where(x < 0, e * fma(near, inverse, 1), fma(near * e, inverse, 1))
     reference: np.where(x == -np.inf, 0, x) / (1 + np.exp(-x))
@@ -2393,7 +2434,14 @@ ops:
     native: take
     header: gathering
     shape: indices.shape if axis is None else replaced(x.shape, axis, *indices.shape)
-    gradient: none
+    gradient:
+      x: |
+        along = 0 if axis is None else axis_index(axis, x.ndim)
+        shape = (x.size,) if axis is None else x.shape
+        terms = reshape(grad, (*shape[:along], indices.size, *shape[along + 1 :]))
+        positions = astype(reshape(indices, (-1,)), int64, copy=False)
+        nothing = zeros(shape, dtype=grad.dtype, device=grad.device)
+        reshape(index_add(nothing, positions, terms, axis=along), x.shape)
     reference: np.take(x, indices, axis)
     min_dimensions: 1
     samples:
@@ -2428,7 +2476,12 @@ ops:
     shape: |
       assert indices.ndim == x.ndim, "indices must have as many dimensions as x"
       broadcast(replaced(x.shape, axis, 1), indices.shape)
-    gradient: none
+    gradient:
+      x: |
+        along = axis_index(axis, x.ndim)
+        shape = (*grad.shape[:along], x.shape[axis], *grad.shape[along + 1 :])
+        nothing = zeros(shape, dtype=grad.dtype, device=grad.device)
+        scatter_add(nothing, astype(indices, int64, copy=False), grad, axis=axis)
     reference: np.take_along_axis(x, indices, axis)
     min_dimensions: 1
     samples:
@@ -2447,6 +2500,78 @@ ops:
       >>> take_along_axis(asarray([[1, 2, 3], [4, 5, 6]]), asarray([[2], [0]]))
       Tensor([[3],
               [4]], dtype=int64)
+
+  index_add:
+    group: gathering
+    signature: "(x, indices: Tensor, values, /, *, axis: int = 0)"
+    dtypes: [numeric]
+    compose: |
+      assert indices.ndim == 1, f"indices must be 1-D, but has shape {indices.shape}"
+      along = axis_index(axis, x.ndim)
+      before = x.shape[:along]
+      after = x.shape[along + 1 :]
+      terms = broadcast_to(values, (*before, indices.size, *after))
+      rows = reshape(x, (*before, x.shape[axis], prod(after)))
+      added = reshape(terms, (*before, indices.size, prod(after)))
+      reshape(primitives.add_rows(rows, indices, added), x.shape)
+    gradient:
+      x: grad
+      values: take(grad, indices, axis=axis)
+    reference: >
+      (lambda y: np.add.at(y, (slice(None),) * (axis % x.ndim) + (indices,), values) or y)(
+        x.astype(np.result_type(x, values))
+      )
+    scale: np.max(np.abs(values), initial=0) + np.abs(x)
+    tolerance: &scatters {ulp: 16, reason: for a few terms at each position}
+    min_dimensions: 1
+    samples:
+      - indices=np.arange(3 * len(x)) % max(len(x), 1) - 1, values=np.concat([x, x[::-1], x]), axis=0
+      - indices=np.arange(x.shape[-1], dtype=np.int32) // 2, values=np.flip(x), axis=-1
+    doc: |
+      Return `x` with the slices of `values` along an axis added at the given positions.
+
+      It is the reverse of `take`. `indices` is 1-D, and `values` broadcasts to the shape of `x` with
+      one slice for each index. What meets at a position is added in order, on every device. A
+      negative index counts from the end, and one out of range raises `IndexError`.
+
+      >>> index_add(zeros(3), asarray([2, 0, 2]), asarray([1.0, 10.0, 100.0]))
+      Tensor([ 10.,   0., 101.], dtype=float64)
+
+  scatter_add:
+    group: gathering
+    signature: "(x, indices: Tensor, values, /, *, axis: int = -1)"
+    dtypes: [numeric]
+    compose: |
+      assert indices.ndim == x.ndim, "indices must have as many dimensions as x"
+      along = axis_index(axis, x.ndim)
+      shape = (*x.shape[:along], indices.shape[axis], *x.shape[along + 1 :])
+      positions = moveaxis(broadcast_to(indices, shape), axis, -1)
+      terms = moveaxis(broadcast_to(values, shape), axis, -1)
+      rows = primitives.add_rows(moveaxis(x, axis, -1)[..., None], positions, terms[..., None])
+      moveaxis(rows[..., 0], -1, axis)
+    gradient:
+      x: grad
+      values: take_along_axis(grad, indices, axis=axis)
+    reference: >
+      (lambda y, key: np.add.at(y, (*key[:axis], indices, *key[axis:][1:]), values) or y)(
+        x.astype(np.result_type(x, values)), np.indices(x.shape, sparse=True)
+      )
+    scale: np.sum(np.abs(values), axis, keepdims=True) + np.abs(x)
+    tolerance: *scatters
+    min_dimensions: 1
+    samples:
+      - indices=np.arange(x.size).reshape(x.shape) % 3 % max(x.shape[-1], 1) - 1, values=np.flip(x), axis=-1
+      - indices=np.zeros((len(x),) + (1,) * (x.ndim - 1), np.int32), values=np.flip(x), axis=0
+    doc: |
+      Return `x` with `values` added to each row along an axis, at that row's own positions.
+
+      It is the reverse of `take_along_axis`. `indices` has as many axes as `x`. It and `values`
+      broadcast to the shape of `x` along all the others. What meets at a position is added in
+      order. A negative index counts from the end, and one out of range raises `IndexError`.
+
+      >>> scatter_add(zeros((2, 2)), asarray([[1, 1], [0, 1]]), asarray([1.0, 10.0]))
+      Tensor([[ 0., 11.],
+              [ 1., 10.]], dtype=float64)
 
   nonzero:
     group: gathering
@@ -2477,7 +2602,13 @@ ops:
     native: repeat
     header: gathering
     shape: (x.size * repeats,) if axis is None else replaced(x.shape, axis, x.shape[axis] * repeats)
-    gradient: none
+    gradient:
+      x: |
+        along = 0 if axis is None else axis
+        shape = (x.size,) if axis is None else x.shape
+        sources = repeat(arange(shape[along], device=grad.device), repeats)
+        nothing = zeros(shape, dtype=grad.dtype, device=grad.device)
+        reshape(index_add(nothing, sources, grad, axis=along), x.shape)
     reference: np.repeat(x, repeats, axis)
     samples:
       - repeats=2
@@ -3020,7 +3151,11 @@ ops:
     native: sort
     header: sort
     shape: (x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])
-    gradient: none
+    gradient:
+      x: |
+        order = argsort(x, axis=axis, descending=descending)
+        along = 0 if axis is None else axis
+        reshape(scatter_add(zeros_like(grad), order, grad, axis=along), x.shape)
     reference: >
       np.sort(x, axis, stable=True) if not descending
       else -np.sort(-x, axis, stable=True) if x.dtype.kind == "f"
@@ -3131,7 +3266,11 @@ ops:
     dtypes: [all]
     native: unique_values
     header: sets
-    gradient: none
+    gradient:
+      x: |
+        _, firsts, _, _ = unique_all(x)
+        nothing = zeros((x.size,), dtype=x.dtype, device=x.device)
+        reshape(index_add(nothing, firsts, grad), x.shape)
     reference: np.unique_all(x).values
     aliases:
       np.unique_values: same
@@ -3150,7 +3289,11 @@ ops:
     dtypes: [all]
     native: unique_counts
     header: sets
-    gradient: none
+    gradient:
+      x: |
+        _, firsts, _, _ = unique_all(x)
+        nothing = zeros((x.size,), dtype=x.dtype, device=x.device)
+        reshape(index_add(nothing, firsts, grad_values), x.shape)
     reference: np.unique_all(x)[::3]
     aliases:
       np.unique_counts: same
@@ -3166,7 +3309,11 @@ ops:
     dtypes: [all]
     native: unique_inverse
     header: sets
-    gradient: none
+    gradient:
+      x: |
+        _, firsts, _, _ = unique_all(x)
+        nothing = zeros((x.size,), dtype=x.dtype, device=x.device)
+        reshape(index_add(nothing, firsts, grad_values), x.shape)
     reference: np.unique_all(x)[::2]
     aliases:
       np.unique_inverse: same
@@ -3182,7 +3329,10 @@ ops:
     dtypes: [all]
     native: unique_all
     header: sets
-    gradient: none
+    gradient:
+      x: |
+        nothing = zeros((x.size,), dtype=x.dtype, device=x.device)
+        reshape(index_add(nothing, indices, grad_values), x.shape)
     reference: np.unique_all(x)
     aliases:
       np.unique_all: same
@@ -3207,7 +3357,17 @@ ops:
       assert fits, f"cannot multiply shapes {x1.shape} and {x2.shape} as matrices"
       columns = x2.shape[-1:] if x2.ndim > 1 else ()
       (*broadcast(x1.shape[:-2], x2.shape[:-2]), *x1.shape[-2:-1], *columns)
-    gradient: none
+    gradient:
+      x1: |
+        right = x2[:, None] if x2.ndim == 1 else x2
+        columns = grad[..., None] if x2.ndim == 1 else grad
+        (columns[..., None, :] if x1.ndim == 1 else columns) @ right.mT
+      x2: |
+        # One long product serves a whole stack of x1, with no gradient for each matrix.
+        rows = prod(x1.shape[:-1])
+        left = reshape(x1, (rows, x1.shape[-1])) if x2.ndim <= 2 or x1.ndim == 1 else x1
+        stacked = grad[..., None, :] if x2.ndim > 2 and x1.ndim == 1 else grad
+        left.mT @ (reshape(grad, (rows, *x2.shape[1:])) if x2.ndim <= 2 else stacked)
     operator: "@"
     min_dimensions: 1
     reference: np.matmul(x1, x2)
@@ -3247,7 +3407,15 @@ ops:
       assert fits, "the axes to sum over have other lengths in x1 than in x2"
       kept1 = [length for i, length in enumerate(x1.shape) if i not in summed1]
       kept1 + [length for i, length in enumerate(x2.shape) if i not in summed2]
-    gradient: none
+    gradient:
+      x1: |
+        count = len(axes[0])
+        kept_first = moveaxis(x2, axes[1], range(-count, 0))
+        moveaxis(tensordot(grad, kept_first, axes=x2.ndim - count), range(-count, 0), axes[0])
+      x2: |
+        count = len(axes[0])
+        kept_last = moveaxis(x1, axes[0], range(count))
+        moveaxis(tensordot(kept_last, grad, axes=x1.ndim - count), range(count), axes[1])
     min_dimensions: 1
     reference: np.tensordot(x1, x2, axes)
     samples:
@@ -3288,7 +3456,13 @@ ops:
       shape = broadcast(replaced(x1.shape, axis), replaced(x2.shape, axis))
       assert x1.shape[axis] == x2.shape[axis], f"the lengths along axis {axis} differ"
       shape
-    gradient: none
+    gradient:
+      x1: |
+        terms = conj(grad[..., None] * moveaxis(x2, axis, -1))
+        moveaxis(reduce_as(terms, moveaxis(x1, axis, -1)), -1, axis)
+      x2: |
+        terms = grad[..., None] * conj(moveaxis(x1, axis, -1))
+        moveaxis(reduce_as(terms, moveaxis(x2, axis, -1)), -1, axis)
     min_dimensions: 1
     reference: np.vecdot(x1, x2, axis=axis)
     samples: [x2=np.flip(x1), "x2=np.flip(x1), axis=-x1.ndim"]
@@ -3360,7 +3534,7 @@ ops:
     gradient:  # The shift cancels, so nothing need go back through the maximum.
       x: |
         largest = max(x, initial=-inf)
-        weight = exp(where(x == largest, 0, x - largest))
+        weight = exp(where(x == largest and isinf(x), 0, x - largest))
         weight * where(largest == -inf, 0, grad / sum(weight))
     reference: np.logaddexp.reduce(x, axis=axis, keepdims=keepdims)
     tolerance:
@@ -3584,3 +3758,115 @@ ops:
 
       >>> random.permutation(5, seed=0)
       Tensor([1, 0, 2, 3, 4], dtype=int64)
+
+  # ---- Primitives that no other op stands for ----------------------------------------------
+
+  primitives.fma:
+    signature: "(x, y, z, /)"
+    dtypes: [floats]
+    formula: fma(x, y, z)
+    doc: |
+      Return `x * y + z`, rounded once.
+
+      >>> primitives.fma(0.1, 10.0, -1.0)
+      Tensor(5.55111512e-17, dtype=float64)
+
+  primitives.binade:
+    signature: "(x, /)"
+    dtypes: [floats]
+    formula: binade(x)
+    doc: |
+      Return the power of two at or below `abs(x)`, but never so far out as to be subnormal.
+
+      >>> primitives.binade(asarray([5.0, -0.3]))
+      Tensor([4.  , 0.25], dtype=float64)
+
+  primitives.multiply_high:
+    signature: "(x, y, /)"
+    dtypes: [uint64]
+    formula: multiply_high(x, y)
+    doc: |
+      Return the upper 64 bits of the whole product.
+
+      >>> primitives.multiply_high(asarray(2**63, dtype=uint64), 6)
+      Tensor(3, dtype=uint64)
+
+  primitives.complex:
+    signature: "(re, im, /)"
+    dtypes: [floats]
+    formula: complex(re, im)
+    doc: |
+      Return the complex numbers with these parts.
+
+      >>> primitives.complex(asarray([1.0]), 2.0)
+      Tensor([1.+2.j], dtype=complex128)
+
+  primitives.erfc:
+    signature: "(x, /)"
+    dtypes: [floats]
+    formula: erfc(x)
+    reference: scipy.special.erfc(x)
+    tolerance: {floats: {ulp: 4, reason: it is a product of rounded factors}}
+    doc: |
+      Return `1 - erf(x)`, accurate for large `x`.
+
+      >>> primitives.erfc(asarray([0.0, 10.0]))
+      Tensor([1.00000000e+00, 2.08848758e-45], dtype=float64)
+
+  primitives.polygamma:
+    signature: "(order: Tensor[int64], x, /)"
+    dtypes: [floats]
+    formula: polygamma(astype(order, dtype), x)
+    samples: [order=1, order=2]
+    doc: |
+      Return a derivative of `digamma`, of an order from 0 to 100.
+
+      >>> primitives.polygamma(1, asarray([1.0]))
+      Tensor([1.64493407], dtype=float64)
+
+  primitives.random_bits:
+    signature: "(key, position: Tensor[int64], /)"
+    dtypes: [uint64]
+    formula: random_bits(key, position)
+    doc: |
+      Return the 64 random bits that the stream `key` has at each position.
+
+      >>> primitives.random_bits(asarray(0, dtype=uint64), 0)
+      Tensor(11077253088097075545, dtype=uint64)
+
+  primitives.uniform:
+    signature: >
+      (key: Tensor[uint64], position: Tensor[int64], /, *, shape: Shape = (), dtype: DType = None)
+    dtypes: [float32, float64]
+    formula: uniform(key, position)
+    doc: |
+      Return the number from 0 to below 1 that the stream `key` has at each position.
+
+      >>> primitives.uniform(0, 0)
+      Tensor(0.60049909, dtype=float64)
+
+  primitives.normal:
+    signature: >
+      (key: Tensor[uint64], position: Tensor[int64], /, *, shape: Shape = (), dtype: DType = None)
+    dtypes: [float32, float64]
+    formula: normal(key, position)
+    doc: |
+      Return the standard normal number that the stream `key` has at each position.
+
+      >>> primitives.normal(0, 0).shape
+      ()
+
+  primitives.add_rows:
+    signature: "(x: [..., N, F], indices: int64[..., E], values: [..., E, F]) -> y[..., N, F]"
+    dtypes: [numeric]
+    formula: |
+      y[n, f] = x[n, f]
+      for e in range(E):
+          y[indices[e] + N if indices[e] < 0 else indices[e], f] += values[e, f]
+    gradient: none
+    doc: |
+      Add row `e` of `values` to row `indices[e]` of `x`, for `index_add` and `scatter_add`.
+
+      >>> primitives.add_rows(zeros((2, 1)), asarray([-1, 1]), ones((2, 1)))
+      Tensor([[0.],
+              [2.]], dtype=float64)

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ..ir.builder import PrimitiveRules
+from ..ir.builder import Builder, PrimitiveRules
 from ..ir.dtypes import FLOAT64, Kind
-from ..ir.graph import Level, Node
+from ..ir.graph import Level, Node, walk
 from ..ir.kernel import Kernel, ScalarGraph
 from ..ir.marks import NoGradientError
 from ..ir.program import Builtin, Intrinsic, Program, Run, Statement, Variable
@@ -126,9 +126,11 @@ class _Differentiator:
             outputs = tuple(Typed(node, node.dtype) for node in row_sum.inputs)
             graphs.append(replace(forward, operands=operands, outputs=outputs))
             operands += (total,)
-        gradients = self._gradients(
-            forward, {p: derivative.gradients.get(n) for p, n in inputs.items()}
-        )
+        found = derivative.gradients
+        if len(cotangents) == 1 and not self.kernel.uses_rows:
+            (cotangent,) = cotangents.values()
+            found = {n: _unless_unused(builder, cotangent, each) for n, each in found.items()}
+        gradients = self._gradients(forward, {p: found.get(n) for p, n in inputs.items()})
         sums = tuple(Builtin(row_sum.name) for row_sum in derivative.row_sums.values())
         return sums, [*graphs, replace(forward, operands=operands, outputs=gradients)]
 
@@ -154,6 +156,17 @@ class _Differentiator:
         while name in self.signature.names:
             name += "_"
         return Parameter(name, Type.PER_ROW if per_row else Type.FIXED, dtype=FLOAT64)
+
+
+def _unless_unused(builder: Builder, cotangent: Node, gradient: Node) -> Node:
+    """An element whose cotangent is 0 adds exactly 0, even if its slope is infinite or NaN."""
+    passing = ("", "negative", "where")
+    values = walk([gradient], lambda node: node.dtype.is_exact)
+    if all(node.dtype.is_exact or not node.inputs or node.label in passing for node in values):
+        return gradient
+    is_unused = builder.apply("equal", builder.loaded(cotangent), builder.literal(0))
+    kept = builder.apply("where", is_unused, builder.literal(0), builder.loaded(gradient))
+    return builder.settle(kept).node
 
 
 def _widened(parameter: Parameter) -> Parameter:

@@ -138,7 +138,7 @@ class Sweep:
                 self._contribute(named[parameter], rule(self.builder, loaded), total.mask, level)
 
     def _through_call(self, node: Node) -> None:
-        call, totals = self.builder.marks.calls[node], self.at_calls[node]
+        call, totals = self.builder.marks.of(node), self.at_calls[node]
         mask = self._either([total.mask for total in totals.values()])
         mask = self._anywhere(mask) if call.mixes_elements else mask
         cotangents = [
@@ -194,11 +194,11 @@ class Sweep:
         node = self.builder.convert(value, target.dtype).node
         while node.action is Action.APPLY and node.label == "where":
             condition, *choices = node.inputs
-            others = [choice for choice in choices if not _is_zero(choice)]
+            others = [choice for choice in choices if not is_zero(choice)]
             if len(others) != 1:
                 break
             node, mask = others[0], (*mask, (condition, others[0] is choices[0]))
-        if not _is_zero(node):
+        if not is_zero(node):
             self.parts[target][level].append(_Masked(node, tuple(dict.fromkeys(mask))))
 
     def _total(self, node: Node) -> _Masked | None:
@@ -221,8 +221,8 @@ class Sweep:
         return _Masked(node, steady if steady == part.mask else steady + self._unless_zero(node))
 
     def _unless_zero(self, node: Node) -> Mask:
-        is_zero = self.builder.apply("equal", _typed(node), self.builder.literal(0))
-        return ((self._node(is_zero), False),)
+        test = self.builder.apply("equal", _typed(node), self.builder.literal(0))
+        return ((self._node(test), False),)
 
     def _sum(self, parts: Sequence[_Masked]) -> _Masked:
         mask = self._either([part.mask for part in parts])
@@ -236,7 +236,7 @@ class Sweep:
             condition, *choices = first.inputs
             pairs = zip(choices, second.inputs[1:], strict=True)
             taken, other = (
-                a if _is_zero(b) else b if _is_zero(a) else node("add", a, b) for a, b in pairs
+                a if is_zero(b) else b if is_zero(a) else node("add", a, b) for a, b in pairs
             )
             return taken if taken is other else node("where", condition, taken, other)
         return node("add", first, second)
@@ -290,5 +290,5 @@ def _typed(node: Node) -> Typed:
     return Typed(node, node.dtype)
 
 
-def _is_zero(node: Node) -> bool:
+def is_zero(node: Node) -> bool:
     return node.action is Action.CONSTANT and node.label in ("0", "0.0")

@@ -107,12 +107,13 @@ def gradient_facts(op: Op) -> list[str]:
         kernels = ", ".join(f'_ops["{kernel.name}"]' for kernel in gradient.kernels)
         taken = has_cotangent(op.kernel.kernel)
         sources = sources_of(op.kernel.kernel)
+        are_partial = not all(sources) or any(own != sources[0] for own in sources)
         outputs = ", ".join(f'"{name}": {n}' for name, n in outputs_of(gradient.program).items())
         return [
             f"kernels=[{kernels}]",
             f"cotangents={[number for number, is_taken in enumerate(taken) if is_taken]}",
             f"outputs={{{outputs}}}",
-            *[f"sources={json.dumps(sources)}"] * any(own != sources[0] for own in sources),
+            *[f"sources={json.dumps(sources)}"] * are_partial,
         ]
     rules = ", ".join(
         f'"{name}": _rule{n}_of_{op.flat_name}' for n, name in enumerate(gradient.rules, start=1)

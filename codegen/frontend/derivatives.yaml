@@ -1,7 +1,8 @@
 # The gradient of each primitive and reduction, as the `gradient` key of an op would give it: for
 # each parameter in order, its share of the cotangent `grad`. Names here mean primitives, never ops.
 # A parameter with no rule has no gradient. What an outermost `where` makes 0 stays exactly 0,
-# whatever it is multiplied by later.
+# whatever it is multiplied by later. Higher derivatives are those of these rules, so a rule must be
+# smooth where its function is: `abs(x)` would be flat at 0.
 
 add: {x: grad, y: grad}
 subtract: {x: grad, y: -grad}
@@ -10,7 +11,7 @@ divide: {x: grad / y, y: -(grad / y) * result}
 negative: {x: -grad}
 remainder: {x: grad, y: -grad * (x // y)}
 pow:
-  x: where(y == 0, 0, grad * y * x ** (y - 1))
+  x: where((y == 0) & ~(binade(x) <= abs(x)), 0, grad * y * x ** (y - 1))
   y: where((x >= 0) & ((result == 0) | (x == y) & (x == 0)), 0, grad * result * log(x))
 fma: {x: grad * y, y: grad * x, z: grad}
 sqrt: {x: grad / (2 * abs(result))}
@@ -67,7 +68,7 @@ atan2:  # Over x * x + y * y, which could overflow or vanish unless it is scaled
     where((larger == 0) | (larger == inf), 0, -grad * slope)
 tanh:  # 1 - result ** 2 would cancel.
   x: |
-    e = exp(-2 * abs(x))
+    e = exp(2 * where(x < 0, x, -x))
     grad * (4 * e / (1 + e) ** 2)
 erf: {x: grad * 1.1283791670955126 * exp(-x * x)}
 erfc: {x: grad * -1.1283791670955126 * exp(-x * x)}

@@ -281,7 +281,7 @@ class ExpressionTyper:
         if is_op:
             return self._call_op(entries[name], call)
         if name in DRAWS:
-            return self.builder.draw(name, self._seed(*_positional(call, "seed")), self.dtype)
+            return self.builder.draw(name, self._stream(call), self.dtype)
         if name == "stop_gradient":
             return self.builder.as_constant(*self._arguments(call, "value"))
         if name in PRIMITIVES:
@@ -308,6 +308,15 @@ class ExpressionTyper:
         with report.collecting():
             map_all(self._evaluate, call.args)
         raise report.error()
+
+    def _stream(self, call: ast.Call) -> Seed:
+        if len(call.args) != 2:
+            return self._seed(*_positional(call, "seed"))
+        key, position = self._arguments(call, "key, position")
+        if key.kind != Kind.INTEGER or position.kind != Kind.INTEGER:
+            raise MisuseError("a draw takes a seed, or a key and a position that are integers")
+        cast = self.builder.cast
+        return Seed(cast(key, dtypes.UINT64).node, cast(position, dtypes.INT64).node)
 
     def _seed(self, node: ast.expr) -> Seed:
         if not isinstance(seed := self._evaluate(node), Seed):

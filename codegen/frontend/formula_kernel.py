@@ -35,7 +35,7 @@ def _graphs(entry: Entry, dtypes: Sequence[DType], library: Library) -> list[Sca
     variants = [Variant(dtype) for dtype in dtypes]
     if entry.promote is Promotion.EXACT and not report.has_failed:
         variants += [Variant(INT64, (INT64, UINT64)), Variant(INT64, (UINT64, INT64))]
-    evaluate_once = cache(partial(_evaluate, entry, library))
+    evaluate_once = cache(partial(evaluate_variant, entry, library))
 
     def graph_for(variant: Variant) -> ScalarGraph:
         # The runtime converts the operands to what a kernel loads.
@@ -76,7 +76,7 @@ def _mixes(
                 yield Variant(promoted, own=tuple(zip(graph.own_dtypes, own, strict=True)))
 
 
-def _evaluate(entry: Entry, library: Library, variant: Variant) -> ScalarGraph:
+def evaluate_variant(entry: Entry, library: Library, variant: Variant) -> ScalarGraph:
     if entry.signature.is_indexed:
         graph = evaluate_indexed(entry, library, variant)
     else:

@@ -7,7 +7,7 @@ from ..ir import dtypes
 from ..ir.builder import Builder
 from ..ir.dtypes import DType, Kind
 from ..ir.graph import Level
-from ..ir.marks import Contribution, NoGradientError
+from ..ir.marks import Contribution, Inlined, NoGradientError
 from ..ir.signature import ATTRIBUTE_DTYPES, Parameter, Type
 from ..ir.values import Maybe, Meaning, MisuseError, Number, Origin, Typed, Value, common_dtype
 from ..problems import AlreadyReportedError, error_at
@@ -193,7 +193,9 @@ def _with_own_gradient(
         return Contribution(value, max(Level.ROW, value.node.level) if is_per_row else level)
 
     nodes = [value.node for value in inputs.values()]
-    return builder.marks.mark(results, nodes, rule, mixes_elements=uses_rows)
+    is_built_in = frame.library.parent is None
+    origin = Inlined(entry.name, is_built_in, frame.caller is None, frame.dtype, scope)
+    return builder.marks.mark(results, nodes, rule, mixes_elements=uses_rows, origin=origin)
 
 
 def definition_for(entry: Entry, dtype: DType, *, is_inlined: bool) -> Definition:

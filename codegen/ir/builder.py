@@ -7,7 +7,7 @@ from . import dtypes
 from .bounds import LENGTH
 from .dtypes import BOOL, INT64, UINT64, DType, Kind
 from .graph import Action, Graph, Level, Node, walk
-from .marks import Contribution, Marks
+from .marks import Contribution, Marks, Picked
 from .names import Namer
 from .number_rules import Numbers
 from .primitives import PAIRWISE, PRIMITIVES, Gives, Reduction, Total
@@ -271,6 +271,7 @@ class Builder:
                 [value.node],
                 lambda cotangents, _: self._put_back(self.settle(cotangents[0]), at),
                 mixes_elements=True,
+                origin=Picked(at.node),
             )
         is_in_memory = value.node.action is Action.OPERAND and value.node.level == Level.ELEMENT
         # A gather itself gives what is missing. But a bool's byte must still become 0 or 1.

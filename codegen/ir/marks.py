@@ -3,12 +3,12 @@
 An OUTPUT node stands for its first input. Its second is a CALL node, which has the arguments.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from .dtypes import FLOAT64
+from .dtypes import FLOAT64, DType
 from .graph import Action, Graph, Level, Node
-from .values import Typed, Value
+from .values import Meaning, Typed, Value
 
 
 class NoGradientError(Exception):
@@ -28,27 +28,55 @@ Rule = Callable[[Sequence[Value], int], Contribution]
 
 
 @dataclass(frozen=True)
+class Inlined:
+    """A call of an op."""
+
+    name: str
+    is_built_in: bool
+    is_whole: bool  # It is the formula's own op.
+    dtype: DType
+    arguments: Mapping[str, Meaning]
+
+
+@dataclass(frozen=True)
+class Picked:
+    """A read of the row at other positions."""
+
+    position: Node
+
+
+@dataclass(frozen=True)
 class MarkedCall:
     rule: Rule
     outputs: Sequence[Typed]
     mixes_elements: bool
+    origin: Inlined | Picked | None  # What can be run in its place, and has the same rule.
 
 
 class Marks:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.are_on = True  # Until a gradient is built, which needs no marks of its own.
-        self.calls: dict[Node, MarkedCall] = {}
+        self._calls: list[MarkedCall] = []
+
+    def of(self, call: Node) -> MarkedCall:
+        return self._calls[int(call.label)]
 
     def mark(
-        self, results: Sequence[Typed], inputs: Sequence[Node], rule: Rule, *, mixes_elements: bool
+        self,
+        results: Sequence[Typed],
+        inputs: Sequence[Node],
+        rule: Rule,
+        *,
+        mixes_elements: bool,
+        origin: Inlined | Picked | None = None,
     ) -> list[Typed]:
-        call = self.graph.node(Action.CALL, FLOAT64, str(len(self.calls)), *inputs)
+        call = self.graph.node(Action.CALL, FLOAT64, str(len(self._calls)), *inputs)
         outputs = [
             replace(r, node=self.graph.node(Action.OUTPUT, r.node.dtype, str(number), r.node, call))
             for number, r in enumerate(results)
         ]
-        self.calls[call] = MarkedCall(rule, outputs, mixes_elements)
+        self._calls.append(MarkedCall(rule, outputs, mixes_elements, origin))
         return outputs
 
     def constant(self, value: Typed) -> Typed:

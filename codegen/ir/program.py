@@ -98,6 +98,7 @@ class Function(StrEnum):
     MIN = auto()
     MAX = auto()
     AXIS_INDEX = auto()
+    PAIRED_AXES = auto()  # The first or the second list of AxisPairs.
     LENGTH = auto()
     RANGE = auto()
     REPEATED = auto()

@@ -156,7 +156,7 @@ class Signature:
     @cached_property
     def varied(self) -> tuple[Parameter, ...]:
         """Those that can have a gradient."""
-        return self.of_type(*INPUT_TYPES, Type.TENSORS)
+        return self.of_type(*INPUT_TYPES, Type.TENSORS, Type.OBJECT)
 
     @cached_property
     def result_names(self) -> tuple[str, ...]:

@@ -74,6 +74,13 @@ int64_t power(int64_t base, int64_t exponent) {
   return result;
 }
 
+Shape paired_axes(const AxisPairs& pairs, int side) {
+  if (const auto* lists = std::get_if<1>(&pairs)) return side == 0 ? lists->first : lists->second;
+  const int64_t count = std::get<0>(pairs);
+  if (count < 0 || count > kMaxDimensions) refuse("cannot pair ", count, " axes");
+  return side == 0 ? range(-count, 0) : range(count);
+}
+
 int64_t sum(const Shape& items) {
   return std::accumulate(items.begin(), items.end(), int64_t{0}, add);
 }

@@ -27,6 +27,9 @@ inline double float_multiply(double a, double b) { return a * b; }
 inline double float_divide(double a, double b) { return a / b; }
 inline double float_power(double base, double exponent) { return std::pow(base, exponent); }
 
+// For a count, side 0 has so many last axes, and side 1 as many first ones.
+Shape paired_axes(const AxisPairs& pairs, int side);
+
 int64_t sum(const Shape& items);
 int64_t prod(const Shape& items);
 int64_t min(const Shape& items);

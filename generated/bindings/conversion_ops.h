@@ -43,6 +43,7 @@ namespace python::docstrings {
 extern const char asarray[];
 extern const char from_dlpack[];
 extern const char astype[];
+extern const char stop_gradient[];
 }  // namespace python::docstrings
 
 namespace bindings {
@@ -94,12 +95,27 @@ struct astype {
   }
 };
 
+struct stop_gradient {
+  static constexpr const char* kName = "stop_gradient";
+  static constexpr const char* kParameters[] = {"x", "out"};
+  static constexpr int kPositionalOnly = 1;
+  static constexpr int kPositional = 1;
+  static constexpr const char* kDoc = python::docstrings::stop_gradient;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Out out(arguments, 1);
+    return out.or_wrap(opweave::stop_gradient(*x, *out));
+  }
+};
+
 }  // namespace bindings
 
 void bind_conversion_ops(pybind11::module_& module) {
   python::define_op<bindings::asarray>(module);
   python::define_op<bindings::from_dlpack>(module);
   python::define_op<bindings::astype>(module);
+  python::define_op<bindings::stop_gradient>(module);
 }
 
 }  // namespace opweave

@@ -215,6 +215,16 @@ extern const char astype[] =
     "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
     "bfloat16, float32, float64, complex64, complex128.\n";
 
+extern const char stop_gradient[] =
+    "stop_gradient(x, /, *, out=None)\n--\n\n"
+    "Return a copy of `x` that is a constant to every derivative.\n"
+    "\n"
+    ">>> grad(lambda x: x * stop_gradient(x))(3.0)\n"
+    "Tensor(3., dtype=float64)\n"
+    "\n"
+    "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+    "bfloat16, float32, float64, complex64, complex128.\n";
+
 extern const char reshape[] =
     "reshape(x, /, shape, *, copy=None)\n--\n\n"
     "Give `x` a new shape, in which one length may be -1.\n"
@@ -1319,6 +1329,36 @@ extern const char take_along_axis[] =
     "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
     "bfloat16, float32, float64, complex64, complex128.\n";
 
+extern const char index_add[] =
+    "index_add(x, indices, values, /, *, axis=0, out=None)\n--\n\n"
+    "Return `x` with the slices of `values` along an axis added at the given positions.\n"
+    "\n"
+    "It is the reverse of `take`. `indices` is 1-D, and `values` broadcasts to the shape of `x` "
+    "with\n"
+    "one slice for each index. What meets at a position is added in order, on every device. A\n"
+    "negative index counts from the end, and one out of range raises `IndexError`.\n"
+    "\n"
+    ">>> index_add(zeros(3), asarray([2, 0, 2]), asarray([1.0, 10.0, 100.0]))\n"
+    "Tensor([ 10.,   0., 101.], dtype=float64)\n"
+    "\n"
+    "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
+    "float32, float64, complex64, complex128.\n";
+
+extern const char scatter_add[] =
+    "scatter_add(x, indices, values, /, *, axis=-1, out=None)\n--\n\n"
+    "Return `x` with `values` added to each row along an axis, at that row's own positions.\n"
+    "\n"
+    "It is the reverse of `take_along_axis`. `indices` has as many axes as `x`. It and `values`\n"
+    "broadcast to the shape of `x` along all the others. What meets at a position is added in\n"
+    "order. A negative index counts from the end, and one out of range raises `IndexError`.\n"
+    "\n"
+    ">>> scatter_add(zeros((2, 2)), asarray([[1, 1], [0, 1]]), asarray([1.0, 10.0]))\n"
+    "Tensor([[ 0., 11.],\n"
+    "        [ 1., 10.]], dtype=float64)\n"
+    "\n"
+    "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
+    "float32, float64, complex64, complex128.\n";
+
 extern const char nonzero[] =
     "nonzero(x, /)\n--\n\n"
     "Return the coordinates of the non-zero elements of `x`, in row-major order.\n"
@@ -1836,5 +1876,97 @@ extern const char random_permutation[] =
     "Tensor([1, 0, 2, 3, 4], dtype=int64)\n"
     "\n"
     "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64.\n";
+
+extern const char primitives_fma[] =
+    "fma(x, y, z, /, *, out=None)\n--\n\n"
+    "Return `x * y + z`, rounded once.\n"
+    "\n"
+    ">>> primitives.fma(0.1, 10.0, -1.0)\n"
+    "Tensor(5.55111512e-17, dtype=float64)\n"
+    "\n"
+    "Dtypes: float16, bfloat16, float32, float64.\n";
+
+extern const char primitives_binade[] =
+    "binade(x, /, *, out=None)\n--\n\n"
+    "Return the power of two at or below `abs(x)`, but never so far out as to be subnormal.\n"
+    "\n"
+    ">>> primitives.binade(asarray([5.0, -0.3]))\n"
+    "Tensor([4.  , 0.25], dtype=float64)\n"
+    "\n"
+    "Dtypes: float16, bfloat16, float32, float64.\n";
+
+extern const char primitives_multiply_high[] =
+    "multiply_high(x, y, /, *, out=None)\n--\n\n"
+    "Return the upper 64 bits of the whole product.\n"
+    "\n"
+    ">>> primitives.multiply_high(asarray(2**63, dtype=uint64), 6)\n"
+    "Tensor(3, dtype=uint64)\n"
+    "\n"
+    "Dtypes: uint64.\n";
+
+extern const char primitives_complex[] =
+    "complex(re, im, /, *, out=None)\n--\n\n"
+    "Return the complex numbers with these parts.\n"
+    "\n"
+    ">>> primitives.complex(asarray([1.0]), 2.0)\n"
+    "Tensor([1.+2.j], dtype=complex128)\n"
+    "\n"
+    "Dtypes: float16, bfloat16, float32, float64.\n";
+
+extern const char primitives_erfc[] =
+    "erfc(x, /, *, out=None)\n--\n\n"
+    "Return `1 - erf(x)`, accurate for large `x`.\n"
+    "\n"
+    ">>> primitives.erfc(asarray([0.0, 10.0]))\n"
+    "Tensor([1.00000000e+00, 2.08848758e-45], dtype=float64)\n"
+    "\n"
+    "Dtypes: float16, bfloat16, float32, float64.\n";
+
+extern const char primitives_polygamma[] =
+    "polygamma(order, x, /, *, out=None)\n--\n\n"
+    "Return a derivative of `digamma`, of an order from 0 to 100.\n"
+    "\n"
+    ">>> primitives.polygamma(1, asarray([1.0]))\n"
+    "Tensor([1.64493407], dtype=float64)\n"
+    "\n"
+    "Dtypes: float16, bfloat16, float32, float64.\n";
+
+extern const char primitives_random_bits[] =
+    "random_bits(key, position, /, *, out=None)\n--\n\n"
+    "Return the 64 random bits that the stream `key` has at each position.\n"
+    "\n"
+    ">>> primitives.random_bits(asarray(0, dtype=uint64), 0)\n"
+    "Tensor(11077253088097075545, dtype=uint64)\n"
+    "\n"
+    "Dtypes: uint64.\n";
+
+extern const char primitives_uniform[] =
+    "uniform(key, position, /, *, shape=(), dtype=None, out=None)\n--\n\n"
+    "Return the number from 0 to below 1 that the stream `key` has at each position.\n"
+    "\n"
+    ">>> primitives.uniform(0, 0)\n"
+    "Tensor(0.60049909, dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64.\n";
+
+extern const char primitives_normal[] =
+    "normal(key, position, /, *, shape=(), dtype=None, out=None)\n--\n\n"
+    "Return the standard normal number that the stream `key` has at each position.\n"
+    "\n"
+    ">>> primitives.normal(0, 0).shape\n"
+    "()\n"
+    "\n"
+    "Dtypes: float32, float64.\n";
+
+extern const char primitives_add_rows[] =
+    "add_rows(x, indices, values, *, out=None)\n--\n\n"
+    "Add row `e` of `values` to row `indices[e]` of `x`, for `index_add` and `scatter_add`.\n"
+    "\n"
+    ">>> primitives.add_rows(zeros((2, 1)), asarray([-1, 1]), ones((2, 1)))\n"
+    "Tensor([[0.],\n"
+    "        [2.]], dtype=float64)\n"
+    "\n"
+    "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
+    "float32, float64, complex64, complex128.\n";
 
 }  // namespace opweave::python::docstrings

@@ -10,6 +10,8 @@ namespace opweave {
 namespace python::docstrings {
 extern const char take[];
 extern const char take_along_axis[];
+extern const char index_add[];
+extern const char scatter_add[];
 extern const char nonzero[];
 extern const char repeat[];
 }  // namespace python::docstrings
@@ -46,6 +48,40 @@ struct take_along_axis {
   }
 };
 
+struct index_add {
+  static constexpr const char* kName = "index_add";
+  static constexpr const char* kParameters[] = {"x", "indices", "values", "axis", "out"};
+  static constexpr int kPositionalOnly = 3;
+  static constexpr int kPositional = 3;
+  static constexpr const char* kDoc = python::docstrings::index_add;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Tensor> indices(arguments, 1);
+    const python::Argument<Operand> values(arguments, 2);
+    const python::Argument<int64_t> axis(arguments, 3, 0);
+    const python::Out out(arguments, 4);
+    return out.or_wrap(opweave::index_add(*x, *indices, *values, *axis, *out));
+  }
+};
+
+struct scatter_add {
+  static constexpr const char* kName = "scatter_add";
+  static constexpr const char* kParameters[] = {"x", "indices", "values", "axis", "out"};
+  static constexpr int kPositionalOnly = 3;
+  static constexpr int kPositional = 3;
+  static constexpr const char* kDoc = python::docstrings::scatter_add;
+
+  static PyObject* call(const python::Arguments& arguments) {
+    const python::Argument<Operand> x(arguments, 0);
+    const python::Argument<Tensor> indices(arguments, 1);
+    const python::Argument<Operand> values(arguments, 2);
+    const python::Argument<int64_t> axis(arguments, 3, -1);
+    const python::Out out(arguments, 4);
+    return out.or_wrap(opweave::scatter_add(*x, *indices, *values, *axis, *out));
+  }
+};
+
 struct nonzero {
   static constexpr const char* kName = "nonzero";
   static constexpr const char* kParameters[] = {"x"};
@@ -79,6 +115,8 @@ struct repeat {
 void bind_gathering_ops(pybind11::module_& module) {
   python::define_op<bindings::take>(module);
   python::define_op<bindings::take_along_axis>(module);
+  python::define_op<bindings::index_add>(module);
+  python::define_op<bindings::scatter_add>(module);
   python::define_op<bindings::nonzero>(module);
   python::define_op<bindings::repeat>(module);
 }

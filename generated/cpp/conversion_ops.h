@@ -9,6 +9,8 @@
 
 namespace opweave {
 
+OPWEAVE_DECLARE_KERNELS(stop_gradient)
+
 namespace definitions {
 
 const OpDefinition astype{
@@ -19,12 +21,27 @@ const OpDefinition astype{
         DType::float32, DType::float64, DType::complex64, DType::complex128},
 };
 
+const OpDefinition stop_gradient{
+    .name = "stop_gradient",
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .kernels = OPWEAVE_KERNEL_TABLES(stop_gradient),
+    .kernel_count = 15,
+    .cuda_source = "cuda/conversion.cu",
+};
+
 }  // namespace definitions
 
 Tensor astype(const Operand& x, DType dtype, bool copy, std::optional<Device> device) {
   definitions::astype.checked(result_type({x}));
   definitions::astype.checked(dtype);
   return native::astype(x.to_tensor(), dtype, copy, device);
+}
+
+Tensor stop_gradient(const Operand& x, const Tensor* out) {
+  return run_formula(definitions::stop_gradient, {.sources = {x}, .outs = &out});
 }
 
 }  // namespace opweave

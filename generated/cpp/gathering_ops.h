@@ -5,6 +5,7 @@
 #include "core/formula.h"
 #include "cpp/ops.h"
 #include "cpu/isa.h"
+#include "ops/checked.h"
 #include "ops/gathering.h"
 
 namespace opweave {
@@ -25,6 +26,22 @@ const OpDefinition take_along_axis{
         DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
         DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
         DType::float32, DType::float64, DType::complex64, DType::complex128},
+};
+
+const OpDefinition index_add{
+    .name = "index_add",
+    .dtypes = {
+        DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
+        DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
+        DType::float64, DType::complex64, DType::complex128},
+};
+
+const OpDefinition scatter_add{
+    .name = "scatter_add",
+    .dtypes = {
+        DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
+        DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
+        DType::float64, DType::complex64, DType::complex128},
 };
 
 const OpDefinition nonzero{
@@ -53,6 +70,72 @@ Tensor take(const Operand& x, const Tensor& indices, Axis axis) {
 Tensor take_along_axis(const Operand& x, const Tensor& indices, int64_t axis) {
   definitions::take_along_axis.checked(result_type({x}));
   return native::take_along_axis(x.to_tensor(), indices, axis);
+}
+
+Tensor index_add(
+    const Operand& x, const Tensor& indices, const Operand& values, int64_t axis,
+    const Tensor* out) {
+  definitions::index_add.checked(result_type({x, values}));
+  const DType promoted = result_type({x, values});
+  const Operand typed_x = x.tensor() ? x : x.to_tensor(promoted).item();
+  const Operand typed_values = values.tensor() ? values : values.to_tensor(promoted).item();
+  if (!(checked::length(indices.shape()) == 1)) {
+    checked::refuse("indices must be 1-D, but has shape ", indices.shape());
+  }
+  const auto along = checked::axis_index(axis, checked::length(typed_x.shape()));
+  const auto before = checked::part(typed_x.shape(), checked::Slice{.stop = along});
+  const auto after = checked::part(
+      typed_x.shape(), checked::Slice{.start = checked::add(along, 1)});
+  const auto terms = beside(
+      opweave::broadcast_to(typed_values, checked::joined<Shape>(before, indices.size(), after)),
+      {x, indices, values});
+  const auto rows = beside(
+      opweave::reshape(
+          typed_x,
+          checked::joined<Shape>(
+              before, checked::item(typed_x.shape(), axis), checked::prod(after)),
+          std::nullopt),
+      {x, indices, values});
+  const auto added = beside(
+      opweave::reshape(
+          terms, checked::joined<Shape>(before, indices.size(), checked::prod(after)),
+          std::nullopt),
+      {x, indices, values});
+  return deliver(
+      opweave::reshape(
+          beside(opweave::primitives_add_rows(rows, indices, added), {x, indices, values}),
+          typed_x.shape(), std::nullopt),
+      out);
+}
+
+Tensor scatter_add(
+    const Operand& x, const Tensor& indices, const Operand& values, int64_t axis,
+    const Tensor* out) {
+  definitions::scatter_add.checked(result_type({x, values}));
+  const DType promoted = result_type({x, values});
+  const Operand typed_x = x.tensor() ? x : x.to_tensor(promoted).item();
+  const Operand typed_values = values.tensor() ? values : values.to_tensor(promoted).item();
+  if (!(checked::length(indices.shape()) == checked::length(typed_x.shape()))) {
+    checked::refuse("indices must have as many dimensions as x");
+  }
+  const auto along = checked::axis_index(axis, checked::length(typed_x.shape()));
+  const auto shape = checked::joined<Shape>(
+      checked::part(typed_x.shape(), checked::Slice{.stop = along}),
+      checked::item(indices.shape(), axis),
+      checked::part(typed_x.shape(), checked::Slice{.start = checked::add(along, 1)}));
+  const auto positions = opweave::moveaxis(
+      beside(opweave::broadcast_to(indices, shape), {x, indices, values}), Shape{axis}, Shape{-1});
+  const auto terms = opweave::moveaxis(
+      beside(opweave::broadcast_to(typed_values, shape), {x, indices, values}), Shape{axis},
+      Shape{-1});
+  const auto rows = opweave::primitives_add_rows(
+      checked::view(
+          beside(opweave::moveaxis(typed_x, Shape{axis}, Shape{-1}), {x, indices, values}),
+          {checked::Ellipsis(), checked::NewAxis()}),
+      positions, checked::view(terms, {checked::Ellipsis(), checked::NewAxis()}));
+  return deliver(
+      opweave::moveaxis(checked::view(rows, {checked::Ellipsis(), 0}), Shape{-1}, Shape{axis}),
+      out);
 }
 
 Tensors nonzero(const Operand& x) {

@@ -28,3 +28,4 @@
 #include "cpp/products_ops.h"
 #include "cpp/normalization_ops.h"
 #include "cpp/random_ops.h"
+#include "cpp/primitives_ops.h"

@@ -81,6 +81,9 @@ Tensors meshgrid(const Tensors& arrays, std::string_view indexing = "xy");
 Tensor astype(
     const Operand& x, DType dtype, bool copy = true, std::optional<Device> device = std::nullopt);
 
+// Return a copy of `x` that is a constant to every derivative.
+Tensor stop_gradient(const Operand& x, const Tensor* out = nullptr);
+
 // Give `x` a new shape, in which one length may be -1.
 Tensor reshape(const Operand& x, const Shape& shape, std::optional<bool> copy = std::nullopt);
 
@@ -384,6 +387,16 @@ Tensor take(const Operand& x, const Tensor& indices, Axis axis = std::nullopt);
 // Return from each row along an axis the elements at that row's own positions.
 Tensor take_along_axis(const Operand& x, const Tensor& indices, int64_t axis = -1);
 
+// Return `x` with the slices of `values` along an axis added at the given positions.
+Tensor index_add(
+    const Operand& x, const Tensor& indices, const Operand& values, int64_t axis = 0,
+    const Tensor* out = nullptr);
+
+// Return `x` with `values` added to each row along an axis, at that row's own positions.
+Tensor scatter_add(
+    const Operand& x, const Tensor& indices, const Operand& values, int64_t axis = -1,
+    const Tensor* out = nullptr);
+
 // Return the coordinates of the non-zero elements of `x`, in row-major order.
 Tensors nonzero(const Operand& x);
 
@@ -566,6 +579,43 @@ Tensor random_categorical(
 Tensor random_permutation(
     int64_t n, std::optional<DType> dtype = std::nullopt, Seed seed = std::nullopt,
     std::optional<Device> device = std::nullopt, const Tensor* out = nullptr);
+
+// Return `x * y + z`, rounded once.
+Tensor primitives_fma(
+    const Operand& x, const Operand& y, const Operand& z, const Tensor* out = nullptr);
+
+// Return the power of two at or below `abs(x)`, but never so far out as to be subnormal.
+Tensor primitives_binade(const Operand& x, const Tensor* out = nullptr);
+
+// Return the upper 64 bits of the whole product.
+Tensor primitives_multiply_high(const Operand& x, const Operand& y, const Tensor* out = nullptr);
+
+// Return the complex numbers with these parts.
+Tensor primitives_complex(const Operand& re, const Operand& im, const Tensor* out = nullptr);
+
+// Return `1 - erf(x)`, accurate for large `x`.
+Tensor primitives_erfc(const Operand& x, const Tensor* out = nullptr);
+
+// Return a derivative of `digamma`, of an order from 0 to 100.
+Tensor primitives_polygamma(const Operand& order, const Operand& x, const Tensor* out = nullptr);
+
+// Return the 64 random bits that the stream `key` has at each position.
+Tensor primitives_random_bits(
+    const Operand& key, const Operand& position, const Tensor* out = nullptr);
+
+// Return the number from 0 to below 1 that the stream `key` has at each position.
+Tensor primitives_uniform(
+    const Operand& key, const Operand& position, const Shape& shape = Shape{},
+    std::optional<DType> dtype = std::nullopt, const Tensor* out = nullptr);
+
+// Return the standard normal number that the stream `key` has at each position.
+Tensor primitives_normal(
+    const Operand& key, const Operand& position, const Shape& shape = Shape{},
+    std::optional<DType> dtype = std::nullopt, const Tensor* out = nullptr);
+
+// Add row `e` of `values` to row `indices[e]` of `x`, for `index_add` and `scatter_add`.
+Tensor primitives_add_rows(
+    const Operand& x, const Operand& indices, const Operand& values, const Tensor* out = nullptr);
 
 inline Tensor operator+(const Operand& x, const Operand& y) { return add(x, y); }
 inline Tensor operator+=(const Tensor& x, const Operand& y) { return add(x, y, &x); }

@@ -158,8 +158,9 @@ struct logsumexp_Gradient_ {
     static constexpr int kUniformInputs[] = {1};
 
     OPWEAVE_INLINE T map(T x, T largest) const {
-      T chosen = math::where(math::equal(x, largest), math::cast<T>(0), math::subtract(x, largest));
-      return math::exp(chosen);
+      bool test = math::bitwise_and(
+          math::equal(x, largest), math::equal(math::abs(x), math::cast<T>(math::infinity())));
+      return math::exp(math::where(test, math::cast<T>(0), math::subtract(x, largest)));
     }
   };
 

@@ -168,9 +168,11 @@ struct logsumexp_Gradient_ {
       cuda::PerElement<T, Rows> weight;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T chosen2 = math::where(
-            math::equal(x[i], largest[i]), math::cast<T>(0), math::subtract(x[i], largest[i]));
-        weight[i] = math::exp(chosen2);
+        bool test2 = math::bitwise_and(
+            math::equal(x[i], largest[i]),
+            math::equal(math::abs(x[i]), math::cast<T>(math::infinity())));
+        weight[i] = math::exp(
+            math::where(test2, math::cast<T>(0), math::subtract(x[i], largest[i])));
       }
       sum_fold.add(tile, weight);
     }
@@ -188,9 +190,11 @@ struct logsumexp_Gradient_ {
       cuda::PerElement<T, Rows> weight;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        T chosen2 = math::where(
-            math::equal(x[i], largest[i]), math::cast<T>(0), math::subtract(x[i], largest[i]));
-        weight[i] = math::exp(chosen2);
+        bool test2 = math::bitwise_and(
+            math::equal(x[i], largest[i]),
+            math::equal(math::abs(x[i]), math::cast<T>(math::infinity())));
+        weight[i] = math::exp(
+            math::where(test2, math::cast<T>(0), math::subtract(x[i], largest[i])));
       }
       cuda::PerElement<T, Rows> result;
 #pragma unroll

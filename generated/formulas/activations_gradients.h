@@ -26,7 +26,8 @@ struct sigmoid_Gradient_ {
     T chosen = math::where(math::less(x, math::cast<T>(0)), x, math::negative(x));
     T e = math::exp(chosen);
     T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
-    return math::multiply(grad, math::multiply(math::multiply(e, inverse), inverse));
+    T product = math::multiply(grad, math::multiply(math::multiply(e, inverse), inverse));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), product);
   }
 };
 
@@ -37,15 +38,17 @@ struct silu_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
+    bool test = math::less(x, math::cast<T>(0));
     T raised = math::maximum(x, math::cast<T>(-1000));
     T near = math::minimum(raised, math::cast<T>(1000));
-    T e = math::exp(math::negative(math::abs(near)));
+    T e = math::exp(math::where(test, near, math::negative(near)));
     T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
     T chosen = math::where(
-        math::less(x, math::cast<T>(0)),
-        math::multiply(e, math::fma(near, inverse, math::cast<T>(1))),
+        test, math::multiply(e, math::fma(near, inverse, math::cast<T>(1))),
         math::fma(math::multiply(near, e), inverse, math::cast<T>(1)));
-    return math::multiply(math::multiply(grad, inverse), chosen);
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0),
+        math::multiply(math::multiply(grad, inverse), chosen));
   }
 };
 
@@ -57,7 +60,9 @@ struct erf_Gradient_ {
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     T exp = math::exp(math::multiply(math::negative(x), x));
-    return math::multiply(math::multiply(grad, math::cast<T>(1.1283791670955126)), exp);
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0),
+        math::multiply(math::multiply(grad, math::cast<T>(1.1283791670955126)), exp));
   }
 };
 
@@ -74,7 +79,9 @@ struct gelu_Gradient_ {
     T density = math::multiply(math::cast<T>(0.3989422804014327), exp);
     T product = math::multiply(
         math::cast<T>(0.5), math::erfc(math::multiply(near, math::cast<T>(-0.7071067811865476))));
-    return math::multiply(grad, math::fma(near, density, product));
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0),
+        math::multiply(grad, math::fma(near, density, product)));
   }
 };
 

@@ -30,7 +30,10 @@ struct multiply_Gradient_ {
   using Signature = Tuple<T, T>(T, T, T);
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
-    return {math::multiply(grad, x2), math::multiply(grad, x1)};
+    bool test = math::equal(grad, math::cast<T>(0));
+    return {
+        math::where(test, math::cast<T>(0), math::multiply(grad, x2)),
+        math::where(test, math::cast<T>(0), math::multiply(grad, x1))};
   }
 };
 
@@ -41,8 +44,11 @@ struct divide_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
+    bool test = math::equal(grad, math::cast<T>(0));
     T product = math::multiply(math::negative(grad), math::divide(math::divide(x1, x2), x2));
-    return {math::divide(grad, x2), product};
+    return {
+        math::where(test, math::cast<T>(0), math::divide(grad, x2)),
+        math::where(test, math::cast<T>(0), product)};
   }
 };
 
@@ -69,7 +75,8 @@ struct square_Gradient_ {
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     T product = math::multiply(grad, x);
-    return math::add(product, product);
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0), math::add(product, product));
   }
 };
 
@@ -80,7 +87,9 @@ struct reciprocal_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
-    return math::multiply(math::negative(math::divide(grad, x)), math::divide(math::cast<T>(1), x));
+    T product = math::multiply(
+        math::negative(math::divide(grad, x)), math::divide(math::cast<T>(1), x));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), product);
   }
 };
 

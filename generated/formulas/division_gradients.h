@@ -22,7 +22,7 @@ struct remainder_Gradient_ {
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
     T product = math::multiply(math::negative(grad), math::floor_divide(x1, x2));
-    return {grad, product};
+    return {grad, math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), product)};
   }
 };
 

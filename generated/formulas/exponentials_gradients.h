@@ -12,7 +12,10 @@ struct exp_Gradient_ {
   using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
 
-  OPWEAVE_INLINE T map(T x, T grad) const { return math::multiply(grad, math::exp(x)); }
+  OPWEAVE_INLINE T map(T x, T grad) const {
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0), math::multiply(grad, math::exp(x)));
+  }
 };
 
 // The gradient of exp2.
@@ -22,7 +25,9 @@ struct exp2_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
-    return math::multiply(grad, math::multiply(math::exp2(x), math::cast<T>(0.6931471805599453)));
+    T product = math::multiply(
+        grad, math::multiply(math::exp2(x), math::cast<T>(0.6931471805599453)));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), product);
   }
 };
 
@@ -32,7 +37,10 @@ struct expm1_Gradient_ {
   using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
 
-  OPWEAVE_INLINE T map(T x, T grad) const { return math::multiply(grad, math::exp(x)); }
+  OPWEAVE_INLINE T map(T x, T grad) const {
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0), math::multiply(grad, math::exp(x)));
+  }
 };
 
 // The gradient of log.
@@ -44,7 +52,9 @@ struct log_Gradient_ {
   OPWEAVE_INLINE T map(T x, T grad) const {
     bool test = math::bitwise_and(
         math::less(x, math::cast<T>(0)), math::not_equal(grad, math::cast<T>(0)));
-    return math::divide(grad, math::where(test, math::cast<T>(math::not_a_number()), math::abs(x)));
+    T quotient = math::divide(
+        grad, math::where(test, math::cast<T>(math::not_a_number()), math::abs(x)));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), quotient);
   }
 };
 
@@ -57,9 +67,10 @@ struct log1p_Gradient_ {
   OPWEAVE_INLINE T map(T x, T grad) const {
     bool test = math::bitwise_and(
         math::less(x, math::cast<T>(-1)), math::not_equal(grad, math::cast<T>(0)));
-    return math::divide(
+    T quotient = math::divide(
         grad,
         math::where(test, math::cast<T>(math::not_a_number()), math::add(math::cast<T>(1), x)));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), quotient);
   }
 };
 
@@ -72,9 +83,10 @@ struct log2_Gradient_ {
   OPWEAVE_INLINE T map(T x, T grad) const {
     bool test = math::bitwise_and(
         math::less(x, math::cast<T>(0)), math::not_equal(grad, math::cast<T>(0)));
-    return math::divide(
+    T quotient = math::divide(
         math::multiply(grad, math::cast<T>(1.4426950408889634)),
         math::where(test, math::cast<T>(math::not_a_number()), math::abs(x)));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), quotient);
   }
 };
 
@@ -87,9 +99,10 @@ struct log10_Gradient_ {
   OPWEAVE_INLINE T map(T x, T grad) const {
     bool test = math::bitwise_and(
         math::less(x, math::cast<T>(0)), math::not_equal(grad, math::cast<T>(0)));
-    return math::divide(
+    T quotient = math::divide(
         math::multiply(grad, math::cast<T>(0.4342944819032518)),
         math::where(test, math::cast<T>(math::not_a_number()), math::abs(x)));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), quotient);
   }
 };
 
@@ -100,34 +113,37 @@ struct logaddexp_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
-    bool test = math::less(x2, x1);
-    T high = math::where(test, x1, x2);
-    T low = math::where(test, x2, x1);
-    bool test2 = math::bitwise_and(
+    bool test = math::equal(grad, math::cast<T>(0));
+    bool test2 = math::less(x2, x1);
+    T high = math::where(test2, x1, x2);
+    T low = math::where(test2, x2, x1);
+    bool test3 = math::bitwise_and(
         math::equal(math::abs(high), math::cast<T>(math::infinity())), math::equal(low, high));
-    T gap = math::where(test2, math::cast<T>(0), math::subtract(low, high));
+    T gap = math::where(test3, math::cast<T>(0), math::subtract(low, high));
     T sum = math::add(high, math::log1p(math::exp(gap)));
-    bool test3 = math::equal(sum, math::cast<T>(-math::infinity()));
-    bool test4 = math::equal(x1, x2);
-    T chosen = math::where(test4, math::cast<T>(0), math::subtract(x1, x2));
-    bool test5 = math::less(chosen, math::cast<T>(0));
-    T e = math::exp(math::where(test5, chosen, math::negative(chosen)));
-    T numerator = math::where(test5, e, math::cast<T>(1));
+    bool test4 = math::equal(sum, math::cast<T>(-math::infinity()));
+    bool test5 = math::bitwise_and(
+        math::equal(math::abs(x1), math::cast<T>(math::infinity())), math::equal(x1, x2));
+    T chosen = math::where(test5, math::cast<T>(0), math::subtract(x1, x2));
+    bool test6 = math::less(chosen, math::cast<T>(0));
+    T e = math::exp(math::where(test6, chosen, math::negative(chosen)));
+    T numerator = math::where(test6, e, math::cast<T>(1));
     T inverse = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e));
     T rough = math::multiply(numerator, inverse);
     T fma = math::fma(math::negative(rough), e, math::subtract(numerator, rough));
     T chosen2 = math::where(
-        test3, math::cast<T>(0), math::multiply(grad, math::fma(fma, inverse, rough)));
-    T chosen3 = math::where(test4, math::cast<T>(0), math::subtract(x2, x1));
-    bool test6 = math::less(chosen3, math::cast<T>(0));
-    T e2 = math::exp(math::where(test6, chosen3, math::negative(chosen3)));
-    T numerator2 = math::where(test6, e2, math::cast<T>(1));
+        test4, math::cast<T>(0), math::multiply(grad, math::fma(fma, inverse, rough)));
+    T chosen3 = math::where(test5, math::cast<T>(0), math::subtract(x2, x1));
+    bool test7 = math::less(chosen3, math::cast<T>(0));
+    T e2 = math::exp(math::where(test7, chosen3, math::negative(chosen3)));
+    T numerator2 = math::where(test7, e2, math::cast<T>(1));
     T inverse2 = math::divide(math::cast<T>(1), math::add(math::cast<T>(1), e2));
     T rough2 = math::multiply(numerator2, inverse2);
     T fma2 = math::fma(math::negative(rough2), e2, math::subtract(numerator2, rough2));
     T chosen4 = math::where(
-        test3, math::cast<T>(0), math::multiply(grad, math::fma(fma2, inverse2, rough2)));
-    return {chosen2, chosen4};
+        test4, math::cast<T>(0), math::multiply(grad, math::fma(fma2, inverse2, rough2)));
+    return {
+        math::where(test, math::cast<T>(0), chosen2), math::where(test, math::cast<T>(0), chosen4)};
   }
 };
 

@@ -19,7 +19,8 @@ struct sinh_Gradient_ {
     T chosen = math::where(
         test, math::fma(e, math::cast<T>(0.00021221695488736491), e),
         math::fma(math::cast<T>(0.5), e, math::divide(math::cast<T>(0.5), e)));
-    return math::multiply(grad, chosen);
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0), math::multiply(grad, chosen));
   }
 };
 
@@ -40,7 +41,8 @@ struct cosh_Gradient_ {
         math::less(a, math::cast<T>(1)),
         math::fma(math::multiply(math::cast<T>(-0.5), t), ratio, t),
         math::multiply(math::cast<T>(0.5), math::add(t, ratio)));
-    return math::multiply(grad, math::multiply(side, math::where(test, large, chosen)));
+    T product = math::multiply(grad, math::multiply(side, math::where(test, large, chosen)));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), product);
   }
 };
 
@@ -51,10 +53,12 @@ struct tanh_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
-    T e = math::exp(math::multiply(math::cast<T>(-2), math::abs(x)));
+    T chosen = math::where(math::less(x, math::cast<T>(0)), x, math::negative(x));
+    T e = math::exp(math::multiply(math::cast<T>(2), chosen));
     T sum = math::add(math::cast<T>(1), e);
     T quotient = math::divide(math::multiply(math::cast<T>(4), e), math::multiply(sum, sum));
-    return math::multiply(grad, quotient);
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0), math::multiply(grad, quotient));
   }
 };
 

@@ -21,7 +21,8 @@ struct asinh_Gradient_Form1 {
     float chosen = math::where(
         math::equal(abs, math::cast<float>(math::infinity())), math::cast<float>(math::infinity()),
         math::multiply(unit, math::sqrt(sum)));
-    return math::divide(grad, chosen);
+    return math::where(
+        math::equal(grad, math::cast<float>(0)), math::cast<float>(0), math::divide(grad, chosen));
   }
 };
 
@@ -33,7 +34,9 @@ struct asinh_Gradient_Form2 {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T /*x*/, T grad) const {
-    return math::divide(grad, math::cast<T>(math::infinity()));
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0),
+        math::divide(grad, math::cast<T>(math::infinity())));
   }
 };
 
@@ -50,7 +53,9 @@ struct asinh_Gradient_Form3 {
     double chosen = math::where(
         math::equal(math::abs(a), math::cast<double>(math::infinity())),
         math::cast<double>(math::infinity()), math::sqrt(sum));
-    return math::divide(grad, math::cast<float>(chosen));
+    return math::where(
+        math::equal(grad, math::cast<float>(0)), math::cast<float>(0),
+        math::divide(grad, math::cast<float>(chosen)));
   }
 };
 
@@ -61,7 +66,9 @@ struct asinh_Gradient_Form4 {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE float map(float /*x*/, float grad) const {
-    return math::divide(grad, math::cast<float>(math::cast<double>(math::infinity())));
+    return math::where(
+        math::equal(grad, math::cast<float>(0)), math::cast<float>(0),
+        math::divide(grad, math::cast<float>(math::cast<double>(math::infinity()))));
   }
 };
 
@@ -87,7 +94,9 @@ struct asinh_Gradient_Form5 {
     double chosen2 = math::where(
         math::equal(abs, math::cast<double>(math::infinity())),
         math::cast<double>(math::infinity()), math::divide(sqrt, chosen));
-    return math::divide(grad, chosen2);
+    return math::where(
+        math::equal(grad, math::cast<double>(0)), math::cast<double>(0),
+        math::divide(grad, chosen2));
   }
 };
 
@@ -100,7 +109,8 @@ struct acosh_Gradient_ {
   OPWEAVE_INLINE T map(T x, T grad) const {
     T t = math::subtract(x, math::cast<T>(1));
     T product = math::multiply(math::sqrt(t), math::sqrt(math::add(x, math::cast<T>(1))));
-    return math::divide(grad, product);
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0), math::divide(grad, product));
   }
 };
 
@@ -114,7 +124,9 @@ struct atanh_Gradient_ {
     bool test = math::bitwise_and(
         math::less(math::cast<T>(1), math::abs(x)), math::not_equal(grad, math::cast<T>(0)));
     T product = math::multiply(math::subtract(math::cast<T>(1), x), math::add(math::cast<T>(1), x));
-    return math::where(test, math::cast<T>(math::not_a_number()), math::divide(grad, product));
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0),
+        math::where(test, math::cast<T>(math::not_a_number()), math::divide(grad, product)));
   }
 };
 

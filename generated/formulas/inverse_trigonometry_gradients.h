@@ -14,7 +14,9 @@ struct asin_Gradient_ {
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     T product = math::multiply(math::subtract(math::cast<T>(1), x), math::add(math::cast<T>(1), x));
-    return math::divide(grad, math::sqrt(product));
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0),
+        math::divide(grad, math::sqrt(product)));
   }
 };
 
@@ -26,7 +28,8 @@ struct acos_Gradient_ {
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     T product = math::multiply(math::subtract(math::cast<T>(1), x), math::add(math::cast<T>(1), x));
-    return math::divide(math::negative(grad), math::sqrt(product));
+    T quotient = math::divide(math::negative(grad), math::sqrt(product));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), quotient);
   }
 };
 
@@ -37,7 +40,8 @@ struct atan_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
-    return math::divide(grad, math::add(math::cast<T>(1), math::multiply(x, x)));
+    T quotient = math::divide(grad, math::add(math::cast<T>(1), math::multiply(x, x)));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), quotient);
   }
 };
 
@@ -48,8 +52,9 @@ struct atan2_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
+    bool test = math::equal(grad, math::cast<T>(0));
     T larger = math::maximum(math::abs(x2), math::abs(x1));
-    bool test = math::bitwise_or(
+    bool test2 = math::bitwise_or(
         math::equal(larger, math::cast<T>(0)),
         math::equal(larger, math::cast<T>(math::infinity())));
     T scale = math::divide(math::cast<T>(1), math::binade(larger));
@@ -57,9 +62,11 @@ struct atan2_Gradient_ {
     T product2 = math::multiply(x1, scale);
     T sum = math::add(math::multiply(product, product), math::multiply(product2, product2));
     T slope = math::divide(math::multiply(product, scale), sum);
+    T chosen = math::where(
+        test, math::cast<T>(0), math::where(test2, math::cast<T>(0), math::multiply(grad, slope)));
     T slope2 = math::divide(math::multiply(product2, scale), sum);
-    T chosen = math::where(test, math::cast<T>(0), math::multiply(math::negative(grad), slope2));
-    return {math::where(test, math::cast<T>(0), math::multiply(grad, slope)), chosen};
+    T chosen2 = math::where(test2, math::cast<T>(0), math::multiply(math::negative(grad), slope2));
+    return {chosen, math::where(test, math::cast<T>(0), chosen2)};
   }
 };
 

@@ -13,37 +13,40 @@ struct pow_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
-    bool test = math::equal(x2, math::cast<T>(0));
-    T abs = math::abs(x2);
+    bool test = math::equal(grad, math::cast<T>(0));
+    bool test2 = math::equal(x2, math::cast<T>(0));
+    T abs = math::abs(x1);
+    bool test3 = math::bitwise_and(test2, math::bitwise_invert(math::less(math::cast<T>(0), abs)));
+    T abs2 = math::abs(x2);
     T pow = math::pow(x1, x2);
-    bool test2 = math::equal(pow, math::cast<T>(0));
+    bool test4 = math::equal(pow, math::cast<T>(0));
     bool is_flat = math::bitwise_or(
-        test, math::bitwise_and(math::equal(abs, math::cast<T>(math::infinity())), test2));
-    T abs2 = math::abs(pow);
+        test3, math::bitwise_and(math::equal(abs2, math::cast<T>(math::infinity())), test4));
+    T abs3 = math::abs(pow);
     bool is_normal = math::bitwise_and(
-        math::less_equal(math::binade(pow), abs2),
-        math::less(abs2, math::cast<T>(math::infinity())));
+        math::less_equal(math::binade(pow), abs3),
+        math::less(abs3, math::cast<T>(math::infinity())));
     T from_result = math::where(
-        math::less(abs, math::cast<T>(1)), math::divide(math::multiply(x2, pow), x1),
+        math::less(abs2, math::cast<T>(1)), math::divide(math::multiply(x2, pow), x1),
         math::multiply(x2, math::divide(pow, x1)));
-    bool test3 = math::bitwise_and(
+    bool test5 = math::bitwise_and(
         math::equal(x1, math::cast<T>(0)), math::not_equal(x2, math::trunc(x2)));
-    T base = math::where(test3, math::cast<T>(0), x1);
+    T base = math::where(test5, math::cast<T>(0), x1);
     T product = math::multiply(x2, math::pow(base, math::subtract(x2, math::cast<T>(1))));
     T chosen = math::where(
         is_flat, math::cast<T>(0),
         math::multiply(grad, math::where(is_normal, from_result, product)));
-    T abs3 = math::abs(x1);
-    bool test4 = math::bitwise_or(
-        math::equal(abs3, math::cast<T>(math::infinity())),
-        math::less(math::cast<T>(9007199254740992.0), abs));
-    T base2 = math::where(test4, abs3, x1);
-    bool test5 = math::bitwise_or(test2, math::bitwise_and(math::equal(x1, x2), test));
+    bool test6 = math::bitwise_or(
+        math::equal(abs, math::cast<T>(math::infinity())),
+        math::less(math::cast<T>(9007199254740992.0), abs2));
+    T base2 = math::where(test6, abs, x1);
+    bool test7 = math::bitwise_or(test4, math::bitwise_and(math::equal(x1, x2), test2));
     T product2 = math::multiply(math::multiply(grad, pow), math::log(base2));
     T chosen2 = math::where(
-        math::bitwise_and(math::less_equal(math::cast<T>(0), base2), test5), math::cast<T>(0),
+        math::bitwise_and(math::less_equal(math::cast<T>(0), base2), test7), math::cast<T>(0),
         product2);
-    return {chosen, chosen2};
+    return {
+        math::where(test, math::cast<T>(0), chosen), math::where(test, math::cast<T>(0), chosen2)};
   }
 };
 
@@ -55,7 +58,8 @@ struct sqrt_Gradient_ {
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     T product = math::multiply(math::cast<T>(2), math::abs(math::sqrt(x)));
-    return math::divide(grad, product);
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0), math::divide(grad, product));
   }
 };
 
@@ -68,7 +72,9 @@ struct rsqrt_Gradient_ {
   OPWEAVE_INLINE T map(T x, T grad) const {
     T quotient = math::divide(math::cast<T>(1), math::sqrt(x));
     T product = math::multiply(math::multiply(math::cast<T>(-0.5), math::abs(quotient)), quotient);
-    return math::multiply(grad, math::multiply(product, quotient));
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0),
+        math::multiply(grad, math::multiply(product, quotient)));
   }
 };
 
@@ -80,7 +86,8 @@ struct cbrt_Gradient_ {
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     T cbrt = math::cbrt(x);
-    return math::divide(grad, math::multiply(math::multiply(math::cast<T>(3), cbrt), cbrt));
+    T quotient = math::divide(grad, math::multiply(math::multiply(math::cast<T>(3), cbrt), cbrt));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), quotient);
   }
 };
 
@@ -91,10 +98,11 @@ struct hypot_Gradient_Form1 {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<float, float> map(float x1, float x2, float grad) const {
+    bool test = math::equal(grad, math::cast<float>(0));
     float abs = math::abs(x1);
     float abs2 = math::abs(x2);
     float larger = math::maximum(abs, abs2);
-    bool test = math::equal(larger, math::cast<float>(0));
+    bool test2 = math::equal(larger, math::cast<float>(0));
     float chosen = math::where(
         math::less(x1, math::cast<float>(0)), math::cast<float>(-1),
         math::where(math::equal(x1, math::cast<float>(0)), math::cast<float>(0), x1));
@@ -116,10 +124,12 @@ struct hypot_Gradient_Form1 {
     float sum = math::add(math::multiply(a, a), math::multiply(b, b));
     float sqrt = math::sqrt(sum);
     float chosen4 = math::where(
-        test, math::cast<float>(0), math::multiply(grad, math::divide(a, sqrt)));
+        test2, math::cast<float>(0), math::multiply(grad, math::divide(a, sqrt)));
     float chosen5 = math::where(
-        test, math::cast<float>(0), math::multiply(grad, math::divide(b, sqrt)));
-    return {chosen4, chosen5};
+        test2, math::cast<float>(0), math::multiply(grad, math::divide(b, sqrt)));
+    return {
+        math::where(test, math::cast<float>(0), chosen4),
+        math::where(test, math::cast<float>(0), chosen5)};
   }
 };
 
@@ -131,10 +141,11 @@ struct hypot_Gradient_Form2 {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
+    bool test = math::equal(grad, math::cast<T>(0));
     T abs = math::abs(x1);
     T abs2 = math::abs(x2);
     T larger = math::maximum(abs, abs2);
-    bool test = math::equal(larger, math::cast<T>(0));
+    bool test2 = math::equal(larger, math::cast<T>(0));
     T chosen = math::where(
         math::less(x1, math::cast<T>(0)), math::cast<T>(-1),
         math::where(math::equal(x1, math::cast<T>(0)), math::cast<T>(0), x1));
@@ -154,9 +165,10 @@ struct hypot_Gradient_Form2 {
         math::multiply(x2, chosen2));
     T sum = math::add(math::multiply(a, a), math::multiply(b, b));
     T sqrt = math::sqrt(sum);
-    T chosen4 = math::where(test, math::cast<T>(0), math::multiply(grad, math::divide(a, sqrt)));
-    T chosen5 = math::where(test, math::cast<T>(0), math::multiply(grad, math::divide(b, sqrt)));
-    return {chosen4, chosen5};
+    T chosen4 = math::where(test2, math::cast<T>(0), math::multiply(grad, math::divide(a, sqrt)));
+    T chosen5 = math::where(test2, math::cast<T>(0), math::multiply(grad, math::divide(b, sqrt)));
+    return {
+        math::where(test, math::cast<T>(0), chosen4), math::where(test, math::cast<T>(0), chosen5)};
   }
 };
 

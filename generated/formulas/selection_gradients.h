@@ -25,10 +25,13 @@ struct maximum_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
+    bool test = math::equal(grad, math::cast<T>(0));
     T chosen = math::where(math::equal(x1, x2), math::divide(grad, math::cast<T>(2)), grad);
-    return {
-        math::where(math::less(x1, x2), math::cast<T>(0), chosen),
-        math::where(math::less(x2, x1), math::cast<T>(0), chosen)};
+    T chosen2 = math::where(
+        test, math::cast<T>(0), math::where(math::less(x1, x2), math::cast<T>(0), chosen));
+    T chosen3 = math::where(
+        test, math::cast<T>(0), math::where(math::less(x2, x1), math::cast<T>(0), chosen));
+    return {chosen2, chosen3};
   }
 };
 
@@ -39,10 +42,13 @@ struct minimum_Gradient_ {
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE Tuple<T, T> map(T x1, T x2, T grad) const {
+    bool test = math::equal(grad, math::cast<T>(0));
     T chosen = math::where(math::equal(x1, x2), math::divide(grad, math::cast<T>(2)), grad);
-    return {
-        math::where(math::less(x2, x1), math::cast<T>(0), chosen),
-        math::where(math::less(x1, x2), math::cast<T>(0), chosen)};
+    T chosen2 = math::where(
+        test, math::cast<T>(0), math::where(math::less(x2, x1), math::cast<T>(0), chosen));
+    T chosen3 = math::where(
+        test, math::cast<T>(0), math::where(math::less(x1, x2), math::cast<T>(0), chosen));
+    return {chosen2, chosen3};
   }
 };
 

@@ -12,9 +12,10 @@ struct abs_Gradient_ {
   using Signature = T(T, T);
 
   OPWEAVE_INLINE T map(T x, T grad) const {
-    return math::where(
+    T chosen = math::where(
         math::equal(x, math::cast<T>(0)), math::cast<T>(0),
         math::multiply(grad, math::copysign(math::cast<T>(1), x)));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), chosen);
   }
 };
 
@@ -40,7 +41,9 @@ struct copysign_Gradient_ {
     T product = math::multiply(
         math::multiply(grad, math::copysign(math::cast<T>(1), x1)),
         math::copysign(math::cast<T>(1), x2));
-    return {product, math::cast<T>(0)};
+    return {
+        math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), product),
+        math::cast<T>(0)};
   }
 };
 

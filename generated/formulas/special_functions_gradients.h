@@ -22,8 +22,9 @@ struct erfinv_Gradient_ {
     T fma = math::fma(rough, math::fma(erfinv, erfinv, math::negative(square)), rough);
     T quotient = math::divide(math::erfc(math::abs(erfinv)), math::subtract(math::cast<T>(1), abs));
     T tail = math::multiply(fma, quotient);
-    return math::multiply(
+    T product = math::multiply(
         grad, math::multiply(math::cast<T>(0.886226925452758), math::where(test, tail, rough)));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), product);
   }
 };
 
@@ -35,8 +36,9 @@ struct lgamma_Gradient_ {
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     bool test = math::bitwise_and(math::less(x, math::cast<T>(0)), math::equal(x, math::floor(x)));
-    return math::multiply(
+    T product = math::multiply(
         grad, math::where(test, math::cast<T>(-math::infinity()), math::digamma(x)));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), product);
   }
 };
 
@@ -50,11 +52,12 @@ struct digamma_Gradient_ {
   template <class Path>
   OPWEAVE_INLINE T map(Path& path, T x, T grad) const {
     bool test = math::bitwise_and(math::less(x, math::cast<T>(0)), math::equal(x, math::floor(x)));
-    return math::multiply(
+    T product = math::multiply(
         grad,
         math::where(
             test, math::cast<T>(math::not_a_number()),
             math::polygamma(path, math::cast<T>(1), x)));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), product);
   }
 };
 
@@ -64,7 +67,10 @@ struct i0_Gradient_ {
   using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
 
-  OPWEAVE_INLINE T map(T x, T grad) const { return math::multiply(grad, math::i1(x)); }
+  OPWEAVE_INLINE T map(T x, T grad) const {
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0), math::multiply(grad, math::i1(x)));
+  }
 };
 
 // The gradient of i1.
@@ -89,8 +95,9 @@ struct i1_Gradient_ {
     T chosen = math::where(
         math::equal(math::abs(i1), math::cast<T>(math::infinity())),
         math::cast<T>(math::infinity()), difference);
-    return math::multiply(
+    T product2 = math::multiply(
         grad, math::where(math::less(z, math::cast<T>(0.00390625)), series, chosen));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), product2);
   }
 };
 

@@ -15,7 +15,9 @@ struct sin_Gradient_ {
 
   template <class Path>
   OPWEAVE_INLINE T map(Path& path, T x, T grad) const {
-    return math::multiply(grad, math::cos(path, x));
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0),
+        math::multiply(grad, math::cos(path, x)));
   }
 };
 
@@ -28,7 +30,8 @@ struct cos_Gradient_ {
 
   template <class Path>
   OPWEAVE_INLINE T map(Path& path, T x, T grad) const {
-    return math::multiply(math::negative(grad), math::sin(path, x));
+    T product = math::multiply(math::negative(grad), math::sin(path, x));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), product);
   }
 };
 
@@ -42,7 +45,8 @@ struct tan_Gradient_ {
   template <class Path>
   OPWEAVE_INLINE T map(Path& path, T x, T grad) const {
     T tan = math::tan(path, x);
-    return math::multiply(grad, math::add(math::cast<T>(1), math::multiply(tan, tan)));
+    T product = math::multiply(grad, math::add(math::cast<T>(1), math::multiply(tan, tan)));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), product);
   }
 };
 

@@ -634,6 +634,33 @@ FUNCTIONS: dict[object, Any] = {
     np.logaddexp.reduce: _np_logaddexp_reduce,
 }
 
+# By the name of each operator's method, that of its op.
+OPERATORS = {
+    "add": "add",
+    "sub": "subtract",
+    "mul": "multiply",
+    "truediv": "divide",
+    "neg": "negative",
+    "pos": "positive",
+    "floordiv": "floor_divide",
+    "mod": "remainder",
+    "abs": "abs",
+    "eq": "equal",
+    "ne": "not_equal",
+    "lt": "less",
+    "le": "less_equal",
+    "gt": "greater",
+    "ge": "greater_equal",
+    "and": "bitwise_and",
+    "or": "bitwise_or",
+    "xor": "bitwise_xor",
+    "invert": "bitwise_invert",
+    "lshift": "bitwise_left_shift",
+    "rshift": "bitwise_right_shift",
+    "pow": "pow",
+    "matmul": "matmul",
+}
+
 
 class Members:
     """Each becomes a member of Tensor."""

@@ -14,23 +14,23 @@ from opweave.cuda import Stream
 __all__ = [
     "Tensor", "fill_constant", "full", "zeros", "ones", "full_like", "zeros_like", "ones_like",
     "empty", "empty_like", "arange", "linspace", "eye", "tril", "triu", "meshgrid", "asarray",
-    "from_dlpack", "astype", "reshape", "permute_dims", "matrix_transpose", "moveaxis",
-    "expand_dims", "squeeze", "flip", "unstack", "broadcast_arrays", "broadcast_to", "numel",
-    "concat", "stack", "roll", "tile", "diff", "add", "subtract", "multiply", "divide", "negative",
-    "positive", "square", "reciprocal", "floor_divide", "remainder", "abs", "sign", "signbit",
-    "copysign", "real", "imag", "conj", "ceil", "floor", "trunc", "round", "nextafter", "equal",
-    "not_equal", "less", "less_equal", "greater", "greater_equal", "where", "maximum", "minimum",
-    "clip", "logical_and", "logical_or", "logical_xor", "logical_not", "isfinite", "isinf", "isnan",
-    "bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_invert", "bitwise_left_shift",
-    "bitwise_right_shift", "pow", "sqrt", "rsqrt", "cbrt", "hypot", "exp", "exp2", "expm1", "log",
-    "log1p", "log2", "log10", "logaddexp", "sin", "cos", "tan", "asin", "acos", "atan", "atan2",
-    "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "relu", "sigmoid", "silu", "erf", "gelu",
-    "erfinv", "lgamma", "digamma", "i0", "i1", "take", "take_along_axis", "nonzero", "repeat",
-    "sum", "reduce_as", "prod", "mean", "max", "min", "var", "std", "all", "any", "count_nonzero",
-    "argmax", "argmin", "cumulative_sum", "cumulative_prod", "cumulative_max", "cumulative_min",
-    "sort", "argsort", "searchsorted", "isin", "unique_values", "unique_counts", "unique_inverse",
-    "unique_all", "matmul", "tensordot", "vecdot", "softmax", "log_softmax", "logsumexp",
-    "rms_norm", "layer_norm"]
+    "from_dlpack", "astype", "stop_gradient", "reshape", "permute_dims", "matrix_transpose",
+    "moveaxis", "expand_dims", "squeeze", "flip", "unstack", "broadcast_arrays", "broadcast_to",
+    "numel", "concat", "stack", "roll", "tile", "diff", "add", "subtract", "multiply", "divide",
+    "negative", "positive", "square", "reciprocal", "floor_divide", "remainder", "abs", "sign",
+    "signbit", "copysign", "real", "imag", "conj", "ceil", "floor", "trunc", "round", "nextafter",
+    "equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "where", "maximum",
+    "minimum", "clip", "logical_and", "logical_or", "logical_xor", "logical_not", "isfinite",
+    "isinf", "isnan", "bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_invert",
+    "bitwise_left_shift", "bitwise_right_shift", "pow", "sqrt", "rsqrt", "cbrt", "hypot", "exp",
+    "exp2", "expm1", "log", "log1p", "log2", "log10", "logaddexp", "sin", "cos", "tan", "asin",
+    "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "relu", "sigmoid",
+    "silu", "erf", "gelu", "erfinv", "lgamma", "digamma", "i0", "i1", "take", "take_along_axis",
+    "index_add", "scatter_add", "nonzero", "repeat", "sum", "reduce_as", "prod", "mean", "max",
+    "min", "var", "std", "all", "any", "count_nonzero", "argmax", "argmin", "cumulative_sum",
+    "cumulative_prod", "cumulative_max", "cumulative_min", "sort", "argsort", "searchsorted",
+    "isin", "unique_values", "unique_counts", "unique_inverse", "unique_all", "matmul", "tensordot",
+    "vecdot", "softmax", "log_softmax", "logsumexp", "rms_norm", "layer_norm"]
 
 @final
 class Tensor:
@@ -449,6 +449,16 @@ def astype(
 
     >>> astype(asarray([-1.5, 2.9, 1e9]), int8)
     Tensor([ -1,   2, 127], dtype=int8)
+
+    Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
+    bfloat16, float32, float64, complex64, complex128.
+    """
+
+def stop_gradient(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return a copy of `x` that is a constant to every derivative.
+
+    >>> grad(lambda x: x * stop_gradient(x))(3.0)
+    Tensor(3., dtype=float64)
 
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
@@ -1555,6 +1565,39 @@ def take_along_axis(x: OperandLike, indices: TensorLike, /, *, axis: SupportsInd
     bfloat16, float32, float64, complex64, complex128.
     """
 
+def index_add(
+    x: OperandLike, indices: TensorLike, values: OperandLike, /, *, axis: SupportsIndex = 0,
+    out: Tensor | None = None) -> Tensor:
+    """Return `x` with the slices of `values` along an axis added at the given positions.
+
+    It is the reverse of `take`. `indices` is 1-D, and `values` broadcasts to the shape of `x` with
+    one slice for each index. What meets at a position is added in order, on every device. A
+    negative index counts from the end, and one out of range raises `IndexError`.
+
+    >>> index_add(zeros(3), asarray([2, 0, 2]), asarray([1.0, 10.0, 100.0]))
+    Tensor([ 10.,   0., 101.], dtype=float64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64, complex64, complex128.
+    """
+
+def scatter_add(
+    x: OperandLike, indices: TensorLike, values: OperandLike, /, *, axis: SupportsIndex = -1,
+    out: Tensor | None = None) -> Tensor:
+    """Return `x` with `values` added to each row along an axis, at that row's own positions.
+
+    It is the reverse of `take_along_axis`. `indices` has as many axes as `x`. It and `values`
+    broadcast to the shape of `x` along all the others. What meets at a position is added in
+    order. A negative index counts from the end, and one out of range raises `IndexError`.
+
+    >>> scatter_add(zeros((2, 2)), asarray([[1, 1], [0, 1]]), asarray([1.0, 10.0]))
+    Tensor([[ 0., 11.],
+            [ 1., 10.]], dtype=float64)
+
+    Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
+    float32, float64, complex64, complex128.
+    """
+
 def nonzero(x: OperandLike, /) -> builtins.tuple[Tensor, ...]:
     """Return the coordinates of the non-zero elements of `x`, in row-major order.
 
@@ -2078,6 +2121,7 @@ def _pulled_back(
     wanted: Sequence[builtins.bool],
     /,
 ) -> builtins.list[Tensor | None]: ...
+def _may_share(first: Tensor, second: Tensor, /) -> builtins.bool: ...
 def _unshared(tensor: Tensor, others: Sequence[builtins.object], /) -> Tensor: ...
 def _cuda_device(name: str) -> str: ...
 def _cuda_device_count() -> int: ...

@@ -61,6 +61,32 @@ def _rule1_of_triu(_calls, x, k, result, grad):
     return _calls.beside(_calls.call(_ops["triu"], grad, k=k), x)
 
 
+def _rule1_of_meshgrid(_calls, arrays, indexing, result, grad):
+    _checked = _calls.checks_of("meshgrid")
+    _checked.word("indexing", indexing, "xy", "ij")
+    n = _checked.length(arrays)
+    places = _checked.each(
+        (_checked.subtract(1, i) if ((indexing == 'xy') and ((n > 1) and (i < 2))) else i)
+        for i in _checked.range(n))
+    sums = _checked.each(
+        _calls.call(
+            _ops["sum"], _checked.items(grad)[i],
+            axis=_checked.each(a for a in _checked.range(n) if (a != _checked.items(places)[i])))
+        for i in _checked.range(n))
+    return _checked.each(
+        _calls.call(
+            _ops["reshape"], _checked.items(sums)[i], shape=_calls.shape(_checked.items(arrays)[i]))
+        for i in _checked.range(n))
+
+
+def _rule1_of_asarray(_calls, obj, dtype, device, copy, result, grad):
+    return grad
+
+
+def _rule1_of_from_dlpack(_calls, x, device, copy, result, grad):
+    return grad
+
+
 def _rule1_of_astype(_calls, x, dtype, copy, device, result, grad):
     return grad
 
@@ -154,8 +180,404 @@ def _rule1_of_roll(_calls, x, shift, axis, result, grad):
             axis=axis))
 
 
+def _rule1_of_tile(_calls, x, repetitions, result, grad):
+    _checked = _calls.checks_of("tile")
+    repetitions = _checked.integers("repetitions", repetitions)
+    extra = _checked.subtract(_checked.length(repetitions), _checked.length(_calls.shape(x)))
+    lengths = (*_checked.repeated((1,), extra), *_calls.shape(x))
+    counts = (*_checked.repeated((1,), _checked.subtract(0, extra)), *repetitions)
+    pairs = _checked.each(
+        n for i in _checked.range(_checked.length(counts))
+        for n in (_checked.items(counts)[i], _checked.items(lengths)[i]))
+    return _calls.call(
+        _ops["reshape"],
+        _calls.call(
+            _ops["sum"], _calls.beside(_calls.call(_ops["reshape"], grad, shape=pairs), x),
+            axis=_checked.range(0, _checked.length(pairs), 2)),
+        shape=_calls.shape(x))
+
+
+def _rule1_of_diff(_calls, x, axis, n, prepend, append, result, grad):
+    _checked = _calls.checks_of("diff")
+    axis = _checked.integer("axis", axis)
+    n = _checked.integer("n", n)
+    start = (
+        0 if (prepend is None)
+        else (
+            _checked.items(_calls.shape(prepend))[axis]
+            if (_checked.length(_calls.shape(prepend)) > 0) else 1))
+    front = _calls.beside(_calls.call(_ops["moveaxis"], grad, (axis,), (0,)), x, prepend, append)
+    edge = _calls.call(
+        _ops["zeros"], shape=(n, *_checked.items(_calls.shape(front))[1:]),
+        dtype=_calls.dtype(grad), device=_calls.device(grad))
+    whole = _calls.beside(
+        _calls.call(_ops["diff"], front, axis=0, n=n, prepend=edge, append=edge), x, prepend,
+        append)
+    return _calls.call(
+        _ops["multiply"],
+        _calls.call(
+            _ops["moveaxis"],
+            _checked.view(whole)[start:_checked.add(start, _checked.items(_calls.shape(x))[axis])],
+            (0,), (axis,)),
+        _calls.beside(_calls.as_array(_checked.power(-1, n)), x, prepend, append))
+
+
+def _rule2_of_diff(_calls, x, axis, n, prepend, append, result, grad):
+    _checked = _calls.checks_of("diff")
+    axis = _checked.integer("axis", axis)
+    n = _checked.integer("n", n)
+    length = (
+        0 if (prepend is None)
+        else (
+            _checked.items(_calls.shape(prepend))[axis]
+            if (_checked.length(_calls.shape(prepend)) > 0) else 1))
+    front = _checked.view(
+        _calls.beside(
+            _calls.call(_ops["moveaxis"], grad, (axis,), (0,)), x, prepend, append))[:length]
+    edge = _calls.call(
+        _ops["zeros"], shape=(n, *_checked.items(_calls.shape(front))[1:]),
+        dtype=_calls.dtype(grad), device=_calls.device(grad))
+    return _calls.call(
+        _ops["multiply"],
+        _calls.call(
+            _ops["moveaxis"],
+            _checked.view(
+                _calls.beside(
+                    _calls.call(_ops["diff"], front, axis=0, n=n, prepend=edge, append=edge), x,
+                    prepend, append))[:length],
+            (0,), (axis,)),
+        _calls.beside(_calls.as_array(_checked.power(-1, n)), x, prepend, append))
+
+
+def _rule3_of_diff(_calls, x, axis, n, prepend, append, result, grad):
+    _checked = _calls.checks_of("diff")
+    axis = _checked.integer("axis", axis)
+    n = _checked.integer("n", n)
+    length = (
+        0 if (append is None)
+        else (
+            _checked.items(_calls.shape(append))[axis]
+            if (_checked.length(_calls.shape(append)) > 0) else 1))
+    back = _checked.view(
+        _checked.view(
+            _calls.beside(
+                _calls.call(_ops["moveaxis"], grad, (axis,), (0,)), x, prepend,
+                append))[::-1])[:length]
+    edge = _calls.call(
+        _ops["zeros"], shape=(n, *_checked.items(_calls.shape(back))[1:]), dtype=_calls.dtype(grad),
+        device=_calls.device(grad))
+    return _calls.call(
+        _ops["moveaxis"],
+        _checked.view(
+            _checked.view(
+                _calls.beside(
+                    _calls.call(_ops["diff"], back, axis=0, n=n, prepend=edge, append=edge), x,
+                    prepend, append))[:length])[::-1],
+        (0,), (axis,))
+
+
+def _rule1_of_take(_calls, x, indices, axis, result, grad):
+    _checked = _calls.checks_of("take")
+    axis = (None if axis is None else _checked.integer("axis", axis))
+    along = (0 if (axis is None) else _checked.axis_index(axis, _checked.length(_calls.shape(x))))
+    shape = ((_calls.size(x),) if (axis is None) else _calls.shape(x))
+    terms = _calls.beside(
+        _calls.call(
+            _ops["reshape"], grad,
+            shape=(
+                *_checked.items(shape)[:along], _calls.size(indices),
+                *_checked.items(shape)[_checked.add(along, 1):])),
+        x, indices)
+    positions = _calls.call(
+        _ops["astype"],
+        _calls.beside(_calls.call(_ops["reshape"], indices, shape=(-1,)), x, indices), "int64",
+        copy=False)
+    nothing = _calls.call(
+        _ops["zeros"], shape=shape, dtype=_calls.dtype(grad), device=_calls.device(grad))
+    return _calls.call(
+        _ops["reshape"],
+        _calls.beside(
+            _calls.call(_ops["index_add"], nothing, positions, terms, axis=along), x, indices),
+        shape=_calls.shape(x))
+
+
+def _rule1_of_take_along_axis(_calls, x, indices, axis, result, grad):
+    _checked = _calls.checks_of("take_along_axis")
+    axis = _checked.integer("axis", axis)
+    along = _checked.axis_index(axis, _checked.length(_calls.shape(x)))
+    shape = (
+        *_checked.items(_calls.shape(grad))[:along], _checked.items(_calls.shape(x))[axis],
+        *_checked.items(_calls.shape(grad))[_checked.add(along, 1):])
+    nothing = _calls.call(
+        _ops["zeros"], shape=shape, dtype=_calls.dtype(grad), device=_calls.device(grad))
+    return _calls.beside(
+        _calls.call(
+            _ops["scatter_add"], nothing,
+            _calls.beside(_calls.call(_ops["astype"], indices, "int64", copy=False), x, indices),
+            grad, axis=axis),
+        x, indices)
+
+
+def _compose_index_add(_calls, x, indices, values, axis):
+    _checked = _calls.checks_of("index_add")
+    axis = _checked.integer("axis", axis)
+    x, values = _calls.typed(x, values)
+    if not (_checked.length(_calls.shape(indices)) == 1):
+        _checked.refuse("indices must be 1-D, but has shape ", _calls.shape(indices))
+    along = _checked.axis_index(axis, _checked.length(_calls.shape(x)))
+    before = _checked.items(_calls.shape(x))[:along]
+    after = _checked.items(_calls.shape(x))[_checked.add(along, 1):]
+    terms = _calls.beside(
+        _calls.call(_ops["broadcast_to"], values, shape=(*before, _calls.size(indices), *after)), x,
+        indices, values)
+    rows = _calls.beside(
+        _calls.call(
+            _ops["reshape"], x,
+            shape=(*before, _checked.items(_calls.shape(x))[axis], _checked.prod(after))),
+        x, indices, values)
+    added = _calls.beside(
+        _calls.call(
+            _ops["reshape"], terms, shape=(*before, _calls.size(indices), _checked.prod(after))),
+        x, indices, values)
+    return _calls.call(
+        _ops["reshape"],
+        _calls.beside(
+            _calls.call(_ops["primitives.add_rows"], x=rows, indices=indices, values=added), x,
+            indices, values),
+        shape=_calls.shape(x))
+
+
+def _rule1_of_index_add(_calls, x, indices, values, axis, result, grad):
+    x, values = _calls.typed(x, values)
+    return grad
+
+
+def _rule2_of_index_add(_calls, x, indices, values, axis, result, grad):
+    x, values = _calls.typed(x, values)
+    return _calls.beside(_calls.call(_ops["take"], grad, indices, axis=axis), x, indices, values)
+
+
+def _compose_scatter_add(_calls, x, indices, values, axis):
+    _checked = _calls.checks_of("scatter_add")
+    axis = _checked.integer("axis", axis)
+    x, values = _calls.typed(x, values)
+    if not (_checked.length(_calls.shape(indices)) == _checked.length(_calls.shape(x))):
+        _checked.refuse("indices must have as many dimensions as x")
+    along = _checked.axis_index(axis, _checked.length(_calls.shape(x)))
+    shape = (
+        *_checked.items(_calls.shape(x))[:along], _checked.items(_calls.shape(indices))[axis],
+        *_checked.items(_calls.shape(x))[_checked.add(along, 1):])
+    positions = _calls.call(
+        _ops["moveaxis"],
+        _calls.beside(_calls.call(_ops["broadcast_to"], indices, shape=shape), x, indices, values),
+        (axis,), (-1,))
+    terms = _calls.call(
+        _ops["moveaxis"],
+        _calls.beside(_calls.call(_ops["broadcast_to"], values, shape=shape), x, indices, values),
+        (axis,), (-1,))
+    rows = _calls.call(
+        _ops["primitives.add_rows"],
+        x=_checked.view(
+            _calls.beside(
+                _calls.call(_ops["moveaxis"], x, (axis,), (-1,)), x, indices, values))[..., None],
+        indices=positions, values=_checked.view(terms)[..., None])
+    return _calls.call(_ops["moveaxis"], _checked.view(rows)[..., 0], (-1,), (axis,))
+
+
+def _rule1_of_scatter_add(_calls, x, indices, values, axis, result, grad):
+    x, values = _calls.typed(x, values)
+    return grad
+
+
+def _rule2_of_scatter_add(_calls, x, indices, values, axis, result, grad):
+    x, values = _calls.typed(x, values)
+    return _calls.beside(
+        _calls.call(_ops["take_along_axis"], grad, indices, axis=axis), x, indices, values)
+
+
+def _rule1_of_repeat(_calls, x, repeats, axis, result, grad):
+    _checked = _calls.checks_of("repeat")
+    axis = (None if axis is None else _checked.integer("axis", axis))
+    along = (0 if (axis is None) else axis)
+    shape = ((_calls.size(x),) if (axis is None) else _calls.shape(x))
+    sources = _calls.call(
+        _ops["repeat"],
+        _calls.call(_ops["arange"], _checked.items(shape)[along], device=_calls.device(grad)),
+        repeats)
+    nothing = _calls.call(
+        _ops["zeros"], shape=shape, dtype=_calls.dtype(grad), device=_calls.device(grad))
+    return _calls.call(
+        _ops["reshape"],
+        _calls.beside(_calls.call(_ops["index_add"], nothing, sources, grad, axis=along), x),
+        shape=_calls.shape(x))
+
+
 def _rule1_of_reduce_as(_calls, x, target, dtype, result, grad):
     return _calls.beside(_calls.call(_ops["broadcast_to"], grad, shape=_calls.shape(x)), x, target)
+
+
+def _rule1_of_sort(_calls, x, axis, descending, stable, result, grad):
+    _checked = _calls.checks_of("sort")
+    axis = (None if axis is None else _checked.integer("axis", axis))
+    order = _calls.beside(_calls.call(_ops["argsort"], x, axis=axis, descending=descending), x)
+    along = (0 if (axis is None) else axis)
+    return _calls.call(
+        _ops["reshape"],
+        _calls.call(
+            _ops["scatter_add"], _calls.call(_ops["zeros_like"], grad), order, grad, axis=along),
+        shape=_calls.shape(x))
+
+
+def _rule1_of_unique_values(_calls, x, result, grad):
+    _, firsts, _, _ = _calls.call(_ops["unique_all"], x)
+    nothing = _calls.call(
+        _ops["zeros"], shape=(_calls.size(x),), dtype=_calls.dtype(x), device=_calls.device(x))
+    return _calls.call(
+        _ops["reshape"], _calls.beside(_calls.call(_ops["index_add"], nothing, firsts, grad), x),
+        shape=_calls.shape(x))
+
+
+def _rule1_of_unique_counts(_calls, x, values, counts, grad_values, grad_counts):
+    _, firsts, _, _ = _calls.call(_ops["unique_all"], x)
+    nothing = _calls.call(
+        _ops["zeros"], shape=(_calls.size(x),), dtype=_calls.dtype(x), device=_calls.device(x))
+    return _calls.call(
+        _ops["reshape"],
+        _calls.beside(_calls.call(_ops["index_add"], nothing, firsts, grad_values), x),
+        shape=_calls.shape(x))
+
+
+def _rule1_of_unique_inverse(_calls, x, values, inverse_indices, grad_values, grad_inverse_indices):
+    _, firsts, _, _ = _calls.call(_ops["unique_all"], x)
+    nothing = _calls.call(
+        _ops["zeros"], shape=(_calls.size(x),), dtype=_calls.dtype(x), device=_calls.device(x))
+    return _calls.call(
+        _ops["reshape"],
+        _calls.beside(_calls.call(_ops["index_add"], nothing, firsts, grad_values), x),
+        shape=_calls.shape(x))
+
+
+def _rule1_of_unique_all(
+    _calls, x, values, indices, inverse_indices, counts, grad_values, grad_indices,
+    grad_inverse_indices, grad_counts):
+    nothing = _calls.call(
+        _ops["zeros"], shape=(_calls.size(x),), dtype=_calls.dtype(x), device=_calls.device(x))
+    return _calls.call(
+        _ops["reshape"],
+        _calls.beside(_calls.call(_ops["index_add"], nothing, indices, grad_values), x),
+        shape=_calls.shape(x))
+
+
+def _rule1_of_matmul(_calls, x1, x2, result, grad):
+    _checked = _calls.checks_of("matmul")
+    x1, x2 = _calls.typed(x1, x2)
+    right = (
+        _checked.view(_calls.as_array(x2))[:, None] if (_checked.length(_calls.shape(x2)) == 1)
+        else _calls.as_array(x2))
+    columns = (_checked.view(grad)[..., None] if (_checked.length(_calls.shape(x2)) == 1) else grad)
+    return _calls.call(
+        _ops["matmul"],
+        (
+            _checked.view(columns)[..., None, :] if (_checked.length(_calls.shape(x1)) == 1)
+            else columns),
+        _calls.beside(_calls.call(_ops["matrix_transpose"], right), x1, x2))
+
+
+def _rule2_of_matmul(_calls, x1, x2, result, grad):
+    _checked = _calls.checks_of("matmul")
+    x1, x2 = _calls.typed(x1, x2)
+    rows = _checked.prod(_checked.items(_calls.shape(x1))[:-1])
+    left = (
+        _calls.beside(
+            _calls.call(_ops["reshape"], x1, shape=(rows, _checked.items(_calls.shape(x1))[-1])),
+            x1, x2)
+        if ((_checked.length(_calls.shape(x2)) <= 2) or (_checked.length(_calls.shape(x1)) == 1))
+        else _calls.as_array(x1))
+    stacked = (
+        _checked.view(grad)[..., None, :]
+        if ((_checked.length(_calls.shape(x2)) > 2) and (_checked.length(_calls.shape(x1)) == 1))
+        else grad)
+    return _calls.call(
+        _ops["matmul"], _calls.beside(_calls.call(_ops["matrix_transpose"], left), x1, x2),
+        (
+            _calls.beside(
+                _calls.call(
+                    _ops["reshape"], grad, shape=(rows, *_checked.items(_calls.shape(x2))[1:])),
+                x1, x2)
+            if (_checked.length(_calls.shape(x2)) <= 2) else stacked))
+
+
+def _rule1_of_tensordot(_calls, x1, x2, axes, result, grad):
+    _checked = _calls.checks_of("tensordot")
+    x1, x2 = _calls.typed(x1, x2)
+    count = _checked.length(_checked.paired_axes(axes, 0))
+    kept_first = _calls.beside(
+        _calls.call(
+            _ops["moveaxis"], x2, _checked.paired_axes(axes, 1),
+            _checked.range(_checked.subtract(0, count), 0)),
+        x1, x2)
+    return _calls.call(
+        _ops["moveaxis"],
+        _calls.beside(
+            _calls.call(
+                _ops["tensordot"], grad, kept_first,
+                axes=_checked.subtract(_checked.length(_calls.shape(x2)), count)),
+            x1, x2),
+        _checked.range(_checked.subtract(0, count), 0), _checked.paired_axes(axes, 0))
+
+
+def _rule2_of_tensordot(_calls, x1, x2, axes, result, grad):
+    _checked = _calls.checks_of("tensordot")
+    x1, x2 = _calls.typed(x1, x2)
+    count = _checked.length(_checked.paired_axes(axes, 0))
+    kept_last = _calls.beside(
+        _calls.call(_ops["moveaxis"], x1, _checked.paired_axes(axes, 0), _checked.range(count)), x1,
+        x2)
+    return _calls.call(
+        _ops["moveaxis"],
+        _calls.beside(
+            _calls.call(
+                _ops["tensordot"], kept_last, grad,
+                axes=_checked.subtract(_checked.length(_calls.shape(x1)), count)),
+            x1, x2),
+        _checked.range(count), _checked.paired_axes(axes, 1))
+
+
+def _rule1_of_vecdot(_calls, x1, x2, axis, result, grad):
+    _checked = _calls.checks_of("vecdot")
+    axis = _checked.integer("axis", axis)
+    x1, x2 = _calls.typed(x1, x2)
+    terms = _calls.call(
+        _ops["conj"],
+        _calls.call(
+            _ops["multiply"], _checked.view(grad)[..., None],
+            _calls.beside(_calls.call(_ops["moveaxis"], x2, (axis,), (-1,)), x1, x2)))
+    return _calls.call(
+        _ops["moveaxis"],
+        _calls.beside(
+            _calls.call(
+                _ops["reduce_as"], x=terms,
+                target=_calls.beside(_calls.call(_ops["moveaxis"], x1, (axis,), (-1,)), x1, x2)),
+            x1, x2),
+        (-1,), (axis,))
+
+
+def _rule2_of_vecdot(_calls, x1, x2, axis, result, grad):
+    _checked = _calls.checks_of("vecdot")
+    axis = _checked.integer("axis", axis)
+    x1, x2 = _calls.typed(x1, x2)
+    terms = _calls.call(
+        _ops["multiply"], _checked.view(grad)[..., None],
+        _calls.call(
+            _ops["conj"], _calls.beside(_calls.call(_ops["moveaxis"], x1, (axis,), (-1,)), x1, x2)))
+    return _calls.call(
+        _ops["moveaxis"],
+        _calls.beside(
+            _calls.call(
+                _ops["reduce_as"], x=terms,
+                target=_calls.beside(_calls.call(_ops["moveaxis"], x2, (axis,), (-1,)), x1, x2)),
+            x1, x2),
+        (-1,), (axis,))
 
 
 def _compose_random_permutation(_calls, n, dtype, seed, device):
@@ -209,15 +631,18 @@ assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
 x.shape
 """)
 _abi.define(
-    _ops["meshgrid"], obstacle="it has `gradient: none`",
+    _ops["meshgrid"], rules={"arrays": _rule1_of_meshgrid},
     shape="""
 sizes = [x.size for x in arrays]
 [sizes[1::-1] + sizes[2:] if indexing == "xy" else sizes] * len(arrays)
 """,
     result_dtype="[x.dtype for x in arrays]")
-_abi.define(_ops["asarray"], obstacle="it is a native op with no `gradient`")
-_abi.define(_ops["from_dlpack"], obstacle="it is a native op with no `gradient`")
+_abi.define(_ops["asarray"], rules={"obj": _rule1_of_asarray})
+_abi.define(_ops["from_dlpack"], rules={"x": _rule1_of_from_dlpack})
 _abi.define(_ops["astype"], rules={"x": _rule1_of_astype}, shape="x.shape")
+_abi.define(
+    _ops["stop_gradient"], kernels=[_ops["stop_gradient_Gradient"]], cotangents=[0],
+    outputs={"x": 0})
 _abi.define(
     _ops["reshape"], rules={"x": _rule1_of_reshape},
     shape="""
@@ -298,14 +723,14 @@ assert all(x.shape == shape for x in arrays), "the tensors must have one shape"
 """)
 _abi.define(_ops["roll"], rules={"x": _rule1_of_roll}, shape="x.shape")
 _abi.define(
-    _ops["tile"], obstacle="it has `gradient: none`",
+    _ops["tile"], rules={"x": _rule1_of_tile},
     shape="""
 assert all(n >= 0 for n in repetitions), f"repetitions {repetitions} has a negative count"
 extra = len(repetitions) - x.ndim
 [length * n for length, n in zip((1,) * extra + x.shape, (1,) * -extra + repetitions)]
 """)
 _abi.define(
-    _ops["diff"], obstacle="it has `gradient: none`",
+    _ops["diff"], rules={"x": _rule1_of_diff, "prepend": _rule2_of_diff, "append": _rule3_of_diff},
     shape="""
 assert n >= 0, f"n cannot be negative, as {n} is"
 ends = [end.shape[axis] if end.ndim else 1 for end in (prepend, append) if end is not None]
@@ -396,17 +821,23 @@ _abi.define(_ops["digamma"], kernels=[_ops["digamma_Gradient"]], cotangents=[0],
 _abi.define(_ops["i0"], kernels=[_ops["i0_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["i1"], kernels=[_ops["i1_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["take"], obstacle="it has `gradient: none`",
+    _ops["take"], rules={"x": _rule1_of_take},
     shape="indices.shape if axis is None else replaced(x.shape, axis, *indices.shape)")
 _abi.define(
-    _ops["take_along_axis"], obstacle="it has `gradient: none`",
+    _ops["take_along_axis"], rules={"x": _rule1_of_take_along_axis},
     shape="""
 assert indices.ndim == x.ndim, "indices must have as many dimensions as x"
 broadcast(replaced(x.shape, axis, 1), indices.shape)
 """)
+_abi.define(
+    _ops["index_add"], composition=_compose_index_add,
+    rules={"x": _rule1_of_index_add, "values": _rule2_of_index_add})
+_abi.define(
+    _ops["scatter_add"], composition=_compose_scatter_add,
+    rules={"x": _rule1_of_scatter_add, "values": _rule2_of_scatter_add})
 _abi.define(_ops["nonzero"], obstacle="it has `gradient: none`")
 _abi.define(
-    _ops["repeat"], obstacle="it has `gradient: none`",
+    _ops["repeat"], rules={"x": _rule1_of_repeat},
     shape="(x.size * repeats,) if axis is None else replaced(x.shape, axis, x.shape[axis] * repeats)")
 _abi.define(_ops["sum"], kernels=[_ops["sum_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
@@ -439,7 +870,7 @@ _abi.define(
     kernels=[_ops["cumulative_min_Gradient"], _ops["cumulative_min_Gradient2"]], cotangents=[0],
     outputs={"x": 0})
 _abi.define(
-    _ops["sort"], obstacle="it has `gradient: none`",
+    _ops["sort"], rules={"x": _rule1_of_sort},
     shape="(x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])")
 _abi.define(
     _ops["argsort"], obstacle="it has `gradient: none`",
@@ -453,12 +884,12 @@ x2.shape
 """,
     result_dtype="int64")
 _abi.define(_ops["isin"], obstacle="it has `gradient: none`", shape="x1.shape", result_dtype="bool")
-_abi.define(_ops["unique_values"], obstacle="it has `gradient: none`")
-_abi.define(_ops["unique_counts"], obstacle="it has `gradient: none`")
-_abi.define(_ops["unique_inverse"], obstacle="it has `gradient: none`")
-_abi.define(_ops["unique_all"], obstacle="it has `gradient: none`")
+_abi.define(_ops["unique_values"], rules={"x": _rule1_of_unique_values})
+_abi.define(_ops["unique_counts"], rules={"x": _rule1_of_unique_counts})
+_abi.define(_ops["unique_inverse"], rules={"x": _rule1_of_unique_inverse})
+_abi.define(_ops["unique_all"], rules={"x": _rule1_of_unique_all})
 _abi.define(
-    _ops["matmul"], obstacle="it has `gradient: none`",
+    _ops["matmul"], rules={"x1": _rule1_of_matmul, "x2": _rule2_of_matmul},
     shape="""
 fits = x1.ndim and x2.ndim and x1.shape[-1] == x2.shape[max(x2.ndim - 2, 0)]
 assert fits, f"cannot multiply shapes {x1.shape} and {x2.shape} as matrices"
@@ -466,7 +897,7 @@ columns = x2.shape[-1:] if x2.ndim > 1 else ()
 (*broadcast(x1.shape[:-2], x2.shape[:-2]), *x1.shape[-2:-1], *columns)
 """)
 _abi.define(
-    _ops["tensordot"], obstacle="it has `gradient: none`",
+    _ops["tensordot"], rules={"x1": _rule1_of_tensordot, "x2": _rule2_of_tensordot},
     shape="""
 summed1, summed2 = axis_indices(axes[0], x1.ndim), axis_indices(axes[1], x2.ndim)
 fits = [x1.shape[i] for i in summed1] == [x2.shape[i] for i in summed2]
@@ -475,7 +906,7 @@ kept1 = [length for i, length in enumerate(x1.shape) if i not in summed1]
 kept1 + [length for i, length in enumerate(x2.shape) if i not in summed2]
 """)
 _abi.define(
-    _ops["vecdot"], obstacle="it has `gradient: none`",
+    _ops["vecdot"], rules={"x1": _rule1_of_vecdot, "x2": _rule2_of_vecdot},
     shape="""
 shape = broadcast(replaced(x1.shape, axis), replaced(x2.shape, axis))
 assert x1.shape[axis] == x2.shape[axis], f"the lengths along axis {axis} differ"
@@ -493,3 +924,17 @@ _abi.define(
     _ops["layer_norm"], kernels=[_ops["layer_norm_Gradient"]], cotangents=[0],
     outputs={"x": 0, "weight": 1, "bias": 2})
 _abi.define(_ops["random.permutation"], composition=_compose_random_permutation)
+_abi.define(
+    _ops["primitives.fma"], kernels=[_ops["primitives.fma_Gradient"]], cotangents=[0],
+    outputs={"x": 0, "y": 1, "z": 2})
+_abi.define(
+    _ops["primitives.binade"], kernels=[_ops["primitives.binade_Gradient"]], cotangents=[0],
+    outputs={"x": 0})
+_abi.define(_ops["primitives.complex"], obstacle="its formula has complex values")
+_abi.define(
+    _ops["primitives.erfc"], kernels=[_ops["primitives.erfc_Gradient"]], cotangents=[0],
+    outputs={"x": 0})
+_abi.define(
+    _ops["primitives.polygamma"], kernels=[_ops["primitives.polygamma_Gradient"]], cotangents=[0],
+    outputs={"x": 0})
+_abi.define(_ops["primitives.add_rows"], obstacle="it has `gradient: none`")

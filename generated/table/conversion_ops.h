@@ -8,6 +8,8 @@
 #include "pack/abi.h"
 
 namespace opweave {
+OPWEAVE_DECLARE_KERNELS(stop_gradient)
+OPWEAVE_DECLARE_KERNELS(stop_gradient_Gradient_)
 }  // namespace opweave
 
 namespace opweave::abi::records {
@@ -62,6 +64,45 @@ constexpr Op kOp_astype{
     .positional_only_count = 2,
     .positional_count = 2,
     .output_count = 1,
+};
+
+constexpr Parameter kParametersOf_stop_gradient[] = {{"x", Type::operand}};
+constexpr const Kernel* kKernelsOf_stop_gradient[] = OPWEAVE_KERNEL_TABLES(stop_gradient);
+constexpr Op kOp_stop_gradient{
+    .name = "stop_gradient",
+    .form = Form::formula,
+    .dtypes = {
+        DType::bool_, DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8,
+        DType::uint16, DType::uint32, DType::uint64, DType::float16, DType::bfloat16,
+        DType::float32, DType::float64, DType::complex64, DType::complex128},
+    .parameters = kParametersOf_stop_gradient,
+    .parameter_count = 1,
+    .positional_only_count = 1,
+    .positional_count = 1,
+    .output_count = 1,
+    .kernels = kKernelsOf_stop_gradient,
+    .isa_count = std::size(kKernelsOf_stop_gradient),
+    .kernel_count = 15,
+    .cuda_source = "cuda/conversion.cu",
+};
+
+constexpr Parameter kParametersOf_stop_gradient_Gradient[] = {
+    {"x", Type::operand}, {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_stop_gradient_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    stop_gradient_Gradient_);
+constexpr Op kOp_stop_gradient_Gradient{
+    .name = "stop_gradient_Gradient",
+    .form = Form::formula,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_stop_gradient_Gradient,
+    .parameter_count = 2,
+    .positional_only_count = 0,
+    .positional_count = 2,
+    .output_count = 1,
+    .kernels = kKernelsOf_stop_gradient_Gradient,
+    .isa_count = std::size(kKernelsOf_stop_gradient_Gradient),
+    .kernel_count = 4,
+    .cuda_source = "cuda/conversion_gradients.cu",
 };
 
 }  // namespace opweave::abi::records

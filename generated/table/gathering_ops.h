@@ -44,6 +44,40 @@ constexpr Op kOp_take_along_axis{
     .output_count = 1,
 };
 
+constexpr Parameter kParametersOf_index_add[] = {
+    {"x", Type::operand}, {"indices", Type::tensor}, {"values", Type::operand},
+    {"axis", Type::int_, "0"}};
+constexpr Op kOp_index_add{
+    .name = "index_add",
+    .form = Form::composed,
+    .dtypes = {
+        DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
+        DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
+        DType::float64, DType::complex64, DType::complex128},
+    .parameters = kParametersOf_index_add,
+    .parameter_count = 4,
+    .positional_only_count = 3,
+    .positional_count = 3,
+    .output_count = 1,
+};
+
+constexpr Parameter kParametersOf_scatter_add[] = {
+    {"x", Type::operand}, {"indices", Type::tensor}, {"values", Type::operand},
+    {"axis", Type::int_, "-1"}};
+constexpr Op kOp_scatter_add{
+    .name = "scatter_add",
+    .form = Form::composed,
+    .dtypes = {
+        DType::int8, DType::int16, DType::int32, DType::int64, DType::uint8, DType::uint16,
+        DType::uint32, DType::uint64, DType::float16, DType::bfloat16, DType::float32,
+        DType::float64, DType::complex64, DType::complex128},
+    .parameters = kParametersOf_scatter_add,
+    .parameter_count = 4,
+    .positional_only_count = 3,
+    .positional_count = 3,
+    .output_count = 1,
+};
+
 constexpr Parameter kParametersOf_nonzero[] = {{"x", Type::operand}};
 constexpr Op kOp_nonzero{
     .name = "nonzero",

@@ -30,10 +30,11 @@
 #include "table/products_ops.h"
 #include "table/normalization_ops.h"
 #include "table/random_ops.h"
+#include "table/primitives_ops.h"
 
 const opweave::abi::Table* opweave_pack() {
   using namespace opweave::abi;
-  static constexpr std::array<Op, 240> kOps = {
+  static constexpr std::array<Op, 258> kOps = {
       records::kOp_fill_constant,
       records::kOp_full,
       records::kOp_zeros,
@@ -52,6 +53,8 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_asarray,
       records::kOp_from_dlpack,
       records::kOp_astype,
+      records::kOp_stop_gradient,
+      records::kOp_stop_gradient_Gradient,
       records::kOp_reshape,
       records::kOp_permute_dims,
       records::kOp_matrix_transpose,
@@ -212,6 +215,8 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_i1_Gradient,
       records::kOp_take,
       records::kOp_take_along_axis,
+      records::kOp_index_add,
+      records::kOp_scatter_add,
       records::kOp_nonzero,
       records::kOp_repeat,
       records::kOp_sum,
@@ -274,6 +279,20 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_random_bernoulli,
       records::kOp_random_categorical,
       records::kOp_random_permutation,
+      records::kOp_primitives_fma,
+      records::kOp_primitives_fma_Gradient,
+      records::kOp_primitives_binade,
+      records::kOp_primitives_binade_Gradient,
+      records::kOp_primitives_multiply_high,
+      records::kOp_primitives_complex,
+      records::kOp_primitives_erfc,
+      records::kOp_primitives_erfc_Gradient,
+      records::kOp_primitives_polygamma,
+      records::kOp_primitives_polygamma_Gradient,
+      records::kOp_primitives_random_bits,
+      records::kOp_primitives_uniform,
+      records::kOp_primitives_normal,
+      records::kOp_primitives_add_rows,
   };
   static constexpr opweave::CudaLayout kCuda{.geometry_size = sizeof(opweave::cuda::Geometry),
                                              .slot_size = sizeof(opweave::cuda::Slot)};

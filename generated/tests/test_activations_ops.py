@@ -22,6 +22,10 @@ def test_relu_gradient(target):
     checks.gradient_is_right(OPS["relu"], target)
 
 
+def test_relu_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["relu"], "cpu")
+
+
 def test_relu_is_documented():
     checks.has_signature(OPS["relu"], "(x, /, *, out=None)")
     checks.examples_run(OPS["relu"], opweave)
@@ -41,6 +45,10 @@ def test_sigmoid_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS)
 def test_sigmoid_gradient(target):
     checks.gradient_is_right(OPS["sigmoid"], target)
+
+
+def test_sigmoid_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["sigmoid"], "cpu")
 
 
 def test_sigmoid_is_documented():
@@ -64,6 +72,10 @@ def test_silu_gradient(target):
     checks.gradient_is_right(OPS["silu"], target)
 
 
+def test_silu_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["silu"], "cpu")
+
+
 def test_silu_is_documented():
     checks.has_signature(OPS["silu"], "(x, /, *, out=None)")
     checks.examples_run(OPS["silu"], opweave)
@@ -85,6 +97,10 @@ def test_erf_gradient(target):
     checks.gradient_is_right(OPS["erf"], target)
 
 
+def test_erf_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["erf"], "cpu")
+
+
 def test_erf_is_documented():
     checks.has_signature(OPS["erf"], "(x, /, *, out=None)")
     checks.examples_run(OPS["erf"], opweave)
@@ -104,6 +120,10 @@ def test_gelu_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS)
 def test_gelu_gradient(target):
     checks.gradient_is_right(OPS["gelu"], target)
+
+
+def test_gelu_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["gelu"], "cpu")
 
 
 def test_gelu_is_documented():

@@ -17,6 +17,10 @@ def test_add_gradient(target):
     checks.gradient_is_right(OPS["add"], target)
 
 
+def test_add_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["add"], "cpu")
+
+
 def test_add_is_documented():
     checks.has_signature(OPS["add"], "(x1, x2, /, *, out=None)")
     checks.examples_run(OPS["add"], opweave)
@@ -38,6 +42,10 @@ def test_subtract_gradient(target):
     checks.gradient_is_right(OPS["subtract"], target)
 
 
+def test_subtract_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["subtract"], "cpu")
+
+
 def test_subtract_is_documented():
     checks.has_signature(OPS["subtract"], "(x1, x2, /, *, out=None)")
     checks.examples_run(OPS["subtract"], opweave)
@@ -54,6 +62,10 @@ def test_multiply_gradient(target):
     checks.gradient_is_right(OPS["multiply"], target)
 
 
+def test_multiply_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["multiply"], "cpu")
+
+
 def test_multiply_is_documented():
     checks.has_signature(OPS["multiply"], "(x1, x2, /, *, out=None)")
     checks.examples_run(OPS["multiply"], opweave)
@@ -68,6 +80,10 @@ def test_divide_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS)
 def test_divide_gradient(target):
     checks.gradient_is_right(OPS["divide"], target)
+
+
+def test_divide_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["divide"], "cpu")
 
 
 def test_divide_is_documented():
@@ -91,6 +107,10 @@ def test_negative_gradient(target):
     checks.gradient_is_right(OPS["negative"], target)
 
 
+def test_negative_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["negative"], "cpu")
+
+
 def test_negative_is_documented():
     checks.has_signature(OPS["negative"], "(x, /, *, out=None)")
     checks.examples_run(OPS["negative"], opweave)
@@ -110,6 +130,10 @@ def test_positive_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_positive_gradient(target):
     checks.gradient_is_right(OPS["positive"], target)
+
+
+def test_positive_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["positive"], "cpu")
 
 
 def test_positive_is_documented():
@@ -133,6 +157,10 @@ def test_square_gradient(target):
     checks.gradient_is_right(OPS["square"], target)
 
 
+def test_square_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["square"], "cpu")
+
+
 def test_square_is_documented():
     checks.has_signature(OPS["square"], "(x, /, *, out=None)")
     checks.examples_run(OPS["square"], opweave)
@@ -152,6 +180,10 @@ def test_reciprocal_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_reciprocal_gradient(target):
     checks.gradient_is_right(OPS["reciprocal"], target)
+
+
+def test_reciprocal_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["reciprocal"], "cpu")
 
 
 def test_reciprocal_is_documented():

@@ -17,6 +17,10 @@ def test_concat_gradient(target):
     checks.gradient_is_right(OPS["concat"], target)
 
 
+def test_concat_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["concat"], "cpu")
+
+
 def test_concat_is_documented():
     checks.has_signature(OPS["concat"], "(arrays, /, *, axis=0)")
     checks.examples_run(OPS["concat"], opweave)
@@ -31,6 +35,10 @@ def test_stack_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS)
 def test_stack_gradient(target):
     checks.gradient_is_right(OPS["stack"], target)
+
+
+def test_stack_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["stack"], "cpu")
 
 
 def test_stack_is_documented():
@@ -49,6 +57,10 @@ def test_roll_gradient(target):
     checks.gradient_is_right(OPS["roll"], target)
 
 
+def test_roll_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["roll"], "cpu")
+
+
 def test_roll_is_documented():
     checks.has_signature(OPS["roll"], "(x, /, shift, *, axis=None)")
     checks.examples_run(OPS["roll"], opweave)
@@ -60,6 +72,15 @@ def test_tile_matches_reference(dtype, target):
     checks.matches_reference(OPS["tile"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_tile_gradient(target):
+    checks.gradient_is_right(OPS["tile"], target)
+
+
+def test_tile_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["tile"], "cpu")
+
+
 def test_tile_is_documented():
     checks.has_signature(OPS["tile"], "(x, repetitions, /)")
     checks.examples_run(OPS["tile"], opweave)
@@ -69,6 +90,15 @@ def test_tile_is_documented():
 @pytest.mark.parametrize("dtype", OPS["diff"].dtypes)
 def test_diff_matches_reference(dtype, target):
     checks.matches_reference(OPS["diff"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_diff_gradient(target):
+    checks.gradient_is_right(OPS["diff"], target)
+
+
+def test_diff_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["diff"], "cpu")
 
 
 def test_diff_is_documented():

@@ -12,6 +12,15 @@ def test_asarray_matches_reference(dtype, target):
     checks.matches_reference(OPS["asarray"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_asarray_gradient(target):
+    checks.gradient_is_right(OPS["asarray"], target)
+
+
+def test_asarray_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["asarray"], "cpu")
+
+
 def test_asarray_is_documented():
     checks.has_signature(OPS["asarray"], "(obj, /, *, dtype=None, device=None, copy=None)")
     checks.examples_run(OPS["asarray"], opweave)
@@ -21,6 +30,15 @@ def test_asarray_is_documented():
 @pytest.mark.parametrize("dtype", OPS["from_dlpack"].dtypes)
 def test_from_dlpack_matches_reference(dtype, target):
     checks.matches_reference(OPS["from_dlpack"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_from_dlpack_gradient(target):
+    checks.gradient_is_right(OPS["from_dlpack"], target)
+
+
+def test_from_dlpack_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["from_dlpack"], "cpu")
 
 
 def test_from_dlpack_is_documented():
@@ -39,6 +57,30 @@ def test_astype_gradient(target):
     checks.gradient_is_right(OPS["astype"], target)
 
 
+def test_astype_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["astype"], "cpu")
+
+
 def test_astype_is_documented():
     checks.has_signature(OPS["astype"], "(x, dtype, /, *, copy=True, device=None)")
     checks.examples_run(OPS["astype"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["stop_gradient"].dtypes)
+def test_stop_gradient_matches_reference(dtype, target):
+    checks.matches_reference(OPS["stop_gradient"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_stop_gradient_gradient(target):
+    checks.gradient_is_right(OPS["stop_gradient"], target)
+
+
+def test_stop_gradient_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["stop_gradient"], "cpu")
+
+
+def test_stop_gradient_is_documented():
+    checks.has_signature(OPS["stop_gradient"], "(x, /, *, out=None)")
+    checks.examples_run(OPS["stop_gradient"], opweave)

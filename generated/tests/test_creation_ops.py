@@ -161,6 +161,10 @@ def test_tril_gradient(target):
     checks.gradient_is_right(OPS["tril"], target)
 
 
+def test_tril_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["tril"], "cpu")
+
+
 def test_tril_is_documented():
     checks.has_signature(OPS["tril"], "(x, /, *, k=0)")
     checks.examples_run(OPS["tril"], opweave)
@@ -177,6 +181,10 @@ def test_triu_gradient(target):
     checks.gradient_is_right(OPS["triu"], target)
 
 
+def test_triu_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["triu"], "cpu")
+
+
 def test_triu_is_documented():
     checks.has_signature(OPS["triu"], "(x, /, *, k=0)")
     checks.examples_run(OPS["triu"], opweave)
@@ -186,6 +194,15 @@ def test_triu_is_documented():
 @pytest.mark.parametrize("dtype", OPS["meshgrid"].dtypes)
 def test_meshgrid_matches_reference(dtype, target):
     checks.matches_reference(OPS["meshgrid"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_meshgrid_gradient(target):
+    checks.gradient_is_right(OPS["meshgrid"], target)
+
+
+def test_meshgrid_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["meshgrid"], "cpu")
 
 
 def test_meshgrid_is_documented():

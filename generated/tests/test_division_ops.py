@@ -22,6 +22,10 @@ def test_floor_divide_gradient(target):
     checks.gradient_is_right(OPS["floor_divide"], target)
 
 
+def test_floor_divide_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["floor_divide"], "cpu")
+
+
 def test_floor_divide_is_documented():
     checks.has_signature(OPS["floor_divide"], "(x1, x2, /, *, out=None)")
     checks.examples_run(OPS["floor_divide"], opweave)
@@ -41,6 +45,10 @@ def test_remainder_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_remainder_gradient(target):
     checks.gradient_is_right(OPS["remainder"], target)
+
+
+def test_remainder_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["remainder"], "cpu")
 
 
 def test_remainder_is_documented():

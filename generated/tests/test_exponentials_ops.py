@@ -17,6 +17,10 @@ def test_exp_gradient(target):
     checks.gradient_is_right(OPS["exp"], target)
 
 
+def test_exp_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["exp"], "cpu")
+
+
 def test_exp_is_documented():
     checks.has_signature(OPS["exp"], "(x, /, *, out=None)")
     checks.examples_run(OPS["exp"], opweave)
@@ -38,6 +42,10 @@ def test_exp2_gradient(target):
     checks.gradient_is_right(OPS["exp2"], target)
 
 
+def test_exp2_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["exp2"], "cpu")
+
+
 def test_exp2_is_documented():
     checks.has_signature(OPS["exp2"], "(x, /, *, out=None)")
     checks.examples_run(OPS["exp2"], opweave)
@@ -52,6 +60,10 @@ def test_expm1_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_expm1_gradient(target):
     checks.gradient_is_right(OPS["expm1"], target)
+
+
+def test_expm1_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["expm1"], "cpu")
 
 
 def test_expm1_is_documented():
@@ -70,6 +82,10 @@ def test_log_gradient(target):
     checks.gradient_is_right(OPS["log"], target)
 
 
+def test_log_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["log"], "cpu")
+
+
 def test_log_is_documented():
     checks.has_signature(OPS["log"], "(x, /, *, out=None)")
     checks.examples_run(OPS["log"], opweave)
@@ -84,6 +100,10 @@ def test_log1p_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_log1p_gradient(target):
     checks.gradient_is_right(OPS["log1p"], target)
+
+
+def test_log1p_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["log1p"], "cpu")
 
 
 def test_log1p_is_documented():
@@ -102,6 +122,10 @@ def test_log2_gradient(target):
     checks.gradient_is_right(OPS["log2"], target)
 
 
+def test_log2_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["log2"], "cpu")
+
+
 def test_log2_is_documented():
     checks.has_signature(OPS["log2"], "(x, /, *, out=None)")
     checks.examples_run(OPS["log2"], opweave)
@@ -116,6 +140,10 @@ def test_log10_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_log10_gradient(target):
     checks.gradient_is_right(OPS["log10"], target)
+
+
+def test_log10_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["log10"], "cpu")
 
 
 def test_log10_is_documented():
@@ -137,6 +165,10 @@ def test_logaddexp_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS)
 def test_logaddexp_gradient(target):
     checks.gradient_is_right(OPS["logaddexp"], target)
+
+
+def test_logaddexp_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["logaddexp"], "cpu")
 
 
 def test_logaddexp_is_documented():

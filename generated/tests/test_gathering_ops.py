@@ -12,6 +12,15 @@ def test_take_matches_reference(dtype, target):
     checks.matches_reference(OPS["take"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_take_gradient(target):
+    checks.gradient_is_right(OPS["take"], target)
+
+
+def test_take_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["take"], "cpu")
+
+
 def test_take_is_documented():
     checks.has_signature(OPS["take"], "(x, indices, /, *, axis=None)")
     checks.examples_run(OPS["take"], opweave)
@@ -23,9 +32,68 @@ def test_take_along_axis_matches_reference(dtype, target):
     checks.matches_reference(OPS["take_along_axis"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_take_along_axis_gradient(target):
+    checks.gradient_is_right(OPS["take_along_axis"], target)
+
+
+def test_take_along_axis_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["take_along_axis"], "cpu")
+
+
 def test_take_along_axis_is_documented():
     checks.has_signature(OPS["take_along_axis"], "(x, indices, /, *, axis=-1)")
     checks.examples_run(OPS["take_along_axis"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["index_add"].dtypes)
+def test_index_add_matches_reference(dtype, target):
+    checks.matches_reference(OPS["index_add"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", ["bool"])
+def test_index_add_refuses(dtype):
+    checks.refuses(OPS["index_add"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_index_add_gradient(target):
+    checks.gradient_is_right(OPS["index_add"], target)
+
+
+def test_index_add_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["index_add"], "cpu")
+
+
+def test_index_add_is_documented():
+    checks.has_signature(OPS["index_add"], "(x, indices, values, /, *, axis=0, out=None)")
+    checks.examples_run(OPS["index_add"], opweave)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+@pytest.mark.parametrize("dtype", OPS["scatter_add"].dtypes)
+def test_scatter_add_matches_reference(dtype, target):
+    checks.matches_reference(OPS["scatter_add"], dtype, target)
+
+
+@pytest.mark.parametrize("dtype", ["bool"])
+def test_scatter_add_refuses(dtype):
+    checks.refuses(OPS["scatter_add"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_scatter_add_gradient(target):
+    checks.gradient_is_right(OPS["scatter_add"], target)
+
+
+def test_scatter_add_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["scatter_add"], "cpu")
+
+
+def test_scatter_add_is_documented():
+    checks.has_signature(OPS["scatter_add"], "(x, indices, values, /, *, axis=-1, out=None)")
+    checks.examples_run(OPS["scatter_add"], opweave)
 
 
 @pytest.mark.parametrize("target", checks.TARGETS)
@@ -43,6 +111,15 @@ def test_nonzero_is_documented():
 @pytest.mark.parametrize("dtype", OPS["repeat"].dtypes)
 def test_repeat_matches_reference(dtype, target):
     checks.matches_reference(OPS["repeat"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_repeat_gradient(target):
+    checks.gradient_is_right(OPS["repeat"], target)
+
+
+def test_repeat_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["repeat"], "cpu")
 
 
 def test_repeat_is_documented():

@@ -17,6 +17,10 @@ def test_sinh_gradient(target):
     checks.gradient_is_right(OPS["sinh"], target)
 
 
+def test_sinh_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["sinh"], "cpu")
+
+
 def test_sinh_is_documented():
     checks.has_signature(OPS["sinh"], "(x, /, *, out=None)")
     checks.examples_run(OPS["sinh"], opweave)
@@ -33,6 +37,10 @@ def test_cosh_gradient(target):
     checks.gradient_is_right(OPS["cosh"], target)
 
 
+def test_cosh_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["cosh"], "cpu")
+
+
 def test_cosh_is_documented():
     checks.has_signature(OPS["cosh"], "(x, /, *, out=None)")
     checks.examples_run(OPS["cosh"], opweave)
@@ -47,6 +55,10 @@ def test_tanh_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_tanh_gradient(target):
     checks.gradient_is_right(OPS["tanh"], target)
+
+
+def test_tanh_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["tanh"], "cpu")
 
 
 def test_tanh_is_documented():

@@ -17,6 +17,10 @@ def test_asinh_gradient(target):
     checks.gradient_is_right(OPS["asinh"], target)
 
 
+def test_asinh_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["asinh"], "cpu")
+
+
 def test_asinh_is_documented():
     checks.has_signature(OPS["asinh"], "(x, /, *, out=None)")
     checks.examples_run(OPS["asinh"], opweave)
@@ -33,6 +37,10 @@ def test_acosh_gradient(target):
     checks.gradient_is_right(OPS["acosh"], target)
 
 
+def test_acosh_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["acosh"], "cpu")
+
+
 def test_acosh_is_documented():
     checks.has_signature(OPS["acosh"], "(x, /, *, out=None)")
     checks.examples_run(OPS["acosh"], opweave)
@@ -47,6 +55,10 @@ def test_atanh_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS)
 def test_atanh_gradient(target):
     checks.gradient_is_right(OPS["atanh"], target)
+
+
+def test_atanh_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["atanh"], "cpu")
 
 
 def test_atanh_is_documented():

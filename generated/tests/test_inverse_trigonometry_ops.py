@@ -17,6 +17,10 @@ def test_asin_gradient(target):
     checks.gradient_is_right(OPS["asin"], target)
 
 
+def test_asin_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["asin"], "cpu")
+
+
 def test_asin_is_documented():
     checks.has_signature(OPS["asin"], "(x, /, *, out=None)")
     checks.examples_run(OPS["asin"], opweave)
@@ -33,6 +37,10 @@ def test_acos_gradient(target):
     checks.gradient_is_right(OPS["acos"], target)
 
 
+def test_acos_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["acos"], "cpu")
+
+
 def test_acos_is_documented():
     checks.has_signature(OPS["acos"], "(x, /, *, out=None)")
     checks.examples_run(OPS["acos"], opweave)
@@ -47,6 +55,10 @@ def test_atan_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_atan_gradient(target):
     checks.gradient_is_right(OPS["atan"], target)
+
+
+def test_atan_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["atan"], "cpu")
 
 
 def test_atan_is_documented():
@@ -68,6 +80,10 @@ def test_atan2_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_atan2_gradient(target):
     checks.gradient_is_right(OPS["atan2"], target)
+
+
+def test_atan2_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["atan2"], "cpu")
 
 
 def test_atan2_is_documented():

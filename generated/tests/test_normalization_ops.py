@@ -24,6 +24,10 @@ def test_softmax_gradient(target):
     checks.gradient_is_right(OPS["softmax"], target)
 
 
+def test_softmax_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["softmax"], "cpu")
+
+
 def test_softmax_is_documented():
     checks.has_signature(OPS["softmax"], "(x, /, *, axis=-1, out=None)")
     checks.examples_run(OPS["softmax"], opweave)
@@ -45,6 +49,10 @@ def test_log_softmax_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS)
 def test_log_softmax_gradient(target):
     checks.gradient_is_right(OPS["log_softmax"], target)
+
+
+def test_log_softmax_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["log_softmax"], "cpu")
 
 
 def test_log_softmax_is_documented():
@@ -70,6 +78,10 @@ def test_logsumexp_gradient(target):
     checks.gradient_is_right(OPS["logsumexp"], target)
 
 
+def test_logsumexp_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["logsumexp"], "cpu")
+
+
 def test_logsumexp_is_documented():
     checks.has_signature(OPS["logsumexp"], "(x, /, *, axis=None, keepdims=False, out=None)")
     checks.examples_run(OPS["logsumexp"], opweave)
@@ -93,6 +105,10 @@ def test_rms_norm_gradient(target):
     checks.gradient_is_right(OPS["rms_norm"], target)
 
 
+def test_rms_norm_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["rms_norm"], "cpu")
+
+
 def test_rms_norm_is_documented():
     checks.has_signature(OPS["rms_norm"], "(x, weight=None, *, eps=1e-06, axis=-1, out=None)")
     checks.examples_run(OPS["rms_norm"], opweave)
@@ -114,6 +130,10 @@ def test_layer_norm_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS)
 def test_layer_norm_gradient(target):
     checks.gradient_is_right(OPS["layer_norm"], target)
+
+
+def test_layer_norm_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["layer_norm"], "cpu")
 
 
 def test_layer_norm_is_documented():

@@ -22,6 +22,10 @@ def test_pow_gradient(target):
     checks.gradient_is_right(OPS["pow"], target)
 
 
+def test_pow_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["pow"], "cpu")
+
+
 def test_pow_is_documented():
     checks.has_signature(OPS["pow"], "(x1, x2, /, *, out=None)")
     checks.examples_run(OPS["pow"], opweave)
@@ -36,6 +40,10 @@ def test_sqrt_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_sqrt_gradient(target):
     checks.gradient_is_right(OPS["sqrt"], target)
+
+
+def test_sqrt_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["sqrt"], "cpu")
 
 
 def test_sqrt_is_documented():
@@ -59,6 +67,10 @@ def test_rsqrt_gradient(target):
     checks.gradient_is_right(OPS["rsqrt"], target)
 
 
+def test_rsqrt_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["rsqrt"], "cpu")
+
+
 def test_rsqrt_is_documented():
     checks.has_signature(OPS["rsqrt"], "(x, /, *, out=None)")
     checks.examples_run(OPS["rsqrt"], opweave)
@@ -80,6 +92,10 @@ def test_cbrt_gradient(target):
     checks.gradient_is_right(OPS["cbrt"], target)
 
 
+def test_cbrt_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["cbrt"], "cpu")
+
+
 def test_cbrt_is_documented():
     checks.has_signature(OPS["cbrt"], "(x, /, *, out=None)")
     checks.examples_run(OPS["cbrt"], opweave)
@@ -99,6 +115,10 @@ def test_hypot_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS)
 def test_hypot_gradient(target):
     checks.gradient_is_right(OPS["hypot"], target)
+
+
+def test_hypot_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["hypot"], "cpu")
 
 
 def test_hypot_is_documented():

@@ -17,6 +17,15 @@ def test_matmul_refuses(dtype):
     checks.refuses(OPS["matmul"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_matmul_gradient(target):
+    checks.gradient_is_right(OPS["matmul"], target)
+
+
+def test_matmul_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["matmul"], "cpu")
+
+
 def test_matmul_is_documented():
     checks.has_signature(OPS["matmul"], "(x1, x2, /)")
     checks.examples_run(OPS["matmul"], opweave)
@@ -33,6 +42,15 @@ def test_tensordot_refuses(dtype):
     checks.refuses(OPS["tensordot"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_tensordot_gradient(target):
+    checks.gradient_is_right(OPS["tensordot"], target)
+
+
+def test_tensordot_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["tensordot"], "cpu")
+
+
 def test_tensordot_is_documented():
     checks.has_signature(OPS["tensordot"], "(x1, x2, /, *, axes=2)")
     checks.examples_run(OPS["tensordot"], opweave)
@@ -47,6 +65,15 @@ def test_vecdot_matches_reference(dtype, target):
 @pytest.mark.parametrize("dtype", ["bool"])
 def test_vecdot_refuses(dtype):
     checks.refuses(OPS["vecdot"], dtype)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_vecdot_gradient(target):
+    checks.gradient_is_right(OPS["vecdot"], target)
+
+
+def test_vecdot_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["vecdot"], "cpu")
 
 
 def test_vecdot_is_documented():

@@ -17,6 +17,10 @@ def test_sum_gradient(target):
     checks.gradient_is_right(OPS["sum"], target)
 
 
+def test_sum_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["sum"], "cpu")
+
+
 def test_sum_is_documented():
     checks.has_signature(OPS["sum"], "(x, /, *, axis=None, dtype=None, keepdims=False, out=None)")
     checks.examples_run(OPS["sum"], opweave)
@@ -31,6 +35,10 @@ def test_reduce_as_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS)
 def test_reduce_as_gradient(target):
     checks.gradient_is_right(OPS["reduce_as"], target)
+
+
+def test_reduce_as_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["reduce_as"], "cpu")
 
 
 def test_reduce_as_is_documented():
@@ -49,6 +57,10 @@ def test_prod_gradient(target):
     checks.gradient_is_right(OPS["prod"], target)
 
 
+def test_prod_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["prod"], "cpu")
+
+
 def test_prod_is_documented():
     checks.has_signature(OPS["prod"], "(x, /, *, axis=None, dtype=None, keepdims=False, out=None)")
     checks.examples_run(OPS["prod"], opweave)
@@ -63,6 +75,10 @@ def test_mean_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_mean_gradient(target):
     checks.gradient_is_right(OPS["mean"], target)
+
+
+def test_mean_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["mean"], "cpu")
 
 
 def test_mean_is_documented():
@@ -86,6 +102,10 @@ def test_max_gradient(target):
     checks.gradient_is_right(OPS["max"], target)
 
 
+def test_max_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["max"], "cpu")
+
+
 def test_max_is_documented():
     checks.has_signature(OPS["max"], "(x, /, *, axis=None, keepdims=False, out=None)")
     checks.examples_run(OPS["max"], opweave)
@@ -107,6 +127,10 @@ def test_min_gradient(target):
     checks.gradient_is_right(OPS["min"], target)
 
 
+def test_min_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["min"], "cpu")
+
+
 def test_min_is_documented():
     checks.has_signature(OPS["min"], "(x, /, *, axis=None, keepdims=False, out=None)")
     checks.examples_run(OPS["min"], opweave)
@@ -121,6 +145,10 @@ def test_var_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS)
 def test_var_gradient(target):
     checks.gradient_is_right(OPS["var"], target)
+
+
+def test_var_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["var"], "cpu")
 
 
 def test_var_is_documented():
@@ -138,6 +166,10 @@ def test_std_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS)
 def test_std_gradient(target):
     checks.gradient_is_right(OPS["std"], target)
+
+
+def test_std_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["std"], "cpu")
 
 
 def test_std_is_documented():

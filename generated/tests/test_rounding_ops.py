@@ -22,6 +22,10 @@ def test_ceil_gradient(target):
     checks.gradient_is_right(OPS["ceil"], target)
 
 
+def test_ceil_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["ceil"], "cpu")
+
+
 def test_ceil_is_documented():
     checks.has_signature(OPS["ceil"], "(x, /, *, out=None)")
     checks.examples_run(OPS["ceil"], opweave)
@@ -41,6 +45,10 @@ def test_floor_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_floor_gradient(target):
     checks.gradient_is_right(OPS["floor"], target)
+
+
+def test_floor_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["floor"], "cpu")
 
 
 def test_floor_is_documented():
@@ -64,6 +72,10 @@ def test_trunc_gradient(target):
     checks.gradient_is_right(OPS["trunc"], target)
 
 
+def test_trunc_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["trunc"], "cpu")
+
+
 def test_trunc_is_documented():
     checks.has_signature(OPS["trunc"], "(x, /, *, out=None)")
     checks.examples_run(OPS["trunc"], opweave)
@@ -85,6 +97,10 @@ def test_round_gradient(target):
     checks.gradient_is_right(OPS["round"], target)
 
 
+def test_round_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["round"], "cpu")
+
+
 def test_round_is_documented():
     checks.has_signature(OPS["round"], "(x, /, *, out=None)")
     checks.examples_run(OPS["round"], opweave)
@@ -104,6 +120,10 @@ def test_nextafter_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_nextafter_gradient(target):
     checks.gradient_is_right(OPS["nextafter"], target)
+
+
+def test_nextafter_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["nextafter"], "cpu")
 
 
 def test_nextafter_is_documented():

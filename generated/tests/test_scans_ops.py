@@ -17,6 +17,10 @@ def test_cumulative_sum_gradient(target):
     checks.gradient_is_right(OPS["cumulative_sum"], target)
 
 
+def test_cumulative_sum_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["cumulative_sum"], "cpu")
+
+
 def test_cumulative_sum_is_documented():
     checks.has_signature(
         OPS["cumulative_sum"], "(x, /, *, axis=None, dtype=None, include_initial=False, out=None)")
@@ -32,6 +36,10 @@ def test_cumulative_prod_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_cumulative_prod_gradient(target):
     checks.gradient_is_right(OPS["cumulative_prod"], target)
+
+
+def test_cumulative_prod_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["cumulative_prod"], "cpu")
 
 
 def test_cumulative_prod_is_documented():
@@ -56,6 +64,10 @@ def test_cumulative_max_gradient(target):
     checks.gradient_is_right(OPS["cumulative_max"], target)
 
 
+def test_cumulative_max_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["cumulative_max"], "cpu")
+
+
 def test_cumulative_max_is_documented():
     checks.has_signature(
         OPS["cumulative_max"], "(x, /, *, axis=None, include_initial=False, out=None)")
@@ -76,6 +88,10 @@ def test_cumulative_min_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_cumulative_min_gradient(target):
     checks.gradient_is_right(OPS["cumulative_min"], target)
+
+
+def test_cumulative_min_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["cumulative_min"], "cpu")
 
 
 def test_cumulative_min_is_documented():

@@ -17,6 +17,10 @@ def test_where_gradient(target):
     checks.gradient_is_right(OPS["where"], target)
 
 
+def test_where_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["where"], "cpu")
+
+
 def test_where_is_documented():
     checks.has_signature(OPS["where"], "(condition, x1, x2, /, *, out=None)")
     checks.examples_run(OPS["where"], opweave)
@@ -36,6 +40,10 @@ def test_maximum_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_maximum_gradient(target):
     checks.gradient_is_right(OPS["maximum"], target)
+
+
+def test_maximum_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["maximum"], "cpu")
 
 
 def test_maximum_is_documented():
@@ -59,6 +67,10 @@ def test_minimum_gradient(target):
     checks.gradient_is_right(OPS["minimum"], target)
 
 
+def test_minimum_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["minimum"], "cpu")
+
+
 def test_minimum_is_documented():
     checks.has_signature(OPS["minimum"], "(x1, x2, /, *, out=None)")
     checks.examples_run(OPS["minimum"], opweave)
@@ -78,6 +90,10 @@ def test_clip_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS)
 def test_clip_gradient(target):
     checks.gradient_is_right(OPS["clip"], target)
+
+
+def test_clip_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["clip"], "cpu")
 
 
 def test_clip_is_documented():

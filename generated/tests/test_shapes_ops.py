@@ -17,6 +17,10 @@ def test_reshape_gradient(target):
     checks.gradient_is_right(OPS["reshape"], target)
 
 
+def test_reshape_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["reshape"], "cpu")
+
+
 def test_reshape_is_documented():
     checks.has_signature(OPS["reshape"], "(x, /, shape, *, copy=None)")
     checks.examples_run(OPS["reshape"], opweave)
@@ -31,6 +35,10 @@ def test_permute_dims_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS)
 def test_permute_dims_gradient(target):
     checks.gradient_is_right(OPS["permute_dims"], target)
+
+
+def test_permute_dims_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["permute_dims"], "cpu")
 
 
 def test_permute_dims_is_documented():
@@ -49,6 +57,10 @@ def test_matrix_transpose_gradient(target):
     checks.gradient_is_right(OPS["matrix_transpose"], target)
 
 
+def test_matrix_transpose_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["matrix_transpose"], "cpu")
+
+
 def test_matrix_transpose_is_documented():
     checks.has_signature(OPS["matrix_transpose"], "(x, /)")
     checks.examples_run(OPS["matrix_transpose"], opweave)
@@ -63,6 +75,10 @@ def test_moveaxis_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS)
 def test_moveaxis_gradient(target):
     checks.gradient_is_right(OPS["moveaxis"], target)
+
+
+def test_moveaxis_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["moveaxis"], "cpu")
 
 
 def test_moveaxis_is_documented():
@@ -81,6 +97,10 @@ def test_expand_dims_gradient(target):
     checks.gradient_is_right(OPS["expand_dims"], target)
 
 
+def test_expand_dims_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["expand_dims"], "cpu")
+
+
 def test_expand_dims_is_documented():
     checks.has_signature(OPS["expand_dims"], "(x, /, axis)")
     checks.examples_run(OPS["expand_dims"], opweave)
@@ -95,6 +115,10 @@ def test_squeeze_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS)
 def test_squeeze_gradient(target):
     checks.gradient_is_right(OPS["squeeze"], target)
+
+
+def test_squeeze_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["squeeze"], "cpu")
 
 
 def test_squeeze_is_documented():
@@ -113,6 +137,10 @@ def test_flip_gradient(target):
     checks.gradient_is_right(OPS["flip"], target)
 
 
+def test_flip_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["flip"], "cpu")
+
+
 def test_flip_is_documented():
     checks.has_signature(OPS["flip"], "(x, /, *, axis=None)")
     checks.examples_run(OPS["flip"], opweave)
@@ -127,6 +155,10 @@ def test_unstack_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS)
 def test_unstack_gradient(target):
     checks.gradient_is_right(OPS["unstack"], target)
+
+
+def test_unstack_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["unstack"], "cpu")
 
 
 def test_unstack_is_documented():
@@ -145,6 +177,10 @@ def test_broadcast_arrays_gradient(target):
     checks.gradient_is_right(OPS["broadcast_arrays"], target)
 
 
+def test_broadcast_arrays_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["broadcast_arrays"], "cpu")
+
+
 def test_broadcast_arrays_is_documented():
     checks.has_signature(OPS["broadcast_arrays"], "(*arrays)")
     checks.examples_run(OPS["broadcast_arrays"], opweave)
@@ -161,6 +197,10 @@ def test_broadcast_to_gradient(target):
     checks.gradient_is_right(OPS["broadcast_to"], target)
 
 
+def test_broadcast_to_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["broadcast_to"], "cpu")
+
+
 def test_broadcast_to_is_documented():
     checks.has_signature(OPS["broadcast_to"], "(x, /, shape)")
     checks.examples_run(OPS["broadcast_to"], opweave)
@@ -175,6 +215,10 @@ def test_numel_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_numel_gradient(target):
     checks.gradient_is_right(OPS["numel"], target)
+
+
+def test_numel_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["numel"], "cpu")
 
 
 def test_numel_is_documented():

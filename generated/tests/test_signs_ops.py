@@ -17,6 +17,10 @@ def test_abs_gradient(target):
     checks.gradient_is_right(OPS["abs"], target)
 
 
+def test_abs_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["abs"], "cpu")
+
+
 def test_abs_is_documented():
     checks.has_signature(OPS["abs"], "(x, /, *, out=None)")
     checks.examples_run(OPS["abs"], opweave)
@@ -36,6 +40,10 @@ def test_sign_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_sign_gradient(target):
     checks.gradient_is_right(OPS["sign"], target)
+
+
+def test_sign_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["sign"], "cpu")
 
 
 def test_sign_is_documented():
@@ -75,6 +83,10 @@ def test_copysign_gradient(target):
     checks.gradient_is_right(OPS["copysign"], target)
 
 
+def test_copysign_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["copysign"], "cpu")
+
+
 def test_copysign_is_documented():
     checks.has_signature(OPS["copysign"], "(x1, x2, /, *, out=None)")
     checks.examples_run(OPS["copysign"], opweave)
@@ -94,6 +106,10 @@ def test_real_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_real_gradient(target):
     checks.gradient_is_right(OPS["real"], target)
+
+
+def test_real_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["real"], "cpu")
 
 
 def test_real_is_documented():
@@ -117,6 +133,10 @@ def test_imag_gradient(target):
     checks.gradient_is_right(OPS["imag"], target)
 
 
+def test_imag_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["imag"], "cpu")
+
+
 def test_imag_is_documented():
     checks.has_signature(OPS["imag"], "(x, /, *, out=None)")
     checks.examples_run(OPS["imag"], opweave)
@@ -136,6 +156,10 @@ def test_conj_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_conj_gradient(target):
     checks.gradient_is_right(OPS["conj"], target)
+
+
+def test_conj_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["conj"], "cpu")
 
 
 def test_conj_is_documented():

@@ -17,6 +17,15 @@ def test_sort_refuses(dtype):
     checks.refuses(OPS["sort"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_sort_gradient(target):
+    checks.gradient_is_right(OPS["sort"], target)
+
+
+def test_sort_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["sort"], "cpu")
+
+
 def test_sort_is_documented():
     checks.has_signature(OPS["sort"], "(x, /, *, axis=-1, descending=False, stable=True)")
     checks.examples_run(OPS["sort"], opweave)
@@ -71,6 +80,15 @@ def test_unique_values_matches_reference(dtype, target):
     checks.matches_reference(OPS["unique_values"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_unique_values_gradient(target):
+    checks.gradient_is_right(OPS["unique_values"], target)
+
+
+def test_unique_values_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["unique_values"], "cpu")
+
+
 def test_unique_values_is_documented():
     checks.has_signature(OPS["unique_values"], "(x, /)")
     checks.examples_run(OPS["unique_values"], opweave)
@@ -80,6 +98,15 @@ def test_unique_values_is_documented():
 @pytest.mark.parametrize("dtype", OPS["unique_counts"].dtypes)
 def test_unique_counts_matches_reference(dtype, target):
     checks.matches_reference(OPS["unique_counts"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_unique_counts_gradient(target):
+    checks.gradient_is_right(OPS["unique_counts"], target)
+
+
+def test_unique_counts_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["unique_counts"], "cpu")
 
 
 def test_unique_counts_is_documented():
@@ -93,6 +120,15 @@ def test_unique_inverse_matches_reference(dtype, target):
     checks.matches_reference(OPS["unique_inverse"], dtype, target)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_unique_inverse_gradient(target):
+    checks.gradient_is_right(OPS["unique_inverse"], target)
+
+
+def test_unique_inverse_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["unique_inverse"], "cpu")
+
+
 def test_unique_inverse_is_documented():
     checks.has_signature(OPS["unique_inverse"], "(x, /)")
     checks.examples_run(OPS["unique_inverse"], opweave)
@@ -102,6 +138,15 @@ def test_unique_inverse_is_documented():
 @pytest.mark.parametrize("dtype", OPS["unique_all"].dtypes)
 def test_unique_all_matches_reference(dtype, target):
     checks.matches_reference(OPS["unique_all"], dtype, target)
+
+
+@pytest.mark.parametrize("target", checks.TARGETS)
+def test_unique_all_gradient(target):
+    checks.gradient_is_right(OPS["unique_all"], target)
+
+
+def test_unique_all_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["unique_all"], "cpu")
 
 
 def test_unique_all_is_documented():

@@ -22,6 +22,10 @@ def test_erfinv_gradient(target):
     checks.gradient_is_right(OPS["erfinv"], target)
 
 
+def test_erfinv_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["erfinv"], "cpu")
+
+
 def test_erfinv_is_documented():
     checks.has_signature(OPS["erfinv"], "(x, /, *, out=None)")
     checks.examples_run(OPS["erfinv"], opweave)
@@ -41,6 +45,10 @@ def test_lgamma_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_lgamma_gradient(target):
     checks.gradient_is_right(OPS["lgamma"], target)
+
+
+def test_lgamma_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["lgamma"], "cpu")
 
 
 def test_lgamma_is_documented():
@@ -64,6 +72,10 @@ def test_digamma_gradient(target):
     checks.gradient_is_right(OPS["digamma"], target)
 
 
+def test_digamma_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["digamma"], "cpu")
+
+
 def test_digamma_is_documented():
     checks.has_signature(OPS["digamma"], "(x, /, *, out=None)")
     checks.examples_run(OPS["digamma"], opweave)
@@ -85,6 +97,10 @@ def test_i0_gradient(target):
     checks.gradient_is_right(OPS["i0"], target)
 
 
+def test_i0_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["i0"], "cpu")
+
+
 def test_i0_is_documented():
     checks.has_signature(OPS["i0"], "(x, /, *, out=None)")
     checks.examples_run(OPS["i0"], opweave)
@@ -104,6 +120,10 @@ def test_i1_refuses(dtype):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_i1_gradient(target):
     checks.gradient_is_right(OPS["i1"], target)
+
+
+def test_i1_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["i1"], "cpu")
 
 
 def test_i1_is_documented():

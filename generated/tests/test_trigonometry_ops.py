@@ -17,6 +17,10 @@ def test_sin_gradient(target):
     checks.gradient_is_right(OPS["sin"], target)
 
 
+def test_sin_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["sin"], "cpu")
+
+
 def test_sin_is_documented():
     checks.has_signature(OPS["sin"], "(x, /, *, out=None)")
     checks.examples_run(OPS["sin"], opweave)
@@ -33,6 +37,10 @@ def test_cos_gradient(target):
     checks.gradient_is_right(OPS["cos"], target)
 
 
+def test_cos_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["cos"], "cpu")
+
+
 def test_cos_is_documented():
     checks.has_signature(OPS["cos"], "(x, /, *, out=None)")
     checks.examples_run(OPS["cos"], opweave)
@@ -47,6 +55,10 @@ def test_tan_matches_reference(dtype, target):
 @pytest.mark.parametrize("target", checks.TARGETS[:1])
 def test_tan_gradient(target):
     checks.gradient_is_right(OPS["tan"], target)
+
+
+def test_tan_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["tan"], "cpu")
 
 
 def test_tan_is_documented():

@@ -2,6 +2,7 @@
 
 from . import _members as _members
 from . import cuda as cuda
+from . import primitives as primitives
 from . import random as random
 from ._core import *  # noqa: F403
 from ._data_types import *  # noqa: F403
@@ -9,6 +10,6 @@ from ._dtypes import *  # noqa: F403
 from ._memory import empty_cache as empty_cache
 from ._namespace import *  # noqa: F403
 from ._packs.loading import load as load
-from ._vjp import vjp as vjp
+from ._transforms import *  # noqa: F403
 
 __version__ = "0.1.0"

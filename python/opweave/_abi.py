@@ -23,6 +23,7 @@ from ._operation import builtins as builtins
 LIBRARY = "libops.so"
 CUDA_SOURCES = "sources"
 DIGEST = "digest"
+SPEC = "ops.yaml"
 
 PLAIN_TYPES = OWN_TYPES
 _CALLS = Calls()
@@ -37,6 +38,7 @@ def open_pack(version: int, package: str, *place: str) -> dict[str, Operation]:
     try:
         _check_version(_core._library_version(bytes(folder / LIBRARY)), package)
         digest = (folder / DIGEST).read_text().strip()
+        spec = (folder / SPEC).read_bytes()
     except OSError as error:
         remedy = "install it again, by running `pip install` in its project"
         raise ImportError(f"the pack {package} cannot be opened ({error}); {remedy}") from None
@@ -46,7 +48,7 @@ def open_pack(version: int, package: str, *place: str) -> dict[str, Operation]:
         return op.composition(_CALLS, *arguments)
 
     try:
-        ops = _open(folder / LIBRARY, compose, package=package, module=module, digest=digest)
+        ops = _open(folder / LIBRARY, compose, spec, package=package, module=module, digest=digest)
     except ImportError as error:
         remedy = f"upgrade opweave, or {_REBUILD}"
         raise ImportError(f"the pack {package} cannot be opened ({error}); {remedy}") from None
@@ -65,7 +67,21 @@ def open_builtins() -> dict[str, Operation]:
 
     library = Path(_core.__file__)
     digest = f"{library.stat().st_mtime_ns:x}"
-    return _open(library, call_binding, package="opweave", module="opweave", digest=digest)
+    return _open(library, call_binding, None, package="opweave", module="opweave", digest=digest)
+
+
+def call_builtin(name: str, /, *positional: Any, **keywords: Any) -> Any:
+    """For a call that a binding has refused. NotImplemented unless an adapter has a use for it."""
+    if not _frameworks.holds_foreign((*positional, *keywords.values())):
+        return NotImplemented
+    op = builtins()[name]
+    out = keywords.pop("out", None) if op.has_out else None
+    arguments = op.bind([positional] if op.parameters[0].is_variadic else positional, keywords)
+    if not _frameworks.is_for_adapter(op, (*arguments, out)):
+        return NotImplemented
+    results = _frameworks.call(op, (*arguments, out))
+    named = getattr(_core, f"{name.title().replace('_', '')}Result", None)
+    return named(*results) if named else results
 
 
 def define(
@@ -114,7 +130,10 @@ def _check_version(version: int, package: str) -> None:
 
 
 def _open(
-    library: Path, run_body: Callable[[Operation, tuple[Any, ...]], Any], **origin: str
+    library: Path,
+    run_body: Callable[[Operation, tuple[Any, ...]], Any],
+    spec: bytes | None,
+    **origin: str,
 ) -> dict[str, Operation]:
     ops: dict[str, Operation] = {}
 
@@ -125,7 +144,7 @@ def _open(
     sources = "" if origin["package"] == "opweave" else f"{library.parent / CUDA_SOURCES}/"
     for fields in _core._open_library(bytes(library), os.fsencode(sources), body_for):
         fields["parameters"] = tuple(_parameter(*record) for record in fields["parameters"])
-        fields.update(origin)
+        fields.update(origin, spec=spec, siblings=ops)
         ops[fields["name"]] = Operation(**fields, call_foreign=_frameworks.call)
     return ops
 

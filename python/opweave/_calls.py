@@ -4,12 +4,14 @@ Built packs call these methods, so their names and meanings are part of the ABI.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from . import _core
 from ._checked import Checks, Key
+from ._gradients import pull_back_kernels
 from ._operation import DType, Operation
 
 
@@ -24,6 +26,20 @@ class Calls:
         if op.returns_tuple:
             return tuple(map(_as_tensor, results))
         return _as_tensor(results)
+
+    def gradients(
+        self,
+        op: Operation,
+        arguments: Sequence[Any],
+        cotangents: Sequence[Any],
+        wanted: Sequence[bool],
+    ) -> Sequence[Any]:
+        """A formula's fused gradient, as `pull_back_kernels` gives it."""
+        return pull_back_kernels(op, arguments, cotangents, wanted)
+
+    def known(self, array: Any) -> Any:
+        """Its only element as a number, or None if a compiler is tracing it."""
+        return array.item()
 
     def is_array(self, value: object) -> bool:
         return isinstance(value, _core.Tensor)
@@ -82,6 +98,27 @@ class Calls:
 
     def moved(self, array: Any, device: str) -> Any:
         return array if self.device(array) == device else array.to_device(device)
+
+
+def is_transparent(op: Operation) -> bool:
+    """Whether it is differentiated call by call."""
+    return op.composition is not None and not (op.gradient.obstacle or op.gradient.rules)
+
+
+def run_composition(op: Operation, calls: Calls, arguments: Sequence[Any]) -> Any:
+    assert op.composition
+    pairs = zip(op.parameters, arguments, strict=True)
+    if operands := [a for parameter, a in pairs if parameter.promotes and a is not None]:
+        calls.checked(op, calls.result_type(*operands))
+    for number in op.list_numbers:
+        items = arguments[number]
+        if not (isinstance(items, list | tuple) and all(map(calls.is_array, items))):
+            name = op.parameters[number].name
+            raise TypeError(f"{op.name}: argument '{name}' must be a list or tuple of tensors")
+        for item in items:
+            calls.checked(op, calls.dtype(item))
+    results = op.composition(calls, *arguments)
+    return tuple(results) if op.returns_list else results
 
 
 def _as_tensor(result: Any) -> Any:

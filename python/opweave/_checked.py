@@ -18,6 +18,7 @@ Items = tuple[Any, ...]  # Of integers or of arrays.
 # An integer or a slice for every axis, with any None between them, and perhaps a final `...`.
 Key = tuple[Any, ...]
 
+_MOST_DIMENSIONS = 64
 _MOST_ITEMS = 1 << 24
 
 
@@ -135,6 +136,13 @@ class Checks:
             cause = f"axis {axis} is out of range for a {ndim}-D tensor"
             self.refuse(cause, error=np.exceptions.AxisError)
         return axis + ndim if axis < 0 else axis
+
+    def paired_axes(self, pairs: Any, side: int) -> Items:
+        if isinstance(pairs, Sequence):
+            return self.integers("axes", self.exactly(tuple(pairs), 2)[side])
+        if not 0 <= (count := self.integer("axes", pairs)) <= _MOST_DIMENSIONS:
+            self.refuse(f"cannot pair {count} axes")
+        return self.range(count) if side else self.range(-count, 0)
 
     def _fitting(self, number: Integer) -> Integer:
         if type(number) is int and not -(2**63) <= number < 2**63:

@@ -1,95 +1,14 @@
-"""The gradients of one call, on Tensors: from a formula's kernels, or from an op's rules."""
+"""The gradients of one call of a formula, on Tensors, from its fused kernels."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._calls import Calls
 from ._core import Tensor
-from ._dtypes import bfloat16, float16, float32, float64
 from ._operation import Operation
-
-FLOATS = frozenset((float16, bfloat16, float32, float64))
-_COMPLEX = (complex, np.complexfloating)
-
-
-def is_transparent(op: Operation) -> bool:
-    """Whether it is differentiated call by call."""
-    return op.composition is not None and not (op.gradient.obstacle or op.gradient.rules)
-
-
-def run_composition(op: Operation, calls: Calls, arguments: Sequence[Any]) -> Any:
-    assert op.composition
-    pairs = zip(op.parameters, arguments, strict=True)
-    if operands := [a for parameter, a in pairs if parameter.promotes and a is not None]:
-        calls.checked(op, calls.result_type(*operands))
-    for number in op.list_numbers:
-        items = arguments[number]
-        if not (isinstance(items, list | tuple) and all(map(calls.is_array, items))):
-            name = op.parameters[number].name
-            raise TypeError(f"{op.name}: argument '{name}' must be a list or tuple of tensors")
-        for item in items:
-            calls.checked(op, calls.dtype(item))
-    results = op.composition(calls, *arguments)
-    return tuple(results) if op.returns_list else results
-
-
-def check_differentiable(op: Operation, values: Sequence[Any]) -> None:
-    """`values` are a call's arguments, results or cotangents."""
-    if op.gradient.obstacle:
-        raise NotImplementedError(f"{op.name} has no gradient: {op.gradient.obstacle}")
-    for value in values:
-        if value.dtype.kind == "c" if type(value) is Tensor else isinstance(value, _COMPLEX):
-            raise TypeError(f"{op.name}: gradients are for real numbers, but this call has complex")
-
-
-def pull_back(
-    op: Operation,
-    arguments: Sequence[Any],
-    results: Sequence[Tensor],
-    cotangents: Sequence[Tensor | None],
-    wanted: Sequence[bool],
-) -> list[Tensor | None]:
-    """For each `wanted` argument, a gradient of its shape and dtype. None stands for zeros.
-
-    In `wanted` and in the gradients, the items of a list stand in its place.
-    Only rules read `results`. Two gradients may be one object, and otherwise share no memory.
-    """
-    flat = op.flattened(arguments)
-    check_differentiable(op, (*flat, *cotangents))
-    if op.gradient.kernels:
-        return pull_back_kernels(op, arguments, cotangents, wanted)
-    gradients: list[Tensor | None] = [None] * len(flat)
-    if op.gradient.rules:
-        pairs = zip(results, cotangents, strict=True)
-        filled = [_core.zeros_like(r) if cotangent is None else cotangent for r, cotangent in pairs]
-        outputs = (tuple(results), tuple(filled)) if op.returns_list else (*results, *filled)
-        taken = [*flat, *results, *filled]
-        for number, value in _values_of_rules(op, arguments, outputs, wanted):
-            gradients[number] = _core._unshared(_fitted_rule(value, flat[number]), taken)
-            taken.append(gradients[number])
-    return gradients
-
-
-def _values_of_rules(
-    op: Operation, arguments: Sequence[Any], outputs: Sequence[Any], wanted: Sequence[bool]
-) -> Iterator[tuple[int, Any]]:
-    """Each with the number of the wanted tensor that it is for."""
-    places = op.regrouped(range(len(wanted)), arguments)
-    for parameter, place in zip(op.parameters, places, strict=True):
-        is_list, rule = parameter.kind == "tensors", op.gradient.rules.get(parameter.name)
-        numbers = place if is_list else [place]
-        if rule is None or not any(wanted[number] for number in numbers):
-            continue
-        value = rule(Calls(), *arguments, *outputs)
-        values = value if isinstance(value, list | tuple) else [value] * len(numbers)
-        if len(values) != len(numbers):
-            counts = f"{len(values)} gradient(s) for {len(numbers)} tensor(s)"
-            raise ValueError(f"{op.name}: the rule for '{parameter.name}' gives {counts}")
-        yield from (pair for pair in zip(numbers, values, strict=True) if wanted[pair[0]])
 
 
 def pull_back_kernels(
@@ -98,7 +17,10 @@ def pull_back_kernels(
     cotangents: Sequence[Tensor | None],
     wanted: Sequence[bool],
 ) -> list[Tensor | None]:
-    """`pull_back` for a formula's call that is known to have no complex value."""
+    """For each `wanted` argument, a gradient of its shape and dtype. None stands for zeros.
+
+    Two gradients may be one object, and otherwise share no memory.
+    """
     inputs = list(arguments)
     if _has_row_settings(op):
         rows = _Rows(op, arguments)
@@ -183,12 +105,3 @@ def _listed(integers: Any) -> list[int]:
     if isinstance(integers, Tensor):
         integers = integers.tolist()
     return [int(number) for number in np.ravel(integers)]
-
-
-def _fitted_rule(value: Any, argument: Tensor) -> Tensor:
-    """A rule may also give a number, or anything else that broadcasts to its argument."""
-    gradient = _core.asarray(value, device=argument.device)
-    shape = np.broadcast_shapes(gradient.shape, argument.shape)
-    return _core._fitted(
-        _core.broadcast_to(gradient, shape) if gradient.shape != shape else gradient, argument
-    )

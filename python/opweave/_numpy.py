@@ -13,7 +13,7 @@ from . import _aliases, _core
 from ._core import Tensor
 
 # A ufunc needs no alias if any of its names is an op's: np.abs is np.absolute.
-_OPS: dict[object, Callable[..., Any]] = {
+OPS: dict[object, Callable[..., Any]] = {
     ufunc: getattr(_core, name)
     for name in _core.__all__
     if isinstance(ufunc := vars(np).get(name), np.ufunc)
@@ -45,7 +45,7 @@ def to_list(self: Tensor) -> Any:
 
 def apply_ufunc(_: Tensor, /, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
     outs = kwargs.get("out", ())
-    op = _OPS.get(ufunc if method == "__call__" else getattr(ufunc, method))
+    op = OPS.get(ufunc if method == "__call__" else getattr(ufunc, method))
     if op and all(map(_is_operand, inputs)):
         try:
             keywords = kwargs | {"out": outs[0]} if len(outs) == 1 else kwargs
@@ -73,7 +73,7 @@ def apply_function(
 ) -> Any:
     given = (*args, *kwargs.values())
     is_ours = all(kind is Tensor or kind is np.ndarray for kind in types)
-    if is_ours and (op := _OPS.get(func)):
+    if is_ours and (op := OPS.get(func)):
         try:
             result = op(*args, **kwargs)
         except _REFUSALS:

@@ -39,6 +39,11 @@ class Parameter:
         return self.kind in ARRAY_KINDS
 
     @property
+    def can_vary(self) -> bool:
+        """Whether a derivative can be taken by it. Any other is an attribute."""
+        return self.is_array or self.kind in ("tensors", "object")
+
+    @property
     def promotes(self) -> bool:
         return self.kind in ("operand", "per_row") and self.dtype is None
 
@@ -75,6 +80,9 @@ class Operation:
     # Takes the op and the arguments of a `call` that may hold another library's arrays.
     call_foreign: Callable[["Operation", tuple[Any, ...]], Any]
 
+    spec: bytes | None  # A pack's, from which higher derivatives are derived.
+    siblings: Mapping[str, "Operation"]  # The ops of its spec.
+
     # These three are for formulas.
     per_row: tuple[bool, ...] = ()  # For each output, whether it drops the reduced axes.
     takes_initial: bool = False  # Its `include_initial` makes the axis one longer.
@@ -104,6 +112,10 @@ class Operation:
     def is_formula(self) -> bool:
         return self.form in ("map", "rows", "indexed")
 
+    @property
+    def has_out(self) -> bool:
+        return self.form != "native" and not self.returns_list
+
     @functools.cached_property
     def attribute_numbers(self) -> tuple[int, ...]:
         return tuple(n for n, parameter in enumerate(self.parameters) if not parameter.is_array)
@@ -111,6 +123,10 @@ class Operation:
     @functools.cached_property
     def seed_numbers(self) -> tuple[int, ...]:
         return tuple(n for n, parameter in enumerate(self.parameters) if parameter.kind == "seed")
+
+    def check_differentiable(self) -> None:
+        if self.gradient.obstacle:
+            raise NotImplementedError(f"{self.name} has no gradient: {self.gradient.obstacle}")
 
     def seeded(self, arguments: Sequence[Any], next_seed: Callable[[], Any]) -> tuple[Any, ...]:
         """With a seed in the place of each None, so that a gradient can draw the same numbers."""

@@ -13,9 +13,8 @@ from typing import Any
 import numpy as np
 
 from . import _core, _shape_rules
-from ._calls import Calls
+from ._calls import Calls, run_composition
 from ._checked import Key, span_of
-from ._gradients import run_composition
 from ._operation import DType, Operation, Parameter
 
 Shape = tuple[Any, ...]  # Its lengths may be symbols.

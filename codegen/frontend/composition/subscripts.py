@@ -28,6 +28,8 @@ def subscript(evaluator: Evaluator, node: ast.Subscript) -> Value:
     base = evaluator.one(node.value)
     if base.type in TENSOR_TYPES:
         return _view(evaluator, evaluator.convert(base, Type.TENSOR, "what is indexed"), node)
+    if base.type == Type.AXIS_PAIRS:
+        return _paired_axes(evaluator, base, node)
     listed = as_list(evaluator, base, "a subscript")
     if isinstance(node.slice, ast.Slice):
         part = Lookup(listed.term, _slice(evaluator, node.slice))
@@ -37,6 +39,14 @@ def subscript(evaluator: Evaluator, node: ast.Subscript) -> Value:
     if listed.type == Type.SHAPE and listed.has_given_rank:
         evaluator.fixed_axes += index.integers
     return item_of(listed, Lookup(listed.term, index.term), node)
+
+
+def _paired_axes(evaluator: Evaluator, pairs: Value, node: ast.Subscript) -> Value:
+    side = evaluator.convert(node.slice, Type.INT, "the index of AxisPairs").term
+    if side not in (Constant(0), Constant(1)):
+        raise evaluator.error(node.slice, "AxisPairs has two lists of axes: [0] and [1]")
+    given = evaluator.convert(pairs, Type.AXIS_PAIRS, "what is indexed").term
+    return Value(Operation(Function.PAIRED_AXES, (given, side)), Type.SHAPE, node)
 
 
 def _view(evaluator: Evaluator, tensor: Value, node: ast.Subscript) -> Value:

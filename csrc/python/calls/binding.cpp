@@ -99,6 +99,28 @@ PyObject* define_named_tuple(py::module_& module, const char* name, const char* 
   return type.release().ptr();
 }
 
+PyObject* retry_as_foreign(const char* op, PyObject* const* given, Py_ssize_t count,
+                           PyObject* keywords) {
+  if (!PyErr_ExceptionMatches(PyExc_TypeError)) return nullptr;
+  py::error_already_set refusal;
+  return guarded(nullptr, [&]() -> PyObject* {
+    static PyObject* call = nullptr;
+    if (call == nullptr) {
+      call = py::object(py::module_::import("opweave._abi").attr("call_builtin")).release().ptr();
+    }
+    SmallVector<PyObject*, kFewInputs> arguments;
+    const py::str name(op);
+    arguments.push_back(name.ptr());
+    const Py_ssize_t keyword_count = keywords ? PyTuple_GET_SIZE(keywords) : 0;
+    for (Py_ssize_t i = 0; i < count + keyword_count; ++i) arguments.push_back(given[i]);
+    PyObject* result = PyObject_Vectorcall(call, arguments.begin(), count + 1, keywords);
+    if (result != Py_NotImplemented) return result;
+    Py_DECREF(result);
+    refusal.restore();
+    return nullptr;
+  });
+}
+
 void export_function(py::module_& module, PyMethodDef& method) {
   const char* name = method.ml_name;
   method.ml_name = short_name(name);

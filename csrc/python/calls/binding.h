@@ -134,9 +134,14 @@ Tensor with_out(const Operand& x, const Operand& y, const Tensor* out) {
 // Takes any namespace off the method's name.
 void export_function(py::module_& module, PyMethodDef& method);
 
+// For a call that has just failed. If that was for another library's arrays, its adapter makes the
+// call, and otherwise the error stays. So a call on tensors pays nothing for those.
+PyObject* retry_as_foreign(const char* op, PyObject* const* given, Py_ssize_t count,
+                           PyObject* keywords);
+
 template <class Op>
 PyObject* call_op(PyObject*, PyObject* const* given, Py_ssize_t count, PyObject* keywords) {
-  return guarded(Op::kName, [&] {
+  PyObject* result = guarded(Op::kName, [&] {
     static constexpr Parameters parameters{Op::kParameters, Op::kPositionalOnly, Op::kPositional};
     PyObject* values[std::size(Op::kParameters)] = {};
     if constexpr (requires { Op::kIsVariadic; }) {
@@ -148,6 +153,7 @@ PyObject* call_op(PyObject*, PyObject* const* given, Py_ssize_t count, PyObject*
       return Op::call(Arguments(parameters, values, given, count, keywords));
     }
   });
+  return result ? result : retry_as_foreign(Op::kName, given, count, keywords);
 }
 
 template <class Op>

@@ -21,6 +21,10 @@ py::module_ masked_arrays() { return py::module_::import("numpy.ma"); }
 }  // namespace
 
 void refuse_type(std::string_view what, std::string_view expected, py::handle found) {
+  const py::handle type = py::type::handle_of(found);
+  if (const py::object own = py::getattr(type, "_opweave_refusal", py::none()); !own.is_none()) {
+    fail(Error::Kind::type, what, " ", std::string(py::str(own)));
+  }
   if (!is_array_subclass(found) || expected.find("tensor") == expected.npos) {
     fail(Error::Kind::type, what, " must be ", expected, ", not ", type_name(found));
   }

@@ -78,6 +78,7 @@ void bind_frameworks(py::module_& module) {
   module.def("_plain_torch_values", plain_torch_values);
   module.def("_exported", exported);
   module.def("_unshared", unshared);
+  module.def("_may_share", [](const Tensor& a, const Tensor& b) { return may_overlap(a, b); });
 }
 
 }  // namespace opweave::python

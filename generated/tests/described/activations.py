@@ -70,7 +70,7 @@ grad * (e * inverse * inverse)
         rules={
             "x": """
 near = clip(x, -1000, 1000)  # Since inf * 0 is NaN.
-e = exp(-abs(near))
+e = exp(where(x < 0, near, -near))
 inverse = 1 / (1 + e)
 grad * inverse * where(x < 0, e * fma(near, inverse, 1), fma(near * e, inverse, 1))
 """,

@@ -73,12 +73,27 @@ parts = [moveaxis(front[ends[i] : ends[i + 1]], 0, along) for i in range(len(arr
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={
+            "x": """
+extra = len(repetitions) - x.ndim
+lengths = (1,) * extra + x.shape
+counts = (1,) * -extra + repetitions
+pairs = [n for i in range(len(counts)) for n in (counts[i], lengths[i])]
+reshape(sum(reshape(grad, pairs), axis=range(0, len(pairs), 2)), x.shape)
+""",
+        },
+        vouches_for_gradient=True,
         samples=[
             lambda x: {"repetitions": (3,)},
             lambda x: {"repetitions": (2, 1, 1, 2)},
             lambda x: {"repetitions": (0, 1)},
             lambda x: {"repetitions": ()},
         ],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.diff,
@@ -90,11 +105,38 @@ parts = [moveaxis(front[ends[i] : ends[i + 1]], 0, along) for i in range(len(arr
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={
+            "x": """
+start = 0 if prepend is None else prepend.shape[axis] if prepend.ndim > 0 else 1
+front = moveaxis(grad, axis, 0)
+edge = zeros((n, *front.shape[1:]), dtype=grad.dtype, device=grad.device)
+whole = diff(front, axis=0, n=n, prepend=edge, append=edge)
+moveaxis(whole[start : start + x.shape[axis]], 0, axis) * (-1) ** n
+""",
+            "prepend": """
+length = 0 if prepend is None else prepend.shape[axis] if prepend.ndim > 0 else 1
+front = moveaxis(grad, axis, 0)[:length]
+edge = zeros((n, *front.shape[1:]), dtype=grad.dtype, device=grad.device)
+moveaxis(diff(front, axis=0, n=n, prepend=edge, append=edge)[:length], 0, axis) * (-1) ** n
+""",
+            "append": """
+length = 0 if append is None else append.shape[axis] if append.ndim > 0 else 1
+back = moveaxis(grad, axis, 0)[::-1][:length]
+edge = zeros((n, *back.shape[1:]), dtype=grad.dtype, device=grad.device)
+moveaxis(diff(back, axis=0, n=n, prepend=edge, append=edge)[:length][::-1], 0, axis)
+""",
+        },
         min_dimensions=1,
+        vouches_for_gradient=True,
         samples=[
             lambda x: {"prepend": None, "append": None},
             lambda x: {"axis": 0, "prepend": x[:1], "append": None},
             lambda x: {"n": 0, "prepend": None, "append": x},
         ],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
 ]

@@ -12,11 +12,18 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={"obj": "grad"},
+        vouches_for_gradient=True,
         samples=[
             lambda obj: {"copy": True},
             lambda obj: {"copy": False},
             lambda obj: {"dtype": obj.dtype},
         ],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.from_dlpack,
@@ -25,7 +32,14 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={"x": "grad"},
+        vouches_for_gradient=True,
         samples=[lambda x: {"copy": True}, lambda x: {"copy": False}],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.astype,
@@ -41,6 +55,21 @@ OPS = [
             lambda x: {"dtype": np.complex128},
             lambda x: {"dtype": bool},
         ],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
+    ),
+    Op(
+        opweave.stop_gradient,
+        reference=lambda x: x,
+        parameters={"x": "operand"},
+        dtypes=[
+            "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+            "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        formula=by_dtype({"all": "stop_gradient(x)"}),
+        form="map",
         gradient_tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
             "float32": Bound(ulp=8, absolute=1e-37),

@@ -193,7 +193,21 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={
+            "arrays": """
+n = len(arrays)
+places = [1 - i if indexing == "xy" and n > 1 and i < 2 else i for i in range(n)]
+sums = [sum(grad[i], axis=[a for a in range(n) if a != places[i]]) for i in range(n)]
+[reshape(sums[i], arrays[i].shape) for i in range(n)]
+""",
+        },
         returns_list=True,
+        vouches_for_gradient=True,
         samples=[lambda arrays: {"arrays": [x.ravel()[:2 + i] for i, x in enumerate(arrays)]}],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
 ]

@@ -207,8 +207,8 @@ high + log1p(exp(gap))
 """,
         }),
         rules={
-            "x1": "where(result == -inf, 0, grad * sigmoid(where(x1 == x2, 0, x1 - x2)))",
-            "x2": "where(result == -inf, 0, grad * sigmoid(where(x1 == x2, 0, x2 - x1)))",
+            "x1": "where(result == -inf, 0, grad * sigmoid(where(isinf(x1) and x1 == x2, 0, x1 - x2)))",
+            "x2": "where(result == -inf, 0, grad * sigmoid(where(isinf(x1) and x1 == x2, 0, x2 - x1)))",
         },
         promote="floats",
         vouches_for_gradient=True,

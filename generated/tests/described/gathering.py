@@ -12,12 +12,28 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={
+            "x": """
+along = 0 if axis is None else axis_index(axis, x.ndim)
+shape = (x.size,) if axis is None else x.shape
+terms = reshape(grad, (*shape[:along], indices.size, *shape[along + 1 :]))
+positions = astype(reshape(indices, (-1,)), int64, copy=False)
+nothing = zeros(shape, dtype=grad.dtype, device=grad.device)
+reshape(index_add(nothing, positions, terms, axis=along), x.shape)
+""",
+        },
         min_dimensions=1,
+        vouches_for_gradient=True,
         samples=[
             lambda x: {"indices": np.arange(-x.size, x.size, 3), "axis": None},
             lambda x: {"indices": np.arange(len(x), dtype=np.uint16)[::-1], "axis": 0},
             lambda x: {"indices": np.array([[0, -1], [2, 0]], np.int32), "axis": -1},
         ],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.take_along_axis,
@@ -26,13 +42,110 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={
+            "x": """
+along = axis_index(axis, x.ndim)
+shape = (*grad.shape[:along], x.shape[axis], *grad.shape[along + 1 :])
+nothing = zeros(shape, dtype=grad.dtype, device=grad.device)
+scatter_add(nothing, astype(indices, int64, copy=False), grad, axis=axis)
+""",
+        },
         min_dimensions=1,
+        vouches_for_gradient=True,
         samples=[
             lambda x: {"indices": np.arange(x.size).reshape(x.shape) % 5 - 2},
             lambda x: (
                 {"indices": np.arange(len(x)).reshape((len(x),) + (1,) * (x.ndim - 1))[::-2], "axis": 0}
             ),
         ],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
+    ),
+    Op(
+        opweave.index_add,
+        reference=lambda x, indices, values, axis: (
+            (lambda y: np.add.at(y, (slice(None),) * (axis % x.ndim) + (indices,), values) or y)(x.astype(np.result_type(x, values)))
+        ),
+        scale=lambda x, indices, values, axis: np.max(np.abs(values), initial=0) + np.abs(x),
+        parameters={"x": "operand", "indices": "Tensor", "values": "operand", "axis": "int"},
+        dtypes=[
+            "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+            "bfloat16", "float32", "float64", "complex64", "complex128"],
+        compose="""
+assert indices.ndim == 1, f"indices must be 1-D, but has shape {indices.shape}"
+along = axis_index(axis, x.ndim)
+before = x.shape[:along]
+after = x.shape[along + 1 :]
+terms = broadcast_to(values, (*before, indices.size, *after))
+rows = reshape(x, (*before, x.shape[axis], prod(after)))
+added = reshape(terms, (*before, indices.size, prod(after)))
+reshape(primitives.add_rows(rows, indices, added), x.shape)
+""",
+        rules={"x": "grad", "values": "take(grad, indices, axis=axis)"},
+        min_dimensions=1,
+        vouches_for_gradient=True,
+        samples=[
+            lambda x: (
+                {"indices": np.arange(3 * len(x)) % max(len(x), 1) - 1, "values": np.concat([x, x[::-1], x]), "axis": 0}
+            ),
+            lambda x: (
+                {"indices": np.arange(x.shape[-1], dtype=np.int32) // 2, "values": np.flip(x), "axis": -1}
+            ),
+        ],
+        tolerance=by_dtype({
+            "integers complex float32 float64": Bound(ulp=16, reason="for a few terms at each position"),
+            "float16 bfloat16": Bound(ulp=1),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=64, absolute=1e-37),
+            "float64": Bound(ulp=64, absolute=1e-307),
+        }),
+    ),
+    Op(
+        opweave.scatter_add,
+        reference=lambda x, indices, values, axis: (
+            (lambda y, key: np.add.at(y, (*key[:axis], indices, *key[axis:][1:]), values) or y)(x.astype(np.result_type(x, values)), np.indices(x.shape, sparse=True))
+        ),
+        scale=lambda x, indices, values, axis: (
+            np.sum(np.abs(values), axis, keepdims=True) + np.abs(x)
+        ),
+        parameters={"x": "operand", "indices": "Tensor", "values": "operand", "axis": "int"},
+        dtypes=[
+            "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+            "bfloat16", "float32", "float64", "complex64", "complex128"],
+        compose="""
+assert indices.ndim == x.ndim, "indices must have as many dimensions as x"
+along = axis_index(axis, x.ndim)
+shape = (*x.shape[:along], indices.shape[axis], *x.shape[along + 1 :])
+positions = moveaxis(broadcast_to(indices, shape), axis, -1)
+terms = moveaxis(broadcast_to(values, shape), axis, -1)
+rows = primitives.add_rows(moveaxis(x, axis, -1)[..., None], positions, terms[..., None])
+moveaxis(rows[..., 0], -1, axis)
+""",
+        rules={"x": "grad", "values": "take_along_axis(grad, indices, axis=axis)"},
+        min_dimensions=2,
+        vouches_for_gradient=True,
+        samples=[
+            lambda x: (
+                {"indices": np.arange(x.size).reshape(x.shape) % 3 % max(x.shape[-1], 1) - 1, "values": np.flip(x), "axis": -1}
+            ),
+            lambda x: (
+                {"indices": np.zeros((len(x),) + (1,) * (x.ndim - 1), np.int32), "values": np.flip(x), "axis": 0}
+            ),
+        ],
+        tolerance=by_dtype({
+            "integers complex float32 float64": Bound(ulp=16, reason="for a few terms at each position"),
+            "float16 bfloat16": Bound(ulp=1),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=64, absolute=1e-37),
+            "float64": Bound(ulp=64, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.nonzero,
@@ -51,6 +164,16 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={
+            "x": """
+along = 0 if axis is None else axis
+shape = (x.size,) if axis is None else x.shape
+sources = repeat(arange(shape[along], device=grad.device), repeats)
+nothing = zeros(shape, dtype=grad.dtype, device=grad.device)
+reshape(index_add(nothing, sources, grad, axis=along), x.shape)
+""",
+        },
+        vouches_for_gradient=True,
         samples=[
             lambda x: {"repeats": 2},
             lambda x: {"repeats": np.arange(x.size) % 3, "axis": None},
@@ -58,5 +181,10 @@ OPS = [
                 {"repeats": np.arange(len(x) if x.ndim else 1, dtype=np.int16) % 4, "axis": 0 if x.ndim else None}
             ),
         ],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
 ]

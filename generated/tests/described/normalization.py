@@ -80,7 +80,7 @@ shift + log(sum(exp(x - shift)))
         rules={
             "x": """
 largest = max(x, initial=-inf)
-weight = exp(where(x == largest, 0, x - largest))
+weight = exp(where(x == largest and isinf(x), 0, x - largest))
 weight * where(largest == -inf, 0, grad / sum(weight))
 """,
         },

@@ -38,7 +38,7 @@ astype(where(is_usable, multiplied, exp(exponent * log(base))), dtype)
 # x2 - 1 is rounded, so that power serves only where the result is out of range.
 is_normal = binade(result) <= abs(result) < inf
 from_result = where(abs(x2) < 1, x2 * result / x1, x2 * (result / x1))
-is_flat = x2 == 0 or (isinf(x2) and result == 0)
+is_flat = (x2 == 0 and not abs(x1) > 0) or (isinf(x2) and result == 0)
 base = where(x1 == 0 and x2 != trunc(x2), 0, x1)  # -0 counts only for a whole exponent.
 where(is_flat, 0, grad * where(is_normal, from_result, x2 * base ** (x2 - 1)))
 """,

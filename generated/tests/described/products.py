@@ -13,8 +13,23 @@ OPS = [
         dtypes=[
             "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
             "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={
+            "x1": """
+right = x2[:, None] if x2.ndim == 1 else x2
+columns = grad[..., None] if x2.ndim == 1 else grad
+(columns[..., None, :] if x1.ndim == 1 else columns) @ right.mT
+""",
+            "x2": """
+# One long product serves a whole stack of x1, with no gradient for each matrix.
+rows = prod(x1.shape[:-1])
+left = reshape(x1, (rows, x1.shape[-1])) if x2.ndim <= 2 or x1.ndim == 1 else x1
+stacked = grad[..., None, :] if x2.ndim > 2 and x1.ndim == 1 else grad
+left.mT @ (reshape(grad, (rows, *x2.shape[1:])) if x2.ndim <= 2 else stacked)
+""",
+        },
         operator="@",
         min_dimensions=1,
+        vouches_for_gradient=True,
         samples=[
             lambda x1: {"x2": np.resize(np.flip(x1), x1.shape[-1])},
             lambda x1: {"x2": np.atleast_2d(x1).mT[..., ::-2]},
@@ -23,6 +38,11 @@ OPS = [
             "float16 bfloat16": Bound(ulp=1, relative=4e-06, reason="for some thousand terms"),
             "float32 complex64": Bound(relative=4e-06, reason="for some thousand terms"),
             "float64 complex128": Bound(relative=1e-14, reason="for some thousand terms"),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=1.6e-05),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=1.6e-05),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=4e-14),
         }),
     ),
     Op(
@@ -33,7 +53,20 @@ OPS = [
         dtypes=[
             "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
             "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={
+            "x1": """
+count = len(axes[0])
+kept_first = moveaxis(x2, axes[1], range(-count, 0))
+moveaxis(tensordot(grad, kept_first, axes=x2.ndim - count), range(-count, 0), axes[0])
+""",
+            "x2": """
+count = len(axes[0])
+kept_last = moveaxis(x1, axes[0], range(count))
+moveaxis(tensordot(kept_last, grad, axes=x1.ndim - count), range(count), axes[1])
+""",
+        },
         min_dimensions=1,
+        vouches_for_gradient=True,
         samples=[
             lambda x1: {"x2": np.flip(x1), "axes": x1.ndim},
             lambda x1: {"x2": x1.ravel()[:2], "axes": 0},
@@ -44,6 +77,11 @@ OPS = [
             "float32 complex64": Bound(relative=4e-06, reason="for some thousand terms"),
             "float64 complex128": Bound(relative=1e-14, reason="for some thousand terms"),
         }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=1.6e-05),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=1.6e-05),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=4e-14),
+        }),
     ),
     Op(
         opweave.vecdot,
@@ -53,12 +91,28 @@ OPS = [
         dtypes=[
             "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
             "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={
+            "x1": """
+terms = conj(grad[..., None] * moveaxis(x2, axis, -1))
+moveaxis(reduce_as(terms, moveaxis(x1, axis, -1)), -1, axis)
+""",
+            "x2": """
+terms = grad[..., None] * conj(moveaxis(x1, axis, -1))
+moveaxis(reduce_as(terms, moveaxis(x2, axis, -1)), -1, axis)
+""",
+        },
         min_dimensions=1,
+        vouches_for_gradient=True,
         samples=[lambda x1: {"x2": np.flip(x1)}, lambda x1: {"x2": np.flip(x1), "axis": -x1.ndim}],
         tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, relative=4e-06, reason="for some thousand terms"),
             "float32 complex64": Bound(relative=4e-06, reason="for some thousand terms"),
             "float64 complex128": Bound(relative=1e-14, reason="for some thousand terms"),
+        }),
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37, relative=1.6e-05),
+            "float32": Bound(ulp=8, absolute=1e-37, relative=1.6e-05),
+            "float64": Bound(ulp=8, absolute=1e-307, relative=4e-14),
         }),
     ),
 ]

@@ -14,7 +14,20 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64"],
+        rules={
+            "x": """
+order = argsort(x, axis=axis, descending=descending)
+along = 0 if axis is None else axis
+reshape(scatter_add(zeros_like(grad), order, grad, axis=along), x.shape)
+""",
+        },
+        vouches_for_gradient=True,
         samples=[lambda x: {}, lambda x: {"descending": True}],
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.argsort,
@@ -65,6 +78,19 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={
+            "x": """
+_, firsts, _, _ = unique_all(x)
+nothing = zeros((x.size,), dtype=x.dtype, device=x.device)
+reshape(index_add(nothing, firsts, grad), x.shape)
+""",
+        },
+        vouches_for_gradient=True,
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.unique_counts,
@@ -73,7 +99,20 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={
+            "x": """
+_, firsts, _, _ = unique_all(x)
+nothing = zeros((x.size,), dtype=x.dtype, device=x.device)
+reshape(index_add(nothing, firsts, grad_values), x.shape)
+""",
+        },
         outputs=["values", "counts"],
+        vouches_for_gradient=True,
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.unique_inverse,
@@ -82,7 +121,20 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={
+            "x": """
+_, firsts, _, _ = unique_all(x)
+nothing = zeros((x.size,), dtype=x.dtype, device=x.device)
+reshape(index_add(nothing, firsts, grad_values), x.shape)
+""",
+        },
         outputs=["values", "inverse_indices"],
+        vouches_for_gradient=True,
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.unique_all,
@@ -91,6 +143,18 @@ OPS = [
         dtypes=[
             "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
+        rules={
+            "x": """
+nothing = zeros((x.size,), dtype=x.dtype, device=x.device)
+reshape(index_add(nothing, indices, grad_values), x.shape)
+""",
+        },
         outputs=["values", "indices", "inverse_indices", "counts"],
+        vouches_for_gradient=True,
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
 ]

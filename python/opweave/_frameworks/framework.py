@@ -18,6 +18,7 @@ class Framework:
 
     name = "opweave"
     array_types: tuple[type, ...] = (Tensor, np.ndarray)
+    conjugates_gradients = False  # Its gradient of a complex value is the conjugate of opweave's.
 
     def to_tensor(self, array: Any) -> Tensor:
         # Ops refuse a subclass of ndarray, which means more than its elements.
@@ -35,7 +36,7 @@ class Framework:
         """Makes the library's current stream ours, on the arrays' device."""
         return NO_STREAM
 
-    def check_untracked(self, op: Operation, values: Sequence[Any]) -> None:
+    def check_untracked(self, name: str, values: Sequence[Any]) -> None:
         """Raise if the library's own differentiation is following one of them."""
 
     def next_seed(self, op: Operation) -> Any:

@@ -52,10 +52,10 @@ class _Jax(Framework):
         finally:
             _home.reset(token)
 
-    def check_untracked(self, op: Operation, values: Sequence[Any]) -> None:
+    def check_untracked(self, name: str, values: Sequence[Any]) -> None:
         if any(isinstance(value, jax.core.Tracer) for value in values):
             raise TypeError(
-                f"{op.name} takes concrete JAX arrays, not the tracers of jax.jit, jax.grad or "
+                f"{name} takes concrete JAX arrays, not the tracers of jax.jit, jax.grad or "
                 "jax.vmap; call it outside them, and use opweave.vjp for its gradient"
             )
 
@@ -63,7 +63,7 @@ class _Jax(Framework):
         raise TypeError(f"{op.name}: JAX has no generator of its own, so give the call a seed")
 
     def call(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
-        self.check_untracked(op, op.flattened(arguments))
+        self.check_untracked(op.name, op.flattened(arguments))
         if out is not None:
             raise TypeError(f"{op.name}: JAX arrays are immutable, so there can be no `out`")
         return self.run(op, self.seeded(op, arguments))

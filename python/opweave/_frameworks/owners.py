@@ -9,6 +9,7 @@ import numpy as np
 
 from .._core import Tensor
 from .._operation import Operation
+from . import traced
 from .framework import NUMPY, OPWEAVE, Framework
 
 # A library, the base class of its arrays, and its adapter. JAX's tracers are caught to be refused.
@@ -18,7 +19,12 @@ _ADAPTERS = (
     ("jax.core", "Tracer", ".jax"),
     ("cupy", "ndarray", ".cupy"),
 )
-_owners: dict[type, Framework | None] = {Tensor: OPWEAVE, np.ndarray: NUMPY}
+_MIXABLE = (NUMPY, OPWEAVE, traced.FRAMEWORK)  # A later one decides.
+_owners: dict[type, Framework | None] = {
+    Tensor: OPWEAVE,
+    np.ndarray: NUMPY,
+    traced.TracedTensor: traced.FRAMEWORK,
+}
 
 
 def call_on_owner(op: Operation, arguments: tuple[Any, ...]) -> Any:
@@ -27,25 +33,45 @@ def call_on_owner(op: Operation, arguments: tuple[Any, ...]) -> Any:
     likely = _owners.get(type(arguments[0]))
     if likely is not None and out is None and (results := likely.shortcut(op, given)) is not None:
         return results
-    flat = op.flattened(arguments)
-    framework = framework_of(op, (*flat, *out) if type(out) is tuple else flat)
+    framework = _framework_for(op, arguments)
     if framework is OPWEAVE or framework is NUMPY:
         return op.run(*arguments)
     return framework.call(op, given, out)
 
 
-def framework_of(op: Operation, values: Iterable[Any]) -> Framework:
-    """Whose arrays a call returns. Only NumPy's and opweave's may be mixed."""
+def is_for_adapter(op: Operation, arguments: tuple[Any, ...]) -> bool:
+    return _framework_for(op, arguments) not in (NUMPY, OPWEAVE)
+
+
+def _framework_for(op: Operation, arguments: tuple[Any, ...]) -> Framework:
+    if op.parameters[0].kind == "object":  # It makes a tensor of any array.
+        return traced.FRAMEWORK if traced.calls.holds_traced(arguments) else OPWEAVE
+    flat, out = op.flattened(arguments), arguments[-1]
+    return framework_of(op.name, (*flat, *out) if type(out) is tuple else flat)
+
+
+def framework_of(name: str, values: Iterable[Any]) -> Framework:
+    """Whose arrays a call returns. Only NumPy's and opweave's own kinds may be mixed."""
     found = None
     for value in values:
         owner = owner_of(value)
         if owner is None or owner is found:
             continue
-        if found is not None and {found, owner} != {NUMPY, OPWEAVE}:
+        if found is not None and not {found, owner} <= {*_MIXABLE}:
             mix = f"cannot mix {found.name} and {owner.name} arrays"
-            raise TypeError(f"{op.name}: {mix}; convert them to one kind, as with from_dlpack")
-        found = owner if found is None else OPWEAVE
+            raise TypeError(f"{name}: {mix}; convert them to one kind, as with from_dlpack")
+        found = owner if found is None else max(found, owner, key=_MIXABLE.index)
     return found or OPWEAVE
+
+
+def holds_foreign(values: Iterable[Any]) -> bool:
+    """Whether one of them needs an adapter, or something in a list among them does."""
+    return any(
+        holds_foreign(value)
+        if isinstance(value, list | tuple)
+        else owner_of(value) not in (None, NUMPY, OPWEAVE)
+        for value in values
+    )
 
 
 def owner_of(value: object) -> Framework | None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from .._abi import CUDA_SOURCES, DIGEST, LIBRARY
+from .._abi import CUDA_SOURCES, DIGEST, LIBRARY, SPEC
 from .._checked_files import read_checked, write_checked
 from .._jit.source import gather
 from .compiler import Compiler
@@ -37,6 +37,7 @@ def build(
     package = scratch / "built" / spec.package
     write_files(package, {Path(p.name): files[p] for p in files if p.parent.name == "python"})
     write_files(package, {Path("py.typed"): b"", Path(DIGEST): project.digest.encode()})
+    write_files(package, {Path(SPEC): project.spec_text})
     write_files(package / CUDA_SOURCES, cuda_sources(files))
 
     units = [

@@ -7,10 +7,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from .._abi import SPEC
 from ..codegen.emit.manual import sphinx_settings
 from ..codegen.emit.render import render
 from .build import write_files
-from .project import SPEC, BadSpecError, Project
+from .project import BadSpecError, Project
 
 DESCRIPTION = "Build a site with a page for each op, in build/docs beside the spec."
 

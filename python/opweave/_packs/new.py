@@ -8,12 +8,12 @@ from pathlib import Path
 
 import jinja2
 
+from .._abi import SPEC
 from ..codegen.compiler import load_spec
 from ..codegen.emit.render import TEMPLATES, render
 from ..codegen.problems import SpecError
 from ..codegen.spec.identifiers import check_package_name
 from .build import write_files
-from .project import SPEC
 
 DESCRIPTION = "Make a project for a pack of your own operators."
 

@@ -9,13 +9,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from .._abi import DIGEST
+from .._abi import DIGEST, SPEC
 
 if TYPE_CHECKING:
     from ..codegen.emit.model import Spec
 
 INCLUDE = Path(__file__).parent / "include"
-SPEC = "ops.yaml"
 NATIVE = "native"
 COMPILED = (".cpp", ".cc", ".cxx")
 _INCLUDED = (".h", ".hh", ".hpp", ".inc")

@@ -9,9 +9,10 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from hatchling.plugin import hookimpl
 
+from .._abi import SPEC
 from .build import build
 from .compiler import BuildError
-from .project import SPEC, BadSpecError, Project
+from .project import BadSpecError, Project
 
 
 # The number of its type parameters depends on the release.

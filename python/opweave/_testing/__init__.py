@@ -4,6 +4,7 @@ from ..codegen.spec.tolerance import Bound
 from .checks import examples_run, has_signature, matches_reference, refuses
 from .description import Op, by_dtype, link, scipy
 from .gradients import gradient_is_right
+from .higher_derivatives import higher_derivatives_are_right
 from .targets import TARGETS
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "examples_run",
     "gradient_is_right",
     "has_signature",
+    "higher_derivatives_are_right",
     "link",
     "matches_reference",
     "refuses",

@@ -109,6 +109,8 @@ class Composition(Interpreter):
                 return slice(*(part and self.value_of(part) for part in (start, stop, step)))
             case ast.Subscript(base, index):
                 indexed, key = _plain(self.value_of(base)), self.value_of(index)
+                if self.op.parameters.get(ast.unparse(base)) == "AxisPairs":
+                    return _paired_axes(indexed, key)
                 return (
                     indexed[key] if type(indexed) is tuple else _changed(indexed, lambda a: a[key])
                 )
@@ -208,6 +210,11 @@ class Composition(Interpreter):
                 arguments[name] = _as_operand(value) if is_operand else _plain(value)
         results = self.make_call(callee, arguments)
         return results if callee.returns_list or len(results) > 1 else results[0]
+
+
+def _paired_axes(pairs: Any, side: int) -> tuple[int, ...]:
+    lists = (range(-pairs, 0), range(pairs)) if isinstance(pairs, int) else pairs
+    return _read("Axes", lists[side])  # type: ignore[no-any-return]
 
 
 def _read(written: str, value: Any) -> Any:

@@ -13,6 +13,7 @@ DType = np.dtype[Any]
 # What Python's numbers become by themselves, in the order of their kinds.
 BOOL, INT64, FLOAT64, COMPLEX128 = DEFAULTS = tuple(map(np.dtype, "?ldD"))
 _BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
+FLOATS = frozenset((*map(np.dtype, "efd"), _BFLOAT16))
 
 
 def kind(dtype: DType) -> int:

@@ -227,6 +227,10 @@ class Formula(Interpreter):
     def _at_mention(self, stream: Stream, mention: int) -> Stream:
         return stream.at(mention, self.place.counters)
 
+    def _stream_at(self, key: Value, position: Value) -> Stream:
+        cast = self.arithmetic.cast
+        return Stream(cast(key, UINT64).array, cast(position, np.dtype("int64")).array)
+
     def _draw(self, name: str, stream: Stream) -> Value:
         if name == "random_bits":
             return self.arithmetic.typed(stream.bits(), UINT64, level=ELEMENT)
@@ -294,7 +298,8 @@ class Formula(Interpreter):
         if callee:
             return self._inline(callee, _with_defaults(callee, values, keywords))
         if name in ("uniform", "normal", "random_bits"):
-            return self._draw(name, *values)
+            stream = values[0] if len(values) == 1 else self._stream_at(*values)
+            return self._draw(name, stream)
         if name == "stop_gradient":
             here = self._here(f"{call.lineno}:{call.col_offset}")
             return held(here, *values) if here and not values[0].is_number else values[0]

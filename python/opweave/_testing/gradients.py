@@ -8,11 +8,10 @@ from functools import partial
 import ml_dtypes
 import numpy as np
 
-from .._gradients import FLOATS
 from .definitions import coarse_rounding, operands_reaching, stops_gradient
 from .description import Op
 from .differences import Samples
-from .dtypes import Array, DType
+from .dtypes import FLOATS, Array, DType
 from .gradient_survey import SURROGATE_HINT, survey
 from .indexed import gradients as indexed
 from .inputs import Layout, calls_in
@@ -26,6 +25,7 @@ _LAYOUTS = [Layout((3, 4)), Layout((2, 1, 3), (2, 1)), Layout((5,)), Layout(())]
 _RANGES = [(-2.5, 2.5), (0.1, 0.9), (-0.9, 0.9), (1.1, 3.0), (-3.0, -1.1)]
 # Allowed on small tensors, by the size of an element: their sums and short rows may cancel.
 _EPSILONS = {2: 8, 4: 1000, 8: 1e6}
+_SAMPLES = 5
 
 
 def gradient_is_right(op: Op, target: str) -> None:
@@ -57,6 +57,26 @@ def gradient_is_right(op: Op, target: str) -> None:
                 _check_derivative(call, name)
         for dtype in dtypes:
             survey(op, dtype, target, left_out=ruled | inherited)
+
+
+def sample_calls(op: Op, device: str) -> Iterator[Call]:
+    """A few in the widest dtype, with different settings and shapes."""
+    widest = _float_dtypes(op)[0]
+    if op.form == "indexed":
+        calls = indexed.ordinary_calls(op, widest, _ranges(op, widest), device)
+        return itertools.islice(calls, _SAMPLES if device == "cpu" else 1)
+    if device != "cpu":
+        return itertools.islice(_calls(op, [widest], device), 1)
+    every = list(_calls(op, [widest], device))
+    return iter(every[:: -(-len(every) // _SAMPLES)])
+
+
+def is_plain_derivative(op: Op) -> bool:
+    """Whether its gradient is the derivative of its results, with no rule that says otherwise."""
+    widest = _float_dtypes(op)[0]
+    return not (
+        stops_gradient(op, widest) or _departs(op) or operands_reaching(op, widest, _departs)
+    )
 
 
 def _float_dtypes(op: Op) -> list[DType]:

@@ -1,23 +1,21 @@
 """One call of an op with its gradients, and the true results around its arguments."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from typing import Any
 
 import ml_dtypes
 import numpy as np
 
-from .._abi import operation_of
-from .._gradients import FLOATS
-from .._vjp import Pullback
+from .._transforms import vjp
 from .calling import REFUSALS
 from .constants import with_constants_of
 from .definitions import evaluates_in_double, stops_gradient
 from .description import Arguments, Op
 from .differences import Samples, chain
 from .draws import RepeatingSeed
-from .dtypes import Array, DType
+from .dtypes import FLOATS, Array, DType
 from .expected import Results, unrounded_results
 from .targets import to_array, to_tensor
 from .unrounded import Unrounded
@@ -57,7 +55,7 @@ class Call:
         self.arrays = {name: value for name, value in named if isinstance(value, np.ndarray)}
         self.operands = {name: array for name, array in self.arrays.items() if is_floating(array)}
         self.count = len(next(iter(self.arrays.values()))) if is_batched else 1
-        returned = op.as_tuple(op.call(self._placed()))
+        returned = op.as_tuple(op.call(self._placed({})))
         self.outputs = tuple(map(to_array, returned))
         self.results = self._floating(self.outputs)
 
@@ -99,23 +97,27 @@ class Call:
 
     @cached_property
     def gradients(self) -> dict[str, Array]:
-        operation, placed = operation_of(self.op.function), self._placed()
-        assert operation
         try:
-            pullback = Pullback(operation, tuple(placed.values()), len(placed))
-            found = pullback(*(to_tensor(array, self.device) for array in self.cotangents))
+            _, pullback = vjp(self.function, *self.placed(self.operands.values()))
+            found = pullback(*self.placed(self.cotangents))
         except NotImplementedError as error:
             remedy = f"give {self.op.name} `gradient: none`, or a rule for each operand"
             raise AssertionError(f"{error}; {remedy}") from None
-        listed = [found] if self.op.is_variadic else found
-        pairs = self._itemised(dict(zip(placed, listed, strict=False))).items()
-        gradients = {name: to_array(tensor) for name, tensor in pairs if name in self.operands}
+        gradients = dict(zip(self.operands, map(to_array, found), strict=True))
         for name, operand in self.operands.items():
             gradient = gradients[name]
             assert (gradient.shape, gradient.dtype) == (operand.shape, operand.dtype), (
                 f"the gradient of {name} is {gradient.dtype} {gradient.shape}"
             )
         return gradients
+
+    def placed(self, arrays: Iterable[Array]) -> list[Any]:
+        return [to_tensor(array, self.device) for array in arrays]
+
+    def function(self, *operands: Any) -> tuple[Any, ...]:
+        """The floating results, as a function of the floating arrays."""
+        given = self._placed(dict(zip(self.operands, operands, strict=True)))
+        return self._floating(self.op.as_tuple(self.op.call(given)))
 
     def samples(
         self, name: str, shortest: float, count: int, *, relative: bool, nudged: Arguments
@@ -152,8 +154,9 @@ class Call:
         cotangents = ", ".join(str(part(cotangent)) for cotangent in self.cotangents)
         return f"in {self.dtype} on {self.device}, for {arguments} and the cotangent {cotangents}"
 
-    def _placed(self) -> Arguments:
-        placed = self.arguments_with({n: to_tensor(v, self.device) for n, v in self.arrays.items()})
+    def _placed(self, given: Arguments) -> Arguments:
+        own = {n: to_tensor(v, self.device) for n, v in self.arrays.items() if n not in given}
+        placed = self.arguments_with(own | given)
         return placed | {n: self.device for n in self.op.named("Device") if placed[n] is not None}
 
     def _itemised(self, arguments: Arguments) -> Arguments:

@@ -50,7 +50,7 @@ class OpweaveOp(torch.autograd.Function):
             saved += as_tuple(results)
         if op.gradient.sources:
             needs = ctx.needs_input_grad[1:]
-            pairs = zip(results, op.gradient.sources, strict=True)
+            pairs = zip(as_tuple(results), op.gradient.sources, strict=True)
             ctx.mark_non_differentiable(*(r for r, own in pairs if not any(needs[n] for n in own)))
         ctx.call = op, pull_back, others
         ctx.save_for_backward(*saved)

@@ -11,10 +11,10 @@ from weakref import WeakValueDictionary
 import torch
 from torch._C import _from_dlpack
 
-from ..._calls import Calls
+from ..._calls import Calls, is_transparent, run_composition
 from ..._checked import Key, span_of
 from ..._core import _exported
-from ..._gradients import is_transparent, pull_back_kernels, run_composition
+from ..._gradients import pull_back_kernels
 from ..._operation import DType, Operation, as_tuple
 from ..framework import listed_outs
 from . import library, shortcut
@@ -55,11 +55,10 @@ class _PyTorch(Memory):
             return _compose(op, arguments)
         return record_call(op, self.run, arguments, _pull_back)
 
-    def check_untracked(self, op: Operation, values: Sequence[Any]) -> None:
-        check_no_transform(op, values)
-        if is_tracked(values):
+    def check_untracked(self, name: str, values: Sequence[Any]) -> None:
+        if is_tracked(values) or torch._C._are_functorch_transforms_active():
             cause = "autograd cannot follow opweave.vjp; detach the tensors, or just call the op"
-            raise RuntimeError(f"{op.name}: {cause}")
+            raise RuntimeError(f"{name}: {cause}")
 
     def _call_into(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
         outs = listed_outs(op, out, self)

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from ..._gradients import is_transparent
+from ..._calls import is_transparent
 from ..._operation import Operation, as_tuple
 from ..builds import announced
 from .autograd import check_no_transform, checked_cotangents, is_tracked, record_call

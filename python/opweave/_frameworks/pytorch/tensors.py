@@ -7,8 +7,9 @@ from typing import Any
 import torch
 
 from ... import _core, _dtypes, cuda
+from ..._calls import Calls
 from ..._core import Tensor
-from ..._gradients import pull_back
+from ..._derivatives import Differentiating, OpStep
 from ..._operation import DType, Operation
 from ..framework import NO_STREAM, Framework
 
@@ -33,6 +34,7 @@ class Memory(Framework):
 
     name = "PyTorch"
     array_types = (torch.Tensor,)
+    conjugates_gradients = True
 
     def to_tensor(self, array: Any) -> Tensor:
         return _shared(array.detach().clone() if is_lazy(array) else array, False)
@@ -70,13 +72,16 @@ class Memory(Framework):
         wanted: Sequence[bool],
     ) -> list[torch.Tensor | None]:
         with self.stream_of((*arguments, *cotangents)):
-            gradients = pull_back(
-                op,
-                self.imported(op, arguments),
-                list(map(self.to_tensor, results)),
-                [None if c is None else self.to_tensor(c) for c in cotangents],
-                wanted,
-            )
+            given = self.imported(op, arguments)
+            inputs, outputs = op.flattened(given), list(map(self.to_tensor, results))
+            seeds = [None if c is None else self.to_tensor(c) for c in cotangents]
+            step, calls = OpStep(op, given), Differentiating(Calls())
+            gradients = list(step.pull_back(calls, inputs, outputs, seeds, wanted))
+            taken = [*inputs, *outputs, *seeds]
+            for number, gradient in enumerate(gradients if op.gradient.rules else ()):
+                if gradient is not None:
+                    taken.append(_core._unshared(gradient, taken))
+                    gradients[number] = taken[-1]
             return list(_core._exported(gradients, torch._C._from_dlpack))
 
 

@@ -66,6 +66,13 @@ def gradient_is_right(
         )
 
 
+def ordinary_calls(op: Op, dtype: DType, ranges: list[Ends], device: str) -> Iterator[Call]:
+    makers = [CallMaker(op, dtype, ends) for ends in ranges]
+    for turn, case in enumerate(case for case in cases(op) if case.values == "ordinary"):
+        if call := _usable_call(makers, case, turn, device):
+            yield call
+
+
 def _usable_call(makers: list[CallMaker], case: Case, turn: int, device: str) -> Call | None:
     """From the first range in which no result is NaN."""
     for maker in makers:

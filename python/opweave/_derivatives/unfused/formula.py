@@ -1,0 +1,176 @@
+"""One call of a formula: its graph for these dtypes, with the arguments in place."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..._operation import DType, Operation
+from ...codegen.ir.graph import LOOPS, Action, Node, walk
+from ...codegen.ir.marks import Inlined
+from ...codegen.ir.signature import Parameter, Type
+from ...codegen.on_demand import Formula, GradientGraph, formula_of, gradient_of
+from ..arrays import call, cast, fitted, is_inexact, reshaped
+from ..traces import Tracing, Values
+from .evaluator import dtype_of, is_number
+from .rows import RowEvaluator, RowLayout
+from .systems import SystemRun
+
+
+class Unfused:
+    """The arguments of its methods are those that it was made with, or Tracers of them."""
+
+    def __init__(self, calls: Tracing, op: Operation, arguments: Values) -> None:
+        self.calls, self.op = calls, op
+        pairs = list(zip(op.parameters, arguments, strict=True))
+        self.device = next(calls.device(a) for p, a in pairs if p.is_array and calls.is_array(a))
+        self.stated = next(
+            (np.dtype(a) for p, a in pairs if p.kind == "dtype" and a is not None), None
+        )
+        dtype = self.stated or self._promoted([a for p, a in pairs if p.promotes and a is not None])
+        has_own = [calls.is_array(a) or is_number(a) for p, a in pairs if p.is_array]
+        inputs = zip((a for p, a in pairs if p.is_array), has_own, strict=True)
+        own = (calls.dtype(a) if has and not self.stated else dtype for a, has in inputs)
+        self.formula = formula_of(op.spec, op.name, dtype.name, tuple(each.name for each in own))
+        self.has_gradient_graph = _has_gradient_graph(self.formula)
+
+    def results(self, arguments: Values) -> Values:
+        graph = self.formula.graph
+        if graph.system:
+            values = self._values(arguments)
+            found = SystemRun(self.calls, self.op, self.formula, values, self.device).outputs()
+        else:
+            evaluator = self._evaluator(arguments)
+            found = [
+                evaluator.layout.restored_output(evaluator.value(output.node), per_row)
+                for output, per_row in zip(graph.outputs, self.op.per_row, strict=True)
+            ]
+        pairs = zip(found, graph.results, strict=True)
+        return [
+            cast(self.calls, result, self.stated or np.dtype(dtype.name)) for result, dtype in pairs
+        ]
+
+    def gradients(self, arguments: Values, cotangents: Values, wanted: Sequence[bool]) -> Values:
+        calls, pairs = self.calls, zip(self.formula.graph.results, cotangents, strict=True)
+        if not self.has_gradient_graph:
+            return calls.vjp(self.results, arguments, wanted)[1](cotangents)
+        used = tuple(
+            n for n, (dtype, c) in enumerate(pairs) if c is not None and not dtype.is_exact
+        )
+        graph = gradient_of(self.formula, used)
+        gradients = self._by_graph(graph, arguments, cotangents, wanted)
+        if self.op.form == "map" and used:
+            is_idle = self._where_idle(gradients, [cotangents[number] for number in used])
+            if calls.known(call(calls, "any", is_idle)) is not False:
+                pairs = zip(self.op.parameters, arguments, strict=True)
+                held = [self._held(a, is_idle) if p.is_array else a for p, a in pairs]
+                gradients = self._by_graph(graph, held, cotangents, wanted)
+        pairs = zip(gradients, arguments, strict=True)
+        return [None if each is None else fitted(calls, each, argument) for each, argument in pairs]
+
+    def _by_graph(
+        self, graph: GradientGraph, arguments: Values, cotangents: Values, wanted: Sequence[bool]
+    ) -> Values:
+        evaluator, parameters = self._evaluator(arguments), self.op.parameters
+        evaluator.row_sums, layout = graph.row_sums, evaluator.layout
+        for number, node in graph.cotangents.items():
+            cotangent = _converted(self.calls, cotangents[number], dtype_of(node))
+            evaluator.values[node] = layout.arranged_output(cotangent, self.op.per_row[number])
+        gradients: list[Any] = [None] * len(arguments)
+        for input_number, number in enumerate(n for n, p in enumerate(parameters) if p.is_array):
+            if wanted[number] and input_number in graph.gradients:
+                value = evaluator.value(graph.gradients[input_number])
+                gradients[number] = layout.restored(value, parameters[number].kind == "per_row")
+        return gradients
+
+    def _where_idle(self, gradients: Values, cotangents: Values) -> Any:
+        """The elements that are not used and have no slope. The kernel gives them 0, not NaN."""
+        calls, is_idle = self.calls, False
+        for gradient in (each for each in gradients if each is not None):
+            is_idle = call(calls, "logical_or", call(calls, "isnan", gradient), is_idle)
+        for cotangent in cotangents:
+            is_idle = call(calls, "logical_and", call(calls, "equal", cotangent, 0), is_idle)
+        return is_idle
+
+    def _held(self, operand: Any, is_idle: Any) -> Any:
+        calls = self.calls
+        if not calls.is_array(operand) or not is_inexact(calls.dtype(operand)):
+            return operand
+        return call(calls, "where", is_idle, call(calls, "stop_gradient", operand), operand)
+
+    def _promoted(self, operands: Values) -> DType:
+        calls, op = self.calls, self.op
+        if not operands:
+            return next(
+                (d for d in map(np.dtype, ("float64", "int64")) if d in op.dtypes), op.dtypes[0]
+            )
+        first = calls.dtype(operands[0])
+        has_dtype = calls.is_array(operands[0]) or is_number(operands[0])
+        # Limits take the dtype of a floating first operand.
+        return (
+            first
+            if op.has_limits and has_dtype and is_inexact(first)
+            else calls.result_type(*operands)
+        )
+
+    def _evaluator(self, arguments: Values) -> RowEvaluator:
+        layout = RowLayout(self.calls, self.op, self.formula, arguments, self.device)
+        evaluator = RowEvaluator(self.calls, self.op, self.formula, layout)
+        values, graph = self._values(arguments), self.formula.graph
+        for parameter, node in zip(self.formula.signature.inputs, graph.operands, strict=True):
+            values[node] = layout.arranged(values[node], parameter.type == Type.PER_ROW)
+        evaluator.values.update(values)
+        return evaluator
+
+    def _values(self, arguments: Values) -> dict[Node, Any]:
+        """Of the operands and attributes. What is absent is 0, as it is for a kernel."""
+        signature, graph = self.formula.signature, self.formula.graph
+        given = dict(zip(signature.parameters, arguments, strict=True))
+        values = [given[parameter] for parameter in signature.inputs]
+        values += [self._attribute(p, given[p]) for p in signature.attributes]
+        values += [given[parameter] is not None for parameter in signature.flagged]
+        return {
+            node: _converted(self.calls, 0 if value is None else value, dtype_of(node))
+            for node, value in zip((*graph.operands, *graph.attributes), values, strict=True)
+        }
+
+    def _attribute(self, parameter: Parameter, value: Any) -> Any:
+        calls = self.calls
+        if parameter.choices:
+            return parameter.choices.index(value)
+        if calls.is_array(value):
+            if (known := calls.known(value)) is None:
+                return calls.moved(reshaped(calls, value, ()), self.device)
+            value = known
+        is_plain_seed = parameter.type == Type.SEED and not isinstance(value, calls.symbols)
+        return int(value) % 2**64 if is_plain_seed else value
+
+
+def _converted(calls: Tracing, value: Any, dtype: DType) -> Any:
+    if not calls.is_array(value):
+        return calls.number(value, dtype)
+    if calls.dtype(value).kind == "c" and dtype.kind != "c":
+        value = call(calls, "real", value)
+    return cast(calls, value, dtype)
+
+
+@cache
+def _has_gradient_graph(formula: Formula) -> bool:
+    """Otherwise a tape goes back through the formula's own ops.
+
+    That ends at the ops that have a rule or are one primitive, so those need a graph. The graphs of
+    loops, products, reads and inlined rules are right, but their derivatives are not everywhere.
+    """
+    graph = formula.graph
+    if graph.system:
+        return False
+    for output in (output.node for output in graph.outputs):
+        if output.action is Action.OUTPUT:
+            origin = graph.builder.marks.of(output.inputs[1]).origin
+            if isinstance(origin, Inlined) and origin.is_whole:
+                return True
+    return not any(
+        node.action in (*LOOPS, Action.OUTPUT) or (node.label == "prod" and node.inputs)
+        for node in walk(output.node for output in graph.outputs)
+    )

@@ -1,0 +1,190 @@
+"""Takes a caller's arrays into a derivative, and its results back out as arrays of their kind."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+
+from .. import _core, _frameworks
+from .._abi import operation_of
+from .._core import Tensor
+from .._derivatives.arrays import call, cast, is_inexact, zeros_like
+from .._derivatives.traces import Tracer, Values, bare
+from .._frameworks import traced
+from .._frameworks.framework import OPWEAVE, Framework
+from .._frameworks.traced import CALLS, TracedTensor, without_closed
+from .._operation import Operation, as_tuple
+from .trees import leaves_of, rebuilt
+
+_NUMBERS = (int, float, complex, np.generic)
+
+
+class Crossing:
+    """A call of a function or an op. `inputs` has a value for each leaf of its arguments."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        args: Sequence[Any],
+        keywords: dict[str, Any],
+        numbers: Sequence[int] | None = None,
+        has_aux: bool = False,
+    ) -> None:
+        """Only the arguments with these `numbers` are differentiated, or else all."""
+        if not callable(function):
+            raise TypeError(f"expected an op or a function, not {type(function).__name__}")
+        self.function, self.args, self.keywords, self.has_aux = function, args, keywords, has_aux
+        self.op = op = operation_of(function)
+        self.name = op.name if op else getattr(function, "__name__", "the function")
+        self.leaves = leaves_of((args, keywords))
+        self.framework = _frameworks.framework_of(self.name, self.leaves)
+        self.framework.check_untracked(self.name, self.leaves)
+        chosen = [numbers is None or number in numbers for number in range(len(args))]
+        if op:
+            op.check_differentiable()
+            chosen = [c and can for c, can in zip(chosen, self._can_vary(op), strict=True)]
+        marks = [c for c, arg in zip(chosen, args, strict=True) for _ in leaves_of(arg)]
+        marks += [False] * (len(self.leaves) - len(marks))
+        self.varied = [m and is_floating(leaf) for m, leaf in zip(marks, self.leaves, strict=True)]
+        with self.stream():
+            self.inputs = list(map(self._imported, self.leaves, self.varied))
+            if op:
+                self._convert_for(op)
+        self.returned: Any = None  # What the function gave, for its structure.
+        self.aux: Any = None
+
+    def stream(self) -> AbstractContextManager[Any]:
+        return self.framework.stream_of(self.leaves)
+
+    def run(self, inputs: Values) -> Values:
+        """The leaves of what the function returns."""
+        if self.op:
+            results = CALLS.run(self.op, self._bound(self.op, inputs))
+            self.returned = results
+            return as_tuple(results)
+        triples = zip(inputs, self.leaves, self.varied, strict=True)
+        args, keywords = rebuilt((self.args, self.keywords), (_handed(*each) for each in triples))
+        self.returned = self.function(*args, **keywords)
+        if self.has_aux:
+            if not isinstance(self.returned, tuple | list) or len(self.returned) != 2:
+                raise TypeError(f"{self.name} must return a pair, since has_aux is true")
+            self.returned, self.aux = self.returned
+        return list(map(self._output, leaves_of(self.returned)))
+
+    def like(self, given: Any, value: Any, what: str) -> Any:
+        """A tangent or cotangent that goes with `value`."""
+        if given is None or not CALLS.is_array(value) or not is_inexact(CALLS.dtype(value)):
+            return None
+        place, model = f"{self.name}: {what}", bare(value)
+        if _frameworks.owner_of(given):
+            _frameworks.framework_of(self.name, (*self.leaves, given)).check_untracked(
+                self.name, [given]
+            )
+            found = self._imported(given, False)
+        elif isinstance(given, _NUMBERS):
+            found = _core.asarray(given, device=model.device)
+        else:
+            raise TypeError(f"{place} must be an array or None, not {type(given).__name__}")
+        if bare(found).dtype.kind == "c" != model.dtype.kind:
+            raise TypeError(f"{place} must be real, not {bare(found).dtype}")
+        for key in ("shape", "device"):
+            if (own := getattr(bare(found), key)) != (expected := getattr(model, key)):
+                owner = "output" if what.startswith("co") else "argument"
+                raise ValueError(f"{place} has {key} {own}, but its {owner} has {expected}")
+        return cast(CALLS, found, model.dtype)
+
+    def in_convention(self, gradient: Any) -> Any:
+        """To or from the framework's own for complex gradients."""
+        if gradient is None or not self.framework.conjugates_gradients:
+            return gradient
+        return call(CALLS, "conj", gradient) if CALLS.dtype(gradient).kind == "c" else gradient
+
+    def exported(self, values: Values, taken: Values, likes: Values | None = None) -> list[Any]:
+        """Each shares memory with nothing else. It is of the kind of its like, or of the call's."""
+        others, exported = [*map(bare, (*self.inputs, *taken))], []
+        for value, like in zip(map(without_closed, values), likes or values, strict=True):
+            if type(value) is Tensor:
+                others.append(_core._unshared(value, others))
+                value = self._kind_of(like if likes else None).from_tensor(others[-1])
+            exported.append(TracedTensor(value) if type(value) is Tracer else value)
+        return exported
+
+    def exported_aux(self) -> Any:
+        def exported(leaf: Any) -> Any:
+            is_traced = type(leaf) is TracedTensor
+            return self.exported([leaf.value], [leaf.value])[0] if is_traced else leaf
+
+        return rebuilt(self.aux, map(exported, leaves_of(self.aux)))
+
+    def _kind_of(self, like: Any) -> Framework:
+        kind = _frameworks.owner_of(like) or self.framework
+        return OPWEAVE if kind is traced.FRAMEWORK else kind
+
+    def _imported(self, leaf: Any, is_varied: bool) -> Any:
+        if type(leaf) is TracedTensor:
+            return leaf.value
+        if owner := _frameworks.owner_of(leaf):
+            tensor = owner.to_tensor(leaf)
+            return _core._snapshot(tensor) if is_varied or self.op else tensor
+        return _core.asarray(leaf) if is_varied else leaf
+
+    def _output(self, leaf: Any) -> Any:
+        if _frameworks.owner_of(leaf) is None and not isinstance(leaf, _NUMBERS):
+            if leaf is not None:
+                raise TypeError(f"{self.name} must return tensors, not {type(leaf).__name__}")
+            return None
+        return traced.calls.value_of(leaf if type(leaf) is TracedTensor else _core.asarray(leaf))
+
+    # An op is called on values, and knows what its numbers are.
+
+    def _can_vary(self, op: Operation) -> list[bool]:
+        is_variadic = op.parameters[0].is_variadic
+        op.bind([self.args] if is_variadic else self.args, self.keywords)
+        return [op.parameters[0 if is_variadic else n].can_vary for n in range(len(self.args))]
+
+    def _bound(self, op: Operation, values: Values) -> tuple[Any, ...]:
+        args, keywords = rebuilt((self.args, self.keywords), values)
+        given = op.bind([args] if op.parameters[0].is_variadic else args, keywords)
+        pairs = zip(op.parameters, given, strict=True)
+        return self.framework.seeded(op, [self.framework.to_attribute(p.kind, a) for p, a in pairs])
+
+    def _convert_for(self, op: Operation) -> None:
+        """A number gets the dtype and the device that the op would give it."""
+        pairs = zip(self.leaves, self.inputs, strict=True)
+        plain = [leaf if isinstance(leaf, _NUMBERS) else value for leaf, value in pairs]
+        device = next((CALLS.device(each) for each in plain if CALLS.is_array(each)), "cpu")
+        args, keywords = rebuilt((self.args, self.keywords), plain)
+        given = op.bind([args] if op.parameters[0].is_variadic else args, keywords)
+        pairs = zip(op.parameters, given, strict=True)
+        operands = [a for p, a in pairs if p.promotes and a is not None]
+        owners = (
+            p for p, arg in zip(op.parameters, self.args, strict=False) for _ in leaves_of(arg)
+        )
+        for number, (parameter, leaf) in enumerate(zip(owners, self.leaves, strict=False)):
+            if self.varied[number] and isinstance(leaf, _NUMBERS):
+                dtype = getattr(leaf, "dtype", None) or parameter.dtype
+                if dtype is None or not is_inexact(dtype):
+                    dtype = CALLS.result_type(*operands if parameter.promotes else [leaf])
+                self.inputs[number] = _core.asarray(leaf, dtype=dtype, device=device)
+
+
+def is_floating(leaf: Any) -> bool:
+    if isinstance(leaf, float | complex):
+        return True
+    if type(leaf) is TracedTensor or isinstance(leaf, np.generic):
+        return is_inexact(leaf.dtype) and leaf.dtype.kind in "fcV"
+    owner = _frameworks.owner_of(leaf)
+    return owner is not None and is_inexact(owner.to_tensor(leaf).dtype)
+
+
+def _handed(value: Any, leaf: Any, is_varied: bool) -> Any:
+    """As the function gets it."""
+    if not is_varied:
+        return leaf if type(leaf) is TracedTensor else value
+    is_number = type(leaf) in (float, complex) or getattr(leaf, "is_number", False)
+    return TracedTensor(value, is_number=is_number)
+
+
+def or_zeros(value: Any, like: Any) -> Any:
+    return zeros_like(CALLS, like) if value is None else value
