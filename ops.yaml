@@ -2509,10 +2509,10 @@ ops:
       assert indices.ndim == 1, f"indices must be 1-D, but has shape {indices.shape}"
       along = axis_index(axis, x.ndim)
       before = x.shape[:along]
-      after = x.shape[along + 1 :]
-      terms = broadcast_to(values, (*before, indices.size, *after))
-      rows = reshape(x, (*before, x.shape[axis], prod(after)))
-      added = reshape(terms, (*before, indices.size, prod(after)))
+      width = prod(x.shape[along + 1 :])
+      terms = broadcast_to(values, (*before, indices.size, *x.shape[along + 1 :]))
+      rows = reshape(x, (*before, x.shape[axis], width))
+      added = reshape(terms, (*before, indices.size, width))
       reshape(primitives.add_rows(rows, indices, added), x.shape)
     gradient:
       x: grad
@@ -3806,7 +3806,7 @@ ops:
     dtypes: [floats]
     formula: erfc(x)
     reference: scipy.special.erfc(x)
-    tolerance: {floats: {ulp: 4, reason: it is a product of rounded factors}}
+    tolerance: {ulp: 4, absolute: 1e-307, reason: it is a product of rounded factors}
     doc: |
       Return `1 - erf(x)`, accurate for large `x`.
 
@@ -3817,7 +3817,13 @@ ops:
     signature: "(order: Tensor[int64], x, /)"
     dtypes: [floats]
     formula: polygamma(astype(order, dtype), x)
+    gradient:
+      x: |
+        at_pole = 0 if isinf(result) else nan
+        grad * (at_pole if x < 0 and x == floor(x) else polygamma(astype(order + 1, dtype), x))
     samples: [order=1, order=2]
+    scale: np.where(x < 0, 1, 0)
+    tolerance: {ulp: 4, reason: it is a sum over poles}
     doc: |
       Return a derivative of `digamma`, of an order from 0 to 100.
 
@@ -3850,6 +3856,7 @@ ops:
       (key: Tensor[uint64], position: Tensor[int64], /, *, shape: Shape = (), dtype: DType = None)
     dtypes: [float32, float64]
     formula: normal(key, position)
+    tolerance: {ulp: 4, reason: "it is a product of a root, a sine and a cosine"}
     doc: |
       Return the standard normal number that the stream `key` has at each position.
 
@@ -3864,6 +3871,8 @@ ops:
       for e in range(E):
           y[indices[e] + N if indices[e] < 0 else indices[e], f] += values[e, f]
     gradient: none
+    scale: np.abs(x) + np.sum(np.abs(values), -2, keepdims=True)
+    tolerance: *scatters
     doc: |
       Add row `e` of `values` to row `indices[e]` of `x`, for `index_add` and `scatter_add`.
 

@@ -34,6 +34,7 @@ def _sources_in(graph: ScalarGraph) -> list[set[int]]:
                 waiting += behind(node)
         read = {node.label for node in seen if node.action is Action.READ}
         numbers = {number for number, name in enumerate(inputs) if name in read}
-        return numbers | {number for number, node in enumerate(graph.operands) if node in seen}
+        numbers |= {number for number, node in enumerate(graph.operands) if node in seen}
+        return set() if root.dtype.is_exact else numbers
 
     return [reached_from(output.node) for output in graph.outputs]

@@ -84,22 +84,22 @@ Tensor index_add(
   }
   const auto along = checked::axis_index(axis, checked::length(typed_x.shape()));
   const auto before = checked::part(typed_x.shape(), checked::Slice{.stop = along});
-  const auto after = checked::part(
-      typed_x.shape(), checked::Slice{.start = checked::add(along, 1)});
+  const auto width = checked::prod(
+      checked::part(typed_x.shape(), checked::Slice{.start = checked::add(along, 1)}));
   const auto terms = beside(
-      opweave::broadcast_to(typed_values, checked::joined<Shape>(before, indices.size(), after)),
+      opweave::broadcast_to(
+          typed_values,
+          checked::joined<Shape>(
+              before, indices.size(),
+              checked::part(typed_x.shape(), checked::Slice{.start = checked::add(along, 1)}))),
       {x, indices, values});
   const auto rows = beside(
       opweave::reshape(
-          typed_x,
-          checked::joined<Shape>(
-              before, checked::item(typed_x.shape(), axis), checked::prod(after)),
+          typed_x, checked::joined<Shape>(before, checked::item(typed_x.shape(), axis), width),
           std::nullopt),
       {x, indices, values});
   const auto added = beside(
-      opweave::reshape(
-          terms, checked::joined<Shape>(before, indices.size(), checked::prod(after)),
-          std::nullopt),
+      opweave::reshape(terms, checked::joined<Shape>(before, indices.size(), width), std::nullopt),
       {x, indices, values});
   return deliver(
       opweave::reshape(

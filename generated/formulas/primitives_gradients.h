@@ -45,17 +45,22 @@ struct primitives_erfc_Gradient_ {
 // For float16, bfloat16.
 template <class T>
 struct primitives_polygamma_Gradient_Form1 {
-  using Signature = float(T, float, float);
+  using Signature = float(int64_t, float, float);
   static constexpr bool kHasRareInputs = true;
   static constexpr bool kHasLongChain = true;
 
   template <class Path>
-  OPWEAVE_INLINE float map(Path& path, T order, float x, float grad) const {
-    float polygamma = math::polygamma(
-        path, math::add(math::cast<float>(order), math::cast<float>(1)), x);
-    return math::where(
-        math::equal(grad, math::cast<float>(0)), math::cast<float>(0),
-        math::multiply(grad, polygamma));
+  OPWEAVE_INLINE float map(Path& path, int64_t order, float x, float grad) const {
+    bool test = math::bitwise_and(
+        math::less(x, math::cast<float>(0)), math::equal(x, math::floor(x)));
+    float polygamma = math::polygamma(path, math::cast<float>(math::cast<T>(order)), x);
+    float chosen = math::where(
+        math::equal(math::abs(polygamma), math::cast<float>(math::infinity())),
+        math::cast<float>(0), math::cast<float>(math::not_a_number()));
+    float converted = math::cast<float>(math::cast<T>(math::add(order, math::cast<int64_t>(1))));
+    float product = math::multiply(
+        grad, math::where(test, chosen, math::polygamma(path, converted, x)));
+    return math::where(math::equal(grad, math::cast<float>(0)), math::cast<float>(0), product);
   }
 };
 
@@ -63,14 +68,23 @@ struct primitives_polygamma_Gradient_Form1 {
 // For float32, float64.
 template <class T>
 struct primitives_polygamma_Gradient_Form2 {
-  using Signature = T(T, T, T);
+  using Signature = T(int64_t, T, T);
   static constexpr bool kHasRareInputs = true;
   static constexpr bool kHasLongChain = true;
 
   template <class Path>
-  OPWEAVE_INLINE T map(Path& path, T order, T x, T grad) const {
-    T product = math::multiply(grad, math::polygamma(path, math::add(order, math::cast<T>(1)), x));
-    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), product);
+  OPWEAVE_INLINE T map(Path& path, int64_t order, T x, T grad) const {
+    bool test = math::bitwise_and(math::less(x, math::cast<T>(0)), math::equal(x, math::floor(x)));
+    T abs = math::abs(math::polygamma(path, math::cast<T>(order), x));
+    T polygamma = math::polygamma(path, math::cast<T>(math::add(order, math::cast<int64_t>(1))), x);
+    T chosen = math::where(
+        test,
+        math::where(
+            math::equal(abs, math::cast<T>(math::infinity())), math::cast<T>(0),
+            math::cast<T>(math::not_a_number())),
+        polygamma);
+    return math::where(
+        math::equal(grad, math::cast<T>(0)), math::cast<T>(0), math::multiply(grad, chosen));
   }
 };
 

@@ -326,19 +326,21 @@ def _compose_index_add(_calls, x, indices, values, axis):
         _checked.refuse("indices must be 1-D, but has shape ", _calls.shape(indices))
     along = _checked.axis_index(axis, _checked.length(_calls.shape(x)))
     before = _checked.items(_calls.shape(x))[:along]
-    after = _checked.items(_calls.shape(x))[_checked.add(along, 1):]
+    width = _checked.prod(_checked.items(_calls.shape(x))[_checked.add(along, 1):])
     terms = _calls.beside(
-        _calls.call(_ops["broadcast_to"], values, shape=(*before, _calls.size(indices), *after)), x,
-        indices, values)
+        _calls.call(
+            _ops["broadcast_to"], values,
+            shape=(
+                *before, _calls.size(indices),
+                *_checked.items(_calls.shape(x))[_checked.add(along, 1):])),
+        x, indices, values)
     rows = _calls.beside(
         _calls.call(
-            _ops["reshape"], x,
-            shape=(*before, _checked.items(_calls.shape(x))[axis], _checked.prod(after))),
+            _ops["reshape"], x, shape=(*before, _checked.items(_calls.shape(x))[axis], width)),
         x, indices, values)
     added = _calls.beside(
-        _calls.call(
-            _ops["reshape"], terms, shape=(*before, _calls.size(indices), _checked.prod(after))),
-        x, indices, values)
+        _calls.call(_ops["reshape"], terms, shape=(*before, _calls.size(indices), width)), x,
+        indices, values)
     return _calls.call(
         _ops["reshape"],
         _calls.beside(
@@ -642,7 +644,7 @@ _abi.define(_ops["from_dlpack"], rules={"x": _rule1_of_from_dlpack})
 _abi.define(_ops["astype"], rules={"x": _rule1_of_astype}, shape="x.shape")
 _abi.define(
     _ops["stop_gradient"], kernels=[_ops["stop_gradient_Gradient"]], cotangents=[0],
-    outputs={"x": 0})
+    outputs={"x": 0}, sources=[[]])
 _abi.define(
     _ops["reshape"], rules={"x": _rule1_of_reshape},
     shape="""

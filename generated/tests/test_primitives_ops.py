@@ -136,7 +136,7 @@ def test_primitives_polygamma_refuses(dtype):
     checks.refuses(OPS["primitives.polygamma"], dtype)
 
 
-@pytest.mark.parametrize("target", checks.TARGETS[:1])
+@pytest.mark.parametrize("target", checks.TARGETS)
 def test_primitives_polygamma_gradient(target):
     checks.gradient_is_right(OPS["primitives.polygamma"], target)
 

@@ -14,7 +14,7 @@ from described import OPS
 from torch.testing import assert_close
 
 import opweave as ow
-from opweave._testing import examples_run, gradient_is_right, link, matches_reference
+from opweave._testing import examples_run, gradient_is_right, higher_derivatives_are_right, link, matches_reference
 from opweave._testing.targets import TARGETS
 from opweave.codegen.compiler import load_spec
 from opweave.codegen.emit.render import render
@@ -77,6 +77,7 @@ def test_the_generated_tests_pass(described, name):
         matches_reference(op, dtype, "cpu")
     if op.gradient_tolerance:
         gradient_is_right(op, "cpu")
+        higher_derivatives_are_right(op, "cpu")
 
 
 def test_an_example_can_name_a_namespace(described, composed):

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import opweave as ow
-from opweave import _vjp
 from opweave._calls import Calls
 from opweave._operation import builtins
 from opweave.codegen.compiler import load_spec
@@ -103,9 +102,12 @@ def placed(cotangent, index, length):
 
 
 def gradients_by_tape(op, arguments, cotangents):
-    found = _vjp.Pullback(op, arguments, len(arguments))(*cotangents)
-    if op.parameters[0].is_variadic:
-        found = op.regrouped(found, arguments)
+    def run(*given):
+        pairs = zip(op.parameters, given, arguments, strict=True)
+        call = op.call_with_lists if op.list_numbers else op.call
+        return call(*(traced if p.can_vary else plain for p, traced, plain in pairs), None)
+
+    found = ow.vjp(run, *arguments)[1](*cotangents)
     return dict(zip((parameter.name for parameter in op.parameters), found, strict=True))
 
 

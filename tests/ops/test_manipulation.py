@@ -158,11 +158,6 @@ def test_the_gradient_of_clip_sees_the_limit_that_clip_does():
     assert_same(of_low, [0, 0, 1], "float64")
 
 
-def test_vjp_says_that_an_op_on_any_number_of_tensors_has_no_gradient():
-    with pytest.raises(NotImplementedError, match="meshgrid has no gradient"):
-        ow.vjp(ow.meshgrid, ow.ones(2), ow.ones(3))
-
-
 def test_empty_results_take_no_memory_and_are_still_checked():
     assert ow.repeat(ow.zeros((0, 2)), ow.asarray([2**40, 1]), axis=1).shape == (0, 2**40 + 1)
     with pytest.raises(ValueError, match="negative"):

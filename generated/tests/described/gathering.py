@@ -78,10 +78,10 @@ scatter_add(nothing, astype(indices, int64, copy=False), grad, axis=axis)
 assert indices.ndim == 1, f"indices must be 1-D, but has shape {indices.shape}"
 along = axis_index(axis, x.ndim)
 before = x.shape[:along]
-after = x.shape[along + 1 :]
-terms = broadcast_to(values, (*before, indices.size, *after))
-rows = reshape(x, (*before, x.shape[axis], prod(after)))
-added = reshape(terms, (*before, indices.size, prod(after)))
+width = prod(x.shape[along + 1 :])
+terms = broadcast_to(values, (*before, indices.size, *x.shape[along + 1 :]))
+rows = reshape(x, (*before, x.shape[axis], width))
+added = reshape(terms, (*before, indices.size, width))
 reshape(primitives.add_rows(rows, indices, added), x.shape)
 """,
         rules={"x": "grad", "values": "take(grad, indices, axis=axis)"},

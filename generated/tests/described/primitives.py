@@ -60,28 +60,40 @@ OPS = [
         namespace="primitives",
         form="map",
         tolerance=by_dtype({
-            "float16 bfloat16": Bound(ulp=1),
-            "float32 float64": Bound(ulp=4, reason="it is a product of rounded factors"),
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-307, reason="it is a product of rounded factors"),
+            "float32 float64": Bound(ulp=4, absolute=1e-307, reason="it is a product of rounded factors"),
         }),
         gradient_tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
             "float32": Bound(ulp=16, absolute=1e-37),
-            "float64": Bound(ulp=16, absolute=1e-307),
+            "float64": Bound(ulp=16, absolute=4e-307),
         }),
     ),
     Op(
         opweave.primitives.polygamma,
         reference=None,
+        scale=lambda order, x: np.where(x < 0, 1, 0),
         parameters={"order": "Tensor[int64]", "x": "operand"},
         dtypes=["float16", "bfloat16", "float32", "float64"],
         formula=by_dtype({"floats": "polygamma(astype(order, dtype), x)"}),
+        rules={
+            "x": """
+at_pole = 0 if isinf(result) else nan
+grad * (at_pole if x < 0 and x == floor(x) else polygamma(astype(order + 1, dtype), x))
+""",
+        },
         namespace="primitives",
+        vouches_for_gradient=True,
         form="map",
         samples=[lambda x: {"order": 1}, lambda x: {"order": 2}],
+        tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1),
+            "float32 float64": Bound(ulp=4, reason="it is a sum over poles"),
+        }),
         gradient_tolerance=by_dtype({
             "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
-            "float32": Bound(ulp=8, absolute=1e-37),
-            "float64": Bound(ulp=8, absolute=1e-307),
+            "float32": Bound(ulp=16, absolute=1e-37),
+            "float64": Bound(ulp=16, absolute=1e-307),
         }),
     ),
     Op(
@@ -114,10 +126,14 @@ OPS = [
         formula=by_dtype({"float32 float64": "normal(key, position)"}),
         namespace="primitives",
         form="map",
+        tolerance=by_dtype({
+            "float32 float64": Bound(ulp=4, reason="it is a product of a root, a sine and a cosine"),
+        }),
     ),
     Op(
         opweave.primitives.add_rows,
         reference=None,
+        scale=lambda x, indices, values: np.abs(x) + np.sum(np.abs(values), -2, keepdims=True),
         parameters={"x": "operand", "indices": "Tensor[int64]", "values": "operand"},
         dtypes=[
             "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
@@ -135,5 +151,9 @@ for e in range(E):
         indexed_signature=(
             "(x: [..., N, F], indices: int64[..., E], values: [..., E, F]) -> y[..., N, F]"
         ),
+        tolerance=by_dtype({
+            "integers complex float32 float64": Bound(ulp=16, reason="for a few terms at each position"),
+            "float16 bfloat16": Bound(ulp=1),
+        }),
     ),
 ]

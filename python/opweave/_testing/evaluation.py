@@ -295,14 +295,14 @@ class Formula(Interpreter):
         if name in ("count", "index"):
             arithmetic.row_uses += 1
             return getattr(arithmetic, name)
+        if name == "stop_gradient":
+            here = self._here(f"{call.lineno}:{call.col_offset}")
+            return held(here, *values) if here and not values[0].is_number else values[0]
         if callee:
             return self._inline(callee, _with_defaults(callee, values, keywords))
         if name in ("uniform", "normal", "random_bits"):
             stream = values[0] if len(values) == 1 else self._stream_at(*values)
             return self._draw(name, stream)
-        if name == "stop_gradient":
-            here = self._here(f"{call.lineno}:{call.col_offset}")
-            return held(here, *values) if here and not values[0].is_number else values[0]
         if name == "rare":
             return arithmetic.settle(values[0]) if values[0].level == ROW else values[0]
         return arithmetic.cast(values[0], np.dtype(name))

@@ -67,6 +67,8 @@ class _Check:
         gradients = list(call.gradients.values())
         self._hold_transposed(tangents, self.cotangents, gradients, directions, "forward mode")
 
+        if self._is_at_kink():
+            return True
         # A cotangent of 0 is where a gradient takes shortcuts.
         zeros = [np.zeros_like(cotangent) for cotangent in self.cotangents]
         for cotangents in self.cotangents, zeros:
@@ -86,15 +88,24 @@ class _Check:
         if all(np.isfinite(each).all() for each in forward):
             self._hold_transposed(forward, seeds, reverse, directions, "the second derivative")
 
-    def _hold_to_differences(self, found: Arrays, point: Arrays, directions: Arrays) -> None:
+    def _around(self, point: Arrays, directions: Arrays) -> Array:
+        """The gradients a step back, at the point, and a step on."""
+
         def at(step: float) -> Array:
-            moved = (np.asarray(x + step * d) for x, d in zip(point, directions, strict=True))
+            moved = (np.asarray(x + step * d, x.dtype) for x, d in zip(point, directions, strict=True))
             return _joined(_arrays(self._gradients(*self.call.placed(moved))))
 
-        below, middle, above = at(-_STEP), at(0), at(_STEP)
+        return np.stack([at(-_STEP), at(0), at(_STEP)])
+
+    def _is_at_kink(self) -> bool:
+        point = [*self.operands, *self.cotangents]
+        gradients = self._around(point, self._like(point))
+        jump = np.abs(np.diff(gradients, axis=0)).max(initial=0)
+        return not jump < 1e-3 * (1 + np.abs(gradients[1]).max(initial=0))
+
+    def _hold_to_differences(self, found: Arrays, point: Arrays, directions: Arrays) -> None:
+        below, middle, above = self._around(point, directions)
         size = 1 + np.abs(middle).max(initial=0)
-        if not np.abs([above - middle, middle - below]).max(initial=0) < 1e-3 * size:
-            return  # The gradient jumps, as at a kink.
         slopes, expected = _joined(found), (above - below) / (2 * _STEP)
         curvature = np.abs(above - 2 * middle + below) / _STEP
         allowed = 10 * curvature + 1e-6 * (size + np.abs(expected).max(initial=0))

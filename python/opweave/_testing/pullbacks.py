@@ -202,7 +202,11 @@ class Call:
         if self.op.formula and not self.op.reference:
             return self._truth_of_stack(operands, name, variants.reshape(-1, *shape))
         each = [self._truth_at(operands | {name: v}) for v in variants.reshape(-1, *shape)]
-        return tuple(map(np.stack, zip(*each, strict=True)))
+        return tuple(
+            # A result whose shape depends on the data may jump to another.
+            np.stack([t if t.shape == own.shape else np.full(own.shape, np.nan) for t in truths])
+            for own, *truths in zip(self.results, *each, strict=True)
+        )
 
     @property
     def _seeds(self) -> Arguments:
