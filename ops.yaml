@@ -912,6 +912,7 @@ ops:
     group: arithmetic
     signature: "(x, /)"
     dtypes: [numeric]
+    autocast: float32
     formula: 1 / x
     reference: np.divide(1, x)
     tolerance: {complex: 4}
@@ -1547,6 +1548,7 @@ ops:
     group: powers
     signature: "(x1, x2, /)"
     dtypes: [numeric]
+    autocast: float32
     formula:
       real: x1 ** x2
       complex: |
@@ -1630,6 +1632,7 @@ ops:
     group: powers
     signature: "(x, /)"
     dtypes: [bool, real]
+    autocast: float32
     promote: floats
     formula: 1 / sqrt(x)
     gradient:  # The derived one divides twice.
@@ -1706,6 +1709,7 @@ ops:
     group: exponentials
     signature: "(x, /)"
     dtypes: [all]
+    autocast: float32
     promote: floats
     formula:
       floats: exp(x)
@@ -1746,6 +1750,7 @@ ops:
     group: exponentials
     signature: "(x, /)"
     dtypes: [all]
+    autocast: float32
     promote: floats
     formula:
       floats: expm1(x)
@@ -1769,6 +1774,7 @@ ops:
     group: exponentials
     signature: "(x, /)"
     dtypes: [all]
+    autocast: float32
     promote: floats
     formula:
       floats: log(x)
@@ -1798,6 +1804,7 @@ ops:
     group: exponentials
     signature: "(x, /)"
     dtypes: [all]
+    autocast: float32
     promote: floats
     formula:
       floats: log1p(x)
@@ -1826,6 +1833,7 @@ ops:
     group: exponentials
     signature: "(x, /)"
     dtypes: [all]
+    autocast: float32
     promote: floats
     formula:
       floats: log2(x)
@@ -1845,6 +1853,7 @@ ops:
     group: exponentials
     signature: "(x, /)"
     dtypes: [all]
+    autocast: float32
     promote: floats
     formula:
       floats: log10(x)
@@ -1926,6 +1935,7 @@ ops:
     group: trigonometry
     signature: "(x, /)"
     dtypes: [all]
+    autocast: float32
     promote: floats
     formula:
       floats: tan(x)
@@ -1947,6 +1957,7 @@ ops:
     group: inverse_trigonometry
     signature: "(x, /)"
     dtypes: [all]
+    autocast: float32
     promote: floats
     formula:
       floats: asin(x)
@@ -1969,6 +1980,7 @@ ops:
     group: inverse_trigonometry
     signature: "(x, /)"
     dtypes: [all]
+    autocast: float32
     promote: floats
     formula:
       floats: acos(x)
@@ -2033,6 +2045,7 @@ ops:
     group: hyperbolic
     signature: "(x, /)"
     dtypes: [all]
+    autocast: float32
     promote: floats
     formula:
       floats: |
@@ -2066,6 +2079,7 @@ ops:
     group: hyperbolic
     signature: "(x, /)"
     dtypes: [all]
+    autocast: float32
     promote: floats
     formula:
       floats: |
@@ -2344,6 +2358,7 @@ ops:
     group: special_functions
     signature: "(x, /)"
     dtypes: [bool, real]
+    autocast: float32
     promote: floats
     formula: erfinv(x)
     # SciPy drops the sign of a zero, and takes microseconds to refuse a number beyond 1.
@@ -2634,6 +2649,7 @@ ops:
     group: reductions
     signature: "(x, /, *, axis: Axes = None, dtype: DType = None, keepdims: bool = False)"
     dtypes: [all]
+    autocast: float32
     formula: sum(x)
     reference: np.sum(x, axis=axis, dtype=dtype, keepdims=keepdims)
     samples: ["", dtype=np.complex128]
@@ -2697,6 +2713,7 @@ ops:
     group: reductions
     signature: "(x, /, *, axis: Axes = None, dtype: DType = None, keepdims: bool = False)"
     dtypes: [all]
+    autocast: float32
     formula: prod(x)
     reference: np.prod(x, axis=axis, dtype=dtype, keepdims=keepdims)
     tolerance: &rounded_at_each_factor
@@ -3055,6 +3072,7 @@ ops:
     group: scans
     signature: "(x, /, *, axis: Axis = None, dtype: DType = None, include_initial: bool = False)"
     dtypes: [all]
+    autocast: float32
     formula: cumulative_sum(x)
     reference: np.cumulative_sum(x, axis=axis, dtype=dtype, include_initial=include_initial)
     samples: ["", include_initial=True, dtype=np.complex128]
@@ -3086,6 +3104,7 @@ ops:
     group: scans
     signature: "(x, /, *, axis: Axis = None, dtype: DType = None, include_initial: bool = False)"
     dtypes: [all]
+    autocast: float32
     formula: cumulative_prod(x)
     reference: np.cumulative_prod(x, axis=axis, dtype=dtype, include_initial=include_initial)
     samples: ["", include_initial=True]
@@ -3350,6 +3369,7 @@ ops:
     group: products
     signature: "(x1, x2, /)"
     dtypes: [numeric]
+    autocast: low
     native: matmul
     header: products
     shape: |
@@ -3450,6 +3470,7 @@ ops:
     group: products
     signature: "(x1, x2, /, *, axis: int = -1)"
     dtypes: [numeric]
+    autocast: low
     native: vecdot
     header: products
     shape: |
@@ -3482,6 +3503,7 @@ ops:
     group: normalization
     signature: "(x, /, *, axis: Axes = -1)"
     dtypes: [floats]
+    autocast: float32
     formula: |
       weight = exp(x - max(x, initial=-inf))
       weight * (1 / sum(weight))
@@ -3506,6 +3528,7 @@ ops:
     group: normalization
     signature: "(x, /, *, axis: Axes = -1)"
     dtypes: [floats]
+    autocast: float32
     formula: |
       shifted = x - max(x, initial=-inf)
       shifted - log(sum(exp(shifted)))
@@ -3527,6 +3550,7 @@ ops:
     group: normalization
     signature: "(x, /, *, axis: Axes = None, keepdims: bool = False)"
     dtypes: [floats]
+    autocast: float32
     formula: |
       largest = max(x, initial=-inf)
       shift = where(isfinite(largest), largest, 0)  # Since inf - inf is NaN.
@@ -3554,6 +3578,7 @@ ops:
     group: normalization
     signature: "(x, weight=None, *, eps: float = 1e-6, axis: Axes = -1)"
     dtypes: [floats]
+    autocast: float32
     formula: |
       spread = sum(x * x) / count() + eps
       # A row whose squares leave the range is scaled to about 1 first.
@@ -3582,6 +3607,7 @@ ops:
     group: normalization
     signature: "(x, weight=None, bias=None, *, eps: float = 1e-5, axis: Axes = -1)"
     dtypes: [floats]
+    autocast: float32
     formula: |
       centre = sum(x) / count()
       variance = sum(square(x - centre)) / count()

@@ -53,6 +53,11 @@ class Promotion(StrEnum):
     FIRST = "first"  # The other operands take the nearest value of the first one's dtype.
 
 
+class Autocast(StrEnum):
+    FLOAT32 = "float32"
+    LOW = "low"  # The half dtype that the caller's autocast region names.
+
+
 @dataclass(frozen=True, eq=False)
 class Entry:
     """An op as written. Each field after `lines` is the key of the same name."""
@@ -65,6 +70,7 @@ class Entry:
     group: str = "ops"
     dtypes: tuple[DType, ...] | None = None
     promote: Promotion | None = None
+    autocast: Autocast | None = None
     formula: Mapping[DType, Definition] | None = None
     compose: Definition | None = None
     native: str | None = None
@@ -299,6 +305,13 @@ def _read_promotion(node: yaml.Node) -> Promotion:
     return Promotion(text.value)
 
 
+def _read_autocast(node: yaml.Node) -> Autocast:
+    text = as_text(node, "`autocast`")
+    if text.value not in list(Autocast):
+        raise error_at(text.line, unknown("precision", text.value, Autocast))
+    return Autocast(text.value)
+
+
 def _read_formula(node: yaml.Node) -> Definition:
     return parse_definition(as_text(node, "`formula`"), "formula")
 
@@ -378,6 +391,9 @@ KEYS = {
     "group": Key(_read_group, NAME, "Ops of a group share files and a section of the index."),
     "dtypes": Key(read_dtypes, one_or_list(DTYPE), "The dtypes, or sets of them, that it takes."),
     "promote": Key(_read_promotion, one_of(Promotion), "What the operands are converted to."),
+    "autocast": Key(
+        _read_autocast, one_of(Autocast), "The precision in which it runs under torch.autocast."
+    ),
     "formula": Key(
         lambda node: read_by_dtype(node, _read_formula),
         by_dtype(TEXT),

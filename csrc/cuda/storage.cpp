@@ -79,11 +79,40 @@ struct AdoptedStorage : DeviceStorage {
   std::shared_ptr<Storage> owner;
 };
 
+// It goes back at once, since whatever its library next does with it is behind our work.
+struct BorrowedStorage : DeviceStorage {
+  BorrowedStorage(std::shared_ptr<Storage> owner, Stream stream, int64_t bytes)
+      : DeviceStorage(stream, bytes), owner(std::move(owner)) {}
+
+  std::shared_ptr<Storage> owner;
+};
+
+thread_local const Guest* guests[Device::kMostDevices];
+
 }  // namespace
+
+Guest::Guest(Stream stream, Allocator allocator)
+    : allocator_(std::move(allocator)),
+      displaced_stream_(swap_current_stream(stream)),
+      displaced_(std::exchange(guests[stream.device.index()], this)) {}
+
+Guest::~Guest() {
+  guests[displaced_stream_.device.index()] = displaced_;
+  swap_current_stream(displaced_stream_);
+}
+
+const Storage* borrowed_storage(const Tensor& tensor) {
+  const auto* borrowed = dynamic_cast<const BorrowedStorage*>(&*tensor.storage());
+  return borrowed ? borrowed->owner.get() : nullptr;
+}
 
 Allocation allocate(int64_t bytes, Device device) {
   const Context& context = context_of(device);
   const Stream stream = current_stream(device);
+  if (const Guest* guest = guests[device.index()]) {
+    auto [owner, data] = guest->allocate(bytes);
+    return {std::make_shared<BorrowedStorage>(std::move(owner), stream, bytes), data};
+  }
   auto storage = std::make_shared<PoolStorage>(stream, bytes);
   if (bytes == 0) return {std::move(storage), nullptr};
 
@@ -113,6 +142,9 @@ Allocation allocate(int64_t bytes, Device device) {
 
 std::shared_ptr<Storage> adopt(std::shared_ptr<Storage> owner, Stream stream, int64_t bytes) {
   context_of(stream.device);
+  if (guests[stream.device.index()]) {
+    return std::make_shared<BorrowedStorage>(std::move(owner), stream, bytes);
+  }
   return std::make_shared<AdoptedStorage>(std::move(owner), stream, bytes);
 }
 

@@ -4,6 +4,7 @@
 // it starts, and the memory is freed behind it. So waiting on the last stream covers all our work.
 #pragma once
 
+#include <functional>
 #include <mutex>
 
 #include "core/tensor.h"
@@ -22,6 +23,30 @@ std::shared_ptr<Storage> adopt(std::shared_ptr<Storage> owner, Stream stream, in
 // library can go on to other streams unseen, so the memory is freed only when the device is idle.
 // Returns a stream that covers our pending work.
 Stream lend(const Tensor& tensor, std::optional<Stream> consumer);
+
+// While it lasts, this thread's work on the device is like another library's own: it goes on that
+// library's stream, in memory from its allocator, which must reuse memory in the stream's order.
+// Nothing is kept for queued work and no event is made, so a CUDA graph can capture the stream.
+// Tensors that are made or adopted meanwhile must not be used afterwards.
+class Guest {
+ public:
+  using Allocator = std::function<Allocation(int64_t bytes)>;
+
+  Guest(Stream stream, Allocator allocator);
+  Guest(const Guest&) = delete;
+  Guest& operator=(const Guest&) = delete;
+  ~Guest();
+
+  Allocation allocate(int64_t bytes) const { return allocator_(bytes); }
+
+ private:
+  Allocator allocator_;
+  Stream displaced_stream_;
+  const Guest* displaced_;
+};
+
+// What a Guest has allocated or adopted for the tensor, or null.
+const Storage* borrowed_storage(const Tensor& tensor);
 
 // Waits for the device, and gives the pool's free memory back to the driver.
 void empty_cache(Device device);

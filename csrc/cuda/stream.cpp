@@ -74,6 +74,12 @@ void set_current_stream(Stream stream) {
   if (entered) order(entered->stream, stream);
 }
 
+Stream swap_current_stream(Stream stream) {
+  const Stream previous = current_stream(stream.device);
+  current_handles[stream.device.index()] = stream.handle;
+  return previous;
+}
+
 Stream surviving(Stream stream) {
   if (stream.handle == kLegacyStream || stream == current_stream(stream.device)) return stream;
   const std::lock_guard lock(streams_mutex);

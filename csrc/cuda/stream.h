@@ -24,6 +24,10 @@ Stream create_stream(Device device);
 Stream current_stream(Device device);
 void set_current_stream(Stream stream);
 
+// Makes it current with no event on any stream, and returns the one to put back. No tensor that is
+// used in between may be used again afterwards.
+Stream swap_current_stream(Stream stream);
+
 // For a stream that has been current: one that surely exists, and is behind all the work that we
 // have given to that one.
 Stream surviving(Stream stream);

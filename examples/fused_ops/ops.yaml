@@ -18,6 +18,7 @@ ops:
   add_rms_norm:
     signature: "(x, residual, weight, /, *, eps: float = 1e-6) -> (y, s)"
     dtypes: [floats]
+    autocast: float32
     formula: |
       s = x + residual
       y = rms_norm(s, weight, eps=eps)
@@ -33,6 +34,7 @@ ops:
   cross_entropy:
     signature: "(logits, target: PerRow[int64], /, *, ignore_index: int = -100)"
     dtypes: [floats]
+    autocast: float32
     formula: where(target == ignore_index, 0, -log_softmax(logits)[target])
     gradient:  # The derived one is the same, but takes two more folds.
       logits: |

@@ -34,6 +34,7 @@ ops:
       (x: [..., (groups, S), P], weight: [(groups, S)], bias: [(groups, S)],
        *, groups: int, eps: float = 1e-5) -> y[..., (groups, S), P]
     dtypes: [floats]
+    autocast: float32
     formula: |
       centre: [groups]
       scale: [groups]
@@ -55,6 +56,7 @@ ops:
   causal_conv1d:
     signature: "(x: [..., C, T], weight: [C, K], bias: [C]) -> y[..., C, T]"
     dtypes: [floats]
+    autocast: low
     formula: |
       y[c, t] = silu(bias[c] + sum(weight[c, K - 1 - k] * x[c, t - k] for k in range(K) if k <= t))
     doc: |

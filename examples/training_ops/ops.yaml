@@ -7,6 +7,7 @@ ops:
     signature: >
       (x, residual, weight, bias, /, *, p: float = 0.1, eps: float = 1e-5, seed: Seed = None)
     dtypes: [floats]
+    autocast: float32
     formula: |
       assert 0 <= p <= 1, "p must be a probability"
       dropped = where(uniform(seed) >= p, x * (1 / (1 - p)), 0)
@@ -45,6 +46,7 @@ ops:
   distillation_loss:
     signature: "(student, teacher, /, *, temperature: float = 1.0)"
     dtypes: [floats]
+    autocast: float32
     formula: |
       target = log_softmax(stop_gradient(teacher) / temperature)
       gap = target - log_softmax(student / temperature)
@@ -58,6 +60,7 @@ ops:
   norm:
     signature: "(x, /, p: float = 2.0, *, axis: Axes = -1, keepdims: bool = False)"
     dtypes: [floats]
+    autocast: float32
     formula: |
       assert p > 0, "p must be positive"
       size = abs(x)

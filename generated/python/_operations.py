@@ -751,7 +751,8 @@ _abi.define(_ops["negative"], kernels=[_ops["negative_Gradient"]], cotangents=[0
 _abi.define(_ops["positive"], kernels=[_ops["positive_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["square"], kernels=[_ops["square_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
-    _ops["reciprocal"], kernels=[_ops["reciprocal_Gradient"]], cotangents=[0], outputs={"x": 0})
+    _ops["reciprocal"], kernels=[_ops["reciprocal_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
 _abi.define(
     _ops["floor_divide"], kernels=[_ops["floor_divide_Gradient"]], cotangents=[0],
     outputs={"x1": 0, "x2": 0})
@@ -782,32 +783,58 @@ _abi.define(
 _abi.define(
     _ops["clip"], kernels=[_ops["clip_Gradient"]], cotangents=[0],
     outputs={"x": 0, "min": 1, "max": 2})
-_abi.define(_ops["pow"], kernels=[_ops["pow_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
+_abi.define(
+    _ops["pow"], kernels=[_ops["pow_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1},
+    autocast="float32")
 _abi.define(_ops["sqrt"], kernels=[_ops["sqrt_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["rsqrt"], kernels=[_ops["rsqrt_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(
+    _ops["rsqrt"], kernels=[_ops["rsqrt_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
 _abi.define(_ops["cbrt"], kernels=[_ops["cbrt_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
     _ops["hypot"], kernels=[_ops["hypot_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
-_abi.define(_ops["exp"], kernels=[_ops["exp_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(
+    _ops["exp"], kernels=[_ops["exp_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
 _abi.define(_ops["exp2"], kernels=[_ops["exp2_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["expm1"], kernels=[_ops["expm1_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["log"], kernels=[_ops["log_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["log1p"], kernels=[_ops["log1p_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["log2"], kernels=[_ops["log2_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["log10"], kernels=[_ops["log10_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(
+    _ops["expm1"], kernels=[_ops["expm1_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
+_abi.define(
+    _ops["log"], kernels=[_ops["log_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
+_abi.define(
+    _ops["log1p"], kernels=[_ops["log1p_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
+_abi.define(
+    _ops["log2"], kernels=[_ops["log2_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
+_abi.define(
+    _ops["log10"], kernels=[_ops["log10_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
 _abi.define(
     _ops["logaddexp"], kernels=[_ops["logaddexp_Gradient"]], cotangents=[0],
     outputs={"x1": 0, "x2": 1})
 _abi.define(_ops["sin"], kernels=[_ops["sin_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["cos"], kernels=[_ops["cos_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["tan"], kernels=[_ops["tan_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["asin"], kernels=[_ops["asin_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["acos"], kernels=[_ops["acos_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(
+    _ops["tan"], kernels=[_ops["tan_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
+_abi.define(
+    _ops["asin"], kernels=[_ops["asin_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
+_abi.define(
+    _ops["acos"], kernels=[_ops["acos_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
 _abi.define(_ops["atan"], kernels=[_ops["atan_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
     _ops["atan2"], kernels=[_ops["atan2_Gradient"]], cotangents=[0], outputs={"x1": 0, "x2": 1})
-_abi.define(_ops["sinh"], kernels=[_ops["sinh_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["cosh"], kernels=[_ops["cosh_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(
+    _ops["sinh"], kernels=[_ops["sinh_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
+_abi.define(
+    _ops["cosh"], kernels=[_ops["cosh_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
 _abi.define(_ops["tanh"], kernels=[_ops["tanh_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["asinh"], kernels=[_ops["asinh_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["acosh"], kernels=[_ops["acosh_Gradient"]], cotangents=[0], outputs={"x": 0})
@@ -817,7 +844,9 @@ _abi.define(_ops["sigmoid"], kernels=[_ops["sigmoid_Gradient"]], cotangents=[0],
 _abi.define(_ops["silu"], kernels=[_ops["silu_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["erf"], kernels=[_ops["erf_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["gelu"], kernels=[_ops["gelu_Gradient"]], cotangents=[0], outputs={"x": 0})
-_abi.define(_ops["erfinv"], kernels=[_ops["erfinv_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(
+    _ops["erfinv"], kernels=[_ops["erfinv_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
 _abi.define(_ops["lgamma"], kernels=[_ops["lgamma_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["digamma"], kernels=[_ops["digamma_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["i0"], kernels=[_ops["i0_Gradient"]], cotangents=[0], outputs={"x": 0})
@@ -841,7 +870,9 @@ _abi.define(_ops["nonzero"], obstacle="it has `gradient: none`")
 _abi.define(
     _ops["repeat"], rules={"x": _rule1_of_repeat},
     shape="(x.size * repeats,) if axis is None else replaced(x.shape, axis, x.shape[axis] * repeats)")
-_abi.define(_ops["sum"], kernels=[_ops["sum_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(
+    _ops["sum"], kernels=[_ops["sum_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
 _abi.define(
     _ops["reduce_as"], rules={"x": _rule1_of_reduce_as},
     shape="""
@@ -849,7 +880,9 @@ assert broadcast(target.shape, x.shape) == x.shape, "the target does not broadca
 target.shape
 """,
     result_dtype="dtype or (uint64 if x.dtype.kind == \"u\" else int64 if x.dtype.kind in \"bi\" else x.dtype)")
-_abi.define(_ops["prod"], kernels=[_ops["prod_Gradient"]], cotangents=[0], outputs={"x": 0})
+_abi.define(
+    _ops["prod"], kernels=[_ops["prod_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
 _abi.define(_ops["mean"], kernels=[_ops["mean_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["max"], kernels=[_ops["max_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["min"], kernels=[_ops["min_Gradient"]], cotangents=[0], outputs={"x": 0})
@@ -858,11 +891,11 @@ _abi.define(_ops["std"], kernels=[_ops["std_Gradient"]], cotangents=[0], outputs
 _abi.define(
     _ops["cumulative_sum"],
     kernels=[_ops["cumulative_sum_Gradient"], _ops["cumulative_sum_Gradient2"]], cotangents=[0],
-    outputs={"x": 0})
+    outputs={"x": 0}, autocast="float32")
 _abi.define(
     _ops["cumulative_prod"],
     kernels=[_ops["cumulative_prod_Gradient"], _ops["cumulative_prod_Gradient2"]], cotangents=[0],
-    outputs={"x": 0})
+    outputs={"x": 0}, autocast="float32")
 _abi.define(
     _ops["cumulative_max"],
     kernels=[_ops["cumulative_max_Gradient"], _ops["cumulative_max_Gradient2"]], cotangents=[0],
@@ -897,7 +930,8 @@ fits = x1.ndim and x2.ndim and x1.shape[-1] == x2.shape[max(x2.ndim - 2, 0)]
 assert fits, f"cannot multiply shapes {x1.shape} and {x2.shape} as matrices"
 columns = x2.shape[-1:] if x2.ndim > 1 else ()
 (*broadcast(x1.shape[:-2], x2.shape[:-2]), *x1.shape[-2:-1], *columns)
-""")
+""",
+    autocast="low")
 _abi.define(
     _ops["tensordot"], rules={"x1": _rule1_of_tensordot, "x2": _rule2_of_tensordot},
     shape="""
@@ -913,18 +947,23 @@ _abi.define(
 shape = broadcast(replaced(x1.shape, axis), replaced(x2.shape, axis))
 assert x1.shape[axis] == x2.shape[axis], f"the lengths along axis {axis} differ"
 shape
-""")
-_abi.define(_ops["softmax"], kernels=[_ops["softmax_Gradient"]], cotangents=[0], outputs={"x": 0})
+""",
+    autocast="low")
 _abi.define(
-    _ops["log_softmax"], kernels=[_ops["log_softmax_Gradient"]], cotangents=[0], outputs={"x": 0})
+    _ops["softmax"], kernels=[_ops["softmax_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
 _abi.define(
-    _ops["logsumexp"], kernels=[_ops["logsumexp_Gradient"]], cotangents=[0], outputs={"x": 0})
+    _ops["log_softmax"], kernels=[_ops["log_softmax_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
+_abi.define(
+    _ops["logsumexp"], kernels=[_ops["logsumexp_Gradient"]], cotangents=[0], outputs={"x": 0},
+    autocast="float32")
 _abi.define(
     _ops["rms_norm"], kernels=[_ops["rms_norm_Gradient"]], cotangents=[0],
-    outputs={"x": 0, "weight": 1})
+    outputs={"x": 0, "weight": 1}, autocast="float32")
 _abi.define(
     _ops["layer_norm"], kernels=[_ops["layer_norm_Gradient"]], cotangents=[0],
-    outputs={"x": 0, "weight": 1, "bias": 2})
+    outputs={"x": 0, "weight": 1, "bias": 2}, autocast="float32")
 _abi.define(_ops["random.permutation"], composition=_compose_random_permutation)
 _abi.define(
     _ops["primitives.fma"], kernels=[_ops["primitives.fma_Gradient"]], cotangents=[0],

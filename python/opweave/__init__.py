@@ -7,9 +7,12 @@ from . import random as random
 from ._core import *  # noqa: F403
 from ._data_types import *  # noqa: F403
 from ._dtypes import *  # noqa: F403
+from ._frameworks.entry import await_pytorch_compiler as _await_pytorch_compiler
 from ._memory import empty_cache as empty_cache
 from ._namespace import *  # noqa: F403
 from ._packs.loading import load as load
 from ._transforms import *  # noqa: F403
 
 __version__ = "0.1.0"
+
+_await_pytorch_compiler()

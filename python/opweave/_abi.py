@@ -96,8 +96,9 @@ def define(
     rules: Mapping[str, Program] | None = None,
     shape: str | None = None,
     result_dtype: str | None = None,
+    autocast: str | None = None,
 ) -> None:
-    op.composition = composition
+    op.composition, op.autocast = composition, autocast
     op.shape_rule, op.dtype_rule = shape, result_dtype
     names = [parameter.name for parameter in op.parameters]
     numbers = tuple(tuple(map(names.index, own)) for own in sources)

@@ -95,6 +95,7 @@ class Operation:
     shape_rule: str | None = None  # Its `shape`. With none, its shapes depend on its data.
     dtype_rule: str | None = None  # Its `result_dtype`.
 
+    autocast: str | None = None  # "float32" or "low".
     composition: Program | None = None  # Takes every parameter by position.
     gradient: Gradient = Gradient()
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -137,9 +138,75 @@ def test_an_op_that_breaks_the_graph_runs_eagerly(odd):
 def test_native_calls_have_their_own_shapes(odd):
     x, rows = random(1, 3), torch.tensor([0, 0])
     result = compiled(lambda x, rows: odd.ranked_rows(x, rows).flatten())(x, rows)
-    assert_close(result, (x[rows].sort().values @ x.T).flatten())
-    with pytest.raises(NotImplementedError, match="matmul has no gradient"):
-        result.sum().backward()
+    expected = (x[rows].sort().values @ x.T).flatten()
+    assert_close(*((r, torch.autograd.grad(r.sum(), x)) for r in (result, expected)))
+
+
+def test_built_in_ops():
+    def model(x, w):
+        y = ow.softmax(ow.matmul(x, w), axis=0) * ow.random.bernoulli(x[:, :1] * 0 + 0.5, seed=1)
+        first, second = ow.unstack(ow.concat([y, ow.astype(x, ow.float64)], axis=1))
+        return ow.add(first, 2), ow.sum(second, dtype=torch.float32), *ow.broadcast_arrays(x, x[0])
+
+    inputs = random(2, 3), random(3, 4)
+    assert_close(with_gradients(compiled(model), *inputs), with_gradients(model, *inputs))
+
+
+def test_a_built_in_op_that_cannot_be_in_a_graph_runs_eagerly():
+    def model(x):
+        return ow.unique_counts(x + 1).counts, ow.sum(ow.arange(4)), ow.asarray(x)
+
+    torch.compiler.reset()
+    counts, total, tensor = torch.compile(model, backend="aot_eager")(torch.tensor([3.0, 1, 3]))
+    assert_close(counts, torch.tensor([1, 2]))
+    assert (type(total), type(tensor), total.item()) == (ow.Tensor, ow.Tensor, 6)
+
+
+def test_a_float_that_changes_is_not_compiled_again(fused, odd):
+    def model(x, rate):
+        y, _ = fused.add_rms_norm(x, rate, 1, eps=rate)
+        return (odd.affine(y, factor=rate / 2),)
+
+    run, x = compiled(model), random(2, 3)
+    for step in range(1, 5):
+        with torch.compiler.set_stance("default" if step < 3 else "fail_on_recompile"):
+            ours, eager = (with_gradients(partial(f, rate=0.1 * step), x) for f in (run, model))
+        assert_close(ours, eager, rtol=1e-13, atol=1e-13)
+    rate = torch.tensor(0.25)
+    assert_close(run(x, rate), model(x, rate))
+
+
+def test_an_exported_program_outlasts_the_build(tmp_path):
+    def write(formula):
+        (tmp_path / "ops.yaml").write_text(f"""
+            version: 1
+            package: exported
+            ops:
+              f: {{signature: (x), dtypes: [float64], formula: {formula}, doc: Edited.}}
+        """)
+
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            return ow.cumulative_sum(pack.f(x))
+
+    write("2 * x")
+    pack, shapes = ow.load(tmp_path / "ops.yaml"), [{0: torch.export.Dim.DYNAMIC}]
+    program = torch.export.export(Model(), (torch.ones(2).double(),), dynamic_shapes=shapes)
+    assert "opweave_build" not in str(program.graph)
+    torch.export.save(program, tmp_path / "model.pt2")
+    write("3 * x")
+    code = """if True:
+        import opweave
+        opweave.load("ops.yaml")
+        import torch
+        x = torch.ones(3).double().requires_grad_()
+        result = torch.export.load("model.pt2").module()(x)
+        assert result.tolist() == [3, 6, 9]
+        assert torch.autograd.grad(result.sum(), x)[0].tolist() == [9, 6, 3]
+    """
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=600, cwd=tmp_path)
+    # As in a program that an earlier opweave saved.
+    assert torch.ops.exported.f(torch.ones(1).double(), opweave_build="gone").tolist() == [2]
 
 
 def test_an_edited_pack_replaces_the_old_one(tmp_path):
@@ -176,7 +243,7 @@ def test_inductor_as_the_very_first_call(fused):
         import torch
         def model(x, w):
             y, s = pack.add_rms_norm(x.T, 1.0, w)
-            return pack.swiglu(y, s)
+            return opweave.tanh(pack.swiglu(y, s))
         inputs = [torch.randn(shape, requires_grad=True) for shape in ((5, 3), (5,))]
         results = [f(*inputs) for f in (torch.compile(model, fullgraph=True), model)]
         ours, eager = ((r, r.stride(), torch.autograd.grad(r, inputs, r)) for r in results)

@@ -1,5 +1,6 @@
 """The example pack against its plain PyTorch version."""
 
+import gradient_penalty
 import plain
 import pytest
 import torch
@@ -58,3 +59,9 @@ def test_the_transformer_follows_the_plain_loss_curve(fused):
     ours, theirs = transformer.train(fused, 100), transformer.train(plain, 100)
     assert ours == pytest.approx(theirs, rel=1e-3)
     assert ours[-1] < ours[0] / 4
+
+
+def test_the_gradient_penalty_follows_the_plain_loss_curve(fused):
+    ours, theirs = gradient_penalty.train(fused, 30), gradient_penalty.train(plain, 30)
+    assert ours == pytest.approx(theirs, rel=1e-4)
+    assert ours[-1] < ours[0] / 2

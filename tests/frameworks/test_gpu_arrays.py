@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import weakref
 from types import SimpleNamespace
 
 import pytest
@@ -68,25 +69,123 @@ def test_imitated_cupy_arrays(odd, cupy):
         odd.affine(x, x.tensor)
 
 
-@pytest.mark.xdist_group("pytorch")
-def test_imitated_pytorch_cuda_tensors(odd, simulated, monkeypatch):
+@pytest.fixture
+def on_gpu(simulated, monkeypatch):
+    """PyTorch's stream and allocator on cuda:1. Its tensors are CPU ones, over device memory."""
     torch = pytest.importorskip("torch")
-    from opweave._frameworks.pytorch import tensors
+    from opweave._frameworks.pytorch.tensors import MEMORY
+
+    stream, device = ow.cuda.Stream("cuda:1"), torch.device("cuda:1")
+    memories, live = {}, weakref.WeakSet()
 
     class OnDevice(torch.Tensor):
         is_cuda, device = True, torch.device("cuda:1")
 
-    stream, memory, x = ow.cuda.Stream("cuda:1"), ow.full(16, 3.0, device="cuda:1"), OnDevice()
-    current = {x.device: SimpleNamespace(cuda_stream=stream.handle)}
+    def new_block(size, device):
+        assert str(device) == "cuda:1"
+        if size > 1 << 20:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        memory = spare.pop()
+        address = memory.__cuda_array_interface__["data"][0]
+        block = torch._C._construct_storage_from_data_pointer(address, torch.device("cpu"), size)
+        memories[address] = memory
+        live.add(block)
+        return block
+
+    def tensor(value, shape=(16,)):
+        made = OnDevice()
+        with stream:
+            made.memory = ow.broadcast_to(ow.full((), value, device="cuda:1"), shape)
+            made.memory = ow.asarray(made.memory, copy=True) if shape == (16,) else made.memory
+        return made
+
+    def elements(result):
+        with stream:
+            return memories[result.untyped_storage().data_ptr()][: result.numel()].tolist()
+
+    with stream:
+        spare = [ow.zeros(64, device="cuda:1") for _ in range(8)]
+    current = {device: SimpleNamespace(cuda_stream=stream.handle)}
     monkeypatch.setattr(torch.cuda, "current_stream", current.get)
-    monkeypatch.setattr(torch._C, "_to_dlpack", lambda _: memory.__dlpack__(stream=stream.handle))
-    monkeypatch.setattr(
-        torch._C, "_from_dlpack", lambda capsule: ow._core._from_capsule(capsule, True)
-    )
+    monkeypatch.setattr(torch, "UntypedStorage", new_block)
+    monkeypatch.setattr(torch._C, "_to_dlpack", lambda x: x.memory.__dlpack__(stream=-1))
     monkeypatch.setattr(ow._core, "_check_torch_memory", lambda *_: None)
-    result = tensors.MEMORY.run(odd._ops["affine"], (x, 1, None, 2))
-    assert (result.device, stream_that_made(result)) == ("cuda:1", stream.handle)
-    assert result.tolist() == [7] * 16
+    return SimpleNamespace(
+        adapter=MEMORY, tensor=tensor, elements=elements, blocks=live, torch=torch, stream=stream
+    )
+
+
+@pytest.mark.xdist_group("pytorch")
+def test_imitated_pytorch_allocates_results_and_gradients(odd, on_gpu, simulated):
+    x, affine = on_gpu.tensor(3.0), odd._ops["affine"]
+    before = simulated.live_allocations, simulated.host_waits, simulated.events
+    result = on_gpu.adapter.run(affine, (x, 1, None, 2))
+    wanted = [True, False, False, False]
+    gradient, *_ = on_gpu.adapter.pull_back(affine, (x, 1, None, 2), (), [x], wanted)
+    # A CUDA graph could capture none of these.
+    assert (simulated.live_allocations, simulated.host_waits, simulated.events) == before
+    assert {result.untyped_storage(), gradient.untyped_storage()} == set(on_gpu.blocks)
+    assert (on_gpu.elements(result), on_gpu.elements(gradient)) == ([7] * 16, [6] * 16)
+    assert ow.cuda.current_stream("cuda:1").handle == 1
+    del result, gradient
+    assert not on_gpu.blocks
+
+
+@pytest.mark.xdist_group("pytorch")
+def test_imitated_pytorch_gets_back_inputs_and_temporaries_at_once(odd, on_gpu, simulated):
+    x, ended = on_gpu.tensor(3.0), []
+    ow.cuda.synchronize("cuda:1")
+    results = on_gpu.adapter.run(odd._ops["layer"], (x, x))
+    assert len(on_gpu.blocks) == len(results)
+    assert on_gpu.elements(results[0]) == [12] * 16
+
+
+@pytest.mark.xdist_group("pytorch")
+def test_imitated_pytorch_runs_out_of_memory(odd, on_gpu):
+    with pytest.raises(on_gpu.torch.OutOfMemoryError):
+        on_gpu.adapter.run(odd._ops["affine"], (on_gpu.tensor(3.0, [1 << 20]), 1, None, 2))
+    assert ow.ones(2, device="cuda:1").tolist() == [1, 1]
+
+
+def test_pytorch_owns_the_memory(real_gpu, fused):
+    torch = pytest.importorskip("torch")
+    x = torch.ones(1 << 20, device="cuda")
+    fused.swiglu(x, 2)
+    before = torch.cuda.memory_allocated()
+    torch.cuda._sleep(BUSY_CYCLES)
+    result = fused.swiglu(x + 1, 2)
+    assert torch.cuda.memory_allocated() == before + x.nbytes
+
+    # The block must not be given out again while another stream has work on it.
+    address, side = result.data_ptr(), torch.cuda.Stream()
+    with torch.cuda.stream(side):
+        torch.cuda._sleep(BUSY_CYCLES)
+    result.record_stream(side)
+    del result
+    assert address not in [t.data_ptr() for t in [torch.empty_like(x) for _ in range(8)]]
+    with pytest.raises(torch.OutOfMemoryError):
+        fused.swiglu(x[:, None], x)
+
+
+def test_a_cuda_graph_captures_an_op_and_its_gradient(real_gpu, fused, odd):
+    torch = pytest.importorskip("torch")
+    x, graph = torch.ones(64, 64, device="cuda", requires_grad=True), torch.cuda.CUDAGraph()
+
+    def step():
+        y = fused.swiglu(*fused.add_rms_norm(x, x, x[0]))
+        return y.detach(), *torch.autograd.grad(y.sum(), x)
+
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        step()  # Compiles and loads the kernels.
+    with torch.cuda.graph(graph, stream=side):
+        captured = step()
+        with pytest.raises(RuntimeError, match="same numbers at each replay"):
+            odd.dither(x)
+    x.detach().normal_()
+    graph.replay()
+    torch.testing.assert_close(captured, step())
 
 
 def test_pytorch_on_a_busy_stream(real_gpu, fused):

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from torch.autograd import forward_ad, gradcheck
+from torch.autograd import gradcheck
 from torch.testing import assert_close
 
 import opweave as ow
@@ -114,26 +114,28 @@ def test_changes_to_what_the_gradient_reads_are_caught(odd):
             result.sum().backward()
 
 
-def test_a_second_derivative_raises_when_it_is_asked_for(fused):
-    x = random(3)
-    [gradient] = torch.autograd.grad(fused.swiglu(x, 1).sum(), x, create_graph=True)
-    assert_close(gradient, torch.autograd.grad(torch.nn.functional.silu(x).sum(), x)[0])
-    # The sum would have a gradient even if the first term were taken for a constant.
-    with pytest.raises(NotImplementedError, match="swiglu has no second derivative"):
-        torch.autograd.grad((gradient + x).sum(), x)
-
-
-@pytest.mark.filterwarnings("ignore:.*torch.jit.script.* is deprecated")
-def test_forward_mode_and_transforms_raise(odd):
+def test_out_respects_inference_mode(odd):
     x = torch.ones(2)
-    for op in odd.affine, torch.ops.odd_ops.affine:
-        with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward-mode"):
-            op(forward_ad.make_dual(x, x))
-    for transform in torch.func.vmap, torch.func.grad, torch.func.jacfwd:
-        with pytest.raises(NotImplementedError, match=r"transforms of torch\.func"):
-            transform(odd.affine)(x)
-    with pytest.raises(TypeError, match="batched"):
-        torch.autograd.functional.jacobian(odd.affine, x, vectorize=True)
+    with torch.inference_mode():
+        out = torch.zeros(2)
+        assert odd.affine(x, out=out).tolist() == [2, 2]
+    with pytest.raises(RuntimeError, match="only in inference mode"):
+        odd.affine(3 * x, out=out)
+    assert out.tolist() == [2, 2]
+
+
+def test_the_profiler_names_each_op(odd):
+    x = random(2, 3)
+    with torch.profiler.profile() as profile:
+        result = odd.safe_root(x)
+        result.sum().backward()
+        odd.layer(x, x)
+        odd.running(x.detach(), out=torch.empty_like(x))
+        ow.sort(x)
+    ops = "safe_root", "safe_root_Gradient", "layer", "affine", "running"
+    names = {event.name for event in profile.events()}
+    assert names >= {"opweave::sort", *(f"odd_ops::{op}" for op in ops)}
+    assert result.grad_fn.name() == odd.safe_root(x).grad_fn.name() == "safe_rootBackward"
 
 
 def test_no_gradient_goes_missing(fused, odd):

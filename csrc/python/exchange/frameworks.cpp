@@ -2,7 +2,9 @@
 
 #include "core/copy.h"
 #include "core/overlap.h"
+#include "cuda/storage.h"
 #include "python/calls/casters.h"
+#include "python/calls/gil.h"
 #include "python/exchange/dlpack.h"
 #include "python/exchange/pytorch.h"
 
@@ -29,6 +31,7 @@ bool is_plain_attribute(py::handle value) {
 py::object plain_torch_values(const py::tuple& values, const py::frozenset& tensor_types,
                               py::handle exchange_api) {
   py::list plain(values.size());
+  bool has_half = false, has_0d = false;
   for (size_t i = 0; i < values.size(); ++i) {
     const py::handle value = values[i];
     if (is_plain_attribute(value)) {
@@ -37,11 +40,14 @@ py::object plain_torch_values(const py::tuple& values, const py::frozenset& tens
     }
     if (!tensor_types.contains(py::type::handle_of(value))) return py::none();
     std::optional<Tensor> tensor = view_on_cpu(value, exchange_api);
-    // A complex one may be lazily conjugated, and only the general way refuses its gradient.
+    // A complex one may be lazily conjugated, and only the general way conjugates its gradient.
     if (!tensor || kind_of(tensor->dtype()) == Kind::complex) return py::none();
     if (pytorch::is_lazy(value) || !pytorch::has_memory_for(value, *tensor)) return py::none();
+    has_half |= tensor->dtype() == DType::float16 || tensor->dtype() == DType::bfloat16;
+    has_0d |= tensor->ndim() == 0;
     plain[i] = own(wrap(std::move(*tensor)));
   }
+  if (has_half && has_0d) return py::none();  // The general way keeps it from widening the half.
   return plain;
 }
 
@@ -69,6 +75,42 @@ py::object exported(const py::object& results, py::handle from_capsule) {
   return theirs;
 }
 
+// Device memory that is a Python object of another library.
+struct Block : Storage {
+  explicit Block(py::object given)
+      : data(reinterpret_cast<char*>(given.attr("data_ptr")().cast<uintptr_t>())),
+        object(given.release()),
+        hold(foreign_storage([held = object] { held.dec_ref(); })) {}
+
+  char* data;
+  py::handle object;
+  std::shared_ptr<Storage> hold;
+};
+
+// Calls `work` as a cuda::Guest. `new_block` takes a number of bytes.
+py::object as_guest(Device device, uintptr_t stream, py::handle new_block, py::handle work) {
+  cuda::context_of(device);  // Throws unless it exists.
+  const cuda::Guest guest({device, stream != 0 ? stream : cuda::kLegacyStream}, [&](int64_t bytes) {
+    const py::gil_scoped_acquire gil;
+    const auto block = std::make_shared<Block>(new_block(bytes));
+    return Allocation{block, block->data};
+  });
+  return work();
+}
+
+// The block that a guest has allocated for it, with its offset and strides in elements, or None.
+py::object place_in_block(const Tensor& tensor) {
+  if (!tensor.device().is_cuda()) return py::none();
+  const auto* block = dynamic_cast<const Block*>(cuda::borrowed_storage(tensor));
+  if (block == nullptr) return py::none();
+  const int64_t width = itemsize(tensor.dtype());
+  py::list strides;
+  // Only a stride that is never used can be negative here.
+  for (int64_t stride : tensor.strides()) strides.append(std::abs(stride / width));
+  const int64_t offset = tensor.size() == 0 ? 0 : (tensor.data() - block->data) / width;
+  return py::make_tuple(block->object, offset, strides);
+}
+
 }  // namespace
 
 void bind_frameworks(py::module_& module) {
@@ -77,6 +119,8 @@ void bind_frameworks(py::module_& module) {
   module.def("_to_capsule", to_capsule);
   module.def("_plain_torch_values", plain_torch_values);
   module.def("_exported", exported);
+  module.def("_as_guest", as_guest);
+  module.def("_place_in_block", place_in_block);
   module.def("_unshared", unshared);
   module.def("_may_share", [](const Tensor& a, const Tensor& b) { return may_overlap(a, b); });
 }

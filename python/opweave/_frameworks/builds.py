@@ -1,4 +1,4 @@
-"""The packs' ops that this process has met."""
+"""The ops that this process has met."""
 
 from .._operation import Operation
 

@@ -1,11 +1,14 @@
 """Where a pack's ops come in, when they are loaded and when they are called."""
 
+import importlib
 import sys
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
 from .._operation import Operation
 from .builds import announced
+from .imports import after_import
 from .owners import call_on_owner
 
 
@@ -18,6 +21,18 @@ def announce(ops: Iterable[Operation]) -> None:
             from .pytorch import library
 
             library.publish(op)
+
+
+def await_pytorch_compiler() -> None:
+    """It must know the ops before it traces a function or loads a program that calls one."""
+    after_import("torch._dynamo", _meet_pytorch_compiler)
+
+
+def _meet_pytorch_compiler() -> None:
+    try:
+        importlib.import_module(".dynamo", __package__)
+    except Exception as error:  # Or a PyTorch that opweave does not fit could not be imported.
+        warnings.warn(f"opweave's ops will not work in torch.compile: {error!r}", stacklevel=1)
 
 
 def call(op: Operation, arguments: tuple[Any, ...]) -> Any:

@@ -1,105 +1,154 @@
-"""Puts a call on autograd's tape, and refuses every kind of derivative that it cannot give."""
+"""Makes a step known to autograd and torch.func, with its derivatives and its rule for batches."""
 
-from collections.abc import Callable, Sequence
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch.autograd import forward_ad
 
-from ..._operation import Operation, as_tuple
+from . import batches
+from .modes import has_tangent, is_autograd_batch, is_tracked, is_transforming
 
-# An op and its arguments give its results.
-Forward = Callable[[Operation, Sequence[Any]], Any]
-# An op, its arguments, results, cotangents and which gradients are wanted give those gradients.
-Backward = Callable[..., Sequence[torch.Tensor | None]]
+Values = Sequence[Any]
 
 
-def check_no_transform(op: Operation, values: Sequence[Any]) -> None:
-    if torch._C._are_functorch_transforms_active():
-        transforms = "the transforms of torch.func, such as vmap, grad and jvp"
-        raise NotImplementedError(f"{op.name} does not run under {transforms}; use torch.autograd")
-    if forward_ad._current_level >= 0:
-        for value in values:
-            if (
-                isinstance(value, torch.Tensor)
-                and forward_ad.unpack_dual(value).tangent is not None
-            ):
-                raise NotImplementedError(f"{op.name} has no forward-mode derivative")
+class Node(ABC):
+    """A function of inputs, of which some are tensors. It holds the others.
+
+    Among derivatives, None stands for zeros.
+    """
+
+    name: str
+    keeps_outputs = False  # Whether its backward pass reads them.
+
+    def __init__(self, inputs: Values) -> None:
+        self.places = [n for n, value in enumerate(inputs) if isinstance(value, torch.Tensor)]
+        self.others = self.placed([None] * len(self.places), inputs)
+
+    def placed(self, values: Values, among: Values) -> list[Any]:
+        """`among`, with `values` in the places of the tensors."""
+        whole = list(among)
+        for place, value in zip(self.places, values, strict=True):
+            whole[place] = value
+        return whole
+
+    def inputs(self, tensors: Values) -> list[Any]:
+        return self.placed(tensors, self.others)
+
+    def spread(self, values: Values) -> list[Any]:
+        """From a value for each tensor to one for each input."""
+        return self.placed(values, [None] * len(self.others))
+
+    @abstractmethod
+    def run(self, inputs: Values) -> Values:
+        """Unseen by autograd."""
+
+    @abstractmethod
+    def varies(self, output: int, varied: Sequence[bool]) -> bool: ...
+
+    @abstractmethod
+    def pull_back(
+        self, inputs: Values, outputs: Values, cotangents: Values, wanted: Sequence[bool]
+    ) -> Values: ...
+
+    @abstractmethod
+    def push_forward(self, inputs: Values, outputs: Values, tangents: Values) -> Values: ...
+
+    @abstractmethod
+    def batched(self, inputs: Values, axes: Sequence[int | None], size: Any) -> Values:
+        """The outputs for a batch of examples, with the batch first."""
 
 
-def checked_cotangents(op: Operation, cotangents: Sequence[Any]) -> list[Any]:
-    check_no_transform(op, cotangents)
-    return [c.to_dense() if c is not None and c.is_sparse else c for c in cotangents]
+def follow(node: Node, inputs: Values) -> Values:
+    """The node's outputs, for whatever is following the inputs."""
+    tensors = [inputs[place] for place in node.places]
+    outputs: Values
+    if is_transforming():
+        outputs = _function(node.name).apply(node, None, *tensors)
+        return outputs
+    tensors = list(map(torch._C._functorch.unwrap_if_dead, tensors))
+    if any(map(is_autograd_batch, tensors)):
+        return batches.in_autograd_batch(node.batched, node.inputs(tensors))
+    is_dual = has_tangent(tensors)
+    if not is_dual and not is_tracked(tensors):
+        return node.run(node.inputs(tensors))
+    varied = None if is_dual else [tensor.requires_grad for tensor in tensors]
+    # Function.apply adds only what is done above, at several times the cost.
+    outputs = super(torch.autograd.Function, _function(node.name)).apply(node, varied, *tensors)
+    return outputs
 
 
-def is_tracked(values: Sequence[Any]) -> bool:
-    return torch.is_grad_enabled() and torch._C._any_requires_grad(*values)
+class _Function(torch.autograd.Function):
+    """It takes a Node, which of the tensors vary if that is known, and the tensors."""
 
-
-class OpweaveOp(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, how: tuple[Operation, Forward, Any, Backward], *arguments: Any) -> Any:
-        op, forward, given, pull_back = how  # `given` is the arguments, as `forward` takes them.
-        results = forward(op, given)
-        saved: list[Any] = list(arguments)
-        others = {}
-        for number, argument in enumerate(arguments):
-            if not isinstance(argument, torch.Tensor):
-                saved[number], others[number] = None, argument
-        if op.gradient.rules:
-            saved += as_tuple(results)
-        if op.gradient.sources:
-            needs = ctx.needs_input_grad[1:]
-            pairs = zip(as_tuple(results), op.gradient.sources, strict=True)
-            ctx.mark_non_differentiable(*(r for r, own in pairs if not any(needs[n] for n in own)))
-        ctx.call = op, pull_back, others
-        ctx.save_for_backward(*saved)
+    def forward(node: Node, _: Any, *tensors: torch.Tensor) -> Any:
+        return tuple(node.run(node.inputs(tensors)))
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Values, outputs: Values) -> None:
+        node, varied, *tensors = inputs
+        marks = node.spread(varied or [_is_inexact(tensor) for tensor in tensors])
+        ctx.node = node
+        ctx.varying = [_is_inexact(o) and node.varies(n, marks) for n, o in enumerate(outputs)]
+        pairs = zip(outputs, ctx.varying, strict=True)
+        ctx.mark_non_differentiable(*(o for o, varies in pairs if o is not None and not varies))
+        ctx.save_for_backward(*tensors, *(outputs if node.keeps_outputs else ()))
+        if varied is None:
+            ctx.save_for_forward(*tensors, *outputs)
         ctx.set_materialize_grads(False)
-        return results
 
     @staticmethod
     def backward(ctx: Any, *cotangents: torch.Tensor | None) -> tuple[Any, ...]:
-        op, pull_back, others = ctx.call
-        saved, wanted = ctx.saved_tensors, ctx.needs_input_grad[1:]
-        arguments = list(saved[: len(wanted)])
-        for number, argument in others.items():
-            arguments[number] = argument
-        call = op, arguments, saved[len(wanted) :], cotangents, wanted
-        if torch.is_grad_enabled():
-            return None, *_record_gradient(pull_back, call, *saved, *cotangents)
-        return None, *pull_back(*call)
-
-
-class OpweaveGradient(torch.autograd.Function):
-    """A gradient under create_graph=True.
-
-    once_differentiable would not do: it lets a gradient pass for a constant unless a cotangent
-    requires grad. This one depends on the op's arguments too.
-    """
+        node, saved = ctx.node, ctx.saved_tensors
+        count = len(node.places)
+        wanted = list(map(bool, node.spread(ctx.needs_input_grad[2:])))
+        gradients = pull_back(node, node.inputs(saved[:count]), saved[count:], cotangents, wanted)
+        return None, None, *(gradients[place] for place in node.places)
 
     @staticmethod
-    def forward(ctx: Any, pull_back: Backward, call: tuple[Any, ...], *_: Any) -> Any:
-        ctx.op = call[0]
-        return tuple(pull_back(*call))
+    def jvp(ctx: Any, _: None, __: None, *tangents: torch.Tensor | None) -> tuple[Any, ...]:
+        if not any(ctx.varying):
+            return (None,) * len(ctx.varying)
+        node, count = ctx.node, len(tangents)
+        # PyTorch has turned forward mode off, so an outer jvp would take the result for a constant.
+        with forward_ad._set_fwd_grad_enabled(True):
+            saved = ctx.saved_tensors
+            primals = [forward_ad.unpack_dual(x, level=0).primal for x in saved[:count]]
+            given = node.inputs(primals), saved[count:], node.spread(tangents)
+            found = zip(saved[count:], node.push_forward(*given), ctx.varying, strict=True)
+            return tuple(
+                None if not varies else torch.zeros_like(output) if tangent is None else tangent
+                for output, tangent, varies in found
+            )
 
     @staticmethod
-    def backward(ctx: Any, *_: Any) -> Any:
-        raise NotImplementedError(f"{ctx.op.name} has no second derivative")
+    def vmap(info: Any, axes: Values, node: Node, _: Any, *tensors: torch.Tensor) -> Any:
+        outputs = node.batched(node.inputs(tensors), node.spread(axes[2:]), info.batch_size)
+        return tuple(outputs), tuple(None if output is None else 0 for output in outputs)
 
 
-def record_call(op: Operation, forward: Forward, arguments: Sequence[Any], back: Backward) -> Any:
-    """`record`, for an op that may take lists. Autograd sees only what is an argument by itself."""
-    if not op.list_numbers:
-        return record((op, forward, arguments, back), *arguments)
-    # Only the lengths are kept, or the tensors would outlive autograd's hold on them.
-    like = [range(len(a)) if n in op.list_numbers else None for n, a in enumerate(arguments)]
-
-    def back_with_lists(op: Operation, flat: Sequence[Any], *others: Any) -> Any:
-        return back(op, op.regrouped(flat, like), *others)
-
-    return record((op, forward, arguments, back_with_lists), *op.flattened(arguments))
+def pull_back(
+    node: Node, inputs: Values, outputs: Values, cotangents: Values, wanted: Sequence[bool]
+) -> Values:
+    """By PyTorch's convention, in which a gradient is the conjugate of opweave's."""
+    if all(cotangent is None for cotangent in cotangents):
+        return [None] * len(inputs)
+    dense = [c.to_dense() if c is not None and c.is_sparse else c for c in cotangents]
+    return _conjugated(node.pull_back(inputs, outputs, _conjugated(dense), wanted))
 
 
-# Function.apply adds only the handling of transforms, which callers have refused by now.
-record: Callable[..., Any] = super(torch.autograd.Function, OpweaveOp).apply
-_record_gradient: Callable[..., Any] = OpweaveGradient.apply
+def _conjugated(tensors: Values) -> Values:
+    return [x.conj().resolve_conj() if x is not None and x.is_complex() else x for x in tensors]
+
+
+def _is_inexact(tensor: torch.Tensor | None) -> bool:
+    return tensor is not None and (tensor.is_floating_point() or tensor.is_complex())
+
+
+@functools.cache
+def _function(name: str) -> Any:
+    """The class gives its name to `grad_fn`, and so to profiles and error messages."""
+    return type(name, (_Function,), {})

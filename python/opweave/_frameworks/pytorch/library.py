@@ -11,56 +11,102 @@ from typing import Any
 
 import torch
 
-from ..._calls import is_transparent
 from ..._operation import Operation, as_tuple
 from ..builds import announced
-from .autograd import check_no_transform, checked_cotangents, is_tracked, record_call
+from . import routes  # It imports this module too: an op's derivatives are calls of ops.
 from .fakes import axis_order, check_as_declared, fake_results
-from .schemas import BUILD, backward_schema, conformed, forward_schema, from_schema, to_schema
+from .modes import is_followed
+from .precision import autocast
+from .schemas import (
+    BUILD,
+    backward_schema,
+    conformed,
+    forward_schema,
+    from_schema,
+    has_changing_number,
+    to_schema,
+    with_tensors_for_numbers,
+)
 from .tensors import MEMORY
 
 _GRADIENT_KERNEL = re.compile(r"_Gradient\d*$")  # As the generator names them.
 _EVERY_DEVICE = "CompositeExplicitAutograd"
-# Results come from opweave's own pool, which a CUDA graph cannot capture.
-_TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides, torch.Tag.cudagraph_unsafe)
+_TRANSFORMS = "FuncTorchDynamicLayerFrontMode"  # Where torch.func first meets a call.
+_TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides)
+_MOST_IN_ONE_LAUNCH = 16  # With more parameters and outputs, a gradient may copy them to the GPU.
 
 
 class _Registration:
-    def __init__(self, op: Operation, overload: str) -> None:
+    def __init__(self, op: Operation, signature: Operation, overload: str) -> None:
         self.builds: dict[str, Operation] = {"": op}
         self.library = torch.library.Library(op.package, "FRAGMENT")
-        self.overload = overload
-        self.forward = self._define(_name(op), forward_schema(op), self._run, self._fake)
+        self.signature, self.overload = signature, overload
+        self.has_number_tensors = signature is not op
+        self.tags = _TAGS + (torch.Tag.cudagraph_unsafe,) * (not _can_be_captured(signature))
+        self.forward = self._define(_name(op), forward_schema(signature), self._run, self._fake)
         self.library.impl(self.forward, self._autograd, "Autograd")
-        name, schema = f"{_name(op)}_Gradient", backward_schema(op)
+        self.library.impl(self.forward, self._transformed, _TRANSFORMS)
+        for key in "AutocastCPU", "AutocastCUDA":
+            self.library.impl(self.forward, self._autocast, key)
+        name, schema = f"{_name(op)}_Gradient", backward_schema(signature)
         self.backward = self._define(name, schema, self._run_backward, self._fake_backward)
+        self.library.impl(self.backward, self._backward_autograd, "Autograd")
 
     def _define(self, name: str, schema: str, kernel: Any, fake: Any) -> Any:
-        self.library.define(f"{name}.{self.overload}".rstrip(".") + schema, tags=_TAGS)
+        self.library.define(f"{name}.{self.overload}".rstrip(".") + schema, tags=self.tags)
         packet = getattr(getattr(torch.ops, self.library.ns), name)
         defined = getattr(packet, self.overload or "default")
         self.library.impl(defined, kernel, _EVERY_DEVICE)
         torch.library.register_fake(defined, fake, lib=self.library)
         return defined
 
+    def given(self, op: Operation, arguments: Sequence[Any]) -> Sequence[Any]:
+        signature = (self.has_number_tensors and with_tensors_for_numbers(op)) or op
+        return to_schema(signature, conformed(signature, arguments, device_of(op, arguments)))
+
+    def build(self, op: Operation) -> dict[str, str]:
+        """A program that is exported must outlast the build."""
+        return {} if torch.compiler.is_exporting() and op is self.builds[""] else {BUILD: op.digest}
+
+    def call(self, op: Operation, arguments: Sequence[Any]) -> Any:
+        with torch._C._DisableAutocast():
+            results = self.forward(*self.given(op, arguments), **self.build(op))
+        return tuple(results) if op.returns_list else results
+
     def _bound(self, given: Sequence[Any], keywords: dict[str, str]) -> tuple[Operation, list[Any]]:
-        op = self.builds[keywords.get(BUILD, "")]
-        return op, from_schema(op, given)
+        op = self.builds.get(keywords.get(BUILD, ""), self.builds[""])
+        return op, from_schema(self.signature, given)
+
+    def _autocast(self, *given: Any, **keywords: str) -> Any:
+        op, arguments = self._bound(given, keywords)
+        return self.call(op, autocast(op, arguments))
+
+    def _transformed(self, *given: Any, **keywords: str) -> Any:
+        op, arguments = self._bound(given, keywords)
+        return routes.call(op, autocast(op, arguments))
 
     def _autograd(self, *given: Any, **keywords: str) -> Any:
         op, arguments = self._bound(given, keywords)
         arguments = list(MEMORY.seeded(op, arguments))
-        check_no_transform(op, op.flattened(arguments))
-        if not is_tracked(op.flattened(arguments)):
+        if not is_followed(op.flattened(arguments)):
             return self._below_autograd(op, arguments)
-        if is_transparent(op):
-            return op.call(*arguments, None)
-        return record_call(op, self._below_autograd, arguments, pull_back)
+        return routes.followed(op, arguments, self._below_autograd)
 
     def _below_autograd(self, op: Operation, arguments: Sequence[Any]) -> Any:
         with torch._C._AutoDispatchBelowAutograd():
-            results = self.forward(*to_schema(op, arguments), **{BUILD: op.digest})
-        return tuple(results) if op.returns_list else results
+            return self.call(op, arguments)
+
+    def _backward_autograd(
+        self, results: Any, cotangents: Any, wanted: Any, *given: Any, **keywords: str
+    ) -> Any:
+        """A graph that holds a gradient can be differentiated in turn."""
+        op, arguments = self._bound(given, keywords)
+        flat = op.flattened(arguments)
+        if not is_followed((*flat, *results, *cotangents)):
+            with torch._C._AutoDispatchBelowAutograd():
+                return self.backward(results, cotangents, wanted, *given, **keywords)
+        gradients = routes.CallNode(op, arguments).pull_back(flat, results, cotangents, wanted)
+        return _listed(flat, gradients, wanted)
 
     def _run(self, *given: Any, **keywords: str) -> Any:
         op, arguments = self._bound(given, keywords)
@@ -87,24 +133,16 @@ class _Registration:
         if op.gradient.obstacle and not any(c is not None and c.any() for c in cotangents):
             return [t.zero_() for t in self._fake_backward(results, cotangents, wanted, *given)]
         gradients = MEMORY.pull_back(op, arguments, results, cotangents, wanted)
-        flat = op.flattened(arguments)
-        separate: list[torch.Tensor] = []
-        for argument, gradient, is_wanted in zip(flat, gradients, wanted, strict=True):
-            if gradient is not None:
-                is_shared = any(gradient is earlier for earlier in separate)
-                separate.append((gradient.clone() if is_shared else gradient).contiguous())
-            elif is_wanted:
-                separate.append(argument.new_zeros(argument.shape))
-        return separate
+        return _listed(op.flattened(arguments), gradients, wanted)
 
     def _fake_backward(self, _: Any, __: Any, wanted: Any, *given: Any, **___: str) -> list[Any]:
-        op = self.builds[""]
-        pairs = zip(op.flattened(from_schema(op, given)), wanted, strict=True)
+        op, arguments = self._bound(given, {})
+        pairs = zip(op.flattened(arguments), wanted, strict=True)
         return [argument.new_empty(argument.shape) for argument, is_wanted in pairs if is_wanted]
 
 
-_by_schema: dict[tuple[str, str], dict[str, _Registration]] = {}
-_by_op: dict[Operation, _Registration] = {}
+_by_schema: dict[tuple[str, str], dict[str, list[_Registration]]] = {}
+_by_op: dict[Operation, list[_Registration]] = {}
 _registering = threading.Lock()
 
 
@@ -113,35 +151,65 @@ def _name(op: Operation) -> str:
     return op.name.replace(".", "_")
 
 
-def _registration(op: Operation) -> _Registration:
+def _can_be_captured(op: Operation) -> bool:
+    """Whether it and its gradient only queue kernels, and read nothing on the host."""
+    return (
+        op.form in ("map", "rows")
+        and len(op.parameters) + op.output_count <= _MOST_IN_ONE_LAUNCH
+        and not any(parameter.kind in ("seed", "number_tensor") for parameter in op.parameters)
+    )
+
+
+def _registrations(op: Operation) -> list[_Registration]:
+    """The op's own, and then any that has tensors for its numbers."""
+    signatures = [op, *filter(None, [with_tensors_for_numbers(op)])]
     with _registering:
         if op not in _by_op:
             overloads = _by_schema.setdefault((op.package, _name(op)), {})
-            schema = forward_schema(op)
-            if schema not in overloads:
-                overloads[schema] = _Registration(op, f"v{len(overloads) + 1}" if overloads else "")
-            overloads[schema].builds[op.digest] = op
+            if (schema := forward_schema(op)) not in overloads:
+                version = f"v{len(overloads) + 1}" if overloads else ""
+                names = version, f"{version}_Tensor".lstrip("_")
+                overloads[schema] = [_Registration(op, *pair) for pair in zip(signatures, names, strict=False)]
+            for registration in overloads[schema]:
+                registration.builds[op.digest] = op
             _by_op[op] = overloads[schema]
         return _by_op[op]
 
 
+def _registration(op: Operation, arguments: Sequence[Any]) -> _Registration:
+    return _registrations(op)[-1 if has_changing_number(op, arguments) else 0]
+
+
 def publish(op: Operation) -> None:
     """Make this build the one that a call with no `opweave_build` runs."""
-    if not _GRADIENT_KERNEL.search(op.name):
-        _registration(op).builds[""] = op
+    if not _GRADIENT_KERNEL.search(op.name) and op.parameters[0].kind != "object":
+        for registration in _registrations(op):
+            registration.builds[""] = op
 
 
 def call(op: Operation, arguments: Sequence[Any]) -> Any:
-    given = to_schema(op, conformed(op, arguments, device_of(op, arguments)))
-    results = _registration(op).forward(*given, **{BUILD: op.digest})
-    return tuple(results) if op.returns_list else results
+    return _registration(op, arguments).call(op, arguments)
 
 
-def pull_back(op: Operation, arguments: Any, results: Any, cotangents: Any, wanted: Any) -> Any:
-    given = to_schema(op, conformed(op, arguments, device_of(op, arguments)))
-    own = list(results), checked_cotangents(op, cotangents), list(wanted)
-    gradients = iter(_registration(op).backward(*own, *given, **{BUILD: op.digest}))
+def pull_back(
+    op: Operation, arguments: Any, results: Any, cotangents: Any, wanted: Any
+) -> list[Any]:
+    registration = _registration(op, arguments)
+    given = list(results), list(cotangents), list(wanted), *registration.given(op, arguments)
+    gradients = iter(registration.backward(*given, **registration.build(op)))
     return [next(gradients) if is_wanted else None for is_wanted in wanted]
+
+
+def _listed(inputs: Any, gradients: Any, wanted: Any) -> list[torch.Tensor]:
+    """The wanted gradients, each a tensor of its own."""
+    separate: list[torch.Tensor] = []
+    for argument, gradient, is_wanted in zip(inputs, gradients, wanted, strict=True):
+        if gradient is not None:
+            is_shared = any(gradient is earlier for earlier in separate)
+            separate.append((gradient.clone() if is_shared else gradient).contiguous())
+        elif is_wanted:
+            separate.append(argument.new_zeros(argument.shape))
+    return separate
 
 
 @torch.library.custom_op("opweave::kept_copy", mutates_args=())

@@ -12,10 +12,11 @@ import torch
 
 from ... import _core
 from ..._operation import DType, Operation, Parameter
+from ..._shape_rules import names_in
 from .tensors import TORCH_DTYPES, our_dtype
 
-# Which build of a pack is meant: by default the latest. In a graph, it keeps the compiler's caches
-# from serving an edited pack with code that was made for the old one.
+# Which build of a pack is meant: the latest, unless it names one that is loaded. In a graph, it
+# keeps the compiler's caches from serving an edited pack with code that was made for the old one.
 BUILD = "opweave_build"
 SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
 # The dispatcher takes 64 arguments, and the backward schema has four of its own.
@@ -34,8 +35,36 @@ _TYPES = {
     "tensors": "Tensor[]",
     "literal": "str",
     "seed": "Tensor?",
+    "number_tensor": "Tensor",
     "axis_pairs": "int[]",  # A count, or the first list and then the second.
 }
+
+
+@functools.cache
+def with_tensors_for_numbers(op: Operation) -> Operation | None:
+    """The op's signature with 0-D tensors for `float` and `Scalar` attributes, if it has some.
+
+    The compiler makes a constant of any other number. That is needed if it decides a shape.
+    """
+    rules = [rule for rule in (op.shape_rule, op.dtype_rule) if rule]
+    decisive = frozenset[str]().union(*map(names_in, rules))
+    parameters = tuple(
+        replace(p, kind="number_tensor", is_required=True)
+        if p.kind in ("float", "scalar") and p.name not in decisive
+        else p
+        for p in op.parameters
+    )
+    is_of_use = parameters != op.parameters and not op.composition
+    return replace(op, parameters=parameters) if is_of_use else None
+
+
+def has_changing_number(op: Operation, arguments: Sequence[Any]) -> bool:
+    """Whether the call needs the signature of `with_tensors_for_numbers`."""
+    signature = with_tensors_for_numbers(op)
+    return signature is not None and any(
+        p.kind == "number_tensor" and isinstance(argument, torch.SymFloat | torch.Tensor)
+        for p, argument in zip(signature.parameters, arguments, strict=True)
+    )
 
 
 def forward_schema(op: Operation) -> str:
@@ -164,6 +193,9 @@ def _stand_in(x: Any) -> Any:
 
 
 def number_as_tensor(number: Any, dtype: DType, device: torch.device) -> torch.Tensor:
+    if isinstance(number, torch.SymFloat):
+        # The compiler keeps a float variable in arithmetic, but not in `full`.
+        return (torch.ones((), dtype=torch.float64, device=device) * number).to(TORCH_DTYPES[dtype])
     if not isinstance(number, SYMBOLS):
         number = _core.full((), number, dtype=dtype).item()  # Rounded or refused by our rules.
     return torch.full((), number, dtype=TORCH_DTYPES[dtype], device=device)
@@ -208,8 +240,10 @@ def _with_nearest_limits(
 
 
 def _attribute(kind: str, value: Any) -> Any:
-    if kind in ("counts", "seed") and isinstance(value, torch.Tensor):
+    if kind in ("counts", "seed", "number_tensor") and isinstance(value, torch.Tensor):
         return value
+    if kind == "number_tensor":
+        return number_as_tensor(value, result_type([value]), torch.device("cpu"))
     if kind == "seed":
         bits: Any = value if isinstance(value, SYMBOLS) else _core._seed_bits(value)
         return torch.full((), bits, dtype=torch.int64, device="cpu")

@@ -1,19 +1,19 @@
 """Runs ops and their gradients on the memory of PyTorch tensors, unseen by PyTorch."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 import torch
 
-from ... import _core, _dtypes, cuda
+from ... import _core, _dtypes
 from ..._calls import Calls
 from ..._core import Tensor
 from ..._derivatives import Differentiating, OpStep
-from ..._operation import DType, Operation
-from ..framework import NO_STREAM, Framework
+from ..._operation import DType, Operation, as_tuple
+from ..framework import Framework
+from . import gpu
 
-DEVICE_TYPES = (torch.device, str)  # A call may have a `device` and no tensor.
 TORCH_DTYPES = {getattr(_dtypes, name): getattr(torch, name) for name in _dtypes.__all__}
 _OUR_DTYPES: dict[torch.dtype, DType] = {theirs: ours for ours, theirs in TORCH_DTYPES.items()}
 
@@ -43,6 +43,10 @@ class Memory(Framework):
         return _shared(array, True)
 
     def from_tensor(self, tensor: Tensor) -> Any:
+        if tensor.device != "cpu":
+            made = gpu.on_own_block(tensor, TORCH_DTYPES[tensor.dtype])
+            if made is not None:
+                return made
         return torch._C._from_dlpack(_core._to_capsule(tensor))
 
     def to_attribute(self, kind: str, value: Any) -> Any:
@@ -52,16 +56,17 @@ class Memory(Framework):
 
     def next_seed(self, op: Operation) -> Any:
         """On the CPU, whatever the device, so that reading it waits for nothing."""
+        if gpu.is_capturing():
+            cause = "a CUDA graph would draw the same numbers at each replay"
+            raise RuntimeError(f"{op.name}: {cause}; give it a seed if that is meant")
         return torch.randint(2**63 - 1, (), device="cpu")
 
-    def stream_of(self, arguments: Sequence[Any]) -> AbstractContextManager[Any]:
-        for argument in arguments:
-            if isinstance(argument, torch.Tensor):
-                if argument.is_cuda:
-                    return _current_stream(argument.device)
-            elif type(argument) in DEVICE_TYPES and str(argument).startswith("cuda"):
-                return _current_stream(torch.device("cuda", torch.device(argument).index or 0))
-        return NO_STREAM
+    def run(self, op: Operation, arguments: Sequence[Any]) -> Any:
+        return gpu.as_guest(op.flattened(arguments), partial(super().run, op, arguments))
+
+    def run_into(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
+        values = *op.flattened(arguments), *as_tuple(out)
+        return gpu.as_guest(values, partial(super().run_into, op, arguments, out))
 
     def pull_back(
         self,
@@ -71,7 +76,9 @@ class Memory(Framework):
         cotangents: Sequence[torch.Tensor | None],
         wanted: Sequence[bool],
     ) -> list[torch.Tensor | None]:
-        with self.stream_of((*arguments, *cotangents)):
+        """Two gradients may be one tensor, and otherwise share memory with nothing."""
+
+        def work() -> list[torch.Tensor | None]:
             given = self.imported(op, arguments)
             inputs, outputs = op.flattened(given), list(map(self.to_tensor, results))
             seeds = [None if c is None else self.to_tensor(c) for c in cotangents]
@@ -82,11 +89,12 @@ class Memory(Framework):
                 if gradient is not None:
                     taken.append(_core._unshared(gradient, taken))
                     gradients[number] = taken[-1]
-            return list(_core._exported(gradients, torch._C._from_dlpack))
+            # Autograd adds in place to what it takes for unshared.
+            distinct = {id(gradient): gradient for gradient in gradients if gradient is not None}
+            made = {key: self.from_tensor(gradient) for key, gradient in distinct.items()}
+            return [made.get(id(gradient)) for gradient in gradients]
 
-
-def _current_stream(device: torch.device) -> cuda.Stream:
-    return cuda.Stream(str(device), handle=torch.cuda.current_stream(device).cuda_stream)
+        return gpu.as_guest((*op.flattened(arguments), *cotangents), work)
 
 
 def _shared(tensor: torch.Tensor, writable: bool) -> Tensor:
@@ -94,7 +102,7 @@ def _shared(tensor: torch.Tensor, writable: bool) -> Tensor:
         shared = _core._from_capsule(torch._C._to_dlpack(tensor), writable)
     except (RuntimeError, BufferError) as error:
         our_dtype(tensor.dtype)
-        taken = "dense CPU and CUDA tensors, and none that is sparse, nested or batched"
+        taken = "dense CPU and CUDA tensors, and none that is sparse or nested"
         raise TypeError(f"opweave's ops take {taken}") from error
     _core._check_torch_memory(tensor, shared)
     return shared

@@ -1,0 +1,75 @@
+"""What in PyTorch is following a call, which decides the way that it takes."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import torch
+from torch import _C
+from torch.autograd import forward_ad
+
+from .gpu import DEVICE_TYPES
+
+PLAIN_TYPES = frozenset((torch.Tensor, torch.nn.Parameter))
+_UNNAMED = nullcontext()
+
+is_transforming = _C._are_functorch_transforms_active
+is_profiling = _C._autograd._profiler_enabled
+# torch.autograd has a vmap of its own, for `is_grads_batched` and `vectorize`.
+is_autograd_batch = _C._functorch.is_legacy_batchedtensor
+
+
+def is_intercepted() -> bool:
+    """Whether a mode or tracer is waiting to see each op."""
+    return bool(
+        _C._len_torch_dispatch_stack() or _C._is_torch_function_mode_enabled() or _C._is_tracing()
+    )
+
+
+def is_plain_eager(values: Sequence[Any]) -> bool:
+    """Whether the dispatcher can be skipped."""
+    for value in values:
+        if type(value) in PLAIN_TYPES:
+            if value.is_meta:
+                return False
+        elif isinstance(value, torch.Tensor) or (
+            type(value) in DEVICE_TYPES and str(value) == "meta"
+        ):
+            return False
+    return not is_intercepted()
+
+
+def is_tracked(values: Sequence[Any]) -> bool:
+    return torch.is_grad_enabled() and _C._any_requires_grad(*values)
+
+
+def has_tangent(values: Sequence[Any]) -> bool:
+    return forward_ad._current_level >= 0 and any(
+        isinstance(value, torch.Tensor) and forward_ad.unpack_dual(value).tangent is not None
+        for value in values
+    )
+
+
+def is_transformed(values: Sequence[Any]) -> bool:
+    """Whether torch.func or a batch stands between the tensors and their memory."""
+    if is_transforming():
+        return True
+    for value in values:
+        # The pullback of torch.func.vjp has wrapped tensors after the transform has ended.
+        if isinstance(value, torch.Tensor) and (
+            is_autograd_batch(value) or _C._functorch.is_functorch_wrapped_tensor(value)
+        ):
+            return True
+    return False
+
+
+def is_followed(values: Sequence[Any]) -> bool:
+    """Whether a call on them needs its derivatives or its rule for batches."""
+    return is_tracked(values) or is_transformed(values) or has_tangent(values)
+
+
+def profiled(package: str, name: str, is_eager: bool = True) -> AbstractContextManager[Any]:
+    """Gives a call that skips the dispatcher the name that it would have there."""
+    if not (is_profiling() and is_eager):
+        return _UNNAMED
+    return torch.profiler.record_function(f"{package}::{name.replace('.', '_')}")

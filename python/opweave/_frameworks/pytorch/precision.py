@@ -1,0 +1,62 @@
+"""PyTorch's two rules for halves: autocast, and that a 0-D tensor does not widen one."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from ..._operation import Operation
+from .tensors import our_dtype
+
+_HALVES = (torch.float16, torch.bfloat16)
+_AUTOCAST_DTYPES = (*_HALVES, torch.float32)
+
+
+def autocast(op: Operation, arguments: Sequence[Any]) -> Sequence[Any]:
+    """As in PyTorch, float64 stays, and so does a call that names its dtype."""
+    pairs = zip(op.parameters, arguments, strict=True)
+    if not op.autocast or any(p.kind == "dtype" and a is not None for p, a in pairs):
+        return arguments
+
+    def cast(x: Any) -> Any:
+        if not isinstance(x, torch.Tensor) or x.dtype not in _AUTOCAST_DTYPES:
+            return x
+        kind = x.device.type
+        if kind not in ("cpu", "cuda") or not torch.is_autocast_enabled(kind):
+            return x
+        dtype = torch.get_autocast_dtype(kind) if op.autocast == "low" else torch.float32
+        return x.to(dtype) if our_dtype(dtype) in op.dtypes else x
+
+    return _with_operands(op, arguments, cast)
+
+
+def with_halves_kept(op: Operation, arguments: Sequence[Any]) -> Sequence[Any]:
+    """Where the operands with dimensions are halves, real 0-D tensors become halves too."""
+    for argument in arguments:
+        if isinstance(argument, torch.Tensor) and argument.dtype in _HALVES:
+            break
+    else:
+        return arguments
+    pairs = zip(op.parameters, arguments, strict=True)
+    operands = [a for p, a in pairs if p.promotes and isinstance(a, torch.Tensor)]
+    half, *others = {x.dtype for x in operands if x.ndim and x.dtype != torch.bool} or [None]
+    if others or half not in _HALVES or our_dtype(half) not in op.dtypes or op.keeps_dtypes:
+        return arguments
+
+    def is_narrowed(x: Any) -> bool:
+        return isinstance(x, torch.Tensor) and x.ndim == 0 and not x.is_complex()
+
+    pairs = zip(op.parameters, arguments, strict=True)
+    return [a.to(half) if p.promotes and is_narrowed(a) else a for p, a in pairs]
+
+
+def _with_operands(
+    op: Operation, arguments: Sequence[Any], change: Callable[[Any], Any]
+) -> list[Any]:
+    changed = list(arguments)
+    for number, (parameter, argument) in enumerate(zip(op.parameters, arguments, strict=True)):
+        if parameter.is_array and parameter.dtype is None:
+            changed[number] = change(argument)
+        elif parameter.kind == "tensors" and isinstance(argument, list | tuple):
+            changed[number] = list(map(change, argument))
+    return changed
