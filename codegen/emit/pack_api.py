@@ -122,7 +122,13 @@ def gradient_facts(op: Op) -> list[str]:
 
 
 def shape_facts(op: Op) -> list[str]:
-    """The keyword arguments of `opweave._abi.define` that hold a native op's shape rule."""
+    """The keyword arguments of `opweave._abi.define` that say what shapes an op takes and gives."""
+    if op.signature.is_indexed:
+        shaped = ((p.name, p.dimensions) for p in op.signature.inputs if p.dimensions)
+        ranks = (f'"{name}": {(len(own.axes), own.has_batch)}' for name, own in shaped)
+        return [f"ranks={{{', '.join(ranks)}}}"]
+    if op.kernel:
+        return ["scans=True"] * bool(op.kernel.scans)
     rules = {"shape": op.entry.shape, "result_dtype": op.entry.result_dtype}
     texts = {key: rule.text for key, rule in rules.items() if rule}
     return [

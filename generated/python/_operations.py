@@ -856,19 +856,19 @@ _abi.define(_ops["std"], kernels=[_ops["std_Gradient"]], cotangents=[0], outputs
 _abi.define(
     _ops["cumulative_sum"],
     kernels=[_ops["cumulative_sum_Gradient"], _ops["cumulative_sum_Gradient2"]], cotangents=[0],
-    outputs={"x": 0})
+    outputs={"x": 0}, scans=True)
 _abi.define(
     _ops["cumulative_prod"],
     kernels=[_ops["cumulative_prod_Gradient"], _ops["cumulative_prod_Gradient2"]], cotangents=[0],
-    outputs={"x": 0})
+    outputs={"x": 0}, scans=True)
 _abi.define(
     _ops["cumulative_max"],
     kernels=[_ops["cumulative_max_Gradient"], _ops["cumulative_max_Gradient2"]], cotangents=[0],
-    outputs={"x": 0})
+    outputs={"x": 0}, scans=True)
 _abi.define(
     _ops["cumulative_min"],
     kernels=[_ops["cumulative_min_Gradient"], _ops["cumulative_min_Gradient2"]], cotangents=[0],
-    outputs={"x": 0})
+    outputs={"x": 0}, scans=True)
 _abi.define(
     _ops["sort"], rules={"x": _rule1_of_sort},
     shape="(x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])")
@@ -937,4 +937,6 @@ _abi.define(
 _abi.define(
     _ops["primitives.polygamma"], kernels=[_ops["primitives.polygamma_Gradient"]], cotangents=[0],
     outputs={"x": 0})
-_abi.define(_ops["primitives.add_rows"], obstacle="it has `gradient: none`")
+_abi.define(
+    _ops["primitives.add_rows"], obstacle="it has `gradient: none`",
+    ranks={"x": (2, True), "indices": (1, True), "values": (2, True)})

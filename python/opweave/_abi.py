@@ -16,7 +16,7 @@ from typing import Any
 
 from . import _core, _frameworks
 from ._calls import Calls
-from ._operation import OWN_TYPES, DType, Gradient, Operation, Parameter, Program
+from ._operation import OWN_TYPES, DType, Gradient, Operation, Parameter, Program, Rank
 from ._operation import builtins as builtins
 
 # In a built pack's folder.
@@ -96,8 +96,12 @@ def define(
     rules: Mapping[str, Program] | None = None,
     shape: str | None = None,
     result_dtype: str | None = None,
+    scans: bool = False,
+    ranks: Mapping[str, tuple[int, bool]] | None = None,
+    batched: Program | None = None,
 ) -> None:
-    op.composition = composition
+    op.composition, op.batched, op.scans = composition, batched, scans
+    op.ranks = {name: Rank(*rank) for name, rank in (ranks or {}).items()}
     op.shape_rule, op.dtype_rule = shape, result_dtype
     names = [parameter.name for parameter in op.parameters]
     numbers = tuple(tuple(map(names.index, own)) for own in sources)

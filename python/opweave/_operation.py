@@ -4,7 +4,7 @@ import functools
 import importlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -48,6 +48,13 @@ class Parameter:
         return self.kind in ("operand", "per_row") and self.dtype is None
 
 
+class Rank(NamedTuple):
+    """Of an indexed op's operand."""
+
+    axes: int  # Not counting those of the batch.
+    has_batch: bool  # It is written with `...`.
+
+
 @dataclass(frozen=True)
 class Gradient:
     """A composed op may have none of these: its calls are differentiated instead."""
@@ -83,10 +90,12 @@ class Operation:
     spec: bytes | None  # A pack's, from which higher derivatives are derived.
     siblings: Mapping[str, "Operation"]  # The ops of its spec.
 
-    # These three are for formulas.
+    # These five are for formulas.
     per_row: tuple[bool, ...] = ()  # For each output, whether it drops the reduced axes.
     takes_initial: bool = False  # Its `include_initial` makes the axis one longer.
     has_limits: bool = False  # It has `promote: first`.
+    scans: bool = False  # It keeps a running total, and so takes exactly one axis.
+    ranks: Mapping[str, Rank] = field(default_factory=dict)  # By parameter, if it is indexed.
 
     returns_list: bool = False  # It returns a tuple of any length.
 
@@ -96,6 +105,7 @@ class Operation:
     dtype_rule: str | None = None  # Its `result_dtype`.
 
     composition: Program | None = None  # Takes every parameter by position.
+    batched: Program | None = None  # Likewise, with a batch axis first in each tensor.
     gradient: Gradient = Gradient()
 
     list_numbers: tuple[int, ...] = field(
