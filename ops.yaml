@@ -236,6 +236,9 @@ ops:
     dtypes: [all]
     native: tril
     header: creation
+    batched: |
+      assert x.ndim > 2, f"expected matrices, but the shape is {x.shape[1:]}"
+      tril(x, k=k)
     shape: |
       assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
       x.shape
@@ -258,6 +261,9 @@ ops:
     dtypes: [all]
     native: triu
     header: creation
+    batched: |
+      assert x.ndim > 2, f"expected matrices, but the shape is {x.shape[1:]}"
+      triu(x, k=k)
     shape: |
       assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
       x.shape
@@ -354,6 +360,7 @@ ops:
     signature: "(x, dtype: DType, /, *, copy: bool = True, device: Device = None)"
     dtypes: [all]
     native: astype
+    batched: astype(x, dtype, copy=copy, device=device)
     shape: x.shape
     gradient: {x: grad}
     reference: x.astype(dtype)
@@ -395,6 +402,10 @@ ops:
     signature: "(x, /, shape: Shape, *, copy: bool = None)"
     dtypes: [all]
     native: reshape
+    batched: |
+      known = prod([length for length in shape if length != -1])
+      lengths = [prod(x.shape[1:]) // known if length == -1 else length for length in shape]
+      reshape(x, (x.shape[0], *(shape if x.shape[0] > 0 else lengths)), copy=copy)
     shape: |
       known = [length for length in shape if length != -1]
       assert len(known) >= len(shape) - 1, f"shape {shape} has more than one -1"
@@ -432,6 +443,9 @@ ops:
     signature: "(x, /, axes: Axes)"
     dtypes: [all]
     native: permute_dims
+    batched: |
+      order = range(x.ndim - 1)[::-1] if axes is None else tuple(axes)
+      permute_dims(x, (0, *[axis_index(i, x.ndim - 1) + 1 for i in order]))
     shape: |
       order = range(x.ndim)[::-1] if axes is None else axis_indices(axes, x.ndim)
       assert len(order) == x.ndim, f"axes {axes} must name each of the {x.ndim} axes"
@@ -465,6 +479,9 @@ ops:
     signature: "(x, /)"
     dtypes: [all]
     native: matrix_transpose
+    batched: |
+      assert x.ndim > 2, f"expected matrices, but the shape is {x.shape[1:]}"
+      matrix_transpose(x)
     shape: |
       assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
       (*x.shape[:-2], x.shape[-1], x.shape[-2])
@@ -485,6 +502,9 @@ ops:
     signature: "(x, source: Shape, destination: Shape, /)"
     dtypes: [all]
     native: moveaxis
+    batched: |
+      moved = [axis_index(i, x.ndim - 1) + 1 for i in source]
+      moveaxis(x, moved, [axis_index(i, x.ndim - 1) + 1 for i in destination])
     shape: |
       assert len(source) == len(destination), "source and destination must have as many axes"
       moved, places = axis_indices(source, x.ndim), axis_indices(destination, x.ndim)
@@ -510,6 +530,7 @@ ops:
     signature: "(x, /, axis: Shape)"
     dtypes: [all]
     native: expand_dims
+    batched: expand_dims(x, [axis_index(i, x.ndim - 1 + len(axis)) + 1 for i in axis])
     shape: |
       ndim = x.ndim + len(axis)
       added = axis_indices(axis, ndim)
@@ -534,6 +555,9 @@ ops:
     signature: "(x, /, axis: Axes)"
     dtypes: [all]
     native: squeeze
+    batched: |
+      axes = [i for i in range(x.ndim - 1) if x.shape[i + 1] == 1] if axis is None else tuple(axis)
+      squeeze(x, [axis_index(i, x.ndim - 1) + 1 for i in axes])
     shape: |
       axes = axis_indices(axis, x.ndim)
       assert axis is None or all(x.shape[i] == 1 for i in axes), f"axis {axis} must have length 1"
@@ -559,6 +583,9 @@ ops:
     signature: "(x, /, *, axis: Axes = None)"
     dtypes: [all]
     native: flip
+    batched: |
+      axes = range(x.ndim - 1) if axis is None else tuple(axis)
+      flip(x, axis=[axis_index(i, x.ndim - 1) + 1 for i in axes])
     shape: x.shape
     gradient: {x: "flip(grad, axis=axis)"}
     reference: np.flip(x, axis)
@@ -575,6 +602,7 @@ ops:
     signature: "(x, /, *, axis: int = 0) -> tuple[Tensor, ...]"
     dtypes: [all]
     native: unstack
+    batched: unstack(x, axis=axis_index(axis, x.ndim - 1) + 1)
     shape: "[replaced(x.shape, axis)] * x.shape[axis]"
     gradient: {x: "stack(grad, axis=axis)"}
     reference: np.unstack(x, axis=axis)
@@ -617,6 +645,9 @@ ops:
     signature: "(x, /, shape: Shape)"
     dtypes: [all]
     native: broadcast_to
+    batched: |
+      padded = reshape(x, (x.shape[0], *[1] * (len(shape) + 1 - x.ndim), *x.shape[1:]))
+      broadcast_to(padded, (x.shape[0], *shape))
     shape: |
       assert broadcast(x.shape, shape) == shape, f"cannot broadcast shape {x.shape} to {shape}"
       shape
@@ -652,6 +683,9 @@ ops:
     dtypes: [all]
     native: concat
     header: arranging
+    batched: |
+      parts = [reshape(x, (x.shape[0], prod(x.shape[1:]))) if axis is None else x for x in arrays]
+      concat(parts, axis=1 if axis is None else axis_index(axis, arrays[0].ndim - 1) + 1)
     shape: |
       assert arrays, "expected at least one tensor"
       shapes, along = [(x.size,) if axis is None else x.shape for x in arrays], axis or 0
@@ -683,6 +717,7 @@ ops:
     dtypes: [all]
     native: stack
     header: arranging
+    batched: stack(arrays, axis=axis_index(axis, arrays[0].ndim) + 1)
     shape: |
       assert arrays, "expected at least one tensor"
       shape = arrays[0].shape
@@ -2433,6 +2468,19 @@ ops:
     dtypes: [all]
     native: take
     header: gathering
+    batched: |
+      rows = reshape(x, (x.shape[0], prod(x.shape[1:]))) if axis is None else x
+      along = 1 if axis is None else axis_index(axis, x.ndim - 1) + 1
+      before = rows.shape[1:along]
+      after = rows.shape[along + 1 :]
+      count = prod(indices.shape[1:])
+      positions = reshape(indices, (indices.shape[0], *[1] * len(before), count, *[1] * len(after)))
+      taken = (
+          moveaxis(take(rows[0], indices, axis=along - 1), along - 1, 0)
+          if x.shape[0] == 1
+          else take_along_axis(rows, positions, axis=along)
+      )
+      reshape(taken, (taken.shape[0], *before, *indices.shape[1:], *after))
     shape: indices.shape if axis is None else replaced(x.shape, axis, *indices.shape)
     gradient:
       x: |
@@ -2473,6 +2521,7 @@ ops:
     dtypes: [all]
     native: take_along_axis
     header: gathering
+    batched: take_along_axis(x, indices, axis=axis_index(axis, x.ndim - 1) + 1)
     shape: |
       assert indices.ndim == x.ndim, "indices must have as many dimensions as x"
       broadcast(replaced(x.shape, axis, 1), indices.shape)
@@ -2505,6 +2554,15 @@ ops:
     group: gathering
     signature: "(x, indices: Tensor, values, /, *, axis: int = 0)"
     dtypes: [numeric]
+    batched: |
+      assert indices.ndim == 2, f"indices must be 1-D, but has shape {indices.shape[1:]}"
+      along = axis_index(axis, x.ndim - 1) + 1
+      shape = [indices.shape[0], *[indices.shape[1] if i == along else 1 for i in range(1, x.ndim)]]
+      lengths = [n for n in (x.shape[0], indices.shape[0], *values.shape[:1]) if n != 1]
+      whole = broadcast_to(x, ((*lengths, 1)[0], *x.shape[1:]))
+      padded = (*values.shape[:1], *[1] * (x.ndim - values.ndim), *values.shape[1:])
+      terms = values if values.ndim == 0 else reshape(values, padded)
+      scatter_add(whole, reshape(indices, shape), terms, axis=along)
     compose: |
       assert indices.ndim == 1, f"indices must be 1-D, but has shape {indices.shape}"
       along = axis_index(axis, x.ndim)
@@ -2541,6 +2599,12 @@ ops:
     group: gathering
     signature: "(x, indices: Tensor, values, /, *, axis: int = -1)"
     dtypes: [numeric]
+    batched: |
+      lengths = [n for n in (x.shape[0], indices.shape[0], *values.shape[:1]) if n != 1]
+      whole = broadcast_to(x, ((*lengths, 1)[0], *x.shape[1:]))
+      padded = (*values.shape[:1], *[1] * (x.ndim - values.ndim), *values.shape[1:])
+      terms = values if values.ndim == 0 else reshape(values, padded)
+      scatter_add(whole, indices, terms, axis=axis_index(axis, x.ndim - 1) + 1)
     compose: |
       assert indices.ndim == x.ndim, "indices must have as many dimensions as x"
       along = axis_index(axis, x.ndim)
@@ -2660,6 +2724,10 @@ ops:
     signature: "(x, target: Tensor, *, dtype: DType = None)"
     dtypes: [all]
     native: reduce_as
+    batched: |
+      shape = (x.shape[0], *[1] * (x.ndim - target.ndim), *target.shape[1:])
+      total = reduce_as(x, empty(shape, dtype=x.dtype, device=x.device), dtype=dtype)
+      reshape(total, (x.shape[0], *target.shape[1:]))
     shape: |
       assert broadcast(target.shape, x.shape) == x.shape, "the target does not broadcast to x"
       target.shape
@@ -3150,6 +3218,10 @@ ops:
     dtypes: [bool, real]
     native: sort
     header: sort
+    batched: |
+      rows = reshape(x, (x.shape[0], prod(x.shape[1:]))) if axis is None else x
+      along = 1 if axis is None else axis_index(axis, x.ndim - 1) + 1
+      sort(rows, axis=along, descending=descending, stable=stable)
     shape: (x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])
     gradient:
       x: |
@@ -3186,6 +3258,10 @@ ops:
     dtypes: [bool, real]
     native: argsort
     header: sort
+    batched: |
+      rows = reshape(x, (x.shape[0], prod(x.shape[1:]))) if axis is None else x
+      along = 1 if axis is None else axis_index(axis, x.ndim - 1) + 1
+      argsort(rows, axis=along, descending=descending, stable=stable)
     shape: (x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])
     result_dtype: int64
     gradient: none
@@ -3352,6 +3428,22 @@ ops:
     dtypes: [numeric]
     native: matmul
     header: products
+    batched: |
+      assert x1.ndim > 1 and x2.ndim > 1, "cannot multiply a 0-D tensor as a matrix"
+      rank = max(x1.ndim, x2.ndim, 3)
+      columns = x2[..., None] if x2.ndim == 2 else x2
+      left = reshape(x1, (x1.shape[0], *[1] * (rank - x1.ndim), *x1.shape[1:]))
+      right = reshape(columns, (x2.shape[0], *[1] * (rank - columns.ndim), *columns.shape[1:]))
+      # With one matrix for all the examples, their rows make one large product.
+      product = (
+          reshape(
+              reshape(x1, (prod(x1.shape[:-1]), x1.shape[-1])) @ columns[0],
+              (*left.shape[:-1], columns.shape[-1]),
+          )
+          if x2.shape[0] == 1 and x2.ndim <= 3
+          else left @ right
+      )
+      reshape(product, (*product.shape[:-2], *x1.shape[1:][-2:-1], *x2.shape[2:][-1:]))
     shape: |
       fits = x1.ndim and x2.ndim and x1.shape[-1] == x2.shape[max(x2.ndim - 2, 0)]
       assert fits, f"cannot multiply shapes {x1.shape} and {x2.shape} as matrices"

@@ -7,7 +7,7 @@ from .autodiff.gradient import differentiate
 from .autodiff.indexed.gradient import differentiate_indexed
 from .emit.kernels import write_kernel
 from .emit.model import Gradient, Op
-from .frontend.composition.composer import Composition, compose, compose_rule
+from .frontend.composition.composer import Composition, compose, compose_batched, compose_rule
 from .frontend.formula_kernel import formula_program
 from .frontend.library import Library, describe_circle
 from .frontend.primitive_rules import primitive_rules
@@ -80,7 +80,9 @@ class Linker:
         elif entry.gradient:
             rules = map_all(lambda name: compose_rule(entry, name, self.library), entry.gradient)
             gradient = Gradient(rules=dict(zip(entry.gradient, rules, strict=True)))
-        return Op(entry, listed, max(entry.min_dimensions, dimensions), program, None, gradient)
+        batched = compose_batched(entry, self.library) if entry.batched else None
+        dimensions = max(entry.min_dimensions, dimensions)
+        return Op(entry, listed, dimensions, program, None, gradient, batched)
 
     def _formula_op(self, entry: Entry) -> Op:
         assert entry.formula is not None

@@ -37,6 +37,7 @@ class Op:
     program: Program | None  # None for a native op.
     kernel: KernelCode | None  # That of a formula.
     gradient: Gradient
+    batched: Program | None = None
     # As the keys of these names say, of this op or of one that it calls.
     leaves_unset: bool = False
     depends_on_precision: bool = False

@@ -138,7 +138,8 @@ def shape_facts(op: Op) -> list[str]:
 
 
 def calls_opweave(spec: Spec) -> bool:
-    programs = [p for op in spec.ops for p in (op.program, *op.gradient.rules.values()) if p]
+    listed = ((op.program, op.batched, *op.gradient.rules.values()) for op in spec.ops)
+    programs = [program for own in listed for program in own if program]
     return any(call.callee.is_inherited for program in programs for call in program.calls)
 
 

@@ -71,6 +71,7 @@ class Entry:
     header: str = "native"
     shape: Rule | None = None
     result_dtype: Rule | None = None
+    batched: Definition | None = None
     gradient: Mapping[str, Definition] | None = None  # Also None for `gradient: none`.
     operator: Operator | None = None
     aliases: tuple[Alias, ...] = ()
@@ -133,6 +134,9 @@ def read_entry(op: Field, report: Report) -> Entry | None:
         _check_fits_indexed(values, fields, report)
     if "formula" in fields:
         _check_fits_formula(values["signature"])
+        if "batched" in fields:
+            cause = "`batched` needs `compose` or `native`; a formula takes a batch as it is"
+            report.add(fields["batched"].key.line, cause)
     else:
         _check_needs_no_formula(values, fields, report)
     if "native" not in fields:
@@ -407,6 +411,11 @@ KEYS = {
         lambda node: read_rule(node, "result_dtype"),
         TEXT,
         "The dtype of a native op's result, if it is not `dtype` or else the promoted one.",
+    ),
+    "batched": Key(
+        lambda node: parse_definition(as_text(node, "`batched`"), "composition"),
+        TEXT,
+        "For vmap, a composition that serves a call whose tensors have one more, leading axis.",
     ),
     "gradient": Key(
         _read_gradient,

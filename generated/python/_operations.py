@@ -53,8 +53,24 @@ def _compose_empty_like(_calls, x, dtype, device):
         device=(_calls.device(x) if device is None else device))
 
 
+def _batched_tril(_calls, x, k):
+    _checked = _calls.checks_of("tril")
+    k = _checked.integer("k", k)
+    if not (_checked.length(_calls.shape(x)) > 2):
+        _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
+    return _calls.call(_ops["tril"], x, k=k)
+
+
 def _rule1_of_tril(_calls, x, k, result, grad):
     return _calls.beside(_calls.call(_ops["tril"], grad, k=k), x)
+
+
+def _batched_triu(_calls, x, k):
+    _checked = _calls.checks_of("triu")
+    k = _checked.integer("k", k)
+    if not (_checked.length(_calls.shape(x)) > 2):
+        _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
+    return _calls.call(_ops["triu"], x, k=k)
 
 
 def _rule1_of_triu(_calls, x, k, result, grad):
@@ -87,12 +103,50 @@ def _rule1_of_from_dlpack(_calls, x, device, copy, result, grad):
     return grad
 
 
+def _batched_astype(_calls, x, dtype, copy, device):
+    return _calls.call(_ops["astype"], x, dtype, copy=copy, device=device)
+
+
 def _rule1_of_astype(_calls, x, dtype, copy, device, result, grad):
     return grad
 
 
+def _batched_reshape(_calls, x, shape, copy):
+    _checked = _calls.checks_of("reshape")
+    shape = _checked.integers("shape", shape)
+    known = _checked.prod(_checked.each(length for length in shape if (length != -1)))
+    lengths = _checked.each(
+        (
+            _checked.quotient(_checked.prod(_checked.items(_calls.shape(x))[1:]), known)
+            if (length == -1) else length)
+        for length in shape)
+    return _calls.call(
+        _ops["reshape"], x,
+        shape=(
+            _checked.items(_calls.shape(x))[0],
+            *(shape if (_checked.items(_calls.shape(x))[0] > 0) else lengths)),
+        copy=copy)
+
+
 def _rule1_of_reshape(_calls, x, shape, copy, result, grad):
     return _calls.beside(_calls.call(_ops["reshape"], grad, shape=_calls.shape(x)), x)
+
+
+def _batched_permute_dims(_calls, x, axes):
+    _checked = _calls.checks_of("permute_dims")
+    axes = (None if axes is None else _checked.integers("axes", axes))
+    order = (
+        _checked.items(_checked.range(_checked.subtract(_checked.length(_calls.shape(x)), 1)))[::-1]
+        if (axes is None) else axes)
+    return _calls.call(
+        _ops["permute_dims"], x,
+        axes=(
+            0,
+            *_checked.each(
+                _checked.add(
+                    _checked.axis_index(i, _checked.subtract(_checked.length(_calls.shape(x)), 1)),
+                    1)
+                for i in order)))
 
 
 def _rule1_of_permute_dims(_calls, x, axes, result, grad):
@@ -106,24 +160,103 @@ def _rule1_of_permute_dims(_calls, x, axes, result, grad):
             x))
 
 
+def _batched_matrix_transpose(_calls, x):
+    _checked = _calls.checks_of("matrix_transpose")
+    if not (_checked.length(_calls.shape(x)) > 2):
+        _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
+    return _calls.call(_ops["matrix_transpose"], x)
+
+
 def _rule1_of_matrix_transpose(_calls, x, result, grad):
     return _calls.beside(_calls.call(_ops["matrix_transpose"], grad), x)
+
+
+def _batched_moveaxis(_calls, x, source, destination):
+    _checked = _calls.checks_of("moveaxis")
+    source = _checked.integers("source", source)
+    destination = _checked.integers("destination", destination)
+    moved = _checked.each(
+        _checked.add(
+            _checked.axis_index(i, _checked.subtract(_checked.length(_calls.shape(x)), 1)), 1)
+        for i in source)
+    return _calls.call(
+        _ops["moveaxis"], x, moved,
+        _checked.each(
+            _checked.add(
+                _checked.axis_index(i, _checked.subtract(_checked.length(_calls.shape(x)), 1)), 1)
+            for i in destination))
 
 
 def _rule1_of_moveaxis(_calls, x, source, destination, result, grad):
     return _calls.beside(_calls.call(_ops["moveaxis"], grad, destination, source), x)
 
 
+def _batched_expand_dims(_calls, x, axis):
+    _checked = _calls.checks_of("expand_dims")
+    axis = _checked.integers("axis", axis)
+    return _calls.call(
+        _ops["expand_dims"], x,
+        axis=_checked.each(
+            _checked.add(
+                _checked.axis_index(
+                    i,
+                    _checked.add(
+                        _checked.subtract(_checked.length(_calls.shape(x)), 1),
+                        _checked.length(axis))),
+                1)
+            for i in axis))
+
+
 def _rule1_of_expand_dims(_calls, x, axis, result, grad):
     return _calls.beside(_calls.call(_ops["reshape"], grad, shape=_calls.shape(x)), x)
+
+
+def _batched_squeeze(_calls, x, axis):
+    _checked = _calls.checks_of("squeeze")
+    axis = (None if axis is None else _checked.integers("axis", axis))
+    axes = (
+        _checked.each(
+            i
+            for i in _checked.range(_checked.subtract(_checked.length(_calls.shape(x)), 1))
+            if (_checked.items(_calls.shape(x))[_checked.add(i, 1)] == 1))
+        if (axis is None) else axis)
+    return _calls.call(
+        _ops["squeeze"], x,
+        axis=_checked.each(
+            _checked.add(
+                _checked.axis_index(i, _checked.subtract(_checked.length(_calls.shape(x)), 1)), 1)
+            for i in axes))
 
 
 def _rule1_of_squeeze(_calls, x, axis, result, grad):
     return _calls.beside(_calls.call(_ops["reshape"], grad, shape=_calls.shape(x)), x)
 
 
+def _batched_flip(_calls, x, axis):
+    _checked = _calls.checks_of("flip")
+    axis = (None if axis is None else _checked.integers("axis", axis))
+    axes = (
+        _checked.range(_checked.subtract(_checked.length(_calls.shape(x)), 1)) if (axis is None)
+        else axis)
+    return _calls.call(
+        _ops["flip"], x,
+        axis=_checked.each(
+            _checked.add(
+                _checked.axis_index(i, _checked.subtract(_checked.length(_calls.shape(x)), 1)), 1)
+            for i in axes))
+
+
 def _rule1_of_flip(_calls, x, axis, result, grad):
     return _calls.beside(_calls.call(_ops["flip"], grad, axis=axis), x)
+
+
+def _batched_unstack(_calls, x, axis):
+    _checked = _calls.checks_of("unstack")
+    axis = _checked.integer("axis", axis)
+    return _calls.call(
+        _ops["unstack"], x,
+        axis=_checked.add(
+            _checked.axis_index(axis, _checked.subtract(_checked.length(_calls.shape(x)), 1)), 1))
 
 
 def _rule1_of_unstack(_calls, x, axis, result, grad):
@@ -134,6 +267,24 @@ def _rule1_of_broadcast_arrays(_calls, arrays, result, grad):
     return grad
 
 
+def _batched_broadcast_to(_calls, x, shape):
+    _checked = _calls.checks_of("broadcast_to")
+    shape = _checked.integers("shape", shape)
+    padded = _calls.beside(
+        _calls.call(
+            _ops["reshape"], x,
+            shape=(
+                _checked.items(_calls.shape(x))[0],
+                *_checked.repeated(
+                    (1,),
+                    _checked.subtract(
+                        _checked.add(_checked.length(shape), 1), _checked.length(_calls.shape(x)))),
+                *_checked.items(_calls.shape(x))[1:])),
+        x)
+    return _calls.call(
+        _ops["broadcast_to"], padded, shape=(_checked.items(_calls.shape(x))[0], *shape))
+
+
 def _rule1_of_broadcast_to(_calls, x, shape, result, grad):
     return grad
 
@@ -142,6 +293,29 @@ def _compose_numel(_calls, x):
     return _calls.call(
         _ops["fill_constant"], shape=(), dtype="int64", value=_calls.size(x),
         device=_calls.device(x))
+
+
+def _batched_concat(_calls, arrays, axis):
+    _checked = _calls.checks_of("concat")
+    axis = (None if axis is None else _checked.integer("axis", axis))
+    parts = _checked.each(
+        (
+            _calls.call(
+                _ops["reshape"], x,
+                shape=(
+                    _checked.items(_calls.shape(x))[0],
+                    _checked.prod(_checked.items(_calls.shape(x))[1:])))
+            if (axis is None) else x)
+        for x in arrays)
+    return _calls.call(
+        _ops["concat"], parts,
+        axis=(
+            1 if (axis is None)
+            else _checked.add(
+                _checked.axis_index(
+                    axis,
+                    _checked.subtract(_checked.length(_calls.shape(_checked.items(arrays)[0])), 1)),
+                1)))
 
 
 def _rule1_of_concat(_calls, arrays, axis, result, grad):
@@ -166,6 +340,15 @@ def _rule1_of_concat(_calls, arrays, axis, result, grad):
             _ops["reshape"], _checked.items(parts)[i],
             shape=_calls.shape(_checked.items(arrays)[i]))
         for i in _checked.range(_checked.length(arrays)))
+
+
+def _batched_stack(_calls, arrays, axis):
+    _checked = _calls.checks_of("stack")
+    axis = _checked.integer("axis", axis)
+    return _calls.call(
+        _ops["stack"], arrays,
+        axis=_checked.add(
+            _checked.axis_index(axis, _checked.length(_calls.shape(_checked.items(arrays)[0]))), 1))
 
 
 def _rule1_of_stack(_calls, arrays, axis, result, grad):
@@ -276,6 +459,49 @@ def _rule3_of_diff(_calls, x, axis, n, prepend, append, result, grad):
         (0,), (axis,))
 
 
+def _batched_take(_calls, x, indices, axis):
+    _checked = _calls.checks_of("take")
+    axis = (None if axis is None else _checked.integer("axis", axis))
+    rows = (
+        _calls.beside(
+            _calls.call(
+                _ops["reshape"], x,
+                shape=(
+                    _checked.items(_calls.shape(x))[0],
+                    _checked.prod(_checked.items(_calls.shape(x))[1:]))),
+            x, indices)
+        if (axis is None) else _calls.as_array(x))
+    along = (
+        1 if (axis is None)
+        else _checked.add(
+            _checked.axis_index(axis, _checked.subtract(_checked.length(_calls.shape(x)), 1)), 1))
+    before = _checked.items(_calls.shape(rows))[1:along]
+    after = _checked.items(_calls.shape(rows))[_checked.add(along, 1):]
+    count = _checked.prod(_checked.items(_calls.shape(indices))[1:])
+    positions = _calls.beside(
+        _calls.call(
+            _ops["reshape"], indices,
+            shape=(
+                _checked.items(_calls.shape(indices))[0],
+                *_checked.repeated((1,), _checked.length(before)), count,
+                *_checked.repeated((1,), _checked.length(after)))),
+        x, indices)
+    taken = (
+        _calls.call(
+            _ops["moveaxis"],
+            _calls.call(
+                _ops["take"], _checked.view(rows)[0], indices, axis=_checked.subtract(along, 1)),
+            (_checked.subtract(along, 1),), (0,))
+        if (_checked.items(_calls.shape(x))[0] == 1)
+        else _calls.beside(
+            _calls.call(_ops["take_along_axis"], rows, positions, axis=along), x, indices))
+    return _calls.call(
+        _ops["reshape"], taken,
+        shape=(
+            _checked.items(_calls.shape(taken))[0], *before,
+            *_checked.items(_calls.shape(indices))[1:], *after))
+
+
 def _rule1_of_take(_calls, x, indices, axis, result, grad):
     _checked = _calls.checks_of("take")
     axis = (None if axis is None else _checked.integer("axis", axis))
@@ -299,6 +525,15 @@ def _rule1_of_take(_calls, x, indices, axis, result, grad):
         _calls.beside(
             _calls.call(_ops["index_add"], nothing, positions, terms, axis=along), x, indices),
         shape=_calls.shape(x))
+
+
+def _batched_take_along_axis(_calls, x, indices, axis):
+    _checked = _calls.checks_of("take_along_axis")
+    axis = _checked.integer("axis", axis)
+    return _calls.call(
+        _ops["take_along_axis"], x, indices,
+        axis=_checked.add(
+            _checked.axis_index(axis, _checked.subtract(_checked.length(_calls.shape(x)), 1)), 1))
 
 
 def _rule1_of_take_along_axis(_calls, x, indices, axis, result, grad):
@@ -347,6 +582,47 @@ def _compose_index_add(_calls, x, indices, values, axis):
         shape=_calls.shape(x))
 
 
+def _batched_index_add(_calls, x, indices, values, axis):
+    _checked = _calls.checks_of("index_add")
+    axis = _checked.integer("axis", axis)
+    x, values = _calls.typed(x, values)
+    if not (_checked.length(_calls.shape(indices)) == 2):
+        _checked.refuse(
+            "indices must be 1-D, but has shape ", _checked.items(_calls.shape(indices))[1:])
+    along = _checked.add(
+        _checked.axis_index(axis, _checked.subtract(_checked.length(_calls.shape(x)), 1)), 1)
+    shape = (
+        _checked.items(_calls.shape(indices))[0],
+        *_checked.each(
+            (_checked.items(_calls.shape(indices))[1] if (i == along) else 1)
+            for i in _checked.range(1, _checked.length(_calls.shape(x)))))
+    lengths = _checked.each(
+        n
+        for n in (
+            _checked.items(_calls.shape(x))[0], _checked.items(_calls.shape(indices))[0],
+            *_checked.items(_calls.shape(values))[:1])
+        if (n != 1))
+    whole = _calls.beside(
+        _calls.call(
+            _ops["broadcast_to"], x,
+            shape=(_checked.items((*lengths, 1))[0], *_checked.items(_calls.shape(x))[1:])),
+        x, indices, values)
+    padded = (
+        *_checked.items(_calls.shape(values))[:1],
+        *_checked.repeated(
+            (1,),
+            _checked.subtract(
+                _checked.length(_calls.shape(x)), _checked.length(_calls.shape(values)))),
+        *_checked.items(_calls.shape(values))[1:])
+    terms = (
+        _calls.as_array(values) if (_checked.length(_calls.shape(values)) == 0)
+        else _calls.beside(_calls.call(_ops["reshape"], values, shape=padded), x, indices, values))
+    return _calls.call(
+        _ops["scatter_add"], whole,
+        _calls.beside(_calls.call(_ops["reshape"], indices, shape=shape), x, indices, values),
+        terms, axis=along)
+
+
 def _rule1_of_index_add(_calls, x, indices, values, axis, result, grad):
     x, values = _calls.typed(x, values)
     return grad
@@ -384,6 +660,37 @@ def _compose_scatter_add(_calls, x, indices, values, axis):
     return _calls.call(_ops["moveaxis"], _checked.view(rows)[..., 0], (-1,), (axis,))
 
 
+def _batched_scatter_add(_calls, x, indices, values, axis):
+    _checked = _calls.checks_of("scatter_add")
+    axis = _checked.integer("axis", axis)
+    x, values = _calls.typed(x, values)
+    lengths = _checked.each(
+        n
+        for n in (
+            _checked.items(_calls.shape(x))[0], _checked.items(_calls.shape(indices))[0],
+            *_checked.items(_calls.shape(values))[:1])
+        if (n != 1))
+    whole = _calls.beside(
+        _calls.call(
+            _ops["broadcast_to"], x,
+            shape=(_checked.items((*lengths, 1))[0], *_checked.items(_calls.shape(x))[1:])),
+        x, indices, values)
+    padded = (
+        *_checked.items(_calls.shape(values))[:1],
+        *_checked.repeated(
+            (1,),
+            _checked.subtract(
+                _checked.length(_calls.shape(x)), _checked.length(_calls.shape(values)))),
+        *_checked.items(_calls.shape(values))[1:])
+    terms = (
+        _calls.as_array(values) if (_checked.length(_calls.shape(values)) == 0)
+        else _calls.beside(_calls.call(_ops["reshape"], values, shape=padded), x, indices, values))
+    return _calls.call(
+        _ops["scatter_add"], whole, indices, terms,
+        axis=_checked.add(
+            _checked.axis_index(axis, _checked.subtract(_checked.length(_calls.shape(x)), 1)), 1))
+
+
 def _rule1_of_scatter_add(_calls, x, indices, values, axis, result, grad):
     x, values = _calls.typed(x, values)
     return grad
@@ -412,8 +719,48 @@ def _rule1_of_repeat(_calls, x, repeats, axis, result, grad):
         shape=_calls.shape(x))
 
 
+def _batched_reduce_as(_calls, x, target, dtype):
+    _checked = _calls.checks_of("reduce_as")
+    shape = (
+        _checked.items(_calls.shape(x))[0],
+        *_checked.repeated(
+            (1,),
+            _checked.subtract(
+                _checked.length(_calls.shape(x)), _checked.length(_calls.shape(target)))),
+        *_checked.items(_calls.shape(target))[1:])
+    total = _calls.beside(
+        _calls.call(
+            _ops["reduce_as"], x=x,
+            target=_calls.call(
+                _ops["empty"], shape=shape, dtype=_calls.dtype(x), device=_calls.device(x)),
+            dtype=dtype),
+        x, target)
+    return _calls.call(
+        _ops["reshape"], total,
+        shape=(_checked.items(_calls.shape(x))[0], *_checked.items(_calls.shape(target))[1:]))
+
+
 def _rule1_of_reduce_as(_calls, x, target, dtype, result, grad):
     return _calls.beside(_calls.call(_ops["broadcast_to"], grad, shape=_calls.shape(x)), x, target)
+
+
+def _batched_sort(_calls, x, axis, descending, stable):
+    _checked = _calls.checks_of("sort")
+    axis = (None if axis is None else _checked.integer("axis", axis))
+    rows = (
+        _calls.beside(
+            _calls.call(
+                _ops["reshape"], x,
+                shape=(
+                    _checked.items(_calls.shape(x))[0],
+                    _checked.prod(_checked.items(_calls.shape(x))[1:]))),
+            x)
+        if (axis is None) else _calls.as_array(x))
+    along = (
+        1 if (axis is None)
+        else _checked.add(
+            _checked.axis_index(axis, _checked.subtract(_checked.length(_calls.shape(x)), 1)), 1))
+    return _calls.call(_ops["sort"], rows, axis=along, descending=descending, stable=stable)
 
 
 def _rule1_of_sort(_calls, x, axis, descending, stable, result, grad):
@@ -426,6 +773,25 @@ def _rule1_of_sort(_calls, x, axis, descending, stable, result, grad):
         _calls.call(
             _ops["scatter_add"], _calls.call(_ops["zeros_like"], grad), order, grad, axis=along),
         shape=_calls.shape(x))
+
+
+def _batched_argsort(_calls, x, axis, descending, stable):
+    _checked = _calls.checks_of("argsort")
+    axis = (None if axis is None else _checked.integer("axis", axis))
+    rows = (
+        _calls.beside(
+            _calls.call(
+                _ops["reshape"], x,
+                shape=(
+                    _checked.items(_calls.shape(x))[0],
+                    _checked.prod(_checked.items(_calls.shape(x))[1:]))),
+            x)
+        if (axis is None) else _calls.as_array(x))
+    along = (
+        1 if (axis is None)
+        else _checked.add(
+            _checked.axis_index(axis, _checked.subtract(_checked.length(_calls.shape(x)), 1)), 1))
+    return _calls.call(_ops["argsort"], rows, axis=along, descending=descending, stable=stable)
 
 
 def _rule1_of_unique_values(_calls, x, result, grad):
@@ -466,6 +832,59 @@ def _rule1_of_unique_all(
         _ops["reshape"],
         _calls.beside(_calls.call(_ops["index_add"], nothing, indices, grad_values), x),
         shape=_calls.shape(x))
+
+
+def _batched_matmul(_calls, x1, x2):
+    _checked = _calls.checks_of("matmul")
+    x1, x2 = _calls.typed(x1, x2)
+    if not ((_checked.length(_calls.shape(x1)) > 1) and (_checked.length(_calls.shape(x2)) > 1)):
+        _checked.refuse("cannot multiply a 0-D tensor as a matrix")
+    rank = _checked.max((_checked.length(_calls.shape(x1)), _checked.length(_calls.shape(x2)), 3))
+    columns = (
+        _checked.view(_calls.as_array(x2))[..., None] if (_checked.length(_calls.shape(x2)) == 2)
+        else _calls.as_array(x2))
+    left = _calls.beside(
+        _calls.call(
+            _ops["reshape"], x1,
+            shape=(
+                _checked.items(_calls.shape(x1))[0],
+                *_checked.repeated(
+                    (1,), _checked.subtract(rank, _checked.length(_calls.shape(x1)))),
+                *_checked.items(_calls.shape(x1))[1:])),
+        x1, x2)
+    right = _calls.beside(
+        _calls.call(
+            _ops["reshape"], columns,
+            shape=(
+                _checked.items(_calls.shape(x2))[0],
+                *_checked.repeated(
+                    (1,), _checked.subtract(rank, _checked.length(_calls.shape(columns)))),
+                *_checked.items(_calls.shape(columns))[1:])),
+        x1, x2)
+    product = (
+        _calls.call(
+            _ops["reshape"],
+            _calls.call(
+                _ops["matmul"],
+                _calls.beside(
+                    _calls.call(
+                        _ops["reshape"], x1,
+                        shape=(
+                            _checked.prod(_checked.items(_calls.shape(x1))[:-1]),
+                            _checked.items(_calls.shape(x1))[-1])),
+                    x1, x2),
+                _checked.view(columns)[0]),
+            shape=(
+                *_checked.items(_calls.shape(left))[:-1],
+                _checked.items(_calls.shape(columns))[-1]))
+        if ((_checked.items(_calls.shape(x2))[0] == 1) and (_checked.length(_calls.shape(x2)) <= 3))
+        else _calls.beside(_calls.call(_ops["matmul"], left, right), x1, x2))
+    return _calls.call(
+        _ops["reshape"], product,
+        shape=(
+            *_checked.items(_calls.shape(product))[:-2],
+            *_checked.items(_checked.items(_calls.shape(x1))[1:])[-2:-1],
+            *_checked.items(_checked.items(_calls.shape(x2))[2:])[-1:]))
 
 
 def _rule1_of_matmul(_calls, x1, x2, result, grad):
@@ -623,13 +1042,15 @@ _abi.define(
     shape="""
 assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
 x.shape
-""")
+""",
+    batched=_batched_tril)
 _abi.define(
     _ops["triu"], rules={"x": _rule1_of_triu},
     shape="""
 assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
 x.shape
-""")
+""",
+    batched=_batched_triu)
 _abi.define(
     _ops["meshgrid"], rules={"arrays": _rule1_of_meshgrid},
     shape="""
@@ -639,7 +1060,7 @@ sizes = [x.size for x in arrays]
     result_dtype="[x.dtype for x in arrays]")
 _abi.define(_ops["asarray"], rules={"obj": _rule1_of_asarray})
 _abi.define(_ops["from_dlpack"], rules={"x": _rule1_of_from_dlpack})
-_abi.define(_ops["astype"], rules={"x": _rule1_of_astype}, shape="x.shape")
+_abi.define(_ops["astype"], rules={"x": _rule1_of_astype}, shape="x.shape", batched=_batched_astype)
 _abi.define(
     _ops["stop_gradient"], kernels=[_ops["stop_gradient_Gradient"]], cotangents=[0],
     outputs={"x": 0})
@@ -651,20 +1072,23 @@ assert len(known) >= len(shape) - 1, f"shape {shape} has more than one -1"
 lengths = [x.size // prod(known) if length == -1 else length for length in shape]
 assert prod(lengths) == x.size, f"cannot reshape {x.shape} to {shape}"
 lengths
-""")
+""",
+    batched=_batched_reshape)
 _abi.define(
     _ops["permute_dims"], rules={"x": _rule1_of_permute_dims},
     shape="""
 order = range(x.ndim)[::-1] if axes is None else axis_indices(axes, x.ndim)
 assert len(order) == x.ndim, f"axes {axes} must name each of the {x.ndim} axes"
 [x.shape[axis] for axis in order]
-""")
+""",
+    batched=_batched_permute_dims)
 _abi.define(
     _ops["matrix_transpose"], rules={"x": _rule1_of_matrix_transpose},
     shape="""
 assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
 (*x.shape[:-2], x.shape[-1], x.shape[-2])
-""")
+""",
+    batched=_batched_matrix_transpose)
 _abi.define(
     _ops["moveaxis"], rules={"x": _rule1_of_moveaxis},
     shape="""
@@ -673,25 +1097,28 @@ moved, places = axis_indices(source, x.ndim), axis_indices(destination, x.ndim)
 order = [*moved, *(axis for axis in range(x.ndim) if axis not in moved)]
 places = [*places, *(axis for axis in range(x.ndim) if axis not in places)]
 [x.shape[axis] for _, axis in sorted(zip(places, order))]
-""")
+""",
+    batched=_batched_moveaxis)
 _abi.define(
     _ops["expand_dims"], rules={"x": _rule1_of_expand_dims},
     shape="""
 ndim = x.ndim + len(axis)
 added = axis_indices(axis, ndim)
 [1 if i in added else x.shape[i - sum(a < i for a in added)] for i in range(ndim)]
-""")
+""",
+    batched=_batched_expand_dims)
 _abi.define(
     _ops["squeeze"], rules={"x": _rule1_of_squeeze},
     shape="""
 axes = axis_indices(axis, x.ndim)
 assert axis is None or all(x.shape[i] == 1 for i in axes), f"axis {axis} must have length 1"
 [length for i, length in enumerate(x.shape) if i not in axes or length != 1]
-""")
-_abi.define(_ops["flip"], rules={"x": _rule1_of_flip}, shape="x.shape")
+""",
+    batched=_batched_squeeze)
+_abi.define(_ops["flip"], rules={"x": _rule1_of_flip}, shape="x.shape", batched=_batched_flip)
 _abi.define(
     _ops["unstack"], rules={"x": _rule1_of_unstack},
-    shape="[replaced(x.shape, axis)] * x.shape[axis]")
+    shape="[replaced(x.shape, axis)] * x.shape[axis]", batched=_batched_unstack)
 _abi.define(
     _ops["broadcast_arrays"], rules={"arrays": _rule1_of_broadcast_arrays},
     shape="[broadcast(*(x.shape for x in arrays))] * len(arrays)",
@@ -701,7 +1128,8 @@ _abi.define(
     shape="""
 assert broadcast(x.shape, shape) == shape, f"cannot broadcast shape {x.shape} to {shape}"
 shape
-""")
+""",
+    batched=_batched_broadcast_to)
 _abi.define(_ops["numel"], composition=_compose_numel)
 _abi.define(
     _ops["concat"], rules={"arrays": _rule1_of_concat},
@@ -711,7 +1139,8 @@ shapes, along = [(x.size,) if axis is None else x.shape for x in arrays], axis o
 others = [replaced(shape, along) for shape in shapes]
 assert all(other == others[0] for other in others), f"shapes {shapes} differ off the axis"
 replaced(shapes[0], along, sum(shape[along] for shape in shapes))
-""")
+""",
+    batched=_batched_concat)
 _abi.define(
     _ops["stack"], rules={"arrays": _rule1_of_stack},
     shape="""
@@ -720,7 +1149,8 @@ shape = arrays[0].shape
 assert all(x.shape == shape for x in arrays), "the tensors must have one shape"
 [place] = axis_indices(axis, len(shape) + 1)
 (*shape[:place], len(arrays), *shape[place:])
-""")
+""",
+    batched=_batched_stack)
 _abi.define(_ops["roll"], rules={"x": _rule1_of_roll}, shape="x.shape")
 _abi.define(
     _ops["tile"], rules={"x": _rule1_of_tile},
@@ -822,19 +1252,22 @@ _abi.define(_ops["i0"], kernels=[_ops["i0_Gradient"]], cotangents=[0], outputs={
 _abi.define(_ops["i1"], kernels=[_ops["i1_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(
     _ops["take"], rules={"x": _rule1_of_take},
-    shape="indices.shape if axis is None else replaced(x.shape, axis, *indices.shape)")
+    shape="indices.shape if axis is None else replaced(x.shape, axis, *indices.shape)",
+    batched=_batched_take)
 _abi.define(
     _ops["take_along_axis"], rules={"x": _rule1_of_take_along_axis},
     shape="""
 assert indices.ndim == x.ndim, "indices must have as many dimensions as x"
 broadcast(replaced(x.shape, axis, 1), indices.shape)
-""")
+""",
+    batched=_batched_take_along_axis)
 _abi.define(
     _ops["index_add"], composition=_compose_index_add,
-    rules={"x": _rule1_of_index_add, "values": _rule2_of_index_add})
+    rules={"x": _rule1_of_index_add, "values": _rule2_of_index_add}, batched=_batched_index_add)
 _abi.define(
     _ops["scatter_add"], composition=_compose_scatter_add,
-    rules={"x": _rule1_of_scatter_add, "values": _rule2_of_scatter_add})
+    rules={"x": _rule1_of_scatter_add, "values": _rule2_of_scatter_add},
+    batched=_batched_scatter_add)
 _abi.define(_ops["nonzero"], obstacle="it has `gradient: none`")
 _abi.define(
     _ops["repeat"], rules={"x": _rule1_of_repeat},
@@ -846,7 +1279,8 @@ _abi.define(
 assert broadcast(target.shape, x.shape) == x.shape, "the target does not broadcast to x"
 target.shape
 """,
-    result_dtype="dtype or (uint64 if x.dtype.kind == \"u\" else int64 if x.dtype.kind in \"bi\" else x.dtype)")
+    result_dtype="dtype or (uint64 if x.dtype.kind == \"u\" else int64 if x.dtype.kind in \"bi\" else x.dtype)",
+    batched=_batched_reduce_as)
 _abi.define(_ops["prod"], kernels=[_ops["prod_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["mean"], kernels=[_ops["mean_Gradient"]], cotangents=[0], outputs={"x": 0})
 _abi.define(_ops["max"], kernels=[_ops["max_Gradient"]], cotangents=[0], outputs={"x": 0})
@@ -871,11 +1305,12 @@ _abi.define(
     outputs={"x": 0}, scans=True)
 _abi.define(
     _ops["sort"], rules={"x": _rule1_of_sort},
-    shape="(x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])")
+    shape="(x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])",
+    batched=_batched_sort)
 _abi.define(
     _ops["argsort"], obstacle="it has `gradient: none`",
     shape="(x.size,) if axis is None else replaced(x.shape, axis, x.shape[axis])",
-    result_dtype="int64")
+    result_dtype="int64", batched=_batched_argsort)
 _abi.define(
     _ops["searchsorted"], obstacle="it has `gradient: none`",
     shape="""
@@ -895,7 +1330,8 @@ fits = x1.ndim and x2.ndim and x1.shape[-1] == x2.shape[max(x2.ndim - 2, 0)]
 assert fits, f"cannot multiply shapes {x1.shape} and {x2.shape} as matrices"
 columns = x2.shape[-1:] if x2.ndim > 1 else ()
 (*broadcast(x1.shape[:-2], x2.shape[:-2]), *x1.shape[-2:-1], *columns)
-""")
+""",
+    batched=_batched_matmul)
 _abi.define(
     _ops["tensordot"], rules={"x1": _rule1_of_tensordot, "x2": _rule2_of_tensordot},
     shape="""

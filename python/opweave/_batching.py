@@ -1,7 +1,7 @@
 """The rule for `vmap`: one call of an op that serves a whole batch of examples.
 
 It works through any Calls. Where it gives None, the op must be called for each example. That is
-also its answer to some calls that no example could make, so that the loop raises the op's own error.
+also its answer to some calls that no example could make, so that the loop raises its error.
 """
 
 import math
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ._calls import Calls
-from ._derivatives.arrays import broadcast_shapes, call, reshaped
+from ._derivatives.arrays import broadcast_shapes, call, reshaped, spread
 from ._operation import Operation, Parameter, as_tuple
 
 Shape = tuple[Any, ...]  # Its lengths may be symbols.
@@ -93,10 +93,17 @@ def _by_spec(
         if number in op.list_numbers:
             pairs = zip(given[number], axis, strict=True)
             given[number] = tuple(_leading(calls, item, own, size) for item, own in pairs)
-        elif op.parameters[number].is_array:
-            given[number] = _leading(calls, given[number], axis, size)
+        elif op.parameters[number].is_array and calls.is_array(value := given[number]):
+            # A shared tensor is not broadcast: an adapter would copy a weight for each example.
+            is_shared = axis is None
+            given[number] = (
+                _with_axes(calls, value, 0, 1) if is_shared else _leading(calls, value, axis, size)
+            )
     results = op.batched(calls, *given)
-    return tuple(results) if op.returns_tuple else (results,)
+    return tuple(
+        spread(calls, result, (size, *calls.shape(result)[1:]), calls.device(result))
+        for result in (results if op.returns_tuple else [results])
+    )
 
 
 class _Batch:

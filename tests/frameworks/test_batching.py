@@ -91,7 +91,7 @@ def check(op, arguments):
         found = batched(calls, op, whole, axes, SIZE)
         served.append(found is not None)
         if found is not None:
-            assert calls.count <= 1, note
+            assert calls.count == 1 or not op.is_formula, note
             assert_stacked(found, expected, note)
         if op.gradient.kernels and all(result.dtype.kind != "c" for result in expected[0]):
             served.append(check_gradients(op, flat, axes, expected[0], note))
@@ -133,13 +133,34 @@ def described_calls(name):
             yield tuple(described.bind(**given).values())
 
 
-@pytest.mark.parametrize("form", ["map", "rows"])
+@pytest.mark.parametrize("form", ["map", "rows", "native", "composed"])
 def test_built_in_ops_serve_a_batch_in_one_call(form):
     ops = [op for op in builtins().values() if op.name in OPS and op.form == form]
     assert any(map(takes_a_batch, ops))
     for op in filter(takes_a_batch, ops):
         served = [s for arguments in described_calls(op.name) for s in check(op, arguments)]
         assert served and all(served), op.name
+
+
+def test_matmul_of_any_ranks():
+    for left, right in itertools.product([(4,), (2, 4), (5, 1, 2, 4)], [(4,), (4, 6), (2, 4, 6)]):
+        assert check(builtins()["matmul"], (normal(*left), normal(*right))) == [True] * 3
+
+
+@pytest.mark.parametrize(
+    "values", [2.5, normal(), normal(2), normal(4, 1)], ids=lambda v: str(np.shape(v))
+)
+def test_scattered_values_broadcast_within_an_example(values):
+    for name, indices in ("index_add", [2, 2]), ("scatter_add", [[2, 0]]):
+        served = check(builtins()[name], (normal(4, 3), np.array(indices), values, 1))
+        assert served and all(served)
+
+
+def test_a_batch_can_be_empty():
+    x = ow.ones((0, 2, 3))
+    [flat] = batched(CALLS, builtins()["reshape"], (x, -1, None), (0, None, None), 0)
+    [product] = batched(CALLS, builtins()["matmul"], (x, ow.ones(3)), (0, None), 0)
+    assert (flat.shape, product.shape) == ((0, 6), (0, 2))
 
 
 @pytest.mark.parametrize("name", ["weigh", "ramp", "running_total"])
@@ -156,9 +177,10 @@ def test_a_per_row_operand_that_keeps_its_axis_is_left_to_raise(odd):
     assert batched(CALLS, odd._ops["pick"], arguments, (0, 0), SIZE) is None
 
 
-def test_an_axis_cannot_reach_the_batch():
-    op = builtins()["softmax"]
-    with pytest.raises(np.exceptions.AxisError, match="softmax: axis -2"):
+@pytest.mark.parametrize("name", ["softmax", "flip"])
+def test_an_axis_cannot_reach_the_batch(name):
+    op = builtins()[name]
+    with pytest.raises(np.exceptions.AxisError, match=f"{name}: axis -2"):
         batched(CALLS, op, (ow.ones((SIZE, 4)), -2), (0, None), SIZE)
 
 

@@ -47,6 +47,11 @@ def compose(entry: Entry, definition: Definition, library: Library) -> Compositi
     return _Composer(entry, definition, library).run()
 
 
+def compose_batched(entry: Entry, library: Library) -> Program:
+    assert entry.batched
+    return _Composer(entry, entry.batched, library).run_batched()
+
+
 def compose_rule(entry: Entry, parameter: str, library: Library) -> Program:
     """It takes the op's parameters, then its results, and then their cotangents."""
     assert entry.gradient
@@ -82,6 +87,14 @@ class _Composer(Evaluator):
         report.raise_if_any()
         callees = tuple(self.calls), tuple(self.limiting_callees), tuple(self.ranked_callees)
         return Composition(self._returning(results), *callees, tuple(self.fixed_axes))
+
+    def run_batched(self) -> Program:
+        report = Report()
+        final = self._run_lines(self.entry.signature.outputs, report)
+        with report.collecting():
+            results = self._results(final)
+        report.raise_if_any()
+        return self._returning(results)
 
     def run_rule(self, gives: Type) -> Program:
         signature, report = self.entry.signature, Report()
