@@ -6,6 +6,7 @@ import weakref
 from types import SimpleNamespace
 
 import pytest
+from dlpack_producer import Legacy, Producer, int64s
 
 import opweave as ow
 from opweave import _frameworks
@@ -76,7 +77,7 @@ def on_gpu(simulated, monkeypatch):
     from opweave._frameworks.pytorch.tensors import MEMORY
 
     stream, device = ow.cuda.Stream("cuda:1"), torch.device("cuda:1")
-    memories, live = {}, weakref.WeakSet()
+    memories, live, inputs = {}, weakref.WeakSet(), []
 
     class OnDevice(torch.Tensor):
         is_cuda, device = True, torch.device("cuda:1")
@@ -92,12 +93,17 @@ def on_gpu(simulated, monkeypatch):
         live.add(block)
         return block
 
-    def tensor(value, shape=(16,)):
+    def tensor(value, length=16):
         made = OnDevice()
         with stream:
-            made.memory = ow.broadcast_to(ow.full((), value, device="cuda:1"), shape)
-            made.memory = ow.asarray(made.memory, copy=True) if shape == (16,) else made.memory
+            made.memory, made.length = ow.full((), value, device="cuda:1"), length
         return made
+
+    def capsule_of(x):
+        place = {"data": x.memory.__cuda_array_interface__["data"][0], "device_type": 2}
+        layout = {"ndim": 1, "shape": int64s(x.length), "strides": int64s(0)}
+        inputs.append(Producer(Legacy, **place, device_id=1, **layout, code=2, bits=64))
+        return inputs[-1].capsule
 
     def elements(result):
         with stream:
@@ -108,10 +114,10 @@ def on_gpu(simulated, monkeypatch):
     current = {device: SimpleNamespace(cuda_stream=stream.handle)}
     monkeypatch.setattr(torch.cuda, "current_stream", current.get)
     monkeypatch.setattr(torch, "UntypedStorage", new_block)
-    monkeypatch.setattr(torch._C, "_to_dlpack", lambda x: x.memory.__dlpack__(stream=-1))
+    monkeypatch.setattr(torch._C, "_to_dlpack", capsule_of)
     monkeypatch.setattr(ow._core, "_check_torch_memory", lambda *_: None)
     return SimpleNamespace(
-        adapter=MEMORY, tensor=tensor, elements=elements, blocks=live, torch=torch, stream=stream
+        adapter=MEMORY, tensor=tensor, elements=elements, blocks=live, inputs=inputs, torch=torch
     )
 
 
@@ -132,10 +138,10 @@ def test_imitated_pytorch_allocates_results_and_gradients(odd, on_gpu, simulated
 
 
 @pytest.mark.xdist_group("pytorch")
-def test_imitated_pytorch_gets_back_inputs_and_temporaries_at_once(odd, on_gpu, simulated):
-    x, ended = on_gpu.tensor(3.0), []
-    ow.cuda.synchronize("cuda:1")
+def test_imitated_pytorch_gets_back_inputs_and_temporaries_at_once(odd, on_gpu):
+    x = on_gpu.tensor(3.0)
     results = on_gpu.adapter.run(odd._ops["layer"], (x, x))
+    assert [producer.deletions for producer in on_gpu.inputs] == [1, 1]
     assert len(on_gpu.blocks) == len(results)
     assert on_gpu.elements(results[0]) == [12] * 16
 
@@ -143,7 +149,7 @@ def test_imitated_pytorch_gets_back_inputs_and_temporaries_at_once(odd, on_gpu, 
 @pytest.mark.xdist_group("pytorch")
 def test_imitated_pytorch_runs_out_of_memory(odd, on_gpu):
     with pytest.raises(on_gpu.torch.OutOfMemoryError):
-        on_gpu.adapter.run(odd._ops["affine"], (on_gpu.tensor(3.0, [1 << 20]), 1, None, 2))
+        on_gpu.adapter.run(odd._ops["affine"], (on_gpu.tensor(3.0, 1 << 20), 1, None, 2))
     assert ow.ones(2, device="cuda:1").tolist() == [1, 1]
 
 

@@ -42,6 +42,11 @@ class StandIn:
         return self._count("launches")
 
     @property
+    def events(self) -> int:
+        """Events recorded, on any stream."""
+        return self._count("events")
+
+    @property
     def host_waits(self) -> int:
         """Calls that block the host on the device, whether or not work was pending."""
         return self._count("host_waits")

@@ -13,6 +13,10 @@ extern "C" uint64_t standin_launches() {
   return read_counter([] { return driver->launches; });
 }
 
+extern "C" uint64_t standin_events() {
+  return read_counter([] { return driver->recorded_events; });
+}
+
 extern "C" uint64_t standin_host_waits() {
   return read_counter([] { return driver->host_waits; });
 }

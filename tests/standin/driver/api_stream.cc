@@ -71,6 +71,7 @@ CUresult cuEventRecord(CUevent event_handle, CUstream stream_handle) {
     require(&event.context == &stream.context, CUDA_ERROR_INVALID_HANDLE);
     event.recorded = stream.tail();
     event.polls = 0;
+    ++driver->recorded_events;
   });
 }
 
