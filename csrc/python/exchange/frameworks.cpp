@@ -27,9 +27,13 @@ bool is_plain_attribute(py::handle value) {
          PyFloat_CheckExact(object) || PyTuple_CheckExact(object);
 }
 
-// The values with a Tensor for each of PyTorch's, or None unless those are real and plain.
+// The values with a Tensor for each of PyTorch's, or None unless those are real and plain and each
+// of the `obstacles`, which are functions, gives something false.
 py::object plain_torch_values(const py::tuple& values, const py::frozenset& tensor_types,
-                              py::handle exchange_api) {
+                              py::handle exchange_api, const py::tuple& obstacles) {
+  for (py::handle obstacle : obstacles) {
+    if (PyObject_IsTrue(own(PyObject_CallNoArgs(obstacle.ptr())).ptr())) return py::none();
+  }
   py::list plain(values.size());
   bool has_half = false, has_0d = false;
   for (size_t i = 0; i < values.size(); ++i) {
@@ -42,13 +46,27 @@ py::object plain_torch_values(const py::tuple& values, const py::frozenset& tens
     std::optional<Tensor> tensor = view_on_cpu(value, exchange_api);
     // A complex one may be lazily conjugated, and only the general way conjugates its gradient.
     if (!tensor || kind_of(tensor->dtype()) == Kind::complex) return py::none();
-    if (pytorch::is_lazy(value) || !pytorch::has_memory_for(value, *tensor)) return py::none();
+    // Zeros that have no memory are lazy too, but that shows in the second test.
+    if (pytorch::is_negated(value) || !pytorch::has_memory_for(value, *tensor)) return py::none();
     has_half |= tensor->dtype() == DType::float16 || tensor->dtype() == DType::bfloat16;
     has_0d |= tensor->ndim() == 0;
     plain[i] = own(wrap(std::move(*tensor)));
   }
   if (has_half && has_0d) return py::none();  // The general way keeps it from widening the half.
   return plain;
+}
+
+// For autograd to save: the arguments that were imported, with None for the others. And those
+// others, each with its number.
+py::tuple split_imported(const py::tuple& arguments, const py::list& imported) {
+  py::tuple arrays(arguments.size());
+  py::list others;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const bool is_array = as_tensor(imported[i]);
+    arrays[i] = is_array ? py::object(arguments[i]) : py::none();
+    if (!is_array) others.append(py::make_tuple(i, arguments[i]));
+  }
+  return py::make_tuple(arrays, others);
 }
 
 // A Tensor, or a sequence of Tensors and Nones, as another library's arrays. Autograd adds in place
@@ -118,6 +136,7 @@ void bind_frameworks(py::module_& module) {
   module.def("_check_torch_memory", pytorch::check_memory_for);
   module.def("_to_capsule", to_capsule);
   module.def("_plain_torch_values", plain_torch_values);
+  module.def("_split_imported", split_imported);
   module.def("_exported", exported);
   module.def("_as_guest", as_guest);
   module.def("_place_in_block", place_in_block);

@@ -27,10 +27,13 @@ bool is_tensor(py::handle object) {
 }
 
 bool is_lazy(py::handle array) {
-  static PyObject* const tests[] = {PyUnicode_InternFromString("is_neg"),
-                                    PyUnicode_InternFromString("_is_zerotensor")};
-  return std::ranges::any_of(
-      tests, [&](PyObject* test) { return call_method(array, test).ptr() == Py_True; });
+  static PyObject* const is_zerotensor = PyUnicode_InternFromString("_is_zerotensor");
+  return is_negated(array) || call_method(array, is_zerotensor).ptr() == Py_True;
+}
+
+bool is_negated(py::handle array) {
+  static PyObject* const is_neg = PyUnicode_InternFromString("is_neg");
+  return call_method(array, is_neg).ptr() == Py_True;
 }
 
 bool has_memory_for(py::handle array, const Tensor& imported) try {

@@ -9,6 +9,7 @@ bool is_tensor(py::handle object);
 
 // PyTorch can put off negating a tensor, or give zeros no memory.
 bool is_lazy(py::handle array);
+bool is_negated(py::handle array);
 
 // Whether `imported` lies in the array's storage. PyTorch exports an address even if that was freed
 // or shrunk, or never existed, as for a fake tensor or a subclass that wraps others.

@@ -1,5 +1,6 @@
 """What in PyTorch is following a call, which decides the way that it takes."""
 
+import operator
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -17,13 +18,8 @@ is_transforming = _C._are_functorch_transforms_active
 is_profiling = _C._autograd._profiler_enabled
 # torch.autograd has a vmap of its own, for `is_grads_batched` and `vectorize`.
 is_autograd_batch = _C._functorch.is_legacy_batchedtensor
-
-
-def is_intercepted() -> bool:
-    """Whether a mode or tracer is waiting to see each op."""
-    return bool(
-        _C._len_torch_dispatch_stack() or _C._is_torch_function_mode_enabled() or _C._is_tracing()
-    )
+# Each tells whether a mode or tracer is waiting to see every op.
+INTERCEPTORS = (_C._len_torch_dispatch_stack, _C._is_torch_function_mode_enabled, _C._is_tracing)
 
 
 def is_plain_eager(values: Sequence[Any]) -> bool:
@@ -36,7 +32,7 @@ def is_plain_eager(values: Sequence[Any]) -> bool:
             type(value) in DEVICE_TYPES and str(value) == "meta"
         ):
             return False
-    return not is_intercepted()
+    return not any(map(operator.call, INTERCEPTORS))
 
 
 def is_tracked(values: Sequence[Any]) -> bool:
