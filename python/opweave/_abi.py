@@ -89,6 +89,7 @@ def define(
     *,
     composition: Program | None = None,
     obstacle: str | None = None,
+    complex_obstacle: str | None = None,
     kernels: Sequence[Operation] = (),
     cotangents: Sequence[int] = (),
     outputs: Mapping[str, int] | None = None,
@@ -102,7 +103,13 @@ def define(
     names = [parameter.name for parameter in op.parameters]
     numbers = tuple(tuple(map(names.index, own)) for own in sources)
     op.gradient = Gradient(
-        obstacle, tuple(kernels), tuple(cotangents), outputs or {}, numbers, rules or {}
+        obstacle,
+        tuple(kernels),
+        tuple(cotangents),
+        outputs or {},
+        numbers,
+        rules or {},
+        complex_obstacle,
     )
 
 

@@ -60,6 +60,7 @@ class Gradient:
     sources: tuple[tuple[int, ...], ...] = ()
     # By parameter. Each takes the op's arguments, then its results, then their cotangents.
     rules: Mapping[str, Program] = field(default_factory=dict)
+    complex_obstacle: str | None = None  # Why a formula has one only for real calls.
 
 
 @dataclass(eq=False, repr=False)

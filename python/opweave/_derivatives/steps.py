@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from .. import _core
 from .._calls import Calls, is_transparent, run_composition
 from .._checked import Key
@@ -66,7 +68,7 @@ class OpStep(Step):
         wanted: Sequence[bool],
     ) -> Values:
         op = self.op
-        self._check(wanted)
+        self._check(calls, inputs, wanted)
         if op.gradient.kernels:
             return calls.gradients(op, inputs, cotangents, wanted)
         gradients = [None] * len(inputs)
@@ -78,7 +80,7 @@ class OpStep(Step):
         self, calls: Tracing, inputs: Values, outputs: Values, tangents: Values
     ) -> Values:
         op, varied = self.op, [tangent is not None for tangent in tangents]
-        self._check(varied)
+        self._check(calls, inputs, varied)
         if op.gradient.kernels:
             if self._is_diagonal(calls, outputs, [t for t in tangents if t is not None]):
                 along = partial(self._along_diagonal, calls, inputs, outputs, tangents)
@@ -93,13 +95,22 @@ class OpStep(Step):
         zeros = [zeros_like(calls, o) if is_inexact(calls.dtype(o)) else None for o in outputs]
         return calls.vjp(gradients, zeros, [each is not None for each in zeros])[1](tangents)
 
-    def _check(self, varied: Sequence[bool]) -> None:
+    def _check(self, calls: Calls, inputs: Values, varied: Sequence[bool]) -> None:
         op = self.op
         op.check_differentiable()
+        if (why := op.gradient.complex_obstacle) and self._is_complex(calls, inputs, varied):
+            raise NotImplementedError(f"{op.name} has no gradient for complex values: {why}")
         for parameter, is_varied in zip(op.parameters, self.arguments(varied), strict=True):
             if is_varied and not parameter.can_vary:
                 cause = f"'{parameter.name}' is an attribute, which has no gradient"
                 raise NotImplementedError(f"{op.name}: {cause}; use stop_gradient, or an operand")
+
+    def _is_complex(self, calls: Calls, inputs: Values, varied: Sequence[bool]) -> bool:
+        triples = zip(self.op.parameters, inputs, varied, strict=True)
+        given = [(p, a, is_varied) for p, a, is_varied in triples if a is not None]
+        dtypes = [calls.dtype(a) for p, a, is_varied in given if p.promotes or is_varied]
+        dtypes += [np.dtype(a) for p, a, _ in given if p.kind == "dtype"]
+        return any(dtype.kind == "c" for dtype in dtypes)
 
     def _by_rules(
         self, calls: Calls, inputs: Values, outputs: Values, cotangents: Values, wanted: Values
