@@ -1565,17 +1565,23 @@ ops:
         is_usable = is_small and isfinite(product) and isfinite(multiplied)
         astype(where(is_usable, multiplied, exp(exponent * log(base))), dtype)
     gradient:
-      x1: |
-        # x2 - 1 is rounded, so that power serves only where the result is out of range.
-        is_normal = binade(result) <= abs(result) < inf
-        from_result = where(abs(x2) < 1, x2 * result / x1, x2 * (result / x1))
-        is_flat = (x2 == 0 and not abs(x1) > 0) or (isinf(x2) and result == 0)
-        base = where(x1 == 0 and x2 != trunc(x2), 0, x1)  # -0 counts only for a whole exponent.
-        where(is_flat, 0, grad * where(is_normal, from_result, x2 * base ** (x2 - 1)))
-      x2: |
-        # A negative base has a slope only if it is infinite, or every exponent nearby is even.
-        base = where(isinf(x1) or abs(x2) > 2.0**53, abs(x1), x1)
-        where(base >= 0 and (result == 0 or x1 == x2 == 0), 0, grad * result * log(base))
+      x1:
+        floats: |
+          # x2 - 1 is rounded, so that power serves only where the result is out of range.
+          is_normal = binade(result) <= abs(result) < inf
+          from_result = where(abs(x2) < 1, x2 * result / x1, x2 * (result / x1))
+          is_flat = (x2 == 0 and not abs(x1) > 0) or (isinf(x2) and result == 0)
+          base = where(x1 == 0 and x2 != trunc(x2), 0, x1)  # -0 counts only for a whole exponent.
+          where(is_flat, 0, grad * where(is_normal, from_result, x2 * base ** (x2 - 1)))
+        complex: |
+          lower = pow(x1, x2 - 1)
+          where(x2 == 0 and not isfinite(lower), 0, grad * x2 * lower)
+      x2:
+        floats: |
+          # A negative base has a slope only if it is infinite, or every exponent nearby is even.
+          base = where(isinf(x1) or abs(x2) > 2.0**53, abs(x1), x1)
+          where(base >= 0 and (result == 0 or x1 == x2 == 0), 0, grad * result * log(base))
+        complex: where(x1 == 0 and real(x2) >= 0, 0, grad * result * log(x1))
     operator: "**"
     reference: >
       np.power(x1, x2) if np.result_type(x1).kind != "i"
@@ -1615,6 +1621,8 @@ ops:
         side = copysign(1, b)
         root = where(a < 0, complex(side * minor, side * major), complex(major, minor))
         astype(where(isinf(b), complex(inf, b), root), dtype)
+    gradient:
+      x: {complex: grad / (result + result)}
     reference: np.sqrt(x)
     tolerance: {complex64: 1, complex128: 2}
     doc: |
@@ -1720,6 +1728,8 @@ ops:
         re = where(has_no_angle, first, first * cos(b) * second)
         im = where(b == 0 and not isfinite(first), b, first * sin(b) * second)
         astype(complex(re, where(has_no_angle and a < 0, copysign(0, b), im)), dtype)
+    gradient:
+      x: {complex: grad * result}
     reference: np.exp(x)
     tolerance: {floats: 1, complex64: 1, complex128: 5}
     doc: |
@@ -1757,6 +1767,8 @@ ops:
         # cos(b) - 1 is -2 sin(b / 2)^2, which does not cancel. Adding 0 turns -0 into +0.
         near_zero = fma(expm1(a), cos(b), -2 * square(sin(0.5 * b))) + 0
         astype(complex(where(abs(a) < 1, near_zero, real(power) - 1), imag(power)), dtype)
+    gradient:
+      x: {complex: grad * exp(x)}
     reference: np.expm1(x)
     tolerance: {floats: 1, complex64: 1, complex128: 5}
     doc: |
@@ -1783,6 +1795,8 @@ ops:
         ratio = where(a == 0, 0, b / a)
         re = fma(0.5, log1p(where(is_near, excess, ratio * ratio)), where(is_near, 0, log(a)))
         astype(complex(where(isinf(z), inf, re), atan2(imag(z), real(z))), dtype)
+    gradient:
+      x: {complex: grad / x}
     reference: np.log(x)
     tolerance: {floats: 1, complex64: 1, complex128: 4}
     doc: |
@@ -1810,6 +1824,8 @@ ops:
         excess = fma(a, a, fma(b, b, 2 * a))
         re = where(a > -0.5 and excess < inf, 0.5 * log1p(excess), real(shifted))
         astype(complex(re, imag(shifted)), dtype)
+    gradient:
+      x: {complex: grad / (1 + x)}
     reference: >
       np.log1p(x) if not np.iscomplexobj(x)
       else np.where(np.abs(x) < 0.5, 2 * np.arctanh(x / (2 + x)), np.log(1 + x))
@@ -1833,6 +1849,8 @@ ops:
         natural = log(complex128(x))
         log2_e = 1.4426950408889634
         astype(complex(real(natural) * log2_e, imag(natural) * log2_e), dtype)
+    gradient:
+      x: {complex: grad * 1.4426950408889634 / x}
     reference: np.log2(x)
     tolerance: {floats: 1, complex64: 1, complex128: 6}
     doc: |
@@ -1852,6 +1870,8 @@ ops:
         natural = log(complex128(x))
         log10_e = 0.4342944819032518
         astype(complex(real(natural) * log10_e, imag(natural) * log10_e), dtype)
+    gradient:
+      x: {complex: grad * 0.4342944819032518 / x}
     reference: np.log10(x)
     tolerance: {floats: 1, complex64: 1, complex128: 6}
     doc: |
@@ -1896,6 +1916,8 @@ ops:
         z = complex128(x)
         turned = sinh(complex(-imag(z), real(z)))
         astype(complex(imag(turned), -real(turned)), dtype)
+    gradient:
+      x: {complex: grad * cos(x)}
     reference: np.sin(x)
     tolerance: {floats: 1, complex64: 1, complex128: 5}
     doc: |
@@ -1914,6 +1936,8 @@ ops:
       complex: |
         z = complex128(x)
         astype(cosh(complex(-imag(z), real(z))), dtype)
+    gradient:
+      x: {complex: -grad * sin(x)}
     reference: np.cos(x)
     tolerance: {floats: 1, complex64: 1, complex128: 5}
     doc: |
@@ -1933,6 +1957,11 @@ ops:
         z = complex128(x)
         turned = tanh(complex(-imag(z), real(z)))
         astype(complex(imag(turned), -real(turned)), dtype)
+    gradient:
+      x:
+        complex: |
+          e = exp(2j * where(imag(x) < 0, -x, x))  # 1 + result ** 2 would cancel.
+          grad * (4 * e / square(1 + e))
     reference: np.tan(x)
     tolerance: {floats: 1, complex64: 1, complex128: 6}
     doc: |
@@ -1954,6 +1983,13 @@ ops:
         z = complex128(x)
         turned = asinh(complex(-imag(z), real(z)))
         astype(complex(imag(turned), -real(turned)), dtype)
+    gradient:
+      x:
+        complex: |
+          # By parts, since `1 - x` would lose the sign of a zero, which chooses the side of a cut.
+          a = real(x)
+          b = imag(x)
+          grad / (sqrt(complex(1 - a, -b)) * sqrt(complex(1 + a, b)))
     reference: np.arcsin(x)
     tolerance: {floats: 1, complex64: 1, complex128: 4}
     doc: |
@@ -1979,6 +2015,12 @@ ops:
         angle = 2 * atan2(real(sqrt(complex(1 - a, -b))), real(sqrt(complex(1 + a, b))))
         re = where(isinf(b), atan2(inf, a), where(a == 0 and isnan(b), pi / 2, angle))
         astype(complex(re, -imag(asin(z))), dtype)
+    gradient:
+      x:
+        complex: |
+          a = real(x)
+          b = imag(x)
+          -grad / (sqrt(complex(1 - a, -b)) * sqrt(complex(1 + a, b)))
     reference: np.arccos(x)
     tolerance: {floats: 1, complex64: 1, complex128: 4}
     doc: |
@@ -2001,6 +2043,8 @@ ops:
         z = complex128(x)
         turned = atanh(complex(-imag(z), real(z)))
         astype(complex(imag(turned), -real(turned)), dtype)
+    gradient:
+      x: {complex: grad / (x + 1j) / (x - 1j)}
     reference: np.arctan(x)
     tolerance: {floats: 1, complex64: 1, complex128: 4}
     doc: |
@@ -2113,6 +2157,11 @@ ops:
         is_real = isinf(a) or (b == 0 and isnan(a))
         im = where(is_real, copysign(0, b), t / divisor / cosh(a) / cosh(a))
         astype(complex(re, im), dtype)
+    gradient:
+      x:
+        complex: |
+          e = exp(2 * where(real(x) < 0, x, -x))  # 1 - result ** 2 would cancel.
+          grad * (4 * e / square(1 + e))
     reference: np.tanh(x)
     tolerance: {floats: 1.5, complex64: 1, complex128: 6}
     doc: |
@@ -2152,7 +2201,12 @@ ops:
         far = complex(side * (real(logarithm) + 0.6931471805599453), imag(logarithm))
         astype(where(abs(a) > 1e9 or abs(b) > 1e9, far, moderate), dtype)
     gradient:
-      x: grad / hypot(x, 1)
+      x:
+        floats: grad / hypot(x, 1)
+        complex: |
+          a = real(x)
+          b = imag(x)
+          grad / (sqrt(complex(1 - b, a)) * sqrt(complex(1 + b, -a)))
     reference: np.arcsinh(x)
     tolerance: {floats: 2, complex64: 1, complex128: 4}
     doc: |
@@ -2183,7 +2237,13 @@ ops:
         angle = acos(z)
         side = copysign(1, imag(z))
         astype(complex(-side * imag(angle), side * real(angle)), dtype)
-    gradient: {x: grad / (sqrt(x - 1) * sqrt(x + 1))}
+    gradient:
+      x:
+        floats: grad / (sqrt(x - 1) * sqrt(x + 1))
+        complex: |
+          a = real(x)
+          b = imag(x)
+          grad / (sqrt(complex(a - 1, b)) * sqrt(complex(a + 1, b)))
     reference: np.arccosh(x)
     tolerance: {floats: 2, complex64: 1, complex128: 4}
     doc: |
@@ -2219,7 +2279,9 @@ ops:
         im = where(isinf(b), copysign(pi, b), atan2(b, 0.5 * fma(-b, b, fma(-a, a, 1))))
         astype(complex(side * re, 0.5 * im), dtype)
     gradient:
-      x: where(abs(x) > 1 and grad != 0, nan, grad / ((1 - x) * (1 + x)))
+      x:
+        floats: where(abs(x) > 1 and grad != 0, nan, grad / ((1 - x) * (1 + x)))
+        complex: grad / (1 - x) / (1 + x)
     reference: np.arctanh(x)
     tolerance: {floats: 2, complex64: 1, complex128: 4}
     doc: |
@@ -2834,10 +2896,17 @@ ops:
       uint64: *var_of_wide_integers
       all: var(float64(x), correction=correction)
     gradient:
-      x: |
-        rough = 0.5 * x - 0.5 * mean(x)  # Halves, whose difference cannot overflow.
-        freedom = count() - correction if count() > correction else nan
-        (rough - mean(rough)) * (grad * (4 / freedom))
+      x:
+        floats: |
+          rough = 0.5 * x - 0.5 * mean(x)  # Halves, whose difference cannot overflow.
+          freedom = count() - correction if count() > correction else nan
+          (rough - mean(rough)) * (grad * (4 / freedom))
+        complex: |
+          a = real(x) - sum(real(x) / count())
+          b = imag(x) - sum(imag(x) / count())
+          freedom = count() - correction if count() > correction else nan
+          weight = grad * (2 / freedom)
+          complex((a - sum(a) / count()) * weight, (sum(b) / count() - b) * weight)
     reference: >
       np.var(
         x if x.dtype not in (np.int64, np.uint64)
@@ -2913,12 +2982,23 @@ ops:
       uint64: *std_of_wide_integers
       all: std(float64(x), correction=correction)
     gradient:  # The root's infinite slope at 0 would make it NaN for equal elements.
-      x: |
-        centre = sum(x) / count()
-        variance = sum(square(x - centre)) / count()
-        width = max(x, initial=-inf) - min(x, initial=inf)
-        is_level = where(rare(not square(centre) < 1000 * variance), width == 0, False)
-        where(is_level, 0, layer_norm(x, eps=0)) * (grad / sqrt(count() * (count() - correction)))
+      x:
+        floats: |
+          centre = sum(x) / count()
+          variance = sum(square(x - centre)) / count()
+          width = max(x, initial=-inf) - min(x, initial=inf)
+          is_level = where(rare(not square(centre) < 1000 * variance), width == 0, False)
+          where(is_level, 0, layer_norm(x, eps=0)) * (grad / sqrt(count() * (count() - correction)))
+        complex: |
+          a = real(x) - sum(real(x) / count())
+          b = imag(x) - sum(imag(x) / count())
+          unit = binade(max(maximum(abs(a), abs(b)), initial=0))
+          a = a / unit - sum(a / unit) / count()
+          b = b / unit - sum(b / unit) / count()
+          squares = sum(a * a + b * b)
+          freedom = count() - correction if count() > correction else nan
+          weight = grad / sqrt(where(squares == 0, inf, squares) * freedom)
+          complex(a * weight, -b * weight)
     reference: >
       np.std(
         x if x.dtype not in (np.int64, np.uint64)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from .autodiff.composition import differentiate_composition, pulled_calls
-from .autodiff.gradient import differentiate
+from .autodiff.gradient import INEXACT, REAL, Kinds, differentiate
 from .autodiff.indexed.gradient import differentiate_indexed
 from .emit.kernels import write_kernel
 from .emit.model import Gradient, Op
@@ -139,10 +139,23 @@ def _gradient_of(entry: Entry, kernel: Kernel) -> Gradient:
     if entry.declines_gradient:
         return Gradient(_DECLINED)
     try:
-        derive = differentiate_indexed if kernel.signature.is_indexed else differentiate
-        program = derive(kernel, primitive_rules())
+        return _derived(entry, kernel, INEXACT)
+    except NoGradientError as error:
+        obstacle = str(error)
+    except GraphTooLargeError:
+        if not any(node.dtype in dtypes.COMPLEX for g in kernel.graphs for node in g.operands):
+            raise
+        obstacle = f"it would have more than {MAX_NODES} operations"
+    try:
+        real = _derived(entry, kernel, REAL)
     except NoGradientError as error:
         return Gradient(str(error))
+    return replace(real, complex_obstacle=obstacle) if real.program else Gradient(obstacle)
+
+
+def _derived(entry: Entry, kernel: Kernel, kinds: Kinds) -> Gradient:
+    derive = differentiate_indexed if kernel.signature.is_indexed else differentiate
+    program = derive(kernel, primitive_rules(), kinds)
     if program is None:
         return Gradient()
     group = f"{entry.group}_gradients"

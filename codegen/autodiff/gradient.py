@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..ir.builder import Builder, PrimitiveRules
-from ..ir.dtypes import FLOAT64, Kind
-from ..ir.graph import Level, Node, walk
+from ..ir.dtypes import COMPLEX64, COMPLEX128, FLOAT64, Kind
+from ..ir.graph import Action, Level, Node, walk
 from ..ir.kernel import Kernel, ScalarGraph
 from ..ir.marks import NoGradientError
 from ..ir.program import Builtin, Intrinsic, Program, Run, Statement, Variable
@@ -13,23 +13,29 @@ from ..ir.signature import Parameter, Signature, Type
 from ..ir.values import MisuseError, Typed
 from .reverse import pull_back
 
+REAL, INEXACT = (Kind.FLOAT,), (Kind.FLOAT, Kind.COMPLEX)
+Kinds = tuple[Kind, ...]
 
-def differentiate(kernel: Kernel, rules: PrimitiveRules) -> Program | None:
-    """None if no floating result depends on a real floating operand. Raises NoGradientError.
+
+def differentiate(kernel: Kernel, rules: PrimitiveRules, kinds: Kinds = INEXACT) -> Program | None:
+    """None if no floating result depends on an operand of these kinds. Raises NoGradientError.
+
+    A gradient is the derivative's transpose, with no conjugate: it is the `g` for which
+    `real(g * dx)` equals `real(cotangent * dy)`.
 
     The program takes the kernel's parameters but `keepdims`, and then a cotangent for each output
     that can be a float. It ignores `include_initial`. A row kernel can neither scan backwards nor
     scatter, so each suffix or scatter sum adds a kernel that writes its inputs for the runtime.
     """
     try:
-        return _Differentiator(kernel, rules).run()
+        return _Differentiator(kernel, rules, kinds).run()
     except MisuseError as misuse:
         raise NoGradientError(str(misuse)) from None
 
 
 def has_cotangent(kernel: Kernel) -> list[bool]:
     """For each output, whether the gradient takes one."""
-    served = _served(kernel)
+    served = _served(kernel, INEXACT)
     return [any(not g.results[n].is_exact for g in served) for n in range(len(kernel.per_row))]
 
 
@@ -43,23 +49,24 @@ def outputs_of(gradient: Program) -> dict[str, int]:
     return numbers
 
 
-def _served(kernel: Kernel) -> list[ScalarGraph]:
+def _served(kernel: Kernel, kinds: Kinds) -> list[ScalarGraph]:
     return [
         graph
         for graph in kernel.graphs
-        if graph.variant.dtype.kind != Kind.COMPLEX
-        and any(_is_float(parameter, graph) for parameter in kernel.signature.inputs)
+        if graph.variant.dtype.kind <= max(kinds)
+        and any(_kind_of(parameter, graph) in kinds for parameter in kernel.signature.inputs)
         and not all(result.is_exact for result in graph.results)
     ]
 
 
 class _Differentiator:
-    def __init__(self, kernel: Kernel, rules: PrimitiveRules) -> None:
+    def __init__(self, kernel: Kernel, rules: PrimitiveRules, kinds: Kinds) -> None:
         self.kernel = kernel
         self.rules = rules
         self.signature = signature = kernel.signature
-        self.served = _served(kernel)
-        self.varied = [p for p in signature.inputs if any(_is_float(p, g) for g in self.served)]
+        self.kinds = kinds
+        self.served = served = _served(kernel, kinds)
+        self.varied = [p for p in signature.inputs if any(_kind_of(p, g) in kinds for g in served)]
         self.cotangents = {
             number: self._extra(signature.cotangent_names[number], per_row=kernel.per_row[number])
             for number, is_taken in enumerate(has_cotangent(kernel))
@@ -118,7 +125,7 @@ class _Differentiator:
             builder,
             self.rules,
             [(forward.outputs[number].node, node) for number, node in cotangents.items()],
-            [inputs[parameter] for parameter in self.varied if _is_float(parameter, forward)],
+            [inputs[p] for p in self.varied if _kind_of(p, forward) in self.kinds],
         )
 
         operands, graphs = (*forward.operands, *cotangents.values()), []
@@ -152,7 +159,7 @@ class _Differentiator:
         return Kernel(name, signature, tuple(graphs), self.kernel.uses_rows, tuple(per_row))
 
     def _extra(self, name: str, *, per_row: bool) -> Parameter:
-        """Any real tensor casts safely to float64, and the kernel loads it as what it needs."""
+        """Any real tensor casts safely to float64, and a complex one is taken if it is loaded so."""
         while name in self.signature.names:
             name += "_"
         return Parameter(name, Type.PER_ROW if per_row else Type.FIXED, dtype=FLOAT64)
@@ -160,7 +167,12 @@ class _Differentiator:
 
 def _unless_unused(builder: Builder, cotangent: Node, gradient: Node) -> Node:
     """An element whose cotangent is 0 adds exactly 0, even if its slope is infinite or NaN."""
-    passing = ("", "negative", "where")
+    graph, is_cast = builder.graph, gradient.action is Action.CAST
+    if is_cast and gradient.dtype is cotangent.dtype is COMPLEX64:
+        # With the casts at its edges, the kernel is that of complex128.
+        wide = _unless_unused(builder, graph.cast(cotangent, COMPLEX128), gradient.inputs[0])
+        return graph.cast(wide, COMPLEX64)
+    passing = ("", "negative", "where", "real", "imag", "complex")
     values = walk([gradient], lambda node: node.dtype.is_exact)
     if all(node.dtype.is_exact or not node.inputs or node.label in passing for node in values):
         return gradient
@@ -174,5 +186,5 @@ def _widened(parameter: Parameter) -> Parameter:
     return replace(parameter, type=Type.AXES) if parameter.type == Type.AXIS else parameter
 
 
-def _is_float(parameter: Parameter, graph: ScalarGraph) -> bool:
-    return (parameter.dtype or graph.variant.dtype).kind == Kind.FLOAT
+def _kind_of(parameter: Parameter, graph: ScalarGraph) -> Kind:
+    return (parameter.dtype or graph.variant.dtype).kind

@@ -4,6 +4,9 @@ One that each element goes through by itself carries, beside each state, its slo
 That needs no record of the turns, so memory does not grow with them, and a `break` works as it is.
 In a loop along the row each element has a slope by every other, so there the turns are gone back
 through.
+
+A slope is what a cotangent of 1 gives the input. A complex state has a second one, for a cotangent
+of 1j, since a turn need not be holomorphic.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -11,55 +14,89 @@ from dataclasses import replace
 from functools import reduce
 
 from ..ir.decisions import truths
-from ..ir.dtypes import BOOL, DType
+from ..ir.dtypes import BOOL, DType, Kind, of_kind
 from ..ir.graph import Action, Body, Graph, Node, walk
 from ..ir.loops import Loop
 
-# The slopes of a node of the body, by those of these leaves that it depends on.
-Slopes = Callable[[Node, Sequence[Node]], Mapping[Node, Node]]
+_PARTS = {"1": "real", "1j": "imag"}  # By the spelling of each unit.
+
+# The slopes of a node of the body for a unit, by those of these leaves that it depends on.
+Slopes = Callable[[Node, Node, Sequence[Node]], Mapping[Node, Node]]
 # The cotangents of those leaves that have one, given those of some nodes of the body.
 Shares = Callable[[Sequence[tuple[Node, Node]], Sequence[Node]], Mapping[Node, Node]]
 
 
 def with_slopes(
     graph: Graph, loop: Loop, active: set[Node], slopes_of: Slopes
-) -> tuple[Loop, list[tuple[int, Node]]]:
-    """The loop with further results, each the slope of a state by an input, and which those are."""
+) -> tuple[Loop, list[tuple[int, str, Node]]]:
+    """The loop with further results, each a slope, and the state, unit and input of each."""
     body = loop.body
     fixed = [node for node in body.fixed if node in active]
     states = _varying(loop, active)
     nexts = dict(zip(body.states, body.nexts, strict=True))
-    slopes = {s: _without_ones(graph, slopes_of(nexts[s], [*states, *fixed])) for s in states}
     starts = dict(zip(body.states, loop.starts, strict=True))
+    slopes = {
+        (s, unit): _without_ones(
+            graph, slopes_of(nexts[s], graph.node(Action.CONSTANT, s.dtype, unit), states + fixed)
+        )
+        for s in states
+        for unit in _units(s)
+    }
 
-    inputs = {s: dict.fromkeys(n for n in (starts[s], *slopes[s]) if n in active) for s in states}
+    read = {s: [node for unit in _units(s) for node in slopes[s, unit]] for s in states}
+    inputs = {s: dict.fromkeys(n for n in (starts[s], *read[s]) if n in active) for s in states}
     for _ in states:
         for state in states:
-            inputs[state] |= {n: None for other in slopes[state] for n in inputs.get(other, ())}
-    carried = {(s, n): graph.variable(s.dtype, s.level) for s in states for n in inputs[s]}
-    for (state, source), variable in carried.items():
-        graph.names[variable] = f"{_name_of(graph, state)}_by_{_name_of(graph, source)}"
+            inputs[state] |= {n: None for other in read[state] for n in inputs.get(other, ())}
+    carried = {
+        (s, unit, n): graph.variable(_slope_dtype(s, n), s.level)
+        for s, unit in slopes
+        for n in inputs[s]
+    }
+    for (state, unit, source), variable in carried.items():
+        name = _name_of(graph, state) + f"_{_PARTS[unit]}" * (state.dtype.kind == Kind.COMPLEX)
+        graph.names[variable] = f"{name}_by_{_name_of(graph, source)}"
 
-    def following(state: Node, source: Node) -> Node:
+    def following(state: Node, unit: str, source: Node) -> Node:
+        own, dtype = slopes[state, unit], _slope_dtype(state, source)
         terms = [
-            product(graph, slope, carried[other, source], state.dtype)
-            for other, slope in slopes[state].items()
-            if (other, source) in carried
+            product(graph, part_along(graph, slope, each), carried[other, each, source], dtype)
+            for other, slope in own.items()
+            for each in _units(other)
+            if (other, each, source) in carried
         ]
-        terms += [graph.cast(slopes[state][source], state.dtype)] if source in slopes[state] else []
-        zero = graph.node(Action.CONSTANT, state.dtype, "0")
+        terms += [graph.cast(own[source], dtype)] if source in own else []
+        zero = graph.node(Action.CONSTANT, dtype, "0")
         return reduce(lambda a, b: graph.node(Action.APPLY, a.dtype, "add", a, b), terms or [zero])
 
-    firsts = (graph.node(Action.CONSTANT, s.dtype, str(int(n is starts[s]))) for s, n in carried)
+    firsts = (
+        graph.node(Action.CONSTANT, variable.dtype, unit if source is starts[state] else "0")
+        for (state, unit, source), variable in carried.items()
+    )
     extended = Body(
         body.turn,
         (*body.states, *carried.values()),
-        (*body.nexts, *(following(*pair) for pair in carried)),
+        (*body.nexts, *(following(*key) for key in carried)),
         body.stop,
         len(body.states) + len(carried),
     )
-    pairs = [(body.states.index(state), source) for state, source in carried]
-    return Loop(loop.count, (*loop.starts, *firsts), extended), pairs
+    keys = [(body.states.index(state), unit, source) for state, unit, source in carried]
+    return Loop(loop.count, (*loop.starts, *firsts), extended), keys
+
+
+def part_along(graph: Graph, cotangent: Node, unit: str) -> Node:
+    """The real number by which the cotangent has that unit."""
+    if cotangent.dtype.kind != Kind.COMPLEX:
+        return cotangent
+    return graph.node(Action.APPLY, of_kind(Kind.FLOAT, cotangent.dtype), _PARTS[unit], cotangent)
+
+
+def _units(node: Node) -> list[str]:
+    return [*_PARTS] if node.dtype.kind == Kind.COMPLEX else ["1"]
+
+
+def _slope_dtype(state: Node, source: Node) -> DType:
+    return of_kind(source.dtype.kind, state.dtype)
 
 
 def in_reverse(

@@ -12,7 +12,7 @@ from ..ir.loops import opened, results_of
 from ..ir.marks import NoGradientError
 from ..ir.primitives import PRIMITIVES, REDUCTIONS
 from ..ir.values import Typed, Value
-from .loops import in_reverse, product, with_slopes
+from .loops import in_reverse, part_along, product, with_slopes
 
 # Conditions, each with the outcome that it must have.
 Mask = tuple[tuple[Node, bool], ...]
@@ -111,8 +111,6 @@ class Sweep:
         names = self.builder.graph.names
         if node in names:
             names.setdefault(total.node, f"grad_{names[node]}")
-        if Kind.COMPLEX in (node.dtype.kind, node.inputs[0].dtype.kind):
-            raise NoGradientError("its formula has complex values")
         if node.action in (Action.OUTPUT, Action.RESULT):
             self.at_calls[node.inputs[-1]][int(node.label)] = total
         elif node.action in (Action.CAST, Action.GUARD):
@@ -156,20 +154,21 @@ class Sweep:
         graph, totals = self.builder.graph, self.at_calls[node]
         loop = opened(graph, node).pruned(totals)
 
-        def slopes_of(output: Node, leaves: Sequence[Node]) -> dict[Node, Node]:
-            sweep, one = _Pointwise(self.builder, self.rules), self.builder.literal(1)
-            shares = sweep.shares(output, one.in_dtype(output.dtype), leaves, loop.body.is_outer)
+        def slopes_of(output: Node, unit: Node, leaves: Sequence[Node]) -> dict[Node, Node]:
+            sweep = _Pointwise(self.builder, self.rules)
+            shares = sweep.shares(output, unit, leaves, loop.body.is_outer)
             return {leaf: sweep._applied(_Masked(*share)) for leaf, share in shares.items()}
 
-        extended, pairs = with_slopes(graph, loop, self.active, slopes_of)
+        extended, keys = with_slopes(graph, loop, self.active, slopes_of)
         results, before = extended.results(graph), results_of(graph, node)
         self.results_beside_slopes.append(
             dict(zip((before[n] for n in totals), results, strict=False))
         )
         cotangents = list(totals.values())
-        for (number, source), slope in zip(pairs, results[len(loop.starts) :], strict=True):
+        for (number, unit, source), slope in zip(keys, results[len(loop.starts) :], strict=True):
             if number < len(cotangents):
-                share = product(graph, cotangents[number].node, slope, slope.dtype)
+                weight = part_along(graph, cotangents[number].node, unit)
+                share = product(graph, weight, slope, slope.dtype)
                 self._contribute(source, _typed(share), cotangents[number].mask, node.level)
 
     def _through_row_loop(self, node: Node) -> None:
@@ -191,15 +190,19 @@ class Sweep:
             self._contribute(source, _typed(share), self._unless_zero(share), share.level)
 
     def _contribute(self, target: Node, value: Value, mask: Mask, level: Level) -> None:
-        node = self.builder.convert(value, target.dtype).node
+        is_projected = value.kind == Kind.COMPLEX and target.dtype.kind != Kind.COMPLEX
+        node = self._node(value) if is_projected else self.builder.convert(value, target.dtype).node
         while node.action is Action.APPLY and node.label == "where":
             condition, *choices = node.inputs
             others = [choice for choice in choices if not is_zero(choice)]
             if len(others) != 1:
                 break
             node, mask = others[0], (*mask, (condition, others[0] is choices[0]))
-        if not is_zero(node):
-            self.parts[target][level].append(_Masked(node, tuple(dict.fromkeys(mask))))
+        if is_zero(node):
+            return
+        if is_projected:  # A real value moves only along the real axis.
+            node = self.builder.convert(self.builder.apply("real", _typed(node)), target.dtype).node
+        self.parts[target][level].append(_Masked(node, tuple(dict.fromkeys(mask))))
 
     def _total(self, node: Node) -> _Masked | None:
         parts = []

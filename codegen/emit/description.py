@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable, Iterator, Mapping
 
-from ..ir.dtypes import DType, as_sets
+from ..ir.dtypes import DType, Kind, as_sets
 from ..spec.expectations import unsampled_arrays
 from ..spec.tolerance import Bound
 from .model import Op
@@ -31,9 +31,11 @@ def described(op: Op) -> Iterator[str]:
         yield _by_dtype("formula", {dtype: _text(entry.formula[dtype].text) for dtype in used})
     if entry.compose:
         yield f"compose={_text(entry.compose.text)}"
-    if entry.gradient:
-        rules = [f"{quoted(name)}: {_text(rule.text)}" for name, rule in entry.gradient.items()]
-        yield _block("rules={", rules, "}")
+    real, of_complex = op.rules_of(Kind.FLOAT), op.rules_of(Kind.COMPLEX)
+    for key, own in ("rules", real), ("complex_rules", of_complex if op.kernel else {}):
+        if own:
+            rules = [f"{quoted(name)}: {_text(rule.text)}" for name, rule in own.items()]
+            yield _block(f"{key}={{", rules, "}")
     if op.signature.outputs:
         yield listing(map(quoted, op.signature.outputs), "outputs=[", "]", _INDENT)
     for key, value in _facts(op).items():

@@ -61,16 +61,18 @@ def _gradient(op: Op, dtype: DType) -> Iterator[str]:
         yield f"None: {gradient.obstacle}."
     elif gradient.program and gradient.kernels and dtype in gradient.kernels[-1].dtypes:
         yield from _with_graphs(gradient.program, dtype)
+    elif gradient.complex_obstacle and dtype.kind == Kind.COMPLEX:
+        yield f"None: {gradient.complex_obstacle}."
     elif gradient.rules:
         for parameter, rule in gradient.rules.items():
             yield from print_program(replace(rule, name=f"gradient of {op.name} for {parameter}"))
-    elif gradient.program and op.composition and dtype.kind == Kind.FLOAT:
+    elif gradient.program and op.composition and not dtype.is_exact:
         yield from print_program(gradient.program)
         if gradient.gap:
             yield ""
             yield f"But {gradient.gap} has none."
     else:
-        yield f"None: in {dtype}, no floating result depends on a real floating operand."
+        yield f"None: in {dtype}, no floating result depends on a floating operand."
 
 
 def _with_graphs(program: Program, dtype: DType) -> Iterator[str]:

@@ -11,6 +11,7 @@ from ..ir.names import cpp_name, flat_name, namespace_of, short_name
 from ..ir.program import Program
 from ..ir.signature import Parameter, Signature, Type
 from ..problems import Problem
+from ..spec.definition import Definition
 from ..spec.entries import Entry
 from ..spec.operators import Operator
 from ..spec.reader import OPWEAVE
@@ -27,6 +28,7 @@ class Gradient:
     kernels: tuple[KernelCode, ...] = ()  # Those of that program.
     rules: Mapping[str, Program] = field(default_factory=dict)  # Or one for each parameter.
     gap: str | None = None  # A callee on the way that has none. The other ways back stay open.
+    complex_obstacle: str | None = None  # Why a formula has one only for real calls.
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,42 @@ class Op:
 
     @property
     def takes_floats(self) -> bool:
-        return any(dtype.kind == Kind.FLOAT for dtype in self.dtypes)
+        """Real or complex ones."""
+        return any(not dtype.is_exact for dtype in self.dtypes)
+
+    @property
+    def has_real_gradient(self) -> bool:
+        return self.is_differentiable and any(dtype.kind == Kind.FLOAT for dtype in self.dtypes)
+
+    @property
+    def has_complex_gradient(self) -> bool:
+        fixed = [parameter.dtype for parameter in self.signature.inputs if parameter.dtype]
+        takes_complex = any(dtype.kind == Kind.COMPLEX for dtype in (*self.dtypes, *fixed))
+        return self.is_differentiable and takes_complex and not self.gradient.complex_obstacle
+
+    def rules_of(self, kind: Kind) -> dict[str, Definition]:
+        """Those of its widest dtype of that kind."""
+        own = [dtype for dtype in self.dtypes if dtype.kind == kind]
+        return self.entry.rules_in(own[-1]) if own else {}
+
+    @property
+    def has_real_rules(self) -> bool:
+        return bool(self.rules_of(Kind.FLOAT))
+
+    @cached_property
+    def rules(self) -> dict[tuple[str, str], list[DType]]:
+        """Each operand's name and rule as written, with the dtypes of its gradient that use it."""
+        kernels, by_text = self.gradient.kernels, dict[tuple[str, str], list[DType]]()
+        for dtype in kernels[-1].dtypes if kernels else self.dtypes:
+            for name, rule in self.entry.rules_in(self.entry.promoted(dtype)).items():
+                by_text.setdefault((name, rule.text), []).append(dtype)
+        return by_text
+
+    @property
+    def derived_dtypes(self) -> list[DType]:
+        """Those in which a formula has a gradient without rules."""
+        served = self.gradient.kernels[-1].dtypes if self.gradient.kernels else ()
+        return [dtype for dtype in served if not self.entry.rules_in(self.entry.promoted(dtype))]
 
     @property
     def has_exact_results(self) -> bool:
@@ -177,16 +214,17 @@ class Op:
     @cached_property
     def gradient_tolerance(self) -> dict[DType, Bound]:
         stated = self.entry.gradient_tolerance
+        stated_complex = [d for d in stated if d.kind == Kind.COMPLEX and self.has_complex_gradient]
         return {
             dtype: stated.get(dtype, default_gradient_bound(bound, dtype))
             for dtype, bound in self.tolerance.items()
-            if dtype.kind == Kind.FLOAT and self.is_differentiable
+            if self.is_differentiable and (dtype.kind == Kind.FLOAT or dtype in stated_complex)
         }
 
     @property
     def vouches_for_gradient(self) -> bool:
         """Whether its entry has a rule or a bound for it."""
-        return bool(self.entry.gradient or self.entry.gradient_tolerance)
+        return bool(self.has_real_rules or self.entry.gradient_tolerance)
 
     @cached_property
     def gradient_accuracy(self) -> dict[str, list[DType]]:

@@ -114,6 +114,7 @@ def gradient_facts(op: Op) -> list[str]:
             f"cotangents={[number for number, is_taken in enumerate(taken) if is_taken]}",
             f"outputs={{{outputs}}}",
             *[f"sources={json.dumps(sources)}"] * are_partial,
+            *(f"complex_obstacle={quoted(why)}" for why in [gradient.complex_obstacle] if why),
         ]
     rules = ", ".join(
         f'"{name}": _rule{n}_of_{op.flat_name}' for n, name in enumerate(gradient.rules, start=1)

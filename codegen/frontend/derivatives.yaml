@@ -2,7 +2,7 @@
 # each parameter in order, its share of the cotangent `grad`. Names here mean primitives, never ops.
 # A parameter with no rule has no gradient. What an outermost `where` makes 0 stays exactly 0,
 # whatever it is multiplied by later. Higher derivatives are those of these rules, so a rule must be
-# smooth where its function is: `abs(x)` would be flat at 0.
+# smooth where its function is: `abs(x)` would be flat at 0. A complex cotangent is not conjugated.
 
 add: {x: grad, y: grad}
 subtract: {x: grad, y: -grad}
@@ -15,6 +15,9 @@ pow:
   y: where((x >= 0) & ((result == 0) | (x == y) & (x == 0)), 0, grad * result * log(x))
 fma: {x: grad * y, y: grad * x, z: grad}
 sqrt: {x: grad / (2 * abs(result))}
+real: {z: "complex(grad, 0)"}
+imag: {z: "complex(0, -grad)"}
+complex: {re: real(grad), im: -imag(grad)}
 
 where:
   x: where(condition, grad, 0)
@@ -95,16 +98,26 @@ i1:  # The quotient is 0 / 0 at 0, and its own derivatives cancel near there.
 
 sum: {x: grad}
 prod:
-  x: |
-    # A product that is out of range comes back into it without its most extreme factor.
-    size = abs(x)
-    pivot = where(abs(result) >= 1, argmax(size), argmin(size))
-    factor = x[pivot]
-    others = prod(where(index() == pivot, 1, x))
-    is_alike = (index() == pivot) | (size == abs(factor))
-    ratio = where(is_alike, copysign(1, factor) * copysign(1, x), factor / x)
-    careful = where(ratio == 0, 0, others * ratio)
-    grad * where(rare(not binade(result) <= abs(result) < inf), careful, result / x)
+  x:
+    floats: |
+      # A product that is out of range comes back into it without its most extreme factor.
+      size = abs(x)
+      pivot = where(abs(result) >= 1, argmax(size), argmin(size))
+      factor = x[pivot]
+      others = prod(where(index() == pivot, 1, x))
+      is_alike = (index() == pivot) | (size == abs(factor))
+      ratio = where(is_alike, copysign(1, factor) * copysign(1, x), factor / x)
+      careful = where(ratio == 0, 0, others * ratio)
+      grad * where(rare(not binade(result) <= abs(result) < inf), careful, result / x)
+    complex: |
+      size = maximum(abs(real(x)), abs(imag(x)))
+      extent = maximum(abs(real(result)), abs(imag(result)))
+      pivot = where(extent >= 1, argmax(size), argmin(size))
+      factor = x[pivot]
+      others = prod(where(index() == pivot, 1, x))
+      ratio = where((index() == pivot) | (x == factor), 1, factor / x)
+      careful = where(ratio == 0, 0, others * ratio)
+      grad * where(rare(not binade(extent) <= extent < inf), careful, result / x)
 max: &extreme
   x: |
     is_chosen = (x == result) | (x != x)
@@ -123,24 +136,33 @@ cumulative_sum:
     later = suffix_sum(grad)
     where(later == 0, 0, later)
 cumulative_prod:
-  x: |
-    # No division takes a zero or an infinity out of a product, so the first is left out of it.
-    is_absorbing = (x == 0) | (abs(x) == inf)
-    absorbed = cumulative_sum(is_absorbing)
-    is_first = is_absorbing & (absorbed == 1)
-    first = sum(where(is_first, float64(x), 0))
-    factors = where(is_first, 1, float64(x))
-    # A running product may be out of range where its slopes are not, so all of them are scaled.
-    is_used = (grad != 0) | (index() == 0)
-    largest = max(where(is_used, abs(cumulative_prod(factors)), 0), initial=0)
-    shrink = maximum(2.0**-900, 2.0**-1000 / binade(float64(x[0])))
-    scale = where(largest < inf, binade(2.0**900 / binade(largest)), shrink)
-    products = cumulative_prod(where(index() == 0, factors * scale, factors))
-    terms = where(grad == 0, 0, grad * products)
-    at_first = sum(where(absorbed > 0, terms, 0)) / scale
-    restored = where((first == 0) | (terms == 0), 0, terms * first)
-    later = suffix_sum(where(absorbed > 0, restored, terms))
-    divisor = where(abs(x) == inf, copysign(1, factors), factors)
-    is_opposed = (abs(x) < 1) == (scale > 1)
-    slope = where(is_opposed, later / (divisor * scale), later / divisor / scale)
-    where((later != 0) | is_first, where(is_first, at_first, slope), 0)
+  x:
+    floats: |
+      # No division takes a zero or an infinity out of a product, so the first is left out of it.
+      is_absorbing = (x == 0) | (abs(x) == inf)
+      absorbed = cumulative_sum(is_absorbing)
+      is_first = is_absorbing & (absorbed == 1)
+      first = sum(where(is_first, float64(x), 0))
+      factors = where(is_first, 1, float64(x))
+      # A running product may be out of range where its slopes are not, so all of them are scaled.
+      is_used = (grad != 0) | (index() == 0)
+      largest = max(where(is_used, abs(cumulative_prod(factors)), 0), initial=0)
+      shrink = maximum(2.0**-900, 2.0**-1000 / binade(float64(x[0])))
+      scale = where(largest < inf, binade(2.0**900 / binade(largest)), shrink)
+      products = cumulative_prod(where(index() == 0, factors * scale, factors))
+      terms = where(grad == 0, 0, grad * products)
+      at_first = sum(where(absorbed > 0, terms, 0)) / scale
+      restored = where((first == 0) | (terms == 0), 0, terms * first)
+      later = suffix_sum(where(absorbed > 0, restored, terms))
+      divisor = where(abs(x) == inf, copysign(1, factors), factors)
+      is_opposed = (abs(x) < 1) == (scale > 1)
+      slope = where(is_opposed, later / (divisor * scale), later / divisor / scale)
+      where((later != 0) | is_first, where(is_first, at_first, slope), 0)
+    complex: |
+      zeros = cumulative_sum(x == 0)
+      is_first = (x == 0) & (zeros == 1)
+      factors = where(is_first, 1, complex128(x))
+      terms = where(grad == 0, 0, grad * cumulative_prod(factors))
+      later = suffix_sum(where(zeros > 0, 0, terms))
+      slope = where(is_first, sum(where(zeros > 0, terms, 0)), later / factors)
+      where((later != 0) | is_first, slope, 0)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from ..ir import dtypes
 from ..ir.builder import Builder
 from ..ir.dtypes import DType, Kind
-from ..ir.graph import Level
+from ..ir.graph import Action, Level
 from ..ir.marks import Contribution, Inlined, NoGradientError
 from ..ir.signature import ATTRIBUTE_DTYPES, Parameter, Type
 from ..ir.values import Maybe, Meaning, MisuseError, Number, Origin, Typed, Value, common_dtype
-from ..problems import AlreadyReportedError, error_at
+from ..problems import AlreadyReportedError, SpecError, error_at
 from ..spec.definition import Definition
-from ..spec.entries import Entry, Promotion
+from ..spec.entries import Entry, Promotion, serves_every_dtype
 from .library import Library, describe_circle
 
 Scope = dict[str, Meaning]
@@ -74,7 +74,7 @@ def evaluate_op(
         )
     row_uses = builder.row_uses
     results = [builder.settle(value, dtype) for value in typing.run(frame, dict(scope))]
-    if builder.marks.are_on and "gradient" in entry.lines:
+    if builder.marks.are_on and (entry.declines_gradient or entry.rules_in(dtype)):
         return _with_own_gradient(entry, frame, scope, results, builder.row_uses != row_uses)
     return results
 
@@ -161,7 +161,7 @@ def _with_own_gradient(
         for parameter in entry.signature.inputs
         if isinstance(value := _present(scope[parameter.name]), Typed)
     }
-    inputs = {parameter: value for parameter, value in given.items() if value.kind == Kind.FLOAT}
+    inputs = {parameter: value for parameter, value in given.items() if value.kind >= Kind.FLOAT}
     uses_rows = uses_rows or entry.signature.first(Type.PER_ROW) is not None
     level = max([value.node.level for value in given.values()], default=Level.UNIFORM)
     # A rule counts on the shapes that the op has by itself.
@@ -180,12 +180,15 @@ def _with_own_gradient(
         if not keeps_shapes:
             raise NoGradientError(f"the `gradient` of {entry.name} does not fit a call's shapes")
         parameter = list(inputs)[number]
+        if parameter.name not in entry.gradient:
+            raise NoGradientError(f"{entry.name} has no rule for '{parameter.name}'")
+        # A complex formula is not smooth part by part, so its result must keep the mark.
+        own = marked if frame.dtype.kind == Kind.COMPLEX and builder.marks.are_on else results
         names = entry.signature.result_names + entry.signature.cotangent_names
-        known = scope | dict(zip(names, [*results, *cotangents], strict=True))
+        known = scope | dict(zip(names, [*own, *cotangents], strict=True))
         known[parameter.name] = inputs[parameter]
-        of_rule = replace(frame, definition=entry.gradient[parameter.name], outputs=(), caller=None)
         row_uses = builder.row_uses
-        value = builder.settle(frame.typing.run(of_rule, known)[0], frame.dtype)
+        value = _rule_value(frame, entry.gradient[parameter.name], known, own)
         if builder.row_uses != row_uses and not uses_rows:
             cause = "works along an axis, but its formula does not"
             raise NoGradientError(f"the `gradient` of {entry.name} {cause}")
@@ -195,7 +198,43 @@ def _with_own_gradient(
     nodes = [value.node for value in inputs.values()]
     is_built_in = frame.library.parent is None
     origin = Inlined(entry.name, is_built_in, frame.caller is None, frame.dtype, scope)
-    return builder.marks.mark(results, nodes, rule, mixes_elements=uses_rows, origin=origin)
+    marked = builder.marks.mark(results, nodes, rule, mixes_elements=uses_rows, origin=origin)
+    return marked
+
+
+def _rule_value(
+    frame: Frame, rule: Mapping[DType, Definition], known: Scope, results: Sequence[Typed]
+) -> Typed:
+    assert frame.entry
+    builder = frame.typing.builder
+    of_rule = replace(frame, definition=rule[frame.dtype], outputs=(), caller=None)
+    # A rule is as precise as its formula. Both complex dtypes then also share one kernel's code.
+    draws = frame.entry.signature.first(Type.SEED)  # Those would change with the precision.
+    if frame.dtype is dtypes.COMPLEX64 and all(map(_is_narrowed, results)) and not draws:
+        of_rule.dtype = dtypes.COMPLEX128
+        known = {name: _widened(builder, meaning) for name, meaning in known.items()}
+    try:
+        return builder.settle(frame.typing.run(of_rule, known)[0], of_rule.dtype)
+    except SpecError as error:
+        # Such a rule may have been written with only real values in mind.
+        if frame.dtype.kind != Kind.COMPLEX or not serves_every_dtype(rule) or not error.problems:
+            raise
+        cause = f"the `gradient` of {frame.entry.name} needs a rule under `complex`"
+        raise NoGradientError(f"{cause}, since {error.problems[0].cause}") from None
+
+
+def _is_narrowed(value: Typed) -> bool:
+    node = value.node
+    is_cast = node.action is Action.CAST and node.dtype is dtypes.COMPLEX64
+    return is_cast and node.inputs[0].dtype is dtypes.COMPLEX128
+
+
+def _widened(builder: Builder, meaning: Meaning) -> Meaning:
+    value = _present(meaning)
+    if not isinstance(value, Typed) or value.dtype is not dtypes.COMPLEX64:
+        return meaning
+    node = value.node.inputs[0] if _is_narrowed(value) else value.node
+    return _holding(meaning, builder.convert(Typed(node, node.dtype), dtypes.COMPLEX128))
 
 
 def definition_for(entry: Entry, dtype: DType, *, is_inlined: bool) -> Definition:

@@ -5,6 +5,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from ..ir.builder import Builder, PrimitiveRules
+from ..ir.dtypes import DType
 from ..ir.values import Typed, Value
 from ..problems import Report
 from ..spec.definition import Definition
@@ -25,9 +26,10 @@ def primitive_rules() -> PrimitiveRules:
     }
 
 
-def _run(rule: Definition, builder: Builder, values: Mapping[str, Typed]) -> Value:
+def _run(rule: Mapping[DType, Definition], builder: Builder, values: Mapping[str, Typed]) -> Value:
+    dtype = values["result"].dtype
     typing = Typing(
         builder, run_formula, {"suffix_sum": builder.suffix_sum, "scatter_sum": builder.scatter_sum}
     )
-    frame = Frame(typing, Library({}), None, rule, (), values["result"].dtype)
+    frame = Frame(typing, Library({}), None, rule[dtype], (), dtype)
     return run_formula(frame, dict(values))[0]

@@ -220,15 +220,15 @@ class Builder:
                     self.apply("divide", plain, self.length()),
                 )
             )
-        if len(means) > 1:
-            return self.apply("complex", *means)
+        mean = self.apply("complex", *means) if len(means) > 1 else means[0]
         if not self.marks.are_on:
-            return means[0]
+            return mean
 
         def rule(cotangents: Sequence[Value], _: int) -> Contribution:
-            return Contribution(self.apply("divide", cotangents[0], self.length()), Level.ELEMENT)
+            share = self._by_parts("divide", cotangents[0], self.length())
+            return Contribution(share, Level.ELEMENT)
 
-        return self.marks.mark([self.settle(means[0])], [value.node], rule, mixes_elements=False)[0]
+        return self.marks.mark([self.settle(mean)], [value.node], rule, mixes_elements=False)[0]
 
     def _parts(self, value: Value) -> list[Value]:
         is_complex = value.kind == Kind.COMPLEX

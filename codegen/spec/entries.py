@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from ..ir.dtypes import DType, Kind, as_float
+from ..ir.dtypes import ALL, FLOAT64, DType, Kind, as_float
 from ..ir.names import namespace_of
 from ..ir.signature import AXIS_TYPES, NON_FORMULA_TYPES, Signature, Type
 from ..problems import Report, error_at, map_all, unknown
@@ -41,6 +41,7 @@ from .signatures import parse_signature
 from .tolerance import TOLERANCE_SHAPE, Bound, read_tolerance
 
 Sample = tuple[ast.keyword, ...]
+Rules = dict[str, dict[DType, Definition]]  # By parameter, and then by the dtype of the call.
 
 REQUIRED_KEYS = ["signature", "doc"]
 # An entry has exactly one of these, and the further keys that it needs.
@@ -71,7 +72,7 @@ class Entry:
     header: str = "native"
     shape: Rule | None = None
     result_dtype: Rule | None = None
-    gradient: Mapping[str, Definition] | None = None  # Also None for `gradient: none`.
+    gradient: Rules | None = None  # Also None for `gradient: none`.
     operator: Operator | None = None
     aliases: tuple[Alias, ...] = ()
     reference: ast.expr | None = None
@@ -88,6 +89,10 @@ class Entry:
     def promoted(self, dtype: DType) -> DType:
         """The dtype whose formula serves operands of `dtype`."""
         return as_float(dtype) if self.promote is Promotion.FLOATS else dtype
+
+    def rules_in(self, dtype: DType = FLOAT64) -> dict[str, Definition]:
+        """Empty where the gradient is derived. Only a formula's rules differ among dtypes."""
+        return {name: own[dtype] for name, own in (self.gradient or {}).items() if dtype in own}
 
     @property
     def has_out(self) -> bool:
@@ -225,19 +230,29 @@ def _check_needs_no_native(
         report.add(signature.line, "only `compose` and `native` can return `tuple[Tensor, ...]`")
 
 
-def _checked_rules(
-    rules: dict[str, Definition], signature: Signature, fields: Mapping[str, Field]
-) -> dict[str, Definition]:
+def _checked_rules(rules: Rules, signature: Signature, fields: Mapping[str, Field]) -> Rules:
     report, line = Report(), fields["gradient"].key.line
     floating = [p.name for p in signature.varied if not p.dtype or p.dtype.kind == Kind.FLOAT]
-    for name in rules.keys() - floating:
-        report.add(rules[name].source.line, unknown("floating operand", name, floating))
+    inexact = [p.name for p in signature.varied if not p.dtype or not p.dtype.is_exact]
+    for name, own in rules.items():
+        start = min(rule.source.line for rule in own.values())
+        if name not in inexact:
+            report.add(start, unknown("floating operand", name, inexact))
+        elif "formula" not in fields and not serves_every_dtype(own):
+            report.add(start, "only a formula's rules can depend on the dtype")
+        elif missing := [d for d in ALL if d not in own and any(d in r for r in rules.values())]:
+            cause = f"'{name}' needs a rule for {missing[-1]}, since another operand has one"
+            report.add(start, cause)
     for name in () if report.has_failed else set(floating) - rules.keys():
         report.add(line, f"`gradient` needs a rule for '{name}'; write 0 if it has none")
     for name in {*signature.cotangent_names, *signature.result_names} & {*signature.names}:
         report.add(line, f"`gradient` needs the name '{name}', which a parameter has")
     report.raise_if_any()
     return rules
+
+
+def serves_every_dtype(rule: Mapping[DType, Definition]) -> bool:
+    return all(dtype in rule and rule[dtype] is rule.get(FLOAT64) for dtype in ALL)
 
 
 def _find_operator(symbol: Text, signature: Signature) -> Operator:
@@ -309,7 +324,7 @@ def _read_indexed_formula(node: yaml.Node) -> dict[DType, Definition]:
     )
 
 
-def _read_gradient(node: yaml.Node) -> dict[str, Definition] | None:
+def _read_gradient(node: yaml.Node) -> Rules | None:
     if is_mapping(node):
         return read_rules(node)
     if as_text(node, "`gradient`").value.lower() != "none":
@@ -317,12 +332,16 @@ def _read_gradient(node: yaml.Node) -> dict[str, Definition] | None:
     return None
 
 
-def read_rules(node: yaml.Node) -> dict[str, Definition]:
+def _read_rule(node: yaml.Node) -> Definition:
+    return parse_definition(as_text(node, "a gradient"), "gradient")
+
+
+def read_rules(node: yaml.Node) -> Rules:
     report = Report()
     rules = {}
     for name, rule in as_fields(node, "`gradient`", report).items():
         with report.collecting():
-            rules[name] = parse_definition(as_text(rule.node, "a gradient"), "gradient")
+            rules[name] = read_by_dtype(rule.node, _read_rule)
     report.raise_if_any()
     return rules
 
@@ -410,8 +429,8 @@ KEYS = {
     ),
     "gradient": Key(
         _read_gradient,
-        either(in_any_case(["none"]), mapping(NAME, TEXT)),
-        "`none`, or a rule for each floating operand. Without it, one is derived.",
+        either(in_any_case(["none"]), mapping(NAME, by_dtype(TEXT))),
+        "`none`, or a rule for each floating operand, perhaps by dtype. Without it, one is derived.",
     ),
     "operator": Key(
         _read_operator,

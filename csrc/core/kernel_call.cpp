@@ -126,14 +126,19 @@ bool KernelCall::choose_exact_kernel(const Operand& first, const Operand& second
 void KernelCall::add_input(const Source& source, bool narrows) {
   const int index = static_cast<int>(input_count_++);
   const DType loaded = kernel_->loads[index];
-  const DType dtype = source.fixed ? source.fixed->dtype : kernel_->dtype;
+  std::optional<Source::Fixed> fixed = source.fixed;
+  // A gradient declares its cotangents as float64, and some of its kernels load complex ones.
+  if (fixed && kind_of(loaded) == Kind::complex && kind_of(fixed->dtype) != Kind::complex) {
+    fixed->dtype = DType::complex128;
+  }
+  const DType dtype = fixed ? fixed->dtype : kernel_->dtype;
   Input& input = inputs_[index];
   input.tensor = source.tensor();
   if (source.operand == nullptr) {
     input.constant = {};
     return;
   }
-  if (source.fixed) check_fixed(*source.operand, *source.fixed);
+  if (fixed) check_fixed(*source.operand, *fixed);
 
   const Scalar& number = source.operand->number();
   if (input.tensor) {

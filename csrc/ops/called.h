@@ -25,6 +25,7 @@ Tensor floor_divide(const Operand& x1, const Operand& x2, const Tensor* out = nu
 Tensor real(const Operand& x, const Tensor* out = nullptr);
 Tensor imag(const Operand& x, const Tensor* out = nullptr);
 Tensor conj(const Operand& x, const Tensor* out = nullptr);
+Tensor primitives_complex(const Operand& re, const Operand& im, const Tensor* out = nullptr);
 Tensor floor(const Operand& x, const Tensor* out = nullptr);
 Tensor equal(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
 Tensor not_equal(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);

@@ -3,12 +3,17 @@
 #include "core/copy.h"
 #include "cpu/selection/scatter_sum.h"
 #include "cuda/scatter_sum.h"
+#include "ops/called.h"
 #include "ops/sort.h"
 #include "ops/views.h"
 
 namespace opweave {
 
 Tensor scatter_sum(const Tensor& terms, const Tensor& positions, const Shape& axes) {
+  if (kind_of(terms.dtype()) == Kind::complex) {
+    return primitives_complex(scatter_sum(opweave::real(terms), positions, axes),
+                              scatter_sum(opweave::imag(terms), positions, axes));
+  }
   const bool is_wide_float = terms.dtype() == DType::float32 || terms.dtype() == DType::float64;
   if (!is_wide_float || positions.dtype() != DType::int64 || positions.shape() != terms.shape())
     fail(Error::Kind::type, "a scatter sum takes floats, and int64 positions of the same shape");

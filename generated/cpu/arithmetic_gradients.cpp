@@ -15,6 +15,10 @@ extern constinit const Kernel add_Gradient_[] = {
         "add_Gradient_float32", DType::float32),
     cpu::map_kernel<formulas::add_Gradient_<double>, DType::float64>(
         "add_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::add_Gradient_<Complex64>, DType::complex64>(
+        "add_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::add_Gradient_<Complex128>, DType::complex128>(
+        "add_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel subtract_Gradient_[] = {
@@ -26,6 +30,10 @@ extern constinit const Kernel subtract_Gradient_[] = {
         "subtract_Gradient_float32", DType::float32),
     cpu::map_kernel<formulas::subtract_Gradient_<double>, DType::float64, DType::float64>(
         "subtract_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::subtract_Gradient_<Complex64>, DType::complex64, DType::complex64>(
+        "subtract_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::subtract_Gradient_<Complex128>, DType::complex128, DType::complex128>(
+        "subtract_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel multiply_Gradient_[] = {
@@ -37,6 +45,10 @@ extern constinit const Kernel multiply_Gradient_[] = {
         "multiply_Gradient_float32", DType::float32),
     cpu::map_kernel<formulas::multiply_Gradient_<double>, DType::float64, DType::float64>(
         "multiply_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::multiply_Gradient_<Complex64>, DType::complex64, DType::complex64>(
+        "multiply_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::multiply_Gradient_<Complex128>, DType::complex128, DType::complex128>(
+        "multiply_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel divide_Gradient_[] = {
@@ -48,6 +60,10 @@ extern constinit const Kernel divide_Gradient_[] = {
         "divide_Gradient_float32", DType::float32),
     cpu::map_kernel<formulas::divide_Gradient_<double>, DType::float64, DType::float64>(
         "divide_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::divide_Gradient_<Complex64>, DType::complex64, DType::complex64>(
+        "divide_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::divide_Gradient_<Complex128>, DType::complex128, DType::complex128>(
+        "divide_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel negative_Gradient_[] = {
@@ -59,6 +75,10 @@ extern constinit const Kernel negative_Gradient_[] = {
         "negative_Gradient_float32", DType::float32),
     cpu::map_kernel<formulas::negative_Gradient_<double>, DType::float64>(
         "negative_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::negative_Gradient_<Complex64>, DType::complex64>(
+        "negative_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::negative_Gradient_<Complex128>, DType::complex128>(
+        "negative_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel positive_Gradient_[] = {
@@ -70,6 +90,10 @@ extern constinit const Kernel positive_Gradient_[] = {
         "positive_Gradient_float32", DType::float32),
     cpu::map_kernel<formulas::positive_Gradient_<double>, DType::float64>(
         "positive_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::positive_Gradient_<Complex64>, DType::complex64>(
+        "positive_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::positive_Gradient_<Complex128>, DType::complex128>(
+        "positive_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel square_Gradient_[] = {
@@ -81,6 +105,10 @@ extern constinit const Kernel square_Gradient_[] = {
         "square_Gradient_float32", DType::float32),
     cpu::map_kernel<formulas::square_Gradient_<double>, DType::float64>(
         "square_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::square_Gradient_<Complex64>, DType::complex64>(
+        "square_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::square_Gradient_<Complex128>, DType::complex128>(
+        "square_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel reciprocal_Gradient_[] = {
@@ -92,6 +120,10 @@ extern constinit const Kernel reciprocal_Gradient_[] = {
         "reciprocal_Gradient_float32", DType::float32),
     cpu::map_kernel<formulas::reciprocal_Gradient_<double>, DType::float64>(
         "reciprocal_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::reciprocal_Gradient_<Complex64>, DType::complex64>(
+        "reciprocal_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::reciprocal_Gradient_<Complex128>, DType::complex128>(
+        "reciprocal_Gradient_complex128", DType::complex128),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -15,6 +15,10 @@ extern constinit const Kernel stop_gradient_Gradient_[] = {
         "stop_gradient_Gradient_float32", DType::float32),
     cpu::map_kernel<formulas::stop_gradient_Gradient_<double>, DType::float64>(
         "stop_gradient_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::stop_gradient_Gradient_<Complex64>, DType::complex64>(
+        "stop_gradient_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::stop_gradient_Gradient_<Complex128>, DType::complex128>(
+        "stop_gradient_Gradient_complex128", DType::complex128),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

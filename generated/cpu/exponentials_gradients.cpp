@@ -7,14 +7,18 @@
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel exp_Gradient_[] = {
-    cpu::map_kernel<formulas::exp_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::exp_Gradient_Form1<float>, DType::float16>(
         "exp_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::exp_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::exp_Gradient_Form1<float>, DType::bfloat16>(
         "exp_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::exp_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::exp_Gradient_Form1<float>, DType::float32>(
         "exp_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::exp_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::exp_Gradient_Form1<double>, DType::float64>(
         "exp_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::exp_Gradient_Form2, DType::complex64>(
+        "exp_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::exp_Gradient_Form2, DType::complex128>(
+        "exp_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel exp2_Gradient_[] = {
@@ -29,58 +33,78 @@ extern constinit const Kernel exp2_Gradient_[] = {
 };
 
 extern constinit const Kernel expm1_Gradient_[] = {
-    cpu::map_kernel<formulas::expm1_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::expm1_Gradient_Form1<float>, DType::float16>(
         "expm1_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::expm1_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::expm1_Gradient_Form1<float>, DType::bfloat16>(
         "expm1_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::expm1_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::expm1_Gradient_Form1<float>, DType::float32>(
         "expm1_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::expm1_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::expm1_Gradient_Form1<double>, DType::float64>(
         "expm1_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::expm1_Gradient_Form2, DType::complex64>(
+        "expm1_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::expm1_Gradient_Form2, DType::complex128>(
+        "expm1_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel log_Gradient_[] = {
-    cpu::map_kernel<formulas::log_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::log_Gradient_Form1<float>, DType::float16>(
         "log_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::log_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::log_Gradient_Form1<float>, DType::bfloat16>(
         "log_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::log_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::log_Gradient_Form1<float>, DType::float32>(
         "log_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::log_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::log_Gradient_Form1<double>, DType::float64>(
         "log_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::log_Gradient_Form2, DType::complex64>(
+        "log_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::log_Gradient_Form2, DType::complex128>(
+        "log_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel log1p_Gradient_[] = {
-    cpu::map_kernel<formulas::log1p_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::log1p_Gradient_Form1<float>, DType::float16>(
         "log1p_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::log1p_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::log1p_Gradient_Form1<float>, DType::bfloat16>(
         "log1p_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::log1p_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::log1p_Gradient_Form1<float>, DType::float32>(
         "log1p_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::log1p_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::log1p_Gradient_Form1<double>, DType::float64>(
         "log1p_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::log1p_Gradient_Form2, DType::complex64>(
+        "log1p_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::log1p_Gradient_Form2, DType::complex128>(
+        "log1p_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel log2_Gradient_[] = {
-    cpu::map_kernel<formulas::log2_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::log2_Gradient_Form1<float>, DType::float16>(
         "log2_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::log2_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::log2_Gradient_Form1<float>, DType::bfloat16>(
         "log2_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::log2_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::log2_Gradient_Form1<float>, DType::float32>(
         "log2_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::log2_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::log2_Gradient_Form1<double>, DType::float64>(
         "log2_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::log2_Gradient_Form2, DType::complex64>(
+        "log2_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::log2_Gradient_Form2, DType::complex128>(
+        "log2_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel log10_Gradient_[] = {
-    cpu::map_kernel<formulas::log10_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::log10_Gradient_Form1<float>, DType::float16>(
         "log10_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::log10_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::log10_Gradient_Form1<float>, DType::bfloat16>(
         "log10_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::log10_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::log10_Gradient_Form1<float>, DType::float32>(
         "log10_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::log10_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::log10_Gradient_Form1<double>, DType::float64>(
         "log10_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::log10_Gradient_Form2, DType::complex64>(
+        "log10_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::log10_Gradient_Form2, DType::complex128>(
+        "log10_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel logaddexp_Gradient_[] = {

@@ -7,36 +7,48 @@
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel sinh_Gradient_[] = {
-    cpu::map_kernel<formulas::sinh_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::sinh_Gradient_Form1<float>, DType::float16>(
         "sinh_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::sinh_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::sinh_Gradient_Form1<float>, DType::bfloat16>(
         "sinh_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::sinh_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::sinh_Gradient_Form1<float>, DType::float32>(
         "sinh_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::sinh_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::sinh_Gradient_Form1<double>, DType::float64>(
         "sinh_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::sinh_Gradient_Form2, DType::complex64>(
+        "sinh_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::sinh_Gradient_Form2, DType::complex128>(
+        "sinh_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel cosh_Gradient_[] = {
-    cpu::map_kernel<formulas::cosh_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::cosh_Gradient_Form1<float>, DType::float16>(
         "cosh_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::cosh_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::cosh_Gradient_Form1<float>, DType::bfloat16>(
         "cosh_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::cosh_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::cosh_Gradient_Form1<float>, DType::float32>(
         "cosh_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::cosh_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::cosh_Gradient_Form1<double>, DType::float64>(
         "cosh_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::cosh_Gradient_Form2, DType::complex64>(
+        "cosh_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::cosh_Gradient_Form2, DType::complex128>(
+        "cosh_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel tanh_Gradient_[] = {
-    cpu::map_kernel<formulas::tanh_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::tanh_Gradient_Form1<float>, DType::float16>(
         "tanh_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::tanh_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::tanh_Gradient_Form1<float>, DType::bfloat16>(
         "tanh_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::tanh_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::tanh_Gradient_Form1<float>, DType::float32>(
         "tanh_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::tanh_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::tanh_Gradient_Form1<double>, DType::float64>(
         "tanh_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::tanh_Gradient_Form2, DType::complex64>(
+        "tanh_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::tanh_Gradient_Form2, DType::complex128>(
+        "tanh_Gradient_complex128", DType::complex128),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

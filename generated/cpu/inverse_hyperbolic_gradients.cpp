@@ -80,28 +80,40 @@ extern constinit const Kernel asinh_Gradient_[] = {
         {
             .choose = cpu::choice<checks::asinh_Gradient_Choice3>,
             .cases = asinh_Gradient_float64_Cases}),
+    cpu::map_kernel<formulas::asinh_Gradient_Form6, DType::complex64>(
+        "asinh_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::asinh_Gradient_Form6, DType::complex128>(
+        "asinh_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel acosh_Gradient_[] = {
-    cpu::map_kernel<formulas::acosh_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::acosh_Gradient_Form1<float>, DType::float16>(
         "acosh_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::acosh_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::acosh_Gradient_Form1<float>, DType::bfloat16>(
         "acosh_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::acosh_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::acosh_Gradient_Form1<float>, DType::float32>(
         "acosh_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::acosh_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::acosh_Gradient_Form1<double>, DType::float64>(
         "acosh_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::acosh_Gradient_Form2, DType::complex64>(
+        "acosh_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::acosh_Gradient_Form2, DType::complex128>(
+        "acosh_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel atanh_Gradient_[] = {
-    cpu::map_kernel<formulas::atanh_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::atanh_Gradient_Form1<float>, DType::float16>(
         "atanh_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::atanh_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::atanh_Gradient_Form1<float>, DType::bfloat16>(
         "atanh_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::atanh_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::atanh_Gradient_Form1<float>, DType::float32>(
         "atanh_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::atanh_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::atanh_Gradient_Form1<double>, DType::float64>(
         "atanh_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::atanh_Gradient_Form2, DType::complex64>(
+        "atanh_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::atanh_Gradient_Form2, DType::complex128>(
+        "atanh_Gradient_complex128", DType::complex128),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -7,36 +7,48 @@
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel asin_Gradient_[] = {
-    cpu::map_kernel<formulas::asin_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::asin_Gradient_Form1<float>, DType::float16>(
         "asin_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::asin_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::asin_Gradient_Form1<float>, DType::bfloat16>(
         "asin_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::asin_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::asin_Gradient_Form1<float>, DType::float32>(
         "asin_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::asin_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::asin_Gradient_Form1<double>, DType::float64>(
         "asin_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::asin_Gradient_Form2, DType::complex64>(
+        "asin_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::asin_Gradient_Form2, DType::complex128>(
+        "asin_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel acos_Gradient_[] = {
-    cpu::map_kernel<formulas::acos_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::acos_Gradient_Form1<float>, DType::float16>(
         "acos_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::acos_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::acos_Gradient_Form1<float>, DType::bfloat16>(
         "acos_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::acos_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::acos_Gradient_Form1<float>, DType::float32>(
         "acos_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::acos_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::acos_Gradient_Form1<double>, DType::float64>(
         "acos_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::acos_Gradient_Form2, DType::complex64>(
+        "acos_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::acos_Gradient_Form2, DType::complex128>(
+        "acos_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel atan_Gradient_[] = {
-    cpu::map_kernel<formulas::atan_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::atan_Gradient_Form1<float>, DType::float16>(
         "atan_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::atan_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::atan_Gradient_Form1<float>, DType::bfloat16>(
         "atan_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::atan_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::atan_Gradient_Form1<float>, DType::float32>(
         "atan_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::atan_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::atan_Gradient_Form1<double>, DType::float64>(
         "atan_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::atan_Gradient_Form2, DType::complex64>(
+        "atan_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::atan_Gradient_Form2, DType::complex128>(
+        "atan_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel atan2_Gradient_[] = {

@@ -7,25 +7,33 @@
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel pow_Gradient_[] = {
-    cpu::map_kernel<formulas::pow_Gradient_<float>, DType::float16, DType::float16>(
+    cpu::map_kernel<formulas::pow_Gradient_Form1<float>, DType::float16, DType::float16>(
         "pow_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::pow_Gradient_<float>, DType::bfloat16, DType::bfloat16>(
+    cpu::map_kernel<formulas::pow_Gradient_Form1<float>, DType::bfloat16, DType::bfloat16>(
         "pow_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::pow_Gradient_<float>, DType::float32, DType::float32>(
+    cpu::map_kernel<formulas::pow_Gradient_Form1<float>, DType::float32, DType::float32>(
         "pow_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::pow_Gradient_<double>, DType::float64, DType::float64>(
+    cpu::map_kernel<formulas::pow_Gradient_Form1<double>, DType::float64, DType::float64>(
         "pow_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::pow_Gradient_Form2, DType::complex64, DType::complex64>(
+        "pow_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::pow_Gradient_Form2, DType::complex128, DType::complex128>(
+        "pow_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel sqrt_Gradient_[] = {
-    cpu::map_kernel<formulas::sqrt_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::sqrt_Gradient_Form1<float>, DType::float16>(
         "sqrt_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::sqrt_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::sqrt_Gradient_Form1<float>, DType::bfloat16>(
         "sqrt_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::sqrt_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::sqrt_Gradient_Form1<float>, DType::float32>(
         "sqrt_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::sqrt_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::sqrt_Gradient_Form1<double>, DType::float64>(
         "sqrt_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::sqrt_Gradient_Form2, DType::complex64>(
+        "sqrt_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::sqrt_Gradient_Form2, DType::complex128>(
+        "sqrt_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel rsqrt_Gradient_[] = {

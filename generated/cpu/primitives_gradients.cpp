@@ -32,6 +32,21 @@ extern constinit const Kernel primitives_binade_Gradient_[] = {
         "primitives_binade_Gradient_float64", DType::float64),
 };
 
+extern constinit const Kernel primitives_complex_Gradient_[] = {
+    cpu::map_kernel<formulas::primitives_complex_Gradient_<float, Complex64>,
+        DType::float16, DType::float16>(
+        "primitives_complex_Gradient_float16", DType::float16),
+    cpu::map_kernel<formulas::primitives_complex_Gradient_<float, Complex64>,
+        DType::bfloat16, DType::bfloat16>(
+        "primitives_complex_Gradient_bfloat16", DType::bfloat16),
+    cpu::map_kernel<formulas::primitives_complex_Gradient_<float, Complex64>,
+        DType::float32, DType::float32>(
+        "primitives_complex_Gradient_float32", DType::float32),
+    cpu::map_kernel<formulas::primitives_complex_Gradient_<double, Complex128>,
+        DType::float64, DType::float64>(
+        "primitives_complex_Gradient_float64", DType::float64),
+};
+
 extern constinit const Kernel primitives_erfc_Gradient_[] = {
     cpu::map_kernel<formulas::primitives_erfc_Gradient_<float>, DType::float16>(
         "primitives_erfc_Gradient_float16", DType::float16),

@@ -27,8 +27,9 @@ struct sum_Gradient_ {
 };
 
 // The gradient of prod.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct prod_Gradient_ {
+struct prod_Gradient_Form1 {
   struct Step1 {
     using Signature = bool(T);
 
@@ -147,9 +148,120 @@ struct prod_Gradient_ {
   };
 };
 
+// The gradient of prod.
+// For complex64, complex128.
+template <class T, class U>
+struct prod_Gradient_Form2 {
+  struct Step1 {
+    using Signature = bool(T);
+
+    OPWEAVE_INLINE bool map(T row_prod) const {
+      U extent = math::maximum(math::abs(math::real(row_prod)), math::abs(math::imag(row_prod)));
+      bool test = math::bitwise_and(
+          math::less_equal(math::binade(extent), extent),
+          math::less(extent, math::cast<U>(math::infinity())));
+      return math::bitwise_invert(test);
+    }
+  };
+
+  struct Step2 {
+    using Signature = T(T, T, T);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE T map(T grad, T row_prod, T x) const {
+      return math::multiply(grad, math::divide(row_prod, x));
+    }
+  };
+
+  struct Step3 {
+    using Signature = U(T);
+
+    OPWEAVE_INLINE U map(T x) const {
+      return math::maximum(math::abs(math::real(x)), math::abs(math::imag(x)));
+    }
+  };
+
+  struct Step4 {
+    using Signature = int64_t(T, int64_t, int64_t);
+
+    OPWEAVE_INLINE int64_t map(T row_prod, int64_t row_argmax, int64_t row_argmin) const {
+      U extent = math::maximum(math::abs(math::real(row_prod)), math::abs(math::imag(row_prod)));
+      return math::where(math::less_equal(math::cast<U>(1), extent), row_argmax, row_argmin);
+    }
+  };
+
+  struct Step5 {
+    using Signature = T(int64_t, int64_t, T);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE T map(int64_t row_index, int64_t pivot, T x) const {
+      return math::where(math::equal(row_index, pivot), math::cast<T>(1), x);
+    }
+  };
+
+  struct Step6 {
+    using Signature = T(T, bool, int64_t, int64_t, T, T, T, T);
+    static constexpr int kUniformInputs[] = {3};
+
+    OPWEAVE_INLINE T map(
+        T grad, bool is_rare, int64_t row_index, int64_t pivot, T x, T factor, T others,
+        T row_prod) const {
+      bool test = math::bitwise_or(math::equal(row_index, pivot), math::equal(x, factor));
+      T ratio = math::where(test, math::cast<T>(1), math::divide(factor, x));
+      T careful = math::where(
+          math::equal(ratio, math::cast<T>(0)), math::cast<T>(0), math::multiply(others, ratio));
+      return math::multiply(grad, math::where(is_rare, careful, math::divide(row_prod, x)));
+    }
+  };
+
+  enum {
+      x, grad, row_prod, is_rare, result, size, row_argmax, row_argmin, pivot, factor, row_index,
+      chosen, others, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<bool>,
+      cpu::per_element<T>, cpu::per_element<U>, cpu::per_row<int64_t>, cpu::per_row<int64_t>,
+      cpu::per_row<int64_t>, cpu::per_row<T>, cpu::per_element<int64_t>, cpu::per_element<T>,
+      cpu::per_row<T>, cpu::per_element<T>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold<Reduction::prod, x, row_prod>(),
+
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<row_prod>, cpu::out<is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<grad, row_prod, x>, cpu::out<result>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x>, cpu::out<size>),
+      cpu::fold<Reduction::argmax, size, row_argmax>(),
+      cpu::fold<Reduction::argmin, size, row_argmin>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<row_prod, row_argmax, row_argmin>, cpu::out<pivot>),
+      cpu::gather<x, pivot, factor>(),
+
+      cpu::over_elements(),
+      cpu::index<row_index>(),
+      cpu::map<Step5>(cpu::in<row_index, pivot, x>, cpu::out<chosen>),
+      cpu::fold<Reduction::prod, chosen, others>(),
+
+      cpu::over_elements(),
+      cpu::again(cpu::index<row_index>()),
+      cpu::map<Step6>(
+          cpu::in<grad, is_rare, row_index, pivot, x, factor, others, row_prod>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
 // The gradient of mean.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct mean_Gradient_ {
+struct mean_Gradient_Form1 {
   struct Step1 {
     using Signature = T(T);
     static constexpr bool kHasLongChain = true;
@@ -174,6 +286,42 @@ struct mean_Gradient_ {
 
       cpu::over_elements(),
       cpu::map<Step2>(cpu::in<quotient>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// The gradient of mean.
+// For complex64, complex128.
+template <class T, class U>
+struct mean_Gradient_Form2 {
+  struct Step1 {
+    using Signature = T(T);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE T map(T grad) const {
+      U converted = math::cast<U>(count);
+      return math::complex(
+          math::divide(math::real(grad), converted), math::divide(math::imag(grad), converted));
+    }
+  };
+
+  struct Step2 {
+    using Signature = T(T);
+
+    OPWEAVE_INLINE T map(T complex) const { return complex; }
+  };
+
+  enum { x, grad, complex, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<grad>, cpu::out<complex>),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<complex>, cpu::out<result>),
       cpu::store<result, 0>(),
   };
 };
@@ -643,6 +791,209 @@ struct var_Gradient_Form2 {
   };
 };
 
+// The gradient of var.
+// For complex64.
+struct var_Gradient_Form3 {
+  struct Step1 {
+    using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float grad) const {
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      return math::multiply(grad, math::cast<float>(math::divide(math::cast<double>(2), chosen)));
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<float, float>(Complex64);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float> map(Complex64 x) const {
+      float converted = math::cast<float>(count);
+      return {math::divide(math::real(x), converted), math::divide(math::imag(x), converted)};
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<float, float>(Complex64, float, float);
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE Tuple<float, float> map(Complex64 x, float row_sum, float row_sum2) const {
+      float a = math::subtract(math::real(x), row_sum);
+      float b = math::subtract(math::imag(x), row_sum2);
+      return {a, b};
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<float, float>(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum3, float row_sum4) const {
+      float converted = math::cast<float>(count);
+      return {math::divide(row_sum3, converted), math::divide(row_sum4, converted)};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Complex64(Complex64, float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 2, 3, 4, 5};
+
+    OPWEAVE_INLINE Complex64 map(
+        Complex64 x, float row_sum, float quotient3, float weight, float quotient4,
+        float row_sum2) const {
+      float a = math::subtract(math::real(x), row_sum);
+      float b = math::subtract(math::imag(x), row_sum2);
+      return math::complex(
+          math::multiply(math::subtract(a, quotient3), weight),
+          math::multiply(math::subtract(quotient4, b), weight));
+    }
+  };
+
+  enum {
+      x, grad, weight, quotient, quotient2, row_sum, row_sum2, a, b, row_sum3, row_sum4, quotient3,
+      quotient4, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex64>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<Complex64>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<grad>, cpu::out<weight>),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<x>, cpu::out<quotient, quotient2>),
+      cpu::fold<Reduction::sum, quotient, row_sum>(),
+      cpu::fold<Reduction::sum, quotient2, row_sum2>(),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, row_sum, row_sum2>, cpu::out<a, b>),
+      cpu::fold<Reduction::sum, a, row_sum3>(),
+      cpu::fold<Reduction::sum, b, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<row_sum3, row_sum4>, cpu::out<quotient3, quotient4>),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(
+          cpu::in<x, row_sum, quotient3, weight, quotient4, row_sum2>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// The gradient of var.
+// For complex128.
+struct var_Gradient_Form4 {
+  struct Step1 {
+    using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double grad) const {
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      return math::multiply(grad, math::divide(math::cast<double>(2), chosen));
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<double, double>(Complex128);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double> map(Complex128 x) const {
+      double converted = math::cast<double>(count);
+      return {math::divide(math::real(x), converted), math::divide(math::imag(x), converted)};
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<double, double>(Complex128, double, double);
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE Tuple<double, double> map(Complex128 x, double row_sum, double row_sum2) const {
+      double a = math::subtract(math::real(x), row_sum);
+      double b = math::subtract(math::imag(x), row_sum2);
+      return {a, b};
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<double, double>(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double> map(double row_sum3, double row_sum4) const {
+      double converted = math::cast<double>(count);
+      return {math::divide(row_sum3, converted), math::divide(row_sum4, converted)};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Complex128(Complex128, double, double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 2, 3, 4, 5};
+
+    OPWEAVE_INLINE Complex128 map(
+        Complex128 x, double row_sum, double quotient3, double weight, double quotient4,
+        double row_sum2) const {
+      double a = math::subtract(math::real(x), row_sum);
+      double b = math::subtract(math::imag(x), row_sum2);
+      return math::complex(
+          math::multiply(math::subtract(a, quotient3), weight),
+          math::multiply(math::subtract(quotient4, b), weight));
+    }
+  };
+
+  enum {
+      x, grad, weight, quotient, quotient2, row_sum, row_sum2, a, b, row_sum3, row_sum4, quotient3,
+      quotient4, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex128>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<Complex128>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<grad>, cpu::out<weight>),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<x>, cpu::out<quotient, quotient2>),
+      cpu::fold<Reduction::sum, quotient, row_sum>(),
+      cpu::fold<Reduction::sum, quotient2, row_sum2>(),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, row_sum, row_sum2>, cpu::out<a, b>),
+      cpu::fold<Reduction::sum, a, row_sum3>(),
+      cpu::fold<Reduction::sum, b, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<row_sum3, row_sum4>, cpu::out<quotient3, quotient4>),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(
+          cpu::in<x, row_sum, quotient3, weight, quotient4, row_sum2>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
 // The gradient of std.
 // For float16, bfloat16, float32.
 struct std_Gradient_Form1 {
@@ -1093,6 +1444,314 @@ struct std_Gradient_Form2 {
   };
 };
 
+// The gradient of std.
+// For complex64.
+struct std_Gradient_Form3 {
+  struct Step1 {
+    using Signature = Tuple<float, float>(Complex64);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float> map(Complex64 x) const {
+      float converted = math::cast<float>(count);
+      return {math::divide(math::real(x), converted), math::divide(math::imag(x), converted)};
+    }
+  };
+
+  struct Step2 {
+    using Signature = float(Complex64, float, float);
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE float map(Complex64 x, float row_sum, float row_sum2) const {
+      float a = math::subtract(math::real(x), row_sum);
+      float b = math::subtract(math::imag(x), row_sum2);
+      return math::maximum(math::abs(a), math::abs(b));
+    }
+  };
+
+  struct Step3 {
+    using Signature = float(float);
+
+    OPWEAVE_INLINE float map(float row_max) const {
+      return math::binade(math::maximum(row_max, math::cast<float>(0)));
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<float, float>(Complex64, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2, 3};
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        Complex64 x, float row_sum, float unit, float row_sum2) const {
+      float a = math::subtract(math::real(x), row_sum);
+      float b = math::subtract(math::imag(x), row_sum2);
+      return {math::divide(a, unit), math::divide(b, unit)};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<float, float>(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum3, float row_sum4) const {
+      float converted = math::cast<float>(count);
+      return {math::divide(row_sum3, converted), math::divide(row_sum4, converted)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = float(float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 3};
+
+    OPWEAVE_INLINE float map(
+        float quotient3, float quotient5, float quotient4, float quotient6) const {
+      float a = math::subtract(quotient3, quotient5);
+      float b = math::subtract(quotient4, quotient6);
+      return math::add(math::multiply(a, a), math::multiply(b, b));
+    }
+  };
+
+  struct Step7 {
+    using Signature = float(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float grad, float squares) const {
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
+          math::cast<float>(math::not_a_number()));
+      float product = math::multiply(
+          math::where(
+              math::equal(squares, math::cast<float>(0)), math::cast<float>(math::infinity()),
+              squares),
+          chosen);
+      return math::divide(grad, math::sqrt(product));
+    }
+  };
+
+  struct Step8 {
+    using Signature = Complex64(float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 2, 4};
+
+    OPWEAVE_INLINE Complex64 map(
+        float quotient3, float quotient5, float weight, float quotient4, float quotient6) const {
+      float a = math::subtract(quotient3, quotient5);
+      float b = math::subtract(quotient4, quotient6);
+      return math::complex(math::multiply(a, weight), math::multiply(math::negative(b), weight));
+    }
+  };
+
+  enum {
+      x, grad, quotient, quotient2, row_sum, row_sum2, maximum, row_max, unit, quotient3, quotient4,
+      row_sum3, row_sum4, quotient5, quotient6, sum, squares, weight, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex64>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<Complex64>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<quotient, quotient2>),
+      cpu::fold<Reduction::sum, quotient, row_sum>(),
+      cpu::fold<Reduction::sum, quotient2, row_sum2>(),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<x, row_sum, row_sum2>, cpu::out<maximum>),
+      cpu::fold<Reduction::max, maximum, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<row_max>, cpu::out<unit>),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x, row_sum, unit, row_sum2>, cpu::out<quotient3, quotient4>),
+      cpu::fold<Reduction::sum, quotient3, row_sum3>(),
+      cpu::fold<Reduction::sum, quotient4, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(cpu::in<row_sum3, row_sum4>, cpu::out<quotient5, quotient6>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step4>(cpu::in<x, row_sum, unit, row_sum2>, cpu::out<quotient3, quotient4>)),
+      cpu::map<Step6>(cpu::in<quotient3, quotient5, quotient4, quotient6>, cpu::out<sum>),
+      cpu::fold<Reduction::sum, sum, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<grad, squares>, cpu::out<weight>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step4>(cpu::in<x, row_sum, unit, row_sum2>, cpu::out<quotient3, quotient4>)),
+      cpu::map<Step8>(
+          cpu::in<quotient3, quotient5, weight, quotient4, quotient6>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// The gradient of std.
+// For complex128.
+struct std_Gradient_Form4 {
+  struct Step1 {
+    using Signature = Tuple<double, double>(Complex128);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double> map(Complex128 x) const {
+      double converted = math::cast<double>(count);
+      return {math::divide(math::real(x), converted), math::divide(math::imag(x), converted)};
+    }
+  };
+
+  struct Step2 {
+    using Signature = double(Complex128, double, double);
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE double map(Complex128 x, double row_sum, double row_sum2) const {
+      double a = math::subtract(math::real(x), row_sum);
+      double b = math::subtract(math::imag(x), row_sum2);
+      return math::maximum(math::abs(a), math::abs(b));
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(double);
+
+    OPWEAVE_INLINE double map(double row_max) const {
+      return math::binade(math::maximum(row_max, math::cast<double>(0)));
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<double, double>(Complex128, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2, 3};
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        Complex128 x, double row_sum, double unit, double row_sum2) const {
+      double a = math::subtract(math::real(x), row_sum);
+      double b = math::subtract(math::imag(x), row_sum2);
+      return {math::divide(a, unit), math::divide(b, unit)};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<double, double>(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double> map(double row_sum3, double row_sum4) const {
+      double converted = math::cast<double>(count);
+      return {math::divide(row_sum3, converted), math::divide(row_sum4, converted)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = double(double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 3};
+
+    OPWEAVE_INLINE double map(
+        double quotient3, double quotient5, double quotient4, double quotient6) const {
+      double a = math::subtract(quotient3, quotient5);
+      double b = math::subtract(quotient4, quotient6);
+      return math::add(math::multiply(a, a), math::multiply(b, b));
+    }
+  };
+
+  struct Step7 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double grad, double squares) const {
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      double product = math::multiply(
+          math::where(
+              math::equal(squares, math::cast<double>(0)), math::cast<double>(math::infinity()),
+              squares),
+          chosen);
+      return math::divide(grad, math::sqrt(product));
+    }
+  };
+
+  struct Step8 {
+    using Signature = Complex128(double, double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 2, 4};
+
+    OPWEAVE_INLINE Complex128 map(
+        double quotient3, double quotient5, double weight, double quotient4,
+        double quotient6) const {
+      double a = math::subtract(quotient3, quotient5);
+      double b = math::subtract(quotient4, quotient6);
+      return math::complex(math::multiply(a, weight), math::multiply(math::negative(b), weight));
+    }
+  };
+
+  enum {
+      x, grad, quotient, quotient2, row_sum, row_sum2, maximum, row_max, unit, quotient3, quotient4,
+      row_sum3, row_sum4, quotient5, quotient6, sum, squares, weight, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex128>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<Complex128>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<quotient, quotient2>),
+      cpu::fold<Reduction::sum, quotient, row_sum>(),
+      cpu::fold<Reduction::sum, quotient2, row_sum2>(),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<x, row_sum, row_sum2>, cpu::out<maximum>),
+      cpu::fold<Reduction::max, maximum, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<row_max>, cpu::out<unit>),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x, row_sum, unit, row_sum2>, cpu::out<quotient3, quotient4>),
+      cpu::fold<Reduction::sum, quotient3, row_sum3>(),
+      cpu::fold<Reduction::sum, quotient4, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(cpu::in<row_sum3, row_sum4>, cpu::out<quotient5, quotient6>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step4>(cpu::in<x, row_sum, unit, row_sum2>, cpu::out<quotient3, quotient4>)),
+      cpu::map<Step6>(cpu::in<quotient3, quotient5, quotient4, quotient6>, cpu::out<sum>),
+      cpu::fold<Reduction::sum, sum, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<grad, squares>, cpu::out<weight>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step4>(cpu::in<x, row_sum, unit, row_sum2>, cpu::out<quotient3, quotient4>)),
+      cpu::map<Step8>(
+          cpu::in<quotient3, quotient5, weight, quotient4, quotient6>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
 }  // namespace
 }  // namespace opweave::programs
 
@@ -1108,28 +1767,40 @@ extern constinit const Kernel sum_Gradient_[] = {
         "sum_Gradient_float32", DType::float32),
     cpu::row_kernel<programs::sum_Gradient_<double>, DType::float64>(
         "sum_Gradient_float64", DType::float64),
+    cpu::row_kernel<programs::sum_Gradient_<Complex64>, DType::complex64>(
+        "sum_Gradient_complex64", DType::complex64),
+    cpu::row_kernel<programs::sum_Gradient_<Complex128>, DType::complex128>(
+        "sum_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel prod_Gradient_[] = {
-    cpu::row_kernel<programs::prod_Gradient_<float>, DType::float16>(
+    cpu::row_kernel<programs::prod_Gradient_Form1<float>, DType::float16>(
         "prod_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::prod_Gradient_<float>, DType::bfloat16>(
+    cpu::row_kernel<programs::prod_Gradient_Form1<float>, DType::bfloat16>(
         "prod_Gradient_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::prod_Gradient_<float>, DType::float32>(
+    cpu::row_kernel<programs::prod_Gradient_Form1<float>, DType::float32>(
         "prod_Gradient_float32", DType::float32),
-    cpu::row_kernel<programs::prod_Gradient_<double>, DType::float64>(
+    cpu::row_kernel<programs::prod_Gradient_Form1<double>, DType::float64>(
         "prod_Gradient_float64", DType::float64),
+    cpu::row_kernel<programs::prod_Gradient_Form2<Complex64, float>, DType::complex64>(
+        "prod_Gradient_complex64", DType::complex64),
+    cpu::row_kernel<programs::prod_Gradient_Form2<Complex128, double>, DType::complex128>(
+        "prod_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel mean_Gradient_[] = {
-    cpu::row_kernel<programs::mean_Gradient_<float>, DType::float16>(
+    cpu::row_kernel<programs::mean_Gradient_Form1<float>, DType::float16>(
         "mean_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::mean_Gradient_<float>, DType::bfloat16>(
+    cpu::row_kernel<programs::mean_Gradient_Form1<float>, DType::bfloat16>(
         "mean_Gradient_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::mean_Gradient_<float>, DType::float32>(
+    cpu::row_kernel<programs::mean_Gradient_Form1<float>, DType::float32>(
         "mean_Gradient_float32", DType::float32),
-    cpu::row_kernel<programs::mean_Gradient_<double>, DType::float64>(
+    cpu::row_kernel<programs::mean_Gradient_Form1<double>, DType::float64>(
         "mean_Gradient_float64", DType::float64),
+    cpu::row_kernel<programs::mean_Gradient_Form2<Complex64, float>, DType::complex64>(
+        "mean_Gradient_complex64", DType::complex64),
+    cpu::row_kernel<programs::mean_Gradient_Form2<Complex128, double>, DType::complex128>(
+        "mean_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel max_Gradient_[] = {
@@ -1163,6 +1834,10 @@ extern constinit const Kernel var_Gradient_[] = {
         "var_Gradient_float32", DType::float32),
     cpu::row_kernel<programs::var_Gradient_Form2, DType::float64>(
         "var_Gradient_float64", DType::float64),
+    cpu::row_kernel<programs::var_Gradient_Form3, DType::complex64>(
+        "var_Gradient_complex64", DType::complex64),
+    cpu::row_kernel<programs::var_Gradient_Form4, DType::complex128>(
+        "var_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel std_Gradient_[] = {
@@ -1174,6 +1849,10 @@ extern constinit const Kernel std_Gradient_[] = {
         "std_Gradient_float32", DType::float32),
     cpu::row_kernel<programs::std_Gradient_Form2, DType::float64>(
         "std_Gradient_float64", DType::float64),
+    cpu::row_kernel<programs::std_Gradient_Form3, DType::complex64>(
+        "std_Gradient_complex64", DType::complex64),
+    cpu::row_kernel<programs::std_Gradient_Form4, DType::complex128>(
+        "std_Gradient_complex128", DType::complex128),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -48,6 +48,10 @@ extern constinit const Kernel round_Gradient_[] = {
         "round_Gradient_float32", DType::float32),
     cpu::map_kernel<formulas::round_Gradient_<double>, DType::float64>(
         "round_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::round_Gradient_<Complex64>, DType::complex64>(
+        "round_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::round_Gradient_<Complex128>, DType::complex128>(
+        "round_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel nextafter_Gradient_[] = {

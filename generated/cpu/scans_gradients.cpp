@@ -327,6 +327,102 @@ struct cumulative_prod_Gradient_Form2 {
 };
 
 // The gradient of cumulative_prod.
+// For complex64.
+struct cumulative_prod_Gradient_Form3 {
+  struct Step1 {
+    using Signature = bool(Complex64);
+
+    OPWEAVE_INLINE bool map(Complex64 x) const { return math::equal(x, math::cast<Complex64>(0)); }
+  };
+
+  struct Step2 {
+    using Signature = Complex128(bool, int64_t, Complex64);
+
+    OPWEAVE_INLINE Complex128 map(bool test, int64_t zeros, Complex64 x) const {
+      bool is_first = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
+      return math::where(is_first, math::cast<Complex128>(1), math::cast<Complex128>(x));
+    }
+  };
+
+  struct Step3 {
+    using Signature = Complex128(int64_t, Complex64, Complex128);
+
+    OPWEAVE_INLINE Complex128 map(int64_t zeros, Complex64 grad, Complex128 row_prod) const {
+      Complex128 terms = math::where(
+          math::equal(grad, math::cast<Complex64>(0)), math::cast<Complex128>(0),
+          math::multiply(math::cast<Complex128>(grad), row_prod));
+      return math::where(
+          math::less(math::cast<int64_t>(0), zeros), math::cast<Complex128>(0), terms);
+    }
+  };
+
+  enum { x, grad, test, zeros, factors, row_prod, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex64>, cpu::per_element<Complex64>, cpu::per_element<bool>,
+      cpu::per_element<int64_t>, cpu::per_element<Complex128>, cpu::per_element<Complex128>,
+      cpu::per_element<Complex128>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<test>),
+      cpu::scan<Reduction::sum, test, zeros>(),
+      cpu::map<Step2>(cpu::in<test, zeros, x>, cpu::out<factors>),
+      cpu::scan<Reduction::prod, factors, row_prod>(),
+      cpu::map<Step3>(cpu::in<zeros, grad, row_prod>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// The gradient of cumulative_prod.
+// For complex128.
+struct cumulative_prod_Gradient_Form4 {
+  struct Step1 {
+    using Signature = bool(Complex128);
+
+    OPWEAVE_INLINE bool map(Complex128 x) const {
+      return math::equal(x, math::cast<Complex128>(0));
+    }
+  };
+
+  struct Step2 {
+    using Signature = Complex128(bool, int64_t, Complex128);
+
+    OPWEAVE_INLINE Complex128 map(bool test, int64_t zeros, Complex128 x) const {
+      bool is_first = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
+      return math::where(is_first, math::cast<Complex128>(1), x);
+    }
+  };
+
+  struct Step3 {
+    using Signature = Complex128(int64_t, Complex128, Complex128);
+
+    OPWEAVE_INLINE Complex128 map(int64_t zeros, Complex128 grad, Complex128 row_prod) const {
+      Complex128 terms = math::where(
+          math::equal(grad, math::cast<Complex128>(0)), math::cast<Complex128>(0),
+          math::multiply(grad, row_prod));
+      return math::where(
+          math::less(math::cast<int64_t>(0), zeros), math::cast<Complex128>(0), terms);
+    }
+  };
+
+  enum { x, grad, test, zeros, factors, row_prod, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex128>, cpu::per_element<Complex128>, cpu::per_element<bool>,
+      cpu::per_element<int64_t>, cpu::per_element<Complex128>, cpu::per_element<Complex128>,
+      cpu::per_element<Complex128>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<test>),
+      cpu::scan<Reduction::sum, test, zeros>(),
+      cpu::map<Step2>(cpu::in<test, zeros, x>, cpu::out<factors>),
+      cpu::scan<Reduction::prod, factors, row_prod>(),
+      cpu::map<Step3>(cpu::in<zeros, grad, row_prod>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// The gradient of cumulative_prod.
 // For float16, bfloat16, float32.
 struct cumulative_prod_Gradient2_Form1 {
   struct Step1 {
@@ -681,6 +777,147 @@ struct cumulative_prod_Gradient2_Form2 {
   };
 };
 
+// The gradient of cumulative_prod.
+// For complex64.
+struct cumulative_prod_Gradient2_Form3 {
+  struct Step1 {
+    using Signature = bool(Complex64);
+
+    OPWEAVE_INLINE bool map(Complex64 x) const { return math::equal(x, math::cast<Complex64>(0)); }
+  };
+
+  struct Step2 {
+    using Signature = Complex128(bool, int64_t, Complex64);
+
+    OPWEAVE_INLINE Complex128 map(bool test, int64_t zeros, Complex64 x) const {
+      bool is_first = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
+      return math::where(is_first, math::cast<Complex128>(1), math::cast<Complex128>(x));
+    }
+  };
+
+  struct Step3 {
+    using Signature = Complex128(int64_t, Complex64, Complex128);
+
+    OPWEAVE_INLINE Complex128 map(int64_t zeros, Complex64 grad, Complex128 row_prod) const {
+      Complex128 terms = math::where(
+          math::equal(grad, math::cast<Complex64>(0)), math::cast<Complex128>(0),
+          math::multiply(math::cast<Complex128>(grad), row_prod));
+      return math::where(
+          math::less(math::cast<int64_t>(0), zeros), terms, math::cast<Complex128>(0));
+    }
+  };
+
+  struct Step4 {
+    using Signature = Complex128(Complex128, bool, int64_t, Complex128, Complex64);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Complex128 map(
+        Complex128 suffix_sum1, bool test, int64_t zeros, Complex128 row_sum, Complex64 x) const {
+      bool is_first = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
+      Complex128 factors = math::where(
+          is_first, math::cast<Complex128>(1), math::cast<Complex128>(x));
+      Complex128 slope = math::where(is_first, row_sum, math::divide(suffix_sum1, factors));
+      return math::where(
+          math::bitwise_or(math::not_equal(suffix_sum1, math::cast<Complex128>(0)), is_first),
+          slope, math::cast<Complex128>(0));
+    }
+  };
+
+  enum { x, grad, suffix_sum1, test, zeros, factors, row_prod, chosen, row_sum, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex64>, cpu::per_element<Complex64>, cpu::per_element<Complex128>,
+      cpu::per_element<bool>, cpu::per_element<int64_t>, cpu::per_element<Complex128>,
+      cpu::per_element<Complex128>, cpu::per_element<Complex128>, cpu::per_row<Complex128>,
+      cpu::per_element<Complex128>};
+  static constexpr int kOperands = 3;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<test>),
+      cpu::scan<Reduction::sum, test, zeros>(),
+      cpu::map<Step2>(cpu::in<test, zeros, x>, cpu::out<factors>),
+      cpu::scan<Reduction::prod, factors, row_prod>(),
+      cpu::map<Step3>(cpu::in<zeros, grad, row_prod>, cpu::out<chosen>),
+      cpu::fold<Reduction::sum, chosen, row_sum>(),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step1>(cpu::in<x>, cpu::out<test>)),
+      cpu::again(cpu::scan<Reduction::sum, test, zeros>()),
+      cpu::map<Step4>(cpu::in<suffix_sum1, test, zeros, row_sum, x>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// The gradient of cumulative_prod.
+// For complex128.
+struct cumulative_prod_Gradient2_Form4 {
+  struct Step1 {
+    using Signature = bool(Complex128);
+
+    OPWEAVE_INLINE bool map(Complex128 x) const {
+      return math::equal(x, math::cast<Complex128>(0));
+    }
+  };
+
+  struct Step2 {
+    using Signature = Complex128(bool, int64_t, Complex128);
+
+    OPWEAVE_INLINE Complex128 map(bool test, int64_t zeros, Complex128 x) const {
+      bool is_first = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
+      return math::where(is_first, math::cast<Complex128>(1), x);
+    }
+  };
+
+  struct Step3 {
+    using Signature = Complex128(int64_t, Complex128, Complex128);
+
+    OPWEAVE_INLINE Complex128 map(int64_t zeros, Complex128 grad, Complex128 row_prod) const {
+      Complex128 terms = math::where(
+          math::equal(grad, math::cast<Complex128>(0)), math::cast<Complex128>(0),
+          math::multiply(grad, row_prod));
+      return math::where(
+          math::less(math::cast<int64_t>(0), zeros), terms, math::cast<Complex128>(0));
+    }
+  };
+
+  struct Step4 {
+    using Signature = Complex128(Complex128, bool, int64_t, Complex128, Complex128);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE Complex128 map(
+        Complex128 suffix_sum1, bool test, int64_t zeros, Complex128 row_sum, Complex128 x) const {
+      bool is_first = math::bitwise_and(test, math::equal(zeros, math::cast<int64_t>(1)));
+      Complex128 factors = math::where(is_first, math::cast<Complex128>(1), x);
+      Complex128 slope = math::where(is_first, row_sum, math::divide(suffix_sum1, factors));
+      return math::where(
+          math::bitwise_or(math::not_equal(suffix_sum1, math::cast<Complex128>(0)), is_first),
+          slope, math::cast<Complex128>(0));
+    }
+  };
+
+  enum { x, grad, suffix_sum1, test, zeros, factors, row_prod, chosen, row_sum, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex128>, cpu::per_element<Complex128>, cpu::per_element<Complex128>,
+      cpu::per_element<bool>, cpu::per_element<int64_t>, cpu::per_element<Complex128>,
+      cpu::per_element<Complex128>, cpu::per_element<Complex128>, cpu::per_row<Complex128>,
+      cpu::per_element<Complex128>};
+  static constexpr int kOperands = 3;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<test>),
+      cpu::scan<Reduction::sum, test, zeros>(),
+      cpu::map<Step2>(cpu::in<test, zeros, x>, cpu::out<factors>),
+      cpu::scan<Reduction::prod, factors, row_prod>(),
+      cpu::map<Step3>(cpu::in<zeros, grad, row_prod>, cpu::out<chosen>),
+      cpu::fold<Reduction::sum, chosen, row_sum>(),
+
+      cpu::over_elements(),
+      cpu::again(cpu::map<Step1>(cpu::in<x>, cpu::out<test>)),
+      cpu::again(cpu::scan<Reduction::sum, test, zeros>()),
+      cpu::map<Step4>(cpu::in<suffix_sum1, test, zeros, row_sum, x>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
 // The gradient of cumulative_max.
 template <class T>
 struct cumulative_max_Gradient_ {
@@ -798,6 +1035,10 @@ extern constinit const Kernel cumulative_sum_Gradient_[] = {
         "cumulative_sum_Gradient_float32", DType::float32),
     cpu::row_kernel<programs::cumulative_sum_Gradient_<double>, DType::float64>(
         "cumulative_sum_Gradient_float64", DType::float64),
+    cpu::row_kernel<programs::cumulative_sum_Gradient_<Complex64>, DType::complex64>(
+        "cumulative_sum_Gradient_complex64", DType::complex64),
+    cpu::row_kernel<programs::cumulative_sum_Gradient_<Complex128>, DType::complex128>(
+        "cumulative_sum_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel cumulative_sum_Gradient2_[] = {
@@ -809,6 +1050,10 @@ extern constinit const Kernel cumulative_sum_Gradient2_[] = {
         "cumulative_sum_Gradient2_float32", DType::float32),
     cpu::row_kernel<programs::cumulative_sum_Gradient2_<double>, DType::float64>(
         "cumulative_sum_Gradient2_float64", DType::float64),
+    cpu::row_kernel<programs::cumulative_sum_Gradient2_<Complex64>, DType::complex64>(
+        "cumulative_sum_Gradient2_complex64", DType::complex64),
+    cpu::row_kernel<programs::cumulative_sum_Gradient2_<Complex128>, DType::complex128>(
+        "cumulative_sum_Gradient2_complex128", DType::complex128),
 };
 
 extern constinit const Kernel cumulative_prod_Gradient_[] = {
@@ -820,6 +1065,10 @@ extern constinit const Kernel cumulative_prod_Gradient_[] = {
         "cumulative_prod_Gradient_float32", DType::float32),
     cpu::row_kernel<programs::cumulative_prod_Gradient_Form2, DType::float64>(
         "cumulative_prod_Gradient_float64", DType::float64),
+    cpu::row_kernel<programs::cumulative_prod_Gradient_Form3, DType::complex128>(
+        "cumulative_prod_Gradient_complex64", DType::complex64),
+    cpu::row_kernel<programs::cumulative_prod_Gradient_Form4, DType::complex128>(
+        "cumulative_prod_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel cumulative_prod_Gradient2_[] = {
@@ -831,6 +1080,10 @@ extern constinit const Kernel cumulative_prod_Gradient2_[] = {
         "cumulative_prod_Gradient2_float32", DType::float32),
     cpu::row_kernel<programs::cumulative_prod_Gradient2_Form2, DType::float64>(
         "cumulative_prod_Gradient2_float64", DType::float64),
+    cpu::row_kernel<programs::cumulative_prod_Gradient2_Form3, DType::complex64>(
+        "cumulative_prod_Gradient2_complex64", DType::complex64),
+    cpu::row_kernel<programs::cumulative_prod_Gradient2_Form4, DType::complex128>(
+        "cumulative_prod_Gradient2_complex128", DType::complex128),
 };
 
 extern constinit const Kernel cumulative_max_Gradient_[] = {

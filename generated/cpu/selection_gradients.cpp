@@ -15,6 +15,10 @@ extern constinit const Kernel where_Gradient_[] = {
         "where_Gradient_float32", DType::float32),
     cpu::map_kernel<formulas::where_Gradient_<double>, DType::float64, DType::float64>(
         "where_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::where_Gradient_<Complex64>, DType::complex64, DType::complex64>(
+        "where_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::where_Gradient_<Complex128>, DType::complex128, DType::complex128>(
+        "where_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel maximum_Gradient_[] = {

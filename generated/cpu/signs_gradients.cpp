@@ -7,25 +7,33 @@
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel abs_Gradient_[] = {
-    cpu::map_kernel<formulas::abs_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::abs_Gradient_Form1<float>, DType::float16>(
         "abs_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::abs_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::abs_Gradient_Form1<float>, DType::bfloat16>(
         "abs_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::abs_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::abs_Gradient_Form1<float>, DType::float32>(
         "abs_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::abs_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::abs_Gradient_Form1<double>, DType::float64>(
         "abs_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::abs_Gradient_Form2<Complex64, float>, DType::complex64>(
+        "abs_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::abs_Gradient_Form2<Complex128, double>, DType::complex128>(
+        "abs_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel sign_Gradient_[] = {
-    cpu::map_kernel<formulas::sign_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::sign_Gradient_Form1<float>, DType::float16>(
         "sign_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::sign_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::sign_Gradient_Form1<float>, DType::bfloat16>(
         "sign_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::sign_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::sign_Gradient_Form1<float>, DType::float32>(
         "sign_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::sign_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::sign_Gradient_Form1<double>, DType::float64>(
         "sign_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::sign_Gradient_Form2, DType::complex64>(
+        "sign_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::sign_Gradient_Form3, DType::complex128>(
+        "sign_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel copysign_Gradient_[] = {
@@ -40,36 +48,48 @@ extern constinit const Kernel copysign_Gradient_[] = {
 };
 
 extern constinit const Kernel real_Gradient_[] = {
-    cpu::map_kernel<formulas::real_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::real_Gradient_Form1<float>, DType::float16>(
         "real_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::real_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::real_Gradient_Form1<float>, DType::bfloat16>(
         "real_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::real_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::real_Gradient_Form1<float>, DType::float32>(
         "real_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::real_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::real_Gradient_Form1<double>, DType::float64>(
         "real_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::real_Gradient_Form2<Complex64, float>, DType::complex64>(
+        "real_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::real_Gradient_Form2<Complex128, double>, DType::complex128>(
+        "real_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel imag_Gradient_[] = {
-    cpu::map_kernel<formulas::imag_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::imag_Gradient_Form1<float>, DType::float16>(
         "imag_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::imag_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::imag_Gradient_Form1<float>, DType::bfloat16>(
         "imag_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::imag_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::imag_Gradient_Form1<float>, DType::float32>(
         "imag_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::imag_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::imag_Gradient_Form1<double>, DType::float64>(
         "imag_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::imag_Gradient_Form2<Complex64, float>, DType::complex64>(
+        "imag_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::imag_Gradient_Form2<Complex128, double>, DType::complex128>(
+        "imag_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel conj_Gradient_[] = {
-    cpu::map_kernel<formulas::conj_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::conj_Gradient_Form1<float>, DType::float16>(
         "conj_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::conj_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::conj_Gradient_Form1<float>, DType::bfloat16>(
         "conj_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::conj_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::conj_Gradient_Form1<float>, DType::float32>(
         "conj_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::conj_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::conj_Gradient_Form1<double>, DType::float64>(
         "conj_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::conj_Gradient_Form2<Complex64, float>, DType::complex64>(
+        "conj_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::conj_Gradient_Form2<Complex128, double>, DType::complex128>(
+        "conj_Gradient_complex128", DType::complex128),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -7,36 +7,48 @@
 namespace opweave::kernels::OPWEAVE_ISA {
 
 extern constinit const Kernel sin_Gradient_[] = {
-    cpu::map_kernel<formulas::sin_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::sin_Gradient_Form1<float>, DType::float16>(
         "sin_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::sin_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::sin_Gradient_Form1<float>, DType::bfloat16>(
         "sin_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::sin_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::sin_Gradient_Form1<float>, DType::float32>(
         "sin_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::sin_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::sin_Gradient_Form1<double>, DType::float64>(
         "sin_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::sin_Gradient_Form2, DType::complex64>(
+        "sin_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::sin_Gradient_Form2, DType::complex128>(
+        "sin_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel cos_Gradient_[] = {
-    cpu::map_kernel<formulas::cos_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::cos_Gradient_Form1<float>, DType::float16>(
         "cos_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::cos_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::cos_Gradient_Form1<float>, DType::bfloat16>(
         "cos_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::cos_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::cos_Gradient_Form1<float>, DType::float32>(
         "cos_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::cos_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::cos_Gradient_Form1<double>, DType::float64>(
         "cos_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::cos_Gradient_Form2, DType::complex64>(
+        "cos_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::cos_Gradient_Form2, DType::complex128>(
+        "cos_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel tan_Gradient_[] = {
-    cpu::map_kernel<formulas::tan_Gradient_<float>, DType::float16>(
+    cpu::map_kernel<formulas::tan_Gradient_Form1<float>, DType::float16>(
         "tan_Gradient_float16", DType::float16),
-    cpu::map_kernel<formulas::tan_Gradient_<float>, DType::bfloat16>(
+    cpu::map_kernel<formulas::tan_Gradient_Form1<float>, DType::bfloat16>(
         "tan_Gradient_bfloat16", DType::bfloat16),
-    cpu::map_kernel<formulas::tan_Gradient_<float>, DType::float32>(
+    cpu::map_kernel<formulas::tan_Gradient_Form1<float>, DType::float32>(
         "tan_Gradient_float32", DType::float32),
-    cpu::map_kernel<formulas::tan_Gradient_<double>, DType::float64>(
+    cpu::map_kernel<formulas::tan_Gradient_Form1<double>, DType::float64>(
         "tan_Gradient_float64", DType::float64),
+    cpu::map_kernel<formulas::tan_Gradient_Form2, DType::complex64>(
+        "tan_Gradient_complex64", DType::complex64),
+    cpu::map_kernel<formulas::tan_Gradient_Form2, DType::complex128>(
+        "tan_Gradient_complex128", DType::complex128),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

@@ -9,40 +9,56 @@ using add_Gradient_float16 = formulas::add_Gradient_<float>;
 using add_Gradient_bfloat16 = formulas::add_Gradient_<float>;
 using add_Gradient_float32 = formulas::add_Gradient_<float>;
 using add_Gradient_float64 = formulas::add_Gradient_<double>;
+using add_Gradient_complex64 = formulas::add_Gradient_<Complex64>;
+using add_Gradient_complex128 = formulas::add_Gradient_<Complex128>;
 
 using subtract_Gradient_float16 = formulas::subtract_Gradient_<float>;
 using subtract_Gradient_bfloat16 = formulas::subtract_Gradient_<float>;
 using subtract_Gradient_float32 = formulas::subtract_Gradient_<float>;
 using subtract_Gradient_float64 = formulas::subtract_Gradient_<double>;
+using subtract_Gradient_complex64 = formulas::subtract_Gradient_<Complex64>;
+using subtract_Gradient_complex128 = formulas::subtract_Gradient_<Complex128>;
 
 using multiply_Gradient_float16 = formulas::multiply_Gradient_<float>;
 using multiply_Gradient_bfloat16 = formulas::multiply_Gradient_<float>;
 using multiply_Gradient_float32 = formulas::multiply_Gradient_<float>;
 using multiply_Gradient_float64 = formulas::multiply_Gradient_<double>;
+using multiply_Gradient_complex64 = formulas::multiply_Gradient_<Complex64>;
+using multiply_Gradient_complex128 = formulas::multiply_Gradient_<Complex128>;
 
 using divide_Gradient_float16 = formulas::divide_Gradient_<float>;
 using divide_Gradient_bfloat16 = formulas::divide_Gradient_<float>;
 using divide_Gradient_float32 = formulas::divide_Gradient_<float>;
 using divide_Gradient_float64 = formulas::divide_Gradient_<double>;
+using divide_Gradient_complex64 = formulas::divide_Gradient_<Complex64>;
+using divide_Gradient_complex128 = formulas::divide_Gradient_<Complex128>;
 
 using negative_Gradient_float16 = formulas::negative_Gradient_<float>;
 using negative_Gradient_bfloat16 = formulas::negative_Gradient_<float>;
 using negative_Gradient_float32 = formulas::negative_Gradient_<float>;
 using negative_Gradient_float64 = formulas::negative_Gradient_<double>;
+using negative_Gradient_complex64 = formulas::negative_Gradient_<Complex64>;
+using negative_Gradient_complex128 = formulas::negative_Gradient_<Complex128>;
 
 using positive_Gradient_float16 = formulas::positive_Gradient_<float>;
 using positive_Gradient_bfloat16 = formulas::positive_Gradient_<float>;
 using positive_Gradient_float32 = formulas::positive_Gradient_<float>;
 using positive_Gradient_float64 = formulas::positive_Gradient_<double>;
+using positive_Gradient_complex64 = formulas::positive_Gradient_<Complex64>;
+using positive_Gradient_complex128 = formulas::positive_Gradient_<Complex128>;
 
 using square_Gradient_float16 = formulas::square_Gradient_<float>;
 using square_Gradient_bfloat16 = formulas::square_Gradient_<float>;
 using square_Gradient_float32 = formulas::square_Gradient_<float>;
 using square_Gradient_float64 = formulas::square_Gradient_<double>;
+using square_Gradient_complex64 = formulas::square_Gradient_<Complex64>;
+using square_Gradient_complex128 = formulas::square_Gradient_<Complex128>;
 
 using reciprocal_Gradient_float16 = formulas::reciprocal_Gradient_<float>;
 using reciprocal_Gradient_bfloat16 = formulas::reciprocal_Gradient_<float>;
 using reciprocal_Gradient_float32 = formulas::reciprocal_Gradient_<float>;
 using reciprocal_Gradient_float64 = formulas::reciprocal_Gradient_<double>;
+using reciprocal_Gradient_complex64 = formulas::reciprocal_Gradient_<Complex64>;
+using reciprocal_Gradient_complex128 = formulas::reciprocal_Gradient_<Complex128>;
 
 }  // namespace opweave::kernels

@@ -9,5 +9,7 @@ using stop_gradient_Gradient_float16 = formulas::stop_gradient_Gradient_<float>;
 using stop_gradient_Gradient_bfloat16 = formulas::stop_gradient_Gradient_<float>;
 using stop_gradient_Gradient_float32 = formulas::stop_gradient_Gradient_<float>;
 using stop_gradient_Gradient_float64 = formulas::stop_gradient_Gradient_<double>;
+using stop_gradient_Gradient_complex64 = formulas::stop_gradient_Gradient_<Complex64>;
+using stop_gradient_Gradient_complex128 = formulas::stop_gradient_Gradient_<Complex128>;
 
 }  // namespace opweave::kernels

@@ -5,40 +5,52 @@
 
 namespace opweave::kernels {
 
-using exp_Gradient_float16 = formulas::exp_Gradient_<float>;
-using exp_Gradient_bfloat16 = formulas::exp_Gradient_<float>;
-using exp_Gradient_float32 = formulas::exp_Gradient_<float>;
-using exp_Gradient_float64 = formulas::exp_Gradient_<double>;
+using exp_Gradient_float16 = formulas::exp_Gradient_Form1<float>;
+using exp_Gradient_bfloat16 = formulas::exp_Gradient_Form1<float>;
+using exp_Gradient_float32 = formulas::exp_Gradient_Form1<float>;
+using exp_Gradient_float64 = formulas::exp_Gradient_Form1<double>;
+using exp_Gradient_complex64 = formulas::exp_Gradient_Form2;
+using exp_Gradient_complex128 = formulas::exp_Gradient_Form2;
 
 using exp2_Gradient_float16 = formulas::exp2_Gradient_<float>;
 using exp2_Gradient_bfloat16 = formulas::exp2_Gradient_<float>;
 using exp2_Gradient_float32 = formulas::exp2_Gradient_<float>;
 using exp2_Gradient_float64 = formulas::exp2_Gradient_<double>;
 
-using expm1_Gradient_float16 = formulas::expm1_Gradient_<float>;
-using expm1_Gradient_bfloat16 = formulas::expm1_Gradient_<float>;
-using expm1_Gradient_float32 = formulas::expm1_Gradient_<float>;
-using expm1_Gradient_float64 = formulas::expm1_Gradient_<double>;
+using expm1_Gradient_float16 = formulas::expm1_Gradient_Form1<float>;
+using expm1_Gradient_bfloat16 = formulas::expm1_Gradient_Form1<float>;
+using expm1_Gradient_float32 = formulas::expm1_Gradient_Form1<float>;
+using expm1_Gradient_float64 = formulas::expm1_Gradient_Form1<double>;
+using expm1_Gradient_complex64 = formulas::expm1_Gradient_Form2;
+using expm1_Gradient_complex128 = formulas::expm1_Gradient_Form2;
 
-using log_Gradient_float16 = formulas::log_Gradient_<float>;
-using log_Gradient_bfloat16 = formulas::log_Gradient_<float>;
-using log_Gradient_float32 = formulas::log_Gradient_<float>;
-using log_Gradient_float64 = formulas::log_Gradient_<double>;
+using log_Gradient_float16 = formulas::log_Gradient_Form1<float>;
+using log_Gradient_bfloat16 = formulas::log_Gradient_Form1<float>;
+using log_Gradient_float32 = formulas::log_Gradient_Form1<float>;
+using log_Gradient_float64 = formulas::log_Gradient_Form1<double>;
+using log_Gradient_complex64 = formulas::log_Gradient_Form2;
+using log_Gradient_complex128 = formulas::log_Gradient_Form2;
 
-using log1p_Gradient_float16 = formulas::log1p_Gradient_<float>;
-using log1p_Gradient_bfloat16 = formulas::log1p_Gradient_<float>;
-using log1p_Gradient_float32 = formulas::log1p_Gradient_<float>;
-using log1p_Gradient_float64 = formulas::log1p_Gradient_<double>;
+using log1p_Gradient_float16 = formulas::log1p_Gradient_Form1<float>;
+using log1p_Gradient_bfloat16 = formulas::log1p_Gradient_Form1<float>;
+using log1p_Gradient_float32 = formulas::log1p_Gradient_Form1<float>;
+using log1p_Gradient_float64 = formulas::log1p_Gradient_Form1<double>;
+using log1p_Gradient_complex64 = formulas::log1p_Gradient_Form2;
+using log1p_Gradient_complex128 = formulas::log1p_Gradient_Form2;
 
-using log2_Gradient_float16 = formulas::log2_Gradient_<float>;
-using log2_Gradient_bfloat16 = formulas::log2_Gradient_<float>;
-using log2_Gradient_float32 = formulas::log2_Gradient_<float>;
-using log2_Gradient_float64 = formulas::log2_Gradient_<double>;
+using log2_Gradient_float16 = formulas::log2_Gradient_Form1<float>;
+using log2_Gradient_bfloat16 = formulas::log2_Gradient_Form1<float>;
+using log2_Gradient_float32 = formulas::log2_Gradient_Form1<float>;
+using log2_Gradient_float64 = formulas::log2_Gradient_Form1<double>;
+using log2_Gradient_complex64 = formulas::log2_Gradient_Form2;
+using log2_Gradient_complex128 = formulas::log2_Gradient_Form2;
 
-using log10_Gradient_float16 = formulas::log10_Gradient_<float>;
-using log10_Gradient_bfloat16 = formulas::log10_Gradient_<float>;
-using log10_Gradient_float32 = formulas::log10_Gradient_<float>;
-using log10_Gradient_float64 = formulas::log10_Gradient_<double>;
+using log10_Gradient_float16 = formulas::log10_Gradient_Form1<float>;
+using log10_Gradient_bfloat16 = formulas::log10_Gradient_Form1<float>;
+using log10_Gradient_float32 = formulas::log10_Gradient_Form1<float>;
+using log10_Gradient_float64 = formulas::log10_Gradient_Form1<double>;
+using log10_Gradient_complex64 = formulas::log10_Gradient_Form2;
+using log10_Gradient_complex128 = formulas::log10_Gradient_Form2;
 
 using logaddexp_Gradient_float16 = formulas::logaddexp_Gradient_<float>;
 using logaddexp_Gradient_bfloat16 = formulas::logaddexp_Gradient_<float>;

@@ -5,19 +5,25 @@
 
 namespace opweave::kernels {
 
-using sinh_Gradient_float16 = formulas::sinh_Gradient_<float>;
-using sinh_Gradient_bfloat16 = formulas::sinh_Gradient_<float>;
-using sinh_Gradient_float32 = formulas::sinh_Gradient_<float>;
-using sinh_Gradient_float64 = formulas::sinh_Gradient_<double>;
+using sinh_Gradient_float16 = formulas::sinh_Gradient_Form1<float>;
+using sinh_Gradient_bfloat16 = formulas::sinh_Gradient_Form1<float>;
+using sinh_Gradient_float32 = formulas::sinh_Gradient_Form1<float>;
+using sinh_Gradient_float64 = formulas::sinh_Gradient_Form1<double>;
+using sinh_Gradient_complex64 = formulas::sinh_Gradient_Form2;
+using sinh_Gradient_complex128 = formulas::sinh_Gradient_Form2;
 
-using cosh_Gradient_float16 = formulas::cosh_Gradient_<float>;
-using cosh_Gradient_bfloat16 = formulas::cosh_Gradient_<float>;
-using cosh_Gradient_float32 = formulas::cosh_Gradient_<float>;
-using cosh_Gradient_float64 = formulas::cosh_Gradient_<double>;
+using cosh_Gradient_float16 = formulas::cosh_Gradient_Form1<float>;
+using cosh_Gradient_bfloat16 = formulas::cosh_Gradient_Form1<float>;
+using cosh_Gradient_float32 = formulas::cosh_Gradient_Form1<float>;
+using cosh_Gradient_float64 = formulas::cosh_Gradient_Form1<double>;
+using cosh_Gradient_complex64 = formulas::cosh_Gradient_Form2;
+using cosh_Gradient_complex128 = formulas::cosh_Gradient_Form2;
 
-using tanh_Gradient_float16 = formulas::tanh_Gradient_<float>;
-using tanh_Gradient_bfloat16 = formulas::tanh_Gradient_<float>;
-using tanh_Gradient_float32 = formulas::tanh_Gradient_<float>;
-using tanh_Gradient_float64 = formulas::tanh_Gradient_<double>;
+using tanh_Gradient_float16 = formulas::tanh_Gradient_Form1<float>;
+using tanh_Gradient_bfloat16 = formulas::tanh_Gradient_Form1<float>;
+using tanh_Gradient_float32 = formulas::tanh_Gradient_Form1<float>;
+using tanh_Gradient_float64 = formulas::tanh_Gradient_Form1<double>;
+using tanh_Gradient_complex64 = formulas::tanh_Gradient_Form2;
+using tanh_Gradient_complex128 = formulas::tanh_Gradient_Form2;
 
 }  // namespace opweave::kernels

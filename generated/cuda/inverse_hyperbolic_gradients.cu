@@ -13,15 +13,21 @@ using asinh_Gradient_float32_Case1 = formulas::asinh_Gradient_Form4;
 using asinh_Gradient_float32 = formulas::asinh_Gradient_Form3;
 using asinh_Gradient_float64_Case1 = formulas::asinh_Gradient_Form2<double>;
 using asinh_Gradient_float64 = formulas::asinh_Gradient_Form5;
+using asinh_Gradient_complex64 = formulas::asinh_Gradient_Form6;
+using asinh_Gradient_complex128 = formulas::asinh_Gradient_Form6;
 
-using acosh_Gradient_float16 = formulas::acosh_Gradient_<float>;
-using acosh_Gradient_bfloat16 = formulas::acosh_Gradient_<float>;
-using acosh_Gradient_float32 = formulas::acosh_Gradient_<float>;
-using acosh_Gradient_float64 = formulas::acosh_Gradient_<double>;
+using acosh_Gradient_float16 = formulas::acosh_Gradient_Form1<float>;
+using acosh_Gradient_bfloat16 = formulas::acosh_Gradient_Form1<float>;
+using acosh_Gradient_float32 = formulas::acosh_Gradient_Form1<float>;
+using acosh_Gradient_float64 = formulas::acosh_Gradient_Form1<double>;
+using acosh_Gradient_complex64 = formulas::acosh_Gradient_Form2;
+using acosh_Gradient_complex128 = formulas::acosh_Gradient_Form2;
 
-using atanh_Gradient_float16 = formulas::atanh_Gradient_<float>;
-using atanh_Gradient_bfloat16 = formulas::atanh_Gradient_<float>;
-using atanh_Gradient_float32 = formulas::atanh_Gradient_<float>;
-using atanh_Gradient_float64 = formulas::atanh_Gradient_<double>;
+using atanh_Gradient_float16 = formulas::atanh_Gradient_Form1<float>;
+using atanh_Gradient_bfloat16 = formulas::atanh_Gradient_Form1<float>;
+using atanh_Gradient_float32 = formulas::atanh_Gradient_Form1<float>;
+using atanh_Gradient_float64 = formulas::atanh_Gradient_Form1<double>;
+using atanh_Gradient_complex64 = formulas::atanh_Gradient_Form2;
+using atanh_Gradient_complex128 = formulas::atanh_Gradient_Form2;
 
 }  // namespace opweave::kernels

@@ -5,20 +5,26 @@
 
 namespace opweave::kernels {
 
-using asin_Gradient_float16 = formulas::asin_Gradient_<float>;
-using asin_Gradient_bfloat16 = formulas::asin_Gradient_<float>;
-using asin_Gradient_float32 = formulas::asin_Gradient_<float>;
-using asin_Gradient_float64 = formulas::asin_Gradient_<double>;
+using asin_Gradient_float16 = formulas::asin_Gradient_Form1<float>;
+using asin_Gradient_bfloat16 = formulas::asin_Gradient_Form1<float>;
+using asin_Gradient_float32 = formulas::asin_Gradient_Form1<float>;
+using asin_Gradient_float64 = formulas::asin_Gradient_Form1<double>;
+using asin_Gradient_complex64 = formulas::asin_Gradient_Form2;
+using asin_Gradient_complex128 = formulas::asin_Gradient_Form2;
 
-using acos_Gradient_float16 = formulas::acos_Gradient_<float>;
-using acos_Gradient_bfloat16 = formulas::acos_Gradient_<float>;
-using acos_Gradient_float32 = formulas::acos_Gradient_<float>;
-using acos_Gradient_float64 = formulas::acos_Gradient_<double>;
+using acos_Gradient_float16 = formulas::acos_Gradient_Form1<float>;
+using acos_Gradient_bfloat16 = formulas::acos_Gradient_Form1<float>;
+using acos_Gradient_float32 = formulas::acos_Gradient_Form1<float>;
+using acos_Gradient_float64 = formulas::acos_Gradient_Form1<double>;
+using acos_Gradient_complex64 = formulas::acos_Gradient_Form2;
+using acos_Gradient_complex128 = formulas::acos_Gradient_Form2;
 
-using atan_Gradient_float16 = formulas::atan_Gradient_<float>;
-using atan_Gradient_bfloat16 = formulas::atan_Gradient_<float>;
-using atan_Gradient_float32 = formulas::atan_Gradient_<float>;
-using atan_Gradient_float64 = formulas::atan_Gradient_<double>;
+using atan_Gradient_float16 = formulas::atan_Gradient_Form1<float>;
+using atan_Gradient_bfloat16 = formulas::atan_Gradient_Form1<float>;
+using atan_Gradient_float32 = formulas::atan_Gradient_Form1<float>;
+using atan_Gradient_float64 = formulas::atan_Gradient_Form1<double>;
+using atan_Gradient_complex64 = formulas::atan_Gradient_Form2;
+using atan_Gradient_complex128 = formulas::atan_Gradient_Form2;
 
 using atan2_Gradient_float16 = formulas::atan2_Gradient_<float>;
 using atan2_Gradient_bfloat16 = formulas::atan2_Gradient_<float>;

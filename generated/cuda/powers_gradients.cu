@@ -5,15 +5,19 @@
 
 namespace opweave::kernels {
 
-using pow_Gradient_float16 = formulas::pow_Gradient_<float>;
-using pow_Gradient_bfloat16 = formulas::pow_Gradient_<float>;
-using pow_Gradient_float32 = formulas::pow_Gradient_<float>;
-using pow_Gradient_float64 = formulas::pow_Gradient_<double>;
+using pow_Gradient_float16 = formulas::pow_Gradient_Form1<float>;
+using pow_Gradient_bfloat16 = formulas::pow_Gradient_Form1<float>;
+using pow_Gradient_float32 = formulas::pow_Gradient_Form1<float>;
+using pow_Gradient_float64 = formulas::pow_Gradient_Form1<double>;
+using pow_Gradient_complex64 = formulas::pow_Gradient_Form2;
+using pow_Gradient_complex128 = formulas::pow_Gradient_Form2;
 
-using sqrt_Gradient_float16 = formulas::sqrt_Gradient_<float>;
-using sqrt_Gradient_bfloat16 = formulas::sqrt_Gradient_<float>;
-using sqrt_Gradient_float32 = formulas::sqrt_Gradient_<float>;
-using sqrt_Gradient_float64 = formulas::sqrt_Gradient_<double>;
+using sqrt_Gradient_float16 = formulas::sqrt_Gradient_Form1<float>;
+using sqrt_Gradient_bfloat16 = formulas::sqrt_Gradient_Form1<float>;
+using sqrt_Gradient_float32 = formulas::sqrt_Gradient_Form1<float>;
+using sqrt_Gradient_float64 = formulas::sqrt_Gradient_Form1<double>;
+using sqrt_Gradient_complex64 = formulas::sqrt_Gradient_Form2;
+using sqrt_Gradient_complex128 = formulas::sqrt_Gradient_Form2;
 
 using rsqrt_Gradient_float16 = formulas::rsqrt_Gradient_<float>;
 using rsqrt_Gradient_bfloat16 = formulas::rsqrt_Gradient_<float>;

@@ -15,6 +15,11 @@ using primitives_binade_Gradient_bfloat16 = formulas::primitives_binade_Gradient
 using primitives_binade_Gradient_float32 = formulas::primitives_binade_Gradient_<float>;
 using primitives_binade_Gradient_float64 = formulas::primitives_binade_Gradient_<double>;
 
+using primitives_complex_Gradient_float16 = formulas::primitives_complex_Gradient_<float, Complex64>;
+using primitives_complex_Gradient_bfloat16 = formulas::primitives_complex_Gradient_<float, Complex64>;
+using primitives_complex_Gradient_float32 = formulas::primitives_complex_Gradient_<float, Complex64>;
+using primitives_complex_Gradient_float64 = formulas::primitives_complex_Gradient_<double, Complex128>;
+
 using primitives_erfc_Gradient_float16 = formulas::primitives_erfc_Gradient_<float>;
 using primitives_erfc_Gradient_bfloat16 = formulas::primitives_erfc_Gradient_<float>;
 using primitives_erfc_Gradient_float32 = formulas::primitives_erfc_Gradient_<float>;

@@ -27,8 +27,9 @@ struct sum_Gradient_ {
 };
 
 // The gradient of prod.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct prod_Gradient_ {
+struct prod_Gradient_Form1 {
   using Signature = T(T, T);
   alignas(kValueBytes) int64_t count;
 
@@ -132,9 +133,110 @@ struct prod_Gradient_ {
   }
 };
 
+// The gradient of prod.
+// For complex64, complex128.
+template <class T, class U>
+struct prod_Gradient_Form2 {
+  using Signature = T(T, T);
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto prod_fold = rows.fold(math::ScaledProd<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      prod_fold.add(tile, x);
+    }
+    if (!rows.end_pass(prod_fold)) return;
+    const auto row_prod = prod_fold.result();
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      U extent = math::maximum(
+          math::abs(math::real(row_prod[i])), math::abs(math::imag(row_prod[i])));
+      bool test = math::bitwise_and(
+          math::less_equal(math::binade(extent), extent),
+          math::less(extent, math::cast<U>(math::infinity())));
+      is_rare[i] = math::bitwise_invert(test);
+    }
+    const auto grad = rows.template load<1>();
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<T, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        result[i] = math::multiply(grad[i], math::divide(row_prod[i], x[i]));
+      }
+      tile.template store<0>(result);
+    }
+    if (!rows.end_pass()) return;
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto argmax_fold = rows.fold(math::ArgMax<U>{});
+    auto argmin_fold = rows.fold(math::ArgMin<U>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<U, Rows> size;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        size[i] = math::maximum(math::abs(math::real(x[i])), math::abs(math::imag(x[i])));
+      }
+      argmax_fold.add(tile, size);
+      argmin_fold.add(tile, size);
+    }
+    if (!rows.end_pass(argmax_fold, argmin_fold)) return;
+    const auto row_argmax = argmax_fold.result();
+    const auto row_argmin = argmin_fold.result();
+    cuda::PerRow<int64_t, Rows> pivot;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      U extent = math::maximum(
+          math::abs(math::real(row_prod[i])), math::abs(math::imag(row_prod[i])));
+      pivot[i] = math::where(
+          math::less_equal(math::cast<U>(1), extent), row_argmax[i], row_argmin[i]);
+    }
+    const auto factor = rows.template gather<0>(pivot);
+
+    auto prod_fold2 = rows.fold(math::ScaledProd<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto row_index = tile.positions();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<T, Rows> chosen;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        chosen[i] = math::where(math::equal(row_index[i], pivot[i]), math::cast<T>(1), x[i]);
+      }
+      prod_fold2.add(tile, chosen);
+    }
+    if (!rows.end_pass(prod_fold2)) return;
+    const auto others = prod_fold2.result();
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto row_index = tile.positions();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<T, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool test = math::bitwise_or(
+            math::equal(row_index[i], pivot[i]), math::equal(x[i], factor[i]));
+        T ratio = math::where(test, math::cast<T>(1), math::divide(factor[i], x[i]));
+        T careful = math::where(
+            math::equal(ratio, math::cast<T>(0)), math::cast<T>(0),
+            math::multiply(others[i], ratio));
+        result2[i] = math::multiply(
+            grad[i], math::where(is_rare[i], careful, math::divide(row_prod[i], x[i])));
+      }
+      tile.template store<0>(result2);
+    }
+  }
+};
+
 // The gradient of mean.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct mean_Gradient_ {
+struct mean_Gradient_Form1 {
   using Signature = T(T, T);
   alignas(kValueBytes) int64_t count;
 
@@ -152,6 +254,36 @@ struct mean_Gradient_ {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         result[i] = quotient[i];
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
+// The gradient of mean.
+// For complex64, complex128.
+template <class T, class U>
+struct mean_Gradient_Form2 {
+  using Signature = T(T, T);
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    const auto grad = rows.template load<1>();
+    cuda::PerRow<T, Rows> complex;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      U converted = math::cast<U>(count);
+      complex[i] = math::complex(
+          math::divide(math::real(grad[i]), converted),
+          math::divide(math::imag(grad[i]), converted));
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      cuda::PerElement<T, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        result[i] = complex[i];
       }
       tile.template store<0>(result);
     }
@@ -545,6 +677,169 @@ struct var_Gradient_Form2 {
   }
 };
 
+// The gradient of var.
+// For complex64.
+struct var_Gradient_Form3 {
+  using Signature = Complex64(Complex64, float);
+  alignas(kValueBytes) double correction;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    const auto grad = rows.template load<1>();
+    cuda::PerRow<float, Rows> weight;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      weight[i] = math::multiply(
+          grad[i], math::cast<float>(math::divide(math::cast<double>(2), chosen)));
+    }
+
+    auto sum_fold = rows.fold(math::Sum<float>{});
+    auto sum_fold2 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> quotient;
+      cuda::PerElement<float, Rows> quotient2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float converted = math::cast<float>(count);
+        quotient[i] = math::divide(math::real(x[i]), converted);
+        quotient2[i] = math::divide(math::imag(x[i]), converted);
+      }
+      sum_fold.add(tile, quotient);
+      sum_fold2.add(tile, quotient2);
+    }
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto row_sum = sum_fold.result();
+    const auto row_sum2 = sum_fold2.result();
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> a;
+      cuda::PerElement<float, Rows> b;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        a[i] = math::subtract(math::real(x[i]), row_sum[i]);
+        b[i] = math::subtract(math::imag(x[i]), row_sum2[i]);
+      }
+      sum_fold3.add(tile, a);
+      sum_fold4.add(tile, b);
+    }
+    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
+    const auto row_sum3 = sum_fold3.result();
+    const auto row_sum4 = sum_fold4.result();
+    cuda::PerRow<float, Rows> quotient3;
+    cuda::PerRow<float, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(count);
+      quotient3[i] = math::divide(row_sum3[i], converted);
+      quotient4[i] = math::divide(row_sum4[i], converted);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<Complex64, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float a2 = math::subtract(math::real(x[i]), row_sum[i]);
+        float b2 = math::subtract(math::imag(x[i]), row_sum2[i]);
+        result[i] = math::complex(
+            math::multiply(math::subtract(a2, quotient3[i]), weight[i]),
+            math::multiply(math::subtract(quotient4[i], b2), weight[i]));
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
+// The gradient of var.
+// For complex128.
+struct var_Gradient_Form4 {
+  using Signature = Complex128(Complex128, double);
+  alignas(kValueBytes) double correction;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    const auto grad = rows.template load<1>();
+    cuda::PerRow<double, Rows> weight;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      weight[i] = math::multiply(grad[i], math::divide(math::cast<double>(2), chosen));
+    }
+
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> quotient;
+      cuda::PerElement<double, Rows> quotient2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double converted = math::cast<double>(count);
+        quotient[i] = math::divide(math::real(x[i]), converted);
+        quotient2[i] = math::divide(math::imag(x[i]), converted);
+      }
+      sum_fold.add(tile, quotient);
+      sum_fold2.add(tile, quotient2);
+    }
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto row_sum = sum_fold.result();
+    const auto row_sum2 = sum_fold2.result();
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> a;
+      cuda::PerElement<double, Rows> b;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        a[i] = math::subtract(math::real(x[i]), row_sum[i]);
+        b[i] = math::subtract(math::imag(x[i]), row_sum2[i]);
+      }
+      sum_fold3.add(tile, a);
+      sum_fold4.add(tile, b);
+    }
+    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
+    const auto row_sum3 = sum_fold3.result();
+    const auto row_sum4 = sum_fold4.result();
+    cuda::PerRow<double, Rows> quotient3;
+    cuda::PerRow<double, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      quotient3[i] = math::divide(row_sum3[i], converted);
+      quotient4[i] = math::divide(row_sum4[i], converted);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<Complex128, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double a2 = math::subtract(math::real(x[i]), row_sum[i]);
+        double b2 = math::subtract(math::imag(x[i]), row_sum2[i]);
+        result[i] = math::complex(
+            math::multiply(math::subtract(a2, quotient3[i]), weight[i]),
+            math::multiply(math::subtract(quotient4[i], b2), weight[i]));
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
 // The gradient of std.
 // For float16, bfloat16, float32.
 struct std_Gradient_Form1 {
@@ -932,6 +1227,285 @@ struct std_Gradient_Form2 {
   }
 };
 
+// The gradient of std.
+// For complex64.
+struct std_Gradient_Form3 {
+  using Signature = Complex64(Complex64, float);
+  alignas(kValueBytes) double correction;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<float>{});
+    auto sum_fold2 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> quotient;
+      cuda::PerElement<float, Rows> quotient2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float converted = math::cast<float>(count);
+        quotient[i] = math::divide(math::real(x[i]), converted);
+        quotient2[i] = math::divide(math::imag(x[i]), converted);
+      }
+      sum_fold.add(tile, quotient);
+      sum_fold2.add(tile, quotient2);
+    }
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto row_sum = sum_fold.result();
+    const auto row_sum2 = sum_fold2.result();
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> maximum;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float a = math::subtract(math::real(x[i]), row_sum[i]);
+        float b = math::subtract(math::imag(x[i]), row_sum2[i]);
+        maximum[i] = math::maximum(math::abs(a), math::abs(b));
+      }
+      max_fold.add(tile, maximum);
+    }
+    if (!rows.end_pass(max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<float, Rows> unit;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      unit[i] = math::binade(math::maximum(row_max[i], math::cast<float>(0)));
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> quotient3;
+      cuda::PerElement<float, Rows> quotient4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float a = math::subtract(math::real(x[i]), row_sum[i]);
+        float b = math::subtract(math::imag(x[i]), row_sum2[i]);
+        quotient3[i] = math::divide(a, unit[i]);
+        quotient4[i] = math::divide(b, unit[i]);
+      }
+      sum_fold3.add(tile, quotient3);
+      sum_fold4.add(tile, quotient4);
+    }
+    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
+    const auto row_sum3 = sum_fold3.result();
+    const auto row_sum4 = sum_fold4.result();
+    cuda::PerRow<float, Rows> quotient5;
+    cuda::PerRow<float, Rows> quotient6;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(count);
+      quotient5[i] = math::divide(row_sum3[i], converted);
+      quotient6[i] = math::divide(row_sum4[i], converted);
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> quotient3;
+      cuda::PerElement<float, Rows> quotient4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float a = math::subtract(math::real(x[i]), row_sum[i]);
+        float b = math::subtract(math::imag(x[i]), row_sum2[i]);
+        quotient3[i] = math::divide(a, unit[i]);
+        quotient4[i] = math::divide(b, unit[i]);
+      }
+      cuda::PerElement<float, Rows> sum;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float a = math::subtract(quotient3[i], quotient5[i]);
+        float b = math::subtract(quotient4[i], quotient6[i]);
+        sum[i] = math::add(math::multiply(a, a), math::multiply(b, b));
+      }
+      sum_fold5.add(tile, sum);
+    }
+    if (!rows.end_pass(sum_fold5)) return;
+    const auto grad = rows.template load<1>();
+    const auto squares = sum_fold5.result();
+    cuda::PerRow<float, Rows> weight;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
+          math::cast<float>(math::not_a_number()));
+      float product = math::multiply(
+          math::where(
+              math::equal(squares[i], math::cast<float>(0)), math::cast<float>(math::infinity()),
+              squares[i]),
+          chosen);
+      weight[i] = math::divide(grad[i], math::sqrt(product));
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> quotient3;
+      cuda::PerElement<float, Rows> quotient4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float a = math::subtract(math::real(x[i]), row_sum[i]);
+        float b = math::subtract(math::imag(x[i]), row_sum2[i]);
+        quotient3[i] = math::divide(a, unit[i]);
+        quotient4[i] = math::divide(b, unit[i]);
+      }
+      cuda::PerElement<Complex64, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float a = math::subtract(quotient3[i], quotient5[i]);
+        float b = math::subtract(quotient4[i], quotient6[i]);
+        result[i] = math::complex(
+            math::multiply(a, weight[i]), math::multiply(math::negative(b), weight[i]));
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
+// The gradient of std.
+// For complex128.
+struct std_Gradient_Form4 {
+  using Signature = Complex128(Complex128, double);
+  alignas(kValueBytes) double correction;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> quotient;
+      cuda::PerElement<double, Rows> quotient2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double converted = math::cast<double>(count);
+        quotient[i] = math::divide(math::real(x[i]), converted);
+        quotient2[i] = math::divide(math::imag(x[i]), converted);
+      }
+      sum_fold.add(tile, quotient);
+      sum_fold2.add(tile, quotient2);
+    }
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto row_sum = sum_fold.result();
+    const auto row_sum2 = sum_fold2.result();
+
+    auto max_fold = rows.fold(math::Max<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> maximum;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double a = math::subtract(math::real(x[i]), row_sum[i]);
+        double b = math::subtract(math::imag(x[i]), row_sum2[i]);
+        maximum[i] = math::maximum(math::abs(a), math::abs(b));
+      }
+      max_fold.add(tile, maximum);
+    }
+    if (!rows.end_pass(max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<double, Rows> unit;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      unit[i] = math::binade(math::maximum(row_max[i], math::cast<double>(0)));
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> quotient3;
+      cuda::PerElement<double, Rows> quotient4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double a = math::subtract(math::real(x[i]), row_sum[i]);
+        double b = math::subtract(math::imag(x[i]), row_sum2[i]);
+        quotient3[i] = math::divide(a, unit[i]);
+        quotient4[i] = math::divide(b, unit[i]);
+      }
+      sum_fold3.add(tile, quotient3);
+      sum_fold4.add(tile, quotient4);
+    }
+    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
+    const auto row_sum3 = sum_fold3.result();
+    const auto row_sum4 = sum_fold4.result();
+    cuda::PerRow<double, Rows> quotient5;
+    cuda::PerRow<double, Rows> quotient6;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      quotient5[i] = math::divide(row_sum3[i], converted);
+      quotient6[i] = math::divide(row_sum4[i], converted);
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> quotient3;
+      cuda::PerElement<double, Rows> quotient4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double a = math::subtract(math::real(x[i]), row_sum[i]);
+        double b = math::subtract(math::imag(x[i]), row_sum2[i]);
+        quotient3[i] = math::divide(a, unit[i]);
+        quotient4[i] = math::divide(b, unit[i]);
+      }
+      cuda::PerElement<double, Rows> sum;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double a = math::subtract(quotient3[i], quotient5[i]);
+        double b = math::subtract(quotient4[i], quotient6[i]);
+        sum[i] = math::add(math::multiply(a, a), math::multiply(b, b));
+      }
+      sum_fold5.add(tile, sum);
+    }
+    if (!rows.end_pass(sum_fold5)) return;
+    const auto grad = rows.template load<1>();
+    const auto squares = sum_fold5.result();
+    cuda::PerRow<double, Rows> weight;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      double product = math::multiply(
+          math::where(
+              math::equal(squares[i], math::cast<double>(0)), math::cast<double>(math::infinity()),
+              squares[i]),
+          chosen);
+      weight[i] = math::divide(grad[i], math::sqrt(product));
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> quotient3;
+      cuda::PerElement<double, Rows> quotient4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double a = math::subtract(math::real(x[i]), row_sum[i]);
+        double b = math::subtract(math::imag(x[i]), row_sum2[i]);
+        quotient3[i] = math::divide(a, unit[i]);
+        quotient4[i] = math::divide(b, unit[i]);
+      }
+      cuda::PerElement<Complex128, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double a = math::subtract(quotient3[i], quotient5[i]);
+        double b = math::subtract(quotient4[i], quotient6[i]);
+        result[i] = math::complex(
+            math::multiply(a, weight[i]), math::multiply(math::negative(b), weight[i]));
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
 }  // namespace opweave::formulas
 
 namespace opweave::kernels {
@@ -940,16 +1514,22 @@ using sum_Gradient_float16 = formulas::sum_Gradient_<float>;
 using sum_Gradient_bfloat16 = formulas::sum_Gradient_<float>;
 using sum_Gradient_float32 = formulas::sum_Gradient_<float>;
 using sum_Gradient_float64 = formulas::sum_Gradient_<double>;
+using sum_Gradient_complex64 = formulas::sum_Gradient_<Complex64>;
+using sum_Gradient_complex128 = formulas::sum_Gradient_<Complex128>;
 
-using prod_Gradient_float16 = formulas::prod_Gradient_<float>;
-using prod_Gradient_bfloat16 = formulas::prod_Gradient_<float>;
-using prod_Gradient_float32 = formulas::prod_Gradient_<float>;
-using prod_Gradient_float64 = formulas::prod_Gradient_<double>;
+using prod_Gradient_float16 = formulas::prod_Gradient_Form1<float>;
+using prod_Gradient_bfloat16 = formulas::prod_Gradient_Form1<float>;
+using prod_Gradient_float32 = formulas::prod_Gradient_Form1<float>;
+using prod_Gradient_float64 = formulas::prod_Gradient_Form1<double>;
+using prod_Gradient_complex64 = formulas::prod_Gradient_Form2<Complex64, float>;
+using prod_Gradient_complex128 = formulas::prod_Gradient_Form2<Complex128, double>;
 
-using mean_Gradient_float16 = formulas::mean_Gradient_<float>;
-using mean_Gradient_bfloat16 = formulas::mean_Gradient_<float>;
-using mean_Gradient_float32 = formulas::mean_Gradient_<float>;
-using mean_Gradient_float64 = formulas::mean_Gradient_<double>;
+using mean_Gradient_float16 = formulas::mean_Gradient_Form1<float>;
+using mean_Gradient_bfloat16 = formulas::mean_Gradient_Form1<float>;
+using mean_Gradient_float32 = formulas::mean_Gradient_Form1<float>;
+using mean_Gradient_float64 = formulas::mean_Gradient_Form1<double>;
+using mean_Gradient_complex64 = formulas::mean_Gradient_Form2<Complex64, float>;
+using mean_Gradient_complex128 = formulas::mean_Gradient_Form2<Complex128, double>;
 
 using max_Gradient_float16 = formulas::max_Gradient_<float>;
 using max_Gradient_bfloat16 = formulas::max_Gradient_<float>;
@@ -965,10 +1545,14 @@ using var_Gradient_float16 = formulas::var_Gradient_Form1;
 using var_Gradient_bfloat16 = formulas::var_Gradient_Form1;
 using var_Gradient_float32 = formulas::var_Gradient_Form1;
 using var_Gradient_float64 = formulas::var_Gradient_Form2;
+using var_Gradient_complex64 = formulas::var_Gradient_Form3;
+using var_Gradient_complex128 = formulas::var_Gradient_Form4;
 
 using std_Gradient_float16 = formulas::std_Gradient_Form1;
 using std_Gradient_bfloat16 = formulas::std_Gradient_Form1;
 using std_Gradient_float32 = formulas::std_Gradient_Form1;
 using std_Gradient_float64 = formulas::std_Gradient_Form2;
+using std_Gradient_complex64 = formulas::std_Gradient_Form3;
+using std_Gradient_complex128 = formulas::std_Gradient_Form4;
 
 }  // namespace opweave::kernels

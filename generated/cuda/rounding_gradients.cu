@@ -24,6 +24,8 @@ using round_Gradient_float16 = formulas::round_Gradient_<float>;
 using round_Gradient_bfloat16 = formulas::round_Gradient_<float>;
 using round_Gradient_float32 = formulas::round_Gradient_<float>;
 using round_Gradient_float64 = formulas::round_Gradient_<double>;
+using round_Gradient_complex64 = formulas::round_Gradient_<Complex64>;
+using round_Gradient_complex128 = formulas::round_Gradient_<Complex128>;
 
 using nextafter_Gradient_float16 = formulas::nextafter_Gradient_<float>;
 using nextafter_Gradient_bfloat16 = formulas::nextafter_Gradient_<float>;

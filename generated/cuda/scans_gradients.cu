@@ -285,6 +285,92 @@ struct cumulative_prod_Gradient_Form2 {
 };
 
 // The gradient of cumulative_prod.
+// For complex64.
+struct cumulative_prod_Gradient_Form3 {
+  using Signature = Complex128(Complex64, Complex64);
+  static constexpr bool kScans = true;
+  alignas(kValueBytes) bool include_initial;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_scan = rows.scan(math::Sum<int64_t>{});
+    auto prod_scan = rows.scan(math::ScaledProd<Complex128>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<bool, Rows> test;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        test[i] = math::equal(x[i], math::cast<Complex64>(0));
+      }
+      const auto zeros = sum_scan.next(test);
+      cuda::PerElement<Complex128, Rows> factors;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_first = math::bitwise_and(test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+        factors[i] = math::where(is_first, math::cast<Complex128>(1), math::cast<Complex128>(x[i]));
+      }
+      const auto row_prod = prod_scan.next(factors);
+      const auto grad = tile.template load<1>();
+      cuda::PerElement<Complex128, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        Complex128 terms = math::where(
+            math::equal(grad[i], math::cast<Complex64>(0)), math::cast<Complex128>(0),
+            math::multiply(math::cast<Complex128>(grad[i]), row_prod[i]));
+        result[i] = math::where(
+            math::less(math::cast<int64_t>(0), zeros[i]), math::cast<Complex128>(0), terms);
+      }
+      tile.template store<0>(result);
+    }
+    rows.end_pass(sum_scan, prod_scan);
+  }
+};
+
+// The gradient of cumulative_prod.
+// For complex128.
+struct cumulative_prod_Gradient_Form4 {
+  using Signature = Complex128(Complex128, Complex128);
+  static constexpr bool kScans = true;
+  alignas(kValueBytes) bool include_initial;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_scan = rows.scan(math::Sum<int64_t>{});
+    auto prod_scan = rows.scan(math::ScaledProd<Complex128>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<bool, Rows> test;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        test[i] = math::equal(x[i], math::cast<Complex128>(0));
+      }
+      const auto zeros = sum_scan.next(test);
+      cuda::PerElement<Complex128, Rows> factors;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_first = math::bitwise_and(test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+        factors[i] = math::where(is_first, math::cast<Complex128>(1), x[i]);
+      }
+      const auto row_prod = prod_scan.next(factors);
+      const auto grad = tile.template load<1>();
+      cuda::PerElement<Complex128, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        Complex128 terms = math::where(
+            math::equal(grad[i], math::cast<Complex128>(0)), math::cast<Complex128>(0),
+            math::multiply(grad[i], row_prod[i]));
+        result[i] = math::where(
+            math::less(math::cast<int64_t>(0), zeros[i]), math::cast<Complex128>(0), terms);
+      }
+      tile.template store<0>(result);
+    }
+    rows.end_pass(sum_scan, prod_scan);
+  }
+};
+
+// The gradient of cumulative_prod.
 // For float16, bfloat16, float32.
 struct cumulative_prod_Gradient2_Form1 {
   using Signature = float(float, float, double);
@@ -590,6 +676,145 @@ struct cumulative_prod_Gradient2_Form2 {
   }
 };
 
+// The gradient of cumulative_prod.
+// For complex64.
+struct cumulative_prod_Gradient2_Form3 {
+  using Signature = Complex128(Complex64, Complex64, Complex128);
+  static constexpr bool kScans = true;
+  alignas(kValueBytes) bool include_initial;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_scan = rows.scan(math::Sum<int64_t>{});
+    auto prod_scan = rows.scan(math::ScaledProd<Complex128>{});
+    auto sum_fold = rows.fold(math::Sum<Complex128>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<bool, Rows> test;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        test[i] = math::equal(x[i], math::cast<Complex64>(0));
+      }
+      const auto zeros = sum_scan.next(test);
+      cuda::PerElement<Complex128, Rows> factors;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_first = math::bitwise_and(test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+        factors[i] = math::where(is_first, math::cast<Complex128>(1), math::cast<Complex128>(x[i]));
+      }
+      const auto row_prod = prod_scan.next(factors);
+      const auto grad = tile.template load<1>();
+      cuda::PerElement<Complex128, Rows> chosen;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        Complex128 terms = math::where(
+            math::equal(grad[i], math::cast<Complex64>(0)), math::cast<Complex128>(0),
+            math::multiply(math::cast<Complex128>(grad[i]), row_prod[i]));
+        chosen[i] = math::where(
+            math::less(math::cast<int64_t>(0), zeros[i]), terms, math::cast<Complex128>(0));
+      }
+      sum_fold.add(tile, chosen);
+    }
+    if (!rows.end_pass(sum_scan, prod_scan, sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+
+    sum_scan.restart();
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<bool, Rows> test;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        test[i] = math::equal(x[i], math::cast<Complex64>(0));
+      }
+      const auto zeros = sum_scan.next(test);
+      const auto suffix_sum1 = tile.template load<2>();
+      cuda::PerElement<Complex128, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_first = math::bitwise_and(test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+        Complex128 factors2 = math::where(
+            is_first, math::cast<Complex128>(1), math::cast<Complex128>(x[i]));
+        Complex128 slope = math::where(
+            is_first, row_sum[i], math::divide(suffix_sum1[i], factors2));
+        result[i] = math::where(
+            math::bitwise_or(math::not_equal(suffix_sum1[i], math::cast<Complex128>(0)), is_first),
+            slope, math::cast<Complex128>(0));
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
+// The gradient of cumulative_prod.
+// For complex128.
+struct cumulative_prod_Gradient2_Form4 {
+  using Signature = Complex128(Complex128, Complex128, Complex128);
+  static constexpr bool kScans = true;
+  alignas(kValueBytes) bool include_initial;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_scan = rows.scan(math::Sum<int64_t>{});
+    auto prod_scan = rows.scan(math::ScaledProd<Complex128>{});
+    auto sum_fold = rows.fold(math::Sum<Complex128>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<bool, Rows> test;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        test[i] = math::equal(x[i], math::cast<Complex128>(0));
+      }
+      const auto zeros = sum_scan.next(test);
+      cuda::PerElement<Complex128, Rows> factors;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_first = math::bitwise_and(test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+        factors[i] = math::where(is_first, math::cast<Complex128>(1), x[i]);
+      }
+      const auto row_prod = prod_scan.next(factors);
+      const auto grad = tile.template load<1>();
+      cuda::PerElement<Complex128, Rows> chosen;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        Complex128 terms = math::where(
+            math::equal(grad[i], math::cast<Complex128>(0)), math::cast<Complex128>(0),
+            math::multiply(grad[i], row_prod[i]));
+        chosen[i] = math::where(
+            math::less(math::cast<int64_t>(0), zeros[i]), terms, math::cast<Complex128>(0));
+      }
+      sum_fold.add(tile, chosen);
+    }
+    if (!rows.end_pass(sum_scan, prod_scan, sum_fold)) return;
+    const auto row_sum = sum_fold.result();
+
+    sum_scan.restart();
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<bool, Rows> test;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        test[i] = math::equal(x[i], math::cast<Complex128>(0));
+      }
+      const auto zeros = sum_scan.next(test);
+      const auto suffix_sum1 = tile.template load<2>();
+      cuda::PerElement<Complex128, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool is_first = math::bitwise_and(test[i], math::equal(zeros[i], math::cast<int64_t>(1)));
+        Complex128 factors2 = math::where(is_first, math::cast<Complex128>(1), x[i]);
+        Complex128 slope = math::where(
+            is_first, row_sum[i], math::divide(suffix_sum1[i], factors2));
+        result[i] = math::where(
+            math::bitwise_or(math::not_equal(suffix_sum1[i], math::cast<Complex128>(0)), is_first),
+            slope, math::cast<Complex128>(0));
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
 // The gradient of cumulative_max.
 template <class T>
 struct cumulative_max_Gradient_ {
@@ -704,21 +929,29 @@ using cumulative_sum_Gradient_float16 = formulas::cumulative_sum_Gradient_<float
 using cumulative_sum_Gradient_bfloat16 = formulas::cumulative_sum_Gradient_<float>;
 using cumulative_sum_Gradient_float32 = formulas::cumulative_sum_Gradient_<float>;
 using cumulative_sum_Gradient_float64 = formulas::cumulative_sum_Gradient_<double>;
+using cumulative_sum_Gradient_complex64 = formulas::cumulative_sum_Gradient_<Complex64>;
+using cumulative_sum_Gradient_complex128 = formulas::cumulative_sum_Gradient_<Complex128>;
 
 using cumulative_sum_Gradient2_float16 = formulas::cumulative_sum_Gradient2_<float>;
 using cumulative_sum_Gradient2_bfloat16 = formulas::cumulative_sum_Gradient2_<float>;
 using cumulative_sum_Gradient2_float32 = formulas::cumulative_sum_Gradient2_<float>;
 using cumulative_sum_Gradient2_float64 = formulas::cumulative_sum_Gradient2_<double>;
+using cumulative_sum_Gradient2_complex64 = formulas::cumulative_sum_Gradient2_<Complex64>;
+using cumulative_sum_Gradient2_complex128 = formulas::cumulative_sum_Gradient2_<Complex128>;
 
 using cumulative_prod_Gradient_float16 = formulas::cumulative_prod_Gradient_Form1;
 using cumulative_prod_Gradient_bfloat16 = formulas::cumulative_prod_Gradient_Form1;
 using cumulative_prod_Gradient_float32 = formulas::cumulative_prod_Gradient_Form1;
 using cumulative_prod_Gradient_float64 = formulas::cumulative_prod_Gradient_Form2;
+using cumulative_prod_Gradient_complex64 = formulas::cumulative_prod_Gradient_Form3;
+using cumulative_prod_Gradient_complex128 = formulas::cumulative_prod_Gradient_Form4;
 
 using cumulative_prod_Gradient2_float16 = formulas::cumulative_prod_Gradient2_Form1;
 using cumulative_prod_Gradient2_bfloat16 = formulas::cumulative_prod_Gradient2_Form1;
 using cumulative_prod_Gradient2_float32 = formulas::cumulative_prod_Gradient2_Form1;
 using cumulative_prod_Gradient2_float64 = formulas::cumulative_prod_Gradient2_Form2;
+using cumulative_prod_Gradient2_complex64 = formulas::cumulative_prod_Gradient2_Form3;
+using cumulative_prod_Gradient2_complex128 = formulas::cumulative_prod_Gradient2_Form4;
 
 using cumulative_max_Gradient_float16 = formulas::cumulative_max_Gradient_<float>;
 using cumulative_max_Gradient_bfloat16 = formulas::cumulative_max_Gradient_<float>;

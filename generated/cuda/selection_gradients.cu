@@ -9,6 +9,8 @@ using where_Gradient_float16 = formulas::where_Gradient_<float>;
 using where_Gradient_bfloat16 = formulas::where_Gradient_<float>;
 using where_Gradient_float32 = formulas::where_Gradient_<float>;
 using where_Gradient_float64 = formulas::where_Gradient_<double>;
+using where_Gradient_complex64 = formulas::where_Gradient_<Complex64>;
+using where_Gradient_complex128 = formulas::where_Gradient_<Complex128>;
 
 using maximum_Gradient_float16 = formulas::maximum_Gradient_<float>;
 using maximum_Gradient_bfloat16 = formulas::maximum_Gradient_<float>;

@@ -5,34 +5,44 @@
 
 namespace opweave::kernels {
 
-using abs_Gradient_float16 = formulas::abs_Gradient_<float>;
-using abs_Gradient_bfloat16 = formulas::abs_Gradient_<float>;
-using abs_Gradient_float32 = formulas::abs_Gradient_<float>;
-using abs_Gradient_float64 = formulas::abs_Gradient_<double>;
+using abs_Gradient_float16 = formulas::abs_Gradient_Form1<float>;
+using abs_Gradient_bfloat16 = formulas::abs_Gradient_Form1<float>;
+using abs_Gradient_float32 = formulas::abs_Gradient_Form1<float>;
+using abs_Gradient_float64 = formulas::abs_Gradient_Form1<double>;
+using abs_Gradient_complex64 = formulas::abs_Gradient_Form2<Complex64, float>;
+using abs_Gradient_complex128 = formulas::abs_Gradient_Form2<Complex128, double>;
 
-using sign_Gradient_float16 = formulas::sign_Gradient_<float>;
-using sign_Gradient_bfloat16 = formulas::sign_Gradient_<float>;
-using sign_Gradient_float32 = formulas::sign_Gradient_<float>;
-using sign_Gradient_float64 = formulas::sign_Gradient_<double>;
+using sign_Gradient_float16 = formulas::sign_Gradient_Form1<float>;
+using sign_Gradient_bfloat16 = formulas::sign_Gradient_Form1<float>;
+using sign_Gradient_float32 = formulas::sign_Gradient_Form1<float>;
+using sign_Gradient_float64 = formulas::sign_Gradient_Form1<double>;
+using sign_Gradient_complex64 = formulas::sign_Gradient_Form2;
+using sign_Gradient_complex128 = formulas::sign_Gradient_Form3;
 
 using copysign_Gradient_float16 = formulas::copysign_Gradient_<float>;
 using copysign_Gradient_bfloat16 = formulas::copysign_Gradient_<float>;
 using copysign_Gradient_float32 = formulas::copysign_Gradient_<float>;
 using copysign_Gradient_float64 = formulas::copysign_Gradient_<double>;
 
-using real_Gradient_float16 = formulas::real_Gradient_<float>;
-using real_Gradient_bfloat16 = formulas::real_Gradient_<float>;
-using real_Gradient_float32 = formulas::real_Gradient_<float>;
-using real_Gradient_float64 = formulas::real_Gradient_<double>;
+using real_Gradient_float16 = formulas::real_Gradient_Form1<float>;
+using real_Gradient_bfloat16 = formulas::real_Gradient_Form1<float>;
+using real_Gradient_float32 = formulas::real_Gradient_Form1<float>;
+using real_Gradient_float64 = formulas::real_Gradient_Form1<double>;
+using real_Gradient_complex64 = formulas::real_Gradient_Form2<Complex64, float>;
+using real_Gradient_complex128 = formulas::real_Gradient_Form2<Complex128, double>;
 
-using imag_Gradient_float16 = formulas::imag_Gradient_<float>;
-using imag_Gradient_bfloat16 = formulas::imag_Gradient_<float>;
-using imag_Gradient_float32 = formulas::imag_Gradient_<float>;
-using imag_Gradient_float64 = formulas::imag_Gradient_<double>;
+using imag_Gradient_float16 = formulas::imag_Gradient_Form1<float>;
+using imag_Gradient_bfloat16 = formulas::imag_Gradient_Form1<float>;
+using imag_Gradient_float32 = formulas::imag_Gradient_Form1<float>;
+using imag_Gradient_float64 = formulas::imag_Gradient_Form1<double>;
+using imag_Gradient_complex64 = formulas::imag_Gradient_Form2<Complex64, float>;
+using imag_Gradient_complex128 = formulas::imag_Gradient_Form2<Complex128, double>;
 
-using conj_Gradient_float16 = formulas::conj_Gradient_<float>;
-using conj_Gradient_bfloat16 = formulas::conj_Gradient_<float>;
-using conj_Gradient_float32 = formulas::conj_Gradient_<float>;
-using conj_Gradient_float64 = formulas::conj_Gradient_<double>;
+using conj_Gradient_float16 = formulas::conj_Gradient_Form1<float>;
+using conj_Gradient_bfloat16 = formulas::conj_Gradient_Form1<float>;
+using conj_Gradient_float32 = formulas::conj_Gradient_Form1<float>;
+using conj_Gradient_float64 = formulas::conj_Gradient_Form1<double>;
+using conj_Gradient_complex64 = formulas::conj_Gradient_Form2<Complex64, float>;
+using conj_Gradient_complex128 = formulas::conj_Gradient_Form2<Complex128, double>;
 
 }  // namespace opweave::kernels

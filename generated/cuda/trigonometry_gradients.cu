@@ -5,19 +5,25 @@
 
 namespace opweave::kernels {
 
-using sin_Gradient_float16 = formulas::sin_Gradient_<float>;
-using sin_Gradient_bfloat16 = formulas::sin_Gradient_<float>;
-using sin_Gradient_float32 = formulas::sin_Gradient_<float>;
-using sin_Gradient_float64 = formulas::sin_Gradient_<double>;
+using sin_Gradient_float16 = formulas::sin_Gradient_Form1<float>;
+using sin_Gradient_bfloat16 = formulas::sin_Gradient_Form1<float>;
+using sin_Gradient_float32 = formulas::sin_Gradient_Form1<float>;
+using sin_Gradient_float64 = formulas::sin_Gradient_Form1<double>;
+using sin_Gradient_complex64 = formulas::sin_Gradient_Form2;
+using sin_Gradient_complex128 = formulas::sin_Gradient_Form2;
 
-using cos_Gradient_float16 = formulas::cos_Gradient_<float>;
-using cos_Gradient_bfloat16 = formulas::cos_Gradient_<float>;
-using cos_Gradient_float32 = formulas::cos_Gradient_<float>;
-using cos_Gradient_float64 = formulas::cos_Gradient_<double>;
+using cos_Gradient_float16 = formulas::cos_Gradient_Form1<float>;
+using cos_Gradient_bfloat16 = formulas::cos_Gradient_Form1<float>;
+using cos_Gradient_float32 = formulas::cos_Gradient_Form1<float>;
+using cos_Gradient_float64 = formulas::cos_Gradient_Form1<double>;
+using cos_Gradient_complex64 = formulas::cos_Gradient_Form2;
+using cos_Gradient_complex128 = formulas::cos_Gradient_Form2;
 
-using tan_Gradient_float16 = formulas::tan_Gradient_<float>;
-using tan_Gradient_bfloat16 = formulas::tan_Gradient_<float>;
-using tan_Gradient_float32 = formulas::tan_Gradient_<float>;
-using tan_Gradient_float64 = formulas::tan_Gradient_<double>;
+using tan_Gradient_float16 = formulas::tan_Gradient_Form1<float>;
+using tan_Gradient_bfloat16 = formulas::tan_Gradient_Form1<float>;
+using tan_Gradient_float32 = formulas::tan_Gradient_Form1<float>;
+using tan_Gradient_float64 = formulas::tan_Gradient_Form1<double>;
+using tan_Gradient_complex64 = formulas::tan_Gradient_Form2;
+using tan_Gradient_complex128 = formulas::tan_Gradient_Form2;
 
 }  // namespace opweave::kernels

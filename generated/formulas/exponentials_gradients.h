@@ -7,14 +7,49 @@
 namespace opweave::formulas {
 
 // The gradient of exp.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct exp_Gradient_ {
+struct exp_Gradient_Form1 {
   using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     return math::where(
         math::equal(grad, math::cast<T>(0)), math::cast<T>(0), math::multiply(grad, math::exp(x)));
+  }
+};
+
+// The gradient of exp.
+// For complex64, complex128.
+struct exp_Gradient_Form2 {
+  using Signature = Complex128(Complex128, Complex128);
+  static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
+
+  template <class Path>
+  OPWEAVE_INLINE Complex128 map(Path& path, Complex128 x, Complex128 grad) const {
+    double a = math::real(x);
+    double b = math::imag(x);
+    bool test = math::bitwise_invert(
+        math::less(math::abs(b), math::cast<double>(math::infinity())));
+    bool has_no_angle = math::bitwise_and(
+        math::equal(math::abs(a), math::cast<double>(math::infinity())), test);
+    bool test2 = math::less(math::cast<double>(709), a);
+    double first = math::exp(math::where(test2, math::multiply(math::cast<double>(0.5), a), a));
+    double second = math::where(test2, first, math::cast<double>(1));
+    double product = math::multiply(math::multiply(first, math::cos(path, b)), second);
+    double re = math::where(has_no_angle, first, product);
+    bool test3 = math::bitwise_invert(
+        math::less(math::abs(first), math::cast<double>(math::infinity())));
+    double product2 = math::multiply(math::multiply(first, math::sin(path, b)), second);
+    double im = math::where(
+        math::bitwise_and(math::equal(b, math::cast<double>(0)), test3), b, product2);
+    double chosen = math::where(
+        math::bitwise_and(has_no_angle, math::less(a, math::cast<double>(0))),
+        math::copysign(math::cast<double>(0), b), im);
+    return math::where(
+        math::equal(grad, math::cast<Complex128>(0)), math::cast<Complex128>(0),
+        math::multiply(grad, math::complex(re, chosen)));
   }
 };
 
@@ -32,8 +67,9 @@ struct exp2_Gradient_ {
 };
 
 // The gradient of expm1.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct expm1_Gradient_ {
+struct expm1_Gradient_Form1 {
   using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
 
@@ -43,9 +79,45 @@ struct expm1_Gradient_ {
   }
 };
 
+// The gradient of expm1.
+// For complex64, complex128.
+struct expm1_Gradient_Form2 {
+  using Signature = Complex128(Complex128, Complex128);
+  static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
+
+  template <class Path>
+  OPWEAVE_INLINE Complex128 map(Path& path, Complex128 x, Complex128 grad) const {
+    double a = math::real(x);
+    double b = math::imag(x);
+    bool test = math::bitwise_invert(
+        math::less(math::abs(b), math::cast<double>(math::infinity())));
+    bool has_no_angle = math::bitwise_and(
+        math::equal(math::abs(a), math::cast<double>(math::infinity())), test);
+    bool test2 = math::less(math::cast<double>(709), a);
+    double first = math::exp(math::where(test2, math::multiply(math::cast<double>(0.5), a), a));
+    double second = math::where(test2, first, math::cast<double>(1));
+    double product = math::multiply(math::multiply(first, math::cos(path, b)), second);
+    double re = math::where(has_no_angle, first, product);
+    bool test3 = math::bitwise_invert(
+        math::less(math::abs(first), math::cast<double>(math::infinity())));
+    double product2 = math::multiply(math::multiply(first, math::sin(path, b)), second);
+    double im = math::where(
+        math::bitwise_and(math::equal(b, math::cast<double>(0)), test3), b, product2);
+    double chosen = math::where(
+        math::bitwise_and(has_no_angle, math::less(a, math::cast<double>(0))),
+        math::copysign(math::cast<double>(0), b), im);
+    Complex128 power = math::complex(re, chosen);
+    return math::where(
+        math::equal(grad, math::cast<Complex128>(0)), math::cast<Complex128>(0),
+        math::multiply(grad, power));
+  }
+};
+
 // The gradient of log.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct log_Gradient_ {
+struct log_Gradient_Form1 {
   using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
 
@@ -58,9 +130,23 @@ struct log_Gradient_ {
   }
 };
 
+// The gradient of log.
+// For complex64, complex128.
+struct log_Gradient_Form2 {
+  using Signature = Complex128(Complex128, Complex128);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE Complex128 map(Complex128 x, Complex128 grad) const {
+    return math::where(
+        math::equal(grad, math::cast<Complex128>(0)), math::cast<Complex128>(0),
+        math::divide(grad, x));
+  }
+};
+
 // The gradient of log1p.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct log1p_Gradient_ {
+struct log1p_Gradient_Form1 {
   using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
 
@@ -74,9 +160,23 @@ struct log1p_Gradient_ {
   }
 };
 
+// The gradient of log1p.
+// For complex64, complex128.
+struct log1p_Gradient_Form2 {
+  using Signature = Complex128(Complex128, Complex128);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE Complex128 map(Complex128 x, Complex128 grad) const {
+    return math::where(
+        math::equal(grad, math::cast<Complex128>(0)), math::cast<Complex128>(0),
+        math::divide(grad, math::add(math::cast<Complex128>(1), x)));
+  }
+};
+
 // The gradient of log2.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct log2_Gradient_ {
+struct log2_Gradient_Form1 {
   using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
 
@@ -90,9 +190,23 @@ struct log2_Gradient_ {
   }
 };
 
+// The gradient of log2.
+// For complex64, complex128.
+struct log2_Gradient_Form2 {
+  using Signature = Complex128(Complex128, Complex128);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE Complex128 map(Complex128 x, Complex128 grad) const {
+    return math::where(
+        math::equal(grad, math::cast<Complex128>(0)), math::cast<Complex128>(0),
+        math::divide(math::multiply(grad, math::cast<Complex128>(1.4426950408889634)), x));
+  }
+};
+
 // The gradient of log10.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct log10_Gradient_ {
+struct log10_Gradient_Form1 {
   using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
 
@@ -103,6 +217,19 @@ struct log10_Gradient_ {
         math::multiply(grad, math::cast<T>(0.4342944819032518)),
         math::where(test, math::cast<T>(math::not_a_number()), math::abs(x)));
     return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), quotient);
+  }
+};
+
+// The gradient of log10.
+// For complex64, complex128.
+struct log10_Gradient_Form2 {
+  using Signature = Complex128(Complex128, Complex128);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE Complex128 map(Complex128 x, Complex128 grad) const {
+    return math::where(
+        math::equal(grad, math::cast<Complex128>(0)), math::cast<Complex128>(0),
+        math::divide(math::multiply(grad, math::cast<Complex128>(0.4342944819032518)), x));
   }
 };
 

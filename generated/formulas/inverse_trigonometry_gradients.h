@@ -7,8 +7,9 @@
 namespace opweave::formulas {
 
 // The gradient of asin.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct asin_Gradient_ {
+struct asin_Gradient_Form1 {
   using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
 
@@ -20,9 +21,108 @@ struct asin_Gradient_ {
   }
 };
 
+// The gradient of asin.
+// For complex64, complex128.
+struct asin_Gradient_Form2 {
+  using Signature = Complex128(Complex128, Complex128);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE Complex128 map(Complex128 x, Complex128 grad) const {
+    double a = math::real(x);
+    double b = math::imag(x);
+    Complex128 z = math::complex(math::subtract(math::cast<double>(1), a), math::negative(b));
+    double b2 = math::imag(z);
+    double abs = math::abs(b2);
+    double a2 = math::real(z);
+    bool test = math::less(a2, math::cast<double>(0));
+    double side = math::copysign(math::cast<double>(1), b2);
+    double larger = math::maximum(math::abs(a2), abs);
+    double chosen = math::where(
+        math::less(math::cast<double>(1e+300), larger), math::cast<double>(0.25),
+        math::where(
+            math::less(larger, math::cast<double>(1e-300)),
+            math::cast<double>(3.2451855365842673e+32), math::cast<double>(1.0)));
+    double product = math::multiply(math::where(test, math::negative(a2), a2), chosen);
+    double abs2 = math::abs(math::multiply(a2, chosen));
+    double abs3 = math::abs(math::multiply(b2, chosen));
+    bool test2 = math::bitwise_or(
+        math::equal(abs2, math::cast<double>(math::infinity())),
+        math::equal(abs3, math::cast<double>(math::infinity())));
+    double larger2 = math::maximum(abs2, abs3);
+    double chosen2 = math::where(
+        math::less(math::cast<double>(1e+150), larger2), math::cast<double>(2.409919865102884e-181),
+        math::where(
+            math::less(larger2, math::cast<double>(1e-140)),
+            math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+    double a3 = math::multiply(larger2, chosen2);
+    double smaller = math::minimum(abs2, abs3);
+    double b3 = math::multiply(smaller, chosen2);
+    double sqrt = math::sqrt(math::fma(a3, a3, math::multiply(b3, b3)));
+    double total_ = math::add(
+        product,
+        math::where(test2, math::cast<double>(math::infinity()), math::divide(sqrt, chosen2)));
+    double major = math::divide(
+        math::sqrt(math::multiply(math::cast<double>(0.5), total_)), math::sqrt(chosen));
+    double minor = math::where(
+        math::equal(larger, math::cast<double>(0)), b2,
+        math::divide(b2, math::multiply(math::cast<double>(2), major)));
+    Complex128 complex = math::complex(math::multiply(side, minor), math::multiply(side, major));
+    Complex128 root = math::where(test, complex, math::complex(major, minor));
+    Complex128 chosen3 = math::where(
+        math::equal(abs, math::cast<double>(math::infinity())),
+        math::complex(math::cast<double>(math::infinity()), b2), root);
+    Complex128 z2 = math::complex(math::add(math::cast<double>(1), a), b);
+    double b4 = math::imag(z2);
+    double abs4 = math::abs(b4);
+    double a4 = math::real(z2);
+    bool test3 = math::less(a4, math::cast<double>(0));
+    double side2 = math::copysign(math::cast<double>(1), b4);
+    double larger3 = math::maximum(math::abs(a4), abs4);
+    double chosen4 = math::where(
+        math::less(math::cast<double>(1e+300), larger3), math::cast<double>(0.25),
+        math::where(
+            math::less(larger3, math::cast<double>(1e-300)),
+            math::cast<double>(3.2451855365842673e+32), math::cast<double>(1.0)));
+    double product2 = math::multiply(math::where(test3, math::negative(a4), a4), chosen4);
+    double abs5 = math::abs(math::multiply(a4, chosen4));
+    double abs6 = math::abs(math::multiply(b4, chosen4));
+    bool test4 = math::bitwise_or(
+        math::equal(abs5, math::cast<double>(math::infinity())),
+        math::equal(abs6, math::cast<double>(math::infinity())));
+    double larger4 = math::maximum(abs5, abs6);
+    double chosen5 = math::where(
+        math::less(math::cast<double>(1e+150), larger4), math::cast<double>(2.409919865102884e-181),
+        math::where(
+            math::less(larger4, math::cast<double>(1e-140)),
+            math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+    double a5 = math::multiply(larger4, chosen5);
+    double smaller2 = math::minimum(abs5, abs6);
+    double b5 = math::multiply(smaller2, chosen5);
+    double sqrt2 = math::sqrt(math::fma(a5, a5, math::multiply(b5, b5)));
+    double total2 = math::add(
+        product2,
+        math::where(test4, math::cast<double>(math::infinity()), math::divide(sqrt2, chosen5)));
+    double major2 = math::divide(
+        math::sqrt(math::multiply(math::cast<double>(0.5), total2)), math::sqrt(chosen4));
+    double minor2 = math::where(
+        math::equal(larger3, math::cast<double>(0)), b4,
+        math::divide(b4, math::multiply(math::cast<double>(2), major2)));
+    Complex128 complex2 = math::complex(
+        math::multiply(side2, minor2), math::multiply(side2, major2));
+    Complex128 root2 = math::where(test3, complex2, math::complex(major2, minor2));
+    Complex128 chosen6 = math::where(
+        math::equal(abs4, math::cast<double>(math::infinity())),
+        math::complex(math::cast<double>(math::infinity()), b4), root2);
+    return math::where(
+        math::equal(grad, math::cast<Complex128>(0)), math::cast<Complex128>(0),
+        math::divide(grad, math::multiply(chosen3, chosen6)));
+  }
+};
+
 // The gradient of acos.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct acos_Gradient_ {
+struct acos_Gradient_Form1 {
   using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
 
@@ -33,15 +133,129 @@ struct acos_Gradient_ {
   }
 };
 
+// The gradient of acos.
+// For complex64, complex128.
+struct acos_Gradient_Form2 {
+  using Signature = Complex128(Complex128, Complex128);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE Complex128 map(Complex128 x, Complex128 grad) const {
+    double a = math::real(x);
+    double b = math::imag(x);
+    Complex128 z = math::complex(math::subtract(math::cast<double>(1), a), math::negative(b));
+    double b2 = math::imag(z);
+    double abs = math::abs(b2);
+    double a2 = math::real(z);
+    bool test = math::less(a2, math::cast<double>(0));
+    double side = math::copysign(math::cast<double>(1), b2);
+    double larger = math::maximum(math::abs(a2), abs);
+    double chosen = math::where(
+        math::less(math::cast<double>(1e+300), larger), math::cast<double>(0.25),
+        math::where(
+            math::less(larger, math::cast<double>(1e-300)),
+            math::cast<double>(3.2451855365842673e+32), math::cast<double>(1.0)));
+    double product = math::multiply(math::where(test, math::negative(a2), a2), chosen);
+    double abs2 = math::abs(math::multiply(a2, chosen));
+    double abs3 = math::abs(math::multiply(b2, chosen));
+    bool test2 = math::bitwise_or(
+        math::equal(abs2, math::cast<double>(math::infinity())),
+        math::equal(abs3, math::cast<double>(math::infinity())));
+    double larger2 = math::maximum(abs2, abs3);
+    double chosen2 = math::where(
+        math::less(math::cast<double>(1e+150), larger2), math::cast<double>(2.409919865102884e-181),
+        math::where(
+            math::less(larger2, math::cast<double>(1e-140)),
+            math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+    double a3 = math::multiply(larger2, chosen2);
+    double smaller = math::minimum(abs2, abs3);
+    double b3 = math::multiply(smaller, chosen2);
+    double sqrt = math::sqrt(math::fma(a3, a3, math::multiply(b3, b3)));
+    double total_ = math::add(
+        product,
+        math::where(test2, math::cast<double>(math::infinity()), math::divide(sqrt, chosen2)));
+    double major = math::divide(
+        math::sqrt(math::multiply(math::cast<double>(0.5), total_)), math::sqrt(chosen));
+    double minor = math::where(
+        math::equal(larger, math::cast<double>(0)), b2,
+        math::divide(b2, math::multiply(math::cast<double>(2), major)));
+    Complex128 complex = math::complex(math::multiply(side, minor), math::multiply(side, major));
+    Complex128 root = math::where(test, complex, math::complex(major, minor));
+    Complex128 chosen3 = math::where(
+        math::equal(abs, math::cast<double>(math::infinity())),
+        math::complex(math::cast<double>(math::infinity()), b2), root);
+    Complex128 z2 = math::complex(math::add(math::cast<double>(1), a), b);
+    double b4 = math::imag(z2);
+    double abs4 = math::abs(b4);
+    double a4 = math::real(z2);
+    bool test3 = math::less(a4, math::cast<double>(0));
+    double side2 = math::copysign(math::cast<double>(1), b4);
+    double larger3 = math::maximum(math::abs(a4), abs4);
+    double chosen4 = math::where(
+        math::less(math::cast<double>(1e+300), larger3), math::cast<double>(0.25),
+        math::where(
+            math::less(larger3, math::cast<double>(1e-300)),
+            math::cast<double>(3.2451855365842673e+32), math::cast<double>(1.0)));
+    double product2 = math::multiply(math::where(test3, math::negative(a4), a4), chosen4);
+    double abs5 = math::abs(math::multiply(a4, chosen4));
+    double abs6 = math::abs(math::multiply(b4, chosen4));
+    bool test4 = math::bitwise_or(
+        math::equal(abs5, math::cast<double>(math::infinity())),
+        math::equal(abs6, math::cast<double>(math::infinity())));
+    double larger4 = math::maximum(abs5, abs6);
+    double chosen5 = math::where(
+        math::less(math::cast<double>(1e+150), larger4), math::cast<double>(2.409919865102884e-181),
+        math::where(
+            math::less(larger4, math::cast<double>(1e-140)),
+            math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+    double a5 = math::multiply(larger4, chosen5);
+    double smaller2 = math::minimum(abs5, abs6);
+    double b5 = math::multiply(smaller2, chosen5);
+    double sqrt2 = math::sqrt(math::fma(a5, a5, math::multiply(b5, b5)));
+    double total2 = math::add(
+        product2,
+        math::where(test4, math::cast<double>(math::infinity()), math::divide(sqrt2, chosen5)));
+    double major2 = math::divide(
+        math::sqrt(math::multiply(math::cast<double>(0.5), total2)), math::sqrt(chosen4));
+    double minor2 = math::where(
+        math::equal(larger3, math::cast<double>(0)), b4,
+        math::divide(b4, math::multiply(math::cast<double>(2), major2)));
+    Complex128 complex2 = math::complex(
+        math::multiply(side2, minor2), math::multiply(side2, major2));
+    Complex128 root2 = math::where(test3, complex2, math::complex(major2, minor2));
+    Complex128 chosen6 = math::where(
+        math::equal(abs4, math::cast<double>(math::infinity())),
+        math::complex(math::cast<double>(math::infinity()), b4), root2);
+    Complex128 quotient = math::divide(math::negative(grad), math::multiply(chosen3, chosen6));
+    return math::where(
+        math::equal(grad, math::cast<Complex128>(0)), math::cast<Complex128>(0), quotient);
+  }
+};
+
 // The gradient of atan.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct atan_Gradient_ {
+struct atan_Gradient_Form1 {
   using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
 
   OPWEAVE_INLINE T map(T x, T grad) const {
     T quotient = math::divide(grad, math::add(math::cast<T>(1), math::multiply(x, x)));
     return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), quotient);
+  }
+};
+
+// The gradient of atan.
+// For complex64, complex128.
+struct atan_Gradient_Form2 {
+  using Signature = Complex128(Complex128, Complex128);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE Complex128 map(Complex128 x, Complex128 grad) const {
+    Complex128 quotient = math::divide(
+        math::divide(grad, math::add(x, math::cast<Complex128>(Complex128{0, 1.0}))),
+        math::subtract(x, math::cast<Complex128>(Complex128{0, 1.0})));
+    return math::where(
+        math::equal(grad, math::cast<Complex128>(0)), math::cast<Complex128>(0), quotient);
   }
 };
 

@@ -7,8 +7,9 @@
 namespace opweave::formulas {
 
 // The gradient of pow.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct pow_Gradient_ {
+struct pow_Gradient_Form1 {
   using Signature = Tuple<T, T>(T, T, T);
   static constexpr bool kHasLongChain = true;
 
@@ -50,9 +51,204 @@ struct pow_Gradient_ {
   }
 };
 
+// The gradient of pow.
+// For complex64, complex128.
+struct pow_Gradient_Form2 {
+  using Signature = Tuple<Complex128, Complex128>(Complex128, Complex128, Complex128);
+  static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
+
+  template <class Path>
+  OPWEAVE_INLINE Tuple<Complex128, Complex128> map(
+      Path& path, Complex128 x1, Complex128 x2, Complex128 grad) const {
+    bool test = math::equal(grad, math::cast<Complex128>(0));
+    Complex128 exponent = math::subtract(x2, math::cast<Complex128>(1));
+    double real = math::real(exponent);
+    double abs = math::abs(real);
+    int32_t bits = math::cast<int32_t>(abs);
+    bool test2 = math::bitwise_and(
+        math::equal(math::cast<double>(bits), abs), math::less(bits, math::cast<int32_t>(128)));
+    bool is_small = math::bitwise_and(
+        math::equal(math::imag(exponent), math::cast<double>(0)), test2);
+    int32_t bits2 = math::bitwise_right_shift(bits, math::cast<int32_t>(1));
+    int32_t bits3 = math::bitwise_right_shift(bits2, math::cast<int32_t>(1));
+    int32_t bits4 = math::bitwise_right_shift(bits3, math::cast<int32_t>(1));
+    int32_t bits5 = math::bitwise_right_shift(bits4, math::cast<int32_t>(1));
+    int32_t bits6 = math::bitwise_right_shift(bits5, math::cast<int32_t>(1));
+    int32_t bits7 = math::bitwise_right_shift(bits6, math::cast<int32_t>(1));
+    Complex128 product = math::where(
+        math::equal(math::bitwise_and(bits, math::cast<int32_t>(1)), math::cast<int32_t>(1)), x1,
+        math::cast<Complex128>(1));
+    Complex128 factor = math::multiply(x1, x1);
+    Complex128 product2 = math::where(
+        math::equal(math::bitwise_and(bits2, math::cast<int32_t>(1)), math::cast<int32_t>(1)),
+        math::multiply(product, factor), product);
+    Complex128 factor2 = math::multiply(factor, factor);
+    Complex128 product3 = math::where(
+        math::equal(math::bitwise_and(bits3, math::cast<int32_t>(1)), math::cast<int32_t>(1)),
+        math::multiply(product2, factor2), product2);
+    Complex128 factor3 = math::multiply(factor2, factor2);
+    Complex128 product4 = math::where(
+        math::equal(math::bitwise_and(bits4, math::cast<int32_t>(1)), math::cast<int32_t>(1)),
+        math::multiply(product3, factor3), product3);
+    Complex128 factor4 = math::multiply(factor3, factor3);
+    Complex128 product5 = math::where(
+        math::equal(math::bitwise_and(bits5, math::cast<int32_t>(1)), math::cast<int32_t>(1)),
+        math::multiply(product4, factor4), product4);
+    Complex128 factor5 = math::multiply(factor4, factor4);
+    Complex128 product6 = math::where(
+        math::equal(math::bitwise_and(bits6, math::cast<int32_t>(1)), math::cast<int32_t>(1)),
+        math::multiply(product5, factor5), product5);
+    Complex128 factor6 = math::multiply(factor5, factor5);
+    Complex128 product7 = math::where(
+        math::equal(math::bitwise_and(bits7, math::cast<int32_t>(1)), math::cast<int32_t>(1)),
+        math::multiply(product6, factor6), product6);
+    bool test3 = math::less(math::abs(math::real(product7)), math::cast<double>(math::infinity()));
+    bool test4 = math::less(math::abs(math::imag(product7)), math::cast<double>(math::infinity()));
+    Complex128 multiplied = math::where(
+        math::less(real, math::cast<double>(0)), math::divide(math::cast<Complex128>(1), product7),
+        product7);
+    bool test5 = math::less(
+        math::abs(math::real(multiplied)), math::cast<double>(math::infinity()));
+    bool test6 = math::less(
+        math::abs(math::imag(multiplied)), math::cast<double>(math::infinity()));
+    bool test7 = math::bitwise_and(
+        math::bitwise_and(test3, test4), math::bitwise_and(test5, test6));
+    bool is_usable = math::bitwise_and(is_small, test7);
+    double real2 = math::real(x1);
+    double abs2 = math::abs(real2);
+    double imag = math::imag(x1);
+    double abs3 = math::abs(imag);
+    bool test8 = math::bitwise_or(
+        math::equal(abs2, math::cast<double>(math::infinity())),
+        math::equal(abs3, math::cast<double>(math::infinity())));
+    double a = math::maximum(abs2, abs3);
+    bool is_near = math::bitwise_and(
+        math::less(math::cast<double>(0.5), a), math::less(a, math::cast<double>(2)));
+    double product8 = math::multiply(a, a);
+    double b = math::minimum(abs2, abs3);
+    double product9 = math::multiply(b, b);
+    double sum = math::add(
+        math::fma(a, a, math::negative(product8)), math::fma(b, b, math::negative(product9)));
+    double excess = math::add(
+        math::add(math::subtract(product8, math::cast<double>(1)), product9), sum);
+    double ratio = math::where(
+        math::equal(a, math::cast<double>(0)), math::cast<double>(0), math::divide(b, a));
+    double log1p = math::log1p(math::where(is_near, excess, math::multiply(ratio, ratio)));
+    double re = math::fma(
+        math::cast<double>(0.5), log1p, math::where(is_near, math::cast<double>(0), math::log(a)));
+    Complex128 complex = math::complex(
+        math::where(test8, math::cast<double>(math::infinity()), re), math::atan2(imag, real2));
+    Complex128 z = math::multiply(exponent, complex);
+    double a2 = math::real(z);
+    double b2 = math::imag(z);
+    bool test9 = math::bitwise_invert(
+        math::less(math::abs(b2), math::cast<double>(math::infinity())));
+    bool has_no_angle = math::bitwise_and(
+        math::equal(math::abs(a2), math::cast<double>(math::infinity())), test9);
+    bool test10 = math::less(math::cast<double>(709), a2);
+    double first = math::exp(math::where(test10, math::multiply(math::cast<double>(0.5), a2), a2));
+    double second = math::where(test10, first, math::cast<double>(1));
+    double product10 = math::multiply(math::multiply(first, math::cos(path, b2)), second);
+    double re2 = math::where(has_no_angle, first, product10);
+    bool test11 = math::bitwise_invert(
+        math::less(math::abs(first), math::cast<double>(math::infinity())));
+    double product11 = math::multiply(math::multiply(first, math::sin(path, b2)), second);
+    double im = math::where(
+        math::bitwise_and(math::equal(b2, math::cast<double>(0)), test11), b2, product11);
+    double chosen = math::where(
+        math::bitwise_and(has_no_angle, math::less(a2, math::cast<double>(0))),
+        math::copysign(math::cast<double>(0), b2), im);
+    Complex128 lower = math::where(is_usable, multiplied, math::complex(re2, chosen));
+    bool test12 = math::less(math::abs(math::real(lower)), math::cast<double>(math::infinity()));
+    bool test13 = math::less(math::abs(math::imag(lower)), math::cast<double>(math::infinity()));
+    bool test14 = math::bitwise_and(
+        math::equal(x2, math::cast<Complex128>(0)),
+        math::bitwise_invert(math::bitwise_and(test12, test13)));
+    Complex128 chosen2 = math::where(
+        test14, math::cast<Complex128>(0), math::multiply(math::multiply(grad, x2), lower));
+    double real3 = math::real(x2);
+    bool test15 = math::bitwise_and(
+        math::equal(x1, math::cast<Complex128>(0)), math::less_equal(math::cast<double>(0), real3));
+    double abs4 = math::abs(real3);
+    int32_t bits8 = math::cast<int32_t>(abs4);
+    bool test16 = math::bitwise_and(
+        math::equal(math::cast<double>(bits8), abs4), math::less(bits8, math::cast<int32_t>(128)));
+    bool is_small2 = math::bitwise_and(math::equal(math::imag(x2), math::cast<double>(0)), test16);
+    int32_t bits9 = math::bitwise_right_shift(bits8, math::cast<int32_t>(1));
+    int32_t bits10 = math::bitwise_right_shift(bits9, math::cast<int32_t>(1));
+    int32_t bits11 = math::bitwise_right_shift(bits10, math::cast<int32_t>(1));
+    int32_t bits12 = math::bitwise_right_shift(bits11, math::cast<int32_t>(1));
+    int32_t bits13 = math::bitwise_right_shift(bits12, math::cast<int32_t>(1));
+    int32_t bits14 = math::bitwise_right_shift(bits13, math::cast<int32_t>(1));
+    Complex128 product12 = math::where(
+        math::equal(math::bitwise_and(bits8, math::cast<int32_t>(1)), math::cast<int32_t>(1)), x1,
+        math::cast<Complex128>(1));
+    Complex128 product13 = math::where(
+        math::equal(math::bitwise_and(bits9, math::cast<int32_t>(1)), math::cast<int32_t>(1)),
+        math::multiply(product12, factor), product12);
+    Complex128 product14 = math::where(
+        math::equal(math::bitwise_and(bits10, math::cast<int32_t>(1)), math::cast<int32_t>(1)),
+        math::multiply(product13, factor2), product13);
+    Complex128 product15 = math::where(
+        math::equal(math::bitwise_and(bits11, math::cast<int32_t>(1)), math::cast<int32_t>(1)),
+        math::multiply(product14, factor3), product14);
+    Complex128 product16 = math::where(
+        math::equal(math::bitwise_and(bits12, math::cast<int32_t>(1)), math::cast<int32_t>(1)),
+        math::multiply(product15, factor4), product15);
+    Complex128 product17 = math::where(
+        math::equal(math::bitwise_and(bits13, math::cast<int32_t>(1)), math::cast<int32_t>(1)),
+        math::multiply(product16, factor5), product16);
+    Complex128 product18 = math::where(
+        math::equal(math::bitwise_and(bits14, math::cast<int32_t>(1)), math::cast<int32_t>(1)),
+        math::multiply(product17, factor6), product17);
+    bool test17 = math::less(
+        math::abs(math::real(product18)), math::cast<double>(math::infinity()));
+    bool test18 = math::less(
+        math::abs(math::imag(product18)), math::cast<double>(math::infinity()));
+    Complex128 multiplied2 = math::where(
+        math::less(real3, math::cast<double>(0)),
+        math::divide(math::cast<Complex128>(1), product18), product18);
+    bool test19 = math::less(
+        math::abs(math::real(multiplied2)), math::cast<double>(math::infinity()));
+    bool test20 = math::less(
+        math::abs(math::imag(multiplied2)), math::cast<double>(math::infinity()));
+    bool test21 = math::bitwise_and(
+        math::bitwise_and(test17, test18), math::bitwise_and(test19, test20));
+    bool is_usable2 = math::bitwise_and(is_small2, test21);
+    Complex128 z2 = math::multiply(x2, complex);
+    double a3 = math::real(z2);
+    double b3 = math::imag(z2);
+    bool test22 = math::bitwise_invert(
+        math::less(math::abs(b3), math::cast<double>(math::infinity())));
+    bool has_no_angle2 = math::bitwise_and(
+        math::equal(math::abs(a3), math::cast<double>(math::infinity())), test22);
+    bool test23 = math::less(math::cast<double>(709), a3);
+    double first2 = math::exp(math::where(test23, math::multiply(math::cast<double>(0.5), a3), a3));
+    double second2 = math::where(test23, first2, math::cast<double>(1));
+    double product19 = math::multiply(math::multiply(first2, math::cos(path, b3)), second2);
+    double re3 = math::where(has_no_angle2, first2, product19);
+    bool test24 = math::bitwise_invert(
+        math::less(math::abs(first2), math::cast<double>(math::infinity())));
+    double product20 = math::multiply(math::multiply(first2, math::sin(path, b3)), second2);
+    double im2 = math::where(
+        math::bitwise_and(math::equal(b3, math::cast<double>(0)), test24), b3, product20);
+    double chosen3 = math::where(
+        math::bitwise_and(has_no_angle2, math::less(a3, math::cast<double>(0))),
+        math::copysign(math::cast<double>(0), b3), im2);
+    Complex128 product21 = math::multiply(
+        grad, math::where(is_usable2, multiplied2, math::complex(re3, chosen3)));
+    Complex128 chosen4 = math::where(
+        test, math::cast<Complex128>(0),
+        math::where(test15, math::cast<Complex128>(0), math::multiply(product21, complex)));
+    return {math::where(test, math::cast<Complex128>(0), chosen2), chosen4};
+  }
+};
+
 // The gradient of sqrt.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct sqrt_Gradient_ {
+struct sqrt_Gradient_Form1 {
   using Signature = T(T, T);
   static constexpr bool kHasLongChain = true;
 
@@ -60,6 +256,59 @@ struct sqrt_Gradient_ {
     T product = math::multiply(math::cast<T>(2), math::abs(math::sqrt(x)));
     return math::where(
         math::equal(grad, math::cast<T>(0)), math::cast<T>(0), math::divide(grad, product));
+  }
+};
+
+// The gradient of sqrt.
+// For complex64, complex128.
+struct sqrt_Gradient_Form2 {
+  using Signature = Complex128(Complex128, Complex128);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE Complex128 map(Complex128 x, Complex128 grad) const {
+    double b = math::imag(x);
+    double abs = math::abs(b);
+    double a = math::real(x);
+    bool test = math::less(a, math::cast<double>(0));
+    double side = math::copysign(math::cast<double>(1), b);
+    double larger = math::maximum(math::abs(a), abs);
+    double chosen = math::where(
+        math::less(math::cast<double>(1e+300), larger), math::cast<double>(0.25),
+        math::where(
+            math::less(larger, math::cast<double>(1e-300)),
+            math::cast<double>(3.2451855365842673e+32), math::cast<double>(1.0)));
+    double product = math::multiply(math::where(test, math::negative(a), a), chosen);
+    double abs2 = math::abs(math::multiply(a, chosen));
+    double abs3 = math::abs(math::multiply(b, chosen));
+    bool test2 = math::bitwise_or(
+        math::equal(abs2, math::cast<double>(math::infinity())),
+        math::equal(abs3, math::cast<double>(math::infinity())));
+    double larger2 = math::maximum(abs2, abs3);
+    double chosen2 = math::where(
+        math::less(math::cast<double>(1e+150), larger2), math::cast<double>(2.409919865102884e-181),
+        math::where(
+            math::less(larger2, math::cast<double>(1e-140)),
+            math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+    double a2 = math::multiply(larger2, chosen2);
+    double smaller = math::minimum(abs2, abs3);
+    double b2 = math::multiply(smaller, chosen2);
+    double sqrt = math::sqrt(math::fma(a2, a2, math::multiply(b2, b2)));
+    double total_ = math::add(
+        product,
+        math::where(test2, math::cast<double>(math::infinity()), math::divide(sqrt, chosen2)));
+    double major = math::divide(
+        math::sqrt(math::multiply(math::cast<double>(0.5), total_)), math::sqrt(chosen));
+    double minor = math::where(
+        math::equal(larger, math::cast<double>(0)), b,
+        math::divide(b, math::multiply(math::cast<double>(2), major)));
+    Complex128 complex = math::complex(math::multiply(side, minor), math::multiply(side, major));
+    Complex128 root = math::where(test, complex, math::complex(major, minor));
+    Complex128 chosen3 = math::where(
+        math::equal(abs, math::cast<double>(math::infinity())),
+        math::complex(math::cast<double>(math::infinity()), b), root);
+    return math::where(
+        math::equal(grad, math::cast<Complex128>(0)), math::cast<Complex128>(0),
+        math::divide(grad, math::add(chosen3, chosen3)));
   }
 };
 

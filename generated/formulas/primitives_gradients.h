@@ -27,6 +27,16 @@ struct primitives_binade_Gradient_ {
   OPWEAVE_INLINE T map(T /*x*/, T /*grad*/) const { return math::cast<T>(0); }
 };
 
+// The gradient of primitives.complex.
+template <class T, class U>
+struct primitives_complex_Gradient_ {
+  using Signature = Tuple<T, T>(T, T, U);
+
+  OPWEAVE_INLINE Tuple<T, T> map(T /*re*/, T /*im*/, U grad) const {
+    return {math::real(grad), math::negative(math::imag(grad))};
+  }
+};
+
 // The gradient of primitives.erfc.
 template <class T>
 struct primitives_erfc_Gradient_ {

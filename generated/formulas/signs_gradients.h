@@ -7,8 +7,9 @@
 namespace opweave::formulas {
 
 // The gradient of abs.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct abs_Gradient_ {
+struct abs_Gradient_Form1 {
   using Signature = T(T, T);
 
   OPWEAVE_INLINE T map(T x, T grad) const {
@@ -19,9 +20,51 @@ struct abs_Gradient_ {
   }
 };
 
+// The gradient of abs.
+// For complex64, complex128.
+template <class T, class U>
+struct abs_Gradient_Form2 {
+  using Signature = T(T, U);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE T map(T x, U grad) const {
+    U real = math::real(x);
+    U abs = math::abs(real);
+    U imag = math::imag(x);
+    U abs2 = math::abs(imag);
+    U larger = math::maximum(abs, abs2);
+    U chosen = math::where(
+        math::less(imag, math::cast<U>(0)), math::cast<U>(-1),
+        math::where(math::equal(imag, math::cast<U>(0)), math::cast<U>(0), imag));
+    U chosen2 = math::where(
+        math::equal(larger, math::cast<U>(math::infinity())), math::cast<U>(0),
+        math::divide(math::cast<U>(1), math::binade(larger)));
+    U b = math::where(
+        math::equal(abs2, math::cast<U>(math::infinity())),
+        math::where(math::less(math::cast<U>(0), imag), math::cast<U>(1), chosen),
+        math::multiply(imag, chosen2));
+    U chosen3 = math::where(
+        math::less(real, math::cast<U>(0)), math::cast<U>(-1),
+        math::where(math::equal(real, math::cast<U>(0)), math::cast<U>(0), real));
+    U a = math::where(
+        math::equal(abs, math::cast<U>(math::infinity())),
+        math::where(math::less(math::cast<U>(0), real), math::cast<U>(1), chosen3),
+        math::multiply(real, chosen2));
+    U sum = math::add(math::multiply(a, a), math::multiply(b, b));
+    U sqrt = math::sqrt(sum);
+    U negated = math::negative(math::multiply(grad, math::divide(b, sqrt)));
+    T complex = math::complex(math::multiply(grad, math::divide(a, sqrt)), math::cast<U>(0));
+    T chosen4 = math::where(
+        math::equal(larger, math::cast<U>(0)), math::cast<T>(0),
+        math::add(math::complex(math::cast<U>(0), negated), complex));
+    return math::where(math::equal(grad, math::cast<U>(0)), math::cast<T>(0), chosen4);
+  }
+};
+
 // The gradient of sign.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct sign_Gradient_ {
+struct sign_Gradient_Form1 {
   using Signature = T(T, T);
 
   OPWEAVE_INLINE T map(T x, T grad) const {
@@ -29,6 +72,222 @@ struct sign_Gradient_ {
         math::less(x, math::cast<T>(0)), math::cast<T>(0),
         math::where(math::less(math::cast<T>(0), x), math::cast<T>(0), grad));
     return math::where(math::equal(x, math::cast<T>(0)), math::cast<T>(0), chosen);
+  }
+};
+
+// The gradient of sign.
+// For complex64.
+struct sign_Gradient_Form2 {
+  using Signature = Complex64(Complex128, Complex64);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE Complex64 map(Complex128 x, Complex64 grad) const {
+    double b = math::imag(x);
+    double abs = math::abs(b);
+    double a = math::real(x);
+    double abs2 = math::abs(a);
+    bool test = math::bitwise_and(
+        math::equal(abs, math::cast<double>(math::infinity())),
+        math::less(abs2, math::cast<double>(math::infinity())));
+    bool test2 = math::bitwise_invert(test);
+    bool test3 = math::bitwise_and(
+        math::equal(abs2, math::cast<double>(math::infinity())),
+        math::less(abs, math::cast<double>(math::infinity())));
+    bool test4 = math::bitwise_invert(test3);
+    bool test5 = math::bitwise_or(test2, test4);
+    double larger = math::maximum(abs2, abs);
+    double chosen = math::where(
+        math::less(math::cast<double>(1e+300), larger), math::cast<double>(0.5),
+        math::where(
+            math::less(larger, math::cast<double>(1e-300)),
+            math::cast<double>(1.8014398509481984e+16), math::cast<double>(1.0)));
+    double product = math::multiply(a, chosen);
+    double abs3 = math::abs(product);
+    double product2 = math::multiply(b, chosen);
+    double abs4 = math::abs(product2);
+    double larger2 = math::maximum(abs3, abs4);
+    bool test6 = math::equal(larger2, math::cast<double>(0));
+    bool test7 = math::bitwise_and(test5, math::bitwise_invert(test6));
+    bool test8 = math::bitwise_or(test2, test7);
+    bool test9 = math::bitwise_or(test4, test7);
+    bool test10 = math::equal(larger, math::cast<double>(0));
+    Complex128 converted = math::cast<Complex128>(grad);
+    double grad_im = math::negative(math::imag(converted));
+    bool test11 = math::equal(abs3, math::cast<double>(math::infinity()));
+    bool test12 = math::equal(abs4, math::cast<double>(math::infinity()));
+    double chosen2 = math::where(
+        math::less(math::cast<double>(1e+150), larger2), math::cast<double>(2.409919865102884e-181),
+        math::where(
+            math::less(larger2, math::cast<double>(1e-140)),
+            math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+    double a2 = math::multiply(larger2, chosen2);
+    double smaller = math::minimum(abs3, abs4);
+    double b2 = math::multiply(smaller, chosen2);
+    double sqrt = math::sqrt(math::fma(a2, a2, math::multiply(b2, b2)));
+    double chosen3 = math::where(
+        math::bitwise_or(test11, test12), math::cast<double>(math::infinity()),
+        math::divide(sqrt, chosen2));
+    double length = math::where(test10, math::cast<double>(1), chosen3);
+    double quotient = math::divide(grad_im, length);
+    double product3 = math::multiply(math::negative(quotient), math::divide(product2, length));
+    double grad_re = math::real(converted);
+    double quotient2 = math::divide(grad_re, length);
+    double product4 = math::multiply(math::negative(quotient2), math::divide(product, length));
+    double grad_length = math::add(
+        math::where(test, math::cast<double>(0), product3),
+        math::where(test3, math::cast<double>(0), product4));
+    double chosen4 = math::where(
+        math::less(product2, math::cast<double>(0)), math::cast<double>(-1),
+        math::where(
+            math::equal(product2, math::cast<double>(0)), math::cast<double>(0), product2));
+    double chosen5 = math::where(
+        math::equal(larger2, math::cast<double>(math::infinity())), math::cast<double>(0),
+        math::divide(math::cast<double>(1), math::binade(larger2)));
+    double b3 = math::where(
+        test12,
+        math::where(math::less(math::cast<double>(0), product2), math::cast<double>(1), chosen4),
+        math::multiply(product2, chosen5));
+    double chosen6 = math::where(
+        math::less(product, math::cast<double>(0)), math::cast<double>(-1),
+        math::where(math::equal(product, math::cast<double>(0)), math::cast<double>(0), product));
+    double a3 = math::where(
+        test11,
+        math::where(math::less(math::cast<double>(0), product), math::cast<double>(1), chosen6),
+        math::multiply(product, chosen5));
+    double sum = math::add(math::multiply(a3, a3), math::multiply(b3, b3));
+    double sqrt2 = math::sqrt(sum);
+    double chosen7 = math::where(
+        test5, math::multiply(grad_length, math::divide(b3, sqrt2)), math::cast<double>(0));
+    double sum2 = math::add(
+        math::where(test, math::cast<double>(0), quotient),
+        math::where(test6, math::cast<double>(0), chosen7));
+    double grad_b = math::multiply(sum2, chosen);
+    Complex128 chosen8 = math::where(
+        test8, math::complex(math::cast<double>(0), math::negative(grad_b)),
+        math::cast<Complex128>(0));
+    double chosen9 = math::where(
+        test5, math::multiply(grad_length, math::divide(a3, sqrt2)), math::cast<double>(0));
+    double sum3 = math::add(
+        math::where(test3, math::cast<double>(0), quotient2),
+        math::where(test6, math::cast<double>(0), chosen9));
+    double grad_a = math::multiply(sum3, chosen);
+    Complex128 grad_z = math::add(
+        chosen8,
+        math::where(
+            test9, math::complex(grad_a, math::cast<double>(0)), math::cast<Complex128>(0)));
+    Complex64 chosen10 = math::where(
+        math::bitwise_or(test8, test9),
+        math::where(test10, math::cast<Complex64>(0), math::cast<Complex64>(grad_z)),
+        math::cast<Complex64>(0));
+    return math::where(
+        math::equal(grad, math::cast<Complex64>(0)), math::cast<Complex64>(0), chosen10);
+  }
+};
+
+// The gradient of sign.
+// For complex128.
+struct sign_Gradient_Form3 {
+  using Signature = Complex128(Complex128, Complex128);
+  static constexpr bool kHasLongChain = true;
+
+  OPWEAVE_INLINE Complex128 map(Complex128 x, Complex128 grad) const {
+    double b = math::imag(x);
+    double abs = math::abs(b);
+    double a = math::real(x);
+    double abs2 = math::abs(a);
+    bool test = math::bitwise_and(
+        math::equal(abs, math::cast<double>(math::infinity())),
+        math::less(abs2, math::cast<double>(math::infinity())));
+    bool test2 = math::bitwise_invert(test);
+    bool test3 = math::bitwise_and(
+        math::equal(abs2, math::cast<double>(math::infinity())),
+        math::less(abs, math::cast<double>(math::infinity())));
+    bool test4 = math::bitwise_invert(test3);
+    bool test5 = math::bitwise_or(test2, test4);
+    double larger = math::maximum(abs2, abs);
+    double chosen = math::where(
+        math::less(math::cast<double>(1e+300), larger), math::cast<double>(0.5),
+        math::where(
+            math::less(larger, math::cast<double>(1e-300)),
+            math::cast<double>(1.8014398509481984e+16), math::cast<double>(1.0)));
+    double product = math::multiply(a, chosen);
+    double abs3 = math::abs(product);
+    double product2 = math::multiply(b, chosen);
+    double abs4 = math::abs(product2);
+    double larger2 = math::maximum(abs3, abs4);
+    bool test6 = math::equal(larger2, math::cast<double>(0));
+    bool test7 = math::bitwise_and(test5, math::bitwise_invert(test6));
+    bool test8 = math::bitwise_or(test2, test7);
+    bool test9 = math::bitwise_or(test4, test7);
+    bool test10 = math::equal(larger, math::cast<double>(0));
+    double grad_im = math::negative(math::imag(grad));
+    bool test11 = math::equal(abs3, math::cast<double>(math::infinity()));
+    bool test12 = math::equal(abs4, math::cast<double>(math::infinity()));
+    double chosen2 = math::where(
+        math::less(math::cast<double>(1e+150), larger2), math::cast<double>(2.409919865102884e-181),
+        math::where(
+            math::less(larger2, math::cast<double>(1e-140)),
+            math::cast<double>(4.149515568880993e+180), math::cast<double>(1.0)));
+    double a2 = math::multiply(larger2, chosen2);
+    double smaller = math::minimum(abs3, abs4);
+    double b2 = math::multiply(smaller, chosen2);
+    double sqrt = math::sqrt(math::fma(a2, a2, math::multiply(b2, b2)));
+    double chosen3 = math::where(
+        math::bitwise_or(test11, test12), math::cast<double>(math::infinity()),
+        math::divide(sqrt, chosen2));
+    double length = math::where(test10, math::cast<double>(1), chosen3);
+    double quotient = math::divide(grad_im, length);
+    double product3 = math::multiply(math::negative(quotient), math::divide(product2, length));
+    double grad_re = math::real(grad);
+    double quotient2 = math::divide(grad_re, length);
+    double product4 = math::multiply(math::negative(quotient2), math::divide(product, length));
+    double grad_length = math::add(
+        math::where(test, math::cast<double>(0), product3),
+        math::where(test3, math::cast<double>(0), product4));
+    double chosen4 = math::where(
+        math::less(product2, math::cast<double>(0)), math::cast<double>(-1),
+        math::where(
+            math::equal(product2, math::cast<double>(0)), math::cast<double>(0), product2));
+    double chosen5 = math::where(
+        math::equal(larger2, math::cast<double>(math::infinity())), math::cast<double>(0),
+        math::divide(math::cast<double>(1), math::binade(larger2)));
+    double b3 = math::where(
+        test12,
+        math::where(math::less(math::cast<double>(0), product2), math::cast<double>(1), chosen4),
+        math::multiply(product2, chosen5));
+    double chosen6 = math::where(
+        math::less(product, math::cast<double>(0)), math::cast<double>(-1),
+        math::where(math::equal(product, math::cast<double>(0)), math::cast<double>(0), product));
+    double a3 = math::where(
+        test11,
+        math::where(math::less(math::cast<double>(0), product), math::cast<double>(1), chosen6),
+        math::multiply(product, chosen5));
+    double sum = math::add(math::multiply(a3, a3), math::multiply(b3, b3));
+    double sqrt2 = math::sqrt(sum);
+    double chosen7 = math::where(
+        test5, math::multiply(grad_length, math::divide(b3, sqrt2)), math::cast<double>(0));
+    double sum2 = math::add(
+        math::where(test, math::cast<double>(0), quotient),
+        math::where(test6, math::cast<double>(0), chosen7));
+    double grad_b = math::multiply(sum2, chosen);
+    Complex128 chosen8 = math::where(
+        test8, math::complex(math::cast<double>(0), math::negative(grad_b)),
+        math::cast<Complex128>(0));
+    double chosen9 = math::where(
+        test5, math::multiply(grad_length, math::divide(a3, sqrt2)), math::cast<double>(0));
+    double sum3 = math::add(
+        math::where(test3, math::cast<double>(0), quotient2),
+        math::where(test6, math::cast<double>(0), chosen9));
+    double grad_a = math::multiply(sum3, chosen);
+    Complex128 sum4 = math::add(
+        chosen8,
+        math::where(
+            test9, math::complex(grad_a, math::cast<double>(0)), math::cast<Complex128>(0)));
+    Complex128 chosen10 = math::where(
+        math::bitwise_or(test8, test9), math::where(test10, math::cast<Complex128>(0), sum4),
+        math::cast<Complex128>(0));
+    return math::where(
+        math::equal(grad, math::cast<Complex128>(0)), math::cast<Complex128>(0), chosen10);
   }
 };
 
@@ -48,27 +307,65 @@ struct copysign_Gradient_ {
 };
 
 // The gradient of real.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct real_Gradient_ {
+struct real_Gradient_Form1 {
   using Signature = T(T, T);
 
   OPWEAVE_INLINE T map(T /*x*/, T grad) const { return grad; }
 };
 
+// The gradient of real.
+// For complex64, complex128.
+template <class T, class U>
+struct real_Gradient_Form2 {
+  using Signature = T(T, U);
+
+  OPWEAVE_INLINE T map(T /*x*/, U grad) const { return math::complex(grad, math::cast<U>(0)); }
+};
+
 // The gradient of imag.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct imag_Gradient_ {
+struct imag_Gradient_Form1 {
   using Signature = T(T, T);
 
   OPWEAVE_INLINE T map(T /*x*/, T /*grad*/) const { return math::cast<T>(0); }
 };
 
+// The gradient of imag.
+// For complex64, complex128.
+template <class T, class U>
+struct imag_Gradient_Form2 {
+  using Signature = T(T, U);
+
+  OPWEAVE_INLINE T map(T /*x*/, U grad) const {
+    return math::complex(math::cast<U>(0), math::negative(grad));
+  }
+};
+
 // The gradient of conj.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct conj_Gradient_ {
+struct conj_Gradient_Form1 {
   using Signature = T(T, T);
 
   OPWEAVE_INLINE T map(T /*x*/, T grad) const { return grad; }
+};
+
+// The gradient of conj.
+// For complex64, complex128.
+template <class T, class U>
+struct conj_Gradient_Form2 {
+  using Signature = T(T, T);
+
+  OPWEAVE_INLINE T map(T /*x*/, T grad) const {
+    U negated = math::negative(math::negative(math::imag(grad)));
+    T sum = math::add(
+        math::complex(math::cast<U>(0), math::negative(negated)),
+        math::complex(math::real(grad), math::cast<U>(0)));
+    return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), sum);
+  }
 };
 
 }  // namespace opweave::formulas

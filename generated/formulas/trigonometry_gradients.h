@@ -7,8 +7,9 @@
 namespace opweave::formulas {
 
 // The gradient of sin.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct sin_Gradient_ {
+struct sin_Gradient_Form1 {
   using Signature = T(T, T);
   static constexpr bool kHasRareInputs = true;
   static constexpr bool kHasLongChain = true;
@@ -21,9 +22,68 @@ struct sin_Gradient_ {
   }
 };
 
+// The gradient of sin.
+// For complex64, complex128.
+struct sin_Gradient_Form2 {
+  using Signature = Complex128(Complex128, Complex128);
+  static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
+
+  template <class Path>
+  OPWEAVE_INLINE Complex128 map(Path& path, Complex128 x, Complex128 grad) const {
+    Complex128 z = math::complex(math::negative(math::imag(x)), math::real(x));
+    double a = math::real(z);
+    double abs = math::abs(a);
+    double b = math::imag(z);
+    bool test = math::bitwise_invert(
+        math::less(math::abs(b), math::cast<double>(math::infinity())));
+    bool test2 = math::less(math::cast<double>(709), abs);
+    double part = math::where(test2, math::multiply(math::cast<double>(0.5), a), a);
+    double a2 = math::abs(part);
+    bool test3 = math::less(math::cast<double>(40), a2);
+    double e = math::exp(
+        math::where(test3, math::subtract(a2, math::cast<double>(0.693359375)), a2));
+    double chosen = math::where(
+        test3, math::fma(e, math::cast<double>(0.00021221695488736491), e),
+        math::fma(math::cast<double>(0.5), e, math::divide(math::cast<double>(0.5), e)));
+    double rest = math::where(
+        test2, math::multiply(math::cast<double>(2), chosen), math::cast<double>(1));
+    double product = math::multiply(math::multiply(chosen, math::cos(path, b)), rest);
+    double re = math::where(
+        math::bitwise_and(math::equal(abs, math::cast<double>(math::infinity())), test),
+        math::cast<double>(math::infinity()), product);
+    bool test4 = math::bitwise_and(
+        math::equal(b, math::cast<double>(0)),
+        math::bitwise_invert(math::less(abs, math::cast<double>(1400))));
+    bool is_zero = math::bitwise_or(
+        math::bitwise_and(math::equal(a, math::cast<double>(0)), test), test4);
+    double zero = math::multiply(
+        math::copysign(math::cast<double>(0), a), math::copysign(math::cast<double>(1), b));
+    double side = math::copysign(math::cast<double>(1), part);
+    double a3 = math::multiply(side, part);
+    bool test5 = math::less(math::cast<double>(40), a3);
+    double t = math::expm1(
+        math::where(test5, math::subtract(a3, math::cast<double>(0.693359375)), a3));
+    double large = math::fma(t, math::cast<double>(0.00021221695488736491), t);
+    double ratio = math::divide(t, math::add(t, math::cast<double>(1)));
+    double chosen2 = math::where(
+        math::less(a3, math::cast<double>(1)),
+        math::fma(math::multiply(math::cast<double>(-0.5), t), ratio, t),
+        math::multiply(math::cast<double>(0.5), math::add(t, ratio)));
+    double product2 = math::multiply(
+        math::multiply(side, math::where(test5, large, chosen2)), math::sin(path, b));
+    Complex128 complex = math::complex(
+        re, math::where(is_zero, zero, math::multiply(product2, rest)));
+    return math::where(
+        math::equal(grad, math::cast<Complex128>(0)), math::cast<Complex128>(0),
+        math::multiply(grad, complex));
+  }
+};
+
 // The gradient of cos.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct cos_Gradient_ {
+struct cos_Gradient_Form1 {
   using Signature = T(T, T);
   static constexpr bool kHasRareInputs = true;
   static constexpr bool kHasLongChain = true;
@@ -35,9 +95,66 @@ struct cos_Gradient_ {
   }
 };
 
+// The gradient of cos.
+// For complex64, complex128.
+struct cos_Gradient_Form2 {
+  using Signature = Complex128(Complex128, Complex128);
+  static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
+
+  template <class Path>
+  OPWEAVE_INLINE Complex128 map(Path& path, Complex128 x, Complex128 grad) const {
+    Complex128 z = math::complex(math::negative(math::imag(x)), math::real(x));
+    double a = math::real(z);
+    double abs = math::abs(a);
+    bool test = math::bitwise_or(
+        math::equal(a, math::cast<double>(0)),
+        math::equal(abs, math::cast<double>(math::infinity())));
+    double b = math::imag(z);
+    bool test2 = math::bitwise_invert(
+        math::less(math::abs(b), math::cast<double>(math::infinity())));
+    bool test3 = math::less(math::cast<double>(709), abs);
+    double part = math::where(test3, math::multiply(math::cast<double>(0.5), a), a);
+    double side = math::copysign(math::cast<double>(1), part);
+    double a2 = math::multiply(side, part);
+    bool test4 = math::less(math::cast<double>(40), a2);
+    double t = math::expm1(
+        math::where(test4, math::subtract(a2, math::cast<double>(0.693359375)), a2));
+    double large = math::fma(t, math::cast<double>(0.00021221695488736491), t);
+    double ratio = math::divide(t, math::add(t, math::cast<double>(1)));
+    double chosen = math::where(
+        math::less(a2, math::cast<double>(1)),
+        math::fma(math::multiply(math::cast<double>(-0.5), t), ratio, t),
+        math::multiply(math::cast<double>(0.5), math::add(t, ratio)));
+    double product = math::multiply(
+        math::multiply(side, math::where(test4, large, chosen)), math::cos(path, b));
+    double a3 = math::abs(part);
+    bool test5 = math::less(math::cast<double>(40), a3);
+    double e = math::exp(
+        math::where(test5, math::subtract(a3, math::cast<double>(0.693359375)), a3));
+    double chosen2 = math::where(
+        test5, math::fma(e, math::cast<double>(0.00021221695488736491), e),
+        math::fma(math::cast<double>(0.5), e, math::divide(math::cast<double>(0.5), e)));
+    double rest = math::where(
+        test3, math::multiply(math::cast<double>(2), chosen2), math::cast<double>(1));
+    double re = math::where(math::bitwise_and(test, test2), a, math::multiply(product, rest));
+    bool test6 = math::bitwise_and(
+        math::equal(b, math::cast<double>(0)),
+        math::bitwise_invert(math::less(abs, math::cast<double>(1400))));
+    double product2 = math::multiply(math::multiply(chosen2, math::sin(path, b)), rest);
+    double im = math::where(test6, b, product2);
+    Complex128 turned = math::complex(re, im);
+    Complex128 complex = math::complex(math::imag(turned), math::negative(math::real(turned)));
+    return math::where(
+        math::equal(grad, math::cast<Complex128>(0)), math::cast<Complex128>(0),
+        math::multiply(math::negative(grad), complex));
+  }
+};
+
 // The gradient of tan.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct tan_Gradient_ {
+struct tan_Gradient_Form1 {
   using Signature = T(T, T);
   static constexpr bool kHasRareInputs = true;
   static constexpr bool kHasLongChain = true;
@@ -47,6 +164,47 @@ struct tan_Gradient_ {
     T tan = math::tan(path, x);
     T product = math::multiply(grad, math::add(math::cast<T>(1), math::multiply(tan, tan)));
     return math::where(math::equal(grad, math::cast<T>(0)), math::cast<T>(0), product);
+  }
+};
+
+// The gradient of tan.
+// For complex64, complex128.
+struct tan_Gradient_Form2 {
+  using Signature = Complex128(Complex128, Complex128);
+  static constexpr bool kHasRareInputs = true;
+  static constexpr bool kHasLongChain = true;
+
+  template <class Path>
+  OPWEAVE_INLINE Complex128 map(Path& path, Complex128 x, Complex128 grad) const {
+    Complex128 chosen = math::where(
+        math::less(math::imag(x), math::cast<double>(0)), math::negative(x), x);
+    Complex128 z = math::multiply(math::cast<Complex128>(Complex128{0, 2.0}), chosen);
+    double a = math::real(z);
+    double b = math::imag(z);
+    bool test = math::bitwise_invert(
+        math::less(math::abs(b), math::cast<double>(math::infinity())));
+    bool has_no_angle = math::bitwise_and(
+        math::equal(math::abs(a), math::cast<double>(math::infinity())), test);
+    bool test2 = math::less(math::cast<double>(709), a);
+    double first = math::exp(math::where(test2, math::multiply(math::cast<double>(0.5), a), a));
+    double second = math::where(test2, first, math::cast<double>(1));
+    double product = math::multiply(math::multiply(first, math::cos(path, b)), second);
+    double re = math::where(has_no_angle, first, product);
+    bool test3 = math::bitwise_invert(
+        math::less(math::abs(first), math::cast<double>(math::infinity())));
+    double product2 = math::multiply(math::multiply(first, math::sin(path, b)), second);
+    double im = math::where(
+        math::bitwise_and(math::equal(b, math::cast<double>(0)), test3), b, product2);
+    double chosen2 = math::where(
+        math::bitwise_and(has_no_angle, math::less(a, math::cast<double>(0))),
+        math::copysign(math::cast<double>(0), b), im);
+    Complex128 e = math::complex(re, chosen2);
+    Complex128 sum = math::add(math::cast<Complex128>(1), e);
+    Complex128 quotient = math::divide(
+        math::multiply(math::cast<Complex128>(4), e), math::multiply(sum, sum));
+    return math::where(
+        math::equal(grad, math::cast<Complex128>(0)), math::cast<Complex128>(0),
+        math::multiply(grad, quotient));
   }
 };
 

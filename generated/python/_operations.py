@@ -932,7 +932,9 @@ _abi.define(
 _abi.define(
     _ops["primitives.binade"], kernels=[_ops["primitives.binade_Gradient"]], cotangents=[0],
     outputs={"x": 0})
-_abi.define(_ops["primitives.complex"], obstacle="its formula has complex values")
+_abi.define(
+    _ops["primitives.complex"], kernels=[_ops["primitives.complex_Gradient"]], cotangents=[0],
+    outputs={"re": 0, "im": 1})
 _abi.define(
     _ops["primitives.erfc"], kernels=[_ops["primitives.erfc_Gradient"]], cotangents=[0],
     outputs={"x": 0})

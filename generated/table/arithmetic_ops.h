@@ -55,7 +55,9 @@ constexpr const Kernel* kKernelsOf_add_Gradient[] = OPWEAVE_KERNEL_TABLES(add_Gr
 constexpr Op kOp_add_Gradient{
     .name = "add_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_add_Gradient,
     .parameter_count = 3,
     .positional_only_count = 0,
@@ -63,7 +65,7 @@ constexpr Op kOp_add_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_add_Gradient,
     .isa_count = std::size(kKernelsOf_add_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/arithmetic_gradients.cu",
 };
 
@@ -94,7 +96,9 @@ constexpr const Kernel* kKernelsOf_subtract_Gradient[] = OPWEAVE_KERNEL_TABLES(s
 constexpr Op kOp_subtract_Gradient{
     .name = "subtract_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_subtract_Gradient,
     .parameter_count = 3,
     .positional_only_count = 0,
@@ -102,7 +106,7 @@ constexpr Op kOp_subtract_Gradient{
     .output_count = 2,
     .kernels = kKernelsOf_subtract_Gradient,
     .isa_count = std::size(kKernelsOf_subtract_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/arithmetic_gradients.cu",
 };
 
@@ -133,7 +137,9 @@ constexpr const Kernel* kKernelsOf_multiply_Gradient[] = OPWEAVE_KERNEL_TABLES(m
 constexpr Op kOp_multiply_Gradient{
     .name = "multiply_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_multiply_Gradient,
     .parameter_count = 3,
     .positional_only_count = 0,
@@ -141,7 +147,7 @@ constexpr Op kOp_multiply_Gradient{
     .output_count = 2,
     .kernels = kKernelsOf_multiply_Gradient,
     .isa_count = std::size(kKernelsOf_multiply_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/arithmetic_gradients.cu",
 };
 
@@ -172,7 +178,9 @@ constexpr const Kernel* kKernelsOf_divide_Gradient[] = OPWEAVE_KERNEL_TABLES(div
 constexpr Op kOp_divide_Gradient{
     .name = "divide_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_divide_Gradient,
     .parameter_count = 3,
     .positional_only_count = 0,
@@ -180,7 +188,7 @@ constexpr Op kOp_divide_Gradient{
     .output_count = 2,
     .kernels = kKernelsOf_divide_Gradient,
     .isa_count = std::size(kKernelsOf_divide_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/arithmetic_gradients.cu",
 };
 
@@ -210,7 +218,9 @@ constexpr const Kernel* kKernelsOf_negative_Gradient[] = OPWEAVE_KERNEL_TABLES(n
 constexpr Op kOp_negative_Gradient{
     .name = "negative_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_negative_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -218,7 +228,7 @@ constexpr Op kOp_negative_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_negative_Gradient,
     .isa_count = std::size(kKernelsOf_negative_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/arithmetic_gradients.cu",
 };
 
@@ -248,7 +258,9 @@ constexpr const Kernel* kKernelsOf_positive_Gradient[] = OPWEAVE_KERNEL_TABLES(p
 constexpr Op kOp_positive_Gradient{
     .name = "positive_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_positive_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -256,7 +268,7 @@ constexpr Op kOp_positive_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_positive_Gradient,
     .isa_count = std::size(kKernelsOf_positive_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/arithmetic_gradients.cu",
 };
 
@@ -286,7 +298,9 @@ constexpr const Kernel* kKernelsOf_square_Gradient[] = OPWEAVE_KERNEL_TABLES(squ
 constexpr Op kOp_square_Gradient{
     .name = "square_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_square_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -294,7 +308,7 @@ constexpr Op kOp_square_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_square_Gradient,
     .isa_count = std::size(kKernelsOf_square_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/arithmetic_gradients.cu",
 };
 
@@ -325,7 +339,9 @@ constexpr const Kernel* kKernelsOf_reciprocal_Gradient[] = OPWEAVE_KERNEL_TABLES
 constexpr Op kOp_reciprocal_Gradient{
     .name = "reciprocal_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_reciprocal_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -333,7 +349,7 @@ constexpr Op kOp_reciprocal_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_reciprocal_Gradient,
     .isa_count = std::size(kKernelsOf_reciprocal_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/arithmetic_gradients.cu",
 };
 

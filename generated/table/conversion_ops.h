@@ -93,7 +93,9 @@ constexpr const Kernel* kKernelsOf_stop_gradient_Gradient[] = OPWEAVE_KERNEL_TAB
 constexpr Op kOp_stop_gradient_Gradient{
     .name = "stop_gradient_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_stop_gradient_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -101,7 +103,7 @@ constexpr Op kOp_stop_gradient_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_stop_gradient_Gradient,
     .isa_count = std::size(kKernelsOf_stop_gradient_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/conversion_gradients.cu",
 };
 

@@ -54,7 +54,9 @@ constexpr const Kernel* kKernelsOf_exp_Gradient[] = OPWEAVE_KERNEL_TABLES(exp_Gr
 constexpr Op kOp_exp_Gradient{
     .name = "exp_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_exp_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -62,7 +64,7 @@ constexpr Op kOp_exp_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_exp_Gradient,
     .isa_count = std::size(kKernelsOf_exp_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/exponentials_gradients.cu",
 };
 
@@ -130,7 +132,9 @@ constexpr const Kernel* kKernelsOf_expm1_Gradient[] = OPWEAVE_KERNEL_TABLES(expm
 constexpr Op kOp_expm1_Gradient{
     .name = "expm1_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_expm1_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -138,7 +142,7 @@ constexpr Op kOp_expm1_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_expm1_Gradient,
     .isa_count = std::size(kKernelsOf_expm1_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/exponentials_gradients.cu",
 };
 
@@ -168,7 +172,9 @@ constexpr const Kernel* kKernelsOf_log_Gradient[] = OPWEAVE_KERNEL_TABLES(log_Gr
 constexpr Op kOp_log_Gradient{
     .name = "log_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_log_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -176,7 +182,7 @@ constexpr Op kOp_log_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_log_Gradient,
     .isa_count = std::size(kKernelsOf_log_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/exponentials_gradients.cu",
 };
 
@@ -206,7 +212,9 @@ constexpr const Kernel* kKernelsOf_log1p_Gradient[] = OPWEAVE_KERNEL_TABLES(log1
 constexpr Op kOp_log1p_Gradient{
     .name = "log1p_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_log1p_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -214,7 +222,7 @@ constexpr Op kOp_log1p_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_log1p_Gradient,
     .isa_count = std::size(kKernelsOf_log1p_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/exponentials_gradients.cu",
 };
 
@@ -244,7 +252,9 @@ constexpr const Kernel* kKernelsOf_log2_Gradient[] = OPWEAVE_KERNEL_TABLES(log2_
 constexpr Op kOp_log2_Gradient{
     .name = "log2_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_log2_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -252,7 +262,7 @@ constexpr Op kOp_log2_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_log2_Gradient,
     .isa_count = std::size(kKernelsOf_log2_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/exponentials_gradients.cu",
 };
 
@@ -282,7 +292,9 @@ constexpr const Kernel* kKernelsOf_log10_Gradient[] = OPWEAVE_KERNEL_TABLES(log1
 constexpr Op kOp_log10_Gradient{
     .name = "log10_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_log10_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -290,7 +302,7 @@ constexpr Op kOp_log10_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_log10_Gradient,
     .isa_count = std::size(kKernelsOf_log10_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/exponentials_gradients.cu",
 };
 

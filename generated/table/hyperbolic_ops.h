@@ -44,7 +44,9 @@ constexpr const Kernel* kKernelsOf_sinh_Gradient[] = OPWEAVE_KERNEL_TABLES(sinh_
 constexpr Op kOp_sinh_Gradient{
     .name = "sinh_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_sinh_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -52,7 +54,7 @@ constexpr Op kOp_sinh_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_sinh_Gradient,
     .isa_count = std::size(kKernelsOf_sinh_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/hyperbolic_gradients.cu",
 };
 
@@ -82,7 +84,9 @@ constexpr const Kernel* kKernelsOf_cosh_Gradient[] = OPWEAVE_KERNEL_TABLES(cosh_
 constexpr Op kOp_cosh_Gradient{
     .name = "cosh_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_cosh_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -90,7 +94,7 @@ constexpr Op kOp_cosh_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_cosh_Gradient,
     .isa_count = std::size(kKernelsOf_cosh_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/hyperbolic_gradients.cu",
 };
 
@@ -120,7 +124,9 @@ constexpr const Kernel* kKernelsOf_tanh_Gradient[] = OPWEAVE_KERNEL_TABLES(tanh_
 constexpr Op kOp_tanh_Gradient{
     .name = "tanh_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_tanh_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -128,7 +134,7 @@ constexpr Op kOp_tanh_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_tanh_Gradient,
     .isa_count = std::size(kKernelsOf_tanh_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/hyperbolic_gradients.cu",
 };
 

@@ -44,7 +44,9 @@ constexpr const Kernel* kKernelsOf_asinh_Gradient[] = OPWEAVE_KERNEL_TABLES(asin
 constexpr Op kOp_asinh_Gradient{
     .name = "asinh_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_asinh_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -52,7 +54,7 @@ constexpr Op kOp_asinh_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_asinh_Gradient,
     .isa_count = std::size(kKernelsOf_asinh_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/inverse_hyperbolic_gradients.cu",
 };
 
@@ -82,7 +84,9 @@ constexpr const Kernel* kKernelsOf_acosh_Gradient[] = OPWEAVE_KERNEL_TABLES(acos
 constexpr Op kOp_acosh_Gradient{
     .name = "acosh_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_acosh_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -90,7 +94,7 @@ constexpr Op kOp_acosh_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_acosh_Gradient,
     .isa_count = std::size(kKernelsOf_acosh_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/inverse_hyperbolic_gradients.cu",
 };
 
@@ -120,7 +124,9 @@ constexpr const Kernel* kKernelsOf_atanh_Gradient[] = OPWEAVE_KERNEL_TABLES(atan
 constexpr Op kOp_atanh_Gradient{
     .name = "atanh_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_atanh_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -128,7 +134,7 @@ constexpr Op kOp_atanh_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_atanh_Gradient,
     .isa_count = std::size(kKernelsOf_atanh_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/inverse_hyperbolic_gradients.cu",
 };
 

@@ -46,7 +46,9 @@ constexpr const Kernel* kKernelsOf_asin_Gradient[] = OPWEAVE_KERNEL_TABLES(asin_
 constexpr Op kOp_asin_Gradient{
     .name = "asin_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_asin_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -54,7 +56,7 @@ constexpr Op kOp_asin_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_asin_Gradient,
     .isa_count = std::size(kKernelsOf_asin_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/inverse_trigonometry_gradients.cu",
 };
 
@@ -84,7 +86,9 @@ constexpr const Kernel* kKernelsOf_acos_Gradient[] = OPWEAVE_KERNEL_TABLES(acos_
 constexpr Op kOp_acos_Gradient{
     .name = "acos_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_acos_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -92,7 +96,7 @@ constexpr Op kOp_acos_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_acos_Gradient,
     .isa_count = std::size(kKernelsOf_acos_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/inverse_trigonometry_gradients.cu",
 };
 
@@ -122,7 +126,9 @@ constexpr const Kernel* kKernelsOf_atan_Gradient[] = OPWEAVE_KERNEL_TABLES(atan_
 constexpr Op kOp_atan_Gradient{
     .name = "atan_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_atan_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -130,7 +136,7 @@ constexpr Op kOp_atan_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_atan_Gradient,
     .isa_count = std::size(kKernelsOf_atan_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/inverse_trigonometry_gradients.cu",
 };
 

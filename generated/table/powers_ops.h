@@ -49,7 +49,9 @@ constexpr const Kernel* kKernelsOf_pow_Gradient[] = OPWEAVE_KERNEL_TABLES(pow_Gr
 constexpr Op kOp_pow_Gradient{
     .name = "pow_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_pow_Gradient,
     .parameter_count = 3,
     .positional_only_count = 0,
@@ -57,7 +59,7 @@ constexpr Op kOp_pow_Gradient{
     .output_count = 2,
     .kernels = kKernelsOf_pow_Gradient,
     .isa_count = std::size(kKernelsOf_pow_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/powers_gradients.cu",
 };
 
@@ -87,7 +89,9 @@ constexpr const Kernel* kKernelsOf_sqrt_Gradient[] = OPWEAVE_KERNEL_TABLES(sqrt_
 constexpr Op kOp_sqrt_Gradient{
     .name = "sqrt_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_sqrt_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -95,7 +99,7 @@ constexpr Op kOp_sqrt_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_sqrt_Gradient,
     .isa_count = std::size(kKernelsOf_sqrt_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/powers_gradients.cu",
 };
 

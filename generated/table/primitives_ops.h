@@ -14,6 +14,7 @@ OPWEAVE_DECLARE_KERNELS(primitives_binade)
 OPWEAVE_DECLARE_KERNELS(primitives_binade_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_multiply_high)
 OPWEAVE_DECLARE_KERNELS(primitives_complex)
+OPWEAVE_DECLARE_KERNELS(primitives_complex_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_erfc)
 OPWEAVE_DECLARE_KERNELS(primitives_erfc_Gradient_)
 OPWEAVE_DECLARE_KERNELS(primitives_polygamma)
@@ -135,6 +136,26 @@ constexpr Op kOp_primitives_complex{
     .isa_count = std::size(kKernelsOf_primitives_complex),
     .kernel_count = 4,
     .cuda_source = "cuda/primitives.cu",
+};
+
+constexpr Parameter kParametersOf_primitives_complex_Gradient[] = {
+    {"re", Type::operand}, {"im", Type::operand},
+    {"grad", Type::fixed, nullptr, true, DType::float64}};
+constexpr const Kernel* kKernelsOf_primitives_complex_Gradient[] = OPWEAVE_KERNEL_TABLES(
+    primitives_complex_Gradient_);
+constexpr Op kOp_primitives_complex_Gradient{
+    .name = "primitives.complex_Gradient",
+    .form = Form::formula,
+    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .parameters = kParametersOf_primitives_complex_Gradient,
+    .parameter_count = 3,
+    .positional_only_count = 0,
+    .positional_count = 3,
+    .output_count = 2,
+    .kernels = kKernelsOf_primitives_complex_Gradient,
+    .isa_count = std::size(kKernelsOf_primitives_complex_Gradient),
+    .kernel_count = 4,
+    .cuda_source = "cuda/primitives_gradients.cu",
 };
 
 constexpr Parameter kParametersOf_primitives_erfc[] = {{"x", Type::operand}};

@@ -55,7 +55,9 @@ constexpr const Kernel* kKernelsOf_sum_Gradient[] = OPWEAVE_KERNEL_TABLES(sum_Gr
 constexpr Op kOp_sum_Gradient{
     .name = "sum_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_sum_Gradient,
     .parameter_count = 4,
     .positional_only_count = 0,
@@ -63,7 +65,7 @@ constexpr Op kOp_sum_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_sum_Gradient,
     .isa_count = std::size(kKernelsOf_sum_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/reductions_gradients.cu",
 };
 
@@ -112,7 +114,9 @@ constexpr const Kernel* kKernelsOf_prod_Gradient[] = OPWEAVE_KERNEL_TABLES(prod_
 constexpr Op kOp_prod_Gradient{
     .name = "prod_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_prod_Gradient,
     .parameter_count = 4,
     .positional_only_count = 0,
@@ -120,7 +124,7 @@ constexpr Op kOp_prod_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_prod_Gradient,
     .isa_count = std::size(kKernelsOf_prod_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/reductions_gradients.cu",
 };
 
@@ -152,7 +156,9 @@ constexpr const Kernel* kKernelsOf_mean_Gradient[] = OPWEAVE_KERNEL_TABLES(mean_
 constexpr Op kOp_mean_Gradient{
     .name = "mean_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_mean_Gradient,
     .parameter_count = 3,
     .positional_only_count = 0,
@@ -160,7 +166,7 @@ constexpr Op kOp_mean_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_mean_Gradient,
     .isa_count = std::size(kKernelsOf_mean_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/reductions_gradients.cu",
 };
 
@@ -273,7 +279,9 @@ constexpr const Kernel* kKernelsOf_var_Gradient[] = OPWEAVE_KERNEL_TABLES(var_Gr
 constexpr Op kOp_var_Gradient{
     .name = "var_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_var_Gradient,
     .parameter_count = 4,
     .positional_only_count = 0,
@@ -281,7 +289,7 @@ constexpr Op kOp_var_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_var_Gradient,
     .isa_count = std::size(kKernelsOf_var_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/reductions_gradients.cu",
 };
 
@@ -314,7 +322,9 @@ constexpr const Kernel* kKernelsOf_std_Gradient[] = OPWEAVE_KERNEL_TABLES(std_Gr
 constexpr Op kOp_std_Gradient{
     .name = "std_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_std_Gradient,
     .parameter_count = 4,
     .positional_only_count = 0,
@@ -322,7 +332,7 @@ constexpr Op kOp_std_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_std_Gradient,
     .isa_count = std::size(kKernelsOf_std_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/reductions_gradients.cu",
 };
 

@@ -162,7 +162,9 @@ constexpr const Kernel* kKernelsOf_round_Gradient[] = OPWEAVE_KERNEL_TABLES(roun
 constexpr Op kOp_round_Gradient{
     .name = "round_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_round_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -170,7 +172,7 @@ constexpr Op kOp_round_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_round_Gradient,
     .isa_count = std::size(kKernelsOf_round_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/rounding_gradients.cu",
 };
 

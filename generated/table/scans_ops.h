@@ -56,7 +56,9 @@ constexpr const Kernel* kKernelsOf_cumulative_sum_Gradient[] = OPWEAVE_KERNEL_TA
 constexpr Op kOp_cumulative_sum_Gradient{
     .name = "cumulative_sum_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_cumulative_sum_Gradient,
     .parameter_count = 5,
     .positional_only_count = 0,
@@ -64,7 +66,7 @@ constexpr Op kOp_cumulative_sum_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_cumulative_sum_Gradient,
     .isa_count = std::size(kKernelsOf_cumulative_sum_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/scans_gradients.cu",
 };
 
@@ -77,7 +79,9 @@ constexpr const Kernel* kKernelsOf_cumulative_sum_Gradient2[] = OPWEAVE_KERNEL_T
 constexpr Op kOp_cumulative_sum_Gradient2{
     .name = "cumulative_sum_Gradient2",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_cumulative_sum_Gradient2,
     .parameter_count = 6,
     .positional_only_count = 0,
@@ -85,7 +89,7 @@ constexpr Op kOp_cumulative_sum_Gradient2{
     .output_count = 1,
     .kernels = kKernelsOf_cumulative_sum_Gradient2,
     .isa_count = std::size(kKernelsOf_cumulative_sum_Gradient2),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/scans_gradients.cu",
 };
 
@@ -121,7 +125,9 @@ constexpr const Kernel* kKernelsOf_cumulative_prod_Gradient[] = OPWEAVE_KERNEL_T
 constexpr Op kOp_cumulative_prod_Gradient{
     .name = "cumulative_prod_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_cumulative_prod_Gradient,
     .parameter_count = 5,
     .positional_only_count = 0,
@@ -129,7 +135,7 @@ constexpr Op kOp_cumulative_prod_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_cumulative_prod_Gradient,
     .isa_count = std::size(kKernelsOf_cumulative_prod_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/scans_gradients.cu",
 };
 
@@ -142,7 +148,9 @@ constexpr const Kernel* kKernelsOf_cumulative_prod_Gradient2[] = OPWEAVE_KERNEL_
 constexpr Op kOp_cumulative_prod_Gradient2{
     .name = "cumulative_prod_Gradient2",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_cumulative_prod_Gradient2,
     .parameter_count = 6,
     .positional_only_count = 0,
@@ -150,7 +158,7 @@ constexpr Op kOp_cumulative_prod_Gradient2{
     .output_count = 1,
     .kernels = kKernelsOf_cumulative_prod_Gradient2,
     .isa_count = std::size(kKernelsOf_cumulative_prod_Gradient2),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/scans_gradients.cu",
 };
 

@@ -49,7 +49,9 @@ constexpr const Kernel* kKernelsOf_where_Gradient[] = OPWEAVE_KERNEL_TABLES(wher
 constexpr Op kOp_where_Gradient{
     .name = "where_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_where_Gradient,
     .parameter_count = 4,
     .positional_only_count = 0,
@@ -57,7 +59,7 @@ constexpr Op kOp_where_Gradient{
     .output_count = 2,
     .kernels = kKernelsOf_where_Gradient,
     .isa_count = std::size(kKernelsOf_where_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/selection_gradients.cu",
 };
 

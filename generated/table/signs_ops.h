@@ -51,7 +51,9 @@ constexpr const Kernel* kKernelsOf_abs_Gradient[] = OPWEAVE_KERNEL_TABLES(abs_Gr
 constexpr Op kOp_abs_Gradient{
     .name = "abs_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_abs_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -59,7 +61,7 @@ constexpr Op kOp_abs_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_abs_Gradient,
     .isa_count = std::size(kKernelsOf_abs_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/signs_gradients.cu",
 };
 
@@ -89,7 +91,9 @@ constexpr const Kernel* kKernelsOf_sign_Gradient[] = OPWEAVE_KERNEL_TABLES(sign_
 constexpr Op kOp_sign_Gradient{
     .name = "sign_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_sign_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -97,7 +101,7 @@ constexpr Op kOp_sign_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_sign_Gradient,
     .isa_count = std::size(kKernelsOf_sign_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/signs_gradients.cu",
 };
 
@@ -186,7 +190,9 @@ constexpr const Kernel* kKernelsOf_real_Gradient[] = OPWEAVE_KERNEL_TABLES(real_
 constexpr Op kOp_real_Gradient{
     .name = "real_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_real_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -194,7 +200,7 @@ constexpr Op kOp_real_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_real_Gradient,
     .isa_count = std::size(kKernelsOf_real_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/signs_gradients.cu",
 };
 
@@ -224,7 +230,9 @@ constexpr const Kernel* kKernelsOf_imag_Gradient[] = OPWEAVE_KERNEL_TABLES(imag_
 constexpr Op kOp_imag_Gradient{
     .name = "imag_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_imag_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -232,7 +240,7 @@ constexpr Op kOp_imag_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_imag_Gradient,
     .isa_count = std::size(kKernelsOf_imag_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/signs_gradients.cu",
 };
 
@@ -262,7 +270,9 @@ constexpr const Kernel* kKernelsOf_conj_Gradient[] = OPWEAVE_KERNEL_TABLES(conj_
 constexpr Op kOp_conj_Gradient{
     .name = "conj_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_conj_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -270,7 +280,7 @@ constexpr Op kOp_conj_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_conj_Gradient,
     .isa_count = std::size(kKernelsOf_conj_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/signs_gradients.cu",
 };
 

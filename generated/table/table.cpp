@@ -34,7 +34,7 @@
 
 const opweave::abi::Table* opweave_pack() {
   using namespace opweave::abi;
-  static constexpr std::array<Op, 258> kOps = {
+  static constexpr std::array<Op, 259> kOps = {
       records::kOp_fill_constant,
       records::kOp_full,
       records::kOp_zeros,
@@ -285,6 +285,7 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_primitives_binade_Gradient,
       records::kOp_primitives_multiply_high,
       records::kOp_primitives_complex,
+      records::kOp_primitives_complex_Gradient,
       records::kOp_primitives_erfc,
       records::kOp_primitives_erfc_Gradient,
       records::kOp_primitives_polygamma,

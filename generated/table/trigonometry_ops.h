@@ -44,7 +44,9 @@ constexpr const Kernel* kKernelsOf_sin_Gradient[] = OPWEAVE_KERNEL_TABLES(sin_Gr
 constexpr Op kOp_sin_Gradient{
     .name = "sin_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_sin_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -52,7 +54,7 @@ constexpr Op kOp_sin_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_sin_Gradient,
     .isa_count = std::size(kKernelsOf_sin_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/trigonometry_gradients.cu",
 };
 
@@ -82,7 +84,9 @@ constexpr const Kernel* kKernelsOf_cos_Gradient[] = OPWEAVE_KERNEL_TABLES(cos_Gr
 constexpr Op kOp_cos_Gradient{
     .name = "cos_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_cos_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -90,7 +94,7 @@ constexpr Op kOp_cos_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_cos_Gradient,
     .isa_count = std::size(kKernelsOf_cos_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/trigonometry_gradients.cu",
 };
 
@@ -120,7 +124,9 @@ constexpr const Kernel* kKernelsOf_tan_Gradient[] = OPWEAVE_KERNEL_TABLES(tan_Gr
 constexpr Op kOp_tan_Gradient{
     .name = "tan_Gradient",
     .form = Form::formula,
-    .dtypes = {DType::float16, DType::bfloat16, DType::float32, DType::float64},
+    .dtypes = {
+        DType::float16, DType::bfloat16, DType::float32, DType::float64, DType::complex64,
+        DType::complex128},
     .parameters = kParametersOf_tan_Gradient,
     .parameter_count = 2,
     .positional_only_count = 0,
@@ -128,7 +134,7 @@ constexpr Op kOp_tan_Gradient{
     .output_count = 1,
     .kernels = kKernelsOf_tan_Gradient,
     .isa_count = std::size(kKernelsOf_tan_Gradient),
-    .kernel_count = 4,
+    .kernel_count = 6,
     .cuda_source = "cuda/trigonometry_gradients.cu",
 };
 

@@ -21,6 +21,11 @@ def test_add_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["add"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_add_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["add"], target)
+
+
 def test_add_is_documented():
     checks.has_signature(OPS["add"], "(x1, x2, /, *, out=None)")
     checks.examples_run(OPS["add"], opweave)
@@ -46,6 +51,11 @@ def test_subtract_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["subtract"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_subtract_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["subtract"], target)
+
+
 def test_subtract_is_documented():
     checks.has_signature(OPS["subtract"], "(x1, x2, /, *, out=None)")
     checks.examples_run(OPS["subtract"], opweave)
@@ -66,6 +76,11 @@ def test_multiply_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["multiply"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_multiply_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["multiply"], target)
+
+
 def test_multiply_is_documented():
     checks.has_signature(OPS["multiply"], "(x1, x2, /, *, out=None)")
     checks.examples_run(OPS["multiply"], opweave)
@@ -84,6 +99,11 @@ def test_divide_gradient(target):
 
 def test_divide_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["divide"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_divide_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["divide"], target)
 
 
 def test_divide_is_documented():
@@ -111,6 +131,11 @@ def test_negative_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["negative"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_negative_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["negative"], target)
+
+
 def test_negative_is_documented():
     checks.has_signature(OPS["negative"], "(x, /, *, out=None)")
     checks.examples_run(OPS["negative"], opweave)
@@ -134,6 +159,11 @@ def test_positive_gradient(target):
 
 def test_positive_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["positive"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_positive_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["positive"], target)
 
 
 def test_positive_is_documented():
@@ -161,6 +191,11 @@ def test_square_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["square"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_square_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["square"], target)
+
+
 def test_square_is_documented():
     checks.has_signature(OPS["square"], "(x, /, *, out=None)")
     checks.examples_run(OPS["square"], opweave)
@@ -184,6 +219,11 @@ def test_reciprocal_gradient(target):
 
 def test_reciprocal_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["reciprocal"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_reciprocal_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["reciprocal"], target)
 
 
 def test_reciprocal_is_documented():

@@ -21,6 +21,11 @@ def test_concat_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["concat"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_concat_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["concat"], target)
+
+
 def test_concat_is_documented():
     checks.has_signature(OPS["concat"], "(arrays, /, *, axis=0)")
     checks.examples_run(OPS["concat"], opweave)
@@ -39,6 +44,11 @@ def test_stack_gradient(target):
 
 def test_stack_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["stack"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_stack_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["stack"], target)
 
 
 def test_stack_is_documented():
@@ -61,6 +71,11 @@ def test_roll_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["roll"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_roll_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["roll"], target)
+
+
 def test_roll_is_documented():
     checks.has_signature(OPS["roll"], "(x, /, shift, *, axis=None)")
     checks.examples_run(OPS["roll"], opweave)
@@ -81,6 +96,11 @@ def test_tile_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["tile"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_tile_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["tile"], target)
+
+
 def test_tile_is_documented():
     checks.has_signature(OPS["tile"], "(x, repetitions, /)")
     checks.examples_run(OPS["tile"], opweave)
@@ -99,6 +119,11 @@ def test_diff_gradient(target):
 
 def test_diff_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["diff"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_diff_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["diff"], target)
 
 
 def test_diff_is_documented():

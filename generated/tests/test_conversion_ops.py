@@ -21,6 +21,11 @@ def test_asarray_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["asarray"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_asarray_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["asarray"], target)
+
+
 def test_asarray_is_documented():
     checks.has_signature(OPS["asarray"], "(obj, /, *, dtype=None, device=None, copy=None)")
     checks.examples_run(OPS["asarray"], opweave)
@@ -39,6 +44,11 @@ def test_from_dlpack_gradient(target):
 
 def test_from_dlpack_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["from_dlpack"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_from_dlpack_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["from_dlpack"], target)
 
 
 def test_from_dlpack_is_documented():
@@ -61,6 +71,11 @@ def test_astype_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["astype"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_astype_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["astype"], target)
+
+
 def test_astype_is_documented():
     checks.has_signature(OPS["astype"], "(x, dtype, /, *, copy=True, device=None)")
     checks.examples_run(OPS["astype"], opweave)
@@ -79,6 +94,11 @@ def test_stop_gradient_gradient(target):
 
 def test_stop_gradient_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["stop_gradient"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_stop_gradient_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["stop_gradient"], target)
 
 
 def test_stop_gradient_is_documented():

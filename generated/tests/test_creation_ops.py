@@ -165,6 +165,11 @@ def test_tril_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["tril"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_tril_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["tril"], target)
+
+
 def test_tril_is_documented():
     checks.has_signature(OPS["tril"], "(x, /, *, k=0)")
     checks.examples_run(OPS["tril"], opweave)
@@ -185,6 +190,11 @@ def test_triu_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["triu"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_triu_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["triu"], target)
+
+
 def test_triu_is_documented():
     checks.has_signature(OPS["triu"], "(x, /, *, k=0)")
     checks.examples_run(OPS["triu"], opweave)
@@ -203,6 +213,11 @@ def test_meshgrid_gradient(target):
 
 def test_meshgrid_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["meshgrid"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_meshgrid_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["meshgrid"], target)
 
 
 def test_meshgrid_is_documented():

@@ -21,6 +21,11 @@ def test_exp_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["exp"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_exp_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["exp"], target)
+
+
 def test_exp_is_documented():
     checks.has_signature(OPS["exp"], "(x, /, *, out=None)")
     checks.examples_run(OPS["exp"], opweave)
@@ -66,6 +71,11 @@ def test_expm1_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["expm1"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_expm1_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["expm1"], target)
+
+
 def test_expm1_is_documented():
     checks.has_signature(OPS["expm1"], "(x, /, *, out=None)")
     checks.examples_run(OPS["expm1"], opweave)
@@ -84,6 +94,11 @@ def test_log_gradient(target):
 
 def test_log_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["log"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_log_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["log"], target)
 
 
 def test_log_is_documented():
@@ -106,6 +121,11 @@ def test_log1p_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["log1p"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_log1p_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["log1p"], target)
+
+
 def test_log1p_is_documented():
     checks.has_signature(OPS["log1p"], "(x, /, *, out=None)")
     checks.examples_run(OPS["log1p"], opweave)
@@ -126,6 +146,11 @@ def test_log2_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["log2"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_log2_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["log2"], target)
+
+
 def test_log2_is_documented():
     checks.has_signature(OPS["log2"], "(x, /, *, out=None)")
     checks.examples_run(OPS["log2"], opweave)
@@ -144,6 +169,11 @@ def test_log10_gradient(target):
 
 def test_log10_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["log10"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_log10_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["log10"], target)
 
 
 def test_log10_is_documented():

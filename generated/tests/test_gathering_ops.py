@@ -21,6 +21,11 @@ def test_take_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["take"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_take_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["take"], target)
+
+
 def test_take_is_documented():
     checks.has_signature(OPS["take"], "(x, indices, /, *, axis=None)")
     checks.examples_run(OPS["take"], opweave)
@@ -39,6 +44,11 @@ def test_take_along_axis_gradient(target):
 
 def test_take_along_axis_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["take_along_axis"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_take_along_axis_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["take_along_axis"], target)
 
 
 def test_take_along_axis_is_documented():
@@ -66,6 +76,11 @@ def test_index_add_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["index_add"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_index_add_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["index_add"], target)
+
+
 def test_index_add_is_documented():
     checks.has_signature(OPS["index_add"], "(x, indices, values, /, *, axis=0, out=None)")
     checks.examples_run(OPS["index_add"], opweave)
@@ -89,6 +104,11 @@ def test_scatter_add_gradient(target):
 
 def test_scatter_add_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["scatter_add"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_scatter_add_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["scatter_add"], target)
 
 
 def test_scatter_add_is_documented():
@@ -120,6 +140,11 @@ def test_repeat_gradient(target):
 
 def test_repeat_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["repeat"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_repeat_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["repeat"], target)
 
 
 def test_repeat_is_documented():

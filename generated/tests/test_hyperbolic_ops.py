@@ -21,6 +21,11 @@ def test_sinh_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["sinh"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_sinh_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["sinh"], target)
+
+
 def test_sinh_is_documented():
     checks.has_signature(OPS["sinh"], "(x, /, *, out=None)")
     checks.examples_run(OPS["sinh"], opweave)
@@ -41,6 +46,11 @@ def test_cosh_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["cosh"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_cosh_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["cosh"], target)
+
+
 def test_cosh_is_documented():
     checks.has_signature(OPS["cosh"], "(x, /, *, out=None)")
     checks.examples_run(OPS["cosh"], opweave)
@@ -59,6 +69,11 @@ def test_tanh_gradient(target):
 
 def test_tanh_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["tanh"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_tanh_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["tanh"], target)
 
 
 def test_tanh_is_documented():

@@ -21,6 +21,11 @@ def test_asinh_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["asinh"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_asinh_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["asinh"], target)
+
+
 def test_asinh_is_documented():
     checks.has_signature(OPS["asinh"], "(x, /, *, out=None)")
     checks.examples_run(OPS["asinh"], opweave)
@@ -41,6 +46,11 @@ def test_acosh_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["acosh"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_acosh_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["acosh"], target)
+
+
 def test_acosh_is_documented():
     checks.has_signature(OPS["acosh"], "(x, /, *, out=None)")
     checks.examples_run(OPS["acosh"], opweave)
@@ -59,6 +69,11 @@ def test_atanh_gradient(target):
 
 def test_atanh_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["atanh"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_atanh_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["atanh"], target)
 
 
 def test_atanh_is_documented():

@@ -21,6 +21,11 @@ def test_asin_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["asin"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_asin_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["asin"], target)
+
+
 def test_asin_is_documented():
     checks.has_signature(OPS["asin"], "(x, /, *, out=None)")
     checks.examples_run(OPS["asin"], opweave)
@@ -41,6 +46,11 @@ def test_acos_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["acos"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_acos_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["acos"], target)
+
+
 def test_acos_is_documented():
     checks.has_signature(OPS["acos"], "(x, /, *, out=None)")
     checks.examples_run(OPS["acos"], opweave)
@@ -59,6 +69,11 @@ def test_atan_gradient(target):
 
 def test_atan_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["atan"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_atan_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["atan"], target)
 
 
 def test_atan_is_documented():

@@ -26,6 +26,11 @@ def test_pow_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["pow"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_pow_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["pow"], target)
+
+
 def test_pow_is_documented():
     checks.has_signature(OPS["pow"], "(x1, x2, /, *, out=None)")
     checks.examples_run(OPS["pow"], opweave)
@@ -44,6 +49,11 @@ def test_sqrt_gradient(target):
 
 def test_sqrt_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["sqrt"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_sqrt_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["sqrt"], target)
 
 
 def test_sqrt_is_documented():

@@ -91,6 +91,15 @@ def test_primitives_complex_refuses(dtype):
     checks.refuses(OPS["primitives.complex"], dtype)
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_primitives_complex_gradient(target):
+    checks.gradient_is_right(OPS["primitives.complex"], target)
+
+
+def test_primitives_complex_higher_derivatives():
+    checks.higher_derivatives_are_right(OPS["primitives.complex"], "cpu")
+
+
 def test_primitives_complex_is_documented():
     checks.has_signature(OPS["primitives.complex"], "(re, im, /, *, out=None)")
     checks.examples_run(OPS["primitives.complex"], opweave)

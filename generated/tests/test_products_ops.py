@@ -26,6 +26,11 @@ def test_matmul_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["matmul"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_matmul_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["matmul"], target)
+
+
 def test_matmul_is_documented():
     checks.has_signature(OPS["matmul"], "(x1, x2, /)")
     checks.examples_run(OPS["matmul"], opweave)
@@ -51,6 +56,11 @@ def test_tensordot_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["tensordot"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_tensordot_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["tensordot"], target)
+
+
 def test_tensordot_is_documented():
     checks.has_signature(OPS["tensordot"], "(x1, x2, /, *, axes=2)")
     checks.examples_run(OPS["tensordot"], opweave)
@@ -74,6 +84,11 @@ def test_vecdot_gradient(target):
 
 def test_vecdot_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["vecdot"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_vecdot_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["vecdot"], target)
 
 
 def test_vecdot_is_documented():

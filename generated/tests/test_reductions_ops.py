@@ -21,6 +21,11 @@ def test_sum_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["sum"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_sum_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["sum"], target)
+
+
 def test_sum_is_documented():
     checks.has_signature(OPS["sum"], "(x, /, *, axis=None, dtype=None, keepdims=False, out=None)")
     checks.examples_run(OPS["sum"], opweave)
@@ -39,6 +44,11 @@ def test_reduce_as_gradient(target):
 
 def test_reduce_as_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["reduce_as"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_reduce_as_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["reduce_as"], target)
 
 
 def test_reduce_as_is_documented():
@@ -61,6 +71,11 @@ def test_prod_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["prod"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_prod_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["prod"], target)
+
+
 def test_prod_is_documented():
     checks.has_signature(OPS["prod"], "(x, /, *, axis=None, dtype=None, keepdims=False, out=None)")
     checks.examples_run(OPS["prod"], opweave)
@@ -79,6 +94,11 @@ def test_mean_gradient(target):
 
 def test_mean_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["mean"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_mean_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["mean"], target)
 
 
 def test_mean_is_documented():
@@ -151,6 +171,11 @@ def test_var_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["var"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_var_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["var"], target)
+
+
 def test_var_is_documented():
     checks.has_signature(
         OPS["var"], "(x, /, *, axis=None, correction=0.0, keepdims=False, out=None)")
@@ -170,6 +195,11 @@ def test_std_gradient(target):
 
 def test_std_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["std"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_std_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["std"], target)
 
 
 def test_std_is_documented():

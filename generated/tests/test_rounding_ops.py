@@ -101,6 +101,11 @@ def test_round_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["round"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_round_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["round"], target)
+
+
 def test_round_is_documented():
     checks.has_signature(OPS["round"], "(x, /, *, out=None)")
     checks.examples_run(OPS["round"], opweave)

@@ -21,6 +21,11 @@ def test_cumulative_sum_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["cumulative_sum"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_cumulative_sum_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["cumulative_sum"], target)
+
+
 def test_cumulative_sum_is_documented():
     checks.has_signature(
         OPS["cumulative_sum"], "(x, /, *, axis=None, dtype=None, include_initial=False, out=None)")
@@ -40,6 +45,11 @@ def test_cumulative_prod_gradient(target):
 
 def test_cumulative_prod_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["cumulative_prod"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_cumulative_prod_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["cumulative_prod"], target)
 
 
 def test_cumulative_prod_is_documented():

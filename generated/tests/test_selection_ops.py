@@ -21,6 +21,11 @@ def test_where_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["where"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_where_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["where"], target)
+
+
 def test_where_is_documented():
     checks.has_signature(OPS["where"], "(condition, x1, x2, /, *, out=None)")
     checks.examples_run(OPS["where"], opweave)

@@ -21,6 +21,11 @@ def test_reshape_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["reshape"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_reshape_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["reshape"], target)
+
+
 def test_reshape_is_documented():
     checks.has_signature(OPS["reshape"], "(x, /, shape, *, copy=None)")
     checks.examples_run(OPS["reshape"], opweave)
@@ -39,6 +44,11 @@ def test_permute_dims_gradient(target):
 
 def test_permute_dims_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["permute_dims"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_permute_dims_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["permute_dims"], target)
 
 
 def test_permute_dims_is_documented():
@@ -61,6 +71,11 @@ def test_matrix_transpose_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["matrix_transpose"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_matrix_transpose_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["matrix_transpose"], target)
+
+
 def test_matrix_transpose_is_documented():
     checks.has_signature(OPS["matrix_transpose"], "(x, /)")
     checks.examples_run(OPS["matrix_transpose"], opweave)
@@ -79,6 +94,11 @@ def test_moveaxis_gradient(target):
 
 def test_moveaxis_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["moveaxis"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_moveaxis_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["moveaxis"], target)
 
 
 def test_moveaxis_is_documented():
@@ -101,6 +121,11 @@ def test_expand_dims_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["expand_dims"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_expand_dims_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["expand_dims"], target)
+
+
 def test_expand_dims_is_documented():
     checks.has_signature(OPS["expand_dims"], "(x, /, axis)")
     checks.examples_run(OPS["expand_dims"], opweave)
@@ -119,6 +144,11 @@ def test_squeeze_gradient(target):
 
 def test_squeeze_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["squeeze"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_squeeze_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["squeeze"], target)
 
 
 def test_squeeze_is_documented():
@@ -141,6 +171,11 @@ def test_flip_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["flip"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_flip_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["flip"], target)
+
+
 def test_flip_is_documented():
     checks.has_signature(OPS["flip"], "(x, /, *, axis=None)")
     checks.examples_run(OPS["flip"], opweave)
@@ -159,6 +194,11 @@ def test_unstack_gradient(target):
 
 def test_unstack_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["unstack"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_unstack_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["unstack"], target)
 
 
 def test_unstack_is_documented():
@@ -181,6 +221,11 @@ def test_broadcast_arrays_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["broadcast_arrays"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_broadcast_arrays_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["broadcast_arrays"], target)
+
+
 def test_broadcast_arrays_is_documented():
     checks.has_signature(OPS["broadcast_arrays"], "(*arrays)")
     checks.examples_run(OPS["broadcast_arrays"], opweave)
@@ -201,6 +246,11 @@ def test_broadcast_to_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["broadcast_to"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_broadcast_to_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["broadcast_to"], target)
+
+
 def test_broadcast_to_is_documented():
     checks.has_signature(OPS["broadcast_to"], "(x, /, shape)")
     checks.examples_run(OPS["broadcast_to"], opweave)
@@ -219,6 +269,11 @@ def test_numel_gradient(target):
 
 def test_numel_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["numel"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_numel_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["numel"], target)
 
 
 def test_numel_is_documented():

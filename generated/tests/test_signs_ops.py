@@ -21,6 +21,11 @@ def test_abs_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["abs"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_abs_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["abs"], target)
+
+
 def test_abs_is_documented():
     checks.has_signature(OPS["abs"], "(x, /, *, out=None)")
     checks.examples_run(OPS["abs"], opweave)
@@ -44,6 +49,11 @@ def test_sign_gradient(target):
 
 def test_sign_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["sign"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_sign_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["sign"], target)
 
 
 def test_sign_is_documented():
@@ -112,6 +122,11 @@ def test_real_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["real"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_real_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["real"], target)
+
+
 def test_real_is_documented():
     checks.has_signature(OPS["real"], "(x, /, *, out=None)")
     checks.examples_run(OPS["real"], opweave)
@@ -137,6 +152,11 @@ def test_imag_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["imag"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_imag_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["imag"], target)
+
+
 def test_imag_is_documented():
     checks.has_signature(OPS["imag"], "(x, /, *, out=None)")
     checks.examples_run(OPS["imag"], opweave)
@@ -160,6 +180,11 @@ def test_conj_gradient(target):
 
 def test_conj_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["conj"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_conj_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["conj"], target)
 
 
 def test_conj_is_documented():

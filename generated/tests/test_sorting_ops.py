@@ -89,6 +89,11 @@ def test_unique_values_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["unique_values"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_unique_values_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["unique_values"], target)
+
+
 def test_unique_values_is_documented():
     checks.has_signature(OPS["unique_values"], "(x, /)")
     checks.examples_run(OPS["unique_values"], opweave)
@@ -107,6 +112,11 @@ def test_unique_counts_gradient(target):
 
 def test_unique_counts_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["unique_counts"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_unique_counts_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["unique_counts"], target)
 
 
 def test_unique_counts_is_documented():
@@ -129,6 +139,11 @@ def test_unique_inverse_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["unique_inverse"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_unique_inverse_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["unique_inverse"], target)
+
+
 def test_unique_inverse_is_documented():
     checks.has_signature(OPS["unique_inverse"], "(x, /)")
     checks.examples_run(OPS["unique_inverse"], opweave)
@@ -147,6 +162,11 @@ def test_unique_all_gradient(target):
 
 def test_unique_all_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["unique_all"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_unique_all_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["unique_all"], target)
 
 
 def test_unique_all_is_documented():

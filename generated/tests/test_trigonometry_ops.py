@@ -21,6 +21,11 @@ def test_sin_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["sin"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_sin_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["sin"], target)
+
+
 def test_sin_is_documented():
     checks.has_signature(OPS["sin"], "(x, /, *, out=None)")
     checks.examples_run(OPS["sin"], opweave)
@@ -41,6 +46,11 @@ def test_cos_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["cos"], "cpu")
 
 
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_cos_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["cos"], target)
+
+
 def test_cos_is_documented():
     checks.has_signature(OPS["cos"], "(x, /, *, out=None)")
     checks.examples_run(OPS["cos"], opweave)
@@ -59,6 +69,11 @@ def test_tan_gradient(target):
 
 def test_tan_higher_derivatives():
     checks.higher_derivatives_are_right(OPS["tan"], "cpu")
+
+
+@pytest.mark.parametrize("target", checks.TARGETS[:1])
+def test_tan_complex_derivatives(target):
+    checks.complex_derivatives_are_right(OPS["tan"], target)
 
 
 def test_tan_is_documented():

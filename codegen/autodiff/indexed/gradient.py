@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ...ir.builder import PrimitiveRules
-from ...ir.dtypes import BOOL, FLOAT64, Kind
+from ...ir.dtypes import BOOL, FLOAT64
 from ...ir.graph import Action, Level, Node, walk
 from ...ir.indexed.dependence import step_counters
 from ...ir.indexed.equations import Equation, Role, System, Tensor
@@ -16,21 +16,23 @@ from ...ir.primitives import PRIMITIVES
 from ...ir.program import Builtin, Intrinsic, Program, Run, Statement, Variable
 from ...ir.signature import Parameter, Signature, Type
 from ...ir.values import MisuseError, Typed
-from ..gradient import has_cotangent
+from ..gradient import INEXACT, Kinds, has_cotangent
 from .inversion import Inverter
 from .shares import Shares
 
 _CHEAP_NODES = 24
 
 
-def differentiate_indexed(kernel: Kernel, rules: PrimitiveRules) -> Program | None:
+def differentiate_indexed(
+    kernel: Kernel, rules: PrimitiveRules, kinds: Kinds = INEXACT
+) -> Program | None:
     """As `differentiate`."""
     signature = kernel.signature
     served = [
         graph
         for graph in kernel.graphs
-        if graph.variant.dtype.kind != Kind.COMPLEX
-        and any(operand.dtype.kind == Kind.FLOAT for operand in graph.operands)
+        if graph.variant.dtype.kind <= max(kinds)
+        and any(operand.dtype.kind in kinds for operand in graph.operands)
         and not all(result.is_exact for result in graph.results)
     ]
     if not served:
@@ -38,10 +40,10 @@ def differentiate_indexed(kernel: Kernel, rules: PrimitiveRules) -> Program | No
     varied = [
         parameter
         for number, parameter in enumerate(signature.inputs)
-        if any(graph.operands[number].dtype.kind == Kind.FLOAT for graph in served)
+        if any(graph.operands[number].dtype.kind in kinds for graph in served)
     ]
     namer = Namer(signature.names)
-    # Any real tensor casts safely to float64, and the kernel loads it as what it needs.
+    # Any real tensor casts safely to float64, and a complex one is taken if it is loaded so.
     cotangents = {
         name: Parameter(
             namer.fresh(f"{name}_cotangent"), Type.FIXED, dtype=FLOAT64, dimensions=shape
@@ -92,7 +94,7 @@ def _graph(
         )
         for name in cotangents
     }
-    shares = Shares(forward.builder, rules, system, seeds)
+    shares = Shares(forward.builder, rules, system, seeds, [p.name for p in varied])
     shares.run()
 
     outputs = []

@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ...ir.builder import Builder, PrimitiveRules
-from ...ir.dtypes import Kind
 from ...ir.graph import Action, Node, walk
 from ...ir.indexed.dependence import step_counters
 from ...ir.indexed.equations import Equation, Role, System, Tensor
 from ...ir.indexed.facts import Facts
 from ...ir.indexed.keeping import Place, common_start, keep, keepable_totals
 from ...ir.indexed.space import kind_of
-from ...ir.marks import NoGradientError
 from ..reverse import Mask, Sweep
 from .totals import Nest, share_of_term
 
@@ -42,7 +40,12 @@ class Shares:
     """Afterwards `forward` and `updates` are the equations of the gradient, not yet settled."""
 
     def __init__(
-        self, builder: Builder, rules: PrimitiveRules, system: System, seeds: Mapping[str, Tensor]
+        self,
+        builder: Builder,
+        rules: PrimitiveRules,
+        system: System,
+        seeds: Mapping[str, Tensor],
+        varied: Sequence[str],
     ) -> None:
         """`seeds` has the cotangent that is given for each output."""
         self.builder = builder
@@ -56,7 +59,7 @@ class Shares:
         self.updates: list[Equation] = []
         steps = step_counters(self.space, system.equations)
         self.steps = frozenset(steps.values())
-        self._active = self._varying()
+        self._active = self._varying(varied)
         self._seeds = seeds
         self._kept: dict[Node, Node] = {}  # The read for each total of the current equation.
         # Those whose every element counts. In the others, 0 says that an element was not used.
@@ -76,10 +79,10 @@ class Shares:
                 self.forward.append(equation)
         self.updates = list(map(self._without_idle_test, self.updates))
 
-    def _varying(self) -> set[str]:
+    def _varying(self, varied: Sequence[str]) -> set[str]:
         """The tensors that depend smoothly on an operand."""
         system = self.system
-        active = {t.name for t in system.of_role(Role.INPUT) if t.dtype.kind == Kind.FLOAT}
+        active = {name for name in varied if not system.tensors[name].dtype.is_exact}
         for _ in system.tensors:
             active |= {e.target for e in system.equations if _active_in(e.value, active)}
         return active
@@ -87,8 +90,6 @@ class Shares:
     def _cotangent_of(self, name: str) -> Tensor:
         if name not in self.cotangents:
             own = self.tensors.get(name) or self.system.tensors[name]
-            if own.dtype.kind == Kind.COMPLEX:
-                raise NoGradientError("its formula has complex values")
             new = Tensor(self.space.namer.fresh(f"grad_{name}"), Role.LOCAL, own.dtype, own.shape)
             self.cotangents[name] = self.tensors[new.name] = new
         return self.cotangents[name]

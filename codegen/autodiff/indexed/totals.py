@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from ...ir.dtypes import Kind
 from ...ir.graph import Action, Node
 from ...ir.indexed.space import Space
-from ...ir.marks import NoGradientError
 
 # Gets a name and a value that is the same for all the terms, and returns what stands for it.
 Keep = Callable[[str, Node], Node]
@@ -60,14 +59,24 @@ class Nest:
 def share_of_term(nest: Nest, seed: Node, keep: Keep) -> tuple[Node, list[Node]]:
     """With the tests that a term must pass to get it."""
     space = nest.space
-    if nest.term.dtype.kind == Kind.COMPLEX:
-        raise NoGradientError("its formula has complex values")
     if nest.kind == "sum":
         return seed, []
     if nest.kind == "prod":
-        return space.apply("multiply", seed, _product_of_others(nest, keep)), []
+        others = _among_zeros if nest.term.dtype.kind == Kind.COMPLEX else _product_of_others
+        return space.apply("multiply", seed, others(nest, keep)), []
     is_chosen = Nest.is_chosen(space, nest.term, nest.total)
     return keep("share", space.apply("divide", seed, nest.count(is_chosen))), [is_chosen]
+
+
+def _among_zeros(nest: Nest, keep: Keep) -> Node:
+    """The product of the other terms, for those that have no order."""
+    space, term = nest.space, nest.term
+    zero, one = (space.constant(number, term.dtype) for number in (0, 1))
+    is_zero = space.compare("equal", term, zero)
+    factor = space.where(is_zero, one, term)
+    rest, zeros = keep("others", nest.over("prod", factor)), keep("zeros", nest.count(is_zero))
+    has_no_other = space.compare("equal", zeros, space.where(is_zero, one, zero))
+    return space.where(has_no_other, space.apply("divide", rest, factor), zero)
 
 
 def _product_of_others(nest: Nest, keep: Keep) -> Node:

@@ -49,9 +49,8 @@ def compose(entry: Entry, definition: Definition, library: Library) -> Compositi
 
 def compose_rule(entry: Entry, parameter: str, library: Library) -> Program:
     """It takes the op's parameters, then its results, and then their cotangents."""
-    assert entry.gradient
     is_for_list = any(p.name == parameter for p in entry.signature.of_type(Type.TENSORS))
-    composer = _Composer(entry, entry.gradient[parameter], library)
+    composer = _Composer(entry, entry.rules_in()[parameter], library)
     return composer.run_rule(Type.TENSORS if is_for_list else Type.OPERAND)
 
 

@@ -20,7 +20,8 @@ py::object fitted(const py::object& computed, py::handle argument) {
   const Tensor &gradient = tensor_in(computed), &like = tensor_in(argument);
   const bool has_shape = gradient.shape() == like.shape();
   if (has_shape && gradient.dtype() == like.dtype()) return computed;
-  const Tensor summed = has_shape ? gradient : opweave::reduce_as(gradient, like);
+  Tensor summed = has_shape ? gradient : opweave::reduce_as(gradient, like);
+  if (kind_of(summed.dtype()) > kind_of(like.dtype())) summed = opweave::real(summed);
   return own(wrap(conformed(summed, like.dtype(), summed.device(), false)));
 }
 

@@ -63,6 +63,7 @@ OPS = [
             "float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
         formula=by_dtype({"bool": "float64(x1) / float64(x2)", "numeric": "x1 / x2"}),
         rules={"x1": "grad / x2", "x2": "-grad * (result / x2)"},
+        complex_rules={"x1": "grad / x2", "x2": "-grad * (result / x2)"},
         operator="/",
         vouches_for_gradient=True,
         form="map",

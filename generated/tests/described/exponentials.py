@@ -27,6 +27,7 @@ im = where(b == 0 and not isfinite(first), b, first * sin(b) * second)
 astype(complex(re, where(has_no_angle and a < 0, copysign(0, b), im)), dtype)
 """,
         }),
+        complex_rules={"x": "grad * result"},
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=5)}),
@@ -72,6 +73,7 @@ near_zero = fma(expm1(a), cos(b), -2 * square(sin(0.5 * b))) + 0
 astype(complex(where(abs(a) < 1, near_zero, real(power) - 1), imag(power)), dtype)
 """,
         }),
+        complex_rules={"x": "grad * exp(x)"},
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=5)}),
@@ -103,6 +105,7 @@ re = fma(0.5, log1p(where(is_near, excess, ratio * ratio)), where(is_near, 0, lo
 astype(complex(where(isinf(z), inf, re), atan2(imag(z), real(z))), dtype)
 """,
         }),
+        complex_rules={"x": "grad / x"},
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=4)}),
@@ -134,6 +137,7 @@ re = where(a > -0.5 and excess < inf, 0.5 * log1p(excess), real(shifted))
 astype(complex(re, imag(shifted)), dtype)
 """,
         }),
+        complex_rules={"x": "grad / (1 + x)"},
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=4)}),
@@ -158,6 +162,7 @@ log2_e = 1.4426950408889634
 astype(complex(real(natural) * log2_e, imag(natural) * log2_e), dtype)
 """,
         }),
+        complex_rules={"x": "grad * 1.4426950408889634 / x"},
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=6)}),
@@ -182,6 +187,7 @@ log10_e = 0.4342944819032518
 astype(complex(real(natural) * log10_e, imag(natural) * log10_e), dtype)
 """,
         }),
+        complex_rules={"x": "grad * 0.4342944819032518 / x"},
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=6)}),

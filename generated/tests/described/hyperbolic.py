@@ -35,6 +35,7 @@ astype(complex(re, im), dtype)
 """,
         }),
         rules={"x": "grad * cosh(x)"},
+        complex_rules={"x": "grad * cosh(x)"},
         promote="floats",
         vouches_for_gradient=True,
         form="map",
@@ -78,6 +79,7 @@ astype(complex(re, where(is_zero, zero, sinh(part) * sin(b) * rest)), dtype)
 """,
         }),
         rules={"x": "grad * sinh(x)"},
+        complex_rules={"x": "grad * sinh(x)"},
         promote="floats",
         vouches_for_gradient=True,
         form="map",
@@ -115,6 +117,12 @@ im = where(is_real, copysign(0, b), t / divisor / cosh(a) / cosh(a))
 astype(complex(re, im), dtype)
 """,
         }),
+        complex_rules={
+            "x": """
+e = exp(2 * where(real(x) < 0, x, -x))  # 1 - result ** 2 would cancel.
+grad * (4 * e / square(1 + e))
+""",
+        },
         promote="floats",
         form="map",
         tolerance=by_dtype({

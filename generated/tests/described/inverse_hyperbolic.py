@@ -39,6 +39,13 @@ astype(where(abs(a) > 1e9 or abs(b) > 1e9, far, moderate), dtype)
 """,
         }),
         rules={"x": "grad / hypot(x, 1)"},
+        complex_rules={
+            "x": """
+a = real(x)
+b = imag(x)
+grad / (sqrt(complex(1 - b, a)) * sqrt(complex(1 + b, -a)))
+""",
+        },
         promote="floats",
         vouches_for_gradient=True,
         form="map",
@@ -79,6 +86,13 @@ astype(complex(-side * imag(angle), side * real(angle)), dtype)
 """,
         }),
         rules={"x": "grad / (sqrt(x - 1) * sqrt(x + 1))"},
+        complex_rules={
+            "x": """
+a = real(x)
+b = imag(x)
+grad / (sqrt(complex(a - 1, b)) * sqrt(complex(a + 1, b)))
+""",
+        },
         promote="floats",
         vouches_for_gradient=True,
         form="map",
@@ -123,6 +137,7 @@ astype(complex(side * re, 0.5 * im), dtype)
 """,
         }),
         rules={"x": "where(abs(x) > 1 and grad != 0, nan, grad / ((1 - x) * (1 + x)))"},
+        complex_rules={"x": "grad / (1 - x) / (1 + x)"},
         promote="floats",
         vouches_for_gradient=True,
         form="map",

@@ -20,6 +20,14 @@ turned = asinh(complex(-imag(z), real(z)))
 astype(complex(imag(turned), -real(turned)), dtype)
 """,
         }),
+        complex_rules={
+            "x": """
+# By parts, since `1 - x` would lose the sign of a zero, which chooses the side of a cut.
+a = real(x)
+b = imag(x)
+grad / (sqrt(complex(1 - a, -b)) * sqrt(complex(1 + a, b)))
+""",
+        },
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=4)}),
@@ -47,6 +55,13 @@ re = where(isinf(b), atan2(inf, a), where(a == 0 and isnan(b), pi / 2, angle))
 astype(complex(re, -imag(asin(z))), dtype)
 """,
         }),
+        complex_rules={
+            "x": """
+a = real(x)
+b = imag(x)
+-grad / (sqrt(complex(1 - a, -b)) * sqrt(complex(1 + a, b)))
+""",
+        },
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=4)}),
@@ -71,6 +86,7 @@ turned = atanh(complex(-imag(z), real(z)))
 astype(complex(imag(turned), -real(turned)), dtype)
 """,
         }),
+        complex_rules={"x": "grad / (x + 1j) / (x - 1j)"},
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=4)}),

@@ -48,6 +48,13 @@ base = where(isinf(x1) or abs(x2) > 2.0**53, abs(x1), x1)
 where(base >= 0 and (result == 0 or x1 == x2 == 0), 0, grad * result * log(base))
 """,
         },
+        complex_rules={
+            "x1": """
+lower = pow(x1, x2 - 1)
+where(x2 == 0 and not isfinite(lower), 0, grad * x2 * lower)
+""",
+            "x2": "where(x1 == 0 and real(x2) >= 0, 0, grad * result * log(x1))",
+        },
         operator="**",
         vouches_for_gradient=True,
         form="map",
@@ -86,6 +93,7 @@ root = where(a < 0, complex(side * minor, side * major), complex(major, minor))
 astype(where(isinf(b), complex(inf, b), root), dtype)
 """,
         }),
+        complex_rules={"x": "grad / (result + result)"},
         promote="floats",
         form="map",
         tolerance=by_dtype({"complex64": Bound(ulp=1), "complex128": Bound(ulp=2)}),

@@ -50,6 +50,11 @@ OPS = [
         formula=by_dtype({"floats": "complex(re, im)"}),
         namespace="primitives",
         form="map",
+        gradient_tolerance=by_dtype({
+            "float16 bfloat16": Bound(ulp=1, absolute=1e-37),
+            "float32": Bound(ulp=8, absolute=1e-37),
+            "float64": Bound(ulp=8, absolute=1e-307),
+        }),
     ),
     Op(
         opweave.primitives.erfc,

@@ -183,6 +183,15 @@ freedom = count() - correction if count() > correction else nan
 (rough - mean(rough)) * (grad * (4 / freedom))
 """,
         },
+        complex_rules={
+            "x": """
+a = real(x) - sum(real(x) / count())
+b = imag(x) - sum(imag(x) / count())
+freedom = count() - correction if count() > correction else nan
+weight = grad * (2 / freedom)
+complex((a - sum(a) / count()) * weight, (sum(b) / count() - b) * weight)
+""",
+        },
         vouches_for_gradient=True,
         form="rows",
         samples=[lambda x: {}, lambda x: {"correction": 1}, lambda x: {"correction": 2.5}],
@@ -245,6 +254,19 @@ variance = sum(square(x - centre)) / count()
 width = max(x, initial=-inf) - min(x, initial=inf)
 is_level = where(rare(not square(centre) < 1000 * variance), width == 0, False)
 where(is_level, 0, layer_norm(x, eps=0)) * (grad / sqrt(count() * (count() - correction)))
+""",
+        },
+        complex_rules={
+            "x": """
+a = real(x) - sum(real(x) / count())
+b = imag(x) - sum(imag(x) / count())
+unit = binade(max(maximum(abs(a), abs(b)), initial=0))
+a = a / unit - sum(a / unit) / count()
+b = b / unit - sum(b / unit) / count()
+squares = sum(a * a + b * b)
+freedom = count() - correction if count() > correction else nan
+weight = grad / sqrt(where(squares == 0, inf, squares) * freedom)
+complex(a * weight, -b * weight)
 """,
         },
         vouches_for_gradient=True,

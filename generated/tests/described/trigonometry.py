@@ -20,6 +20,7 @@ turned = sinh(complex(-imag(z), real(z)))
 astype(complex(imag(turned), -real(turned)), dtype)
 """,
         }),
+        complex_rules={"x": "grad * cos(x)"},
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=5)}),
@@ -43,6 +44,7 @@ z = complex128(x)
 astype(cosh(complex(-imag(z), real(z))), dtype)
 """,
         }),
+        complex_rules={"x": "-grad * sin(x)"},
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=5)}),
@@ -67,6 +69,12 @@ turned = tanh(complex(-imag(z), real(z)))
 astype(complex(imag(turned), -real(turned)), dtype)
 """,
         }),
+        complex_rules={
+            "x": """
+e = exp(2j * where(imag(x) < 0, -x, x))  # 1 + result ** 2 would cancel.
+grad * (4 * e / square(1 + e))
+""",
+        },
         promote="floats",
         form="map",
         tolerance=by_dtype({"real bool complex64": Bound(ulp=1), "complex128": Bound(ulp=6)}),

@@ -90,6 +90,7 @@ def coarse_rounding(op: Op, dtype: DType) -> float:
     """The epsilon of a half or narrower float to which it rounds on the way, or else 0."""
     words = _words(op, dtype)
     casts = {np.dtype(name) for name in _FLOATS if name in words}
+    casts |= {np.dtype("float32")} if "complex64" in words else set()
     if op.compose or ("astype" in set(map(_word, _nodes(op, dtype)))):
         casts |= {dtype, *(fixed for fixed in op.fixed.values() if fixed.name in _FLOATS)}
     coarse = [cast for cast in casts if is_half(cast) or cast.itemsize < dtype.itemsize]
@@ -100,8 +101,8 @@ def operands_reaching(op: Op, dtype: DType, is_sought: Callable[[Op], bool]) -> 
     """The names from which an argument of a sought op is computed, however deep the call."""
 
     def leads_to_one(callee: Op) -> bool:
-        # An op's own rule stands for all that it calls.
-        inner = () if callee.rules else _callees(callee, dtype)
+        # An op's own rule stands for all that it calls, and none of opweave's calls a pack's.
+        inner = () if callee.rules or callee.is_built_in else _callees(callee, dtype)
         return is_sought(callee) or any(map(leads_to_one, inner))
 
     nodes = _nodes(op, dtype)

@@ -30,6 +30,7 @@ class Op:
     formula: Mapping[str, str] = field(default_factory=dict)
     compose: str = ""
     rules: Mapping[str, str] = field(default_factory=dict)  # Its own, for each operand's gradient.
+    complex_rules: Mapping[str, str] = field(default_factory=dict)  # Those of a complex formula.
     is_surrogate: bool = False  # Its rules are not meant to be the derivative.
     vouches_for_gradient: bool = False  # Its entry has rules or a bound for it.
     outputs: Sequence[str] = ()  # Their names, if the signature gives any.

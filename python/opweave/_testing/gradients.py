@@ -8,6 +8,7 @@ from functools import partial
 import ml_dtypes
 import numpy as np
 
+from .complex_gradients import always_gives_complex, complex_derivatives_are_right
 from .definitions import coarse_rounding, operands_reaching, stops_gradient
 from .description import Op
 from .differences import Samples
@@ -30,6 +31,8 @@ _SAMPLES = 5
 
 def gradient_is_right(op: Op, target: str) -> None:
     dtypes = _float_dtypes(op)
+    if gives_complex(op):
+        return complex_derivatives_are_right(op, target, orders=[1])
     if stops_gradient(op, dtypes[0]):
         op = replace(op, reference=None)
     with quietly():
@@ -69,6 +72,11 @@ def sample_calls(op: Op, device: str) -> Iterator[Call]:
         return itertools.islice(_calls(op, [widest], device), 1)
     every = list(_calls(op, [widest], device))
     return iter(every[:: -(-len(every) // _SAMPLES)])
+
+
+def gives_complex(op: Op) -> bool:
+    """Whether every call on floats has a complex result."""
+    return always_gives_complex(op, _float_dtypes(op)[0])
 
 
 def is_plain_derivative(op: Op) -> bool:

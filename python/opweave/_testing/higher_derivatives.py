@@ -11,10 +11,11 @@ import ml_dtypes
 import numpy as np
 
 from .._transforms import jvp, vjp
+from .complex_gradients import complex_derivatives_are_right
 from .definitions import coarse_rounding
 from .description import Op
 from .dtypes import Array
-from .gradients import is_plain_derivative, sample_calls
+from .gradients import gives_complex, is_plain_derivative, sample_calls
 from .pullbacks import Call
 from .targets import quietly, to_array
 
@@ -25,6 +26,8 @@ _HINT = "; a `gradient` must be smooth where its op is, which `abs(x)` is not at
 
 
 def higher_derivatives_are_right(op: Op, target: str) -> None:
+    if gives_complex(op):
+        return complex_derivatives_are_right(op, target, orders=[2])
     with quietly():
         is_smooth, checked = is_plain_derivative(op), 0
         for number, call in enumerate(sample_calls(op, target)):
@@ -92,7 +95,9 @@ class _Check:
         """The gradients a step back, at the point, and a step on."""
 
         def at(step: float) -> Array:
-            moved = (np.asarray(x + step * d, x.dtype) for x, d in zip(point, directions, strict=True))
+            moved = (
+                np.asarray(x + step * d, x.dtype) for x, d in zip(point, directions, strict=True)
+            )
             return _joined(_arrays(self._gradients(*self.call.placed(moved))))
 
         return np.stack([at(-_STEP), at(0), at(_STEP)])
