@@ -14,7 +14,7 @@ from .frontend.library import Library
 from .frontend.primitive_rules import primitive_rules
 from .ir import dtypes
 from .ir.decisions import truths
-from .ir.graph import Action, Graph, Node, walk
+from .ir.graph import Graph, Node, walk
 from .ir.kernel import ScalarGraph, Variant
 from .ir.signature import Signature
 from .problems import Report

@@ -1,3 +1,3 @@
-"""The primitives of formulas that no other op stands for, so that a formula can run step by step."""
+"""The primitives that no other op stands for, with which a formula can run as separate ops."""
 
 from ._namespaced.primitives import *  # noqa: F403

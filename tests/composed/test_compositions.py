@@ -14,7 +14,13 @@ from described import OPS
 from torch.testing import assert_close
 
 import opweave as ow
-from opweave._testing import examples_run, gradient_is_right, higher_derivatives_are_right, link, matches_reference
+from opweave._testing import (
+    examples_run,
+    gradient_is_right,
+    higher_derivatives_are_right,
+    link,
+    matches_reference,
+)
 from opweave._testing.targets import TARGETS
 from opweave.codegen.compiler import load_spec
 from opweave.codegen.emit.render import render

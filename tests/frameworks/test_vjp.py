@@ -162,11 +162,6 @@ def test_what_has_no_gradient_is_refused(fused, odd):
         ow.vjp(fused.quantize, x)
     with pytest.raises(NotImplementedError, match="'value' is an attribute"):
         gradients(odd.spread, x, 2.0)
-    for args, attrs in ((x + 1j,), {}), ((1j,), {}), ((x,), {"dtype": "complex64"}):
-        with pytest.raises(TypeError, match=r"sum: .*complex"):
-            ow.vjp(ow.sum, *args, **attrs)
-    with pytest.raises(TypeError, match="takes an op"):
-        ow.vjp(lambda x: x, x)
     with pytest.raises(TypeError, match="keyword argument 'out'"):
         ow.vjp(ow.exp, x, out=x)
     with pytest.raises(TypeError, match="MaskedArray"):

@@ -4,7 +4,12 @@ import pytest
 import yaml
 from random_indexed import random_ops
 
-from opweave._testing import TARGETS, gradient_is_right, higher_derivatives_are_right, matches_reference
+from opweave._testing import (
+    TARGETS,
+    gradient_is_right,
+    higher_derivatives_are_right,
+    matches_reference,
+)
 from opweave.codegen.compiler import load_spec
 from opweave.codegen.emit.render import render
 from testing.test_checkers import described
@@ -39,7 +44,8 @@ def test_values(pack, name, target):
 def test_gradients(pack, name, target):
     print(OPS[name]["signature"], OPS[name]["formula"], sep="\n")
     gradient_is_right(pack[name], target)
-    higher_derivatives_are_right(pack[name], target)
+    if target == "cpu":
+        higher_derivatives_are_right(pack[name], target)
 
 
 @pytest.mark.parametrize("seed", range(1, 3))

@@ -92,7 +92,9 @@ class _Check:
         """The gradients a step back, at the point, and a step on."""
 
         def at(step: float) -> Array:
-            moved = (np.asarray(x + step * d, x.dtype) for x, d in zip(point, directions, strict=True))
+            moved = (
+                np.asarray(x + step * d, x.dtype) for x, d in zip(point, directions, strict=True)
+            )
             return _joined(_arrays(self._gradients(*self.call.placed(moved))))
 
         return np.stack([at(-_STEP), at(0), at(_STEP)])

@@ -148,9 +148,9 @@ class Pullback:
 
     def _for_each_result(self, cotangents: tuple[Any, ...]) -> list[Any]:
         returned, name = self.crossing.returned, self.crossing.name
-        if isinstance(returned, BRANCHES) and len(cotangents) == 1:
-            if isinstance(cotangents[0], BRANCHES):
-                return list(matching(returned, cotangents[0], f"{name}: the cotangent"))
+        is_nested = len(cotangents) == 1 and isinstance(cotangents[0], BRANCHES)
+        if is_nested and isinstance(returned, BRANCHES):
+            return list(matching(returned, cotangents[0], f"{name}: the cotangent"))
         floating = [n for n, result in enumerate(self.results) if _is_floating(result)]
         if len(cotangents) == len(floating):
             return [

@@ -59,7 +59,7 @@ class Crossing:
 
     def run(self, inputs: Values) -> Values:
         """The leaves of what the function returns."""
-        if self.op:
+        if self.op and not self.has_aux:
             results = CALLS.run(self.op, self._bound(self.op, inputs))
             self.returned = results
             return as_tuple(results)
@@ -77,11 +77,11 @@ class Crossing:
         if given is None or not CALLS.is_array(value) or not is_inexact(CALLS.dtype(value)):
             return None
         place, model = f"{self.name}: {what}", bare(value)
-        if _frameworks.owner_of(given):
+        if owner := _frameworks.owner_of(given):
             _frameworks.framework_of(self.name, (*self.leaves, given)).check_untracked(
                 self.name, [given]
             )
-            found = self._imported(given, False)
+            found = given.value if type(given) is TracedTensor else owner.to_tensor(given)
         elif isinstance(given, _NUMBERS):
             found = _core.asarray(given, device=model.device)
         else:
@@ -90,8 +90,8 @@ class Crossing:
             raise TypeError(f"{place} must be real, not {bare(found).dtype}")
         for key in ("shape", "device"):
             if (own := getattr(bare(found), key)) != (expected := getattr(model, key)):
-                owner = "output" if what.startswith("co") else "argument"
-                raise ValueError(f"{place} has {key} {own}, but its {owner} has {expected}")
+                whose = "output" if what.startswith("co") else "argument"
+                raise ValueError(f"{place} has {key} {own}, but its {whose} has {expected}")
         return cast(CALLS, found, model.dtype)
 
     def in_convention(self, gradient: Any) -> Any:
@@ -124,6 +124,8 @@ class Crossing:
     def _imported(self, leaf: Any, is_varied: bool) -> Any:
         if type(leaf) is TracedTensor:
             return leaf.value
+        if type(leaf) is np.ndarray and not (is_varied or self.op):
+            return leaf
         if owner := _frameworks.owner_of(leaf):
             tensor = owner.to_tensor(leaf)
             return _core._snapshot(tensor) if is_varied or self.op else tensor

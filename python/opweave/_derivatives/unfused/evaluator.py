@@ -102,7 +102,7 @@ class Evaluator:
             case Action.GUARD | Action.RARE:
                 return inputs[0]
             case Action.CALL:
-                return self.called(node)
+                return self.called(node) if self.is_called(node) else None
             case Action.OUTPUT if self.is_called(node.inputs[1]):
                 return self.as_dtype(inputs[0][int(node.label)], dtype_of(node))
             case Action.OUTPUT:

@@ -63,8 +63,8 @@ class Unfused:
         if self.op.form == "map" and used:
             is_idle = self._where_idle(gradients, [cotangents[number] for number in used])
             if calls.known(call(calls, "any", is_idle)) is not False:
-                pairs = zip(self.op.parameters, arguments, strict=True)
-                held = [self._held(a, is_idle) if p.is_array else a for p, a in pairs]
+                given = zip(self.op.parameters, arguments, strict=True)
+                held = [self._held(a, is_idle) if p.is_array else a for p, a in given]
                 gradients = self._by_graph(graph, held, cotangents, wanted)
         pairs = zip(gradients, arguments, strict=True)
         return [None if each is None else fitted(calls, each, argument) for each, argument in pairs]

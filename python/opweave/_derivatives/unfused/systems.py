@@ -77,19 +77,21 @@ class SystemRun:
         for _ in axes:
             for parts, length in sorted(axes, key=lambda axis: len(axis[0])):
                 match [part for part in parts if not is_known(part)]:
-                    case [name] if name.action is Action.ATTRIBUTE:
-                        others = math.prod(int(self.outer.value(p)) for p in parts if p is not name)
+                    case [unknown] if unknown.action is Action.ATTRIBUTE:
+                        others = math.prod(
+                            int(self.outer.value(p)) for p in parts if p is not unknown
+                        )
                         if others:
-                            values[name] = np.int64(length // others)
-        for name in self.system.lengths:
-            values.setdefault(name, np.int64(0))
+                            values[unknown] = np.int64(length // others)
+        for unfixed in self.system.lengths:
+            values.setdefault(unfixed, np.int64(0))
 
     def _batch_of(self, array: Any, dimensions: Dimensions) -> tuple[int, ...]:
         shape = self.calls.shape(array)
         return shape[: len(shape) - len(dimensions.axes)]
 
     def _by_subscripts(self, name: str, array: Any, dimensions: Dimensions) -> Any:
-        """With one axis for the batch, of length 1 if that shares it, and one for each subscript."""
+        """With an axis for the batch, of length 1 if that shares it, and one for each subscript."""
         if is_number(array):
             return array
         calls, own = self.calls, self._batch_of(array, dimensions)

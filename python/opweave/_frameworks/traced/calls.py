@@ -146,6 +146,15 @@ def _written(op: Operation, outs: Sequence[Any], results: Sequence[Any]) -> list
 
 def get_item(tensor: TracedTensor, key: Any) -> TracedTensor:
     items = key if type(key) is tuple else (key,)
+    if (
+        type(key) in (Tensor, np.ndarray)
+        and key.dtype.kind == "i"
+        and key.ndim
+        and tensor.elements.ndim
+    ):
+        # Whole rows, as of an embedding, need no position for each element.
+        rows = _core.asarray(key, device=tensor.elements.device, copy=True)
+        return TracedTensor(call(CALLS, "take", tensor.value, rows, axis=0))
     if not all(map(_is_basic, items)):
         return TracedTensor(call(CALLS, "take", tensor.value, _positions(tensor.elements, key)))
     plain = tuple(map(_plain, items))

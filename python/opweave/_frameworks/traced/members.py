@@ -1,6 +1,7 @@
 """Gives TracedTensor the members of a Tensor."""
 
 import functools
+import operator
 from collections.abc import Callable, Iterator, Mapping
 from types import FunctionType
 from typing import Any, NoReturn
@@ -86,7 +87,7 @@ def _op_for(function: Any) -> Callable[..., Any]:
 
 _MEMBERS: dict[str, Any] = {
     **{n: m for n, m in vars(_aliases.Members).items() if isinstance(m, FunctionType | property)},
-    **{name: property(lambda self, n=name: getattr(self.elements, n)) for name in _PROPERTIES},
+    **{name: property(operator.attrgetter(f"elements.{name}")) for name in _PROPERTIES},
     **{name: _reader(name) for name in _READERS},
     **{name: _exit(name) for name in _EXITS},
     **{k: v for pair in _aliases.OPERATORS.items() for k, v in _operators(*pair).items()},

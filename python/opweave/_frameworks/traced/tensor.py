@@ -5,7 +5,7 @@ of it is made again from that.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ... import _core
 from ..._calls import Calls
@@ -42,6 +42,10 @@ class TracedTensor:
         self._base: TracedTensor | None = None
         self._view: View = lambda whole: whole
         self._made_from = None  # The base's value, when this one's was made.
+
+    if TYPE_CHECKING:  # members.py adds them.
+
+        def __getattr__(self, name: str) -> Any: ...
 
     @property
     def value(self) -> Any:
