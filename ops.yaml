@@ -2918,7 +2918,8 @@ ops:
         variance = sum(square(x - centre)) / count()
         width = max(x, initial=-inf) - min(x, initial=inf)
         is_level = where(rare(not square(centre) < 1000 * variance), width == 0, False)
-        where(is_level, 0, layer_norm(x, eps=0)) * (grad / sqrt(count() * (count() - correction)))
+        standard = layer_norm(where(is_level, 0, x), eps=0)  # So its NaN cannot come back to x.
+        where(is_level, 0, standard) * (grad / sqrt(count() * (count() - correction)))
     reference: >
       np.std(
         x if x.dtype not in (np.int64, np.uint64)

@@ -705,58 +705,89 @@ struct std_Gradient_Form1 {
     static constexpr int kUniformInputs[] = {1, 2, 3};
 
     OPWEAVE_INLINE float map(float x, float centre, float quotient2, float quotient) const {
-      float weighted = math::multiply(math::subtract(x, centre), quotient2);
-      return math::multiply(weighted, quotient);
+      float standard = math::multiply(math::subtract(x, centre), quotient2);
+      return math::multiply(standard, quotient);
     }
   };
 
   struct Step6 {
-    using Signature = Tuple<bool, float, float, float>(float, float, float);
+    using Signature = bool(float, float, float, float);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, float, float, float> map(
-        float row_max, float row_min, float centre) const {
+    OPWEAVE_INLINE bool map(float product, float row_sum2, float row_max, float row_min) const {
+      float variance = math::divide(row_sum2, math::cast<float>(count));
+      bool test = math::bitwise_invert(
+          math::less(product, math::multiply(math::cast<float>(1000), variance)));
       float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min, math::cast<float>(math::infinity()));
       float width = math::subtract(high, low);
-      float unit = math::binade(math::maximum(high, math::negative(low)));
-      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      float floor = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), unit);
-      return {
-          math::equal(width, math::cast<float>(0)), unit,
-          math::divide(math::where(test, centre, high), unit), floor};
+      return math::where(test, math::equal(width, math::cast<float>(0)), math::cast<bool>(false));
     }
   };
 
   struct Step7 {
-    using Signature = float(float, float, float);
-    static constexpr int kUniformInputs[] = {1, 2};
+    using Signature = float(bool, float);
 
-    OPWEAVE_INLINE float map(float x, float unit, float quotient3) const {
-      return math::subtract(math::divide(x, unit), quotient3);
+    OPWEAVE_INLINE float map(bool is_level, float x) const {
+      return math::where(is_level, math::cast<float>(0), x);
     }
   };
 
   struct Step8 {
-    using Signature = Tuple<bool, bool, float>(float, float, bool, bool, float);
+    using Signature = Tuple<float, float, bool, float, float, float>(float, float, float);
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, bool, float> map(
-        float product, float row_sum2, bool test2, bool test, float row_sum3) const {
-      float converted = math::cast<float>(count);
-      float variance = math::divide(row_sum2, converted);
-      bool test3 = math::less(product, math::multiply(math::cast<float>(1000), variance));
-      bool is_level = math::where(math::bitwise_invert(test3), test2, math::cast<bool>(false));
-      float sum = math::add(variance, math::cast<float>(0));
-      bool test4 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
-      bool is_centred = math::bitwise_or(test3, test);
-      bool is_plain = math::bitwise_and(test4, is_centred);
-      return {is_level, math::bitwise_invert(is_plain), math::divide(row_sum3, converted)};
+    OPWEAVE_INLINE Tuple<float, float, bool, float, float, float> map(
+        float row_sum3, float row_max2, float row_min2) const {
+      float centre = math::divide(row_sum3, math::cast<float>(count));
+      float high = math::maximum(row_max2, math::cast<float>(-math::infinity()));
+      float low = math::minimum(row_min2, math::cast<float>(math::infinity()));
+      float unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      float floor = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), unit);
+      return {
+          centre, math::multiply(centre, centre), math::equal(centre, math::cast<float>(0)), unit,
+          math::divide(math::where(test, centre, high), unit), floor};
     }
   };
 
   struct Step9 {
+    using Signature = Tuple<float, float>(bool, float, float, float, float);
+    static constexpr int kUniformInputs[] = {2, 3, 4};
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        bool is_level, float x, float centre2, float unit, float quotient3) const {
+      float chosen = math::where(is_level, math::cast<float>(0), x);
+      float difference = math::subtract(chosen, centre2);
+      float shifted = math::subtract(math::divide(chosen, unit), quotient3);
+      return {math::multiply(difference, difference), shifted};
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<bool, float, float>(float, float, bool, float);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, float, float> map(
+        float row_sum4, float product3, bool test2, float row_sum5) const {
+      float converted = math::cast<float>(count);
+      float variance = math::divide(row_sum4, converted);
+      float sum = math::add(variance, math::cast<float>(0));
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product3, math::multiply(math::cast<float>(1000), variance)), test2);
+      bool is_plain = math::bitwise_and(test, is_centred);
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum5, converted),
+          math::divide(math::cast<float>(1), math::sqrt(sum))};
+    }
+  };
+
+  struct Step11 {
     using Signature = float(float, float);
     static constexpr int kUniformInputs[] = {1};
 
@@ -766,13 +797,13 @@ struct std_Gradient_Form1 {
     }
   };
 
-  struct Step10 {
+  struct Step12 {
     using Signature = Tuple<float, float>(float, float);
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float> map(float row_sum4, float floor) const {
-      float spread = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum6, float floor) const {
+      float spread = math::sqrt(math::divide(row_sum6, math::cast<float>(count)));
       float larger = math::maximum(
           math::maximum(spread, floor),
           math::where(
@@ -784,33 +815,38 @@ struct std_Gradient_Form1 {
     }
   };
 
-  struct Step11 {
+  struct Step13 {
     using Signature = float(bool, bool, float, float, float, float, float, float, float, float);
     static constexpr int kUniformInputs[] = {3, 4, 5, 7, 8, 9};
 
     OPWEAVE_INLINE float map(
         bool is_level, bool test3, float shifted, float quotient4, float larger, float sqrt,
-        float x, float centre, float quotient2, float quotient) const {
+        float x, float centre2, float quotient5, float quotient) const {
       float scaled = math::subtract(shifted, quotient4);
       float careful = math::divide(math::divide(scaled, larger), sqrt);
-      float weighted = math::multiply(math::subtract(x, centre), quotient2);
-      float weighted2 = math::where(test3, careful, weighted);
-      return math::multiply(math::where(is_level, math::cast<float>(0), weighted2), quotient);
+      float product = math::multiply(
+          math::subtract(math::where(is_level, math::cast<float>(0), x), centre2), quotient5);
+      float standard = math::where(test3, careful, product);
+      return math::multiply(math::where(is_level, math::cast<float>(0), standard), quotient);
     }
   };
 
   enum {
       x, grad, quotient, row_sum, centre, product, test, product2, row_sum2, quotient2, is_rare,
-      result, row_max, row_min, test2, unit, quotient3, floor, shifted, row_sum3, is_level, test3,
-      quotient4, product3, row_sum4, larger, sqrt, result2 };
+      result, row_max, row_min, is_level, chosen, row_sum3, row_max2, row_min2, centre2, product3,
+      test2, unit, quotient3, floor, product4, shifted, row_sum4, row_sum5, test3, quotient4,
+      quotient5, product5, row_sum6, larger, sqrt, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>};
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
@@ -840,28 +876,44 @@ struct std_Gradient_Form1 {
       cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_max, row_min, centre>, cpu::out<test2, unit, quotient3, floor>),
+      cpu::map<Step6>(cpu::in<product, row_sum2, row_max, row_min>, cpu::out<is_level>),
 
       cpu::over_elements(),
-      cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>),
-      cpu::fold<Reduction::sum, shifted, row_sum3>(),
+      cpu::map<Step7>(cpu::in<is_level, x>, cpu::out<chosen>),
+      cpu::fold<Reduction::sum, chosen, row_sum3>(),
+      cpu::fold<Reduction::max, chosen, row_max2>(),
+      cpu::fold<Reduction::min, chosen, row_min2>(),
 
       cpu::over_rows(),
       cpu::map<Step8>(
-          cpu::in<product, row_sum2, test2, test, row_sum3>, cpu::out<is_level, test3, quotient4>),
+          cpu::in<row_sum3, row_max2, row_min2>, cpu::out<centre2, product3, test2, unit, quotient3,
+          floor>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
-      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product3>),
-      cpu::fold<Reduction::sum, product3, row_sum4>(),
+      cpu::map<Step9>(cpu::in<is_level, x, centre2, unit, quotient3>, cpu::out<product4, shifted>),
+      cpu::fold<Reduction::sum, product4, row_sum4>(),
+      cpu::fold<Reduction::sum, shifted, row_sum5>(),
 
       cpu::over_rows(),
-      cpu::map<Step10>(cpu::in<row_sum4, floor>, cpu::out<larger, sqrt>),
+      cpu::map<Step10>(
+          cpu::in<row_sum4, product3, test2, row_sum5>, cpu::out<test3, quotient4, quotient5>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
-      cpu::map<Step11>(
-          cpu::in<is_level, test3, shifted, quotient4, larger, sqrt, x, centre, quotient2,
+      cpu::again(
+          cpu::map<Step9>(
+              cpu::in<is_level, x, centre2, unit, quotient3>, cpu::out<product4, shifted>)),
+      cpu::map<Step11>(cpu::in<shifted, quotient4>, cpu::out<product5>),
+      cpu::fold<Reduction::sum, product5, row_sum6>(),
+
+      cpu::over_rows(),
+      cpu::map<Step12>(cpu::in<row_sum6, floor>, cpu::out<larger, sqrt>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step9>(
+              cpu::in<is_level, x, centre2, unit, quotient3>, cpu::out<product4, shifted>)),
+      cpu::map<Step13>(
+          cpu::in<is_level, test3, shifted, quotient4, larger, sqrt, x, centre2, quotient5,
           quotient>, cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
@@ -929,58 +981,89 @@ struct std_Gradient_Form2 {
     static constexpr int kUniformInputs[] = {1, 2, 3};
 
     OPWEAVE_INLINE double map(double x, double centre, double quotient2, double quotient) const {
-      double weighted = math::multiply(math::subtract(x, centre), quotient2);
-      return math::multiply(weighted, quotient);
+      double standard = math::multiply(math::subtract(x, centre), quotient2);
+      return math::multiply(standard, quotient);
     }
   };
 
   struct Step6 {
-    using Signature = Tuple<bool, double, double, double>(double, double, double);
+    using Signature = bool(double, double, double, double);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, double, double, double> map(
-        double row_max, double row_min, double centre) const {
+    OPWEAVE_INLINE bool map(double product, double row_sum2, double row_max, double row_min) const {
+      double variance = math::divide(row_sum2, math::cast<double>(count));
+      bool test = math::bitwise_invert(
+          math::less(product, math::multiply(math::cast<double>(1000), variance)));
       double high = math::maximum(row_max, math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min, math::cast<double>(math::infinity()));
       double width = math::subtract(high, low);
-      double unit = math::binade(math::maximum(high, math::negative(low)));
-      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      double floor = math::divide(math::sqrt(math::cast<double>(0)), unit);
-      return {
-          math::equal(width, math::cast<double>(0)), unit,
-          math::divide(math::where(test, centre, high), unit), floor};
+      return math::where(test, math::equal(width, math::cast<double>(0)), math::cast<bool>(false));
     }
   };
 
   struct Step7 {
-    using Signature = double(double, double, double);
-    static constexpr int kUniformInputs[] = {1, 2};
+    using Signature = double(bool, double);
 
-    OPWEAVE_INLINE double map(double x, double unit, double quotient3) const {
-      return math::subtract(math::divide(x, unit), quotient3);
+    OPWEAVE_INLINE double map(bool is_level, double x) const {
+      return math::where(is_level, math::cast<double>(0), x);
     }
   };
 
   struct Step8 {
-    using Signature = Tuple<bool, bool, double>(double, double, bool, bool, double);
+    using Signature = Tuple<double, double, bool, double, double, double>(double, double, double);
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, bool, double> map(
-        double product, double row_sum2, bool test2, bool test, double row_sum3) const {
-      double converted = math::cast<double>(count);
-      double variance = math::divide(row_sum2, converted);
-      bool test3 = math::less(product, math::multiply(math::cast<double>(1000), variance));
-      bool is_level = math::where(math::bitwise_invert(test3), test2, math::cast<bool>(false));
-      double sum = math::add(variance, math::cast<double>(0));
-      bool test4 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
-      bool is_centred = math::bitwise_or(test3, test);
-      bool is_plain = math::bitwise_and(test4, is_centred);
-      return {is_level, math::bitwise_invert(is_plain), math::divide(row_sum3, converted)};
+    OPWEAVE_INLINE Tuple<double, double, bool, double, double, double> map(
+        double row_sum3, double row_max2, double row_min2) const {
+      double centre = math::divide(row_sum3, math::cast<double>(count));
+      double high = math::maximum(row_max2, math::cast<double>(-math::infinity()));
+      double low = math::minimum(row_min2, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      double floor = math::divide(math::sqrt(math::cast<double>(0)), unit);
+      return {
+          centre, math::multiply(centre, centre), math::equal(centre, math::cast<double>(0)), unit,
+          math::divide(math::where(test, centre, high), unit), floor};
     }
   };
 
   struct Step9 {
+    using Signature = Tuple<double, double>(bool, double, double, double, double);
+    static constexpr int kUniformInputs[] = {2, 3, 4};
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        bool is_level, double x, double centre2, double unit, double quotient3) const {
+      double chosen = math::where(is_level, math::cast<double>(0), x);
+      double difference = math::subtract(chosen, centre2);
+      double shifted = math::subtract(math::divide(chosen, unit), quotient3);
+      return {math::multiply(difference, difference), shifted};
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<bool, double, double>(double, double, bool, double);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, double, double> map(
+        double row_sum4, double product3, bool test2, double row_sum5) const {
+      double converted = math::cast<double>(count);
+      double variance = math::divide(row_sum4, converted);
+      double sum = math::add(variance, math::cast<double>(0));
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product3, math::multiply(math::cast<double>(1000), variance)), test2);
+      bool is_plain = math::bitwise_and(test, is_centred);
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum5, converted),
+          math::divide(math::cast<double>(1), math::sqrt(sum))};
+    }
+  };
+
+  struct Step11 {
     using Signature = double(double, double);
     static constexpr int kUniformInputs[] = {1};
 
@@ -990,13 +1073,13 @@ struct std_Gradient_Form2 {
     }
   };
 
-  struct Step10 {
+  struct Step12 {
     using Signature = Tuple<double, double>(double, double);
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double> map(double row_sum4, double floor) const {
-      double spread = math::sqrt(math::divide(row_sum4, math::cast<double>(count)));
+    OPWEAVE_INLINE Tuple<double, double> map(double row_sum6, double floor) const {
+      double spread = math::sqrt(math::divide(row_sum6, math::cast<double>(count)));
       double larger = math::maximum(
           math::maximum(spread, floor),
           math::where(
@@ -1009,34 +1092,39 @@ struct std_Gradient_Form2 {
     }
   };
 
-  struct Step11 {
+  struct Step13 {
     using Signature = double(
         bool, bool, double, double, double, double, double, double, double, double);
     static constexpr int kUniformInputs[] = {3, 4, 5, 7, 8, 9};
 
     OPWEAVE_INLINE double map(
         bool is_level, bool test3, double shifted, double quotient4, double larger, double sqrt,
-        double x, double centre, double quotient2, double quotient) const {
+        double x, double centre2, double quotient5, double quotient) const {
       double scaled = math::subtract(shifted, quotient4);
       double careful = math::divide(math::divide(scaled, larger), sqrt);
-      double weighted = math::multiply(math::subtract(x, centre), quotient2);
-      double weighted2 = math::where(test3, careful, weighted);
-      return math::multiply(math::where(is_level, math::cast<double>(0), weighted2), quotient);
+      double product = math::multiply(
+          math::subtract(math::where(is_level, math::cast<double>(0), x), centre2), quotient5);
+      double standard = math::where(test3, careful, product);
+      return math::multiply(math::where(is_level, math::cast<double>(0), standard), quotient);
     }
   };
 
   enum {
       x, grad, quotient, row_sum, centre, product, test, product2, row_sum2, quotient2, is_rare,
-      result, row_max, row_min, test2, unit, quotient3, floor, shifted, row_sum3, is_level, test3,
-      quotient4, product3, row_sum4, larger, sqrt, result2 };
+      result, row_max, row_min, is_level, chosen, row_sum3, row_max2, row_min2, centre2, product3,
+      test2, unit, quotient3, floor, product4, shifted, row_sum4, row_sum5, test3, quotient4,
+      quotient5, product5, row_sum6, larger, sqrt, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>};
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
@@ -1066,28 +1154,44 @@ struct std_Gradient_Form2 {
       cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_max, row_min, centre>, cpu::out<test2, unit, quotient3, floor>),
+      cpu::map<Step6>(cpu::in<product, row_sum2, row_max, row_min>, cpu::out<is_level>),
 
       cpu::over_elements(),
-      cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>),
-      cpu::fold<Reduction::sum, shifted, row_sum3>(),
+      cpu::map<Step7>(cpu::in<is_level, x>, cpu::out<chosen>),
+      cpu::fold<Reduction::sum, chosen, row_sum3>(),
+      cpu::fold<Reduction::max, chosen, row_max2>(),
+      cpu::fold<Reduction::min, chosen, row_min2>(),
 
       cpu::over_rows(),
       cpu::map<Step8>(
-          cpu::in<product, row_sum2, test2, test, row_sum3>, cpu::out<is_level, test3, quotient4>),
+          cpu::in<row_sum3, row_max2, row_min2>, cpu::out<centre2, product3, test2, unit, quotient3,
+          floor>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
-      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product3>),
-      cpu::fold<Reduction::sum, product3, row_sum4>(),
+      cpu::map<Step9>(cpu::in<is_level, x, centre2, unit, quotient3>, cpu::out<product4, shifted>),
+      cpu::fold<Reduction::sum, product4, row_sum4>(),
+      cpu::fold<Reduction::sum, shifted, row_sum5>(),
 
       cpu::over_rows(),
-      cpu::map<Step10>(cpu::in<row_sum4, floor>, cpu::out<larger, sqrt>),
+      cpu::map<Step10>(
+          cpu::in<row_sum4, product3, test2, row_sum5>, cpu::out<test3, quotient4, quotient5>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
-      cpu::map<Step11>(
-          cpu::in<is_level, test3, shifted, quotient4, larger, sqrt, x, centre, quotient2,
+      cpu::again(
+          cpu::map<Step9>(
+              cpu::in<is_level, x, centre2, unit, quotient3>, cpu::out<product4, shifted>)),
+      cpu::map<Step11>(cpu::in<shifted, quotient4>, cpu::out<product5>),
+      cpu::fold<Reduction::sum, product5, row_sum6>(),
+
+      cpu::over_rows(),
+      cpu::map<Step12>(cpu::in<row_sum6, floor>, cpu::out<larger, sqrt>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step9>(
+              cpu::in<is_level, x, centre2, unit, quotient3>, cpu::out<product4, shifted>)),
+      cpu::map<Step13>(
+          cpu::in<is_level, test3, shifted, quotient4, larger, sqrt, x, centre2, quotient5,
           quotient>, cpu::out<result2>),
       cpu::store<result2, 0>(),
   };

@@ -575,10 +575,10 @@ struct std_Gradient_Form1 {
     cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float quotient5 = math::divide(row_sum[i], math::cast<float>(count));
-      centre[i] = quotient5;
-      product[i] = math::multiply(quotient5, quotient5);
-      test[i] = math::equal(quotient5, math::cast<float>(0));
+      float quotient6 = math::divide(row_sum[i], math::cast<float>(count));
+      centre[i] = quotient6;
+      product[i] = math::multiply(quotient6, quotient6);
+      test[i] = math::equal(quotient6, math::cast<float>(0));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
@@ -615,8 +615,8 @@ struct std_Gradient_Form1 {
       cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        result[i] = math::multiply(weighted, quotient[i]);
+        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        result[i] = math::multiply(standard, quotient[i]);
       }
       tile.template store<0>(result);
     }
@@ -634,105 +634,157 @@ struct std_Gradient_Form1 {
     if (!rows.end_pass(max_fold, min_fold)) return;
     const auto row_max = max_fold.result();
     const auto row_min = min_fold.result();
+    cuda::PerRow<bool, Rows> is_level;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float variance = math::divide(row_sum2[i], math::cast<float>(count));
+      bool test4 = math::bitwise_invert(
+          math::less(product[i], math::multiply(math::cast<float>(1000), variance)));
+      float high = math::maximum(row_max[i], math::cast<float>(-math::infinity()));
+      float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
+      float width = math::subtract(high, low);
+      is_level[i] = math::where(
+          test4, math::equal(width, math::cast<float>(0)), math::cast<bool>(false));
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    auto max_fold2 = rows.fold(math::Max<float>{});
+    auto min_fold2 = rows.fold(math::Min<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> chosen;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        chosen[i] = math::where(is_level[i], math::cast<float>(0), x[i]);
+      }
+      sum_fold3.add(tile, chosen);
+      max_fold2.add(tile, chosen);
+      min_fold2.add(tile, chosen);
+    }
+    if (!rows.end_pass(sum_fold3, max_fold2, min_fold2)) return;
+    const auto row_sum3 = sum_fold3.result();
+    const auto row_max2 = max_fold2.result();
+    const auto row_min2 = min_fold2.result();
+    cuda::PerRow<float, Rows> centre2;
+    cuda::PerRow<float, Rows> product3;
     cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient3;
     cuda::PerRow<float, Rows> floor;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float high = math::maximum(row_max[i], math::cast<float>(-math::infinity()));
-      float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
-      float width = math::subtract(high, low);
+      float quotient6 = math::divide(row_sum3[i], math::cast<float>(count));
+      float high = math::maximum(row_max2[i], math::cast<float>(-math::infinity()));
+      float low = math::minimum(row_min2[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test4 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      float quotient5 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), binade);
-      test2[i] = math::equal(width, math::cast<float>(0));
+      bool test4 = math::bitwise_and(math::less(low, quotient6), math::less(quotient6, high));
+      float quotient7 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), binade);
+      centre2[i] = quotient6;
+      product3[i] = math::multiply(quotient6, quotient6);
+      test2[i] = math::equal(quotient6, math::cast<float>(0));
       unit[i] = binade;
-      quotient3[i] = math::divide(math::where(test4, centre[i], high), binade);
-      floor[i] = quotient5;
-    }
-
-    auto sum_fold3 = rows.fold(math::Sum<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> shifted;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
-      }
-      sum_fold3.add(tile, shifted);
-    }
-    if (!rows.end_pass(sum_fold3)) return;
-    const auto row_sum3 = sum_fold3.result();
-    cuda::PerRow<bool, Rows> is_level;
-    cuda::PerRow<bool, Rows> test3;
-    cuda::PerRow<float, Rows> quotient4;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(count);
-      float variance = math::divide(row_sum2[i], converted);
-      bool test4 = math::less(product[i], math::multiply(math::cast<float>(1000), variance));
-      float sum = math::add(variance, math::cast<float>(0));
-      bool test5 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
-      bool is_centred = math::bitwise_or(test4, test[i]);
-      bool is_plain = math::bitwise_and(test5, is_centred);
-      is_level[i] = math::where(math::bitwise_invert(test4), test2[i], math::cast<bool>(false));
-      test3[i] = math::bitwise_invert(is_plain);
-      quotient4[i] = math::divide(row_sum3[i], converted);
+      quotient3[i] = math::divide(math::where(test4, quotient6, high), binade);
+      floor[i] = quotient7;
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
+    auto sum_fold5 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product4;
       cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+        float chosen2 = math::where(is_level[i], math::cast<float>(0), x[i]);
+        float difference = math::subtract(chosen2, centre2[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(chosen2, unit[i]), quotient3[i]);
       }
-      cuda::PerElement<float, Rows> product3;
+      sum_fold4.add(tile, product4);
+      sum_fold5.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold4, sum_fold5)) return;
+    const auto row_sum4 = sum_fold4.result();
+    const auto row_sum5 = sum_fold5.result();
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<float, Rows> quotient4;
+    cuda::PerRow<float, Rows> quotient5;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(count);
+      float variance = math::divide(row_sum4[i], converted);
+      float sum = math::add(variance, math::cast<float>(0));
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product3[i], math::multiply(math::cast<float>(1000), variance)), test2[i]);
+      bool is_plain = math::bitwise_and(test4, is_centred);
+      test3[i] = math::bitwise_invert(is_plain);
+      quotient4[i] = math::divide(row_sum5[i], converted);
+      quotient5[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
+    }
+
+    auto sum_fold6 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product4;
+      cuda::PerElement<float, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float chosen2 = math::where(is_level[i], math::cast<float>(0), x[i]);
+        float difference = math::subtract(chosen2, centre2[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(chosen2, unit[i]), quotient3[i]);
+      }
+      cuda::PerElement<float, Rows> product5;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float scaled = math::subtract(shifted[i], quotient4[i]);
-        product3[i] = math::multiply(scaled, scaled);
+        product5[i] = math::multiply(scaled, scaled);
       }
-      sum_fold4.add(tile, product3);
+      sum_fold6.add(tile, product5);
     }
-    if (!rows.end_pass(sum_fold4)) return;
-    const auto row_sum4 = sum_fold4.result();
+    if (!rows.end_pass(sum_fold6)) return;
+    const auto row_sum6 = sum_fold6.result();
     cuda::PerRow<float, Rows> larger;
     cuda::PerRow<float, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float spread = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
+      float spread = math::sqrt(math::divide(row_sum6[i], math::cast<float>(count)));
       float maximum = math::maximum(
           math::maximum(spread, floor[i]),
           math::where(
               math::less(math::cast<double>(0), math::cast<double>(0)), math::cast<float>(1e-30),
               math::cast<float>(0)));
-      float quotient5 = math::divide(math::minimum(spread, floor[i]), maximum);
+      float quotient6 = math::divide(math::minimum(spread, floor[i]), maximum);
       float sqrt2 = math::sqrt(
-          math::add(math::cast<float>(1), math::multiply(quotient5, quotient5)));
+          math::add(math::cast<float>(1), math::multiply(quotient6, quotient6)));
       larger[i] = maximum;
       sqrt[i] = sqrt2;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product4;
       cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+        float chosen2 = math::where(is_level[i], math::cast<float>(0), x[i]);
+        float difference = math::subtract(chosen2, centre2[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(chosen2, unit[i]), quotient3[i]);
       }
       cuda::PerElement<float, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float scaled = math::subtract(shifted[i], quotient4[i]);
         float careful = math::divide(math::divide(scaled, larger[i]), sqrt[i]);
-        float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        float weighted2 = math::where(test3[i], careful, weighted);
+        float product6 = math::multiply(
+            math::subtract(math::where(is_level[i], math::cast<float>(0), x[i]), centre2[i]),
+            quotient5[i]);
+        float standard = math::where(test3[i], careful, product6);
         result2[i] = math::multiply(
-            math::where(is_level[i], math::cast<float>(0), weighted2), quotient[i]);
+            math::where(is_level[i], math::cast<float>(0), standard), quotient[i]);
       }
       tile.template store<0>(result2);
     }
@@ -769,10 +821,10 @@ struct std_Gradient_Form2 {
     cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double quotient5 = math::divide(row_sum[i], math::cast<double>(count));
-      centre[i] = quotient5;
-      product[i] = math::multiply(quotient5, quotient5);
-      test[i] = math::equal(quotient5, math::cast<double>(0));
+      double quotient6 = math::divide(row_sum[i], math::cast<double>(count));
+      centre[i] = quotient6;
+      product[i] = math::multiply(quotient6, quotient6);
+      test[i] = math::equal(quotient6, math::cast<double>(0));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
@@ -809,8 +861,8 @@ struct std_Gradient_Form2 {
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        result[i] = math::multiply(weighted, quotient[i]);
+        double standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        result[i] = math::multiply(standard, quotient[i]);
       }
       tile.template store<0>(result);
     }
@@ -828,104 +880,156 @@ struct std_Gradient_Form2 {
     if (!rows.end_pass(max_fold, min_fold)) return;
     const auto row_max = max_fold.result();
     const auto row_min = min_fold.result();
+    cuda::PerRow<bool, Rows> is_level;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double variance = math::divide(row_sum2[i], math::cast<double>(count));
+      bool test4 = math::bitwise_invert(
+          math::less(product[i], math::multiply(math::cast<double>(1000), variance)));
+      double high = math::maximum(row_max[i], math::cast<double>(-math::infinity()));
+      double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
+      double width = math::subtract(high, low);
+      is_level[i] = math::where(
+          test4, math::equal(width, math::cast<double>(0)), math::cast<bool>(false));
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    auto max_fold2 = rows.fold(math::Max<double>{});
+    auto min_fold2 = rows.fold(math::Min<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> chosen;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        chosen[i] = math::where(is_level[i], math::cast<double>(0), x[i]);
+      }
+      sum_fold3.add(tile, chosen);
+      max_fold2.add(tile, chosen);
+      min_fold2.add(tile, chosen);
+    }
+    if (!rows.end_pass(sum_fold3, max_fold2, min_fold2)) return;
+    const auto row_sum3 = sum_fold3.result();
+    const auto row_max2 = max_fold2.result();
+    const auto row_min2 = min_fold2.result();
+    cuda::PerRow<double, Rows> centre2;
+    cuda::PerRow<double, Rows> product3;
     cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<double, Rows> unit;
     cuda::PerRow<double, Rows> quotient3;
     cuda::PerRow<double, Rows> floor;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double high = math::maximum(row_max[i], math::cast<double>(-math::infinity()));
-      double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
-      double width = math::subtract(high, low);
+      double quotient6 = math::divide(row_sum3[i], math::cast<double>(count));
+      double high = math::maximum(row_max2[i], math::cast<double>(-math::infinity()));
+      double low = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test4 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      test2[i] = math::equal(width, math::cast<double>(0));
+      bool test4 = math::bitwise_and(math::less(low, quotient6), math::less(quotient6, high));
+      centre2[i] = quotient6;
+      product3[i] = math::multiply(quotient6, quotient6);
+      test2[i] = math::equal(quotient6, math::cast<double>(0));
       unit[i] = binade;
-      quotient3[i] = math::divide(math::where(test4, centre[i], high), binade);
+      quotient3[i] = math::divide(math::where(test4, quotient6, high), binade);
       floor[i] = math::divide(math::sqrt(math::cast<double>(0)), binade);
     }
 
-    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    auto sum_fold5 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product4;
       cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+        double chosen2 = math::where(is_level[i], math::cast<double>(0), x[i]);
+        double difference = math::subtract(chosen2, centre2[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(chosen2, unit[i]), quotient3[i]);
       }
-      sum_fold3.add(tile, shifted);
+      sum_fold4.add(tile, product4);
+      sum_fold5.add(tile, shifted);
     }
-    if (!rows.end_pass(sum_fold3)) return;
-    const auto row_sum3 = sum_fold3.result();
-    cuda::PerRow<bool, Rows> is_level;
+    if (!rows.end_pass(sum_fold4, sum_fold5)) return;
+    const auto row_sum4 = sum_fold4.result();
+    const auto row_sum5 = sum_fold5.result();
     cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<double, Rows> quotient4;
+    cuda::PerRow<double, Rows> quotient5;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      double variance = math::divide(row_sum2[i], converted);
-      bool test4 = math::less(product[i], math::multiply(math::cast<double>(1000), variance));
+      double variance = math::divide(row_sum4[i], converted);
       double sum = math::add(variance, math::cast<double>(0));
-      bool test5 = math::bitwise_and(
+      bool test4 = math::bitwise_and(
           math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
-      bool is_centred = math::bitwise_or(test4, test[i]);
-      bool is_plain = math::bitwise_and(test5, is_centred);
-      is_level[i] = math::where(math::bitwise_invert(test4), test2[i], math::cast<bool>(false));
+      bool is_centred = math::bitwise_or(
+          math::less(product3[i], math::multiply(math::cast<double>(1000), variance)), test2[i]);
+      bool is_plain = math::bitwise_and(test4, is_centred);
       test3[i] = math::bitwise_invert(is_plain);
-      quotient4[i] = math::divide(row_sum3[i], converted);
+      quotient4[i] = math::divide(row_sum5[i], converted);
+      quotient5[i] = math::divide(math::cast<double>(1), math::sqrt(sum));
     }
 
-    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    auto sum_fold6 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product4;
       cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+        double chosen2 = math::where(is_level[i], math::cast<double>(0), x[i]);
+        double difference = math::subtract(chosen2, centre2[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(chosen2, unit[i]), quotient3[i]);
       }
-      cuda::PerElement<double, Rows> product3;
+      cuda::PerElement<double, Rows> product5;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double scaled = math::subtract(shifted[i], quotient4[i]);
-        product3[i] = math::multiply(scaled, scaled);
+        product5[i] = math::multiply(scaled, scaled);
       }
-      sum_fold4.add(tile, product3);
+      sum_fold6.add(tile, product5);
     }
-    if (!rows.end_pass(sum_fold4)) return;
-    const auto row_sum4 = sum_fold4.result();
+    if (!rows.end_pass(sum_fold6)) return;
+    const auto row_sum6 = sum_fold6.result();
     cuda::PerRow<double, Rows> larger;
     cuda::PerRow<double, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double spread = math::sqrt(math::divide(row_sum4[i], math::cast<double>(count)));
+      double spread = math::sqrt(math::divide(row_sum6[i], math::cast<double>(count)));
       double maximum = math::maximum(
           math::maximum(spread, floor[i]),
           math::where(
               math::less(math::cast<double>(0), math::cast<double>(0)), math::cast<double>(1e-30),
               math::cast<double>(0)));
-      double quotient5 = math::divide(math::minimum(spread, floor[i]), maximum);
+      double quotient6 = math::divide(math::minimum(spread, floor[i]), maximum);
       double sqrt2 = math::sqrt(
-          math::add(math::cast<double>(1), math::multiply(quotient5, quotient5)));
+          math::add(math::cast<double>(1), math::multiply(quotient6, quotient6)));
       larger[i] = maximum;
       sqrt[i] = sqrt2;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product4;
       cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+        double chosen2 = math::where(is_level[i], math::cast<double>(0), x[i]);
+        double difference = math::subtract(chosen2, centre2[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(chosen2, unit[i]), quotient3[i]);
       }
       cuda::PerElement<double, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double scaled = math::subtract(shifted[i], quotient4[i]);
         double careful = math::divide(math::divide(scaled, larger[i]), sqrt[i]);
-        double weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        double weighted2 = math::where(test3[i], careful, weighted);
+        double product6 = math::multiply(
+            math::subtract(math::where(is_level[i], math::cast<double>(0), x[i]), centre2[i]),
+            quotient5[i]);
+        double standard = math::where(test3[i], careful, product6);
         result2[i] = math::multiply(
-            math::where(is_level[i], math::cast<double>(0), weighted2), quotient[i]);
+            math::where(is_level[i], math::cast<double>(0), standard), quotient[i]);
       }
       tile.template store<0>(result2);
     }
