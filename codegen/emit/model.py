@@ -21,7 +21,7 @@ from .kernels import KernelCode
 
 @dataclass(frozen=True)
 class Gradient:
-    """With none of these, no floating result depends on a real floating operand."""
+    """With none of these, no floating result depends on a floating operand."""
 
     obstacle: str | None = None  # Why there is none.
     program: Program | None = None  # Of a formula or a composition.

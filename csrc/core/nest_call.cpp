@@ -149,7 +149,9 @@ class NestCall {
     const Tensor* operand = operand_of(output);
     if (!operand) return Tensor({0}, dtype, job_.device);
     if (!is_shared(output)) {
-      const bool is_float = kind_of(operand->dtype()) == Kind::floating;
+      // A real operand's gradient in a complex call is complex, until its real part is taken.
+      const bool is_float =
+          kind_of(operand->dtype()) == Kind::floating && kind_of(dtype) != Kind::complex;
       return Tensor(operand->shape(), is_float ? operand->dtype() : dtype, job_.device);
     }
     Shape shape;

@@ -23,10 +23,10 @@ ops:
     signature: "(x)"
     compose: multiply(centred(x), 2)
     doc: A composition.
-  modulus:
-    signature: "(x, y)"
+  summed:
+    signature: "(x, *, times: int)"
     dtypes: [float32]
-    formula: abs(complex(x, y))
+    formula: "for _ in range(times):\\n  x = cumulative_sum(x)\\nx"
     doc: It has no gradient.
   ranked:
     signature: "(x)"
@@ -143,8 +143,8 @@ def named(errors):
 
 
 OMISSIONS = [
-    "15: 'modulus' has no gradient: its formula has complex values; "
-    "write a `gradient` for it, or `gradient: none`",
+    "15: 'summed' has no gradient: a loop that is not unrolled has a running total, or reads at "
+    "positions; write a `gradient` for it, or `gradient: none`",
     "20: 'ranked' has no gradient: it calls sort, which has none; "
     "write a `gradient` for it, or `gradient: none`",
     "41: 'joined' has no gradient: it calls sort, which has none; "

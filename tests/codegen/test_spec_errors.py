@@ -117,6 +117,17 @@ def test_bytes_that_are_not_text():
         {"gradient": "{x: grad} #! needs a rule for 'y'"},
         {"gradient": "{x: grad, y: grad, z: grad} #! unknown floating operand 'z'"},
         {"gradient": "{x: grad, y: grda} #! did you mean 'grad'?"},
+        {"gradient": "{x: {complex: grad}, y: grad} #! 'x' needs a rule for float64"},
+        {"gradient": "{x: {complx: grad}, y: grad} #! did you mean 'complex'?"},
+        {
+            "dtypes": "[complex]",
+            "gradient": "{x: {complex: grad < 0}, y: {complex: 0}} #! does not take complex",
+        },
+        {
+            "compose": "scale(x)",
+            "signature": "(x)",
+            "gradient": "{x: {floats: grad}} #! only a formula's rules can depend on the dtype",
+        },
         {"domain": "[2, 1] #! low below high"},
         {"domain": "[a, b] #! not 'a' #! not 'b'"},
         {"tolerance": "-1 #! cannot be negative"},
