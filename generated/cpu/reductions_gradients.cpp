@@ -27,8 +27,9 @@ struct sum_Gradient_ {
 };
 
 // The gradient of prod.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct prod_Gradient_ {
+struct prod_Gradient_Form1 {
   struct Step1 {
     using Signature = bool(T);
 
@@ -147,9 +148,120 @@ struct prod_Gradient_ {
   };
 };
 
+// The gradient of prod.
+// For complex64, complex128.
+template <class T, class U>
+struct prod_Gradient_Form2 {
+  struct Step1 {
+    using Signature = bool(T);
+
+    OPWEAVE_INLINE bool map(T row_prod) const {
+      U extent = math::maximum(math::abs(math::real(row_prod)), math::abs(math::imag(row_prod)));
+      bool test = math::bitwise_and(
+          math::less_equal(math::binade(extent), extent),
+          math::less(extent, math::cast<U>(math::infinity())));
+      return math::bitwise_invert(test);
+    }
+  };
+
+  struct Step2 {
+    using Signature = T(T, T, T);
+    static constexpr bool kHasLongChain = true;
+
+    OPWEAVE_INLINE T map(T grad, T row_prod, T x) const {
+      return math::multiply(grad, math::divide(row_prod, x));
+    }
+  };
+
+  struct Step3 {
+    using Signature = U(T);
+
+    OPWEAVE_INLINE U map(T x) const {
+      return math::maximum(math::abs(math::real(x)), math::abs(math::imag(x)));
+    }
+  };
+
+  struct Step4 {
+    using Signature = int64_t(T, int64_t, int64_t);
+
+    OPWEAVE_INLINE int64_t map(T row_prod, int64_t row_argmax, int64_t row_argmin) const {
+      U extent = math::maximum(math::abs(math::real(row_prod)), math::abs(math::imag(row_prod)));
+      return math::where(math::less_equal(math::cast<U>(1), extent), row_argmax, row_argmin);
+    }
+  };
+
+  struct Step5 {
+    using Signature = T(int64_t, int64_t, T);
+    static constexpr int kUniformInputs[] = {1};
+
+    OPWEAVE_INLINE T map(int64_t row_index, int64_t pivot, T x) const {
+      return math::where(math::equal(row_index, pivot), math::cast<T>(1), x);
+    }
+  };
+
+  struct Step6 {
+    using Signature = T(T, bool, int64_t, int64_t, T, T, T, T);
+    static constexpr int kUniformInputs[] = {3};
+
+    OPWEAVE_INLINE T map(
+        T grad, bool is_rare, int64_t row_index, int64_t pivot, T x, T factor, T others,
+        T row_prod) const {
+      bool test = math::bitwise_or(math::equal(row_index, pivot), math::equal(x, factor));
+      T ratio = math::where(test, math::cast<T>(1), math::divide(factor, x));
+      T careful = math::where(
+          math::equal(ratio, math::cast<T>(0)), math::cast<T>(0), math::multiply(others, ratio));
+      return math::multiply(grad, math::where(is_rare, careful, math::divide(row_prod, x)));
+    }
+  };
+
+  enum {
+      x, grad, row_prod, is_rare, result, size, row_argmax, row_argmin, pivot, factor, row_index,
+      chosen, others, result2 };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_row<bool>,
+      cpu::per_element<T>, cpu::per_element<U>, cpu::per_row<int64_t>, cpu::per_row<int64_t>,
+      cpu::per_row<int64_t>, cpu::per_row<T>, cpu::per_element<int64_t>, cpu::per_element<T>,
+      cpu::per_row<T>, cpu::per_element<T>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::fold<Reduction::prod, x, row_prod>(),
+
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<row_prod>, cpu::out<is_rare>),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<grad, row_prod, x>, cpu::out<result>),
+      cpu::store<result, 0>(),
+
+      cpu::over_rare_rows<is_rare>(),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x>, cpu::out<size>),
+      cpu::fold<Reduction::argmax, size, row_argmax>(),
+      cpu::fold<Reduction::argmin, size, row_argmin>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<row_prod, row_argmax, row_argmin>, cpu::out<pivot>),
+      cpu::gather<x, pivot, factor>(),
+
+      cpu::over_elements(),
+      cpu::index<row_index>(),
+      cpu::map<Step5>(cpu::in<row_index, pivot, x>, cpu::out<chosen>),
+      cpu::fold<Reduction::prod, chosen, others>(),
+
+      cpu::over_elements(),
+      cpu::again(cpu::index<row_index>()),
+      cpu::map<Step6>(
+          cpu::in<grad, is_rare, row_index, pivot, x, factor, others, row_prod>, cpu::out<result2>),
+      cpu::store<result2, 0>(),
+  };
+};
+
 // The gradient of mean.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct mean_Gradient_ {
+struct mean_Gradient_Form1 {
   struct Step1 {
     using Signature = T(T);
     static constexpr bool kHasLongChain = true;
@@ -174,6 +286,42 @@ struct mean_Gradient_ {
 
       cpu::over_elements(),
       cpu::map<Step2>(cpu::in<quotient>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// The gradient of mean.
+// For complex64, complex128.
+template <class T, class U>
+struct mean_Gradient_Form2 {
+  struct Step1 {
+    using Signature = T(T);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE T map(T grad) const {
+      U converted = math::cast<U>(count);
+      return math::complex(
+          math::divide(math::real(grad), converted), math::divide(math::imag(grad), converted));
+    }
+  };
+
+  struct Step2 {
+    using Signature = T(T);
+
+    OPWEAVE_INLINE T map(T complex) const { return complex; }
+  };
+
+  enum { x, grad, complex, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<T>, cpu::per_row<T>, cpu::per_row<T>, cpu::per_element<T>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<grad>, cpu::out<complex>),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<complex>, cpu::out<result>),
       cpu::store<result, 0>(),
   };
 };
@@ -643,6 +791,209 @@ struct var_Gradient_Form2 {
   };
 };
 
+// The gradient of var.
+// For complex64.
+struct var_Gradient_Form3 {
+  struct Step1 {
+    using Signature = float(float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float grad) const {
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      return math::multiply(grad, math::cast<float>(math::divide(math::cast<double>(2), chosen)));
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<float, float>(Complex64);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float> map(Complex64 x) const {
+      float converted = math::cast<float>(count);
+      return {math::divide(math::real(x), converted), math::divide(math::imag(x), converted)};
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<float, float>(Complex64, float, float);
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE Tuple<float, float> map(Complex64 x, float row_sum, float row_sum2) const {
+      float a = math::subtract(math::real(x), row_sum);
+      float b = math::subtract(math::imag(x), row_sum2);
+      return {a, b};
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<float, float>(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum3, float row_sum4) const {
+      float converted = math::cast<float>(count);
+      return {math::divide(row_sum3, converted), math::divide(row_sum4, converted)};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Complex64(Complex64, float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 2, 3, 4, 5};
+
+    OPWEAVE_INLINE Complex64 map(
+        Complex64 x, float row_sum, float quotient3, float weight, float quotient4,
+        float row_sum2) const {
+      float a = math::subtract(math::real(x), row_sum);
+      float b = math::subtract(math::imag(x), row_sum2);
+      return math::complex(
+          math::multiply(math::subtract(a, quotient3), weight),
+          math::multiply(math::subtract(quotient4, b), weight));
+    }
+  };
+
+  enum {
+      x, grad, weight, quotient, quotient2, row_sum, row_sum2, a, b, row_sum3, row_sum4, quotient3,
+      quotient4, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex64>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<Complex64>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<grad>, cpu::out<weight>),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<x>, cpu::out<quotient, quotient2>),
+      cpu::fold<Reduction::sum, quotient, row_sum>(),
+      cpu::fold<Reduction::sum, quotient2, row_sum2>(),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, row_sum, row_sum2>, cpu::out<a, b>),
+      cpu::fold<Reduction::sum, a, row_sum3>(),
+      cpu::fold<Reduction::sum, b, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<row_sum3, row_sum4>, cpu::out<quotient3, quotient4>),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(
+          cpu::in<x, row_sum, quotient3, weight, quotient4, row_sum2>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// The gradient of var.
+// For complex128.
+struct var_Gradient_Form4 {
+  struct Step1 {
+    using Signature = double(double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double grad) const {
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      return math::multiply(grad, math::divide(math::cast<double>(2), chosen));
+    }
+  };
+
+  struct Step2 {
+    using Signature = Tuple<double, double>(Complex128);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double> map(Complex128 x) const {
+      double converted = math::cast<double>(count);
+      return {math::divide(math::real(x), converted), math::divide(math::imag(x), converted)};
+    }
+  };
+
+  struct Step3 {
+    using Signature = Tuple<double, double>(Complex128, double, double);
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE Tuple<double, double> map(Complex128 x, double row_sum, double row_sum2) const {
+      double a = math::subtract(math::real(x), row_sum);
+      double b = math::subtract(math::imag(x), row_sum2);
+      return {a, b};
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<double, double>(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double> map(double row_sum3, double row_sum4) const {
+      double converted = math::cast<double>(count);
+      return {math::divide(row_sum3, converted), math::divide(row_sum4, converted)};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Complex128(Complex128, double, double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 2, 3, 4, 5};
+
+    OPWEAVE_INLINE Complex128 map(
+        Complex128 x, double row_sum, double quotient3, double weight, double quotient4,
+        double row_sum2) const {
+      double a = math::subtract(math::real(x), row_sum);
+      double b = math::subtract(math::imag(x), row_sum2);
+      return math::complex(
+          math::multiply(math::subtract(a, quotient3), weight),
+          math::multiply(math::subtract(quotient4, b), weight));
+    }
+  };
+
+  enum {
+      x, grad, weight, quotient, quotient2, row_sum, row_sum2, a, b, row_sum3, row_sum4, quotient3,
+      quotient4, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex128>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<Complex128>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_rows(),
+      cpu::map<Step1>(cpu::in<grad>, cpu::out<weight>),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<x>, cpu::out<quotient, quotient2>),
+      cpu::fold<Reduction::sum, quotient, row_sum>(),
+      cpu::fold<Reduction::sum, quotient2, row_sum2>(),
+
+      cpu::over_elements(),
+      cpu::map<Step3>(cpu::in<x, row_sum, row_sum2>, cpu::out<a, b>),
+      cpu::fold<Reduction::sum, a, row_sum3>(),
+      cpu::fold<Reduction::sum, b, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step4>(cpu::in<row_sum3, row_sum4>, cpu::out<quotient3, quotient4>),
+
+      cpu::over_elements(),
+      cpu::map<Step5>(
+          cpu::in<x, row_sum, quotient3, weight, quotient4, row_sum2>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
 // The gradient of std.
 // For float16, bfloat16, float32.
 struct std_Gradient_Form1 {
@@ -705,58 +1056,89 @@ struct std_Gradient_Form1 {
     static constexpr int kUniformInputs[] = {1, 2, 3};
 
     OPWEAVE_INLINE float map(float x, float centre, float quotient2, float quotient) const {
-      float weighted = math::multiply(math::subtract(x, centre), quotient2);
-      return math::multiply(weighted, quotient);
+      float standard = math::multiply(math::subtract(x, centre), quotient2);
+      return math::multiply(standard, quotient);
     }
   };
 
   struct Step6 {
-    using Signature = Tuple<bool, float, float, float>(float, float, float);
+    using Signature = bool(float, float, float, float);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, float, float, float> map(
-        float row_max, float row_min, float centre) const {
+    OPWEAVE_INLINE bool map(float product, float row_sum2, float row_max, float row_min) const {
+      float variance = math::divide(row_sum2, math::cast<float>(count));
+      bool test = math::bitwise_invert(
+          math::less(product, math::multiply(math::cast<float>(1000), variance)));
       float high = math::maximum(row_max, math::cast<float>(-math::infinity()));
       float low = math::minimum(row_min, math::cast<float>(math::infinity()));
       float width = math::subtract(high, low);
-      float unit = math::binade(math::maximum(high, math::negative(low)));
-      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      float floor = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), unit);
-      return {
-          math::equal(width, math::cast<float>(0)), unit,
-          math::divide(math::where(test, centre, high), unit), floor};
+      return math::where(test, math::equal(width, math::cast<float>(0)), math::cast<bool>(false));
     }
   };
 
   struct Step7 {
-    using Signature = float(float, float, float);
-    static constexpr int kUniformInputs[] = {1, 2};
+    using Signature = float(bool, float);
 
-    OPWEAVE_INLINE float map(float x, float unit, float quotient3) const {
-      return math::subtract(math::divide(x, unit), quotient3);
+    OPWEAVE_INLINE float map(bool is_level, float x) const {
+      return math::where(is_level, math::cast<float>(0), x);
     }
   };
 
   struct Step8 {
-    using Signature = Tuple<bool, bool, float>(float, float, bool, bool, float);
+    using Signature = Tuple<float, float, bool, float, float, float>(float, float, float);
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, bool, float> map(
-        float product, float row_sum2, bool test2, bool test, float row_sum3) const {
-      float converted = math::cast<float>(count);
-      float variance = math::divide(row_sum2, converted);
-      bool test3 = math::less(product, math::multiply(math::cast<float>(1000), variance));
-      bool is_level = math::where(math::bitwise_invert(test3), test2, math::cast<bool>(false));
-      float sum = math::add(variance, math::cast<float>(0));
-      bool test4 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
-      bool is_centred = math::bitwise_or(test3, test);
-      bool is_plain = math::bitwise_and(test4, is_centred);
-      return {is_level, math::bitwise_invert(is_plain), math::divide(row_sum3, converted)};
+    OPWEAVE_INLINE Tuple<float, float, bool, float, float, float> map(
+        float row_sum3, float row_max2, float row_min2) const {
+      float centre = math::divide(row_sum3, math::cast<float>(count));
+      float high = math::maximum(row_max2, math::cast<float>(-math::infinity()));
+      float low = math::minimum(row_min2, math::cast<float>(math::infinity()));
+      float unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      float floor = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), unit);
+      return {
+          centre, math::multiply(centre, centre), math::equal(centre, math::cast<float>(0)), unit,
+          math::divide(math::where(test, centre, high), unit), floor};
     }
   };
 
   struct Step9 {
+    using Signature = Tuple<float, float>(bool, float, float, float, float);
+    static constexpr int kUniformInputs[] = {2, 3, 4};
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        bool is_level, float x, float centre2, float unit, float quotient3) const {
+      float chosen = math::where(is_level, math::cast<float>(0), x);
+      float difference = math::subtract(chosen, centre2);
+      float shifted = math::subtract(math::divide(chosen, unit), quotient3);
+      return {math::multiply(difference, difference), shifted};
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<bool, float, float>(float, float, bool, float);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, float, float> map(
+        float row_sum4, float product3, bool test2, float row_sum5) const {
+      float converted = math::cast<float>(count);
+      float variance = math::divide(row_sum4, converted);
+      float sum = math::add(variance, math::cast<float>(0));
+      bool test = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product3, math::multiply(math::cast<float>(1000), variance)), test2);
+      bool is_plain = math::bitwise_and(test, is_centred);
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum5, converted),
+          math::divide(math::cast<float>(1), math::sqrt(sum))};
+    }
+  };
+
+  struct Step11 {
     using Signature = float(float, float);
     static constexpr int kUniformInputs[] = {1};
 
@@ -766,13 +1148,13 @@ struct std_Gradient_Form1 {
     }
   };
 
-  struct Step10 {
+  struct Step12 {
     using Signature = Tuple<float, float>(float, float);
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<float, float> map(float row_sum4, float floor) const {
-      float spread = math::sqrt(math::divide(row_sum4, math::cast<float>(count)));
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum6, float floor) const {
+      float spread = math::sqrt(math::divide(row_sum6, math::cast<float>(count)));
       float larger = math::maximum(
           math::maximum(spread, floor),
           math::where(
@@ -784,33 +1166,38 @@ struct std_Gradient_Form1 {
     }
   };
 
-  struct Step11 {
+  struct Step13 {
     using Signature = float(bool, bool, float, float, float, float, float, float, float, float);
     static constexpr int kUniformInputs[] = {3, 4, 5, 7, 8, 9};
 
     OPWEAVE_INLINE float map(
         bool is_level, bool test3, float shifted, float quotient4, float larger, float sqrt,
-        float x, float centre, float quotient2, float quotient) const {
+        float x, float centre2, float quotient5, float quotient) const {
       float scaled = math::subtract(shifted, quotient4);
       float careful = math::divide(math::divide(scaled, larger), sqrt);
-      float weighted = math::multiply(math::subtract(x, centre), quotient2);
-      float weighted2 = math::where(test3, careful, weighted);
-      return math::multiply(math::where(is_level, math::cast<float>(0), weighted2), quotient);
+      float product = math::multiply(
+          math::subtract(math::where(is_level, math::cast<float>(0), x), centre2), quotient5);
+      float standard = math::where(test3, careful, product);
+      return math::multiply(math::where(is_level, math::cast<float>(0), standard), quotient);
     }
   };
 
   enum {
       x, grad, quotient, row_sum, centre, product, test, product2, row_sum2, quotient2, is_rare,
-      result, row_max, row_min, test2, unit, quotient3, floor, shifted, row_sum3, is_level, test3,
-      quotient4, product3, row_sum4, larger, sqrt, result2 };
+      result, row_max, row_min, is_level, chosen, row_sum3, row_max2, row_min2, centre2, product3,
+      test2, unit, quotient3, floor, product4, shifted, row_sum4, row_sum5, test3, quotient4,
+      quotient5, product5, row_sum6, larger, sqrt, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
       cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_row<float>,
-      cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_element<float>,
-      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>};
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<bool>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>, cpu::per_row<float>,
+      cpu::per_row<float>, cpu::per_row<bool>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
@@ -840,28 +1227,44 @@ struct std_Gradient_Form1 {
       cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_max, row_min, centre>, cpu::out<test2, unit, quotient3, floor>),
+      cpu::map<Step6>(cpu::in<product, row_sum2, row_max, row_min>, cpu::out<is_level>),
 
       cpu::over_elements(),
-      cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>),
-      cpu::fold<Reduction::sum, shifted, row_sum3>(),
+      cpu::map<Step7>(cpu::in<is_level, x>, cpu::out<chosen>),
+      cpu::fold<Reduction::sum, chosen, row_sum3>(),
+      cpu::fold<Reduction::max, chosen, row_max2>(),
+      cpu::fold<Reduction::min, chosen, row_min2>(),
 
       cpu::over_rows(),
       cpu::map<Step8>(
-          cpu::in<product, row_sum2, test2, test, row_sum3>, cpu::out<is_level, test3, quotient4>),
+          cpu::in<row_sum3, row_max2, row_min2>, cpu::out<centre2, product3, test2, unit, quotient3,
+          floor>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
-      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product3>),
-      cpu::fold<Reduction::sum, product3, row_sum4>(),
+      cpu::map<Step9>(cpu::in<is_level, x, centre2, unit, quotient3>, cpu::out<product4, shifted>),
+      cpu::fold<Reduction::sum, product4, row_sum4>(),
+      cpu::fold<Reduction::sum, shifted, row_sum5>(),
 
       cpu::over_rows(),
-      cpu::map<Step10>(cpu::in<row_sum4, floor>, cpu::out<larger, sqrt>),
+      cpu::map<Step10>(
+          cpu::in<row_sum4, product3, test2, row_sum5>, cpu::out<test3, quotient4, quotient5>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
-      cpu::map<Step11>(
-          cpu::in<is_level, test3, shifted, quotient4, larger, sqrt, x, centre, quotient2,
+      cpu::again(
+          cpu::map<Step9>(
+              cpu::in<is_level, x, centre2, unit, quotient3>, cpu::out<product4, shifted>)),
+      cpu::map<Step11>(cpu::in<shifted, quotient4>, cpu::out<product5>),
+      cpu::fold<Reduction::sum, product5, row_sum6>(),
+
+      cpu::over_rows(),
+      cpu::map<Step12>(cpu::in<row_sum6, floor>, cpu::out<larger, sqrt>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step9>(
+              cpu::in<is_level, x, centre2, unit, quotient3>, cpu::out<product4, shifted>)),
+      cpu::map<Step13>(
+          cpu::in<is_level, test3, shifted, quotient4, larger, sqrt, x, centre2, quotient5,
           quotient>, cpu::out<result2>),
       cpu::store<result2, 0>(),
   };
@@ -929,58 +1332,89 @@ struct std_Gradient_Form2 {
     static constexpr int kUniformInputs[] = {1, 2, 3};
 
     OPWEAVE_INLINE double map(double x, double centre, double quotient2, double quotient) const {
-      double weighted = math::multiply(math::subtract(x, centre), quotient2);
-      return math::multiply(weighted, quotient);
+      double standard = math::multiply(math::subtract(x, centre), quotient2);
+      return math::multiply(standard, quotient);
     }
   };
 
   struct Step6 {
-    using Signature = Tuple<bool, double, double, double>(double, double, double);
+    using Signature = bool(double, double, double, double);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, double, double, double> map(
-        double row_max, double row_min, double centre) const {
+    OPWEAVE_INLINE bool map(double product, double row_sum2, double row_max, double row_min) const {
+      double variance = math::divide(row_sum2, math::cast<double>(count));
+      bool test = math::bitwise_invert(
+          math::less(product, math::multiply(math::cast<double>(1000), variance)));
       double high = math::maximum(row_max, math::cast<double>(-math::infinity()));
       double low = math::minimum(row_min, math::cast<double>(math::infinity()));
       double width = math::subtract(high, low);
-      double unit = math::binade(math::maximum(high, math::negative(low)));
-      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
-      double floor = math::divide(math::sqrt(math::cast<double>(0)), unit);
-      return {
-          math::equal(width, math::cast<double>(0)), unit,
-          math::divide(math::where(test, centre, high), unit), floor};
+      return math::where(test, math::equal(width, math::cast<double>(0)), math::cast<bool>(false));
     }
   };
 
   struct Step7 {
-    using Signature = double(double, double, double);
-    static constexpr int kUniformInputs[] = {1, 2};
+    using Signature = double(bool, double);
 
-    OPWEAVE_INLINE double map(double x, double unit, double quotient3) const {
-      return math::subtract(math::divide(x, unit), quotient3);
+    OPWEAVE_INLINE double map(bool is_level, double x) const {
+      return math::where(is_level, math::cast<double>(0), x);
     }
   };
 
   struct Step8 {
-    using Signature = Tuple<bool, bool, double>(double, double, bool, bool, double);
+    using Signature = Tuple<double, double, bool, double, double, double>(double, double, double);
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<bool, bool, double> map(
-        double product, double row_sum2, bool test2, bool test, double row_sum3) const {
-      double converted = math::cast<double>(count);
-      double variance = math::divide(row_sum2, converted);
-      bool test3 = math::less(product, math::multiply(math::cast<double>(1000), variance));
-      bool is_level = math::where(math::bitwise_invert(test3), test2, math::cast<bool>(false));
-      double sum = math::add(variance, math::cast<double>(0));
-      bool test4 = math::bitwise_and(
-          math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
-      bool is_centred = math::bitwise_or(test3, test);
-      bool is_plain = math::bitwise_and(test4, is_centred);
-      return {is_level, math::bitwise_invert(is_plain), math::divide(row_sum3, converted)};
+    OPWEAVE_INLINE Tuple<double, double, bool, double, double, double> map(
+        double row_sum3, double row_max2, double row_min2) const {
+      double centre = math::divide(row_sum3, math::cast<double>(count));
+      double high = math::maximum(row_max2, math::cast<double>(-math::infinity()));
+      double low = math::minimum(row_min2, math::cast<double>(math::infinity()));
+      double unit = math::binade(math::maximum(high, math::negative(low)));
+      bool test = math::bitwise_and(math::less(low, centre), math::less(centre, high));
+      double floor = math::divide(math::sqrt(math::cast<double>(0)), unit);
+      return {
+          centre, math::multiply(centre, centre), math::equal(centre, math::cast<double>(0)), unit,
+          math::divide(math::where(test, centre, high), unit), floor};
     }
   };
 
   struct Step9 {
+    using Signature = Tuple<double, double>(bool, double, double, double, double);
+    static constexpr int kUniformInputs[] = {2, 3, 4};
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        bool is_level, double x, double centre2, double unit, double quotient3) const {
+      double chosen = math::where(is_level, math::cast<double>(0), x);
+      double difference = math::subtract(chosen, centre2);
+      double shifted = math::subtract(math::divide(chosen, unit), quotient3);
+      return {math::multiply(difference, difference), shifted};
+    }
+  };
+
+  struct Step10 {
+    using Signature = Tuple<bool, double, double>(double, double, bool, double);
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<bool, double, double> map(
+        double row_sum4, double product3, bool test2, double row_sum5) const {
+      double converted = math::cast<double>(count);
+      double variance = math::divide(row_sum4, converted);
+      double sum = math::add(variance, math::cast<double>(0));
+      bool test = math::bitwise_and(
+          math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product3, math::multiply(math::cast<double>(1000), variance)), test2);
+      bool is_plain = math::bitwise_and(test, is_centred);
+      return {
+          math::bitwise_invert(is_plain), math::divide(row_sum5, converted),
+          math::divide(math::cast<double>(1), math::sqrt(sum))};
+    }
+  };
+
+  struct Step11 {
     using Signature = double(double, double);
     static constexpr int kUniformInputs[] = {1};
 
@@ -990,13 +1424,13 @@ struct std_Gradient_Form2 {
     }
   };
 
-  struct Step10 {
+  struct Step12 {
     using Signature = Tuple<double, double>(double, double);
     alignas(kValueBytes) double correction;
     alignas(kValueBytes) int64_t count;
 
-    OPWEAVE_INLINE Tuple<double, double> map(double row_sum4, double floor) const {
-      double spread = math::sqrt(math::divide(row_sum4, math::cast<double>(count)));
+    OPWEAVE_INLINE Tuple<double, double> map(double row_sum6, double floor) const {
+      double spread = math::sqrt(math::divide(row_sum6, math::cast<double>(count)));
       double larger = math::maximum(
           math::maximum(spread, floor),
           math::where(
@@ -1009,34 +1443,39 @@ struct std_Gradient_Form2 {
     }
   };
 
-  struct Step11 {
+  struct Step13 {
     using Signature = double(
         bool, bool, double, double, double, double, double, double, double, double);
     static constexpr int kUniformInputs[] = {3, 4, 5, 7, 8, 9};
 
     OPWEAVE_INLINE double map(
         bool is_level, bool test3, double shifted, double quotient4, double larger, double sqrt,
-        double x, double centre, double quotient2, double quotient) const {
+        double x, double centre2, double quotient5, double quotient) const {
       double scaled = math::subtract(shifted, quotient4);
       double careful = math::divide(math::divide(scaled, larger), sqrt);
-      double weighted = math::multiply(math::subtract(x, centre), quotient2);
-      double weighted2 = math::where(test3, careful, weighted);
-      return math::multiply(math::where(is_level, math::cast<double>(0), weighted2), quotient);
+      double product = math::multiply(
+          math::subtract(math::where(is_level, math::cast<double>(0), x), centre2), quotient5);
+      double standard = math::where(test3, careful, product);
+      return math::multiply(math::where(is_level, math::cast<double>(0), standard), quotient);
     }
   };
 
   enum {
       x, grad, quotient, row_sum, centre, product, test, product2, row_sum2, quotient2, is_rare,
-      result, row_max, row_min, test2, unit, quotient3, floor, shifted, row_sum3, is_level, test3,
-      quotient4, product3, row_sum4, larger, sqrt, result2 };
+      result, row_max, row_min, is_level, chosen, row_sum3, row_max2, row_min2, centre2, product3,
+      test2, unit, quotient3, floor, product4, shifted, row_sum4, row_sum5, test3, quotient4,
+      quotient5, product5, row_sum6, larger, sqrt, result2 };
   static constexpr Variable kVariables[] = {
       cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_element<double>,
       cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<bool>, cpu::per_row<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>,
-      cpu::per_row<bool>, cpu::per_row<bool>, cpu::per_row<double>, cpu::per_element<double>,
-      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>};
+      cpu::per_row<double>, cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_element<double>};
   static constexpr int kOperands = 2;
   static constexpr Step kSteps[] = {
       cpu::over_rows(),
@@ -1066,30 +1505,354 @@ struct std_Gradient_Form2 {
       cpu::fold<Reduction::min, x, row_min>(),
 
       cpu::over_rows(),
-      cpu::map<Step6>(cpu::in<row_max, row_min, centre>, cpu::out<test2, unit, quotient3, floor>),
+      cpu::map<Step6>(cpu::in<product, row_sum2, row_max, row_min>, cpu::out<is_level>),
 
       cpu::over_elements(),
-      cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>),
-      cpu::fold<Reduction::sum, shifted, row_sum3>(),
+      cpu::map<Step7>(cpu::in<is_level, x>, cpu::out<chosen>),
+      cpu::fold<Reduction::sum, chosen, row_sum3>(),
+      cpu::fold<Reduction::max, chosen, row_max2>(),
+      cpu::fold<Reduction::min, chosen, row_min2>(),
 
       cpu::over_rows(),
       cpu::map<Step8>(
-          cpu::in<product, row_sum2, test2, test, row_sum3>, cpu::out<is_level, test3, quotient4>),
+          cpu::in<row_sum3, row_max2, row_min2>, cpu::out<centre2, product3, test2, unit, quotient3,
+          floor>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
-      cpu::map<Step9>(cpu::in<shifted, quotient4>, cpu::out<product3>),
-      cpu::fold<Reduction::sum, product3, row_sum4>(),
+      cpu::map<Step9>(cpu::in<is_level, x, centre2, unit, quotient3>, cpu::out<product4, shifted>),
+      cpu::fold<Reduction::sum, product4, row_sum4>(),
+      cpu::fold<Reduction::sum, shifted, row_sum5>(),
 
       cpu::over_rows(),
-      cpu::map<Step10>(cpu::in<row_sum4, floor>, cpu::out<larger, sqrt>),
+      cpu::map<Step10>(
+          cpu::in<row_sum4, product3, test2, row_sum5>, cpu::out<test3, quotient4, quotient5>),
 
       cpu::over_elements(),
-      cpu::again(cpu::map<Step7>(cpu::in<x, unit, quotient3>, cpu::out<shifted>)),
-      cpu::map<Step11>(
-          cpu::in<is_level, test3, shifted, quotient4, larger, sqrt, x, centre, quotient2,
+      cpu::again(
+          cpu::map<Step9>(
+              cpu::in<is_level, x, centre2, unit, quotient3>, cpu::out<product4, shifted>)),
+      cpu::map<Step11>(cpu::in<shifted, quotient4>, cpu::out<product5>),
+      cpu::fold<Reduction::sum, product5, row_sum6>(),
+
+      cpu::over_rows(),
+      cpu::map<Step12>(cpu::in<row_sum6, floor>, cpu::out<larger, sqrt>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step9>(
+              cpu::in<is_level, x, centre2, unit, quotient3>, cpu::out<product4, shifted>)),
+      cpu::map<Step13>(
+          cpu::in<is_level, test3, shifted, quotient4, larger, sqrt, x, centre2, quotient5,
           quotient>, cpu::out<result2>),
       cpu::store<result2, 0>(),
+  };
+};
+
+// The gradient of std.
+// For complex64.
+struct std_Gradient_Form3 {
+  struct Step1 {
+    using Signature = Tuple<float, float>(Complex64);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float> map(Complex64 x) const {
+      float converted = math::cast<float>(count);
+      return {math::divide(math::real(x), converted), math::divide(math::imag(x), converted)};
+    }
+  };
+
+  struct Step2 {
+    using Signature = float(Complex64, float, float);
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE float map(Complex64 x, float row_sum, float row_sum2) const {
+      float a = math::subtract(math::real(x), row_sum);
+      float b = math::subtract(math::imag(x), row_sum2);
+      return math::maximum(math::abs(a), math::abs(b));
+    }
+  };
+
+  struct Step3 {
+    using Signature = float(float);
+
+    OPWEAVE_INLINE float map(float row_max) const {
+      return math::binade(math::maximum(row_max, math::cast<float>(0)));
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<float, float>(Complex64, float, float, float);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2, 3};
+
+    OPWEAVE_INLINE Tuple<float, float> map(
+        Complex64 x, float row_sum, float unit, float row_sum2) const {
+      float a = math::subtract(math::real(x), row_sum);
+      float b = math::subtract(math::imag(x), row_sum2);
+      return {math::divide(a, unit), math::divide(b, unit)};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<float, float>(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<float, float> map(float row_sum3, float row_sum4) const {
+      float converted = math::cast<float>(count);
+      return {math::divide(row_sum3, converted), math::divide(row_sum4, converted)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = float(float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 3};
+
+    OPWEAVE_INLINE float map(
+        float quotient3, float quotient5, float quotient4, float quotient6) const {
+      float a = math::subtract(quotient3, quotient5);
+      float b = math::subtract(quotient4, quotient6);
+      return math::add(math::multiply(a, a), math::multiply(b, b));
+    }
+  };
+
+  struct Step7 {
+    using Signature = float(float, float);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE float map(float grad, float squares) const {
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
+          math::cast<float>(math::not_a_number()));
+      float product = math::multiply(
+          math::where(
+              math::equal(squares, math::cast<float>(0)), math::cast<float>(math::infinity()),
+              squares),
+          chosen);
+      return math::divide(grad, math::sqrt(product));
+    }
+  };
+
+  struct Step8 {
+    using Signature = Complex64(float, float, float, float, float);
+    static constexpr int kUniformInputs[] = {1, 2, 4};
+
+    OPWEAVE_INLINE Complex64 map(
+        float quotient3, float quotient5, float weight, float quotient4, float quotient6) const {
+      float a = math::subtract(quotient3, quotient5);
+      float b = math::subtract(quotient4, quotient6);
+      return math::complex(math::multiply(a, weight), math::multiply(math::negative(b), weight));
+    }
+  };
+
+  enum {
+      x, grad, quotient, quotient2, row_sum, row_sum2, maximum, row_max, unit, quotient3, quotient4,
+      row_sum3, row_sum4, quotient5, quotient6, sum, squares, weight, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex64>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_element<float>, cpu::per_element<float>,
+      cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<float>, cpu::per_row<float>, cpu::per_row<float>,
+      cpu::per_element<Complex64>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<quotient, quotient2>),
+      cpu::fold<Reduction::sum, quotient, row_sum>(),
+      cpu::fold<Reduction::sum, quotient2, row_sum2>(),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<x, row_sum, row_sum2>, cpu::out<maximum>),
+      cpu::fold<Reduction::max, maximum, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<row_max>, cpu::out<unit>),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x, row_sum, unit, row_sum2>, cpu::out<quotient3, quotient4>),
+      cpu::fold<Reduction::sum, quotient3, row_sum3>(),
+      cpu::fold<Reduction::sum, quotient4, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(cpu::in<row_sum3, row_sum4>, cpu::out<quotient5, quotient6>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step4>(cpu::in<x, row_sum, unit, row_sum2>, cpu::out<quotient3, quotient4>)),
+      cpu::map<Step6>(cpu::in<quotient3, quotient5, quotient4, quotient6>, cpu::out<sum>),
+      cpu::fold<Reduction::sum, sum, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<grad, squares>, cpu::out<weight>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step4>(cpu::in<x, row_sum, unit, row_sum2>, cpu::out<quotient3, quotient4>)),
+      cpu::map<Step8>(
+          cpu::in<quotient3, quotient5, weight, quotient4, quotient6>, cpu::out<result>),
+      cpu::store<result, 0>(),
+  };
+};
+
+// The gradient of std.
+// For complex128.
+struct std_Gradient_Form4 {
+  struct Step1 {
+    using Signature = Tuple<double, double>(Complex128);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double> map(Complex128 x) const {
+      double converted = math::cast<double>(count);
+      return {math::divide(math::real(x), converted), math::divide(math::imag(x), converted)};
+    }
+  };
+
+  struct Step2 {
+    using Signature = double(Complex128, double, double);
+    static constexpr int kUniformInputs[] = {1, 2};
+
+    OPWEAVE_INLINE double map(Complex128 x, double row_sum, double row_sum2) const {
+      double a = math::subtract(math::real(x), row_sum);
+      double b = math::subtract(math::imag(x), row_sum2);
+      return math::maximum(math::abs(a), math::abs(b));
+    }
+  };
+
+  struct Step3 {
+    using Signature = double(double);
+
+    OPWEAVE_INLINE double map(double row_max) const {
+      return math::binade(math::maximum(row_max, math::cast<double>(0)));
+    }
+  };
+
+  struct Step4 {
+    using Signature = Tuple<double, double>(Complex128, double, double, double);
+    static constexpr bool kHasLongChain = true;
+    static constexpr int kUniformInputs[] = {1, 2, 3};
+
+    OPWEAVE_INLINE Tuple<double, double> map(
+        Complex128 x, double row_sum, double unit, double row_sum2) const {
+      double a = math::subtract(math::real(x), row_sum);
+      double b = math::subtract(math::imag(x), row_sum2);
+      return {math::divide(a, unit), math::divide(b, unit)};
+    }
+  };
+
+  struct Step5 {
+    using Signature = Tuple<double, double>(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE Tuple<double, double> map(double row_sum3, double row_sum4) const {
+      double converted = math::cast<double>(count);
+      return {math::divide(row_sum3, converted), math::divide(row_sum4, converted)};
+    }
+  };
+
+  struct Step6 {
+    using Signature = double(double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 3};
+
+    OPWEAVE_INLINE double map(
+        double quotient3, double quotient5, double quotient4, double quotient6) const {
+      double a = math::subtract(quotient3, quotient5);
+      double b = math::subtract(quotient4, quotient6);
+      return math::add(math::multiply(a, a), math::multiply(b, b));
+    }
+  };
+
+  struct Step7 {
+    using Signature = double(double, double);
+    static constexpr bool kHasLongChain = true;
+    alignas(kValueBytes) double correction;
+    alignas(kValueBytes) int64_t count;
+
+    OPWEAVE_INLINE double map(double grad, double squares) const {
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      double product = math::multiply(
+          math::where(
+              math::equal(squares, math::cast<double>(0)), math::cast<double>(math::infinity()),
+              squares),
+          chosen);
+      return math::divide(grad, math::sqrt(product));
+    }
+  };
+
+  struct Step8 {
+    using Signature = Complex128(double, double, double, double, double);
+    static constexpr int kUniformInputs[] = {1, 2, 4};
+
+    OPWEAVE_INLINE Complex128 map(
+        double quotient3, double quotient5, double weight, double quotient4,
+        double quotient6) const {
+      double a = math::subtract(quotient3, quotient5);
+      double b = math::subtract(quotient4, quotient6);
+      return math::complex(math::multiply(a, weight), math::multiply(math::negative(b), weight));
+    }
+  };
+
+  enum {
+      x, grad, quotient, quotient2, row_sum, row_sum2, maximum, row_max, unit, quotient3, quotient4,
+      row_sum3, row_sum4, quotient5, quotient6, sum, squares, weight, result };
+  static constexpr Variable kVariables[] = {
+      cpu::per_element<Complex128>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_row<double>, cpu::per_row<double>,
+      cpu::per_element<double>, cpu::per_element<double>, cpu::per_row<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<double>,
+      cpu::per_row<double>, cpu::per_row<double>, cpu::per_element<Complex128>};
+  static constexpr int kOperands = 2;
+  static constexpr Step kSteps[] = {
+      cpu::over_elements(),
+      cpu::map<Step1>(cpu::in<x>, cpu::out<quotient, quotient2>),
+      cpu::fold<Reduction::sum, quotient, row_sum>(),
+      cpu::fold<Reduction::sum, quotient2, row_sum2>(),
+
+      cpu::over_elements(),
+      cpu::map<Step2>(cpu::in<x, row_sum, row_sum2>, cpu::out<maximum>),
+      cpu::fold<Reduction::max, maximum, row_max>(),
+
+      cpu::over_rows(),
+      cpu::map<Step3>(cpu::in<row_max>, cpu::out<unit>),
+
+      cpu::over_elements(),
+      cpu::map<Step4>(cpu::in<x, row_sum, unit, row_sum2>, cpu::out<quotient3, quotient4>),
+      cpu::fold<Reduction::sum, quotient3, row_sum3>(),
+      cpu::fold<Reduction::sum, quotient4, row_sum4>(),
+
+      cpu::over_rows(),
+      cpu::map<Step5>(cpu::in<row_sum3, row_sum4>, cpu::out<quotient5, quotient6>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step4>(cpu::in<x, row_sum, unit, row_sum2>, cpu::out<quotient3, quotient4>)),
+      cpu::map<Step6>(cpu::in<quotient3, quotient5, quotient4, quotient6>, cpu::out<sum>),
+      cpu::fold<Reduction::sum, sum, squares>(),
+
+      cpu::over_rows(),
+      cpu::map<Step7>(cpu::in<grad, squares>, cpu::out<weight>),
+
+      cpu::over_elements(),
+      cpu::again(
+          cpu::map<Step4>(cpu::in<x, row_sum, unit, row_sum2>, cpu::out<quotient3, quotient4>)),
+      cpu::map<Step8>(
+          cpu::in<quotient3, quotient5, weight, quotient4, quotient6>, cpu::out<result>),
+      cpu::store<result, 0>(),
   };
 };
 
@@ -1108,28 +1871,40 @@ extern constinit const Kernel sum_Gradient_[] = {
         "sum_Gradient_float32", DType::float32),
     cpu::row_kernel<programs::sum_Gradient_<double>, DType::float64>(
         "sum_Gradient_float64", DType::float64),
+    cpu::row_kernel<programs::sum_Gradient_<Complex64>, DType::complex64>(
+        "sum_Gradient_complex64", DType::complex64),
+    cpu::row_kernel<programs::sum_Gradient_<Complex128>, DType::complex128>(
+        "sum_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel prod_Gradient_[] = {
-    cpu::row_kernel<programs::prod_Gradient_<float>, DType::float16>(
+    cpu::row_kernel<programs::prod_Gradient_Form1<float>, DType::float16>(
         "prod_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::prod_Gradient_<float>, DType::bfloat16>(
+    cpu::row_kernel<programs::prod_Gradient_Form1<float>, DType::bfloat16>(
         "prod_Gradient_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::prod_Gradient_<float>, DType::float32>(
+    cpu::row_kernel<programs::prod_Gradient_Form1<float>, DType::float32>(
         "prod_Gradient_float32", DType::float32),
-    cpu::row_kernel<programs::prod_Gradient_<double>, DType::float64>(
+    cpu::row_kernel<programs::prod_Gradient_Form1<double>, DType::float64>(
         "prod_Gradient_float64", DType::float64),
+    cpu::row_kernel<programs::prod_Gradient_Form2<Complex64, float>, DType::complex64>(
+        "prod_Gradient_complex64", DType::complex64),
+    cpu::row_kernel<programs::prod_Gradient_Form2<Complex128, double>, DType::complex128>(
+        "prod_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel mean_Gradient_[] = {
-    cpu::row_kernel<programs::mean_Gradient_<float>, DType::float16>(
+    cpu::row_kernel<programs::mean_Gradient_Form1<float>, DType::float16>(
         "mean_Gradient_float16", DType::float16),
-    cpu::row_kernel<programs::mean_Gradient_<float>, DType::bfloat16>(
+    cpu::row_kernel<programs::mean_Gradient_Form1<float>, DType::bfloat16>(
         "mean_Gradient_bfloat16", DType::bfloat16),
-    cpu::row_kernel<programs::mean_Gradient_<float>, DType::float32>(
+    cpu::row_kernel<programs::mean_Gradient_Form1<float>, DType::float32>(
         "mean_Gradient_float32", DType::float32),
-    cpu::row_kernel<programs::mean_Gradient_<double>, DType::float64>(
+    cpu::row_kernel<programs::mean_Gradient_Form1<double>, DType::float64>(
         "mean_Gradient_float64", DType::float64),
+    cpu::row_kernel<programs::mean_Gradient_Form2<Complex64, float>, DType::complex64>(
+        "mean_Gradient_complex64", DType::complex64),
+    cpu::row_kernel<programs::mean_Gradient_Form2<Complex128, double>, DType::complex128>(
+        "mean_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel max_Gradient_[] = {
@@ -1163,6 +1938,10 @@ extern constinit const Kernel var_Gradient_[] = {
         "var_Gradient_float32", DType::float32),
     cpu::row_kernel<programs::var_Gradient_Form2, DType::float64>(
         "var_Gradient_float64", DType::float64),
+    cpu::row_kernel<programs::var_Gradient_Form3, DType::complex64>(
+        "var_Gradient_complex64", DType::complex64),
+    cpu::row_kernel<programs::var_Gradient_Form4, DType::complex128>(
+        "var_Gradient_complex128", DType::complex128),
 };
 
 extern constinit const Kernel std_Gradient_[] = {
@@ -1174,6 +1953,10 @@ extern constinit const Kernel std_Gradient_[] = {
         "std_Gradient_float32", DType::float32),
     cpu::row_kernel<programs::std_Gradient_Form2, DType::float64>(
         "std_Gradient_float64", DType::float64),
+    cpu::row_kernel<programs::std_Gradient_Form3, DType::complex64>(
+        "std_Gradient_complex64", DType::complex64),
+    cpu::row_kernel<programs::std_Gradient_Form4, DType::complex128>(
+        "std_Gradient_complex128", DType::complex128),
 };
 
 }  // namespace opweave::kernels::OPWEAVE_ISA

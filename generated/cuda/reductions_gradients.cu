@@ -27,8 +27,9 @@ struct sum_Gradient_ {
 };
 
 // The gradient of prod.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct prod_Gradient_ {
+struct prod_Gradient_Form1 {
   using Signature = T(T, T);
   alignas(kValueBytes) int64_t count;
 
@@ -132,9 +133,110 @@ struct prod_Gradient_ {
   }
 };
 
+// The gradient of prod.
+// For complex64, complex128.
+template <class T, class U>
+struct prod_Gradient_Form2 {
+  using Signature = T(T, T);
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto prod_fold = rows.fold(math::ScaledProd<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      prod_fold.add(tile, x);
+    }
+    if (!rows.end_pass(prod_fold)) return;
+    const auto row_prod = prod_fold.result();
+    cuda::PerRow<bool, Rows> is_rare;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      U extent = math::maximum(
+          math::abs(math::real(row_prod[i])), math::abs(math::imag(row_prod[i])));
+      bool test = math::bitwise_and(
+          math::less_equal(math::binade(extent), extent),
+          math::less(extent, math::cast<U>(math::infinity())));
+      is_rare[i] = math::bitwise_invert(test);
+    }
+    const auto grad = rows.template load<1>();
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<T, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        result[i] = math::multiply(grad[i], math::divide(row_prod[i], x[i]));
+      }
+      tile.template store<0>(result);
+    }
+    if (!rows.end_pass()) return;
+
+    if (!rows.keep_only(is_rare)) return;
+
+    auto argmax_fold = rows.fold(math::ArgMax<U>{});
+    auto argmin_fold = rows.fold(math::ArgMin<U>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<U, Rows> size;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        size[i] = math::maximum(math::abs(math::real(x[i])), math::abs(math::imag(x[i])));
+      }
+      argmax_fold.add(tile, size);
+      argmin_fold.add(tile, size);
+    }
+    if (!rows.end_pass(argmax_fold, argmin_fold)) return;
+    const auto row_argmax = argmax_fold.result();
+    const auto row_argmin = argmin_fold.result();
+    cuda::PerRow<int64_t, Rows> pivot;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      U extent = math::maximum(
+          math::abs(math::real(row_prod[i])), math::abs(math::imag(row_prod[i])));
+      pivot[i] = math::where(
+          math::less_equal(math::cast<U>(1), extent), row_argmax[i], row_argmin[i]);
+    }
+    const auto factor = rows.template gather<0>(pivot);
+
+    auto prod_fold2 = rows.fold(math::ScaledProd<T>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto row_index = tile.positions();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<T, Rows> chosen;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        chosen[i] = math::where(math::equal(row_index[i], pivot[i]), math::cast<T>(1), x[i]);
+      }
+      prod_fold2.add(tile, chosen);
+    }
+    if (!rows.end_pass(prod_fold2)) return;
+    const auto others = prod_fold2.result();
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto row_index = tile.positions();
+      const auto x = tile.template load<0>();
+      cuda::PerElement<T, Rows> result2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        bool test = math::bitwise_or(
+            math::equal(row_index[i], pivot[i]), math::equal(x[i], factor[i]));
+        T ratio = math::where(test, math::cast<T>(1), math::divide(factor[i], x[i]));
+        T careful = math::where(
+            math::equal(ratio, math::cast<T>(0)), math::cast<T>(0),
+            math::multiply(others[i], ratio));
+        result2[i] = math::multiply(
+            grad[i], math::where(is_rare[i], careful, math::divide(row_prod[i], x[i])));
+      }
+      tile.template store<0>(result2);
+    }
+  }
+};
+
 // The gradient of mean.
+// For float16, bfloat16, float32, float64.
 template <class T>
-struct mean_Gradient_ {
+struct mean_Gradient_Form1 {
   using Signature = T(T, T);
   alignas(kValueBytes) int64_t count;
 
@@ -152,6 +254,36 @@ struct mean_Gradient_ {
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         result[i] = quotient[i];
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
+// The gradient of mean.
+// For complex64, complex128.
+template <class T, class U>
+struct mean_Gradient_Form2 {
+  using Signature = T(T, T);
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    const auto grad = rows.template load<1>();
+    cuda::PerRow<T, Rows> complex;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      U converted = math::cast<U>(count);
+      complex[i] = math::complex(
+          math::divide(math::real(grad[i]), converted),
+          math::divide(math::imag(grad[i]), converted));
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      cuda::PerElement<T, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        result[i] = complex[i];
       }
       tile.template store<0>(result);
     }
@@ -545,6 +677,169 @@ struct var_Gradient_Form2 {
   }
 };
 
+// The gradient of var.
+// For complex64.
+struct var_Gradient_Form3 {
+  using Signature = Complex64(Complex64, float);
+  alignas(kValueBytes) double correction;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    const auto grad = rows.template load<1>();
+    cuda::PerRow<float, Rows> weight;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      weight[i] = math::multiply(
+          grad[i], math::cast<float>(math::divide(math::cast<double>(2), chosen)));
+    }
+
+    auto sum_fold = rows.fold(math::Sum<float>{});
+    auto sum_fold2 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> quotient;
+      cuda::PerElement<float, Rows> quotient2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float converted = math::cast<float>(count);
+        quotient[i] = math::divide(math::real(x[i]), converted);
+        quotient2[i] = math::divide(math::imag(x[i]), converted);
+      }
+      sum_fold.add(tile, quotient);
+      sum_fold2.add(tile, quotient2);
+    }
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto row_sum = sum_fold.result();
+    const auto row_sum2 = sum_fold2.result();
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> a;
+      cuda::PerElement<float, Rows> b;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        a[i] = math::subtract(math::real(x[i]), row_sum[i]);
+        b[i] = math::subtract(math::imag(x[i]), row_sum2[i]);
+      }
+      sum_fold3.add(tile, a);
+      sum_fold4.add(tile, b);
+    }
+    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
+    const auto row_sum3 = sum_fold3.result();
+    const auto row_sum4 = sum_fold4.result();
+    cuda::PerRow<float, Rows> quotient3;
+    cuda::PerRow<float, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(count);
+      quotient3[i] = math::divide(row_sum3[i], converted);
+      quotient4[i] = math::divide(row_sum4[i], converted);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<Complex64, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float a2 = math::subtract(math::real(x[i]), row_sum[i]);
+        float b2 = math::subtract(math::imag(x[i]), row_sum2[i]);
+        result[i] = math::complex(
+            math::multiply(math::subtract(a2, quotient3[i]), weight[i]),
+            math::multiply(math::subtract(quotient4[i], b2), weight[i]));
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
+// The gradient of var.
+// For complex128.
+struct var_Gradient_Form4 {
+  using Signature = Complex128(Complex128, double);
+  alignas(kValueBytes) double correction;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    const auto grad = rows.template load<1>();
+    cuda::PerRow<double, Rows> weight;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      weight[i] = math::multiply(grad[i], math::divide(math::cast<double>(2), chosen));
+    }
+
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> quotient;
+      cuda::PerElement<double, Rows> quotient2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double converted = math::cast<double>(count);
+        quotient[i] = math::divide(math::real(x[i]), converted);
+        quotient2[i] = math::divide(math::imag(x[i]), converted);
+      }
+      sum_fold.add(tile, quotient);
+      sum_fold2.add(tile, quotient2);
+    }
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto row_sum = sum_fold.result();
+    const auto row_sum2 = sum_fold2.result();
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> a;
+      cuda::PerElement<double, Rows> b;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        a[i] = math::subtract(math::real(x[i]), row_sum[i]);
+        b[i] = math::subtract(math::imag(x[i]), row_sum2[i]);
+      }
+      sum_fold3.add(tile, a);
+      sum_fold4.add(tile, b);
+    }
+    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
+    const auto row_sum3 = sum_fold3.result();
+    const auto row_sum4 = sum_fold4.result();
+    cuda::PerRow<double, Rows> quotient3;
+    cuda::PerRow<double, Rows> quotient4;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      quotient3[i] = math::divide(row_sum3[i], converted);
+      quotient4[i] = math::divide(row_sum4[i], converted);
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<Complex128, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double a2 = math::subtract(math::real(x[i]), row_sum[i]);
+        double b2 = math::subtract(math::imag(x[i]), row_sum2[i]);
+        result[i] = math::complex(
+            math::multiply(math::subtract(a2, quotient3[i]), weight[i]),
+            math::multiply(math::subtract(quotient4[i], b2), weight[i]));
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
 // The gradient of std.
 // For float16, bfloat16, float32.
 struct std_Gradient_Form1 {
@@ -575,10 +870,10 @@ struct std_Gradient_Form1 {
     cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float quotient5 = math::divide(row_sum[i], math::cast<float>(count));
-      centre[i] = quotient5;
-      product[i] = math::multiply(quotient5, quotient5);
-      test[i] = math::equal(quotient5, math::cast<float>(0));
+      float quotient6 = math::divide(row_sum[i], math::cast<float>(count));
+      centre[i] = quotient6;
+      product[i] = math::multiply(quotient6, quotient6);
+      test[i] = math::equal(quotient6, math::cast<float>(0));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<float>{});
@@ -615,8 +910,8 @@ struct std_Gradient_Form1 {
       cuda::PerElement<float, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        result[i] = math::multiply(weighted, quotient[i]);
+        float standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        result[i] = math::multiply(standard, quotient[i]);
       }
       tile.template store<0>(result);
     }
@@ -634,105 +929,157 @@ struct std_Gradient_Form1 {
     if (!rows.end_pass(max_fold, min_fold)) return;
     const auto row_max = max_fold.result();
     const auto row_min = min_fold.result();
+    cuda::PerRow<bool, Rows> is_level;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float variance = math::divide(row_sum2[i], math::cast<float>(count));
+      bool test4 = math::bitwise_invert(
+          math::less(product[i], math::multiply(math::cast<float>(1000), variance)));
+      float high = math::maximum(row_max[i], math::cast<float>(-math::infinity()));
+      float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
+      float width = math::subtract(high, low);
+      is_level[i] = math::where(
+          test4, math::equal(width, math::cast<float>(0)), math::cast<bool>(false));
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    auto max_fold2 = rows.fold(math::Max<float>{});
+    auto min_fold2 = rows.fold(math::Min<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> chosen;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        chosen[i] = math::where(is_level[i], math::cast<float>(0), x[i]);
+      }
+      sum_fold3.add(tile, chosen);
+      max_fold2.add(tile, chosen);
+      min_fold2.add(tile, chosen);
+    }
+    if (!rows.end_pass(sum_fold3, max_fold2, min_fold2)) return;
+    const auto row_sum3 = sum_fold3.result();
+    const auto row_max2 = max_fold2.result();
+    const auto row_min2 = min_fold2.result();
+    cuda::PerRow<float, Rows> centre2;
+    cuda::PerRow<float, Rows> product3;
     cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<float, Rows> unit;
     cuda::PerRow<float, Rows> quotient3;
     cuda::PerRow<float, Rows> floor;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float high = math::maximum(row_max[i], math::cast<float>(-math::infinity()));
-      float low = math::minimum(row_min[i], math::cast<float>(math::infinity()));
-      float width = math::subtract(high, low);
+      float quotient6 = math::divide(row_sum3[i], math::cast<float>(count));
+      float high = math::maximum(row_max2[i], math::cast<float>(-math::infinity()));
+      float low = math::minimum(row_min2[i], math::cast<float>(math::infinity()));
       float binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test4 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      float quotient5 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), binade);
-      test2[i] = math::equal(width, math::cast<float>(0));
+      bool test4 = math::bitwise_and(math::less(low, quotient6), math::less(quotient6, high));
+      float quotient7 = math::divide(math::cast<float>(math::sqrt(math::cast<double>(0))), binade);
+      centre2[i] = quotient6;
+      product3[i] = math::multiply(quotient6, quotient6);
+      test2[i] = math::equal(quotient6, math::cast<float>(0));
       unit[i] = binade;
-      quotient3[i] = math::divide(math::where(test4, centre[i], high), binade);
-      floor[i] = quotient5;
-    }
-
-    auto sum_fold3 = rows.fold(math::Sum<float>{});
-    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
-      const auto x = tile.template load<0>();
-      cuda::PerElement<float, Rows> shifted;
-#pragma unroll
-      for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
-      }
-      sum_fold3.add(tile, shifted);
-    }
-    if (!rows.end_pass(sum_fold3)) return;
-    const auto row_sum3 = sum_fold3.result();
-    cuda::PerRow<bool, Rows> is_level;
-    cuda::PerRow<bool, Rows> test3;
-    cuda::PerRow<float, Rows> quotient4;
-#pragma unroll
-    for (int i = 0; i < Rows::kRows; ++i) {
-      float converted = math::cast<float>(count);
-      float variance = math::divide(row_sum2[i], converted);
-      bool test4 = math::less(product[i], math::multiply(math::cast<float>(1000), variance));
-      float sum = math::add(variance, math::cast<float>(0));
-      bool test5 = math::bitwise_and(
-          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
-      bool is_centred = math::bitwise_or(test4, test[i]);
-      bool is_plain = math::bitwise_and(test5, is_centred);
-      is_level[i] = math::where(math::bitwise_invert(test4), test2[i], math::cast<bool>(false));
-      test3[i] = math::bitwise_invert(is_plain);
-      quotient4[i] = math::divide(row_sum3[i], converted);
+      quotient3[i] = math::divide(math::where(test4, quotient6, high), binade);
+      floor[i] = quotient7;
     }
 
     auto sum_fold4 = rows.fold(math::Sum<float>{});
+    auto sum_fold5 = rows.fold(math::Sum<float>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product4;
       cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+        float chosen2 = math::where(is_level[i], math::cast<float>(0), x[i]);
+        float difference = math::subtract(chosen2, centre2[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(chosen2, unit[i]), quotient3[i]);
       }
-      cuda::PerElement<float, Rows> product3;
+      sum_fold4.add(tile, product4);
+      sum_fold5.add(tile, shifted);
+    }
+    if (!rows.end_pass(sum_fold4, sum_fold5)) return;
+    const auto row_sum4 = sum_fold4.result();
+    const auto row_sum5 = sum_fold5.result();
+    cuda::PerRow<bool, Rows> test3;
+    cuda::PerRow<float, Rows> quotient4;
+    cuda::PerRow<float, Rows> quotient5;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(count);
+      float variance = math::divide(row_sum4[i], converted);
+      float sum = math::add(variance, math::cast<float>(0));
+      bool test4 = math::bitwise_and(
+          math::less(math::cast<float>(1e-30), sum), math::less(sum, math::cast<float>(1e+35)));
+      bool is_centred = math::bitwise_or(
+          math::less(product3[i], math::multiply(math::cast<float>(1000), variance)), test2[i]);
+      bool is_plain = math::bitwise_and(test4, is_centred);
+      test3[i] = math::bitwise_invert(is_plain);
+      quotient4[i] = math::divide(row_sum5[i], converted);
+      quotient5[i] = math::divide(math::cast<float>(1), math::sqrt(sum));
+    }
+
+    auto sum_fold6 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product4;
+      cuda::PerElement<float, Rows> shifted;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float chosen2 = math::where(is_level[i], math::cast<float>(0), x[i]);
+        float difference = math::subtract(chosen2, centre2[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(chosen2, unit[i]), quotient3[i]);
+      }
+      cuda::PerElement<float, Rows> product5;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float scaled = math::subtract(shifted[i], quotient4[i]);
-        product3[i] = math::multiply(scaled, scaled);
+        product5[i] = math::multiply(scaled, scaled);
       }
-      sum_fold4.add(tile, product3);
+      sum_fold6.add(tile, product5);
     }
-    if (!rows.end_pass(sum_fold4)) return;
-    const auto row_sum4 = sum_fold4.result();
+    if (!rows.end_pass(sum_fold6)) return;
+    const auto row_sum6 = sum_fold6.result();
     cuda::PerRow<float, Rows> larger;
     cuda::PerRow<float, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      float spread = math::sqrt(math::divide(row_sum4[i], math::cast<float>(count)));
+      float spread = math::sqrt(math::divide(row_sum6[i], math::cast<float>(count)));
       float maximum = math::maximum(
           math::maximum(spread, floor[i]),
           math::where(
               math::less(math::cast<double>(0), math::cast<double>(0)), math::cast<float>(1e-30),
               math::cast<float>(0)));
-      float quotient5 = math::divide(math::minimum(spread, floor[i]), maximum);
+      float quotient6 = math::divide(math::minimum(spread, floor[i]), maximum);
       float sqrt2 = math::sqrt(
-          math::add(math::cast<float>(1), math::multiply(quotient5, quotient5)));
+          math::add(math::cast<float>(1), math::multiply(quotient6, quotient6)));
       larger[i] = maximum;
       sqrt[i] = sqrt2;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> product4;
       cuda::PerElement<float, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+        float chosen2 = math::where(is_level[i], math::cast<float>(0), x[i]);
+        float difference = math::subtract(chosen2, centre2[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(chosen2, unit[i]), quotient3[i]);
       }
       cuda::PerElement<float, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         float scaled = math::subtract(shifted[i], quotient4[i]);
         float careful = math::divide(math::divide(scaled, larger[i]), sqrt[i]);
-        float weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        float weighted2 = math::where(test3[i], careful, weighted);
+        float product6 = math::multiply(
+            math::subtract(math::where(is_level[i], math::cast<float>(0), x[i]), centre2[i]),
+            quotient5[i]);
+        float standard = math::where(test3[i], careful, product6);
         result2[i] = math::multiply(
-            math::where(is_level[i], math::cast<float>(0), weighted2), quotient[i]);
+            math::where(is_level[i], math::cast<float>(0), standard), quotient[i]);
       }
       tile.template store<0>(result2);
     }
@@ -769,10 +1116,10 @@ struct std_Gradient_Form2 {
     cuda::PerRow<bool, Rows> test;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double quotient5 = math::divide(row_sum[i], math::cast<double>(count));
-      centre[i] = quotient5;
-      product[i] = math::multiply(quotient5, quotient5);
-      test[i] = math::equal(quotient5, math::cast<double>(0));
+      double quotient6 = math::divide(row_sum[i], math::cast<double>(count));
+      centre[i] = quotient6;
+      product[i] = math::multiply(quotient6, quotient6);
+      test[i] = math::equal(quotient6, math::cast<double>(0));
     }
 
     auto sum_fold2 = rows.fold(math::Sum<double>{});
@@ -809,8 +1156,8 @@ struct std_Gradient_Form2 {
       cuda::PerElement<double, Rows> result;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        double weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        result[i] = math::multiply(weighted, quotient[i]);
+        double standard = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
+        result[i] = math::multiply(standard, quotient[i]);
       }
       tile.template store<0>(result);
     }
@@ -828,106 +1175,437 @@ struct std_Gradient_Form2 {
     if (!rows.end_pass(max_fold, min_fold)) return;
     const auto row_max = max_fold.result();
     const auto row_min = min_fold.result();
+    cuda::PerRow<bool, Rows> is_level;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double variance = math::divide(row_sum2[i], math::cast<double>(count));
+      bool test4 = math::bitwise_invert(
+          math::less(product[i], math::multiply(math::cast<double>(1000), variance)));
+      double high = math::maximum(row_max[i], math::cast<double>(-math::infinity()));
+      double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
+      double width = math::subtract(high, low);
+      is_level[i] = math::where(
+          test4, math::equal(width, math::cast<double>(0)), math::cast<bool>(false));
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    auto max_fold2 = rows.fold(math::Max<double>{});
+    auto min_fold2 = rows.fold(math::Min<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> chosen;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        chosen[i] = math::where(is_level[i], math::cast<double>(0), x[i]);
+      }
+      sum_fold3.add(tile, chosen);
+      max_fold2.add(tile, chosen);
+      min_fold2.add(tile, chosen);
+    }
+    if (!rows.end_pass(sum_fold3, max_fold2, min_fold2)) return;
+    const auto row_sum3 = sum_fold3.result();
+    const auto row_max2 = max_fold2.result();
+    const auto row_min2 = min_fold2.result();
+    cuda::PerRow<double, Rows> centre2;
+    cuda::PerRow<double, Rows> product3;
     cuda::PerRow<bool, Rows> test2;
     cuda::PerRow<double, Rows> unit;
     cuda::PerRow<double, Rows> quotient3;
     cuda::PerRow<double, Rows> floor;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double high = math::maximum(row_max[i], math::cast<double>(-math::infinity()));
-      double low = math::minimum(row_min[i], math::cast<double>(math::infinity()));
-      double width = math::subtract(high, low);
+      double quotient6 = math::divide(row_sum3[i], math::cast<double>(count));
+      double high = math::maximum(row_max2[i], math::cast<double>(-math::infinity()));
+      double low = math::minimum(row_min2[i], math::cast<double>(math::infinity()));
       double binade = math::binade(math::maximum(high, math::negative(low)));
-      bool test4 = math::bitwise_and(math::less(low, centre[i]), math::less(centre[i], high));
-      test2[i] = math::equal(width, math::cast<double>(0));
+      bool test4 = math::bitwise_and(math::less(low, quotient6), math::less(quotient6, high));
+      centre2[i] = quotient6;
+      product3[i] = math::multiply(quotient6, quotient6);
+      test2[i] = math::equal(quotient6, math::cast<double>(0));
       unit[i] = binade;
-      quotient3[i] = math::divide(math::where(test4, centre[i], high), binade);
+      quotient3[i] = math::divide(math::where(test4, quotient6, high), binade);
       floor[i] = math::divide(math::sqrt(math::cast<double>(0)), binade);
     }
 
-    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    auto sum_fold5 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product4;
       cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+        double chosen2 = math::where(is_level[i], math::cast<double>(0), x[i]);
+        double difference = math::subtract(chosen2, centre2[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(chosen2, unit[i]), quotient3[i]);
       }
-      sum_fold3.add(tile, shifted);
+      sum_fold4.add(tile, product4);
+      sum_fold5.add(tile, shifted);
     }
-    if (!rows.end_pass(sum_fold3)) return;
-    const auto row_sum3 = sum_fold3.result();
-    cuda::PerRow<bool, Rows> is_level;
+    if (!rows.end_pass(sum_fold4, sum_fold5)) return;
+    const auto row_sum4 = sum_fold4.result();
+    const auto row_sum5 = sum_fold5.result();
     cuda::PerRow<bool, Rows> test3;
     cuda::PerRow<double, Rows> quotient4;
+    cuda::PerRow<double, Rows> quotient5;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
       double converted = math::cast<double>(count);
-      double variance = math::divide(row_sum2[i], converted);
-      bool test4 = math::less(product[i], math::multiply(math::cast<double>(1000), variance));
+      double variance = math::divide(row_sum4[i], converted);
       double sum = math::add(variance, math::cast<double>(0));
-      bool test5 = math::bitwise_and(
+      bool test4 = math::bitwise_and(
           math::less(math::cast<double>(1e-30), sum), math::less(sum, math::cast<double>(1e+35)));
-      bool is_centred = math::bitwise_or(test4, test[i]);
-      bool is_plain = math::bitwise_and(test5, is_centred);
-      is_level[i] = math::where(math::bitwise_invert(test4), test2[i], math::cast<bool>(false));
+      bool is_centred = math::bitwise_or(
+          math::less(product3[i], math::multiply(math::cast<double>(1000), variance)), test2[i]);
+      bool is_plain = math::bitwise_and(test4, is_centred);
       test3[i] = math::bitwise_invert(is_plain);
-      quotient4[i] = math::divide(row_sum3[i], converted);
+      quotient4[i] = math::divide(row_sum5[i], converted);
+      quotient5[i] = math::divide(math::cast<double>(1), math::sqrt(sum));
     }
 
-    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    auto sum_fold6 = rows.fold(math::Sum<double>{});
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product4;
       cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+        double chosen2 = math::where(is_level[i], math::cast<double>(0), x[i]);
+        double difference = math::subtract(chosen2, centre2[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(chosen2, unit[i]), quotient3[i]);
       }
-      cuda::PerElement<double, Rows> product3;
+      cuda::PerElement<double, Rows> product5;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double scaled = math::subtract(shifted[i], quotient4[i]);
-        product3[i] = math::multiply(scaled, scaled);
+        product5[i] = math::multiply(scaled, scaled);
       }
-      sum_fold4.add(tile, product3);
+      sum_fold6.add(tile, product5);
     }
-    if (!rows.end_pass(sum_fold4)) return;
-    const auto row_sum4 = sum_fold4.result();
+    if (!rows.end_pass(sum_fold6)) return;
+    const auto row_sum6 = sum_fold6.result();
     cuda::PerRow<double, Rows> larger;
     cuda::PerRow<double, Rows> sqrt;
 #pragma unroll
     for (int i = 0; i < Rows::kRows; ++i) {
-      double spread = math::sqrt(math::divide(row_sum4[i], math::cast<double>(count)));
+      double spread = math::sqrt(math::divide(row_sum6[i], math::cast<double>(count)));
       double maximum = math::maximum(
           math::maximum(spread, floor[i]),
           math::where(
               math::less(math::cast<double>(0), math::cast<double>(0)), math::cast<double>(1e-30),
               math::cast<double>(0)));
-      double quotient5 = math::divide(math::minimum(spread, floor[i]), maximum);
+      double quotient6 = math::divide(math::minimum(spread, floor[i]), maximum);
       double sqrt2 = math::sqrt(
-          math::add(math::cast<double>(1), math::multiply(quotient5, quotient5)));
+          math::add(math::cast<double>(1), math::multiply(quotient6, quotient6)));
       larger[i] = maximum;
       sqrt[i] = sqrt2;
     }
 
     for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
       const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> product4;
       cuda::PerElement<double, Rows> shifted;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
-        shifted[i] = math::subtract(math::divide(x[i], unit[i]), quotient3[i]);
+        double chosen2 = math::where(is_level[i], math::cast<double>(0), x[i]);
+        double difference = math::subtract(chosen2, centre2[i]);
+        product4[i] = math::multiply(difference, difference);
+        shifted[i] = math::subtract(math::divide(chosen2, unit[i]), quotient3[i]);
       }
       cuda::PerElement<double, Rows> result2;
 #pragma unroll
       for (int i = 0; i < Rows::kItems; ++i) {
         double scaled = math::subtract(shifted[i], quotient4[i]);
         double careful = math::divide(math::divide(scaled, larger[i]), sqrt[i]);
-        double weighted = math::multiply(math::subtract(x[i], centre[i]), quotient2[i]);
-        double weighted2 = math::where(test3[i], careful, weighted);
+        double product6 = math::multiply(
+            math::subtract(math::where(is_level[i], math::cast<double>(0), x[i]), centre2[i]),
+            quotient5[i]);
+        double standard = math::where(test3[i], careful, product6);
         result2[i] = math::multiply(
-            math::where(is_level[i], math::cast<double>(0), weighted2), quotient[i]);
+            math::where(is_level[i], math::cast<double>(0), standard), quotient[i]);
       }
       tile.template store<0>(result2);
+    }
+  }
+};
+
+// The gradient of std.
+// For complex64.
+struct std_Gradient_Form3 {
+  using Signature = Complex64(Complex64, float);
+  alignas(kValueBytes) double correction;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<float>{});
+    auto sum_fold2 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> quotient;
+      cuda::PerElement<float, Rows> quotient2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float converted = math::cast<float>(count);
+        quotient[i] = math::divide(math::real(x[i]), converted);
+        quotient2[i] = math::divide(math::imag(x[i]), converted);
+      }
+      sum_fold.add(tile, quotient);
+      sum_fold2.add(tile, quotient2);
+    }
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto row_sum = sum_fold.result();
+    const auto row_sum2 = sum_fold2.result();
+
+    auto max_fold = rows.fold(math::Max<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> maximum;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float a = math::subtract(math::real(x[i]), row_sum[i]);
+        float b = math::subtract(math::imag(x[i]), row_sum2[i]);
+        maximum[i] = math::maximum(math::abs(a), math::abs(b));
+      }
+      max_fold.add(tile, maximum);
+    }
+    if (!rows.end_pass(max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<float, Rows> unit;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      unit[i] = math::binade(math::maximum(row_max[i], math::cast<float>(0)));
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<float>{});
+    auto sum_fold4 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> quotient3;
+      cuda::PerElement<float, Rows> quotient4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float a = math::subtract(math::real(x[i]), row_sum[i]);
+        float b = math::subtract(math::imag(x[i]), row_sum2[i]);
+        quotient3[i] = math::divide(a, unit[i]);
+        quotient4[i] = math::divide(b, unit[i]);
+      }
+      sum_fold3.add(tile, quotient3);
+      sum_fold4.add(tile, quotient4);
+    }
+    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
+    const auto row_sum3 = sum_fold3.result();
+    const auto row_sum4 = sum_fold4.result();
+    cuda::PerRow<float, Rows> quotient5;
+    cuda::PerRow<float, Rows> quotient6;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      float converted = math::cast<float>(count);
+      quotient5[i] = math::divide(row_sum3[i], converted);
+      quotient6[i] = math::divide(row_sum4[i], converted);
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<float>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> quotient3;
+      cuda::PerElement<float, Rows> quotient4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float a = math::subtract(math::real(x[i]), row_sum[i]);
+        float b = math::subtract(math::imag(x[i]), row_sum2[i]);
+        quotient3[i] = math::divide(a, unit[i]);
+        quotient4[i] = math::divide(b, unit[i]);
+      }
+      cuda::PerElement<float, Rows> sum;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float a = math::subtract(quotient3[i], quotient5[i]);
+        float b = math::subtract(quotient4[i], quotient6[i]);
+        sum[i] = math::add(math::multiply(a, a), math::multiply(b, b));
+      }
+      sum_fold5.add(tile, sum);
+    }
+    if (!rows.end_pass(sum_fold5)) return;
+    const auto grad = rows.template load<1>();
+    const auto squares = sum_fold5.result();
+    cuda::PerRow<float, Rows> weight;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      float chosen = math::where(
+          math::less(correction, converted),
+          math::cast<float>(math::subtract(converted, correction)),
+          math::cast<float>(math::not_a_number()));
+      float product = math::multiply(
+          math::where(
+              math::equal(squares[i], math::cast<float>(0)), math::cast<float>(math::infinity()),
+              squares[i]),
+          chosen);
+      weight[i] = math::divide(grad[i], math::sqrt(product));
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<float, Rows> quotient3;
+      cuda::PerElement<float, Rows> quotient4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float a = math::subtract(math::real(x[i]), row_sum[i]);
+        float b = math::subtract(math::imag(x[i]), row_sum2[i]);
+        quotient3[i] = math::divide(a, unit[i]);
+        quotient4[i] = math::divide(b, unit[i]);
+      }
+      cuda::PerElement<Complex64, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        float a = math::subtract(quotient3[i], quotient5[i]);
+        float b = math::subtract(quotient4[i], quotient6[i]);
+        result[i] = math::complex(
+            math::multiply(a, weight[i]), math::multiply(math::negative(b), weight[i]));
+      }
+      tile.template store<0>(result);
+    }
+  }
+};
+
+// The gradient of std.
+// For complex128.
+struct std_Gradient_Form4 {
+  using Signature = Complex128(Complex128, double);
+  alignas(kValueBytes) double correction;
+  alignas(kValueBytes) int64_t count;
+
+  template <class Rows>
+  OPWEAVE_INLINE void operator()(Rows& rows) const {
+    auto sum_fold = rows.fold(math::Sum<double>{});
+    auto sum_fold2 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> quotient;
+      cuda::PerElement<double, Rows> quotient2;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double converted = math::cast<double>(count);
+        quotient[i] = math::divide(math::real(x[i]), converted);
+        quotient2[i] = math::divide(math::imag(x[i]), converted);
+      }
+      sum_fold.add(tile, quotient);
+      sum_fold2.add(tile, quotient2);
+    }
+    if (!rows.end_pass(sum_fold, sum_fold2)) return;
+    const auto row_sum = sum_fold.result();
+    const auto row_sum2 = sum_fold2.result();
+
+    auto max_fold = rows.fold(math::Max<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> maximum;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double a = math::subtract(math::real(x[i]), row_sum[i]);
+        double b = math::subtract(math::imag(x[i]), row_sum2[i]);
+        maximum[i] = math::maximum(math::abs(a), math::abs(b));
+      }
+      max_fold.add(tile, maximum);
+    }
+    if (!rows.end_pass(max_fold)) return;
+    const auto row_max = max_fold.result();
+    cuda::PerRow<double, Rows> unit;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      unit[i] = math::binade(math::maximum(row_max[i], math::cast<double>(0)));
+    }
+
+    auto sum_fold3 = rows.fold(math::Sum<double>{});
+    auto sum_fold4 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> quotient3;
+      cuda::PerElement<double, Rows> quotient4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double a = math::subtract(math::real(x[i]), row_sum[i]);
+        double b = math::subtract(math::imag(x[i]), row_sum2[i]);
+        quotient3[i] = math::divide(a, unit[i]);
+        quotient4[i] = math::divide(b, unit[i]);
+      }
+      sum_fold3.add(tile, quotient3);
+      sum_fold4.add(tile, quotient4);
+    }
+    if (!rows.end_pass(sum_fold3, sum_fold4)) return;
+    const auto row_sum3 = sum_fold3.result();
+    const auto row_sum4 = sum_fold4.result();
+    cuda::PerRow<double, Rows> quotient5;
+    cuda::PerRow<double, Rows> quotient6;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      quotient5[i] = math::divide(row_sum3[i], converted);
+      quotient6[i] = math::divide(row_sum4[i], converted);
+    }
+
+    auto sum_fold5 = rows.fold(math::Sum<double>{});
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> quotient3;
+      cuda::PerElement<double, Rows> quotient4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double a = math::subtract(math::real(x[i]), row_sum[i]);
+        double b = math::subtract(math::imag(x[i]), row_sum2[i]);
+        quotient3[i] = math::divide(a, unit[i]);
+        quotient4[i] = math::divide(b, unit[i]);
+      }
+      cuda::PerElement<double, Rows> sum;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double a = math::subtract(quotient3[i], quotient5[i]);
+        double b = math::subtract(quotient4[i], quotient6[i]);
+        sum[i] = math::add(math::multiply(a, a), math::multiply(b, b));
+      }
+      sum_fold5.add(tile, sum);
+    }
+    if (!rows.end_pass(sum_fold5)) return;
+    const auto grad = rows.template load<1>();
+    const auto squares = sum_fold5.result();
+    cuda::PerRow<double, Rows> weight;
+#pragma unroll
+    for (int i = 0; i < Rows::kRows; ++i) {
+      double converted = math::cast<double>(count);
+      double chosen = math::where(
+          math::less(correction, converted), math::subtract(converted, correction),
+          math::cast<double>(math::not_a_number()));
+      double product = math::multiply(
+          math::where(
+              math::equal(squares[i], math::cast<double>(0)), math::cast<double>(math::infinity()),
+              squares[i]),
+          chosen);
+      weight[i] = math::divide(grad[i], math::sqrt(product));
+    }
+
+    for (auto tile = rows.begin_pass(); tile.locate(); tile.next()) {
+      const auto x = tile.template load<0>();
+      cuda::PerElement<double, Rows> quotient3;
+      cuda::PerElement<double, Rows> quotient4;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double a = math::subtract(math::real(x[i]), row_sum[i]);
+        double b = math::subtract(math::imag(x[i]), row_sum2[i]);
+        quotient3[i] = math::divide(a, unit[i]);
+        quotient4[i] = math::divide(b, unit[i]);
+      }
+      cuda::PerElement<Complex128, Rows> result;
+#pragma unroll
+      for (int i = 0; i < Rows::kItems; ++i) {
+        double a = math::subtract(quotient3[i], quotient5[i]);
+        double b = math::subtract(quotient4[i], quotient6[i]);
+        result[i] = math::complex(
+            math::multiply(a, weight[i]), math::multiply(math::negative(b), weight[i]));
+      }
+      tile.template store<0>(result);
     }
   }
 };
@@ -940,16 +1618,22 @@ using sum_Gradient_float16 = formulas::sum_Gradient_<float>;
 using sum_Gradient_bfloat16 = formulas::sum_Gradient_<float>;
 using sum_Gradient_float32 = formulas::sum_Gradient_<float>;
 using sum_Gradient_float64 = formulas::sum_Gradient_<double>;
+using sum_Gradient_complex64 = formulas::sum_Gradient_<Complex64>;
+using sum_Gradient_complex128 = formulas::sum_Gradient_<Complex128>;
 
-using prod_Gradient_float16 = formulas::prod_Gradient_<float>;
-using prod_Gradient_bfloat16 = formulas::prod_Gradient_<float>;
-using prod_Gradient_float32 = formulas::prod_Gradient_<float>;
-using prod_Gradient_float64 = formulas::prod_Gradient_<double>;
+using prod_Gradient_float16 = formulas::prod_Gradient_Form1<float>;
+using prod_Gradient_bfloat16 = formulas::prod_Gradient_Form1<float>;
+using prod_Gradient_float32 = formulas::prod_Gradient_Form1<float>;
+using prod_Gradient_float64 = formulas::prod_Gradient_Form1<double>;
+using prod_Gradient_complex64 = formulas::prod_Gradient_Form2<Complex64, float>;
+using prod_Gradient_complex128 = formulas::prod_Gradient_Form2<Complex128, double>;
 
-using mean_Gradient_float16 = formulas::mean_Gradient_<float>;
-using mean_Gradient_bfloat16 = formulas::mean_Gradient_<float>;
-using mean_Gradient_float32 = formulas::mean_Gradient_<float>;
-using mean_Gradient_float64 = formulas::mean_Gradient_<double>;
+using mean_Gradient_float16 = formulas::mean_Gradient_Form1<float>;
+using mean_Gradient_bfloat16 = formulas::mean_Gradient_Form1<float>;
+using mean_Gradient_float32 = formulas::mean_Gradient_Form1<float>;
+using mean_Gradient_float64 = formulas::mean_Gradient_Form1<double>;
+using mean_Gradient_complex64 = formulas::mean_Gradient_Form2<Complex64, float>;
+using mean_Gradient_complex128 = formulas::mean_Gradient_Form2<Complex128, double>;
 
 using max_Gradient_float16 = formulas::max_Gradient_<float>;
 using max_Gradient_bfloat16 = formulas::max_Gradient_<float>;
@@ -965,10 +1649,14 @@ using var_Gradient_float16 = formulas::var_Gradient_Form1;
 using var_Gradient_bfloat16 = formulas::var_Gradient_Form1;
 using var_Gradient_float32 = formulas::var_Gradient_Form1;
 using var_Gradient_float64 = formulas::var_Gradient_Form2;
+using var_Gradient_complex64 = formulas::var_Gradient_Form3;
+using var_Gradient_complex128 = formulas::var_Gradient_Form4;
 
 using std_Gradient_float16 = formulas::std_Gradient_Form1;
 using std_Gradient_bfloat16 = formulas::std_Gradient_Form1;
 using std_Gradient_float32 = formulas::std_Gradient_Form1;
 using std_Gradient_float64 = formulas::std_Gradient_Form2;
+using std_Gradient_complex64 = formulas::std_Gradient_Form3;
+using std_Gradient_complex128 = formulas::std_Gradient_Form4;
 
 }  // namespace opweave::kernels
