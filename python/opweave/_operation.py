@@ -91,10 +91,11 @@ class Operation:
     spec: bytes | None  # A pack's, from which higher derivatives are derived.
     siblings: Mapping[str, "Operation"]  # The ops of its spec.
 
-    # These five are for formulas.
+    # These are for formulas.
     per_row: tuple[bool, ...] = ()  # For each output, whether it drops the reduced axes.
     takes_initial: bool = False  # Its `include_initial` makes the axis one longer.
     has_limits: bool = False  # It has `promote: first`.
+    is_sequence: bool = False  # It has a loop along the row, which the host drives.
     scans: bool = False  # It keeps a running total, and so takes exactly one axis.
     ranks: Mapping[str, Rank] = field(default_factory=dict)  # By parameter, if it is indexed.
 

@@ -65,6 +65,7 @@ void describe_kernel(const Kernel& kernel, py::dict& description) {
   for (size_t i = 0; i < per_row.size(); ++i) per_row[i] = kernel.outputs[i].per_row;
   description["form"] = kernel.map ? "map" : kernel.rows ? "rows" : "indexed";
   description["per_row"] = per_row;
+  description["is_sequence"] = kernel.sequence != nullptr;
 }
 
 // The fields of each op's Operation. `body_for` takes an op's name.

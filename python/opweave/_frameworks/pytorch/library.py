@@ -155,6 +155,7 @@ def _can_be_captured(op: Operation) -> bool:
     """Whether it and its gradient only queue kernels, and read nothing on the host."""
     return (
         op.form in ("map", "rows")
+        and not (op.is_sequence or op.takes_initial)
         and len(op.parameters) + op.output_count <= _MOST_IN_ONE_LAUNCH
         and not any(parameter.kind in ("seed", "number_tensor") for parameter in op.parameters)
     )

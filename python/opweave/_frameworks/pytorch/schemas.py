@@ -21,6 +21,7 @@ BUILD = "opweave_build"
 SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
 # The dispatcher takes 64 arguments, and the backward schema has four of its own.
 _MOST_PARAMETERS = 60
+_NUMBERS = ("float", "scalar")
 _SAMPLES = {torch.SymInt: 1, torch.SymFloat: 1.0, torch.SymBool: True}
 _TYPES = {
     "float": "float",
@@ -44,27 +45,24 @@ _TYPES = {
 def with_tensors_for_numbers(op: Operation) -> Operation | None:
     """The op's signature with 0-D tensors for `float` and `Scalar` attributes, if it has some.
 
-    The compiler makes a constant of any other number. That is needed if it decides a shape.
+    The compiler makes a constant of any other number. A composition may branch on one.
     """
-    rules = [rule for rule in (op.shape_rule, op.dtype_rule) if rule]
-    decisive = frozenset[str]().union(*map(names_in, rules))
     parameters = tuple(
-        replace(p, kind="number_tensor", is_required=True)
-        if p.kind in ("float", "scalar") and p.name not in decisive
-        else p
+        replace(p, kind="number_tensor", is_required=True) if p.kind in _NUMBERS else p
         for p in op.parameters
     )
-    is_of_use = parameters != op.parameters and not op.composition
+    is_of_use = parameters != op.parameters and op.form != "composed"
     return replace(op, parameters=parameters) if is_of_use else None
 
 
 def has_changing_number(op: Operation, arguments: Sequence[Any]) -> bool:
-    """Whether the call needs the signature of `with_tensors_for_numbers`."""
-    signature = with_tensors_for_numbers(op)
-    return signature is not None and any(
-        p.kind == "number_tensor" and isinstance(argument, torch.SymFloat | torch.Tensor)
-        for p, argument in zip(signature.parameters, arguments, strict=True)
-    )
+    """Whether the call needs the signature of `with_tensors_for_numbers`, and can have it."""
+    pairs = zip(op.parameters, arguments, strict=True)
+    numbers = {p.name: argument for p, argument in pairs if p.kind in _NUMBERS}
+    if not any(isinstance(value, torch.SymFloat | torch.Tensor) for value in numbers.values()):
+        return False
+    rules = filter(None, (op.shape_rule, op.dtype_rule))
+    return not any(names_in(rule) & numbers.keys() for rule in rules)
 
 
 def forward_schema(op: Operation) -> str:
