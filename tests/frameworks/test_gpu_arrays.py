@@ -6,9 +6,9 @@ import weakref
 from types import SimpleNamespace
 
 import pytest
-from dlpack_producer import Legacy, Producer, int64s
 
 import opweave as ow
+from dlpack_producer import Legacy, Producer, int64s
 from opweave import _frameworks
 
 BUSY_CYCLES = 200_000_000  # Long enough that work queued behind it has not run when we look.

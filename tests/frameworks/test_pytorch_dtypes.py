@@ -52,5 +52,7 @@ def test_a_0d_tensor_does_not_widen_a_half(fused, wide):
 
 def test_the_0d_tensor_has_its_gradient_in_its_own_dtype(fused):
     x, scale = random(3, dtype=torch.bfloat16), torch.tensor(3.0, requires_grad=True)
-    ours, theirs = (torch.autograd.grad(ops.swiglu(x, scale).sum(), scale) for ops in (fused, plain))
+    ours, theirs = (
+        torch.autograd.grad(ops.swiglu(x, scale).sum(), scale) for ops in (fused, plain)
+    )
     assert_close(ours, theirs, rtol=0.02, atol=0.02)

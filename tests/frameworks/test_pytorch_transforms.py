@@ -28,6 +28,7 @@ CALLS = {
     "composed": lambda _, odd, x, w: odd.layer(x, w),
     "natives": lambda _, odd, x, w: odd.ranked_rows(x * w, torch.tensor([1, 1, 0])),
     "product": lambda *given: ow.matmul(ow.tanh(given[2]), given[3]),
+    "whole view": lambda *given: ow.diff(given[2] * given[3], n=0),
     "list": lambda *given: ow.unstack(ow.square(ow.concat([given[2], given[3][None]]))),
 }
 
@@ -149,8 +150,13 @@ def test_no_tangent_goes_missing(fused, odd):
 
 def test_complex_gradients_follow_pytorch():
     def call(z, x):
-        return ow.matmul(z, ow.astype(x, torch.complex128)), ow.reshape(z.conj(), (-1,))
+        return ow.matmul(ow.exp(z.conj()), x), ow.abs(ow.multiply(z, x))
 
-    inputs = random(2, 3, dtype=torch.complex128), random(3)
-    assert gradcheck(call, inputs, check_forward_ad=True, fast_mode=True)
-    assert gradgradcheck(call, inputs, fast_mode=True)
+    inputs, checks = (random(2, 3, dtype=torch.complex128), random(3)), {"fast_mode": True}
+    assert gradcheck(call, inputs, check_forward_ad=True, check_batched_grad=True, **checks)
+    assert gradgradcheck(call, inputs, **checks)
+    ours, theirs = (
+        func.grad(lambda z, f=f: f(z).abs().sum())(inputs[0]) for f in (ow.sin, torch.sin)
+    )
+    assert_close(ours, theirs)
+    assert gradcheck(compiled(call), inputs, check_undefined_grad=False, **checks)

@@ -1,4 +1,4 @@
-"""How torch.compile enters an op. Dynamo writes these calls into its graph, and does not look in."""
+"""How torch.compile enters an op. Dynamo puts these calls in its graph, and does not look in."""
 
 from collections.abc import Callable
 from typing import Any
@@ -32,7 +32,9 @@ def call_builtin(name: str, /, *positional: Any, **keywords: Any) -> Any:
 
 def _holds_tensor(values: Any) -> bool:
     for value in values:
-        if _holds_tensor(value) if isinstance(value, list | tuple) else torch.is_tensor(value):
+        if isinstance(value, torch.Tensor):
+            return True
+        if isinstance(value, (list, tuple)) and _holds_tensor(value):
             return True
     return False
 

@@ -7,7 +7,7 @@ import torch
 from ..._calls import Calls
 from ..._checked import Key, span_of
 from ..._operation import DType
-from .modes import is_plain_eager
+from .modes import is_autograd_batch, is_plain_eager
 from .schemas import SYMBOLS, number_as_tensor, result_type
 
 
@@ -38,7 +38,10 @@ class TorchArrays(Calls):
                     start, last, step = last, start, -step
                 index = slice(start, last + 1, step if count > 1 else 1) if count > 0 else slice(0)
             forwards.append(index)
-        return array[tuple(forwards)].flip(flipped) if flipped else array[tuple(forwards)]
+        is_whole = is_autograd_batch(array) and all(map(_is_all, forwards, array.shape))
+        # Such a batch has no rule for a view of everything.
+        part = array if is_whole and len(forwards) <= array.ndim else array[tuple(forwards)]
+        return part.flip(flipped) if flipped else part
 
     def is_array(self, value: object) -> bool:
         return isinstance(value, torch.Tensor)
@@ -58,3 +61,7 @@ class TorchArrays(Calls):
 
     def moved(self, array: Any, device: str) -> Any:
         return array.to(device)
+
+
+def _is_all(index: Any, length: int) -> bool:
+    return isinstance(index, slice) and index.indices(length) == (0, length, 1)

@@ -22,16 +22,21 @@ class Node(ABC):
 
     name: str
     keeps_outputs = False  # Whether its backward pass reads them.
+    all_vary = True  # Whether each inexact output depends on each input. If not, `varies` tells.
 
     def __init__(self, inputs: Values) -> None:
-        self.places = [n for n, value in enumerate(inputs) if isinstance(value, torch.Tensor)]
-        self.others = self.placed([None] * len(self.places), inputs)
+        self.places: list[int] = []
+        self.others = list(inputs)
+        for place, value in enumerate(inputs):
+            if isinstance(value, torch.Tensor):
+                self.places.append(place)
+                self.others[place] = None
 
     def placed(self, values: Values, among: Values) -> list[Any]:
         """`among`, with `values` in the places of the tensors."""
         whole = list(among)
-        for place, value in zip(self.places, values, strict=True):
-            whole[place] = value
+        for number, place in enumerate(self.places):
+            whole[place] = values[number]
         return whole
 
     def inputs(self, tensors: Values) -> list[Any]:
@@ -45,8 +50,8 @@ class Node(ABC):
     def run(self, inputs: Values) -> Values:
         """Unseen by autograd."""
 
-    @abstractmethod
-    def varies(self, output: int, varied: Sequence[bool]) -> bool: ...
+    def varies(self, output: int, varied: Sequence[bool]) -> bool:
+        return True
 
     @abstractmethod
     def pull_back(
@@ -64,41 +69,50 @@ class Node(ABC):
 def follow(node: Node, inputs: Values) -> Values:
     """The node's outputs, for whatever is following the inputs."""
     tensors = [inputs[place] for place in node.places]
-    outputs: Values
-    if is_transforming():
-        outputs = _function(node.name).apply(node, None, *tensors)
-        return outputs
-    tensors = list(map(torch._C._functorch.unwrap_if_dead, tensors))
-    if any(map(is_autograd_batch, tensors)):
-        return batches.in_autograd_batch(node.batched, node.inputs(tensors))
-    is_dual = has_tangent(tensors)
-    if not is_dual and not is_tracked(tensors):
-        return node.run(node.inputs(tensors))
-    varied = None if is_dual else [tensor.requires_grad for tensor in tensors]
-    # Function.apply adds only what is done above, at several times the cost.
-    outputs = super(torch.autograd.Function, _function(node.name)).apply(node, varied, *tensors)
+    if not is_transforming():
+        tensors = list(map(torch._C._functorch.unwrap_if_dead, tensors))
+        inputs = node.inputs(tensors)
+        if any(map(is_autograd_batch, tensors)):
+            return batches.in_autograd_batch(node.batched, inputs)
+        if not has_tangent(tensors):
+            return record(node, inputs) if is_tracked(tensors) else node.run(inputs)
+    outputs: Values = _function(node.name).apply(node, True, *tensors)
+    return outputs
+
+
+def record(node: Node, inputs: Values) -> Values:
+    """For the backward mode alone. Function.apply would add only the handling of transforms."""
+    apply = super(torch.autograd.Function, _function(node.name)).apply
+    outputs: Values = apply(node, False, *map(inputs.__getitem__, node.places))
     return outputs
 
 
 class _Function(torch.autograd.Function):
-    """It takes a Node, which of the tensors vary if that is known, and the tensors."""
+    """It takes a Node, whether more than the backward mode may follow it, and its tensors."""
 
     @staticmethod
-    def forward(node: Node, _: Any, *tensors: torch.Tensor) -> Any:
+    def forward(node: Node, _: bool, *tensors: torch.Tensor) -> Any:
         return tuple(node.run(node.inputs(tensors)))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Values, outputs: Values) -> None:
-        node, varied, *tensors = inputs
-        marks = node.spread(varied or [_is_inexact(tensor) for tensor in tensors])
+        node, is_transformed, *tensors = inputs
         ctx.node = node
-        ctx.varying = [_is_inexact(o) and node.varies(n, marks) for n, o in enumerate(outputs)]
+        ctx.save_for_backward(*tensors, *(outputs if node.keeps_outputs else ()))
+        ctx.set_materialize_grads(False)
+        if is_transformed:
+            ctx.save_for_forward(*tensors, *outputs)
+        elif node.all_vary:
+            return
+        varied = node.spread(
+            [_is_inexact(x) if is_transformed else x.requires_grad for x in tensors]
+        )
+        ctx.varying = [
+            _is_inexact(output) and (node.all_vary or node.varies(number, varied))
+            for number, output in enumerate(outputs)
+        ]
         pairs = zip(outputs, ctx.varying, strict=True)
         ctx.mark_non_differentiable(*(o for o, varies in pairs if o is not None and not varies))
-        ctx.save_for_backward(*tensors, *(outputs if node.keeps_outputs else ()))
-        if varied is None:
-            ctx.save_for_forward(*tensors, *outputs)
-        ctx.set_materialize_grads(False)
 
     @staticmethod
     def backward(ctx: Any, *cotangents: torch.Tensor | None) -> tuple[Any, ...]:
@@ -125,7 +139,7 @@ class _Function(torch.autograd.Function):
             )
 
     @staticmethod
-    def vmap(info: Any, axes: Values, node: Node, _: Any, *tensors: torch.Tensor) -> Any:
+    def vmap(info: Any, axes: Values, node: Node, _: bool, *tensors: torch.Tensor) -> Any:
         outputs = node.batched(node.inputs(tensors), node.spread(axes[2:]), info.batch_size)
         return tuple(outputs), tuple(None if output is None else 0 for output in outputs)
 

@@ -10,7 +10,7 @@ from ... import cuda
 from ..._operation import Operation, as_tuple
 from ..framework import NO_STREAM, listed_outs
 from . import gpu, library, routes, shortcut
-from .modes import has_tangent, is_followed, is_plain_eager, is_tracked, is_transforming, profiled
+from .modes import has_tangent, is_bare, is_plain_eager, is_tracked, is_transforming, profiled
 from .precision import autocast, with_halves_kept
 from .tensors import MEMORY, Memory, is_lazy
 
@@ -44,7 +44,7 @@ def _call_into(op: Operation, arguments: Sequence[Any], out: Any) -> Any:
         # The backward pass needs them as they are now.
         copy = torch.clone if is_plain_eager(everything) else library.kept_copy
         arguments = [copy(a) if _is_among(a, targets) else a for a in arguments]
-    elif is_plain_eager(everything) and not (is_followed(everything) or any(map(is_lazy, targets))):
+    elif is_bare(everything) and not any(map(is_lazy, targets)):
         if not torch.is_inference_mode_enabled() and any(t.is_inference() for t in targets):
             cause = "out is an inference tensor, which can be written only in inference mode"
             raise RuntimeError(f"{op.name}: {cause}; clone it first")

@@ -1,6 +1,6 @@
 """On a GPU, an op works as one of PyTorch's own does: on its stream, and in its memory."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -32,13 +32,11 @@ def as_guest(values: Iterable[Any], work: Callable[[], Result]) -> Result:
     return work()
 
 
-def on_own_block(tensor: _core.Tensor, dtype: torch.dtype) -> torch.Tensor | None:
-    """A tensor made as a guest, on the very storage, which `record_stream` then knows."""
-    if (place := _core._place_in_block(tensor)) is None:
-        return None
-    block, offset, strides = place
-    made = torch.empty(0, dtype=dtype, device=block.device)
-    made.set_(block, offset, tensor.shape, strides)
+def on_block(
+    block: Any, offset: int, strides: Sequence[int], shape: Sequence[int], dtype: torch.dtype
+) -> torch.Tensor:
+    """A tensor on the very storage that a guest was given, which `record_stream` then knows."""
+    made = torch.empty(0, dtype=dtype, device=block.device).set_(block, offset, shape, strides)
     # Another result may have the start of the block, and compiled code counts on alignment.
     return made.clone() if offset else made
 

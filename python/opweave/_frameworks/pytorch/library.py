@@ -170,7 +170,9 @@ def _registrations(op: Operation) -> list[_Registration]:
             if (schema := forward_schema(op)) not in overloads:
                 version = f"v{len(overloads) + 1}" if overloads else ""
                 names = version, f"{version}_Tensor".lstrip("_")
-                overloads[schema] = [_Registration(op, *pair) for pair in zip(signatures, names, strict=False)]
+                overloads[schema] = [
+                    _Registration(op, *pair) for pair in zip(signatures, names, strict=False)
+                ]
             for registration in overloads[schema]:
                 registration.builds[op.digest] = op
             _by_op[op] = overloads[schema]

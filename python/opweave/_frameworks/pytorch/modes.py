@@ -12,6 +12,7 @@ from torch.autograd import forward_ad
 from .gpu import DEVICE_TYPES
 
 PLAIN_TYPES = frozenset((torch.Tensor, torch.nn.Parameter))
+_NUMBER_TYPES = frozenset((type(None), bool, int, float))
 _UNNAMED = nullcontext()
 
 is_transforming = _C._are_functorch_transforms_active
@@ -20,19 +21,29 @@ is_profiling = _C._autograd._profiler_enabled
 is_autograd_batch = _C._functorch.is_legacy_batchedtensor
 # Each tells whether a mode or tracer is waiting to see every op.
 INTERCEPTORS = (_C._len_torch_dispatch_stack, _C._is_torch_function_mode_enabled, _C._is_tracing)
+_WATCHERS = (*INTERCEPTORS, is_transforming)
 
 
 def is_plain_eager(values: Sequence[Any]) -> bool:
     """Whether the dispatcher can be skipped."""
+    return not any(map(_needs_dispatcher, values)) and not any(map(operator.call, INTERCEPTORS))
+
+
+def _needs_dispatcher(value: Any) -> bool:
+    if type(value) in PLAIN_TYPES:
+        return bool(value.is_meta)
+    return isinstance(value, torch.Tensor) or (type(value) in DEVICE_TYPES and str(value) == "meta")
+
+
+def is_bare(values: Sequence[Any]) -> bool:
+    """Whether it is a plain eager call that nothing but the backward mode can be following."""
     for value in values:
         if type(value) in PLAIN_TYPES:
-            if value.is_meta:
+            if value.is_meta or not _C._has_storage(value):
                 return False
-        elif isinstance(value, torch.Tensor) or (
-            type(value) in DEVICE_TYPES and str(value) == "meta"
-        ):
+        elif type(value) not in _NUMBER_TYPES and _needs_dispatcher(value):
             return False
-    return not any(map(operator.call, INTERCEPTORS))
+    return forward_ad._current_level < 0 and not any(map(operator.call, _WATCHERS))
 
 
 def is_tracked(values: Sequence[Any]) -> bool:

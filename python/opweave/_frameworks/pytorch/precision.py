@@ -8,21 +8,24 @@ import torch
 from ..._operation import Operation
 from .tensors import our_dtype
 
+_DEVICE_TYPES = ("cpu", "cuda")
 _HALVES = (torch.float16, torch.bfloat16)
 _AUTOCAST_DTYPES = (*_HALVES, torch.float32)
 
 
 def autocast(op: Operation, arguments: Sequence[Any]) -> Sequence[Any]:
     """As in PyTorch, float64 stays, and so does a call that names its dtype."""
+    if not (op.autocast and any(map(torch.is_autocast_enabled, _DEVICE_TYPES))):
+        return arguments
     pairs = zip(op.parameters, arguments, strict=True)
-    if not op.autocast or any(p.kind == "dtype" and a is not None for p, a in pairs):
+    if any(p.kind == "dtype" and a is not None for p, a in pairs):
         return arguments
 
     def cast(x: Any) -> Any:
         if not isinstance(x, torch.Tensor) or x.dtype not in _AUTOCAST_DTYPES:
             return x
         kind = x.device.type
-        if kind not in ("cpu", "cuda") or not torch.is_autocast_enabled(kind):
+        if kind not in _DEVICE_TYPES or not torch.is_autocast_enabled(kind):
             return x
         dtype = torch.get_autocast_dtype(kind) if op.autocast == "low" else torch.float32
         return x.to(dtype) if our_dtype(dtype) in op.dtypes else x

@@ -16,9 +16,17 @@ from ..._derivatives import Differentiating, GradientStep, OpStep
 from ..._operation import Operation, as_tuple
 from . import library
 from .arrays import TorchArrays
-from .autograd import Node, Values, follow
+from .autograd import Node, Values, follow, record
 from .batches import Axes, one_by_one
-from .modes import has_tangent, is_followed, is_plain_eager, is_tracked, is_transformed, profiled
+from .modes import (
+    is_bare,
+    is_followed,
+    is_plain_eager,
+    is_profiling,
+    is_tracked,
+    is_transformed,
+    profiled,
+)
 from .tensors import MEMORY
 
 Runner = Callable[[Operation, Values], Any]
@@ -26,14 +34,17 @@ Runner = Callable[[Operation, Values], Any]
 
 def call(op: Operation, arguments: Values) -> Any:
     """With opweave's own rules for dtypes."""
-    arguments = MEMORY.seeded(op, arguments)
+    if op.seed_numbers:
+        arguments = MEMORY.seeded(op, arguments)
     flat = op.flattened(arguments)
-    if is_tracked(flat):
+    if needs_gradient := is_tracked(flat):
         check_attributes(op, arguments)
-    elif is_transformed(flat):
-        return followed(op, arguments, _run)
-    elif is_plain_eager(flat) and not has_tangent(flat):
-        return _run_in_memory(op, arguments)
+    if is_bare(flat):
+        if not needs_gradient:
+            return _run_in_memory(op, arguments)
+        if not is_transparent(op):
+            results = record(CallNode(op, arguments, _run_in_memory), flat)
+            return results if op.returns_tuple else results[0]
     if is_transparent(op) or is_plain_eager(flat) or is_transformed(flat):
         return followed(op, arguments, _run)
     return library.call(op, arguments)
@@ -61,6 +72,8 @@ def _run(op: Operation, arguments: Values) -> Any:
 
 
 def _run_in_memory(op: Operation, arguments: Values) -> Any:
+    if not is_profiling():
+        return MEMORY.run(op, arguments)
     with profiled(op.package, op.name):
         return MEMORY.run(op, arguments)
 
@@ -85,8 +98,10 @@ def _compose(op: Operation, arguments: Values) -> Any:
 
 
 def _with_our_attributes(op: Operation, arguments: Values) -> list[Any]:
-    pairs = zip(op.parameters, arguments, strict=True)
-    return [MEMORY.to_attribute(parameter.kind, argument) for parameter, argument in pairs]
+    ours = list(arguments)
+    for number in op.attribute_numbers:
+        ours[number] = MEMORY.to_attribute(op.parameters[number].kind, ours[number])
+    return ours
 
 
 class _TorchCalls(TorchArrays):
@@ -128,9 +143,6 @@ class _StepNode(Node):
         devices = [inputs[place].device for place in self.places]
         return _TorchCalls(next((d for d in devices if d.type != "cpu"), torch.device("cpu")))
 
-    def varies(self, output: int, varied: Sequence[bool]) -> bool:
-        return self.step.varies(output, varied)
-
     def pull_back(
         self, inputs: Values, outputs: Values, cotangents: Values, wanted: Sequence[bool]
     ) -> Values:
@@ -157,20 +169,22 @@ class CallNode(_StepNode):
     def __init__(self, op: Operation, arguments: Values, runner: Runner = _run) -> None:
         super().__init__(op.flattened(_with_our_attributes(op, arguments)))
         self.op, self.step, self.runner = op, OpStep(op, arguments), runner
-        self.name, self.keeps_outputs = op.name, bool(op.gradient.rules)
+        gradient = op.gradient
+        self.name, self.keeps_outputs = op.name, bool(gradient.rules)
+        has_one = gradient.kernels or gradient.rules or gradient.obstacle
+        self.all_vary = bool(has_one) and not gradient.sources
 
     def run(self, inputs: Values) -> Values:
         return as_tuple(self.runner(self.op, self.step.arguments(inputs)))
 
     def varies(self, output: int, varied: Sequence[bool]) -> bool:
-        gradient = self.op.gradient
-        has_one = bool(gradient.kernels or gradient.rules or gradient.obstacle)
-        return has_one and super().varies(output, varied)
+        return bool(self.op.gradient.sources) and self.step.varies(output, varied)
 
     def pull_back(
         self, inputs: Values, outputs: Values, cotangents: Values, wanted: Sequence[bool]
     ) -> Values:
-        if is_followed((*inputs, *outputs, *cotangents)):
+        values = *inputs, *outputs, *cotangents
+        if is_tracked(values) if is_bare(values) else is_followed(values):
             return super().pull_back(inputs, outputs, cotangents, wanted)
         return _pull_back_once(self.op, self.step.arguments(inputs), outputs, cotangents, wanted)
 

@@ -43,10 +43,8 @@ class Memory(Framework):
         return _shared(array, True)
 
     def from_tensor(self, tensor: Tensor) -> Any:
-        if tensor.device != "cpu":
-            made = gpu.on_own_block(tensor, TORCH_DTYPES[tensor.dtype])
-            if made is not None:
-                return made
+        if place := _core._place_in_block(tensor):
+            return gpu.on_block(*place, tensor.shape, TORCH_DTYPES[tensor.dtype])
         return torch._C._from_dlpack(_core._to_capsule(tensor))
 
     def to_attribute(self, kind: str, value: Any) -> Any:
