@@ -9,7 +9,7 @@ from .. import _core
 from .._operation import Operation, builtins
 from .builds import announced
 from .owners import call_on_owner
-from .pytorch import library
+from .pytorch.routes import LIBRARY
 
 # After a graph break Dynamo does enter `call`, and would go on into the adapter.
 _call_untraced = torch.compiler.disable(call_on_owner)
@@ -52,7 +52,7 @@ def _traceable(name: str) -> Callable[..., Any]:
 def _admit(op: Operation) -> None:
     """A built-in op is a C function, which Dynamo knows only through one written in Python."""
     announced[op.package, op.name, op.digest] = op
-    library.publish(op)
+    LIBRARY.publish(op)
     if binding := getattr(_core, op.name, None):
         torch.compiler.substitute_in_graph(binding, skip_signature_check=True)(_traceable(op.name))
 

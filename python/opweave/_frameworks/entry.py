@@ -18,9 +18,9 @@ def announce(ops: Iterable[Operation]) -> None:
         announced.pop((op.package, op.name, op.digest), None)
         announced[op.package, op.name, op.digest] = op
         if sys.modules.get("torch"):
-            from .pytorch import library
+            from .pytorch.routes import LIBRARY
 
-            library.publish(op)
+            LIBRARY.publish(op)
 
 
 def await_pytorch_compiler() -> None:

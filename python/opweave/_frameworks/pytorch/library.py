@@ -6,14 +6,12 @@ as the op's signature stays, and a new signature becomes an overload: v2, v3 and
 
 import re
 import threading
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import torch
 
 from ..._operation import Operation, as_tuple
-from ..builds import announced
-from . import routes  # It imports this module too: an op's derivatives are calls of ops.
 from .fakes import axis_order, check_as_declared, fake_results
 from .modes import is_followed
 from .precision import autocast
@@ -36,8 +34,17 @@ _TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides)
 _MOST_IN_ONE_LAUNCH = 16  # With more parameters and outputs, a gradient may copy them to the GPU.
 
 
+class Routes(NamedTuple):
+    """The functions of routes.py, to which a library op hands a call that is being followed."""
+
+    call: Callable[..., Any]
+    followed: Callable[..., Any]
+    pull_back: Callable[..., Any]
+
+
 class _Registration:
-    def __init__(self, op: Operation, signature: Operation, overload: str) -> None:
+    def __init__(self, routes: Routes, op: Operation, signature: Operation, overload: str) -> None:
+        self.routes = routes
         self.builds: dict[str, Operation] = {"": op}
         self.library = torch.library.Library(op.package, "FRAGMENT")
         self.signature, self.overload = signature, overload
@@ -83,14 +90,14 @@ class _Registration:
 
     def _transformed(self, *given: Any, **keywords: str) -> Any:
         op, arguments = self._bound(given, keywords)
-        return routes.call(op, autocast(op, arguments))
+        return self.routes.call(op, autocast(op, arguments))
 
     def _autograd(self, *given: Any, **keywords: str) -> Any:
         op, arguments = self._bound(given, keywords)
         arguments = list(MEMORY.seeded(op, arguments))
         if not is_followed(op.flattened(arguments)):
             return self._below_autograd(op, arguments)
-        return routes.followed(op, arguments, self._below_autograd)
+        return self.routes.followed(op, arguments, self._below_autograd)
 
     def _below_autograd(self, op: Operation, arguments: Sequence[Any]) -> Any:
         with torch._C._AutoDispatchBelowAutograd():
@@ -105,7 +112,7 @@ class _Registration:
         if not is_followed((*flat, *results, *cotangents)):
             with torch._C._AutoDispatchBelowAutograd():
                 return self.backward(results, cotangents, wanted, *given, **keywords)
-        gradients = routes.CallNode(op, arguments).pull_back(flat, results, cotangents, wanted)
+        gradients = self.routes.pull_back(op, arguments, results, cotangents, wanted)
         return _listed(flat, gradients, wanted)
 
     def _run(self, *given: Any, **keywords: str) -> Any:
@@ -141,9 +148,48 @@ class _Registration:
         return [argument.new_empty(argument.shape) for argument, is_wanted in pairs if is_wanted]
 
 
-_by_schema: dict[tuple[str, str], dict[str, list[_Registration]]] = {}
-_by_op: dict[Operation, list[_Registration]] = {}
-_registering = threading.Lock()
+class Library:
+    def __init__(self, routes: Routes) -> None:
+        self._routes = routes
+        self._by_schema: dict[tuple[str, str], dict[str, list[_Registration]]] = {}
+        self._by_op: dict[Operation, list[_Registration]] = {}
+        self._registering = threading.Lock()
+
+    def publish(self, op: Operation) -> None:
+        """Make this build the one that a call with no `opweave_build` runs."""
+        if not _GRADIENT_KERNEL.search(op.name):
+            for registration in self._registrations(op):
+                registration.builds[""] = op
+
+    def call(self, op: Operation, arguments: Sequence[Any]) -> Any:
+        return self._registration(op, arguments).call(op, arguments)
+
+    def pull_back(
+        self, op: Operation, arguments: Any, results: Any, cotangents: Any, wanted: Any
+    ) -> list[Any]:
+        registration = self._registration(op, arguments)
+        given = list(results), list(cotangents), list(wanted), *registration.given(op, arguments)
+        gradients = iter(registration.backward(*given, **registration.build(op)))
+        return [next(gradients) if is_wanted else None for is_wanted in wanted]
+
+    def _registration(self, op: Operation, arguments: Sequence[Any]) -> _Registration:
+        return self._registrations(op)[-1 if has_changing_number(op, arguments) else 0]
+
+    def _registrations(self, op: Operation) -> list[_Registration]:
+        """The op's own, and then any that has tensors for its numbers."""
+        with self._registering:
+            if op not in self._by_op:
+                overloads = self._by_schema.setdefault((op.package, _name(op)), {})
+                if (schema := forward_schema(op)) not in overloads:
+                    version = f"v{len(overloads) + 1}" if overloads else ""
+                    overloads[schema] = [_Registration(self._routes, op, op, version)]
+                    if signature := with_tensors_for_numbers(op):
+                        name = f"{version}_Tensor".lstrip("_")
+                        overloads[schema].append(_Registration(self._routes, op, signature, name))
+                for registration in overloads[schema]:
+                    registration.builds[op.digest] = op
+                self._by_op[op] = overloads[schema]
+            return self._by_op[op]
 
 
 def _name(op: Operation) -> str:
@@ -159,48 +205,6 @@ def _can_be_captured(op: Operation) -> bool:
         and len(op.parameters) + op.output_count <= _MOST_IN_ONE_LAUNCH
         and not any(parameter.kind in ("seed", "number_tensor") for parameter in op.parameters)
     )
-
-
-def _registrations(op: Operation) -> list[_Registration]:
-    """The op's own, and then any that has tensors for its numbers."""
-    signatures = [op, *filter(None, [with_tensors_for_numbers(op)])]
-    with _registering:
-        if op not in _by_op:
-            overloads = _by_schema.setdefault((op.package, _name(op)), {})
-            if (schema := forward_schema(op)) not in overloads:
-                version = f"v{len(overloads) + 1}" if overloads else ""
-                names = version, f"{version}_Tensor".lstrip("_")
-                overloads[schema] = [
-                    _Registration(op, *pair) for pair in zip(signatures, names, strict=False)
-                ]
-            for registration in overloads[schema]:
-                registration.builds[op.digest] = op
-            _by_op[op] = overloads[schema]
-        return _by_op[op]
-
-
-def _registration(op: Operation, arguments: Sequence[Any]) -> _Registration:
-    return _registrations(op)[-1 if has_changing_number(op, arguments) else 0]
-
-
-def publish(op: Operation) -> None:
-    """Make this build the one that a call with no `opweave_build` runs."""
-    if not _GRADIENT_KERNEL.search(op.name) and op.parameters[0].kind != "object":
-        for registration in _registrations(op):
-            registration.builds[""] = op
-
-
-def call(op: Operation, arguments: Sequence[Any]) -> Any:
-    return _registration(op, arguments).call(op, arguments)
-
-
-def pull_back(
-    op: Operation, arguments: Any, results: Any, cotangents: Any, wanted: Any
-) -> list[Any]:
-    registration = _registration(op, arguments)
-    given = list(results), list(cotangents), list(wanted), *registration.given(op, arguments)
-    gradients = iter(registration.backward(*given, **registration.build(op)))
-    return [next(gradients) if is_wanted else None for is_wanted in wanted]
 
 
 def _listed(inputs: Any, gradients: Any, wanted: Any) -> list[torch.Tensor]:
@@ -245,7 +249,3 @@ def _in_order(result: torch.Tensor, order: list[int]) -> torch.Tensor:
         return result
     like = torch.empty_permuted(result.shape, order, dtype=result.dtype, device=result.device)
     return like.copy_(result)
-
-
-for _op in list(announced.values()):
-    publish(_op)

@@ -14,10 +14,11 @@ from ..._batching import batched, batched_gradients
 from ..._calls import is_transparent, run_composition
 from ..._derivatives import Differentiating, GradientStep, OpStep
 from ..._operation import Operation, as_tuple
-from . import library
+from ..builds import announced
 from .arrays import TorchArrays
 from .autograd import Node, Values, follow, record
 from .batches import Axes, one_by_one
+from .library import Library, Routes, device_of
 from .modes import (
     is_bare,
     is_followed,
@@ -47,7 +48,7 @@ def call(op: Operation, arguments: Values) -> Any:
             return results if op.returns_tuple else results[0]
     if is_transparent(op) or is_plain_eager(flat) or is_transformed(flat):
         return followed(op, arguments, _run)
-    return library.call(op, arguments)
+    return LIBRARY.call(op, arguments)
 
 
 def followed(op: Operation, arguments: Values, run: Runner) -> Any:
@@ -67,7 +68,7 @@ def check_attributes(op: Operation, arguments: Values) -> None:
 
 
 def _run(op: Operation, arguments: Values) -> Any:
-    way = _run_in_memory if is_plain_eager(op.flattened(arguments)) else library.call
+    way = _run_in_memory if is_plain_eager(op.flattened(arguments)) else LIBRARY.call
     return way(op, arguments)
 
 
@@ -78,18 +79,24 @@ def _run_in_memory(op: Operation, arguments: Values) -> Any:
         return MEMORY.run(op, arguments)
 
 
+def _pull_back(
+    op: Operation, arguments: Values, results: Values, cotangents: Values, wanted: Sequence[bool]
+) -> Values:
+    return CallNode(op, arguments).pull_back(op.flattened(arguments), results, cotangents, wanted)
+
+
 def _pull_back_once(
     op: Operation, arguments: Values, results: Values, cotangents: Values, wanted: Sequence[bool]
 ) -> Values:
     """As one opaque call. The backward pass can be traced even if the forward pass was not."""
     if not is_plain_eager((*op.flattened(arguments), *cotangents)):
-        return library.pull_back(op, arguments, results, cotangents, wanted)
+        return LIBRARY.pull_back(op, arguments, results, cotangents, wanted)
     with profiled(op.package, f"{op.name}_Gradient"):
         return MEMORY.pull_back(op, arguments, results, cotangents, wanted)
 
 
 def _compose(op: Operation, arguments: Values) -> Any:
-    calls = _Composing(library.device_of(op, arguments))
+    calls = _Composing(device_of(op, arguments))
     is_eager = is_plain_eager(op.flattened(arguments))
     with profiled(op.package, op.name, is_eager):
         made = as_tuple(run_composition(op, calls, _with_our_attributes(op, arguments)))
@@ -215,3 +222,8 @@ class _GradientNode(_StepNode):
         arguments, cotangents = inputs[: self.count], inputs[self.count :]
         wanted = self.step.wanted
         return batched_gradients(calls, self.op, arguments, cotangents, wanted, axes, size)
+
+
+LIBRARY = Library(Routes(call, followed, _pull_back))
+for _op in list(announced.values()):
+    LIBRARY.publish(_op)

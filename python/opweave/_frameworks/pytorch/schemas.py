@@ -193,7 +193,9 @@ def _stand_in(x: Any) -> Any:
 def number_as_tensor(number: Any, dtype: DType, device: torch.device) -> torch.Tensor:
     if isinstance(number, torch.SymFloat):
         # The compiler keeps a float variable in arithmetic, but not in `full`.
-        return (torch.ones((), dtype=torch.float64, device=device) * number).to(TORCH_DTYPES[dtype])
+        variable: Any = number
+        wide: torch.Tensor = torch.ones((), dtype=torch.float64, device=device) * variable
+        return wide.to(TORCH_DTYPES[dtype])
     if not isinstance(number, SYMBOLS):
         number = _core.full((), number, dtype=dtype).item()  # Rounded or refused by our rules.
     return torch.full((), number, dtype=TORCH_DTYPES[dtype], device=device)
