@@ -159,7 +159,7 @@ class _Differentiator:
         return Kernel(name, signature, tuple(graphs), self.kernel.uses_rows, tuple(per_row))
 
     def _extra(self, name: str, *, per_row: bool) -> Parameter:
-        """Any real tensor casts safely to float64, and a complex one is taken if it is loaded so."""
+        """Any real tensor casts safely to float64, and a complex load takes a complex one."""
         while name in self.signature.names:
             name += "_"
         return Parameter(name, Type.PER_ROW if per_row else Type.FIXED, dtype=FLOAT64)

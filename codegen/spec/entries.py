@@ -430,7 +430,7 @@ KEYS = {
     "gradient": Key(
         _read_gradient,
         either(in_any_case(["none"]), mapping(NAME, by_dtype(TEXT))),
-        "`none`, or a rule for each floating operand, perhaps by dtype. Without it, one is derived.",
+        "`none`, or a rule for each floating operand, perhaps by dtype. Else it is derived.",
     ),
     "operator": Key(
         _read_operator,

@@ -51,12 +51,15 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
+def _text_of(bodies):
+    return "\n".join(_text_of(body.values()) if type(body) is dict else body for body in bodies)
+
+
 def _callees(op, every):
     """A formula can do without an op that is also a primitive, but a composition cannot."""
     composes = "formula" not in op
     bodies = [op.get(key, "") for key in ("formula", "compose", "gradient")]
-    texts = [text for body in bodies for text in (body.values() if type(body) is dict else [body])]
-    for node in ast.walk(ast.parse("\n".join(texts))):
+    for node in ast.walk(ast.parse(_text_of(bodies))):
         if isinstance(node, ast.Call):
             if (name := ast.unparse(node.func)) not in PRIMITIVES | REDUCTIONS or composes:
                 yield name

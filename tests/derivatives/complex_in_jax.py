@@ -8,6 +8,7 @@ import opweave as ow
 
 jax.config.update("jax_enable_x64", True)
 
+# Not acosh: in the left half-plane, JAX's gradient has the wrong sign.
 UNARY = ["abs", "real", "imag", "conj", "sqrt", "log", "tan", "asin", "asinh", "std", "prod"]
 
 

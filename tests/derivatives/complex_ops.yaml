@@ -28,17 +28,17 @@ ops:
     gradient:
       x: where(x < inf, 2 * x * grad, inf)
     doc: Its rule means nothing for complex values.
-  signed_square:
+  squared_size:
     signature: "(x)"
     dtypes: [complex128]
-    formula: abs(x) * x
+    formula: conj(x) * x
     gradient:
-      x: 2 * abs(x) * grad
+      x: 2 * x * grad
     doc: Its rule is right only for real values.
   lost_side:
     signature: "(x)"
     dtypes: [complex128]
-    formula: sqrt(x)
+    formula: x * copysign(1, imag(x))
     gradient:
-      x: grad / (2 * sqrt(x + 0))
-    doc: Its rule is wrong only on the lower side of the cut, where adding 0 changes a sign.
+      x: where(imag(x) < 0, -grad, grad)
+    doc: Its rule is wrong only on the lower side of its cut.

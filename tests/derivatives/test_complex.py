@@ -1,4 +1,4 @@
-"""Complex gradients: their convention, hard values, and the kinds of formula that only packs have."""
+"""Complex gradients: their convention, hard values, and formulas that only packs have."""
 
 import subprocess
 import sys
@@ -81,7 +81,7 @@ def test_a_rule_for_real_values_keeps_its_real_gradient(ops):
             derivative(1j)
 
 
-@pytest.mark.parametrize(("name", "place"), [("signed_square", ""), ("lost_side", "-0j")])
+@pytest.mark.parametrize(("name", "place"), [("squared_size", ""), ("lost_side", "-0j")])
 def test_a_wrong_rule_is_found(ops, name, place):
     with pytest.raises(AssertionError, match=f"finite differences give.*{place}.*under `complex`"):
         complex_derivatives_are_right(ops[name], "cpu")

@@ -30,7 +30,7 @@ Function = Callable[..., tuple[Any, ...]]
 
 _LAYOUTS = [Layout((3, 4)), Layout((2, 1, 3), (2, 1)), Layout(())]
 _RANGES = [(-2.0, 2.0), (0.1, 0.9)]  # Of each part. The first in which the op is finite serves.
-_SETTINGS = 3  # For each layout.
+_SETTINGS = 3  # Of a formula, in the first layout.
 _HINT = "; a rule that is right only for real values needs another under `complex`"
 
 
@@ -101,8 +101,9 @@ def _calls(op: Op, dtype: DType, device: str) -> Iterator[_ComplexCall]:
     for layout in (layout for layout in _LAYOUTS if len(layout.first) >= op.fewest_axes):
         draws = (partial(_draw, op, dtype, np.random.default_rng(0), ends) for ends in ranges)
         settings = [*zip(*(calls_in(op, dtype, layout, draw) for draw in draws), strict=False)]
-        # The first layout has every sample, of which one may ask for a complex result.
-        count = max(_SETTINGS, len(op.samples) * (layout is _LAYOUTS[0]))
+        count = _SETTINGS if op.formula and layout is _LAYOUTS[0] else 1
+        if dtype.kind != "c" and layout is _LAYOUTS[0]:
+            count = max(count, len(op.samples))  # One of them may ask for a complex result.
         for in_each_range in settings[:: max(len(settings) // count, 1)]:
             yield from itertools.islice(_answered(op, dtype, in_each_range, device), 1)
 
@@ -146,7 +147,7 @@ def _special_points(call: _ComplexCall) -> Iterator[_ComplexCall]:
 
     low, high = call.op.domain.get(call.dtype.name, (-np.inf, np.inf))
     operands = {name: x for name, x in call.operands.items() if x.dtype.kind == "c"}
-    if operands and low < 0 < high and (call.op.formula or call.op.compose):
+    if operands and low < 0 < high and (call.op.formula or not call.op.is_built_in):
         for move in on_real_axis, on_imaginary_axis, with_a_zero:
             moved = call.moved_to({name: move(z) for name, z in operands.items()})
             yield from [moved] * moved.is_finite
@@ -184,6 +185,8 @@ class _Check:
         self.call, self.random = call, np.random.default_rng(2)
         self.operands = list(call.operands.values())
         self.cotangents = list(map(self._drawn_like, call.results))
+        self.is_by_choice = _is_by_choice(call.op, call.dtype)
+        self.may_pass_where_flat = _may_pass_where_flat(call.op, call.dtype)
         own = (_epsilon(x.dtype) for x in (*self.operands, *call.results))
         self.step = max([coarse_rounding(call.op, call.dtype), *own]) ** (1 / 3) / 4
         self.share = 2 * self.step + _stated(call.op, call.dtype)
@@ -231,9 +234,9 @@ class _Check:
         found = _joined(tangents)
         slopes, allowed = self._slopes(function, point, direction)
         is_known = np.isfinite(slopes)
-        if _is_by_choice(call.op, call.dtype):
+        if self.is_by_choice:
             slopes, is_known = found, is_known & np.isfinite(found)
-        elif _may_pass_where_flat(call.op, call.dtype):
+        elif self.may_pass_where_flat:
             slopes = np.where(slopes == 0, found, slopes)
         # One value without a slope can spoil those that are computed with it.
         is_known &= np.isfinite(found) | is_known.all()
