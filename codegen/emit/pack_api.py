@@ -11,6 +11,7 @@ from .text import WIDTH, in_triple_quotes, quoted
 
 __all__ = [
     "calls_opweave",
+    "foreign_parameters",
     "gradient_facts",
     "native_parameters",
     "native_types",
@@ -38,8 +39,9 @@ _NATIVE_TYPES = {
     Type.AXES: "std::optional<Shape>",
 }
 _STUB_TYPES = {
-    **dict.fromkeys((*INPUT_TYPES, Type.SCALAR), "_AnyArray | complex"),
-    Type.TENSOR: "_AnyArray",
+    **dict.fromkeys(INPUT_TYPES, "_AnyArray | complex | _Sequence[_Any]"),
+    Type.SCALAR: "_AnyArray | complex",
+    Type.TENSOR: "_AnyArray | _Sequence[_Any]",
     Type.FLOAT: "float",
     Type.INT: "_SupportsIndex",
     Type.BOOL: "bool",
@@ -52,6 +54,14 @@ _STUB_TYPES = {
     Type.AXIS_PAIRS: "_AxisPairs",
     Type.COUNTS: "_AnyArray | _SupportsIndex",
     Type.SEED: "_AnyArray | _SupportsIndex | None",
+}
+# Around the type that a built-in op's first overload has.
+_FOREIGN_TYPES = {
+    **dict.fromkeys((*INPUT_TYPES, Type.TENSOR), "_Array | {}"),
+    **dict.fromkeys((Type.SCALAR, Type.COUNTS, Type.SEED), "Array | {}"),
+    Type.TENSORS: "Sequence[_Array | TensorLike]",
+    Type.DTYPE: "ForeignDType | {}",
+    Type.DEVICE: "builtins.object",
 }
 
 
@@ -149,7 +159,8 @@ def plain_tests(op: Op) -> str:
     arrays = op.signature.of_type(*INPUT_TYPES, *others)
     if not _first_array(op) or op.signature.first(Type.TENSORS):
         return ""
-    tests = [f"_type({p.name}) in _PLAIN" for p in arrays] + ["out is None"] * op.has_out
+    tests = [f"_type({p.name}) in _PLAIN{'_SHAPES' * (p.type == Type.SHAPE)}" for p in arrays]
+    tests += ["out is None"] * op.has_out
     if len(line := " and ".join(tests)) + len("    if :") <= WIDTH:
         return line
     return "(\n        " + "\n        and ".join(tests) + "\n    )"
@@ -162,6 +173,24 @@ def stub_parameters(op: Op) -> list[str]:
         key = "*" * first.is_variadic + first.name
         types[key] = types[key].replace("_AnyArray", "_Array")
     types["out"] = f"{_one_or_tuple('_AnyArray', op, ' | None')} | None"
+    return _typed_parameters(op, types)
+
+
+def foreign_parameters(op: Op) -> list[str]:
+    """A built-in op's second overload, for another library's arrays. Empty if it takes none."""
+    if not _first_array(op):
+        return []
+    types = {
+        "*" * p.is_variadic + p.name: _FOREIGN_TYPES.get(
+            Type.TENSOR if p.is_variadic else p.type, "{}"
+        ).format(p.stub_type)
+        for p in op.signature.parameters
+    }
+    types["out"] = f"{_one_or_tuple('_Array', op, ' | None')} | None"
+    return _typed_parameters(op, types)
+
+
+def _typed_parameters(op: Op, types: dict[str, str]) -> list[str]:
     parts = []
     for part in op.python_parameters():
         name, _, default = part.partition("=")
@@ -180,8 +209,8 @@ def stub_result(op: Op) -> str:
 def _stub_type(parameter: Parameter) -> str:
     if parameter.choices:
         return f"_{parameter.annotation}"
-    kind = Type.TENSOR if parameter.is_variadic else parameter.type
-    return _STUB_TYPES[kind] + " | None" * parameter.optional
+    written = "_AnyArray" if parameter.is_variadic else _STUB_TYPES[parameter.type]
+    return written + " | None" * parameter.optional
 
 
 def _first_array(op: Op) -> Parameter | None:

@@ -2,12 +2,13 @@
 import builtins
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, Literal, NamedTuple, SupportsIndex, final
+from typing import Any, ClassVar, Literal, NamedTuple, SupportsIndex, TypeVar, final, overload
 
 import numpy as np
 
 from opweave._typing import (
-    AxesLike, AxisPairsLike, DTypeLike, Index, OperandLike, SeedLike, ShapeLike, TensorLike,
+    Array, AxesLike, AxisPairsLike, DTypeLike, ForeignDType, Index, OperandLike, SeedLike,
+    ShapeLike, TensorLike,
 )
 from opweave.cuda import Stream
 
@@ -31,6 +32,8 @@ __all__ = [
     "cumulative_prod", "cumulative_max", "cumulative_min", "sort", "argsort", "searchsorted",
     "isin", "unique_values", "unique_counts", "unique_inverse", "unique_all", "matmul", "tensordot",
     "vecdot", "softmax", "log_softmax", "logsumexp", "rms_norm", "layer_norm"]
+
+_Array = TypeVar("_Array", bound=Array)
 
 @final
 class Tensor:
@@ -263,6 +266,7 @@ def ones(
     bfloat16, float32, float64, complex64, complex128.
     """
 
+@overload
 def full_like(
     x: TensorLike, /, fill_value: OperandLike, *, dtype: DTypeLike | None = None,
     device: builtins.str | None = None, out: Tensor | None = None) -> Tensor:
@@ -274,7 +278,13 @@ def full_like(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def full_like(
+    x: _Array | TensorLike, /, fill_value: Array | OperandLike, *,
+    dtype: ForeignDType | DTypeLike | None = None, device: builtins.object = None,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def zeros_like(
     x: TensorLike, /, *, dtype: DTypeLike | None = None, device: builtins.str | None = None,
     out: Tensor | None = None) -> Tensor:
@@ -286,7 +296,12 @@ def zeros_like(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def zeros_like(
+    x: _Array | TensorLike, /, *, dtype: ForeignDType | DTypeLike | None = None,
+    device: builtins.object = None, out: _Array | None = None) -> _Array: ...
 
+@overload
 def ones_like(
     x: TensorLike, /, *, dtype: DTypeLike | None = None, device: builtins.str | None = None,
     out: Tensor | None = None) -> Tensor:
@@ -298,6 +313,10 @@ def ones_like(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def ones_like(
+    x: _Array | TensorLike, /, *, dtype: ForeignDType | DTypeLike | None = None,
+    device: builtins.object = None, out: _Array | None = None) -> _Array: ...
 
 def empty(
     shape: ShapeLike, *, dtype: DTypeLike | None = None,
@@ -311,6 +330,7 @@ def empty(
     bfloat16, float32, float64, complex64, complex128.
     """
 
+@overload
 def empty_like(
     x: TensorLike, /, *, dtype: DTypeLike | None = None, device: builtins.str | None = None,
     out: Tensor | None = None) -> Tensor:
@@ -322,6 +342,10 @@ def empty_like(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def empty_like(
+    x: _Array | TensorLike, /, *, dtype: ForeignDType | DTypeLike | None = None,
+    device: builtins.object = None, out: _Array | None = None) -> _Array: ...
 
 def arange(
     start: OperandLike, /, stop: OperandLike | None = None, step: OperandLike = 1, *,
@@ -370,6 +394,7 @@ def eye(
     bfloat16, float32, float64, complex64, complex128.
     """
 
+@overload
 def tril(x: OperandLike, /, *, k: SupportsIndex = 0) -> Tensor:
     """Return the matrices of `x` with zeros above diagonal `k`.
 
@@ -380,7 +405,10 @@ def tril(x: OperandLike, /, *, k: SupportsIndex = 0) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def tril(x: _Array | OperandLike, /, *, k: SupportsIndex = 0) -> _Array: ...
 
+@overload
 def triu(x: OperandLike, /, *, k: SupportsIndex = 0) -> Tensor:
     """Return the matrices of `x` with zeros below diagonal `k`.
 
@@ -391,7 +419,10 @@ def triu(x: OperandLike, /, *, k: SupportsIndex = 0) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def triu(x: _Array | OperandLike, /, *, k: SupportsIndex = 0) -> _Array: ...
 
+@overload
 def meshgrid(
     *arrays: TensorLike, indexing: Literal['xy', 'ij'] = 'xy') -> builtins.tuple[Tensor, ...]:
     """Return the coordinates of the grid that the 1-D `arrays` span, as a new tensor for each.
@@ -406,6 +437,10 @@ def meshgrid(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def meshgrid(
+    *arrays: _Array | TensorLike,
+    indexing: Literal['xy', 'ij'] = 'xy') -> builtins.tuple[_Array, ...]: ...
 
 def asarray(
     obj: builtins.object, /, *, dtype: DTypeLike | None = None, device: builtins.str | None = None,
@@ -438,6 +473,7 @@ def from_dlpack(
     bfloat16, float32, float64, complex64, complex128.
     """
 
+@overload
 def astype(
     x: OperandLike, dtype: DTypeLike, /, *, copy: builtins.bool = True,
     device: builtins.str | None = None) -> Tensor:
@@ -453,7 +489,12 @@ def astype(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def astype(
+    x: _Array | OperandLike, dtype: ForeignDType | DTypeLike, /, *, copy: builtins.bool = True,
+    device: builtins.object = None) -> _Array: ...
 
+@overload
 def stop_gradient(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return a copy of `x` that is a constant to every derivative.
 
@@ -463,7 +504,10 @@ def stop_gradient(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def stop_gradient(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def reshape(x: OperandLike, /, shape: ShapeLike, *, copy: builtins.bool | None = None) -> Tensor:
     """Give `x` a new shape, in which one length may be -1.
 
@@ -477,7 +521,12 @@ def reshape(x: OperandLike, /, shape: ShapeLike, *, copy: builtins.bool | None =
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def reshape(
+    x: _Array | OperandLike, /, shape: ShapeLike, *,
+    copy: builtins.bool | None = None) -> _Array: ...
 
+@overload
 def permute_dims(x: OperandLike, /, axes: AxesLike) -> Tensor:
     """Return a view of `x` with its axes in the given order, or reversed for `None`.
 
@@ -487,7 +536,10 @@ def permute_dims(x: OperandLike, /, axes: AxesLike) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def permute_dims(x: _Array | OperandLike, /, axes: AxesLike) -> _Array: ...
 
+@overload
 def matrix_transpose(x: OperandLike, /) -> Tensor:
     """Return a view of `x` with its last two axes exchanged.
 
@@ -497,7 +549,10 @@ def matrix_transpose(x: OperandLike, /) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def matrix_transpose(x: _Array | OperandLike, /) -> _Array: ...
 
+@overload
 def moveaxis(x: OperandLike, source: ShapeLike, destination: ShapeLike, /) -> Tensor:
     """Return a view of `x` with the axes `source` at the places `destination`.
 
@@ -509,7 +564,10 @@ def moveaxis(x: OperandLike, source: ShapeLike, destination: ShapeLike, /) -> Te
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def moveaxis(x: _Array | OperandLike, source: ShapeLike, destination: ShapeLike, /) -> _Array: ...
 
+@overload
 def expand_dims(x: OperandLike, /, axis: ShapeLike) -> Tensor:
     """Return a view of `x` with a new axis of length 1 at each place in `axis`.
 
@@ -521,7 +579,10 @@ def expand_dims(x: OperandLike, /, axis: ShapeLike) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def expand_dims(x: _Array | OperandLike, /, axis: ShapeLike) -> _Array: ...
 
+@overload
 def squeeze(x: OperandLike, /, axis: AxesLike) -> Tensor:
     """Return a view of `x` without the given axes, which must have length 1.
 
@@ -533,7 +594,10 @@ def squeeze(x: OperandLike, /, axis: AxesLike) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def squeeze(x: _Array | OperandLike, /, axis: AxesLike) -> _Array: ...
 
+@overload
 def flip(x: OperandLike, /, *, axis: AxesLike = None) -> Tensor:
     """Return a view of `x` that is reversed along the given axes, or along all of them.
 
@@ -543,7 +607,10 @@ def flip(x: OperandLike, /, *, axis: AxesLike = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def flip(x: _Array | OperandLike, /, *, axis: AxesLike = None) -> _Array: ...
 
+@overload
 def unstack(x: OperandLike, /, *, axis: SupportsIndex = 0) -> builtins.tuple[Tensor, ...]:
     """Return a view of `x` for each position along `axis`, without that axis.
 
@@ -555,7 +622,11 @@ def unstack(x: OperandLike, /, *, axis: SupportsIndex = 0) -> builtins.tuple[Ten
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def unstack(
+    x: _Array | OperandLike, /, *, axis: SupportsIndex = 0) -> builtins.tuple[_Array, ...]: ...
 
+@overload
 def broadcast_arrays(*arrays: TensorLike) -> builtins.tuple[Tensor, ...]:
     """Return a view of each tensor with the shape that they broadcast to.
 
@@ -567,7 +638,10 @@ def broadcast_arrays(*arrays: TensorLike) -> builtins.tuple[Tensor, ...]:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def broadcast_arrays(*arrays: _Array | TensorLike) -> builtins.tuple[_Array, ...]: ...
 
+@overload
 def broadcast_to(x: OperandLike, /, shape: ShapeLike) -> Tensor:
     """Return a read-only view of `x` stretched to `shape`.
 
@@ -578,7 +652,10 @@ def broadcast_to(x: OperandLike, /, shape: ShapeLike) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def broadcast_to(x: _Array | OperandLike, /, shape: ShapeLike) -> _Array: ...
 
+@overload
 def numel(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the number of elements of `x` as a 0-D int64 tensor. `x.size` is the Python int.
 
@@ -588,7 +665,10 @@ def numel(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def numel(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def concat(arrays: Sequence[TensorLike], /, *, axis: SupportsIndex | None = 0) -> Tensor:
     """Join tensors along an axis that they have, or flatten and join them for `None`.
 
@@ -600,7 +680,11 @@ def concat(arrays: Sequence[TensorLike], /, *, axis: SupportsIndex | None = 0) -
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def concat(
+    arrays: Sequence[_Array | TensorLike], /, *, axis: SupportsIndex | None = 0) -> _Array: ...
 
+@overload
 def stack(arrays: Sequence[TensorLike], /, *, axis: SupportsIndex = 0) -> Tensor:
     """Join tensors of one shape along a new axis. The dtypes promote.
 
@@ -611,7 +695,10 @@ def stack(arrays: Sequence[TensorLike], /, *, axis: SupportsIndex = 0) -> Tensor
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def stack(arrays: Sequence[_Array | TensorLike], /, *, axis: SupportsIndex = 0) -> _Array: ...
 
+@overload
 def roll(x: OperandLike, /, shift: ShapeLike, *, axis: AxesLike = None) -> Tensor:
     """Move elements `shift` places along `axis`. Those that leave one end enter at the other.
 
@@ -624,7 +711,10 @@ def roll(x: OperandLike, /, shift: ShapeLike, *, axis: AxesLike = None) -> Tenso
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def roll(x: _Array | OperandLike, /, shift: ShapeLike, *, axis: AxesLike = None) -> _Array: ...
 
+@overload
 def tile(x: OperandLike, repetitions: ShapeLike, /) -> Tensor:
     """Repeat the whole of `x` along each axis.
 
@@ -637,7 +727,10 @@ def tile(x: OperandLike, repetitions: ShapeLike, /) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def tile(x: _Array | OperandLike, repetitions: ShapeLike, /) -> _Array: ...
 
+@overload
 def diff(
     x: OperandLike, /, *, axis: SupportsIndex = -1, n: SupportsIndex = 1,
     prepend: OperandLike | None = None, append: OperandLike | None = None) -> Tensor:
@@ -652,7 +745,13 @@ def diff(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def diff(
+    x: _Array | OperandLike, /, *, axis: SupportsIndex = -1, n: SupportsIndex = 1,
+    prepend: _Array | OperandLike | None = None,
+    append: _Array | OperandLike | None = None) -> _Array: ...
 
+@overload
 def add(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Add `x1` and `x2`, element by element. For bools, that is `or`.
 
@@ -663,7 +762,12 @@ def add(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Te
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def add(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def subtract(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Subtract `x2` from `x1`, element by element.
 
@@ -673,7 +777,12 @@ def subtract(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) 
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64, complex64, complex128.
     """
+@overload
+def subtract(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def multiply(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Multiply `x1` by `x2`, element by element. For bools, that is `and`.
 
@@ -683,7 +792,12 @@ def multiply(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) 
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def multiply(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def divide(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Divide `x1` by `x2`, element by element. Bools and integers give float64.
 
@@ -693,7 +807,12 @@ def divide(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) ->
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def divide(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def negative(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Negate each element of `x`. Unsigned integers wrap.
 
@@ -703,7 +822,10 @@ def negative(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64, complex64, complex128.
     """
+@overload
+def negative(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def positive(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return a copy of `x`.
 
@@ -713,7 +835,10 @@ def positive(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64, complex64, complex128.
     """
+@overload
+def positive(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def square(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Multiply each element of `x` by itself.
 
@@ -723,7 +848,10 @@ def square(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64, complex64, complex128.
     """
+@overload
+def square(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def reciprocal(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return `1 / x` for each element. Integers give float64.
 
@@ -733,7 +861,10 @@ def reciprocal(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64, complex64, complex128.
     """
+@overload
+def reciprocal(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def floor_divide(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Divide `x1` by `x2` and round the exact quotient down.
 
@@ -747,7 +878,12 @@ def floor_divide(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = No
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64.
     """
+@overload
+def floor_divide(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def remainder(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return what `floor_divide` leaves of `x1`. It has the sign of `x2`, as in Python.
 
@@ -759,7 +895,12 @@ def remainder(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None)
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64.
     """
+@overload
+def remainder(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def abs(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the magnitude of each element of `x`.
 
@@ -771,7 +912,10 @@ def abs(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def abs(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def sign(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return -1, 0 or 1 by the sign of each element, or `x / abs(x)` for complex ones. NaN stays.
 
@@ -781,7 +925,10 @@ def sign(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64, complex64, complex128.
     """
+@overload
+def sign(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def signbit(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Test the sign bit of each element, which -0 and some NaNs have set too.
 
@@ -791,7 +938,10 @@ def signbit(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def signbit(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def copysign(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the magnitude of `x1` with the sign bit of `x2`.
 
@@ -801,7 +951,12 @@ def copysign(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) 
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def copysign(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def real(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the real part of each element, as a new tensor of the matching real dtype.
 
@@ -811,7 +966,10 @@ def real(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64, complex64, complex128.
     """
+@overload
+def real(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def imag(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the imaginary part of each element, as a new tensor of the matching real dtype.
 
@@ -821,7 +979,10 @@ def imag(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64, complex64, complex128.
     """
+@overload
+def imag(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def conj(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Negate the imaginary part of each element. Real numbers are copied.
 
@@ -831,7 +992,10 @@ def conj(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64, complex64, complex128.
     """
+@overload
+def conj(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def ceil(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Round each element up to a whole number, keeping the dtype.
 
@@ -841,7 +1005,10 @@ def ceil(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def ceil(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def floor(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Round each element down to a whole number, keeping the dtype.
 
@@ -851,7 +1018,10 @@ def floor(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def floor(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def trunc(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Round each element toward zero to a whole number, keeping the dtype.
 
@@ -861,7 +1031,10 @@ def trunc(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def trunc(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def round(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Round each element to the nearest whole number, keeping the dtype.
 
@@ -873,7 +1046,10 @@ def round(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64, complex64, complex128.
     """
+@overload
+def round(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def nextafter(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the next value of the dtype after `x1` in the direction of `x2`, or `x2` if equal.
 
@@ -883,7 +1059,12 @@ def nextafter(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None)
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def nextafter(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def equal(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Test `x1 == x2`, element by element.
 
@@ -895,7 +1076,12 @@ def equal(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> 
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def equal(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def not_equal(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Test `x1 != x2`, element by element.
 
@@ -907,7 +1093,12 @@ def not_equal(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None)
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def not_equal(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def less(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Test `x1 < x2`, element by element.
 
@@ -919,7 +1110,12 @@ def less(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> T
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def less(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def less_equal(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Test `x1 <= x2`, element by element.
 
@@ -931,7 +1127,12 @@ def less_equal(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def less_equal(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def greater(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Test `x1 > x2`, element by element.
 
@@ -943,7 +1144,12 @@ def greater(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def greater(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def greater_equal(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Test `x1 >= x2`, element by element.
 
@@ -955,7 +1161,12 @@ def greater_equal(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = N
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def greater_equal(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def where(
     condition: OperandLike, x1: OperandLike, x2: OperandLike, /, *,
     out: Tensor | None = None) -> Tensor:
@@ -967,7 +1178,12 @@ def where(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def where(
+    condition: _Array | OperandLike, x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def maximum(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the larger of `x1` and `x2`, or NaN if either is. -0 counts as below +0.
 
@@ -977,7 +1193,12 @@ def maximum(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def maximum(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def minimum(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the smaller of `x1` and `x2`, or NaN if either is. -0 counts as below +0.
 
@@ -987,7 +1208,12 @@ def minimum(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def minimum(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def clip(
     x: OperandLike, /, min: OperandLike | None = None, max: OperandLike | None = None, *,
     out: Tensor | None = None) -> Tensor:
@@ -1003,7 +1229,12 @@ def clip(
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64.
     """
+@overload
+def clip(
+    x: _Array | OperandLike, /, min: _Array | OperandLike | None = None,
+    max: _Array | OperandLike | None = None, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def logical_and(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Test whether both `x1` and `x2` are nonzero, element by element.
 
@@ -1013,7 +1244,12 @@ def logical_and(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = Non
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def logical_and(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def logical_or(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Test whether `x1` or `x2` is nonzero, element by element.
 
@@ -1023,7 +1259,12 @@ def logical_or(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def logical_or(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def logical_xor(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Test whether exactly one of `x1` and `x2` is nonzero, element by element.
 
@@ -1033,7 +1274,12 @@ def logical_xor(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = Non
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def logical_xor(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def logical_not(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Test whether each element of `x` is zero.
 
@@ -1043,7 +1289,10 @@ def logical_not(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def logical_not(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def isfinite(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Test whether each element is neither infinite nor NaN, in both parts if it is complex.
 
@@ -1053,7 +1302,10 @@ def isfinite(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def isfinite(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def isinf(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Test whether each element is infinite, in either part if it is complex.
 
@@ -1063,7 +1315,10 @@ def isinf(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def isinf(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def isnan(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Test whether each element is NaN, in either part if it is complex.
 
@@ -1073,7 +1328,10 @@ def isnan(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def isnan(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def bitwise_and(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the bits that are set in both `x1` and `x2`.
 
@@ -1082,7 +1340,12 @@ def bitwise_and(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = Non
 
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.
     """
+@overload
+def bitwise_and(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def bitwise_or(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the bits that are set in `x1` or `x2`.
 
@@ -1091,7 +1354,12 @@ def bitwise_or(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None
 
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.
     """
+@overload
+def bitwise_or(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def bitwise_xor(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the bits that are set in exactly one of `x1` and `x2`.
 
@@ -1100,7 +1368,12 @@ def bitwise_xor(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = Non
 
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.
     """
+@overload
+def bitwise_xor(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def bitwise_invert(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Flip every bit of `x`. For bool, that is `not`.
 
@@ -1109,7 +1382,10 @@ def bitwise_invert(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
 
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64.
     """
+@overload
+def bitwise_invert(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def bitwise_left_shift(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Shift `x1` left by `x2` bits. A count that is negative or past the width gives 0.
 
@@ -1118,7 +1394,12 @@ def bitwise_left_shift(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | Non
 
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64.
     """
+@overload
+def bitwise_left_shift(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def bitwise_right_shift(
     x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Shift `x1` right by `x2` bits, keeping its sign.
@@ -1130,7 +1411,12 @@ def bitwise_right_shift(
 
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64.
     """
+@overload
+def bitwise_right_shift(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def pow(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Raise `x1` to the power `x2`, element by element.
 
@@ -1144,7 +1430,12 @@ def pow(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Te
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64, complex64, complex128.
     """
+@overload
+def pow(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def sqrt(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the square root of each element, correctly rounded for real ones.
 
@@ -1157,7 +1448,10 @@ def sqrt(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def sqrt(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def rsqrt(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return `1 / sqrt(x)` for each element.
 
@@ -1167,7 +1461,10 @@ def rsqrt(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def rsqrt(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def cbrt(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the real cube root of each element. That of a cube is exact.
 
@@ -1177,7 +1474,10 @@ def cbrt(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def cbrt(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def hypot(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return `sqrt(x1**2 + x2**2)`, without overflow or underflow on the way.
 
@@ -1189,7 +1489,12 @@ def hypot(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> 
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def hypot(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def exp(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Raise e to the power of each element.
 
@@ -1199,7 +1504,10 @@ def exp(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def exp(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def exp2(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Raise 2 to the power of each element. A whole power is exact.
 
@@ -1209,7 +1517,10 @@ def exp2(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def exp2(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def expm1(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return `exp(x) - 1` for each element, accurately also near 0.
 
@@ -1219,7 +1530,10 @@ def expm1(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def expm1(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def log(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the natural logarithm of each element.
 
@@ -1232,7 +1546,10 @@ def log(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def log(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def log1p(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return `log(1 + x)` for each element, accurately also near 0.
 
@@ -1244,7 +1561,10 @@ def log1p(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def log1p(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def log2(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the base-2 logarithm of each element. Special values and the cut are those of `log`.
 
@@ -1254,7 +1574,10 @@ def log2(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def log2(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def log10(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the base-10 logarithm of each element. Special values and the cut are those of `log`.
 
@@ -1264,7 +1587,10 @@ def log10(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def log10(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def logaddexp(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return `log(exp(x1) + exp(x2))`, without overflow or underflow on the way.
 
@@ -1274,7 +1600,12 @@ def logaddexp(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None)
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def logaddexp(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def sin(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the sine of each element, in radians of any size.
 
@@ -1284,7 +1615,10 @@ def sin(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def sin(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def cos(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the cosine of each element, in radians of any size.
 
@@ -1294,7 +1628,10 @@ def cos(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def cos(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def tan(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the tangent of each element, in radians of any size.
 
@@ -1304,7 +1641,10 @@ def tan(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def tan(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def asin(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse sine of each element, from -π/2 to π/2.
 
@@ -1317,7 +1657,10 @@ def asin(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def asin(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def acos(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse cosine of each element, from 0 to π.
 
@@ -1330,7 +1673,10 @@ def acos(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def acos(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def atan(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse tangent of each element, from -π/2 to π/2.
 
@@ -1342,7 +1688,10 @@ def atan(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def atan(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def atan2(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the angle of the point (`x2`, `x1`), from -π to π.
 
@@ -1354,7 +1703,12 @@ def atan2(x1: OperandLike, x2: OperandLike, /, *, out: Tensor | None = None) -> 
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def atan2(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def sinh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the hyperbolic sine of each element.
 
@@ -1364,7 +1718,10 @@ def sinh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def sinh(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def cosh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the hyperbolic cosine of each element.
 
@@ -1374,7 +1731,10 @@ def cosh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def cosh(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def tanh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the hyperbolic tangent of each element.
 
@@ -1384,7 +1744,10 @@ def tanh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def tanh(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def asinh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse hyperbolic sine of each element.
 
@@ -1396,7 +1759,10 @@ def asinh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def asinh(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def acosh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse hyperbolic cosine of each element.
 
@@ -1408,7 +1774,10 @@ def acosh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def acosh(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def atanh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse hyperbolic tangent of each element.
 
@@ -1421,7 +1790,10 @@ def atanh(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def atanh(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def relu(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Replace negative elements with 0. NaN stays.
 
@@ -1431,7 +1803,10 @@ def relu(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64.
     """
+@overload
+def relu(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def sigmoid(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the logistic function `1 / (1 + exp(-x))` of each element, accurately in both tails.
 
@@ -1441,7 +1816,10 @@ def sigmoid(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def sigmoid(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def silu(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return `x * sigmoid(x)` for each element. `-inf` gives -0.
 
@@ -1451,7 +1829,10 @@ def silu(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def silu(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def erf(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the error function of each element.
 
@@ -1461,7 +1842,10 @@ def erf(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def erf(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def gelu(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return `x` times the standard normal distribution function of `x`, for each element.
 
@@ -1474,7 +1858,10 @@ def gelu(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def gelu(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def erfinv(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse error function of each element.
 
@@ -1486,7 +1873,10 @@ def erfinv(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def erfinv(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def lgamma(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the logarithm of the magnitude of the gamma function, for each element.
 
@@ -1499,7 +1889,10 @@ def lgamma(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def lgamma(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def digamma(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the derivative of `lgamma` at each element.
 
@@ -1512,7 +1905,10 @@ def digamma(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def digamma(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def i0(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the modified Bessel function of the first kind and order 0, for each element.
 
@@ -1524,7 +1920,10 @@ def i0(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def i0(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def i1(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     """Return the modified Bessel function of the first kind and order 1, for each element.
 
@@ -1536,7 +1935,10 @@ def i1(x: OperandLike, /, *, out: Tensor | None = None) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def i1(x: _Array | OperandLike, /, *, out: _Array | None = None) -> _Array: ...
 
+@overload
 def take(x: OperandLike, indices: TensorLike, /, *, axis: SupportsIndex | None = None) -> Tensor:
     """Return the elements of `x` at the given positions along an axis.
 
@@ -1550,7 +1952,12 @@ def take(x: OperandLike, indices: TensorLike, /, *, axis: SupportsIndex | None =
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def take(
+    x: _Array | OperandLike, indices: _Array | TensorLike, /, *,
+    axis: SupportsIndex | None = None) -> _Array: ...
 
+@overload
 def take_along_axis(x: OperandLike, indices: TensorLike, /, *, axis: SupportsIndex = -1) -> Tensor:
     """Return from each row along an axis the elements at that row's own positions.
 
@@ -1564,7 +1971,12 @@ def take_along_axis(x: OperandLike, indices: TensorLike, /, *, axis: SupportsInd
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def take_along_axis(
+    x: _Array | OperandLike, indices: _Array | TensorLike, /, *,
+    axis: SupportsIndex = -1) -> _Array: ...
 
+@overload
 def index_add(
     x: OperandLike, indices: TensorLike, values: OperandLike, /, *, axis: SupportsIndex = 0,
     out: Tensor | None = None) -> Tensor:
@@ -1580,7 +1992,12 @@ def index_add(
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64, complex64, complex128.
     """
+@overload
+def index_add(
+    x: _Array | OperandLike, indices: _Array | TensorLike, values: _Array | OperandLike, /, *,
+    axis: SupportsIndex = 0, out: _Array | None = None) -> _Array: ...
 
+@overload
 def scatter_add(
     x: OperandLike, indices: TensorLike, values: OperandLike, /, *, axis: SupportsIndex = -1,
     out: Tensor | None = None) -> Tensor:
@@ -1597,7 +2014,12 @@ def scatter_add(
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64, complex64, complex128.
     """
+@overload
+def scatter_add(
+    x: _Array | OperandLike, indices: _Array | TensorLike, values: _Array | OperandLike, /, *,
+    axis: SupportsIndex = -1, out: _Array | None = None) -> _Array: ...
 
+@overload
 def nonzero(x: OperandLike, /) -> builtins.tuple[Tensor, ...]:
     """Return the coordinates of the non-zero elements of `x`, in row-major order.
 
@@ -1609,7 +2031,10 @@ def nonzero(x: OperandLike, /) -> builtins.tuple[Tensor, ...]:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def nonzero(x: _Array | OperandLike, /) -> builtins.tuple[_Array, ...]: ...
 
+@overload
 def repeat(x: OperandLike, repeats: OperandLike, /, *, axis: SupportsIndex | None = None) -> Tensor:
     """Repeat each element of `x` along an axis.
 
@@ -1622,7 +2047,12 @@ def repeat(x: OperandLike, repeats: OperandLike, /, *, axis: SupportsIndex | Non
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def repeat(
+    x: _Array | OperandLike, repeats: Array | OperandLike, /, *,
+    axis: SupportsIndex | None = None) -> _Array: ...
 
+@overload
 def sum(
     x: OperandLike, /, *, axis: AxesLike = None, dtype: DTypeLike | None = None,
     keepdims: builtins.bool = False, out: Tensor | None = None) -> Tensor:
@@ -1638,7 +2068,13 @@ def sum(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def sum(
+    x: _Array | OperandLike, /, *, axis: AxesLike = None,
+    dtype: ForeignDType | DTypeLike | None = None, keepdims: builtins.bool = False,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def reduce_as(x: OperandLike, target: TensorLike, *, dtype: DTypeLike | None = None) -> Tensor:
     """Sum `x` down to the shape of `target`, undoing a broadcast.
 
@@ -1652,7 +2088,12 @@ def reduce_as(x: OperandLike, target: TensorLike, *, dtype: DTypeLike | None = N
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def reduce_as(
+    x: _Array | OperandLike, target: _Array | TensorLike, *,
+    dtype: ForeignDType | DTypeLike | None = None) -> _Array: ...
 
+@overload
 def prod(
     x: OperandLike, /, *, axis: AxesLike = None, dtype: DTypeLike | None = None,
     keepdims: builtins.bool = False, out: Tensor | None = None) -> Tensor:
@@ -1666,7 +2107,13 @@ def prod(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def prod(
+    x: _Array | OperandLike, /, *, axis: AxesLike = None,
+    dtype: ForeignDType | DTypeLike | None = None, keepdims: builtins.bool = False,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def mean(
     x: OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
     out: Tensor | None = None) -> Tensor:
@@ -1680,7 +2127,12 @@ def mean(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def mean(
+    x: _Array | OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def max(
     x: OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
     out: Tensor | None = None) -> Tensor:
@@ -1695,7 +2147,12 @@ def max(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def max(
+    x: _Array | OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def min(
     x: OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
     out: Tensor | None = None) -> Tensor:
@@ -1710,7 +2167,12 @@ def min(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def min(
+    x: _Array | OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def var(
     x: OperandLike, /, *, axis: AxesLike = None, correction: builtins.float = 0.0,
     keepdims: builtins.bool = False, out: Tensor | None = None) -> Tensor:
@@ -1727,7 +2189,12 @@ def var(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def var(
+    x: _Array | OperandLike, /, *, axis: AxesLike = None, correction: builtins.float = 0.0,
+    keepdims: builtins.bool = False, out: _Array | None = None) -> _Array: ...
 
+@overload
 def std(
     x: OperandLike, /, *, axis: AxesLike = None, correction: builtins.float = 0.0,
     keepdims: builtins.bool = False, out: Tensor | None = None) -> Tensor:
@@ -1739,7 +2206,12 @@ def std(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def std(
+    x: _Array | OperandLike, /, *, axis: AxesLike = None, correction: builtins.float = 0.0,
+    keepdims: builtins.bool = False, out: _Array | None = None) -> _Array: ...
 
+@overload
 def all(
     x: OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
     out: Tensor | None = None) -> Tensor:
@@ -1753,7 +2225,12 @@ def all(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def all(
+    x: _Array | OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def any(
     x: OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
     out: Tensor | None = None) -> Tensor:
@@ -1767,7 +2244,12 @@ def any(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def any(
+    x: _Array | OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def count_nonzero(
     x: OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
     out: Tensor | None = None) -> Tensor:
@@ -1779,7 +2261,12 @@ def count_nonzero(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def count_nonzero(
+    x: _Array | OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def argmax(
     x: OperandLike, /, *, axis: SupportsIndex | None = None, keepdims: builtins.bool = False,
     out: Tensor | None = None) -> Tensor:
@@ -1794,7 +2281,12 @@ def argmax(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def argmax(
+    x: _Array | OperandLike, /, *, axis: SupportsIndex | None = None,
+    keepdims: builtins.bool = False, out: _Array | None = None) -> _Array: ...
 
+@overload
 def argmin(
     x: OperandLike, /, *, axis: SupportsIndex | None = None, keepdims: builtins.bool = False,
     out: Tensor | None = None) -> Tensor:
@@ -1809,7 +2301,12 @@ def argmin(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def argmin(
+    x: _Array | OperandLike, /, *, axis: SupportsIndex | None = None,
+    keepdims: builtins.bool = False, out: _Array | None = None) -> _Array: ...
 
+@overload
 def cumulative_sum(
     x: OperandLike, /, *, axis: SupportsIndex | None = None, dtype: DTypeLike | None = None,
     include_initial: builtins.bool = False, out: Tensor | None = None) -> Tensor:
@@ -1824,7 +2321,13 @@ def cumulative_sum(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def cumulative_sum(
+    x: _Array | OperandLike, /, *, axis: SupportsIndex | None = None,
+    dtype: ForeignDType | DTypeLike | None = None, include_initial: builtins.bool = False,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def cumulative_prod(
     x: OperandLike, /, *, axis: SupportsIndex | None = None, dtype: DTypeLike | None = None,
     include_initial: builtins.bool = False, out: Tensor | None = None) -> Tensor:
@@ -1839,7 +2342,13 @@ def cumulative_prod(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def cumulative_prod(
+    x: _Array | OperandLike, /, *, axis: SupportsIndex | None = None,
+    dtype: ForeignDType | DTypeLike | None = None, include_initial: builtins.bool = False,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def cumulative_max(
     x: OperandLike, /, *, axis: SupportsIndex | None = None, include_initial: builtins.bool = False,
     out: Tensor | None = None) -> Tensor:
@@ -1855,7 +2364,12 @@ def cumulative_max(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def cumulative_max(
+    x: _Array | OperandLike, /, *, axis: SupportsIndex | None = None,
+    include_initial: builtins.bool = False, out: _Array | None = None) -> _Array: ...
 
+@overload
 def cumulative_min(
     x: OperandLike, /, *, axis: SupportsIndex | None = None, include_initial: builtins.bool = False,
     out: Tensor | None = None) -> Tensor:
@@ -1871,7 +2385,12 @@ def cumulative_min(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def cumulative_min(
+    x: _Array | OperandLike, /, *, axis: SupportsIndex | None = None,
+    include_initial: builtins.bool = False, out: _Array | None = None) -> _Array: ...
 
+@overload
 def sort(
     x: OperandLike, /, *, axis: SupportsIndex | None = -1, descending: builtins.bool = False,
     stable: builtins.bool = True) -> Tensor:
@@ -1886,7 +2405,12 @@ def sort(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def sort(
+    x: _Array | OperandLike, /, *, axis: SupportsIndex | None = -1,
+    descending: builtins.bool = False, stable: builtins.bool = True) -> _Array: ...
 
+@overload
 def argsort(
     x: OperandLike, /, *, axis: SupportsIndex | None = -1, descending: builtins.bool = False,
     stable: builtins.bool = True) -> Tensor:
@@ -1898,7 +2422,12 @@ def argsort(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def argsort(
+    x: _Array | OperandLike, /, *, axis: SupportsIndex | None = -1,
+    descending: builtins.bool = False, stable: builtins.bool = True) -> _Array: ...
 
+@overload
 def searchsorted(
     x1: OperandLike, x2: OperandLike, /, *, side: Literal['left', 'right'] = 'left',
     sorter: TensorLike | None = None) -> Tensor:
@@ -1913,7 +2442,13 @@ def searchsorted(
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64.
     """
+@overload
+def searchsorted(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    side: Literal['left', 'right'] = 'left',
+    sorter: _Array | TensorLike | None = None) -> _Array: ...
 
+@overload
 def isin(x1: OperandLike, x2: OperandLike, /, *, invert: builtins.bool = False) -> Tensor:
     """Test whether each element of `x1` equals some element of `x2`, or none with `invert`.
 
@@ -1925,7 +2460,12 @@ def isin(x1: OperandLike, x2: OperandLike, /, *, invert: builtins.bool = False) 
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def isin(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    invert: builtins.bool = False) -> _Array: ...
 
+@overload
 def unique_values(x: OperandLike, /) -> Tensor:
     """Return the distinct elements of `x` in ascending order, as a 1-D tensor.
 
@@ -1938,11 +2478,14 @@ def unique_values(x: OperandLike, /) -> Tensor:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def unique_values(x: _Array | OperandLike, /) -> _Array: ...
 
 class UniqueCountsResult(NamedTuple):
     values: Tensor
     counts: Tensor
 
+@overload
 def unique_counts(x: OperandLike, /) -> UniqueCountsResult:
     """Return the `unique_values` of `x`, and how often each occurs.
 
@@ -1952,11 +2495,14 @@ def unique_counts(x: OperandLike, /) -> UniqueCountsResult:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def unique_counts(x: _Array | OperandLike, /) -> Any: ...
 
 class UniqueInverseResult(NamedTuple):
     values: Tensor
     inverse_indices: Tensor
 
+@overload
 def unique_inverse(x: OperandLike, /) -> UniqueInverseResult:
     """Return the `unique_values` of `x`, and in its shape each element's position among them.
 
@@ -1966,6 +2512,8 @@ def unique_inverse(x: OperandLike, /) -> UniqueInverseResult:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def unique_inverse(x: _Array | OperandLike, /) -> Any: ...
 
 class UniqueAllResult(NamedTuple):
     values: Tensor
@@ -1973,6 +2521,7 @@ class UniqueAllResult(NamedTuple):
     inverse_indices: Tensor
     counts: Tensor
 
+@overload
 def unique_all(x: OperandLike, /) -> UniqueAllResult:
     """Return all that `unique_inverse` and `unique_counts` do, and where each value first occurs.
 
@@ -1984,7 +2533,10 @@ def unique_all(x: OperandLike, /) -> UniqueAllResult:
     Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,
     bfloat16, float32, float64, complex64, complex128.
     """
+@overload
+def unique_all(x: _Array | OperandLike, /) -> Any: ...
 
+@overload
 def matmul(x1: OperandLike, x2: OperandLike, /) -> Tensor:
     """Multiply the matrices in the last two axes of `x1` and `x2`. The other axes broadcast.
 
@@ -1998,7 +2550,10 @@ def matmul(x1: OperandLike, x2: OperandLike, /) -> Tensor:
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64, complex64, complex128.
     """
+@overload
+def matmul(x1: _Array | OperandLike, x2: _Array | OperandLike, /) -> _Array: ...
 
+@overload
 def tensordot(x1: OperandLike, x2: OperandLike, /, *, axes: AxisPairsLike = 2) -> Tensor:
     """Sum the products of `x1` and `x2` over pairs of axes, by one `matmul`.
 
@@ -2013,7 +2568,12 @@ def tensordot(x1: OperandLike, x2: OperandLike, /, *, axes: AxisPairsLike = 2) -
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64, complex64, complex128.
     """
+@overload
+def tensordot(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    axes: AxisPairsLike = 2) -> _Array: ...
 
+@overload
 def vecdot(x1: OperandLike, x2: OperandLike, /, *, axis: SupportsIndex = -1) -> Tensor:
     """Sum `conj(x1) * x2` along `axis`, which is counted in each operand.
 
@@ -2025,7 +2585,12 @@ def vecdot(x1: OperandLike, x2: OperandLike, /, *, axis: SupportsIndex = -1) -> 
     Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,
     float32, float64, complex64, complex128.
     """
+@overload
+def vecdot(
+    x1: _Array | OperandLike, x2: _Array | OperandLike, /, *,
+    axis: SupportsIndex = -1) -> _Array: ...
 
+@overload
 def softmax(x: OperandLike, /, *, axis: AxesLike = -1, out: Tensor | None = None) -> Tensor:
     """Turn each row of `x` into probabilities in proportion to `exp(x)`.
 
@@ -2037,7 +2602,11 @@ def softmax(x: OperandLike, /, *, axis: AxesLike = -1, out: Tensor | None = None
 
     Dtypes: float16, bfloat16, float32, float64.
     """
+@overload
+def softmax(
+    x: _Array | OperandLike, /, *, axis: AxesLike = -1, out: _Array | None = None) -> _Array: ...
 
+@overload
 def log_softmax(x: OperandLike, /, *, axis: AxesLike = -1, out: Tensor | None = None) -> Tensor:
     """Return the logarithm of `softmax(x)`, which stays finite where that underflows.
 
@@ -2046,7 +2615,11 @@ def log_softmax(x: OperandLike, /, *, axis: AxesLike = -1, out: Tensor | None = 
 
     Dtypes: float16, bfloat16, float32, float64.
     """
+@overload
+def log_softmax(
+    x: _Array | OperandLike, /, *, axis: AxesLike = -1, out: _Array | None = None) -> _Array: ...
 
+@overload
 def logsumexp(
     x: OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
     out: Tensor | None = None) -> Tensor:
@@ -2059,7 +2632,12 @@ def logsumexp(
 
     Dtypes: float16, bfloat16, float32, float64.
     """
+@overload
+def logsumexp(
+    x: _Array | OperandLike, /, *, axis: AxesLike = None, keepdims: builtins.bool = False,
+    out: _Array | None = None) -> _Array: ...
 
+@overload
 def rms_norm(
     x: OperandLike, weight: OperandLike | None = None, *, eps: builtins.float = 1e-06,
     axis: AxesLike = -1, out: Tensor | None = None) -> Tensor:
@@ -2072,7 +2650,12 @@ def rms_norm(
 
     Dtypes: float16, bfloat16, float32, float64.
     """
+@overload
+def rms_norm(
+    x: _Array | OperandLike, weight: _Array | OperandLike | None = None, *,
+    eps: builtins.float = 1e-06, axis: AxesLike = -1, out: _Array | None = None) -> _Array: ...
 
+@overload
 def layer_norm(
     x: OperandLike, weight: OperandLike | None = None, bias: OperandLike | None = None, *,
     eps: builtins.float = 1e-05, axis: AxesLike = -1, out: Tensor | None = None) -> Tensor:
@@ -2085,6 +2668,11 @@ def layer_norm(
 
     Dtypes: float16, bfloat16, float32, float64.
     """
+@overload
+def layer_norm(
+    x: _Array | OperandLike, weight: _Array | OperandLike | None = None,
+    bias: _Array | OperandLike | None = None, *, eps: builtins.float = 1e-05, axis: AxesLike = -1,
+    out: _Array | None = None) -> _Array: ...
 
 _ABI_VERSION: int
 

@@ -25,7 +25,7 @@ CUDA_SOURCES = "sources"
 DIGEST = "digest"
 SPEC = "ops.yaml"
 
-PLAIN_TYPES = OWN_TYPES
+PLAIN_TYPES = OWN_TYPES - {list, tuple}  # As an operand, those must be converted first.
 _CALLS = Calls()
 _REBUILD = "rebuild it, with `pip install` in its project or `opweave.load` on its spec"
 

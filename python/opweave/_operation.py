@@ -127,6 +127,10 @@ class Operation:
         return self.form != "native" and not self.returns_list
 
     @functools.cached_property
+    def array_numbers(self) -> tuple[int, ...]:
+        return tuple(n for n, parameter in enumerate(self.parameters) if parameter.is_array)
+
+    @functools.cached_property
     def attribute_numbers(self) -> tuple[int, ...]:
         return tuple(n for n, parameter in enumerate(self.parameters) if not parameter.is_array)
 
@@ -174,13 +178,22 @@ class Operation:
         for argument in arguments:
             if type(argument) not in OWN_TYPES:
                 return self.call_foreign(self, arguments)
-        return self.run(*arguments)
+        try:
+            return self.run(*arguments)
+        except TypeError:
+            # Looking for lists only now costs other calls nothing.
+            if not self._has_list_as_array(arguments):
+                raise
+        return self.call_foreign(self, arguments)
 
     def call_with_lists(self, *arguments: Any) -> Any:
         """`call`, for an op that takes a list of tensors."""
         if OWN_TYPES.issuperset(map(type, self.flattened(arguments))):
-            return self.run(*arguments)
+            return self.call(*arguments)
         return self.call_foreign(self, arguments)
+
+    def _has_list_as_array(self, arguments: Sequence[Any]) -> bool:
+        return any(type(arguments[number]) in (list, tuple) for number in self.array_numbers)
 
     def bind(self, positional: Sequence[Any], keywords: Mapping[str, Any]) -> tuple[Any, ...]:
         """A call's arguments in the order of the parameters, with the defaults filled in."""

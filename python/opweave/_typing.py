@@ -20,9 +20,16 @@ Index: TypeAlias = IndexItem | tuple[IndexItem, ...]
 
 
 class Array(Protocol):
-    """Of any kind that a pack's op takes."""
+    """Of any kind that an op takes."""
 
     @property
     def shape(self) -> Any: ...
     @property
     def dtype(self) -> Any: ...
+
+
+class ForeignDType(Protocol):
+    """PyTorch's. The other libraries use NumPy's."""
+
+    @property
+    def is_floating_point(self) -> bool: ...

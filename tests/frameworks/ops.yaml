@@ -90,6 +90,26 @@ ops:
     compose: reshape(x, (-1,))
     doc: A view, in opweave.
 
+  weighed_gaps:
+    signature: "(x: [..., T], level, weight: [T]) -> y[..., T]"
+    dtypes: [float64]
+    formula: y[t] = weight[t] * (x[t] - level)
+    doc: Indexed, with one operand that has no batch.
+
+  mirrored:
+    signature: "(x)"
+    dtypes: [float64]
+    compose: flip(x)
+    gradient: {x: mirrored(grad)}
+    batched: flip(mirrored(x), axis=0)
+    doc: A composition that has its own rules, for a gradient and for a batch.
+
+  both_ways:
+    signature: "(x, y) -> (total, gap)"
+    dtypes: [float64]
+    compose: affine(x, y), x - y
+    doc: A composition that is elementwise.
+
   halve:
     signature: "(x)"
     dtypes: [float64]

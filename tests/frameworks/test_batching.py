@@ -1,7 +1,6 @@
 """The rule for vmap, on plain Tensors and against a loop."""
 
 import itertools
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,7 +15,6 @@ from opweave._testing.inputs import Layout, calls_in
 SIZE = 3
 CALLS = Calls()
 RANDOM = np.random.default_rng(0)
-EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 class Counting(Calls):
@@ -26,11 +24,6 @@ class Counting(Calls):
     def run(self, op, arguments):
         self.count += op is self.op
         return super().run(op, arguments)
-
-
-@pytest.fixture(scope="module")
-def indexed():
-    return ow.load(EXAMPLES / "indexed_ops" / "ops.yaml")
 
 
 def normal(*shape):
@@ -184,12 +177,19 @@ def test_an_axis_cannot_reach_the_batch(name):
         batched(CALLS, op, (ow.ones((SIZE, 4)), -2), (0, None), SIZE)
 
 
-def test_indexed_ops_take_a_batch_where_they_have_one(indexed):
-    ops = indexed._ops
-    assert all(check(ops["nearest"], (normal(4, 3), normal(2, 5, 3))))
-    assert check(ops["nearest"], (normal(3), normal(5, 3))) == []
-    served = check(ops["causal_conv1d"], (normal(2, 5), normal(2, 3), normal(2)))
-    assert served == [True, True] + [False] * 6
+def test_indexed_ops_take_a_batch_where_they_have_one(odd):
+    op = odd._ops["weighed_gaps"]
+    for x, level in ((4,), ()), ((4,), (2, 5)), ((5, 4), ()):
+        assert check(op, (normal(*x), normal(*level), normal(4))) == [True] * 4 + [False] * 4
+    assert check(op, (normal(), normal(), normal(SIZE))) == []
+    arguments, wanted = (ow.ones((SIZE, 4)), 1.0, ow.ones(4)), (False, False, True)
+    axes = 0, None, None, None
+    assert batched_gradients(CALLS, op, arguments, [ow.ones(4)], wanted, axes, SIZE) is None
+
+
+def test_a_packs_composition_with_rules_needs_the_key(odd):
+    assert check(odd._ops["mirrored"], (normal(2, 4),)) == [True]
+    assert check(odd._ops["halve"], (normal(2, 4),)) == [False]
 
 
 def test_seeds_and_batched_attributes_need_a_loop(odd):

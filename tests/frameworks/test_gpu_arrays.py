@@ -4,6 +4,7 @@ import contextlib
 import sys
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import opweave as ow
@@ -66,6 +67,35 @@ def test_imitated_cupy_arrays(odd, cupy):
     assert (for_x.tensor.tolist(), for_shift.tensor.tolist()) == ([6] * 16, 48)
     with pytest.raises(TypeError, match="cannot mix CuPy and opweave"):
         odd.affine(x, x.tensor)
+
+
+def test_built_in_ops_take_imitated_cupy_arrays(cupy):
+    x, out = (cupy.ndarray(ow.full(16, value, device="cuda:1")) for value in (3.0, 0.0))
+    # A formula, a composition, a view, a list, and several outputs.
+    results = (
+        ow.add(1, x),
+        ow.ones_like(x),
+        ow.flip(x),
+        ow.concat([x, x]),
+        *ow.broadcast_arrays(x, x),
+    )
+    assert {(type(r), r.tensor.device) for r in results} == {(cupy.ndarray, "cuda:1")}
+    assert stream_that_made(results[0].tensor) == cupy.streams[1].handle
+    assert ow.multiply(x, x, out=out) is out
+    cupy.streams[1].synchronize()
+    assert [r.tensor.tolist()[0] for r in (*results, out)] == [4, 1, 3, 3, 3, 3, 9]
+    assert not ow._core._may_share(results[2].tensor, x.tensor)
+    assert type(ow.asarray(x)) is ow.Tensor
+
+
+def test_a_mix_with_imitated_cupy_arrays_names_both_kinds(cupy):
+    x = cupy.ndarray(ow.full(16, 3.0, device="cuda:1"))
+    with pytest.raises(TypeError, match="add: cannot mix NumPy and CuPy arrays"):
+        ow.add(np.ones(16), x)
+    with pytest.raises(TypeError, match="concat: cannot mix CuPy and opweave arrays"):
+        ow.concat([x, x.tensor])
+    with pytest.raises(TypeError, match="exp: cannot mix opweave and CuPy arrays"):
+        ow.exp(x.tensor, out=x)
 
 
 @pytest.mark.xdist_group("pytorch")

@@ -196,5 +196,6 @@ def test_generated_tests_pass_except_for_the_wrong_shape_rule(ops, tmp_path):
 def test_stubs(ops):
     stub = " ".join(Path(ops.__path__[0], "__init__.pyi").read_text().split())
     assert "def layers(*arrays: _Array, axis: _SupportsIndex = -1," in stub
-    assert "side: _Literal['left', 'right'] = 'left', sorter: _AnyArray | None = None" in stub
+    assert "side: _Literal['left', 'right'] = 'left'," in stub
+    assert "sorter: _AnyArray | _Sequence[_Any] | None = None" in stub
     assert "-> HalvesResult[_Array]:" in stub and "-> tuple[_Array, ...]:" in stub

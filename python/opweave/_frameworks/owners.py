@@ -10,6 +10,7 @@ import numpy as np
 from .._core import Tensor
 from .._operation import Operation
 from . import traced
+from .containers import call_on_containers, holds_container, library_of, without_lists
 from .framework import NUMPY, OPWEAVE, Framework
 
 # A library, the base class of its arrays, and its adapter. JAX's tracers are caught to be refused.
@@ -34,13 +35,18 @@ def call_on_owner(op: Operation, arguments: tuple[Any, ...]) -> Any:
     if likely is not None and out is None and (results := likely.shortcut(op, given)) is not None:
         return results
     framework = _framework_for(op, arguments)
-    if framework is OPWEAVE or framework is NUMPY:
-        return op.run(*arguments)
-    return framework.call(op, given, out)
+    if framework not in _MIXABLE:
+        return framework.call(op, given, out)
+    arguments = without_lists(op, arguments)
+    if framework is traced.FRAMEWORK:
+        return framework.call(op, arguments[:-1], out)
+    if holds_container(op, arguments):
+        return call_on_containers(op, arguments)
+    return op.run(*arguments)
 
 
 def is_for_adapter(op: Operation, arguments: tuple[Any, ...]) -> bool:
-    return _framework_for(op, arguments) not in (NUMPY, OPWEAVE)
+    return _framework_for(op, arguments) not in (NUMPY, OPWEAVE) or holds_container(op, arguments)
 
 
 def _framework_for(op: Operation, arguments: tuple[Any, ...]) -> Framework:
@@ -69,7 +75,7 @@ def holds_foreign(values: Iterable[Any]) -> bool:
     return any(
         holds_foreign(value)
         if isinstance(value, list | tuple)
-        else owner_of(value) not in (None, NUMPY, OPWEAVE)
+        else owner_of(value) not in (None, NUMPY, OPWEAVE) or library_of(value)
         for value in values
     )
 
