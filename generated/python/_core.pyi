@@ -268,7 +268,7 @@ def ones(
 
 @overload
 def full_like(
-    x: TensorLike, /, fill_value: OperandLike, *, dtype: DTypeLike | None = None,
+    x: TensorLike, /, fill_value: OperandLike, *, dtype: ForeignDType | DTypeLike | None = None,
     device: builtins.str | None = None, out: Tensor | None = None) -> Tensor:
     """Return a tensor filled with `fill_value`, with the shape, dtype and device of `x`.
 
@@ -286,8 +286,8 @@ def full_like(
 
 @overload
 def zeros_like(
-    x: TensorLike, /, *, dtype: DTypeLike | None = None, device: builtins.str | None = None,
-    out: Tensor | None = None) -> Tensor:
+    x: TensorLike, /, *, dtype: ForeignDType | DTypeLike | None = None,
+    device: builtins.str | None = None, out: Tensor | None = None) -> Tensor:
     """Return a tensor of zeros with the shape, dtype and device of `x`.
 
     >>> zeros_like(asarray([1, 2]))
@@ -303,8 +303,8 @@ def zeros_like(
 
 @overload
 def ones_like(
-    x: TensorLike, /, *, dtype: DTypeLike | None = None, device: builtins.str | None = None,
-    out: Tensor | None = None) -> Tensor:
+    x: TensorLike, /, *, dtype: ForeignDType | DTypeLike | None = None,
+    device: builtins.str | None = None, out: Tensor | None = None) -> Tensor:
     """Return a tensor of ones with the shape, dtype and device of `x`.
 
     >>> ones_like(asarray([5, 6]), dtype=float32)
@@ -332,8 +332,8 @@ def empty(
 
 @overload
 def empty_like(
-    x: TensorLike, /, *, dtype: DTypeLike | None = None, device: builtins.str | None = None,
-    out: Tensor | None = None) -> Tensor:
+    x: TensorLike, /, *, dtype: ForeignDType | DTypeLike | None = None,
+    device: builtins.str | None = None, out: Tensor | None = None) -> Tensor:
     """Return a tensor whose elements are not set, with the shape, dtype and device of `x`.
 
     >>> empty_like(asarray([1, 2])).dtype
@@ -475,7 +475,7 @@ def from_dlpack(
 
 @overload
 def astype(
-    x: OperandLike, dtype: DTypeLike, /, *, copy: builtins.bool = True,
+    x: OperandLike, dtype: ForeignDType | DTypeLike, /, *, copy: builtins.bool = True,
     device: builtins.str | None = None) -> Tensor:
     """Convert `x` to `dtype`, rounding once.
 
@@ -2054,7 +2054,7 @@ def repeat(
 
 @overload
 def sum(
-    x: OperandLike, /, *, axis: AxesLike = None, dtype: DTypeLike | None = None,
+    x: OperandLike, /, *, axis: AxesLike = None, dtype: ForeignDType | DTypeLike | None = None,
     keepdims: builtins.bool = False, out: Tensor | None = None) -> Tensor:
     """Add up the elements of `x` along `axis`, or all of them.
 
@@ -2075,7 +2075,8 @@ def sum(
     out: _Array | None = None) -> _Array: ...
 
 @overload
-def reduce_as(x: OperandLike, target: TensorLike, *, dtype: DTypeLike | None = None) -> Tensor:
+def reduce_as(
+    x: OperandLike, target: TensorLike, *, dtype: ForeignDType | DTypeLike | None = None) -> Tensor:
     """Sum `x` down to the shape of `target`, undoing a broadcast.
 
     The summed axes are those that broadcasting `target` to `x.shape` would add or stretch. Only
@@ -2095,7 +2096,7 @@ def reduce_as(
 
 @overload
 def prod(
-    x: OperandLike, /, *, axis: AxesLike = None, dtype: DTypeLike | None = None,
+    x: OperandLike, /, *, axis: AxesLike = None, dtype: ForeignDType | DTypeLike | None = None,
     keepdims: builtins.bool = False, out: Tensor | None = None) -> Tensor:
     """Multiply the elements of `x` along `axis`, or all of them.
 
@@ -2308,8 +2309,9 @@ def argmin(
 
 @overload
 def cumulative_sum(
-    x: OperandLike, /, *, axis: SupportsIndex | None = None, dtype: DTypeLike | None = None,
-    include_initial: builtins.bool = False, out: Tensor | None = None) -> Tensor:
+    x: OperandLike, /, *, axis: SupportsIndex | None = None,
+    dtype: ForeignDType | DTypeLike | None = None, include_initial: builtins.bool = False,
+    out: Tensor | None = None) -> Tensor:
     """Return the running sum of `x` along `axis`, which only a 1-D tensor may omit.
 
     With `include_initial`, the axis is one longer and starts with 0. The result's dtype is that
@@ -2329,8 +2331,9 @@ def cumulative_sum(
 
 @overload
 def cumulative_prod(
-    x: OperandLike, /, *, axis: SupportsIndex | None = None, dtype: DTypeLike | None = None,
-    include_initial: builtins.bool = False, out: Tensor | None = None) -> Tensor:
+    x: OperandLike, /, *, axis: SupportsIndex | None = None,
+    dtype: ForeignDType | DTypeLike | None = None, include_initial: builtins.bool = False,
+    out: Tensor | None = None) -> Tensor:
     """Return the running product of `x` along `axis`, which only a 1-D tensor may omit.
 
     With `include_initial`, the axis is one longer and starts with 1. The result's dtype is that

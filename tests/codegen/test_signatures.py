@@ -57,6 +57,8 @@ def test_the_text_of_a_reference_says_nothing_of_its_op():
         ("opweave", "(x, e: Literal['a', 'c'])", "compose: 'join([x], e)'", "'e' can be 'c'"),
         ("pack", "(x)", f"{NATIVE}, result_dtype: int64", "`result_dtype` needs `shape`"),
         ("pack", "(x)", "compose: x + x, shape: x.shape", "`shape` needs `native`"),
+        ("pack", "(x)", "formula: x, dtypes: [real], batched: x", "`batched` needs `compose`"),
+        ("pack", "(x)", f"{NATIVE}, batched: x + y", "unknown name 'y'"),
         ("pack", "(x)", f"{NATIVE}, header: mine", "need no `header`"),
         ("pack", "(x, y)", f"{NATIVE}, promote: first", "`promote` needs `formula`"),
         ("opweave", "(x, y)", "formula: x @ y, dtypes: [real]", "not part of the formula language"),

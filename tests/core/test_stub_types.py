@@ -15,7 +15,8 @@ class Foreign:
     shape: tuple[int, ...]
     dtype: object
 
-def calls(t: Tensor, n: np.ndarray[Any, Any], f: Foreign) -> None:
+def calls(t: Tensor, n: np.ndarray[Any, Any], f: Foreign, unknown: Any) -> None:
+    assert_type(sum(t, axis=unknown, dtype=unknown), Tensor)
     assert_type(add(t, 1), Tensor)
     assert_type(add(1.5, t, out=t), Tensor)
     assert_type(concat([t, t]), Tensor)

@@ -112,7 +112,7 @@ def random_bits(
 @overload
 def uniform(
     key: OperandLike, position: OperandLike, /, *, shape: ShapeLike = (),
-    dtype: DTypeLike | None = None, out: Tensor | None = None) -> Tensor:
+    dtype: ForeignDType | DTypeLike | None = None, out: Tensor | None = None) -> Tensor:
     """Return the number from 0 to below 1 that the stream `key` has at each position.
 
     >>> primitives.uniform(0, 0)
@@ -128,7 +128,7 @@ def uniform(
 @overload
 def normal(
     key: OperandLike, position: OperandLike, /, *, shape: ShapeLike = (),
-    dtype: DTypeLike | None = None, out: Tensor | None = None) -> Tensor:
+    dtype: ForeignDType | DTypeLike | None = None, out: Tensor | None = None) -> Tensor:
     """Return the standard normal number that the stream `key` has at each position.
 
     >>> primitives.normal(0, 0).shape
