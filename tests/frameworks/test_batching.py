@@ -8,6 +8,7 @@ import pytest
 import opweave as ow
 from opweave._batching import batched, batched_gradients
 from opweave._calls import Calls
+from opweave._derivatives import Differentiating
 from opweave._described import OPS
 from opweave._operation import as_tuple, builtins
 from opweave._testing.inputs import Layout, calls_in
@@ -147,6 +148,32 @@ def test_scattered_values_broadcast_within_an_example(values):
     for name, indices in ("index_add", [2, 2]), ("scatter_add", [[2, 0]]):
         served = check(builtins()[name], (normal(4, 3), np.array(indices), values, 1))
         assert served and all(served)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("matmul", (normal(2, 4), normal(4))),
+        ("take", (normal(2, 4), np.array([3, 0, 3]), 1)),
+        ("take_along_axis", (normal(2, 4), np.array([[3, 0, 3]]), 1)),
+        ("index_add", (normal(2, 4), np.array([3, 0, 3]), normal(3), 1)),
+    ],
+)
+def test_derivatives_go_through_a_batch(name, arguments):
+    op, calls = builtins()[name], Differentiating(CALLS)
+    wanted = [isinstance(a, np.ndarray) and a.dtype.kind == "f" for a in arguments]
+    for axes in choices_of_axes(arguments):
+        whole, *examples = spread_out(arguments, axes)
+        [result], pull = calls.vjp(lambda x, a=axes: batched(calls, op, x, a, SIZE), whole, wanted)
+        found = pull([cotangent := ow.asarray(normal(*result.shape))])
+        looped = [
+            calls.vjp(lambda x: [calls.run(op, tuple(x))], example, wanted)[1]([part])
+            for example, part in zip(examples, cotangent, strict=True)
+        ]
+        for number in np.flatnonzero(wanted):
+            parts, axis = [np.asarray(each[number]) for each in looped], axes[number]
+            expected = sum(parts) if axis is None else np.stack(parts, axis)
+            np.testing.assert_allclose(np.asarray(found[number]), expected, 1e-9, strict=True)
 
 
 def test_a_batch_can_be_empty():
