@@ -15,7 +15,9 @@ from opweave._testing.description import map_arrays
 from opweave._testing.inputs import Layout, calls_in
 from runtime_support import DTYPES, assert_same, random_shape, scattered
 
-every_op = pytest.mark.parametrize("op", OPS.values(), ids=OPS)
+# An indexed op takes only the shapes of its signature. The compositions that call it stand for it.
+TRIED = {name: op for name, op in OPS.items() if op.form != "indexed"}
+every_op = pytest.mark.parametrize("op", TRIED.values(), ids=TRIED)
 # The Array API has from_dlpack raise AttributeError.
 REFUSALS = (TypeError, ValueError, IndexError, OverflowError, MemoryError, AttributeError)
 
@@ -71,7 +73,7 @@ def test_any_shape_and_strides_give_the_reference(op, rng):
 
 
 @pytest.mark.parametrize(
-    "op", [op for op in OPS.values() if "out" in op.signature.parameters], ids=lambda op: op.name
+    "op", [op for op in TRIED.values() if "out" in op.signature.parameters], ids=lambda op: op.name
 )
 def test_an_out_that_overlaps_the_inputs_changes_nothing(op, rng):
     for _, arguments in valid_calls(op, rng, 4):
