@@ -4,7 +4,7 @@ import functools
 import importlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -48,6 +48,13 @@ class Parameter:
         return self.kind in ("operand", "per_row") and self.dtype is None
 
 
+class Rank(NamedTuple):
+    """Of an indexed op's operand."""
+
+    axes: int  # Not counting those of the batch.
+    has_batch: bool  # It is written with `...`.
+
+
 @dataclass(frozen=True)
 class Gradient:
     """A composed op may have none of these: its calls are differentiated instead."""
@@ -84,10 +91,12 @@ class Operation:
     spec: bytes | None  # A pack's, from which higher derivatives are derived.
     siblings: Mapping[str, "Operation"]  # The ops of its spec.
 
-    # These three are for formulas.
+    # These five are for formulas.
     per_row: tuple[bool, ...] = ()  # For each output, whether it drops the reduced axes.
     takes_initial: bool = False  # Its `include_initial` makes the axis one longer.
     has_limits: bool = False  # It has `promote: first`.
+    scans: bool = False  # It keeps a running total, and so takes exactly one axis.
+    ranks: Mapping[str, Rank] = field(default_factory=dict)  # By parameter, if it is indexed.
 
     returns_list: bool = False  # It returns a tuple of any length.
 
@@ -97,6 +106,7 @@ class Operation:
     dtype_rule: str | None = None  # Its `result_dtype`.
 
     composition: Program | None = None  # Takes every parameter by position.
+    batched: Program | None = None  # Likewise, with a batch axis first in each tensor.
     gradient: Gradient = Gradient()
 
     list_numbers: tuple[int, ...] = field(
@@ -116,6 +126,10 @@ class Operation:
     @property
     def has_out(self) -> bool:
         return self.form != "native" and not self.returns_list
+
+    @functools.cached_property
+    def array_numbers(self) -> tuple[int, ...]:
+        return tuple(n for n, parameter in enumerate(self.parameters) if parameter.is_array)
 
     @functools.cached_property
     def attribute_numbers(self) -> tuple[int, ...]:
@@ -165,13 +179,22 @@ class Operation:
         for argument in arguments:
             if type(argument) not in OWN_TYPES:
                 return self.call_foreign(self, arguments)
-        return self.run(*arguments)
+        try:
+            return self.run(*arguments)
+        except TypeError:
+            # Looking for lists only now costs other calls nothing.
+            if not self._has_list_as_array(arguments):
+                raise
+        return self.call_foreign(self, arguments)
 
     def call_with_lists(self, *arguments: Any) -> Any:
         """`call`, for an op that takes a list of tensors."""
         if OWN_TYPES.issuperset(map(type, self.flattened(arguments))):
-            return self.run(*arguments)
+            return self.call(*arguments)
         return self.call_foreign(self, arguments)
+
+    def _has_list_as_array(self, arguments: Sequence[Any]) -> bool:
+        return any(type(arguments[number]) in (list, tuple) for number in self.array_numbers)
 
     def bind(self, positional: Sequence[Any], keywords: Mapping[str, Any]) -> tuple[Any, ...]:
         """A call's arguments in the order of the parameters, with the defaults filled in."""
