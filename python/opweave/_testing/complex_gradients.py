@@ -148,7 +148,8 @@ def _special_points(call: _ComplexCall) -> Iterator[_ComplexCall]:
     low, high = call.op.domain.get(call.dtype.name, (-np.inf, np.inf))
     operands = {name: x for name, x in call.operands.items() if x.dtype.kind == "c"}
     if operands and low < 0 < high and (call.op.formula or not call.op.is_built_in):
-        for move in on_real_axis, on_imaginary_axis, with_a_zero:
+        # At 0, a derived gradient may be 0 times a pole, as that of `z * z * sqrt(z)` is.
+        for move in [on_real_axis, on_imaginary_axis] + [with_a_zero] * call.op.is_built_in:
             moved = call.moved_to({name: move(z) for name, z in operands.items()})
             yield from [moved] * moved.is_finite
 
