@@ -9,7 +9,10 @@ from opweave.codegen.ir.primitives import PRIMITIVES, REDUCTIONS
 from opweave.codegen.spec.operators import BY_SYNTAX
 
 # What the runtime, `vjp` and the checkers call, and an op of each namespace that has a module.
-_ALWAYS = ("sum", "asarray", "astype", "reduce_as", "cumulative_sum", "add", "random.exponential")
+_ALWAYS = (
+    *("sum", "asarray", "astype", "reduce_as", "cumulative_sum", "add", "zeros", "broadcast_to"),
+    *("real", "imag", "primitives.complex", "random.exponential"),
+)
 
 
 def read_ops(path):
@@ -23,7 +26,8 @@ def small_spec(new_ops, apart=(), callees=None):
     """
     built_in = read_ops(ROOT / "ops.yaml")
     for op in built_in.values():
-        op.pop("aliases", None)  # They would bring in further ops.
+        for key in "aliases", "batched":  # They would bring in further ops.
+            op.pop(key, None)
     every = built_in | new_ops
     pending = [*_ALWAYS, *new_ops, *apart]
     needed = set()

@@ -31,12 +31,12 @@ ops:
   ranked:
     signature: "(x)"
     dtypes: [float32]
-    compose: negative(sort(x))
+    compose: negative(declined(x))
     doc: Nor has this.
   guarded:
     signature: "(x)"
     dtypes: [float32]
-    compose: add(x, zeros_like(sort(x)))
+    compose: add(x, zeros_like(declined(x)))
     doc: But this does, since only a shape comes from the call that has none.
   declined:
     signature: "(x)"
@@ -52,7 +52,7 @@ ops:
   joined:
     signature: "(arrays: list[Tensor])"
     dtypes: [float32]
-    compose: concat([sort(x)[1:] for x in arrays])
+    compose: concat([declined(x)[1:] for x in arrays])
     doc: The way goes through lists and slices.
 """
 
@@ -112,9 +112,9 @@ def test_it_claims_no_gradient_that_a_composition_lacks(opweave, spec):
     def gradient(*arguments):
         return sections(opweave("explain", *arguments, "--spec", spec)[1])["Gradient"].strip()
 
-    assert gradient("ranked").endswith("But sort has none.")
+    assert gradient("ranked").endswith("But declined has none.")
     assert gradient("weighted").count("pullback(") == 1 and "But" not in gradient("weighted")
-    assert "    program turn(i):\n        v4 = sort(x=arrays[i])" in gradient("joined")
+    assert "    program turn(i):\n        v4 = declined(x=arrays[i])" in gradient("joined")
     assert gradient("doubled", "--dtype", "int8").startswith("None: in int8")
 
 
@@ -145,9 +145,9 @@ def named(errors):
 OMISSIONS = [
     "15: 'summed' has no gradient: a loop that is not unrolled has a running total, or reads at "
     "positions; write a `gradient` for it, or `gradient: none`",
-    "20: 'ranked' has no gradient: it calls sort, which has none; "
+    "20: 'ranked' has no gradient: it calls declined, which has none; "
     "write a `gradient` for it, or `gradient: none`",
-    "41: 'joined' has no gradient: it calls sort, which has none; "
+    "41: 'joined' has no gradient: it calls declined, which has none; "
     "write a `gradient` for it, or `gradient: none`",
 ]
 

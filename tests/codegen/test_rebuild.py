@@ -103,7 +103,8 @@ def stub_of(stubs, op):
 
 
 def test_a_new_op_needs_only_its_entry(built):
-    assert ops_that_match(built, "trial", "not cuda") == set(NEW_OPS)
+    # Higher derivatives call most of the ops that this build leaves out.
+    assert ops_that_match(built, "trial", "not cuda and not _derivatives") == set(NEW_OPS)
 
 
 def test_the_runtime_takes_every_kind_of_parameter_and_several_outs(built):
