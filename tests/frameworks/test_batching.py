@@ -1,7 +1,6 @@
 """The rule for vmap, on plain Tensors and against a loop."""
 
 import itertools
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +8,7 @@ import pytest
 import opweave as ow
 from opweave._batching import batched, batched_gradients
 from opweave._calls import Calls
+from opweave._derivatives import Differentiating
 from opweave._described import OPS
 from opweave._operation import as_tuple, builtins
 from opweave._testing.inputs import Layout, calls_in
@@ -16,7 +16,6 @@ from opweave._testing.inputs import Layout, calls_in
 SIZE = 3
 CALLS = Calls()
 RANDOM = np.random.default_rng(0)
-EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 class Counting(Calls):
@@ -26,11 +25,6 @@ class Counting(Calls):
     def run(self, op, arguments):
         self.count += op is self.op
         return super().run(op, arguments)
-
-
-@pytest.fixture(scope="module")
-def indexed():
-    return ow.load(EXAMPLES / "indexed_ops" / "ops.yaml")
 
 
 def normal(*shape):
@@ -156,6 +150,32 @@ def test_scattered_values_broadcast_within_an_example(values):
         assert served and all(served)
 
 
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("matmul", (normal(2, 4), normal(4))),
+        ("take", (normal(2, 4), np.array([3, 0, 3]), 1)),
+        ("take_along_axis", (normal(2, 4), np.array([[3, 0, 3]]), 1)),
+        ("index_add", (normal(2, 4), np.array([3, 0, 3]), normal(3), 1)),
+    ],
+)
+def test_derivatives_go_through_a_batch(name, arguments):
+    op, calls = builtins()[name], Differentiating(CALLS)
+    wanted = [isinstance(a, np.ndarray) and a.dtype.kind == "f" for a in arguments]
+    for axes in choices_of_axes(arguments):
+        whole, *examples = spread_out(arguments, axes)
+        [result], pull = calls.vjp(lambda x, a=axes: batched(calls, op, x, a, SIZE), whole, wanted)
+        found = pull([cotangent := ow.asarray(normal(*result.shape))])
+        looped = [
+            calls.vjp(lambda x: [calls.run(op, tuple(x))], example, wanted)[1]([part])
+            for example, part in zip(examples, cotangent, strict=True)
+        ]
+        for number in np.flatnonzero(wanted):
+            parts, axis = [np.asarray(each[number]) for each in looped], axes[number]
+            expected = sum(parts) if axis is None else np.stack(parts, axis)
+            np.testing.assert_allclose(np.asarray(found[number]), expected, 1e-9, strict=True)
+
+
 def test_a_batch_can_be_empty():
     x = ow.ones((0, 2, 3))
     [flat] = batched(CALLS, builtins()["reshape"], (x, -1, None), (0, None, None), 0)
@@ -184,12 +204,19 @@ def test_an_axis_cannot_reach_the_batch(name):
         batched(CALLS, op, (ow.ones((SIZE, 4)), -2), (0, None), SIZE)
 
 
-def test_indexed_ops_take_a_batch_where_they_have_one(indexed):
-    ops = indexed._ops
-    assert all(check(ops["nearest"], (normal(4, 3), normal(2, 5, 3))))
-    assert check(ops["nearest"], (normal(3), normal(5, 3))) == []
-    served = check(ops["causal_conv1d"], (normal(2, 5), normal(2, 3), normal(2)))
-    assert served == [True, True] + [False] * 6
+def test_indexed_ops_take_a_batch_where_they_have_one(odd):
+    op = odd._ops["weighed_gaps"]
+    for x, level in ((4,), ()), ((4,), (2, 5)), ((5, 4), ()):
+        assert check(op, (normal(*x), normal(*level), normal(4))) == [True] * 4 + [False] * 4
+    assert check(op, (normal(), normal(), normal(SIZE))) == []
+    arguments, wanted = (ow.ones((SIZE, 4)), 1.0, ow.ones(4)), (False, False, True)
+    axes = 0, None, None, None
+    assert batched_gradients(CALLS, op, arguments, [ow.ones(4)], wanted, axes, SIZE) is None
+
+
+def test_a_packs_composition_with_rules_needs_the_key(odd):
+    assert check(odd._ops["mirrored"], (normal(2, 4),)) == [True]
+    assert check(odd._ops["halve"], (normal(2, 4),)) == [False]
 
 
 def test_seeds_and_batched_attributes_need_a_loop(odd):
