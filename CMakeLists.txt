@@ -65,7 +65,7 @@ if(OPWEAVE_SANITIZE)
   add_link_options(${sanitizers})
 endif()
 
-set(runtime_folders core cpu cuda dispatch ops pack)
+set(runtime_folders core cpu cuda dispatch ops pack runner xla)
 list(TRANSFORM runtime_folders REPLACE ".+" "csrc/\\0/*.cpp")
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS ${runtime_folders})
 file(GLOB per_isa_sources
@@ -82,6 +82,9 @@ list(TRANSFORM call_path REPLACE ".+" "csrc/core/\\0.cpp")
 list(APPEND call_path csrc/dispatch/backend.cpp csrc/cpu/isa.cpp csrc/cpu/scratch.cpp
                       csrc/cpu/map/map.cpp csrc/cpu/copies/staging.cpp)
 set_source_files_properties(${call_path} PROPERTIES UNITY_GROUP call_path)
+# These take less time to compile than the headers that they share.
+file(GLOB table_callers csrc/runner/*.cpp csrc/xla/*.cpp)
+set_source_files_properties(${table_callers} PROPERTIES UNITY_GROUP table_callers)
 set_target_properties(opweave PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 function(add_instruction_set isa)

@@ -43,7 +43,10 @@ set(GENERATED_CPU_SOURCES
     ${CMAKE_CURRENT_LIST_DIR}/cpu/primitives.cpp
     ${CMAKE_CURRENT_LIST_DIR}/cpu/primitives_gradients.cpp
 )
-set(GENERATED_API_SOURCES ${CMAKE_CURRENT_LIST_DIR}/cpp/ops.cpp)
+set(GENERATED_API_SOURCES
+    ${CMAKE_CURRENT_LIST_DIR}/cpp/natives.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/cpp/ops.cpp
+)
 set(GENERATED_BINDING_SOURCES
     ${CMAKE_CURRENT_LIST_DIR}/bindings/docstrings.cpp
     ${CMAKE_CURRENT_LIST_DIR}/bindings/module.cpp

@@ -37,6 +37,7 @@ _ONLY_OPWEAVE = (
     "sources.cmake",
     "cpp/ops.h",
     "cpp/ops.cpp",
+    "cpp/natives.cpp",
     "bindings/module.cpp",
     "bindings/docstrings.cpp",
     "python/_core.pyi",

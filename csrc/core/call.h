@@ -60,6 +60,7 @@ struct FormulaCall {
   const Axes& axes = -1;  // A copy would make the whole struct slow to clear.
   bool keepdims = false;
   bool include_initial = false;
+  bool may_spoil_outs = false;   // The caller will not read them if the call fails.
   const Tensor* const* outs;     // One for each output: null, or where the caller wants it.
   GradientSink* sink = nullptr;  // For the last kernel of a gradient.
 

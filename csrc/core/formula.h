@@ -7,7 +7,7 @@
 
 namespace opweave {
 
-// If these throw, no `out` has been written.
+// If these throw, no `out` has been written, unless the call allows that.
 void run_formula(const OpDefinition& op, const FormulaCall& call, Outputs& results);
 Tensor run_formula(const OpDefinition& op, const FormulaCall& call);
 

@@ -144,6 +144,13 @@ class NestCall {
         std::max<int64_t>(std::min<double>(std::min(job_.elements, useful), affordable), 1);
   }
 
+  // A gradient's `out` is only an offer, of memory that is new and contiguous.
+  Tensor out_or_new(int output, const Shape& shape, DType dtype) const {
+    const Tensor* out = call_.outs[output];
+    const bool fits = out && out->shape() == shape && out->dtype() == dtype;
+    return fits ? *out : Tensor(shape, dtype, job_.device);
+  }
+
   Tensor new_gradient(int output) const {
     const DType dtype = kernel_.outputs[output].stores;
     const Tensor* operand = operand_of(output);
@@ -152,7 +159,7 @@ class NestCall {
       // A real operand's gradient in a complex call is complex, until its real part is taken.
       const bool is_float =
           kind_of(operand->dtype()) == Kind::floating && kind_of(dtype) != Kind::complex;
-      return Tensor(operand->shape(), is_float ? operand->dtype() : dtype, job_.device);
+      return out_or_new(output, operand->shape(), is_float ? operand->dtype() : dtype);
     }
     Shape shape;
     if (job_.groups > 1) {  // A copy for each group, along an axis before those of the batch.
@@ -161,7 +168,7 @@ class NestCall {
       shape[0] = job_.groups;
     }
     for (const int64_t length : operand->shape()) shape.push_back(length);
-    const Tensor sums(shape, dtype, job_.device);
+    const Tensor sums = out_or_new(output, shape, dtype);
     copy_into(sums, filled({}, Value{}, dtype, job_.device));
     return sums;
   }
@@ -181,7 +188,7 @@ class NestCall {
         return input.tensor && may_overlap(*out, *input.tensor);
       });
       const bool is_like_new = out->dtype() == dtype && out->is_contiguous() && out->is_aligned();
-      if (is_like_new && !disturbs && !job_.may_fail) return *out;
+      if (is_like_new && !disturbs && (!job_.may_fail || call_.may_spoil_outs)) return *out;
     }
     return Tensor(shape, dtype, job_.device);
   }

@@ -70,6 +70,7 @@ struct AdoptedStorage : DeviceStorage {
       : DeviceStorage(stream, bytes), owner(std::move(owner)) {}
 
   ~AdoptedStorage() override {
+    if (!owner) return;
     ignoring_driver_errors([&] {
       if (is_lent) return keep_until_idle(owner, last_use.device, bytes);
       keep_until_done(owner, surviving(last_use));

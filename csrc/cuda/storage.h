@@ -16,7 +16,7 @@ namespace opweave::cuda {
 Allocation allocate(int64_t bytes, Device device);
 
 // Storage for another library's memory, which is ready on `stream`. `owner` is let go of once our
-// work on the memory has run.
+// work on the memory has run. It is null if the library itself waits for that.
 std::shared_ptr<Storage> adopt(std::shared_ptr<Storage> owner, Stream stream, int64_t bytes);
 
 // Notes that another library will use the memory, and makes `consumer` wait if that is known. The

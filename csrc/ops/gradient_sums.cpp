@@ -34,7 +34,12 @@ Tensor suffix_sum(const Tensor& terms, int64_t axis) {
 class GradientSums::SlabRun {
  public:
   SlabRun(const GradientSums& sums, const Job& job, AxisSet axes, Device device)
-      : wanted_(sums.wanted_), earlier_(sums.earlier_), job_(job), axes_(axes), device_(device) {
+      : in_place_(sums.in_place_),
+        wanted_(sums.wanted_),
+        earlier_(sums.earlier_),
+        job_(job),
+        axes_(axes),
+        device_(device) {
     int64_t bytes_per_element = 0;
     for (int output = 0; output < job.kernel.output_count; ++output) {
       if (!is_whole(output)) bytes_per_element += itemsize(job.kernel.outputs[output].stores);
@@ -51,7 +56,10 @@ class GradientSums::SlabRun {
     slab_size_ = std::max(room / bytes_per_element, kFewestElements);
   }
 
-  bool is_needed() const { return !earlier_.empty() || checked_size(job_.shape, 1) > slab_size_; }
+  bool is_needed() const {
+    const int64_t size = checked_size(job_.shape, 1);
+    return !earlier_.empty() || size > (in_place_ ? kFewestElements : slab_size_);
+  }
 
   Tensors run() {
     Slab whole{job_.shape, earlier_, {}, {}};
@@ -101,6 +109,10 @@ class GradientSums::SlabRun {
                             return w.output == number && w.argument->shape() != job_.shape;
                           });
     const DType dtype = is_final ? output.result : output.stores;
+    for (const Wanted& each : wanted_) {
+      const bool is_own = in_place_ && is_final && each.output == number && !output.per_row;
+      if (is_own && each.argument->dtype() == dtype) return *each.argument;
+    }
     Shape shape = slab.shape;
     for (int axis = 0; output.per_row && axis < shape.size(); ++axis) {
       if (axes_[axis]) shape[axis] = 1;
@@ -202,6 +214,7 @@ class GradientSums::SlabRun {
     }
   }
 
+  const bool in_place_;
   const SmallVector<Wanted, kFewInputs>& wanted_;
   const std::vector<KeptJob>& earlier_;
   const Job& job_;

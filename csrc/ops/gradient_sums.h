@@ -12,7 +12,9 @@ namespace opweave {
 // scatter sum, which every later kernel reads. They all run when the last one is called.
 class GradientSums final : public GradientSink {
  public:
-  explicit GradientSums(size_t kernel_count) : kernel_count_(kernel_count) {}
+  // With `in_place`, a large gradient may be written to the tensor that stands for its argument.
+  GradientSums(size_t kernel_count, bool in_place)
+      : kernel_count_(kernel_count), in_place_(in_place) {}
 
   // What later kernels are called with in place of the latest one's sum. It is never read.
   const Tensor& awaited_sum() const { return *awaited_sum_; }
@@ -38,6 +40,7 @@ class GradientSums final : public GradientSink {
   };
 
   const size_t kernel_count_;
+  const bool in_place_;
   std::vector<KeptJob> earlier_;
   std::optional<Tensor> awaited_sum_;
   SmallVector<Wanted, kFewInputs> wanted_;

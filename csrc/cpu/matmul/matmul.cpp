@@ -3,6 +3,7 @@
 
 #include "core/copy.h"
 #include "cpu/backend.h"
+#include "cpu/matmul/blas.h"
 #include "cpu/threads.h"
 #include "math/arithmetic.h"
 #include "ops/views.h"
@@ -10,7 +11,8 @@
 namespace opweave::cpu {
 namespace {
 
-Blas blas = nullptr;
+Blas usual_blas = nullptr;
+thread_local std::optional<Blas> scoped_blas;
 
 constexpr int64_t kPanelBytes = 128 << 10;  // Of columns, which stay in cache while rows go by.
 constexpr int64_t kLongestFloatSum = 128;
@@ -79,15 +81,6 @@ auto dots_for(DType dtype) {
   });
 }
 
-// Where a stack's `index`th matrix starts in `x`.
-const char* matrix_of(const Tensor& x, const Tensor& stack, int64_t index) {
-  const char* data = x.data();
-  for (int axis = stack.ndim() - 3; index != 0; index /= stack.shape()[axis--]) {
-    data += index % stack.shape()[axis] * x.broadcast_stride(axis, stack.ndim());
-  }
-  return data;
-}
-
 // Computes the elements [begin, end) of the result. Here `right` is transposed.
 void multiply_rows(const ProductJob& job, int64_t begin, int64_t end) {
   const auto multiply = dots_for(job.result.dtype());
@@ -120,10 +113,22 @@ Tensor for_dots(const Tensor& x) { return has_dense_rows(x) ? x : packed(x); }
 
 }  // namespace
 
-void set_blas(Blas replacement) { blas = replacement; }
+const char* matrix_of(const Tensor& x, const Tensor& stack, int64_t index) {
+  const char* data = x.data();
+  for (int axis = stack.ndim() - 3; index != 0; index /= stack.shape()[axis--]) {
+    data += index % stack.shape()[axis] * x.broadcast_stride(axis, stack.ndim());
+  }
+  return data;
+}
+
+void set_blas(Blas replacement) { usual_blas = replacement; }
+
+BlasScope::BlasScope(Blas blas) : displaced_(std::exchange(scoped_blas, blas)) {}
+BlasScope::~BlasScope() { scoped_blas = displaced_; }
 
 void matmul(const ProductJob& job) {
   const DType dtype = job.result.dtype();
+  const Blas blas = scoped_blas.value_or(usual_blas);
   if (blas && kind_of(dtype) != Kind::integer) {
     blas({for_blas(job.left), for_blas(job.right), job.result});
     if (job.rows() * job.columns() > kMostUnthreadedTerms / job.depth()) note_blas_threads();

@@ -8,6 +8,7 @@
 #include "python/module/cuda.h"
 #include "python/packs/gradients.h"
 #include "python/packs/packs.h"
+#include "python/packs/xla.h"
 
 namespace opweave::python {
 namespace {
@@ -53,6 +54,7 @@ void bind_runtime(py::module_& module, std::vector<PyType_Slot> operators) {
   bind_frameworks(module);
   bind_gradients(module);
   bind_packs(module);
+  bind_xla(module);
 }
 
 }  // namespace opweave::python

@@ -7,7 +7,7 @@
 #include "core/nest_rule.h"
 #include "core/row_rule.h"
 #include "python/exchange/numpy.h"
-#include "python/packs/table_arguments.h"
+#include "runner/values.h"
 
 namespace opweave::python {
 namespace {
@@ -75,8 +75,8 @@ std::vector<Lengths> indexed_shapes(const abi::Op& op, const Nest& nest, const F
   std::vector<Lengths> of_inputs, of_attributes;
   for (int i = 0; i < op.parameter_count; ++i) {
     const Lengths own = shapes[i].is_none() ? Lengths() : lengths_of(shapes[i]);
-    if (is_input(op.parameters[i].type)) of_inputs.push_back(own);
-    if (is_attribute(op.parameters[i].type)) of_attributes.push_back(own);
+    if (runner::is_input(op.parameters[i].type)) of_inputs.push_back(own);
+    if (runner::is_attribute(op.parameters[i].type)) of_attributes.push_back(own);
   }
   std::vector<const Lengths*> given;
   for (int i = 0; i < call.source_count(); ++i) {

@@ -6,7 +6,6 @@
 #include "pack/reader.h"
 #include "python/calls/casters.h"
 #include "python/packs/runner.h"
-#include "python/packs/table_arguments.h"
 
 namespace opweave::python {
 namespace {
@@ -46,7 +45,7 @@ py::tuple parameters_of(const abi::Op& op) {
     const py::handle dtype = parameter.has_dtype ? dtype_object(parameter.dtype) : Py_None;
     const char* type = kTypeNames[static_cast<int>(parameter.type)];
     parameters.append(py::make_tuple(parameter.name, type, dtype, parameter.fallback,
-                                     is_optional(parameter), parameter.traits.is_variadic));
+                                     runner::is_optional(parameter), parameter.traits.is_variadic));
   }
   return parameters;
 }

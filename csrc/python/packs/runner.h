@@ -1,9 +1,10 @@
 // Calls an op from its record in a table, as generated bindings call opweave's own.
 #pragma once
 
-#include "core/call.h"
-#include "pack/abi.h"
+#include <functional>
+
 #include "python/tensor/tensor_object.h"
+#include "runner/callee.h"
 
 namespace opweave::python {
 
@@ -16,7 +17,11 @@ py::object make_runner(const abi::Op& op, const CudaLayout& cuda_layout, const s
 py::object outline_formula(py::handle runner, const py::tuple& arguments, const py::tuple& shapes,
                            const py::function& broadcast);
 
-// Calls what `make_runner` has made of a gradient's kernel. Returns None if `sink` runs it.
-py::object run_gradient(py::handle runner, const py::list& inputs, GradientSink& sink);
+// These two take what `make_runner` has made.
+std::vector<const runner::Callee*> callees_of(const py::tuple& runners);
+
+// Reads the arguments as a call does, and gives them to `use`.
+py::object with_values(py::handle runner, const py::sequence& arguments,
+                       const std::function<py::object(runner::Values)>& use);
 
 }  // namespace opweave::python

@@ -4,13 +4,6 @@ namespace opweave::python {
 
 using abi::Type;
 
-bool is_optional(const abi::Parameter& parameter) {
-  const bool defaults_to_none =
-      parameter.fallback && std::string_view(parameter.fallback) == "None";
-  return (defaults_to_none || parameter.traits.takes_none) && parameter.type != Type::axis &&
-         parameter.type != Type::axes && parameter.type != Type::seed;
-}
-
 TableArguments::TableArguments(const abi::Op& op, const Arguments& arguments)
     : op_(op), arguments_(arguments) {
   values_.reserve(op.parameter_count);
@@ -20,7 +13,7 @@ TableArguments::TableArguments(const abi::Op& op, const Arguments& arguments)
 
 void TableArguments::add(int index) {
   const abi::Parameter& parameter = op_.parameters[index];
-  const bool is_absent = arguments_[index] == Py_None && is_optional(parameter);
+  const bool is_absent = arguments_[index] == Py_None && runner::is_optional(parameter);
   switch (is_absent ? Type::object : parameter.type) {
     case Type::operand:
     case Type::fixed:
@@ -91,7 +84,8 @@ void TableArguments::add_array(int index) {
     rest.remove_prefix(choices.back().size() + 1);
   }
   add_as<std::string_view>(index);
-  const int64_t place = check_choice(parameter.name, *get<std::string_view>(index), choices);
+  const int64_t place =
+      check_choice(parameter.name, *values().get<std::string_view>(index), choices);
   if (op_.form == abi::Form::formula) values_.back() = Scalar(place);
 }
 
@@ -129,23 +123,6 @@ const Tensor* TableArguments::tensor_from(py::handle object, bool may_copy) {
   // Only a formula's results are sure to be no views of its arguments.
   const auto view = op_.form == abi::Form::formula ? borrow_numpy : from_numpy;
   return &imported_.emplace_front(view(object, may_copy));
-}
-
-std::optional<DType> TableArguments::check_dtypes(const OpDefinition& definition) const {
-  std::vector<const Operand*> operands;
-  std::optional<DType> promoted, asked;
-  for (int i = 0; i < op_.parameter_count; ++i) {
-    const Operand* operand = get<Operand>(i);  // Null for an optional one that is absent.
-    if (operand && op_.parameters[i].type == Type::operand) operands.push_back(operand);
-    if (const DType* dtype = get<DType>(i)) asked = *dtype;
-    if (const Tensors* list = get<Tensors>(i)) {
-      for (const Tensor& item : *list) definition.checked(item.dtype());
-    }
-  }
-  if (!operands.empty()) promoted = definition.checked(promoted_dtype(operands));
-  // A composition with no operands checks the dtype that it passes on.
-  if (promoted || op_.form == abi::Form::native) definition.checked(asked);
-  return promoted;
 }
 
 PyObject* TableArguments::wrap_results(std::span<Tensor> results) const {

@@ -1,19 +1,21 @@
-#include "python/packs/native_call.h"
+#include "runner/native_call.h"
 
 #include <algorithm>
 #include <cstring>
+#include <forward_list>
 
 #include "core/blocking.h"
 #include "core/copy.h"
 
-namespace opweave::python {
+namespace opweave::runner {
 namespace {
 
 // No exception may cross the ABI, so the first failure waits here.
 class Host : public abi::Host {
  public:
-  explicit Host(const abi::Op& op)
+  Host(const abi::Op& op, std::span<const Tensor> places)
       : abi::Host{.allocate = allocate_result, .fail = record_failure},
+        places_(places),
         results_(op.returns_list ? 0 : op.output_count) {}
 
   Tensors take_results() {
@@ -40,6 +42,12 @@ class Host : public abi::Host {
     return !failure_;
   }
 
+  Tensor new_result(const Shape& shape, DType dtype) const {
+    const Tensor* place = output < std::ssize(places_) ? &places_[output] : nullptr;
+    const bool fits = place && place->shape() == shape && place->dtype() == dtype;
+    return fits && !place->device().is_cuda() ? *place : Tensor(shape, dtype);
+  }
+
   static bool allocate_result(abi::Host* host, DType dtype, const int64_t* shape, int64_t ndim,
                               void** data) {
     Host& self = *static_cast<Host*>(host);
@@ -49,7 +57,7 @@ class Host : public abi::Host {
       if (slot) {
         opweave::fail(Error::Kind::runtime, "the native function allocated its result twice");
       }
-      const Tensor& result = slot.emplace(Shape(shape, shape + ndim), dtype);
+      const Tensor& result = slot.emplace(self.new_result(Shape(shape, shape + ndim), dtype));
       *data = result.data();
       if (result.size() > 0) std::memset(*data, 0, result.size() * itemsize(dtype));
     });
@@ -59,6 +67,7 @@ class Host : public abi::Host {
     static_cast<Host*>(host)->attempt([&] { opweave::fail(kind_of(failure), message); });
   }
 
+  const std::span<const Tensor> places_;
   std::vector<std::optional<Tensor>> results_;
   std::exception_ptr failure_;
 };
@@ -101,7 +110,7 @@ void set_integers(abi::Argument& argument, const Shape& integers) {
 // The arguments in the ABI's form, with all that they point to.
 class NativeArguments {
  public:
-  NativeArguments(const abi::Op& op, const TableArguments& given, std::optional<DType> promoted)
+  NativeArguments(const abi::Op& op, Values given, std::optional<DType> promoted)
       : arguments_(op.parameter_count) {
     for (int i = 0; i < op.parameter_count; ++i) {
       const abi::Type type = op.parameters[i].type;
@@ -179,11 +188,11 @@ class NativeArguments {
 
 }  // namespace
 
-Tensors call_native(const abi::Op& op, const OpDefinition& definition,
-                    const TableArguments& given) {
-  const std::optional<DType> promoted = given.check_dtypes(definition);
+Tensors call_native(const Callee& callee, Values given, std::span<const Tensor> places) {
+  const abi::Op& op = callee.op();
+  const std::optional<DType> promoted = callee.check_dtypes(given);
   const NativeArguments arguments(op, given, promoted);
-  Host host(op);
+  Host host(op, places);
   {
     const BlockingScope blocking;
     op.native(arguments.data(), &host);
@@ -192,8 +201,9 @@ Tensors call_native(const abi::Op& op, const OpDefinition& definition,
   // With nothing else for them to apply to, the op's dtypes are those of its one result.
   const bool takes_list = std::ranges::count(std::span(op.parameters, op.parameter_count),
                                              abi::Type::tensors, &abi::Parameter::type);
-  if (!promoted && !takes_list && !op.has_several_results) definition.checked(results[0].dtype());
+  if (!promoted && !takes_list && !op.has_several_results)
+    callee.definition().checked(results[0].dtype());
   return results;
 }
 
-}  // namespace opweave::python
+}  // namespace opweave::runner
