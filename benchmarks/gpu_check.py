@@ -18,6 +18,8 @@ PYTHON = str(WORK / "venv" / "bin" / "python")
 ON_EACH_DEVICE = ["creation", "elementwise", "manipulation", "products", "sorting"]
 CUDA_TESTS = ["generated/tests", "tests/cuda", "tests/frameworks/test_gpu_arrays.py"]
 CUDA_TESTS += [
+    "tests/frameworks/test_jax.py",
+    "tests/frameworks/test_xla_handler.py",
     "tests/hard_cases",
     "tests/packs/test_pack_calls.py",
     "tests/python/test_indexing.py",

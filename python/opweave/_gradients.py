@@ -1,4 +1,4 @@
-"""The gradients of one call of a formula, on Tensors, from its fused kernels."""
+"""The gradients of one call of a formula, from its fused kernels."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -21,6 +21,12 @@ def pull_back_kernels(
 
     Two gradients may be one object, and otherwise share no memory.
     """
+    inputs = kernel_inputs(op, arguments, cotangents)
+    return _core._pulled_back(_kernel_runs(op), inputs, _kernel_outputs(op), arguments, wanted)
+
+
+def kernel_inputs(op: Operation, arguments: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
+    """The arguments of the gradient's first kernel, for any arrays that take subscripts."""
     inputs = list(arguments)
     if _has_row_settings(op):
         rows = _Rows(op, arguments)
@@ -28,7 +34,7 @@ def pull_back_kernels(
         inputs = rows.kernel_arguments()
     for number in op.gradient.cotangents:
         inputs.append(0 if cotangents[number] is None else cotangents[number])
-    return _core._pulled_back(_kernel_runs(op), inputs, _kernel_outputs(op), arguments, wanted)
+    return inputs
 
 
 @functools.cache
@@ -62,10 +68,10 @@ class _Rows:
         ndim = per_row_ndim = 0  # The axes are counted in the first.
         for parameter, argument in zip(op.parameters, arguments, strict=True):
             self.arguments[parameter.name] = argument
-            if parameter.kind in ("operand", "fixed") and type(argument) is Tensor:
-                ndim = max(ndim, argument.ndim)
-            elif parameter.kind == "per_row" and type(argument) is Tensor:
-                per_row_ndim = max(per_row_ndim, argument.ndim)
+            if parameter.kind in ("operand", "fixed"):
+                ndim = max(ndim, getattr(argument, "ndim", 0))
+            elif parameter.kind == "per_row":
+                per_row_ndim = max(per_row_ndim, getattr(argument, "ndim", 0))
             elif parameter.kind == "shape":
                 ndim = max(ndim, len(_listed(argument)))
             elif parameter.kind in ("axis", "axes"):
@@ -80,7 +86,7 @@ class _Rows:
         self.axes = [n - ndim if n >= 0 else n for n in listed]  # Counted from the end.
         self.has_grown = per_row_ndim > max(ndim - len(self.axes), 0)
 
-    def prepared(self, cotangent: Tensor | None, output: int) -> Tensor | None:
+    def prepared(self, cotangent: Any, output: int) -> Any:
         if cotangent is None:
             return None
         if self.op.per_row[output]:
@@ -95,7 +101,7 @@ class _Rows:
             arguments = arguments | {self.axis_name: self.axes}
         return list(arguments.values())
 
-    def _along(self, tensor: Tensor, part: int | slice) -> Tensor:
+    def _along(self, tensor: Any, part: int | slice) -> Any:
         every = range(-tensor.ndim, 0)
         return tensor[tuple(part if axis in self.axes else slice(None) for axis in every)]
 

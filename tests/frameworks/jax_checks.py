@@ -1,4 +1,4 @@
-"""A pack's ops on JAX arrays. test_jax.py runs these."""
+"""Ops on concrete JAX arrays. test_jax.py runs these."""
 
 from pathlib import Path
 
@@ -73,14 +73,6 @@ def test_vjp_agrees_with_jax(fused):
         np.testing.assert_allclose(np.asarray(ours), theirs, rtol=1e-5, strict=True)
 
 
-@pytest.mark.parametrize("transform", [jax.jit, jax.grad, jax.vmap])
-def test_tracers_are_refused(odd, transform):
-    pullback = ow.vjp(odd.affine, jnp.ones(2))[1]
-    for function in odd.affine, lambda x: ow.vjp(odd.affine, x), pullback:
-        with pytest.raises(TypeError, match="not the tracers"):
-            transform(function)(jnp.ones(2))
-
-
 def test_out_and_other_kinds_of_array_are_refused(odd):
     x = jnp.ones(2)
     with pytest.raises(TypeError, match="immutable"):
@@ -107,13 +99,8 @@ def test_a_read_only_or_reversed_tensor_goes_back_to_jax():
     assert jnp.from_dlpack(ow.flip(tensor)).tolist() == [2, 1, 0]
 
 
-def test_a_64_bit_result_is_narrowed_only_if_it_fits():
-    large = jnp.full(2, 2**30)
-    total = ow.vjp(ow.sum, large // 4)[0]
-    assert (total.dtype, total.item()) == ("int32", 2**29)
-    with pytest.raises(OverflowError, match=r"int64 does not fit int32.*jax_enable_x64"):
-        ow.vjp(ow.sum, large)
-    with pytest.raises(OverflowError, match="float64 does not fit float32"):
-        ow.vjp(ow.exp, large // 2**23)
-    with jax.enable_x64():
-        assert ow.vjp(ow.sum, large)[0].item() == 2**31
+def test_opweaves_own_derivatives_refuse_tracers(odd):
+    pullback = ow.vjp(odd.affine, jnp.ones(2))[1]
+    for function in lambda x: ow.vjp(odd.affine, x), pullback:
+        with pytest.raises(TypeError, match="not the tracers"):
+            jax.jit(function)(jnp.ones(2))

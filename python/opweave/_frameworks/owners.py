@@ -13,7 +13,7 @@ from . import traced
 from .containers import call_on_containers, holds_container, library_of, without_lists
 from .framework import NUMPY, OPWEAVE, Framework
 
-# A library, the base class of its arrays, and its adapter. JAX's tracers are caught to be refused.
+# A library, the base class of its arrays, and its adapter.
 _ADAPTERS = (
     ("torch", "Tensor", ".pytorch.calls"),
     ("jax", "Array", ".jax"),

@@ -1,4 +1,4 @@
-"""JAX arrays. JAX has no current stream, so DLPack orders its work with ours in both directions."""
+"""Concrete JAX arrays. JAX has no current stream, so DLPack orders its work with ours."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,10 +8,10 @@ from typing import Any
 
 import jax
 
-from .. import _core
-from .._core import Tensor
-from .._operation import Operation
-from .framework import Framework
+from ... import _core
+from ..._core import Tensor
+from ..._operation import Operation
+from ..framework import Framework
 
 # The JAX device of the call in progress. JAX can have many on the CPU, where opweave has one.
 _home: ContextVar[Any] = ContextVar("home", default=None)
@@ -31,7 +31,7 @@ class _OnCpuDevice:
         return self.tensor.__dlpack_device__()[0], self.number
 
 
-class _Jax(Framework):
+class Eager(Framework):
     name = "JAX"
     array_types = (jax.Array, jax.core.Tracer)
 
@@ -55,18 +55,12 @@ class _Jax(Framework):
     def check_untracked(self, name: str, values: Sequence[Any]) -> None:
         if any(isinstance(value, jax.core.Tracer) for value in values):
             raise TypeError(
-                f"{name} takes concrete JAX arrays, not the tracers of jax.jit, jax.grad or "
-                "jax.vmap; call it outside them, and use opweave.vjp for its gradient"
+                f"{name}: opweave's own derivatives take concrete JAX arrays, not the tracers of "
+                "jax.jit, jax.grad or jax.vmap; inside those, use jax.grad, jax.vjp or jax.jvp"
             )
 
     def next_seed(self, op: Operation) -> Any:
         raise TypeError(f"{op.name}: JAX has no generator of its own, so give the call a seed")
-
-    def call(self, op: Operation, arguments: Sequence[Any], out: Any) -> Any:
-        self.check_untracked(op.name, op.flattened(arguments))
-        if out is not None:
-            raise TypeError(f"{op.name}: JAX arrays are immutable, so there can be no `out`")
-        return self.run(op, self.seeded(op, arguments))
 
 
 def _device_of(arrays: Sequence[jax.Array]) -> Any:
@@ -80,18 +74,5 @@ def _device_of(arrays: Sequence[jax.Array]) -> Any:
 
 
 def _narrowed(tensor: Tensor) -> Tensor:
-    """In the dtype that JAX would give it, which unchecked would wrap or overflow in silence."""
     dtype = jax.dtypes.canonicalize_dtype(tensor.dtype)
-    if dtype == tensor.dtype:
-        return tensor
-    narrow = _core.astype(tensor, dtype)
-    is_lost = narrow != tensor if dtype.kind in "iu" else _core.isinf(narrow) != _core.isinf(tensor)
-    if _core.any(is_lost):
-        raise OverflowError(
-            f"a result of dtype {tensor.dtype} does not fit {dtype}, to which JAX narrows it; "
-            'call jax.config.update("jax_enable_x64", True)'
-        )
-    return narrow
-
-
-FRAMEWORK = _Jax()
+    return tensor if dtype == tensor.dtype else _core.astype(tensor, dtype)

@@ -1,0 +1,5 @@
+"""JAX arrays and tracers."""
+
+from .adapter import FRAMEWORK
+
+__all__ = ["FRAMEWORK"]
