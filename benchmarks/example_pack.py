@@ -1,12 +1,15 @@
 """Times the example packs' ops beside PyTorch eager, torch.compile and jax.jit, in float32.
 
-opweave is called on PyTorch tensors, and its backward pass runs through PyTorch's autograd. A
-backward row includes the forward pass, as no library can do the one without the other.
+opweave is called on PyTorch tensors, with its backward pass through PyTorch's autograd, and then
+for the same rows inside jax.jit. A backward row includes the forward pass, as no library can do the
+one without the other.
 """
 
 import argparse
+import itertools
 import statistics
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 
@@ -18,7 +21,7 @@ import plain_jax_indexed
 import torch
 import yaml
 from operators import describe_machine
-from pack_peers import LIBRARIES, Call, check, fastest_peer, measure, turns_for
+from pack_peers import Call, check, fastest_peer, measure, turns_for, turns_in_jit
 
 import opweave
 from opweave._bench.timing import duration
@@ -28,6 +31,11 @@ PEERS = {"fused_ops": (plain, plain_jax), "indexed_ops": (plain_indexed, plain_j
 FUSED_SHAPES = [(256, 256), (4096, 8192)]
 NO_GRADIENT = {"quantize", "quantize_blocks"}
 PASSES = ["forward", "and backward"]
+# Where opweave is called: the columns of that table, and what makes their turns.
+HOSTS = {
+    "PyTorch": (["opweave", "PyTorch", "torch.compile", "jax.jit"], turns_for),
+    "jax.jit": (["opweave", "jax.jit"], turns_in_jit),
+}
 
 Ratios = dict[tuple[str, str, str], float]  # By op, pass and shape.
 
@@ -63,18 +71,19 @@ def indexed_calls() -> Iterator[Call]:
     yield Call("quantize_blocks", "2048x4096", batch(2048).quantize_blocks(4096))
 
 
-def print_table(calls: Iterable[Call], versions: Sequence[ModuleType]) -> Ratios:
-    print(f"| Op | Pass | Shape | {' | '.join(LIBRARIES)} | Times as fast |")
-    print("|---|---|---|--:|--:|--:|--:|--:|")
+def print_table(calls: Iterable[Call], versions: Sequence[ModuleType], host: str) -> Ratios:
+    libraries, make_turns = HOSTS[host]
+    print(f"| Op | Pass | Shape | {' | '.join(libraries)} | Times as fast |")
+    print("|---|---|---|" + "--:|" * (len(libraries) + 1))
     ratios = {}
     for call in calls:
         for which_pass in PASSES[:1] if call.name in NO_GRADIENT else PASSES:
-            turns = turns_for(call, versions, backward=which_pass != "forward")
+            turns = make_turns(call, versions, backward=which_pass != "forward")
             check(turns)
             times = measure(turns)
             row = f"`{call.name}`", which_pass, call.shape.replace("x", "\N{MULTIPLICATION SIGN}")
             ratios[row] = fastest_peer(times) / times["opweave"]
-            durations = [duration(times[name]) if name in times else "" for name in LIBRARIES]
+            durations = [duration(times[name]) if name in times else "" for name in libraries]
             print(f"| {' | '.join([*row, *durations, f'{ratios[row]:.2f}'])} |", flush=True)
     return ratios
 
@@ -91,14 +100,15 @@ def print_summary(ratios: Ratios) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pack", choices=PEERS, help="only this one")
+    parser.add_argument("--inside", choices=HOSTS, help="call opweave only there")
     parser.add_argument("--op", action="append", help="only this one; may be repeated")
     parser.add_argument(
         "--shape", type=int, nargs=2, metavar=("ROWS", "COLUMNS"), help="for fused_ops"
     )
     options = parser.parse_args()
-    calls = {
-        "fused_ops": fused_calls([options.shape] if options.shape else FUSED_SHAPES),
-        "indexed_ops": indexed_calls(),
+    calls: dict[str, Callable[[], Iterator[Call]]] = {
+        "fused_ops": partial(fused_calls, [options.shape] if options.shape else FUSED_SHAPES),
+        "indexed_ops": indexed_calls,
     }
     packs = [options.pack] if options.pack else list(PEERS)
     specs = {pack: EXAMPLES / pack / "ops.yaml" for pack in packs}
@@ -109,11 +119,11 @@ def main() -> None:
         packs = [pack for pack in packs if ops[pack].keys() & options.op]
 
     print(f"{describe_machine()}, JAX {jax.__version__}")
-    for pack in packs:
-        print(f"\n{pack}\n")
-        chosen = (call for call in calls[pack] if not options.op or call.name in options.op)
+    for host, pack in itertools.product([options.inside] if options.inside else HOSTS, packs):
+        print(f"\n{pack}, in {host}\n")
+        chosen = (call for call in calls[pack]() if not options.op or call.name in options.op)
         versions = [opweave.load(specs[pack]), *PEERS[pack]]
-        print_summary(print_table(chosen, versions))
+        print_summary(print_table(chosen, versions, host))
 
 
 if __name__ == "__main__":

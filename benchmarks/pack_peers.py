@@ -12,8 +12,6 @@ import numpy as np
 import torch
 from turns import repeated, take_turns
 
-LIBRARIES = ["opweave", "PyTorch", "torch.compile", "jax.jit"]
-
 Op = Callable[..., Any]
 Turn = Callable[[], Any]  # Returns the results, and then any gradients.
 
@@ -77,16 +75,28 @@ def jax_turn(op: Op, call: Call, cotangents: Sequence[torch.Tensor]) -> Turn:
     return turn
 
 
+def cotangents_for(op: Op, call: Call) -> list[torch.Tensor]:
+    results = jax.tree.leaves(op(*call.operands, **call.attributes))
+    return [torch.randn(result.shape) for result in results if result.is_floating_point()]
+
+
 def turns_for(call: Call, versions: Sequence[ModuleType], backward: bool) -> dict[str, Turn]:
     """`versions` are the pack, its plain PyTorch version and its plain JAX version."""
     ours, eager, in_jax = (getattr(version, call.name) for version in versions)
-    results = jax.tree.leaves(ours(*call.operands, **call.attributes)) if backward else []
-    cotangents = [torch.randn(r.shape) for r in results if r.is_floating_point()]
+    cotangents = cotangents_for(ours, call) if backward else []
     on_torch = {"opweave": ours, "PyTorch": eager}
     if call.compiles:
         on_torch["torch.compile"] = torch.compile(eager, fullgraph=True, dynamic=False)
     turns = {library: torch_turn(op, call, cotangents) for library, op in on_torch.items()}
     return turns | {"jax.jit": jax_turn(in_jax, call, cotangents)}
+
+
+def turns_in_jit(call: Call, versions: Sequence[ModuleType], backward: bool) -> dict[str, Turn]:
+    """The pack's op and its plain JAX version, each inside jax.jit."""
+    ours, _, in_jax = (getattr(version, call.name) for version in versions)
+    cotangents = cotangents_for(ours, call) if backward else []
+    ops = {"opweave": ours, "jax.jit": in_jax}
+    return {library: jax_turn(op, call, cotangents) for library, op in ops.items()}
 
 
 def check(turns: Mapping[str, Turn]) -> None:
@@ -99,6 +109,8 @@ def check(turns: Mapping[str, Turn]) -> None:
         for found, expected in zip(ours, arrays(turns[peer]), strict=True):
             if found.dtype == torch.int64:  # Positions, which JAX keeps in 32 bits.
                 expected, allowed = expected.long(), 0.0
+            elif found.dtype == torch.int32:
+                allowed = 0.0
             elif found.is_floating_point():
                 allowed = 1e-4 * float(expected.abs().max())
             else:  # A quotient that is near a tie may be rounded to either integer.
