@@ -12,7 +12,7 @@ QUICK = generated/tests tests/ops tests/python tests/math tests/hard_cases \
 CPP_FILES = $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cc' -o -name '*.cu*')
 
 .PHONY: run op quick test pack-test generate build fresh lint format docs docs-test clean
-.PHONY: sanitize install-test bench bench-pack bench-language accuracy gpu-check
+.PHONY: sanitize install-test bench bench-pack bench-language bench-linalg accuracy gpu-check
 .NOTPARALLEL:
 
 run: generate build
@@ -94,6 +94,9 @@ bench-pack: $(VENV)/dev.stamp build
 
 bench-language: $(VENV)/dev.stamp $(VENV)/numba.stamp build
 	$(PY) benchmarks/language.py
+
+bench-linalg: $(VENV)/dev.stamp build
+	$(PY) benchmarks/linalg.py $(ARGS)
 
 # Needs no network, and uses the packages that $(PYTHON) already has.
 gpu-check:

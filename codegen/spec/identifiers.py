@@ -11,7 +11,7 @@ from ..problems import error_at
 # opweave, what it imports or serves, and what a pack's own tests import.
 _TAKEN = """
     checks conftest cuda cupy described filelock hatchling jax jinja2 ml_dtypes np numpy opweave pip
-    platformdirs pytest scipy tests torch yaml
+    platformdirs pytest scipy scipy_openblas64 tests torch yaml
 """
 
 

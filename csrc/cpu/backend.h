@@ -18,9 +18,4 @@ Kernel conversion_kernel(DType from, DType to);
 void sort(const SortJob& job);
 void matmul(const ProductJob& job);
 
-// Takes over floating-point products. Its operands are aligned, and each matrix is row-major or
-// column-major, perhaps with gaps. The Python package supplies one.
-using Blas = void (*)(const ProductJob& job);
-void set_blas(Blas blas);
-
 }  // namespace opweave::cpu

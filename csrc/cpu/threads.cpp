@@ -4,8 +4,6 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <atomic>
-#include <chrono>
 #include <exception>
 
 namespace opweave::cpu {
@@ -13,11 +11,6 @@ namespace {
 
 // Waking a thread and waiting for it takes about as long as going through this much cache.
 constexpr double kBytesPerThread = 224 << 10;
-
-using Clock = std::chrono::steady_clock;
-constexpr auto kBlasSpin = std::chrono::milliseconds(120);  // OpenBLAS's 2^28 cycles.
-constexpr double kBytesPerTimeSlice = 24 << 20;
-std::atomic<Clock::time_point> blas_sleeps_at;
 
 // A forked child has none of its parent's threads, and GNU OpenMP would wait for them for ever.
 [[maybe_unused]] const int kForkHandler =
@@ -29,11 +22,8 @@ int max_threads() { return omp_get_max_threads(); }
 
 int threads_for(double bytes) {
   if (bytes < 2 * kBytesPerThread) return 1;
-  if (bytes < kBytesPerTimeSlice && Clock::now() < blas_sleeps_at.load()) return 1;
   return static_cast<int>(std::min<double>(max_threads(), bytes / kBytesPerThread));
 }
-
-void note_blas_threads() { blas_sleeps_at = Clock::now() + kBlasSpin; }
 
 void run_in_threads(int64_t count, int threads,
                     const std::function<void(int64_t, int64_t)>& function) {

@@ -16,10 +16,6 @@ inline constexpr double kLoopWeight = 64;
 // How many threads are worth waking for work that touches this many bytes.
 int threads_for(double bytes);
 
-// Says that a BLAS has just used its own threads. Those go on spinning for a while, and ours would
-// wait whole time slices for a core, so until then only large work is shared.
-void note_blas_threads();
-
 // Whether such work takes long enough to let the interpreter's other threads run.
 inline bool is_long(double bytes) { return bytes >= 2 << 20; }
 

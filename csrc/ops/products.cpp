@@ -108,6 +108,7 @@ Tensor matmul(const Tensor& x1, const Tensor& x2) {
   const Tensor product =
       multiply_stacks(as(working, x1.ndim() == 1 ? reshaped(x1, {1, x1.size()}) : x1),
                       as(working, x2.ndim() == 1 ? reshaped(x2, {x2.size(), 1}) : x2));
+  if (x1.ndim() > 1 && x2.ndim() > 1) return as(dtype, product);
   Shape shape = stack_of(product);
   if (x1.ndim() > 1) shape.push_back(x1.shape()[x1.ndim() - 2]);
   if (x2.ndim() > 1) shape.push_back(x2.shape()[x2.ndim() - 1]);

@@ -2,10 +2,8 @@
 
 #include <cfenv>
 
-#include "cpu/matmul/blas.h"
 #include "cuda/storage.h"
 #include "xla/arguments.h"
-#include "xla/gemm.h"
 #include "xla/targets.h"
 
 namespace opweave::xla {
@@ -64,7 +62,6 @@ void run(const Target& target, const ffi::CallFrame& frame, Device device) {
 }
 
 ffi::Status* run_on_cpu(const Target& target, const ffi::CallFrame& frame) {
-  const cpu::BlasScope blas(gemm_blas());
   run(target, frame, Device::cpu());
   return nullptr;
 }

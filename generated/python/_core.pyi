@@ -2544,8 +2544,8 @@ def matmul(x1: OperandLike, x2: OperandLike, /) -> Tensor:
     """Multiply the matrices in the last two axes of `x1` and `x2`. The other axes broadcast.
 
     A 1-D `x1` is a row and a 1-D `x2` a column, and the result lacks that axis. Integers wrap. On
-    the CPU, floats go to the BLAS that NumPy comes with, so their last bits can depend on the
-    processor and the number of threads.
+    the CPU, floats go to OpenBLAS, so their last bits can depend on the processor and the number
+    of threads.
 
     >>> asarray([[1, 2], [3, 4]]) @ asarray([10, 1])
     Tensor([12, 34], dtype=int64)
@@ -2709,7 +2709,6 @@ def _exported(results: builtins.object, from_capsule: builtins.object, /) -> Any
 def _xla_handlers() -> dict[str, builtins.object]: ...
 def _xla_add_target(name: str, op: str, runners: builtins.tuple[builtins.object, ...], /) -> None: ...
 def _xla_arguments(runner: builtins.object, arguments: Any, is_traced: Any, /) -> str: ...
-def _xla_set_gemms(gemms: builtins.list[builtins.object], /) -> None: ...
 def _as_guest(
     device: str, stream: builtins.int, new_block: builtins.object, work: builtins.object, /
 ) -> Any: ...

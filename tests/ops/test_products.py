@@ -94,27 +94,16 @@ def test_operands_promote(name):
         check(name, x.astype(first), x.astype(second))
 
 
-def test_floats_reach_numpy_as_views_and_integers_do_not():
-    calls = []
-
-    def watch(frame, event, _):
-        if event == "call" and frame.f_globals["__name__"].startswith("numpy"):
-            calls.append(frame.f_locals.get("args", ()))
-
-    x = np.ones((8, 8))
-    operands = [ow.asarray(view) for view in (x[:4, :5].T, x[4:], x.astype(int))]
-    sys.setprofile(watch)
-    try:
-        result = operands[0] @ operands[1]
-        operands[2] @ operands[2]
-    finally:
-        sys.setprofile(None)
-    [(left, right, out)] = filter(None, calls)
-    assert np.shares_memory(left, x) and np.shares_memory(right, x)
-    assert np.shares_memory(out, result)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_every_small_shape_in_stacks_that_broadcast(dtype):
+    random = np.random.default_rng(5)
+    for depth in range(1, 6):
+        for columns in range(1, 6):
+            x1 = small_integers(random, (2, 1, depth, 3), dtype).mT
+            check("matmul", x1, small_integers(random, (3, depth, columns), dtype)[..., ::-1])
 
 
-def test_numpy_does_not_warn_or_raise():
+def test_overflow_does_not_warn_or_raise():
     x = ow.asarray([[1e300, np.inf], [1e300, 0.0]])
     with warnings.catch_warnings(action="error"), np.errstate(all="raise"):
         result = x @ x
@@ -122,10 +111,11 @@ def test_numpy_does_not_warn_or_raise():
     assert_array_equal(result, [[np.inf, np.nan], [np.inf, np.inf]])
 
 
-def test_exit_while_another_thread_multiplies():
-    code = """
+@pytest.mark.parametrize("size", [64, 600])
+def test_exit_while_another_thread_multiplies(size):
+    code = f"""
 import threading, time, opweave as ow
-def multiply(x=ow.ones((64, 64))):
+def multiply(x=ow.ones(({size}, {size}))):
     while True: x @ x
 threading.Thread(target=multiply, daemon=True).start()
 time.sleep(0.05)

@@ -3,7 +3,9 @@
 
 #include "core/copy.h"
 #include "cpu/backend.h"
-#include "cpu/matmul/blas.h"
+#include "cpu/matmul/blas_products.h"
+#include "cpu/matmul/small_products.h"
+#include "cpu/matmul/stacks.h"
 #include "cpu/threads.h"
 #include "math/arithmetic.h"
 #include "ops/views.h"
@@ -11,23 +13,12 @@
 namespace opweave::cpu {
 namespace {
 
-Blas usual_blas = nullptr;
-thread_local std::optional<Blas> scoped_blas;
-
 constexpr int64_t kPanelBytes = 128 << 10;  // Of columns, which stay in cache while rows go by.
 constexpr int64_t kLongestFloatSum = 128;
-constexpr int64_t kMostUnthreadedTerms = 1 << 18;  // In one of OpenBLAS's matrix products.
 
 bool has_dense_rows(const Tensor& x) {
   const int last = x.ndim() - 1;
   return x.is_aligned() && (x.shape()[last] == 1 || x.strides()[last] == itemsize(x.dtype()));
-}
-
-bool is_row_major(const Tensor& x) {
-  const int last = x.ndim() - 1;
-  const int64_t size = itemsize(x.dtype()), row_stride = x.strides()[last - 1];
-  return has_dense_rows(x) && (x.shape()[last - 1] == 1 ||
-                               (row_stride >= x.shape()[last] * size && row_stride % size == 0));
 }
 
 // A contiguous copy, except that a matrix which the stack repeats is copied once.
@@ -105,34 +96,17 @@ void multiply_rows(const ProductJob& job, int64_t begin, int64_t end) {
   }
 }
 
-Tensor for_blas(const Tensor& x) {
-  return is_row_major(x) || is_row_major(native::matrix_transpose(x)) ? x : packed(x);
-}
+Tensor for_blas(const Tensor& x) { return suits_blas(x) ? x : packed(x); }
 
 Tensor for_dots(const Tensor& x) { return has_dense_rows(x) ? x : packed(x); }
 
 }  // namespace
 
-const char* matrix_of(const Tensor& x, const Tensor& stack, int64_t index) {
-  const char* data = x.data();
-  for (int axis = stack.ndim() - 3; index != 0; index /= stack.shape()[axis--]) {
-    data += index % stack.shape()[axis] * x.broadcast_stride(axis, stack.ndim());
-  }
-  return data;
-}
-
-void set_blas(Blas replacement) { usual_blas = replacement; }
-
-BlasScope::BlasScope(Blas blas) : displaced_(std::exchange(scoped_blas, blas)) {}
-BlasScope::~BlasScope() { scoped_blas = displaced_; }
-
 void matmul(const ProductJob& job) {
+  if (multiply_small(job)) return;
   const DType dtype = job.result.dtype();
-  const Blas blas = scoped_blas.value_or(usual_blas);
-  if (blas && kind_of(dtype) != Kind::integer) {
-    blas({for_blas(job.left), for_blas(job.right), job.result});
-    if (job.rows() * job.columns() > kMostUnthreadedTerms / job.depth()) note_blas_threads();
-    return;
+  if (const OpenBlas* library = kind_of(dtype) == Kind::integer ? nullptr : OpenBlas::get()) {
+    return multiply_by_blas(*library, {for_blas(job.left), for_blas(job.right), job.result});
   }
   const Tensor left = for_dots(job.left), right = for_dots(native::matrix_transpose(job.right));
   const double bytes = static_cast<double>(job.result.size()) * job.depth() * itemsize(dtype);

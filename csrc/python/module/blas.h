@@ -1,8 +1,8 @@
-// Lends the runtime the BLAS that NumPy comes with.
+// Tells the runtime where the scipy-openblas64 package keeps its library.
 #pragma once
 
 namespace opweave::python {
 
-void use_numpy_blas();
+void locate_blas();
 
 }  // namespace opweave::python

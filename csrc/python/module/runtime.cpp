@@ -37,7 +37,7 @@ void bind_runtime(py::module_& module, std::vector<PyType_Slot> operators) {
   runtime_info();  // Reads the environment, so that a bad setting fails the import.
   register_errors();
   load_numpy();
-  use_numpy_blas();
+  locate_blas();
   release_gil_while_blocking();
 
   module.attr("__all__") = py::list(py::make_tuple("Tensor"));

@@ -2,7 +2,6 @@
 
 #include "python/packs/runner.h"
 #include "xla/arguments.h"
-#include "xla/gemm.h"
 #include "xla/handler.h"
 #include "xla/targets.h"
 
@@ -26,18 +25,12 @@ py::object xla_arguments(py::handle runner, const py::sequence& arguments,
   });
 }
 
-void set_xla_gemms(const std::array<py::capsule, 4>& gemms) {
-  xla::set_gemms({gemms[0].get_pointer(), gemms[1].get_pointer(), gemms[2].get_pointer(),
-                  gemms[3].get_pointer()});
-}
-
 }  // namespace
 
 void bind_xla(py::module_& module) {
   module.def("_xla_handlers", xla_handlers);
   module.def("_xla_add_target", add_xla_target);
   module.def("_xla_arguments", xla_arguments);
-  module.def("_xla_set_gemms", set_xla_gemms);
 }
 
 }  // namespace opweave::python

@@ -50,9 +50,5 @@ def _written(op: Operation, arguments: Sequence[Any]) -> str:
 
 @functools.cache
 def _register_handler() -> None:
-    # JAX needs SciPy, and takes its own LAPACK from there in the same way.
-    from scipy.linalg import cython_blas
-
-    _core._xla_set_gemms([cython_blas.__pyx_capi__[f"{letter}gemm"] for letter in "sdcz"])
     for platform, handler in _core._xla_handlers().items():
         jax.ffi.register_ffi_target(_HANDLER, handler, platform=platform)

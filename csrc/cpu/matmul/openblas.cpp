@@ -1,0 +1,95 @@
+#include "cpu/matmul/openblas.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+
+#include "core/error.h"
+
+namespace opweave::cpu {
+namespace {
+
+// The library has a fixed number of buffers, and ends the process when they run out.
+constexpr int kMostCallers = 64;
+
+std::string library_path;
+
+std::atomic<int> uses;
+std::atomic<bool> is_exiting;
+thread_local bool runs_exit = false;
+
+void wait_for_uses() {
+  runs_exit = true;
+  is_exiting = true;
+  while (uses > 0) usleep(1000);
+}
+
+// On loading, OpenBLAS starts a thread for each further core that the loading thread may use.
+// Unlike its environment variable, that can be narrowed with no race against other threads.
+void* open_on_one_core(const std::string& path) {
+  cpu_set_t allowed, one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  const bool is_narrowed = sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+                           sched_setaffinity(0, sizeof one, &one) == 0;
+  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (is_narrowed) sched_setaffinity(0, sizeof allowed, &allowed);
+  if (!library) fail(Error::Kind::runtime, "cannot open OpenBLAS: ", dlerror());
+  return library;
+}
+
+}  // namespace
+
+void use_openblas(std::string path) { library_path = std::move(path); }
+
+const OpenBlas* OpenBlas::get() {
+  if (library_path.empty()) return nullptr;
+  static const OpenBlas library(library_path);
+  return &library;
+}
+
+OpenBlas::OpenBlas(const std::string& path) {
+  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  is_borrowed_ = library != nullptr;
+  if (!library) library = open_on_one_core(path);
+  const auto find = [&](const std::string& name) {
+    void* function = dlsym(library, ("scipy_" + name + "64_").c_str());
+    if (!function) fail(Error::Kind::runtime, path, " has no function ", name);
+    return function;
+  };
+  for (int i = 0; i < 4; ++i) {
+    const std::string prefix = std::string("cblas_") + "sdcz"[i];
+    routines_[i] = {find(prefix + "gemm"), find(prefix + "gemv"), find(prefix + "syrk"),
+                    find(prefix + (i < 2 ? "dot" : "dotu_sub"))};
+  }
+  get_threads_ = reinterpret_cast<int (*)()>(find("openblas_get_num_threads"));
+  set_threads_ = reinterpret_cast<void (*)(int)>(find("openblas_set_num_threads"));
+  std::atexit(wait_for_uses);
+  pthread_atfork(nullptr, nullptr, [] { uses = 0; });  // The child has none of the users.
+}
+
+const OpenBlas::Routines& OpenBlas::routines(DType dtype) const {
+  return routines_[2 * (kind_of(dtype) == Kind::complex) + (alignment(dtype) == sizeof(double))];
+}
+
+OpenBlas::Use::Use(const OpenBlas& library) : most_callers_(kMostCallers) {
+  ++uses;
+  if (is_exiting && !runs_exit) {
+    --uses;
+    while (true) pause();
+  }
+  if (library.get_threads_() == 1) return;
+  if (library.is_borrowed_) {
+    most_callers_ = 1;
+  } else {
+    library.set_threads_(1);  // threadpoolctl sets every BLAS that it finds.
+  }
+}
+
+OpenBlas::Use::~Use() { --uses; }
+
+}  // namespace opweave::cpu

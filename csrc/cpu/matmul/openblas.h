@@ -1,0 +1,48 @@
+// Opens the OpenBLAS of the scipy-openblas64 package, and keeps it from using threads of its own.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/dtype.h"
+
+namespace opweave::cpu {
+
+// Names the library, before any product. The first product that needs it opens it.
+void use_openblas(std::string path);
+
+class OpenBlas {
+ public:
+  // Null if no library was named. Throws if it cannot be opened.
+  static const OpenBlas* get();
+
+  // One dtype's CBLAS functions, whose integers have 64 bits.
+  struct Routines {
+    void *gemm, *gemv, *syrk, *dot;
+  };
+  const Routines& routines(DType dtype) const;
+
+  // Calls go inside one of these. The library unmaps its buffers at exit, which waits for them.
+  class Use {
+   public:
+    explicit Use(const OpenBlas& library);
+    Use(const Use&) = delete;
+    ~Use();
+
+    // How many threads should call it at once.
+    int most_callers() const { return most_callers_; }
+
+   private:
+    int most_callers_;
+  };
+
+ private:
+  explicit OpenBlas(const std::string& path);
+
+  Routines routines_[4];
+  int (*get_threads_)();
+  void (*set_threads_)(int);
+  bool is_borrowed_;  // Other code had opened it, and so decides its threads.
+};
+
+}  // namespace opweave::cpu
