@@ -3958,6 +3958,715 @@ ops:
       >>> random.permutation(5, seed=0)
       Tensor([1, 0, 2, 3, 4], dtype=int64)
 
+  # ---- Linear algebra: products and diagonals ----------------------------------------------
+
+  linalg.outer:
+    signature: "(x1, x2, /)"
+    dtypes: [numeric]
+    compose: |
+      assert x1.ndim == 1 and x2.ndim == 1, f"expected vectors, not {x1.shape} and {x2.shape}"
+      x1[:, None] * x2
+    reference: np.linalg.outer(x1, x2)
+    samples: ["x1=x1.ravel()[:40], x2=x2.ravel()[:7]"]
+    tolerance: {complex: 4}
+    doc: |
+      Multiply each element of the vector `x1` by each of the vector `x2`.
+
+      >>> linalg.outer(asarray([1, 2]), asarray([3, 4]))
+      Tensor([[3, 4],
+              [6, 8]], dtype=int64)
+
+  linalg.cross:
+    signature: "(x1, x2, /, *, axis: int = -1)"
+    dtypes: [numeric]
+    compose: |
+      a, b = moveaxis(x1, axis, -1), moveaxis(x2, axis, -1)
+      assert a.shape[-1] == 3 and b.shape[-1] == 3, f"axis {axis} must have length 3"
+      ahead = roll(a, -1, axis=-1) * roll(b, 1, axis=-1)
+      moveaxis(ahead - roll(a, 1, axis=-1) * roll(b, -1, axis=-1), -1, axis)
+    reference: np.linalg.cross(x1, x2, axis=axis)
+    min_dimensions: 1
+    samples:
+      - x1=np.resize(x1, (*x1.shape[:-1], 3)), x2=np.resize(x2, 3)
+      - x1=np.resize(x1, (3, 2)), x2=np.resize(x2, (2, 3, 1)), axis=-2
+    scale: np.abs(x1).max(axis, keepdims=True) * np.abs(x2).max(axis, keepdims=True)
+    tolerance: 8
+    doc: |
+      Return the cross product of the vectors of length 3 along `axis`.
+
+      The axis is counted in each operand, and the others broadcast.
+
+      >>> linalg.cross(asarray([1, 0, 0]), asarray([0, 1, 0]))
+      Tensor([0, 0, 1], dtype=int64)
+
+  linalg.diagonal:
+    signature: "(x, /, *, offset: int = 0)"
+    compose: |
+      assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+      *batch, m, n = x.shape
+      top, left = 0 - max(min(offset, 0), -m), min(max(offset, 0), n)
+      flat = reshape(x, (*batch, m * n))[..., top * n + left :: n + 1]
+      flat[..., : min(m - top, n - left)]
+    reference: np.linalg.diagonal(x, offset=offset)
+    min_dimensions: 2
+    samples: [offset=0, offset=2, offset=-1, offset=100, offset=-100]
+    doc: |
+      Return a diagonal of each matrix. A positive `offset` is above the main one.
+
+      The result is a view if `x` is contiguous.
+
+      >>> linalg.diagonal(asarray([[1, 2], [3, 4]]))
+      Tensor([1, 4], dtype=int64)
+
+  linalg.trace:
+    signature: "(x, /, *, offset: int = 0, dtype: DType = None)"
+    compose: sum(linalg.diagonal(x, offset=offset), axis=-1, dtype=dtype)
+    dtypes: [numeric]
+    reference: np.linalg.trace(x, offset=offset, dtype=dtype)
+    min_dimensions: 2
+    samples: [offset=0, offset=-1]
+    scale: np.linalg.trace(np.abs(x), offset=offset)
+    tolerance: 8
+    doc: |
+      Sum a diagonal of each matrix. The dtype is as for `sum`.
+
+      >>> linalg.trace(asarray([[1, 2], [3, 4]]))
+      Tensor(5, dtype=int64)
+
+  # ---- Linear algebra: inverses and determinants -------------------------------------------
+
+  linalg.inv:
+    signature: "(x, /)"
+    dtypes: &lapack [float32, float64, complex]
+    native: inv
+    header: linalg
+    cpu_only: true
+    batched: |
+      assert x.ndim > 2, f"expected matrices, but the shape is {x.shape[1:]}"
+      linalg.inv(x)
+    shape: &square_shape |
+      assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+      assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
+      x.shape
+    gradient: {x: "-(result.mT @ grad @ result.mT)"}
+    reference: np.linalg.inv(x)
+    min_dimensions: 2
+    # A large diagonal keeps the matrices far from singular, and their eigenvalues apart.
+    domain: &unit [-1, 1]
+    samples:
+      - &square >-
+        x=(np.resize(x, (*x.shape[:-2], 3, 3)) + np.diag([4, 8, 12])).astype(x.dtype)
+    tolerance: &factors
+      float64: &lapack_factors64 {absolute: 1e-13, relative: 1e-13, reason: if well conditioned}
+      float32: &lapack_factors32 {absolute: 1e-5, relative: 1e-5, reason: if well conditioned}
+      complex128: *lapack_factors64
+      complex64: *lapack_factors32
+    doc: |
+      Invert each square matrix. One that is exactly singular raises `ValueError`.
+
+      >>> linalg.inv(asarray([[2.0, 1.0], [0.0, 4.0]]))
+      Tensor([[ 0.5  , -0.125],
+              [ 0.   ,  0.25 ]], dtype=float64)
+
+  linalg.solve:
+    signature: "(x1, x2, /)"
+    dtypes: *lapack
+    native: solve
+    header: linalg
+    cpu_only: true
+    batched: |
+      assert x1.ndim > 2 and x2.ndim > 1, "expected matrices, and vectors or matrices"
+      columns = x2[..., None] if x2.ndim == 2 else x2
+      rank = max(x1.ndim, columns.ndim)
+      left = reshape(x1, (x1.shape[0], *[1] * (rank - x1.ndim), *x1.shape[1:]))
+      right = reshape(columns, (x2.shape[0], *[1] * (rank - columns.ndim), *columns.shape[1:]))
+      solution = linalg.solve(left, right)
+      solution[..., 0] if x2.ndim == 2 else solution
+    shape: |
+      assert x1.ndim >= 2, f"expected matrices, but the shape is {x1.shape}"
+      assert x1.shape[-2] == x1.shape[-1], f"expected square matrices, but the shape is {x1.shape}"
+      fits = x2.ndim and x2.shape[max(x2.ndim - 2, 0)] == x1.shape[-1]
+      assert fits, f"cannot solve with shapes {x1.shape} and {x2.shape}"
+      (*broadcast(x1.shape[:-2], x2.shape[:-2]), *x2.shape[-2:])
+    gradient:
+      x1: |
+        pulled = linalg.solve(x1.mT, grad[..., None] if x2.ndim == 1 else grad)
+        -(pulled @ (result[..., None] if x2.ndim == 1 else result).mT)
+      x2: |
+        pulled = linalg.solve(x1.mT, grad[..., None] if x2.ndim == 1 else grad)
+        pulled[..., 0] if x2.ndim == 1 else pulled
+    reference: np.linalg.solve(x1, x2)
+    min_dimensions: 2
+    domain: *unit
+    samples:
+      - >-
+        x1=(np.resize(x1, (2, 3, 3)) + 4 * np.eye(3)).astype(x1.dtype), x2=np.resize(x2, 3)
+      - >-
+        x1=(np.resize(x1, (3, 3)) + 4 * np.eye(3)[::-1]).astype(x1.dtype), x2=np.resize(x2, (2, 3, 2))
+    tolerance: *factors
+    doc: |
+      Return the `y` for which `x1 @ y` is `x2`. A matrix that is exactly singular raises `ValueError`.
+
+      A 1-D `x2` is one vector. Any other is a stack of matrices, which broadcasts against `x1`.
+
+      >>> linalg.solve(asarray([[2.0, 1.0], [0.0, 4.0]]), asarray([4.0, 8.0]))
+      Tensor([1., 2.], dtype=float64)
+
+  linalg.matrix_power:
+    signature: "(x, n: int, /)"
+    dtypes: *lapack
+    native: matrix_power
+    header: linalg
+    cpu_only: true
+    batched: |
+      assert x.ndim > 2, f"expected matrices, but the shape is {x.shape[1:]}"
+      linalg.matrix_power(x, n)
+    shape: *square_shape
+    gradient:
+      x: |
+        # The corner of this power is the sum of the products with `grad` in each place.
+        blocks = concat([concat([x.mT, grad], axis=-1), concat([zeros_like(x), x.mT], axis=-1)], axis=-2)
+        linalg.matrix_power(blocks, n)[..., : x.shape[-1], x.shape[-1] :]
+    reference: np.linalg.matrix_power(x, n)
+    min_dimensions: 2
+    domain: *unit
+    samples:
+      - x=(np.resize(x, (2, 2, 2)) / 2).astype(x.dtype), n=5
+      - x=np.resize(x, (2, 2)), n=0
+      - x=(np.resize(x, (2, 2)) + 3 * np.eye(2)).astype(x.dtype), n=-2
+    tolerance: *factors
+    doc: |
+      Raise each square matrix to the power `n`, by repeated squaring.
+
+      A negative `n` takes the inverse first. Any other also runs on CUDA.
+
+      >>> linalg.matrix_power(asarray([[1.0, 1.0], [1.0, 0.0]]), 10)
+      Tensor([[89., 55.],
+              [55., 34.]], dtype=float64)
+
+  linalg.pinv:
+    signature: "(x, /, *, rtol=None)"
+    dtypes: *lapack
+    compose: |
+      u, s, vh = linalg.svd(x, full_matrices=False)
+      epsilon = nextafter(ones((), dtype=s.dtype), 2) - 1
+      share = epsilon * max(x.shape[-2:]) if rtol is None else real(rtol)
+      inverses = where(s <= share[..., None] * s[..., :1], 0, 1 / s)
+      conj((u * inverses[..., None, :]) @ vh).mT
+    gradient:
+      x: |
+        p = result.mT
+        turned = conj(grad).mT
+        left = turned @ conj(result) @ p
+        right = p @ conj(result) @ turned
+        left - conj(x @ result) @ left + right - right @ conj(result @ x) - p @ grad @ p
+      rtol: 0
+    reference: np.linalg.pinv(x, rtol=None if rtol is None else rtol.real)
+    min_dimensions: 2
+    domain: *unit
+    samples:
+      - >-
+        x=(np.resize(x, (*x.shape[:-2], 2, 3)) + np.diag([4, 8, 0])[:2]).astype(x.dtype),
+        rtol=None
+      - >-
+        x=(np.resize(x, (*x.shape[:-2], 2, 3)) + np.diag([4, 8, 0])[:2]).astype(x.dtype).mT,
+        rtol=np.full(x.shape[:-2], 0.01).astype(x.dtype)
+    tolerance: *factors
+    doc: |
+      Return the pseudo-inverse of each matrix.
+
+      Singular values of at most `rtol` times the largest count as 0, and the gradient takes them
+      to be 0. `rtol` broadcasts against the stack. Its default is the dtype's epsilon times the
+      longer side.
+
+      >>> linalg.pinv(asarray([[2.0, 0.0]])).tolist()
+      [[0.5], [0.0]]
+
+  linalg.det:
+    signature: "(x, /)"
+    dtypes: *lapack
+    native: det
+    header: linalg
+    cpu_only: true
+    batched: |
+      assert x.ndim > 2, f"expected matrices, but the shape is {x.shape[1:]}"
+      linalg.det(x)
+    shape: |
+      assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+      assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
+      x.shape[:-2]
+    gradient: {x: "(grad * result)[..., None, None] * linalg.inv(x).mT"}
+    reference: np.linalg.det(x)
+    min_dimensions: 2
+    domain: *unit
+    samples: [*square]
+    tolerance: *factors
+    doc: |
+      Return the determinant of each square matrix.
+
+      The gradient takes the inverse, so it raises `ValueError` at a singular matrix.
+
+      >>> linalg.det(asarray([[2.0, 1.0], [4.0, 5.0]]))
+      Tensor(6., dtype=float64)
+
+  linalg.slogdet:
+    signature: "(x, /) -> (sign, logabsdet)"
+    dtypes: *lapack
+    native: slogdet
+    header: linalg
+    cpu_only: true
+    batched: |
+      assert x.ndim > 2, f"expected matrices, but the shape is {x.shape[1:]}"
+      sign, logabsdet = linalg.slogdet(x)
+    shape: |
+      assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+      assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
+      x.shape[:-2], x.shape[:-2]
+    result_dtype: |
+      x.dtype, float32 if x.dtype == complex64 else float64 if x.dtype == complex128 else x.dtype
+    gradient:
+      x: |
+        turn = grad_sign * sign
+        (grad_logabsdet + (turn - real(turn)))[..., None, None] * linalg.inv(x).mT
+    reference: np.linalg.slogdet(x)
+    min_dimensions: 2
+    domain: *unit
+    samples: [*square]
+    tolerance: *factors
+    doc: |
+      Return the sign of each determinant, and the logarithm of its magnitude.
+
+      They stay in range where `det` does not. A singular matrix gives 0 and `-inf`.
+
+      >>> linalg.slogdet(asarray([[0.0, 1.0], [1.0, 0.0]]))
+      SlogdetResult(sign=Tensor(-1., dtype=float64), logabsdet=Tensor(0., dtype=float64))
+
+  # ---- Linear algebra: factorisations ------------------------------------------------------
+
+  linalg.cholesky:
+    signature: "(x, /, *, upper: bool = False)"
+    dtypes: *lapack
+    native: cholesky
+    header: linalg
+    cpu_only: true
+    batched: |
+      assert x.ndim > 2, f"expected matrices, but the shape is {x.shape[1:]}"
+      linalg.cholesky(x, upper=upper)
+    shape: *square_shape
+    gradient:
+      x: |
+        lower = conj(result).mT if upper else result
+        inner = lower.mT @ (conj(grad).mT if upper else grad)
+        inverse = linalg.inv(lower)
+        half = inverse.mT @ (tril(inner) + tril(inner, k=-1)) @ conj(inverse)
+        (half + conj(half).mT) / 4
+    reference: np.linalg.cholesky((x + x.mT.conj()) / 2, upper=upper)
+    min_dimensions: 2
+    domain: *unit
+    samples:
+      - *square
+      - x=(np.resize(x, (2, 3, 3)) + 5 * np.eye(3)).astype(x.dtype), upper=True
+    tolerance: *factors
+    doc: |
+      Return the lower triangular `L` for which `L @ conj(L).mT` is the Hermitian part of `x`.
+
+      With `upper`, return its conjugate transpose. A matrix that is not positive definite raises
+      `ValueError`.
+
+      >>> linalg.cholesky(asarray([[4.0, 2.0], [2.0, 10.0]]))
+      Tensor([[2., 0.],
+              [1., 3.]], dtype=float64)
+
+  linalg.qr:
+    signature: "(x, /, *, mode: Literal['reduced', 'complete'] = 'reduced') -> (Q, R)"
+    dtypes: *lapack
+    native: qr
+    header: linalg
+    cpu_only: true
+    batched: |
+      assert x.ndim > 2, f"expected matrices, but the shape is {x.shape[1:]}"
+      Q, R = linalg.qr(x, mode=mode)
+    shape: |
+      assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+      k = x.shape[-2] if mode == "complete" else min(x.shape[-2:])
+      (*x.shape[:-1], k), (*x.shape[:-2], k, x.shape[-1])
+    gradient:
+      x: |
+        k = Q.shape[-1]
+        assert k <= x.shape[-1], "a tall matrix has a gradient only with mode='reduced'"
+        square = R[..., :k]
+        pulled = grad_Q + conj(x[..., k:]) @ conj(grad_R[..., k:]).mT
+        inner = conj(square @ grad_R[..., :k].mT - pulled.mT @ Q)
+        half = (tril(inner) + tril(inner, k=-1)) / 2
+        first = pulled + conj(Q) @ (half + conj(half).mT)
+        concat([linalg.solve(square, first.mT).mT, conj(Q) @ grad_R[..., k:]], axis=-1)
+    reference: >-
+      ((f := np.linalg.qr(x)).Q * (s := np.sign(np.linalg.diagonal(f.R)))[..., None, :],
+      s[..., None] * f.R)
+    min_dimensions: 2
+    domain: *unit
+    samples:
+      - >-
+        x=(np.resize(x, (*x.shape[:-2], 2, 3)) + np.diag([4, 8, 0])[:2]).astype(x.dtype).mT,
+        mode="reduced"
+      - &wide >-
+        x=(np.resize(x, (*x.shape[:-2], 2, 3)) + np.diag([4, 8, 0])[:2]).astype(x.dtype)
+    tolerance: *factors
+    doc: |
+      Factor each matrix as `Q @ R`, with orthonormal columns in `Q` and an upper triangular `R`.
+
+      The diagonal of `R` is real and not negative. With `mode="complete"`, `Q` is square.
+
+      >>> linalg.qr(asarray([[3.0], [4.0]])).R
+      Tensor([[5.]], dtype=float64)
+
+  linalg.eigh:
+    signature: "(x, /) -> (eigenvalues, eigenvectors)"
+    dtypes: *lapack
+    native: eigh
+    header: linalg
+    cpu_only: true
+    batched: |
+      assert x.ndim > 2, f"expected matrices, but the shape is {x.shape[1:]}"
+      eigenvalues, eigenvectors = linalg.eigh(x)
+    shape: &eigen_shapes |
+      assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+      assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
+      x.shape[:-1], x.shape
+    result_dtype: |
+      (float32 if x.dtype == complex64 else float64 if x.dtype == complex128 else x.dtype), x.dtype
+    gradient:
+      x: |
+        v = eigenvectors
+        size = abs(v)
+        # The largest element of each vector keeps its phase.
+        peak = where(size == cumulative_max(size, axis=-2)[..., -1:, :], conj(v), 0)
+        turn = sum(grad_eigenvectors * v, axis=-2, keepdims=True)
+        pulled = grad_eigenvectors - peak * (turn - real(turn)) / sum(peak * v, axis=-2, keepdims=True)
+        gap = eigenvalues[..., None, :] - eigenvalues[..., None]
+        inner = where(gap == 0, 0, (v.mT @ pulled) / where(gap == 0, 1, gap))
+        half = conj(v) @ (inner @ v.mT + grad_eigenvalues[..., None] * v.mT)
+        (half + conj(half).mT) / 2
+    reference: >-
+      ((f := np.linalg.eigh((x + x.mT.conj()) / 2))[0],
+      f[1] / np.sign(np.sum(f[1] * ((a := abs(f[1])) == a.max(-2, keepdims=True, initial=0)), -2, keepdims=True)))
+    min_dimensions: 2
+    domain: *unit
+    samples: [*square]
+    tolerance: *factors
+    doc: |
+      Return the ascending eigenvalues of the Hermitian part of each matrix, and its eigenvectors.
+
+      The vectors are orthonormal columns, and the largest element of each is real and positive.
+
+      >>> linalg.eigh(asarray([[2.0, 1.0], [1.0, 2.0]])).eigenvalues
+      Tensor([1., 3.], dtype=float64)
+
+  linalg.eigvalsh:
+    signature: "(x, /)"
+    dtypes: *lapack
+    native: eigvalsh
+    header: linalg
+    cpu_only: true
+    batched: |
+      assert x.ndim > 2, f"expected matrices, but the shape is {x.shape[1:]}"
+      linalg.eigvalsh(x)
+    shape: |
+      assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+      assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
+      x.shape[:-1]
+    result_dtype: &real_dtype float32 if x.dtype == complex64 else float64 if x.dtype == complex128 else x.dtype
+    gradient:
+      x: |
+        _, v = linalg.eigh(x)
+        conj(v) @ (grad[..., None] * v.mT)
+    reference: np.linalg.eigvalsh((x + x.mT.conj()) / 2)
+    min_dimensions: 2
+    domain: *unit
+    samples: [*square]
+    tolerance: *factors
+    doc: |
+      Return the ascending eigenvalues of the Hermitian part of each matrix.
+
+      >>> linalg.eigvalsh(asarray([[2.0, 1.0], [1.0, 2.0]]))
+      Tensor([1., 3.], dtype=float64)
+
+  linalg.eig:
+    signature: "(x, /) -> (eigenvalues, eigenvectors)"
+    dtypes: *lapack
+    native: eig
+    header: linalg
+    cpu_only: true
+    batched: |
+      assert x.ndim > 2, f"expected matrices, but the shape is {x.shape[1:]}"
+      eigenvalues, eigenvectors = linalg.eig(x)
+    shape: *eigen_shapes
+    result_dtype: complex64 if x.dtype == float32 else complex128 if x.dtype == float64 else x.dtype
+    gradient:
+      x: |
+        v = eigenvectors
+        size = abs(v)
+        # Each vector keeps its length, and its largest element keeps its phase.
+        peak = where(size == cumulative_max(size, axis=-2)[..., -1:, :], conj(v), 0)
+        turn = sum(grad_eigenvectors * v, axis=-2, keepdims=True)
+        held = conj(v) * real(turn) + peak * (turn - real(turn)) / sum(peak * v, axis=-2, keepdims=True)
+        gap = eigenvalues[..., None, :] - eigenvalues[..., None]
+        inner = where(gap == 0, 0, (v.mT @ (grad_eigenvectors - held)) / where(gap == 0, 1, gap))
+        linalg.solve(v.mT, inner @ v.mT + grad_eigenvalues[..., None] * v.mT)
+    reference: >-
+      (np.sort((f := np.linalg.eig(x))[0] + 0j),
+      (v := np.take_along_axis(f[1] + 0j, np.argsort(f[0])[..., None, :], -1))
+      / np.sign(np.sum(v * (abs(v) == abs(v).max(-2, keepdims=True, initial=0)), -2, keepdims=True)))
+    min_dimensions: 2
+    domain: *unit
+    samples: &general
+      - *square
+      - >-
+        x=(np.resize(x, (2, 2)) + np.array([[4, -9], [3, -2]]) * (1 + 1j if x.dtype.kind == "c" else 1)
+        ).astype(x.dtype)
+    tolerance: *factors
+    doc: |
+      Return the eigenvalues and eigenvectors of each square matrix. Both are complex.
+
+      The values ascend by their real and then their imaginary parts. The vectors are columns of
+      length 1, and the largest element of each is real and positive.
+
+      >>> linalg.eig(asarray([[0.0, -1.0], [1.0, 0.0]])).eigenvalues
+      Tensor([0.-1.j, 0.+1.j], dtype=complex128)
+
+  linalg.eigvals:
+    signature: "(x, /)"
+    compose: |
+      values, _ = linalg.eig(x)
+      values
+    reference: np.sort(np.linalg.eigvals(x) + 0j)
+    min_dimensions: 2
+    domain: *unit
+    samples: *general
+    tolerance: *factors
+    doc: |
+      Return the complex eigenvalues of each square matrix, as `eig` does.
+
+      >>> linalg.eigvals(asarray([[3.0, 1.0], [0.0, 2.0]]))
+      Tensor([2.+0.j, 3.+0.j], dtype=complex128)
+
+  linalg.svd:
+    signature: "(x, /, *, full_matrices: bool = True) -> (U, S, Vh)"
+    dtypes: *lapack
+    native: svd
+    header: linalg
+    cpu_only: true
+    batched: |
+      assert x.ndim > 2, f"expected matrices, but the shape is {x.shape[1:]}"
+      U, S, Vh = linalg.svd(x, full_matrices=full_matrices)
+    shape: |
+      assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+      batch, m, n, k = x.shape[:-2], x.shape[-2], x.shape[-1], min(x.shape[-2:])
+      (*batch, m, m if full_matrices else k), (*batch, k), (*batch, n if full_matrices else k, n)
+    result_dtype: |
+      x.dtype, (float32 if x.dtype == complex64 else float64 if x.dtype == complex128 else x.dtype), x.dtype
+    gradient:
+      x: |
+        assert U.shape[-1] == Vh.shape[-2], "a matrix that is not square has a gradient only with full_matrices=False"
+        row = S[..., None, :]
+        column = S[..., None]
+        size = abs(U)
+        # The largest element of each column of U keeps its phase.
+        peak = where(size == cumulative_max(size, axis=-2)[..., -1:, :], conj(U), 0)
+        turn = (sum(grad_U * U, axis=-2) - sum(grad_Vh * Vh, axis=-1))[..., None, :]
+        pulled = grad_U - peak * (turn - real(turn)) / sum(peak * U, axis=-2, keepdims=True)
+        left = U.mT @ pulled
+        right = grad_Vh @ Vh.mT
+        a = left - conj(left).mT
+        b = conj(right).mT - right
+        gap = row - column
+        total = row + column
+        apart = where(gap == 0, 0, (a + b) / where(gap == 0, 1, gap))
+        inner = (apart + (a - b) / where(total == 0, 1, total)) / 2
+        # What lies outside the span of the vectors, on the longer side.
+        tall = (pulled - conj(U) @ left) / where(row == 0, 1, row)
+        wide = (grad_Vh - right @ conj(Vh)) / where(column == 0, 1, column)
+        core = inner @ conj(Vh) + grad_S[..., None] * conj(Vh)
+        within = conj(U) @ (core + wide if x.shape[-2] < x.shape[-1] else core)
+        within + tall @ conj(Vh) if x.shape[-2] > x.shape[-1] else within
+    reference: >-
+      ((f := np.linalg.svd(x, full_matrices)).U
+      / (p := np.sign(np.sum(f.U * ((a := abs(f.U)) == a.max(-2, keepdims=True, initial=0)), -2, keepdims=True))),
+      f.S, p.mT * f.Vh)
+    min_dimensions: 2
+    domain: *unit
+    samples:
+      - >-
+        x=(np.resize(x, (*x.shape[:-2], 2, 3)) + np.diag([4, 8, 0])[:2]).astype(x.dtype).mT,
+        full_matrices=False
+      - >-
+        x=(np.resize(x, (*x.shape[:-2], 2, 3)) + np.diag([4, 8, 0])[:2]).astype(x.dtype),
+        full_matrices=False
+      - *square
+    tolerance: *factors
+    doc: |
+      Factor each matrix as `(U * S[..., None, :]) @ Vh`, with the singular values `S` descending.
+
+      `U` has orthonormal columns and `Vh` orthonormal rows, one for each value. The largest element
+      of each such column is real and positive. With `full_matrices`, further ones make both square.
+
+      >>> linalg.svd(asarray([[0.0, 2.0], [3.0, 0.0]])).S
+      Tensor([3., 2.], dtype=float64)
+
+  linalg.svdvals:
+    signature: "(x, /)"
+    dtypes: *lapack
+    native: svdvals
+    header: linalg
+    cpu_only: true
+    batched: |
+      assert x.ndim > 2, f"expected matrices, but the shape is {x.shape[1:]}"
+      linalg.svdvals(x)
+    shape: |
+      assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+      (*x.shape[:-2], min(x.shape[-2:]))
+    result_dtype: *real_dtype
+    gradient:
+      x: |
+        u, _, vh = linalg.svd(x, full_matrices=False)
+        conj(u) @ (grad[..., None] * conj(vh))
+    reference: np.linalg.svdvals(x)
+    min_dimensions: 2
+    domain: *unit
+    samples: [*wide]
+    tolerance: *factors
+    doc: |
+      Return the singular values of each matrix, in descending order.
+
+      >>> linalg.svdvals(asarray([[0.0, 2.0], [3.0, 0.0]]))
+      Tensor([3., 2.], dtype=float64)
+
+  # ---- Linear algebra: norms and ranks -----------------------------------------------------
+
+  linalg.vector_norm:
+    signature: "(x, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2)"
+    dtypes: *lapack
+    compose: |
+      size = abs(x)
+      extreme = (
+          sum(size, axis=axis, keepdims=True) if x.size == 0 or ord == 0 or ord == 1
+          else max(size, axis=axis, keepdims=True) if ord > 0
+          else min(size, axis=axis, keepdims=True)
+      )
+      is_plain = ord == 0 or ord == 1 or ord > 1e308 or ord < -1e308
+      # Powers are taken in units of the extreme, so that they stay in range.
+      unit = where(isfinite(extreme) & (extreme > 0), extreme, 1)
+      total = (
+          sum(astype(size != 0, size.dtype), axis=axis, keepdims=True) if ord == 0
+          else extreme if is_plain
+          else sum(square(size / unit) if ord == 2 else (size / unit) ** ord, axis=axis, keepdims=True)
+      )
+      norm = (
+          total if is_plain
+          else unit * (sqrt(total) if ord == 2 else total ** astype(1 / ord, size.dtype))
+      )
+      sum(norm, axis=axis, keepdims=keepdims)
+    batched: |
+      axes = range(1, x.ndim) if axis is None else [axis_index(a, x.ndim - 1) + 1 for a in axis]
+      linalg.vector_norm(x, axis=axes, keepdims=keepdims, ord=ord)
+    gradient:
+      x: |
+        size = abs(x)
+        shape = sum(size, axis=axis, keepdims=True).shape
+        norm = reshape(result, shape)
+        is_extreme = size == norm
+        divisor = where(norm == 0, 1, norm)
+        slope = (
+            zeros_like(x) if ord == 0
+            else conj(sign(x)) if ord == 1
+            else conj(where(isinf(x), sign(x), x) / where(isinf(x), 1, divisor)) if ord == 2
+            else conj(sign(x)) * is_extreme / sum(is_extreme, axis=axis, dtype=size.dtype, keepdims=True)
+            if ord > 1e308 or ord < -1e308
+            else conj(sign(x)) * where(is_extreme | (size == 0), 1, size / divisor) ** astype(ord - 1, size.dtype)
+        )
+        reshape(grad, shape) * where(norm == 0, 0, slope)
+    reference: np.linalg.vector_norm(x, axis=axis, keepdims=keepdims, ord=ord)
+    samples: ["ord=2, keepdims=False", "ord=3, axis=None, keepdims=True"]
+    tolerance: 16
+    doc: |
+      Return `sum(abs(x) ** ord) ** (1 / ord)` along `axis`, with no overflow on the way.
+
+      An `ord` of `inf` gives the largest magnitude, `-inf` the smallest, and 0 the number of
+      elements that are not 0.
+
+      >>> linalg.vector_norm(asarray([3.0, 4.0]))
+      Tensor(5., dtype=float64)
+
+  linalg.operator_norm:
+    signature: "(x, /, *, keepdims: bool = False, ord: float = 2)"
+    dtypes: *lapack
+    compose: |
+      assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+      by_columns = ord == 1 or ord == -1
+      by_rows = ord > 1e308 or ord < -1e308
+      assert by_columns or by_rows or ord == 2 or ord == -2, "ord must be 1, 2, inf or minus one of them"
+      sizes = sum(abs(x), axis=-2 if by_columns else -1) if by_columns or by_rows else linalg.svdvals(x)
+      norm = (
+          min(sizes, axis=-1) if ord < 0
+          else max(sizes, axis=-1) if sizes.shape[-1] > 0
+          else sum(sizes, axis=-1)
+      )
+      norm[..., None, None] if keepdims else norm
+    reference: np.linalg.matrix_norm(x, keepdims=keepdims, ord=ord)
+    min_dimensions: 2
+    samples:
+      - x=(np.arctan(np.resize(x.real, (2, 3))) + np.diag([4, 8, 0])[:2]).astype(x.dtype), ord=2
+      - x=(np.arctan(np.resize(x.real, (2, 3))) + np.diag([4, 8, 0])[:2]).astype(x.dtype), ord=-1, keepdims=True
+      - x=(np.arctan(np.resize(x.real, (2, 3))) + np.diag([4, 8, 0])[:2]).astype(x.dtype), ord=np.inf, keepdims=False
+    tolerance: *factors
+    doc: |
+      Return the norm of each matrix that `matrix_norm` gives for a number as `ord`.
+
+      It is the largest singular value for 2, the largest sum of magnitudes in a column for 1, and
+      that in a row for `inf`. A negative `ord` gives the smallest. Only 2 and -2 need the CPU.
+
+      >>> linalg.operator_norm(asarray([[1.0, -2.0], [3.0, 4.0]]), ord=1)
+      Tensor(6., dtype=float64)
+
+  linalg.nuclear_norm:
+    signature: "(x, /, *, keepdims: bool = False)"
+    compose: |
+      norm = sum(linalg.svdvals(x), axis=-1)
+      norm[..., None, None] if keepdims else norm
+    reference: np.linalg.matrix_norm(x, keepdims=keepdims, ord="nuc")
+    min_dimensions: 2
+    samples:
+      - x=(np.arctan(np.resize(x.real, (2, 3))) + np.diag([4, 8, 0])[:2]).astype(x.dtype)
+    tolerance: *factors
+    doc: |
+      Sum the singular values of each matrix, as `matrix_norm` does for `ord="nuc"`.
+
+      >>> linalg.nuclear_norm(asarray([[0.0, 2.0], [3.0, 0.0]]))
+      Tensor(5., dtype=float64)
+
+  linalg.matrix_rank:
+    signature: "(x, /, *, rtol=None)"
+    dtypes: *lapack
+    compose: |
+      s = linalg.svdvals(x)
+      epsilon = nextafter(ones((), dtype=s.dtype), 2) - 1
+      share = epsilon * max(x.shape[-2:]) if rtol is None else real(rtol)
+      count_nonzero(s > share[..., None] * s[..., :1], axis=-1)
+    reference: >-
+      np.linalg.matrix_rank(x, rtol=None if rtol is None else rtol.real) if x.size
+      else np.zeros(x.shape[:-2], int)
+    min_dimensions: 2
+    samples:
+      - x=np.sign(np.nan_to_num(x.real.astype(float))).astype(x.dtype)[..., :9, :], rtol=None
+      - x=np.sign(np.nan_to_num(x.real.astype(float))).astype(x.dtype)[..., :9, :], rtol=np.full(x.shape[:-2], 0.73).astype(x.dtype)
+    doc: |
+      Count the singular values of each matrix that exceed `rtol` times its largest.
+
+      `rtol` is as for `pinv`. A matrix that is not finite has rank 0.
+
+      >>> linalg.matrix_rank(asarray([[1.0, 2.0], [2.0, 4.0]]))
+      Tensor(1, dtype=int64)
+
   # ---- Primitives that no other op stands for ----------------------------------------------
 
   primitives.fma:

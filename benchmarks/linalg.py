@@ -23,9 +23,11 @@ class Row(NamedTuple):
 
 
 def rows() -> Iterator[Row]:
-    for size in SIZES:
-        yield Row("matmul", (size, size), 0.95)
-    yield Row("matmul", BATCH, 3)
+    for function in "matmul", "solve", "eigh", "svd":
+        for size in SIZES:
+            yield Row(function, (size, size), 0.95)
+    for function in "matmul", "solve":
+        yield Row(function, BATCH, 3)
 
 
 def seconds(**calls: Callable[[], object]) -> dict[str, float]:
@@ -33,8 +35,10 @@ def seconds(**calls: Callable[[], object]) -> dict[str, float]:
 
 
 def call_in(library: Any, row: Row) -> Callable[[], object]:
-    operands = map(library.asarray, np.random.default_rng(0).normal(size=(2, *row.shape)))
-    return partial(getattr(library, row.function), *operands)
+    x, y = np.random.default_rng(0).normal(size=(2, *row.shape))
+    operands = {"eigh": [x + x.mT], "svd": [x]}.get(row.function, [x, y])
+    module = library if row.function == "matmul" else library.linalg
+    return partial(getattr(module, row.function), *map(library.asarray, operands))
 
 
 def compare_with_numpy(largest: int) -> None:

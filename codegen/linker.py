@@ -58,8 +58,11 @@ class Linker:
             case (Call(callee),):
                 owner = self.parent if self.parent and callee.is_inherited else self
                 is_unset |= owner.ops[callee.name].leaves_unset
-        is_precise = _depends_on_precision(op.entry, self.library, set())
-        return replace(op, leaves_unset=is_unset, depends_on_precision=is_precise)
+        is_precise = _inherits("depends_on_precision", op.entry, self.library, set())
+        is_cpu_only = _inherits("cpu_only", op.entry, self.library, set())
+        return replace(
+            op, cpu_only=is_cpu_only, leaves_unset=is_unset, depends_on_precision=is_precise
+        )
 
     def _build(self, entry: Entry, chain: tuple[str, ...]) -> Op:
         if entry.formula is not None:
@@ -122,16 +125,16 @@ class Linker:
         return common
 
 
-def _depends_on_precision(entry: Entry, library: Library, seen: set[Entry]) -> bool:
-    """Whether it says so, or an op that its definition names does."""
+def _inherits(flag: str, entry: Entry, library: Library, seen: set[Entry]) -> bool:
+    """Whether it sets the flag, or an op that its definition names does."""
     seen.add(entry)
     library = library.seen_from(entry)
     definitions = [*(entry.formula or {}).values(), entry.compose]
     names = {name for each in definitions if each for name in each.names} - {*entry.signature.names}
     # In its own definition, an op's name is that of the one which it hides.
     callees = ((library.parent or library if n == entry.name else library).get(n) for n in names)
-    return entry.depends_on_precision or any(
-        _depends_on_precision(callee, library, seen)
+    return getattr(entry, flag) or any(
+        _inherits(flag, callee, library, seen)
         for callee in callees
         if callee and callee not in seen
     )

@@ -41,6 +41,7 @@ class Op:
     gradient: Gradient
     batched: Program | None = None
     # As the keys of these names say, of this op or of one that it calls.
+    cpu_only: bool = False
     leaves_unset: bool = False
     depends_on_precision: bool = False
 

@@ -90,6 +90,7 @@ class Entry:
     scale: ast.expr | None = None
     gradient_tolerance: Mapping[DType, Bound] = field(default_factory=dict)
     surrogate: bool = False
+    cpu_only: bool = False
     leaves_unset: bool = False
     depends_on_precision: bool = False
 
@@ -503,6 +504,7 @@ KEYS = {
     "surrogate": _flag(
         "surrogate", "Whether the rules under `gradient` are meant to differ from the derivative."
     ),
+    "cpu_only": _flag("cpu_only", "Whether some or all of its calls refuse CUDA tensors."),
     "leaves_unset": _flag(
         "leaves_unset", "Whether its results can hold anything, so tests compare no elements."
     ),

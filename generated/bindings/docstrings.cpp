@@ -1878,6 +1878,255 @@ extern const char random_permutation[] =
     "\n"
     "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64.\n";
 
+extern const char linalg_outer[] =
+    "outer(x1, x2, /, *, out=None)\n--\n\n"
+    "Multiply each element of the vector `x1` by each of the vector `x2`.\n"
+    "\n"
+    ">>> linalg.outer(asarray([1, 2]), asarray([3, 4]))\n"
+    "Tensor([[3, 4],\n"
+    "        [6, 8]], dtype=int64)\n"
+    "\n"
+    "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
+    "float32, float64, complex64, complex128.\n";
+
+extern const char linalg_cross[] =
+    "cross(x1, x2, /, *, axis=-1, out=None)\n--\n\n"
+    "Return the cross product of the vectors of length 3 along `axis`.\n"
+    "\n"
+    "The axis is counted in each operand, and the others broadcast.\n"
+    "\n"
+    ">>> linalg.cross(asarray([1, 0, 0]), asarray([0, 1, 0]))\n"
+    "Tensor([0, 0, 1], dtype=int64)\n"
+    "\n"
+    "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
+    "float32, float64, complex64, complex128.\n";
+
+extern const char linalg_diagonal[] =
+    "diagonal(x, /, *, offset=0, out=None)\n--\n\n"
+    "Return a diagonal of each matrix. A positive `offset` is above the main one.\n"
+    "\n"
+    "The result is a view if `x` is contiguous.\n"
+    "\n"
+    ">>> linalg.diagonal(asarray([[1, 2], [3, 4]]))\n"
+    "Tensor([1, 4], dtype=int64)\n"
+    "\n"
+    "Dtypes: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16,\n"
+    "bfloat16, float32, float64, complex64, complex128.\n";
+
+extern const char linalg_trace[] =
+    "trace(x, /, *, offset=0, dtype=None, out=None)\n--\n\n"
+    "Sum a diagonal of each matrix. The dtype is as for `sum`.\n"
+    "\n"
+    ">>> linalg.trace(asarray([[1, 2], [3, 4]]))\n"
+    "Tensor(5, dtype=int64)\n"
+    "\n"
+    "Dtypes: int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16,\n"
+    "float32, float64, complex64, complex128.\n";
+
+extern const char linalg_inv[] =
+    "inv(x, /)\n--\n\n"
+    "Invert each square matrix. One that is exactly singular raises `ValueError`.\n"
+    "\n"
+    ">>> linalg.inv(asarray([[2.0, 1.0], [0.0, 4.0]]))\n"
+    "Tensor([[ 0.5  , -0.125],\n"
+    "        [ 0.   ,  0.25 ]], dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64, complex64, complex128.\n";
+
+extern const char linalg_solve[] =
+    "solve(x1, x2, /)\n--\n\n"
+    "Return the `y` for which `x1 @ y` is `x2`. A matrix that is exactly singular raises "
+    "`ValueError`.\n"
+    "\n"
+    "A 1-D `x2` is one vector. Any other is a stack of matrices, which broadcasts against `x1`.\n"
+    "\n"
+    ">>> linalg.solve(asarray([[2.0, 1.0], [0.0, 4.0]]), asarray([4.0, 8.0]))\n"
+    "Tensor([1., 2.], dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64, complex64, complex128.\n";
+
+extern const char linalg_matrix_power[] =
+    "matrix_power(x, n, /)\n--\n\n"
+    "Raise each square matrix to the power `n`, by repeated squaring.\n"
+    "\n"
+    "A negative `n` takes the inverse first. Any other also runs on CUDA.\n"
+    "\n"
+    ">>> linalg.matrix_power(asarray([[1.0, 1.0], [1.0, 0.0]]), 10)\n"
+    "Tensor([[89., 55.],\n"
+    "        [55., 34.]], dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64, complex64, complex128.\n";
+
+extern const char linalg_pinv[] =
+    "pinv(x, /, *, rtol=None, out=None)\n--\n\n"
+    "Return the pseudo-inverse of each matrix.\n"
+    "\n"
+    "Singular values of at most `rtol` times the largest count as 0, and the gradient takes them\n"
+    "to be 0. `rtol` broadcasts against the stack. Its default is the dtype's epsilon times the\n"
+    "longer side.\n"
+    "\n"
+    ">>> linalg.pinv(asarray([[2.0, 0.0]])).tolist()\n"
+    "[[0.5], [0.0]]\n"
+    "\n"
+    "Dtypes: float32, float64, complex64, complex128.\n";
+
+extern const char linalg_det[] =
+    "det(x, /)\n--\n\n"
+    "Return the determinant of each square matrix.\n"
+    "\n"
+    "The gradient takes the inverse, so it raises `ValueError` at a singular matrix.\n"
+    "\n"
+    ">>> linalg.det(asarray([[2.0, 1.0], [4.0, 5.0]]))\n"
+    "Tensor(6., dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64, complex64, complex128.\n";
+
+extern const char linalg_slogdet[] =
+    "slogdet(x, /)\n--\n\n"
+    "Return the sign of each determinant, and the logarithm of its magnitude.\n"
+    "\n"
+    "They stay in range where `det` does not. A singular matrix gives 0 and `-inf`.\n"
+    "\n"
+    ">>> linalg.slogdet(asarray([[0.0, 1.0], [1.0, 0.0]]))\n"
+    "SlogdetResult(sign=Tensor(-1., dtype=float64), logabsdet=Tensor(0., dtype=float64))\n"
+    "\n"
+    "Dtypes: float32, float64, complex64, complex128.\n";
+
+extern const char linalg_cholesky[] =
+    "cholesky(x, /, *, upper=False)\n--\n\n"
+    "Return the lower triangular `L` for which `L @ conj(L).mT` is the Hermitian part of `x`.\n"
+    "\n"
+    "With `upper`, return its conjugate transpose. A matrix that is not positive definite raises\n"
+    "`ValueError`.\n"
+    "\n"
+    ">>> linalg.cholesky(asarray([[4.0, 2.0], [2.0, 10.0]]))\n"
+    "Tensor([[2., 0.],\n"
+    "        [1., 3.]], dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64, complex64, complex128.\n";
+
+extern const char linalg_qr[] =
+    "qr(x, /, *, mode='reduced')\n--\n\n"
+    "Factor each matrix as `Q @ R`, with orthonormal columns in `Q` and an upper triangular `R`.\n"
+    "\n"
+    "The diagonal of `R` is real and not negative. With `mode=\"complete\"`, `Q` is square.\n"
+    "\n"
+    ">>> linalg.qr(asarray([[3.0], [4.0]])).R\n"
+    "Tensor([[5.]], dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64, complex64, complex128.\n";
+
+extern const char linalg_eigh[] =
+    "eigh(x, /)\n--\n\n"
+    "Return the ascending eigenvalues of the Hermitian part of each matrix, and its "
+    "eigenvectors.\n"
+    "\n"
+    "The vectors are orthonormal columns, and the largest element of each is real and positive.\n"
+    "\n"
+    ">>> linalg.eigh(asarray([[2.0, 1.0], [1.0, 2.0]])).eigenvalues\n"
+    "Tensor([1., 3.], dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64, complex64, complex128.\n";
+
+extern const char linalg_eigvalsh[] =
+    "eigvalsh(x, /)\n--\n\n"
+    "Return the ascending eigenvalues of the Hermitian part of each matrix.\n"
+    "\n"
+    ">>> linalg.eigvalsh(asarray([[2.0, 1.0], [1.0, 2.0]]))\n"
+    "Tensor([1., 3.], dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64, complex64, complex128.\n";
+
+extern const char linalg_eig[] =
+    "eig(x, /)\n--\n\n"
+    "Return the eigenvalues and eigenvectors of each square matrix. Both are complex.\n"
+    "\n"
+    "The values ascend by their real and then their imaginary parts. The vectors are columns of\n"
+    "length 1, and the largest element of each is real and positive.\n"
+    "\n"
+    ">>> linalg.eig(asarray([[0.0, -1.0], [1.0, 0.0]])).eigenvalues\n"
+    "Tensor([0.-1.j, 0.+1.j], dtype=complex128)\n"
+    "\n"
+    "Dtypes: float32, float64, complex64, complex128.\n";
+
+extern const char linalg_eigvals[] =
+    "eigvals(x, /, *, out=None)\n--\n\n"
+    "Return the complex eigenvalues of each square matrix, as `eig` does.\n"
+    "\n"
+    ">>> linalg.eigvals(asarray([[3.0, 1.0], [0.0, 2.0]]))\n"
+    "Tensor([2.+0.j, 3.+0.j], dtype=complex128)\n"
+    "\n"
+    "Dtypes: float32, float64, complex64, complex128.\n";
+
+extern const char linalg_svd[] =
+    "svd(x, /, *, full_matrices=True)\n--\n\n"
+    "Factor each matrix as `(U * S[..., None, :]) @ Vh`, with the singular values `S` "
+    "descending.\n"
+    "\n"
+    "`U` has orthonormal columns and `Vh` orthonormal rows, one for each value. The largest "
+    "element\n"
+    "of each such column is real and positive. With `full_matrices`, further ones make both "
+    "square.\n"
+    "\n"
+    ">>> linalg.svd(asarray([[0.0, 2.0], [3.0, 0.0]])).S\n"
+    "Tensor([3., 2.], dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64, complex64, complex128.\n";
+
+extern const char linalg_svdvals[] =
+    "svdvals(x, /)\n--\n\n"
+    "Return the singular values of each matrix, in descending order.\n"
+    "\n"
+    ">>> linalg.svdvals(asarray([[0.0, 2.0], [3.0, 0.0]]))\n"
+    "Tensor([3., 2.], dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64, complex64, complex128.\n";
+
+extern const char linalg_vector_norm[] =
+    "vector_norm(x, /, *, axis=None, keepdims=False, ord=2, out=None)\n--\n\n"
+    "Return `sum(abs(x) ** ord) ** (1 / ord)` along `axis`, with no overflow on the way.\n"
+    "\n"
+    "An `ord` of `inf` gives the largest magnitude, `-inf` the smallest, and 0 the number of\n"
+    "elements that are not 0.\n"
+    "\n"
+    ">>> linalg.vector_norm(asarray([3.0, 4.0]))\n"
+    "Tensor(5., dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64, complex64, complex128.\n";
+
+extern const char linalg_operator_norm[] =
+    "operator_norm(x, /, *, keepdims=False, ord=2, out=None)\n--\n\n"
+    "Return the norm of each matrix that `matrix_norm` gives for a number as `ord`.\n"
+    "\n"
+    "It is the largest singular value for 2, the largest sum of magnitudes in a column for 1, "
+    "and\n"
+    "that in a row for `inf`. A negative `ord` gives the smallest. Only 2 and -2 need the CPU.\n"
+    "\n"
+    ">>> linalg.operator_norm(asarray([[1.0, -2.0], [3.0, 4.0]]), ord=1)\n"
+    "Tensor(6., dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64, complex64, complex128.\n";
+
+extern const char linalg_nuclear_norm[] =
+    "nuclear_norm(x, /, *, keepdims=False, out=None)\n--\n\n"
+    "Sum the singular values of each matrix, as `matrix_norm` does for `ord=\"nuc\"`.\n"
+    "\n"
+    ">>> linalg.nuclear_norm(asarray([[0.0, 2.0], [3.0, 0.0]]))\n"
+    "Tensor(5., dtype=float64)\n"
+    "\n"
+    "Dtypes: float32, float64, complex64, complex128.\n";
+
+extern const char linalg_matrix_rank[] =
+    "matrix_rank(x, /, *, rtol=None, out=None)\n--\n\n"
+    "Count the singular values of each matrix that exceed `rtol` times its largest.\n"
+    "\n"
+    "`rtol` is as for `pinv`. A matrix that is not finite has rank 0.\n"
+    "\n"
+    ">>> linalg.matrix_rank(asarray([[1.0, 2.0], [2.0, 4.0]]))\n"
+    "Tensor(1, dtype=int64)\n"
+    "\n"
+    "Dtypes: float32, float64, complex64, complex128.\n";
+
 extern const char primitives_fma[] =
     "fma(x, y, z, /, *, out=None)\n--\n\n"
     "Return `x * y + z`, rounded once.\n"

@@ -28,6 +28,7 @@
 #include "bindings/products_ops.h"
 #include "bindings/normalization_ops.h"
 #include "bindings/random_ops.h"
+#include "bindings/linalg_ops.h"
 #include "bindings/primitives_ops.h"
 #include "python/tensor/operators.h"
 
@@ -102,5 +103,6 @@ PYBIND11_MODULE(_core, module) {
   opweave::bind_products_ops(module);
   opweave::bind_normalization_ops(module);
   opweave::bind_random_ops(module);
+  opweave::bind_linalg_ops(module);
   opweave::bind_primitives_ops(module);
 }

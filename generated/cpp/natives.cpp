@@ -44,6 +44,18 @@ BuiltinNative builtin_native(std::string_view name) {
   if (name == "matmul") return entry_to<opweave::matmul>;
   if (name == "tensordot") return entry_to<opweave::tensordot>;
   if (name == "vecdot") return entry_to<opweave::vecdot>;
+  if (name == "linalg.inv") return entry_to<opweave::linalg_inv>;
+  if (name == "linalg.solve") return entry_to<opweave::linalg_solve>;
+  if (name == "linalg.matrix_power") return entry_to<opweave::linalg_matrix_power>;
+  if (name == "linalg.det") return entry_to<opweave::linalg_det>;
+  if (name == "linalg.slogdet") return entry_to<opweave::linalg_slogdet>;
+  if (name == "linalg.cholesky") return entry_to<opweave::linalg_cholesky>;
+  if (name == "linalg.qr") return entry_to<opweave::linalg_qr>;
+  if (name == "linalg.eigh") return entry_to<opweave::linalg_eigh>;
+  if (name == "linalg.eigvalsh") return entry_to<opweave::linalg_eigvalsh>;
+  if (name == "linalg.eig") return entry_to<opweave::linalg_eig>;
+  if (name == "linalg.svd") return entry_to<opweave::linalg_svd>;
+  if (name == "linalg.svdvals") return entry_to<opweave::linalg_svdvals>;
   return nullptr;
 }
 

@@ -28,4 +28,5 @@
 #include "cpp/products_ops.h"
 #include "cpp/normalization_ops.h"
 #include "cpp/random_ops.h"
+#include "cpp/linalg_ops.h"
 #include "cpp/primitives_ops.h"

@@ -580,6 +580,82 @@ Tensor random_permutation(
     int64_t n, std::optional<DType> dtype = std::nullopt, Seed seed = std::nullopt,
     std::optional<Device> device = std::nullopt, const Tensor* out = nullptr);
 
+// Multiply each element of the vector `x1` by each of the vector `x2`.
+Tensor linalg_outer(const Operand& x1, const Operand& x2, const Tensor* out = nullptr);
+
+// Return the cross product of the vectors of length 3 along `axis`.
+Tensor linalg_cross(
+    const Operand& x1, const Operand& x2, int64_t axis = -1, const Tensor* out = nullptr);
+
+// Return a diagonal of each matrix. A positive `offset` is above the main one.
+Tensor linalg_diagonal(const Operand& x, int64_t offset = 0, const Tensor* out = nullptr);
+
+// Sum a diagonal of each matrix. The dtype is as for `sum`.
+Tensor linalg_trace(
+    const Operand& x, int64_t offset = 0, std::optional<DType> dtype = std::nullopt,
+    const Tensor* out = nullptr);
+
+// Invert each square matrix. One that is exactly singular raises `ValueError`.
+Tensor linalg_inv(const Operand& x);
+
+// Return the `y` for which `x1 @ y` is `x2`. A matrix that is exactly singular raises `ValueError`.
+Tensor linalg_solve(const Operand& x1, const Operand& x2);
+
+// Raise each square matrix to the power `n`, by repeated squaring.
+Tensor linalg_matrix_power(const Operand& x, int64_t n);
+
+// Return the pseudo-inverse of each matrix.
+Tensor linalg_pinv(
+    const Operand& x, const std::optional<Operand>& rtol = std::nullopt,
+    const Tensor* out = nullptr);
+
+// Return the determinant of each square matrix.
+Tensor linalg_det(const Operand& x);
+
+// Return the sign of each determinant, and the logarithm of its magnitude.
+std::array<Tensor, 2> linalg_slogdet(const Operand& x);
+
+// Return the lower triangular `L` for which `L @ conj(L).mT` is the Hermitian part of `x`.
+Tensor linalg_cholesky(const Operand& x, bool upper = false);
+
+// Factor each matrix as `Q @ R`, with orthonormal columns in `Q` and an upper triangular `R`.
+std::array<Tensor, 2> linalg_qr(const Operand& x, std::string_view mode = "reduced");
+
+// Return the ascending eigenvalues of the Hermitian part of each matrix, and its eigenvectors.
+std::array<Tensor, 2> linalg_eigh(const Operand& x);
+
+// Return the ascending eigenvalues of the Hermitian part of each matrix.
+Tensor linalg_eigvalsh(const Operand& x);
+
+// Return the eigenvalues and eigenvectors of each square matrix. Both are complex.
+std::array<Tensor, 2> linalg_eig(const Operand& x);
+
+// Return the complex eigenvalues of each square matrix, as `eig` does.
+Tensor linalg_eigvals(const Operand& x, const Tensor* out = nullptr);
+
+// Factor each matrix as `(U * S[..., None, :]) @ Vh`, with the singular values `S` descending.
+std::array<Tensor, 3> linalg_svd(const Operand& x, bool full_matrices = true);
+
+// Return the singular values of each matrix, in descending order.
+Tensor linalg_svdvals(const Operand& x);
+
+// Return `sum(abs(x) ** ord) ** (1 / ord)` along `axis`, with no overflow on the way.
+Tensor linalg_vector_norm(
+    const Operand& x, const Axes& axis = std::nullopt, bool keepdims = false, double ord = 2,
+    const Tensor* out = nullptr);
+
+// Return the norm of each matrix that `matrix_norm` gives for a number as `ord`.
+Tensor linalg_operator_norm(
+    const Operand& x, bool keepdims = false, double ord = 2, const Tensor* out = nullptr);
+
+// Sum the singular values of each matrix, as `matrix_norm` does for `ord="nuc"`.
+Tensor linalg_nuclear_norm(const Operand& x, bool keepdims = false, const Tensor* out = nullptr);
+
+// Count the singular values of each matrix that exceed `rtol` times its largest.
+Tensor linalg_matrix_rank(
+    const Operand& x, const std::optional<Operand>& rtol = std::nullopt,
+    const Tensor* out = nullptr);
+
 // Return `x * y + z`, rounded once.
 Tensor primitives_fma(
     const Operand& x, const Operand& y, const Operand& z, const Tensor* out = nullptr);

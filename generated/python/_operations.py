@@ -1014,6 +1014,840 @@ def _compose_random_permutation(_calls, n, dtype, seed, device):
         _calls.call(_ops["argsort"], keys))
 
 
+def _compose_linalg_outer(_calls, x1, x2):
+    _checked = _calls.checks_of("linalg.outer")
+    x1, x2 = _calls.typed(x1, x2)
+    if not ((_checked.length(_calls.shape(x1)) == 1) and (_checked.length(_calls.shape(x2)) == 1)):
+        _checked.refuse("expected vectors, not ", _calls.shape(x1), " and ", _calls.shape(x2))
+    return _calls.call(_ops["multiply"], _checked.view(_calls.as_array(x1))[:, None], x2)
+
+
+def _compose_linalg_cross(_calls, x1, x2, axis):
+    _checked = _calls.checks_of("linalg.cross")
+    axis = _checked.integer("axis", axis)
+    x1, x2 = _calls.typed(x1, x2)
+    _items = (
+        _calls.beside(_calls.call(_ops["moveaxis"], x1, (axis,), (-1,)), x1, x2),
+        _calls.beside(_calls.call(_ops["moveaxis"], x2, (axis,), (-1,)), x1, x2))
+    a = _checked.items(_items)[0]
+    b = _checked.items(_items)[1]
+    if not (
+        (_checked.items(_calls.shape(a))[-1] == 3) and (_checked.items(_calls.shape(b))[-1] == 3)):
+        _checked.refuse("axis ", axis, " must have length 3")
+    ahead = _calls.call(
+        _ops["multiply"], _calls.beside(_calls.call(_ops["roll"], a, shift=(-1,), axis=-1), x1, x2),
+        _calls.beside(_calls.call(_ops["roll"], b, shift=(1,), axis=-1), x1, x2))
+    return _calls.call(
+        _ops["moveaxis"],
+        _calls.call(
+            _ops["subtract"], ahead,
+            _calls.call(
+                _ops["multiply"],
+                _calls.beside(_calls.call(_ops["roll"], a, shift=(1,), axis=-1), x1, x2),
+                _calls.beside(_calls.call(_ops["roll"], b, shift=(-1,), axis=-1), x1, x2))),
+        (-1,), (axis,))
+
+
+def _compose_linalg_diagonal(_calls, x, offset):
+    _checked = _calls.checks_of("linalg.diagonal")
+    offset = _checked.integer("offset", offset)
+    if not (_checked.length(_calls.shape(x)) >= 2):
+        _checked.refuse("expected matrices, but the shape is ", _calls.shape(x))
+    _items = _checked.at_least(_calls.shape(x), 2)
+    batch = _checked.items(_items)[:-2]
+    m = _checked.items(_items)[-2]
+    n = _checked.items(_items)[-1]
+    _items = (
+        _checked.subtract(0, _checked.max((_checked.min((offset, 0)), _checked.subtract(0, m)))),
+        _checked.min((_checked.max((offset, 0)), n)))
+    top = _checked.items(_items)[0]
+    left = _checked.items(_items)[1]
+    flat = _checked.view(
+        _calls.beside(
+            _calls.call(_ops["reshape"], x, shape=(*batch, _checked.multiply(m, n))),
+            x))[..., _checked.add(_checked.multiply(top, n), left)::_checked.add(n, 1)]
+    return _checked.view(flat)[
+        ..., :_checked.min((_checked.subtract(m, top), _checked.subtract(n, left)))]
+
+
+def _compose_linalg_trace(_calls, x, offset, dtype):
+    return _calls.call(
+        _ops["sum"], _calls.beside(_calls.call(_ops["linalg.diagonal"], x, offset=offset), x),
+        axis=-1, dtype=dtype)
+
+
+def _batched_linalg_inv(_calls, x):
+    _checked = _calls.checks_of("linalg.inv")
+    if not (_checked.length(_calls.shape(x)) > 2):
+        _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
+    return _calls.call(_ops["linalg.inv"], x)
+
+
+def _rule1_of_linalg_inv(_calls, x, result, grad):
+    return _calls.call(
+        _ops["negative"],
+        _calls.call(
+            _ops["matmul"],
+            _calls.call(
+                _ops["matmul"], _calls.beside(_calls.call(_ops["matrix_transpose"], result), x),
+                grad),
+            _calls.beside(_calls.call(_ops["matrix_transpose"], result), x)))
+
+
+def _batched_linalg_solve(_calls, x1, x2):
+    _checked = _calls.checks_of("linalg.solve")
+    x1, x2 = _calls.typed(x1, x2)
+    if not ((_checked.length(_calls.shape(x1)) > 2) and (_checked.length(_calls.shape(x2)) > 1)):
+        _checked.refuse("expected matrices, and vectors or matrices")
+    columns = (
+        _checked.view(_calls.as_array(x2))[..., None] if (_checked.length(_calls.shape(x2)) == 2)
+        else _calls.as_array(x2))
+    rank = _checked.max((_checked.length(_calls.shape(x1)), _checked.length(_calls.shape(columns))))
+    left = _calls.beside(
+        _calls.call(
+            _ops["reshape"], x1,
+            shape=(
+                _checked.items(_calls.shape(x1))[0],
+                *_checked.repeated(
+                    (1,), _checked.subtract(rank, _checked.length(_calls.shape(x1)))),
+                *_checked.items(_calls.shape(x1))[1:])),
+        x1, x2)
+    right = _calls.beside(
+        _calls.call(
+            _ops["reshape"], columns,
+            shape=(
+                _checked.items(_calls.shape(x2))[0],
+                *_checked.repeated(
+                    (1,), _checked.subtract(rank, _checked.length(_calls.shape(columns)))),
+                *_checked.items(_calls.shape(columns))[1:])),
+        x1, x2)
+    solution = _calls.beside(_calls.call(_ops["linalg.solve"], left, right), x1, x2)
+    return (
+        _checked.view(solution)[..., 0] if (_checked.length(_calls.shape(x2)) == 2) else solution)
+
+
+def _rule1_of_linalg_solve(_calls, x1, x2, result, grad):
+    _checked = _calls.checks_of("linalg.solve")
+    x1, x2 = _calls.typed(x1, x2)
+    pulled = _calls.call(
+        _ops["linalg.solve"], _calls.beside(_calls.call(_ops["matrix_transpose"], x1), x1, x2),
+        (_checked.view(grad)[..., None] if (_checked.length(_calls.shape(x2)) == 1) else grad))
+    return _calls.call(
+        _ops["negative"],
+        _calls.call(
+            _ops["matmul"], pulled,
+            _calls.beside(
+                _calls.call(
+                    _ops["matrix_transpose"],
+                    (
+                        _checked.view(result)[..., None] if (_checked.length(_calls.shape(x2)) == 1)
+                        else result)),
+                x1, x2)))
+
+
+def _rule2_of_linalg_solve(_calls, x1, x2, result, grad):
+    _checked = _calls.checks_of("linalg.solve")
+    x1, x2 = _calls.typed(x1, x2)
+    pulled = _calls.call(
+        _ops["linalg.solve"], _calls.beside(_calls.call(_ops["matrix_transpose"], x1), x1, x2),
+        (_checked.view(grad)[..., None] if (_checked.length(_calls.shape(x2)) == 1) else grad))
+    return (_checked.view(pulled)[..., 0] if (_checked.length(_calls.shape(x2)) == 1) else pulled)
+
+
+def _batched_linalg_matrix_power(_calls, x, n):
+    _checked = _calls.checks_of("linalg.matrix_power")
+    n = _checked.integer("n", n)
+    if not (_checked.length(_calls.shape(x)) > 2):
+        _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
+    return _calls.call(_ops["linalg.matrix_power"], x, n)
+
+
+def _rule1_of_linalg_matrix_power(_calls, x, n, result, grad):
+    _checked = _calls.checks_of("linalg.matrix_power")
+    n = _checked.integer("n", n)
+    blocks = _calls.call(
+        _ops["concat"],
+        (
+            _calls.call(
+                _ops["concat"], (_calls.beside(_calls.call(_ops["matrix_transpose"], x), x), grad),
+                axis=-1),
+            _calls.call(
+                _ops["concat"],
+                (
+                    _calls.call(_ops["zeros_like"], _calls.as_array(x)),
+                    _calls.beside(_calls.call(_ops["matrix_transpose"], x), x)),
+                axis=-1)),
+        axis=-2)
+    return _checked.view(_calls.beside(_calls.call(_ops["linalg.matrix_power"], blocks, n), x))[
+        ..., :_checked.items(_calls.shape(x))[-1], _checked.items(_calls.shape(x))[-1]:]
+
+
+def _compose_linalg_pinv(_calls, x, rtol):
+    _checked = _calls.checks_of("linalg.pinv")
+    u, s, vh = _calls.call(_ops["linalg.svd"], x, full_matrices=False)
+    epsilon = _calls.call(
+        _ops["subtract"],
+        _calls.call(
+            _ops["nextafter"], _calls.call(_ops["ones"], shape=(), dtype=_calls.dtype(s)), 2),
+        1)
+    share = (
+        _calls.beside(
+            _calls.call(
+                _ops["multiply"], epsilon, _checked.max(_checked.items(_calls.shape(x))[-2:])),
+            x, rtol)
+        if (rtol is None) else _calls.beside(_calls.call(_ops["real"], rtol), x, rtol))
+    inverses = _calls.call(
+        _ops["where"],
+        _calls.call(
+            _ops["less_equal"], s,
+            _calls.call(
+                _ops["multiply"], _checked.view(share)[..., None], _checked.view(s)[..., :1])),
+        0, _calls.beside(_calls.call(_ops["divide"], 1, s), x, rtol))
+    return _calls.call(
+        _ops["matrix_transpose"],
+        _calls.call(
+            _ops["conj"],
+            _calls.call(
+                _ops["matmul"],
+                _calls.call(_ops["multiply"], u, _checked.view(inverses)[..., None, :]), vh)))
+
+
+def _rule1_of_linalg_pinv(_calls, x, rtol, result, grad):
+    p = _calls.beside(_calls.call(_ops["matrix_transpose"], result), x, rtol)
+    turned = _calls.call(
+        _ops["matrix_transpose"], _calls.beside(_calls.call(_ops["conj"], grad), x, rtol))
+    left = _calls.call(
+        _ops["matmul"],
+        _calls.call(
+            _ops["matmul"], turned, _calls.beside(_calls.call(_ops["conj"], result), x, rtol)),
+        p)
+    right = _calls.call(
+        _ops["matmul"],
+        _calls.call(_ops["matmul"], p, _calls.beside(_calls.call(_ops["conj"], result), x, rtol)),
+        turned)
+    return _calls.call(
+        _ops["subtract"],
+        _calls.call(
+            _ops["subtract"],
+            _calls.call(
+                _ops["add"],
+                _calls.call(
+                    _ops["subtract"], left,
+                    _calls.call(
+                        _ops["matmul"],
+                        _calls.call(
+                            _ops["conj"],
+                            _calls.beside(_calls.call(_ops["matmul"], x, result), x, rtol)),
+                        left)),
+                right),
+            _calls.call(
+                _ops["matmul"], right,
+                _calls.call(
+                    _ops["conj"], _calls.beside(_calls.call(_ops["matmul"], result, x), x, rtol)))),
+        _calls.call(
+            _ops["matmul"], _calls.beside(_calls.call(_ops["matmul"], p, grad), x, rtol), p))
+
+
+def _rule2_of_linalg_pinv(_calls, x, rtol, result, grad):
+    return 0
+
+
+def _batched_linalg_det(_calls, x):
+    _checked = _calls.checks_of("linalg.det")
+    if not (_checked.length(_calls.shape(x)) > 2):
+        _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
+    return _calls.call(_ops["linalg.det"], x)
+
+
+def _rule1_of_linalg_det(_calls, x, result, grad):
+    _checked = _calls.checks_of("linalg.det")
+    return _calls.call(
+        _ops["multiply"],
+        _checked.view(
+            _calls.beside(_calls.call(_ops["multiply"], grad, result), x))[..., None, None],
+        _calls.call(_ops["matrix_transpose"], _calls.beside(_calls.call(_ops["linalg.inv"], x), x)))
+
+
+def _batched_linalg_slogdet(_calls, x):
+    _checked = _calls.checks_of("linalg.slogdet")
+    if not (_checked.length(_calls.shape(x)) > 2):
+        _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
+    sign, logabsdet = _calls.call(_ops["linalg.slogdet"], x)
+    return (sign, logabsdet)
+
+
+def _rule1_of_linalg_slogdet(_calls, x, sign, logabsdet, grad_sign, grad_logabsdet):
+    _checked = _calls.checks_of("linalg.slogdet")
+    turn = _calls.beside(_calls.call(_ops["multiply"], grad_sign, sign), x)
+    return _calls.call(
+        _ops["multiply"],
+        _checked.view(
+            _calls.call(
+                _ops["add"], grad_logabsdet,
+                _calls.call(
+                    _ops["subtract"], turn,
+                    _calls.beside(_calls.call(_ops["real"], turn), x))))[..., None, None],
+        _calls.call(_ops["matrix_transpose"], _calls.beside(_calls.call(_ops["linalg.inv"], x), x)))
+
+
+def _batched_linalg_cholesky(_calls, x, upper):
+    _checked = _calls.checks_of("linalg.cholesky")
+    if not (_checked.length(_calls.shape(x)) > 2):
+        _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
+    return _calls.call(_ops["linalg.cholesky"], x, upper=upper)
+
+
+def _rule1_of_linalg_cholesky(_calls, x, upper, result, grad):
+    _checked = _calls.checks_of("linalg.cholesky")
+    lower = (
+        _calls.call(_ops["matrix_transpose"], _calls.beside(_calls.call(_ops["conj"], result), x))
+        if upper else result)
+    inner = _calls.call(
+        _ops["matmul"], _calls.beside(_calls.call(_ops["matrix_transpose"], lower), x),
+        (
+            _calls.call(_ops["matrix_transpose"], _calls.beside(_calls.call(_ops["conj"], grad), x))
+            if upper else grad))
+    inverse = _calls.beside(_calls.call(_ops["linalg.inv"], lower), x)
+    half = _calls.call(
+        _ops["matmul"],
+        _calls.call(
+            _ops["matmul"], _calls.beside(_calls.call(_ops["matrix_transpose"], inverse), x),
+            _calls.call(
+                _ops["add"], _calls.beside(_calls.call(_ops["tril"], inner), x),
+                _calls.beside(_calls.call(_ops["tril"], inner, k=-1), x))),
+        _calls.beside(_calls.call(_ops["conj"], inverse), x))
+    return _calls.call(
+        _ops["divide"],
+        _calls.call(
+            _ops["add"], half,
+            _calls.call(
+                _ops["matrix_transpose"], _calls.beside(_calls.call(_ops["conj"], half), x))),
+        4)
+
+
+def _batched_linalg_qr(_calls, x, mode):
+    _checked = _calls.checks_of("linalg.qr")
+    _checked.word("mode", mode, "reduced", "complete")
+    if not (_checked.length(_calls.shape(x)) > 2):
+        _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
+    Q, R = _calls.call(_ops["linalg.qr"], x, mode=mode)
+    return (Q, R)
+
+
+def _rule1_of_linalg_qr(_calls, x, mode, Q, R, grad_Q, grad_R):
+    _checked = _calls.checks_of("linalg.qr")
+    k = _checked.items(_calls.shape(Q))[-1]
+    if not (k <= _checked.items(_calls.shape(x))[-1]):
+        _checked.refuse("a tall matrix has a gradient only with mode='reduced'")
+    square = _checked.view(R)[..., :k]
+    pulled = _calls.call(
+        _ops["add"], grad_Q,
+        _calls.call(
+            _ops["matmul"], _calls.call(_ops["conj"], _checked.view(_calls.as_array(x))[..., k:]),
+            _calls.call(
+                _ops["matrix_transpose"],
+                _calls.call(_ops["conj"], _checked.view(grad_R)[..., k:]))))
+    inner = _calls.call(
+        _ops["conj"],
+        _calls.call(
+            _ops["subtract"],
+            _calls.call(
+                _ops["matmul"], square,
+                _calls.call(_ops["matrix_transpose"], _checked.view(grad_R)[..., :k])),
+            _calls.call(
+                _ops["matmul"], _calls.beside(_calls.call(_ops["matrix_transpose"], pulled), x),
+                Q)))
+    half = _calls.call(
+        _ops["divide"],
+        _calls.call(
+            _ops["add"], _calls.beside(_calls.call(_ops["tril"], inner), x),
+            _calls.beside(_calls.call(_ops["tril"], inner, k=-1), x)),
+        2)
+    first = _calls.call(
+        _ops["add"], pulled,
+        _calls.call(
+            _ops["matmul"], _calls.beside(_calls.call(_ops["conj"], Q), x),
+            _calls.call(
+                _ops["add"], half,
+                _calls.call(
+                    _ops["matrix_transpose"], _calls.beside(_calls.call(_ops["conj"], half), x)))))
+    return _calls.call(
+        _ops["concat"],
+        (
+            _calls.call(
+                _ops["matrix_transpose"],
+                _calls.call(
+                    _ops["linalg.solve"], square,
+                    _calls.beside(_calls.call(_ops["matrix_transpose"], first), x))),
+            _calls.call(
+                _ops["matmul"], _calls.beside(_calls.call(_ops["conj"], Q), x),
+                _checked.view(grad_R)[..., k:])),
+        axis=-1)
+
+
+def _batched_linalg_eigh(_calls, x):
+    _checked = _calls.checks_of("linalg.eigh")
+    if not (_checked.length(_calls.shape(x)) > 2):
+        _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
+    eigenvalues, eigenvectors = _calls.call(_ops["linalg.eigh"], x)
+    return (eigenvalues, eigenvectors)
+
+
+def _rule1_of_linalg_eigh(
+    _calls, x, eigenvalues, eigenvectors, grad_eigenvalues, grad_eigenvectors):
+    _checked = _calls.checks_of("linalg.eigh")
+    v = eigenvectors
+    size = _calls.beside(_calls.call(_ops["abs"], v), x)
+    peak = _calls.call(
+        _ops["where"],
+        _calls.call(
+            _ops["equal"], size,
+            _checked.view(
+                _calls.beside(_calls.call(_ops["cumulative_max"], size, axis=-2), x))[..., -1:, :]),
+        _calls.beside(_calls.call(_ops["conj"], v), x), 0)
+    turn = _calls.call(
+        _ops["sum"], _calls.beside(_calls.call(_ops["multiply"], grad_eigenvectors, v), x), axis=-2,
+        keepdims=True)
+    pulled = _calls.call(
+        _ops["subtract"], grad_eigenvectors,
+        _calls.call(
+            _ops["divide"],
+            _calls.call(
+                _ops["multiply"], peak,
+                _calls.call(
+                    _ops["subtract"], turn, _calls.beside(_calls.call(_ops["real"], turn), x))),
+            _calls.call(
+                _ops["sum"], _calls.beside(_calls.call(_ops["multiply"], peak, v), x), axis=-2,
+                keepdims=True)))
+    gap = _calls.call(
+        _ops["subtract"], _checked.view(eigenvalues)[..., None, :],
+        _checked.view(eigenvalues)[..., None])
+    inner = _calls.call(
+        _ops["where"], _calls.beside(_calls.call(_ops["equal"], gap, 0), x), 0,
+        _calls.call(
+            _ops["divide"],
+            _calls.call(
+                _ops["matmul"], _calls.beside(_calls.call(_ops["matrix_transpose"], v), x), pulled),
+            _calls.beside(
+                _calls.call(
+                    _ops["where"], _calls.beside(_calls.call(_ops["equal"], gap, 0), x), 1, gap),
+                x)))
+    half = _calls.call(
+        _ops["matmul"], _calls.beside(_calls.call(_ops["conj"], v), x),
+        _calls.call(
+            _ops["add"],
+            _calls.call(
+                _ops["matmul"], inner, _calls.beside(_calls.call(_ops["matrix_transpose"], v), x)),
+            _calls.call(
+                _ops["multiply"], _checked.view(grad_eigenvalues)[..., None],
+                _calls.beside(_calls.call(_ops["matrix_transpose"], v), x))))
+    return _calls.call(
+        _ops["divide"],
+        _calls.call(
+            _ops["add"], half,
+            _calls.call(
+                _ops["matrix_transpose"], _calls.beside(_calls.call(_ops["conj"], half), x))),
+        2)
+
+
+def _batched_linalg_eigvalsh(_calls, x):
+    _checked = _calls.checks_of("linalg.eigvalsh")
+    if not (_checked.length(_calls.shape(x)) > 2):
+        _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
+    return _calls.call(_ops["linalg.eigvalsh"], x)
+
+
+def _rule1_of_linalg_eigvalsh(_calls, x, result, grad):
+    _checked = _calls.checks_of("linalg.eigvalsh")
+    _, v = _calls.call(_ops["linalg.eigh"], x)
+    return _calls.call(
+        _ops["matmul"], _calls.beside(_calls.call(_ops["conj"], v), x),
+        _calls.call(
+            _ops["multiply"], _checked.view(grad)[..., None],
+            _calls.beside(_calls.call(_ops["matrix_transpose"], v), x)))
+
+
+def _batched_linalg_eig(_calls, x):
+    _checked = _calls.checks_of("linalg.eig")
+    if not (_checked.length(_calls.shape(x)) > 2):
+        _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
+    eigenvalues, eigenvectors = _calls.call(_ops["linalg.eig"], x)
+    return (eigenvalues, eigenvectors)
+
+
+def _rule1_of_linalg_eig(_calls, x, eigenvalues, eigenvectors, grad_eigenvalues, grad_eigenvectors):
+    _checked = _calls.checks_of("linalg.eig")
+    v = eigenvectors
+    size = _calls.beside(_calls.call(_ops["abs"], v), x)
+    peak = _calls.call(
+        _ops["where"],
+        _calls.call(
+            _ops["equal"], size,
+            _checked.view(
+                _calls.beside(_calls.call(_ops["cumulative_max"], size, axis=-2), x))[..., -1:, :]),
+        _calls.beside(_calls.call(_ops["conj"], v), x), 0)
+    turn = _calls.call(
+        _ops["sum"], _calls.beside(_calls.call(_ops["multiply"], grad_eigenvectors, v), x), axis=-2,
+        keepdims=True)
+    held = _calls.call(
+        _ops["add"],
+        _calls.call(
+            _ops["multiply"], _calls.beside(_calls.call(_ops["conj"], v), x),
+            _calls.beside(_calls.call(_ops["real"], turn), x)),
+        _calls.call(
+            _ops["divide"],
+            _calls.call(
+                _ops["multiply"], peak,
+                _calls.call(
+                    _ops["subtract"], turn, _calls.beside(_calls.call(_ops["real"], turn), x))),
+            _calls.call(
+                _ops["sum"], _calls.beside(_calls.call(_ops["multiply"], peak, v), x), axis=-2,
+                keepdims=True)))
+    gap = _calls.call(
+        _ops["subtract"], _checked.view(eigenvalues)[..., None, :],
+        _checked.view(eigenvalues)[..., None])
+    inner = _calls.call(
+        _ops["where"], _calls.beside(_calls.call(_ops["equal"], gap, 0), x), 0,
+        _calls.call(
+            _ops["divide"],
+            _calls.call(
+                _ops["matmul"], _calls.beside(_calls.call(_ops["matrix_transpose"], v), x),
+                _calls.beside(_calls.call(_ops["subtract"], grad_eigenvectors, held), x)),
+            _calls.beside(
+                _calls.call(
+                    _ops["where"], _calls.beside(_calls.call(_ops["equal"], gap, 0), x), 1, gap),
+                x)))
+    return _calls.call(
+        _ops["linalg.solve"], _calls.beside(_calls.call(_ops["matrix_transpose"], v), x),
+        _calls.call(
+            _ops["add"],
+            _calls.call(
+                _ops["matmul"], inner, _calls.beside(_calls.call(_ops["matrix_transpose"], v), x)),
+            _calls.call(
+                _ops["multiply"], _checked.view(grad_eigenvalues)[..., None],
+                _calls.beside(_calls.call(_ops["matrix_transpose"], v), x))))
+
+
+def _compose_linalg_eigvals(_calls, x):
+    values, _ = _calls.call(_ops["linalg.eig"], x)
+    return values
+
+
+def _batched_linalg_svd(_calls, x, full_matrices):
+    _checked = _calls.checks_of("linalg.svd")
+    if not (_checked.length(_calls.shape(x)) > 2):
+        _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
+    U, S, Vh = _calls.call(_ops["linalg.svd"], x, full_matrices=full_matrices)
+    return (U, S, Vh)
+
+
+def _rule1_of_linalg_svd(_calls, x, full_matrices, U, S, Vh, grad_U, grad_S, grad_Vh):
+    _checked = _calls.checks_of("linalg.svd")
+    if not (_checked.items(_calls.shape(U))[-1] == _checked.items(_calls.shape(Vh))[-2]):
+        _checked.refuse("a matrix that is not square has a gradient only with full_matrices=False")
+    row = _checked.view(S)[..., None, :]
+    column = _checked.view(S)[..., None]
+    size = _calls.beside(_calls.call(_ops["abs"], U), x)
+    peak = _calls.call(
+        _ops["where"],
+        _calls.call(
+            _ops["equal"], size,
+            _checked.view(
+                _calls.beside(_calls.call(_ops["cumulative_max"], size, axis=-2), x))[..., -1:, :]),
+        _calls.beside(_calls.call(_ops["conj"], U), x), 0)
+    turn = _checked.view(
+        _calls.call(
+            _ops["subtract"],
+            _calls.call(
+                _ops["sum"], _calls.beside(_calls.call(_ops["multiply"], grad_U, U), x), axis=-2),
+            _calls.call(
+                _ops["sum"], _calls.beside(_calls.call(_ops["multiply"], grad_Vh, Vh), x),
+                axis=-1)))[..., None, :]
+    pulled = _calls.call(
+        _ops["subtract"], grad_U,
+        _calls.call(
+            _ops["divide"],
+            _calls.call(
+                _ops["multiply"], peak,
+                _calls.call(
+                    _ops["subtract"], turn, _calls.beside(_calls.call(_ops["real"], turn), x))),
+            _calls.call(
+                _ops["sum"], _calls.beside(_calls.call(_ops["multiply"], peak, U), x), axis=-2,
+                keepdims=True)))
+    left = _calls.call(
+        _ops["matmul"], _calls.beside(_calls.call(_ops["matrix_transpose"], U), x), pulled)
+    right = _calls.call(
+        _ops["matmul"], grad_Vh, _calls.beside(_calls.call(_ops["matrix_transpose"], Vh), x))
+    a = _calls.call(
+        _ops["subtract"], left,
+        _calls.call(_ops["matrix_transpose"], _calls.beside(_calls.call(_ops["conj"], left), x)))
+    b = _calls.call(
+        _ops["subtract"],
+        _calls.call(_ops["matrix_transpose"], _calls.beside(_calls.call(_ops["conj"], right), x)),
+        right)
+    gap = _calls.beside(_calls.call(_ops["subtract"], row, column), x)
+    total = _calls.beside(_calls.call(_ops["add"], row, column), x)
+    apart = _calls.call(
+        _ops["where"], _calls.beside(_calls.call(_ops["equal"], gap, 0), x), 0,
+        _calls.call(
+            _ops["divide"], _calls.beside(_calls.call(_ops["add"], a, b), x),
+            _calls.beside(
+                _calls.call(
+                    _ops["where"], _calls.beside(_calls.call(_ops["equal"], gap, 0), x), 1, gap),
+                x)))
+    inner = _calls.call(
+        _ops["divide"],
+        _calls.call(
+            _ops["add"], apart,
+            _calls.call(
+                _ops["divide"], _calls.beside(_calls.call(_ops["subtract"], a, b), x),
+                _calls.beside(
+                    _calls.call(
+                        _ops["where"], _calls.beside(_calls.call(_ops["equal"], total, 0), x), 1,
+                        total),
+                    x))),
+        2)
+    tall = _calls.call(
+        _ops["divide"],
+        _calls.call(
+            _ops["subtract"], pulled,
+            _calls.call(_ops["matmul"], _calls.beside(_calls.call(_ops["conj"], U), x), left)),
+        _calls.beside(
+            _calls.call(
+                _ops["where"], _calls.beside(_calls.call(_ops["equal"], row, 0), x), 1, row),
+            x))
+    wide = _calls.call(
+        _ops["divide"],
+        _calls.call(
+            _ops["subtract"], grad_Vh,
+            _calls.call(_ops["matmul"], right, _calls.beside(_calls.call(_ops["conj"], Vh), x))),
+        _calls.beside(
+            _calls.call(
+                _ops["where"], _calls.beside(_calls.call(_ops["equal"], column, 0), x), 1, column),
+            x))
+    core = _calls.call(
+        _ops["add"],
+        _calls.call(_ops["matmul"], inner, _calls.beside(_calls.call(_ops["conj"], Vh), x)),
+        _calls.call(
+            _ops["multiply"], _checked.view(grad_S)[..., None],
+            _calls.beside(_calls.call(_ops["conj"], Vh), x)))
+    within = _calls.call(
+        _ops["matmul"], _calls.beside(_calls.call(_ops["conj"], U), x),
+        (
+            _calls.beside(_calls.call(_ops["add"], core, wide), x)
+            if (_checked.items(_calls.shape(x))[-2] < _checked.items(_calls.shape(x))[-1])
+            else core))
+    return (
+        _calls.call(
+            _ops["add"], within,
+            _calls.call(_ops["matmul"], tall, _calls.beside(_calls.call(_ops["conj"], Vh), x)))
+        if (_checked.items(_calls.shape(x))[-2] > _checked.items(_calls.shape(x))[-1]) else within)
+
+
+def _batched_linalg_svdvals(_calls, x):
+    _checked = _calls.checks_of("linalg.svdvals")
+    if not (_checked.length(_calls.shape(x)) > 2):
+        _checked.refuse("expected matrices, but the shape is ", _checked.items(_calls.shape(x))[1:])
+    return _calls.call(_ops["linalg.svdvals"], x)
+
+
+def _rule1_of_linalg_svdvals(_calls, x, result, grad):
+    _checked = _calls.checks_of("linalg.svdvals")
+    u, _, vh = _calls.call(_ops["linalg.svd"], x, full_matrices=False)
+    return _calls.call(
+        _ops["matmul"], _calls.beside(_calls.call(_ops["conj"], u), x),
+        _calls.call(
+            _ops["multiply"], _checked.view(grad)[..., None],
+            _calls.beside(_calls.call(_ops["conj"], vh), x)))
+
+
+def _compose_linalg_vector_norm(_calls, x, axis, keepdims, ord):
+    _checked = _calls.checks_of("linalg.vector_norm")
+    axis = (None if axis is None else _checked.integers("axis", axis))
+    size = _calls.beside(_calls.call(_ops["abs"], x), x)
+    extreme = (
+        _calls.beside(_calls.call(_ops["sum"], size, axis=axis, keepdims=True), x)
+        if ((_calls.size(x) == 0) or ((ord == 0) or (ord == 1)))
+        else (
+            _calls.beside(_calls.call(_ops["max"], size, axis=axis, keepdims=True), x) if (ord > 0)
+            else _calls.beside(_calls.call(_ops["min"], size, axis=axis, keepdims=True), x)))
+    is_plain = ((ord == 0) or ((ord == 1) or ((ord > 1e+308) or (ord < -1e+308))))
+    unit = _calls.beside(
+        _calls.call(
+            _ops["where"],
+            _calls.call(
+                _ops["bitwise_and"], _calls.beside(_calls.call(_ops["isfinite"], extreme), x),
+                _calls.beside(_calls.call(_ops["greater"], extreme, 0), x)),
+            extreme, 1),
+        x)
+    total = (
+        _calls.call(
+            _ops["sum"],
+            _calls.call(
+                _ops["astype"], _calls.beside(_calls.call(_ops["not_equal"], size, 0), x),
+                _calls.dtype(size)),
+            axis=axis, keepdims=True)
+        if (ord == 0)
+        else (
+            extreme if is_plain
+            else _calls.beside(
+                _calls.call(
+                    _ops["sum"],
+                    (
+                        _calls.call(
+                            _ops["square"],
+                            _calls.beside(_calls.call(_ops["divide"], size, unit), x))
+                        if (ord == 2)
+                        else _calls.call(
+                            _ops["pow"], _calls.beside(_calls.call(_ops["divide"], size, unit), x),
+                            ord)),
+                    axis=axis, keepdims=True),
+                x)))
+    norm = (
+        total if is_plain
+        else _calls.beside(
+            _calls.call(
+                _ops["multiply"], unit,
+                (
+                    _calls.beside(_calls.call(_ops["sqrt"], total), x) if (ord == 2)
+                    else _calls.call(
+                        _ops["pow"], total,
+                        _calls.call(
+                            _ops["astype"], _calls.beside(_calls.call(_ops["divide"], 1, ord), x),
+                            _calls.dtype(size))))),
+            x))
+    return _calls.call(_ops["sum"], norm, axis=axis, keepdims=keepdims)
+
+
+def _batched_linalg_vector_norm(_calls, x, axis, keepdims, ord):
+    _checked = _calls.checks_of("linalg.vector_norm")
+    axis = (None if axis is None else _checked.integers("axis", axis))
+    axes = (
+        _checked.range(1, _checked.length(_calls.shape(x))) if (axis is None)
+        else _checked.each(
+            _checked.add(
+                _checked.axis_index(a, _checked.subtract(_checked.length(_calls.shape(x)), 1)), 1)
+            for a in axis))
+    return _calls.call(_ops["linalg.vector_norm"], x, axis=axes, keepdims=keepdims, ord=ord)
+
+
+def _rule1_of_linalg_vector_norm(_calls, x, axis, keepdims, ord, result, grad):
+    _checked = _calls.checks_of("linalg.vector_norm")
+    axis = (None if axis is None else _checked.integers("axis", axis))
+    size = _calls.beside(_calls.call(_ops["abs"], x), x)
+    shape = _calls.shape(_calls.beside(_calls.call(_ops["sum"], size, axis=axis, keepdims=True), x))
+    norm = _calls.beside(_calls.call(_ops["reshape"], result, shape=shape), x)
+    is_extreme = _calls.beside(_calls.call(_ops["equal"], size, norm), x)
+    divisor = _calls.beside(
+        _calls.call(_ops["where"], _calls.beside(_calls.call(_ops["equal"], norm, 0), x), 1, norm),
+        x)
+    slope = (
+        _calls.call(_ops["zeros_like"], _calls.as_array(x)) if (ord == 0)
+        else (
+            _calls.call(_ops["conj"], _calls.beside(_calls.call(_ops["sign"], x), x)) if (ord == 1)
+            else (
+                _calls.call(
+                    _ops["conj"],
+                    _calls.call(
+                        _ops["divide"],
+                        _calls.call(
+                            _ops["where"], _calls.beside(_calls.call(_ops["isinf"], x), x),
+                            _calls.beside(_calls.call(_ops["sign"], x), x), x),
+                        _calls.beside(
+                            _calls.call(
+                                _ops["where"], _calls.beside(_calls.call(_ops["isinf"], x), x), 1,
+                                divisor),
+                            x)))
+                if (ord == 2)
+                else (
+                    _calls.call(
+                        _ops["divide"],
+                        _calls.call(
+                            _ops["multiply"],
+                            _calls.call(
+                                _ops["conj"], _calls.beside(_calls.call(_ops["sign"], x), x)),
+                            is_extreme),
+                        _calls.beside(
+                            _calls.call(
+                                _ops["sum"], is_extreme, axis=axis, dtype=_calls.dtype(size),
+                                keepdims=True),
+                            x))
+                    if ((ord > 1e+308) or (ord < -1e+308))
+                    else _calls.call(
+                        _ops["multiply"],
+                        _calls.call(_ops["conj"], _calls.beside(_calls.call(_ops["sign"], x), x)),
+                        _calls.call(
+                            _ops["pow"],
+                            _calls.call(
+                                _ops["where"],
+                                _calls.call(
+                                    _ops["bitwise_or"], is_extreme,
+                                    _calls.beside(_calls.call(_ops["equal"], size, 0), x)),
+                                1, _calls.beside(_calls.call(_ops["divide"], size, divisor), x)),
+                            _calls.call(
+                                _ops["astype"],
+                                _calls.beside(_calls.call(_ops["subtract"], ord, 1), x),
+                                _calls.dtype(size))))))))
+    return _calls.call(
+        _ops["multiply"], _calls.beside(_calls.call(_ops["reshape"], grad, shape=shape), x),
+        _calls.beside(
+            _calls.call(
+                _ops["where"], _calls.beside(_calls.call(_ops["equal"], norm, 0), x), 0, slope),
+            x))
+
+
+def _compose_linalg_operator_norm(_calls, x, keepdims, ord):
+    _checked = _calls.checks_of("linalg.operator_norm")
+    if not (_checked.length(_calls.shape(x)) >= 2):
+        _checked.refuse("expected matrices, but the shape is ", _calls.shape(x))
+    by_columns = ((ord == 1) or (ord == -1))
+    by_rows = ((ord > 1e+308) or (ord < -1e+308))
+    if not (by_columns or (by_rows or ((ord == 2) or (ord == -2)))):
+        _checked.refuse("ord must be 1, 2, inf or minus one of them")
+    sizes = (
+        _calls.call(
+            _ops["sum"], _calls.beside(_calls.call(_ops["abs"], x), x),
+            axis=(-2 if by_columns else -1))
+        if (by_columns or by_rows) else _calls.beside(_calls.call(_ops["linalg.svdvals"], x), x))
+    norm = (
+        _calls.beside(_calls.call(_ops["min"], sizes, axis=-1), x) if (ord < 0)
+        else (
+            _calls.beside(_calls.call(_ops["max"], sizes, axis=-1), x)
+            if (_checked.items(_calls.shape(sizes))[-1] > 0)
+            else _calls.beside(_calls.call(_ops["sum"], sizes, axis=-1), x)))
+    return (_checked.view(norm)[..., None, None] if keepdims else norm)
+
+
+def _compose_linalg_nuclear_norm(_calls, x, keepdims):
+    _checked = _calls.checks_of("linalg.nuclear_norm")
+    norm = _calls.call(
+        _ops["sum"], _calls.beside(_calls.call(_ops["linalg.svdvals"], x), x), axis=-1)
+    return (_checked.view(norm)[..., None, None] if keepdims else norm)
+
+
+def _compose_linalg_matrix_rank(_calls, x, rtol):
+    _checked = _calls.checks_of("linalg.matrix_rank")
+    s = _calls.beside(_calls.call(_ops["linalg.svdvals"], x), x, rtol)
+    epsilon = _calls.call(
+        _ops["subtract"],
+        _calls.call(
+            _ops["nextafter"], _calls.call(_ops["ones"], shape=(), dtype=_calls.dtype(s)), 2),
+        1)
+    share = (
+        _calls.beside(
+            _calls.call(
+                _ops["multiply"], epsilon, _checked.max(_checked.items(_calls.shape(x))[-2:])),
+            x, rtol)
+        if (rtol is None) else _calls.beside(_calls.call(_ops["real"], rtol), x, rtol))
+    return _calls.call(
+        _ops["count_nonzero"],
+        _calls.call(
+            _ops["greater"], s,
+            _calls.call(
+                _ops["multiply"], _checked.view(share)[..., None], _checked.view(s)[..., :1])),
+        axis=-1)
+
+
 _abi.define(_ops["full"], composition=_compose_full)
 _abi.define(_ops["zeros"], composition=_compose_zeros)
 _abi.define(_ops["ones"], composition=_compose_ones)
@@ -1400,6 +2234,123 @@ _abi.define(
     _ops["layer_norm"], kernels=[_ops["layer_norm_Gradient"]], cotangents=[0],
     outputs={"x": 0, "weight": 1, "bias": 2}, autocast="float32")
 _abi.define(_ops["random.permutation"], composition=_compose_random_permutation)
+_abi.define(_ops["linalg.outer"], composition=_compose_linalg_outer)
+_abi.define(_ops["linalg.cross"], composition=_compose_linalg_cross)
+_abi.define(_ops["linalg.diagonal"], composition=_compose_linalg_diagonal)
+_abi.define(_ops["linalg.trace"], composition=_compose_linalg_trace)
+_abi.define(
+    _ops["linalg.inv"], rules={"x": _rule1_of_linalg_inv},
+    shape="""
+assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
+x.shape
+""",
+    batched=_batched_linalg_inv)
+_abi.define(
+    _ops["linalg.solve"], rules={"x1": _rule1_of_linalg_solve, "x2": _rule2_of_linalg_solve},
+    shape="""
+assert x1.ndim >= 2, f"expected matrices, but the shape is {x1.shape}"
+assert x1.shape[-2] == x1.shape[-1], f"expected square matrices, but the shape is {x1.shape}"
+fits = x2.ndim and x2.shape[max(x2.ndim - 2, 0)] == x1.shape[-1]
+assert fits, f"cannot solve with shapes {x1.shape} and {x2.shape}"
+(*broadcast(x1.shape[:-2], x2.shape[:-2]), *x2.shape[-2:])
+""",
+    batched=_batched_linalg_solve)
+_abi.define(
+    _ops["linalg.matrix_power"], rules={"x": _rule1_of_linalg_matrix_power},
+    shape="""
+assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
+x.shape
+""",
+    batched=_batched_linalg_matrix_power)
+_abi.define(
+    _ops["linalg.pinv"], composition=_compose_linalg_pinv,
+    rules={"x": _rule1_of_linalg_pinv, "rtol": _rule2_of_linalg_pinv})
+_abi.define(
+    _ops["linalg.det"], rules={"x": _rule1_of_linalg_det},
+    shape="""
+assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
+x.shape[:-2]
+""",
+    batched=_batched_linalg_det)
+_abi.define(
+    _ops["linalg.slogdet"], rules={"x": _rule1_of_linalg_slogdet},
+    shape="""
+assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
+x.shape[:-2], x.shape[:-2]
+""",
+    result_dtype="x.dtype, float32 if x.dtype == complex64 else float64 if x.dtype == complex128 else x.dtype",
+    batched=_batched_linalg_slogdet)
+_abi.define(
+    _ops["linalg.cholesky"], rules={"x": _rule1_of_linalg_cholesky},
+    shape="""
+assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
+x.shape
+""",
+    batched=_batched_linalg_cholesky)
+_abi.define(
+    _ops["linalg.qr"], rules={"x": _rule1_of_linalg_qr},
+    shape="""
+assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+k = x.shape[-2] if mode == "complete" else min(x.shape[-2:])
+(*x.shape[:-1], k), (*x.shape[:-2], k, x.shape[-1])
+""",
+    batched=_batched_linalg_qr)
+_abi.define(
+    _ops["linalg.eigh"], rules={"x": _rule1_of_linalg_eigh},
+    shape="""
+assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
+x.shape[:-1], x.shape
+""",
+    result_dtype="(float32 if x.dtype == complex64 else float64 if x.dtype == complex128 else x.dtype), x.dtype",
+    batched=_batched_linalg_eigh)
+_abi.define(
+    _ops["linalg.eigvalsh"], rules={"x": _rule1_of_linalg_eigvalsh},
+    shape="""
+assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
+x.shape[:-1]
+""",
+    result_dtype="float32 if x.dtype == complex64 else float64 if x.dtype == complex128 else x.dtype",
+    batched=_batched_linalg_eigvalsh)
+_abi.define(
+    _ops["linalg.eig"], rules={"x": _rule1_of_linalg_eig},
+    shape="""
+assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+assert x.shape[-2] == x.shape[-1], f"expected square matrices, but the shape is {x.shape}"
+x.shape[:-1], x.shape
+""",
+    result_dtype="complex64 if x.dtype == float32 else complex128 if x.dtype == float64 else x.dtype",
+    batched=_batched_linalg_eig)
+_abi.define(_ops["linalg.eigvals"], composition=_compose_linalg_eigvals)
+_abi.define(
+    _ops["linalg.svd"], rules={"x": _rule1_of_linalg_svd},
+    shape="""
+assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+batch, m, n, k = x.shape[:-2], x.shape[-2], x.shape[-1], min(x.shape[-2:])
+(*batch, m, m if full_matrices else k), (*batch, k), (*batch, n if full_matrices else k, n)
+""",
+    result_dtype="x.dtype, (float32 if x.dtype == complex64 else float64 if x.dtype == complex128 else x.dtype), x.dtype",
+    batched=_batched_linalg_svd)
+_abi.define(
+    _ops["linalg.svdvals"], rules={"x": _rule1_of_linalg_svdvals},
+    shape="""
+assert x.ndim >= 2, f"expected matrices, but the shape is {x.shape}"
+(*x.shape[:-2], min(x.shape[-2:]))
+""",
+    result_dtype="float32 if x.dtype == complex64 else float64 if x.dtype == complex128 else x.dtype",
+    batched=_batched_linalg_svdvals)
+_abi.define(
+    _ops["linalg.vector_norm"], composition=_compose_linalg_vector_norm,
+    rules={"x": _rule1_of_linalg_vector_norm}, batched=_batched_linalg_vector_norm)
+_abi.define(_ops["linalg.operator_norm"], composition=_compose_linalg_operator_norm)
+_abi.define(_ops["linalg.nuclear_norm"], composition=_compose_linalg_nuclear_norm)
+_abi.define(_ops["linalg.matrix_rank"], composition=_compose_linalg_matrix_rank)
 _abi.define(
     _ops["primitives.fma"], kernels=[_ops["primitives.fma_Gradient"]], cotangents=[0],
     outputs={"x": 0, "y": 1, "z": 2})

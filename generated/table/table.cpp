@@ -30,11 +30,12 @@
 #include "table/products_ops.h"
 #include "table/normalization_ops.h"
 #include "table/random_ops.h"
+#include "table/linalg_ops.h"
 #include "table/primitives_ops.h"
 
 const opweave::abi::Table* opweave_pack() {
   using namespace opweave::abi;
-  static constexpr std::array<Op, 259> kOps = {
+  static constexpr std::array<Op, 281> kOps = {
       records::kOp_fill_constant,
       records::kOp_full,
       records::kOp_zeros,
@@ -279,6 +280,28 @@ const opweave::abi::Table* opweave_pack() {
       records::kOp_random_bernoulli,
       records::kOp_random_categorical,
       records::kOp_random_permutation,
+      records::kOp_linalg_outer,
+      records::kOp_linalg_cross,
+      records::kOp_linalg_diagonal,
+      records::kOp_linalg_trace,
+      records::kOp_linalg_inv,
+      records::kOp_linalg_solve,
+      records::kOp_linalg_matrix_power,
+      records::kOp_linalg_pinv,
+      records::kOp_linalg_det,
+      records::kOp_linalg_slogdet,
+      records::kOp_linalg_cholesky,
+      records::kOp_linalg_qr,
+      records::kOp_linalg_eigh,
+      records::kOp_linalg_eigvalsh,
+      records::kOp_linalg_eig,
+      records::kOp_linalg_eigvals,
+      records::kOp_linalg_svd,
+      records::kOp_linalg_svdvals,
+      records::kOp_linalg_vector_norm,
+      records::kOp_linalg_operator_norm,
+      records::kOp_linalg_nuclear_norm,
+      records::kOp_linalg_matrix_rank,
       records::kOp_primitives_fma,
       records::kOp_primitives_fma_Gradient,
       records::kOp_primitives_binade,

@@ -2,6 +2,7 @@
 
 from . import _members as _members
 from . import cuda as cuda
+from . import linalg as linalg
 from . import primitives as primitives
 from . import random as random
 from ._core import *  # noqa: F403

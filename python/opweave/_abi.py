@@ -80,7 +80,8 @@ def call_builtin(name: str, /, *positional: Any, **keywords: Any) -> Any:
     if not _frameworks.is_for_adapter(op, (*arguments, out)):
         return NotImplemented
     results = _frameworks.call(op, (*arguments, out))
-    named = getattr(_core, f"{name.title().replace('_', '')}Result", None)
+    namespace, dot, own = name.rpartition(".")
+    named = getattr(_core, f"{namespace}{dot}{own.title().replace('_', '')}Result", None)
     return named(*results) if named else results
 
 

@@ -5,7 +5,7 @@ import pytest
 import sklearn
 from client_support import assert_matches
 from scipy import special, stats
-from sklearn import metrics, preprocessing
+from sklearn import decomposition, discriminant_analysis, linear_model, metrics, preprocessing
 from sklearn.metrics import pairwise
 
 import opweave as ow
@@ -90,3 +90,22 @@ def test_classification_metrics():
     assert_matches(*both(metrics.confusion_matrix, LABELS, GUESSES))
     result, expected = both(metrics.accuracy_score, LABELS, GUESSES)
     assert result == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize("solver", ["full", "covariance_eigh"])
+def test_pca(solver):
+    def project(x, y):
+        return decomposition.PCA(3, svd_solver=solver).fit(x).transform(y)
+
+    assert_matches(*both(project, X, Y))
+
+
+def test_ridge():
+    assert_matches(*both(lambda x, y: linear_model.Ridge(solver="svd").fit(x, y).predict(y), X, Y))
+
+
+def test_linear_discriminant_analysis():
+    def classify(x, labels, y):
+        return discriminant_analysis.LinearDiscriminantAnalysis().fit(x, labels).predict_proba(y)
+
+    assert_matches(*both(classify, X, LABELS, Y))

@@ -55,6 +55,8 @@ def built(tmp_path_factory):
     callees = dict.fromkeys(COMPOSED_OPS, COMPOSED_CALLEES)
     spec = small_spec(NEW_OPS | COMPOSED_OPS | forward_only, filling, callees)
     checkout.spec.write_text(spec, "utf-8")
+    # It names the products, whose callees would lengthen this build.
+    (checkout.root / "python/opweave/linalg.py").write_text("")
     checkout.generate()
     checkout.configure()
     checkout.build()

@@ -286,11 +286,12 @@ def test_assignment():
     assert_agrees_on_random_calls("set", index, lambda xp: lambda *given: assigned(xp, *given))
 
 
-def test_the_namespace_is_whole_and_has_no_extension():
+def test_the_namespace_is_whole_and_has_linalg():
     assert ow.__array_api_version__ == strict.__array_api_version__ == "2025.12"
     assert len(FUNCTIONS) == 136  # With __array_namespace_info__.
     assert [name for name in NAMES if not hasattr(ow, name)] == []
-    assert not hasattr(ow, "linalg") and not hasattr(ow, "fft")
+    assert [name for name in strict.linalg.__all__ if not hasattr(ow.linalg, name)] == []
+    assert not hasattr(ow, "fft")
     for name in ("e", "inf", "nan", "newaxis", "pi"):
         assert repr(getattr(ow, name)) == repr(getattr(strict, name))
 

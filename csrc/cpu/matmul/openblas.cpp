@@ -53,14 +53,9 @@ const OpenBlas* OpenBlas::get() {
 }
 
 OpenBlas::OpenBlas(const std::string& path) {
-  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  is_borrowed_ = library != nullptr;
-  if (!library) library = open_on_one_core(path);
-  const auto find = [&](const std::string& name) {
-    void* function = dlsym(library, ("scipy_" + name + "64_").c_str());
-    if (!function) fail(Error::Kind::runtime, path, " has no function ", name);
-    return function;
-  };
+  handle_ = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  is_borrowed_ = handle_ != nullptr;
+  if (!handle_) handle_ = open_on_one_core(path);
   for (int i = 0; i < 4; ++i) {
     const std::string prefix = std::string("cblas_") + "sdcz"[i];
     routines_[i] = {find(prefix + "gemm"), find(prefix + "gemv"), find(prefix + "syrk"),
@@ -70,6 +65,12 @@ OpenBlas::OpenBlas(const std::string& path) {
   set_threads_ = reinterpret_cast<void (*)(int)>(find("openblas_set_num_threads"));
   std::atexit(wait_for_uses);
   pthread_atfork(nullptr, nullptr, [] { uses = 0; });  // The child has none of the users.
+}
+
+void* OpenBlas::find(const std::string& name) const {
+  void* function = dlsym(handle_, ("scipy_" + name + "64_").c_str());
+  if (!function) fail(Error::Kind::runtime, library_path, " has no function ", name);
+  return function;
 }
 
 const OpenBlas::Routines& OpenBlas::routines(DType dtype) const {

@@ -22,6 +22,9 @@ class OpenBlas {
   };
   const Routines& routines(DType dtype) const;
 
+  // A function, by its name without the build's prefix and suffix.
+  void* find(const std::string& name) const;
+
   // Calls go inside one of these. The library unmaps its buffers at exit, which waits for them.
   class Use {
    public:
@@ -39,6 +42,7 @@ class OpenBlas {
  private:
   explicit OpenBlas(const std::string& path);
 
+  void* handle_;
   Routines routines_[4];
   int (*get_threads_)();
   void (*set_threads_)(int);

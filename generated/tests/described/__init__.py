@@ -29,6 +29,7 @@ from .sorting import OPS as _sorting
 from .products import OPS as _products
 from .normalization import OPS as _normalization
 from .random import OPS as _random
+from .linalg import OPS as _linalg
 from .primitives import OPS as _primitives
 
 # Last, since importing a group binds its name too.
@@ -39,4 +40,4 @@ OPS = link(
     *_comparisons, *_selection, *_predicates, *_bitwise, *_powers, *_exponentials, *_trigonometry,
     *_inverse_trigonometry, *_hyperbolic, *_inverse_hyperbolic, *_activations, *_special_functions,
     *_gathering, *_reductions, *_searching, *_scans, *_sorting, *_products, *_normalization,
-    *_random, *_primitives)
+    *_random, *_linalg, *_primitives)
